@@ -1,0 +1,105 @@
+package v1alpha1
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	kjson "sigs.k8s.io/json"
+)
+
+// Unreadable holds the errors met while decoding a Sandbox. Empty means none.
+type Unreadable struct {
+	Spec   string
+	Status string
+}
+
+// UnmarshalJSON does not fail on a malformed spec or status, but notes it in
+// Unreadable. API servers admit values that Go cannot decode, and an error here
+// would end the list or watch for every other Sandbox.
+func (s *Sandbox) UnmarshalJSON(data []byte) error {
+	type plain Sandbox
+	s.Unreadable = Unreadable{}
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, (*plain)(s)) == nil {
+		return nil
+	}
+
+	var parts struct {
+		metav1.TypeMeta `json:",inline"`
+		Metadata        metav1.ObjectMeta `json:"metadata"`
+		Spec            json.RawMessage   `json:"spec"`
+		Status          json.RawMessage   `json:"status"`
+	}
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &parts); err != nil {
+		return err
+	}
+	*s = Sandbox{TypeMeta: parts.TypeMeta, ObjectMeta: parts.Metadata}
+	s.Spec, s.Unreadable.Spec = decodePart[SandboxSpec](parts.Spec)
+	s.Status, s.Unreadable.Status = decodePart[SandboxStatus](parts.Status)
+	return nil
+}
+
+func decodePart[T any](data []byte) (part T, problem string) {
+	if len(data) == 0 {
+		return part, ""
+	}
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &part); err != nil {
+		var empty T
+		return empty, err.Error()
+	}
+	return part, ""
+}
+
+// NewBlueprint encodes a Pod template and claim templates.
+func NewBlueprint(pod corev1.PodTemplateSpec, claims ...corev1.PersistentVolumeClaim) (Blueprint, error) {
+	raw, err := json.Marshal(pod)
+	if err != nil {
+		return Blueprint{}, err
+	}
+	blueprint := Blueprint{Template: &runtime.RawExtension{Raw: raw}}
+	for _, claim := range claims {
+		raw, err := json.Marshal(claim)
+		if err != nil {
+			return Blueprint{}, err
+		}
+		blueprint.VolumeClaimTemplates = append(blueprint.VolumeClaimTemplates, runtime.RawExtension{Raw: raw})
+	}
+	return blueprint, nil
+}
+
+// PodTemplate decodes the template. An unknown key is an error.
+func (b *Blueprint) PodTemplate() (*corev1.PodTemplateSpec, error) {
+	if b.Template == nil {
+		return nil, errors.New("spec.template is not set")
+	}
+	return decodeStrict[corev1.PodTemplateSpec]("spec.template", b.Template.Raw)
+}
+
+// ClaimTemplates decodes the volume claim templates. An unknown key is an error.
+func (b *Blueprint) ClaimTemplates() ([]corev1.PersistentVolumeClaim, error) {
+	var claims []corev1.PersistentVolumeClaim
+	for i, raw := range b.VolumeClaimTemplates {
+		claim, err := decodeStrict[corev1.PersistentVolumeClaim](fmt.Sprintf("spec.volumeClaimTemplates[%d]", i), raw.Raw)
+		if err != nil {
+			return nil, err
+		}
+		claims = append(claims, *claim)
+	}
+	return claims, nil
+}
+
+func decodeStrict[T any](path string, data []byte) (*T, error) {
+	value := new(T)
+	unknown, err := kjson.UnmarshalStrict(data, value)
+	if err == nil {
+		err = utilerrors.NewAggregate(unknown)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return value, nil
+}

@@ -1,0 +1,134 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Seed is one spoke cluster: where it is, how the hub reaches it, how healthy it
+// is and what runs on it. It is never the hub's own cluster.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=seedbed
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="app.kubernetes.io/part-of=seedbed"
+// +kubebuilder:printcolumn:name=Workloads,type=integer,JSONPath=`.status.workloads`
+// +kubebuilder:printcolumn:name=Location,type=string,JSONPath=`.spec.location`
+// +kubebuilder:printcolumn:name="Seedlet Version",type=string,JSONPath=`.status.versions.seedlet`
+// +kubebuilder:printcolumn:name="Cluster Version",type=string,JSONPath=`.status.versions.cluster`
+// +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="a Seed's name is used as a label value, so it has at most 63 characters"
+type Seed struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is what the admin declares about the spoke.
+	Spec SeedSpec `json:"spec"`
+	// status is what the hub last saw of the spoke.
+	// +optional
+	Status SeedStatus `json:"status,omitzero"`
+}
+
+// SeedList is a list of Seeds.
+//
+// +kubebuilder:object:root=true
+type SeedList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Seed `json:"items"`
+}
+
+// SeedSpec is what the admin declares about a spoke.
+type SeedSpec struct {
+	// country is a two-letter code such as DE.
+	// +kubebuilder:validation:Pattern=`^[A-Z]{2}$`
+	// +optional
+	Country string `json:"country,omitempty"`
+
+	// location is free text for people, such as a city.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Location string `json:"location,omitempty"`
+
+	// connection says how the hub reaches the spoke.
+	Connection Connection `json:"connection"`
+
+	// datacenters divides the spoke's nodes into named slices. With none declared,
+	// the Seed has one named "default" that covers every node.
+	// +kubebuilder:validation:MaxProperties=32
+	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))",message="a datacenter's name has at most 63 lower-case letters, digits and inner dashes"
+	// +optional
+	Datacenters map[string]Datacenter `json:"datacenters,omitempty"`
+
+	// taints keep new workloads away. Running ones stay.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Taints []Taint `json:"taints,omitempty"`
+
+	// unschedulable stops new workloads from being placed here. Running ones stay.
+	// +optional
+	Unschedulable bool `json:"unschedulable,omitempty"`
+}
+
+// Connection names the one way in which the hub reaches a spoke.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) != has(self.managedCluster)",message="set exactly one of kubeconfigSecretRef and managedCluster"
+type Connection struct {
+	// kubeconfigSecretRef names a Secret in the hub's own namespace that holds a
+	// kubeconfig. Its credentials must be inline: exec, auth-provider and file
+	// paths are refused.
+	// +optional
+	KubeconfigSecretRef *SecretKeyRef `json:"kubeconfigSecretRef,omitempty"`
+
+	// managedCluster names an Open Cluster Management cluster. This version has
+	// no such transport, and reports a Seed that uses it as Invalid.
+	// +optional
+	ManagedCluster *ManagedClusterRef `json:"managedCluster,omitempty"`
+}
+
+// SecretKeyRef names one value of a Secret in the hub's own namespace.
+type SecretKeyRef struct {
+	// name of the Secret.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// key within the Secret's data.
+	// +kubebuilder:default=kubeconfig
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Key string `json:"key,omitempty"`
+}
+
+// DefaultKubeconfigKey is the key of a SecretKeyRef that names none.
+const DefaultKubeconfigKey = "kubeconfig"
+
+// ManagedClusterRef names an Open Cluster Management ManagedCluster.
+type ManagedClusterRef struct {
+	// name of the ManagedCluster.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}
+
+// Taint marks a Seed as unfit for ordinary workloads.
+type Taint struct {
+	// key names the taint.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=317
+	Key string `json:"key"`
+
+	// value qualifies the key.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Value string `json:"value,omitempty"`
+
+	// effect is NoSchedule, which rules the Seed out, or PreferNoSchedule, which
+	// makes it the last resort.
+	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule
+	Effect corev1.TaintEffect `json:"effect"`
+}

@@ -1,0 +1,109 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// SeedletName is the name of a spoke's one Seedlet.
+const SeedletName = "default"
+
+// Seedlet is where the hub and a spoke's agent meet. It lives on the spoke, and is
+// named "default". The hub writes its spec and the agent its status, so the agent
+// needs no credential for the hub.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=seedbed
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="app.kubernetes.io/part-of=seedbed"
+// +kubebuilder:printcolumn:name=Seed,type=string,JSONPath=`.spec.seed`
+// +kubebuilder:printcolumn:name=Fleet,type=string,JSONPath=`.spec.fleetID`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name=Heartbeat,type=date,JSONPath=`.status.lastHeartbeatTime`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'default'",message="a spoke has one Seedlet, named default"
+type Seedlet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is written by the hub. It is empty while the spoke is in no fleet.
+	// +optional
+	Spec SeedletSpec `json:"spec"`
+	// status is written by the agent.
+	// +optional
+	Status SeedletStatus `json:"status,omitzero"`
+}
+
+// SeedletList is a list of Seedlets.
+//
+// +kubebuilder:object:root=true
+type SeedletList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Seedlet `json:"items"`
+}
+
+// SeedletSpec is what the hub tells a spoke.
+type SeedletSpec struct {
+	// fleetID is the fleet that the spoke belongs to. Hubs of other fleets refuse it.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	FleetID string `json:"fleetID,omitempty"`
+
+	// hubID is the UID of the kube-system namespace of the hub that holds the spoke.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	HubID string `json:"hubID,omitempty"`
+
+	// seed is the spoke's name on that hub.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Seed string `json:"seed,omitempty"`
+
+	// datacenters holds what each of the Seed's datacenters adds to its Pods.
+	// +optional
+	Datacenters map[string]PodSettings `json:"datacenters,omitempty"`
+}
+
+// SeedletStatus is what a spoke tells the hub.
+type SeedletStatus struct {
+	// observedGeneration is the generation of the spec that the agent works by.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// version of the agent.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// lastHeartbeatTime moves every 10 seconds while the agent is running. The hub
+	// only watches it move, so the two clusters' clocks need not agree.
+	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	// +optional
+	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime,omitzero"`
+
+	// capabilities says what the spoke can run.
+	// +optional
+	Capabilities Capabilities `json:"capabilities,omitzero"`
+}
+
+// Capabilities says what a spoke can run.
+type Capabilities struct {
+	// kinds lists the workload kinds that the spoke serves, such as Sandbox.
+	// +listType=set
+	// +optional
+	Kinds []string `json:"kinds,omitempty"`
+
+	// sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
+	// "external" for another controller.
+	// +optional
+	SandboxRuntime SandboxRuntime `json:"sandboxRuntime,omitempty"`
+}
+
+// SandboxRuntime says who turns a spoke's Sandboxes into Pods.
+type SandboxRuntime string
+
+// The values of SandboxRuntime.
+const (
+	SandboxRuntimeBuiltin  SandboxRuntime = "builtin"
+	SandboxRuntimeExternal SandboxRuntime = "external"
+)

@@ -1,0 +1,92 @@
+package v1alpha1
+
+// SystemNamespace is where Seedbed runs and keeps its Secrets, by default.
+const SystemNamespace = "seedbed-system"
+
+// What tenants and admins set.
+const (
+	// SeedSelectorAnnotation on a workload is a label selector that its Seed must match.
+	SeedSelectorAnnotation = "seedbed.dev/seed-selector"
+	// SkipReconcilingAnnotation on a Seed, with any value, stops placement and dispatch.
+	SkipReconcilingAnnotation = "seedbed.dev/skip-reconciling"
+	// AdoptedLabel, set to "true" on a spoke's namespace, lets the hub use it.
+	AdoptedLabel = "seedbed.dev/adopted"
+)
+
+// What the hub sets.
+const (
+	// SeedLabel on a workload and its copy names the Seed. Seed selectors can use it too.
+	SeedLabel = "seedbed.dev/seed"
+	// DatacenterLabel on a workload and its copy names the datacenter. Seed selectors can use it too.
+	DatacenterLabel = "seedbed.dev/datacenter"
+	// BindingAnnotation on a workload and its copy holds a Binding as JSON.
+	BindingAnnotation = "seedbed.dev/binding"
+	// BindingFinalizer holds a workload on the hub until its copy is gone.
+	BindingFinalizer = "seedbed.dev/binding"
+	// SeedFinalizer holds a Seed until no workload is bound to it.
+	SeedFinalizer = "seedbed.dev/seed"
+	// FleetLabel marks what a fleet made on a spoke. Its value is the fleet's id.
+	FleetLabel = "seedbed.dev/fleet"
+	// BindingIDLabel ties a copy, its Pods and its claims to one Binding.
+	BindingIDLabel = "seedbed.dev/binding-id"
+	// DeliveryAnnotation on a copy is the hub's note of what it last sent. Its format is private.
+	DeliveryAnnotation = "seedbed.dev/delivery"
+)
+
+// Labels that exist only for seed selectors to match.
+const (
+	// CountryLabel stands for a Seed's spec.country.
+	CountryLabel = "seedbed.dev/country"
+	// ProviderLabel stands for a datacenter's provider.
+	ProviderLabel = "seedbed.dev/provider"
+)
+
+// Binding ties a workload to one copy on one Seed. It rides in BindingAnnotation
+// because the workload kinds are other projects' schemas.
+type Binding struct {
+	// ID is random. Unlike a UID it survives backup and restore.
+	ID string `json:"id"`
+	// Attempt counts the workload's bindings, from 1.
+	Attempt int32 `json:"attempt"`
+	// Generation is the workload's last admitted generation.
+	Generation int64 `json:"generation"`
+	// Revision is a digest of the admitted spec. No other spec is dispatched.
+	Revision string `json:"revision"`
+}
+
+// The conditions that the hub adds to a workload's own.
+const (
+	// WorkloadPlaced says whether the workload has a Seed.
+	WorkloadPlaced = "Placed"
+	// WorkloadDispatched says whether the spoke holds the admitted spec.
+	WorkloadDispatched = "Dispatched"
+	// WorkloadAdmitted is present, and False, only while a change of spec is held back.
+	WorkloadAdmitted = "Admitted"
+	// WorkloadWithdrawn is present, and False, only while a deletion waits for the spoke.
+	WorkloadWithdrawn = "Withdrawn"
+	// WorkloadReady comes from the spoke. The hub makes it Unknown while it cannot know.
+	WorkloadReady = "Ready"
+)
+
+// Reasons of Placed and Admitted.
+const (
+	ReasonBound           = "Bound"
+	ReasonNoSeedFits      = "NoSeedFits"
+	ReasonInvalidSelector = "InvalidSelector"
+	ReasonInvalidSpec     = "InvalidSpec"
+	ReasonBindingLost     = "BindingLost"
+)
+
+// Reasons of Dispatched, Withdrawn, and of Ready when the hub sets it.
+const (
+	ReasonDelivered           = "Delivered"
+	ReasonNameTaken           = "NameTaken"
+	ReasonNamespaceNotAdopted = "NamespaceNotAdopted"
+	ReasonSpokeRefused        = "SpokeRefused"
+	ReasonSeedUnreachable     = "SeedUnreachable"
+	ReasonSeedPaused          = "SeedPaused"
+	ReasonUpdatePending       = "UpdatePending"
+	ReasonCopyLost            = "CopyLost"
+	ReasonCopyRemains         = "CopyRemains"
+	ReasonCopyUnreadable      = "CopyUnreadable"
+)

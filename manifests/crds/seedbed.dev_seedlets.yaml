@@ -1,0 +1,190 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/part-of: seedbed
+  name: seedlets.seedbed.dev
+spec:
+  group: seedbed.dev
+  names:
+    categories:
+    - seedbed
+    kind: Seedlet
+    listKind: SeedletList
+    plural: seedlets
+    singular: seedlet
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.seed
+      name: Seed
+      type: string
+    - jsonPath: .spec.fleetID
+      name: Fleet
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.lastHeartbeatTime
+      name: Heartbeat
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Seedlet is where the hub and a spoke's agent meet. It lives on the spoke, and is
+          named "default". The hub writes its spec and the agent its status, so the agent
+          needs no credential for the hub.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is written by the hub. It is empty while the spoke is
+              in no fleet.
+            properties:
+              datacenters:
+                additionalProperties:
+                  description: PodSettings is the part of a datacenter that reaches
+                    its Pods.
+                  properties:
+                    httpProxy:
+                      description: |-
+                        httpProxy becomes HTTP_PROXY and HTTPS_PROXY, in both cases, in every
+                        container that does not set them itself.
+                      type: string
+                    noProxy:
+                      description: noProxy is a comma-separated list that becomes
+                        NO_PROXY in the same way.
+                      type: string
+                    nodeSelector:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        nodeSelector picks the datacenter's nodes. It is added to every Pod, and wins
+                        over a Pod's own value for the same key.
+                      type: object
+                    tolerations:
+                      description: tolerations are added to every Pod.
+                      items:
+                        description: |-
+                          The pod this Toleration is attached to tolerates any taint that matches
+                          the triple <key,value,effect> using the matching operator <operator>.
+                        properties:
+                          effect:
+                            description: |-
+                              Effect indicates the taint effect to match. Empty means match all taint effects.
+                              When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                            type: string
+                          key:
+                            description: |-
+                              Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                              If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                            type: string
+                          operator:
+                            description: |-
+                              Operator represents a key's relationship to the value.
+                              Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                              Exists is equivalent to wildcard for value, so that a pod can
+                              tolerate all taints of a particular category.
+                              Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                            type: string
+                          tolerationSeconds:
+                            description: |-
+                              TolerationSeconds represents the period of time the toleration (which must be
+                              of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                              it is not set, which means tolerate the taint forever (do not evict). Zero and
+                              negative values will be treated as 0 (evict immediately) by the system.
+                            format: int64
+                            type: integer
+                          value:
+                            description: |-
+                              Value is the taint value the toleration matches to.
+                              If the operator is Exists, the value should be empty, otherwise just a regular string.
+                            type: string
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  type: object
+                description: datacenters holds what each of the Seed's datacenters
+                  adds to its Pods.
+                type: object
+              fleetID:
+                description: fleetID is the fleet that the spoke belongs to. Hubs
+                  of other fleets refuse it.
+                maxLength: 63
+                type: string
+              hubID:
+                description: hubID is the UID of the kube-system namespace of the
+                  hub that holds the spoke.
+                maxLength: 63
+                type: string
+              seed:
+                description: seed is the spoke's name on that hub.
+                maxLength: 63
+                type: string
+            type: object
+          status:
+            description: status is written by the agent.
+            properties:
+              capabilities:
+                description: capabilities says what the spoke can run.
+                properties:
+                  kinds:
+                    description: kinds lists the workload kinds that the spoke serves,
+                      such as Sandbox.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  sandboxRuntime:
+                    description: |-
+                      sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
+                      "external" for another controller.
+                    type: string
+                type: object
+              lastHeartbeatTime:
+                description: |-
+                  lastHeartbeatTime moves every 10 seconds while the agent is running. The hub
+                  only watches it move, so the two clusters' clocks need not agree.
+                format: date-time
+                pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
+              observedGeneration:
+                description: observedGeneration is the generation of the spec that
+                  the agent works by.
+                format: int64
+                type: integer
+              version:
+                description: version of the agent.
+                maxLength: 128
+                type: string
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: a spoke has one Seedlet, named default
+          rule: self.metadata.name == 'default'
+    served: true
+    storage: true
+    subresources:
+      status: {}
