@@ -1,0 +1,153 @@
+// Package dispatch keeps each bound workload's copy on its Seed, brings the copy's
+// status back, and carries deletion through.
+//
+// It is not part of Seedbed's public Go API.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/mirror"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes/status,verbs=update
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Reconciler dispatches the workloads of one kind.
+type Reconciler struct {
+	Kind      workload.Kind
+	FleetID   string
+	Transport transport.Transport
+	Clock     clock.PassiveClock
+
+	client   client.Client
+	reporter workload.Reporter
+	writes   reconciling.Writes
+	backoff  workqueue.TypedRateLimiter[reconcile.Request]
+	lanes    lanes
+	sent     outbox
+}
+
+// pass is one reconcile of one workload.
+type pass struct {
+	workload workload.Workload
+	ref      transport.Ref
+	access   health.Access
+	facts    mirror.Facts
+	// gone means that the workload is being deleted, and that nothing of it is left on the spoke.
+	gone bool
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	p, err := r.load(ctx, req)
+	if p == nil {
+		return reconciling.Outcome(0, err)
+	}
+	if !r.lanes.enter(p.ref.Binding.Seed, req) {
+		return reconcile.Result{}, nil
+	}
+	defer r.lanes.leave(p.ref.Binding.Seed)
+
+	var retry time.Duration
+	switch err := r.sync(ctx, p); {
+	case errors.Is(err, transport.ErrNotConnected):
+		if p.access.Doubt.Reason == "" {
+			return reconcile.Result{}, nil // the connection, or its failure, will wake it
+		}
+	case errors.Is(err, transport.ErrOutdated):
+		return reconcile.Result{RequeueAfter: r.backoff.When(req)}, nil
+	case errors.As(err, &p.facts.Obstacle):
+		retry = r.backoff.When(req)
+	case err != nil:
+		return reconcile.Result{}, err
+	default:
+		r.backoff.Forget(req)
+	}
+
+	if p.gone {
+		return reconciling.Outcome(0, r.release(ctx, p))
+	}
+	if quiet := r.quietFor(p); quiet > 0 {
+		return reconcile.Result{RequeueAfter: reconciling.Soonest(quiet, retry)}, nil
+	}
+	return reconciling.Outcome(retry, r.report(ctx, p))
+}
+
+// load returns nil if there is nothing to dispatch.
+func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, error) {
+	w := r.Kind.New()
+	obj := w.Object()
+	current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj)
+	if err == nil && obj.GetUID() == "" {
+		r.sent.forget(req.NamespacedName)
+		r.backoff.Forget(req)
+	}
+	b, bound := binding.Of(obj)
+	if !current || !bound || (obj.GetDeletionTimestamp() != nil && !controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer)) {
+		return nil, err
+	}
+
+	seed := &seedbed.Seed{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+		seed = nil
+	} else if err != nil {
+		return nil, err
+	}
+	p := &pass{workload: w, access: health.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
+	p.facts = mirror.Facts{Binding: b, Doubt: p.access.Doubt}
+	if status := w.Status(); !status.Delivered() {
+		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
+	}
+	return p, nil
+}
+
+// quietFor returns how long to hold status back after a write to the spoke, so that
+// a copy that settles quickly costs the hub one status write and not one per step.
+func (r *Reconciler) quietFor(p *pass) time.Duration {
+	last, ok := r.sent.last(p.ref)
+	if !ok || p.facts.Lost {
+		return 0
+	}
+	if c := p.facts.Copy; c != nil && workload.Delivery(c) == last.delivery && c.Settled() &&
+		c.Status().ObservedGeneration == c.Object().GetGeneration() {
+		return 0
+	}
+	return last.quietUntil.Sub(r.Clock.Now())
+}
+
+func (r *Reconciler) report(ctx context.Context, p *pass) error {
+	err := r.reporter.Report(ctx, p.workload, func() { mirror.Apply(p.workload, p.facts, r.Clock.Now()) })
+	if status := p.workload.Status(); err == nil && status.Delivered() {
+		r.sent.forget(p.ref.Key)
+	}
+	return err
+}
+
+func (r *Reconciler) release(ctx context.Context, p *pass) error {
+	obj := p.workload.Object()
+	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, obj, func() {
+		controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
+	}))
+}
+
+func (r *Reconciler) name() string {
+	return strings.ToLower(r.Kind.Name()) + "-dispatch"
+}

@@ -1,0 +1,65 @@
+package dispatch
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// SetupWithManager adds the controller to the hub's manager.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+	r.client = mgr.GetClient()
+	r.reporter = workload.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
+	r.backoff = reconciling.NewBackoff()
+
+	return builder.ControllerManagedBy(mgr).
+		Named(r.name()).
+		For(r.Kind.New().Object()).
+		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
+			return r.boundTo(ctx, seed.GetName())
+		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: accessChanged})).
+		WatchesRawSource(reconciling.Source(r.subscribe)).
+		WithOptions(reconciling.Options(workers)).
+		Complete(r)
+}
+
+func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
+	r.lanes.requeue = queue.Add
+	r.Transport.Subscribe(func(e transport.Event) {
+		switch e.Kind {
+		case r.Kind.Name():
+			queue.Add(reconcile.Request{NamespacedName: e.Key})
+		case "":
+			// Copies deleted while the Seed was away gave no event.
+			for _, req := range r.boundTo(ctx, e.Seed) {
+				queue.Add(req)
+			}
+		}
+	})
+}
+
+func (r *Reconciler) boundTo(ctx context.Context, seed string) []reconcile.Request {
+	requests, err := workload.RequestsOn(ctx, r.client, r.Kind, seed)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot wake a Seed's workloads", "seed", seed)
+	}
+	return requests
+}
+
+func accessChanged(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*seedbed.Seed), e.ObjectNew.(*seedbed.Seed)
+	return health.AccessTo(before.Name, before) != health.AccessTo(after.Name, after)
+}

@@ -1,0 +1,127 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// sync makes the one write, if any, that the spoke needs, and gathers the facts for status.
+func (r *Reconciler) sync(ctx context.Context, p *pass) error {
+	deleting := p.workload.Object().GetDeletionTimestamp() != nil
+	if p.access.Unreachable {
+		if deleting || !r.delivered(p) {
+			p.facts.Obstacle = &transport.Obstacle{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}
+		}
+		return nil
+	}
+
+	var err error
+	if p.facts.Copy, err = r.Transport.Observe(ctx, p.ref); err != nil {
+		return err
+	}
+	switch {
+	case deleting:
+		return r.withdraw(ctx, p)
+	case p.facts.Copy == nil && p.workload.Finished():
+		return nil
+	case p.facts.Copy == nil && r.delivered(p):
+		return r.confirmLoss(ctx, p)
+	}
+	return r.deliver(ctx, p)
+}
+
+func (r *Reconciler) delivered(p *pass) bool {
+	_, sent := r.sent.last(p.ref)
+	status := p.workload.Status()
+	return sent || status.Delivered()
+}
+
+func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
+	if !workload.Admitted(p.workload, p.ref.Binding) {
+		return nil // placement admits it next, or says why not
+	}
+	observed, wanted := p.facts.Copy, workload.NewCopy(r.Kind, p.workload, p.ref.Binding, r.FleetID)
+	delivery := workload.Delivery(wanted)
+	switch {
+	case observed != nil && (workload.Delivery(observed) == delivery || observed.Object().GetDeletionTimestamp() != nil):
+		return nil
+	case r.sent.recently(p.ref, delivery, r.Clock.Now()):
+		return nil
+	case p.access.Paused:
+		p.facts.Obstacle = paused(p.ref)
+		return nil
+	}
+	if err := r.Transport.Deliver(ctx, p.ref, observed, wanted); err != nil {
+		return err
+	}
+	r.sent.record(p.ref, delivery, r.Clock.Now())
+	return nil
+}
+
+// confirmLoss asks the spoke, because a copy that is missing from a cache proves nothing.
+func (r *Reconciler) confirmLoss(ctx context.Context, p *pass) error {
+	if last, ok := r.sent.last(p.ref); ok && r.Clock.Now().Before(last.quietUntil) {
+		return nil
+	}
+	confirmation, err := r.Transport.Confirm(ctx, p.ref)
+	switch {
+	case err != nil:
+		return err
+	case confirmation.Presence == transport.Present:
+		return transport.ErrOutdated
+	case r.Kind.RunsOnce():
+		p.facts.Lost = true
+		return nil
+	case confirmation.Presence == transport.Unknown:
+		return remains(p.ref, confirmation.Detail)
+	}
+	return r.deliver(ctx, p)
+}
+
+func (r *Reconciler) withdraw(ctx context.Context, p *pass) error {
+	observed := p.facts.Copy
+	switch {
+	case observed == nil:
+		return r.confirmGone(ctx, p)
+	case observed.Object().GetDeletionTimestamp() != nil:
+		return remains(p.ref, "it is shutting down; if this lasts, check its Pod and finalizers there")
+	case r.sent.recently(p.ref, withdrawal, r.Clock.Now()):
+		return nil
+	case p.access.Paused:
+		p.facts.Obstacle = paused(p.ref)
+		return nil
+	}
+	if err := r.Transport.Withdraw(ctx, p.ref, observed); err != nil {
+		return err
+	}
+	r.sent.record(p.ref, withdrawal, r.Clock.Now())
+	return nil
+}
+
+func (r *Reconciler) confirmGone(ctx context.Context, p *pass) error {
+	confirmation, err := r.Transport.Confirm(ctx, p.ref)
+	switch {
+	case err != nil:
+		return err
+	case confirmation.Presence == transport.Present:
+		return transport.ErrOutdated
+	case confirmation.Presence == transport.Unknown:
+		return remains(p.ref, confirmation.Detail)
+	}
+	p.gone = true
+	return nil
+}
+
+func paused(ref transport.Ref) *transport.Obstacle {
+	return &transport.Obstacle{Reason: seedbed.ReasonSeedPaused, Message: fmt.Sprintf(
+		"Seed %s is paused: this waits until an admin removes its annotation %s", ref.Binding.Seed, seedbed.SkipReconcilingAnnotation)}
+}
+
+func remains(ref transport.Ref, detail string) error {
+	return &transport.Obstacle{Reason: seedbed.ReasonCopyRemains, Message: fmt.Sprintf(
+		"Waiting for the copy on Seed %s to be gone: %s", ref.Binding.Seed, detail)}
+}

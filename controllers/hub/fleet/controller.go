@@ -1,0 +1,118 @@
+// Package fleet keeps the hub's one Fleet in being, and its totals and heartbeat current.
+//
+// It is not part of Seedbed's public Go API.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/tally"
+	"github.com/seedbed-dev/seedbed/internal/version"
+)
+
+// +kubebuilder:rbac:groups=seedbed.dev,resources=fleets,verbs=get;list;watch;create;update
+// +kubebuilder:rbac:groups=seedbed.dev,resources=fleets/status,verbs=update
+
+// gather lets a burst of workload changes share one reconcile.
+const gather = 250 * time.Millisecond
+
+// Reconciler reconciles the Fleet.
+type Reconciler struct {
+	// ID is the id that this process serves.
+	ID    string
+	Tally *tally.Tally
+	Clock clock.PassiveClock
+	// Stop ends the process. Its connections and caches are tied to ID.
+	Stop context.CancelCauseFunc
+
+	client client.Client
+	writes reconciling.Writes
+	pace   reconciling.Pace
+}
+
+// SetupWithManager adds the controller to the hub's manager. It writes nothing
+// until counted has started, which is when the totals hold every workload.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+	r.client = mgr.GetClient()
+	theFleet := reconcile.Request{NamespacedName: key}
+
+	return builder.ControllerManagedBy(mgr).
+		For(&seedbed.Fleet{}).
+		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+			return []reconcile.Request{theFleet}
+		})).
+		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
+			queue.Add(theFleet)
+			r.Tally.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
+		})).
+		WatchesRawSource(counted).
+		WithOptions(reconciling.Options(1)).
+		Complete(r)
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	// A deleted Fleet comes back with the same id, or every spoke would turn foreign.
+	if _, err := Identify(ctx, r.client, r.ID); err != nil {
+		if _, ok := errors.AsType[*OtherIDError](err); ok {
+			r.Stop(err)
+		}
+		return reconcile.Result{}, err
+	}
+	fleet := &seedbed.Fleet{}
+	if current, err := r.writes.Get(ctx, r.client, key, fleet); !current {
+		return reconciling.Outcome(0, err)
+	}
+	status, err := r.status(ctx, fleet)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	now := r.Clock.Now()
+	wait := health.UntilBeat(status.LastHeartbeatTime, now)
+	if !equality.Semantic.DeepEqual(status, fleet.Status) {
+		wait = r.pace.Wait(fleet.Name, now)
+	}
+	if wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	fleet.Status = status
+	fleet.Status.LastHeartbeatTime = metav1.NewTime(now)
+	r.pace.Wrote(fleet.Name, now)
+	return reconciling.Outcome(health.HeartbeatInterval, r.writes.UpdateStatus(ctx, r.client, fleet))
+}
+
+func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.FleetStatus, error) {
+	seeds := &seedbed.SeedList{}
+	if err := r.client.List(ctx, seeds, client.UnsafeDisableDeepCopy); err != nil {
+		return seedbed.FleetStatus{}, err
+	}
+	status := seedbed.FleetStatus{
+		ObservedGeneration: fleet.Generation,
+		HubVersion:         version.Current,
+		LastHeartbeatTime:  fleet.Status.LastHeartbeatTime,
+		Seeds:              seedbed.SeedCounts{Total: int64(len(seeds.Items)), Phases: map[seedbed.SeedPhase]int64{}},
+	}
+	for i := range seeds.Items {
+		if phase := seeds.Items[i].Status.Phase; phase != "" {
+			status.Seeds.Phases[phase]++
+		}
+	}
+	status.Totals, status.Waiting = r.Tally.Fleet()
+	return status, nil
+}

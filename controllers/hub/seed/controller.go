@@ -1,0 +1,105 @@
+// Package seed keeps a connection for each Seed, and writes what it finds, with the
+// Seed's totals, into status. It never waits for a spoke: connections do that.
+//
+// It is not part of Seedbed's public Go API.
+package seed
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/connection"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/ledger"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/tally"
+)
+
+// +kubebuilder:rbac:groups=seedbed.dev,resources=seeds,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=seedbed.dev,resources=seeds/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch,namespace=seedbed-system
+
+// Reconciler reconciles Seeds.
+type Reconciler struct {
+	// Namespace is the hub's own, which holds the kubeconfigs.
+	Namespace string
+	Provider  *connection.Provider
+	Ledger    *ledger.Ledger
+	Tally     *tally.Tally
+	Clock     clock.PassiveClock
+
+	client   client.Client
+	recorder events.EventRecorder
+	writes   reconciling.Writes
+	pace     reconciling.Pace
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	seed := &seedbed.Seed{}
+	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, seed); !current {
+		if err == nil && seed.UID == "" {
+			r.Provider.Remove(req.Name)
+			r.pace.Forget(req.Name)
+		}
+		return reconciling.Outcome(0, err)
+	}
+	deleting, guarded := seed.DeletionTimestamp != nil, controllerutil.ContainsFinalizer(seed, seedbed.SeedFinalizer)
+	switch {
+	case deleting && !guarded:
+		return reconcile.Result{}, nil
+	case !guarded:
+		return reconciling.Outcome(0, r.writes.Patch(ctx, r.client, seed, func() {
+			controllerutil.AddFinalizer(seed, seedbed.SeedFinalizer)
+		}))
+	}
+
+	report, err := r.connect(ctx, seed)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if deleting && report != nil && r.Ledger.Bound(seed.Name) == 0 {
+		return reconciling.Outcome(0, r.finalize(ctx, seed))
+	}
+	return reconciling.Outcome(r.writeStatus(ctx, seed, report))
+}
+
+func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.Report, error) {
+	target := connection.Target{Seed: seed.DeepCopy()}
+	ref := seed.Spec.Connection.KubeconfigSecretRef
+	if ref == nil {
+		target.Unusable = health.Bad(seedbed.ReasonTransportUnsupported,
+			"This version cannot reach a managedCluster: use spec.connection.kubeconfigSecretRef")
+		return r.Provider.Ensure(ctx, target)
+	}
+
+	secret, key := &corev1.Secret{}, client.ObjectKey{Namespace: r.Namespace, Name: ref.Name}
+	err := r.client.Get(ctx, key, secret)
+	target.Kubeconfig = secret.Data[ref.Key]
+	switch {
+	case apierrors.IsNotFound(err):
+		target.Unusable = health.Bad(seedbed.ReasonKubeconfigMissing, "Secret %s does not exist: create it, with a kubeconfig under the key %q", key, ref.Key)
+	case err != nil:
+		return nil, err
+	case len(target.Kubeconfig) == 0:
+		target.Unusable = health.Bad(seedbed.ReasonKubeconfigMissing, "Secret %s has no kubeconfig under the key %q", key, ref.Key)
+	}
+	return r.Provider.Ensure(ctx, target)
+}
+
+// finalize does not wait for a dead spoke: with no workload there, only its Seedlet's spec stays behind.
+func (r *Reconciler) finalize(ctx context.Context, seed *seedbed.Seed) error {
+	if err := r.Provider.Leave(ctx, seed.Name); err != nil {
+		log.FromContext(ctx).Error(err, "The spoke's Seedlet still names this fleet")
+	}
+	return r.writes.Patch(ctx, r.client, seed, func() { controllerutil.RemoveFinalizer(seed, seedbed.SeedFinalizer) })
+}

@@ -1,0 +1,67 @@
+package seed
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+const (
+	workers = 8
+	// gather lets a burst of workload changes share one reconcile.
+	gather = 250 * time.Millisecond
+)
+
+// SetupWithManager adds the controller to the hub's manager. It writes nothing
+// until counted has started, which is when the totals hold every workload.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+	r.client = mgr.GetClient()
+	r.recorder = mgr.GetEventRecorder("seedbed.dev/seed")
+
+	return builder.ControllerManagedBy(mgr).
+		For(&seedbed.Seed{}).
+		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.seedsUsing)).
+		WatchesRawSource(reconciling.Source(r.subscribe)).
+		WatchesRawSource(counted).
+		WithOptions(reconciling.Options(workers)).
+		Complete(r)
+}
+
+func (r *Reconciler) subscribe(_ context.Context, queue reconciling.Queue) {
+	r.Provider.Changed.Subscribe(func(name string) { queue.Add(request(name)) })
+	r.Tally.Changed.Subscribe(func(name string) {
+		if name != workload.Unbound {
+			queue.AddAfter(request(name), gather)
+		}
+	})
+}
+
+func (r *Reconciler) seedsUsing(ctx context.Context, secret client.Object) []reconcile.Request {
+	seeds := &seedbed.SeedList{}
+	if err := r.client.List(ctx, seeds, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot find the Seeds of a Secret")
+	}
+	var requests []reconcile.Request
+	for i := range seeds.Items {
+		if ref := seeds.Items[i].Spec.Connection.KubeconfigSecretRef; ref != nil && ref.Name == secret.GetName() {
+			requests = append(requests, request(seeds.Items[i].Name))
+		}
+	}
+	return requests
+}
+
+func request(name string) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}
+}

@@ -1,0 +1,77 @@
+package seed
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+)
+
+// writeStatus writes a change of health at once, and totals and heartbeats at their
+// own pace. It returns the time until the next of those is due.
+func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report *health.Report) (time.Duration, error) {
+	now, before := r.Clock.Now(), seed.Status
+	status := health.Status(seed, report, now)
+
+	totals, datacenters := r.totals(seed)
+	var untilTotals time.Duration
+	newTotals := !equality.Semantic.DeepEqual(totals, before.Totals) || !equality.Semantic.DeepEqual(datacenters, before.Datacenters)
+	if newTotals {
+		if untilTotals = r.pace.Wait(seed.Name, now); untilTotals == 0 {
+			status.Totals, status.Datacenters = totals, datacenters
+		}
+	}
+
+	changed := !equality.Semantic.DeepEqual(status, before)
+	var untilBeat time.Duration
+	if report != nil { // with no report there is nothing to confirm
+		if untilBeat = health.UntilBeat(before.Conditions[seedbed.SeedReachable].LastHeartbeatTime, now); changed || untilBeat == 0 {
+			health.Beat(&status, now)
+			changed, untilBeat = true, health.HeartbeatInterval
+		}
+	}
+	if changed {
+		seed.Status = status
+		if err := r.writes.UpdateStatus(ctx, r.client, seed); err != nil {
+			return 0, err
+		}
+		if newTotals && untilTotals == 0 {
+			r.pace.Wrote(seed.Name, r.Clock.Now())
+		}
+		r.announce(seed, before)
+	}
+	return reconciling.Soonest(untilTotals, untilBeat), nil
+}
+
+func (r *Reconciler) totals(seed *seedbed.Seed) (seedbed.Totals, map[string]seedbed.DatacenterStatus) {
+	totals, counts := r.Tally.Seed(seed.Name)
+	datacenters := map[string]seedbed.DatacenterStatus{}
+	for name := range seed.Spec.EffectiveDatacenters() {
+		datacenters[name] = seedbed.DatacenterStatus{}
+	}
+	for name, count := range counts {
+		datacenters[name] = seedbed.DatacenterStatus{Workloads: count}
+	}
+	return totals, datacenters
+}
+
+// announce gives an Event for each change of phase or of its cause.
+func (r *Reconciler) announce(seed *seedbed.Seed, before seedbed.SeedStatus) {
+	status := seed.Status
+	if len(status.Conditions) == 0 || (status.Phase == before.Phase && status.Message == before.Message) {
+		return
+	}
+	eventType, note := corev1.EventTypeNormal, status.Message
+	switch status.Phase {
+	case seedbed.SeedPhaseHealthy:
+		note = "The Seed takes workloads"
+	case seedbed.SeedPhaseInvalid, seedbed.SeedPhaseUnhealthy:
+		eventType = corev1.EventTypeWarning
+	}
+	r.recorder.Eventf(seed, nil, eventType, string(status.Phase), "Probe", "%s", note)
+}

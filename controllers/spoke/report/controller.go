@@ -1,0 +1,106 @@
+// Package report keeps the spoke's Seedlet in being, and tells the hub through its
+// status that the agent lives and what it can run.
+//
+// It is not part of Seedbed's public Go API.
+package report
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/version"
+)
+
+// +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets,verbs=get;list;watch;create
+// +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets/status,verbs=update
+
+const heartbeatInterval = 10 * time.Second
+
+var key = client.ObjectKey{Name: seedbed.SeedletName}
+
+// Reconciler reconciles the Seedlet.
+type Reconciler struct {
+	Runtime seedbed.SandboxRuntime
+	// Discovery must have a timeout.
+	Discovery discovery.ServerResourcesInterface
+	Clock     clock.PassiveClock
+
+	client client.Client
+	writes reconciling.Writes
+	// beat is this process's own last heartbeat, so that a new process beats at once.
+	beat time.Time
+}
+
+// SetupWithManager adds the controller to the seedlet's manager.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+	r.client = mgr.GetClient()
+	return builder.ControllerManagedBy(mgr).
+		For(&seedbed.Seedlet{}).
+		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
+			queue.Add(reconcile.Request{NamespacedName: key})
+		})).
+		WithOptions(reconciling.Options(1)).
+		Complete(r)
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	seedlet := &seedbed.Seedlet{}
+	if current, err := r.writes.Get(ctx, r.client, key, seedlet); !current {
+		if err == nil && seedlet.UID == "" {
+			err = client.IgnoreAlreadyExists(r.client.Create(ctx, &seedbed.Seedlet{ObjectMeta: metav1.ObjectMeta{Name: key.Name}}))
+		}
+		return reconciling.Outcome(0, err)
+	}
+	capabilities, err := r.capabilities()
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	status := seedbed.SeedletStatus{
+		ObservedGeneration: seedlet.Generation,
+		Version:            version.Current,
+		LastHeartbeatTime:  seedlet.Status.LastHeartbeatTime,
+		Capabilities:       capabilities,
+	}
+	if wait := heartbeatInterval - r.Clock.Since(r.beat); wait > 0 && equality.Semantic.DeepEqual(status, seedlet.Status) {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	seedlet.Status = status
+	seedlet.Status.LastHeartbeatTime = metav1.NewTime(r.Clock.Now())
+	if err := r.writes.UpdateStatus(ctx, r.client, seedlet); err != nil {
+		return reconciling.Outcome(0, err)
+	}
+	r.beat = r.Clock.Now()
+	return reconcile.Result{RequeueAfter: heartbeatInterval}, nil
+}
+
+// capabilities asks the API server each time, since an external runtime brings its own CRDs when it likes.
+func (r *Reconciler) capabilities() (seedbed.Capabilities, error) {
+	capabilities := seedbed.Capabilities{SandboxRuntime: r.Runtime}
+	served, err := r.Discovery.ServerResourcesForGroupVersion(agents.GroupVersion.String())
+	if apierrors.IsNotFound(err) {
+		return capabilities, nil
+	}
+	if err != nil {
+		return capabilities, err
+	}
+	if slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool { return resource.Kind == agents.SandboxKind }) {
+		capabilities.Kinds = append(capabilities.Kinds, agents.SandboxKind)
+	}
+	return capabilities, nil
+}

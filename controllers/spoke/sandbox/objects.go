@@ -1,0 +1,102 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+)
+
+// createPod makes the Sandbox's claims and then its Pod. Its error is for the Sandbox's owner to read.
+func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
+	template, err := sandboxpod.Parse(sandbox)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := r.datacenter(ctx, sandbox.Labels[seedbed.DatacenterLabel])
+	if err != nil {
+		return nil, err
+	}
+	for _, claim := range template.Claims() {
+		if kept := (&corev1.PersistentVolumeClaim{}); r.client.Get(ctx, client.ObjectKeyFromObject(claim), kept) == nil && metav1.IsControlledBy(kept, sandbox) {
+			continue
+		}
+		if _, err := create(ctx, r, sandbox, "claim", claim, &corev1.PersistentVolumeClaim{}); err != nil {
+			return nil, err
+		}
+	}
+	return create(ctx, r, sandbox, "Pod", template.Pod(settings), &corev1.Pod{})
+}
+
+func (r *Reconciler) datacenter(ctx context.Context, name string) (seedbed.PodSettings, error) {
+	seedlet := &seedbed.Seedlet{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil {
+		return seedbed.PodSettings{}, fmt.Errorf("read the spoke's datacenters: %w", err)
+	}
+	settings, ok := seedlet.Spec.Datacenters[name]
+	if !ok {
+		return settings, fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", name)
+	}
+	return settings, nil
+}
+
+// create returns the Sandbox's own object of that name, making it if there is none.
+// It never takes over another's.
+func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents.Sandbox, noun string, wanted, found T) (T, error) {
+	var none T
+	key := client.ObjectKeyFromObject(wanted)
+	err := r.client.Create(ctx, wanted)
+	if err == nil {
+		return wanted, nil
+	}
+	if apierrors.IsAlreadyExists(err) {
+		err = r.live.Get(ctx, key, found)
+	}
+	switch {
+	case err != nil:
+		return none, fmt.Errorf("cannot create %s %s: %w", noun, key.Name, err)
+	case !metav1.IsControlledBy(found, sandbox):
+		return none, fmt.Errorf("the spoke already has a %s %s that is not this Sandbox's: remove it there, or use another name", noun, key.Name)
+	}
+	return found, nil
+}
+
+// finalize runs once the Pod is gone. It removes the claims itself, and does not
+// leave them to garbage collection, so that nothing is left when the Sandbox goes.
+func (r *Reconciler) finalize(ctx context.Context, sandbox *agents.Sandbox) error {
+	claims := &corev1.PersistentVolumeClaimList{}
+	if err := r.client.List(ctx, claims, client.InNamespace(sandbox.Namespace),
+		client.MatchingLabels{seedbed.BindingIDLabel: sandbox.Labels[seedbed.BindingIDLabel]}); err != nil {
+		return err
+	}
+	remaining := false
+	for i := range claims.Items {
+		if claim := &claims.Items[i]; metav1.IsControlledBy(claim, sandbox) {
+			remaining = true
+			if err := r.remove(ctx, claim); err != nil {
+				return err
+			}
+		}
+	}
+	if remaining {
+		return nil
+	}
+	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, sandbox, func() {
+		controllerutil.RemoveFinalizer(sandbox, agents.SandboxFinalizer)
+	}))
+}
+
+func (r *Reconciler) remove(ctx context.Context, obj client.Object) error {
+	if obj.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	return client.IgnoreNotFound(r.client.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID())}))
+}

@@ -1,0 +1,122 @@
+// Package hub wires up the hub process.
+//
+// It is not part of Seedbed's public Go API.
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+
+	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
+	"github.com/seedbed-dev/seedbed/controllers/hub/fleet"
+	"github.com/seedbed-dev/seedbed/controllers/hub/placement"
+	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
+	"github.com/seedbed-dev/seedbed/internal/connection"
+	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/transport/direct"
+	"github.com/seedbed-dev/seedbed/internal/version"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=seedbed-system
+
+// Options holds the hub's flags.
+type Options struct {
+	daemon.Options
+	FleetID string
+}
+
+// AddFlags declares the hub's flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Options.AddFlags(flags)
+	flags.StringVar(&o.FleetID, "fleet-id", "", "the fleet's id; the hub will not start on a Fleet with another (default: the Fleet's, or random)")
+}
+
+// Run runs the hub against its own cluster until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	identity, err := identify(ctx, config, options.FleetID)
+	if err != nil {
+		return err
+	}
+	local, err := options.NewManager(config, "seedbed-hub", cache.Options{
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Secret{}: {Namespaces: map[string]cache.Config{options.Namespace: {}}},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	provider := connection.NewProvider(local.GetClient(), identity)
+	mgr, err := mcmanager.WithMultiCluster(local, provider)
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if err := addControllers(ctx, mgr, provider, identity, options.Namespace, stop); err != nil {
+		return err
+	}
+	log.Log.Info("Starting the hub", "version", version.Current, "fleet", identity.FleetID)
+	if err := mgr.Start(ctx); err != nil {
+		return err
+	}
+	if replaced, ok := errors.AsType[*fleet.OtherIDError](context.Cause(ctx)); ok {
+		return replaced
+	}
+	return nil
+}
+
+// identify finds out which cluster and which fleet this process serves.
+func identify(ctx context.Context, config *rest.Config, wantedFleetID string) (connection.Options, error) {
+	identity := connection.Options{Kinds: workload.Kinds(), Clock: clock.RealClock{}}
+	c, err := daemon.NewClient(config)
+	if err != nil {
+		return identity, err
+	}
+	system := &corev1.Namespace{}
+	if err := c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+		return identity, fmt.Errorf("read the hub's cluster id: %w", err)
+	}
+	identity.HubID = string(system.UID)
+	identity.FleetID, err = fleet.Identify(ctx, c, wantedFleetID)
+	if meta.IsNoMatchError(err) {
+		return identity, fmt.Errorf("the hub's CRDs are not installed: %w", err)
+	}
+	return identity, err
+}
+
+func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connection.Provider,
+	identity connection.Options, namespace string, stop context.CancelCauseFunc,
+) error {
+	local, clk := mgr.GetLocalManager(), identity.Clock
+	books, err := openBooks(ctx, local, identity.Kinds)
+	if err != nil {
+		return err
+	}
+	spokes := direct.New(identity.FleetID, clk)
+	errs := []error{
+		mgr.Add(spokes),
+		(&fleet.Reconciler{ID: identity.FleetID, Tally: books.tally, Clock: clk, Stop: stop}).SetupWithManager(local, books),
+		(&seed.Reconciler{Namespace: namespace, Provider: provider, Ledger: books.ledger, Tally: books.tally, Clock: clk}).SetupWithManager(local, books),
+	}
+	for _, kind := range identity.Kinds {
+		errs = append(errs,
+			(&placement.Reconciler{Kind: kind, Ledger: books.ledger, Transport: spokes, Clock: clk}).SetupWithManager(local, books),
+			(&dispatch.Reconciler{Kind: kind, FleetID: identity.FleetID, Transport: spokes, Clock: clk}).SetupWithManager(local),
+		)
+	}
+	return errors.Join(errs...)
+}

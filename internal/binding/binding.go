@@ -1,0 +1,63 @@
+// Package binding reads and writes the metadata that ties a workload to a Seed.
+//
+// It is not part of Seedbed's public Go API.
+package binding
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// Binding is a workload's place, with the record of what was admitted there.
+type Binding struct {
+	seedbed.Binding
+	Seed       string
+	Datacenter string
+}
+
+// NewID returns a random id that is a valid label value.
+func NewID() string {
+	return strings.ToLower(rand.Text())
+}
+
+// New returns a workload's first binding, with nothing admitted yet.
+func New(seed, datacenter string) Binding {
+	return Binding{Binding: seedbed.Binding{ID: NewID(), Attempt: 1}, Seed: seed, Datacenter: datacenter}
+}
+
+// Of returns the binding of a workload or a copy. Part of one counts as none.
+func Of(obj client.Object) (Binding, bool) {
+	b := Binding{Seed: obj.GetLabels()[seedbed.SeedLabel], Datacenter: obj.GetLabels()[seedbed.DatacenterLabel]}
+	if b.Seed == "" || b.Datacenter == "" {
+		return Binding{}, false
+	}
+	if err := json.Unmarshal([]byte(obj.GetAnnotations()[seedbed.BindingAnnotation]), &b.Binding); err != nil || b.ID == "" {
+		return Binding{}, false
+	}
+	return b, true
+}
+
+// Labels returns the labels that name the binding's place.
+func (b Binding) Labels() map[string]string {
+	return map[string]string{seedbed.SeedLabel: b.Seed, seedbed.DatacenterLabel: b.Datacenter}
+}
+
+// Annotations returns the annotation that holds the rest of the binding.
+func (b Binding) Annotations() map[string]string {
+	encoded, _ := json.Marshal(b.Binding) // strings and integers always encode
+	return map[string]string{seedbed.BindingAnnotation: string(encoded)}
+}
+
+// Bind puts the binding on a hub workload, with the finalizer that guards its copy.
+func (b Binding) Bind(obj client.Object) {
+	obj.SetLabels(labels.Merge(obj.GetLabels(), b.Labels()))
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), b.Annotations()))
+	controllerutil.AddFinalizer(obj, seedbed.BindingFinalizer)
+}

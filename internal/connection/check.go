@@ -1,0 +1,156 @@
+package connection
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+const (
+	// identityTTL is how often the cluster's id and version are read again.
+	identityTTL = time.Minute
+	maxVersion  = 128
+)
+
+type identity struct {
+	clusterID string
+	version   string
+	readAt    time.Time
+}
+
+// check is one round of the link. At rest it costs the spoke one GET.
+func (l *link) check(ctx context.Context, target Target) (*health.Report, error) {
+	if err := l.dial(target); err != nil {
+		return nil, err
+	}
+	if err := l.identify(ctx, target.Seed); err != nil {
+		return nil, err
+	}
+	report := &health.Report{
+		Generation: target.Seed.Generation,
+		Versions:   seedbed.SeedVersions{Cluster: l.identity.version},
+		Findings: map[seedbed.SeedConditionType]health.Finding{
+			seedbed.SeedKubeconfigValid: health.Good(seedbed.ReasonKubeconfigAccepted),
+			seedbed.SeedReachable:       health.Good(seedbed.ReasonProbeSucceeded),
+		},
+	}
+	kinds, err := l.meetSeedlet(ctx, target.Seed, report)
+	if err != nil {
+		return nil, err
+	}
+	return report, l.watch(ctx, kinds)
+}
+
+// dial follows the kubeconfig. The engaged Spoke serves on until its successor has synced.
+func (l *link) dial(target Target) error {
+	if target.Unusable != (health.Finding{}) {
+		return &fault{condition: seedbed.SeedKubeconfigValid, finding: target.Unusable, certain: true}
+	}
+	if l.endpoint != nil && bytes.Equal(l.endpoint.kubeconfig, target.Kubeconfig) {
+		return nil
+	}
+	next, err := dial(target.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	if l.endpoint != nil && (l.live == nil || l.live.endpoint != l.endpoint) {
+		l.endpoint.close()
+	}
+	l.endpoint, l.identity = next, identity{}
+	return nil
+}
+
+// identify makes sure that the kubeconfig leads to this Seed's cluster, and no other's.
+func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
+	options := l.provider.options
+	if options.Clock.Since(l.identity.readAt) < identityTTL {
+		return nil
+	}
+	system := &corev1.Namespace{}
+	if err := l.endpoint.probes.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+		return err
+	}
+	id := text.Clip(string(system.UID), maxVersion)
+	switch {
+	case id == options.HubID:
+		return invalid(seedbed.ReasonHubCluster, "The kubeconfig leads to the hub's own cluster, which cannot be a Seed")
+	case id != cmp.Or(l.pinned, id):
+		return invalid(seedbed.ReasonClusterChanged,
+			"The kubeconfig now leads to cluster %s, but this Seed is cluster %s: restore it, and register the other cluster as a new Seed", id, l.pinned)
+	}
+	holder, err := l.provider.registry.claim(ctx, seed, id)
+	if err != nil {
+		return err
+	}
+	if holder != seed.Name {
+		return invalid(seedbed.ReasonDuplicateCluster, "The kubeconfig leads to the cluster of Seed %s: delete one of the two Seeds", holder)
+	}
+	version, err := l.endpoint.serverVersion(ctx)
+	if err != nil {
+		return err
+	}
+	l.identity = identity{clusterID: id, version: text.Clip(version, maxVersion), readAt: options.Clock.Now()}
+	return nil
+}
+
+// watch keeps an engaged Spoke for the present endpoint and kinds.
+func (l *link) watch(ctx context.Context, kinds []workload.Kind) error {
+	if l.live != nil && len(kinds) == 0 {
+		kinds = l.live.Kinds // the seedlet is away, but its copies are still there
+	}
+	current := func(spoke *Spoke) bool {
+		return spoke != nil && spoke.endpoint == l.endpoint && slices.Equal(spoke.Kinds, kinds)
+	}
+	if l.syncing != nil && !current(l.syncing) {
+		l.syncing.stop()
+		l.syncing = nil
+	}
+	switch {
+	case len(kinds) == 0:
+		return nil
+	case current(l.live):
+		return l.live.watches.check()
+	case l.syncing == nil:
+		spoke, err := startSpoke(ctx, l.endpoint, kinds, l.provider.options)
+		if err != nil {
+			return err
+		}
+		l.syncing = spoke
+	}
+	if err := l.syncing.watches.check(); err != nil {
+		return err
+	}
+	if !l.syncing.watches.ready() {
+		return errUndecided
+	}
+	return l.engage()
+}
+
+func (l *link) engage() error {
+	next := l.syncing
+	l.syncing = nil
+	old := l.swap(next)
+	err := l.provider.aware.Engage(next.ctx, multicluster.ClusterName(l.name), next)
+	if old != nil {
+		old.stop()
+		if old.endpoint != next.endpoint {
+			time.AfterFunc(CallTimeout, old.endpoint.close) // lets calls under way finish
+		}
+	}
+	if err != nil {
+		return watchFailed(err)
+	}
+	return nil
+}

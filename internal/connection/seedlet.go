@@ -1,0 +1,157 @@
+package connection
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/version"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+const (
+	// seedletPatience allows for two lost heartbeats, or for a new seedlet to take the lease.
+	seedletPatience = 35 * time.Second
+	// specPatience is how long a seedlet may take over a new spec before it shows.
+	specPatience = 3 * time.Second
+)
+
+var seedletKey = client.ObjectKey{Name: seedbed.SeedletName}
+
+// meetSeedlet is the probe: it reads the spoke's Seedlet, keeps its spec current,
+// and adds what it finds to the report. It returns the kinds to watch.
+func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *health.Report) ([]workload.Kind, error) {
+	options := l.provider.options
+	seedlet := &seedbed.Seedlet{}
+	err := l.endpoint.probes.Get(ctx, seedletKey, seedlet)
+	if apierrors.IsNotFound(err) {
+		const message = `The spoke has no seedlet: run "seedbed seedlet" there`
+		report.Findings[seedbed.SeedClusterInitialized] = health.Bad(seedbed.ReasonCRDsMissing, message)
+		report.Findings[seedbed.SeedResourcesReconciled] = health.Bad(seedbed.ReasonSeedletMissing, message)
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if other := seedlet.Spec.FleetID; other != "" && other != options.FleetID {
+		l.provider.registry.release(l.name)
+		return nil, invalid(seedbed.ReasonOtherFleet,
+			"The spoke belongs to fleet %q: delete its Seed on that fleet's hub or, if that hub is gone, the Seedlet on the spoke", other)
+	}
+	l.pinned = l.identity.clusterID
+
+	now := options.Clock.Now()
+	if wanted := seedletSpec(seed, options); !equality.Semantic.DeepEqual(seedlet.Spec, wanted) && !health.Paused(seed) {
+		seedlet.Spec = wanted
+		if err := l.endpoint.probes.Update(ctx, seedlet); apierrors.IsConflict(err) {
+			return nil, errUndecided
+		} else if err != nil {
+			return nil, err
+		}
+		l.pulse.specSent = now
+	}
+	l.pulse.observe(seedlet.Status.LastHeartbeatTime, now)
+	if !tookSpec(seedlet) && now.Sub(l.pulse.specSent) < specPatience {
+		return nil, errUndecided
+	}
+
+	kinds := describe(seedlet, options.Kinds, report)
+	report.ClusterID = l.pinned
+	report.Findings[seedbed.SeedResourcesReconciled] = judge(seedlet, len(kinds), l.pulse.alive(now))
+	return kinds, nil
+}
+
+func seedletSpec(seed *seedbed.Seed, options Options) seedbed.SeedletSpec {
+	spec := seedbed.SeedletSpec{
+		FleetID: options.FleetID, HubID: options.HubID, Seed: seed.Name,
+		Datacenters: map[string]seedbed.PodSettings{},
+	}
+	for name, datacenter := range seed.Spec.EffectiveDatacenters() {
+		spec.Datacenters[name] = *datacenter.PodSettings.DeepCopy()
+	}
+	return spec
+}
+
+// describe takes from a seedlet's own word only what the hub knows of, and returns the kinds served.
+func describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Report) []workload.Kind {
+	said := seedlet.Status.Capabilities
+	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, maxVersion)
+	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), maxVersion))}
+	var kinds []workload.Kind
+	for _, kind := range known {
+		if slices.Contains(said.Kinds, kind.Name()) {
+			kinds = append(kinds, kind)
+			report.Capabilities.Kinds = append(report.Capabilities.Kinds, kind.Name())
+		}
+	}
+	report.Findings[seedbed.SeedClusterInitialized] = health.Good(seedbed.ReasonCRDsServed)
+	if len(kinds) == 0 {
+		report.Findings[seedbed.SeedClusterInitialized] = noKinds
+	}
+	return kinds
+}
+
+var noKinds = health.Bad(seedbed.ReasonCRDsMissing,
+	"The spoke serves no workload kind: with --sandbox-runtime=external, install that controller and its CRDs")
+
+func judge(seedlet *seedbed.Seedlet, kinds int, alive bool) health.Finding {
+	if !alive {
+		return health.Bad(seedbed.ReasonSeedletSilent, "The seedlet's heartbeat has stopped: check its Pod and log on the spoke")
+	}
+	if !tookSpec(seedlet) {
+		return health.Bad(seedbed.ReasonSpecPending, "The seedlet has not taken its spec yet: if this lasts, check its log on the spoke")
+	}
+	if err := version.CheckSeedlet(version.Current, seedlet.Status.Version); err != nil {
+		return health.Bad(seedbed.ReasonSeedletIncompatible, "%v", err)
+	}
+	if kinds == 0 {
+		return noKinds
+	}
+	return health.Good(seedbed.ReasonSeedletReady)
+}
+
+func tookSpec(seedlet *seedbed.Seedlet) bool {
+	return seedlet.Spec.FleetID != "" && seedlet.Status.ObservedGeneration == seedlet.Generation
+}
+
+func releaseSeedlet(ctx context.Context, e *endpoint, fleetID string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		seedlet := &seedbed.Seedlet{}
+		if err := e.probes.Get(ctx, seedletKey, seedlet); err != nil || seedlet.Spec.FleetID != fleetID {
+			return client.IgnoreNotFound(err)
+		}
+		seedlet.Spec = seedbed.SeedletSpec{}
+		return e.probes.Update(ctx, seedlet)
+	})
+}
+
+// pulse tells whether a seedlet lives by watching its heartbeat move, on the hub's own clock.
+type pulse struct {
+	// presumedDead keeps a hub restart from reviving a seedlet that was already silent.
+	presumedDead bool
+	last         metav1.Time
+	movedAt      time.Time
+	specSent     time.Time
+}
+
+func (p *pulse) observe(heartbeat metav1.Time, now time.Time) {
+	switch {
+	case p.movedAt.IsZero():
+		p.last, p.movedAt = heartbeat, now
+	case !heartbeat.Equal(&p.last):
+		p.last, p.movedAt, p.presumedDead = heartbeat, now, false
+	}
+}
+
+func (p *pulse) alive(now time.Time) bool {
+	return !p.presumedDead && now.Sub(p.movedAt) < seedletPatience
+}

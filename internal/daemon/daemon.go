@@ -1,0 +1,119 @@
+// Package daemon holds what the hub and seedlet processes share: their flags, their
+// log, leader election, and the health and metrics endpoints.
+//
+// It is not part of Seedbed's public Go API.
+package daemon
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-logr/zapr"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/scheme"
+)
+
+// A standby takes over within leaseDuration, plus about twice retryPeriod, of a leader's death.
+const (
+	leaseDuration = 15 * time.Second
+	renewDeadline = 10 * time.Second
+	retryPeriod   = time.Second
+)
+
+// Options holds the shared flags.
+type Options struct {
+	Namespace      string
+	LeaderElect    bool
+	LeaderID       string
+	HealthAddress  string
+	MetricsAddress string
+	LogFormat      string
+	Verbosity      int8
+}
+
+// AddFlags declares the shared flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Namespace, "namespace", seedbed.SystemNamespace, "Seedbed's own namespace in this cluster")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "act only while holding a Lease, so that replicas can stand by")
+	flags.StringVar(&o.LeaderID, "leader-elect-id", "",
+		"this process's name in the Lease, such as its Pod's name; a restart under the same name leads again at once (default: random)")
+	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", `address of /healthz and /readyz, or "0" for none`)
+	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `address of /metrics, or "0" for none`)
+	flags.StringVar(&o.LogFormat, "log-format", "json", "json or console")
+	flags.Int8VarP(&o.Verbosity, "verbosity", "v", 0, "how much to log, from 0")
+}
+
+// SetupLog sends the logs of controller-runtime and client-go to zap.
+func (o *Options) SetupLog() error {
+	config := zap.NewProductionConfig()
+	config.Encoding = o.LogFormat
+	config.Level = zap.NewAtomicLevelAt(zapcore.Level(-o.Verbosity))
+	config.EncoderConfig.EncodeTime = zapcore.RFC3339NanoTimeEncoder
+	config.DisableStacktrace = true
+	config.Sampling = nil // the sampler cannot take levels below debug
+	logger, err := config.Build()
+	if err != nil {
+		return fmt.Errorf("--log-format must be json or console: %w", err)
+	}
+	log.SetLogger(zapr.NewLogger(logger))
+	klog.SetLogger(zapr.NewLogger(logger))
+	return nil
+}
+
+// NewManager returns a manager that is elected through the named Lease.
+func (o *Options) NewManager(config *rest.Config, lease string, cacheOptions cache.Options) (manager.Manager, error) {
+	cacheOptions.DefaultTransform = cache.TransformStripManagedFields()
+	options := manager.Options{
+		Scheme:                 scheme.Scheme,
+		Cache:                  cacheOptions,
+		MapperProvider:         newMapper,
+		HealthProbeBindAddress: o.HealthAddress,
+		Metrics:                metricsserver.Options{BindAddress: o.MetricsAddress},
+
+		LeaderElection:                o.LeaderElect,
+		LeaderElectionID:              lease,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 new(leaseDuration),
+		RenewDeadline:                 new(renewDeadline),
+		RetryPeriod:                   new(retryPeriod),
+	}
+	var err error
+	if options.LeaderElectionResourceLockInterface, err = o.lock(config, lease); err != nil {
+		return nil, err
+	}
+	mgr, err := manager.New(config, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddReadyzCheck("cache", cacheSynced(mgr.GetCache()))
+}
+
+func (o *Options) lock(config *rest.Config, lease string) (resourcelock.Interface, error) {
+	id := o.LeaderID
+	if id == "" {
+		host, err := os.Hostname()
+		if err != nil {
+			return nil, err
+		}
+		id = host + "_" + string(uuid.NewUUID())
+	}
+	return resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, o.Namespace, lease,
+		resourcelock.ResourceLockConfig{Identity: id}, config, renewDeadline)
+}

@@ -1,0 +1,113 @@
+// Package mirror works out a bound workload's status on the hub. It is pure.
+//
+// It is not part of Seedbed's public Go API.
+package mirror
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Facts is what dispatch found out about a workload.
+type Facts struct {
+	Binding binding.Binding
+	// Copy is nil if none is in sight.
+	Copy workload.Workload
+	// Lost means that the copy once arrived, that the spoke now says it is not
+	// there, and that it must not be made again.
+	Lost bool
+	// Obstacle is what keeps the copy from being delivered, or withdrawn.
+	Obstacle *transport.Obstacle
+	// Doubt says why the copy's status cannot be trusted.
+	Doubt health.Finding
+}
+
+// Apply brings the workload's status in line with the facts. Applied again with
+// the same facts, at any later time, it changes nothing.
+func Apply(w workload.Workload, facts Facts, now time.Time) {
+	doubt := facts.Doubt
+	reported, err := takeCopyStatus(w, facts)
+	if err != nil {
+		doubt = health.Bad(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
+	}
+	if facts.Lost {
+		w.Fail(fmt.Sprintf("The copy on Seed %s was deleted there, and will not be started again", facts.Binding.Seed))
+	}
+
+	status := w.Status()
+	setPlaced(w, &status, facts.Binding, now)
+	setDispatched(w, &status, facts, now)
+	switch generation := w.Object().GetGeneration(); {
+	case facts.Lost:
+		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
+		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
+	case !w.Finished():
+		setUnfinished(w, &status, doubt, reported, now)
+	}
+	sortConditions(&status)
+	w.SetStatus(status)
+}
+
+func setPlaced(w workload.Workload, status *workload.Status, b binding.Binding, now time.Time) {
+	status.Set(condition(seedbed.WorkloadPlaced, metav1.ConditionTrue, seedbed.ReasonBound,
+		fmt.Sprintf("Placed on Seed %s, datacenter %s", b.Seed, b.Datacenter), b.Generation), now)
+	if workload.Admitted(w, b) {
+		status.Remove(seedbed.WorkloadAdmitted)
+	}
+}
+
+func setDispatched(w workload.Workload, status *workload.Status, facts Facts, now time.Time) {
+	obstacle := facts.Obstacle
+	switch {
+	case obstacle != nil && w.Object().GetDeletionTimestamp() != nil:
+		status.Set(condition(seedbed.WorkloadWithdrawn, metav1.ConditionFalse, obstacle.Reason, obstacle.Message, w.Object().GetGeneration()), now)
+		obstacle = nil
+	case obstacle != nil:
+		reason := obstacle.Reason
+		if facts.Copy != nil || status.Delivered() {
+			reason = seedbed.ReasonUpdatePending // which keeps on record that a copy arrived
+		}
+		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, reason, obstacle.Message, facts.Binding.Generation), now)
+	}
+	if obstacle == nil && facts.Copy != nil {
+		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionTrue, seedbed.ReasonDelivered, "", generationHeld(facts)), now)
+	}
+}
+
+// setUnfinished adds what the hub knows better than the spoke's last word.
+func setUnfinished(w workload.Workload, status *workload.Status, doubt health.Finding, reported bool, now time.Time) {
+	if !reported {
+		status.Message = ""
+	}
+	if doubt.Reason != "" {
+		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, doubt.Reason, doubt.Message, status.ObservedGeneration), now)
+		status.Message = doubt.Message
+	} else if status.ObservedGeneration == 0 && !reported {
+		status.Remove(seedbed.WorkloadReady) // left from an outage before the spoke ever spoke
+	}
+	if obstacle := status.Obstacle(); obstacle != nil {
+		status.Message = obstacle.Message
+	}
+	status.Phase = cmp.Or(status.Phase, workload.PhasePending)
+	if w.Object().GetDeletionTimestamp() != nil {
+		status.Phase = workload.PhaseTerminating
+	}
+}
+
+func condition(conditionType string, status metav1.ConditionStatus, reason, message string, generation int64) metav1.Condition {
+	return metav1.Condition{Type: conditionType, Status: status, Reason: reason, Message: message, ObservedGeneration: generation}
+}
+
+func sortConditions(status *workload.Status) {
+	slices.SortFunc(status.Conditions, func(a, b metav1.Condition) int { return cmp.Compare(a.Type, b.Type) })
+}

@@ -1,0 +1,28 @@
+// Package notify passes news between the parts of one process.
+//
+// It is not part of Seedbed's public Go API.
+package notify
+
+import "sync"
+
+// Topic calls its subscribers with each value published. The zero value is ready.
+type Topic[T any] struct {
+	mu          sync.RWMutex
+	subscribers []func(T)
+}
+
+// Subscribe adds a subscriber for the life of the Topic. It must not block.
+func (t *Topic[T]) Subscribe(subscriber func(T)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.subscribers = append(t.subscribers, subscriber)
+}
+
+// Publish calls every subscriber in turn.
+func (t *Topic[T]) Publish(value T) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for _, subscriber := range t.subscribers {
+		subscriber(value)
+	}
+}

@@ -1,0 +1,72 @@
+// Package reconciling holds what Seedbed's reconcilers share: their options, and
+// their memory of their own writes.
+//
+// It is not part of Seedbed's public Go API.
+package reconciling
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+)
+
+const (
+	// Timeout is the deadline of one reconcile, and so of every call within it.
+	Timeout = 30 * time.Second
+	// MaxBackoff bounds how long work waits after its obstacle has gone.
+	MaxBackoff = 10 * time.Second
+)
+
+// Queue is a controller's work queue.
+type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Options returns the options of a controller with that many workers.
+func Options(workers int) controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: workers,
+		ReconciliationTimeout:   Timeout,
+		RateLimiter:             NewBackoff(),
+	}
+}
+
+// NewBackoff returns per-object delays that double up to MaxBackoff.
+func NewBackoff() workqueue.TypedRateLimiter[reconcile.Request] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, MaxBackoff)
+}
+
+// Source lets a controller hear from something other than an informer: subscribe
+// is called once, before the first reconcile.
+func Source(subscribe func(context.Context, Queue)) source.Source {
+	return source.Func(func(ctx context.Context, queue Queue) error {
+		subscribe(ctx, queue)
+		return nil
+	})
+}
+
+// Outcome ends a reconcile. A conflict or a vanished object only means that the
+// cache was behind, so it is retried without being logged as an error.
+func Outcome(after time.Duration, err error) (reconcile.Result, error) {
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	case err != nil:
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: after}, nil
+}
+
+// Soonest returns the shortest of the delays that are not zero, or zero.
+func Soonest(delays ...time.Duration) time.Duration {
+	var soonest time.Duration
+	for _, delay := range delays {
+		if delay > 0 && (soonest == 0 || delay < soonest) {
+			soonest = delay
+		}
+	}
+	return soonest
+}

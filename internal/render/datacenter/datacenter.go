@@ -1,0 +1,42 @@
+// Package datacenter applies a datacenter's settings to a Pod of any workload kind.
+//
+// It is not part of Seedbed's public Go API.
+package datacenter
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// Apply confines the Pod to the datacenter's nodes and points it at their proxy.
+func Apply(pod *corev1.PodSpec, settings seedbed.PodSettings) {
+	if len(settings.NodeSelector) > 0 {
+		pod.NodeSelector = labels.Merge(pod.NodeSelector, settings.NodeSelector)
+	}
+	pod.Tolerations = append(pod.Tolerations, settings.Tolerations...)
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			defaultEnv(&containers[i], "HTTP_PROXY", settings.HTTPProxy)
+			defaultEnv(&containers[i], "HTTPS_PROXY", settings.HTTPProxy)
+			defaultEnv(&containers[i], "NO_PROXY", settings.NoProxy)
+		}
+	}
+}
+
+// defaultEnv sets the variable in both cases, since programs differ in which they
+// read. If the container sets either, it keeps its own.
+func defaultEnv(container *corev1.Container, name, value string) {
+	isSet := slices.ContainsFunc(container.Env, func(env corev1.EnvVar) bool { return strings.EqualFold(env.Name, name) })
+	if value == "" || isSet {
+		return
+	}
+	container.Env = append(container.Env,
+		corev1.EnvVar{Name: name, Value: value},
+		corev1.EnvVar{Name: strings.ToLower(name), Value: value},
+	)
+}

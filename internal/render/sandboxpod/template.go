@@ -1,0 +1,80 @@
+// Package sandboxpod turns a Sandbox into its Pod and its volume claims. It is pure.
+//
+// It is not part of Seedbed's public Go API.
+package sandboxpod
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+)
+
+// Template is a Sandbox with its raw templates decoded and checked.
+type Template struct {
+	sandbox *agents.Sandbox
+	pod     *corev1.PodTemplateSpec
+	claims  []corev1.PersistentVolumeClaim
+}
+
+// Parse decodes a Sandbox's templates. It checks only what rendering relies on:
+// whether the Pod is valid is for the spoke's API server to say.
+func Parse(sandbox *agents.Sandbox) (*Template, error) {
+	if sandbox.Unreadable.Spec != "" {
+		return nil, fmt.Errorf("spec: %s", sandbox.Unreadable.Spec)
+	}
+	pod, podErr := sandbox.Spec.PodTemplate()
+	claims, claimsErr := sandbox.Spec.ClaimTemplates()
+	if err := errors.Join(podErr, claimsErr); err != nil {
+		return nil, err
+	}
+	t := &Template{sandbox: sandbox, pod: pod, claims: claims}
+	if errs := t.validate(); len(errs) > 0 {
+		return nil, errs.ToAggregate()
+	}
+	return t, nil
+}
+
+func (t *Template) validate() field.ErrorList {
+	var errs field.ErrorList
+	if len(t.pod.Spec.Containers) == 0 {
+		errs = append(errs, field.Required(field.NewPath("spec", "template", "spec", "containers"), "a Pod needs a container"))
+	}
+	var volumes []string
+	for _, volume := range t.pod.Spec.Volumes {
+		volumes = append(volumes, volume.Name)
+	}
+	for i, claim := range t.claims {
+		path := field.NewPath("spec", "volumeClaimTemplates").Index(i).Child("metadata", "name")
+		switch problems := validation.IsDNS1123Label(claim.Name); {
+		case claim.Name == "":
+			errs = append(errs, field.Required(path, "it names the claim and the Pod's volume"))
+		case len(problems) > 0:
+			errs = append(errs, field.Invalid(path, claim.Name, strings.Join(problems, "; ")))
+		case slices.Contains(volumes, claim.Name):
+			errs = append(errs, field.Invalid(path, claim.Name, "the Pod already has a volume of this name"))
+		}
+		volumes = append(volumes, claim.Name)
+	}
+	return errs
+}
+
+// Revision hashes the Pod template, in the alphabet and length that OpenKruise uses.
+func Revision(sandbox *agents.Sandbox) string {
+	if sandbox.Spec.Template == nil {
+		return ""
+	}
+	const hexDigits, alphabet = "0123456789abcdef", "456789bcdfvwxz24"
+	sum := sha256.Sum256(sandbox.Spec.Template.Raw)
+	return strings.Map(func(digit rune) rune {
+		return rune(alphabet[strings.IndexRune(hexDigits, digit)])
+	}, hex.EncodeToString(sum[:])[:9])
+}

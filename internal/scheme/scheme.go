@@ -1,0 +1,27 @@
+// Package scheme registers every kind that Seedbed reads or writes.
+//
+// It is not part of Seedbed's public Go API.
+package scheme
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// Scheme knows Kubernetes' own kinds and Seedbed's.
+var Scheme = runtime.NewScheme()
+
+func init() {
+	builder := runtime.NewSchemeBuilder(
+		clientgoscheme.AddToScheme,
+		apiextensionsv1.AddToScheme,
+		agents.AddToScheme,
+		seedbed.AddToScheme,
+	)
+	utilruntime.Must(builder.AddToScheme(Scheme))
+}

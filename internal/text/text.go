@@ -1,0 +1,37 @@
+// Package text makes strings from users and spokes fit to store and to print.
+//
+// It is not part of Seedbed's public Go API.
+package text
+
+import (
+	"strings"
+	"unicode"
+)
+
+// MaxMessage is the most bytes in a message of ours. It is also an Event's limit.
+const MaxMessage = 1024
+
+const ellipsis = "..."
+
+// Clip shortens s to at most limit bytes, without splitting a character.
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
+}
+
+// Message clips s to MaxMessage.
+func Message(s string) string {
+	return Clip(s, MaxMessage)
+}
+
+// Printable replaces what a terminal would act on, rather than show, with spaces.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, s)
+}

@@ -1,0 +1,87 @@
+package direct
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/connection"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Deliver implements transport.Transport.
+func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wanted workload.Workload) error {
+	spoke, err := t.spoke(ref)
+	if err != nil {
+		return err
+	}
+	if observed == nil {
+		return t.create(ctx, spoke, ref, wanted)
+	}
+	updated := ref.Kind.Wrap(observed.Object().DeepCopyObject().(client.Object))
+	workload.Refresh(updated, wanted)
+	return explain(ref, spoke.Live.Update(ctx, updated.Object()))
+}
+
+// Withdraw implements transport.Transport.
+func (t *Transport) Withdraw(ctx context.Context, ref transport.Ref, observed workload.Workload) error {
+	spoke, err := t.spoke(ref)
+	if err != nil {
+		return err
+	}
+	err = spoke.Live.Delete(ctx, observed.Object(),
+		client.Preconditions{UID: new(observed.Object().GetUID())},
+		client.PropagationPolicy(metav1.DeletePropagationBackground))
+	return explain(ref, client.IgnoreNotFound(err))
+}
+
+// create uses a plain create because, unlike an apply, it cannot take over a stranger's object.
+func (t *Transport) create(ctx context.Context, spoke *connection.Spoke, ref transport.Ref, wanted workload.Workload) error {
+	if err := t.ensureNamespace(ctx, spoke, ref); err != nil {
+		return err
+	}
+	err := spoke.Live.Create(ctx, wanted.Object())
+	t.landings.record(ref, err)
+	if !apierrors.IsAlreadyExists(err) {
+		return explain(ref, err)
+	}
+
+	found, err := read(ctx, spoke.Live, ref)
+	switch {
+	case err != nil:
+		return explain(ref, err)
+	case found == nil || t.isOurs(found, ref):
+		return transport.ErrOutdated
+	}
+	return obstacle(seedbed.ReasonNameTaken,
+		"Seed %s already has a %s %s that is not this workload's copy: remove it there, or use another name",
+		ref.Binding.Seed, ref.Kind.Name(), ref.Key)
+}
+
+func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke, ref transport.Ref) error {
+	name := ref.Key.Namespace
+	namespace := &corev1.Namespace{}
+	err := spoke.GetCache().Get(ctx, client.ObjectKey{Name: name}, namespace)
+	if apierrors.IsNotFound(err) {
+		namespace.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: map[string]string{seedbed.FleetLabel: t.fleetID}}
+		err = spoke.Live.Create(ctx, namespace)
+	}
+	if apierrors.IsAlreadyExists(err) {
+		namespace = &corev1.Namespace{}
+		err = spoke.Live.Get(ctx, client.ObjectKey{Name: name}, namespace)
+	}
+	if err != nil {
+		return explain(ref, err)
+	}
+	if namespace.Labels[seedbed.FleetLabel] != t.fleetID && namespace.Labels[seedbed.AdoptedLabel] != "true" {
+		return obstacle(seedbed.ReasonNamespaceNotAdopted,
+			"Seed %s has a namespace %s that this fleet did not create: its admin can allow its use with the label %s=true",
+			ref.Binding.Seed, name, seedbed.AdoptedLabel)
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+// Package direct is the transport that calls a spoke's API server itself, over the
+// clusters that a multicluster-runtime provider engages.
+//
+// It is not part of Seedbed's public Go API.
+package direct
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/connection"
+	"github.com/seedbed-dev/seedbed/internal/notify"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// The hub's rights on a spoke.
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch;create
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list
+
+// Transport implements transport.Transport. Add it to the manager, which engages it.
+type Transport struct {
+	fleetID  string
+	events   notify.Topic[transport.Event]
+	landings *landings
+	spokes   sync.Map // Seed name to *connection.Spoke
+}
+
+var (
+	_ transport.Transport = &Transport{}
+	_ mcmanager.Runnable  = &Transport{}
+)
+
+// New returns a Transport for that fleet.
+func New(fleetID string, clk clock.PassiveClock) *Transport {
+	return &Transport{fleetID: fleetID, landings: newLandings(clk)}
+}
+
+// Start runs when this process becomes the leader, and so the only one that creates copies.
+func (t *Transport) Start(ctx context.Context) error {
+	t.landings.takeOver()
+	<-ctx.Done()
+	return nil
+}
+
+// Engage takes a spoke into use until ctx ends. Unlike the library's own sources it
+// never waits for the spoke, so it cannot hold up the others.
+func (t *Transport) Engage(ctx context.Context, name multicluster.ClusterName, engaged cluster.Cluster) error {
+	seed := name.String()
+	spoke, ok := engaged.(*connection.Spoke)
+	if !ok {
+		return fmt.Errorf("cluster %s was not engaged by the Seed provider", seed)
+	}
+	t.spokes.Store(seed, spoke)
+	context.AfterFunc(ctx, func() { t.spokes.CompareAndDelete(seed, spoke) })
+
+	for _, kind := range spoke.Kinds {
+		_, err := workload.OnChange(ctx, spoke.GetCache(), kind, func(w workload.Workload, _ bool) {
+			t.events.Publish(transport.Event{Seed: seed, Kind: kind.Name(), Key: client.ObjectKeyFromObject(w.Object())})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	t.events.Publish(transport.Event{Seed: seed})
+	return nil
+}
+
+// Subscribe implements transport.Transport.
+func (t *Transport) Subscribe(subscriber func(transport.Event)) {
+	t.events.Subscribe(subscriber)
+}
+
+// Connected implements transport.Transport.
+func (t *Transport) Connected(seed string) bool {
+	_, ok := t.spokes.Load(seed)
+	return ok
+}
+
+func (t *Transport) spoke(ref transport.Ref) (*connection.Spoke, error) {
+	value, ok := t.spokes.Load(ref.Binding.Seed)
+	if !ok {
+		return nil, transport.ErrNotConnected
+	}
+	spoke := value.(*connection.Spoke)
+	if !slices.Contains(spoke.Kinds, ref.Kind) {
+		return nil, obstacle(seedbed.ReasonSpokeRefused,
+			"Seed %s no longer serves the kind %s: its admin must restore the CRD", ref.Binding.Seed, ref.Kind.Name())
+	}
+	return spoke, nil
+}
+
+func obstacle(reason, format string, args ...any) error {
+	return &transport.Obstacle{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// explain turns the error of a call to a spoke into one of the transport's own.
+func explain(ref transport.Ref, err error) error {
+	var status apierrors.APIStatus
+	switch {
+	case err == nil:
+		return nil
+	case apierrors.IsConflict(err):
+		return transport.ErrOutdated
+	case errors.As(err, &status):
+		return obstacle(seedbed.ReasonSpokeRefused, "Seed %s refused the request, which will be retried: %v", ref.Binding.Seed, err)
+	}
+	// The error itself would tell tenants the spoke's address.
+	return obstacle(seedbed.ReasonSeedUnreachable, "Seed %s did not answer; the request will be retried", ref.Binding.Seed)
+}

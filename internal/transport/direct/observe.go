@@ -1,0 +1,83 @@
+package direct
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Observe implements transport.Transport.
+func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
+	spoke, err := t.spoke(ref)
+	if err != nil {
+		return nil, err
+	}
+	found, err := read(ctx, spoke.GetCache(), ref)
+	if err != nil || !t.isOurs(found, ref) {
+		return nil, err
+	}
+	return found, nil
+}
+
+// Confirm implements transport.Transport.
+func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.Confirmation, error) {
+	spoke, err := t.spoke(ref)
+	if err != nil {
+		return transport.Confirmation{}, err
+	}
+	// Asked first, so that a create cannot land between the reads and the verdict.
+	mayLand := t.landings.pending(ref)
+
+	found, err := read(ctx, spoke.Live, ref)
+	switch {
+	case err != nil:
+		return transport.Confirmation{}, explain(ref, err)
+	case t.isOurs(found, ref):
+		return transport.Confirmation{Presence: transport.Present}, nil
+	case mayLand:
+		return transport.Confirmation{Detail: "an unanswered request to create the copy may still arrive"}, nil
+	}
+
+	pods := &metav1.PartialObjectMetadataList{}
+	pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
+	if err := spoke.Live.List(ctx, pods, ref.Kind.Pods(ref.Key)...); err != nil {
+		return transport.Confirmation{}, explain(ref, err)
+	}
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; mayBelongTo(ref, pod, found) {
+			return transport.Confirmation{Detail: fmt.Sprintf("Pod %s is still there", pod.Name)}, nil
+		}
+	}
+	return transport.Confirmation{Presence: transport.Gone}, nil
+}
+
+// mayBelongTo gives a Pod that bears no binding's id to the object that now holds
+// the copy's name, if that controls it, and to the binding otherwise.
+func mayBelongTo(ref transport.Ref, pod client.Object, foreign workload.Workload) bool {
+	if id, labelled := pod.GetLabels()[seedbed.BindingIDLabel]; labelled {
+		return id == ref.Binding.ID
+	}
+	return foreign == nil || !metav1.IsControlledBy(pod, foreign.Object())
+}
+
+func (t *Transport) isOurs(found workload.Workload, ref transport.Ref) bool {
+	return found != nil && workload.IsCopy(found.Object(), t.fleetID, ref.Binding.ID)
+}
+
+// read returns whatever holds the copy's name, or nil.
+func read(ctx context.Context, reader client.Reader, ref transport.Ref) (workload.Workload, error) {
+	found := ref.Kind.New()
+	err := reader.Get(ctx, ref.Key, found.Object())
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return found, err
+}

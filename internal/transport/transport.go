@@ -1,0 +1,87 @@
+// Package transport is the seam between dispatch and the ways of reaching a spoke.
+// A transport delivers a copy, withdraws it and observes it. It exposes no client.
+//
+// It is not part of Seedbed's public Go API.
+package transport
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Transport carries copies to spokes. Every call has a deadline of its own, and
+// fails at once with ErrNotConnected if the Seed has no live connection.
+type Transport interface {
+	// Connected reports whether calls for that Seed can be made now.
+	Connected(seed string) bool
+	// Observe returns the copy as last heard of, without calling the spoke. Nil
+	// means only that none has been heard of.
+	Observe(ctx context.Context, ref Ref) (workload.Workload, error)
+	// Confirm asks the spoke itself whether the copy is there.
+	Confirm(ctx context.Context, ref Ref) (Confirmation, error)
+	// Deliver creates the wanted copy, or updates the observed one if that is not
+	// nil. It never touches an object that is not the binding's own.
+	Deliver(ctx context.Context, ref Ref, observed, wanted workload.Workload) error
+	// Withdraw asks the spoke to delete the observed copy.
+	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
+	// Subscribe adds a subscriber to news of copies and connections. It must not block.
+	Subscribe(subscriber func(Event))
+}
+
+// Ref names one binding's copy.
+type Ref struct {
+	Kind    workload.Kind
+	Key     client.ObjectKey
+	Binding binding.Binding
+	// UnrecordedSince is the workload's creation time if the hub has no record that
+	// a copy arrived. An earlier hub process may then have had a create under way.
+	UnrecordedSince time.Time
+}
+
+// Presence is what a spoke says of a copy.
+type Presence int
+
+// The values of Presence.
+const (
+	// Unknown means that the copy is not there, but a Pod of it is, or a create may still land.
+	Unknown Presence = iota
+	// Present means that the copy is there.
+	Present
+	// Gone means that nothing of the binding is there, or can arrive.
+	Gone
+)
+
+// Confirmation is the answer to Confirm.
+type Confirmation struct {
+	Presence Presence
+	// Detail says what stands between Unknown and Gone.
+	Detail string
+}
+
+// Event tells of a change on a Seed: to one copy or, with no Kind, that it has connected.
+type Event struct {
+	Seed string
+	Kind string
+	Key  client.ObjectKey
+}
+
+var (
+	// ErrNotConnected means that the Seed has no live connection. An Event follows when it has.
+	ErrNotConnected = errors.New("the Seed is not connected")
+	// ErrOutdated means that the spoke is ahead of what was observed.
+	ErrOutdated = errors.New("the copy has changed since it was observed")
+)
+
+// Obstacle is a failure that the workload's owner should be told of, and that may pass.
+type Obstacle struct {
+	Reason  string
+	Message string
+}
+
+func (o *Obstacle) Error() string { return o.Message }

@@ -1,0 +1,125 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/text"
+)
+
+// Sandboxes is the kind Sandbox.
+var Sandboxes Kind = sandboxKind{}
+
+type sandboxKind struct{}
+
+func (sandboxKind) Name() string                    { return agents.SandboxKind }
+func (sandboxKind) RunsOnce() bool                  { return true }
+func (sandboxKind) New() Workload                   { return sandbox{&agents.Sandbox{}} }
+func (sandboxKind) NewList() client.ObjectList      { return &agents.SandboxList{} }
+func (sandboxKind) Wrap(obj client.Object) Workload { return sandbox{obj.(*agents.Sandbox)} }
+
+func (sandboxKind) GroupKind() schema.GroupKind {
+	return agents.GroupVersion.WithKind(agents.SandboxKind).GroupKind()
+}
+
+// Pods goes by name, since another runtime's Pod does not bear the binding's id.
+func (sandboxKind) Pods(key client.ObjectKey) []client.ListOption {
+	return []client.ListOption{
+		client.InNamespace(key.Namespace),
+		client.MatchingFields{"metadata.name": key.Name},
+		client.MatchingLabels{agents.CreatedByLabel: agents.CreatedBySandbox},
+	}
+}
+
+type sandbox struct {
+	obj *agents.Sandbox
+}
+
+func (s sandbox) Object() client.Object { return s.obj }
+func (s sandbox) Revision() string      { return digest(&s.obj.Spec) }
+func (s sandbox) Finished() bool        { return s.obj.Status.Phase.Final() }
+
+func (s sandbox) Validate() error {
+	if s.obj.Spec.TemplateRef != nil {
+		return errors.New("spec.templateRef is not resolved by this version: put the Pod in spec.template")
+	}
+	_, err := sandboxpod.Parse(s.obj)
+	return err
+}
+
+func (s sandbox) TakeSpec(from Workload) {
+	from.(sandbox).obj.Spec.DeepCopyInto(&s.obj.Spec)
+}
+
+func (s sandbox) Status() Status {
+	status := &s.obj.Status
+	return Status{
+		ObservedGeneration: status.ObservedGeneration,
+		Phase:              string(status.Phase),
+		Message:            status.Message,
+		Conditions:         slices.Clone(status.Conditions),
+	}
+}
+
+func (s sandbox) SetStatus(to Status) {
+	status := &s.obj.Status
+	status.ObservedGeneration = to.ObservedGeneration
+	status.Phase = agents.SandboxPhase(to.Phase)
+	status.Message = to.Message
+	status.Conditions = to.Conditions
+}
+
+func (s sandbox) StatusError() error {
+	if problem := s.obj.Unreadable.Status; problem != "" {
+		return fmt.Errorf("status: %s", problem)
+	}
+	return nil
+}
+
+func (s sandbox) TakeStatus(from Workload) {
+	status := from.(sandbox).obj.Status.DeepCopy()
+	pod := &status.PodInfo
+	for _, name := range []*string{&status.NodeName, &status.SandboxIP, &status.UpdateRevision, &pod.NodeName, &pod.PodIP} {
+		*name = text.Clip(*name, maxName)
+	}
+	pod.PodUID = types.UID(text.Clip(string(pod.PodUID), maxName))
+	pod.Labels, pod.Annotations = boundedMap(pod.Labels), boundedMap(pod.Annotations)
+	s.obj.Status = *status
+}
+
+func (s sandbox) Settled() bool {
+	conditions := s.obj.Status.Conditions
+	if s.obj.Spec.Paused {
+		return s.Finished() || meta.IsStatusConditionTrue(conditions, agents.ConditionPaused)
+	}
+	return s.Finished() || meta.IsStatusConditionTrue(conditions, agents.ConditionReady)
+}
+
+func (s sandbox) Fail(message string) {
+	s.obj.Status.Phase, s.obj.Status.Message = agents.SandboxFailed, message
+}
+
+const (
+	maxName    = 253
+	maxEntries = 64
+)
+
+func boundedMap(m map[string]string) map[string]string {
+	if len(m) == 0 {
+		return nil
+	}
+	bounded := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(m))[:min(len(m), maxEntries)] {
+		bounded[text.Clip(key, text.MaxMessage)] = text.Message(m[key])
+	}
+	return bounded
+}

@@ -1,0 +1,64 @@
+package workload
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/text"
+)
+
+// The phases that the hub itself gives a workload of any kind.
+const (
+	PhasePending     = "Pending"
+	PhaseTerminating = "Terminating"
+)
+
+// Status is the part of a status that all kinds have.
+type Status struct {
+	ObservedGeneration int64
+	Phase              string
+	Message            string
+	Conditions         []metav1.Condition
+}
+
+// Condition returns the condition of that type, or nil.
+func (s *Status) Condition(conditionType string) *metav1.Condition {
+	return meta.FindStatusCondition(s.Conditions, conditionType)
+}
+
+// Set adds or updates a condition. Its transition time moves only with its status.
+func (s *Status) Set(condition metav1.Condition, now time.Time) {
+	condition.Message = text.Message(condition.Message)
+	condition.LastTransitionTime = metav1.NewTime(now).Rfc3339Copy()
+	meta.SetStatusCondition(&s.Conditions, condition)
+}
+
+// Remove drops a condition.
+func (s *Status) Remove(conditionType string) {
+	meta.RemoveStatusCondition(&s.Conditions, conditionType)
+}
+
+// HubConditions are the types that only the hub may set, the most telling first.
+var HubConditions = []string{
+	seedbed.WorkloadWithdrawn, seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadDispatched,
+}
+
+// Obstacle returns the hub condition that holds the workload up, or nil.
+func (s *Status) Obstacle() *metav1.Condition {
+	for _, conditionType := range HubConditions {
+		if c := s.Condition(conditionType); c != nil && c.Status == metav1.ConditionFalse {
+			return c
+		}
+	}
+	return nil
+}
+
+// Delivered reports whether the hub has ever recorded a copy on the spoke.
+func (s *Status) Delivered() bool {
+	c := s.Condition(seedbed.WorkloadDispatched)
+	return c != nil && (c.Status == metav1.ConditionTrue ||
+		c.Reason == seedbed.ReasonUpdatePending || c.Reason == seedbed.ReasonCopyLost)
+}
