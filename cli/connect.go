@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/scheme"
+)
+
+// cluster is the cluster that kubectl's usual flags name.
+type cluster struct {
+	*genericclioptions.ConfigFlags
+}
+
+func addClusterFlags(cmd *cobra.Command) cluster {
+	flags := &genericclioptions.ConfigFlags{
+		KubeConfig: new(""), Context: new(""), Namespace: new(""), Timeout: new("30s"),
+		Impersonate: new(""), ImpersonateGroup: &[]string{},
+		WrapConfigFn: func(config *rest.Config) *rest.Config {
+			config.QPS = -1
+			config.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
+			return config
+		},
+	}
+	flags.AddFlags(cmd.Flags())
+	return cluster{flags}
+}
+
+func (c cluster) client() (client.Client, error) {
+	// With no kubeconfig at all, the flags would fall back on localhost:8080.
+	if raw, err := c.ToRawKubeConfigLoader().RawConfig(); err == nil && len(raw.Clusters) == 0 && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return nil, errNoKubeconfig
+	}
+	config, err := c.ToRESTConfig()
+	if err != nil {
+		return nil, explainConfig(err)
+	}
+	return client.New(config, client.Options{Scheme: scheme.Scheme})
+}
+
+var errNoKubeconfig = errors.New("no cluster is configured: pass --kubeconfig, or set KUBECONFIG")
+
+func explainConfig(err error) error {
+	if clientcmd.IsEmptyConfig(err) {
+		return errNoKubeconfig
+	}
+	return err
+}

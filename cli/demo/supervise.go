@@ -1,0 +1,120 @@
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seedbed-dev/seedbed/devfleet"
+)
+
+func newSupervise(dir *directory) *cobra.Command {
+	var options devfleet.Options
+	cmd := &cobra.Command{Use: "supervise", Hidden: true, Args: cobra.NoArgs}
+	addFleetFlags(cmd, &options)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		signal.Ignore(syscall.SIGPIPE) // "up" may be gone
+		err := supervise(cmd.Context(), *dir, options, os.Stdout)
+		if err != nil {
+			for line := range strings.SplitSeq(err.Error(), "\n") {
+				_, _ = fmt.Fprintln(os.Stdout, failurePrefix+line)
+			}
+		}
+		return err
+	}
+	return cmd
+}
+
+// supervise runs the fleet until ctx ends. It closes progress once the fleet is up.
+func supervise(ctx context.Context, dir directory, options devfleet.Options, progress *os.File) (err error) {
+	file, err := dir.claim()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if err := errors.Join(publish(file, contact{PID: os.Getpid()}), devfleet.RemoveFiles(string(dir))); err != nil {
+		return err
+	}
+
+	options.Dir, options.Progress = string(dir), progress
+	if options.Binary, err = os.Executable(); err != nil {
+		return err
+	}
+	fleet, err := devfleet.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, fleet.Stop()) }()
+
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	control := &control{fleet: fleet, token: rand.Text()}
+	if err := publish(file, contact{PID: os.Getpid(), Address: listener.Addr().String(), Token: control.token}); err != nil {
+		return err
+	}
+	_ = progress.Close()
+
+	server := &http.Server{Handler: control, ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// control serves the other demo commands, one at a time.
+type control struct {
+	fleet *devfleet.Fleet
+	token string
+	mu    sync.Mutex
+}
+
+func (c *control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+c.token)) != 1 {
+		http.Error(w, "wrong token", http.StatusUnauthorized)
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// An interrupted "restart" must not leave the process down.
+	answer, err := c.act(context.WithoutCancel(r.Context()), strings.TrimPrefix(r.URL.Path, "/"), r.URL.Query().Get("cluster"))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	_, _ = fmt.Fprint(w, answer)
+}
+
+func (c *control) act(ctx context.Context, action, name string) (string, error) {
+	var spokes []string
+	for _, spoke := range c.fleet.Spokes() {
+		spokes = append(spokes, spoke.Name)
+	}
+	switch cluster := c.fleet.Cluster(name); {
+	case action == "spokes":
+		return strings.Join(spokes, " "), nil
+	case cluster == nil:
+		return "", fmt.Errorf("the demo has no cluster %q, only %s, %s", name, devfleet.HubName, strings.Join(spokes, ", "))
+	case action == "cut":
+		return "", cluster.Cut()
+	case action == "heal":
+		return "", cluster.Heal()
+	case action == "restart":
+		return "", cluster.Restart(ctx)
+	}
+	return "", fmt.Errorf("the running demo has no action %q", action)
+}

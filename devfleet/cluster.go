@@ -1,0 +1,88 @@
+package devfleet
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/devfleet/internal/proxy"
+	"github.com/seedbed-dev/seedbed/devfleet/internal/simulator"
+)
+
+// Pod annotations that steer the Local backend's simulated kubelet.
+const (
+	// ExitCodeAnnotation makes the Pod end, with that exit code.
+	ExitCodeAnnotation = simulator.ExitCodeAnnotation
+	// WaitingAnnotation keeps the Pod from starting, for that reason, such as ImagePullBackOff.
+	WaitingAnnotation = simulator.WaitingAnnotation
+)
+
+// Cluster is the hub or one spoke. Its Kubeconfig, Config and Client are an admin's,
+// and go straight to the API server: faults lie only between the hub and a spoke.
+type Cluster struct {
+	// Name is "hub", or the name of the spoke's Seed.
+	Name string
+	// Kubeconfig is the path of a kubeconfig file.
+	Kubeconfig string
+	Config     *rest.Config
+	// Client is uncached, and knows Kubernetes' kinds and Seedbed's.
+	Client client.WithWatch
+
+	stateDir string
+	auditLog string
+	seedbed  program
+	proxy    *proxy.Proxy
+}
+
+// program is a cluster's Seedbed process: the hub or the seedlet.
+type program interface {
+	start(ctx context.Context, args []string) error
+	kill(ctx context.Context) error
+}
+
+func (f *Fleet) newCluster(name string) *Cluster {
+	return &Cluster{
+		Name:       name,
+		Kubeconfig: kubeconfigPath(f.options.Dir, name),
+		stateDir:   filepath.Join(f.options.Dir, stateDir, name),
+	}
+}
+
+// Cut makes the spoke a black hole to the hub: connections stay open and new ones
+// are accepted, but nothing gets through. What was sent arrives after Heal.
+func (c *Cluster) Cut() error { return c.setFault(proxy.Fault{Hold: true}) }
+
+// Refuse breaks the hub's connections to the spoke, and resets each new one.
+func (c *Cluster) Refuse() error { return c.setFault(proxy.Fault{Refuse: true}) }
+
+// Delay adds that much to each round trip between the hub and the spoke.
+func (c *Cluster) Delay(roundTrip time.Duration) error {
+	return c.setFault(proxy.Fault{Delay: roundTrip / 2})
+}
+
+// Heal ends a Cut, Refuse or Delay.
+func (c *Cluster) Heal() error { return c.setFault(proxy.Fault{}) }
+
+func (c *Cluster) setFault(fault proxy.Fault) error {
+	if c.proxy == nil {
+		return errors.New("only a spoke can be cut off or healed, not the hub")
+	}
+	c.proxy.Set(fault)
+	return nil
+}
+
+// Kill ends the cluster's hub or seedlet process with SIGKILL, and keeps it down until Restart.
+func (c *Cluster) Kill(ctx context.Context) error { return c.seedbed.kill(ctx) }
+
+// Restart kills that process, if it runs, and starts a new one with these flags
+// added to its usual ones. It returns once the process is ready.
+func (c *Cluster) Restart(ctx context.Context, flags ...string) error {
+	if err := c.seedbed.kill(ctx); err != nil {
+		return err
+	}
+	return c.seedbed.start(ctx, flags)
+}

@@ -1,0 +1,195 @@
+// Package devfleet starts a throw-away Seedbed fleet, and cuts, stalls and heals
+// its spokes. Seedbed's demo and tests use it, and so can your own e2e suite.
+//
+// The Local backend runs real API servers and controller managers, on real etcd,
+// on loopback. It needs neither Docker nor root. Nodes, the scheduler, kubelets and
+// storage are simulated there, so no container runs.
+package devfleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// HubName is the name of the hub's Cluster. Spokes are spoke-1, spoke-2 and so on.
+	HubName = "hub"
+	// MaxSpokes is the most spokes in a fleet. Each takes about 400 MiB of memory.
+	MaxSpokes = 20
+
+	defaultSpokes = 3
+	startTimeout  = 15 * time.Minute
+	// stateDir, within Options.Dir, is the fleet's own, and is removed whole.
+	stateDir = ".devfleet"
+)
+
+// Options configures a fleet.
+type Options struct {
+	// Dir receives a kubeconfig for each cluster, logs/, and the fleet's state. Required.
+	Dir string
+	// Spokes is the number of spokes. The default is 3.
+	Spokes int
+	// Binary is the seedbed program. The default is the one on PATH.
+	Binary string
+	// Progress receives a line for each step of the start. The default is none.
+	Progress io.Writer
+	// Audit makes the API servers record every write, for Cluster.Writes.
+	Audit bool
+}
+
+// Fleet is a running hub with its spokes.
+type Fleet struct {
+	options Options
+	hub     *Cluster
+	spokes  []*Cluster
+
+	mu       sync.Mutex
+	cleanups []func() error
+}
+
+// Start returns once every spoke is a Healthy Seed, with its namespace "default"
+// adopted. ctx bounds only the start: the fleet runs until Stop.
+func Start(ctx context.Context, options Options) (*Fleet, error) {
+	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+
+	f := &Fleet{options: options}
+	f.hub = f.newCluster(HubName)
+	for i := range options.Spokes {
+		f.spokes = append(f.spokes, f.newCluster(fmt.Sprintf("spoke-%d", i+1)))
+	}
+	for _, step := range []func(context.Context) error{f.prepareDir, f.startLocal, f.awaitHealthy} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, f.Stop())
+		}
+	}
+	return f, nil
+}
+
+// Hub returns the hub's cluster.
+func (f *Fleet) Hub() *Cluster { return f.hub }
+
+// Spokes returns the spokes, in the order of their numbers.
+func (f *Fleet) Spokes() []*Cluster { return slices.Clone(f.spokes) }
+
+// Clusters returns the hub, and then the spokes.
+func (f *Fleet) Clusters() []*Cluster { return append([]*Cluster{f.hub}, f.spokes...) }
+
+// Cluster returns the hub or spoke of that name, or nil.
+func (f *Fleet) Cluster(name string) *Cluster {
+	for _, cluster := range f.Clusters() {
+		if cluster.Name == name {
+			return cluster
+		}
+	}
+	return nil
+}
+
+// Stop ends every process of the fleet, and removes all that it wrote but the logs.
+func (f *Fleet) Stop() error {
+	f.mu.Lock()
+	cleanups := f.cleanups
+	f.cleanups = nil
+	f.mu.Unlock()
+
+	var errs []error
+	for _, cleanup := range slices.Backward(cleanups) {
+		errs = append(errs, cleanup())
+	}
+	return errors.Join(errs...)
+}
+
+// RemoveFiles removes the kubeconfigs and state of a fleet that was killed before
+// it could stop. It does nothing to a directory that no fleet has used.
+func RemoveFiles(dir string) error {
+	state := filepath.Join(dir, stateDir)
+	entries, err := os.ReadDir(state)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries { // a folder for each cluster
+		if removeErr := os.Remove(kubeconfigPath(dir, entry.Name())); !errors.Is(removeErr, os.ErrNotExist) {
+			err = errors.Join(err, removeErr)
+		}
+	}
+	return errors.Join(err, os.RemoveAll(state))
+}
+
+func (o *Options) complete() (err error) {
+	o.Spokes = cmp.Or(o.Spokes, defaultSpokes)
+	if o.Progress == nil {
+		o.Progress = io.Discard
+	}
+	switch {
+	case o.Dir == "":
+		return errors.New("a fleet needs a directory")
+	case o.Spokes < 1 || o.Spokes > MaxSpokes:
+		return fmt.Errorf("a fleet has 1 to %d spokes, not %d", MaxSpokes, o.Spokes)
+	}
+	if o.Binary, err = exec.LookPath(cmp.Or(o.Binary, "seedbed")); err != nil {
+		return fmt.Errorf("find the seedbed program: %w", err)
+	}
+	o.Dir, err = filepath.Abs(o.Dir)
+	return err
+}
+
+func (f *Fleet) prepareDir(context.Context) error {
+	state := filepath.Join(f.options.Dir, stateDir)
+	taken := []string{state}
+	for _, cluster := range f.Clusters() {
+		taken = append(taken, cluster.Kubeconfig)
+	}
+	for _, path := range taken {
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s already exists: remove it, or use another directory", path)
+		}
+	}
+	f.onStop(func() error { return RemoveFiles(f.options.Dir) })
+	errs := []error{os.MkdirAll(f.logDir(), 0o750)}
+	for _, cluster := range f.Clusters() {
+		errs = append(errs, os.MkdirAll(cluster.stateDir, 0o700))
+	}
+	return errors.Join(errs...)
+}
+
+func (f *Fleet) onStop(cleanup func() error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.cleanups = append(f.cleanups, cleanup)
+}
+
+func (f *Fleet) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(f.options.Progress, format+"\n", args...)
+}
+
+func (f *Fleet) logDir() string { return filepath.Join(f.options.Dir, "logs") }
+
+func kubeconfigPath(dir, cluster string) string { return filepath.Join(dir, cluster+".kubeconfig") }
+
+// each runs do for all the clusters at once.
+func each(ctx context.Context, clusters []*Cluster, do func(context.Context, *Cluster) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, cluster := range clusters {
+		group.Go(func() error {
+			if err := do(ctx, cluster); err != nil {
+				return fmt.Errorf("%s: %w", cluster.Name, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,161 @@
+// Package controlplane runs a real Kubernetes control plane on loopback.
+package controlplane
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+
+	"github.com/seedbed-dev/seedbed/devfleet/internal/assets"
+	"github.com/seedbed-dev/seedbed/devfleet/internal/process"
+	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
+)
+
+// controllers are those that need no real node.
+const controllers = "garbagecollector,namespace,serviceaccount,serviceaccount-token,root-ca-cert-publisher," +
+	"pvc-protection,resourcequota,clusterrole-aggregation"
+
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- {level: Metadata, verbs: [create, update, patch, delete, deletecollection]}
+`
+
+// Options configures a control plane.
+type Options struct {
+	Name     string
+	Programs assets.Programs
+	EtcdURL  string
+	StateDir string
+	LogDir   string
+	// AuditLog, if set, receives a line for each write.
+	AuditLog string
+}
+
+// ControlPlane is a running API server and, if there is one, controller manager.
+type ControlPlane struct {
+	// Address is the API server's host and port.
+	Address string
+	Admin   *rest.Config
+
+	options   Options
+	processes []*process.Process
+}
+
+// Start returns once the API server is ready.
+func Start(ctx context.Context, options Options) (*ControlPlane, error) {
+	address, err := process.FreeAddress(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &ControlPlane{Address: address, options: options}
+	for _, step := range []func(context.Context) error{p.writeFiles, p.startAPIServer, p.startControllerManager} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, p.Stop())
+		}
+	}
+	return p, nil
+}
+
+// Stop kills the processes. Their data is thrown away, so there is nothing to flush.
+func (p *ControlPlane) Stop() error {
+	var errs []error
+	for _, child := range p.processes {
+		errs = append(errs, child.Kill())
+	}
+	return errors.Join(errs...)
+}
+
+func (p *ControlPlane) file(name string) string { return filepath.Join(p.options.StateDir, name) }
+
+func (p *ControlPlane) writeFiles(context.Context) error {
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, []string{"localhost"})
+	if err != nil {
+		return err
+	}
+	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return err
+	}
+	p.Admin = &rest.Config{
+		Host: "https://" + p.Address, BearerToken: rand.Text(), QPS: -1,
+		TLSClientConfig: rest.TLSClientConfig{CAData: certificate},
+	}
+	errs := []error{kubeconfig.Write(p.file("admin.kubeconfig"), p.options.Name, p.Admin)}
+	for name, data := range map[string][]byte{
+		"tls.crt":     certificate,
+		"tls.key":     key,
+		"signing.key": signingKey,
+		"tokens.csv":  fmt.Appendf(nil, "%s,admin,admin,system:masters\n", p.Admin.BearerToken),
+		"audit.yaml":  []byte(auditPolicy),
+	} {
+		errs = append(errs, os.WriteFile(p.file(name), data, 0o600))
+	}
+	return errors.Join(errs...)
+}
+
+func (p *ControlPlane) startAPIServer(ctx context.Context) error {
+	host, port, err := net.SplitHostPort(p.Address)
+	if err != nil {
+		return err
+	}
+	// These admission plugins leave work for controllers that do not run here.
+	disabled := "TaintNodesByCondition"
+	if p.options.Programs.ControllerManager == "" {
+		disabled += ",ServiceAccount,StorageObjectInUseProtection,ResourceQuota"
+	}
+	args := []string{
+		"--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port, "--endpoint-reconciler-type=none",
+		"--tls-cert-file=" + p.file("tls.crt"), "--tls-private-key-file=" + p.file("tls.key"),
+		"--etcd-servers=" + p.options.EtcdURL, "--etcd-prefix=/" + p.options.Name,
+		"--token-auth-file=" + p.file("tokens.csv"), "--authorization-mode=RBAC",
+		"--service-account-issuer=https://" + p.options.Name + ".devfleet.invalid",
+		"--service-account-key-file=" + p.file("signing.key"), "--service-account-signing-key-file=" + p.file("signing.key"),
+		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged", "--disable-admission-plugins=" + disabled,
+	}
+	if p.options.AuditLog != "" {
+		args = append(args, "--audit-policy-file="+p.file("audit.yaml"), "--audit-log-path="+p.options.AuditLog, "--audit-log-maxsize=10000")
+	}
+	client, err := rest.HTTPClientFor(p.Admin)
+	if err != nil {
+		return err
+	}
+	return p.run(ctx, p.options.Programs.APIServer, "apiserver", args, process.HTTPReady(client, p.Admin.Host+"/readyz"))
+}
+
+func (p *ControlPlane) startControllerManager(ctx context.Context) error {
+	if p.options.Programs.ControllerManager == "" {
+		return nil
+	}
+	admin, err := kubernetes.NewForConfig(p.Admin)
+	if err != nil {
+		return err
+	}
+	// No Pod is admitted until the controller manager has made this account.
+	ready := func(ctx context.Context) bool {
+		_, err := admin.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		return err == nil
+	}
+	return p.run(ctx, p.options.Programs.ControllerManager, "controller-manager", []string{
+		"--kubeconfig=" + p.file("admin.kubeconfig"), "--controllers=" + controllers, "--leader-elect=false", "--secure-port=0",
+		"--service-account-private-key-file=" + p.file("signing.key"), "--root-ca-file=" + p.file("tls.crt"),
+		"--kube-api-qps=500", "--kube-api-burst=1000",
+	}, ready)
+}
+
+func (p *ControlPlane) run(ctx context.Context, program, logName string, args []string, ready func(context.Context) bool) error {
+	child := process.New(program, filepath.Join(p.options.LogDir, p.options.Name+"-"+logName+".log"))
+	p.processes = append(p.processes, child)
+	return child.Start(ctx, args, ready)
+}

@@ -1,0 +1,155 @@
+// Package proxy is a TCP proxy that can refuse, black-hole or delay its traffic.
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"sync"
+	"time"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	chunkSize   = 32 << 10
+	// window is how many chunks can be under way in one direction of one connection.
+	window = 256
+)
+
+// Fault is what the proxy does to traffic. The zero value passes it on.
+type Fault struct {
+	// Refuse closes every connection.
+	Refuse bool
+	// Hold passes nothing on, and closes nothing. As with dropped packets, which TCP
+	// sends again, what was held arrives once the fault ends.
+	Hold bool
+	// Delay is added in each direction.
+	Delay time.Duration
+}
+
+// Proxy forwards connections to one address.
+type Proxy struct {
+	listener net.Listener
+	target   string
+	running  sync.WaitGroup
+
+	mu    sync.Mutex
+	fault Fault
+	// changed is signalled with each new fault.
+	changed *sync.Cond
+	conns   map[net.Conn]bool
+}
+
+// Listen starts a proxy that runs until Close.
+func Listen(ctx context.Context, address, target string) (*Proxy, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{listener: listener, target: target, conns: map[net.Conn]bool{}}
+	p.changed = sync.NewCond(&p.mu)
+	p.running.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			p.running.Go(func() { p.serve(context.WithoutCancel(ctx), conn) })
+		}
+	})
+	return p, nil
+}
+
+// Address returns the host and port to connect to.
+func (p *Proxy) Address() string { return p.listener.Addr().String() }
+
+// Set changes the fault, for open connections too.
+func (p *Proxy) Set(fault Fault) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fault = fault
+	if fault.Refuse {
+		for conn := range p.conns {
+			_ = conn.Close()
+		}
+	}
+	p.changed.Broadcast()
+}
+
+// Close ends the proxy and its connections.
+func (p *Proxy) Close() error {
+	err := p.listener.Close()
+	p.Set(Fault{Refuse: true})
+	p.running.Wait()
+	return err
+}
+
+func (p *Proxy) serve(ctx context.Context, client net.Conn) {
+	defer p.drop(client)
+	if !p.admit(client) {
+		return
+	}
+	server, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", p.target)
+	if err != nil {
+		return
+	}
+	defer p.drop(server)
+	if !p.admit(server) {
+		return
+	}
+	var directions sync.WaitGroup
+	directions.Go(func() { p.forward(server, client) })
+	directions.Go(func() { p.forward(client, server) })
+	directions.Wait()
+}
+
+func (p *Proxy) admit(conn net.Conn) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.conns[conn] = true
+	return !p.fault.Refuse
+}
+
+func (p *Proxy) drop(conn net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.conns, conn)
+	_ = conn.Close()
+}
+
+type chunk struct {
+	data []byte
+	read time.Time
+}
+
+// forward reads ahead of its writes, so that a delay costs latency and not bandwidth.
+func (p *Proxy) forward(to, from net.Conn) {
+	chunks := make(chan chunk, window)
+	go func() {
+		defer close(chunks)
+		buffer := make([]byte, chunkSize)
+		for {
+			n, err := from.Read(buffer)
+			chunks <- chunk{data: bytes.Clone(buffer[:n]), read: time.Now()}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	for next := range chunks {
+		time.Sleep(time.Until(next.read.Add(p.awaitPassage().Delay)))
+		if _, err := to.Write(next.data); err != nil {
+			_ = from.Close()
+		}
+	}
+	_ = to.Close()
+}
+
+func (p *Proxy) awaitPassage() Fault {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.fault.Hold {
+		p.changed.Wait()
+	}
+	return p.fault
+}

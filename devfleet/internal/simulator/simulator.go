@@ -1,0 +1,127 @@
+// Package simulator stands in for a cluster's nodes, scheduler, kubelets and storage.
+// Pods and claims go through their real API states, but nothing runs and nothing is stored.
+package simulator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+)
+
+const (
+	nodeCount   = 2
+	workers     = 8
+	provisioner = "devfleet.seedbed.dev/simulated"
+	callTimeout = 10 * time.Second
+)
+
+// storageClasses holds the default class, and the one in OpenKruise's sample Sandbox.
+var storageClasses = []string{"standard", "alicloud-disk-ssd"}
+
+type simulator struct {
+	client kubernetes.Interface
+	pods   corelisters.PodLister
+	nodes  corelisters.NodeLister
+	queue  workqueue.TypedRateLimitingInterface[cache.ObjectName]
+	// started numbers the Pods, to give each an address and a node in turn.
+	started   atomic.Uint32
+	scheduled atomic.Uint32
+}
+
+// Start creates the nodes and storage classes, and simulates until stop is called.
+func Start(ctx context.Context, cluster string, config *rest.Config) (stop func() error, err error) {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := furnish(ctx, client, cluster); err != nil {
+		return nil, fmt.Errorf("create simulated nodes and storage: %w", err)
+	}
+
+	factory := informers.NewSharedInformerFactory(client, 0)
+	pods := factory.Core().V1().Pods()
+	s := &simulator{
+		client: client, pods: pods.Lister(), nodes: factory.Core().V1().Nodes().Lister(),
+		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, time.Second)),
+	}
+	enqueue := func(pod any) { s.queue.Add(cache.MetaObjectToName(pod.(*corev1.Pod))) }
+	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: enqueue, UpdateFunc: func(_, pod any) { enqueue(pod) },
+	}); err != nil {
+		return nil, err
+	}
+
+	runCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	factory.Start(runCtx.Done())
+	factory.WaitForCacheSync(ctx.Done())
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() { s.work(runCtx) })
+	}
+	return func() error {
+		cancel()
+		s.queue.ShutDown()
+		running.Wait()
+		factory.Shutdown()
+		return nil
+	}, nil
+}
+
+func (s *simulator) work(ctx context.Context) {
+	for {
+		name, shutdown := s.queue.Get()
+		if shutdown {
+			return
+		}
+		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
+		if pod, err := s.pods.Pods(name.Namespace).Get(name.Name); err == nil && s.advance(callCtx, pod.DeepCopy()) != nil {
+			s.queue.AddRateLimited(name)
+		} else {
+			s.queue.Forget(name)
+		}
+		cancel()
+		s.queue.Done(name)
+	}
+}
+
+func furnish(ctx context.Context, client kubernetes.Interface, cluster string) error {
+	var errs []error
+	room := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("32"), corev1.ResourceMemory: resource.MustParse("128Gi"), corev1.ResourcePods: resource.MustParse("250"),
+	}
+	for i := range nodeCount {
+		name := fmt.Sprintf("%s-simulated-%d", cluster, i+1)
+		_, err := client.CoreV1().Nodes().Create(ctx, &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
+			Status: corev1.NodeStatus{
+				Capacity: room, Allocatable: room,
+				Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated"}},
+			},
+		}, metav1.CreateOptions{})
+		errs = append(errs, err)
+	}
+	for i, name := range storageClasses {
+		class := &storagev1.StorageClass{
+			ObjectMeta:  metav1.ObjectMeta{Name: name, Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": strconv.FormatBool(i == 0)}},
+			Provisioner: provisioner, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+		}
+		_, err := client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{})
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
