@@ -1,0 +1,46 @@
+package dispatch
+
+import (
+	"fmt"
+	"testing"
+
+	"pgregory.net/rapid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var queue []reconcile.Request
+		l := &lanes{requeue: func(req reconcile.Request) { queue = append(queue, req) }}
+		total := rapid.IntRange(1, 4*laneWidth).Draw(t, "requests")
+		for i := range total {
+			queue = append(queue, reconcile.Request{NamespacedName: client.ObjectKey{Name: fmt.Sprint(i)}})
+		}
+
+		busy, done := 0, 0
+		for len(queue) > 0 || busy > 0 {
+			// Mostly take new work, so that the lane fills.
+			if len(queue) == 0 || (busy > 0 && rapid.IntRange(0, 9).Draw(t, "finish") == 9) {
+				l.leave("slow")
+				busy, done = busy-1, done+1
+				continue
+			}
+			req := queue[0]
+			queue = queue[1:]
+			switch {
+			case done > 0 && rapid.Bool().Draw(t, "deleted meanwhile"):
+				done++
+			case l.enter("slow", req):
+				busy++
+			}
+			if busy > laneWidth || !l.enter("other", req) {
+				t.Fatalf("%d busy, or another Seed was kept out", busy)
+			}
+			l.leave("other")
+		}
+		if done != total || len(l.seeds) != 0 {
+			t.Fatalf("%d of %d done, %d lanes left", done, total, len(l.seeds))
+		}
+	})
+}

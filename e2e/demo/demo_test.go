@@ -1,0 +1,132 @@
+// Package demo tests the demo as a newcomer uses it: with the program alone.
+package demo
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+)
+
+func TestDemo(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(250 * time.Millisecond)
+	RunSpecs(t, "The demo")
+}
+
+const manifest = `apiVersion: agents.kruise.io/v1alpha1
+kind: Sandbox
+metadata:
+  name: NAME
+  annotations: {seedbed.dev/seed-selector: "seedbed.dev/seed=spoke-2"}
+spec:
+  template:
+    spec:
+      containers: [{name: main, image: busybox}]
+`
+
+var _ = Describe("The demo", Ordered, func() {
+	ctx := context.Background()
+	var binary, dir string
+
+	demo := func(args ...string) (string, error) {
+		return harness.Run(ctx, binary, append([]string{"demo", "--dir", dir}, args...)...)
+	}
+	onHub := func(args ...string) (string, error) {
+		return harness.Run(ctx, binary, append(args, "--kubeconfig", filepath.Join(dir, "hub.kubeconfig"))...)
+	}
+	failure := func(output string, err error) string {
+		GinkgoHelper()
+		Expect(err).To(HaveOccurred(), output)
+		return output
+	}
+	file := func(name string) string {
+		return harness.WriteFile("box.yaml", strings.Replace(manifest, "NAME", name, 1))
+	}
+
+	BeforeAll(func() {
+		binary, dir = harness.Build(ctx), filepath.Join(GinkgoT().TempDir(), "with space")
+		DeferCleanup(func() { Expect(demo("down")).Error().NotTo(HaveOccurred()) })
+	})
+
+	It("says so when none is running", func() {
+		Expect(failure(demo("cut", "spoke-1"))).To(ContainSubstring("no demo is running"))
+		Expect(failure(demo("up", "--spokes", "0"))).To(ContainSubstring("from 1 to"))
+	})
+
+	It("comes up Healthy, says what is simulated, and is safe to start twice", func() {
+		Expect(demo("up", "--spokes", "2")).To(And(ContainSubstring("simulated"), ContainSubstring("spoke-1, spoke-2.")))
+		Expect(onHub("status")).To(And(MatchRegexp(`spoke-1 +Healthy`), MatchRegexp(`spoke-2 +Healthy`)))
+		Expect(filepath.Join(dir, "spoke-2.kubeconfig")).To(BeARegularFile())
+		Expect(demo("up")).To(ContainSubstring("The demo is running"))
+		Expect(failure(demo("up", "--spokes", "3"))).To(ContainSubstring("already running with 2"))
+	})
+
+	It("runs the examples", func() {
+		Expect(onHub("apply", "-f", "../../manifests/examples", "--wait", "60s")).To(ContainSubstring("sandbox/shell applied"))
+		Expect(onHub("status")).To(And(MatchRegexp(`shell +Sandbox +Running +True +spoke-`), MatchRegexp(`parked +Sandbox +Paused +False +spoke-1`)))
+		Expect(onHub("delete", "-f", "../../manifests/examples")).To(ContainSubstring("sandbox/shell deleted"))
+		Eventually(onHub).WithArguments("status").Should(ContainSubstring("No workloads"))
+	})
+
+	It("applies a file as Windows saves it, and nothing from a broken one", func() {
+		saved := "\uFEFF---\r\n" + strings.ReplaceAll(strings.Replace(manifest, "NAME", "windows", 1), "\n", "\r\n")
+		Expect(onHub("apply", "-f", harness.WriteFile("box.yaml", saved), "--wait", "60s")).To(Equal("sandbox/windows applied\n"))
+		Expect(failure(onHub("apply", "-f", file("never"), "-f", harness.WriteFile("broken.yaml", "kind: [")))).To(ContainSubstring("broken.yaml"))
+		Expect(onHub("status")).NotTo(ContainSubstring("never"))
+	})
+
+	It("cuts, heals and restarts", func() {
+		Expect(demo("cut", "spoke-2")).To(ContainSubstring("cut off"))
+		Eventually(onHub).WithArguments("status").Should(And(MatchRegexp(`spoke-2 +Unhealthy`), MatchRegexp(`windows +Sandbox +Running +Unknown`)))
+		Expect(failure(onHub("apply", "-f", file("late"), "--wait", "2s"))).To(ContainSubstring("still Pending"))
+
+		Expect(demo("restart", "hub")).To(ContainSubstring("restarted"))
+		Expect(demo("restart", "spoke-2")).To(ContainSubstring("restarted"))
+		Expect(demo("heal", "spoke-2")).To(ContainSubstring("healed"))
+		Eventually(onHub).WithArguments("status").Should(And(MatchRegexp(`windows +Sandbox +Running +True`), MatchRegexp(`late +Sandbox +Running +True`)))
+
+		Expect(failure(demo("cut", "spoke-9"))).To(ContainSubstring("only hub, spoke-1, spoke-2"))
+		Expect(failure(demo("cut", "hub"))).To(ContainSubstring("only a spoke"))
+	})
+
+	It("goes down, and leaves its logs and the user's own files", func() {
+		Expect(os.WriteFile(filepath.Join(dir, "notes.txt"), nil, 0o600)).To(Succeed())
+		Expect(demo("down")).To(ContainSubstring("stopped"))
+		Expect(os.ReadDir(dir)).To(ConsistOf(HaveField("Name()", "logs"), HaveField("Name()", "notes.txt")))
+		Expect(harness.Run(ctx, "ps", "-Aww", "-o", "args")).NotTo(ContainSubstring(dir))
+	})
+
+	It("works with an API server alone, and says what that leaves out", func() {
+		cache, err := os.UserCacheDir()
+		Expect(err).NotTo(HaveOccurred())
+		// Wherever the first demo found its API server, offer only that.
+		candidates, err := filepath.Glob(filepath.Join(cache, "seedbed", "*", "*", "kube-apiserver"))
+		Expect(err).NotTo(HaveOccurred())
+		for _, folder := range append(filepath.SplitList(os.Getenv("PATH")), os.Getenv("KUBEBUILDER_ASSETS")) {
+			candidates = append(candidates, filepath.Join(folder, "kube-apiserver"))
+		}
+		assets := GinkgoT().TempDir()
+		for _, candidate := range candidates {
+			if _, err := os.Stat(candidate); err == nil {
+				Expect(os.Symlink(candidate, filepath.Join(assets, "kube-apiserver"))).To(Succeed())
+				break
+			}
+		}
+		GinkgoT().Setenv("KUBEBUILDER_ASSETS", assets)
+		GinkgoT().Setenv("PATH", assets)
+
+		Expect(demo("up", "--spokes", "1")).To(ContainSubstring("no garbage collection"))
+		Expect(onHub("apply", "-f", "../../manifests/examples", "--wait", "60s")).Error().NotTo(HaveOccurred())
+		Expect(onHub("delete", "-f", "../../manifests/examples")).Error().NotTo(HaveOccurred())
+		Eventually(onHub).WithArguments("status").Should(ContainSubstring("No workloads"))
+	})
+})

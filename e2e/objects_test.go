@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	gomegatypes "github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/devfleet"
+)
+
+// fetch returns a function that reads afresh the object of obj's kind and name.
+func fetch[T client.Object](cluster *devfleet.Cluster, obj T) func() (T, error) {
+	key := client.ObjectKeyFromObject(obj)
+	return func() (T, error) {
+		fresh := reflect.New(reflect.TypeFor[T]().Elem()).Interface().(T)
+		err := cluster.Client.Get(ctx, key, fresh)
+		fresh.SetManagedFields(nil) // noise in failure messages
+		return fresh, err
+	}
+}
+
+// awaitOn returns the cluster's object once it matches.
+func awaitOn[T client.Object](cluster *devfleet.Cluster, obj T, matchers ...gomegatypes.GomegaMatcher) T {
+	GinkgoHelper()
+	get := fetch(cluster, obj)
+	Eventually(func() (_ T, err error) {
+		obj, err = get()
+		return obj, err
+	}).Should(And(matchers...))
+	return obj
+}
+
+func awaitGone[T client.Object](cluster *devfleet.Cluster, obj T) {
+	GinkgoHelper()
+	Eventually(func() error { _, err := fetch(cluster, obj)(); return err }).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+}
+
+// remove deletes an object, if it exists, and waits until it is gone.
+func remove[T client.Object](cluster *devfleet.Cluster, obj T) {
+	GinkgoHelper()
+	Expect(client.IgnoreNotFound(cluster.Client.Delete(ctx, obj))).To(Succeed())
+	awaitGone(cluster, obj)
+}
+
+// create makes an object that goes with the spec.
+func create[T client.Object](cluster *devfleet.Cluster, obj T) T {
+	GinkgoHelper()
+	Expect(cluster.Client.Create(ctx, obj)).To(Succeed())
+	DeferCleanup(func() { remove(cluster, obj) })
+	return obj
+}
+
+func mergePatch(format string, args ...any) client.Patch {
+	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))
+}
+
+// patch leaves obj as it was.
+func patch(cluster *devfleet.Cluster, obj client.Object, format string, args ...any) {
+	GinkgoHelper()
+	Expect(cluster.Client.Patch(ctx, obj.DeepCopyObject().(client.Object), mergePatch(format, args...))).To(Succeed())
+}
+
+// patchForSpec patches an object, and applies undo when the spec ends.
+func patchForSpec(cluster *devfleet.Cluster, obj client.Object, change, undo string) {
+	GinkgoHelper()
+	patch(cluster, obj, "%s", change)
+	DeferCleanup(func() { patch(cluster, obj, "%s", undo) })
+}
+
+// names lists what the cluster holds in the spec's namespace.
+func names(cluster *devfleet.Cluster, list client.ObjectList) ([]string, error) {
+	if err := cluster.Client.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		return nil, err
+	}
+	var found []string
+	err := meta.EachListItem(list, func(item runtime.Object) error {
+		found = append(found, item.(client.Object).GetName())
+		return nil
+	})
+	return found, err
+}
+
+// rawSandbox makes a Sandbox that the Go types could not express.
+func rawSandbox(name, spec string) *unstructured.Unstructured {
+	GinkgoHelper()
+	obj := &unstructured.Unstructured{}
+	document := fmt.Sprintf("{apiVersion: agents.kruise.io/v1alpha1, kind: Sandbox, metadata: {namespace: %s, name: %s}, spec: %s}", namespace, name, spec)
+	Expect(yaml.Unmarshal([]byte(document), obj)).To(Succeed())
+	return obj
+}
+
+// adoptNamespace makes the spec's namespace on a spoke, as its admin would.
+func adoptNamespace(spoke *devfleet.Cluster) {
+	GinkgoHelper()
+	Expect(spoke.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: namespace, Labels: map[string]string{seedbed.AdoptedLabel: "true"},
+	}})).To(Succeed())
+	awaitOn(spoke, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}})
+}
+
+const accountPrefix = "system:serviceaccount:" + seedbed.SystemNamespace + ":"
+
+// writesBySeedbed lists, as "verb resource name", what the hub and the seedlets have tried to write in the spec's namespace.
+func writesBySeedbed(cluster *devfleet.Cluster) []string {
+	GinkgoHelper()
+	writes, err := cluster.Writes()
+	Expect(err).NotTo(HaveOccurred())
+	var lines []string
+	for _, write := range writes {
+		if write.Namespace == namespace && strings.HasPrefix(write.User, accountPrefix) {
+			lines = append(lines, fmt.Sprintf("%s: %s %s %s", strings.TrimPrefix(write.User, accountPrefix), write.Verb, write.Resource, write.Name))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,42 @@
+package direct
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	testingclock "k8s.io/utils/clock/testing"
+
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+func TestACreateMayStillLand(t *testing.T) {
+	start := time.Unix(1e9, 0)
+	for _, tc := range []struct {
+		name       string
+		result     error
+		unrecorded time.Time
+		pending    bool
+	}{
+		{name: "answered"},
+		{name: "refused", result: apierrors.NewBadRequest("no")},
+		{name: "unanswered", result: context.DeadlineExceeded, pending: true},
+		{name: "timed out in the server", result: apierrors.NewTimeoutError("slow", 0), pending: true},
+		{name: "perhaps sent by an earlier process", unrecorded: start.Add(-time.Second), pending: true},
+		{name: "younger than this process", unrecorded: start.Add(time.Second)},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			g, clock := NewWithT(t), testingclock.NewFakePassiveClock(start)
+			l, ref := newLandings(clock), transport.Ref{Binding: binding.New("east", "default"), UnrecordedSince: tc.unrecorded}
+			l.record(ref, tc.result)
+
+			clock.SetTime(start.Add(landingWindow - time.Second))
+			g.Expect(l.pending(ref)).To(Equal(tc.pending))
+			clock.SetTime(start.Add(landingWindow))
+			g.Expect(l.pending(ref)).To(BeFalse())
+		})
+	}
+}
