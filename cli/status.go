@@ -6,16 +6,13 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -37,30 +34,29 @@ func newStatus() *cobra.Command {
 			return err
 		}
 		ctx, out, now := cmd.Context(), cmd.OutOrStdout(), time.Now()
-		switch err := printSeeds(ctx, out, c, now); {
-		case meta.IsNoMatchError(err):
+		listing, err := listWorkloads(ctx, c, *hub.Namespace, now)
+		if apierrors.IsForbidden(err) && *hub.Namespace == "" { // a tenant sees its own namespace
+			namespace, _, _ := hub.ToRawKubeConfigLoader().Namespace()
+			listing, err = listWorkloads(ctx, c, namespace, now)
+		}
+		if err == nil {
+			if err = printSeeds(ctx, out, c, listing.bySeed, now); apierrors.IsForbidden(err) {
+				cmd.PrintErrln("Seeds are left out: you may not list them.")
+				err = nil
+			}
+		}
+		if meta.IsNoMatchError(err) {
 			return fmt.Errorf("this cluster is not a Seedbed hub: %w", err)
-		case apierrors.IsForbidden(err):
-			cmd.PrintErrln("Seeds are left out: you may not list them.")
-		case err != nil:
+		}
+		if err != nil {
 			return err
 		}
-		for _, kind := range workload.Kinds() {
-			err := printWorkloads(ctx, out, c, kind, *hub.Namespace, now)
-			if apierrors.IsForbidden(err) && *hub.Namespace == "" { // a tenant sees its own namespace
-				namespace, _, _ := hub.ToRawKubeConfigLoader().Namespace()
-				err = printWorkloads(ctx, out, c, kind, namespace, now)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		return printTable(out, listing.rows, "No workloads.")
 	}
 	return cmd
 }
 
-func printSeeds(ctx context.Context, out io.Writer, c client.Client, now time.Time) error {
+func printSeeds(ctx context.Context, out io.Writer, c client.Client, counted map[string]int64, now time.Time) error {
 	seeds, fleet := &seedbed.SeedList{}, &seedbed.Fleet{}
 	if err := c.List(ctx, seeds); err != nil {
 		return err
@@ -68,6 +64,9 @@ func printSeeds(ctx context.Context, out io.Writer, c client.Client, now time.Ti
 	rows := [][]string{{"SEED", "PHASE", "WORKLOADS", "LOCATION", "SEEDLET", "KUBERNETES", "AGE", "MESSAGE"}}
 	for _, seed := range seeds.Items {
 		status := seed.Status
+		if counted != nil { // fresher than the Seed's own total
+			status.Workloads = counted[seed.Name]
+		}
 		rows = append(rows, []string{
 			seed.Name, string(status.Phase), strconv.FormatInt(status.Workloads, 10), seed.Spec.Location,
 			status.Versions.Seedlet, status.Versions.Cluster, age(seed.CreationTimestamp, now), status.Message,
@@ -84,28 +83,36 @@ func printSeeds(ctx context.Context, out io.Writer, c client.Client, now time.Ti
 	return err
 }
 
-func printWorkloads(ctx context.Context, out io.Writer, c client.Client, kind workload.Kind, namespace string, now time.Time) error {
-	rows := [][]string{{"NAMESPACE", strings.ToUpper(kind.Name()), "PHASE", "READY", "SEED", "AGE", "MESSAGE"}}
-	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
-		list := kind.NewList()
-		return list, c.List(ctx, list, client.InNamespace(namespace), client.Limit(page.Limit), client.Continue(page.Continue))
-	})
-	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		obj := item.(client.Object)
-		status, ready := kind.Wrap(obj).Status(), ""
-		if condition := status.Condition(seedbed.WorkloadReady); condition != nil {
-			ready = string(condition.Status)
+type workloadListing struct {
+	rows [][]string
+	// bySeed is nil unless the rows cover every namespace.
+	bySeed map[string]int64
+}
+
+func listWorkloads(ctx context.Context, c client.Client, namespace string, now time.Time) (workloadListing, error) {
+	listing := workloadListing{rows: [][]string{{"NAMESPACE", "NAME", "KIND", "PHASE", "READY", "SEED", "AGE", "MESSAGE"}}}
+	bySeed := map[string]int64{}
+	for _, kind := range workload.Kinds() {
+		err := workload.Each(ctx, c, kind, func(w workload.Workload) {
+			obj, status, ready := w.Object(), w.Status(), ""
+			if condition := status.Condition(seedbed.WorkloadReady); condition != nil {
+				ready = string(condition.Status)
+			}
+			seed := obj.GetLabels()[seedbed.SeedLabel]
+			bySeed[seed]++
+			listing.rows = append(listing.rows, []string{
+				obj.GetNamespace(), obj.GetName(), kind.Name(), cmp.Or(status.Phase, workload.PhasePending), ready,
+				seed, age(obj.GetCreationTimestamp(), now), status.Message,
+			})
+		}, client.InNamespace(namespace))
+		if err != nil {
+			return listing, err
 		}
-		rows = append(rows, []string{
-			obj.GetNamespace(), obj.GetName(), cmp.Or(status.Phase, workload.PhasePending), ready,
-			obj.GetLabels()[seedbed.SeedLabel], age(obj.GetCreationTimestamp(), now), status.Message,
-		})
-		return nil
-	})
-	if err != nil {
-		return err
 	}
-	return printTable(out, rows, fmt.Sprintf("No workloads of kind %s.", kind.Name()))
+	if namespace == "" {
+		listing.bySeed = bySeed
+	}
+	return listing, nil
 }
 
 func age(since metav1.Time, now time.Time) string {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -66,4 +68,16 @@ func OnChange(ctx context.Context, informers cache.Informers, kind Kind, changed
 		return nil, fmt.Errorf("watch %s: %w", kind.Name(), err)
 	}
 	return registration.HasSynced, nil
+}
+
+// Each calls visit for every workload of the kind on an API server, a page at a time.
+func Each(ctx context.Context, live client.Reader, kind Kind, visit func(Workload), options ...client.ListOption) error {
+	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
+		list := kind.NewList()
+		return list, live.List(ctx, list, append([]client.ListOption{client.Limit(page.Limit), client.Continue(page.Continue)}, options...)...)
+	})
+	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		visit(kind.Wrap(item.(client.Object)))
+		return nil
+	})
 }
