@@ -1,5 +1,7 @@
 VERSION ?= $(shell sed -n 's/^var Current = "\(.*\)"/\1/p' internal/version/version.go)
 DEMO_DIR ?= .demo
+# The seed of the property tests. 0 picks a random one.
+SEED ?= 1
 
 export CGO_ENABLED = 0
 LDFLAGS = -s -w -X github.com/seedbed-dev/seedbed/internal/version.Current=$(VERSION)
@@ -24,8 +26,8 @@ demo-down: build ## Stop the demo
 	bin/seedbed demo down --dir $(DEMO_DIR)
 
 test: ## Run the unit tests, then the specs against real API servers
-	go test $$(go list ./... | grep -v /e2e)
-	go test -count=1 -timeout 30m ./e2e -v -ginkgo.v -ginkgo.no-color
+	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
+	go test -count=1 -p 1 -timeout 30m ./e2e ./e2e/demo -v -ginkgo.v -ginkgo.no-color
 
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs and roles
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=manifests/crds
