@@ -1,4 +1,6 @@
 VERSION ?= $(shell sed -n 's/^var Current = "\(.*\)"/\1/p' internal/version/version.go)
+IMAGE ?= seedbed:$(VERSION)
+ARCH ?= $(shell go env GOARCH)
 DEMO_DIR ?= .demo
 # The seed of the property tests. 0 picks a random one.
 SEED ?= 1
@@ -6,15 +8,25 @@ SEED ?= 1
 export CGO_ENABLED = 0
 LDFLAGS = -s -w -X github.com/seedbed-dev/seedbed/internal/version.Current=$(VERSION)
 CONTROLLER_GEN = bin/controller-gen
+HUB_CHART = manifests/charts/seedbed-hub
+SEEDLET_CHART = manifests/charts/seedbed-seedlet
+# With no Docker daemon, kind runs on a private one and on images made here.
+WITH_DOCKER = $(shell docker info >/dev/null 2>&1 || echo kind/offline.sh with)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: help build demo demo-down test generate verify lint
+.PHONY: help build image-binary image demo demo-down test e2e e2e-run dist generate verify lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/seedbed
 	go build -ldflags '$(LDFLAGS)' -o bin/seedbed ./cmd/seedbed
+
+image-binary:
+	GOOS=linux GOARCH=$(ARCH) go build -tags image -ldflags '$(LDFLAGS)' -o bin/image/linux-$(ARCH)/seedbed ./cmd/seedbed
+
+image: image-binary ## Build the image, named by IMAGE
+	docker build --quiet --file Dockerfile --build-arg TARGETARCH=$(ARCH) --tag $(IMAGE) bin/image
 
 demo: build ## Start a local hub with three spokes, and run the examples on it
 	bin/seedbed demo up --dir $(DEMO_DIR)
@@ -25,23 +37,44 @@ demo: build ## Start a local hub with three spokes, and run the examples on it
 demo-down: build ## Stop the demo
 	bin/seedbed demo down --dir $(DEMO_DIR)
 
-test: ## Run the unit tests, then the specs against real API servers
-	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
-	go test -count=1 -p 1 -timeout 30m ./e2e ./e2e/demo -v -ginkgo.v -ginkgo.no-color
+SPECS = go test -count=1 -p 1 -timeout 40m -v
 
-generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs and roles
+test: build ## Run the unit tests, then the specs against real API servers
+	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
+	PATH="$(CURDIR)/bin:$$PATH" $(SPECS) ./e2e ./e2e/demo ./e2e/example
+
+e2e: ## Run the specs on kind, with real containers
+	go mod download
+	$(WITH_DOCKER) $(MAKE) e2e-run
+
+e2e-run: image
+	SEEDBED_BACKEND=kind $(SPECS) ./e2e ./e2e/install
+
+dist: ## Build a release's binaries and charts into dist/
+	VERSION='$(VERSION)' REPOSITORY='$(or $(REPOSITORY),seedbed)' LDFLAGS='$(LDFLAGS)' hack/dist.sh
+
+role = $(CONTROLLER_GEN) rbac:roleName=seedbed-$(1),fileName=$(1).yaml output:dir=$(2)/generated paths='$(3)'
+
+generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles and the charts' shared parts
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=manifests/crds
-	$(CONTROLLER_GEN) rbac:roleName=seedbed-hub,fileName=hub.yaml paths='./hub/...;./controllers/hub/...' output:dir=manifests/rbac
-	$(CONTROLLER_GEN) rbac:roleName=seedbed-seedlet,fileName=seedlet.yaml paths='./spoke/...;./controllers/spoke/...' output:dir=manifests/rbac
-	$(CONTROLLER_GEN) rbac:roleName=seedbed-hub-access,fileName=hub-access.yaml paths='./internal/connection/...;./internal/transport/direct/...' output:dir=manifests/rbac
+	$(call role,hub,$(HUB_CHART),./hub/...;./controllers/hub/...)
+	$(call role,seedlet,$(SEEDLET_CHART),./spoke/...;./controllers/spoke/report;./controllers/spoke/register)
+	$(call role,sandbox-runtime,$(SEEDLET_CHART),./controllers/spoke/sandbox)
+	$(call role,hub-access,$(SEEDLET_CHART),./internal/connection;./internal/transport/direct)
+	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml
+	cp $(HUB_CHART)/templates/_common.tpl $(SEEDLET_CHART)/templates/
 
 verify: generate ## Fail if generated files or go.mod are not current
 	go mod tidy -diff
 	@git status --porcelain -- manifests '*zz_generated*' | (! grep .) || (echo 'Run "make generate" and commit the result.'; false)
 
-lint: ## Run go vet and golangci-lint
+lint: ## Check the Go code, the scripts, the charts and the workflow
 	go vet ./...
+	go vet -tags image ./cli
 	golangci-lint run
+	shellcheck .ci/run hack/*.sh kind/*.sh kind/offline/*.sh
+	helm lint --strict $(HUB_CHART) $(SEEDLET_CHART)
+	actionlint
 
 $(CONTROLLER_GEN): hack/tools/go.mod
 	go -C hack/tools build -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen

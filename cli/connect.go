@@ -18,15 +18,23 @@ type cluster struct {
 	*genericclioptions.ConfigFlags
 }
 
-func addClusterFlags(cmd *cobra.Command) cluster {
+// scope says whether a command takes --namespace.
+type scope bool
+
+const namespaced, clusterWide scope = true, false
+
+func addClusterFlags(cmd *cobra.Command, scope scope) cluster {
 	flags := &genericclioptions.ConfigFlags{
-		KubeConfig: new(""), Context: new(""), Namespace: new(""), Timeout: new("30s"),
+		KubeConfig: new(""), Context: new(""), Timeout: new("30s"),
 		Impersonate: new(""), ImpersonateGroup: &[]string{},
 		WrapConfigFn: func(config *rest.Config) *rest.Config {
 			config.QPS = -1
 			config.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 			return config
 		},
+	}
+	if scope == namespaced {
+		flags.Namespace = new("")
 	}
 	flags.AddFlags(cmd.Flags())
 	return cluster{flags}

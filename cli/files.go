@@ -18,7 +18,7 @@ type files struct {
 }
 
 func addFileFlags(cmd *cobra.Command) *files {
-	f := &files{cluster: addClusterFlags(cmd)}
+	f := &files{cluster: addClusterFlags(cmd, namespaced)}
 	cmd.Flags().StringArrayVarP(&f.options.Filenames, "filename", "f", nil, `a YAML or JSON file, a folder of them, or "-" for standard input`)
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	return f

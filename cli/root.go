@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/seedbed-dev/seedbed/cli/demo"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 
@@ -23,6 +22,11 @@ func New() *cobra.Command {
 		// The hub and the seedlet set up a real log instead.
 		PersistentPreRun: func(*cobra.Command, []string) { log.SetLogger(logr.Discard()) },
 	}
-	root.AddCommand(newApply(), newDelete(), newStatus(), demo.New(), newHub(), newSeedlet(), newVersion())
+	root.AddCommand(
+		newInstall(), newUninstall(), newJoin(), newLeave(), newToken(),
+		newApply(), newDelete(), newStatus(),
+		newHub(), newSeedlet(), newFaultProxy(), newVersion(),
+	)
+	addDemo(root)
 	return root
 }

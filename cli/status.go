@@ -27,7 +27,7 @@ func newStatus() *cobra.Command {
 		Long:  "Show the fleet's Seeds, and the workloads of all namespaces or of the one that --namespace names.",
 		Args:  cobra.NoArgs,
 	}
-	hub := addClusterFlags(cmd)
+	hub := addClusterFlags(cmd, namespaced)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := hub.client()
 		if err != nil {
@@ -76,8 +76,8 @@ func printSeeds(ctx context.Context, out io.Writer, c client.Client, counted map
 		return err
 	}
 	err := c.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet)
-	if beat := fleet.Status.LastHeartbeatTime; err == nil && !beat.IsZero() && now.Sub(beat.Time) > 3*health.HeartbeatInterval {
-		_, _ = fmt.Fprintf(out, "The hub's last heartbeat was %s ago: it is not running, and all this may be out of date.\n", age(beat, now))
+	if err == nil && health.HubSilent(fleet, now) {
+		_, _ = fmt.Fprintf(out, "The hub's last heartbeat was %s ago: it is not running, and all this may be out of date.\n", age(fleet.Status.LastHeartbeatTime, now))
 	}
 	_, err = fmt.Fprintln(out)
 	return err

@@ -2,6 +2,7 @@ package devfleet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,8 +45,9 @@ func (c *Cluster) Writes() ([]Write, error) {
 		if object == nil || event.ResponseStatus == nil {
 			continue
 		}
+		user := cmp.Or(event.ImpersonatedUser, &event.User)
 		writes = append(writes, Write{
-			Time: event.RequestReceivedTimestamp.Time, User: event.User.Username, Verb: event.Verb,
+			Time: event.RequestReceivedTimestamp.Time, User: user.Username, Verb: event.Verb,
 			Resource: path.Join(object.Resource, object.Subresource), Namespace: object.Namespace, Name: object.Name,
 			Code: event.ResponseStatus.Code,
 		})

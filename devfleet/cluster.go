@@ -9,8 +9,11 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/seedbed-dev/seedbed/devfleet/internal/proxy"
+	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/simulator"
+	"github.com/seedbed-dev/seedbed/internal/faultproxy"
+	"github.com/seedbed-dev/seedbed/internal/install"
+	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
 // Pod annotations that steer the Local backend's simulated kubelet.
@@ -31,11 +34,15 @@ type Cluster struct {
 	Config     *rest.Config
 	// Client is uncached, and knows Kubernetes' kinds and Seedbed's.
 	Client client.WithWatch
+	// InternalServer is the URL by which the fleet's other clusters reach this one. A
+	// spoke's leads through its faults. On kind, this machine may have no route to it.
+	InternalServer string
 
 	stateDir string
 	auditLog string
 	seedbed  program
-	proxy    *proxy.Proxy
+	proxy    interface{ Set(faultproxy.Fault) error }
+	node     kind.Cluster
 }
 
 // program is a cluster's Seedbed process: the hub or the seedlet.
@@ -52,30 +59,42 @@ func (f *Fleet) newCluster(name string) *Cluster {
 	}
 }
 
+func (c *Cluster) connect(admin *rest.Config) (err error) {
+	c.Config = admin
+	c.Client, err = client.NewWithWatch(admin, client.Options{Scheme: scheme.Scheme})
+	return err
+}
+
+func (c *Cluster) chart() install.Chart {
+	if c.Name == HubName {
+		return install.Hub
+	}
+	return install.Seedlet
+}
+
 // Cut makes the spoke a black hole to the hub: connections stay open and new ones
 // are accepted, but nothing gets through. What was sent arrives after Heal.
-func (c *Cluster) Cut() error { return c.setFault(proxy.Fault{Hold: true}) }
+func (c *Cluster) Cut() error { return c.setFault(faultproxy.Fault{Hold: true}) }
 
 // Refuse breaks the hub's connections to the spoke, and resets each new one.
-func (c *Cluster) Refuse() error { return c.setFault(proxy.Fault{Refuse: true}) }
+func (c *Cluster) Refuse() error { return c.setFault(faultproxy.Fault{Refuse: true}) }
 
 // Delay adds that much to each round trip between the hub and the spoke.
 func (c *Cluster) Delay(roundTrip time.Duration) error {
-	return c.setFault(proxy.Fault{Delay: roundTrip / 2})
+	return c.setFault(faultproxy.Fault{Delay: roundTrip / 2})
 }
 
 // Heal ends a Cut, Refuse or Delay.
-func (c *Cluster) Heal() error { return c.setFault(proxy.Fault{}) }
+func (c *Cluster) Heal() error { return c.setFault(faultproxy.Fault{}) }
 
-func (c *Cluster) setFault(fault proxy.Fault) error {
+func (c *Cluster) setFault(fault faultproxy.Fault) error {
 	if c.proxy == nil {
 		return errors.New("only a spoke can be cut off or healed, not the hub")
 	}
-	c.proxy.Set(fault)
-	return nil
+	return c.proxy.Set(fault)
 }
 
-// Kill ends the cluster's hub or seedlet process with SIGKILL, and keeps it down until Restart.
+// Kill ends the cluster's hub or seedlet, every replica, with SIGKILL, and keeps it down until Restart.
 func (c *Cluster) Kill(ctx context.Context) error { return c.seedbed.kill(ctx) }
 
 // Restart kills that process, if it runs, and starts a new one with these flags

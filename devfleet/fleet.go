@@ -3,7 +3,8 @@
 //
 // The Local backend runs real API servers and controller managers, on real etcd,
 // on loopback. It needs neither Docker nor root. Nodes, the scheduler, kubelets and
-// storage are simulated there, so no container runs.
+// storage are simulated there, so no container runs. The Kind backend runs
+// everything for real, and needs the programs docker and kind.
 package devfleet
 
 import (
@@ -34,18 +35,38 @@ const (
 	stateDir = ".devfleet"
 )
 
+// Backend says what a fleet's clusters are made of.
+type Backend string
+
+// The backends.
+const (
+	Local Backend = "local"
+	Kind  Backend = "kind"
+)
+
 // Options configures a fleet.
 type Options struct {
 	// Dir receives a kubeconfig for each cluster, logs/, and the fleet's state. Required.
 	Dir string
 	// Spokes is the number of spokes. The default is 3.
 	Spokes int
-	// Binary is the seedbed program. The default is the one on PATH.
-	Binary string
+	// Backend is Local by default.
+	Backend Backend
 	// Progress receives a line for each step of the start. The default is none.
 	Progress io.Writer
-	// Audit makes the API servers record every write, for Cluster.Writes.
+
+	// Binary is the seedbed program that Local runs. The default is the one on PATH.
+	Binary string
+	// Audit makes Local's API servers record every write, for Cluster.Writes.
 	Audit bool
+
+	// Image is Seedbed's image for Kind, in the local Docker daemon. The default is
+	// "seedbed", with this module's version as its tag.
+	Image string
+	// LoadImages are copied from that daemon to every node of Kind.
+	LoadImages []string
+	// Bare has Kind make the clusters and load the images, but install nothing.
+	Bare bool
 }
 
 // Fleet is a running hub with its spokes.
@@ -72,7 +93,11 @@ func Start(ctx context.Context, options Options) (*Fleet, error) {
 	for i := range options.Spokes {
 		f.spokes = append(f.spokes, f.newCluster(fmt.Sprintf("spoke-%d", i+1)))
 	}
-	for _, step := range []func(context.Context) error{f.prepareDir, f.startLocal, f.awaitHealthy} {
+	start := f.startLocal
+	if options.Backend == Kind {
+		start = f.startKind
+	}
+	for _, step := range []func(context.Context) error{f.prepareDir, start} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, f.Stop())
 		}
@@ -113,9 +138,9 @@ func (f *Fleet) Stop() error {
 	return errors.Join(errs...)
 }
 
-// RemoveFiles removes the kubeconfigs and state of a fleet that was killed before
-// it could stop. It does nothing to a directory that no fleet has used.
-func RemoveFiles(dir string) error {
+// Clean removes the kubeconfigs, state and kind clusters of a fleet that was killed
+// before it could stop. It does nothing to a directory that no fleet has used.
+func Clean(dir string) error {
 	state := filepath.Join(dir, stateDir)
 	entries, err := os.ReadDir(state)
 	if errors.Is(err, os.ErrNotExist) {
@@ -125,8 +150,12 @@ func RemoveFiles(dir string) error {
 		if removeErr := os.Remove(kubeconfigPath(dir, entry.Name())); !errors.Is(removeErr, os.ErrNotExist) {
 			err = errors.Join(err, removeErr)
 		}
+		err = errors.Join(err, deleteKindCluster(filepath.Join(state, entry.Name())))
 	}
-	return errors.Join(err, os.RemoveAll(state))
+	if err != nil {
+		return err // the state is what a later try goes by
+	}
+	return os.RemoveAll(state)
 }
 
 func (o *Options) complete() (err error) {
@@ -140,8 +169,18 @@ func (o *Options) complete() (err error) {
 	case o.Spokes < 1 || o.Spokes > MaxSpokes:
 		return fmt.Errorf("a fleet has 1 to %d spokes, not %d", MaxSpokes, o.Spokes)
 	}
-	if o.Binary, err = exec.LookPath(cmp.Or(o.Binary, "seedbed")); err != nil {
-		return fmt.Errorf("find the seedbed program: %w", err)
+	switch o.Backend = cmp.Or(o.Backend, Local); {
+	case o.Backend == Kind && o.Audit:
+		return errors.New("only the local backend records writes")
+	case o.Backend == Kind:
+	case o.Backend != Local:
+		return fmt.Errorf("the backend must be local or kind, not %q", o.Backend)
+	case o.Bare || o.Image != "" || len(o.LoadImages) > 0:
+		return errors.New("the local backend runs no images, and always runs Seedbed: use the kind backend")
+	default:
+		if o.Binary, err = exec.LookPath(cmp.Or(o.Binary, "seedbed")); err != nil {
+			return fmt.Errorf("find the seedbed program: %w", err)
+		}
 	}
 	o.Dir, err = filepath.Abs(o.Dir)
 	return err
@@ -158,7 +197,7 @@ func (f *Fleet) prepareDir(context.Context) error {
 			return fmt.Errorf("%s already exists: remove it, or use another directory", path)
 		}
 	}
-	f.onStop(func() error { return RemoveFiles(f.options.Dir) })
+	f.onStop(func() error { return Clean(f.options.Dir) })
 	errs := []error{os.MkdirAll(f.logDir(), 0o750)}
 	for _, cluster := range f.Clusters() {
 		errs = append(errs, os.MkdirAll(cluster.stateDir, 0o700))

@@ -2,21 +2,24 @@ package devfleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/assets"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/controlplane"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/process"
-	"github.com/seedbed-dev/seedbed/devfleet/internal/proxy"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/simulator"
+	"github.com/seedbed-dev/seedbed/internal/faultproxy"
+	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
-	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
 func (f *Fleet) startLocal(ctx context.Context) error {
@@ -46,7 +49,12 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 	if err := each(ctx, f.Clusters(), f.startLocalSeedbed); err != nil {
 		return err
 	}
-	return each(ctx, f.spokes, f.registerLocal)
+	if err := f.awaitHub(ctx); err != nil {
+		return err
+	}
+	return each(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error {
+		return f.join(ctx, spoke, "local (simulated nodes)", nil)
+	})
 }
 
 func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster, programs assets.Programs, etcdURL string) error {
@@ -61,14 +69,17 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster, program
 		return err
 	}
 	f.onStop(plane.Stop)
-	if err := cluster.connect(plane.Admin); err != nil || cluster == f.hub {
+	cluster.InternalServer = plane.Admin.Host
+	if err := errors.Join(cluster.connect(plane.Admin), kubeconfig.Write(cluster.Kubeconfig, cluster.Name, plane.Admin)); err != nil || cluster == f.hub {
 		return err
 	}
 
-	if cluster.proxy, err = proxy.Listen(ctx, "127.0.0.1:0", plane.Address); err != nil {
+	proxy, err := faultproxy.Listen(ctx, "127.0.0.1:0", plane.Address)
+	if err != nil {
 		return err
 	}
-	f.onStop(cluster.proxy.Close)
+	f.onStop(proxy.Close)
+	cluster.proxy, cluster.InternalServer = proxy, "https://"+proxy.Address()
 	stopSimulator, err := simulator.Start(ctx, cluster.Name, plane.Admin)
 	if err != nil {
 		return err
@@ -77,24 +88,16 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster, program
 	return nil
 }
 
-func (c *Cluster) connect(admin *rest.Config) (err error) {
-	c.Config = admin
-	if c.Client, err = client.NewWithWatch(admin, client.Options{Scheme: scheme.Scheme}); err != nil {
-		return err
-	}
-	return kubeconfig.Write(c.Kubeconfig, c.Name, admin)
-}
-
-// startLocalSeedbed runs the hub or the seedlet with the rights that it ships with.
+// startLocalSeedbed installs the cluster's chart with no Pods, and runs the program as the chart's account.
 func (f *Fleet) startLocalSeedbed(ctx context.Context, cluster *Cluster) error {
-	command := "seedlet"
-	if cluster == f.hub {
-		command = "hub"
-	}
-	config, err := install(ctx, cluster, command)
-	if err != nil {
+	chart := cluster.chart()
+	if err := chart.Install(ctx, cluster.Client, install.Values{"replicas": 0}, quiet); err != nil {
 		return err
 	}
+	// Unlike a token of the account's own, impersonation does not lapse under a long-running demo.
+	config := rest.CopyConfig(cluster.Config)
+	config.Impersonate.UserName = serviceaccount.MakeUsername(seedbed.SystemNamespace, string(chart))
+	command := strings.TrimPrefix(string(chart), "seedbed-")
 	path := filepath.Join(cluster.stateDir, command+".kubeconfig")
 	if err := kubeconfig.Write(path, cluster.Name, config); err != nil {
 		return err

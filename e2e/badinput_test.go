@@ -11,7 +11,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-const goodTemplate = `template: {spec: {containers: [{name: main, image: "` + image + `", command: [sleep, inf]}]}}`
+const goodTemplate = `template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: main, image: "` + image + `", command: [sleep, inf]}]}}`
 
 var _ = Describe("Bad input", func() {
 	DescribeTable("is refused at apply", func(spec, cause string) {
@@ -62,7 +62,9 @@ var _ = Describe("Bad input", func() {
 		run("good", on(near))
 	})
 
-	Context("that a spoke refuses", Label("local"), func() {
+	Context("that a spoke refuses", func() {
+		BeforeEach(func() { adoptNamespace(near) })
+
 		It("shows the spoke's message for a copy, and goes on once it relents", func() {
 			relent := refuseWhile(near, "sandboxes", "not today")
 			sandbox := await(apply("box", on(near)), haveCondition("Dispatched", "False", "SpokeRefused", "not today"))

@@ -22,13 +22,25 @@ import (
 // editCredential returns the hub's kubeconfig for a spoke, changed.
 func editCredential(spoke *devfleet.Cluster, change func(*clientcmdapi.AuthInfo, *clientcmdapi.Cluster)) []byte {
 	GinkgoHelper()
-	config, err := clientcmd.Load(credentialOf(spoke))
+	return editKubeconfig(credentialOf(spoke), change)
+}
+
+func editKubeconfig(kubeconfig []byte, change func(*clientcmdapi.AuthInfo, *clientcmdapi.Cluster)) []byte {
+	GinkgoHelper()
+	config, err := clientcmd.Load(kubeconfig)
 	Expect(err).NotTo(HaveOccurred())
 	current := config.Contexts[config.CurrentContext]
 	change(config.AuthInfos[current.AuthInfo], config.Clusters[current.Cluster])
 	data, err := clientcmd.Write(*config)
 	Expect(err).NotTo(HaveOccurred())
 	return data
+}
+
+func adminCredential(cluster *devfleet.Cluster, server string) []byte {
+	GinkgoHelper()
+	own, err := os.ReadFile(cluster.Kubeconfig)
+	Expect(err).NotTo(HaveOccurred())
+	return editKubeconfig(own, func(_ *clientcmdapi.AuthInfo, entry *clientcmdapi.Cluster) { entry.Server = server })
 }
 
 // newCredential makes another account on the spoke with the hub's rights, less one verb if given.
@@ -81,15 +93,12 @@ var _ = Describe("A Seed's kubeconfig", func() {
 		awaitOn(hub, untrusted, beInvalid("CertificateUntrusted"))
 	})
 
-	It("may not lead to the hub's own cluster", Label("local"), func() {
-		own, err := os.ReadFile(hub.Kubeconfig)
-		Expect(err).NotTo(HaveOccurred())
-		awaitOn(hub, register("extra", own), beInvalid("HubCluster"))
+	It("may not lead to the hub's own cluster", func() {
+		awaitOn(hub, register("extra", adminCredential(hub, hub.InternalServer)), beInvalid("HubCluster"))
 	})
 
-	It("may not lead to another Seed's cluster, by any address, before or after a restart", Label("local"), func() {
-		direct, err := os.ReadFile(far.Kubeconfig)
-		Expect(err).NotTo(HaveOccurred())
+	It("may not lead to another Seed's cluster, before or after a restart", func() {
+		direct := adminCredential(far, far.InternalServer)
 		twin := awaitOn(hub, register("a-twin", direct), beInvalid("DuplicateCluster", far.Name))
 		restart(hub)
 		run("box", on(far))

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -81,26 +80,9 @@ var _ = Describe("A Seed", func() {
 		await(waiting, beRunning())
 		await(changed, bePaused())
 	})
-
-	It("waits for its workloads when deleted, frees its spoke, and can come back under the longest name", Label("local"), func() {
-		sandbox, seed := run("box", on(far)), awaitHealthy(far)
-		DeferCleanup(func() {
-			Expect(hub.Client.Create(ctx, &seedbed.Seed{ObjectMeta: seedOf(far).ObjectMeta, Spec: seed.Spec})).To(Succeed())
-		})
-		Expect(hub.Client.Delete(ctx, seed)).To(Succeed())
-		awaitOn(hub, seed, seedInPhase("Terminating"), HaveField("Status.Message", ContainSubstring("seedbed.dev/seed="+far.Name)))
-		Expect(fetch(hub, sandbox)()).To(beRunning())
-
-		remove(hub, sandbox)
-		awaitGone(hub, seed)
-		Expect(fetch(far, theSeedlet())()).To(HaveField("Spec", seedbed.SeedletSpec{}))
-
-		long := register(strings.Repeat("s", 63), credentialOf(far))
-		remove(hub, run("box", selecting(seedbed.SeedLabel+"="+long.Name)))
-	})
 })
 
-var _ = Describe("A seedlet with --sandbox-runtime=external", Label("local"), func() {
+var _ = Describe("A seedlet with --sandbox-runtime=external", func() {
 	It("leaves Sandboxes to another controller, whose status comes back", func() {
 		useExternalRuntime(far)
 		sandbox := await(apply("box", on(far)), haveCondition("Dispatched", "True", "Delivered"), inPhase(agents.SandboxPending))
@@ -112,7 +94,7 @@ var _ = Describe("A seedlet with --sandbox-runtime=external", Label("local"), fu
 		await(sandbox, inPhase("Recycling"), HaveField("Status.RecycledCount", int32(2)), haveCondition("Placed", "True", "Bound"))
 	})
 
-	It("is the only kind that starts beside another product's CRD, and leaves that alone", func() {
+	It("is the only kind that starts beside another product's CRD, and leaves that alone", Label("local"), func() {
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "sandboxes.agents.kruise.io"}}
 		kill(far)
 		patchForSpec(far, crd, `{"metadata":{"labels":null}}`, `{"metadata":{"labels":{"app.kubernetes.io/part-of":"seedbed"}}}`)

@@ -12,7 +12,6 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
 var _ = Describe("A Sandbox applied on the hub", func() {
@@ -80,8 +79,8 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Expect(fetch(near, own)()).To(HaveField("Status.Phase", corev1.NamespaceActive))
 	})
 
-	DescribeTable("ends for good with its Pod", Label("local"), func(exitCode string, phase agents.SandboxPhase, message string) {
-		sandbox := await(apply("box", withPodAnnotation(devfleet.ExitCodeAnnotation, exitCode)),
+	DescribeTable("ends for good with its Pod", func(exitCode string, phase agents.SandboxPhase, message string) {
+		sandbox := await(apply("box", exiting(exitCode)),
 			inPhase(phase), haveCondition("Ready", "False", string(phase), message))
 
 		By("not running again once its Pod and its copy are removed")
@@ -110,9 +109,9 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Consistently(names).WithArguments(near, &agents.SandboxList{}).Should(BeEmpty())
 	})
 
-	It("says why its Pod does not start", Label("local"), func() {
-		await(apply("pull", withPodAnnotation(devfleet.WaitingAnnotation, "ImagePullBackOff")),
-			inPhase(agents.SandboxPending), haveCondition("Ready", "False", "StartContainerFailed", "main", "ImagePullBackOff"))
+	It("says why its Pod does not start", func() {
+		await(apply("pull", withAbsentImage),
+			inPhase(agents.SandboxPending), haveCondition("Ready", "False", "StartContainerFailed", "main", "ErrImageNeverPull"))
 		await(apply("fit", func(d *draft) { d.pod.Spec.NodeSelector = map[string]string{"no": "such"} }),
 			inPhase(agents.SandboxPending), haveCondition("Ready", "False", "Unschedulable"))
 	})

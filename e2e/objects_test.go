@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	gomegatypes "github.com/onsi/gomega/types"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -126,4 +127,35 @@ func writesBySeedbed(cluster *devfleet.Cluster) []string {
 		}
 	}
 	return lines
+}
+
+// refuseWhile makes a spoke refuse to create or update a resource in the spec's
+// namespace, until the returned function is called.
+func refuseWhile(spoke *devfleet.Cluster, resource, message string) (relent func()) {
+	GinkgoHelper()
+	create(spoke, &admissionv1.ValidatingAdmissionPolicy{
+		ObjectMeta: metav1.ObjectMeta{Name: namespace},
+		Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			MatchConstraints: &admissionv1.MatchResources{
+				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
+				ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
+					Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+					Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource, "podtemplates"}},
+				}}},
+			},
+			Validations: []admissionv1.Validation{{Expression: "false", Message: message}},
+		},
+	})
+	binding := create(spoke, &admissionv1.ValidatingAdmissionPolicyBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: namespace},
+		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: namespace, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+	})
+	// A policy takes a moment to come into force, so it also covers a kind to try it with.
+	Eventually(func() error {
+		return spoke.Client.Create(ctx, &corev1.PodTemplate{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe"},
+			Template:   corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: image}}}},
+		}, client.DryRunAll)
+	}).Should(MatchError(ContainSubstring(message)))
+	return func() { remove(spoke, binding) }
 }

@@ -164,7 +164,7 @@ var _ = Describe("P4, nothing foreign is touched", func() {
 
 	It("neither takes nor deletes a Pod or a claim of the same name", func() {
 		adoptNamespace(near)
-		d := &draft{pod: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "theirs", Image: image}}}}}
+		d := &draft{pod: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "theirs", Image: image}}, TerminationGracePeriodSeconds: new(int64(1))}}}
 		pod := podOf(newSandbox("one"))
 		pod.Spec = *d.pod.Spec.DeepCopy()
 		withClaim(d)
@@ -192,7 +192,7 @@ var _ = Describe("P8, rest is silent", Label("local"), func() {
 		running := run("running", on(near), withClaim, func(d *draft) { d.Labels = map[string]string{"team": "a"} })
 		Expect(awaitOn(near, running).Labels).To(HaveKeyWithValue("team", "rewritten"))
 		await(apply("paused", on(near), func(d *draft) { d.Spec.Paused = true }), bePaused())
-		await(apply("finished", on(near), withPodAnnotation(devfleet.ExitCodeAnnotation, "0")), inPhase("Succeeded"))
+		await(apply("finished", on(near), exiting("0")), inPhase("Succeeded"))
 		await(apply("waiting", selecting("no=such")), haveCondition("Placed", "False", "NoSeedFits"))
 		Eventually(names).WithArguments(hub, &corev1.EventList{}).Should(HaveLen(1))
 

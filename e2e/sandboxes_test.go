@@ -46,6 +46,27 @@ func withPodAnnotation(key, value string) option {
 	return func(d *draft) { metav1.SetMetaDataAnnotation(&d.pod.ObjectMeta, key, value) }
 }
 
+// running makes the container run a script, once.
+func running(script string) option {
+	return func(d *draft) {
+		d.pod.Spec.RestartPolicy, d.pod.Spec.Containers[0].Command = corev1.RestartPolicyNever, []string{"sh", "-c", script}
+	}
+}
+
+// exiting ends the container with that code, whether it is real or simulated.
+func exiting(code string) option {
+	return func(d *draft) {
+		running("exit " + code)(d)
+		withPodAnnotation(devfleet.ExitCodeAnnotation, code)(d)
+	}
+}
+
+// withAbsentImage keeps the container from starting, whether it is real or simulated.
+func withAbsentImage(d *draft) {
+	d.pod.Spec.Containers[0].Image, d.pod.Spec.Containers[0].ImagePullPolicy = "absent:1", corev1.PullNever
+	withPodAnnotation(devfleet.WaitingAnnotation, "ErrImageNeverPull")(d)
+}
+
 func withClaim(d *draft) {
 	d.pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 	d.claims = []corev1.PersistentVolumeClaim{{

@@ -1,25 +1,26 @@
-// Package e2e tests the built program, through the Kubernetes API, on one fleet that all specs share.
+// Package e2e tests the built program, through the Kubernetes API, on one fleet that
+// all specs share. SEEDBED_BACKEND chooses the backend. Specs labelled "local" need its
+// audit log or a server on loopback, and those labelled "kind" need real containers.
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// artifacts is where the fleet keeps its kubeconfigs and logs. The logs outlast the run.
-const artifacts = "../_artifacts/local"
-
 var (
+	backend   = cmp.Or(devfleet.Backend(os.Getenv("SEEDBED_BACKEND")), devfleet.Local)
+	artifacts = "../_artifacts/" + string(backend)
+
 	binary string
 	fleet  *devfleet.Fleet
 	hub    *devfleet.Cluster
@@ -32,22 +33,24 @@ var (
 
 func TestE2E(t *testing.T) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	SetDefaultConsistentlyDuration(2 * time.Second)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
-	log.SetLogger(logr.Discard())
-	RunSpecs(t, "Seedbed")
+
+	suite, _ := GinkgoConfiguration()
+	forBackend := map[devfleet.Backend]string{devfleet.Local: "!kind", devfleet.Kind: "!local"}[backend]
+	suite.LabelFilter = "(" + cmp.Or(suite.LabelFilter, forBackend) + ") && " + forBackend
+	RunSpecs(t, "Seedbed on the backend "+string(backend), suite)
 }
 
 var _ = BeforeSuite(func() {
 	binary = harness.Build(ctx)
-	Expect(os.RemoveAll(artifacts)).To(Succeed())
-
-	var err error
-	fleet, err = devfleet.Start(ctx, devfleet.Options{Dir: artifacts, Binary: binary, Progress: GinkgoWriter, Audit: true})
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(fleet.Stop)
+	options := devfleet.Options{Binary: binary, Audit: true}
+	if backend != devfleet.Local {
+		options = devfleet.Options{Backend: backend, Spokes: 2}
+	}
+	fleet = harness.StartFleet(ctx, artifacts, options)
 	spokes := fleet.Spokes()
 	hub, near, far = fleet.Hub(), spokes[0], spokes[len(spokes)-1]
 })
@@ -60,3 +63,10 @@ var _ = BeforeEach(func() {
 	namespace = newNamespace()
 	DeferCleanup(deleteSandboxes)
 })
+
+var _ = JustAfterEach(func() { harness.DumpOnFailure(ctx, fleet, artifacts) })
+
+// cli runs the program as the hub's admin.
+func cli(args ...string) (string, error) {
+	return harness.Run(ctx, binary, append(args, "--kubeconfig", hub.Kubeconfig)...)
+}

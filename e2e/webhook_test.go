@@ -61,20 +61,6 @@ func intercept(cluster *devfleet.Cluster, handle admission.HandlerFunc) {
 	}).Should(BeTrue())
 }
 
-// refuseWhile makes a spoke refuse to create a resource, until the returned function is called.
-func refuseWhile(spoke *devfleet.Cluster, resource, message string) (relent func()) {
-	GinkgoHelper()
-	var relented atomic.Bool
-	intercept(spoke, func(_ context.Context, req admission.Request) admission.Response {
-		if req.Resource.Resource == resource && req.SubResource == "" && req.Operation != "DELETE" && !relented.Load() {
-			return admission.Denied(message)
-		}
-		return admission.Allowed("")
-	})
-	DeferCleanup(relented.Store, true)
-	return func() { relented.Store(true) }
-}
-
 // mutate answers a webhook's request with a change to its object.
 func mutate[T any](req admission.Request, change func(*T)) admission.Response {
 	obj := new(T)

@@ -22,6 +22,7 @@ import (
 	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
 	"github.com/seedbed-dev/seedbed/controllers/hub/fleet"
 	"github.com/seedbed-dev/seedbed/controllers/hub/placement"
+	"github.com/seedbed-dev/seedbed/controllers/hub/renewal"
 	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
@@ -50,9 +51,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
 	local, err := options.NewManager(config, "seedbed-hub", cache.Options{
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Secret{}: {Namespaces: map[string]cache.Config{options.Namespace: {}}},
+			&corev1.Secret{}: own, &corev1.ServiceAccount{}: own,
 		},
 	})
 	if err != nil {
@@ -93,7 +95,7 @@ func identify(ctx context.Context, config *rest.Config, wantedFleetID string) (c
 	identity.HubID = string(system.UID)
 	identity.FleetID, err = fleet.Identify(ctx, c, wantedFleetID)
 	if meta.IsNoMatchError(err) {
-		return identity, fmt.Errorf("the hub's CRDs are not installed: %w", err)
+		return identity, fmt.Errorf(`the hub's CRDs are not installed; use "seedbed install" or the chart: %w`, err)
 	}
 	return identity, err
 }
@@ -109,7 +111,8 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	spokes := direct.New(identity.FleetID, clk)
 	errs := []error{
 		mgr.Add(spokes),
-		(&fleet.Reconciler{ID: identity.FleetID, Tally: books.tally, Clock: clk, Stop: stop}).SetupWithManager(local, books),
+		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
+		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Tally: books.tally, Clock: clk, Stop: stop}).SetupWithManager(local, books),
 		(&seed.Reconciler{Namespace: namespace, Provider: provider, Ledger: books.ledger, Tally: books.tally, Clock: clk}).SetupWithManager(local, books),
 	}
 	for _, kind := range identity.Kinds {

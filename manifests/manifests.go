@@ -1,4 +1,4 @@
-// Package manifests embeds Seedbed's Kubernetes manifests.
+// Package manifests embeds Seedbed's CRDs and Helm charts.
 //
 // It is not part of Seedbed's public Go API.
 package manifests
@@ -11,22 +11,16 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Files holds the generated CRDs and roles.
+// Files holds the folders crds and charts.
 //
-//go:embed crds rbac
+//go:embed crds all:charts
 var Files embed.FS
 
-// The files of the CRDs.
+// The files of the CRDs that a seedlet installs. The hub's are in its chart.
 const (
-	SeedCRD            = "seedbed.dev_seeds.yaml"
-	FleetCRD           = "seedbed.dev_fleets.yaml"
-	SeedletCRD         = "seedbed.dev_seedlets.yaml"
-	SandboxCRD         = "agents.kruise.io_sandboxes.yaml"
-	SandboxTemplateCRD = "agents.kruise.io_sandboxtemplates.yaml"
+	SeedletCRD = "seedbed.dev_seedlets.yaml"
+	SandboxCRD = "agents.kruise.io_sandboxes.yaml"
 )
-
-// HubCRDs lists the CRDs that a hub needs.
-var HubCRDs = []string{SeedCRD, FleetCRD, SandboxCRD, SandboxTemplateCRD}
 
 // CRD returns one of the CRDs.
 func CRD(file string) (*apiextensionsv1.CustomResourceDefinition, error) {

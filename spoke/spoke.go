@@ -5,7 +5,6 @@ package spoke
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/pflag"
@@ -21,22 +20,28 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/register"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/report"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/sandbox"
 	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/manifests"
 )
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=seedbed-system
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=create
-// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=seedlets.seedbed.dev;sandboxes.agents.kruise.io,verbs=get;update
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=seedlets.seedbed.dev,verbs=get;update
 
 // Options holds the seedlet's flags.
 type Options struct {
 	daemon.Options
 	SandboxRuntime string
+	JoinTokenFile  string
+	Seed           string
+	Terms          credential.Terms
 }
 
 // AddFlags declares the seedlet's flags.
@@ -44,6 +49,9 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Options.AddFlags(flags)
 	flags.StringVar(&o.SandboxRuntime, "sandbox-runtime", string(seedbed.SandboxRuntimeBuiltin),
 		`"builtin" runs Sandboxes as Pods; "external" leaves them, and their CRDs, to another controller`)
+	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `a file with a token from "seedbed token create", to register this cluster with`)
+	flags.StringVar(&o.Seed, "seed", "", "the Seed that this cluster is meant to be; another Seed's token is refused")
+	o.Terms.AddFlags(flags)
 }
 
 // Run runs the seedlet against its own cluster until ctx ends.
@@ -52,32 +60,40 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if runtime != seedbed.SandboxRuntimeBuiltin && runtime != seedbed.SandboxRuntimeExternal {
 		return fmt.Errorf("--sandbox-runtime must be builtin or external, not %q", runtime)
 	}
-	if err := installCRDs(ctx, config, runtime); err != nil {
+	if err := options.Terms.Validate(); err != nil {
+		return err
+	}
+	live, err := daemon.NewClient(config)
+	if err != nil {
+		return err
+	}
+	if err := installCRDs(ctx, live, runtime); err != nil {
 		return err
 	}
 	mgr, err := newManager(config, options, runtime)
 	if err != nil {
 		return err
 	}
+	if options.Terms.CA, err = kubeconfig.CA(config); err != nil {
+		return err
+	}
+	if err := (&register.Reconciler{
+		TokenFile: options.JoinTokenFile, Seed: options.Seed, Namespace: options.Namespace, Terms: options.Terms, Live: live, Clock: clock.RealClock{},
+	}).SetupWithManager(mgr); err != nil {
+		return err
+	}
 	log.Log.Info("Starting the seedlet", "version", version.Current, "sandboxRuntime", runtime)
 	return mgr.Start(ctx)
 }
 
-func installCRDs(ctx context.Context, config *rest.Config, runtime seedbed.SandboxRuntime) error {
-	c, err := daemon.NewClient(config)
-	if err != nil {
+func installCRDs(ctx context.Context, c client.Client, runtime seedbed.SandboxRuntime) error {
+	if runtime == seedbed.SandboxRuntimeExternal {
+		return crds.Install(ctx, c, manifests.SeedletCRD)
+	}
+	if err := crds.CheckSandboxOwner(ctx, c); err != nil {
 		return err
 	}
-	if runtime == seedbed.SandboxRuntimeBuiltin {
-		err := crds.Install(ctx, c, manifests.SandboxCRD)
-		if _, ok := errors.AsType[*crds.ForeignError](err); ok {
-			return fmt.Errorf("%w: to leave Sandboxes to its controller, use --sandbox-runtime=external", err)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return crds.Install(ctx, c, manifests.SeedletCRD)
+	return crds.Install(ctx, c, manifests.SandboxCRD, manifests.SeedletCRD)
 }
 
 func newManager(config *rest.Config, options Options, runtime seedbed.SandboxRuntime) (manager.Manager, error) {

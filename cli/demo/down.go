@@ -36,7 +36,7 @@ func newDown(dir *directory) *cobra.Command {
 			if err = os.Remove(dir.contactPath()); errors.Is(err, os.ErrNotExist) {
 				return nil
 			}
-			return errors.Join(err, devfleet.RemoveFiles(string(*dir)))
+			return errors.Join(err, devfleet.Clean(string(*dir)))
 		},
 	}
 }

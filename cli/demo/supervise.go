@@ -44,7 +44,7 @@ func supervise(ctx context.Context, dir directory, options devfleet.Options, pro
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if err := errors.Join(publish(file, contact{PID: os.Getpid()}), devfleet.RemoveFiles(string(dir))); err != nil {
+	if err := errors.Join(publish(file, contact{PID: os.Getpid()}), devfleet.Clean(string(dir))); err != nil {
 		return err
 	}
 

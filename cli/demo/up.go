@@ -22,6 +22,9 @@ const failurePrefix = "failed: "
 
 func addFleetFlags(cmd *cobra.Command, options *devfleet.Options) {
 	cmd.Flags().IntVar(&options.Spokes, "spokes", 3, fmt.Sprintf("the number of spokes, from 1 to %d", devfleet.MaxSpokes))
+	cmd.Flags().StringVar((*string)(&options.Backend), "backend", string(devfleet.Local), `"local" simulates nodes; "kind" runs real containers, and needs Docker and kind`)
+	cmd.Flags().StringVar(&options.Image, "image", "", `with kind: Seedbed's image, in the local Docker daemon (default: what "make image" builds)`)
+	cmd.Flags().StringSliceVar(&options.LoadImages, "load-image", nil, "with kind: an image of yours to copy from Docker to every node")
 }
 
 func newUp(dir *directory) *cobra.Command {
@@ -29,8 +32,8 @@ func newUp(dir *directory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Start a hub and its spokes, and leave them running",
-		Long: `Start a hub and its spokes on loopback, and return once every Seed is Healthy.
-The API servers and etcd are real. Nodes and kubelets are simulated, so no container runs.`,
+		Long: `Start a hub and its spokes, and return once every Seed is Healthy. On the local backend the API servers
+are real, but nodes are simulated and no container runs. On kind everything is real.`,
 		Args: cobra.NoArgs,
 	}
 	addFleetFlags(cmd, &options)
@@ -44,6 +47,9 @@ The API servers and etcd are real. Nodes and kubelets are simulated, so no conta
 		}
 		if err != nil {
 			return err
+		}
+		if running != nil && (cmd.Flags().Changed("backend") || options.Image != "" || len(options.LoadImages) > 0) {
+			cmd.PrintErrln("The demo was already up, so it keeps its backend and images.")
 		}
 		spokes, err := dir.call(cmd.Context(), "spokes", nil)
 		if err != nil {
@@ -75,7 +81,8 @@ func launch(ctx context.Context, dir directory, options devfleet.Options, out io
 	}
 	defer func() { _ = logFile.Close() }()
 
-	supervisor := exec.CommandContext(context.WithoutCancel(ctx), self, "demo", "supervise", "--dir", string(dir), "--spokes", strconv.Itoa(options.Spokes))
+	supervisor := exec.CommandContext(context.WithoutCancel(ctx), self, "demo", "supervise", "--dir", string(dir), "--spokes", strconv.Itoa(options.Spokes),
+		"--backend", string(options.Backend), "--image", options.Image, "--load-image", strings.Join(options.LoadImages, ","))
 	supervisor.Stderr, supervisor.SysProcAttr = logFile, &syscall.SysProcAttr{Setsid: true}
 	progress, err := supervisor.StdoutPipe()
 	if err != nil {

@@ -43,11 +43,6 @@ var _ = Describe("The demo", Ordered, func() {
 	onHub := func(args ...string) (string, error) {
 		return harness.Run(ctx, binary, append(args, "--kubeconfig", filepath.Join(dir, "hub.kubeconfig"))...)
 	}
-	failure := func(output string, err error) string {
-		GinkgoHelper()
-		Expect(err).To(HaveOccurred(), output)
-		return output
-	}
 	file := func(name string) string {
 		return harness.WriteFile("box.yaml", strings.Replace(manifest, "NAME", name, 1))
 	}
@@ -58,8 +53,8 @@ var _ = Describe("The demo", Ordered, func() {
 	})
 
 	It("says so when none is running", func() {
-		Expect(failure(demo("cut", "spoke-1"))).To(ContainSubstring("no demo is running"))
-		Expect(failure(demo("up", "--spokes", "0"))).To(ContainSubstring("from 1 to"))
+		Expect(harness.Failure(demo("cut", "spoke-1"))).To(ContainSubstring("no demo is running"))
+		Expect(harness.Failure(demo("up", "--spokes", "0"))).To(ContainSubstring("from 1 to"))
 	})
 
 	It("comes up Healthy, says what is simulated, and is safe to start twice", func() {
@@ -67,7 +62,7 @@ var _ = Describe("The demo", Ordered, func() {
 		Expect(onHub("status")).To(And(MatchRegexp(`spoke-1 +Healthy`), MatchRegexp(`spoke-2 +Healthy`)))
 		Expect(filepath.Join(dir, "spoke-2.kubeconfig")).To(BeARegularFile())
 		Expect(demo("up")).To(ContainSubstring("The demo is running"))
-		Expect(failure(demo("up", "--spokes", "3"))).To(ContainSubstring("already running with 2"))
+		Expect(harness.Failure(demo("up", "--spokes", "3"))).To(ContainSubstring("already running with 2"))
 	})
 
 	It("runs the examples", func() {
@@ -80,22 +75,22 @@ var _ = Describe("The demo", Ordered, func() {
 	It("applies a file as Windows saves it, and nothing from a broken one", func() {
 		saved := "\uFEFF---\r\n" + strings.ReplaceAll(strings.Replace(manifest, "NAME", "windows", 1), "\n", "\r\n")
 		Expect(onHub("apply", "-f", harness.WriteFile("box.yaml", saved), "--wait", "60s")).To(Equal("sandbox/windows applied\n"))
-		Expect(failure(onHub("apply", "-f", file("never"), "-f", harness.WriteFile("broken.yaml", "kind: [")))).To(ContainSubstring("broken.yaml"))
+		Expect(harness.Failure(onHub("apply", "-f", file("never"), "-f", harness.WriteFile("broken.yaml", "kind: [")))).To(ContainSubstring("broken.yaml"))
 		Expect(onHub("status")).NotTo(ContainSubstring("never"))
 	})
 
 	It("cuts, heals and restarts", func() {
 		Expect(demo("cut", "spoke-2")).To(ContainSubstring("cut off"))
 		Eventually(onHub).WithArguments("status").Should(And(MatchRegexp(`spoke-2 +Unhealthy`), MatchRegexp(`windows +Sandbox +Running +Unknown`)))
-		Expect(failure(onHub("apply", "-f", file("late"), "--wait", "2s"))).To(ContainSubstring("still Pending"))
+		Expect(harness.Failure(onHub("apply", "-f", file("late"), "--wait", "2s"))).To(ContainSubstring("still Pending"))
 
 		Expect(demo("restart", "hub")).To(ContainSubstring("restarted"))
 		Expect(demo("restart", "spoke-2")).To(ContainSubstring("restarted"))
 		Expect(demo("heal", "spoke-2")).To(ContainSubstring("healed"))
 		Eventually(onHub).WithArguments("status").Should(And(MatchRegexp(`windows +Sandbox +Running +True`), MatchRegexp(`late +Sandbox +Running +True`)))
 
-		Expect(failure(demo("cut", "spoke-9"))).To(ContainSubstring("only hub, spoke-1, spoke-2"))
-		Expect(failure(demo("cut", "hub"))).To(ContainSubstring("only a spoke"))
+		Expect(harness.Failure(demo("cut", "spoke-9"))).To(ContainSubstring("only hub, spoke-1, spoke-2"))
+		Expect(harness.Failure(demo("cut", "hub"))).To(ContainSubstring("only a spoke"))
 	})
 
 	It("goes down, and leaves its logs and the user's own files", func() {

@@ -55,9 +55,14 @@ func (b Binding) Annotations() map[string]string {
 	return map[string]string{seedbed.BindingAnnotation: string(encoded)}
 }
 
-// Bind puts the binding on a hub workload, with the finalizer that guards its copy.
+// Bind puts the binding on a hub workload, with the finalizer that guards its copy
+// for as long as the hub has charge of that.
 func (b Binding) Bind(obj client.Object) {
 	obj.SetLabels(labels.Merge(obj.GetLabels(), b.Labels()))
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), b.Annotations()))
-	controllerutil.AddFinalizer(obj, seedbed.BindingFinalizer)
+	if b.Left {
+		controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
+	} else {
+		controllerutil.AddFinalizer(obj, seedbed.BindingFinalizer)
+	}
 }

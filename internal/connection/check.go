@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -39,8 +40,7 @@ func (l *link) check(ctx context.Context, target Target) (*health.Report, error)
 		return nil, err
 	}
 	report := &health.Report{
-		Generation: target.Seed.Generation,
-		Versions:   seedbed.SeedVersions{Cluster: l.identity.version},
+		Versions: seedbed.SeedVersions{Cluster: l.identity.version},
 		Findings: map[seedbed.SeedConditionType]health.Finding{
 			seedbed.SeedKubeconfigValid: health.Good(seedbed.ReasonKubeconfigAccepted),
 			seedbed.SeedReachable:       health.Good(seedbed.ReasonProbeSucceeded),
@@ -55,6 +55,9 @@ func (l *link) check(ctx context.Context, target Target) (*health.Report, error)
 
 // dial follows the kubeconfig. The engaged Spoke serves on until its successor has synced.
 func (l *link) dial(target Target) error {
+	if !bytes.Equal(l.tried, target.Kubeconfig) {
+		l.tried, l.failures, l.lifetime = target.Kubeconfig, 0, credential.Lifetime{}
+	}
 	if target.Unusable != (health.Finding{}) {
 		return &fault{condition: seedbed.SeedKubeconfigValid, finding: target.Unusable, certain: true}
 	}
@@ -68,7 +71,7 @@ func (l *link) dial(target Target) error {
 	if l.endpoint != nil && (l.live == nil || l.live.endpoint != l.endpoint) {
 		l.endpoint.close()
 	}
-	l.endpoint, l.identity = next, identity{}
+	l.endpoint, l.identity, l.lifetime = next, identity{}, credential.LifetimeOf(next.config)
 	return nil
 }
 

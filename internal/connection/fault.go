@@ -41,7 +41,7 @@ func asFault(err error) *fault {
 	}
 	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
 		return &fault{condition: seedbed.SeedKubeconfigValid, finding: health.Bad(seedbed.ReasonCredentialRejected,
-			"The spoke rejects the kubeconfig's credential; renew it, or grant it the missing right: %v", err)}
+			`The spoke rejects the kubeconfig's credential; run "seedbed join" again, or grant it the missing right: %v`, err)}
 	}
 	return &fault{condition: seedbed.SeedReachable, finding: health.Bad(seedbed.ReasonProbeFailed,
 		"%d probes in a row failed; check the spoke's API server and the network: %s", failureThreshold, cause(err))}

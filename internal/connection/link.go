@@ -1,7 +1,6 @@
 package connection
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
 )
 
@@ -45,6 +45,9 @@ type link struct {
 	pulse    pulse
 	syncing  *Spoke
 	failures int
+	// tried is the last kubeconfig dialled, and lifetime is its own.
+	tried    []byte
+	lifetime credential.Lifetime
 }
 
 func newLink(provider *Provider, target Target, stop context.CancelFunc) *link {
@@ -85,7 +88,7 @@ func (l *link) conclude(ctx context.Context, target Target, report *health.Repor
 		if err != nil {
 			return recheckInterval
 		}
-		l.publish(report)
+		l.publish(target, report)
 		return probeInterval
 	}
 
@@ -96,15 +99,14 @@ func (l *link) conclude(ctx context.Context, target Target, report *health.Repor
 		// Informers would come back by themselves, but only after a long backoff
 		// spent serving stale data. A new connection starts from a full list.
 		l.disconnect()
-		l.publish(&health.Report{
-			Generation: target.Seed.Generation,
-			Findings:   map[seedbed.SeedConditionType]health.Finding{f.condition: f.finding},
-		})
+		l.publish(target, &health.Report{Findings: map[seedbed.SeedConditionType]health.Finding{f.condition: f.finding}})
 	}
 	return probeInterval
 }
 
-func (l *link) publish(report *health.Report) {
+func (l *link) publish(target Target, report *health.Report) {
+	report.Generation, report.Credential.SecretVersion = target.Seed.Generation, target.SecretVersion
+	noteExpiry(report, l.lifetime, l.provider.options.Clock.Now())
 	l.mu.Lock()
 	changed := !equality.Semantic.DeepEqual(l.report, report)
 	l.report = report
@@ -121,7 +123,7 @@ func (l *link) retarget(target Target) *health.Report {
 	old := l.target
 	l.target = target
 	if old.Seed.Generation != target.Seed.Generation || health.Paused(old.Seed) != health.Paused(target.Seed) ||
-		old.Unusable != target.Unusable || !bytes.Equal(old.Kubeconfig, target.Kubeconfig) {
+		old.Unusable != target.Unusable || old.SecretVersion != target.SecretVersion {
 		select {
 		case l.wake <- struct{}{}:
 		default:

@@ -25,12 +25,15 @@ import (
 
 // The hub's rights on a spoke, beside those of the transport.
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets,resourceNames=default,verbs=get;update
+// +kubebuilder:rbac:groups="",resources=serviceaccounts/token,resourceNames=seedbed-hub-access,verbs=create,namespace=seedbed-system
 
 // Target is what the hub wants of one connection.
 type Target struct {
 	// Seed must not be modified once it is here.
 	Seed       *seedbed.Seed
 	Kubeconfig []byte
+	// SecretVersion is the resourceVersion of the kubeconfig's Secret.
+	SecretVersion string
 	// Unusable, if set, says why there is no kubeconfig.
 	Unusable health.Finding
 }

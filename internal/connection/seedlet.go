@@ -34,7 +34,7 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *heal
 	seedlet := &seedbed.Seedlet{}
 	err := l.endpoint.probes.Get(ctx, seedletKey, seedlet)
 	if apierrors.IsNotFound(err) {
-		const message = `The spoke has no seedlet: run "seedbed seedlet" there`
+		const message = `The spoke has no seedlet: run "seedbed join", or install the seedlet's chart there`
 		report.Findings[seedbed.SeedClusterInitialized] = health.Bad(seedbed.ReasonCRDsMissing, message)
 		report.Findings[seedbed.SeedResourcesReconciled] = health.Bad(seedbed.ReasonSeedletMissing, message)
 		return nil, nil
@@ -129,7 +129,7 @@ func releaseSeedlet(ctx context.Context, e *endpoint, fleetID string) error {
 		if err := e.probes.Get(ctx, seedletKey, seedlet); err != nil || seedlet.Spec.FleetID != fleetID {
 			return client.IgnoreNotFound(err)
 		}
-		seedlet.Spec = seedbed.SeedletSpec{}
+		seedlet.Spec = seedbed.SeedletSpec{Datacenters: seedlet.Spec.Datacenters} // workloads that stay may need new Pods
 		return e.probes.Update(ctx, seedlet)
 	})
 }

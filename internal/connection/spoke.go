@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -32,6 +34,12 @@ type Spoke struct {
 	ctx      context.Context // ends when the Spoke is disengaged
 	stop     context.CancelFunc
 }
+
+// Uses reports whether the Spoke is reached through that very kubeconfig.
+func (s *Spoke) Uses(kubeconfig []byte) bool { return bytes.Equal(s.endpoint.kubeconfig, kubeconfig) }
+
+// Lifetime returns that of the credential in use.
+func (s *Spoke) Lifetime() credential.Lifetime { return credential.LifetimeOf(s.endpoint.config) }
 
 // startSpoke starts filling a cache, and does not wait for it.
 func startSpoke(ctx context.Context, e *endpoint, kinds []workload.Kind, options Options) (*Spoke, error) {

@@ -21,25 +21,11 @@ import (
 	"github.com/seedbed-dev/seedbed/manifests"
 )
 
-const (
-	ownerLabel = "app.kubernetes.io/part-of"
-	owner      = "seedbed"
-	// servedWithin is how long an API server may take to serve a new CRD.
-	servedWithin = time.Minute
-)
-
-// ForeignError means that the cluster has a CRD of that name from another product.
-type ForeignError struct {
-	Name string
-}
-
-func (e *ForeignError) Error() string {
-	return fmt.Sprintf("the CRD %s belongs to another product (it lacks the label %s=%s)", e.Name, ownerLabel, owner)
-}
+// servedWithin is how long an API server may take to serve a new CRD.
+const servedWithin = time.Minute
 
 // Install brings the CRDs in those files up to date, and waits until they are served.
 func Install(ctx context.Context, c client.Client, files ...string) error {
-	var installed []*apiextensionsv1.CustomResourceDefinition
 	for _, file := range files {
 		crd, err := manifests.CRD(file)
 		if err != nil {
@@ -49,11 +35,8 @@ func Install(ctx context.Context, c client.Client, files ...string) error {
 		if err := retry.OnError(retry.DefaultBackoff, lostRace, func() error { return put(ctx, c, crd.DeepCopy()) }); err != nil {
 			return fmt.Errorf("install CRDs: %w", err)
 		}
-		installed = append(installed, crd)
-	}
-	for _, crd := range installed {
-		if err := awaitServed(ctx, c, crd); err != nil {
-			return fmt.Errorf("wait for the CRD %s to be served: %w", crd.Name, err)
+		if err := AwaitServed(ctx, c, crd.Name); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -67,8 +50,9 @@ func put(ctx context.Context, c client.Client, wanted *apiextensionsv1.CustomRes
 		return c.Create(ctx, wanted)
 	case err != nil:
 		return err
-	case found.Labels[ownerLabel] != owner:
-		return &ForeignError{Name: found.Name}
+	}
+	if err := checkOwner(found); err != nil {
+		return err
 	}
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(wanted)
 	if equality.Semantic.DeepEqual(found.Spec, wanted.Spec) {
@@ -78,10 +62,11 @@ func put(ctx context.Context, c client.Client, wanted *apiextensionsv1.CustomRes
 	return c.Update(ctx, found)
 }
 
-// awaitServed also waits for discovery, which trails the condition Established.
-func awaitServed(ctx context.Context, c client.Client, crd *apiextensionsv1.CustomResourceDefinition) error {
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, servedWithin, true, func(ctx context.Context) (bool, error) {
-		if err := c.Get(ctx, client.ObjectKeyFromObject(crd), crd); err != nil || !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+// AwaitServed waits until a CRD is established, and then for discovery, which trails that.
+func AwaitServed(ctx context.Context, c client.Client, name string) error {
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, servedWithin, true, func(ctx context.Context) (bool, error) {
+		if err := c.Get(ctx, client.ObjectKey{Name: name}, crd); err != nil || !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 			return false, err
 		}
 		_, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
@@ -90,4 +75,8 @@ func awaitServed(ctx context.Context, c client.Client, crd *apiextensionsv1.Cust
 		}
 		return err == nil, err
 	})
+	if err != nil {
+		return fmt.Errorf("wait for the CRD %s to be served: %w", name, err)
+	}
+	return nil
 }

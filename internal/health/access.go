@@ -24,11 +24,26 @@ func Healthy(seed *seedbed.Seed) bool {
 	return true
 }
 
+// Connected reports whether the hub's credential works, whatever the state of the seedlet.
+func Connected(seed *seedbed.Seed) bool {
+	conditions := seed.Status.Conditions
+	return conditions[seedbed.SeedKubeconfigValid].Status == metav1.ConditionTrue && conditions[seedbed.SeedReachable].Status == metav1.ConditionTrue
+}
+
+// HubSilent reports whether a hub has run, and has since missed three heartbeats.
+func HubSilent(fleet *seedbed.Fleet, now time.Time) bool {
+	beat := fleet.Status.LastHeartbeatTime
+	return !beat.IsZero() && now.Sub(beat.Time) > 3*HeartbeatInterval
+}
+
 // Access is what a Seed's state means for the workloads bound to it. It comes from
 // stored status alone, so its messages do not change when the hub restarts.
 type Access struct {
 	// Paused forbids writes to the spoke.
 	Paused bool
+	// Terminating means that the Seed is being deleted. Leave then says whether it waits for its workloads.
+	Terminating bool
+	Leave       seedbed.LeaveMode
 	// Unreachable means that the spoke can be neither read nor written.
 	Unreachable bool
 	// Doubt, if set, says why the copies' status cannot be trusted.
@@ -41,7 +56,10 @@ func AccessTo(name string, seed *seedbed.Seed) Access {
 		return Access{Unreachable: true, Doubt: Bad(seedbed.ReasonSeedUnreachable,
 			"Seed %s does not exist: an admin must register it again", name)}
 	}
-	access := Access{Paused: Paused(seed)}
+	access := Access{Paused: Paused(seed), Terminating: seed.DeletionTimestamp != nil}
+	if access.Terminating {
+		access.Leave = seedbed.LeaveMode(seed.Annotations[seedbed.LeaveAnnotation])
+	}
 	for _, conditionType := range ConditionTypes {
 		condition := seed.Status.Conditions[conditionType]
 		if condition.Status != metav1.ConditionFalse {

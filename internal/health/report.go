@@ -40,6 +40,7 @@ type Report struct {
 	// Generation is that of the Seed that was checked.
 	Generation   int64
 	Findings     map[seedbed.SeedConditionType]Finding
+	Credential   seedbed.CredentialStatus
 	ClusterID    string
 	Versions     seedbed.SeedVersions
 	Capabilities *seedbed.Capabilities

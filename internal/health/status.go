@@ -20,6 +20,7 @@ func Status(seed *seedbed.Seed, report *Report, now time.Time) seedbed.SeedStatu
 	status := &next.Status
 	if report != nil {
 		status.ObservedGeneration = report.Generation
+		status.Credential = *report.Credential.DeepCopy()
 		status.ClusterID = cmp.Or(status.ClusterID, report.ClusterID)
 		status.Versions.Cluster = cmp.Or(report.Versions.Cluster, status.Versions.Cluster)
 		status.Versions.Seedlet = cmp.Or(report.Versions.Seedlet, status.Versions.Seedlet)
@@ -41,7 +42,7 @@ func conditions(stored map[seedbed.SeedConditionType]seedbed.SeedCondition, repo
 		switch {
 		case wasTrue && conditionType == seedbed.SeedClusterInitialized,
 			wasTrue && conditionType == seedbed.SeedKubeconfigValid && !checked: // an outage says nothing against it
-			finding = Good(condition.Reason)
+			finding = Finding{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
 		case !checked:
 			finding = Finding{Status: metav1.ConditionUnknown, Reason: seedbed.ReasonNotChecked}
 		}
@@ -58,7 +59,8 @@ func phase(seed *seedbed.Seed) (seedbed.SeedPhase, string) {
 	switch {
 	case seed.DeletionTimestamp != nil:
 		return seedbed.SeedPhaseTerminating, fmt.Sprintf(
-			"The Seed goes once no workload is bound to it: delete those labelled %s=%s", seedbed.SeedLabel, seed.Name)
+			`The Seed goes once no workload is bound to it: delete those labelled %s=%s, or run "seedbed leave %[2]s" with --keep-workloads or --force`,
+			seedbed.SeedLabel, seed.Name)
 	case Paused(seed):
 		return seedbed.SeedPhasePaused, "Nothing is placed or dispatched until the annotation " + seedbed.SkipReconcilingAnnotation + " is removed"
 	case Healthy(seed):

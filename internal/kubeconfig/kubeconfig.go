@@ -1,9 +1,10 @@
-// Package kubeconfig writes self-contained kubeconfigs that hold a token.
+// Package kubeconfig writes and amends self-contained kubeconfigs that hold a token.
 //
 // It is not part of Seedbed's public Go API.
 package kubeconfig
 
 import (
+	"errors"
 	"os"
 
 	"k8s.io/client-go/rest"
@@ -12,22 +13,53 @@ import (
 )
 
 // Encode returns a kubeconfig with one context, of that name.
-func Encode(name string, config *rest.Config) ([]byte, error) {
+func Encode(name string, user clientcmdapi.AuthInfo, cluster clientcmdapi.Cluster) ([]byte, error) {
 	return clientcmd.Write(clientcmdapi.Config{
 		CurrentContext: name,
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: config.BearerToken}},
-		Clusters: map[string]*clientcmdapi.Cluster{name: {
-			Server: config.Host, CertificateAuthorityData: config.CAData, TLSServerName: config.ServerName,
-		}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: &user},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: &cluster},
 	})
 }
 
 // Write saves such a kubeconfig, for its owner alone to read.
 func Write(path, name string, config *rest.Config) error {
-	data, err := Encode(name, config)
+	data, err := Encode(name, clientcmdapi.AuthInfo{Token: config.BearerToken, Impersonate: config.Impersonate.UserName},
+		clientcmdapi.Cluster{Server: config.Host, CertificateAuthorityData: config.CAData})
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(path, data, 0o600)
+}
+
+// Current holds the entries of a kubeconfig's current context.
+type Current struct {
+	Cluster *clientcmdapi.Cluster
+	User    *clientcmdapi.AuthInfo
+	file    *clientcmdapi.Config
+}
+
+// Decode returns those entries. It opens no file that they name.
+func Decode(data []byte) (Current, error) {
+	file, err := clientcmd.Load(data)
+	if err != nil {
+		return Current{}, err
+	}
+	if context := file.Contexts[file.CurrentContext]; context != nil {
+		if current := (Current{file.Clusters[context.Cluster], file.AuthInfos[context.AuthInfo], file}); current.Cluster != nil && current.User != nil {
+			return current, nil
+		}
+	}
+	return Current{}, errors.New("the kubeconfig has no complete current context")
+}
+
+// Encode returns the whole kubeconfig, with any change made to the entries.
+func (c Current) Encode() ([]byte, error) { return clientcmd.Write(*c.file) }
+
+// CA returns the certificates that a client config trusts, reading their file if need be.
+func CA(config *rest.Config) ([]byte, error) {
+	if len(config.CAData) > 0 || config.CAFile == "" {
+		return config.CAData, nil
+	}
+	return os.ReadFile(config.CAFile)
 }

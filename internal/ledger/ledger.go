@@ -44,7 +44,7 @@ func (l *Ledger) Observe(w workload.Workload, gone bool) {
 	b, bound := binding.Of(w.Object())
 	l.update(uid, func(old entry) (entry, bool) {
 		switch {
-		case gone:
+		case gone, b.Left:
 			return entry{}, false
 		case !bound:
 			return old, old.reserved

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,10 +18,16 @@ func Refuse(w workload.Workload, conditionType, reason, message string, now time
 	if !w.Finished() {
 		status.Phase = cmp.Or(status.Phase, workload.PhasePending)
 		status.Message = status.Obstacle().Message
-		if reason == seedbed.ReasonBindingLost {
+		if reason == seedbed.ReasonBindingLost || reason == seedbed.ReasonSeedLeft { // the copy is out of sight
 			status.Set(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, reason, message, status.ObservedGeneration), now)
 		}
 	}
 	sortConditions(&status)
 	w.SetStatus(status)
+}
+
+// Left says in a workload's status that its Seed has gone without it.
+func Left(w workload.Workload, seed string, now time.Time) {
+	Refuse(w, seedbed.WorkloadPlaced, seedbed.ReasonSeedLeft, fmt.Sprintf(
+		"Seed %s has left the fleet, and this may still run there. It is not placed again: to run it elsewhere, delete it and create it anew", seed), now)
 }

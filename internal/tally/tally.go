@@ -105,6 +105,9 @@ func (t *Tally) Fleet() (seedbed.Totals, map[string]int64) {
 
 func contributionOf(kind string, w workload.Workload) contribution {
 	b, _ := binding.Of(w.Object())
+	if b.Left {
+		b.Seed = workload.Unbound
+	}
 	status := w.Status()
 	counters := []counter{
 		{dimension: byKind, kind: kind},

@@ -95,3 +95,8 @@ func digest[T any](value T) string {
 	_ = json.NewEncoder(hash).Encode(value)
 	return hex.EncodeToString(hash.Sum(nil)[:10])
 }
+
+// NameOf returns a workload's kind, namespace and name, for people.
+func NameOf(kind Kind, w Workload) string {
+	return kind.Name() + " " + client.ObjectKeyFromObject(w.Object()).String()
+}

@@ -84,6 +84,9 @@ spec:
                 format: date-time
                 pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
+              namespace:
+                description: namespace is the hub's own, which holds the Seeds' Secrets.
+                type: string
               observedGeneration:
                 description: observedGeneration is the generation of the Fleet that
                   this status describes.

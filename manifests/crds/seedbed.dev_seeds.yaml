@@ -367,6 +367,21 @@ spec:
                   rule: '!(''ClusterInitialized'' in oldSelf) || oldSelf[''ClusterInitialized''].status
                     != ''True'' || (''ClusterInitialized'' in self && self[''ClusterInitialized''].status
                     == ''True'')'
+              credential:
+                description: credential describes the kubeconfig that the conditions
+                  are about.
+                properties:
+                  expires:
+                    description: expires is when the token or client certificate lapses.
+                      It is unset if it names no end.
+                    format: date-time
+                    pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
+                  secretVersion:
+                    description: secretVersion is the resourceVersion of the Secret
+                      that the hub last tried.
+                    type: string
+                type: object
               datacenters:
                 additionalProperties:
                   description: DatacenterStatus holds the totals of one datacenter.

@@ -61,6 +61,10 @@ type FleetStatus struct {
 	// +optional
 	HubVersion string `json:"hubVersion,omitempty"`
 
+	// namespace is the hub's own, which holds the Seeds' Secrets.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
 	// lastHeartbeatTime moves every 30 seconds while a hub is running.
 	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +kubebuilder:validation:Type=string

@@ -34,6 +34,10 @@ type SeedStatus struct {
 	// +optional
 	ClusterID string `json:"clusterID,omitempty"`
 
+	// credential describes the kubeconfig that the conditions are about.
+	// +optional
+	Credential CredentialStatus `json:"credential,omitzero"`
+
 	// versions of the software on the spoke, as last seen.
 	// +optional
 	Versions SeedVersions `json:"versions,omitzero"`
@@ -82,6 +86,8 @@ const (
 // Reasons of KubeconfigValid.
 const (
 	ReasonKubeconfigAccepted   = "Accepted"
+	ReasonCredentialExpiring   = "CredentialExpiring"
+	ReasonCredentialExpired    = "CredentialExpired"
 	ReasonKubeconfigMissing    = "KubeconfigMissing"
 	ReasonKubeconfigUnparsable = "KubeconfigUnparsable"
 	ReasonKubeconfigUnsafe     = "KubeconfigUnsafe"
@@ -144,6 +150,20 @@ type SeedCondition struct {
 	// message gives the cause, and what to do, for people.
 	// +optional
 	Message string `json:"message,omitempty"`
+}
+
+// CredentialStatus describes the hub's credential for a spoke.
+type CredentialStatus struct {
+	// secretVersion is the resourceVersion of the Secret that the hub last tried.
+	// +optional
+	SecretVersion string `json:"secretVersion,omitempty"`
+
+	// expires is when the token or client certificate lapses. It is unset if it names no end.
+	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	// +optional
+	Expires *metav1.Time `json:"expires,omitempty"`
 }
 
 // SeedVersions holds the versions found on a spoke.

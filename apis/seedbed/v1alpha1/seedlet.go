@@ -18,12 +18,13 @@ const SeedletName = "default"
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
 // +kubebuilder:printcolumn:name=Heartbeat,type=date,JSONPath=`.status.lastHeartbeatTime`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Registered")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name == 'default'",message="a spoke has one Seedlet, named default"
 type Seedlet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is written by the hub. It is empty while the spoke is in no fleet.
+	// spec is written by the hub. It names no fleet while the spoke is in none.
 	// +optional
 	Spec SeedletSpec `json:"spec"`
 	// status is written by the agent.
@@ -84,7 +85,28 @@ type SeedletStatus struct {
 	// capabilities says what the spoke can run.
 	// +optional
 	Capabilities Capabilities `json:"capabilities,omitzero"`
+
+	// conditions holds Registered, which says whether the spoke is in a fleet and, if not, why.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
+
+// SeedletRegistered is the condition that says whether a spoke is in a fleet.
+const SeedletRegistered = "Registered"
+
+// Reasons of Registered, beside ReasonOtherFleet.
+const (
+	ReasonJoined          = "Joined"
+	ReasonNoToken         = "NoToken"
+	ReasonTokenDamaged    = "TokenDamaged"
+	ReasonTokenExpired    = "TokenExpired"
+	ReasonTokenRejected   = "TokenRejected"
+	ReasonOtherSeedsToken = "OtherSeedsToken"
+	ReasonHandoverFailed  = "HandoverFailed"
+	ReasonAwaitingHub     = "AwaitingHub"
+)
 
 // Capabilities says what a spoke can run.
 type Capabilities struct {

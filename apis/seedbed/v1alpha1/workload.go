@@ -11,6 +11,24 @@ const (
 	SkipReconcilingAnnotation = "seedbed.dev/skip-reconciling"
 	// AdoptedLabel, set to "true" on a spoke's namespace, lets the hub use it.
 	AdoptedLabel = "seedbed.dev/adopted"
+	// LeaveAnnotation on a Seed holds a LeaveMode. It acts once the Seed is deleted.
+	LeaveAnnotation = "seedbed.dev/leave"
+	// RenewForAnnotation on a Seed's Secret gives the hub charge of it: the hub renews
+	// its token for that duration, unless it is "never", and deletes it with the Seed.
+	RenewForAnnotation = "seedbed.dev/renew-for"
+	// RenewNowAnnotation on such a Secret, with any value, has it renewed at once.
+	RenewNowAnnotation = "seedbed.dev/renew-now"
+)
+
+// LeaveMode lets a deleted Seed go though workloads are bound to it.
+type LeaveMode string
+
+// The values of LeaveMode.
+const (
+	// LeaveKeepWorkloads leaves the workloads running, but sees deletions through.
+	LeaveKeepWorkloads LeaveMode = "keep-workloads"
+	// LeaveForce waits for nothing.
+	LeaveForce LeaveMode = "force"
 )
 
 // What the hub sets.
@@ -52,6 +70,8 @@ type Binding struct {
 	Generation int64 `json:"generation"`
 	// Revision is a digest of the admitted spec. No other spec is dispatched.
 	Revision string `json:"revision"`
+	// Left means that the Seed has gone without the workload, which may still run there.
+	Left bool `json:"left,omitempty"`
 }
 
 // The conditions that the hub adds to a workload's own.
@@ -74,6 +94,7 @@ const (
 	ReasonNoSeedFits      = "NoSeedFits"
 	ReasonInvalidSelector = "InvalidSelector"
 	ReasonInvalidSpec     = "InvalidSpec"
+	ReasonSeedLeft        = "SeedLeft"
 	ReasonBindingLost     = "BindingLost"
 )
 

@@ -61,6 +61,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if p == nil {
 		return reconciling.Outcome(0, err)
 	}
+	switch {
+	case p.ref.Binding.Left:
+		return reconciling.Outcome(0, r.awaitReturn(ctx, p))
+	case p.mustLeave():
+		return reconciling.Outcome(0, r.leave(ctx, p))
+	}
 	if !r.lanes.enter(p.ref.Binding.Seed, req) {
 		return reconcile.Result{}, nil
 	}

@@ -34,9 +34,11 @@ const gather = 250 * time.Millisecond
 // Reconciler reconciles the Fleet.
 type Reconciler struct {
 	// ID is the id that this process serves.
-	ID    string
-	Tally *tally.Tally
-	Clock clock.PassiveClock
+	ID string
+	// Namespace is the hub's own.
+	Namespace string
+	Tally     *tally.Tally
+	Clock     clock.PassiveClock
 	// Stop ends the process. Its connections and caches are tied to ID.
 	Stop context.CancelCauseFunc
 
@@ -104,6 +106,7 @@ func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.
 	}
 	status := seedbed.FleetStatus{
 		ObservedGeneration: fleet.Generation,
+		Namespace:          r.Namespace,
 		HubVersion:         version.Current,
 		LastHeartbeatTime:  fleet.Status.LastHeartbeatTime,
 		Seeds:              seedbed.SeedCounts{Total: int64(len(seeds.Items)), Phases: map[seedbed.SeedPhase]int64{}},

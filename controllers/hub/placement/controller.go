@@ -52,9 +52,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	switch placed := status.Condition(seedbed.WorkloadPlaced); {
 	case obj.GetDeletionTimestamp() != nil:
 		return reconciling.Outcome(0, r.releaseUnbound(ctx, obj, bound))
+	case b.Left:
+		return reconcile.Result{}, nil
 	case bound:
 		return reconciling.Outcome(0, r.admit(ctx, w, b))
-	case placed != nil && (placed.Status == metav1.ConditionTrue || placed.Reason == seedbed.ReasonBindingLost):
+	case placed != nil && (placed.Status == metav1.ConditionTrue || placed.Reason == seedbed.ReasonBindingLost || placed.Reason == seedbed.ReasonSeedLeft):
 		// A second binding would start a second copy.
 		return reconciling.Outcome(0, r.refuse(ctx, w, seedbed.WorkloadPlaced, seedbed.ReasonBindingLost,
 			"The binding was removed, so the copy is out of the hub's hands: copy the seedbed.dev labels and the annotation "+

@@ -18,6 +18,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/connection"
+	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/ledger"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
@@ -27,6 +28,8 @@ import (
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seeds,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seeds/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch,namespace=seedbed-system
+
+const howToJoin = `run "seedbed join", or have the seedlet register with a token from "seedbed token create"`
 
 // Reconciler reconciles Seeds.
 type Reconciler struct {
@@ -84,14 +87,14 @@ func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.R
 
 	secret, key := &corev1.Secret{}, client.ObjectKey{Namespace: r.Namespace, Name: ref.Name}
 	err := r.client.Get(ctx, key, secret)
-	target.Kubeconfig = secret.Data[ref.Key]
+	target.Kubeconfig, target.SecretVersion = secret.Data[ref.Key], secret.ResourceVersion
 	switch {
 	case apierrors.IsNotFound(err):
-		target.Unusable = health.Bad(seedbed.ReasonKubeconfigMissing, "Secret %s does not exist: create it, with a kubeconfig under the key %q", key, ref.Key)
+		target.Unusable = health.Bad(seedbed.ReasonKubeconfigMissing, "Secret %s does not exist: %s", key, howToJoin)
 	case err != nil:
 		return nil, err
 	case len(target.Kubeconfig) == 0:
-		target.Unusable = health.Bad(seedbed.ReasonKubeconfigMissing, "Secret %s has no kubeconfig under the key %q", key, ref.Key)
+		target.Unusable = health.Bad(seedbed.ReasonKubeconfigMissing, "Secret %s has no kubeconfig under the key %q: %s", key, ref.Key, howToJoin)
 	}
 	return r.Provider.Ensure(ctx, target)
 }
@@ -100,6 +103,9 @@ func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.R
 func (r *Reconciler) finalize(ctx context.Context, seed *seedbed.Seed) error {
 	if err := r.Provider.Leave(ctx, seed.Name); err != nil {
 		log.FromContext(ctx).Error(err, "The spoke's Seedlet still names this fleet")
+	}
+	if err := credential.Discard(ctx, r.client, r.Namespace, seed); err != nil {
+		return err
 	}
 	return r.writes.Patch(ctx, r.client, seed, func() { controllerutil.RemoveFinalizer(seed, seedbed.SeedFinalizer) })
 }

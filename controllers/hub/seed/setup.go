@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -49,15 +50,13 @@ func (r *Reconciler) subscribe(_ context.Context, queue reconciling.Queue) {
 }
 
 func (r *Reconciler) seedsUsing(ctx context.Context, secret client.Object) []reconcile.Request {
-	seeds := &seedbed.SeedList{}
-	if err := r.client.List(ctx, seeds, client.UnsafeDisableDeepCopy); err != nil {
+	seeds, err := credential.SeedsUsing(ctx, r.client, secret.GetName())
+	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot find the Seeds of a Secret")
 	}
 	var requests []reconcile.Request
-	for i := range seeds.Items {
-		if ref := seeds.Items[i].Spec.Connection.KubeconfigSecretRef; ref != nil && ref.Name == secret.GetName() {
-			requests = append(requests, request(seeds.Items[i].Name))
-		}
+	for _, name := range seeds {
+		requests = append(requests, request(name))
 	}
 	return requests
 }

@@ -76,6 +76,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		Version:            version.Current,
 		LastHeartbeatTime:  seedlet.Status.LastHeartbeatTime,
 		Capabilities:       capabilities,
+		Conditions:         seedlet.Status.Conditions,
 	}
 	if wait := heartbeatInterval - r.Clock.Since(r.beat); wait > 0 && equality.Semantic.DeepEqual(status, seedlet.Status) {
 		return reconcile.Result{RequeueAfter: wait}, nil

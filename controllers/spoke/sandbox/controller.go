@@ -26,6 +26,7 @@ import (
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes/status;sandboxes/finalizers,verbs=update
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=sandboxes.agents.kruise.io,verbs=get;update
 // +kubebuilder:rbac:groups="",resources=pods;persistentvolumeclaims,verbs=get;list;watch;create;delete
 
 const workers = 16

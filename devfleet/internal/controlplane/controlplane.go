@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -24,6 +25,9 @@ import (
 // controllers are those that need no real node.
 const controllers = "garbagecollector,namespace,serviceaccount,serviceaccount-token,root-ca-cert-publisher," +
 	"pvc-protection,resourcequota,clusterrole-aggregation"
+
+// maxTokenLife caps tokens, as managed clusters do.
+const maxTokenLife = 48 * time.Hour
 
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -122,6 +126,7 @@ func (p *ControlPlane) startAPIServer(ctx context.Context) error {
 		"--token-auth-file=" + p.file("tokens.csv"), "--authorization-mode=RBAC",
 		"--service-account-issuer=https://" + p.options.Name + ".devfleet.invalid",
 		"--service-account-key-file=" + p.file("signing.key"), "--service-account-signing-key-file=" + p.file("signing.key"),
+		"--service-account-max-token-expiration=" + maxTokenLife.String(),
 		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged", "--disable-admission-plugins=" + disabled,
 	}
 	if p.options.AuditLog != "" {

@@ -2,7 +2,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: seedbed-seedlet
+  name: seedbed-sandbox-runtime
 rules:
 - apiGroups:
   - ""
@@ -33,47 +33,10 @@ rules:
   - update
 - apiGroups:
   - apiextensions.k8s.io
-  resources:
-  - customresourcedefinitions
-  verbs:
-  - create
-- apiGroups:
-  - apiextensions.k8s.io
   resourceNames:
   - sandboxes.agents.kruise.io
-  - seedlets.seedbed.dev
   resources:
   - customresourcedefinitions
   verbs:
-  - get
-  - update
-- apiGroups:
-  - seedbed.dev
-  resources:
-  - seedlets
-  verbs:
-  - create
-  - get
-  - list
-  - watch
-- apiGroups:
-  - seedbed.dev
-  resources:
-  - seedlets/status
-  verbs:
-  - update
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: seedbed-seedlet
-  namespace: seedbed-system
-rules:
-- apiGroups:
-  - coordination.k8s.io
-  resources:
-  - leases
-  verbs:
-  - create
   - get
   - update

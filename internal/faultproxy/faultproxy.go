@@ -1,9 +1,12 @@
-// Package proxy is a TCP proxy that can refuse, black-hole or delay its traffic.
-package proxy
+// Package faultproxy is a TCP proxy that can refuse, black-hole or delay its traffic.
+//
+// It is not part of Seedbed's public Go API.
+package faultproxy
 
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -63,8 +66,8 @@ func Listen(ctx context.Context, address, target string) (*Proxy, error) {
 // Address returns the host and port to connect to.
 func (p *Proxy) Address() string { return p.listener.Addr().String() }
 
-// Set changes the fault, for open connections too.
-func (p *Proxy) Set(fault Fault) {
+// Set changes the fault, for open connections too. It never fails.
+func (p *Proxy) Set(fault Fault) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.fault = fault
@@ -74,12 +77,12 @@ func (p *Proxy) Set(fault Fault) {
 		}
 	}
 	p.changed.Broadcast()
+	return nil
 }
 
 // Close ends the proxy and its connections.
 func (p *Proxy) Close() error {
-	err := p.listener.Close()
-	p.Set(Fault{Refuse: true})
+	err := errors.Join(p.listener.Close(), p.Set(Fault{Refuse: true}))
 	p.running.Wait()
 	return err
 }

@@ -2,79 +2,70 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: seedbed-hub
+  name: seedbed-seedlet
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - cluster-info
   resources:
-  - namespaces
+  - configmaps
   verbs:
   - get
-  - list
-  - watch
 - apiGroups:
-  - agents.kruise.io
+  - apiextensions.k8s.io
   resources:
-  - sandboxes
-  verbs:
-  - get
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - agents.kruise.io
-  resources:
-  - sandboxes/status
-  verbs:
-  - update
-- apiGroups:
-  - events.k8s.io
-  resources:
-  - events
+  - customresourcedefinitions
   verbs:
   - create
-  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - seedlets.seedbed.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - update
 - apiGroups:
   - seedbed.dev
   resources:
-  - fleets
+  - seedlets
   verbs:
   - create
   - get
   - list
-  - update
   - watch
 - apiGroups:
   - seedbed.dev
   resources:
-  - fleets/status
-  - seeds/status
+  - seedlets/status
   verbs:
-  - update
-- apiGroups:
-  - seedbed.dev
-  resources:
-  - seeds
-  verbs:
-  - get
-  - list
   - patch
-  - watch
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: seedbed-hub
+  name: seedbed-seedlet
   namespace: seedbed-system
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - seedbed-hub-access
   resources:
   - secrets
   verbs:
   - get
-  - list
-  - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - seedbed-hub-access
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
 - apiGroups:
   - coordination.k8s.io
   resources:

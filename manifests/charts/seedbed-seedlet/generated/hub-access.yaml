@@ -39,3 +39,18 @@ rules:
   verbs:
   - get
   - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: seedbed-hub-access
+  namespace: seedbed-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - seedbed-hub-access
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create

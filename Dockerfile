@@ -1,0 +1,6 @@
+# "make image" builds the static binaries that this copies.
+FROM scratch
+ARG TARGETARCH
+COPY linux-${TARGETARCH}/seedbed /seedbed
+USER 65532:65532
+ENTRYPOINT ["/seedbed"]

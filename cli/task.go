@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/progress"
+)
+
+// task is an admin's command that takes a while, and reports its progress.
+type task struct {
+	cluster cluster
+	client  client.Client
+	say     progress.Say
+	args    []string
+}
+
+// asTask gives cmd the flags of a cluster and a time limit, and has it call run.
+func asTask(cmd *cobra.Command, run func(context.Context, task) error) *cobra.Command {
+	flags := addClusterFlags(cmd, clusterWide)
+	limit := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait in all; running the command again carries on")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := flags.client()
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), *limit)
+		defer cancel()
+		return run(ctx, task{cluster: flags, client: c, say: progress.To(cmd.OutOrStdout()), args: args})
+	}
+	return cmd
+}

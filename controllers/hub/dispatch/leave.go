@@ -1,0 +1,36 @@
+package dispatch
+
+import (
+	"context"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/mirror"
+)
+
+// mustLeave reports whether the workload's Seed is going without it. Short of
+// force, a deletion that is under way is still carried through.
+func (p *pass) mustLeave() bool {
+	deleting := p.workload.Object().GetDeletionTimestamp() != nil
+	return p.access.Leave == seedbed.LeaveForce || (p.access.Leave == seedbed.LeaveKeepWorkloads && !deleting)
+}
+
+// leave lets go of the copy. The binding stays, so the workload is never placed again.
+func (r *Reconciler) leave(ctx context.Context, p *pass) error {
+	return r.setLeft(ctx, p, true)
+}
+
+// awaitReturn takes the copy back if a Seed of the same name turns out to hold it.
+func (r *Reconciler) awaitReturn(ctx context.Context, p *pass) error {
+	if !p.access.Unreachable && !p.access.Terminating {
+		if found, _ := r.Transport.Observe(ctx, p.ref); found != nil { // an error means no connection yet, which will wake it
+			return r.setLeft(ctx, p, false)
+		}
+	}
+	return r.reporter.Report(ctx, p.workload, func() { mirror.Left(p.workload, p.ref.Binding.Seed, r.Clock.Now()) })
+}
+
+func (r *Reconciler) setLeft(ctx context.Context, p *pass, left bool) error {
+	b, obj := p.ref.Binding, p.workload.Object()
+	b.Left = left
+	return r.writes.Patch(ctx, r.client, obj, func() { b.Bind(obj) })
+}

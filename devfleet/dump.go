@@ -1,0 +1,61 @@
+package devfleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/crds"
+)
+
+// Dump saves each cluster's objects, and the logs of Seedbed's Pods, in a directory,
+// for a look after a failed test. It saves no Secret.
+func (f *Fleet) Dump(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	var errs []error
+	for _, cluster := range f.Clusters() {
+		errs = append(errs, cluster.saveObjects(ctx, dir), cluster.saveLogs(ctx, dir))
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Cluster) saveObjects(ctx context.Context, dir string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var all []byte
+	for _, list := range []client.ObjectList{
+		&seedbed.FleetList{}, &seedbed.SeedList{}, &seedbed.SeedletList{}, &agents.SandboxList{},
+		&appsv1.DeploymentList{}, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &corev1.EventList{},
+	} {
+		if err := c.Client.List(ctx, list); err != nil && !crds.IsUnserved(err) {
+			return fmt.Errorf("%s: %w", c.Name, err)
+		}
+		data, err := yaml.Marshal(list)
+		if err != nil {
+			return err
+		}
+		all = fmt.Appendf(all, "--- # %T\n%s", list, data)
+	}
+	return os.WriteFile(filepath.Join(dir, c.Name+"-objects.yaml"), all, 0o600)
+}
+
+// saveLogs has nothing to do on the Local backend, whose processes write to the fleet's logs/.
+func (c *Cluster) saveLogs(ctx context.Context, dir string) error {
+	if c.node == "" {
+		return nil
+	}
+	logs, err := c.node.SeedbedLogs(ctx)
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, c.Name+"-seedbed.log"), []byte(logs), 0o600))
+}

@@ -1,0 +1,133 @@
+// Package kind drives the programs kind and docker. The host reaches a node only
+// through Docker, since on macOS it has no route to the node's address.
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/seedbed-dev/seedbed/internal/faultproxy"
+)
+
+// The ports, on a node, of its API server and of the fault proxy before that.
+const (
+	APIPort   = "6443"
+	ProxyPort = "16443"
+)
+
+const commandTimeout = 10 * time.Minute
+
+// Cluster is the name of a kind cluster.
+type Cluster string
+
+// Check fails early if a program or an image is missing.
+func Check(ctx context.Context, image string, others []string) error {
+	for _, program := range []string{"docker", "kind"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return fmt.Errorf("the kind backend needs %s: %w", program, err)
+		}
+	}
+	if _, err := run(ctx, "docker", "version"); err != nil {
+		return fmt.Errorf("the kind backend needs a Docker daemon: %w", err)
+	}
+	if _, err := run(ctx, "docker", "image", "inspect", "--", image); err != nil {
+		return fmt.Errorf(`the image %s is not in Docker: build it with "make image", or pull it`, image)
+	}
+	for _, other := range others {
+		if _, err := run(ctx, "docker", "image", "inspect", "--", other); err != nil {
+			return fmt.Errorf("the image %s is not in Docker: build or pull it first", other)
+		}
+	}
+	return nil
+}
+
+// Create makes the cluster, and writes its kubeconfig. SEEDBED_KIND_NODE_IMAGE and
+// SEEDBED_KIND_CONFIG, if set, replace kind's own node image and config.
+func (c Cluster) Create(ctx context.Context, kubeconfig string) error {
+	args := []string{"create", "cluster", "--name", string(c), "--kubeconfig", kubeconfig, "--wait", "3m"}
+	for flag, variable := range map[string]string{"--image": "SEEDBED_KIND_NODE_IMAGE", "--config": "SEEDBED_KIND_CONFIG"} {
+		if value := os.Getenv(variable); value != "" {
+			args = append(args, flag, value)
+		}
+	}
+	_, err := run(ctx, "kind", args...)
+	return err
+}
+
+// Delete removes the cluster. kind edits a kubeconfig as it does, so name one that is not the user's.
+func (c Cluster) Delete(ctx context.Context, kubeconfig string) error {
+	_, err := run(ctx, "kind", "delete", "cluster", "--name", string(c), "--kubeconfig", kubeconfig)
+	return err
+}
+
+// Load copies images to the cluster's nodes.
+func (c Cluster) Load(ctx context.Context, images ...string) error {
+	_, err := run(ctx, "kind", append([]string{"load", "docker-image", "--name", string(c), "--"}, images...)...)
+	return err
+}
+
+func (c Cluster) node() string { return string(c) + "-control-plane" }
+
+// Server returns the URL of one of the node's ports, for other nodes and their Pods.
+func (c Cluster) Server(ctx context.Context, port string) (string, error) {
+	ip, err := run(ctx, "docker", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", c.node())
+	return "https://" + net.JoinHostPort(ip, port), err
+}
+
+// Signal signals the hub's or the seedlet's processes on the node, if there are any.
+func (c Cluster) Signal(ctx context.Context, signal string) error {
+	_, err := run(ctx, "docker", "exec", c.node(), "pkill", "-"+signal, "-f", "^/seedbed (hub|seedlet)")
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return nil
+	}
+	return err
+}
+
+// SeedbedLogs returns the logs that the node still has of Seedbed's Pods.
+func (c Cluster) SeedbedLogs(ctx context.Context) (string, error) {
+	return run(ctx, "docker", "exec", c.node(), "find", "/var/log/pods", "-path", "*/seedbed/*.log", "-exec", "tail", "-v", "-n", "+1", "{}", "+")
+}
+
+// StartProxy runs a fault proxy on the node's own address, which its API server's certificate names.
+func (c Cluster) StartProxy(ctx context.Context, image string) (proxy *faultproxy.Remote, stop func() error, err error) {
+	command := exec.CommandContext(context.WithoutCancel(ctx), "docker", "run", "--rm", "--interactive", "--network", "container:"+c.node(),
+		image, "fault-proxy", ":"+ProxyPort, "127.0.0.1:"+APIPort)
+	var complaint strings.Builder
+	command.Stderr = &complaint
+	in, err := command.StdinPipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	out, err := command.StdoutPipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := command.Start(); err != nil {
+		return nil, nil, err
+	}
+	stop = func() error { return errors.Join(in.Close(), command.Wait()) }
+	proxy = faultproxy.NewRemote(in, out)
+	if proxy.Set(faultproxy.Fault{}) != nil {
+		return nil, nil, fmt.Errorf("start the fault proxy: %w: %s", stop(), &complaint)
+	}
+	return proxy, stop, nil
+}
+
+func run(ctx context.Context, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, args...)
+	var complaint strings.Builder
+	command.Stderr = &complaint
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w: %s", program, args[0], err, strings.TrimSpace(complaint.String()))
+	}
+	return strings.TrimSpace(string(output)), nil
+}

@@ -1,0 +1,102 @@
+package devfleet
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
+	"github.com/seedbed-dev/seedbed/internal/install"
+	"github.com/seedbed-dev/seedbed/internal/version"
+)
+
+// kindMarker, in a cluster's state, names its kind cluster for Clean.
+const kindMarker = "kind-cluster"
+
+func (f *Fleet) startKind(ctx context.Context) error {
+	image := cmp.Or(f.options.Image, "seedbed:"+version.Current)
+	if err := kind.Check(ctx, image, f.options.LoadImages); err != nil {
+		return err
+	}
+	f.say("Creating kind clusters for a hub and %d spoke(s). Their nodes and containers are real.", len(f.spokes))
+	if err := each(ctx, f.Clusters(), func(ctx context.Context, cluster *Cluster) error {
+		return f.startKindCluster(ctx, cluster, image)
+	}); err != nil || f.options.Bare {
+		return err
+	}
+
+	f.say("Installing the hub and the seedlets from their charts, with the image %s.", image)
+	values := install.ImageValues(image)
+	if err := install.Hub.Install(ctx, f.hub.Client, values, quiet); err != nil {
+		return err
+	}
+	if err := f.awaitHub(ctx); err != nil {
+		return err
+	}
+	return each(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error { return f.join(ctx, spoke, "kind", values) })
+}
+
+func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image string) error {
+	// The directory's digest keeps two fleets on one Docker daemon apart.
+	digest := sha256.Sum256([]byte(f.options.Dir))
+	node := kind.Cluster(fmt.Sprintf("seedbed-%x-%s", digest[:3], cluster.Name))
+	if err := os.WriteFile(filepath.Join(cluster.stateDir, kindMarker), []byte(node), 0o600); err != nil {
+		return err
+	}
+	if err := node.Create(ctx, cluster.Kubeconfig); err != nil {
+		return err
+	}
+	admin, err := clientcmd.BuildConfigFromFlags("", cluster.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	admin.QPS = -1
+	if err := cluster.connect(admin); err != nil {
+		return err
+	}
+	cluster.node = node
+	cluster.seedbed = &kindProgram{cluster: cluster, chart: cluster.chart()}
+	f.onStop(func() error { return cluster.saveLogs(context.WithoutCancel(ctx), f.logDir()) })
+	if err := node.Load(ctx, append([]string{image}, f.options.LoadImages...)...); err != nil {
+		return err
+	}
+
+	if cluster == f.hub {
+		cluster.InternalServer, err = node.Server(ctx, kind.APIPort)
+		return err
+	}
+	proxy, stop, err := node.StartProxy(ctx, image)
+	if err != nil {
+		return err
+	}
+	f.onStop(stop)
+	cluster.proxy = proxy
+	cluster.InternalServer, err = node.Server(ctx, kind.ProxyPort)
+	return err
+}
+
+// LoadImages copies images from the local Docker daemon to every node. It needs the Kind backend.
+func (f *Fleet) LoadImages(ctx context.Context, images ...string) error {
+	if f.options.Backend != Kind {
+		return errors.New("only the kind backend runs images")
+	}
+	return each(ctx, f.Clusters(), func(ctx context.Context, cluster *Cluster) error { return cluster.node.Load(ctx, images...) })
+}
+
+// deleteKindCluster deletes the kind cluster, if any, that a cluster's state names.
+func deleteKindCluster(stateDir string) error {
+	name, err := os.ReadFile(filepath.Join(stateDir, kindMarker))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return kind.Cluster(name).Delete(context.Background(), filepath.Join(stateDir, "unused.kubeconfig"))
+}

@@ -1,0 +1,79 @@
+package devfleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/install"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+)
+
+// kindProgram kills and restarts all the Pods of a chart.
+type kindProgram struct {
+	cluster *Cluster
+	chart   install.Chart
+	// replicas is kept while the Pods are down, and added counts the flags of the last start.
+	replicas int32
+	added    int
+}
+
+func (p *kindProgram) kill(ctx context.Context) error {
+	// Stopped first, the processes can neither shut down cleanly nor be restarted before the Pods are gone.
+	if err := p.cluster.node.Signal(ctx, "STOP"); err != nil {
+		return err
+	}
+	deployment, err := p.change(ctx, func(d *appsv1.Deployment) {
+		p.replicas, d.Spec.Replicas = max(p.replicas, *d.Spec.Replicas), new(int32(0))
+	})
+	if err != nil {
+		return err
+	}
+	c, namespace := p.cluster.Client, client.InNamespace(deployment.Namespace)
+	err = progress.Await(ctx, quiet, func(ctx context.Context) (string, error) {
+		pods := &corev1.PodList{}
+		if err := c.List(ctx, pods, namespace, p.chart.Labels()); err != nil || len(pods.Items) == 0 {
+			return "", err
+		}
+		if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil }) {
+			return "the Pods to be deleted", nil
+		}
+		return "the Pods to go", p.cluster.node.Signal(ctx, "KILL")
+	})
+	if err != nil {
+		return err
+	}
+	// Its holder is dead, so the next Pod need not wait for the Lease to run out.
+	return client.IgnoreNotFound(c.Delete(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: string(p.chart)}}))
+}
+
+func (p *kindProgram) start(ctx context.Context, flags []string) error {
+	if _, err := p.change(ctx, func(d *appsv1.Deployment) {
+		container := &d.Spec.Template.Spec.Containers[0]
+		container.Args = slices.Concat(container.Args[:len(container.Args)-p.added], flags)
+		d.Spec.Replicas, p.added = &p.replicas, len(flags)
+	}); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	return p.chart.AwaitRollout(ctx, p.cluster.Client, quiet)
+}
+
+func (p *kindProgram) change(ctx context.Context, change func(*appsv1.Deployment)) (*appsv1.Deployment, error) {
+	deployment, err := p.chart.Deployment(ctx, p.cluster.Client)
+	if deployment == nil {
+		return nil, cmp.Or(err, fmt.Errorf("%s is not installed", p.chart))
+	}
+	before := client.StrategicMergeFrom(deployment.DeepCopy())
+	change(deployment)
+	return deployment, p.cluster.Client.Patch(ctx, deployment, before)
+}

@@ -1,0 +1,106 @@
+package credential
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+const (
+	// AccountName names the hub's ServiceAccount on a spoke, and the Secret of its permanent token.
+	AccountName = "seedbed-hub-access"
+	// MinTTL is the shortest life that Kubernetes grants a token.
+	MinTTL = 10 * time.Minute
+	// DefaultTTL lets a hub be down for half a week before a credential lapses.
+	DefaultTTL = 7 * 24 * time.Hour
+	// Never is the value of RenewForAnnotation for a token that does not expire.
+	Never = "never"
+)
+
+// RequestToken asks a cluster for a ServiceAccount's token. The cluster may grant less than ttl.
+func RequestToken(ctx context.Context, cluster client.Client, account client.ObjectKey, ttl time.Duration) (authenticationv1.TokenRequestStatus, error) {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(ttl.Seconds()))}}
+	err := cluster.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name}}, request)
+	if err != nil {
+		return request.Status, fmt.Errorf("request a token for ServiceAccount %s: %w", account, err)
+	}
+	return request.Status, nil
+}
+
+// Credential is a kubeconfig for the hub, with how to renew it.
+type Credential struct {
+	Kubeconfig []byte
+	// RenewFor is a duration, or Never.
+	RenewFor string
+}
+
+// StoreIn puts the credential in a Seed's Secret, which marks that as Seedbed's to renew and to delete.
+func (c Credential) StoreIn(secret *corev1.Secret, key string) {
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, seedbed.RenewForAnnotation, c.RenewFor)
+	secret.Data = map[string][]byte{key: c.Kubeconfig}
+}
+
+// JoinAccount returns the ServiceAccount, on the hub, behind a Seed's join token.
+func JoinAccount(namespace, seed string) *corev1.ServiceAccount {
+	return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
+		Namespace: namespace, Name: "join-" + seed, Labels: map[string]string{seedbed.SeedLabel: seed},
+	}}
+}
+
+// RevokeJoinToken deletes that account, and with it the token's role.
+func RevokeJoinToken(ctx context.Context, hub client.Client, namespace, seed string) error {
+	account := &corev1.ServiceAccount{}
+	err := hub.Get(ctx, client.ObjectKeyFromObject(JoinAccount(namespace, seed)), account)
+	if err == nil && account.Labels[seedbed.SeedLabel] == seed {
+		err = hub.Delete(ctx, account, client.Preconditions{UID: &account.UID})
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// Discard removes a departing Seed's join token and, unless it was written by hand, its Secret.
+func Discard(ctx context.Context, hub client.Client, namespace string, seed *seedbed.Seed) error {
+	ref := seed.Spec.Connection.KubeconfigSecretRef
+	if err := RevokeJoinToken(ctx, hub, namespace, seed.Name); err != nil || ref == nil {
+		return err
+	}
+	if other, err := SharedWith(ctx, hub, seed); err != nil || other != "" {
+		return err
+	}
+	secret := &corev1.Secret{}
+	err := hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, secret)
+	if err == nil && metav1.HasAnnotation(secret.ObjectMeta, seedbed.RenewForAnnotation) {
+		err = hub.Delete(ctx, secret, client.Preconditions{UID: &secret.UID})
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// SharedWith names another Seed that uses the Seed's Secret, if there is one.
+func SharedWith(ctx context.Context, hub client.Reader, seed *seedbed.Seed) (string, error) {
+	users, err := SeedsUsing(ctx, hub, seed.Spec.Connection.KubeconfigSecretRef.Name)
+	for _, name := range users {
+		if name != seed.Name {
+			return name, nil
+		}
+	}
+	return "", err
+}
+
+// SeedsUsing names the Seeds whose kubeconfig is in that Secret.
+func SeedsUsing(ctx context.Context, hub client.Reader, secret string) ([]string, error) {
+	seeds := &seedbed.SeedList{}
+	err := hub.List(ctx, seeds, client.UnsafeDisableDeepCopy)
+	var names []string
+	for i := range seeds.Items {
+		if ref := seeds.Items[i].Spec.Connection.KubeconfigSecretRef; ref != nil && ref.Name == secret {
+			names = append(names, seeds.Items[i].Name)
+		}
+	}
+	return names, err
+}

@@ -1,0 +1,50 @@
+package faultproxy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+)
+
+// Serve runs a proxy that a Remote steers: it sets each fault read from in, and
+// echoes it to out. It ends with in, so it cannot outlive its Remote.
+func Serve(ctx context.Context, address, target string, in io.Reader, out io.Writer) error {
+	p, err := Listen(ctx, address, target)
+	if err != nil {
+		return err
+	}
+	for orders := json.NewDecoder(in); err == nil; {
+		var fault Fault
+		if err = orders.Decode(&fault); err == nil {
+			err = errors.Join(p.Set(fault), json.NewEncoder(out).Encode(fault))
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return errors.Join(err, p.Close())
+}
+
+// Remote steers a proxy in another process.
+type Remote struct {
+	mu      sync.Mutex
+	orders  *json.Encoder
+	answers *json.Decoder
+}
+
+// NewRemote takes the input and output of a process that runs Serve.
+func NewRemote(in io.Writer, out io.Reader) *Remote {
+	return &Remote{orders: json.NewEncoder(in), answers: json.NewDecoder(out)}
+}
+
+// Set returns once the fault is in force.
+func (r *Remote) Set(fault Fault) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.orders.Encode(fault); err != nil {
+		return err
+	}
+	return r.answers.Decode(&fault)
+}

@@ -1,0 +1,118 @@
+// Package install installs, upgrades and removes the hub and the seedlet without
+// the helm program. It renders the same charts, with Helm's own engine.
+//
+// It is not part of Seedbed's public Go API.
+package install
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	chartutil "helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/engine"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/version"
+	"github.com/seedbed-dev/seedbed/manifests"
+)
+
+// Chart names a chart, and also its Deployment, ServiceAccount and Lease.
+type Chart string
+
+// The charts.
+const (
+	Hub     Chart = "seedbed-hub"
+	Seedlet Chart = "seedbed-seedlet"
+)
+
+// Values are a chart's values. Its schema checks them.
+type Values = map[string]any
+
+// Labels returns the labels of all that the chart makes, CRDs apart.
+func (c Chart) Labels() client.MatchingLabels {
+	return client.MatchingLabels{"app.kubernetes.io/name": string(c), crds.OwnerLabel: crds.Owner}
+}
+
+// Render returns the chart's objects, which are of many kinds.
+func (c Chart) Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, error) {
+	files, err := c.files()
+	if err != nil {
+		return nil, err
+	}
+	chart, err := loader.LoadFiles(files)
+	if err != nil {
+		return nil, err
+	}
+	chart.Metadata.AppVersion = version.Current
+	all, err := chartutil.ToRenderValues(chart, values, common.ReleaseOptions{Name: string(c), Namespace: seedbed.SystemNamespace}, nil)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := engine.Engine{}.RenderWithContext(ctx, chart, all)
+	if err != nil {
+		return nil, err
+	}
+
+	var objects []*unstructured.Unstructured
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(rendered[name])); strings.HasSuffix(name, ".yaml"); {
+			obj := &unstructured.Unstructured{}
+			if err := decoder.Decode(&obj.Object); errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			if obj.Object != nil {
+				objects = append(objects, obj)
+			}
+		}
+	}
+	return objects, nil
+}
+
+func (c Chart) files() (files []*archive.BufferedFile, err error) {
+	root := "charts/" + string(c)
+	err = fs.WalkDir(manifests.Files, root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := manifests.Files.ReadFile(path)
+		files = append(files, &archive.BufferedFile{Name: strings.TrimPrefix(path, root+"/"), Data: data})
+		return err
+	})
+	return files, err
+}
+
+// ReadValues decodes a values file.
+func ReadValues(data []byte) (Values, error) {
+	return loader.LoadValues(bytes.NewReader(data))
+}
+
+// Merge returns base with overrides on top, at every depth.
+func Merge(base, overrides Values) Values {
+	return loader.MergeMaps(base, overrides)
+}
+
+// ImageValues returns the values that select an image such as "repository:tag" or "repository@digest".
+func ImageValues(image string) Values {
+	repository, digest, _ := strings.Cut(image, "@")
+	tag := ""
+	if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
+		repository, tag = repository[:colon], repository[colon+1:]
+	}
+	return Values{"image": Values{"repository": repository, "tag": tag, "digest": digest}}
+}

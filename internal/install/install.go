@@ -1,0 +1,182 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+)
+
+const (
+	fieldOwner        = client.FieldOwner("seedbed")
+	valuesKey         = "values.yaml"
+	helmReleaseMarker = "meta.helm.sh/release-name"
+)
+
+// ErrManagedElsewhere means that the chart is installed, by Helm or a GitOps tool.
+var ErrManagedElsewhere = errors.New("it was installed by Helm or another tool, so upgrade it with that")
+
+// Install installs or upgrades the chart, and waits for its Pods. The values go on
+// top of those of the last Install, so that an upgrade need not repeat them.
+func (c Chart) Install(ctx context.Context, cluster client.Client, values Values, say progress.Say) error {
+	values, err := c.withEarlierValues(ctx, cluster, values)
+	if err != nil {
+		return err
+	}
+	objects, err := c.Render(ctx, values)
+	if err != nil {
+		return err
+	}
+	if err := c.check(ctx, cluster, objects, values); err != nil {
+		return err
+	}
+
+	say("Installing %s in namespace %s.", c, seedbed.SystemNamespace)
+	if err := c.prepare(ctx, cluster, values); err != nil {
+		return err
+	}
+	// The Deployment goes last, so that its Pods find their CRDs and rights in place.
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return isDeployment(a) - isDeployment(b) })
+	for _, obj := range objects {
+		if err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), fieldOwner, client.ForceOwnership); err != nil {
+			return fmt.Errorf("apply %s %s: %w", obj.GetKind(), obj.GetName(), err)
+		}
+		if obj.GetKind() == "CustomResourceDefinition" {
+			if err := crds.AwaitServed(ctx, cluster, obj.GetName()); err != nil {
+				return err
+			}
+		}
+	}
+	if err := c.prune(ctx, cluster, seedbed.SystemNamespace, objects); err != nil {
+		return err
+	}
+	return c.AwaitRollout(ctx, cluster, say)
+}
+
+func isDeployment(obj *unstructured.Unstructured) int {
+	if obj.GetKind() == "Deployment" {
+		return 1
+	}
+	return 0
+}
+
+// Deployment returns the chart's Deployment, in whichever namespace, or nil.
+func (c Chart) Deployment(ctx context.Context, cluster client.Reader) (*appsv1.Deployment, error) {
+	list := &appsv1.DeploymentList{}
+	if err := cluster.List(ctx, list, c.Labels()); err != nil || len(list.Items) == 0 {
+		return nil, err
+	}
+	return &list.Items[0], nil
+}
+
+// Ownership returns the annotations by which Helm knows the objects of a Deployment's release.
+func Ownership(deployment *appsv1.Deployment) map[string]string {
+	annotations := maps.Clone(deployment.Annotations)
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return !strings.HasPrefix(key, "meta.helm.sh/") })
+	return annotations
+}
+
+func (c Chart) valuesName() string { return string(c) + "-values" }
+
+func (c Chart) withEarlierValues(ctx context.Context, cluster client.Client, values Values) (Values, error) {
+	deployment, err := c.Deployment(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	stored := &corev1.ConfigMap{}
+	err = cluster.Get(ctx, client.ObjectKey{Namespace: seedbed.SystemNamespace, Name: c.valuesName()}, stored)
+	if client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	if deployment != nil && (apierrors.IsNotFound(err) || deployment.Annotations[helmReleaseMarker] != "") {
+		return nil, fmt.Errorf("%s in namespace %s: %w", c, deployment.Namespace, ErrManagedElsewhere)
+	}
+	earlier, err := ReadValues([]byte(stored.Data[valuesKey]))
+	if err != nil {
+		return nil, fmt.Errorf("ConfigMap %s: %w", c.valuesName(), err)
+	}
+	return Merge(earlier, values), nil
+}
+
+// check refuses, before anything changes, what would take over another's objects or could not start.
+func (c Chart) check(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured, values Values) error {
+	for _, obj := range objects {
+		if obj.GetKind() == "CustomResourceDefinition" {
+			if err := crds.CheckOwner(ctx, cluster, obj.GetName()); err != nil {
+				return fmt.Errorf("%w: a hub needs a cluster where no other controller serves that kind", err)
+			}
+		}
+	}
+	if join, _ := values["join"].(Values); join["token"] != nil {
+		return errors.New("join.token would be stored in a ConfigMap: use it only with Helm")
+	}
+	if c == Seedlet && values["sandboxRuntime"] != string(seedbed.SandboxRuntimeExternal) {
+		return crds.CheckSandboxOwner(ctx, cluster)
+	}
+	if id, _ := values["fleetID"].(string); id != "" {
+		fleet := &seedbed.Fleet{}
+		if cluster.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet) == nil && fleet.Spec.ID != "" && fleet.Spec.ID != id {
+			return fmt.Errorf("this hub's fleet has the id %q, which cannot change to %q", fleet.Spec.ID, id)
+		}
+	}
+	return nil
+}
+
+func (c Chart) prepare(ctx context.Context, cluster client.Client, values Values) error {
+	namespace := corev1apply.Namespace(seedbed.SystemNamespace).
+		WithLabels(map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
+	if err := cluster.Apply(ctx, namespace, fieldOwner); err != nil && !apierrors.IsConflict(err) { // an admin's own level stands
+		return err
+	}
+	encoded, err := yaml.Marshal(values)
+	if err != nil {
+		return err
+	}
+	return cluster.Apply(ctx, corev1apply.ConfigMap(c.valuesName(), seedbed.SystemNamespace).
+		WithData(map[string]string{valuesKey: string(encoded)}), fieldOwner, client.ForceOwnership)
+}
+
+// chartKinds lists every kind that a chart can make, but for CRDs and its Deployment.
+var chartKinds = []string{
+	"policy/v1 PodDisruptionBudget", "v1 Secret", "v1 ServiceAccount",
+	"admissionregistration.k8s.io/v1 ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy",
+	"rbac.authorization.k8s.io/v1 RoleBinding", "rbac.authorization.k8s.io/v1 Role",
+	"rbac.authorization.k8s.io/v1 ClusterRoleBinding", "rbac.authorization.k8s.io/v1 ClusterRole",
+}
+
+// prune deletes what bears the chart's labels and is not to be kept.
+func (c Chart) prune(ctx context.Context, cluster client.Client, namespace string, keep []*unstructured.Unstructured) error {
+	for _, entry := range chartKinds {
+		apiVersion, kind, _ := strings.Cut(entry, " ")
+		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind + "List"}}
+		if err := cluster.List(ctx, list, c.Labels(), client.InNamespace(namespace)); err != nil {
+			return err
+		}
+		for i := range list.Items {
+			found := &list.Items[i]
+			if slices.ContainsFunc(keep, func(obj *unstructured.Unstructured) bool { return obj.GetKind() == kind && obj.GetName() == found.Name }) {
+				continue
+			}
+			found.APIVersion, found.Kind = apiVersion, kind
+			if err := cluster.Delete(ctx, found); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+)
+
+// AwaitRollout waits until every Pod of the chart is current and ready, saying what it waits for.
+func (c Chart) AwaitRollout(ctx context.Context, cluster client.Client, say progress.Say) error {
+	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
+		deployment, err := c.Deployment(ctx, cluster)
+		if err != nil {
+			return "", err
+		}
+		if deployment == nil {
+			return "", errors.New("the Deployment " + string(c) + " is gone")
+		}
+		wanted, status := *deployment.Spec.Replicas, deployment.Status
+		if (wanted == 0 || status.ObservedGeneration >= deployment.Generation) &&
+			status.Replicas == wanted && status.UpdatedReplicas == wanted && status.AvailableReplicas == wanted {
+			return "", nil
+		}
+		pods := &corev1.PodList{}
+		if err := cluster.List(ctx, pods, c.Labels(), client.InNamespace(deployment.Namespace)); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("%s to run %s%s", c, deployment.Spec.Template.Spec.Containers[0].Image, trouble(deployment, pods.Items)), nil
+	})
+}
+
+// AwaitLeader waits until a hub has led, and so has made the Fleet.
+func AwaitLeader(ctx context.Context, hub client.Reader, say progress.Say) error {
+	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
+		fleet := &seedbed.Fleet{}
+		if err := hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet); err != nil || fleet.Status.Namespace == "" {
+			return "a hub to lead", client.IgnoreNotFound(err)
+		}
+		return "", nil
+	})
+}
+
+// trouble returns, ready to append, what keeps the Pods from running.
+func trouble(deployment *appsv1.Deployment, pods []corev1.Pod) string {
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure {
+			return ": " + condition.Message
+		}
+	}
+	for _, pod := range pods {
+		for _, condition := range pod.Status.Conditions {
+			if condition.Reason == corev1.PodReasonUnschedulable {
+				return ": " + condition.Message
+			}
+		}
+		for _, container := range pod.Status.ContainerStatuses {
+			waiting, last := container.State.Waiting, container.LastTerminationState.Terminated
+			switch {
+			case waiting != nil && strings.Contains(waiting.Reason, "Image"):
+				return ": the image cannot be pulled; load or push it, and name it with --image"
+			case last != nil && !container.Ready:
+				log := strings.TrimSpace(last.Message)
+				return ": it exited with: " + log[strings.LastIndexByte(log, '\n')+1:]
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,197 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// seedPatience is how long a running hub gets to let its Seeds go.
+const seedPatience = 30 * time.Second
+
+// UninstallOptions configures Uninstall.
+type UninstallOptions struct {
+	// Force removes a seedlet that still belongs to a fleet.
+	Force bool
+	// DeleteNamespaces also deletes the namespaces that hubs made on a spoke.
+	DeleteNamespaces bool
+}
+
+// Uninstall removes the hub or the seedlet, however it was installed. It refuses
+// while workloads exist. Interrupted, it can be run again.
+func Uninstall(ctx context.Context, cluster client.Client, options UninstallOptions, say progress.Say) error {
+	owned, err := crds.Owned(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	if err := refuseIfInUse(ctx, cluster, owned, options); err != nil {
+		return err
+	}
+	if owned["seeds."+seedbed.GroupVersion.Group] != nil {
+		if err := deleteSeeds(ctx, cluster, say); err != nil {
+			return err
+		}
+	}
+	for _, chart := range []Chart{Hub, Seedlet} {
+		if err := chart.remove(ctx, cluster, say); err != nil {
+			return err
+		}
+	}
+
+	doomed := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: seedbed.SystemNamespace}}}
+	for _, crd := range owned {
+		doomed = append(doomed, crd)
+	}
+	made := &corev1.NamespaceList{}
+	if err := cluster.List(ctx, made, client.HasLabels{seedbed.FleetLabel}); err != nil {
+		return err
+	}
+	var kept []string
+	for i := range made.Items {
+		if options.DeleteNamespaces {
+			doomed = append(doomed, &made.Items[i])
+		} else {
+			kept = append(kept, made.Items[i].Name)
+		}
+	}
+	if len(kept) > 0 {
+		say("Leaving the namespaces that the hub made here (%s). To delete them: seedbed uninstall --delete-namespaces", progress.Some(kept))
+	}
+	return deleteAll(ctx, cluster, say, "the CRDs and namespaces to go", doomed...)
+}
+
+func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, options UninstallOptions) error {
+	var inUse []string
+	for _, kind := range workload.Kinds() {
+		// Under another product's CRD, only the copies are Seedbed's.
+		selector := []client.ListOption{client.HasLabels{seedbed.FleetLabel}}
+		if owned.Defines(kind.GroupKind()) {
+			selector = nil
+		}
+		err := workload.Each(ctx, cluster, kind, func(w workload.Workload) { inUse = append(inUse, workload.NameOf(kind, w)) }, selector...)
+		if err != nil && !crds.IsUnserved(err) {
+			return err
+		}
+	}
+	if templates := (&agents.SandboxTemplateList{}); owned["sandboxtemplates."+agents.GroupVersion.Group] != nil {
+		if err := cluster.List(ctx, templates); err != nil {
+			return err
+		}
+		for _, template := range templates.Items {
+			inUse = append(inUse, "SandboxTemplate "+client.ObjectKeyFromObject(&template).String())
+		}
+	}
+	if len(inUse) > 0 {
+		return fmt.Errorf("workloads exist, and would be lost: delete %s first", progress.Some(inUse))
+	}
+
+	seedlet := &seedbed.Seedlet{}
+	err := cluster.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet)
+	if err == nil && seedlet.Spec.FleetID != "" && !options.Force {
+		return fmt.Errorf(`this cluster is Seed %s of fleet %s: run "seedbed leave %[1]s" on its hub first or, if that hub is gone, add --force`,
+			seedlet.Spec.Seed, seedlet.Spec.FleetID)
+	}
+	if crds.IsUnserved(err) {
+		return nil
+	}
+	return err
+}
+
+// deleteSeeds lets the hub free each spoke. No workload is left for a finalizer to
+// guard, so if the hub is down, it drops the finalizers itself.
+func deleteSeeds(ctx context.Context, cluster client.Client, say progress.Say) error {
+	seeds := &seedbed.SeedList{}
+	if err := cluster.List(ctx, seeds); err != nil || len(seeds.Items) == 0 {
+		return err
+	}
+	var objects []client.Object
+	var names []string
+	for i := range seeds.Items {
+		objects, names = append(objects, &seeds.Items[i]), append(names, seeds.Items[i].Name)
+	}
+	say(`Deleting the Seeds (%s). Their seedlets stay until "seedbed uninstall" is run on each spoke.`, progress.Some(names))
+	patient, cancel := context.WithTimeout(ctx, seedPatience)
+	defer cancel()
+	if err := deleteAll(patient, cluster, say, "the hub to free its spokes", objects...); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+
+	say("The hub is not answering, so the spokes still name this fleet: uninstall them with --force.")
+	if err := cluster.List(ctx, seeds); err != nil {
+		return err
+	}
+	for i := range seeds.Items {
+		controllerutil.RemoveFinalizer(&seeds.Items[i], seedbed.SeedFinalizer)
+		if err := cluster.Update(ctx, &seeds.Items[i]); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// remove stops the chart's Pods first, or they would make their CRDs and objects again.
+func (c Chart) remove(ctx context.Context, cluster client.Client, say progress.Say) error {
+	deployment, err := c.Deployment(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	if deployment != nil {
+		say("Removing %s from namespace %s.", c, deployment.Namespace)
+		if err := c.removeDeployment(ctx, cluster, deployment, say); err != nil {
+			return err
+		}
+	}
+	return c.prune(ctx, cluster, metav1.NamespaceAll, nil)
+}
+
+func (c Chart) removeDeployment(ctx context.Context, cluster client.Client, deployment *appsv1.Deployment, say progress.Say) error {
+	if release := deployment.Annotations[helmReleaseMarker]; release != "" {
+		history := client.MatchingLabels{"owner": "helm", "name": release}
+		if err := cluster.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(deployment.Namespace), history); err != nil {
+			return err
+		}
+	}
+	if err := cluster.Delete(ctx, deployment, client.PropagationPolicy(metav1.DeletePropagationForeground)); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if err := awaitGone(ctx, cluster, say, "its Pods to stop", deployment); err != nil {
+		return err
+	}
+	return client.IgnoreNotFound(cluster.Delete(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: string(c)}}))
+}
+
+func deleteAll(ctx context.Context, cluster client.Client, say progress.Say, what string, objects ...client.Object) error {
+	for _, obj := range objects {
+		if err := cluster.Delete(ctx, obj); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return awaitGone(ctx, cluster, say, what, objects...)
+}
+
+func awaitGone(ctx context.Context, cluster client.Client, say progress.Say, what string, objects ...client.Object) error {
+	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
+		for len(objects) > 0 {
+			if err := cluster.Get(ctx, client.ObjectKeyFromObject(objects[0]), objects[0]); !apierrors.IsNotFound(err) {
+				return what, err
+			}
+			objects = objects[1:]
+		}
+		return "", nil
+	})
+}

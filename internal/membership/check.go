@@ -1,0 +1,63 @@
+package membership
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/crds"
+)
+
+// checkSpoke refuses, before anything changes, what the hub would refuse afterwards.
+func (j *Join) checkSpoke(ctx context.Context, p *pendingSeed) error {
+	id, err := clusterID(ctx, j.Spoke)
+	if err != nil {
+		return err
+	}
+	if own := p.stored.Status.ClusterID; own != "" && own != id {
+		return fmt.Errorf(`Seed %s is already connected to another cluster: choose another name, or run "seedbed leave %[1]s" first`, j.Name)
+	}
+	if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, &seedbed.Fleet{}); err == nil {
+		return errors.New("the spoke's kubeconfig leads to a hub's own cluster, which cannot be a Seed")
+	} else if !crds.IsUnserved(err) {
+		return err
+	}
+
+	seeds := &seedbed.SeedList{}
+	if err := j.Hub.List(ctx, seeds); err != nil {
+		return err
+	}
+	for _, other := range seeds.Items {
+		if other.Name != j.Name && other.Status.ClusterID == id {
+			return fmt.Errorf("this cluster is already Seed %s", other.Name)
+		}
+	}
+
+	seedlet := &seedbed.Seedlet{}
+	if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil && !crds.IsUnserved(err) {
+		return err
+	}
+	return CheckFleet(seedlet, p.fleet.Spec.ID)
+}
+
+// CheckFleet fails if the spoke belongs to a fleet other than that one.
+func CheckFleet(seedlet *seedbed.Seedlet, fleetID string) error {
+	if other := seedlet.Spec.FleetID; other != "" && other != fleetID {
+		return fmt.Errorf(`this cluster is Seed %s of another fleet, %s: run "seedbed leave %[1]s" on that fleet's hub or, `+
+			`if that is gone, "kubectl delete seedlet default" here`, seedlet.Spec.Seed, other)
+	}
+	return nil
+}
+
+func clusterID(ctx context.Context, spoke client.Reader) (string, error) {
+	system := &corev1.Namespace{}
+	if err := spoke.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+		return "", fmt.Errorf("reach the spoke: %w", err)
+	}
+	return string(system.UID), nil
+}

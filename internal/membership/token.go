@@ -1,0 +1,142 @@
+package membership
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/health"
+)
+
+const (
+	tokenPrefix = "seedbed1."
+	// MaxTokenTTL keeps join tokens short-lived.
+	MaxTokenTTL = 24 * time.Hour
+)
+
+// Token is all that a seedlet needs to register. Its bearer token can replace one
+// Secret on the hub, and do nothing else.
+type Token struct {
+	Seed    string      `json:"seed"`
+	FleetID string      `json:"fleetID"`
+	Expires metav1.Time `json:"expires"`
+
+	Hub    HubAddress `json:"hub"`
+	Bearer string     `json:"bearer"`
+
+	Namespace string `json:"namespace"`
+	Secret    string `json:"secret"`
+	Key       string `json:"key"`
+}
+
+// HubAddress is the hub's API server as a spoke sees it.
+type HubAddress struct {
+	Server     string `json:"server"`
+	ServerName string `json:"serverName,omitempty"`
+	CA         []byte `json:"ca,omitempty"`
+}
+
+// Encode returns the token as one word, which is safe in a shell and in "helm --set".
+func (t *Token) Encode() string {
+	data, _ := json.Marshal(t) // strings, bytes and a time always encode
+	return tokenPrefix + base64.RawURLEncoding.EncodeToString(data)
+}
+
+// ParseToken reverses Encode.
+func ParseToken(encoded string) (*Token, error) {
+	payload, prefixed := strings.CutPrefix(strings.Trim(encoded, "\uFEFF \t\r\n"), tokenPrefix)
+	data, err := base64.RawURLEncoding.DecodeString(payload)
+	token := &Token{}
+	if !prefixed || err != nil || json.Unmarshal(data, token) != nil || token.Bearer == "" {
+		return nil, errors.New(`the join token is damaged or cut short: copy the whole line that "seedbed token create" prints`)
+	}
+	return token, nil
+}
+
+// CreateToken declares a Seed, and returns a token for it. Any earlier one stops working.
+func CreateToken(ctx context.Context, hub client.Client, d Declaration, address HubAddress, ttl time.Duration) (*Token, error) {
+	if ttl < credential.MinTTL || ttl > MaxTokenTTL {
+		return nil, fmt.Errorf("a join token lasts from %s to %s, not %s", credential.MinTTL, MaxTokenTTL, ttl)
+	}
+	p, err := prepare(ctx, hub, d)
+	if err != nil {
+		return nil, err
+	}
+	if health.Connected(p.stored) {
+		return nil, fmt.Errorf(`Seed %s is already connected: choose another name, or run "seedbed leave %[1]s" first`, d.Name)
+	}
+	if p.secret.UID == "" { // the token may replace the Secret, but not create it
+		credential.Credential{RenewFor: credential.Never}.StoreIn(p.secret, p.key)
+		if err := p.writeSecret(ctx, p.secret); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.writeSeed(ctx, hub); err != nil {
+		return nil, err
+	}
+
+	account, err := createJoinAccount(ctx, hub, d.Name, p.secret)
+	if err != nil {
+		return nil, err
+	}
+	granted, err := credential.RequestToken(ctx, hub, client.ObjectKeyFromObject(account), ttl)
+	return &Token{
+		Seed: d.Name, FleetID: p.fleet.Spec.ID, Expires: granted.ExpirationTimestamp, Hub: address, Bearer: granted.Token,
+		Namespace: p.secret.Namespace, Secret: p.secret.Name, Key: p.key,
+	}, err
+}
+
+func createJoinAccount(ctx context.Context, hub client.Client, seed string, secret *corev1.Secret) (*corev1.ServiceAccount, error) {
+	if err := credential.RevokeJoinToken(ctx, hub, secret.Namespace, seed); err != nil {
+		return nil, err
+	}
+	account := credential.JoinAccount(secret.Namespace, seed)
+	if err := hub.Create(ctx, account); err != nil {
+		return nil, err
+	}
+	// Named apart from an earlier token's, which garbage collection may not have taken yet.
+	owned := metav1.ObjectMeta{
+		Namespace: account.Namespace, Name: account.Name + "-" + string(account.UID)[:8], Labels: map[string]string{seedbed.SeedLabel: seed},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: account.Name, UID: account.UID}},
+	}
+	// Not patch, whose reply would hold the Secret's data.
+	role := &rbacv1.Role{ObjectMeta: *owned.DeepCopy(), Rules: []rbacv1.PolicyRule{{
+		APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{secret.Name}, Verbs: []string{"update"},
+	}}}
+	if err := hub.Create(ctx, role); err != nil {
+		return nil, err
+	}
+	return account, hub.Create(ctx, &rbacv1.RoleBinding{
+		ObjectMeta: owned,
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
+	})
+}
+
+// HandOver gives the hub the spoke's credential. It can be repeated until the hub has used one.
+func (t *Token) HandOver(ctx context.Context, c credential.Credential) error {
+	hub, err := corev1client.NewForConfig(&rest.Config{
+		Host: t.Hub.Server, BearerToken: t.Bearer, Timeout: 10 * time.Second,
+		TLSClientConfig: rest.TLSClientConfig{CAData: t.Hub.CA, ServerName: t.Hub.ServerName},
+	})
+	if err != nil {
+		return err
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: t.Secret}}
+	c.StoreIn(secret, t.Key)
+	_, err = hub.Secrets(t.Namespace).Update(ctx, secret, metav1.UpdateOptions{})
+	return err
+}

@@ -1,0 +1,53 @@
+// Package progress lets long commands say what they do, and what they wait for.
+//
+// It is not part of Seedbed's public Go API.
+package progress
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/seedbed-dev/seedbed/internal/text"
+)
+
+// Say reports one line of progress.
+type Say func(format string, args ...any)
+
+// To returns a Say that prints lines, with nothing in them that steers a terminal.
+func To(out io.Writer) Say {
+	return func(format string, args ...any) {
+		_, _ = fmt.Fprintln(out, text.Printable(fmt.Sprintf(format, args...)))
+	}
+}
+
+// Await calls check until it names nothing to wait for, or fails, or ctx ends. It
+// says each new thing that it waits for, and names the last in its error.
+func Await(ctx context.Context, say Say, check func(context.Context) (awaited string, err error)) error {
+	var last string
+	err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		awaited, err := check(ctx)
+		if err == nil && awaited != "" && awaited != last {
+			last = awaited
+			say("Waiting for %s.", awaited)
+		}
+		return awaited == "" && err == nil, err
+	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("gave up waiting for %s: %w", last, ctx.Err())
+	}
+	return err
+}
+
+// Some lists the first few names, and counts the rest.
+func Some(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

@@ -1,0 +1,184 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/part-of: seedbed
+  name: fleets.seedbed.dev
+spec:
+  group: seedbed.dev
+  names:
+    categories:
+    - seedbed
+    kind: Fleet
+    listKind: FleetList
+    plural: fleets
+    singular: fleet
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.id
+      name: ID
+      type: string
+    - jsonPath: .status.seeds.total
+      name: Seeds
+      type: integer
+    - jsonPath: .status.seeds.phases.Healthy
+      name: Healthy
+      type: integer
+    - jsonPath: .status.workloads
+      name: Workloads
+      type: integer
+    - jsonPath: .status.lastHeartbeatTime
+      name: Heartbeat
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Fleet holds the identity and the totals of a hub with all its Seeds. There is
+          one, named "default", and the hub creates it if it is missing.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is the fleet's identity.
+            properties:
+              id:
+                description: |-
+                  id marks the spokes, namespaces and copies that belong to this fleet. The hub
+                  picks a random one if it is unset. It cannot change, and belongs in backups.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+            type: object
+          status:
+            description: status sums up all Seeds and workloads.
+            properties:
+              hubVersion:
+                description: hubVersion is the version of the leading hub process.
+                type: string
+              lastHeartbeatTime:
+                description: lastHeartbeatTime moves every 30 seconds while a hub
+                  is running.
+                format: date-time
+                pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
+              namespace:
+                description: namespace is the hub's own, which holds the Seeds' Secrets.
+                type: string
+              observedGeneration:
+                description: observedGeneration is the generation of the Fleet that
+                  this status describes.
+                format: int64
+                type: integer
+              seeds:
+                description: seeds counts the Seeds.
+                properties:
+                  phases:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: phases maps a phase to the number of Seeds in it.
+                    type: object
+                  total:
+                    description: total is the number of Seeds.
+                    format: int64
+                    type: integer
+                required:
+                - total
+                type: object
+              summary:
+                additionalProperties:
+                  description: KindSummary counts the workloads of one kind.
+                  properties:
+                    conditions:
+                      additionalProperties:
+                        description: ConditionCounts counts workloads by the status
+                          of one condition.
+                        properties:
+                          "false":
+                            description: false counts those for which it is False.
+                            format: int64
+                            type: integer
+                          "true":
+                            description: true counts those for which it is True.
+                            format: int64
+                            type: integer
+                          unknown:
+                            description: unknown counts those for which it is Unknown.
+                            format: int64
+                            type: integer
+                        required:
+                        - "false"
+                        - "true"
+                        - unknown
+                        type: object
+                      description: conditions maps a condition type to the number
+                        of workloads with each status.
+                      type: object
+                    phases:
+                      additionalProperties:
+                        format: int64
+                        type: integer
+                      description: phases maps a phase to the number of workloads
+                        in it.
+                      type: object
+                    total:
+                      description: total is the number of workloads of this kind.
+                      format: int64
+                      type: integer
+                  required:
+                  - total
+                  type: object
+                description: |-
+                  summary breaks that number down by kind, such as Sandbox. It trails the
+                  workloads by about two seconds.
+                type: object
+              waiting:
+                additionalProperties:
+                  format: int64
+                  type: integer
+                description: |-
+                  waiting maps a reason to the number of workloads that it keeps from being
+                  placed or dispatched.
+                type: object
+              workloads:
+                default: 0
+                description: workloads is the number of workloads of all kinds, finished
+                  ones included.
+                format: int64
+                minimum: 0
+                type: integer
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: a hub has one Fleet, named default
+          rule: self.metadata.name == 'default'
+        - message: 'spec.id cannot change: spokes and copies are marked with it'
+          rule: '!has(oldSelf.spec) || !has(oldSelf.spec.id) || (has(self.spec) &&
+            has(self.spec.id) && self.spec.id == oldSelf.spec.id)'
+    served: true
+    storage: true
+    subresources:
+      status: {}

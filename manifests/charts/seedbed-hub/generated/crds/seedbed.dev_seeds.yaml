@@ -1,0 +1,494 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/part-of: seedbed
+  name: seeds.seedbed.dev
+spec:
+  group: seedbed.dev
+  names:
+    categories:
+    - seedbed
+    kind: Seed
+    listKind: SeedList
+    plural: seeds
+    singular: seed
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.workloads
+      name: Workloads
+      type: integer
+    - jsonPath: .spec.location
+      name: Location
+      type: string
+    - jsonPath: .status.versions.seedlet
+      name: Seedlet Version
+      type: string
+    - jsonPath: .status.versions.cluster
+      name: Cluster Version
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Seed is one spoke cluster: where it is, how the hub reaches it, how healthy it
+          is and what runs on it. It is never the hub's own cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is what the admin declares about the spoke.
+            properties:
+              connection:
+                description: connection says how the hub reaches the spoke.
+                properties:
+                  kubeconfigSecretRef:
+                    description: |-
+                      kubeconfigSecretRef names a Secret in the hub's own namespace that holds a
+                      kubeconfig. Its credentials must be inline: exec, auth-provider and file
+                      paths are refused.
+                    properties:
+                      key:
+                        default: kubeconfig
+                        description: key within the Secret's data.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: name of the Secret.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  managedCluster:
+                    description: |-
+                      managedCluster names an Open Cluster Management cluster. This version has
+                      no such transport, and reports a Seed that uses it as Invalid.
+                    properties:
+                      name:
+                        description: name of the ManagedCluster.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of kubeconfigSecretRef and managedCluster
+                  rule: has(self.kubeconfigSecretRef) != has(self.managedCluster)
+              country:
+                description: country is a two-letter code such as DE.
+                pattern: ^[A-Z]{2}$
+                type: string
+              datacenters:
+                additionalProperties:
+                  description: Datacenter is a slice of a spoke's nodes.
+                  properties:
+                    httpProxy:
+                      description: |-
+                        httpProxy becomes HTTP_PROXY and HTTPS_PROXY, in both cases, in every
+                        container that does not set them itself.
+                      type: string
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        labels describe the datacenter. Seed selectors see them on top of the
+                        Seed's own labels.
+                      type: object
+                    maxWorkloads:
+                      description: maxWorkloads caps the unfinished workloads placed
+                        here. Unset means no cap.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 0
+                      type: integer
+                    namespaceSelector:
+                      description: |-
+                        namespaceSelector picks the hub namespaces that may place workloads here.
+                        Unset means all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    noProxy:
+                      description: noProxy is a comma-separated list that becomes
+                        NO_PROXY in the same way.
+                      type: string
+                    nodeSelector:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        nodeSelector picks the datacenter's nodes. It is added to every Pod, and wins
+                        over a Pod's own value for the same key.
+                      type: object
+                    provider:
+                      description: provider names who runs the nodes, such as aws
+                        or bringyourown.
+                      pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                      type: string
+                    tolerations:
+                      description: tolerations are added to every Pod.
+                      items:
+                        description: |-
+                          The pod this Toleration is attached to tolerates any taint that matches
+                          the triple <key,value,effect> using the matching operator <operator>.
+                        properties:
+                          effect:
+                            description: |-
+                              Effect indicates the taint effect to match. Empty means match all taint effects.
+                              When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                            type: string
+                          key:
+                            description: |-
+                              Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                              If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                            type: string
+                          operator:
+                            description: |-
+                              Operator represents a key's relationship to the value.
+                              Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                              Exists is equivalent to wildcard for value, so that a pod can
+                              tolerate all taints of a particular category.
+                              Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                            type: string
+                          tolerationSeconds:
+                            description: |-
+                              TolerationSeconds represents the period of time the toleration (which must be
+                              of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                              it is not set, which means tolerate the taint forever (do not evict). Zero and
+                              negative values will be treated as 0 (evict immediately) by the system.
+                            format: int64
+                            type: integer
+                          value:
+                            description: |-
+                              Value is the taint value the toleration matches to.
+                              If the operator is Exists, the value should be empty, otherwise just a regular string.
+                            type: string
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  type: object
+                description: |-
+                  datacenters divides the spoke's nodes into named slices. With none declared,
+                  the Seed has one named "default" that covers every node.
+                maxProperties: 32
+                type: object
+                x-kubernetes-validations:
+                - message: a datacenter's name has at most 63 lower-case letters,
+                    digits and inner dashes
+                  rule: self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
+              location:
+                description: location is free text for people, such as a city.
+                maxLength: 128
+                type: string
+              taints:
+                description: taints keep new workloads away. Running ones stay.
+                items:
+                  description: Taint marks a Seed as unfit for ordinary workloads.
+                  properties:
+                    effect:
+                      description: |-
+                        effect is NoSchedule, which rules the Seed out, or PreferNoSchedule, which
+                        makes it the last resort.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      type: string
+                    key:
+                      description: key names the taint.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    value:
+                      description: value qualifies the key.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              unschedulable:
+                description: unschedulable stops new workloads from being placed here.
+                  Running ones stay.
+                type: boolean
+            required:
+            - connection
+            type: object
+          status:
+            description: status is what the hub last saw of the spoke.
+            properties:
+              capabilities:
+                description: capabilities is what the spoke's seedlet last said it
+                  can run.
+                properties:
+                  kinds:
+                    description: kinds lists the workload kinds that the spoke serves,
+                      such as Sandbox.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  sandboxRuntime:
+                    description: |-
+                      sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
+                      "external" for another controller.
+                    type: string
+                type: object
+              clusterID:
+                description: |-
+                  clusterID is the UID of the spoke's kube-system namespace, noted when the hub
+                  first finds a seedlet there. A kubeconfig that later leads elsewhere makes the
+                  Seed Invalid.
+                type: string
+              conditions:
+                additionalProperties:
+                  description: SeedCondition is one fact about a Seed.
+                  properties:
+                    lastHeartbeatTime:
+                      description: |-
+                        lastHeartbeatTime is when the hub last confirmed the condition. A running hub
+                        moves it every 30 seconds.
+                      format: date-time
+                      pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    lastTransitionTime:
+                      description: lastTransitionTime is when status last changed.
+                      format: date-time
+                      pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    message:
+                      description: message gives the cause, and what to do, for people.
+                      type: string
+                    reason:
+                      description: reason is the cause in one CamelCase word.
+                      type: string
+                    status:
+                      description: status is True, False or Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      maxLength: 7
+                      type: string
+                  required:
+                  - lastHeartbeatTime
+                  - status
+                  type: object
+                description: |-
+                  conditions is a map from type to condition. True is always the good state.
+                  KubeconfigValid: the kubeconfig parses, is safe, is accepted, and leads to the
+                  right cluster. Reachable: probes answer and watches are alive.
+                  ClusterInitialized: the spoke has served Seedbed's CRDs; it never returns to
+                  False. ResourcesReconciled: the seedlet is alive, of a compatible version, and
+                  has taken its spec.
+                maxProperties: 16
+                type: object
+                x-kubernetes-validations:
+                - message: unknown condition type
+                  rule: self.all(t, t in ['KubeconfigValid', 'Reachable', 'ClusterInitialized',
+                    'ResourcesReconciled'])
+                - message: ClusterInitialized stays True once it is True
+                  rule: '!(''ClusterInitialized'' in oldSelf) || oldSelf[''ClusterInitialized''].status
+                    != ''True'' || (''ClusterInitialized'' in self && self[''ClusterInitialized''].status
+                    == ''True'')'
+              credential:
+                description: credential describes the kubeconfig that the conditions
+                  are about.
+                properties:
+                  expires:
+                    description: expires is when the token or client certificate lapses.
+                      It is unset if it names no end.
+                    format: date-time
+                    pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    type: string
+                  secretVersion:
+                    description: secretVersion is the resourceVersion of the Secret
+                      that the hub last tried.
+                    type: string
+                type: object
+              datacenters:
+                additionalProperties:
+                  description: DatacenterStatus holds the totals of one datacenter.
+                  properties:
+                    workloads:
+                      default: 0
+                      description: workloads is the number of workloads placed in
+                        the datacenter.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - workloads
+                  type: object
+                description: datacenters holds the totals of each datacenter.
+                type: object
+              message:
+                description: message says why the Seed is not Healthy, and what to
+                  do.
+                type: string
+              observedGeneration:
+                description: observedGeneration is the generation of the Seed that
+                  this status describes.
+                format: int64
+                type: integer
+              phase:
+                description: phase sums up the conditions for people. Programs should
+                  read the conditions.
+                enum:
+                - Healthy
+                - Unhealthy
+                - Invalid
+                - Paused
+                - Terminating
+                type: string
+              summary:
+                additionalProperties:
+                  description: KindSummary counts the workloads of one kind.
+                  properties:
+                    conditions:
+                      additionalProperties:
+                        description: ConditionCounts counts workloads by the status
+                          of one condition.
+                        properties:
+                          "false":
+                            description: false counts those for which it is False.
+                            format: int64
+                            type: integer
+                          "true":
+                            description: true counts those for which it is True.
+                            format: int64
+                            type: integer
+                          unknown:
+                            description: unknown counts those for which it is Unknown.
+                            format: int64
+                            type: integer
+                        required:
+                        - "false"
+                        - "true"
+                        - unknown
+                        type: object
+                      description: conditions maps a condition type to the number
+                        of workloads with each status.
+                      type: object
+                    phases:
+                      additionalProperties:
+                        format: int64
+                        type: integer
+                      description: phases maps a phase to the number of workloads
+                        in it.
+                      type: object
+                    total:
+                      description: total is the number of workloads of this kind.
+                      format: int64
+                      type: integer
+                  required:
+                  - total
+                  type: object
+                description: |-
+                  summary breaks that number down by kind, such as Sandbox. It trails the
+                  workloads by about two seconds.
+                type: object
+              versions:
+                description: versions of the software on the spoke, as last seen.
+                properties:
+                  cluster:
+                    description: cluster is the version of the Kubernetes API server.
+                    type: string
+                  seedlet:
+                    description: seedlet is the version of Seedbed's agent.
+                    type: string
+                type: object
+              workloads:
+                default: 0
+                description: workloads is the number of workloads of all kinds, finished
+                  ones included.
+                format: int64
+                minimum: 0
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: a Seed's name is used as a label value, so it has at most 63 characters
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,21 @@
+{{- include "seedbed.account" (dict "root" . "name" "seedbed-hub") }}
+{{- include "seedbed.roles" (dict "root" . "file" "hub" "account" "seedbed-hub") }}
+{{- $args := list "hub" }}
+{{- with .Values.fleetID }}
+{{- $args = append $args (printf "--fleet-id=%s" .) }}
+{{- end }}
+{{- include "seedbed.deployment" (dict "root" . "args" $args) }}
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: seedbed-hub
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" . }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{ include "seedbed.labels" . }}
+{{- end }}

@@ -1,0 +1,39 @@
+{{- $read := "get, list, watch" }}
+{{- $write := "get, list, watch, create, update, patch, delete, deletecollection" }}
+{{- $workloads := "apiGroups: [agents.kruise.io], resources: [sandboxes, sandboxtemplates]" }}
+{{- $fleet := "apiGroups: [seedbed.dev], resources: [seeds, fleets]" }}
+{{- $roles := dict
+  "tenant" (dict "into" (ternary (list "edit") list .Values.rbac.aggregateToEdit) "rules" (dict $workloads $write))
+  "tenant-viewer" (dict "into" (ternary (list "view") list .Values.rbac.aggregateToView) "rules" (dict $workloads $read))
+  "viewer" (dict "rules" (dict $workloads $read $fleet $read))
+  "admin" (dict "rules" (dict $workloads $write $fleet $write))
+}}
+{{- range $name, $role := $roles }}
+{{- $labels := include "seedbed.labels" $ | fromYaml }}
+{{- range $role.into }}
+{{- $_ := set $labels (printf "rbac.authorization.k8s.io/aggregate-to-%s" .) "true" }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: seedbed-{{ $name }}
+  labels: {{ toJson $labels }}
+rules:
+{{- range $resources, $verbs := $role.rules }}
+- { {{- $resources }}, verbs: [{{ $verbs }}]}
+{{- end }}
+{{- end }}
+---
+# What "seedbed join" and "seedbed token create" need in the hub's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: seedbed-admin
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" . }}
+rules:
+- {apiGroups: [""], resources: [secrets], verbs: [get, create, update, patch, delete]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create, delete]}
+- {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
+- {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [create]}

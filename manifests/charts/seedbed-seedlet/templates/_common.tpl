@@ -1,0 +1,112 @@
+{{/* Shared by both charts. Edit the hub's; "make generate" copies it. */}}
+
+{{- define "seedbed.labels" -}}
+{app.kubernetes.io/name: {{ .Chart.Name }}, app.kubernetes.io/part-of: seedbed}
+{{- end }}
+
+{{- define "seedbed.account" }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .name }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" .root }}
+{{- end }}
+
+{{/* The roles in a generated file, each bound to an account. */}}
+{{- define "seedbed.roles" }}
+{{- range .root.Files.Get (printf "generated/%s.yaml" .file) | splitList "\n---\n" }}
+{{- $role := fromYaml . }}
+{{- $metadata := dict "name" $role.metadata.name "labels" (include "seedbed.labels" $.root | fromYaml) }}
+{{- if eq $role.kind "Role" }}
+{{- $_ := set $metadata "namespace" $.root.Release.Namespace }}
+{{- end }}
+---
+{{ set $role "metadata" $metadata | toYaml }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role.kind }}Binding
+metadata: {{ toYaml $metadata | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role.kind }}, name: {{ $metadata.name }}}
+subjects:
+- {kind: ServiceAccount, name: {{ $.account }}, namespace: {{ $.root.Release.Namespace | quote }}}
+{{- end }}
+{{- end }}
+
+{{/* Takes args, and optionally annotations and a Secret to mount at /etc/seedbed. */}}
+{{- define "seedbed.deployment" }}
+{{- $values := .root.Values }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .root.Chart.Name }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" .root }}
+spec:
+  replicas: {{ $values.replicas }}
+  selector:
+    matchLabels: {{ include "seedbed.labels" .root }}
+  template:
+    metadata:
+      labels: {{ include "seedbed.labels" .root }}
+      {{- with merge (.annotations | default dict) $values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ .root.Chart.Name }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- with get $values $key }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+      - maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels: {{ include "seedbed.labels" .root }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+      - name: seedbed
+        {{- with $values.image }}
+        image: {{ ternary (printf "%s@%s" .repository .digest) (printf "%s:%s" .repository (.tag | default $.root.Chart.AppVersion)) (ne .digest "") | quote }}
+        imagePullPolicy: {{ .pullPolicy }}
+        {{- end }}
+        args: {{ concat .args (list "--namespace=$(POD_NAMESPACE)" "--leader-elect-id=$(POD_NAME)") $values.extraArgs | toYaml | nindent 8 }}
+        env:
+        - name: POD_NAME
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - name: POD_NAMESPACE
+          valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        ports:
+        - {name: metrics, containerPort: 8080}
+        - {name: health, containerPort: 8081}
+        startupProbe:
+          httpGet: {path: /healthz, port: health}
+          periodSeconds: 1
+          failureThreshold: 180
+        livenessProbe:
+          httpGet: {path: /healthz, port: health}
+          timeoutSeconds: 5
+        readinessProbe:
+          httpGet: {path: /readyz, port: health}
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources: {{ toJson $values.resources }}
+        terminationMessagePolicy: FallbackToLogsOnError
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+      {{- with .secret }}
+        volumeMounts:
+        - {name: secret, mountPath: /etc/seedbed, readOnly: true}
+      volumes:
+      - name: secret
+        secret: {secretName: {{ quote . }}, optional: true}
+      {{- end }}
+{{- end }}

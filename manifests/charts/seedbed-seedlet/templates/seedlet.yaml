@@ -1,0 +1,34 @@
+{{- include "seedbed.account" (dict "root" . "name" "seedbed-seedlet") }}
+{{- include "seedbed.roles" (dict "root" . "file" "seedlet" "account" "seedbed-seedlet") }}
+{{- if eq .Values.sandboxRuntime "builtin" }}
+{{- include "seedbed.roles" (dict "root" . "file" "sandbox-runtime" "account" "seedbed-seedlet") }}
+{{- end }}
+
+{{- $join := .Values.join }}
+{{- if and $join.token $join.existingSecret }}
+{{- fail "set join.token or join.existingSecret, not both" }}
+{{- end }}
+{{- $args := list "seedlet" (printf "--sandbox-runtime=%s" .Values.sandboxRuntime) }}
+{{- $secret := ternary "seedbed-join" $join.existingSecret (ne $join.token "") }}
+{{- if $secret }}
+{{- $args = append $args "--join-token-file=/etc/seedbed/token" }}
+{{- $args = append $args (ternary "--permanent-credential" (printf "--credential-ttl=%s" .Values.credential.ttl) .Values.credential.permanent) }}
+{{- range $flag, $value := dict "seed" $join.seed "spoke-server" $join.server "tls-server-name" $join.tlsServerName "proxy-url" $join.proxyURL }}
+{{- if $value }}
+{{- $args = append $args (printf "--%s=%s" $flag $value) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- $annotations := ternary (dict "seedbed.dev/join-token-digest" (sha256sum $join.token)) dict (ne $join.token "") }}
+{{- include "seedbed.deployment" (dict "root" . "args" $args "secret" $secret "annotations" $annotations) }}
+{{- with $join.token }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: seedbed-join
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" $ }}
+data:
+  token: {{ b64enc . }}
+{{- end }}

@@ -1,0 +1,46 @@
+join:
+  # From "seedbed token create". Leave it empty for a spoke that is registered another way.
+  token: ""
+  # Or the name of a Secret that holds it under the key "token".
+  existingSecret: ""
+  # The Seed that this cluster is meant to be. If set, another Seed's token is refused.
+  seed: ""
+  # This cluster's API server as the hub sees it. Empty means the address in kube-public/cluster-info.
+  server: ""
+  # The name in that server's certificate, if the address is not.
+  tlsServerName: ""
+  # A proxy through which the hub reaches that server.
+  proxyURL: ""
+
+credential:
+  # How long each of the hub's tokens for this cluster is asked to last. The hub renews them.
+  ttl: 168h
+  # Hand over a token that never expires instead.
+  permanent: false
+
+# "builtin" runs Sandboxes as Pods. "external" leaves them, and their CRDs, to another controller.
+sandboxRuntime: builtin
+
+replicas: 1
+
+image:
+  # Nothing is published yet: build the image with "make image", and load or push it.
+  repository: seedbed
+  # Empty means the chart's appVersion.
+  tag: ""
+  # Wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+
+# Secrets in the release's namespace, such as [{name: registry-login}].
+imagePullSecrets: []
+
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+
+# More flags for the process, such as [--verbosity=1].
+extraArgs: []
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
