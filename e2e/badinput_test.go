@@ -49,6 +49,13 @@ var _ = Describe("Bad input", func() {
 		await(sandbox, beRunning(), lackCondition("Admitted"), HaveField("Status.PodInfo", sandbox.Status.PodInfo))
 	})
 
+	It("that leaves no room for the binding gets a condition", func() {
+		sandbox := apply("box", func(d *draft) { d.Annotations = map[string]string{"big": strings.Repeat("x", 256<<10-10)} })
+		await(sandbox, haveCondition("Placed", "False", "BindingRefused", "annotations"))
+		patch(hub, sandbox, `{"metadata":{"annotations":null}}`)
+		await(sandbox, beRunning())
+	})
+
 	It("on a spoke breaks neither the hub's watch nor the seedlet's, even at their start", func() {
 		adoptNamespace(near)
 		bad := rawSandbox("bad", `{template: {spec: {containers: 7}}, pauseTime: "2030-01-01t00:00:00z"}`)

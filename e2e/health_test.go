@@ -64,6 +64,23 @@ var _ = Describe("A Seed", func() {
 		await(sandbox, beRunning(), HaveField("Status.PodInfo", sandbox.Status.PodInfo))
 	})
 
+	It("is still reachable if its spoke refuses the Seedlet's spec", func() {
+		sandbox := run("box", on(far))
+		relent := refuseWhile(far, "seedlets", "frozen")
+		patchForSpec(hub, seedOf(far), `{"spec":{"datacenters":{"default":{},"more":{}}}}`, `{"spec":{"datacenters":null}}`)
+		awaitOn(hub, seedOf(far), haveSeedCondition("Reachable", "True", "ProbeSucceeded"), haveSeedCondition("ResourcesReconciled", "False", "SpecPending", "frozen"))
+		Expect(fetch(hub, sandbox)()).To(beRunning())
+		relent()
+		awaitHealthy(far)
+	})
+
+	It("recovers by itself if the Sandbox CRD is deleted on its spoke", func() {
+		sandbox := run("box", on(far))
+		Expect(far.Client.Delete(ctx, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "sandboxes.agents.kruise.io"}})).To(Succeed())
+		await(sandbox, inPhase("Failed"))
+		run("next", on(far))
+	})
+
 	It("gets no placement or dispatch while paused, and is still mirrored", func() {
 		changed, lost := run("changed", on(far)), run("lost", on(far))
 		const resume = `{"metadata":{"annotations":{"seedbed.dev/skip-reconciling":null}}}`

@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"bytes"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
@@ -109,6 +111,23 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Consistently(names).WithArguments(near, &agents.SandboxList{}).Should(BeEmpty())
 	})
 
+	It("is not called lost while its Pod is still there", func() {
+		sandbox := run("box", on(near))
+		id := awaitOn(near, sandbox).Labels[seedbed.FleetLabel]
+		patch(near, sandbox, `{"metadata":{"labels":{%q:null}}}`, seedbed.FleetLabel)
+		await(sandbox, inPhase(agents.SandboxRunning), haveCondition("Ready", "Unknown", "CopyUnreadable", "Pod box is still there"))
+		patch(near, sandbox, `{"metadata":{"labels":{%q:%q}}}`, seedbed.FleetLabel, id)
+		await(sandbox, beRunning())
+	})
+
+	It("says that a change to a claim is not applied", func() {
+		sandbox := await(run("box", withClaim), lackCondition("SpecApplied"))
+		patch(hub, sandbox, `{"spec":{"volumeClaimTemplates":[%s,%s]}}`,
+			bytes.Replace(sandbox.Spec.VolumeClaimTemplates[0].Raw, []byte("1Mi"), []byte("2Mi"), 1),
+			bytes.Replace(sandbox.Spec.VolumeClaimTemplates[0].Raw, []byte("data"), []byte("more"), 1))
+		await(sandbox, beRunning(), haveCondition("SpecApplied", "False", "NotSupported", "data-box and more-box"))
+	})
+
 	It("says why its Pod does not start", func() {
 		await(apply("pull", withAbsentImage),
 			inPhase(agents.SandboxPending), haveCondition("Ready", "False", "StartContainerFailed", "main", "ErrImageNeverPull"))
@@ -160,7 +179,12 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		sandbox := run("box", on(near))
 		replaced := newSandbox("box")
 		replaced.ResourceVersion = sandbox.ResourceVersion
-		Expect(hub.Client.Update(ctx, replaced)).To(Succeed())
+		Expect(hub.Client.Update(ctx, replaced)).To(MatchError(ContainSubstring("not replace")))
+
+		By("with the policy against that switched off")
+		patchForSpec(hub, &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "seedbed-binding"}},
+			`{"spec":{"validationActions":["Audit"]}}`, `{"spec":{"validationActions":["Deny"]}}`)
+		Eventually(hub.Client.Update).WithArguments(ctx, replaced).Should(Succeed())
 		await(sandbox, haveCondition("Placed", "False", "BindingLost"), haveCondition("Ready", "Unknown", "BindingLost"))
 
 		By("carrying on once the binding is put back")

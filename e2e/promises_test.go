@@ -82,7 +82,9 @@ var _ = Describe("P3, truth", func() {
 		awaitOn(hub, seedOf(far), HaveField("Status.Summary", HaveKeyWithValue("Sandbox",
 			HaveField("Conditions", HaveKeyWithValue("Ready", seedbed.ConditionCounts{Unknown: 2})))))
 
-		By("holding a deletion meanwhile")
+		By("holding a change and a deletion meanwhile")
+		patch(hub, sandbox, `{"spec":{"persistentContents":["ip"]}}`)
+		await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "out of reach"))
 		Expect(hub.Client.Delete(ctx, doomed)).To(Succeed())
 		await(doomed, inPhase("Terminating"), haveCondition("Withdrawn", "False", "SeedUnreachable"))
 
@@ -194,11 +196,13 @@ var _ = Describe("P8, rest is silent", Label("local"), func() {
 		await(apply("paused", on(near), func(d *draft) { d.Spec.Paused = true }), bePaused())
 		await(apply("finished", on(near), exiting("0")), inPhase("Succeeded"))
 		await(apply("waiting", selecting("no=such")), haveCondition("Placed", "False", "NoSeedFits"))
+		await(apply("invalid", on(near), func(d *draft) { d.pod.Labels = map[string]string{"a a": "", "b b": "", "c c": "", "d d": ""} }),
+			haveCondition("Ready", "False", "PodCreateFailed", "a a"))
 		Eventually(names).WithArguments(hub, &corev1.EventList{}).Should(HaveLen(1))
 
 		writes := func() []string {
 			return slices.DeleteFunc(slices.Concat(writesBySeedbed(hub), writesBySeedbed(near)), func(write string) bool {
-				return strings.HasSuffix(write, " canary")
+				return strings.HasSuffix(write, " canary") || strings.HasSuffix(write, "create pods invalid") // which is tried again
 			})
 		}
 		var settled []string
@@ -212,6 +216,35 @@ var _ = Describe("P8, rest is silent", Label("local"), func() {
 		restart(near)
 		run("canary", on(near))
 		Consistently(writes, 4*time.Second, time.Second).Should(Equal(settled))
+	})
+
+	It("writes totals at most every 2 s, and at rest only heartbeats", func() {
+		times := func(cluster *devfleet.Cluster, resource, name string, since time.Time) (found []time.Time) {
+			writes, err := cluster.Writes()
+			Expect(err).NotTo(HaveOccurred())
+			for _, write := range writes {
+				if strings.HasPrefix(write.Resource, resource) && write.Name == name && write.Time.After(since) {
+					found = append(found, write.Time)
+				}
+			}
+			return found
+		}
+		began := time.Now()
+		for i := 0; time.Since(began) < 6*time.Second; i++ {
+			run(fmt.Sprint("box-", i), on(near))
+		}
+		deleteSandboxes()
+		awaitOn(hub, seedOf(near), HaveField("Status.Workloads", int64(0)))
+		awaitOn(hub, theFleet(), HaveField("Status.Workloads", int64(0)))
+		for resource, name := range map[string]string{"seeds": near.Name, "fleets": seedbed.FleetName} {
+			most := int(time.Since(began)/(2*time.Second)) + 2 // the first, and one heartbeat
+			Expect(len(times(hub, resource, name, began))).To(And(BeNumerically(">=", 2), BeNumerically("<=", most)), resource)
+		}
+
+		rest := time.Now()
+		Consistently(func() int {
+			return max(len(times(hub, "seeds", near.Name, rest)), len(times(hub, "fleets", seedbed.FleetName, rest)), len(times(near, "seedlets", seedbed.SeedletName, rest)))
+		}, 8*time.Second, time.Second).Should(BeNumerically("<=", 1))
 	})
 })
 

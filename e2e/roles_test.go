@@ -9,6 +9,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
@@ -57,6 +59,21 @@ var _ = Describe("The shipped roles", func() {
 		Entry(nil, "seedbed-viewer", "list"+seeds, "patch"+seeds, "create"+sandboxes, "get secrets"),
 		Entry(nil, "seedbed-admin", "delete"+seeds, "get secrets"),
 	)
+
+	It("do not let a tenant bring or change a binding", func() {
+		sandbox, user := run("box"), bindRole("seedbed-tenant")
+		config := rest.CopyConfig(hub.Config)
+		config.Impersonate.UserName = user
+		tenant, err := client.New(config, client.Options{Scheme: hub.Client.Scheme()})
+		Expect(err).NotTo(HaveOccurred())
+		Eventually(tenant.Patch).WithArguments(ctx, sandbox, mergePatch(`{"metadata":{"labels":{"own":"label"}}}`)).Should(Succeed())
+
+		exported, theHubs := newSandbox("twin"), MatchError(ContainSubstring("the hub's to set"))
+		exported.Labels, exported.Annotations = sandbox.Labels, sandbox.Annotations
+		Eventually(func() error { return tenant.Create(ctx, exported, client.DryRunAll) }).Should(theHubs)
+		Expect(tenant.Patch(ctx, sandbox, mergePatch(`{"metadata":{"finalizers":null}}`))).To(theHubs)
+		Expect(tenant.Delete(ctx, sandbox)).To(Succeed())
+	})
 
 	It("let an admin make a token and take the Seed out again, once bound in the hub's namespace too", func() {
 		user := bindRole("seedbed-admin")

@@ -70,7 +70,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := installCRDs(ctx, live, runtime); err != nil {
 		return err
 	}
-	mgr, err := newManager(config, options, runtime)
+	mgr, err := newManager(config, live, options, runtime)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func installCRDs(ctx context.Context, c client.Client, runtime seedbed.SandboxRu
 	return crds.Install(ctx, c, manifests.SandboxCRD, manifests.SeedletCRD)
 }
 
-func newManager(config *rest.Config, options Options, runtime seedbed.SandboxRuntime) (manager.Manager, error) {
+func newManager(config *rest.Config, live client.Client, options Options, runtime seedbed.SandboxRuntime) (manager.Manager, error) {
 	// The seedlet sees only what a hub sent, and what it made of that.
 	fromHub, err := labels.Parse(seedbed.FleetLabel)
 	if err != nil {
@@ -117,7 +117,10 @@ func newManager(config *rest.Config, options Options, runtime seedbed.SandboxRun
 	if err != nil {
 		return nil, err
 	}
-	err = (&report.Reconciler{Runtime: runtime, Discovery: served, Clock: clock.RealClock{}}).SetupWithManager(mgr)
+	err = (&report.Reconciler{
+		Runtime: runtime, Discovery: served, Clock: clock.RealClock{},
+		InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, runtime) },
+	}).SetupWithManager(mgr)
 	if err == nil && runtime == seedbed.SandboxRuntimeBuiltin {
 		err = (&sandbox.Reconciler{Clock: clock.RealClock{}}).SetupWithManager(mgr)
 	}

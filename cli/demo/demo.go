@@ -7,8 +7,11 @@ package demo
 import (
 	"fmt"
 	"net/url"
+	"path/filepath"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // New returns the command "demo".
@@ -21,6 +24,12 @@ func New() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.PersistentFlags().StringVar((*string)(dir), "dir", ".demo", "the demo's directory, for its kubeconfigs, logs and state")
+	cmd.PersistentPreRunE = func(*cobra.Command, []string) error {
+		log.SetLogger(logr.Discard())
+		absolute, err := filepath.Abs(string(*dir))
+		*dir = directory(absolute)
+		return err
+	}
 	cmd.AddCommand(
 		newUp(dir), newDown(dir), newSupervise(dir),
 		newAction(dir, "cut", "SPOKE", "Make a spoke a black hole to the hub", "%s is cut off. Its Seed turns Unhealthy within 15 s."),

@@ -43,6 +43,7 @@ type link struct {
 	identity identity
 	pinned   string
 	pulse    pulse
+	spec     sentSpec
 	syncing  *Spoke
 	failures int
 	// tried is the last kubeconfig dialled, and lifetime is its own.

@@ -134,7 +134,7 @@ func (p *Provider) Remove(name string) {
 	}
 }
 
-// Leave closes a Seed's connection and tells the spoke, if it can be reached, that
+// Leave closes a Seed's connection and tells the spoke, if it can be written to, that
 // it is free to join another fleet.
 func (p *Provider) Leave(ctx context.Context, name string) error {
 	l := p.link(name)
@@ -143,7 +143,7 @@ func (p *Provider) Leave(ctx context.Context, name string) error {
 	}
 	spoke := l.engaged()
 	p.Remove(name) // first, or the link would claim the spoke again
-	if spoke == nil {
+	if spoke == nil || health.Paused(l.currentTarget().Seed) {
 		return nil
 	}
 	e, err := dial(spoke.endpoint.kubeconfig)

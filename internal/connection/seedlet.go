@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -13,6 +12,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -50,35 +50,22 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *heal
 	l.pinned = l.identity.clusterID
 
 	now := options.Clock.Now()
-	if wanted := seedletSpec(seed, options); !equality.Semantic.DeepEqual(seedlet.Spec, wanted) && !health.Paused(seed) {
-		seedlet.Spec = wanted
-		if err := l.endpoint.probes.Update(ctx, seedlet); apierrors.IsConflict(err) {
-			return nil, errUndecided
-		} else if err != nil {
-			return nil, err
-		}
-		l.pulse.specSent = now
+	if err := l.sendSpec(ctx, seed, seedlet, now); err != nil {
+		return nil, err
 	}
 	l.pulse.observe(seedlet.Status.LastHeartbeatTime, now)
-	if !tookSpec(seedlet) && now.Sub(l.pulse.specSent) < specPatience {
+	if !tookSpec(seedlet) && now.Sub(l.spec.sent) < specPatience {
 		return nil, errUndecided
 	}
 
 	kinds := describe(seedlet, options.Kinds, report)
 	report.ClusterID = l.pinned
 	report.Findings[seedbed.SeedResourcesReconciled] = judge(seedlet, len(kinds), l.pulse.alive(now))
+	if l.spec.refusal != nil {
+		report.Findings[seedbed.SeedResourcesReconciled] = health.Bad(seedbed.ReasonSpecPending,
+			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciling.Wording(l.spec.refusal))
+	}
 	return kinds, nil
-}
-
-func seedletSpec(seed *seedbed.Seed, options Options) seedbed.SeedletSpec {
-	spec := seedbed.SeedletSpec{
-		FleetID: options.FleetID, HubID: options.HubID, Seed: seed.Name,
-		Datacenters: map[string]seedbed.PodSettings{},
-	}
-	for name, datacenter := range seed.Spec.EffectiveDatacenters() {
-		spec.Datacenters[name] = *datacenter.PodSettings.DeepCopy()
-	}
-	return spec
 }
 
 // describe takes from a seedlet's own word only what the hub knows of, and returns the kinds served.
@@ -101,7 +88,7 @@ func describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Re
 }
 
 var noKinds = health.Bad(seedbed.ReasonCRDsMissing,
-	"The spoke serves no workload kind: with --sandbox-runtime=external, install that controller and its CRDs")
+	"The spoke serves no workload kind: if its seedlet has --sandbox-runtime=external, install that controller and its CRDs")
 
 func judge(seedlet *seedbed.Seedlet, kinds int, alive bool) health.Finding {
 	if !alive {
@@ -140,7 +127,6 @@ type pulse struct {
 	presumedDead bool
 	last         metav1.Time
 	movedAt      time.Time
-	specSent     time.Time
 }
 
 func (p *pulse) observe(heartbeat metav1.Time, now time.Time) {

@@ -20,6 +20,8 @@ type Facts struct {
 	Sandbox *agents.Sandbox
 	// Pod is nil if the Sandbox has none.
 	Pod *corev1.Pod
+	// OutdatedClaims names the claims that are not as their templates now say.
+	OutdatedClaims []string
 	// CreateError is why the Pod that NeedsPod asked for could not be made.
 	CreateError error
 }
@@ -48,7 +50,7 @@ func Next(facts Facts, now time.Time) Step {
 	s.ObservedGeneration = sandbox.Generation
 	if !s.Phase.Final() {
 		s.UpdateRevision, s.Message = sandboxpod.Revision(sandbox), ""
-		s.noteUnsupported(sandbox)
+		s.noteUnsupported(sandbox, facts.OutdatedClaims)
 	}
 
 	deletePod := false

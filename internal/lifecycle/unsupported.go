@@ -7,7 +7,7 @@ import (
 )
 
 // noteUnsupported names what the Sandbox asks for that this runtime does not do.
-func (s *state) noteUnsupported(sandbox *agents.Sandbox) {
+func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedClaims []string) {
 	spec := &sandbox.Spec
 	var names []string
 	for _, field := range []struct {
@@ -21,6 +21,8 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox) {
 		{"spec.upgradePolicy", spec.UpgradePolicy != nil},
 		{"spec.lifecycle", spec.Lifecycle != nil},
 		{"spec.pauseStrategy", spec.PauseStrategy != nil},
+		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedClaims, " and ") +
+			" (a claim never changes, and a new one is made at the next resume)", len(outdatedClaims) > 0},
 		{agents.InjectAgentRuntimeAnnotation, sandbox.Annotations[agents.InjectAgentRuntimeAnnotation] == "true"},
 		{agents.InjectCSIPluginAnnotation, sandbox.Annotations[agents.InjectCSIPluginAnnotation] == "true"},
 	} {

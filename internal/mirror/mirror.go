@@ -53,6 +53,8 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
 	case !w.Finished():
 		setUnfinished(w, &status, doubt, reported, now)
+	case status.Condition(seedbed.WorkloadWithdrawn) != nil:
+		status.Message = status.Obstacle().Message
 	}
 	sortConditions(&status)
 	w.SetStatus(status)

@@ -20,6 +20,7 @@ const (
 	Timeout = 30 * time.Second
 	// MaxBackoff bounds how long work waits after its obstacle has gone.
 	MaxBackoff = 10 * time.Second
+	minBackoff = 50 * time.Millisecond
 )
 
 // Queue is a controller's work queue.
@@ -36,7 +37,7 @@ func Options(workers int) controller.Options {
 
 // NewBackoff returns per-object delays that double up to MaxBackoff.
 func NewBackoff() workqueue.TypedRateLimiter[reconcile.Request] {
-	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, MaxBackoff)
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, MaxBackoff)
 }
 
 // Source lets a controller hear from something other than an informer: subscribe

@@ -95,6 +95,7 @@ const (
 	ReasonInvalidSelector = "InvalidSelector"
 	ReasonInvalidSpec     = "InvalidSpec"
 	ReasonSeedLeft        = "SeedLeft"
+	ReasonBindingRefused  = "BindingRefused"
 	ReasonBindingLost     = "BindingLost"
 )
 

@@ -5,6 +5,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -41,6 +42,7 @@ type Reconciler struct {
 	reporter workload.Reporter
 	writes   reconciling.Writes
 	backoff  workqueue.TypedRateLimiter[reconcile.Request]
+	refusals reconciling.Refusals
 	lanes    lanes
 	sent     outbox
 }
@@ -51,6 +53,8 @@ type pass struct {
 	ref      transport.Ref
 	access   health.Access
 	facts    mirror.Facts
+	// retry is when to look again, if no event will say.
+	retry time.Duration
 	// gone means that the workload is being deleted, and that nothing of it is left on the spoke.
 	gone bool
 }
@@ -72,19 +76,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	defer r.lanes.leave(p.ref.Binding.Seed)
 
-	var retry time.Duration
 	switch err := r.sync(ctx, p); {
 	case errors.Is(err, transport.ErrNotConnected):
 		if p.access.Doubt.Reason == "" {
 			return reconcile.Result{}, nil // the connection, or its failure, will wake it
 		}
+		p.facts.Obstacle = p.outage()
 	case errors.Is(err, transport.ErrOutdated):
 		return reconcile.Result{RequeueAfter: r.backoff.When(req)}, nil
 	case errors.As(err, &p.facts.Obstacle):
-		retry = r.backoff.When(req)
+		p.retry = cmp.Or(p.retry, r.backoff.When(req))
 	case err != nil:
 		return reconcile.Result{}, err
-	default:
+	case p.retry == 0:
 		r.backoff.Forget(req)
 	}
 
@@ -92,9 +96,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconciling.Outcome(0, r.release(ctx, p))
 	}
 	if quiet := r.quietFor(p); quiet > 0 {
-		return reconcile.Result{RequeueAfter: reconciling.Soonest(quiet, retry)}, nil
+		return reconcile.Result{RequeueAfter: reconciling.Soonest(quiet, p.retry)}, nil
 	}
-	return reconciling.Outcome(retry, r.report(ctx, p))
+	return reconciling.Outcome(p.retry, r.report(ctx, p))
 }
 
 // load returns nil if there is nothing to dispatch.
@@ -104,6 +108,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj)
 	if err == nil && obj.GetUID() == "" {
 		r.sent.forget(req.NamespacedName)
+		r.refusals.Forget(req.NamespacedName)
 		r.backoff.Forget(req)
 	}
 	b, bound := binding.Of(obj)

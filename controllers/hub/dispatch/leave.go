@@ -10,8 +10,7 @@ import (
 // mustLeave reports whether the workload's Seed is going without it. Short of
 // force, a deletion that is under way is still carried through.
 func (p *pass) mustLeave() bool {
-	deleting := p.workload.Object().GetDeletionTimestamp() != nil
-	return p.access.Leave == seedbed.LeaveForce || (p.access.Leave == seedbed.LeaveKeepWorkloads && !deleting)
+	return p.access.Leave == seedbed.LeaveForce || (p.access.Leave == seedbed.LeaveKeepWorkloads && !p.deleting())
 }
 
 // leave lets go of the copy. The binding stays, so the workload is never placed again.

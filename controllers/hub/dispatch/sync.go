@@ -1,22 +1,24 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // sync makes the one write, if any, that the spoke needs, and gathers the facts for status.
 func (r *Reconciler) sync(ctx context.Context, p *pass) error {
-	deleting := p.workload.Object().GetDeletionTimestamp() != nil
 	if p.access.Unreachable {
-		if deleting || !r.delivered(p) {
-			p.facts.Obstacle = &transport.Obstacle{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}
-		}
-		return nil
+		return transport.ErrNotConnected
 	}
 
 	var err error
@@ -24,7 +26,7 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 		return err
 	}
 	switch {
-	case deleting:
+	case p.deleting():
 		return r.withdraw(ctx, p)
 	case p.facts.Copy == nil && p.workload.Finished():
 		return nil
@@ -33,6 +35,18 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 	}
 	return r.deliver(ctx, p)
 }
+
+// outage is the obstacle, if the workload has anything to send, of a Seed that cannot be called.
+func (p *pass) outage() *transport.Obstacle {
+	status := p.workload.Status()
+	sent := status.Condition(seedbed.WorkloadDispatched)
+	if !p.deleting() && (p.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == p.ref.Binding.Generation)) {
+		return nil
+	}
+	return &transport.Obstacle{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}
+}
+
+func (p *pass) deleting() bool { return p.workload.Object().GetDeletionTimestamp() != nil }
 
 func (r *Reconciler) delivered(p *pass) bool {
 	_, sent := r.sent.last(p.ref)
@@ -55,7 +69,15 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 		p.facts.Obstacle = paused(p.ref)
 		return nil
 	}
-	if err := r.Transport.Deliver(ctx, p.ref, observed, wanted); err != nil {
+	var err, refusal error
+	p.retry, refusal = r.refusals.Try(p.ref.Key, delivery, r.Clock.Now(), func() error {
+		err = r.Transport.Deliver(ctx, p.ref, observed, wanted)
+		if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
+			return obstacle
+		}
+		return nil
+	})
+	if err := cmp.Or(refusal, err); err != nil {
 		return err
 	}
 	r.sent.record(p.ref, delivery, r.Clock.Now())
@@ -73,11 +95,14 @@ func (r *Reconciler) confirmLoss(ctx context.Context, p *pass) error {
 		return err
 	case confirmation.Presence == transport.Present:
 		return transport.ErrOutdated
+	case confirmation.Presence == transport.Unknown:
+		p.facts.Doubt = health.Bad(seedbed.ReasonCopyUnreadable,
+			"The copy on Seed %s was deleted or lost its seedbed.dev labels, but %s", p.ref.Binding.Seed, confirmation.Detail)
+		p.retry = r.backoff.When(reconcile.Request{NamespacedName: p.ref.Key})
+		return nil
 	case r.Kind.RunsOnce():
 		p.facts.Lost = true
 		return nil
-	case confirmation.Presence == transport.Unknown:
-		return remains(p.ref, confirmation.Detail)
 	}
 	return r.deliver(ctx, p)
 }

@@ -5,9 +5,11 @@ package placement
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
@@ -126,7 +128,22 @@ func (r *Reconciler) admit(ctx context.Context, w workload.Workload, b binding.B
 }
 
 func (r *Reconciler) bind(ctx context.Context, w workload.Workload, b binding.Binding) error {
-	return r.writes.Patch(ctx, r.client, w.Object(), func() { workload.Admit(w, b).Bind(w.Object()) })
+	obj := w.Object().DeepCopyObject().(client.Object)
+	err := r.writes.Patch(ctx, r.client, obj, func() { workload.Admit(w, b).Bind(obj) })
+	if !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err) {
+		return err
+	}
+	conditionType := seedbed.WorkloadPlaced
+	if _, bound := binding.Of(w.Object()); bound {
+		conditionType = seedbed.WorkloadAdmitted
+	}
+	// Said once: each new wording would wake this again at once. The error brings the retries.
+	status := w.Status()
+	if said := status.Condition(conditionType); said == nil || said.Reason != seedbed.ReasonBindingRefused || said.ObservedGeneration != obj.GetGeneration() {
+		return errors.Join(r.refuse(ctx, w, conditionType, seedbed.ReasonBindingRefused,
+			"The hub's own API server refuses the binding, which will be retried: "+reconciling.Wording(err)), err)
+	}
+	return err
 }
 
 // releaseUnbound lets go of a deleted workload whose finalizer outlived its binding.

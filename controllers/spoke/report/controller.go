@@ -37,7 +37,9 @@ type Reconciler struct {
 	Runtime seedbed.SandboxRuntime
 	// Discovery must have a timeout.
 	Discovery discovery.ServerResourcesInterface
-	Clock     clock.PassiveClock
+	// InstallCRDs puts back CRDs of the seedlet's own that someone has deleted.
+	InstallCRDs func(context.Context) error
+	Clock       clock.PassiveClock
 
 	client client.Client
 	writes reconciling.Writes
@@ -67,6 +69,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconciling.Outcome(0, err)
 	}
 	capabilities, err := r.capabilities()
+	if err == nil && len(capabilities.Kinds) == 0 && r.Runtime == seedbed.SandboxRuntimeBuiltin {
+		err = r.InstallCRDs(ctx)
+	}
 	if err != nil {
 		return reconcile.Result{}, err
 	}

@@ -5,13 +5,13 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,15 +35,15 @@ const workers = 16
 type Reconciler struct {
 	Clock clock.PassiveClock
 
-	client  client.Client
-	live    client.Reader
-	writes  reconciling.Writes
-	backoff workqueue.TypedRateLimiter[reconcile.Request]
+	client   client.Client
+	live     client.Reader
+	writes   reconciling.Writes
+	refusals reconciling.Refusals
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	r.client, r.live, r.backoff = mgr.GetClient(), mgr.GetAPIReader(), reconciling.NewBackoff()
+	r.client, r.live = mgr.GetClient(), mgr.GetAPIReader()
 	return builder.ControllerManagedBy(mgr).
 		For(&agents.Sandbox{}).
 		Owns(&corev1.Pod{}).
@@ -57,7 +57,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	sandbox := &agents.Sandbox{}
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, sandbox); !current {
 		if sandbox.UID == "" {
-			r.backoff.Forget(req)
+			r.refusals.Forget(req.NamespacedName)
 		}
 		return reconciling.Outcome(0, err)
 	}
@@ -72,9 +72,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconciling.Outcome(0, r.finalize(ctx, sandbox))
 	}
 
-	facts := lifecycle.Facts{Sandbox: sandbox, Pod: pod}
+	facts := lifecycle.Facts{Sandbox: sandbox, Pod: pod, OutdatedClaims: r.outdatedClaims(ctx, sandbox, pod)}
+	var retry time.Duration // what refused a Pod gives no event when it relents
 	if lifecycle.NeedsPod(facts) {
-		facts.Pod, facts.CreateError = r.createPod(ctx, sandbox)
+		retry, facts.CreateError = r.refusals.Try(req.NamespacedName, fmt.Sprint(sandbox.UID, sandbox.Generation), r.Clock.Now(), func() (err error) {
+			facts.Pod, err = r.createPod(ctx, sandbox)
+			return err
+		})
 	}
 	step := lifecycle.Next(facts, r.Clock.Now())
 	if err := r.writeStatus(ctx, sandbox, step.Status); err != nil {
@@ -83,7 +87,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if step.DeletePod {
 		err = r.remove(ctx, pod)
 	}
-	return reconciling.Outcome(r.retryAfter(req, facts.CreateError), err)
+	return reconciling.Outcome(retry, err)
 }
 
 // guard adds the finalizer before anything is made. It returns false if there is nothing to do.
@@ -125,13 +129,4 @@ func (r *Reconciler) writeStatus(ctx context.Context, sandbox *agents.Sandbox, s
 	}
 	sandbox.Status = status
 	return r.writes.UpdateStatus(ctx, r.client, sandbox)
-}
-
-// retryAfter polls, because what refused a Pod gives no event when it relents.
-func (r *Reconciler) retryAfter(req reconcile.Request, createErr error) time.Duration {
-	if createErr == nil {
-		r.backoff.Forget(req)
-		return 0
-	}
-	return r.backoff.When(req)
 }

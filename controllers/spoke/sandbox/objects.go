@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +13,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 )
 
@@ -34,6 +36,29 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 		}
 	}
 	return create(ctx, r, sandbox, "Pod", template.Pod(settings), &corev1.Pod{})
+}
+
+// outdatedClaims names the claim templates that have changed since their claim, or the Pod, was made.
+func (r *Reconciler) outdatedClaims(ctx context.Context, sandbox *agents.Sandbox, pod *corev1.Pod) (names []string) {
+	if len(sandbox.Spec.VolumeClaimTemplates) == 0 {
+		return nil
+	}
+	template, err := sandboxpod.Parse(sandbox)
+	if err != nil {
+		return nil // createPod reports it
+	}
+	for _, wanted := range template.Claims() {
+		found := &corev1.PersistentVolumeClaim{}
+		changed := r.client.Get(ctx, client.ObjectKeyFromObject(wanted), found) == nil && metav1.IsControlledBy(found, sandbox) &&
+			found.Annotations[sandboxpod.ClaimRevisionAnnotation] != wanted.Annotations[sandboxpod.ClaimRevisionAnnotation]
+		unmounted := pod != nil && !slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+			return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == wanted.Name
+		})
+		if changed || unmounted {
+			names = append(names, wanted.Name)
+		}
+	}
+	return names
 }
 
 func (r *Reconciler) datacenter(ctx context.Context, name string) (seedbed.PodSettings, error) {
@@ -62,7 +87,7 @@ func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents
 	}
 	switch {
 	case err != nil:
-		return none, fmt.Errorf("cannot create %s %s: %w", noun, key.Name, err)
+		return none, fmt.Errorf("cannot create %s %s: %s", noun, key.Name, reconciling.Wording(err))
 	case !metav1.IsControlledBy(found, sandbox):
 		return none, fmt.Errorf("the spoke already has a %s %s that is not this Sandbox's: remove it there, or use another name", noun, key.Name)
 	}

@@ -35,14 +35,18 @@ func (t *Template) Pod(settings seedbed.PodSettings) *corev1.Pod {
 	return pod
 }
 
+// ClaimRevisionAnnotation on a claim is a hash of the template that it was made from.
+const ClaimRevisionAnnotation = "seedbed.dev/template-hash"
+
 // Claims returns the Sandbox's volume claims.
 func (t *Template) Claims() []*corev1.PersistentVolumeClaim {
 	var claims []*corev1.PersistentVolumeClaim
-	for _, template := range t.claims {
+	for i, template := range t.claims {
 		claim := &corev1.PersistentVolumeClaim{
 			ObjectMeta: t.ownedMeta(ClaimName(template.Name, t.sandbox.Name), template.ObjectMeta),
 			Spec:       *template.Spec.DeepCopy(),
 		}
+		claim.Annotations = labels.Merge(claim.Annotations, labels.Set{ClaimRevisionAnnotation: hash(t.sandbox.Spec.VolumeClaimTemplates[i].Raw)})
 		if len(claim.Spec.AccessModes) == 0 {
 			claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 		}

@@ -72,8 +72,12 @@ func Revision(sandbox *agents.Sandbox) string {
 	if sandbox.Spec.Template == nil {
 		return ""
 	}
+	return hash(sandbox.Spec.Template.Raw)
+}
+
+func hash(data []byte) string {
 	const hexDigits, alphabet = "0123456789abcdef", "456789bcdfvwxz24"
-	sum := sha256.Sum256(sandbox.Spec.Template.Raw)
+	sum := sha256.Sum256(data)
 	return strings.Map(func(digit rune) rune {
 		return rune(alphabet[strings.IndexRune(hexDigits, digit)])
 	}, hex.EncodeToString(sum[:])[:9])

@@ -6,7 +6,7 @@
   "tenant" (dict "into" (ternary (list "edit") list .Values.rbac.aggregateToEdit) "rules" (dict $workloads $write))
   "tenant-viewer" (dict "into" (ternary (list "view") list .Values.rbac.aggregateToView) "rules" (dict $workloads $read))
   "viewer" (dict "rules" (dict $workloads $read $fleet $read))
-  "admin" (dict "rules" (dict $workloads $write $fleet $write))
+  "admin" (dict "rules" (dict $workloads $write $fleet $write "apiGroups: [seedbed.dev], resources: [seeds]" "bind"))
 }}
 {{- range $name, $role := $roles }}
 {{- $labels := include "seedbed.labels" $ | fromYaml }}

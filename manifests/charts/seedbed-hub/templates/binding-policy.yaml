@@ -1,0 +1,40 @@
+# A workload that loses its binding leaves its copy running, and one that brings its own skips placement.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: seedbed-binding
+  labels: {{ include "seedbed.labels" . }}
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [agents.kruise.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [sandboxes]}
+  matchConditions:
+  - name: not-the-hub
+    expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:seedbed-hub'
+  variables:
+  - name: parts # before and after, each as seed, datacenter, binding and finalizer, with null for absent
+    expression: >-
+      [oldObject, object].map(o, [
+        dyn(o.?metadata.?labels[?'seedbed.dev/seed'].orValue(null)),
+        dyn(o.?metadata.?labels[?'seedbed.dev/datacenter'].orValue(null)),
+        dyn(o.?metadata.?annotations[?'seedbed.dev/binding'].orValue(null)),
+        dyn('seedbed.dev/binding' in o.?metadata.?finalizers.orValue([]))])
+  validations:
+  - expression: variables.parts[0][2] == null || [0, 1, 2].all(i, variables.parts[0][i] == null || variables.parts[1][i] != null)
+    message: >-
+      this would drop the workload's binding, and leave its copy running: use apply, edit or patch, not replace
+  - expression: >-
+      variables.parts[0] == variables.parts[1] || variables.parts.all(p, p.all(v, v == null || v == false) ||
+        authorizer.group('seedbed.dev').resource('seeds').name(p[0] == null ? '' : p[0]).check('bind').allowed())
+    message: >-
+      the labels seedbed.dev/seed and seedbed.dev/datacenter, and the annotation and finalizer seedbed.dev/binding, are the hub's to set:
+      leave them out of a new workload and as they are on an old one, and choose a Seed with the annotation seedbed.dev/seed-selector
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: seedbed-binding
+  labels: {{ include "seedbed.labels" . }}
+spec:
+  policyName: seedbed-binding
+  validationActions: [Deny]
