@@ -124,7 +124,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		sandbox := await(run("box", withClaim), lackCondition("SpecApplied"))
 		patch(hub, sandbox, `{"spec":{"volumeClaimTemplates":[%s,%s]}}`,
 			bytes.Replace(sandbox.Spec.VolumeClaimTemplates[0].Raw, []byte("1Mi"), []byte("2Mi"), 1),
-			bytes.Replace(sandbox.Spec.VolumeClaimTemplates[0].Raw, []byte("data"), []byte("more"), 1))
+			bytes.Replace(sandbox.Spec.VolumeClaimTemplates[0].Raw, []byte(`"data"`), []byte(`"more"`), 1))
 		await(sandbox, beRunning(), haveCondition("SpecApplied", "False", "NotSupported", "data-box and more-box"))
 	})
 

@@ -63,7 +63,7 @@ var _ = Describe("The hub process", Label("local"), func() {
 	It("brings a deleted Fleet back with its id", func() {
 		before := awaitOn(hub, theFleet())
 		Expect(hub.Client.Delete(ctx, before)).To(Succeed())
-		awaitOn(hub, theFleet(), HaveField("UID", Not(Equal(before.UID))), HaveField("Spec.ID", before.Spec.ID))
+		awaitOn(hub, theFleet(), HaveField("UID", Not(Equal(before.UID))), HaveField("Spec.ID", before.Spec.ID), HaveField("Status.HubVersion", before.Status.HubVersion))
 	})
 
 	It("does not start on another fleet's hub, or on a cluster that is no hub", func() {
