@@ -10,6 +10,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -42,6 +44,10 @@ func (c *Cluster) saveObjects(ctx context.Context, dir string) error {
 		if err := c.Client.List(ctx, list); err != nil && !crds.IsUnserved(err) {
 			return fmt.Errorf("%s: %w", c.Name, err)
 		}
+		_ = meta.EachListItem(list, func(item runtime.Object) error {
+			item.(client.Object).SetManagedFields(nil)
+			return nil
+		})
 		data, err := yaml.Marshal(list)
 		if err != nil {
 			return err

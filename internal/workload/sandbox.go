@@ -35,7 +35,7 @@ func (sandboxKind) GroupKind() schema.GroupKind {
 func (sandboxKind) Pods(key client.ObjectKey) []client.ListOption {
 	return []client.ListOption{
 		client.InNamespace(key.Namespace),
-		client.MatchingFields{"metadata.name": key.Name},
+		client.MatchingFields{"metadata.name": sandboxpod.PodName(key.Namespace, key.Name)},
 		client.MatchingLabels{agents.CreatedByLabel: agents.CreatedBySandbox},
 	}
 }

@@ -22,6 +22,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/lifecycle"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 )
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
@@ -116,7 +117,7 @@ func (r *Reconciler) findPod(ctx context.Context, sandbox *agents.Sandbox) (*cor
 
 func ownPod(ctx context.Context, reader client.Reader, sandbox *agents.Sandbox) (*corev1.Pod, error) {
 	pod := &corev1.Pod{}
-	err := reader.Get(ctx, client.ObjectKeyFromObject(sandbox), pod)
+	err := reader.Get(ctx, client.ObjectKey{Namespace: sandbox.Namespace, Name: sandboxpod.PodName(sandbox.Namespace, sandbox.Name)}, pod)
 	if apierrors.IsNotFound(err) || (err == nil && !metav1.IsControlledBy(pod, sandbox)) {
 		return nil, nil
 	}

@@ -18,7 +18,7 @@ import (
 // Pod returns the Sandbox's Pod, set up for its datacenter.
 func (t *Template) Pod(settings seedbed.PodSettings) *corev1.Pod {
 	createdBy := map[string]string{agents.CreatedByLabel: agents.CreatedBySandbox}
-	pod := &corev1.Pod{ObjectMeta: t.ownedMeta(t.sandbox.Name, t.pod.ObjectMeta), Spec: *t.pod.Spec.DeepCopy()}
+	pod := &corev1.Pod{ObjectMeta: t.ownedMeta(PodName(t.sandbox.Namespace, t.sandbox.Name), t.pod.ObjectMeta), Spec: *t.pod.Spec.DeepCopy()}
 	pod.Annotations = labels.Merge(pod.Annotations, createdBy)
 	pod.Labels = labels.Merge(pod.Labels, createdBy)
 	pod.Labels[agents.PodTemplateHashLabel] = Revision(t.sandbox)
@@ -55,15 +55,26 @@ func (t *Template) Claims() []*corev1.PersistentVolumeClaim {
 	return claims
 }
 
-// ClaimName is "<template>-<sandbox>". If that is too long, it ends in a hash instead.
+// PodName is the Sandbox's own name, unless no kubelet could start a Pod of that name:
+// its log folder, "<namespace>_<name>_<uid>", must fit in a file name.
+func PodName(namespace, sandbox string) string {
+	const maxFileName, uidLength = 255, 36
+	return shorten(sandbox, maxFileName-len(namespace)-len("__")-uidLength)
+}
+
+// ClaimName is "<template>-<sandbox>", if that is not too long.
 func ClaimName(template, sandbox string) string {
-	name := template + "-" + sandbox
-	if len(name) <= validation.DNS1123SubdomainMaxLength {
+	return shorten(template+"-"+sandbox, validation.DNS1123SubdomainMaxLength)
+}
+
+// shorten cuts a name that is over the limit, and ends it in a hash of the whole.
+func shorten(name string, limit int) string {
+	if len(name) <= limit {
 		return name
 	}
 	sum := sha256.Sum256([]byte(name))
 	suffix := fmt.Sprintf("-%x", sum[:8])
-	return strings.TrimRight(name[:validation.DNS1123SubdomainMaxLength-len(suffix)], ".-") + suffix
+	return strings.TrimRight(name[:limit-len(suffix)], ".-") + suffix
 }
 
 func (t *Template) ownedMeta(name string, template metav1.ObjectMeta) metav1.ObjectMeta {

@@ -67,3 +67,9 @@ func TestClaimNamesAreValidAndDistinct(t *testing.T) {
 		}
 	})
 }
+
+func TestAPodsLogFolderFitsInAFileName(t *testing.T) {
+	g, namespace := NewWithT(t), strings.Repeat("n", 63)
+	g.Expect(PodName(namespace, strings.Repeat("x", 154))).To(Equal(strings.Repeat("x", 154)))
+	g.Expect(PodName(namespace, strings.Repeat("x", 155))).To(HaveLen(154))
+}
