@@ -53,6 +53,9 @@ var _ = BeforeSuite(func() {
 	fleet = harness.StartFleet(ctx, artifacts, options)
 	spokes := fleet.Spokes()
 	hub, near, far = fleet.Hub(), spokes[0], spokes[len(spokes)-1]
+	if backend == devfleet.Local {
+		shortenCredential(spokes[1])
+	}
 })
 
 // Each spec starts with a healthy, empty fleet and a namespace of its own.

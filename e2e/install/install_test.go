@@ -33,10 +33,10 @@ const (
 var _ = Describe("An admin", Ordered, func() {
 	ctx := context.Background()
 	var (
-		binary                    string
-		fleet                     *devfleet.Fleet
-		hub, byCommand, byChart   *devfleet.Cluster
-		pods, firstExpiry, before string
+		binary                  string
+		fleet                   *devfleet.Fleet
+		hub, byCommand, byChart *devfleet.Cluster
+		pods, before            string
 	)
 
 	on := func(cluster *devfleet.Cluster, program string, args ...string) (string, error) {
@@ -104,8 +104,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	})
 
 	It("joins one spoke by command, and runs a real container on it", func() {
-		must(hub, binary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig, "--credential-ttl", "10m")
-		firstExpiry = harness.Success(field(hub, "{.status.credential.expires}", "seed/east")())
+		must(hub, binary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig)
 		run("one", "east")
 		Expect(on(byCommand, "kubectl", "exec", "--namespace=team", "one", "--", "echo", "inside")).To(Equal("inside\n"))
 	})
@@ -169,9 +168,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		Expect(firstPods()).To(Equal(pods))
 	})
 
-	It("sees the ten-minute credential renewed halfway through its life, and its expiry in a metric", func() {
-		Eventually(field(hub, "{.status.credential.expires}", "seed/east"), 6*time.Minute, 2*time.Second).ShouldNot(Equal(firstExpiry))
-		Expect(seedPhases()).To(Equal("Healthy Healthy"))
+	It("finds each credential's expiry in a metric", func() {
 		Expect(on(hub, "kubectl", "get", "--raw", "/api/v1/namespaces/seedbed-system/pods/"+leader()+":8080/proxy/metrics")).
 			To(ContainSubstring(`seedbed_seed_credential_expiry_timestamp_seconds{seed="east"}`))
 	})
