@@ -20,7 +20,7 @@ func (j *Join) checkSpoke(ctx context.Context, p *pendingSeed) error {
 		return err
 	}
 	if own := p.stored.Status.ClusterID; own != "" && own != id {
-		return fmt.Errorf(`Seed %s is already connected to another cluster: choose another name, or run "seedbed leave %[1]s" first`, j.Name)
+		return fmt.Errorf(`the Seed %s is already connected to another cluster: choose another name, or run "seedbed leave %[1]s" first`, j.Name)
 	}
 	if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, &seedbed.Fleet{}); err == nil {
 		return errors.New("the spoke's kubeconfig leads to a hub's own cluster, which cannot be a Seed")

@@ -56,9 +56,9 @@ func prepare(ctx context.Context, hub client.Client, d Declaration) (*pendingSee
 	ref := p.stored.Spec.Connection.KubeconfigSecretRef
 	switch {
 	case p.stored.DeletionTimestamp != nil:
-		return nil, fmt.Errorf(`Seed %s is being deleted: finish that with "seedbed leave %[1]s"`, d.Name)
+		return nil, fmt.Errorf(`the Seed %s is being deleted: finish that with "seedbed leave %[1]s"`, d.Name)
 	case ref == nil:
-		return nil, fmt.Errorf("Seed %s is not reached by a kubeconfig", d.Name)
+		return nil, fmt.Errorf("the Seed %s is not reached by a kubeconfig", d.Name)
 	}
 
 	p.seed, p.key = p.stored.DeepCopy(), ref.Key
@@ -96,11 +96,11 @@ func (p *pendingSeed) readSecret(ctx context.Context, name string) error {
 		return err
 	}
 	if other != "" {
-		return fmt.Errorf("Seed %s uses Secret %s too: give Seed %s a Secret of its own", other, name, p.seed.Name)
+		return fmt.Errorf("the Seed %s uses Secret %s too: give Seed %s a Secret of its own", other, name, p.seed.Name)
 	}
 	for key := range p.secret.Data {
 		if key != p.key {
-			return fmt.Errorf("Secret %s also holds %q, which joining would erase: give Seed %s a Secret of its own", name, key, p.seed.Name)
+			return fmt.Errorf("the Secret %s also holds %q, which joining would erase: give Seed %s a Secret of its own", name, key, p.seed.Name)
 		}
 	}
 	return nil

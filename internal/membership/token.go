@@ -76,7 +76,7 @@ func CreateToken(ctx context.Context, hub client.Client, d Declaration, address 
 		return nil, err
 	}
 	if health.Connected(p.stored) {
-		return nil, fmt.Errorf(`Seed %s is already connected: choose another name, or run "seedbed leave %[1]s" first`, d.Name)
+		return nil, fmt.Errorf(`the Seed %s is already connected: choose another name, or run "seedbed leave %[1]s" first`, d.Name)
 	}
 	if p.secret.UID == "" { // the token may replace the Secret, but not create it
 		credential.Credential{RenewFor: credential.Never}.StoreIn(p.secret, p.key)
