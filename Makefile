@@ -23,10 +23,10 @@ build: ## Build bin/seedbed
 	go build -ldflags '$(LDFLAGS)' -o bin/seedbed ./cmd/seedbed
 
 image-binary:
-	GOOS=linux GOARCH=$(ARCH) go build -tags image -ldflags '$(LDFLAGS)' -o bin/image/linux-$(ARCH)/seedbed ./cmd/seedbed
+	GOOS=linux GOARCH=$(ARCH) go build -tags image -ldflags '$(LDFLAGS)' -o bin/image/linux-$(ARCH)/ ./cmd/...
 
 image: image-binary ## Build the image, named by IMAGE
-	docker build --quiet --file Dockerfile --build-arg TARGETARCH=$(ARCH) --tag $(IMAGE) bin/image
+	docker build --quiet --file Dockerfile --platform linux/$(ARCH) --build-arg TARGETARCH=$(ARCH) --tag $(IMAGE) bin/image
 
 demo: build ## Start a local hub with three spokes, and run the examples on it
 	bin/seedbed demo up --dir $(DEMO_DIR)
@@ -37,18 +37,22 @@ demo: build ## Start a local hub with three spokes, and run the examples on it
 demo-down: build ## Stop the demo
 	bin/seedbed demo down --dir $(DEMO_DIR)
 
-SPECS = go test -count=1 -p 1 -timeout 40m -v
+# Specs mostly wait, so more of them run at once than there are cores.
+PROCS ?= 4
+GINKGO = go tool ginkgo -v --silence-skips $(if $(CI),--no-color) --timeout=40m
 
 test: build ## Run the unit tests, then the specs against real API servers
 	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
-	PATH="$(CURDIR)/bin:$$PATH" $(SPECS) ./e2e ./e2e/demo ./e2e/example
+	$(GINKGO) --procs=$(PROCS) ./e2e
+	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/demo ./e2e/example
 
 e2e: ## Run the specs on kind, with real containers
 	go mod download
 	$(WITH_DOCKER) $(MAKE) e2e-run
 
 e2e-run: image
-	SEEDBED_BACKEND=kind $(SPECS) ./e2e ./e2e/install
+	SEEDBED_BACKEND=kind $(GINKGO) --procs=$(PROCS) ./e2e
+	$(GINKGO) ./e2e/install
 
 dist: ## Build a release's binaries and charts into dist/
 	VERSION='$(VERSION)' REPOSITORY='$(or $(REPOSITORY),seedbed)' LDFLAGS='$(LDFLAGS)' hack/dist.sh
@@ -58,9 +62,10 @@ role = $(CONTROLLER_GEN) rbac:roleName=seedbed-$(1),fileName=$(1).yaml output:di
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles and the charts' shared parts
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=manifests/crds
 	$(call role,hub,$(HUB_CHART),./hub/...;./controllers/hub/...)
-	$(call role,seedlet,$(SEEDLET_CHART),./spoke/...;./controllers/spoke/report;./controllers/spoke/register)
+	$(call role,seedlet,$(SEEDLET_CHART),./spoke/...;./controllers/spoke/report;./controllers/spoke/register;./controllers/spoke/grant)
 	$(call role,sandbox-runtime,$(SEEDLET_CHART),./controllers/spoke/sandbox)
 	$(call role,hub-access,$(SEEDLET_CHART),./internal/connection;./internal/transport/direct)
+	$(call role,hub-supply,$(SEEDLET_CHART),./internal/supply)
 	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml
 	cp $(HUB_CHART)/templates/_common.tpl $(SEEDLET_CHART)/templates/
 

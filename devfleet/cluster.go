@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
@@ -40,6 +41,7 @@ type Cluster struct {
 
 	stateDir string
 	auditLog string
+	flags    []string
 	seedbed  program
 	proxy    interface{ Set(faultproxy.Fault) error }
 	node     kind.Cluster
@@ -63,6 +65,15 @@ func (c *Cluster) connect(admin *rest.Config) (err error) {
 	c.Config = admin
 	c.Client, err = client.NewWithWatch(admin, client.Options{Scheme: scheme.Scheme})
 	return err
+}
+
+func (c *Cluster) connectByKubeconfig() error {
+	admin, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	admin.QPS = -1
+	return c.connect(admin)
 }
 
 func (c *Cluster) chart() install.Chart {

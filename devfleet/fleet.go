@@ -97,7 +97,7 @@ func Start(ctx context.Context, options Options) (*Fleet, error) {
 	if options.Backend == Kind {
 		start = f.startKind
 	}
-	for _, step := range []func(context.Context) error{f.prepareDir, start} {
+	for _, step := range []func(context.Context) error{f.prepareDir, start, f.writeRecord} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, f.Stop())
 		}

@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"k8s.io/client-go/tools/clientcmd"
-
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
 	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/version"
@@ -42,7 +40,7 @@ func (f *Fleet) startKind(ctx context.Context) error {
 	return each(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error { return f.join(ctx, spoke, "kind", values) })
 }
 
-func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image string) error {
+func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image string) (err error) {
 	// The directory's digest keeps two fleets on one Docker daemon apart.
 	digest := sha256.Sum256([]byte(f.options.Dir))
 	node := kind.Cluster(fmt.Sprintf("seedbed-%x-%s", digest[:3], cluster.Name))
@@ -52,12 +50,7 @@ func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image st
 	if err := node.Create(ctx, cluster.Kubeconfig); err != nil {
 		return err
 	}
-	admin, err := clientcmd.BuildConfigFromFlags("", cluster.Kubeconfig)
-	if err != nil {
-		return err
-	}
-	admin.QPS = -1
-	if err := cluster.connect(admin); err != nil {
+	if err := cluster.connectByKubeconfig(); err != nil {
 		return err
 	}
 	cluster.node = node

@@ -80,11 +80,12 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster, program
 	}
 	f.onStop(proxy.Close)
 	cluster.proxy, cluster.InternalServer = proxy, "https://"+proxy.Address()
-	stopSimulator, err := simulator.Start(ctx, cluster.Name, plane.Admin)
+	wardenPort, stopSimulator, err := simulator.Start(ctx, cluster.Name, plane.Admin)
 	if err != nil {
 		return err
 	}
 	f.onStop(stopSimulator)
+	cluster.flags = []string{"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort)}
 	return nil
 }
 
@@ -114,10 +115,10 @@ func (f *Fleet) startLocalSeedbed(ctx context.Context, cluster *Cluster) error {
 	local := &localProgram{
 		process: process.New(f.options.Binary, filepath.Join(f.logDir(), fmt.Sprintf("%s-seedbed.log", cluster.Name))),
 		ready:   "http://" + health + "/readyz",
-		args: []string{
+		args: append([]string{
 			command, "--kubeconfig", path, "--log-format", "console", "--leader-elect-id", "devfleet-" + cluster.Name,
 			"--health-probe-bind-address", health, "--metrics-bind-address", metrics,
-		},
+		}, cluster.flags...),
 	}
 	cluster.seedbed = local
 	f.onStop(local.process.Kill)

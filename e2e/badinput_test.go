@@ -29,14 +29,26 @@ var _ = Describe("Bad input", func() {
 		run("good")
 
 		By("running once it is mended")
-		patch(hub, bad, `{"spec":{"template":null,"templateRef":{"name":"t"},"shutdownTime":null,"volumeClaimTemplates":null}}`)
+		patch(hub, bad, `{"spec":{"template":null,"templateRef":{"name":"t"},"shutdownTime":null,"volumeClaimTemplates":null,"persistentContents":null,"runtimes":null}}`)
 		patch(hub, bad, `{"spec":{"templateRef":null,"template":%s}}`, newSandbox("bad").Spec.Template.Raw)
 		await(bad, beRunning())
 	},
 		Entry("with containers of the wrong type", `{template: {spec: {containers: nginx}}}`, "spec.containers"),
 		Entry("with a mistyped key", `{template: {spec: {containers: [{name: a, imagee: b}]}}}`, `unknown field "spec.containers[0].imagee"`),
 		Entry("with a claim that has no name", `{`+goodTemplate+`, volumeClaimTemplates: [{}]}`, "spec.volumeClaimTemplates[0].metadata.name"),
+		Entry("with an unknown content to keep", `{`+goodTemplate+`, persistentContents: [ram]}`, `spec.persistentContents[0]: Unsupported value: "ram"`),
+		Entry("with a freeze of the node's processes", `{template: {spec: {hostPID: true, containers: [{name: a}]}}, persistentContents: [ip]}`, "spec.template.spec.hostPID"),
+		Entry("with an unknown kind of template", `{templateRef: {name: t, kind: Deployment}}`, `spec.templateRef.kind "Deployment"`),
 		Entry("with a time that Go cannot parse", `{`+goodTemplate+`, shutdownTime: "2030-01-01t00:00:00z"}`, "2030-01-01t00:00:00z"),
+	)
+
+	DescribeTable("in an annotation gets a condition", func(key, bad, good string) {
+		sandbox := await(apply("box", withAnnotation(key, bad)), haveCondition("Placed", "False", "InvalidSpec", key, bad))
+		patch(hub, sandbox, `{"metadata":{"annotations":{%q:%q}}}`, key, good)
+		await(sandbox, beRunning())
+	},
+		Entry(nil, agents.PriorityAnnotation, "high", "-5"),
+		Entry(nil, agents.InjectCSIPluginAnnotation, "yes", "false"),
 	)
 
 	It("in a change leaves the admitted spec running", func() {
@@ -56,7 +68,7 @@ var _ = Describe("Bad input", func() {
 		await(sandbox, beRunning())
 	})
 
-	It("on a spoke breaks neither the hub's watch nor the seedlet's, even at their start", func() {
+	It("on a spoke breaks neither the hub's watch nor the seedlet's, even at their start", Serial, func() {
 		adoptNamespace(near)
 		bad := rawSandbox("bad", `{template: {spec: {containers: 7}}, pauseTime: "2030-01-01t00:00:00z"}`)
 		bad.SetLabels(map[string]string{seedbed.FleetLabel: awaitOn(hub, theFleet()).Spec.ID})

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/seedbed-dev/seedbed/devfleet"
@@ -59,16 +60,19 @@ func crashBetweenWrites(victim *devfleet.Cluster, accounts []string, clusters ..
 	return kills.Load
 }
 
-var _ = Describe("P7, any crash is safe", Label("local"), func() {
+var _ = Describe("P7, any crash is safe", Serial, Label("local"), func() {
 	liveOneLife := func() {
 		GinkgoHelper()
-		sandbox := run("box", on(near), withClaim)
+		create(hub, newSecret("login", "x"))
+		create(hub, newSandboxTemplate("t", withClaim, mounting("login")))
+		sandbox := run("box", on(near), from("", "t"))
 		setPaused(sandbox, true)
 		await(sandbox, bePaused())
 		setPaused(sandbox, false)
 		await(sandbox, beRunning())
 		remove(hub, sandbox)
 		expectNothingLeft(near)
+		Expect(names(near, &corev1.SecretList{})).To(BeEmpty())
 
 		writes, err := near.Writes()
 		Expect(err).NotTo(HaveOccurred())
@@ -85,6 +89,20 @@ var _ = Describe("P7, any crash is safe", Label("local"), func() {
 		kills := crashBetweenWrites(hub, []string{"seedbed-hub", "seedbed-hub-access"}, hub, near)
 		liveOneLife()
 		Expect(kills()).To(BeNumerically(">=", 10))
+	})
+
+	It("freezes, thaws and updates with the seedlet killed between every two of its writes", func() {
+		sandbox := run("box", on(near), keeping("memory"), withResources(`requests: {cpu: 10m}`))
+		kills := crashBetweenWrites(near, []string{"seedbed-seedlet"}, near)
+		setPaused(sandbox, true)
+		await(sandbox, beFrozen())
+		change(sandbox, withResources(`requests: {cpu: 20m}`), func(d *draft) { d.pod.Spec.Containers[0].Image = "other" })
+		setPaused(sandbox, false)
+		await(sandbox, beUpdated(), haveItsPod(sandbox))
+		main := awaitOn(near, podOf(sandbox)).Spec.Containers[0]
+		Expect(main.Image).To(Equal("other"))
+		Expect(main.Resources.Requests.Cpu().String()).To(Equal("20m"))
+		Expect(kills()).To(BeNumerically(">=", 6))
 	})
 
 	It("converges with the seedlet killed between every two of its writes", func() {

@@ -14,7 +14,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-var _ = Describe("A Seed", func() {
+var _ = Describe("A Seed", Serial, func() {
 	It("reports its versions, and stays Healthy through a lost probe", func() {
 		seed := awaitHealthy(far)
 		Expect(seed.Status.Versions).To(And(HaveField("Cluster", HavePrefix("v1.")), HaveField("Seedlet", HavePrefix("v"))))
@@ -99,7 +99,7 @@ var _ = Describe("A Seed", func() {
 	})
 })
 
-var _ = Describe("A seedlet with --sandbox-runtime=external", func() {
+var _ = Describe("A seedlet with --sandbox-runtime=external", Serial, func() {
 	It("leaves Sandboxes to another controller, whose status comes back", func() {
 		useExternalRuntime(far)
 		sandbox := await(apply("box", on(far)), haveCondition("Dispatched", "True", "Delivered"), inPhase(agents.SandboxPending))

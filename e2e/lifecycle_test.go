@@ -17,12 +17,13 @@ import (
 )
 
 var _ = Describe("A Sandbox applied on the hub", func() {
-	It("runs on a spoke, pauses, resumes, and leaves nothing behind", func() {
+	It("runs on a spoke, pauses, resumes, and leaves nothing behind", Serial, func() {
 		sandbox := run("box", withClaim)
 		spoke := spokeOf(sandbox)
 		pod := awaitOn(spoke, podOf(sandbox))
 		claim := awaitOn(spoke, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "data-box"}})
 		Expect(sandbox).To(And(haveCondition("Placed", "True", "Bound", spoke.Name), haveCondition("Dispatched", "True", "Delivered")))
+		Expect(pod.Annotations).To(And(HaveKeyWithValue("karpenter.sh/do-not-disrupt", "true"), HaveKeyWithValue("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")))
 		Expect(pod.Status.PodIP).NotTo(BeEmpty())
 		Expect(sandbox.Status.PodInfo).To(Equal(agents.PodInfo{NodeName: pod.Spec.NodeName, PodIP: pod.Status.PodIP, PodUID: pod.UID}))
 		Expect(sandbox.Status).To(And(HaveField("NodeName", pod.Spec.NodeName), HaveField("SandboxIP", pod.Status.PodIP)))
@@ -102,7 +103,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Consistently(names).WithArguments(near, &corev1.PodList{}).Should(BeEmpty())
 	})
 
-	It("fails, and is not made again, if its copy is deleted while the hub is down", func() {
+	It("fails, and is not made again, if its copy is deleted while the hub is down", Serial, func() {
 		sandbox := run("box", on(near))
 		kill(hub)
 		remove(near, sandbox.DeepCopy())
@@ -136,16 +137,12 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 	})
 
 	It("has its labels and later fields forwarded, but not those of deployment tools", func() {
-		sandbox := run("box", on(near), func(d *draft) {
+		sandbox := run("box", on(near), withLaterFields, func(d *draft) {
 			d.Labels = map[string]string{"team": "a", "old": "yes", "app.kubernetes.io/instance": "argo-app"}
-			d.Spec.Runtimes = []agents.Runtime{{Name: "csi"}}
-			d.Spec.UpgradePolicy = &agents.UpgradePolicy{Type: "Recreate"}
-			d.Spec.Lifecycle = &agents.Lifecycle{PreUpgrade: &agents.UpgradeAction{Exec: &corev1.ExecAction{Command: []string{"sync"}}}}
-			d.Spec.PauseStrategy = &agents.PauseStrategy{Type: "Hibernate", HibernateStrategy: &agents.HibernateStrategy{Type: "Snapshot"}}
 			d.Spec.PauseTime = &metav1.Time{Time: time.Now().Add(time.Hour)}
 		})
 		Expect(awaitOn(near, sandbox).Spec).To(Equal(sandbox.Spec))
-		Expect(sandbox).To(haveCondition("SpecApplied", "False", "NotSupported", "spec.upgradePolicy", "spec.lifecycle"))
+		Expect(sandbox).To(haveCondition("SpecApplied", "False", "NotSupported", "spec.upgradePolicy", "spec.lifecycle", "spec.pauseStrategy"))
 
 		patch(near, sandbox, `{"metadata":{"labels":{"spokes-own":"yes"}}}`)
 		patch(hub, sandbox, `{"metadata":{"labels":{"team":"b","old":null}},"spec":{"lifecycle":null}}`)
@@ -175,7 +172,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Expect(table.Rows).To(HaveExactElements(HaveField("Cells", ContainElements("box", "Running", sandbox.Labels[seedbed.SeedLabel]))))
 	})
 
-	It("is never placed twice if its binding is stripped", func() {
+	It("is never placed twice if its binding is stripped", Serial, func() {
 		sandbox := run("box", on(near))
 		replaced := newSandbox("box")
 		replaced.ResourceVersion = sandbox.ResourceVersion

@@ -48,7 +48,7 @@ func asUser(cluster *devfleet.Cluster, change func(*clientcmdapi.AuthInfo)) stri
 	return path
 }
 
-var _ = Describe("seedbed join", func() {
+var _ = Describe("seedbed join", Serial, func() {
 	It("is safe to repeat, from a kubeconfig with an exec plugin that never reaches the hub", func() {
 		sandbox := run("box", on(far))
 		plugin := asUser(far, func(user *clientcmdapi.AuthInfo) {
@@ -79,6 +79,7 @@ var _ = Describe("seedbed join", func() {
 		Expect(harness.Failure(cli("join", far.Name, "--spoke-kubeconfig", asUser(far, func(user *clientcmdapi.AuthInfo) { user.Impersonate = "nobody" })))).
 			To(ContainSubstring(`"nobody" cannot get`))
 		Expect(harness.Failure(cli("token", "create", far.Name))).To(ContainSubstring("already connected"))
+		Expect(harness.Failure(harness.Run(ctx, binary, "install", "--kubeconfig", far.Kubeconfig))).To(ContainSubstring("is a spoke"))
 		Expect(hub.Client.Get(ctx, client.ObjectKey{Name: "extra"}, &seedbed.Seed{})).To(MatchError(ContainSubstring("not found")))
 	})
 
@@ -101,7 +102,7 @@ var _ = Describe("seedbed join", func() {
 	})
 })
 
-var _ = Describe("The hub's credential for a spoke", func() {
+var _ = Describe("The hub's credential for a spoke", Serial, func() {
 	account := func() *corev1.ServiceAccount {
 		return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seedbed-hub-access"}}
 	}
@@ -149,7 +150,19 @@ var _ = Describe("The hub's credential for a spoke", func() {
 		})
 		harness.Success(join(far.Name, far, "--permanent-credential"))
 		Expect(fetch(hub, seedOf(far))()).To(And(seedInPhase("Healthy"), HaveField("Status.Credential.Expires", BeNil())))
+
+		By("outliving a join that fails to replace it")
+		harness.Failure(join(far.Name, far, "--credential-ttl", "1h", "--spoke-server", "https://127.0.0.1:1"))
+		Expect(fetch(far, &corev1.Secret{ObjectMeta: account().ObjectMeta})()).Error().NotTo(HaveOccurred())
 		run("box", on(far))
+	})
+
+	It("is renewed though the spoke serves no workloads", func() {
+		kill(far)
+		Expect(far.Client.Delete(ctx, theSeedlet())).To(Succeed())
+		restart(hub)
+		patch(hub, secretOf(far.Name), `{"metadata":{"annotations":{%q:""}}}`, seedbed.RenewNowAnnotation)
+		awaitOn(hub, secretOf(far.Name), HaveField("Annotations", Not(HaveKey(seedbed.RenewNowAnnotation))))
 	})
 
 	It("can be written by hand, with a proxy and a server name, and is then left alone", Label("local"), func() {
@@ -166,7 +179,7 @@ var _ = Describe("The hub's credential for a spoke", func() {
 	})
 })
 
-var _ = Describe("seedbed leave", func() {
+var _ = Describe("seedbed leave", Serial, func() {
 	It("waits, saying for what, while workloads remain, and then takes the credential with it", func() {
 		sandbox := run("box", on(far))
 		DeferCleanup(rejoin, far)
@@ -212,7 +225,8 @@ var _ = Describe("seedbed leave", func() {
 		awaitOn(hub, seedOf(far), seedInPhase("Unhealthy"))
 		Expect(hub.Client.Delete(ctx, stuck)).To(Succeed())
 
-		output := leaveForSpec(far, "--force")
+		dead := harness.WriteFile("dead", string(adminCredential(far, "https://127.0.0.1:1")))
+		output := leaveForSpec(far, "--force", "--spoke-kubeconfig", dead)
 		Expect(far.Heal()).To(Succeed())
 		Expect(output).To(And(ContainSubstring(namespace+"/left"), ContainSubstring("out of reach"), ContainSubstring("uninstall --force")))
 		awaitGone(hub, stuck)

@@ -23,6 +23,16 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
+// named is the metadata of an object in the spec's namespace.
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
+
+func decode[T any](document string) *T {
+	GinkgoHelper()
+	value := new(T)
+	Expect(yaml.UnmarshalStrict([]byte(document), value)).To(Succeed())
+	return value
+}
+
 // fetch returns a function that reads afresh the object of obj's kind and name.
 func fetch[T client.Object](cluster *devfleet.Cluster, obj T) func() (T, error) {
 	key := client.ObjectKeyFromObject(obj)
@@ -69,6 +79,10 @@ func mergePatch(format string, args ...any) client.Patch {
 	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))
 }
 
+func jsonPatch(format string, args ...any) client.Patch {
+	return client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, format, args...))
+}
+
 // patch leaves obj as it was.
 func patch(cluster *devfleet.Cluster, obj client.Object, format string, args ...any) {
 	GinkgoHelper()
@@ -78,6 +92,7 @@ func patch(cluster *devfleet.Cluster, obj client.Object, format string, args ...
 // patchForSpec patches an object, and applies undo when the spec ends.
 func patchForSpec(cluster *devfleet.Cluster, obj client.Object, change, undo string) {
 	GinkgoHelper()
+	alone()
 	patch(cluster, obj, "%s", change)
 	DeferCleanup(func() { patch(cluster, obj, "%s", undo) })
 }

@@ -36,7 +36,7 @@ func get(url string) (*http.Response, error) {
 	return http.DefaultClient.Do(request)
 }
 
-var _ = Describe("The hub process", Label("local"), func() {
+var _ = Describe("The hub process", Serial, Label("local"), func() {
 	It("stands by, takes over from a dead leader, serves its endpoints, and shuts down cleanly", func() {
 		sandbox := run("box")
 		health, metrics := freeAddress(), freeAddress()

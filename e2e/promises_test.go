@@ -20,7 +20,7 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-var _ = Describe("P1, isolation", func() {
+var _ = Describe("P1, isolation", Serial, func() {
 	// These compare the order of events, not times: the work on near is done
 	// before the hub has given up on far, so it cannot have waited for far.
 	It("starts, and serves the other spokes, while one accepts connections and never answers", func() {
@@ -73,7 +73,7 @@ var _ = Describe("P1, isolation", func() {
 	})
 })
 
-var _ = Describe("P3, truth", func() {
+var _ = Describe("P3, truth", Serial, func() {
 	It("turns a silent spoke unreachable within 15 s, and its workloads Ready=Unknown, until it is back", func() {
 		sandbox, doomed := run("box", on(far)), run("doomed", on(far))
 		cut(far)
@@ -83,7 +83,7 @@ var _ = Describe("P3, truth", func() {
 			HaveField("Conditions", HaveKeyWithValue("Ready", seedbed.ConditionCounts{Unknown: 2})))))
 
 		By("holding a change and a deletion meanwhile")
-		patch(hub, sandbox, `{"spec":{"persistentContents":["ip"]}}`)
+		patch(hub, sandbox, `{"spec":{"pauseTime":"2040-01-01T00:00:00Z"}}`)
 		await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "out of reach"))
 		Expect(hub.Client.Delete(ctx, doomed)).To(Succeed())
 		await(doomed, inPhase("Terminating"), haveCondition("Withdrawn", "False", "SeedUnreachable"))
@@ -97,7 +97,7 @@ var _ = Describe("P3, truth", func() {
 		sandbox := run("box", on(far))
 		By("putting the spoke's generation far ahead of the hub's")
 		for i := range 5 {
-			patch(far, sandbox, `{"spec":{"persistentContents":["%d"]}}`, i)
+			patch(far, sandbox, `{"spec":{"pauseTime":"204%d-01-01T00:00:00Z"}}`, i)
 		}
 		awaitOn(far, sandbox, beCurrent())
 		kill(far)
@@ -141,7 +141,7 @@ var _ = Describe("P4, nothing foreign is touched", func() {
 		remove(hub, await(sandbox, beRunning()))
 	})
 
-	It("leaves an orphaned copy alone, and does not hand it to a new Sandbox of its name", func() {
+	It("leaves an orphaned copy alone, and does not hand it to a new Sandbox of its name", Serial, func() {
 		sandbox := run("box", on(near))
 		kill(hub)
 		patch(hub, sandbox, `{"metadata":{"finalizers":null}}`)
@@ -183,7 +183,7 @@ var _ = Describe("P4, nothing foreign is touched", func() {
 	})
 })
 
-var _ = Describe("P8, rest is silent", Label("local"), func() {
+var _ = Describe("P8, rest is silent", Serial, Label("local"), func() {
 	It("writes nothing for settled workloads, through restarts and a spoke's webhook", func() {
 		intercept(near, func(_ context.Context, req admission.Request) admission.Response {
 			if req.Resource.Resource != "sandboxes" || req.SubResource != "" || req.Operation == "DELETE" {
@@ -248,7 +248,7 @@ var _ = Describe("P8, rest is silent", Label("local"), func() {
 	})
 })
 
-var _ = Describe("The write budget", Label("local"), func() {
+var _ = Describe("The write budget", Serial, Label("local"), func() {
 	It("is a binding, a create and a status write, and one more to delete", func() {
 		// The budget holds when the spoke answers within a second. On a busy machine, try again until it does.
 		attempt := 0

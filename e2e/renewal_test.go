@@ -22,7 +22,7 @@ func shortenCredential(spoke *devfleet.Cluster) {
 	shortLived, firstExpiry = spoke, awaitHealthy(spoke).Status.Credential.Expires.Time
 }
 
-var _ = Describe("A short-lived credential", Label("local"), SpecPriority(-1), func() {
+var _ = Describe("A short-lived credential", Serial, Label("local"), SpecPriority(-1), func() {
 	It("is renewed once half its life has passed, and not before", func() {
 		Eventually(fetch(hub, seedOf(shortLived)), 6*time.Minute, time.Second).
 			Should(HaveField("Status.Credential.Expires.Time", BeTemporally(">=", firstExpiry.Add(5*time.Minute))))

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -75,7 +76,7 @@ var _ = Describe("The shipped roles", func() {
 		Expect(tenant.Delete(ctx, sandbox)).To(Succeed())
 	})
 
-	It("let an admin make a token and take the Seed out again, once bound in the hub's namespace too", func() {
+	It("let an admin make a token and take the Seed out again, once bound in the hub's namespace too", Serial, func() {
 		user := bindRole("seedbed-admin")
 		Eventually(may).WithArguments(hub, user, "create"+seeds).Should(BeTrue())
 		Expect(harness.Failure(cli("token", "create", "extra", "--as", user))).To(ContainSubstring(`cannot get resource "secrets"`))
@@ -89,14 +90,29 @@ var _ = Describe("The shipped roles", func() {
 		harness.Success(cli("leave", "extra", "--as", user))
 	})
 
-	It("give the hub no way to Secrets, Pods or rights on a spoke", func() {
+	It("do not let the hub's credential start a Pod in a namespace of the spoke's own", func() {
+		own := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
+		Expect(near.Client.Create(ctx, own)).To(Succeed())
+		planted := newSandbox("planted")
+		planted.Labels = map[string]string{seedbed.FleetLabel: "any", seedbed.DatacenterLabel: "default", seedbed.BindingIDLabel: "planted"}
+		awaitOn(near, create(near, planted), haveCondition("Ready", "False", "PodCreateFailed", seedbed.AdoptedLabel))
+		Expect(names(near, &corev1.PodList{})).To(BeEmpty())
+	})
+
+	It("give the hub no way to Pods or rights on a spoke, and Secrets only where it works", func() {
 		access := accountPrefix + "seedbed-hub-access"
 		Expect(may(near, access, "create"+sandboxes)).To(BeTrue())
+		Expect(may(near, access, "get secrets")).To(BeFalse())
+
+		adoptNamespace(near)
+		Eventually(may).WithArguments(near, access, "get secrets").Should(BeTrue())
 		for _, action := range []string{
-			"get secrets", "create pods", "create pods/exec", "delete namespaces", "create serviceaccounts/token", "create rolebindings.rbac.authorization.k8s.io",
+			"list secrets", "create pods", "create pods/exec", "delete namespaces", "create serviceaccounts/token", "create rolebindings.rbac.authorization.k8s.io",
 		} {
 			Expect(may(near, access, action)).To(BeFalse(), action)
 		}
-		Expect(may(hub, accountPrefix+"seedbed-hub", "get secrets")).To(BeFalse())
+		patch(near, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata":{"labels":{%q:null}}}`, seedbed.AdoptedLabel)
+		Eventually(may).WithArguments(near, access, "get secrets").Should(BeFalse())
+		Expect(may(hub, accountPrefix+"seedbed-hub", "update secrets")).To(BeFalse())
 	})
 })

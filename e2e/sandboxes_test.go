@@ -36,8 +36,12 @@ type draft struct {
 
 type option func(*draft)
 
+func withAnnotation(key, value string) option {
+	return func(d *draft) { metav1.SetMetaDataAnnotation(&d.ObjectMeta, key, value) }
+}
+
 func selecting(selector string) option {
-	return func(d *draft) { metav1.SetMetaDataAnnotation(&d.ObjectMeta, seedbed.SeedSelectorAnnotation, selector) }
+	return withAnnotation(seedbed.SeedSelectorAnnotation, selector)
 }
 
 func on(spoke *devfleet.Cluster) option { return selecting(seedbed.SeedLabel + "=" + spoke.Name) }
@@ -77,10 +81,15 @@ func withClaim(d *draft) {
 	}}
 }
 
-func newSandbox(name string, options ...option) *agents.Sandbox {
-	GinkgoHelper()
+func withLaterFields(d *draft) {
+	d.Spec.UpgradePolicy = &agents.UpgradePolicy{Type: "Recreate"}
+	d.Spec.Lifecycle = &agents.Lifecycle{PreUpgrade: &agents.UpgradeAction{Exec: &corev1.ExecAction{Command: []string{"sync"}}}}
+	d.Spec.PauseStrategy = &agents.PauseStrategy{Type: "Hibernate", HibernateStrategy: &agents.HibernateStrategy{Type: "Snapshot"}}
+}
+
+func newDraft(name string, options ...option) *draft {
 	d := &draft{}
-	d.Namespace, d.Name = namespace, name
+	d.ObjectMeta = named(name)
 	d.pod.Spec = corev1.PodSpec{
 		TerminationGracePeriodSeconds: new(int64(1)),
 		Containers:                    []corev1.Container{{Name: "main", Image: image, Command: []string{"sleep", "inf"}}},
@@ -88,9 +97,17 @@ func newSandbox(name string, options ...option) *agents.Sandbox {
 	for _, apply := range options {
 		apply(d)
 	}
-	var err error
-	d.Spec.Blueprint, err = agents.NewBlueprint(d.pod, d.claims...)
-	Expect(err).NotTo(HaveOccurred())
+	return d
+}
+
+func newSandbox(name string, options ...option) *agents.Sandbox {
+	GinkgoHelper()
+	d := newDraft(name, options...)
+	if d.Spec.TemplateRef == nil {
+		var err error
+		d.Spec.Blueprint, err = agents.NewBlueprint(d.pod, d.claims...)
+		Expect(err).NotTo(HaveOccurred())
+	}
 	return &d.Sandbox
 }
 

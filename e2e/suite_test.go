@@ -10,8 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
@@ -44,19 +46,38 @@ func TestE2E(t *testing.T) {
 	RunSpecs(t, "Seedbed on the backend "+string(backend), suite)
 }
 
-var _ = BeforeSuite(func() {
+// The first process has charge of the fleet, and so runs the Serial specs, which alone may break it.
+var _ = SynchronizedBeforeSuite(func() []byte {
 	binary = harness.Build(ctx)
 	options := devfleet.Options{Binary: binary, Audit: true}
 	if backend != devfleet.Local {
 		options = devfleet.Options{Backend: backend, Spokes: 2}
 	}
-	fleet = harness.StartFleet(ctx, artifacts, options)
-	spokes := fleet.Spokes()
-	hub, near, far = fleet.Hub(), spokes[0], spokes[len(spokes)-1]
+	use(harness.StartFleet(ctx, artifacts, options))
 	if backend == devfleet.Local {
-		shortenCredential(spokes[1])
+		shortenCredential(fleet.Spokes()[1])
+	}
+	return []byte(binary)
+}, func(built []byte) {
+	if fleet == nil {
+		log.SetLogger(logr.Discard())
+		attached, err := devfleet.Attach(artifacts)
+		Expect(err).NotTo(HaveOccurred())
+		use(attached)
+		binary = string(built)
 	}
 })
+
+func use(f *devfleet.Fleet) {
+	spokes := f.Spokes()
+	fleet, hub, near, far = f, f.Hub(), spokes[0], spokes[len(spokes)-1]
+}
+
+// alone guards what other specs would notice.
+func alone() {
+	GinkgoHelper()
+	Expect(CurrentSpecReport().IsSerial).To(BeTrue(), "this spec must be Serial")
+}
 
 // Each spec starts with a healthy, empty fleet and a namespace of its own.
 var _ = BeforeEach(func() {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/pflag"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,12 +21,16 @@ import (
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
 	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
+	"github.com/seedbed-dev/seedbed/controllers/hub/expiry"
 	"github.com/seedbed-dev/seedbed/controllers/hub/fleet"
 	"github.com/seedbed-dev/seedbed/controllers/hub/placement"
 	"github.com/seedbed-dev/seedbed/controllers/hub/renewal"
 	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
+	"github.com/seedbed-dev/seedbed/controllers/hub/sweep"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/transport/direct"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -55,6 +60,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	local, err := options.NewManager(config, "seedbed-hub", cache.Options{
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Secret{}: own, &corev1.ServiceAccount{}: own,
+			&appsv1.ControllerRevision{}: {Namespaces: own.Namespaces, Label: snapshot.Selector},
 		},
 	})
 	if err != nil {
@@ -109,16 +115,23 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 		return err
 	}
 	spokes := direct.New(identity.FleetID, clk)
+	snapshots := &snapshot.Store{Namespace: namespace, Client: local.GetClient(), Live: local.GetAPIReader(), Clock: clk}
+	supplier, err := supply.New(local, spokes, namespace, clk)
+	if err != nil {
+		return err
+	}
 	errs := []error{
 		mgr.Add(spokes),
+		(&sweep.Reconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
 		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
 		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Tally: books.tally, Clock: clk, Stop: stop}).SetupWithManager(local, books),
 		(&seed.Reconciler{Namespace: namespace, Provider: provider, Ledger: books.ledger, Tally: books.tally, Clock: clk}).SetupWithManager(local, books),
 	}
 	for _, kind := range identity.Kinds {
 		errs = append(errs,
-			(&placement.Reconciler{Kind: kind, Ledger: books.ledger, Transport: spokes, Clock: clk}).SetupWithManager(local, books),
-			(&dispatch.Reconciler{Kind: kind, FleetID: identity.FleetID, Transport: spokes, Clock: clk}).SetupWithManager(local),
+			(&placement.Reconciler{Kind: kind, Ledger: books.ledger, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Clock: clk}).SetupWithManager(local, books),
+			(&dispatch.Reconciler{Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Clock: clk}).SetupWithManager(local),
+			(&expiry.Reconciler{Kind: kind, Clock: clk}).SetupWithManager(local),
 		)
 	}
 	return errors.Join(errs...)

@@ -4,11 +4,15 @@
 package spoke
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -20,6 +24,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/grant"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/register"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/report"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/sandbox"
@@ -27,6 +32,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
 	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
+	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/manifests"
 )
@@ -35,13 +42,18 @@ import (
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=create
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=seedlets.seedbed.dev,verbs=get;update
 
+// upstreamNamespace is where OpenKruise's controller runs by default.
+const upstreamNamespace = "sandbox-system"
+
 // Options holds the seedlet's flags.
 type Options struct {
 	daemon.Options
-	SandboxRuntime string
-	JoinTokenFile  string
-	Seed           string
-	Terms          credential.Terms
+	SandboxRuntime   string
+	SidecarNamespace string
+	Warden           wardenpod.Options
+	JoinTokenFile    string
+	Seed             string
+	Terms            credential.Terms
 }
 
 // AddFlags declares the seedlet's flags.
@@ -49,6 +61,11 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Options.AddFlags(flags)
 	flags.StringVar(&o.SandboxRuntime, "sandbox-runtime", string(seedbed.SandboxRuntimeBuiltin),
 		`"builtin" runs Sandboxes as Pods; "external" leaves them, and their CRDs, to another controller`)
+	flags.StringVar(&o.SidecarNamespace, "sidecar-namespace", "",
+		"the namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: Seedbed's own, or "+upstreamNamespace+" with an external runtime)")
+	flags.StringVar(&o.Warden.Image, "warden-image", "", "the image of the sidecar that freezes Pods; with none, Sandboxes with persistentContents are not placed here")
+	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "the port that the warden takes in a Pod")
+	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "a pull Secret for that image, which must be in each Pod's namespace")
 	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `a file with a token from "seedbed token create", to register this cluster with`)
 	flags.StringVar(&o.Seed, "seed", "", "the Seed that this cluster is meant to be; another Seed's token is refused")
 	o.Terms.AddFlags(flags)
@@ -59,6 +76,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	runtime := seedbed.SandboxRuntime(options.SandboxRuntime)
 	if runtime != seedbed.SandboxRuntimeBuiltin && runtime != seedbed.SandboxRuntimeExternal {
 		return fmt.Errorf("--sandbox-runtime must be builtin or external, not %q", runtime)
+	}
+	if options.Warden.Port == 0 {
+		return errors.New("--warden-port must not be 0")
 	}
 	if err := options.Terms.Validate(); err != nil {
 		return err
@@ -102,8 +122,18 @@ func newManager(config *rest.Config, live client.Client, options Options, runtim
 	if err != nil {
 		return nil, err
 	}
-	selectors := map[client.Object]cache.ByObject{}
-	if runtime == seedbed.SandboxRuntimeBuiltin {
+	builtin := runtime == seedbed.SandboxRuntimeBuiltin
+	sidecars := client.ObjectKey{Namespace: cmp.Or(options.SidecarNamespace, upstreamNamespace), Name: sidecar.ConfigMapName}
+	if builtin {
+		sidecars.Namespace = cmp.Or(options.SidecarNamespace, options.Namespace)
+	}
+	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
+	selectors := map[client.Object]cache.ByObject{
+		&corev1.ConfigMap{}:   {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
+		&rbacv1.RoleBinding{}: {Field: named(grant.Role)},
+		&rbacv1.ClusterRole{}: {Field: named(grant.Role)},
+	}
+	if builtin {
 		for _, obj := range []client.Object{&agents.Sandbox{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{}} {
 			selectors[obj] = cache.ByObject{Label: fromHub}
 		}
@@ -117,12 +147,16 @@ func newManager(config *rest.Config, live client.Client, options Options, runtim
 	if err != nil {
 		return nil, err
 	}
-	err = (&report.Reconciler{
-		Runtime: runtime, Discovery: served, Clock: clock.RealClock{},
-		InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, runtime) },
-	}).SetupWithManager(mgr)
-	if err == nil && runtime == seedbed.SandboxRuntimeBuiltin {
-		err = (&sandbox.Reconciler{Clock: clock.RealClock{}}).SetupWithManager(mgr)
+	clk := clock.RealClock{}
+	err = errors.Join(
+		(&report.Reconciler{
+			Runtime: runtime, Freeze: builtin && options.Warden.Image != "", Sidecars: sidecars, Discovery: served, Clock: clk,
+			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, runtime) },
+		}).SetupWithManager(mgr),
+		(&grant.Reconciler{Namespace: options.Namespace}).SetupWithManager(mgr),
+	)
+	if err == nil && builtin {
+		err = (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr)
 	}
 	return mgr, err
 }

@@ -6,6 +6,7 @@ package binding
 import (
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 )
 
 // Binding is a workload's place, with the record of what was admitted there.
@@ -53,6 +55,26 @@ func (b Binding) Labels() map[string]string {
 func (b Binding) Annotations() map[string]string {
 	encoded, _ := json.Marshal(b.Binding) // strings and integers always encode
 	return map[string]string{seedbed.BindingAnnotation: string(encoded)}
+}
+
+// Needed returns what the spoke is to hold for the admitted spec.
+func (b Binding) Needed() []seedbed.Reference {
+	needed := slices.Clone(b.References)
+	for _, name := range b.PullSecrets {
+		needed = reference.Add(needed, seedbed.Reference{Kind: reference.Secret, Name: name, Optional: true})
+	}
+	return needed
+}
+
+// Held returns what the spoke may hold for this or an earlier spec.
+func (b Binding) Held() []seedbed.Reference {
+	return append(b.Needed(), b.Former...)
+}
+
+// Succeed returns next, with what b holds and next does not need noted as Former.
+func (b Binding) Succeed(next Binding) Binding {
+	next.Former = reference.Without(b.Held(), next.Needed())
+	return next
 }
 
 // Bind puts the binding on a hub workload, with the finalizer that guards its copy

@@ -108,7 +108,8 @@ func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
 	return nil
 }
 
-// watch keeps an engaged Spoke for the present endpoint and kinds.
+// watch keeps an engaged Spoke for the present endpoint and kinds. With no kinds
+// there is still one, because its credential must be renewed.
 func (l *link) watch(ctx context.Context, kinds []workload.Kind) error {
 	if l.live != nil && len(kinds) == 0 {
 		kinds = l.live.Kinds // the seedlet is away, but its copies are still there
@@ -121,8 +122,6 @@ func (l *link) watch(ctx context.Context, kinds []workload.Kind) error {
 		l.syncing = nil
 	}
 	switch {
-	case len(kinds) == 0:
-		return nil
 	case current(l.live):
 		return l.live.watches.check()
 	case l.syncing == nil:

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,6 +24,7 @@ const (
 	seedletPatience = 35 * time.Second
 	// specPatience is how long a seedlet may take over a new spec before it shows.
 	specPatience = 3 * time.Second
+	maxRuntimes  = 64
 )
 
 var seedletKey = client.ObjectKey{Name: seedbed.SeedletName}
@@ -72,7 +74,12 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *heal
 func describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Report) []workload.Kind {
 	said := seedlet.Status.Capabilities
 	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, maxVersion)
-	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), maxVersion))}
+	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), maxVersion)), Freeze: said.Freeze}
+	for _, name := range said.Runtimes[:min(len(said.Runtimes), maxRuntimes)] {
+		if len(name) <= validation.DNS1123SubdomainMaxLength && !slices.Contains(report.Capabilities.Runtimes, name) {
+			report.Capabilities.Runtimes = append(report.Capabilities.Runtimes, name)
+		}
+	}
 	var kinds []workload.Kind
 	for _, kind := range known {
 		if slices.Contains(said.Kinds, kind.Name()) {

@@ -4,6 +4,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,8 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/inplace"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/warden"
 )
 
 // Facts is a Sandbox with what the spoke holds for it.
@@ -24,61 +27,77 @@ type Facts struct {
 	OutdatedClaims []string
 	// CreateError is why the Pod that NeedsPod asked for could not be made.
 	CreateError error
+	// Update is how far the Pod has followed changes to the template.
+	Update inplace.Progress
+	// Warden is the answer that NeedsWarden asked for. It is nil if there was none.
+	Warden *warden.Report
+	// Warning is the Event that NeedsWarning asked for.
+	Warning string
 }
 
-// Step is a Sandbox's next status, and what to do once that is stored.
+// Step is a Sandbox's next status, and what to do once that is stored. After a crash,
+// only the stored status tells a Pod that was paused from one that was lost.
 type Step struct {
-	Status agents.SandboxStatus
-	// DeletePod must wait for the status. After a crash, only the stored phase
-	// tells a Pod that was paused from one that was lost.
+	Status    agents.SandboxStatus
 	DeletePod bool
+	// Order, if not nil, is to be put on the Pod for its warden.
+	Order *warden.Order
+	// Wake is when to look again though nothing has happened. Zero means never.
+	Wake time.Duration
 }
 
 // NeedsPod reports whether a Pod is to be created now. It never replaces one that was lost.
-func NeedsPod(facts Facts) bool {
-	sandbox := facts.Sandbox
-	if facts.Pod != nil || sandbox.Spec.Paused || sandbox.DeletionTimestamp != nil || sandbox.Status.Phase.Final() {
-		return false
-	}
-	return sandbox.Status.PodInfo.PodUID == ""
+func NeedsPod(facts Facts, now time.Time) bool {
+	return facts.Pod == nil && facts.Sandbox.Status.PodInfo.PodUID == "" && Active(facts.Sandbox, now)
 }
 
 // Next returns the step that follows from the facts.
 func Next(facts Facts, now time.Time) Step {
 	sandbox, pod := facts.Sandbox, facts.Pod
-	s := &state{SandboxStatus: *sandbox.Status.DeepCopy(), generation: sandbox.Generation, now: metav1.NewTime(now).Rfc3339Copy()}
+	s := &state{SandboxStatus: *sandbox.Status.DeepCopy(), generation: sandbox.Generation, now: now}
 	s.ObservedGeneration = sandbox.Generation
 	if !s.Phase.Final() {
 		s.UpdateRevision, s.Message = sandboxpod.Revision(sandbox), ""
 		s.noteUnsupported(sandbox, facts.OutdatedClaims)
 	}
 
-	deletePod := false
-	switch alive := pod != nil && pod.DeletionTimestamp == nil; {
+	switch alive, recorded := Alive(pod), s.PodInfo.PodUID != ""; {
 	case sandbox.DeletionTimestamp != nil:
-		s.terminate()
-		deletePod = alive
+		s.terminate(pod)
 	case s.Phase.Final():
+		s.step.DeletePod = alive && (due(sandbox.Spec.ShutdownTime, now) || s.has(agents.ConditionReady, agents.ReasonExpired))
 	case alive && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed):
 		s.finish(pod)
-	case !alive && s.PodInfo.PodUID != "" && s.Phase != agents.SandboxPaused:
-		s.lose()
-	case sandbox.Spec.Paused || (s.Phase == agents.SandboxPaused && s.PodInfo.PodUID != ""):
-		s.pause(pod) // one that is under way completes, even if no longer wanted
-		deletePod = alive
+	case due(sandbox.Spec.ShutdownTime, now):
+		s.expire(sandbox, pod)
+	case recorded && s.has(agents.ConditionPaused, agents.ReasonDeletePod):
+		s.deleteForPause(sandbox, pod) // one that is under way completes, even if no longer wanted
+	case recorded && !alive:
+		s.fail(agents.ReasonPodLost, loss(pod))
+	case Paused(sandbox, now):
+		s.pause(facts)
+	case s.frozen():
+		s.thaw(facts)
 	default:
-		s.run(pod, facts.CreateError)
+		s.run(facts)
 	}
-	return Step{Status: s.SandboxStatus, DeletePod: deletePod}
+	s.wakeForTimers(sandbox)
+	s.step.Status = s.SandboxStatus
+	return s.step
 }
+
+// Alive reports whether there is a Pod that nobody has deleted.
+func Alive(pod *corev1.Pod) bool { return pod != nil && pod.DeletionTimestamp == nil }
 
 type state struct {
 	agents.SandboxStatus
 	generation int64
-	now        metav1.Time
+	now        time.Time
+	step       Step
 }
 
-func (s *state) terminate() {
+func (s *state) terminate(pod *corev1.Pod) {
+	s.step.DeletePod = Alive(pod)
 	if !s.Phase.Final() {
 		s.Phase = agents.SandboxTerminating
 		s.set(agents.ConditionReady, false, agents.ReasonTerminating, "The Sandbox is being deleted")
@@ -87,28 +106,19 @@ func (s *state) terminate() {
 
 func (s *state) finish(pod *corev1.Pod) {
 	s.describe(pod)
-	s.Phase, s.Message = agents.SandboxPhase(pod.Status.Phase), text.Message(ending(pod))
-	s.set(agents.ConditionReady, false, string(pod.Status.Phase), s.Message)
+	s.end(agents.SandboxPhase(pod.Status.Phase), string(pod.Status.Phase), ending(pod))
 }
 
-func (s *state) lose() {
-	s.Phase, s.Message = agents.SandboxFailed, "The Pod was deleted or evicted, and will not be started again"
-	s.set(agents.ConditionReady, false, agents.ReasonPodLost, s.Message)
+func (s *state) fail(reason, message string) { s.end(agents.SandboxFailed, reason, message) }
+
+func (s *state) end(phase agents.SandboxPhase, reason, message string) {
+	s.Phase, s.Message = phase, text.Message(message)
+	s.set(agents.ConditionReady, false, reason, message)
+	s.remove(agents.ConditionPaused)
 }
 
-func (s *state) pause(pod *corev1.Pod) {
-	s.Phase = agents.SandboxPaused
-	s.describe(pod)
-	s.remove(agents.ConditionResumed, agents.ConditionInplaceUpdate)
-	s.set(agents.ConditionReady, false, agents.ReasonPaused, "The Sandbox is paused: set spec.paused to false to resume it")
-	if pod != nil {
-		s.set(agents.ConditionPaused, false, agents.ReasonDeletePod, "Waiting for the Pod to stop")
-	} else {
-		s.set(agents.ConditionPaused, true, agents.ReasonDeletePod, "The Pod is deleted, and the claims are kept")
-	}
-}
-
-func (s *state) run(pod *corev1.Pod, createErr error) {
+func (s *state) run(facts Facts) {
+	pod := facts.Pod
 	resuming := s.Phase == agents.SandboxPaused || s.Phase == agents.SandboxResuming
 	running := pod != nil && pod.Status.Phase == corev1.PodRunning
 	s.describe(pod)
@@ -125,15 +135,28 @@ func (s *state) run(pod *corev1.Pod, createErr error) {
 	case s.Phase != agents.SandboxRunning:
 		s.Phase = agents.SandboxPending
 	}
+	s.serve(facts)
+}
 
-	ready, reason, message := readiness(pod, createErr)
+// serve reports on a Pod that is meant to run.
+func (s *state) serve(facts Facts) {
+	ready, reason, message := readiness(facts)
 	s.set(agents.ConditionReady, ready, reason, message)
 	s.Message = text.Message(message)
-	if pod != nil && pod.Labels[agents.PodTemplateHashLabel] != s.UpdateRevision {
-		s.set(agents.ConditionInplaceUpdate, false, agents.ReasonFailed,
-			"spec.template has changed, and this version does not update a running Pod: pause and resume to apply it")
-	} else {
+	s.noteUpdate(facts.Update)
+	if starting(facts.Pod) {
+		s.poll(facts.Pod.CreationTimestamp, warningAfter, maxPoll)
+	}
+}
+
+func (s *state) noteUpdate(update inplace.Progress) {
+	if update.Reason == "" {
 		s.remove(agents.ConditionInplaceUpdate)
+		return
+	}
+	s.set(agents.ConditionInplaceUpdate, update.Reason == agents.ReasonSucceeded, update.Reason, update.Message)
+	if update.Reason == agents.ReasonFailed {
+		s.Message = cmp.Or(s.Message, text.Message(update.Message))
 	}
 }
 
@@ -153,8 +176,13 @@ func (s *state) set(conditionType string, value bool, reason, message string) {
 	}
 	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
 		Type: conditionType, Status: status, Reason: reason, Message: text.Message(message),
-		ObservedGeneration: s.generation, LastTransitionTime: s.now,
+		ObservedGeneration: s.generation, LastTransitionTime: metav1.NewTime(s.now).Rfc3339Copy(),
 	})
+}
+
+func (s *state) has(conditionType, reason string) bool {
+	condition := meta.FindStatusCondition(s.Conditions, conditionType)
+	return condition != nil && condition.Reason == reason
 }
 
 func (s *state) remove(conditionTypes ...string) {

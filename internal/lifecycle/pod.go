@@ -3,37 +3,49 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/podstatus"
+	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
 // readiness says whether the Pod can serve and, if not, what it waits for.
-func readiness(pod *corev1.Pod, createErr error) (ready bool, reason, message string) {
+func readiness(facts Facts) (ready bool, reason, message string) {
+	pod := facts.Pod
 	switch {
-	case createErr != nil:
-		return false, agents.ReasonPodCreateFailed, createErr.Error()
+	case facts.CreateError != nil:
+		return false, agents.ReasonPodCreateFailed, facts.CreateError.Error()
 	case pod == nil:
 		return false, agents.ReasonPodPending, "Waiting for the Pod to be created"
-	case pod.Status.Phase == corev1.PodRunning && podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue:
+	case facts.Update.Restarting:
+		return false, agents.ReasonInplaceUpdating, facts.Update.Message
+	case pod.Status.Phase == corev1.PodRunning && podstatus.Condition(pod, corev1.PodReady).Status == corev1.ConditionTrue:
 		return true, agents.ReasonPodReady, ""
 	}
-	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+	if scheduled := podstatus.Condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		return false, agents.ReasonUnschedulable, "The Pod cannot be scheduled: " + scheduled.Message
 	}
-	for _, container := range containerStatuses(pod) {
-		waiting := container.State.Waiting
-		if waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
-			return false, agents.ReasonStartContainerFailed, join("Container "+container.Name+" cannot start", waiting.Reason, waiting.Message)
+	for _, container := range podstatus.Containers(pod) {
+		if trouble := podstatus.Trouble(container); trouble != "" {
+			return false, agents.ReasonStartContainerFailed, trouble
 		}
 	}
 	if pod.Status.Phase == corev1.PodRunning {
-		return false, agents.ReasonPodReady, join("The Pod is not ready", podCondition(pod, corev1.PodReady).Message)
+		return false, agents.ReasonPodReady, text.Join("The Pod is not ready", podstatus.Condition(pod, corev1.PodReady).Message)
 	}
-	return false, agents.ReasonPodPending, "Waiting for the Pod to start"
+	return false, agents.ReasonPodPending, text.Join("Waiting for the Pod to start", facts.Warning)
+}
+
+// loss says what is known of why a Pod went. The Pod is nil if it was not seen to go.
+func loss(pod *corev1.Pod) string {
+	if pod != nil {
+		if cause := podstatus.Condition(pod, corev1.DisruptionTarget); cause.Status == corev1.ConditionTrue {
+			return text.Join("The Pod was evicted, and will not be started again", cause.Reason, cause.Message)
+		}
+	}
+	return "The Pod was deleted or evicted, and will not be started again"
 }
 
 // ending says how a finished Pod ended.
@@ -42,28 +54,11 @@ func ending(pod *corev1.Pod) string {
 		return "Every container exited with code 0"
 	}
 	if pod.Status.Reason == "" {
-		for _, container := range containerStatuses(pod) {
+		for _, container := range podstatus.Containers(pod) {
 			if end := container.State.Terminated; end != nil && end.ExitCode != 0 {
-				return join(fmt.Sprintf("Container %s exited with code %d", container.Name, end.ExitCode), end.Reason)
+				return text.Join(fmt.Sprintf("Container %s exited with code %d", container.Name, end.ExitCode), end.Reason)
 			}
 		}
 	}
-	return join("The Pod failed", pod.Status.Reason, cmp.Or(pod.Status.Message, "no cause was given"))
-}
-
-func podCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == conditionType {
-			return condition
-		}
-	}
-	return corev1.PodCondition{}
-}
-
-func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
-}
-
-func join(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+	return text.Join("The Pod failed", pod.Status.Reason, cmp.Or(pod.Status.Message, "no cause was given"))
 }

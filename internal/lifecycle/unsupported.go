@@ -3,7 +3,10 @@ package lifecycle
 import (
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 )
 
 // noteUnsupported names what the Sandbox asks for that this runtime does not do.
@@ -14,17 +17,12 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedClaims []string
 		name string
 		set  bool
 	}{
-		{"spec.persistentContents", len(spec.PersistentContents) > 0},
-		{"spec.shutdownTime", spec.ShutdownTime != nil},
-		{"spec.pauseTime", spec.PauseTime != nil},
-		{"spec.runtimes", len(spec.Runtimes) > 0},
 		{"spec.upgradePolicy", spec.UpgradePolicy != nil},
 		{"spec.lifecycle", spec.Lifecycle != nil},
-		{"spec.pauseStrategy", spec.PauseStrategy != nil},
+		{"spec.pauseStrategy", spec.PauseStrategy != nil && (spec.PauseStrategy.Type == "Hibernate" || sandboxpod.Freezes(sandbox))},
 		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedClaims, " and ") +
 			" (a claim never changes, and a new one is made at the next resume)", len(outdatedClaims) > 0},
-		{agents.InjectAgentRuntimeAnnotation, sandbox.Annotations[agents.InjectAgentRuntimeAnnotation] == "true"},
-		{agents.InjectCSIPluginAnnotation, sandbox.Annotations[agents.InjectCSIPluginAnnotation] == "true"},
+		{"the annotation " + agents.ReservePausedAnnotation, metav1.HasAnnotation(sandbox.ObjectMeta, agents.ReservePausedAnnotation)},
 	} {
 		if field.set {
 			names = append(names, field.name)

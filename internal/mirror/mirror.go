@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/health"
@@ -56,8 +57,24 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 	case status.Condition(seedbed.WorkloadWithdrawn) != nil:
 		status.Message = status.Obstacle().Message
 	}
+	if w.Finished() {
+		setFinished(&status, now)
+	}
 	sortConditions(&status)
 	w.SetStatus(status)
+}
+
+// setFinished dates the end by the hub's clock, and corrects a runtime that leaves Ready as it was.
+func setFinished(status *workload.Status, now time.Time) {
+	reason := agents.ReasonFailed
+	if status.Phase == agents.ReasonSucceeded {
+		reason = agents.ReasonSucceeded
+	}
+	status.Set(condition(seedbed.WorkloadFinished, metav1.ConditionTrue, reason, "", status.ObservedGeneration), now)
+	if ready := status.Condition(seedbed.WorkloadReady); ready == nil || ready.Status != metav1.ConditionFalse {
+		ended := status.Condition(seedbed.WorkloadFinished).LastTransitionTime.Time
+		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionFalse, reason, "It has ended", status.ObservedGeneration), ended)
+	}
 }
 
 func setPlaced(w workload.Workload, status *workload.Status, b binding.Binding, now time.Time) {

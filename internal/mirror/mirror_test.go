@@ -87,7 +87,7 @@ func TestApply(t *testing.T) {
 			w.facts.Obstacle = &transport.Obstacle{Reason: "SpokeRefused", Message: "no"}
 		}, 1, "Running", "True/Spoke", "False/UpdatePending"},
 		{"lost", func(w *world) { w.facts.Copy, w.facts.Lost = nil, true }, 1, "Failed", "False/CopyLost", "False/CopyLost"},
-		{"finished, whatever the spoke says next", func(w *world) { w.hub.Status.Phase = "Succeeded" }, 1, "Succeeded", "True/Spoke", "True/Delivered"},
+		{"finished, whatever the spoke says next", func(w *world) { w.hub.Status.Phase = "Succeeded" }, 1, "Succeeded", "False/Succeeded", "True/Delivered"},
 		{"deleted", func(w *world) { w.hub.DeletionTimestamp = &metav1.Time{Time: now} }, 1, "Terminating", "True/Spoke", "True/Delivered"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -95,7 +95,11 @@ func TestApply(t *testing.T) {
 			tc.change(w)
 			w.apply(now)
 			g.Expect(w.hub.Status).To(And(HaveField("ObservedGeneration", tc.observed), HaveField("Phase", tc.phase)))
-			g.Expect(sandboxtest.Conditions(w.hub.Status)).To(Equal(map[string]string{"Placed": "True/Bound", "Dispatched": tc.dispatched, "Ready": tc.ready}))
+			conditions := map[string]string{"Placed": "True/Bound", "Dispatched": tc.dispatched, "Ready": tc.ready}
+			if tc.phase.Final() {
+				conditions["Finished"] = "True/" + string(tc.phase)
+			}
+			g.Expect(sandboxtest.Conditions(w.hub.Status)).To(Equal(conditions))
 
 			before := w.hub.DeepCopy()
 			w.apply(now.Add(time.Hour))

@@ -52,7 +52,8 @@ func takeCopyStatus(w workload.Workload, facts Facts) (bool, error) {
 // if it claims one that the hub has not admitted, as it may after a restore.
 func generationHeld(facts Facts) int64 {
 	held, _ := binding.Of(facts.Copy.Object())
-	if held.Binding == facts.Binding.Binding || (held.Generation > 0 && held.Generation < facts.Binding.Generation) {
+	if (held.Generation == facts.Binding.Generation && held.Revision == facts.Binding.Revision) ||
+		(held.Generation > 0 && held.Generation < facts.Binding.Generation) {
 		return held.Generation
 	}
 	return 0

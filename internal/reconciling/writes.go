@@ -21,6 +21,9 @@ func (w *Writes) Record(obj client.Object) {
 	w.versions.Store(client.ObjectKeyFromObject(obj), obj.GetResourceVersion())
 }
 
+// Forget drops an object that will not be read again.
+func (w *Writes) Forget(key client.ObjectKey) { w.versions.Delete(key) }
+
 // Get reads obj from the cache. It returns false if obj is gone or older than the
 // last recorded write; in that case the write's watch event is still to come.
 func (w *Writes) Get(ctx context.Context, cache client.Reader, key client.ObjectKey, obj client.Object) (bool, error) {

@@ -4,9 +4,12 @@
 package sandboxtest
 
 import (
+	"encoding/json"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 )
@@ -21,6 +24,13 @@ func New(name string) *agents.Sandbox {
 	}
 }
 
+// WithTemplate returns a Sandbox whose Pod template is given in YAML.
+func WithTemplate(template string) *agents.Sandbox {
+	sandbox := New("box")
+	sandbox.Spec.Template.Raw, _ = json.Marshal(Decode[map[string]any](template))
+	return sandbox
+}
+
 // Conditions returns a Sandbox's conditions as type to "status/reason".
 func Conditions(status agents.SandboxStatus) map[string]string {
 	conditions := map[string]string{}
@@ -28,4 +38,13 @@ func Conditions(status agents.SandboxStatus) map[string]string {
 		conditions[c.Type] = string(c.Status) + "/" + c.Reason
 	}
 	return conditions
+}
+
+// Decode reads a test's own YAML, and panics on a mistake in it.
+func Decode[T any](document string) *T {
+	value := new(T)
+	if err := yaml.UnmarshalStrict([]byte(document), value); err != nil {
+		panic(err)
+	}
+	return value
 }

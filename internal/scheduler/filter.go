@@ -27,6 +27,8 @@ const (
 	unreachable
 	unhealthy
 	kindNotServed
+	cannotFreeze
+	lacksRuntime
 	full
 	fits
 )
@@ -41,6 +43,8 @@ var wording = map[misfit]struct{ one, many string }{
 	unreachable:   {"is unreachable", "are unreachable"},
 	unhealthy:     {"is not healthy", "are not healthy"},
 	kindNotServed: {"does not run this kind", "do not run this kind"},
+	cannotFreeze:  {"cannot keep spec.persistentContents", "cannot keep spec.persistentContents"},
+	lacksRuntime:  {"lacks a sidecar of spec.runtimes", "lack a sidecar of spec.runtimes"},
 	full:          {"is at maxWorkloads", "are at maxWorkloads"},
 }
 
@@ -64,6 +68,10 @@ func filter(seed *seedbed.Seed, slot Slot, datacenter *seedbed.Datacenter, reque
 		return unhealthy
 	case !slices.Contains(seed.Status.Capabilities.Kinds, request.Kind):
 		return kindNotServed
+	case request.Freeze && !seed.Status.Capabilities.Freeze:
+		return cannotFreeze
+	case slices.ContainsFunc(request.Runtimes, func(name string) bool { return !slices.Contains(seed.Status.Capabilities.Runtimes, name) }):
+		return lacksRuntime
 	case datacenter.MaxWorkloads != nil && load.Slot(slot) >= int(*datacenter.MaxWorkloads):
 		return full
 	}
@@ -92,7 +100,7 @@ func opensTo(datacenter *seedbed.Datacenter, namespace labels.Set) bool {
 	return err == nil && selector.Matches(namespace)
 }
 
-func explain(seeds int, misfits map[misfit]int) string {
+func explain(request Request, seeds int, misfits map[misfit]int) string {
 	if seeds == 0 {
 		return "0/0 seeds fit: an admin must register a Seed"
 	}
@@ -101,6 +109,9 @@ func explain(seeds int, misfits map[misfit]int) string {
 		phrase := wording[why].many
 		if misfits[why] == 1 {
 			phrase = wording[why].one
+		}
+		if why == lacksRuntime {
+			phrase += " (" + strings.Join(request.Runtimes, ", ") + ")"
 		}
 		parts = append(parts, fmt.Sprintf("%d %s", misfits[why], phrase))
 	}

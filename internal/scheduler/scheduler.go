@@ -22,6 +22,10 @@ type Request struct {
 	Kind            string
 	Selector        labels.Selector
 	NamespaceLabels labels.Set
+	// Runtimes names the sidecars that the Seed must have.
+	Runtimes []string
+	// Freeze means that the Seed must be able to pause a Pod and keep its memory.
+	Freeze bool
 }
 
 // Candidate is a Seed as the hub sees it now.
@@ -67,7 +71,7 @@ func Decide(request Request, candidates []Candidate, load Load) Decision {
 	case deferred:
 		return Decision{Deferred: true}
 	}
-	return Decision{Explanation: explain(len(candidates), misfits)}
+	return Decision{Explanation: explain(request, len(candidates), misfits)}
 }
 
 // bestOn returns a Seed's best datacenter, or the misfit of the one that came closest.

@@ -55,6 +55,17 @@ func TestEachMisfitIsExplained(t *testing.T) {
 	}
 }
 
+func TestOnlyASeedWithTheCapabilityFits(t *testing.T) {
+	g, plain, able, demanding := NewWithT(t), healthy("plain"), healthy("able"), request("box")
+	demanding.Freeze, demanding.Runtimes = true, []string{"csi", "proxy"}
+	able.Seed.Status.Capabilities.Freeze, able.Seed.Status.Capabilities.Runtimes = true, []string{"csi"}
+	g.Expect(Decide(demanding, []Candidate{plain, able}, NewLoad()).Explanation).
+		To(Equal("0/2 seeds fit: 1 cannot keep spec.persistentContents, 1 lacks a sidecar of spec.runtimes (csi, proxy)"))
+
+	able.Seed.Status.Capabilities.Runtimes = []string{"csi", "other", "proxy"}
+	g.Expect(Decide(demanding, []Candidate{plain, able}, NewLoad()).Seed).To(Equal("able"))
+}
+
 func TestTheLeastLoadedWins(t *testing.T) {
 	g, load := NewWithT(t), NewLoad()
 	busy, idle, avoided := healthy("busy"), healthy("idle"), healthy("avoided")

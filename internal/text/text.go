@@ -4,6 +4,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -34,4 +35,9 @@ func Printable(s string) string {
 		}
 		return ' '
 	}, s)
+}
+
+// Join strings a message and its causes together, leaving out those that are empty.
+func Join(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }

@@ -1,5 +1,6 @@
 // Package transport is the seam between dispatch and the ways of reaching a spoke.
-// A transport delivers a copy, withdraws it and observes it. It exposes no client.
+// A transport delivers a copy and what it refers to, withdraws them, and observes the
+// copy. It exposes no client.
 //
 // It is not part of Seedbed's public Go API.
 package transport
@@ -11,6 +12,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -30,6 +32,14 @@ type Transport interface {
 	Deliver(ctx context.Context, ref Ref, observed, wanted workload.Workload) error
 	// Withdraw asks the spoke to delete the observed copy.
 	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
+	// Neighbours returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed.
+	Neighbours(ctx context.Context, ref Ref) ([]workload.Workload, error)
+	// Supply makes the spoke hold what source returns, unless it has its own of that name.
+	// Source returns nil to send nothing. It is called once the spoke's object has been
+	// read, so that of two calls at once the older version cannot win.
+	Supply(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (Holding, error)
+	// Retract deletes what Supply made.
+	Retract(ctx context.Context, ref Ref, name seedbed.Reference) error
 	// Subscribe adds a subscriber to news of copies and connections. It must not block.
 	Subscribe(subscriber func(Event))
 }
@@ -43,6 +53,21 @@ type Ref struct {
 	// a copy arrived. An earlier hub process may then have had a create under way.
 	UnrecordedSince time.Time
 }
+
+// Holding is what a spoke has under the name that a workload refers to.
+type Holding int
+
+// The values of Holding.
+const (
+	// Nothing means that the name is free.
+	Nothing Holding = iota
+	// Supplied means an object that this fleet sent.
+	Supplied
+	// Lent means the spoke's own object, which its admin lets workloads use.
+	Lent
+	// Foreign means the spoke's own object, which they may not use.
+	Foreign
+)
 
 // Presence is what a spoke says of a copy.
 type Presence int

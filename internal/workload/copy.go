@@ -13,10 +13,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 )
 
-// hubOnly lists prefixes of label and annotation keys that stay on the hub. On a
-// spoke they would make that cluster's deployment tools claim, and prune, the copy.
+// hubOnly lists prefixes of label and annotation keys that stay on the hub.
 var hubOnly = []string{
 	"seedbed.dev/",
+	// These would make a spoke's deployment tools claim, and prune, the copy.
 	"kubectl.kubernetes.io/",
 	"applyset.kubernetes.io/",
 	"app.kubernetes.io/instance",
@@ -25,6 +25,22 @@ var hubOnly = []string{
 	"kustomize.toolkit.fluxcd.io/",
 	"helm.toolkit.fluxcd.io/",
 	"meta.helm.sh/",
+	// These are for OpenKruise's controllers on a spoke to write.
+	"sandbox.agents.kruise.io/hash-",
+	"security.agents.kruise.io/token-status",
+	"agents.kruise.io/runtime-tls-port",
+	"agents.kruise.io/sandbox-pool",
+	"agents.kruise.io/sandbox-template",
+	"agents.kruise.io/sandbox-claimed",
+	"agents.kruise.io/template-hash",
+	"agents.kruise.io/claim-",
+	"agents.kruise.io/lock",
+	"agents.kruise.io/owner",
+	"agents.kruise.io/cleanup",
+	"agents.kruise.io/reserved-failed-sandbox",
+	"agents.kruise.io/update-ops",
+	"agents.kruise.io/upgrade-",
+	"agents.kruise.io/trace-context",
 }
 
 // delivery is the note on a copy of what the hub last sent. Comparing notes, not
@@ -34,26 +50,21 @@ type delivery struct {
 	// The tenant's keys, so that one dropped on the hub is dropped on the spoke.
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
+	// Parts is what Workload.Parts said, so that a part is sent only when the hub's has changed.
+	Parts map[string]string `json:"parts,omitempty"`
 }
 
-// NewCopy returns what the spoke should hold for an admitted workload.
-func NewCopy(kind Kind, original Workload, b binding.Binding, fleetID string) Workload {
-	from := original.Object()
-	tenantLabels, tenantAnnotations := forwarded(from.GetLabels()), forwarded(from.GetAnnotations())
-	allLabels := labels.Merge(tenantLabels, b.Labels())
-	allLabels[seedbed.FleetLabel], allLabels[seedbed.BindingIDLabel] = fleetID, b.ID
-	allAnnotations := labels.Merge(tenantAnnotations, b.Annotations())
-
-	// The binding holds the spec's revision, so this digest covers the spec too.
-	note, _ := json.Marshal(delivery{
-		Digest:      digest([]labels.Set{allLabels, allAnnotations}),
-		Labels:      slices.Sorted(maps.Keys(tenantLabels)),
-		Annotations: slices.Sorted(maps.Keys(tenantAnnotations)),
-	})
-	allAnnotations[seedbed.DeliveryAnnotation] = string(note)
+// NewCopy returns what the spoke should hold for an admitted workload. It takes the
+// spec from resolved: the same workload, with its template inherited, and tailored.
+func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Workload {
+	from := resolved.Object()
+	allLabels, allAnnotations, note := describe(from, b, fleetID)
+	note.Parts = resolved.Parts()
+	encoded, _ := json.Marshal(note) // strings always encode
+	allAnnotations[seedbed.DeliveryAnnotation] = string(encoded)
 
 	c := kind.New()
-	c.TakeSpec(original)
+	c.TakeSpec(resolved)
 	c.Object().SetNamespace(from.GetNamespace())
 	c.Object().SetName(from.GetName())
 	c.Object().SetLabels(allLabels)
@@ -61,20 +72,47 @@ func NewCopy(kind Kind, original Workload, b binding.Binding, fleetID string) Wo
 	return c
 }
 
-// Delivery identifies what was sent in a copy. Copies with equal values need no update.
-func Delivery(c Workload) string {
-	return c.Object().GetAnnotations()[seedbed.DeliveryAnnotation]
+func describe(original client.Object, b binding.Binding, fleetID string) (allLabels, allAnnotations labels.Set, note delivery) {
+	b.Former = nil // the spoke has no use for it, so dropping it costs no update
+	tenantLabels, tenantAnnotations := Forwarded(original.GetLabels()), Forwarded(original.GetAnnotations())
+	allLabels = labels.Merge(tenantLabels, b.Labels())
+	allLabels[seedbed.FleetLabel], allLabels[seedbed.BindingIDLabel] = fleetID, b.ID
+	allAnnotations = labels.Merge(tenantAnnotations, b.Annotations())
+	return allLabels, allAnnotations, delivery{
+		Digest:      Digest([]labels.Set{allLabels, allAnnotations}), // the binding stands for the spec
+		Labels:      slices.Sorted(maps.Keys(tenantLabels)),
+		Annotations: slices.Sorted(maps.Keys(tenantAnnotations)),
+	}
 }
 
-// Refresh turns the copy on a spoke into the wanted one, and keeps the labels,
-// annotations and finalizers that the spoke has added.
+// Wanted is the Delivery that an admitted workload's copy should have.
+func Wanted(original Workload, b binding.Binding, fleetID string) string {
+	_, _, note := describe(original.Object(), b, fleetID)
+	return note.Digest
+}
+
+// Delivery identifies what was sent in a copy. Copies with equal values need no update.
+func Delivery(c Workload) string { return noteOn(c).Digest }
+
+func noteOn(c Workload) (note delivery) {
+	_ = json.Unmarshal([]byte(c.Object().GetAnnotations()[seedbed.DeliveryAnnotation]), &note) // a damaged note only has everything sent again
+	return note
+}
+
+// Refresh turns the copy on a spoke into the wanted one. It keeps the labels, annotations
+// and finalizers that the spoke has added, and each part of the spec that the hub has not changed.
 func Refresh(current, wanted Workload) {
-	var last delivery
-	_ = json.Unmarshal([]byte(Delivery(current)), &last) // a damaged note only leaves old keys behind
+	last := noteOn(current)
+	var unchanged []string
+	for part, digest := range noteOn(wanted).Parts {
+		if last.Parts[part] == digest {
+			unchanged = append(unchanged, part)
+		}
+	}
 	obj := current.Object()
 	obj.SetLabels(labels.Merge(without(obj.GetLabels(), last.Labels), wanted.Object().GetLabels()))
 	obj.SetAnnotations(labels.Merge(without(obj.GetAnnotations(), last.Annotations), wanted.Object().GetAnnotations()))
-	current.TakeSpec(wanted)
+	current.TakeSpec(wanted, unchanged...)
 }
 
 // IsCopy reports whether an object on a spoke is this fleet's copy for that binding.
@@ -82,7 +120,8 @@ func IsCopy(obj client.Object, fleetID, bindingID string) bool {
 	return obj.GetLabels()[seedbed.FleetLabel] == fleetID && obj.GetLabels()[seedbed.BindingIDLabel] == bindingID
 }
 
-func forwarded(m map[string]string) map[string]string {
+// Forwarded returns the labels or annotations that may leave the hub.
+func Forwarded(m map[string]string) map[string]string {
 	m = maps.Clone(m)
 	maps.DeleteFunc(m, func(key, _ string) bool {
 		return slices.ContainsFunc(hubOnly, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
@@ -95,4 +134,10 @@ func without(m map[string]string, keys []string) map[string]string {
 		delete(m, key)
 	}
 	return m
+}
+
+// OpenToHub reports whether a spoke's namespace was made by a hub, or adopted for one.
+func OpenToHub(namespace client.Object) bool {
+	marks := namespace.GetLabels()
+	return marks[seedbed.FleetLabel] != "" || marks[seedbed.AdoptedLabel] == "true"
 }

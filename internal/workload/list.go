@@ -4,44 +4,13 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	"github.com/seedbed-dev/seedbed/internal/binding"
 )
-
-const seedIndex = "binding.seed"
-
-// Unbound stands for the Seed of a workload that has none.
-const Unbound = ""
-
-// Index prepares the hub's cache for RequestsOn.
-func Index(ctx context.Context, indexer client.FieldIndexer, kind Kind) error {
-	return indexer.IndexField(ctx, kind.New().Object(), seedIndex, func(obj client.Object) []string {
-		b, _ := binding.Of(obj)
-		return []string{b.Seed}
-	})
-}
-
-// RequestsOn names the workloads of a kind that are bound to a Seed, or Unbound.
-func RequestsOn(ctx context.Context, hubCache client.Reader, kind Kind, seed string) ([]reconcile.Request, error) {
-	list := kind.NewList()
-	if err := hubCache.List(ctx, list, client.MatchingFields{seedIndex: seed}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("list %s workloads by Seed: %w", kind.Name(), err)
-	}
-	var requests []reconcile.Request
-	err := meta.EachListItem(list, func(item runtime.Object) error {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(item.(client.Object))})
-		return nil
-	})
-	return requests, err
-}
 
 // OnChange calls changed for each object of the kind that is in the cache, or later
 // enters it, changes or leaves. It does not wait for the cache. The result reports

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,20 +44,7 @@ type sandbox struct {
 }
 
 func (s sandbox) Object() client.Object { return s.obj }
-func (s sandbox) Revision() string      { return digest(&s.obj.Spec) }
 func (s sandbox) Finished() bool        { return s.obj.Status.Phase.Final() }
-
-func (s sandbox) Validate() error {
-	if s.obj.Spec.TemplateRef != nil {
-		return errors.New("spec.templateRef is not resolved by this version: put the Pod in spec.template")
-	}
-	_, err := sandboxpod.Parse(s.obj)
-	return err
-}
-
-func (s sandbox) TakeSpec(from Workload) {
-	from.(sandbox).obj.Spec.DeepCopyInto(&s.obj.Spec)
-}
 
 func (s sandbox) Status() Status {
 	status := &s.obj.Status
@@ -98,10 +84,18 @@ func (s sandbox) TakeStatus(from Workload) {
 
 func (s sandbox) Settled() bool {
 	conditions := s.obj.Status.Conditions
-	if s.obj.Spec.Paused {
-		return s.Finished() || meta.IsStatusConditionTrue(conditions, agents.ConditionPaused)
+	if update := meta.FindStatusCondition(conditions, agents.ConditionInplaceUpdate); update != nil && update.Reason == agents.ReasonInplaceUpdating {
+		return s.Finished()
 	}
-	return s.Finished() || meta.IsStatusConditionTrue(conditions, agents.ConditionReady)
+	paused, ready := meta.IsStatusConditionTrue(conditions, agents.ConditionPaused), meta.IsStatusConditionTrue(conditions, agents.ConditionReady)
+	if s.obj.Spec.Paused {
+		return s.Finished() || paused
+	}
+	return s.Finished() || ready || (paused && s.obj.Spec.PauseTime != nil)
+}
+
+func (s sandbox) Applied() bool {
+	return s.obj.Status.ObservedGeneration == s.obj.Generation && !meta.IsStatusConditionFalse(s.obj.Status.Conditions, agents.ConditionInplaceUpdate)
 }
 
 func (s sandbox) Fail(message string) {

@@ -43,7 +43,7 @@ func (s *Status) Remove(conditionType string) {
 
 // HubConditions are the types that only the hub may set, the most telling first.
 var HubConditions = []string{
-	seedbed.WorkloadWithdrawn, seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadDispatched,
+	seedbed.WorkloadWithdrawn, seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadDispatched, seedbed.WorkloadFinished,
 }
 
 // Obstacle returns the hub condition that holds the workload up, or nil.

@@ -10,9 +10,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 )
 
@@ -38,12 +42,17 @@ type Kind interface {
 type Workload interface {
 	// Object is the adapted object itself.
 	Object() client.Object
-	// Validate says why the spec cannot run, naming the field.
-	Validate() error
-	// Revision is a digest of the spec.
+	// Needs returns what the spec asks of a spoke. Its error says why the spec cannot
+	// run, and names the field.
+	Needs() (Needs, error)
+	// Revision is a digest of the spec, and of any metadata that counts as spec.
 	Revision() string
-	// TakeSpec replaces the spec with that of another workload of the kind.
-	TakeSpec(from Workload)
+	// Tailor turns a valid spec into the form that a spoke of that sort acts on.
+	Tailor(spoke seedbed.Capabilities, b binding.Binding) error
+	// Parts has a digest for each part of the spec that a spoke's controllers may write.
+	Parts() map[string]string
+	// TakeSpec replaces the spec, but for the named parts, with that of another workload of the kind.
+	TakeSpec(from Workload, keep ...string)
 
 	// Status returns a copy of the part of the status that all kinds have.
 	Status() Status
@@ -56,10 +65,38 @@ type Workload interface {
 	TakeStatus(from Workload)
 	// Settled reports whether the status is one that lasts, and not a step on the way.
 	Settled() bool
+	// Applied reports whether the status shows that nothing of an earlier spec still runs.
+	Applied() bool
 	// Finished reports whether the workload has ended for good.
 	Finished() bool
 	// Fail ends the workload for good.
 	Fail(message string)
+}
+
+// Needs is what a workload asks of a spoke.
+type Needs struct {
+	Pods []corev1.PodSpec
+	// Runtimes names the sidecars.
+	Runtimes []string
+	// Freeze means a pause that keeps memory.
+	Freeze bool
+}
+
+// Templated is a Workload whose spec may be in a template. Needs and Tailor work only once it has inherited that.
+type Templated interface {
+	// TemplateRef is nil if the spec is complete.
+	TemplateRef() *agents.TemplateRef
+	// Inherit replaces the reference with what it names.
+	Inherit(*agents.SandboxTemplateSpec)
+}
+
+// Mortal is a Workload that can be given a time at which it is deleted.
+type Mortal interface {
+	// Deadline is that time, or nil.
+	Deadline() *metav1.Time
+	SetDeadline(metav1.Time)
+	// SpokeDecides reports whether the spoke may put the deadline off, so that the hub must wait for its word.
+	SpokeDecides() bool
 }
 
 // Kinds returns every kind that the hub carries.
@@ -77,6 +114,11 @@ func KindOf(groupKind schema.GroupKind) Kind {
 	return nil
 }
 
+// Clone returns a deep copy of a workload.
+func Clone(kind Kind, w Workload) Workload {
+	return kind.Wrap(w.Object().DeepCopyObject().(client.Object))
+}
+
 // Admitted reports whether b admits the workload's present spec. Generations
 // start again after a restore, so the revision must match too.
 func Admitted(w Workload, b binding.Binding) bool {
@@ -89,8 +131,8 @@ func Admit(w Workload, b binding.Binding) binding.Binding {
 	return b
 }
 
-// digest hashes a value that was decoded from JSON, and so encodes again.
-func digest[T any](value T) string {
+// Digest hashes a value that was decoded from JSON, and so encodes again.
+func Digest[T any](value T) string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(value)
 	return hex.EncodeToString(hash.Sum(nil)[:10])

@@ -146,23 +146,26 @@ spec:
                     type: string
                 type: object
               pauseTime:
-                description: pauseTime is when the Sandbox is to pause by itself.
+                description: pauseTime is when the Sandbox pauses by itself. To resume
+                  it, clear or move this.
                 format: date-time
                 type: string
               paused:
                 description: |-
-                  paused deletes the Pod when true, and makes a new one on the same Seed when
-                  false again. Volume claims are kept.
+                  paused freezes the Pod's processes if persistentContents is set. Otherwise it
+                  deletes the Pod, and a new one is made on the same Seed, with the same claims.
                 type: boolean
               persistentContents:
-                description: 'persistentContents lists what should outlive a pause:
-                  ip, memory, filesystem.'
+                description: |-
+                  persistentContents lists what should outlive a pause: ip, memory, filesystem.
+                  Any of them keeps all three. Set it before the Pod is made.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               runtimes:
-                description: runtimes names the sidecars to inject.
+                description: runtimes names the sidecars to inject. Only Seeds that
+                  have them are chosen.
                 items:
                   description: Runtime names a sidecar.
                   properties:
@@ -186,14 +189,16 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               templateRef:
-                description: templateRef names a template in the same namespace. Set
-                  this or template.
+                description: |-
+                  templateRef names a template in the same namespace. Set this or template.
+                  It is read once: later edits of the template do not reach the Sandbox.
                 properties:
                   apiVersion:
                     description: apiVersion of that kind.
                     type: string
                   kind:
-                    description: kind is SandboxTemplate or PodTemplate.
+                    description: kind is PodTemplate or SandboxTemplate. With none,
+                      they are tried in that order.
                     type: string
                   name:
                     description: name of the template.
@@ -233,9 +238,9 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions holds Ready, SandboxPaused and SandboxResumed from the spoke and,
-                  on the hub, Placed and Dispatched. A Sandbox is usable when it is Running and
-                  Ready is True.
+                  conditions holds Ready, SandboxPaused, SandboxResumed and InplaceUpdate from the
+                  spoke and, on the hub, Placed and Dispatched. A Sandbox is usable when it is
+                  Running and Ready is True.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -153,9 +153,20 @@ spec:
               capabilities:
                 description: capabilities says what the spoke can run.
                 properties:
+                  freeze:
+                    description: freeze says whether the spoke can pause a Sandbox
+                      and keep its persistentContents.
+                    type: boolean
                   kinds:
                     description: kinds lists the workload kinds that the spoke serves,
                       such as Sandbox.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  runtimes:
+                    description: runtimes lists the sidecars that the spoke's admin
+                      has configured for Sandboxes.
                     items:
                       type: string
                     type: array
@@ -167,8 +178,9 @@ spec:
                     type: string
                 type: object
               conditions:
-                description: conditions holds Registered, which says whether the spoke
-                  is in a fleet and, if not, why.
+                description: |-
+                  conditions holds Registered, which says whether the spoke is in a fleet and, if not, why.
+                  RuntimesValid is present, and False, while a sidecar's configuration cannot be used.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -53,12 +53,13 @@ type SandboxList struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.template) != has(self.templateRef)",message="set exactly one of template and templateRef"
 type SandboxSpec struct {
-	// paused deletes the Pod when true, and makes a new one on the same Seed when
-	// false again. Volume claims are kept.
+	// paused freezes the Pod's processes if persistentContents is set. Otherwise it
+	// deletes the Pod, and a new one is made on the same Seed, with the same claims.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
 	// persistentContents lists what should outlive a pause: ip, memory, filesystem.
+	// Any of them keeps all three. Set it before the Pod is made.
 	// +listType=atomic
 	// +optional
 	PersistentContents []string `json:"persistentContents,omitempty"`
@@ -67,17 +68,18 @@ type SandboxSpec struct {
 	// +optional
 	ShutdownTime *metav1.Time `json:"shutdownTime,omitempty"`
 
-	// pauseTime is when the Sandbox is to pause by itself.
+	// pauseTime is when the Sandbox pauses by itself. To resume it, clear or move this.
 	// +optional
 	PauseTime *metav1.Time `json:"pauseTime,omitempty"`
 
 	// templateRef names a template in the same namespace. Set this or template.
+	// It is read once: later edits of the template do not reach the Sandbox.
 	// +optional
 	TemplateRef *TemplateRef `json:"templateRef,omitempty"`
 
 	Blueprint `json:",inline"`
 
-	// runtimes names the sidecars to inject.
+	// runtimes names the sidecars to inject. Only Seeds that have them are chosen.
 	// +listType=atomic
 	// +optional
 	Runtimes []Runtime `json:"runtimes,omitempty"`
@@ -119,7 +121,7 @@ type TemplateRef struct {
 	// name of the template.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// kind is SandboxTemplate or PodTemplate.
+	// kind is PodTemplate or SandboxTemplate. With none, they are tried in that order.
 	// +optional
 	Kind *string `json:"kind,omitempty"`
 	// apiVersion of that kind.

@@ -20,9 +20,9 @@ type SandboxStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// conditions holds Ready, SandboxPaused and SandboxResumed from the spoke and,
-	// on the hub, Placed and Dispatched. A Sandbox is usable when it is Running and
-	// Ready is True.
+	// conditions holds Ready, SandboxPaused, SandboxResumed and InplaceUpdate from the
+	// spoke and, on the hub, Placed and Dispatched. A Sandbox is usable when it is
+	// Running and Ready is True.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -120,6 +120,20 @@ const (
 	ReasonPodLost       = "PodLost"
 	ReasonTerminating   = "Terminating"
 	ReasonNotSupported  = "NotSupported"
+	ReasonExpired       = "Expired"
+)
+
+// The values of persistentContents.
+const (
+	PersistIP         = "ip"
+	PersistMemory     = "memory"
+	PersistFilesystem = "filesystem"
+)
+
+// The runtimes that the two inject annotations stand for.
+const (
+	RuntimeAgent = "agent-runtime"
+	RuntimeCSI   = "csi"
 )
 
 // Labels, annotations and finalizers shared with OpenKruise Agents.
@@ -138,6 +152,8 @@ const (
 	InjectCSIPluginAnnotation = "agents.kruise.io/inject-csi-plugin"
 	// InjectAgentRuntimeAnnotation, set to "true", asks for the runtime "agent-runtime".
 	InjectAgentRuntimeAnnotation = "agents.kruise.io/inject-agent-runtime"
+	// ReservePausedAnnotation has OpenKruise's controller put shutdownTime off when pauseTime pauses a Sandbox.
+	ReservePausedAnnotation = "agents.kruise.io/reserve-paused-sandbox-duration"
 	// GuardHashAnnotation is written by a spoke's runtime, and covers what cannot change in place.
 	GuardHashAnnotation = "sandbox.agents.kruise.io/hash-without-image-resources"
 )

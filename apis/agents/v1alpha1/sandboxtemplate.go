@@ -2,6 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// SandboxTemplateKind is the kind of a SandboxTemplate.
+const SandboxTemplateKind = "SandboxTemplate"
+
 // SandboxTemplate is a reusable description of a Sandbox, named by its templateRef.
 //
 // +kubebuilder:object:root=true
@@ -11,7 +14,7 @@ type SandboxTemplate struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is what Sandboxes take from the template.
+	// spec is what Sandboxes take from the template: each field that they do not set themselves.
 	Spec SandboxTemplateSpec `json:"spec"`
 }
 

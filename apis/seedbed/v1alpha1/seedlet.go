@@ -87,6 +87,7 @@ type SeedletStatus struct {
 	Capabilities Capabilities `json:"capabilities,omitzero"`
 
 	// conditions holds Registered, which says whether the spoke is in a fleet and, if not, why.
+	// RuntimesValid is present, and False, while a sidecar's configuration cannot be used.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -95,6 +96,9 @@ type SeedletStatus struct {
 
 // SeedletRegistered is the condition that says whether a spoke is in a fleet.
 const SeedletRegistered = "Registered"
+
+// SeedletRuntimesValid is the condition that names sidecars whose configuration cannot be used.
+const SeedletRuntimesValid = "RuntimesValid"
 
 // Reasons of Registered, beside ReasonOtherFleet.
 const (
@@ -119,6 +123,15 @@ type Capabilities struct {
 	// "external" for another controller.
 	// +optional
 	SandboxRuntime SandboxRuntime `json:"sandboxRuntime,omitempty"`
+
+	// runtimes lists the sidecars that the spoke's admin has configured for Sandboxes.
+	// +listType=set
+	// +optional
+	Runtimes []string `json:"runtimes,omitempty"`
+
+	// freeze says whether the spoke can pause a Sandbox and keep its persistentContents.
+	// +optional
+	Freeze bool `json:"freeze,omitempty"`
 }
 
 // SandboxRuntime says who turns a spoke's Sandboxes into Pods.

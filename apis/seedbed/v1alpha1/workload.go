@@ -9,8 +9,14 @@ const (
 	SeedSelectorAnnotation = "seedbed.dev/seed-selector"
 	// SkipReconcilingAnnotation on a Seed, with any value, stops placement and dispatch.
 	SkipReconcilingAnnotation = "seedbed.dev/skip-reconciling"
-	// AdoptedLabel, set to "true" on a spoke's namespace, lets the hub use it.
+	// AdoptedLabel, set to "true" on a spoke's own namespace, or on a ConfigMap, Secret
+	// or ServiceAccount in it, lets the hub's workloads use that.
 	AdoptedLabel = "seedbed.dev/adopted"
+	// DefaultLifetimeAnnotation on a hub namespace is a duration. Sandboxes with no
+	// shutdownTime are given one that long after their creation.
+	DefaultLifetimeAnnotation = "seedbed.dev/default-lifetime"
+	// KeepFinishedAnnotation on a hub namespace is how long finished workloads are kept.
+	KeepFinishedAnnotation = "seedbed.dev/keep-finished"
 	// LeaveAnnotation on a Seed holds a LeaveMode. It acts once the Seed is deleted.
 	LeaveAnnotation = "seedbed.dev/leave"
 	// RenewForAnnotation on a Seed's Secret gives the hub charge of it: the hub renews
@@ -47,7 +53,7 @@ const (
 	FleetLabel = "seedbed.dev/fleet"
 	// BindingIDLabel ties a copy, its Pods and its claims to one Binding.
 	BindingIDLabel = "seedbed.dev/binding-id"
-	// DeliveryAnnotation on a copy is the hub's note of what it last sent. Its format is private.
+	// DeliveryAnnotation on what the hub made on a spoke is the hub's note of what it last sent. Its format is private.
 	DeliveryAnnotation = "seedbed.dev/delivery"
 )
 
@@ -72,6 +78,27 @@ type Binding struct {
 	Revision string `json:"revision"`
 	// Left means that the Seed has gone without the workload, which may still run there.
 	Left bool `json:"left,omitempty"`
+	// Template names the ControllerRevision, in the hub's own namespace, that holds the
+	// workload's template as it was when admitted.
+	Template string `json:"template,omitempty"`
+	// References lists what the admitted spec refers to. Nothing else leaves the hub.
+	References []Reference `json:"references,omitempty"`
+	// Account is the ServiceAccount whose pull Secrets the Pod gets, if it names none itself.
+	Account string `json:"account,omitempty"`
+	// PullSecrets are those Secrets.
+	PullSecrets []string `json:"pullSecrets,omitempty"`
+	// Former lists what only an earlier spec refers to. It stays on the spoke while a
+	// Pod of that spec may run.
+	Former []Reference `json:"former,omitempty"`
+}
+
+// Reference names an object in a workload's namespace.
+type Reference struct {
+	// Kind is ConfigMap, Secret or ServiceAccount.
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Optional means that the workload starts without it.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // The conditions that the hub adds to a workload's own.
@@ -84,19 +111,24 @@ const (
 	WorkloadAdmitted = "Admitted"
 	// WorkloadWithdrawn is present, and False, only while a deletion waits for the spoke.
 	WorkloadWithdrawn = "Withdrawn"
+	// WorkloadFinished is present, and True, since the hub learned that the workload has ended.
+	WorkloadFinished = "Finished"
 	// WorkloadReady comes from the spoke. The hub makes it Unknown while it cannot know.
 	WorkloadReady = "Ready"
 )
 
 // Reasons of Placed and Admitted.
 const (
-	ReasonBound           = "Bound"
-	ReasonNoSeedFits      = "NoSeedFits"
-	ReasonInvalidSelector = "InvalidSelector"
-	ReasonInvalidSpec     = "InvalidSpec"
-	ReasonSeedLeft        = "SeedLeft"
-	ReasonBindingRefused  = "BindingRefused"
-	ReasonBindingLost     = "BindingLost"
+	ReasonBound            = "Bound"
+	ReasonNoSeedFits       = "NoSeedFits"
+	ReasonInvalidSelector  = "InvalidSelector"
+	ReasonInvalidSpec      = "InvalidSpec"
+	ReasonSeedLeft         = "SeedLeft"
+	ReasonBindingRefused   = "BindingRefused"
+	ReasonBindingLost      = "BindingLost"
+	ReasonTemplateMissing  = "TemplateMissing"
+	ReasonInvalidNamespace = "InvalidNamespace"
+	ReasonSeedUnable       = "SeedUnable"
 )
 
 // Reasons of Dispatched, Withdrawn, and of Ready when the hub sets it.
@@ -111,4 +143,6 @@ const (
 	ReasonCopyLost            = "CopyLost"
 	ReasonCopyRemains         = "CopyRemains"
 	ReasonCopyUnreadable      = "CopyUnreadable"
+	ReasonReferenceMissing    = "ReferenceMissing"
+	ReasonReferenceRefused    = "ReferenceRefused"
 )

@@ -23,12 +23,15 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/mirror"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=configmaps;secrets;serviceaccounts,verbs=get;list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Reconciler dispatches the workloads of one kind.
@@ -36,6 +39,8 @@ type Reconciler struct {
 	Kind      workload.Kind
 	FleetID   string
 	Transport transport.Transport
+	Snapshots *snapshot.Store
+	Supplier  *supply.Supplier
 	Clock     clock.PassiveClock
 
 	client   client.Client
@@ -52,9 +57,12 @@ type pass struct {
 	workload workload.Workload
 	ref      transport.Ref
 	access   health.Access
+	spoke    seedbed.Capabilities
 	facts    mirror.Facts
 	// retry is when to look again, if no event will say.
 	retry time.Duration
+	// recheck is when to make sure that the spoke still has what the workload refers to.
+	recheck time.Duration
 	// gone means that the workload is being deleted, and that nothing of it is left on the spoke.
 	gone bool
 }
@@ -87,7 +95,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	case errors.As(err, &p.facts.Obstacle):
 		p.retry = cmp.Or(p.retry, r.backoff.When(req))
 	case err != nil:
-		return reconcile.Result{}, err
+		return reconciling.Outcome(0, err)
 	case p.retry == 0:
 		r.backoff.Forget(req)
 	}
@@ -98,7 +106,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if quiet := r.quietFor(p); quiet > 0 {
 		return reconcile.Result{RequeueAfter: reconciling.Soonest(quiet, p.retry)}, nil
 	}
-	return reconciling.Outcome(p.retry, r.report(ctx, p))
+	return reconciling.Outcome(reconciling.Soonest(p.retry, p.recheck), r.report(ctx, p))
 }
 
 // load returns nil if there is nothing to dispatch.
@@ -124,6 +132,9 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	}
 	p := &pass{workload: w, access: health.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
 	p.facts = mirror.Facts{Binding: b, Doubt: p.access.Doubt}
+	if seed != nil {
+		p.spoke = seed.Status.Capabilities
+	}
 	if status := w.Status(); !status.Delivered() {
 		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
 	}

@@ -15,6 +15,7 @@ func (p *pass) mustLeave() bool {
 
 // leave lets go of the copy. The binding stays, so the workload is never placed again.
 func (r *Reconciler) leave(ctx context.Context, p *pass) error {
+	r.Supplier.Forget(p.ref)
 	return r.setLeft(ctx, p, true)
 }
 

@@ -15,6 +15,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -32,6 +33,9 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 			return r.boundTo(ctx, seed.GetName())
 		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: accessChanged})).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
+		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
+		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
+		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
 		WithOptions(reconciling.Options(workers)).
 		Complete(r)
 }
@@ -43,6 +47,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 		case r.Kind.Name():
 			queue.Add(reconcile.Request{NamespacedName: e.Key})
 		case "":
+			r.Supplier.Doubt(e.Seed)
 			// Copies deleted while the Seed was away gave no event.
 			for _, req := range r.boundTo(ctx, e.Seed) {
 				queue.Add(req)
@@ -52,7 +57,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 }
 
 func (r *Reconciler) boundTo(ctx context.Context, seed string) []reconcile.Request {
-	requests, err := workload.RequestsOn(ctx, r.client, r.Kind, seed)
+	requests, err := workload.Requests(ctx, r.client, r.Kind, workload.OnSeed(seed))
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot wake a Seed's workloads", "seed", seed)
 	}

@@ -1,9 +1,7 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,10 +10,9 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/transport"
-	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// sync makes the one write, if any, that the spoke needs, and gathers the facts for status.
+// sync makes the writes, if any, that the spoke needs, and gathers the facts for status.
 func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 	if p.access.Unreachable {
 		return transport.ErrNotConnected
@@ -52,36 +49,6 @@ func (r *Reconciler) delivered(p *pass) bool {
 	_, sent := r.sent.last(p.ref)
 	status := p.workload.Status()
 	return sent || status.Delivered()
-}
-
-func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
-	if !workload.Admitted(p.workload, p.ref.Binding) {
-		return nil // placement admits it next, or says why not
-	}
-	observed, wanted := p.facts.Copy, workload.NewCopy(r.Kind, p.workload, p.ref.Binding, r.FleetID)
-	delivery := workload.Delivery(wanted)
-	switch {
-	case observed != nil && (workload.Delivery(observed) == delivery || observed.Object().GetDeletionTimestamp() != nil):
-		return nil
-	case r.sent.recently(p.ref, delivery, r.Clock.Now()):
-		return nil
-	case p.access.Paused:
-		p.facts.Obstacle = paused(p.ref)
-		return nil
-	}
-	var err, refusal error
-	p.retry, refusal = r.refusals.Try(p.ref.Key, delivery, r.Clock.Now(), func() error {
-		err = r.Transport.Deliver(ctx, p.ref, observed, wanted)
-		if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
-			return obstacle
-		}
-		return nil
-	})
-	if err := cmp.Or(refusal, err); err != nil {
-		return err
-	}
-	r.sent.record(p.ref, delivery, r.Clock.Now())
-	return nil
 }
 
 // confirmLoss asks the spoke, because a copy that is missing from a cache proves nothing.
@@ -137,8 +104,9 @@ func (r *Reconciler) confirmGone(ctx context.Context, p *pass) error {
 	case confirmation.Presence == transport.Unknown:
 		return remains(p.ref, confirmation.Detail)
 	}
-	p.gone = true
-	return nil
+	err = r.retract(ctx, p, p.ref.Binding.Held())
+	p.gone = err == nil
+	return err
 }
 
 func paused(ref transport.Ref) *transport.Obstacle {

@@ -16,9 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -34,12 +36,18 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 	wakeWaiting := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
 		return r.waiting(ctx)
 	})
+	wakeNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, template client.Object) []reconcile.Request {
+		return r.waiting(ctx, client.InNamespace(template.GetNamespace()))
+	})
 
 	return builder.ControllerManagedBy(mgr).
 		Named(strings.ToLower(r.Kind.Name())+"-placement").
 		For(r.Kind.New().Object()).
 		Watches(&seedbed.Seed{}, wakeWaiting, builder.WithPredicates(predicate.Funcs{UpdateFunc: fitChanged})).
-		Watches(&corev1.Namespace{}, wakeWaiting, builder.WithPredicates(predicate.LabelChangedPredicate{}, onlyUpdates)).
+		Watches(&corev1.Namespace{}, wakeWaiting, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}), onlyUpdates)).
+		WatchesMetadata(&corev1.PodTemplate{}, wakeNamespace).
+		WatchesMetadata(&agents.SandboxTemplate{}, wakeNamespace).
+		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(counted).
 		WithOptions(reconciling.Options(workers)).
@@ -67,8 +75,8 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 	})
 }
 
-func (r *Reconciler) waiting(ctx context.Context) []reconcile.Request {
-	requests, err := workload.RequestsOn(ctx, r.client, r.Kind, workload.Unbound)
+func (r *Reconciler) waiting(ctx context.Context, options ...client.ListOption) []reconcile.Request {
+	requests, err := workload.Requests(ctx, r.client, r.Kind, append(options, workload.Waiting())...)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot wake waiting workloads")
 	}

@@ -6,27 +6,35 @@ package report
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
+	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=sandbox-injection-config,verbs=get;list;watch
 
 const heartbeatInterval = 10 * time.Second
 
@@ -35,6 +43,10 @@ var key = client.ObjectKey{Name: seedbed.SeedletName}
 // Reconciler reconciles the Seedlet.
 type Reconciler struct {
 	Runtime seedbed.SandboxRuntime
+	// Freeze says whether the runtime has a warden.
+	Freeze bool
+	// Sidecars names the ConfigMap that configures them, which is the only one in the cache.
+	Sidecars client.ObjectKey
 	// Discovery must have a timeout.
 	Discovery discovery.ServerResourcesInterface
 	// InstallCRDs puts back CRDs of the seedlet's own that someone has deleted.
@@ -52,6 +64,9 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).
 		For(&seedbed.Seedlet{}).
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+			return []reconcile.Request{{NamespacedName: key}}
+		})).
 		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
 			queue.Add(reconcile.Request{NamespacedName: key})
 		})).
@@ -81,7 +96,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		Version:            version.Current,
 		LastHeartbeatTime:  seedlet.Status.LastHeartbeatTime,
 		Capabilities:       capabilities,
-		Conditions:         seedlet.Status.Conditions,
+		Conditions:         slices.Clone(seedlet.Status.Conditions),
+	}
+	if err := r.describeSidecars(ctx, &status); err != nil {
+		return reconcile.Result{}, err
 	}
 	if wait := heartbeatInterval - r.Clock.Since(r.beat); wait > 0 && equality.Semantic.DeepEqual(status, seedlet.Status) {
 		return reconcile.Result{RequeueAfter: wait}, nil
@@ -97,7 +115,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 
 // capabilities asks the API server each time, since an external runtime brings its own CRDs when it likes.
 func (r *Reconciler) capabilities() (seedbed.Capabilities, error) {
-	capabilities := seedbed.Capabilities{SandboxRuntime: r.Runtime}
+	capabilities := seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze}
 	served, err := r.Discovery.ServerResourcesForGroupVersion(agents.GroupVersion.String())
 	if apierrors.IsNotFound(err) {
 		return capabilities, nil
@@ -109,4 +127,25 @@ func (r *Reconciler) capabilities() (seedbed.Capabilities, error) {
 		capabilities.Kinds = append(capabilities.Kinds, agents.SandboxKind)
 	}
 	return capabilities, nil
+}
+
+func (r *Reconciler) describeSidecars(ctx context.Context, status *seedbed.SeedletStatus) error {
+	config := &corev1.ConfigMap{}
+	if err := r.client.Get(ctx, r.Sidecars, config); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	var broken error
+	status.Capabilities.Runtimes, broken = sidecar.Config(config.Data).Names()
+	if r.Runtime == seedbed.SandboxRuntimeExternal { // it is that controller's to read
+		status.Capabilities.Runtimes, broken = slices.Sorted(maps.Keys(config.Data)), nil
+	}
+	if broken == nil {
+		meta.RemoveStatusCondition(&status.Conditions, seedbed.SeedletRuntimesValid)
+		return nil
+	}
+	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+		Type: seedbed.SeedletRuntimesValid, Status: metav1.ConditionFalse, Reason: seedbed.ReasonInvalidSpec,
+		Message: text.Message(fmt.Sprintf("In ConfigMap %s: %v", r.Sidecars, broken)), LastTransitionTime: metav1.NewTime(r.Clock.Now()),
+	})
+	return nil
 }

@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -23,23 +22,32 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/lifecycle"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/warden"
 )
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes/status;sandboxes/finalizers,verbs=update
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=sandboxes.agents.kruise.io,verbs=get;update
 // +kubebuilder:rbac:groups="",resources=pods;persistentvolumeclaims,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups="",resources=pods;pods/resize,verbs=patch
+// +kubebuilder:rbac:groups="",resources=events,verbs=list
 
-const workers = 16
+// workers leaves room for timers while wardens that do not answer hold some.
+const workers = 64
 
 // Reconciler reconciles the Sandboxes that a hub has sent. Its cache holds no others.
 type Reconciler struct {
-	Clock clock.PassiveClock
+	// Sidecars names the ConfigMap that configures them.
+	Sidecars client.ObjectKey
+	Warden   wardenpod.Options
+	Clock    clock.PassiveClock
 
-	client   client.Client
-	live     client.Reader
-	writes   reconciling.Writes
-	refusals reconciling.Refusals
+	client    client.Client
+	live      client.Reader
+	writes    reconciling.Writes
+	podWrites reconciling.Writes
+	refusals  reconciling.Refusals
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
@@ -59,6 +67,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, sandbox); !current {
 		if sandbox.UID == "" {
 			r.refusals.Forget(req.NamespacedName)
+			r.podWrites.Forget(podKey(req.NamespacedName))
 		}
 		return reconciling.Outcome(0, err)
 	}
@@ -74,54 +83,92 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 
 	facts := lifecycle.Facts{Sandbox: sandbox, Pod: pod, OutdatedClaims: r.outdatedClaims(ctx, sandbox, pod)}
-	var retry time.Duration // what refused a Pod gives no event when it relents
-	if lifecycle.NeedsPod(facts) {
-		retry, facts.CreateError = r.refusals.Try(req.NamespacedName, fmt.Sprint(sandbox.UID, sandbox.Generation), r.Clock.Now(), func() (err error) {
-			facts.Pod, err = r.createPod(ctx, sandbox)
-			return err
-		})
+	retry, err := r.shapePod(ctx, &facts)
+	if err != nil {
+		return reconciling.Outcome(0, err)
 	}
+	r.enquire(ctx, &facts)
 	step := lifecycle.Next(facts, r.Clock.Now())
 	if err := r.writeStatus(ctx, sandbox, step.Status); err != nil {
 		return reconciling.Outcome(0, err)
 	}
-	if step.DeletePod {
-		err = r.remove(ctx, pod)
-	}
-	return reconciling.Outcome(retry, err)
+	return reconciling.Outcome(reconciling.Soonest(retry, step.Wake), r.act(ctx, facts.Pod, step))
 }
 
-// guard adds the finalizer before anything is made. It returns false if there is nothing to do.
+// shapePod creates the Pod, or updates it in place. What refuses either gives no event
+// when it relents, so the result says when to try again.
+func (r *Reconciler) shapePod(ctx context.Context, facts *lifecycle.Facts) (retry time.Duration, err error) {
+	sandbox, now := facts.Sandbox, r.Clock.Now()
+	switch {
+	case lifecycle.NeedsPod(*facts, now):
+		retry, facts.CreateError = r.refusals.Try(client.ObjectKeyFromObject(sandbox), fmt.Sprint(sandbox.UID, sandbox.Generation), now, func() (err error) {
+			facts.Pod, err = r.createPod(ctx, sandbox)
+			return err
+		})
+	case lifecycle.Alive(facts.Pod) && !sandbox.Status.Phase.Final():
+		return r.updatePod(ctx, facts)
+	}
+	return retry, nil
+}
+
+// act does what had to wait for the status.
+func (r *Reconciler) act(ctx context.Context, pod *corev1.Pod, step lifecycle.Step) error {
+	switch {
+	case step.DeletePod:
+		return r.remove(ctx, pod)
+	case step.Order != nil:
+		return r.podWrites.Patch(ctx, r.client, pod, func() { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, warden.OrderAnnotation, step.Order.String()) })
+	}
+	return nil
+}
+
+// guard adds the finalizer, and the hash of what cannot change in place, before a Pod
+// is made. It returns false if there is nothing to do.
 func (r *Reconciler) guard(ctx context.Context, sandbox *agents.Sandbox) (bool, error) {
 	guarded := controllerutil.ContainsFinalizer(sandbox, agents.SandboxFinalizer)
-	if guarded || sandbox.DeletionTimestamp != nil {
+	if sandbox.DeletionTimestamp != nil {
 		return guarded, nil
 	}
-	err := r.writes.Patch(ctx, r.client, sandbox, func() { controllerutil.AddFinalizer(sandbox, agents.SandboxFinalizer) })
+	stamped := sandbox.Annotations[agents.GuardHashAnnotation]
+	hash := stamped
+	if sandbox.Status.PodInfo.PodUID == "" {
+		if template, err := sandboxpod.Parse(sandbox); err == nil {
+			hash = template.Record().Guard
+		}
+	}
+	if guarded && hash == stamped {
+		return true, nil
+	}
+	err := r.writes.Patch(ctx, r.client, sandbox, func() {
+		controllerutil.AddFinalizer(sandbox, agents.SandboxFinalizer)
+		metav1.SetMetaDataAnnotation(&sandbox.ObjectMeta, agents.GuardHashAnnotation, hash)
+	})
 	return err == nil, err
 }
 
 // findPod returns the Sandbox's own Pod, or nil. Only a Sandbox that is about to
 // create one, or has no use for one, takes the cache's word that there is none.
 func (r *Reconciler) findPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
-	pod, err := ownPod(ctx, r.client, sandbox)
-	recorded, status := sandbox.Status.PodInfo.PodUID, &sandbox.Status
+	key, pod := podKey(client.ObjectKeyFromObject(sandbox)), &corev1.Pod{}
+	cached, err := r.podWrites.Get(ctx, r.client, key, pod)
+	recorded := sandbox.Status.PodInfo.PodUID
 	switch {
-	case err != nil, pod != nil && pod.UID == recorded:
-		return pod, err
-	case pod == nil && sandbox.DeletionTimestamp == nil && (status.Phase.Final() || (recorded == "" && !sandbox.Spec.Paused)):
+	case err != nil:
+		return nil, err
+	case cached && pod.UID == recorded:
+		return pod, nil
+	case pod.UID == "" && sandbox.DeletionTimestamp == nil && (sandbox.Status.Phase.Final() || (recorded == "" && lifecycle.Active(sandbox, r.Clock.Now()))):
 		return nil, nil
 	}
-	return ownPod(ctx, r.live, sandbox)
+	pod = &corev1.Pod{}
+	if err := r.live.Get(ctx, key, pod); err != nil || !metav1.IsControlledBy(pod, sandbox) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return pod, nil
 }
 
-func ownPod(ctx context.Context, reader client.Reader, sandbox *agents.Sandbox) (*corev1.Pod, error) {
-	pod := &corev1.Pod{}
-	err := reader.Get(ctx, client.ObjectKey{Namespace: sandbox.Namespace, Name: sandboxpod.PodName(sandbox.Namespace, sandbox.Name)}, pod)
-	if apierrors.IsNotFound(err) || (err == nil && !metav1.IsControlledBy(pod, sandbox)) {
-		return nil, nil
-	}
-	return pod, err
+func podKey(sandbox client.ObjectKey) client.ObjectKey {
+	return client.ObjectKey{Namespace: sandbox.Namespace, Name: sandboxpod.PodName(sandbox.Namespace, sandbox.Name)}
 }
 
 func (r *Reconciler) writeStatus(ctx context.Context, sandbox *agents.Sandbox, status agents.SandboxStatus) error {

@@ -15,15 +15,27 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // createPod makes the Sandbox's claims and then its Pod. Its error is for the Sandbox's owner to read.
 func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
+	if err := r.checkNamespace(ctx, sandbox.Namespace); err != nil {
+		return nil, err
+	}
 	template, err := sandboxpod.Parse(sandbox)
 	if err != nil {
 		return nil, err
 	}
 	settings, err := r.datacenter(ctx, sandbox.Labels[seedbed.DatacenterLabel])
+	if err != nil {
+		return nil, err
+	}
+	sidecars := &corev1.ConfigMap{}
+	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	pod, err := template.Pod(sandboxpod.Surroundings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden})
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +47,19 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 			return nil, err
 		}
 	}
-	return create(ctx, r, sandbox, "Pod", template.Pod(settings), &corev1.Pod{})
+	return create(ctx, r, sandbox, "Pod", pod, &corev1.Pod{})
+}
+
+// checkNamespace keeps whoever holds the hub's credential out of namespaces such as kube-system.
+func (r *Reconciler) checkNamespace(ctx context.Context, name string) error {
+	key, namespace := client.ObjectKey{Name: name}, &corev1.Namespace{}
+	if r.client.Get(ctx, key, namespace) == nil && workload.OpenToHub(namespace) {
+		return nil
+	}
+	if err := r.live.Get(ctx, key, namespace); err != nil || workload.OpenToHub(namespace) {
+		return err
+	}
+	return fmt.Errorf("the spoke's namespace %s is not the hub's to use: its admin can allow that with the label %s=true", name, seedbed.AdoptedLabel)
 }
 
 // outdatedClaims names the claim templates that have changed since their claim, or the Pod, was made.

@@ -2,12 +2,18 @@ package simulator
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/seedbed-dev/seedbed/internal/podstatus"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 )
 
 // The annotations that steer a Pod. The package devfleet describes them.
@@ -16,7 +22,7 @@ const (
 	WaitingAnnotation  = "devfleet.seedbed.dev/waiting"
 )
 
-// advance takes a Pod one step on. It leaves a running Pod's status to whoever sets it.
+// advance takes a Pod one step on. It leaves a running Pod's status to whoever sets it, until its spec changes.
 func (s *simulator) advance(ctx context.Context, pod *corev1.Pod) error {
 	exitCode, badExitCode := strconv.ParseInt(pod.Annotations[ExitCodeAnnotation], 10, 32)
 	waiting := pod.Annotations[WaitingAnnotation]
@@ -30,16 +36,20 @@ func (s *simulator) advance(ctx context.Context, pod *corev1.Pod) error {
 		})
 	case pod.Spec.NodeName == "":
 		return s.schedule(ctx, pod)
-	case phase == corev1.PodPending && waiting != "":
-		if len(pod.Status.ContainerStatuses) > 0 {
-			return nil
-		}
-		setState(pod, corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: waiting, Message: "simulated"}})
+	case waiting != "" && (phase == corev1.PodPending || phase == corev1.PodRunning) && outdated(pod):
+		setState(pod, phase, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: waiting, Message: "simulated"}})
+	case waiting != "" && phase == corev1.PodPending:
+		return nil
 	case phase == corev1.PodPending:
 		n := s.started.Add(1)
 		pod.Status.PodIP = fmt.Sprintf("10.244.%d.%d", n/250%250, n%250+1)
+		if wardenpod.Port(pod) != 0 {
+			pod.Status.PodIP = loopback
+		}
 		pod.Status.StartTime = new(metav1.Now())
 		setState(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}})
+	case phase == corev1.PodRunning && outdated(pod):
+		setState(pod, phase, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}})
 	case phase == corev1.PodRunning && badExitCode == nil:
 		end, phase := &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}, corev1.PodSucceeded
 		if exitCode != 0 {
@@ -53,7 +63,7 @@ func (s *simulator) advance(ctx context.Context, pod *corev1.Pod) error {
 }
 
 func setState(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerState) {
-	running, ready := phase == corev1.PodRunning, corev1.ConditionFalse
+	running, ready := state.Running != nil, corev1.ConditionFalse
 	if running {
 		ready = corev1.ConditionTrue
 	}
@@ -65,12 +75,27 @@ func setState(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerStat
 		{Type: corev1.ContainersReady, Status: ready, LastTransitionTime: now},
 		{Type: corev1.PodReady, Status: ready, LastTransitionTime: now},
 	}
-	pod.Status.ContainerStatuses = nil
-	for _, container := range pod.Spec.Containers {
-		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
-			Name: container.Name, Image: container.Image, State: state, Ready: running, Started: &running,
-		})
+	status := func(container corev1.Container) corev1.ContainerStatus {
+		return corev1.ContainerStatus{
+			Name: container.Name, Image: container.Image, Resources: &container.Resources, State: state, Ready: running, Started: &running,
+			ContainerID: fmt.Sprintf("simulated://%x", sha256.Sum256(fmt.Append(nil, pod.UID, container.Name, container.Image))),
+		}
 	}
+	pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = nil, nil
+	for _, container := range pod.Spec.InitContainers {
+		pod.Status.InitContainerStatuses = append(pod.Status.InitContainerStatuses, status(container))
+	}
+	for _, container := range pod.Spec.Containers {
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, status(container))
+	}
+}
+
+// outdated reports whether a container's status is of another image or size than its spec.
+func outdated(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(container corev1.Container) bool {
+		status := podstatus.Container(pod, container.Name)
+		return status.Image != container.Image || (status.Resources != nil && !equality.Semantic.DeepEqual(*status.Resources, container.Resources))
+	})
 }
 
 func (s *simulator) writeStatus(ctx context.Context, pod *corev1.Pod) error {

@@ -1,4 +1,4 @@
-// Package simulator stands in for a cluster's nodes, scheduler, kubelets and storage.
+// Package simulator stands in for a cluster's nodes, scheduler, kubelets, wardens and storage.
 // Pods and claims go through their real API states, but nothing runs and nothing is stored.
 package simulator
 
@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -27,6 +29,7 @@ const (
 	nodeCount   = 2
 	workers     = 8
 	provisioner = "devfleet.seedbed.dev/simulated"
+	loopback    = "127.0.0.1"
 	callTimeout = 10 * time.Second
 )
 
@@ -44,13 +47,14 @@ type simulator struct {
 }
 
 // Start creates the nodes and storage classes, and simulates until stop is called.
-func Start(ctx context.Context, cluster string, config *rest.Config) (stop func() error, err error) {
+// It answers for every Pod's warden on one port of loopback, which the seedlet must be told.
+func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort int, stop func() error, err error) {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
 	if err := furnish(ctx, client, cluster); err != nil {
-		return nil, fmt.Errorf("create simulated nodes and storage: %w", err)
+		return 0, nil, fmt.Errorf("create simulated nodes and storage: %w", err)
 	}
 
 	factory := informers.NewSharedInformerFactory(client, 0)
@@ -63,8 +67,13 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (stop func(
 	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: enqueue, UpdateFunc: func(_, pod any) { enqueue(pod) },
 	}); err != nil {
-		return nil, err
+		return 0, nil, err
 	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", loopback+":0")
+	if err != nil {
+		return 0, nil, err
+	}
+	wardens := &http.Server{Handler: http.HandlerFunc(s.answerForWarden), ReadHeaderTimeout: callTimeout}
 
 	runCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	factory.Start(runCtx.Done())
@@ -73,12 +82,14 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (stop func(
 	for range workers {
 		running.Go(func() { s.work(runCtx) })
 	}
-	return func() error {
+	running.Go(func() { _ = wardens.Serve(listener) }) // until it is closed
+	return listener.Addr().(*net.TCPAddr).Port, func() error {
 		cancel()
+		err := wardens.Close()
 		s.queue.ShutDown()
 		running.Wait()
 		factory.Shutdown()
-		return nil
+		return err
 	}, nil
 }
 

@@ -33,7 +33,7 @@ func StartFleet(ctx context.Context, dir string, options devfleet.Options) *devf
 // DumpOnFailure saves the fleet's logs and objects if the spec has failed. Call it before cleaning up.
 func DumpOnFailure(ctx context.Context, fleet *devfleet.Fleet, dir string) {
 	if report := CurrentSpecReport(); report.Failed() {
-		dir = filepath.Join(dir, fmt.Sprintf("failure-%s", time.Now().Format("150405")))
+		dir = filepath.Join(dir, fmt.Sprintf("failure-%s-%d", time.Now().Format("150405"), GinkgoParallelProcess()))
 		AddReportEntry("Logs and objects", dir)
 		Expect(fleet.Dump(ctx, dir)).To(Succeed())
 	}

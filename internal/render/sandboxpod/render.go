@@ -12,17 +12,27 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
+	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/warden"
 )
 
-// Pod returns the Sandbox's Pod, set up for its datacenter.
-func (t *Template) Pod(settings seedbed.PodSettings) *corev1.Pod {
-	createdBy := map[string]string{agents.CreatedByLabel: agents.CreatedBySandbox}
-	pod := &corev1.Pod{ObjectMeta: t.ownedMeta(PodName(t.sandbox.Namespace, t.sandbox.Name), t.pod.ObjectMeta), Spec: *t.pod.Spec.DeepCopy()}
-	pod.Annotations = labels.Merge(pod.Annotations, createdBy)
-	pod.Labels = labels.Merge(pod.Labels, createdBy)
-	pod.Labels[agents.PodTemplateHashLabel] = Revision(t.sandbox)
+// Surroundings is what a spoke adds to a Sandbox's Pod.
+type Surroundings struct {
+	Datacenter seedbed.PodSettings
+	Sidecars   sidecar.Config
+	Warden     wardenpod.Options
+}
 
+// Pod returns the Sandbox's Pod.
+func (t *Template) Pod(spoke Surroundings) (*corev1.Pod, error) {
+	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
+	t.Record().Put(pod)
+	if b, _ := binding.Of(t.sandbox); len(pod.Spec.ImagePullSecrets) == 0 {
+		pod.Spec.ImagePullSecrets = PullSecrets(b.PullSecrets)
+	}
 	for _, claim := range t.claims {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
 			Name: claim.Name,
@@ -31,8 +41,46 @@ func (t *Template) Pod(settings seedbed.PodSettings) *corev1.Pod {
 			}},
 		})
 	}
-	datacenter.Apply(&pod.Spec, settings)
-	return pod
+	if err := spoke.Sidecars.Inject(pod, t.runtimes()); err != nil {
+		return nil, err
+	}
+	datacenter.Apply(&pod.Spec, spoke.Datacenter)
+	if Freezes(t.sandbox) {
+		return pod, wardenpod.Add(pod, spoke.Warden)
+	}
+	return pod, nil
+}
+
+// Metadata returns the Pod's, less what sidecars and in-place updates add.
+func (t *Template) Metadata() metav1.ObjectMeta {
+	createdBy := labels.Set{agents.CreatedByLabel: agents.CreatedBySandbox}
+	metadata := t.ownedMeta(PodName(t.sandbox.Namespace, t.sandbox.Name), t.pod.ObjectMeta)
+	metadata.Labels = labels.Merge(metadata.Labels, createdBy)
+	metadata.Labels[agents.PodTemplateHashLabel] = Revision(t.sandbox)
+	metadata.Annotations = labels.Merge(labels.Merge(NoEvict(), metadata.Annotations), createdBy)
+	delete(metadata.Annotations, RecordAnnotation)
+	delete(metadata.Annotations, warden.OrderAnnotation)
+	return metadata
+}
+
+// NoEvict returns the annotations that keep Karpenter and the cluster autoscaler from evicting a Pod.
+func NoEvict() map[string]string {
+	return map[string]string{"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+}
+
+// PullSecrets returns names in the form that a Pod holds them in.
+func PullSecrets(names []string) (refs []corev1.LocalObjectReference) {
+	for _, name := range names {
+		refs = append(refs, corev1.LocalObjectReference{Name: name})
+	}
+	return refs
+}
+
+func (t *Template) runtimes() (names []string) {
+	for _, runtime := range t.sandbox.Spec.Runtimes {
+		names = append(names, runtime.Name)
+	}
+	return names
 }
 
 // ClaimRevisionAnnotation on a claim is a hash of the template that it was made from.

@@ -25,7 +25,8 @@ func TestRender(t *testing.T) {
 
 	template, err := Parse(sandbox)
 	g.Expect(err).NotTo(HaveOccurred())
-	pod := template.Pod(seedbed.PodSettings{NodeSelector: map[string]string{"pool": "gpu"}, HTTPProxy: "proxy", NoProxy: "theirs"})
+	pod, err := template.Pod(Surroundings{Datacenter: seedbed.PodSettings{NodeSelector: map[string]string{"pool": "gpu"}, HTTPProxy: "proxy", NoProxy: "theirs"}})
+	g.Expect(err).NotTo(HaveOccurred())
 
 	g.Expect(pod.Name).To(Equal("box"))
 	g.Expect(metav1.IsControlledBy(pod, sandbox)).To(BeTrue())
@@ -39,6 +40,16 @@ func TestRender(t *testing.T) {
 		Not(ContainElement(HaveField("Value", "theirs")))))
 	g.Expect(pod.Spec.Volumes).To(ConsistOf(And(HaveField("Name", "data"), HaveField("PersistentVolumeClaim.ClaimName", "data-box"))))
 	g.Expect(template.Claims()).To(ConsistOf(And(HaveField("Name", "data-box"), HaveField("Labels", HaveKey("keep")))))
+}
+
+func TestATemplateCanAllowEvictionButNotGiveOrders(t *testing.T) {
+	g := NewWithT(t)
+	template, err := Parse(sandboxtest.WithTemplate(`{spec: {containers: [{name: main}]}, metadata: {annotations: {
+		karpenter.sh/do-not-disrupt: "false", seedbed.dev/warden-order: '{"freeze":true}', seedbed.dev/applied: forged}}}`))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(template.Metadata().Annotations).To(Equal(map[string]string{
+		"karpenter.sh/do-not-disrupt": "false", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "agents.kruise.io/created-by": "sandbox",
+	}))
 }
 
 func TestParseNamesTheField(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 )
 
 // Template is a Sandbox with its raw templates decoded and checked.
@@ -37,7 +38,7 @@ func Parse(sandbox *agents.Sandbox) (*Template, error) {
 		return nil, err
 	}
 	t := &Template{sandbox: sandbox, pod: pod, claims: claims}
-	if errs := t.validate(); len(errs) > 0 {
+	if errs := slices.Concat(t.validate(), t.validatePause()); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
 	return t, nil
@@ -64,8 +65,32 @@ func (t *Template) validate() field.ErrorList {
 		}
 		volumes = append(volumes, claim.Name)
 	}
+	for i, runtime := range t.sandbox.Spec.Runtimes {
+		if problems := validation.IsConfigMapKey(runtime.Name); len(problems) > 0 {
+			errs = append(errs, field.Invalid(field.NewPath("spec", "runtimes").Index(i).Child("name"), runtime.Name, strings.Join(problems, "; ")))
+		}
+	}
 	return errs
 }
+
+func (t *Template) validatePause() (errs field.ErrorList) {
+	known := []string{agents.PersistIP, agents.PersistMemory, agents.PersistFilesystem}
+	for i, content := range t.sandbox.Spec.PersistentContents {
+		if !slices.Contains(known, content) {
+			errs = append(errs, field.NotSupported(field.NewPath("spec", "persistentContents").Index(i), content, known))
+		}
+	}
+	if Freezes(t.sandbox) {
+		errs = append(errs, wardenpod.Check(&t.pod.Spec, field.NewPath("spec", "template", "spec"))...)
+	}
+	return errs
+}
+
+// PodSpec returns the Pod as the tenant wrote it.
+func (t *Template) PodSpec() corev1.PodSpec { return *t.pod.Spec.DeepCopy() }
+
+// Freezes reports whether a pause is to keep the Sandbox's Pod.
+func Freezes(sandbox *agents.Sandbox) bool { return len(sandbox.Spec.PersistentContents) > 0 }
 
 // Revision hashes the Pod template, in the alphabet and length that OpenKruise uses.
 func Revision(sandbox *agents.Sandbox) string {

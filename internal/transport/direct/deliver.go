@@ -23,9 +23,10 @@ func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wa
 	if observed == nil {
 		return t.create(ctx, spoke, ref, wanted)
 	}
-	updated := ref.Kind.Wrap(observed.Object().DeepCopyObject().(client.Object))
+	updated := workload.Clone(ref.Kind, observed)
 	workload.Refresh(updated, wanted)
-	return explain(ref, spoke.Live.Update(ctx, updated.Object()))
+	// Unlike an update, a patch keeps fields that the spoke's CRD knows and our types do not.
+	return explain(ref, spoke.Live.Patch(ctx, updated.Object(), client.MergeFromWithOptions(observed.Object(), client.MergeFromWithOptimisticLock{})))
 }
 
 // Withdraw implements transport.Transport.
@@ -42,7 +43,7 @@ func (t *Transport) Withdraw(ctx context.Context, ref transport.Ref, observed wo
 
 // create uses a plain create because, unlike an apply, it cannot take over a stranger's object.
 func (t *Transport) create(ctx context.Context, spoke *connection.Spoke, ref transport.Ref, wanted workload.Workload) error {
-	if err := t.ensureNamespace(ctx, spoke, ref); err != nil {
+	if _, err := t.ensureNamespace(ctx, spoke, ref); err != nil {
 		return err
 	}
 	err := spoke.Live.Create(ctx, wanted.Object())
@@ -63,7 +64,7 @@ func (t *Transport) create(ctx context.Context, spoke *connection.Spoke, ref tra
 		ref.Binding.Seed, ref.Kind.Name(), ref.Key)
 }
 
-func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke, ref transport.Ref) error {
+func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke, ref transport.Ref) (*corev1.Namespace, error) {
 	name := ref.Key.Namespace
 	namespace := &corev1.Namespace{}
 	err := spoke.GetCache().Get(ctx, client.ObjectKey{Name: name}, namespace)
@@ -76,12 +77,20 @@ func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke
 		err = spoke.Live.Get(ctx, client.ObjectKey{Name: name}, namespace)
 	}
 	if err != nil {
-		return explain(ref, err)
+		return nil, explain(ref, err)
 	}
-	if namespace.Labels[seedbed.FleetLabel] != t.fleetID && namespace.Labels[seedbed.AdoptedLabel] != "true" {
-		return obstacle(seedbed.ReasonNamespaceNotAdopted,
+	if !t.mayUse(namespace) {
+		return nil, obstacle(seedbed.ReasonNamespaceNotAdopted,
 			"Seed %s has a namespace %s that this fleet did not create: its admin can allow its use with the label %s=true",
 			ref.Binding.Seed, name, seedbed.AdoptedLabel)
 	}
-	return nil
+	return namespace, nil
+}
+
+func (t *Transport) made(obj client.Object) bool {
+	return obj.GetLabels()[seedbed.FleetLabel] == t.fleetID
+}
+
+func (t *Transport) mayUse(obj client.Object) bool {
+	return t.made(obj) || obj.GetLabels()[seedbed.AdoptedLabel] == "true"
 }

@@ -27,13 +27,14 @@ import (
 )
 
 // The hub's rights on a spoke.
-// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 
 // Transport implements transport.Transport. Add it to the manager, which engages it.
 type Transport struct {
 	fleetID  string
+	clock    clock.PassiveClock
 	events   notify.Topic[transport.Event]
 	landings *landings
 	spokes   sync.Map // Seed name to *connection.Spoke
@@ -46,7 +47,7 @@ var (
 
 // New returns a Transport for that fleet.
 func New(fleetID string, clk clock.PassiveClock) *Transport {
-	return &Transport{fleetID: fleetID, landings: newLandings(clk)}
+	return &Transport{fleetID: fleetID, clock: clk, landings: newLandings(clk)}
 }
 
 // Start runs when this process becomes the leader, and so the only one that creates copies.
@@ -113,7 +114,7 @@ func explain(ref transport.Ref, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case apierrors.IsConflict(err):
+	case apierrors.IsConflict(err), errors.Is(err, transport.ErrOutdated):
 		return transport.ErrOutdated
 	case errors.As(err, &status):
 		return obstacle(seedbed.ReasonSpokeRefused, "Seed %s refused the request, which will be retried: %s", ref.Binding.Seed, reconciling.Wording(err))

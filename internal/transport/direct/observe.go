@@ -27,6 +27,15 @@ func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Wo
 	return found, nil
 }
 
+// Neighbours implements transport.Transport.
+func (t *Transport) Neighbours(ctx context.Context, ref transport.Ref) ([]workload.Workload, error) {
+	spoke, err := t.spoke(ref)
+	if err != nil {
+		return nil, err
+	}
+	return workload.Cached(ctx, spoke.GetCache(), ref.Kind, client.InNamespace(ref.Key.Namespace))
+}
+
 // Confirm implements transport.Transport.
 func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.Confirmation, error) {
 	spoke, err := t.spoke(ref)

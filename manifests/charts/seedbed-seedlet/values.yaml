@@ -20,6 +20,17 @@ credential:
 
 # "builtin" runs Sandboxes as Pods. "external" leaves them, and their CRDs, to another controller.
 sandboxRuntime: builtin
+# Where the ConfigMap sandbox-injection-config is. Empty means the release's namespace, or sandbox-system with "external".
+sidecarNamespace: ""
+
+# The sidecar that freezes the Pods of Sandboxes with persistentContents.
+warden:
+  # False keeps such Sandboxes off this cluster.
+  enabled: true
+  # Empty means the seedlet's own.
+  image: ""
+  # Secrets that you keep in each workload's namespace, if the nodes cannot pull that image unaided.
+  imagePullSecrets: []
 
 replicas: 1
 

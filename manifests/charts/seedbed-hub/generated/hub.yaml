@@ -7,7 +7,11 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - configmaps
   - namespaces
+  - podtemplates
+  - secrets
+  - serviceaccounts
   verbs:
   - get
   - list
@@ -17,6 +21,7 @@ rules:
   resources:
   - sandboxes
   verbs:
+  - delete
   - get
   - list
   - patch
@@ -27,6 +32,14 @@ rules:
   - sandboxes/status
   verbs:
   - update
+- apiGroups:
+  - agents.kruise.io
+  resources:
+  - sandboxtemplates
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - events.k8s.io
   resources:
@@ -82,6 +95,16 @@ rules:
   resources:
   - serviceaccounts
   verbs:
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - create
   - delete
   - get
   - list

@@ -28,7 +28,7 @@ rules:
   - delete
   - get
   - list
-  - update
+  - patch
   - watch
 - apiGroups:
   - seedbed.dev

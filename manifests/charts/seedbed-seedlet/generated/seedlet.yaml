@@ -13,6 +13,24 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - ""
+  resourceNames:
+  - sandbox-injection-config
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
@@ -27,6 +45,34 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - seedbed-hub-supply
+  resources:
+  - clusterroles
+  verbs:
+  - bind
+  - get
+  - list
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  verbs:
+  - create
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - seedbed-hub-supply
+  resources:
+  - rolebindings
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
 - apiGroups:
   - seedbed.dev
   resources:

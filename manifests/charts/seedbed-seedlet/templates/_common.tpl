@@ -14,7 +14,7 @@ metadata:
   labels: {{ include "seedbed.labels" .root }}
 {{- end }}
 
-{{/* The roles in a generated file, each bound to an account. */}}
+{{/* The roles in a generated file, each bound to an account if one is given. */}}
 {{- define "seedbed.roles" }}
 {{- range .root.Files.Get (printf "generated/%s.yaml" .file) | splitList "\n---\n" }}
 {{- $role := fromYaml . }}
@@ -24,6 +24,7 @@ metadata:
 {{- end }}
 ---
 {{ set $role "metadata" $metadata | toYaml }}
+{{- if $.account }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $role.kind }}Binding
@@ -31,6 +32,13 @@ metadata: {{ toYaml $metadata | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role.kind }}, name: {{ $metadata.name }}}
 subjects:
 - {kind: ServiceAccount, name: {{ $.account }}, namespace: {{ $.root.Release.Namespace | quote }}}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "seedbed.image" -}}
+{{- with .Values.image -}}
+{{ ternary (printf "%s@%s" .repository .digest) (printf "%s:%s" .repository (.tag | default $.Chart.AppVersion)) (ne .digest "") }}
 {{- end }}
 {{- end }}
 
@@ -72,10 +80,8 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: seedbed
-        {{- with $values.image }}
-        image: {{ ternary (printf "%s@%s" .repository .digest) (printf "%s:%s" .repository (.tag | default $.root.Chart.AppVersion)) (ne .digest "") | quote }}
-        imagePullPolicy: {{ .pullPolicy }}
-        {{- end }}
+        image: {{ include "seedbed.image" .root | quote }}
+        imagePullPolicy: {{ $values.image.pullPolicy }}
         args: {{ concat .args (list "--namespace=$(POD_NAMESPACE)" "--leader-elect-id=$(POD_NAME)") $values.extraArgs | toYaml | nindent 8 }}
         env:
         - name: POD_NAME

@@ -9,6 +9,15 @@
 {{- fail "set join.token or join.existingSecret, not both" }}
 {{- end }}
 {{- $args := list "seedlet" (printf "--sandbox-runtime=%s" .Values.sandboxRuntime) }}
+{{- with .Values.sidecarNamespace }}
+{{- $args = append $args (printf "--sidecar-namespace=%s" .) }}
+{{- end }}
+{{- if .Values.warden.enabled }}
+{{- $args = append $args (printf "--warden-image=%s" (.Values.warden.image | default (include "seedbed.image" .))) }}
+{{- range .Values.warden.imagePullSecrets }}
+{{- $args = append $args (printf "--warden-pull-secret=%s" .name) }}
+{{- end }}
+{{- end }}
 {{- $secret := ternary "seedbed-join" $join.existingSecret (ne $join.token "") }}
 {{- if $secret }}
 {{- $args = append $args "--join-token-file=/etc/seedbed/token" }}

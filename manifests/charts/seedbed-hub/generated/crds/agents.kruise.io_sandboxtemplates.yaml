@@ -42,7 +42,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is what Sandboxes take from the template.
+            description: 'spec is what Sandboxes take from the template: each field
+              that they do not set themselves.'
             properties:
               pauseStrategy:
                 description: pauseStrategy chooses how to pause.

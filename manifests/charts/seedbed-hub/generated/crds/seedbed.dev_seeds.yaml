@@ -297,9 +297,20 @@ spec:
                 description: capabilities is what the spoke's seedlet last said it
                   can run.
                 properties:
+                  freeze:
+                    description: freeze says whether the spoke can pause a Sandbox
+                      and keep its persistentContents.
+                    type: boolean
                   kinds:
                     description: kinds lists the workload kinds that the spoke serves,
                       such as Sandbox.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  runtimes:
+                    description: runtimes lists the sidecars that the spoke's admin
+                      has configured for Sandboxes.
                     items:
                       type: string
                     type: array

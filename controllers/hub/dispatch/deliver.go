@@ -1,0 +1,100 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/supply"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// deliver brings the copy, and what it refers to, up to date.
+func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
+	observed, delivery := p.facts.Copy, workload.Wanted(p.workload, p.ref.Binding, r.FleetID)
+	switch {
+	case observed != nil && observed.Object().GetDeletionTimestamp() != nil:
+		return nil
+	case observed != nil && (workload.Delivery(observed) == delivery || !workload.Admitted(p.workload, p.ref.Binding)):
+		return r.follow(ctx, p)
+	case !workload.Admitted(p.workload, p.ref.Binding):
+		return nil // placement admits it next, or says why not
+	case r.sent.recently(p.ref, delivery, r.Clock.Now()):
+		return nil
+	case p.access.Paused:
+		p.facts.Obstacle = paused(p.ref)
+		return nil
+	}
+
+	if err := r.prepare(ctx, p); err != nil {
+		return err
+	}
+	var err, refusal error
+	p.retry, refusal = r.refusals.Try(p.ref.Key, delivery, r.Clock.Now(), func() error {
+		err = r.send(ctx, p)
+		if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
+			return obstacle
+		}
+		return nil
+	})
+	if err := cmp.Or(refusal, err); err != nil {
+		return err
+	}
+	r.sent.record(p.ref, delivery, r.Clock.Now())
+	return nil
+}
+
+// prepare supplies what the copy is about to refer to.
+func (r *Reconciler) prepare(ctx context.Context, p *pass) error {
+	if p.facts.Copy == nil {
+		if err := r.Supplier.CheckAccount(ctx, p.ref); err != nil {
+			return err
+		}
+		return r.Supplier.Prepare(ctx, p.ref, nil)
+	}
+	held, _ := binding.Of(p.facts.Copy.Object())
+	return r.Supplier.Prepare(ctx, p.ref, held.Needed())
+}
+
+func (r *Reconciler) send(ctx context.Context, p *pass) error {
+	b := p.ref.Binding
+	resolved, template, err := r.Snapshots.Resolve(ctx, r.Kind, p.workload, b.Template)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(r.Snapshots.Keep(ctx, template), resolved.Tailor(p.spoke, b)); err != nil {
+		return err
+	}
+	return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, workload.NewCopy(r.Kind, resolved, b, r.FleetID))
+}
+
+// follow passes on changes to what the copy refers to, and removes what it no longer does.
+func (r *Reconciler) follow(ctx context.Context, p *pass) error {
+	b, obj := p.ref.Binding, p.workload.Object()
+	if p.access.Paused || len(b.Held()) == 0 {
+		return nil
+	}
+	if len(b.Former) > 0 && supply.Outgrown(p.workload, b) {
+		if err := r.retract(ctx, p, b.Former); err != nil {
+			return err
+		}
+		b.Former = nil
+		return r.writes.Patch(ctx, r.client, obj, func() { b.Bind(obj) })
+	}
+	p.recheck = supply.Recheck
+	err := r.Supplier.Follow(ctx, p.ref)
+	if _, ok := errors.AsType[*transport.Obstacle](err); ok && p.workload.Finished() {
+		return nil // nothing waits for it
+	}
+	return err
+}
+
+func (r *Reconciler) retract(ctx context.Context, p *pass, names []seedbed.Reference) error {
+	if len(names) > 0 && p.access.Paused {
+		return paused(p.ref)
+	}
+	return r.Supplier.Release(ctx, p.ref, names)
+}

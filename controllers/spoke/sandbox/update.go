@@ -1,0 +1,78 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/inplace"
+	"github.com/seedbed-dev/seedbed/internal/lifecycle"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+)
+
+// updatePod makes the Pod follow the template, and notes in facts how far it has.
+func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Facts) (retry time.Duration, err error) {
+	sandbox, now := facts.Sandbox, r.Clock.Now()
+	template, err := sandboxpod.Parse(sandbox)
+	if err == nil {
+		err = inplace.Check(template, facts.Pod)
+	}
+	if err == nil && lifecycle.Updatable(sandbox, now) {
+		key := client.ObjectKeyFromObject(sandbox)
+		retry, err = r.refusals.Try(key, fmt.Sprint(facts.Pod.UID, sandbox.Generation), now, func() error { return r.applyUpdate(ctx, template, facts) })
+		if apierrors.IsConflict(err) {
+			r.refusals.Forget(key)
+			return 0, err
+		}
+		if _, final := errors.AsType[finalError](err); final {
+			retry = 0
+		}
+	}
+	facts.Update = inplace.Observe(template, facts.Pod, err)
+	return retry, nil
+}
+
+// finalError is a refusal that no later try will change.
+type finalError struct{ error }
+
+func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Template, facts *lifecycle.Facts) error {
+	from := func(pod *corev1.Pod) client.Patch {
+		return client.StrategicMergeFrom(pod, client.MergeFromWithOptimisticLock{})
+	}
+	if patched := inplace.Patched(template, facts.Pod); patched != nil {
+		if err := r.client.Patch(ctx, patched, from(facts.Pod)); err != nil {
+			return refusal("the change to the Pod", err)
+		}
+		r.podWrites.Record(patched)
+		facts.Pod = patched
+	}
+	if resized := inplace.Resized(facts.Pod); resized != nil {
+		err := r.client.SubResource("resize").Patch(ctx, resized, from(facts.Pod))
+		if apierrors.IsNotFound(err) {
+			return finalError{errors.New("the spoke cannot resize a running Pod, which takes Kubernetes 1.33: undo the change of resources, or pause and resume")}
+		}
+		if err != nil {
+			return refusal("the resize", err)
+		}
+		r.podWrites.Record(resized)
+		facts.Pod = resized
+	}
+	return nil
+}
+
+func refusal(what string, err error) error {
+	if apierrors.IsConflict(err) {
+		return err
+	}
+	worded := fmt.Errorf("the spoke refuses %s: %s", what, reconciling.Wording(err))
+	if apierrors.IsInvalid(err) {
+		return finalError{worded}
+	}
+	return worded
+}

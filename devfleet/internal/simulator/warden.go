@@ -1,0 +1,24 @@
+package simulator
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/warden"
+)
+
+// answerForWarden says that the asked-for Pod's order has been carried out.
+func (s *simulator) answerForWarden(w http.ResponseWriter, r *http.Request) {
+	pods, _ := s.pods.List(labels.Everything()) // a lister cannot fail
+	for _, pod := range pods {
+		if r.URL.Path == warden.ReportPath(string(pod.UID)) {
+			order := wardenpod.Order(pod)
+			_ = json.NewEncoder(w).Encode(warden.Report{Serial: order.Serial, Frozen: order.Freeze})
+			return
+		}
+	}
+	http.NotFound(w, r)
+}

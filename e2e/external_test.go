@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+)
+
+// These specs play OpenKruise's controller themselves.
+var _ = Describe("A spoke with an external runtime", Serial, func() {
+	report := func(sandbox *agents.Sandbox, phase agents.SandboxPhase) {
+		GinkgoHelper()
+		Expect(far.Client.Status().Patch(ctx, sandbox.DeepCopy(), mergePatch(`{"status":{"phase":%q,"observedGeneration":%d}}`, phase, awaitOn(far, sandbox).Generation))).To(Succeed())
+		await(sandbox, inPhase(phase), beCurrent())
+	}
+
+	It("gets what its controller understands, and keeps what that writes", func() {
+		useExternalRuntime(far)
+		Expect(client.IgnoreAlreadyExists(far.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "sandbox-system"}}))).To(Succeed())
+		configureRuntime(far, "sandbox-system", "csi", `{}`)
+		await(apply("freezing", on(far), keeping("memory")), haveCondition("Placed", "False", "NoSeedFits", "cannot keep spec.persistentContents"))
+
+		create(hub, newSandboxTemplate("t"))
+		sandbox := apply("box", on(far), from("", "t"), withAnnotation(agents.InjectCSIPluginAnnotation, "true"),
+			withAnnotation(agents.ReservePausedAnnotation, "48h"), withAnnotation(agents.GuardHashAnnotation, "exported"), withLaterFields,
+			func(d *draft) { d.Spec.PauseTime, d.Spec.ShutdownTime = in(time.Hour), in(2*time.Hour) })
+		sent := awaitOn(far, sandbox)
+		Expect(sent.Annotations).NotTo(HaveKey(agents.GuardHashAnnotation))
+		Expect(sent.Spec).To(And(HaveField("TemplateRef", BeNil()), HaveField("Runtimes", []agents.Runtime{{Name: "csi"}}),
+			HaveField("UpgradePolicy", sandbox.Spec.UpgradePolicy), HaveField("Lifecycle", sandbox.Spec.Lifecycle), HaveField("PauseStrategy", sandbox.Spec.PauseStrategy)))
+		Expect(sent.Spec.PodTemplate()).To(HaveField("Annotations", HaveKey("karpenter.sh/do-not-disrupt")))
+		report(sandbox, "Running")
+
+		By("writing as its timer, its guard and its bulk upgrade do")
+		patch(far, sandbox, `{"metadata": {"finalizers": ["agents.kruise.io/sandbox"], "labels": {"agents.kruise.io/update-ops": "ops"},
+			"annotations": {"sandbox.agents.kruise.io/hash-immutable-part": "abc", "agents.kruise.io/runtime-tls-port": "1"}},
+			"spec": {"paused": true, "pauseTime": "2040-01-01T00:00:00Z", "shutdownTime": "2040-01-01T00:00:00Z",
+			"upgradePolicy": {"type": "CheckpointRestore"}, "template": {"metadata": {"labels": {"upgraded": "yes"}}}}}`)
+		written := awaitOn(far, sandbox)
+		report(sandbox, "Paused")
+		patch(hub, sandbox, `{"metadata":{"labels":{"touched":"yes"}},"spec":{"pauseStrategy":null}}`)
+		written.Spec.PauseStrategy, written.Labels["touched"] = nil, "yes"
+		Expect(awaitOn(far, sandbox, HaveField("Spec.PauseStrategy", BeNil()))).To(And(
+			HaveField("Spec", written.Spec), HaveField("Labels", written.Labels), HaveField("Finalizers", written.Finalizers),
+			HaveField("Annotations", And(HaveKey("sandbox.agents.kruise.io/hash-immutable-part"), HaveKey("agents.kruise.io/runtime-tls-port")))))
+
+		By("resuming when the tenant clears pauseTime")
+		patch(hub, sandbox, `{"spec":{"pauseTime":null}}`)
+		awaitOn(far, sandbox, HaveField("Spec.Paused", false), HaveField("Spec.PauseTime", BeNil()), HaveField("Spec.ShutdownTime", written.Spec.ShutdownTime))
+
+		By("holding back a freeze")
+		patch(hub, sandbox, `{"spec":{"persistentContents":["ip"]}}`)
+		await(sandbox, haveCondition("Admitted", "False", "SeedUnable", "spec.persistentContents"))
+
+		By("not making again what it deletes")
+		patch(far, sandbox, `{"metadata":{"finalizers":null}}`)
+		remove(far, sandbox.DeepCopy())
+		await(sandbox, inPhase("Failed"), haveCondition("Ready", "False", "CopyLost"))
+		Consistently(names).WithArguments(far, &agents.SandboxList{}).Should(BeEmpty())
+	})
+})

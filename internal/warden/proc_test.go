@@ -1,0 +1,57 @@
+package warden
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestTheWardenKnowsAPodFromANode(t *testing.T) {
+	const uid = "0a1b-2c3d"
+	id := strings.Repeat("f", 64)
+	for _, tc := range []struct {
+		name, own, first string
+		inPod            bool
+	}{
+		{"cgroup v1", "3:memory:/kubepods/pod0a1b-2c3d/a\n0::/", "3:memory:/kubepods/pod0a1b-2c3d/b\n0::/", true},
+		{"systemd's names", "0::/kubepods-pod0a1b_2c3d.slice/a", "0::/kubepods-pod0a1b_2c3d.slice/b", true},
+		{"a cgroup namespace", "0::/", "0::/../cri-containerd-" + id + ".scope", true},
+		{"no sharing", "0::/", "0::/", false},
+		{"no sharing, cgroup v1", "3:memory:/kubepods/pod0a1b-2c3d/a", "3:memory:/kubepods/pod0a1b-2c3d/a", false},
+		{"hostPID", "0::/", "0::/../../../../init.scope", false},
+		{"hostPID, cgroup v1", "3:memory:/kubepods/pod0a1b-2c3d/a", "3:memory:/", false},
+		{"hostPID on a node that is a container", "3:memory:/docker/" + id + "/kubepods/pod0a1b-2c3d/a", "3:memory:/docker/" + id, false},
+		{"another Pod", "0::/kubepods/pod9999/a", "0::/kubepods/pod9999/b", false},
+		{"a laptop", "0::/user.slice/session-1.scope", "0::/init.scope", false},
+		{"no cgroups", "", "", false},
+	} {
+		g := NewWithT(t)
+		g.Expect(inPod(uid, tc.own, tc.first)).To(Equal(tc.inPod), tc.name)
+		g.Expect(inPod("", tc.own, tc.first)).To(BeFalse(), tc.name)
+	}
+}
+
+func TestWhichProcessesAFreezeIsFor(t *testing.T) {
+	files := fstest.MapFS{"uptime": {}, "99/cmdline": {}}
+	add := func(pid int, cgroup, command, name string, states ...string) {
+		files[fmt.Sprint(pid, "/cgroup")], files[fmt.Sprint(pid, "/cmdline")] = &fstest.MapFile{Data: []byte(cgroup)}, &fstest.MapFile{Data: []byte(command)}
+		for i, state := range states {
+			files[fmt.Sprint(pid, "/task/", pid+i, "/stat")] = &fstest.MapFile{Data: fmt.Appendf(nil, "%d (%s) %s 7%s 555 0", pid+i, name, state, strings.Repeat(" 0", 17))}
+		}
+	}
+	add(1, "pause", "", "pause", "S")
+	add(10, "warden", "", "warden", "R")
+	add(20, "main", "", "a) T (b", "T", "S")
+	add(30, "main", "", "sh", "Z", "T")
+	add(40, "main", "", "dead", "Z")
+	add(50, "main", "", "runc:[2:INIT]", "S")
+	add(60, "main", Installed+"\x00probe\x001", "warden", "S")
+
+	NewWithT(t).Expect(proc{files: files, cgroup: "warden"}.list()).To(Equal(map[int]process{
+		20: {identity: identity{PID: 20, Started: "555"}, parent: 7},
+		30: {identity: identity{PID: 30, Started: "555"}, parent: 7, stopped: true},
+	}))
+}

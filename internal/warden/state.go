@@ -1,0 +1,84 @@
+package warden
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// stateDir is the volume that the warden's commands share.
+type stateDir string
+
+const (
+	markFile    = "frozen"
+	releaseFile = "released"
+)
+
+// mark is present for as long as any process may be frozen.
+type mark struct {
+	// Spared were stopped by the Pod's own user, and stay so.
+	Spared  []identity `json:"spared,omitempty"`
+	Unready []string   `json:"unready,omitempty"`
+}
+
+func (d stateDir) path(name string) string { return filepath.Join(string(d), name) }
+
+func (d stateDir) readMark() (m mark, err error) {
+	data, err := os.ReadFile(d.path(markFile))
+	if err != nil {
+		return m, err
+	}
+	err = json.Unmarshal(data, &m)
+	return m, err
+}
+
+func (d stateDir) writeMark(m mark) error {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return d.write(markFile, bytes.NewReader(data), 0o644)
+}
+
+func (d stateDir) removeMark() error { return os.Remove(d.path(markFile)) }
+
+// release has the warden thaw the Pod, whatever its order.
+func (d stateDir) release() error { return os.WriteFile(d.path(releaseFile), nil, 0o600) }
+
+func (d stateDir) released() bool {
+	_, err := os.Stat(d.path(releaseFile))
+	return err == nil
+}
+
+func (d stateDir) forgetRelease() error {
+	if err := os.Remove(d.path(releaseFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// install copies the program to where other containers' probes can run it.
+func (d stateDir) install() error {
+	program, err := os.Open(Program)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.write(Program, program, 0o755), program.Close())
+}
+
+// write shows readers the whole file or none.
+func (d stateDir) write(name string, content io.Reader, mode fs.FileMode) error {
+	file, err := os.Create(d.path(name + ".part"))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err := errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), d.path(name))
+}

@@ -1,0 +1,147 @@
+package workload
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+)
+
+var (
+	_ Templated = sandbox{}
+	_ Mortal    = sandbox{}
+)
+
+// injections pairs each inject annotation with the runtime that it stands for.
+var injections = [][2]string{{agents.InjectAgentRuntimeAnnotation, agents.RuntimeAgent}, {agents.InjectCSIPluginAnnotation, agents.RuntimeCSI}}
+
+func (s sandbox) Revision() string {
+	notes := s.obj.Annotations
+	return Digest([]string{
+		Digest(&s.obj.Spec), notes[agents.PriorityAnnotation], notes[agents.InjectAgentRuntimeAnnotation], notes[agents.InjectCSIPluginAnnotation],
+	})
+}
+
+func (s sandbox) TemplateRef() *agents.TemplateRef { return s.obj.Spec.TemplateRef }
+
+func (s sandbox) Inherit(template *agents.SandboxTemplateSpec) {
+	spec, template := &s.obj.Spec, template.DeepCopy()
+	spec.TemplateRef, spec.Template = nil, template.Template
+	if len(spec.VolumeClaimTemplates) == 0 {
+		spec.VolumeClaimTemplates = template.VolumeClaimTemplates
+	}
+	if len(spec.PersistentContents) == 0 {
+		spec.PersistentContents = template.PersistentContents
+	}
+	if len(spec.Runtimes) == 0 {
+		spec.Runtimes = template.Runtimes
+	}
+	if spec.PauseStrategy == nil {
+		spec.PauseStrategy = template.PauseStrategy
+	}
+}
+
+func (s sandbox) Needs() (Needs, error) {
+	template, err := sandboxpod.Parse(s.obj)
+	if err := errors.Join(err, s.checkAnnotations().ToAggregate()); err != nil {
+		return Needs{}, err
+	}
+	needs := Needs{Pods: []corev1.PodSpec{template.PodSpec()}, Freeze: sandboxpod.Freezes(s.obj)}
+	for _, runtime := range s.runtimes() {
+		needs.Runtimes = append(needs.Runtimes, runtime.Name)
+	}
+	return needs, nil
+}
+
+func (s sandbox) checkAnnotations() (errs field.ErrorList) {
+	path := field.NewPath("metadata", "annotations")
+	if priority, set := s.obj.Annotations[agents.PriorityAnnotation]; set {
+		if _, err := strconv.ParseInt(priority, 10, 32); err != nil {
+			errs = append(errs, field.Invalid(path.Key(agents.PriorityAnnotation), priority, "must be a decimal integer that fits in 32 bits"))
+		}
+	}
+	for _, injection := range injections {
+		if value, set := s.obj.Annotations[injection[0]]; set && value != "true" && value != "false" {
+			errs = append(errs, field.NotSupported(path.Key(injection[0]), value, []string{"true", "false"}))
+		}
+	}
+	return errs
+}
+
+// runtimes adds those that the annotations ask for, which no release of OpenKruise reads.
+func (s sandbox) runtimes() []agents.Runtime {
+	runtimes := slices.Clone(s.obj.Spec.Runtimes)
+	for _, injection := range injections {
+		if runtime := (agents.Runtime{Name: injection[1]}); s.obj.Annotations[injection[0]] == "true" && !slices.Contains(runtimes, runtime) {
+			runtimes = append(runtimes, runtime)
+		}
+	}
+	return runtimes
+}
+
+func (s sandbox) Tailor(spoke seedbed.Capabilities, b binding.Binding) error {
+	s.obj.Spec.Runtimes = s.runtimes()
+	if spoke.SandboxRuntime != seedbed.SandboxRuntimeExternal {
+		return nil
+	}
+	// What our own runtime adds to a Pod, another must find in the template.
+	pod, err := s.obj.Spec.PodTemplate()
+	if err != nil {
+		return err
+	}
+	pod.Annotations = labels.Merge(sandboxpod.NoEvict(), pod.Annotations)
+	if len(pod.Spec.ImagePullSecrets) == 0 {
+		pod.Spec.ImagePullSecrets = sandboxpod.PullSecrets(b.PullSecrets)
+	}
+	s.obj.Spec.Template.Raw, err = json.Marshal(pod)
+	return err
+}
+
+// sandboxParts copies each part of a spec that OpenKruise's controllers write.
+var sandboxParts = map[string]func(to, from *agents.SandboxSpec){
+	// The pause timer sets paused, so only a change of either field on the hub may undo that.
+	"pause":    func(to, from *agents.SandboxSpec) { to.Paused, to.PauseTime = from.Paused, from.PauseTime },
+	"shutdown": func(to, from *agents.SandboxSpec) { to.ShutdownTime = from.ShutdownTime },
+	"template": func(to, from *agents.SandboxSpec) { to.Template = from.Template },
+	"upgrade": func(to, from *agents.SandboxSpec) {
+		to.UpgradePolicy, to.Lifecycle = from.UpgradePolicy, from.Lifecycle
+	},
+}
+
+func (s sandbox) Parts() map[string]string {
+	digests := map[string]string{}
+	for name, take := range sandboxParts {
+		only := &agents.SandboxSpec{}
+		take(only, &s.obj.Spec)
+		digests[name] = Digest(only)
+	}
+	return digests
+}
+
+func (s sandbox) TakeSpec(from Workload, keep ...string) {
+	spec := from.(sandbox).obj.Spec.DeepCopy()
+	for name, take := range sandboxParts {
+		if slices.Contains(keep, name) && s.obj.Unreadable.Spec == "" {
+			take(spec, &s.obj.Spec)
+		}
+	}
+	s.obj.Spec = *spec
+}
+
+func (s sandbox) Deadline() *metav1.Time { return s.obj.Spec.ShutdownTime }
+
+func (s sandbox) SetDeadline(deadline metav1.Time) { s.obj.Spec.ShutdownTime = &deadline }
+
+func (s sandbox) SpokeDecides() bool {
+	return s.obj.Spec.PauseTime != nil && metav1.HasAnnotation(s.obj.ObjectMeta, agents.ReservePausedAnnotation)
+}
