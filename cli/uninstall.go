@@ -17,7 +17,7 @@ func newUninstall() *cobra.Command {
 It refuses while workloads exist.`,
 		Args: cobra.NoArgs,
 	}
-	cmd.Flags().BoolVar(&options.Force, "force", false, "on a spoke: go ahead though it still belongs to a fleet")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "go ahead though a hub still has Seeds, or a spoke still belongs to a fleet")
 	cmd.Flags().BoolVar(&options.DeleteNamespaces, "delete-namespaces", false, "on a spoke: also delete the namespaces that the hub made, with all that they hold")
 	return asTask(cmd, func(ctx context.Context, t task) error {
 		if err := install.Uninstall(ctx, t.client, options, t.say); err != nil {

@@ -179,7 +179,8 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 
 		must(hub, binary, "leave", "east", "--spoke-kubeconfig", byCommand.Kubeconfig)
 		Expect(harness.Failure(on(byChart, binary, "uninstall"))).To(ContainSubstring("seedbed leave west"))
-		must(hub, binary, "uninstall")
+		Expect(harness.Failure(on(hub, binary, "uninstall"))).To(ContainSubstring("with Seeds (west)"))
+		must(hub, binary, "uninstall", "--force")
 		for _, spoke := range fleet.Spokes() {
 			must(spoke, binary, "uninstall", "--delete-namespaces")
 		}

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,6 +116,11 @@ func (c Chart) withEarlierValues(ctx context.Context, cluster client.Client, val
 
 // check refuses, before anything changes, what would take over another's objects or could not start.
 func (c Chart) check(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured, values Values) error {
+	if c == Hub {
+		if err := cluster.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, &seedbed.Seedlet{}); !crds.IsUnserved(err) {
+			return cmp.Or(err, errors.New(`this cluster is a spoke, so it cannot be a hub: check the context, or run "seedbed uninstall" here first`))
+		}
+	}
 	for _, obj := range objects {
 		if obj.GetKind() == "CustomResourceDefinition" {
 			if err := crds.CheckOwner(ctx, cluster, obj.GetName()); err != nil {

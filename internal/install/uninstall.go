@@ -26,7 +26,7 @@ const seedPatience = 30 * time.Second
 
 // UninstallOptions configures Uninstall.
 type UninstallOptions struct {
-	// Force removes a seedlet that still belongs to a fleet.
+	// Force removes a hub that still has Seeds, or a seedlet that still belongs to a fleet.
 	Force bool
 	// DeleteNamespaces also deletes the namespaces that hubs made on a spoke.
 	DeleteNamespaces bool
@@ -43,7 +43,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 		return err
 	}
 	if owned["seeds."+seedbed.GroupVersion.Group] != nil {
-		if err := deleteSeeds(ctx, cluster, say); err != nil {
+		if err := deleteSeeds(ctx, cluster, options.Force, say); err != nil {
 			return err
 		}
 	}
@@ -114,7 +114,7 @@ func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, o
 
 // deleteSeeds lets the hub free each spoke. No workload is left for a finalizer to
 // guard, so if the hub is down, it drops the finalizers itself.
-func deleteSeeds(ctx context.Context, cluster client.Client, say progress.Say) error {
+func deleteSeeds(ctx context.Context, cluster client.Client, force bool, say progress.Say) error {
 	seeds := &seedbed.SeedList{}
 	if err := cluster.List(ctx, seeds); err != nil || len(seeds.Items) == 0 {
 		return err
@@ -123,6 +123,9 @@ func deleteSeeds(ctx context.Context, cluster client.Client, say progress.Say) e
 	var names []string
 	for i := range seeds.Items {
 		objects, names = append(objects, &seeds.Items[i]), append(names, seeds.Items[i].Name)
+	}
+	if !force {
+		return fmt.Errorf(`this cluster is a hub, with Seeds (%s): run "seedbed leave" for each first, or add --force`, progress.Some(names))
 	}
 	say(`Deleting the Seeds (%s). Their seedlets stay until "seedbed uninstall" is run on each spoke.`, progress.Some(names))
 	patient, cancel := context.WithTimeout(ctx, seedPatience)

@@ -53,7 +53,9 @@ func (j *Join) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	namespace, err := j.installSeedlet(ctx, terms)
+	// The hub may be using a permanent token, which must outlive the proof of its successor.
+	wasPermanent := p.secret.Annotations[seedbed.RenewForAnnotation] == credential.Never
+	namespace, err := j.installSeedlet(ctx, terms.Permanent || wasPermanent)
 	if err != nil {
 		return err
 	}
@@ -63,7 +65,12 @@ func (j *Join) Run(ctx context.Context) error {
 			return fmt.Errorf("adopt namespace %s: %w", name, err)
 		}
 	}
-	return j.connect(ctx, p, namespace, terms)
+	if err := j.connect(ctx, p, namespace, terms); err != nil || terms.Permanent || !wasPermanent {
+		return err
+	}
+	j.Say("Revoking the permanent token.")
+	_, err = j.installSeedlet(ctx, false)
+	return err
 }
 
 // terms fills in what the admin left out. An address is kept only if it has worked.
@@ -97,8 +104,8 @@ func TrustedCA(ctx context.Context, cluster client.Reader, config *rest.Config) 
 }
 
 // installSeedlet returns the seedlet's namespace.
-func (j *Join) installSeedlet(ctx context.Context, terms credential.Terms) (string, error) {
-	values := install.Merge(j.Values, install.Values{"credential": install.Values{"permanent": terms.Permanent}})
+func (j *Join) installSeedlet(ctx context.Context, permanentToken bool) (string, error) {
+	values := install.Merge(j.Values, install.Values{"credential": install.Values{"permanent": permanentToken}})
 	err := install.Seedlet.Install(ctx, j.Spoke, values, j.Say)
 	if !errors.Is(err, install.ErrManagedElsewhere) {
 		return seedbed.SystemNamespace, err

@@ -13,6 +13,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/crds"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/progress"
@@ -58,7 +59,12 @@ func (l *Leave) checkSpoke(ctx context.Context, seed *seedbed.Seed) error {
 		return nil
 	}
 	id, err := clusterID(ctx, l.Spoke)
-	if err == nil && seed.Status.ClusterID != "" && id != seed.Status.ClusterID {
+	switch {
+	case err != nil && l.Mode == seedbed.LeaveForce:
+		l.Say("Going on without the spoke: cannot %v", err)
+		l.Spoke = nil
+		return nil
+	case err == nil && seed.Status.ClusterID != "" && id != seed.Status.ClusterID:
 		return fmt.Errorf("the spoke's kubeconfig leads to a cluster that is not Seed %s", l.Name)
 	}
 	return err
@@ -132,15 +138,25 @@ func (l *Leave) finish(ctx context.Context, seed *seedbed.Seed) error {
 		l.Say(`The spoke was out of reach. It may still hold the seedlet, the hub's ServiceAccount, its namespaces, and workloads that were ` +
 			`being deleted. If it comes back, delete its Sandboxes and run "seedbed uninstall --force" there.`)
 	default:
-		l.Say(`The seedlet and the hub's ServiceAccount are still on the spoke: "seedbed uninstall" there removes them.`)
+		l.Say(`The seedlet and the hub's ServiceAccount are still on the spoke: "seedbed uninstall" with the spoke's kubeconfig removes them.`)
 	}
 	return nil
 }
 
-// finishEarlierLeave has no Seed to check the spoke against, so it takes only a seedlet that is in no fleet.
+// finishEarlierLeave has no Seed to check the spoke against, so it takes only a
+// seedlet that is in no fleet, or that still names this fleet and this Seed.
 func (l *Leave) finishEarlierLeave(ctx context.Context) error {
 	if hub, err := install.Hub.Deployment(ctx, l.Spoke); err != nil || hub != nil {
 		return cmp.Or(err, errors.New("the spoke's kubeconfig leads to a hub"))
 	}
-	return install.Uninstall(ctx, l.Spoke, install.UninstallOptions{}, l.Say)
+	fleet, err := readFleet(ctx, l.Hub)
+	if err != nil {
+		return err
+	}
+	seedlet := &seedbed.Seedlet{}
+	if err := l.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil && !crds.IsUnserved(err) {
+		return err
+	}
+	ours := seedlet.Spec.FleetID == fleet.Spec.ID && seedlet.Spec.Seed == l.Name
+	return install.Uninstall(ctx, l.Spoke, install.UninstallOptions{Force: ours}, l.Say)
 }
