@@ -111,7 +111,7 @@ var _ = Describe("A pause with persistentContents", func() {
 			awaitOn(near, podOf(sandbox), HaveField("Status.ContainerStatuses", ContainElement(And(HaveField("Name", "main"), HaveField("RestartCount", Not(BeZero()))))))
 		})
 
-		It("works under Pod security restricted, again and again", func() {
+		It("works under Pod security restricted, again and again", Serial, func() {
 			enforce("restricted")
 			sandbox := run("box", on(near), keeping("memory"), running(counting), func(d *draft) {
 				d.pod.Spec.Containers[0].SecurityContext = decode[corev1.SecurityContext](
