@@ -64,8 +64,8 @@ var _ = Describe("P7, any crash is safe", Serial, Label("local"), func() {
 	liveOneLife := func() {
 		GinkgoHelper()
 		create(hub, newSecret("login", "x"))
-		create(hub, newSandboxTemplate("t", withClaim, mounting("login")))
-		sandbox := run("box", on(near), from("", "t"))
+		create(hub, newSandboxTemplate("full", withClaim, mounting("login")))
+		sandbox := run("box", on(near), from("", "full"))
 		setPaused(sandbox, true)
 		await(sandbox, bePaused())
 		setPaused(sandbox, false)

@@ -56,6 +56,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		Expect(secrets()).To(ConsistOf("login", "pull"))
 		Expect(names(far, &corev1.SecretList{})).To(BeEmpty())
 		Expect(awaitOn(near, podOf(first)).Spec.ImagePullSecrets).To(Equal(robot.ImagePullSecrets))
+		awaitOn(near, secret, hold("one"))
 
 		By("following changes")
 		patch(hub, secret, `{"stringData":{"key":"two"}}`)

@@ -1,6 +1,7 @@
 package wardenpod
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -44,7 +45,7 @@ func TestTheWardenIsRootOnlyIfUsersCanDiffer(t *testing.T) {
 		g := NewWithT(t)
 		context := warded(g, `{securityContext: {runAsUser: 7}, containers: [`+containers+`]}`).Spec.InitContainers[0].SecurityContext
 		g.Expect(*context.RunAsUser).To(Equal(user), containers)
-		g.Expect(len(context.Capabilities.Add) > 0).To(Equal(user == 0))
+		g.Expect(slices.Contains(context.Capabilities.Add, "KILL")).To(Equal(user == 0))
 	}
 }
 
