@@ -93,6 +93,12 @@ func (b *Blueprint) ClaimTemplates() ([]corev1.PersistentVolumeClaim, error) {
 }
 
 func decodeStrict[T any](path string, data []byte) (*T, error) {
+	var untyped any
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, &untyped) == nil {
+		if err := checkQuantities(path, untyped); err != nil {
+			return nil, err
+		}
+	}
 	value := new(T)
 	unknown, err := kjson.UnmarshalStrict(data, value)
 	if err == nil {

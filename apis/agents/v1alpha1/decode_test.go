@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 func TestAMalformedSandboxDoesNotSpoilItsList(t *testing.T) {
@@ -34,4 +35,16 @@ func TestABlueprintRoundTrips(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(blueprint.PodTemplate()).To(Equal(&pod))
 	g.Expect(blueprint.ClaimTemplates()).To(ConsistOf(claim))
+}
+
+func TestABadQuantityIsNamed(t *testing.T) {
+	g := NewWithT(t)
+	decode := func(quantity string) error {
+		_, err := (&Blueprint{Template: &runtime.RawExtension{Raw: []byte(`{"spec":{"containers":[{"resources":{"limits":{"memory":"` + quantity + `"}}}]}}`)}}).PodTemplate()
+		return err
+	}
+	g.Expect(decode("1e9")).To(Succeed())
+	for _, bad := range []string{"lots", "1e-2147483647"} {
+		g.Expect(decode(bad)).To(MatchError(HavePrefix("spec.template.spec.containers[0].resources.limits.memory: ")))
+	}
 }
