@@ -60,6 +60,23 @@ var _ = Describe("Timers", func() {
 		await(running, beRunning())
 	})
 
+	DescribeTable("reach the spoke while another change is held back", func(holdBack func(*agents.Sandbox)) {
+		first, second := in(time.Hour), in(2*time.Hour)
+		sandbox := run("box", on(near), func(d *draft) { d.Spec.ShutdownTime = first })
+		holdBack(sandbox)
+		for _, at := range []*metav1.Time{second, first} {
+			setTimer(sandbox, "shutdownTime", at)
+			awaitOn(near, sandbox, HaveField("Spec.ShutdownTime", HaveField("Time", BeTemporally("==", at.Time))))
+		}
+		setTimer(sandbox, "pauseTime", in(0))
+		await(sandbox, inPhase(agents.SandboxPaused), HaveField("Status.ObservedGeneration", int64(1)))
+	},
+		Entry("by a missing Secret", func(sandbox *agents.Sandbox) { change(sandbox, mounting("later")) }),
+		Entry("by a mistake", func(sandbox *agents.Sandbox) {
+			patch(hub, sandbox, `{"metadata":{"annotations":{%q:"high"}}}`, agents.PriorityAnnotation)
+		}),
+	)
+
 	It("delete a Sandbox that is paused, finished or was never placed", func() {
 		for _, sandbox := range []*agents.Sandbox{
 			await(apply("paused", func(d *draft) { d.Spec.Paused = true }), bePaused()),

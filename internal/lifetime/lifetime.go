@@ -57,10 +57,10 @@ func (p Policy) End(w workload.Workload) (end time.Time) {
 		}
 	}
 	_, bound := binding.Of(w.Object())
-	if mortal, ok := w.(workload.Mortal); ok && mortal.Deadline() != nil && (!mortal.SpokeDecides() || !bound || w.Finished()) {
+	status := w.Status()
+	if mortal, ok := w.(workload.Mortal); ok && mortal.Deadline() != nil && (!mortal.SpokeDecides() || !bound || !status.Delivered() || w.Finished()) {
 		consider(mortal.Deadline().Time)
 	}
-	status := w.Status()
 	// One that has lost its binding is no new workload, and may still run.
 	if deadline := p.DefaultDeadline(w); deadline != nil && !bound && !status.Delivered() {
 		consider(deadline.Time)

@@ -50,8 +50,8 @@ func TestEnd(t *testing.T) {
 		"stripped of its binding":        {changes{since("Dispatched")}, &metav1.Time{}},
 		"with a time of its own":         {changes{shutdown}, after(5 * time.Hour)},
 		"finished before that":           {changes{bound, shutdown, since("Finished")}, after(2*time.Hour + time.Minute)},
-		"which the spoke may put off":    {changes{bound, shutdown, reserved}, &metav1.Time{}},
-		"which no spoke can put off yet": {changes{shutdown, reserved}, after(5 * time.Hour)},
+		"which the spoke may put off":    {changes{bound, shutdown, reserved, since("Dispatched")}, &metav1.Time{}},
+		"which no spoke can put off yet": {changes{bound, shutdown, reserved}, after(5 * time.Hour)},
 	} {
 		sandbox := sandboxtest.New("box")
 		sandbox.CreationTimestamp = *after(0)

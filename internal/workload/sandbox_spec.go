@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -144,4 +145,19 @@ func (s sandbox) SetDeadline(deadline metav1.Time) { s.obj.Spec.ShutdownTime = &
 
 func (s sandbox) SpokeDecides() bool {
 	return s.obj.Spec.PauseTime != nil && metav1.HasAnnotation(s.obj.ObjectMeta, agents.ReservePausedAnnotation)
+}
+
+func (s sandbox) TakeTimers(original Workload, parts []string, now time.Time) {
+	to, from := &s.obj.Spec, &original.(sandbox).obj.Spec
+	if s.obj.Unreadable.Spec != "" || original.(sandbox).obj.Unreadable.Spec != "" {
+		return
+	}
+	if slices.Contains(parts, "shutdown") {
+		to.ShutdownTime = from.ShutdownTime
+	}
+	resumes := to.Paused || (to.PauseTime != nil && !now.Before(to.PauseTime.Time))
+	losesState := from.PauseTime != nil && to.PauseTime == nil && len(from.PersistentContents) > 0 && len(to.PersistentContents) == 0
+	if slices.Contains(parts, "pause") && !resumes && !losesState {
+		to.PauseTime = from.PauseTime
+	}
 }

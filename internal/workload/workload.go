@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -97,6 +98,8 @@ type Mortal interface {
 	SetDeadline(metav1.Time)
 	// SpokeDecides reports whether the spoke may put the deadline off, so that the hub must wait for its word.
 	SpokeDecides() bool
+	// TakeTimers gives a copy those of its original's timers that are in the named Parts, and safe to take alone.
+	TakeTimers(original Workload, parts []string, now time.Time)
 }
 
 // Kinds returns every kind that the hub carries.

@@ -18,7 +18,9 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 	switch {
 	case observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return nil
-	case observed != nil && (workload.Delivery(observed) == delivery || !workload.Admitted(p.workload, p.ref.Binding)):
+	case observed != nil && !workload.Admitted(p.workload, p.ref.Binding):
+		return cmp.Or(r.retime(ctx, p, refusedAdmission(p.workload)), r.follow(ctx, p))
+	case observed != nil && workload.Delivery(observed) == delivery:
 		return r.follow(ctx, p)
 	case !workload.Admitted(p.workload, p.ref.Binding):
 		return nil // placement admits it next, or says why not
@@ -30,7 +32,8 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 	}
 
 	if err := r.prepare(ctx, p); err != nil {
-		return err
+		_, held := errors.AsType[*transport.Obstacle](err)
+		return cmp.Or(r.retime(ctx, p, held), err)
 	}
 	var err, refusal error
 	p.retry, refusal = r.refusals.Try(p.ref.Key, delivery, r.Clock.Now(), func() error {
@@ -45,6 +48,22 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 	}
 	r.sent.record(p.ref, delivery, r.Clock.Now())
 	return nil
+}
+
+// retime sends the timers alone, if the rest of a change is held back.
+func (r *Reconciler) retime(ctx context.Context, p *pass, held bool) error {
+	if !held || p.facts.Copy == nil || p.access.Paused {
+		return nil
+	}
+	if wanted := workload.Retimed(r.Kind, p.facts.Copy, p.workload, r.Clock.Now()); wanted != nil {
+		return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, wanted)
+	}
+	return nil
+}
+
+func refusedAdmission(w workload.Workload) bool {
+	status := w.Status()
+	return status.Condition(seedbed.WorkloadAdmitted) != nil
 }
 
 // prepare supplies what the copy is about to refer to.

@@ -1,0 +1,38 @@
+package workload
+
+import (
+	"encoding/json"
+	"time"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// Retimed returns the copy with the timers of its original, or nil if that changes nothing. It is
+// for while the rest of a change is held back: a timer must not fire at a time that its owner has moved.
+func Retimed(kind Kind, observed, original Workload, now time.Time) Workload {
+	wanted, note := Clone(kind, observed), noteOn(observed)
+	mortal, ok := wanted.(Mortal)
+	if !ok || note.Parts == nil {
+		return nil
+	}
+	var changed []string
+	for part, digest := range original.Parts() {
+		if note.Parts[part] != digest {
+			changed = append(changed, part)
+		}
+	}
+	mortal.TakeTimers(original, changed, now)
+
+	before, moved := observed.Parts(), false
+	for part, digest := range wanted.Parts() {
+		if digest != before[part] {
+			note.Parts[part], moved = digest, true
+		}
+	}
+	if !moved {
+		return nil
+	}
+	encoded, _ := json.Marshal(note) // strings always encode
+	wanted.Object().GetAnnotations()[seedbed.DeliveryAnnotation] = string(encoded)
+	return wanted
+}
