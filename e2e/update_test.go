@@ -65,8 +65,9 @@ var _ = Describe("An update in place", func() {
 		}
 
 		By("saying so when the spoke refuses a change of QoS class")
-		change(sandbox, withResources(`{limits: {cpu: 20m, memory: 64Mi}}`))
+		change(sandbox, withResources(`{limits: {cpu: 20m, memory: 64Mi}}`), withPodAnnotation("new", "yes"))
 		await(sandbox, beRunning(), haveCondition("InplaceUpdate", "False", "Failed", "QOS"))
+		Expect(awaitOn(near, podOf(sandbox)).Annotations).NotTo(HaveKey("new"))
 		change(sandbox, small)
 		await(sandbox, beUpdated())
 	})

@@ -22,7 +22,7 @@ import (
 // Check says why the Pod cannot follow the template. Nothing of such a change is applied.
 func Check(template *sandboxpod.Template, pod *corev1.Pod) error {
 	if err := check(template, pod); err != nil {
-		return fmt.Errorf("%w: undo that, or apply it by a pause that deletes the Pod", err)
+		return fmt.Errorf("%w: undo that, or pause with no spec.persistentContents, and resume in a new Pod", err)
 	}
 	return nil
 }

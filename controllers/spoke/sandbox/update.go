@@ -42,28 +42,42 @@ func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Facts) (ret
 type finalError struct{ error }
 
 func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Template, facts *lifecycle.Facts) error {
-	from := func(pod *corev1.Pod) client.Patch {
-		return client.StrategicMergeFrom(pod, client.MergeFromWithOptimisticLock{})
-	}
 	if patched := inplace.Patched(template, facts.Pod); patched != nil {
-		if err := r.client.Patch(ctx, patched, from(facts.Pod)); err != nil {
+		// Tried first, so that a refused resize leaves the images as they are.
+		if _, err := r.resize(ctx, patched, client.DryRunAll); err != nil {
+			return err
+		}
+		if err := r.client.Patch(ctx, patched, patchFrom(facts.Pod)); err != nil {
 			return refusal("the change to the Pod", err)
 		}
 		r.podWrites.Record(patched)
 		facts.Pod = patched
 	}
-	if resized := inplace.Resized(facts.Pod); resized != nil {
-		err := r.client.SubResource("resize").Patch(ctx, resized, from(facts.Pod))
-		if apierrors.IsNotFound(err) {
-			return finalError{errors.New("the spoke cannot resize a running Pod, which takes Kubernetes 1.33: undo the change of resources, or pause and resume")}
-		}
-		if err != nil {
-			return refusal("the resize", err)
-		}
+	resized, err := r.resize(ctx, facts.Pod)
+	if resized != nil {
 		r.podWrites.Record(resized)
 		facts.Pod = resized
 	}
-	return nil
+	return err
+}
+
+// resize returns the Pod with the resources that its record asks for, or nil if it had them.
+func (r *Reconciler) resize(ctx context.Context, pod *corev1.Pod, options ...client.SubResourcePatchOption) (*corev1.Pod, error) {
+	resized := inplace.Resized(pod)
+	if resized == nil {
+		return nil, nil
+	}
+	switch err := r.client.SubResource("resize").Patch(ctx, resized, patchFrom(pod), options...); {
+	case apierrors.IsNotFound(err):
+		return nil, finalError{errors.New("the spoke cannot resize a running Pod, which takes Kubernetes 1.33: undo the change of resources, or pause and resume")}
+	case err != nil:
+		return nil, refusal("the resize", err)
+	}
+	return resized, nil
+}
+
+func patchFrom(pod *corev1.Pod) client.Patch {
+	return client.StrategicMergeFrom(pod, client.MergeFromWithOptimisticLock{})
 }
 
 func refusal(what string, err error) error {
