@@ -111,6 +111,24 @@ var _ = Describe("A pause with persistentContents", func() {
 			awaitOn(near, podOf(sandbox), HaveField("Status.ContainerStatuses", ContainElement(And(HaveField("Name", "main"), HaveField("RestartCount", Not(BeZero()))))))
 		})
 
+		It("waits for a slow starter, and keeps a Pod of which only part runs", func() {
+			sandbox := apply("box", on(near), keeping("memory"), func(d *draft) {
+				main := &d.pod.Spec.Containers[0]
+				main.Command, main.StartupProbe = []string{"sh", "-c", counting}, decode[corev1.Probe](`{exec: {command: [ls, /up]}, periodSeconds: 1, failureThreshold: 300}`)
+				d.pod.Spec.Containers = append(d.pod.Spec.Containers, newDraft("", withAbsentImage).pod.Spec.Containers[0])
+				d.pod.Spec.Containers[1].Name = "absent"
+			})
+			sandbox = await(sandbox, haveCondition("Ready", "False", "StartContainerFailed", "absent"))
+			awaitOn(near, podOf(sandbox), HaveField("Status.ContainerStatuses", ContainElement(HaveField("State.Running", Not(BeNil())))))
+			setPaused(sandbox, true)
+			await(sandbox, haveCondition("SandboxPaused", "False", "SetPause", "startup probe"))
+			Expect(shell(sandbox, "touch /up")).Error().NotTo(HaveOccurred())
+			await(sandbox, beFrozen())
+			setPaused(sandbox, false)
+			await(sandbox, inPhase("Pending"), haveCondition("SandboxResumed", "True", "ResumePod"))
+			Expect(shell(sandbox, "ls /up")).To(Equal("/up"))
+		})
+
 		It("works under Pod security restricted, again and again", Serial, func() {
 			enforce("restricted")
 			sandbox := run("box", on(near), keeping("memory"), running(counting), func(d *draft) {

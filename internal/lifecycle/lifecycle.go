@@ -40,6 +40,8 @@ type Facts struct {
 type Step struct {
 	Status    agents.SandboxStatus
 	DeletePod bool
+	// Grace, if not nil, replaces the Pod's own seconds in which to stop.
+	Grace *int64
 	// Order, if not nil, is to be put on the Pod for its warden.
 	Order *warden.Order
 	// Wake is when to look again though nothing has happened. Zero means never.

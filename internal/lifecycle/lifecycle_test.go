@@ -106,6 +106,9 @@ func TestRunning(t *testing.T) {
 			to: "Pending", conditions: conditions{"Ready": "False/PodPending"}, message: "FailedMount"},
 		{name: "runs, not ready", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Running")}, to: "Running", conditions: conditions{"Ready": "False/PodReady"}},
 		{name: "ready", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Running", ready)}, to: "Running", conditions: conditions{"Ready": "True/PodReady"}},
+		{name: "has been restarted", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Running", ready, func(p *corev1.Pod) {
+			p.Status.ContainerStatuses = *sandboxtest.Decode[[]corev1.ContainerStatus](`[{name: main, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]`)
+		})}, to: "Running", conditions: conditions{"Ready": "True/PodReady"}, message: "OOMKilled"},
 		{name: "cannot follow a change", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Running", ready), Update: inplace.Progress{Reason: "Failed", Message: "no"}},
 			to: "Running", conditions: conditions{"Ready": "True/PodReady", "InplaceUpdate": "False/Failed"}, message: "no"},
 		{name: "is not ready while its image changes", from: "Running", recorded: "pod",
@@ -142,6 +145,17 @@ func TestPausingByDeletion(t *testing.T) {
 	})
 }
 
+func TestAPauseGivesFiveSecondsUnlessTheTemplateSays(t *testing.T) {
+	grace := func(spec string) *int64 {
+		sandbox := sandboxtest.WithTemplate(`spec: ` + spec)
+		paused(sandbox)
+		return Next(Facts{Sandbox: sandbox, Pod: pod("Running")}, now).Grace
+	}
+	g := NewWithT(t)
+	g.Expect(grace(`{}`)).To(HaveValue(BeEquivalentTo(5)))
+	g.Expect(grace(`{terminationGracePeriodSeconds: 60}`)).To(BeNil())
+}
+
 func TestFreezing(t *testing.T) {
 	keep := func(s *agents.Sandbox) { s.Spec.PersistentContents = []string{"memory"} }
 	keepPaused := func(s *agents.Sandbox) { keep(s); paused(s) }
@@ -156,6 +170,10 @@ func TestFreezing(t *testing.T) {
 		return Facts{Pod: p, Warden: report}
 	}
 	crashed := func(p *corev1.Pod) { p.Status.InitContainerStatuses[0].State = corev1.ContainerState{} }
+	runs, pending := container(corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}), func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending }
+	probed := func(p *corev1.Pod) {
+		p.Spec.Containers = []corev1.Container{{Name: "main", StartupProbe: &corev1.Probe{}}}
+	}
 	const begun, complete = "SandboxPaused=False/SetPause", "SandboxPaused=True/SetPause"
 	freeze, thaw, frozen := warden.Order{Serial: 3, Freeze: true}, warden.Order{Serial: 4}, &warden.Report{Serial: 3, Frozen: true}
 	pausing, done := conditions{"Ready": "False/Paused", "SandboxPaused": "False/SetPause"}, conditions{"Ready": "False/Paused", "SandboxPaused": "True/SetPause"}
@@ -165,6 +183,10 @@ func TestFreezing(t *testing.T) {
 		{name: "gives the order", from: "Running", spec: keepPaused, facts: warded(warden.Order{Serial: 2}, nil), order: &freeze, to: "Paused", conditions: pausing},
 		{name: "keeps a container unready", from: "Running", spec: keepPaused, facts: warded(warden.Order{}, nil, container(corev1.ContainerState{})),
 			order: &warden.Order{Serial: 1, Freeze: true, Unready: []string{"main"}}, to: "Paused", conditions: pausing},
+		{name: "keeps a Pod of which only part runs", from: "Pending", spec: keepPaused, facts: warded(warden.Order{}, nil, runs, pending),
+			order: &warden.Order{Serial: 1, Freeze: true, Unready: []string{"main"}}, to: "Paused", conditions: pausing},
+		{name: "waits for a startup probe", from: "Running", spec: keepPaused, facts: warded(warden.Order{}, nil, runs, probed),
+			to: "Paused", conditions: pausing, message: "main to pass its startup probe"},
 		{name: "is confirmed", from: "Paused", had: begun, spec: keepPaused, facts: warded(freeze, frozen), to: "Paused", conditions: done},
 		{name: "gets no answer", from: "Paused", had: begun, spec: keepPaused, facts: warded(freeze, nil), to: "Paused", conditions: pausing, message: "port 1234"},
 		{name: "gets the answer to an earlier order", from: "Paused", had: begun, spec: keepPaused, facts: warded(freeze, &warden.Report{Serial: 1, Frozen: true}),

@@ -2,10 +2,12 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
@@ -36,16 +38,14 @@ func (s *state) frozen() bool {
 
 func (s *state) pause(facts Facts) {
 	pod := facts.Pod
-	hasRun := Alive(pod) && (pod.Status.Phase == corev1.PodRunning || s.Phase == agents.SandboxRunning || s.frozen())
+	hasRun := Alive(pod) && (pod.Status.Phase == corev1.PodRunning || s.Phase == agents.SandboxRunning || s.frozen() || anyRuns(pod))
 	switch {
 	case !hasRun || !sandboxpod.Freezes(facts.Sandbox):
 		s.deleteForPause(facts.Sandbox, pod)
 	case wardenpod.Port(pod) != 0:
 		s.freeze(facts)
 	default: // deleting the Pod would lose just what was to be kept
-		s.Phase = agents.SandboxRunning
-		s.describe(pod)
-		s.serve(facts)
+		s.runOn(facts)
 		s.Message = "The Pod was made before spec.persistentContents was set, so it cannot be frozen, and runs on: remove that field to pause by deleting the Pod"
 		s.set(agents.ConditionPaused, false, agents.ReasonSetPause, s.Message)
 	}
@@ -65,12 +65,22 @@ func (s *state) enterPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 func (s *state) deleteForPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 	s.enterPause(sandbox, pod)
 	s.remove(agents.ConditionInplaceUpdate)
-	s.step.DeletePod = Alive(pod)
+	if s.step.DeletePod = Alive(pod); s.step.DeletePod {
+		s.step.Grace = graceOfPause(sandbox)
+	}
 	if pod != nil {
 		s.set(agents.ConditionPaused, false, agents.ReasonDeletePod, "Waiting for the Pod to stop")
 	} else {
 		s.set(agents.ConditionPaused, true, agents.ReasonDeletePod, "The Pod is deleted, and the claims are kept")
 	}
+}
+
+// graceOfPause is short, as OpenKruise's is, unless the template has its own.
+func graceOfPause(sandbox *agents.Sandbox) *int64 {
+	if template, err := sandbox.Spec.PodTemplate(); err != nil || template.Spec.TerminationGracePeriodSeconds != nil {
+		return nil
+	}
+	return new(int64(5))
 }
 
 func (s *state) freeze(facts Facts) {
@@ -95,8 +105,15 @@ func (s *state) thaw(facts Facts) {
 		s.await(agents.ConditionResumed, agents.ReasonResumePod, wait)
 		return
 	}
-	s.Phase = agents.SandboxRunning
 	s.set(agents.ConditionResumed, true, agents.ReasonResumePod, "The Pod's processes run on")
+	s.runOn(facts)
+}
+
+// runOn reports on a Pod that a pause has left in place.
+func (s *state) runOn(facts Facts) {
+	if s.Phase = agents.SandboxRunning; facts.Pod.Status.Phase == corev1.PodPending {
+		s.Phase = agents.SandboxPending
+	}
 	s.describe(facts.Pod)
 	s.serve(facts)
 }
@@ -105,8 +122,10 @@ func (s *state) thaw(facts Facts) {
 func (s *state) order(facts Facts, freeze bool) string {
 	const pending = "Waiting for the Pod's warden to take its order"
 	pod, report := facts.Pod, facts.Warden
-	given := wardenpod.Order(pod)
+	given, slow := wardenpod.Order(pod), startingUp(pod)
 	switch {
+	case freeze && !given.Freeze && slow != "": // that probe would pass for good while frozen, and leave it to its liveness probe
+		return "Waiting for container " + slow + " to pass its startup probe"
 	case given.Freeze != freeze:
 		s.step.Order = &warden.Order{Serial: given.Serial + 1, Freeze: freeze}
 		for _, container := range podstatus.Containers(pod) {
@@ -135,4 +154,19 @@ func (s *state) await(conditionType, reason, message string) {
 
 func wardenRuns(pod *corev1.Pod) bool {
 	return podstatus.Container(pod, wardenpod.Name).State.Running != nil
+}
+
+// anyRuns reports whether one of the tenant's containers runs. The Pod is Pending until all do.
+func anyRuns(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return c.Name != wardenpod.Name && c.State.Running != nil })
+}
+
+// startingUp names a running container that has yet to pass its startup probe, or none.
+func startingUp(pod *corev1.Pod) string {
+	for _, container := range sandboxpod.Containers(&pod.Spec) {
+		if status := podstatus.Container(pod, container.Name); container.StartupProbe != nil && status.State.Running != nil && !ptr.Deref(status.Started, false) {
+			return container.Name
+		}
+	}
+	return ""
 }

@@ -3,11 +3,13 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
@@ -22,7 +24,7 @@ func readiness(facts Facts) (ready bool, reason, message string) {
 	case facts.Update.Restarting:
 		return false, agents.ReasonInplaceUpdating, facts.Update.Message
 	case pod.Status.Phase == corev1.PodRunning && podstatus.Condition(pod, corev1.PodReady).Status == corev1.ConditionTrue:
-		return true, agents.ReasonPodReady, ""
+		return true, agents.ReasonPodReady, lastRestart(pod)
 	}
 	if scheduled := podstatus.Condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		return false, agents.ReasonUnschedulable, "The Pod cannot be scheduled: " + scheduled.Message
@@ -36,6 +38,21 @@ func readiness(facts Facts) (ready bool, reason, message string) {
 		return false, agents.ReasonPodReady, text.Join("The Pod is not ready", podstatus.Condition(pod, corev1.PodReady).Message)
 	}
 	return false, agents.ReasonPodPending, text.Join("Waiting for the Pod to start", facts.Warning)
+}
+
+// lastRestart says why a container that now runs has lost its memory and files, unless an update asked for that.
+func lastRestart(pod *corev1.Pod) string {
+	for _, container := range pod.Status.ContainerStatuses {
+		end := container.LastTerminationState.Terminated
+		if end == nil {
+			continue
+		}
+		if replaced := sandboxpod.RecordOf(pod).Containers[container.Name].Replaced; replaced == nil || replaced.ID != end.ContainerID {
+			return text.Join(fmt.Sprintf("Container %s was restarted, having exited with code %d at %s",
+				container.Name, end.ExitCode, end.FinishedAt.UTC().Format(time.RFC3339)), end.Reason)
+		}
+	}
+	return ""
 }
 
 // loss says what is known of why a Pod went. The Pod is nil if it was not seen to go.

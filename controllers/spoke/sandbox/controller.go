@@ -115,7 +115,7 @@ func (r *Reconciler) shapePod(ctx context.Context, facts *lifecycle.Facts) (retr
 func (r *Reconciler) act(ctx context.Context, pod *corev1.Pod, step lifecycle.Step) error {
 	switch {
 	case step.DeletePod:
-		return r.remove(ctx, pod)
+		return r.remove(ctx, pod, &client.DeleteOptions{GracePeriodSeconds: step.Grace})
 	case step.Order != nil:
 		return r.podWrites.Patch(ctx, r.client, pod, func() { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, warden.OrderAnnotation, step.Order.String()) })
 	}

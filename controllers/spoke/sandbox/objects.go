@@ -143,9 +143,9 @@ func (r *Reconciler) finalize(ctx context.Context, sandbox *agents.Sandbox) erro
 	}))
 }
 
-func (r *Reconciler) remove(ctx context.Context, obj client.Object) error {
+func (r *Reconciler) remove(ctx context.Context, obj client.Object, options ...client.DeleteOption) error {
 	if obj.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	return client.IgnoreNotFound(r.client.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID())}))
+	return client.IgnoreNotFound(r.client.Delete(ctx, obj, append(options, client.Preconditions{UID: new(obj.GetUID())})...))
 }
