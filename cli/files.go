@@ -18,11 +18,18 @@ type files struct {
 }
 
 func addFileFlags(cmd *cobra.Command) *files {
-	f := &files{cluster: addClusterFlags(cmd, namespaced)}
-	cmd.Flags().StringArrayVarP(&f.options.Filenames, "filename", "f", nil, `a YAML or JSON file, a folder of them, or "-" for standard input`)
+	f := addOptionalFileFlags(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	return f
 }
+
+func addOptionalFileFlags(cmd *cobra.Command) *files {
+	f := &files{cluster: addClusterFlags(cmd, namespaced)}
+	cmd.Flags().StringArrayVarP(&f.options.Filenames, "filename", "f", nil, `a YAML or JSON file, a folder of them, or "-" for standard input`)
+	return f
+}
+
+func (f *files) given() bool { return len(f.options.Filenames) > 0 }
 
 // read returns every object or none, so that a mistake in one file changes nothing.
 func (f *files) read() (client.Client, []*unstructured.Unstructured, error) {

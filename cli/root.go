@@ -24,7 +24,8 @@ func New() *cobra.Command {
 	}
 	root.AddCommand(
 		newInstall(), newUninstall(), newJoin(), newLeave(), newToken(),
-		newApply(), newDelete(), newStatus(),
+		newApply(), newDelete(), newStatus(), newExplain(),
+		newCordon(), newUncordon(), newDrain(),
 		newHub(), newSeedlet(), newFaultProxy(), newVersion(),
 	)
 	addDemo(root)

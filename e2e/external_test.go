@@ -22,6 +22,7 @@ var _ = Describe("A spoke with an external runtime", Serial, func() {
 
 	It("gets what its controller understands, and keeps what that writes", func() {
 		useExternalRuntime(far)
+		declare(far, `{"default":{"nodeSelector":{"kubernetes.io/os":"linux"}}}`)
 		Expect(client.IgnoreAlreadyExists(far.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "sandbox-system"}}))).To(Succeed())
 		configureRuntime(far, "sandbox-system", "csi", `{}`)
 		await(apply("freezing", on(far), keeping("memory")), haveCondition("Placed", "False", "NoSeedFits", "cannot keep spec.persistentContents"))
@@ -34,7 +35,7 @@ var _ = Describe("A spoke with an external runtime", Serial, func() {
 		Expect(sent.Annotations).NotTo(HaveKey(agents.GuardHashAnnotation))
 		Expect(sent.Spec).To(And(HaveField("TemplateRef", BeNil()), HaveField("Runtimes", []agents.Runtime{{Name: "csi"}}),
 			HaveField("UpgradePolicy", sandbox.Spec.UpgradePolicy), HaveField("Lifecycle", sandbox.Spec.Lifecycle), HaveField("PauseStrategy", sandbox.Spec.PauseStrategy)))
-		Expect(sent.Spec.PodTemplate()).To(HaveField("Annotations", HaveKey("karpenter.sh/do-not-disrupt")))
+		Expect(sent.Spec.PodTemplate()).To(And(HaveField("Annotations", HaveKey("karpenter.sh/do-not-disrupt")), HaveField("Spec.NodeSelector", HaveKey("kubernetes.io/os"))))
 		report(sandbox, "Running")
 
 		By("writing as its timer, its guard and its bulk upgrade do")

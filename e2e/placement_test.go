@@ -40,10 +40,7 @@ var _ = Describe("Placement", Serial, func() {
 	})
 
 	It("gives Pods their datacenter's settings, and keeps to its cap", func() {
-		patchForSpec(hub, seedOf(near),
-			`{"spec":{"datacenters":{"small":{"maxWorkloads":1,"httpProxy":"http://proxy.test:3128","nodeSelector":{"kubernetes.io/os":"linux"}}}}}`,
-			`{"spec":{"datacenters":null}}`)
-		awaitHealthy(near)
+		declare(near, `{"small":{"maxWorkloads":1,"httpProxy":"http://proxy.test:3128","nodeSelector":{"kubernetes.io/os":"linux"}}}`)
 		first := run("first", selecting(seedbed.DatacenterLabel+"=small"))
 		Expect(awaitOn(near, podOf(first)).Spec).To(And(
 			HaveField("NodeSelector", HaveKeyWithValue("kubernetes.io/os", "linux")),

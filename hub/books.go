@@ -7,9 +7,12 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/ledger"
+	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/tally"
+	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -21,22 +24,27 @@ type books struct {
 	synced []toolscache.InformerSynced
 }
 
-func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind) (*books, error) {
-	b := &books{ledger: ledger.New(), tally: tally.New()}
-	for _, kind := range kinds {
-		if err := workload.Index(ctx, mgr.GetFieldIndexer(), kind); err != nil {
-			return nil, err
+func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport) (*books, error) {
+	b := &books{ledger: ledger.New(spokes.Connected), tally: tally.New()}
+	spokes.Subscribe(func(e transport.Event) {
+		if e.Kind == "" {
+			b.ledger.Reconnected(e.Seed)
 		}
-		synced, err := workload.OnChange(ctx, mgr.GetCache(), kind, func(w workload.Workload, gone bool) {
-			b.ledger.Observe(w, gone)
-			b.tally.Observe(kind.Name(), w, gone)
-		})
-		if err != nil {
-			return nil, err
-		}
-		b.synced = append(b.synced, synced)
+	})
+	var errs []error
+	await := func(synced toolscache.InformerSynced, err error) {
+		b.synced, errs = append(b.synced, synced), append(errs, err)
 	}
-	return b, nil
+	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Seed{}, b.ledger.ObserveSeed))
+	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.FleetQuota{}, b.ledger.ObserveQuota))
+	for _, kind := range kinds {
+		errs = append(errs, workload.Index(ctx, mgr.GetFieldIndexer(), kind))
+		await(workload.OnChange(ctx, mgr.GetCache(), kind, func(w workload.Workload, gone bool) {
+			b.ledger.Observe(kind.Name(), w, gone)
+			b.tally.Observe(kind.Name(), w, gone)
+		}))
+	}
+	return b, errors.Join(errs...)
 }
 
 // Start implements source.Source.

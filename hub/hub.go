@@ -24,6 +24,7 @@ import (
 	"github.com/seedbed-dev/seedbed/controllers/hub/expiry"
 	"github.com/seedbed-dev/seedbed/controllers/hub/fleet"
 	"github.com/seedbed-dev/seedbed/controllers/hub/placement"
+	"github.com/seedbed-dev/seedbed/controllers/hub/quota"
 	"github.com/seedbed-dev/seedbed/controllers/hub/renewal"
 	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
 	"github.com/seedbed-dev/seedbed/controllers/hub/sweep"
@@ -110,11 +111,11 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	identity connection.Options, namespace string, stop context.CancelCauseFunc,
 ) error {
 	local, clk := mgr.GetLocalManager(), identity.Clock
-	books, err := openBooks(ctx, local, identity.Kinds)
+	spokes := direct.New(identity.FleetID, clk)
+	books, err := openBooks(ctx, local, identity.Kinds, spokes)
 	if err != nil {
 		return err
 	}
-	spokes := direct.New(identity.FleetID, clk)
 	snapshots := &snapshot.Store{Namespace: namespace, Client: local.GetClient(), Live: local.GetAPIReader(), Clock: clk}
 	supplier, err := supply.New(local, spokes, namespace, clk)
 	if err != nil {
@@ -123,13 +124,14 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	errs := []error{
 		mgr.Add(spokes),
 		(&sweep.Reconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
+		(&quota.Reconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
 		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
 		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Tally: books.tally, Clock: clk, Stop: stop}).SetupWithManager(local, books),
 		(&seed.Reconciler{Namespace: namespace, Provider: provider, Ledger: books.ledger, Tally: books.tally, Clock: clk}).SetupWithManager(local, books),
 	}
 	for _, kind := range identity.Kinds {
 		errs = append(errs,
-			(&placement.Reconciler{Kind: kind, Ledger: books.ledger, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Clock: clk}).SetupWithManager(local, books),
+			(&placement.Reconciler{Kind: kind, Ledger: books.ledger, Snapshots: snapshots, Supplier: supplier, Clock: clk}).SetupWithManager(local, books),
 			(&dispatch.Reconciler{Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Clock: clk}).SetupWithManager(local),
 			(&expiry.Reconciler{Kind: kind, Clock: clk}).SetupWithManager(local),
 		)

@@ -77,6 +77,14 @@ func (b Binding) Succeed(next Binding) Binding {
 	return next
 }
 
+// Moved returns the binding that Next describes. It has yet to be given an id of its own.
+func (b Binding) Moved() Binding {
+	next := b.Next
+	b.Seed, b.Datacenter, b.Demand, b.Overhead, b.Tried = next.Seed, next.Datacenter, next.Demand, next.Overhead, next.Tried
+	b.Attempt, b.Surplus, b.Former, b.Next = b.Attempt+1, nil, nil, nil
+	return b
+}
+
 // Bind puts the binding on a hub workload, with the finalizer that guards its copy
 // for as long as the hub has charge of that.
 func (b Binding) Bind(obj client.Object) {

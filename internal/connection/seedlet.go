@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/capacity"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/text"
@@ -75,6 +76,7 @@ func describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Re
 	said := seedlet.Status.Capabilities
 	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, maxVersion)
 	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), maxVersion)), Freeze: said.Freeze}
+	report.Nodes = capacity.Bound(seedlet.Status.Nodes)
 	for _, name := range said.Runtimes[:min(len(said.Runtimes), maxRuntimes)] {
 		if len(name) <= validation.DNS1123SubdomainMaxLength && !slices.Contains(report.Capabilities.Runtimes, name) {
 			report.Capabilities.Runtimes = append(report.Capabilities.Runtimes, name)

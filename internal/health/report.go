@@ -44,4 +44,6 @@ type Report struct {
 	ClusterID    string
 	Versions     seedbed.SeedVersions
 	Capabilities *seedbed.Capabilities
+	// Nodes goes with Capabilities.
+	Nodes *seedbed.NodeReport
 }

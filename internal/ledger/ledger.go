@@ -1,120 +1,186 @@
-// Package ledger counts what is placed where. A placement counts from the moment it
-// is decided, so that concurrent decisions do not all see the same free room.
+// Package ledger counts what is placed where, and gives out room in order of priority.
+// A placement counts from the moment it is decided, so no two decisions see the same free room.
 //
 // It is not part of Seedbed's public Go API.
 package ledger
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-type entry struct {
-	slot     scheduler.Slot
-	finished bool
-	// reserved marks a decision that the hub's cache does not show yet.
-	reserved bool
-}
-
-// Ledger is rebuilt from the bindings on every start. It is safe for concurrent use.
+// Ledger is rebuilt from the hub's cache on every start. It is safe for concurrent use.
 type Ledger struct {
-	// Freed tells of each slot that a workload stops using.
-	Freed notify.Topic[scheduler.Slot]
+	// Answered tells of each workload that should ask, or ask again.
+	Answered notify.Topic[Name]
+	// SeedChanged and NamespaceChanged tell of each whose use has changed.
+	SeedChanged, NamespaceChanged notify.Topic[string]
+
+	connected func(seed string) bool
 
 	mu      sync.Mutex
-	entries map[types.UID]entry
-	load    scheduler.Load
-	bound   map[string]int
+	entries map[types.UID]*entry
+	seeds   map[string]*scheduler.Seed
+	// listed holds the same Seeds, or nil if one has been replaced.
+	listed []*scheduler.Seed
+	quotas map[string][]*seedbed.FleetQuota
+	use    use
+	queue  queue
 }
 
-// New returns an empty Ledger.
-func New() *Ledger {
-	return &Ledger{entries: map[types.UID]entry{}, load: scheduler.NewLoad(), bound: map[string]int{}}
+// Name names a workload.
+type Name struct {
+	Kind string
+	client.ObjectKey
+}
+
+// entry is what the ledger knows of one workload.
+type entry struct {
+	name Name
+	// version and note are those of the object last observed: its resource version, and its binding.
+	version, note string
+	// stays holds what its binding does: its place, and any next one.
+	stays    []scheduler.Stay
+	finished bool
+	// granted is a decision that the hub's cache does not show yet.
+	granted *grant
+	place
+}
+
+// New returns an empty Ledger. Its subscribers are called under its lock.
+func New(connected func(seed string) bool) *Ledger {
+	return &Ledger{
+		connected: connected, entries: map[types.UID]*entry{}, seeds: map[string]*scheduler.Seed{}, quotas: map[string][]*seedbed.FleetQuota{},
+		use: newUse(), queue: queue{lines: map[string]*line{}, unread: map[rank]int{}},
+	}
 }
 
 // Observe takes in a workload as the hub's cache shows it.
-func (l *Ledger) Observe(w workload.Workload, gone bool) {
-	uid := w.Object().GetUID()
-	b, bound := binding.Of(w.Object())
-	l.update(uid, func(old entry) (entry, bool) {
-		switch {
-		case gone, b.Left:
-			return entry{}, false
-		case !bound:
-			return old, old.reserved
+func (l *Ledger) Observe(kind string, w workload.Workload, gone bool) {
+	obj := w.Object()
+	b, bound := binding.Of(obj)
+	ended := gone || b.Left || w.Finished() || obj.GetDeletionTimestamp() != nil
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer l.serve()
+	e := l.entry(kind, obj)
+	note := obj.GetAnnotations()[seedbed.BindingAnnotation]
+	l.change(e, func() {
+		if ended || note != e.note { // a grant has now been written, or no longer can be
+			e.granted = nil
 		}
-		return entry{slot: scheduler.Slot{Seed: b.Seed, Datacenter: b.Datacenter}, finished: w.Finished()}, true
+		e.version, e.note, e.finished, e.stays = obj.GetResourceVersion(), note, w.Finished(), nil
+		if bound && !gone && !b.Left {
+			e.stays = staysOf(b)
+		}
 	})
+	if ended {
+		l.queue.leave(e)
+	}
+	if gone {
+		delete(l.entries, obj.GetUID())
+	}
+	if l.queue.expect(e, w, !ended && (!bound || b.Generation != obj.GetGeneration())) || (e.missed && !gone) {
+		e.missed = false
+		l.Answered.Publish(e.name)
+	}
 }
 
-// Reserve runs decide on the present load, with no other decision under way, and
-// counts the slot that it picks. The workload's own earlier reservation is dropped first.
-func (l *Ledger) Reserve(uid types.UID, decide func(scheduler.Load) scheduler.Decision) scheduler.Decision {
+func (l *Ledger) entry(kind string, obj client.Object) *entry {
+	e := l.entries[obj.GetUID()]
+	if e == nil {
+		e = &entry{name: Name{Kind: kind, ObjectKey: client.ObjectKeyFromObject(obj)}, place: l.queue.arrive(obj)}
+		l.entries[obj.GetUID()] = e
+	}
+	return e
+}
+
+func staysOf(b binding.Binding) []scheduler.Stay {
+	stays := []scheduler.Stay{*scheduler.StayOf(b)}
+	if next := b.Next; next != nil {
+		stays = append(stays, *scheduler.StayOf(b.Moved()))
+	}
+	return stays
+}
+
+// ObserveSeed takes in a Seed as the hub's cache shows it.
+func (l *Ledger) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	old, known := l.entries[uid]
-	if known && !old.reserved {
-		return scheduler.Decision{Deferred: true} // bound since the caller looked
+	if gone {
+		delete(l.seeds, seed.Name)
+	} else {
+		l.seeds[seed.Name] = scheduler.NewSeed(seed, l.connected(seed.Name), l.use.seeds[seed.Name])
 	}
-	l.remove(uid)
-	decision := decide(l.load)
-	if decision.Fits() {
-		l.add(uid, entry{slot: decision.Slot, reserved: true})
+	if seed.DeletionTimestamp != nil {
+		l.SeedChanged.Publish(seed.Name)
 	}
-	return decision
+	l.listed = nil
+	l.queue.reconsider()
+	l.serve()
 }
 
-// Cancel drops a reservation whose binding was not written.
-func (l *Ledger) Cancel(uid types.UID) {
-	l.update(uid, func(old entry) (entry, bool) { return old, !old.reserved })
-}
-
-// Bound returns how many workloads, finished or not, are bound or about to be bound to a Seed.
-func (l *Ledger) Bound(seed string) int {
+// Reconnected takes in that a Seed has a new connection.
+func (l *Ledger) Reconnected(name string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.bound[seed]
+	if seed := l.seeds[name]; seed != nil {
+		l.seeds[name], l.listed = scheduler.NewSeed(seed.Object(), true, l.use.seeds[name]), nil
+		l.queue.reconsider()
+		l.serve()
+	}
 }
 
-func (l *Ledger) update(uid types.UID, change func(old entry) (next entry, keep bool)) {
+// ObserveQuota takes in a FleetQuota as the hub's cache shows it.
+func (l *Ledger) ObserveQuota(quota *seedbed.FleetQuota, gone bool) {
 	l.mu.Lock()
-	old, known := l.entries[uid]
-	next, keep := change(old)
-	keep = keep && next.slot != scheduler.Slot{}
-	l.remove(uid)
-	if keep {
-		l.add(uid, next)
+	defer l.mu.Unlock()
+	quotas := slices.DeleteFunc(l.quotas[quota.Namespace], func(other *seedbed.FleetQuota) bool { return other.Name == quota.Name })
+	if !gone {
+		quotas = append(quotas, quota)
 	}
-	l.mu.Unlock()
-
-	if known && (!keep || next.slot != old.slot || (next.finished && !old.finished)) {
-		l.Freed.Publish(old.slot)
+	slices.SortFunc(quotas, func(a, b *seedbed.FleetQuota) int { return cmp.Compare(a.Name, b.Name) })
+	if l.quotas[quota.Namespace] = quotas; len(quotas) == 0 {
+		delete(l.quotas, quota.Namespace)
 	}
+	l.queue.reconsider()
+	l.serve()
 }
 
-func (l *Ledger) add(uid types.UID, e entry) {
-	l.entries[uid] = e
-	l.count(e, 1)
+// Vacated reports whether a Seed that is being deleted has no workload, finished or not, and will get none.
+func (l *Ledger) Vacated(name string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	seed := l.seeds[name]
+	return seed != nil && seed.Object().DeletionTimestamp != nil && l.use.bound[name] == 0
 }
 
-func (l *Ledger) remove(uid types.UID) {
-	if e, ok := l.entries[uid]; ok {
-		delete(l.entries, uid)
-		l.count(e, -1)
+// SeedUse returns what is placed in each of a Seed's datacenters.
+func (l *Ledger) SeedUse(name string) map[string]seedbed.Amounts {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	used := map[string]seedbed.Amounts{}
+	for datacenter, use := range l.use.seeds[name] {
+		used[datacenter] = maps.Clone(use)
 	}
+	return used
 }
 
-func (l *Ledger) count(e entry, delta int) {
-	if l.bound[e.slot.Seed] += delta; l.bound[e.slot.Seed] == 0 {
-		delete(l.bound, e.slot.Seed)
-	}
-	if !e.finished {
-		l.load.Add(e.slot, delta)
-	}
+// NamespaceUse returns what counts against a namespace's quotas.
+func (l *Ledger) NamespaceUse(name string) seedbed.Amounts {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.use.namespaces[name])
 }

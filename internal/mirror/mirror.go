@@ -36,6 +36,13 @@ type Facts struct {
 // Apply brings the workload's status in line with the facts. Applied again with
 // the same facts, at any later time, it changes nothing.
 func Apply(w workload.Workload, facts Facts, now time.Time) {
+	if facts.Binding.Next != nil && w.Object().GetDeletionTimestamp() == nil && !w.Finished() {
+		status := w.Status()
+		setMoving(&status, facts, now)
+		sortConditions(&status)
+		w.SetStatus(status)
+		return
+	}
 	doubt := facts.Doubt
 	reported, err := takeCopyStatus(w, facts)
 	if err != nil {

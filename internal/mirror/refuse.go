@@ -11,11 +11,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Refuse says in a workload's status why it is not placed, or a change is not admitted.
+// Refuse says in a workload's status why it is not placed, or a change is not admitted, or it cannot move.
 func Refuse(w workload.Workload, conditionType, reason, message string, now time.Time) {
 	status := w.Status()
 	status.Set(condition(conditionType, metav1.ConditionFalse, reason, message, w.Object().GetGeneration()), now)
-	if !w.Finished() {
+	if !w.Finished() && conditionType != seedbed.WorkloadMovable {
 		status.Phase = cmp.Or(status.Phase, workload.PhasePending)
 		status.Message = status.Obstacle().Message
 		if reason == seedbed.ReasonBindingLost || reason == seedbed.ReasonSeedLeft { // the copy is out of sight

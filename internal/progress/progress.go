@@ -28,8 +28,13 @@ func To(out io.Writer) Say {
 // Await calls check until it names nothing to wait for, or fails, or ctx ends. It
 // says each new thing that it waits for, and names the last in its error.
 func Await(ctx context.Context, say Say, check func(context.Context) (awaited string, err error)) error {
+	return AwaitEvery(ctx, 250*time.Millisecond, say, check)
+}
+
+// AwaitEvery is Await for a check that costs more.
+func AwaitEvery(ctx context.Context, interval time.Duration, say Say, check func(context.Context) (awaited string, err error)) error {
 	var last string
-	err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
 		awaited, err := check(ctx)
 		if err == nil && awaited != "" && awaited != last {
 			last = awaited

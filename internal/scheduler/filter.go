@@ -1,119 +1,147 @@
 package scheduler
 
 import (
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// misfit is why a datacenter is ruled out. The later in this list, the closer it came.
-type misfit int
-
-const (
-	unselected misfit = iota
-	closed
-	terminating
-	paused
-	cordoned
-	taintedOut
-	unreachable
-	unhealthy
-	kindNotServed
-	cannotFreeze
-	lacksRuntime
-	full
-	fits
-)
-
-var wording = map[misfit]struct{ one, many string }{
-	unselected:    {"does not match the seed selector", "do not match the seed selector"},
-	closed:        {"is closed to this namespace", "are closed to this namespace"},
-	terminating:   {"is being deleted", "are being deleted"},
-	paused:        {"is paused", "are paused"},
-	cordoned:      {"is cordoned", "are cordoned"},
-	taintedOut:    {"is tainted", "are tainted"},
-	unreachable:   {"is unreachable", "are unreachable"},
-	unhealthy:     {"is not healthy", "are not healthy"},
-	kindNotServed: {"does not run this kind", "do not run this kind"},
-	cannotFreeze:  {"cannot keep spec.persistentContents", "cannot keep spec.persistentContents"},
-	lacksRuntime:  {"lacks a sidecar of spec.runtimes", "lack a sidecar of spec.runtimes"},
-	full:          {"is at maxWorkloads", "are at maxWorkloads"},
+// finding is a misfit, with the name of what is missing.
+type finding struct {
+	misfit
+	what string
 }
 
-func filter(seed *seedbed.Seed, slot Slot, datacenter *seedbed.Datacenter, request Request, load Load) misfit {
+// bars says what keeps a workload from a site, whatever its room.
+func (r *Request) bars(seed *Seed, s *site) finding {
+	wishes := &r.Wishes
 	switch {
-	case !request.Selector.Empty() && !request.Selector.Matches(slotLabels(seed, slot, datacenter)):
-		return unselected
-	case !opensTo(datacenter, request.NamespaceLabels):
-		return closed
-	case seed.DeletionTimestamp != nil:
-		return terminating
-	case health.Paused(seed):
-		return paused
-	case seed.Spec.Unschedulable:
-		return cordoned
-	case tainted(seed, corev1.TaintEffectNoSchedule):
-		return taintedOut
-	case seed.Status.Conditions[seedbed.SeedReachable].Status == metav1.ConditionFalse:
-		return unreachable
-	case !health.Healthy(seed):
-		return unhealthy
-	case !slices.Contains(seed.Status.Capabilities.Kinds, request.Kind):
-		return kindNotServed
-	case request.Freeze && !seed.Status.Capabilities.Freeze:
-		return cannotFreeze
-	case slices.ContainsFunc(request.Runtimes, func(name string) bool { return !slices.Contains(seed.Status.Capabilities.Runtimes, name) }):
-		return lacksRuntime
-	case datacenter.MaxWorkloads != nil && load.Slot(slot) >= int(*datacenter.MaxWorkloads):
-		return full
+	case r.Stay == nil && wishes.selector != nil && !wishes.selector.Matches(s.labels):
+		return finding{misfit: unselected}
+	case r.Stay == nil && wishes.required != nil && !wishes.required.Matches(s.labels):
+		return finding{misfit: unwanted}
+	case s.problem != nil:
+		return finding{misfit: misdeclared}
+	case s.namespaces != nil && !s.namespaces.Matches(r.NamespaceLabels):
+		return finding{misfit: closed}
+	case r.Stay != nil: // cordons, taints and wishes concern only new work
+		return finding{misfit: fits}
+	case seed.state != fits:
+		return finding{misfit: seed.state}
+	case len(r.Avoid) > 0 && (slices.Contains(r.Avoid, s.Seed) || slices.Contains(r.Avoid, s.String())):
+		return finding{misfit: tried}
+	case wishes.repelled(seed.object.Spec.Taints, corev1.TaintEffectNoSchedule) > 0:
+		return finding{misfit: tainted}
 	}
-	return fits
+	return r.missing(&seed.object.Status, s)
 }
 
-// slotLabels is what a seed selector sees.
-func slotLabels(seed *seedbed.Seed, slot Slot, datacenter *seedbed.Datacenter) labels.Set {
-	set := labels.Merge(seed.Labels, datacenter.Labels)
-	set[seedbed.SeedLabel], set[seedbed.DatacenterLabel] = slot.Seed, slot.Datacenter
-	if seed.Spec.Country != "" {
-		set[seedbed.CountryLabel] = seed.Spec.Country
+// missing names what the workload needs and the spoke does not have.
+func (r *Request) missing(spoke *seedbed.SeedStatus, s *site) finding {
+	switch {
+	case !slices.Contains(spoke.Capabilities.Kinds, r.Kind):
+		return finding{misfit: kindNotServed}
+	case r.Freeze && !spoke.Capabilities.Freeze:
+		return finding{misfit: cannotFreeze}
 	}
-	if datacenter.Provider != "" {
-		set[seedbed.ProviderLabel] = datacenter.Provider
-	}
-	return set
-}
-
-// opensTo lets nobody in through a malformed selector.
-func opensTo(datacenter *seedbed.Datacenter, namespace labels.Set) bool {
-	if datacenter.NamespaceSelector == nil {
-		return true
-	}
-	selector, err := metav1.LabelSelectorAsSelector(datacenter.NamespaceSelector)
-	return err == nil && selector.Matches(namespace)
-}
-
-func explain(request Request, seeds int, misfits map[misfit]int) string {
-	if seeds == 0 {
-		return "0/0 seeds fit: an admin must register a Seed"
-	}
-	var parts []string
-	for _, why := range slices.Sorted(maps.Keys(misfits)) {
-		phrase := wording[why].many
-		if misfits[why] == 1 {
-			phrase = wording[why].one
+	for _, name := range r.Runtimes {
+		if !slices.Contains(spoke.Capabilities.Runtimes, name) {
+			return finding{lacks, "the sidecar " + name + " of spec.runtimes"}
 		}
-		if why == lacksRuntime {
-			phrase += " (" + strings.Join(request.Runtimes, ", ") + ")"
-		}
-		parts = append(parts, fmt.Sprintf("%d %s", misfits[why], phrase))
 	}
-	return fmt.Sprintf("0/%d seeds fit: %s", seeds, strings.Join(parts, ", "))
+	if spoke.Nodes == nil {
+		return finding{misfit: fits}
+	}
+	for _, name := range r.RuntimeClasses {
+		_, exists := spoke.Nodes.RuntimeClasses[name]
+		if !exists || (s.measured() && !slices.ContainsFunc(s.groups, func(g *seedbed.NodeGroup) bool { return slices.Contains(g.RuntimeClasses, name) })) {
+			return finding{lacks, "RuntimeClass " + name}
+		}
+	}
+	for _, name := range r.StorageClasses {
+		switch {
+		case name == workload.DefaultStorageClass && !spoke.Nodes.DefaultStorage:
+			return finding{lacks, "a default StorageClass"}
+		case name != workload.DefaultStorageClass && !slices.Contains(spoke.Nodes.StorageClasses, name):
+			return finding{lacks, "StorageClass " + name}
+		}
+	}
+	return finding{misfit: fits}
+}
+
+// cramps says why a site could not hold the workload even with none of the fleet's work there.
+func (s *site) cramps(want *size) finding {
+	if limit := s.declared.MaxWorkloads; limit != nil && *limit == 0 && s.workloads == 0 {
+		return finding{misfit: shut}
+	}
+	if s.total == nil {
+		return finding{misfit: fits}
+	}
+	if s.measured() && len(s.groups) == 0 {
+		return finding{misfit: noNodes}
+	}
+	for _, p := range want.whole {
+		switch total := s.total[p.name]; {
+		case total == 0:
+			return finding{lacks, string(p.name)}
+		case total < p.amount:
+			return finding{tooSmall, string(p.name)}
+		}
+	}
+	if s.measured() && !s.hasNodes(want.pods, false) {
+		return finding{misfit: nodesTooSmall}
+	}
+	return finding{misfit: fits}
+}
+
+// crowds says why a site has no room for the workload now, with held kept for others.
+func (s *site) crowds(want *size, held seedbed.Amounts) finding {
+	found := finding{misfit: fits}
+	for _, p := range want.more {
+		switch free := s.left(p.name); {
+		case free < p.amount && p.name == amounts.Workloads:
+			return finding{misfit: atMax}
+		case free < p.amount:
+			return finding{short, string(p.name)}
+		case held != nil && free-held[p.name] < p.amount:
+			found.misfit = reserved
+		}
+	}
+	if want.newPods && s.measured() && !s.hasNodes(want.pods, true) {
+		return finding{misfit: nodesFull}
+	}
+	return found
+}
+
+// left returns what is free of one resource.
+func (s *site) left(name corev1.ResourceName) int64 {
+	switch {
+	case name == amounts.Workloads && s.declared.MaxWorkloads != nil:
+		return int64(*s.declared.MaxWorkloads) - s.workloads
+	case name == amounts.Workloads, s.total == nil:
+		return amounts.Limit
+	}
+	return s.free[name]
+}
+
+// hasNodes reports whether each Pod, taken alone, has a node: now, or once the fleet's work has ended.
+func (s *site) hasNodes(pods [][]portion, now bool) bool {
+	for _, pod := range pods {
+		holds := func(node seedbed.Amounts) bool {
+			return !slices.ContainsFunc(pod, func(p portion) bool { return node[p.name] < p.amount })
+		}
+		if !slices.ContainsFunc(s.groups, func(group *seedbed.NodeGroup) bool {
+			if now {
+				return slices.ContainsFunc(group.LargestFree, holds)
+			}
+			return slices.ContainsFunc(group.Largest, holds)
+		}) {
+			return false
+		}
+	}
+	return true
 }

@@ -1,122 +1,169 @@
-// Package scheduler picks a Seed and datacenter for a workload. It is pure.
+// Package scheduler picks a Seed and datacenter for a workload: it filters, and then scores. It is pure.
 //
 // It is not part of Seedbed's public Go API.
 package scheduler
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"fmt"
+	"maps"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Request is what a workload asks for.
-type Request struct {
-	// Key identifies the workload. It only breaks ties.
-	Key             string
-	Kind            string
-	Selector        labels.Selector
-	NamespaceLabels labels.Set
-	// Runtimes names the sidecars that the Seed must have.
-	Runtimes []string
-	// Freeze means that the Seed must be able to pause a Pod and keep its memory.
-	Freeze bool
+// Fleet is all that a decision goes by.
+type Fleet struct {
+	Seeds []*Seed
+	// Quota is that of the workload's namespace.
+	Quota Quota
+	// Holds are those of waiting workloads of higher priority.
+	Holds Holds
 }
 
-// Candidate is a Seed as the hub sees it now.
-type Candidate struct {
-	Seed *seedbed.Seed
-	// Connected is false while the Seed's status is from before this hub process reached it.
-	Connected bool
-}
-
-// Decision is a slot, or why there is none.
+// Decision is a slot, or why there is none. With neither, it is too early to say.
 type Decision struct {
-	Slot
-	// Deferred means that it is too early to say: a Seed that may fit is still connecting.
-	Deferred bool
-	// Explanation says why no Seed fits.
-	Explanation string
+	// Stay is what the workload is to hold.
+	Stay
+	Reason, Message string
+	// Hold is set if the workload only has to wait for other work to end.
+	Hold *Hold
 }
 
 // Fits reports whether the decision holds a slot.
 func (d Decision) Fits() bool { return d.Seed != "" }
 
-// Decide picks the least loaded Seed that fits, and its least loaded datacenter that fits.
-func Decide(request Request, candidates []Candidate, load Load) Decision {
-	var (
-		best     option
-		deferred bool
-		misfits  = map[misfit]int{}
-	)
-	for _, candidate := range candidates {
-		choice, why := bestOn(candidate.Seed, request, load)
-		switch {
-		case why != fits:
-			misfits[why]++
-		case !candidate.Connected:
-			deferred = true
-		case best.Seed == "" || choice.better(best):
-			best = choice
-		}
+// Decide returns the best datacenter that fits.
+func Decide(r *Request, fleet *Fleet) Decision {
+	if why := fleet.Quota.forbids(r); why != "" {
+		return Decision{Reason: seedbed.ReasonOverQuota, Message: why}
 	}
-	switch {
-	case best.Seed != "":
-		return Decision{Slot: best.Slot}
-	case deferred:
-		return Decision{Deferred: true}
+	more := r.moreQuota()
+	if r.Stay != nil && len(more) == 0 {
+		return Decision{Stay: *r.Stay}
 	}
-	return Decision{Explanation: explain(request, len(candidates), misfits)}
+	found := search(r, fleet)
+	hold := &Hold{Namespace: r.Namespace, Quota: more}
+	switch overQuota := fleet.Quota.delays(more, fleet.Holds.quotas[r.Namespace]); {
+	case found.best.site == nil && found.unsure:
+		return Decision{}
+	case found.best.site == nil && found.nearest.site == nil:
+		return found.refusal(r, fleet, nil)
+	case overQuota != "":
+		return Decision{Reason: seedbed.ReasonOverQuota, Message: overQuota, Hold: hold}
+	case found.best.site == nil:
+		hold.Slot, hold.Room = found.nearest.site.Slot, found.nearest.site.roomToHold(found.nearest.want, found.nearest.misfit)
+		return found.refusal(r, fleet, hold)
+	}
+	return Decision{Stay: Stay{Slot: found.best.site.Slot, Demand: r.Needed(), Overhead: found.best.want.overhead}}
 }
 
-// bestOn returns a Seed's best datacenter, or the misfit of the one that came closest.
-func bestOn(seed *seedbed.Seed, request Request, load Load) (best option, closest misfit) {
-	for name, datacenter := range seed.Spec.EffectiveDatacenters() {
-		slot := Slot{Seed: seed.Name, Datacenter: name}
-		why := filter(seed, slot, &datacenter, request, load)
-		closest = max(closest, why)
-		if why != fits {
-			continue
-		}
-		if choice := score(seed, slot, request, load); best.Seed == "" || choice.better(best) {
-			best = choice
-		}
+// Stands reports whether a Seed still lets the workload into a datacenter in which it has been given room.
+func Stands(r *Request, seed *Seed, datacenter string) bool {
+	if r.Stay != nil && len(r.moreQuota()) == 0 {
+		return true
 	}
-	return best, closest
+	return seed != nil && seed.site(datacenter) != nil && r.bars(seed, seed.site(datacenter)).misfit == fits
 }
 
+// option is how one datacenter would do.
 type option struct {
-	Slot
-	avoided  int
-	seedLoad int
-	slotLoad int
-	lot      uint64
+	finding
+	site  *site
+	want  *size
+	score Score
 }
 
-func score(seed *seedbed.Seed, slot Slot, request Request, load Load) option {
-	// A hash, unlike the order of names, spreads short-lived work over idle Seeds.
-	sum := sha256.Sum256([]byte(request.Key + "/" + slot.Seed + "/" + slot.Datacenter))
-	o := option{Slot: slot, seedLoad: load.Seed(slot.Seed), slotLoad: load.Slot(slot), lot: binary.BigEndian.Uint64(sum[:])}
-	if tainted(seed, corev1.TaintEffectPreferNoSchedule) {
-		o.avoided = 1
+// judge weighs the datacenters for one request.
+type judge struct {
+	*Request
+	holds *Holds
+	key   uint64
+	// plain is the request with no overhead, and padded with the last that a Seed added, which most Seeds share.
+	plain, padded *size
+}
+
+func newJudge(r *Request, fleet *Fleet) judge {
+	return judge{Request: r, holds: &fleet.Holds, key: hash(r.Key), plain: r.size(nil)}
+}
+
+// weigh applies the filters in turn, and scores what passes them.
+func (j *judge) weigh(seed *Seed, s *site) option {
+	o := option{finding: j.bars(seed, s), site: s, want: j.plain}
+	if o.misfit != fits {
+		return o
+	}
+	if overhead := j.overheadOn(seed.object.Status.Nodes); overhead != nil {
+		if j.padded == nil || !maps.Equal(overhead, j.padded.overhead) {
+			j.padded = j.size(overhead)
+		}
+		o.want = j.padded
+	}
+	if o.finding = s.cramps(o.want); o.misfit != fits {
+		return o
+	}
+	if o.finding = s.crowds(o.want, j.holds.on(s)); o.misfit == fits {
+		o.score = j.score(seed, s, o.want, j.key)
 	}
 	return o
 }
 
-func (o option) better(other option) bool {
-	return cmp.Or(
-		cmp.Compare(o.avoided, other.avoided),
-		cmp.Compare(o.seedLoad, other.seedLoad),
-		cmp.Compare(o.slotLoad, other.slotLoad),
-		cmp.Compare(o.lot, other.lot),
-	) < 0
+type result struct {
+	best option
+	// nearest is the datacenter that would fit soonest.
+	nearest   option
+	shortfall float64
+	// unsure means that a Seed that may fit has yet to report.
+	unsure bool
+	// closest counts the Seeds by the finding on their datacenter that came closest.
+	closest map[finding]int
 }
 
-func tainted(seed *seedbed.Seed, effect corev1.TaintEffect) bool {
-	return slices.ContainsFunc(seed.Spec.Taints, func(taint seedbed.Taint) bool { return taint.Effect == effect })
+func search(r *Request, fleet *Fleet) result {
+	j, found := newJudge(r, fleet), result{closest: map[finding]int{}}
+	for _, seed := range fleet.Seeds {
+		closest := finding{misfit: -1}
+		for i := range seed.sites {
+			if r.Stay != nil && r.Stay.Slot != seed.sites[i].Slot {
+				continue
+			}
+			o := j.weigh(seed, &seed.sites[i])
+			if o.misfit > closest.misfit {
+				closest = o.finding
+			}
+			found.consider(r, seed, &o)
+		}
+		if found.best.site == nil && closest.misfit >= 0 {
+			found.closest[closest]++
+		}
+	}
+	return found
+}
+
+func (found *result) consider(r *Request, seed *Seed, o *option) {
+	switch {
+	case o.misfit < noNodes:
+	case !seed.current && r.Stay == nil:
+		found.unsure = true
+	case o.misfit == fits:
+		if found.best.site == nil || r.Wishes.compare(&o.score, &found.best.score) < 0 {
+			found.best = *o
+		}
+	case o.misfit >= atMax && found.best.site == nil:
+		shortfall := o.site.shortfall(o.want)
+		if found.nearest.site == nil || cmp.Or(cmp.Compare(shortfall, found.shortfall), cmp.Compare(o.site.lot, found.nearest.site.lot)) < 0 {
+			found.nearest, found.shortfall = *o, shortfall
+		}
+	}
+}
+
+func (found *result) refusal(r *Request, fleet *Fleet, hold *Hold) Decision {
+	if r.Stay == nil {
+		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: summarize(len(fleet.Seeds), found.closest), Hold: hold}
+	}
+	why := "is no longer declared: an admin must declare it again"
+	for only := range found.closest {
+		why = only.phrase(1)
+	}
+	return Decision{Reason: seedbed.ReasonNoRoom, Hold: hold, Message: fmt.Sprintf(
+		"Waiting for room on Seed %s: datacenter %s %s", r.Stay.Seed, r.Stay.Datacenter, why)}
 }

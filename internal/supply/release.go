@@ -52,7 +52,7 @@ func (s *Supplier) used(ctx context.Context, ref transport.Ref, name seedbed.Ref
 		}
 		for _, w := range users {
 			b, _ := binding.Of(w.Object())
-			if b.Seed == ref.Binding.Seed && w.Object().GetDeletionTimestamp() == nil &&
+			if b.Seed == ref.Binding.Seed && w.Object().GetDeletionTimestamp() == nil && b.Next == nil &&
 				(reference.Contains(b.Needed(), name) || (reference.Contains(b.Former, name) && !Outgrown(w, b))) {
 				return true, nil
 			}

@@ -30,7 +30,7 @@ type Transport interface {
 	// Deliver creates the wanted copy, or updates the observed one if that is not
 	// nil. It never touches an object that is not the binding's own.
 	Deliver(ctx context.Context, ref Ref, observed, wanted workload.Workload) error
-	// Withdraw asks the spoke to delete the observed copy.
+	// Withdraw asks the spoke to delete the observed copy. For a move, it must be just as observed.
 	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
 	// Neighbours returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed.
 	Neighbours(ctx context.Context, ref Ref) ([]workload.Workload, error)

@@ -1,11 +1,14 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -96,6 +99,35 @@ func (s sandbox) Settled() bool {
 
 func (s sandbox) Applied() bool {
 	return s.obj.Status.ObservedGeneration == s.obj.Generation && !meta.IsStatusConditionFalse(s.obj.Status.Conditions, agents.ConditionInplaceUpdate)
+}
+
+func (s sandbox) Start() Start {
+	status := &s.obj.Status
+	ready := meta.FindStatusCondition(status.Conditions, agents.ConditionReady)
+	switch {
+	case cmp.Or(status.Phase, agents.SandboxPending) != agents.SandboxPending, status.NodeName != "", status.PodInfo.NodeName != "":
+		return Started
+	case ready != nil && ready.Reason == agents.ReasonPodCreateFailed:
+		return Refused
+	}
+	return Unscheduled
+}
+
+func (s sandbox) PauseTime() *metav1.Time { return s.obj.Spec.PauseTime }
+
+func (s sandbox) Rests(now time.Time) bool {
+	return s.obj.Spec.Paused || (s.obj.Spec.PauseTime != nil && !now.Before(s.obj.Spec.PauseTime.Time))
+}
+
+func (s sandbox) Idle(now time.Time) bool {
+	paused := meta.FindStatusCondition(s.obj.Status.Conditions, agents.ConditionPaused)
+	return paused != nil && paused.Status == metav1.ConditionTrue && !s.Frozen() && s.obj.Status.ObservedGeneration == s.obj.Generation &&
+		(s.Rests(now) || s.Rests(paused.LastTransitionTime.Time)) // the timer goes by the spoke's clock
+}
+
+func (s sandbox) Frozen() bool {
+	paused := meta.FindStatusCondition(s.obj.Status.Conditions, agents.ConditionPaused)
+	return paused != nil && paused.Reason == agents.ReasonSetPause
 }
 
 func (s sandbox) Fail(message string) {

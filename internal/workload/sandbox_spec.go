@@ -3,6 +3,7 @@ package workload
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -14,13 +15,17 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 )
 
 var (
 	_ Templated = sandbox{}
 	_ Mortal    = sandbox{}
+	_ Pausable  = sandbox{}
 )
 
 // injections pairs each inject annotation with the runtime that it stands for.
@@ -57,11 +62,22 @@ func (s sandbox) Needs() (Needs, error) {
 	if err := errors.Join(err, s.checkAnnotations().ToAggregate()); err != nil {
 		return Needs{}, err
 	}
-	needs := Needs{Pods: []corev1.PodSpec{template.PodSpec()}, Freeze: sandboxpod.Freezes(s.obj)}
-	for _, runtime := range s.runtimes() {
-		needs.Runtimes = append(needs.Runtimes, runtime.Name)
+	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.Freezes(s.obj)}
+	if errs := amounts.Check(&pod, field.NewPath("spec", "template", "spec")); len(errs) > 0 {
+		return Needs{}, errs.ToAggregate()
 	}
-	return needs, nil
+	var warden seedbed.Amounts
+	if demand.Freeze {
+		warden = amounts.Of(wardenpod.Resources(&pod).Requests)
+	}
+	demand.addPod(&pod, warden)
+	for _, claim := range template.Claims() {
+		demand.addClaim(&claim.Spec)
+	}
+	for _, runtime := range s.runtimes() {
+		demand.Runtimes = append(demand.Runtimes, runtime.Name)
+	}
+	return Needs{Pods: []corev1.PodSpec{pod}, Demand: demand}, nil
 }
 
 func (s sandbox) checkAnnotations() (errs field.ErrorList) {
@@ -90,9 +106,9 @@ func (s sandbox) runtimes() []agents.Runtime {
 	return runtimes
 }
 
-func (s sandbox) Tailor(spoke seedbed.Capabilities, b binding.Binding) error {
+func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
 	s.obj.Spec.Runtimes = s.runtimes()
-	if spoke.SandboxRuntime != seedbed.SandboxRuntimeExternal {
+	if seed.Status.Capabilities.SandboxRuntime != seedbed.SandboxRuntimeExternal {
 		return nil
 	}
 	// What our own runtime adds to a Pod, another must find in the template.
@@ -100,7 +116,13 @@ func (s sandbox) Tailor(spoke seedbed.Capabilities, b binding.Binding) error {
 	if err != nil {
 		return err
 	}
+	declared, ok := seed.Spec.EffectiveDatacenters()[b.Datacenter]
+	if !ok {
+		return fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", b.Datacenter)
+	}
+	datacenter.Apply(&pod.Spec, declared.PodSettings)
 	pod.Annotations = labels.Merge(sandboxpod.NoEvict(), pod.Annotations)
+	pod.Labels = labels.Merge(pod.Labels, labels.Set{seedbed.BindingIDLabel: b.ID})
 	if len(pod.Spec.ImagePullSecrets) == 0 {
 		pod.Spec.ImagePullSecrets = sandboxpod.PullSecrets(b.PullSecrets)
 	}

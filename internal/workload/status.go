@@ -43,13 +43,14 @@ func (s *Status) Remove(conditionType string) {
 
 // HubConditions are the types that only the hub may set, the most telling first.
 var HubConditions = []string{
-	seedbed.WorkloadWithdrawn, seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadDispatched, seedbed.WorkloadFinished,
+	seedbed.WorkloadWithdrawn, seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadDispatched,
+	seedbed.WorkloadMovable, seedbed.WorkloadFinished,
 }
 
-// Obstacle returns the hub condition that holds the workload up, or nil.
+// Obstacle returns the hub condition that holds the workload up, or nil. One that only cannot move is not held up.
 func (s *Status) Obstacle() *metav1.Condition {
 	for _, conditionType := range HubConditions {
-		if c := s.Condition(conditionType); c != nil && c.Status == metav1.ConditionFalse {
+		if c := s.Condition(conditionType); c != nil && c.Status == metav1.ConditionFalse && conditionType != seedbed.WorkloadMovable {
 			return c
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,8 +49,8 @@ type Workload interface {
 	Needs() (Needs, error)
 	// Revision is a digest of the spec, and of any metadata that counts as spec.
 	Revision() string
-	// Tailor turns a valid spec into the form that a spoke of that sort acts on.
-	Tailor(spoke seedbed.Capabilities, b binding.Binding) error
+	// Tailor turns a valid spec into the form that that Seed's spoke acts on.
+	Tailor(seed *seedbed.Seed, b binding.Binding) error
 	// Parts has a digest for each part of the spec that a spoke's controllers may write.
 	Parts() map[string]string
 	// TakeSpec replaces the spec, but for the named parts, with that of another workload of the kind.
@@ -68,19 +69,43 @@ type Workload interface {
 	Settled() bool
 	// Applied reports whether the status shows that nothing of an earlier spec still runs.
 	Applied() bool
+	// Start says how far the workload has come towards running for the first time.
+	Start() Start
 	// Finished reports whether the workload has ended for good.
 	Finished() bool
 	// Fail ends the workload for good.
 	Fail(message string)
 }
 
+// Start is how far a workload has come towards running for the first time.
+type Start int
+
+// The values of Start.
+const (
+	// Started means that it has, or has had, a node, or that it does not want one yet.
+	Started Start = iota
+	// Unscheduled means that it waits for a node.
+	Unscheduled
+	// Refused means that the spoke will not create its Pods.
+	Refused
+)
+
 // Needs is what a workload asks of a spoke.
 type Needs struct {
-	Pods []corev1.PodSpec
-	// Runtimes names the sidecars.
-	Runtimes []string
-	// Freeze means a pause that keeps memory.
-	Freeze bool
+	Pods   []corev1.PodSpec
+	Demand Demand
+}
+
+// Pausable is a Workload that can be paused.
+type Pausable interface {
+	// PauseTime is when a timer pauses it, or nil.
+	PauseTime() *metav1.Time
+	// Rests reports whether the spec asks for a pause at that time.
+	Rests(now time.Time) bool
+	// Idle reports whether it also has no Pod, by the spoke's word on the present spec.
+	Idle(now time.Time) bool
+	// Frozen reports whether it is paused with its Pod kept.
+	Frozen() bool
 }
 
 // Templated is a Workload whose spec may be in a template. Needs and Tailor work only once it has inherited that.
@@ -144,4 +169,13 @@ func Digest[T any](value T) string {
 // NameOf returns a workload's kind, namespace and name, for people.
 func NameOf(kind Kind, w Workload) string {
 	return kind.Name() + " " + client.ObjectKeyFromObject(w.Object()).String()
+}
+
+// Priority returns a workload's, or zero if it has none that is valid.
+func Priority(w Workload) int32 {
+	priority, err := strconv.ParseInt(w.Object().GetAnnotations()[agents.PriorityAnnotation], 10, 32)
+	if err != nil {
+		return 0
+	}
+	return int32(priority)
 }

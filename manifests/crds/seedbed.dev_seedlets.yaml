@@ -246,6 +246,108 @@ spec:
                 format: date-time
                 pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
+              nodes:
+                description: nodes says what room each datacenter has. It changes
+                  at most once a second.
+                properties:
+                  defaultStorage:
+                    description: defaultStorage says whether one of them is the default.
+                    type: boolean
+                  groups:
+                    description: groups divides the nodes by the datacenters that
+                      they are in, so that each counts once.
+                    items:
+                      description: NodeGroup sums up the nodes that are in just the
+                        same datacenters.
+                      properties:
+                        allocatable:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: |-
+                            allocatable is the sum over the nodes, with their Pod slots as "pods". Of a node that
+                            takes no new Pods, only what the fleet's Pods use there counts.
+                          type: object
+                        datacenters:
+                          description: datacenters names them.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        largest:
+                          description: |-
+                            largest describes the nodes as they would be with none of the fleet's Pods. A Pod that
+                            fits no entry fits no node.
+                          items:
+                            additionalProperties:
+                              format: int64
+                              type: integer
+                            description: 'Amounts holds what programs tell each other
+                              of resources: CPU in millicores, and all else in whole
+                              units.'
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        largestFree:
+                          description: largestFree describes them likewise, as they
+                            are now.
+                          items:
+                            additionalProperties:
+                              format: int64
+                              type: integer
+                            description: 'Amounts holds what programs tell each other
+                              of resources: CPU in millicores, and all else in whole
+                              units.'
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        others:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: others is what Pods that are not the fleet's
+                            request.
+                          type: object
+                        runtimeClasses:
+                          description: runtimeClasses names those whose node selector
+                            one of the nodes matches.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - datacenters
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  runtimeClasses:
+                    additionalProperties:
+                      additionalProperties:
+                        format: int64
+                        type: integer
+                      description: 'Amounts holds what programs tell each other of
+                        resources: CPU in millicores, and all else in whole units.'
+                      type: object
+                    description: runtimeClasses maps each RuntimeClass to its overhead.
+                    type: object
+                  sidecars:
+                    additionalProperties:
+                      additionalProperties:
+                        format: int64
+                        type: integer
+                      description: 'Amounts holds what programs tell each other of
+                        resources: CPU in millicores, and all else in whole units.'
+                      type: object
+                    description: sidecars maps each runtime that requests resources
+                      to what it adds to a Pod.
+                    type: object
+                  storageClasses:
+                    description: storageClasses names the StorageClasses.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               observedGeneration:
                 description: observedGeneration is the generation of the spec that
                   the agent works by.

@@ -116,6 +116,27 @@ spec:
                 additionalProperties:
                   description: Datacenter is a slice of a spoke's nodes.
                   properties:
+                    capacity:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: |-
+                        capacity, for nodes that autoscale, is how much may be placed here. It overrides the
+                        seedlet's report. CPU, memory, storage and Pods have no limit unless it names them.
+                      maxProperties: 24
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a quantity must not be negative
+                        rule: 'self.all(name, type(self[name]) == int ? self[name]
+                          >= 0 : !self[name].startsWith(''-''))'
+                      - message: name resources as a container's requests do, such
+                          as cpu, memory or nvidia.com/gpu
+                        rule: self.all(name, name in ['cpu', 'memory', 'ephemeral-storage',
+                          'pods'] || name.startsWith('hugepages-') || (name.contains('/')
+                          && !name.startsWith('requests.') && !name.startsWith('limits.')))
                     httpProxy:
                       description: |-
                         httpProxy becomes HTTP_PROXY and HTTPS_PROXY, in both cases, in every
@@ -199,6 +220,17 @@ spec:
                         or bringyourown.
                       pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
                       type: string
+                    startTimeout:
+                      description: |-
+                        startTimeout is how long a workload may wait for a node here before it is tried
+                        elsewhere. The default is 2m.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration of at least 1s, such as 90s or
+                          10m
+                        rule: self.matches('^([0-9]{1,5}[hms])+$') && duration(self)
+                          >= duration('1s')
                     tolerations:
                       description: tolerations are added to every Pod.
                       items:
@@ -250,12 +282,21 @@ spec:
                 - message: a datacenter's name has at most 63 lower-case letters,
                     digits and inner dashes
                   rule: self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
+              drain:
+                description: |-
+                  drain has the hub restart the Seed's workloads elsewhere, each once there is room for it.
+                  Move leaves those with volumes or frozen state. MoveAndDeleteData moves them without.
+                enum:
+                - Move
+                - MoveAndDeleteData
+                type: string
               location:
                 description: location is free text for people, such as a city.
                 maxLength: 128
                 type: string
               taints:
-                description: taints keep new workloads away. Running ones stay.
+                description: taints keep away new workloads whose PlacementPolicy
+                  does not tolerate them. Running ones stay.
                 items:
                   description: Taint marks a Seed as unfit for ordinary workloads.
                   properties:
@@ -290,6 +331,9 @@ spec:
             required:
             - connection
             type: object
+            x-kubernetes-validations:
+            - message: drain needs unschedulable
+              rule: '!has(self.drain) || (has(self.unschedulable) && self.unschedulable)'
           status:
             description: status is what the hub last saw of the spoke.
             properties:
@@ -320,6 +364,16 @@ spec:
                       sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
                       "external" for another controller.
                     type: string
+                type: object
+              capacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: capacity is what the nodes can allocate, or what the
+                  admin has declared.
                 type: object
               clusterID:
                 description: |-
@@ -395,8 +449,56 @@ spec:
                 type: object
               datacenters:
                 additionalProperties:
-                  description: DatacenterStatus holds the totals of one datacenter.
+                  description: DatacenterStatus holds the totals, capacity and use
+                    of one datacenter.
                   properties:
+                    capacity:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: capacity is what the nodes can allocate, or what
+                        the admin has declared.
+                      type: object
+                    free:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: free is what can still be placed. Datacenters that
+                        share nodes show the same free room.
+                      type: object
+                    message:
+                      description: message says why nothing can be placed in the datacenter,
+                        if its declaration is the cause.
+                      type: string
+                    others:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: others is what Pods that are not the fleet's request.
+                      type: object
+                    unfinished:
+                      description: unfinished counts those of them that have not finished,
+                        which is what maxWorkloads caps.
+                      format: int64
+                      type: integer
+                    used:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: used is what the workloads placed here request.
+                      type: object
                     workloads:
                       default: 0
                       description: workloads is the number of workloads placed in
@@ -407,17 +509,139 @@ spec:
                   required:
                   - workloads
                   type: object
-                description: datacenters holds the totals of each datacenter.
+                description: datacenters holds the totals, capacity and use of each
+                  datacenter.
+                type: object
+              free:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: free is what can still be placed. Datacenters that share
+                  nodes show the same free room.
                 type: object
               message:
                 description: message says why the Seed is not Healthy, and what to
                   do.
                 type: string
+              nodes:
+                description: nodes is the seedlet's last report, which placement goes
+                  by. With none, only declared capacity limits it.
+                properties:
+                  defaultStorage:
+                    description: defaultStorage says whether one of them is the default.
+                    type: boolean
+                  groups:
+                    description: groups divides the nodes by the datacenters that
+                      they are in, so that each counts once.
+                    items:
+                      description: NodeGroup sums up the nodes that are in just the
+                        same datacenters.
+                      properties:
+                        allocatable:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: |-
+                            allocatable is the sum over the nodes, with their Pod slots as "pods". Of a node that
+                            takes no new Pods, only what the fleet's Pods use there counts.
+                          type: object
+                        datacenters:
+                          description: datacenters names them.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        largest:
+                          description: |-
+                            largest describes the nodes as they would be with none of the fleet's Pods. A Pod that
+                            fits no entry fits no node.
+                          items:
+                            additionalProperties:
+                              format: int64
+                              type: integer
+                            description: 'Amounts holds what programs tell each other
+                              of resources: CPU in millicores, and all else in whole
+                              units.'
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        largestFree:
+                          description: largestFree describes them likewise, as they
+                            are now.
+                          items:
+                            additionalProperties:
+                              format: int64
+                              type: integer
+                            description: 'Amounts holds what programs tell each other
+                              of resources: CPU in millicores, and all else in whole
+                              units.'
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        others:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: others is what Pods that are not the fleet's
+                            request.
+                          type: object
+                        runtimeClasses:
+                          description: runtimeClasses names those whose node selector
+                            one of the nodes matches.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - datacenters
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  runtimeClasses:
+                    additionalProperties:
+                      additionalProperties:
+                        format: int64
+                        type: integer
+                      description: 'Amounts holds what programs tell each other of
+                        resources: CPU in millicores, and all else in whole units.'
+                      type: object
+                    description: runtimeClasses maps each RuntimeClass to its overhead.
+                    type: object
+                  sidecars:
+                    additionalProperties:
+                      additionalProperties:
+                        format: int64
+                        type: integer
+                      description: 'Amounts holds what programs tell each other of
+                        resources: CPU in millicores, and all else in whole units.'
+                      type: object
+                    description: sidecars maps each runtime that requests resources
+                      to what it adds to a Pod.
+                    type: object
+                  storageClasses:
+                    description: storageClasses names the StorageClasses.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               observedGeneration:
                 description: observedGeneration is the generation of the Seed that
                   this status describes.
                 format: int64
                 type: integer
+              others:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: others is what Pods that are not the fleet's request.
+                type: object
               phase:
                 description: phase sums up the conditions for people. Programs should
                   read the conditions.
@@ -474,6 +698,15 @@ spec:
                 description: |-
                   summary breaks that number down by kind, such as Sandbox. It trails the
                   workloads by about two seconds.
+                type: object
+              used:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: used is what the workloads placed here request.
                 type: object
               versions:
                 description: versions of the software on the spoke, as last seen.

@@ -28,6 +28,19 @@ type Datacenter struct {
 	// +optional
 	MaxWorkloads *int32 `json:"maxWorkloads,omitempty"`
 
+	// capacity, for nodes that autoscale, is how much may be placed here. It overrides the
+	// seedlet's report. CPU, memory, storage and Pods have no limit unless it names them.
+	// +optional
+	Capacity Resources `json:"capacity,omitempty"`
+
+	// startTimeout is how long a workload may wait for a node here before it is tried
+	// elsewhere. The default is 2m.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}[hms])+$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s or 10m"
+	// +optional
+	StartTimeout *metav1.Duration `json:"startTimeout,omitempty"`
+
 	// namespaceSelector picks the hub namespaces that may place workloads here.
 	// Unset means all.
 	// +optional

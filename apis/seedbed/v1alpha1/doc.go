@@ -20,6 +20,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Seed{}, &SeedList{},
 		&Fleet{}, &FleetList{},
 		&Seedlet{}, &SeedletList{},
+		&PlacementPolicy{}, &PlacementPolicyList{},
+		&FleetQuota{}, &FleetQuotaList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

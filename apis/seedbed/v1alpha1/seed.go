@@ -41,6 +41,8 @@ type SeedList struct {
 }
 
 // SeedSpec is what the admin declares about a spoke.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.drain) || (has(self.unschedulable) && self.unschedulable)",message="drain needs unschedulable"
 type SeedSpec struct {
 	// country is a two-letter code such as DE.
 	// +kubebuilder:validation:Pattern=`^[A-Z]{2}$`
@@ -62,7 +64,7 @@ type SeedSpec struct {
 	// +optional
 	Datacenters map[string]Datacenter `json:"datacenters,omitempty"`
 
-	// taints keep new workloads away. Running ones stay.
+	// taints keep away new workloads whose PlacementPolicy does not tolerate them. Running ones stay.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
@@ -71,7 +73,23 @@ type SeedSpec struct {
 	// unschedulable stops new workloads from being placed here. Running ones stay.
 	// +optional
 	Unschedulable bool `json:"unschedulable,omitempty"`
+
+	// drain has the hub restart the Seed's workloads elsewhere, each once there is room for it.
+	// Move leaves those with volumes or frozen state. MoveAndDeleteData moves them without.
+	// +optional
+	Drain DrainMode `json:"drain,omitempty"`
 }
+
+// DrainMode says which workloads are moved off a Seed.
+//
+// +kubebuilder:validation:Enum=Move;MoveAndDeleteData
+type DrainMode string
+
+// The values of DrainMode.
+const (
+	DrainMove              DrainMode = "Move"
+	DrainMoveAndDeleteData DrainMode = "MoveAndDeleteData"
+)
 
 // Connection names the one way in which the hub reaches a spoke.
 //

@@ -47,8 +47,13 @@ type SeedStatus struct {
 	Capabilities Capabilities `json:"capabilities,omitzero"`
 
 	Totals `json:",inline"`
+	Usage  `json:",inline"`
 
-	// datacenters holds the totals of each datacenter.
+	// nodes is the seedlet's last report, which placement goes by. With none, only declared capacity limits it.
+	// +optional
+	Nodes *NodeReport `json:"nodes,omitempty"`
+
+	// datacenters holds the totals, capacity and use of each datacenter.
 	// +optional
 	Datacenters map[string]DatacenterStatus `json:"datacenters,omitempty"`
 }
@@ -176,10 +181,20 @@ type SeedVersions struct {
 	Cluster string `json:"cluster,omitempty"`
 }
 
-// DatacenterStatus holds the totals of one datacenter.
+// DatacenterStatus holds the totals, capacity and use of one datacenter.
 type DatacenterStatus struct {
 	// workloads is the number of workloads placed in the datacenter.
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:Minimum=0
 	Workloads int64 `json:"workloads"`
+
+	// unfinished counts those of them that have not finished, which is what maxWorkloads caps.
+	// +optional
+	Unfinished int64 `json:"unfinished,omitempty"`
+
+	Usage `json:",inline"`
+
+	// message says why nothing can be placed in the datacenter, if its declaration is the cause.
+	// +optional
+	Message string `json:"message,omitempty"`
 }

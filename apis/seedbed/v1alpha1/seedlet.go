@@ -86,6 +86,10 @@ type SeedletStatus struct {
 	// +optional
 	Capabilities Capabilities `json:"capabilities,omitzero"`
 
+	// nodes says what room each datacenter has. It changes at most once a second.
+	// +optional
+	Nodes *NodeReport `json:"nodes,omitempty"`
+
 	// conditions holds Registered, which says whether the spoke is in a fleet and, if not, why.
 	// RuntimesValid is present, and False, while a sidecar's configuration cannot be used.
 	// +listType=map

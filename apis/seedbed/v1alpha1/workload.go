@@ -7,6 +7,8 @@ const SystemNamespace = "seedbed-system"
 const (
 	// SeedSelectorAnnotation on a workload is a label selector that its Seed must match.
 	SeedSelectorAnnotation = "seedbed.dev/seed-selector"
+	// PlacementAnnotation on a workload names its PlacementPolicy.
+	PlacementAnnotation = "seedbed.dev/placement"
 	// SkipReconcilingAnnotation on a Seed, with any value, stops placement and dispatch.
 	SkipReconcilingAnnotation = "seedbed.dev/skip-reconciling"
 	// AdoptedLabel, set to "true" on a spoke's own namespace, or on a ConfigMap, Secret
@@ -90,6 +92,30 @@ type Binding struct {
 	// Former lists what only an earlier spec refers to. It stays on the spoke while a
 	// Pod of that spec may run.
 	Former []Reference `json:"former,omitempty"`
+	// Priority is the admitted one.
+	Priority int32 `json:"priority,omitempty"`
+	// Demand is what the workload holds of its datacenter and its quota. It is empty while it has no Pod to run.
+	Demand Amounts `json:"demand,omitempty"`
+	// Surplus is the part of Demand that only an earlier spec needs.
+	Surplus Amounts `json:"surplus,omitempty"`
+	// Overhead is what the spoke adds to Demand, for sidecars and the RuntimeClass.
+	Overhead Amounts `json:"overhead,omitempty"`
+	// Tried lists where the workload did not start, each as "seed" or "seed/datacenter".
+	Tried []string `json:"tried,omitempty"`
+	// Next is where the workload goes once its copy is gone. Its room there is already held.
+	Next *Move `json:"next,omitempty"`
+}
+
+// Move is a workload's next place.
+type Move struct {
+	Seed       string `json:"seed"`
+	Datacenter string `json:"datacenter"`
+	// Demand, Overhead and Tried are those of the next Binding.
+	Demand   Amounts  `json:"demand,omitempty"`
+	Overhead Amounts  `json:"overhead,omitempty"`
+	Tried    []string `json:"tried,omitempty"`
+	// Unstarted means that the move is called off if the workload starts after all.
+	Unstarted bool `json:"unstarted,omitempty"`
 }
 
 // Reference names an object in a workload's namespace.
@@ -111,13 +137,15 @@ const (
 	WorkloadAdmitted = "Admitted"
 	// WorkloadWithdrawn is present, and False, only while a deletion waits for the spoke.
 	WorkloadWithdrawn = "Withdrawn"
+	// WorkloadMovable is present, and False, only while the workload should go elsewhere and cannot.
+	WorkloadMovable = "Movable"
 	// WorkloadFinished is present, and True, since the hub learned that the workload has ended.
 	WorkloadFinished = "Finished"
 	// WorkloadReady comes from the spoke. The hub makes it Unknown while it cannot know.
 	WorkloadReady = "Ready"
 )
 
-// Reasons of Placed and Admitted.
+// Reasons of Placed, Admitted and Movable.
 const (
 	ReasonBound            = "Bound"
 	ReasonNoSeedFits       = "NoSeedFits"
@@ -129,6 +157,13 @@ const (
 	ReasonTemplateMissing  = "TemplateMissing"
 	ReasonInvalidNamespace = "InvalidNamespace"
 	ReasonSeedUnable       = "SeedUnable"
+	ReasonNoRoom           = "NoRoom"
+	ReasonOverQuota        = "OverQuota"
+	ReasonPolicyMissing    = "PolicyMissing"
+	ReasonInvalidPolicy    = "InvalidPolicy"
+	ReasonMoving           = "Moving"
+	ReasonHoldsData        = "HoldsData"
+	ReasonChangePending    = "ChangePending"
 )
 
 // Reasons of Dispatched, Withdrawn, and of Ready when the hub sets it.

@@ -57,14 +57,16 @@ type pass struct {
 	workload workload.Workload
 	ref      transport.Ref
 	access   health.Access
-	spoke    seedbed.Capabilities
+	seed     *seedbed.Seed
 	facts    mirror.Facts
 	// retry is when to look again, if no event will say.
 	retry time.Duration
 	// recheck is when to make sure that the spoke still has what the workload refers to.
 	recheck time.Duration
-	// gone means that the workload is being deleted, and that nothing of it is left on the spoke.
+	// gone means that the workload is being deleted or moved, and that nothing of it is left on the spoke.
 	gone bool
+	// stays means that its move is to be called off.
+	stays bool
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -100,8 +102,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.backoff.Forget(req)
 	}
 
-	if p.gone {
+	switch {
+	case p.gone && p.deleting():
 		return reconciling.Outcome(0, r.release(ctx, p))
+	case p.gone:
+		return reconciling.Outcome(0, r.moveOn(ctx, p))
+	case p.stays:
+		return reconciling.Outcome(0, r.callOff(ctx, p))
 	}
 	if quiet := r.quietFor(p); quiet > 0 {
 		return reconcile.Result{RequeueAfter: reconciling.Soonest(quiet, p.retry)}, nil
@@ -130,12 +137,9 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	} else if err != nil {
 		return nil, err
 	}
-	p := &pass{workload: w, access: health.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
+	p := &pass{workload: w, seed: seed, access: health.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
 	p.facts = mirror.Facts{Binding: b, Doubt: p.access.Doubt}
-	if seed != nil {
-		p.spoke = seed.Status.Capabilities
-	}
-	if status := w.Status(); !status.Delivered() {
+	if status := w.Status(); !status.Delivered() && !mirror.Vacated(w, b) {
 		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
 	}
 	return p, nil

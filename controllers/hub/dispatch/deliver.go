@@ -84,15 +84,18 @@ func (r *Reconciler) send(ctx context.Context, p *pass) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(r.Snapshots.Keep(ctx, template), resolved.Tailor(p.spoke, b)); err != nil {
+	if err := r.Snapshots.Keep(ctx, template); err != nil {
 		return err
+	}
+	if err := resolved.Tailor(p.seed, b); err != nil {
+		return &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: err.Error()}
 	}
 	return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, workload.NewCopy(r.Kind, resolved, b, r.FleetID))
 }
 
 // follow passes on changes to what the copy refers to, and removes what it no longer does.
 func (r *Reconciler) follow(ctx context.Context, p *pass) error {
-	b, obj := p.ref.Binding, p.workload.Object()
+	b := p.ref.Binding
 	if p.access.Paused || len(b.Held()) == 0 {
 		return nil
 	}
@@ -101,7 +104,7 @@ func (r *Reconciler) follow(ctx context.Context, p *pass) error {
 			return err
 		}
 		b.Former = nil
-		return r.writes.Patch(ctx, r.client, obj, func() { b.Bind(obj) })
+		return r.rebind(ctx, p, b)
 	}
 	p.recheck = supply.Recheck
 	err := r.Supplier.Follow(ctx, p.ref)

@@ -8,9 +8,9 @@ import (
 )
 
 // mustLeave reports whether the workload's Seed is going without it. Short of
-// force, a deletion that is under way is still carried through.
+// force, a deletion or move that is under way is still carried through.
 func (p *pass) mustLeave() bool {
-	return p.access.Leave == seedbed.LeaveForce || (p.access.Leave == seedbed.LeaveKeepWorkloads && !p.deleting())
+	return p.access.Leave == seedbed.LeaveForce || (p.access.Leave == seedbed.LeaveKeepWorkloads && !p.deleting() && p.ref.Binding.Next == nil)
 }
 
 // leave lets go of the copy. The binding stays, so the workload is never placed again.
@@ -30,7 +30,7 @@ func (r *Reconciler) awaitReturn(ctx context.Context, p *pass) error {
 }
 
 func (r *Reconciler) setLeft(ctx context.Context, p *pass, left bool) error {
-	b, obj := p.ref.Binding, p.workload.Object()
-	b.Left = left
-	return r.writes.Patch(ctx, r.client, obj, func() { b.Bind(obj) })
+	b := p.ref.Binding
+	b.Left, b.Next = left, nil
+	return r.rebind(ctx, p, b)
 }

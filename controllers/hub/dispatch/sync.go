@@ -25,6 +25,8 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 	switch {
 	case p.deleting():
 		return r.withdraw(ctx, p)
+	case p.ref.Binding.Next != nil:
+		return r.vacate(ctx, p)
 	case p.facts.Copy == nil && p.workload.Finished():
 		return nil
 	case p.facts.Copy == nil && r.delivered(p):
@@ -37,7 +39,7 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 func (p *pass) outage() *transport.Obstacle {
 	status := p.workload.Status()
 	sent := status.Condition(seedbed.WorkloadDispatched)
-	if !p.deleting() && (p.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == p.ref.Binding.Generation)) {
+	if !p.deleting() && p.ref.Binding.Next == nil && (p.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == p.ref.Binding.Generation)) {
 		return nil
 	}
 	return &transport.Obstacle{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}

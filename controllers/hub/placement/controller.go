@@ -1,4 +1,5 @@
-// Package placement binds each workload to a Seed, and admits later changes of its spec.
+// Package placement binds each workload to a Seed, admits later changes of its spec, and
+// finds it another place if it must leave.
 //
 // It is not part of Seedbed's public Go API.
 package placement
@@ -6,7 +7,10 @@ package placement
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,10 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/ledger"
 	"github.com/seedbed-dev/seedbed/internal/mirror"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -26,19 +32,30 @@ import (
 
 // +kubebuilder:rbac:groups="",resources=namespaces;podtemplates,verbs=get;list;watch
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxtemplates,verbs=get;list;watch
+// +kubebuilder:rbac:groups=seedbed.dev,resources=placementpolicies,verbs=get;list;watch
 
 // Reconciler places the workloads of one kind.
 type Reconciler struct {
 	Kind      workload.Kind
 	Ledger    *ledger.Ledger
-	Transport transport.Transport
 	Snapshots *snapshot.Store
 	Supplier  *supply.Supplier
 	Clock     clock.PassiveClock
 
 	client   client.Client
+	reader   admission.Reader
 	reporter workload.Reporter
 	writes   reconciling.Writes
+}
+
+// pass is one reconcile of one workload.
+type pass struct {
+	workload.Workload
+	// seen is the workload's identity and version, as read.
+	seen client.Object
+	// asked means that it is in the queue, or has been given room.
+	asked bool
+	wake  time.Duration
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -48,23 +65,57 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj); !current {
 		return reconciling.Outcome(0, err)
 	}
+	p := &pass{Workload: w, seen: &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+		UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(), Generation: obj.GetGeneration(),
+	}}}
+	err := r.advance(ctx, p)
+	switch {
+	case refusedByHub(err), err == nil && !p.asked:
+		r.Ledger.Withdraw(p.seen)
+	case !p.asked: // a binding that got no answer may have been written, so its room stays given
+		r.Ledger.Skip(p.seen)
+	}
+	return reconciling.Outcome(p.wake, err)
+}
 
+func (r *Reconciler) advance(ctx context.Context, p *pass) error {
+	obj, status := p.Object(), p.Status()
 	b, bound := binding.Of(obj)
-	status := w.Status()
 	switch placed := status.Condition(seedbed.WorkloadPlaced); {
 	case obj.GetDeletionTimestamp() != nil:
-		return reconciling.Outcome(0, r.releaseUnbound(ctx, obj, bound))
-	case b.Left:
-		return reconcile.Result{}, nil
+		return r.releaseUnbound(ctx, obj, bound)
+	case b.Left, b.Next != nil:
+		return nil
 	case bound:
-		return reconciling.Outcome(0, r.explain(ctx, w, seedbed.WorkloadAdmitted, r.admit(ctx, w, b)))
-	case placed != nil && (placed.Status == metav1.ConditionTrue || placed.Reason == seedbed.ReasonBindingLost || placed.Reason == seedbed.ReasonSeedLeft):
+		return r.tend(ctx, p, b)
+	case placed != nil && (placed.Status == metav1.ConditionTrue || slices.Contains([]string{seedbed.ReasonBindingLost, seedbed.ReasonSeedLeft, seedbed.ReasonMoving}, placed.Reason)):
 		// A second binding would start a second copy.
-		return reconciling.Outcome(0, r.refuse(ctx, w, seedbed.WorkloadPlaced, seedbed.ReasonBindingLost,
+		return r.refuse(ctx, p, seedbed.WorkloadPlaced, seedbed.ReasonBindingLost,
 			"The binding was removed, so the copy is out of the hub's hands: copy the seedbed.dev labels and the annotation "+
-				seedbed.BindingAnnotation+" back from it, or delete it on its Seed and create this workload anew"))
+				seedbed.BindingAnnotation+" back from it, or delete it on its Seed and create this workload anew")
 	}
-	return reconciling.Outcome(0, r.explain(ctx, w, seedbed.WorkloadPlaced, r.place(ctx, w)))
+	return r.explain(ctx, p, seedbed.WorkloadPlaced, r.place(ctx, p))
+}
+
+// tend looks after a workload that has a place.
+func (r *Reconciler) tend(ctx context.Context, p *pass, b binding.Binding) error {
+	err := r.explain(ctx, p, seedbed.WorkloadAdmitted, r.admit(ctx, p, b))
+	if now, _ := binding.Of(p.Object()); err != nil || !equality.Semantic.DeepEqual(now, b) {
+		return err
+	}
+	return r.explain(ctx, p, seedbed.WorkloadMovable, r.relocate(ctx, p, b))
+}
+
+// ask returns the room that the workload is given. With none, an obstacle says why, unless it is too early to say.
+func (r *Reconciler) ask(p *pass, request *scheduler.Request) (*scheduler.Stay, error) {
+	p.asked = true
+	switch decision := r.Ledger.Ask(p.seen, request); {
+	case decision.Fits():
+		return &decision.Stay, nil
+	case decision.Reason != "":
+		return nil, admission.Obstacle(decision.Reason, "%s", decision.Message)
+	}
+	return nil, nil
 }
 
 // releaseUnbound lets go of a deleted workload whose finalizer outlived its binding.
@@ -75,14 +126,14 @@ func (r *Reconciler) releaseUnbound(ctx context.Context, obj client.Object, boun
 	return r.writes.Patch(ctx, r.client, obj, func() { controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer) })
 }
 
-func (r *Reconciler) refuse(ctx context.Context, w workload.Workload, conditionType, reason, message string) error {
-	return r.reporter.Report(ctx, w, func() { mirror.Refuse(w, conditionType, reason, message, r.Clock.Now()) })
+func (r *Reconciler) refuse(ctx context.Context, p *pass, conditionType, reason, message string) error {
+	return r.reporter.Report(ctx, p.Workload, func() { mirror.Refuse(p.Workload, conditionType, reason, message, r.Clock.Now()) })
 }
 
 // explain puts an obstacle into the workload's status, and passes on any other error.
-func (r *Reconciler) explain(ctx context.Context, w workload.Workload, conditionType string, err error) error {
+func (r *Reconciler) explain(ctx context.Context, p *pass, conditionType string, err error) error {
 	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
-		return r.refuse(ctx, w, conditionType, obstacle.Reason, obstacle.Message)
+		return r.refuse(ctx, p, conditionType, obstacle.Reason, obstacle.Message)
 	}
 	return err
 }

@@ -2,73 +2,56 @@ package placement
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/lifetime"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // place gives a workload its first binding.
-func (r *Reconciler) place(ctx context.Context, w workload.Workload) error {
-	obj, namespace := w.Object(), &corev1.Namespace{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: obj.GetNamespace()}, namespace); err != nil {
+func (r *Reconciler) place(ctx context.Context, p *pass) error {
+	namespace := &corev1.Namespace{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: p.Object().GetNamespace()}, namespace); err != nil {
 		return err
 	}
 	policy, err := lifetime.PolicyOf(namespace)
 	if err != nil {
-		return obstacle(seedbed.ReasonInvalidNamespace, err)
+		return admission.Obstacle(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
-	if policy.Over(w, r.Clock.Now()) {
-		return nil // it is being deleted
+	if policy.Over(p.Workload, r.Clock.Now()) || p.Finished() {
+		return nil // it is being deleted, or was restored after its end
 	}
-	spec, err := r.examine(ctx, w, "")
+	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, "")
 	if err != nil {
 		return err
 	}
-	selector, err := labels.Parse(obj.GetAnnotations()[seedbed.SeedSelectorAnnotation])
+	request, err := r.request(ctx, p, spec, nil)
 	if err != nil {
-		return obstacle(seedbed.ReasonInvalidSelector,
-			fmt.Errorf("the annotation %s is not a label selector such as region=eu: %w", seedbed.SeedSelectorAnnotation, err))
-	}
-
-	decision, err := r.decide(ctx, obj, scheduler.Request{
-		Key: string(obj.GetUID()), Kind: r.Kind.Name(), Selector: selector, NamespaceLabels: namespace.Labels,
-		Runtimes: spec.Runtimes, Freeze: spec.Freeze,
-	})
-	switch {
-	case err != nil || decision.Deferred:
 		return err
-	case !decision.Fits():
-		return r.refuse(ctx, w, seedbed.WorkloadPlaced, seedbed.ReasonNoSeedFits, decision.Explanation)
 	}
-	b, err := r.record(ctx, w, binding.New(decision.Seed, decision.Datacenter), spec)
-	if err == nil {
-		err = r.bind(ctx, w, b, policy.DefaultDeadline(w))
+	given, err := r.ask(p, request)
+	if given == nil {
+		return err
 	}
-	if err != nil {
-		r.Ledger.Cancel(obj.GetUID())
+	b := binding.New(given.Seed, given.Datacenter)
+	b.Demand, b.Overhead = given.Demand, given.Overhead
+	if b, err = r.record(ctx, p, b, spec); err != nil {
+		return err
 	}
-	return err
+	return r.bind(ctx, p, b, policy.DefaultDeadline(p.Workload))
 }
 
-func (r *Reconciler) decide(ctx context.Context, obj client.Object, request scheduler.Request) (scheduler.Decision, error) {
-	var err error
-	decision := r.Ledger.Reserve(obj.GetUID(), func(load scheduler.Load) scheduler.Decision {
-		// Listed under the ledger's lock, so that a Seed whose deletion found it empty gets nothing more.
-		seeds := &seedbed.SeedList{}
-		err = r.client.List(ctx, seeds, client.UnsafeDisableDeepCopy)
-		candidates := make([]scheduler.Candidate, len(seeds.Items))
-		for i := range seeds.Items {
-			candidates[i] = scheduler.Candidate{Seed: &seeds.Items[i], Connected: r.Transport.Connected(seeds.Items[i].Name)}
-		}
-		return scheduler.Decide(request, candidates, load)
-	})
-	return decision, err
+// request also has the workload looked at again when a timer pauses it, since it then needs no room.
+func (r *Reconciler) request(ctx context.Context, p *pass, spec admission.Spec, stay *scheduler.Stay) (*scheduler.Request, error) {
+	if pausable, ok := p.Workload.(workload.Pausable); ok && pausable.PauseTime() != nil {
+		p.wake = reconciling.Soonest(p.wake, pausable.PauseTime().Sub(r.Clock.Now()))
+	}
+	return r.reader.Request(ctx, r.Kind, p.Workload, spec, stay)
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -18,11 +17,11 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/ledger"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/reference"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -32,21 +31,26 @@ const workers = 16
 // until counted has started, which is when the ledger holds every binding.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client = mgr.GetClient()
+	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: r.Clock}
 	r.reporter = workload.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/placement"), Writes: &r.writes}
-	wakeWaiting := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
-		return r.waiting(ctx)
+	waitingBeside := r.wake(func(obj client.Object) []client.ListOption {
+		return []client.ListOption{workload.Waiting(), client.InNamespace(obj.GetNamespace())}
 	})
-	wakeNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, template client.Object) []reconcile.Request {
-		return r.waiting(ctx, client.InNamespace(template.GetNamespace()))
+	waitingIn := r.wake(func(namespace client.Object) []client.ListOption {
+		return []client.ListOption{workload.Waiting(), client.InNamespace(namespace.GetName())}
+	})
+	boundTo := r.wake(func(seed client.Object) []client.ListOption {
+		return []client.ListOption{workload.OnSeed(seed.GetName())}
 	})
 
 	return builder.ControllerManagedBy(mgr).
 		Named(strings.ToLower(r.Kind.Name())+"-placement").
 		For(r.Kind.New().Object()).
-		Watches(&seedbed.Seed{}, wakeWaiting, builder.WithPredicates(predicate.Funcs{UpdateFunc: fitChanged})).
-		Watches(&corev1.Namespace{}, wakeWaiting, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}), onlyUpdates)).
-		WatchesMetadata(&corev1.PodTemplate{}, wakeNamespace).
-		WatchesMetadata(&agents.SandboxTemplate{}, wakeNamespace).
+		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(predicate.Funcs{UpdateFunc: termsChanged})).
+		Watches(&corev1.Namespace{}, waitingIn, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		Watches(&seedbed.PlacementPolicy{}, waitingBeside).
+		WatchesMetadata(&corev1.PodTemplate{}, waitingBeside).
+		WatchesMetadata(&agents.SandboxTemplate{}, waitingBeside).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(counted).
@@ -54,46 +58,30 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Complete(r)
 }
 
-// subscribe wakes waiting work when a Seed connects, or a capped datacenter gains room.
-func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
-	wake := func() {
-		for _, req := range r.waiting(ctx) {
-			queue.Add(req)
-		}
-	}
-	r.Transport.Subscribe(func(e transport.Event) {
-		if e.Kind == "" {
-			wake()
-		}
-	})
-	r.Ledger.Freed.Subscribe(func(slot scheduler.Slot) {
-		seed := &seedbed.Seed{}
-		err := r.client.Get(ctx, client.ObjectKey{Name: slot.Seed}, seed, client.UnsafeDisableDeepCopy)
-		if err == nil && seed.Spec.Datacenters[slot.Datacenter].MaxWorkloads != nil {
-			wake()
+// subscribe hears from the ledger, which knows whom a change of room, Seed or quota helps.
+func (r *Reconciler) subscribe(_ context.Context, queue reconciling.Queue) {
+	r.Ledger.Answered.Subscribe(func(name ledger.Name) {
+		if name.Kind == r.Kind.Name() {
+			queue.Add(reconcile.Request{NamespacedName: name.ObjectKey})
 		}
 	})
 }
 
-func (r *Reconciler) waiting(ctx context.Context, options ...client.ListOption) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, r.Kind, append(options, workload.Waiting())...)
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot wake waiting workloads")
-	}
-	return requests
+func (r *Reconciler) wake(whom func(client.Object) []client.ListOption) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+		requests, err := workload.Requests(ctx, r.client, r.Kind, whom(obj)...)
+		if err != nil {
+			log.FromContext(ctx).Error(err, "Cannot wake workloads")
+		}
+		return requests
+	})
 }
 
-var onlyUpdates = predicate.Funcs{
-	CreateFunc: func(event.CreateEvent) bool { return false },
-	DeleteFunc: func(event.DeleteEvent) bool { return false },
-}
-
-// fitChanged passes over heartbeats and totals.
-func fitChanged(e event.UpdateEvent) bool {
+// termsChanged passes what concerns the workloads that a Seed already has.
+func termsChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*seedbed.Seed), e.ObjectNew.(*seedbed.Seed)
 	return before.Generation != after.Generation ||
 		health.Healthy(before) != health.Healthy(after) ||
 		health.AccessTo(before.Name, before) != health.AccessTo(after.Name, after) ||
-		!equality.Semantic.DeepEqual(before.Labels, after.Labels) ||
-		!equality.Semantic.DeepEqual(before.Status.Capabilities, after.Status.Capabilities)
+		before.Status.Capabilities.Freeze != after.Status.Capabilities.Freeze
 }

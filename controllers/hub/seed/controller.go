@@ -70,7 +70,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if deleting && report != nil && r.Ledger.Bound(seed.Name) == 0 {
+	if deleting && report != nil && r.Ledger.Vacated(seed.Name) {
 		return reconciling.Outcome(0, r.finalize(ctx, seed))
 	}
 	return reconciling.Outcome(r.writeStatus(ctx, seed, report))

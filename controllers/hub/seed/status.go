@@ -10,6 +10,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
 )
 
 // writeStatus writes a change of health at once, and totals and heartbeats at their
@@ -18,13 +19,15 @@ func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report
 	now, before := r.Clock.Now(), seed.Status
 	status := health.Status(seed, report, now)
 
-	totals, datacenters := r.totals(seed)
+	counted := r.count(seed, status, report)
+	newTotals := !equality.Semantic.DeepEqual(counted, status)
 	var untilTotals time.Duration
-	newTotals := !equality.Semantic.DeepEqual(totals, before.Totals) || !equality.Semantic.DeepEqual(datacenters, before.Datacenters)
-	if newTotals {
-		if untilTotals = r.pace.Wait(seed.Name, now); untilTotals == 0 {
-			status.Totals, status.Datacenters = totals, datacenters
-		}
+	// Placement trusts the nodes as soon as it sees the Seed healthy and current, so they go with that news.
+	if newTotals && status.ObservedGeneration == before.ObservedGeneration && status.Phase == before.Phase {
+		untilTotals = r.pace.Wait(seed.Name, now)
+	}
+	if untilTotals == 0 {
+		status = counted
 	}
 
 	changed := !equality.Semantic.DeepEqual(status, before)
@@ -48,16 +51,23 @@ func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report
 	return reconciling.Soonest(untilTotals, untilBeat), nil
 }
 
-func (r *Reconciler) totals(seed *seedbed.Seed) (seedbed.Totals, map[string]seedbed.DatacenterStatus) {
-	totals, counts := r.Tally.Seed(seed.Name)
-	datacenters := map[string]seedbed.DatacenterStatus{}
-	for name := range seed.Spec.EffectiveDatacenters() {
-		datacenters[name] = seedbed.DatacenterStatus{}
+// count returns the status with the present totals, capacity and use.
+func (r *Reconciler) count(seed *seedbed.Seed, status seedbed.SeedStatus, report *health.Report) seedbed.SeedStatus {
+	if report != nil && report.Capabilities != nil {
+		status.Nodes = report.Nodes
 	}
+	described := *seed
+	described.Status = status
+	status.Usage, status.Datacenters = scheduler.NewSeed(&described, true, r.Ledger.SeedUse(seed.Name)).Usage()
+
+	var counts map[string]int64
+	status.Totals, counts = r.Tally.Seed(seed.Name)
 	for name, count := range counts {
-		datacenters[name] = seedbed.DatacenterStatus{Workloads: count}
+		datacenter := status.Datacenters[name]
+		datacenter.Workloads = count
+		status.Datacenters[name] = datacenter
 	}
-	return totals, datacenters
+	return *status.DeepCopy()
 }
 
 // announce gives an Event for each change of phase or of its cause.

@@ -1,5 +1,5 @@
 // Package report keeps the spoke's Seedlet in being, and tells the hub through its
-// status that the agent lives and what it can run.
+// status that the agent lives, what it can run, and what room it has.
 //
 // It is not part of Seedbed's public Go API.
 package report
@@ -20,8 +20,10 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -54,6 +56,7 @@ type Reconciler struct {
 	Clock       clock.PassiveClock
 
 	client client.Client
+	nodes  client.Reader
 	writes reconciling.Writes
 	// beat is this process's own last heartbeat, so that a new process beats at once.
 	beat time.Time
@@ -62,8 +65,16 @@ type Reconciler struct {
 // SetupWithManager adds the controller to the seedlet's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client = mgr.GetClient()
-	return builder.ControllerManagedBy(mgr).
-		For(&seedbed.Seedlet{}).
+	sources, err := r.watchNodes(mgr)
+	if err != nil {
+		return err
+	}
+	b := builder.ControllerManagedBy(mgr)
+	for _, changes := range sources {
+		b.WatchesRawSource(changes)
+	}
+	// Its own writes must not wake it, or a busy spoke would be surveyed without a break.
+	return b.For(&seedbed.Seedlet{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: byAnother})).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 			return []reconcile.Request{{NamespacedName: key}}
 		})).
@@ -74,6 +85,11 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		Complete(r)
 }
 
+func byAnother(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*seedbed.Seedlet), e.ObjectNew.(*seedbed.Seedlet)
+	return before.Generation != after.Generation || before.Status.LastHeartbeatTime.Equal(&after.Status.LastHeartbeatTime)
+}
+
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	seedlet := &seedbed.Seedlet{}
@@ -81,7 +97,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		if err == nil && seedlet.UID == "" {
 			err = client.IgnoreAlreadyExists(r.client.Create(ctx, &seedbed.Seedlet{ObjectMeta: metav1.ObjectMeta{Name: key.Name}}))
 		}
-		return reconciling.Outcome(0, err)
+		return reconciling.Outcome(surveyInterval, err)
 	}
 	capabilities, err := r.capabilities()
 	if err == nil && len(capabilities.Kinds) == 0 && r.Runtime == seedbed.SandboxRuntimeBuiltin {
@@ -98,7 +114,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		Capabilities:       capabilities,
 		Conditions:         slices.Clone(seedlet.Status.Conditions),
 	}
-	if err := r.describeSidecars(ctx, &status); err != nil {
+	sidecars := &corev1.ConfigMap{}
+	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
+		return reconcile.Result{}, err
+	}
+	r.describeSidecars(sidecars.Data, &status)
+	if status.Nodes, err = r.survey(ctx, seedlet.Spec, sidecars.Data); err != nil {
 		return reconcile.Result{}, err
 	}
 	if wait := heartbeatInterval - r.Clock.Since(r.beat); wait > 0 && equality.Semantic.DeepEqual(status, seedlet.Status) {
@@ -129,23 +150,18 @@ func (r *Reconciler) capabilities() (seedbed.Capabilities, error) {
 	return capabilities, nil
 }
 
-func (r *Reconciler) describeSidecars(ctx context.Context, status *seedbed.SeedletStatus) error {
-	config := &corev1.ConfigMap{}
-	if err := r.client.Get(ctx, r.Sidecars, config); client.IgnoreNotFound(err) != nil {
-		return err
-	}
+func (r *Reconciler) describeSidecars(config sidecar.Config, status *seedbed.SeedletStatus) {
 	var broken error
-	status.Capabilities.Runtimes, broken = sidecar.Config(config.Data).Names()
+	status.Capabilities.Runtimes, broken = config.Names()
 	if r.Runtime == seedbed.SandboxRuntimeExternal { // it is that controller's to read
-		status.Capabilities.Runtimes, broken = slices.Sorted(maps.Keys(config.Data)), nil
+		status.Capabilities.Runtimes, broken = slices.Sorted(maps.Keys(config)), nil
 	}
 	if broken == nil {
 		meta.RemoveStatusCondition(&status.Conditions, seedbed.SeedletRuntimesValid)
-		return nil
+		return
 	}
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 		Type: seedbed.SeedletRuntimesValid, Status: metav1.ConditionFalse, Reason: seedbed.ReasonInvalidSpec,
 		Message: text.Message(fmt.Sprintf("In ConfigMap %s: %v", r.Sidecars, broken)), LastTransitionTime: metav1.NewTime(r.Clock.Now()),
 	})
-	return nil
 }

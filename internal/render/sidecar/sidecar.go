@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
 )
 
 // ConfigMapName is that of the ConfigMap whose data is a Config.
@@ -48,6 +50,20 @@ func (c Config) Names() (names []string, err error) {
 		}
 	}
 	return names, err
+}
+
+// Requests returns the most that each runtime adds to a Pod's, for those that add any.
+func (c Config) Requests() map[string]seedbed.Amounts {
+	requests := map[string]seedbed.Amounts{}
+	for name, key := range c.keys() {
+		if r, err := c.decode(key); err == nil {
+			added := amounts.OfTemplate(&corev1.PodSpec{InitContainers: slices.Concat(r.Sidecars, r.InitContainers), Containers: r.Containers})
+			if delete(added, corev1.ResourcePods); len(added) > 0 {
+				requests[name] = added
+			}
+		}
+	}
+	return requests
 }
 
 // keys maps each runtime's name to its key.

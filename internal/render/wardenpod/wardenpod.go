@@ -90,7 +90,7 @@ func newContainer(pod *corev1.PodSpec, options Options) corev1.Container {
 		VolumeMounts: []corev1.VolumeMount{{Name: Name, MountPath: warden.StateDir}, {Name: orderVolume, MountPath: warden.OrderDir, ReadOnly: true}},
 		// A sidecar is stopped last, but this hook runs at once. Frozen processes would sit out their grace period.
 		Lifecycle:                &corev1.Lifecycle{PreStop: hook(warden.ReleaseCommand)},
-		Resources:                resources(pod),
+		Resources:                Resources(pod),
 		SecurityContext:          securityContext(pod),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
@@ -123,8 +123,8 @@ func onlyUser(pod *corev1.PodSpec) (only int64) {
 	return only
 }
 
-// resources has limits, as quotas demand, and leaves a Guaranteed Pod in its class.
-func resources(pod *corev1.PodSpec) corev1.ResourceRequirements {
+// Resources returns the warden's. They have limits, as quotas demand, and leave a Guaranteed Pod in its class.
+func Resources(pod *corev1.PodSpec) corev1.ResourceRequirements {
 	list := func(cpu, memory string) corev1.ResourceList {
 		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 	}

@@ -35,9 +35,11 @@ func (t *Transport) Withdraw(ctx context.Context, ref transport.Ref, observed wo
 	if err != nil {
 		return err
 	}
-	err = spoke.Live.Delete(ctx, observed.Object(),
-		client.Preconditions{UID: new(observed.Object().GetUID())},
-		client.PropagationPolicy(metav1.DeletePropagationBackground))
+	unchanged := client.Preconditions{UID: new(observed.Object().GetUID())}
+	if ref.Binding.Next != nil {
+		unchanged.ResourceVersion = new(observed.Object().GetResourceVersion())
+	}
+	err = spoke.Live.Delete(ctx, observed.Object(), unchanged, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	return explain(ref, client.IgnoreNotFound(err))
 }
 

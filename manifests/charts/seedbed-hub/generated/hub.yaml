@@ -50,6 +50,23 @@ rules:
 - apiGroups:
   - seedbed.dev
   resources:
+  - fleetquotas
+  - placementpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - seedbed.dev
+  resources:
+  - fleetquotas/status
+  - fleets/status
+  - seeds/status
+  verbs:
+  - update
+- apiGroups:
+  - seedbed.dev
+  resources:
   - fleets
   verbs:
   - create
@@ -57,13 +74,6 @@ rules:
   - list
   - update
   - watch
-- apiGroups:
-  - seedbed.dev
-  resources:
-  - fleets/status
-  - seeds/status
-  verbs:
-  - update
 - apiGroups:
   - seedbed.dev
   resources:

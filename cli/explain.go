@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/forecast"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+func newExplain() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain ([KIND/]NAME | -f FILE)",
+		Short: "Say where a workload can go, and why",
+		Long: `Give the verdict and score of each Seed and datacenter that you may see, from the hub's own scheduler.
+With -f nothing is applied, and the files' namespaces, policies and templates count as if they had been.`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	source := addOptionalFileFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if source.given() == (len(args) == 1) {
+			return errors.New("name one workload, or give files with -f")
+		}
+		if source.given() {
+			return explainFiles(cmd.Context(), cmd.OutOrStdout(), source)
+		}
+		return explainNamed(cmd.Context(), cmd.OutOrStdout(), source.cluster, args[0])
+	}
+	return cmd
+}
+
+func explainNamed(ctx context.Context, out io.Writer, hub cluster, name string) error {
+	c, kind, w, err := hub.workload(ctx, name)
+	if err != nil {
+		return err
+	}
+	fleet, err := forecast.New(ctx, c, nil)
+	if err != nil {
+		return err
+	}
+	return explain(ctx, out, fleet, kind, w)
+}
+
+func explainFiles(ctx context.Context, out io.Writer, source *files) error {
+	c, drafts, err := source.read()
+	if err != nil {
+		return err
+	}
+	fleet, err := forecast.New(ctx, c, drafts)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, draft := range drafts {
+		kind := workload.KindOf(draft.GroupVersionKind().GroupKind())
+		if kind == nil {
+			continue
+		}
+		if len(errs) > 0 {
+			_, _ = fmt.Fprintln(out)
+		}
+		w := kind.New()
+		if err = forecast.Decode(draft, w.Object()); err == nil {
+			err = explain(ctx, out, fleet, kind, w)
+		}
+		errs = append(errs, err)
+	}
+	if len(errs) == 0 {
+		return errors.New("the files hold no workload")
+	}
+	return errors.Join(errs...)
+}
+
+func explain(ctx context.Context, out io.Writer, fleet *forecast.Forecast, kind workload.Kind, w workload.Workload) error {
+	outcome, err := fleet.Explain(ctx, kind, w)
+	if err != nil {
+		return fmt.Errorf("%s: %w", workload.NameOf(kind, w), err)
+	}
+	say, request, status := progress.To(out), outcome.Request, w.Status()
+	when := ""
+	if request.Resting {
+		when = " once it resumes"
+	}
+	say("%s needs %s%s, at priority %d.", workload.NameOf(kind, w), amounts.String(request.Total()), when, request.Priority)
+	for _, conditionType := range []string{seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadMovable} {
+		if condition := status.Condition(conditionType); condition != nil {
+			say("The hub says: %s.", condition.Message)
+		}
+	}
+	if err := printVerdicts(out, outcome.Verdicts); err != nil {
+		return err
+	}
+	subject := "It"
+	if _, bound := binding.Of(w.Object()); bound && request.Stay == nil {
+		subject = "If it were new, it"
+	}
+	switch decision := outcome.Decision; {
+	case fleet.Partial && decision.Reason != seedbed.ReasonOverQuota:
+		say("Seeds that you may not read are left out.")
+	case decision.Fits():
+		say("%s would go to Seed %s, datacenter %s.", subject, decision.Seed, decision.Datacenter)
+	default:
+		say("%s would wait: %s.", subject, decision.Message)
+	}
+	return nil
+}
+
+func printVerdicts(out io.Writer, verdicts []scheduler.Verdict) error {
+	if len(verdicts) == 0 {
+		return nil
+	}
+	rows := [][]string{{"SEED", "DATACENTER", "AVOIDED", "PREFERENCE", "FULLNESS", "WORKLOADS", "VERDICT"}}
+	for _, v := range verdicts {
+		score := make([]string, 4)
+		if s := v.Score; s != nil {
+			score = []string{fmt.Sprint(s.Avoided), fmt.Sprint(s.Preference), fmt.Sprintf("%.1f%%", 100*s.Fullness), fmt.Sprint(s.SeedWorkloads)}
+		}
+		rows = append(rows, slices.Concat([]string{v.Seed, v.Datacenter}, score, []string{v.Finding}))
+	}
+	return printTable(out, rows, "")
+}

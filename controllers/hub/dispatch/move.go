@@ -1,0 +1,59 @@
+package dispatch
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/mirror"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// vacate takes the copy away, for a move. A delete is on the condition that the copy is
+// as it was seen, so one that has since started or ended is found out, and stays.
+func (r *Reconciler) vacate(ctx context.Context, p *pass) error {
+	observed, next := p.facts.Copy, p.ref.Binding.Next
+	if observed == nil {
+		p.stays = p.workload.Finished()
+	} else if observed.Object().GetDeletionTimestamp() == nil {
+		last, _ := r.sent.last(p.ref)
+		p.stays = observed.Finished() || (next.Unstarted && observed.Start() == workload.Started) ||
+			(last.delivery != withdrawal && !r.welcomes(ctx, next.Seed))
+	}
+	if p.stays {
+		return nil
+	}
+	return r.withdraw(ctx, p)
+}
+
+func (r *Reconciler) welcomes(ctx context.Context, name string) bool {
+	seed := &seedbed.Seed{}
+	return r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) == nil && scheduler.TakesWork(seed)
+}
+
+// callOff writes the status first, so that placement sees why the workload need not move.
+func (r *Reconciler) callOff(ctx context.Context, p *pass) error {
+	p.facts.Binding.Next = nil
+	if err := r.report(ctx, p); err != nil {
+		return err
+	}
+	return r.rebind(ctx, p, p.facts.Binding)
+}
+
+// moveOn clears the status first, or the new binding's missing copy would pass for a lost one.
+func (r *Reconciler) moveOn(ctx context.Context, p *pass) error {
+	if err := r.reporter.Report(ctx, p.workload, func() { mirror.Restart(r.Kind, p.workload, p.ref.Binding, r.Clock.Now()) }); err != nil {
+		return err
+	}
+	next := p.ref.Binding.Moved()
+	next.ID = binding.NewID()
+	return r.rebind(ctx, p, next)
+}
+
+func (r *Reconciler) rebind(ctx context.Context, p *pass, b binding.Binding) error {
+	obj := p.workload.Object()
+	return r.writes.Patch(ctx, r.client, obj, func() { b.Bind(obj) })
+}

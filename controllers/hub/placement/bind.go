@@ -1,0 +1,68 @@
+package placement
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/admission"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reference"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// record returns b with what the spec needs, and stores its template.
+func (r *Reconciler) record(ctx context.Context, p *pass, b binding.Binding, spec admission.Spec) (_ binding.Binding, err error) {
+	next := b
+	next.Template, next.References, next.Account = spec.Snapshot.Name, spec.References, reference.PullAccount(&spec.Pods[0])
+	next.Priority = spec.Demand.Priority
+	if next.PullSecrets, err = r.Supplier.PullSecrets(ctx, p.Object().GetNamespace(), next.Account); err != nil {
+		return b, err
+	}
+	return b.Succeed(next), r.reportRefusal(ctx, p, r.Snapshots.Keep(ctx, spec.Snapshot))
+}
+
+// bind writes the binding, and with it any deadline that the workload is to be given.
+func (r *Reconciler) bind(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time) error {
+	bound := workload.Clone(r.Kind, p.Workload)
+	err := r.writes.Patch(ctx, r.client, bound.Object(), func() {
+		if deadline != nil {
+			bound.(workload.Mortal).SetDeadline(*deadline)
+		}
+		b = workload.Admit(bound, b)
+		if deadline != nil {
+			b.Generation++ // this very patch changes the spec
+		}
+		b.Bind(bound.Object())
+	})
+	if err == nil {
+		p.Workload = bound
+	}
+	return r.reportRefusal(ctx, p, err)
+}
+
+func refusedByHub(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
+}
+
+// reportRefusal says in the workload's status that the hub's own API server refused a write. It returns err.
+func (r *Reconciler) reportRefusal(ctx context.Context, p *pass, err error) error {
+	if !refusedByHub(err) {
+		return err
+	}
+	conditionType := seedbed.WorkloadPlaced
+	if _, bound := binding.Of(p.Object()); bound {
+		conditionType = seedbed.WorkloadAdmitted
+	}
+	// Said once: each new wording would wake this again at once. The error brings the retries.
+	status := p.Status()
+	if said := status.Condition(conditionType); said == nil || said.Reason != seedbed.ReasonBindingRefused || said.ObservedGeneration != p.Object().GetGeneration() {
+		return errors.Join(err, r.refuse(ctx, p, conditionType, seedbed.ReasonBindingRefused,
+			"The hub's own API server refuses the binding, which will be retried: "+reconciling.Wording(err)))
+	}
+	return err
+}

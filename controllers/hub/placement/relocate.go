@@ -1,0 +1,72 @@
+package placement
+
+import (
+	"context"
+	"errors"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/admission"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/relocation"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+// relocate names the next place of a workload that should leave its own. Dispatch does the rest.
+func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) error {
+	seed := &seedbed.Seed{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	urge := relocation.Of(p.Workload, b, seed, r.Clock.Now())
+	p.wake = reconciling.Soonest(p.wake, urge.Wake)
+	if urge.Cause == "" {
+		return r.stay(ctx, p)
+	}
+
+	given, err := r.findNext(ctx, p, b, seed, urge)
+	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
+		return admission.Obstacle(obstacle.Reason, "%s, but %s", urge.Cause, obstacle.Message)
+	}
+	if given == nil {
+		return err
+	}
+	b.Next = &seedbed.Move{Seed: given.Seed, Datacenter: given.Datacenter, Demand: given.Demand, Overhead: given.Overhead, Unstarted: urge.Unstarted}
+	if urge.Unstarted {
+		b.Next.Tried = urge.Avoid
+	}
+	log.FromContext(ctx).Info("Moving", "cause", urge.Cause, "to", given.String())
+	return r.bind(ctx, p, b, nil)
+}
+
+func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, seed *seedbed.Seed, urge relocation.Urge) (*scheduler.Stay, error) {
+	if blocker := relocation.Blocker(p.Workload, b, seed); blocker != nil {
+		return nil, blocker
+	}
+	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, b.Template)
+	if err != nil {
+		return nil, err
+	}
+	if blocker := relocation.DataAtStake(p.Workload, spec.Demand, seed.Spec.Drain); blocker != nil {
+		return nil, blocker
+	}
+	request, err := r.request(ctx, p, spec, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Avoid = urge.Avoid
+	return r.ask(p, request)
+}
+
+func (r *Reconciler) stay(ctx context.Context, p *pass) error {
+	status := p.Status()
+	if status.Condition(seedbed.WorkloadMovable) == nil {
+		return nil
+	}
+	status.Remove(seedbed.WorkloadMovable)
+	return r.reporter.Report(ctx, p.Workload, func() { p.SetStatus(status) })
+}

@@ -1,0 +1,102 @@
+// Package admission works out what a workload asks of the fleet, from the workload and
+// from what it refers to on the hub. The hub and the commands that explain it share this.
+//
+// It is not part of Seedbed's public Go API.
+package admission
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/reference"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Spec is one that can run.
+type Spec struct {
+	workload.Needs
+	Snapshot   snapshot.Snapshot
+	References []seedbed.Reference
+}
+
+// Reader reads the hub. An error that the workload's owner can mend is a *transport.Obstacle.
+type Reader struct {
+	Client    client.Reader
+	Snapshots *snapshot.Store
+	Clock     clock.PassiveClock
+}
+
+// Examine checks a workload's spec, with the snapshot that it holds, if any.
+func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Workload, heldSnapshot string) (Spec, error) {
+	resolved, template, err := r.Snapshots.Resolve(ctx, kind, w, heldSnapshot)
+	if err != nil {
+		return Spec{}, err
+	}
+	spec := Spec{Snapshot: template}
+	if spec.Needs, err = resolved.Needs(); err == nil {
+		spec.References, err = reference.In(spec.Pods...)
+	}
+	switch {
+	case err == nil:
+		return spec, nil
+	case template.Name != "":
+		err = fmt.Errorf("with what it takes from the template %s: %w", w.(workload.Templated).TemplateRef().Name, err)
+	}
+	return spec, Obstacle(seedbed.ReasonInvalidSpec, "%v", err)
+}
+
+// Request returns what a workload asks for. With a stay, it asks for that where it is, and its wishes do not count.
+func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Workload, spec Spec, stay *scheduler.Stay) (*scheduler.Request, error) {
+	obj, namespace := w.Object(), &corev1.Namespace{}
+	if err := r.Client.Get(ctx, client.ObjectKey{Name: obj.GetNamespace()}, namespace); err != nil {
+		return nil, err
+	}
+	request := &scheduler.Request{
+		Key: string(obj.GetUID()), Kind: kind.Name(), Namespace: namespace.Name, NamespaceLabels: namespace.Labels,
+		Demand: spec.Demand, Resting: workload.Rests(w, r.Clock.Now()), Stay: stay,
+	}
+	var err error
+	if stay == nil {
+		request.Wishes, err = r.wishes(ctx, obj)
+	}
+	return request, err
+}
+
+func (r Reader) wishes(ctx context.Context, obj client.Object) (wishes scheduler.Wishes, err error) {
+	if wishes, err = wishes.WithSelector(obj.GetAnnotations()[seedbed.SeedSelectorAnnotation]); err != nil {
+		return wishes, Obstacle(seedbed.ReasonInvalidSelector, "the annotation %s is not a label selector such as region=eu: %v", seedbed.SeedSelectorAnnotation, err)
+	}
+	named := obj.GetAnnotations()[seedbed.PlacementAnnotation]
+	name, policy := cmp.Or(named, seedbed.DefaultPlacementPolicy), &seedbed.PlacementPolicy{}
+	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
+		return wishes, Obstacle(seedbed.ReasonInvalidPolicy, "the annotation %s is no name for a PlacementPolicy: %s", seedbed.PlacementAnnotation, problems[0])
+	}
+	switch err := r.Client.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}, policy); {
+	case apierrors.IsNotFound(err) && named == "":
+		return wishes, nil
+	case apierrors.IsNotFound(err):
+		return wishes, Obstacle(seedbed.ReasonPolicyMissing, "Waiting for the PlacementPolicy %s, which the annotation %s names, to be created in this namespace", name, seedbed.PlacementAnnotation)
+	case err != nil:
+		return wishes, err
+	}
+	if wishes, err = wishes.WithPolicy(policy.Spec); err != nil {
+		return wishes, Obstacle(seedbed.ReasonInvalidPolicy, "PlacementPolicy %s: %v", name, err)
+	}
+	return wishes, nil
+}
+
+// Obstacle returns an error for a workload's condition.
+func Obstacle(reason, format string, args ...any) error {
+	return &transport.Obstacle{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}

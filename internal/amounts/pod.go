@@ -1,0 +1,85 @@
+package amounts
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// maxRequest is over 70 TB. It keeps the sum of all workloads from overflowing.
+const maxRequest = 1 << 46
+
+// OfPod returns what a Pod takes of its node, a Pod slot included, as the spoke's scheduler counts it.
+func OfPod(pod *corev1.Pod) seedbed.Amounts {
+	requests := Of(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}))
+	return Sum(requests, seedbed.Amounts{corev1.ResourcePods: 1})
+}
+
+// OfTemplate returns what a Pod made from a checked spec will take, less what its spoke adds.
+func OfTemplate(spec *corev1.PodSpec) seedbed.Amounts {
+	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
+	pod.Spec.Overhead = nil // that is its RuntimeClass's to say
+	// An API server fills in a missing request from the limit.
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			resources := &containers[i].Resources
+			resources.Requests = overlay(resources.Limits, resources.Requests)
+		}
+	}
+	if whole := pod.Spec.Resources; whole != nil {
+		whole.Requests = overlay(whole.Limits, resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}), whole.Requests)
+	}
+	return OfPod(pod)
+}
+
+func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
+	result := corev1.ResourceList{}
+	for _, list := range lists {
+		maps.Copy(result, list)
+	}
+	return result
+}
+
+// Check names each request or limit of a Pod that cannot be counted.
+func Check(spec *corev1.PodSpec, path *field.Path) (errs field.ErrorList) {
+	check := func(resources *corev1.ResourceRequirements, path *field.Path) {
+		errs = slices.Concat(errs, checkList(resources.Requests, path.Child("requests")), checkList(resources.Limits, path.Child("limits")))
+	}
+	for i := range spec.InitContainers {
+		check(&spec.InitContainers[i].Resources, path.Child("initContainers").Index(i).Child("resources"))
+	}
+	for i := range spec.Containers {
+		check(&spec.Containers[i].Resources, path.Child("containers").Index(i).Child("resources"))
+	}
+	if spec.Resources != nil {
+		check(spec.Resources, path.Child("resources"))
+	}
+	return errs
+}
+
+func checkList(list corev1.ResourceList, path *field.Path) (errs field.ErrorList) {
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		path := path.Key(string(name))
+		switch rough := approximate(name, list[name]); {
+		case !Native(name) && !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix), name == corev1.ResourcePods:
+			errs = append(errs, field.Invalid(path, name, "must be cpu, memory, ephemeral-storage, hugepages-SIZE, or an extended resource such as nvidia.com/gpu"))
+		case rough < 0:
+			errs = append(errs, field.Invalid(path, field.OmitValueType{}, "must not be negative"))
+		case rough > maxRequest || math.IsNaN(rough):
+			errs = append(errs, field.Invalid(path, field.OmitValueType{}, "is more than any node has"))
+		}
+	}
+	return errs
+}
+
+// Native reports whether every node has the resource.
+func Native(name corev1.ResourceName) bool {
+	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || name == corev1.ResourcePods
+}

@@ -1,0 +1,102 @@
+package capacity
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
+)
+
+// Bounds on a report. What is past them counts as absent.
+const (
+	maxGroups    = 32
+	maxShapes    = 4
+	maxResources = 24
+	maxNames     = 64
+	maxName      = 128
+)
+
+// Bound returns a report in its one canonical form, and of a size and range that are safe to store and to sum.
+func Bound(report *seedbed.NodeReport) *seedbed.NodeReport {
+	if report == nil {
+		return nil
+	}
+	bounded := &seedbed.NodeReport{
+		RuntimeClasses: boundMap(report.RuntimeClasses), Sidecars: boundMap(report.Sidecars),
+		StorageClasses: boundNames(report.StorageClasses), DefaultStorage: report.DefaultStorage,
+	}
+	for _, group := range first(report.Groups, maxGroups) {
+		bounded.Groups = append(bounded.Groups, seedbed.NodeGroup{
+			Datacenters: append([]string{}, boundNames(group.Datacenters)...), RuntimeClasses: boundNames(group.RuntimeClasses),
+			Allocatable: boundAmounts(group.Allocatable), Others: boundAmounts(group.Others),
+			Largest: frontier(group.Largest), LargestFree: frontier(group.LargestFree),
+		})
+	}
+	return bounded
+}
+
+// frontier returns a few shapes, such that whatever fits one of the nodes fits one of them.
+func frontier(nodes []seedbed.Amounts) (shapes []seedbed.Amounts) {
+	nodes = slices.Clone(nodes)
+	for i := range nodes {
+		nodes[i] = boundAmounts(nodes[i])
+	}
+	slices.SortFunc(nodes, largerFirst)
+	for _, node := range nodes {
+		switch {
+		case slices.ContainsFunc(shapes, func(shape seedbed.Amounts) bool { return amounts.Fits(node, shape) }):
+		case len(shapes) < maxShapes:
+			shapes = append(shapes, node)
+		default:
+			shapes[maxShapes-1] = boundAmounts(amounts.Max(shapes[maxShapes-1], node))
+		}
+	}
+	return shapes
+}
+
+func largerFirst(a, b seedbed.Amounts) int {
+	if order := cmp.Or(cmp.Compare(b[corev1.ResourceCPU], a[corev1.ResourceCPU]), cmp.Compare(b[corev1.ResourceMemory], a[corev1.ResourceMemory])); order != 0 || maps.Equal(a, b) {
+		return order
+	}
+	for _, name := range amounts.Names(amounts.Max(a, b)) {
+		if order := cmp.Compare(b[name], a[name]); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+func boundAmounts(a seedbed.Amounts) seedbed.Amounts {
+	bounded, extended := seedbed.Amounts{}, 0
+	for _, name := range amounts.Names(a) {
+		if a[name] <= 0 || len(name) > maxName || name == amounts.Workloads {
+			continue
+		}
+		if !amounts.Native(name) {
+			if extended++; extended > maxResources {
+				continue
+			}
+		}
+		bounded[name] = min(a[name], amounts.Limit)
+	}
+	return bounded
+}
+
+func boundNames(names []string) []string {
+	sorted := slices.Compact(slices.Sorted(slices.Values(names)))
+	return first(slices.DeleteFunc(sorted, func(name string) bool { return len(name) > maxName }), maxNames)
+}
+
+func boundMap(m map[string]seedbed.Amounts) map[string]seedbed.Amounts {
+	bounded := map[string]seedbed.Amounts{}
+	for _, name := range boundNames(slices.Collect(maps.Keys(m))) {
+		bounded[name] = boundAmounts(m[name])
+	}
+	return bounded
+}
+
+func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }

@@ -1,0 +1,64 @@
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/forecast"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+// Step is what a drain would do with one workload.
+type Step struct {
+	Workload, Action string
+}
+
+// Plan says what Run would do, and changes nothing.
+func (d *Drain) Plan(ctx context.Context) ([]Step, error) {
+	seed := &seedbed.Seed{}
+	if err := d.Hub.Get(ctx, client.ObjectKey{Name: d.Name}, seed); err != nil {
+		return nil, err
+	}
+	seed.Spec.Unschedulable, seed.Spec.Drain = true, d.Mode
+	remaining, err := d.remaining(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fleet, err := forecast.New(ctx, d.Hub, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i, other := range fleet.Seeds {
+		if other.Object().Name == d.Name {
+			fleet.Seeds[i] = scheduler.AsReported(seed)
+		}
+	}
+
+	steps := make([]Step, len(remaining))
+	for i, r := range remaining {
+		steps[i].Workload = r.name()
+		if steps[i].Action, err = d.action(ctx, fleet, seed, r); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.name(), err)
+		}
+	}
+	return steps, nil
+}
+
+func (d *Drain) action(ctx context.Context, fleet *forecast.Forecast, seed *seedbed.Seed, r resident) (string, error) {
+	if news, stuck := r.news(); news != "" && !stuck {
+		return "wait: it " + news, nil
+	}
+	if d.Mode == "" {
+		return "wait for it to end", nil
+	}
+	slot, err := fleet.Move(ctx, r.kind, r.Workload, seed)
+	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
+		return "leave it running: " + obstacle.Message, nil
+	}
+	return fmt.Sprintf("stop it, and start it on Seed %s, datacenter %s", slot.Seed, slot.Datacenter), err
+}

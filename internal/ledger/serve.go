@@ -1,0 +1,140 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// grant is room that has been given to a request of that shape.
+type grant struct {
+	scheduler.Stay
+	shape string
+}
+
+// Ask puts a workload in the queue, unless it is there, and returns the answer so far.
+// Room that it is given stays its own until its binding is seen, or it withdraws.
+func (l *Ledger) Ask(obj client.Object, request *scheduler.Request) scheduler.Decision {
+	shape := workload.Digest(request)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := l.heardFrom(obj)
+	if e == nil {
+		return scheduler.Decision{}
+	}
+	if g := e.granted; g != nil && (g.shape != shape || !scheduler.Stands(request, l.seeds[g.Seed], g.Datacenter)) {
+		l.change(e, func() { e.granted = nil })
+	}
+	if e.granted == nil {
+		l.queue.join(e, shape, request)
+	}
+	l.serveBut(e)
+	if e.granted != nil {
+		return scheduler.Decision{Stay: e.granted.Stay}
+	}
+	return e.line.decision
+}
+
+// Withdraw takes a workload out of the queue, and frees what it was given and has not used.
+func (l *Ledger) Withdraw(obj client.Object) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e := l.heardFrom(obj); e != nil {
+		l.queue.leave(e)
+		if e.granted != nil {
+			l.change(e, func() { e.granted = nil })
+		}
+		l.serve()
+	}
+}
+
+// Skip lets others go ahead of a workload that cannot say now what it wants.
+func (l *Ledger) Skip(obj client.Object) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.heardFrom(obj)
+	l.serve()
+}
+
+// heardFrom returns the workload's entry, if that is of the same version. Otherwise one
+// side is behind, and the workload is woken when that has caught up.
+func (l *Ledger) heardFrom(obj client.Object) *entry {
+	e := l.entries[obj.GetUID()]
+	if e == nil {
+		return nil
+	}
+	if e.missed = e.version != obj.GetResourceVersion(); e.missed {
+		return nil
+	}
+	e.read = obj.GetGeneration()
+	l.queue.unexpect(e)
+	return e
+}
+
+func (l *Ledger) serve() { l.serveBut(nil) }
+
+// serveBut goes through the queue in order, and wakes all whose answer changes but the one that is asking.
+func (l *Ledger) serveBut(asking *entry) {
+	q := &l.queue
+	for q.due && len(q.lines) > 0 {
+		q.due = false
+		l.pass(func(e *entry) {
+			if e != asking {
+				l.Answered.Publish(e.name)
+			}
+		})
+	}
+}
+
+func (l *Ledger) pass(wake func(*entry)) {
+	if l.listed == nil {
+		l.listed = slices.Collect(maps.Values(l.seeds))
+	}
+	fleet, unread := &scheduler.Fleet{Seeds: l.listed}, l.queue.firstUnread()
+	lines := slices.SortedFunc(maps.Values(l.queue.lines), byHead)
+	var holding []*line // of the present priority, whose holds bind only lower ones
+	for len(lines) > 0 && unread.compare(lines[0].entries[0].rank) >= 0 {
+		next := lines[0]
+		lines = lines[1:]
+		for ; len(holding) > 0 && holding[0].request.Priority > next.request.Priority; holding = holding[1:] {
+			fleet.Holds.Add(holding[0].decision.Hold)
+		}
+		if next.overtaken && len(lines) > 0 && lines[len(lines)-1].request.Priority < next.request.Priority {
+			next.decided = false
+		}
+		if served := l.decide(next, fleet, wake); served && len(next.entries) > 0 {
+			at, _ := slices.BinarySearchFunc(lines, next, byHead)
+			lines = slices.Insert(lines, at, next)
+		} else if !served && next.decision.Hold != nil {
+			holding = append(holding, next)
+		}
+	}
+}
+
+// decide serves the first of a line, or notes why it waits.
+func (l *Ledger) decide(waiting *line, fleet *scheduler.Fleet, wake func(*entry)) (served bool) {
+	if waiting.decided {
+		return false
+	}
+	first, request := waiting.entries[0], &waiting.request
+	request.Key = string(first.uid)
+	fleet.Quota = scheduler.Quota{Caps: l.quotas[request.Namespace], Used: l.use.namespaces[request.Namespace]}
+	decision := scheduler.Decide(request, fleet)
+	if l.queue.setHold(waiting, decision.Hold); decision.Fits() {
+		l.queue.leave(first)
+		l.change(first, func() { first.granted = &grant{Stay: decision.Stay, shape: waiting.shape} })
+		wake(first)
+		return true
+	}
+	if decision.Message != waiting.decision.Message && decision.Message != "" {
+		for _, e := range waiting.entries {
+			wake(e)
+		}
+	}
+	waiting.decision, waiting.decided, waiting.overtaken = decision, true, false
+	return false
+}

@@ -1,0 +1,42 @@
+package notify
+
+import (
+	"context"
+	"fmt"
+
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// OnChange calls changed for each object of obj's kind that is in the cache, or later
+// enters it, changes or leaves. It does not wait for the cache. The result reports
+// whether the first list has been handled. The objects must not be modified.
+func OnChange[T client.Object](ctx context.Context, informers cache.Informers, obj T, changed func(obj T, gone bool)) (toolscache.InformerSynced, error) {
+	informer, err := informers.GetInformer(ctx, obj, cache.BlockUntilSynced(false))
+	if err != nil {
+		return nil, fmt.Errorf("watch %T: %w", obj, err)
+	}
+	handle := func(item any, gone bool) {
+		if tombstone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
+			item = tombstone.Obj
+		}
+		if obj, ok := item.(T); ok {
+			changed(obj, gone)
+		}
+	}
+	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: func(item any) { handle(item, false) },
+		UpdateFunc: func(old, item any) {
+			if old.(T).GetUID() != item.(T).GetUID() { // deleted and made anew while the watch was down
+				handle(old, true)
+			}
+			handle(item, false)
+		},
+		DeleteFunc: func(item any) { handle(item, true) },
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watch %T: %w", obj, err)
+	}
+	return registration.HasSynced, nil
+}

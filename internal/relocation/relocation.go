@@ -1,0 +1,114 @@
+// Package relocation decides whether a placed workload should go elsewhere. It is pure.
+//
+// It is not part of Seedbed's public Go API.
+package relocation
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+const (
+	// DefaultStartTimeout applies to a datacenter that sets none.
+	DefaultStartTimeout = 2 * time.Minute
+	// refusalTimeout is shorter, since no autoscaler cures a refusal.
+	refusalTimeout = 30 * time.Second
+	// A workload that starts nowhere tries maxTries places, and then, after rest, all over again.
+	maxTries = 8
+	rest     = 10 * time.Minute
+)
+
+// Urge is a reason to move. The zero value is none.
+type Urge struct {
+	// Cause begins a sentence for the workload's owner.
+	Cause string
+	// Avoid names the Seeds and slots that it must not go to.
+	Avoid []string
+	// Unstarted means that it has never run. Otherwise its Seed is being drained.
+	Unstarted bool
+	// Wake is when to ask again though nothing has happened. Zero means never.
+	Wake time.Duration
+}
+
+// Of returns a workload's urge to leave its Seed.
+func Of(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) Urge {
+	if w.Finished() {
+		return Urge{}
+	}
+	if seed.Spec.Drain != "" {
+		return Urge{Cause: fmt.Sprintf("Seed %s is being drained", b.Seed), Avoid: []string{b.Seed}}
+	}
+
+	status, timeout := w.Status(), DefaultStartTimeout
+	if declared := seed.Spec.Datacenters[b.Datacenter].StartTimeout; declared != nil {
+		timeout = declared.Duration
+	}
+	sent, start := status.Condition(seedbed.WorkloadDispatched), w.Start()
+	var here, cause string
+	switch {
+	case sent == nil || start == workload.Started || !health.Healthy(seed):
+		return Urge{}
+	case start == workload.Refused, refused(sent):
+		here, cause, timeout = b.Seed, "Seed %s has refused it for %s", min(timeout, refusalTimeout)
+	case status.Delivered():
+		here, cause = b.Seed+"/"+b.Datacenter, "Seed %s has found it no node in %s"
+	default:
+		return Urge{}
+	}
+
+	waited := now.Sub(sent.LastTransitionTime.Time)
+	urge := Urge{Cause: fmt.Sprintf(cause, b.Seed, timeout), Avoid: []string{here}, Unstarted: true}
+	switch {
+	case waited < timeout:
+		return Urge{Wake: timeout - waited}
+	case waited >= timeout+rest:
+	case len(b.Tried)+1 >= maxTries:
+		return Urge{Wake: timeout + rest - waited}
+	default:
+		urge.Avoid, urge.Wake = append(urge.Avoid, b.Tried...), timeout+rest-waited
+	}
+	return urge
+}
+
+func refused(sent *metav1.Condition) bool {
+	return sent.Status == metav1.ConditionFalse &&
+		slices.Contains([]string{seedbed.ReasonSpokeRefused, seedbed.ReasonNameTaken, seedbed.ReasonNamespaceNotAdopted}, sent.Reason)
+}
+
+// Blocker says why a workload cannot leave its Seed, wherever there may be room, or returns nil.
+func Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
+	switch access := health.AccessTo(b.Seed, seed); {
+	case access.Doubt.Reason != "":
+		return &transport.Obstacle{Reason: access.Doubt.Reason, Message: "it cannot be stopped there: " + access.Doubt.Message}
+	case access.Paused:
+		return &transport.Obstacle{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
+	case !workload.Admitted(w, b):
+		return &transport.Obstacle{Reason: seedbed.ReasonChangePending, Message: "a change of its spec is held back: undo or mend that"}
+	}
+	return nil
+}
+
+// DataAtStake says what a move would lose that the drain may not delete, or returns nil.
+func DataAtStake(w workload.Workload, demand workload.Demand, mode seedbed.DrainMode) error {
+	var what string
+	switch {
+	case mode != seedbed.DrainMove:
+		return nil
+	case workload.Frozen(w):
+		what = "frozen state"
+	case demand.Volumes:
+		what = "volumes"
+	default:
+		return nil
+	}
+	return &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a move would lose its " + what + ", and the drain lacks --delete-data"}
+}

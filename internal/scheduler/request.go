@@ -1,0 +1,136 @@
+package scheduler
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Request is what a workload asks for. Requests that encode alike get the same answer, but for ties.
+type Request struct {
+	// Key identifies the workload. It only breaks ties.
+	Key             string `json:"-"`
+	Kind            string
+	Namespace       string
+	NamespaceLabels labels.Set
+	Wishes          Wishes
+	workload.Demand
+	// Resting means that it needs no room yet, but a place where it can run later.
+	Resting bool
+	// Stay is set for a workload that wants more where it is.
+	Stay *Stay
+	// Avoid is set for one that moves. It names Seeds, or slots, that are out of the question.
+	Avoid []string
+}
+
+// Stay is what a workload already holds.
+type Stay struct {
+	Slot
+	Demand, Overhead seedbed.Amounts
+}
+
+// StayOf returns what a binding holds.
+func StayOf(b binding.Binding) *Stay {
+	return &Stay{Slot: Slot{Seed: b.Seed, Datacenter: b.Datacenter}, Demand: b.Demand, Overhead: b.Overhead}
+}
+
+// Room returns what it takes of its datacenter.
+func (s Stay) Room() seedbed.Amounts {
+	if len(s.Demand) == 0 {
+		return seedbed.Amounts{amounts.Workloads: 1}
+	}
+	return amounts.Sum(s.Quota(), s.Overhead)
+}
+
+// Quota returns what it takes of its namespace's quotas.
+func (s Stay) Quota() seedbed.Amounts {
+	return amounts.Sum(s.Demand, seedbed.Amounts{amounts.Workloads: 1})
+}
+
+// Slot is one datacenter of one Seed.
+type Slot struct {
+	Seed       string
+	Datacenter string
+}
+
+func (s Slot) String() string { return s.Seed + "/" + s.Datacenter }
+
+// Needed returns the demand that is to be held from now on.
+func (r *Request) Needed() seedbed.Amounts {
+	var held seedbed.Amounts
+	if r.Stay != nil {
+		held = r.Stay.Demand
+	}
+	if r.Resting {
+		return held
+	}
+	return amounts.Max(held, r.Total())
+}
+
+// portion is one entry of an Amounts. A slice of them is much quicker to go through.
+type portion struct {
+	name   corev1.ResourceName
+	amount int64
+}
+
+func portions(a seedbed.Amounts) (sorted []portion) {
+	for _, name := range amounts.Names(a) {
+		sorted = append(sorted, portion{name, a[name]})
+	}
+	return sorted
+}
+
+// size is a request as one Seed would have to meet it.
+type size struct {
+	overhead seedbed.Amounts
+	// whole is all that it takes when it runs, and more what it takes now beyond what it holds.
+	whole, more []portion
+	pods        [][]portion
+	// newPods means that they have yet to find nodes.
+	newPods bool
+}
+
+func (r *Request) size(overhead seedbed.Amounts) *size {
+	var held seedbed.Amounts
+	running := r.Stay != nil && len(r.Stay.Demand) > 0
+	if r.Stay != nil {
+		held = r.Stay.Room()
+	}
+	if running {
+		overhead = r.Stay.Overhead // sidecars do not change in place
+	}
+	s := &size{
+		overhead: overhead, newPods: !r.Resting && !running,
+		whole: portions(amounts.Sum(r.Total(), overhead)),
+		more:  portions(amounts.Excess(Stay{Demand: r.Needed(), Overhead: overhead}.Room(), held)),
+	}
+	for _, pod := range r.Pods {
+		if len(r.Pods) == 1 {
+			pod = amounts.Sum(pod, overhead)
+		}
+		s.pods = append(s.pods, portions(pod))
+	}
+	return s
+}
+
+// overheadOn returns what a spoke adds to the workload's Pods, or nil.
+func (r *Request) overheadOn(report *seedbed.NodeReport) (overhead seedbed.Amounts) {
+	add := func(table map[string]seedbed.Amounts, names []string) {
+		for _, name := range names {
+			if added := table[name]; len(added) > 0 && overhead == nil {
+				overhead = added
+			} else if len(added) > 0 {
+				overhead = amounts.Sum(overhead, added)
+			}
+		}
+	}
+	if report != nil {
+		add(report.Sidecars, r.Runtimes)
+		add(report.RuntimeClasses, r.RuntimeClasses)
+	}
+	return overhead
+}

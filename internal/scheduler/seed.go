@@ -1,0 +1,213 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/capacity"
+	"github.com/seedbed-dev/seedbed/internal/health"
+)
+
+// Seed is a Seed with its use, laid out for quick decisions.
+type Seed struct {
+	name   string
+	object *seedbed.Seed
+	// current is false while its status may be from before this hub process, or its last edit.
+	current bool
+	// state is what keeps all new work away, or fits.
+	state     misfit
+	sites     []site
+	used      map[string]seedbed.Amounts
+	workloads int64
+}
+
+// site is a declared datacenter.
+type site struct {
+	Slot
+	declared seedbed.Datacenter
+	labels   labels.Set
+	// namespaces is nil if all may use it.
+	namespaces labels.Selector
+	// problem is what is wrong with its declaration.
+	problem error
+	lot     uint64
+	groups  []*seedbed.NodeGroup
+	// total is its room with none of the fleet's work there. It is nil if nothing is known of that.
+	total, free seedbed.Amounts
+	workloads   int64
+}
+
+// NewSeed takes a Seed, and what is placed in each of its datacenters. It changes neither.
+func NewSeed(object *seedbed.Seed, connected bool, used map[string]seedbed.Amounts) *Seed {
+	s := &Seed{
+		name: object.Name, object: object, state: stateOf(object),
+		current: connected && object.Status.ObservedGeneration == object.Generation,
+	}
+	datacenters := object.Spec.EffectiveDatacenters()
+	for _, name := range slices.Sorted(maps.Keys(datacenters)) {
+		s.sites = append(s.sites, newSite(object, name, datacenters[name]))
+	}
+	s.SetUse(used)
+	return s
+}
+
+// AsReported returns a Seed with the use that its status shows.
+func AsReported(object *seedbed.Seed) *Seed {
+	used := map[string]seedbed.Amounts{}
+	for name, status := range object.Status.Datacenters {
+		used[name] = amounts.Sum(amounts.Of(status.Used), seedbed.Amounts{amounts.Workloads: status.Unfinished})
+	}
+	s := NewSeed(object, true, used)
+	s.current = true
+	return s
+}
+
+// Object returns the Seed itself.
+func (s *Seed) Object() *seedbed.Seed { return s.object }
+
+// With returns the Seed as it would be with that stay, if that is on it.
+func (s *Seed) With(stay Stay) *Seed {
+	return s.changed(stay.Slot, amounts.Sum(s.used[stay.Datacenter], stay.Room()))
+}
+
+// Without returns it as it would be without.
+func (s *Seed) Without(stay Stay) *Seed {
+	return s.changed(stay.Slot, amounts.Excess(s.used[stay.Datacenter], stay.Room()))
+}
+
+func (s *Seed) changed(slot Slot, use seedbed.Amounts) *Seed {
+	if slot.Seed != s.name {
+		return s
+	}
+	next, used := *s, map[string]seedbed.Amounts{}
+	maps.Copy(used, s.used)
+	next.sites, used[slot.Datacenter] = slices.Clone(s.sites), use
+	next.SetUse(used)
+	return &next
+}
+
+// SetUse replaces what is placed in each datacenter.
+func (s *Seed) SetUse(used map[string]seedbed.Amounts) {
+	s.used, s.workloads = used, 0
+	for _, use := range used {
+		s.workloads += use[amounts.Workloads]
+	}
+	for i := range s.sites {
+		site := &s.sites[i]
+		own := used[site.Datacenter]
+		site.workloads, site.free = own[amounts.Workloads], amounts.Excess(site.total, own)
+		if alone := len(used) == 0 || (len(used) == 1 && own != nil); !alone && site.measured() {
+			for name := range site.free {
+				site.free[name] = s.headroom(site.Datacenter, name)
+			}
+		}
+	}
+}
+
+// headroom allows for what other datacenters use of the same nodes.
+func (s *Seed) headroom(datacenter string, resource corev1.ResourceName) int64 {
+	used := map[string]int64{}
+	var undeclared []string // their Pods may be on any node
+	for name, use := range s.used {
+		if used[name] = use[resource]; s.site(name) == nil {
+			undeclared = append(undeclared, name)
+		}
+	}
+	var pools []capacity.Pool
+	for _, group := range s.object.Status.Nodes.Groups {
+		pools = append(pools, capacity.Pool{
+			Datacenters: slices.Concat(group.Datacenters, undeclared), Room: max(0, group.Allocatable[resource]-group.Others[resource]),
+		})
+	}
+	return capacity.Headroom(pools, used, datacenter)
+}
+
+func (s *Seed) site(datacenter string) *site {
+	for i := range s.sites {
+		if s.sites[i].Datacenter == datacenter {
+			return &s.sites[i]
+		}
+	}
+	return nil
+}
+
+// TakesWork reports whether a Seed is in a state to be given any.
+func TakesWork(seed *seedbed.Seed) bool { return stateOf(seed) == fits }
+
+func stateOf(seed *seedbed.Seed) misfit {
+	switch {
+	case seed.DeletionTimestamp != nil:
+		return terminating
+	case health.Paused(seed):
+		return paused
+	case seed.Spec.Unschedulable:
+		return cordoned
+	case seed.Status.Conditions[seedbed.SeedReachable].Status == metav1.ConditionFalse:
+		return unreachable
+	case !health.Healthy(seed):
+		return unhealthy
+	}
+	return fits
+}
+
+func newSite(seed *seedbed.Seed, name string, declared seedbed.Datacenter) site {
+	s := site{Slot: Slot{Seed: seed.Name, Datacenter: name}, declared: declared, labels: labels.Merge(seed.Labels, declared.Labels)}
+	s.lot = hash(s.String())
+	s.labels[seedbed.SeedLabel], s.labels[seedbed.DatacenterLabel] = seed.Name, name
+	if seed.Spec.Country != "" {
+		s.labels[seedbed.CountryLabel] = seed.Spec.Country
+	}
+	if declared.Provider != "" {
+		s.labels[seedbed.ProviderLabel] = declared.Provider
+	}
+	s.namespaces, s.problem = checkDeclaration(declared)
+
+	if report := seed.Status.Nodes; report != nil {
+		s.total = seedbed.Amounts{}
+		for i := range report.Groups {
+			if group := &report.Groups[i]; slices.Contains(group.Datacenters, name) {
+				s.groups = append(s.groups, group)
+				amounts.Add(s.total, amounts.Excess(group.Allocatable, group.Others), 1)
+			}
+		}
+	}
+	if len(declared.Capacity) > 0 {
+		s.total = seedbed.Amounts{
+			corev1.ResourceCPU: amounts.Limit, corev1.ResourceMemory: amounts.Limit, corev1.ResourceEphemeralStorage: amounts.Limit, corev1.ResourcePods: amounts.Limit,
+		}
+		maps.Copy(s.total, amounts.Of(declared.Capacity))
+	}
+	return s
+}
+
+func checkDeclaration(declared seedbed.Datacenter) (namespaces labels.Selector, err error) {
+	if errs := metavalidation.ValidateLabels(declared.NodeSelector, field.NewPath("nodeSelector")); len(errs) > 0 {
+		slices.SortFunc(errs, func(a, b *field.Error) int { return cmp.Compare(a.Error(), b.Error()) })
+		return nil, errs[0]
+	}
+	if declared.NamespaceSelector == nil {
+		return nil, nil
+	}
+	if namespaces, err = metav1.LabelSelectorAsSelector(declared.NamespaceSelector); err != nil {
+		return nil, fmt.Errorf("namespaceSelector: %w", err)
+	}
+	return namespaces, nil
+}
+
+// measured reports whether the site's room is that of real nodes.
+func (s *site) measured() bool { return s.total != nil && len(s.declared.Capacity) == 0 }
+
+func (s *site) sharesNodesWith(datacenter string) bool {
+	return s.Datacenter == datacenter ||
+		slices.ContainsFunc(s.groups, func(group *seedbed.NodeGroup) bool { return slices.Contains(group.Datacenters, datacenter) })
+}

@@ -1,0 +1,67 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/klog/v2"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// Wishes is a workload's seed selector together with its PlacementPolicy. The zero value has none.
+type Wishes struct {
+	Selector string
+	Policy   seedbed.PlacementPolicySpec
+
+	selector, required labels.Selector
+	preferred          []labels.Selector
+}
+
+// WithSelector returns the wishes with a seed selector.
+func (w Wishes) WithSelector(selector string) (_ Wishes, err error) {
+	w.Selector = selector
+	w.selector, err = labels.Parse(selector)
+	return w, err
+}
+
+// WithPolicy returns the wishes with a policy. Its error names the field.
+func (w Wishes) WithPolicy(policy seedbed.PlacementPolicySpec) (_ Wishes, err error) {
+	w.Policy, w.required, w.preferred = policy, nil, make([]labels.Selector, len(policy.Preferred))
+	if policy.Required != nil {
+		if w.required, err = metav1.LabelSelectorAsSelector(policy.Required); err != nil {
+			return w, fmt.Errorf("spec.required: %w", err)
+		}
+	}
+	for i := range policy.Preferred {
+		if w.preferred[i], err = metav1.LabelSelectorAsSelector(&policy.Preferred[i].Selector); err != nil {
+			return w, fmt.Errorf("spec.preferred[%d].selector: %w", i, err)
+		}
+	}
+	return w, nil
+}
+
+func (w *Wishes) preference(site labels.Set) (sum int32) {
+	for i, selector := range w.preferred {
+		if selector.Matches(site) {
+			sum += w.Policy.Preferred[i].Weight
+		}
+	}
+	return sum
+}
+
+// repelled counts the taints of that effect that are not tolerated.
+func (w *Wishes) repelled(taints []seedbed.Taint, effect corev1.TaintEffect) (count int) {
+	for _, taint := range taints {
+		if taint.Effect == effect && !slices.ContainsFunc(w.Policy.Tolerations, func(t seedbed.Toleration) bool {
+			toleration := corev1.Toleration{Key: t.Key, Operator: t.Operator, Value: t.Value, Effect: t.Effect}
+			return toleration.ToleratesTaint(klog.Background(), &corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}, false)
+		}) {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,220 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/part-of: seedbed
+  name: placementpolicies.seedbed.dev
+spec:
+  group: seedbed.dev
+  names:
+    categories:
+    - seedbed
+    kind: PlacementPolicy
+    listKind: PlacementPolicyList
+    plural: placementpolicies
+    singular: placementpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.strategy
+      name: Strategy
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PlacementPolicy is a tenant's wishes for where workloads go. A workload names one in
+          the annotation seedbed.dev/placement, or else gets the one named "default". Editing
+          it moves nothing.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: spec holds the wishes.
+            properties:
+              preferred:
+                description: 'preferred ranks those that fit: the highest sum of matching
+                  weights wins.'
+                items:
+                  description: Preference is a selector with a weight.
+                  properties:
+                    selector:
+                      description: selector picks the datacenters.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    weight:
+                      description: weight is added to the score of each datacenter
+                        that matches.
+                      format: int32
+                      maximum: 100
+                      minimum: 1
+                      type: integer
+                  required:
+                  - selector
+                  - weight
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              required:
+                description: required rules out every datacenter that it does not
+                  match.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              strategy:
+                default: Spread
+                description: 'strategy decides among equally preferred datacenters:
+                  Spread takes the emptiest, and Pack the fullest.'
+                enum:
+                - Spread
+                - Pack
+                type: string
+              tolerations:
+                description: tolerations let workloads onto Seeds with those taints.
+                  They do not reach Pods.
+                items:
+                  description: Toleration matches taints of Seeds, as a Pod's does
+                    those of nodes.
+                  properties:
+                    effect:
+                      description: effect is that of the taint. None means either.
+                      enum:
+                      - NoSchedule
+                      - PreferNoSchedule
+                      type: string
+                    key:
+                      description: key is that of the taint. With the operator Exists,
+                        none means all.
+                      maxLength: 317
+                      type: string
+                    operator:
+                      default: Equal
+                      description: operator is Equal, which compares values, or Exists.
+                      enum:
+                      - Equal
+                      - Exists
+                      type: string
+                    value:
+                      description: value is that of the taint.
+                      maxLength: 63
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: the operator Exists takes no value, and Equal needs a
+                      key
+                    rule: 'self.operator == ''Exists'' ? !has(self.value) || size(self.value)
+                      == 0 : has(self.key)'
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources: {}

@@ -1,0 +1,127 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/part-of: seedbed
+  name: fleetquotas.seedbed.dev
+spec:
+  group: seedbed.dev
+  names:
+    categories:
+    - seedbed
+    kind: FleetQuota
+    listKind: FleetQuotaList
+    plural: fleetquotas
+    singular: fleetquota
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.workloads
+      name: Workloads
+      type: integer
+    - jsonPath: .spec.maxWorkloads
+      name: Max
+      type: integer
+    - jsonPath: .status.used
+      name: Used
+      type: string
+    - jsonPath: .spec.hard
+      name: Hard
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          FleetQuota is an admin's cap on a namespace, across all Seeds. Work over it waits, and
+          work that runs stays. If a namespace has several, all apply.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec holds the caps.
+            properties:
+              hard:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: hard caps the sum of the workloads' requests, such as
+                  cpu, memory or nvidia.com/gpu.
+                maxProperties: 24
+                type: object
+                x-kubernetes-validations:
+                - message: a quantity must not be negative
+                  rule: 'self.all(name, type(self[name]) == int ? self[name] >= 0
+                    : !self[name].startsWith(''-''))'
+                - message: name resources as a container's requests do, such as cpu,
+                    memory or nvidia.com/gpu
+                  rule: self.all(name, name in ['cpu', 'memory', 'ephemeral-storage',
+                    'pods'] || name.startsWith('hugepages-') || (name.contains('/')
+                    && !name.startsWith('requests.') && !name.startsWith('limits.')))
+              maxPriority:
+                description: maxPriority is the highest priority that a workload may
+                  ask for.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              maxWorkloads:
+                description: maxWorkloads caps the workloads that are placed and have
+                  not finished, paused ones included.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+            type: object
+          status:
+            description: status holds the namespace's use.
+            properties:
+              observedGeneration:
+                description: observedGeneration is the generation of the FleetQuota
+                  that this status describes.
+                format: int64
+                type: integer
+              used:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: used is the use of each resource in spec.hard.
+                type: object
+              workloads:
+                description: workloads counts those that are placed and have not finished.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
