@@ -31,6 +31,7 @@ linters:
           files: ["${config-path}/apis/**", "${config-path}/manifests/**"]
           list-mode: lax
           deny: &ours [{pkg: github.com/seedbed-dev/seedbed/, desc: imports run one way}]
+          allow: [github.com/seedbed-dev/seedbed/apis]
         internal:
           files: ["${config-path}/internal/**", "${config-path}/controllers/**"]
           list-mode: lax

@@ -31,6 +31,9 @@ image: image-binary ## Build the image, named by IMAGE
 demo: build ## Start a local hub with three spokes, and run the examples on it
 	bin/seedbed demo up --dir $(DEMO_DIR)
 	bin/seedbed apply --kubeconfig $(DEMO_DIR)/hub.kubeconfig -f manifests/examples --wait 60s
+	@# Applications need a controller manager, and the demo has said so if it has none.
+	@test ! -e $(DEMO_DIR)/logs/hub-controller-manager.log || \
+		bin/seedbed apply --kubeconfig $(DEMO_DIR)/hub.kubeconfig -f manifests/examples/applications --wait 60s
 	@echo
 	bin/seedbed status --kubeconfig $(DEMO_DIR)/hub.kubeconfig
 
@@ -64,6 +67,8 @@ generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles and the chart
 	$(call role,hub,$(HUB_CHART),./hub/...;./controllers/hub/...)
 	$(call role,seedlet,$(SEEDLET_CHART),./spoke/...;./controllers/spoke/report;./controllers/spoke/register;./controllers/spoke/grant)
 	$(call role,sandbox-runtime,$(SEEDLET_CHART),./controllers/spoke/sandbox)
+	$(call role,application-runtime,$(SEEDLET_CHART),./controllers/spoke/application)
+	$(call role,application-powers,$(SEEDLET_CHART),./internal/trust)
 	$(call role,hub-access,$(SEEDLET_CHART),./internal/connection;./internal/transport/direct)
 	$(call role,hub-supply,$(SEEDLET_CHART),./internal/supply)
 	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml

@@ -19,36 +19,41 @@ import (
 const pollInterval = 200 * time.Millisecond
 
 func newApply() *cobra.Command {
-	var patience time.Duration
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE",
 		Short: "Create or update objects on the hub",
 		Long:  `Create or update objects on the hub, as "kubectl apply --server-side --force-conflicts" does.`,
 		Args:  cobra.NoArgs,
 	}
-	files := addFileFlags(cmd)
-	cmd.Flags().DurationVar(&patience, "wait", 0, "wait this long, such as 60s, for each workload to be ready, paused or finished")
-
+	files, patience := addFileFlags(cmd), addWaitFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, objects, err := files.read()
 		if err != nil {
 			return err
 		}
-		err = forEach(cmd, objects, "applied", func(obj *unstructured.Unstructured) error {
-			return c.Apply(cmd.Context(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("seedbed"), client.ForceOwnership)
-		})
-		if err != nil || patience <= 0 {
-			return err
-		}
-		deadline := time.Now().Add(patience)
-		for _, obj := range objects {
-			if kind := workload.KindOf(obj.GroupVersionKind().GroupKind()); kind != nil {
-				err = errors.Join(err, awaitSettled(cmd.Context(), c, kind, obj, deadline))
-			}
-		}
-		return err
+		return applyAll(cmd, c, objects, *patience)
 	}
 	return cmd
+}
+
+func addWaitFlag(cmd *cobra.Command) *time.Duration {
+	return cmd.Flags().Duration("wait", 0, "wait this long, such as 60s, for each workload to be ready, paused or finished")
+}
+
+func applyAll(cmd *cobra.Command, c client.Client, objects []*unstructured.Unstructured, patience time.Duration) error {
+	err := forEach(cmd, objects, "applied", func(obj *unstructured.Unstructured) error {
+		return c.Apply(cmd.Context(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("seedbed"), client.ForceOwnership)
+	})
+	if err != nil || patience <= 0 {
+		return err
+	}
+	deadline := time.Now().Add(patience)
+	for _, obj := range objects {
+		if kind := workload.KindOf(obj.GroupVersionKind().GroupKind()); kind != nil {
+			err = errors.Join(err, awaitSettled(cmd.Context(), c, kind, obj, deadline))
+		}
+	}
+	return err
 }
 
 // forEach carries on past an object that fails, as kubectl does.

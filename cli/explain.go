@@ -12,6 +12,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/drafts"
 	"github.com/seedbed-dev/seedbed/internal/forecast"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
@@ -52,16 +53,16 @@ func explainNamed(ctx context.Context, out io.Writer, hub cluster, name string) 
 }
 
 func explainFiles(ctx context.Context, out io.Writer, source *files) error {
-	c, drafts, err := source.read()
+	c, all, err := source.read()
 	if err != nil {
 		return err
 	}
-	fleet, err := forecast.New(ctx, c, drafts)
+	fleet, err := forecast.New(ctx, c, all)
 	if err != nil {
 		return err
 	}
 	var errs []error
-	for _, draft := range drafts {
+	for _, draft := range all {
 		kind := workload.KindOf(draft.GroupVersionKind().GroupKind())
 		if kind == nil {
 			continue
@@ -70,7 +71,7 @@ func explainFiles(ctx context.Context, out io.Writer, source *files) error {
 			_, _ = fmt.Fprintln(out)
 		}
 		w := kind.New()
-		if err = forecast.Decode(draft, w.Object()); err == nil {
+		if err = drafts.Decode(draft, w.Object()); err == nil {
 			err = explain(ctx, out, fleet, kind, w)
 		}
 		errs = append(errs, err)
@@ -90,6 +91,8 @@ func explain(ctx context.Context, out io.Writer, fleet *forecast.Forecast, kind 
 	when := ""
 	if request.Resting {
 		when = " once it resumes"
+	} else if len(request.PerNode) > 0 && request.Nodes == 0 {
+		when = ", and " + amounts.String(request.PerNode) + " for each node after the first"
 	}
 	say("%s needs %s%s, at priority %d.", workload.NameOf(kind, w), amounts.String(request.Total()), when, request.Priority)
 	for _, conditionType := range []string{seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadMovable} {

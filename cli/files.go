@@ -25,25 +25,35 @@ func addFileFlags(cmd *cobra.Command) *files {
 
 func addOptionalFileFlags(cmd *cobra.Command) *files {
 	f := &files{cluster: addClusterFlags(cmd, namespaced)}
-	cmd.Flags().StringArrayVarP(&f.options.Filenames, "filename", "f", nil, `a YAML or JSON file, a folder of them, or "-" for standard input`)
+	f.addFlag(cmd)
 	return f
+}
+
+func (f *files) addFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.options.Filenames, "filename", "f", nil, `a YAML or JSON file, a folder of them, or "-" for standard input`)
 }
 
 func (f *files) given() bool { return len(f.options.Filenames) > 0 }
 
-// read returns every object or none, so that a mistake in one file changes nothing.
-func (f *files) read() (client.Client, []*unstructured.Unstructured, error) {
+// parse returns every object or none, so that a mistake in one file changes nothing.
+func (f *files) parse() ([]*resource.Info, error) {
 	for _, name := range f.options.Filenames {
 		if strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
-			return nil, nil, fmt.Errorf("%s: download it first, or pipe it to -f -", name)
+			return nil, fmt.Errorf("%s: download it first, or pipe it to -f -", name)
 		}
 	}
 	infos, err := resource.NewLocalBuilder().Unstructured().ContinueOnError().FilenameParam(false, &f.options).Flatten().Do().Infos()
+	if err == nil && len(infos) == 0 {
+		err = errors.New("the files hold no objects")
+	}
+	return infos, err
+}
+
+// read also gives each object its namespace, by what the cluster says of its kind.
+func (f *files) read() (client.Client, []*unstructured.Unstructured, error) {
+	infos, err := f.parse()
 	if err != nil {
 		return nil, nil, err
-	}
-	if len(infos) == 0 {
-		return nil, nil, errors.New("the files hold no objects")
 	}
 	c, err := f.cluster.client()
 	if err != nil {

@@ -24,7 +24,7 @@ func New() *cobra.Command {
 	}
 	root.AddCommand(
 		newInstall(), newUninstall(), newJoin(), newLeave(), newToken(),
-		newApply(), newDelete(), newStatus(), newExplain(),
+		newApply(), newDelete(), newStatus(), newExplain(), newRender(), newPodSpec(),
 		newCordon(), newUncordon(), newDrain(),
 		newHub(), newSeedlet(), newFaultProxy(), newVersion(),
 	)

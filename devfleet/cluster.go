@@ -19,7 +19,7 @@ import (
 
 // Pod annotations that steer the Local backend's simulated kubelet.
 const (
-	// ExitCodeAnnotation makes the Pod end, with that exit code.
+	// ExitCodeAnnotation makes the Pod end, with that exit code. A Job's ends with 0 by default.
 	ExitCodeAnnotation = simulator.ExitCodeAnnotation
 	// WaitingAnnotation keeps the Pod from starting, for that reason, such as ImagePullBackOff.
 	WaitingAnnotation = simulator.WaitingAnnotation

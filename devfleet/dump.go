@@ -9,6 +9,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,12 +17,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/crds"
 )
 
 // Dump saves each cluster's objects, and the logs of Seedbed's Pods, in a directory,
-// for a look after a failed test. It saves no Secret.
+// for a look after a failed test. It saves no Secret, but for what a workload's spec holds.
 func (f *Fleet) Dump(ctx context.Context, dir string) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
@@ -38,8 +40,8 @@ func (c *Cluster) saveObjects(ctx context.Context, dir string) error {
 	defer cancel()
 	var all []byte
 	for _, list := range []client.ObjectList{
-		&seedbed.FleetList{}, &seedbed.SeedList{}, &seedbed.SeedletList{}, &agents.SandboxList{},
-		&appsv1.DeploymentList{}, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &corev1.EventList{},
+		&seedbed.FleetList{}, &seedbed.SeedList{}, &seedbed.SeedletList{}, &agents.SandboxList{}, &erda.ErdaList{}, &seedbed.PodSpecAppList{},
+		&appsv1.StatefulSetList{}, &batchv1.JobList{}, &appsv1.DeploymentList{}, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &corev1.EventList{},
 	} {
 		if err := c.Client.List(ctx, list); err != nil && !crds.IsUnserved(err) {
 			return fmt.Errorf("%s: %w", c.Name, err)

@@ -30,7 +30,7 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 	f.say("Starting a hub and %d spoke(s) on loopback. The API servers and etcd are real.", len(f.spokes))
 	f.say("Nodes, kubelets and storage are simulated: Pods report Running, but no container runs.")
 	if programs.ControllerManager == "" {
-		f.say("There is no kube-controller-manager, so there is no garbage collection, no namespace deletion, and no ResourceQuota.")
+		f.say("There is no kube-controller-manager, so there is no garbage collection, no namespace deletion, no ResourceQuota, and no Pods for applications.")
 	}
 
 	etcd, err := controlplane.StartEtcd(ctx, filepath.Join(f.hub.stateDir, "etcd"), filepath.Join(f.logDir(), "etcd.log"))

@@ -12,15 +12,21 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
 // shell runs a script in a Sandbox's container main, and returns what it prints.
 func shell(sandbox *agents.Sandbox, script string) (string, error) {
-	config := spokeOf(sandbox).Config
-	url := kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient().Get().Namespace(sandbox.Namespace).Resource("pods").Name(sandbox.Name).SubResource("exec").
-		VersionedParams(&corev1.PodExecOptions{Container: "main", Command: []string{"sh", "-c", script}, Stdout: true}, scheme.ParameterCodec).URL()
+	return execute(spokeOf(sandbox), client.ObjectKeyFromObject(sandbox), "main", script)
+}
+
+func execute(spoke *devfleet.Cluster, pod client.ObjectKey, container, script string) (string, error) {
+	config := spoke.Config
+	url := kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient().Get().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").
+		VersionedParams(&corev1.PodExecOptions{Container: container, Command: []string{"sh", "-c", script}, Stdout: true}, scheme.ParameterCodec).URL()
 	executor, err := remotecommand.NewWebSocketExecutor(config, "GET", url.String())
 	if err != nil {
 		return "", err

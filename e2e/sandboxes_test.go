@@ -5,7 +5,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -180,9 +179,7 @@ func haveCondition(conditionType string, status metav1.ConditionStatus, reason s
 }
 
 func lackCondition(conditionType string) types.GomegaMatcher {
-	return Satisfy(func(s *agents.Sandbox) bool {
-		return meta.FindStatusCondition(s.Status.Conditions, conditionType) == nil
-	})
+	return HaveField("Status.Conditions", Not(ContainElement(HaveField("Type", conditionType))))
 }
 
 func beCondition(status metav1.ConditionStatus, reason string, words []string) types.GomegaMatcher {

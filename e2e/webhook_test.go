@@ -45,7 +45,7 @@ func intercept(cluster *devfleet.Cluster, handle admission.HandlerFunc) {
 			Rules: []admissionregistrationv1.RuleWithOperations{{
 				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.OperationAll},
 				Rule: admissionregistrationv1.Rule{
-					APIGroups: []string{"", "agents.kruise.io"}, APIVersions: []string{"*"}, Resources: []string{"*/*"},
+					APIGroups: []string{"", "apps", "agents.kruise.io", "core.erda.cloud"}, APIVersions: []string{"*"}, Resources: []string{"*/*"},
 				},
 			}},
 			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
@@ -22,20 +23,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/application"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/grant"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/register"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/report"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/sandbox"
-	"github.com/seedbed-dev/seedbed/internal/crds"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
 	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/trust"
 	"github.com/seedbed-dev/seedbed/internal/version"
-	"github.com/seedbed-dev/seedbed/manifests"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=seedbed-system
@@ -50,6 +51,7 @@ type Options struct {
 	daemon.Options
 	SandboxRuntime   string
 	SidecarNamespace string
+	Applications     bool
 	Warden           wardenpod.Options
 	JoinTokenFile    string
 	Seed             string
@@ -63,6 +65,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		`"builtin" runs Sandboxes as Pods; "external" leaves them, and their CRDs, to another controller`)
 	flags.StringVar(&o.SidecarNamespace, "sidecar-namespace", "",
 		"the namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: Seedbed's own, or "+upstreamNamespace+" with an external runtime)")
+	flags.BoolVar(&o.Applications, "applications", true, "run Erdas and PodSpecApps")
 	flags.StringVar(&o.Warden.Image, "warden-image", "", "the image of the sidecar that freezes Pods; with none, Sandboxes with persistentContents are not placed here")
 	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "the port that the warden takes in a Pod")
 	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "a pull Secret for that image, which must be in each Pod's namespace")
@@ -87,10 +90,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := installCRDs(ctx, live, runtime); err != nil {
+	own, err := ownKinds(ctx, live, options)
+	if err != nil {
 		return err
 	}
-	mgr, err := newManager(config, live, options, runtime)
+	if err := installCRDs(ctx, live, own); err != nil {
+		return err
+	}
+	mgr, err := newManager(config, live, options, own)
 	if err != nil {
 		return err
 	}
@@ -106,37 +113,30 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-func installCRDs(ctx context.Context, c client.Client, runtime seedbed.SandboxRuntime) error {
-	if runtime == seedbed.SandboxRuntimeExternal {
-		return crds.Install(ctx, c, manifests.SeedletCRD)
-	}
-	if err := crds.CheckSandboxOwner(ctx, c); err != nil {
-		return err
-	}
-	return crds.Install(ctx, c, manifests.SandboxCRD, manifests.SeedletCRD)
-}
-
-func newManager(config *rest.Config, live client.Client, options Options, runtime seedbed.SandboxRuntime) (manager.Manager, error) {
+func newManager(config *rest.Config, live client.Client, options Options, own []workload.Kind) (manager.Manager, error) {
 	// The seedlet sees only what a hub sent, and what it made of that.
 	fromHub, err := labels.Parse(seedbed.FleetLabel)
 	if err != nil {
 		return nil, err
 	}
-	builtin := runtime == seedbed.SandboxRuntimeBuiltin
+	builtin := slices.Contains(own, workload.Sandboxes)
 	sidecars := client.ObjectKey{Namespace: cmp.Or(options.SidecarNamespace, upstreamNamespace), Name: sidecar.ConfigMapName}
 	if builtin {
 		sidecars.Namespace = cmp.Or(options.SidecarNamespace, options.Namespace)
 	}
 	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
 	selectors := map[client.Object]cache.ByObject{
-		&corev1.ConfigMap{}:   {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
-		&rbacv1.RoleBinding{}: {Field: named(grant.Role)},
-		&rbacv1.ClusterRole{}: {Field: named(grant.Role)},
+		&corev1.ConfigMap{}:          {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
+		&rbacv1.RoleBinding{}:        {Field: named(grant.Role)},
+		&rbacv1.ClusterRole{}:        {Field: named(grant.Role)},
+		&rbacv1.ClusterRoleBinding{}: {Field: named(trust.Binding)},
 	}
-	if builtin {
-		for _, obj := range []client.Object{&agents.Sandbox{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{}} {
-			selectors[obj] = cache.ByObject{Label: fromHub}
-		}
+	made := application.Watched() // which includes all that a Sandbox becomes
+	for _, kind := range own {
+		made = append(made, kind.New().Object())
+	}
+	for _, obj := range made {
+		selectors[obj] = cache.ByObject{Label: fromHub}
 	}
 	mgr, err := options.NewManager(config, "seedbed-seedlet", cache.Options{ByObject: selectors})
 	if err != nil {
@@ -150,13 +150,17 @@ func newManager(config *rest.Config, live client.Client, options Options, runtim
 	clk := clock.RealClock{}
 	err = errors.Join(
 		(&report.Reconciler{
-			Runtime: runtime, Freeze: builtin && options.Warden.Image != "", Sidecars: sidecars, Discovery: served, Clock: clk,
-			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, runtime) },
+			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "", Sidecars: sidecars, Discovery: served, Clock: clk,
+			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own) },
 		}).SetupWithManager(mgr),
 		(&grant.Reconciler{Namespace: options.Namespace}).SetupWithManager(mgr),
 	)
-	if err == nil && builtin {
-		err = (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr)
+	for _, kind := range own {
+		if kind == workload.Sandboxes {
+			err = errors.Join(err, (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))
+		} else {
+			err = errors.Join(err, (&application.Reconciler{Kind: kind, Clock: clk}).SetupWithManager(mgr))
+		}
 	}
 	return mgr, err
 }

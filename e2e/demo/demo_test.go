@@ -72,6 +72,13 @@ var _ = Describe("The demo", Ordered, func() {
 		Eventually(onHub).WithArguments("status").Should(ContainSubstring("No workloads"))
 	})
 
+	It("runs the example applications", func() {
+		Expect(onHub("apply", "-f", "../../manifests/examples/applications", "--wait", "60s")).Error().NotTo(HaveOccurred())
+		Expect(onHub("status")).To(And(MatchRegexp(`greeter +Erda +Ready +True`), MatchRegexp(`notes +PodSpecApp +Ready +True`)))
+		Expect(onHub("delete", "-f", "../../manifests/examples/applications")).Error().NotTo(HaveOccurred())
+		Eventually(onHub).WithArguments("status").Should(ContainSubstring("No workloads"))
+	})
+
 	It("applies a file as Windows saves it, and nothing from a broken one", func() {
 		saved := "\uFEFF---\r\n" + strings.ReplaceAll(strings.Replace(manifest, "NAME", "windows", 1), "\n", "\r\n")
 		Expect(onHub("apply", "-f", harness.WriteFile("box.yaml", saved), "--wait", "60s")).To(Equal("sandbox/windows applied\n"))

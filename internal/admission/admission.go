@@ -26,8 +26,7 @@ import (
 // Spec is one that can run.
 type Spec struct {
 	workload.Needs
-	Snapshot   snapshot.Snapshot
-	References []seedbed.Reference
+	Snapshot snapshot.Snapshot
 }
 
 // Reader reads the hub. An error that the workload's owner can mend is a *transport.Obstacle.
@@ -45,7 +44,7 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 	}
 	spec := Spec{Snapshot: template}
 	if spec.Needs, err = resolved.Needs(); err == nil {
-		spec.References, err = reference.In(spec.Pods...)
+		err = reference.CheckCount(spec.References)
 	}
 	switch {
 	case err == nil:
@@ -69,6 +68,10 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 	var err error
 	if stay == nil {
 		request.Wishes, err = r.wishes(ctx, obj)
+	} else if len(spec.Demand.PerNode) > 0 {
+		seed := &seedbed.Seed{}
+		err = client.IgnoreNotFound(r.Client.Get(ctx, client.ObjectKey{Name: stay.Seed}, seed))
+		request.Nodes = scheduler.NodesOf(seed, stay.Datacenter)
 	}
 	return request, err
 }

@@ -101,6 +101,18 @@ func Sum(all ...seedbed.Amounts) seedbed.Amounts {
 	return sum
 }
 
+// Times returns n times a, up to Limit, or nil if n is not positive.
+func Times(a seedbed.Amounts, n int64) seedbed.Amounts {
+	if n <= 0 {
+		return nil
+	}
+	product := seedbed.Amounts{}
+	for name, amount := range a {
+		product[name] = min(amount, Limit/n) * n
+	}
+	return product
+}
+
 // Excess returns by how much a exceeds b, for the resources in which it does.
 func Excess(a, b seedbed.Amounts) seedbed.Amounts {
 	excess := seedbed.Amounts{}

@@ -50,7 +50,7 @@ func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
 // Check names each request or limit of a Pod that cannot be counted.
 func Check(spec *corev1.PodSpec, path *field.Path) (errs field.ErrorList) {
 	check := func(resources *corev1.ResourceRequirements, path *field.Path) {
-		errs = slices.Concat(errs, checkList(resources.Requests, path.Child("requests")), checkList(resources.Limits, path.Child("limits")))
+		errs = append(errs, CheckResources(resources, path)...)
 	}
 	for i := range spec.InitContainers {
 		check(&spec.InitContainers[i].Resources, path.Child("initContainers").Index(i).Child("resources"))
@@ -62,6 +62,11 @@ func Check(spec *corev1.PodSpec, path *field.Path) (errs field.ErrorList) {
 		check(spec.Resources, path.Child("resources"))
 	}
 	return errs
+}
+
+// CheckResources does that for one container.
+func CheckResources(resources *corev1.ResourceRequirements, path *field.Path) field.ErrorList {
+	return slices.Concat(checkList(resources.Requests, path.Child("requests")), checkList(resources.Limits, path.Child("limits")))
 }
 
 func checkList(list corev1.ResourceList, path *field.Path) (errs field.ErrorList) {

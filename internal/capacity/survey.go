@@ -120,6 +120,7 @@ func selects(selector map[string]string, node *corev1.Node) bool {
 func addNode(group *seedbed.NodeGroup, node *corev1.Node, l load, classes []nodev1.RuntimeClass) {
 	allocatable := amounts.Of(node.Status.Allocatable)
 	room := amounts.Excess(allocatable, l.others)
+	group.Nodes++
 	amounts.Add(group.Allocatable, allocatable, 1)
 	amounts.Add(group.Others, amounts.Excess(allocatable, room), 1)
 

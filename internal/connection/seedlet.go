@@ -26,6 +26,7 @@ const (
 	// specPatience is how long a seedlet may take over a new spec before it shows.
 	specPatience = 3 * time.Second
 	maxRuntimes  = 64
+	maxTrusted   = 256
 )
 
 var seedletKey = client.ObjectKey{Name: seedbed.SeedletName}
@@ -77,11 +78,7 @@ func describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Re
 	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, maxVersion)
 	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), maxVersion)), Freeze: said.Freeze}
 	report.Nodes = capacity.Bound(seedlet.Status.Nodes)
-	for _, name := range said.Runtimes[:min(len(said.Runtimes), maxRuntimes)] {
-		if len(name) <= validation.DNS1123SubdomainMaxLength && !slices.Contains(report.Capabilities.Runtimes, name) {
-			report.Capabilities.Runtimes = append(report.Capabilities.Runtimes, name)
-		}
-	}
+	report.Capabilities.Runtimes, report.Capabilities.TrustedNamespaces = someNames(said.Runtimes, maxRuntimes), someNames(said.TrustedNamespaces, maxTrusted)
 	var kinds []workload.Kind
 	for _, kind := range known {
 		if slices.Contains(said.Kinds, kind.Name()) {
@@ -94,6 +91,15 @@ func describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Re
 		report.Findings[seedbed.SeedClusterInitialized] = noKinds
 	}
 	return kinds
+}
+
+func someNames(all []string, most int) (names []string) {
+	for _, name := range all[:min(len(all), most)] {
+		if len(name) <= validation.DNS1123SubdomainMaxLength && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 var noKinds = health.Bad(seedbed.ReasonCRDsMissing,

@@ -35,7 +35,7 @@ func Install(ctx context.Context, c client.Client, files ...string) error {
 		if err := retry.OnError(retry.DefaultBackoff, lostRace, func() error { return put(ctx, c, crd.DeepCopy()) }); err != nil {
 			return fmt.Errorf("install CRDs: %w", err)
 		}
-		if err := AwaitServed(ctx, c, crd.Name); err != nil {
+		if err := AwaitServed(ctx, c, c.RESTMapper(), crd.Name); err != nil {
 			return err
 		}
 	}
@@ -63,13 +63,13 @@ func put(ctx context.Context, c client.Client, wanted *apiextensionsv1.CustomRes
 }
 
 // AwaitServed waits until a CRD is established, and then for discovery, which trails that.
-func AwaitServed(ctx context.Context, c client.Client, name string) error {
+func AwaitServed(ctx context.Context, c client.Reader, mapper meta.RESTMapper, name string) error {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, servedWithin, true, func(ctx context.Context) (bool, error) {
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, crd); err != nil || !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 			return false, err
 		}
-		_, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
+		_, err := mapper.RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Spec.Versions[0].Name)
 		if meta.IsNoMatchError(err) {
 			return false, nil
 		}

@@ -32,17 +32,18 @@ func CheckOwner(ctx context.Context, c client.Reader, name string) error {
 // CheckSandboxOwner fails if the seedlet's own runtime would compete with another controller.
 func CheckSandboxOwner(ctx context.Context, c client.Reader) error {
 	err := CheckOwner(ctx, c, "sandboxes."+agents.GroupVersion.Group)
-	if errors.Is(err, errForeign) {
+	if errors.Is(err, ErrForeign) {
 		return fmt.Errorf("%w: to leave Sandboxes to its controller, use --sandbox-runtime=external", err)
 	}
 	return err
 }
 
-var errForeign = fmt.Errorf("belongs to another product (it lacks the label %s=%s)", OwnerLabel, Owner)
+// ErrForeign means that Seedbed did not install a CRD.
+var ErrForeign = fmt.Errorf("belongs to another product (it lacks the label %s=%s)", OwnerLabel, Owner)
 
 func checkOwner(crd *apiextensionsv1.CustomResourceDefinition) error {
 	if crd.Labels[OwnerLabel] != Owner {
-		return fmt.Errorf("the CRD %s %w", crd.Name, errForeign)
+		return fmt.Errorf("the CRD %s %w", crd.Name, ErrForeign)
 	}
 	return nil
 }

@@ -1,21 +1,17 @@
 package forecast
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	kjson "sigs.k8s.io/json"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/drafts"
 )
 
 // visibleSeeds lists the Seeds or, for a caller who may not, gets those that its roles name.
@@ -48,31 +44,12 @@ func visibleSeeds(ctx context.Context, hub client.Client) (seeds []seedbed.Seed,
 // withDrafts gets an object from the drafts, if it is among them.
 type withDrafts struct {
 	client.Client
-	drafts []*unstructured.Unstructured
+	drafts drafts.Drafts
 }
 
 func (c withDrafts) Get(ctx context.Context, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
-	kind, err := c.GroupVersionKindFor(obj)
-	if err != nil {
+	if err := c.drafts.Get(ctx, key, obj); !apierrors.IsNotFound(err) {
 		return err
-	}
-	for _, draft := range c.drafts {
-		if draft.GroupVersionKind() == kind && client.ObjectKeyFromObject(draft) == key {
-			return Decode(draft, obj)
-		}
 	}
 	return c.Client.Get(ctx, key, obj, options...)
-}
-
-// Decode turns a draft into its type. An unknown key is an error.
-func Decode(draft *unstructured.Unstructured, into client.Object) error {
-	data, err := draft.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	unknown, err := kjson.UnmarshalStrict(data, into)
-	if err = cmp.Or(err, errors.Join(unknown...)); err != nil {
-		return fmt.Errorf("%s %s: %w", draft.GetKind(), draft.GetName(), err)
-	}
-	return nil
 }

@@ -58,7 +58,7 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 			return fmt.Errorf("apply %s %s: %w", obj.GetKind(), obj.GetName(), err)
 		}
 		if obj.GetKind() == "CustomResourceDefinition" {
-			if err := crds.AwaitServed(ctx, cluster, obj.GetName()); err != nil {
+			if err := crds.AwaitServed(ctx, cluster, cluster.RESTMapper(), obj.GetName()); err != nil {
 				return err
 			}
 		}

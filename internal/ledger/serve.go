@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // grant is room that has been given to a request of that shape.
@@ -19,7 +19,7 @@ type grant struct {
 // Ask puts a workload in the queue, unless it is there, and returns the answer so far.
 // Room that it is given stays its own until its binding is seen, or it withdraws.
 func (l *Ledger) Ask(obj client.Object, request *scheduler.Request) scheduler.Decision {
-	shape := workload.Digest(request)
+	shape := digest.Of(request)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e := l.heardFrom(obj)

@@ -49,7 +49,7 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 		doubt = health.Bad(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
 	}
 	if facts.Lost {
-		w.Fail(fmt.Sprintf("The copy on Seed %s was deleted there, and will not be started again", facts.Binding.Seed))
+		w.(workload.Finite).Fail(fmt.Sprintf("The copy on Seed %s was deleted there, and will not be started again", facts.Binding.Seed))
 	}
 
 	status := w.Status()

@@ -71,11 +71,23 @@ func In(pods ...corev1.PodSpec) ([]seedbed.Reference, error) {
 	for i := range pods {
 		found.pod(&pods[i])
 	}
-	refs := Without(found.refs, everywhere)
+	return Without(found.refs, everywhere), errors.Join(found.errs...)
+}
+
+// CheckCount refuses more than Max.
+func CheckCount(refs []seedbed.Reference) error {
 	if len(refs) > Max {
-		return nil, fmt.Errorf("the Pod refers to %d ConfigMaps, Secrets and ServiceAccounts, and the limit is %d", len(refs), Max)
+		return fmt.Errorf("it refers to %d ConfigMaps, Secrets and ServiceAccounts, and the limit is %d", len(refs), Max)
 	}
-	return refs, errors.Join(found.errs...)
+	return nil
+}
+
+// Local returns names in the form that a Pod holds pull Secrets in.
+func Local(names []string) (refs []corev1.LocalObjectReference) {
+	for _, name := range names {
+		refs = append(refs, corev1.LocalObjectReference{Name: name})
+	}
+	return refs
 }
 
 // PullAccount names the ServiceAccount whose pull Secrets Kubernetes would give the Pod, if any.

@@ -1,7 +1,6 @@
 package reference
 
 import (
-	"fmt"
 	"reflect"
 	"testing"
 
@@ -60,10 +59,6 @@ func TestBadReferencesAreRefused(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(in(`volumes: [{name: v, secret: {secretName: ../other/x}}]`)).Error().To(MatchError(ContainSubstring(`volume v: "../other/x" is no name for a Secret`)))
 
-	var pod corev1.PodSpec
-	for i := range Max + 1 {
-		g.Expect(In(pod)).To(HaveLen(i))
-		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: fmt.Sprint("s", i)})
-	}
-	g.Expect(In(pod)).Error().To(MatchError(ContainSubstring("the limit is 100")))
+	g.Expect(CheckCount(make([]seedbed.Reference, Max))).To(Succeed())
+	g.Expect(CheckCount(make([]seedbed.Reference, Max+1))).To(MatchError(ContainSubstring("the limit is 100")))
 }

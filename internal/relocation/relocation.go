@@ -105,7 +105,7 @@ func DataAtStake(w workload.Workload, demand workload.Demand, mode seedbed.Drain
 		return nil
 	case workload.Frozen(w):
 		what = "frozen state"
-	case demand.Volumes:
+	case demand.Volumes, workload.KeepsData(w):
 		what = "volumes"
 	default:
 		return nil

@@ -47,6 +47,8 @@ func (r *Request) missing(spoke *seedbed.SeedStatus, s *site) finding {
 		return finding{misfit: kindNotServed}
 	case r.Freeze && !spoke.Capabilities.Freeze:
 		return finding{misfit: cannotFreeze}
+	case len(r.Powers) > 0 && !slices.Contains(spoke.Capabilities.TrustedNamespaces, r.Namespace):
+		return finding{misfit: untrusting}
 	}
 	for _, name := range r.Runtimes {
 		if !slices.Contains(spoke.Capabilities.Runtimes, name) {

@@ -25,11 +25,13 @@ const (
 	tainted
 	kindNotServed
 	cannotFreeze
+	untrusting
 	shut
 	noNodes
 	lacks
 	tooSmall
 	nodesTooSmall
+	tooManyNodes
 	// From here on, the workload fits once other work ends.
 	atMax
 	short
@@ -53,6 +55,8 @@ var wording = map[misfit]struct{ one, many, rest string }{
 	tainted:       {"is", "are", "tainted"},
 	kindNotServed: {"does", "do", "not run this kind"},
 	cannotFreeze:  {"cannot", "cannot", "keep spec.persistentContents"},
+	untrusting:    {"does", "do", "not trust this namespace with CRDs, custom resources, webhooks or RBAC (see applications.trustedNamespaces in the seedlet's chart)"},
+	tooManyNodes:  {"has", "have", "more nodes than the FleetQuota allows Pods for"},
 	shut:          {"has", "have", "a maxWorkloads of 0"},
 	noNodes:       {"has", "have", "no ready node"},
 	lacks:         {"lacks", "lack", ""},

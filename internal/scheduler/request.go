@@ -71,6 +71,13 @@ func (r *Request) Needed() seedbed.Amounts {
 	return amounts.Max(held, r.Total())
 }
 
+// on returns the request with a Pod of its own for each of the site's nodes, where it wants that.
+func (r *Request) on(s *site) *Request {
+	there := *r
+	there.Nodes = s.nodes
+	return &there
+}
+
 // portion is one entry of an Amounts. A slice of them is much quicker to go through.
 type portion struct {
 	name   corev1.ResourceName

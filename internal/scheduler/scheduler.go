@@ -42,6 +42,10 @@ func Decide(r *Request, fleet *Fleet) Decision {
 		return Decision{Stay: *r.Stay}
 	}
 	found := search(r, fleet)
+	if chosen := cmp.Or(found.best.site, found.nearest.site); chosen != nil && len(r.PerNode) > 0 {
+		r = r.on(chosen)
+		more = r.moreQuota()
+	}
 	hold := &Hold{Namespace: r.Namespace, Quota: more}
 	switch overQuota := fleet.Quota.delays(more, fleet.Holds.quotas[r.Namespace]); {
 	case found.best.site == nil && found.unsure:
@@ -77,13 +81,14 @@ type option struct {
 type judge struct {
 	*Request
 	holds *Holds
+	quota Quota
 	key   uint64
 	// plain is the request with no overhead, and padded with the last that a Seed added, which most Seeds share.
 	plain, padded *size
 }
 
 func newJudge(r *Request, fleet *Fleet) judge {
-	return judge{Request: r, holds: &fleet.Holds, key: hash(r.Key), plain: r.size(nil)}
+	return judge{Request: r, holds: &fleet.Holds, quota: fleet.Quota, key: hash(r.Key), plain: r.size(nil)}
 }
 
 // weigh applies the filters in turn, and scores what passes them.
@@ -92,7 +97,13 @@ func (j *judge) weigh(seed *Seed, s *site) option {
 	if o.misfit != fits {
 		return o
 	}
-	if overhead := j.overheadOn(seed.object.Status.Nodes); overhead != nil {
+	if overhead := j.overheadOn(seed.object.Status.Nodes); len(j.PerNode) > 0 {
+		there := j.on(s)
+		if o.want = there.size(overhead); j.quota.forbids(there) != "" {
+			o.misfit = tooManyNodes
+			return o
+		}
+	} else if overhead != nil {
 		if j.padded == nil || !maps.Equal(overhead, j.padded.overhead) {
 			j.padded = j.size(overhead)
 		}

@@ -11,6 +11,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
@@ -42,6 +43,7 @@ type site struct {
 	problem error
 	lot     uint64
 	groups  []*seedbed.NodeGroup
+	nodes   int64
 	// total is its room with none of the fleet's work there. It is nil if nothing is known of that.
 	total, free seedbed.Amounts
 	workloads   int64
@@ -162,7 +164,7 @@ func stateOf(seed *seedbed.Seed) misfit {
 
 func newSite(seed *seedbed.Seed, name string, declared seedbed.Datacenter) site {
 	s := site{Slot: Slot{Seed: seed.Name, Datacenter: name}, declared: declared, labels: labels.Merge(seed.Labels, declared.Labels)}
-	s.lot = hash(s.String())
+	s.lot, s.nodes = hash(s.String()), NodesOf(seed, name)
 	s.labels[seedbed.SeedLabel], s.labels[seedbed.DatacenterLabel] = seed.Name, name
 	if seed.Spec.Country != "" {
 		s.labels[seedbed.CountryLabel] = seed.Spec.Country
@@ -188,6 +190,16 @@ func newSite(seed *seedbed.Seed, name string, declared seedbed.Datacenter) site 
 		maps.Copy(s.total, amounts.Of(declared.Capacity))
 	}
 	return s
+}
+
+// NodesOf counts the nodes of a datacenter that take new Pods.
+func NodesOf(seed *seedbed.Seed, datacenter string) (nodes int64) {
+	for _, group := range ptr.Deref(seed.Status.Nodes, seedbed.NodeReport{}).Groups {
+		if slices.Contains(group.Datacenters, datacenter) {
+			nodes += int64(group.Nodes)
+		}
+	}
+	return nodes
 }
 
 func checkDeclaration(declared seedbed.Datacenter) (namespaces labels.Selector, err error) {

@@ -10,6 +10,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
@@ -21,6 +22,7 @@ func init() {
 		clientgoscheme.AddToScheme,
 		apiextensionsv1.AddToScheme,
 		agents.AddToScheme,
+		erda.AddToScheme,
 		seedbed.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(Scheme))

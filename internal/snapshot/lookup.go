@@ -19,14 +19,19 @@ import (
 // templateKinds is in the order in which a reference with no kind tries them.
 var templateKinds = []struct {
 	kind, apiVersion string
-	read             func(context.Context, client.Reader, client.ObjectKey) (*agents.SandboxTemplateSpec, error)
+	read             func(context.Context, Getter, client.ObjectKey) (*agents.SandboxTemplateSpec, error)
 }{
 	{"PodTemplate", corev1.SchemeGroupVersion.String(), readPodTemplate},
 	{agents.SandboxTemplateKind, agents.GroupVersion.String(), readSandboxTemplate},
 }
 
-// lookUp reads live, since a template and its Sandbox are often applied together.
-func lookUp(ctx context.Context, live client.Reader, namespace string, ref *agents.TemplateRef) (*agents.SandboxTemplateSpec, error) {
+// Getter is half of a client.Reader.
+type Getter interface {
+	Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error
+}
+
+// LookUp finds a template. It must not go by a cache, since a template and its Sandbox are often applied together.
+func LookUp(ctx context.Context, live Getter, namespace string, ref *agents.TemplateRef) (*agents.SandboxTemplateSpec, error) {
 	if problems := validation.IsDNS1123Subdomain(ref.Name); len(problems) > 0 {
 		return nil, invalid("spec.templateRef.name %q is no name for a template: %s", ref.Name, strings.Join(problems, "; "))
 	}
@@ -48,7 +53,7 @@ func lookUp(ctx context.Context, live client.Reader, namespace string, ref *agen
 		"spec.templateRef: waiting for a %s named %s to be created in this namespace", strings.Join(tried, " or "), ref.Name)}
 }
 
-func readPodTemplate(ctx context.Context, live client.Reader, key client.ObjectKey) (*agents.SandboxTemplateSpec, error) {
+func readPodTemplate(ctx context.Context, live Getter, key client.ObjectKey) (*agents.SandboxTemplateSpec, error) {
 	template := &corev1.PodTemplate{}
 	if err := live.Get(ctx, key, template); err != nil {
 		return nil, err
@@ -57,7 +62,7 @@ func readPodTemplate(ctx context.Context, live client.Reader, key client.ObjectK
 	return &agents.SandboxTemplateSpec{Blueprint: blueprint}, err
 }
 
-func readSandboxTemplate(ctx context.Context, live client.Reader, key client.ObjectKey) (*agents.SandboxTemplateSpec, error) {
+func readSandboxTemplate(ctx context.Context, live Getter, key client.ObjectKey) (*agents.SandboxTemplateSpec, error) {
 	template := &agents.SandboxTemplate{}
 	return &template.Spec, live.Get(ctx, key, template)
 }

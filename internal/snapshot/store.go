@@ -22,6 +22,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -66,18 +67,18 @@ func (s *Store) Resolve(ctx context.Context, kind workload.Kind, w workload.Work
 }
 
 func (s *Store) find(ctx context.Context, namespace string, ref *agents.TemplateRef, held string) (Snapshot, error) {
-	prefix := "template-" + workload.Digest(ref) + "-"
+	prefix := "template-" + digest.Of(ref) + "-"
 	same := strings.HasPrefix(held, prefix)
 	if same {
 		if snapshot, err := s.load(ctx, held); !apierrors.IsNotFound(err) {
 			return snapshot, err
 		}
 	}
-	spec, err := lookUp(ctx, s.Live, namespace, ref)
+	spec, err := LookUp(ctx, s.Live, namespace, ref)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	snapshot := Snapshot{Name: prefix + workload.Digest(spec), spec: spec}
+	snapshot := Snapshot{Name: prefix + digest.Of(spec), spec: spec}
 	if same && snapshot.Name != held {
 		return Snapshot{}, &transport.Obstacle{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
 			"The hub's snapshot of template %s (ControllerRevision %s/%s) was deleted, and the template has changed since: restore either, or change spec.templateRef",

@@ -16,12 +16,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 )
 
-// The hub's rights in each namespace of a spoke that it uses.
-// +kubebuilder:rbac:groups="",resources=configmaps;secrets;serviceaccounts,verbs=get;create;update;delete
+// The rights of the hub, and of the seedlet for applications, in each namespace of a spoke that the hub uses.
+// +kubebuilder:rbac:groups="",resources=configmaps;secrets;serviceaccounts,verbs=get;create;update;patch;delete
 
 const (
 	// Recheck is how long what a spoke was found to hold is believed. The hub cannot watch it.
@@ -102,6 +103,20 @@ func (s *Supplier) Follow(ctx context.Context, ref transport.Ref) (first error) 
 		}
 	}
 	return first
+}
+
+// Versions is a digest of what the workload was last supplied with, or empty if that is nothing.
+func (s *Supplier) Versions(ref transport.Ref) string {
+	var versions []string
+	for _, name := range ref.Binding.References {
+		if value, ok := s.findings.Load(keyOf(ref, name)); ok {
+			versions = append(versions, value.(finding).version)
+		}
+	}
+	if len(versions) == 0 {
+		return ""
+	}
+	return digest.Of(versions)
 }
 
 // Doubt has everything on a Seed looked at again.

@@ -11,6 +11,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/digest"
 )
 
 // hubOnly lists prefixes of label and annotation keys that stay on the hub.
@@ -80,7 +81,7 @@ func describe(original client.Object, b binding.Binding, fleetID string) (allLab
 	allLabels[seedbed.FleetLabel], allLabels[seedbed.BindingIDLabel] = fleetID, b.ID
 	allAnnotations = labels.Merge(tenantAnnotations, b.Annotations())
 	return allLabels, allAnnotations, delivery{
-		Digest:      Digest([]labels.Set{allLabels, allAnnotations}), // the binding stands for the spec
+		Digest:      digest.Of([]labels.Set{allLabels, allAnnotations}), // the binding stands for the spec
 		Labels:      slices.Sorted(maps.Keys(tenantLabels)),
 		Annotations: slices.Sorted(maps.Keys(tenantAnnotations)),
 	}
@@ -105,8 +106,8 @@ func noteOn(c Workload) (note delivery) {
 func Refresh(current, wanted Workload) {
 	last := noteOn(current)
 	var unchanged []string
-	for part, digest := range noteOn(wanted).Parts {
-		if last.Parts[part] == digest {
+	for part, hash := range noteOn(wanted).Parts {
+		if last.Parts[part] == hash {
 			unchanged = append(unchanged, part)
 		}
 	}
@@ -125,7 +126,7 @@ func IsCopy(obj client.Object, fleetID, bindingID string) bool {
 func Forwarded(m map[string]string) map[string]string {
 	m = maps.Clone(m)
 	maps.DeleteFunc(m, func(key, _ string) bool {
-		return slices.ContainsFunc(hubOnly, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+		return key != seedbed.DeleteClaimsAnnotation && slices.ContainsFunc(hubOnly, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	})
 	return m
 }

@@ -8,6 +8,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/render/plan"
 )
 
 // DefaultStorageClass stands for whichever class a spoke has as its default.
@@ -16,8 +17,16 @@ const DefaultStorageClass = "(default)"
 // Demand is what placement goes by.
 type Demand struct {
 	Priority int32
-	// Pods holds the requests of each Pod.
+	// Pods holds the requests of one Pod of each template.
 	Pods []seedbed.Amounts
+	// Replicas is what the further Pods of those templates request.
+	Replicas seedbed.Amounts
+	// PerNode is what it requests again for each of its Nodes after the first.
+	PerNode seedbed.Amounts
+	// Nodes is zero until it is known where it runs.
+	Nodes int64
+	// Powers names its kinds that need a spoke's trust.
+	Powers []string
 	// RuntimeClasses has an entry for each Pod that names one.
 	RuntimeClasses []string
 	StorageClasses []string
@@ -30,7 +39,23 @@ type Demand struct {
 }
 
 // Total returns the requests of all the Pods.
-func (d *Demand) Total() seedbed.Amounts { return amounts.Sum(d.Pods...) }
+func (d *Demand) Total() seedbed.Amounts {
+	return amounts.Sum(amounts.Sum(d.Pods...), d.Replicas, amounts.Times(d.PerNode, d.Nodes-1))
+}
+
+func (d *Demand) addRunner(runner plan.Runner) {
+	for _, claim := range runner.Claims {
+		d.addClaim(&claim.Spec)
+	}
+	if runner.Replicas == 0 {
+		return
+	}
+	d.addPod(&runner.Template.Spec, nil)
+	one := d.Pods[len(d.Pods)-1]
+	if d.Replicas = amounts.Sum(d.Replicas, amounts.Times(one, int64(runner.Replicas-1))); runner.PerNode {
+		d.PerNode = amounts.Sum(d.PerNode, one)
+	}
+}
 
 // addPod counts a Pod that has passed amounts.Check, with what Seedbed adds to it.
 func (d *Demand) addPod(pod *corev1.PodSpec, added seedbed.Amounts) {

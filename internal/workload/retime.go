@@ -16,17 +16,17 @@ func Retimed(kind Kind, observed, original Workload, now time.Time) Workload {
 		return nil
 	}
 	var changed []string
-	for part, digest := range original.Parts() {
-		if note.Parts[part] != digest {
+	for part, hash := range original.Parts() {
+		if note.Parts[part] != hash {
 			changed = append(changed, part)
 		}
 	}
 	mortal.TakeTimers(original, changed, now)
 
 	before, moved := observed.Parts(), false
-	for part, digest := range wanted.Parts() {
-		if digest != before[part] {
-			note.Parts[part], moved = digest, true
+	for part, hash := range wanted.Parts() {
+		if hash != before[part] {
+			note.Parts[part], moved = hash, true
 		}
 	}
 	if !moved {

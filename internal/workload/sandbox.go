@@ -34,7 +34,7 @@ func (sandboxKind) GroupKind() schema.GroupKind {
 }
 
 // Pods goes by name, since another runtime's Pod does not bear the binding's id.
-func (sandboxKind) Pods(key client.ObjectKey) []client.ListOption {
+func (sandboxKind) Pods(key client.ObjectKey, _ string) []client.ListOption {
 	return []client.ListOption{
 		client.InNamespace(key.Namespace),
 		client.MatchingFields{"metadata.name": sandboxpod.PodName(key.Namespace, key.Name)},

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,8 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
@@ -24,6 +25,7 @@ import (
 
 var (
 	_ Templated = sandbox{}
+	_ Finite    = sandbox{}
 	_ Mortal    = sandbox{}
 	_ Pausable  = sandbox{}
 )
@@ -33,8 +35,8 @@ var injections = [][2]string{{agents.InjectAgentRuntimeAnnotation, agents.Runtim
 
 func (s sandbox) Revision() string {
 	notes := s.obj.Annotations
-	return Digest([]string{
-		Digest(&s.obj.Spec), notes[agents.PriorityAnnotation], notes[agents.InjectAgentRuntimeAnnotation], notes[agents.InjectCSIPluginAnnotation],
+	return digest.Of([]string{
+		digest.Of(&s.obj.Spec), notes[agents.PriorityAnnotation], notes[agents.InjectAgentRuntimeAnnotation], notes[agents.InjectCSIPluginAnnotation],
 	})
 }
 
@@ -77,16 +79,12 @@ func (s sandbox) Needs() (Needs, error) {
 	for _, runtime := range s.runtimes() {
 		demand.Runtimes = append(demand.Runtimes, runtime.Name)
 	}
-	return Needs{Pods: []corev1.PodSpec{pod}, Demand: demand}, nil
+	references, err := reference.In(pod)
+	return Needs{Pods: []corev1.PodSpec{pod}, Demand: demand, References: references, Account: reference.PullAccount(&pod)}, err
 }
 
-func (s sandbox) checkAnnotations() (errs field.ErrorList) {
-	path := field.NewPath("metadata", "annotations")
-	if priority, set := s.obj.Annotations[agents.PriorityAnnotation]; set {
-		if _, err := strconv.ParseInt(priority, 10, 32); err != nil {
-			errs = append(errs, field.Invalid(path.Key(agents.PriorityAnnotation), priority, "must be a decimal integer that fits in 32 bits"))
-		}
-	}
+func (s sandbox) checkAnnotations() field.ErrorList {
+	path, errs := field.NewPath("metadata", "annotations"), checkPriority(s.obj)
 	for _, injection := range injections {
 		if value, set := s.obj.Annotations[injection[0]]; set && value != "true" && value != "false" {
 			errs = append(errs, field.NotSupported(path.Key(injection[0]), value, []string{"true", "false"}))
@@ -124,7 +122,7 @@ func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
 	pod.Annotations = labels.Merge(sandboxpod.NoEvict(), pod.Annotations)
 	pod.Labels = labels.Merge(pod.Labels, labels.Set{seedbed.BindingIDLabel: b.ID})
 	if len(pod.Spec.ImagePullSecrets) == 0 {
-		pod.Spec.ImagePullSecrets = sandboxpod.PullSecrets(b.PullSecrets)
+		pod.Spec.ImagePullSecrets = reference.Local(b.PullSecrets)
 	}
 	s.obj.Spec.Template.Raw, err = json.Marshal(pod)
 	return err
@@ -146,7 +144,7 @@ func (s sandbox) Parts() map[string]string {
 	for name, take := range sandboxParts {
 		only := &agents.SandboxSpec{}
 		take(only, &s.obj.Spec)
-		digests[name] = Digest(only)
+		digests[name] = digest.Of(only)
 	}
 	return digests
 }

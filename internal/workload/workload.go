@@ -6,15 +6,13 @@
 package workload
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -37,7 +35,7 @@ type Kind interface {
 	// RunsOnce is true if a workload whose copy has vanished fails, and false if it gets a new one.
 	RunsOnce() bool
 	// Pods selects, on a spoke, every Pod that the named copy may have made.
-	Pods(client.ObjectKey) []client.ListOption
+	Pods(key client.ObjectKey, bindingID string) []client.ListOption
 }
 
 // Workload adapts one object: an original on the hub, or its copy on a spoke.
@@ -73,6 +71,10 @@ type Workload interface {
 	Start() Start
 	// Finished reports whether the workload has ended for good.
 	Finished() bool
+}
+
+// Finite is a Workload of a kind that RunsOnce.
+type Finite interface {
 	// Fail ends the workload for good.
 	Fail(message string)
 }
@@ -94,6 +96,10 @@ const (
 type Needs struct {
 	Pods   []corev1.PodSpec
 	Demand Demand
+	// References lists what the hub must supply.
+	References []seedbed.Reference
+	// Account is the ServiceAccount whose pull Secrets its Pods get, if any.
+	Account string
 }
 
 // Pausable is a Workload that can be paused.
@@ -129,7 +135,7 @@ type Mortal interface {
 
 // Kinds returns every kind that the hub carries.
 func Kinds() []Kind {
-	return []Kind{Sandboxes}
+	return append([]Kind{Sandboxes}, Applications()...)
 }
 
 // KindOf returns the workload kind of that group and name, or nil.
@@ -159,13 +165,6 @@ func Admit(w Workload, b binding.Binding) binding.Binding {
 	return b
 }
 
-// Digest hashes a value that was decoded from JSON, and so encodes again.
-func Digest[T any](value T) string {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(value)
-	return hex.EncodeToString(hash.Sum(nil)[:10])
-}
-
 // NameOf returns a workload's kind, namespace and name, for people.
 func NameOf(kind Kind, w Workload) string {
 	return kind.Name() + " " + client.ObjectKeyFromObject(w.Object()).String()
@@ -178,4 +177,12 @@ func Priority(w Workload) int32 {
 		return 0
 	}
 	return int32(priority)
+}
+
+func checkPriority(obj client.Object) field.ErrorList {
+	priority, set := obj.GetAnnotations()[agents.PriorityAnnotation]
+	if _, err := strconv.ParseInt(priority, 10, 32); set && err != nil {
+		return field.ErrorList{field.Invalid(field.NewPath("metadata", "annotations").Key(agents.PriorityAnnotation), priority, "must be a decimal integer that fits in 32 bits")}
+	}
+	return nil
 }

@@ -176,6 +176,13 @@ spec:
                       sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
                       "external" for another controller.
                     type: string
+                  trustedNamespaces:
+                    description: trustedNamespaces lists those whose applications
+                      may bring CRDs, custom resources, webhooks and RBAC.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
                 type: object
               conditions:
                 description: |-
@@ -301,6 +308,10 @@ spec:
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
+                        nodes:
+                          description: nodes counts those that take new Pods.
+                          format: int32
+                          type: integer
                         others:
                           additionalProperties:
                             format: int64

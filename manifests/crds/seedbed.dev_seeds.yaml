@@ -364,6 +364,13 @@ spec:
                       sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
                       "external" for another controller.
                     type: string
+                  trustedNamespaces:
+                    description: trustedNamespaces lists those whose applications
+                      may bring CRDs, custom resources, webhooks and RBAC.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
                 type: object
               capacity:
                 additionalProperties:
@@ -581,6 +588,10 @@ spec:
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
+                        nodes:
+                          description: nodes counts those that take new Pods.
+                          format: int32
+                          type: integer
                         others:
                           additionalProperties:
                             format: int64

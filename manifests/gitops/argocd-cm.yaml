@@ -37,3 +37,17 @@ data:
       end
     end
     return {status = "Progressing", message = message}
+  resource.customizations.health.core.erda.cloud_Erda: &application |
+    local status = obj.status or {}
+    local health = "Progressing"
+    for _, condition in ipairs(status.conditions or {}) do
+      if condition.type == "Ready" and status.observedGeneration == obj.metadata.generation then
+        if condition.status == "True" then
+          health = "Healthy"
+        elseif condition.reason == "Failed" or condition.reason == "Unready" then
+          health = "Degraded"
+        end
+      end
+    end
+    return {status = health, message = status.message or ""}
+  resource.customizations.health.seedbed.dev_PodSpecApp: *application

@@ -1,4 +1,4 @@
-# Health checks for Flux 2.5 or later. Add this to the Kustomization that applies your Seeds and Sandboxes.
+# Health checks for Flux 2.5 or later. Add this to the Kustomization that applies your Seeds and workloads.
 spec:
   wait: true
   healthCheckExprs:
@@ -18,3 +18,13 @@ spec:
     current: >-
       status.phase == 'Succeeded' ||
       status.conditions.exists(c, c.type in ['Ready', 'SandboxPaused'] && c.status == 'True')
+  - apiVersion: core.erda.cloud/v1beta1
+    kind: Erda
+    inProgress: "!has(status.observedGeneration) || status.observedGeneration != metadata.generation"
+    failed: status.conditions.exists(c, c.type == 'Ready' && c.reason in ['Failed', 'Unready'])
+    current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
+  - apiVersion: seedbed.dev/v1alpha1
+    kind: PodSpecApp
+    inProgress: "!has(status.observedGeneration) || status.observedGeneration != metadata.generation"
+    failed: status.conditions.exists(c, c.type == 'Ready' && c.reason in ['Failed', 'Unready'])
+    current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')

@@ -28,6 +28,12 @@ var cases = []struct{ name, kind, status, argo, flux string }{
 	{"unplaced", "Sandbox", `{phase: Pending, conditions: [{type: Placed, status: "False"}]}`, "Progressing", "inProgress"},
 	{"paused", "Sandbox", `{` + current + `, phase: Paused, conditions: [{type: SandboxPaused, status: "True"}]}`, "Suspended", "current"},
 	{"failed", "Sandbox", `{phase: Failed}`, "Degraded", "failed"},
+	{"ready", "Erda", `{` + current + `, conditions: [{type: Ready, status: "True", reason: Ready}]}`, "Healthy", "current"},
+	{"outdated", "Erda", `{observedGeneration: 1, conditions: [{type: Ready, status: "True", reason: Ready}]}`, "Progressing", "inProgress"},
+	{"broken", "Erda", `{` + current + `, conditions: [{type: Ready, status: "False", reason: Unready}]}`, "Degraded", "failed"},
+	{"ready", "PodSpecApp", `{` + current + `, conditions: [{type: Ready, status: "True", reason: Ready}]}`, "Healthy", "current"},
+	{"outdated", "PodSpecApp", `{observedGeneration: 1, conditions: [{type: Ready, status: "True", reason: Ready}]}`, "Progressing", "inProgress"},
+	{"broken", "PodSpecApp", `{` + current + `, conditions: [{type: Ready, status: "False", reason: Unready}]}`, "Degraded", "failed"},
 }
 
 func decode[T any](t *testing.T, document string) (value T) {
@@ -68,7 +74,7 @@ func toLua(state *lua.LState, value any) lua.LValue {
 
 func TestArgoCD(t *testing.T) {
 	scripts := decode[struct{ Data map[string]string }](t, read(t, "argocd-cm.yaml")).Data
-	keys := map[string]string{"Seed": "seedbed.dev_Seed", "Sandbox": "agents.kruise.io_Sandbox"}
+	keys := map[string]string{"Seed": "seedbed.dev_Seed", "Sandbox": "agents.kruise.io_Sandbox", "Erda": "core.erda.cloud_Erda", "PodSpecApp": "seedbed.dev_PodSpecApp"}
 	for _, tc := range cases {
 		t.Run(tc.kind+" "+tc.name, func(t *testing.T) {
 			g, state := NewWithT(t), lua.NewState()

@@ -6,10 +6,11 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/seedbed-dev/seedbed/apis/internal/wire"
 )
 
 // Unreadable holds the errors met while decoding a Sandbox. Empty means none.
@@ -28,30 +29,9 @@ func (s *Sandbox) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 
-	var parts struct {
-		metav1.TypeMeta `json:",inline"`
-		Metadata        metav1.ObjectMeta `json:"metadata"`
-		Spec            json.RawMessage   `json:"spec"`
-		Status          json.RawMessage   `json:"status"`
-	}
-	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &parts); err != nil {
-		return err
-	}
-	*s = Sandbox{TypeMeta: parts.TypeMeta, ObjectMeta: parts.Metadata}
-	s.Spec, s.Unreadable.Spec = decodePart[SandboxSpec](parts.Spec)
-	s.Status, s.Unreadable.Status = decodePart[SandboxStatus](parts.Status)
-	return nil
-}
-
-func decodePart[T any](data []byte) (part T, problem string) {
-	if len(data) == 0 {
-		return part, ""
-	}
-	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &part); err != nil {
-		var empty T
-		return empty, err.Error()
-	}
-	return part, ""
+	p, err := wire.Decode[SandboxSpec, SandboxStatus](data)
+	*s = Sandbox{p.TypeMeta, p.ObjectMeta, p.Spec, p.Status, Unreadable{p.SpecError, p.StatusError}}
+	return err
 }
 
 // NewBlueprint encodes a Pod template and claim templates.
@@ -93,11 +73,8 @@ func (b *Blueprint) ClaimTemplates() ([]corev1.PersistentVolumeClaim, error) {
 }
 
 func decodeStrict[T any](path string, data []byte) (*T, error) {
-	var untyped any
-	if kjson.UnmarshalCaseSensitivePreserveInts(data, &untyped) == nil {
-		if err := checkQuantities(path, untyped); err != nil {
-			return nil, err
-		}
+	if err := wire.CheckQuantities(path, data); err != nil {
+		return nil, err
 	}
 	value := new(T)
 	unknown, err := kjson.UnmarshalStrict(data, value)

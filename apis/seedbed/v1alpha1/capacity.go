@@ -46,6 +46,10 @@ type NodeGroup struct {
 	// +listType=atomic
 	Datacenters []string `json:"datacenters"`
 
+	// nodes counts those that take new Pods.
+	// +optional
+	Nodes int32 `json:"nodes,omitempty"`
+
 	// allocatable is the sum over the nodes, with their Pod slots as "pods". Of a node that
 	// takes no new Pods, only what the fleet's Pods use there counts.
 	// +optional

@@ -22,6 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Seedlet{}, &SeedletList{},
 		&PlacementPolicy{}, &PlacementPolicyList{},
 		&FleetQuota{}, &FleetQuotaList{},
+		&PodSpecApp{}, &PodSpecAppList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

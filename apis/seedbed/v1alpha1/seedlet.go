@@ -136,6 +136,11 @@ type Capabilities struct {
 	// freeze says whether the spoke can pause a Sandbox and keep its persistentContents.
 	// +optional
 	Freeze bool `json:"freeze,omitempty"`
+
+	// trustedNamespaces lists those whose applications may bring CRDs, custom resources, webhooks and RBAC.
+	// +listType=set
+	// +optional
+	TrustedNamespaces []string `json:"trustedNamespaces,omitempty"`
 }
 
 // SandboxRuntime says who turns a spoke's Sandboxes into Pods.

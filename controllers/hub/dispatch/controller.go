@@ -30,7 +30,11 @@ import (
 )
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=core.erda.cloud,resources=erdas,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=seedbed.dev,resources=podspecapps,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes/status,verbs=update
+// +kubebuilder:rbac:groups=core.erda.cloud,resources=erdas/status,verbs=update
+// +kubebuilder:rbac:groups=seedbed.dev,resources=podspecapps/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=configmaps;secrets;serviceaccounts,verbs=get;list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/supply"
@@ -90,7 +92,19 @@ func (r *Reconciler) send(ctx context.Context, p *pass) error {
 	if err := resolved.Tailor(p.seed, b); err != nil {
 		return &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: err.Error()}
 	}
-	return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, workload.NewCopy(r.Kind, resolved, b, r.FleetID))
+	wanted := workload.NewCopy(r.Kind, resolved, b, r.FleetID)
+	r.noteSupplied(p, wanted)
+	return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, wanted)
+}
+
+// noteSupplied tells the seedlet, which may not watch Secrets, when an application's have changed. It returns true if so.
+func (r *Reconciler) noteSupplied(p *pass, c workload.Workload) bool {
+	notes, versions := c.Object().GetAnnotations(), r.Supplier.Versions(p.ref)
+	if _, ok := c.(workload.Application); !ok || versions == "" || notes[seedbed.SuppliedAnnotation] == versions {
+		return false
+	}
+	c.Object().SetAnnotations(labels.Merge(notes, labels.Set{seedbed.SuppliedAnnotation: versions}))
+	return true
 }
 
 // follow passes on changes to what the copy refers to, and removes what it no longer does.
@@ -110,6 +124,9 @@ func (r *Reconciler) follow(ctx context.Context, p *pass) error {
 	err := r.Supplier.Follow(ctx, p.ref)
 	if _, ok := errors.AsType[*transport.Obstacle](err); ok && p.workload.Finished() {
 		return nil // nothing waits for it
+	}
+	if wanted := workload.Clone(r.Kind, p.facts.Copy); err == nil && r.noteSupplied(p, wanted) {
+		return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, wanted)
 	}
 	return err
 }

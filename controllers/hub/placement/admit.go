@@ -2,6 +2,7 @@ package placement
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/trust"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -24,7 +26,7 @@ func (r *Reconciler) admit(ctx context.Context, p *pass, b binding.Binding) erro
 	if err != nil {
 		return err
 	}
-	if err := r.checkSeed(ctx, b.Seed, spec); err != nil {
+	if err := r.checkSeed(ctx, b.Seed, p.Object().GetNamespace(), spec); err != nil {
 		return err
 	}
 	if fits, err := r.resize(ctx, p, &b, spec); !fits {
@@ -53,7 +55,7 @@ func (r *Reconciler) resize(ctx context.Context, p *pass, b *binding.Binding, sp
 		b.Demand, b.Overhead = given.Demand, given.Overhead
 	}
 	if b.Surplus = nil; !request.Resting {
-		b.Surplus = amounts.Excess(b.Demand, spec.Demand.Total())
+		b.Surplus = amounts.Excess(b.Demand, request.Total())
 	}
 	return true, nil
 }
@@ -80,7 +82,7 @@ func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (
 }
 
 // checkSeed holds back what the Seed would accept, and then silently not do.
-func (r *Reconciler) checkSeed(ctx context.Context, name string, spec admission.Spec) error {
+func (r *Reconciler) checkSeed(ctx context.Context, name, namespace string, spec admission.Spec) error {
 	seed := &seedbed.Seed{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy); err != nil {
 		return client.IgnoreNotFound(err)
@@ -88,6 +90,9 @@ func (r *Reconciler) checkSeed(ctx context.Context, name string, spec admission.
 	if spec.Demand.Freeze && !seed.Status.Capabilities.Freeze {
 		return admission.Obstacle(seedbed.ReasonSeedUnable,
 			"spec.persistentContents cannot be kept on Seed %s: remove it, or create the Sandbox anew so that it is placed elsewhere", name)
+	}
+	if len(spec.Demand.Powers) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
+		return admission.Obstacle(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, trust.Refusal(namespace, spec.Demand.Powers))
 	}
 	return nil
 }

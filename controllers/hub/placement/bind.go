@@ -11,14 +11,13 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // record returns b with what the spec needs, and stores its template.
 func (r *Reconciler) record(ctx context.Context, p *pass, b binding.Binding, spec admission.Spec) (_ binding.Binding, err error) {
 	next := b
-	next.Template, next.References, next.Account = spec.Snapshot.Name, spec.References, reference.PullAccount(&spec.Pods[0])
+	next.Template, next.References, next.Account = spec.Snapshot.Name, spec.References, spec.Account
 	next.Priority = spec.Demand.Priority
 	if next.PullSecrets, err = r.Supplier.PullSecrets(ctx, p.Object().GetNamespace(), next.Account); err != nil {
 		return b, err

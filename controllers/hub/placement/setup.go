@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -83,5 +84,5 @@ func termsChanged(e event.UpdateEvent) bool {
 	return before.Generation != after.Generation ||
 		health.Healthy(before) != health.Healthy(after) ||
 		health.AccessTo(before.Name, before) != health.AccessTo(after.Name, after) ||
-		before.Status.Capabilities.Freeze != after.Status.Capabilities.Freeze
+		!equality.Semantic.DeepEqual(before.Status.Capabilities, after.Status.Capabilities)
 }

@@ -1,5 +1,5 @@
-// Package grant gives the hub rights to ConfigMaps, Secrets and ServiceAccounts in the
-// namespaces that it uses, so that it needs none across the cluster.
+// Package grant gives the hub and the seedlet rights to ConfigMaps, Secrets and ServiceAccounts in the
+// namespaces that the hub uses, so that they need none across the cluster.
 //
 // It is not part of Seedbed's public Go API.
 package grant
@@ -30,6 +30,8 @@ import (
 
 // Role names the ClusterRole, and each RoleBinding to it.
 const Role = "seedbed-hub-supply"
+
+const seedletAccount = "seedbed-seedlet"
 
 // Reconciler reconciles a spoke's namespaces.
 type Reconciler struct {
@@ -79,7 +81,10 @@ func (r *Reconciler) bind(ctx context.Context, namespace string) error {
 	binding := &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Role},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: Role},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: r.Namespace, Name: credential.AccountName}},
+		Subjects: []rbacv1.Subject{
+			{Kind: rbacv1.ServiceAccountKind, Namespace: r.Namespace, Name: credential.AccountName},
+			{Kind: rbacv1.ServiceAccountKind, Namespace: r.Namespace, Name: seedletAccount},
+		},
 	}
 	// Owned by the role, it goes when the chart does.
 	if err := controllerutil.SetOwnerReference(role, binding, r.client.Scheme()); err != nil {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
@@ -26,17 +26,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/trust"
 	"github.com/seedbed-dev/seedbed/internal/version"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=sandbox-injection-config,verbs=get;list;watch
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterrolebindings,resourceNames=seedbed-application-powers,verbs=get;list;watch
 
 const heartbeatInterval = 10 * time.Second
 
@@ -45,6 +47,8 @@ var key = client.ObjectKey{Name: seedbed.SeedletName}
 // Reconciler reconciles the Seedlet.
 type Reconciler struct {
 	Runtime seedbed.SandboxRuntime
+	// Own are the kinds that the seedlet runs itself.
+	Own []workload.Kind
 	// Freeze says whether the runtime has a warden.
 	Freeze bool
 	// Sidecars names the ConfigMap that configures them, which is the only one in the cache.
@@ -73,11 +77,13 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	for _, changes := range sources {
 		b.WatchesRawSource(changes)
 	}
+	wake := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: key}}
+	})
 	// Its own writes must not wake it, or a busy spoke would be surveyed without a break.
 	return b.For(&seedbed.Seedlet{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: byAnother})).
-		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-			return []reconcile.Request{{NamespacedName: key}}
-		})).
+		Watches(&corev1.ConfigMap{}, wake).
+		Watches(&rbacv1.ClusterRoleBinding{}, wake).
 		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
 			queue.Add(reconcile.Request{NamespacedName: key})
 		})).
@@ -99,10 +105,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		}
 		return reconciling.Outcome(surveyInterval, err)
 	}
-	capabilities, err := r.capabilities()
-	if err == nil && len(capabilities.Kinds) == 0 && r.Runtime == seedbed.SandboxRuntimeBuiltin {
-		err = r.InstallCRDs(ctx)
-	}
+	capabilities, err := r.capabilities(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -135,19 +138,37 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 }
 
 // capabilities asks the API server each time, since an external runtime brings its own CRDs when it likes.
-func (r *Reconciler) capabilities() (seedbed.Capabilities, error) {
-	capabilities := seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze}
-	served, err := r.Discovery.ServerResourcesForGroupVersion(agents.GroupVersion.String())
-	if apierrors.IsNotFound(err) {
-		return capabilities, nil
+func (r *Reconciler) capabilities(ctx context.Context) (capabilities seedbed.Capabilities, err error) {
+	capabilities = seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze}
+	for _, kind := range workload.Kinds() {
+		own := slices.Contains(r.Own, kind)
+		if !own && kind != workload.Sandboxes {
+			continue
+		}
+		served, err := r.serves(kind)
+		if served {
+			capabilities.Kinds = append(capabilities.Kinds, kind.Name())
+		} else if err == nil && own {
+			err = r.InstallCRDs(ctx)
+		}
+		if err != nil {
+			return capabilities, err
+		}
 	}
+	capabilities.TrustedNamespaces, err = trust.Namespaces(ctx, r.client)
+	return capabilities, err
+}
+
+func (r *Reconciler) serves(kind workload.Kind) (bool, error) {
+	gvk, err := r.client.GroupVersionKindFor(kind.New().Object())
 	if err != nil {
-		return capabilities, err
+		return false, err
 	}
-	if slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool { return resource.Kind == agents.SandboxKind }) {
-		capabilities.Kinds = append(capabilities.Kinds, agents.SandboxKind)
+	served, err := r.Discovery.ServerResourcesForGroupVersion(gvk.GroupVersion().String())
+	if err != nil {
+		return false, client.IgnoreNotFound(err)
 	}
-	return capabilities, nil
+	return slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool { return resource.Kind == gvk.Kind }), nil
 }
 
 func (r *Reconciler) describeSidecars(config sidecar.Config, status *seedbed.SeedletStatus) {

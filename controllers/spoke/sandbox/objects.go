@@ -15,19 +15,16 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
-	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/site"
 )
 
 // createPod makes the Sandbox's claims and then its Pod. Its error is for the Sandbox's owner to read.
 func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
-	if err := r.checkNamespace(ctx, sandbox.Namespace); err != nil {
-		return nil, err
-	}
-	template, err := sandboxpod.Parse(sandbox)
+	settings, err := site.Admit(ctx, r.client, r.live, sandbox)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := r.datacenter(ctx, sandbox.Labels[seedbed.DatacenterLabel])
+	template, err := sandboxpod.Parse(sandbox)
 	if err != nil {
 		return nil, err
 	}
@@ -48,18 +45,6 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 		}
 	}
 	return create(ctx, r, sandbox, "Pod", pod, &corev1.Pod{})
-}
-
-// checkNamespace keeps whoever holds the hub's credential out of namespaces such as kube-system.
-func (r *Reconciler) checkNamespace(ctx context.Context, name string) error {
-	key, namespace := client.ObjectKey{Name: name}, &corev1.Namespace{}
-	if r.client.Get(ctx, key, namespace) == nil && workload.OpenToHub(namespace) {
-		return nil
-	}
-	if err := r.live.Get(ctx, key, namespace); err != nil || workload.OpenToHub(namespace) {
-		return err
-	}
-	return fmt.Errorf("the spoke's namespace %s is not the hub's to use: its admin can allow that with the label %s=true", name, seedbed.AdoptedLabel)
 }
 
 // outdatedClaims names the claim templates that have changed since their claim, or the Pod, was made.
@@ -83,18 +68,6 @@ func (r *Reconciler) outdatedClaims(ctx context.Context, sandbox *agents.Sandbox
 		}
 	}
 	return names
-}
-
-func (r *Reconciler) datacenter(ctx context.Context, name string) (seedbed.PodSettings, error) {
-	seedlet := &seedbed.Seedlet{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil {
-		return seedbed.PodSettings{}, fmt.Errorf("read the spoke's datacenters: %w", err)
-	}
-	settings, ok := seedlet.Spec.Datacenters[name]
-	if !ok {
-		return settings, fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", name)
-	}
-	return settings, nil
 }
 
 // create returns the Sandbox's own object of that name, making it if there is none.

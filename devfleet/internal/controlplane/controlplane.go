@@ -24,7 +24,7 @@ import (
 
 // controllers are those that need no real node.
 const controllers = "garbagecollector,namespace,serviceaccount,serviceaccount-token,root-ca-cert-publisher," +
-	"pvc-protection,resourcequota,clusterrole-aggregation"
+	"pvc-protection,resourcequota,clusterrole-aggregation,deployment,replicaset,statefulset,daemonset,job,ttl-after-finished"
 
 // maxTokenLife caps tokens, as managed clusters do.
 const maxTokenLife = 48 * time.Hour

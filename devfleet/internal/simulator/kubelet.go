@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,9 @@ const (
 // advance takes a Pod one step on. It leaves a running Pod's status to whoever sets it, until its spec changes.
 func (s *simulator) advance(ctx context.Context, pod *corev1.Pod) error {
 	exitCode, badExitCode := strconv.ParseInt(pod.Annotations[ExitCodeAnnotation], 10, 32)
+	if badExitCode != nil && pod.Labels[batchv1.JobNameLabel] != "" {
+		exitCode, badExitCode = 0, nil
+	}
 	waiting := pod.Annotations[WaitingAnnotation]
 	switch phase := pod.Status.Phase; {
 	case pod.DeletionTimestamp != nil:

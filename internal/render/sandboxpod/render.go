@@ -1,10 +1,6 @@
 package sandboxpod
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,6 +9,8 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
@@ -31,7 +29,7 @@ func (t *Template) Pod(spoke Surroundings) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
 	t.Record().Put(pod)
 	if b, _ := binding.Of(t.sandbox); len(pod.Spec.ImagePullSecrets) == 0 {
-		pod.Spec.ImagePullSecrets = PullSecrets(b.PullSecrets)
+		pod.Spec.ImagePullSecrets = reference.Local(b.PullSecrets)
 	}
 	for _, claim := range t.claims {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
@@ -68,14 +66,6 @@ func NoEvict() map[string]string {
 	return map[string]string{"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 }
 
-// PullSecrets returns names in the form that a Pod holds them in.
-func PullSecrets(names []string) (refs []corev1.LocalObjectReference) {
-	for _, name := range names {
-		refs = append(refs, corev1.LocalObjectReference{Name: name})
-	}
-	return refs
-}
-
 func (t *Template) runtimes() (names []string) {
 	for _, runtime := range t.sandbox.Spec.Runtimes {
 		names = append(names, runtime.Name)
@@ -107,22 +97,12 @@ func (t *Template) Claims() []*corev1.PersistentVolumeClaim {
 // its log folder, "<namespace>_<name>_<uid>", must fit in a file name.
 func PodName(namespace, sandbox string) string {
 	const maxFileName, uidLength = 255, 36
-	return shorten(sandbox, maxFileName-len(namespace)-len("__")-uidLength)
+	return digest.Shorten(sandbox, maxFileName-len(namespace)-len("__")-uidLength)
 }
 
 // ClaimName is "<template>-<sandbox>", if that is not too long.
 func ClaimName(template, sandbox string) string {
-	return shorten(template+"-"+sandbox, validation.DNS1123SubdomainMaxLength)
-}
-
-// shorten cuts a name that is over the limit, and ends it in a hash of the whole.
-func shorten(name string, limit int) string {
-	if len(name) <= limit {
-		return name
-	}
-	sum := sha256.Sum256([]byte(name))
-	suffix := fmt.Sprintf("-%x", sum[:8])
-	return strings.TrimRight(name[:limit-len(suffix)], ".-") + suffix
+	return digest.Shorten(template+"-"+sandbox, validation.DNS1123SubdomainMaxLength)
 }
 
 func (t *Template) ownedMeta(name string, template metav1.ObjectMeta) metav1.ObjectMeta {

@@ -28,6 +28,8 @@ import (
 
 // The hub's rights on a spoke.
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=core.erda.cloud,resources=erdas,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=seedbed.dev,resources=podspecapps,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 

@@ -57,7 +57,7 @@ func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.C
 
 	pods := &metav1.PartialObjectMetadataList{}
 	pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
-	if err := spoke.Live.List(ctx, pods, ref.Kind.Pods(ref.Key)...); err != nil {
+	if err := spoke.Live.List(ctx, pods, ref.Kind.Pods(ref.Key, ref.Binding.ID)...); err != nil {
 		return transport.Confirmation{}, explain(ref, err)
 	}
 	for i := range pods.Items {

@@ -32,7 +32,7 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 	switch {
 	case err != nil:
 		return transport.Nothing, t.explainIn(namespace, ref, err)
-	case found != nil && !t.mayUse(found):
+	case found != nil && (!t.mayUse(found) || ofApplication(found)):
 		return transport.Foreign, nil
 	case found != nil && !t.made(found):
 		return transport.Lent, nil
@@ -48,6 +48,9 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{seedbed.FleetLabel: t.fleetID}))
 	return transport.Supplied, explain(ref, put(ctx, spoke, found, wanted))
 }
+
+// ofApplication reports whether a seedlet made the object, for one workload alone.
+func ofApplication(obj client.Object) bool { return obj.GetLabels()[seedbed.BindingIDLabel] != "" }
 
 func put(ctx context.Context, spoke *connection.Spoke, found *metav1.PartialObjectMetadata, wanted client.Object) error {
 	if found == nil {
@@ -85,7 +88,7 @@ func (t *Transport) Retract(ctx context.Context, ref transport.Ref, name seedbed
 		return explain(ref, client.IgnoreNotFound(err)) // the hub has no rights there
 	}
 	found, err := readMetadata(ctx, spoke, ref, name)
-	if found != nil && t.made(found) {
+	if found != nil && t.made(found) && !ofApplication(found) {
 		err = spoke.Live.Delete(ctx, found, client.Preconditions{UID: &found.UID})
 	}
 	return t.explainIn(namespace, ref, client.IgnoreNotFound(err))

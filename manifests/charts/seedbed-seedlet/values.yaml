@@ -32,6 +32,13 @@ warden:
   # Secrets that you keep in each workload's namespace, if the nodes cannot pull that image unaided.
   imagePullSecrets: []
 
+applications:
+  # False keeps Erdas and PodSpecApps off this cluster, and the rights to run them from the seedlet.
+  enabled: true
+  # Namespaces whose pod specs may bring CRDs, custom resources, webhooks and RBAC.
+  # Whoever can write a PodSpecApp in one of them can make themselves this cluster's admin.
+  trustedNamespaces: []
+
 replicas: 1
 
 image:

@@ -41,6 +41,21 @@ rules:
   - list
   - watch
 - apiGroups:
+  - core.erda.cloud
+  resources:
+  - erdas
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - core.erda.cloud
+  resources:
+  - erdas/status
+  verbs:
+  - update
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -61,6 +76,7 @@ rules:
   resources:
   - fleetquotas/status
   - fleets/status
+  - podspecapps/status
   - seeds/status
   verbs:
   - update
@@ -77,6 +93,7 @@ rules:
 - apiGroups:
   - seedbed.dev
   resources:
+  - podspecapps
   - seeds
   verbs:
   - get

@@ -19,6 +19,9 @@ metadata:
 {{- range .root.Files.Get (printf "generated/%s.yaml" .file) | splitList "\n---\n" }}
 {{- $role := fromYaml . }}
 {{- $metadata := dict "name" $role.metadata.name "labels" (include "seedbed.labels" $.root | fromYaml) }}
+{{- with $.annotations }}
+{{- $_ := set $metadata "annotations" . }}
+{{- end }}
 {{- if eq $role.kind "Role" }}
 {{- $_ := set $metadata "namespace" $.root.Release.Namespace }}
 {{- end }}

@@ -8,6 +8,8 @@ spec:
   matchConstraints:
     resourceRules:
     - {apiGroups: [agents.kruise.io], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [sandboxes]}
+    - {apiGroups: [core.erda.cloud], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [erdas]}
+    - {apiGroups: [seedbed.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [podspecapps]}
   matchConditions:
   - name: not-the-hub
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:seedbed-hub'

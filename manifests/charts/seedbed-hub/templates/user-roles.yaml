@@ -1,16 +1,17 @@
 {{- $read := "get, list, watch" }}
 {{- $write := "get, list, watch, create, update, patch, delete, deletecollection" }}
 {{- $workloads := "apiGroups: [agents.kruise.io], resources: [sandboxes, sandboxtemplates]" }}
+{{- $erdas := "apiGroups: [core.erda.cloud], resources: [erdas]" }}
 {{- $fleet := "apiGroups: [seedbed.dev], resources: [seeds, fleets]" }}
-{{- $policies := "apiGroups: [seedbed.dev], resources: [placementpolicies]" }}
+{{- $own := "apiGroups: [seedbed.dev], resources: [podspecapps, placementpolicies]" }}
 {{- $quotas := "apiGroups: [seedbed.dev], resources: [fleetquotas]" }}
 {{- /* "seedbed explain" reads the namespace's labels. */}}
 {{- $namespaces := "apiGroups: [''], resources: [namespaces]" }}
 {{- $roles := dict
-  "tenant" (dict "into" (ternary (list "edit") list .Values.rbac.aggregateToEdit) "rules" (dict $workloads $write $policies $write $quotas $read $namespaces "get"))
-  "tenant-viewer" (dict "into" (ternary (list "view") list .Values.rbac.aggregateToView) "rules" (dict $workloads $read $policies $read $quotas $read $namespaces "get"))
-  "viewer" (dict "rules" (dict $workloads $read $policies $read $quotas $read $namespaces "get" $fleet $read))
-  "admin" (dict "rules" (dict $workloads $write $policies $write $quotas $write $namespaces "get" $fleet $write "apiGroups: [seedbed.dev], resources: [seeds]" "bind"))
+  "tenant" (dict "into" (ternary (list "edit") list .Values.rbac.aggregateToEdit) "rules" (dict $workloads $write $erdas $write $own $write $quotas $read $namespaces "get"))
+  "tenant-viewer" (dict "into" (ternary (list "view") list .Values.rbac.aggregateToView) "rules" (dict $workloads $read $erdas $read $own $read $quotas $read $namespaces "get"))
+  "viewer" (dict "rules" (dict $workloads $read $erdas $read $own $read $quotas $read $namespaces "get" $fleet $read))
+  "admin" (dict "rules" (dict $workloads $write $erdas $write $own $write $quotas $write $namespaces "get" $fleet $write "apiGroups: [seedbed.dev], resources: [seeds]" "bind"))
 }}
 {{- range $name, $role := $roles }}
 {{- $labels := include "seedbed.labels" $ | fromYaml }}

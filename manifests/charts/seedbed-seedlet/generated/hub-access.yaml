@@ -31,6 +31,28 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - core.erda.cloud
+  resources:
+  - erdas
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - seedbed.dev
+  resources:
+  - podspecapps
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
   - seedbed.dev
   resourceNames:
   - default

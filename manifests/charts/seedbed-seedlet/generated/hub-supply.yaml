@@ -14,4 +14,5 @@ rules:
   - create
   - delete
   - get
+  - patch
   - update

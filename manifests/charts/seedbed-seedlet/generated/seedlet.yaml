@@ -63,6 +63,16 @@ rules:
 - apiGroups:
   - rbac.authorization.k8s.io
   resourceNames:
+  - seedbed-application-powers
+  resources:
+  - clusterrolebindings
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
   - seedbed-hub-supply
   resources:
   - clusterroles

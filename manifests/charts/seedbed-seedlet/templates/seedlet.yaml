@@ -3,12 +3,21 @@
 {{- if eq .Values.sandboxRuntime "builtin" }}
 {{- include "seedbed.roles" (dict "root" . "file" "sandbox-runtime" "account" "seedbed-seedlet") }}
 {{- end }}
+{{- if .Values.applications.enabled }}
+{{- include "seedbed.roles" (dict "root" . "file" "application-runtime" "account" "seedbed-seedlet") }}
+{{- with .Values.applications.trustedNamespaces }}
+{{- include "seedbed.roles" (dict "root" $ "file" "application-powers" "account" "seedbed-seedlet" "annotations" (dict "seedbed.dev/trusted-namespaces" (join " " .))) }}
+{{- end }}
+{{- end }}
 
 {{- $join := .Values.join }}
 {{- if and $join.token $join.existingSecret }}
 {{- fail "set join.token or join.existingSecret, not both" }}
 {{- end }}
 {{- $args := list "seedlet" (printf "--sandbox-runtime=%s" .Values.sandboxRuntime) }}
+{{- if not .Values.applications.enabled }}
+{{- $args = append $args "--applications=false" }}
+{{- end }}
 {{- with .Values.sidecarNamespace }}
 {{- $args = append $args (printf "--sidecar-namespace=%s" .) }}
 {{- end }}

@@ -1,4 +1,4 @@
-package v1alpha1
+package wire
 
 import (
 	"fmt"
@@ -8,16 +8,23 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	kjson "sigs.k8s.io/json"
 )
 
 var (
-	// quantityPath matches where a Pod or a claim has quantities.
-	quantityPath = regexp.MustCompile(`(\.resources\.(requests|limits)\..+|\.spec\.overhead\..+|\.emptyDir\.sizeLimit|\.resourceFieldRef\.divisor)$`)
+	// quantityPath matches where a Pod, a claim or an application has quantities.
+	quantityPath = regexp.MustCompile(`(\.resources\.(requests|limits)\..+|\.spec\.overhead\..+|\.emptyDir\.sizeLimit|\.resourceFieldRef\.divisor|\.(volumes|storage)\[\d+\]\.size)$`)
 	// hugeExponent matches what would take ParseQuantity minutes.
 	hugeExponent = regexp.MustCompile(`[eE][-+]?[0-9]{3}`)
 )
 
-// checkQuantities names the first bad quantity in decoded JSON, which the typed decoder would not.
+// CheckQuantities names the first bad quantity in JSON, which the typed decoder would not.
+func CheckQuantities(path string, data []byte) error {
+	var untyped any
+	_ = kjson.UnmarshalCaseSensitivePreserveInts(data, &untyped) // the typed decoder reports bad JSON
+	return checkQuantities(path, untyped)
+}
+
 func checkQuantities(path string, value any) error {
 	switch value := value.(type) {
 	case map[string]any:

@@ -1,0 +1,76 @@
+package application
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/rollout"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// finalize lets the copy go once nothing of it is left, and meanwhile says what is.
+func (r *Reconciler) finalize(ctx context.Context, p *pass) error {
+	if !controllerutil.ContainsFinalizer(p.obj, seedbed.ApplicationFinalizer) {
+		return nil
+	}
+	switch err := r.dismantle(ctx, p); {
+	case errors.As(err, &p.Problem):
+		p.Parts = rollout.Match(nil, p.app.Progress().Objects) // so that each pass checks them all
+		return r.report(ctx, p)
+	case err != nil:
+		return err
+	}
+	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, p.obj, func() { controllerutil.RemoveFinalizer(p.obj, seedbed.ApplicationFinalizer) }))
+}
+
+// dismantle goes in waves. Webhooks could refuse the rest, and custom resources may need the Pods to finalize them.
+func (r *Reconciler) dismantle(ctx context.Context, p *pass) error {
+	for _, inWave := range []func(*rollout.Part) bool{
+		func(part *rollout.Part) bool {
+			return part.Is("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+		},
+		func(part *rollout.Part) bool { return !part.Is(part.Kind) },
+		func(*rollout.Part) bool { return true },
+	} {
+		wave := slices.DeleteFunc(slices.Clone(p.Parts), func(part *rollout.Part) bool { return !inWave(part) })
+		if err := r.discard(ctx, p, wave); err != nil {
+			return err
+		}
+		if left := slices.IndexFunc(p.Parts, inWave); left >= 0 {
+			return remains(p.Parts[left].String())
+		}
+	}
+	// The garbage collector takes the Pods that have an owner.
+	for i := range p.Pods {
+		if pod := &p.Pods[i]; metav1.GetControllerOf(pod) == nil {
+			if err := r.remove(ctx, pod.DeepCopy()); err != nil {
+				return err
+			}
+		}
+	}
+	if len(p.Pods) > 0 {
+		return remains("its Pods")
+	}
+
+	claims := &corev1.PersistentVolumeClaimList{}
+	if err := r.live.List(ctx, claims, p.own()...); err != nil || len(claims.Items) == 0 {
+		return err
+	}
+	for i := range claims.Items {
+		if err := r.remove(ctx, &claims.Items[i]); err != nil {
+			return refusal("the deletion of PersistentVolumeClaim "+claims.Items[i].Name, err)
+		}
+	}
+	return remains("its claims")
+}
+
+func remains(what string) error {
+	return rollout.Problemf(workload.PhaseTerminating, "Waiting for %s to be gone", what)
+}

@@ -1,0 +1,139 @@
+package podspec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	yamltree "go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/yaml"
+)
+
+const maxDepth = 128
+
+// merge reads each file by itself. Joined as text, a second that starts with "---" would be lost.
+func (doc *Document) merge(spec, resources []byte) (map[string]any, field.ErrorList) {
+	first, second := field.NewPath("podSpec"), field.NewPath("k8sResources")
+	if len(spec)+len(resources) > MaxBytes {
+		return nil, field.ErrorList{field.Forbidden(first, "a pod spec, with its resources, may take at most 1 MiB")}
+	}
+	var errs field.ErrorList
+	read := func(path *field.Path, data []byte) map[string]any {
+		tree, err := doc.read(path, data)
+		if err != nil {
+			errs = append(errs, field.Invalid(path, field.OmitValueType{}, err.Error()))
+		}
+		return tree
+	}
+	tree, more := read(first, spec), read(second, resources)
+	if len(tree) == 0 && len(errs) == 0 {
+		return nil, field.ErrorList{field.Required(first, "the file is empty")}
+	}
+	for _, key := range slices.Sorted(maps.Keys(more)) {
+		switch {
+		case slices.ContainsFunc(slices.Collect(maps.Keys(tree)), func(other string) bool { return strings.EqualFold(key, other) }):
+			errs = append(errs, field.Forbidden(field.NewPath(key), "both files have this key"))
+		case !strings.EqualFold(key, "kubernetesResources"):
+			return nil, append(errs, field.Forbidden(second.Child(key), "the only key of this file is kubernetesResources"))
+		case tree != nil:
+			tree[key] = more[key]
+		}
+	}
+	return tree, errs
+}
+
+// read returns what JSON would make of a file, with numbers kept as text.
+func (doc *Document) read(path *field.Path, data []byte) (map[string]any, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) {
+		return nil, errors.New("the file is not UTF-8")
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		if data, err = doc.fromYAML(path, data); err != nil {
+			return nil, err
+		}
+	}
+	var value any
+	reader := json.NewDecoder(bytes.NewReader(data))
+	reader.UseNumber()
+	if err := reader.Decode(&value); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		}
+		return nil, fmt.Errorf("a file that starts with { must be JSON: %w", err)
+	}
+	tree, isMap := value.(map[string]any)
+	switch _, err := reader.Token(); {
+	case !errors.Is(err, io.EOF):
+		return nil, errors.New("the file goes on after its JSON")
+	case !isMap && value != nil:
+		return nil, errors.New("the file must hold a map of keys")
+	case deeperThan(value, maxDepth):
+		return nil, fmt.Errorf("the file nests more than %d deep", maxDepth)
+	}
+	return tree, nil
+}
+
+func (doc *Document) fromYAML(path *field.Path, data []byte) ([]byte, error) {
+	var first, next yamltree.Node
+	documents := yamltree.NewDecoder(bytes.NewReader(data))
+	if err := documents.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
+		return nil, unquoted(err)
+	}
+	// The library counts what aliases repeat in nodes, so one long string would get past it.
+	if weigh(&first, map[*yamltree.Node]int{}) > MaxBytes {
+		return nil, errors.New("with its aliases expanded, the file takes more than 1 MiB")
+	}
+	if err := documents.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
+		doc.note(path.String(), "only the first YAML document is read")
+	}
+	data, err := yaml.YAMLToJSON(data)
+	return data, unquoted(err)
+}
+
+// weigh returns about how many bytes a node stands for, or just over the limit.
+func weigh(node *yamltree.Node, known map[*yamltree.Node]int) int {
+	if node.Alias != nil {
+		node = node.Alias
+	}
+	if weight, ok := known[node]; ok {
+		return weight
+	}
+	weight := max(1, len(node.Value))
+	if node.Anchor != "" {
+		known[node] = MaxBytes + 1 // if it holds itself
+		defer func() { known[node] = weight }()
+	}
+	for _, child := range node.Content {
+		weight = min(weight+weigh(child, known), MaxBytes+1)
+	}
+	return weight
+}
+
+// quotation matches from where a YAML error starts to quote the file, which may be a password.
+var quotation = regexp.MustCompile("(?s)(unknown anchor|cannot decode|map key|anchor).*")
+
+func unquoted(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(quotation.ReplaceAllString(err.Error(), "$1 (does a value that starts with *, !, & or { lack its quotes?)"))
+}
+
+func deeperThan(value any, depth int) bool {
+	children, _ := value.([]any)
+	if fields, ok := value.(map[string]any); ok {
+		children = slices.Collect(maps.Values(fields))
+	}
+	return depth < 0 || slices.ContainsFunc(children, func(child any) bool { return deeperThan(child, depth-1) })
+}

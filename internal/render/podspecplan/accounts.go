@@ -1,0 +1,50 @@
+package podspecplan
+
+import (
+	"cmp"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/seedbed-dev/seedbed/internal/podspec"
+)
+
+func (r *renderer) accounts() {
+	if own := r.doc.ServiceAccount; own != nil {
+		r.account(r.name, *own, field.NewPath("serviceAccount"))
+	}
+	for i, extra := range r.doc.KubernetesResources.ServiceAccounts {
+		r.account(extra.Name, extra.Account, r.doc.Paths.Resource("serviceAccounts").Index(i))
+	}
+}
+
+func (r *renderer) account(name string, account podspec.Account, path *field.Path) {
+	r.add(path, &corev1.ServiceAccount{ObjectMeta: r.named(name), AutomountServiceAccountToken: account.AutomountServiceAccountToken})
+	for i, role := range account.Roles {
+		if role.Name == "" && i > 0 {
+			role.Name = name + strconv.Itoa(i)
+		}
+		role.Name = cmp.Or(role.Name, name)
+		r.role(name, role, r.doc.Paths.Role(path, i))
+	}
+}
+
+func (r *renderer) role(account string, role podspec.Role, path *field.Path) {
+	ref, binding := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name}, account
+	if role.Global {
+		ref.Kind, ref.Name = "ClusterRole", r.namespace+"-"+role.Name
+	}
+	if ref.Name != account {
+		binding += "-" + ref.Name
+	}
+	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: r.namespace, Name: account}}
+	if role.Global {
+		r.add(path, &rbacv1.ClusterRole{ObjectMeta: r.inCluster(podspec.Metadata{Name: ref.Name}), Rules: role.Rules})
+		r.add(path, &rbacv1.ClusterRoleBinding{ObjectMeta: r.inCluster(podspec.Metadata{Name: binding}), RoleRef: ref, Subjects: subjects})
+	} else {
+		r.add(path, &rbacv1.Role{ObjectMeta: r.named(ref.Name), Rules: role.Rules})
+		r.add(path, &rbacv1.RoleBinding{ObjectMeta: r.named(binding), RoleRef: ref, Subjects: subjects})
+	}
+}

@@ -1,0 +1,141 @@
+// Package podspecplan turns a PodSpecApp into its objects, under the names that Juju gave them. It is pure.
+//
+// It is not part of Seedbed's public Go API.
+package podspecplan
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/podspec"
+	"github.com/seedbed-dev/seedbed/internal/render/plan"
+)
+
+// Juju's labels and annotations, on which charms rely.
+const (
+	nameLabel          = "app.kubernetes.io/name"
+	managerLabel       = "app.kubernetes.io/managed-by"
+	modelLabel         = "model.juju.is/name"
+	lifecycleLabel     = "juju-resource-lifecycle"
+	noPrefixAnnotation = "model.juju.is/disable-prefix"
+)
+
+var specPath, namePath = field.NewPath("spec"), field.NewPath("metadata", "name")
+
+type renderer struct {
+	plan.Builder
+	name, namespace string
+	app             *seedbed.PodSpecAppSpec
+	doc             *podspec.Document
+}
+
+// Render returns the application's objects, or all that is wrong with it.
+func Render(source *seedbed.PodSpecApp) (*plan.Plan, error) {
+	if source.Unreadable.Spec != "" {
+		return nil, errors.New(source.Unreadable.Spec)
+	}
+	doc, errs := podspec.Parse([]byte(source.Spec.PodSpec), []byte(source.Spec.K8sResources))
+	if doc == nil {
+		return nil, errs.ToAggregate()
+	}
+	r := &renderer{name: source.Name, namespace: source.Namespace, app: source.Spec.DeepCopy(), doc: doc}
+	r.Refuse(errs...)
+	for _, note := range doc.Notes {
+		r.Note(note.Field, note.Why)
+	}
+	r.chooseDefaults()
+	r.checkApp()
+
+	r.extraServices()
+	r.data()
+	r.customResources(r.definitions())
+	r.webhooks()
+	r.ingresses()
+	r.accounts()
+	r.pullSecrets()
+	r.service()
+	r.runner()
+	return r.Plan()
+}
+
+// refuse leaves out what only follows from an error of the parser's.
+func (r *renderer) refuse(errs ...*field.Error) { r.Refuse(r.doc.Fresh(errs)...) }
+
+func (r *renderer) note(path *field.Path, why string) { r.Note(path.String(), why) }
+
+func (r *renderer) add(path *field.Path, obj client.Object) *plan.Item {
+	return r.Add(plan.Main, path, obj)
+}
+
+func (r *renderer) chooseDefaults() {
+	if len(r.app.Storage) > 0 || r.doc.Service.ScalePolicy != "" {
+		r.app.Workload = cmp.Or(r.app.Workload, seedbed.WorkloadStateful)
+	}
+	r.app.Workload = cmp.Or(r.app.Workload, seedbed.WorkloadStateless)
+	if r.doc.OmitService {
+		r.app.ServiceType = cmp.Or(r.app.ServiceType, seedbed.ServiceOmit)
+	}
+}
+
+func (r *renderer) checkApp() {
+	app := r.app
+	r.Refuse(slices.Concat(
+		check.Name(namePath, r.name, validation.IsDNS1035Label),
+		check.OneOf(specPath.Child("workload"), app.Workload, seedbed.WorkloadStateless, seedbed.WorkloadStateful, seedbed.WorkloadDaemon),
+		check.OneOf(specPath.Child("serviceType"), app.ServiceType, seedbed.ServiceCluster, seedbed.ServiceLoadBalancer, seedbed.ServiceExternal, seedbed.ServiceOmit),
+		apivalidation.ValidateNonnegativeField(int64(ptr.Deref(app.Replicas, 0)), specPath.Child("replicas")),
+		amounts.CheckResources(&app.Resources, specPath.Child("resources")),
+	)...)
+	if app.Workload == seedbed.WorkloadStateful && len(r.name) > plan.MaxStatefulName {
+		r.Refuse(field.TooLong(namePath, r.name, plan.MaxStatefulName))
+	}
+	if app.Workload == seedbed.WorkloadDaemon && ptr.Deref(app.Replicas, 1) != 1 {
+		r.note(specPath.Child("replicas"), "a daemon has one Pod on each node")
+	}
+}
+
+func (r *renderer) selector() labels.Set { return labels.Set{nameLabel: r.name} }
+
+// inNamespace returns the metadata of an object, with Juju's labels on top of the user's.
+func (r *renderer) inNamespace(given podspec.Metadata) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: r.namespace, Name: given.Name, Annotations: maps.Clone(given.Annotations),
+		Labels: labels.Merge(given.Labels, labels.Set{nameLabel: r.name, managerLabel: "juju"}),
+	}
+}
+
+func (r *renderer) named(name string) metav1.ObjectMeta {
+	return r.inNamespace(podspec.Metadata{Name: name})
+}
+
+func (r *renderer) inCluster(given podspec.Metadata) metav1.ObjectMeta {
+	metadata := r.inNamespace(given)
+	metadata.Namespace, metadata.Labels[modelLabel] = "", r.namespace
+	return metadata
+}
+
+func (r *renderer) data() {
+	for _, name := range slices.Sorted(maps.Keys(r.doc.ConfigMaps)) {
+		r.add(field.NewPath("configmaps").Key(name), &corev1.ConfigMap{ObjectMeta: r.named(name), Data: r.doc.ConfigMaps[name]})
+	}
+	for i, secret := range r.doc.KubernetesResources.Secrets {
+		r.add(r.doc.Paths.Resource("secrets").Index(i), &corev1.Secret{
+			ObjectMeta: r.inNamespace(podspec.Metadata{Name: secret.Name, Annotations: secret.Annotations}),
+			Type:       secret.Type, Data: plan.SecretData(secret.Data, secret.StringData),
+		})
+	}
+}

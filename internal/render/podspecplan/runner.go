@@ -1,0 +1,147 @@
+package podspecplan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/podspec"
+	"github.com/seedbed-dev/seedbed/internal/render/plan"
+)
+
+const rolling = "RollingUpdate"
+
+func (r *renderer) runner() {
+	service, metadata, selector := r.doc.Service, r.named(r.name), &metav1.LabelSelector{MatchLabels: r.selector()}
+	if service.ScalePolicy != "" && r.app.Workload != seedbed.WorkloadStateful {
+		r.refuse(field.Forbidden(field.NewPath("service", "scalePolicy"), "it needs the workload stateful"))
+	}
+	serviceName := ""
+	if r.app.Workload == seedbed.WorkloadStateful {
+		serviceName = r.headless()
+	}
+	template := r.template()
+	claims := r.storage(&template.Spec)
+	replicas, history := new(ptr.Deref(r.app.Replicas, 1)), new(int32(0))
+
+	switch r.app.Workload {
+	case seedbed.WorkloadStateful:
+		policy := appsv1.ParallelPodManagement
+		if service.ScalePolicy == podspec.ScaleSerial {
+			policy = appsv1.OrderedReadyPodManagement
+		}
+		r.add(namePath, &appsv1.StatefulSet{ObjectMeta: metadata, Spec: appsv1.StatefulSetSpec{
+			Selector: selector, Template: template, Replicas: replicas, RevisionHistoryLimit: history, UpdateStrategy: r.statefulStrategy(),
+			ServiceName: serviceName, PodManagementPolicy: policy, VolumeClaimTemplates: claims,
+		}})
+	case seedbed.WorkloadDaemon:
+		r.add(namePath, &appsv1.DaemonSet{ObjectMeta: metadata, Spec: appsv1.DaemonSetSpec{
+			Selector: selector, Template: template, RevisionHistoryLimit: history, UpdateStrategy: r.daemonStrategy(),
+		}})
+	default:
+		r.add(namePath, &appsv1.Deployment{ObjectMeta: metadata, Spec: appsv1.DeploymentSpec{
+			Selector: selector, Template: template, Replicas: replicas, RevisionHistoryLimit: history, Strategy: r.statelessStrategy(&template.Spec),
+		}})
+	}
+}
+
+func (r *renderer) statelessStrategy(pod *corev1.PodSpec) appsv1.DeploymentStrategy {
+	given, strategy := r.strategy("Recreate", "maxSurge", "maxUnavailable"), plan.Rolling(pod)
+	if given.Type == "Recreate" {
+		return appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
+	}
+	if settings := given.RollingUpdate; settings != nil {
+		usual := new(intstr.FromString("25%"))
+		strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: cmp.Or(settings.MaxSurge, usual), MaxUnavailable: cmp.Or(settings.MaxUnavailable, usual)}
+	}
+	return strategy
+}
+
+func (r *renderer) statefulStrategy() appsv1.StatefulSetUpdateStrategy {
+	given := r.strategy("OnDelete", "partition")
+	strategy := appsv1.StatefulSetUpdateStrategy{Type: appsv1.StatefulSetUpdateStrategyType(given.Type)}
+	if settings := given.RollingUpdate; settings != nil {
+		strategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: settings.Partition}
+	}
+	return strategy
+}
+
+func (r *renderer) daemonStrategy() appsv1.DaemonSetUpdateStrategy {
+	given := r.strategy("OnDelete", "maxUnavailable")
+	strategy := appsv1.DaemonSetUpdateStrategy{Type: appsv1.DaemonSetUpdateStrategyType(given.Type)}
+	if settings := given.RollingUpdate; settings != nil {
+		strategy.RollingUpdate = &appsv1.RollingUpdateDaemonSet{MaxUnavailable: settings.MaxUnavailable}
+	}
+	return strategy
+}
+
+// strategy returns the document's, having checked it against the kind's other type, and the keys of its rolling one.
+func (r *renderer) strategy(otherType string, keys ...string) podspec.UpdateStrategy {
+	given, path := ptr.Deref(r.doc.Service.UpdateStrategy, podspec.UpdateStrategy{}), field.NewPath("service", "updateStrategy")
+	r.refuse(check.OneOf(path.Child("type"), given.Type, rolling, otherType)...)
+	switch settings, path := given.RollingUpdate, path.Child("rollingUpdate"); {
+	case settings == nil:
+	case given.Type != rolling && given.Type != "":
+		r.refuse(field.Forbidden(path, "it goes only with the type "+rolling))
+	case *settings == podspec.RollingUpdate{}:
+		r.refuse(field.Required(path, "give "+strings.Join(keys, " or ")+", or leave it out"))
+	default:
+		set := map[string]bool{"maxSurge": settings.MaxSurge != nil, "maxUnavailable": settings.MaxUnavailable != nil, "partition": settings.Partition != nil}
+		for _, key := range slices.Sorted(maps.Keys(set)) {
+			if set[key] && !slices.Contains(keys, key) {
+				r.refuse(field.Forbidden(path.Child(key), "the workload "+r.app.Workload+" takes only "+strings.Join(keys, " and ")))
+			}
+		}
+	}
+	return given
+}
+
+// storage gives the first container its resources and claims, and returns those of a StatefulSet as templates.
+func (r *renderer) storage(pod *corev1.PodSpec) (templates []corev1.PersistentVolumeClaim) {
+	if len(pod.Containers) == 0 {
+		return nil // the parser has said so
+	}
+	first := &pod.Containers[0]
+	first.Resources = r.app.Resources
+	for i, storage := range r.app.Storage {
+		path := specPath.Child("storage").Index(i)
+		r.checkStorage(storage, pod, path)
+		first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: storage.Name, MountPath: storage.MountPath})
+		if r.app.Workload == seedbed.WorkloadStateful {
+			templates = append(templates, *plan.Claim(metav1.ObjectMeta{Name: storage.Name}, storage.Size, storage.StorageClass))
+			continue
+		}
+		claim := plan.Claim(r.named(r.name+"-"+storage.Name), storage.Size, storage.StorageClass)
+		r.add(path, claim)
+		pod.Volumes = append(pod.Volumes, plan.ClaimVolume(storage.Name, claim.Name))
+	}
+	return templates
+}
+
+func (r *renderer) checkStorage(storage seedbed.Storage, pod *corev1.PodSpec, path *field.Path) {
+	r.Refuse(check.Name(path.Child("name"), storage.Name, validation.IsDNS1123Label)...)
+	mounts := pod.Containers[0].VolumeMounts
+	switch {
+	case r.app.Workload == seedbed.WorkloadDaemon:
+		r.Refuse(field.Forbidden(path, "a daemon's Pods cannot share a claim: use a hostPath"))
+	case storage.MountPath == "":
+		r.Refuse(field.Required(path.Child("mountPath"), ""))
+	case storage.Size.Sign() <= 0:
+		r.Refuse(field.Invalid(path.Child("size"), storage.Size.String(), "must be more than zero"))
+	case slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return m.MountPath == storage.MountPath }):
+		r.Refuse(field.Duplicate(path.Child("mountPath"), storage.MountPath))
+	case hasVolume(pod, storage.Name), slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return m.Name == storage.Name }):
+		r.Refuse(field.Duplicate(path.Child("name"), storage.Name))
+	}
+}

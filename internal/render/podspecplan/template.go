@@ -1,0 +1,41 @@
+package podspecplan
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/reference"
+	"github.com/seedbed-dev/seedbed/internal/render/plan"
+)
+
+// SandboxTemplate returns one with a rendered application's Pod, after the ConfigMaps and
+// Secrets that the Pod uses. It also names what it has had to leave out.
+func SandboxTemplate(p *plan.Plan) (objects []client.Object, leftOut []string, err error) {
+	last := p.Items[len(p.Items)-1].Object // the one that runs the Pods
+	runner, _ := plan.RunnerOf(last)
+	pod := runner.Template.DeepCopy()
+	pod.Spec.ServiceAccountName, pod.Spec.AutomountServiceAccountToken = "", nil
+	used, err := reference.In(pod.Spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, item := range p.Items[:len(p.Items)-1] {
+		if reference.Contains(used, seedbed.Reference{Kind: item.Kind(), Name: item.Object.GetName()}) {
+			item.Object.SetNamespace("")
+			objects = append(objects, item.Object)
+		} else {
+			leftOut = append(leftOut, item.Kind()+" "+item.Object.GetName())
+		}
+	}
+	template := &agents.SandboxTemplate{
+		TypeMeta:   metav1.TypeMeta{APIVersion: agents.GroupVersion.String(), Kind: agents.SandboxTemplateKind},
+		ObjectMeta: metav1.ObjectMeta{Name: last.GetName()},
+	}
+	template.Spec.Blueprint, err = agents.NewBlueprint(*pod, runner.Claims...)
+	leftOut = append(leftOut, fmt.Sprintf("%s %s, with its replicas and its way to update", last.GetObjectKind().GroupVersionKind().Kind, last.GetName()))
+	return append(objects, template), leftOut, err
+}

@@ -1,0 +1,97 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/podstatus"
+	"github.com/seedbed-dev/seedbed/internal/text"
+)
+
+// PodsOf returns those that a part's object selects, in the order of their names.
+func (f *Facts) PodsOf(part *Part) (pods []*corev1.Pod) {
+	var selector *metav1.LabelSelector
+	switch obj := part.Live.(type) {
+	case *appsv1.Deployment:
+		selector = obj.Spec.Selector
+	case *appsv1.StatefulSet:
+		selector = obj.Spec.Selector
+	case *appsv1.DaemonSet:
+		selector = obj.Spec.Selector
+	case *batchv1.Job:
+		selector = obj.Spec.Selector
+	}
+	for i := range f.Pods {
+		if pod := &f.Pods[i]; selector != nil && pod.DeletionTimestamp == nil && labels.SelectorFromValidatedSet(selector.MatchLabels).Matches(labels.Set(pod.Labels)) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	return pods
+}
+
+// LacksPods reports whether a part has fewer than it should, which its controller may have been refused.
+func (f *Facts) LacksPods(part *Part) bool {
+	if part.State == seedbed.StateRunning {
+		return len(f.PodsOf(part)) == 0
+	}
+	return len(f.PodsOf(part)) < int(countsOf(part.Live).wanted)
+}
+
+// ReplicaFailure says why a Deployment cannot make Pods. The other kinds say that only in Events.
+func ReplicaFailure(deployment *appsv1.Deployment) string {
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+			return condition.Message
+		}
+	}
+	return ""
+}
+
+func (f *Facts) progress(part *Part) string {
+	switch c := countsOf(part.Live); {
+	case part.State == seedbed.StateRunning:
+		return text.Join("Waiting for "+part.String()+" to complete", f.trouble(part))
+	case c.homeless:
+		return part.String() + " matches no node"
+	case c.available >= c.wanted:
+		return text.Join(part.String()+" is bringing its Pods up to date", f.trouble(part))
+	default:
+		return text.Join(fmt.Sprintf("%s has %d of %d Pods ready", part, c.available, c.wanted), f.trouble(part))
+	}
+}
+
+// trouble returns the first cause that one of a part's Pods shows.
+func (f *Facts) trouble(part *Part) string {
+	for _, pod := range f.PodsOf(part) {
+		if scheduled := podstatus.Condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+			return text.Join("A Pod cannot be scheduled", scheduled.Message)
+		}
+		for _, container := range podstatus.Containers(pod) {
+			if trouble := podstatus.Trouble(container); trouble != "" {
+				return trouble
+			}
+		}
+	}
+	return f.Warning
+}
+
+// failure says how a Job's Pod ended, for as long as there is one.
+func (f *Facts) failure(part *Part) string {
+	for _, pod := range f.PodsOf(part) {
+		for _, container := range pod.Status.ContainerStatuses {
+			if end := container.State.Terminated; end != nil && end.ExitCode != 0 {
+				return text.Join(fmt.Sprintf("it exited with code %d", end.ExitCode), end.Reason)
+			}
+		}
+	}
+	return ""
+}

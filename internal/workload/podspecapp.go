@@ -1,0 +1,36 @@
+package workload
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/render/podspecplan"
+)
+
+// PodSpecApps is the kind PodSpecApp.
+var PodSpecApps Kind = &applicationKind{
+	kind: seedbed.GroupVersion.WithKind(seedbed.PodSpecAppKind).GroupKind(), object: &seedbed.PodSpecApp{}, list: &seedbed.PodSpecAppList{},
+	wrap: func(obj client.Object) Workload {
+		app := obj.(*seedbed.PodSpecApp)
+		return podSpecApp{application{app, &app.Status, &app.Unreadable}, app}
+	},
+}
+
+type podSpecApp struct {
+	application
+	obj *seedbed.PodSpecApp
+}
+
+func (p podSpecApp) Plan() (*plan.Plan, error) { return podspecplan.Render(p.obj) }
+func (p podSpecApp) Needs() (Needs, error)     { return needsOf(p) }
+func (p podSpecApp) Revision() string          { return p.revision(digest.Of(&p.obj.Spec)) }
+func (p podSpecApp) TakeSpec(from Workload, _ ...string) {
+	p.obj.Spec = *from.(podSpecApp).obj.Spec.DeepCopy()
+}
+
+func (p podSpecApp) SetProgress(progress seedbed.ApplicationStatus) { p.obj.Status = progress }
+
+// TakeStatus has nothing to take beyond what SetStatus gives: the record of objects stays on the spoke.
+func (p podSpecApp) TakeStatus(Workload) { p.obj.Status = seedbed.ApplicationStatus{} }

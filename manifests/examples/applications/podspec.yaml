@@ -1,0 +1,19 @@
+# "seedbed podspec apply FILE" makes one of these from a bare pod spec.
+apiVersion: seedbed.dev/v1alpha1
+kind: PodSpecApp
+metadata:
+  name: notes
+spec:
+  replicas: 2
+  podSpec: |
+    version: 2
+    containers:
+    - name: web
+      image: busybox:1.37
+      command: [httpd, -f, -p, "$(PORT)", -h, /www]
+      config: {PORT: 8080}
+      ports: [{containerPort: 8080}]
+      files:
+      - name: pages
+        mountPath: /www
+        files: {index.html: "notes\n"}
