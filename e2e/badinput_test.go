@@ -71,7 +71,7 @@ var _ = Describe("Bad input", func() {
 	It("on a spoke breaks neither the hub's watch nor the seedlet's, even at their start", Serial, func() {
 		adoptNamespace(near)
 		bad := rawSandbox("bad", `{template: {spec: {containers: 7}}, pauseTime: "2030-01-01t00:00:00z"}`)
-		bad.SetLabels(map[string]string{seedbed.FleetLabel: awaitOn(hub, theFleet()).Spec.ID})
+		bad.SetLabels(map[string]string{seedbed.FleetLabel: awaitOn(hub, theFleet()).Spec.ID, seedbed.DatacenterLabel: "default"})
 		Expect(near.Client.Create(ctx, bad)).To(Succeed())
 		DeferCleanup(func() { remove(near, newSandbox("bad")) })
 		awaitOn(near, newSandbox("bad"), haveCondition("Ready", "False", "PodCreateFailed", "2030-01-01t"))

@@ -9,13 +9,15 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
 // crashBetweenWrites lets each life of the victim's process make one write, on any
-// of the clusters, and kills it at its second. It returns the number of kills so far.
+// of the clusters, and kills it at its second. It returns what ends that, and counts the kills.
 func crashBetweenWrites(victim *devfleet.Cluster, accounts []string, clusters ...*devfleet.Cluster) func() int32 {
 	GinkgoHelper()
 	var spent atomic.Bool
@@ -25,7 +27,7 @@ func crashBetweenWrites(victim *devfleet.Cluster, accounts []string, clusters ..
 	for _, cluster := range clusters {
 		intercept(cluster, func(request context.Context, req admission.Request) admission.Response {
 			ours := slices.Contains(accounts, strings.TrimPrefix(req.UserInfo.Username, accountPrefix))
-			if !ours || crashing.Err() != nil || !spent.Swap(true) {
+			if !ours || !stores(req) || crashing.Err() != nil || !spent.Swap(true) {
 				return admission.Allowed("")
 			}
 			select {
@@ -56,8 +58,19 @@ func crashBetweenWrites(victim *devfleet.Cluster, accounts []string, clusters ..
 			restart(victim)
 		}
 	}()
-	DeferCleanup(func() { stop(); <-stopped })
-	return kills.Load
+	end := func() int32 { stop(); <-stopped; return kills.Load() }
+	DeferCleanup(func() { end() })
+	return end
+}
+
+// stores is false for a dry run, and for an apply that changes nothing.
+func stores(req admission.Request) bool {
+	var before, after unstructured.Unstructured
+	if before.UnmarshalJSON(req.OldObject.Raw) != nil || after.UnmarshalJSON(req.Object.Raw) != nil {
+		return !*req.DryRun
+	}
+	after.SetManagedFields(before.GetManagedFields())
+	return !*req.DryRun && !equality.Semantic.DeepEqual(before, after)
 }
 
 var _ = Describe("P7, any crash is safe", Serial, Label("local"), func() {

@@ -35,6 +35,7 @@ var _ = Describe("An Erda", func() {
 	})
 
 	It("rolls the Pods of a changed configuration, its own or the hub's, and prunes what is dropped", func() {
+		grant(seedbed.AllowHostsAnnotation, "web.example.com")
 		secret := create(hub, newSecret("login", "first"))
 		reader := component("reader", `configurations: [{name: login, type: Secret, targetPath: /login}]`)
 		published := `network: {serviceDiscovery: [{port: 80, domain: web.example.com}], microcomponents: {trafficSecurity: {mode: https}}}`

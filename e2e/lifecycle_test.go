@@ -33,7 +33,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 			HaveField("Phases", map[string]int64{"Running": 1}),
 			HaveField("Conditions", HaveKeyWithValue("Ready", seedbed.ConditionCounts{True: 1})),
 		)))))
-		awaitOn(hub, seedOf(spoke), counted, HaveField("Status.Datacenters", HaveKeyWithValue("default", seedbed.DatacenterStatus{Workloads: 1})))
+		awaitOn(hub, seedOf(spoke), counted, HaveField("Status.Datacenters", HaveKeyWithValue("default", HaveField("Workloads", int64(1)))))
 		awaitOn(hub, theFleet(), counted, HaveField("Status.Seeds.Total", int64(len(fleet.Spokes()))))
 
 		By("pausing")

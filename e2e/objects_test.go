@@ -37,7 +37,7 @@ func decode[T any](document string) *T {
 func fetch[T client.Object](cluster *devfleet.Cluster, obj T) func() (T, error) {
 	key := client.ObjectKeyFromObject(obj)
 	return func() (T, error) {
-		fresh := reflect.New(reflect.TypeFor[T]().Elem()).Interface().(T)
+		fresh := reflect.New(reflect.TypeOf(obj).Elem()).Interface().(T)
 		err := cluster.Client.Get(ctx, key, fresh)
 		fresh.SetManagedFields(nil) // noise in failure messages
 		return fresh, err

@@ -105,6 +105,7 @@ var _ = Describe("A pod spec", func() {
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "bees." + group}}
 		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: namespace + "-reader"}}
 		hooks := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: namespace + "-hive"}}
+		grant(seedbed.AllowHostsAnnotation, "*")
 		DeferCleanup(func() { remove(near, crd) })
 		DeferCleanup(trust, "null")
 
@@ -120,9 +121,9 @@ var _ = Describe("A pod spec", func() {
 		By("deleting all but the CRD, which the next application of the name takes up")
 		awaitOn(near, role)
 		removeWhole(app)
-		Expect(fetch(near, role)()).Error().To(MatchError(apierrors.IsNotFound, "IsNotFound"))
-		Expect(fetch(near, hooks)()).Error().To(MatchError(apierrors.IsNotFound, "IsNotFound"))
-		Expect(near.Client.Get(ctx, client.ObjectKeyFromObject(queen), queen)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		for _, obj := range []client.Object{role, hooks, queen} {
+			Expect(near.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		}
 		kept := awaitOn(near, crd)
 		app = awaitOn(hub, applyPodSpec(site, resources...), beReady())
 		Expect(awaitOn(near, crd).UID).To(Equal(kept.UID))

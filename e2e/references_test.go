@@ -139,7 +139,9 @@ var _ = Describe("What a Sandbox refers to", func() {
 	})
 
 	It("is never a Seed's credential", Serial, func() {
-		sandbox := newSandbox(namespace, on(near), mounting(secretOf(far.Name).Name))
+		sandbox := boxWith(`{securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
+  containers: [{name: main, image: any, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}],
+  volumes: [{name: v, secret: {secretName: ` + secretOf(far.Name).Name + `}}]}`)().(*agents.Sandbox)
 		sandbox.Namespace = seedbed.SystemNamespace
 		patchForSpec(near, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: seedbed.SystemNamespace}},
 			`{"metadata":{"labels":{"seedbed.dev/adopted":"true"}}}`, `{"metadata":{"labels":{"seedbed.dev/adopted":null}}}`)

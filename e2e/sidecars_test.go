@@ -38,7 +38,7 @@ var _ = Describe("Sidecars", func() {
 	}
 
 	It("keep a Sandbox waiting until a Seed has them, and then take it there", func() {
-		sandbox := await(apply("box", withRuntime(namespace)), haveCondition("Placed", "False", "NoSeedFits", "lack a sidecar of spec.runtimes ("+namespace+")"))
+		sandbox := await(apply("box", withRuntime(namespace)), haveCondition("Placed", "False", "NoSeedFits", "lack the sidecar "+namespace))
 		offerRuntime(far, `{"initContainers": [`+sidecar("proxy")+`]}`)
 		Expect(spokeOf(await(sandbox, beRunning()))).To(BeIdenticalTo(far))
 		Expect(awaitOn(far, podOf(sandbox)).Spec.InitContainers).To(ConsistOf(HaveField("Name", "proxy")))

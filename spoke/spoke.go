@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -32,8 +33,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
 	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
+	"github.com/seedbed-dev/seedbed/internal/render/isolation"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/trust"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -53,6 +56,8 @@ type Options struct {
 	SidecarNamespace string
 	Applications     bool
 	Warden           wardenpod.Options
+	Isolate          bool
+	Isolation        isolation.Options
 	JoinTokenFile    string
 	Seed             string
 	Terms            credential.Terms
@@ -69,6 +74,9 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Warden.Image, "warden-image", "", "the image of the sidecar that freezes Pods; with none, Sandboxes with persistentContents are not placed here")
 	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "the port that the warden takes in a Pod")
 	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "a pull Secret for that image, which must be in each Pod's namespace")
+	flags.BoolVar(&o.Isolate, "isolate", true, "give each namespace that the hub makes a NetworkPolicy")
+	flags.StringSliceVar(&o.Isolation.From, "allow-ingress", nil, "an address range that may reach the Pods there")
+	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "a private address range that they may reach")
 	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `a file with a token from "seedbed token create", to register this cluster with`)
 	flags.StringVar(&o.Seed, "seed", "", "the Seed that this cluster is meant to be; another Seed's token is refused")
 	o.Terms.AddFlags(flags)
@@ -83,7 +91,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if options.Warden.Port == 0 {
 		return errors.New("--warden-port must not be 0")
 	}
-	if err := options.Terms.Validate(); err != nil {
+	var badFrom, badTo error
+	options.Isolation.From, badFrom = tenancy.Ranges(options.Isolation.From)
+	options.Isolation.To, badTo = tenancy.Ranges(options.Isolation.To)
+	if err := errors.Join(badFrom, badTo, options.Terms.Validate()); err != nil {
 		return err
 	}
 	live, err := daemon.NewClient(config)
@@ -126,10 +137,11 @@ func newManager(config *rest.Config, live client.Client, options Options, own []
 	}
 	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
 	selectors := map[client.Object]cache.ByObject{
-		&corev1.ConfigMap{}:          {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
-		&rbacv1.RoleBinding{}:        {Field: named(grant.Role)},
-		&rbacv1.ClusterRole{}:        {Field: named(grant.Role)},
-		&rbacv1.ClusterRoleBinding{}: {Field: named(trust.Binding)},
+		&corev1.ConfigMap{}:           {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
+		&rbacv1.RoleBinding{}:         {Field: named(grant.Role)},
+		&rbacv1.ClusterRole{}:         {Field: named(grant.Role)},
+		&rbacv1.ClusterRoleBinding{}:  {Field: named(trust.Binding)},
+		&networkingv1.NetworkPolicy{}: {Field: named(isolation.Name)},
 	}
 	made := application.Watched() // which includes all that a Sandbox becomes
 	for _, kind := range own {
@@ -147,13 +159,16 @@ func newManager(config *rest.Config, live client.Client, options Options, own []
 	if err != nil {
 		return nil, err
 	}
-	clk := clock.RealClock{}
+	clk, granter := clock.RealClock{}, &grant.Reconciler{Namespace: options.Namespace}
+	if options.Isolate {
+		granter.Isolation = &options.Isolation
+	}
 	err = errors.Join(
 		(&report.Reconciler{
 			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "", Sidecars: sidecars, Discovery: served, Clock: clk,
 			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own) },
 		}).SetupWithManager(mgr),
-		(&grant.Reconciler{Namespace: options.Namespace}).SetupWithManager(mgr),
+		granter.SetupWithManager(mgr),
 	)
 	for _, kind := range own {
 		if kind == workload.Sandboxes {

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +20,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -26,7 +28,8 @@ import (
 // Spec is one that can run.
 type Spec struct {
 	workload.Needs
-	Snapshot snapshot.Snapshot
+	Snapshot        snapshot.Snapshot
+	NamespaceLabels labels.Set
 }
 
 // Reader reads the hub. An error that the workload's owner can mend is a *transport.Obstacle.
@@ -42,27 +45,37 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 	if err != nil {
 		return Spec{}, err
 	}
-	spec := Spec{Snapshot: template}
-	if spec.Needs, err = resolved.Needs(); err == nil {
-		err = reference.CheckCount(spec.References)
+	namespace := &corev1.Namespace{}
+	if err := r.Client.Get(ctx, client.ObjectKey{Name: w.Object().GetNamespace()}, namespace); err != nil {
+		return Spec{}, err
 	}
-	switch {
-	case err == nil:
-		return spec, nil
-	case template.Name != "":
-		err = fmt.Errorf("with what it takes from the template %s: %w", w.(workload.Templated).TemplateRef().Name, err)
+	terms, err := tenancy.TermsOf(namespace)
+	if err != nil {
+		return Spec{}, Obstacle(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
-	return spec, Obstacle(seedbed.ReasonInvalidSpec, "%v", err)
+	refuse := func(reason string, err error) error {
+		if template.Name != "" {
+			return Obstacle(reason, "with what it takes from the template %s: %v", w.(workload.Templated).TemplateRef().Name, err)
+		}
+		return Obstacle(reason, "%v", err)
+	}
+
+	needs, err := resolved.Needs()
+	if err = cmp.Or(err, reference.CheckCount(needs.References)); err != nil {
+		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
+	}
+	if err := terms.Check(needs.Subjects); err != nil {
+		return Spec{}, refuse(seedbed.ReasonNotAllowed, err)
+	}
+	needs.Demand.Tolerations = terms.Tolerations(needs.Subjects)
+	return Spec{Needs: needs, Snapshot: template, NamespaceLabels: namespace.Labels}, nil
 }
 
 // Request returns what a workload asks for. With a stay, it asks for that where it is, and its wishes do not count.
 func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Workload, spec Spec, stay *scheduler.Stay) (*scheduler.Request, error) {
-	obj, namespace := w.Object(), &corev1.Namespace{}
-	if err := r.Client.Get(ctx, client.ObjectKey{Name: obj.GetNamespace()}, namespace); err != nil {
-		return nil, err
-	}
+	obj := w.Object()
 	request := &scheduler.Request{
-		Key: string(obj.GetUID()), Kind: kind.Name(), Namespace: namespace.Name, NamespaceLabels: namespace.Labels,
+		Key: string(obj.GetUID()), Kind: kind.Name(), Namespace: obj.GetNamespace(), NamespaceLabels: spec.NamespaceLabels,
 		Demand: spec.Demand, Resting: workload.Rests(w, r.Clock.Now()), Stay: stay,
 	}
 	var err error

@@ -62,7 +62,7 @@ func (e *endpoint) buildClients() error {
 		return err
 	}
 	// client-go also sends a client's timeout to the API server, as the request's deadline.
-	withTimeout := func(timeout time.Duration) *http.Client {
+	withTimeout := func(transport http.RoundTripper, timeout time.Duration) *http.Client {
 		return &http.Client{
 			Transport: transport,
 			Timeout:   timeout,
@@ -70,8 +70,9 @@ func (e *endpoint) buildClients() error {
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
 	}
-	e.streams = withTimeout(0)
-	calls, probes := withTimeout(CallTimeout), withTimeout(probeTimeout)
+	work := newThrottle(transport) // apart from the probes, which a long list must not fail
+	e.streams = withTimeout(work, 0)
+	calls, probes := withTimeout(work, CallTimeout), withTimeout(newThrottle(transport), probeTimeout)
 
 	if e.mapper, err = apiutil.NewDynamicRESTMapper(e.config, probes); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,8 @@ const (
 // on serving old data with no error, so this is the only way to know.
 type watches struct {
 	clock clock.PassiveClock
+	// held is how many bytes the informers have.
+	held atomic.Int64
 
 	mu     sync.Mutex
 	states []*watchState
@@ -63,6 +66,7 @@ func (w *watches) newInformer(source toolscache.ListerWatcher, obj runtime.Objec
 		},
 	}, obj, resync, indexers)
 
+	_, _ = informer.AddEventHandler(weigh(&w.held)) // that fails only once it has stopped
 	state.synced = informer.HasSynced
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -102,6 +106,9 @@ func (w *watches) ready() bool {
 
 // check returns a fault once an informer has been blind for too long.
 func (w *watches) check() error {
+	if w.held.Load() > maxHeld {
+		return watchFailed(fmt.Errorf("its copies and namespaces take more than %d MiB", maxHeld>>20))
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, state := range w.states {

@@ -44,6 +44,8 @@ func Trouble(container corev1.ContainerStatus) string {
 	switch {
 	case waiting == nil || slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
 		return ""
+	case waiting.Reason == "PostStartHookError": // its message has the hook's command and output
+		return text.Join("Container "+container.Name+" cannot start", waiting.Reason)
 	case waiting.Reason != "CrashLoopBackOff" || last == nil:
 		return text.Join("Container "+container.Name+" cannot start", waiting.Reason, waiting.Message)
 	}

@@ -1,6 +1,7 @@
 package reconciling
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,11 +53,12 @@ func (r *Refusals) Try(key client.ObjectKey, attempt string, now time.Time, writ
 func (r *Refusals) Forget(key client.ObjectKey) { r.last.Delete(key) }
 
 // Wording words an API server's refusal the same way each time. The server itself
-// lists invalid fields in the order of a Go map.
+// lists invalid fields in the order of a Go map. It leaves out their values, which may be secrets, but for names and labels.
 func Wording(err error) string {
 	var status apierrors.APIStatus
 	if !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil {
-		return err.Error()
+		wording, _, _ := strings.Cut(err.Error(), ", got &value.") // how server-side apply quotes a value of the wrong type
+		return wording
 	}
 	causes := slices.DeleteFunc(slices.Clone(status.Status().Details.Causes), func(cause metav1.StatusCause) bool { return cause.Field == "" })
 	if len(causes) == 0 {
@@ -64,8 +66,27 @@ func Wording(err error) string {
 	}
 	var parts []string
 	for _, cause := range causes {
+		if !strings.HasSuffix(cause.Field, ".labels") && !strings.HasSuffix(cause.Field, ".name") {
+			cause.Message = withoutValue(cause.Message)
+		}
 		parts = append(parts, fmt.Sprintf("%s: %s", cause.Field, cause.Message))
 	}
 	slices.Sort(parts)
 	return strings.Join(slices.Compact(parts), "; ")
+}
+
+func withoutValue(message string) string {
+	message, _, _ = strings.Cut(message, "\n") // what follows is a diff of the object
+	rest, quotes := strings.CutPrefix(message, "Invalid value: ")
+	if !quotes {
+		return message
+	}
+	value := json.NewDecoder(strings.NewReader(rest))
+	if value.Decode(new(json.RawMessage)) == nil {
+		return "Invalid value" + rest[value.InputOffset():]
+	}
+	if end := max(strings.LastIndex(rest, "}: "), strings.LastIndex(rest, `": `)); end >= 0 { // Go's syntax, from an older server
+		return "Invalid value" + rest[end+1:]
+	}
+	return message
 }

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -25,4 +28,14 @@ func TestARefusedWriteIsSpacedOut(t *testing.T) {
 
 	_, err := try("changed")
 	g.Expect(err).To(MatchError("request 14"))
+}
+
+func TestWordingHoldsNoValue(t *testing.T) {
+	path := field.NewPath("spec")
+	for _, cause := range []*field.Error{
+		field.Invalid(path, "hunter2: x", "is bad"), field.Invalid(path, map[string]string{"password": "hunter2"}, "is bad"),
+		field.Invalid(path, field.OmitValueType{}, `core.EnvVar{Value:"hunter2"}: is bad`), field.Forbidden(path, "is bad\n+ hunter2"),
+	} {
+		NewWithT(t).Expect(Wording(apierrors.NewInvalid(schema.GroupKind{}, "a", field.ErrorList{cause}))).To(MatchRegexp(`^spec: (Invalid value|Forbidden): is bad$`))
+	}
 }

@@ -24,14 +24,22 @@ const (
 	ServiceAccount = "ServiceAccount"
 )
 
+// Claim is the kind of a volume claim, which does not follow: a spoke can only lend one.
+const Claim = "PersistentVolumeClaim"
+
 // DefaultAccount is the ServiceAccount that each cluster makes in every namespace.
 const DefaultAccount = "default"
 
 // Max is the most references that one workload may have.
 const Max = 100
 
-// everywhere lists what each cluster makes for itself.
-var everywhere = []seedbed.Reference{{Kind: ServiceAccount, Name: DefaultAccount}, {Kind: ConfigMap, Name: "kube-root-ca.crt"}}
+// rootCA is what each cluster puts in every namespace for all to read.
+var rootCA = seedbed.Reference{Kind: ConfigMap, Name: "kube-root-ca.crt"}
+
+// OnlyLent reports whether an object is always the spoke's own, and never sent.
+func OnlyLent(ref seedbed.Reference) bool {
+	return ref.Kind == Claim || (ref.Kind == ServiceAccount && ref.Name == DefaultAccount)
+}
 
 // String returns the kind and the name.
 func String(ref seedbed.Reference) string { return ref.Kind + " " + ref.Name }
@@ -71,7 +79,7 @@ func In(pods ...corev1.PodSpec) ([]seedbed.Reference, error) {
 	for i := range pods {
 		found.pod(&pods[i])
 	}
-	return Without(found.refs, everywhere), errors.Join(found.errs...)
+	return Without(found.refs, []seedbed.Reference{rootCA}), errors.Join(found.errs...)
 }
 
 // CheckCount refuses more than Max.
@@ -102,6 +110,15 @@ func account(pod *corev1.PodSpec) string {
 	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, DefaultAccount)
 }
 
+// asksForToken counts a CSI volume too, since its driver may be handed one.
+func asksForToken(pod *corev1.PodSpec) bool {
+	return ptr.Deref(pod.AutomountServiceAccountToken, false) || slices.ContainsFunc(pod.Volumes, func(volume corev1.Volume) bool {
+		return volume.CSI != nil || slices.ContainsFunc(orZero(volume.Projected).Sources, func(source corev1.VolumeProjection) bool {
+			return source.ServiceAccountToken != nil || source.PodCertificate != nil
+		})
+	})
+}
+
 type finder struct {
 	refs []seedbed.Reference
 	errs []error
@@ -116,7 +133,9 @@ func (f *finder) add(where, kind, name string, optional *bool) {
 }
 
 func (f *finder) pod(pod *corev1.PodSpec) {
-	f.add("serviceAccountName", ServiceAccount, account(pod), nil)
+	if account(pod) != DefaultAccount || asksForToken(pod) {
+		f.add("serviceAccountName", ServiceAccount, account(pod), nil)
+	}
 	for _, secret := range pod.ImagePullSecrets {
 		if secret.Name != "" { // charts often leave one empty, and Kubernetes ignores it
 			f.add("imagePullSecrets", Secret, secret.Name, nil)
@@ -165,6 +184,9 @@ func (f *finder) volume(where string, volume *corev1.VolumeSource) {
 		if ref := source.Secret; ref != nil {
 			f.add(where, Secret, ref.Name, ref.Optional)
 		}
+	}
+	if ref := volume.PersistentVolumeClaim; ref != nil {
+		f.add(where, Claim, ref.ClaimName, nil)
 	}
 	if volume.AzureFile != nil {
 		f.add(where, Secret, volume.AzureFile.SecretName, nil)

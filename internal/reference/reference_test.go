@@ -49,7 +49,7 @@ func TestEveryVolumesSecretIsFound(t *testing.T) {
 				continue
 			}
 			checked++
-			NewWithT(t).Expect(In(corev1.PodSpec{Volumes: []corev1.Volume{volume}})).To(Equal([]seedbed.Reference{{Kind: Secret, Name: "it"}}), source.Name)
+			NewWithT(t).Expect(In(corev1.PodSpec{Volumes: []corev1.Volume{volume}})).To(ContainElement(seedbed.Reference{Kind: Secret, Name: "it"}), source.Name)
 		}
 	}
 	NewWithT(t).Expect(checked).To(BeNumerically(">=", 10))

@@ -51,6 +51,8 @@ type counts struct {
 	wanted, available int32
 	// current means that its controller has seen its spec, and has no more Pods to replace.
 	current bool
+	// spared means that its strategy leaves Pods of an earlier spec running.
+	spared bool
 	// homeless is for a DaemonSet that matches no node.
 	homeless bool
 }
@@ -69,10 +71,12 @@ func countsOf(live client.Object) (c counts) {
 		c.wanted, c.available, observed = ptr.Deref(obj.Spec.Replicas, 1), status.AvailableReplicas, status.ObservedGeneration
 		held := ptr.Deref(ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
 		c.current = status.Replicas == c.wanted && (strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || status.UpdatedReplicas >= c.wanted-held)
+		c.spared = status.UpdatedReplicas < status.Replicas
 	case *appsv1.DaemonSet:
 		status := obj.Status
 		c.wanted, c.available, observed = status.DesiredNumberScheduled, status.NumberAvailable, status.ObservedGeneration
 		c.current = obj.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType || status.UpdatedNumberScheduled >= c.wanted
+		c.spared = status.UpdatedNumberScheduled < status.CurrentNumberScheduled
 		c.homeless = c.wanted == 0 && observed == obj.Generation
 	default:
 		return c

@@ -121,6 +121,11 @@ func (p *Part) Due() bool {
 	return p.Changed() || p.drifted
 }
 
+// Starts reports whether applying the item would start Pods of a new spec.
+func (p *Part) Starts() bool {
+	return p.Due() && p.Changed() && p.Is("Deployment", "StatefulSet", "DaemonSet", "Job")
+}
+
 // Terminating reports whether the object is on its way out.
 func (p *Part) Terminating() bool { return p.Live != nil && p.Live.GetDeletionTimestamp() != nil }
 
@@ -142,17 +147,16 @@ func (parts Parts) Open() plan.Stage {
 // RolledOut reports whether all before the post jobs is applied, and no Pod of an earlier spec remains.
 func (parts Parts) RolledOut() bool {
 	return parts.Open() > plan.Before && !slices.ContainsFunc(parts, func(p *Part) bool {
-		return p.Item != nil && p.Item.Stage == plan.Main && (p.Due() || (p.State != "" && !countsOf(p.Live).current))
+		c := countsOf(p.Live)
+		return p.Item != nil && p.Item.Stage == plan.Main && (p.Due() || (p.State != "" && (!c.current || c.spared)))
 	})
 }
 
-// Prunable returns the leftovers that may go. What old Pods may read stays as long as they do.
+// Prunable returns the leftovers that may go. Pre jobs hold back all but other Jobs, and what old Pods may read stays as long as they do.
 func (parts Parts) Prunable() (prunable Parts) {
-	if parts.Open() == plan.Before {
-		return nil
-	}
+	open, rolledOut := parts.Open() > plan.Before, parts.RolledOut()
 	for _, part := range parts {
-		if part.Item == nil && (!part.Is("ConfigMap", "Secret", "ServiceAccount") || parts.RolledOut()) {
+		if part.Item == nil && (part.Is("Job") || rolledOut || (open && !part.Is("ConfigMap", "Secret", "ServiceAccount"))) {
 			prunable = append(prunable, part)
 		}
 	}

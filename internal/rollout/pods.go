@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -44,6 +45,11 @@ func (f *Facts) LacksPods(part *Part) bool {
 		return len(f.PodsOf(part)) == 0
 	}
 	return len(f.PodsOf(part)) < int(countsOf(part.Live).wanted)
+}
+
+// Draining reports whether a Pod is within its grace period. No controller counts such a Pod, though it runs.
+func (f *Facts) Draining(now time.Time) bool {
+	return slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil && pod.DeletionTimestamp.After(now) })
 }
 
 // ReplicaFailure says why a Deployment cannot make Pods. The other kinds say that only in Events.

@@ -57,7 +57,7 @@ func (parts Parts) Laggard() (laggard *Part) {
 	return laggard
 }
 
-// Status returns the next status. With the same facts, at any later time, it returns the same.
+// Status returns the next status. With the same facts it changes later only if a Pod outlives its grace period.
 func Status(last seedbed.ApplicationStatus, facts Facts, now time.Time) seedbed.ApplicationStatus {
 	status := seedbed.ApplicationStatus{ObservedGeneration: facts.Generation, Objects: facts.Parts.Record(), Conditions: slices.Clone(last.Conditions)}
 	set := func(conditionType string, holds bool, reason, message string) {
@@ -84,10 +84,10 @@ func Status(last seedbed.ApplicationStatus, facts Facts, now time.Time) seedbed.
 	switch {
 	case facts.Problem != nil:
 		set(seedbed.ApplicationRolledOut, false, reason, message)
-	case facts.Parts.RolledOut():
+	case facts.Parts.RolledOut() && !facts.Draining(now):
 		set(seedbed.ApplicationRolledOut, true, seedbed.ReasonComplete, "")
 	default:
-		set(seedbed.ApplicationRolledOut, false, phase, "")
+		set(seedbed.ApplicationRolledOut, false, seedbed.PhaseDeploying, "")
 	}
 	if phase == seedbed.PhaseReady || meta.IsStatusConditionTrue(last.Conditions, seedbed.ApplicationStarted) ||
 		slices.ContainsFunc(facts.Pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" }) {

@@ -7,6 +7,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -49,6 +50,9 @@ func (r *Request) missing(spoke *seedbed.SeedStatus, s *site) finding {
 		return finding{misfit: cannotFreeze}
 	case len(r.Powers) > 0 && !slices.Contains(spoke.Capabilities.TrustedNamespaces, r.Namespace):
 		return finding{misfit: untrusting}
+	}
+	if lack := tenancy.Beyond(r.Tolerations, s.declared.Tolerations); lack != "" {
+		return finding{lacks, lack}
 	}
 	for _, name := range r.Runtimes {
 		if !slices.Contains(spoke.Capabilities.Runtimes, name) {

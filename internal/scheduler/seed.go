@@ -202,6 +202,12 @@ func NodesOf(seed *seedbed.Seed, datacenter string) (nodes int64) {
 	return nodes
 }
 
+// Open reports whether a namespace with those labels may use a datacenter.
+func Open(declared seedbed.Datacenter, namespace labels.Set) bool {
+	selector, err := checkDeclaration(declared)
+	return declared.NamespaceSelector == nil || (err == nil && selector.Matches(namespace))
+}
+
 func checkDeclaration(declared seedbed.Datacenter) (namespaces labels.Selector, err error) {
 	if errs := metavalidation.ValidateLabels(declared.NodeSelector, field.NewPath("nodeSelector")); len(errs) > 0 {
 		slices.SortFunc(errs, func(a, b *field.Error) int { return cmp.Compare(a.Error(), b.Error()) })

@@ -61,6 +61,9 @@ func (s *Supplier) Changes(kind workload.Kind, referred string) source.Source {
 }
 
 func (s *Supplier) cachedVersion(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {
+	if reference.OnlyLent(name) {
+		return "", nil
+	}
 	obj := cached(name.Kind)
 	if err := s.versions.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name.Name}, obj); err != nil {
 		return "", client.IgnoreNotFound(err)

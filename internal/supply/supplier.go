@@ -23,6 +23,8 @@ import (
 
 // The rights of the hub, and of the seedlet for applications, in each namespace of a spoke that the hub uses.
 // +kubebuilder:rbac:groups="",resources=configmaps;secrets;serviceaccounts,verbs=get;create;update;patch;delete
+// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=patch
 
 const (
 	// Recheck is how long what a spoke was found to hold is believed. The hub cannot watch it.
@@ -200,6 +202,9 @@ func (f finding) obstacle(ref transport.Ref, name seedbed.Reference) error {
 			"Seed %s has its own %s in this namespace: use another name, or ask its admin to allow its use with the label %s=true", seed, what, seedbed.AdoptedLabel)}
 	case f.holding != transport.Nothing, name.Optional:
 		return nil
+	case reference.OnlyLent(name):
+		return &transport.Obstacle{Reason: seedbed.ReasonReferenceMissing, Message: fmt.Sprintf(
+			"Waiting for Seed %s to have %s in this namespace, which the hub does not send: its admin can make it, with the label %s=true", seed, what, seedbed.AdoptedLabel)}
 	case f.withheld != "":
 		return &transport.Obstacle{Reason: seedbed.ReasonReferenceRefused, Message: fmt.Sprintf("%s never leaves the hub, since %s: use another", what, f.withheld)}
 	}

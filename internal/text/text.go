@@ -41,3 +41,6 @@ func Printable(s string) string {
 func Join(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
+
+// List splits a list that someone has written with commas, white space or both.
+func List(s string) []string { return strings.Fields(strings.ReplaceAll(s, ",", " ")) }

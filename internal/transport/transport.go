@@ -14,6 +14,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -30,6 +31,8 @@ type Transport interface {
 	// Deliver creates the wanted copy, or updates the observed one if that is not
 	// nil. It never touches an object that is not the binding's own.
 	Deliver(ctx context.Context, ref Ref, observed, wanted workload.Workload) error
+	// Enclose has a namespace that the hub made enforce the terms. It calls the spoke only if those have changed.
+	Enclose(ctx context.Context, ref Ref) error
 	// Withdraw asks the spoke to delete the observed copy. For a move, it must be just as observed.
 	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
 	// Neighbours returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed.
@@ -49,6 +52,8 @@ type Ref struct {
 	Kind    workload.Kind
 	Key     client.ObjectKey
 	Binding binding.Binding
+	// Terms are those of the workload's namespace on the hub.
+	Terms tenancy.Terms
 	// UnrecordedSince is the workload's creation time if the hub has no record that
 	// a copy arrived. An earlier hub process may then have had a create under way.
 	UnrecordedSince time.Time

@@ -6,6 +6,7 @@ package warnings
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,9 @@ func Last(ctx context.Context, live client.Reader, obj client.Object) (string, e
 		return "", err
 	}
 	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return seen(&a).Compare(seen(&b)) })
+	if last.Reason == "Unhealthy" { // the rest is the probe's output, which may hold secrets
+		last.Message, _, _ = strings.Cut(last.Message, ":")
+	}
 	return text.Join(last.Reason, last.Message), nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 )
 
 // Application is a Workload that a seedlet turns into a set of objects, and keeps running.
@@ -107,14 +108,16 @@ func needsOf(app Application) (needs Needs, err error) {
 		return needs, err
 	}
 	needs.Account, needs.Demand = p.PullAccount(), Demand{Priority: Priority(app), Powers: p.Powers()}
-	for _, runner := range p.Runners() {
-		needs.Pods = append(needs.Pods, runner.Template.Spec)
-		needs.Demand.addRunner(runner)
-	}
 	for _, item := range p.Items {
-		if claim, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
+		where := fmt.Sprintf("%s (%s %s)", item.Field, item.Kind(), item.Object.GetName())
+		subject := tenancy.Subject{Where: where, Object: item.Object}
+		if runner, ok := plan.RunnerOf(item.Object); ok {
+			needs.Demand.addRunner(runner)
+			subject = tenancy.PodSubject(where, runner.Template)
+		} else if claim, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
 			needs.Demand.addClaim(&claim.Spec)
 		}
+		needs.Subjects = append(needs.Subjects, subject)
 	}
 	needs.References, err = p.References()
 	return needs, err

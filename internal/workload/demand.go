@@ -25,6 +25,8 @@ type Demand struct {
 	PerNode seedbed.Amounts
 	// Nodes is zero until it is known where it runs.
 	Nodes int64
+	// Tolerations are those that its datacenter must have too.
+	Tolerations []corev1.Toleration
 	// Powers names its kinds that need a spoke's trust.
 	Powers []string
 	// RuntimeClasses has an entry for each Pod that names one.
@@ -52,7 +54,7 @@ func (d *Demand) addRunner(runner plan.Runner) {
 	}
 	d.addPod(&runner.Template.Spec, nil)
 	one := d.Pods[len(d.Pods)-1]
-	if d.Replicas = amounts.Sum(d.Replicas, amounts.Times(one, int64(runner.Replicas-1))); runner.PerNode {
+	if d.Replicas = amounts.Sum(d.Replicas, amounts.Times(one, int64(runner.Replicas-1)+runner.Surge)); runner.PerNode {
 		d.PerNode = amounts.Sum(d.PerNode, one)
 	}
 }

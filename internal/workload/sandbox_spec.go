@@ -21,6 +21,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 )
 
 var (
@@ -73,14 +74,18 @@ func (s sandbox) Needs() (Needs, error) {
 		warden = amounts.Of(wardenpod.Resources(&pod).Requests)
 	}
 	demand.addPod(&pod, warden)
-	for _, claim := range template.Claims() {
+	subjects := []tenancy.Subject{tenancy.PodSubject("spec.template", &corev1.PodTemplateSpec{ObjectMeta: template.Metadata(), Spec: pod})}
+	var own []seedbed.Reference
+	for i, claim := range template.Claims() {
 		demand.addClaim(&claim.Spec)
+		subjects = append(subjects, tenancy.Subject{Where: fmt.Sprintf("spec.volumeClaimTemplates[%d]", i), Object: claim})
+		own = append(own, seedbed.Reference{Kind: reference.Claim, Name: claim.Name})
 	}
 	for _, runtime := range s.runtimes() {
 		demand.Runtimes = append(demand.Runtimes, runtime.Name)
 	}
 	references, err := reference.In(pod)
-	return Needs{Pods: []corev1.PodSpec{pod}, Demand: demand, References: references, Account: reference.PullAccount(&pod)}, err
+	return Needs{Subjects: subjects, Demand: demand, References: reference.Without(references, own), Account: reference.PullAccount(&pod)}, err
 }
 
 func (s sandbox) checkAnnotations() field.ErrorList {
@@ -119,6 +124,7 @@ func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
 		return fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", b.Datacenter)
 	}
 	datacenter.Apply(&pod.Spec, declared.PodSettings)
+	sandboxpod.WithholdToken(&pod.Spec)
 	pod.Annotations = labels.Merge(sandboxpod.NoEvict(), pod.Annotations)
 	pod.Labels = labels.Merge(pod.Labels, labels.Set{seedbed.BindingIDLabel: b.ID})
 	if len(pod.Spec.ImagePullSecrets) == 0 {

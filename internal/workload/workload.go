@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -18,6 +17,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 )
 
 // Kind describes one kind of workload.
@@ -94,8 +94,9 @@ const (
 
 // Needs is what a workload asks of a spoke.
 type Needs struct {
-	Pods   []corev1.PodSpec
-	Demand Demand
+	// Subjects are its Pods, and all else that a namespace's terms concern.
+	Subjects []tenancy.Subject
+	Demand   Demand
 	// References lists what the hub must supply.
 	References []seedbed.Reference
 	// Account is the ServiceAccount whose pull Secrets its Pods get, if any.

@@ -11,14 +11,20 @@ const (
 	PlacementAnnotation = "seedbed.dev/placement"
 	// SkipReconcilingAnnotation on a Seed, with any value, stops placement and dispatch.
 	SkipReconcilingAnnotation = "seedbed.dev/skip-reconciling"
-	// AdoptedLabel, set to "true" on a spoke's own namespace, or on a ConfigMap, Secret
-	// or ServiceAccount in it, lets the hub's workloads use that.
+	// AdoptedLabel, set to "true" on a spoke's own namespace, or on a ConfigMap, Secret,
+	// claim or ServiceAccount in it, lets the hub's workloads use that.
 	AdoptedLabel = "seedbed.dev/adopted"
 	// DefaultLifetimeAnnotation on a hub namespace is a duration. Sandboxes with no
 	// shutdownTime are given one that long after their creation.
 	DefaultLifetimeAnnotation = "seedbed.dev/default-lifetime"
 	// KeepFinishedAnnotation on a hub namespace is how long finished workloads are kept.
 	KeepFinishedAnnotation = "seedbed.dev/keep-finished"
+	// AllowAnnotation on a hub namespace lists what its workloads may do beyond Pod security, such as nodeName.
+	AllowAnnotation = "seedbed.dev/allow"
+	// AllowHostsAnnotation on a hub namespace lists the hosts of its Ingresses. Each may start with a *.
+	AllowHostsAnnotation = "seedbed.dev/allow-hosts"
+	// AllowEgressAnnotation on a hub namespace lists the private address ranges that its Pods may reach.
+	AllowEgressAnnotation = "seedbed.dev/allow-egress"
 	// LeaveAnnotation on a Seed holds a LeaveMode. It acts once the Seed is deleted.
 	LeaveAnnotation = "seedbed.dev/leave"
 	// RenewForAnnotation on a Seed's Secret gives the hub charge of it: the hub renews
@@ -120,7 +126,7 @@ type Move struct {
 
 // Reference names an object in a workload's namespace.
 type Reference struct {
-	// Kind is ConfigMap, Secret or ServiceAccount.
+	// Kind is ConfigMap, Secret, ServiceAccount or PersistentVolumeClaim.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	// Optional means that the workload starts without it.
@@ -156,6 +162,7 @@ const (
 	ReasonBindingLost      = "BindingLost"
 	ReasonTemplateMissing  = "TemplateMissing"
 	ReasonInvalidNamespace = "InvalidNamespace"
+	ReasonNotAllowed       = "NotAllowed"
 	ReasonSeedUnable       = "SeedUnable"
 	ReasonNoRoom           = "NoRoom"
 	ReasonOverQuota        = "OverQuota"

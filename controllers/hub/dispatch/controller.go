@@ -11,7 +11,9 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +27,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/supply"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -54,6 +57,7 @@ type Reconciler struct {
 	refusals reconciling.Refusals
 	lanes    lanes
 	sent     outbox
+	pace     pace
 }
 
 // pass is one reconcile of one workload.
@@ -117,6 +121,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if quiet := r.quietFor(p); quiet > 0 {
 		return reconcile.Result{RequeueAfter: reconciling.Soonest(quiet, p.retry)}, nil
 	}
+	if p.facts.Copy != nil && r.pace.exhausted(p.ref, r.Clock.Now()) {
+		return reconcile.Result{RequeueAfter: wait.Jitter(time.Second, 1)}, nil
+	}
 	return reconciling.Outcome(reconciling.Soonest(p.retry, p.recheck), r.report(ctx, p))
 }
 
@@ -128,6 +135,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	if err == nil && obj.GetUID() == "" {
 		r.sent.forget(req.NamespacedName)
 		r.refusals.Forget(req.NamespacedName)
+		r.pace.forget(req.NamespacedName)
 		r.backoff.Forget(req)
 	}
 	b, bound := binding.Of(obj)
@@ -142,6 +150,11 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 		return nil, err
 	}
 	p := &pass{workload: w, seed: seed, access: health.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
+	namespace := &corev1.Namespace{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	p.ref.Terms, _ = tenancy.TermsOf(namespace) // placement reports a mistake in them
 	p.facts = mirror.Facts{Binding: b, Doubt: p.access.Doubt}
 	if status := w.Status(); !status.Delivered() && !mirror.Vacated(w, b) {
 		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
@@ -164,7 +177,11 @@ func (r *Reconciler) quietFor(p *pass) time.Duration {
 }
 
 func (r *Reconciler) report(ctx context.Context, p *pass) error {
+	version := p.workload.Object().GetResourceVersion()
 	err := r.reporter.Report(ctx, p.workload, func() { mirror.Apply(p.workload, p.facts, r.Clock.Now()) })
+	if p.facts.Copy != nil && p.workload.Object().GetResourceVersion() != version {
+		r.pace.spend(p.ref, r.Clock.Now())
+	}
 	if status := p.workload.Status(); err == nil && status.Delivered() {
 		r.sent.forget(p.ref.Key)
 	}

@@ -2,7 +2,9 @@ package dispatch
 
 import (
 	"context"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -16,6 +18,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/reference"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -30,8 +33,11 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		Named(r.name()).
 		For(r.Kind.New().Object()).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
-			return r.boundTo(ctx, seed.GetName())
+			return r.requests(ctx, workload.OnSeed(seed.GetName()))
 		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: accessChanged})).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
+			return r.requests(ctx, client.InNamespace(namespace.GetName()))
+		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: termsChanged})).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
@@ -49,17 +55,17 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 		case "":
 			r.Supplier.Doubt(e.Seed)
 			// Copies deleted while the Seed was away gave no event.
-			for _, req := range r.boundTo(ctx, e.Seed) {
+			for _, req := range r.requests(ctx, workload.OnSeed(e.Seed)) {
 				queue.Add(req)
 			}
 		}
 	})
 }
 
-func (r *Reconciler) boundTo(ctx context.Context, seed string) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, r.Kind, workload.OnSeed(seed))
+func (r *Reconciler) requests(ctx context.Context, which client.ListOption) []reconcile.Request {
+	requests, err := workload.Requests(ctx, r.client, r.Kind, which)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot wake a Seed's workloads", "seed", seed)
+		log.FromContext(ctx).Error(err, "Cannot wake workloads")
 	}
 	return requests
 }
@@ -67,4 +73,10 @@ func (r *Reconciler) boundTo(ctx context.Context, seed string) []reconcile.Reque
 func accessChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*seedbed.Seed), e.ObjectNew.(*seedbed.Seed)
 	return health.AccessTo(before.Name, before) != health.AccessTo(after.Name, after)
+}
+
+func termsChanged(e event.UpdateEvent) bool {
+	before, _ := tenancy.TermsOf(e.ObjectOld.(*corev1.Namespace))
+	after, _ := tenancy.TermsOf(e.ObjectNew.(*corev1.Namespace))
+	return before.Level != after.Level || !slices.Equal(before.Egress, after.Egress)
 }

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -31,6 +32,8 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 		return nil
 	case p.facts.Copy == nil && r.delivered(p):
 		return r.confirmLoss(ctx, p)
+	case p.facts.Copy != nil && !p.access.Paused:
+		return cmp.Or(r.Transport.Enclose(ctx, p.ref), r.deliver(ctx, p))
 	}
 	return r.deliver(ctx, p)
 }

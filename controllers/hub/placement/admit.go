@@ -13,6 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/trust"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -26,7 +27,7 @@ func (r *Reconciler) admit(ctx context.Context, p *pass, b binding.Binding) erro
 	if err != nil {
 		return err
 	}
-	if err := r.checkSeed(ctx, b.Seed, p.Object().GetNamespace(), spec); err != nil {
+	if err := r.checkSeed(ctx, p, b, spec); err != nil {
 		return err
 	}
 	if fits, err := r.resize(ctx, p, &b, spec); !fits {
@@ -81,9 +82,9 @@ func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (
 	return r.bind(ctx, p, b.Succeed(next), nil)
 }
 
-// checkSeed holds back what the Seed would accept, and then silently not do.
-func (r *Reconciler) checkSeed(ctx context.Context, name, namespace string, spec admission.Spec) error {
-	seed := &seedbed.Seed{}
+// checkSeed holds back what would not be placed where the workload is, though it may need no more room.
+func (r *Reconciler) checkSeed(ctx context.Context, p *pass, b binding.Binding, spec admission.Spec) error {
+	name, namespace, seed := b.Seed, p.Object().GetNamespace(), &seedbed.Seed{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy); err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -93,6 +94,14 @@ func (r *Reconciler) checkSeed(ctx context.Context, name, namespace string, spec
 	}
 	if len(spec.Demand.Powers) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
 		return admission.Obstacle(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, trust.Refusal(namespace, spec.Demand.Powers))
+	}
+	datacenter := seed.Spec.EffectiveDatacenters()[b.Datacenter]
+	if lack := tenancy.Beyond(spec.Demand.Tolerations, datacenter.Tolerations); lack != "" {
+		return admission.Obstacle(seedbed.ReasonNotAllowed, "It would need %s", lack)
+	}
+	if !scheduler.Open(datacenter, spec.NamespaceLabels) && !workload.Rests(p.Workload, r.Clock.Now()) {
+		return admission.Obstacle(seedbed.ReasonNotAllowed,
+			"The namespaceSelector of datacenter %s on Seed %s no longer matches this namespace: an admin can change either", b.Datacenter, name)
 	}
 	return nil
 }

@@ -32,6 +32,10 @@ func (r *Reconciler) applyDue(ctx context.Context, p *pass) (postponed error) {
 	if !slices.ContainsFunc(p.Parts, (*rollout.Part).Due) {
 		return nil
 	}
+	// Or else quick changes would pile up Pods that no quota counts.
+	if p.Draining(r.Clock.Now()) && slices.ContainsFunc(p.Parts, (*rollout.Part).Starts) {
+		return rollout.Problemf(seedbed.PhaseDeploying, "Waiting for Pods of an earlier spec to stop")
+	}
 	if p.thorough {
 		if err := r.rehearse(ctx, p); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,6 +14,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/rollout"
+	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
 // fitClaims checks the claims that a StatefulSet would mount, and resizes them, which it would not.
@@ -59,7 +59,7 @@ func (r *Reconciler) tendClaims(ctx context.Context, p *pass) error {
 			used.Insert(claim.Name)
 		}
 	}
-	doomed := strings.Fields(strings.ReplaceAll(p.obj.GetAnnotations()[seedbed.DeleteClaimsAnnotation], ",", " "))
+	doomed := text.List(p.obj.GetAnnotations()[seedbed.DeleteClaimsAnnotation])
 	p.UnusedClaims = []string{}
 	for i := range claims.Items {
 		switch claim := &claims.Items[i]; {

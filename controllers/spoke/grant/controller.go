@@ -1,5 +1,6 @@
 // Package grant gives the hub and the seedlet rights to ConfigMaps, Secrets and ServiceAccounts in the
-// namespaces that the hub uses, so that they need none across the cluster.
+// namespaces that the hub uses, so that they need none across the cluster. It first
+// isolates those that the hub has made.
 //
 // It is not part of Seedbed's public Go API.
 package grant
@@ -8,6 +9,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +22,7 @@ import (
 
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/render/isolation"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -37,6 +40,8 @@ const seedletAccount = "seedbed-seedlet"
 type Reconciler struct {
 	// Namespace is Seedbed's own, which holds the hub's account.
 	Namespace string
+	// Isolation is nil for none.
+	Isolation *isolation.Options
 
 	client client.Client
 }
@@ -44,12 +49,14 @@ type Reconciler struct {
 // SetupWithManager adds the controller to the seedlet's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client = mgr.GetClient()
+	itsNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: obj.GetNamespace()}}}
+	})
 	return builder.ControllerManagedBy(mgr).
 		Named("grant").
 		For(&corev1.Namespace{}).
-		Watches(&rbacv1.RoleBinding{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, binding client.Object) []reconcile.Request {
-			return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: binding.GetNamespace()}}}
-		})).
+		Watches(&rbacv1.RoleBinding{}, itsNamespace).
+		Watches(&networkingv1.NetworkPolicy{}, itsNamespace).
 		WithOptions(reconciling.Options(4)).
 		Complete(r)
 }
@@ -59,6 +66,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	namespace, binding := &corev1.Namespace{}, &rbacv1.RoleBinding{}
 	if err := r.client.Get(ctx, req.NamespacedName, namespace); err != nil || namespace.DeletionTimestamp != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if err := r.isolate(ctx, namespace); err != nil {
+		return reconciling.Outcome(0, err)
 	}
 	used := workload.OpenToHub(namespace)
 	err := r.client.Get(ctx, client.ObjectKey{Namespace: req.Name, Name: Role}, binding)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	psa "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/site"
+	"github.com/seedbed-dev/seedbed/internal/tenancy"
 )
 
 // createPod makes the Sandbox's claims and then its Pod. Its error is for the Sandbox's owner to read.
@@ -32,7 +35,8 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	pod, err := template.Pod(sandboxpod.Surroundings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden})
+	spoke := sandboxpod.Surroundings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden}
+	pod, err := template.Pod(spoke)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +48,23 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 			return nil, err
 		}
 	}
-	return create(ctx, r, sandbox, "Pod", pod, &corev1.Pod{})
+	if pod, err = create(ctx, r, sandbox, "Pod", pod, &corev1.Pod{}); err != nil {
+		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), err)
+	}
+	return pod, nil
+}
+
+// blame returns an error if what the seedlet adds to a Pod breaks its namespace's level, which the API server would not tell apart.
+func (r *Reconciler) blame(ctx context.Context, name string, template *sandboxpod.Template, spoke sandboxpod.Surroundings) error {
+	namespace := &corev1.Namespace{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	level := tenancy.LevelOf(namespace, psa.LevelPrivileged)
+	if culprit := template.Culprit(spoke, func(pod *corev1.Pod) string { return tenancy.Violation(level, pod) }); culprit != "" {
+		return fmt.Errorf("%s: %s", culprit, tenancy.LevelRemedy)
+	}
+	return nil
 }
 
 // outdatedClaims names the claim templates that have changed since their claim, or the Pod, was made.

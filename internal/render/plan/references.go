@@ -11,11 +11,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reference"
 )
 
-// made lists the plan's own ConfigMaps, Secrets and ServiceAccounts.
+// made lists the plan's own ConfigMaps, Secrets, ServiceAccounts and claims.
 func (p *Plan) made() (refs []seedbed.Reference) {
 	for _, item := range p.Items {
 		switch item.Object.(type) {
-		case *corev1.ConfigMap, *corev1.Secret, *corev1.ServiceAccount:
+		case *corev1.ConfigMap, *corev1.Secret, *corev1.ServiceAccount, *corev1.PersistentVolumeClaim:
 			refs = append(refs, seedbed.Reference{Kind: item.Kind(), Name: item.Object.GetName()})
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,6 +35,9 @@ func (p *Plan) Settle(owner client.Object, kind schema.GroupVersionKind, spoke S
 	for _, runner := range p.Runners() {
 		pod := &runner.Template.Spec
 		datacenter.Apply(pod, spoke.Datacenter)
+		if cmp.Or(pod.ServiceAccountName, reference.DefaultAccount) == reference.DefaultAccount {
+			pod.AutomountServiceAccountToken = new(false)
+		}
 		if b.Account != "" && reference.PullAccount(pod) == b.Account {
 			pod.ImagePullSecrets = reference.Local(b.PullSecrets)
 		}

@@ -1,6 +1,8 @@
 package sandboxpod
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -28,6 +30,7 @@ type Surroundings struct {
 func (t *Template) Pod(spoke Surroundings) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
 	t.Record().Put(pod)
+	WithholdToken(&pod.Spec)
 	if b, _ := binding.Of(t.sandbox); len(pod.Spec.ImagePullSecrets) == 0 {
 		pod.Spec.ImagePullSecrets = reference.Local(b.PullSecrets)
 	}
@@ -47,6 +50,28 @@ func (t *Template) Pod(spoke Surroundings) (*corev1.Pod, error) {
 		return pod, wardenpod.Add(pod, spoke.Warden)
 	}
 	return pod, nil
+}
+
+// WithholdToken gives a Pod no service-account token, unless it asks for one.
+func WithholdToken(pod *corev1.PodSpec) {
+	pod.AutomountServiceAccountToken = cmp.Or(pod.AutomountServiceAccountToken, new(false))
+}
+
+// Culprit names the addition that first gives the Pod a flaw, with that flaw. It returns nothing if none does.
+func (t *Template) Culprit(spoke Surroundings, flaw func(*corev1.Pod) string) string {
+	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
+	if flaw(pod) != "" {
+		return ""
+	}
+	for _, name := range t.runtimes() {
+		if spoke.Sidecars.Inject(pod, []string{name}) == nil && flaw(pod) != "" {
+			return "with the sidecar " + name + ", " + flaw(pod)
+		}
+	}
+	if Freezes(t.sandbox) && wardenpod.Add(pod, spoke.Warden) == nil && flaw(pod) != "" {
+		return "with the warden, which spec.persistentContents adds, " + flaw(pod)
+	}
+	return ""
 }
 
 // Metadata returns the Pod's, less what sidecars and in-place updates add.

@@ -3,7 +3,6 @@ package direct
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -64,35 +63,4 @@ func (t *Transport) create(ctx context.Context, spoke *connection.Spoke, ref tra
 	return obstacle(seedbed.ReasonNameTaken,
 		"Seed %s already has a %s %s that is not this workload's copy: remove it there, or use another name",
 		ref.Binding.Seed, ref.Kind.Name(), ref.Key)
-}
-
-func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke, ref transport.Ref) (*corev1.Namespace, error) {
-	name := ref.Key.Namespace
-	namespace := &corev1.Namespace{}
-	err := spoke.GetCache().Get(ctx, client.ObjectKey{Name: name}, namespace)
-	if apierrors.IsNotFound(err) {
-		namespace.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: map[string]string{seedbed.FleetLabel: t.fleetID}}
-		err = spoke.Live.Create(ctx, namespace)
-	}
-	if apierrors.IsAlreadyExists(err) {
-		namespace = &corev1.Namespace{}
-		err = spoke.Live.Get(ctx, client.ObjectKey{Name: name}, namespace)
-	}
-	if err != nil {
-		return nil, explain(ref, err)
-	}
-	if !t.mayUse(namespace) {
-		return nil, obstacle(seedbed.ReasonNamespaceNotAdopted,
-			"Seed %s has a namespace %s that this fleet did not create: its admin can allow its use with the label %s=true",
-			ref.Binding.Seed, name, seedbed.AdoptedLabel)
-	}
-	return namespace, nil
-}
-
-func (t *Transport) made(obj client.Object) bool {
-	return obj.GetLabels()[seedbed.FleetLabel] == t.fleetID
-}
-
-func (t *Transport) mayUse(obj client.Object) bool {
-	return t.made(obj) || obj.GetLabels()[seedbed.AdoptedLabel] == "true"
 }

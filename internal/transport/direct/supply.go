@@ -12,6 +12,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/connection"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 )
 
@@ -32,6 +33,10 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 	switch {
 	case err != nil:
 		return transport.Nothing, t.explainIn(namespace, ref, err)
+	case reference.OnlyLent(name) && found == nil:
+		return transport.Nothing, nil
+	case reference.OnlyLent(name) && (t.mayUse(found) || (name.Kind == reference.ServiceAccount && t.made(namespace))):
+		return transport.Lent, nil
 	case found != nil && (!t.mayUse(found) || ofApplication(found)):
 		return transport.Foreign, nil
 	case found != nil && !t.made(found):
@@ -80,7 +85,7 @@ func put(ctx context.Context, spoke *connection.Spoke, found *metav1.PartialObje
 // Retract implements transport.Transport.
 func (t *Transport) Retract(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
 	spoke, err := t.spoke(ref)
-	if err != nil {
+	if err != nil || reference.OnlyLent(name) {
 		return err
 	}
 	namespace := &corev1.Namespace{}

@@ -39,6 +39,14 @@ applications:
   # Whoever can write a PodSpecApp in one of them can make themselves this cluster's admin.
   trustedNamespaces: []
 
+# The NetworkPolicy of each namespace that the hub makes.
+network:
+  isolate: true
+  # Address ranges that may reach tenants' Pods, such as the nodes' for an ingress controller on the host network.
+  allowIngress: []
+  # Private ranges that all tenants' Pods may reach.
+  allowEgress: []
+
 replicas: 1
 
 image:

@@ -54,6 +54,24 @@ rules:
   - get
   - update
 - apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - create
+- apiGroups:
+  - networking.k8s.io
+  resourceNames:
+  - seedbed-isolation
+  resources:
+  - networkpolicies
+  verbs:
+  - delete
+  - get
+  - list
+  - update
+  - watch
+- apiGroups:
   - node.k8s.io
   resources:
   - runtimeclasses

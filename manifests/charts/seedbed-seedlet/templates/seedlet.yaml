@@ -18,6 +18,14 @@
 {{- if not .Values.applications.enabled }}
 {{- $args = append $args "--applications=false" }}
 {{- end }}
+{{- if not .Values.network.isolate }}
+{{- $args = append $args "--isolate=false" }}
+{{- end }}
+{{- range $flag, $ranges := dict "allow-ingress" .Values.network.allowIngress "allow-egress" .Values.network.allowEgress }}
+{{- range $ranges }}
+{{- $args = append $args (printf "--%s=%s" $flag .) }}
+{{- end }}
+{{- end }}
 {{- with .Values.sidecarNamespace }}
 {{- $args = append $args (printf "--sidecar-namespace=%s" .) }}
 {{- end }}

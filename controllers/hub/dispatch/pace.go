@@ -1,0 +1,54 @@
+package dispatch
+
+import (
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+// How many status writes a spoke's word can cause on the hub: at once, and then each second.
+const (
+	workloadBurst, workloadRate = 20, 1
+	seedBurst, seedRate         = 2000, 100
+)
+
+// pace keeps a spoke whose status changes without end from loading the hub's API server. The zero value is ready.
+type pace struct {
+	workloads sync.Map // client.ObjectKey to allowance
+	seeds     sync.Map // name to *rate.Limiter
+}
+
+// allowance is for one generation, so that a tenant's own changes are never slowed.
+type allowance struct {
+	*rate.Limiter
+	generation int64
+}
+
+func (p *pace) limiters(ref transport.Ref) [2]*rate.Limiter {
+	value, _ := p.workloads.Load(ref.Key)
+	own, _ := value.(allowance)
+	if own.Limiter == nil || own.generation != ref.Binding.Generation {
+		own = allowance{rate.NewLimiter(workloadRate, workloadBurst), ref.Binding.Generation}
+		p.workloads.Store(ref.Key, own)
+	}
+	shared, _ := p.seeds.LoadOrStore(ref.Binding.Seed, rate.NewLimiter(seedRate, seedBurst))
+	return [2]*rate.Limiter{own.Limiter, shared.(*rate.Limiter)}
+}
+
+// exhausted reports whether the workload's next write must wait.
+func (p *pace) exhausted(ref transport.Ref, now time.Time) bool {
+	limiters := p.limiters(ref)
+	return limiters[0].TokensAt(now) < 1 || limiters[1].TokensAt(now) < 1
+}
+
+func (p *pace) spend(ref transport.Ref, now time.Time) {
+	for _, limiter := range p.limiters(ref) {
+		limiter.ReserveN(now, 1)
+	}
+}
+
+func (p *pace) forget(key client.ObjectKey) { p.workloads.Delete(key) }

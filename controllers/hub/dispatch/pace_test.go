@@ -1,0 +1,43 @@
+package dispatch
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+func TestOneSeedsWritesArePacedApartFromAnothers(t *testing.T) {
+	g, p, now := NewWithT(t), &pace{}, time.Unix(1, 0)
+	ref := func(seed string, n int) transport.Ref {
+		return transport.Ref{Key: client.ObjectKey{Name: fmt.Sprint(seed, n)}, Binding: binding.Binding{Seed: seed}}
+	}
+	drain := func(ref transport.Ref) (writes int) {
+		for ; !p.exhausted(ref, now); writes++ {
+			p.spend(ref, now)
+		}
+		return writes
+	}
+	g.Expect(drain(ref("loud", 0))).To(Equal(workloadBurst))
+	changed := ref("loud", 0)
+	changed.Binding.Generation++
+	g.Expect(drain(changed)).To(Equal(workloadBurst))
+
+	for range 2 {
+		wanted, writes := seedRate, 0
+		if now.Unix() == 1 {
+			wanted = seedBurst - 2*workloadBurst
+		}
+		for n := range 1000 {
+			writes += drain(ref("loud", n+1))
+		}
+		g.Expect(writes).To(Equal(wanted))
+		g.Expect(p.exhausted(ref("quiet", 0), now)).To(BeFalse())
+		now = now.Add(time.Second)
+	}
+}
