@@ -47,6 +47,7 @@ linters:
           allow:
           - github.com/seedbed-dev/seedbed/apis
           - github.com/seedbed-dev/seedbed/controllers
+          - github.com/seedbed-dev/seedbed/hub/gateway
           - github.com/seedbed-dev/seedbed/internal
           - github.com/seedbed-dev/seedbed/manifests
         devfleet:

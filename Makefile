@@ -21,6 +21,7 @@ help: ## List the targets
 
 build: ## Build bin/seedbed
 	go build -ldflags '$(LDFLAGS)' -o bin/seedbed ./cmd/seedbed
+	@ln -sf seedbed bin/kubectl-seedbed && ln -sf seedbed bin/kubectl_complete-seedbed
 
 image-binary:
 	GOOS=linux GOARCH=$(ARCH) go build -tags image -ldflags '$(LDFLAGS)' -o bin/image/linux-$(ARCH)/ ./cmd/...
@@ -42,19 +43,21 @@ demo-down: build ## Stop the demo
 
 # Specs mostly wait, so more of them run at once than there are cores.
 PROCS ?= 4
+# A label filter for the specs that run on kind. Empty means all.
+SPECS ?=
 GINKGO = go tool ginkgo -v --silence-skips $(if $(CI),--no-color) --timeout=40m
 
 test: build ## Run the unit tests, then the specs against real API servers
 	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
-	$(GINKGO) --procs=$(PROCS) ./e2e
+	$(GINKGO) --procs=$(PROCS) --label-filter='!tools' ./e2e
 	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/demo ./e2e/example
 
-e2e: ## Run the specs on kind, with real containers
+e2e: ## Run the specs on kind, with real containers, a browser, promtool and Python
 	go mod download
 	$(WITH_DOCKER) $(MAKE) e2e-run
 
 e2e-run: image
-	SEEDBED_BACKEND=kind $(GINKGO) --procs=$(PROCS) ./e2e
+	SEEDBED_BACKEND=kind $(GINKGO) --procs=$(PROCS) --label-filter='$(SPECS)' ./e2e
 	$(GINKGO) ./e2e/install
 
 dist: ## Build a release's binaries and charts into dist/
@@ -70,7 +73,7 @@ generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles and the chart
 	$(call role,application-runtime,$(SEEDLET_CHART),./controllers/spoke/application)
 	$(call role,application-powers,$(SEEDLET_CHART),./internal/trust)
 	$(call role,hub-access,$(SEEDLET_CHART),./internal/connection;./internal/transport/direct)
-	$(call role,hub-supply,$(SEEDLET_CHART),./internal/supply)
+	$(call role,hub-supply,$(SEEDLET_CHART),./internal/supply;./internal/reach)
 	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml
 	cp $(HUB_CHART)/templates/_common.tpl $(SEEDLET_CHART)/templates/
 

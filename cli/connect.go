@@ -37,19 +37,36 @@ func addClusterFlags(cmd *cobra.Command, scope scope) cluster {
 		flags.Namespace = new("")
 	}
 	flags.AddFlags(cmd.Flags())
+	cluster{flags}.completeFlags(cmd)
 	return cluster{flags}
 }
 
-func (c cluster) client() (client.Client, error) {
+func (c cluster) config() (*rest.Config, error) {
 	// With no kubeconfig at all, the flags would fall back on localhost:8080.
 	if raw, err := c.ToRawKubeConfigLoader().RawConfig(); err == nil && len(raw.Clusters) == 0 && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
 		return nil, errNoKubeconfig
 	}
 	config, err := c.ToRESTConfig()
+	return config, explainConfig(err)
+}
+
+func (c cluster) client() (client.Client, error) {
+	config, err := c.config()
 	if err != nil {
-		return nil, explainConfig(err)
+		return nil, err
 	}
 	return client.New(config, client.Options{Scheme: scheme.Scheme})
+}
+
+// watchingClient has a timeout only on discovery, which takes no context.
+func (c cluster) watchingClient() (client.WithWatch, error) {
+	bounded, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	config, _ := c.config() // that client has come from it
+	config.Timeout = 0
+	return client.NewWithWatch(config, client.Options{Scheme: scheme.Scheme, Mapper: bounded.RESTMapper()})
 }
 
 var errNoKubeconfig = errors.New("no cluster is configured: pass --kubeconfig, or set KUBECONFIG")

@@ -28,6 +28,7 @@ With -f nothing is applied, and the files' namespaces, policies and templates co
 		Args: cobra.MaximumNArgs(1),
 	}
 	source := addOptionalFileFlags(cmd)
+	cmd.ValidArgsFunction = source.cluster.completeWorkloads(workload.Kinds()...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if source.given() == (len(args) == 1) {
 			return errors.New("name one workload, or give files with -f")
@@ -41,15 +42,15 @@ With -f nothing is applied, and the files' namespaces, policies and templates co
 }
 
 func explainNamed(ctx context.Context, out io.Writer, hub cluster, name string) error {
-	c, kind, w, err := hub.workload(ctx, name)
+	t, err := hub.workload(ctx, name)
 	if err != nil {
 		return err
 	}
-	fleet, err := forecast.New(ctx, c, nil)
+	fleet, err := forecast.New(ctx, t.hub, nil)
 	if err != nil {
 		return err
 	}
-	return explain(ctx, out, fleet, kind, w)
+	return explain(ctx, out, fleet, t.kind, t.Workload)
 }
 
 func explainFiles(ctx context.Context, out io.Writer, source *files) error {
@@ -109,8 +110,11 @@ func explain(ctx context.Context, out io.Writer, fleet *forecast.Forecast, kind 
 	}
 	switch decision := outcome.Decision; {
 	case fleet.Partial && decision.Reason != seedbed.ReasonOverQuota:
-		say("Seeds that you may not read are left out.")
+		say("Seeds that you may not read are left out: an admin can give you the verb get on some.")
+	case decision.Fits() && status.Obstacle() != nil:
+		say("Seed %s, datacenter %s, has room by its status, which does not show the queue.", decision.Seed, decision.Datacenter)
 	case decision.Fits():
+		fleet.Count(decision)
 		say("%s would go to Seed %s, datacenter %s.", subject, decision.Seed, decision.Datacenter)
 	default:
 		say("%s would wait: %s.", subject, decision.Message)

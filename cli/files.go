@@ -1,14 +1,22 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	yamltree "go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/internal/check"
 )
 
 // files are the manifests that -f names. They may hold any kind, so they stay unstructured.
@@ -37,16 +45,59 @@ func (f *files) given() bool { return len(f.options.Filenames) > 0 }
 
 // parse returns every object or none, so that a mistake in one file changes nothing.
 func (f *files) parse() ([]*resource.Info, error) {
+	builder := resource.NewLocalBuilder().Unstructured().ContinueOnError()
 	for _, name := range f.options.Filenames {
-		if strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
-			return nil, fmt.Errorf("%s: download it first, or pipe it to -f -", name)
+		paths, err := expand(name)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			data, err := readDocuments(path)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			builder.Stream(bytes.NewReader(data), path)
 		}
 	}
-	infos, err := resource.NewLocalBuilder().Unstructured().ContinueOnError().FilenameParam(false, &f.options).Flatten().Do().Infos()
+	infos, err := builder.Flatten().Do().Infos()
 	if err == nil && len(infos) == 0 {
 		err = errors.New("the files hold no objects")
 	}
 	return infos, err
+}
+
+// expand lists a folder's files.
+func expand(name string) (paths []string, err error) {
+	if strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
+		return nil, fmt.Errorf("%s: download it first, or pipe it to -f -", name)
+	}
+	if name == "-" {
+		return []string{os.Stdin.Name()}, nil
+	}
+	visitors, err := resource.ExpandPathsToFileVisitors(nil, name, false, resource.FileExtensions, nil)
+	for _, visitor := range visitors {
+		paths = append(paths, visitor.(*resource.FileVisitor).Path)
+	}
+	return paths, err
+}
+
+// readDocuments refuses an alias bomb before the builder expands it. Other mistakes are the builder's to word.
+func readDocuments(path string) ([]byte, error) {
+	file := os.Stdin
+	if path != file.Name() {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return nil, errors.Unwrap(err)
+		}
+		defer func() { _ = file.Close() }()
+	}
+	data, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	for documents, next := yamltree.NewDecoder(bytes.NewReader(data)), (yamltree.Node{}); err == nil && documents.Decode(&next) == nil; {
+		if check.TooHeavy(&next) {
+			err = errors.New("a document takes more than 1 MiB, with its aliases expanded")
+		}
+	}
+	return data, err
 }
 
 // read also gives each object its namespace, by what the cluster says of its kind.

@@ -32,6 +32,9 @@ An upgrade keeps the values that were given before.`,
 		if err := install.AwaitLeader(ctx, t.client, t.say); err != nil {
 			return err
 		}
+		if err := install.AwaitGateway(ctx, t.client, t.say); err != nil {
+			return err
+		}
 		t.say("The hub is running. Add a cluster with: seedbed join NAME --spoke-kubeconfig FILE")
 		return nil
 	})

@@ -11,7 +11,7 @@ import (
 
 func newLeave() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "leave NAME",
+		Use:   "leave SEED",
 		Short: "Take a Seed out of the fleet",
 		Long: `Take a Seed out of the fleet. It gets no new workloads, and goes once those on it have been deleted.
 Given the spoke's kubeconfig, this removes its seedlet too.`,

@@ -1,46 +1,81 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
+// target is the workload that a command is about.
+type target struct {
+	workload.Workload
+	kind workload.Kind
+	hub  client.Client
+}
+
+func (t *target) String() string        { return workload.NameOf(t.kind, t.Workload) }
+func (t *target) key() client.ObjectKey { return client.ObjectKeyFromObject(t.Object()) }
+
+// refresh fails if another has taken the workload's name.
+func (t *target) refresh(ctx context.Context) error {
+	fresh := t.kind.New()
+	if err := t.hub.Get(ctx, t.key(), fresh.Object()); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if fresh.Object().GetUID() != t.Object().GetUID() {
+		return fmt.Errorf("%s has been deleted", t)
+	}
+	t.Workload = fresh
+	return nil
+}
+
 // workload finds the one that NAME or KIND/NAME stands for, in the namespace that the flags name.
-func (c cluster) workload(ctx context.Context, name string) (hub client.Client, kind workload.Kind, w workload.Workload, err error) {
-	if hub, err = c.client(); err != nil {
-		return nil, nil, nil, err
+func (c cluster) workload(ctx context.Context, name string) (*target, error) {
+	hub, err := c.client()
+	if err != nil {
+		return nil, err
 	}
-	key := client.ObjectKey{Name: name}
+	key, kinds := client.ObjectKey{Name: name}, workload.Kinds()
 	if key.Namespace, _, err = c.ToRawKubeConfigLoader().Namespace(); err != nil {
-		return nil, nil, nil, err
+		return nil, err
 	}
-	wanted, rest, qualified := strings.Cut(name, "/")
-	if qualified {
-		key.Name = rest
-	}
-	for _, candidate := range workload.Kinds() {
-		if qualified && !strings.EqualFold(wanted, candidate.Name()) {
-			continue
+	if word, rest, qualified := strings.Cut(name, "/"); qualified {
+		if key.Name, kinds = rest, []workload.Kind{workload.KindNamed(word)}; kinds[0] == nil {
+			return nil, fmt.Errorf("%s is no kind of workload: say sandbox, erda or podspecapp", word)
 		}
-		found := candidate.New()
-		switch err := hub.Get(ctx, key, found.Object()); {
+	}
+	var found *target
+	var denial error
+	for _, kind := range kinds {
+		w := kind.New()
+		switch err := hub.Get(ctx, key, w.Object()); {
 		case apierrors.IsNotFound(err):
+		case apierrors.IsForbidden(err):
+			denial = cmp.Or(denial, err)
 		case err != nil:
-			return nil, nil, nil, err
-		case w != nil:
-			return nil, nil, nil, fmt.Errorf("say %s/%s or %s/%[2]s", kind.Name(), name, candidate.Name())
+			return nil, explainHub(err)
+		case found != nil:
+			return nil, fmt.Errorf("say %s/%s or %s/%[2]s", found.kind.Name(), name, kind.Name())
 		default:
-			kind, w = candidate, found
+			found = &target{w, kind, hub}
 		}
 	}
-	if w == nil {
-		return nil, nil, nil, fmt.Errorf("namespace %s has no workload %s", key.Namespace, name)
+	if found == nil {
+		return nil, cmp.Or(denial, fmt.Errorf("namespace %s has no workload %s", key.Namespace, name))
 	}
-	return hub, kind, w, nil
+	return found, nil
+}
+
+func explainHub(err error) error {
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("this cluster is not a Seedbed hub: %w", err)
+	}
+	return err
 }

@@ -37,27 +37,45 @@ func newPodSpecValidate() *cobra.Command {
 func newPodSpecConvert() *cobra.Command {
 	cmd := &cobra.Command{Use: "convert FILE", Short: "Print a pod spec as version 3, or as a SandboxTemplate"}
 	to := cmd.Flags().String("to", "v3", `"v3", or "sandbox-template", which says what it leaves out`)
-	return onPodSpec(cmd, defaultNamespace, func(app *seedbed.PodSpecApp, p *plan.Plan) error {
+	return onUnrendered(cmd, defaultNamespace, func(file string, app *seedbed.PodSpecApp) error {
 		switch *to {
 		case "v3":
-			doc, _ := podspec.Parse([]byte(app.Spec.PodSpec), []byte(app.Spec.K8sResources)) // it has been rendered
-			if doc.OmitService {
-				warn(cmd, "Left out: omitServiceFrontend, which version 3 ignores. Apply it with --service omit.")
-			}
-			text, err := doc.YAML()
-			if err == nil {
-				_, err = cmd.OutOrStdout().Write(text)
-			}
-			return err
+			return printAsV3(cmd, file, app)
 		case "sandbox-template":
-			objects, leftOut, err := podspecplan.SandboxTemplate(p)
-			for _, what := range leftOut {
-				warn(cmd, "Left out: %s.", what)
-			}
-			return cmp.Or(err, printObjects(cmd.OutOrStdout(), objects...))
+			return printAsTemplate(cmd, file, app)
 		}
 		return fmt.Errorf("--to must be v3 or sandbox-template, not %q", *to)
 	})
+}
+
+func printAsV3(cmd *cobra.Command, file string, app *seedbed.PodSpecApp) error {
+	doc, errs := podspec.Parse([]byte(app.Spec.PodSpec), []byte(app.Spec.K8sResources))
+	if len(errs) > 0 {
+		return listErrors(file, errs.ToAggregate())
+	}
+	for _, note := range doc.Notes {
+		warn(cmd, "Left out: %s.", note)
+	}
+	if doc.OmitService {
+		warn(cmd, "Left out: omitServiceFrontend, which version 3 ignores. Apply it with --service omit.")
+	}
+	text, err := doc.YAML()
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(text)
+	}
+	return err
+}
+
+func printAsTemplate(cmd *cobra.Command, file string, app *seedbed.PodSpecApp) error {
+	p, err := planOf(cmd, file, workload.PodSpecApps.Wrap(app))
+	if err != nil {
+		return err
+	}
+	objects, leftOut, err := podspecplan.SandboxTemplate(p)
+	for _, what := range leftOut {
+		warn(cmd, "Left out: %s.", what)
+	}
+	return cmp.Or(err, printObjects(cmd.OutOrStdout(), objects...))
 }
 
 func newPodSpecRender() *cobra.Command {
@@ -93,6 +111,16 @@ func defaultNamespace() (string, error) { return metav1.NamespaceDefault, nil }
 
 // onPodSpec has a command read and render its files, and then call run.
 func onPodSpec(cmd *cobra.Command, namespace func() (string, error), run func(*seedbed.PodSpecApp, *plan.Plan) error) *cobra.Command {
+	return onUnrendered(cmd, namespace, func(file string, app *seedbed.PodSpecApp) error {
+		p, err := planOf(cmd, file, workload.PodSpecApps.Wrap(app))
+		if err != nil {
+			return err
+		}
+		return run(app, p)
+	})
+}
+
+func onUnrendered(cmd *cobra.Command, namespace func() (string, error), run func(file string, app *seedbed.PodSpecApp) error) *cobra.Command {
 	flags := addPodSpecFlags(cmd)
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -103,11 +131,7 @@ func onPodSpec(cmd *cobra.Command, namespace func() (string, error), run func(*s
 		if app.Namespace, err = namespace(); err != nil {
 			return err
 		}
-		p, err := planOf(cmd, args[0], workload.PodSpecApps.Wrap(app))
-		if err != nil {
-			return err
-		}
-		return run(app, p)
+		return run(args[0], app)
 	}
 	return cmd
 }

@@ -22,12 +22,22 @@ func New() *cobra.Command {
 		// The hub and the seedlet set up a real log instead.
 		PersistentPreRun: func(*cobra.Command, []string) { log.SetLogger(logr.Discard()) },
 	}
-	root.AddCommand(
-		newInstall(), newUninstall(), newJoin(), newLeave(), newToken(),
-		newApply(), newDelete(), newStatus(), newExplain(), newRender(), newPodSpec(),
-		newCordon(), newUncordon(), newDrain(),
-		newHub(), newSeedlet(), newFaultProxy(), newVersion(),
-	)
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Run workloads", []*cobra.Command{newRun(), newApply(), newDelete(), newPause(), newResume(), newRender(), newPodSpec()}},
+		{"Reach into them", []*cobra.Command{newExec(), newAttach(), newLogs(), newPortForward(), newCp()}},
+		{"See what goes on", []*cobra.Command{newStatus(), newDescribe(), newExplain(), newDashboard(), newDoctor()}},
+		{"Manage the fleet", []*cobra.Command{newInstall(), newUninstall(), newJoin(), newLeave(), newToken(), newCordon(), newUncordon(), newDrain()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(newHub(), newSeedlet(), newFaultProxy(), newVersion())
 	addDemo(root)
 	return root
 }

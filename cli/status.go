@@ -2,18 +2,16 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/utils/ptr"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
@@ -24,47 +22,62 @@ func newStatus() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the fleet's Seeds and workloads",
-		Long:  "Show the fleet's Seeds, and the workloads of all namespaces or of the one that --namespace names.",
-		Args:  cobra.NoArgs,
+		Long: `Show the fleet's Seeds, and the workloads of all namespaces or of the one that --namespace names.
+With -o it prints a List of the Fleet, the Seeds and the workloads, and with -w then each that changes.`,
+		Args: cobra.NoArgs,
 	}
 	hub := addClusterFlags(cmd, namespaced)
+	format := cmd.Flags().StringP("output", "o", "", "json or yaml")
+	watch := cmd.Flags().BoolP("watch", "w", false, "go on, and print each change")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := hub.client()
+		printer, known := map[string]printers.ResourcePrinter{"": nil, "json": &printers.JSONPrinter{}, "yaml": &printers.YAMLPrinter{}}[*format]
+		if !known {
+			return fmt.Errorf("--output must be json or yaml, not %q", *format)
+		}
+		s, err := takeSurvey(cmd.Context(), hub)
 		if err != nil {
+			return explainHub(err)
+		}
+		if s.seeds == nil {
+			warn(cmd, "Seeds are left out: you may not list them.")
+		}
+		if printer != nil {
+			err = printList(printer, cmd.OutOrStdout(), s.objects())
+		} else {
+			err = s.print(cmd.OutOrStdout(), time.Now())
+		}
+		if err != nil || !*watch {
 			return err
 		}
-		ctx, out, now := cmd.Context(), cmd.OutOrStdout(), time.Now()
-		listing, err := listWorkloads(ctx, c, *hub.Namespace, now)
-		if apierrors.IsForbidden(err) && *hub.Namespace == "" { // a tenant sees its own namespace
-			namespace, _, _ := hub.ToRawKubeConfigLoader().Namespace()
-			listing, err = listWorkloads(ctx, c, namespace, now)
-		}
-		if err == nil {
-			if err = printSeeds(ctx, out, c, listing.bySeed, now); apierrors.IsForbidden(err) {
-				cmd.PrintErrln("Seeds are left out: you may not list them.")
-				err = nil
-			}
-		}
-		if meta.IsNoMatchError(err) {
-			return fmt.Errorf("this cluster is not a Seedbed hub: %w", err)
-		}
-		if err != nil {
-			return err
-		}
-		return printTable(out, listing.rows, "No workloads.")
+		return watchStatus(cmd, hub, s, printer)
 	}
 	return cmd
 }
 
-func printSeeds(ctx context.Context, out io.Writer, c client.Client, counted map[string]int64, now time.Time) error {
-	seeds, fleet := &seedbed.SeedList{}, &seedbed.Fleet{}
-	if err := c.List(ctx, seeds); err != nil {
-		return err
+func (s *survey) print(out io.Writer, now time.Time) error {
+	rows, counted := [][]string{{"NAMESPACE", "NAME", "KIND", "PHASE", "READY", "SEED", "AGE", "MESSAGE"}}, map[string]int64{}
+	for _, t := range s.workloads {
+		obj, status := t.Object(), t.Status()
+		seed := obj.GetLabels()[seedbed.SeedLabel]
+		counted[seed]++
+		rows = append(rows, []string{
+			obj.GetNamespace(), obj.GetName(), t.kind.Name(), cmp.Or(status.Phase, workload.PhasePending), readiness(status),
+			seed, age(obj.GetCreationTimestamp(), now), status.Message,
+		})
 	}
+	if s.seeds != nil {
+		if err := s.printSeeds(out, counted, now); err != nil {
+			return err
+		}
+	}
+	return printTable(out, rows, "No workloads.")
+}
+
+func (s *survey) printSeeds(out io.Writer, counted map[string]int64, now time.Time) error {
 	rows := [][]string{{"SEED", "PHASE", "WORKLOADS", "LOCATION", "SEEDLET", "KUBERNETES", "AGE", "MESSAGE"}}
-	for _, seed := range seeds.Items {
+	for _, seed := range s.seeds.Items {
 		status := seed.Status
-		if counted != nil { // fresher than the Seed's own total
+		if s.namespace == metav1.NamespaceAll { // fresher than the Seed's own total
 			status.Workloads = counted[seed.Name]
 		}
 		rows = append(rows, []string{
@@ -75,44 +88,15 @@ func printSeeds(ctx context.Context, out io.Writer, c client.Client, counted map
 	if err := printTable(out, rows, "No Seeds."); err != nil {
 		return err
 	}
-	err := c.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet)
-	if err == nil && health.HubSilent(fleet, now) {
-		_, _ = fmt.Fprintf(out, "The hub's last heartbeat was %s ago: it is not running, and all this may be out of date.\n", age(fleet.Status.LastHeartbeatTime, now))
+	if s.fleet != nil && health.HubSilent(s.fleet, now) {
+		_, _ = fmt.Fprintf(out, "The hub's last heartbeat was %s ago: it is not running, and all this may be out of date.\n", age(s.fleet.Status.LastHeartbeatTime, now))
 	}
-	_, err = fmt.Fprintln(out)
+	_, err := fmt.Fprintln(out)
 	return err
 }
 
-type workloadListing struct {
-	rows [][]string
-	// bySeed is nil unless the rows cover every namespace.
-	bySeed map[string]int64
-}
-
-func listWorkloads(ctx context.Context, c client.Client, namespace string, now time.Time) (workloadListing, error) {
-	listing := workloadListing{rows: [][]string{{"NAMESPACE", "NAME", "KIND", "PHASE", "READY", "SEED", "AGE", "MESSAGE"}}}
-	bySeed := map[string]int64{}
-	for _, kind := range workload.Kinds() {
-		err := workload.Each(ctx, c, kind, func(w workload.Workload) {
-			obj, status, ready := w.Object(), w.Status(), ""
-			if condition := status.Condition(seedbed.WorkloadReady); condition != nil {
-				ready = string(condition.Status)
-			}
-			seed := obj.GetLabels()[seedbed.SeedLabel]
-			bySeed[seed]++
-			listing.rows = append(listing.rows, []string{
-				obj.GetNamespace(), obj.GetName(), kind.Name(), cmp.Or(status.Phase, workload.PhasePending), ready,
-				seed, age(obj.GetCreationTimestamp(), now), status.Message,
-			})
-		}, client.InNamespace(namespace))
-		if err != nil {
-			return listing, err
-		}
-	}
-	if namespace == "" {
-		listing.bySeed = bySeed
-	}
-	return listing, nil
+func readiness(status workload.Status) string {
+	return string(ptr.Deref(status.Condition(seedbed.WorkloadReady), metav1.Condition{}).Status)
 }
 
 func age(since metav1.Time, now time.Time) string {

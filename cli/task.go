@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,9 @@ type task struct {
 // asTask gives cmd the flags of a cluster and a time limit, and has it call run.
 func asTask(cmd *cobra.Command, run func(context.Context, task) error) *cobra.Command {
 	flags := addClusterFlags(cmd, clusterWide)
+	if strings.HasSuffix(cmd.Use, " SEED") {
+		cmd.ValidArgsFunction = flags.completeSeeds
+	}
 	limit := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait in all; running the command again carries on")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := flags.client()

@@ -39,12 +39,13 @@ type Cluster struct {
 	// spoke's leads through its faults. On kind, this machine may have no route to it.
 	InternalServer string
 
-	stateDir string
-	auditLog string
-	flags    []string
-	seedbed  program
-	proxy    interface{ Set(faultproxy.Fault) error }
-	node     kind.Cluster
+	stateDir   string
+	auditLog   string
+	metricsURL string
+	flags      []string
+	seedbed    program
+	proxy      interface{ Set(faultproxy.Fault) error }
+	node       kind.Cluster
 }
 
 // program is a cluster's Seedbed process: the hub or the seedlet.

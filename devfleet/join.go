@@ -27,9 +27,12 @@ func (f *Fleet) join(ctx context.Context, spoke *Cluster, location string, value
 	return nil
 }
 
-// awaitHub returns once a hub leads, which join relies on.
+// awaitHub returns once a hub leads, which join relies on, and the gateway answers.
 func (f *Fleet) awaitHub(ctx context.Context) error {
-	return install.AwaitLeader(ctx, f.hub.Client, quiet)
+	if err := install.AwaitLeader(ctx, f.hub.Client, quiet); err != nil {
+		return err
+	}
+	return install.AwaitGateway(ctx, f.hub.Client, quiet)
 }
 
 func quiet(string, ...any) {}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -91,8 +92,17 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster, program
 
 // startLocalSeedbed installs the cluster's chart with no Pods, and runs the program as the chart's account.
 func (f *Fleet) startLocalSeedbed(ctx context.Context, cluster *Cluster) error {
-	chart := cluster.chart()
-	if err := chart.Install(ctx, cluster.Client, install.Values{"replicas": 0}, quiet); err != nil {
+	chart, values := cluster.chart(), install.Values{"replicas": 0}
+	if cluster == f.hub {
+		address, err := process.FreeAddress(ctx)
+		if err != nil {
+			return err
+		}
+		gateway := netip.MustParseAddrPort(address)
+		values["gateway"] = install.Values{"externalName": gateway.Addr().String(), "port": int(gateway.Port())}
+		cluster.flags = []string{"--gateway-bind-address=" + address}
+	}
+	if err := chart.Install(ctx, cluster.Client, values, quiet); err != nil {
 		return err
 	}
 	// Unlike a token of the account's own, impersonation does not lapse under a long-running demo.
@@ -120,7 +130,7 @@ func (f *Fleet) startLocalSeedbed(ctx context.Context, cluster *Cluster) error {
 			"--health-probe-bind-address", health, "--metrics-bind-address", metrics,
 		}, cluster.flags...),
 	}
-	cluster.seedbed = local
+	cluster.seedbed, cluster.metricsURL = local, "http://"+metrics+"/metrics"
 	f.onStop(local.process.Kill)
 	return local.start(ctx, nil)
 }

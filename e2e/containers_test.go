@@ -62,6 +62,7 @@ var _ = Describe("A real container", Label("kind"), func() {
 	})
 
 	It("has the cause of its trouble shown on the hub", func() {
+		setLevel(hub, "privileged")
 		hungry := apply("hungry", running("sleep 1; exec tail /dev/zero"), withResources(`limits: {memory: 32Mi}`))
 		unmountable := apply("unmountable", func(d *draft) {
 			d.pod.Spec.Volumes = *decode[[]corev1.Volume](`[{name: v, hostPath: {path: /no/such, type: Directory}}]`)

@@ -87,6 +87,16 @@ var _ = Describe("An Erda", func() {
 		patch(hub, app, `{"metadata":{"annotations":{%q:"pvc-web-0, volume-db-1-db-0"}}}`, seedbed.DeleteClaimsAnnotation)
 		Eventually(names).WithArguments(near, &corev1.PersistentVolumeClaimList{}).Should(ConsistOf(first.Name))
 		Expect(awaitOn(near, first).UID).To(Equal(first.UID))
+
+		By("sparing a later claim of a name that is still listed")
+		respec(app, erdaSpec(component("web", one)))
+		awaitOn(hub, app, beReady())
+		respec(app, erdaSpec())
+		awaitOn(hub, app, beReady(), haveCondition("DataKept", "True", "ClaimsUnused", "pvc-web-0"))
+
+		By("holding back a volume of a class that the Seed lacks")
+		respec(app, erdaSpec(component("db", `storage: {volumes: [{size: 1Mi, targetPath: /e, storageClass: nope}]}`)))
+		awaitOn(hub, app, haveCondition("Admitted", "False", "SeedUnable", "StorageClass nope"))
 		removeWhole(app)
 	})
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os/exec"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -110,6 +111,21 @@ var _ = Describe("A drain", Serial, func() {
 		Expect(names(near, &corev1.SecretList{})).To(BeEmpty())
 		await(claimed, beRunning(), Not(beOn(near)), lackCondition("Movable"))
 		await(frozen, inPhase(agents.SandboxPaused), beCurrent(), Not(beOn(near)))
+	})
+
+	It("gives scarce room to the highest priorities", func() {
+		offer(far, 12)
+		var sandboxes []*agents.Sandbox
+		for i := range 12 {
+			sandboxes = append(sandboxes, apply(fmt.Sprint("box-", i), needing(1), withPriority(i)))
+		}
+		for _, sandbox := range sandboxes {
+			await(sandbox, beOn(far))
+		}
+		offer(near, 2)
+		patchForSpec(hub, seedOf(far), `{"spec":{"unschedulable":true,"drain":"Move"}}`, `{"spec":{"unschedulable":null,"drain":null}}`)
+		await(sandboxes[11], beOn(near))
+		await(sandboxes[10], beOn(near))
 	})
 
 	It("ends with uncordon, and moves nothing off a Seed that is out of reach", func() {

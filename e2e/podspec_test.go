@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
@@ -78,6 +79,15 @@ var _ = Describe("A pod spec", func() {
 		awaitOn(hub, applyPodSpec(site+"service: {scalePolicy: serial}", "--storage", "data:1Mi:/data"), beReady())
 		Expect(livePods("site-0")).To(ConsistOf(HaveField("UID", pod.UID)))
 		removeWhole(app)
+	})
+
+	It("that updates in order is rolled back from an image that cannot start", Label("local"), func() {
+		serial := func(annotations string) *seedbed.PodSpecApp {
+			return applyPodSpec(site+"service: {scalePolicy: serial}\nkubernetesResources: {pod: {annotations: {"+annotations+"}}}", "--workload", "stateful")
+		}
+		awaitOn(hub, serial(""), beReady())
+		awaitOn(hub, serial(devfleet.WaitingAnnotation+": ImagePullBackOff"), HaveField("Status.Message", ContainSubstring("ImagePullBackOff")))
+		removeWhole(awaitOn(hub, serial(""), beReady()))
 	})
 
 	It("is refused with all its errors, by the command and by the hub", func() {

@@ -99,15 +99,17 @@ var _ = Describe("The shipped roles", func() {
 		Expect(names(near, &corev1.PodList{})).To(BeEmpty())
 	})
 
-	It("give the hub no way to Pods or rights on a spoke, and Secrets only where it works", func() {
+	It("let the hub make no Pods or rights on a spoke, and reach Secrets and exec only where it works", func() {
 		access := accountPrefix + "seedbed-hub-access"
 		Expect(may(near, access, "create"+sandboxes)).To(BeTrue())
 		Expect(may(near, access, "get secrets")).To(BeFalse())
+		Expect(may(near, access, "create pods/exec")).To(BeFalse())
 
 		adoptNamespace(near)
 		Eventually(may).WithArguments(near, access, "get secrets").Should(BeTrue())
+		Expect(may(near, access, "create pods/exec")).To(BeTrue())
 		for _, action := range []string{
-			"list secrets", "create pods", "create pods/exec", "delete namespaces", "create serviceaccounts/token", "create rolebindings.rbac.authorization.k8s.io",
+			"list secrets", "create pods", "delete namespaces", "create serviceaccounts/token", "create rolebindings.rbac.authorization.k8s.io",
 		} {
 			Expect(may(near, access, action)).To(BeFalse(), action)
 		}

@@ -1,6 +1,7 @@
 // Package e2e tests the built program, through the Kubernetes API, on one fleet that
 // all specs share. SEEDBED_BACKEND chooses the backend. Specs labelled "local" need its
 // audit log or a server on loopback, and those labelled "kind" need real containers.
+// Those labelled "tools" need chromium, promtool or Debian's Python, so only "make e2e" runs them.
 package e2e
 
 import (

@@ -13,13 +13,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/controllers/hub/certificate"
 	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
 	"github.com/seedbed-dev/seedbed/controllers/hub/expiry"
 	"github.com/seedbed-dev/seedbed/controllers/hub/fleet"
@@ -28,6 +33,7 @@ import (
 	"github.com/seedbed-dev/seedbed/controllers/hub/renewal"
 	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
 	"github.com/seedbed-dev/seedbed/controllers/hub/sweep"
+	"github.com/seedbed-dev/seedbed/hub/gateway"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
@@ -42,13 +48,15 @@ import (
 // Options holds the hub's flags.
 type Options struct {
 	daemon.Options
-	FleetID string
+	FleetID        string
+	GatewayAddress string
 }
 
 // AddFlags declares the hub's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Options.AddFlags(flags)
 	flags.StringVar(&o.FleetID, "fleet-id", "", "the fleet's id; the hub will not start on a Fleet with another (default: the Fleet's, or random)")
+	flags.StringVar(&o.GatewayAddress, "gateway-bind-address", "0", `address of the aggregated API for exec and logs, or "0" for none`)
 }
 
 // Run runs the hub against its own cluster until ctx ends.
@@ -61,7 +69,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	local, err := options.NewManager(config, "seedbed-hub", cache.Options{
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Secret{}: own, &corev1.ServiceAccount{}: own,
-			&appsv1.ControllerRevision{}: {Namespaces: own.Namespaces, Label: snapshot.Selector},
+			&apiregistrationv1.APIService{}: {Field: fields.OneTermEqualSelector("metadata.name", seedbed.GatewayAPIService)},
+			&appsv1.ControllerRevision{}:    {Namespaces: own.Namespaces, Label: snapshot.Selector},
 		},
 	})
 	if err != nil {
@@ -77,6 +86,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	defer stop(nil)
 	if err := addControllers(ctx, mgr, provider, identity, options.Namespace, stop); err != nil {
 		return err
+	}
+	if options.GatewayAddress != "0" {
+		if err := addGateway(local, options, identity.Clock); err != nil {
+			return err
+		}
 	}
 	log.Log.Info("Starting the hub", "version", version.Current, "fleet", identity.FleetID)
 	if err := mgr.Start(ctx); err != nil {
@@ -123,6 +137,7 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	}
 	errs := []error{
 		mgr.Add(spokes),
+		local.Add(measure(local, provider, spokes, identity)),
 		(&sweep.Reconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
 		(&quota.Reconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
 		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
@@ -137,4 +152,11 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 		)
 	}
 	return errors.Join(errs...)
+}
+
+func addGateway(mgr manager.Manager, options Options, clk clock.PassiveClock) error {
+	return errors.Join(
+		mgr.Add(&gateway.Gateway{Address: options.GatewayAddress, Namespace: options.Namespace, Config: mgr.GetConfig(), Hub: mgr.GetCache(), Clock: clk}),
+		(&certificate.Reconciler{Namespace: options.Namespace, Clock: clk}).SetupWithManager(mgr),
+	)
 }

@@ -2,21 +2,11 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/seedbed-dev/seedbed/cli"
-	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-func main() {
-	if err := cli.New().ExecuteContext(signals.SetupSignalHandler()); err != nil {
-		for line := range strings.Lines(err.Error()) {
-			fmt.Fprintln(os.Stderr, "error:", strings.TrimSpace(text.Printable(line)))
-		}
-		os.Exit(1)
-	}
-}
+func main() { os.Exit(cli.Main(signals.SetupSignalHandler(), os.Args)) }

@@ -84,6 +84,8 @@ var _ = Describe("The demo", Ordered, func() {
 		Expect(onHub("apply", "-f", harness.WriteFile("box.yaml", saved), "--wait", "60s")).To(Equal("sandbox/windows applied\n"))
 		Expect(harness.Failure(onHub("apply", "-f", file("never"), "-f", harness.WriteFile("broken.yaml", "kind: [")))).To(ContainSubstring("broken.yaml"))
 		Expect(onHub("status")).NotTo(ContainSubstring("never"))
+		bomb := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 1000) + "]"
+		Expect(harness.Failure(onHub("apply", "-f", harness.WriteFile("bomb.yaml", bomb)))).To(ContainSubstring("aliases expanded"))
 	})
 
 	It("cuts, heals and restarts", func() {

@@ -73,7 +73,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		var all string
 		for _, cluster := range fleet.Clusters() {
 			all += must(cluster, "kubectl", "get", "-o", "name",
-				"namespaces,crds,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings")
+				"namespaces,crds,apiservices,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings")
 		}
 		return all
 	}
@@ -107,6 +107,15 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		must(hub, binary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig)
 		run("one", "east")
 		Expect(on(byCommand, "kubectl", "exec", "--namespace=team", "one", "--", "echo", "inside")).To(Equal("inside\n"))
+		Expect(on(hub, binary, "exec", "--namespace=team", "one", "--", "hostname")).To(Equal("one\n"))
+		must(hub, binary, "doctor")
+	})
+
+	It("switches the gateway off and on", func() {
+		must(hub, binary, "install", "--set", "gateway.enabled=false")
+		Expect(harness.Failure(on(hub, binary, "logs", "--namespace=team", "one"))).To(ContainSubstring("gateway is off or down"))
+		must(hub, binary, "install", "--set", "gateway.enabled=true")
+		Eventually(on).WithArguments(hub, binary, "exec", "--namespace=team", "one", "--", "hostname").Should(Equal("one\n"))
 	})
 
 	It("joins the other by chart and token, which the hub then revokes", func() {

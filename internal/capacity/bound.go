@@ -32,7 +32,7 @@ func Bound(report *seedbed.NodeReport) *seedbed.NodeReport {
 	for _, group := range first(report.Groups, maxGroups) {
 		bounded.Groups = append(bounded.Groups, seedbed.NodeGroup{
 			Datacenters: append([]string{}, boundNames(group.Datacenters)...), RuntimeClasses: boundNames(group.RuntimeClasses),
-			Nodes: max(group.Nodes, 0), Allocatable: boundAmounts(group.Allocatable), Others: boundAmounts(group.Others),
+			Nodes: max(group.Nodes, 0), Allocatable: boundAmounts(group.Allocatable), Others: boundAmounts(group.Others), Ours: boundAmounts(group.Ours),
 			Largest: frontier(group.Largest), LargestFree: frontier(group.LargestFree),
 		})
 	}

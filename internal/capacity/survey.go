@@ -80,8 +80,9 @@ func groupNodes(spoke Spoke) (sorted []seedbed.NodeGroup) {
 		}
 		key := strings.Join(using, " ")
 		if groups[key] == nil {
-			groups[key] = &seedbed.NodeGroup{Datacenters: using, Allocatable: seedbed.Amounts{}, Others: seedbed.Amounts{}}
+			groups[key] = &seedbed.NodeGroup{Datacenters: using, Allocatable: seedbed.Amounts{}, Others: seedbed.Amounts{}, Ours: seedbed.Amounts{}}
 		}
+		amounts.Add(groups[key].Ours, l.ours, 1)
 		if open {
 			addNode(groups[key], node, l, spoke.RuntimeClasses)
 		} else { // the hub counts these Pods, and would otherwise charge them to the other nodes

@@ -44,10 +44,10 @@ func TestASurveyCountsEachNodeOnce(t *testing.T) {
 	gpuLeft := []seedbed.Amounts{of("cpu=8 nvidia.com/gpu=1 pods=99")}
 	NewWithT(t).Expect(report).To(Equal(&seedbed.NodeReport{
 		Groups: []seedbed.NodeGroup{{
-			Datacenters: []string{"all"}, Nodes: 2, Allocatable: of("cpu=8 pods=200"), Others: of("cpu=1 pods=1"),
+			Datacenters: []string{"all"}, Nodes: 2, Allocatable: of("cpu=8 pods=200"), Others: of("cpu=1 pods=1"), Ours: of("cpu=3 pods=1"),
 			Largest: []seedbed.Amounts{of("cpu=4 pods=100")}, LargestFree: []seedbed.Amounts{of("cpu=3 pods=99")},
 		}, {
-			Datacenters: []string{"all", "gpu"}, Nodes: 1, Allocatable: of("cpu=8 nvidia.com/gpu=2 pods=100"), Others: of("nvidia.com/gpu=1 pods=1"),
+			Datacenters: []string{"all", "gpu"}, Nodes: 1, Allocatable: of("cpu=8 nvidia.com/gpu=2 pods=100"), Others: of("nvidia.com/gpu=1 pods=1"), Ours: seedbed.Amounts{},
 			Largest: gpuLeft, LargestFree: gpuLeft, RuntimeClasses: []string{"kata"},
 		}},
 		RuntimeClasses: map[string]seedbed.Amounts{"kata": of("cpu=250m")}, Sidecars: map[string]seedbed.Amounts{},

@@ -76,3 +76,9 @@ func (u *Unique) Add(path *field.Path, value string) field.ErrorList {
 	(*u)[value] = true
 	return nil
 }
+
+// MaxErrors is how many are reported of one document. Joining them takes time that grows with their square.
+const MaxErrors = 200
+
+// Cap drops those past MaxErrors.
+func Cap(errs field.ErrorList) field.ErrorList { return errs[:min(len(errs), MaxErrors)] }

@@ -64,7 +64,7 @@ func (l *link) dial(target Target) error {
 	if l.endpoint != nil && bytes.Equal(l.endpoint.kubeconfig, target.Kubeconfig) {
 		return nil
 	}
-	next, err := dial(target.Kubeconfig)
+	next, err := dial(target.Kubeconfig, &l.failed)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ type endpoint struct {
 }
 
 // dial prepares an endpoint. It sends nothing.
-func dial(kubeconfig []byte) (*endpoint, error) {
+func dial(kubeconfig []byte, failed *failures) (*endpoint, error) {
 	config, err := parseKubeconfig(kubeconfig)
 	if err != nil {
 		return nil, err
@@ -50,29 +50,21 @@ func dial(kubeconfig []byte) (*endpoint, error) {
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 
 	e := &endpoint{kubeconfig: kubeconfig, config: config, close: dialer.CloseAll}
-	if err := e.buildClients(); err != nil {
+	if err := e.buildClients(failed); err != nil {
 		return nil, invalid(seedbed.ReasonKubeconfigUnparsable, "The kubeconfig cannot be used: %v", err)
 	}
 	return e, nil
 }
 
-func (e *endpoint) buildClients() error {
+func (e *endpoint) buildClients(failed *failures) error {
 	transport, err := rest.TransportFor(e.config)
 	if err != nil {
 		return err
 	}
-	// client-go also sends a client's timeout to the API server, as the request's deadline.
-	withTimeout := func(transport http.RoundTripper, timeout time.Duration) *http.Client {
-		return &http.Client{
-			Transport: transport,
-			Timeout:   timeout,
-			// A spoke must not send the hub, and its token, to another address.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}
-	}
+	transport = counting{transport, failed}
 	work := newThrottle(transport) // apart from the probes, which a long list must not fail
-	e.streams = withTimeout(work, 0)
-	calls, probes := withTimeout(work, CallTimeout), withTimeout(newThrottle(transport), probeTimeout)
+	e.streams = httpClient(work, 0)
+	calls, probes := httpClient(work, CallTimeout), httpClient(newThrottle(transport), probeTimeout)
 
 	if e.mapper, err = apiutil.NewDynamicRESTMapper(e.config, probes); err != nil {
 		return err
@@ -85,6 +77,16 @@ func (e *endpoint) buildClients() error {
 	}
 	e.probes, err = client.New(e.config, client.Options{HTTPClient: probes, Mapper: probeMapper(), Scheme: scheme.Scheme})
 	return err
+}
+
+// httpClient's timeout also goes to the API server, as client-go sends it as the request's deadline.
+func httpClient(transport http.RoundTripper, timeout time.Duration) *http.Client {
+	return &http.Client{
+		Transport: transport,
+		Timeout:   timeout,
+		// A spoke must not send the hub, and its token, to another address.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 }
 
 func (e *endpoint) serverVersion(ctx context.Context) (string, error) {

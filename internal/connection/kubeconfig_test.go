@@ -38,7 +38,7 @@ func TestBadKubeconfigsAreRefused(t *testing.T) {
 		{"{", "KubeconfigUnparsable", "does not parse"},
 	} {
 		t.Run(tc.cause, func(t *testing.T) {
-			_, err := dial([]byte(tc.kubeconfig))
+			_, err := dial([]byte(tc.kubeconfig), &failures{})
 			g := NewWithT(t)
 			g.Expect(err).To(MatchError(ContainSubstring(tc.cause)))
 			g.Expect(asFault(err).finding.Reason).To(Equal(tc.reason))
@@ -59,7 +59,7 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	defer spoke.Close()
 
 	g := NewWithT(t)
-	e, err := dial([]byte(kubeconfigWith(spoke.URL, "", "token: t")))
+	e, err := dial([]byte(kubeconfigWith(spoke.URL, "", "token: t")), &failures{})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer e.close()
 	g.Expect(e.serverVersion(t.Context())).Error().To(HaveOccurred())

@@ -32,6 +32,7 @@ type link struct {
 	stop     context.CancelFunc
 	done     chan struct{}
 	wake     chan struct{}
+	failed   failures
 
 	mu     sync.Mutex
 	target Target

@@ -146,7 +146,7 @@ func (p *Provider) Leave(ctx context.Context, name string) error {
 	if spoke == nil || health.Paused(l.currentTarget().Seed) {
 		return nil
 	}
-	e, err := dial(spoke.endpoint.kubeconfig)
+	e, err := dial(spoke.endpoint.kubeconfig, &l.failed)
 	if err != nil {
 		return err
 	}

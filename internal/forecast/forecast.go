@@ -100,10 +100,15 @@ func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Work
 	if !decision.Fits() {
 		return scheduler.Slot{}, &transport.Obstacle{Reason: decision.Reason, Message: decision.Message}
 	}
+	f.Count(decision)
+	return decision.Slot, nil
+}
+
+// Count has later decisions allow for this one.
+func (f *Forecast) Count(decision scheduler.Decision) {
 	for i, seed := range f.Seeds {
 		f.Seeds[i] = seed.With(decision.Stay)
 	}
-	return decision.Slot, nil
 }
 
 // request goes by the workload's template as it is now, if the caller may not read its snapshot.

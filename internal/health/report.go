@@ -18,6 +18,11 @@ var ConditionTypes = []seedbed.SeedConditionType{
 	seedbed.SeedKubeconfigValid, seedbed.SeedReachable, seedbed.SeedClusterInitialized, seedbed.SeedResourcesReconciled,
 }
 
+// Phases lists a Seed's, the most troubling first.
+var Phases = []seedbed.SeedPhase{
+	seedbed.SeedPhaseInvalid, seedbed.SeedPhaseUnhealthy, seedbed.SeedPhaseTerminating, seedbed.SeedPhasePaused, seedbed.SeedPhaseHealthy,
+}
+
 // Finding is a condition without its times.
 type Finding struct {
 	Status  metav1.ConditionStatus

@@ -51,29 +51,30 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 	if err := c.prepare(ctx, cluster, values); err != nil {
 		return err
 	}
-	// The Deployment goes last, so that its Pods find their CRDs and rights in place.
-	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return isDeployment(a) - isDeployment(b) })
+	// The Deployment's Pods must find their CRDs and rights in place. An APIService with no Pods
+	// would keep every namespace from being deleted.
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return lateness(a) - lateness(b) })
 	for _, obj := range objects {
 		if err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), fieldOwner, client.ForceOwnership); err != nil {
 			return fmt.Errorf("apply %s %s: %w", obj.GetKind(), obj.GetName(), err)
 		}
-		if obj.GetKind() == "CustomResourceDefinition" {
-			if err := crds.AwaitServed(ctx, cluster, cluster.RESTMapper(), obj.GetName()); err != nil {
-				return err
+		switch obj.GetKind() {
+		case "CustomResourceDefinition":
+			err = crds.AwaitServed(ctx, cluster, cluster.RESTMapper(), obj.GetName())
+		case "Deployment":
+			if err = c.prune(ctx, cluster, seedbed.SystemNamespace, objects); err == nil {
+				err = c.AwaitRollout(ctx, cluster, say)
 			}
 		}
+		if err != nil {
+			return err
+		}
 	}
-	if err := c.prune(ctx, cluster, seedbed.SystemNamespace, objects); err != nil {
-		return err
-	}
-	return c.AwaitRollout(ctx, cluster, say)
+	return nil
 }
 
-func isDeployment(obj *unstructured.Unstructured) int {
-	if obj.GetKind() == "Deployment" {
-		return 1
-	}
-	return 0
+func lateness(obj *unstructured.Unstructured) int {
+	return slices.Index([]string{"Deployment", "APIService"}, obj.GetKind())
 }
 
 // Deployment returns the chart's Deployment, in whichever namespace, or nil.
@@ -159,7 +160,8 @@ func (c Chart) prepare(ctx context.Context, cluster client.Client, values Values
 
 // chartKinds lists every kind that a chart can make, but for CRDs and its Deployment.
 var chartKinds = []string{
-	"policy/v1 PodDisruptionBudget", "v1 Secret", "v1 ServiceAccount",
+	"apiregistration.k8s.io/v1 APIService", "monitoring.coreos.com/v1 ServiceMonitor", "monitoring.coreos.com/v1 PrometheusRule",
+	"policy/v1 PodDisruptionBudget", "v1 Service", "v1 ConfigMap", "v1 Secret", "v1 ServiceAccount",
 	"admissionregistration.k8s.io/v1 ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy",
 	"rbac.authorization.k8s.io/v1 RoleBinding", "rbac.authorization.k8s.io/v1 Role",
 	"rbac.authorization.k8s.io/v1 ClusterRoleBinding", "rbac.authorization.k8s.io/v1 ClusterRole",
@@ -170,7 +172,7 @@ func (c Chart) prune(ctx context.Context, cluster client.Client, namespace strin
 	for _, entry := range chartKinds {
 		apiVersion, kind, _ := strings.Cut(entry, " ")
 		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind + "List"}}
-		if err := cluster.List(ctx, list, c.Labels(), client.InNamespace(namespace)); err != nil {
+		if err := cluster.List(ctx, list, c.Labels(), client.InNamespace(namespace)); err != nil && !crds.IsUnserved(err) {
 			return err
 		}
 		for i := range list.Items {

@@ -24,17 +24,22 @@ func (c Chart) AwaitRollout(ctx context.Context, cluster client.Client, say prog
 		if deployment == nil {
 			return "", errors.New("the Deployment " + string(c) + " is gone")
 		}
-		wanted, status := *deployment.Spec.Replicas, deployment.Status
-		if (wanted == 0 || status.ObservedGeneration >= deployment.Generation) &&
-			status.Replicas == wanted && status.UpdatedReplicas == wanted && status.AvailableReplicas == wanted {
-			return "", nil
-		}
-		pods := &corev1.PodList{}
-		if err := cluster.List(ctx, pods, c.Labels(), client.InNamespace(deployment.Namespace)); err != nil {
-			return "", err
-		}
-		return fmt.Sprintf("%s to run %s%s", c, deployment.Spec.Template.Spec.Containers[0].Image, trouble(deployment, pods.Items)), nil
+		return c.Awaited(ctx, cluster, deployment)
 	})
+}
+
+// Awaited says what the chart's Deployment has yet to do, or nothing.
+func (c Chart) Awaited(ctx context.Context, cluster client.Reader, deployment *appsv1.Deployment) (string, error) {
+	wanted, status := *deployment.Spec.Replicas, deployment.Status
+	if (wanted == 0 || status.ObservedGeneration >= deployment.Generation) &&
+		status.Replicas == wanted && status.UpdatedReplicas == wanted && status.AvailableReplicas == wanted {
+		return "", nil
+	}
+	pods := &corev1.PodList{}
+	if err := cluster.List(ctx, pods, c.Labels(), client.InNamespace(deployment.Namespace)); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s to run %s%s", c, deployment.Spec.Template.Spec.Containers[0].Image, trouble(deployment, pods.Items)), nil
 }
 
 // AwaitLeader waits until a hub has led, and so has made the Fleet.

@@ -47,6 +47,10 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 			return err
 		}
 	}
+	// First, since no namespace can be deleted while it has no Pods.
+	if err := cluster.Delete(ctx, gatewayService()); client.IgnoreNotFound(err) != nil {
+		return err
+	}
 	for _, chart := range []Chart{Hub, Seedlet} {
 		if err := chart.remove(ctx, cluster, say); err != nil {
 			return err

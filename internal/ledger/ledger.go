@@ -53,6 +53,7 @@ type entry struct {
 	// stays holds what its binding does: its place, and any next one.
 	stays    []scheduler.Stay
 	finished bool
+	priority int32
 	// granted is a decision that the hub's cache does not show yet.
 	granted *grant
 	place
@@ -82,6 +83,7 @@ func (l *Ledger) Observe(kind string, w workload.Workload, gone bool) {
 			e.granted = nil
 		}
 		e.version, e.note, e.finished, e.stays = obj.GetResourceVersion(), note, w.Finished(), nil
+		e.priority = workload.Priority(w)
 		if bound && !gone && !b.Left {
 			e.stays = staysOf(b)
 		}
@@ -92,7 +94,7 @@ func (l *Ledger) Observe(kind string, w workload.Workload, gone bool) {
 	if gone {
 		delete(l.entries, obj.GetUID())
 	}
-	if l.queue.expect(e, w, !ended && (!bound || b.Generation != obj.GetGeneration())) || (e.missed && !gone) {
+	if l.queue.expect(e, obj.GetGeneration(), !ended && (!bound || b.Generation != obj.GetGeneration() || l.draining(b.Seed))) || (e.missed && !gone) {
 		e.missed = false
 		l.Answered.Publish(e.name)
 	}
@@ -119,6 +121,7 @@ func staysOf(b binding.Binding) []scheduler.Stay {
 func (l *Ledger) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	before, wasDraining := l.seeds[seed.Name], l.draining(seed.Name)
 	if gone {
 		delete(l.seeds, seed.Name)
 	} else {
@@ -127,9 +130,28 @@ func (l *Ledger) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	if seed.DeletionTimestamp != nil {
 		l.SeedChanged.Publish(seed.Name)
 	}
-	l.listed = nil
-	l.queue.reconsider()
-	l.serve()
+	if !wasDraining && l.draining(seed.Name) {
+		l.expectResidents(seed.Name)
+	}
+	if l.listed = nil; gone || before == nil || !before.Alike(l.seeds[seed.Name]) {
+		l.queue.reconsider()
+		l.serve()
+	}
+}
+
+func (l *Ledger) draining(seed string) bool {
+	return l.seeds[seed] != nil && l.seeds[seed].Object().Spec.Drain != ""
+}
+
+// expectResidents has all of a Seed's workloads ask before any is served, so that they move in order of priority.
+func (l *Ledger) expectResidents(seed string) {
+	for _, e := range l.entries {
+		if len(e.stays) == 1 && e.stays[0].Seed == seed && !e.finished {
+			e.read = -1
+			l.queue.expect(e, 0, true)
+			l.Answered.Publish(e.name)
+		}
+	}
 }
 
 // Reconnected takes in that a Seed has a new connection.

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // queue holds the workloads that wait for room.
@@ -99,11 +98,11 @@ func (q *queue) setHold(waiting *line, hold *scheduler.Hold) {
 }
 
 // expect notes whether a workload has a spec that is yet to ask, and reports whether that is news.
-func (q *queue) expect(e *entry, w workload.Workload, waits bool) bool {
+func (q *queue) expect(e *entry, generation int64, waits bool) bool {
 	was := e.unreadAs != nil
 	q.unexpect(e)
-	if waits && e.read != w.Object().GetGeneration() {
-		e.unreadAs = &rank{priority: workload.Priority(w), created: e.rank.created}
+	if waits && e.read != generation {
+		e.unreadAs = &rank{priority: e.priority, created: e.rank.created}
 		q.unread[*e.unreadAs]++
 	}
 	return e.unreadAs != nil && !was

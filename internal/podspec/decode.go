@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/seedbed-dev/seedbed/internal/check"
 )
 
 const (
 	unknownKey = "no such key"
-	// maxErrors keeps the work small for a file that is no pod spec at all.
-	maxErrors = 200
 )
 
 // plainQuantity leaves out the exponents that would take minutes to parse.
@@ -53,7 +53,7 @@ func either[Newer, Older any](d *decoder, value any, path *field.Path) (*Newer, 
 }
 
 func (d *decoder) decode(value, target any, path *field.Path) {
-	if value == nil || len(d.errs) >= maxErrors {
+	if value == nil || len(d.errs) >= check.MaxErrors {
 		return
 	}
 	switch target := target.(type) {
@@ -112,6 +112,8 @@ func (d *decoder) byKind(value any, target reflect.Value, path *field.Path) {
 	}
 }
 
+var mayHoldSecrets = regexp.MustCompile(`(?i)config\[|imageDetails|secrets`)
+
 func (d *decoder) fields(values map[string]any, target reflect.Value, path *field.Path) {
 	declared, seen := map[string]reflect.StructField{}, map[string]bool{}
 	for _, f := range reflect.VisibleFields(target.Type()) {
@@ -121,7 +123,9 @@ func (d *decoder) fields(values map[string]any, target reflect.Value, path *fiel
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		switch f, known := declared[strings.ToLower(key)]; {
-		case len(d.errs) >= maxErrors:
+		case len(d.errs) >= check.MaxErrors:
+		case !known && values[key] == nil && mayHoldSecrets.MatchString(path.String()): // the key may be part of one
+			d.errs = append(d.errs, field.Forbidden(path, "it has an unknown key with no value: does a value with { or a comma lack its quotes?"))
 		case !known, path == nil && f.Name == "version" && key != f.Name:
 			d.errs = append(d.errs, field.Forbidden(path.Child(key), unknownKey))
 		case seen[f.Name]:

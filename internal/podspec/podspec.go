@@ -12,11 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
+	"github.com/seedbed-dev/seedbed/internal/check"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 )
 
 // MaxBytes is the most that the files may take together, also with their aliases expanded.
-const MaxBytes = 1 << 20
+const MaxBytes = check.MaxBytes
 
 // Document is a pod spec as version 3.
 type Document struct {
@@ -61,7 +62,7 @@ func Parse(spec, resources []byte) (*Document, field.ErrorList) {
 			err.Detail += " in the legacy format: is the line \"version: 2\" missing?"
 		}
 	}
-	return doc, append(slices.Clip(d.errs), doc.Fresh(doc.validate())...)
+	return doc, check.Cap(append(slices.Clip(d.errs), doc.Fresh(doc.validate())...))
 }
 
 // YAML returns the document as a file of version 3.

@@ -8,6 +8,8 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
+
+	"github.com/seedbed-dev/seedbed/internal/check"
 )
 
 const least = "version: 2\ncontainers: [{name: c, image: i}]\n"
@@ -160,4 +162,12 @@ kubernetesResources:
   validatingWebhookConfigurations:
   - {name: a, webhooks: [{name: a, clientConfig: {}, sideEffects: null, admissionReviewVersions: null}]}
   - {name: z, webhooks: [{name: z, clientConfig: {}, sideEffects: null, admissionReviewVersions: null}]}`))
+}
+
+func TestErrorsAreFewAndQuoteNoPartOfAPassword(t *testing.T) {
+	g := NewWithT(t)
+	_, errs := Parse([]byte("version: 2\ncontainers: [{name: a, imageDetails: {imagePath: a, username: a, password: abc,hunter2}, config: {PW: {hunter2}}}]"), nil)
+	g.Expect(errs.ToAggregate()).To(MatchError(And(ContainSubstring("lack its quotes"), Not(ContainSubstring("hunter2")))))
+	_, errs = Parse([]byte("version: 2\ncontainers: ["+strings.Repeat("{},", 5000)+"]"), nil)
+	g.Expect(errs).To(HaveLen(check.MaxErrors))
 }

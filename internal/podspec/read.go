@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
+
+	"github.com/seedbed-dev/seedbed/internal/check"
 )
 
 const maxDepth = 128
@@ -90,8 +92,7 @@ func (doc *Document) fromYAML(path *field.Path, data []byte) ([]byte, error) {
 	if err := documents.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
 		return nil, unquoted(err)
 	}
-	// The library counts what aliases repeat in nodes, so one long string would get past it.
-	if weigh(&first, map[*yamltree.Node]int{}) > MaxBytes {
+	if check.TooHeavy(&first) {
 		return nil, errors.New("with its aliases expanded, the file takes more than 1 MiB")
 	}
 	if err := documents.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
@@ -99,25 +100,6 @@ func (doc *Document) fromYAML(path *field.Path, data []byte) ([]byte, error) {
 	}
 	data, err := yaml.YAMLToJSON(data)
 	return data, unquoted(err)
-}
-
-// weigh returns about how many bytes a node stands for, or just over the limit.
-func weigh(node *yamltree.Node, known map[*yamltree.Node]int) int {
-	if node.Alias != nil {
-		node = node.Alias
-	}
-	if weight, ok := known[node]; ok {
-		return weight
-	}
-	weight := max(1, len(node.Value))
-	if node.Anchor != "" {
-		known[node] = MaxBytes + 1 // if it holds itself
-		defer func() { known[node] = weight }()
-	}
-	for _, child := range node.Content {
-		weight = min(weight+weigh(child, known), MaxBytes+1)
-	}
-	return weight
 }
 
 // quotation matches from where a YAML error starts to quote the file, which may be a password.

@@ -92,7 +92,7 @@ func Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 	case access.Paused:
 		return &transport.Obstacle{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
 	case !workload.Admitted(w, b):
-		return &transport.Obstacle{Reason: seedbed.ReasonChangePending, Message: "a change of its spec is held back: undo or mend that"}
+		return &transport.Obstacle{Reason: seedbed.ReasonChangePending, Message: "a change of its spec, or a resume, is held back: undo or mend that"}
 	}
 	return nil
 }

@@ -51,8 +51,9 @@ type counts struct {
 	wanted, available int32
 	// current means that its controller has seen its spec, and has no more Pods to replace.
 	current bool
-	// spared means that its strategy leaves Pods of an earlier spec running.
-	spared bool
+	// spares means that its strategy may leave Pods of an earlier spec running, and spared that there are some.
+	spares, spared bool
+	paused         bool
 	// homeless is for a DaemonSet that matches no node.
 	homeless bool
 }
@@ -65,13 +66,13 @@ func countsOf(live client.Object) (c counts) {
 	case *appsv1.Deployment:
 		status := obj.Status
 		c.wanted, c.available, observed = ptr.Deref(obj.Spec.Replicas, 1), status.AvailableReplicas, status.ObservedGeneration
-		c.current = status.UpdatedReplicas == c.wanted && status.Replicas == c.wanted
+		c.current, c.paused = status.UpdatedReplicas == c.wanted && status.Replicas == c.wanted, obj.Spec.Paused
 	case *appsv1.StatefulSet:
 		status, strategy := obj.Status, obj.Spec.UpdateStrategy
 		c.wanted, c.available, observed = ptr.Deref(obj.Spec.Replicas, 1), status.AvailableReplicas, status.ObservedGeneration
 		held := ptr.Deref(ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
 		c.current = status.Replicas == c.wanted && (strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || status.UpdatedReplicas >= c.wanted-held)
-		c.spared = status.UpdatedReplicas < status.Replicas
+		c.spares, c.spared = held > 0 || strategy.Type == appsv1.OnDeleteStatefulSetStrategyType, status.UpdatedReplicas < status.Replicas
 	case *appsv1.DaemonSet:
 		status := obj.Status
 		c.wanted, c.available, observed = status.DesiredNumberScheduled, status.NumberAvailable, status.ObservedGeneration

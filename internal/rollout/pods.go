@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
@@ -47,9 +48,29 @@ func (f *Facts) LacksPods(part *Part) bool {
 	return len(f.PodsOf(part)) < int(countsOf(part.Live).wanted)
 }
 
-// Draining reports whether a Pod is within its grace period. No controller counts such a Pod, though it runs.
-func (f *Facts) Draining(now time.Time) bool {
-	return slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil && pod.DeletionTimestamp.After(now) })
+// Draining reports whether a Pod that was deleted by then is still within its grace period. No controller counts such a Pod, though it runs.
+func (f *Facts) Draining(deletedBy, now time.Time) bool {
+	return slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool {
+		end, grace := pod.DeletionTimestamp, time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0))*time.Second
+		return end != nil && end.After(now) && !end.Add(-grace).After(deletedBy)
+	})
+}
+
+// Stuck returns the Pods of an earlier spec that cannot start, and that a StatefulSet which updates in order would wait on for ever.
+func (f *Facts) Stuck() (stuck []*corev1.Pod) {
+	for _, part := range f.Parts {
+		set, ok := part.Live.(*appsv1.StatefulSet)
+		if !ok || set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || set.Status.ObservedGeneration != set.Generation || countsOf(set).spares {
+			continue
+		}
+		for _, pod := range f.PodsOf(part) {
+			troubled := slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return podstatus.Trouble(c) != "" })
+			if troubled && pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision {
+				stuck = append(stuck, pod)
+			}
+		}
+	}
+	return stuck
 }
 
 // ReplicaFailure says why a Deployment cannot make Pods. The other kinds say that only in Events.
@@ -66,6 +87,8 @@ func (f *Facts) progress(part *Part) string {
 	switch c := countsOf(part.Live); {
 	case part.State == seedbed.StateRunning:
 		return text.Join("Waiting for "+part.String()+" to complete", f.trouble(part))
+	case c.paused:
+		return part.String() + " was paused on the spoke, whose admin must resume it"
 	case c.homeless:
 		return part.String() + " matches no node"
 	case c.available >= c.wanted:

@@ -84,8 +84,10 @@ func Status(last seedbed.ApplicationStatus, facts Facts, now time.Time) seedbed.
 	switch {
 	case facts.Problem != nil:
 		set(seedbed.ApplicationRolledOut, false, reason, message)
-	case facts.Parts.RolledOut() && !facts.Draining(now):
+	case facts.Parts.RolledOut() && !facts.Draining(now, now):
 		set(seedbed.ApplicationRolledOut, true, seedbed.ReasonComplete, "")
+	case phase == seedbed.PhaseReady && facts.Parts.spared():
+		set(seedbed.ApplicationRolledOut, false, seedbed.PhaseDeploying, "Its update strategy keeps Pods of an earlier spec, and what they read")
 	default:
 		set(seedbed.ApplicationRolledOut, false, seedbed.PhaseDeploying, "")
 	}
@@ -100,13 +102,17 @@ func Status(last seedbed.ApplicationStatus, facts Facts, now time.Time) seedbed.
 	return status
 }
 
+func (parts Parts) spared() bool {
+	return slices.ContainsFunc(parts, func(p *Part) bool { return p.Item != nil && countsOf(p.Live).spared })
+}
+
 func (f *Facts) verdict() (phase, reason, message string) {
 	laggard := f.Parts.Laggard()
 	leftover := slices.IndexFunc(f.Parts, func(part *Part) bool { return part.Item == nil })
 	switch {
 	case f.Problem != nil:
 		return seedbed.PhaseDeploying, f.Problem.Reason, f.Problem.Message
-	case laggard == nil && leftover >= 0:
+	case laggard == nil && leftover >= 0 && !f.Parts.spared():
 		return seedbed.PhaseDeploying, seedbed.PhaseDeploying, "Waiting for " + f.Parts[leftover].String() + ", of an earlier spec, to be gone"
 	case laggard == nil:
 		return seedbed.PhaseReady, seedbed.PhaseReady, ""
@@ -151,6 +157,6 @@ func keptMessage(claims []string) string {
 	if len(claims) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Claims that nothing mounts are kept until the application is deleted, or its annotation %s lists them: %s",
+	return fmt.Sprintf("Claims that nothing mounts are kept until the application is deleted, or they are newly listed in its annotation %s: %s",
 		seedbed.DeleteClaimsAnnotation, strings.Join(claims, ","))
 }

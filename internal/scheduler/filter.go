@@ -79,9 +79,15 @@ func (r *Request) missing(spoke *seedbed.SeedStatus, s *site) finding {
 	return finding{misfit: fits}
 }
 
+// Lacks names what a workload needs and its own datacenter does not have, or nothing.
+func Lacks(r *Request, seed *seedbed.Seed, datacenter string) string {
+	own := newSite(seed, datacenter, seed.Spec.EffectiveDatacenters()[datacenter])
+	return r.missing(&seed.Status, &own).what
+}
+
 // cramps says why a site could not hold the workload even with none of the fleet's work there.
 func (s *site) cramps(want *size) finding {
-	if limit := s.declared.MaxWorkloads; limit != nil && *limit == 0 && s.workloads == 0 {
+	if limit := s.declared.MaxWorkloads; limit != nil && *limit == 0 && slices.ContainsFunc(want.more, func(p portion) bool { return p.name == amounts.Workloads }) {
 		return finding{misfit: shut}
 	}
 	if s.total == nil {

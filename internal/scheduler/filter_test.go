@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
 	"github.com/seedbed-dev/seedbed/internal/seedtest"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -145,4 +147,19 @@ func TestQuotas(t *testing.T) {
 
 func TestNoVerdictWhileASeedConnects(t *testing.T) {
 	NewWithT(t).Expect(Decide(request(""), &Fleet{Seeds: []*Seed{NewSeed(seed("east", ""), false, nil)}})).To(BeZero())
+}
+
+func TestRoomIsCountedWhereOthersPodsReallyAre(t *testing.T) {
+	seed := sandboxtest.Decode[seedbed.Seed](`{spec: {datacenters: {default: {}, gpu: {}}}, status: {nodes: {groups: [
+  {datacenters: [default], allocatable: {pods: 32}}, {datacenters: [default, gpu], allocatable: {pods: 32}, ours: {pods: 24}}]}}}`)
+	for placed, free := range map[int64]int64{0: 8, 5: 3} {
+		s := NewSeed(seed, true, map[string]seedbed.Amounts{"default": {"pods": 24}, "gpu": {"pods": placed}})
+		NewWithT(t).Expect(s.site("gpu").free).To(HaveKeyWithValue(corev1.ResourcePods, free))
+	}
+}
+
+func TestADatacenterThatIsShutWithWorkInItIsNotWaitedFor(t *testing.T) {
+	seed := sandboxtest.Decode[seedbed.Seed](`spec: {datacenters: {default: {maxWorkloads: 0}}}`)
+	s := NewSeed(seed, true, map[string]seedbed.Amounts{"default": {amounts.Workloads: 1}})
+	NewWithT(t).Expect(s.site("default").cramps(new(Request).size(nil)).misfit).To(Equal(shut))
 }

@@ -27,8 +27,8 @@ func QuotaAsReported(caps []seedbed.FleetQuota) (quota Quota) {
 func (r *Request) moreQuota() seedbed.Amounts {
 	var held seedbed.Amounts
 	switch {
-	case len(r.Avoid) > 0:
-		return nil
+	case r.Held != nil:
+		held = r.Held
 	case r.Stay != nil:
 		held = r.Stay.Quota()
 	}
@@ -37,11 +37,8 @@ func (r *Request) moreQuota() seedbed.Amounts {
 
 // forbids says why the workload is over quota though nothing else ran, or nothing.
 func (q Quota) forbids(r *Request) string {
-	if len(r.Avoid) > 0 {
-		return ""
-	}
 	for _, quota := range q.Caps {
-		if most := quota.Spec.MaxPriority; most != nil && r.Priority > *most {
+		if most := quota.Spec.MaxPriority; most != nil && r.Priority > *most && r.Held == nil {
 			return fmt.Sprintf("FleetQuota %s allows a priority of at most %d, and this has %d: lower it, or have an admin raise the quota", quota.Name, *most, r.Priority)
 		}
 		caps, needed := capsOf(quota), Stay{Demand: r.Needed()}.Quota()
@@ -63,7 +60,7 @@ func (q Quota) delays(more, held seedbed.Amounts) (why string) {
 			switch most, capped := caps[name]; {
 			case !capped:
 			case q.Used[name]+more[name] > most:
-				return fmt.Sprintf("FleetQuota %s has too little left of its %s %s: this waits until other work ends or pauses", quota.Name, amounts.Quantity(name, most), name)
+				return fmt.Sprintf("FleetQuota %s has too little left of its %s %s: this waits until other work frees some", quota.Name, amounts.Quantity(name, most), name)
 			case q.Used[name]+held[name]+more[name] > most:
 				why = fmt.Sprintf("FleetQuota %s is keeping what is left of its %s for a higher priority", quota.Name, name)
 			}

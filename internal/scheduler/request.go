@@ -23,8 +23,9 @@ type Request struct {
 	Resting bool
 	// Stay is set for a workload that wants more where it is.
 	Stay *Stay
-	// Avoid is set for one that moves. It names Seeds, or slots, that are out of the question.
+	// Avoid and Held are set for one that moves. They name Seeds, or slots, that are out of the question, and what it has of its quota.
 	Avoid []string
+	Held  seedbed.Amounts
 }
 
 // Stay is what a workload already holds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -74,6 +75,13 @@ func AsReported(object *seedbed.Seed) *Seed {
 	return s
 }
 
+// Alike reports whether two versions of a Seed, with the same use, give the same decisions.
+func (s *Seed) Alike(other *Seed) bool {
+	a, b := s.object, other.object
+	return s.state == other.state && s.current == other.current && a.UID == b.UID && maps.Equal(a.Labels, b.Labels) && reflect.DeepEqual(a.Spec, b.Spec) &&
+		reflect.DeepEqual(a.Status.Capabilities, b.Status.Capabilities) && reflect.DeepEqual(a.Status.Nodes, b.Status.Nodes)
+}
+
 // Object returns the Seed itself.
 func (s *Seed) Object() *seedbed.Seed { return s.object }
 
@@ -116,22 +124,26 @@ func (s *Seed) SetUse(used map[string]seedbed.Amounts) {
 	}
 }
 
-// headroom allows for what other datacenters use of the same nodes.
+// headroom allows for what other datacenters use of the same nodes: where their Pods are, and where those that are still to come may go.
 func (s *Seed) headroom(datacenter string, resource corev1.ResourceName) int64 {
 	used := map[string]int64{}
+	var coming, left int64
 	var undeclared []string // their Pods may be on any node
 	for name, use := range s.used {
+		coming += use[resource]
 		if used[name] = use[resource]; s.site(name) == nil {
 			undeclared = append(undeclared, name)
 		}
 	}
 	var pools []capacity.Pool
 	for _, group := range s.object.Status.Nodes.Groups {
-		pools = append(pools, capacity.Pool{
-			Datacenters: slices.Concat(group.Datacenters, undeclared), Room: max(0, group.Allocatable[resource]-group.Others[resource]),
-		})
+		room := max(0, group.Allocatable[resource]-group.Others[resource])
+		pools, coming = append(pools, capacity.Pool{Datacenters: slices.Concat(group.Datacenters, undeclared), Room: room}), coming-group.Ours[resource]
+		if slices.Contains(group.Datacenters, datacenter) {
+			left += max(0, room-group.Ours[resource])
+		}
 	}
-	return capacity.Headroom(pools, used, datacenter)
+	return max(0, min(capacity.Headroom(pools, used, datacenter), left-min(used[datacenter], max(0, coming))))
 }
 
 func (s *Seed) site(datacenter string) *site {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
@@ -21,6 +22,7 @@ func init() {
 	builder := runtime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme,
 		apiextensionsv1.AddToScheme,
+		apiregistrationv1.AddToScheme,
 		agents.AddToScheme,
 		erda.AddToScheme,
 		seedbed.AddToScheme,

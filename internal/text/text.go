@@ -4,9 +4,13 @@
 package text
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
 // MaxMessage is the most bytes in a message of ours. It is also an Event's limit.
@@ -44,3 +48,16 @@ func Join(parts ...string) string {
 
 // List splits a list that someone has written with commas, white space or both.
 func List(s string) []string { return strings.Fields(strings.ReplaceAll(s, ",", " ")) }
+
+// Inert returns a writer that shows the control characters that would steer a terminal, and passes the rest on.
+func Inert(out io.Writer) io.Writer {
+	return transform.NewWriter(out, runes.Map(func(r rune) rune {
+		switch {
+		case !unicode.IsControl(r), r == '\n', r == '\r', r == '\t':
+			return r
+		case r < ' ':
+			return '␀' + r
+		}
+		return unicode.ReplacementChar
+	}))
+}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -20,4 +21,15 @@ func TestClipKeepsToItsLimitAndToWholeCharacters(t *testing.T) {
 
 func TestPrintableDisarmsEscapes(t *testing.T) {
 	NewWithT(t).Expect(Printable("é\x1b[2J\t\n\u202eok")).To(Equal("é [2J   ok"))
+}
+
+func TestInert(t *testing.T) {
+	var shown strings.Builder
+	out := Inert(&shown)
+	for _, b := range []byte("é\t\x1b[2J\u009b\n") {
+		_, _ = out.Write([]byte{b})
+	}
+	if shown.String() != "é\t␛[2J\uFFFD\n" {
+		t.Errorf("got %q", shown.String())
+	}
 }

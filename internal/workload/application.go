@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -40,6 +41,7 @@ type applicationKind struct {
 }
 
 func (k *applicationKind) Name() string                { return k.kind.Kind }
+func (k *applicationKind) Resource() string            { return strings.ToLower(k.kind.Kind) + "s" }
 func (k *applicationKind) GroupKind() schema.GroupKind { return k.kind }
 func (k *applicationKind) RunsOnce() bool              { return false }
 func (k *applicationKind) New() Workload               { return k.wrap(k.object.DeepCopyObject().(client.Object)) }

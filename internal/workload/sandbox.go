@@ -24,6 +24,7 @@ var Sandboxes Kind = sandboxKind{}
 type sandboxKind struct{}
 
 func (sandboxKind) Name() string                    { return agents.SandboxKind }
+func (sandboxKind) Resource() string                { return "sandboxes" }
 func (sandboxKind) RunsOnce() bool                  { return true }
 func (sandboxKind) New() Workload                   { return sandbox{&agents.Sandbox{}} }
 func (sandboxKind) NewList() client.ObjectList      { return &agents.SandboxList{} }

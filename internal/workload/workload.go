@@ -7,6 +7,7 @@ package workload
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/scheme"
 	"github.com/seedbed-dev/seedbed/internal/tenancy"
 )
 
@@ -24,6 +26,8 @@ import (
 type Kind interface {
 	// Name is the Kubernetes kind, such as Sandbox.
 	Name() string
+	// Resource is its plural, such as sandboxes.
+	Resource() string
 	// GroupKind is that name with its API group.
 	GroupKind() schema.GroupKind
 	// New returns an empty workload.
@@ -147,6 +151,22 @@ func KindOf(groupKind schema.GroupKind) Kind {
 		}
 	}
 	return nil
+}
+
+// KindNamed returns the kind that a word stands for, as it would to kubectl, or nil.
+func KindNamed(word string) Kind {
+	word, _, _ = strings.Cut(strings.ToLower(word), ".")
+	for _, kind := range Kinds() {
+		if word == strings.ToLower(kind.Name()) || word == kind.Resource() || (word == "sbx" && kind == Sandboxes) {
+			return kind
+		}
+	}
+	return nil
+}
+
+// GroupVersionResource returns a kind's.
+func GroupVersionResource(kind Kind) schema.GroupVersionResource {
+	return scheme.Scheme.VersionsForGroupKind(kind.GroupKind())[0].WithResource(kind.Resource())
 }
 
 // Clone returns a deep copy of a workload.

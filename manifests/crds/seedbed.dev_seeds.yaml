@@ -599,6 +599,12 @@ spec:
                           description: others is what Pods that are not the fleet's
                             request.
                           type: object
+                        ours:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: ours is what the fleet's Pods request there.
+                          type: object
                         runtimeClasses:
                           description: runtimeClasses names those whose node selector
                             one of the nodes matches.

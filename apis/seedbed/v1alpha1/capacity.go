@@ -59,6 +59,10 @@ type NodeGroup struct {
 	// +optional
 	Others Amounts `json:"others,omitempty"`
 
+	// ours is what the fleet's Pods request there.
+	// +optional
+	Ours Amounts `json:"ours,omitempty"`
+
 	// largest describes the nodes as they would be with none of the fleet's Pods. A Pod that
 	// fits no entry fits no node.
 	// +listType=atomic

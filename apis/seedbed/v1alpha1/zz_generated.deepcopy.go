@@ -596,6 +596,13 @@ func (in *NodeGroup) DeepCopyInto(out *NodeGroup) {
 			(*out)[key] = val
 		}
 	}
+	if in.Ours != nil {
+		in, out := &in.Ours, &out.Ours
+		*out = make(Amounts, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.Largest != nil {
 		in, out := &in.Largest, &out.Largest
 		*out = make([]Amounts, len(*in))

@@ -99,6 +99,12 @@ func (r *Reconciler) checkSeed(ctx context.Context, p *pass, b binding.Binding, 
 	if lack := tenancy.Beyond(spec.Demand.Tolerations, datacenter.Tolerations); lack != "" {
 		return admission.Obstacle(seedbed.ReasonNotAllowed, "It would need %s", lack)
 	}
+	// A Sandbox's classes cannot change in place, but an application would lose its Pods to one that is missing.
+	if _, ok := p.Workload.(workload.Application); ok {
+		if lack := scheduler.Lacks(&scheduler.Request{Kind: r.Kind.Name(), Namespace: namespace, Demand: spec.Demand}, seed, b.Datacenter); lack != "" {
+			return admission.Obstacle(seedbed.ReasonSeedUnable, "Seed %s lacks %s", name, lack)
+		}
+	}
 	if !scheduler.Open(datacenter, spec.NamespaceLabels) && !workload.Rests(p.Workload, r.Clock.Now()) {
 		return admission.Obstacle(seedbed.ReasonNotAllowed,
 			"The namespaceSelector of datacenter %s on Seed %s no longer matches this namespace: an admin can change either", b.Datacenter, name)

@@ -58,7 +58,7 @@ func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, s
 	if err != nil {
 		return nil, err
 	}
-	request.Avoid = urge.Avoid
+	request.Avoid, request.Held = urge.Avoid, scheduler.StayOf(b).Quota()
 	return r.ask(p, request)
 }
 

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +17,6 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
@@ -40,13 +38,6 @@ const (
 	// retryInterval spaces out renewals that a spoke refuses.
 	retryInterval = time.Minute
 )
-
-var expiry = prometheus.NewGaugeVec(prometheus.GaugeOpts{
-	Name: "seedbed_seed_credential_expiry_timestamp_seconds",
-	Help: "When the hub's credential for a Seed expires. There is no series for one that does not.",
-}, []string{"seed"})
-
-func init() { metrics.Registry.MustRegister(expiry) }
 
 // Reconciler reconciles the credentials of Seeds.
 type Reconciler struct {
@@ -75,11 +66,6 @@ func (r *Reconciler) SetupWithManager(mgr mcmanager.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	seed := &seedbed.Seed{}
 	err := r.client.Get(ctx, req.NamespacedName, seed)
-	if expires := seed.Status.Credential.Expires; expires != nil {
-		expiry.WithLabelValues(req.Name).Set(float64(expires.Unix()))
-	} else {
-		expiry.DeleteLabelValues(req.Name)
-	}
 	if err != nil || !health.Connected(seed) || seed.Spec.Connection.KubeconfigSecretRef == nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}

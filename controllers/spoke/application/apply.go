@@ -33,7 +33,7 @@ func (r *Reconciler) applyDue(ctx context.Context, p *pass) (postponed error) {
 		return nil
 	}
 	// Or else quick changes would pile up Pods that no quota counts.
-	if p.Draining(r.Clock.Now()) && slices.ContainsFunc(p.Parts, (*rollout.Part).Starts) {
+	if p.Draining(p.changed, r.Clock.Now()) && slices.ContainsFunc(p.Parts, (*rollout.Part).Starts) {
 		return rollout.Problemf(seedbed.PhaseDeploying, "Waiting for Pods of an earlier spec to stop")
 	}
 	if p.thorough {
@@ -45,7 +45,7 @@ func (r *Reconciler) applyDue(ctx context.Context, p *pass) (postponed error) {
 		return err
 	}
 	for _, part := range p.Parts {
-		if !part.Due() || part.Terminating() || part.Item.Stage > p.Parts.Open() {
+		if !part.Due() || part.Terminating() || (part.Item.Stage > p.Parts.Open() && (part.Changed() || part.Is("Job"))) {
 			continue
 		}
 		// A custom resource may wait for a webhook that only the rest can bring up.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -62,9 +63,14 @@ func (r *Reconciler) tendClaims(ctx context.Context, p *pass) error {
 	doomed := text.List(p.obj.GetAnnotations()[seedbed.DeleteClaimsAnnotation])
 	p.UnusedClaims = []string{}
 	for i := range claims.Items {
-		switch claim := &claims.Items[i]; {
+		claim := &claims.Items[i]
+		named := slices.Contains(doomed, claim.Name)
+		spared, err := r.spare(ctx, claim, named, used.Has(claim.Name))
+		switch {
+		case err != nil:
+			return err
 		case used.Has(claim.Name), claim.DeletionTimestamp != nil:
-		case !slices.Contains(doomed, claim.Name) || !p.Parts.RolledOut():
+		case !named || spared || !p.Parts.RolledOut():
 			p.UnusedClaims = append(p.UnusedClaims, claim.Name)
 		default:
 			if err := r.remove(ctx, claim); err != nil {
@@ -74,4 +80,21 @@ func (r *Reconciler) tendClaims(ctx context.Context, p *pass) error {
 	}
 	slices.Sort(p.UnusedClaims)
 	return nil
+}
+
+// sparedAnnotation is on a claim that was in use while it was named for deletion. That request was for an earlier claim of its name.
+const sparedAnnotation = "seedbed.dev/spared"
+
+// spare keeps that mark, until the claim is no longer named.
+func (r *Reconciler) spare(ctx context.Context, claim *corev1.PersistentVolumeClaim, named, used bool) (bool, error) {
+	was, before := metav1.HasAnnotation(claim.ObjectMeta, sparedAnnotation), client.MergeFrom(claim.DeepCopy())
+	switch is := named && (used || was); {
+	case is == was:
+		return was, nil
+	case is:
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, sparedAnnotation, "")
+	default:
+		delete(claim.Annotations, sparedAnnotation)
+	}
+	return !was, r.client.Patch(ctx, claim, before)
 }

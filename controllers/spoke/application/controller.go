@@ -54,6 +54,13 @@ type Reconciler struct {
 	writes   reconciling.Writes
 	refusals reconciling.Refusals
 	checks   sync.Map // client.ObjectKey to check
+	changes  sync.Map // client.ObjectKey to change
+}
+
+// change is when a spec was first seen.
+type change struct {
+	attempt string
+	seen    time.Time
 }
 
 // check is the last look at all of an application's objects that ended well.
@@ -72,7 +79,9 @@ type pass struct {
 	check
 	// thorough means that the last check no longer holds.
 	thorough bool
-	retry    time.Duration
+	// changed is when its spec was first seen.
+	changed time.Time
+	retry   time.Duration
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -105,6 +114,7 @@ func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*pass, err
 	if err == nil && obj.GetUID() == "" {
 		r.refusals.Forget(key)
 		r.checks.Delete(key)
+		r.changes.Delete(key)
 	}
 	if !current || obj.GetLabels()[seedbed.BindingIDLabel] == "" {
 		return nil, err
@@ -115,12 +125,23 @@ func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*pass, err
 	if p.check, _ = last.(check); p.attempt != attempt || !r.Clock.Now().Before(p.until) {
 		p.check, p.thorough = check{attempt: attempt, until: r.Clock.Now().Add(recheck)}, true
 	}
+	p.changed = r.firstSeen(key, attempt)
 	pods := &corev1.PodList{}
 	if err := r.client.List(ctx, pods, append(p.own(), client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, err
 	}
 	p.Pods = pods.Items
 	return p, nil
+}
+
+func (r *Reconciler) firstSeen(key client.ObjectKey, attempt string) time.Time {
+	value, _ := r.changes.Load(key)
+	last, _ := value.(change)
+	if last.attempt != attempt {
+		last = change{attempt, r.Clock.Now()}
+		r.changes.Store(key, last)
+	}
+	return last.seen
 }
 
 // own selects what bears the id of the application's binding.
@@ -140,6 +161,11 @@ func (r *Reconciler) converge(ctx context.Context, p *pass) error {
 		return err
 	}
 	r.checks.Store(key, p.check)
+	for _, pod := range p.Stuck() {
+		if err := r.remove(ctx, pod.DeepCopy()); err != nil {
+			return refusal("the deletion of Pod "+pod.Name, err)
+		}
+	}
 	return cmp.Or(r.discard(ctx, p, p.Parts.Prunable()), r.tendClaims(ctx, p))
 }
 

@@ -3,7 +3,10 @@ package controlplane
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -88,6 +91,10 @@ func (p *ControlPlane) writeFiles(context.Context) error {
 	if err != nil {
 		return err
 	}
+	proxyCertificate, proxyKey, err := newClientCertificate()
+	if err != nil {
+		return err
+	}
 	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
 		return err
@@ -101,12 +108,28 @@ func (p *ControlPlane) writeFiles(context.Context) error {
 		"tls.crt":     certificate,
 		"tls.key":     key,
 		"signing.key": signingKey,
+		"proxy.crt":   proxyCertificate,
+		"proxy.key":   proxyKey,
 		"tokens.csv":  fmt.Appendf(nil, "%s,admin,admin,system:masters\n", p.Admin.BearerToken),
 		"audit.yaml":  []byte(auditPolicy),
 	} {
 		errs = append(errs, os.WriteFile(p.file(name), data, 0o600))
 	}
 	return errors.Join(errs...)
+}
+
+// newClientCertificate returns one that is its own authority, by which the API server proves itself to the hub's gateway.
+func newClientCertificate() (certificate, key []byte, err error) {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	signed, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "front-proxy"}, private)
+	if err != nil {
+		return nil, nil, err
+	}
+	key, err = keyutil.MarshalPrivateKeyToPEM(private)
+	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: signed.Raw}), key, err
 }
 
 func (p *ControlPlane) startAPIServer(ctx context.Context) error {
@@ -127,6 +150,8 @@ func (p *ControlPlane) startAPIServer(ctx context.Context) error {
 		"--service-account-issuer=https://" + p.options.Name + ".devfleet.invalid",
 		"--service-account-key-file=" + p.file("signing.key"), "--service-account-signing-key-file=" + p.file("signing.key"),
 		"--service-account-max-token-expiration=" + maxTokenLife.String(),
+		"--proxy-client-cert-file=" + p.file("proxy.crt"), "--proxy-client-key-file=" + p.file("proxy.key"), "--requestheader-client-ca-file=" + p.file("proxy.crt"),
+		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged", "--disable-admission-plugins=" + disabled,
 	}
 	if p.options.AuditLog != "" {

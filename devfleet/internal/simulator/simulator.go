@@ -53,7 +53,13 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	if err != nil {
 		return 0, nil, err
 	}
-	if err := furnish(ctx, client, cluster); err != nil {
+	kubelets := startKubeletAPI()
+	defer func() {
+		if err != nil {
+			kubelets.Close()
+		}
+	}()
+	if err := furnish(ctx, client, cluster, kubelets.Listener.Addr().(*net.TCPAddr)); err != nil {
 		return 0, nil, fmt.Errorf("create simulated nodes and storage: %w", err)
 	}
 
@@ -85,6 +91,8 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	running.Go(func() { _ = wardens.Serve(listener) }) // until it is closed
 	return listener.Addr().(*net.TCPAddr).Port, func() error {
 		cancel()
+		kubelets.CloseClientConnections()
+		kubelets.Close()
 		err := wardens.Close()
 		s.queue.ShutDown()
 		running.Wait()
@@ -110,7 +118,7 @@ func (s *simulator) work(ctx context.Context) {
 	}
 }
 
-func furnish(ctx context.Context, client kubernetes.Interface, cluster string) error {
+func furnish(ctx context.Context, client kubernetes.Interface, cluster string, kubelet *net.TCPAddr) error {
 	var errs []error
 	room := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("32"), corev1.ResourceMemory: resource.MustParse("128Gi"), corev1.ResourcePods: resource.MustParse("250"),
@@ -121,7 +129,9 @@ func furnish(ctx context.Context, client kubernetes.Interface, cluster string) e
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
 			Status: corev1.NodeStatus{
 				Capacity: room, Allocatable: room,
-				Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated"}},
+				Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: kubelet.IP.String()}},
+				DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(kubelet.Port)}},
+				Conditions:      []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated"}},
 			},
 		}, metav1.CreateOptions{})
 		errs = append(errs, err)

@@ -67,6 +67,9 @@ func (c *component) selector() labels.Set {
 func (r *renderer) component(c *component) {
 	r.checkComponent(c)
 	pod, claims := r.pod(&c.unit, c.spec.Workload == erda.Stateful)
+	if many := c.spec.Workload == erda.PerNode || ptr.Deref(c.spec.Replicas, 1) > 1; many && slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) {
+		r.skip(&c.unit, c.path.Child("storage"), "its Pods share one ReadWriteOnce claim, which only one node can mount: use the workload Stateful")
+	}
 	container := &pod.Containers[0]
 	container.Command, container.Env, container.EnvFrom = throughShell(c.Command), r.environment(c), slices.Concat(c.app.EnvFrom, c.spec.EnvFrom)
 	container.LivenessProbe, container.ReadinessProbe = r.probes(c)

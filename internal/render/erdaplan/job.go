@@ -2,6 +2,7 @@ package erdaplan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,6 +33,12 @@ func (r *renderer) job(job *erda.Job, path *field.Path) {
 	r.Refuse(slices.Concat(
 		check.Name(path.Child("name"), job.Name, validation.IsDNS1123Label), check.Metadata(path, job.Labels, job.Annotations), checkEnvs(path, job.Envs),
 	)...)
+
+	for _, key := range slices.Sorted(maps.Keys(job.Annotations)) {
+		if strings.HasPrefix(key, "erda.erda.cloud/") {
+			r.skip(u, path.Child("annotations").Key(key), "it steers only a component")
+		}
+	}
 
 	var env variables
 	env.add(job.Envs...)

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/check"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
@@ -108,9 +109,9 @@ func (b *Builder) Follow(ref seedbed.Reference) {
 }
 
 // Refuse records what is wrong.
-func (b *Builder) Refuse(errs ...*field.Error) { b.errs = append(b.errs, errs...) }
+func (b *Builder) Refuse(errs ...*field.Error) { b.errs = check.Cap(append(b.errs, errs...)) }
 
-// Plan returns the plan, or every error.
+// Plan returns the plan, or the errors.
 func (b *Builder) Plan() (*Plan, error) {
 	p, whole := &b.plan, field.NewPath("spec")
 	pods := 0

@@ -4,6 +4,23 @@ fleetID: ""
 # One leads, and the rest stand by.
 replicas: 2
 
+# The aggregated API for exec, logs and port-forward. While it is on and no hub Pod runs, no namespace can be deleted.
+gateway:
+  enabled: true
+  # Private managed clusters let their API server reach Pods on 10250.
+  port: 10250
+  # For a hub that runs outside the cluster: the host at which the API server finds it.
+  externalName: ""
+
+monitoring:
+  # These two need the Prometheus operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # For those three, such as {release: prometheus}.
+  labels: {}
+
 rbac:
   # Whoever holds "edit" or "admin" in a namespace may run workloads from it.
   aggregateToEdit: true

@@ -1,4 +1,5 @@
 # hosts[2] of front-desk: a line needs an address and a name
+# storage of front-desk: its Pods share one ReadWriteOnce claim, which only one node can mount: use the workload Stateful
 # network.microservices.endpoints[0].backend_path of front-desk: paths are not rewritten
 # network.microservices.endpoints[0].policies.cors of front-desk: no CORS headers are added
 # network.microservices.endpoints[0].policies.rateLimit of front-desk: rates are not limited

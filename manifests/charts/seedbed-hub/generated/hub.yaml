@@ -41,6 +41,23 @@ rules:
   - list
   - watch
 - apiGroups:
+  - apiregistration.k8s.io
+  resourceNames:
+  - v1alpha1.access.seedbed.dev
+  resources:
+  - apiservices
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
   - core.erda.cloud
   resources:
   - erdas
@@ -112,6 +129,7 @@ rules:
   resources:
   - secrets
   verbs:
+  - create
   - delete
   - get
   - list

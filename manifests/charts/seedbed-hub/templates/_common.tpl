@@ -45,7 +45,7 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* Takes args, and optionally annotations and a Secret to mount at /etc/seedbed. */}}
+{{/* Takes args, and optionally annotations, a gatewayPort, and a Secret to mount at /etc/seedbed. */}}
 {{- define "seedbed.deployment" }}
 {{- $values := .root.Values }}
 ---
@@ -94,6 +94,9 @@ spec:
         ports:
         - {name: metrics, containerPort: 8080}
         - {name: health, containerPort: 8081}
+        {{- with .gatewayPort }}
+        - {name: gateway, containerPort: {{ . }}}
+        {{- end }}
         startupProbe:
           httpGet: {path: /healthz, port: health}
           periodSeconds: 1

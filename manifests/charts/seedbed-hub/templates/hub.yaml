@@ -4,7 +4,11 @@
 {{- with .Values.fleetID }}
 {{- $args = append $args (printf "--fleet-id=%s" .) }}
 {{- end }}
-{{- include "seedbed.deployment" (dict "root" . "args" $args) }}
+{{- $port := ternary (int .Values.gateway.port) 0 .Values.gateway.enabled }}
+{{- with $port }}
+{{- $args = append $args (printf "--gateway-bind-address=:%d" .) }}
+{{- end }}
+{{- include "seedbed.deployment" (dict "root" . "args" $args "gatewayPort" $port) }}
 {{- if gt (int .Values.replicas) 1 }}
 ---
 apiVersion: policy/v1

@@ -7,11 +7,16 @@
 {{- $quotas := "apiGroups: [seedbed.dev], resources: [fleetquotas]" }}
 {{- /* "seedbed explain" reads the namespace's labels. */}}
 {{- $namespaces := "apiGroups: [''], resources: [namespaces]" }}
+{{- $looks := "apiGroups: [access.seedbed.dev], resources: ['*/log', '*/pods', '*/events']" }}
+{{- $enters := "apiGroups: [access.seedbed.dev], resources: ['*/exec', '*/attach', '*/portforward', '*/proxy']" }}
+{{- $methods := "get, create, update, patch, delete" }}
+{{- /* The dashboard shows a Seed's. */}}
+{{- $events := "apiGroups: [''], resources: [events]" }}
 {{- $roles := dict
-  "tenant" (dict "into" (ternary (list "edit") list .Values.rbac.aggregateToEdit) "rules" (dict $workloads $write $erdas $write $own $write $quotas $read $namespaces "get"))
-  "tenant-viewer" (dict "into" (ternary (list "view") list .Values.rbac.aggregateToView) "rules" (dict $workloads $read $erdas $read $own $read $quotas $read $namespaces "get"))
-  "viewer" (dict "rules" (dict $workloads $read $erdas $read $own $read $quotas $read $namespaces "get" $fleet $read))
-  "admin" (dict "rules" (dict $workloads $write $erdas $write $own $write $quotas $write $namespaces "get" $fleet $write "apiGroups: [seedbed.dev], resources: [seeds]" "bind"))
+  "tenant" (dict "into" (ternary (list "edit") list .Values.rbac.aggregateToEdit) "rules" (dict $workloads $write $erdas $write $own $write $enters $methods $quotas $read $namespaces "get" $looks "get"))
+  "tenant-viewer" (dict "into" (ternary (list "view") list .Values.rbac.aggregateToView) "rules" (dict $workloads $read $erdas $read $own $read $quotas $read $namespaces "get" $looks "get"))
+  "viewer" (dict "rules" (dict $workloads $read $erdas $read $own $read $quotas $read $namespaces "get" $looks "get" $fleet $read $events $read))
+  "admin" (dict "rules" (dict $workloads $write $erdas $write $own $write $enters $methods $quotas $write $namespaces "get" $looks "get" $fleet $write $events $read "apiGroups: [seedbed.dev], resources: [seeds]" "bind"))
 }}
 {{- range $name, $role := $roles }}
 {{- $labels := include "seedbed.labels" $ | fromYaml }}

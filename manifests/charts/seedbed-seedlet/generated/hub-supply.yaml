@@ -19,6 +19,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
   - namespaces
   verbs:
   - patch
@@ -26,5 +32,15 @@ rules:
   - ""
   resources:
   - persistentvolumeclaims
+  - pods/log
   verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - pods/attach
+  - pods/exec
+  - pods/portforward
+  verbs:
+  - create
   - get

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/remotecommand"
+
+	"github.com/seedbed-dev/seedbed/internal/enter"
+)
+
+func newAttach() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "attach [-it] [KIND/]NAME",
+		Short: "Join a workload's own process",
+		Args:  cobra.ExactArgs(1),
+	}
+	entry, terminal := addEntryFlags(cmd).addContainerFlag(cmd), addTerminalFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		_, door, err := entry.open(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return attach(cmd, door, terminal)
+	}
+	return cmd
+}
+
+func attach(cmd *cobra.Command, door *enter.Door, terminal *terminal) error {
+	if terminal.settle(cmd); terminal.tty {
+		warn(cmd, "If you see no prompt, press Enter.")
+	}
+	return terminal.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Attach(cmd.Context(), streams) })
+}

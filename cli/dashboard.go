@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seedbed-dev/seedbed/hub/dashboard"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+)
+
+func newDashboard() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dashboard",
+		Short: "Serve a live, read-only view of the fleet on this machine",
+		Long:  "Serve a live, read-only view of the fleet on loopback. It shows what your kubeconfig may read, to anyone on this machine.",
+		Args:  cobra.NoArgs,
+	}
+	hub := addClusterFlags(cmd, namespaced)
+	port := cmd.Flags().Uint16P("port", "p", 8484, "the port to listen on, or 0 for a free one")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		c, err := hub.watchingClient()
+		if err != nil {
+			return err
+		}
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint("127.0.0.1:", *port))
+		if err != nil {
+			return fmt.Errorf("%w: choose another with --port", err)
+		}
+		config, _ := hub.config() // the client has come from it
+		file, _ := hub.ToRawKubeConfigLoader().RawConfig()
+		brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		options := dashboard.Options{Config: config, Client: c, Context: cmp.Or(*hub.Context, file.CurrentContext), Namespace: hub.widestNamespace(brief, c)}
+		progress.To(cmd.OutOrStdout())("The dashboard is at http://%s. Press Ctrl-C to stop it.", listener.Addr())
+		return dashboard.Serve(ctx, listener, options)
+	}
+	return cmd
+}

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/remotecommand"
+)
+
+func newExec() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "exec [-it] [KIND/]NAME -- COMMAND [ARG...]",
+		Short:   "Run a command in a workload",
+		Long:    "Run a command in a workload, and exit as that does.",
+		Example: "  seedbed exec -it box -- sh",
+	}
+	entry, terminal := addEntryFlags(cmd).addContainerFlag(cmd), addTerminalFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, command, err := splitCommand(cmd, args)
+		if err != nil || len(command) == 0 {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		_, door, err := entry.open(cmd.Context(), name)
+		if err != nil {
+			return err
+		}
+		return terminal.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Exec(cmd.Context(), command, streams) })
+	}
+	return cmd
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/follow"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// watcher prints each object that differs from what was last printed of it.
+type watcher struct {
+	out io.Writer
+	// printer is nil for a line of text.
+	printer printers.ResourcePrinter
+
+	mu      sync.Mutex
+	printed map[types.UID]string
+}
+
+func watchStatus(cmd *cobra.Command, hub cluster, s *survey, printer printers.ResourcePrinter) error {
+	c, err := hub.watchingClient()
+	if err != nil {
+		return err
+	}
+	w := &watcher{out: cmd.OutOrStdout(), printer: printer, printed: map[types.UID]string{}}
+	for _, obj := range s.objects() {
+		w.printed[obj.GetUID()] = w.gist(obj)
+	}
+	var sources []follow.Source
+	if s.seeds != nil {
+		sources = append(sources, follow.Source{Client: c, List: &seedbed.SeedList{}})
+	}
+	if s.fleet != nil && printer != nil {
+		sources = append(sources, follow.Source{Client: c, List: &seedbed.FleetList{}})
+	}
+	for _, kind := range workload.Kinds() {
+		sources = append(sources, follow.Source{Client: c, List: kind.NewList(), Options: []client.ListOption{client.InNamespace(s.namespace)}})
+	}
+	var table *follow.Table[client.Object]
+	for _, source := range sources {
+		table = follow.Start(cmd.Context(), source, presentable, w.print)
+	}
+	lost := false
+	wait.UntilWithContext(cmd.Context(), func(context.Context) {
+		_, err := table.Rows()
+		switch {
+		case err != nil && !lost && !errors.Is(err, follow.ErrLoading):
+			lost = true
+			warn(cmd, "The hub is lost, and will be tried again: %v", err)
+		case err == nil && lost:
+			lost = false
+			warn(cmd, "The hub is back.")
+		}
+	}, time.Second)
+	return nil
+}
+
+func (w *watcher) gist(obj client.Object) string {
+	if w.printer != nil {
+		return obj.GetResourceVersion()
+	}
+	if seed, ok := obj.(*seedbed.Seed); ok {
+		return text.Join(string(cmp.Or(seed.Status.Phase, "New")), seed.Status.Message)
+	}
+	kind := workload.KindOf(presentable(obj).GetObjectKind().GroupVersionKind().GroupKind())
+	if kind == nil {
+		return ""
+	}
+	status := kind.Wrap(obj).Status()
+	gist := cmp.Or(status.Phase, workload.PhasePending)
+	if seed := obj.GetLabels()[seedbed.SeedLabel]; seed != "" {
+		gist += " on " + seed
+	}
+	if ready := readiness(status); ready != "" {
+		gist += ", Ready=" + ready
+	}
+	return text.Join(gist, status.Message)
+}
+
+func (w *watcher) print(obj client.Object, gone bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	gist := w.gist(obj)
+	switch {
+	case gone:
+		gist = "Deleted"
+		delete(w.printed, obj.GetUID())
+	case gist == w.printed[obj.GetUID()]:
+		return
+	default:
+		w.printed[obj.GetUID()] = gist
+	}
+	if w.printer != nil {
+		_ = w.printer.PrintObj(obj, w.out) // a closed pipe ends the program
+		return
+	}
+	progress.To(w.out)("%s  %s %s  %s", time.Now().Format(time.TimeOnly), obj.GetObjectKind().GroupVersionKind().Kind, path.Join(obj.GetNamespace(), obj.GetName()), gist)
+}

@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
+
+	"github.com/seedbed-dev/seedbed/devfleet"
+)
+
+// browser is one tab of a headless Chromium, on a dashboard of its own.
+type browser struct {
+	tab       context.Context
+	address   string
+	dashboard *gexec.Session
+}
+
+func browse(as user) browser {
+	GinkgoHelper()
+	b := browser{dashboard: as.start(nil, "dashboard", "--port=0")}
+	Eventually(b.dashboard).Should(gbytes.Say("Press"))
+	b.address = regexp.MustCompile(`http://[\d.]+:\d+`).FindString(string(b.dashboard.Out.Contents()))
+	limited, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	DeferCleanup(cancel)
+	chromium, stop := chromedp.NewExecAllocator(limited, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.Flag("disable-component-update", true), chromedp.StartTimeout(2*time.Minute))...)
+	DeferCleanup(stop)
+	b.tab, stop = chromedp.NewContext(chromium)
+	DeferCleanup(stop)
+	return b
+}
+
+func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
+	GinkgoHelper()
+	Expect(chromedp.Do(b.tab, actions...)).To(Succeed())
+}
+
+// text reads all that a selector finds.
+func (b browser) text(selector string) func() (string, error) {
+	return func() (string, error) {
+		return chromedp.Run(b.tab, chromedp.Evaluate[string](fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent).join("|")`, selector)))
+	}
+}
+
+var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
+	It("shows a cut Seed turn Unhealthy with no reload, while the others stay live", Serial, func() {
+		b := browse(admin())
+		card := func(spoke *devfleet.Cluster) func() (string, error) {
+			return b.text(`[data-seed="` + spoke.Name + `"]`)
+		}
+		b.do(chromedp.Navigate(b.address), chromedp.Evaluate[chromedp.Void](`void (document.querySelector(".context").textContent = "never reloaded")`))
+		Eventually(card(far)).Should(ContainSubstring("Healthy"))
+		b.do(chromedp.Focus(chromedp.CSS(`a[href="/seeds/` + near.Name + `"]`)))
+
+		cut(far)
+		Eventually(b.text(".seed:first-child")).Should(And(ContainSubstring(far.Name), ContainSubstring("Unhealthy"), ContainSubstring("Reachable: False")))
+		run("box", on(near))
+		Eventually(card(near)).Should(And(ContainSubstring("Healthy"), ContainSubstring("1 Running")))
+		Expect(b.text(".context")()).To(Equal("never reloaded"))
+
+		By("keeping the focus on its link, though that has moved")
+		b.do(chromedp.KeyEvent("\r"))
+		Eventually(b.text("h1, tbody th")).Should(And(HavePrefix("Fleet / "+near.Name), HaveSuffix("|box")))
+		run("second", on(near))
+		Eventually(b.text("tbody th")).Should(HaveSuffix("|box|second"))
+		b.dashboard.Interrupt()
+		Eventually(b.text("#stopped:not([hidden])")).Should(ContainSubstring("has stopped"))
+	})
+
+	It("lets a tenant search its own workloads by keyboard, and read a log as text", func() {
+		run("talker", running(`echo '<b>Container</b>'; trap exit TERM; sleep inf & wait`))
+		await(apply("waiter", selecting("no=such")), beUnplaced())
+		b := browse(newUser("seedbed-tenant"))
+		b.do(chromedp.Navigate(b.address))
+		Eventually(b.text("main")).Should(ContainSubstring("You may not see this"))
+
+		b.do(chromedp.Navigate(b.address + "/workloads"))
+		Eventually(b.text("tbody tr")).Should(MatchRegexp(`(?s)waiter.*NoSeedFits.*talker`))
+		b.do(chromedp.KeyEvent("/talk"))
+		Eventually(b.text("tbody th")).Should(Equal("talker"))
+		b.do(chromedp.Focus(chromedp.CSS("tbody th a")), chromedp.KeyEvent("\r"))
+		Eventually(b.text("#log pre")).Should(ContainSubstring("Container"))
+		Expect(b.text("#log b")()).To(BeEmpty())
+	})
+})

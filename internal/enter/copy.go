@@ -1,0 +1,88 @@
+package enter
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+
+	"k8s.io/client-go/tools/remotecommand"
+	utilexec "k8s.io/client-go/util/exec"
+
+	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/tarball"
+)
+
+// Upload copies a file or a folder into a container, which needs tar. If remote is a folder, it goes inside that.
+func (d *Door) Upload(ctx context.Context, local, remote string, preserve bool, errOut io.Writer) error {
+	local, err := filepath.Abs(local)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(local); err != nil {
+		return err
+	}
+	err = d.Exec(ctx, []string{"test", "-d", remote}, remotecommand.StreamOptions{Stderr: io.Discard})
+	if _, isNoFolder := errors.AsType[utilexec.ExitError](err); err == nil {
+		remote = path.Join(remote, filepath.Base(local))
+	} else if !isNoFolder {
+		return err
+	}
+	remote = path.Clean(remote)
+	command := []string{"tar", "-xmf", "-", "-C", path.Dir(remote)}
+	if !preserve {
+		command = append(command, "--no-same-permissions", "--no-same-owner")
+	}
+	return pipe(
+		func(out io.Writer) error { return tarball.Pack(out, local, path.Base(remote)) },
+		func(in io.Reader) error {
+			return d.Exec(ctx, command, remotecommand.StreamOptions{Stdin: in, Stdout: errOut, Stderr: errOut})
+		},
+	)
+}
+
+// Download is Upload the other way.
+func (d *Door) Download(ctx context.Context, remote, local string, errOut io.Writer) error {
+	remote = path.Clean(remote)
+	name := path.Base(remote)
+	if name == "/" || name == ".." {
+		remote, name = remote+"/.", "."
+	}
+	if info, err := os.Stat(local); err == nil && info.IsDir() && name != "." {
+		local = filepath.Join(local, name)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return pipe(
+		func(out io.Writer) error {
+			return d.Exec(ctx, []string{"tar", "-cf", "-", "-C", path.Dir(remote), "./" + name}, remotecommand.StreamOptions{Stdout: out, Stderr: errOut})
+		},
+		func(in io.Reader) error {
+			err := tarball.Unpack(in, name, local, progress.To(errOut))
+			if err != nil && !errors.Is(err, io.EOF) {
+				cancel()
+				return err
+			}
+			_, _ = io.Copy(io.Discard, in) // tar's complaints and exit code come after its padding
+			return err
+		},
+	)
+}
+
+// pipe runs both ends, and returns the failure that came first.
+func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
+	in, out := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		written <- write(out)
+		_ = out.Close()
+	}()
+	err := read(in)
+	_ = in.Close()
+	if failure := <-written; failure != nil && !errors.Is(failure, io.ErrClosedPipe) && (err == nil || !errors.Is(failure, context.Canceled)) {
+		return failure
+	}
+	return err
+}

@@ -1,0 +1,54 @@
+package install
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+)
+
+func gatewayService() *apiregistrationv1.APIService {
+	return &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayAPIService}}
+}
+
+// GatewayTrouble says why the hub's API server cannot use the gateway. It says nothing if it can, or if that is off.
+func GatewayTrouble(ctx context.Context, hub client.Reader) (string, error) {
+	service := gatewayService()
+	if err := hub.Get(ctx, client.ObjectKeyFromObject(service), service); err != nil {
+		return "", client.IgnoreNotFound(err)
+	}
+	trouble := "it has not been tried yet"
+	for _, condition := range service.Status.Conditions {
+		if condition.Type == apiregistrationv1.Available && condition.Status == apiregistrationv1.ConditionTrue {
+			trouble = ""
+		} else if condition.Type == apiregistrationv1.Available {
+			trouble = condition.Message
+		}
+	}
+	if len(service.Spec.CABundle) == 0 { // the API server's own check does not verify it
+		return "no hub has made its certificate yet", nil
+	}
+	return trouble, nil
+}
+
+// AwaitGateway waits until there is no GatewayTrouble.
+func AwaitGateway(ctx context.Context, hub client.Reader, say progress.Say) error {
+	var trouble string
+	err := progress.Await(ctx, say, func(ctx context.Context) (string, error) {
+		latest, err := GatewayTrouble(ctx, hub)
+		if latest == "" {
+			return "", err
+		}
+		trouble = latest
+		return "the gateway", nil
+	})
+	if err != nil && trouble != "" {
+		return fmt.Errorf("%w: %s: let the API server reach the hub's Pods on port 10250, or add --set gateway.enabled=false", err, trouble)
+	}
+	return err
+}
