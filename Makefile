@@ -14,7 +14,7 @@ SEEDLET_CHART = manifests/charts/seedbed-seedlet
 WITH_DOCKER = $(shell docker info >/dev/null 2>&1 || echo kind/offline.sh with)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: help build image-binary image demo demo-down test e2e e2e-run dist generate verify lint
+.PHONY: help build image-binary image demo demo-down test soak e2e e2e-run dist generate verify lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -50,7 +50,11 @@ GINKGO = go tool ginkgo -v --silence-skips $(if $(CI),--no-color) --timeout=40m
 test: build ## Run the unit tests, then the specs against real API servers
 	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
 	$(GINKGO) --procs=$(PROCS) --label-filter='!tools' ./e2e
-	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/demo ./e2e/example
+	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/demo ./e2e/example ./e2e/soak
+
+SOAK ?= -duration=15m -workloads=5000
+soak: ## Run random churn and faults, while a watcher checks the promises
+	go test -count=1 -v -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 
 e2e: ## Run the specs on kind, with real containers, a browser, promtool and Python
 	go mod download

@@ -68,6 +68,9 @@ func factRows(t *target, now time.Time) [][]string {
 	if b, bound := binding.Of(obj); bound {
 		rows = append(rows, []string{"Seed:", fmt.Sprintf("%s, datacenter %s, attempt %d", b.Seed, b.Datacenter, b.Attempt)}, []string{"Holds:", amounts.String(b.Demand)})
 	}
+	if b, _ := binding.Of(obj); b.Failover.Moves() {
+		rows = append(rows, []string{"Failover:", fmt.Sprintf("%s, after %s", b.Failover.Mode, b.Failover.After.Duration)})
+	}
 	if pausable, ok := t.Workload.(workload.Pausable); ok && pausable.PauseTime() != nil {
 		rows = append(rows, []string{"Pause time:", pausable.PauseTime().Format(time.RFC3339)})
 	}

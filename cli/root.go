@@ -30,6 +30,7 @@ func New() *cobra.Command {
 		{"Reach into them", []*cobra.Command{newExec(), newAttach(), newLogs(), newPortForward(), newCp()}},
 		{"See what goes on", []*cobra.Command{newStatus(), newDescribe(), newExplain(), newDashboard(), newDoctor()}},
 		{"Manage the fleet", []*cobra.Command{newInstall(), newUninstall(), newJoin(), newLeave(), newToken(), newCordon(), newUncordon(), newDrain()}},
+		{"Recover from faults", []*cobra.Command{newFailover(), newBackup(), newRestore(), newOrphans()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {

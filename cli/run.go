@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,6 +50,9 @@ With no command its standard input is kept open, so that an image's shell waits,
 			return err
 		}
 		if flags.remove {
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE) // or a closed terminal or pipe would leave it behind
+			defer stop()
+			cmd.SetContext(ctx)
 			defer func() { // after an interrupt too
 				err = errors.Join(err, client.IgnoreNotFound(t.hub.Delete(context.WithoutCancel(cmd.Context()), sandbox, client.Preconditions{UID: &sandbox.UID})))
 			}()
@@ -127,7 +132,9 @@ func awaitEnd(ctx context.Context, door *enter.Door, patience time.Duration) (co
 			return false, cmp.Or(err, errors.New("the Sandbox's Pod was stopped before its command had ended"))
 		}
 		end := podstatus.Container(&pods[0], runContainer).State.Terminated
-		if end != nil {
+		if end != nil && end.Reason == "StartError" {
+			return false, errors.New("the command could not be started: check that the image has it")
+		} else if end != nil {
 			code = end.ExitCode
 		}
 		return end != nil, nil

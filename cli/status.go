@@ -15,6 +15,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -80,6 +81,9 @@ func (s *survey) printSeeds(out io.Writer, counted map[string]int64, now time.Ti
 		if s.namespace == metav1.NamespaceAll { // fresher than the Seed's own total
 			status.Workloads = counted[seed.Name]
 		}
+		if status.Orphans > 0 && status.Message == "" {
+			status.Message = fmt.Sprintf(`%d orphan(s): see "seedbed orphans"`, status.Orphans)
+		}
 		rows = append(rows, []string{
 			seed.Name, string(status.Phase), strconv.FormatInt(status.Workloads, 10), seed.Spec.Location,
 			status.Versions.Seedlet, status.Versions.Cluster, age(seed.CreationTimestamp, now), status.Message,
@@ -90,6 +94,9 @@ func (s *survey) printSeeds(out io.Writer, counted map[string]int64, now time.Ti
 	}
 	if s.fleet != nil && health.HubSilent(s.fleet, now) {
 		_, _ = fmt.Fprintf(out, "The hub's last heartbeat was %s ago: it is not running, and all this may be out of date.\n", age(s.fleet.Status.LastHeartbeatTime, now))
+	}
+	if held := health.FailoverHeld(s.fleet); held != "" {
+		progress.To(out)("Failover is held: %s.", held)
 	}
 	_, err := fmt.Fprintln(out)
 	return err

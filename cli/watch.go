@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/printers"
@@ -106,6 +107,11 @@ func (w *watcher) print(obj client.Object, gone bool) {
 		w.printed[obj.GetUID()] = gist
 	}
 	if w.printer != nil {
+		if gone {
+			obj = obj.DeepCopyObject().(client.Object)
+			obj.SetDeletionTimestamp(cmp.Or(obj.GetDeletionTimestamp(), new(metav1.Now())))
+			obj.SetFinalizers(nil)
+		}
 		_ = w.printer.PrintObj(obj, w.out) // a closed pipe ends the program
 		return
 	}

@@ -20,7 +20,7 @@ type record struct {
 
 type clusterRecord struct {
 	Name, InternalServer, AuditLog, MetricsURL string
-	Node                           kind.Cluster
+	Node                                       kind.Cluster
 }
 
 func recordPath(dir string) string { return filepath.Join(dir, stateDir, HubName, "fleet.json") }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/seedbed-dev/seedbed/devfleet/internal/controlplane"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/simulator"
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
@@ -43,6 +45,8 @@ type Cluster struct {
 	auditLog   string
 	metricsURL string
 	flags      []string
+	isHub      bool
+	plane      *controlplane.ControlPlane
 	seedbed    program
 	proxy      interface{ Set(faultproxy.Fault) error }
 	node       kind.Cluster
@@ -57,6 +61,7 @@ type program interface {
 func (f *Fleet) newCluster(name string) *Cluster {
 	return &Cluster{
 		Name:       name,
+		isHub:      strings.HasPrefix(name, HubName),
 		Kubeconfig: kubeconfigPath(f.options.Dir, name),
 		stateDir:   filepath.Join(f.options.Dir, stateDir, name),
 	}
@@ -78,7 +83,7 @@ func (c *Cluster) connectByKubeconfig() error {
 }
 
 func (c *Cluster) chart() install.Chart {
-	if c.Name == HubName {
+	if c.isHub {
 		return install.Hub
 	}
 	return install.Seedlet

@@ -18,9 +18,12 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/seedbed-dev/seedbed/devfleet/internal/assets"
 )
 
 const (
@@ -74,6 +77,10 @@ type Fleet struct {
 	options Options
 	hub     *Cluster
 	spokes  []*Cluster
+
+	programs assets.Programs
+	etcdURL  string
+	spares   atomic.Int32
 
 	mu       sync.Mutex
 	cleanups []func() error

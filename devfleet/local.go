@@ -39,10 +39,8 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 		return err
 	}
 	f.onStop(etcd.Stop)
-	err = each(ctx, f.Clusters(), func(ctx context.Context, cluster *Cluster) error {
-		return f.startLocalCluster(ctx, cluster, programs, etcd.URL)
-	})
-	if err != nil {
+	f.programs, f.etcdURL = programs, etcd.URL
+	if err := each(ctx, f.Clusters(), f.startLocalCluster); err != nil {
 		return err
 	}
 
@@ -58,19 +56,19 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 	})
 }
 
-func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster, programs assets.Programs, etcdURL string) error {
+func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 	if f.options.Audit {
 		cluster.auditLog = filepath.Join(cluster.stateDir, "audit.log")
 	}
 	plane, err := controlplane.Start(ctx, controlplane.Options{
-		Name: cluster.Name, Programs: programs, EtcdURL: etcdURL,
+		Name: cluster.Name, Programs: f.programs, EtcdURL: f.etcdURL,
 		StateDir: cluster.stateDir, LogDir: f.logDir(), AuditLog: cluster.auditLog,
 	})
 	if err != nil {
 		return err
 	}
 	f.onStop(plane.Stop)
-	cluster.InternalServer = plane.Admin.Host
+	cluster.plane, cluster.InternalServer = plane, plane.Admin.Host
 	if err := errors.Join(cluster.connect(plane.Admin), kubeconfig.Write(cluster.Kubeconfig, cluster.Name, plane.Admin)); err != nil || cluster == f.hub {
 		return err
 	}
@@ -86,8 +84,9 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster, program
 		return err
 	}
 	f.onStop(stopSimulator)
-	cluster.flags = []string{"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort)}
-	return nil
+	leases, err := process.FreeAddress(ctx)
+	cluster.flags = []string{"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort), "--lease-bind-address=" + leases, "--lease-url=http://" + leases}
+	return err
 }
 
 // startLocalSeedbed installs the cluster's chart with no Pods, and runs the program as the chart's account.
@@ -100,7 +99,7 @@ func (f *Fleet) startLocalSeedbed(ctx context.Context, cluster *Cluster) error {
 		}
 		gateway := netip.MustParseAddrPort(address)
 		values["gateway"] = install.Values{"externalName": gateway.Addr().String(), "port": int(gateway.Port())}
-		cluster.flags = []string{"--gateway-bind-address=" + address}
+		cluster.flags = append(cluster.flags, "--gateway-bind-address="+address)
 	}
 	if err := chart.Install(ctx, cluster.Client, values, quiet); err != nil {
 		return err

@@ -9,12 +9,14 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"github.com/creack/pty"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
@@ -72,6 +74,9 @@ var _ = Describe("A tenant with only its role", Label("kind"), func() {
 		Expect(os.ReadDir(dir + "/copy")).To(ConsistOf(HaveField("Name()", "plain")))
 		Expect(harness.Failure(tenant.run("cp", "box:/absent", dir+"/absent"))).To(ContainSubstring("No such file"))
 		Expect(harness.Failure(tenant.run("cp", dir+"/back", "box:/absent/file"))).To(ContainSubstring("No such file"))
+		Expect(harness.Failure(tenant.run("cp", dir+"/back", "box:/absent/"))).To(ContainSubstring("no folder /absent/"))
+		Expect(harness.Failure(tenant.run("cp", "box:/tmp/tree/plain", dir+"/absent/"))).To(ContainSubstring("no such file"))
+		Expect(harness.Failure(tenant.run("cp", "box:/tmp/tree/link", dir))).To(ContainSubstring("is a symbolic link"))
 	})
 
 	It("follows a log, forwards a port, and calls it through the hub", func() {
@@ -87,11 +92,20 @@ var _ = Describe("A tenant with only its role", Label("kind"), func() {
 		Eventually(tenant.start(nil, "port-forward", "box", strings.TrimPrefix(local, "127.0.0.1:")+":8080")).Should(gbytes.Say("Forwarding from"))
 		Expect(get("http://" + local + "/cgi-bin/env")).To(HaveHTTPBody(ContainSubstring("REQUEST_METHOD=GET")))
 
-		Expect(tenant.raw(http.MethodGet, "sandboxes/box/proxy/8080/cgi-bin/env?a=b")).To(And(
+		Expect(tenant.raw("sandboxes/box/proxy/8080/cgi-bin/env?a=b")).To(And(
 			HaveHTTPHeaderWithValue("Content-Security-Policy", HavePrefix("sandbox")),
 			HaveHTTPBody(And(ContainSubstring("QUERY_STRING=a=b"), ContainSubstring("kept"), Not(MatchRegexp(`(?i)the-callers|bearer|authorization|x_remote|tenant`)))),
 		))
-		Expect(tenant.raw(http.MethodGet, "sandboxes/box/proxy/81/")).To(HaveHTTPBody(ContainSubstring("no HTTP answer on localhost:81")))
+		Expect(tenant.raw("sandboxes/box/proxy/81/")).To(HaveHTTPBody(ContainSubstring("no HTTP answer on localhost:81")))
+	})
+
+	It("removes its Sandbox when its terminal closes, or its command cannot start", func() {
+		session := tenant.start(nil, "run", "hungup", "--image", image, "--rm", "--", "sh", "-c", "echo up; trap exit TERM; sleep inf & wait")
+		Eventually(session).Should(gbytes.Say("up\n"))
+		Eventually(session.Signal(syscall.SIGHUP)).Should(gexec.Exit())
+		Expect(harness.Failure(tenant.run("run", "typo", "--image", image, "--rm", "--", "nosuch"))).To(ContainSubstring("could not be started"))
+		left := &agents.SandboxList{}
+		Eventually(func() (any, error) { return left, hub.Client.List(ctx, left, client.InNamespace(namespace)) }).Should(HaveField("Items", BeEmpty()))
 	})
 
 	It("runs one command in a Sandbox that then goes", func() {

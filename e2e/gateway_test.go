@@ -52,18 +52,18 @@ var _ = Describe("The gateway", func() {
 		run("box")
 		Expect(harness.Failure(tenant.run("exec", "-n", namespace, "box", "--", "true"))).To(beOneError("forbidden"))
 		for _, path := range []string{"exec?command=true&stdout=1", "attach", "log", "portforward", "proxy/80/", "pods", "events"} {
-			Expect(tenant.raw(http.MethodGet, "sandboxes/box/"+path)).To(HaveHTTPStatus(http.StatusForbidden), path)
+			Expect(tenant.raw("sandboxes/box/"+path)).To(HaveHTTPStatus(http.StatusForbidden), path)
 		}
 	})
 
 	It("reaches only the named workload's Pods, and shows little of them", func() {
 		run("box", on(near), func(d *draft) { d.pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "HIDDEN"}} })
 		awaitOn(hub, deploy("app", component("web"), component("db")), beReady())
-		Expect(admin().raw(http.MethodGet, "erdas/app/log?pod=box")).To(HaveHTTPBody(ContainSubstring("has no Pod box, but db-")))
-		Expect(admin().raw(http.MethodGet, "erdas/app/log?container=web")).To(HaveHTTPStatus(http.StatusOK))
-		Expect(admin().raw(http.MethodGet, "sandboxes/box/pods")).To(HaveHTTPBody(And(ContainSubstring(image), Not(ContainSubstring("HIDDEN")))))
+		Expect(admin().raw("erdas/app/log?pod=box")).To(HaveHTTPBody(ContainSubstring("has no Pod box, but db-")))
+		Expect(admin().raw("erdas/app/log?container=web")).To(HaveHTTPStatus(http.StatusOK))
+		Expect(admin().raw("sandboxes/box/pods")).To(HaveHTTPBody(And(ContainSubstring(image), Not(ContainSubstring("HIDDEN")))))
 		patch(near, podOf(newSandbox("box")), `{"metadata":{"labels":{%q:"anothers"}}}`, seedbed.BindingIDLabel)
-		Expect(admin().raw(http.MethodGet, "sandboxes/box/log")).To(HaveHTTPStatus(http.StatusBadRequest))
+		Expect(admin().raw("sandboxes/box/log")).To(HaveHTTPStatus(http.StatusBadRequest))
 		patch(near, podOf(newSandbox("box")), `{"metadata":{"labels":{%q:%q}}}`, seedbed.BindingIDLabel, awaitOn(near, newSandbox("box")).Labels[seedbed.BindingIDLabel])
 	})
 

@@ -100,7 +100,8 @@ var _ = Describe("A pod spec", func() {
 	It("becomes a SandboxTemplate that runs, and that render can show", func() {
 		output := harness.Success(harness.Run(ctx, binary, "podspec", "convert", "--to", "sandbox-template", harness.WriteFile("site.yaml", site)))
 		Expect(output).To(HavePrefix("Left out: Service site."))
-		file := harness.WriteFile("template.yaml", output[strings.Index(output, "apiVersion"):]+
+		_, template, _ := strings.Cut(output, "apiVersion")
+		file := harness.WriteFile("template.yaml", "apiVersion"+template+
 			"---\napiVersion: agents.kruise.io/v1alpha1\nkind: Sandbox\nmetadata: {name: box}\nspec: {templateRef: {name: site}}\n")
 		Expect(harness.Run(ctx, binary, "render", "-f", file)).To(And(ContainSubstring("kind: Pod"), ContainSubstring("name: site-pages-config")))
 		harness.Success(cli("apply", "-f", file, "-n", namespace, "--wait", "2m"))

@@ -72,12 +72,12 @@ func (u user) start(input io.Reader, args ...string) *gexec.Session {
 }
 
 // raw sends a request to the gateway, for a path below the spec's namespace.
-func (u user) raw(method, path string) (*http.Response, error) {
+func (u user) raw(path string) (*http.Response, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", string(u))
 	Expect(err).NotTo(HaveOccurred())
 	web, err := rest.HTTPClientFor(config)
 	Expect(err).NotTo(HaveOccurred())
-	req, err := http.NewRequestWithContext(ctx, method, fmt.Sprintf("%s/apis/%s/namespaces/%s/%s", config.Host, seedbed.AccessGroupVersion, namespace, path), nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("%s/apis/%s/namespaces/%s/%s", config.Host, seedbed.AccessGroupVersion, namespace, path), nil)
 	Expect(err).NotTo(HaveOccurred())
 	req.Header.Set("Cookie", "session=the-callers")
 	req.Header.Set("X-Question", "kept")

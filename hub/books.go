@@ -11,7 +11,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/ledger"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/tally"
+	"github.com/seedbed-dev/seedbed/internal/tombstone"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -21,21 +23,28 @@ import (
 type books struct {
 	ledger *ledger.Ledger
 	tally  *tally.Tally
+	search *recovery.Search
 	synced []toolscache.InformerSynced
 }
 
 func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport) (*books, error) {
-	b := &books{ledger: ledger.New(spokes.Connected), tally: tally.New()}
+	b := &books{ledger: ledger.New(spokes.Connected), tally: tally.New(), search: &recovery.Search{Hub: mgr.GetCache(), Transport: spokes}}
 	spokes.Subscribe(func(e transport.Event) {
 		if e.Kind == "" {
 			b.ledger.Reconnected(e.Seed)
+			b.search.Changed.Publish(struct{}{})
 		}
 	})
 	var errs []error
 	await := func(synced toolscache.InformerSynced, err error) {
 		b.synced, errs = append(b.synced, synced), append(errs, err)
 	}
-	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Seed{}, b.ledger.ObserveSeed))
+	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Seed{}, func(seed *seedbed.Seed, gone bool) {
+		b.search.ObserveSeed(seed, gone) // first, so that nothing restored is placed on a Seed that has just shown the restore
+		b.ledger.ObserveSeed(seed, gone)
+	}))
+	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Tombstone{}, func(*seedbed.Tombstone, bool) {}))
+	errs = append(errs, tombstone.Index(ctx, mgr.GetFieldIndexer()))
 	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.FleetQuota{}, b.ledger.ObserveQuota))
 	for _, kind := range kinds {
 		errs = append(errs, workload.Index(ctx, mgr.GetFieldIndexer(), kind))

@@ -24,6 +24,7 @@ import (
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/controllers/hub/burial"
 	"github.com/seedbed-dev/seedbed/controllers/hub/certificate"
 	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
 	"github.com/seedbed-dev/seedbed/controllers/hub/expiry"
@@ -34,8 +35,10 @@ import (
 	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
 	"github.com/seedbed-dev/seedbed/controllers/hub/sweep"
 	"github.com/seedbed-dev/seedbed/hub/gateway"
+	"github.com/seedbed-dev/seedbed/internal/census"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/transport/direct"
@@ -88,7 +91,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	if options.GatewayAddress != "0" {
-		if err := addGateway(local, options, identity.Clock); err != nil {
+		if err := addGateway(local, options, identity); err != nil {
 			return err
 		}
 	}
@@ -135,28 +138,37 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	if err != nil {
 		return err
 	}
+	outages := outage.New(clk)
+	counter := &census.Census{Hub: local.GetCache(), Transport: spokes, Search: books.search, Outages: outages}
+	provider.Vouch = counter.Vouch
 	errs := []error{
+		(&burial.Reconciler{Transport: spokes, Supplier: supplier}).SetupWithManager(local),
 		mgr.Add(spokes),
 		local.Add(measure(local, provider, spokes, identity)),
 		(&sweep.Reconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
 		(&quota.Reconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
 		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
-		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Tally: books.tally, Clock: clk, Stop: stop}).SetupWithManager(local, books),
-		(&seed.Reconciler{Namespace: namespace, Provider: provider, Ledger: books.ledger, Tally: books.tally, Clock: clk}).SetupWithManager(local, books),
+		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Tally: books.tally, Outages: outages, Clock: clk, Stop: stop}).SetupWithManager(local, books),
+		(&seed.Reconciler{Namespace: namespace, Provider: provider, Ledger: books.ledger, Tally: books.tally, Outages: outages, Census: counter, Clock: clk}).SetupWithManager(local, books),
 	}
 	for _, kind := range identity.Kinds {
 		errs = append(errs,
-			(&placement.Reconciler{Kind: kind, Ledger: books.ledger, Snapshots: snapshots, Supplier: supplier, Clock: clk}).SetupWithManager(local, books),
-			(&dispatch.Reconciler{Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Clock: clk}).SetupWithManager(local),
+			(&placement.Reconciler{
+				Kind: kind, Ledger: books.ledger, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk,
+			}).SetupWithManager(local, books),
+			(&dispatch.Reconciler{
+				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Outages: outages, Clock: clk,
+			}).SetupWithManager(local),
 			(&expiry.Reconciler{Kind: kind, Clock: clk}).SetupWithManager(local),
 		)
 	}
 	return errors.Join(errs...)
 }
 
-func addGateway(mgr manager.Manager, options Options, clk clock.PassiveClock) error {
+func addGateway(mgr manager.Manager, options Options, identity connection.Options) error {
+	clk := identity.Clock
 	return errors.Join(
-		mgr.Add(&gateway.Gateway{Address: options.GatewayAddress, Namespace: options.Namespace, Config: mgr.GetConfig(), Hub: mgr.GetCache(), Clock: clk}),
+		mgr.Add(&gateway.Gateway{Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: mgr.GetConfig(), Hub: mgr.GetCache(), Clock: clk}),
 		(&certificate.Reconciler{Namespace: options.Namespace, Clock: clk}).SetupWithManager(mgr),
 	)
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -16,6 +17,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -33,6 +35,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
 	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
+	"github.com/seedbed-dev/seedbed/internal/lease"
 	"github.com/seedbed-dev/seedbed/internal/render/isolation"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
@@ -56,6 +59,7 @@ type Options struct {
 	SidecarNamespace string
 	Applications     bool
 	Warden           wardenpod.Options
+	LeaseAddress     string
 	Isolate          bool
 	Isolation        isolation.Options
 	JoinTokenFile    string
@@ -74,6 +78,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Warden.Image, "warden-image", "", "the image of the sidecar that freezes Pods; with none, Sandboxes with persistentContents are not placed here")
 	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "the port that the warden takes in a Pod")
 	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "a pull Secret for that image, which must be in each Pod's namespace")
+	flags.StringVar(&o.Warden.LeaseURL, "lease-url", "", "where Pods reach --lease-bind-address; with none, workloads with the failover mode Fenced are not placed here")
+	flags.StringVar(&o.LeaseAddress, "lease-bind-address", ":8082", "the address at which wardens are told of their leases")
 	flags.BoolVar(&o.Isolate, "isolate", true, "give each namespace that the hub makes a NetworkPolicy")
 	flags.StringSliceVar(&o.Isolation.From, "allow-ingress", nil, "an address range that may reach the Pods there")
 	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "a private address range that they may reach")
@@ -163,9 +169,17 @@ func newManager(config *rest.Config, live client.Client, options Options, own []
 	if options.Isolate {
 		granter.Isolation = &options.Isolation
 	}
-	err = errors.Join(
+	var leases *lease.Keeper
+	if builtin && options.Warden.Image != "" && options.Warden.LeaseURL != "" {
+		leases = &lease.Keeper{Address: options.LeaseAddress, Clock: clk}
+		_, port, badAddress := net.SplitHostPort(options.LeaseAddress)
+		options.Isolation.Seedlet, options.Isolation.LeasePort = options.Namespace, intstr.Parse(port)
+		err = cmp.Or(badAddress, mgr.Add(leases))
+	}
+	err = errors.Join(err,
 		(&report.Reconciler{
-			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "", Sidecars: sidecars, Discovery: served, Clock: clk,
+			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "",
+			Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
 			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own) },
 		}).SetupWithManager(mgr),
 		granter.SetupWithManager(mgr),
@@ -174,7 +188,7 @@ func newManager(config *rest.Config, live client.Client, options Options, own []
 		if kind == workload.Sandboxes {
 			err = errors.Join(err, (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))
 		} else {
-			err = errors.Join(err, (&application.Reconciler{Kind: kind, Clock: clk}).SetupWithManager(mgr))
+			err = errors.Join(err, (&application.Reconciler{Kind: kind, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))
 		}
 	}
 	return mgr, err

@@ -101,3 +101,27 @@ tests:
       exp_annotations:
         summary: Most workloads take over 5 s to reach their spoke
         runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbeddispatchslow
+- interval: 1m
+  input_series:
+  - {series: 'seedbed_fleet_failover_held', values: 0x50 1x20}
+  alert_rule_test:
+  - {alertname: SeedbedFailoverHeld, eval_time: 20m}
+  - alertname: SeedbedFailoverHeld
+    eval_time: 65m
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: Most Seeds are out of reach, so failover is held
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedfailoverheld
+- interval: 1m
+  input_series:
+  - {series: 'seedbed_seed_orphans{seed="east"}', values: 0x50 1x20}
+  alert_rule_test:
+  - {alertname: SeedbedOrphans, eval_time: 20m}
+  - alertname: SeedbedOrphans
+    eval_time: 65m
+    exp_alerts:
+    - exp_labels: {severity: info, seed: east}
+      exp_annotations:
+        summary: Seed east runs copies that the hub has no record of
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedorphans

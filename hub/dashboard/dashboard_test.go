@@ -33,7 +33,7 @@ func crowded(workloads int) *state {
 		}
 		s.Workloads.Rows = append(s.Workloads.Rows, rowOf(workload.Sandboxes, box))
 	}
-	s.Fleets.Rows = []*seedbed.Fleet{{}}
+	s.Fleets.Rows = *sandboxtest.Decode[[]*seedbed.Fleet](`[{status: {conditions: [{type: FailoverHeld, status: "True", message: most}]}}]`)
 	s.Seeds.Rows = *sandboxtest.Decode[[]*seedbed.Seed](`
 - {metadata: {name: east}, status: {phase: Healthy, capacity: {cpu: "4"}, used: {cpu: "1"}, datacenters: {default: {message: "` + markup + `"}}}}
 - {metadata: {name: west}, spec: {location: "` + markup + `"}, status: {phase: Unhealthy}}`)
@@ -53,7 +53,7 @@ func TestPagesShowTextAsText(t *testing.T) {
 	for target, wanted := range map[string]string{
 		"/":                               `(?s)/seeds/west.*&lt;img.*/seeds/east.*1 / 4`,
 		"/seeds/east":                     `(?s)&lt;img.*1–50 of 10000`,
-		"/seeds/gone":                     `no Seed`,
+		"/seeds/gone":                     `(?s)Failover is held.*no Seed`,
 		"/workloads":                      `(?s)box-00099.*NoSeedFits.*&lt;img`,
 		"/workloads?waiting=on&page=9":    `51–100 of 100\b`,
 		"/workloads?q=TEAM/box-0001+east": `1–10 of 10\b`,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"maps"
 	"math"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
@@ -25,7 +25,7 @@ var helpers = template.FuncMap{
 	"seedPhases":     shares[seedbed.SeedPhase],
 	"gauges":         gauges,
 	"conditionTypes": func() []seedbed.SeedConditionType { return health.ConditionTypes },
-	"outdated": func(seed *seedbed.Seed) bool { return health.AccessTo(seed.Name, seed).Doubt.Reason != "" },
+	"outdated":       func(seed *seedbed.Seed) bool { return health.AccessTo(seed.Name, seed).Doubt.Reason != "" },
 	"sum": func(counts map[string]int64) (sum int64) {
 		for _, count := range counts {
 			sum += count

@@ -29,7 +29,7 @@ func (s *server) through(serve func(http.ResponseWriter, *http.Request, *enter.D
 		if err == nil {
 			err = serve(w, req, door)
 		}
-		if err != nil {
+		if err != nil && req.Context().Err() == nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		}
 	}

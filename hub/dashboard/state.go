@@ -161,3 +161,6 @@ func (s *state) Trouble() error { return cmp.Or(s.Lost, s.Seeds.Stale(), s.Workl
 func (s *state) HubSilent() bool {
 	return s.Trouble() == nil && s.Fleet() != nil && health.HubSilent(s.Fleet(), s.Now)
 }
+
+// FailoverHeld says why the brake is on, or nothing.
+func (s *state) FailoverHeld() string { return health.FailoverHeld(s.Fleet()) }

@@ -151,7 +151,11 @@ func (c *call) refuse(code int32, err error) error {
 	if err == nil {
 		return nil
 	}
-	return status(code, "%s %v", workload.NameOf(c.kind, c.workload), err)
+	subject := "What was asked for"
+	if c.workload != nil {
+		subject = workload.NameOf(c.kind, c.workload)
+	}
+	return status(code, "%s %v", subject, err)
 }
 
 // blame words a failure on the way to the spoke. Only a bad request's message is passed

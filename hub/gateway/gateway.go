@@ -28,6 +28,7 @@ type Gateway struct {
 	Address string
 	// Namespace is the hub's own.
 	Namespace string
+	FleetID   string
 	Config    *rest.Config
 	// Hub is the hub's cache.
 	Hub   client.Reader

@@ -63,6 +63,12 @@ func (g *Gateway) routes() http.Handler {
 			}
 		}
 	}
+	discovery.APIResources = append(discovery.APIResources, metav1.APIResource{Name: "seeds/" + seedbed.AccessCopies, Kind: "List", Verbs: metav1.Verbs{"get"}})
+	mux.HandleFunc("GET "+root+"/seeds/{name}/"+seedbed.AccessCopies, func(w http.ResponseWriter, req *http.Request) {
+		if err := g.listCopies(w, req); err != nil {
+			fail(w, err)
+		}
+	})
 	mux.HandleFunc("GET "+root, func(w http.ResponseWriter, _ *http.Request) {
 		responsewriters.WriteRawJSON(http.StatusOK, discovery, w)
 	})

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
@@ -30,6 +31,7 @@ type Spec struct {
 	workload.Needs
 	Snapshot        snapshot.Snapshot
 	NamespaceLabels labels.Set
+	Failover        seedbed.Failover
 }
 
 // Reader reads the hub. An error that the workload's owner can mend is a *transport.Obstacle.
@@ -68,7 +70,28 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 		return Spec{}, refuse(seedbed.ReasonNotAllowed, err)
 	}
 	needs.Demand.Tolerations = terms.Tolerations(needs.Subjects)
-	return Spec{Needs: needs, Snapshot: template, NamespaceLabels: namespace.Labels}, nil
+	failover, err := r.failover(ctx, w.Object())
+	if err != nil {
+		return Spec{}, err
+	}
+	if failover.Fenced() {
+		if err := fence(&needs, terms.Level); err != nil {
+			return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
+		}
+	}
+	return Spec{Needs: needs, Snapshot: template, NamespaceLabels: namespace.Labels, Failover: failover}, nil
+}
+
+// failover is the binding's, so that editing a policy never fences what has no warden.
+func (r Reader) failover(ctx context.Context, obj client.Object) (seedbed.Failover, error) {
+	if b, bound := binding.Of(obj); bound {
+		return b.Failover, nil
+	}
+	policy, err := r.policy(ctx, obj)
+	if err != nil || policy == nil || !policy.Spec.Failover.Moves() {
+		return seedbed.Failover{}, err
+	}
+	return policy.Spec.Failover, nil
 }
 
 // Request returns what a workload asks for. With a stay, it asks for that where it is, and its wishes do not count.
@@ -93,23 +116,30 @@ func (r Reader) wishes(ctx context.Context, obj client.Object) (wishes scheduler
 	if wishes, err = wishes.WithSelector(obj.GetAnnotations()[seedbed.SeedSelectorAnnotation]); err != nil {
 		return wishes, Obstacle(seedbed.ReasonInvalidSelector, "the annotation %s is not a label selector such as region=eu: %v", seedbed.SeedSelectorAnnotation, err)
 	}
-	named := obj.GetAnnotations()[seedbed.PlacementAnnotation]
-	name, policy := cmp.Or(named, seedbed.DefaultPlacementPolicy), &seedbed.PlacementPolicy{}
-	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
-		return wishes, Obstacle(seedbed.ReasonInvalidPolicy, "the annotation %s is no name for a PlacementPolicy: %s", seedbed.PlacementAnnotation, problems[0])
-	}
-	switch err := r.Client.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}, policy); {
-	case apierrors.IsNotFound(err) && named == "":
-		return wishes, nil
-	case apierrors.IsNotFound(err):
-		return wishes, Obstacle(seedbed.ReasonPolicyMissing, "Waiting for the PlacementPolicy %s, which the annotation %s names, to be created in this namespace", name, seedbed.PlacementAnnotation)
-	case err != nil:
+	policy, err := r.policy(ctx, obj)
+	if policy == nil {
 		return wishes, err
 	}
 	if wishes, err = wishes.WithPolicy(policy.Spec); err != nil {
-		return wishes, Obstacle(seedbed.ReasonInvalidPolicy, "PlacementPolicy %s: %v", name, err)
+		return wishes, Obstacle(seedbed.ReasonInvalidPolicy, "PlacementPolicy %s: %v", policy.Name, err)
 	}
 	return wishes, nil
+}
+
+// policy returns nil for a workload that names none, in a namespace with no default.
+func (r Reader) policy(ctx context.Context, obj client.Object) (*seedbed.PlacementPolicy, error) {
+	named := obj.GetAnnotations()[seedbed.PlacementAnnotation]
+	name, policy := cmp.Or(named, seedbed.DefaultPlacementPolicy), &seedbed.PlacementPolicy{}
+	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
+		return nil, Obstacle(seedbed.ReasonInvalidPolicy, "the annotation %s is no name for a PlacementPolicy: %s", seedbed.PlacementAnnotation, problems[0])
+	}
+	switch err := r.Client.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}, policy); {
+	case apierrors.IsNotFound(err) && named != "":
+		return nil, Obstacle(seedbed.ReasonPolicyMissing, "Waiting for the PlacementPolicy %s, which the annotation %s names, to be created in this namespace", name, seedbed.PlacementAnnotation)
+	case err != nil:
+		return nil, client.IgnoreNotFound(err)
+	}
+	return policy, nil
 }
 
 // Obstacle returns an error for a workload's condition.

@@ -4,12 +4,15 @@
 package binding
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -44,6 +47,21 @@ func Of(obj client.Object) (Binding, bool) {
 		return Binding{}, false
 	}
 	return b, true
+}
+
+// OfCopy returns the binding that a copy claims, with the Seed that it was found on, and whether that is well formed.
+func OfCopy(obj client.Object, seed string) (Binding, bool) {
+	b, valid := Of(obj)
+	id := obj.GetLabels()[seedbed.BindingIDLabel]
+	valid = valid && b.ID == id && len(validation.IsDNS1123Label(id)) == 0 && b.Attempt > 0 && b.Attempt < 1<<30 &&
+		len(validation.IsDNS1123Label(b.Origin)) == 0 && (b.Failover == seedbed.Failover{} || (b.Failover.Moves() && b.Failover.After.Duration >= 10*time.Second))
+	b.ID, b.Seed = id, seed
+	return b, valid
+}
+
+// Unclaimed reports whether the binding was made for another object, as one from a backup was.
+func (b Binding) Unclaimed(obj client.Object) bool {
+	return b.Origin != "" && cmp.Or(b.Holder, b.Origin) != string(obj.GetUID())
 }
 
 // Labels returns the labels that name the binding's place.
@@ -81,7 +99,7 @@ func (b Binding) Succeed(next Binding) Binding {
 func (b Binding) Moved() Binding {
 	next := b.Next
 	b.Seed, b.Datacenter, b.Demand, b.Overhead, b.Tried = next.Seed, next.Datacenter, next.Demand, next.Overhead, next.Tried
-	b.Attempt, b.Surplus, b.Former, b.Next = b.Attempt+1, nil, nil, nil
+	b.Attempt, b.Surplus, b.Former, b.Next, b.Restored = b.Attempt+1, nil, nil, nil, false
 	return b
 }
 

@@ -45,6 +45,7 @@ type link struct {
 	pinned   string
 	pulse    pulse
 	spec     sentSpec
+	answered string
 	syncing  *Spoke
 	failures int
 	// tried is the last kubeconfig dialled, and lifetime is its own.
@@ -57,7 +58,7 @@ func newLink(provider *Provider, target Target, stop context.CancelFunc) *link {
 	return &link{
 		provider: provider, name: seed.Name, uid: seed.UID, target: target, stop: stop,
 		done: make(chan struct{}), wake: make(chan struct{}, 1),
-		pinned: seed.Status.ClusterID,
+		pinned: health.ClusterID(seed),
 		pulse:  pulse{presumedDead: seed.Status.Conditions[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletSilent},
 	}
 }

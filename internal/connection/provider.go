@@ -51,6 +51,8 @@ type Options struct {
 type Provider struct {
 	// Changed tells of each Seed whose report changes.
 	Changed notify.Topic[string]
+	// Vouch is called before each renewal of a Seed's leases, and returns the bindings to leave out.
+	Vouch func(ctx context.Context, seed string) ([]string, error)
 
 	options  Options
 	registry *registry
@@ -151,7 +153,7 @@ func (p *Provider) Leave(ctx context.Context, name string) error {
 		return err
 	}
 	defer e.close()
-	return releaseSeedlet(ctx, e, p.options.FleetID)
+	return releaseSeedlet(ctx, e, p.options)
 }
 
 // Get implements multicluster.Provider. The cluster is a *Spoke.

@@ -51,19 +51,23 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *heal
 		return nil, invalid(seedbed.ReasonOtherFleet,
 			"The spoke belongs to fleet %q: delete its Seed on that fleet's hub or, if that hub is gone, the Seedlet on the spoke", other)
 	}
+	if err := checkCustody(seedlet, options.HubID); err != nil {
+		return nil, err
+	}
 	l.pinned = l.identity.clusterID
 
 	now := options.Clock.Now()
 	if err := l.sendSpec(ctx, seed, seedlet, now); err != nil {
 		return nil, err
 	}
+	l.renewLeases(ctx, seedlet)
 	l.pulse.observe(seedlet.Status.LastHeartbeatTime, now)
 	if !tookSpec(seedlet) && now.Sub(l.spec.sent) < specPatience {
 		return nil, errUndecided
 	}
 
 	kinds := describe(seedlet, options.Kinds, report)
-	report.ClusterID = l.pinned
+	report.ClusterID, report.Inherited = l.pinned, len(seedlet.Spec.FormerHubs) > 0
 	report.Findings[seedbed.SeedResourcesReconciled] = judge(seedlet, len(kinds), l.pulse.alive(now))
 	if l.spec.refusal != nil {
 		report.Findings[seedbed.SeedResourcesReconciled] = health.Bad(seedbed.ReasonSpecPending,
@@ -76,7 +80,7 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *heal
 func describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Report) []workload.Kind {
 	said := seedlet.Status.Capabilities
 	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, maxVersion)
-	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), maxVersion)), Freeze: said.Freeze}
+	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), maxVersion)), Freeze: said.Freeze, Fence: said.Fence}
 	report.Nodes = capacity.Bound(seedlet.Status.Nodes)
 	report.Capabilities.Runtimes, report.Capabilities.TrustedNamespaces = someNames(said.Runtimes, maxRuntimes), someNames(said.TrustedNamespaces, maxTrusted)
 	var kinds []workload.Kind
@@ -125,10 +129,10 @@ func tookSpec(seedlet *seedbed.Seedlet) bool {
 	return seedlet.Spec.FleetID != "" && seedlet.Status.ObservedGeneration == seedlet.Generation
 }
 
-func releaseSeedlet(ctx context.Context, e *endpoint, fleetID string) error {
+func releaseSeedlet(ctx context.Context, e *endpoint, options Options) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		seedlet := &seedbed.Seedlet{}
-		if err := e.probes.Get(ctx, seedletKey, seedlet); err != nil || seedlet.Spec.FleetID != fleetID {
+		if err := e.probes.Get(ctx, seedletKey, seedlet); err != nil || seedlet.Spec.FleetID != options.FleetID || seedlet.Spec.HubID != options.HubID {
 			return client.IgnoreNotFound(err)
 		}
 		seedlet.Spec = seedbed.SeedletSpec{Datacenters: seedlet.Spec.Datacenters} // workloads that stay may need new Pods

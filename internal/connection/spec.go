@@ -24,6 +24,7 @@ type sentSpec struct {
 func (l *link) sendSpec(ctx context.Context, seed *seedbed.Seed, seedlet *seedbed.Seedlet, now time.Time) error {
 	same, last := equality.Semantic.DeepEqual, l.spec
 	wanted := seedletSpec(seed, l.provider.options)
+	wanted.FormerHubs = formerHubs(&seedlet.Spec, wanted.HubID)
 	repeat := same(wanted, last.wanted)
 	switch {
 	case health.Paused(seed), same(seedlet.Spec, wanted), repeat && last.refusal == nil && same(seedlet.Spec, last.stored):

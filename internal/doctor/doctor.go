@@ -79,7 +79,9 @@ func (d *Doctor) Examine(ctx context.Context) iter.Seq[Finding] {
 // plan finds out what the cluster is.
 func (d *Doctor) plan() ([]check, Finding) {
 	info, err := d.Server.ServerVersion()
-	if err != nil {
+	if apierrors.IsUnauthorized(err) {
+		return nil, Finding{Failed, "The cluster rejects your credential.", "Log in again, or check the kubeconfig and its context."}
+	} else if err != nil {
 		return nil, Finding{Failed, fmt.Sprintf("The cluster does not answer: %v", err), "Check the kubeconfig, its context and the network."}
 	}
 	if parsed, err := utilversion.ParseGeneric(info.GitVersion); err == nil && parsed.LessThan(utilversion.MajorMinor(1, 30)) {

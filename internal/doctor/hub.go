@@ -55,6 +55,9 @@ func (d *Doctor) fleet(ctx context.Context) ([]Finding, error) {
 	if status.HubVersion != version.Current {
 		findings = append(findings, Finding{Warning, "This program is of version " + version.Current + ".", "Use the hub's version, or upgrade the hub."})
 	}
+	if held := health.FailoverHeld(fleet); held != "" {
+		findings = append(findings, Finding{Failed, "Failover is held.", held})
+	}
 	for _, reason := range slices.Sorted(maps.Keys(status.Waiting)) {
 		findings = append(findings, Finding{Warning, fmt.Sprintf("%d workload(s) wait, with the reason %s.", status.Waiting[reason], reason), `"seedbed status" says what for.`})
 	}
@@ -95,6 +98,9 @@ func (d *Doctor) seeds(ctx context.Context) (findings []Finding, err error) {
 		}
 		if credential.Reason == seedbed.ReasonCredentialExpiring {
 			note(Warning, "will soon be out of reach", credential.Message)
+		}
+		if seed.Status.Orphans > 0 {
+			note(Warning, fmt.Sprintf("has %d orphan(s)", seed.Status.Orphans), "To list, adopt or delete them: seedbed orphans "+seed.Name)
 		}
 		if seed.Spec.Unschedulable {
 			note(Warning, "is cordoned", "To use it again: seedbed uncordon "+seed.Name)

@@ -3,10 +3,12 @@ package enter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"k8s.io/client-go/tools/remotecommand"
 	utilexec "k8s.io/client-go/util/exec"
@@ -15,13 +17,14 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/tarball"
 )
 
-// Upload copies a file or a folder into a container, which needs tar. If remote is a folder, it goes inside that.
+// Upload copies a file or a folder into a container, which needs sh and tar. If remote is a folder, it goes inside that.
 func (d *Door) Upload(ctx context.Context, local, remote string, preserve bool, errOut io.Writer) error {
 	local, err := filepath.Abs(local)
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(local); err != nil {
+	source, err := filepath.EvalSymlinks(local)
+	if err != nil {
 		return err
 	}
 	err = d.Exec(ctx, []string{"test", "-d", remote}, remotecommand.StreamOptions{Stderr: io.Discard})
@@ -29,14 +32,17 @@ func (d *Door) Upload(ctx context.Context, local, remote string, preserve bool, 
 		remote = path.Join(remote, filepath.Base(local))
 	} else if !isNoFolder {
 		return err
+	} else if strings.HasSuffix(remote, "/") {
+		return fmt.Errorf("the container has no folder %s", remote)
 	}
 	remote = path.Clean(remote)
-	command := []string{"tar", "-xmf", "-", "-C", path.Dir(remote)}
+	// A container runtime may hang if a command ends with input unread.
+	command := []string{"sh", "-c", `tar "$@"; code=$?; cat >/dev/null; exit $code`, "sh", "-xmf", "-", "-C", path.Dir(remote)}
 	if !preserve {
 		command = append(command, "--no-same-permissions", "--no-same-owner")
 	}
 	return pipe(
-		func(out io.Writer) error { return tarball.Pack(out, local, path.Base(remote)) },
+		func(out io.Writer) error { return tarball.Pack(out, source, path.Base(remote)) },
 		func(in io.Reader) error {
 			return d.Exec(ctx, command, remotecommand.StreamOptions{Stdin: in, Stdout: errOut, Stderr: errOut})
 		},
@@ -52,6 +58,8 @@ func (d *Door) Download(ctx context.Context, remote, local string, errOut io.Wri
 	}
 	if info, err := os.Stat(local); err == nil && info.IsDir() && name != "." {
 		local = filepath.Join(local, name)
+	} else if err != nil && strings.HasSuffix(local, "/") {
+		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

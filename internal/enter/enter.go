@@ -6,6 +6,7 @@ package enter
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -41,7 +43,7 @@ type Door struct {
 	timeout  time.Duration
 }
 
-// New sends nothing. The config's timeout bounds each call, but a stream only until it has started.
+// New sends nothing. The config's timeout bounds each call, and a log until it has started. The gateway bounds the start of the other streams.
 func New(config *rest.Config, kind workload.Kind, key client.ObjectKey) (*Door, error) {
 	door := &Door{config: rest.CopyConfig(config), resource: kind.Resource(), key: key, timeout: cmp.Or(config.Timeout, time.Hour)}
 	door.config.APIPath, door.config.GroupVersion, door.config.Timeout = "/apis", &seedbed.AccessGroupVersion, 0
@@ -74,6 +76,22 @@ func (d *Door) Events(ctx context.Context) ([]corev1.Event, error) {
 	list := &corev1.EventList{}
 	err := d.request(seedbed.AccessEvents, nil).Timeout(d.timeout).Do(ctx).Into(list)
 	return list.Items, explain(err)
+}
+
+// Copies returns the fleet's copies on a Seed, as its spoke has them.
+func Copies(ctx context.Context, config *rest.Config, seed string) ([]runtime.RawExtension, error) {
+	d, err := New(config, workload.Sandboxes, client.ObjectKey{})
+	if err != nil {
+		return nil, err
+	}
+	answer := d.client.Get().Resource("seeds").Name(seed).SubResource(seedbed.AccessCopies).Timeout(d.timeout).Do(ctx)
+	if err := answer.Error(); err != nil {
+		return nil, explain(err)
+	}
+	data, _ := answer.Raw()
+	var list metav1.List
+	err = json.Unmarshal(data, &list)
+	return list.Items, err
 }
 
 // Log copies a container's log to out.

@@ -1,9 +1,11 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -36,6 +38,14 @@ func HubSilent(fleet *seedbed.Fleet, now time.Time) bool {
 	return !beat.IsZero() && now.Sub(beat.Time) > 3*HeartbeatInterval
 }
 
+// FailoverHeld says why the brake is on, or nothing. The Fleet may be nil.
+func FailoverHeld(fleet *seedbed.Fleet) string {
+	if fleet == nil || !meta.IsStatusConditionTrue(fleet.Status.Conditions, seedbed.FleetFailoverHeld) {
+		return ""
+	}
+	return meta.FindStatusCondition(fleet.Status.Conditions, seedbed.FleetFailoverHeld).Message
+}
+
 // Access is what a Seed's state means for the workloads bound to it. It comes from
 // stored status alone, so its messages do not change when the hub restarts.
 type Access struct {
@@ -48,6 +58,18 @@ type Access struct {
 	Unreachable bool
 	// Doubt, if set, says why the copies' status cannot be trusted.
 	Doubt Finding
+	// TakenOver means that the cause is another hub, which now holds the spoke.
+	TakenOver bool
+	// Release is an admin's word on the outage.
+	Release seedbed.Release
+}
+
+// Down reports whether the Seed is out of reach in a way that calls for failover.
+func (a Access) Down() bool { return a.Doubt.Reason != "" && !a.TakenOver }
+
+// ClusterID returns that of the Seed's cluster, if this hub or one that it was restored from has ever reached it.
+func ClusterID(seed *seedbed.Seed) string {
+	return cmp.Or(seed.Status.ClusterID, seed.Annotations[seedbed.ClusterIDAnnotation])
 }
 
 // AccessTo returns the access to the named Seed. The Seed is nil if it does not exist.
@@ -60,6 +82,9 @@ func AccessTo(name string, seed *seedbed.Seed) Access {
 	if access.Terminating {
 		access.Leave = seedbed.LeaveMode(seed.Annotations[seedbed.LeaveAnnotation])
 	}
+	if release := seedbed.Release(seed.Annotations[seedbed.FailoverAnnotation]); release == seedbed.ReleaseHeld || release == seedbed.ReleaseDead {
+		access.Release = release
+	}
 	for _, conditionType := range ConditionTypes {
 		condition := seed.Status.Conditions[conditionType]
 		if condition.Status != metav1.ConditionFalse {
@@ -69,7 +94,7 @@ func AccessTo(name string, seed *seedbed.Seed) Access {
 			condition.LastTransitionTime.UTC().Format(time.RFC3339), condition.Reason)
 		switch {
 		case conditionType == seedbed.SeedKubeconfigValid, conditionType == seedbed.SeedReachable:
-			access.Unreachable = true
+			access.Unreachable, access.TakenOver = true, condition.Reason == seedbed.ReasonOtherHub
 			access.Doubt = Bad(seedbed.ReasonSeedUnreachable, "Seed %s has been out of reach %s", name, since)
 			return access
 		case condition.Reason != seedbed.ReasonSpecPending && condition.Reason != seedbed.ReasonSeedletIncompatible:

@@ -43,10 +43,12 @@ func Bad(reason, format string, args ...any) Finding {
 // Report is a connection's latest verdict on a spoke. What it leaves empty, it could not check.
 type Report struct {
 	// Generation is that of the Seed that was checked.
-	Generation   int64
-	Findings     map[seedbed.SeedConditionType]Finding
-	Credential   seedbed.CredentialStatus
-	ClusterID    string
+	Generation int64
+	Findings   map[seedbed.SeedConditionType]Finding
+	Credential seedbed.CredentialStatus
+	ClusterID  string
+	// Inherited means that another hub has held the spoke before.
+	Inherited    bool
 	Versions     seedbed.SeedVersions
 	Capabilities *seedbed.Capabilities
 	// Nodes goes with Capabilities.

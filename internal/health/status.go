@@ -21,6 +21,9 @@ func Status(seed *seedbed.Seed, report *Report, now time.Time) seedbed.SeedStatu
 	if report != nil {
 		status.ObservedGeneration = report.Generation
 		status.Credential = *report.Credential.DeepCopy()
+		if status.ClusterID == "" && report.ClusterID != "" && report.Inherited && !metav1.HasAnnotation(seed.ObjectMeta, seedbed.RestoredAnnotation) {
+			status.InheritedTime = metav1.NewTime(now).Rfc3339Copy()
+		}
 		status.ClusterID = cmp.Or(status.ClusterID, report.ClusterID)
 		status.Versions.Cluster = cmp.Or(report.Versions.Cluster, status.Versions.Cluster)
 		status.Versions.Seedlet = cmp.Or(report.Versions.Seedlet, status.Versions.Seedlet)

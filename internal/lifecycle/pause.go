@@ -158,7 +158,7 @@ func wardenRuns(pod *corev1.Pod) bool {
 
 // anyRuns reports whether one of the tenant's containers runs. The Pod is Pending until all do.
 func anyRuns(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return c.Name != wardenpod.Name && c.State.Running != nil })
+	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return !wardenpod.Own(c.Name) && c.State.Running != nil })
 }
 
 // startingUp names a running container that has yet to pass its startup probe, or none.

@@ -8,8 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
@@ -33,6 +35,9 @@ func readiness(facts Facts) (ready bool, reason, message string) {
 		if trouble := podstatus.Trouble(container); trouble != "" {
 			return false, agents.ReasonStartContainerFailed, trouble
 		}
+	}
+	if lacksLease(pod) {
+		return false, seedbed.ReasonNoLease, "The Pod is held until its warden has a lease: if this lasts, the log of its container " + wardenpod.Name + " says why"
 	}
 	if pod.Status.Phase == corev1.PodRunning {
 		return false, agents.ReasonPodReady, text.Join("The Pod is not ready", podstatus.Condition(pod, corev1.PodReady).Message)
@@ -78,4 +83,10 @@ func ending(pod *corev1.Pod) string {
 		}
 	}
 	return text.Join("The Pod failed", pod.Status.Reason, cmp.Or(pod.Status.Message, "no cause was given"))
+}
+
+// lacksLease is true of a Fenced Pod whose warden runs, and is not ready.
+func lacksLease(pod *corev1.Pod) bool {
+	_, fenced := wardenpod.LeaseOf(pod)
+	return fenced && wardenRuns(pod) && !podstatus.Container(pod, wardenpod.Name).Ready
 }

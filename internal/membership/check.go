@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/health"
 )
 
 // checkSpoke refuses, before anything changes, what the hub would refuse afterwards.
@@ -19,7 +21,7 @@ func (j *Join) checkSpoke(ctx context.Context, p *pendingSeed) error {
 	if err != nil {
 		return err
 	}
-	if own := p.stored.Status.ClusterID; own != "" && own != id {
+	if own := health.ClusterID(p.stored); own != "" && own != id {
 		return fmt.Errorf(`the Seed %s is already connected to another cluster: choose another name, or run "seedbed leave %[1]s" first`, j.Name)
 	}
 	if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, &seedbed.Fleet{}); err == nil {
@@ -54,10 +56,25 @@ func CheckFleet(seedlet *seedbed.Seedlet, fleetID string) error {
 	return nil
 }
 
-func clusterID(ctx context.Context, spoke client.Reader) (string, error) {
+func clusterID(ctx context.Context, cluster client.Reader) (string, error) {
 	system := &corev1.Namespace{}
-	if err := spoke.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+	if err := cluster.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
 		return "", fmt.Errorf("reach the spoke: %w", err)
 	}
 	return string(system.UID), nil
+}
+
+// reclaim lets this hub take the spoke back from one that has taken it over.
+func (j *Join) reclaim(ctx context.Context) error {
+	seedlet := &seedbed.Seedlet{}
+	if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil || len(seedlet.Spec.FormerHubs) == 0 {
+		return client.IgnoreNotFound(err)
+	}
+	hub, err := clusterID(ctx, j.Hub)
+	if err != nil {
+		return err
+	}
+	before := client.MergeFrom(seedlet.DeepCopy())
+	seedlet.Spec.FormerHubs = slices.DeleteFunc(seedlet.Spec.FormerHubs, func(former string) bool { return former == hub })
+	return j.Spoke.Patch(ctx, seedlet, before)
 }

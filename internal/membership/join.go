@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/crds"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/install"
@@ -57,6 +58,9 @@ func (j *Join) Run(ctx context.Context) error {
 	wasPermanent := p.secret.Annotations[seedbed.RenewForAnnotation] == credential.Never
 	namespace, err := j.installSeedlet(ctx, terms.Permanent || wasPermanent)
 	if err != nil {
+		return err
+	}
+	if err := j.reclaim(ctx); err != nil && !crds.IsUnserved(err) {
 		return err
 	}
 	for _, name := range j.AdoptNamespaces {

@@ -32,11 +32,13 @@ var (
 	seedWorkloads = describe("seed_workloads", "The workloads that are bound to the Seed.", "seed", "kind", "phase")
 	seedExpiry    = describe("seed_credential_expiry_timestamp_seconds", "When the hub's credential for a Seed expires. There is no series for one that does not.", "seed")
 	seedExpiring  = describe("seed_credential_expiring", "1 if that credential is in the last quarter of its life, and so has missed its renewal.", "seed")
+	seedOrphans   = describe("seed_orphans", "The copies on the spoke that the hub has no record of.", "seed")
 	spokeErrors   = describe("spoke_errors_total", "Calls to the spoke that failed.", "seed", "cause")
 
 	fleetInfo      = describe("fleet_info", "Always 1.", "fleet", "hub_version")
 	fleetHeartbeat = describe("fleet_heartbeat_timestamp_seconds", "When the hub last wrote that it is alive.")
 	fleetWorkloads = describe("fleet_workloads", "All workloads, bound or not.", "kind", "phase")
+	failoverHeld   = describe("fleet_failover_held", "1 while more than half the Seeds are out of reach.")
 	fleetWaiting   = describe("fleet_waiting_workloads", "The workloads that are held up, by the reason in their condition.", "reason")
 )
 
@@ -95,6 +97,7 @@ func (s scrape) totals(desc *prometheus.Desc, totals seedbed.Totals, labels ...s
 func (s scrape) fleet(fleet *seedbed.Fleet) {
 	s.gauge(fleetInfo, 1, fleet.Spec.ID, fleet.Status.HubVersion)
 	s.gauge(fleetHeartbeat, float64(max(0, fleet.Status.LastHeartbeatTime.Unix())))
+	s.flag(failoverHeld, health.FailoverHeld(fleet) != "")
 	s.totals(fleetWorkloads, fleet.Status.Totals)
 	for reason, count := range fleet.Status.Waiting {
 		s.gauge(fleetWaiting, float64(count), reason)
@@ -117,6 +120,7 @@ func (s scrape) seed(seed *seedbed.Seed) {
 			s.gauge(desc, new(list[resource].DeepCopy()).AsApproximateFloat64(), name, string(resource))
 		}
 	}
+	s.gauge(seedOrphans, float64(status.Orphans), name)
 	s.totals(seedWorkloads, status.Totals, name)
 	s.flag(seedExpiring, status.Conditions[seedbed.SeedKubeconfigValid].Reason == seedbed.ReasonCredentialExpiring, name)
 	if expires := status.Credential.Expires; expires != nil {

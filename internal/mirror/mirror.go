@@ -48,6 +48,9 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 	if err != nil {
 		doubt = health.Bad(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
 	}
+	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() {
+		doubt.Message += ". With no failover in its PlacementPolicy, this waits for the Seed to return"
+	}
 	if facts.Lost {
 		w.(workload.Finite).Fail(fmt.Sprintf("The copy on Seed %s was deleted there, and will not be started again", facts.Binding.Seed))
 	}

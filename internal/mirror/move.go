@@ -52,5 +52,5 @@ func Vacated(w workload.Workload, b binding.Binding) bool {
 }
 
 func goneFrom(b binding.Binding) string {
-	return fmt.Sprintf("The copy of attempt %d, on Seed %s, is gone", b.Attempt, b.Seed)
+	return fmt.Sprintf("The copy of attempt %d, on Seed %s, is gone or given up", b.Attempt, b.Seed)
 }

@@ -34,7 +34,7 @@ func takeCopyStatus(w workload.Workload, facts Facts) (bool, error) {
 	if theirs.ObservedGeneration == c.Object().GetGeneration() {
 		observed = max(observed, generationHeld(facts))
 	}
-	if observed == 0 && !c.Finished() {
+	if observed == 0 && !c.Finished() && facts.Binding.Diverged == "" {
 		return false, nil // conditions with no generation would pass for current ones
 	}
 

@@ -46,12 +46,17 @@ func Trouble(container corev1.ContainerStatus) string {
 		return ""
 	case waiting.Reason == "PostStartHookError": // its message has the hook's command and output
 		return text.Join("Container "+container.Name+" cannot start", waiting.Reason)
+	case waiting.Reason == "RunContainerError":
+		return text.Join("Container "+container.Name+" cannot start", waiting.Reason, text.StartFailure(waiting.Message))
 	case waiting.Reason != "CrashLoopBackOff" || last == nil:
 		return text.Join("Container "+container.Name+" cannot start", waiting.Reason, waiting.Message)
 	}
 	trouble := text.Join(fmt.Sprintf("Container %s is in CrashLoopBackOff, and last exited with code %d", container.Name, last.ExitCode), last.Reason)
-	if container.Name == wardenpod.Name || last.Reason == "StartError" { // any other message is the tenant's output, which may hold secrets
-		trouble = text.Join(trouble, last.Message)
+	switch {
+	case last.Reason == "StartError":
+		return text.Join(trouble, text.StartFailure(last.Message))
+	case container.Name == wardenpod.Name: // any other message is the tenant's output, which may hold secrets
+		return text.Join(trouble, last.Message)
 	}
 	return trouble
 }

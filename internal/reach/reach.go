@@ -31,6 +31,8 @@ func Placed(w workload.Workload) (binding.Binding, error) {
 	switch status := w.Status(); {
 	case !bound:
 		return b, errors.New(text.Join("is not placed yet", status.Message))
+	case b.Unclaimed(w.Object()):
+		return b, errors.New(text.Join("is being restored", status.Message))
 	case b.Left:
 		return b, fmt.Errorf("is out of the hub's hands, since Seed %s has left the fleet", b.Seed)
 	}
@@ -56,7 +58,7 @@ func Podless(w workload.Workload, now time.Time) error {
 
 // Enterable keeps a tenant out of a container that was added to its Pod with more privilege than its namespace allows.
 func Enterable(pod *corev1.Pod, container *corev1.Container, level psa.LevelVersion) error {
-	if container.Name == wardenpod.Name && wardenpod.Port(pod) != 0 {
+	if wardenpod.Own(container.Name) && wardenpod.Port(pod) != 0 {
 		return fmt.Errorf("keeps the container %s for Seedbed's own use", container.Name)
 	}
 	alone := &corev1.Pod{Spec: corev1.PodSpec{

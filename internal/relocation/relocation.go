@@ -33,8 +33,10 @@ type Urge struct {
 	Cause string
 	// Avoid names the Seeds and slots that it must not go to.
 	Avoid []string
-	// Unstarted means that it has never run. Otherwise its Seed is being drained.
-	Unstarted bool
+	// Unstarted means that it has never run, and Abandon that its Seed is out of reach. With neither, that is being drained.
+	Unstarted, Abandon bool
+	// Held says why it must not go yet.
+	Held *transport.Obstacle
 	// Wake is when to ask again though nothing has happened. Zero means never.
 	Wake time.Duration
 }
@@ -91,24 +93,53 @@ func Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 		return &transport.Obstacle{Reason: access.Doubt.Reason, Message: "it cannot be stopped there: " + access.Doubt.Message}
 	case access.Paused:
 		return &transport.Obstacle{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
-	case !workload.Admitted(w, b):
-		return &transport.Obstacle{Reason: seedbed.ReasonChangePending, Message: "a change of its spec, or a resume, is held back: undo or mend that"}
+	}
+	return changePending(w, b)
+}
+
+func changePending(w workload.Workload, b binding.Binding) error {
+	if workload.Admitted(w, b) {
+		return nil
+	}
+	return &transport.Obstacle{Reason: seedbed.ReasonChangePending, Message: "a change of its spec, or a resume, is held back: undo or mend that"}
+}
+
+// Blocker is the function of that name, or its like for a failover.
+func (u Urge) Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
+	switch {
+	case !u.Abandon:
+		return Blocker(w, b, seed)
+	case u.Held != nil:
+		return u.Held
+	}
+	return changePending(w, b)
+}
+
+// DataAtStake is the function of that name, or its like for a failover.
+func (u Urge) DataAtStake(w workload.Workload, b binding.Binding, demand workload.Demand, seed *seedbed.Seed) error {
+	if !u.Abandon {
+		return DataAtStake(w, demand, seed.Spec.Drain)
+	}
+	if what := dataOf(w, demand); what != "" && !b.Failover.AcceptDataLoss {
+		return &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a failover would lose its " + what + ", and it was placed without failover.acceptDataLoss"}
 	}
 	return nil
 }
 
 // DataAtStake says what a move would lose that the drain may not delete, or returns nil.
 func DataAtStake(w workload.Workload, demand workload.Demand, mode seedbed.DrainMode) error {
-	var what string
-	switch {
-	case mode != seedbed.DrainMove:
-		return nil
-	case workload.Frozen(w):
-		what = "frozen state"
-	case demand.Volumes, workload.KeepsData(w):
-		what = "volumes"
-	default:
-		return nil
+	if what := dataOf(w, demand); what != "" && mode == seedbed.DrainMove {
+		return &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a move would lose its " + what + ", and the drain lacks --delete-data"}
 	}
-	return &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a move would lose its " + what + ", and the drain lacks --delete-data"}
+	return nil
+}
+
+func dataOf(w workload.Workload, demand workload.Demand) string {
+	switch {
+	case workload.Frozen(w):
+		return "frozen state"
+	case demand.Volumes, workload.KeepsData(w):
+		return "volumes"
+	}
+	return ""
 }

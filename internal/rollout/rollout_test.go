@@ -56,7 +56,8 @@ func TestReadiness(t *testing.T) {
 		parts[0].Applied(tc.live)
 		status, g := Status(seedbed.ApplicationStatus{}, Facts{Parts: parts}, time.Unix(1, 0)), NewWithT(t)
 		g.Expect(status.Message).To(Equal(tc.message), name)
-		g.Expect(status.Phase == seedbed.PhaseReady).To(Equal(tc.message == ""), name)
+		ready := status.Phase == seedbed.PhaseReady
+		g.Expect(ready).To(Equal(tc.message == ""), name)
 		g.Expect(Status(status, Facts{Parts: parts}, time.Unix(99, 0))).To(Equal(status), name)
 	}
 }

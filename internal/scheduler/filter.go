@@ -31,7 +31,7 @@ func (r *Request) bars(seed *Seed, s *site) finding {
 		return finding{misfit: closed}
 	case r.Stay != nil: // cordons, taints and wishes concern only new work
 		return finding{misfit: fits}
-	case seed.state != fits:
+	case seed.state != fits && r.Found == nil:
 		return finding{misfit: seed.state}
 	case len(r.Avoid) > 0 && (slices.Contains(r.Avoid, s.Seed) || slices.Contains(r.Avoid, s.String())):
 		return finding{misfit: tried}
@@ -48,6 +48,8 @@ func (r *Request) missing(spoke *seedbed.SeedStatus, s *site) finding {
 		return finding{misfit: kindNotServed}
 	case r.Freeze && !spoke.Capabilities.Freeze:
 		return finding{misfit: cannotFreeze}
+	case r.Fence && !spoke.Capabilities.Fence:
+		return finding{misfit: cannotFence}
 	case len(r.Powers) > 0 && !slices.Contains(spoke.Capabilities.TrustedNamespaces, r.Namespace):
 		return finding{misfit: untrusting}
 	}

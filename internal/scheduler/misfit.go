@@ -25,6 +25,7 @@ const (
 	tainted
 	kindNotServed
 	cannotFreeze
+	cannotFence
 	untrusting
 	shut
 	noNodes
@@ -55,6 +56,7 @@ var wording = map[misfit]struct{ one, many, rest string }{
 	tainted:       {"is", "are", "tainted"},
 	kindNotServed: {"does", "do", "not run this kind"},
 	cannotFreeze:  {"cannot", "cannot", "keep spec.persistentContents"},
+	cannotFence:   {"has", "have", "no warden for the failover mode Fenced"},
 	untrusting:    {"does", "do", "not trust this namespace with CRDs, custom resources, webhooks or RBAC (see applications.trustedNamespaces in the seedlet's chart)"},
 	tooManyNodes:  {"has", "have", "more nodes than the FleetQuota allows Pods for"},
 	shut:          {"has", "have", "a maxWorkloads of 0"},

@@ -26,6 +26,8 @@ type Request struct {
 	// Avoid and Held are set for one that moves. They name Seeds, or slots, that are out of the question, and what it has of its quota.
 	Avoid []string
 	Held  seedbed.Amounts
+	// Found is set for one that already runs there, after a restore. It needs leave to, and no room.
+	Found *Slot
 }
 
 // Stay is what a workload already holds.

@@ -109,6 +109,9 @@ func (j *judge) weigh(seed *Seed, s *site) option {
 		}
 		o.want = j.padded
 	}
+	if j.Found != nil {
+		return o
+	}
 	if o.finding = s.cramps(o.want); o.misfit != fits {
 		return o
 	}
@@ -134,7 +137,7 @@ func search(r *Request, fleet *Fleet) result {
 	for _, seed := range fleet.Seeds {
 		closest := finding{misfit: -1}
 		for i := range seed.sites {
-			if r.Stay != nil && r.Stay.Slot != seed.sites[i].Slot {
+			if slot := &seed.sites[i].Slot; (r.Stay != nil && r.Stay.Slot != *slot) || (r.Found != nil && *r.Found != *slot) {
 				continue
 			}
 			o := j.weigh(seed, &seed.sites[i])
@@ -168,12 +171,15 @@ func (found *result) consider(r *Request, seed *Seed, o *option) {
 }
 
 func (found *result) refusal(r *Request, fleet *Fleet, hold *Hold) Decision {
-	if r.Stay == nil {
+	if r.Stay == nil && r.Found == nil {
 		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: summarize(len(fleet.Seeds), found.closest), Hold: hold}
 	}
 	why := "is no longer declared: an admin must declare it again"
 	for only := range found.closest {
 		why = only.phrase(1)
+	}
+	if r.Found != nil {
+		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: "datacenter " + r.Found.Datacenter + " " + why}
 	}
 	return Decision{Reason: seedbed.ReasonNoRoom, Hold: hold, Message: fmt.Sprintf(
 		"Waiting for room on Seed %s: datacenter %s %s", r.Stay.Seed, r.Stay.Datacenter, why)}

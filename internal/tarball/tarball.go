@@ -55,6 +55,9 @@ func Unpack(in io.Reader, name, target string, warn progress.Say) error {
 	if err != nil {
 		return fmt.Errorf("nothing came to copy: %w", err)
 	}
+	if first.Typeflag == tar.TypeSymlink {
+		return fmt.Errorf("%s is a symbolic link: copy what it leads to", name)
+	}
 	folder, inside := filepath.Dir(target), filepath.Base(target)
 	if first.Typeflag == tar.TypeDir {
 		folder, inside = target, "."

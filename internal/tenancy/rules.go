@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	psa "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -70,7 +71,11 @@ func (c *checker) refuse(asked bool, grant Grant, rule string) {
 
 func (c *checker) pod(pod *corev1.Pod) {
 	if violation := Violation(c.terms.Level, pod); violation != "" {
-		c.refusals = append(c.refusals, violation+": "+LevelRemedy)
+		enough := psa.LevelBaseline
+		if Violation(psa.LevelVersion{Level: enough, Version: c.terms.Level.Version}, pod) != "" {
+			enough = psa.LevelPrivileged
+		}
+		c.refusals = append(c.refusals, fmt.Sprintf("%s: %s; it needs %s", violation, LevelRemedy, enough))
 	}
 	spec := &pod.Spec
 	c.refuse(spec.NodeName != "", NodeName, "spec.nodeName would get past the datacenter and its nodes' taints")

@@ -66,7 +66,8 @@ func TestTolerations(t *testing.T) {
 		`{key: gpu, operator: Exists}`: false, `{key: team, operator: Exists}`: false, `{key: team, value: b}`: false, `{operator: Exists}`: false,
 	} {
 		asked := new(Terms).Tolerations([]Subject{{Object: sandboxtest.Decode[corev1.Pod](`spec: {tolerations: [` + toleration + `]}`)}})
-		NewWithT(t).Expect(Beyond(asked, given) == "").To(Equal(within), toleration)
+		covered := Beyond(asked, given) == ""
+		NewWithT(t).Expect(covered).To(Equal(within), toleration)
 	}
 }
 

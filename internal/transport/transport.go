@@ -26,6 +26,8 @@ type Transport interface {
 	// Observe returns the copy as last heard of, without calling the spoke. Nil
 	// means only that none has been heard of.
 	Observe(ctx context.Context, ref Ref) (workload.Workload, error)
+	// Namesake is Observe for the fleet's copy of that name, of whichever binding.
+	Namesake(ctx context.Context, ref Ref) (workload.Workload, error)
 	// Confirm asks the spoke itself whether the copy is there.
 	Confirm(ctx context.Context, ref Ref) (Confirmation, error)
 	// Deliver creates the wanted copy, or updates the observed one if that is not
@@ -35,7 +37,7 @@ type Transport interface {
 	Enclose(ctx context.Context, ref Ref) error
 	// Withdraw asks the spoke to delete the observed copy. For a move, it must be just as observed.
 	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
-	// Neighbours returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed.
+	// Neighbours returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed, or in all.
 	Neighbours(ctx context.Context, ref Ref) ([]workload.Workload, error)
 	// Supply makes the spoke hold what source returns, unless it has its own of that name.
 	// Source returns nil to send nothing. It is called once the spoke's object has been

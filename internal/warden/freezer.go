@@ -106,6 +106,14 @@ func (f freezer) thaw(spared []identity) error {
 	return err
 }
 
+func (f freezer) kill() error {
+	all, err := f.processes.list()
+	for pid := range all {
+		err = cmp.Or(err, f.send(pid, syscall.SIGKILL))
+	}
+	return err
+}
+
 func (f freezer) send(pid int, signal syscall.Signal) error {
 	if err := f.processes.signal(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
 		return fmt.Errorf("it cannot signal a process, which may be another user's: %w", err)

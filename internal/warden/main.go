@@ -18,6 +18,14 @@ func Main(ctx context.Context, args []string) error {
 	switch {
 	case len(args) == 1 && args[0] == WatchCommand:
 		return watch(ctx, state)
+	case len(args) == 1 && args[0] == DeputyCommand:
+		processes, err := podProcesses(os.Getenv(PodUIDEnv))
+		if err != nil {
+			return err
+		}
+		return (&keeper{state: state, freezer: freezer{processes, freezePatience}, fence: &fence{state, uptime}, deputy: true}).run(ctx)
+	case len(args) > 1 && args[0] == GateCommand:
+		return (&fence{state, uptime}).gate(ctx, args[1:])
 	case len(args) == 1 && args[0] == InstallCommand:
 		return state.install()
 	case len(args) == 1 && args[0] == ReleaseCommand:
@@ -50,6 +58,14 @@ func watch(ctx context.Context, state stateDir) error {
 	}
 
 	k := &keeper{state: state, orderFile: OrderDir + "/" + OrderFile, freezer: freezer{processes: processes, patience: freezePatience}}
+	if lease := (Lease{URL: os.Getenv(LeaseURLEnv)}); lease.URL != "" {
+		if lease.Length, err = time.ParseDuration(os.Getenv(LeaseLengthEnv)); err != nil {
+			return fmt.Errorf("read %s: %w", LeaseLengthEnv, err)
+		}
+		k.fence = &fence{state, uptime}
+		k.lapsed = !k.fence.holds()
+		go k.fence.keepRenewed(ctx, lease)
+	}
 	server := &http.Server{Handler: routes(k, uid, os.Getenv(PodIPEnv), probes), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -69,6 +85,11 @@ func routes(k *keeper, podUID, podIP string, probes []Probe) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+ReportPath(podUID), func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(k.report.Load())
+	})
+	mux.HandleFunc("GET "+LeasePath, func(w http.ResponseWriter, _ *http.Request) {
+		if k.fence != nil && !k.fence.holds() {
+			http.Error(w, "there is no lease", http.StatusServiceUnavailable)
+		}
 	})
 	for i, probe := range probes {
 		if probe.Host == "" {

@@ -85,7 +85,7 @@ func (p proc) list() (map[int]process, error) {
 	return all, nil
 }
 
-// read leaves out the warden, its probes, the dead, and a runtime that is halfway into the Pod.
+// read leaves out the warden, its deputy, its probes, the dead, and a runtime that is halfway into the Pod.
 func (p proc) read(pid int) (found process, ours bool, err error) {
 	dir := strconv.Itoa(pid)
 	cgroup, err := fs.ReadFile(p.files, path.Join(dir, "cgroup"))
@@ -93,7 +93,7 @@ func (p proc) read(pid int) (found process, ours bool, err error) {
 		return found, false, err
 	}
 	command, err := fs.ReadFile(p.files, path.Join(dir, "cmdline"))
-	if err != nil || strings.HasPrefix(string(command), Installed+"\x00"+ProbeCommand+"\x00") {
+	if err != nil || strings.HasPrefix(string(command), Program+"\x00") || strings.HasPrefix(string(command), Installed+"\x00"+ProbeCommand+"\x00") {
 		return found, false, err
 	}
 	threads, err := fs.ReadDir(p.files, path.Join(dir, "task"))

@@ -30,6 +30,9 @@ const (
 	PodIPEnv  = "POD_IP"
 	// ProbesEnv holds a JSON list of Probes.
 	ProbesEnv = "WARDEN_PROBES"
+	// LeaseURLEnv and LeaseLengthEnv hold the Lease of a Fenced Pod.
+	LeaseURLEnv    = "WARDEN_LEASE_URL"
+	LeaseLengthEnv = "WARDEN_LEASE_LENGTH"
 )
 
 // The program and its commands.
@@ -39,6 +42,8 @@ const (
 	Installed = StateDir + Program
 
 	WatchCommand   = "watch"
+	DeputyCommand  = "deputy"
+	GateCommand    = "gate"
 	InstallCommand = "install"
 	ProbeCommand   = "probe"
 	ReleaseCommand = "release"
@@ -78,6 +83,9 @@ type Report struct {
 
 // ReportPath holds the Pod's UID, since another Pod may have taken its address.
 func ReportPath(podUID string) string { return "/report/" + podUID }
+
+// LeasePath answers with 200 while the lease holds.
+const LeasePath = "/lease"
 
 // ProbePath is where the warden makes one of its Probes.
 func ProbePath(index int) string { return "/probe/" + strconv.Itoa(index) }

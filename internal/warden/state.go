@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // stateDir is the volume that the warden's commands share.
@@ -44,7 +45,14 @@ func (d stateDir) writeMark(m mark) error {
 	return d.write(markFile, bytes.NewReader(data), 0o644)
 }
 
-func (d stateDir) removeMark() error { return os.Remove(d.path(markFile)) }
+// lock returns what ends the lock. If it cannot be had, the caller must act without.
+func (d stateDir) lock() (unlock func()) {
+	dir, err := os.Open(string(d))
+	if err == nil {
+		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
+	}
+	return func() { _ = dir.Close() }
+}
 
 // release has the warden thaw the Pod, whatever its order.
 func (d stateDir) release() error { return os.WriteFile(d.path(releaseFile), nil, 0o600) }
@@ -54,8 +62,8 @@ func (d stateDir) released() bool {
 	return err == nil
 }
 
-func (d stateDir) forgetRelease() error {
-	if err := os.Remove(d.path(releaseFile)); !errors.Is(err, fs.ErrNotExist) {
+func (d stateDir) remove(name string) error {
+	if err := os.Remove(d.path(name)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -31,6 +31,9 @@ func Last(ctx context.Context, live client.Reader, obj client.Object) (string, e
 	if last.Reason == "Unhealthy" { // the rest is the probe's output, which may hold secrets
 		last.Message, _, _ = strings.Cut(last.Message, ":")
 	}
+	if strings.Contains(last.Message, "OCI runtime") {
+		last.Message = text.StartFailure(last.Message)
+	}
 	return text.Join(last.Reason, last.Message), nil
 }
 

@@ -76,6 +76,7 @@ func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Wo
 func describe(original client.Object, b binding.Binding, fleetID string) (allLabels, allAnnotations labels.Set, note delivery) {
 	// The spoke has no use for these, so changing them costs no update.
 	b.Former, b.Demand, b.Surplus, b.Overhead, b.Tried, b.Next = nil, nil, nil, nil, nil, nil
+	b.Holder, b.Restored, b.Diverged = "", false, ""
 	tenantLabels, tenantAnnotations := Forwarded(original.GetLabels()), Forwarded(original.GetAnnotations())
 	allLabels = labels.Merge(tenantLabels, b.Labels())
 	allLabels[seedbed.FleetLabel], allLabels[seedbed.BindingIDLabel] = fleetID, b.ID

@@ -36,6 +36,8 @@ type Demand struct {
 	Runtimes []string
 	// Freeze means a pause that keeps memory.
 	Freeze bool
+	// Fence means the failover mode Fenced.
+	Fence bool
 	// Volumes means that it keeps data in volume claims.
 	Volumes bool
 }

@@ -25,7 +25,7 @@ func OnSeed(seed string) client.MatchingFields {
 	return client.MatchingFields{IndexName: "seed:" + seed}
 }
 
-// Waiting selects the workloads that have no Seed, or a change or a move that is held back.
+// Waiting selects the workloads that have no Seed, were just restored, or have a change or a move that is held back.
 func Waiting() client.MatchingFields { return client.MatchingFields{IndexName: "waiting"} }
 
 // FromSnapshot selects the workloads that were admitted with that snapshot of a template.
@@ -51,7 +51,7 @@ func IndexKeys(kind Kind) client.IndexerFunc {
 			return []string{Waiting()[IndexName]}
 		}
 		keys := []string{OnSeed(b.Seed)[IndexName]}
-		if status := kind.Wrap(obj).Status(); status.Condition(seedbed.WorkloadAdmitted) != nil || status.Condition(seedbed.WorkloadMovable) != nil {
+		if status := kind.Wrap(obj).Status(); b.Unclaimed(obj) || status.Condition(seedbed.WorkloadAdmitted) != nil || status.Condition(seedbed.WorkloadMovable) != nil {
 			keys = append(keys, Waiting()[IndexName])
 		}
 		if b.Template != "" {

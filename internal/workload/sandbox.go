@@ -136,17 +136,19 @@ func (s sandbox) Fail(message string) {
 }
 
 const (
-	maxName    = 253
-	maxEntries = 64
+	maxName     = 253
+	maxMapBytes = 4096
 )
 
 func boundedMap(m map[string]string) map[string]string {
 	if len(m) == 0 {
 		return nil
 	}
-	bounded := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(m))[:min(len(m), maxEntries)] {
-		bounded[text.Clip(key, text.MaxMessage)] = text.Message(m[key])
+	bounded, left := map[string]string{}, maxMapBytes
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		if value := text.Message(m[key]); len(key)+len(value) <= left {
+			bounded[key], left = value, left-len(key)-len(value)
+		}
 	}
 	return bounded
 }

@@ -22,6 +22,9 @@ spec:
     - jsonPath: .spec.strategy
       name: Strategy
       type: string
+    - jsonPath: .spec.failover.mode
+      name: Failover
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -54,6 +57,39 @@ spec:
             default: {}
             description: spec holds the wishes.
             properties:
+              failover:
+                description: failover says what becomes of a workload whose Seed is
+                  out of reach. Each keeps what it was placed with.
+                properties:
+                  acceptDataLoss:
+                    description: acceptDataLoss lets a workload with volumes or frozen
+                      state fail over, and start without them.
+                    type: boolean
+                  after:
+                    default: 2m
+                    description: after is how long the hub must have seen the Seed
+                      out of reach. With Fenced it is also the lease.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                  mode:
+                    default: Never
+                    description: |-
+                      mode is Never, Replace or Fenced. Replace starts the workload elsewhere though it may still
+                      run. Fenced first has it freeze itself, as it also does while the hub is down.
+                    enum:
+                    - Never
+                    - Replace
+                    - Fenced
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'after must be at least 10s, or 20s with Fenced: a shorter
+                    one would act on a blip'
+                  rule: 'duration(self.after) >= duration(self.mode == ''Fenced''
+                    ? ''20s'' : ''10s'')'
+                - message: after must be at most 24h
+                  rule: duration(self.after) <= duration('24h')
               preferred:
                 description: 'preferred ranks those that fit: the highest sum of matching
                   weights wins.'

@@ -137,6 +137,14 @@ spec:
                   of other fleets refuse it.
                 maxLength: 63
                 type: string
+              formerHubs:
+                description: formerHubs lists those that the spoke was taken over
+                  from, the last first. They leave it alone.
+                items:
+                  type: string
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               hubID:
                 description: hubID is the UID of the kube-system namespace of the
                   hub that holds the spoke.
@@ -153,6 +161,10 @@ spec:
               capabilities:
                 description: capabilities says what the spoke can run.
                 properties:
+                  fence:
+                    description: fence says whether the spoke can run workloads with
+                      the failover mode Fenced.
+                    type: boolean
                   freeze:
                     description: freeze says whether the spoke can pause a Sandbox
                       and keep its persistentContents.
@@ -252,6 +264,11 @@ spec:
                   only watches it move, so the two clusters' clocks need not agree.
                 format: date-time
                 pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                type: string
+              leaseChallenge:
+                description: leaseChallenge is what the hub answers to renew the leases
+                  of Fenced workloads. It is empty while there are none.
+                maxLength: 64
                 type: string
               nodes:
                 description: nodes says what room each datacenter has. It changes

@@ -20,6 +20,9 @@ const (
 	AccessEvents = "events"
 )
 
+// AccessCopies is a subresource of seeds. It gives a v1 List of the fleet's copies on that Seed.
+const AccessCopies = "copies"
+
 // AccessPodParameter chooses one of a workload's Pods, by name.
 const AccessPodParameter = "pod"
 

@@ -105,7 +105,7 @@ const (
 	SuppliedAnnotation = "seedbed.dev/supplied"
 	// ConfigurationAnnotation on an application's Pods is a digest of their configuration.
 	ConfigurationAnnotation = "seedbed.dev/configuration"
-	// MadeForAnnotation, on what outlives an application, holds that application's namespace and name.
+	// MadeForAnnotation is on what outlives an application, and holds that application's namespace and name.
 	MadeForAnnotation = "seedbed.dev/made-for"
 	// ApplicationFinalizer holds a copy until its objects are gone.
 	ApplicationFinalizer = "seedbed.dev/application"

@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&Seed{}, &SeedList{},
 		&Fleet{}, &FleetList{},
+		&Tombstone{}, &TombstoneList{},
 		&Seedlet{}, &SeedletList{},
 		&PlacementPolicy{}, &PlacementPolicyList{},
 		&FleetQuota{}, &FleetQuotaList{},

@@ -82,6 +82,12 @@ type FleetStatus struct {
 	// placed or dispatched.
 	// +optional
 	Waiting map[string]int64 `json:"waiting,omitempty"`
+
+	// conditions holds FailoverHeld, which is True while more than half the Seeds are out of reach.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
 // SeedCounts counts a fleet's Seeds.

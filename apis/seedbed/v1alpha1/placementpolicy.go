@@ -16,6 +16,7 @@ const DefaultPlacementPolicy = "default"
 // +kubebuilder:resource:categories=seedbed
 // +kubebuilder:metadata:labels="app.kubernetes.io/part-of=seedbed"
 // +kubebuilder:printcolumn:name=Strategy,type=string,JSONPath=`.spec.strategy`
+// +kubebuilder:printcolumn:name=Failover,type=string,JSONPath=`.spec.failover.mode`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type PlacementPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -59,6 +60,10 @@ type PlacementPolicySpec struct {
 	// +kubebuilder:default=Spread
 	// +optional
 	Strategy Strategy `json:"strategy,omitempty"`
+
+	// failover says what becomes of a workload whose Seed is out of reach. Each keeps what it was placed with.
+	// +optional
+	Failover Failover `json:"failover,omitzero"`
 }
 
 // Preference is a selector with a weight.

@@ -49,6 +49,15 @@ type SeedStatus struct {
 	Totals `json:",inline"`
 	Usage  `json:",inline"`
 
+	// orphans counts the copies on the spoke that the hub has no record of. "seedbed orphans" lists them.
+	// +optional
+	Orphans int64 `json:"orphans,omitempty"`
+
+	// inheritedTime is when this hub first reached the spoke, if it found it held by an earlier hub of
+	// the fleet, and was not restored by "seedbed restore".
+	// +optional
+	InheritedTime metav1.Time `json:"inheritedTime,omitzero"`
+
 	// nodes is the seedlet's last report, which placement goes by. With none, only declared capacity limits it.
 	// +optional
 	Nodes *NodeReport `json:"nodes,omitempty"`
@@ -101,6 +110,7 @@ const (
 	ReasonHubCluster           = "HubCluster"
 	ReasonDuplicateCluster     = "DuplicateCluster"
 	ReasonClusterChanged       = "ClusterChanged"
+	ReasonOtherHub             = "OtherHub"
 	ReasonOtherFleet           = "OtherFleet"
 	ReasonTransportUnsupported = "TransportUnsupported"
 )

@@ -53,6 +53,12 @@ type SeedletSpec struct {
 	// +optional
 	HubID string `json:"hubID,omitempty"`
 
+	// formerHubs lists those that the spoke was taken over from, the last first. They leave it alone.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	FormerHubs []string `json:"formerHubs,omitempty"`
+
 	// seed is the spoke's name on that hub.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
@@ -81,6 +87,11 @@ type SeedletStatus struct {
 	// +kubebuilder:validation:Format=date-time
 	// +optional
 	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime,omitzero"`
+
+	// leaseChallenge is what the hub answers to renew the leases of Fenced workloads. It is empty while there are none.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	LeaseChallenge string `json:"leaseChallenge,omitempty"`
 
 	// capabilities says what the spoke can run.
 	// +optional
@@ -136,6 +147,10 @@ type Capabilities struct {
 	// freeze says whether the spoke can pause a Sandbox and keep its persistentContents.
 	// +optional
 	Freeze bool `json:"freeze,omitempty"`
+
+	// fence says whether the spoke can run workloads with the failover mode Fenced.
+	// +optional
+	Fence bool `json:"fence,omitempty"`
 
 	// trustedNamespaces lists those whose applications may bring CRDs, custom resources, webhooks and RBAC.
 	// +listType=set

@@ -80,7 +80,17 @@ type Binding struct {
 	ID string `json:"id"`
 	// Attempt counts the workload's bindings, from 1.
 	Attempt int32 `json:"attempt"`
-	// Generation is the workload's last admitted generation.
+	// Origin is the UID that the workload had when it was first bound. All its copies bear it, also after a restore.
+	Origin string `json:"origin,omitempty"`
+	// Holder is the workload's UID, if that is not Origin. A workload with neither has just been restored.
+	Holder string `json:"holder,omitempty"`
+	// Restored means that an earlier hub is taken to have made the copy.
+	Restored bool `json:"restored,omitempty"`
+	// Diverged is the digest of a restored spec that is not sent, since the copy has a later one.
+	Diverged string `json:"diverged,omitempty"`
+	// Failover is as the policy had it at the first binding.
+	Failover Failover `json:"failover,omitzero"`
+	// Generation is the workload's last admitted generation, or zero for none since a restore.
 	Generation int64 `json:"generation"`
 	// Revision is a digest of the admitted spec. No other spec is dispatched.
 	Revision string `json:"revision"`
@@ -122,6 +132,8 @@ type Move struct {
 	Tried    []string `json:"tried,omitempty"`
 	// Unstarted means that the move is called off if the workload starts after all.
 	Unstarted bool `json:"unstarted,omitempty"`
+	// Abandon means a failover, which does not wait for the copy to be gone, and is never called off.
+	Abandon bool `json:"abandon,omitempty"`
 }
 
 // Reference names an object in a workload's namespace.

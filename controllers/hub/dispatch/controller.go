@@ -24,6 +24,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/mirror"
+	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/supply"
@@ -48,6 +49,7 @@ type Reconciler struct {
 	Transport transport.Transport
 	Snapshots *snapshot.Store
 	Supplier  *supply.Supplier
+	Outages   *outage.Tracker
 	Clock     clock.PassiveClock
 
 	client   client.Client
@@ -55,7 +57,7 @@ type Reconciler struct {
 	writes   reconciling.Writes
 	backoff  workqueue.TypedRateLimiter[reconcile.Request]
 	refusals reconciling.Refusals
-	lanes    lanes
+	lanes    reconciling.Lanes
 	sent     outbox
 	pace     pace
 }
@@ -86,13 +88,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	switch {
 	case p.ref.Binding.Left:
 		return reconciling.Outcome(0, r.awaitReturn(ctx, p))
+	case p.ref.Binding.Unclaimed(p.workload.Object()) && !p.deleting():
+		return reconcile.Result{}, nil // it was restored, and placement has yet to find its copy
+	case p.mustAbandon():
+		return reconciling.Outcome(0, r.abandon(ctx, p))
 	case p.mustLeave():
 		return reconciling.Outcome(0, r.leave(ctx, p))
 	}
-	if !r.lanes.enter(p.ref.Binding.Seed, req) {
+	if !r.lanes.Enter(p.ref.Binding.Seed, req) {
 		return reconcile.Result{}, nil
 	}
-	defer r.lanes.leave(p.ref.Binding.Seed)
+	defer r.lanes.Leave(p.ref.Binding.Seed)
 
 	switch err := r.sync(ctx, p); {
 	case errors.Is(err, transport.ErrNotConnected):

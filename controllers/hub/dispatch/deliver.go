@@ -21,7 +21,7 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 	case observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return nil
 	case observed != nil && !workload.Admitted(p.workload, p.ref.Binding):
-		return cmp.Or(r.retime(ctx, p, refusedAdmission(p.workload)), r.follow(ctx, p))
+		return cmp.Or(r.retime(ctx, p, refusedAdmission(p.workload) && p.ref.Binding.Diverged == ""), r.follow(ctx, p))
 	case observed != nil && workload.Delivery(observed) == delivery:
 		return r.follow(ctx, p)
 	case !workload.Admitted(p.workload, p.ref.Binding):

@@ -23,6 +23,13 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
+const (
+	// laneWidth is the most workers that one Seed's workloads can hold at once.
+	laneWidth = 16
+	// workers leaves room for the others while up to 31 spokes hang at the same moment.
+	workers = 32 * laneWidth
+)
+
 // SetupWithManager adds the controller to the hub's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client = mgr.GetClient()
@@ -47,7 +54,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 }
 
 func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
-	r.lanes.requeue = queue.Add
+	r.lanes.Width, r.lanes.Requeue = laneWidth, queue.Add
 	r.Transport.Subscribe(func(e transport.Event) {
 		switch e.Kind {
 		case r.Kind.Name():

@@ -53,7 +53,7 @@ func (p *pass) deleting() bool { return p.workload.Object().GetDeletionTimestamp
 func (r *Reconciler) delivered(p *pass) bool {
 	_, sent := r.sent.last(p.ref)
 	status := p.workload.Status()
-	return sent || status.Delivered()
+	return sent || status.Delivered() || p.ref.Binding.Restored
 }
 
 // confirmLoss asks the spoke, because a copy that is missing from a cache proves nothing.

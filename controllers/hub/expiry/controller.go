@@ -18,8 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/lifetime"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -63,6 +65,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace); err != nil {
 		return reconciling.Outcome(0, err)
+	}
+	// A deadline from a backup may since have been put off. The spoke keeps the real one.
+	if b, bound := binding.Of(obj); !w.Finished() && !b.Left && (b.Unclaimed(obj) || b.Diverged != "" || (!bound && recovery.Marked(obj))) {
+		return reconcile.Result{}, nil
 	}
 	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
 	end := policy.End(w)

@@ -6,9 +6,12 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -20,6 +23,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/tally"
 	"github.com/seedbed-dev/seedbed/internal/version"
@@ -38,6 +42,7 @@ type Reconciler struct {
 	// Namespace is the hub's own.
 	Namespace string
 	Tally     *tally.Tally
+	Outages   *outage.Tracker
 	Clock     clock.PassiveClock
 	// Stop ends the process. Its connections and caches are tied to ID.
 	Stop context.CancelCauseFunc
@@ -60,6 +65,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		})).
 		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
 			queue.Add(theFleet)
+			r.Outages.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
 			r.Tally.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
 		})).
 		WatchesRawSource(counted).
@@ -117,5 +123,19 @@ func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.
 		}
 	}
 	status.Totals, status.Waiting = r.Tally.Fleet()
+	status.Conditions = slices.Clone(fleet.Status.Conditions)
+	meta.SetStatusCondition(&status.Conditions, brakeCondition(r.Outages.Brake(), fleet.Generation, r.Clock.Now()))
 	return status, nil
+}
+
+func brakeCondition(brake outage.Brake, generation int64, now time.Time) metav1.Condition {
+	condition := metav1.Condition{
+		Type: seedbed.FleetFailoverHeld, Status: metav1.ConditionFalse, Reason: seedbed.ReasonMostSeedsUp,
+		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),
+	}
+	if brake.On() {
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, seedbed.ReasonMostSeedsDown, fmt.Sprintf(
+			`%d of %d Seeds are out of reach, so the fault may be the hub's own. For one that is really down, run "seedbed failover SEED"`, brake.Down, brake.Members)
+	}
+	return condition
 }

@@ -23,6 +23,10 @@ func (r *Reconciler) admit(ctx context.Context, p *pass, b binding.Binding) erro
 	if workload.Admitted(p.Workload, b) {
 		return r.maintain(ctx, p, b)
 	}
+	if err := checkDiverged(p.Workload, b); err != nil {
+		return err
+	}
+	b.Diverged = ""
 	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, b.Template)
 	if err != nil {
 		return err
@@ -65,7 +69,7 @@ func (r *Reconciler) resize(ctx context.Context, p *pass, b *binding.Binding, sp
 // the copy is made, it also follows the account's pull Secrets.
 func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (err error) {
 	next, obj, status := b, p.Object(), p.Status()
-	if !status.Delivered() {
+	if !status.Delivered() && !b.Restored {
 		if next.PullSecrets, err = r.Supplier.PullSecrets(ctx, obj.GetNamespace(), b.Account); err != nil {
 			return err
 		}
@@ -87,6 +91,9 @@ func (r *Reconciler) checkSeed(ctx context.Context, p *pass, b binding.Binding, 
 	name, namespace, seed := b.Seed, p.Object().GetNamespace(), &seedbed.Seed{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy); err != nil {
 		return client.IgnoreNotFound(err)
+	}
+	if seed.Status.ClusterID == "" {
+		return nil // it was restored and released, and what it can do is not known
 	}
 	if spec.Demand.Freeze && !seed.Status.Capabilities.Freeze {
 		return admission.Obstacle(seedbed.ReasonSeedUnable,

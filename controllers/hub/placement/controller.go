@@ -22,7 +22,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/ledger"
 	"github.com/seedbed-dev/seedbed/internal/mirror"
+	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/supply"
@@ -40,6 +42,8 @@ type Reconciler struct {
 	Ledger    *ledger.Ledger
 	Snapshots *snapshot.Store
 	Supplier  *supply.Supplier
+	Outages   *outage.Tracker
+	Search    *recovery.Search
 	Clock     clock.PassiveClock
 
 	client   client.Client
@@ -84,7 +88,11 @@ func (r *Reconciler) advance(ctx context.Context, p *pass) error {
 	switch placed := status.Condition(seedbed.WorkloadPlaced); {
 	case obj.GetDeletionTimestamp() != nil:
 		return r.releaseUnbound(ctx, obj, bound)
-	case b.Left, b.Next != nil:
+	case b.Left:
+		return nil
+	case b.Unclaimed(obj):
+		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.recover(ctx, p))
+	case b.Next != nil:
 		return nil
 	case bound:
 		return r.tend(ctx, p, b)
@@ -93,6 +101,8 @@ func (r *Reconciler) advance(ctx context.Context, p *pass) error {
 		return r.refuse(ctx, p, seedbed.WorkloadPlaced, seedbed.ReasonBindingLost,
 			"The binding was removed, so the copy is out of the hub's hands: copy the seedbed.dev labels and the annotation "+
 				seedbed.BindingAnnotation+" back from it, or delete it on its Seed and create this workload anew")
+	case r.Search.Due(obj):
+		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.recover(ctx, p))
 	}
 	return r.explain(ctx, p, seedbed.WorkloadPlaced, r.place(ctx, p))
 }

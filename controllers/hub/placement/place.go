@@ -11,21 +11,18 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/lifetime"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // place gives a workload its first binding.
 func (r *Reconciler) place(ctx context.Context, p *pass) error {
-	namespace := &corev1.Namespace{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: p.Object().GetNamespace()}, namespace); err != nil {
+	policy, err := r.lifetimes(ctx, p)
+	if err != nil {
 		return err
 	}
-	policy, err := lifetime.PolicyOf(namespace)
-	if err != nil {
-		return admission.Obstacle(seedbed.ReasonInvalidNamespace, "%v", err)
-	}
-	if policy.Over(p.Workload, r.Clock.Now()) || p.Finished() {
+	if (policy.Over(p.Workload, r.Clock.Now()) && !recovery.Marked(p.Object())) || p.Finished() {
 		return nil // it is being deleted, or was restored after its end
 	}
 	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, "")
@@ -41,11 +38,25 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 		return err
 	}
 	b := binding.New(given.Seed, given.Datacenter)
-	b.Demand, b.Overhead = given.Demand, given.Overhead
+	b.Demand, b.Overhead, b.Failover, b.Origin = given.Demand, given.Overhead, spec.Failover, recovery.Origin(p.Object())
+	if b.Unclaimed(p.Object()) {
+		b.Holder = string(p.Object().GetUID())
+	}
 	if b, err = r.record(ctx, p, b, spec); err != nil {
 		return err
 	}
 	return r.bind(ctx, p, b, policy.DefaultDeadline(p.Workload))
+}
+
+func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy lifetime.Policy, err error) {
+	namespace := &corev1.Namespace{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: p.Object().GetNamespace()}, namespace); err != nil {
+		return policy, err
+	}
+	if policy, err = lifetime.PolicyOf(namespace); err != nil {
+		return policy, admission.Obstacle(seedbed.ReasonInvalidNamespace, "%v", err)
+	}
+	return policy, nil
 }
 
 // request also has the workload looked at again when a timer pauses it, since it then needs no room.

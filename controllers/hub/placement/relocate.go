@@ -3,6 +3,7 @@ package placement
 import (
 	"context"
 	"errors"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -22,7 +23,10 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 	if err := r.client.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	urge := relocation.Of(p.Workload, b, seed, r.Clock.Now())
+	urge := relocation.Failover(p.Workload, b, seed, r.Outages.Standing(b.Seed))
+	if urge.Cause == "" {
+		urge = relocation.Of(p.Workload, b, seed, r.Clock.Now())
+	}
 	p.wake = reconciling.Soonest(p.wake, urge.Wake)
 	if urge.Cause == "" {
 		return r.stay(ctx, p)
@@ -35,7 +39,11 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 	if given == nil {
 		return err
 	}
-	b.Next = &seedbed.Move{Seed: given.Seed, Datacenter: given.Datacenter, Demand: given.Demand, Overhead: given.Overhead, Unstarted: urge.Unstarted}
+	if urge.Abandon && b.Failover.Fenced() && !r.Outages.Claim(b.Seed, b.ID, relocation.FenceWait(b.Failover)) {
+		p.wake = time.Second // its lease has just been renewed
+		return nil
+	}
+	b.Next = &seedbed.Move{Seed: given.Seed, Datacenter: given.Datacenter, Demand: given.Demand, Overhead: given.Overhead, Unstarted: urge.Unstarted, Abandon: urge.Abandon}
 	if urge.Unstarted {
 		b.Next.Tried = urge.Avoid
 	}
@@ -44,14 +52,14 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 }
 
 func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, seed *seedbed.Seed, urge relocation.Urge) (*scheduler.Stay, error) {
-	if blocker := relocation.Blocker(p.Workload, b, seed); blocker != nil {
+	if blocker := urge.Blocker(p.Workload, b, seed); blocker != nil {
 		return nil, blocker
 	}
 	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, b.Template)
 	if err != nil {
 		return nil, err
 	}
-	if blocker := relocation.DataAtStake(p.Workload, spec.Demand, seed.Spec.Drain); blocker != nil {
+	if blocker := urge.DataAtStake(p.Workload, b, spec.Demand, seed); blocker != nil {
 		return nil, blocker
 	}
 	request, err := r.request(ctx, p, spec, nil)

@@ -59,22 +59,35 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Complete(r)
 }
 
-// subscribe hears from the ledger, which knows whom a change of room, Seed or quota helps.
-func (r *Reconciler) subscribe(_ context.Context, queue reconciling.Queue) {
+// subscribe hears from the ledger, which knows whom a change of room, Seed or quota helps, and of outages and restores.
+func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 	r.Ledger.Answered.Subscribe(func(name ledger.Name) {
 		if name.Kind == r.Kind.Name() {
 			queue.Add(reconcile.Request{NamespacedName: name.ObjectKey})
 		}
 	})
+	wake := func(whom client.ListOption) { // apart, since both publish under a lock
+		go func() {
+			for _, req := range r.requests(ctx, whom) {
+				queue.Add(req)
+			}
+		}()
+	}
+	r.Outages.Changed.Subscribe(func(seed string) { wake(workload.OnSeed(seed)) })
+	r.Search.Changed.Subscribe(func(struct{}) { wake(workload.Waiting()) })
+}
+
+func (r *Reconciler) requests(ctx context.Context, whom ...client.ListOption) []reconcile.Request {
+	requests, err := workload.Requests(ctx, r.client, r.Kind, whom...)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot wake workloads")
+	}
+	return requests
 }
 
 func (r *Reconciler) wake(whom func(client.Object) []client.ListOption) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-		requests, err := workload.Requests(ctx, r.client, r.Kind, whom(obj)...)
-		if err != nil {
-			log.FromContext(ctx).Error(err, "Cannot wake workloads")
-		}
-		return requests
+		return r.requests(ctx, whom(obj)...)
 	})
 }
 

@@ -6,6 +6,7 @@ package seed
 
 import (
 	"context"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,10 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/census"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/ledger"
+	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/tally"
 )
@@ -38,12 +41,15 @@ type Reconciler struct {
 	Provider  *connection.Provider
 	Ledger    *ledger.Ledger
 	Tally     *tally.Tally
+	Outages   *outage.Tracker
+	Census    *census.Census
 	Clock     clock.PassiveClock
 
 	client   client.Client
 	recorder events.EventRecorder
 	writes   reconciling.Writes
 	pace     reconciling.Pace
+	censuses sync.Map // name to when it was last found to have no orphans
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -53,6 +59,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		if err == nil && seed.UID == "" {
 			r.Provider.Remove(req.Name)
 			r.pace.Forget(req.Name)
+			r.Outages.Forget(req.Name)
+			r.censuses.Delete(req.Name)
 		}
 		return reconciling.Outcome(0, err)
 	}
@@ -73,7 +81,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if deleting && report != nil && r.Ledger.Vacated(seed.Name) {
 		return reconciling.Outcome(0, r.finalize(ctx, seed))
 	}
-	return reconciling.Outcome(r.writeStatus(ctx, seed, report))
+	r.observe(seed, report)
+	wait, err := r.writeStatus(ctx, seed, report)
+	if err == nil {
+		err = r.annotate(ctx, seed, report)
+	}
+	return reconciling.Outcome(reconciling.Soonest(wait, censusInterval), err)
 }
 
 func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.Report, error) {

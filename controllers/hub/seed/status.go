@@ -20,6 +20,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report
 	status := health.Status(seed, report, now)
 
 	counted := r.count(seed, status, report)
+	counted.Orphans = r.orphans(ctx, seed)
 	newTotals := !equality.Semantic.DeepEqual(counted, status)
 	var untilTotals time.Duration
 	// Placement trusts the nodes as soon as it sees the Seed healthy and current, so they go with that news.

@@ -20,6 +20,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/rollout"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -45,8 +46,9 @@ const (
 
 // Reconciler reconciles the copies of one kind. Its cache holds no others.
 type Reconciler struct {
-	Kind  workload.Kind
-	Clock clock.PassiveClock
+	Kind   workload.Kind
+	Warden wardenpod.Options
+	Clock  clock.PassiveClock
 
 	kind     schema.GroupVersionKind
 	client   client.Client

@@ -43,6 +43,9 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 		return err
 	}
 	wanted.Settle(p.obj, r.kind, plan.Surroundings{Datacenter: settings, Contents: p.contents})
+	if err := wanted.Fence(p.obj, r.Warden); err != nil {
+		return rollout.Problemf(seedbed.ReasonSpokeRefused, "%v", err)
+	}
 	p.Parts = rollout.Match(wanted.Items, p.app.Progress().Objects)
 	return nil
 }

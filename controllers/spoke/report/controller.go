@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/lease"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/text"
@@ -51,6 +52,8 @@ type Reconciler struct {
 	Own []workload.Kind
 	// Freeze says whether the runtime has a warden.
 	Freeze bool
+	// Leases is nil unless it can also fence Pods.
+	Leases *lease.Keeper
 	// Sidecars names the ConfigMap that configures them, which is the only one in the cache.
 	Sidecars client.ObjectKey
 	// Discovery must have a timeout.
@@ -86,6 +89,9 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		Watches(&rbacv1.ClusterRoleBinding{}, wake).
 		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
 			queue.Add(reconcile.Request{NamespacedName: key})
+			if r.Leases != nil {
+				r.Leases.Wanted.Subscribe(func(struct{}) { queue.Add(reconcile.Request{NamespacedName: key}) })
+			}
 		})).
 		WithOptions(reconciling.Options(1)).
 		Complete(r)
@@ -105,6 +111,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		}
 		return reconciling.Outcome(surveyInterval, err)
 	}
+	challenge, next := r.exchange(seedlet)
 	capabilities, err := r.capabilities(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -114,6 +121,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		ObservedGeneration: seedlet.Generation,
 		Version:            version.Current,
 		LastHeartbeatTime:  seedlet.Status.LastHeartbeatTime,
+		LeaseChallenge:     challenge,
 		Capabilities:       capabilities,
 		Conditions:         slices.Clone(seedlet.Status.Conditions),
 	}
@@ -126,7 +134,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{}, err
 	}
 	if wait := heartbeatInterval - r.Clock.Since(r.beat); wait > 0 && equality.Semantic.DeepEqual(status, seedlet.Status) {
-		return reconcile.Result{RequeueAfter: wait}, nil
+		return reconcile.Result{RequeueAfter: min(wait, next)}, nil
 	}
 	seedlet.Status = status
 	seedlet.Status.LastHeartbeatTime = metav1.NewTime(r.Clock.Now())
@@ -134,12 +142,21 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconciling.Outcome(0, err)
 	}
 	r.beat = r.Clock.Now()
-	return reconcile.Result{RequeueAfter: heartbeatInterval}, nil
+	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+// exchange takes the hub's answer, and returns the challenge to publish and the longest wait until the next.
+func (r *Reconciler) exchange(seedlet *seedbed.Seedlet) (challenge string, next time.Duration) {
+	if r.Leases != nil {
+		r.Leases.Take(seedlet.Annotations[lease.Annotation])
+		challenge, next = r.Leases.Challenge()
+	}
+	return challenge, reconciling.Soonest(next, heartbeatInterval)
 }
 
 // capabilities asks the API server each time, since an external runtime brings its own CRDs when it likes.
 func (r *Reconciler) capabilities(ctx context.Context) (capabilities seedbed.Capabilities, err error) {
-	capabilities = seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze}
+	capabilities = seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze, Fence: r.Leases != nil}
 	for _, kind := range workload.Kinds() {
 		own := slices.Contains(r.Own, kind)
 		if !own && kind != workload.Sandboxes {

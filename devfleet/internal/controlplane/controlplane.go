@@ -58,6 +58,8 @@ type ControlPlane struct {
 
 	options   Options
 	processes []*process.Process
+	// starts has what starts each of those.
+	starts []func(context.Context) error
 }
 
 // Start returns once the API server is ready.
@@ -186,6 +188,12 @@ func (p *ControlPlane) startControllerManager(ctx context.Context) error {
 
 func (p *ControlPlane) run(ctx context.Context, program, logName string, args []string, ready func(context.Context) bool) error {
 	child := process.New(program, filepath.Join(p.options.LogDir, p.options.Name+"-"+logName+".log"))
-	p.processes = append(p.processes, child)
-	return child.Start(ctx, args, ready)
+	start := func(ctx context.Context) error { return child.Start(ctx, args, ready) }
+	p.processes, p.starts = append(p.processes, child), append(p.starts, start)
+	return start(ctx)
+}
+
+// RestartAPIServer kills it, and starts another.
+func (p *ControlPlane) RestartAPIServer(ctx context.Context) error {
+	return errors.Join(p.processes[0].Kill(), p.starts[0](ctx))
 }

@@ -42,7 +42,10 @@ func (s *simulator) advance(ctx context.Context, pod *corev1.Pod) error {
 		return s.schedule(ctx, pod)
 	case waiting != "" && (phase == corev1.PodPending || phase == corev1.PodRunning) && outdated(pod):
 		setState(pod, phase, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: waiting, Message: "simulated"}})
-	case waiting != "" && phase == corev1.PodPending:
+	case phase == corev1.PodPending && (waiting != "" || !s.mayRun(pod)):
+		return nil
+	case phase == corev1.PodRunning && setLeased(pod, s.mayRun(pod)):
+	case !s.mayRun(pod):
 		return nil
 	case phase == corev1.PodPending:
 		n := s.started.Add(1)

@@ -17,6 +17,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -44,6 +46,8 @@ type simulator struct {
 	// started numbers the Pods, to give each an address and a node in turn.
 	started   atomic.Uint32
 	scheduled atomic.Uint32
+	// leased holds the Fenced Pods that may run.
+	leased atomic.Pointer[sets.Set[types.UID]]
 }
 
 // Start creates the nodes and storage classes, and simulates until stop is called.
@@ -88,6 +92,7 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	for range workers {
 		running.Go(func() { s.work(runCtx) })
 	}
+	running.Go(func() { s.keepLeases(runCtx) })
 	running.Go(func() { _ = wardens.Serve(listener) }) // until it is closed
 	return listener.Addr().(*net.TCPAddr).Port, func() error {
 		cancel()

@@ -6,16 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
 
 // Build compiles seedbed into a folder outside the checkout, and returns its path.
-func Build(ctx context.Context) string {
+func Build(ctx context.Context, flags ...string) string {
 	GinkgoHelper()
 	binary := filepath.Join(GinkgoT().TempDir(), "seedbed")
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", binary, "github.com/seedbed-dev/seedbed/cmd/seedbed")
+	build := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-ldflags=-s -w", "-o", binary}, flags, []string{"github.com/seedbed-dev/seedbed/cmd/seedbed"})...)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	output, err := build.CombinedOutput()
 	Expect(err).NotTo(HaveOccurred(), string(output))

@@ -27,9 +27,11 @@ async function follow(section, signal) {
     select.hidden = names.length < 2;
     status.textContent = "The log is empty so far.";
     const reader = (await get("/log?of=" + encodeURIComponent(select.value), signal)).body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let text = "", part; !(part = await reader.read()).done; ) {
+    pre.replaceChildren();
+    for (let kept = 0, part; !(part = await reader.read()).done; ) {
       const atEnd = pre.scrollTop + pre.clientHeight >= pre.scrollHeight - 4;
-      pre.textContent = text = (text + part.value).slice(-keptCharacters);
+      pre.append(part.value); // unlike new text for the whole, this keeps a selection
+      for (kept += part.value.length; kept > keptCharacters && pre.firstChild !== pre.lastChild; pre.firstChild.remove()) kept -= pre.firstChild.length;
       pre.hidden = false;
       status.textContent = "Following.";
       if (atEnd) pre.scrollTop = pre.scrollHeight;

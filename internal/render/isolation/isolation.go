@@ -27,6 +27,9 @@ var closed = []networkingv1.IPBlock{
 type Options struct {
 	// From and To are address ranges.
 	From, To []string
+	// Seedlet is the namespace of the seedlet, if wardens must reach its LeasePort.
+	Seedlet   string
+	LeasePort intstr.IntOrString
 }
 
 // Policy keeps other tenants out, and the namespace's Pods off private addresses but for those in allowed.
@@ -44,7 +47,7 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 	dns := func(protocol corev1.Protocol) networkingv1.NetworkPolicyPort {
 		return networkingv1.NetworkPolicyPort{Protocol: &protocol, Port: new(intstr.FromInt32(53))}
 	}
-	return &networkingv1.NetworkPolicy{
+	policy := &networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name},
 		Spec: networkingv1.NetworkPolicySpec{
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
@@ -56,6 +59,16 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 			},
 		},
 	}
+	if options.Seedlet != "" {
+		policy.Spec.Egress = append(policy.Spec.Egress, networkingv1.NetworkPolicyEgressRule{
+			To: []networkingv1.NetworkPolicyPeer{{
+				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: options.Seedlet}},
+				PodSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": "seedbed-seedlet"}},
+			}},
+			Ports: []networkingv1.NetworkPolicyPort{{Protocol: new(corev1.ProtocolTCP), Port: &options.LeasePort}},
+		})
+	}
+	return policy
 }
 
 func blocks(ranges []string) (peers []networkingv1.NetworkPolicyPeer) {

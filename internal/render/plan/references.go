@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -30,6 +31,11 @@ func (p *Plan) References() ([]seedbed.Reference, error) {
 	}
 	refs, err := reference.In(pods...)
 	for _, item := range p.Items {
+		if secret, ok := item.Object.(*corev1.Secret); ok && secret.Type == corev1.SecretTypeServiceAccountToken {
+			if account := secret.Annotations[corev1.ServiceAccountNameKey]; len(validation.IsDNS1123Subdomain(account)) == 0 {
+				refs = reference.Add(refs, seedbed.Reference{Kind: reference.ServiceAccount, Name: account})
+			}
+		}
 		if ingress, ok := item.Object.(*networkingv1.Ingress); ok {
 			for _, tls := range ingress.Spec.TLS {
 				if tls.SecretName != "" { // optional, since something on the spoke may issue it

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,6 +16,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 )
 
 // Surroundings is what a spoke adds to a plan.
@@ -90,4 +92,20 @@ func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 	delete(content, "status")
 	return &unstructured.Unstructured{Object: content}, err
+}
+
+// Fence gives every Pod a warden, if the copy's binding is Fenced. It comes after Settle.
+func (p *Plan) Fence(owner client.Object, options wardenpod.Options) error {
+	b, _ := binding.Of(owner)
+	if !b.Failover.Fenced() {
+		return nil
+	}
+	for _, runner := range p.Runners() {
+		pod := &corev1.Pod{Spec: runner.Template.Spec}
+		if err := wardenpod.Fence(pod, options, b); err != nil {
+			return err
+		}
+		runner.Template.Spec = pod.Spec
+	}
+	return nil
 }

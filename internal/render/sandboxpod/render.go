@@ -46,10 +46,18 @@ func (t *Template) Pod(spoke Surroundings) (*corev1.Pod, error) {
 		return nil, err
 	}
 	datacenter.Apply(&pod.Spec, spoke.Datacenter)
-	if Freezes(t.sandbox) {
-		return pod, wardenpod.Add(pod, spoke.Warden)
+	return pod, t.guard(pod, spoke.Warden)
+}
+
+// guard adds a warden to a Pod that needs one.
+func (t *Template) guard(pod *corev1.Pod, options wardenpod.Options) error {
+	switch b, _ := binding.Of(t.sandbox); {
+	case b.Failover.Fenced():
+		return wardenpod.Fence(pod, options, b)
+	case Freezes(t.sandbox):
+		return wardenpod.Add(pod, options)
 	}
-	return pod, nil
+	return nil
 }
 
 // WithholdToken gives a Pod no service-account token, unless it asks for one.
@@ -68,8 +76,8 @@ func (t *Template) Culprit(spoke Surroundings, flaw func(*corev1.Pod) string) st
 			return "with the sidecar " + name + ", " + flaw(pod)
 		}
 	}
-	if Freezes(t.sandbox) && wardenpod.Add(pod, spoke.Warden) == nil && flaw(pod) != "" {
-		return "with the warden, which spec.persistentContents adds, " + flaw(pod)
+	if t.guard(pod, spoke.Warden) == nil && flaw(pod) != "" {
+		return "with the warden, which spec.persistentContents or the failover mode Fenced adds, " + flaw(pod)
 	}
 	return ""
 }

@@ -23,6 +23,8 @@ func (r *runtime) inject(pod *corev1.Pod) error {
 	}
 	for _, volume := range r.Volumes {
 		switch i := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }); {
+		case i < 0 && volume.EmptyDir == nil && mounts(spec, volume.Name): // nothing has checked the tenant's right to it
+			return fmt.Errorf("the Pod mounts the runtime's own volume %s: remove that mount", volume.Name)
 		case i < 0:
 			spec.Volumes = append(spec.Volumes, volume)
 		case !equality.Semantic.DeepEqual(spec.Volumes[i], volume): // the sidecar would get what the tenant chose
@@ -34,6 +36,13 @@ func (r *runtime) inject(pod *corev1.Pod) error {
 	spec.Containers = append(spec.Containers, r.Containers...)
 	pod.Labels, pod.Annotations = labels.Merge(r.Labels, pod.Labels), labels.Merge(r.Annotations, pod.Annotations)
 	return nil
+}
+
+func mounts(pod *corev1.PodSpec, volume string) bool {
+	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume }) ||
+			slices.ContainsFunc(c.VolumeDevices, func(device corev1.VolumeDevice) bool { return device.Name == volume })
+	})
 }
 
 func (r *runtime) extend(main *corev1.Container) {

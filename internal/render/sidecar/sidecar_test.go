@@ -60,3 +60,9 @@ func TestWhatCannotBeInjected(t *testing.T) {
 		NewWithT(t).Expect(config.Inject(clashing, []string{name})).To(MatchError(ContainSubstring(cause)))
 	}
 }
+
+func TestATenantCannotMountARuntimesSecret(t *testing.T) {
+	keyed := Config{"keyed": `{"volume": [{"name": "key", "secret": {"secretName": "theirs"}}]}`}
+	prying := pod(`spec: {containers: [{name: main, volumeMounts: [{name: key, mountPath: /key}]}]}`)
+	NewWithT(t).Expect(keyed.Inject(prying, []string{"keyed"})).To(MatchError(ContainSubstring("the runtime's own volume key")))
+}

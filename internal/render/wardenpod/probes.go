@@ -54,6 +54,10 @@ func shieldProbes(pod *corev1.PodSpec, sidecar *corev1.Container) {
 
 func wrap(exec *corev1.ExecAction, original warden.Probe, container *corev1.Container) {
 	exec.Command = slices.Concat([]string{warden.Installed, warden.ProbeCommand, strconv.Itoa(original.Timeout), cmp.Or(original.ReadinessOf, "-")}, exec.Command)
+	mountProgram(container)
+}
+
+func mountProgram(container *corev1.Container) {
 	if mount := (corev1.VolumeMount{Name: Name, MountPath: warden.StateDir, ReadOnly: true}); !slices.ContainsFunc(container.VolumeMounts,
 		func(own corev1.VolumeMount) bool { return own.Name == Name }) {
 		container.VolumeMounts = append(container.VolumeMounts, mount)

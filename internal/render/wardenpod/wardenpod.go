@@ -32,20 +32,30 @@ type Options struct {
 	Image       string
 	Port        uint16
 	PullSecrets []string
+	// LeaseURL is where Pods reach the seedlet. With none, no Pod can be Fenced.
+	LeaseURL string
 }
 
 // Check says what keeps the warden out of a Pod.
-func Check(pod *corev1.PodSpec, path *field.Path) (errs field.ErrorList) {
+func Check(pod *corev1.PodSpec, path *field.Path) field.ErrorList {
+	return check(pod, path, "spec.persistentContents")
+}
+
+func forbidden(path *field.Path, cause, why string) *field.Error {
+	return field.Forbidden(path, "not with "+cause+", since "+why)
+}
+
+func check(pod *corev1.PodSpec, path *field.Path, cause string) (errs field.ErrorList) {
 	forbid := func(is bool, name, why string) {
 		if is {
-			errs = append(errs, field.Forbidden(path.Child(name), "not with spec.persistentContents, since "+why))
+			errs = append(errs, forbidden(path.Child(name), cause, why))
 		}
 	}
 	forbid(pod.HostPID, "hostPID", "a freeze would stop the node's processes")
 	forbid(pod.HostNetwork, "hostNetwork", "the warden needs a port of the Pod's own")
 	forbid(!ptr.Deref(pod.ShareProcessNamespace, true), "shareProcessNamespace", "the warden must see the processes that it freezes")
 	forbid(pod.OS != nil && pod.OS.Name != corev1.Linux, "os", "the warden runs on Linux alone")
-	forbid(slices.ContainsFunc(containers(pod), func(c corev1.Container) bool { return c.Name == Name }), "containers", "one has the warden's name, "+Name)
+	forbid(slices.ContainsFunc(containers(pod), func(c corev1.Container) bool { return Own(c.Name) }), "containers", "the names "+Name+" and "+DeputyName+" are Seedbed's")
 	return errs
 }
 
@@ -57,7 +67,7 @@ func Add(pod *corev1.Pod, options Options) error {
 	}
 	for _, container := range containers(spec) {
 		if slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool { return port.ContainerPort == int32(options.Port) }) {
-			return fmt.Errorf("container %s has port %d, which the warden needs for spec.persistentContents", container.Name, options.Port)
+			return fmt.Errorf("container %s has port %d, which the warden needs", container.Name, options.Port)
 		}
 	}
 	sidecar := newContainer(spec, options)
@@ -83,7 +93,7 @@ func newContainer(pod *corev1.PodSpec, options Options) corev1.Container {
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Env: []corev1.EnvVar{
 			{Name: warden.PortEnv, Value: strconv.Itoa(int(options.Port))},
-			{Name: warden.PodUIDEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("metadata.uid")}},
+			podUID(),
 			{Name: warden.PodIPEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("status.podIP")}},
 		},
 		Ports:        []corev1.ContainerPort{{ContainerPort: int32(options.Port)}},
@@ -156,6 +166,10 @@ func Order(pod *corev1.Pod) warden.Order {
 
 func containers(pod *corev1.PodSpec) []corev1.Container {
 	return slices.Concat(pod.InitContainers, pod.Containers)
+}
+
+func podUID() corev1.EnvVar {
+	return corev1.EnvVar{Name: warden.PodUIDEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("metadata.uid")}}
 }
 
 func fieldRef(path string) *corev1.ObjectFieldSelector {

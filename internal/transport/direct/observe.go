@@ -16,15 +16,20 @@ import (
 
 // Observe implements transport.Transport.
 func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
-	spoke, err := t.spoke(ref)
-	if err != nil {
-		return nil, err
-	}
-	found, err := read(ctx, spoke.GetCache(), ref)
+	found, err := t.Namesake(ctx, ref)
 	if err != nil || !t.isOurs(found, ref) {
 		return nil, err
 	}
 	return found, nil
+}
+
+// Namesake implements transport.Transport.
+func (t *Transport) Namesake(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
+	spoke, err := t.spoke(ref)
+	if err != nil {
+		return nil, err
+	}
+	return read(ctx, spoke.GetCache(), ref)
 }
 
 // Neighbours implements transport.Transport.

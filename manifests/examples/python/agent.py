@@ -44,6 +44,8 @@ class Sandbox:
             if process.is_open():
                 raise TimeoutError(f"{command[0]} still runs after {PATIENCE} s")
             return process.returncode, process.read_stdout(timeout=0), process.read_stderr(timeout=0)
+        except ValueError as error:  # how the client reports a failure that has no exit code
+            raise RuntimeError(f"{command[0]} could not be started") from error
         finally:
             process.close()
 

@@ -117,6 +117,16 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - seedbed.dev
+  resources:
+  - tombstones
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -57,3 +57,17 @@ groups:
     annotations:
       summary: Most workloads take over 5 s to reach their spoke
       runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbeddispatchslow
+  - alert: SeedbedFailoverHeld
+    expr: max(seedbed_fleet_failover_held) == 1
+    for: 1m
+    labels: {severity: critical}
+    annotations:
+      summary: Most Seeds are out of reach, so failover is held
+      runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedfailoverheld
+  - alert: SeedbedOrphans
+    expr: max by (seed) (seedbed_seed_orphans) > 0
+    for: 10m
+    labels: {severity: info}
+    annotations:
+      summary: Seed {{ $labels.seed }} runs copies that the hub has no record of
+      runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedorphans

@@ -2,7 +2,7 @@
 {{- $write := "get, list, watch, create, update, patch, delete, deletecollection" }}
 {{- $workloads := "apiGroups: [agents.kruise.io], resources: [sandboxes, sandboxtemplates]" }}
 {{- $erdas := "apiGroups: [core.erda.cloud], resources: [erdas]" }}
-{{- $fleet := "apiGroups: [seedbed.dev], resources: [seeds, fleets]" }}
+{{- $fleet := "apiGroups: [seedbed.dev], resources: [seeds, fleets, tombstones]" }}
 {{- $own := "apiGroups: [seedbed.dev], resources: [podspecapps, placementpolicies]" }}
 {{- $quotas := "apiGroups: [seedbed.dev], resources: [fleetquotas]" }}
 {{- /* "seedbed explain" reads the namespace's labels. */}}
@@ -16,7 +16,7 @@
   "tenant" (dict "into" (ternary (list "edit") list .Values.rbac.aggregateToEdit) "rules" (dict $workloads $write $erdas $write $own $write $enters $methods $quotas $read $namespaces "get" $looks "get"))
   "tenant-viewer" (dict "into" (ternary (list "view") list .Values.rbac.aggregateToView) "rules" (dict $workloads $read $erdas $read $own $read $quotas $read $namespaces "get" $looks "get"))
   "viewer" (dict "rules" (dict $workloads $read $erdas $read $own $read $quotas $read $namespaces "get" $looks "get" $fleet $read $events $read))
-  "admin" (dict "rules" (dict $workloads $write $erdas $write $own $write $enters $methods $quotas $write $namespaces "get" $looks "get" $fleet $write $events $read "apiGroups: [seedbed.dev], resources: [seeds]" "bind"))
+  "admin" (dict "rules" (dict $workloads $write $erdas $write $own $write $enters $methods $quotas $write $namespaces "get" $looks "get" $fleet $write $events $read "apiGroups: [seedbed.dev], resources: [seeds]" "bind" "apiGroups: [access.seedbed.dev], resources: [seeds/copies]" "get"))
 }}
 {{- range $name, $role := $roles }}
 {{- $labels := include "seedbed.labels" $ | fromYaml }}

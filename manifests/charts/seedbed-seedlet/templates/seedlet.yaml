@@ -31,6 +31,7 @@
 {{- end }}
 {{- if .Values.warden.enabled }}
 {{- $args = append $args (printf "--warden-image=%s" (.Values.warden.image | default (include "seedbed.image" .))) }}
+{{- $args = append $args (printf "--lease-url=http://seedbed-seedlet.%s.svc:8082" .Release.Namespace) }}
 {{- range .Values.warden.imagePullSecrets }}
 {{- $args = append $args (printf "--warden-pull-secret=%s" .name) }}
 {{- end }}
@@ -57,4 +58,19 @@ metadata:
   labels: {{ include "seedbed.labels" $ }}
 data:
   token: {{ b64enc . }}
+{{- end }}
+{{- if .Values.warden.enabled }}
+---
+# The wardens of Fenced Pods ask here for their leases.
+apiVersion: v1
+kind: Service
+metadata:
+  name: seedbed-seedlet
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" . }}
+spec:
+  selector: {{ include "seedbed.labels" . }}
+  publishNotReadyAddresses: true
+  ports:
+  - {name: lease, port: 8082}
 {{- end }}

@@ -341,6 +341,10 @@ spec:
                 description: capabilities is what the spoke's seedlet last said it
                   can run.
                 properties:
+                  fence:
+                    description: fence says whether the spoke can run workloads with
+                      the failover mode Fenced.
+                    type: boolean
                   freeze:
                     description: freeze says whether the spoke can pause a Sandbox
                       and keep its persistentContents.
@@ -529,6 +533,12 @@ spec:
                 description: free is what can still be placed. Datacenters that share
                   nodes show the same free room.
                 type: object
+              inheritedTime:
+                description: |-
+                  inheritedTime is when this hub first reached the spoke, if it found it held by an earlier hub of
+                  the fleet, and was not restored by "seedbed restore".
+                format: date-time
+                type: string
               message:
                 description: message says why the Seed is not Healthy, and what to
                   do.
@@ -648,6 +658,11 @@ spec:
               observedGeneration:
                 description: observedGeneration is the generation of the Seed that
                   this status describes.
+                format: int64
+                type: integer
+              orphans:
+                description: orphans counts the copies on the spoke that the hub has
+                  no record of. "seedbed orphans" lists them.
                 format: int64
                 type: integer
               others:

@@ -1,4 +1,4 @@
-package dispatch
+package reconciling
 
 import (
 	"sync"
@@ -6,18 +6,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-const (
-	// laneWidth is the most workers that one Seed's workloads can hold at once.
-	laneWidth = 16
-	// workers leaves room for the others while up to 31 spokes hang at the same moment.
-	workers = 32 * laneWidth
-)
-
-// lanes shares a controller's workers among Seeds. Work for a Seed whose lane is
+// Lanes shares a controller's workers among Seeds. Work for a Seed whose lane is
 // full waits here, and not in a worker, so a slow spoke delays only its own.
-type lanes struct {
-	// requeue hands waiting work back to the controller.
-	requeue func(reconcile.Request)
+type Lanes struct {
+	// Width is the most workers that one Seed's work can hold at once.
+	Width int
+	// Requeue hands waiting work back to the controller.
+	Requeue func(reconcile.Request)
 
 	mu    sync.Mutex
 	seeds map[string]*lane
@@ -29,9 +24,9 @@ type lane struct {
 	listed  map[reconcile.Request]bool
 }
 
-// enter returns true if the caller may go on, and must then call leave. Otherwise
+// Enter returns true if the caller may go on, and must then call Leave. Otherwise
 // the request is requeued once there is room.
-func (l *lanes) enter(seed string, req reconcile.Request) bool {
+func (l *Lanes) Enter(seed string, req reconcile.Request) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.seeds == nil {
@@ -42,7 +37,7 @@ func (l *lanes) enter(seed string, req reconcile.Request) bool {
 		current = &lane{}
 		l.seeds[seed] = current
 	}
-	if current.busy < laneWidth {
+	if current.busy < l.Width {
 		current.busy++
 		return true
 	}
@@ -56,7 +51,8 @@ func (l *lanes) enter(seed string, req reconcile.Request) bool {
 	return false
 }
 
-func (l *lanes) leave(seed string) {
+// Leave gives up the place that Enter gave.
+func (l *Lanes) Leave(seed string) {
 	l.mu.Lock()
 	current := l.seeds[seed]
 	current.busy--
@@ -73,6 +69,6 @@ func (l *lanes) leave(seed string) {
 	l.mu.Unlock()
 
 	for _, req := range woken {
-		l.requeue(req)
+		l.Requeue(req)
 	}
 }

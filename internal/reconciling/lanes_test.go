@@ -1,4 +1,4 @@
-package dispatch
+package reconciling
 
 import (
 	"fmt"
@@ -12,8 +12,8 @@ import (
 func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var queue []reconcile.Request
-		l := &lanes{requeue: func(req reconcile.Request) { queue = append(queue, req) }}
-		total := rapid.IntRange(1, 4*laneWidth).Draw(t, "requests")
+		l := &Lanes{Width: 16, Requeue: func(req reconcile.Request) { queue = append(queue, req) }}
+		total := rapid.IntRange(1, 4*l.Width).Draw(t, "requests")
 		for i := range total {
 			queue = append(queue, reconcile.Request{NamespacedName: client.ObjectKey{Name: fmt.Sprint(i)}})
 		}
@@ -22,7 +22,7 @@ func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 		for len(queue) > 0 || busy > 0 {
 			// Mostly take new work, so that the lane fills.
 			if len(queue) == 0 || (busy > 0 && rapid.IntRange(0, 9).Draw(t, "finish") == 9) {
-				l.leave("slow")
+				l.Leave("slow")
 				busy, done = busy-1, done+1
 				continue
 			}
@@ -31,13 +31,13 @@ func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 			switch {
 			case done > 0 && rapid.Bool().Draw(t, "deleted meanwhile"):
 				done++
-			case l.enter("slow", req):
+			case l.Enter("slow", req):
 				busy++
 			}
-			if busy > laneWidth || !l.enter("other", req) {
+			if busy > l.Width || !l.Enter("other", req) {
 				t.Fatalf("%d busy, or another Seed was kept out", busy)
 			}
-			l.leave("other")
+			l.Leave("other")
 		}
 		if done != total || len(l.seeds) != 0 {
 			t.Fatalf("%d of %d done, %d lanes left", done, total, len(l.seeds))

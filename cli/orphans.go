@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/orphan"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+)
+
+func newOrphans() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "orphans [SEED [NAMESPACE/NAME...]]",
+		Short: "List, adopt or delete the copies on spokes that the hub has no record of",
+		Long: `List the copies on spokes that the hub has no record of, such as those that are newer than a restored backup.
+They run on until you adopt or delete them. An adopted one becomes a workload on the hub, and is not restarted.`,
+		Example: "  seedbed orphans\n  seedbed orphans east team/box --adopt\n  seedbed orphans east --all --delete",
+	}
+	adopt := cmd.Flags().Bool("adopt", false, "make workloads of them")
+	remove := cmd.Flags().Bool("delete", false, "remove them, with their volumes")
+	all := cmd.Flags().Bool("all", false, "act on all that would be listed")
+	cmd.MarkFlagsMutuallyExclusive("adopt", "delete")
+	return asTask(cmd, func(ctx context.Context, t task) error {
+		if (*adopt || *remove) && *all == (len(t.args) > 1) {
+			return errors.New("name a Seed and its orphans, or add --all")
+		}
+		orphans, err := findOrphans(ctx, t)
+		if !*adopt && !*remove {
+			return errors.Join(printOrphans(cmd.OutOrStdout(), orphans, err == nil), err)
+		}
+		act, done := orphan.Orphan.Delete, "is being deleted"
+		if *adopt {
+			act, done = orphan.Orphan.Adopt, "is adopted"
+		}
+		for _, o := range orphans {
+			if failure := act(o, ctx, t.client); failure != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", o, failure))
+			} else {
+				t.say("%s %s.", o, done)
+			}
+		}
+		return err
+	})
+}
+
+// findOrphans carries on past a Seed that cannot be listed.
+func findOrphans(ctx context.Context, t task) (orphans []orphan.Orphan, err error) {
+	seeds := &seedbed.SeedList{}
+	if len(t.args) > 0 {
+		seeds.Items = []seedbed.Seed{{ObjectMeta: metav1.ObjectMeta{Name: t.args[0]}}}
+	} else if err := t.client.List(ctx, seeds); err != nil {
+		return nil, explainHub(err)
+	}
+	config, _ := t.cluster.config() // the client has come from it
+	named, seen := sets.New(t.args[min(1, len(t.args)):]...), sets.New[string]()
+	for _, seed := range seeds.Items {
+		found, failure := orphan.Find(ctx, config, t.client, seed.Name)
+		err = errors.Join(err, failure)
+		for _, o := range found {
+			if name := client.ObjectKeyFromObject(o.Object()).String(); len(named) == 0 || named.Has(name) {
+				orphans, seen = append(orphans, o), seen.Insert(name)
+			}
+		}
+	}
+	if missing := named.Difference(seen); err == nil && len(missing) > 0 {
+		return nil, fmt.Errorf("the Seed %s has no orphan %s", t.args[0], progress.Some(sets.List(missing)))
+	}
+	return orphans, err
+}
+
+func printOrphans(out io.Writer, orphans []orphan.Orphan, complete bool) error {
+	if len(orphans) == 0 && !complete {
+		return nil
+	}
+	rows := [][]string{{"SEED", "NAMESPACE", "NAME", "KIND", "PHASE", "AGE"}}
+	for _, o := range orphans {
+		obj := o.Object()
+		rows = append(rows, []string{o.Binding.Seed, obj.GetNamespace(), obj.GetName(), o.Kind.Name(), o.Status().Phase, age(obj.GetCreationTimestamp(), time.Now())})
+	}
+	return printTable(out, rows, "No orphans.")
+}

@@ -1,0 +1,112 @@
+// Package burial removes each copy that has a Tombstone, and then that.
+//
+// It is not part of Seedbed's public Go API.
+package burial
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/supply"
+	"github.com/seedbed-dev/seedbed/internal/tombstone"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+// +kubebuilder:rbac:groups=seedbed.dev,resources=tombstones,verbs=get;list;watch;create;delete
+
+// No Seed gets more than perSeed of the workers, so one that hangs delays no other.
+const workers, perSeed = 64, 4
+
+// Reconciler reconciles Tombstones.
+type Reconciler struct {
+	Transport transport.Transport
+	Supplier  *supply.Supplier
+
+	client client.Client
+	lanes  reconciling.Lanes
+}
+
+// SetupWithManager adds the controller to the hub's manager.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+	r.client = mgr.GetClient()
+	return builder.ControllerManagedBy(mgr).
+		For(&seedbed.Tombstone{}).
+		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
+			return r.on(ctx, seed.GetName())
+		}), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		WatchesRawSource(reconciling.Source(func(ctx context.Context, queue reconciling.Queue) {
+			r.lanes.Width, r.lanes.Requeue = perSeed, queue.Add
+			r.Transport.Subscribe(func(e transport.Event) {
+				if e.Kind == "" {
+					for _, req := range r.on(ctx, e.Seed) {
+						queue.Add(req)
+					}
+				}
+			})
+		})).
+		WithOptions(reconciling.Options(workers)).
+		Complete(r)
+}
+
+func (r *Reconciler) on(ctx context.Context, seed string) (requests []reconcile.Request) {
+	ids, err := tombstone.On(ctx, r.client, seed)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot wake a Seed's Tombstones")
+	}
+	for id := range ids {
+		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: id}})
+	}
+	return requests
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	stone, seed := &seedbed.Tombstone{}, &seedbed.Seed{}
+	if err := r.client.Get(ctx, req.NamespacedName, stone); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: stone.Spec.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil || health.Paused(seed) {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if !r.lanes.Enter(seed.Name, req) {
+		return reconcile.Result{}, nil
+	}
+	defer r.lanes.Leave(seed.Name)
+
+	switch gone, err := r.remove(ctx, stone); {
+	case errors.Is(err, transport.ErrNotConnected):
+		return reconcile.Result{}, nil
+	case err != nil:
+		return reconcile.Result{}, err
+	case !gone:
+		return reconcile.Result{RequeueAfter: wait.Jitter(2*time.Second, 1)}, nil
+	}
+	return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, stone))
+}
+
+func (r *Reconciler) remove(ctx context.Context, stone *seedbed.Tombstone) (gone bool, err error) {
+	ref := tombstone.Ref(stone)
+	switch observed, err := r.Transport.Observe(ctx, ref); {
+	case err != nil, observed != nil && observed.Object().GetDeletionTimestamp() != nil:
+		return false, err
+	case observed != nil:
+		return false, r.Transport.Withdraw(ctx, ref, observed)
+	}
+	if confirmation, err := r.Transport.Confirm(ctx, ref); err != nil || confirmation.Presence != transport.Gone {
+		return false, err
+	}
+	return true, r.Supplier.Release(ctx, ref, stone.Spec.References)
+}

@@ -1,0 +1,113 @@
+package placement
+
+import (
+	"context"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/admission"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/tombstone"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// recover binds a restored workload to the copy that runs for it. One that never had a copy is placed.
+func (r *Reconciler) recover(ctx context.Context, p *pass) error {
+	b, bound := binding.Of(p.Object())
+	if p.Finished() && bound {
+		return r.takeUp(ctx, p, b, nil)
+	}
+	verdict, err := r.Search.Decide(ctx, r.Kind, p.Object())
+	switch {
+	case err != nil:
+		return err
+	case verdict.Wait != nil:
+		return verdict.Wait
+	case verdict.Take == nil && !bound:
+		return r.place(ctx, p)
+	}
+
+	next, deadline := b, (*metav1.Time)(nil)
+	if found := verdict.Take; found != nil && found.ID != b.ID {
+		var given bool
+		if next, deadline, given, err = r.vet(ctx, p, b, *found); !given {
+			return err
+		}
+	}
+	// The spec in a backup may be older than the copy's, and sending it would restart the Pod. One from Git is not.
+	if found := verdict.Take; found != nil && recovery.Marked(p.Object()) &&
+		(found.Template != next.Template || (found.Revision != p.Revision() && found.Revision != b.Revision)) {
+		next.Diverged = p.Revision()
+	}
+	for _, stale := range verdict.Stale {
+		if err := tombstone.Raise(ctx, r.client, r.Kind, client.ObjectKeyFromObject(p.Object()), stale); err != nil {
+			return err
+		}
+	}
+	return r.takeUp(ctx, p, next, deadline)
+}
+
+// vet returns the binding for a copy that only its spoke vouches for, if placement would allow the workload there.
+func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Binding) (b binding.Binding, deadline *metav1.Time, ok bool, err error) {
+	defer func() {
+		if obstacle, denied := errors.AsType[*transport.Obstacle](err); denied {
+			p.wake = reconciling.MaxBackoff // the copy's deletion gives no event here
+			err = admission.Obstacle(seedbed.ReasonCopyContested, `Seed %s has a copy of this from before the restore, but it may not run there: %s. `+
+				`Allow that, or an admin can delete the copy with "seedbed orphans"`, found.Seed, obstacle.Message)
+		}
+	}()
+	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, own.Template)
+	if err != nil {
+		return b, nil, false, err
+	}
+	request, err := r.request(ctx, p, spec, nil)
+	if err != nil {
+		return b, nil, false, err
+	}
+	if request.Found = &scheduler.StayOf(found).Slot; own.ID != "" {
+		request.Held = scheduler.StayOf(own).Quota()
+	}
+	given, err := r.ask(p, request)
+	if given == nil {
+		return b, nil, false, err
+	}
+	b = binding.Binding{Seed: found.Seed, Datacenter: found.Datacenter, Binding: seedbed.Binding{
+		ID: found.ID, Attempt: found.Attempt, Origin: found.Origin, Failover: spec.Failover, Demand: given.Demand, Overhead: given.Overhead,
+	}}
+	// Whether its Pods have a warden was settled when they were made.
+	if found.Failover.Fenced() != b.Failover.Fenced() || found.Failover.Fenced() {
+		b.Failover = found.Failover
+	}
+	if policy, err := r.lifetimes(ctx, p); err == nil && !recovery.Marked(p.Object()) {
+		deadline = policy.DefaultDeadline(p.Workload)
+	}
+	b, err = r.record(ctx, p, b, spec)
+	return b, deadline, err == nil, err
+}
+
+// takeUp admits nothing. That is left to the next pass, which checks the spec as it would a change.
+func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time) error {
+	obj := p.Object()
+	b.Holder, b.Restored, b.Generation, b.Next = string(obj.GetUID()), true, 0, nil
+	return r.writes.Patch(ctx, r.client, obj, func() {
+		if b.Bind(obj); deadline != nil {
+			p.Workload.(workload.Mortal).SetDeadline(*deadline)
+		}
+	})
+}
+
+// checkDiverged holds back a restored spec until its owner has said that it is the one that they want.
+func checkDiverged(w workload.Workload, b binding.Binding) error {
+	if _, overwrite := w.Object().GetAnnotations()[seedbed.OverwriteCopyAnnotation]; overwrite || b.Diverged != w.Revision() {
+		return nil
+	}
+	return admission.Obstacle(seedbed.ReasonChangedSinceBackup,
+		"Its spec was changed after the backup, and the copy runs on with that: apply the spec that you want or, for this one, add the annotation %s", seedbed.OverwriteCopyAnnotation)
+}

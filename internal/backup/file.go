@@ -1,0 +1,95 @@
+// Package backup saves a hub's objects to a file, and restores them to a hub.
+//
+// It is not part of Seedbed's public Go API.
+package backup
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/text"
+)
+
+// Format is the version of the file that this program writes, and the latest that it reads.
+const Format = 1
+
+// maxSize is that of the JSON within.
+const maxSize = 4 << 30
+
+// Backup is the file's content, which is JSON within gzip.
+type Backup struct {
+	Format  int         `json:"seedbedBackup"`
+	FleetID string      `json:"fleetID"`
+	Taken   metav1.Time `json:"taken"`
+	// Namespace was the hub's own.
+	Namespace string `json:"namespace"`
+	// Objects are of many kinds, in the order in which they are restored.
+	Objects []*unstructured.Unstructured `json:"objects"`
+}
+
+// Write writes the file's bytes.
+func (b *Backup) Write(out io.Writer) error {
+	packed := gzip.NewWriter(out)
+	return errors.Join(json.NewEncoder(packed).Encode(b), packed.Close())
+}
+
+// Save makes a file that only its owner can read. It replaces an earlier one only once it is whole.
+func (b *Backup) Save(path string) error {
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	if err := errors.Join(b.Write(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Read checks all of a file, its checksum included.
+func Read(in io.Reader) (*Backup, error) {
+	packed, err := gzip.NewReader(in)
+	if err != nil {
+		return nil, fmt.Errorf(`it is not a gzip file, as "seedbed backup" writes: %w`, err)
+	}
+	data, err := io.ReadAll(io.LimitReader(packed, maxSize+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("it is cut short or damaged: %w", err)
+	case len(data) > maxSize:
+		return nil, errors.New("it holds more than 4 GiB")
+	}
+	b := &Backup{}
+	switch err := json.Unmarshal(data, b); {
+	case b.Format > Format:
+		return nil, fmt.Errorf("it has format %d, and this seedbed reads up to %d: use a later one", b.Format, Format)
+	case err != nil || b.Format < 1 || b.FleetID == "" || slices.Contains(b.Objects, nil):
+		return nil, errors.New(text.Join("it is not a backup of Seedbed's", fmt.Sprint(cmp.Or(err, errors.New("it lacks a format or a fleet")))))
+	}
+	return b, nil
+}
+
+func theFleet(ctx context.Context, hub client.Reader) (*seedbed.Fleet, error) {
+	fleet := &seedbed.Fleet{}
+	err := hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet)
+	if crds.IsUnserved(err) || (err == nil && fleet.Status.Namespace == "") {
+		return nil, errNoHub
+	}
+	return fleet, err
+}
+
+var errNoHub = errors.New("no hub has run in this cluster")

@@ -1,0 +1,42 @@
+package backup
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func packed(content string) []byte {
+	var out bytes.Buffer
+	writer := gzip.NewWriter(&out)
+	_, _ = io.WriteString(writer, content)
+	_ = writer.Close()
+	return out.Bytes()
+}
+
+// Every later release must read this.
+const format1 = `{"seedbedBackup":1,"fleetID":"ours","taken":"2026-12-26T10:00:00Z","namespace":"seedbed-system",
+"objects":[{"apiVersion":"seedbed.dev/v1alpha1","kind":"Seed","metadata":{"name":"east"}}]}`
+
+func TestOnlyAWholeBackupIsRead(t *testing.T) {
+	g, whole := NewWithT(t), packed(format1)
+	g.Expect(Read(bytes.NewReader(whole))).To(And(HaveField("FleetID", "ours"), HaveField("Objects", HaveLen(1))))
+	for size := range whole {
+		g.Expect(Read(bytes.NewReader(whole[:size]))).Error().To(HaveOccurred(), "%d bytes", size)
+	}
+	for content, cause := range map[string]string{`{"seedbedBackup":2,"objects":7}`: "format 2", `{}`: "not a backup", `kind: Seed`: "not a backup"} {
+		g.Expect(Read(bytes.NewReader(packed(content)))).Error().To(MatchError(ContainSubstring(cause)))
+	}
+}
+
+func TestOnlyItsOwnerCanReadASavedBackup(t *testing.T) {
+	g, path := NewWithT(t), filepath.Join(t.TempDir(), "backup")
+	g.Expect(errors.Join(os.WriteFile(path, nil, 0o644), new(Backup).Save(path))).To(Succeed())
+	g.Expect(os.Stat(path)).To(HaveField("Mode()", BeEquivalentTo(0o600)))
+}

@@ -1,0 +1,132 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/tombstone"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// taker lists a hub's objects. It keeps the first error, and then lists no more.
+type taker struct {
+	hub client.Reader
+	err error
+}
+
+func (t *taker) list(ctx context.Context, kind schema.GroupVersionKind, options ...client.ListOption) (objects []*unstructured.Unstructured) {
+	for next := ""; t.err == nil; {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(kind)
+		t.err = t.hub.List(ctx, page, append(options, client.Limit(500), client.Continue(next))...)
+		for i := range page.Items {
+			objects = append(objects, &page.Items[i])
+		}
+		if next = page.GetContinue(); next == "" {
+			break
+		}
+	}
+	return objects
+}
+
+// Take reads a running hub. Workloads come first, since all that they depend on is made before them.
+func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error) {
+	fleet, err := theFleet(ctx, hub)
+	if err != nil {
+		return nil, err
+	}
+	t, own, core, ours := &taker{hub: hub}, client.InNamespace(fleet.Status.Namespace), corev1.SchemeGroupVersion.WithKind, seedbed.GroupVersion.WithKind
+	workloads, stones := t.workloads(ctx)
+	stones = append(stones, t.list(ctx, ours("Tombstone"))...)
+	terms := slices.Concat(t.list(ctx, ours("PlacementPolicy")), t.list(ctx, ours("FleetQuota")), t.list(ctx, agents.GroupVersion.WithKind("SandboxTemplate")))
+	snapshots := t.list(ctx, appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), own, client.MatchingLabelsSelector{Selector: snapshot.Selector})
+
+	used := sets.New[string]()
+	for _, obj := range slices.Concat(workloads, terms) {
+		used.Insert(obj.GetNamespace())
+	}
+	namespaces := slices.DeleteFunc(t.list(ctx, core("Namespace")), func(namespace *unstructured.Unstructured) bool {
+		return !used.Has(namespace.GetName()) || namespace.GetName() == string(own)
+	})
+	var contents []*unstructured.Unstructured
+	for _, namespace := range namespaces {
+		for _, kind := range []string{"ConfigMap", "Secret", "ServiceAccount", "PodTemplate"} {
+			contents = append(contents, slices.DeleteFunc(t.list(ctx, core(kind), client.InNamespace(namespace.GetName())), ofThisCluster)...)
+		}
+	}
+	seeds, named := t.list(ctx, ours("Seed")), sets.New[string]()
+	for _, seed := range seeds {
+		name, _, _ := unstructured.NestedString(seed.Object, "spec", "connection", "kubeconfigSecretRef", "name")
+		named.Insert(name)
+		annotate(seed, "true")
+	}
+	credentials := slices.DeleteFunc(t.list(ctx, core("Secret"), own), func(secret *unstructured.Unstructured) bool { return !named.Has(secret.GetName()) })
+
+	// With the credentials last, a running hub reaches no spoke until it knows all that it should find there.
+	b := &Backup{Format: Format, FleetID: fleet.Spec.ID, Taken: metav1.NewTime(now), Namespace: string(own)}
+	b.Objects = slices.Concat(namespaces, contents, terms, snapshots, stones, seeds, workloads, credentials)
+	for _, obj := range b.Objects {
+		obj.Object["metadata"] = portable(obj)
+	}
+	for _, obj := range slices.Concat(namespaces, terms, seeds) {
+		delete(obj.Object, "status")
+	}
+	return b, t.err
+}
+
+// workloads keeps the status of those that have finished, and has a Tombstone stand for each that is being deleted.
+func (t *taker) workloads(ctx context.Context) (kept, stones []*unstructured.Unstructured) {
+	for _, kind := range workload.Kinds() {
+		for _, obj := range t.list(ctx, workload.GroupVersionResource(kind).GroupVersion().WithKind(kind.Name())) {
+			if b, bound := binding.Of(obj); obj.GetDeletionTimestamp() != nil && bound && !b.Left {
+				content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(tombstone.For(kind, client.ObjectKeyFromObject(obj), b))
+				stone := &unstructured.Unstructured{Object: content}
+				stone.SetGroupVersionKind(seedbed.GroupVersion.WithKind("Tombstone"))
+				stones, t.err = append(stones, stone), cmp.Or(t.err, err)
+			} else if obj.GetDeletionTimestamp() == nil {
+				if phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase"); !kind.RunsOnce() || !agents.SandboxPhase(phase).Final() {
+					delete(obj.Object, "status")
+				}
+				annotate(obj, recovery.Origin(obj))
+				kept = append(kept, obj)
+			}
+		}
+	}
+	return kept, stones
+}
+
+func annotate(obj client.Object, restored string) {
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.RestoredAnnotation: restored}))
+}
+
+func ofThisCluster(obj *unstructured.Unstructured) bool {
+	return obj.GetName() == "kube-root-ca.crt" || obj.Object["type"] == string(corev1.SecretTypeServiceAccountToken) || obj.Object["type"] == "helm.sh/release.v1"
+}
+
+// portable drops owners too, since a new cluster's garbage collector would not find them, and delete the object.
+func portable(obj *unstructured.Unstructured) any {
+	kept, notes := &unstructured.Unstructured{}, obj.GetAnnotations()
+	delete(notes, seedbed.FailoverAnnotation)
+	kept.SetNamespace(obj.GetNamespace())
+	kept.SetName(obj.GetName())
+	kept.SetLabels(obj.GetLabels())
+	kept.SetAnnotations(notes)
+	return kept.Object["metadata"]
+}

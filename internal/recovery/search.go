@@ -1,0 +1,134 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/notify"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// window is how long after a hub has inherited a spoke another tool may still be restoring its objects.
+// Those that Git holds have no binding and no mark, so only their age tells them from new ones.
+const window = 10 * time.Minute
+
+// Search knows whether a workload may have been restored, and where its copies may be.
+type Search struct {
+	// Changed tells that a workload that waits may no longer have to.
+	Changed notify.Topic[struct{}]
+	// Hub is the hub's cache.
+	Hub       client.Reader
+	Transport transport.Transport
+
+	mu    sync.RWMutex
+	seeds map[string]seedFacts
+	// windowEnd is zero unless another tool has restored this hub. blind means that one of the Seeds that it restored has yet to be reached.
+	windowEnd time.Time
+	blind     bool
+}
+
+type seedFacts struct {
+	created, inherited     time.Time
+	known, blind, released bool
+}
+
+// ObserveSeed takes in a Seed as the hub's cache shows it.
+func (s *Search) ObserveSeed(seed *seedbed.Seed, gone bool) {
+	facts := seedFacts{created: seed.CreationTimestamp.Time, inherited: seed.Status.InheritedTime.Time, known: health.ClusterID(seed) != ""}
+	facts.released = health.AccessTo(seed.Name, seed).Release != ""
+	facts.blind = facts.known && !facts.released && seed.Status.ClusterID == "" && !metav1.HasAnnotation(seed.ObjectMeta, seedbed.RestoredAnnotation)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if before, seen := s.seeds[seed.Name]; seen && before == facts && !gone {
+		return
+	}
+	if s.seeds == nil {
+		s.seeds = map[string]seedFacts{}
+	}
+	if s.seeds[seed.Name] = facts; gone {
+		delete(s.seeds, seed.Name)
+	}
+	s.windowEnd, s.blind = time.Time{}, false
+	for _, other := range s.seeds {
+		if end := other.inherited.Add(window); !other.inherited.IsZero() && end.After(s.windowEnd) {
+			s.windowEnd = end
+		}
+		s.blind = s.blind || other.blind
+	}
+	s.Changed.Publish(struct{}{})
+}
+
+// Due reports whether a workload has yet to be matched with any copy that an earlier hub made of it.
+func (s *Search) Due(obj client.Object) bool {
+	if b, bound := binding.Of(obj); bound {
+		return b.Unclaimed(obj)
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return Marked(obj) || s.blind || obj.GetCreationTimestamp().Time.Before(s.windowEnd)
+}
+
+// Marked reports whether a workload says itself which copies are its own.
+func Marked(obj client.Object) bool { return Origin(obj) != string(obj.GetUID()) }
+
+// hosts lists the Seeds that may have copies.
+func (s *Search) hosts() (names []string) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for name, facts := range s.seeds {
+		if facts.known || facts.created.Before(s.windowEnd) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (s *Search) released(seed string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.seeds[seed].released
+}
+
+// Decide looks at every Seed that is connected.
+func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Object) (Verdict, error) {
+	var own *binding.Binding
+	var found []binding.Binding
+	var unlisted []string
+	hosts := s.hosts()
+	if b, bound := binding.Of(obj); bound {
+		if own = &b; !slices.Contains(hosts, b.Seed) {
+			hosts = append(hosts, b.Seed)
+		}
+	}
+	for _, seed := range hosts {
+		c, err := s.Transport.Namesake(ctx, transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: binding.Binding{Seed: seed}})
+		if errors.Is(err, transport.ErrNotConnected) && !s.released(seed) {
+			unlisted = append(unlisted, seed)
+		}
+		if c == nil || c.Object().GetDeletionTimestamp() != nil {
+			continue
+		}
+		b, valid := binding.OfCopy(c.Object(), seed)
+		if !valid || (Marked(obj) && b.Origin != Origin(obj)) {
+			continue
+		}
+		if err := s.Hub.Get(ctx, client.ObjectKey{Name: b.ID}, &seedbed.Tombstone{}); apierrors.IsNotFound(err) {
+			found = append(found, b)
+		} else if err != nil {
+			return Verdict{}, err
+		}
+	}
+	return Decide(own, found, unlisted), nil
+}
