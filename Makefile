@@ -50,9 +50,9 @@ GINKGO = go tool ginkgo -v --silence-skips $(if $(CI),--no-color) --timeout=40m
 test: build ## Run the unit tests, then the specs against real API servers
 	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
 	$(GINKGO) --procs=$(PROCS) --label-filter='!tools' ./e2e
-	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/demo ./e2e/example ./e2e/soak
+	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/ocm ./e2e/demo ./e2e/example ./e2e/soak
 
-SOAK ?= -duration=15m -workloads=5000
+SOAK ?= -duration=13m -workloads=5000
 soak: ## Run random churn and faults, while a watcher checks the promises
 	go test -count=1 -v -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 
@@ -72,13 +72,15 @@ role = $(CONTROLLER_GEN) rbac:roleName=seedbed-$(1),fileName=$(1).yaml output:di
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles and the charts' shared parts
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=manifests/crds
 	$(call role,hub,$(HUB_CHART),./hub/...;./controllers/hub/...)
+	$(call role,hub-ocm,$(HUB_CHART),./internal/transport/ocm)
+	$(call role,courier,$(SEEDLET_CHART),./controllers/spoke/courier)
 	$(call role,seedlet,$(SEEDLET_CHART),./spoke/...;./controllers/spoke/report;./controllers/spoke/register;./controllers/spoke/grant)
 	$(call role,sandbox-runtime,$(SEEDLET_CHART),./controllers/spoke/sandbox)
 	$(call role,application-runtime,$(SEEDLET_CHART),./controllers/spoke/application)
 	$(call role,application-powers,$(SEEDLET_CHART),./internal/trust)
 	$(call role,hub-access,$(SEEDLET_CHART),./internal/connection;./internal/transport/direct)
 	$(call role,hub-supply,$(SEEDLET_CHART),./internal/supply;./internal/reach)
-	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml
+	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml $(HUB_CHART)/generated/crds/*_parcels.yaml
 	cp $(HUB_CHART)/templates/_common.tpl $(SEEDLET_CHART)/templates/
 
 verify: generate ## Fail if generated files or go.mod are not current

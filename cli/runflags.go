@@ -71,9 +71,8 @@ func (f *runFlags) sandbox(name string, command []string, now time.Time) (*agent
 	case f.ttl > 0:
 		sandbox.Spec.ShutdownTime = new(metav1.NewTime(now.Add(f.ttl)))
 	}
-	if f.selector != "" {
-		sandbox.Annotations = map[string]string{seedbed.SeedSelectorAnnotation: f.selector}
-	}
+	enterable := seedbed.TransportLabel + "!=ocm"
+	sandbox.Annotations = map[string]string{seedbed.SeedSelectorAnnotation: strings.TrimPrefix(f.selector+","+enterable, ",")}
 	if f.freeze {
 		sandbox.Spec.PersistentContents = append(sandbox.Spec.PersistentContents, "memory")
 	}

@@ -62,6 +62,8 @@ type Options struct {
 	Binary string
 	// Audit makes Local's API servers record every write, for Cluster.Writes.
 	Audit bool
+	// OCM runs Local's hub with --ocm. Install Open Cluster Management's CRDs, and then restart it.
+	OCM bool
 
 	// Image is Seedbed's image for Kind, in the local Docker daemon. The default is
 	// "seedbed", with this module's version as its tag.
@@ -179,6 +181,8 @@ func (o *Options) complete() (err error) {
 	switch o.Backend = cmp.Or(o.Backend, Local); {
 	case o.Backend == Kind && o.Audit:
 		return errors.New("only the local backend records writes")
+	case o.Backend == Kind && o.OCM:
+		return errors.New("only the local backend has the option OCM")
 	case o.Backend == Kind:
 	case o.Backend != Local:
 		return fmt.Errorf("the backend must be local or kind, not %q", o.Backend)

@@ -100,10 +100,21 @@ func (f *Fleet) startLocalSeedbed(ctx context.Context, cluster *Cluster) error {
 		gateway := netip.MustParseAddrPort(address)
 		values["gateway"] = install.Values{"externalName": gateway.Addr().String(), "port": int(gateway.Port())}
 		cluster.flags = append(cluster.flags, "--gateway-bind-address="+address)
+		if values["ocm"] = (install.Values{"enabled": f.options.OCM}); f.options.OCM {
+			cluster.flags = append(cluster.flags, "--ocm")
+		}
 	}
 	if err := chart.Install(ctx, cluster.Client, values, quiet); err != nil {
 		return err
 	}
+	if err := f.prepareProgram(ctx, cluster); err != nil {
+		return err
+	}
+	return cluster.seedbed.start(ctx, nil)
+}
+
+func (f *Fleet) prepareProgram(ctx context.Context, cluster *Cluster) error {
+	chart := cluster.chart()
 	// Unlike a token of the account's own, impersonation does not lapse under a long-running demo.
 	config := rest.CopyConfig(cluster.Config)
 	config.Impersonate.UserName = serviceaccount.MakeUsername(seedbed.SystemNamespace, string(chart))
@@ -131,7 +142,7 @@ func (f *Fleet) startLocalSeedbed(ctx context.Context, cluster *Cluster) error {
 	}
 	cluster.seedbed, cluster.metricsURL = local, "http://"+metrics+"/metrics"
 	f.onStop(local.process.Kill)
-	return local.start(ctx, nil)
+	return nil
 }
 
 type localProgram struct {

@@ -37,6 +37,22 @@ func (f *Fleet) StartSpareHub(ctx context.Context) (spare *Cluster, stop func() 
 	return own.hub, own.Stop, nil
 }
 
+// StartSpareSpoke starts a cluster with nodes and nothing of Seedbed's. Once something has installed the
+// seedlet's chart there, Restart runs the seedlet. It needs the Local backend, and runs until the fleet stops.
+func (f *Fleet) StartSpareSpoke(ctx context.Context, name string) (*Cluster, error) {
+	if f.etcdURL == "" {
+		return nil, errors.New("only the process that started a local fleet can start a spare spoke")
+	}
+	spare := f.newCluster(name)
+	if err := os.Mkdir(spare.stateDir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := f.startLocalCluster(ctx, spare); err != nil {
+		return nil, err
+	}
+	return spare, f.prepareProgram(ctx, spare)
+}
+
 // RestartAPIServer kills the cluster's API server with SIGKILL, and returns once a new one is ready. It needs the Local backend.
 func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	if c.plane == nil {

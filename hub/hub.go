@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/clock"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -41,7 +42,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/supply"
+	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/transport/direct"
+	"github.com/seedbed-dev/seedbed/internal/transport/ocm"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -53,11 +56,13 @@ type Options struct {
 	daemon.Options
 	FleetID        string
 	GatewayAddress string
+	OCM            OCMOptions
 }
 
 // AddFlags declares the hub's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Options.AddFlags(flags)
+	o.OCM.addFlags(flags)
 	flags.StringVar(&o.FleetID, "fleet-id", "", "the fleet's id; the hub will not start on a Fleet with another (default: the Fleet's, or random)")
 	flags.StringVar(&o.GatewayAddress, "gateway-bind-address", "0", `address of the aggregated API for exec and logs, or "0" for none`)
 }
@@ -68,14 +73,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
-	local, err := options.NewManager(config, "seedbed-hub", cache.Options{
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Secret{}: own, &corev1.ServiceAccount{}: own,
-			&apiregistrationv1.APIService{}: {Field: fields.OneTermEqualSelector("metadata.name", seedbed.GatewayAPIService)},
-			&appsv1.ControllerRevision{}:    {Namespaces: own.Namespaces, Label: snapshot.Selector},
-		},
-	})
+	if err := options.OCM.complete(ctx, config); err != nil {
+		return err
+	}
+	local, err := options.NewManager(config, "seedbed-hub", cached(options, identity.FleetID))
 	if err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if err := addControllers(ctx, mgr, provider, identity, options.Namespace, stop); err != nil {
+	if err := addControllers(ctx, mgr, provider, identity, options, stop); err != nil {
 		return err
 	}
 	if options.GatewayAddress != "0" {
@@ -103,6 +104,20 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return replaced
 	}
 	return nil
+}
+
+// cached says what the hub holds of the kinds that it does not hold whole.
+func cached(options Options, fleetID string) cache.Options {
+	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
+	parts := map[client.Object]cache.ByObject{
+		&corev1.Secret{}: own, &corev1.ServiceAccount{}: own,
+		&apiregistrationv1.APIService{}: {Field: fields.OneTermEqualSelector("metadata.name", seedbed.GatewayAPIService)},
+		&appsv1.ControllerRevision{}:    {Namespaces: own.Namespaces, Label: snapshot.Selector},
+	}
+	if options.OCM.Enabled {
+		parts[&workv1.ManifestWork{}] = ocm.CacheOptions(fleetID)
+	}
+	return cache.Options{ByObject: parts}
 }
 
 // identify finds out which cluster and which fleet this process serves.
@@ -125,10 +140,18 @@ func identify(ctx context.Context, config *rest.Config, wantedFleetID string) (c
 }
 
 func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connection.Provider,
-	identity connection.Options, namespace string, stop context.CancelCauseFunc,
-) error {
-	local, clk := mgr.GetLocalManager(), identity.Clock
-	spokes := direct.New(identity.FleetID, clk)
+	identity connection.Options, options Options, stop context.CancelCauseFunc,
+) (err error) {
+	local, clk, namespace := mgr.GetLocalManager(), identity.Clock, options.Namespace
+	dialled := direct.New(identity.FleetID, clk)
+	var spokes transport.Transport = dialled
+	var works *ocm.Transport
+	if options.OCM.Enabled {
+		if works, err = addOCM(ctx, local, options.OCM, provider, identity); err != nil {
+			return err
+		}
+		spokes = transport.Either(dialled, works)
+	}
 	books, err := openBooks(ctx, local, identity.Kinds, spokes)
 	if err != nil {
 		return err
@@ -143,18 +166,18 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	provider.Vouch = counter.Vouch
 	errs := []error{
 		(&burial.Reconciler{Transport: spokes, Supplier: supplier}).SetupWithManager(local),
-		mgr.Add(spokes),
+		mgr.Add(dialled),
 		local.Add(measure(local, provider, spokes, identity)),
 		(&sweep.Reconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
 		(&quota.Reconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
 		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
 		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Tally: books.tally, Outages: outages, Clock: clk, Stop: stop}).SetupWithManager(local, books),
-		(&seed.Reconciler{Namespace: namespace, Provider: provider, Ledger: books.ledger, Tally: books.tally, Outages: outages, Census: counter, Clock: clk}).SetupWithManager(local, books),
+		(&seed.Reconciler{Namespace: namespace, Provider: provider, OCM: works, Ledger: books.ledger, Tally: books.tally, Outages: outages, Census: counter, Clock: clk}).SetupWithManager(local, books),
 	}
 	for _, kind := range identity.Kinds {
 		errs = append(errs,
 			(&placement.Reconciler{
-				Kind: kind, Ledger: books.ledger, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk,
+				Kind: kind, Ledger: books.ledger, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk, OCM: works != nil,
 			}).SetupWithManager(local, books),
 			(&dispatch.Reconciler{
 				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Outages: outages, Clock: clk,

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -28,6 +29,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/application"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/courier"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/grant"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/register"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/report"
@@ -58,6 +60,7 @@ type Options struct {
 	SandboxRuntime   string
 	SidecarNamespace string
 	Applications     bool
+	OCM              bool
 	Warden           wardenpod.Options
 	LeaseAddress     string
 	Isolate          bool
@@ -75,6 +78,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.SidecarNamespace, "sidecar-namespace", "",
 		"the namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: Seedbed's own, or "+upstreamNamespace+" with an external runtime)")
 	flags.BoolVar(&o.Applications, "applications", true, "run Erdas and PodSpecApps")
+	flags.BoolVar(&o.OCM, "ocm", false, "carry out the Parcels that Open Cluster Management brings from the hub")
 	flags.StringVar(&o.Warden.Image, "warden-image", "", "the image of the sidecar that freezes Pods; with none, Sandboxes with persistentContents are not placed here")
 	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "the port that the warden takes in a Pod")
 	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "a pull Secret for that image, which must be in each Pod's namespace")
@@ -111,7 +115,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := installCRDs(ctx, live, own); err != nil {
+	if err := installCRDs(ctx, live, own, options.OCM); err != nil {
 		return err
 	}
 	mgr, err := newManager(config, live, options, own)
@@ -180,10 +184,15 @@ func newManager(config *rest.Config, live client.Client, options Options, own []
 		(&report.Reconciler{
 			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "",
 			Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
-			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own) },
+			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own, options.OCM) },
 		}).SetupWithManager(mgr),
 		granter.SetupWithManager(mgr),
 	)
+	if options.OCM {
+		asHub := rest.CopyConfig(config)
+		asHub.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(options.Namespace, credential.AccountName)}
+		err = errors.Join(err, (&courier.Reconciler{AsHub: asHub, Clock: clk}).SetupWithManager(mgr))
+	}
 	for _, kind := range own {
 		if kind == workload.Sandboxes {
 			err = errors.Join(err, (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))

@@ -113,7 +113,7 @@ func (g *Gateway) findSpoke(ctx context.Context, c *call) error {
 	}
 	ref, secret := seed.Spec.Connection.KubeconfigSecretRef, &corev1.Secret{}
 	if ref == nil {
-		return c.refuse(http.StatusNotImplemented, fmt.Errorf("is on Seed %s, to which the hub has no direct connection", seed.Name))
+		return c.refuse(http.StatusNotImplemented, fmt.Errorf("is on Seed %s, to which the hub has no direct connection: what must be entered needs the seed selector %s=direct", seed.Name, seedbed.TransportLabel))
 	}
 	if err = g.Hub.Get(ctx, client.ObjectKey{Namespace: g.Namespace, Name: ref.Name}, secret); err == nil {
 		c.spoke, err = connection.NewVisit(secret.Data[ref.Key])

@@ -39,6 +39,8 @@ type Reader struct {
 	Client    client.Reader
 	Snapshots *snapshot.Store
 	Clock     clock.PassiveClock
+	// OCM means that the Client may be asked for Placements.
+	OCM bool
 }
 
 // Examine checks a workload's spec, with the snapshot that it holds, if any.
@@ -123,7 +125,10 @@ func (r Reader) wishes(ctx context.Context, obj client.Object) (wishes scheduler
 	if wishes, err = wishes.WithPolicy(policy.Spec); err != nil {
 		return wishes, Obstacle(seedbed.ReasonInvalidPolicy, "PlacementPolicy %s: %v", policy.Name, err)
 	}
-	return wishes, nil
+	if policy.Spec.OCMPlacement != "" {
+		wishes.Decided, err = r.decisions(ctx, policy)
+	}
+	return wishes, err
 }
 
 // policy returns nil for a workload that names none, in a namespace with no default.

@@ -2,7 +2,6 @@ package connection
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,15 +14,13 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/meeting"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-const (
-	// identityTTL is how often the cluster's id and version are read again.
-	identityTTL = time.Minute
-	maxVersion  = 128
-)
+// identityTTL is how often the cluster's id and version are read again.
+const identityTTL = time.Minute
 
 type identity struct {
 	clusterID string
@@ -85,26 +82,17 @@ func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
 	if err := l.endpoint.probes.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
 		return err
 	}
-	id := text.Clip(string(system.UID), maxVersion)
-	switch {
-	case id == options.HubID:
-		return invalid(seedbed.ReasonHubCluster, "The kubeconfig leads to the hub's own cluster, which cannot be a Seed")
-	case id != cmp.Or(l.pinned, id):
-		return invalid(seedbed.ReasonClusterChanged,
-			"The kubeconfig now leads to cluster %s, but this Seed is cluster %s: restore it, and register the other cluster as a new Seed", id, l.pinned)
-	}
-	holder, err := l.provider.registry.claim(ctx, seed, id)
-	if err != nil {
+	id := text.Clip(string(system.UID), meeting.MaxWord)
+	if refusal, err := l.provider.Registry.Claim(ctx, seed, id, l.pinned, "kubeconfig"); err != nil {
 		return err
-	}
-	if holder != seed.Name {
-		return invalid(seedbed.ReasonDuplicateCluster, "The kubeconfig leads to the cluster of Seed %s: delete one of the two Seeds", holder)
+	} else if refusal.Reason != "" {
+		return invalid(refusal.Reason, "%s", refusal.Message)
 	}
 	version, err := l.endpoint.serverVersion(ctx)
 	if err != nil {
 		return err
 	}
-	l.identity = identity{clusterID: id, version: text.Clip(version, maxVersion), readAt: options.Clock.Now()}
+	l.identity = identity{clusterID: id, version: text.Clip(version, meeting.MaxWord), readAt: options.Clock.Now()}
 	return nil
 }
 

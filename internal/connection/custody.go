@@ -11,27 +11,17 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/lease"
+	"github.com/seedbed-dev/seedbed/internal/meeting"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
-
-const maxFormerHubs = 16
 
 // checkCustody refuses a spoke that another hub of this fleet has taken over from this one.
 func checkCustody(seedlet *seedbed.Seedlet, hubID string) error {
 	if spec := &seedlet.Spec; spec.HubID != hubID && slices.Contains(spec.FormerHubs, hubID) {
 		return invalid(seedbed.ReasonOtherHub,
-			`Another hub of this fleet, in cluster %s, has taken the spoke over: to take it back, run "seedbed join" here`, text.Clip(spec.HubID, maxVersion))
+			`Another hub of this fleet, in cluster %s, has taken the spoke over: to take it back, run "seedbed join" here`, text.Clip(spec.HubID, meeting.MaxWord))
 	}
 	return nil
-}
-
-// formerHubs adds the hub that holds the spoke, if that is another.
-func formerHubs(spec *seedbed.SeedletSpec, hubID string) []string {
-	former := spec.FormerHubs
-	if spec.HubID != "" && spec.HubID != hubID {
-		former = append([]string{spec.HubID}, former...)
-	}
-	return former[:min(len(former), maxFormerHubs)]
 }
 
 // renewLeases answers the seedlet's challenge, on the condition that the Seedlet, and so who holds it, is as read.

@@ -43,13 +43,21 @@ func dial(kubeconfig []byte, failed *failures) (*endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
+	e, err := dialConfig(config, failed)
+	if err == nil {
+		e.kubeconfig = kubeconfig
+	}
+	return e, err
+}
+
+func dialConfig(config *rest.Config, failed *failures) (*endpoint, error) {
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: probeTimeout}).DialContext)
 	config.Dial = dialer.DialContext
 	config.QPS = -1 // dispatch bounds the calls in flight, and the spoke has priority and fairness
 	config.UserAgent = "seedbed-hub/" + version.Current
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 
-	e := &endpoint{kubeconfig: kubeconfig, config: config, close: dialer.CloseAll}
+	e := &endpoint{config: config, close: dialer.CloseAll}
 	if err := e.buildClients(failed); err != nil {
 		return nil, invalid(seedbed.ReasonKubeconfigUnparsable, "The kubeconfig cannot be used: %v", err)
 	}

@@ -13,6 +13,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/meeting"
 )
 
 // A spoke that falls silent is reported within probeInterval + failureThreshold × probeTimeout.
@@ -43,7 +44,7 @@ type link struct {
 	endpoint *endpoint
 	identity identity
 	pinned   string
-	pulse    pulse
+	pulse    meeting.Pulse
 	spec     sentSpec
 	answered string
 	syncing  *Spoke
@@ -59,7 +60,7 @@ func newLink(provider *Provider, target Target, stop context.CancelFunc) *link {
 		provider: provider, name: seed.Name, uid: seed.UID, target: target, stop: stop,
 		done: make(chan struct{}), wake: make(chan struct{}, 1),
 		pinned: health.ClusterID(seed),
-		pulse:  pulse{presumedDead: seed.Status.Conditions[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletSilent},
+		pulse:  meeting.NewPulse(seed),
 	}
 }
 

@@ -53,11 +53,12 @@ type Provider struct {
 	Changed notify.Topic[string]
 	// Vouch is called before each renewal of a Seed's leases, and returns the bindings to leave out.
 	Vouch func(ctx context.Context, seed string) ([]string, error)
+	// Registry knows which Seed holds which cluster.
+	Registry *Registry
 
-	options  Options
-	registry *registry
-	started  chan struct{}
-	running  sync.WaitGroup
+	options Options
+	started chan struct{}
+	running sync.WaitGroup
 
 	mu    sync.Mutex
 	ctx   context.Context // of Start: links outlive the reconciles that ask for them
@@ -74,7 +75,7 @@ var (
 func NewProvider(seeds client.Reader, options Options) *Provider {
 	return &Provider{
 		options:  options,
-		registry: &registry{seeds: seeds, held: map[string]string{}},
+		Registry: &Registry{hubID: options.HubID, seeds: seeds, held: map[string]string{}},
 		started:  make(chan struct{}),
 		links:    map[string]*link{},
 	}
@@ -132,7 +133,7 @@ func (p *Provider) Remove(name string) {
 	if l != nil {
 		l.stop()
 		<-l.done
-		p.registry.release(name)
+		p.Registry.Release(name)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/meeting"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 )
 
@@ -23,8 +24,8 @@ type sentSpec struct {
 // sendSpec keeps the Seedlet's spec current. A spoke that refuses it is still reachable.
 func (l *link) sendSpec(ctx context.Context, seed *seedbed.Seed, seedlet *seedbed.Seedlet, now time.Time) error {
 	same, last := equality.Semantic.DeepEqual, l.spec
-	wanted := seedletSpec(seed, l.provider.options)
-	wanted.FormerHubs = formerHubs(&seedlet.Spec, wanted.HubID)
+	wanted := meeting.Spec(seed, l.provider.options.FleetID, l.provider.options.HubID)
+	wanted.FormerHubs = meeting.FormerHubs(&seedlet.Spec, wanted.HubID)
 	repeat := same(wanted, last.wanted)
 	switch {
 	case health.Paused(seed), same(seedlet.Spec, wanted), repeat && last.refusal == nil && same(seedlet.Spec, last.stored):
@@ -47,15 +48,4 @@ func (l *link) sendSpec(ctx context.Context, seed *seedbed.Seed, seedlet *seedbe
 		return err
 	}
 	return nil
-}
-
-func seedletSpec(seed *seedbed.Seed, options Options) seedbed.SeedletSpec {
-	spec := seedbed.SeedletSpec{
-		FleetID: options.FleetID, HubID: options.HubID, Seed: seed.Name,
-		Datacenters: map[string]seedbed.PodSettings{},
-	}
-	for name, datacenter := range seed.Spec.EffectiveDatacenters() {
-		spec.Datacenters[name] = *datacenter.PodSettings.DeepCopy()
-	}
-	return spec
 }

@@ -40,7 +40,7 @@ func New(ctx context.Context, hub client.Client, drafts []*unstructured.Unstruct
 		return nil, err
 	}
 	drafted := withDrafts{Client: hub, drafts: drafts}
-	f := &Forecast{Partial: partial, reader: admission.Reader{Client: drafted, Snapshots: &snapshot.Store{Client: drafted, Live: drafted}, Clock: clock.RealClock{}}}
+	f := &Forecast{Partial: partial, reader: admission.Reader{Client: drafted, Snapshots: &snapshot.Store{Client: drafted, Live: drafted}, Clock: clock.RealClock{}, OCM: true}}
 	for i := range seeds {
 		f.Seeds = append(f.Seeds, scheduler.AsReported(&seeds[i]))
 	}

@@ -25,6 +25,8 @@ func (r *Request) bars(seed *Seed, s *site) finding {
 		return finding{misfit: unselected}
 	case r.Stay == nil && wishes.required != nil && !wishes.required.Matches(s.labels):
 		return finding{misfit: unwanted}
+	case r.Stay == nil && wishes.Policy.OCMPlacement != "" && !wishes.chosen(seed.object):
+		return finding{misfit: unchosen}
 	case s.problem != nil:
 		return finding{misfit: misdeclared}
 	case s.namespaces != nil && !s.namespaces.Matches(r.NamespaceLabels):

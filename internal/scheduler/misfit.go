@@ -14,6 +14,7 @@ type misfit int
 const (
 	unselected misfit = iota
 	unwanted
+	unchosen
 	misdeclared
 	closed
 	terminating
@@ -45,6 +46,7 @@ const (
 var wording = map[misfit]struct{ one, many, rest string }{
 	unselected:    {"does", "do", "not match the seed selector"},
 	unwanted:      {"does", "do", "not match the PlacementPolicy"},
+	unchosen:      {"is", "are", "in no decision of the OCM Placement"},
 	misdeclared:   {"has", "have", "a malformed selector"},
 	closed:        {"is", "are", "closed to this namespace"},
 	terminating:   {"is", "are", "being deleted"},

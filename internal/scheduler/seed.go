@@ -178,6 +178,9 @@ func newSite(seed *seedbed.Seed, name string, declared seedbed.Datacenter) site 
 	s := site{Slot: Slot{Seed: seed.Name, Datacenter: name}, declared: declared, labels: labels.Merge(seed.Labels, declared.Labels)}
 	s.lot, s.nodes = hash(s.String()), NodesOf(seed, name)
 	s.labels[seedbed.SeedLabel], s.labels[seedbed.DatacenterLabel] = seed.Name, name
+	if s.labels[seedbed.TransportLabel] = "direct"; seed.Spec.Connection.ManagedCluster != nil {
+		s.labels[seedbed.TransportLabel] = "ocm"
+	}
 	if seed.Spec.Country != "" {
 		s.labels[seedbed.CountryLabel] = seed.Spec.Country
 	}

@@ -16,6 +16,8 @@ import (
 type Wishes struct {
 	Selector string
 	Policy   seedbed.PlacementPolicySpec
+	// Decided lists, in order, the clusters that the policy's OCM Placement has chosen.
+	Decided []string
 
 	selector, required labels.Selector
 	preferred          []labels.Selector
@@ -64,4 +66,14 @@ func (w *Wishes) repelled(taints []seedbed.Taint, effect corev1.TaintEffect) (co
 		}
 	}
 	return count
+}
+
+// chosen reports whether the policy's OCM Placement allows the Seed.
+func (w *Wishes) chosen(seed *seedbed.Seed) bool {
+	name := seed.Name
+	if cluster := seed.Spec.Connection.ManagedCluster; cluster != nil {
+		name = cluster.Name
+	}
+	_, decided := slices.BinarySearch(w.Decided, name)
+	return decided
 }

@@ -78,10 +78,13 @@ func New(mgr manager.Manager, spokes transport.Transport, namespace string, clk 
 
 // Prepare runs before a copy is written, and takes nothing on trust. It does not wait for
 // what the copy refers to already, so that a deleted Secret cannot hold up a pause.
-func (s *Supplier) Prepare(ctx context.Context, ref transport.Ref, already []seedbed.Reference) error {
+func (s *Supplier) Prepare(ctx context.Context, ref transport.Ref, already []seedbed.Reference) (waiting error) {
 	for _, name := range ref.Binding.Needed() {
 		found, err := s.look(ctx, ref, name, true)
-		if err != nil {
+		if transport.InTransit(err) { // the rest can travel meanwhile
+			waiting = err
+			continue
+		} else if err != nil {
 			return err
 		}
 		if found.holding == transport.Foreign || !reference.Contains(already, name) {
@@ -90,7 +93,7 @@ func (s *Supplier) Prepare(ctx context.Context, ref transport.Ref, already []see
 			}
 		}
 	}
-	return nil
+	return waiting
 }
 
 // Follow passes on what has changed on the hub. At rest it calls nobody.

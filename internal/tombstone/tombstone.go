@@ -36,7 +36,7 @@ func Ref(stone *seedbed.Tombstone) transport.Ref {
 	spec := &stone.Spec
 	return transport.Ref{
 		Kind: workload.KindNamed(spec.Kind), Key: client.ObjectKey{Namespace: spec.Namespace, Name: spec.Name},
-		Binding: binding.Binding{Binding: seedbed.Binding{ID: stone.Name}, Seed: spec.Seed}, UnrecordedSince: stone.CreationTimestamp.Time,
+		Binding: binding.Binding{Binding: seedbed.Binding{ID: stone.Name}, Seed: spec.Seed}, UnrecordedSince: stone.CreationTimestamp.Time, Leaving: true,
 	}
 }
 

@@ -19,7 +19,8 @@ import (
 )
 
 // Transport carries copies to spokes. Every call has a deadline of its own, and
-// fails at once with ErrNotConnected if the Seed has no live connection.
+// fails at once with ErrNotConnected if the Seed has no live connection. One that must wait
+// for the spoke's answer fails with the reason InTransit, and is to be made again.
 type Transport interface {
 	// Connected reports whether calls for that Seed can be made now.
 	Connected(seed string) bool
@@ -59,6 +60,8 @@ type Ref struct {
 	// UnrecordedSince is the workload's creation time if the hub has no record that
 	// a copy arrived. An earlier hub process may then have had a create under way.
 	UnrecordedSince time.Time
+	// Leaving means that the copy is no longer wanted there, so Confirm calls off one that is on its way.
+	Leaving bool
 }
 
 // Holding is what a spoke has under the name that a workload refers to.
@@ -112,8 +115,14 @@ var (
 
 // Obstacle is a failure that the workload's owner should be told of, and that may pass.
 type Obstacle struct {
-	Reason  string
-	Message string
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
 }
 
 func (o *Obstacle) Error() string { return o.Message }
+
+// InTransit reports whether a call has only to be made again, once the spoke has answered.
+func InTransit(err error) bool {
+	obstacle, ok := errors.AsType[*Obstacle](err)
+	return ok && obstacle.Reason == seedbed.ReasonInTransit
+}

@@ -64,10 +64,7 @@ func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Wo
 	encoded, _ := json.Marshal(note) // strings always encode
 	allAnnotations[seedbed.DeliveryAnnotation] = string(encoded)
 
-	c := kind.New()
-	c.TakeSpec(resolved)
-	c.Object().SetNamespace(from.GetNamespace())
-	c.Object().SetName(from.GetName())
+	c := Bare(kind, resolved)
 	c.Object().SetLabels(allLabels)
 	c.Object().SetAnnotations(allAnnotations)
 	return c
@@ -143,4 +140,15 @@ func without(m map[string]string, keys []string) map[string]string {
 func OpenToHub(namespace client.Object) bool {
 	marks := namespace.GetLabels()
 	return marks[seedbed.FleetLabel] != "" || marks[seedbed.AdoptedLabel] == "true"
+}
+
+// Bare returns a copy with only what the hub sends of it.
+func Bare(kind Kind, w Workload) Workload {
+	bare, from := kind.New(), w.Object()
+	bare.TakeSpec(w)
+	bare.Object().SetNamespace(from.GetNamespace())
+	bare.Object().SetName(from.GetName())
+	bare.Object().SetLabels(from.GetLabels())
+	bare.Object().SetAnnotations(from.GetAnnotations())
+	return bare
 }

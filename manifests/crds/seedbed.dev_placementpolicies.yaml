@@ -90,6 +90,12 @@ spec:
                     ? ''20s'' : ''10s'')'
                 - message: after must be at most 24h
                   rule: duration(self.after) <= duration('24h')
+              ocmPlacement:
+                description: |-
+                  ocmPlacement names an Open Cluster Management Placement in this namespace. It rules out
+                  every Seed whose ManagedCluster, or else whose own name, is in none of its decisions.
+                pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                type: string
               preferred:
                 description: 'preferred ranks those that fit: the highest sum of matching
                   weights wins.'

@@ -93,8 +93,8 @@ spec:
                     type: object
                   managedCluster:
                     description: |-
-                      managedCluster names an Open Cluster Management cluster. This version has
-                      no such transport, and reports a Seed that uses it as Invalid.
+                      managedCluster names an Open Cluster Management cluster. The hub must
+                      run with --ocm.
                     properties:
                       name:
                         description: name of the ManagedCluster.

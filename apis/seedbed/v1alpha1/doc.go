@@ -21,6 +21,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Fleet{}, &FleetList{},
 		&Tombstone{}, &TombstoneList{},
 		&Seedlet{}, &SeedletList{},
+		&Parcel{}, &ParcelList{},
 		&PlacementPolicy{}, &PlacementPolicyList{},
 		&FleetQuota{}, &FleetQuotaList{},
 		&PodSpecApp{}, &PodSpecAppList{},

@@ -38,11 +38,17 @@ type PlacementPolicyList struct {
 }
 
 // PlacementPolicySpec holds a tenant's wishes. Its selectors see a Seed's labels, the
-// datacenter's on top of those, and seedbed.dev/seed, /datacenter, /country and /provider.
+// datacenter's on top of those, and seedbed.dev/seed, /datacenter, /country, /provider and /transport.
 type PlacementPolicySpec struct {
 	// required rules out every datacenter that it does not match.
 	// +optional
 	Required *metav1.LabelSelector `json:"required,omitempty"`
+
+	// ocmPlacement names an Open Cluster Management Placement in this namespace. It rules out
+	// every Seed whose ManagedCluster, or else whose own name, is in none of its decisions.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$`
+	// +optional
+	OCMPlacement string `json:"ocmPlacement,omitempty"`
 
 	// preferred ranks those that fit: the highest sum of matching weights wins.
 	// +kubebuilder:validation:MaxItems=16

@@ -101,8 +101,8 @@ type Connection struct {
 	// +optional
 	KubeconfigSecretRef *SecretKeyRef `json:"kubeconfigSecretRef,omitempty"`
 
-	// managedCluster names an Open Cluster Management cluster. This version has
-	// no such transport, and reports a Seed that uses it as Invalid.
+	// managedCluster names an Open Cluster Management cluster. The hub must
+	// run with --ocm.
 	// +optional
 	ManagedCluster *ManagedClusterRef `json:"managedCluster,omitempty"`
 }

@@ -119,7 +119,14 @@ const (
 const (
 	ReasonProbeSucceeded = "ProbeSucceeded"
 	ReasonProbeFailed    = "ProbeFailed"
-	ReasonWatchFailed    = "WatchFailed"
+
+	ReasonManagedClusterAccepted    = "ManagedClusterAccepted"
+	ReasonManagedClusterAvailable   = "ManagedClusterAvailable"
+	ReasonManagedClusterMissing     = "ManagedClusterMissing"
+	ReasonManagedClusterUnavailable = "ManagedClusterUnavailable"
+	ReasonAwaitingWorkAgent         = "AwaitingWorkAgent"
+	ReasonWorkRefused               = "WorkRefused"
+	ReasonWatchFailed               = "WatchFailed"
 )
 
 // Reasons of ClusterInitialized and ResourcesReconciled.

@@ -71,6 +71,10 @@ const (
 	CountryLabel = "seedbed.dev/country"
 	// ProviderLabel stands for a datacenter's provider.
 	ProviderLabel = "seedbed.dev/provider"
+	// TransportLabel stands for how the hub reaches a Seed: "direct" or "ocm".
+	TransportLabel = "seedbed.dev/transport"
+	// ClaimLabelPrefix, before the name of a ManagedCluster's claim, is the key of that claim on its Seed.
+	ClaimLabelPrefix = "claim.seedbed.dev/"
 )
 
 // Binding ties a workload to one copy on one Seed. It rides in BindingAnnotation
@@ -195,6 +199,7 @@ const (
 	ReasonSeedPaused          = "SeedPaused"
 	ReasonUpdatePending       = "UpdatePending"
 	ReasonCopyLost            = "CopyLost"
+	ReasonInTransit           = "InTransit"
 	ReasonCopyRemains         = "CopyRemains"
 	ReasonCopyUnreadable      = "CopyUnreadable"
 	ReasonReferenceMissing    = "ReferenceMissing"

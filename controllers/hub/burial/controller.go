@@ -89,7 +89,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	switch gone, err := r.remove(ctx, stone); {
 	case errors.Is(err, transport.ErrNotConnected):
 		return reconcile.Result{}, nil
-	case err != nil:
+	case err != nil && !transport.InTransit(err):
 		return reconcile.Result{}, err
 	case !gone:
 		return reconcile.Result{RequeueAfter: wait.Jitter(2*time.Second, 1)}, nil

@@ -45,6 +45,8 @@ type Reconciler struct {
 	Outages   *outage.Tracker
 	Search    *recovery.Search
 	Clock     clock.PassiveClock
+	// OCM means that the hub runs with Open Cluster Management.
+	OCM bool
 
 	client   client.Client
 	reader   admission.Reader

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -32,7 +33,7 @@ const workers = 16
 // until counted has started, which is when the ledger holds every binding.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client = mgr.GetClient()
-	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: r.Clock}
+	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: r.Clock, OCM: r.OCM}
 	r.reporter = workload.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/placement"), Writes: &r.writes}
 	waitingBeside := r.wake(func(obj client.Object) []client.ListOption {
 		return []client.ListOption{workload.Waiting(), client.InNamespace(obj.GetNamespace())}
@@ -44,7 +45,11 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		return []client.ListOption{workload.OnSeed(seed.GetName())}
 	})
 
-	return builder.ControllerManagedBy(mgr).
+	b := builder.ControllerManagedBy(mgr)
+	if r.OCM {
+		b.Watches(&clusterv1beta1.Placement{}, waitingBeside).Watches(&clusterv1beta1.PlacementDecision{}, waitingBeside)
+	}
+	return b.
 		Named(strings.ToLower(r.Kind.Name())+"-placement").
 		For(r.Kind.New().Object()).
 		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(predicate.Funcs{UpdateFunc: termsChanged})).

@@ -26,6 +26,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/tally"
+	"github.com/seedbed-dev/seedbed/internal/transport/ocm"
 )
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seeds,verbs=get;list;watch;patch
@@ -39,11 +40,13 @@ type Reconciler struct {
 	// Namespace is the hub's own, which holds the kubeconfigs.
 	Namespace string
 	Provider  *connection.Provider
-	Ledger    *ledger.Ledger
-	Tally     *tally.Tally
-	Outages   *outage.Tracker
-	Census    *census.Census
-	Clock     clock.PassiveClock
+	// OCM is nil unless the hub runs with that.
+	OCM     *ocm.Transport
+	Ledger  *ledger.Ledger
+	Tally   *tally.Tally
+	Outages *outage.Tracker
+	Census  *census.Census
+	Clock   clock.PassiveClock
 
 	client   client.Client
 	recorder events.EventRecorder
@@ -58,6 +61,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, seed); !current {
 		if err == nil && seed.UID == "" {
 			r.Provider.Remove(req.Name)
+			r.leaveOCM(req.Name)
 			r.pace.Forget(req.Name)
 			r.Outages.Forget(req.Name)
 			r.censuses.Delete(req.Name)
@@ -90,11 +94,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.Report, error) {
-	target := connection.Target{Seed: seed.DeepCopy()}
 	ref := seed.Spec.Connection.KubeconfigSecretRef
+	if ref == nil && r.OCM != nil {
+		r.Provider.Remove(seed.Name)
+		return r.OCM.Ensure(ctx, seed)
+	}
+	r.leaveOCM(seed.Name)
+	target := connection.Target{Seed: seed.DeepCopy()}
 	if ref == nil {
 		target.Unusable = health.Bad(seedbed.ReasonTransportUnsupported,
-			"This version cannot reach a managedCluster: use spec.connection.kubeconfigSecretRef")
+			"The hub does not run with Open Cluster Management: install that, and then start the hub with the chart's value ocm.enabled")
 		return r.Provider.Ensure(ctx, target)
 	}
 
@@ -112,9 +121,19 @@ func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.R
 	return r.Provider.Ensure(ctx, target)
 }
 
+func (r *Reconciler) leaveOCM(seed string) {
+	if r.OCM != nil {
+		r.OCM.Remove(seed)
+	}
+}
+
 // finalize does not wait for a dead spoke: with no workload there, only its Seedlet's spec stays behind.
 func (r *Reconciler) finalize(ctx context.Context, seed *seedbed.Seed) error {
-	if err := r.Provider.Leave(ctx, seed.Name); err != nil {
+	err := r.Provider.Leave(ctx, seed.Name)
+	if r.OCM != nil && seed.Spec.Connection.ManagedCluster != nil {
+		err = r.OCM.Leave(ctx, seed)
+	}
+	if err != nil {
 		log.FromContext(ctx).Error(err, "The spoke's Seedlet still names this fleet")
 	}
 	if err := credential.Discard(ctx, r.client, r.Namespace, seed); err != nil {

@@ -42,6 +42,9 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 
 func (r *Reconciler) subscribe(_ context.Context, queue reconciling.Queue) {
 	r.Provider.Changed.Subscribe(func(name string) { queue.Add(request(name)) })
+	if r.OCM != nil {
+		r.OCM.Changed.Subscribe(func(name string) { queue.Add(request(name)) })
+	}
 	r.Ledger.SeedChanged.Subscribe(func(name string) { queue.AddAfter(request(name), gather) })
 	r.Tally.Changed.Subscribe(func(name string) {
 		if name != workload.Unbound {

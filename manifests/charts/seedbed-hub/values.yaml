@@ -12,6 +12,14 @@ gateway:
   # For a hub that runs outside the cluster: the host at which the API server finds it.
   externalName: ""
 
+# Open Cluster Management, which must be installed in this cluster.
+ocm:
+  enabled: false
+  # The ManagedClusters that become Seeds. Empty means all that are accepted.
+  selector: seedbed.dev/enabled=true
+  # The values of the seedlet's chart on those. Its image is the hub's by default.
+  seedlet: {}
+
 monitoring:
   # These two need the Prometheus operator's CRDs.
   serviceMonitor: false

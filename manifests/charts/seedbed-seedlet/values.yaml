@@ -18,6 +18,9 @@ credential:
   # Hand over a token that never expires instead.
   permanent: false
 
+# Take the hub's orders through Open Cluster Management. The hub sets this where it installs the seedlet.
+ocm: false
+
 # "builtin" runs Sandboxes as Pods. "external" leaves them, and their CRDs, to another controller.
 sandboxRuntime: builtin
 # Where the ConfigMap sandbox-injection-config is. Empty means the release's namespace, or sandbox-system with "external".

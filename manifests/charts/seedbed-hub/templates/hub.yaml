@@ -8,6 +8,12 @@
 {{- with $port }}
 {{- $args = append $args (printf "--gateway-bind-address=:%d" .) }}
 {{- end }}
+{{- if .Values.ocm.enabled }}
+{{- include "seedbed.roles" (dict "root" . "file" "hub-ocm" "account" "seedbed-hub") }}
+{{- $image := set (deepCopy .Values.image) "tag" (.Values.image.tag | default .Chart.AppVersion) }}
+{{- $seedlet := mergeOverwrite (dict "image" $image) .Values.ocm.seedlet }}
+{{- $args = concat $args (list "--ocm" (printf "--ocm-selector=%s" .Values.ocm.selector) (printf "--ocm-seedlet-values=%s" (toJson $seedlet))) }}
+{{- end }}
 {{- include "seedbed.deployment" (dict "root" . "args" $args "gatewayPort" $port) }}
 {{- if gt (int .Values.replicas) 1 }}
 ---

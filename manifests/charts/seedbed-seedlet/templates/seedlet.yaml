@@ -18,6 +18,9 @@
 {{- if not .Values.applications.enabled }}
 {{- $args = append $args "--applications=false" }}
 {{- end }}
+{{- if .Values.ocm }}
+{{- $args = append $args "--ocm" }}
+{{- end }}
 {{- if not .Values.network.isolate }}
 {{- $args = append $args "--isolate=false" }}
 {{- end }}

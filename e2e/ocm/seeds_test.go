@@ -1,0 +1,108 @@
+package ocm
+
+import (
+	"fmt"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+)
+
+func cli(args ...string) (string, error) {
+	return harness.Run(ctx, binary, append([]string{args[0], "--kubeconfig", hub.Kubeconfig}, args[1:]...)...)
+}
+
+func policy(spec string) {
+	GinkgoHelper()
+	create(hub, `{apiVersion: seedbed.dev/v1alpha1, kind: PlacementPolicy, metadata: {name: named}, spec: {%s}}`, spec)
+}
+
+const byPolicy = seedbed.PlacementAnnotation + ": named"
+
+var _ = Describe("The Seed of a ManagedCluster", func() {
+	It("follows it, keeps the admin's edits, and has the seedlet's report", func() {
+		cluster := &clusterv1.ManagedCluster{ObjectMeta: in("", walled.Name)}
+		own := await(hub, seed(walled.Name),
+			HaveField("Labels", And(HaveKeyWithValue("region", "eu"), HaveKeyWithValue("claim.seedbed.dev/platform.open-cluster-management.io", "Other"))),
+			HaveField("Status.Versions.Cluster", "v1.34.99"), HaveField("Status.Nodes.Groups", Not(BeEmpty())))
+		patch(hub, own, `{metadata: {labels: {region: mine}}, spec: {location: Oslo, datacenters: {default: {noProxy: example.com}}}}`)
+		patch(hub, cluster, `{metadata: {labels: {region: us, tier: gold}}, spec: {taints: [{key: busy, effect: NoSelect, timeAdded: "2026-01-01T00:00:00Z"}]}}`)
+		await(hub, own, HaveField("Labels", And(HaveKeyWithValue("region", "mine"), HaveKeyWithValue("tier", "gold"))), HaveField("Spec.Location", "Oslo"))
+		await(walled, &seedbed.Seedlet{ObjectMeta: in("", "default")}, HaveField("Spec.Datacenters", HaveKeyWithValue("default", HaveField("NoProxy", "example.com"))))
+
+		obj := await(hub, sandbox.apply("it", on(walled)), haveCondition("Placed", "False", "", "tainted"))
+		patch(hub, cluster, `spec: {taints: null}`)
+		await(hub, obj, beReady())
+	})
+
+	It("lets its seedlet act as the hub's account, and as no other", func() {
+		for account, allowed := range map[string]bool{"seedbed-hub-access": true, "default": false} {
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User:               "system:serviceaccount:seedbed-system:seedbed-seedlet",
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "impersonate", Resource: "serviceaccounts", Namespace: "seedbed-system", Name: account},
+			}}
+			Expect(review, walled.Client.Create(ctx, review)).To(HaveField("Status.Allowed", allowed))
+		}
+	})
+
+	It("is not made for one that the selector leaves out, and installs nothing in a cluster that is already a Seed", func() {
+		startAgent(dialled, "twin")
+		register("twin", `{}`)
+		Consistently(gone(hub, seed("twin"))).Should(BeTrue())
+		cluster := &clusterv1.ManagedCluster{ObjectMeta: in("", "twin")}
+		patch(hub, cluster, `metadata: {labels: {seedbed.dev/enabled: "true"}}`)
+		await(hub, seed("twin"), haveSeedReason("KubeconfigValid", "DuplicateCluster"))
+		Expect(gone(hub, &workv1.ManifestWork{ObjectMeta: in("twin", "seedbed-install")})()).To(BeTrue())
+
+		remove(hub, cluster)
+		remove(hub, seed("twin"))
+		Eventually(gone(hub, &workv1.ManifestWork{ObjectMeta: in("twin", "seedbed-look")})).Should(BeTrue())
+		Expect(fetch(hub, seed(dialled.Name))()).To(beHealthy())
+	})
+
+	It("gets nothing that is Fenced or must be entered", func() {
+		running := await(hub, sandbox.apply("it", on(walled)), beReady())
+		Expect(harness.Failure(cli("logs", "-n", namespace, running.GetName()))).To(ContainSubstring("seedbed.dev/transport=direct"))
+		Expect(harness.Failure(cli("run", "box", "-n", namespace, "--image", "app", "--seed-selector", "seedbed.dev/seed=walled", "--timeout", "2s", "--rm"))).
+			To(ContainSubstring("2 do not match the seed selector"))
+		policy(`failover: {mode: Fenced}`)
+		await(hub, sandbox.apply("fenced", on(walled)+", "+byPolicy), haveCondition("Placed", "False", "", "Fenced"))
+	})
+
+	It("can be drained", func() {
+		policy(`preferred: [{weight: 1, selector: {matchLabels: {seedbed.dev/transport: ocm}}}]`)
+		obj := await(hub, sandbox.apply("it", byPolicy), beReady(), beOn(walled))
+		DeferCleanup(func() { harness.Success(cli("uncordon", walled.Name)) })
+		harness.Success(cli("drain", walled.Name, "--move"))
+		await(hub, obj, beReady(), beOn(dialled))
+		Expect(pods(walled)).To(BeEmpty())
+	})
+})
+
+var _ = It("An OCM Placement narrows where new work goes, and never evicts", func() {
+	decide := func(page, cluster string) {
+		decision := create(hub, `{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: PlacementDecision, metadata: {name: %s, labels: {cluster.open-cluster-management.io/placement: near}}}`, page)
+		Expect(hub.Client.Status().Patch(ctx, decision, merge(`status: {decisions: [{clusterName: %s, reason: ""}]}`, cluster))).To(Succeed())
+	}
+	policy(`ocmPlacement: near`)
+	obj := await(hub, sandbox.apply("it", byPolicy), haveCondition("Placed", "False", "PolicyMissing", "OCM Placement near"))
+	create(hub, `{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: Placement, metadata: {name: near}, spec: {}}`)
+	decide("one", "elsewhere")
+	await(hub, obj, haveCondition("Placed", "False", "", "2 are in no decision of the OCM Placement"))
+	decide("two", walled.Name)
+	await(hub, obj, beReady(), beOn(walled))
+
+	remove(hub, decode(`{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: PlacementDecision, metadata: {name: two, namespace: `+namespace+`}}`))
+	decide("three", dialled.Name)
+	Eventually(func() (string, error) {
+		return cli("explain", "-n", namespace, "-f", harness.WriteFile("new.yaml", fmt.Sprintf(sandbox.manifest, "new", byPolicy)))
+	}).
+		Should(ContainSubstring("in no decision"))
+	patch(hub, obj, "%s", sandbox.change)
+	await(hub, obj, beReady(), beOn(walled))
+})

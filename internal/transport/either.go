@@ -1,0 +1,63 @@
+package transport
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Either returns a Transport that uses, for each Seed, the one of the two that is connected to it.
+func Either(a, b Transport) Transport { return either{a, b} }
+
+type either struct{ a, b Transport }
+
+func (e either) to(ref Ref) Transport {
+	if e.a.Connected(ref.Binding.Seed) {
+		return e.a
+	}
+	return e.b
+}
+
+func (e either) Connected(seed string) bool { return e.a.Connected(seed) || e.b.Connected(seed) }
+
+func (e either) Observe(ctx context.Context, ref Ref) (workload.Workload, error) {
+	return e.to(ref).Observe(ctx, ref)
+}
+
+func (e either) Namesake(ctx context.Context, ref Ref) (workload.Workload, error) {
+	return e.to(ref).Namesake(ctx, ref)
+}
+
+func (e either) Confirm(ctx context.Context, ref Ref) (Confirmation, error) {
+	return e.to(ref).Confirm(ctx, ref)
+}
+
+func (e either) Deliver(ctx context.Context, ref Ref, observed, wanted workload.Workload) error {
+	return e.to(ref).Deliver(ctx, ref, observed, wanted)
+}
+
+func (e either) Enclose(ctx context.Context, ref Ref) error { return e.to(ref).Enclose(ctx, ref) }
+
+func (e either) Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error {
+	return e.to(ref).Withdraw(ctx, ref, observed)
+}
+
+func (e either) Neighbours(ctx context.Context, ref Ref) ([]workload.Workload, error) {
+	return e.to(ref).Neighbours(ctx, ref)
+}
+
+func (e either) Supply(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (Holding, error) {
+	return e.to(ref).Supply(ctx, ref, name, source)
+}
+
+func (e either) Retract(ctx context.Context, ref Ref, name seedbed.Reference) error {
+	return e.to(ref).Retract(ctx, ref, name)
+}
+
+func (e either) Subscribe(subscriber func(Event)) {
+	e.a.Subscribe(subscriber)
+	e.b.Subscribe(subscriber)
+}

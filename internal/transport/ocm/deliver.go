@@ -1,0 +1,122 @@
+package ocm
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/parcel"
+	"github.com/seedbed-dev/seedbed/internal/reference"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Deliver implements transport.Transport.
+func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wanted workload.Workload) error {
+	if err := t.sendTerms(ctx, ref); err != nil {
+		return err
+	}
+	s, err := t.shipment(ctx, t.live, ref, parcel.OfCopy(ref))
+	if err != nil {
+		return err
+	}
+	found, action := t.copyIn(s, ref.Kind), seedbed.ParcelUpdate
+	if (found == nil) != (observed == nil) || (found != nil && found.Object().GetDeletionTimestamp() != nil) {
+		return transport.ErrOutdated
+	}
+	if observed == nil {
+		action = seedbed.ParcelCreate
+	}
+	if s.Done() && s.Receipt.Gone && !ref.Kind.RunsOnce() {
+		s.Order = "" // it takes a new one to make an application again
+	}
+	if err := t.order(ctx, s, action, workload.Bare(ref.Kind, wanted).Object()); err != nil {
+		return err
+	}
+	if s.Done() && found == nil && !s.Receipt.Gone {
+		return inTransit(s.work.Namespace)
+	}
+	return s.outcome()
+}
+
+// Enclose implements transport.Transport. Since the copy has been seen, it also takes back the order to
+// create it, which the agent would repeat if the Parcel were deleted.
+func (t *Transport) Enclose(ctx context.Context, ref transport.Ref) error {
+	s, err := t.shipment(ctx, t.client, ref, parcel.OfCopy(ref))
+	if err == nil && s.Action == seedbed.ParcelCreate && s.Done() {
+		err = t.order(ctx, s, seedbed.ParcelReport, nil)
+	}
+	if err != nil && !errors.Is(err, transport.ErrOutdated) { // a change of the work brings another pass
+		return err
+	}
+	return t.sendTerms(ctx, ref)
+}
+
+// sendTerms does not wait: the seedlet holds back what is for a namespace until it has that one's terms.
+func (t *Transport) sendTerms(ctx context.Context, ref transport.Ref) error {
+	s, err := t.shipment(ctx, t.client, ref, parcel.OfNamespace(ref.Key.Namespace))
+	if err != nil {
+		return err
+	}
+	marked := &corev1.Namespace{}
+	ref.Terms.Mark(marked)
+	return t.order(ctx, s, seedbed.ParcelUpdate, marked)
+}
+
+// Withdraw implements transport.Transport.
+func (t *Transport) Withdraw(ctx context.Context, ref transport.Ref, observed workload.Workload) error {
+	s, err := t.shipment(ctx, t.live, ref, parcel.OfCopy(ref))
+	if err != nil {
+		return err
+	}
+	unchanged := metav1.Preconditions{UID: new(observed.Object().GetUID())}
+	if ref.Binding.Next != nil {
+		unchanged.ResourceVersion = new(observed.Object().GetResourceVersion())
+	}
+	if err := t.order(ctx, s, seedbed.ParcelWithdraw, unchanged); err != nil || !s.Answered() {
+		return err
+	}
+	return s.outcome()
+}
+
+// Supply implements transport.Transport.
+func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, source func() (client.Object, error)) (transport.Holding, error) {
+	if err := t.sendTerms(ctx, ref); err != nil {
+		return transport.Nothing, err
+	}
+	s, err := t.shipment(ctx, t.live, ref, parcel.OfReference(ref.Key.Namespace, name))
+	var wanted client.Object
+	if err == nil && !reference.OnlyLent(name) {
+		wanted, err = source()
+	}
+	switch {
+	case err != nil:
+	case wanted != nil:
+		err = t.order(ctx, s, seedbed.ParcelUpdate, wanted)
+	case s.Action == seedbed.ParcelWithdraw && !s.Done():
+		return transport.Nothing, nil // a new order would overtake that one
+	default:
+		err = t.order(ctx, s, seedbed.ParcelReport, nil)
+	}
+	if err != nil {
+		return transport.Nothing, err
+	}
+	if err := s.outcome(); err != nil {
+		t.await(s, ref)
+		return transport.Nothing, err
+	}
+	return s.Receipt.Holding, nil
+}
+
+// Retract implements transport.Transport. The order outlasts the workload, so it does not wait.
+func (t *Transport) Retract(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
+	s, err := t.shipment(ctx, t.live, ref, parcel.OfReference(ref.Key.Namespace, name))
+	if err != nil || (s.Action == seedbed.ParcelWithdraw && s.work.DeletionTimestamp != nil) {
+		return err
+	}
+	return t.order(ctx, s, seedbed.ParcelWithdraw, nil)
+}
