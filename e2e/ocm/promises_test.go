@@ -51,6 +51,19 @@ var _ = Describe("Through the work agent", func() {
 		Eventually(works).ShouldNot(ContainElement(HaveField("Spec.Workload.Manifests", ContainElement(HaveField("Raw", ContainSubstring(`"expiring"`))))))
 	})
 
+	It("a Sandbox that comes and goes between two answers does not run again", func() {
+		await(hub, sandbox.apply("first", on(walled)), beReady())
+		agent.Mute(true)
+		DeferCleanup(agent.Mute, false)
+		obj := sandbox.apply("brief", on(walled))
+		remove(walled, await(walled, obj, beReady()))
+		agent.Mute(false)
+		await(hub, obj, haveCondition("Ready", "False", "CopyLost", ""))
+		Expect(walled.Client.DeleteAllOf(ctx, &seedbed.Parcel{})).To(Succeed())
+		Eventually(agent.Resync).WithArguments(ctx).Should(Succeed())
+		Consistently(gone(walled, obj)).Should(BeTrue())
+	})
+
 	It("status is not newer than the facts, and health follows the heartbeat while OCM still sees no fault", func() {
 		obj := await(hub, sandbox.apply("it", on(walled)), beReady())
 		pauseAgent()

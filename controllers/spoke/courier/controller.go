@@ -125,7 +125,7 @@ func (r *Reconciler) carryOut(ctx context.Context, p *pass) error {
 	spoke, err := r.local.open(ctx, p.fleetID, p.seedlet)
 	switch kind := workload.KindNamed(p.Kind); {
 	case err != nil:
-		return err
+		return &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read its cluster as the hub's account: " + reconciling.Wording(err)}
 	case p.Kind == parcel.KindNamespace:
 		return r.enclose(ctx, p, spoke)
 	case kind != nil:

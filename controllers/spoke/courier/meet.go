@@ -73,19 +73,32 @@ func (r *Reconciler) list(ctx context.Context, p *pass, survey *parcel.Survey) e
 	if err != nil || survey == nil {
 		return err
 	}
-	var all []seedbed.ParcelSubject
+	all, err := r.inventory(ctx, spoke)
+	all = slices.DeleteFunc(all, func(subject seedbed.ParcelSubject) bool { return subject.BindingID <= survey.After })
+	p.receipt.Inventory = all[:min(len(all), parcel.PageSize)]
+	return err
+}
+
+// inventory lists the copies, in order of binding, and those that an earlier hub's order may yet create. The hub then replaces that order.
+func (r *Reconciler) inventory(ctx context.Context, spoke *ownSpoke) (all []seedbed.ParcelSubject, err error) {
+	parcels := &seedbed.ParcelList{}
+	if err := r.client.List(ctx, parcels, client.MatchingLabels{seedbed.FleetLabel: spoke.fleetID}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	for i := range parcels.Items {
+		if order := &parcels.Items[i].Spec; order.Action == seedbed.ParcelCreate {
+			all = append(all, order.ParcelSubject)
+		}
+	}
 	for _, kind := range spoke.kinds {
 		copies, err := spoke.Neighbours(ctx, transport.Ref{Kind: kind, Binding: binding.Binding{Seed: spoke.seed}})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, found := range copies {
-			if subject := subjectOf(kind, found); subject.BindingID > survey.After {
-				all = append(all, subject)
-			}
+			all = append(all, subjectOf(kind, found))
 		}
 	}
 	slices.SortFunc(all, func(a, b seedbed.ParcelSubject) int { return cmp.Compare(a.BindingID, b.BindingID) })
-	p.receipt.Inventory = all[:min(len(all), parcel.PageSize)]
-	return nil
+	return slices.Compact(all), nil
 }

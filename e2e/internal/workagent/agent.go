@@ -25,9 +25,9 @@ type Agent struct {
 	Hub, Spoke client.Client
 	Cluster    string
 
-	mu      sync.Mutex
-	paused  bool
-	invalid []string
+	mu            sync.Mutex
+	paused, muted bool
+	invalid       []string
 }
 
 // Run serves until ctx ends. What fails is tried again in the next round.
@@ -46,6 +46,13 @@ func (a *Agent) Pause(paused bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.paused = paused
+}
+
+// Mute has the agent apply works and feed nothing back, as one that polls does between its rounds.
+func (a *Agent) Mute(muted bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.muted = muted
 }
 
 // Resync applies every work again, as the real agent does each four to six minutes.

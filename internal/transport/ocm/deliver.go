@@ -1,6 +1,7 @@
 package ocm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -17,9 +18,6 @@ import (
 
 // Deliver implements transport.Transport.
 func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wanted workload.Workload) error {
-	if err := t.sendTerms(ctx, ref); err != nil {
-		return err
-	}
 	s, err := t.shipment(ctx, t.live, ref, parcel.OfCopy(ref))
 	if err != nil {
 		return err
@@ -31,16 +29,18 @@ func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wa
 	if observed == nil {
 		action = seedbed.ParcelCreate
 	}
-	if s.Done() && s.Receipt.Gone && !ref.Kind.RunsOnce() {
+	switch spent := s.Receipt.Arrived && found == nil; {
+	case spent && !s.Receipt.Gone:
+		return inTransit(s.work.Namespace)
+	case spent && ref.Kind.RunsOnce():
+		return nil // it came and went between two answers
+	case spent && s.Done():
 		s.Order = "" // it takes a new one to make an application again
 	}
 	if err := t.order(ctx, s, action, workload.Bare(ref.Kind, wanted).Object()); err != nil {
 		return err
 	}
-	if s.Done() && found == nil && !s.Receipt.Gone {
-		return inTransit(s.work.Namespace)
-	}
-	return s.outcome()
+	return cmp.Or(t.sendTerms(ctx, ref), s.outcome())
 }
 
 // Enclose implements transport.Transport. Since the copy has been seen, it also takes back the order to
@@ -64,7 +64,13 @@ func (t *Transport) sendTerms(ctx context.Context, ref transport.Ref) error {
 	}
 	marked := &corev1.Namespace{}
 	ref.Terms.Mark(marked)
-	return t.order(ctx, s, seedbed.ParcelUpdate, marked)
+	if err := t.order(ctx, s, seedbed.ParcelUpdate, marked); err != nil {
+		return err
+	}
+	if err := s.outcome(); !transport.InTransit(err) {
+		return err
+	}
+	return nil
 }
 
 // Withdraw implements transport.Transport.
@@ -85,9 +91,6 @@ func (t *Transport) Withdraw(ctx context.Context, ref transport.Ref, observed wo
 
 // Supply implements transport.Transport.
 func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, source func() (client.Object, error)) (transport.Holding, error) {
-	if err := t.sendTerms(ctx, ref); err != nil {
-		return transport.Nothing, err
-	}
 	s, err := t.shipment(ctx, t.live, ref, parcel.OfReference(ref.Key.Namespace, name))
 	var wanted client.Object
 	if err == nil && !reference.OnlyLent(name) {
@@ -105,7 +108,7 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 	if err != nil {
 		return transport.Nothing, err
 	}
-	if err := s.outcome(); err != nil {
+	if err := cmp.Or(t.sendTerms(ctx, ref), s.outcome()); err != nil {
 		t.await(s, ref)
 		return transport.Nothing, err
 	}

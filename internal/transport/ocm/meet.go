@@ -25,8 +25,8 @@ func (t *Transport) meet(ctx context.Context, c *check) (bool, error) {
 		return false, err
 	}
 	sent := parcel.Meeting{}
-	if s.Action != seedbed.ParcelUpdate || json.Unmarshal([]byte(s.Content), &sent) != nil {
-		sent.Survey = &parcel.Survey{} // the works are new, or were lost
+	if s.Action != seedbed.ParcelUpdate || json.Unmarshal([]byte(s.Content), &sent) != nil || sent.Spec.HubID != t.options.HubID {
+		sent.Survey, s.Receipt.Done = &parcel.Survey{}, false // the works are new, were lost, or are from a backup
 	}
 	if !c.paused {
 		sent.ClusterID, sent.Spec = c.clusterID, meeting.Spec(c.seed, t.options.FleetID, t.options.HubID)

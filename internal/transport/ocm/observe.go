@@ -1,6 +1,7 @@
 package ocm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -30,11 +31,15 @@ func (t *Transport) copyIn(s *Shipment, kind workload.Kind) workload.Workload {
 	if json.Unmarshal(s.Receipt.Copy, obj) != nil || obj.GetNamespace() != s.Namespace || obj.GetName() != s.Name || !workload.IsCopy(obj, t.options.FleetID, s.BindingID) {
 		return nil
 	}
-	// An order that is under way cannot be called back.
-	if s.Action == seedbed.ParcelWithdraw && (s.Done() || !s.Answered()) && obj.GetDeletionTimestamp() == nil {
-		obj.SetDeletionTimestamp(&s.work.CreationTimestamp)
+	if s.Action == seedbed.ParcelWithdraw && (s.Done() || !s.Answered()) {
+		s.condemn(obj)
 	}
 	return found
+}
+
+// condemn shows a copy as being deleted while an order to do that may yet take effect, so that no move is called off.
+func (s *Shipment) condemn(obj client.Object) {
+	obj.SetDeletionTimestamp(cmp.Or(obj.GetDeletionTimestamp(), &s.work.CreationTimestamp))
 }
 
 // Observe implements transport.Transport.
@@ -43,7 +48,12 @@ func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Wo
 	if err != nil {
 		return nil, err
 	}
-	return t.copyIn(s, ref.Kind), nil
+	found, refusal := t.copyIn(s, ref.Kind), s.Receipt.Obstacle
+	// The seedlet tries again what the spoke has refused, unless the copy has changed.
+	if found != nil && ref.Binding.Next != nil && s.Action == seedbed.ParcelWithdraw && refusal != nil && refusal.Reason != seedbed.ReasonCopyRemains {
+		s.condemn(found.Object())
+	}
+	return found, nil
 }
 
 // Namesake implements transport.Transport.
@@ -78,7 +88,7 @@ func (t *Transport) copies(ctx context.Context, ref transport.Ref, name string) 
 // Confirm implements transport.Transport. A missing work proves nothing, so it asks the seedlet anew.
 func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.Confirmation, error) {
 	s, err := t.shipment(ctx, t.live, ref, parcel.OfCopy(ref))
-	if err == nil && (s.Order == "" || (ref.Leaving && s.Action == seedbed.ParcelCreate)) {
+	if err == nil && (s.Order == "" || (s.Action == seedbed.ParcelCreate && (ref.Leaving || (s.Receipt.Arrived && ref.Kind.RunsOnce())))) {
 		err = t.order(ctx, s, seedbed.ParcelReport, nil)
 	}
 	switch {

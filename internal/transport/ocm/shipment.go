@@ -53,7 +53,7 @@ func (s *Shipment) Answered() bool { return s.Order != "" && s.Receipt.Order == 
 func (s *Shipment) Done() bool { return s.Answered() && s.Receipt.Done }
 
 // spokesReasons are those that a receipt may give. Any other becomes SpokeRefused.
-var spokesReasons = []string{seedbed.ReasonNameTaken, seedbed.ReasonNamespaceNotAdopted}
+var spokesReasons = []string{seedbed.ReasonNameTaken, seedbed.ReasonNamespaceNotAdopted, seedbed.ReasonCopyRemains}
 
 // outcome is nil once the order is done, and an Obstacle until then.
 func (s *Shipment) outcome() error {
