@@ -74,7 +74,7 @@ func reportSeeds(ctx context.Context, t task) error {
 		t.say("Seed %s is %s: %s", seed.Name, cmp.Or(seed.Status.Phase, "not checked yet"), cmp.Or(seed.Status.Message, "is the hub running?"))
 	}
 	if len(seeds.Items) > 0 {
-		t.say(`Workloads that may run there wait until you have mended each, or released it with "seedbed failover SEED".`)
+		t.say(`Workloads that may run there wait until you have mended each, or released it with "seedbed failover SEED". Until then, all that are Fenced stay frozen.`)
 	}
 	t.say(`Work that is newer than the backup runs on: see "seedbed orphans".`)
 	return nil

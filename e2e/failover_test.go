@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	gomegatypes "github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
@@ -95,6 +96,20 @@ var _ = Describe("Failover", Label("local"), func() {
 		for _, sandbox := range []*agents.Sandbox{never, pinned, holder} {
 			await(sandbox, beRunning(), haveItsPod(sandbox), lackCondition("Movable"))
 		}
+	})
+
+	It("carries a move through when the Seed that it leaves is lost", Serial, func() {
+		sandbox := run("box", failing("replace", `mode: Replace, after: 10s`))
+		old, seed := awaitOn(far, sandbox), &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: far.Name}}
+		patch(far, old, `{"metadata":{"finalizers":["example.com/slow"]}}`)
+		patch(hub, seed, `{"spec":{"unschedulable":true,"drain":"Move"}}`)
+		DeferCleanup(func() { patch(hub, seed, `{"spec":{"unschedulable":null,"drain":null}}`) })
+		awaitOn(far, old, HaveField("DeletionTimestamp", Not(BeNil())))
+		refuse(far)
+		await(sandbox, Not(beOn(far)), beRunning())
+		patch(far, old, `{"metadata":{"finalizers":null}}`)
+		Expect(far.Heal()).To(Succeed())
+		Eventually(tombstones).Should(BeEmpty())
 	})
 
 	It("counts no time that the hub did not see, and runs nothing again that ended meanwhile", Serial, func() {

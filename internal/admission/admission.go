@@ -90,8 +90,11 @@ func (r Reader) failover(ctx context.Context, obj client.Object) (seedbed.Failov
 		return b.Failover, nil
 	}
 	policy, err := r.policy(ctx, obj)
-	if err != nil || policy == nil || !policy.Spec.Failover.Moves() {
+	if err != nil || policy == nil {
 		return seedbed.Failover{}, err
+	}
+	if terms := policy.Spec.Failover; !terms.Moves() {
+		return seedbed.Failover{AcceptDataLoss: terms.AcceptDataLoss}, nil // which counts once its Seed is said to be dead
 	}
 	return policy.Spec.Failover, nil
 }

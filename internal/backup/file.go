@@ -78,7 +78,7 @@ func Read(in io.Reader) (*Backup, error) {
 	case b.Format > Format:
 		return nil, fmt.Errorf("it has format %d, and this seedbed reads up to %d: use a later one", b.Format, Format)
 	case err != nil || b.Format < 1 || b.FleetID == "" || slices.Contains(b.Objects, nil):
-		return nil, errors.New(text.Join("it is not a backup of Seedbed's", fmt.Sprint(cmp.Or(err, errors.New("it lacks a format or a fleet")))))
+		return nil, errors.New(text.Join("it is not a backup of Seedbed's", fmt.Sprint(cmp.Or(err, errors.New("it lacks a format or a fleet, or has an empty object")))))
 	}
 	return b, nil
 }

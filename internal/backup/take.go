@@ -76,6 +76,7 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 		name, _, _ := unstructured.NestedString(seed.Object, "spec", "connection", "kubeconfigSecretRef", "name")
 		named.Insert(name)
 		annotate(seed, "true")
+		unstructured.RemoveNestedField(seed.Object, "spec", "drain") // it may have been called off since; the cordon stays
 	}
 	credentials := slices.DeleteFunc(t.list(ctx, core("Secret"), own), func(secret *unstructured.Unstructured) bool { return !named.Has(secret.GetName()) })
 
@@ -128,5 +129,8 @@ func portable(obj *unstructured.Unstructured) any {
 	kept.SetName(obj.GetName())
 	kept.SetLabels(obj.GetLabels())
 	kept.SetAnnotations(notes)
+	if slices.Contains(obj.GetFinalizers(), seedbed.BindingFinalizer) { // so that a deletion reaches the copy even before that is taken up
+		kept.SetFinalizers([]string{seedbed.BindingFinalizer})
+	}
 	return kept.Object["metadata"]
 }

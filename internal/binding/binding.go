@@ -54,7 +54,7 @@ func OfCopy(obj client.Object, seed string) (Binding, bool) {
 	b, valid := Of(obj)
 	id := obj.GetLabels()[seedbed.BindingIDLabel]
 	valid = valid && b.ID == id && len(validation.IsDNS1123Label(id)) == 0 && b.Attempt > 0 && b.Attempt < 1<<30 &&
-		len(validation.IsDNS1123Label(b.Origin)) == 0 && (b.Failover == seedbed.Failover{} || (b.Failover.Moves() && b.Failover.After.Duration >= 10*time.Second))
+		len(validation.IsDNS1123Label(b.Origin)) == 0 && (b.Failover == seedbed.Failover{AcceptDataLoss: b.Failover.AcceptDataLoss} || (b.Failover.Moves() && b.Failover.After.Duration >= 10*time.Second))
 	b.ID, b.Seed = id, seed
 	return b, valid
 }

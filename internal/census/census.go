@@ -62,10 +62,13 @@ func (c *Census) Orphans(ctx context.Context, seed string) (int64, error) {
 func (c *Census) Vouch(ctx context.Context, seed string) ([]string, error) {
 	denied := sets.New(c.Outages.Renew(seed)...)
 	buried, err := c.each(ctx, seed, func(id string, held, original client.Object) {
-		if b, _ := binding.Of(held); !b.Failover.Fenced() || original.GetUID() == "" {
+		claimed, _ := binding.Of(held)
+		if !claimed.Failover.Fenced() || original.GetUID() == "" {
 			return
 		}
-		if b, _ := binding.Of(original); c.Search.Due(original) || (b.ID == id && b.Next != nil && b.Next.Abandon) {
+		b, bound := binding.Of(original)
+		succeeded := bound && b.ID != id && b.Origin == claimed.Origin // as when it was placed anew past a Seed that a restore could not list
+		if succeeded || c.Search.Due(original) || (b.ID == id && b.Next != nil && b.Next.Abandon) {
 			denied.Insert(id)
 		}
 	})

@@ -18,6 +18,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/enter"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 	"github.com/seedbed-dev/seedbed/internal/tombstone"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -38,12 +39,16 @@ func Find(ctx context.Context, config *rest.Config, hub client.Reader, seed stri
 	if err != nil {
 		return nil, err
 	}
-	known, stones := sets.New[string](), &seedbed.TombstoneList{}
+	known, sought, stones := sets.New[string](), sets.New[string](), &seedbed.TombstoneList{}
 	for _, kind := range workload.Kinds() {
 		err = errors.Join(err, workload.Each(ctx, hub, kind, func(w workload.Workload) {
-			b, _ := binding.Of(w.Object())
-			known.Insert(b.ID)
-		}, client.MatchingLabels{seedbed.SeedLabel: seed}))
+			if b, _ := binding.Of(w.Object()); b.Seed == seed {
+				known.Insert(b.ID)
+			}
+			if searching(w) {
+				sought.Insert(kind.Name() + "/" + client.ObjectKeyFromObject(w.Object()).String())
+			}
+		}))
 	}
 	if err := cmp.Or(err, hub.List(ctx, stones)); err != nil {
 		return nil, err
@@ -60,11 +65,20 @@ func Find(ctx context.Context, config *rest.Config, hub client.Reader, seed stri
 		o := Orphan{Kind: workload.KindOf(gvk.GroupKind())}
 		o.Workload = o.Kind.Wrap(obj.(client.Object))
 		o.Binding, _ = binding.OfCopy(o.Object(), seed)
-		if !known.Has(o.Binding.ID) && o.Object().GetDeletionTimestamp() == nil {
+		if !known.Has(o.Binding.ID) && !sought.Has(o.Kind.Name()+"/"+client.ObjectKeyFromObject(o.Object()).String()) && o.Object().GetDeletionTimestamp() == nil {
 			orphans = append(orphans, o)
 		}
 	}
 	return orphans, nil
+}
+
+// searching reports whether a restored workload may yet take up any copy of its name.
+func searching(w workload.Workload) bool {
+	obj, status := w.Object(), w.Status()
+	if placed := status.Condition(seedbed.WorkloadPlaced); placed != nil {
+		return placed.Reason == seedbed.ReasonRestoring
+	}
+	return recovery.Marked(obj)
 }
 
 func (o Orphan) String() string {

@@ -23,6 +23,8 @@ type Verdict struct {
 	Take *binding.Binding
 	// Stale are the bindings that Take, or the workload's own, has superseded.
 	Stale []binding.Binding
+	// Unseen are the Seeds that may have a copy, and that an admin has said not to wait for.
+	Unseen []string
 }
 
 // Decide is pure. own is the workload's binding, if it has one. found holds those of its copies, each
@@ -48,7 +50,7 @@ func Decide(own *binding.Binding, found []binding.Binding, unlisted []string) (v
 		found = append(found, *own)
 	}
 	for _, b := range found {
-		if b.Attempt < latest.Attempt && b.ID != latest.ID {
+		if b.Attempt < latest.Attempt && b.ID != latest.ID && b.Origin == latest.Origin { // a namesake's attempts say nothing of ours
 			v.Stale = append(v.Stale, b)
 		}
 	}

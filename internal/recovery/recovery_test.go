@@ -54,6 +54,11 @@ func TestDecide(t *testing.T) {
 	}
 }
 
+func TestACopyOfAnEarlierNamesakeBuriesNothing(t *testing.T) {
+	found := []binding.Binding{{Seed: "a", Binding: seedbed.Binding{ID: "live", Attempt: 1, Origin: "new"}}, {Seed: "b", Binding: seedbed.Binding{ID: "left", Attempt: 2, Origin: "old"}}}
+	NewWithT(t).Expect(Decide(nil, found, nil).Stale).To(BeEmpty())
+}
+
 func TestWhichWorkAndWhichSeedsARestoreConcerns(t *testing.T) {
 	g, s := NewWithT(t), &Search{}
 	observe := func(document string) { s.ObserveSeed(sandboxtest.Decode[seedbed.Seed](document), false) }

@@ -105,7 +105,7 @@ func (s *Search) released(seed string) bool {
 func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Object) (Verdict, error) {
 	var own *binding.Binding
 	var found []binding.Binding
-	var unlisted []string
+	var unlisted, unseen []string
 	hosts := s.hosts()
 	if b, bound := binding.Of(obj); bound {
 		if own = &b; !slices.Contains(hosts, b.Seed) {
@@ -114,7 +114,9 @@ func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Obje
 	}
 	for _, seed := range hosts {
 		c, err := s.Transport.Namesake(ctx, transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: binding.Binding{Seed: seed}})
-		if errors.Is(err, transport.ErrNotConnected) && !s.released(seed) {
+		if errors.Is(err, transport.ErrNotConnected) && s.released(seed) {
+			unseen = append(unseen, seed)
+		} else if errors.Is(err, transport.ErrNotConnected) {
 			unlisted = append(unlisted, seed)
 		}
 		if c == nil || c.Object().GetDeletionTimestamp() != nil {
@@ -130,5 +132,7 @@ func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Obje
 			return Verdict{}, err
 		}
 	}
-	return Decide(own, found, unlisted), nil
+	verdict := Decide(own, found, unlisted)
+	verdict.Unseen = unseen
+	return verdict, nil
 }

@@ -95,7 +95,7 @@ func (r *Reconciler) advance(ctx context.Context, p *pass) error {
 	case b.Unclaimed(obj):
 		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.recover(ctx, p))
 	case b.Next != nil:
-		return nil
+		return r.hasten(ctx, p, b)
 	case bound:
 		return r.tend(ctx, p, b)
 	case placed != nil && (placed.Status == metav1.ConditionTrue || slices.Contains([]string{seedbed.ReasonBindingLost, seedbed.ReasonSeedLeft, seedbed.ReasonMoving}, placed.Reason)):

@@ -3,6 +3,7 @@ package placement
 import (
 	"context"
 	"errors"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -10,8 +11,10 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/relocation"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/tombstone"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -31,7 +34,14 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 	case verdict.Wait != nil:
 		return verdict.Wait
 	case verdict.Take == nil && !bound:
+		if err := r.awaitLeases(ctx, p, verdict.Unseen); err != nil {
+			return err
+		}
 		return r.place(ctx, p)
+	case verdict.Take == nil && slices.Contains(verdict.Unseen, b.Seed) && !b.Failover.Moves():
+		if err := r.awaitOwnSeed(ctx, b.Seed); err != nil {
+			return err
+		}
 	}
 
 	next, deadline := b, (*metav1.Time)(nil)
@@ -52,6 +62,30 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 		}
 	}
 	return r.takeUp(ctx, p, next, deadline)
+}
+
+// awaitLeases holds back a Fenced workload until any copy on a Seed that was not listed has frozen.
+func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) error {
+	for _, seed := range unseen {
+		spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, "")
+		if err != nil {
+			return err
+		}
+		if left := relocation.FenceWait(spec.Failover) - r.Outages.Standing(seed).Unrenewed; left > 0 {
+			p.wake = left
+			return admission.Obstacle(seedbed.ReasonRestoring, "The hub was restored, and waits out any lease that this has on Seed %s", seed)
+		}
+	}
+	return nil
+}
+
+// awaitOwnSeed keeps the spec and the deadline of a backup from acting on a copy that has not been seen, and that nothing will replace.
+func (r *Reconciler) awaitOwnSeed(ctx context.Context, name string) error {
+	seed := &seedbed.Seed{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy); err != nil || health.AccessTo(name, seed).Release == seedbed.ReleaseDead {
+		return client.IgnoreNotFound(err)
+	}
+	return admission.Obstacle(seedbed.ReasonRestoring, `The hub was restored, and this waits for its Seed %s to return, or for "seedbed failover %[1]s --dead"`, name)
 }
 
 // vet returns the binding for a copy that only its spoke vouches for, if placement would allow the workload there.

@@ -39,8 +39,7 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 	if given == nil {
 		return err
 	}
-	if urge.Abandon && b.Failover.Fenced() && !r.Outages.Claim(b.Seed, b.ID, relocation.FenceWait(b.Failover)) {
-		p.wake = time.Second // its lease has just been renewed
+	if urge.Abandon && !r.claim(p, b) {
 		return nil
 	}
 	b.Next = &seedbed.Move{Seed: given.Seed, Datacenter: given.Datacenter, Demand: given.Demand, Overhead: given.Overhead, Unstarted: urge.Unstarted, Abandon: urge.Abandon}
@@ -49,6 +48,29 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 	}
 	log.FromContext(ctx).Info("Moving", "cause", urge.Cause, "to", given.String())
 	return r.bind(ctx, p, b, nil)
+}
+
+// hasten turns a move into a failover, if the Seed that it is leaving can no longer confirm that the copy is gone.
+func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) error {
+	seed := &seedbed.Seed{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil || b.Next.Abandon {
+		return client.IgnoreNotFound(err)
+	}
+	urge := relocation.Failover(p.Workload, b, seed, r.Outages.Standing(b.Seed))
+	if p.wake = urge.Wake; !urge.Abandon || urge.Held != nil || !r.claim(p, b) {
+		return nil
+	}
+	b.Next.Abandon = true
+	return r.bind(ctx, p, b, nil)
+}
+
+// claim keeps a Fenced copy's lease from being renewed again. It fails if that has just happened.
+func (r *Reconciler) claim(p *pass, b binding.Binding) bool {
+	if b.Failover.Fenced() && !r.Outages.Claim(b.Seed, b.ID, relocation.FenceWait(b.Failover)) {
+		p.wake = time.Second
+		return false
+	}
+	return true
 }
 
 func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, seed *seedbed.Seed, urge relocation.Urge) (*scheduler.Stay, error) {
