@@ -52,7 +52,7 @@ test: build ## Run the unit tests, then the specs against real API servers
 	$(GINKGO) --procs=$(PROCS) --label-filter='!tools' ./e2e
 	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/ocm ./e2e/demo ./e2e/example ./e2e/soak
 
-SOAK ?= -duration=13m -workloads=5000
+SOAK ?= -duration=8m -workloads=5000 -calm=6
 soak: ## Run random churn and faults, while a watcher checks the promises
 	go test -count=1 -v -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 

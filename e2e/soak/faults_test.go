@@ -58,7 +58,7 @@ func disturb(storm context.Context, fleet *devfleet.Fleet, cluster *devfleet.Clu
 	if cluster == fleet.Hub() {
 		rest += outage
 	}
-	for ; pass(rest); rest = upTo(30) {
+	for ; pass(rest); rest = upTo(*calm) {
 		next, lasts := faults[random.IntN(len(faults))], upTo(8)
 		switch {
 		case leads && len(names) == 0:

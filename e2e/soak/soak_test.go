@@ -29,6 +29,7 @@ import (
 var (
 	duration  = flag.Duration("duration", time.Minute, "how long churn and faults go on")
 	workloads = flag.Int("workloads", 300, "how many Sandboxes to create in that time")
+	calm      = flag.Int("calm", 30, "the most seconds between two faults of one cluster")
 	seed      = flag.Uint64("seed", 1, "what the choices follow from")
 	broken    = flag.Bool("broken", false, "run a hub that fails every workload over, and expect the watcher to catch it")
 
@@ -81,9 +82,9 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 		return
 	}
 
-	calm := time.Now()
+	ended := time.Now()
 	Eventually(w.unsettled).WithTimeout(5 * time.Minute).WithPolling(time.Second).Should(BeEmpty())
-	settled := time.Since(calm).Round(time.Second)
+	settled := time.Since(ended).Round(time.Second)
 	Eventually(func() bool { // P8
 		before := w.versions()
 		<-time.After(5 * time.Second)
