@@ -74,7 +74,7 @@ var _ = Describe("A real container", Label("kind"), func() {
 
 		await(hungry, inPhase("Failed"), haveCondition("Ready", "False", "Failed", "code 137", "OOMKilled"))
 		await(unmountable, inPhase("Pending"), haveCondition("Ready", "False", "PodPending", "FailedMount", "/no/such"))
-		await(crashing, haveCondition("Ready", "False", "StartContainerFailed", "no-such-program"))
+		await(crashing, haveCondition("Ready", "False", "StartContainerFailed", "executable file not found"))
 		await(evicted, inPhase("Failed"), haveCondition("Ready", "False", "PodLost", "EvictionByEvictionAPI"))
 	})
 

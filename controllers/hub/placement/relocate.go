@@ -57,7 +57,8 @@ func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) err
 		return client.IgnoreNotFound(err)
 	}
 	urge := relocation.Failover(p.Workload, b, seed, r.Outages.Standing(b.Seed))
-	if p.wake = urge.Wake; !urge.Abandon || urge.Held != nil || !r.claim(p, b) {
+	due := urge.Abandon && urge.Held == nil
+	if p.wake = urge.Wake; !due || !r.claim(p, b) {
 		return nil
 	}
 	b.Next.Abandon = true
