@@ -28,6 +28,8 @@ type process struct {
 // processes is those of the Pod that a freeze is for.
 type processes interface {
 	list() (map[int]process, error)
+	// wardens returns those that run this program, which list leaves out.
+	wardens() []int
 	signal(pid int, signal syscall.Signal) error
 }
 
@@ -49,6 +51,7 @@ func (f freezer) stopped() (found []identity, err error) {
 // freeze returns nil only after two passes in a row have found nothing running, since a
 // child that is forked during one pass can be missed by it.
 func (f freezer) freeze() error {
+	defer f.rouse()
 	deadline := time.Now().Add(f.patience)
 	for clean := 0; clean < 2; {
 		running, err := f.pass()
@@ -65,6 +68,13 @@ func (f freezer) freeze() error {
 		}
 	}
 	return nil
+}
+
+// rouse continues a warden or a deputy that a pass took for the Pod's own while it was starting. Nothing else would.
+func (f freezer) rouse() {
+	for _, pid := range f.processes.wardens() {
+		_ = f.send(pid, syscall.SIGCONT) // the next sweep tries again
+	}
 }
 
 // pass stops a process only once its parent has stopped. A shell that saw its job stop would give up on it.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -15,11 +16,19 @@ import (
 // table stands in for a Pod's processes. No test here signals a real one.
 type table struct {
 	all map[int]process
+	// became lists those that have turned out to be wardens.
+	became []int
 	// onSignal runs first, and may refuse the signal.
 	onSignal func(process, syscall.Signal) error
 }
 
-func (t *table) list() (map[int]process, error) { return maps.Clone(t.all), nil }
+func (t *table) list() (map[int]process, error) {
+	all := maps.Clone(t.all)
+	maps.DeleteFunc(all, func(pid int, _ process) bool { return slices.Contains(t.became, pid) })
+	return all, nil
+}
+
+func (t *table) wardens() []int { return t.became }
 
 func (t *table) signal(pid int, signal syscall.Signal) error {
 	p := t.all[pid]
@@ -61,6 +70,19 @@ func TestAFreezeCatchesForksAndNoParentSeesItsChildStopped(t *testing.T) {
 		g.Expect(f.thaw(nil)).To(Succeed())
 		g.Expect(f.stopped()).To(BeEmpty())
 	})
+}
+
+func TestAWardenThatWasStoppedAsItStartedIsContinued(t *testing.T) {
+	g, pod := NewWithT(t), &table{all: map[int]process{}}
+	work, starting := pod.fork(1), pod.fork(1)
+	pod.onSignal = func(p process, _ syscall.Signal) error {
+		if p.PID == starting {
+			pod.became = []int{starting}
+		}
+		return nil
+	}
+	g.Expect(freezer{processes: pod, patience: time.Hour}.freeze()).To(Succeed())
+	g.Expect([]bool{pod.all[work].stopped, pod.all[starting].stopped}).To(Equal([]bool{true, false}))
 }
 
 // rig is a Pod with two processes, whose warden is made anew for each step, as if it had crashed.

@@ -85,6 +85,22 @@ func (p proc) list() (map[int]process, error) {
 	return all, nil
 }
 
+func (p proc) wardens() (pids []int) {
+	entries, _ := fs.ReadDir(p.files, ".") // list reports a failure
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if command, _ := fs.ReadFile(p.files, path.Join(entry.Name(), "cmdline")); isWarden(command) {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+func isWarden(command []byte) bool {
+	return strings.HasPrefix(string(command), Program+"\x00") || strings.HasPrefix(string(command), Installed+"\x00"+ProbeCommand+"\x00")
+}
+
 // read leaves out the warden, its deputy, its probes, the dead, and a runtime that is halfway into the Pod.
 func (p proc) read(pid int) (found process, ours bool, err error) {
 	dir := strconv.Itoa(pid)
@@ -93,7 +109,7 @@ func (p proc) read(pid int) (found process, ours bool, err error) {
 		return found, false, err
 	}
 	command, err := fs.ReadFile(p.files, path.Join(dir, "cmdline"))
-	if err != nil || strings.HasPrefix(string(command), Program+"\x00") || strings.HasPrefix(string(command), Installed+"\x00"+ProbeCommand+"\x00") {
+	if err != nil || isWarden(command) {
 		return found, false, err
 	}
 	threads, err := fs.ReadDir(p.files, path.Join(dir, "task"))
