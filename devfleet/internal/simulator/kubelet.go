@@ -32,7 +32,7 @@ func (s *simulator) advance(ctx context.Context, pod *corev1.Pod) error {
 	waiting := pod.Annotations[WaitingAnnotation]
 	switch phase := pod.Status.Phase; {
 	case pod.DeletionTimestamp != nil:
-		if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 {
+		if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) == 0 && len(pod.Finalizers) > 0 {
 			return nil // only finalizers hold it
 		}
 		return s.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
