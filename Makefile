@@ -90,7 +90,8 @@ verify: generate ## Fail if generated files or go.mod are not current
 lint: ## Check the Go code, the scripts, the charts and the workflow
 	go vet ./...
 	go vet -tags image ./cli
-	golangci-lint run
+	@# Its cache holds paths, so one that checkouts share reports the files of another.
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run
 	shellcheck .ci/run hack/*.sh kind/*.sh kind/offline/*.sh
 	helm lint --strict $(HUB_CHART) $(SEEDLET_CHART)
 	actionlint
