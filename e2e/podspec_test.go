@@ -108,9 +108,6 @@ var _ = Describe("A pod spec", func() {
 	})
 
 	It("brings CRDs, webhooks and RBAC only to a spoke that trusts its namespace, and leaves the CRD there", Serial, func() {
-		trust := func(value string) {
-			harness.Success(join(near.Name, near, "--spoke-server", near.InternalServer, "--set", "applications.trustedNamespaces="+value))
-		}
 		group, seedlet := namespace+".example.com", accountPrefix+"seedbed-seedlet"
 		resources := []string{"--resources", harness.WriteFile("more.yaml", strings.NewReplacer("GROUP", group, "NAMESPACE", namespace).Replace(operator))}
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "bees." + group}}
@@ -118,11 +115,11 @@ var _ = Describe("A pod spec", func() {
 		hooks := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: namespace + "-hive"}}
 		grant(seedbed.AllowHostsAnnotation, "*")
 		DeferCleanup(func() { remove(near, crd) })
-		DeferCleanup(trust, "null")
+		DeferCleanup(trustOnNear, "null")
 
 		app := awaitOn(hub, applyPodSpec(site, resources...), beUnplaced("1 does not trust this namespace"))
 		Expect(may(near, seedlet, "create clusterroles.rbac.authorization.k8s.io")).To(BeFalse())
-		trust("{" + namespace + "}")
+		trustOnNear("{" + namespace + "}")
 		awaitOn(hub, app, beReady())
 		Expect(awaitOn(near, hooks).Webhooks).To(HaveEach(HaveField("FailurePolicy", HaveValue(Equal(admissionv1.Ignore)))))
 		queen := &unstructured.Unstructured{Object: map[string]any{"apiVersion": group + "/v1", "kind": "Bee"}}
@@ -140,7 +137,7 @@ var _ = Describe("A pod spec", func() {
 		Expect(awaitOn(near, crd).UID).To(Equal(kept.UID))
 
 		By("holding changes back, and still letting go, once the trust is withdrawn")
-		trust("null")
+		trustOnNear("null")
 		DeferCleanup(func() { remove(near, role); remove(near, hooks) })
 		awaitOn(hub, app, haveCondition("Ready", "False", "NotTrusted", "applications.trustedNamespaces"))
 		awaitOn(hub, seedOf(near), HaveField("Status.Capabilities.TrustedNamespaces", BeEmpty()))

@@ -3,93 +3,18 @@ package e2e
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	gomegatypes "github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
-	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/devfleet"
 )
-
-const levelLabel = "pod-security.kubernetes.io/enforce"
-
-func ownNamespace() *corev1.Namespace {
-	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
-}
-
-// grant annotates the spec's namespace, as the hub's admin.
-func grant(annotation, value string) {
-	GinkgoHelper()
-	patch(hub, ownNamespace(), `{"metadata":{"annotations":{%q:%q}}}`, annotation, value)
-}
-
-func setLevel(cluster *devfleet.Cluster, level string) {
-	GinkgoHelper()
-	patch(cluster, ownNamespace(), `{"metadata":{"labels":{%q:%q}}}`, levelLabel, level)
-}
-
-// asTenant returns a client with the shipped tenant role, in the spec's namespace alone.
-func asTenant() client.Client {
-	GinkgoHelper()
-	create(hub, &rbacv1.RoleBinding{
-		ObjectMeta: named("tenant"), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "seedbed-tenant"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: namespace}},
-	})
-	Eventually(may).WithArguments(hub, namespace, "create erdas.core.erda.cloud").Should(BeTrue())
-	config := rest.CopyConfig(hub.Config)
-	config.Impersonate.UserName = namespace
-	tenant, err := client.New(config, client.Options{Scheme: hub.Client.Scheme()})
-	Expect(err).NotTo(HaveOccurred())
-	return tenant
-}
-
-// maker returns a workload for the spoke near.
-type maker func() client.Object
-
-// boxWith lays a Pod spec over that of a Sandbox.
-func boxWith(pod string, options ...option) maker {
-	return func() client.Object {
-		overlay := func(d *draft) { Expect(yaml.UnmarshalStrict([]byte(pod), &d.pod.Spec)).To(Succeed()) }
-		return newSandbox("it", append([]option{on(near), overlay}, options...)...)
-	}
-}
-
-func erdaWith(fields ...string) maker {
-	return func() client.Object {
-		return &erda.Erda{ObjectMeta: onSpoke("it", near), Spec: erdaSpec(component("it", fields...))}
-	}
-}
-
-func podSpecWith(container, resources string) maker {
-	return func() client.Object {
-		return &seedbed.PodSpecApp{ObjectMeta: onSpoke("it", near), Spec: seedbed.PodSpecAppSpec{PodSpec: fmt.Sprintf(
-			"version: 3\ncontainers: [{name: it, image: %q, command: [sh, -c, 'trap exit TERM; sleep inf & wait'], %s}]\nkubernetesResources: {%s}", image, container, resources)}}
-	}
-}
-
-func createAs(tenant client.Client, workload maker) client.Object {
-	GinkgoHelper()
-	obj := workload()
-	Expect(tenant.Create(ctx, obj)).To(Succeed())
-	DeferCleanup(func() { remove(hub, obj) })
-	return obj
-}
-
-func haveReady() gomegatypes.GomegaMatcher {
-	return HaveField("Status.Conditions", ContainElement(And(HaveField("Type", "Ready"), HaveField("Status", metav1.ConditionTrue))))
-}
 
 var _ = Describe("P9, a tenant", func() {
 	const ingress = `ingressResources: [{name: door, %s spec: {rules: [{host: a.example.com}]}}]`
@@ -120,6 +45,13 @@ var _ = Describe("P9, a tenant", func() {
 		Entry("a token Secret", podSpecWith(``, `secrets: [{name: s, type: kubernetes.io/service-account-token, annotations: {kubernetes.io/service-account.name: default}}]`),
 			allow("tokenSecrets"), "secrets[0]", "add tokenSecrets"),
 	)
+
+	It("is refused a claim on devices", func() {
+		sandbox := createAs(asTenant(), boxWith(`resourceClaims: [{name: gpu, resourceClaimName: theirs}]`))
+		awaitOn(hub, sandbox, haveCondition("Placed", "False", "NotAllowed", "spec.resourceClaims", "add resourceClaims"))
+		allow("resourceClaims")()
+		awaitOn(near, &corev1.Pod{ObjectMeta: named(sandbox.GetName())}, HaveField("Spec.ResourceClaims", HaveLen(1)))
+	})
 
 	It("is refused a claim's volumeName, also through a template", func() {
 		tenant := asTenant()
@@ -177,33 +109,91 @@ var _ = Describe("P9, a tenant", func() {
 		Entry("a claim", boxWith(`volumes: [{name: v, persistentVolumeClaim: {claimName: theirs}}]`),
 			decode[corev1.PersistentVolumeClaim](`spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}`)),
 		Entry("the default account's token", boxWith(`automountServiceAccountToken: true`), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}),
+		Entry("a Secret", boxWith(`{}`, mounting("theirs")), &corev1.Secret{}),
+		Entry("a ConfigMap", boxWith(`{}`, withEnvFrom("theirs", false)), &corev1.ConfigMap{}),
+		Entry("an account", boxWith(`serviceAccountName: theirs`), &corev1.ServiceAccount{}),
+		Entry("a ConfigMap, for an Erda", erdaWith(`envFrom: [{configMapRef: {name: theirs}}]`), &corev1.ConfigMap{}),
+		Entry("a Secret, for a pod spec", podSpecWith(`envConfig: {all: {secret: {name: theirs}}}`, ``), &corev1.Secret{}),
 		Entry("a Secret, for an Erda", erdaWith(`envFrom: [{secretRef: {name: theirs}}]`), &corev1.Secret{}),
 		Entry("an account, for an Erda", erdaWith(`annotations: {erda.erda.cloud/component-service-account: theirs}`), &corev1.ServiceAccount{}),
 		Entry("a ConfigMap, for a pod spec", podSpecWith(`envConfig: {all: {config-map: {name: theirs}}}`, ``), &corev1.ConfigMap{}),
 	)
 
-	It("gets no token unless it asks", func() {
-		mountsToken := HaveField("Spec.Volumes", ContainElement(HaveField("Name", HavePrefix("kube-api-access"))))
-		awaitOn(hub, deploy("app", component("web")), beReady())
-		Expect(livePods("web")[0]).NotTo(mountsToken)
-		Expect(awaitOn(near, podOf(run("plain", on(near))))).NotTo(mountsToken)
-		Expect(awaitOn(near, podOf(run("asks", on(near), func(d *draft) { d.pod.Spec.AutomountServiceAccountToken = new(true) })))).To(mountsToken)
+	DescribeTable("gets no token unless it asks", func(plain, asking maker) {
+		create(hub, &corev1.ServiceAccount{ObjectMeta: named("robot")})
+		tenant := asTenant()
+		obj := awaitOn(hub, createAs(tenant, plain), haveReady())
+		Expect(livePods("it")).To(ConsistOf(Not(mountToken())))
+		remove(hub, obj)
+		awaitOn(hub, createAs(tenant, asking), haveReady())
+		Expect(livePods("it")).To(ConsistOf(mountToken()))
+	},
+		Entry("for a Sandbox", boxWith(`serviceAccountName: robot`), boxWith(`automountServiceAccountToken: true`)),
+		Entry("for an Erda", erdaWith(), erdaWith(`annotations: {erda.erda.cloud/component-service-account: robot}`)),
+	)
+
+	It("gets a token for a pod spec only with an account, which needs the spoke's trust", Serial, func() {
+		tenant := asTenant()
+		app := awaitOn(hub, createAs(tenant, podSpecWith(``, ``)), haveReady())
+		Expect(livePods("it")).To(ConsistOf(Not(mountToken())))
+		patchAs(tenant, app, `{"spec":{"podSpec":%q}}`, app.(*seedbed.PodSpecApp).Spec.PodSpec+"\nserviceAccount: {roles: [{rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]}]}")
+		awaitOn(hub, app, haveCondition("Admitted", "False", "SeedUnable", "applications.trustedNamespaces"))
+		DeferCleanup(trustOnNear, "null")
+		trustOnNear("{" + namespace + "}")
+		Eventually(livePods).WithArguments("it").Should(ConsistOf(mountToken()))
+		remove(hub, app)
+	})
+
+	DescribeTable("cannot grow past a quota", func(before, after maker) {
+		tenant, quota := asTenant(), impose(`hard: {cpu: 10m}`)
+		obj := awaitOn(hub, createAs(tenant, before), haveReady())
+		Expect(tenant.Patch(ctx, after(), client.MergeFrom(before()))).To(Succeed())
+		awaitOn(hub, obj, haveCondition("Admitted", "False", "OverQuota", "FleetQuota cap"))
+		Expect(awaitOn(near, obj).GetGeneration()).To(BeEquivalentTo(1))
+		Expect(tenant.Patch(ctx, quota.DeepCopy(), mergePatch(`{"spec":{"hard":{"cpu":"20m"}}}`))).To(MatchError(apierrors.IsForbidden, "IsForbidden"))
+		patch(hub, quota, `{"spec":{"hard":{"cpu":"20m"}}}`)
+		awaitOn(hub, quota, useCPU("20m"))
+		awaitOn(near, obj, HaveField("Generation", int64(2)))
+	},
+		Entry("by resizing a Sandbox", boxWith(`{}`, withResources(`requests: {cpu: 10m}`)), boxWith(`{}`, withResources(`requests: {cpu: 20m}`))),
+		Entry("or an Erda", resized(erdaWith(), 1, "10m"), resized(erdaWith(), 1, "20m")),
+		Entry("or a pod spec", resized(podSpecWith(``, ``), 1, "10m"), resized(podSpecWith(``, ``), 1, "20m")),
+		Entry("by scaling an Erda", resized(erdaWith(), 1, "10m"), resized(erdaWith(), 2, "10m")),
+		Entry("or a pod spec", resized(podSpecWith(``, ``), 1, "10m"), resized(podSpecWith(``, ``), 2, "10m")),
+	)
+
+	It("cannot resume past a quota", func() {
+		tenant, quota, small := asTenant(), impose(`hard: {cpu: 10m}`), withResources(`requests: {cpu: 10m}`)
+		sandbox := awaitOn(hub, createAs(tenant, boxWith(`{}`, small)), beRunning())
+		patchAs(tenant, sandbox, `{"spec":{"paused":true}}`)
+		run("other", small)
+		patchAs(tenant, sandbox, `{"spec":{"paused":false}}`)
+		awaitOn(hub, sandbox, haveCondition("Admitted", "False", "OverQuota"))
+		Expect(livePods("it")).To(BeEmpty())
+		patch(hub, quota, `{"spec":{"hard":{"cpu":"20m"}}}`)
+		awaitOn(hub, sandbox, beRunning())
 	})
 
 	It("cannot edit or resume its way into a datacenter that has been closed to it", Serial, func() {
 		tenant := asTenant()
-		sandbox, app := run("box", on(near), keeping("memory")), awaitOn(hub, createAs(tenant, erdaWith()), beReady())
+		sandbox := run("box", on(near), keeping("memory"))
+		app := awaitOn(hub, createAs(tenant, func() client.Object {
+			return &erda.Erda{ObjectMeta: onSpoke("app", near), Spec: erdaSpec(component("web"))}
+		}), beReady())
+		podSpec := awaitOn(hub, createAs(tenant, podSpecWith(``, ``)), beReady())
 		declare(near, `{"default":{"namespaceSelector":{"matchLabels":{"vip":"yes"}}}}`)
-		Expect(tenant.Patch(ctx, sandbox, mergePatch(`{"spec":{"paused":true}}`))).To(Succeed())
+		patchAs(tenant, sandbox, `{"spec":{"paused":true}}`)
 		await(sandbox, beFrozen())
-		Expect(tenant.Patch(ctx, sandbox, mergePatch(`{"spec":{"paused":false}}`))).To(Succeed())
-		Expect(tenant.Patch(ctx, erdaWith("envs: [{name: A}]")(), client.MergeFrom(erdaWith()()))).To(Succeed())
-		for _, obj := range []client.Object{sandbox, app} {
+		patchAs(tenant, sandbox, `{"spec":{"paused":false}}`)
+		patchAs(tenant, podSpec, `{"spec":{"replicas":2}}`)
+		Expect(tenant.Patch(ctx, app, jsonPatch(`[{"op":"add","path":"/spec/applications/0/components/0/envs","value":[{"name":"A"}]}]`))).To(Succeed())
+		for _, obj := range []client.Object{sandbox, app, podSpec} {
 			awaitOn(hub, obj, haveCondition("Admitted", "False", "NotAllowed", "namespaceSelector"))
 		}
 		patch(hub, ownNamespace(), `{"metadata":{"labels":{"vip":"yes"}}}`)
 		await(sandbox, beRunning())
 		awaitOn(hub, app, beReady())
+		awaitOn(hub, podSpec, beReady())
 	})
 
 	It("cannot get past a quota by a wide surge, or by shrinking Pods that are never replaced", func() {
@@ -216,58 +206,5 @@ var _ = Describe("P9, a tenant", func() {
 		Expect(near.Client.Delete(ctx, &livePods("site")[0])).To(Succeed())
 		awaitOn(hub, app, haveCondition("RolledOut", "True", "Complete"))
 		awaitOn(hub, quota, useCPU("10m"))
-	})
-})
-
-var _ = Describe("A namespace that the hub makes", func() {
-	It("is guarded before its first Pod, and follows the hub's", func() {
-		pod, policy := awaitOn(near, podOf(run("box", on(near)))), &networkingv1.NetworkPolicy{ObjectMeta: named("seedbed-isolation")}
-		Expect(fetch(near, ownNamespace())()).To(HaveField("Labels", HaveKeyWithValue(levelLabel, "baseline")))
-		Expect(resourceversion.CompareResourceVersion(awaitOn(near, policy).ResourceVersion, pod.ResourceVersion)).To(Equal(-1))
-
-		setLevel(hub, "restricted")
-		grant(seedbed.AllowEgressAnnotation, "10.1.2.3/16")
-		awaitOn(near, ownNamespace(), HaveField("Labels", HaveKeyWithValue(levelLabel, "restricted")))
-		opened := HaveField("Spec.Egress", ContainElement(HaveField("To", ContainElement(networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: "10.1.0.0/16"}}))))
-		Expect(near.Client.Delete(ctx, awaitOn(near, policy, opened))).To(Succeed())
-		awaitOn(near, policy, opened)
-	})
-
-	It("names the sidecar that breaks its level", func() {
-		configureRuntime(near, seedbed.SystemNamespace, namespace,
-			`{"csiSidecar":[{"name":"mounter","image":"`+image+`","command":["sleep","inf"],"restartPolicy":"Always","securityContext":{"privileged":true}}]}`)
-		sandbox := apply("box", on(near), withRuntime(namespace))
-		await(sandbox, haveCondition("Ready", "False", "PodCreateFailed", "the sidecar "+namespace, "privileged", levelLabel))
-		setLevel(hub, "privileged")
-		await(sandbox, beRunning())
-	})
-
-	It("is not one that was adopted, which stays as its admin has it", func() {
-		adoptNamespace(near)
-		run("box", on(near))
-		Expect(awaitOn(near, ownNamespace()).Labels).NotTo(HaveKey(levelLabel))
-		Expect(names(near, &networkingv1.NetworkPolicyList{})).To(BeEmpty())
-	})
-})
-
-var _ = Describe("P9, a spoke", func() {
-	It("changes nothing of another Seed's workload by forging its copy", func() {
-		sandbox := run("box", on(near))
-		forged := awaitOn(near, sandbox)
-		forged.ResourceVersion, forged.Finalizers, forged.Spec.Paused = "", nil, true
-		adoptNamespace(far)
-		awaitOn(far, create(far, forged), inPhase(agents.SandboxPaused))
-		Consistently(fetch(hub, sandbox)).Should(HaveField("ResourceVersion", sandbox.ResourceVersion))
-	})
-
-	It("causes few and small writes on the hub with a status that is huge, and changes without end", Serial, Label("local"), func() {
-		sandbox := run("box", on(near))
-		kill(near)
-		began, before := time.Now(), len(writesBySeedbed(hub))
-		for i := range 300 {
-			Expect(near.Client.Status().Patch(ctx, sandbox.DeepCopy(), mergePatch(`{"status":{"message":"%d %s"}}`, i, strings.Repeat("x", 50_000)))).To(Succeed())
-		}
-		await(sandbox, HaveField("Status.Message", And(HavePrefix("299 "), HaveLen(1024))))
-		Expect(len(writesBySeedbed(hub)) - before).To(BeNumerically("<=", 21+time.Since(began).Seconds()))
 	})
 })
