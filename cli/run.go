@@ -27,15 +27,22 @@ import (
 
 func newRun() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run NAME --image IMAGE [-- COMMAND [ARG...]]",
-		Short: "Start a Sandbox from an image",
+		Use:   "run (NAME --image IMAGE | --from-pool POOL) [-- COMMAND [ARG...]]",
+		Short: "Start a Sandbox from an image, or take one from a pool",
 		Long: `Start a Sandbox from an image, and wait until it is ready. With -i or --rm, stay with it until it ends, and exit as it does.
-With no command its standard input is kept open, so that an image's shell waits, and "seedbed exec" can be used.`,
-		Example: "  seedbed run box --image busybox:1.37 --ttl 1h\n  seedbed run try --image busybox:1.37 --rm -it -- sh",
+With no command its standard input is kept open, so that an image's shell waits, and "seedbed exec" can be used.
+
+With --from-pool, claim a Sandbox that is ready, and run any command in it as "seedbed exec" would.`,
+		Example: `  seedbed run box --image busybox:1.37 --ttl 1h
+  seedbed run try --image busybox:1.37 --rm -it -- sh
+  seedbed run --from-pool warm --rm -- uname -a`,
 	}
 	hub, flags, limit := addClusterFlags(cmd, namespaced), addRunFlags(cmd), addTimeoutFlag(cmd)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if cmd.Flags().Changed("from-pool") {
+			return runFromPool(cmd, args, hub, flags, *limit)
+		}
 		name, command, err := splitCommand(cmd, args)
 		if err != nil {
 			return err
@@ -45,14 +52,13 @@ With no command its standard input is kept open, so that an image's shell waits,
 		if err != nil {
 			return err
 		}
-		t, err := hub.create(cmd.Context(), sandbox)
+		c, err := hub.create(cmd.Context(), sandbox)
 		if err != nil {
 			return err
 		}
+		t := &target{workload.Sandboxes.Wrap(sandbox), workload.Sandboxes, c}
 		if flags.remove {
-			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE) // or a closed terminal or pipe would leave it behind
-			defer stop()
-			cmd.SetContext(ctx)
+			defer outliveHangup(cmd)()
 			defer func() { // after an interrupt too
 				err = errors.Join(err, client.IgnoreNotFound(t.hub.Delete(context.WithoutCancel(cmd.Context()), sandbox, client.Preconditions{UID: &sandbox.UID})))
 			}()
@@ -73,15 +79,25 @@ With no command its standard input is kept open, so that an image's shell waits,
 	return cmd
 }
 
-func (c cluster) create(ctx context.Context, sandbox *agents.Sandbox) (*target, error) {
+// outliveHangup makes a closed terminal or pipe end the command's context, and not the process, which has yet to clean up.
+func outliveHangup(cmd *cobra.Command) (stop func()) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
+	cmd.SetContext(ctx)
+	return stop
+}
+
+// create makes an object in the namespace that the flags name.
+func (c cluster) create(ctx context.Context, obj client.Object) (client.Client, error) {
 	hub, err := c.client()
 	if err != nil {
 		return nil, err
 	}
-	if sandbox.Namespace, _, err = c.ToRawKubeConfigLoader().Namespace(); err != nil {
+	namespace, _, err := c.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
 		return nil, err
 	}
-	return &target{workload.Sandboxes.Wrap(sandbox), workload.Sandboxes, hub}, explainHub(hub.Create(ctx, sandbox))
+	obj.SetNamespace(namespace)
+	return hub, explainHub(hub.Create(ctx, obj))
 }
 
 // stayWith takes output from the log unless there is a terminal, since attaching misses what was written before.

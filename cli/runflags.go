@@ -21,23 +21,27 @@ const runContainer = "main"
 // runFlags describe the Sandbox that "seedbed run" makes.
 type runFlags struct {
 	*terminal
-	image, selector string
-	ttl             time.Duration
-	remove, freeze  bool
-	env             []string
-	requests        map[string]string
+	image, pool, selector string
+	ttl                   time.Duration
+	remove, freeze        bool
+	env                   []string
+	requests              map[string]string
 }
 
 func addRunFlags(cmd *cobra.Command) *runFlags {
 	f, flags := &runFlags{terminal: addTerminalFlags(cmd)}, cmd.Flags()
 	flags.StringVar(&f.image, "image", "", "the container's image")
+	flags.StringVar(&f.pool, "from-pool", "", "the SandboxSet to claim a ready Sandbox from")
 	flags.DurationVar(&f.ttl, "ttl", 0, "delete the Sandbox this long from now, such as 1h")
 	flags.BoolVar(&f.remove, "rm", false, "delete the Sandbox when it ends, or this is interrupted")
 	flags.BoolVar(&f.freeze, "keep-memory", false, "have a pause freeze the Pod, and not delete it")
 	flags.StringArrayVar(&f.env, "env", nil, "an environment variable, as NAME=VALUE")
 	flags.StringToStringVar(&f.requests, "requests", nil, "resources to request, such as cpu=500m,memory=1Gi")
 	flags.StringVar(&f.selector, "seed-selector", "", "a label selector for the Seeds that it may run on")
-	cobra.CheckErr(cmd.MarkFlagRequired("image"))
+	cmd.MarkFlagsOneRequired("image", "from-pool")
+	for _, ofTheTemplate := range []string{"image", "keep-memory", "env", "requests"} {
+		cmd.MarkFlagsMutuallyExclusive("from-pool", ofTheTemplate)
+	}
 	return f
 }
 
@@ -64,19 +68,29 @@ func (f *runFlags) sandbox(name string, command []string, now time.Time) (*agent
 		pod.TerminationGracePeriodSeconds = new(int64(2)) // a shell that is process 1 ignores SIGTERM
 	}
 
-	sandbox := &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	switch {
-	case f.ttl < 0:
-		return nil, errors.New("--ttl must be positive")
-	case f.ttl > 0:
-		sandbox.Spec.ShutdownTime = new(metav1.NewTime(now.Add(f.ttl)))
+	sandbox := &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: f.wishes()}}
+	if sandbox.Spec.ShutdownTime, err = f.deadline(now); err != nil {
+		return nil, err
 	}
-	enterable := seedbed.TransportLabel + "!=ocm"
-	sandbox.Annotations = map[string]string{seedbed.SeedSelectorAnnotation: strings.TrimPrefix(f.selector+","+enterable, ",")}
 	if f.freeze {
 		sandbox.Spec.PersistentContents = append(sandbox.Spec.PersistentContents, "memory")
 	}
 	sandbox.Spec.Template = &runtime.RawExtension{}
 	sandbox.Spec.Template.Raw, err = json.Marshal(corev1.PodTemplateSpec{Spec: pod})
 	return sandbox, err
+}
+
+func (f *runFlags) deadline(now time.Time) (*metav1.Time, error) {
+	switch {
+	case f.ttl < 0:
+		return nil, errors.New("--ttl must be positive")
+	case f.ttl == 0:
+		return nil, nil
+	}
+	return new(metav1.NewTime(now.Add(f.ttl))), nil
+}
+
+// wishes keeps to Seeds whose workloads can be entered.
+func (f *runFlags) wishes() map[string]string {
+	return map[string]string{seedbed.SeedSelectorAnnotation: strings.TrimPrefix(f.selector+","+seedbed.TransportLabel+"!=ocm", ",")}
 }

@@ -41,6 +41,7 @@ func (c *Cluster) saveObjects(ctx context.Context, dir string) error {
 	var all []byte
 	for _, list := range []client.ObjectList{
 		&seedbed.FleetList{}, &seedbed.SeedList{}, &seedbed.SeedletList{}, &agents.SandboxList{}, &erda.ErdaList{}, &seedbed.PodSpecAppList{},
+		&agents.SandboxSetList{}, &agents.SandboxClaimList{},
 		&appsv1.StatefulSetList{}, &batchv1.JobList{}, &appsv1.DeploymentList{}, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &corev1.EventList{},
 	} {
 		if err := c.Client.List(ctx, list); err != nil && !crds.IsUnserved(err) {

@@ -88,5 +88,10 @@ var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
 		b.do(chromedp.Focus(chromedp.CSS("tbody th a")), chromedp.KeyEvent("\r"))
 		Eventually(b.text("#log pre")).Should(ContainSubstring("Container"))
 		Expect(b.text("#log b")()).To(BeEmpty())
+
+		b.do(chromedp.Navigate(b.address + "/pools"))
+		stock(2)
+		order("picky", `createOnNoStock: false`, "no=such")
+		Eventually(b.text("[data-pool], tbody tr")).Should(MatchRegexp(`(?s)warm.*1 claim waiting.*2 of 2 in stock.*picky.*0 of 1.*NoStock`))
 	})
 })

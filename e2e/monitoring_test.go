@@ -25,7 +25,8 @@ var _ = Describe("Monitoring", func() {
 	metrics := func() (string, error) { return hub.Metrics(ctx) }
 
 	It("has every metric that the Grafana and alert files use, and none for each workload", func() {
-		run("box")
+		run("uncounted")
+		stock(0)
 		await(apply("waiting", selecting("no=such")), beUnplaced())
 		used := regexp.MustCompile(`seedbed_\w+`).FindAllString(read(folder+"alerts.yaml")+read(folder+"grafana.json"), -1)
 		Expect(len(used)).To(BeNumerically(">", 20))
@@ -34,7 +35,7 @@ var _ = Describe("Monitoring", func() {
 		}
 		Expect(metrics()).To(And(
 			MatchRegexp(`seedbed_placement_duration_seconds_count{kind="Sandbox"} [1-9]`), MatchRegexp(`seedbed_dispatch_duration_seconds_count{kind="Sandbox"} [1-9]`),
-			Not(ContainSubstring(namespace)),
+			Not(ContainSubstring("uncounted")),
 		))
 	})
 

@@ -5,30 +5,34 @@ import (
 	"errors"
 
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/ledger"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/stock"
 	"github.com/seedbed-dev/seedbed/internal/tally"
 	"github.com/seedbed-dev/seedbed/internal/tombstone"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// books feeds the ledger and the tally from the hub's cache. As a controller's
-// source it gives no events, but holds the controller back until both are complete.
+// books feeds the ledger, the tally and the pools' stock from the hub's cache. As a controller's
+// source it gives no events, but holds the controller back until all are complete.
 type books struct {
 	ledger *ledger.Ledger
 	tally  *tally.Tally
+	stock  *stock.Stock
 	search *recovery.Search
 	synced []toolscache.InformerSynced
 }
 
-func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport) (*books, error) {
-	b := &books{ledger: ledger.New(spokes.Connected), tally: tally.New(), search: &recovery.Search{Hub: mgr.GetCache(), Transport: spokes}}
+func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport, clk clock.PassiveClock) (*books, error) {
+	b := &books{ledger: ledger.New(spokes.Connected), tally: tally.New(), stock: stock.New(clk), search: &recovery.Search{Hub: mgr.GetCache(), Transport: spokes}}
 	spokes.Subscribe(func(e transport.Event) {
 		if e.Kind == "" {
 			b.ledger.Reconnected(e.Seed)
@@ -46,6 +50,7 @@ func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, 
 	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Tombstone{}, func(*seedbed.Tombstone, bool) {}))
 	errs = append(errs, tombstone.Index(ctx, mgr.GetFieldIndexer()))
 	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.FleetQuota{}, b.ledger.ObserveQuota))
+	await(notify.OnChange(ctx, mgr.GetCache(), &agents.Sandbox{}, b.stock.Observe))
 	for _, kind := range kinds {
 		errs = append(errs, workload.Index(ctx, mgr.GetFieldIndexer(), kind))
 		await(workload.OnChange(ctx, mgr.GetCache(), kind, func(w workload.Workload, gone bool) {
@@ -67,4 +72,4 @@ func (b *books) WaitForSync(ctx context.Context) error {
 	return errors.New("the hub's workloads could not be listed in time")
 }
 
-func (b *books) String() string { return "ledger and tally" }
+func (b *books) String() string { return "ledger, tally and stock" }

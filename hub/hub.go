@@ -27,10 +27,12 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/controllers/hub/burial"
 	"github.com/seedbed-dev/seedbed/controllers/hub/certificate"
+	"github.com/seedbed-dev/seedbed/controllers/hub/claim"
 	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
 	"github.com/seedbed-dev/seedbed/controllers/hub/expiry"
 	"github.com/seedbed-dev/seedbed/controllers/hub/fleet"
 	"github.com/seedbed-dev/seedbed/controllers/hub/placement"
+	"github.com/seedbed-dev/seedbed/controllers/hub/pool"
 	"github.com/seedbed-dev/seedbed/controllers/hub/quota"
 	"github.com/seedbed-dev/seedbed/controllers/hub/renewal"
 	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
@@ -39,8 +41,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/census"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/metrics"
 	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/stock"
 	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/transport/direct"
@@ -152,7 +156,7 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 		}
 		spokes = transport.Either(dialled, works)
 	}
-	books, err := openBooks(ctx, local, identity.Kinds, spokes)
+	books, err := openBooks(ctx, local, identity.Kinds, spokes, clk)
 	if err != nil {
 		return err
 	}
@@ -164,10 +168,14 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	outages := outage.New(clk)
 	counter := &census.Census{Hub: local.GetCache(), Transport: spokes, Search: books.search, Outages: outages}
 	provider.Vouch = counter.Vouch
+	keeper := &stock.Keeper{Stock: books.stock, Client: local.GetClient(), Snapshots: snapshots, Outages: outages}
+	claims := metrics.NewClaims(local.GetCache(), clk)
 	errs := []error{
 		(&burial.Reconciler{Transport: spokes, Supplier: supplier}).SetupWithManager(local),
 		mgr.Add(dialled),
-		local.Add(measure(local, provider, spokes, identity)),
+		local.Add(measure(local, provider, spokes, identity, claims)),
+		(&pool.Reconciler{Keeper: keeper, Clock: clk}).SetupWithManager(local, books),
+		(&claim.Reconciler{Keeper: keeper, Connected: spokes.Connected, Metrics: claims, Clock: clk}).SetupWithManager(ctx, local, books),
 		(&sweep.Reconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
 		(&quota.Reconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
 		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),

@@ -14,7 +14,7 @@ import (
 )
 
 // measure returns what starts the fleet's metrics, once this process leads.
-func measure(mgr manager.Manager, provider *connection.Provider, spokes transport.Transport, identity connection.Options) manager.RunnableFunc {
+func measure(mgr manager.Manager, provider *connection.Provider, spokes transport.Transport, identity connection.Options, claims *metrics.Claims) manager.RunnableFunc {
 	stopwatch := metrics.NewStopwatch(identity.Clock, identity.Kinds)
 	spokes.Subscribe(stopwatch.Arrived)
 	return func(ctx context.Context) error {
@@ -24,6 +24,7 @@ func measure(mgr manager.Manager, provider *connection.Provider, spokes transpor
 				return err
 			}
 		}
-		return errors.Join(ctrlmetrics.Registry.Register(stopwatch), ctrlmetrics.Registry.Register(metrics.Fleet{Hub: mgr.GetCache(), Failures: provider.Failures}))
+		register := ctrlmetrics.Registry.Register
+		return errors.Join(register(stopwatch), register(claims), register(metrics.Fleet{Hub: mgr.GetCache(), Failures: provider.Failures}))
 	}
 }

@@ -65,6 +65,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
 	mux.Handle("GET /{$}", s.page("fleet", fleetView))
 	mux.Handle("GET /seeds/{name}", s.page("seed", seedView))
+	mux.Handle("GET /pools", s.page("pools", poolsView))
 	mux.Handle("GET /workloads", s.page("workloads", workloadsView))
 	mux.Handle("GET /workloads/{kind}/{namespace}/{name}", s.page("workload", workloadView))
 	mux.Handle("GET /workloads/{kind}/{namespace}/{name}/log", s.through(serveLog))

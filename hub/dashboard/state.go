@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/follow"
 	"github.com/seedbed-dev/seedbed/internal/health"
@@ -35,6 +36,8 @@ type state struct {
 	Seeds     listing[*seedbed.Seed]
 	Events    listing[*corev1.Event]
 	Workloads listing[*row]
+	Pools     listing[*agents.SandboxSet]
+	Claims    listing[*agents.SandboxClaim]
 }
 
 // listing holds, with an error, the last rows that were known.
@@ -118,12 +121,14 @@ func watch(ctx context.Context, options Options) (func() *state, error) {
 	}
 	fleets, seeds := start[*seedbed.Fleet](ctx, source(&seedbed.FleetList{})), start[*seedbed.Seed](ctx, source(&seedbed.SeedList{}))
 	events := start[*corev1.Event](ctx, source(&corev1.EventList{}, client.InNamespace(metav1.NamespaceDefault), client.MatchingFields{"involvedObject.kind": "Seed"}))
+	pools := start[*agents.SandboxSet](ctx, source(&agents.SandboxSetList{}, client.InNamespace(options.Namespace)))
+	claims := start[*agents.SandboxClaim](ctx, source(&agents.SandboxClaimList{}, client.InNamespace(options.Namespace)))
 	var tables []*follow.Table[*row]
 	for _, kind := range workload.Kinds() {
 		tables = append(tables, follow.Start(ctx, source(kind.NewList(), client.InNamespace(options.Namespace)), func(obj client.Object) *row { return rowOf(kind, obj) }, nil))
 	}
 	return func() *state {
-		s := &state{Now: time.Now(), Lost: *lost.Load(), Fleets: fleets(), Seeds: seeds(), Events: events()}
+		s := &state{Now: time.Now(), Lost: *lost.Load(), Fleets: fleets(), Seeds: seeds(), Events: events(), Pools: pools(), Claims: claims()}
 		for _, table := range tables {
 			rows, err := table.Rows()
 			s.Workloads = listing[*row]{append(s.Workloads.Rows, rows...), cmp.Or(s.Workloads.Err, err)}

@@ -104,7 +104,7 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 	obj := w.Object()
 	request := &scheduler.Request{
 		Key: string(obj.GetUID()), Kind: kind.Name(), Namespace: obj.GetNamespace(), NamespaceLabels: spec.NamespaceLabels,
-		Demand: spec.Demand, Resting: workload.Rests(w, r.Clock.Now()), Stay: stay,
+		Demand: spec.Demand, Pool: workload.SpareOf(obj), Resting: workload.Rests(w, r.Clock.Now()), Stay: stay,
 	}
 	var err error
 	if stay == nil {

@@ -54,6 +54,7 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 	}
 	t, own, core, ours := &taker{hub: hub}, client.InNamespace(fleet.Status.Namespace), corev1.SchemeGroupVersion.WithKind, seedbed.GroupVersion.WithKind
 	workloads, stones := t.workloads(ctx)
+	workloads = append(workloads, t.pools(ctx)...)
 	stones = append(stones, t.list(ctx, ours("Tombstone"))...)
 	terms := slices.Concat(t.list(ctx, ours("PlacementPolicy")), t.list(ctx, ours("FleetQuota")), t.list(ctx, agents.GroupVersion.WithKind("SandboxTemplate")))
 	snapshots := t.list(ctx, appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), own, client.MatchingLabelsSelector{Selector: snapshot.Selector})
@@ -111,6 +112,21 @@ func (t *taker) workloads(ctx context.Context) (kept, stones []*unstructured.Uns
 		}
 	}
 	return kept, stones
+}
+
+// pools returns the sets and their claims. They are restored after the Sandboxes, so that a set finds its members.
+func (t *taker) pools(ctx context.Context) (kept []*unstructured.Unstructured) {
+	for _, kind := range []string{agents.SandboxSetKind, agents.SandboxClaimKind} {
+		for _, obj := range t.list(ctx, agents.GroupVersion.WithKind(kind)) {
+			if phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase"); phase != string(agents.ClaimCompleted) {
+				delete(obj.Object, "status")
+			}
+			if annotate(obj, recovery.Origin(obj)); obj.GetDeletionTimestamp() == nil {
+				kept = append(kept, obj)
+			}
+		}
+	}
+	return kept
 }
 
 func annotate(obj client.Object, restored string) {

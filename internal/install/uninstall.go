@@ -92,12 +92,16 @@ func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, o
 			return err
 		}
 	}
-	if templates := (&agents.SandboxTemplateList{}); owned["sandboxtemplates."+agents.GroupVersion.Group] != nil {
-		if err := cluster.List(ctx, templates); err != nil {
+	for _, kind := range []string{"SandboxTemplate", agents.SandboxSetKind, agents.SandboxClaimKind} {
+		list := &metav1.PartialObjectMetadataList{}
+		if list.SetGroupVersionKind(agents.GroupVersion.WithKind(kind)); !owned.Defines(list.GroupVersionKind().GroupKind()) {
+			continue
+		}
+		if err := cluster.List(ctx, list); err != nil {
 			return err
 		}
-		for _, template := range templates.Items {
-			inUse = append(inUse, "SandboxTemplate "+client.ObjectKeyFromObject(&template).String())
+		for _, obj := range list.Items {
+			inUse = append(inUse, kind+" "+client.ObjectKeyFromObject(&obj).String())
 		}
 	}
 	if len(inUse) > 0 {

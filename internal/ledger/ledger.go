@@ -54,6 +54,8 @@ type entry struct {
 	stays    []scheduler.Stay
 	finished bool
 	priority int32
+	// pool names the SandboxSet of which it is an unclaimed member.
+	pool string
 	// granted is a decision that the hub's cache does not show yet.
 	granted *grant
 	place
@@ -83,7 +85,7 @@ func (l *Ledger) Observe(kind string, w workload.Workload, gone bool) {
 			e.granted = nil
 		}
 		e.version, e.note, e.finished, e.stays = obj.GetResourceVersion(), note, w.Finished(), nil
-		e.priority = workload.Priority(w)
+		e.priority, e.pool = workload.Priority(w), workload.SpareOf(obj)
 		if bound && !gone && !b.Left {
 			e.stays = staysOf(b)
 		}

@@ -37,13 +37,20 @@ type line struct {
 	overtaken bool
 }
 
-// rank orders by priority, and then by age, which is known to the second.
+// rank orders by priority, then puts a pool's spares last, and then goes by age, which is known to the second.
 type rank struct {
 	priority int32
+	spare    bool
 	created  int64
 }
 
 func (r rank) compare(other rank) int {
+	if r.priority == other.priority && r.spare != other.spare {
+		if r.spare {
+			return 1
+		}
+		return -1
+	}
 	return cmp.Or(cmp.Compare(other.priority, r.priority), cmp.Compare(r.created, other.created))
 }
 
@@ -102,7 +109,7 @@ func (q *queue) expect(e *entry, generation int64, waits bool) bool {
 	was := e.unreadAs != nil
 	q.unexpect(e)
 	if waits && e.read != generation {
-		e.unreadAs = &rank{priority: e.priority, created: e.rank.created}
+		e.unreadAs = &rank{priority: e.priority, spare: e.pool != "", created: e.rank.created}
 		q.unread[*e.unreadAs]++
 	}
 	return e.unreadAs != nil && !was
@@ -121,7 +128,7 @@ func (q *queue) unexpect(e *entry) {
 
 // firstUnread returns the best rank that is yet to ask.
 func (q *queue) firstUnread() rank {
-	first := rank{priority: math.MinInt32, created: math.MaxInt64}
+	first := rank{priority: math.MinInt32, spare: true, created: math.MaxInt64}
 	for r := range q.unread {
 		if r.compare(first) < 0 {
 			first = r
@@ -138,7 +145,7 @@ func (q *queue) join(e *entry, shape string, request *scheduler.Request) {
 	if q.lines[shape] == nil {
 		q.lines[shape], q.due = &line{shape: shape, request: *request}, true
 	}
-	e.line, e.rank.priority = q.lines[shape], request.Priority
+	e.line, e.rank.priority, e.rank.spare = q.lines[shape], request.Priority, request.Pool != ""
 	at, _ := slices.BinarySearchFunc(e.line.entries, e, inOrder)
 	e.line.entries, q.due = slices.Insert(e.line.entries, at, e), q.due || at == 0
 }

@@ -123,6 +123,7 @@ func (l *Ledger) decide(waiting *line, fleet *scheduler.Fleet, wake func(*entry)
 	first, request := waiting.entries[0], &waiting.request
 	request.Key = string(first.uid)
 	fleet.Quota = scheduler.Quota{Caps: l.quotas[request.Namespace], Used: l.use.namespaces[request.Namespace]}
+	fleet.Siblings = l.use.spares[client.ObjectKey{Namespace: request.Namespace, Name: request.Pool}]
 	decision := scheduler.Decide(request, fleet)
 	if l.queue.setHold(waiting, decision.Hold); decision.Fits() {
 		l.queue.leave(first)

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
@@ -15,16 +17,22 @@ type use struct {
 	namespaces map[string]seedbed.Amounts
 	// bound counts finished workloads too.
 	bound map[string]int64
+	// spares counts each pool's members by Seed.
+	spares map[client.ObjectKey]map[string]int64
 }
 
 func newUse() use {
-	return use{seeds: map[string]map[string]seedbed.Amounts{}, namespaces: map[string]seedbed.Amounts{}, bound: map[string]int64{}}
+	return use{
+		seeds: map[string]map[string]seedbed.Amounts{}, namespaces: map[string]seedbed.Amounts{},
+		bound: map[string]int64{}, spares: map[client.ObjectKey]map[string]int64{},
+	}
 }
 
 // charge is what one entry adds to those sums.
 type charge struct {
 	rooms map[scheduler.Slot]seedbed.Amounts
 	quota seedbed.Amounts
+	pool  string
 }
 
 // charge counts a move at both ends, but once against a quota, and a grant on top of a stay only by what it adds.
@@ -34,6 +42,9 @@ func (e *entry) charge() charge {
 		stays = append(slices.Clip(stays), e.granted.Stay)
 	}
 	c := charge{rooms: make(map[scheduler.Slot]seedbed.Amounts, len(stays))}
+	if !e.finished {
+		c.pool = e.pool
+	}
 	for _, stay := range stays {
 		if e.finished {
 			c.rooms[stay.Slot] = nil
@@ -59,6 +70,8 @@ func (l *Ledger) change(e *entry, edit func()) {
 	before := e.charge()
 	edit()
 	after := e.charge()
+	l.use.addSpare(e.name.Namespace, before, -1)
+	l.use.addSpare(e.name.Namespace, after, 1)
 	if after.covers(before) && before.covers(after) {
 		return
 	}
@@ -95,6 +108,24 @@ func (u *use) add(namespace string, c charge, times int64) {
 			delete(u.bound, slot.Seed)
 			delete(u.seeds, slot.Seed)
 		}
+	}
+}
+
+func (u *use) addSpare(namespace string, c charge, times int64) {
+	if c.pool == "" {
+		return
+	}
+	pool := client.ObjectKey{Namespace: namespace, Name: c.pool}
+	if u.spares[pool] == nil {
+		u.spares[pool] = map[string]int64{}
+	}
+	for slot := range c.rooms {
+		if u.spares[pool][slot.Seed] += times; u.spares[pool][slot.Seed] == 0 {
+			delete(u.spares[pool], slot.Seed)
+		}
+	}
+	if len(u.spares[pool]) == 0 {
+		delete(u.spares, pool)
 	}
 }
 

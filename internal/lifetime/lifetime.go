@@ -41,9 +41,9 @@ func PolicyOf(namespace *corev1.Namespace) (Policy, error) {
 	return policy, errors.Join(errs...)
 }
 
-// DefaultDeadline returns the deadline that a workload gets with its first binding, or nil.
+// DefaultDeadline returns the deadline that a workload gets with its first binding, or nil. A pool's member gets it when it is claimed.
 func (p Policy) DefaultDeadline(w workload.Workload) *metav1.Time {
-	if mortal, ok := w.(workload.Mortal); !ok || mortal.Deadline() != nil || p.Default == nil {
+	if mortal, ok := w.(workload.Mortal); !ok || mortal.Deadline() != nil || p.Default == nil || workload.Spare(w.Object()) {
 		return nil
 	}
 	return new(metav1.NewTime(w.Object().GetCreationTimestamp().Add(*p.Default)).Rfc3339Copy())
@@ -65,7 +65,7 @@ func (p Policy) End(w workload.Workload) (end time.Time) {
 	if deadline := p.DefaultDeadline(w); deadline != nil && !bound && !status.Delivered() {
 		consider(deadline.Time)
 	}
-	if finished := status.Condition(seedbed.WorkloadFinished); finished != nil && p.KeepFinished != nil {
+	if finished := status.Condition(seedbed.WorkloadFinished); finished != nil && p.KeepFinished != nil && !workload.Spare(w.Object()) {
 		consider(finished.LastTransitionTime.Add(*p.KeepFinished))
 	}
 	return end

@@ -34,20 +34,22 @@ type lap struct {
 
 // NewStopwatch returns one that is a prometheus.Collector.
 func NewStopwatch(clk clock.PassiveClock, kinds []workload.Kind) *Stopwatch {
-	histogram := func(name, help string) *prometheus.HistogramVec {
-		vec := prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: name, Help: help, Buckets: []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300},
-		}, []string{"kind"})
-		for _, kind := range kinds {
-			vec.WithLabelValues(kind.Name())
-		}
-		return vec
-	}
-	return &Stopwatch{
+	s := &Stopwatch{
 		clock: clk, running: map[entrant]lap{},
-		placement: histogram("seedbed_placement_duration_seconds", "From when the leader first sees a workload until it is bound, with any wait for room."),
-		dispatch:  histogram("seedbed_dispatch_duration_seconds", "From then until the leader sees its copy on the spoke."),
+		placement: histogram("seedbed_placement_duration_seconds", "From when the leader first sees a workload until it is bound, with any wait for room.", "kind"),
+		dispatch:  histogram("seedbed_dispatch_duration_seconds", "From then until the leader sees its copy on the spoke.", "kind"),
 	}
+	for _, kind := range kinds {
+		s.placement.WithLabelValues(kind.Name())
+		s.dispatch.WithLabelValues(kind.Name())
+	}
+	return s
+}
+
+func histogram(name, help, label string) *prometheus.HistogramVec {
+	return prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: name, Help: help, Buckets: []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300},
+	}, []string{label})
 }
 
 // Observe takes each change of a workload on the hub.

@@ -52,6 +52,11 @@ func (r *Refusals) Try(key client.ObjectKey, attempt string, now time.Time, writ
 // Forget drops an object that is gone, or no longer needs the write.
 func (r *Refusals) Forget(key client.ObjectKey) { r.last.Delete(key) }
 
+// Refused reports whether an API server has said no to a write, which so has not landed.
+func Refused(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
+}
+
 // Wording words an API server's refusal the same way each time. The server itself
 // lists invalid fields in the order of a Go map. It leaves out their values, which may be secrets, but for names and labels.
 func Wording(err error) string {

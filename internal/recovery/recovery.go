@@ -25,6 +25,8 @@ type Verdict struct {
 	Stale []binding.Binding
 	// Unseen are the Seeds that may have a copy, and that an admin has said not to wait for.
 	Unseen []string
+	// Spare means that Take's copy is still that of a pool's unclaimed member.
+	Spare bool
 }
 
 // Decide is pure. own is the workload's binding, if it has one. found holds those of its copies, each

@@ -105,7 +105,7 @@ func (s *Search) released(seed string) bool {
 func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Object) (Verdict, error) {
 	var own *binding.Binding
 	var found []binding.Binding
-	var unlisted, unseen []string
+	var unlisted, unseen, spares []string
 	hosts := s.hosts()
 	if b, bound := binding.Of(obj); bound {
 		if own = &b; !slices.Contains(hosts, b.Seed) {
@@ -127,12 +127,14 @@ func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Obje
 			continue
 		}
 		if err := s.Hub.Get(ctx, client.ObjectKey{Name: b.ID}, &seedbed.Tombstone{}); apierrors.IsNotFound(err) {
-			found = append(found, b)
+			if found = append(found, b); c.Object().GetAnnotations()[seedbed.SpareAnnotation] != "" {
+				spares = append(spares, b.ID)
+			}
 		} else if err != nil {
 			return Verdict{}, err
 		}
 	}
 	verdict := Decide(own, found, unlisted)
-	verdict.Unseen = unseen
+	verdict.Unseen, verdict.Spare = unseen, verdict.Take != nil && slices.Contains(spares, verdict.Take.ID)
 	return verdict, nil
 }

@@ -19,6 +19,8 @@ type Request struct {
 	NamespaceLabels labels.Set
 	Wishes          Wishes
 	workload.Demand
+	// Pool names the SandboxSet of which it is an unclaimed member.
+	Pool string
 	// Resting means that it needs no room yet, but a place where it can run later.
 	Resting bool
 	// Stay is set for a workload that wants more where it is.

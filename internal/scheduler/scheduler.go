@@ -18,6 +18,8 @@ type Fleet struct {
 	Quota Quota
 	// Holds are those of waiting workloads of higher priority.
 	Holds Holds
+	// Siblings counts, by Seed, the members of the workload's pool.
+	Siblings map[string]int64
 }
 
 // Decision is a slot, or why there is none. With neither, it is too early to say.
@@ -80,15 +82,16 @@ type option struct {
 // judge weighs the datacenters for one request.
 type judge struct {
 	*Request
-	holds *Holds
-	quota Quota
-	key   uint64
+	holds    *Holds
+	quota    Quota
+	siblings map[string]int64
+	key      uint64
 	// plain is the request with no overhead, and padded with the last that a Seed added, which most Seeds share.
 	plain, padded *size
 }
 
 func newJudge(r *Request, fleet *Fleet) judge {
-	return judge{Request: r, holds: &fleet.Holds, quota: fleet.Quota, key: hash(r.Key), plain: r.size(nil)}
+	return judge{Request: r, holds: &fleet.Holds, quota: fleet.Quota, siblings: fleet.Siblings, key: hash(r.Key), plain: r.size(nil)}
 }
 
 // weigh applies the filters in turn, and scores what passes them.
@@ -117,6 +120,7 @@ func (j *judge) weigh(seed *Seed, s *site) option {
 	}
 	if o.finding = s.crowds(o.want, j.holds.on(s)); o.misfit == fits {
 		o.score = j.score(seed, s, o.want, j.key)
+		o.score.Siblings = j.siblings[s.Seed]
 	}
 	return o
 }

@@ -17,8 +17,10 @@ type Score struct {
 	Avoided int
 	// Preference is the sum of the policy's matching weights. More is better.
 	Preference int32
+	// Siblings counts the members of its pool on the Seed.
+	Siblings int64
 	// Fullness is the share, with the workload there, of whichever of its resources is then
-	// the most used. This and the counts of workloads are better low for Spread, and high for Pack.
+	// the most used. This and the counts are better low for Spread, and high for Pack.
 	Fullness                           float64
 	SeedWorkloads, DatacenterWorkloads int64
 
@@ -42,7 +44,8 @@ func (r *Request) score(seed *Seed, s *site, want *size, key uint64) Score {
 
 // compare is negative if a is the better.
 func (w *Wishes) compare(a, b *Score) int {
-	load := cmp.Or(cmp.Compare(a.Fullness, b.Fullness), cmp.Compare(a.SeedWorkloads, b.SeedWorkloads), cmp.Compare(a.DatacenterWorkloads, b.DatacenterWorkloads))
+	load := cmp.Or(cmp.Compare(a.Siblings, b.Siblings), cmp.Compare(a.Fullness, b.Fullness),
+		cmp.Compare(a.SeedWorkloads, b.SeedWorkloads), cmp.Compare(a.DatacenterWorkloads, b.DatacenterWorkloads))
 	if w.Policy.Strategy == seedbed.Pack {
 		load = -load
 	}

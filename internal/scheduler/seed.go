@@ -174,19 +174,26 @@ func stateOf(seed *seedbed.Seed) misfit {
 	return fits
 }
 
-func newSite(seed *seedbed.Seed, name string, declared seedbed.Datacenter) site {
-	s := site{Slot: Slot{Seed: seed.Name, Datacenter: name}, declared: declared, labels: labels.Merge(seed.Labels, declared.Labels)}
-	s.lot, s.nodes = hash(s.String()), NodesOf(seed, name)
-	s.labels[seedbed.SeedLabel], s.labels[seedbed.DatacenterLabel] = seed.Name, name
-	if s.labels[seedbed.TransportLabel] = "direct"; seed.Spec.Connection.ManagedCluster != nil {
-		s.labels[seedbed.TransportLabel] = "ocm"
+// LabelsOf returns what a seed selector is matched against.
+func LabelsOf(seed *seedbed.Seed, datacenter string) labels.Set {
+	declared := seed.Spec.EffectiveDatacenters()[datacenter]
+	all := labels.Merge(seed.Labels, declared.Labels)
+	all[seedbed.SeedLabel], all[seedbed.DatacenterLabel], all[seedbed.TransportLabel] = seed.Name, datacenter, "direct"
+	if seed.Spec.Connection.ManagedCluster != nil {
+		all[seedbed.TransportLabel] = "ocm"
 	}
 	if seed.Spec.Country != "" {
-		s.labels[seedbed.CountryLabel] = seed.Spec.Country
+		all[seedbed.CountryLabel] = seed.Spec.Country
 	}
 	if declared.Provider != "" {
-		s.labels[seedbed.ProviderLabel] = declared.Provider
+		all[seedbed.ProviderLabel] = declared.Provider
 	}
+	return all
+}
+
+func newSite(seed *seedbed.Seed, name string, declared seedbed.Datacenter) site {
+	s := site{Slot: Slot{Seed: seed.Name, Datacenter: name}, declared: declared, labels: LabelsOf(seed, name)}
+	s.lot, s.nodes = hash(s.String()), NodesOf(seed, name)
 	s.namespaces, s.problem = checkDeclaration(declared)
 
 	if report := seed.Status.Nodes; report != nil {

@@ -111,27 +111,40 @@ func (s sandbox) runtimes() []agents.Runtime {
 
 func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
 	s.obj.Spec.Runtimes = s.runtimes()
-	if seed.Status.Capabilities.SandboxRuntime != seedbed.SandboxRuntimeExternal {
+	spare, external := Spare(s.obj), seed.Status.Capabilities.SandboxRuntime == seedbed.SandboxRuntimeExternal
+	if !spare && !external {
 		return nil
 	}
-	// What our own runtime adds to a Pod, another must find in the template.
 	pod, err := s.obj.Spec.PodTemplate()
 	if err != nil {
 		return err
 	}
+	if spare {
+		pod.Annotations = labels.Merge(sandboxpod.Evictable(true), pod.Annotations)
+	}
+	if external {
+		if err := spellOut(pod, seed, b); err != nil {
+			return err
+		}
+	}
+	s.obj.Spec.Template.Raw, err = json.Marshal(pod)
+	return err
+}
+
+// spellOut puts in the template, for another runtime to find, what our own adds to a Pod.
+func spellOut(pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.Binding) error {
 	declared, ok := seed.Spec.EffectiveDatacenters()[b.Datacenter]
 	if !ok {
 		return fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", b.Datacenter)
 	}
 	datacenter.Apply(&pod.Spec, declared.PodSettings)
 	sandboxpod.WithholdToken(&pod.Spec)
-	pod.Annotations = labels.Merge(sandboxpod.NoEvict(), pod.Annotations)
+	pod.Annotations = labels.Merge(sandboxpod.Evictable(false), pod.Annotations)
 	pod.Labels = labels.Merge(pod.Labels, labels.Set{seedbed.BindingIDLabel: b.ID})
 	if len(pod.Spec.ImagePullSecrets) == 0 {
 		pod.Spec.ImagePullSecrets = reference.Local(b.PullSecrets)
 	}
-	s.obj.Spec.Template.Raw, err = json.Marshal(pod)
-	return err
+	return nil
 }
 
 // sandboxParts copies each part of a spec that OpenKruise's controllers write.

@@ -34,6 +34,20 @@ func (s *Sandbox) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// UnmarshalJSON is as lenient as a Sandbox's.
+func (s *SandboxSet) UnmarshalJSON(data []byte) error {
+	p, err := wire.Decode[SandboxSetSpec, SandboxSetStatus](data)
+	*s = SandboxSet{p.TypeMeta, p.ObjectMeta, p.Spec, p.Status, Unreadable{p.SpecError, p.StatusError}}
+	return err
+}
+
+// UnmarshalJSON is as lenient as a Sandbox's.
+func (c *SandboxClaim) UnmarshalJSON(data []byte) error {
+	p, err := wire.Decode[SandboxClaimSpec, SandboxClaimStatus](data)
+	*c = SandboxClaim{p.TypeMeta, p.ObjectMeta, p.Spec, p.Status, Unreadable{p.SpecError, p.StatusError}}
+	return err
+}
+
 // NewBlueprint encodes a Pod template and claim templates.
 func NewBlueprint(pod corev1.PodTemplateSpec, claims ...corev1.PersistentVolumeClaim) (Blueprint, error) {
 	raw, err := json.Marshal(pod)

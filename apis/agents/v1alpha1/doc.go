@@ -19,6 +19,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&Sandbox{}, &SandboxList{},
 		&SandboxTemplate{}, &SandboxTemplateList{},
+		&SandboxSet{}, &SandboxSetList{},
+		&SandboxClaim{}, &SandboxClaimList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -63,6 +63,10 @@ const (
 	BindingIDLabel = "seedbed.dev/binding-id"
 	// DeliveryAnnotation on what the hub made on a spoke is the hub's note of what it last sent. Its format is private.
 	DeliveryAnnotation = "seedbed.dev/delivery"
+	// SpareAnnotation is on the copy of a pool's member until that is claimed.
+	SpareAnnotation = "seedbed.dev/spare"
+	// FailuresAnnotation on a pool's member counts those in a row that ended in its place.
+	FailuresAnnotation = "seedbed.dev/failures"
 )
 
 // Labels that exist only for seed selectors to match.

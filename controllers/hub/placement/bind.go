@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -44,13 +43,9 @@ func (r *Reconciler) bind(ctx context.Context, p *pass, b binding.Binding, deadl
 	return r.reportRefusal(ctx, p, err)
 }
 
-func refusedByHub(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
-}
-
 // reportRefusal says in the workload's status that the hub's own API server refused a write. It returns err.
 func (r *Reconciler) reportRefusal(ctx context.Context, p *pass, err error) error {
-	if !refusedByHub(err) {
+	if !reconciling.Refused(err) {
 		return err
 	}
 	conditionType := seedbed.WorkloadPlaced

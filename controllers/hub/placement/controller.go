@@ -76,7 +76,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}}}
 	err := r.advance(ctx, p)
 	switch {
-	case refusedByHub(err), err == nil && !p.asked:
+	case reconciling.Refused(err), err == nil && !p.asked:
 		r.Ledger.Withdraw(p.seen)
 	case !p.asked: // a binding that got no answer may have been written, so its room stays given
 		r.Ledger.Skip(p.seen)

@@ -25,7 +25,7 @@ import (
 func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 	b, bound := binding.Of(p.Object())
 	if p.Finished() && bound {
-		return r.takeUp(ctx, p, b, nil)
+		return r.takeUp(ctx, p, b, nil, false)
 	}
 	verdict, err := r.Search.Decide(ctx, r.Kind, p.Object())
 	switch {
@@ -61,16 +61,21 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 			return err
 		}
 	}
-	return r.takeUp(ctx, p, next, deadline)
+	// A pool's member may have been claimed since the backup, unless its copy says otherwise.
+	used := !verdict.Spare && (verdict.Take != nil || len(verdict.Unseen) > 0)
+	return r.takeUp(ctx, p, next, deadline, used)
 }
 
 // awaitLeases holds back a Fenced workload until any copy on a Seed that was not listed has frozen.
 func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) error {
+	if len(unseen) == 0 {
+		return nil
+	}
+	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, "")
+	if err != nil {
+		return err
+	}
 	for _, seed := range unseen {
-		spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, "")
-		if err != nil {
-			return err
-		}
 		if left := relocation.FenceWait(spec.Failover) - r.Outages.Standing(seed).Unrenewed; left > 0 {
 			p.wake = left
 			return admission.Obstacle(seedbed.ReasonRestoring, "The hub was restored, and waits out any lease that this has on Seed %s", seed)
@@ -127,10 +132,13 @@ func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Bindin
 }
 
 // takeUp admits nothing. That is left to the next pass, which checks the spec as it would a change.
-func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time) error {
+func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time, used bool) error {
 	obj := p.Object()
 	b.Holder, b.Restored, b.Generation, b.Next = string(obj.GetUID()), true, 0, nil
 	return r.writes.Patch(ctx, r.client, obj, func() {
+		if used {
+			workload.LeavePool(obj)
+		}
 		if b.Bind(obj); deadline != nil {
 			p.Workload.(workload.Mortal).SetDeadline(*deadline)
 		}

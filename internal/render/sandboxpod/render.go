@@ -2,6 +2,7 @@ package sandboxpod
 
 import (
 	"cmp"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,15 +89,15 @@ func (t *Template) Metadata() metav1.ObjectMeta {
 	metadata := t.ownedMeta(PodName(t.sandbox.Namespace, t.sandbox.Name), t.pod.ObjectMeta)
 	metadata.Labels = labels.Merge(metadata.Labels, createdBy)
 	metadata.Labels[agents.PodTemplateHashLabel] = Revision(t.sandbox)
-	metadata.Annotations = labels.Merge(labels.Merge(NoEvict(), metadata.Annotations), createdBy)
+	metadata.Annotations = labels.Merge(labels.Merge(Evictable(false), metadata.Annotations), createdBy)
 	delete(metadata.Annotations, RecordAnnotation)
 	delete(metadata.Annotations, warden.OrderAnnotation)
 	return metadata
 }
 
-// NoEvict returns the annotations that keep Karpenter and the cluster autoscaler from evicting a Pod.
-func NoEvict() map[string]string {
-	return map[string]string{"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+// Evictable returns the annotations that tell Karpenter and the cluster autoscaler whether they may evict a Pod.
+func Evictable(may bool) map[string]string {
+	return map[string]string{"karpenter.sh/do-not-disrupt": strconv.FormatBool(!may), "cluster-autoscaler.kubernetes.io/safe-to-evict": strconv.FormatBool(may)}
 }
 
 func (t *Template) runtimes() (names []string) {

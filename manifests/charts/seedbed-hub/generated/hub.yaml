@@ -19,8 +19,27 @@ rules:
 - apiGroups:
   - agents.kruise.io
   resources:
+  - sandboxclaims
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - agents.kruise.io
+  resources:
+  - sandboxclaims/status
+  - sandboxes/status
+  - sandboxsets/finalizers
+  - sandboxsets/status
+  verbs:
+  - update
+- apiGroups:
+  - agents.kruise.io
+  resources:
   - sandboxes
   verbs:
+  - create
   - delete
   - get
   - list
@@ -29,12 +48,7 @@ rules:
 - apiGroups:
   - agents.kruise.io
   resources:
-  - sandboxes/status
-  verbs:
-  - update
-- apiGroups:
-  - agents.kruise.io
-  resources:
+  - sandboxsets
   - sandboxtemplates
   verbs:
   - get

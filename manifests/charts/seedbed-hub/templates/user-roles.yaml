@@ -1,6 +1,6 @@
 {{- $read := "get, list, watch" }}
 {{- $write := "get, list, watch, create, update, patch, delete, deletecollection" }}
-{{- $workloads := "apiGroups: [agents.kruise.io], resources: [sandboxes, sandboxtemplates]" }}
+{{- $workloads := "apiGroups: [agents.kruise.io], resources: [sandboxes, sandboxtemplates, sandboxsets, sandboxsets/scale, sandboxclaims]" }}
 {{- $erdas := "apiGroups: [core.erda.cloud], resources: [erdas]" }}
 {{- $fleet := "apiGroups: [seedbed.dev], resources: [seeds, fleets, tombstones]" }}
 {{- $own := "apiGroups: [seedbed.dev], resources: [podspecapps, placementpolicies]" }}

@@ -1,0 +1,178 @@
+// Package claim hands a pool's members to SandboxClaims. It calls no spoke.
+//
+// It is not part of Seedbed's public Go API.
+package claim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/lifetime"
+	"github.com/seedbed-dev/seedbed/internal/metrics"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/stock"
+	"github.com/seedbed-dev/seedbed/internal/warm"
+)
+
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxclaims,verbs=get;list;watch;delete
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxclaims/status,verbs=update
+
+// Reconciler serves SandboxClaims.
+type Reconciler struct {
+	Keeper *stock.Keeper
+	// Connected reports whether this process has reached a Seed.
+	Connected func(seed string) bool
+	Metrics   *metrics.Claims
+	Clock     clock.PassiveClock
+
+	live   client.Reader
+	writes reconciling.Writes
+}
+
+// pass is one reconcile of one claim.
+type pass struct {
+	claim *agents.SandboxClaim
+	// stored is its status as read.
+	stored agents.SandboxClaimStatus
+	order  *warm.Order
+	set    *agents.SandboxSet
+	// end is why the claim is over, and shortage why no Sandbox could be had for it.
+	end, shortage health.Finding
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	claim := &agents.SandboxClaim{}
+	if current, err := r.writes.Get(ctx, r.Keeper.Client, req.NamespacedName, claim); !current || claim.DeletionTimestamp != nil {
+		if err == nil && (claim.UID == "" || claim.DeletionTimestamp != nil) {
+			r.Keeper.Release(req.NamespacedName)
+			r.Metrics.Forget(req.NamespacedName)
+		}
+		return reconciling.Outcome(0, err)
+	}
+	if claim.Status.Phase == agents.ClaimCompleted {
+		return reconciling.Outcome(r.retire(ctx, claim))
+	}
+	p, err := r.begin(ctx, claim)
+	if err != nil {
+		return reconciling.Outcome(0, err)
+	}
+	if err := r.giveUpFailed(ctx, p); err != nil {
+		return reconciling.Outcome(0, err)
+	}
+	if p.end.Reason == "" {
+		err = r.fill(ctx, p)
+	}
+	wake, unreported := r.report(ctx, p)
+	return reconciling.Outcome(wake, errors.Join(err, unreported))
+}
+
+// begin reads what the claim names, and ends one that can never be served.
+func (r *Reconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *pass, err error) {
+	p = &pass{claim: claim, stored: *claim.Status.DeepCopy(), set: &agents.SandboxSet{}}
+	if claim.Status.ClaimStartTime == nil {
+		claim.Status.ClaimStartTime = new(metav1.NewTime(r.Clock.Now()))
+		r.Metrics.Began(client.ObjectKeyFromObject(claim))
+	}
+	if warm.Restored(claim) {
+		p.end = health.Bad(agents.ReasonRestored, "This came from a backup, and does not act again. What it took has the label %s=%s", agents.ClaimNameLabel, claim.Name)
+		return p, nil
+	}
+	if p.order, err = warm.OrderOf(claim); err != nil {
+		p.end = health.Bad(seedbed.ReasonInvalidSpec, "%v", err)
+		return p, nil
+	}
+	key := client.ObjectKey{Namespace: claim.Namespace, Name: claim.Spec.TemplateName}
+	if err = r.Keeper.Client.Get(ctx, key, p.set, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+		err = r.live.Get(ctx, key, p.set) // it may be moments old
+	}
+	if apierrors.IsNotFound(err) || p.set.DeletionTimestamp != nil {
+		p.end = health.Bad(agents.ReasonSandboxSetNotFound, "spec.templateName: this namespace has no SandboxSet named %s", key.Name)
+		return p, nil
+	}
+	namespace := &corev1.Namespace{}
+	if err := cmp.Or(err, r.Keeper.Client.Get(ctx, client.ObjectKey{Name: claim.Namespace}, namespace, client.UnsafeDisableDeepCopy)); err != nil {
+		return nil, err
+	}
+	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
+	p.order.Lifetime = policy.Default
+	return p, nil
+}
+
+// progress is as of now, with the members that the claim has been promised.
+func (r *Reconciler) progress(claim *agents.SandboxClaim) (*warm.Progress, []*warm.Member) {
+	owned, promised := r.Keeper.Holdings(claim)
+	return warm.ProgressOf(claim, owned, r.Clock.Now()), promised
+}
+
+// giveUpFailed also ends the claim if that is due. All that is not ready then goes
+// before the end is written, so a crash leaves nothing that the claim does not name.
+func (r *Reconciler) giveUpFailed(ctx context.Context, p *pass) error {
+	progress, _ := r.progress(p.claim)
+	if warm.Restored(p.claim) {
+		return nil
+	}
+	waiting, doomed := progress.Waiting(health.Finding{}), progress.Failed
+	if len(progress.Pending)+len(progress.Failed) == 0 && p.stored.Message != "" {
+		waiting.Message = p.stored.Message
+	}
+	if p.end = cmp.Or(p.end, progress.End(waiting)); p.end.Reason != "" {
+		doomed = slices.Concat(doomed, progress.Pending)
+	}
+	p.claim.Status.FailedReplicas += int32(len(doomed))
+	return stock.Each(ctx, doomed, func(ctx context.Context, m *warm.Member) error {
+		if !p.claim.Spec.ReserveFailedSandbox || m.Binding.Seed == "" {
+			return r.Keeper.Delete(ctx, m)
+		}
+		kept := m.DeepCopy()
+		kept.Labels[agents.ReservedFailedLabel] = "true"
+		return r.Keeper.Patch(ctx, m, kept)
+	})
+}
+
+func (r *Reconciler) report(ctx context.Context, p *pass) (wake time.Duration, err error) {
+	progress, _ := r.progress(p.claim)
+	if progress.Complete() && p.end.Reason != agents.ReasonRestored {
+		p.end = progress.End(health.Finding{})
+	}
+	key, ended := client.ObjectKeyFromObject(p.claim), p.end.Reason != ""
+	if p.claim.Status = progress.Status(cmp.Or(p.end, progress.Waiting(p.shortage)), ended); !equality.Semantic.DeepEqual(p.claim.Status, p.stored) {
+		if err := r.writes.UpdateStatus(ctx, r.Keeper.Client, p.claim); err != nil {
+			return 0, err
+		}
+	}
+	if ended {
+		r.Keeper.Release(key)
+		r.Metrics.Ended(key, p.end.Reason)
+		return 0, nil
+	}
+	return reconciling.Soonest(max(progress.Wake, time.Millisecond), recheck), nil
+}
+
+// retire deletes a completed claim when its time is up. Until then it names any Sandbox
+// that a write from before a crash has given it late, so that none is claimed unknown.
+func (r *Reconciler) retire(ctx context.Context, claim *agents.SandboxClaim) (wake time.Duration, err error) {
+	if progress, _ := r.progress(claim); len(progress.Got) > len(claim.Status.Sandboxes) && !warm.Restored(claim) {
+		claim.Status.Sandboxes, claim.Status.ClaimedReplicas = progress.Got, int32(len(progress.Got))
+		return 0, r.writes.UpdateStatus(ctx, r.Keeper.Client, claim)
+	}
+	at, expires := warm.Expiry(claim)
+	if wait := at.Sub(r.Clock.Now()); !expires || wait > 0 {
+		return max(0, wait), nil
+	}
+	return 0, r.Keeper.Client.Delete(ctx, claim, client.Preconditions{UID: &claim.UID, ResourceVersion: &claim.ResourceVersion})
+}

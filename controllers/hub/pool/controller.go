@@ -1,0 +1,97 @@
+// Package pool keeps each SandboxSet's unclaimed Sandboxes at their number.
+//
+// It is not part of Seedbed's public Go API.
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/stock"
+	"github.com/seedbed-dev/seedbed/internal/warm"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxsets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxsets/status;sandboxsets/finalizers,verbs=update
+// +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=create;patch;delete
+
+// Reconciler tends SandboxSets.
+type Reconciler struct {
+	Keeper *stock.Keeper
+	Clock  clock.PassiveClock
+
+	live   client.Reader
+	writes reconciling.Writes
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	set := &agents.SandboxSet{}
+	if current, err := r.writes.Get(ctx, r.Keeper.Client, req.NamespacedName, set); !current || set.DeletionTimestamp != nil {
+		return reconciling.Outcome(0, err) // the garbage collector deletes the members
+	}
+	if err := r.catchUp(ctx, set); err != nil {
+		return reconciling.Outcome(0, err)
+	}
+	recipe, flaw := r.Keeper.Recipe(ctx, set)
+	if flaw != nil && stock.Obstacle(flaw).Reason == "" {
+		return reconciling.Outcome(0, flaw)
+	}
+	err := r.carryOut(ctx, set, recipe, r.census(ctx, set, recipe).Plan())
+	census := r.census(ctx, set, recipe)
+	status := census.Status(stock.Obstacle(cmp.Or(flaw, err)), r.Clock.Now())
+	return reconciling.Outcome(census.Wake, errors.Join(err, r.report(ctx, set, status)))
+}
+
+// catchUp reads past the cache for a new set, whose members may have been restored a moment before it.
+func (r *Reconciler) catchUp(ctx context.Context, set *agents.SandboxSet) error {
+	if set.Status.ObservedGeneration != 0 {
+		return nil
+	}
+	return workload.Each(ctx, r.live, workload.Sandboxes, func(w workload.Workload) { r.Keeper.Wrote(w.Object().(*agents.Sandbox)) },
+		client.InNamespace(set.Namespace), client.MatchingLabels(warm.Selector(set.Name)))
+}
+
+func (r *Reconciler) census(ctx context.Context, set *agents.SandboxSet, recipe *warm.Recipe) *warm.Census {
+	footing := func(seed string) warm.Footing {
+		footing, _ := r.Keeper.Footing(ctx, seed)
+		return footing
+	}
+	return warm.TakeCensus(set, ptr.Deref(recipe, warm.Recipe{}).Revision, r.Keeper.Spares(client.ObjectKeyFromObject(set)), footing, r.Clock.Now())
+}
+
+func (r *Reconciler) carryOut(ctx context.Context, set *agents.SandboxSet, recipe *warm.Recipe, plan warm.Plan) error {
+	adopt := func(ctx context.Context, m *warm.Member) error {
+		adopted := m.DeepCopy()
+		adopted.OwnerReferences = append(adopted.OwnerReferences, warm.OwnerRef(set))
+		return r.Keeper.Patch(ctx, m, adopted)
+	}
+	if err := errors.Join(stock.Each(ctx, plan.Adopt, adopt), stock.Each(ctx, plan.Delete, r.Keeper.Delete)); err != nil {
+		return err
+	}
+	// One goes first, so that a refusal costs one call and not a batch.
+	create := func(ctx context.Context, failures int) error { return r.Keeper.Create(ctx, recipe.Spare(failures)) }
+	first := min(1, len(plan.Create))
+	if err := stock.Each(ctx, plan.Create[:first], create); err != nil {
+		return err
+	}
+	return stock.Each(ctx, plan.Create[first:], create)
+}
+
+func (r *Reconciler) report(ctx context.Context, set *agents.SandboxSet, status agents.SandboxSetStatus) error {
+	if equality.Semantic.DeepEqual(set.Status, status) {
+		return nil
+	}
+	set.Status = status
+	return r.writes.UpdateStatus(ctx, r.Keeper.Client, set)
+}

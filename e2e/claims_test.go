@@ -1,0 +1,227 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
+	gomegatypes "github.com/onsi/gomega/types"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+)
+
+// newClaim is one on the spec's pool, with those further fields.
+func newClaim(name, fields, selector string) *agents.SandboxClaim {
+	GinkgoHelper()
+	claim := &agents.SandboxClaim{ObjectMeta: named(name), Spec: *decode[agents.SandboxClaimSpec]("{templateName: warm, " + fields + "}")}
+	claim.Annotations = map[string]string{seedbed.SeedSelectorAnnotation: selector}
+	return claim
+}
+
+func order(name, fields, selector string) *agents.SandboxClaim {
+	GinkgoHelper()
+	return create(hub, newClaim(name, fields, selector))
+}
+
+func beServed() gomegatypes.GomegaMatcher {
+	return And(HaveField("Status.Phase", agents.ClaimCompleted), haveCondition("Completed", "True", "AllReplicasClaimed"))
+}
+
+// got returns the Sandboxes that a claim names, once it matches.
+func got(claim *agents.SandboxClaim, matchers ...gomegatypes.GomegaMatcher) (sandboxes []*agents.Sandbox) {
+	GinkgoHelper()
+	claim = awaitOn(hub, claim, matchers...)
+	Expect(claim.Status.Sandboxes).To(HaveLen(int(claim.Status.ClaimedReplicas)))
+	for _, name := range claim.Status.Sandboxes {
+		sandboxes = append(sandboxes, await(&agents.Sandbox{ObjectMeta: named(name)}))
+	}
+	return sandboxes
+}
+
+func claimOne(fields string) *agents.Sandbox {
+	GinkgoHelper()
+	return got(order("one-"+rand.String(5), fields, ""), beServed())[0]
+}
+
+var _ = Describe("A SandboxClaim", func() {
+	It("takes a ready member of the Seed that it selects, marks it, and goes after its time", func() {
+		set := stock(int32(len(fleet.Spokes())))
+		member := members()[slices.IndexFunc(members(), func(m *agents.Sandbox) bool { return spokeOf(m) == far })]
+		pod, end := awaitOn(far, podOf(member), beEvictable(true)), metav1.NewTime(time.Now().Add(time.Hour)).Rfc3339Copy()
+		claim := newClaim("mine", `labels: {team: a}, annotations: {note: b}, envVars: {A: b}`, seedbed.SeedLabel+"="+far.Name)
+		claim.Spec.ShutdownTime = &end
+		Expect(asTenant().Create(ctx, claim)).To(Succeed())
+
+		Expect(got(claim, beServed(), haveCondition("SpecApplied", "False", "NotSupported", "spec.envVars"))).To(ConsistOf(And(
+			HaveField("UID", member.UID), HaveField("OwnerReferences", BeEmpty()), HaveField("Spec.ShutdownTime.Time", BeTemporally("==", end.Time)),
+			HaveField("Labels", And(HaveKeyWithValue("team", "a"), HaveKeyWithValue(agents.ClaimNameLabel, "mine"))),
+			HaveField("Annotations", And(HaveKeyWithValue("note", "b"), HaveKeyWithValue(agents.OwnerAnnotation, string(claim.UID)))),
+		)))
+		awaitOn(far, pod, HaveField("UID", pod.UID), HaveField("Labels", HaveKeyWithValue("team", "a")), beEvictable(false))
+		Eventually(members).Should(And(HaveLen(int(set.Spec.Replicas)), HaveEach(beRunning())))
+		Eventually(hub.Metrics).WithArguments(ctx).Should(ContainSubstring(`seedbed_pool_claimed_sandboxes_total{namespace=%q,pool="warm",source="stock"} 1`, namespace))
+
+		patch(hub, claim, `{"spec":{"ttlAfterCompleted":"1s"}}`)
+		awaitGone(hub, claim)
+		await(member, beRunning())
+	})
+
+	It("costs two writes, and waits for no spoke", Serial, Label("local"), func() {
+		create(hub, newSandboxTemplate("t"))
+		set := stock(1, on(near), from("", "t"))
+		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0}}}`)
+		awaitOn(hub, set, beStocked())
+		refuseWhile(near, "sandboxes", "not today")
+		before := len(writesBySeedbed(hub))
+		taken := got(order("mine", ``, ""), beServed())[0]
+		Eventually(func() []string {
+			return slices.DeleteFunc(writesBySeedbed(hub)[before:], func(write string) bool {
+				return strings.Contains(write, "sandboxsets") || strings.Contains(write, "sandboxes/status") || strings.Contains(write, "events")
+			})
+		}).Should(ConsistOf("seedbed-hub: patch sandboxes "+taken.Name, "seedbed-hub: update sandboxclaims/status mine"))
+	})
+
+	It("starts a Sandbox at high priority when the pool is empty, and gives it its namespace's lifetime", func() {
+		grant(seedbed.DefaultLifetimeAnnotation, "1h")
+		stock(1)
+		Expect(members()).To(ConsistOf(HaveField("Spec.ShutdownTime", BeNil())))
+		Expect(got(order("two", `replicas: 2`, ""), beServed())).To(And(
+			HaveEach(HaveField("Spec.ShutdownTime", Not(BeNil()))),
+			ContainElement(HaveField("Annotations", HaveKeyWithValue(agents.PriorityAnnotation, "1000"))),
+		))
+	})
+
+	It("updates its Sandbox in place, and waits for that", func() {
+		create(hub, newSandboxTemplate("t", withResources(`requests: {cpu: 10m}`)))
+		stock(1, from("", "t"))
+		member := members()[0]
+		Expect(claimOne(`inplaceUpdate: {resources: {requests: {cpu: 20m}}}`)).To(And(beRunning(), haveItsPod(member)))
+		Expect(awaitOn(spokeOf(member), podOf(member)).Spec.Containers[0].Resources.Requests.Cpu().String()).To(Equal("20m"))
+	})
+
+	It("gives up on Sandboxes that do not start, and keeps them if asked to", func() {
+		create(hub, newPool(0, withAbsentImage))
+		Expect(got(order("doomed", `reserveFailedSandbox: true, waitReadyTimeout: 1s`, ""), haveCondition("Completed", "True", "SetupFailed", "3 did not become ready"))).To(BeEmpty())
+		kept := &agents.SandboxList{}
+		Expect(hub.Client.List(ctx, kept, client.InNamespace(namespace))).To(Succeed())
+		Expect(kept.Items).To(And(HaveLen(3), HaveEach(HaveField("Labels", HaveKey(agents.ReservedFailedLabel)))))
+	})
+
+	It("beyond its quota says so, keeps what it got, and leaves nothing waiting", func() {
+		impose(`maxWorkloads: 1`)
+		stock(1)
+		claim := awaitOn(hub, order("two", `replicas: 2, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "OverQuota", "FleetQuota cap"))
+		patch(hub, claim, `{"spec":{"claimTimeout":"1s"}}`)
+		Expect(got(claim, haveCondition("Completed", "True", "TimeoutReached", "1 of 2", "FleetQuota"), haveCondition("TimedOut", "True", "ClaimTimeoutReached"))).To(HaveLen(1))
+		Eventually(func() ([]agents.Sandbox, error) {
+			list := &agents.SandboxList{}
+			err := hub.Client.List(ctx, list, client.InNamespace(namespace), client.HasLabels{agents.ClaimNameLabel})
+			return list.Items, err
+		}).Should(HaveLen(1))
+	})
+
+	It("waits on an empty pool if it may not create, and ends at once with no pool or a key of the hub's", func() {
+		awaitOn(hub, order("early", ``, ""), haveCondition("Completed", "True", "SandboxSetNotFound", "named warm"))
+		set := stock(0)
+		awaitOn(hub, order("sly", `labels: {seedbed.dev/seed: x}`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.labels[seedbed.dev/seed]"))
+		claim := awaitOn(hub, order("patient", `createOnNoStock: false, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "NoStock"))
+		patch(hub, set, `{"spec":{"replicas":1}}`)
+		Expect(got(claim, beServed())).To(HaveLen(1))
+	})
+
+	It("among 300 on a pool of 200 shares no Sandbox and strands none, with the hub killed and a Seed cut", Serial, Label("local"), func() {
+		set := create(hub, newPool(200))
+		Eventually(fetch(hub, set)).WithPolling(time.Second).Should(beStocked())
+		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0}}}`)
+		awaitOn(hub, set, beStocked())
+		DeferCleanup(hub.Client.DeleteAllOf, ctx, &agents.SandboxClaim{}, client.InNamespace(namespace))
+
+		By("killing the hub when it has taken Sandboxes that no claim names yet")
+		var reports atomic.Int32
+		alive, died := context.WithCancel(ctx)
+		DeferCleanup(died)
+		intercept(hub, func(_ context.Context, req admission.Request) admission.Response {
+			if req.Resource.Resource == "sandboxclaims" && req.SubResource == "status" && reports.Add(1) > 40 {
+				<-alive.Done()
+				return admission.Denied("the hub died first")
+			}
+			return admission.Allowed("")
+		})
+		var claiming sync.WaitGroup
+		for i := range 300 {
+			claiming.Go(func() {
+				defer GinkgoRecover()
+				Expect(hub.Client.Create(ctx, newClaim(fmt.Sprint("claim-", i), `createOnNoStock: false, claimTimeout: 1h`, ""))).To(Succeed())
+			})
+		}
+		Eventually(reports.Load).Should(BeNumerically(">", 50))
+		kill(hub)
+		died()
+		remove(hub, &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
+		claiming.Wait()
+		cut(far)
+		restart(hub)
+		Eventually(members).WithPolling(time.Second).Should(HaveEach(beOn(far)))
+		Expect(far.Heal()).To(Succeed())
+
+		claims, sandboxes, owners := &agents.SandboxClaimList{}, &agents.SandboxList{}, map[string]string{}
+		Eventually(func() (reasons map[string]int, err error) {
+			reasons, err = map[string]int{}, hub.Client.List(ctx, claims, client.InNamespace(namespace))
+			for _, claim := range claims.Items {
+				reasons[ptr.Deref(meta.FindStatusCondition(claim.Status.Conditions, "Completed"), metav1.Condition{}).Reason]++
+			}
+			return reasons, err
+		}).WithPolling(time.Second).Should(Equal(map[string]int{"AllReplicasClaimed": 200, "NoStock": 100}))
+		for _, claim := range claims.Items {
+			for _, name := range claim.Status.Sandboxes {
+				Expect(owners).NotTo(HaveKey(name))
+				owners[name] = string(claim.UID)
+			}
+		}
+		Expect(hub.Client.List(ctx, sandboxes, client.InNamespace(namespace))).To(Succeed())
+		Expect(sandboxes.Items).To(HaveLen(200))
+		for _, sandbox := range sandboxes.Items {
+			Expect(owners).To(HaveKeyWithValue(sandbox.Name, sandbox.Annotations[agents.OwnerAnnotation]))
+		}
+	})
+})
+
+var _ = Describe("seedbed run --from-pool", func() {
+	It("takes a Sandbox, leaves no claim, and says why if it cannot", func() {
+		tenant := newUser("seedbed-tenant")
+		Expect(harness.Failure(tenant.run("run", "--from-pool", "warm"))).To(ContainSubstring("no SandboxSet named warm"))
+		stock(1)
+		member := members()[0]
+		Expect(tenant.run("run", "--from-pool", "warm", "--ttl", "1h")).To(ContainSubstring(member.Name + " is Running"))
+		await(member, HaveField("Spec.ShutdownTime", Not(BeNil())))
+		Expect(names(hub, &agents.SandboxClaimList{})).To(BeEmpty())
+	})
+
+	It("runs a command in a container that was warm, and exits as that does", Label("kind"), func() {
+		awaitGateway()
+		stock(1)
+		member := members()[0]
+		Expect(shell(member, "echo warm >/mark")).Error().NotTo(HaveOccurred())
+		session := newUser("seedbed-tenant").start(nil, "run", "--from-pool", "warm", "--rm", "--", "sh", "-c", "cat /mark; exit 3")
+		Eventually(session).Should(gexec.Exit(3))
+		Expect(session.Out).To(gbytes.Say("warm"))
+		awaitGone(hub, member)
+	})
+})

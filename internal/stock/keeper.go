@@ -1,0 +1,112 @@
+package stock
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/admission"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/outage"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/warm"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Keeper reads and writes the hub for pools and claims. Each write is on the condition
+// that the Sandbox is as it was seen, and shows in the Stock at once.
+type Keeper struct {
+	*Stock
+	Client    client.Client
+	Snapshots *snapshot.Store
+	Outages   *outage.Tracker
+}
+
+// Recipe reads a set's template. An error that the set's owner can mend is a *transport.Obstacle.
+func (k *Keeper) Recipe(ctx context.Context, set *agents.SandboxSet) (*warm.Recipe, error) {
+	resolved, err := k.Resolve(ctx, warm.Draft(set), "")
+	if err != nil {
+		return nil, err
+	}
+	recipe, err := warm.NewRecipe(set, resolved)
+	if err != nil {
+		return nil, admission.Obstacle(seedbed.ReasonInvalidSpec, "%v", err)
+	}
+	return recipe, nil
+}
+
+// Resolve returns a copy of the Sandbox with its template inline.
+func (k *Keeper) Resolve(ctx context.Context, sandbox *agents.Sandbox, snapshot string) (*agents.Sandbox, error) {
+	resolved, _, err := k.Snapshots.Resolve(ctx, workload.Sandboxes, workload.Sandboxes.Wrap(sandbox), snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return resolved.Object().(*agents.Sandbox), nil
+}
+
+// Footing returns that on a Seed, and the Seed itself unless it does not exist.
+func (k *Keeper) Footing(ctx context.Context, name string) (warm.Footing, *seedbed.Seed) {
+	seed := &seedbed.Seed{}
+	if k.Client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) != nil { // a full cache has no other error
+		seed = nil
+	}
+	return warm.FootingOn(name, seed, k.Outages.Standing(name)), seed
+}
+
+// Create makes a Sandbox.
+func (k *Keeper) Create(ctx context.Context, sandbox *agents.Sandbox) error {
+	return k.record(sandbox, k.Client.Create(ctx, sandbox))
+}
+
+// Patch turns a member into the changed copy of it.
+func (k *Keeper) Patch(ctx context.Context, m *warm.Member, changed *agents.Sandbox) error {
+	return k.record(changed, k.Client.Patch(ctx, changed, client.MergeFromWithOptions(m.Sandbox, client.MergeFromWithOptimisticLock{})))
+}
+
+// Delete deletes a member.
+func (k *Keeper) Delete(ctx context.Context, m *warm.Member) error {
+	err := client.IgnoreNotFound(k.Client.Delete(ctx, m.DeepCopy(), client.Preconditions{UID: &m.UID, ResourceVersion: &m.ResourceVersion}))
+	if err == nil {
+		k.Deleted(m)
+	}
+	return refusal(err)
+}
+
+func (k *Keeper) record(sandbox *agents.Sandbox, err error) error {
+	if err == nil {
+		sandbox.ManagedFields = nil
+		k.Wrote(sandbox)
+	}
+	return refusal(err)
+}
+
+func refusal(err error) error {
+	if reconciling.Refused(err) {
+		return admission.Obstacle(agents.ReasonWriteRefused, "The hub's own API server refuses a write to a Sandbox, which will be retried: %s", reconciling.Wording(err))
+	}
+	return err
+}
+
+// atOnce is how many writes one set or claim has in flight.
+const atOnce = 8
+
+// Each calls write for all the items, several at a time.
+func Each[T any](ctx context.Context, items []T, write func(context.Context, T) error) error {
+	errs := make([]error, len(items))
+	workqueue.ParallelizeUntil(ctx, atOnce, len(items), func(i int) { errs[i] = write(ctx, items[i]) })
+	return errors.Join(append(errs, ctx.Err())...)
+}
+
+// Obstacle returns the one in an error of the Keeper's, or nothing.
+func Obstacle(err error) health.Finding {
+	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
+		return health.Bad(obstacle.Reason, "%s", obstacle.Message)
+	}
+	return health.Finding{}
+}

@@ -1,0 +1,117 @@
+// Package warm decides what a warm pool, and a claim on it, are to do. It is pure.
+//
+// It is not part of Seedbed's public Go API.
+package warm
+
+import (
+	"cmp"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/outage"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Member is a Sandbox of a pool, or one that a claim has taken from it. It must not be modified.
+type Member struct {
+	*agents.Sandbox
+	// Binding is the zero value until it has one.
+	Binding binding.Binding
+	// Ready means that it runs, with an address, and is staying where it is.
+	Ready bool
+}
+
+// MemberOf reads a Sandbox's binding and status.
+func MemberOf(sandbox *agents.Sandbox) *Member {
+	m, status := &Member{Sandbox: sandbox}, &sandbox.Status
+	m.Binding, _ = binding.Of(sandbox)
+	m.Ready = status.Phase == agents.SandboxRunning && meta.IsStatusConditionTrue(status.Conditions, agents.ConditionReady) &&
+		cmp.Or(status.SandboxIP, status.PodInfo.PodIP) != "" &&
+		sandbox.DeletionTimestamp == nil && m.Binding.Seed != "" && m.Binding.Next == nil && !m.restoring()
+	return m
+}
+
+// restoring means that its copy, which alone knows whether it was claimed after the backup, is yet to be seen.
+func (m *Member) restoring() bool {
+	return m.Binding.Unclaimed(m) || (m.Binding.Seed == "" && recovery.Marked(m))
+}
+
+func (m *Member) adapted() workload.Workload { return workload.Sandboxes.Wrap(m.Sandbox) }
+
+// settled means that the spoke has carried out its present spec.
+func (m *Member) settled() bool { return m.adapted().Applied() }
+
+// holdUp says why it is not ready, and whether that is more than the usual start.
+func (m *Member) holdUp() (why health.Finding, amiss bool) {
+	status := m.adapted().Status()
+	cause := status.Obstacle()
+	for _, conditionType := range []string{agents.ConditionInplaceUpdate, agents.ConditionReady} {
+		c := status.Condition(conditionType)
+		if cause == nil && c != nil && c.Status != metav1.ConditionTrue && c.Reason != agents.ReasonPodPending && c.Reason != agents.ReasonInplaceUpdating {
+			cause = c
+		}
+	}
+	if cause == nil {
+		return health.Bad(agents.ReasonStarting, "Sandbox %s is starting", m.Name), false
+	}
+	return health.Bad(cause.Reason, "%s", text.Join("Sandbox "+m.Name, cmp.Or(cause.Message, status.Message, cause.Reason))), true
+}
+
+// Ground is what a Seed's state means for the members on it.
+type Ground int
+
+// The values of Ground.
+const (
+	// Firm members can be claimed.
+	Firm Ground = iota
+	// Held members cannot be, but keep their places in the pool.
+	Held
+	// Lost members are replaced. They are not deleted, since the Seed may be back soon.
+	Lost
+	// Closed members are replaced and deleted.
+	Closed
+)
+
+// lossGrace lets a blip pass, and the brake come on if more Seeds follow.
+const lossGrace = 10 * time.Second
+
+// Footing is a Ground, with why it is Held and when that ends by itself.
+type Footing struct {
+	Ground
+	Why  health.Finding
+	Wake time.Duration
+}
+
+// FootingOn returns that on the named Seed. The Seed is nil if it does not exist.
+func FootingOn(name string, seed *seedbed.Seed, standing outage.Standing) Footing {
+	access := health.AccessTo(name, seed)
+	doubt := cmp.Or(access.Doubt, health.Bad(seedbed.ReasonSeedUnreachable, "Seed %s is out of reach", name))
+	switch {
+	case seed == nil:
+		return Footing{Ground: Lost}
+	case access.Paused:
+		return Footing{Ground: Held, Why: health.Bad(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
+	case access.Down() && access.Release == seedbed.ReleaseDead:
+		return Footing{Ground: Closed}
+	case access.Down() && access.Release != "":
+		return Footing{Ground: Lost}
+	case access.Down() && standing.Braked:
+		return Footing{Ground: Held, Why: health.Bad(seedbed.ReasonFailoverHeld,
+			`More than half the Seeds are out of reach, so members there are not replaced: an admin can run "seedbed failover %s"`, name)}
+	case access.Down() && standing.Counted >= lossGrace:
+		return Footing{Ground: Lost}
+	case access.Doubt.Reason != "", standing.Down:
+		return Footing{Ground: Held, Why: doubt, Wake: max(0, lossGrace-standing.Counted)}
+	case access.Terminating, seed.Spec.Unschedulable, seed.Spec.Drain != "":
+		return Footing{Ground: Closed}
+	}
+	return Footing{}
+}
