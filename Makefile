@@ -14,7 +14,7 @@ SEEDLET_CHART = manifests/charts/seedbed-seedlet
 WITH_DOCKER = $(shell docker info >/dev/null 2>&1 || echo kind/offline.sh with)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: help build image-binary image demo demo-down test soak e2e e2e-run dist generate verify lint
+.PHONY: help build image-binary image demo demo-down test soak bench e2e e2e-run dist generate verify lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -55,6 +55,10 @@ test: build ## Run the unit tests, then the specs against real API servers
 SOAK ?= -duration=8m -workloads=5000 -calm=6
 soak: ## Run random churn and faults, while a watcher checks the promises
 	go test -count=1 -v -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
+
+BENCH ?= Relay
+bench: build ## Measure the hub beside a bare relay. BENCH=. runs every benchmark
+	PATH="$(CURDIR)/bin:$$PATH" go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
 
 e2e: ## Run the specs on kind, with real containers, a browser, promtool and Python
 	go mod download

@@ -41,6 +41,7 @@ type Options struct {
 	LeaderID       string
 	HealthAddress  string
 	MetricsAddress string
+	PprofAddress   string
 	LogFormat      string
 	Verbosity      int8
 }
@@ -53,6 +54,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"this process's name in the Lease, such as its Pod's name; a restart under the same name leads again at once (default: random)")
 	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", `address of /healthz and /readyz, or "0" for none`)
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `address of /metrics, or "0" for none`)
+	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", `address of /debug/pprof, which asks for no login, or "0" for none`)
 	flags.StringVar(&o.LogFormat, "log-format", "json", "json or console")
 	flags.Int8VarP(&o.Verbosity, "verbosity", "v", 0, "how much to log, from 0")
 }
@@ -82,6 +84,7 @@ func (o *Options) NewManager(config *rest.Config, lease string, cacheOptions cac
 		Cache:                  cacheOptions,
 		MapperProvider:         newMapper,
 		HealthProbeBindAddress: o.HealthAddress,
+		PprofBindAddress:       o.PprofAddress,
 		Metrics:                metricsserver.Options{BindAddress: o.MetricsAddress},
 
 		LeaderElection:                o.LeaderElect,

@@ -1,0 +1,153 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	. "github.com/onsi/gomega"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/devfleet"
+)
+
+// relay is the least that a hub can do: one patch to record the placement, one create on the spoke, and one
+// status patch back. It is a yardstick with no safety: it places in turn, ignores changes, and forgets all when it stops.
+type relay struct {
+	hub    side
+	spokes []side
+	turn   atomic.Uint64
+	// written holds a *progress by key, so that a stale cache never causes a second write.
+	written sync.Map
+}
+
+type side struct {
+	client.Client
+	name  string
+	cache cache.Store
+}
+
+type progress struct {
+	spoke                     *side
+	placed, created, released bool
+	mirrored                  agents.SandboxStatus
+}
+
+// runRelay reaches the spokes as the hub does, through their fault proxies. It ends with its parent's end of stdin.
+func runRelay() error {
+	fleet, err := devfleet.Attach(artifacts)
+	if err != nil {
+		return err
+	}
+	keys, sides := newQueue(), []side{}
+	for _, cluster := range fleet.Clusters() {
+		cluster.Config.Host = cluster.InternalServer
+		c, err := client.NewWithWatch(cluster.Config, client.Options{Scheme: cluster.Client.Scheme()})
+		if err != nil {
+			return err
+		}
+		store, err := followSandboxes(ctx, c, relayNamespace, func(sandbox *agents.Sandbox) { keys.Add(client.ObjectKeyFromObject(sandbox)) })
+		if err != nil {
+			return err
+		}
+		sides = append(sides, side{c, cluster.Name, store})
+	}
+	go serve(ctx, keys, (&relay{hub: sides[0], spokes: sides[1:]}).sync)
+	_, err = io.Copy(io.Discard, os.Stdin)
+	return err
+}
+
+func (r *relay) sync(ctx context.Context, key client.ObjectKey) error {
+	sandbox := lookup(r.hub.cache, key)
+	if sandbox == nil {
+		r.written.Delete(key)
+		return nil
+	}
+	entry, _ := r.written.LoadOrStore(key, &progress{})
+	p := entry.(*progress)
+	if p.spoke == nil {
+		p.spoke = &r.spokes[r.turn.Add(1)%uint64(len(r.spokes))]
+	}
+	if sandbox.DeletionTimestamp != nil {
+		return r.release(ctx, key, p)
+	}
+	if !p.placed {
+		if err := r.hub.Patch(ctx, named(key), mergePatch(`{"metadata":{"labels":{"example.com/spoke":%q},"finalizers":["example.com/relay"]}}`, p.spoke.name)); err != nil {
+			return err
+		}
+		p.placed = true
+	}
+	if !p.created {
+		sent := named(key)
+		sent.Spec = *sandbox.Spec.DeepCopy()
+		if err := client.IgnoreAlreadyExists(p.spoke.Create(ctx, sent)); err != nil {
+			return err
+		}
+		p.created = true
+	}
+	return r.mirror(ctx, key, p)
+}
+
+func (r *relay) mirror(ctx context.Context, key client.ObjectKey, p *progress) error {
+	remote := lookup(p.spoke.cache, key)
+	if remote == nil || reflect.DeepEqual(remote.Status, p.mirrored) {
+		return nil
+	}
+	status, err := json.Marshal(remote.Status)
+	if err == nil {
+		err = r.hub.Status().Patch(ctx, named(key), mergePatch(`{"status":%s}`, status))
+	}
+	if err == nil {
+		p.mirrored = remote.Status
+	}
+	return err
+}
+
+func (r *relay) release(ctx context.Context, key client.ObjectKey, p *progress) error {
+	if p.released {
+		return nil
+	}
+	err := client.IgnoreNotFound(p.spoke.Delete(ctx, named(key)))
+	if err == nil {
+		err = r.hub.Patch(ctx, named(key), mergePatch(`{"metadata":{"finalizers":null}}`))
+	}
+	p.released = err == nil
+	return err
+}
+
+// withRelay puts the relay in the hub's place. Seedbed's admission policy is off meanwhile, so its cost is the hub's alone.
+func (r *rig) withRelay(measure func()) {
+	Expect(r.hub.Kill(ctx)).To(Succeed())
+	guard := &admissionregistrationv1.ValidatingAdmissionPolicyBinding{}
+	Expect(r.hub.Client.Get(ctx, client.ObjectKey{Name: "seedbed-binding"}, guard)).To(Succeed())
+	Expect(r.hub.Client.Delete(ctx, guard)).To(Succeed())
+	for _, cluster := range r.Clusters() {
+		Expect(client.IgnoreAlreadyExists(cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: relayNamespace}}))).To(Succeed())
+	}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	process := exec.CommandContext(running, os.Args[0])
+	process.Env, process.Stderr = append(os.Environ(), relayVariable+"=1"), os.Stderr
+	Expect(process.StdinPipe()).Error().NotTo(HaveOccurred())
+	Expect(process.Start()).To(Succeed())
+
+	defer func(usual *driver) { r.driver = usual }(r.driver)
+	r.driver = newDriver(running, r.hub.Client, relayNamespace)
+	r.remove(r.burst(4 * len(r.Spokes())))
+	measure()
+
+	stop()
+	Expect(process.Wait()).To(MatchError("signal: killed"))
+	guard.ResourceVersion, guard.UID = "", ""
+	Expect(r.hub.Client.Create(ctx, guard)).To(Succeed())
+}

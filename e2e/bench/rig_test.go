@@ -1,0 +1,107 @@
+// Package bench measures the hub on a local fleet, beside the least that any hub can do. Each benchmark
+// runs once, whatever -benchtime says, and prints a table. None fails for being slow.
+package bench
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/devfleet"
+)
+
+const (
+	artifacts = "../../_artifacts/bench"
+	// The hub serves the Sandboxes of one namespace, and the relay those of another.
+	hubNamespace, relayNamespace = "bench", "relay"
+	// relayVariable makes this program the relay.
+	relayVariable = "SEEDBED_BENCH_RELAY"
+	// inFlight is how many calls the driver, the relay and each stand-in make at once.
+	inFlight = 32
+	patience = 20 * time.Minute
+)
+
+var (
+	rounds  = flag.Int("rounds", 3, "how often each measurement is repeated")
+	profile = flag.String("pprof", "0", "the address of the hub's /debug/pprof")
+
+	ctx = context.Background()
+)
+
+func TestMain(m *testing.M) {
+	log.SetLogger(logr.Discard())
+	if os.Getenv(relayVariable) != "" {
+		fmt.Fprintln(os.Stderr, runRelay())
+		os.Exit(1)
+	}
+	m.Run()
+}
+
+// rig is a fleet whose spokes have endless room, and a stand-in for a Sandbox controller.
+type rig struct {
+	*devfleet.Fleet
+	*driver
+	*table
+	hub *devfleet.Cluster
+}
+
+func newRig(b *testing.B, spokes int) *rig {
+	RegisterTestingT(b)
+	SetDefaultEventuallyTimeout(patience)
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	Expect(devfleet.Clean(artifacts)).To(Succeed())
+	Expect(os.RemoveAll(artifacts)).To(Succeed())
+	fleet, err := devfleet.Start(ctx, devfleet.Options{Dir: artifacts, Spokes: spokes})
+	Expect(err).NotTo(HaveOccurred())
+	r := &rig{Fleet: fleet, hub: fleet.Hub(), table: &table{}}
+	b.Cleanup(func() {
+		r.print(os.Stdout)
+		Expect(fleet.Stop()).To(Succeed())
+	})
+
+	for _, spoke := range fleet.Spokes() {
+		Expect(spoke.Restart(ctx, "--sandbox-runtime=external")).To(Succeed())
+		Expect(r.hub.Client.Patch(ctx, seedOf(spoke), mergePatch(`{"spec":{"datacenters":{"default":{"capacity":{"cpu":"1M","memory":"1Pi","pods":"1M"}}}}}`))).To(Succeed())
+		Expect(standIn(b.Context(), spoke.Client)).To(Succeed())
+	}
+	Expect(r.hub.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: hubNamespace}})).To(Succeed())
+	r.driver = newDriver(b.Context(), r.hub.Client, hubNamespace)
+	r.restartHub()
+	return r
+}
+
+// restartHub returns once a new process has used every Seed.
+func (r *rig) restartHub() {
+	Expect(r.hub.Restart(ctx, "--pprof-bind-address="+*profile)).To(Succeed())
+	for _, spoke := range r.Spokes() {
+		r.awaitHealthy(spoke)
+		r.remove(r.burst(4, selecting(seedbed.SeedLabel+"="+spoke.Name)))
+	}
+}
+
+func (r *rig) awaitHealthy(spoke *devfleet.Cluster) {
+	Eventually(func() (*seedbed.Seed, error) {
+		seed := seedOf(spoke)
+		return seed, r.hub.Client.Get(ctx, client.ObjectKeyFromObject(seed), seed)
+	}).Should(HaveField("Status", And(HaveField("Phase", seedbed.SeedPhaseHealthy), HaveField("Capabilities.SandboxRuntime", seedbed.SandboxRuntimeExternal))))
+}
+
+func seedOf(spoke *devfleet.Cluster) *seedbed.Seed {
+	return &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: spoke.Name}}
+}
+
+func mergePatch(format string, args ...any) client.Patch {
+	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))
+}

@@ -1,0 +1,113 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+)
+
+var steadyFor = flag.Duration("steady", 10*time.Minute, "how long BenchmarkSteady goes on")
+
+// BenchmarkSteady creates at half the burst rate, and deletes each Sandbox once it runs.
+func BenchmarkSteady(b *testing.B) {
+	r := newRig(b, 3)
+	r.remove(r.burst(burstSize / 4))
+	trips := r.burst(burstSize)
+	r.remove(trips)
+	pace := rate(trips) / 2
+	r.record("creates a second", pace)
+
+	const parts = 5
+	var lives errgroup.Group
+	for part := range parts {
+		began, n := time.Now(), int(pace*steadyFor.Seconds()/parts)
+		for i := range n {
+			<-time.After(time.Until(began.Add(time.Duration(float64(i) / pace * float64(time.Second)))))
+			lives.Go(func() error {
+				t, err := r.send()
+				if err != nil {
+					return err
+				}
+				r.await(t)
+				return r.hub.Client.Delete(ctx, t.Sandbox)
+			})
+		}
+		at := fmt.Sprint("after ", *steadyFor/parts*time.Duration(part+1))
+		r.record(at+": Sandboxes on the hub", float64(len(r.store.ListKeys())))
+		r.record(at+": MiB", r.memory())
+	}
+	Expect(lives.Wait()).To(Succeed())
+}
+
+// BenchmarkScale measures one hub as it fills up.
+func BenchmarkScale(b *testing.B) {
+	r := newRig(b, 3)
+	bursts := func(name string) *row {
+		for range *rounds {
+			r.workloadWrites()
+			trips := r.burst(burstSize)
+			r.record(name+": burst a second", rate(trips))
+			r.remove(trips)
+		}
+		return r.row(name + ": burst a second")
+	}
+	fill := func(total int) {
+		for n := len(r.store.ListKeys()); n < total; n += burstSize {
+			r.burst(min(burstSize, total-n))
+		}
+	}
+	r.remove(r.burst(burstSize / 4))
+	empty := bursts("empty")
+
+	waiting := r.burst(5000, selecting("no=such"), untilDecided)
+	bursts("5,000 waiting").base = empty
+	r.remove(waiting)
+
+	fill(10_000)
+	bursts("10,000 settled").base = empty
+	r.record("MiB at 10,000", r.memory())
+	for range *rounds {
+		r.measureRestart()
+	}
+	fill(30_000)
+	r.record("MiB at 30,000", r.memory())
+}
+
+// measureRestart counts from the start of the process.
+func (r *rig) measureRestart() {
+	versions := func() map[string]string {
+		versions := map[string]string{}
+		for _, obj := range r.store.List() {
+			versions[obj.(*agents.Sandbox).Name] = obj.(*agents.Sandbox).ResourceVersion
+		}
+		return versions
+	}
+	r.workloadWrites()
+	Expect(r.hub.Kill(ctx)).To(Succeed())
+	before := versions()
+	listing := r.record("list: ms", timed(func() { Expect(r.hub.Client.List(ctx, &agents.SandboxList{})).To(Succeed()) }))
+	fresh, err := r.send(untilDecided)
+	Expect(err).NotTo(HaveOccurred())
+
+	began := time.Now()
+	r.restartHub()
+	r.await(fresh)
+	r.record("restart: ms until a new one is placed", milliseconds(fresh.seen.Sub(began))).base = listing
+	r.remove([]*trip{fresh})
+	Eventually(func() float64 {
+		metrics, err := r.hub.Metrics(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		return sum(metrics, "workqueue_depth", nil)
+	}).WithPolling(time.Second).Should(BeZero())
+	r.workloadWrites()
+	after := versions()
+	maps.DeleteFunc(before, func(name, version string) bool { return after[name] == version })
+	r.record("restart: settled ones written", float64(len(before)))
+}
