@@ -52,6 +52,12 @@ func TestBothChartsTakeAnImageAndPullSecrets(t *testing.T) {
 	}
 }
 
+func TestTheHubsOptionalParts(t *testing.T) {
+	plain, _ := render(t, Hub, "")
+	full, _ := render(t, Hub, "{apiPriority: {shares: 100}, monitoring: {serviceMonitor: true, alerts: true, dashboard: true}}")
+	NewWithT(t).Expect(full).To(HaveLen(len(plain) + 7))
+}
+
 func TestTheSeedletsValues(t *testing.T) {
 	g := NewWithT(t)
 	objects, pod := render(t, Seedlet, "{sandboxRuntime: external, credential: {permanent: true}, join: {token: secret, server: 'https://spoke.test'}}")

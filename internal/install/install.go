@@ -163,6 +163,7 @@ var chartKinds = []string{
 	"apiregistration.k8s.io/v1 APIService", "monitoring.coreos.com/v1 ServiceMonitor", "monitoring.coreos.com/v1 PrometheusRule",
 	"policy/v1 PodDisruptionBudget", "v1 Service", "v1 ConfigMap", "v1 Secret", "v1 ServiceAccount",
 	"admissionregistration.k8s.io/v1 ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy",
+	"flowcontrol.apiserver.k8s.io/v1 FlowSchema", "flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfiguration",
 	"rbac.authorization.k8s.io/v1 RoleBinding", "rbac.authorization.k8s.io/v1 Role",
 	"rbac.authorization.k8s.io/v1 ClusterRoleBinding", "rbac.authorization.k8s.io/v1 ClusterRole",
 }

@@ -29,6 +29,10 @@ monitoring:
   # For those three, such as {release: prometheus}.
   labels: {}
 
+apiPriority:
+  # The shares of a priority level for the hub alone. With 0 it shares workload-low with all other service accounts.
+  shares: 0
+
 rbac:
   # Whoever holds "edit" or "admin" in a namespace may run workloads from it.
   aggregateToEdit: true
