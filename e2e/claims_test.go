@@ -76,7 +76,7 @@ var _ = Describe("A SandboxClaim", func() {
 		)))
 		awaitOn(far, pod, HaveField("UID", pod.UID), HaveField("Labels", HaveKeyWithValue("team", "a")), beEvictable(false))
 		Eventually(members).Should(And(HaveLen(int(set.Spec.Replicas)), HaveEach(beRunning())))
-		Eventually(hub.Metrics).WithArguments(ctx).Should(ContainSubstring(`seedbed_pool_claimed_sandboxes_total{namespace=%q,pool="warm",source="stock"} 1`, namespace))
+		Eventually(hub.Metrics).WithArguments(ctx).Should(ContainSubstring(`seedbed_pool_claims_total{namespace=%q,pool="warm",result="hit"} 1`, namespace))
 
 		patch(hub, claim, `{"spec":{"ttlAfterCompleted":"1s"}}`)
 		awaitGone(hub, claim)
@@ -91,11 +91,13 @@ var _ = Describe("A SandboxClaim", func() {
 		refuseWhile(near, "sandboxes", "not today")
 		before := len(writesBySeedbed(hub))
 		taken := got(order("mine", ``, ""), beServed())[0]
-		Eventually(func() []string {
+		writes := func() []string {
 			return slices.DeleteFunc(writesBySeedbed(hub)[before:], func(write string) bool {
 				return strings.Contains(write, "sandboxsets") || strings.Contains(write, "sandboxes/status") || strings.Contains(write, "events")
 			})
-		}).Should(ConsistOf("seedbed-hub: patch sandboxes "+taken.Name, "seedbed-hub: update sandboxclaims/status mine"))
+		}
+		Eventually(writes).Should(HaveLen(2))
+		Consistently(writes).Should(ConsistOf("seedbed-hub: patch sandboxes "+taken.Name, "seedbed-hub: update sandboxclaims/status mine"))
 	})
 
 	It("starts a Sandbox at high priority when the pool is empty, and gives it its namespace's lifetime", func() {
@@ -103,9 +105,31 @@ var _ = Describe("A SandboxClaim", func() {
 		stock(1)
 		Expect(members()).To(ConsistOf(HaveField("Spec.ShutdownTime", BeNil())))
 		Expect(got(order("two", `replicas: 2`, ""), beServed())).To(And(
-			HaveEach(HaveField("Spec.ShutdownTime", Not(BeNil()))),
+			HaveEach(HaveField("Spec.ShutdownTime", Not(BeNil()))), HaveEach(HaveField("OwnerReferences", BeEmpty())),
 			ContainElement(HaveField("Annotations", HaveKeyWithValue(agents.PriorityAnnotation, "1000"))),
 		))
+	})
+
+	It("takes along what it still waits for when it is deleted, and keeps to a quota's priority", func() {
+		impose(`{maxWorkloads: 1, maxPriority: 7}`)
+		stock(0)
+		claim := order("three", `replicas: 3, claimTimeout: 1h`, "")
+		kept := got(claim, HaveField("Status.ClaimedReplicas", int32(1)))[0]
+		Expect(kept.Annotations).To(HaveKeyWithValue(agents.PriorityAnnotation, "7"))
+		Eventually(names).WithArguments(hub, &agents.SandboxList{}).Should(HaveLen(3))
+		remove(hub, claim)
+		Eventually(names).WithArguments(hub, &agents.SandboxList{}).Should(ConsistOf(kept.Name))
+		Expect(hub.Metrics(ctx)).To(ContainSubstring(`seedbed_pool_claims_total{namespace=%q,pool="warm",result="miss"} 1`, namespace))
+	})
+
+	It("has its Sandbox stop being a spare on the spoke, even if the rest of the change is refused", func() {
+		setLevel(hub, "privileged")
+		stock(1, func(d *draft) { d.pod.Spec.HostIPC = true })
+		member := members()[0]
+		setLevel(hub, "baseline")
+		claimOne(``)
+		await(member, haveCondition("Admitted", "False", "NotAllowed"))
+		awaitOn(spokeOf(member), member, HaveField("Annotations", Not(HaveKey(seedbed.SpareAnnotation))))
 	})
 
 	It("updates its Sandbox in place, and waits for that", func() {
@@ -137,10 +161,13 @@ var _ = Describe("A SandboxClaim", func() {
 		}).Should(HaveLen(1))
 	})
 
-	It("waits on an empty pool if it may not create, and ends at once with no pool or a key of the hub's", func() {
+	It("waits on an empty pool if it may not create, and ends at once with no pool or a spec that cannot be served", func() {
 		awaitOn(hub, order("early", ``, ""), haveCondition("Completed", "True", "SandboxSetNotFound", "named warm"))
 		set := stock(0)
 		awaitOn(hub, order("sly", `labels: {seedbed.dev/seed: x}`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.labels[seedbed.dev/seed]"))
+		awaitOn(hub, order("stale", `shutdownTime: "2020-01-01T00:00:00Z"`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.shutdownTime has passed"))
+		awaitOn(hub, order("vague", `annotations: {`+agents.PriorityAnnotation+`: high}`, ""), haveCondition("Completed", "True", "InvalidSpec", "decimal integer"))
+		Expect(names(hub, &agents.SandboxList{})).To(BeEmpty())
 		claim := awaitOn(hub, order("patient", `createOnNoStock: false, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "NoStock"))
 		patch(hub, set, `{"spec":{"replicas":1}}`)
 		Expect(got(claim, beServed())).To(HaveLen(1))

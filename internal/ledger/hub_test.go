@@ -125,6 +125,7 @@ func requestOf(sandbox *agents.Sandbox) *scheduler.Request {
 	}
 	request := &scheduler.Request{
 		Kind: "Sandbox", Namespace: sandbox.Namespace, NamespaceLabels: labels.Set{"name": sandbox.Namespace}, Demand: needs.Demand, Resting: sandbox.Spec.Paused,
+		Pool: workload.SpareOf(sandbox),
 	}
 	if b, bound := binding.Of(sandbox); bound {
 		request.Stay = scheduler.StayOf(b)

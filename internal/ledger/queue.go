@@ -37,6 +37,14 @@ type line struct {
 	overtaken bool
 }
 
+// class says whom a hold binds: all of a lower one. A pool's spares are below other work of their priority.
+func (l *line) class() int64 {
+	if l.request.Pool != "" {
+		return 2 * int64(l.request.Priority)
+	}
+	return 2*int64(l.request.Priority) + 1
+}
+
 // rank orders by priority, then puts a pool's spares last, and then goes by age, which is known to the second.
 type rank struct {
 	priority int32
@@ -80,9 +88,9 @@ func (q *queue) arrive(obj client.Object) place {
 
 func (q *queue) reconsider() { q.reconsiderBelow(math.MaxInt64) }
 
-func (q *queue) reconsiderBelow(priority int64) {
+func (q *queue) reconsiderBelow(class int64) {
 	for _, waiting := range q.lines {
-		if int64(waiting.request.Priority) < priority {
+		if waiting.class() < class {
 			waiting.decided, q.due = false, true
 		}
 	}
@@ -100,7 +108,7 @@ func (q *queue) overtake() {
 func (q *queue) setHold(waiting *line, hold *scheduler.Hold) {
 	if !reflect.DeepEqual(hold, waiting.decision.Hold) {
 		waiting.decision.Hold = hold
-		q.reconsiderBelow(int64(waiting.request.Priority))
+		q.reconsiderBelow(waiting.class())
 	}
 }
 

@@ -123,3 +123,22 @@ func TestOneThatHasSinceGoneOverQuotaNoLongerHoldsRoom(t *testing.T) {
 	h.create("capped", "equal", 1, 1)
 	g.Expect(h.placed()).To(ConsistOf("first", "equal", "small"))
 }
+
+func TestSmallRefillsDoNotStarveLargeWork(t *testing.T) {
+	g, h := NewWithT(t), newHub(east(2))
+	h.create("red", "a", 0, 1)
+	h.create("red", "b", 0, 1)
+	h.settle()
+	h.create("red", "refill", 0, 1)
+	h.edit("refill", func(s *agents.Sandbox) {
+		s.Labels = map[string]string{agents.PoolLabel: "warm", agents.ClaimedLabel: "false"}
+	})
+	h.create("red", "large", 0, 2)
+	h.settle()
+	h.delete("a")
+	g.Expect(h.placed()).To(ConsistOf("b"))
+	h.delete("b")
+	g.Expect(h.placed()).To(ConsistOf("large"))
+	h.delete("large")
+	g.Expect(h.placed()).To(ConsistOf("refill"))
+}

@@ -96,14 +96,14 @@ func (l *Ledger) pass(wake func(*entry)) {
 	}
 	fleet, unread := &scheduler.Fleet{Seeds: l.listed}, l.queue.firstUnread()
 	lines := slices.SortedFunc(maps.Values(l.queue.lines), byHead)
-	var holding []*line // of the present priority, whose holds bind only lower ones
+	var holding []*line // of the present class, whose holds bind only lower ones
 	for len(lines) > 0 && unread.compare(lines[0].entries[0].rank) >= 0 {
 		next := lines[0]
 		lines = lines[1:]
-		for ; len(holding) > 0 && holding[0].request.Priority > next.request.Priority; holding = holding[1:] {
+		for ; len(holding) > 0 && holding[0].class() > next.class(); holding = holding[1:] {
 			fleet.Holds.Add(holding[0].decision.Hold)
 		}
-		if next.overtaken && len(lines) > 0 && lines[len(lines)-1].request.Priority < next.request.Priority {
+		if next.overtaken && len(lines) > 0 && lines[len(lines)-1].class() < next.class() {
 			next.decided = false
 		}
 		if served := l.decide(next, fleet, wake); served && len(next.entries) > 0 {

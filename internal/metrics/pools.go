@@ -15,7 +15,7 @@ import (
 var (
 	poolWanted    = describe("pool_wanted_sandboxes", "The SandboxSet's spec.replicas.", "namespace", "pool")
 	poolAvailable = describe("pool_available_sandboxes", "Its members that a claim can take now.", "namespace", "pool")
-	poolTaken     = describe("pool_claimed_sandboxes_total", "What claims took: a member that was ready (stock), or a Sandbox made for them (new).", "namespace", "pool", "source")
+	poolClaims    = describe("pool_claims_total", "Claims that the stock covered on arrival (hit), and those that it did not (miss).", "namespace", "pool", "result")
 )
 
 // Claims is a prometheus.Collector for pools and their claims. A set that is deleted leaves no series.
@@ -29,7 +29,7 @@ type Claims struct {
 	taken map[client.ObjectKey]takings
 }
 
-type takings struct{ stock, made float64 }
+type takings struct{ hits, misses float64 }
 
 // NewClaims takes the hub's cache.
 func NewClaims(hub client.Reader, clk clock.PassiveClock) *Claims {
@@ -63,15 +63,15 @@ func (c *Claims) Forget(claim client.ObjectKey) {
 	delete(c.began, claim)
 }
 
-// Took counts one Sandbox for a claim on that set.
-func (c *Claims) Took(set client.ObjectKey, fromStock bool) {
+// Arrived counts a new claim on that set.
+func (c *Claims) Arrived(set client.ObjectKey, hit bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t := c.taken[set]
-	if fromStock {
-		t.stock++
+	if hit {
+		t.hits++
 	} else {
-		t.made++
+		t.misses++
 	}
 	c.taken[set] = t
 }
@@ -96,8 +96,8 @@ func (c *Claims) Collect(out chan<- prometheus.Metric) {
 		living[key] = c.taken[key]
 		scrape(out).gauge(poolWanted, float64(set.Spec.Replicas), set.Namespace, set.Name)
 		scrape(out).gauge(poolAvailable, float64(set.Status.AvailableReplicas), set.Namespace, set.Name)
-		for source, count := range map[string]float64{"stock": living[key].stock, "new": living[key].made} {
-			out <- prometheus.MustNewConstMetric(poolTaken, prometheus.CounterValue, count, set.Namespace, set.Name, source)
+		for result, count := range map[string]float64{"hit": living[key].hits, "miss": living[key].misses} {
+			out <- prometheus.MustNewConstMetric(poolClaims, prometheus.CounterValue, count, set.Namespace, set.Name, result)
 		}
 	}
 	c.taken = living

@@ -45,6 +45,18 @@ func (s *Stock) Holdings(claim *agents.SandboxClaim) (owned, promised []*warm.Me
 	return owned, promised
 }
 
+// Return ends the promises of members to which nothing has been written.
+func (s *Stock) Return(members []*warm.Member) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range members {
+		if e := s.entries[m.UID]; e != nil && e.Member == m {
+			e.promised = ""
+			s.Restocked.Publish(e.shelf.ObjectKey)
+		}
+	}
+}
+
 // Release ends all promises to a claim.
 func (s *Stock) Release(claim client.ObjectKey) {
 	s.mu.Lock()

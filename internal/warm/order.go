@@ -22,6 +22,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // UrgentPriority is that of a Sandbox made for a claim, unless a quota allows less.
@@ -51,6 +52,7 @@ func OrderOf(claim *agents.SandboxClaim) (*Order, error) {
 	errs := slices.Concat(
 		metavalidation.ValidateLabels(claim.Spec.Labels, spec.Child("labels")), checkKeys(claim.Spec.Labels, spec.Child("labels")),
 		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(claim.Spec.Annotations, spec.Child("annotations")),
+		workload.CheckPriority(claim.Spec.Annotations, spec.Child("annotations")),
 	)
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]
 	seeds, err := labels.Parse(selector)
@@ -71,7 +73,10 @@ func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {
 
 // Mark makes a Sandbox the claim's. For an inplaceUpdate, its template must be inline.
 func (o *Order) Mark(sandbox *agents.Sandbox, now time.Time) error {
-	sandbox.OwnerReferences = nil
+	// Until it is ready for use the claim owns it, so that deleting the claim strands nothing.
+	if sandbox.OwnerReferences = nil; sandbox.UID == "" || o.Spec.InplaceUpdate != nil {
+		sandbox.OwnerReferences = []metav1.OwnerReference{{APIVersion: agents.GroupVersion.String(), Kind: agents.SandboxClaimKind, Name: o.Name, UID: o.UID}}
+	}
 	sandbox.Labels = labels.Merge(labels.Merge(sandbox.Labels, o.Spec.Labels), labels.Set{agents.ClaimedLabel: "true", agents.ClaimNameLabel: o.Name})
 	sandbox.Annotations = labels.Merge(labels.Merge(sandbox.Annotations, o.Spec.Annotations), labels.Set{
 		agents.LockAnnotation: string(uuid.NewUUID()), agents.OwnerAnnotation: string(o.UID), agents.ClaimTimeAnnotation: now.UTC().Format(time.RFC3339),

@@ -26,6 +26,8 @@ type Progress struct {
 	now   time.Time
 	// Got names those that were ready for use, even if they have gone since.
 	Got []string
+	// Ripe are ready for use, and have yet to lose the claim as their owner.
+	Ripe []*Member
 	// Pending are being set up, and Failed have had their time for that.
 	Pending, Failed []*Member
 	// Wake is when this changes by time alone.
@@ -40,7 +42,9 @@ func ProgressOf(claim *agents.SandboxClaim, owned []*Member, now time.Time) *Pro
 	for _, m := range owned {
 		switch left := p.setupLeft(m); {
 		case slices.Contains(claim.Status.Sandboxes, m.Name), m.DeletionTimestamp != nil, m.Labels[agents.ReservedFailedLabel] == "true":
-		case m.Ready && (claim.Spec.InplaceUpdate == nil || m.settled()):
+		case p.usable(m) && p.owns(m):
+			p.Ripe = append(p.Ripe, m)
+		case p.usable(m):
 			p.Got = append(p.Got, m.Name)
 		case m.Status.Phase.Final(), left <= 0:
 			p.Failed = append(p.Failed, m)
@@ -49,6 +53,22 @@ func ProgressOf(claim *agents.SandboxClaim, owned []*Member, now time.Time) *Pro
 		}
 	}
 	return p
+}
+
+func (p *Progress) usable(m *Member) bool {
+	return m.Ready && (p.claim.Spec.InplaceUpdate == nil || m.settled())
+}
+
+func (p *Progress) owns(m *Member) bool {
+	return slices.ContainsFunc(m.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == p.claim.UID })
+}
+
+// Due returns those of Ripe that the claim still needs.
+func (p *Progress) Due() []*Member { return p.Ripe[:min(len(p.Ripe), max(0, p.wanted()-len(p.Got)))] }
+
+// Leftovers returns what a claim that has ended still owns.
+func (p *Progress) Leftovers() []*Member {
+	return slices.DeleteFunc(slices.Concat(p.Ripe, p.Pending, p.Failed), func(m *Member) bool { return !p.owns(m) })
 }
 
 // Stored times are cut to the second, so each limit has one more, and never ends early.
@@ -77,7 +97,7 @@ func (p *Progress) wanted() int { return int(ptr.Deref(p.claim.Spec.Replicas, 1)
 func (p *Progress) Complete() bool { return len(p.Got) >= p.wanted() }
 
 // Missing is how many more Sandboxes the claim is to take.
-func (p *Progress) Missing() int { return max(0, p.wanted()-len(p.Got)-len(p.Pending)) }
+func (p *Progress) Missing() int { return max(0, p.wanted()-len(p.Got)-len(p.Ripe)-len(p.Pending)) }
 
 // Unplaced returns those that were made for the claim and have been refused a place so far. A member that is ready is better.
 func (p *Progress) Unplaced() []*Member {
@@ -94,6 +114,8 @@ func (p *Progress) End(waiting health.Finding) health.Finding {
 	case len(p.Failed) > 0 && failed >= p.wanted()+extraTries:
 		why, _ := p.Failed[0].holdUp()
 		return health.Bad(agents.ReasonSetupFailed, "Claimed %d of %d, since %d did not become ready. %s", len(p.Got), p.wanted(), failed, why.Message)
+	case p.claim.Spec.ShutdownTime != nil && !p.now.Before(p.claim.Spec.ShutdownTime.Time):
+		return health.Bad(seedbed.ReasonInvalidSpec, "spec.shutdownTime has passed, so a Sandbox would be deleted as soon as it was taken")
 	case p.timeLeft() <= 0:
 		return health.Bad(agents.ReasonTimeoutReached, "Claimed %d of %d within spec.claimTimeout. %s", len(p.Got), p.wanted(), waiting.Message)
 	}

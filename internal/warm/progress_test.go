@@ -41,3 +41,21 @@ func TestAClaimEnds(t *testing.T) {
 		})
 	}
 }
+
+func TestAClaimKeepsNoMoreThanItAskedFor(t *testing.T) {
+	g, claim := NewWithT(t), &agents.SandboxClaim{
+		ObjectMeta: metav1.ObjectMeta{UID: "claim"}, Status: agents.SandboxClaimStatus{ClaimStartTime: new(metav1.NewTime(now))},
+	}
+	owned := testMembers("ready a", "ready b", "starting")
+	for _, m := range owned {
+		m.OwnerReferences = []metav1.OwnerReference{{UID: claim.UID}}
+	}
+	due := ProgressOf(claim, owned, now).Due()
+	g.Expect(due).To(HaveLen(1))
+
+	due[0].OwnerReferences = nil
+	p := ProgressOf(claim, owned, now)
+	g.Expect(p.Got).To(ConsistOf(due[0].Name))
+	g.Expect(p.Due()).To(BeEmpty())
+	g.Expect(p.Leftovers()).To(And(HaveLen(2), Not(ContainElement(due[0]))))
+}

@@ -9,6 +9,7 @@ import (
 
 // Retimed returns the copy with the timers of its original, or nil if that changes nothing. It is
 // for while the rest of a change is held back: a timer must not fire at a time that its owner has moved.
+// Likewise, one that has been claimed must not pass for a spare.
 func Retimed(kind Kind, observed, original Workload, now time.Time) Workload {
 	wanted, note := Clone(kind, observed), noteOn(observed)
 	mortal, ok := wanted.(Mortal)
@@ -28,6 +29,10 @@ func Retimed(kind Kind, observed, original Workload, now time.Time) Workload {
 		if hash != before[part] {
 			note.Parts[part], moved = hash, true
 		}
+	}
+	if notes := wanted.Object().GetAnnotations(); notes[seedbed.SpareAnnotation] != "" && !Spare(original.Object()) {
+		delete(notes, seedbed.SpareAnnotation)
+		moved = true
 	}
 	if !moved {
 		return nil

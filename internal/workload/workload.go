@@ -201,9 +201,14 @@ func Priority(w Workload) int32 {
 }
 
 func checkPriority(obj client.Object) field.ErrorList {
-	priority, set := obj.GetAnnotations()[agents.PriorityAnnotation]
+	return CheckPriority(obj.GetAnnotations(), field.NewPath("metadata", "annotations"))
+}
+
+// CheckPriority checks the one among these annotations, if any.
+func CheckPriority(annotations map[string]string, path *field.Path) field.ErrorList {
+	priority, set := annotations[agents.PriorityAnnotation]
 	if _, err := strconv.ParseInt(priority, 10, 32); set && err != nil {
-		return field.ErrorList{field.Invalid(field.NewPath("metadata", "annotations").Key(agents.PriorityAnnotation), priority, "must be a decimal integer that fits in 32 bits")}
+		return field.ErrorList{field.Invalid(path.Key(agents.PriorityAnnotation), priority, "must be a decimal integer that fits in 32 bits")}
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,6 +51,8 @@ type pass struct {
 	set    *agents.SandboxSet
 	// end is why the claim is over, and shortage why no Sandbox could be had for it.
 	end, shortage health.Finding
+	// served means that the pool was asked, and missed that it had too few.
+	served, missed bool
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -71,11 +72,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconciling.Outcome(0, err)
 	}
-	if err := r.giveUpFailed(ctx, p); err != nil {
-		return reconciling.Outcome(0, err)
-	}
-	if p.end.Reason == "" {
+	err = cmp.Or(r.handOver(ctx, p), r.giveUpFailed(ctx, p))
+	if err == nil && p.end.Reason == "" {
 		err = r.fill(ctx, p)
+	}
+	if p.shortage = stock.Obstacle(err); p.shortage.Reason != "" {
+		r.Keeper.Release(req.NamespacedName) // a refused write has not landed
+		err = nil
 	}
 	wake, unreported := r.report(ctx, p)
 	return reconciling.Outcome(wake, errors.Join(err, unreported))
@@ -119,31 +122,6 @@ func (r *Reconciler) progress(claim *agents.SandboxClaim) (*warm.Progress, []*wa
 	return warm.ProgressOf(claim, owned, r.Clock.Now()), promised
 }
 
-// giveUpFailed also ends the claim if that is due. All that is not ready then goes
-// before the end is written, so a crash leaves nothing that the claim does not name.
-func (r *Reconciler) giveUpFailed(ctx context.Context, p *pass) error {
-	progress, _ := r.progress(p.claim)
-	if warm.Restored(p.claim) {
-		return nil
-	}
-	waiting, doomed := progress.Waiting(health.Finding{}), progress.Failed
-	if len(progress.Pending)+len(progress.Failed) == 0 && p.stored.Message != "" {
-		waiting.Message = p.stored.Message
-	}
-	if p.end = cmp.Or(p.end, progress.End(waiting)); p.end.Reason != "" {
-		doomed = slices.Concat(doomed, progress.Pending)
-	}
-	p.claim.Status.FailedReplicas += int32(len(doomed))
-	return stock.Each(ctx, doomed, func(ctx context.Context, m *warm.Member) error {
-		if !p.claim.Spec.ReserveFailedSandbox || m.Binding.Seed == "" {
-			return r.Keeper.Delete(ctx, m)
-		}
-		kept := m.DeepCopy()
-		kept.Labels[agents.ReservedFailedLabel] = "true"
-		return r.Keeper.Patch(ctx, m, kept)
-	})
-}
-
 func (r *Reconciler) report(ctx context.Context, p *pass) (wake time.Duration, err error) {
 	progress, _ := r.progress(p.claim)
 	if progress.Complete() && p.end.Reason != agents.ReasonRestored {
@@ -154,6 +132,9 @@ func (r *Reconciler) report(ctx context.Context, p *pass) (wake time.Duration, e
 		if err := r.writes.UpdateStatus(ctx, r.Keeper.Client, p.claim); err != nil {
 			return 0, err
 		}
+	}
+	if p.served && p.stored.ClaimStartTime == nil {
+		r.Metrics.Arrived(client.ObjectKeyFromObject(p.set), !p.missed)
 	}
 	if ended {
 		r.Keeper.Release(key)
@@ -166,7 +147,11 @@ func (r *Reconciler) report(ctx context.Context, p *pass) (wake time.Duration, e
 // retire deletes a completed claim when its time is up. Until then it names any Sandbox
 // that a write from before a crash has given it late, so that none is claimed unknown.
 func (r *Reconciler) retire(ctx context.Context, claim *agents.SandboxClaim) (wake time.Duration, err error) {
-	if progress, _ := r.progress(claim); len(progress.Got) > len(claim.Status.Sandboxes) && !warm.Restored(claim) {
+	progress, _ := r.progress(claim)
+	if err := stock.Each(ctx, progress.Leftovers(), r.Keeper.Delete); err != nil {
+		return 0, err
+	}
+	if len(progress.Got) > len(claim.Status.Sandboxes) && !warm.Restored(claim) {
 		claim.Status.Sandboxes, claim.Status.ClaimedReplicas = progress.Got, int32(len(progress.Got))
 		return 0, r.writes.UpdateStatus(ctx, r.Keeper.Client, claim)
 	}

@@ -24,20 +24,21 @@ func (r *Reconciler) fill(ctx context.Context, p *pass) error {
 	unplaced, missing := progress.Unplaced(), max(0, progress.Missing()-len(promised))
 	picker := &picker{Reconciler: r, pass: p, verdicts: map[scheduler.Slot]bool{}}
 	picked := r.Keeper.Promise(p.claim.Name, p.set, min(missing+len(unplaced), warm.Batch), func(m *warm.Member) bool { return picker.suits(ctx, m) })
-	promised = append(promised, picked...)
+	short := min(missing, warm.Batch) - len(picked)
+	p.served, p.missed = true, short > 0
 
-	err := stock.Each(ctx, unplaced[:max(0, min(len(unplaced), len(promised)-progress.Missing()))], r.Keeper.Delete)
-	if err == nil {
-		err = stock.Each(ctx, promised, func(ctx context.Context, m *warm.Member) error { return r.take(ctx, p, m) })
+	promised = append(promised, picked...)
+	if err := stock.Each(ctx, unplaced[:max(0, min(len(unplaced), len(promised)-progress.Missing()))], r.Keeper.Delete); err != nil {
+		r.Keeper.Return(picked) // the one to be replaced may have just been placed
+		return err
 	}
-	if short := min(missing, warm.Batch) - len(picked); err == nil && short > 0 && !picker.unsure && ptr.Deref(p.claim.Spec.CreateOnNoStock, true) {
-		err = r.create(ctx, p, short)
+	if err := stock.Each(ctx, promised, func(ctx context.Context, m *warm.Member) error { return r.take(ctx, p, m) }); err != nil {
+		return err
 	}
-	if p.shortage = stock.Obstacle(err); p.shortage.Reason != "" {
-		r.Keeper.Release(client.ObjectKeyFromObject(p.claim)) // a refused write has not landed
-		return nil
+	if short > 0 && !picker.unsure && ptr.Deref(p.claim.Spec.CreateOnNoStock, true) {
+		return r.create(ctx, p, short)
 	}
-	return err
+	return nil
 }
 
 // picker knows which members a claim may have.
@@ -65,9 +66,6 @@ func (r *Reconciler) take(ctx context.Context, p *pass, m *warm.Member) error {
 	taken, err := r.mark(ctx, p, m.Sandbox, m.Binding.Template)
 	if err == nil {
 		err = r.Keeper.Patch(ctx, m, taken)
-	}
-	if err == nil {
-		r.Metrics.Took(client.ObjectKeyFromObject(p.set), true)
 	}
 	if apierrors.IsConflict(err) {
 		return nil
@@ -97,9 +95,6 @@ func (r *Reconciler) create(ctx context.Context, p *pass, n int) error {
 	return stock.Each(ctx, fresh, func(ctx context.Context, sandbox *agents.Sandbox) (err error) {
 		if sandbox, err = r.mark(ctx, p, sandbox, ""); err == nil {
 			err = r.Keeper.Create(ctx, sandbox)
-		}
-		if err == nil {
-			r.Metrics.Took(client.ObjectKeyFromObject(p.set), false)
 		}
 		return client.IgnoreAlreadyExists(err)
 	})

@@ -1,0 +1,64 @@
+package claim
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/stock"
+	"github.com/seedbed-dev/seedbed/internal/warm"
+)
+
+// handOver lets go of those that have become ready, so that they outlive the claim.
+func (r *Reconciler) handOver(ctx context.Context, p *pass) error {
+	progress, _ := r.progress(p.claim)
+	return stock.Each(ctx, progress.Due(), func(ctx context.Context, m *warm.Member) error {
+		return r.Keeper.Patch(ctx, m, disowned(m))
+	})
+}
+
+// giveUpFailed also ends the claim if that is due, and with it all that is not ready.
+func (r *Reconciler) giveUpFailed(ctx context.Context, p *pass) error {
+	progress, _ := r.progress(p.claim)
+	if warm.Restored(p.claim) {
+		return nil
+	}
+	waiting, doomed := progress.Waiting(health.Finding{}), progress.Failed
+	if len(progress.Pending)+len(progress.Failed) == 0 && p.stored.Message != "" {
+		waiting.Message = p.stored.Message
+	}
+	if p.end = cmp.Or(p.end, progress.End(waiting)); p.end.Reason != "" && !progress.Complete() {
+		doomed = slices.Concat(doomed, progress.Pending)
+	}
+	var given atomic.Int32
+	err := stock.Each(ctx, doomed, func(ctx context.Context, m *warm.Member) error {
+		err := r.giveUp(ctx, p, m)
+		if err == nil {
+			given.Add(1)
+		}
+		return err
+	})
+	p.claim.Status.FailedReplicas += given.Load()
+	if err != nil && stock.Obstacle(err).Reason == "" {
+		p.end = health.Finding{} // one may have just become ready, so look again
+	}
+	return err
+}
+
+func (r *Reconciler) giveUp(ctx context.Context, p *pass, m *warm.Member) error {
+	if !p.claim.Spec.ReserveFailedSandbox || m.Binding.Seed == "" {
+		return r.Keeper.Delete(ctx, m)
+	}
+	kept := disowned(m)
+	kept.Labels[agents.ReservedFailedLabel] = "true"
+	return r.Keeper.Patch(ctx, m, kept)
+}
+
+func disowned(m *warm.Member) *agents.Sandbox {
+	sandbox := m.DeepCopy()
+	sandbox.OwnerReferences = nil
+	return sandbox
+}
