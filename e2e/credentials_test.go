@@ -139,6 +139,7 @@ var _ = Describe("A Seed's kubeconfig", Serial, func() {
 			}).Should(ContainElement(HavePrefix(account.Name + ": create sandboxes")))
 		}
 		before := awaitHealthy(far).Status.Conditions[seedbed.SeedReachable].LastTransitionTime
+		run("before", on(far)) // the seedlet lets only the hub's usual account set a new namespace up
 		swapCredential(far, firstCredential)
 		usedBy(first)
 		swapCredential(far, secondCredential)
