@@ -84,8 +84,15 @@ var _ = Describe("P9, a tenant", func() {
 		By("nor can it forge, change or drop the binding")
 		theHubs, twin := MatchError(Or(ContainSubstring("the hub's to set"), ContainSubstring("drop the workload's binding"))), before()
 		twin.SetName("twin")
-		twin.SetLabels(obj.GetLabels())
-		Expect(tenant.Create(ctx, twin)).To(theHubs)
+		for _, part := range []metav1.ObjectMeta{
+			{Labels: map[string]string{seedbed.SeedLabel: near.Name}}, {Labels: map[string]string{seedbed.DatacenterLabel: "default"}},
+			{Annotations: map[string]string{seedbed.BindingAnnotation: "{}"}}, {Finalizers: []string{seedbed.BindingFinalizer}},
+		} {
+			twin.SetLabels(part.Labels)
+			twin.SetAnnotations(part.Annotations)
+			twin.SetFinalizers(part.Finalizers)
+			Expect(tenant.Create(ctx, twin)).To(theHubs)
+		}
 		for _, change := range []string{`"finalizers":null`, `"labels":{"seedbed.dev/datacenter":"other"}`, `"annotations":{"seedbed.dev/binding":"{}"}`, `"annotations":null`} {
 			Expect(tenant.Patch(ctx, obj, mergePatch(`{"metadata":{%s}}`, change))).To(theHubs, change)
 		}

@@ -60,19 +60,19 @@ func (r *Reconciler) within(ctx context.Context, namespace client.Object) []reco
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	w, namespace := r.Kind.New(), &corev1.Namespace{}
 	obj := w.Object()
-	if err := r.client.Get(ctx, req.NamespacedName, obj); err != nil || obj.GetDeletionTimestamp() != nil {
+	if err := r.client.Get(ctx, req.NamespacedName, obj, client.UnsafeDisableDeepCopy); err != nil || obj.GetDeletionTimestamp() != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace); err != nil {
+	if err := r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return reconciling.Outcome(0, err)
-	}
-	// A deadline from a backup may since have been put off. The spoke keeps the real one.
-	if b, bound := binding.Of(obj); !w.Finished() && !b.Left && (b.Unclaimed(obj) || b.Diverged != "" || (!bound && recovery.Marked(obj))) {
-		return reconcile.Result{}, nil
 	}
 	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
 	end := policy.End(w)
 	if end.IsZero() {
+		return reconcile.Result{}, nil
+	}
+	// A deadline from a backup may since have been put off. The spoke keeps the real one.
+	if b, bound := binding.Of(obj); !w.Finished() && !b.Left && (b.Unclaimed(obj) || b.Diverged != "" || (!bound && recovery.Marked(obj))) {
 		return reconcile.Result{}, nil
 	}
 	if wait := end.Sub(r.Clock.Now()); wait > 0 {

@@ -52,7 +52,7 @@ image:
 imagePullSecrets: []
 
 resources:
-  requests: {cpu: 50m, memory: 64Mi}
+  requests: {cpu: 50m, memory: 128Mi}
 
 # More flags for the process, such as [--verbosity=1].
 extraArgs: []

@@ -13,6 +13,10 @@ spec:
   matchConditions:
   - name: not-the-hub
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:seedbed-hub'
+  - name: not-a-plain-create # the commonest call, which so costs the API server least
+    expression: >-
+      oldObject != null || has(object.metadata.finalizers) || object.metadata.?annotations[?'seedbed.dev/binding'].hasValue() ||
+      object.metadata.?labels[?'seedbed.dev/seed'].hasValue() || object.metadata.?labels[?'seedbed.dev/datacenter'].hasValue()
   variables:
   - name: parts # before and after, each as seed, datacenter, binding and finalizer, with null for absent
     expression: >-
