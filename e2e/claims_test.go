@@ -140,6 +140,13 @@ var _ = Describe("A SandboxClaim", func() {
 		Expect(awaitOn(spokeOf(member), podOf(member)).Spec.Containers[0].Resources.Requests.Cpu().String()).To(Equal("20m"))
 	})
 
+	It("changes its Sandbox's image in the same Pod", Label("local"), func() {
+		stock(1)
+		member := members()[0]
+		Expect(claimOne(`inplaceUpdate: {image: other}`)).To(And(beRunning(), haveItsPod(member)))
+		Expect(awaitOn(spokeOf(member), podOf(member)).Spec.Containers[0].Image).To(Equal("other"))
+	})
+
 	It("gives up on Sandboxes that do not start, and keeps them if asked to", func() {
 		create(hub, newPool(0, withAbsentImage))
 		Expect(got(order("doomed", `reserveFailedSandbox: true, waitReadyTimeout: 1s`, ""), haveCondition("Completed", "True", "SetupFailed", "3 did not become ready"))).To(BeEmpty())
