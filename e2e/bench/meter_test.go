@@ -38,7 +38,13 @@ func (r *rig) gauge(name string) float64 {
 	return sum(metrics, name, nil)
 }
 
-func (r *rig) memory() float64 { return r.gauge("process_resident_memory_bytes") / mebibyte }
+// recordMemory returns the resident size. Beside it goes what Go holds, which leaves out the pages of the program's file.
+func (r *rig) recordMemory(when string) float64 {
+	resident := r.gauge("process_resident_memory_bytes") / mebibyte
+	r.record(when+": MiB resident", resident)
+	r.record(when+": MiB held by Go", (r.gauge("go_memstats_sys_bytes")-r.gauge("go_memstats_heap_released_bytes"))/mebibyte)
+	return resident
+}
 
 // writes counts those that the hub's API server has answered, from anyone and with any code.
 func (r *rig) writes(pass func(labels string) bool) float64 {

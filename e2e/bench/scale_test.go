@@ -41,7 +41,7 @@ func BenchmarkSteady(b *testing.B) {
 		}
 		at := fmt.Sprint("after ", *steadyFor/parts*time.Duration(part+1))
 		r.record(at+": Sandboxes on the hub", float64(len(r.store.ListKeys())))
-		r.record(at+": MiB", r.memory())
+		r.recordMemory(at)
 	}
 	Expect(lives.Wait()).To(Succeed())
 }
@@ -72,12 +72,12 @@ func BenchmarkScale(b *testing.B) {
 
 	fill(10_000)
 	bursts("10,000 settled").base = empty
-	r.record("MiB at 10,000", r.memory())
+	r.recordMemory("10,000 settled")
 	for range *rounds {
 		r.measureRestart()
 	}
 	fill(30_000)
-	r.record("MiB at 30,000", r.memory())
+	r.recordMemory("30,000 settled")
 }
 
 // measureRestart counts from the start of the process.

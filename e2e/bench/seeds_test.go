@@ -28,8 +28,7 @@ func BenchmarkIdleSeeds(b *testing.B) {
 		}
 		before := count()
 		<-time.After(watched)
-		memory, writes = r.memory(), (count()-before)/watched.Minutes()
-		r.record(name+": MiB", memory)
+		memory, writes = r.recordMemory(name), (count()-before)/watched.Minutes()
 		r.record(name+": writes a minute", writes)
 		return memory, writes
 	}
@@ -64,7 +63,7 @@ func BenchmarkSeedChurn(b *testing.B) {
 		Expect(r.hub.Client.Create(ctx, &seedbed.Seed{ObjectMeta: seedOf(spoke).ObjectMeta, Spec: seed.Spec})).To(Succeed())
 		r.awaitHealthy(spoke)
 		if n == 10 || n%50 == 0 {
-			r.record(fmt.Sprint("after ", n, ": MiB"), r.memory())
+			r.recordMemory(fmt.Sprint("after ", n))
 			r.record(fmt.Sprint("after ", n, ": goroutines"), r.gauge("go_goroutines"))
 		}
 	}

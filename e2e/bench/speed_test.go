@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -49,14 +50,14 @@ func (r *rig) measureRound(who string) {
 	record("burst a second", rate(trips))
 	record("writes in a burst", (r.workloadWrites()-deleted)/burstSize)
 	if who != "relay" {
-		r.record("hub: MiB at 1,000", r.memory())
+		r.recordMemory("hub at 1,000")
 	}
 	began := time.Now()
 	r.remove(trips)
 	record("deletes a second", burstSize/time.Since(began).Seconds())
 }
 
-// BenchmarkClaims times claims on a pool that refills, each after a plain write to the same API server.
+// BenchmarkClaims times claims, each after a plain write to the same API server: on a pool that is full again, and on one that refills meanwhile.
 func BenchmarkClaims(b *testing.B) {
 	r := newRig(b, 3)
 	meta := func() metav1.ObjectMeta {
@@ -72,13 +73,18 @@ func BenchmarkClaims(b *testing.B) {
 		}
 	})).Error().NotTo(HaveOccurred())
 
-	for range *rounds {
+	refill := func() {
+		<-time.After(600 * time.Millisecond) // the pool gathers changes before it refills, and again before it reports
 		Eventually(func() (int32, error) {
 			err := r.hub.Client.Get(ctx, client.ObjectKeyFromObject(set), set)
 			return set.Status.AvailableReplicas, err
 		}).Should(Equal(set.Spec.Replicas))
+		<-time.After(gap)
+	}
+	measure := func(name string, rest func()) {
 		var plain, claims []float64
-		for range 100 {
+		for range 50 {
+			rest()
 			template := &agents.SandboxTemplate{ObjectMeta: meta(), Spec: agents.SandboxTemplateSpec{Blueprint: *blueprint.DeepCopy()}}
 			plain = append(plain, timed(func() { Expect(r.hub.Client.Create(ctx, template)).To(Succeed()) }))
 			<-time.After(gap)
@@ -89,9 +95,13 @@ func BenchmarkClaims(b *testing.B) {
 			}))
 			<-time.After(gap)
 		}
-		write := r.record("plain write: median ms", percentile(plain, 50))
-		r.record("claim: median ms", percentile(claims, 50)).base = write
-		r.record("claim: p99 ms", percentile(claims, 99))
+		write := r.record(name+": plain write: median ms", percentile(plain, 50))
+		r.record(name+": claim: median ms", percentile(claims, 50)).base = write
+		r.record(name+": claim: slowest ms", slices.Max(claims))
+	}
+	for range *rounds {
+		measure("full", refill)
+		measure("refilling", func() {})
 	}
 }
 
