@@ -174,6 +174,8 @@ var _ = Describe("A SandboxClaim", func() {
 		awaitOn(hub, order("sly", `labels: {seedbed.dev/seed: x}`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.labels[seedbed.dev/seed]"))
 		awaitOn(hub, order("stale", `shutdownTime: "2020-01-01T00:00:00Z"`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.shutdownTime has passed"))
 		awaitOn(hub, order("vague", `annotations: {`+agents.PriorityAnnotation+`: high}`, ""), haveCondition("Completed", "True", "InvalidSpec", "decimal integer"))
+		awaitOn(hub, order("odd", `inplaceUpdate: {resources: {requests: {cpu: 2, memory: -1}, limits: {cpu: 1}}}`, ""),
+			haveCondition("Completed", "True", "InvalidSpec", "more than its limit", "must not be negative"))
 		Expect(names(hub, &agents.SandboxList{})).To(BeEmpty())
 		claim := awaitOn(hub, order("patient", `createOnNoStock: false, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "NoStock"))
 		patch(hub, set, `{"spec":{"replicas":1}}`)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"path/filepath"
 	"strconv"
 
@@ -122,6 +123,14 @@ var _ = Describe("A SandboxSet", func() {
 		awaitOn(hub, set, haveCondition("Ready", "False", "NotAllowed", "host namespaces"))
 	})
 
+	It("keeps its members through a mistyped quantity", func() {
+		set := stock(2)
+		before := members()
+		patch(hub, set, `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"x","resources":{"requests":{"memory":"1GB"}}}]}}}}`)
+		awaitOn(hub, set, haveCondition("Ready", "False", "InvalidSpec", "requests.memory"), HaveField("Status.AvailableReplicas", int32(2)))
+		Expect(claimOne(`createOnNoStock: false`).Name).To(BeElementOf(before[0].Name, before[1].Name))
+	})
+
 	It("replaces members on a Seed that is drained or lost, but not while the brake is on", Serial, Label("local"), func() {
 		middle := fleet.Spokes()[1]
 		set := stock(3)
@@ -136,8 +145,16 @@ var _ = Describe("A SandboxSet", func() {
 		Expect(members()).To(HaveLen(3))
 		Expect(middle.Heal()).To(Succeed())
 		awaitOn(hub, set, beStocked(), HaveField("Status.AvailableBySeed", Not(HaveKey(far.Name))))
-		Expect(far.Heal()).To(Succeed())
-		Eventually(members).Should(HaveLen(3))
+
+		By("not counting again those that it had replaced before the brake came on")
+		patch(hub, set, `{"spec":{"replicas":4}}`)
+		awaitOn(hub, set, beStocked(), HaveField("Status.AvailableBySeed", HaveKey(middle.Name)))
+		refuse(middle)
+		awaitOn(hub, set, haveCondition("Ready", "False", "FailoverHeld", middle.Name))
+		harness.Success(cli("failover", middle.Name))
+		awaitOn(hub, set, beStocked(), HaveField("Status.AvailableBySeed", HaveLen(1)))
+		Expect(errors.Join(far.Heal(), middle.Heal())).To(Succeed())
+		Eventually(members).Should(HaveLen(4))
 	})
 
 	It("keeps its members through a restore, less those claimed since the backup, and no claim acts again", Serial, Label("local"), func() {

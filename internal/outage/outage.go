@@ -26,9 +26,9 @@ type Tracker struct {
 	mu    sync.Mutex
 	seeds map[string]*record
 	brake Brake
-	// unbraked is when the brake last came off.
-	unbraked time.Time
-	claims   map[string]claim // by binding id
+	// braked is when the brake last came on, and unbraked when it came off.
+	braked, unbraked time.Time
+	claims           map[string]claim // by binding id
 }
 
 type record struct {
@@ -52,6 +52,8 @@ type Standing struct {
 	Down, Braked bool
 	// Lasted is how long it has been down, and Counted how much of that since the brake came off.
 	Lasted, Counted time.Duration
+	// BeforeBrake is what had been Counted when the brake came on, while it is on.
+	BeforeBrake time.Duration
 	// Unrenewed is for how long at least no lease there has been renewed.
 	Unrenewed time.Duration
 }
@@ -106,6 +108,8 @@ func (t *Tracker) recount(changed string) {
 	// Seeds come back one by one, and the last must not be given up for being last.
 	if was && !t.brake.On() {
 		t.unbraked = t.clock.Now()
+	} else if !was && t.brake.On() {
+		t.braked = t.clock.Now()
 	}
 	t.Changed.Publish(changed)
 	for name, r := range t.seeds {
@@ -136,10 +140,14 @@ func (t *Tracker) standing(seed string) Standing {
 		return Standing{}
 	}
 	lasted := t.clock.Since(r.down)
-	return Standing{
+	standing := Standing{
 		Down: true, Braked: t.brake.On(), Lasted: lasted,
 		Counted: min(lasted, t.clock.Since(t.unbraked)), Unrenewed: min(lasted, t.clock.Since(r.renewed)),
 	}
+	if standing.Braked {
+		standing.BeforeBrake = max(0, standing.Counted-t.clock.Since(t.braked))
+	}
+	return standing
 }
 
 // Claim keeps a binding out of the Seed's next renewals, if there has been none for that long. Its

@@ -101,7 +101,7 @@ func FootingOn(name string, seed *seedbed.Seed, standing outage.Standing) Footin
 		return Footing{Ground: Held, Why: health.Bad(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
 	case access.Down() && access.Release == seedbed.ReleaseDead:
 		return Footing{Ground: Closed}
-	case access.Down() && access.Release != "":
+	case access.Down() && (access.Release != "" || standing.BeforeBrake >= lossGrace):
 		return Footing{Ground: Lost}
 	case access.Down() && standing.Braked:
 		return Footing{Ground: Held, Why: health.Bad(seedbed.ReasonFailoverHeld,

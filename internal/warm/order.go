@@ -21,6 +21,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -46,13 +47,13 @@ type Order struct {
 // OrderOf checks a claim. The hub writes these keys with its own rights, so none may be one of the hub's.
 func OrderOf(claim *agents.SandboxClaim) (*Order, error) {
 	if claim.Unreadable.Spec != "" {
-		return nil, errors.New(claim.Unreadable.Spec)
+		return nil, errors.New("the spec cannot be read: " + claim.Unreadable.Spec)
 	}
 	spec := field.NewPath("spec")
 	errs := slices.Concat(
 		metavalidation.ValidateLabels(claim.Spec.Labels, spec.Child("labels")), checkKeys(claim.Spec.Labels, spec.Child("labels")),
 		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(claim.Spec.Annotations, spec.Child("annotations")),
-		workload.CheckPriority(claim.Spec.Annotations, spec.Child("annotations")),
+		workload.CheckPriority(claim.Spec.Annotations, spec.Child("annotations")), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
 	)
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]
 	seeds, err := labels.Parse(selector)
@@ -60,6 +61,21 @@ func OrderOf(claim *agents.SandboxClaim) (*Order, error) {
 		errs = append(errs, field.Invalid(field.NewPath("metadata", "annotations").Key(seedbed.SeedSelectorAnnotation), selector, "must be a label selector such as region=eu"))
 	}
 	return &Order{SandboxClaim: claim, Seeds: seeds}, errs.ToAggregate()
+}
+
+// checkUpdate refuses what no member could be changed to, before one is spent on it.
+func checkUpdate(update *agents.InplaceUpdate, path *field.Path) field.ErrorList {
+	if update == nil {
+		return nil
+	}
+	requests, limits := update.Resources.Requests, update.Resources.Limits
+	errs := amounts.CheckResources(&corev1.ResourceRequirements{Requests: requests, Limits: limits}, path.Child("resources"))
+	for _, name := range slices.Sorted(maps.Keys(limits)) {
+		if request := requests[name]; request.Cmp(limits[name]) > 0 {
+			errs = append(errs, field.Invalid(path.Child("resources", "requests").Key(string(name)), request.String(), "must not be more than its limit"))
+		}
+	}
+	return errs
 }
 
 func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {

@@ -21,6 +21,9 @@ type Plan struct {
 
 // Plan returns what brings the set closer to its spec.
 func (c *Census) Plan() Plan {
+	if c.set.Unreadable.Spec != "" {
+		return Plan{} // its replicas read as 0, which nobody has asked for
+	}
 	if len(c.strays) > 0 {
 		return Plan{Adopt: batch(c.strays)}
 	}

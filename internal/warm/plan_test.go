@@ -96,6 +96,12 @@ func TestPlan(t *testing.T) {
 	}
 }
 
+func TestASetThatCannotBeReadKeepsItsMembers(t *testing.T) {
+	set := testSet(0)
+	set.Unreadable.Spec = "malformed"
+	NewWithT(t).Expect(censusOf(set, testMembers("ready", "starting")).Plan()).To(BeZero())
+}
+
 func TestPlansConvergeWithinTheirBudgets(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g, want := NewWithT(t), rapid.IntRange(0, 80).Draw(t, "replicas")

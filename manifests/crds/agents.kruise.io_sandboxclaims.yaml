@@ -74,7 +74,8 @@ spec:
                   then ends with what it has.
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration of at least 1s
+                - message: must be a duration of at least 1s, such as 90s, 10m or
+                    24h
                   rule: duration(self) >= duration('1s')
               createOnNoStock:
                 default: true
@@ -205,7 +206,7 @@ spec:
                   and not its Sandboxes, is deleted. Negative means never.
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration
+                - message: must be a duration such as 90s, 10m or 24h
                   rule: duration(self) == duration(self)
               waitReadyTimeout:
                 default: 30s
@@ -213,7 +214,8 @@ spec:
                   may take to be ready, once it has a Seed.
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration of at least 1s
+                - message: must be a duration of at least 1s, such as 90s, 10m or
+                    24h
                   rule: duration(self) >= duration('1s')
             required:
             - templateName

@@ -36,6 +36,12 @@ func (s *Sandbox) UnmarshalJSON(data []byte) error {
 
 // UnmarshalJSON is as lenient as a Sandbox's.
 func (s *SandboxSet) UnmarshalJSON(data []byte) error {
+	type plain SandboxSet
+	s.Unreadable = Unreadable{}
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, (*plain)(s)) == nil {
+		return nil
+	}
+
 	p, err := wire.Decode[SandboxSetSpec, SandboxSetStatus](data)
 	*s = SandboxSet{p.TypeMeta, p.ObjectMeta, p.Spec, p.Status, Unreadable{p.SpecError, p.StatusError}}
 	return err

@@ -61,19 +61,19 @@ type SandboxClaimSpec struct {
 
 	// claimTimeout is how long the whole claim may take. It then ends with what it has.
 	// +kubebuilder:default="1m"
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s, 10m or 24h"
 	// +optional
 	ClaimTimeout *metav1.Duration `json:"claimTimeout,omitempty"`
 
 	// waitReadyTimeout is how long a new or updated Sandbox may take to be ready, once it has a Seed.
 	// +kubebuilder:default="30s"
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s, 10m or 24h"
 	// +optional
 	WaitReadyTimeout *metav1.Duration `json:"waitReadyTimeout,omitempty"`
 
 	// ttlAfterCompleted is how long after its end the claim, and not its Sandboxes, is deleted. Negative means never.
 	// +kubebuilder:default="60m"
-	// +kubebuilder:validation:XValidation:rule="duration(self) == duration(self)",message="must be a duration"
+	// +kubebuilder:validation:XValidation:rule="duration(self) == duration(self)",message="must be a duration such as 90s, 10m or 24h"
 	// +optional
 	TTLAfterCompleted *metav1.Duration `json:"ttlAfterCompleted,omitempty"`
 
@@ -175,7 +175,7 @@ type SandboxClaimStatus struct {
 	Message string `json:"message,omitempty"`
 	// claimedReplicas counts the Sandboxes that the claim got, ready for use.
 	// +optional
-	ClaimedReplicas int32 `json:"claimedReplicas,omitempty"`
+	ClaimedReplicas int32 `json:"claimedReplicas"`
 	// sandboxes names them. It is Seedbed's own.
 	// +listType=atomic
 	// +optional
