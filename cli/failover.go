@@ -37,11 +37,15 @@ If you are wrong, they run twice.`,
 			if !health.AccessTo(seed.Name, seed).Down() {
 				return fmt.Errorf(`the Seed %s is not out of reach: to empty it, run "seedbed drain %[1]s --move"`, seed.Name)
 			}
+			if seed.Annotations[seedbed.FailoverAnnotation] == string(seedbed.ReleaseDead) {
+				release = seedbed.ReleaseDead // which says more, and so stands
+			}
 			metav1.SetMetaDataAnnotation(&seed.ObjectMeta, seedbed.FailoverAnnotation, string(release))
 			return t.client.Update(ctx, seed)
 		})
 		if err == nil {
-			t.say(`Seed %s is released until it is back. A workload that stays says why in its condition Movable.`, seed.Name)
+			state := map[seedbed.Release]string{seedbed.ReleaseHeld: "is released", seedbed.ReleaseDead: "counts as dead"}[release]
+			t.say(`Seed %s %s until it is back. A workload that stays says why in its condition Movable.`, seed.Name, state)
 		}
 		return err
 	})

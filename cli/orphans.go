@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -56,7 +55,10 @@ They run on until you adopt or delete them. An adopted one becomes a workload on
 func findOrphans(ctx context.Context, t task) (orphans []orphan.Orphan, err error) {
 	seeds := &seedbed.SeedList{}
 	if len(t.args) > 0 {
-		seeds.Items = []seedbed.Seed{{ObjectMeta: metav1.ObjectMeta{Name: t.args[0]}}}
+		seeds.Items = make([]seedbed.Seed, 1)
+		if err := t.client.Get(ctx, client.ObjectKey{Name: t.args[0]}, &seeds.Items[0]); err != nil {
+			return nil, explainHub(err)
+		}
 	} else if err := t.client.List(ctx, seeds); err != nil {
 		return nil, explainHub(err)
 	}
@@ -64,7 +66,9 @@ func findOrphans(ctx context.Context, t task) (orphans []orphan.Orphan, err erro
 	named, seen := sets.New(t.args[min(1, len(t.args)):]...), sets.New[string]()
 	for _, seed := range seeds.Items {
 		found, failure := orphan.Find(ctx, config, t.client, seed.Name)
-		err = errors.Join(err, failure)
+		if failure != nil {
+			err = errors.Join(err, fmt.Errorf("the orphans of Seed %s are left out: %w", seed.Name, failure))
+		}
 		for _, o := range found {
 			if name := client.ObjectKeyFromObject(o.Object()).String(); len(named) == 0 || named.Has(name) {
 				orphans, seen = append(orphans, o), seen.Insert(name)
@@ -72,7 +76,7 @@ func findOrphans(ctx context.Context, t task) (orphans []orphan.Orphan, err erro
 		}
 	}
 	if missing := named.Difference(seen); err == nil && len(missing) > 0 {
-		return nil, fmt.Errorf("the Seed %s has no orphan %s", t.args[0], progress.Some(sets.List(missing)))
+		return nil, fmt.Errorf("the Seed %s has no orphan %s: name each as NAMESPACE/NAME", t.args[0], progress.Some(sets.List(missing)))
 	}
 	return orphans, err
 }

@@ -149,6 +149,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		await(doomed, haveCondition("Withdrawn", "False", "SeedUnreachable"))
 		Expect(fetch(hub, never)()).To(beOn(far))
 		harness.Success(cli("failover", far.Name, "--dead"))
+		Expect(cli("failover", far.Name)).To(ContainSubstring("counts as dead"))
 		await(never, beOn(near), beRunning())
 		awaitGone(hub, doomed)
 

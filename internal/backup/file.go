@@ -49,9 +49,16 @@ func (b *Backup) Write(out io.Writer) error {
 
 // Save makes a file that only its owner can read. It replaces an earlier one only once it is whole.
 func (b *Backup) Save(path string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	// The rename would put a file in the place of a pipe or a device.
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf(`%s is not a regular file: name one, or "-" for standard output`, path)
+	}
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-")
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot make a file in %s: %w", filepath.Dir(path), cmp.Or(errors.Unwrap(err), err))
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
 	if err := errors.Join(b.Write(file), file.Sync(), file.Close()); err != nil {
@@ -63,8 +70,13 @@ func (b *Backup) Save(path string) error {
 // Read checks all of a file, its checksum included.
 func Read(in io.Reader) (*Backup, error) {
 	packed, err := gzip.NewReader(in)
-	if err != nil {
-		return nil, fmt.Errorf(`it is not a gzip file, as "seedbed backup" writes: %w`, err)
+	switch {
+	case errors.Is(err, gzip.ErrHeader):
+		return nil, errors.New(`it is not a gzip file, as "seedbed backup" writes`)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("it is cut short")
+	case err != nil:
+		return nil, err
 	}
 	data, err := io.ReadAll(io.LimitReader(packed, maxSize+1))
 	switch {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -28,7 +29,7 @@ func TestOnlyAWholeBackupIsRead(t *testing.T) {
 	g, whole := NewWithT(t), packed(format1)
 	g.Expect(Read(bytes.NewReader(whole))).To(And(HaveField("FleetID", "ours"), HaveField("Objects", HaveLen(1))))
 	for size := range whole {
-		g.Expect(Read(bytes.NewReader(whole[:size]))).Error().To(HaveOccurred(), "%d bytes", size)
+		g.Expect(Read(bytes.NewReader(whole[:size]))).Error().To(MatchError(ContainSubstring("cut short")), "%d bytes", size)
 	}
 	for content, cause := range map[string]string{`{"seedbedBackup":2,"objects":7}`: "format 2", `{}`: "not a backup", `kind: Seed`: "not a backup"} {
 		g.Expect(Read(bytes.NewReader(packed(content)))).Error().To(MatchError(ContainSubstring(cause)))
@@ -39,4 +40,16 @@ func TestOnlyItsOwnerCanReadASavedBackup(t *testing.T) {
 	g, path := NewWithT(t), filepath.Join(t.TempDir(), "backup")
 	g.Expect(errors.Join(os.WriteFile(path, nil, 0o644), new(Backup).Save(path))).To(Succeed())
 	g.Expect(os.Stat(path)).To(HaveField("Mode()", BeEquivalentTo(0o600)))
+}
+
+func TestSavingFollowsALinkAndReplacesOnlyAFile(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	file, link, pipe := filepath.Join(dir, "file"), filepath.Join(dir, "link"), filepath.Join(dir, "pipe")
+	g.Expect(errors.Join(os.WriteFile(file, nil, 0o600), os.Symlink(file, link), syscall.Mkfifo(pipe, 0o600))).To(Succeed())
+
+	g.Expect(new(Backup).Save(link)).To(Succeed())
+	g.Expect(os.ReadFile(file)).NotTo(BeEmpty())
+	for _, path := range []string{pipe, dir} {
+		g.Expect(new(Backup).Save(path)).To(MatchError(ContainSubstring("not a regular file")))
+	}
 }

@@ -41,7 +41,7 @@ func Failover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, standi
 		urge.Held = &transport.Obstacle{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
 	case standing.Braked && access.Release == "":
 		urge.Held = &transport.Obstacle{Reason: seedbed.ReasonFailoverHeld, Message: fmt.Sprintf(
-			`failover is held, since more than half the Seeds are: an admin can release it with "seedbed failover %s"`, b.Seed)}
+			`failover is held, since more than half the Seeds are out of reach: an admin can release it with "seedbed failover %s"`, b.Seed)}
 	case left > 0 || !standing.Down:
 		urge.Wake = max(0, left)
 		urge.Held = &transport.Obstacle{Reason: seedbed.ReasonGracePeriod, Message: fmt.Sprintf(
