@@ -1,16 +1,11 @@
 package bench
 
 import (
-	"slices"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
@@ -55,54 +50,6 @@ func (r *rig) measureRound(who string) {
 	began := time.Now()
 	r.remove(trips)
 	record("deletes a second", burstSize/time.Since(began).Seconds())
-}
-
-// BenchmarkClaims times claims, each after a plain write to the same API server: on a pool that is full again, and on one that refills meanwhile.
-func BenchmarkClaims(b *testing.B) {
-	r := newRig(b, 3)
-	meta := func() metav1.ObjectMeta {
-		return metav1.ObjectMeta{Namespace: hubNamespace, Name: "c-" + rand.String(10)}
-	}
-	set := &agents.SandboxSet{ObjectMeta: meta(), Spec: agents.SandboxSetSpec{Replicas: 100}}
-	set.Spec.Blueprint = *blueprint.DeepCopy()
-	Expect(r.hub.Client.Create(ctx, set)).To(Succeed())
-	completed := make(chan *agents.SandboxClaim, 1)
-	Expect(follow(b.Context(), r.hub.Client, hubNamespace, &agents.SandboxClaim{}, &agents.SandboxClaimList{}, func(claim *agents.SandboxClaim) {
-		if claim.Status.Phase == agents.ClaimCompleted {
-			completed <- claim
-		}
-	})).Error().NotTo(HaveOccurred())
-
-	refill := func() {
-		<-time.After(600 * time.Millisecond) // the pool gathers changes before it refills, and again before it reports
-		Eventually(func() (int32, error) {
-			err := r.hub.Client.Get(ctx, client.ObjectKeyFromObject(set), set)
-			return set.Status.AvailableReplicas, err
-		}).Should(Equal(set.Spec.Replicas))
-		<-time.After(gap)
-	}
-	measure := func(name string, rest func()) {
-		var plain, claims []float64
-		for range 50 {
-			rest()
-			template := &agents.SandboxTemplate{ObjectMeta: meta(), Spec: agents.SandboxTemplateSpec{Blueprint: *blueprint.DeepCopy()}}
-			plain = append(plain, timed(func() { Expect(r.hub.Client.Create(ctx, template)).To(Succeed()) }))
-			<-time.After(gap)
-			claims = append(claims, timed(func() {
-				claim := &agents.SandboxClaim{ObjectMeta: meta(), Spec: agents.SandboxClaimSpec{TemplateName: set.Name, CreateOnNoStock: new(false)}}
-				Expect(r.hub.Client.Create(ctx, claim)).To(Succeed())
-				Expect((<-completed).Status.Sandboxes).To(HaveLen(1)) // a claim has its own timeout
-			}))
-			<-time.After(gap)
-		}
-		write := r.record(name+": plain write: median ms", percentile(plain, 50))
-		r.record(name+": claim: median ms", percentile(claims, 50)).base = write
-		r.record(name+": claim: slowest ms", slices.Max(claims))
-	}
-	for range *rounds {
-		measure("full", refill)
-		measure("refilling", func() {})
-	}
 }
 
 // timed returns the milliseconds that work takes.
