@@ -58,11 +58,11 @@ func BenchmarkSeedChurn(b *testing.B) {
 	ref.Name = "lasting" // the Seed's own Secret goes with it
 	Expect(r.hub.Client.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: ref.Name}, Data: secret.Data})).To(Succeed())
 
-	for n := 1; n <= 100; n++ {
+	for n := 1; n <= 300; n++ {
 		r.removeSeed(spoke)
 		Expect(r.hub.Client.Create(ctx, &seedbed.Seed{ObjectMeta: seedOf(spoke).ObjectMeta, Spec: seed.Spec})).To(Succeed())
 		r.awaitHealthy(spoke)
-		if n == 10 || n%50 == 0 {
+		if n == 10 || n%100 == 0 {
 			r.recordMemory(fmt.Sprint("after ", n))
 			r.record(fmt.Sprint("after ", n, ": goroutines"), r.gauge("go_goroutines"))
 		}
