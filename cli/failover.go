@@ -34,10 +34,11 @@ If you are wrong, they run twice.`,
 			if err := t.client.Get(ctx, client.ObjectKey{Name: t.args[0]}, seed); err != nil {
 				return err
 			}
-			if !health.AccessTo(seed.Name, seed).Down() {
+			access := health.AccessTo(seed.Name, seed)
+			if !access.Down() {
 				return fmt.Errorf(`the Seed %s is not out of reach: to empty it, run "seedbed drain %[1]s --move"`, seed.Name)
 			}
-			if seed.Annotations[seedbed.FailoverAnnotation] == string(seedbed.ReleaseDead) {
+			if access.Release == seedbed.ReleaseDead {
 				release = seedbed.ReleaseDead // which says more, and so stands
 			}
 			metav1.SetMetaDataAnnotation(&seed.ObjectMeta, seedbed.FailoverAnnotation, string(release))

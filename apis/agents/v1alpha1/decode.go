@@ -34,7 +34,8 @@ func (s *Sandbox) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// UnmarshalJSON is as lenient as a Sandbox's.
+// UnmarshalJSON is as lenient as a Sandbox's. The plain decode comes first, so that
+// a bad quantity in the template, which is checked later, does not cost the rest of the spec.
 func (s *SandboxSet) UnmarshalJSON(data []byte) error {
 	type plain SandboxSet
 	s.Unreadable = Unreadable{}
