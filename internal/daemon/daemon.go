@@ -67,13 +67,20 @@ func (o *Options) SetupLog() error {
 	config.EncoderConfig.EncodeTime = zapcore.RFC3339NanoTimeEncoder
 	config.DisableStacktrace = true
 	config.Sampling = nil // the sampler cannot take levels below debug
-	logger, err := config.Build()
+	logger, err := config.Build(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return lazyCore{core} }))
 	if err != nil {
 		return fmt.Errorf("--log-format must be json or console: %w", err)
 	}
 	log.SetLogger(zapr.NewLogger(logger))
 	klog.SetLogger(zapr.NewLogger(logger))
 	return nil
+}
+
+// lazyCore encodes a logger's fields only if it logs. Each reconcile makes a logger, and few use it.
+type lazyCore struct{ zapcore.Core }
+
+func (c lazyCore) With(fields []zapcore.Field) zapcore.Core {
+	return lazyCore{zapcore.NewLazyWith(c.Core, fields)}
 }
 
 // NewManager returns a manager that is elected through the named Lease.

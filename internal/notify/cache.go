@@ -13,6 +13,16 @@ import (
 // enters it, changes or leaves. It does not wait for the cache. The result reports
 // whether the first list has been handled. The objects must not be modified.
 func OnChange[T client.Object](ctx context.Context, informers cache.Informers, obj T, changed func(obj T, gone bool)) (toolscache.InformerSynced, error) {
+	return listen(ctx, informers, obj, true, changed)
+}
+
+// OnLaterChange is OnChange without the objects that are in the cache, or in its first list.
+func OnLaterChange[T client.Object](ctx context.Context, informers cache.Informers, obj T, changed func(obj T, gone bool)) error {
+	_, err := listen(ctx, informers, obj, false, changed)
+	return err
+}
+
+func listen[T client.Object](ctx context.Context, informers cache.Informers, obj T, present bool, changed func(obj T, gone bool)) (toolscache.InformerSynced, error) {
 	informer, err := informers.GetInformer(ctx, obj, cache.BlockUntilSynced(false))
 	if err != nil {
 		return nil, fmt.Errorf("watch %T: %w", obj, err)
@@ -25,8 +35,12 @@ func OnChange[T client.Object](ctx context.Context, informers cache.Informers, o
 			changed(obj, gone)
 		}
 	}
-	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(item any) { handle(item, false) },
+	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(item any, first bool) {
+			if present || !first {
+				handle(item, false)
+			}
+		},
 		UpdateFunc: func(old, item any) {
 			if old.(T).GetUID() != item.(T).GetUID() { // deleted and made anew while the watch was down
 				handle(old, true)

@@ -20,6 +20,8 @@ const claimLife = 2 * time.Minute
 type Tracker struct {
 	// Changed tells of each Seed whose Standing has changed, other than by time.
 	Changed notify.Topic[string]
+	// Recounted tells of each new count for the brake.
+	Recounted notify.Topic[Brake]
 
 	clock clock.PassiveClock
 
@@ -75,7 +77,8 @@ func (t *Tracker) Observe(seed string, member, down bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.record(seed)
-	if r.member == member && r.down.IsZero() != down {
+	turned := r.down.IsZero() == down
+	if r.member == member && !turned {
 		return
 	}
 	if r.member = member; !down {
@@ -83,7 +86,9 @@ func (t *Tracker) Observe(seed string, member, down bool) {
 	} else if r.down.IsZero() {
 		r.down = t.clock.Now()
 	}
-	t.recount(seed)
+	if t.recount(); turned {
+		t.Changed.Publish(seed)
+	}
 }
 
 // Forget drops a Seed that is gone.
@@ -91,10 +96,11 @@ func (t *Tracker) Forget(seed string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.seeds, seed)
-	t.recount(seed)
+	t.recount()
+	t.Changed.Publish(seed)
 }
 
-func (t *Tracker) recount(changed string) {
+func (t *Tracker) recount() {
 	was := t.brake.On()
 	t.brake = Brake{}
 	for _, r := range t.seeds {
@@ -111,7 +117,7 @@ func (t *Tracker) recount(changed string) {
 	} else if !was && t.brake.On() {
 		t.braked = t.clock.Now()
 	}
-	t.Changed.Publish(changed)
+	t.Recounted.Publish(t.brake)
 	for name, r := range t.seeds {
 		if was != t.brake.On() && !r.down.IsZero() {
 			t.Changed.Publish(name)

@@ -6,16 +6,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
+// maxLanes leaves workers for the others while up to 31 spokes hang at the same moment.
+const maxLanes = 32
+
 // Lanes shares a controller's workers among Seeds. Work for a Seed whose lane is
 // full waits here, and not in a worker, so a slow spoke delays only its own.
+// Idle workers cost memory, so their number is doubled only once all are in lanes.
 type Lanes struct {
 	// Width is the most workers that one Seed's work can hold at once.
 	Width int
-	// Requeue hands waiting work back to the controller.
-	Requeue func(reconcile.Request)
 
-	mu    sync.Mutex
-	seeds map[string]*lane
+	// requeue hands waiting work back to the controller, and hire gives that more workers.
+	requeue func(reconcile.Request)
+	hire    func(workers int)
+
+	mu          sync.Mutex
+	seeds       map[string]*lane
+	busy, hired int
 }
 
 type lane struct {
@@ -39,6 +46,10 @@ func (l *Lanes) Enter(seed string, req reconcile.Request) bool {
 	}
 	if current.busy < l.Width {
 		current.busy++
+		if l.busy++; l.busy == l.Width+l.hired && l.busy < maxLanes*l.Width {
+			l.hired += l.busy
+			l.hire(l.busy)
+		}
 		return true
 	}
 	if current.listed == nil {
@@ -56,6 +67,7 @@ func (l *Lanes) Leave(seed string) {
 	l.mu.Lock()
 	current := l.seeds[seed]
 	current.busy--
+	l.busy--
 	woken := current.waiting
 	switch {
 	case current.busy == 0:
@@ -69,6 +81,6 @@ func (l *Lanes) Leave(seed string) {
 	l.mu.Unlock()
 
 	for _, req := range woken {
-		l.Requeue(req)
+		l.requeue(req)
 	}
 }

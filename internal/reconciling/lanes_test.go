@@ -12,7 +12,7 @@ import (
 func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var queue []reconcile.Request
-		l := &Lanes{Width: 16, Requeue: func(req reconcile.Request) { queue = append(queue, req) }}
+		l := &Lanes{Width: 16, requeue: func(req reconcile.Request) { queue = append(queue, req) }, hire: func(int) {}}
 		total := rapid.IntRange(1, 4*l.Width).Draw(t, "requests")
 		for i := range total {
 			queue = append(queue, reconcile.Request{NamespacedName: client.ObjectKey{Name: fmt.Sprint(i)}})
@@ -43,4 +43,25 @@ func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 			t.Fatalf("%d of %d done, %d lanes left", done, total, len(l.seeds))
 		}
 	})
+}
+
+func TestLanesKeepAWorkerFreeUntilAllLanesAreFull(t *testing.T) {
+	workers := 4
+	l := &Lanes{Width: workers, hire: func(more int) { workers += more }}
+	for range 10 * l.Width {
+		l.Enter("quick", reconcile.Request{})
+		l.Leave("quick")
+	}
+	if workers != l.Width {
+		t.Fatalf("work that came one at a time got %d workers", workers)
+	}
+	for busy := 1; busy <= maxLanes*l.Width; busy++ {
+		if workers < busy || workers > max(l.Width, 2*busy) {
+			t.Fatalf("%d workers when %d are wanted", workers, busy)
+		}
+		l.Enter(fmt.Sprint("hung-", busy%maxLanes), reconcile.Request{})
+	}
+	if workers != maxLanes*l.Width {
+		t.Fatalf("%d workers in the end", workers)
+	}
 }

@@ -11,6 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
@@ -47,6 +51,17 @@ func Source(subscribe func(context.Context, Queue)) source.Source {
 		subscribe(ctx, queue)
 		return nil
 	})
+}
+
+// Recheck queues work that probably has nothing to do, behind all that has.
+func Recheck(queue Queue, requests []reconcile.Request) {
+	queue.(priorityQueue).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requests...)
+}
+
+// Changes passes the events of what workloads depend on: each update that matters, and all else
+// but the first list. A controller looks at every workload once that is in, so it need wake none.
+func Changes(matters func(event.UpdateEvent) bool) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: matters, CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 }
 
 // Outcome ends a reconcile. A conflict or a vanished object only means that the

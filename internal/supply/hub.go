@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -57,7 +58,7 @@ func (s *Supplier) Changes(kind workload.Kind, referred string) source.Source {
 			log.FromContext(ctx).Error(err, "Cannot wake the workloads that refer to an object")
 		}
 		return requests
-	}))
+	}), reconciling.Changes(nil))
 }
 
 func (s *Supplier) cachedVersion(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {

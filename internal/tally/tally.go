@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"unique"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -40,8 +41,9 @@ type counter struct {
 }
 
 type contribution struct {
-	seed     string
-	counters []counter
+	seed string
+	// Most workloads have the same counters, so they share them.
+	counters []unique.Handle[counter]
 }
 
 type counts map[counter]int64
@@ -120,7 +122,11 @@ func contributionOf(kind string, w workload.Workload) contribution {
 	if obstacle := status.Obstacle(); obstacle != nil && !w.Finished() {
 		counters = append(counters, counter{dimension: byObstacle, name: obstacle.Reason})
 	}
-	return contribution{seed: b.Seed, counters: counters}
+	shared := make([]unique.Handle[counter], len(counters))
+	for i, c := range counters {
+		shared[i] = unique.Make(c)
+	}
+	return contribution{seed: b.Seed, counters: shared}
 }
 
 func (t *Tally) add(c contribution, delta int64) {
@@ -128,7 +134,8 @@ func (t *Tally) add(c contribution, delta int64) {
 		t.seeds[c.seed] = counts{}
 	}
 	for _, table := range []counts{t.seeds[c.seed], t.fleet} {
-		for _, key := range c.counters {
+		for _, shared := range c.counters {
+			key := shared.Value()
 			if table[key] += delta; table[key] == 0 {
 				delete(table, key)
 			}

@@ -28,7 +28,7 @@ import (
 // +kubebuilder:rbac:groups=seedbed.dev,resources=tombstones,verbs=get;list;watch;create;delete
 
 // No Seed gets more than perSeed of the workers, so one that hangs delays no other.
-const workers, perSeed = 64, 4
+const perSeed = 4
 
 // Reconciler reconciles Tombstones.
 type Reconciler struct {
@@ -41,14 +41,14 @@ type Reconciler struct {
 
 // SetupWithManager adds the controller to the hub's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	r.client = mgr.GetClient()
+	r.client, r.lanes.Width = mgr.GetClient(), perSeed
 	return builder.ControllerManagedBy(mgr).
 		For(&seedbed.Tombstone{}).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
 			return r.on(ctx, seed.GetName())
 		}), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		WatchesRawSource(r.lanes.Attach(mgr, "tombstone", r)).
 		WatchesRawSource(reconciling.Source(func(ctx context.Context, queue reconciling.Queue) {
-			r.lanes.Width, r.lanes.Requeue = perSeed, queue.Add
 			r.Transport.Subscribe(func(e transport.Event) {
 				if e.Kind == "" {
 					for _, req := range r.on(ctx, e.Seed) {
@@ -57,7 +57,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 				}
 			})
 		})).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciling.Options(perSeed)).
 		Complete(r)
 }
 

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -23,48 +22,42 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-const (
-	// laneWidth is the most workers that one Seed's workloads can hold at once.
-	laneWidth = 16
-	// workers leaves room for the others while up to 31 spokes hang at the same moment.
-	workers = 32 * laneWidth
-)
+// laneWidth is the most workers that one Seed's workloads can hold at once.
+const laneWidth = 16
 
 // SetupWithManager adds the controller to the hub's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client = mgr.GetClient()
 	r.reporter = workload.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
-	r.backoff = reconciling.NewBackoff()
+	r.backoff, r.lanes.Width = reconciling.NewBackoff(), laneWidth
 
 	return builder.ControllerManagedBy(mgr).
 		Named(r.name()).
 		For(r.Kind.New().Object()).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
 			return r.requests(ctx, workload.OnSeed(seed.GetName()))
-		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: accessChanged})).
+		}), builder.WithPredicates(reconciling.Changes(accessChanged))).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
 			return r.requests(ctx, client.InNamespace(namespace.GetName()))
-		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: termsChanged})).
+		}), builder.WithPredicates(reconciling.Changes(termsChanged))).
+		WatchesRawSource(r.lanes.Attach(mgr, r.name(), r)).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciling.Options(laneWidth)).
 		Complete(r)
 }
 
 func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
-	r.lanes.Width, r.lanes.Requeue = laneWidth, queue.Add
 	r.Transport.Subscribe(func(e transport.Event) {
 		switch e.Kind {
 		case r.Kind.Name():
 			queue.Add(reconcile.Request{NamespacedName: e.Key})
 		case "":
 			r.Supplier.Doubt(e.Seed)
-			// Copies deleted while the Seed was away gave no event.
-			for _, req := range r.requests(ctx, workload.OnSeed(e.Seed)) {
-				queue.Add(req)
-			}
+			// What became of copies while the Seed was away gave no event.
+			reconciling.Recheck(queue, r.requests(ctx, workload.OnSeed(e.Seed)))
 		}
 	})
 }

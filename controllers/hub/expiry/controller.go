@@ -43,7 +43,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		Named(strings.ToLower(r.Kind.Name())+"-expiry").
 		For(r.Kind.New().Object()).
-		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.within), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.within), builder.WithPredicates(reconciling.Changes(predicate.AnnotationChangedPredicate{}.Update))).
 		WithOptions(reconciling.Options(workers)).
 		Complete(r)
 }

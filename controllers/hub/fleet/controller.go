@@ -65,7 +65,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		})).
 		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
 			queue.Add(theFleet)
-			r.Outages.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
+			r.Outages.Recounted.Subscribe(func(outage.Brake) { queue.AddAfter(theFleet, gather) })
 			r.Tally.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
 		})).
 		WatchesRawSource(counted).

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -111,8 +110,9 @@ func (r *Reconciler) advance(ctx context.Context, p *pass) error {
 
 // tend looks after a workload that has a place.
 func (r *Reconciler) tend(ctx context.Context, p *pass, b binding.Binding) error {
+	note := p.Object().GetAnnotations()[seedbed.BindingAnnotation]
 	err := r.explain(ctx, p, seedbed.WorkloadAdmitted, r.admit(ctx, p, b))
-	if now, _ := binding.Of(p.Object()); err != nil || !equality.Semantic.DeepEqual(now, b) {
+	if err != nil || p.Object().GetAnnotations()[seedbed.BindingAnnotation] != note {
 		return err
 	}
 	return r.explain(ctx, p, seedbed.WorkloadMovable, r.relocate(ctx, p, b))

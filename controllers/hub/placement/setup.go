@@ -52,7 +52,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 	return b.
 		Named(strings.ToLower(r.Kind.Name())+"-placement").
 		For(r.Kind.New().Object()).
-		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(predicate.Funcs{UpdateFunc: termsChanged})).
+		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(reconciling.Changes(termsChanged))).
 		Watches(&corev1.Namespace{}, waitingIn, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Watches(&seedbed.PlacementPolicy{}, waitingBeside).
 		WatchesMetadata(&corev1.PodTemplate{}, waitingBeside).

@@ -23,7 +23,6 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/transport"
-	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // The hub's rights on a spoke.
@@ -71,14 +70,14 @@ func (t *Transport) Engage(ctx context.Context, name multicluster.ClusterName, e
 	context.AfterFunc(ctx, func() { t.spokes.CompareAndDelete(seed, spoke) })
 
 	for _, kind := range spoke.Kinds {
-		_, err := workload.OnChange(ctx, spoke.GetCache(), kind, func(w workload.Workload, _ bool) {
-			t.events.Publish(transport.Event{Seed: seed, Kind: kind.Name(), Key: client.ObjectKeyFromObject(w.Object())})
+		err := notify.OnLaterChange(ctx, spoke.GetCache(), kind.New().Object(), func(obj client.Object, _ bool) {
+			t.events.Publish(transport.Event{Seed: seed, Kind: kind.Name(), Key: client.ObjectKeyFromObject(obj)})
 		})
 		if err != nil {
 			return err
 		}
 	}
-	t.events.Publish(transport.Event{Seed: seed})
+	t.events.Publish(transport.Event{Seed: seed}) // which stands for the copies that it already has
 	return nil
 }
 

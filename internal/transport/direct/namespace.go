@@ -2,9 +2,9 @@ package direct
 
 import (
 	"context"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,7 +21,7 @@ func (t *Transport) Enclose(ctx context.Context, ref transport.Ref) error {
 		return err
 	}
 	namespace := &corev1.Namespace{}
-	if err := spoke.GetCache().Get(ctx, client.ObjectKey{Name: ref.Key.Namespace}, namespace); err != nil {
+	if err := spoke.GetCache().Get(ctx, client.ObjectKey{Name: ref.Key.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	return t.mark(ctx, spoke, ref, namespace)
@@ -57,7 +57,8 @@ func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke
 // mark leaves an adopted namespace as its admin has it.
 func (t *Transport) mark(ctx context.Context, spoke *connection.Spoke, ref transport.Ref, namespace *corev1.Namespace) error {
 	marked := namespace.DeepCopy()
-	if ref.Terms.Mark(marked); !t.made(namespace) || namespace.DeletionTimestamp != nil || equality.Semantic.DeepEqual(marked, namespace) {
+	ref.Terms.Mark(marked)
+	if !t.made(namespace) || namespace.DeletionTimestamp != nil || (maps.Equal(marked.Labels, namespace.Labels) && maps.Equal(marked.Annotations, namespace.Annotations)) {
 		return nil
 	}
 	return t.explainIn(namespace, ref, spoke.Live.Patch(ctx, marked, client.MergeFrom(namespace)))
