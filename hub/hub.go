@@ -9,22 +9,16 @@ import (
 	"fmt"
 
 	"github.com/spf13/pflag"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
-	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/clock"
-	workv1 "open-cluster-management.io/api/work/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
-	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/controllers/hub/burial"
 	"github.com/seedbed-dev/seedbed/controllers/hub/certificate"
 	"github.com/seedbed-dev/seedbed/controllers/hub/claim"
@@ -80,7 +74,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := options.OCM.complete(ctx, config); err != nil {
 		return err
 	}
-	local, err := options.NewManager(config, "seedbed-hub", cached(options, identity.FleetID))
+	held, err := cached(config, options, identity.FleetID)
+	if err != nil {
+		return err
+	}
+	local, err := options.NewManager(config, "seedbed-hub", held)
 	if err != nil {
 		return err
 	}
@@ -108,20 +106,6 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return replaced
 	}
 	return nil
-}
-
-// cached says what the hub holds of the kinds that it does not hold whole.
-func cached(options Options, fleetID string) cache.Options {
-	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
-	parts := map[client.Object]cache.ByObject{
-		&corev1.Secret{}: own, &corev1.ServiceAccount{}: own,
-		&apiregistrationv1.APIService{}: {Field: fields.OneTermEqualSelector("metadata.name", seedbed.GatewayAPIService)},
-		&appsv1.ControllerRevision{}:    {Namespaces: own.Namespaces, Label: snapshot.Selector},
-	}
-	if options.OCM.Enabled {
-		parts[&workv1.ManifestWork{}] = ocm.CacheOptions(fleetID)
-	}
-	return cache.Options{ByObject: parts}
 }
 
 // identify finds out which cluster and which fleet this process serves.

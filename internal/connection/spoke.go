@@ -43,13 +43,14 @@ func (s *Spoke) Lifetime() credential.Lifetime { return credential.LifetimeOf(s.
 
 // startSpoke starts filling a cache, and does not wait for it.
 func startSpoke(ctx context.Context, e *endpoint, kinds []workload.Kind, options Options) (*Spoke, error) {
-	watches := &watches{clock: options.Clock}
+	ours := labels.SelectorFromSet(labels.Set{seedbed.FleetLabel: options.FleetID})
+	watches := &watches{clock: options.Clock, sandboxes: workload.SandboxWatcher{Config: e.config, HTTPClient: e.streams, Selector: ours}}
 	objects := []client.Object{&corev1.Namespace{}}
 	selectors := map[client.Object]cache.ByObject{}
 	for _, kind := range kinds {
 		obj := kind.New().Object()
 		objects = append(objects, obj)
-		selectors[obj] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{seedbed.FleetLabel: options.FleetID})}
+		selectors[obj] = cache.ByObject{Label: ours}
 	}
 
 	spoke, err := cluster.New(e.config, func(o *cluster.Options) {

@@ -15,6 +15,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 const (
@@ -27,7 +28,8 @@ const (
 // watches follows the informers of one cache. An informer whose watch is down goes
 // on serving old data with no error, so this is the only way to know.
 type watches struct {
-	clock clock.PassiveClock
+	clock     clock.PassiveClock
+	sandboxes workload.SandboxWatcher
 	// held is how many bytes the informers have.
 	held atomic.Int64
 
@@ -46,7 +48,7 @@ type watchState struct {
 
 func (w *watches) newInformer(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	state := &watchState{started: w.clock.Now(), closed: w.clock.Now()}
-	inner := toolscache.ToListerWatcherWithContext(source)
+	inner := toolscache.ToListerWatcherWithContext(w.sandboxes.Replace(source, obj))
 	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list, err := inner.ListWithContext(ctx, options)

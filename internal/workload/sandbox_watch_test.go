@@ -1,0 +1,103 @@
+package workload
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+)
+
+// watchOf reads a watch of a server to its end.
+func watchOf(t *testing.T, serve http.HandlerFunc) (events []watch.Event, err error) {
+	server := httptest.NewServer(serve)
+	defer server.Close()
+	watcher := SandboxWatcher{Config: &rest.Config{Host: server.URL}, HTTPClient: server.Client(), Selector: labels.SelectorFromSet(labels.Set{"fleet": "a"})}
+	source := toolscache.ToWatcherWithContext(watcher.Replace(&toolscache.ListWatch{}, &agents.Sandbox{}))
+	stream, err := source.WatchWithContext(t.Context(), metav1.ListOptions{ResourceVersion: "7", AllowWatchBookmarks: true})
+	if err != nil {
+		return nil, err
+	}
+	for event := range stream.ResultChan() {
+		events = append(events, event)
+	}
+	return events, nil
+}
+
+func sending(lines ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, strings.Join(lines, "\n")) }
+}
+
+func eventOfSize(size int) string {
+	return `{"type":"ADDED","object":{"metadata":{"name":"` + strings.Repeat("x", size) + `"}}}`
+}
+
+func TestAWatchAsksForWhatTheCacheSelects(t *testing.T) {
+	g := NewWithT(t)
+	asked := make(chan *url.URL, 1)
+	g.Expect(watchOf(t, func(_ http.ResponseWriter, r *http.Request) { asked <- r.URL })).To(BeEmpty())
+	g.Expect((<-asked).String()).To(Equal("/apis/agents.kruise.io/v1alpha1/sandboxes?allowWatchBookmarks=true&labelSelector=fleet%3Da&resourceVersion=7&watch=true"))
+}
+
+func TestOtherKindsKeepTheirWatch(t *testing.T) {
+	source := &toolscache.ListWatch{}
+	NewWithT(t).Expect(SandboxWatcher{}.Replace(source, &corev1.Namespace{})).To(BeIdenticalTo(source))
+}
+
+func TestAWatchGoesOnPastAMalformedSandbox(t *testing.T) {
+	NewWithT(t).Expect(watchOf(t, sending(
+		`{"type":"ADDED","object":{"kind":"Sandbox","metadata":{"name":"a"},"spec":{"paused":true}}}`,
+		`{"type":"MODIFIED","object":{"metadata":{"name":"a"},"spec":{"shutdownTime":"soon"}}}`,
+		`{"object":{"metadata":{"name":"a"}},"type":"DELETED"}`,
+		`{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"9"}}}`,
+	))).To(HaveExactElements(
+		watch.Event{Type: watch.Added, Object: &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: agents.SandboxSpec{Paused: true}}},
+		And(HaveField("Type", watch.Modified), HaveField("Object.Unreadable.Spec", ContainSubstring("soon"))),
+		watch.Event{Type: watch.Deleted, Object: &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Name: "a"}}},
+		watch.Event{Type: watch.Bookmark, Object: &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "9"}}},
+	))
+}
+
+func TestAWatchEndsInAnErrorThatNamesTheCause(t *testing.T) {
+	for cause, line := range map[string]string{
+		"over 16 MiB":       eventOfSize(maxEvent),
+		"unknown type":      `{"type":"MOVED","object":{}}`,
+		"invalid character": "<html>",
+	} {
+		events, err := watchOf(t, sending(line))
+		g := NewWithT(t)
+		g.Expect(events, err).To(HaveExactElements(HaveField("Type", watch.Error)))
+		g.Expect(apierrors.FromObject(events[0].Object)).To(MatchError(ContainSubstring(cause)))
+	}
+}
+
+func TestTheSizeLimitIsOfEachEvent(t *testing.T) {
+	large := eventOfSize(maxEvent / 2)
+	NewWithT(t).Expect(watchOf(t, sending(large, large, large))).To(And(HaveLen(3), HaveEach(HaveField("Type", watch.Added))))
+}
+
+// An informer lists again, backs off or reports a lost right by these.
+func TestAWatchKeepsTheServersErrors(t *testing.T) {
+	g := NewWithT(t)
+	events, err := watchOf(t, sending(`{"type":"ERROR","object":{"kind":"Status","status":"Failure","reason":"Expired","code":410}}`))
+	g.Expect(events, err).To(HaveLen(1))
+	g.Expect(apierrors.FromObject(events[0].Object)).To(MatchError(apierrors.IsResourceExpired, "IsResourceExpired"))
+
+	g.Expect(watchOf(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusForbidden)
+		_, _ = io.WriteString(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","message":"no right","code":403}`)
+	})).Error().To(And(MatchError("no right"), MatchError(apierrors.IsForbidden, "IsForbidden")))
+}
