@@ -57,8 +57,9 @@ soak: ## Run random churn and faults, while a watcher checks the promises
 	go test -count=1 -v -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 
 BENCH ?= Relay
-bench: build ## Measure the hub beside a bare relay. BENCH=. runs every benchmark
-	PATH="$(CURDIR)/bin:$$PATH" go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
+bench: ## Measure the image's build of the hub beside a bare relay. BENCH=. runs every benchmark
+	go build -tags image -ldflags '$(LDFLAGS)' -o bin/bench/ ./cmd/seedbed
+	PATH="$(CURDIR)/bin/bench:$$PATH" go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
 
 e2e: ## Run the specs on kind, with real containers, a browser, promtool and Python
 	go mod download

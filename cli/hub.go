@@ -2,12 +2,17 @@ package cli
 
 import (
 	"context"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
 	"github.com/seedbed-dev/seedbed/hub"
 )
+
+// hubGCPercent is half of Go's, since most of the hub's heap is a cache that stays.
+const hubGCPercent = 50
 
 func newHub() *cobra.Command {
 	var options hub.Options
@@ -19,6 +24,9 @@ to their spokes and bring status back.`,
 	}
 	options.AddFlags(cmd.Flags())
 	return asDaemon(cmd, &options.Options, func(ctx context.Context, config *rest.Config) error {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(hubGCPercent)
+		}
 		return hub.Run(ctx, config, options)
 	})
 }

@@ -8,9 +8,14 @@ import (
 
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/discovery"
+
+	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte  = 1 << 20
+	cpuMetric = "process_cpu_seconds_total"
+)
 
 var (
 	writeVerb = regexp.MustCompile(`verb="(POST|PUT|PATCH|APPLY|DELETE)"`)
@@ -46,11 +51,23 @@ func (r *rig) recordMemory(when string) float64 {
 	return resident
 }
 
+func apiServerMetrics(cluster *devfleet.Cluster) string {
+	metrics, err := discovery.NewDiscoveryClientForConfigOrDie(cluster.Config).RESTClient().Get().AbsPath("/metrics").Timeout(time.Minute).DoRaw(ctx)
+	Expect(err).NotTo(HaveOccurred())
+	return string(metrics)
+}
+
+// cpu is the seconds that the API servers of some clusters have used.
+func cpu(clusters ...*devfleet.Cluster) (seconds float64) {
+	for _, cluster := range clusters {
+		seconds += sum(apiServerMetrics(cluster), cpuMetric, nil)
+	}
+	return seconds
+}
+
 // writes counts those that the hub's API server has answered, from anyone and with any code.
 func (r *rig) writes(pass func(labels string) bool) float64 {
-	metrics, err := discovery.NewDiscoveryClientForConfigOrDie(r.hub.Config).RESTClient().Get().AbsPath("/metrics").Timeout(time.Minute).DoRaw(ctx)
-	Expect(err).NotTo(HaveOccurred())
-	return sum(string(metrics), "apiserver_request_total", func(labels string) bool { return writeVerb.MatchString(labels) && pass(labels) })
+	return sum(apiServerMetrics(r.hub), "apiserver_request_total", func(labels string) bool { return writeVerb.MatchString(labels) && pass(labels) })
 }
 
 // workloadWrites waits for the writes that trail some work, and includes them.

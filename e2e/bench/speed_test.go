@@ -41,10 +41,18 @@ func (r *rig) measureRound(who string) {
 	record("writes to create", (created-before)/sequenceSize)
 	record("writes to delete", (deleted-created)/sequenceSize)
 
+	own := 0.0
+	if who != "relay" {
+		own = r.gauge(cpuMetric)
+	}
+	onHub, onSpokes := cpu(r.hub), cpu(r.Spokes()...)
 	trips = r.burst(burstSize)
 	record("burst a second", rate(trips))
+	record("CPU ms each, the hub's API server", (cpu(r.hub)-onHub)*1000/burstSize)
+	record("CPU ms each, the spokes' API servers", (cpu(r.Spokes()...)-onSpokes)*1000/burstSize)
 	record("writes in a burst", (r.workloadWrites()-deleted)/burstSize)
 	if who != "relay" {
+		r.record("hub: CPU ms each, itself", (r.gauge(cpuMetric)-own)*1000/burstSize)
 		r.recordMemory("hub at 1,000")
 	}
 	began := time.Now()

@@ -52,6 +52,15 @@ func TestBothChartsTakeAnImageAndPullSecrets(t *testing.T) {
 	}
 }
 
+func TestBothChartsTakeVariables(t *testing.T) {
+	for _, chart := range []Chart{Hub, Seedlet} {
+		g := NewWithT(t)
+		_, pod := render(t, chart, "extraEnv: [{name: GOGC, value: '100'}]")
+		g.Expect(pod.Containers[0].Env).To(And(HaveLen(3), ContainElement(corev1.EnvVar{Name: "GOGC", Value: "100"})))
+		g.Expect(chart.Render(t.Context(), Values{"extraEnv": []any{map[string]any{"name": "GOGC", "value": 100}}})).Error().To(MatchError(ContainSubstring("extraEnv")))
+	}
+}
+
 func TestTheHubsOptionalParts(t *testing.T) {
 	plain, _ := render(t, Hub, "")
 	full, _ := render(t, Hub, "{apiPriority: {shares: 100}, monitoring: {serviceMonitor: true, alerts: true, dashboard: true}}")

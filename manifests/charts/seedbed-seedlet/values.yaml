@@ -69,6 +69,8 @@ resources:
 
 # More flags for the process, such as [--verbosity=1].
 extraArgs: []
+# More variables for it, such as [{name: GOMEMLIMIT, value: 1GiB}].
+extraEnv: []
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []

@@ -91,6 +91,9 @@ spec:
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
         - name: POD_NAMESPACE
           valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        {{- range $values.extraEnv }}
+        - {{ toJson . }}
+        {{- end }}
         ports:
         - {name: metrics, containerPort: 8080}
         - {name: health, containerPort: 8081}
