@@ -1,12 +1,13 @@
 package workload
 
 import (
+	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	kjson "sigs.k8s.io/json"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
@@ -26,7 +28,7 @@ import (
 const maxEvent = 16 << 20
 
 // SandboxWatcher watches the Sandboxes of all namespaces. client-go parses each event six times
-// to learn its type and then read it, which was half of a restart. This parses it twice.
+// to learn its type and then read it, which was half of a restart. This parses it once.
 type SandboxWatcher struct {
 	Config     *rest.Config
 	HTTPClient *http.Client
@@ -53,36 +55,54 @@ func (w SandboxWatcher) open(ctx context.Context, options metav1.ListOptions) (w
 		return nil, err
 	}
 	events := &sandboxEvents{body: body, limit: io.LimitedReader{R: body}}
-	events.decoder = json.NewDecoder(&events.limit)
+	events.lines = bufio.NewReader(&events.limit)
 	return watch.NewStreamWatcher(events, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }
 
-// sandboxEvents implements watch.Decoder.
+// sandboxEvents implements watch.Decoder. An API server sends one event a line.
 type sandboxEvents struct {
-	body    io.Closer
-	limit   io.LimitedReader
-	decoder *json.Decoder
+	body  io.Closer
+	limit io.LimitedReader
+	lines *bufio.Reader
 }
 
 func (e *sandboxEvents) Close() { _ = e.body.Close() }
 
 func (e *sandboxEvents) Decode() (watch.EventType, runtime.Object, error) {
-	var event metav1.WatchEvent
 	e.limit.N = maxEvent
-	if err := e.decoder.Decode(&event); err != nil && e.limit.N == 0 {
+	line, err := e.lines.ReadBytes('\n')
+	if err != nil && e.limit.N == 0 {
 		return "", nil, errors.New("it is over 16 MiB")
 	} else if err != nil {
 		return "", nil, err
 	}
-	switch what := watch.EventType(event.Type); what {
-	case watch.Added, watch.Modified, watch.Deleted, watch.Bookmark:
-		sandbox := &agents.Sandbox{}
-		err := sandbox.UnmarshalJSON(event.Object.Raw)
-		sandbox.TypeMeta = metav1.TypeMeta{} // as from a list
-		return what, sandbox, err
-	case watch.Error:
-		status := &metav1.Status{}
-		return what, status, json.Unmarshal(event.Object.Raw, status)
+
+	// A Sandbox's own decoder would parse it again, so that is kept for the malformed.
+	type plain agents.Sandbox
+	what, sandbox, err := decodeEvent[plain](line)
+	switch {
+	case what == watch.Error:
+		return decodeEvent[metav1.Status](line)
+	case err != nil:
+		return asListed(decodeEvent[agents.Sandbox](line))
 	}
-	return "", nil, fmt.Errorf("it has the unknown type %.40q", event.Type)
+	return asListed(what, (*agents.Sandbox)(sandbox), nil)
+}
+
+func decodeEvent[T any](line []byte) (watch.EventType, *T, error) {
+	var event struct {
+		Type   watch.EventType `json:"type"`
+		Object T               `json:"object"`
+	}
+	err := kjson.UnmarshalCaseSensitivePreserveInts(line, &event)
+	if err == nil && !slices.Contains([]watch.EventType{watch.Added, watch.Modified, watch.Deleted, watch.Bookmark, watch.Error}, event.Type) {
+		err = fmt.Errorf("it has the unknown type %.40q", event.Type)
+	}
+	return event.Type, &event.Object, err
+}
+
+// asListed drops the kind, which the items of a list lack too.
+func asListed(what watch.EventType, sandbox *agents.Sandbox, err error) (watch.EventType, runtime.Object, error) {
+	sandbox.TypeMeta = metav1.TypeMeta{}
+	return what, sandbox, err
 }

@@ -37,7 +37,7 @@ func watchOf(t *testing.T, serve http.HandlerFunc) (events []watch.Event, err er
 }
 
 func sending(lines ...string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, strings.Join(lines, "\n")) }
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, strings.Join(lines, "\n")+"\n") }
 }
 
 func eventOfSize(size int) string {
@@ -83,6 +83,12 @@ func TestAWatchEndsInAnErrorThatNamesTheCause(t *testing.T) {
 	}
 }
 
+func TestAnEventThatIsCutShortIsDropped(t *testing.T) {
+	NewWithT(t).Expect(watchOf(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, eventOfSize(1)+"\n"+eventOfSize(1)[:20])
+	})).To(HaveExactElements(HaveField("Type", watch.Added)))
+}
+
 func TestTheSizeLimitIsOfEachEvent(t *testing.T) {
 	large := eventOfSize(maxEvent / 2)
 	NewWithT(t).Expect(watchOf(t, sending(large, large, large))).To(And(HaveLen(3), HaveEach(HaveField("Type", watch.Added))))
@@ -91,7 +97,7 @@ func TestTheSizeLimitIsOfEachEvent(t *testing.T) {
 // An informer lists again, backs off or reports a lost right by these.
 func TestAWatchKeepsTheServersErrors(t *testing.T) {
 	g := NewWithT(t)
-	events, err := watchOf(t, sending(`{"type":"ERROR","object":{"kind":"Status","status":"Failure","reason":"Expired","code":410}}`))
+	events, err := watchOf(t, sending(`{"object":{"kind":"Status","status":"Failure","reason":"Expired","code":410},"type":"ERROR"}`))
 	g.Expect(events, err).To(HaveLen(1))
 	g.Expect(apierrors.FromObject(events[0].Object)).To(MatchError(apierrors.IsResourceExpired, "IsResourceExpired"))
 
