@@ -21,7 +21,7 @@ func BenchmarkIdleSeeds(b *testing.B) {
 	const watched = 2 * time.Minute
 	r := newRig(b, devfleet.MaxSpokes)
 	idle := func(name string) (memory, writes float64) {
-		Expect(r.hub.Restart(ctx)).To(Succeed())
+		Expect(r.hub.Restart(ctx, "--pprof-bind-address="+*profile)).To(Succeed())
 		<-time.After(30 * time.Second)
 		count := func() float64 {
 			return r.writes(func(labels string) bool { return !strings.Contains(labels, `resource="leases"`) })

@@ -84,9 +84,9 @@ func (e *sandboxEvents) Decode() (watch.EventType, runtime.Object, error) {
 	case what == watch.Error:
 		return decodeEvent[metav1.Status](line)
 	case err != nil:
-		return asListed(decodeEvent[agents.Sandbox](line))
+		return kindless(decodeEvent[agents.Sandbox](line))
 	}
-	return asListed(what, (*agents.Sandbox)(sandbox), nil)
+	return kindless(what, (*agents.Sandbox)(sandbox), nil)
 }
 
 func decodeEvent[T any](line []byte) (watch.EventType, *T, error) {
@@ -101,8 +101,8 @@ func decodeEvent[T any](line []byte) (watch.EventType, *T, error) {
 	return event.Type, &event.Object, err
 }
 
-// asListed drops the kind, which the items of a list lack too.
-func asListed(what watch.EventType, sandbox *agents.Sandbox, err error) (watch.EventType, runtime.Object, error) {
+// kindless drops the kind, as client-go's decoder does.
+func kindless(what watch.EventType, sandbox *agents.Sandbox, err error) (watch.EventType, runtime.Object, error) {
 	sandbox.TypeMeta = metav1.TypeMeta{}
 	return what, sandbox, err
 }
