@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -41,23 +43,23 @@ func (r *rig) measureRound(who string) {
 	record("writes to create", (created-before)/sequenceSize)
 	record("writes to delete", (deleted-created)/sequenceSize)
 
-	own := 0.0
-	if who != "relay" {
-		own = r.gauge(cpuMetric)
+	metered := func(step string, work func()) {
+		before := r.cpuUsed(who != "relay")
+		work()
+		after := r.cpuUsed(who != "relay")
+		for _, process := range slices.Sorted(maps.Keys(after)) {
+			record("CPU ms to "+step+", "+process, (after[process]-before[process])*1000/burstSize)
+		}
 	}
-	onHub, onSpokes := cpu(r.hub), cpu(r.Spokes()...)
-	trips = r.burst(burstSize)
+	metered("create", func() { trips = r.burst(burstSize) })
 	record("burst a second", rate(trips))
-	record("CPU ms each, the hub's API server", (cpu(r.hub)-onHub)*1000/burstSize)
-	record("CPU ms each, the spokes' API servers", (cpu(r.Spokes()...)-onSpokes)*1000/burstSize)
-	record("writes in a burst", (r.workloadWrites()-deleted)/burstSize)
+	created = r.workloadWrites()
+	record("writes in a burst", (created-deleted)/burstSize)
 	if who != "relay" {
-		r.record("hub: CPU ms each, itself", (r.gauge(cpuMetric)-own)*1000/burstSize)
 		r.recordMemory("hub at 1,000")
 	}
-	began := time.Now()
-	r.remove(trips)
-	record("deletes a second", burstSize/time.Since(began).Seconds())
+	metered("delete", func() { record("deletes a second", burstSize*1000/timed(func() { r.remove(trips) })) })
+	record("writes in a burst of deletes", (r.workloadWrites()-created)/burstSize)
 }
 
 // timed returns the milliseconds that work takes.

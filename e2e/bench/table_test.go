@@ -39,7 +39,7 @@ func (t *table) print(out io.Writer) {
 			continue
 		}
 		ratio := ""
-		if r.base != nil {
+		if r.base != nil && len(r.base.values) > 0 {
 			ratio = fmt.Sprintf("%.2f× %s", percentile(r.values, 50)/percentile(r.base.values, 50), r.base.name)
 		}
 		_, _ = fmt.Fprintf(w, "%s\t%.2f\t%.2f–%.2f\t%s\t%.1f\n", r.name, percentile(r.values, 50), slices.Min(r.values), slices.Max(r.values), ratio, r.values)
