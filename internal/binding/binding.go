@@ -5,6 +5,7 @@ package binding
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"slices"
@@ -57,6 +58,18 @@ func OfCopy(obj client.Object, seed string) (Binding, bool) {
 		len(validation.IsDNS1123Label(b.Origin)) == 0 && (b.Failover == seedbed.Failover{AcceptDataLoss: b.Failover.AcceptDataLoss} || (b.Failover.Moves() && b.Failover.After.Duration >= 10*time.Second))
 	b.ID, b.Seed = id, seed
 	return b, valid
+}
+
+// FindSeed returns the cache's own object of the binding's Seed, which must not be modified, or nil if there is none.
+func (b Binding) FindSeed(ctx context.Context, cache client.Reader) (*seedbed.Seed, error) {
+	if b.Seed == "" {
+		return nil, nil
+	}
+	seed := &seedbed.Seed{}
+	if err := cache.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return seed, nil
 }
 
 // Unclaimed reports whether the binding was made for another object, as one from a backup was.

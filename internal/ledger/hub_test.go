@@ -144,11 +144,13 @@ func (h *hub) reconcile(name string) {
 	if sandbox == nil {
 		return
 	}
+	b, _ := binding.Of(sandbox)
+	seen := ViewOf(sandbox, h.seeds[b.Seed])
 	if !waits(sandbox) {
-		h.Withdraw(sandbox)
+		h.Withdraw(seen)
 		return
 	}
-	decision := h.Ask(sandbox, requestOf(sandbox))
+	decision := h.Ask(seen, requestOf(sandbox))
 	if h.said[name] = decision.Message; !decision.Fits() || h.stored[name] != sandbox { // the patch is conditional
 		return
 	}

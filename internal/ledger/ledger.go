@@ -132,8 +132,8 @@ func (l *Ledger) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	if seed.DeletionTimestamp != nil {
 		l.SeedChanged.Publish(seed.Name)
 	}
-	if !wasDraining && l.draining(seed.Name) {
-		l.expectResidents(seed.Name)
+	if wasDraining != l.draining(seed.Name) {
+		l.wakeResidents(seed.Name)
 	}
 	if l.listed = nil; gone || before == nil || !before.Alike(l.seeds[seed.Name]) {
 		l.queue.reconsider()
@@ -145,14 +145,17 @@ func (l *Ledger) draining(seed string) bool {
 	return l.seeds[seed] != nil && l.seeds[seed].Object().Spec.Drain != ""
 }
 
-// expectResidents has all of a Seed's workloads ask before any is served, so that they move in order of priority.
-func (l *Ledger) expectResidents(seed string) {
+// wakeResidents follows the start or end of a drain. At its start all must ask before any is served, so that they move in order of priority.
+func (l *Ledger) wakeResidents(seed string) {
 	for _, e := range l.entries {
-		if len(e.stays) == 1 && e.stays[0].Seed == seed && !e.finished {
+		if len(e.stays) == 0 || e.stays[0].Seed != seed {
+			continue
+		}
+		if l.draining(seed) && len(e.stays) == 1 && !e.finished {
 			e.read = -1
 			l.queue.expect(e, 0, true)
-			l.Answered.Publish(e.name)
 		}
+		l.Answered.Publish(e.name)
 	}
 }
 

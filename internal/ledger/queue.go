@@ -71,7 +71,7 @@ type place struct {
 	// unreadAs is the rank at which it counts as unread, and read the generation that last asked.
 	unreadAs *rank
 	read     int64
-	// missed means that it asked about another version than the ledger has.
+	// missed means that it asked with another view than the ledger has.
 	missed bool
 }
 

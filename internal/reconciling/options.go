@@ -58,8 +58,8 @@ func Recheck(queue Queue, requests []reconcile.Request) {
 	queue.(priorityQueue).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requests...)
 }
 
-// Changes passes the events of what workloads depend on: each update that matters, and all else
-// but the first list. A controller looks at every workload once that is in, so it need wake none.
+// Changes passes the events of what workloads depend on: each update that matters (with nil, all do), and
+// all else but the first list. A controller looks at every workload once that is in, so it need wake none.
 func Changes(matters func(event.UpdateEvent) bool) predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: matters, CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 }

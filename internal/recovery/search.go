@@ -33,6 +33,7 @@ type Search struct {
 
 	mu    sync.RWMutex
 	seeds map[string]seedFacts
+	epoch uint64
 	// windowEnd is zero unless another tool has restored this hub. blind means that one of the Seeds that it restored has yet to be reached.
 	windowEnd time.Time
 	blind     bool
@@ -66,7 +67,15 @@ func (s *Search) ObserveSeed(seed *seedbed.Seed, gone bool) {
 		}
 		s.blind = s.blind || other.blind
 	}
+	s.epoch++
 	s.Changed.Publish(struct{}{})
+}
+
+// Epoch moves on whenever an earlier word that a workload has no copy may have ceased to hold. Changed then tells.
+func (s *Search) Epoch() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.epoch
 }
 
 // Due reports whether a workload has yet to be matched with any copy that an earlier hub made of it.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -149,10 +148,8 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 		return nil, err
 	}
 
-	seed := &seedbed.Seed{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
-		seed = nil
-	} else if err != nil {
+	seed, err := b.FindSeed(ctx, r.client)
+	if err != nil {
 		return nil, err
 	}
 	p := &pass{workload: w, seed: seed, access: health.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -31,7 +30,7 @@ func (r *Reconciler) admit(ctx context.Context, p *pass, b binding.Binding) erro
 	if err != nil {
 		return err
 	}
-	if err := r.checkSeed(ctx, p, b, spec); err != nil {
+	if err := r.checkSeed(p, b, spec); err != nil {
 		return err
 	}
 	if fits, err := r.resize(ctx, p, &b, spec); !fits {
@@ -87,13 +86,10 @@ func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (
 }
 
 // checkSeed holds back what would not be placed where the workload is, though it may need no more room.
-func (r *Reconciler) checkSeed(ctx context.Context, p *pass, b binding.Binding, spec admission.Spec) error {
-	name, namespace, seed := b.Seed, p.Object().GetNamespace(), &seedbed.Seed{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if seed.Status.ClusterID == "" {
-		return nil // it was restored and released, and what it can do is not known
+func (r *Reconciler) checkSeed(p *pass, b binding.Binding, spec admission.Spec) error {
+	name, namespace, seed := b.Seed, p.Object().GetNamespace(), p.seed
+	if seed == nil || seed.Status.ClusterID == "" {
+		return nil // it is gone, or was restored and released, so what it can do is not known
 	}
 	if spec.Demand.Freeze && !seed.Status.Capabilities.Freeze {
 		return admission.Obstacle(seedbed.ReasonSeedUnable,

@@ -56,8 +56,11 @@ type Reconciler struct {
 // pass is one reconcile of one workload.
 type pass struct {
 	workload.Workload
-	// seen is the workload's identity and version, as read.
-	seen client.Object
+	// seed is the one that it is bound to, if that exists. It is the cache's own.
+	seed *seedbed.Seed
+	seen ledger.View
+	// epoch is the Search's, from before that was asked.
+	epoch uint64
 	// asked means that it is in the queue, or has been given room.
 	asked bool
 	wake  time.Duration
@@ -70,11 +73,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj); !current {
 		return reconciling.Outcome(0, err)
 	}
-	p := &pass{Workload: w, seen: &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		UID: obj.GetUID(), ResourceVersion: obj.GetResourceVersion(), Generation: obj.GetGeneration(),
-	}}}
-	err := r.advance(ctx, p)
-	switch {
+	b, bound := binding.Of(obj)
+	seed, err := b.FindSeed(ctx, r.client)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	p := &pass{Workload: w, seed: seed, seen: ledger.ViewOf(obj, seed), epoch: r.Search.Epoch()}
+	switch err = r.advance(ctx, p, b, bound); {
 	case reconciling.Refused(err), err == nil && !p.asked:
 		r.Ledger.Withdraw(p.seen)
 	case !p.asked: // a binding that got no answer may have been written, so its room stays given
@@ -83,9 +88,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return reconciling.Outcome(p.wake, err)
 }
 
-func (r *Reconciler) advance(ctx context.Context, p *pass) error {
+func (r *Reconciler) advance(ctx context.Context, p *pass, b binding.Binding, bound bool) error {
 	obj, status := p.Object(), p.Status()
-	b, bound := binding.Of(obj)
 	switch placed := status.Condition(seedbed.WorkloadPlaced); {
 	case obj.GetDeletionTimestamp() != nil:
 		return r.releaseUnbound(ctx, obj, bound)

@@ -37,6 +37,9 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 	if given == nil {
 		return err
 	}
+	if r.Search.Epoch() != p.epoch {
+		return nil // the Seed that has just brought this room may also have shown a restore
+	}
 	b := binding.New(given.Seed, given.Datacenter)
 	b.Demand, b.Overhead, b.Failover, b.Origin = given.Demand, given.Overhead, spec.Failover, recovery.Origin(p.Object())
 	if b.Unclaimed(p.Object()) {

@@ -39,7 +39,7 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 		}
 		return r.place(ctx, p)
 	case verdict.Take == nil && slices.Contains(verdict.Unseen, b.Seed) && !b.Failover.Moves():
-		if err := r.awaitOwnSeed(ctx, b.Seed); err != nil {
+		if err := awaitOwnSeed(p.seed); err != nil {
 			return err
 		}
 	}
@@ -85,12 +85,11 @@ func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) 
 }
 
 // awaitOwnSeed keeps the spec and the deadline of a backup from acting on a copy that has not been seen, and that nothing will replace.
-func (r *Reconciler) awaitOwnSeed(ctx context.Context, name string) error {
-	seed := &seedbed.Seed{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy); err != nil || health.AccessTo(name, seed).Release == seedbed.ReleaseDead {
-		return client.IgnoreNotFound(err)
+func awaitOwnSeed(seed *seedbed.Seed) error {
+	if seed == nil || health.AccessTo(seed.Name, seed).Release == seedbed.ReleaseDead {
+		return nil
 	}
-	return admission.Obstacle(seedbed.ReasonRestoring, `The hub was restored, and this waits for its Seed %s to return, or for "seedbed failover %[1]s --dead"`, name)
+	return admission.Obstacle(seedbed.ReasonRestoring, `The hub was restored, and this waits for its Seed %s to return, or for "seedbed failover %[1]s --dead"`, seed.Name)
 }
 
 // vet returns the binding for a copy that only its spoke vouches for, if placement would allow the workload there.

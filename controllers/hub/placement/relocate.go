@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -19,20 +18,19 @@ import (
 
 // relocate names the next place of a workload that should leave its own. Dispatch does the rest.
 func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) error {
-	seed := &seedbed.Seed{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil {
-		return client.IgnoreNotFound(err)
+	if p.seed == nil {
+		return nil
 	}
-	urge := relocation.Failover(p.Workload, b, seed, r.Outages.Standing(b.Seed))
+	urge := relocation.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
 	if urge.Cause == "" {
-		urge = relocation.Of(p.Workload, b, seed, r.Clock.Now())
+		urge = relocation.Of(p.Workload, b, p.seed, r.Clock.Now())
 	}
 	p.wake = reconciling.Soonest(p.wake, urge.Wake)
 	if urge.Cause == "" {
 		return r.stay(ctx, p)
 	}
 
-	given, err := r.findNext(ctx, p, b, seed, urge)
+	given, err := r.findNext(ctx, p, b, urge)
 	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
 		return admission.Obstacle(obstacle.Reason, "%s, but %s", urge.Cause, obstacle.Message)
 	}
@@ -52,11 +50,10 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 
 // hasten turns a move into a failover, if the Seed that it is leaving can no longer confirm that the copy is gone.
 func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) error {
-	seed := &seedbed.Seed{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil || b.Next.Abandon {
-		return client.IgnoreNotFound(err)
+	if p.seed == nil || b.Next.Abandon {
+		return nil
 	}
-	urge := relocation.Failover(p.Workload, b, seed, r.Outages.Standing(b.Seed))
+	urge := relocation.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
 	due := urge.Abandon && urge.Held == nil
 	if p.wake = urge.Wake; !due || !r.claim(p, b) {
 		return nil
@@ -74,15 +71,15 @@ func (r *Reconciler) claim(p *pass, b binding.Binding) bool {
 	return true
 }
 
-func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, seed *seedbed.Seed, urge relocation.Urge) (*scheduler.Stay, error) {
-	if blocker := urge.Blocker(p.Workload, b, seed); blocker != nil {
+func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, urge relocation.Urge) (*scheduler.Stay, error) {
+	if blocker := urge.Blocker(p.Workload, b, p.seed); blocker != nil {
 		return nil, blocker
 	}
 	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, b.Template)
 	if err != nil {
 		return nil, err
 	}
-	if blocker := urge.DataAtStake(p.Workload, b, spec.Demand, seed); blocker != nil {
+	if blocker := urge.DataAtStake(p.Workload, b, spec.Demand, p.seed); blocker != nil {
 		return nil, blocker
 	}
 	request, err := r.request(ctx, p, spec, nil)

@@ -44,19 +44,20 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 	boundTo := r.wake(func(seed client.Object) []client.ListOption {
 		return []client.ListOption{workload.OnSeed(seed.GetName())}
 	})
+	later := builder.WithPredicates(reconciling.Changes(nil))
 
 	b := builder.ControllerManagedBy(mgr)
 	if r.OCM {
-		b.Watches(&clusterv1beta1.Placement{}, waitingBeside).Watches(&clusterv1beta1.PlacementDecision{}, waitingBeside)
+		b.Watches(&clusterv1beta1.Placement{}, waitingBeside, later).Watches(&clusterv1beta1.PlacementDecision{}, waitingBeside, later)
 	}
 	return b.
 		Named(strings.ToLower(r.Kind.Name())+"-placement").
 		For(r.Kind.New().Object()).
 		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(reconciling.Changes(termsChanged))).
-		Watches(&corev1.Namespace{}, waitingIn, builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		Watches(&seedbed.PlacementPolicy{}, waitingBeside).
-		WatchesMetadata(&corev1.PodTemplate{}, waitingBeside).
-		WatchesMetadata(&agents.SandboxTemplate{}, waitingBeside).
+		Watches(&corev1.Namespace{}, waitingIn, builder.WithPredicates(reconciling.Changes(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}).Update))).
+		Watches(&seedbed.PlacementPolicy{}, waitingBeside, later).
+		WatchesMetadata(&corev1.PodTemplate{}, waitingBeside, later).
+		WatchesMetadata(&agents.SandboxTemplate{}, waitingBeside, later).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(counted).
