@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -37,6 +38,10 @@ var _ = Describe("Monitoring", func() {
 			MatchRegexp(`seedbed_placement_duration_seconds_count{kind="Sandbox"} [1-9]`), MatchRegexp(`seedbed_dispatch_duration_seconds_count{kind="Sandbox"} [1-9]`),
 			Not(ContainSubstring("uncounted")),
 		))
+	})
+
+	It("shows that the hub collects its garbage at half of Go's growth", func() {
+		Expect(metrics()).To(ContainSubstring("\ngo_gc_gogc_percent " + cmp.Or(os.Getenv("GOGC"), "50") + "\n"))
 	})
 
 	It("counts a Seed's failed calls, and drops its series when it goes", Serial, func() {

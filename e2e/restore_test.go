@@ -113,8 +113,8 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		Expect(cli("restore", file)).To(ContainSubstring("Restored 0 objects"))
 
 		By("listing, adopting and deleting orphans")
+		Expect(cli("orphans")).To(MatchRegexp(`^SEED.*\n.* adopted +Sandbox +Running.*\n.* denied .*\n.* unwanted .*\n$`))
 		awaitOn(hub, seedOf(near), HaveField("Status.Orphans", int64(3)))
-		Expect(cli("orphans")).To(MatchRegexp(`(?s)adopted +Sandbox +Running.*denied.*unwanted`))
 		harness.Success(cli("orphans", near.Name, namespace+"/adopted", "--adopt"))
 		await(adopted, beRunning(), haveItsPod(adopted))
 		Expect(podUIDs()).To(Equal(pods))

@@ -7,12 +7,15 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -86,10 +89,28 @@ var _ = BeforeEach(func() {
 		awaitHealthy(spoke)
 	}
 	namespace = newNamespace()
+	if CurrentSpecReport().IsSerial {
+		DeferCleanup(expectNoOrphans)
+	}
 	DeferCleanup(deleteSandboxes)
 })
 
+// expectNoOrphans deletes any that it finds, so that the spec that fails is the one that left them.
+func expectNoOrphans() {
+	if listed, _ := cli("orphans"); strings.Contains(listed, "NAMESPACE") { // the error is that of a Seed that has yet to heal
+		_, _ = cli("orphans", "--all", "--delete")
+		Fail("Copies were left with no workload:\n" + listed)
+	}
+}
+
 var _ = JustAfterEach(func() { harness.DumpOnFailure(ctx, fleet, artifacts) })
+
+// The summary names the specs that failed, and their messages are far up in a long log.
+var _ = ReportAfterSuite("Why specs failed", func(report Report) {
+	for _, spec := range report.SpecReports.WithState(types.SpecStateFailureStates) {
+		fmt.Printf("%s (seed %d)\n%.1500s\n", spec.Failure.Location, report.SuiteConfig.RandomSeed, spec.Failure.Message)
+	}
+})
 
 // cli runs the program as the hub's admin.
 func cli(args ...string) (string, error) {
