@@ -65,15 +65,6 @@ func cpu(clusters ...*devfleet.Cluster) (seconds float64) {
 	return seconds
 }
 
-// cpuUsed is in seconds, by process.
-func (r *rig) cpuUsed(hubRuns bool) map[string]float64 {
-	used := map[string]float64{"the hub's API server": cpu(r.hub), "the spokes' API servers": cpu(r.Spokes()...)}
-	if hubRuns {
-		used["itself"] = r.gauge(cpuMetric)
-	}
-	return used
-}
-
 // writes counts those that the hub's API server has answered, from anyone and with any code.
 func (r *rig) writes(pass func(labels string) bool) float64 {
 	return sum(apiServerMetrics(r.hub), "apiserver_request_total", func(labels string) bool { return writeVerb.MatchString(labels) && pass(labels) })

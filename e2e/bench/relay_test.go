@@ -1,14 +1,18 @@
 package bench
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"syscall"
+	"time"
 
 	. "github.com/onsi/gomega"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -43,7 +47,7 @@ type progress struct {
 	mirrored                  agents.SandboxStatus
 }
 
-// runRelay reaches the spokes as the hub does, through their fault proxies. It ends with its parent's end of stdin.
+// runRelay reaches the spokes as the hub does, through their fault proxies.
 func runRelay() error {
 	fleet, err := devfleet.Attach(artifacts)
 	if err != nil {
@@ -63,8 +67,19 @@ func runRelay() error {
 		sides = append(sides, side{c, cluster.Name, store})
 	}
 	go serve(ctx, keys, (&relay{hub: sides[0], spokes: sides[1:]}).sync)
-	_, err = io.Copy(io.Discard, os.Stdin)
-	return err
+	return tellCPU(os.Stdin, os.Stdout)
+}
+
+// tellCPU answers each line with the seconds that this process has used, until its parent is gone.
+func tellCPU(in io.Reader, out io.Writer) error {
+	for lines := bufio.NewScanner(in); lines.Scan(); {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintln(out, time.Duration(usage.Utime.Nano()+usage.Stime.Nano()).Seconds())
+	}
+	return io.EOF
 }
 
 func (r *relay) sync(ctx context.Context, key client.ObjectKey) error {
@@ -126,7 +141,7 @@ func (r *relay) release(ctx context.Context, key client.ObjectKey, p *progress) 
 }
 
 // withRelay puts the relay in the hub's place. Seedbed's admission policy is off meanwhile, so its cost is the hub's alone.
-func (r *rig) withRelay(measure func()) {
+func (r *rig) withRelay(measure func(ownCPU func() float64)) {
 	Expect(r.hub.Kill(ctx)).To(Succeed())
 	guard := &admissionregistrationv1.ValidatingAdmissionPolicyBinding{}
 	Expect(r.hub.Client.Get(ctx, client.ObjectKey{Name: "seedbed-binding"}, guard)).To(Succeed())
@@ -138,13 +153,20 @@ func (r *rig) withRelay(measure func()) {
 	defer stop()
 	process := exec.CommandContext(running, os.Args[0])
 	process.Env, process.Stderr = append(os.Environ(), relayVariable+"=1"), os.Stderr
-	Expect(process.StdinPipe()).Error().NotTo(HaveOccurred())
+	questions, err := process.StdinPipe()
+	Expect(err).NotTo(HaveOccurred())
+	answers, err := process.StdoutPipe()
+	Expect(err).NotTo(HaveOccurred())
 	Expect(process.Start()).To(Succeed())
 
 	defer func(usual *driver) { r.driver = usual }(r.driver)
 	r.driver = newDriver(running, r.hub.Client, relayNamespace)
 	r.remove(r.burst(4 * len(r.Spokes())))
-	measure()
+	measure(func() (seconds float64) {
+		Expect(fmt.Fprintln(questions)).Error().NotTo(HaveOccurred())
+		Expect(fmt.Fscanln(answers, &seconds)).Error().NotTo(HaveOccurred())
+		return seconds
+	})
 
 	stop()
 	Expect(process.Wait()).To(MatchError("signal: killed"))

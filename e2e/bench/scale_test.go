@@ -19,9 +19,7 @@ var steadyFor = flag.Duration("steady", 10*time.Minute, "how long BenchmarkStead
 func BenchmarkSteady(b *testing.B) {
 	r := newRig(b, 3)
 	r.remove(r.burst(burstSize / 4))
-	trips := r.burst(burstSize)
-	r.remove(trips)
-	pace := rate(trips) / 2
+	pace := percentile(r.bursts("empty").values, 50) / 2
 	r.record("creates a second", pace)
 
 	const parts = 5
@@ -46,38 +44,46 @@ func BenchmarkSteady(b *testing.B) {
 	Expect(lives.Wait()).To(Succeed())
 }
 
-// BenchmarkScale measures one hub as it fills up.
+// BenchmarkScale measures one hub under loads. It measures the empty hub before and after each, since a machine's speed drifts.
 func BenchmarkScale(b *testing.B) {
 	r := newRig(b, 3)
-	bursts := func(name string) *row {
-		for range *rounds {
-			r.workloadWrites()
-			trips := r.burst(burstSize)
-			r.record(name+": burst a second", rate(trips))
-			r.remove(trips)
-		}
-		return r.row(name + ": burst a second")
-	}
-	fill := func(total int) {
-		for n := len(r.store.ListKeys()); n < total; n += burstSize {
-			r.burst(min(burstSize, total-n))
-		}
-	}
 	r.remove(r.burst(burstSize / 4))
-	empty := bursts("empty")
+	empty := r.bursts("empty")
 
 	waiting := r.burst(5000, selecting("no=such"), untilDecided)
-	bursts("5,000 waiting").base = empty
+	r.bursts("5,000 waiting").base = empty
 	r.remove(waiting)
+	r.bursts("empty")
 
-	fill(10_000)
-	bursts("10,000 settled").base = empty
+	settled := r.fill(10_000)
+	r.bursts("10,000 settled").base = empty
 	r.recordMemory("10,000 settled")
 	for range *rounds {
 		r.measureRestart()
 	}
-	fill(30_000)
+	r.remove(settled)
+	r.bursts("empty")
+
+	r.fill(30_000)
 	r.recordMemory("30,000 settled")
+}
+
+// bursts measures one in each round, and takes it away again.
+func (r *rig) bursts(name string) (rates *row) {
+	for range *rounds {
+		r.workloadWrites()
+		trips := r.burst(burstSize)
+		rates = r.record(name+": burst a second", rate(trips))
+		r.remove(trips)
+	}
+	return rates
+}
+
+func (r *rig) fill(total int) (trips []*trip) {
+	for len(trips) < total {
+		trips = append(trips, r.burst(burstSize)...)
+	}
+	return trips
 }
 
 // measureRestart counts from the start of the process.

@@ -21,13 +21,13 @@ func BenchmarkRelay(b *testing.B) {
 	r := newRig(b, 3)
 	r.remove(r.burst(burstSize / 4)) // or the first round would be that of cold API servers
 	for range *rounds {
-		r.withRelay(func() { r.measureRound("relay") })
+		r.withRelay(func(ownCPU func() float64) { r.measureRound("relay", ownCPU) })
 		r.restartHub()
-		r.measureRound("hub")
+		r.measureRound("hub", func() float64 { return r.gauge(cpuMetric) })
 	}
 }
 
-func (r *rig) measureRound(who string) {
+func (r *rig) measureRound(who string, ownCPU func() float64) {
 	record := func(figure string, value float64) {
 		if row := r.record(who+": "+figure, value); who != "relay" {
 			row.base = r.row("relay: " + figure)
@@ -43,10 +43,13 @@ func (r *rig) measureRound(who string) {
 	record("writes to create", (created-before)/sequenceSize)
 	record("writes to delete", (deleted-created)/sequenceSize)
 
+	cpuUsed := func() map[string]float64 {
+		return map[string]float64{"the hub's API server": cpu(r.hub), "the spokes' API servers": cpu(r.Spokes()...), "itself": ownCPU()}
+	}
 	metered := func(step string, work func()) {
-		before := r.cpuUsed(who != "relay")
+		before := cpuUsed()
 		work()
-		after := r.cpuUsed(who != "relay")
+		after := cpuUsed()
 		for _, process := range slices.Sorted(maps.Keys(after)) {
 			record("CPU ms to "+step+", "+process, (after[process]-before[process])*1000/burstSize)
 		}

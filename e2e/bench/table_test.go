@@ -35,11 +35,8 @@ func (t *table) print(out io.Writer) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(w, "\nFIGURE\tMEDIAN\tRANGE\tRATIO\tROUNDS")
 	for _, r := range t.rows {
-		if len(r.values) == 0 {
-			continue
-		}
 		ratio := ""
-		if r.base != nil && len(r.base.values) > 0 {
+		if r.base != nil {
 			ratio = fmt.Sprintf("%.2f× %s", percentile(r.values, 50)/percentile(r.base.values, 50), r.base.name)
 		}
 		_, _ = fmt.Fprintf(w, "%s\t%.2f\t%.2f–%.2f\t%s\t%.1f\n", r.name, percentile(r.values, 50), slices.Min(r.values), slices.Max(r.values), ratio, r.values)
