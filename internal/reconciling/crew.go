@@ -13,8 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// Attach ties the lanes to a controller, which must have this among its sources and start with Width workers.
-// A controller cannot be given more, so they come as further controllers on the same queue, named for their number.
+// Options returns those of the lanes' controller, which starts with the workers of one lane.
+func (l *Lanes) Options() controller.Options { return Options(l.Width) }
+
+// Attach ties the lanes to a controller, which must have this among its sources.
+// A controller cannot be given more workers, so they come as further controllers on the same queue, named for their number.
 func (l *Lanes) Attach(mgr manager.Manager, name string, r reconcile.Reconciler) source.Source {
 	return Source(func(ctx context.Context, queue Queue) {
 		l.requeue = queue.Add

@@ -57,7 +57,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 				}
 			})
 		})).
-		WithOptions(reconciling.Options(perSeed)).
+		WithOptions(r.lanes.Options()).
 		Complete(r)
 }
 

@@ -45,7 +45,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
-		WithOptions(reconciling.Options(laneWidth)).
+		WithOptions(r.lanes.Options()).
 		Complete(r)
 }
 

@@ -56,9 +56,11 @@ func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke
 
 // mark leaves an adopted namespace as its admin has it.
 func (t *Transport) mark(ctx context.Context, spoke *connection.Spoke, ref transport.Ref, namespace *corev1.Namespace) error {
+	if !t.made(namespace) || namespace.DeletionTimestamp != nil {
+		return nil
+	}
 	marked := namespace.DeepCopy()
-	ref.Terms.Mark(marked)
-	if !t.made(namespace) || namespace.DeletionTimestamp != nil || (maps.Equal(marked.Labels, namespace.Labels) && maps.Equal(marked.Annotations, namespace.Annotations)) {
+	if ref.Terms.Mark(marked); maps.Equal(marked.Labels, namespace.Labels) && maps.Equal(marked.Annotations, namespace.Annotations) {
 		return nil
 	}
 	return t.explainIn(namespace, ref, spoke.Live.Patch(ctx, marked, client.MergeFrom(namespace)))
