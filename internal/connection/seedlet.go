@@ -31,7 +31,7 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *heal
 	seedlet := &seedbed.Seedlet{}
 	err := l.endpoint.probes.Get(ctx, seedletKey, seedlet)
 	if apierrors.IsNotFound(err) {
-		const message = `The spoke has no seedlet: run "seedbed join", or install the seedlet's chart there`
+		const message = `The spoke has no seedlet yet: unless one is starting, run "seedbed join" or install the seedlet's chart there`
 		report.Findings[seedbed.SeedClusterInitialized] = health.Bad(seedbed.ReasonCRDsMissing, message)
 		report.Findings[seedbed.SeedResourcesReconciled] = health.Bad(seedbed.ReasonSeedletMissing, message)
 		return nil, nil
