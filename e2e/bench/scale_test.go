@@ -13,13 +13,16 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 )
 
-var steadyFor = flag.Duration("steady", 10*time.Minute, "how long BenchmarkSteady goes on")
+var (
+	steadyFor   = flag.Duration("steady", 10*time.Minute, "how long BenchmarkSteady goes on")
+	steadyShare = flag.Float64("share", 0.5, "its pace, as a share of the burst rate")
+)
 
-// BenchmarkSteady creates at half the burst rate, and deletes each Sandbox once it runs.
+// BenchmarkSteady creates at a share of the burst rate, and deletes each Sandbox once it runs.
 func BenchmarkSteady(b *testing.B) {
 	r := newRig(b, 3)
 	r.remove(r.burst(burstSize / 4))
-	pace := percentile(r.bursts("empty").values, 50) / 2
+	pace := percentile(r.bursts("empty").values, 50) * *steadyShare
 	r.record("creates a second", pace)
 
 	const parts = 5
