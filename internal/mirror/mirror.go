@@ -31,6 +31,8 @@ type Facts struct {
 	Obstacle *transport.Obstacle
 	// Doubt says why the copy's status cannot be trusted.
 	Doubt health.Finding
+	// SeedDead means that an admin has said so, and the workload may fail over whatever its policy.
+	SeedDead bool
 }
 
 // Apply brings the workload's status in line with the facts. Applied again with
@@ -48,7 +50,7 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 	if err != nil {
 		doubt = health.Bad(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
 	}
-	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() {
+	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() && !facts.SeedDead {
 		doubt.Message += ". With no failover in its PlacementPolicy, this waits for the Seed to return"
 	}
 	if facts.Lost {

@@ -108,6 +108,17 @@ func TestApply(t *testing.T) {
 	}
 }
 
+func TestThePolicyIsBlamedOnlyWhileItHoldsTheWorkload(t *testing.T) {
+	g, w := NewWithT(t), newWorld()
+	w.facts.Doubt = health.Bad("SeedUnreachable", "away")
+	w.apply(now)
+	g.Expect(w.hub.Status.Message).To(ContainSubstring("PlacementPolicy"))
+
+	w.facts.SeedDead = true
+	w.apply(now)
+	g.Expect(w.hub.Status.Message).To(Equal("away"))
+}
+
 func TestASpokeCannotFloodTheHub(t *testing.T) {
 	g, w := NewWithT(t), newWorld()
 	huge := strings.Repeat("x", 1<<20)

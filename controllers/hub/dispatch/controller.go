@@ -159,7 +159,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	}
 	p.ref.Terms, _ = tenancy.TermsOf(namespace) // placement reports a mistake in them
 	p.ref.Leaving = p.deleting() || b.Next != nil
-	p.facts = mirror.Facts{Binding: b, Doubt: p.access.Doubt}
+	p.facts = mirror.Facts{Binding: b, Doubt: p.access.Doubt, SeedDead: p.access.Release == seedbed.ReleaseDead}
 	if status := w.Status(); !status.Delivered() && !mirror.Vacated(w, b) {
 		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
 	}
