@@ -39,9 +39,6 @@ func addRunFlags(cmd *cobra.Command) *runFlags {
 	flags.StringToStringVar(&f.requests, "requests", nil, "resources to request, such as cpu=500m,memory=1Gi")
 	flags.StringVar(&f.selector, "seed-selector", "", "a label selector for the Seeds that it may run on")
 	cmd.MarkFlagsOneRequired("image", "from-pool")
-	for _, ofTheTemplate := range []string{"image", "keep-memory", "env", "requests"} {
-		cmd.MarkFlagsMutuallyExclusive("from-pool", ofTheTemplate)
-	}
 	return f
 }
 

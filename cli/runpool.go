@@ -20,6 +20,11 @@ import (
 
 // runFromPool claims a Sandbox. Its container runs already, so a command is run beside that.
 func runFromPool(cmd *cobra.Command, args []string, c cluster, flags *runFlags, limit time.Duration) (err error) {
+	for _, name := range []string{"image", "keep-memory", "env", "requests"} {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("with --from-pool the Sandbox runs already, as the pool's template says, so --%s cannot apply", name)
+		}
+	}
 	command := args
 	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 		return errors.New("with --from-pool the Sandbox has its name already: give none, and put any command after --")

@@ -243,6 +243,7 @@ var _ = Describe("seedbed run --from-pool", func() {
 	It("takes a Sandbox, leaves no claim, and says why if it cannot", func() {
 		tenant := newUser("seedbed-tenant")
 		Expect(harness.Failure(tenant.run("run", "--from-pool", "warm"))).To(ContainSubstring("no SandboxSet named warm"))
+		Expect(harness.Failure(tenant.run("run", "--from-pool", "warm", "--env", "A=b"))).To(ContainSubstring("--env cannot apply"))
 		stock(1)
 		member := members()[0]
 		Expect(tenant.run("run", "--from-pool", "warm", "--ttl", "1h")).To(ContainSubstring(member.Name + " is Running"))
