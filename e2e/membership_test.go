@@ -83,6 +83,13 @@ var _ = Describe("seedbed join", Serial, func() {
 		Expect(hub.Client.Get(ctx, client.ObjectKey{Name: "extra"}, &seedbed.Seed{})).To(MatchError(ContainSubstring("not found")))
 	})
 
+	It("keeps no value that the cluster refuses", func() {
+		for value, refused := range map[string]string{"monitoring.serviceMonitor=true": "ServiceMonitor", "resources.requests.memory=lots": "Deployment"} {
+			Expect(harness.Failure(cli("install", "--set", value))).To(ContainSubstring("the cluster refuses " + refused))
+		}
+		harness.Success(cli("install"))
+	})
+
 	It("refuses another fleet's spoke, and another product's CRD, until that is mended", func() {
 		leaveForSpec(far)
 		patch(far, theSeedlet(), `{"spec":{"fleetID":"another"}}`)

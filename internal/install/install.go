@@ -48,7 +48,7 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 	}
 
 	say("Installing %s in namespace %s.", c, seedbed.SystemNamespace)
-	if err := c.prepare(ctx, cluster, values); err != nil {
+	if err := c.prepare(ctx, cluster, objects, values); err != nil {
 		return err
 	}
 	// The Deployment's Pods must find their CRDs and rights in place. An APIService with no Pods
@@ -144,10 +144,14 @@ func (c Chart) check(ctx context.Context, cluster client.Client, objects []*unst
 	return nil
 }
 
-func (c Chart) prepare(ctx context.Context, cluster client.Client, values Values) error {
+// prepare stores the values, once the cluster has shown that it takes them: one that it refuses would fail every later Install.
+func (c Chart) prepare(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured, values Values) error {
 	namespace := corev1apply.Namespace(seedbed.SystemNamespace).
 		WithLabels(map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
 	if err := cluster.Apply(ctx, namespace, fieldOwner); err != nil && !apierrors.IsConflict(err) { // an admin's own level stands
+		return err
+	}
+	if err := rehearse(ctx, cluster, objects); err != nil {
 		return err
 	}
 	encoded, err := yaml.Marshal(values)
@@ -156,6 +160,19 @@ func (c Chart) prepare(ctx context.Context, cluster client.Client, values Values
 	}
 	return cluster.Apply(ctx, corev1apply.ConfigMap(c.valuesName(), seedbed.SystemNamespace).
 		WithData(map[string]string{valuesKey: string(encoded)}), fieldOwner, client.ForceOwnership)
+}
+
+func rehearse(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured) error {
+	for _, obj := range objects {
+		if obj.GetKind() == "CustomResourceDefinition" { // large, and the same whatever the values
+			continue
+		}
+		err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership, client.DryRunAll)
+		if client.IgnoreNotFound(err) != nil { // a binding's role may be yet to come
+			return fmt.Errorf("the cluster refuses %s %s, so the values were neither applied nor kept: %w", obj.GetKind(), obj.GetName(), err)
+		}
+	}
+	return nil
 }
 
 // chartKinds lists every kind that a chart can make, but for CRDs and its Deployment.
