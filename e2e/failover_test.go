@@ -132,6 +132,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		middle := fleet.Spokes()[1]
 		replace := failing("replace", `mode: Replace, after: 10s`)
 		sandbox, held, never, doomed := run("box", replace), run("held", replace, selecting("seedbed.dev/seed!="+far.Name+",seedbed.dev/seed!="+near.Name)), run("never", prefer(far)), run("doomed", on(far))
+		pinned := run("pinned", on(far))
 		patch(hub, held, `{"metadata":{"annotations":{%q:null}}}`, seedbed.SeedSelectorAnnotation)
 		Expect(harness.Failure(cli("failover", far.Name))).To(ContainSubstring("not out of reach"))
 		for _, spoke := range fleet.Spokes() {
@@ -148,7 +149,9 @@ var _ = Describe("Failover", Label("local"), func() {
 		await(sandbox, beOn(near), beRunning())
 		await(doomed, haveCondition("Withdrawn", "False", "SeedUnreachable"))
 		Expect(fetch(hub, never)()).To(beOn(far))
+		await(pinned, HaveField("Status.Message", ContainSubstring("PlacementPolicy")))
 		harness.Success(cli("failover", far.Name, "--dead"))
+		await(pinned, stayFor("NoSeedFits", "seed selector"), HaveField("Status.Message", Not(ContainSubstring("PlacementPolicy"))))
 		Expect(cli("failover", far.Name)).To(ContainSubstring("counts as dead"))
 		await(never, beOn(near), beRunning())
 		awaitGone(hub, doomed)

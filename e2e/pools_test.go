@@ -134,6 +134,7 @@ var _ = Describe("A SandboxSet", func() {
 	It("replaces members on a Seed that is drained or lost, but not while the brake is on", Serial, Label("local"), func() {
 		middle := fleet.Spokes()[1]
 		set := stock(3)
+		Expect(cli("drain", middle.Name, "--move", "--dry-run")).To(ContainSubstring("delete it: SandboxSet " + set.Name))
 		cordon(middle)
 		awaitOn(hub, set, beStocked(), HaveField("Status.AvailableBySeed", Not(HaveKey(middle.Name))))
 		Eventually(names).WithArguments(middle, &agents.SandboxList{}).Should(BeEmpty())

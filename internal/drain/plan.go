@@ -11,6 +11,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/forecast"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // Step is what a drain would do with one workload.
@@ -52,6 +53,9 @@ func (d *Drain) Plan(ctx context.Context) ([]Step, error) {
 func (d *Drain) action(ctx context.Context, fleet *forecast.Forecast, seed *seedbed.Seed, r resident) (string, error) {
 	if news, stuck := r.news(); news != "" && !stuck {
 		return "wait: it " + news, nil
+	}
+	if pool := workload.SpareOf(r.Object()); pool != "" {
+		return "delete it: SandboxSet " + pool + " replaces it", nil
 	}
 	if d.Mode == "" {
 		return "wait for it to end", nil

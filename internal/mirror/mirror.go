@@ -50,7 +50,7 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 	if err != nil {
 		doubt = health.Bad(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
 	}
-	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() && !facts.SeedDead {
+	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() && !facts.SeedDead && !workload.Spare(w.Object()) {
 		doubt.Message += ". With no failover in its PlacementPolicy, this waits for the Seed to return"
 	}
 	if facts.Lost {

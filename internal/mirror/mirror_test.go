@@ -117,6 +117,10 @@ func TestThePolicyIsBlamedOnlyWhileItHoldsTheWorkload(t *testing.T) {
 	w.facts.SeedDead = true
 	w.apply(now)
 	g.Expect(w.hub.Status.Message).To(Equal("away"))
+
+	w.facts.SeedDead, w.hub.Labels = false, map[string]string{agents.PoolLabel: "warm", agents.ClaimedLabel: "false"}
+	w.apply(now)
+	g.Expect(w.hub.Status.Message).To(Equal("away"), "a pool replaces its member")
 }
 
 func TestASpokeCannotFloodTheHub(t *testing.T) {
