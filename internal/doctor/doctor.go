@@ -9,6 +9,7 @@ import (
 	"iter"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/install"
 )
 
@@ -93,7 +95,7 @@ func (d *Doctor) plan() ([]check, Finding) {
 	}
 	switch {
 	case serves("Seedlet"):
-		return []check{{"the seedlet's Deployment", d.pods(install.Seedlet)}, {"the Seedlet", d.seedlet}},
+		return []check{{"the seedlet's Deployment", d.pods(install.Seedlet)}, {"the Seedlet", d.seedlet}, {"the hub's account", d.account}},
 			Finding{OK, "The cluster is a spoke, on Kubernetes " + info.GitVersion + ".", ""}
 	case serves("Seed"), serves("Fleet"):
 		return []check{
@@ -139,4 +141,17 @@ func (d *Doctor) seedlet(ctx context.Context) (findings []Finding, err error) {
 		return append(findings, Finding{Failed, "No hub has reached this spoke.", `Run "seedbed join", or "seedbed doctor" on the hub.`}), nil
 	}
 	return append(findings, Finding{OK, fmt.Sprintf("The seedlet is alive, as Seed %s of fleet %s.", seedlet.Spec.Seed, seedlet.Spec.FleetID), ""}), nil
+}
+
+// account is silent unless the hub's access has been revoked.
+func (d *Doctor) account(ctx context.Context) ([]Finding, error) {
+	deployment, err := install.Seedlet.Deployment(ctx, d.Cluster)
+	if deployment == nil {
+		return nil, err
+	}
+	err = d.Cluster.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: credential.AccountName}, &corev1.ServiceAccount{})
+	if apierrors.IsNotFound(err) {
+		return one(Warning, `Unless the hub acts as another user, run "seedbed join" again.`, "The hub's ServiceAccount %s is gone.", credential.AccountName)
+	}
+	return nil, err
 }

@@ -111,7 +111,7 @@ func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, o
 	seedlet := &seedbed.Seedlet{}
 	err := cluster.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet)
 	if err == nil && seedlet.Spec.FleetID != "" && !options.Force {
-		return fmt.Errorf(`this cluster is Seed %s of fleet %s: run "seedbed leave %[1]s" on its hub first or, if that hub is gone, add --force`,
+		return fmt.Errorf(`this cluster is Seed %s of fleet %s: run "seedbed leave %[1]s" on its hub first or, if that Seed or its hub is gone, add --force`,
 			seedlet.Spec.Seed, seedlet.Spec.FleetID)
 	}
 	if crds.IsUnserved(err) {

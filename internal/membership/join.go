@@ -177,6 +177,8 @@ func (j *Join) verdict(ctx context.Context, secret *corev1.Secret, server string
 			return "", fmt.Errorf("%w at %s; --spoke-server, --tls-server-name and --proxy-url say how to reach it: %s", errRefused, server, condition.Message)
 		case !health.Connected(seed), condition.Reason == seedbed.ReasonSeedletIncompatible:
 			return "", fmt.Errorf("%w: %s", errRefused, condition.Message)
+		case condition.Reason == seedbed.ReasonCRDsMissing, condition.Reason == seedbed.ReasonSeedletMissing:
+			return "the hub to find the seedlet", nil // the condition's advice is to run this very command
 		default:
 			return "the seedlet: " + condition.Message, nil
 		}
