@@ -104,7 +104,8 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	})
 
 	It("joins one spoke by command, and runs a real container on it", func() {
-		must(hub, binary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig)
+		Expect(on(hub, binary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig, "--adopt-namespace", "default")).NotTo(ContainSubstring(`"seedbed join"`))
+		Expect(on(hub, binary, "run", "box", "--image", "busybox:1.37", "--rm", "--", "echo", "the README's")).To(ContainSubstring("the README's\n"))
 		run("one", "east")
 		Expect(on(byCommand, "kubectl", "exec", "--namespace=team", "one", "--", "echo", "inside")).To(Equal("inside\n"))
 		Expect(on(hub, binary, "exec", "--namespace=team", "one", "--", "hostname")).To(Equal("one\n"))
@@ -114,7 +115,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	It("switches the gateway off and on", func() {
 		must(hub, binary, "install", "--set", "gateway.enabled=false")
 		Expect(harness.Failure(on(hub, binary, "logs", "--namespace=team", "one"))).To(ContainSubstring("gateway is off or down"))
-		must(hub, binary, "install", "--set", "gateway.enabled=true")
+		must(hub, binary, "install", "--set", "gateway.enabled=true,monitoring.dashboard=true")
 		Eventually(on).WithArguments(hub, binary, "exec", "--namespace=team", "one", "--", "hostname").Should(Equal("one\n"))
 	})
 
@@ -145,8 +146,10 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		const description = "{.spec.versions[0].schema.openAPIV3Schema.description}"
 		must(hub, "kubectl", "patch", "crd/seeds.seedbed.dev", "--type=json",
 			"--patch", `[{"op":"replace","path":"/spec/versions/0/schema/openAPIV3Schema/description","value":"outdated"}]`)
+		values := harness.WriteFile("values.yaml", harness.Success(field(hub, `{.data.values\.yaml}`, system, "configmap/seedbed-hub-values")()))
 		must(hub, "helm", "upgrade", "--install", "hub", charts+"seedbed-hub", system, "--take-ownership", "--force-conflicts",
-			"--set", "fleetID=story,image.tag=next", "--wait")
+			"--values", values, "--set", "image.tag=next", "--wait")
+		must(hub, "kubectl", "delete", system, "configmap/seedbed-hub-values")
 		Expect(field(hub, description, "crd/seeds.seedbed.dev")()).NotTo(Equal("outdated"))
 
 		seedlet := harness.Success(field(hub, "{.status.versions.seedlet}", "seed/west")())
@@ -162,7 +165,10 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	})
 
 	It("removes the hub's chart and installs it again, and loses nothing", func() {
+		configMaps := field(hub, "{.items[*].metadata.name}", system, "configmaps")
+		Expect(configMaps()).To(ContainSubstring("seedbed-"), "that of the dashboard, which the command made")
 		must(hub, "helm", "uninstall", "hub", system, "--wait")
+		Expect(configMaps()).NotTo(ContainSubstring("seedbed-"))
 		Expect(on(hub, "kubectl", "get", "--namespace=team", "sandboxes")).To(ContainSubstring("four"))
 		must(hub, "helm", "install", "hub", charts+"seedbed-hub", system, "--set", "fleetID=story,image.tag=next", "--wait")
 		run("five", "east")
@@ -172,6 +178,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	It("mends a revoked credential of the chart's spoke with join", func() {
 		must(byChart, "kubectl", "delete", "serviceaccount", "seedbed-hub-access", system)
 		Eventually(seedPhases).Should(Equal("Healthy Invalid"))
+		Expect(on(byChart, binary, "doctor")).To(ContainSubstring("seedbed-hub-access is gone"))
 		must(hub, binary, "join", "west", "--spoke-kubeconfig", byChart.Kubeconfig)
 		run("six", "west")
 		Expect(firstPods()).To(Equal(pods))
