@@ -170,6 +170,10 @@ func (j *Join) verdict(ctx context.Context, secret *corev1.Secret, server string
 	if unordered != nil || order < 0 || seed.Status.ObservedGeneration != seed.Generation {
 		return "the hub to contact the spoke", nil //nolint:nilerr // no version means no verdict yet
 	}
+	return judge(seed, server)
+}
+
+func judge(seed *seedbed.Seed, server string) (awaited string, err error) {
 	for _, conditionType := range health.ConditionTypes {
 		switch condition := seed.Status.Conditions[conditionType]; {
 		case condition.Status != metav1.ConditionFalse:
@@ -177,7 +181,7 @@ func (j *Join) verdict(ctx context.Context, secret *corev1.Secret, server string
 			return "", fmt.Errorf("%w at %s; --spoke-server, --tls-server-name and --proxy-url say how to reach it: %s", errRefused, server, condition.Message)
 		case !health.Connected(seed), condition.Reason == seedbed.ReasonSeedletIncompatible:
 			return "", fmt.Errorf("%w: %s", errRefused, condition.Message)
-		case condition.Reason == seedbed.ReasonCRDsMissing, condition.Reason == seedbed.ReasonSeedletMissing:
+		case seed.Status.Conditions[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletMissing:
 			return "the hub to find the seedlet", nil // the condition's advice is to run this very command
 		default:
 			return "the seedlet: " + condition.Message, nil
