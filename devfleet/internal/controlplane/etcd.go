@@ -2,25 +2,37 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
+	"os"
+	"path/filepath"
 
 	"go.etcd.io/etcd/server/v3/embed"
 )
 
 // Etcd is one etcd server in this process. A fleet's clusters share it, each under its own prefix.
 type Etcd struct {
-	URL    string
-	server *embed.Etcd
+	// URL is that of a Unix socket, such as unix:///tmp/seedbed-etcd-1/client.
+	URL string
+
+	server    *embed.Etcd
+	socketDir string
 }
 
-// StartEtcd starts etcd on loopback.
+// StartEtcd starts etcd with no login, on Unix sockets in a folder that only this user can open.
 func StartEtcd(ctx context.Context, dir, logPath string) (*Etcd, error) {
-	loopback := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
+	// The sockets are not in dir, because the path of a socket may have only about 100 bytes.
+	socketDir, err := os.MkdirTemp("", "seedbed-etcd-")
+	if err != nil {
+		return nil, fmt.Errorf("start etcd: %w", err)
+	}
+	client := []url.URL{{Scheme: "unix", Path: filepath.Join(socketDir, "client")}}
+	peer := []url.URL{{Scheme: "unix", Path: filepath.Join(socketDir, "peer")}}
 	config := embed.NewConfig()
 	config.Dir = dir
-	config.ListenClientUrls, config.AdvertiseClientUrls = loopback, loopback
-	config.ListenPeerUrls, config.AdvertisePeerUrls = loopback, loopback
+	config.ListenClientUrls, config.AdvertiseClientUrls = client, client
+	config.ListenPeerUrls, config.AdvertisePeerUrls = peer, peer
 	config.InitialCluster = config.InitialClusterFromName(config.Name)
 	config.EnableGRPCGateway = false
 	config.UnsafeNoFsync = true // the data is thrown away
@@ -28,19 +40,19 @@ func StartEtcd(ctx context.Context, dir, logPath string) (*Etcd, error) {
 
 	server, err := embed.StartEtcd(config)
 	if err != nil {
-		return nil, fmt.Errorf("start etcd: %w", err)
+		return nil, errors.Join(fmt.Errorf("start etcd: %w", err), os.RemoveAll(socketDir))
 	}
+	etcd := &Etcd{URL: client[0].String(), server: server, socketDir: socketDir}
 	select {
 	case <-server.Server.ReadyNotify():
-		return &Etcd{URL: "http://" + server.Clients[0].Addr().String(), server: server}, nil
+		return etcd, nil
 	case <-ctx.Done():
-		server.Close()
-		return nil, fmt.Errorf("start etcd: %w", ctx.Err())
+		return nil, errors.Join(fmt.Errorf("start etcd: %w", ctx.Err()), etcd.Stop())
 	}
 }
 
-// Stop ends the server. It never fails.
+// Stop ends the server, and removes its sockets.
 func (e *Etcd) Stop() error {
 	e.server.Close()
-	return nil
+	return os.RemoveAll(e.socketDir)
 }
