@@ -19,7 +19,7 @@ starts it anew on another Seed. It stops none until there is room for it there.`
 		Args: cobra.ExactArgs(1),
 	}
 	move := cmd.Flags().Bool("move", false, "restart the workloads elsewhere")
-	deleteData := cmd.Flags().Bool("delete-data", false, "with --move: also move those with volumes or frozen state, and lose that")
+	deleteData := cmd.Flags().Bool("delete-data", false, "with --move: also move those with volumes or persistentContents, and delete that data")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing")
 
 	return asTask(cmd, func(ctx context.Context, t task) error {

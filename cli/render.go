@@ -126,7 +126,7 @@ func planOf(cmd *cobra.Command, name string, w workload.Workload) (*plan.Plan, e
 	if _, err := w.Needs(); err != nil {
 		return nil, listErrors(name, err)
 	}
-	p, _ := w.(workload.Application).Plan() // Needs has done that
+	p, _ := w.(workload.Application).Plan(nil) // Needs has done that
 	for _, note := range p.Notes {
 		warn(cmd, "Not applied as written: %s.", note)
 	}

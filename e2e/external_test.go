@@ -55,6 +55,8 @@ var _ = Describe("A spoke with an external runtime", Serial, func() {
 		patch(hub, sandbox, `{"spec":{"pauseTime":null}}`)
 		awaitOn(far, sandbox, HaveField("Spec.Paused", false), HaveField("Spec.PauseTime", BeNil()), HaveField("Spec.ShutdownTime", written.Spec.ShutdownTime))
 
+		await(sandbox, haveCondition("DeadlineExtended", "True", "SetOnSpoke", "2040-01-01"))
+
 		By("holding back a freeze")
 		patch(hub, sandbox, `{"spec":{"persistentContents":["ip"]}}`)
 		await(sandbox, haveCondition("Admitted", "False", "SeedUnable", "spec.persistentContents"))

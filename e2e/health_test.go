@@ -75,9 +75,12 @@ var _ = Describe("A Seed", Serial, func() {
 	})
 
 	It("recovers by itself if the Sandbox CRD is deleted on its spoke", func() {
-		sandbox := run("box", on(far))
-		Expect(far.Client.Delete(ctx, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "sandboxes.agents.kruise.io"}})).To(Succeed())
+		sandbox, stored := run("box", on(far)), run("stored", on(far), withClaim)
+		claim := claimOn(far, "data-stored")
+		await(stored, haveClaim(claim))
+		forceCRDAway(far, "sandboxes.agents.kruise.io")
 		await(sandbox, inPhase("Failed"))
+		await(stored, beInterrupted("CopyLost"), haveClaim(claim))
 		run("next", on(far))
 	})
 

@@ -91,10 +91,15 @@ var _ = Describe("A drain", Serial, func() {
 		claimed, frozen := run("claimed", here, withClaim), run("frozen", here, keeping("memory"))
 		setPaused(frozen, true)
 		await(frozen, beFrozen())
+		dropped, awake := run("dropped", here, withClaim), run("awake", here, keeping("filesystem"))
+		patch(hub, dropped, `{"spec":{"volumeClaimTemplates":null}}`)
+		await(dropped, beCurrent(), haveCondition("DataKept", "True", "ClaimsUnused", "data-dropped"))
 
 		plan := harness.Success(cli("drain", near.Name, "--move", "--dry-run"))
 		Expect(plan).To(And(MatchRegexp(`/plain +stop it, and start it on Seed`), MatchRegexp(`/rare +leave it running: 0/\d seeds fit`),
-			MatchRegexp(`/claimed +leave it running: .*volumes`), MatchRegexp(`/frozen +leave it running: .*frozen state`)))
+			MatchRegexp(`/claimed +leave it running: .*volumes`), MatchRegexp(`/frozen +leave it running: .*frozen state`),
+			MatchRegexp(`/dropped +leave it running: .*data-dropped`), MatchRegexp(`/awake +leave it running: .*persistentContents`)))
+		Expect(cli("drain", near.Name, "--move", "--delete-data", "--dry-run")).To(MatchRegexp(`/claimed +stop it, delete its volumes \(data-claimed\), and start`))
 		Expect(fetch(hub, seedOf(near))()).To(HaveField("Spec.Unschedulable", false))
 
 		drain := startDrain(near, "--move")
@@ -102,6 +107,10 @@ var _ = Describe("A drain", Serial, func() {
 		await(rare, beRunning(), haveItsPod(rare), beStuck("NoSeedFits", "is being drained", "lack"))
 		await(claimed, beRunning(), haveItsPod(claimed), beStuck("HoldsData", "--delete-data"))
 		await(frozen, beFrozen(), beStuck("HoldsData"))
+		for _, sandbox := range []*agents.Sandbox{dropped, awake} {
+			await(sandbox, haveItsPod(sandbox), beStuck("HoldsData"))
+		}
+		remove(hub, dropped)
 		Eventually(drain).Should(gbytes.Say("what blocks"))
 		offer(far, 1)
 		await(rare, beRunning(), beOn(far))
@@ -109,7 +118,9 @@ var _ = Describe("A drain", Serial, func() {
 		harness.Success(cli("drain", near.Name, "--move", "--delete-data"))
 		expectNothingLeft(near)
 		Expect(names(near, &corev1.SecretList{})).To(BeEmpty())
-		await(claimed, beRunning(), Not(beOn(near)), lackCondition("Movable"))
+		await(claimed, beRunning(), Not(beOn(near)), lackCondition("Movable"), haveCondition("DataLost", "True", "Moved", "data-claimed", near.Name))
+		awaitEvent("DataLost", "data-claimed")
+		Expect(deletions()).To(ConsistOf(recording("claimed", "data-claimed", "--delete-data"), recording("frozen", "frozen state", "drained"), recording("awake", "memory and files", "drained")))
 		await(frozen, inPhase(agents.SandboxPaused), beCurrent(), Not(beOn(near)))
 	})
 

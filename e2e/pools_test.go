@@ -158,7 +158,7 @@ var _ = Describe("A SandboxSet", func() {
 		Eventually(members).Should(HaveLen(4))
 	})
 
-	It("keeps its members through a restore, less those claimed since the backup, and no claim acts again", Serial, Label("local"), func() {
+	It("hands out no member from before a restore, and no claim acts again", Serial, Label("local"), func() {
 		set, file := stock(3), filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		before := claimOne(``)
 		waiting := awaitOn(hub, order("waiting", `createOnNoStock: false, claimTimeout: 1h`, "no=such"), haveCondition("Completed", "False", "NoStock"))
@@ -168,7 +168,7 @@ var _ = Describe("A SandboxSet", func() {
 		awaitOn(hub, set, beStocked())
 		since := claimOne(``)
 		awaitOn(spokeOf(since), podOf(since), beEvictable(false))
-		pods := podUIDs()
+		unclaimed := members()
 
 		useSpareHub()
 		harness.Success(cli("restore", file))
@@ -176,8 +176,12 @@ var _ = Describe("A SandboxSet", func() {
 		for _, used := range []*agents.Sandbox{before, since} {
 			await(used, inPhase("Running"), HaveField("Labels", HaveKeyWithValue(agents.ClaimedLabel, "true")), HaveField("OwnerReferences", BeEmpty()))
 		}
+		await(since, haveItsPod(since))
+		for _, member := range unclaimed { // a claim that never reached the spoke may have had it
+			awaitGone(spokeOf(member), member)
+		}
 		awaitOn(hub, set, beStocked())
-		Expect(podUIDs()).To(And(ContainElements(pods), HaveLen(len(pods)+1)))
+		Expect(members()).To(And(HaveLen(3), HaveEach(HaveField("Name", Not(BeElementOf(since.Name, unclaimed[0].Name, unclaimed[1].Name))))))
 		remove(hub, set)
 		deleteSandboxes()
 	})

@@ -147,6 +147,11 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		Expect(far.Heal()).To(Succeed())
 		await(sandbox, beRunning(), beOn(far), haveItsPod(sandbox))
 		Expect(podUIDs()).To(HaveLen(1))
+
+		By("leaving the copy as an orphan when the hub's CRD is forced away")
+		forceCRDAway(hub, "sandboxes.agents.kruise.io")
+		awaitGone(hub, crdOf("sandboxes.agents.kruise.io"))
+		Expect(fetch(far, sandbox)()).To(And(HaveField("DeletionTimestamp", BeNil()), haveItsPod(sandbox)))
 	})
 
 	It("refuses another fleet's backup before anything changes", func() {

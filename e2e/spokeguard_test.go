@@ -45,11 +45,18 @@ var _ = Describe("A namespace that the hub makes", func() {
 		awaitOn(hub, sandbox, beRunning())
 	})
 
-	It("is not one that was adopted, which stays as its admin has it", func() {
+	It("is not one that was adopted, where only Seedbed's Pods are isolated, and the admin's rules stand alone", func() {
 		adoptNamespace(near)
-		run("box", on(near))
+		pod := awaitOn(near, podOf(run("box", on(near))))
 		Expect(awaitOn(near, ownNamespace()).Labels).NotTo(HaveKey(levelLabel))
-		Expect(names(near, &networkingv1.NetworkPolicyList{})).To(BeEmpty())
+		policy := awaitOn(near, &networkingv1.NetworkPolicy{ObjectMeta: named("seedbed-isolation")}, HaveField("Spec.Egress", Not(BeEmpty())))
+		Expect(policy.Spec.PodSelector.MatchExpressions).To(ConsistOf(HaveField("Key", BeKeyOf(pod.Labels))))
+
+		admins := create(near, &networkingv1.NetworkPolicy{ObjectMeta: named("no-egress"), Spec: networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{"Egress"}}})
+		awaitOn(near, policy, HaveField("Spec.Egress", BeEmpty()))
+		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("no-egress", "seedbed-isolation", "seedbed-isolation-ingress-1"))
+		remove(near, admins)
+		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("seedbed-isolation"))
 	})
 })
 

@@ -6,6 +6,7 @@ import (
 
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -32,14 +33,15 @@ type books struct {
 }
 
 func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport, clk clock.PassiveClock) (*books, error) {
-	b := &books{ledger: ledger.New(spokes.Connected), tally: tally.New(), stock: stock.New(clk), search: &recovery.Search{Hub: mgr.GetCache(), Transport: spokes}}
+	b := &books{ledger: ledger.New(spokes.Connected), tally: tally.New(), stock: stock.New(clk), search: &recovery.Search{Hub: mgr.GetClient(), Transport: spokes, Clock: clk}}
 	spokes.Subscribe(func(e transport.Event) {
 		if e.Kind == "" {
 			b.ledger.Reconnected(e.Seed)
 			b.search.Changed.Publish(struct{}{})
+			go b.inspect(ctx, e.Seed)
 		}
 	})
-	var errs []error
+	errs := []error{mgr.Add(b.search)}
 	await := func(synced toolscache.InformerSynced, err error) {
 		b.synced, errs = append(b.synced, synced), append(errs, err)
 	}
@@ -59,6 +61,15 @@ func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, 
 		}))
 	}
 	return b, errors.Join(errs...)
+}
+
+// inspect looks for signs of a rollback on a Seed that has just connected. After a failure, dispatch tries again.
+func (b *books) inspect(ctx context.Context, seed string) {
+	ctx, cancel := context.WithTimeout(ctx, reconciling.Timeout)
+	defer cancel()
+	if err := b.search.Inspect(ctx, seed); err != nil && !errors.Is(err, transport.ErrNotConnected) {
+		log.FromContext(ctx).Error(err, "Cannot compare a Seed's copies with their workloads", "seed", seed)
+	}
 }
 
 // Start implements source.Source.

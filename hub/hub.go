@@ -29,6 +29,7 @@ import (
 	"github.com/seedbed-dev/seedbed/controllers/hub/pool"
 	"github.com/seedbed-dev/seedbed/controllers/hub/quota"
 	"github.com/seedbed-dev/seedbed/controllers/hub/renewal"
+	"github.com/seedbed-dev/seedbed/controllers/hub/retention"
 	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
 	"github.com/seedbed-dev/seedbed/controllers/hub/sweep"
 	"github.com/seedbed-dev/seedbed/hub/gateway"
@@ -155,7 +156,8 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	keeper := &stock.Keeper{Stock: books.stock, Client: local.GetClient(), Snapshots: snapshots, Outages: outages}
 	claims := metrics.NewClaims(local.GetCache(), clk)
 	errs := []error{
-		(&burial.Reconciler{Transport: spokes, Supplier: supplier}).SetupWithManager(local),
+		(&burial.Reconciler{Transport: spokes, Supplier: supplier, Clock: clk}).SetupWithManager(local),
+		(&retention.Reconciler{Clock: clk}).SetupWithManager(local),
 		mgr.Add(dialled),
 		local.Add(measure(local, provider, spokes, identity, claims)),
 		(&pool.Reconciler{Keeper: keeper, Clock: clk}).SetupWithManager(local, books),
@@ -172,9 +174,9 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 				Kind: kind, Ledger: books.ledger, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk, OCM: works != nil,
 			}).SetupWithManager(local, books),
 			(&dispatch.Reconciler{
-				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Outages: outages, Clock: clk,
-			}).SetupWithManager(local),
-			(&expiry.Reconciler{Kind: kind, Clock: clk}).SetupWithManager(local),
+				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk,
+			}).SetupWithManager(local, books),
+			(&expiry.Reconciler{Kind: kind, Transport: spokes, Search: books.search, Clock: clk}).SetupWithManager(local, books),
 		)
 	}
 	return errors.Join(errs...)

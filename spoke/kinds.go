@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/volumes"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/manifests"
 )
@@ -49,4 +51,16 @@ func installCRDs(ctx context.Context, c client.Client, own []workload.Kind, parc
 		files = append(files, definitions[kind])
 	}
 	return crds.Install(ctx, c, append(files, manifests.SeedletCRD)...)
+}
+
+// indexByBinding lets the runtimes find a copy's claims, and a claim's copy.
+func indexByBinding(ctx context.Context, indexer client.FieldIndexer, own []workload.Kind) error {
+	if len(own) == 0 {
+		return nil // the seedlet then has no right to watch claims
+	}
+	err := volumes.Index(ctx, indexer, &corev1.PersistentVolumeClaim{})
+	for _, kind := range own {
+		err = errors.Join(err, volumes.Index(ctx, indexer, kind.New().Object()))
+	}
+	return err
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -84,7 +83,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "a pull Secret for that image, which must be in each Pod's namespace")
 	flags.StringVar(&o.Warden.LeaseURL, "lease-url", "", "where Pods reach --lease-bind-address; with none, workloads with the failover mode Fenced are not placed here")
 	flags.StringVar(&o.LeaseAddress, "lease-bind-address", ":8082", "the address at which wardens are told of their leases")
-	flags.BoolVar(&o.Isolate, "isolate", true, "give each namespace that the hub makes a NetworkPolicy")
+	flags.BoolVar(&o.Isolate, "isolate", true, "keep Seedbed's Pods apart, and off private addresses, by NetworkPolicies")
 	flags.StringSliceVar(&o.Isolation.From, "allow-ingress", nil, "an address range that may reach the Pods there")
 	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "a private address range that they may reach")
 	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `a file with a token from "seedbed token create", to register this cluster with`)
@@ -118,7 +117,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := installCRDs(ctx, live, own, options.OCM); err != nil {
 		return err
 	}
-	mgr, err := newManager(config, live, options, own)
+	mgr, err := newManager(ctx, config, live, options, own)
 	if err != nil {
 		return err
 	}
@@ -134,7 +133,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-func newManager(config *rest.Config, live client.Client, options Options, own []workload.Kind) (manager.Manager, error) {
+func newManager(ctx context.Context, config *rest.Config, live client.Client, options Options, own []workload.Kind) (manager.Manager, error) {
 	// The seedlet sees only what a hub sent, and what it made of that.
 	fromHub, err := labels.Parse(seedbed.FleetLabel)
 	if err != nil {
@@ -147,11 +146,10 @@ func newManager(config *rest.Config, live client.Client, options Options, own []
 	}
 	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
 	selectors := map[client.Object]cache.ByObject{
-		&corev1.ConfigMap{}:           {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
-		&rbacv1.RoleBinding{}:         {Field: named(grant.Role)},
-		&rbacv1.ClusterRole{}:         {Field: named(grant.Role)},
-		&rbacv1.ClusterRoleBinding{}:  {Field: named(trust.Binding)},
-		&networkingv1.NetworkPolicy{}: {Field: named(isolation.Name)},
+		&corev1.ConfigMap{}:          {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
+		&rbacv1.RoleBinding{}:        {Field: named(grant.Role)},
+		&rbacv1.ClusterRole{}:        {Field: named(grant.Role)},
+		&rbacv1.ClusterRoleBinding{}: {Field: named(trust.Binding)},
 	}
 	made := application.Watched() // which includes all that a Sandbox becomes
 	for _, kind := range own {
@@ -162,6 +160,9 @@ func newManager(config *rest.Config, live client.Client, options Options, own []
 	}
 	mgr, err := options.NewManager(config, "seedbed-seedlet", cache.Options{ByObject: selectors})
 	if err != nil {
+		return nil, err
+	}
+	if err := indexByBinding(ctx, mgr.GetFieldIndexer(), own); err != nil {
 		return nil, err
 	}
 

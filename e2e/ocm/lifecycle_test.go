@@ -44,6 +44,23 @@ var _ = DescribeTableSubtree("A workload", func(cluster **devfleet.Cluster) {
 		await(spoke, obj, HaveField("GetUID()", Not(Equal(first.GetUID()))), beReady())
 	}, kinds[1:])
 
+	It("keeps its volume if its copy is deleted, and takes it along when it is deleted itself", func() {
+		obj := await(hub, sandbox.apply("it", on(spoke)), beReady())
+		patch(hub, obj, `spec: {paused: true, volumeClaimTemplates: [{metadata: {name: data}, spec: {resources: {requests: {storage: 1Mi}}}}]}`)
+		await(hub, obj, haveCondition("SandboxPaused", "True", "", ""))
+		patch(hub, obj, `spec: {paused: false}`)
+		await(hub, obj, beReady())
+		claim := await(spoke, &corev1.PersistentVolumeClaim{ObjectMeta: named("data-it")})
+
+		Expect(spoke.Client.Delete(ctx, await(spoke, obj))).To(Succeed())
+		await(hub, obj, haveCondition("Interrupted", "True", "CopyLost", ""))
+		patch(hub, obj, `spec: {paused: false}`)
+		await(hub, obj, beReady())
+		Expect(await(spoke, claim).GetUID()).To(Equal(claim.GetUID()))
+		remove(hub, obj)
+		Expect(gone(spoke, claim)()).To(BeTrue())
+	})
+
 	It("pauses and resumes", func() {
 		obj := await(hub, sandbox.apply("it", on(spoke)), beReady())
 		patch(hub, obj, `spec: {paused: true}`)

@@ -113,6 +113,7 @@ func (b Binding) Moved() Binding {
 	next := b.Next
 	b.Seed, b.Datacenter, b.Demand, b.Overhead, b.Tried = next.Seed, next.Datacenter, next.Demand, next.Overhead, next.Tried
 	b.Attempt, b.Surplus, b.Former, b.Next, b.Restored = b.Attempt+1, nil, nil, nil, false
+	b.Interruptions = 0
 	return b
 }
 

@@ -5,7 +5,6 @@ package census
 
 import (
 	"context"
-	"errors"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,18 +29,11 @@ type Census struct {
 // each visits the copies that have no Tombstone, with the hub's workload of their name or else an empty one.
 // It returns the ids of those that have. They are read last, as each is made before its binding goes.
 func (c *Census) each(ctx context.Context, seed string, visit func(id string, held, original client.Object)) (buried sets.Set[string], err error) {
-	for _, kind := range workload.Kinds() {
-		copies, err := c.Transport.Neighbours(ctx, transport.Ref{Kind: kind, Binding: binding.Binding{Seed: seed}})
-		if _, unserved := errors.AsType[*transport.Obstacle](err); err != nil && !unserved {
-			return nil, err
-		}
-		for _, held := range copies {
-			original := kind.New().Object()
-			if err := c.Hub.Get(ctx, client.ObjectKeyFromObject(held.Object()), original, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
-				return nil, err
-			}
-			visit(held.Object().GetLabels()[seedbed.BindingIDLabel], held.Object(), original)
-		}
+	err = recovery.EachCopy(ctx, c.Transport, c.Hub, seed, func(held, original workload.Workload) {
+		visit(held.Object().GetLabels()[seedbed.BindingIDLabel], held.Object(), original.Object())
+	})
+	if err != nil {
+		return nil, err
 	}
 	return tombstone.On(ctx, c.Hub, seed)
 }

@@ -45,6 +45,8 @@ type Drain struct {
 
 	// told holds the last that was said of each workload.
 	told map[string]string
+	// finished holds those that have ended, and still have data on the Seed.
+	finished []resident
 }
 
 // Run returns once the Seed has no unfinished workload. Interrupted, the hub carries on.
@@ -61,6 +63,9 @@ func (d *Drain) Run(ctx context.Context) error {
 	err := progress.AwaitEvery(ctx, time.Second, d.Say, d.awaited)
 	switch {
 	case err == nil:
+		for _, r := range d.finished {
+			d.Say("%s has finished, and keeps its %s on the Seed until it is deleted.", r.name(), r.data())
+		}
 		d.Say(`Seed %s is drained. It stays cordoned until "seedbed uncordon %[1]s".`, d.Name)
 	case ctx.Err() != nil && d.Mode != "":
 		err = fmt.Errorf(`%w; the hub goes on moving what it can, until "seedbed uncordon %s"`, err, d.Name)
@@ -78,7 +83,8 @@ func (d *Drain) awaited(ctx context.Context) (string, error) {
 	case seed.Status.ObservedGeneration != seed.Generation: // or a placement may be under way
 		return "the hub to take note", nil
 	}
-	remaining, err := d.remaining(ctx)
+	remaining, finished, err := d.residents(ctx)
+	d.finished = finished
 	var names, blocked []string
 	for _, r := range remaining {
 		names = append(names, r.name())
@@ -107,13 +113,18 @@ func (d *Drain) tell(name, news string) {
 	}
 }
 
-// resident is an unfinished workload of the Seed.
+// resident is a workload of the Seed.
 type resident struct {
 	workload.Workload
 	kind workload.Kind
 }
 
 func (r resident) name() string { return workload.NameOf(r.kind, r.Workload) }
+
+func (r resident) data() string {
+	b, _ := binding.Of(r.Object())
+	return workload.DataOf(r.Workload, b, time.Now())
+}
 
 func (r resident) news() (news string, stuck bool) {
 	b, _ := binding.Of(r.Object())
@@ -129,20 +140,25 @@ func (r resident) news() (news string, stuck bool) {
 	return "", false
 }
 
-// remaining lists them in the order in which the hub serves them.
-func (d *Drain) remaining(ctx context.Context) (found []resident, err error) {
+// residents lists the unfinished ones, in the order in which the hub serves them, and the finished ones that hold data.
+func (d *Drain) residents(ctx context.Context) (found, finished []resident, err error) {
 	for _, kind := range workload.Kinds() {
 		err := workload.Each(ctx, d.Hub, kind, func(w workload.Workload) {
-			if b, bound := binding.Of(w.Object()); bound && !b.Left && !w.Finished() {
-				found = append(found, resident{Workload: w, kind: kind})
+			b, bound := binding.Of(w.Object())
+			switch r := (resident{Workload: w, kind: kind}); {
+			case !bound, b.Left:
+			case !w.Finished():
+				found = append(found, r)
+			case r.data() != "":
+				finished = append(finished, r)
 			}
 		}, client.MatchingLabels{seedbed.SeedLabel: d.Name})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	slices.SortStableFunc(found, func(a, b resident) int {
 		return cmp.Or(cmp.Compare(workload.Priority(b), workload.Priority(a)), a.Object().GetCreationTimestamp().Compare(b.Object().GetCreationTimestamp().Time))
 	})
-	return found, nil
+	return found, finished, nil
 }

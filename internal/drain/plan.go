@@ -26,7 +26,7 @@ func (d *Drain) Plan(ctx context.Context) ([]Step, error) {
 		return nil, err
 	}
 	seed.Spec.Unschedulable, seed.Spec.Drain = true, d.Mode
-	remaining, err := d.remaining(ctx)
+	remaining, finished, err := d.residents(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +47,9 @@ func (d *Drain) Plan(ctx context.Context) ([]Step, error) {
 			return nil, fmt.Errorf("%s: %w", r.name(), err)
 		}
 	}
+	for _, r := range finished {
+		steps = append(steps, Step{Workload: r.name(), Action: "leave it: it has finished, and keeps its " + r.data() + " there"})
+	}
 	return steps, nil
 }
 
@@ -60,9 +63,12 @@ func (d *Drain) action(ctx context.Context, fleet *forecast.Forecast, seed *seed
 	if d.Mode == "" {
 		return "wait for it to end", nil
 	}
-	slot, err := fleet.Move(ctx, r.kind, r.Workload, seed)
+	slot, loses, err := fleet.Move(ctx, r.kind, r.Workload, seed)
 	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
 		return "leave it running: " + obstacle.Message, nil
 	}
-	return fmt.Sprintf("stop it, and start it on Seed %s, datacenter %s", slot.Seed, slot.Datacenter), err
+	if loses != "" {
+		loses = ", delete its " + loses
+	}
+	return fmt.Sprintf("stop it%s, and start it on Seed %s, datacenter %s", loses, slot.Seed, slot.Datacenter), err
 }

@@ -82,26 +82,27 @@ func (f *Forecast) Explain(ctx context.Context, kind workload.Kind, w workload.W
 	return Outcome{Request: request, Decision: scheduler.Decide(request, fleet), Verdicts: scheduler.Explain(request, fleet)}, nil
 }
 
-// Move says where a workload would go from a Seed that is drained, and counts it there. A *transport.Obstacle says why it would not.
-func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Workload, from *seedbed.Seed) (scheduler.Slot, error) {
+// Move says where a workload would go from a Seed that is drained, and what data it would lose, and counts
+// it there. A *transport.Obstacle says why it would not go.
+func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Workload, from *seedbed.Seed) (to scheduler.Slot, loses string, err error) {
 	b, _ := binding.Of(w.Object())
 	if blocker := relocation.Blocker(w, b, from); blocker != nil {
-		return scheduler.Slot{}, blocker
+		return to, "", blocker
 	}
 	request, err := f.request(ctx, kind, w, nil)
 	if err != nil {
-		return scheduler.Slot{}, err
+		return to, "", err
 	}
-	if blocker := relocation.DataAtStake(w, request.Demand, from.Spec.Drain); blocker != nil {
-		return scheduler.Slot{}, blocker
+	if loses, err = (relocation.Urge{}).Loss(w, workload.AskingFor(b, request.Demand), from, f.reader.Clock.Now()); err != nil {
+		return to, "", err
 	}
 	request.Avoid = []string{from.Name}
 	decision := scheduler.Decide(request, &scheduler.Fleet{Seeds: f.Seeds})
 	if !decision.Fits() {
-		return scheduler.Slot{}, &transport.Obstacle{Reason: decision.Reason, Message: decision.Message}
+		return to, "", &transport.Obstacle{Reason: decision.Reason, Message: decision.Message}
 	}
 	f.Count(decision)
-	return decision.Slot, nil
+	return decision.Slot, loses, nil
 }
 
 // Count has later decisions allow for this one.

@@ -59,6 +59,12 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 
 	doomed := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: seedbed.SystemNamespace}}}
 	for _, crd := range owned {
+		// The policy that guards it has just been deleted, but an API server goes by it for a moment longer.
+		before := client.MergeFrom(crd.DeepCopy())
+		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, seedbed.AllowDeletionAnnotation, "")
+		if err := cluster.Patch(ctx, crd, before); client.IgnoreNotFound(err) != nil {
+			return err
+		}
 		doomed = append(doomed, crd)
 	}
 	made := &corev1.NamespaceList{}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/inplace"
@@ -23,6 +24,10 @@ type Facts struct {
 	Sandbox *agents.Sandbox
 	// Pod is nil if the Sandbox has none.
 	Pod *corev1.Pod
+	// Claims has the UID of each of its volume claims, by name.
+	Claims map[string]types.UID
+	// UnusedClaims names those whose templates have left the spec.
+	UnusedClaims []string
 	// OutdatedClaims names the claims that are not as their templates now say.
 	OutdatedClaims []string
 	// CreateError is why the Pod that NeedsPod asked for could not be made.
@@ -48,7 +53,7 @@ type Step struct {
 	Wake time.Duration
 }
 
-// NeedsPod reports whether a Pod is to be created now. It never replaces one that was lost.
+// NeedsPod reports whether a Pod is to be created now. It replaces one that was lost only at a resume.
 func NeedsPod(facts Facts, now time.Time) bool {
 	return facts.Pod == nil && facts.Sandbox.Status.PodInfo.PodUID == "" && Active(facts.Sandbox, now)
 }
@@ -57,10 +62,12 @@ func NeedsPod(facts Facts, now time.Time) bool {
 func Next(facts Facts, now time.Time) Step {
 	sandbox, pod := facts.Sandbox, facts.Pod
 	s := &state{SandboxStatus: *sandbox.Status.DeepCopy(), generation: sandbox.Generation, now: now}
-	s.ObservedGeneration = sandbox.Generation
+	s.ObservedGeneration, s.VolumeClaims = sandbox.Generation, facts.Claims
 	if !s.Phase.Final() {
 		s.UpdateRevision, s.Message = sandboxpod.Revision(sandbox), ""
 		s.noteUnsupported(sandbox, facts.OutdatedClaims)
+		s.noteUnusedClaims(facts.UnusedClaims)
+		s.noteReplacedCopy(sandbox)
 	}
 
 	switch alive, recorded := Alive(pod), s.PodInfo.PodUID != ""; {
@@ -68,14 +75,16 @@ func Next(facts Facts, now time.Time) Step {
 		s.terminate(pod)
 	case s.Phase.Final():
 		s.step.DeletePod = alive && (due(sandbox.Spec.ShutdownTime, now) || s.has(agents.ConditionReady, agents.ReasonExpired))
-	case alive && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed):
+	case alive && ended(pod) && !disrupted(pod):
 		s.finish(pod)
 	case due(sandbox.Spec.ShutdownTime, now):
-		s.expire(sandbox, pod)
+		s.expire(facts)
 	case recorded && s.has(agents.ConditionPaused, agents.ReasonDeletePod):
 		s.deleteForPause(sandbox, pod) // one that is under way completes, even if no longer wanted
-	case recorded && !alive:
-		s.fail(agents.ReasonPodLost, loss(pod))
+	case recorded && s.has(agents.ConditionReady, agents.ReasonPodRefused), alive && s.Phase != agents.SandboxRunning && !s.frozen() && refused(pod):
+		s.replaceRefused(facts)
+	case recorded && !alive, alive && ended(pod):
+		s.lose(facts)
 	case Paused(sandbox, now):
 		s.pause(facts)
 	case s.frozen():
@@ -101,6 +110,7 @@ type state struct {
 func (s *state) terminate(pod *corev1.Pod) {
 	s.step.DeletePod = Alive(pod)
 	if !s.Phase.Final() {
+		s.Message = awaitedPod(pod)
 		s.Phase = agents.SandboxTerminating
 		s.set(agents.ConditionReady, false, agents.ReasonTerminating, "The Sandbox is being deleted")
 	}
@@ -116,7 +126,7 @@ func (s *state) fail(reason, message string) { s.end(agents.SandboxFailed, reaso
 func (s *state) end(phase agents.SandboxPhase, reason, message string) {
 	s.Phase, s.Message = phase, text.Message(message)
 	s.set(agents.ConditionReady, false, reason, message)
-	s.remove(agents.ConditionPaused)
+	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
 }
 
 func (s *state) run(facts Facts) {
@@ -124,7 +134,7 @@ func (s *state) run(facts Facts) {
 	resuming := s.Phase == agents.SandboxPaused || s.Phase == agents.SandboxResuming
 	running := pod != nil && pod.Status.Phase == corev1.PodRunning
 	s.describe(pod)
-	s.remove(agents.ConditionPaused)
+	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
 	switch {
 	case running && resuming:
 		s.Phase = agents.SandboxRunning

@@ -119,7 +119,7 @@ func TestRunning(t *testing.T) {
 			facts: Facts{Pod: pod("Failed", container(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}}))},
 			to:    "Failed", conditions: conditions{"Ready": "False/Failed"}, message: "code 137: OOMKilled"},
 		{name: "is evicted by its node", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "Evicted" })},
-			to: "Failed", conditions: conditions{"Ready": "False/Failed"}, message: "Evicted"},
+			to: "Failed", conditions: lost, message: "Evicted"},
 		{name: "loses its Pod", from: "Running", recorded: "pod", to: "Failed", conditions: lost},
 		{name: "loses a Pod that may have run unseen", from: "Pending", recorded: "pod", to: "Failed", conditions: lost},
 		{name: "has its Pod deleted", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Running", ready, deleting)}, to: "Failed", conditions: lost},

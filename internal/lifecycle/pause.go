@@ -59,7 +59,12 @@ func (s *state) enterPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 	if due(sandbox.Spec.PauseTime, s.now) {
 		cure = "clear or move spec.pauseTime, and leave spec.paused false,"
 	}
-	s.set(agents.ConditionReady, false, agents.ReasonPaused, "The Sandbox is paused: "+cure+" to resume it")
+	message := "The Sandbox is paused: " + cure + " to resume it"
+	if cause := meta.FindStatusCondition(s.Conditions, agents.ConditionInterrupted); cause != nil {
+		message = cause.Message + ". " + message
+		s.Message = text.Message(message)
+	}
+	s.set(agents.ConditionReady, false, agents.ReasonPaused, message)
 }
 
 func (s *state) deleteForPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
@@ -98,7 +103,7 @@ func (s *state) freeze(facts Facts) {
 }
 
 func (s *state) thaw(facts Facts) {
-	s.remove(agents.ConditionPaused)
+	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
 	if wait := s.order(facts, false); wait != "" {
 		s.Phase = agents.SandboxResuming
 		s.set(agents.ConditionReady, false, agents.ReasonPaused, "The Pod's processes are being thawed")

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -60,14 +61,15 @@ func lastRestart(pod *corev1.Pod) string {
 	return ""
 }
 
-// loss says what is known of why a Pod went. The Pod is nil if it was not seen to go.
-func loss(pod *corev1.Pod) string {
-	if pod != nil {
-		if cause := podstatus.Condition(pod, corev1.DisruptionTarget); cause.Status == corev1.ConditionTrue {
-			return text.Join("The Pod was evicted, and will not be started again", cause.Reason, cause.Message)
-		}
+// awaitedPod says what keeps a deleted Sandbox's Pod from going.
+func awaitedPod(pod *corev1.Pod) string {
+	switch {
+	case pod == nil:
+		return ""
+	case len(pod.Finalizers) > 0:
+		return fmt.Sprintf("Waiting for Pod %s, which has the finalizers %s", pod.Name, strings.Join(pod.Finalizers, ", "))
 	}
-	return "The Pod was deleted or evicted, and will not be started again"
+	return fmt.Sprintf("Waiting for Pod %s to stop", pod.Name)
 }
 
 // ending says how a finished Pod ended.

@@ -7,6 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 )
 
 const (
@@ -18,7 +20,24 @@ const (
 // Paused reports whether the Sandbox is to be paused now. The timer writes to no spec,
 // so there is nothing for hub and spoke to disagree on.
 func Paused(sandbox *agents.Sandbox, now time.Time) bool {
-	return sandbox.Spec.Paused || due(sandbox.Spec.PauseTime, now)
+	return sandbox.Spec.Paused || due(sandbox.Spec.PauseTime, now) || awaitsHub(sandbox)
+}
+
+// Reservation returns the shutdownTime that a Sandbox is to get because its pauseTime has just passed, or nil. As
+// in OpenKruise, a due pause wins over a due shutdown, and a value that is no positive duration means for ever.
+func Reservation(sandbox *agents.Sandbox, now time.Time) *metav1.Time {
+	const forever = 100 * 365 * 24 * time.Hour
+	spec, stopped := &sandbox.Spec, &state{SandboxStatus: sandbox.Status}
+	value, set := sandbox.Annotations[agents.ReservePausedAnnotation]
+	if !set || spec.Paused || spec.ShutdownTime == nil || !due(spec.PauseTime, now) ||
+		sandbox.DeletionTimestamp != nil || stopped.Phase.Final() || stopped.has(agents.ConditionInterrupted, agents.ReasonExpired) {
+		return nil
+	}
+	duration, err := time.ParseDuration(value)
+	if err != nil || duration <= 0 {
+		duration = forever
+	}
+	return new(metav1.NewTime(now.Add(duration)).Rfc3339Copy())
 }
 
 // Active reports whether the Sandbox is to run now.
@@ -37,10 +56,25 @@ func starting(pod *corev1.Pod) bool {
 
 func due(timer *metav1.Time, now time.Time) bool { return timer != nil && !now.Before(timer.Time) }
 
-// expire stops the Pod, and leaves the Sandbox for the hub to find and to delete.
-func (s *state) expire(sandbox *agents.Sandbox, pod *corev1.Pod) {
-	s.fail(agents.ReasonExpired, "Stopped at its shutdownTime, "+sandbox.Spec.ShutdownTime.UTC().Format(time.RFC3339))
-	s.step.DeletePod = Alive(pod)
+// expire stops the Pod, and leaves the Sandbox for the hub to delete. One that
+// holds data is only paused, because the hub may have a later time that has yet to arrive.
+func (s *state) expire(facts Facts) {
+	sandbox, pod := facts.Sandbox, facts.Pod
+	message := "Stopped at its shutdownTime, " + sandbox.Spec.ShutdownTime.UTC().Format(time.RFC3339)
+	keepsPod := Alive(pod) && !ended(pod) && sandboxpod.Freezes(sandbox) && wardenpod.Port(pod) != 0 && !s.has(agents.ConditionPaused, agents.ReasonDeletePod)
+	if !keepsPod && !hasVolumes(facts) {
+		s.fail(agents.ReasonExpired, message)
+		s.step.DeletePod = Alive(pod)
+		return
+	}
+	if !s.has(agents.ConditionInterrupted, agents.ReasonExpired) {
+		s.interrupt(sandbox, agents.ReasonExpired, message)
+	}
+	if keepsPod {
+		s.pause(facts)
+	} else {
+		s.deleteForPause(sandbox, pod)
+	}
 }
 
 func (s *state) wakeForTimers(sandbox *agents.Sandbox) {

@@ -3,8 +3,6 @@ package lifecycle
 import (
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 )
@@ -22,7 +20,6 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedClaims []string
 		{"spec.pauseStrategy", spec.PauseStrategy != nil && (spec.PauseStrategy.Type == "Hibernate" || sandboxpod.Freezes(sandbox))},
 		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedClaims, " and ") +
 			" (a claim never changes, and a new one is made at the next resume)", len(outdatedClaims) > 0},
-		{"the annotation " + agents.ReservePausedAnnotation, metav1.HasAnnotation(sandbox.ObjectMeta, agents.ReservePausedAnnotation)},
 	} {
 		if field.set {
 			names = append(names, field.name)
@@ -33,4 +30,14 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedClaims []string
 		return
 	}
 	s.set(agents.ConditionSpecApplied, false, agents.ReasonNotSupported, "Seedbed's own runtime does not act on "+strings.Join(names, ", "))
+}
+
+// noteUnusedClaims names the claims whose templates have left the spec.
+func (s *state) noteUnusedClaims(names []string) {
+	if len(names) == 0 {
+		s.remove(agents.ConditionDataKept)
+		return
+	}
+	s.set(agents.ConditionDataKept, true, agents.ReasonClaimsUnused,
+		"Claims whose templates have left the spec are kept until the Sandbox is deleted, and a new Pod does not mount them: "+strings.Join(names, ","))
 }

@@ -50,25 +50,55 @@ func (p Policy) DefaultDeadline(w workload.Workload) *metav1.Time {
 }
 
 // End returns when the hub is to delete the workload, as far as is known now. Zero means never.
-func (p Policy) End(w workload.Workload) (end time.Time) {
-	consider := func(t time.Time) {
+func (p Policy) End(w workload.Workload) time.Time {
+	end, _ := p.Ending(w)
+	return end
+}
+
+// Ending is End, with the rule that sets that time.
+func (p Policy) Ending(w workload.Workload) (end time.Time, rule Rule) {
+	consider := func(t time.Time, by Rule) {
 		if end.IsZero() || t.Before(end) {
-			end = t
+			end, rule = t, by
 		}
 	}
-	_, bound := binding.Of(w.Object())
+	b, bound := binding.Of(w.Object())
 	status := w.Status()
-	if mortal, ok := w.(workload.Mortal); ok && mortal.Deadline() != nil && (!mortal.SpokeDecides() || !bound || !status.Delivered() || w.Finished()) {
-		consider(mortal.Deadline().Time)
+	if deadline := workload.Deadline(w, b); deadline != nil {
+		consider(deadline.Time, ShutdownTime)
 	}
 	// One that has lost its binding is no new workload, and may still run.
 	if deadline := p.DefaultDeadline(w); deadline != nil && !bound && !status.Delivered() {
-		consider(deadline.Time)
+		consider(deadline.Time, DefaultLifetime)
 	}
 	if finished := status.Condition(seedbed.WorkloadFinished); finished != nil && p.KeepFinished != nil && !workload.Spare(w.Object()) {
-		consider(finished.LastTransitionTime.Add(*p.KeepFinished))
+		consider(finished.LastTransitionTime.Add(*p.KeepFinished), KeepFinished)
 	}
-	return end
+	return end, rule
+}
+
+// Rule is what ends a workload, as it is named to its owner.
+type Rule string
+
+// The values of Rule.
+const (
+	ShutdownTime    Rule = "its shutdownTime"
+	DefaultLifetime Rule = "the namespace's " + seedbed.DefaultLifetimeAnnotation
+	KeepFinished    Rule = "the namespace's " + seedbed.KeepFinishedAnnotation
+)
+
+// CopyAgrees reports whether a workload whose deadline has passed on the hub may be deleted, given its copy. The copy's
+// deadline is the later one if the hub has gone back in time, or if the spoke has put it off. Where data is at
+// stake, or the spoke may yet put it off, the spoke must also have stopped the copy.
+func CopyAgrees(c, w workload.Workload, b binding.Binding, now time.Time) bool {
+	held := c.(workload.Mortal)
+	switch deadline := held.Deadline(); {
+	case deadline == nil, now.Before(deadline.Time):
+		return false
+	case c.Finished(), held.Expired(), !workload.HasRun(c, b):
+		return true
+	}
+	return !held.SpokeDecides() && workload.DataOf(w, b, now) == ""
 }
 
 // Over reports whether that time has come.

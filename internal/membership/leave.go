@@ -103,12 +103,16 @@ func (l *Leave) awaited(ctx context.Context) (string, error) {
 	return fmt.Sprintf("the deletion of %s (--keep-workloads leaves them running, and --force gives up on a dead spoke)", progress.Some(bound)), err
 }
 
-// workloads names those that are bound to the Seed, or those that were left on it.
+// workloads names those that are bound to the Seed, or those that were left on it, each with the data that it holds there.
 func (l *Leave) workloads(ctx context.Context, left bool) (names []string, err error) {
 	for _, kind := range workload.Kinds() {
 		err := workload.Each(ctx, l.Hub, kind, func(w workload.Workload) {
 			if b, bound := binding.Of(w.Object()); bound && b.Left == left {
-				names = append(names, workload.NameOf(kind, w))
+				name := workload.NameOf(kind, w)
+				if data := workload.DataOf(w, b, time.Now()); data != "" {
+					name += " with its " + data
+				}
+				names = append(names, name)
 			}
 		}, client.MatchingLabels{seedbed.SeedLabel: l.Name})
 		if err != nil {

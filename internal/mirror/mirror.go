@@ -31,6 +31,8 @@ type Facts struct {
 	Obstacle *transport.Obstacle
 	// Doubt says why the copy's status cannot be trusted.
 	Doubt health.Finding
+	// Runtime is what runs the Seed's Sandboxes.
+	Runtime seedbed.SandboxRuntime
 	// SeedDead means that an admin has said so, and the workload may fail over whatever its policy.
 	SeedDead bool
 }
@@ -46,7 +48,7 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 		return
 	}
 	doubt := facts.Doubt
-	reported, err := takeCopyStatus(w, facts)
+	reported, err := takeCopyStatus(w, facts, now)
 	if err != nil {
 		doubt = health.Bad(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
 	}
@@ -60,6 +62,7 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 	status := w.Status()
 	setPlaced(w, &status, facts.Binding, now)
 	setDispatched(w, &status, facts, now)
+	setExtension(w, &status, facts.Binding, now)
 	switch generation := w.Object().GetGeneration(); {
 	case facts.Lost:
 		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)

@@ -33,15 +33,27 @@ func setMoving(status *workload.Status, facts Facts, now time.Time) {
 // Restart clears the status of a moving workload whose copy is gone.
 func Restart(kind workload.Kind, w workload.Workload, b binding.Binding, now time.Time) {
 	status := w.Status()
-	status.ObservedGeneration = 0
+	status.ObservedGeneration, status.VolumeClaims = 0, nil
 	status.Conditions = slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool {
-		return c.Type != seedbed.WorkloadPlaced && c.Type != seedbed.WorkloadReady
+		return c.Type != seedbed.WorkloadPlaced && c.Type != seedbed.WorkloadReady && c.Type != seedbed.WorkloadDataLost
 	})
+	if b.Next.Loses != "" {
+		reason, cause := MoveCause(b)
+		noteLoss(&status, reason, fmt.Sprintf("%s. It lost its %s there, and starts empty on Seed %s (attempt %d)", cause, b.Next.Loses, b.Next.Seed, b.Attempt+1), now)
+	}
 	status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonMoving, goneFrom(b), b.Generation), now)
 	setMoving(&status, Facts{Binding: b}, now)
 	sortConditions(&status)
 	w.TakeStatus(kind.New())
 	w.SetStatus(status)
+}
+
+// MoveCause says on whose order a move deletes data, as a reason and as a sentence.
+func MoveCause(b binding.Binding) (reason, cause string) {
+	if b.Next.Abandon {
+		return seedbed.ReasonFailedOver, fmt.Sprintf("It was failed over from Seed %s, which was out of reach", b.Seed)
+	}
+	return seedbed.ReasonMoved, fmt.Sprintf("An admin drained Seed %s with --delete-data", b.Seed)
 }
 
 // Vacated reports whether Restart has run for a move that is still in the binding.

@@ -1,11 +1,16 @@
 package mirror
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -19,7 +24,7 @@ const (
 
 // takeCopyStatus gives the workload its copy's status, in the hub's own generations.
 // It returns false if the copy has nothing to tell that can be believed.
-func takeCopyStatus(w workload.Workload, facts Facts) (bool, error) {
+func takeCopyStatus(w workload.Workload, facts Facts, now time.Time) (bool, error) {
 	c := facts.Copy
 	if c == nil || (!c.Finished() && (w.Finished() || facts.Doubt.Reason != "")) {
 		return false, nil
@@ -39,19 +44,49 @@ func takeCopyStatus(w workload.Workload, facts Facts) (bool, error) {
 	}
 
 	w.TakeStatus(c)
-	w.SetStatus(workload.Status{
+	taken := w.Status() // which has the kind's corrections, if it keeps a phase there
+	status := workload.Status{
 		ObservedGeneration: observed,
-		Phase:              text.Clip(theirs.Phase, maxPhase),
-		Message:            text.Message(theirs.Message),
-		Conditions:         append(slices.DeleteFunc(ours.Conditions, notHubs), believable(theirs.Conditions, observed)...),
-	})
+		Phase:              text.Clip(cmp.Or(taken.Phase, theirs.Phase), maxPhase),
+		Message:            text.Message(cmp.Or(taken.Message, theirs.Message)),
+		Conditions:         believable(theirs.Conditions, observed),
+		VolumeClaims:       ours.VolumeClaims,
+	}
+	for _, own := range ours.Conditions {
+		// A copy that was made again does not know that the one before it has run.
+		if !notHubs(own) || (own.Type == seedbed.ApplicationStarted && status.Condition(own.Type) == nil) {
+			status.Conditions = append(status.Conditions, own)
+		}
+	}
+	if theirs.ObservedGeneration > 0 {
+		takeClaims(w, &status, theirs.VolumeClaims, facts.Binding, now)
+	}
+	noteIgnored(&status, ours, w.Ignored(facts.Runtime), now)
+	w.SetStatus(status)
 	return true, nil
+}
+
+// noteIgnored adds the keys to what the spoke says that it does not act on.
+func noteIgnored(status *workload.Status, last workload.Status, keys []string, now time.Time) {
+	if len(keys) == 0 {
+		return
+	}
+	message := "Seedbed does not act on the labels and annotations " + strings.Join(keys, ", ")
+	if spokes := status.Condition(agents.ConditionSpecApplied); spokes != nil {
+		message = spokes.Message + ". " + message
+	} else if before := last.Condition(agents.ConditionSpecApplied); before != nil {
+		now = before.LastTransitionTime.Time
+	}
+	status.Set(condition(agents.ConditionSpecApplied, metav1.ConditionFalse, agents.ReasonNotSupported, message, status.ObservedGeneration), now)
 }
 
 // generationHeld returns the hub generation that the copy was last given, or zero
 // if it claims one that the hub has not admitted, as it may after a restore.
 func generationHeld(facts Facts) int64 {
 	held, _ := binding.Of(facts.Copy.Object())
+	if held.Base != facts.Binding.Base {
+		return 0 // it was counted before a restore
+	}
 	if (held.Generation == facts.Binding.Generation && held.Revision == facts.Binding.Revision) ||
 		(held.Generation > 0 && held.Generation < facts.Binding.Generation) {
 		return held.Generation

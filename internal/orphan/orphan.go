@@ -87,7 +87,7 @@ func (o Orphan) String() string {
 
 // Delete has the hub remove the copy.
 func (o Orphan) Delete(ctx context.Context, hub client.Writer) error {
-	return tombstone.Raise(ctx, hub, o.Kind, client.ObjectKeyFromObject(o.Object()), o.Binding)
+	return tombstone.Raise(ctx, hub, o.Kind, client.ObjectKeyFromObject(o.Object()), o.Binding, `An admin deleted it with "seedbed orphans --delete"`)
 }
 
 // Adopt makes a workload of the copy's spec, bound to it. The hub then takes it up as it does a restored one.

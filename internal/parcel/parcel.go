@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -29,7 +31,7 @@ func OfNamespace(name string) seedbed.ParcelSubject {
 	return seedbed.ParcelSubject{Kind: KindNamespace, Namespace: name}
 }
 
-// OfCopy is the subject whose content is a copy or, to withdraw it, the Preconditions.
+// OfCopy is the subject whose content is a copy or, to withdraw it, a Withdrawal.
 func OfCopy(ref transport.Ref) seedbed.ParcelSubject {
 	return seedbed.ParcelSubject{Kind: ref.Kind.Name(), Namespace: ref.Key.Namespace, Name: ref.Key.Name, BindingID: ref.Binding.ID}
 }
@@ -42,6 +44,12 @@ func OfReference(namespace string, name seedbed.Reference) seedbed.ParcelSubject
 // Name is that of a subject's Parcel, and of the ManifestWork that carries it.
 func Name(subject seedbed.ParcelSubject) string {
 	return "seedbed-" + strings.ToLower(subject.Kind) + "-" + digest.Of(subject)
+}
+
+// Withdrawal orders the deletion of a copy that meets the Preconditions or, once that is gone, of its volume claims.
+type Withdrawal struct {
+	metav1.Preconditions
+	Volumes bool `json:"volumes,omitempty"`
 }
 
 // Meeting is the hub's side of the Seedlet.

@@ -14,6 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // Verdict is what a restored workload is to do. With neither Wait nor Take, it has no copy.
@@ -25,8 +26,8 @@ type Verdict struct {
 	Stale []binding.Binding
 	// Unseen are the Seeds that may have a copy, and that an admin has said not to wait for.
 	Unseen []string
-	// Spare means that Take's copy is still that of a pool's unclaimed member.
-	Spare bool
+	// Copy is the one that bears Take.
+	Copy workload.Workload
 }
 
 // Decide is pure. own is the workload's binding, if it has one. found holds those of its copies, each

@@ -2,13 +2,14 @@ package recovery
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -27,9 +28,12 @@ const window = 10 * time.Minute
 type Search struct {
 	// Changed tells that a workload that waits may no longer have to.
 	Changed notify.Topic[struct{}]
-	// Hub is the hub's cache.
-	Hub       client.Reader
+	// Hub reads from the hub's cache.
+	Hub       client.Client
 	Transport transport.Transport
+	Clock     clock.PassiveClock
+
+	rollback rollback
 
 	mu    sync.RWMutex
 	seeds map[string]seedFacts
@@ -42,11 +46,21 @@ type Search struct {
 type seedFacts struct {
 	created, inherited     time.Time
 	known, blind, released bool
+	// reachable is what its status says, which may be from before this process.
+	reachable bool
+	// lacks names the kinds that its living seedlet says that it does not run.
+	lacks string
 }
 
 // ObserveSeed takes in a Seed as the hub's cache shows it.
 func (s *Search) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	facts := seedFacts{created: seed.CreationTimestamp.Time, inherited: seed.Status.InheritedTime.Time, known: health.ClusterID(seed) != ""}
+	facts.reachable = health.Connected(seed)
+	for _, kind := range workload.Kinds() {
+		if health.Healthy(seed) && !slices.Contains(seed.Status.Capabilities.Kinds, kind.Name()) {
+			facts.lacks += kind.Name() + " "
+		}
+	}
 	facts.released = health.AccessTo(seed.Name, seed).Release != ""
 	facts.blind = facts.known && !facts.released && seed.Status.ClusterID == "" && !metav1.HasAnnotation(seed.ObjectMeta, seedbed.RestoredAnnotation)
 	s.mu.Lock()
@@ -85,11 +99,14 @@ func (s *Search) Due(obj client.Object) bool {
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return Marked(obj) || s.blind || obj.GetCreationTimestamp().Time.Before(s.windowEnd)
+	return Marked(obj) || s.Superseded(obj) || s.blind || obj.GetCreationTimestamp().Time.Before(s.windowEnd)
 }
 
 // Marked reports whether a workload says itself which copies are its own.
-func Marked(obj client.Object) bool { return Origin(obj) != string(obj.GetUID()) }
+func Marked(obj client.Object) bool {
+	b, _ := binding.Of(obj)
+	return Origin(obj) != string(obj.GetUID()) || b.Holder == RolledBack
+}
 
 // hosts lists the Seeds that may have copies.
 func (s *Search) hosts() (names []string) {
@@ -104,18 +121,18 @@ func (s *Search) hosts() (names []string) {
 	return names
 }
 
-func (s *Search) released(seed string) bool {
+func (s *Search) facts(seed string) seedFacts {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.seeds[seed].released
+	return s.seeds[seed]
 }
 
-// Decide looks at every Seed that is connected.
+// Decide looks at every Seed that is connected. A Seed that gives an error may have a copy.
 func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Object) (Verdict, error) {
 	var own *binding.Binding
 	var found []binding.Binding
-	var unlisted, unseen, spares []string
-	hosts := s.hosts()
+	var unlisted, unseen []string
+	copies, hosts, sameOrigin := map[[2]string]workload.Workload{}, s.hosts(), Marked(obj) || s.Superseded(obj)
 	if b, bound := binding.Of(obj); bound {
 		if own = &b; !slices.Contains(hosts, b.Seed) {
 			hosts = append(hosts, b.Seed)
@@ -123,27 +140,30 @@ func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Obje
 	}
 	for _, seed := range hosts {
 		c, err := s.Transport.Namesake(ctx, transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: binding.Binding{Seed: seed}})
-		if errors.Is(err, transport.ErrNotConnected) && s.released(seed) {
+		switch facts := s.facts(seed); {
+		case err == nil:
+		case slices.Contains(strings.Fields(facts.lacks), kind.Name()) && (own == nil || own.Seed != seed):
+		case facts.released:
 			unseen = append(unseen, seed)
-		} else if errors.Is(err, transport.ErrNotConnected) {
+		default:
 			unlisted = append(unlisted, seed)
 		}
-		if c == nil || c.Object().GetDeletionTimestamp() != nil {
+		if err != nil || c == nil || c.Object().GetDeletionTimestamp() != nil {
 			continue
 		}
 		b, valid := binding.OfCopy(c.Object(), seed)
-		if !valid || (Marked(obj) && b.Origin != Origin(obj)) {
+		if !valid || (sameOrigin && b.Origin != Origin(obj)) {
 			continue
 		}
 		if err := s.Hub.Get(ctx, client.ObjectKey{Name: b.ID}, &seedbed.Tombstone{}); apierrors.IsNotFound(err) {
-			if found = append(found, b); c.Object().GetAnnotations()[seedbed.SpareAnnotation] != "" {
-				spares = append(spares, b.ID)
-			}
+			found, copies[[2]string{seed, b.ID}] = append(found, b), c
 		} else if err != nil {
 			return Verdict{}, err
 		}
 	}
 	verdict := Decide(own, found, unlisted)
-	verdict.Unseen, verdict.Spare = unseen, verdict.Take != nil && slices.Contains(spares, verdict.Take.ID)
+	if verdict.Unseen = unseen; verdict.Take != nil {
+		verdict.Copy = copies[[2]string{verdict.Take.Seed, verdict.Take.ID}]
+	}
 	return verdict, nil
 }

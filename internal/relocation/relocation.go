@@ -57,7 +57,7 @@ func Of(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Tim
 	sent, start := status.Condition(seedbed.WorkloadDispatched), w.Start()
 	var here, cause string
 	switch {
-	case sent == nil || start == workload.Started || !health.Healthy(seed):
+	case sent == nil || workload.HasRun(w, b) || !health.Healthy(seed):
 		return Urge{}
 	case start == workload.Refused, refused(sent):
 		here, cause, timeout = b.Seed, "Seed %s has refused it for %s", min(timeout, refusalTimeout)
@@ -115,31 +115,21 @@ func (u Urge) Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed
 	return changePending(w, b)
 }
 
-// DataAtStake is the function of that name, or its like for a failover.
-func (u Urge) DataAtStake(w workload.Workload, b binding.Binding, demand workload.Demand, seed *seedbed.Seed) error {
-	if !u.Abandon {
-		return DataAtStake(w, demand, seed.Spec.Drain)
+// Loss names the data that the move would delete. Its error says that nobody has allowed that.
+func (u Urge) Loss(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) (string, error) {
+	switch data := workload.DataOf(w, b, now); {
+	case data == "", u.Unstarted:
+		return "", nil
+	case u.Abandon && !b.Failover.AcceptDataLoss:
+		return "", &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a failover would lose its " + data + ", and it was placed without failover.acceptDataLoss"}
+	case !u.Abandon && seed.Spec.Drain != seedbed.DrainMoveAndDeleteData:
+		return "", &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a move would lose its " + data + ", and the drain lacks --delete-data"}
+	default:
+		return data, nil
 	}
-	if what := dataOf(w, demand); what != "" && !b.Failover.AcceptDataLoss {
-		return &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a failover would lose its " + what + ", and it was placed without failover.acceptDataLoss"}
-	}
-	return nil
 }
 
-// DataAtStake says what a move would lose that the drain may not delete, or returns nil.
-func DataAtStake(w workload.Workload, demand workload.Demand, mode seedbed.DrainMode) error {
-	if what := dataOf(w, demand); what != "" && mode == seedbed.DrainMove {
-		return &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a move would lose its " + what + ", and the drain lacks --delete-data"}
-	}
-	return nil
-}
-
-func dataOf(w workload.Workload, demand workload.Demand) string {
-	switch {
-	case workload.Frozen(w):
-		return "frozen state"
-	case demand.Volumes, workload.KeepsData(w):
-		return "volumes"
-	}
-	return ""
+// StillOrdered reports whether a drain still asks for a move that has yet to begin.
+func StillOrdered(move *seedbed.Move, mode seedbed.DrainMode) bool {
+	return move.Unstarted || mode == seedbed.DrainMoveAndDeleteData || (mode == seedbed.DrainMove && move.Loses == "")
 }

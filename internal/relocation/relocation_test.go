@@ -74,9 +74,46 @@ func TestNothingLeavesASeedThatIsOutOfReach(t *testing.T) {
 }
 
 func TestDataIsLostOnlyOnRequest(t *testing.T) {
-	g, plain, frozen := NewWithT(t), placed("", ""), placed("", `conditions: [{type: SandboxPaused, reason: SetPause}]`)
-	g.Expect(DataAtStake(plain, workload.Demand{Freeze: true}, seedbed.DrainMove)).To(Succeed())
-	g.Expect(DataAtStake(plain, workload.Demand{Volumes: true}, seedbed.DrainMove)).To(HaveField("Message", ContainSubstring("volumes")))
-	g.Expect(DataAtStake(frozen, workload.Demand{}, seedbed.DrainMove)).To(HaveField("Message", ContainSubstring("frozen state")))
-	g.Expect(DataAtStake(frozen, workload.Demand{Volumes: true}, seedbed.DrainMoveAndDeleteData)).To(Succeed())
+	const idle = `{observedGeneration: 1, conditions: [{type: SandboxPaused, status: "True", reason: DeletePod}]}`
+	for name, tc := range map[string]struct {
+		status string
+		data   seedbed.Data
+		holds  string
+	}{
+		"nothing":                               {},
+		"volumes that a spec asked for":         {data: seedbed.Data{Volumes: true}, holds: "volumes"},
+		"volumes that only the spoke knows of":  {status: `volumeClaims: {data-box: a}`, holds: "volumes (data-box)"},
+		"a frozen Pod":                          {status: `conditions: [{type: SandboxPaused, reason: SetPause}]`, holds: "frozen state"},
+		"a running Pod whose files are to last": {data: seedbed.Data{PersistentContents: true}, holds: "memory and files (spec.persistentContents)"},
+		"the same with no Pod":                  {status: idle, data: seedbed.Data{PersistentContents: true}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, w, b := NewWithT(t), placed("", tc.status), binding.New("east", "a")
+			w.(workload.Pausable).Pause()
+			b.Data = tc.data
+			refused := Succeed()
+			if tc.holds != "" {
+				refused = MatchError(ContainSubstring("would lose its " + tc.holds))
+			}
+			for _, urge := range []Urge{{}, {Abandon: true}} {
+				_, err := urge.Loss(w, b, seedtest.New("east", `drain: Move`), sentAt)
+				g.Expect(err).To(refused)
+			}
+			_, err := Urge{Abandon: true}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)
+			g.Expect(err).To(refused, "a drain's flag is not a failover's")
+
+			g.Expect(Urge{}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)).To(Equal(tc.holds))
+			b.Failover.AcceptDataLoss = true
+			g.Expect(Urge{Abandon: true}.Loss(w, b, seedtest.New("east", ""), sentAt)).To(Equal(tc.holds))
+		})
+	}
+}
+
+func TestVolumesThatAreOlderThanTheCopyKeepAWorkloadWhereItIs(t *testing.T) {
+	for _, older := range []seedbed.Binding{{Restored: true}, {Interruptions: 1}} {
+		g, w, b := NewWithT(t), placed(seedbed.ReasonDelivered, ""), binding.Binding{Binding: older, Seed: "east"}
+		g.Expect(Of(w, b, seedtest.New("east", ""), sentAt.Add(time.Hour)).Unstarted).To(BeTrue())
+		b.Data.Volumes = true
+		g.Expect(Of(w, b, seedtest.New("east", ""), sentAt.Add(time.Hour))).To(BeZero())
+	}
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
@@ -28,6 +29,8 @@ type Facts struct {
 	Refusal string
 	// Warning is the last about one of the Laggard's Pods that is not ready.
 	Warning string
+	// Claims has the UID of each of the application's volume claims, by name.
+	Claims map[string]types.UID
 	// UnusedClaims names those that no object of the spec mounts. It is nil if they have not been looked at.
 	UnusedClaims []string
 }
@@ -59,7 +62,9 @@ func (parts Parts) Laggard() (laggard *Part) {
 
 // Status returns the next status. With the same facts it changes later only if a Pod outlives its grace period.
 func Status(last seedbed.ApplicationStatus, facts Facts, now time.Time) seedbed.ApplicationStatus {
-	status := seedbed.ApplicationStatus{ObservedGeneration: facts.Generation, Objects: facts.Parts.Record(), Conditions: slices.Clone(last.Conditions)}
+	status := seedbed.ApplicationStatus{
+		ObservedGeneration: facts.Generation, Objects: facts.Parts.Record(), VolumeClaims: facts.Claims, Conditions: slices.Clone(last.Conditions),
+	}
 	set := func(conditionType string, holds bool, reason, message string) {
 		condition := metav1.Condition{
 			Type: conditionType, Status: metav1.ConditionFalse, Reason: reason, Message: text.Message(message),

@@ -23,7 +23,7 @@ import (
 
 // The rights of the hub, and of the seedlet for applications, in each namespace of a spoke that the hub uses.
 // +kubebuilder:rbac:groups="",resources=configmaps;secrets;serviceaccounts,verbs=get;create;update;patch;delete
-// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get
+// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get;list;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=patch
 
 const (

@@ -26,9 +26,11 @@ func For(kind workload.Kind, key client.ObjectKey, b binding.Binding) *seedbed.T
 	}
 }
 
-// Raise stores one, unless it is stored.
-func Raise(ctx context.Context, hub client.Writer, kind workload.Kind, key client.ObjectKey, b binding.Binding) error {
-	return client.IgnoreAlreadyExists(hub.Create(ctx, For(kind, key, b)))
+// Raise stores one, unless it is stored. The cause is a sentence for the workload's owner.
+func Raise(ctx context.Context, hub client.Writer, kind workload.Kind, key client.ObjectKey, b binding.Binding, cause string) error {
+	stone := For(kind, key, b)
+	stone.Spec.Cause = cause
+	return client.IgnoreAlreadyExists(hub.Create(ctx, stone))
 }
 
 // Ref names a Tombstone's copy.

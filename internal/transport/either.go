@@ -45,6 +45,10 @@ func (e either) Withdraw(ctx context.Context, ref Ref, observed workload.Workloa
 	return e.to(ref).Withdraw(ctx, ref, observed)
 }
 
+func (e either) DeleteVolumes(ctx context.Context, ref Ref) (string, error) {
+	return e.to(ref).DeleteVolumes(ctx, ref)
+}
+
 func (e either) Neighbours(ctx context.Context, ref Ref) ([]workload.Workload, error) {
 	return e.to(ref).Neighbours(ctx, ref)
 }

@@ -38,6 +38,9 @@ type Transport interface {
 	Enclose(ctx context.Context, ref Ref) error
 	// Withdraw asks the spoke to delete the observed copy. For a move, it must be just as observed.
 	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
+	// DeleteVolumes deletes the binding's volume claims, once its copy is Gone. It names what
+	// is still there, and returns nothing once all are gone. Nothing else deletes them.
+	DeleteVolumes(ctx context.Context, ref Ref) (remains string, err error)
 	// Neighbours returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed, or in all.
 	Neighbours(ctx context.Context, ref Ref) ([]workload.Workload, error)
 	// Supply makes the spoke hold what source returns, unless it has its own of that name.

@@ -22,8 +22,8 @@ import (
 // Application is a Workload that a seedlet turns into a set of objects, and keeps running.
 type Application interface {
 	Workload
-	// Plan returns those objects, or all that is wrong with the spec.
-	Plan() (*plan.Plan, error)
+	// Plan returns those objects, or all that is wrong with the spec. Each claim that it has stays with its mount path.
+	Plan(existing plan.Mounts) (*plan.Plan, error)
 	// Progress returns the part of the status that all applications have.
 	Progress() seedbed.ApplicationStatus
 	// SetProgress replaces that part, and derives the rest from it.
@@ -65,15 +65,20 @@ func (a application) Object() client.Object                     { return a.objec
 func (a application) Progress() seedbed.ApplicationStatus       { return *a.status.DeepCopy() }
 func (application) Tailor(*seedbed.Seed, binding.Binding) error { return nil }
 func (application) Parts() map[string]string                    { return nil }
+func (application) Ignored(seedbed.SandboxRuntime) []string     { return nil }
 func (application) Finished() bool                              { return false }
 func (a application) Settled() bool                             { return a.status.Phase == seedbed.PhaseReady }
 
 func (a application) Status() Status {
-	return Status{ObservedGeneration: a.status.ObservedGeneration, Phase: a.status.Phase, Message: a.status.Message, Conditions: slices.Clone(a.status.Conditions)}
+	return Status{
+		ObservedGeneration: a.status.ObservedGeneration, Phase: a.status.Phase, Message: a.status.Message,
+		Conditions: slices.Clone(a.status.Conditions), VolumeClaims: a.status.VolumeClaims,
+	}
 }
 
 func (a application) SetStatus(to Status) {
 	a.status.ObservedGeneration, a.status.Phase, a.status.Message, a.status.Conditions = to.ObservedGeneration, to.Phase, to.Message, to.Conditions
+	a.status.VolumeClaims = to.VolumeClaims
 }
 
 func (a application) StatusError() error {
@@ -105,7 +110,7 @@ func (a application) revision(spec string) string {
 
 // needsOf sums up an application's parts.
 func needsOf(app Application) (needs Needs, err error) {
-	p, err := app.Plan()
+	p, err := app.Plan(nil)
 	if err := errors.Join(err, checkPriority(app.Object()).ToAggregate()); err != nil {
 		return needs, err
 	}
@@ -123,10 +128,4 @@ func needsOf(app Application) (needs Needs, err error) {
 	}
 	needs.References, err = p.References()
 	return needs, err
-}
-
-// KeepsData reports whether a workload has claims that its spec no longer shows.
-func KeepsData(w Workload) bool {
-	status := w.Status()
-	return status.Condition(seedbed.ApplicationDataKept) != nil
 }

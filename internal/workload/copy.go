@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -53,6 +52,8 @@ type delivery struct {
 	Annotations []string `json:"annotations,omitempty"`
 	// Parts is what Workload.Parts said, so that a part is sent only when the hub's has changed.
 	Parts map[string]string `json:"parts,omitempty"`
+	// Timers is the Sequence of the spec whose timers were sent ahead of the rest.
+	Timers int64 `json:"timers,omitempty"`
 }
 
 // NewCopy returns what the spoke should hold for an admitted workload. It takes the
@@ -67,6 +68,7 @@ func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Wo
 	c := Bare(kind, resolved)
 	c.Object().SetLabels(allLabels)
 	c.Object().SetAnnotations(allAnnotations)
+	applyExtension(c, b) // after the note, which stands for the hub's own spec
 	return c
 }
 
@@ -74,6 +76,7 @@ func describe(original client.Object, b binding.Binding, fleetID string) (allLab
 	// The spoke has no use for these, so changing them costs no update.
 	b.Former, b.Demand, b.Surplus, b.Overhead, b.Tried, b.Next = nil, nil, nil, nil, nil, nil
 	b.Holder, b.Restored, b.Diverged = "", false, ""
+	b.Data, b.Extension = seedbed.Data{}, nil
 	tenantLabels, tenantAnnotations := Forwarded(original.GetLabels()), Forwarded(original.GetAnnotations())
 	if Spare(original) { // among the tenant's, so that a claim takes it off the copy
 		tenantAnnotations = labels.Merge(tenantAnnotations, labels.Set{seedbed.SpareAnnotation: "true"})
@@ -102,6 +105,34 @@ func noteOn(c Workload) (note delivery) {
 	return note
 }
 
+// Sequence places a workload's present spec among all that it has had, across restores.
+func Sequence(w Workload, b binding.Binding) int64 { return b.Base + w.Object().GetGeneration() }
+
+// SequenceHeld is the Sequence of the latest spec of which a copy has any part.
+func SequenceHeld(c Workload) int64 {
+	held, _ := binding.Of(c.Object())
+	return max(held.Base+held.Generation, noteOn(c).Timers)
+}
+
+// Behind reports whether the wanted copy is of an earlier admitted spec than the one on the spoke.
+func Behind(wanted, observed Workload) bool {
+	next, _ := binding.Of(wanted.Object())
+	held, _ := binding.Of(observed.Object())
+	return next.Base+next.Generation < held.Base+held.Generation
+}
+
+// Repeatable reports whether that copy may be made though an earlier one has vanished. One that is paused runs nothing twice.
+func Repeatable(kind Kind, c Workload) bool {
+	box, isSandbox := c.(sandbox)
+	return !kind.RunsOnce() || (isSandbox && box.obj.Spec.Paused)
+}
+
+// HoldsRevision reports whether a copy has the spec of that revision, with no timer of a later one.
+func HoldsRevision(c Workload, revision string) bool {
+	held, _ := binding.Of(c.Object())
+	return held.Revision == revision && noteOn(c).Timers == 0
+}
+
 // Refresh turns the copy on a spoke into the wanted one. It keeps the labels, annotations
 // and finalizers that the spoke has added, and each part of the spec that the hub has not changed.
 func Refresh(current, wanted Workload) {
@@ -127,7 +158,7 @@ func IsCopy(obj client.Object, fleetID, bindingID string) bool {
 func Forwarded(m map[string]string) map[string]string {
 	m = maps.Clone(m)
 	maps.DeleteFunc(m, func(key, _ string) bool {
-		return key != seedbed.DeleteClaimsAnnotation && slices.ContainsFunc(hubOnly, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+		return key != seedbed.DeleteClaimsAnnotation && hasAnyPrefix(key, hubOnly)
 	})
 	return m
 }

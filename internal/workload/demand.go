@@ -87,9 +87,3 @@ func Rests(w Workload, now time.Time) bool {
 	pausable, ok := w.(Pausable)
 	return ok && pausable.Rests(now)
 }
-
-// Frozen reports whether the workload has state that only its paused Pod holds.
-func Frozen(w Workload) bool {
-	pausable, ok := w.(Pausable)
-	return ok && pausable.Frozen()
-}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
 )
 
 // Retimed returns the copy with the timers of its original, or nil if that changes nothing. It is
@@ -37,6 +38,8 @@ func Retimed(kind Kind, observed, original Workload, now time.Time) Workload {
 	if !moved {
 		return nil
 	}
+	b, _ := binding.Of(original.Object())
+	note.Timers = Sequence(original, b)
 	encoded, _ := json.Marshal(note) // strings always encode
 	wanted.Object().GetAnnotations()[seedbed.DeliveryAnnotation] = string(encoded)
 	return wanted

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -57,6 +58,7 @@ func (s sandbox) Status() Status {
 		Phase:              string(status.Phase),
 		Message:            status.Message,
 		Conditions:         slices.Clone(status.Conditions),
+		VolumeClaims:       status.VolumeClaims,
 	}
 }
 
@@ -66,6 +68,7 @@ func (s sandbox) SetStatus(to Status) {
 	status.Phase = agents.SandboxPhase(to.Phase)
 	status.Message = to.Message
 	status.Conditions = to.Conditions
+	status.VolumeClaims = to.VolumeClaims
 }
 
 func (s sandbox) StatusError() error {
@@ -77,6 +80,10 @@ func (s sandbox) StatusError() error {
 
 func (s sandbox) TakeStatus(from Workload) {
 	status := from.(sandbox).obj.Status.DeepCopy()
+	// Another runtime takes a Pod's phase at its word.
+	if status.Phase == agents.SandboxSucceeded && s.obj.Status.Phase != agents.SandboxSucceeded && from.(sandbox).alwaysRestarts() {
+		status.Phase, status.Message = agents.SandboxFailed, "The Pod was stopped by its node: with restartPolicy Always, it cannot succeed by itself"
+	}
 	pod := &status.PodInfo
 	for _, name := range []*string{&status.NodeName, &status.SandboxIP, &status.UpdateRevision, &pod.NodeName, &pod.PodIP} {
 		*name = text.Clip(*name, maxName)
@@ -84,6 +91,11 @@ func (s sandbox) TakeStatus(from Workload) {
 	pod.PodUID = types.UID(text.Clip(string(pod.PodUID), maxName))
 	pod.Labels, pod.Annotations = boundedMap(pod.Labels), boundedMap(pod.Annotations)
 	s.obj.Status = *status
+}
+
+func (s sandbox) alwaysRestarts() bool {
+	pod, err := s.obj.Spec.PodTemplate()
+	return err == nil && cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways
 }
 
 func (s sandbox) Settled() bool {
@@ -108,7 +120,7 @@ func (s sandbox) Start() Start {
 	switch {
 	case cmp.Or(status.Phase, agents.SandboxPending) != agents.SandboxPending, status.NodeName != "", status.PodInfo.NodeName != "":
 		return Started
-	case ready != nil && ready.Reason == agents.ReasonPodCreateFailed:
+	case ready != nil && (ready.Reason == agents.ReasonPodCreateFailed || ready.Reason == agents.ReasonPodRefused):
 		return Refused
 	}
 	return Unscheduled
@@ -129,6 +141,16 @@ func (s sandbox) Idle(now time.Time) bool {
 func (s sandbox) Frozen() bool {
 	paused := meta.FindStatusCondition(s.obj.Status.Conditions, agents.ConditionPaused)
 	return paused != nil && paused.Reason == agents.ReasonSetPause
+}
+
+func (s sandbox) Pause() { s.obj.Spec.Paused = true }
+
+func (s sandbox) Interruptions() (count int32, current bool) {
+	return s.obj.Status.Interruptions, meta.IsStatusConditionTrue(s.obj.Status.Conditions, agents.ConditionInterrupted)
+}
+
+func (s sandbox) Expired() bool {
+	return slices.ContainsFunc(s.obj.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == agents.ReasonExpired })
 }
 
 func (s sandbox) Fail(message string) {

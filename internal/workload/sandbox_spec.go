@@ -36,9 +36,11 @@ var injections = [][2]string{{agents.InjectAgentRuntimeAnnotation, agents.Runtim
 
 func (s sandbox) Revision() string {
 	notes := s.obj.Annotations
-	return digest.Of([]string{
-		digest.Of(&s.obj.Spec), notes[agents.PriorityAnnotation], notes[agents.InjectAgentRuntimeAnnotation], notes[agents.InjectCSIPluginAnnotation],
-	})
+	parts := []string{digest.Of(&s.obj.Spec), notes[agents.PriorityAnnotation], notes[agents.InjectAgentRuntimeAnnotation], notes[agents.InjectCSIPluginAnnotation]}
+	if len(CheckRestrictions(&s.obj.ObjectMeta, nil)) > 0 { // so that adding one to a running Sandbox is refused too
+		parts = append(parts, agents.InternetAccessLabel)
+	}
+	return digest.Of(parts)
 }
 
 func (s sandbox) TemplateRef() *agents.TemplateRef { return s.obj.Spec.TemplateRef }
@@ -66,6 +68,10 @@ func (s sandbox) Needs() (Needs, error) {
 		return Needs{}, err
 	}
 	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.Freezes(s.obj)}
+	metadata := template.Metadata()
+	if errs := CheckRestrictions(&metadata, field.NewPath("spec", "template", "metadata")); len(errs) > 0 {
+		return Needs{}, errs.ToAggregate()
+	}
 	if errs := amounts.Check(&pod, field.NewPath("spec", "template", "spec")); len(errs) > 0 {
 		return Needs{}, errs.ToAggregate()
 	}
@@ -74,7 +80,7 @@ func (s sandbox) Needs() (Needs, error) {
 		warden = amounts.Of(wardenpod.Resources(&pod).Requests)
 	}
 	demand.addPod(&pod, warden)
-	subjects := []tenancy.Subject{tenancy.PodSubject("spec.template", &corev1.PodTemplateSpec{ObjectMeta: template.Metadata(), Spec: pod})}
+	subjects := []tenancy.Subject{tenancy.PodSubject("spec.template", &corev1.PodTemplateSpec{ObjectMeta: metadata, Spec: pod})}
 	var own []seedbed.Reference
 	for i, claim := range template.Claims() {
 		demand.addClaim(&claim.Spec)
@@ -90,6 +96,7 @@ func (s sandbox) Needs() (Needs, error) {
 
 func (s sandbox) checkAnnotations() field.ErrorList {
 	path, errs := field.NewPath("metadata", "annotations"), checkPriority(s.obj)
+	errs = append(errs, CheckRestrictions(&s.obj.ObjectMeta, field.NewPath("metadata"))...)
 	for _, injection := range injections {
 		if value, set := s.obj.Annotations[injection[0]]; set && value != "true" && value != "false" {
 			errs = append(errs, field.NotSupported(path.Key(injection[0]), value, []string{"true", "false"}))
@@ -147,12 +154,14 @@ func spellOut(pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.Binding
 	return nil
 }
 
+const shutdownPart = "shutdown"
+
 // sandboxParts copies each part of a spec that OpenKruise's controllers write.
 var sandboxParts = map[string]func(to, from *agents.SandboxSpec){
 	// The pause timer sets paused, so only a change of either field on the hub may undo that.
-	"pause":    func(to, from *agents.SandboxSpec) { to.Paused, to.PauseTime = from.Paused, from.PauseTime },
-	"shutdown": func(to, from *agents.SandboxSpec) { to.ShutdownTime = from.ShutdownTime },
-	"template": func(to, from *agents.SandboxSpec) { to.Template = from.Template },
+	"pause":      func(to, from *agents.SandboxSpec) { to.Paused, to.PauseTime = from.Paused, from.PauseTime },
+	shutdownPart: func(to, from *agents.SandboxSpec) { to.ShutdownTime = from.ShutdownTime },
+	"template":   func(to, from *agents.SandboxSpec) { to.Template = from.Template },
 	"upgrade": func(to, from *agents.SandboxSpec) {
 		to.UpgradePolicy, to.Lifecycle = from.UpgradePolicy, from.Lifecycle
 	},
@@ -182,8 +191,10 @@ func (s sandbox) Deadline() *metav1.Time { return s.obj.Spec.ShutdownTime }
 
 func (s sandbox) SetDeadline(deadline metav1.Time) { s.obj.Spec.ShutdownTime = &deadline }
 
+func (s sandbox) ClearDeadline() { s.obj.Spec.ShutdownTime = nil }
+
 func (s sandbox) SpokeDecides() bool {
-	return s.obj.Spec.PauseTime != nil && metav1.HasAnnotation(s.obj.ObjectMeta, agents.ReservePausedAnnotation)
+	return metav1.HasAnnotation(s.obj.ObjectMeta, agents.ReservePausedAnnotation)
 }
 
 func (s sandbox) TakeTimers(original Workload, parts []string, now time.Time) {
@@ -191,7 +202,7 @@ func (s sandbox) TakeTimers(original Workload, parts []string, now time.Time) {
 	if s.obj.Unreadable.Spec != "" || original.(sandbox).obj.Unreadable.Spec != "" {
 		return
 	}
-	if slices.Contains(parts, "shutdown") {
+	if slices.Contains(parts, shutdownPart) {
 		to.ShutdownTime = from.ShutdownTime
 	}
 	resumes := to.Paused || (to.PauseTime != nil && !now.Before(to.PauseTime.Time))

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/text"
@@ -22,6 +23,8 @@ type Status struct {
 	Phase              string
 	Message            string
 	Conditions         []metav1.Condition
+	// VolumeClaims has the UID of each claim on the spoke, by name. It must not be modified.
+	VolumeClaims map[string]types.UID
 }
 
 // Condition returns the condition of that type, or nil.
@@ -44,7 +47,7 @@ func (s *Status) Remove(conditionType string) {
 // HubConditions are the types that only the hub may set, the most telling first.
 var HubConditions = []string{
 	seedbed.WorkloadWithdrawn, seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadDispatched,
-	seedbed.WorkloadMovable, seedbed.WorkloadFinished,
+	seedbed.WorkloadMovable, seedbed.WorkloadFinished, seedbed.WorkloadDataLost, seedbed.WorkloadDeadlineExtended,
 }
 
 // Obstacle returns the hub condition that holds the workload up, or nil. One that only cannot move is not held up.

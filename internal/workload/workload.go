@@ -71,8 +71,11 @@ type Workload interface {
 	Settled() bool
 	// Applied reports whether the status shows that nothing of an earlier spec still runs.
 	Applied() bool
-	// Start says how far the workload has come towards running for the first time.
+	// Start says how far the workload has come towards running for the first time. To ask
+	// whether it has ever run, use HasRun: a copy that was made again starts with an empty status.
 	Start() Start
+	// Ignored names the labels and annotations that ask for something that such a runtime does not do.
+	Ignored(runtime seedbed.SandboxRuntime) []string
 	// Finished reports whether the workload has ended for good.
 	Finished() bool
 }
@@ -117,6 +120,10 @@ type Pausable interface {
 	Idle(now time.Time) bool
 	// Frozen reports whether it is paused with its Pod kept.
 	Frozen() bool
+	// Pause sets the field of the spec that asks for a pause.
+	Pause()
+	// Interruptions returns how often its spoke has paused it unasked, and whether that is why it is paused now.
+	Interruptions() (count int32, current bool)
 }
 
 // Templated is a Workload whose spec may be in a template. Needs and Tailor work only once it has inherited that.
@@ -132,8 +139,12 @@ type Mortal interface {
 	// Deadline is that time, or nil.
 	Deadline() *metav1.Time
 	SetDeadline(metav1.Time)
-	// SpokeDecides reports whether the spoke may put the deadline off, so that the hub must wait for its word.
+	// ClearDeadline has it live until it is deleted.
+	ClearDeadline()
+	// SpokeDecides reports whether the owner lets the spoke move the deadline, either way.
 	SpokeDecides() bool
+	// Expired reports whether its status says that the spoke has stopped it at its deadline.
+	Expired() bool
 	// TakeTimers gives a copy those of its original's timers that are in the named Parts, and safe to take alone.
 	TakeTimers(original Workload, parts []string, now time.Time)
 }

@@ -61,6 +61,11 @@ spec:
           spec:
             description: spec says where the copy is.
             properties:
+              cause:
+                description: cause says who gave the copy up, for the record of any
+                  data that goes with it.
+                maxLength: 1024
+                type: string
               kind:
                 description: kind is the workload's.
                 enum:

@@ -47,6 +47,16 @@ type SandboxStatus struct {
 	// recycledCount is how often OpenKruise's controller returned the Sandbox to a pool.
 	// +optional
 	RecycledCount int32 `json:"recycledCount,omitempty"`
+
+	// volumeClaims maps the name of each claim that the Sandbox has on its spoke to its UID there.
+	// Only Seedbed's own runtime reports it.
+	// +mapType=atomic
+	// +optional
+	VolumeClaims map[string]types.UID `json:"volumeClaims,omitempty"`
+
+	// interruptions is how often the Sandbox was paused unasked on its Seed, as by an eviction.
+	// +optional
+	Interruptions int32 `json:"interruptions,omitempty"`
 }
 
 // PodInfo describes a Sandbox's Pod.
@@ -96,6 +106,11 @@ const (
 	// ConditionSpecApplied is Seedbed's own. It is present, and False, while the
 	// spec has fields that the runtime does not act on.
 	ConditionSpecApplied = "SpecApplied"
+	// ConditionInterrupted is Seedbed's own. It is present, and True, from the time
+	// that the Sandbox is paused unasked until it is resumed.
+	ConditionInterrupted = "Interrupted"
+	// ConditionDataKept is Seedbed's own. It is present, and True, while the Sandbox has a claim whose template has left the spec.
+	ConditionDataKept = "DataKept"
 )
 
 // Reasons shared with OpenKruise Agents.
@@ -121,6 +136,9 @@ const (
 	ReasonTerminating   = "Terminating"
 	ReasonNotSupported  = "NotSupported"
 	ReasonExpired       = "Expired"
+	ReasonPodRefused    = "PodRefused"
+	ReasonCopyLost      = "CopyLost"
+	ReasonClaimsUnused  = "ClaimsUnused"
 )
 
 // The values of persistentContents.
@@ -152,7 +170,9 @@ const (
 	InjectCSIPluginAnnotation = "agents.kruise.io/inject-csi-plugin"
 	// InjectAgentRuntimeAnnotation, set to "true", asks for the runtime "agent-runtime".
 	InjectAgentRuntimeAnnotation = "agents.kruise.io/inject-agent-runtime"
-	// ReservePausedAnnotation has OpenKruise's controller put shutdownTime off when pauseTime pauses a Sandbox.
+	// InternetAccessLabel, set to "false", asks that the Sandbox cannot reach the internet. Seedbed refuses that.
+	InternetAccessLabel = "agents.kruise.io/allow-internet-access"
+	// ReservePausedAnnotation is a duration. When pauseTime pauses the Sandbox, its shutdownTime moves to that long afterwards.
 	ReservePausedAnnotation = "agents.kruise.io/reserve-paused-sandbox-duration"
 	// GuardHashAnnotation is written by a spoke's runtime, and covers what cannot change in place.
 	GuardHashAnnotation = "sandbox.agents.kruise.io/hash-without-image-resources"

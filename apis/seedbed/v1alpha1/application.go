@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // ApplicationStatus is what an Erda and a PodSpecApp have in common.
 type ApplicationStatus struct {
@@ -24,6 +27,11 @@ type ApplicationStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// volumeClaims maps the name of each claim that the application has on its spoke to its UID there.
+	// +mapType=atomic
+	// +optional
+	VolumeClaims map[string]types.UID `json:"volumeClaims,omitempty"`
 
 	// objects is the seedlet's record of what it has made. Only the copy on the spoke has it.
 	// +listType=atomic
@@ -107,6 +115,8 @@ const (
 	ConfigurationAnnotation = "seedbed.dev/configuration"
 	// MadeForAnnotation is on what outlives an application, and holds that application's namespace and name.
 	MadeForAnnotation = "seedbed.dev/made-for"
+	// MountAnnotation on an Erda's claim holds "VOLUME:PATH": the Pod's volume and the mount path that the claim was made for.
+	MountAnnotation = "seedbed.dev/mount"
 	// ApplicationFinalizer holds a copy until its objects are gone.
 	ApplicationFinalizer = "seedbed.dev/application"
 )

@@ -20,6 +20,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Seed{}, &SeedList{},
 		&Fleet{}, &FleetList{},
 		&Tombstone{}, &TombstoneList{},
+		&DataDeletion{}, &DataDeletionList{},
 		&Seedlet{}, &SeedletList{},
 		&Parcel{}, &ParcelList{},
 		&PlacementPolicy{}, &PlacementPolicyList{},

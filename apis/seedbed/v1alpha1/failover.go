@@ -73,6 +73,8 @@ const (
 	ClusterIDAnnotation = "seedbed.dev/cluster-id"
 	// RestoredAnnotation marks what "seedbed restore" has made. On a workload it holds the Origin of its copies.
 	RestoredAnnotation = "seedbed.dev/restored"
+	// RetiredLabel, set to "true", is on a Sandbox that left its pool at a restore, because a claim may have had it.
+	RetiredLabel = "seedbed.dev/retired"
 	// OverwriteCopyAnnotation on a restored workload, with any value, has its spec sent though its copy has a later one.
 	OverwriteCopyAnnotation = "seedbed.dev/overwrite-copy"
 )

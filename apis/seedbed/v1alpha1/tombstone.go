@@ -43,6 +43,10 @@ type TombstoneSpec struct {
 	// name is the workload's.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
+	// cause says who gave the copy up, for the record of any data that goes with it.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Cause string `json:"cause,omitempty"`
 	// references lists what the hub sent for the copy. Each goes too, unless another workload there uses it.
 	// +listType=atomic
 	// +optional

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // SystemNamespace is where Seedbed runs and keeps its Secrets, by default.
 const SystemNamespace = "seedbed-system"
 
@@ -25,6 +27,8 @@ const (
 	AllowHostsAnnotation = "seedbed.dev/allow-hosts"
 	// AllowEgressAnnotation on a hub namespace lists the private address ranges that its Pods may reach.
 	AllowEgressAnnotation = "seedbed.dev/allow-egress"
+	// AllowDeletionAnnotation on one of Seedbed's CRDs, with any value, lets it be deleted.
+	AllowDeletionAnnotation = "seedbed.dev/allow-deletion"
 	// LeaveAnnotation on a Seed holds a LeaveMode. It acts once the Seed is deleted.
 	LeaveAnnotation = "seedbed.dev/leave"
 	// RenewForAnnotation on a Seed's Secret gives the hub charge of it: the hub renews
@@ -92,6 +96,8 @@ type Binding struct {
 	Origin string `json:"origin,omitempty"`
 	// Holder is the workload's UID, if that is not Origin. A workload with neither has just been restored.
 	Holder string `json:"holder,omitempty"`
+	// Base is added to Generation to compare a workload with its copy, because generations start again after a restore.
+	Base int64 `json:"base,omitempty"`
 	// Restored means that an earlier hub is taken to have made the copy.
 	Restored bool `json:"restored,omitempty"`
 	// Diverged is the digest of a restored spec that is not sent, since the copy has a later one.
@@ -124,10 +130,32 @@ type Binding struct {
 	Surplus Amounts `json:"surplus,omitempty"`
 	// Overhead is what the spoke adds to Demand, for sidecars and the RuntimeClass.
 	Overhead Amounts `json:"overhead,omitempty"`
+	// Data says what the workload may hold on its Seed. It is written before the spoke makes any.
+	Data Data `json:"data,omitzero"`
+	// Interruptions counts the times that the hub has set spec.paused because the Sandbox was stopped unasked.
+	Interruptions int32 `json:"interruptions,omitempty"`
+	// Extension is set while the copy has another deadline than the spec, and the copy's counts.
+	Extension *Extension `json:"extension,omitempty"`
 	// Tried lists where the workload did not start, each as "seed" or "seed/datacenter".
 	Tried []string `json:"tried,omitempty"`
 	// Next is where the workload goes once its copy is gone. Its room there is already held.
 	Next *Move `json:"next,omitempty"`
+}
+
+// Data lists the kinds of data that a workload can hold on a Seed.
+type Data struct {
+	// Volumes means volume claims, including those that only an earlier spec had.
+	Volumes bool `json:"volumes,omitempty"`
+	// PersistentContents means the memory and files of a Pod that a pause is to keep.
+	PersistentContents bool `json:"persistentContents,omitempty"`
+}
+
+// Extension replaces one shutdownTime with another. It lapses when the owner sets a new one.
+type Extension struct {
+	// From is the time in the spec.
+	From metav1.Time `json:"from"`
+	// To is the time that counts. Nil means never.
+	To *metav1.Time `json:"to,omitempty"`
 }
 
 // Move is a workload's next place.
@@ -142,6 +170,8 @@ type Move struct {
 	Unstarted bool `json:"unstarted,omitempty"`
 	// Abandon means a failover, which does not wait for the copy to be gone, and is never called off.
 	Abandon bool `json:"abandon,omitempty"`
+	// Loses names the data that the move deletes, if any.
+	Loses string `json:"loses,omitempty"`
 }
 
 // Reference names an object in a workload's namespace.
@@ -167,6 +197,10 @@ const (
 	WorkloadMovable = "Movable"
 	// WorkloadFinished is present, and True, since the hub learned that the workload has ended.
 	WorkloadFinished = "Finished"
+	// WorkloadDataLost is present, and True, from the time that the workload lost data that its owner did not delete.
+	WorkloadDataLost = "DataLost"
+	// WorkloadDeadlineExtended is present, and True, while another time than spec.shutdownTime counts.
+	WorkloadDeadlineExtended = "DeadlineExtended"
 	// WorkloadReady comes from the spoke. The hub makes it Unknown while it cannot know.
 	WorkloadReady = "Ready"
 )
@@ -208,4 +242,12 @@ const (
 	ReasonCopyUnreadable      = "CopyUnreadable"
 	ReasonReferenceMissing    = "ReferenceMissing"
 	ReasonReferenceRefused    = "ReferenceRefused"
+)
+
+// Reasons of DataLost and DeadlineExtended.
+const (
+	ReasonVolumeDeleted = "VolumeDeleted"
+	ReasonMoved         = "Moved"
+	ReasonFailedOver    = "FailedOver"
+	ReasonSetOnSpoke    = "SetOnSpoke"
 )

@@ -4,11 +4,13 @@
 package burial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -18,11 +20,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/deletion"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/tombstone"
 	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=tombstones,verbs=get;list;watch;create;delete
@@ -34,6 +39,7 @@ const perSeed = 4
 type Reconciler struct {
 	Transport transport.Transport
 	Supplier  *supply.Supplier
+	Clock     clock.PassiveClock
 
 	client client.Client
 	lanes  reconciling.Lanes
@@ -103,10 +109,27 @@ func (r *Reconciler) remove(ctx context.Context, stone *seedbed.Tombstone) (gone
 	case err != nil, observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return false, err
 	case observed != nil:
+		if err := r.record(ctx, stone, ref, observed); err != nil {
+			return false, err
+		}
 		return false, r.Transport.Withdraw(ctx, ref, observed)
 	}
 	if confirmation, err := r.Transport.Confirm(ctx, ref); err != nil || confirmation.Presence != transport.Gone {
 		return false, err
 	}
+	if remains, err := r.Transport.DeleteVolumes(ctx, ref); err != nil || remains != "" {
+		return false, err
+	}
 	return true, r.Supplier.Release(ctx, ref, stone.Spec.References)
+}
+
+// record tells the owner of the data that goes with the copy.
+func (r *Reconciler) record(ctx context.Context, stone *seedbed.Tombstone, ref transport.Ref, observed workload.Workload) error {
+	now := r.Clock.Now()
+	data := workload.DataOf(observed, binding.Binding{Binding: seedbed.Binding{Data: workload.DataSeenOn(observed, ref.Binding)}}, now)
+	if data == "" {
+		return nil
+	}
+	_, err := deletion.Record(ctx, r.client, ref, data, cmp.Or(stone.Spec.Cause, "The hub had given this copy up"), now)
+	return err
 }

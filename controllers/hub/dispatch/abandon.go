@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/mirror"
 	"github.com/seedbed-dev/seedbed/internal/tombstone"
 )
 
@@ -18,7 +19,14 @@ func (p *pass) mustAbandon() bool {
 // abandon puts the copy on record before the binding, which is all else that knows of it, goes.
 func (r *Reconciler) abandon(ctx context.Context, p *pass) error {
 	b := p.ref.Binding
-	if err := tombstone.Raise(ctx, r.client, r.Kind, p.ref.Key, b); err != nil {
+	if err := r.checkSuperseded(ctx, p); err != nil {
+		return err
+	}
+	cause := "It was deleted while its Seed was said to be dead"
+	if !p.deleting() {
+		_, cause = mirror.MoveCause(b)
+	}
+	if err := tombstone.Raise(ctx, r.client, r.Kind, p.ref.Key, b, cause); err != nil {
 		return err
 	}
 	r.Outages.Claim(b.Seed, b.ID, 0) // the cache may show the new binding before the Tombstone

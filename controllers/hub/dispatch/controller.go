@@ -25,6 +25,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/mirror"
 	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/tenancy"
@@ -49,6 +50,7 @@ type Reconciler struct {
 	Snapshots *snapshot.Store
 	Supplier  *supply.Supplier
 	Outages   *outage.Tracker
+	Search    *recovery.Search
 	Clock     clock.PassiveClock
 
 	client   client.Client
@@ -59,6 +61,8 @@ type Reconciler struct {
 	lanes    reconciling.Lanes
 	sent     outbox
 	pace     pace
+	// definition is the kind's CRD.
+	definition definition
 }
 
 // pass is one reconcile of one workload.
@@ -78,19 +82,30 @@ type pass struct {
 	stays bool
 }
 
+// errLater ends a pass that is to be made again: after p.retry, or when its own write to the hub wakes it.
+var errLater = errors.New("the workload is to be looked at again")
+
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	p, err := r.load(ctx, req)
 	if p == nil {
 		return reconciling.Outcome(0, err)
 	}
-	switch {
+	switch orphaned, err := r.orphaned(ctx, p); {
+	case err != nil:
+		return reconciling.Outcome(0, err)
+	case orphaned:
+		return reconciling.Outcome(0, r.orphan(ctx, p))
 	case p.ref.Binding.Left:
 		return reconciling.Outcome(0, r.awaitReturn(ctx, p))
 	case p.ref.Binding.Unclaimed(p.workload.Object()) && !p.deleting():
 		return reconcile.Result{}, nil // it was restored, and placement has yet to find its copy
 	case p.mustAbandon():
-		return reconciling.Outcome(0, r.abandon(ctx, p))
+		err := r.abandon(ctx, p)
+		if errors.Is(err, errLater) {
+			err = nil
+		}
+		return reconciling.Outcome(p.retry, err)
 	case p.mustLeave():
 		return reconciling.Outcome(0, r.leave(ctx, p))
 	}
@@ -105,6 +120,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			return reconcile.Result{}, nil // the connection, or its failure, will wake it
 		}
 		p.facts.Obstacle = p.outage()
+	case errors.Is(err, errLater):
+		return reconcile.Result{RequeueAfter: p.retry}, nil
 	case errors.Is(err, transport.ErrOutdated):
 		return reconcile.Result{RequeueAfter: r.backoff.When(req)}, nil
 	case errors.As(err, &p.facts.Obstacle):
@@ -141,6 +158,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 		r.sent.forget(req.NamespacedName)
 		r.refusals.Forget(req.NamespacedName)
 		r.pace.forget(req.NamespacedName)
+		r.definition.forget(req.NamespacedName)
 		r.backoff.Forget(req)
 	}
 	b, bound := binding.Of(obj)
@@ -160,6 +178,9 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	p.ref.Terms, _ = tenancy.TermsOf(namespace) // placement reports a mistake in them
 	p.ref.Leaving = p.deleting() || b.Next != nil
 	p.facts = mirror.Facts{Binding: b, Doubt: p.access.Doubt, SeedDead: p.access.Release == seedbed.ReleaseDead}
+	if seed != nil {
+		p.facts.Runtime = seed.Status.Capabilities.SandboxRuntime
+	}
 	if status := w.Status(); !status.Delivered() && !mirror.Vacated(w, b) {
 		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
 	}

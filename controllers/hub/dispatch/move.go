@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -8,6 +9,8 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/mirror"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/relocation"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -19,14 +22,25 @@ func (r *Reconciler) vacate(ctx context.Context, p *pass) error {
 	if observed == nil {
 		p.stays = p.workload.Finished()
 	} else if observed.Object().GetDeletionTimestamp() == nil {
+		if !r.Search.Settled(p.workload.Object()) { // the order may be from a snapshot
+			p.retry = recovery.SettlePoll
+			return errLater
+		}
 		last, _ := r.sent.last(p.ref)
-		p.stays = observed.Finished() || (next.Unstarted && observed.Start() == workload.Started) ||
-			(last.delivery != withdrawal && !r.welcomes(ctx, next.Seed))
+		p.stays = observed.Finished() || (next.Unstarted && workload.HasRun(observed, p.ref.Binding)) ||
+			(last.delivery != withdrawal && (!r.welcomes(ctx, next.Seed) || !r.stillOrdered(p)))
 	}
 	if p.stays {
 		return nil
 	}
 	return r.withdraw(ctx, p)
+}
+
+// stillOrdered also finds out a move that was to lose nothing, of a workload whose data the hub has only now heard of.
+func (r *Reconciler) stillOrdered(p *pass) bool {
+	move := *p.ref.Binding.Next
+	move.Loses = cmp.Or(move.Loses, workload.DataOf(p.facts.Copy, p.ref.Binding, r.Clock.Now()))
+	return p.seed != nil && relocation.StillOrdered(&move, r.Search.Drain(p.seed))
 }
 
 func (r *Reconciler) welcomes(ctx context.Context, name string) bool {

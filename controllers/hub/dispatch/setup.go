@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
@@ -25,9 +26,10 @@ import (
 // laneWidth is the most workers that one Seed's workloads can hold at once.
 const laneWidth = 16
 
-// SetupWithManager adds the controller to the hub's manager.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	r.client = mgr.GetClient()
+// SetupWithManager adds the controller to the hub's manager. It does nothing until counted has started, which is when every Seed is known.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+	r.client, r.definition.live = mgr.GetClient(), mgr.GetAPIReader()
+	r.definition.name = workload.GroupVersionResource(r.Kind).GroupResource().String()
 	r.reporter = workload.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
 	r.backoff, r.lanes.Width = reconciling.NewBackoff(), laneWidth
 
@@ -45,6 +47,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
+		WatchesRawSource(counted).
 		WithOptions(r.lanes.Options()).
 		Complete(r)
 }

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // sync makes the writes, if any, that the spoke needs, and gathers the facts for status.
@@ -23,7 +26,17 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 	if p.facts.Copy, err = r.Transport.Observe(ctx, p.ref); err != nil {
 		return err
 	}
+	if err := r.Search.Inspect(ctx, p.ref.Binding.Seed); err != nil {
+		return err
+	}
+	if p.facts.Copy != nil {
+		err = r.amend(ctx, p)
+	} else {
+		err = r.checkSuperseded(ctx, p)
+	}
 	switch {
+	case err != nil:
+		return err
 	case p.deleting():
 		return r.withdraw(ctx, p)
 	case p.ref.Binding.Next != nil:
@@ -73,9 +86,24 @@ func (r *Reconciler) confirmLoss(ctx context.Context, p *pass) error {
 		p.retry = r.backoff.When(reconcile.Request{NamespacedName: p.ref.Key})
 		return nil
 	case r.Kind.RunsOnce():
+		return r.replaceLost(ctx, p)
+	}
+	return r.deliver(ctx, p)
+}
+
+// replaceLost fails a Sandbox whose copy was deleted on the spoke, unless it has volumes there.
+// That one gets a new copy, always paused, so that its owner can resume it on the same claims.
+func (r *Reconciler) replaceLost(ctx context.Context, p *pass) error {
+	status, b := p.workload.Status(), p.ref.Binding
+	if len(status.VolumeClaims) == 0 || !status.Delivered() {
 		p.facts.Lost = true
 		return nil
 	}
+	if seen, _ := p.workload.(workload.Pausable).Interruptions(); b.Interruptions <= seen || !workload.Repeatable(r.Kind, p.workload) {
+		b.Interruptions = max(b.Interruptions, seen) + 1
+		return r.write(ctx, p, amendment{binding: b, pause: true})
+	}
+	p.facts.Doubt = health.Bad(seedbed.ReasonCopyLost, "The copy on Seed %s was deleted there. A paused one is being made, on the same volumes", b.Seed)
 	return r.deliver(ctx, p)
 }
 
@@ -85,12 +113,15 @@ func (r *Reconciler) withdraw(ctx context.Context, p *pass) error {
 	case observed == nil:
 		return r.confirmGone(ctx, p)
 	case observed.Object().GetDeletionTimestamp() != nil:
-		return remains(p.ref, "it is shutting down; if this lasts, check its Pod and finalizers there")
+		return remains(p.ref, awaited(observed))
 	case r.sent.recently(p.ref, withdrawal, r.Clock.Now()):
 		return nil
 	case p.access.Paused:
 		p.facts.Obstacle = paused(p.ref)
 		return nil
+	}
+	if err := r.recordDeletion(ctx, p); err != nil {
+		return err
 	}
 	if err := r.Transport.Withdraw(ctx, p.ref, observed); err != nil {
 		return err
@@ -109,9 +140,20 @@ func (r *Reconciler) confirmGone(ctx context.Context, p *pass) error {
 	case confirmation.Presence == transport.Unknown:
 		return remains(p.ref, confirmation.Detail)
 	}
+	if err := r.deleteVolumes(ctx, p); err != nil {
+		return err
+	}
 	err = r.retract(ctx, p, p.ref.Binding.Held())
 	p.gone = err == nil
 	return err
+}
+
+// awaited says what a copy that is being deleted waits for.
+func awaited(c workload.Workload) string {
+	if status := c.Status(); strings.HasPrefix(status.Message, "Waiting for") {
+		return text.Clip(status.Message, text.MaxMessage/2)
+	}
+	return text.Clip("it is shutting down, and has the finalizers "+strings.Join(c.Object().GetFinalizers(), ", "), text.MaxMessage/2)
 }
 
 func paused(ref transport.Ref) *transport.Obstacle {

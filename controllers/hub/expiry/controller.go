@@ -1,5 +1,5 @@
 // Package expiry deletes workloads on the hub when their time is up. It calls no
-// spoke, so it is on time whatever state their Seeds are in.
+// spoke, but deletes by a shutdownTime only once it has seen that the copy has no later one.
 //
 // It is not part of Seedbed's public Go API.
 package expiry
@@ -7,6 +7,7 @@ package expiry
 import (
 	"context"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
@@ -17,33 +18,44 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/lifetime"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=delete
 
-const workers = 16
+const (
+	workers = 16
+	// retry is how often an overdue workload looks at its copy.
+	retry = 2 * time.Second
+)
 
 // Reconciler expires the workloads of one kind.
 type Reconciler struct {
-	Kind  workload.Kind
-	Clock clock.PassiveClock
+	Kind      workload.Kind
+	Transport transport.Transport
+	Search    *recovery.Search
+	Clock     clock.PassiveClock
 
 	client client.Client
 }
 
-// SetupWithManager adds the controller to the hub's manager.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+// SetupWithManager adds the controller to the hub's manager. It deletes nothing until counted has started, which is when every Seed is known.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).
 		Named(strings.ToLower(r.Kind.Name())+"-expiry").
 		For(r.Kind.New().Object()).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.within), builder.WithPredicates(reconciling.Changes(predicate.AnnotationChangedPredicate{}.Update))).
+		WatchesRawSource(counted).
 		WithOptions(reconciling.Options(workers)).
 		Complete(r)
 }
@@ -67,17 +79,41 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconciling.Outcome(0, err)
 	}
 	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
-	end := policy.End(w)
+	end, rule := policy.Ending(w)
 	if end.IsZero() {
-		return reconcile.Result{}, nil
-	}
-	// A deadline from a backup may since have been put off. The spoke keeps the real one.
-	if b, bound := binding.Of(obj); !w.Finished() && !b.Left && (b.Unclaimed(obj) || b.Diverged != "" || (!bound && recovery.Marked(obj))) {
 		return reconcile.Result{}, nil
 	}
 	if wait := end.Sub(r.Clock.Now()); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
+	if rule != lifetime.KeepFinished {
+		if wait, err := r.doubt(ctx, w); wait > 0 || err != nil {
+			return reconciling.Outcome(wait, err)
+		}
+	}
 	// The version guards against a deadline that has just been moved.
 	return reconciling.Outcome(0, r.client.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}))
+}
+
+// doubt returns how long to wait before asking again, if a copy may have outlived the workload's deadline.
+// News of the copy mostly comes sooner, as a change of the workload's status.
+func (r *Reconciler) doubt(ctx context.Context, w workload.Workload) (time.Duration, error) {
+	obj := w.Object()
+	b, bound := binding.Of(obj)
+	seed, err := b.FindSeed(ctx, r.client)
+	switch access := health.AccessTo(b.Seed, seed); {
+	case err != nil, b.Left:
+		return 0, err
+	case !r.Search.Settled(obj):
+		return recovery.SettlePoll, nil
+	case r.Search.Superseded(obj), b.Unclaimed(obj), !bound && recovery.Marked(obj) && !w.Finished():
+		return reconciling.MaxBackoff, nil
+	case !bound, seed == nil, access.Down() && access.Release == seedbed.ReleaseDead:
+		return 0, nil
+	}
+	found, err := r.Transport.Observe(ctx, transport.Ref{Kind: r.Kind, Key: client.ObjectKeyFromObject(obj), Binding: b})
+	if err != nil || (found != nil && !lifetime.CopyAgrees(found, w, b, r.Clock.Now())) {
+		return retry, nil //nolint:nilerr // the Seed's own status reports why it cannot be read
+	}
+	return 0, nil
 }

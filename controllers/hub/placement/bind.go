@@ -15,7 +15,10 @@ import (
 
 // record returns b with what the spec needs, and stores its template.
 func (r *Reconciler) record(ctx context.Context, p *pass, b binding.Binding, spec admission.Spec) (_ binding.Binding, err error) {
-	next := b
+	next := workload.AskingFor(b, spec.Demand)
+	if !workload.Extended(p.Workload, b) {
+		next.Extension = nil
+	}
 	next.Template, next.References, next.Account = spec.Snapshot.Name, spec.References, spec.Account
 	next.Priority = spec.Demand.Priority
 	if next.PullSecrets, err = r.Supplier.PullSecrets(ctx, p.Object().GetNamespace(), next.Account); err != nil {

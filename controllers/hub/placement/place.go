@@ -37,8 +37,12 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 	if given == nil {
 		return err
 	}
-	if r.Search.Epoch() != p.epoch {
+	switch settled := r.Search.Settled(p.Object()); { // asked first, since what settles it moves the epoch
+	case r.Search.Epoch() != p.epoch:
 		return nil // the Seed that has just brought this room may also have shown a restore
+	case !settled:
+		p.wake = recovery.SettlePoll // it keeps its room meanwhile
+		return nil
 	}
 	b := binding.New(given.Seed, given.Datacenter)
 	b.Demand, b.Overhead, b.Failover, b.Origin = given.Demand, given.Overhead, spec.Failover, recovery.Origin(p.Object())

@@ -25,7 +25,7 @@ import (
 func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 	b, bound := binding.Of(p.Object())
 	if p.Finished() && bound {
-		return r.takeUp(ctx, p, b, nil, false)
+		return r.takeUp(ctx, p, b, nil, recovery.Verdict{})
 	}
 	verdict, err := r.Search.Decide(ctx, r.Kind, p.Object())
 	switch {
@@ -52,18 +52,16 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 		}
 	}
 	// The spec in a backup may be older than the copy's, and sending it would restart the Pod. One from Git is not.
-	if found := verdict.Take; found != nil && recovery.Marked(p.Object()) &&
-		(found.Template != next.Template || (found.Revision != p.Revision() && found.Revision != b.Revision)) {
+	if found := verdict.Take; found != nil && found.Origin == recovery.Origin(p.Object()) &&
+		(found.Template != next.Template || (!workload.HoldsRevision(verdict.Copy, p.Revision()) && !workload.HoldsRevision(verdict.Copy, b.Revision))) {
 		next.Diverged = p.Revision()
 	}
 	for _, stale := range verdict.Stale {
-		if err := tombstone.Raise(ctx, r.client, r.Kind, client.ObjectKeyFromObject(p.Object()), stale); err != nil {
+		if err := tombstone.Raise(ctx, r.client, r.Kind, client.ObjectKeyFromObject(p.Object()), stale, "A restored hub found that a later copy had replaced this one"); err != nil {
 			return err
 		}
 	}
-	// A pool's member may have been claimed since the backup, unless its copy says otherwise.
-	used := !verdict.Spare && (verdict.Take != nil || len(verdict.Unseen) > 0)
-	return r.takeUp(ctx, p, next, deadline, used)
+	return r.takeUp(ctx, p, next, deadline, verdict)
 }
 
 // awaitLeases holds back a Fenced workload until any copy on a Seed that was not listed has frozen.
@@ -118,12 +116,13 @@ func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Bindin
 	}
 	b = binding.Binding{Seed: found.Seed, Datacenter: found.Datacenter, Binding: seedbed.Binding{
 		ID: found.ID, Attempt: found.Attempt, Origin: found.Origin, Failover: spec.Failover, Demand: given.Demand, Overhead: given.Overhead,
+		Data: own.Data, Extension: own.Extension,
 	}}
 	// Whether its Pods have a warden was settled when they were made.
 	if found.Failover.Fenced() != b.Failover.Fenced() || found.Failover.Fenced() {
 		b.Failover = found.Failover
 	}
-	if policy, err := r.lifetimes(ctx, p); err == nil && !recovery.Marked(p.Object()) {
+	if policy, err := r.lifetimes(ctx, p); err == nil && found.Origin != recovery.Origin(p.Object()) {
 		deadline = policy.DefaultDeadline(p.Workload)
 	}
 	b, err = r.record(ctx, p, b, spec)
@@ -131,12 +130,13 @@ func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Bindin
 }
 
 // takeUp admits nothing. That is left to the next pass, which checks the spec as it would a change.
-func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time, used bool) error {
+func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time, verdict recovery.Verdict) error {
 	obj := p.Object()
-	b.Holder, b.Restored, b.Generation, b.Next = string(obj.GetUID()), true, 0, nil
+	b = recovery.CatchUp(verdict.Copy, b)
+	b.Holder, b.Restored, b.Next = string(obj.GetUID()), true, nil
 	return r.writes.Patch(ctx, r.client, obj, func() {
-		if used {
-			workload.LeavePool(obj)
+		if verdict.Copy != nil || len(verdict.Unseen) > 0 { // a member with no copy fails, and its set replaces it
+			recovery.Retire(p.Workload, verdict.Copy, b, r.Clock.Now())
 		}
 		if b.Bind(obj); deadline != nil {
 			p.Workload.(workload.Mortal).SetDeadline(*deadline)

@@ -14,6 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/relocation"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // relocate names the next place of a workload that should leave its own. Dispatch does the rest.
@@ -30,7 +31,7 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 		return r.stay(ctx, p)
 	}
 
-	given, err := r.findNext(ctx, p, b, urge)
+	given, loses, err := r.findNext(ctx, p, b, urge)
 	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
 		return admission.Obstacle(obstacle.Reason, "%s, but %s", urge.Cause, obstacle.Message)
 	}
@@ -40,7 +41,10 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 	if urge.Abandon && !r.claim(p, b) {
 		return nil
 	}
-	b.Next = &seedbed.Move{Seed: given.Seed, Datacenter: given.Datacenter, Demand: given.Demand, Overhead: given.Overhead, Unstarted: urge.Unstarted, Abandon: urge.Abandon}
+	b.Next = &seedbed.Move{
+		Seed: given.Seed, Datacenter: given.Datacenter, Demand: given.Demand, Overhead: given.Overhead,
+		Unstarted: urge.Unstarted, Abandon: urge.Abandon, Loses: loses,
+	}
 	if urge.Unstarted {
 		b.Next.Tried = urge.Avoid
 	}
@@ -55,7 +59,17 @@ func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) err
 	}
 	urge := relocation.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
 	due := urge.Abandon && urge.Held == nil
-	if p.wake = urge.Wake; !due || !r.claim(p, b) {
+	if p.wake = urge.Wake; !due {
+		return nil
+	}
+	// One that had not started may have done so since, and then holds data that its move was not to lose.
+	if b.Next.Unstarted {
+		var refusal error
+		if b.Next.Loses, refusal = urge.Loss(p.Workload, b, p.seed, r.Clock.Now()); refusal != nil {
+			due = false
+		}
+	}
+	if !due || !r.claim(p, b) {
 		return nil
 	}
 	b.Next.Abandon = true
@@ -71,23 +85,25 @@ func (r *Reconciler) claim(p *pass, b binding.Binding) bool {
 	return true
 }
 
-func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, urge relocation.Urge) (*scheduler.Stay, error) {
+// findNext returns the room that the workload is given elsewhere, and names the data that it loses by going.
+func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, urge relocation.Urge) (given *scheduler.Stay, loses string, err error) {
 	if blocker := urge.Blocker(p.Workload, b, p.seed); blocker != nil {
-		return nil, blocker
+		return nil, "", blocker
 	}
 	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, b.Template)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	if blocker := urge.DataAtStake(p.Workload, b, spec.Demand, p.seed); blocker != nil {
-		return nil, blocker
+	if loses, err = urge.Loss(p.Workload, workload.AskingFor(b, spec.Demand), p.seed, r.Clock.Now()); err != nil {
+		return nil, "", err
 	}
 	request, err := r.request(ctx, p, spec, nil)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	request.Avoid, request.Held = urge.Avoid, scheduler.StayOf(b).Quota()
-	return r.ask(p, request)
+	given, err = r.ask(p, request)
+	return given, loses, err
 }
 
 func (r *Reconciler) stay(ctx context.Context, p *pass) error {

@@ -110,7 +110,7 @@ func (r *Reconciler) apply(ctx context.Context, p *pass, part *rollout.Part) err
 
 // send applies a part, on the condition that its name is held by what look found there, or by nothing.
 func (r *Reconciler) send(ctx context.Context, part *rollout.Part, options ...client.ApplyOption) (client.Object, error) {
-	manifest, err := plan.Manifest(part.Item.Object)
+	manifest, err := plan.Manifest(withoutTTL(part.Item.Object))
 	if err != nil {
 		return nil, err
 	}

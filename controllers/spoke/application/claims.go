@@ -44,10 +44,6 @@ func (r *Reconciler) fitClaims(ctx context.Context, p *pass, part *rollout.Part,
 
 // tendClaims notes the claims that nothing mounts, and deletes only those that the owner has named.
 func (r *Reconciler) tendClaims(ctx context.Context, p *pass) error {
-	claims := &corev1.PersistentVolumeClaimList{}
-	if err := r.client.List(ctx, claims, p.own()...); err != nil {
-		return err
-	}
 	used := sets.New[string]()
 	for _, part := range p.Parts {
 		if part.Item == nil {
@@ -62,8 +58,8 @@ func (r *Reconciler) tendClaims(ctx context.Context, p *pass) error {
 	}
 	doomed := text.List(p.obj.GetAnnotations()[seedbed.DeleteClaimsAnnotation])
 	p.UnusedClaims = []string{}
-	for i := range claims.Items {
-		claim := &claims.Items[i]
+	for i := range p.claims {
+		claim := &p.claims[i]
 		named := slices.Contains(doomed, claim.Name)
 		spared, err := r.spare(ctx, claim, named, used.Has(claim.Name))
 		switch {

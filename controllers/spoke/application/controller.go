@@ -22,6 +22,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/rollout"
+	"github.com/seedbed-dev/seedbed/internal/volumes"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -78,6 +79,8 @@ type pass struct {
 	rollout.Facts
 	app workload.Application
 	obj client.Object
+	// claims are all of the application's volume claims, used or not.
+	claims []corev1.PersistentVolumeClaim
 	check
 	// thorough means that the last check no longer holds.
 	thorough bool
@@ -92,6 +95,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if p == nil {
 		return reconciling.Outcome(0, err)
 	}
+	if err := r.noteLiveMounts(ctx, p); err != nil {
+		return reconciling.Outcome(0, err)
+	}
 	if p.obj.GetDeletionTimestamp() != nil {
 		err := r.finalize(ctx, p)
 		return reconciling.Outcome(reconciling.Soonest(p.retry, patience), err)
@@ -100,6 +106,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconciling.Outcome(0, err)
 	}
 	if err := r.report(ctx, p); err != nil {
+		return reconciling.Outcome(0, err)
+	}
+	if err := cmp.Or(r.notePlannedMounts(ctx, p), r.releaseJobs(ctx, p)); err != nil {
 		return reconciling.Outcome(0, err)
 	}
 	if !p.app.Settled() {
@@ -132,7 +141,10 @@ func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*pass, err
 	if err := r.client.List(ctx, pods, append(p.own(), client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, err
 	}
-	p.Pods = pods.Items
+	if p.claims, err = volumes.Of(ctx, r.client, obj); err != nil {
+		return nil, err
+	}
+	p.Pods, p.Claims = pods.Items, volumes.UIDs(p.claims)
 	return p, nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -15,7 +14,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// finalize lets the copy go once nothing of it is left, and meanwhile says what is.
+// finalize lets the copy go once only its claims are left, and meanwhile says what else is. The
+// deletion may not be the hub's, and the hub deletes the claims itself if it is.
 func (r *Reconciler) finalize(ctx context.Context, p *pass) error {
 	if !controllerutil.ContainsFinalizer(p.obj, seedbed.ApplicationFinalizer) {
 		return nil
@@ -56,19 +56,9 @@ func (r *Reconciler) dismantle(ctx context.Context, p *pass) error {
 		}
 	}
 	if len(p.Pods) > 0 {
-		return remains("its Pods")
+		return remains("Pod " + p.Pods[0].Name)
 	}
-
-	claims := &corev1.PersistentVolumeClaimList{}
-	if err := r.live.List(ctx, claims, p.own()...); err != nil || len(claims.Items) == 0 {
-		return err
-	}
-	for i := range claims.Items {
-		if err := r.remove(ctx, &claims.Items[i]); err != nil {
-			return refusal("the deletion of PersistentVolumeClaim "+claims.Items[i].Name, err)
-		}
-	}
-	return remains("its claims")
+	return nil
 }
 
 func remains(what string) error {

@@ -20,7 +20,7 @@ import (
 
 // render matches the application's plan, fitted to this spoke, with the record of what was applied.
 func (r *Reconciler) render(ctx context.Context, p *pass) error {
-	wanted, err := p.app.Plan()
+	wanted, err := p.app.Plan(plan.MountsOf(p.claims))
 	if err != nil {
 		return rollout.Problemf(seedbed.ReasonInvalidSpec, "%v", err)
 	}

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/parcel"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -59,7 +59,7 @@ func (r *Reconciler) act(ctx context.Context, p *pass, spoke *ownSpoke, ref tran
 		return nil
 	case observed == nil && p.Action != seedbed.ParcelCreate:
 		return p.awaitCache(ctx, spoke, ref)
-	case observed == nil && p.receipt.Arrived && ref.Kind.RunsOnce(), observed != nil && observed.Object().GetDeletionTimestamp() != nil:
+	case observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return nil
 	case p.Action == seedbed.ParcelWithdraw:
 		return p.withdraw(ctx, spoke, ref, observed)
@@ -67,6 +67,10 @@ func (r *Reconciler) act(ctx context.Context, p *pass, spoke *ownSpoke, ref tran
 	wanted := ref.Kind.New()
 	if err := p.decode(wanted.Object()); err != nil {
 		return err
+	}
+	// An order from a hub that has been rolled back must not undo a later one.
+	if (observed == nil && p.receipt.Arrived && !workload.Repeatable(ref.Kind, wanted)) || (observed != nil && workload.Behind(wanted, observed)) {
+		return nil
 	}
 	if ref.Terms, err = r.terms(ctx, p.Namespace); err != nil {
 		return err
@@ -88,7 +92,7 @@ func (p *pass) awaitCache(ctx context.Context, spoke *ownSpoke, ref transport.Re
 }
 
 func (p *pass) withdraw(ctx context.Context, spoke *ownSpoke, ref transport.Ref, observed workload.Workload) error {
-	var unchanged metav1.Preconditions
+	var unchanged parcel.Withdrawal
 	if err := p.decode(&unchanged); err != nil {
 		return err
 	}
@@ -106,6 +110,13 @@ func (p *pass) withdraw(ctx context.Context, spoke *ownSpoke, ref transport.Ref,
 func (p *pass) confirm(ctx context.Context, spoke *ownSpoke, ref transport.Ref) {
 	confirmation, err := spoke.Confirm(ctx, ref)
 	p.receipt.Gone, p.receipt.Remains = err == nil && confirmation.Presence == transport.Gone, confirmation.Detail
+	var order parcel.Withdrawal
+	if p.receipt.Gone && p.Action == seedbed.ParcelWithdraw && p.decode(&order) == nil && order.Volumes {
+		if p.receipt.Remains, err = spoke.DeleteVolumes(ctx, ref); err != nil {
+			p.receipt.Remains = err.Error()
+		}
+		p.receipt.Gone = p.receipt.Remains == ""
+	}
 	if !p.receipt.Gone {
 		p.again = remainsInterval
 	}

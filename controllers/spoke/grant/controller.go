@@ -1,6 +1,6 @@
 // Package grant gives the hub and the seedlet rights to ConfigMaps, Secrets and ServiceAccounts in the
 // namespaces that the hub uses, so that they need none across the cluster. It first
-// isolates those that the hub has made.
+// isolates Seedbed's Pods there.
 //
 // It is not part of Seedbed's public Go API.
 package grant

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -23,13 +24,15 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/volumes"
 	"github.com/seedbed-dev/seedbed/internal/warden"
 )
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes/status;sandboxes/finalizers,verbs=update
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=sandboxes.agents.kruise.io,verbs=get;update
-// +kubebuilder:rbac:groups="",resources=pods;persistentvolumeclaims,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get;list;watch;create;patch
 // +kubebuilder:rbac:groups="",resources=pods;pods/resize,verbs=patch
 // +kubebuilder:rbac:groups="",resources=events,verbs=list
 
@@ -56,7 +59,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		For(&agents.Sandbox{}).
 		Owns(&corev1.Pod{}).
-		Owns(&corev1.PersistentVolumeClaim{}).
+		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(r.ownersOf)).
 		WithOptions(reconciling.Options(workers)).
 		Complete(r)
 }
@@ -78,11 +81,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	claims, err := volumes.Of(ctx, r.client, sandbox)
+	if err != nil {
+		return reconciling.Outcome(0, err)
+	}
 	if sandbox.DeletionTimestamp != nil && pod == nil {
 		return reconciling.Outcome(0, r.finalize(ctx, sandbox))
 	}
+	if err := r.reserve(ctx, sandbox); err != nil {
+		return reconciling.Outcome(0, err)
+	}
 
-	facts := lifecycle.Facts{Sandbox: sandbox, Pod: pod, OutdatedClaims: r.outdatedClaims(ctx, sandbox, pod)}
+	facts := lifecycle.Facts{Sandbox: sandbox, Pod: pod, Claims: volumes.UIDs(claims)}
+	facts.OutdatedClaims, facts.UnusedClaims = compareClaims(sandbox, pod, claims)
 	retry, err := r.shapePod(ctx, &facts)
 	if err != nil {
 		return reconciling.Outcome(0, err)
@@ -109,6 +120,18 @@ func (r *Reconciler) shapePod(ctx context.Context, facts *lifecycle.Facts) (retr
 		return r.updatePod(ctx, facts)
 	}
 	return retry, nil
+}
+
+// reserve moves the timers of a Sandbox that is to be kept for a while after its timed pause. It writes
+// what OpenKruise's controller does, so that the hub treats both runtimes alike.
+func (r *Reconciler) reserve(ctx context.Context, sandbox *agents.Sandbox) error {
+	until := lifecycle.Reservation(sandbox, r.Clock.Now())
+	if until == nil {
+		return nil
+	}
+	return r.writes.Patch(ctx, r.client, sandbox, func() {
+		sandbox.Spec.Paused, sandbox.Spec.PauseTime, sandbox.Spec.ShutdownTime = true, until, until
+	})
 }
 
 // act does what had to wait for the status.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,13 +39,8 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 	if err != nil {
 		return nil, err
 	}
-	for _, claim := range template.Claims() {
-		if kept := (&corev1.PersistentVolumeClaim{}); r.client.Get(ctx, client.ObjectKeyFromObject(claim), kept) == nil && metav1.IsControlledBy(kept, sandbox) {
-			continue
-		}
-		if _, err := create(ctx, r, sandbox, "claim", claim, &corev1.PersistentVolumeClaim{}); err != nil {
-			return nil, err
-		}
+	if err := r.createClaims(ctx, sandbox, template); err != nil {
+		return nil, err
 	}
 	if pod, err = create(ctx, r, sandbox, "Pod", pod, &corev1.Pod{}); err != nil {
 		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), err)
@@ -67,29 +61,6 @@ func (r *Reconciler) blame(ctx context.Context, name string, template *sandboxpo
 	return nil
 }
 
-// outdatedClaims names the claim templates that have changed since their claim, or the Pod, was made.
-func (r *Reconciler) outdatedClaims(ctx context.Context, sandbox *agents.Sandbox, pod *corev1.Pod) (names []string) {
-	if len(sandbox.Spec.VolumeClaimTemplates) == 0 {
-		return nil
-	}
-	template, err := sandboxpod.Parse(sandbox)
-	if err != nil {
-		return nil // createPod reports it
-	}
-	for _, wanted := range template.Claims() {
-		found := &corev1.PersistentVolumeClaim{}
-		changed := r.client.Get(ctx, client.ObjectKeyFromObject(wanted), found) == nil && metav1.IsControlledBy(found, sandbox) &&
-			found.Annotations[sandboxpod.ClaimRevisionAnnotation] != wanted.Annotations[sandboxpod.ClaimRevisionAnnotation]
-		unmounted := pod != nil && !slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
-			return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == wanted.Name
-		})
-		if changed || unmounted {
-			names = append(names, wanted.Name)
-		}
-	}
-	return names
-}
-
 // create returns the Sandbox's own object of that name, making it if there is none.
 // It never takes over another's.
 func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents.Sandbox, noun string, wanted, found T) (T, error) {
@@ -105,32 +76,21 @@ func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents
 	switch {
 	case err != nil:
 		return none, fmt.Errorf("cannot create %s %s: %s", noun, key.Name, reconciling.Wording(err))
-	case !metav1.IsControlledBy(found, sandbox):
+	case !owns(sandbox, found):
 		return none, fmt.Errorf("the spoke already has a %s %s that is not this Sandbox's: remove it there, or use another name", noun, key.Name)
 	}
 	return found, nil
 }
 
-// finalize runs once the Pod is gone. It removes the claims itself, and does not
-// leave them to garbage collection, so that nothing is left when the Sandbox goes.
+func owns(sandbox *agents.Sandbox, obj client.Object) bool {
+	if _, isClaim := obj.(*corev1.PersistentVolumeClaim); isClaim {
+		return obj.GetLabels()[seedbed.BindingIDLabel] == sandbox.Labels[seedbed.BindingIDLabel]
+	}
+	return metav1.IsControlledBy(obj, sandbox)
+}
+
+// finalize runs once the Pod is gone. It leaves the claims, since the deletion may not be the hub's.
 func (r *Reconciler) finalize(ctx context.Context, sandbox *agents.Sandbox) error {
-	claims := &corev1.PersistentVolumeClaimList{}
-	if err := r.client.List(ctx, claims, client.InNamespace(sandbox.Namespace),
-		client.MatchingLabels{seedbed.BindingIDLabel: sandbox.Labels[seedbed.BindingIDLabel]}); err != nil {
-		return err
-	}
-	remaining := false
-	for i := range claims.Items {
-		if claim := &claims.Items[i]; metav1.IsControlledBy(claim, sandbox) {
-			remaining = true
-			if err := r.remove(ctx, claim); err != nil {
-				return err
-			}
-		}
-	}
-	if remaining {
-		return nil
-	}
 	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, sandbox, func() {
 		controllerutil.RemoveFinalizer(sandbox, agents.SandboxFinalizer)
 	}))

@@ -68,6 +68,9 @@ func (s *simulator) bindClaims(ctx context.Context, pod *corev1.Pod) error {
 		if err != nil {
 			return err
 		}
+		if claim.DeletionTimestamp != nil {
+			return fmt.Errorf("claim %s is being deleted", claim.Name)
+		}
 		if claim.Status.Phase == corev1.ClaimBound {
 			continue
 		}

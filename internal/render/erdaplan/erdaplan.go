@@ -31,6 +31,7 @@ const (
 type renderer struct {
 	plan.Builder
 	erda       *erda.Erda
+	existing   plan.Mounts
 	components []*component
 }
 
@@ -46,15 +47,15 @@ type unit struct {
 	labels labels.Set
 }
 
-// Render returns the Erda's objects, or all that is wrong with it.
-func Render(source *erda.Erda) (*plan.Plan, error) {
+// Render returns the Erda's objects, or all that is wrong with it. Each existing claim stays with its mount path.
+func Render(source *erda.Erda, existing plan.Mounts) (*plan.Plan, error) {
 	if source.Unreadable.Spec != "" {
 		return nil, errors.New(source.Unreadable.Spec)
 	}
 	if encoded, _ := json.Marshal(source.Spec); len(encoded) > maxSpecBytes { // it was decoded from JSON
 		return nil, fmt.Errorf("spec: it takes %d bytes, and the limit is 1 MiB", len(encoded))
 	}
-	r := &renderer{erda: source.DeepCopy()}
+	r := &renderer{erda: source.DeepCopy(), existing: existing}
 	if r.gather(); len(r.components) > maxComponents {
 		return nil, fmt.Errorf("spec.applications: there are %d components, and the limit is %d", len(r.components), maxComponents)
 	}

@@ -15,7 +15,9 @@ import (
 )
 
 func TestGolden(t *testing.T) {
-	golden.Each(t, func(input []byte) (*plan.Plan, error) { return Render(sandboxtest.Decode[erda.Erda](string(input))) })
+	golden.Each(t, func(input []byte) (*plan.Plan, error) {
+		return Render(sandboxtest.Decode[erda.Erda](string(input)), nil)
+	})
 }
 
 // with returns an Erda whose component "web" has those fields, and then those other components.
@@ -58,7 +60,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`it makes 1001 Pods`:                      with(`replicas: 1000`, `{name: more, imageInfo: {image: x}}`),
 		`the limit is 1 MiB`:                      with(`command: [` + strings.Repeat("x", maxSpecBytes) + `]`),
 	} {
-		_, err := Render(source)
+		_, err := Render(source, nil)
 		NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring(wanted), Not(ContainSubstring("hunter2")))), wanted)
 	}
 }
@@ -69,7 +71,7 @@ func TestOnlyAChangedConfigurationChangesThePods(t *testing.T) {
 		source := with(`configurations: [{name: own, type: ConfigMap, targetPath: /a, stringData: {k: `+own+`}}]`,
 			`{name: reader, imageInfo: {image: x}, envFrom: [{configMapRef: {name: own}}]}`,
 			`{name: follower, imageInfo: {image: x}, configurations: [{name: other, type: Secret, targetPath: /a}]}`)
-		p, err := Render(source)
+		p, err := Render(source, nil)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(p.References()).To(Equal(p.Followed))
 		p.Settle(source, schema.GroupVersionKind{}, plan.Surroundings{Contents: map[seedbed.Reference]string{p.Followed[0]: followed}})

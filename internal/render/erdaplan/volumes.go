@@ -12,16 +12,15 @@ import (
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/check"
-	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 )
 
 // volumes mounts the unit's storage in the Pod's one container.
 func (r *renderer) volumes(u *unit, pod *corev1.PodSpec, ownClaims bool) (templates []corev1.PersistentVolumeClaim) {
-	container := &pod.Containers[0]
+	container, numbers := &pod.Containers[0], r.numberVolumes(u)
 	for i, volume := range u.Storage.Volumes {
-		path, name := u.path.Child("storage", "volumes").Index(i), digest.Shorten(fmt.Sprintf("volume-%s-%d", u.name, i), validation.DNS1123LabelMaxLength)
+		path, name := u.path.Child("storage", "volumes").Index(i), volumeName(u, numbers[i])
 		r.checkVolume(u, volume, path)
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: volume.TargetPath, ReadOnly: volume.ReadOnly})
 		switch {
@@ -33,7 +32,7 @@ func (r *renderer) volumes(u *unit, pod *corev1.PodSpec, ownClaims bool) (templa
 		case ownClaims:
 			templates = append(templates, *plan.Claim(metav1.ObjectMeta{Name: name}, *volume.Size, volume.StorageClass))
 		default:
-			claim := plan.Claim(r.metadata(u, fmt.Sprintf("pvc-%s-%d", u.name, i)), *volume.Size, volume.StorageClass)
+			claim := plan.Claim(r.metadata(u, fmt.Sprintf("pvc-%s-%d", u.name, numbers[i])), *volume.Size, volume.StorageClass)
 			r.Add(u.stage, path, claim)
 			pod.Volumes = append(pod.Volumes, plan.ClaimVolume(name, claim.Name))
 		}

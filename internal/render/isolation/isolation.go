@@ -1,4 +1,4 @@
-// Package isolation renders the NetworkPolicy of a namespace that Seedbed has made. It is pure.
+// Package isolation renders the NetworkPolicies that isolate Seedbed's Pods. It is pure.
 //
 // It is not part of Seedbed's public Go API.
 package isolation

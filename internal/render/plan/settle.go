@@ -63,7 +63,8 @@ func (i *Item) mark(owner client.Object, kind schema.GroupVersionKind) {
 		marks[seedbed.BindingIDLabel] = owner.GetLabels()[seedbed.BindingIDLabel]
 	}
 	obj.SetLabels(labels.Merge(obj.GetLabels(), marks))
-	if !i.Lasting && obj.GetNamespace() != "" {
+	// Only the hub's order deletes a claim.
+	if _, isClaim := obj.(*corev1.PersistentVolumeClaim); !isClaim && !i.Lasting && obj.GetNamespace() != "" {
 		obj.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)})
 	}
 	if runner, ok := RunnerOf(obj); ok {

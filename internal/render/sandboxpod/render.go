@@ -118,6 +118,7 @@ func (t *Template) Claims() []*corev1.PersistentVolumeClaim {
 			ObjectMeta: t.ownedMeta(ClaimName(template.Name, t.sandbox.Name), template.ObjectMeta),
 			Spec:       *template.Spec.DeepCopy(),
 		}
+		claim.OwnerReferences = nil // only the hub's order deletes a claim
 		claim.Annotations = labels.Merge(claim.Annotations, labels.Set{ClaimRevisionAnnotation: hash(t.sandbox.Spec.VolumeClaimTemplates[i].Raw)})
 		if len(claim.Spec.AccessModes) == 0 {
 			claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}

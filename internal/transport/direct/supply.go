@@ -35,7 +35,7 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 		return transport.Nothing, t.explainIn(namespace, ref, err)
 	case reference.OnlyLent(name) && found == nil:
 		return transport.Nothing, nil
-	case reference.OnlyLent(name) && (t.mayUse(found) || (name.Kind == reference.ServiceAccount && t.made(namespace))):
+	case reference.OnlyLent(name) && !ofApplication(found) && (t.mayUse(found) || (name.Kind == reference.ServiceAccount && t.made(namespace))):
 		return transport.Lent, nil
 	case found != nil && (!t.mayUse(found) || ofApplication(found)):
 		return transport.Foreign, nil

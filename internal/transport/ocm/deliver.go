@@ -32,10 +32,10 @@ func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wa
 	switch spent := s.Receipt.Arrived && found == nil; {
 	case spent && !s.Receipt.Gone:
 		return inTransit(s.work.Namespace)
-	case spent && ref.Kind.RunsOnce():
+	case spent && !workload.Repeatable(ref.Kind, wanted):
 		return nil // it came and went between two answers
 	case spent && s.Done():
-		s.Order = "" // it takes a new one to make an application again
+		s.Order = "" // it takes a new one to make the copy again
 	}
 	if err := t.order(ctx, s, action, workload.Bare(ref.Kind, wanted).Object()); err != nil {
 		return err
@@ -83,10 +83,22 @@ func (t *Transport) Withdraw(ctx context.Context, ref transport.Ref, observed wo
 	if ref.Binding.Next != nil {
 		unchanged.ResourceVersion = new(observed.Object().GetResourceVersion())
 	}
-	if err := t.order(ctx, s, seedbed.ParcelWithdraw, unchanged); err != nil || !s.Answered() {
+	if err := t.order(ctx, s, seedbed.ParcelWithdraw, parcel.Withdrawal{Preconditions: unchanged}); err != nil || !s.Answered() {
 		return err
 	}
 	return s.outcome()
+}
+
+// DeleteVolumes implements transport.Transport. Under this order, the seedlet reports the copy as gone only once its claims are.
+func (t *Transport) DeleteVolumes(ctx context.Context, ref transport.Ref) (remains string, err error) {
+	s, err := t.shipment(ctx, t.live, ref, parcel.OfCopy(ref))
+	if err == nil {
+		err = t.order(ctx, s, seedbed.ParcelWithdraw, parcel.Withdrawal{Volumes: true})
+	}
+	if err != nil || (s.Answered() && s.Receipt.Gone) {
+		return "", err
+	}
+	return "", cmp.Or(s.outcome(), inTransit(s.work.Namespace))
 }
 
 // Supply implements transport.Transport.

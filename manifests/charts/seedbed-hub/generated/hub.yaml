@@ -55,6 +55,16 @@ rules:
   - list
   - watch
 - apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - erdas.core.erda.cloud
+  - podspecapps.seedbed.dev
+  - sandboxes.agents.kruise.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
   - apiregistration.k8s.io
   resourceNames:
   - v1alpha1.access.seedbed.dev
@@ -96,6 +106,17 @@ rules:
 - apiGroups:
   - seedbed.dev
   resources:
+  - datadeletions
+  - tombstones
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - seedbed.dev
+  resources:
   - fleetquotas
   - placementpolicies
   verbs:
@@ -130,16 +151,6 @@ rules:
   - get
   - list
   - patch
-  - watch
-- apiGroups:
-  - seedbed.dev
-  resources:
-  - tombstones
-  verbs:
-  - create
-  - delete
-  - get
-  - list
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1

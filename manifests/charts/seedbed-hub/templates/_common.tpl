@@ -125,3 +125,31 @@ spec:
         secret: {secretName: {{ quote . }}, optional: true}
       {{- end }}
 {{- end }}
+
+{{- /* The policy that keeps Seedbed's CRDs from being deleted by mistake. The hub and the seedlet each have one. */}}
+{{- define "seedbed.crdPolicy" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ .Chart.Name }}-crds
+  labels: {{ include "seedbed.labels" . }}
+spec:
+  matchConstraints:
+    objectSelector: {matchLabels: {app.kubernetes.io/part-of: seedbed}}
+    resourceRules:
+    - {apiGroups: [apiextensions.k8s.io], apiVersions: ["*"], operations: [DELETE], resources: [customresourcedefinitions]}
+  validations:
+  - expression: oldObject.metadata.?annotations[?'seedbed.dev/allow-deletion'].hasValue()
+    message: >-
+      deleting this CRD would delete every object of its kind: use "seedbed uninstall", or first give the CRD the annotation seedbed.dev/allow-deletion
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ .Chart.Name }}-crds
+  labels: {{ include "seedbed.labels" . }}
+spec:
+  policyName: {{ .Chart.Name }}-crds
+  validationActions: [Deny]
+{{- end }}

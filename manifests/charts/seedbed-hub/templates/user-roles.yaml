@@ -4,7 +4,7 @@
 {{- $erdas := "apiGroups: [core.erda.cloud], resources: [erdas]" }}
 {{- $fleet := "apiGroups: [seedbed.dev], resources: [seeds, fleets, tombstones]" }}
 {{- $own := "apiGroups: [seedbed.dev], resources: [podspecapps, placementpolicies]" }}
-{{- $quotas := "apiGroups: [seedbed.dev], resources: [fleetquotas]" }}
+{{- $quotas := "apiGroups: [seedbed.dev], resources: [fleetquotas, datadeletions]" }}
 {{- /* "seedbed explain" reads the namespace's labels. */}}
 {{- $namespaces := "apiGroups: [''], resources: [namespaces]" }}
 {{- $looks := "apiGroups: [access.seedbed.dev], resources: ['*/log', '*/pods', '*/events']" }}

@@ -32,9 +32,10 @@ rules:
   - ""
   resources:
   - persistentvolumeclaims
-  - pods/log
   verbs:
+  - delete
   - get
+  - list
 - apiGroups:
   - ""
   resources:
@@ -43,4 +44,10 @@ rules:
   - pods/portforward
   verbs:
   - create
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  verbs:
   - get

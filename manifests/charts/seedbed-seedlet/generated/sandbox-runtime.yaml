@@ -16,9 +16,9 @@ rules:
   - persistentvolumeclaims
   verbs:
   - create
-  - delete
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - ""

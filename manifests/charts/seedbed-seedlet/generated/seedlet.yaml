@@ -59,18 +59,26 @@ rules:
   - networkpolicies
   verbs:
   - create
+  - get
+  - list
+  - watch
 - apiGroups:
   - networking.k8s.io
   resourceNames:
   - seedbed-isolation
+  - seedbed-isolation-egress-1
+  - seedbed-isolation-egress-2
+  - seedbed-isolation-egress-3
+  - seedbed-isolation-egress-4
+  - seedbed-isolation-ingress-1
+  - seedbed-isolation-ingress-2
+  - seedbed-isolation-ingress-3
+  - seedbed-isolation-ingress-4
   resources:
   - networkpolicies
   verbs:
   - delete
-  - get
-  - list
   - update
-  - watch
 - apiGroups:
   - node.k8s.io
   resources:

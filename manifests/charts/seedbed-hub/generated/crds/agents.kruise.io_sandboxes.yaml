@@ -299,6 +299,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              interruptions:
+                description: interruptions is how often the Sandbox was paused unasked
+                  on its Seed, as by an eviction.
+                format: int32
+                type: integer
               message:
                 description: message says why the Sandbox waits, or how it ended.
                 type: string
@@ -349,6 +354,18 @@ spec:
               updateRevision:
                 description: updateRevision is a hash of the wanted Pod template.
                 type: string
+              volumeClaims:
+                additionalProperties:
+                  description: |-
+                    UID is a type that holds unique ID values, including UUIDs.  Because we
+                    don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                    intent and helps make sure that UIDs and names do not get conflated.
+                  type: string
+                description: |-
+                  volumeClaims maps the name of each claim that the Sandbox has on its spoke to its UID there.
+                  Only Seedbed's own runtime reports it.
+                type: object
+                x-kubernetes-map-type: atomic
             type: object
         required:
         - spec

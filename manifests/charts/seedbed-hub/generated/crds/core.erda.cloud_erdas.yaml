@@ -1554,6 +1554,17 @@ spec:
                   failed. A PodSpecApp that was ready and no longer is, is Unready. The hub adds
                   Pending and Terminating. None is final.
                 type: string
+              volumeClaims:
+                additionalProperties:
+                  description: |-
+                    UID is a type that holds unique ID values, including UUIDs.  Because we
+                    don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                    intent and helps make sure that UIDs and names do not get conflated.
+                  type: string
+                description: volumeClaims maps the name of each claim that the application
+                  has on its spoke to its UID there.
+                type: object
+                x-kubernetes-map-type: atomic
             type: object
         type: object
     served: true

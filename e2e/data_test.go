@@ -1,0 +1,330 @@
+package e2e
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/devfleet"
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+)
+
+const oneVolume = `storage: {volumes: [{size: 1Mi, targetPath: /data}]}`
+
+func claimOn(spoke *devfleet.Cluster, name string) *corev1.PersistentVolumeClaim {
+	GinkgoHelper()
+	return awaitOn(spoke, &corev1.PersistentVolumeClaim{ObjectMeta: named(name)})
+}
+
+// expectKept checks that each is the same claim as before, and is not being deleted.
+func expectKept(spoke *devfleet.Cluster, claims ...*corev1.PersistentVolumeClaim) {
+	GinkgoHelper()
+	for _, claim := range claims {
+		Expect(fetch(spoke, claim)()).To(And(HaveField("UID", claim.UID), HaveField("DeletionTimestamp", BeNil())))
+	}
+}
+
+func haveClaim(claim *corev1.PersistentVolumeClaim) types.GomegaMatcher {
+	return HaveField("Status.VolumeClaims", HaveKeyWithValue(claim.Name, claim.UID))
+}
+
+// beInterrupted matches a Sandbox that was paused unasked, and that its owner can now resume.
+func beInterrupted(reason string, words ...string) types.GomegaMatcher {
+	return And(bePaused(), HaveField("Spec.Paused", true), haveCondition("Interrupted", "True", reason, words...))
+}
+
+func awaitEvent(reason, words string) {
+	GinkgoHelper()
+	Eventually(func() ([]corev1.Event, error) {
+		events := &corev1.EventList{}
+		err := hub.Client.List(ctx, events, client.InNamespace(namespace))
+		return events.Items, err
+	}).Should(ContainElement(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(words)))))
+}
+
+// deletions lists the namespace's records as its tenant.
+func deletions() []seedbed.DataDeletionSpec {
+	GinkgoHelper()
+	records, tenant := &seedbed.DataDeletionList{}, asTenant()
+	Expect(tenant.List(ctx, records, client.InNamespace(namespace))).To(Succeed())
+	var specs []seedbed.DataDeletionSpec
+	for _, record := range records.Items {
+		specs = append(specs, record.Spec)
+	}
+	return specs
+}
+
+func recording(name, data, cause string) types.GomegaMatcher {
+	return And(HaveField("Name", name), HaveField("Data", ContainSubstring(data)), HaveField("Cause", ContainSubstring(cause)))
+}
+
+// refuseOnNode writes what a kubelet does when it does not admit a Pod.
+func refuseOnNode(sandbox *agents.Sandbox) (refused *corev1.Pod) {
+	GinkgoHelper()
+	refused = awaitOn(near, podOf(sandbox), HaveField("Status.ContainerStatuses", Not(BeEmpty())))
+	Expect(near.Client.Status().Patch(ctx, refused, mergePatch(
+		`{"status":{"phase":"Failed","reason":"OutOfmemory","message":"no memory left","conditions":null,"containerStatuses":null}}`))).To(Succeed())
+	return refused
+}
+
+func crdOf(name string) *apiextensionsv1.CustomResourceDefinition {
+	return &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
+
+// forceCRDAway deletes a CRD as an admin can who means it.
+func forceCRDAway(cluster *devfleet.Cluster, name string) {
+	GinkgoHelper()
+	patch(cluster, crdOf(name), `{"metadata":{"annotations":{%q:""}}}`, seedbed.AllowDeletionAnnotation)
+	Expect(cluster.Client.Delete(ctx, crdOf(name))).To(Succeed())
+}
+
+var _ = Describe("P11, a Sandbox with volumes", func() {
+	It("is paused by an eviction, and resumes on the same claim only when asked", func() {
+		sandbox := run("box", on(near), withClaim)
+		claim := claimOn(near, "data-box")
+		for range 2 {
+			Expect(near.Client.SubResource("eviction").Create(ctx, podOf(sandbox), &policyv1.Eviction{})).To(Succeed())
+			await(sandbox, beInterrupted("PodLost", "evicted"), HaveField("Status.Message", ContainSubstring("volumes are kept")))
+			Consistently(names, time.Second).WithArguments(near, &corev1.PodList{}).Should(BeEmpty())
+			harness.Success(cli("resume", "box", "-n", namespace))
+			await(sandbox, beRunning(), haveClaim(claim), lackCondition("Interrupted"), lackCondition("DataLost"))
+		}
+		awaitEvent("Interrupted", "evicted")
+	})
+
+	It("comes back paused, on the same claim, if its copy is deleted on the spoke", func() {
+		sandbox := run("box", on(near), withClaim)
+		claim := claimOn(near, "data-box")
+		await(sandbox, haveClaim(claim))
+		Expect(near.Client.Delete(ctx, sandbox.DeepCopy(), client.PropagationPolicy(metav1.DeletePropagationForeground))).To(Succeed())
+		await(sandbox, beInterrupted("CopyLost"))
+		setPaused(sandbox, false)
+		await(sandbox, beRunning(), haveClaim(claim), lackCondition("DataLost"))
+	})
+
+	It("names the claim that was deleted on the spoke, for good", func() {
+		sandbox := run("box", on(near), withClaim)
+		claim := claimOn(near, "data-box")
+		setPaused(sandbox, true)
+		await(sandbox, bePaused(), haveClaim(claim))
+		remove(near, claim)
+		setPaused(sandbox, false)
+		await(sandbox, beRunning(), haveCondition("DataLost", "True", "VolumeDeleted", "data-box", string(claim.UID)))
+		awaitEvent("DataLost", string(claim.UID))
+	})
+
+	It("takes its claim along when it is deleted, also if it had finished and lost its copy", func() {
+		sandbox := await(apply("box", on(near), withClaim, exiting("0")), inPhase("Succeeded"))
+		remove(near, sandbox.DeepCopy())
+		expectKept(near, claimOn(near, "data-box"))
+		remove(hub, sandbox)
+		expectNothingLeft(near)
+		Expect(deletions()).To(BeEmpty(), "its owner asked for that")
+	})
+
+	It("is only paused by a deadline that had been put off on the hub", func() {
+		sandbox := run("box", on(near), withClaim)
+		claim := claimOn(near, "data-box")
+		kept := in(time.Hour)
+		setTimer(sandbox, "shutdownTime", kept)
+		await(sandbox, beRunning(), HaveField("Generation", int64(2)))
+		// The copy is given the earlier time that it would have, had the later one not reached it.
+		patch(near, sandbox, `{"spec":{"shutdownTime":%q}}`, time.Now().UTC().Format(time.RFC3339))
+		await(sandbox, beInterrupted("Expired"))
+		setTimer(sandbox, "shutdownTime", in(2*time.Hour))
+		setPaused(sandbox, false)
+		await(sandbox, beRunning(), haveClaim(claim))
+	})
+
+	It("is kept after its timed pause for as long as its annotation says, also once it is resumed", func() {
+		sandbox := run("box", on(near), withClaim, withAnnotation(agents.ReservePausedAnnotation, "48h"))
+		claim, due := claimOn(near, "data-box"), in(0).UTC().Format(time.RFC3339)
+		patch(hub, sandbox, `{"spec":{"pauseTime":%q,"shutdownTime":%[1]q}}`, due)
+		await(sandbox, bePaused(), haveCondition("DeadlineExtended", "True", "SetOnSpoke"), lackCondition("SpecApplied"))
+		Expect(awaitOn(near, sandbox).Spec.ShutdownTime.Time).To(BeTemporally("~", time.Now().Add(48*time.Hour), time.Hour))
+
+		patch(hub, sandbox, `{"spec":{"pauseTime":null}}`)
+		await(sandbox, beRunning(), haveClaim(claim))
+		Consistently(fetch(hub, sandbox)).Should(And(beRunning(), HaveField("DeletionTimestamp", BeNil())))
+
+		By("going at a time that its owner then sets")
+		setTimer(sandbox, "shutdownTime", in(-time.Hour))
+		awaitGone(hub, sandbox)
+		expectNothingLeft(near)
+	})
+
+	It("leaves a record when its time runs out", func() {
+		annotateNamespace(seedbed.KeepFinishedAnnotation, "0s")
+		paused, plain := run("paused", on(near), withClaim), run("plain", on(near))
+		setPaused(paused, true)
+		await(paused, bePaused())
+		for _, sandbox := range []*agents.Sandbox{paused, plain} {
+			setTimer(sandbox, "shutdownTime", in(0))
+		}
+		apply("finished", on(near), withClaim, exiting("0"))
+		Eventually(names).WithArguments(hub, &agents.SandboxList{}).Should(BeEmpty())
+		expectNothingLeft(near)
+		Expect(deletions()).To(ConsistOf(recording("paused", "data-paused", "shutdownTime"), recording("finished", "data-finished", "keep-finished")))
+		awaitEvent("DataDeleted", "data-paused")
+	})
+
+	It("shares them with no other Sandbox, and says which Pod holds its deletion up", func() {
+		mountIt := func(d *draft) {
+			d.pod.Spec.Volumes = []corev1.Volume{{Name: "theirs", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-box"}}}}
+		}
+		owner := run("box", on(near), withClaim)
+		await(apply("other", on(near), mountIt), haveCondition("Dispatched", "False", "ReferenceRefused", "data-box"))
+
+		admins := awaitOn(near, create(near, &corev1.Pod{ObjectMeta: named("admins"), Spec: newDraft("admins", mountIt).pod.Spec}), HaveField("Spec.NodeName", Not(BeEmpty())))
+		Expect(hub.Client.Delete(ctx, owner)).To(Succeed())
+		await(owner, haveCondition("Withdrawn", "False", "CopyRemains", "claim data-box", "Pod admins"))
+		remove(near, admins)
+		awaitGone(hub, owner)
+	})
+})
+
+var _ = Describe("A Pod that its node", Label("local"), func() {
+	slow := withPodAnnotation(devfleet.WaitingAnnotation, "ContainerCreating")
+
+	It("refuses is replaced", func() {
+		sandbox := apply("box", on(near), slow)
+		refused := refuseOnNode(sandbox)
+		awaitOn(near, refused, HaveField("UID", Not(Equal(refused.UID))))
+		patch(hub, sandbox, `{"spec":{"template":{"metadata":{"annotations":null}}}}`)
+		await(sandbox, beRunning())
+	})
+
+	It("refuses at a resume leaves the Sandbox paused", func() {
+		sandbox := await(apply("box", on(near), withClaim, slow, func(d *draft) { d.Spec.Paused = true }), bePaused())
+		setPaused(sandbox, false)
+		refuseOnNode(sandbox)
+		await(sandbox, beInterrupted("PodRefused", "OutOfmemory"))
+		patch(hub, sandbox, `{"spec":{"paused":false,"template":{"metadata":{"annotations":null}}}}`)
+		await(sandbox, beRunning())
+	})
+
+	It("ends at its shutdown has not succeeded", func() {
+		sandbox := run("box", on(near), running("sleep inf"))
+		Expect(near.Client.Status().Patch(ctx, podOf(sandbox), mergePatch(
+			`{"status":{"phase":"Succeeded","conditions":[{"type":"DisruptionTarget","status":"True","reason":"TerminationByKubelet"}]}}`))).To(Succeed())
+		await(sandbox, inPhase("Failed"), haveCondition("Ready", "False", "PodLost", "TerminationByKubelet"))
+	})
+})
+
+var _ = Describe("P11, an application", func() {
+	// claimsOf returns the claim at each path of the component's one Pod.
+	claimsOf := func(component string) map[string]string {
+		claims, pods := map[string]string{}, livePods(component)
+		Expect(pods).To(HaveLen(1))
+		for _, mount := range pods[0].Spec.Containers[0].VolumeMounts {
+			for _, volume := range pods[0].Spec.Volumes {
+				if volume.Name == mount.Name && volume.PersistentVolumeClaim != nil {
+					claims[mount.MountPath] = volume.PersistentVolumeClaim.ClaimName
+				}
+			}
+		}
+		return claims
+	}
+
+	It("keeps each claim with its mount path through a removal and a reordering", func() {
+		with := func(paths ...string) erda.Spec {
+			volumes := ""
+			for _, path := range paths {
+				volumes += `{size: 1Mi, targetPath: ` + path + `},`
+			}
+			return erdaSpec(component("web", `storage: {volumes: [`+volumes+`]}`), component("db", "workload: Stateful", `storage: {volumes: [`+volumes+`]}`))
+		}
+		app := awaitOn(hub, create(hub, &erda.Erda{ObjectMeta: onSpoke("app", near), Spec: with("/cache", "/data")}), beReady())
+		respec(app, with("/data"))
+		awaitOn(hub, app, beReady(), haveCondition("DataKept", "True", "ClaimsUnused", "pvc-web-0,volume-db-0-db-0"))
+		Expect(claimsOf("web")).To(Equal(map[string]string{"/data": "pvc-web-1"}))
+		Expect(claimsOf("db")).To(Equal(map[string]string{"/data": "volume-db-1-db-0"}))
+		awaitEvent("DataKept", "pvc-web-0")
+
+		respec(app, with("/new", "/data", "/cache"))
+		awaitOn(hub, app, beReady(), lackCondition("DataKept"), lackCondition("DataLost"))
+		Expect(claimsOf("web")).To(Equal(map[string]string{"/cache": "pvc-web-0", "/data": "pvc-web-1", "/new": "pvc-web-2"}))
+		Expect(claimsOf("db")).To(Equal(map[string]string{"/cache": "volume-db-0-db-0", "/data": "volume-db-1-db-0", "/new": "volume-db-2-db-0"}))
+	})
+
+	It("keeps its claims if its copy is deleted on the spoke, and names one that is deleted there", func() {
+		app := awaitOn(hub, deploy("app", component("web", oneVolume), component("db", "workload: Stateful", oneVolume)), beReady())
+		web, db, first := claimOn(near, "pvc-web-0"), claimOn(near, "volume-db-0-db-0"), awaitOn(near, app)
+		Expect(near.Client.Delete(ctx, first)).To(Succeed())
+		awaitOn(near, app, HaveField("UID", Not(Equal(first.UID))), beReady())
+		expectKept(near, web, db)
+		awaitOn(hub, app, beReady(), haveClaim(web), haveClaim(db), lackCondition("DataLost"))
+
+		Expect(near.Client.Delete(ctx, web)).To(Succeed())
+		Expect(near.Client.Delete(ctx, &livePods("web")[0])).To(Succeed())
+		awaitOn(hub, app, beReady(), haveCondition("DataLost", "True", "VolumeDeleted", "pvc-web-0", string(web.UID)))
+		removeWhole(app)
+	})
+
+	It("lets Kubernetes delete a Job only once its outcome is on record", func() {
+		spec := erdaSpec()
+		spec.Jobs = *decode[[]erda.Job](`[{name: once, type: PreJob, imageInfo: {image: "` + image + `"}, command: ["true"]}]`)
+		adoptNamespace(near)
+		relent := refuseWhile(near, "pods", "no Pods yet")
+		app := create(hub, &erda.Erda{ObjectMeta: onSpoke("app", near), Spec: spec})
+		job := awaitOn(near, &batchv1.Job{ObjectMeta: named("app-prejob-once")})
+		Expect(job.Spec.TTLSecondsAfterFinished).To(BeNil())
+		relent()
+		awaitOn(near, job, HaveField("Spec.TTLSecondsAfterFinished", HaveValue(BeEquivalentTo(600))))
+		Expect(fetch(near, app)()).To(HaveField("Status.Jobs", HaveKeyWithValue("once", seedbed.StateCompleted)))
+	})
+})
+
+var _ = Describe("P11, a deletion that is no order to delete a copy", func() {
+	It("is refused, if it is of a CRD", func() {
+		for _, cluster := range []*devfleet.Cluster{hub, near} {
+			Expect(cluster.Client.Delete(ctx, crdOf("sandboxes.agents.kruise.io"), client.DryRunAll)).To(MatchError(ContainSubstring(seedbed.AllowDeletionAnnotation)))
+		}
+	})
+
+	It("leaves an orphan that can be adopted, if it says so, even while the hub is down", Serial, func() {
+		sandbox, app := run("box", on(near), withClaim), awaitOn(hub, deploy("app", component("web", oneVolume)), beReady())
+		claims, pods := []*corev1.PersistentVolumeClaim{claimOn(near, "data-box"), claimOn(near, "pvc-web-0")}, podUIDs()
+		kill(hub)
+		for _, obj := range []client.Object{sandbox, app} {
+			Expect(hub.Client.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
+		}
+		Consistently(fetch(hub, sandbox), time.Second).Should(HaveField("Finalizers", ContainElement(metav1.FinalizerOrphanDependents)))
+		restart(hub)
+		awaitGone(hub, sandbox)
+		awaitGone(hub, app)
+
+		awaitGateway()
+		harness.Success(cli("orphans", near.Name, "--all", "--adopt"))
+		await(sandbox, beRunning())
+		awaitOn(hub, app, beReady())
+		expectKept(near, claims...)
+		Expect(podUIDs()).To(Equal(pods))
+		deleteSandboxes()
+		removeWhole(app)
+	})
+})
+
+var _ = Describe("A key of OpenKruise's", func() {
+	It("that restricts a Sandbox is refused, and one that asks for more is named", func() {
+		offline := map[string]string{agents.InternetAccessLabel: "false"}
+		await(apply("labelled", func(d *draft) { d.Labels = offline }), haveCondition("Placed", "False", "InvalidSpec", agents.InternetAccessLabel))
+		await(apply("templated", func(d *draft) { d.pod.Labels = offline }), haveCondition("Placed", "False", "InvalidSpec", "spec.template.metadata.labels"))
+
+		sandbox := run("box", withAnnotation("agents.kruise.io/cleanup-enabled", "true"))
+		Expect(sandbox).To(haveCondition("SpecApplied", "False", "NotSupported", "agents.kruise.io/cleanup-enabled"))
+		patch(hub, sandbox, `{"metadata":{"labels":{%q:"false"}}}`, agents.InternetAccessLabel)
+		await(sandbox, haveCondition("Admitted", "False", "InvalidSpec", agents.InternetAccessLabel))
+	})
+})

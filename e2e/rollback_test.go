@@ -1,0 +1,73 @@
+package e2e
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+)
+
+var _ = Describe("A hub whose etcd is restored from a snapshot", Serial, Label("local"), func() {
+	It("deletes, reverts, moves and hands out nothing by what it then says", func() {
+		middle := fleet.Spokes()[1]
+		set := stock(2, on(near))
+		kept, updated, drained := run("kept", on(near), withClaim), run("updated", on(near)), run("drained", prefer(far), withClaim)
+		moved, app := run("moved", prefer(middle)), awaitOn(hub, deploy("app", component("web")), beReady())
+		placed := await(apply("placed", withAnnotation(seedbed.PlacementAnnotation, "later")), haveCondition("Placed", "False", "PolicyMissing"))
+
+		By("taking a snapshot with orders in it that never take effect")
+		kill(hub)
+		setTimer(kept, "shutdownTime", in(0))
+		patch(hub, seedOf(far), `{"spec":{"unschedulable":true,"drain":"MoveAndDeleteData"}}`)
+		DeferCleanup(uncordon, far)
+		create(hub, newPolicy("later", `{}`))
+		rollBack, err := hub.Snapshot(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		setTimer(kept, "shutdownTime", in(time.Hour))
+		uncordon(far)
+		restart(hub)
+
+		By("going on after the snapshot")
+		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0}}}`)
+		awaitOn(hub, set, beStocked())
+		first := claimOne(``)
+		awaitOn(near, podOf(first), beEvictable(false))
+		newImage := HaveField("Spec.Containers", ConsistOf(HaveField("Image", "busybox:2")))
+		change(updated, func(d *draft) { d.pod.Spec.Containers[0].Image = "busybox:2" })
+		awaitOn(near, podOf(updated), newImage)
+		setTimer(drained, "shutdownTime", in(time.Hour))
+		respec(app, erdaSpec(component("web", "replicas: 2")))
+		harness.Success(cli("drain", middle.Name, "--move"))
+		uncordon(middle)
+		awaitOn(hub, app, beReady())
+		kept, drained, moved, placed = await(kept, beRunning()), await(drained, beRunning()), await(moved, beRunning()), await(placed, beRunning())
+		unclaimed := members()[0]
+
+		Expect(rollBack(ctx)).To(Succeed())
+		heldBack := haveCondition("Admitted", "False", "ChangedSinceBackup")
+		await(kept, heldBack, haveCondition("DeadlineExtended", "True", "SetOnSpoke"), haveItsPod(kept))
+		await(updated, heldBack)
+		awaitOn(hub, app, heldBack)
+		await(drained, heldBack, beOn(far), haveItsPod(drained))
+		awaitOn(hub, seedOf(far), HaveField("Spec.Drain", BeEmpty()))
+		for _, sandbox := range []*agents.Sandbox{moved, placed} {
+			await(sandbox, beRunning(), haveItsPod(sandbox))
+		}
+		await(first, HaveField("Labels", HaveKey(seedbed.RetiredLabel)), haveItsPod(first))
+		awaitGone(hub, unclaimed)
+		Expect(claimOne(``).Name).NotTo(BeElementOf(first.Name, unclaimed.Name))
+		Expect(fetch(near, podOf(updated))()).To(newImage)
+		Expect(livePods("web")).To(HaveLen(2))
+
+		By("keeping the later deadline through the owner's next change")
+		setPaused(kept, true)
+		await(kept, bePaused(), lackCondition("Admitted"))
+		Consistently(names).WithArguments(near, &corev1.PersistentVolumeClaimList{}).Should(ContainElement("data-kept"))
+		remove(hub, set)
+	})
+})

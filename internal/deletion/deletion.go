@@ -1,0 +1,65 @@
+// Package deletion keeps the record of data that the hub deleted when its owner had not just asked for that.
+//
+// It is not part of Seedbed's public Go API.
+package deletion
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+// How long records are kept, and how many in one namespace.
+const (
+	Retention    = 30 * 24 * time.Hour
+	PerNamespace = 200
+)
+
+// Record stores that a binding's data is being deleted, and logs it. A binding has one record, so isNew is false the second time.
+func Record(ctx context.Context, hub client.Writer, ref transport.Ref, data, cause string, now time.Time) (isNew bool, err error) {
+	suffix := "-" + digest.Of(ref.Binding.ID)[:8]
+	record := &seedbed.DataDeletion{
+		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Key.Namespace, Name: digest.Shorten(ref.Key.Name, validation.DNS1123SubdomainMaxLength-len(suffix)) + suffix},
+		Spec: seedbed.DataDeletionSpec{
+			Kind: ref.Kind.Name(), Name: ref.Key.Name, Seed: ref.Binding.Seed, Time: metav1.NewTime(now), Data: text.Message(data), Cause: text.Message(cause),
+		},
+	}
+	err = hub.Create(ctx, record)
+	if apierrors.IsAlreadyExists(err) {
+		return false, nil
+	}
+	// With its namespace gone, the data has no owner left to tell.
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return false, err
+	}
+	log.FromContext(ctx).Info("Deleting a workload's data", "kind", ref.Kind.Name(), "workload", ref.Key.String(), "seed", ref.Binding.Seed, "data", data, "cause", cause)
+	return true, nil
+}
+
+// Outdated returns those of a namespace's records that are to go, and how long until the next is. It sorts its argument.
+func Outdated(records []seedbed.DataDeletion, now time.Time) (outdated []seedbed.DataDeletion, next time.Duration) {
+	slices.SortFunc(records, func(a, b seedbed.DataDeletion) int {
+		return cmp.Or(b.Spec.Time.Compare(a.Spec.Time.Time), cmp.Compare(a.Name, b.Name))
+	})
+	for i := range records {
+		left := records[i].Spec.Time.Add(Retention).Sub(now)
+		if i == PerNamespace || left <= 0 {
+			return records[i:], next
+		}
+		next = left
+	}
+	return nil, next
+}
