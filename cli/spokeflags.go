@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/nesting"
 )
 
 // spokeFlags name a spoke by the admin's own kubeconfig, which may use any plugin.
@@ -43,6 +44,7 @@ func (f *spokeFlags) connect(hub cluster) (*rest.Config, client.Client, error) {
 		return nil, nil, fmt.Errorf("the spoke's kubeconfig: %w", err)
 	}
 	config.QPS = -1
+	config.Wrap(nesting.Limit)
 	c, err := daemon.NewClient(config)
 	return config, c, err
 }

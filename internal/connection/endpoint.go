@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/nesting"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
@@ -69,7 +70,7 @@ func (e *endpoint) buildClients(failed *failures) error {
 	if err != nil {
 		return err
 	}
-	transport = counting{transport, failed}
+	transport = counting{nesting.Limit(transport), failed}
 	work := newThrottle(transport) // apart from the probes, which a long list must not fail
 	e.streams = httpClient(work, 0)
 	calls, probes := httpClient(work, CallTimeout), httpClient(newThrottle(transport), probeTimeout)

@@ -6,6 +6,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/seedbed-dev/seedbed/internal/nesting"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 
@@ -30,6 +31,6 @@ func NewVisit(kubeconfig []byte) (*Visit, error) {
 	if visit.Streams, err = rest.TransportFor(config); err != nil {
 		return nil, err
 	}
-	visit.Core, err = corev1client.NewForConfigAndClient(config, httpClient(newThrottle(visit.Streams), CallTimeout))
+	visit.Core, err = corev1client.NewForConfigAndClient(config, httpClient(newThrottle(nesting.Limit(visit.Streams)), CallTimeout))
 	return visit, err
 }

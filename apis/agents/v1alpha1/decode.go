@@ -94,7 +94,7 @@ func (b *Blueprint) ClaimTemplates() ([]corev1.PersistentVolumeClaim, error) {
 }
 
 func decodeStrict[T any](path string, data []byte) (*T, error) {
-	if err := wire.CheckQuantities(path, data); err != nil {
+	if err := wire.CheckFreeForm[T](path, data); err != nil {
 		return nil, err
 	}
 	value := new(T)

@@ -3,8 +3,10 @@ package wire
 
 import (
 	"encoding/json"
+	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
 )
 
@@ -31,22 +33,32 @@ func Decode[Spec, Status any](data []byte) (parts Parts[Spec, Status], err error
 		return parts, err
 	}
 	parts.TypeMeta, parts.ObjectMeta = raw.TypeMeta, raw.Metadata
-	if err := CheckQuantities("spec", raw.Spec); err != nil {
-		parts.SpecError = err.Error()
-	} else {
-		parts.Spec, parts.SpecError = decodePart[Spec](raw.Spec)
-	}
-	parts.Status, parts.StatusError = decodePart[Status](raw.Status)
+	parts.Spec, parts.SpecError = decodePart[Spec]("spec", raw.Spec)
+	parts.Status, parts.StatusError = decodePart[Status]("status", raw.Status)
 	return parts, nil
 }
 
-func decodePart[T any](data []byte) (part T, problem string) {
+func decodePart[T any](path string, data []byte) (part T, problem string) {
 	if len(data) == 0 {
 		return part, ""
+	}
+	if err := Check[T](path, data); err != nil {
+		return part, err.Error()
 	}
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &part); err != nil {
 		var empty T
 		return empty, err.Error()
 	}
 	return part, ""
+}
+
+// DecodeOrZero decodes an object of a kind that has no condition in which to report a malformed quantity or time.
+// Such a value reads as zero, where an error would end the list or watch for every other object of the kind.
+func DecodeOrZero[T any](data []byte, into *T) error {
+	mended := false
+	value := mend(nil, reflect.TypeFor[T](), untyped(data), func(*field.Path, error) { mended = true })
+	if mended {
+		data, _ = json.Marshal(value) // it came from JSON
+	}
+	return kjson.UnmarshalCaseSensitivePreserveInts(data, into)
 }

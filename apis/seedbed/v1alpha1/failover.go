@@ -4,8 +4,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Failover says what becomes of a workload whose Seed is out of reach.
 //
-// +kubebuilder:validation:XValidation:rule="duration(self.after) >= duration(self.mode == 'Fenced' ? '20s' : '10s')",message="after must be at least 10s, or 20s with Fenced: a shorter one would act on a blip"
-// +kubebuilder:validation:XValidation:rule="duration(self.after) <= duration('24h')",message="after must be at most 24h"
+// +kubebuilder:validation:XValidation:rule="!self.after.matches('^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$') || duration(self.after) >= duration(self.mode == 'Fenced' ? '20s' : '10s')",message="after must be at least 10s, or 20s with Fenced: a shorter one would act on a blip"
+// +kubebuilder:validation:XValidation:rule="!self.after.matches('^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$') || duration(self.after) <= duration('24h')",message="after must be at most 24h"
 type Failover struct {
 	// mode is Never, Replace or Fenced. Replace starts the workload elsewhere though it may still
 	// run. Fenced first has it freeze itself, as it also does while the hub is down.
@@ -17,7 +17,7 @@ type Failover struct {
 	// +kubebuilder:default="2m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:Pattern=`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$')",message="must be a duration in the units s, m and h, such as 90s, 10m or 24h"
 	// +optional
 	After metav1.Duration `json:"after,omitzero"`
 
@@ -72,6 +72,7 @@ const (
 	// ClusterIDAnnotation on a Seed is the hub's copy of status.clusterID, for backups to hold.
 	ClusterIDAnnotation = "seedbed.dev/cluster-id"
 	// RestoredAnnotation marks what "seedbed restore" has made. On a workload it holds the Origin of its copies.
+	// An object with no room for another annotation gets it as a label.
 	RestoredAnnotation = "seedbed.dev/restored"
 	// RetiredLabel, set to "true", is on a Sandbox that left its pool at a restore, because a claim may have had it.
 	RetiredLabel = "seedbed.dev/retired"

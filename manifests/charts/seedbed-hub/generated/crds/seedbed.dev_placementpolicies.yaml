@@ -70,8 +70,11 @@ spec:
                     description: after is how long the hub must have seen the Seed
                       out of reach. With Fenced it is also the lease.
                     maxLength: 32
-                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in the units s, m and h, such as
+                        90s, 10m or 24h
+                      rule: self.matches('^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$')
                   mode:
                     default: Never
                     description: |-
@@ -86,10 +89,12 @@ spec:
                 x-kubernetes-validations:
                 - message: 'after must be at least 10s, or 20s with Fenced: a shorter
                     one would act on a blip'
-                  rule: 'duration(self.after) >= duration(self.mode == ''Fenced''
-                    ? ''20s'' : ''10s'')'
+                  rule: '!self.after.matches(''^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$'')
+                    || duration(self.after) >= duration(self.mode == ''Fenced'' ?
+                    ''20s'' : ''10s'')'
                 - message: after must be at most 24h
-                  rule: duration(self.after) <= duration('24h')
+                  rule: '!self.after.matches(''^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$'')
+                    || duration(self.after) <= duration(''24h'')'
               ocmPlacement:
                 description: |-
                   ocmPlacement names an Open Cluster Management Placement in this namespace. It rules out
