@@ -35,14 +35,21 @@ It creates what the hub lacks, and can be run again. The hub takes the spokes ov
 		}
 		outcome, err := b.Restore(ctx, t.client)
 		if err != nil {
-			return err
+			return errors.Join(failuresOf(outcome), err)
 		}
 		t.say("Restored %d objects of %s, and left %d that were there.", outcome.Made, b.Taken.Format(time.RFC3339), outcome.Kept)
-		return reportSeeds(ctx, t)
+		return errors.Join(reportSeeds(ctx, t), failuresOf(outcome))
 	})
 }
 
-func readBackup(cmd *cobra.Command, path string) (*backup.Backup, error) {
+func failuresOf(outcome backup.Outcome) error {
+	if len(outcome.Failures) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d object(s) were not restored; mend each cause, and run this again:\n%w", len(outcome.Failures), errors.Join(outcome.Failures...))
+}
+
+func readBackup(cmd *cobra.Command, path string) (*backup.Archive, error) {
 	if path == "-" {
 		return backup.Read(cmd.InOrStdin())
 	}

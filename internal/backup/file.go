@@ -13,7 +13,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,22 +20,23 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/crds"
-	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
 // Format is the version of the file that this program writes, and the latest that it reads.
 const Format = 1
 
-// maxSize is that of the JSON within.
-const maxSize = 4 << 30
-
-// Backup is the file's content, which is JSON within gzip.
-type Backup struct {
+// Header says which fleet a backup is of, and when it was taken.
+type Header struct {
 	Format  int         `json:"seedbedBackup"`
 	FleetID string      `json:"fleetID"`
 	Taken   metav1.Time `json:"taken"`
 	// Namespace was the hub's own.
 	Namespace string `json:"namespace"`
+}
+
+// Backup is the file's content, which is JSON within gzip.
+type Backup struct {
+	Header
 	// Objects are of many kinds, in the order in which they are restored.
 	Objects []*unstructured.Unstructured `json:"objects"`
 }
@@ -65,34 +65,6 @@ func (b *Backup) Save(path string) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
-}
-
-// Read checks all of a file, its checksum included.
-func Read(in io.Reader) (*Backup, error) {
-	packed, err := gzip.NewReader(in)
-	switch {
-	case errors.Is(err, gzip.ErrHeader):
-		return nil, errors.New(`it is not a gzip file, as "seedbed backup" writes`)
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errors.New("it is cut short")
-	case err != nil:
-		return nil, err
-	}
-	data, err := io.ReadAll(io.LimitReader(packed, maxSize+1))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("it is cut short or damaged: %w", err)
-	case len(data) > maxSize:
-		return nil, errors.New("it holds more than 4 GiB")
-	}
-	b := &Backup{}
-	switch err := json.Unmarshal(data, b); {
-	case b.Format > Format:
-		return nil, fmt.Errorf("it has format %d, and this seedbed reads up to %d: use a later one", b.Format, Format)
-	case err != nil || b.Format < 1 || b.FleetID == "" || slices.Contains(b.Objects, nil):
-		return nil, errors.New(text.Join("it is not a backup of Seedbed's", fmt.Sprint(cmp.Or(err, errors.New("it lacks a format or a fleet, or has an empty object")))))
-	}
-	return b, nil
 }
 
 func theFleet(ctx context.Context, hub client.Reader) (*seedbed.Fleet, error) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 func packed(content string) []byte {
@@ -27,7 +28,11 @@ const format1 = `{"seedbedBackup":1,"fleetID":"ours","taken":"2026-12-26T10:00:0
 
 func TestOnlyAWholeBackupIsRead(t *testing.T) {
 	g, whole := NewWithT(t), packed(format1)
-	g.Expect(Read(bytes.NewReader(whole))).To(And(HaveField("FleetID", "ours"), HaveField("Objects", HaveLen(1))))
+	archive, err := Read(bytes.NewReader(whole))
+	g.Expect(archive, err).To(HaveField("FleetID", "ours"))
+	var names []string
+	g.Expect(archive.Each(func(obj *unstructured.Unstructured) error { names = append(names, obj.GetName()); return nil })).To(Succeed())
+	g.Expect(names).To(ConsistOf("east"))
 	for size := range whole {
 		g.Expect(Read(bytes.NewReader(whole[:size]))).Error().To(MatchError(ContainSubstring("cut short")), "%d bytes", size)
 	}

@@ -82,7 +82,7 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 	credentials := slices.DeleteFunc(t.list(ctx, core("Secret"), own), func(secret *unstructured.Unstructured) bool { return !named.Has(secret.GetName()) })
 
 	// With the credentials last, a running hub reaches no spoke until it knows all that it should find there.
-	b := &Backup{Format: Format, FleetID: fleet.Spec.ID, Taken: metav1.NewTime(now), Namespace: string(own)}
+	b := &Backup{Header: Header{Format: Format, FleetID: fleet.Spec.ID, Taken: metav1.NewTime(now), Namespace: string(own)}}
 	b.Objects = slices.Concat(namespaces, contents, terms, snapshots, stones, seeds, workloads, credentials)
 	for _, obj := range b.Objects {
 		obj.Object["metadata"] = portable(obj)

@@ -65,5 +65,5 @@ func Origin(obj client.Object) string {
 	if b, bound := binding.Of(obj); bound {
 		return b.Origin
 	}
-	return cmp.Or(obj.GetAnnotations()[seedbed.RestoredAnnotation], string(obj.GetUID()))
+	return cmp.Or(obj.GetAnnotations()[seedbed.RestoredAnnotation], obj.GetLabels()[seedbed.RestoredAnnotation], string(obj.GetUID()))
 }
