@@ -2,12 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/seedbed-dev/seedbed/internal/install"
+	"github.com/seedbed-dev/seedbed/internal/userfile"
 )
 
 // chartFlags choose the values of a chart.
@@ -16,23 +17,29 @@ type chartFlags struct {
 	pullSecrets []string
 	files       []string
 	settings    []string
+	texts       []string
+	cmd         *cobra.Command
 }
 
 func addChartFlags(cmd *cobra.Command) *chartFlags {
-	f, flags := &chartFlags{}, cmd.Flags()
+	f, flags := &chartFlags{cmd: cmd}, cmd.Flags()
 	flags.StringVar(&f.image, "image", "", `Seedbed's image (default: the one in use, or "seedbed" with this program's version as tag)`)
 	flags.StringArrayVar(&f.pullSecrets, "image-pull-secret", nil, "a Secret in seedbed-system to pull it with")
-	flags.StringArrayVar(&f.files, "values", nil, "a file of the chart's values")
+	flags.StringArrayVar(&f.files, "values", nil, `a file of the chart's values, or "-" for standard input`)
 	flags.StringArrayVar(&f.settings, "set", nil, "one of the chart's values, such as replicas=3")
+	flags.StringArrayVar(&f.texts, "set-string", nil, "likewise, but always a string, such as image.tag=2027")
 	return f
 }
 
 func (f *chartFlags) values() (install.Values, error) {
 	values := install.Values{}
-	for _, path := range f.files {
-		data, err := os.ReadFile(path)
+	for i, path := range f.files {
+		if path == userfile.Stdin && slices.Contains(f.files[:i], path) {
+			return nil, errStdinTwice
+		}
+		data, err := userfile.Read(path, f.cmd.InOrStdin(), userfile.MaxBytes)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		more, err := install.ReadValues(data)
 		if err != nil {
@@ -43,6 +50,11 @@ func (f *chartFlags) values() (install.Values, error) {
 	for _, setting := range f.settings {
 		if err := strvals.ParseInto(setting, values); err != nil {
 			return nil, fmt.Errorf("--set %s: %w", setting, err)
+		}
+	}
+	for _, setting := range f.texts {
+		if err := strvals.ParseIntoString(setting, values); err != nil {
+			return nil, fmt.Errorf("--set-string %s: %w", setting, err)
 		}
 	}
 	if f.image != "" {

@@ -1,28 +1,27 @@
 package cli
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	yamltree "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/cli-runtime/pkg/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/drafts"
+	"github.com/seedbed-dev/seedbed/internal/userfile"
 )
 
 // files are the manifests that -f names. They may hold any kind, so they stay unstructured.
 type files struct {
 	cluster cluster
-	options resource.FilenameOptions
+	cmd     *cobra.Command
+	names   []string
 }
 
 func addFileFlags(cmd *cobra.Command) *files {
@@ -38,71 +37,59 @@ func addOptionalFileFlags(cmd *cobra.Command) *files {
 }
 
 func (f *files) addFlag(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP(&f.options.Filenames, "filename", "f", nil, `a YAML or JSON file, a folder of them, or "-" for standard input`)
+	f.cmd = cmd
+	cmd.Flags().StringArrayVarP(&f.names, "filename", "f", nil, `a YAML or JSON file, a folder of them, or "-" for standard input`)
 }
 
-func (f *files) given() bool { return len(f.options.Filenames) > 0 }
+func (f *files) given() bool { return len(f.names) > 0 }
 
 // parse returns every object or none, so that a mistake in one file changes nothing.
-func (f *files) parse() ([]*resource.Info, error) {
-	builder := resource.NewLocalBuilder().Unstructured().ContinueOnError()
-	for _, name := range f.options.Filenames {
+func (f *files) parse() (manifests []drafts.Manifest, err error) {
+	for _, name := range f.names {
 		paths, err := expand(name)
 		if err != nil {
 			return nil, err
 		}
 		for _, path := range paths {
-			data, err := readDocuments(path)
+			text, err := userfile.Read(path, f.cmd.InOrStdin(), userfile.MaxBytes)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
-			builder.Stream(bytes.NewReader(data), path)
+			more, err := drafts.Parse(path, text)
+			if err != nil {
+				return nil, err
+			}
+			manifests = append(manifests, more...)
 		}
 	}
-	infos, err := builder.Flatten().Do().Infos()
-	if err == nil && len(infos) == 0 {
-		err = errors.New("the files hold no objects")
+	if len(manifests) == 0 {
+		return nil, errors.New("the files hold no objects")
 	}
-	return infos, err
+	return manifests, nil
 }
 
-// expand lists a folder's files.
+var errStdinTwice = errors.New(`"-" is given twice, and standard input can be read only once`)
+
+// expand lists a folder's YAML and JSON files.
 func expand(name string) (paths []string, err error) {
 	if strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
 		return nil, fmt.Errorf("%s: download it first, or pipe it to -f -", name)
 	}
-	if name == "-" {
-		return []string{os.Stdin.Name()}, nil
+	if info, err := os.Stat(name); name == userfile.Stdin || err != nil || !info.IsDir() {
+		return []string{name}, nil //nolint:nilerr // reading the file reports it
 	}
-	visitors, err := resource.ExpandPathsToFileVisitors(nil, name, false, resource.FileExtensions, nil)
-	for _, visitor := range visitors {
-		paths = append(paths, visitor.(*resource.FileVisitor).Path)
+	entries, err := os.ReadDir(name)
+	for _, entry := range entries {
+		if !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
+			paths = append(paths, filepath.Join(name, entry.Name()))
+		}
 	}
 	return paths, err
 }
 
-// readDocuments refuses an alias bomb before the builder expands it. Other mistakes are the builder's to word.
-func readDocuments(path string) ([]byte, error) {
-	file := os.Stdin
-	if path != file.Name() {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return nil, errors.Unwrap(err)
-		}
-		defer func() { _ = file.Close() }()
-	}
-	data, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	for documents, next := yamltree.NewDecoder(bytes.NewReader(data)), (yamltree.Node{}); err == nil && documents.Decode(&next) == nil; {
-		if check.TooHeavy(&next) {
-			err = errors.New("a document takes more than 1 MiB, with its aliases expanded")
-		}
-	}
-	return data, err
-}
-
-// read also gives each object its namespace, by what the cluster says of its kind.
+// read also gives each object its namespace, by what the hub says of its kind.
 func (f *files) read() (client.Client, []*unstructured.Unstructured, error) {
-	infos, err := f.parse()
+	manifests, err := f.parse()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -116,21 +103,22 @@ func (f *files) read() (client.Client, []*unstructured.Unstructured, error) {
 	}
 
 	var objects []*unstructured.Unstructured
-	for _, info := range infos {
-		obj := info.Object.(*unstructured.Unstructured)
+	for _, manifest := range manifests {
+		obj := manifest.Unstructured
 		switch namespaced, err := c.IsObjectNamespaced(obj); {
 		case err != nil:
-			return nil, nil, fmt.Errorf("%s: %w", info.Source, err)
+			return nil, nil, cmp.Or(manifest.CheckKind(), fmt.Errorf("%s: %w", manifest.Source, err))
 		case obj.GetName() == "":
-			return nil, nil, fmt.Errorf("%s: a %s has no metadata.name", info.Source, obj.GetKind())
+			return nil, nil, fmt.Errorf("%s: a %s has no metadata.name", manifest.Source, obj.GetKind())
 		case namespaced && obj.GetNamespace() == "":
 			obj.SetNamespace(namespace)
 		case namespaced && explicit && obj.GetNamespace() != namespace:
-			return nil, nil, fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", info.Source, nameOf(obj), obj.GetNamespace(), namespace)
+			return nil, nil, fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", manifest.Source, nameOf(obj), obj.GetNamespace(), namespace)
 		}
+		drafts.DropServerFields(obj)
 		objects = append(objects, obj)
 	}
-	return c, objects, nil
+	return c, objects, drafts.CheckDistinct(manifests)
 }
 
 func nameOf(obj *unstructured.Unstructured) string {

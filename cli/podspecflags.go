@@ -3,14 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +15,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podspec"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/userfile"
 )
 
 // podSpecFlags supply what a pod spec leaves out.
@@ -63,10 +60,13 @@ func (f *podSpecFlags) read(cmd *cobra.Command, path string) (app *seedbed.PodSp
 		key, value, _ := strings.Cut(annotation, "=")
 		metav1.SetMetaDataAnnotation(&app.ObjectMeta, key, value)
 	}
+	if path == userfile.Stdin && f.resources == userfile.Stdin {
+		return nil, errStdinTwice
+	}
 	var errs [5]error
-	app.Spec.PodSpec, errs[0] = readText(cmd, path)
+	app.Spec.PodSpec, errs[0] = readPodSpec(cmd, path)
 	if f.resources != "" {
-		app.Spec.K8sResources, errs[1] = readText(cmd, f.resources)
+		app.Spec.K8sResources, errs[1] = readPodSpec(cmd, f.resources)
 	}
 	app.Spec.Resources.Requests, errs[2] = parseResources("--requests", f.requests)
 	app.Spec.Resources.Limits, errs[3] = parseResources("--limits", f.limits)
@@ -74,19 +74,21 @@ func (f *podSpecFlags) read(cmd *cobra.Command, path string) (app *seedbed.PodSp
 	return app, errors.Join(errs[:]...)
 }
 
-// readText reads no more than it takes to tell that a file is too large.
-func readText(cmd *cobra.Command, path string) (string, error) {
-	source := cmd.InOrStdin()
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return "", err
-		}
-		defer file.Close() //nolint:errcheck // it is only read
-		source = file
+// readPodSpec is stricter than the format, which keeps only the first document, and the last of a repeated key.
+func readPodSpec(cmd *cobra.Command, path string) (string, error) {
+	text, err := userfile.Read(path, cmd.InOrStdin(), podspec.MaxBytes)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), podspec.MaxBytes+1))
-	return string(data), err
+	// Other mistakes are left to the pod spec's own parser, which words them for its format.
+	documents, err := userfile.Documents(text)
+	if _, repeated := errors.AsType[*userfile.RepeatedKeyError](err); repeated {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	if len(documents) > 1 {
+		return "", fmt.Errorf("%s: line %d: a second document starts here, and a pod spec is only one: give kubernetesResources with --resources", path, documents[1].Line)
+	}
+	return string(text), nil
 }
 
 func parseResources(flag string, given map[string]string) (corev1.ResourceList, error) {

@@ -36,15 +36,21 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	namespace := cmd.Flags().StringP("namespace", "n", metav1.NamespaceDefault, "that of objects that name none")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		infos, err := source.parse()
+		manifests, err := source.parse()
 		if err != nil {
 			return err
 		}
 		var all drafts.Drafts
-		for _, info := range infos {
-			draft := info.Object.(*unstructured.Unstructured)
-			draft.SetNamespace(cmp.Or(draft.GetNamespace(), *namespace))
-			all = append(all, draft)
+		for _, manifest := range manifests {
+			if err := manifest.CheckKind(); err != nil {
+				return err
+			}
+			manifest.SetNamespace(cmp.Or(manifest.GetNamespace(), *namespace))
+			drafts.DropServerFields(manifest.Unstructured)
+			all = append(all, manifest.Unstructured)
+		}
+		if err := drafts.CheckDistinct(manifests); err != nil {
+			return err
 		}
 		var objects []client.Object
 		var errs []error

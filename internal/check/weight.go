@@ -4,16 +4,16 @@ import (
 	yamltree "go.yaml.in/yaml/v3"
 )
 
-// MaxBytes is the most that one document may take, also with its aliases expanded.
+// MaxBytes is the most that a pod spec may take, also with its aliases expanded.
 const MaxBytes = 1 << 20
 
-// TooHeavy reports whether a YAML document is past that. The library counts what aliases repeat in nodes, so one long string gets past it.
-func TooHeavy(document *yamltree.Node) bool {
-	return weigh(document, map[*yamltree.Node]int{}) > MaxBytes
+// Weight returns about how many bytes a YAML document stands for with its aliases expanded, or just over the limit.
+// The library counts what aliases repeat in nodes, so one long string gets past its own check.
+func Weight(document *yamltree.Node, limit int) int {
+	return weigh(document, limit, map[*yamltree.Node]int{})
 }
 
-// weigh returns about how many bytes a node stands for, or just over the limit.
-func weigh(node *yamltree.Node, known map[*yamltree.Node]int) int {
+func weigh(node *yamltree.Node, limit int, known map[*yamltree.Node]int) int {
 	if node.Alias != nil {
 		node = node.Alias
 	}
@@ -22,11 +22,11 @@ func weigh(node *yamltree.Node, known map[*yamltree.Node]int) int {
 	}
 	weight := max(1, len(node.Value))
 	if node.Anchor != "" {
-		known[node] = MaxBytes + 1 // if it holds itself
+		known[node] = limit + 1 // if it holds itself
 		defer func() { known[node] = weight }()
 	}
 	for _, child := range node.Content {
-		weight = min(weight+weigh(child, known), MaxBytes+1)
+		weight = min(weight+weigh(child, limit, known), limit+1)
 	}
 	return weight
 }

@@ -5,7 +5,6 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,11 +20,13 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/engine"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/userfile"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/manifests"
 )
@@ -58,8 +59,10 @@ func (c Chart) Render(ctx context.Context, values Values) ([]*unstructured.Unstr
 		return nil, err
 	}
 	chart.Metadata.AppVersion = version.Current
-	all, err := chartutil.ToRenderValues(chart, values, common.ReleaseOptions{Name: string(c), Namespace: seedbed.SystemNamespace}, nil)
-	if err != nil {
+	all, err := chartutil.ToRenderValues(chart, withoutEmptyKeys(values), common.ReleaseOptions{Name: string(c), Namespace: seedbed.SystemNamespace}, nil)
+	if err != nil && strings.Contains(err.Error(), "want string") {
+		return nil, fmt.Errorf("%w(put such a value in quotes in a file, or give it with --set-string)", err)
+	} else if err != nil {
 		return nil, err
 	}
 	rendered, err := engine.Engine{}.RenderWithContext(ctx, chart, all)
@@ -97,9 +100,35 @@ func (c Chart) files() (files []*archive.BufferedFile, err error) {
 	return files, err
 }
 
-// ReadValues decodes a values file.
-func ReadValues(data []byte) (Values, error) {
-	return loader.LoadValues(bytes.NewReader(data))
+// ReadValues decodes the text of a values file. Each of its documents goes on top of those before, as with Helm.
+func ReadValues(text []byte) (Values, error) {
+	documents, err := userfile.Documents(text)
+	if err != nil {
+		return nil, err
+	}
+	values := Values{}
+	for _, document := range documents {
+		var more Values
+		if err := utiljson.Unmarshal(document.JSON, &more); err != nil {
+			return nil, fmt.Errorf("line %d: the values must be a map, such as replicas: 3", document.Line)
+		}
+		values = Merge(values, more)
+	}
+	return values, nil
+}
+
+// withoutEmptyKeys lets a key with nothing under it mean the chart's default. Helm would remove the default, which
+// the templates cannot do without. Only under "resources" is that removal of use, so there it stays.
+func withoutEmptyKeys(values Values) Values {
+	kept := Values{}
+	for key, value := range values {
+		if section, isSection := value.(Values); isSection && key != "resources" {
+			kept[key] = withoutEmptyKeys(section)
+		} else if value != nil || key == "resources" {
+			kept[key] = value
+		}
+	}
+	return kept
 }
 
 // Merge returns base with overrides on top, at every depth.

@@ -47,6 +47,9 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 		return err
 	}
 
+	if ocm, _ := values["ocm"].(Values); ocm["enabled"] == true && !ServesOCM(cluster) {
+		say("Warning: %s %s", OCMMissing, OCMRemedy)
+	}
 	say("Installing %s in namespace %s.", c, seedbed.SystemNamespace)
 	if err := c.prepare(ctx, cluster, objects, values); err != nil {
 		return err
@@ -129,7 +132,7 @@ func (c Chart) check(ctx context.Context, cluster client.Client, objects []*unst
 			}
 		}
 	}
-	if join, _ := values["join"].(Values); join["token"] != nil {
+	if join, _ := values["join"].(Values); join["token"] != nil && join["token"] != "" {
 		return errors.New("join.token would be stored in a ConfigMap: use it only with Helm")
 	}
 	if c == Seedlet && values["sandboxRuntime"] != string(seedbed.SandboxRuntimeExternal) {

@@ -56,7 +56,7 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 		doubt.Message += ". With no failover in its PlacementPolicy, this waits for the Seed to return"
 	}
 	if facts.Lost {
-		w.(workload.Finite).Fail(fmt.Sprintf("The copy on Seed %s was deleted there, and will not be started again", facts.Binding.Seed))
+		w.(workload.Finite).Fail(lostMessage(w, facts.Binding))
 	}
 
 	status := w.Status()
@@ -144,4 +144,13 @@ func condition(conditionType string, status metav1.ConditionStatus, reason, mess
 
 func sortConditions(status *workload.Status) {
 	slices.SortFunc(status.Conditions, func(a, b metav1.Condition) int { return cmp.Compare(a.Type, b.Type) })
+}
+
+// lostMessage also names a binding that was made for another object, which an exported manifest brings with it.
+func lostMessage(w workload.Workload, b binding.Binding) string {
+	message := fmt.Sprintf("The copy on Seed %s was deleted there, and will not be started again", b.Seed)
+	if b.Origin != "" && b.Origin != string(w.Object().GetUID()) {
+		message += fmt.Sprintf(`. This object was created with an earlier one's binding, in the annotation %s. To start a new one from an exported manifest, delete this and use "seedbed apply", which leaves the binding out`, seedbed.BindingAnnotation)
+	}
+	return message
 }

@@ -7,21 +7,18 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	yamltree "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
 	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/userfile"
 )
 
-const maxDepth = 128
+const maxDepth = userfile.MaxDepth
 
 // merge reads each file by itself. Joined as text, a second that starts with "---" would be lost.
 func (doc *Document) merge(spec, resources []byte) (map[string]any, field.ErrorList) {
@@ -56,10 +53,11 @@ func (doc *Document) merge(spec, resources []byte) (map[string]any, field.ErrorL
 
 // read returns what JSON would make of a file, with numbers kept as text.
 func (doc *Document) read(path *field.Path, data []byte) (map[string]any, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) {
-		return nil, errors.New("the file is not UTF-8")
+	data, err := userfile.Text(bytes.NewReader(data), MaxBytes)
+	if err != nil {
+		return nil, err
 	}
+	original := data
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		if data, err = doc.fromYAML(path, data); err != nil {
 			return nil, err
@@ -83,6 +81,10 @@ func (doc *Document) read(path *field.Path, data []byte) (map[string]any, error)
 	case deeperThan(value, maxDepth):
 		return nil, fmt.Errorf("the file nests more than %d deep", maxDepth)
 	}
+	// The format lets the last of a repeated key win, and stored applications may rely on that.
+	if repeated, ok := errors.AsType[*userfile.RepeatedKeyError](userfile.Check(original)); ok {
+		doc.note(path.String(), repeated.Outcome())
+	}
 	return tree, nil
 }
 
@@ -90,26 +92,16 @@ func (doc *Document) fromYAML(path *field.Path, data []byte) ([]byte, error) {
 	var first, next yamltree.Node
 	documents := yamltree.NewDecoder(bytes.NewReader(data))
 	if err := documents.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
-		return nil, unquoted(err)
+		return nil, userfile.WithoutQuotation(err)
 	}
-	if check.TooHeavy(&first) {
+	if check.Weight(&first, MaxBytes) > MaxBytes {
 		return nil, errors.New("with its aliases expanded, the file takes more than 1 MiB")
 	}
 	if err := documents.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
 		doc.note(path.String(), "only the first YAML document is read")
 	}
 	data, err := yaml.YAMLToJSON(data)
-	return data, unquoted(err)
-}
-
-// quotation matches from where a YAML error starts to quote the file, which may be a password.
-var quotation = regexp.MustCompile("(?s)(unknown anchor|cannot decode|map key|anchor).*")
-
-func unquoted(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(quotation.ReplaceAllString(err.Error(), "$1 (does a value that starts with *, !, & or { lack its quotes?)"))
+	return data, userfile.WithoutQuotation(err)
 }
 
 func deeperThan(value any, depth int) bool {

@@ -1,10 +1,12 @@
 package erdaplan
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
 
+	yamltree "go.yaml.in/yaml/v3"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -19,6 +21,7 @@ import (
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	"github.com/seedbed-dev/seedbed/internal/check"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/userfile"
 )
 
 // component is one with what it inherits from its application.
@@ -142,7 +145,16 @@ func (r *renderer) checkComponent(c *component) {
 // annotationsIn reads an annotation that holds others.
 func (r *renderer) annotationsIn(c *component, key string) (annotations map[string]string) {
 	path := c.path.Child("annotations").Key(key)
-	if err := yaml.Unmarshal([]byte(c.annotations[key]), &annotations); err != nil {
+	document := []byte(c.annotations[key])
+	var tree yamltree.Node
+	if limit := apivalidation.TotalAnnotationSizeLimitB; yamltree.Unmarshal(document, &tree) == nil && check.Weight(&tree, limit) > limit {
+		r.Refuse(field.Invalid(path, field.OmitValueType{}, "with its aliases expanded, it is larger than the limit of 256 KiB"))
+		return nil
+	}
+	if repeated, ok := errors.AsType[*userfile.RepeatedKeyError](userfile.Check(document)); ok {
+		r.skip(&c.unit, path, repeated.Outcome())
+	}
+	if err := yaml.Unmarshal(document, &annotations); err != nil {
 		r.Refuse(field.Invalid(path, field.OmitValueType{}, "must be a YAML map of annotations"))
 	}
 	r.Refuse(check.Sorted(apivalidation.ValidateAnnotations(annotations, path))...)

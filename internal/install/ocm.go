@@ -1,0 +1,20 @@
+package install
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// What to tell an admin whose hub has the value ocm.enabled, in a cluster that lacks Open Cluster Management.
+const (
+	OCMMissing = "The value ocm.enabled has no effect, because Open Cluster Management is not installed in this cluster."
+	OCMRemedy  = "Install it, and then restart the hub's Pods."
+)
+
+// ServesOCM reports whether the cluster has Open Cluster Management, as far as can be told.
+func ServesOCM(cluster client.Client) bool {
+	_, err := cluster.RESTMapper().RESTMapping(schema.GroupKind{Group: clusterv1.GroupName, Kind: "ManagedCluster"})
+	return !meta.IsNoMatchError(err)
+}

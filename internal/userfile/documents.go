@@ -1,0 +1,161 @@
+package userfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+
+	yaml11 "go.yaml.in/yaml/v2"
+	yamltree "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
+
+	"github.com/seedbed-dev/seedbed/internal/check"
+)
+
+// The limits of one document.
+const (
+	// MaxDocumentBytes is what an API server takes in one request.
+	MaxDocumentBytes = 3 << 20
+	MaxDepth         = 128
+)
+
+var errTooDeep = fmt.Errorf("the document nests deeper than the limit of %d levels", MaxDepth)
+
+// Document is one document of a file.
+type Document struct {
+	// Line is where it starts.
+	Line int
+	JSON []byte
+}
+
+// Documents splits a text into its documents, leaving out the empty ones. The text is YAML, which
+// is read as kubectl reads it, or a series of JSON values.
+func Documents(text []byte) ([]Document, error) {
+	if isJSON(text) {
+		return jsonDocuments(text)
+	}
+	lines, err := checkYAML(text)
+	if err != nil {
+		return nil, err
+	}
+	// Only this older decoder gives "yes" and "0755" the meanings that they have to kubectl and Helm.
+	decoder := yaml11.NewDecoder(bytes.NewReader(text))
+	var documents []Document
+	for _, line := range lines {
+		var value any
+		if err := decoder.Decode(&value); err != nil {
+			return nil, fmt.Errorf("the document at line %d: %w", line, WithoutQuotation(err))
+		}
+		if value == nil {
+			continue
+		}
+		document := Document{Line: line}
+		alone, err := yaml11.Marshal(value)
+		if err == nil {
+			document.JSON, err = yaml.YAMLToJSON(alone)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the document at line %d: %w", line, WithoutQuotation(err))
+		}
+		documents = append(documents, document)
+	}
+	return documents, nil
+}
+
+// Check returns the first error of syntax, size, depth or a repeated key that Documents would, at less cost.
+func Check(text []byte) (err error) {
+	if isJSON(text) {
+		_, err = jsonDocuments(text)
+	} else {
+		_, err = checkYAML(text)
+	}
+	return err
+}
+
+// RepeatedKeyError is about a map that has one key twice, so that a decoder would drop the first value.
+type RepeatedKeyError struct {
+	Key             string
+	Line, FirstLine int
+}
+
+func (e *RepeatedKeyError) Error() string {
+	return fmt.Sprintf(`line %d: the key %.60q was already given at line %d: remove one, or put a line of "---" between two documents`, e.Line, e.Key, e.FirstLine)
+}
+
+// Outcome says what becomes of the key in a format that lets the last one win.
+func (e *RepeatedKeyError) Outcome() string {
+	return fmt.Sprintf("the key %.60q at line %d is replaced by the one at line %d", e.Key, e.FirstLine, e.Line)
+}
+
+// checkYAML returns the line at which each document starts.
+func checkYAML(text []byte) (lines []int, err error) {
+	decoder, total := yamltree.NewDecoder(bytes.NewReader(text)), 0
+	for {
+		var document yamltree.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return lines, nil
+		} else if err != nil {
+			return nil, WithoutQuotation(err)
+		}
+		root := document.Content[0]
+		weight := check.Weight(root, MaxBytes)
+		if total += weight; total > MaxBytes {
+			return nil, fmt.Errorf("line %d: with its aliases expanded, the file is larger than the limit of 64 MiB", root.Line)
+		}
+		if weight > MaxDocumentBytes && !isList(root) {
+			return nil, fmt.Errorf("line %d: with its aliases expanded, the document is larger than the limit of 3 MiB", root.Line)
+		}
+		if err := checkNode(root, 1); err != nil {
+			return nil, err
+		}
+		lines = append(lines, root.Line)
+	}
+}
+
+// isList reports whether a document has the key "items", as what "kubectl get -o yaml" prints for many objects has.
+func isList(root *yamltree.Node) bool {
+	return root.Kind == yamltree.MappingNode && slices.ContainsFunc(root.Content, func(node *yamltree.Node) bool { return node.Value == "items" })
+}
+
+func checkNode(node *yamltree.Node, depth int) error {
+	if depth > MaxDepth && len(node.Content) > 0 {
+		return fmt.Errorf("line %d: %w", node.Line, errTooDeep)
+	}
+	keys := keyLines{}
+	for i, child := range node.Content {
+		if node.Kind == yamltree.MappingNode && i%2 == 0 && child.Kind == yamltree.ScalarNode && child.Tag != "!!merge" {
+			if err := keys.add(child.Value, child.Line); err != nil {
+				return err
+			}
+		}
+		if err := checkNode(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keyLines has the line of each key of one map.
+type keyLines map[string]int
+
+func (k keyLines) add(key string, line int) error {
+	if first, seen := k[key]; seen {
+		return &RepeatedKeyError{Key: key, Line: line, FirstLine: first}
+	}
+	k[key] = line
+	return nil
+}
+
+// quotation matches from where a YAML error starts to quote the file, which may be a password.
+var quotation = regexp.MustCompile("(?s)(unknown anchor|cannot decode|map key|anchor).*")
+
+// WithoutQuotation returns a YAML decoder's error, less any part of the file that it quotes.
+func WithoutQuotation(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(quotation.ReplaceAllString(err.Error(), "$1 (does a value that starts with *, !, & or { lack its quotes?)"))
+}
