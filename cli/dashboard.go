@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"time"
@@ -10,14 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seedbed-dev/seedbed/hub/dashboard"
-	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
 func newDashboard() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dashboard",
 		Short: "Serve a live, read-only view of the fleet on this machine",
-		Long:  "Serve a live, read-only view of the fleet on loopback. It shows what your kubeconfig may read, to anyone on this machine.",
+		Long:  "Serve a live, read-only view of the fleet on loopback. It shows what your kubeconfig may read, to whoever has the address that it prints.",
 		Args:  cobra.NoArgs,
 	}
 	hub := addClusterFlags(cmd, namespaced)
@@ -36,8 +36,8 @@ func newDashboard() *cobra.Command {
 		file, _ := hub.ToRawKubeConfigLoader().RawConfig()
 		brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
-		options := dashboard.Options{Config: config, Client: c, Context: cmp.Or(*hub.Context, file.CurrentContext), Namespace: hub.widestNamespace(brief, c)}
-		progress.To(cmd.OutOrStdout())("The dashboard is at http://%s. Press Ctrl-C to stop it.", listener.Addr())
+		options := dashboard.Options{Config: config, Client: c, Context: cmp.Or(*hub.Context, file.CurrentContext), Namespace: hub.widestNamespace(brief, c), Token: rand.Text()}
+		_, _ = fmt.Fprintf(cmd.OutOrStdout(), "The dashboard is at http://%s/?%s=%s\nPress Ctrl-C to stop it.\n", listener.Addr(), dashboard.TokenParameter, options.Token)
 		return dashboard.Serve(ctx, listener, options)
 	}
 	return cmd

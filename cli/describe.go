@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
 	"github.com/seedbed-dev/seedbed/internal/reach"
 	"github.com/seedbed-dev/seedbed/internal/text"
@@ -35,12 +35,18 @@ func newDescribe() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		liveness, err := health.CheckLeader(cmd.Context(), t.hub, readFleet(cmd.Context(), t.hub))
+		if err != nil {
+			return err
+		}
+		warnOfLiveness(cmd, liveness)
+		status := workload.View(t.Workload, liveness != health.NotLeading)
 		out, now := cmd.OutOrStdout(), time.Now()
 		section := func(rows [][]string, ifEmpty string) error {
 			_, _ = fmt.Fprintln(out)
 			return printTable(out, rows, ifEmpty)
 		}
-		if err := errors.Join(printTable(out, factRows(t, now), ""), section(conditionRows(t.Status().Conditions, now), "No conditions yet.")); err != nil {
+		if err := errors.Join(printTable(out, factRows(t, status, now), ""), section(conditionRows(status.Conditions, now), "No conditions yet.")); err != nil {
 			return err
 		}
 		if _, bound := binding.Of(t.Object()); !bound {
@@ -59,11 +65,11 @@ func newDescribe() *cobra.Command {
 	return cmd
 }
 
-func factRows(t *target, now time.Time) [][]string {
-	obj, status := t.Object(), t.Status()
+func factRows(t *target, status workload.Status, now time.Time) [][]string {
+	obj := t.Object()
 	rows := [][]string{
 		{t.kind.Name() + ":", t.key().String()}, {"Age:", age(obj.GetCreationTimestamp(), now)},
-		{"Phase:", text.Join(cmp.Or(status.Phase, workload.PhasePending), status.Message)},
+		{"Phase:", text.Join(status.Phase, status.Message)},
 	}
 	if b, bound := binding.Of(obj); bound {
 		rows = append(rows, []string{"Seed:", fmt.Sprintf("%s, datacenter %s, attempt %d", b.Seed, b.Datacenter, b.Attempt)}, []string{"Holds:", amounts.String(b.Demand)})

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -37,8 +36,9 @@ With -o it prints a List of the Fleet, the Seeds and the workloads, and with -w 
 		}
 		s, err := takeSurvey(cmd.Context(), hub)
 		if err != nil {
-			return explainHub(err)
+			return err
 		}
+		warnOfLiveness(cmd, s.liveness)
 		if s.seeds == nil {
 			warn(cmd, "Seeds are left out: you may not list them.")
 		}
@@ -58,11 +58,11 @@ With -o it prints a List of the Fleet, the Seeds and the workloads, and with -w 
 func (s *survey) print(out io.Writer, now time.Time) error {
 	rows, counted := [][]string{{"NAMESPACE", "NAME", "KIND", "PHASE", "READY", "SEED", "AGE", "MESSAGE"}}, map[string]int64{}
 	for _, t := range s.workloads {
-		obj, status := t.Object(), t.Status()
+		obj, status := t.Object(), workload.View(t.Workload, s.liveness != health.NotLeading)
 		seed := obj.GetLabels()[seedbed.SeedLabel]
 		counted[seed]++
 		rows = append(rows, []string{
-			obj.GetNamespace(), obj.GetName(), t.kind.Name(), cmp.Or(status.Phase, workload.PhasePending), readiness(status),
+			obj.GetNamespace(), obj.GetName(), t.kind.Name(), status.Phase, readiness(status),
 			seed, age(obj.GetCreationTimestamp(), now), status.Message,
 		})
 	}
@@ -78,6 +78,9 @@ func (s *survey) printSeeds(out io.Writer, counted map[string]int64, now time.Ti
 	rows := [][]string{{"SEED", "PHASE", "WORKLOADS", "LOCATION", "SEEDLET", "KUBERNETES", "AGE", "MESSAGE"}}
 	for _, seed := range s.seeds.Items {
 		status := seed.Status
+		if s.liveness == health.NotLeading {
+			status = health.UnknownSeed(&seed).Status
+		}
 		if s.namespace == metav1.NamespaceAll { // fresher than the Seed's own total
 			status.Workloads = counted[seed.Name]
 		}
@@ -91,9 +94,6 @@ func (s *survey) printSeeds(out io.Writer, counted map[string]int64, now time.Ti
 	}
 	if err := printTable(out, rows, "No Seeds."); err != nil {
 		return err
-	}
-	if s.fleet != nil && health.HubSilent(s.fleet, now) {
-		_, _ = fmt.Fprintf(out, "The hub's last heartbeat was %s ago: it is not running, and all this may be out of date.\n", age(s.fleet.Status.LastHeartbeatTime, now))
 	}
 	if held := health.FailoverHeld(s.fleet); held != "" {
 		progress.To(out)("Failover is held: %s.", held)

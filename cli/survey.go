@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -24,6 +26,7 @@ type survey struct {
 	fleet     *seedbed.Fleet
 	seeds     *seedbed.SeedList
 	workloads []target
+	liveness  health.Liveness
 }
 
 func takeSurvey(ctx context.Context, hub cluster) (*survey, error) {
@@ -31,20 +34,39 @@ func takeSurvey(ctx context.Context, hub cluster) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{namespace: hub.widestNamespace(ctx, c), fleet: &seedbed.Fleet{}, seeds: &seedbed.SeedList{}}
+	s := &survey{namespace: hub.widestNamespace(ctx, c), fleet: readFleet(ctx, c), seeds: &seedbed.SeedList{}}
 	for _, kind := range workload.Kinds() {
 		err := workload.Each(ctx, c, kind, func(w workload.Workload) { s.workloads = append(s.workloads, target{w, kind, c}) }, client.InNamespace(s.namespace))
 		if err != nil {
 			return nil, err
 		}
 	}
-	if c.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, s.fleet) != nil {
-		s.fleet = nil
+	if s.liveness, err = health.CheckLeader(ctx, c, s.fleet); err != nil {
+		return nil, err
 	}
 	if err = c.List(ctx, s.seeds); apierrors.IsForbidden(err) {
 		s.seeds, err = nil, nil
 	}
 	return s, err
+}
+
+// readFleet returns nil for a tenant, who may not read the Fleet.
+func readFleet(ctx context.Context, hub client.Reader) *seedbed.Fleet {
+	fleet := &seedbed.Fleet{}
+	if hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet) != nil {
+		return nil
+	}
+	return fleet
+}
+
+// warnOfLiveness says so if the status that follows is not known to be current.
+func warnOfLiveness(cmd *cobra.Command, liveness health.Liveness) {
+	switch liveness {
+	case health.NotLeading:
+		warn(cmd, `No hub is running, so the present state of Seeds and workloads is unknown. "seedbed doctor" says more.`)
+	case health.LivenessUnknown:
+		warn(cmd, "You may not read the hub's Lease, so this cannot tell whether the hub is running and the status is current.")
+	}
 }
 
 // widestNamespace is the one that --namespace names, or else all, or else, for a tenant, the context's.

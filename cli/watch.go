@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -18,6 +19,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/follow"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -52,22 +54,34 @@ func watchStatus(cmd *cobra.Command, hub cluster, s *survey, printer printers.Re
 	for _, kind := range workload.Kinds() {
 		sources = append(sources, follow.Source{Client: c, List: kind.NewList(), Options: []client.ListOption{client.InNamespace(s.namespace)}})
 	}
-	var table *follow.Table[client.Object]
+	var tables []*follow.Table[client.Object]
 	for _, source := range sources {
-		table = follow.Start(cmd.Context(), source, presentable, w.print)
+		tables = append(tables, follow.Start(cmd.Context(), source, presentable, w.print))
 	}
-	lost := false
-	wait.UntilWithContext(cmd.Context(), func(context.Context) {
-		_, err := table.Rows()
+	leader, wasLost, wasStopped := &health.LeaderWatch{}, false, s.liveness == health.NotLeading
+	wait.UntilWithContext(cmd.Context(), func(ctx context.Context) {
+		brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		liveness, err := leader.Look(brief, c, readFleet(brief, c), time.Now())
+		for _, table := range tables {
+			if _, stale := table.Rows(); !errors.Is(stale, follow.ErrLoading) {
+				err = cmp.Or(stale, err)
+			}
+		}
+		lost, stopped := err != nil, liveness == health.NotLeading
 		switch {
-		case err != nil && !lost && !errors.Is(err, follow.ErrLoading):
-			lost = true
+		case ctx.Err() != nil:
+		case lost && !wasLost && apierrors.IsForbidden(err):
+			warn(cmd, "You may no longer watch this, so the present state is unknown: %v", err)
+		case lost && !wasLost:
 			warn(cmd, "The hub is lost, and will be tried again: %v", err)
-		case err == nil && lost:
-			lost = false
+		case stopped && !wasStopped:
+			warnOfLiveness(cmd, liveness)
+		case !lost && !stopped && (wasLost || wasStopped):
 			warn(cmd, "The hub is back.")
 		}
-	}, time.Second)
+		wasLost, wasStopped = lost, stopped
+	}, 2*time.Second)
 	return nil
 }
 
@@ -82,8 +96,8 @@ func (w *watcher) gist(obj client.Object) string {
 	if kind == nil {
 		return ""
 	}
-	status := kind.Wrap(obj).Status()
-	gist := cmp.Or(status.Phase, workload.PhasePending)
+	status := workload.View(kind.Wrap(obj), true) // a hub that stops is told of once, and not for each workload
+	gist := status.Phase
 	if seed := obj.GetLabels()[seedbed.SeedLabel]; seed != "" {
 		gist += " on " + seed
 	}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"regexp"
 	"time"
 
@@ -11,22 +12,25 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
 // browser is one tab of a headless Chromium, on a dashboard of its own.
 type browser struct {
-	tab       context.Context
-	address   string
-	dashboard *gexec.Session
+	tab context.Context
+	// address is the dashboard's root, and login the address with the token, which must be opened first.
+	address, login string
+	dashboard      *gexec.Session
 }
 
 func browse(as user) browser {
 	GinkgoHelper()
 	b := browser{dashboard: as.start(nil, "dashboard", "--port=0")}
 	Eventually(b.dashboard).Should(gbytes.Say("Press"))
-	b.address = regexp.MustCompile(`http://[\d.]+:\d+`).FindString(string(b.dashboard.Out.Contents()))
+	printed := regexp.MustCompile(`(http://[\d.]+:\d+)\S*`).FindStringSubmatch(string(b.dashboard.Out.Contents()))
+	b.login, b.address = printed[0], printed[1]
 	limited, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	DeferCleanup(cancel)
 	chromium, stop := chromedp.NewExecAllocator(limited, append(chromedp.DefaultExecAllocatorOptions[:],
@@ -55,7 +59,7 @@ var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
 		card := func(spoke *devfleet.Cluster) func() (string, error) {
 			return b.text(`[data-seed="` + spoke.Name + `"]`)
 		}
-		b.do(chromedp.Navigate(b.address), chromedp.Evaluate[chromedp.Void](`void (document.querySelector(".context").textContent = "never reloaded")`))
+		b.do(chromedp.Navigate(b.login), chromedp.Evaluate[chromedp.Void](`void (document.querySelector(".context").textContent = "never reloaded")`))
 		Eventually(card(far)).Should(ContainSubstring("Healthy"))
 		b.do(chromedp.Focus(chromedp.CSS(`a[href="/seeds/` + near.Name + `"]`)))
 
@@ -74,11 +78,45 @@ var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
 		Eventually(b.text("#stopped:not([hidden])")).Should(ContainSubstring("has stopped"))
 	})
 
+	It("shows nothing as healthy once the hub's process has stopped, to an admin or to a tenant", Serial, func() {
+		run("box", on(near))
+		stock(1)
+		asAdmin, asTenant := browse(admin()), browse(newUser("seedbed-tenant"))
+		asAdmin.do(chromedp.Navigate(asAdmin.login))
+		asTenant.do(chromedp.Navigate(asTenant.login), chromedp.Navigate(asTenant.address+"/workloads"))
+		Eventually(asAdmin.text(".good")).Should(ContainSubstring("Healthy"))
+		Eventually(asTenant.text(".good")).Should(ContainSubstring("Running"))
+
+		kill(hub)
+		for _, b := range []browser{asAdmin, asTenant} {
+			Eventually(b.text("[role=alert]")).Should(ContainSubstring("No hub is running"))
+			Expect(b.text(".good")()).To(BeEmpty(), "the page that was open")
+			for _, page := range []string{"/", "/seeds/" + near.Name, "/workloads", "/workloads/sandbox/" + namespace + "/box", "/pools"} {
+				b.do(chromedp.Navigate(b.address + page))
+				Expect(b.text("main")()).To(ContainSubstring("No hub is running"), page)
+				Expect(b.text(".good")()).To(BeEmpty(), page)
+			}
+		}
+
+		restart(hub)
+		Eventually(asTenant.text(".good")).Should(ContainSubstring("Stocked"))
+	})
+
+	It("lets only its owner in, and empties a list that its owner may no longer see", func() {
+		run("box")
+		b := browse(newUser("seedbed-tenant"))
+		Expect(get(b.address + "/workloads")).To(HaveHTTPStatus(http.StatusUnauthorized))
+		b.do(chromedp.Navigate(b.login), chromedp.Navigate(b.address+"/workloads"))
+		Eventually(b.text("tbody th")).Should(Equal("box"))
+		remove(hub, &rbacv1.RoleBinding{ObjectMeta: named("seedbed-tenant")})
+		Eventually(b.text("main")).Should(And(ContainSubstring("You may not see this"), Not(ContainSubstring("Running"))))
+	})
+
 	It("lets a tenant search its own workloads by keyboard, and read a log as text", func() {
 		run("talker", running(`echo '<b>Container</b>'; trap exit TERM; sleep inf & wait`))
 		await(apply("waiter", selecting("no=such")), beUnplaced())
 		b := browse(newUser("seedbed-tenant"))
-		b.do(chromedp.Navigate(b.address))
+		b.do(chromedp.Navigate(b.login))
 		Eventually(b.text("main")).Should(ContainSubstring("You may not see this"))
 
 		b.do(chromedp.Navigate(b.address + "/workloads"))

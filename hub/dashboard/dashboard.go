@@ -6,6 +6,7 @@ package dashboard
 
 import (
 	"context"
+	"crypto/subtle"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -38,6 +40,8 @@ type Options struct {
 	Context string
 	// Namespace is that of the workloads to show, or empty for all.
 	Namespace string
+	// Token is the secret that a visitor must bring. Loopback alone would let in every user of the machine.
+	Token string
 }
 
 type server struct {
@@ -48,11 +52,7 @@ type server struct {
 
 // Serve serves until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, options Options) error {
-	read, err := watch(ctx, options)
-	if err != nil {
-		return err
-	}
-	web := &http.Server{Handler: (&server{options, read}).routes(), ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	web := &http.Server{Handler: (&server{options, watch(ctx, options)}).routes(), ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
 	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -70,7 +70,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /workloads/{kind}/{namespace}/{name}", s.page("workload", workloadView))
 	mux.Handle("GET /workloads/{kind}/{namespace}/{name}/log", s.through(serveLog))
 	mux.Handle("GET /workloads/{kind}/{namespace}/{name}/containers", s.through(serveContainers))
-	return guard(mux)
+	return guard(s.login(mux))
 }
 
 // guard keeps out other sites, which can make a name of theirs lead to loopback.
@@ -88,6 +88,31 @@ func guard(next http.Handler) http.Handler {
 	})
 }
 
+// TokenParameter is the part of the dashboard's address that holds Options.Token.
+const TokenParameter = "token"
+
+// login lets in those who have the token. It moves the token from the address into a cookie, which keeps it out of links that are copied.
+func (s *server) login(next http.Handler) http.Handler {
+	isToken := func(given string) bool {
+		return given != "" && subtle.ConstantTimeCompare([]byte(given), []byte(s.Token)) == 1
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		// A browser shares cookies between the ports of one host, so each dashboard names its own by its port.
+		name, query := "seedbed-dashboard-"+(&url.URL{Host: req.Host}).Port(), req.URL.Query()
+		cookie, err := req.Cookie(name)
+		switch {
+		case isToken(query.Get(TokenParameter)):
+			http.SetCookie(w, &http.Cookie{Name: name, Value: s.Token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+			query.Del(TokenParameter)
+			http.Redirect(w, req, (&url.URL{Path: path.Clean(req.URL.Path), RawQuery: query.Encode()}).String(), http.StatusSeeOther)
+		case err == nil && isToken(cookie.Value):
+			next.ServeHTTP(w, req)
+		default:
+			http.Error(w, `Open the address that "seedbed dashboard" printed, with its token.`, http.StatusUnauthorized)
+		}
+	})
+}
+
 // page is what a template is given.
 type page struct {
 	*state
@@ -100,7 +125,7 @@ func (s *server) page(name string, view func(*state, *http.Request) any) http.Ha
 	templates := template.Must(template.New("").Funcs(helpers).ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/"+name+".html"))
 	render := func(part string, req *http.Request) (string, error) {
 		var html strings.Builder
-		now := s.read()
+		now := s.read().shown()
 		err := templates.ExecuteTemplate(&html, part, page{now, s.Options, name, view(now, req)})
 		return html.String(), err
 	}

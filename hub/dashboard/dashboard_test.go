@@ -18,14 +18,17 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/follow"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
+const token = "secret"
+
 const markup = `<img src=x onerror=alert(1)>`
 
 func crowded(workloads int) *state {
-	s := &state{Now: time.Now()}
+	s := &state{Now: time.Now(), Liveness: health.Leading}
 	for i := range workloads {
 		box := &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: fmt.Sprintf("box-%05d", i), Labels: map[string]string{seedbed.SeedLabel: "east"}}}
 		if i%100 == 99 {
@@ -42,11 +45,15 @@ func crowded(workloads int) *state {
 
 func get(t testing.TB, routes http.Handler, method, target string) *httptest.ResponseRecorder {
 	answer := httptest.NewRecorder()
-	routes.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), method, target, nil))
+	req := httptest.NewRequestWithContext(t.Context(), method, target, nil)
+	req.AddCookie(&http.Cookie{Name: "seedbed-dashboard-" + req.URL.Port(), Value: token})
+	routes.ServeHTTP(answer, req)
 	return answer
 }
 
-func routesOf(s *state) http.Handler { return (&server{read: func() *state { return s }}).routes() }
+func routesOf(s *state) http.Handler {
+	return (&server{Options{Token: token}, func() *state { return s }}).routes()
+}
 
 func TestPagesShowTextAsText(t *testing.T) {
 	routes := routesOf(crowded(10_000))

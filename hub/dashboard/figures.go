@@ -21,7 +21,7 @@ import (
 var helpers = template.FuncMap{
 	"age":            func(since metav1.Time) string { return duration.ShortHumanDuration(max(0, time.Since(since.Time))) },
 	"tone":           func(word any) string { return toneOf(fmt.Sprint(word)) },
-	"phases":         workloadPhases,
+	"phases":         shares[string],
 	"seedPhases":     shares[seedbed.SeedPhase],
 	"gauges":         gauges,
 	"conditionTypes": func() []seedbed.SeedConditionType { return health.ConditionTypes },
@@ -56,16 +56,6 @@ type share struct {
 	Name        string
 	Count       int64
 	From, Width float64
-}
-
-func workloadPhases(totals seedbed.Totals) []share {
-	counts := map[string]int64{}
-	for _, summary := range totals.Summary {
-		for phase, count := range summary.Phases {
-			counts[phase] += count
-		}
-	}
-	return shares(counts)
 }
 
 func shares[Name ~string](counts map[Name]int64) (parts []share) {

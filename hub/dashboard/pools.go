@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // pool is a SandboxSet as its card shows it.
@@ -57,6 +58,10 @@ func poolsView(s *state, _ *http.Request) any {
 		}
 		maps.DeleteFunc(places, func(_ string, count int64) bool { return count <= 0 })
 		ready := ptr.Deref(meta.FindStatusCondition(status.Conditions, agents.ConditionReady), metav1.Condition{})
+		if !s.Current() {
+			set, ready, places = set.DeepCopy(), metav1.Condition{Reason: workload.PhaseUnknown}, map[string]int64{workload.PhaseUnknown: int64(set.Spec.Replicas)}
+			set.Status.AvailableBySeed = nil
+		}
 		view.Pools = append(view.Pools, pool{set, ready, shares(places), waiting[client.ObjectKeyFromObject(set)]})
 	}
 	slices.SortStableFunc(view.Pools, func(a, b pool) int { return cmp.Compare(a.Ready.Status, b.Ready.Status) })

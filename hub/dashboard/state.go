@@ -14,8 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -31,7 +29,9 @@ const probeInterval, probeTimeout = 2 * time.Second, 5 * time.Second
 type state struct {
 	Now time.Time
 	// Lost says why the hub's API server does not answer.
-	Lost      error
+	Lost error
+	// Liveness says whether a hub keeps the status current.
+	Liveness  health.Liveness
 	Fleets    listing[*seedbed.Fleet]
 	Seeds     listing[*seedbed.Seed]
 	Events    listing[*corev1.Event]
@@ -63,29 +63,36 @@ type row struct {
 	workload.Status
 	Kind, Namespace, Name, Seed, Datacenter string
 	Created                                 metav1.Time
-	// Reason says what it waits for.
+	// Reason says what it waits for. The tile "Waiting" counts, and its list shows, the rows that have one.
 	Reason string
-	// Doubted means that the phase is only the last that was known.
-	Doubted bool
+	// unknown is the row to show in its place while the hub's status is not current.
+	unknown *row
 	// words is what a search looks in.
 	words string
 }
 
 func rowOf(kind workload.Kind, obj client.Object) *row {
 	w := kind.Wrap(obj)
-	r := &row{
-		Status: w.Status(), Kind: kind.Name(), Namespace: obj.GetNamespace(), Name: obj.GetName(), Created: obj.GetCreationTimestamp(),
-		Seed: obj.GetLabels()[seedbed.SeedLabel], Datacenter: obj.GetLabels()[seedbed.DatacenterLabel],
-	}
-	r.Phase = cmp.Or(r.Phase, workload.PhasePending)
+	r := newRow(kind, obj, workload.View(w, true))
 	ready := r.Condition(seedbed.WorkloadReady)
-	r.Doubted = ready != nil && ready.Status == metav1.ConditionUnknown
-	if ready != nil && !r.Doubted && (ready.Status == metav1.ConditionTrue || w.Settled()) {
+	if r.Phase == workload.PhaseUnknown || w.Settled() || (ready != nil && ready.Status == metav1.ConditionTrue) {
 		ready = nil
 	}
 	if cause := cmp.Or(r.Obstacle(), ready); cause != nil && !w.Finished() {
 		r.Reason, r.Message = cause.Reason, cmp.Or(cause.Message, r.Message)
 	}
+	r.unknown = newRow(kind, obj, workload.View(w, false)).indexed()
+	return r.indexed()
+}
+
+func newRow(kind workload.Kind, obj client.Object, status workload.Status) *row {
+	return &row{
+		Status: status, Kind: kind.Name(), Namespace: obj.GetNamespace(), Name: obj.GetName(), Created: obj.GetCreationTimestamp(),
+		Seed: obj.GetLabels()[seedbed.SeedLabel], Datacenter: obj.GetLabels()[seedbed.DatacenterLabel],
+	}
+}
+
+func (r *row) indexed() *row {
 	r.words = strings.ToLower(strings.Join([]string{r.Namespace + "/" + r.Name, r.Seed, r.Phase, r.Reason, r.Message}, "\n"))
 	return r
 }
@@ -106,16 +113,19 @@ func (r *row) Path() string {
 func start[T client.Object](ctx context.Context, source follow.Source) func() listing[T] {
 	table := follow.Start(ctx, source, func(obj client.Object) T { return obj.(T) }, nil)
 	return func() listing[T] {
-		rows, err := table.Rows()
-		return listing[T]{rows, err}
+		return listingOf(table.Rows())
 	}
 }
 
-func watch(ctx context.Context, options Options) (func() *state, error) {
-	lost, err := probe(ctx, options.Config)
-	if err != nil {
-		return nil, err
+// listingOf drops the rows of a caller who has lost the right to see them.
+func listingOf[T any](rows []T, err error) listing[T] {
+	if apierrors.IsForbidden(err) {
+		rows = nil
 	}
+	return listing[T]{rows, err}
+}
+
+func watch(ctx context.Context, options Options) func() *state {
 	source := func(list client.ObjectList, which ...client.ListOption) follow.Source {
 		return follow.Source{Client: options.Client, List: list, Options: which}
 	}
@@ -127,28 +137,37 @@ func watch(ctx context.Context, options Options) (func() *state, error) {
 	for _, kind := range workload.Kinds() {
 		tables = append(tables, follow.Start(ctx, source(kind.NewList(), client.InNamespace(options.Namespace)), func(obj client.Object) *row { return rowOf(kind, obj) }, nil))
 	}
+	latest := probe(ctx, options.Client, func() *seedbed.Fleet { return (&state{Fleets: fleets()}).Fleet() })
 	return func() *state {
-		s := &state{Now: time.Now(), Lost: *lost.Load(), Fleets: fleets(), Seeds: seeds(), Events: events(), Pools: pools(), Claims: claims()}
+		found := latest.Load()
+		s := &state{Now: time.Now(), Lost: found.lost, Liveness: found.liveness, Fleets: fleets(), Seeds: seeds(), Events: events(), Pools: pools(), Claims: claims()}
 		for _, table := range tables {
-			rows, err := table.Rows()
-			s.Workloads = listing[*row]{append(s.Workloads.Rows, rows...), cmp.Or(s.Workloads.Err, err)}
+			kind := listingOf(table.Rows())
+			s.Workloads = listing[*row]{append(s.Workloads.Rows, kind.Rows...), cmp.Or(s.Workloads.Err, kind.Err)}
 		}
 		return s
-	}, nil
+	}
 }
 
-// probe notices a hub that falls silent, which a watch takes for one where nothing happens.
-func probe(ctx context.Context, config *rest.Config) (*atomic.Pointer[error], error) {
-	server, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, err
+// probed is the result of one probe.
+type probed struct {
+	lost     error
+	liveness health.Liveness
+}
+
+// probe notices an API server that falls silent and a hub that stops, both of which a watch takes for a
+// fleet where nothing happens. It returns after its first look, so that no page is served before that.
+func probe(ctx context.Context, hub client.Reader, fleet func() *seedbed.Fleet) *atomic.Pointer[probed] {
+	latest, leader := &atomic.Pointer[probed]{}, &health.LeaderWatch{}
+	look := func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		liveness, err := leader.Look(ctx, hub, fleet(), time.Now())
+		latest.Store(&probed{err, liveness})
 	}
-	lost := &atomic.Pointer[error]{}
-	lost.Store(new(error))
-	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		lost.Store(new(server.RESTClient().Get().AbsPath("/version").Timeout(probeTimeout).MaxRetries(0).Do(ctx).Error()))
-	}, probeInterval)
-	return lost, nil
+	look(ctx)
+	go wait.UntilWithContext(ctx, look, probeInterval)
+	return latest
 }
 
 // Fleet is nil if it is not known.
@@ -160,11 +179,33 @@ func (s *state) Fleet() *seedbed.Fleet {
 }
 
 // Trouble says why what is shown may be out of date, if that is for want of an answer.
-func (s *state) Trouble() error { return cmp.Or(s.Lost, s.Seeds.Stale(), s.Workloads.Stale()) }
+func (s *state) Trouble() error {
+	return cmp.Or(s.Lost, s.Seeds.Stale(), s.Workloads.Stale(), s.Pools.Stale(), s.Claims.Stale())
+}
 
 // HubSilent reports whether the API server answers, but no hub writes to it.
-func (s *state) HubSilent() bool {
-	return s.Trouble() == nil && s.Fleet() != nil && health.HubSilent(s.Fleet(), s.Now)
+func (s *state) HubSilent() bool { return s.Trouble() == nil && s.Liveness == health.NotLeading }
+
+// HubUnseen reports whether the caller has no way to tell that.
+func (s *state) HubUnseen() bool { return s.Trouble() == nil && s.Liveness == health.LivenessUnknown }
+
+// Current reports whether what is known can be taken as the present state.
+func (s *state) Current() bool { return s.Trouble() == nil && !s.HubSilent() }
+
+// shown returns the state that pages are made from. If it is not current, every phase that can change is Unknown in it.
+func (s *state) shown() *state {
+	if s.Current() {
+		return s
+	}
+	unknown := *s
+	unknown.Seeds.Rows, unknown.Workloads.Rows = nil, nil
+	for _, seed := range s.Seeds.Rows {
+		unknown.Seeds.Rows = append(unknown.Seeds.Rows, health.UnknownSeed(seed))
+	}
+	for _, r := range s.Workloads.Rows {
+		unknown.Workloads.Rows = append(unknown.Workloads.Rows, r.unknown)
+	}
+	return &unknown
 }
 
 // FailoverHeld says why the brake is on, or nothing.

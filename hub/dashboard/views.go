@@ -20,11 +20,41 @@ import (
 
 const pageSize, shownEvents = 50, 20
 
+// tiles holds the Fleet page's counts. They come from the same rows as the lists that they link to, and so agree with those.
+type tiles struct {
+	SeedPhases             map[seedbed.SeedPhase]int64
+	Kinds, Phases, Waiting map[string]int64
+	// PhasesBySeed is Phases for each Seed.
+	PhasesBySeed map[string]map[string]int64
+}
+
+func tilesOf(s *state) tiles {
+	t := tiles{map[seedbed.SeedPhase]int64{}, map[string]int64{}, map[string]int64{}, map[string]int64{}, map[string]map[string]int64{}}
+	for _, seed := range s.Seeds.Rows {
+		t.SeedPhases[cmp.Or(seed.Status.Phase, "New")]++
+	}
+	for _, r := range s.Workloads.Rows {
+		if t.PhasesBySeed[r.Seed] == nil {
+			t.PhasesBySeed[r.Seed] = map[string]int64{}
+		}
+		t.Kinds[r.Kind]++
+		t.Phases[r.Phase]++
+		t.PhasesBySeed[r.Seed][r.Phase]++
+		if r.Reason != "" {
+			t.Waiting[r.Reason]++
+		}
+	}
+	return t
+}
+
 // fleetView puts trouble first.
 func fleetView(s *state, _ *http.Request) any {
-	return slices.SortedStableFunc(slices.Values(s.Seeds.Rows), func(a, b *seedbed.Seed) int {
+	return struct {
+		tiles
+		Seeds []*seedbed.Seed
+	}{tilesOf(s), slices.SortedStableFunc(slices.Values(s.Seeds.Rows), func(a, b *seedbed.Seed) int {
 		return cmp.Compare(slices.Index(health.Phases, a.Status.Phase), slices.Index(health.Phases, b.Status.Phase))
-	})
+	})}
 }
 
 func seedView(s *state, req *http.Request) any {
@@ -52,10 +82,11 @@ func seedView(s *state, req *http.Request) any {
 
 func workloadsView(s *state, req *http.Request) any {
 	query := req.URL.Query()
-	seeds, phases, kinds := sets.New(query.Get("seed")), sets.New(query.Get("phase")), []string{}
+	seeds, phases, reasons, kinds := sets.New(query.Get("seed")), sets.New(query.Get("phase")), sets.New(query.Get("reason")), []string{}
 	for _, r := range s.Workloads.Rows {
 		seeds.Insert(r.Seed)
 		phases.Insert(r.Phase)
+		reasons.Insert(r.Reason)
 	}
 	for _, kind := range workload.Kinds() {
 		kinds = append(kinds, kind.Name())
@@ -63,7 +94,10 @@ func workloadsView(s *state, req *http.Request) any {
 	return struct {
 		Selection selection
 		Choices   map[string][]string
-	}{choose(s.Workloads, query), map[string][]string{"kind": kinds, "phase": sets.List(phases.Delete("")), "seed": sets.List(seeds.Delete(""))}}
+	}{choose(s.Workloads, query), map[string][]string{
+		"kind": kinds, "phase": sets.List(phases.Delete("")),
+		"reason": sets.List(reasons.Delete("")), "seed": sets.List(seeds.Delete("")),
+	}}
 }
 
 func workloadView(s *state, req *http.Request) any {
@@ -91,16 +125,19 @@ type selection struct {
 // choose puts those that wait first.
 func choose(all listing[*row], query url.Values) selection {
 	words, kind, phase, seed := strings.Fields(strings.ToLower(query.Get("q"))), query.Get("kind"), query.Get("phase"), query.Get("seed")
+	reason := query.Get("reason")
 	var waiting, doubted, rest []*row
 	for _, r := range all.Rows {
 		switch {
 		case r.Kind != cmp.Or(kind, r.Kind), r.Phase != cmp.Or(phase, r.Phase), r.Seed != cmp.Or(seed, r.Seed):
 		case slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(r.words, word) }):
-		case r.Doubted:
-			doubted = append(doubted, r)
+		case r.Reason != cmp.Or(reason, r.Reason):
 		case r.Reason != "":
 			waiting = append(waiting, r)
-		case !query.Has("waiting"):
+		case query.Has("waiting"):
+		case r.Phase == workload.PhaseUnknown:
+			doubted = append(doubted, r)
+		default:
 			rest = append(rest, r)
 		}
 	}

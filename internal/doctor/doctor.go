@@ -29,7 +29,7 @@ const (
 	OK      Verdict = "ok"
 	Warning Verdict = "warning"
 	Failed  Verdict = "FAILED"
-	// Unknown means that the caller lacks a right.
+	// Unknown means that the caller lacks a right, or that no hub is there to tell.
 	Unknown Verdict = "unknown"
 )
 
@@ -44,6 +44,9 @@ type Doctor struct {
 	Cluster client.Client
 	Server  discovery.DiscoveryInterface
 	Now     time.Time
+
+	// leaderless is set once the hub's status is found not to be current.
+	leaderless bool
 }
 
 type check struct {
@@ -99,7 +102,8 @@ func (d *Doctor) plan() ([]check, Finding) {
 			Finding{OK, "The cluster is a spoke, on Kubernetes " + info.GitVersion + ".", ""}
 	case serves("Seed"), serves("Fleet"):
 		return []check{
-			{"the hub's CRDs and policies", d.parts}, {"the hub's Deployment", d.pods(install.Hub)}, {"the Fleet", d.fleet}, {"the gateway", d.gateway}, {"the Seeds", d.seeds},
+			{"the hub's CRDs and policies", d.parts}, {"the hub's Deployment", d.pods(install.Hub)}, {"the Fleet", d.fleet},
+			{"the hub's flags", d.ocm}, {"the gateway", d.gateway}, {"the Seeds", d.seeds},
 		}, Finding{OK, "The cluster is a hub, on Kubernetes " + info.GitVersion + ".", ""}
 	}
 	return nil, Finding{Failed, "The cluster is neither a hub nor a spoke.", `Check the context, or run "seedbed install".`}

@@ -48,7 +48,11 @@ func (d *Doctor) fleet(ctx context.Context) ([]Finding, error) {
 		return nil, err
 	}
 	status := &fleet.Status
-	if status.LastHeartbeatTime.IsZero() || health.HubSilent(fleet, d.Now) {
+	liveness, err := health.CheckLeader(ctx, d.Cluster, fleet)
+	if err != nil {
+		return nil, err
+	}
+	if d.leaderless = liveness == health.NotLeading || status.LastHeartbeatTime.IsZero(); d.leaderless {
 		return one(Failed, "Check the hub's Pods and their logs.", "No hub is leading, so what follows may be out of date.")
 	}
 	findings := []Finding{{OK, fmt.Sprintf("A hub of version %s leads fleet %s.", status.HubVersion, fleet.Spec.ID), ""}}
@@ -62,6 +66,15 @@ func (d *Doctor) fleet(ctx context.Context) ([]Finding, error) {
 		findings = append(findings, Finding{Warning, fmt.Sprintf("%d workload(s) wait, with the reason %s.", status.Waiting[reason], reason), `"seedbed status" says what for.`})
 	}
 	return findings, nil
+}
+
+// ocm finds a hub that is told to use Open Cluster Management, and runs without it.
+func (d *Doctor) ocm(ctx context.Context) ([]Finding, error) {
+	deployment, err := install.Hub.Deployment(ctx, d.Cluster)
+	if deployment == nil || !slices.Contains(deployment.Spec.Template.Spec.Containers[0].Args, "--ocm") || install.ServesOCM(d.Cluster) {
+		return nil, err
+	}
+	return one(Warning, install.OCMRemedy, install.OCMMissing)
 }
 
 func (d *Doctor) gateway(ctx context.Context) ([]Finding, error) {
@@ -81,6 +94,9 @@ func (d *Doctor) seeds(ctx context.Context) (findings []Finding, err error) {
 	seeds, healthy := &seedbed.SeedList{}, 0
 	if err := d.Cluster.List(ctx, seeds); err != nil {
 		return nil, err
+	}
+	if d.leaderless {
+		return one(Unknown, "", "The health of the %d Seed(s) is unknown while no hub is leading.", len(seeds.Items))
 	}
 	for i := range seeds.Items {
 		seed := &seeds.Items[i]

@@ -25,6 +25,9 @@ import (
 
 const listTimeout, retryInterval = time.Minute, 2 * time.Second
 
+// watchSeconds is short because an API server checks a caller's rights only when a watch starts.
+const watchSeconds int64 = 20
+
 // ErrLoading is a table's state until its first list.
 var ErrLoading = errors.New("loading")
 
@@ -61,6 +64,7 @@ func Start[T any](ctx context.Context, source Source, convert func(client.Object
 			return list, t.fail(source.Client.List(ctx, list, options(raw)...))
 		},
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
+			raw.TimeoutSeconds = new(watchSeconds)
 			events, err := source.Client.Watch(ctx, source.List, options(raw)...)
 			return events, t.fail(err)
 		},

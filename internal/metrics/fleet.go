@@ -115,12 +115,17 @@ func (s scrape) seed(seed *seedbed.Seed) {
 			s.flag(seedCondition, condition.Status == value, name, string(conditionType), strings.ToLower(string(value)))
 		}
 	}
+	// What only the spoke can tell has no series while the spoke is out of sight.
+	amounts := map[*prometheus.Desc]corev1.ResourceList{seedUsed: status.Used}
+	if health.AccessTo(name, seed).Doubt.Reason == "" {
+		amounts[seedCapacity], amounts[seedFree] = status.Capacity, status.Free
+		s.gauge(seedOrphans, float64(status.Orphans), name)
+	}
 	for resource := range status.Capacity {
-		for desc, list := range map[*prometheus.Desc]corev1.ResourceList{seedCapacity: status.Capacity, seedUsed: status.Used, seedFree: status.Free} {
+		for desc, list := range amounts {
 			s.gauge(desc, new(list[resource].DeepCopy()).AsApproximateFloat64(), name, string(resource))
 		}
 	}
-	s.gauge(seedOrphans, float64(status.Orphans), name)
 	s.totals(seedWorkloads, status.Totals, name)
 	s.flag(seedExpiring, status.Conditions[seedbed.SeedKubeconfigValid].Reason == seedbed.ReasonCredentialExpiring, name)
 	if expires := status.Credential.Expires; expires != nil {

@@ -113,7 +113,7 @@ func contributionOf(kind string, w workload.Workload) contribution {
 	status := w.Status()
 	counters := []counter{
 		{dimension: byKind, kind: kind},
-		{dimension: byPhase, kind: kind, name: cmp.Or(status.Phase, workload.PhasePending)},
+		{dimension: byPhase, kind: kind, name: workload.KnownPhase(w)},
 		{dimension: byDatacenter, name: b.Datacenter},
 	}
 	for _, c := range status.Conditions {

@@ -34,12 +34,12 @@ func TestTotalsFollowWorkloads(t *testing.T) {
 
 	totals, datacenters := tally.Seed("east")
 	g.Expect(totals).To(Equal(seedbed.Totals{Workloads: 1, Summary: map[string]seedbed.KindSummary{"Sandbox": {
-		Total: 1, Phases: map[string]int64{"Running": 1}, Conditions: map[string]seedbed.ConditionCounts{"Ready": {Unknown: 1}},
+		Total: 1, Phases: map[string]int64{"Unknown": 1}, Conditions: map[string]seedbed.ConditionCounts{"Ready": {Unknown: 1}},
 	}}}))
 	g.Expect(datacenters).To(Equal(map[string]int64{"default": 1}))
 
 	totals, waiting := tally.Fleet()
-	g.Expect(totals.Summary["Sandbox"].Phases).To(Equal(map[string]int64{"Pending": 1, "Running": 1}))
+	g.Expect(totals.Summary["Sandbox"].Phases).To(Equal(map[string]int64{"Pending": 1, "Unknown": 1}))
 	g.Expect(waiting).To(Equal(map[string]int64{"NoSeedFits": 1}))
 }
 

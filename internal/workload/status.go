@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
@@ -65,4 +67,30 @@ func (s *Status) Delivered() bool {
 	c := s.Condition(seedbed.WorkloadDispatched)
 	return c != nil && (c.Status == metav1.ConditionTrue ||
 		c.Reason == seedbed.ReasonUpdatePending || c.Reason == seedbed.ReasonCopyLost)
+}
+
+// PhaseUnknown stands, in views and totals, for the phase of a workload whose status cannot be trusted. It is never stored in a workload.
+const PhaseUnknown = "Unknown"
+
+// KnownPhase returns the phase to show and to count. A workload whose Seed is out of reach
+// keeps its last phase in its status, and has Ready=Unknown.
+func KnownPhase(w Workload) string {
+	status := w.Status()
+	if ready := status.Condition(seedbed.WorkloadReady); ready != nil && ready.Status == metav1.ConditionUnknown && !w.Finished() {
+		return PhaseUnknown
+	}
+	return cmp.Or(status.Phase, PhasePending)
+}
+
+// View returns the status to show a person, which claims nothing that is not known. current says whether a hub keeps the status up to date.
+func View(w Workload, current bool) Status {
+	status := w.Status()
+	last := cmp.Or(status.Phase, PhasePending)
+	switch status.Phase = KnownPhase(w); {
+	case !current && !w.Finished():
+		status.Phase, status.Conditions, status.Message = PhaseUnknown, health.UnknownConditions(status.Conditions), "Last seen "+last
+	case status.Phase == PhaseUnknown:
+		status.Message = text.Join("Last seen "+last, status.Message)
+	}
+	return status
 }

@@ -47,3 +47,23 @@ rules:
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create, delete]}
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [create]}
+---
+# The leader's Lease tells a tenant, whose rights end at its namespace, whether the status that it reads is current.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: seedbed-liveness
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" . }}
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [seedbed-hub], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: seedbed-liveness
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" . }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: seedbed-liveness}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
