@@ -9,17 +9,18 @@ import (
 
 func newAttach() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "attach [-it] [KIND/]NAME",
-		Short: "Join a workload's own process",
-		Args:  cobra.ExactArgs(1),
+		Use:         "attach [-it] [KIND/]NAME",
+		Short:       "Join a workload's own process",
+		Annotations: map[string]string{passesExitCode: "true"},
+		Args:        cobra.ExactArgs(1),
 	}
 	entry, terminal := addEntryFlags(cmd).addContainerFlag(cmd), addTerminalFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, door, err := entry.open(cmd.Context(), args[0])
+		t, door, err := entry.open(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		return attach(cmd, door, terminal)
+		return t.explainEnd(cmd.Context(), door, attach(cmd, door, terminal))
 	}
 	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,12 +25,15 @@ func addTimeoutFlag(cmd *cobra.Command) *time.Duration {
 var hopeless = []string{seedbed.ReasonInvalidSpec, seedbed.ReasonInvalidSelector, seedbed.ReasonNotAllowed, seedbed.ReasonSeedUnable}
 
 // await returns once the workload has finished, or the spoke has acted on its spec and the condition is True.
-func (t *target) await(cmd *cobra.Command, limit time.Duration, conditionType, what string) error {
+// With outlast, it waits through an outage of the hub or of the Seed, where it would otherwise fail.
+func (t *target) await(cmd *cobra.Command, limit time.Duration, conditionType, what string, outlast bool) error {
 	ctx, cancel := context.WithTimeout(cmd.Context(), limit)
 	defer cancel()
 	generation := t.Object().GetGeneration()
 	return progress.AwaitEvery(ctx, 100*time.Millisecond, progress.To(cmd.ErrOrStderr()), func(ctx context.Context) (string, error) {
-		if err := t.refresh(ctx); err != nil {
+		if err := t.refresh(ctx); err != nil && outlast && ctx.Err() == nil && !errors.Is(err, errDeleted) {
+			return "the hub to answer again", nil //nolint:nilerr // the next poll tries again
+		} else if err != nil {
 			return "", err
 		}
 		status := t.Status()
@@ -37,7 +41,7 @@ func (t *target) await(cmd *cobra.Command, limit time.Duration, conditionType, w
 		switch {
 		case t.Finished(), current && meta.IsStatusConditionTrue(status.Conditions, conditionType):
 			return "", nil
-		case ready != nil && ready.Status == metav1.ConditionUnknown:
+		case ready != nil && ready.Status == metav1.ConditionUnknown && !outlast:
 			return "", fmt.Errorf("%s is to %s once it can be reached: %s", t, what, ready.Message)
 		case obstacle != nil && obstacle.ObservedGeneration >= generation && slices.Contains(hopeless, obstacle.Reason):
 			return "", fmt.Errorf("%s cannot %s: %s", t, what, obstacle.Message)

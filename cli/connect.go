@@ -1,15 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
-	"os"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/nesting"
+	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
@@ -29,6 +36,7 @@ func addClusterFlags(cmd *cobra.Command, scope scope) cluster {
 		Impersonate: new(""), ImpersonateGroup: &[]string{},
 		WrapConfigFn: func(config *rest.Config) *rest.Config {
 			config.QPS = -1
+			config.Wrap(nesting.Limit)
 			config.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 			return config
 		},
@@ -42,15 +50,58 @@ func addClusterFlags(cmd *cobra.Command, scope scope) cluster {
 }
 
 func (c cluster) config() (*rest.Config, error) {
-	// With no kubeconfig at all, the flags would fall back on localhost:8080.
-	if raw, err := c.ToRawKubeConfigLoader().RawConfig(); err == nil && len(raw.Clusters) == 0 && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return nil, errNoKubeconfig
+	if err := c.checkContext(); err != nil {
+		return nil, err
 	}
 	config, err := c.ToRESTConfig()
 	return config, explainConfig(err)
 }
 
+// checkContext refuses a kubeconfig that names no server, for which the flags would fall back on localhost:8080.
+func (c cluster) checkContext() error {
+	file, err := c.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return explainConfig(err)
+	}
+	name, all := cmp.Or(*c.Context, file.CurrentContext), progress.Some(slices.Sorted(maps.Keys(file.Contexts)))
+	switch current := file.Contexts[name]; {
+	case name == "" && len(file.Contexts) == 0:
+		if _, err := rest.InClusterConfig(); err != nil || len(file.Clusters) > 0 {
+			return errNoKubeconfig
+		}
+	case name == "":
+		return fmt.Errorf(`the kubeconfig has no current context: choose the hub's among %s, with --context or "kubectl config use-context"`, all)
+	case current == nil:
+		return fmt.Errorf("the kubeconfig has no context %q, but %s", name, cmp.Or(all, "none at all"))
+	case file.Clusters[current.Cluster] == nil || file.Clusters[current.Cluster].Server == "":
+		return fmt.Errorf("the context %q names the cluster %q, for which the kubeconfig has no server", name, current.Cluster)
+	}
+	return nil
+}
+
+// client fails unless the cluster is a hub. A spoke serves the workloads' kinds too, and would take one in silence.
 func (c cluster) client() (client.Client, error) {
+	hub, err := c.anyClient()
+	if err != nil {
+		return nil, err
+	}
+	return hub, requireHub(hub)
+}
+
+// requireHub goes by discovery, which needs no right.
+func requireHub(c client.Client) error {
+	_, err := c.RESTMapper().RESTMapping(seedbed.GroupVersion.WithKind("Fleet").GroupKind())
+	if !meta.IsNoMatchError(err) {
+		return err
+	}
+	if _, err := c.RESTMapper().RESTMapping(seedbed.GroupVersion.WithKind("Seedlet").GroupKind()); err == nil {
+		return errors.New("this cluster is not a Seedbed hub, but a spoke: choose the hub with --context or --kubeconfig")
+	}
+	return errors.New(`this cluster is not a Seedbed hub: choose the hub with --context or --kubeconfig, or run "seedbed install"`)
+}
+
+// anyClient is for the commands that also work on a cluster that is no hub.
+func (c cluster) anyClient() (client.Client, error) {
 	config, err := c.config()
 	if err != nil {
 		return nil, err

@@ -14,7 +14,8 @@ func newCp() *cobra.Command {
 		Use:   "cp SOURCE TARGET",
 		Short: "Copy a file or a folder to or from a workload",
 		Long: `Copy a file or a folder to or from a workload, whose image must have sh and tar. One of the two is [KIND/]NAME:PATH.
-If the target is a folder, the source goes inside it. Symbolic links are not copied out.`,
+If the target is a folder, the source goes inside it, and "FOLDER/." stands for what a folder holds.
+Symbolic links are not copied out.`,
 		Example: "  seedbed cp ./data box:/tmp\n  seedbed cp box:/tmp/result.csv .",
 		Args:    cobra.ExactArgs(2),
 	}

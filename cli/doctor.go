@@ -20,7 +20,7 @@ func newDoctor() *cobra.Command {
 	}
 	flags := addClusterFlags(cmd, clusterWide)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := flags.client()
+		c, err := flags.anyClient()
 		if err != nil {
 			return err
 		}

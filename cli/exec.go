@@ -5,14 +5,17 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/remotecommand"
+
+	"github.com/seedbed-dev/seedbed/internal/enter"
 )
 
 func newExec() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "exec [-it] [KIND/]NAME -- COMMAND [ARG...]",
-		Short:   "Run a command in a workload",
-		Long:    "Run a command in a workload, and exit as that does.",
-		Example: "  seedbed exec -it box -- sh",
+		Use:         "exec [-it] [KIND/]NAME -- COMMAND [ARG...]",
+		Short:       "Run a command in a workload",
+		Long:        "Run a command in a workload, and exit as that does. A failure of Seedbed's own exits with 125.",
+		Annotations: map[string]string{passesExitCode: "true"},
+		Example:     "  seedbed exec -it box -- sh",
 	}
 	entry, terminal := addEntryFlags(cmd).addContainerFlag(cmd), addTerminalFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -20,11 +23,16 @@ func newExec() *cobra.Command {
 		if err != nil || len(command) == 0 {
 			return fmt.Errorf("usage: %s", cmd.UseLine())
 		}
-		_, door, err := entry.open(cmd.Context(), name)
+		t, door, err := entry.open(cmd.Context(), name)
 		if err != nil {
-			return err
+			return notStarted(err)
 		}
-		return terminal.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Exec(cmd.Context(), command, streams) })
+		return execIn(cmd, t, door, terminal, command)
 	}
 	return cmd
+}
+
+func execIn(cmd *cobra.Command, t *target, door *enter.Door, terminal *terminal, command []string) error {
+	err := terminal.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Exec(cmd.Context(), command, streams) })
+	return t.explainEnd(cmd.Context(), door, err)
 }

@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"context"
 	"math"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/seedbed-dev/seedbed/internal/enter"
+	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
 func newLogs() *cobra.Command {
@@ -20,6 +25,7 @@ func newLogs() *cobra.Command {
 	flags.BoolVar(&options.Timestamps, "timestamps", false, "start each line with its time")
 	tail := flags.Int64("tail", -1, "only this many of the last lines")
 	since := flags.Duration("since", 0, "only lines newer than this, such as 5m")
+	limit := flags.Duration("timeout", 5*time.Minute, "with -f: how long to wait for a hub or a Seed that has gone out of reach")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *tail >= 0 {
 			options.TailLines = tail
@@ -31,7 +37,21 @@ func newLogs() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// Log also gives the gateway's own words for a workload that has nothing to follow.
+		if options.Follow && !options.Previous && hasPod(cmd.Context(), door) {
+			_, err := door.FollowLog(cmd.Context(), options, tamed(cmd.OutOrStdout()), patienceOf(cmd, *limit))
+			return err
+		}
 		return door.Log(cmd.Context(), options, tamed(cmd.OutOrStdout()))
 	}
 	return cmd
+}
+
+func hasPod(ctx context.Context, door *enter.Door) bool {
+	pods, err := door.Pods(ctx)
+	return err == nil && len(pods) > 0
+}
+
+func patienceOf(cmd *cobra.Command, limit time.Duration) enter.Patience {
+	return enter.Patience{Limit: limit, Interval: 500 * time.Millisecond, Say: progress.To(cmd.ErrOrStderr())}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -23,14 +24,16 @@ type target struct {
 func (t *target) String() string        { return workload.NameOf(t.kind, t.Workload) }
 func (t *target) key() client.ObjectKey { return client.ObjectKeyFromObject(t.Object()) }
 
-// refresh fails if another has taken the workload's name.
+var errDeleted = errors.New("has been deleted")
+
+// refresh fails with errDeleted if the workload is gone, or another has taken its name.
 func (t *target) refresh(ctx context.Context) error {
 	fresh := t.kind.New()
 	if err := t.hub.Get(ctx, t.key(), fresh.Object()); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	if fresh.Object().GetUID() != t.Object().GetUID() {
-		return fmt.Errorf("%s has been deleted", t)
+		return fmt.Errorf("%s %w", t, errDeleted)
 	}
 	t.Workload = fresh
 	return nil

@@ -12,6 +12,13 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
+// A command with the annotation passesExitCode exits as a command in a workload does. It exits with
+// exitOwnFailure, as Docker does, when the failure is not that command's.
+const (
+	passesExitCode = "seedbed.dev/passes-exit-code"
+	exitOwnFailure = 125
+)
+
 // Main runs the command that a program's name and arguments ask for, and returns its exit code.
 func Main(ctx context.Context, argv []string) int {
 	root, args := New(), argv[1:]
@@ -22,7 +29,7 @@ func Main(ctx context.Context, argv []string) int {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl seedbed"}
 	}
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
@@ -36,6 +43,9 @@ func Main(ctx context.Context, argv []string) int {
 	}
 	if ctx.Err() != nil {
 		return 130
+	}
+	if cmd.Annotations[passesExitCode] != "" {
+		return exitOwnFailure
 	}
 	return 1
 }

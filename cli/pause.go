@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -51,7 +52,7 @@ func asSwitch(paused bool, cmd *cobra.Command) *cobra.Command {
 			if err := t.hub.Patch(cmd.Context(), sandbox, switchPatch(sandbox, paused, time.Now())); err != nil {
 				return err
 			}
-			if err := t.await(cmd, *limit, condition, cmd.Name()); err != nil {
+			if err := t.await(cmd, *limit, condition, cmd.Name(), false); err != nil {
 				return err
 			}
 		}
@@ -59,9 +60,21 @@ func asSwitch(paused bool, cmd *cobra.Command) *cobra.Command {
 			return fmt.Errorf("%s %w", t, reach.Awake(t.Workload, time.Now()))
 		}
 		progress.To(cmd.OutOrStdout())("%s is %s.", t, outcome)
+		if paused {
+			warnOfDeadline(cmd, t)
+		}
 		return nil
 	}
 	return cmd
+}
+
+// warnOfDeadline tells the owner of a paused Sandbox that the pause does not put off its deletion.
+func warnOfDeadline(cmd *cobra.Command, t *target) {
+	// A placed Sandbox has its namespace's lifetime in its shutdownTime, and one that is paused has been placed.
+	if deadline := t.Workload.(workload.Mortal).Deadline(); deadline != nil {
+		warn(cmd, `Warning: a pause does not stop its deadline. At its shutdownTime, %s (in %s), the Sandbox is deleted with its volumes. To keep it longer, set a later spec.shutdownTime.`,
+			deadline.UTC().Format(time.RFC3339), duration.HumanDuration(max(0, time.Until(deadline.Time))))
+	}
 }
 
 func switchPatch(sandbox *agents.Sandbox, paused bool, now time.Time) client.Patch {

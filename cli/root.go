@@ -6,6 +6,7 @@ package cli
 import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/seedbed-dev/seedbed/internal/version"
@@ -20,7 +21,13 @@ func New() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		// The hub and the seedlet set up a real log instead.
-		PersistentPreRun: func(*cobra.Command, []string) { log.SetLogger(logr.Discard()) },
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			log.SetLogger(logr.Discard())
+			// client-go logs a broken stream besides returning its error. Only port-forward has no other way to tell of one.
+			if cmd.Name() != "port-forward" {
+				klog.SetLogger(logr.Discard())
+			}
+		},
 	}
 	for _, group := range []struct {
 		title    string

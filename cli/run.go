@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -20,8 +21,8 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/enter"
-	"github.com/seedbed-dev/seedbed/internal/podstatus"
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -30,9 +31,11 @@ func newRun() *cobra.Command {
 		Use:   "run (NAME --image IMAGE | --from-pool POOL) [-- COMMAND [ARG...]]",
 		Short: "Start a Sandbox from an image, or take one from a pool",
 		Long: `Start a Sandbox from an image, and wait until it is ready. With -i or --rm, stay with it until it ends, and exit as it does.
+A failure of Seedbed's own exits with 125, and --rm then keeps a Sandbox whose command may still run.
 With no command its standard input is kept open, so that an image's shell waits, and "seedbed exec" can be used.
 
 With --from-pool, claim a Sandbox that is ready, and run any command in it as "seedbed exec" would.`,
+		Annotations: map[string]string{passesExitCode: "true"},
 		Example: `  seedbed run box --image busybox:1.37 --ttl 1h
   seedbed run try --image busybox:1.37 --rm -it -- sh
   seedbed run --from-pool warm --rm -- uname -a`,
@@ -60,14 +63,23 @@ With --from-pool, claim a Sandbox that is ready, and run any command in it as "s
 		if flags.remove {
 			defer outliveHangup(cmd)()
 			defer func() { // after an interrupt too
-				err = errors.Join(err, client.IgnoreNotFound(t.hub.Delete(context.WithoutCancel(cmd.Context()), sandbox, client.Preconditions{UID: &sandbox.UID})))
+				err = removeUnlessRunning(err, func() error {
+					return client.IgnoreNotFound(t.hub.Delete(context.WithoutCancel(cmd.Context()), sandbox, client.Preconditions{UID: &sandbox.UID}))
+				})
 			}()
 		}
-		if err := t.await(cmd, *limit, seedbed.WorkloadReady, "start"); err != nil {
+		door, err := hub.door(t)
+		if err != nil {
+			return err
+		}
+		door.Wish.Container = runContainer
+		if err := t.await(cmd, *limit, seedbed.WorkloadReady, "start", true); errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errDeleted) {
+			return t.explainLoss(cmd.Context(), door, err)
+		} else if err != nil {
 			return err
 		}
 		if flags.stdin || flags.remove {
-			return stayWith(cmd, hub, t, flags.terminal)
+			return stayWith(cmd, t, door, flags.terminal, *limit)
 		}
 		status := t.Status()
 		if status.Phase == string(agents.SandboxFailed) {
@@ -97,66 +109,86 @@ func (c cluster) create(ctx context.Context, obj client.Object) (client.Client, 
 		return nil, err
 	}
 	obj.SetNamespace(namespace)
-	return hub, explainHub(hub.Create(ctx, obj))
+	return hub, hub.Create(ctx, obj)
 }
 
 // stayWith takes output from the log unless there is a terminal, since attaching misses what was written before.
-func stayWith(cmd *cobra.Command, hub cluster, t *target, terminal *terminal) error {
+func stayWith(cmd *cobra.Command, t *target, door *enter.Door, terminal *terminal, limit time.Duration) error {
 	ctx, cancel := context.WithCancelCause(cmd.Context())
 	defer cancel(nil)
-	door, err := hub.door(t)
-	if err != nil {
-		return err
-	}
-	if terminal.tty && !t.Finished() {
-		if err := attach(cmd, door, terminal); err == nil || !ended(ctx, door) {
-			return cmp.Or(err, exitOf(ctx, door))
+	out := tamed(cmd.OutOrStdout())
+	switch {
+	case t.Finished():
+	case terminal.tty:
+		err := attach(cmd, door, terminal)
+		if err != nil && !ends(ctx, door) {
+			return t.explainLoss(ctx, door, err)
 		}
-	}
-	if terminal.stdin && !terminal.tty && !t.Finished() {
+		if err == nil {
+			out = io.Discard // the terminal has shown it, and the log is followed only to learn the exit code
+		}
+	case terminal.stdin:
 		go func() {
-			// The spoke closes the input of an attachment that takes no output.
-			if err := door.Attach(ctx, remotecommand.StreamOptions{Stdin: cmd.InOrStdin(), Stdout: io.Discard, Stderr: io.Discard}); err != nil && !ended(ctx, door) {
+			if err := passInput(ctx, door, cmd.InOrStdin()); err != nil {
 				cancel(err)
 			}
 		}()
 	}
-	if err := door.Log(ctx, corev1.PodLogOptions{Follow: true}, tamed(cmd.OutOrStdout())); err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+	fate, err := door.FollowLog(ctx, corev1.PodLogOptions{}, out, patienceOf(cmd, limit))
+	switch {
+	case errors.Is(err, syscall.EPIPE):
+		return err
+	case err != nil:
+		return t.explainLoss(cmd.Context(), door, cmp.Or(context.Cause(ctx), err))
+	case fate.Ended == nil:
+		return cmp.Or(t.whyStopped(ctx), errors.New(text.Join("the Sandbox's Pod was removed before its command had ended", t.Status().Message)))
+	case fate.Ended.Reason == "StartError":
+		return errors.New("the command could not be started: check that the image has it")
 	}
-	return exitOf(ctx, door)
+	return exitOf(ctx, t, fate.Ended)
 }
 
-func ended(ctx context.Context, door *enter.Door) bool {
-	_, err := awaitEnd(ctx, door, 3*time.Second)
-	return err == nil
-}
-
-func exitOf(ctx context.Context, door *enter.Door) error {
-	code, err := awaitEnd(ctx, door, 30*time.Second)
-	if code != 0 {
-		return utilexec.CodeExitError{Code: int(code), Err: fmt.Errorf("command terminated with exit code %d", code)}
+// exitOf passes a container's exit code on, unless Seedbed ended the container. One that handles SIGTERM may then exit with any code.
+func exitOf(ctx context.Context, t *target, end *corev1.ContainerStateTerminated) error {
+	deadline := t.Workload.(workload.Mortal).Deadline()
+	if bySignal, afterDeadline := end.ExitCode > 128, deadline != nil && !end.FinishedAt.Before(deadline); bySignal || afterDeadline {
+		if stopped := t.whyStopped(ctx); stopped != nil {
+			return stopped
+		}
 	}
-	return err
+	if end.ExitCode != 0 {
+		return utilexec.CodeExitError{Code: int(end.ExitCode), Err: fmt.Errorf("command terminated with exit code %d", end.ExitCode)}
+	}
+	return nil
 }
 
-// awaitEnd allows for the time that a kubelet takes to report an exit code.
-func awaitEnd(ctx context.Context, door *enter.Door, patience time.Duration) (code int32, err error) {
-	err = wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(ctx context.Context) (bool, error) {
+// passInput fails if the command may have missed some of its input. A broken attachment closes that input for good.
+func passInput(ctx context.Context, door *enter.Door, stdin io.Reader) error {
+	input := &watchedInput{in: stdin}
+	// The spoke closes the input of an attachment that takes no output.
+	err := door.Attach(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: io.Discard, Stderr: io.Discard})
+	if err == nil || input.ended.Load() || (!errors.Is(err, enter.ErrBroken) && ends(ctx, door)) {
+		return nil
+	}
+	return fmt.Errorf("the command did not get all of its input: %w", err)
+}
+
+// watchedInput notes when all of it has been read.
+type watchedInput struct {
+	in    io.Reader
+	ended atomic.Bool
+}
+
+func (w *watchedInput) Read(buffer []byte) (int, error) {
+	n, err := w.in.Read(buffer)
+	w.ended.Store(errors.Is(err, io.EOF))
+	return n, err
+}
+
+// ends reports whether the command has ended, allowing for the time that a kubelet takes to say so.
+func ends(ctx context.Context, door *enter.Door) bool {
+	return wait.PollUntilContextTimeout(ctx, pollInterval, 3*time.Second, true, func(ctx context.Context) (bool, error) {
 		pods, err := door.Pods(ctx)
-		if err != nil || len(pods) == 0 {
-			return false, cmp.Or(err, errors.New("the Sandbox's Pod was stopped before its command had ended"))
-		}
-		end := podstatus.Container(&pods[0], runContainer).State.Terminated
-		if end != nil && end.Reason == "StartError" {
-			return false, errors.New("the command could not be started: check that the image has it")
-		} else if end != nil {
-			code = end.ExitCode
-		}
-		return end != nil, nil
-	})
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("the connection ended while the command still ran")
-	}
-	return code, err
+		return !mayRunIn(pods, door.Wish), err
+	}) == nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/remotecommand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -42,7 +41,14 @@ func runFromPool(cmd *cobra.Command, args []string, c cluster, flags *runFlags, 
 	}
 	defer outliveHangup(cmd)()
 	keep := false
-	defer func() { err = errors.Join(err, withdraw(context.WithoutCancel(cmd.Context()), hub, claim, keep)) }()
+	defer func() {
+		remove := func() error { return withdraw(context.WithoutCancel(cmd.Context()), hub, claim, keep) }
+		if keep {
+			err = errors.Join(err, remove())
+		} else {
+			err = removeUnlessRunning(err, remove) // a claim that is left goes by its own ttlAfterCompleted
+		}
+	}()
 
 	t, err := awaitClaim(cmd, hub, claim, limit)
 	if err != nil {
@@ -59,7 +65,7 @@ func runFromPool(cmd *cobra.Command, args []string, c cluster, flags *runFlags, 
 	if err != nil {
 		return err
 	}
-	return flags.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Exec(cmd.Context(), command, streams) })
+	return execIn(cmd, t, door, flags.terminal, command)
 }
 
 func (f *runFlags) claim(limit time.Duration, now time.Time) (*agents.SandboxClaim, error) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +28,12 @@ func asTask(cmd *cobra.Command, run func(context.Context, task) error) *cobra.Co
 	}
 	limit := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait in all; running the command again carries on")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := flags.client()
+		connect := flags.client
+		// These check the cluster themselves, and have advice of their own for one that is no hub.
+		if slices.Contains([]string{"install", "uninstall", "restore"}, cmd.Name()) {
+			connect = flags.anyClient
+		}
+		c, err := connect()
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ var _ = Describe("The command line", func() {
 		sandbox := awaitOn(hub, newSandbox("box"), HaveField("Spec.ShutdownTime.Time", BeTemporally("~", time.Now().Add(time.Hour), 5*time.Minute)))
 		Eventually(watch).Should(gbytes.Say(`/box  Running on spoke-\d, Ready=True`))
 
-		Expect(tenant.run("pause", "box")).To(HaveSuffix("is paused.\n"))
+		Expect(tenant.run("pause", "box")).To(ContainSubstring("is paused.\nWarning: "))
 		Expect(fetch(hub, sandbox)()).To(beFrozen())
 		patch(hub, sandbox, `{"spec":{"pauseTime":"2020-01-01T00:00:00Z"}}`)
 		Expect(tenant.run("resume", "sbx/box")).To(HaveSuffix("is running.\n"))

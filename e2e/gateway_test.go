@@ -83,7 +83,7 @@ var _ = Describe("The gateway", func() {
 		awaitGateway()
 		run("box", on(far), running("echo Container; trap exit TERM; sleep inf & wait"))
 		run("other", on(near))
-		log := admin().start(nil, "logs", "-f", "-n", namespace, "box")
+		log := admin().start(nil, "logs", "-f", "--timeout", "1s", "-n", namespace, "box")
 		Eventually(log).Should(gbytes.Say("Container"))
 
 		cut(far)

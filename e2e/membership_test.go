@@ -158,6 +158,13 @@ var _ = Describe("The hub's credential for a spoke", Serial, func() {
 		harness.Success(join(far.Name, far, "--permanent-credential"))
 		Expect(fetch(hub, seedOf(far))()).To(And(seedInPhase("Healthy"), HaveField("Status.Credential.Expires", BeNil())))
 
+		By("saying that it cannot be renewed")
+		patch(hub, secretOf(far.Name), `{"metadata":{"annotations":{%q:""}}}`, seedbed.RenewNowAnnotation)
+		events := &corev1.EventList{}
+		Eventually(func() (any, error) {
+			return events, hub.Client.List(ctx, events, client.MatchingFields{"reason": "NotRenewable"})
+		}).Should(HaveField("Items", Not(BeEmpty())))
+
 		By("outliving a join that fails to replace it")
 		harness.Failure(join(far.Name, far, "--credential-ttl", "1h", "--spoke-server", "https://127.0.0.1:1"))
 		Expect(fetch(far, &corev1.Secret{ObjectMeta: account().ObjectMeta})()).Error().NotTo(HaveOccurred())

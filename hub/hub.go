@@ -16,7 +16,6 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
 	"github.com/seedbed-dev/seedbed/controllers/hub/burial"
@@ -36,6 +35,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/census"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/metrics"
 	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
@@ -79,7 +79,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	local, err := options.NewManager(config, "seedbed-hub", held)
+	local, err := options.NewManager(config, health.LeaderLease, held)
 	if err != nil {
 		return err
 	}
@@ -94,8 +94,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := addControllers(ctx, mgr, provider, identity, options, stop); err != nil {
 		return err
 	}
+	streams := &gateway.Gateway{Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: local.GetConfig(), Hub: local.GetCache(), Clock: identity.Clock}
 	if options.GatewayAddress != "0" {
-		if err := addGateway(local, options, identity); err != nil {
+		if err := errors.Join(local.Add(streams), (&certificate.Reconciler{Namespace: options.Namespace, Clock: identity.Clock}).SetupWithManager(local)); err != nil {
 			return err
 		}
 	}
@@ -106,6 +107,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if replaced, ok := errors.AsType[*fleet.OtherIDError](context.Cause(ctx)); ok {
 		return replaced
 	}
+	streams.Drain(ctx)
 	return nil
 }
 
@@ -180,12 +182,4 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 		)
 	}
 	return errors.Join(errs...)
-}
-
-func addGateway(mgr manager.Manager, options Options, identity connection.Options) error {
-	clk := identity.Clock
-	return errors.Join(
-		mgr.Add(&gateway.Gateway{Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: mgr.GetConfig(), Hub: mgr.GetCache(), Clock: clk}),
-		(&certificate.Reconciler{Namespace: options.Namespace, Clock: clk}).SetupWithManager(mgr),
-	)
 }

@@ -65,8 +65,9 @@ func (g *Gateway) serve(c *call, sub subresource) error {
 		return c.refuse(http.StatusTooManyRequests, fmt.Errorf("shares the limit of %d open calls from its namespace to Seed %s: close some", maxOpen, c.binding.Seed))
 	}
 	defer release()
-	if err := c.findPods(ctx); err != nil {
-		return err
+	var err error
+	if c.pods, err = c.readPods(ctx); err != nil {
+		return c.blame(err)
 	}
 	// A stream to a spoke that has gone silent would hang for as long as TCP lets it.
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -121,18 +122,17 @@ func (g *Gateway) findSpoke(ctx context.Context, c *call) error {
 	return c.blame(err)
 }
 
-// findPods goes by the binding's random id, so no Pod is reached by its name alone, nor on another cluster.
-func (c *call) findPods(ctx context.Context) error {
+// readPods goes by the binding's random id, so no Pod is reached by its name alone, nor on another cluster.
+func (c *call) readPods(ctx context.Context) ([]corev1.Pod, error) {
 	ctx, cancel := context.WithTimeout(ctx, findTimeout)
 	defer cancel()
 	key := client.ObjectKeyFromObject(c.workload.Object())
 	which := new(client.ListOptions).ApplyOptions(append(c.kind.Pods(key, c.binding.ID), client.Limit(maxPods)))
 	list, err := c.spoke.Core.Pods(key.Namespace).List(ctx, *which.AsListOptions())
 	if err != nil {
-		return c.blame(err)
+		return nil, err
 	}
-	c.pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Labels[seedbed.BindingIDLabel] != c.binding.ID })
-	return nil
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Labels[seedbed.BindingIDLabel] != c.binding.ID }), nil
 }
 
 func (c *call) choose(wish reach.Wish) (*corev1.Pod, *corev1.Container, error) {

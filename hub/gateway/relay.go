@@ -16,6 +16,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/streaming/pkg/httpstream"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -47,7 +48,30 @@ func (c *call) exec() error {
 	if err := reach.Enterable(pod, container, c.level); err != nil {
 		return c.refuse(http.StatusForbidden, err)
 	}
+	ctx, hangUp := context.WithCancel(c.req.Context())
+	defer hangUp()
+	c.req = c.req.WithContext(ctx)
+	go hangUpAfterEnd(ctx, reach.InstanceOf(pod, container.Name), c.readPods, endCheckInterval, hangUp)
 	return c.relay(pod, url.Values{"container": {container.Name}}, "command", "stdin", "stdout", "stderr", "tty")
+}
+
+// endCheckInterval is how often the container of an open exec or attach is looked at.
+const endCheckInterval = 20 * time.Second
+
+// hangUpAfterEnd ends a stream whose container has ended, which a container runtime may leave open for ever.
+// It waits one more interval first, so that the last output and the exit code have time to arrive.
+func hangUpAfterEnd(ctx context.Context, container reach.Instance, readPods func(context.Context) ([]corev1.Pod, error), interval time.Duration, hangUp func()) {
+	seenEnded := false
+	_ = wait.PollUntilContextCancel(ctx, interval, false, func(ctx context.Context) (bool, error) { // it fails only when the stream has ended
+		if seenEnded {
+			hangUp()
+			return true, nil
+		}
+		if pods, err := readPods(ctx); err == nil {
+			seenEnded = container.In(pods).Over()
+		}
+		return false, nil
+	})
 }
 
 func (c *call) log() error {

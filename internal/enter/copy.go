@@ -18,7 +18,9 @@ import (
 )
 
 // Upload copies a file or a folder into a container, which needs sh and tar. If remote is a folder, it goes inside that.
+// A local path that ends in "/." stands for the folder's contents.
 func (d *Door) Upload(ctx context.Context, local, remote string, preserve bool, errOut io.Writer) error {
+	contentsOnly := namesContents(filepath.ToSlash(local))
 	local, err := filepath.Abs(local)
 	if err != nil {
 		return err
@@ -28,33 +30,37 @@ func (d *Door) Upload(ctx context.Context, local, remote string, preserve bool, 
 		return err
 	}
 	err = d.Exec(ctx, []string{"test", "-d", remote}, remotecommand.StreamOptions{Stderr: io.Discard})
-	if _, isNoFolder := errors.AsType[utilexec.ExitError](err); err == nil {
-		remote = path.Join(remote, filepath.Base(local))
-	} else if !isNoFolder {
+	folder, name := path.Dir(path.Clean(remote)), path.Base(remote)
+	switch _, isNoFolder := errors.AsType[utilexec.ExitError](err); {
+	case err == nil && contentsOnly:
+		folder, name = remote, "."
+	case err == nil:
+		folder, name = remote, filepath.Base(local)
+	case !isNoFolder:
 		return err
-	} else if strings.HasSuffix(remote, "/") {
+	case strings.HasSuffix(remote, "/"):
 		return fmt.Errorf("the container has no folder %s", remote)
 	}
-	remote = path.Clean(remote)
 	// A container runtime may hang if a command ends with input unread.
-	command := []string{"sh", "-c", `tar "$@"; code=$?; cat >/dev/null; exit $code`, "sh", "-xmf", "-", "-C", path.Dir(remote)}
+	command := []string{"sh", "-c", `tar "$@"; code=$?; cat >/dev/null; exit $code`, "sh", "-xmf", "-", "-C", folder}
 	if !preserve {
 		command = append(command, "--no-same-permissions", "--no-same-owner")
 	}
 	return pipe(
-		func(out io.Writer) error { return tarball.Pack(out, source, path.Base(remote)) },
+		func(out io.Writer) error { return tarball.Pack(out, source, name) },
 		func(in io.Reader) error {
 			return d.Exec(ctx, command, remotecommand.StreamOptions{Stdin: in, Stdout: errOut, Stderr: errOut})
 		},
 	)
 }
 
+func namesContents(source string) bool { return path.Base(source) == "." }
+
 // Download is Upload the other way.
 func (d *Door) Download(ctx context.Context, remote, local string, errOut io.Writer) error {
-	remote = path.Clean(remote)
-	name := path.Base(remote)
-	if name == "/" || name == ".." {
-		remote, name = remote+"/.", "."
+	folder, name := path.Dir(path.Clean(remote)), path.Base(remote)
+	if namesContents(remote) || name == "/" || name == ".." {
+		folder, name = remote, "."
 	}
 	if info, err := os.Stat(local); err == nil && info.IsDir() && name != "." {
 		local = filepath.Join(local, name)
@@ -65,7 +71,7 @@ func (d *Door) Download(ctx context.Context, remote, local string, errOut io.Wri
 	defer cancel()
 	return pipe(
 		func(out io.Writer) error {
-			return d.Exec(ctx, []string{"tar", "-cf", "-", "-C", path.Dir(remote), "./" + name}, remotecommand.StreamOptions{Stdout: out, Stderr: errOut})
+			return d.Exec(ctx, []string{"tar", "-cf", "-", "-C", folder, "./" + name}, remotecommand.StreamOptions{Stdout: out, Stderr: errOut})
 		},
 		func(in io.Reader) error {
 			err := tarball.Unpack(in, name, local, progress.To(errOut))

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/transport/spdy"
+	utilexec "k8s.io/client-go/util/exec"
 	"k8s.io/streaming/pkg/httpstream"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -96,6 +98,13 @@ func Copies(ctx context.Context, config *rest.Config, seed string) ([]runtime.Ra
 
 // Log copies a container's log to out.
 func (d *Door) Log(ctx context.Context, options corev1.PodLogOptions, out io.Writer) error {
+	return d.readLog(ctx, options, func(log io.Reader) error {
+		_, err := io.Copy(out, log)
+		return err
+	})
+}
+
+func (d *Door) readLog(ctx context.Context, options corev1.PodLogOptions, read func(io.Reader) error) error {
 	options.Container = d.Wish.Container
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -105,11 +114,16 @@ func (d *Door) Log(ctx context.Context, options corev1.PodLogOptions, out io.Wri
 		return explain(err)
 	}
 	defer func() { _ = log.Close() }()
-	if _, err := io.Copy(out, log); err != nil {
-		return fmt.Errorf("the log broke off: %w", err)
+	if err := read(log); err != nil {
+		return fmt.Errorf("%w: %w", errLogBroke, err)
 	}
 	return nil
 }
+
+var errLogBroke = errors.New("the log broke off")
+
+// ErrBroken marks the error of a stream that was open, and ended with no exit code. Its command may still run.
+var ErrBroken = errors.New("the connection broke")
 
 // Exec runs a command. One that fails gives an exec.ExitError.
 func (d *Door) Exec(ctx context.Context, command []string, streams remotecommand.StreamOptions) error {
@@ -127,8 +141,10 @@ func (d *Door) Attach(ctx context.Context, streams remotecommand.StreamOptions) 
 
 // stream falls back on SPDY as kubectl does, for proxies that cannot carry a WebSocket.
 func (d *Door) stream(ctx context.Context, streams remotecommand.StreamOptions, req *rest.Request) error {
-	first, err := remotecommand.NewWebSocketExecutor(d.config, http.MethodGet, req.URL().String())
-	second, secondErr := remotecommand.NewSPDYExecutor(d.config, http.MethodPost, req.URL())
+	config, handshake := rest.CopyConfig(d.config), &handshakeWatch{}
+	config.Wrap(handshake.wrap)
+	first, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, req.URL().String())
+	second, secondErr := remotecommand.NewSPDYExecutor(config, http.MethodPost, req.URL())
 	if err := cmp.Or(err, secondErr); err != nil {
 		return err
 	}
@@ -136,7 +152,36 @@ func (d *Door) stream(ctx context.Context, streams remotecommand.StreamOptions, 
 	if err != nil {
 		return err
 	}
-	return explain(executor.StreamWithContext(ctx, streams))
+	err = executor.StreamWithContext(ctx, streams)
+	if _, exited := errors.AsType[utilexec.ExitError](err); err == nil || exited || !handshake.done.Load() || neverStarted(err) {
+		return explain(err)
+	}
+	return fmt.Errorf("%w: %w", ErrBroken, err)
+}
+
+// neverStarted knows the refusals of a kubelet and of a container runtime, which come through a stream that is open, and only as text.
+func neverStarted(err error) bool {
+	return strings.Contains(err.Error(), "unable to upgrade connection") || strings.Contains(err.Error(), "exec failed")
+}
+
+// handshakeWatch notes whether a request has switched protocols.
+type handshakeWatch struct{ done atomic.Bool }
+
+func (h *handshakeWatch) wrap(next http.RoundTripper) http.RoundTripper {
+	return watchedTransport{next, h}
+}
+
+type watchedTransport struct {
+	next  http.RoundTripper
+	watch *handshakeWatch
+}
+
+func (t watchedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(req)
+	if err == nil && response.StatusCode == http.StatusSwitchingProtocols {
+		t.watch.done.Store(true)
+	}
+	return response, err
 }
 
 // mayFallBack does not ask twice for what has been refused with a reason.

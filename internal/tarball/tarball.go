@@ -19,11 +19,15 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
-// Pack writes a file or a folder under another name.
+// Pack writes a file or a folder under another name. Under the name ".", it writes only a folder's
+// contents, so that the folder which they are unpacked in keeps its owner and its mode.
 func Pack(out io.Writer, source, name string) error {
+	if info, err := os.Stat(source); err == nil && name == "." && !info.IsDir() {
+		return fmt.Errorf("%s is not a folder", source)
+	}
 	archive := tar.NewWriter(out)
 	err := filepath.Walk(source, func(file string, info fs.FileInfo, err error) error {
-		if err != nil {
+		if err != nil || (name == "." && file == source) {
 			return err
 		}
 		link, _ := os.Readlink(file) // nothing, for what is no link

@@ -40,3 +40,26 @@ func TestNothingIsWrittenOutsideTheTarget(t *testing.T) {
 		g.Expect(os.ReadDir(outside)).To(HaveEach(HaveField("Name()", BeElementOf("kept", "target"))))
 	})
 }
+
+func TestPackingAFoldersContentsLeavesTheFolderOut(t *testing.T) {
+	g, source := NewWithT(t), t.TempDir()
+	g.Expect(os.WriteFile(filepath.Join(source, "file"), nil, 0o600)).To(Succeed())
+	var packed bytes.Buffer
+	g.Expect(Pack(&packed, source, ".")).To(Succeed())
+	g.Expect(tar.NewReader(&packed).Next()).To(HaveField("Name", "file"))
+}
+
+// FuzzUnpack checks that no archive makes anything beside its target.
+func FuzzUnpack(f *testing.F) {
+	f.Add("tree/file", "tree/../../other", byte(tar.TypeLink))
+	f.Add("tree/../other", "", byte(tar.TypeReg))
+	f.Fuzz(func(t *testing.T, name, link string, kind byte) {
+		var packed bytes.Buffer
+		archive, parent := tar.NewWriter(&packed), t.TempDir()
+		if errors.Join(archive.WriteHeader(&tar.Header{Name: "tree", Typeflag: tar.TypeDir}), archive.WriteHeader(&tar.Header{Name: name, Linkname: link, Typeflag: kind}), archive.Close()) != nil {
+			return
+		}
+		_ = Unpack(&packed, "tree", filepath.Join(parent, "target"), func(string, ...any) {}) // it may refuse the archive
+		NewWithT(t).Expect(os.ReadDir(parent)).To(ConsistOf(HaveField("Name()", "target")))
+	})
+}

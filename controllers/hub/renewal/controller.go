@@ -83,6 +83,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 
 	ttl, wait, renewable := schedule(secret.ObjectMeta, spoke.Lifetime(), r.Clock.Now())
+	if !renewable && metav1.HasAnnotation(secret.ObjectMeta, seedbed.RenewNowAnnotation) {
+		return reconciling.Outcome(0, r.decline(ctx, seed, secret))
+	}
 	if !renewable || wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
@@ -90,6 +93,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.recorder.Eventf(seed, nil, corev1.EventTypeWarning, "RenewalFailed", "Renew", "%s", text.Message(err.Error()))
 	}
 	return reconcile.Result{RequeueAfter: retryInterval}, nil
+}
+
+// decline answers a request to renew a credential that the hub cannot renew.
+func (r *Reconciler) decline(ctx context.Context, seed *seedbed.Seed, secret *corev1.Secret) error {
+	delete(secret.Annotations, seedbed.RenewNowAnnotation)
+	if err := r.client.Update(ctx, secret); err != nil {
+		return err
+	}
+	r.recorder.Eventf(seed, nil, corev1.EventTypeWarning, "NotRenewable", "Renew",
+		`The credential in Secret %s is permanent, or was written by hand, so the hub cannot renew it. To replace it, revoke it on the spoke and run "seedbed join" again`, secret.Name)
+	return nil
 }
 
 // spokeReachedBy returns nil unless the spoke is engaged through this very kubeconfig.

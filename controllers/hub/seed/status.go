@@ -2,6 +2,7 @@ package seed
 
 import (
 	"context"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,7 +48,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report
 		if newTotals && untilTotals == 0 {
 			r.pace.Wrote(seed.Name, r.Clock.Now())
 		}
-		r.announce(seed, before)
+		r.announce(ctx, seed, before)
 	}
 	return reconciling.Soonest(untilTotals, untilBeat), nil
 }
@@ -71,8 +72,8 @@ func (r *Reconciler) count(seed *seedbed.Seed, status seedbed.SeedStatus, report
 	return *status.DeepCopy()
 }
 
-// announce gives an Event for each change of phase or of its cause.
-func (r *Reconciler) announce(seed *seedbed.Seed, before seedbed.SeedStatus) {
+// announce gives an Event and a log line for each change of phase or of its cause.
+func (r *Reconciler) announce(ctx context.Context, seed *seedbed.Seed, before seedbed.SeedStatus) {
 	status := seed.Status
 	if len(status.Conditions) == 0 || (status.Phase == before.Phase && status.Message == before.Message) {
 		return
@@ -84,5 +85,6 @@ func (r *Reconciler) announce(seed *seedbed.Seed, before seedbed.SeedStatus) {
 	case seedbed.SeedPhaseInvalid, seedbed.SeedPhaseUnhealthy:
 		eventType = corev1.EventTypeWarning
 	}
+	log.FromContext(ctx).Info("A Seed's health has changed", "seed", seed.Name, "phase", status.Phase, "previousPhase", before.Phase, "message", note)
 	r.recorder.Eventf(seed, nil, eventType, string(status.Phase), "Probe", "%s", note)
 }

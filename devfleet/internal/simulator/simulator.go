@@ -57,7 +57,7 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	if err != nil {
 		return 0, nil, err
 	}
-	kubelets := startKubeletAPI()
+	kubelets := startKubeletAPI(client)
 	defer func() {
 		if err != nil {
 			kubelets.Close()

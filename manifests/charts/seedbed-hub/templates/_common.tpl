@@ -62,11 +62,15 @@ spec:
   template:
     metadata:
       labels: {{ include "seedbed.labels" .root }}
-      {{- with merge (.annotations | default dict) $values.podAnnotations }}
+      {{- with merge (.annotations | default dict) ($values.podAnnotations | default dict) }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
       serviceAccountName: {{ .root.Chart.Name }}
+      {{- if .gatewayPort }}
+      # The gateway gives its open streams two minutes to end. With none open, the Pod stops at once.
+      terminationGracePeriodSeconds: 150
+      {{- end }}
       {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
       {{- with get $values $key }}
       {{ $key }}: {{ toJson . }}
@@ -85,7 +89,7 @@ spec:
       - name: seedbed
         image: {{ include "seedbed.image" .root | quote }}
         imagePullPolicy: {{ $values.image.pullPolicy }}
-        args: {{ concat .args (list "--namespace=$(POD_NAMESPACE)" "--leader-elect-id=$(POD_NAME)") $values.extraArgs | toYaml | nindent 8 }}
+        args: {{ concat .args (list "--namespace=$(POD_NAMESPACE)" "--leader-elect-id=$(POD_NAME)") ($values.extraArgs | default list) | toYaml | nindent 8 }}
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}

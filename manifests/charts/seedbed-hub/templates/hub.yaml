@@ -11,7 +11,7 @@
 {{- if .Values.ocm.enabled }}
 {{- include "seedbed.roles" (dict "root" . "file" "hub-ocm" "account" "seedbed-hub") }}
 {{- $image := set (deepCopy .Values.image) "tag" (.Values.image.tag | default .Chart.AppVersion) }}
-{{- $seedlet := mergeOverwrite (dict "image" $image) .Values.ocm.seedlet }}
+{{- $seedlet := mergeOverwrite (dict "image" $image) (.Values.ocm.seedlet | default dict) }}
 {{- $args = concat $args (list "--ocm" (printf "--ocm-selector=%s" .Values.ocm.selector) (printf "--ocm-seedlet-values=%s" (toJson $seedlet))) }}
 {{- end }}
 {{- include "seedbed.deployment" (dict "root" . "args" $args "gatewayPort" $port) }}

@@ -1,4 +1,4 @@
-{{- $labels := merge (include "seedbed.labels" . | fromYaml) .Values.monitoring.labels }}
+{{- $labels := merge (include "seedbed.labels" . | fromYaml) (.Values.monitoring.labels | default dict) }}
 {{- $metadata := dict "name" "seedbed-hub" "namespace" .Release.Namespace "labels" $labels }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---
