@@ -10,7 +10,7 @@ import (
 const maxLanes = 32
 
 // Lanes shares a controller's workers among Seeds. Work for a Seed whose lane is
-// full waits here, and not in a worker, so a slow spoke delays only its own.
+// full waits here, and not in a worker, so a slow spoke delays only its own. Namespaces take turns in a lane.
 // Idle workers cost memory, so their number is doubled only once all are in lanes.
 type Lanes struct {
 	// Width is the most workers that one Seed's work can hold at once.
@@ -27,8 +27,7 @@ type Lanes struct {
 
 type lane struct {
 	busy    int
-	waiting []reconcile.Request
-	listed  map[reconcile.Request]bool
+	waiting turns
 }
 
 // Enter returns true if the caller may go on, and must then call Leave. Otherwise
@@ -52,13 +51,7 @@ func (l *Lanes) Enter(seed string, req reconcile.Request) bool {
 		}
 		return true
 	}
-	if current.listed == nil {
-		current.listed = map[reconcile.Request]bool{}
-	}
-	if !current.listed[req] {
-		current.listed[req] = true
-		current.waiting = append(current.waiting, req)
-	}
+	current.waiting.push(req.Namespace, req, false)
 	return false
 }
 
@@ -68,15 +61,16 @@ func (l *Lanes) Leave(seed string) {
 	current := l.seeds[seed]
 	current.busy--
 	l.busy--
-	woken := current.waiting
-	switch {
-	case current.busy == 0:
+	wake := min(1, current.waiting.len())
+	if current.busy == 0 {
 		// A woken request may find nothing to do, never enter, and so wake no
 		// other. The last one out therefore wakes them all.
+		wake = current.waiting.len()
 		delete(l.seeds, seed)
-	case len(woken) > 0:
-		woken, current.waiting = woken[:1], woken[1:]
-		delete(current.listed, woken[0])
+	}
+	woken := make([]reconcile.Request, wake)
+	for i := range woken {
+		woken[i] = current.waiting.pop()
 	}
 	l.mu.Unlock()
 

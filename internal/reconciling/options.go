@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -30,12 +31,21 @@ const (
 // Queue is a controller's work queue.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Options returns the options of a controller with that many workers.
+// Options returns the options of a controller with that many workers. In its queue, namespaces take turns.
 func Options(workers int) controller.Options {
+	return OptionsByNamespace(workers, func(req reconcile.Request) string { return req.Namespace })
+}
+
+// OptionsByNamespace is Options for a cluster-scoped kind whose objects each serve one namespace.
+// namespaceOf names that namespace, and must not block.
+func OptionsByNamespace(workers int, namespaceOf func(reconcile.Request) string) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
 		ReconciliationTimeout:   Timeout,
 		RateLimiter:             NewBackoff(),
+		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) Queue {
+			return newFairQueue(name, limiter, namespaceOf)
+		},
 	}
 }
 
@@ -53,7 +63,7 @@ func Source(subscribe func(context.Context, Queue)) source.Source {
 	})
 }
 
-// Recheck queues work that probably has nothing to do, behind all that has.
+// Recheck queues work that probably has nothing to do, behind the other work of its namespace.
 func Recheck(queue Queue, requests []reconcile.Request) {
 	queue.(priorityQueue).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requests...)
 }
@@ -64,16 +74,30 @@ func Changes(matters func(event.UpdateEvent) bool) predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: matters, CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 }
 
-// Outcome ends a reconcile. A conflict or a vanished object only means that the
-// cache was behind, so it is retried without being logged as an error.
+// Outcome ends a reconcile. A conflict, or an object that has just vanished, only means that the cache was
+// behind, so it is retried without being logged. An object that stays missing is an error like any other.
 func Outcome(after time.Duration, err error) (reconcile.Result, error) {
 	switch {
-	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err) && !staysMissing(err):
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	case err != nil:
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: after}, nil
+}
+
+// quietNotFounds is how often one object may be missed before that is an error. Each of
+// the controllers that work on a workload can miss it once when it is deleted.
+const quietNotFounds = 4
+
+// notFounds counts recent NotFound errors by their message, which names the object.
+var notFounds = cache.NewLRUExpireCache(1 << 14)
+
+func staysMissing(err error) bool {
+	value, _ := notFounds.Get(err.Error())
+	before, _ := value.(int)
+	notFounds.Add(err.Error(), before+1, 3*MaxBackoff)
+	return before >= quietNotFounds
 }
 
 // Soonest returns the shortest of the delays that are not zero, or zero.

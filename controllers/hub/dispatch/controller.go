@@ -172,7 +172,11 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	}
 	p := &pass{workload: w, seed: seed, access: health.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
 	namespace := &corev1.Namespace{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
+	err = r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy)
+	if p.deleting() {
+		err = client.IgnoreNotFound(err) // the namespace was finalized by force, and the copy must still be withdrawn
+	}
+	if err != nil {
 		return nil, err
 	}
 	p.ref.Terms, _ = tenancy.TermsOf(namespace) // placement reports a mistake in them

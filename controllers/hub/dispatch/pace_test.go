@@ -41,3 +41,15 @@ func TestOneSeedsWritesArePacedApartFromAnothers(t *testing.T) {
 		now = now.Add(time.Second)
 	}
 }
+
+func TestOneNamespacesBurstLeavesAnotherItsWrites(t *testing.T) {
+	g, p, now := NewWithT(t), &pace{}, time.Unix(1, 0)
+	ref := func(namespace string, n int) transport.Ref {
+		return transport.Ref{Key: client.ObjectKey{Namespace: namespace, Name: fmt.Sprint(n)}, Binding: binding.Binding{Seed: "east"}}
+	}
+	for n := range seedBurst {
+		p.spend(ref("bulk", n), now)
+	}
+	g.Expect(p.exhausted(ref("bulk", -1), now)).To(BeTrue())
+	g.Expect(p.exhausted(ref("single", 0), now)).To(BeFalse())
+}

@@ -71,9 +71,23 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 		WatchesRawSource(reconciling.Source(func(ctx context.Context, queue reconciling.Queue) {
 			r.local.start(ctx, r.AsHub, r.Clock, queue)
 		})).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciling.OptionsByNamespace(workers, r.namespaceOf)).
 		Complete(r)
 }
+
+// namespaceOf names the namespace that a Parcel is for, so that namespaces take turns.
+func (r *Reconciler) namespaceOf(req reconcile.Request) string {
+	held := &seedbed.Parcel{}
+	_ = r.client.Get(ended, req.NamespacedName, held, client.UnsafeDisableDeepCopy) // one that is not in the cache takes no namespace's turn
+	return held.Spec.Namespace
+}
+
+// ended is a context that has ended, so that a read does not wait for the cache to fill.
+var ended = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
 
 func requestFor(subject seedbed.ParcelSubject) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKey{Name: parcel.Name(subject)}}

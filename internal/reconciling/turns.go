@@ -1,0 +1,76 @@
+package reconciling
+
+import (
+	"container/list"
+
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// turns orders requests so that namespaces take turns: a namespace with thousands of requests
+// delays another's next request by one. Within a namespace, requests are first in, first out,
+// and background requests come after all others. The zero value is ready. It is not safe for concurrent use.
+type turns struct {
+	// ring holds a *backlog for each namespace that has requests, the next to be served first.
+	ring     list.List
+	backlogs map[string]*backlog
+	queued   map[reconcile.Request]position
+}
+
+// backlog holds the requests of one namespace.
+type backlog struct {
+	namespace          string
+	normal, background list.List
+}
+
+// position says where a request is queued.
+type position struct {
+	backlog    *backlog
+	element    *list.Element
+	background bool
+}
+
+func (t *turns) len() int { return len(t.queued) }
+
+// push queues a request for a namespace. A request that is already queued keeps its position, unless it stops being a background request.
+func (t *turns) push(namespace string, req reconcile.Request, background bool) {
+	if t.queued == nil {
+		t.backlogs, t.queued = map[string]*backlog{}, map[reconcile.Request]position{}
+	}
+	if at, queued := t.queued[req]; queued {
+		if at.background && !background {
+			at.backlog.background.Remove(at.element)
+			t.queued[req] = position{backlog: at.backlog, element: at.backlog.normal.PushBack(req)}
+		}
+		return
+	}
+	own := t.backlogs[namespace]
+	if own == nil {
+		own = &backlog{namespace: namespace}
+		t.backlogs[namespace] = own
+		t.ring.PushBack(own)
+	}
+	requests := &own.normal
+	if background {
+		requests = &own.background
+	}
+	t.queued[req] = position{backlog: own, element: requests.PushBack(req), background: background}
+}
+
+// pop removes and returns the next request. There must be one.
+func (t *turns) pop() reconcile.Request {
+	turn := t.ring.Front()
+	own := turn.Value.(*backlog)
+	requests := &own.normal
+	if requests.Len() == 0 {
+		requests = &own.background
+	}
+	req := requests.Remove(requests.Front()).(reconcile.Request)
+	delete(t.queued, req)
+	if own.normal.Len()+own.background.Len() == 0 {
+		t.ring.Remove(turn)
+		delete(t.backlogs, own.namespace)
+	} else {
+		t.ring.MoveToBack(turn)
+	}
+	return req
+}
