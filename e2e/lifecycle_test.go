@@ -132,7 +132,10 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 	It("says why its Pod does not start", func() {
 		await(apply("pull", withAbsentImage),
 			inPhase(agents.SandboxPending), haveCondition("Ready", "False", "StartContainerFailed", "main", "ErrImageNeverPull"))
-		await(apply("fit", func(d *draft) { d.pod.Spec.NodeSelector = map[string]string{"no": "such"} }),
+		grant(seedbed.AllowAnnotation, "tolerations") // which may open nodes that the hub does not see, so it lets the spoke try
+		await(apply("fit", func(d *draft) {
+			d.pod.Spec.NodeSelector, d.pod.Spec.Tolerations = map[string]string{"no": "such"}, []corev1.Toleration{{Key: "any", Operator: corev1.TolerationOpExists}}
+		}),
 			inPhase(agents.SandboxPending), haveCondition("Ready", "False", "Unschedulable"))
 	})
 

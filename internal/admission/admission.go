@@ -17,7 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/nodematch"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
@@ -65,7 +67,7 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 	}
 
 	needs, err := resolved.Needs()
-	if err = cmp.Or(err, reference.CheckCount(needs.References)); err != nil {
+	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints)); err != nil {
 		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 	}
 	if err := terms.Check(needs.Subjects); err != nil {
@@ -106,6 +108,11 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 		Key: string(obj.GetUID()), Kind: kind.Name(), Namespace: obj.GetNamespace(), NamespaceLabels: spec.NamespaceLabels,
 		Demand: spec.Demand, Pool: workload.SpareOf(obj), Resting: workload.Rests(w, r.Clock.Now()), Stay: stay,
 	}
+	var held binding.Binding
+	if stay != nil {
+		held, _ = binding.Of(obj)
+	}
+	request.Storage = amounts.OfStorage(amounts.NextStorage(held.Storage, spec.Demand.Claims))
 	var err error
 	if stay == nil {
 		request.Wishes, err = r.wishes(ctx, obj)

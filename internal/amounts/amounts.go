@@ -52,7 +52,8 @@ func Quantity(name corev1.ResourceName, amount int64) *resource.Quantity {
 	switch {
 	case name == corev1.ResourceCPU:
 		return resource.NewMilliQuantity(amount, resource.DecimalSI)
-	case name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage, strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+	case name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage, name == corev1.ResourceRequestsStorage,
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
 		if amount%1000 != 0 || amount%(1<<20) == 0 {
 			return resource.NewQuantity(amount, resource.BinarySI)
 		}

@@ -47,6 +47,25 @@ func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
 	return result
 }
 
+// Unrequested names those of cpu and memory that a Pod could use without requesting them. As for a ResourceQuota, a limit stands
+// in for a request, and the Pod's own resources for those of its containers. With each false, one container's request is enough.
+func Unrequested(spec *corev1.PodSpec, each bool) (names []corev1.ResourceName) {
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		requests := func(resources corev1.ResourceRequirements) bool {
+			request := overlay(resources.Limits, resources.Requests)[name]
+			return request.Sign() > 0
+		}
+		met := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return requests(c.Resources) })
+		if each {
+			met = !slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool { return !requests(c.Resources) })
+		}
+		if !met && (spec.Resources == nil || !requests(*spec.Resources)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Check names each request or limit of a Pod that cannot be counted.
 func Check(spec *corev1.PodSpec, path *field.Path) (errs field.ErrorList) {
 	check := func(resources *corev1.ResourceRequirements, path *field.Path) {

@@ -114,6 +114,9 @@ func (b Binding) Moved() Binding {
 	b.Seed, b.Datacenter, b.Demand, b.Overhead, b.Tried = next.Seed, next.Datacenter, next.Demand, next.Overhead, next.Tried
 	b.Attempt, b.Surplus, b.Former, b.Next, b.Restored = b.Attempt+1, nil, nil, nil, false
 	b.Interruptions = 0
+	if b.Recovered = nil; b.Storage != nil {
+		b.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims} // claims of earlier specs stay behind
+	}
 	return b
 }
 

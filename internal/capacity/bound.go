@@ -29,11 +29,12 @@ func Bound(report *seedbed.NodeReport) *seedbed.NodeReport {
 		RuntimeClasses: boundMap(report.RuntimeClasses), Sidecars: boundMap(report.Sidecars),
 		StorageClasses: boundNames(report.StorageClasses), DefaultStorage: report.DefaultStorage,
 	}
+	labelBytes := maxLabelBytes
 	for _, group := range first(report.Groups, maxGroups) {
 		bounded.Groups = append(bounded.Groups, seedbed.NodeGroup{
 			Datacenters: append([]string{}, boundNames(group.Datacenters)...), RuntimeClasses: boundNames(group.RuntimeClasses),
 			Nodes: max(group.Nodes, 0), Allocatable: boundAmounts(group.Allocatable), Others: boundAmounts(group.Others), Ours: boundAmounts(group.Ours),
-			Largest: frontier(group.Largest), LargestFree: frontier(group.LargestFree),
+			Largest: frontier(group.Largest), LargestFree: frontier(group.LargestFree), Labels: boundLabels(group.Labels, &labelBytes),
 		})
 	}
 	return bounded

@@ -68,6 +68,7 @@ func loads(pods []corev1.Pod) map[string]load {
 
 func groupNodes(spoke Spoke) (sorted []seedbed.NodeGroup) {
 	byNode, groups := loads(spoke.Pods), map[string]*seedbed.NodeGroup{}
+	labelled := map[string][]labelledNode{}
 	for i := range spoke.Nodes {
 		node := &spoke.Nodes[i]
 		selecting, using := datacentersOf(node, spoke.Datacenters)
@@ -84,12 +85,13 @@ func groupNodes(spoke Spoke) (sorted []seedbed.NodeGroup) {
 		}
 		amounts.Add(groups[key].Ours, l.ours, 1)
 		if open {
-			addNode(groups[key], node, l, spoke.RuntimeClasses)
+			labelled[key] = append(labelled[key], addNode(groups[key], node, l, spoke.RuntimeClasses))
 		} else { // the hub counts these Pods, and would otherwise charge them to the other nodes
 			amounts.Add(groups[key].Allocatable, l.ours, 1)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		groups[key].Labels = describeLabels(labelled[key])
 		sorted = append(sorted, *groups[key])
 	}
 	return sorted
@@ -118,7 +120,7 @@ func selects(selector map[string]string, node *corev1.Node) bool {
 	return labels.SelectorFromValidatedSet(selector).Matches(labels.Set(node.Labels))
 }
 
-func addNode(group *seedbed.NodeGroup, node *corev1.Node, l load, classes []nodev1.RuntimeClass) {
+func addNode(group *seedbed.NodeGroup, node *corev1.Node, l load, classes []nodev1.RuntimeClass) labelledNode {
 	allocatable := amounts.Of(node.Status.Allocatable)
 	room := amounts.Excess(allocatable, l.others)
 	group.Nodes++
@@ -135,4 +137,5 @@ func addNode(group *seedbed.NodeGroup, node *corev1.Node, l load, classes []node
 			group.RuntimeClasses = append(group.RuntimeClasses, class.Name)
 		}
 	}
+	return labelledNode{labels: labelsOf(node), room: room, free: free}
 }

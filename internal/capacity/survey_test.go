@@ -3,6 +3,7 @@ package capacity_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -41,6 +42,9 @@ func TestASurveyCountsEachNodeOnce(t *testing.T) {
 			*sandboxtest.Decode[storagev1.StorageClass](`metadata: {name: ssd, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}`),
 		},
 	})
+	for i := range report.Groups {
+		report.Groups[i].Labels = nil // they have a test of their own
+	}
 	gpuLeft := []seedbed.Amounts{of("cpu=8 nvidia.com/gpu=1 pods=99")}
 	NewWithT(t).Expect(report).To(Equal(&seedbed.NodeReport{
 		Groups: []seedbed.NodeGroup{{
@@ -99,4 +103,23 @@ func TestALyingSpokeIsCutToSize(t *testing.T) {
 	bounded := capacity.Bound(lie)
 	g.Expect(bounded.StorageClasses).To(HaveLen(64))
 	g.Expect(bounded.Groups).To(And(HaveLen(32), HaveEach(And(HaveField("Allocatable", seedbed.Amounts{"cpu": amounts.Limit}), HaveField("Others", BeEmpty())))))
+}
+
+func TestASurveyListsTheLabelsWithFewValuesAndNamesTheRest(t *testing.T) {
+	var nodes []corev1.Node
+	for i := range 100 {
+		name := fmt.Sprint("node-", i)
+		nodes = append(nodes, seedtest.Node(name, fmt.Sprint("cpu=", 1+i), map[string]string{"os": "linux", "zone": fmt.Sprint(i % 2), "host": name}))
+	}
+	set := func(zone, largest string) seedbed.NodeSet {
+		return seedbed.NodeSet{Labels: map[string]string{"zone": zone}, Largest: of(largest), LargestFree: of(largest)}
+	}
+	g, report := NewWithT(t), seedtest.New("east", "", nodes...).Status.Nodes
+	g.Expect(report.Groups[0].Labels).To(Equal(&seedbed.NodeLabels{
+		Common: map[string]string{"os": "linux"}, Unlisted: []string{"host", "metadata.name"},
+		Sets: []seedbed.NodeSet{set("0", "cpu=99 pods=100"), set("1", "cpu=100 pods=100")},
+	}))
+
+	report.Groups[0].Labels.Common["huge"] = strings.Repeat("a", 1<<20)
+	g.Expect(capacity.Bound(report).Groups[0].Labels).To(BeNil(), "labels that are too large count as unknown")
 }

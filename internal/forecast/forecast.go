@@ -73,7 +73,7 @@ func (f *Forecast) Explain(ctx context.Context, kind workload.Kind, w workload.W
 		return Outcome{}, err
 	}
 	fleet := &scheduler.Fleet{Seeds: slices.Clone(f.Seeds), Quota: scheduler.QuotaAsReported(quotas.Items)}
-	if own := scheduler.StayOf(b); bound && stay == nil && !w.Finished() {
+	if own := scheduler.StayOf(b); bound && stay == nil && !workload.Vacated(w) {
 		fleet.Quota.Used = amounts.Excess(fleet.Quota.Used, own.Quota())
 		for i, seed := range fleet.Seeds {
 			fleet.Seeds[i] = seed.Without(*own)
@@ -96,7 +96,7 @@ func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Work
 	if loses, err = (relocation.Urge{}).Loss(w, workload.AskingFor(b, request.Demand), from, f.reader.Clock.Now()); err != nil {
 		return to, "", err
 	}
-	request.Avoid = []string{from.Name}
+	request.Avoid, request.Running = []string{from.Name}, true
 	decision := scheduler.Decide(request, &scheduler.Fleet{Seeds: f.Seeds})
 	if !decision.Fits() {
 		return to, "", &transport.Obstacle{Reason: decision.Reason, Message: decision.Message}

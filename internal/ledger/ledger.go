@@ -1,4 +1,4 @@
-// Package ledger counts what is placed where, and gives out room in order of priority.
+// Package ledger counts what is placed where, and gives out room: to namespaces in turn, and within each by priority.
 // A placement counts from the moment it is decided, so no two decisions see the same free room.
 //
 // It is not part of Seedbed's public Go API.
@@ -17,6 +17,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/startfailure"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -26,6 +27,9 @@ type Ledger struct {
 	Answered notify.Topic[Name]
 	// SeedChanged and NamespaceChanged tell of each whose use has changed.
 	SeedChanged, NamespaceChanged notify.Topic[string]
+
+	// StartFailures ranks the Seeds for a request before it is made. The ledger keeps it for those who place and those who report.
+	StartFailures startfailure.Tracker
 
 	connected func(seed string) bool
 
@@ -51,7 +55,8 @@ type entry struct {
 	// version and note are those of the object last observed: its resource version, and its binding.
 	version, note string
 	// stays holds what its binding does: its place, and any next one.
-	stays    []scheduler.Stay
+	stays []scheduler.Stay
+	// finished means that it has ended and its Pod has stopped, so that it holds only storage.
 	finished bool
 	priority int32
 	// pool names the SandboxSet of which it is an unclaimed member.
@@ -63,10 +68,12 @@ type entry struct {
 
 // New returns an empty Ledger. Its subscribers are called under its lock.
 func New(connected func(seed string) bool) *Ledger {
-	return &Ledger{
+	l := &Ledger{
 		connected: connected, entries: map[types.UID]*entry{}, seeds: map[string]*scheduler.Seed{}, quotas: map[string][]*seedbed.FleetQuota{},
-		use: newUse(), queue: queue{lines: map[string]*line{}, unread: map[rank]int{}},
+		use: newUse(), queue: queue{lines: map[string]*line{}, namespaces: map[string]*namespace{}},
 	}
+	l.StartFailures.Changed.Subscribe(l.SeedChanged.Publish)
+	return l
 }
 
 // Observe takes in a workload as the hub's cache shows it.
@@ -84,7 +91,7 @@ func (l *Ledger) Observe(kind string, w workload.Workload, gone bool) {
 		if ended || note != e.note { // a grant has now been written, or no longer can be
 			e.granted = nil
 		}
-		e.version, e.note, e.finished, e.stays = obj.GetResourceVersion(), note, w.Finished(), nil
+		e.version, e.note, e.finished, e.stays = obj.GetResourceVersion(), note, workload.Vacated(w), nil
 		e.priority, e.pool = workload.Priority(w), workload.SpareOf(obj)
 		if bound && !gone && !b.Left {
 			e.stays = staysOf(b)

@@ -15,12 +15,23 @@ import (
 // queue holds the workloads that wait for room.
 type queue struct {
 	lines map[string]*line
-	// unread counts the workloads that are yet to ask. Nobody of a lower rank is served
-	// meanwhile, or after a restart the first to be read would win.
-	unread   map[rank]int
+	// namespaces holds those that have a line, or a workload that is yet to ask.
+	namespaces map[string]*namespace
+	// grants counts the workloads that have been given room.
+	grants   uint64
 	arrivals uint64
 	// due means that there may be someone to serve.
 	due bool
+}
+
+// namespace is one namespace's part of the queue.
+type namespace struct {
+	// turn is the count of grants when it was last served, or began to wait. The lowest goes next.
+	turn  uint64
+	lines int
+	// unread counts its workloads that are yet to ask. None of a lower rank is served
+	// meanwhile, or after a restart the first to be read would win.
+	unread map[rank]int
 }
 
 // line holds the workloads whose requests are alike, in order. While the first must wait,
@@ -31,13 +42,17 @@ type line struct {
 	entries []*entry
 	// decision is the last. Its zero value tells nothing yet.
 	decision scheduler.Decision
+	// said is the reason to wait that its workloads were last given. It stands for as long as it explains the later decisions.
+	said scheduler.Decision
+	// granted is the priority that counts against other namespaces, as of the last pass.
+	granted int32
 	// decided means that nothing has happened since that may let it in.
 	decided bool
 	// overtaken means that others have since been given room, so that it may now hold something else.
 	overtaken bool
 }
 
-// class says whom a hold binds: all of a lower one. A pool's spares are below other work of their priority.
+// class says whom a hold binds in its own namespace: all of a lower one. A pool's spares are below other work of their priority.
 func (l *line) class() int64 {
 	if l.request.Pool != "" {
 		return 2 * int64(l.request.Priority)
@@ -45,7 +60,15 @@ func (l *line) class() int64 {
 	return 2*int64(l.request.Priority) + 1
 }
 
-// rank orders by priority, then puts a pool's spares last, and then goes by age, which is known to the second.
+// binds reports whether the line's hold keeps room from another. Only a priority that an admin has granted binds another namespace.
+func (l *line) binds(other *line) bool {
+	if l.request.Namespace == other.request.Namespace {
+		return l.class() > other.class()
+	}
+	return l.granted > max(0, other.granted)
+}
+
+// rank orders the workloads of one namespace by priority, then puts a pool's spares last, and then goes by age, which is known to the second.
 type rank struct {
 	priority int32
 	spare    bool
@@ -86,13 +109,22 @@ func (q *queue) arrive(obj client.Object) place {
 	return place{uid: obj.GetUID(), rank: rank{created: obj.GetCreationTimestamp().Unix()}, arrival: q.arrivals, read: -1}
 }
 
-func (q *queue) reconsider() { q.reconsiderBelow(math.MaxInt64) }
+func (q *queue) namespace(name string) *namespace {
+	if q.namespaces[name] == nil {
+		q.namespaces[name] = &namespace{turn: q.grants, unread: map[rank]int{}}
+	}
+	return q.namespaces[name]
+}
 
-func (q *queue) reconsiderBelow(class int64) {
+func (q *queue) dropIfIdle(name string) {
+	if own := q.namespaces[name]; own.lines == 0 && len(own.unread) == 0 {
+		delete(q.namespaces, name)
+	}
+}
+
+func (q *queue) reconsider() {
 	for _, waiting := range q.lines {
-		if waiting.class() < class {
-			waiting.decided, q.due = false, true
-		}
+		waiting.decided, q.due = false, true
 	}
 }
 
@@ -106,9 +138,14 @@ func (q *queue) overtake() {
 
 // setHold also has those decided anew whom the hold binds.
 func (q *queue) setHold(waiting *line, hold *scheduler.Hold) {
-	if !reflect.DeepEqual(hold, waiting.decision.Hold) {
-		waiting.decision.Hold = hold
-		q.reconsiderBelow(waiting.class())
+	if reflect.DeepEqual(hold, waiting.decision.Hold) {
+		return
+	}
+	waiting.decision.Hold = hold
+	for _, other := range q.lines {
+		if waiting.binds(other) {
+			other.decided, q.due = false, true
+		}
 	}
 }
 
@@ -118,7 +155,7 @@ func (q *queue) expect(e *entry, generation int64, waits bool) bool {
 	q.unexpect(e)
 	if waits && e.read != generation {
 		e.unreadAs = &rank{priority: e.priority, spare: e.pool != "", created: e.rank.created}
-		q.unread[*e.unreadAs]++
+		q.namespace(e.name.Namespace).unread[*e.unreadAs]++
 	}
 	return e.unreadAs != nil && !was
 }
@@ -127,17 +164,19 @@ func (q *queue) unexpect(e *entry) {
 	if e.unreadAs == nil {
 		return
 	}
-	if q.unread[*e.unreadAs]--; q.unread[*e.unreadAs] == 0 {
-		delete(q.unread, *e.unreadAs)
+	unread := q.namespaces[e.name.Namespace].unread
+	if unread[*e.unreadAs]--; unread[*e.unreadAs] == 0 {
+		delete(unread, *e.unreadAs)
+		q.dropIfIdle(e.name.Namespace)
 		q.due = true
 	}
 	e.unreadAs = nil
 }
 
 // firstUnread returns the best rank that is yet to ask.
-func (q *queue) firstUnread() rank {
+func (n *namespace) firstUnread() rank {
 	first := rank{priority: math.MinInt32, spare: true, created: math.MaxInt64}
-	for r := range q.unread {
+	for r := range n.unread {
 		if r.compare(first) < 0 {
 			first = r
 		}
@@ -152,6 +191,7 @@ func (q *queue) join(e *entry, shape string, request *scheduler.Request) {
 	q.leave(e)
 	if q.lines[shape] == nil {
 		q.lines[shape], q.due = &line{shape: shape, request: *request}, true
+		q.namespace(request.Namespace).lines++
 	}
 	e.line, e.rank.priority, e.rank.spare = q.lines[shape], request.Priority, request.Pool != ""
 	at, _ := slices.BinarySearchFunc(e.line.entries, e, inOrder)
@@ -168,5 +208,7 @@ func (q *queue) leave(e *entry) {
 	if len(left.entries) == 0 {
 		delete(q.lines, left.shape)
 		q.setHold(left, nil)
+		q.namespaces[left.request.Namespace].lines--
+		q.dropIfIdle(left.request.Namespace)
 	}
 }

@@ -20,15 +20,28 @@ func east(cpus int) *seedbed.Seed {
 func TestRoomGoesByPriorityAndThenAgeEvenAfterARestart(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(1))
 	h.create("team", "c", 0, 1)
-	h.create("other", "d", 0, 1)
+	h.create("team", "d", 0, 1)
 	h.create("team", "a", 9, 1)
-	h.create("other", "b", 9, 1)
+	h.create("team", "b", 9, 1)
 	h.create("team", "e", -1, 1)
 	for _, next := range []string{"a", "b", "c", "d", "e"} {
 		g.Expect(h.placed()).To(ConsistOf(next))
 		if h.delete(next); next == "b" {
 			h.restart()
 		}
+	}
+}
+
+func TestAGrantedPriorityGoesBeforeOtherNamespacesEvenAfterARestart(t *testing.T) {
+	g, h := NewWithT(t), newHub(east(1))
+	h.setQuota("granted", `maxPriority: 9`)
+	h.create("team", "c", 99, 1)
+	h.create("granted", "a", 9, 1)
+	h.create("granted", "b", 1, 1)
+	for _, next := range []string{"a", "b", "c"} {
+		g.Expect(h.placed()).To(ConsistOf(next))
+		h.delete(next)
+		h.restart()
 	}
 }
 
@@ -64,7 +77,8 @@ func TestAHoldEndsWithItsHolder(t *testing.T) {
 
 func TestOneThatCannotFitBlocksNobody(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(4))
-	h.setQuota("capped", `hard: {cpu: 2}`)
+	h.setQuota("capped", `{hard: {cpu: 2}, maxPriority: 9}`)
+	h.setQuota("team", `maxPriority: 9`)
 	h.create("capped", "first", 9, 2)
 	h.create("capped", "over quota", 9, 2)
 	h.create("capped", "over any quota", 9, 3)
@@ -115,8 +129,9 @@ func TestAMoveHoldsRoomAtBothEndsAndQuotaOnce(t *testing.T) {
 
 func TestOneThatHasSinceGoneOverQuotaNoLongerHoldsRoom(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(4))
-	h.setQuota("capped", `hard: {cpu: 3}`)
+	h.setQuota("capped", `{hard: {cpu: 3}, maxPriority: 1}`)
 	h.create("team", "first", 9, 2)
+	h.settle()
 	h.create("capped", "large", 1, 3)
 	h.create("team", "small", 0, 1)
 	g.Expect(h.placed()).To(ConsistOf("first"))

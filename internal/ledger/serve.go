@@ -1,9 +1,6 @@
 package ledger
 
 import (
-	"maps"
-	"slices"
-
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -52,7 +49,10 @@ func (l *Ledger) Ask(seen View, request *scheduler.Request) scheduler.Decision {
 	if e.granted != nil {
 		return scheduler.Decision{Stay: e.granted.Stay}
 	}
-	return e.line.decision
+	if e.line.decision.Reason == "" {
+		return scheduler.Decision{}
+	}
+	return e.line.said
 }
 
 // Withdraw takes a workload out of the queue, and frees what it was given and has not used.
@@ -104,54 +104,4 @@ func (l *Ledger) serveBut(asking *entry) {
 			}
 		})
 	}
-}
-
-func (l *Ledger) pass(wake func(*entry)) {
-	if l.listed == nil {
-		l.listed = slices.Collect(maps.Values(l.seeds))
-	}
-	fleet, unread := &scheduler.Fleet{Seeds: l.listed}, l.queue.firstUnread()
-	lines := slices.SortedFunc(maps.Values(l.queue.lines), byHead)
-	var holding []*line // of the present class, whose holds bind only lower ones
-	for len(lines) > 0 && unread.compare(lines[0].entries[0].rank) >= 0 {
-		next := lines[0]
-		lines = lines[1:]
-		for ; len(holding) > 0 && holding[0].class() > next.class(); holding = holding[1:] {
-			fleet.Holds.Add(holding[0].decision.Hold)
-		}
-		if next.overtaken && len(lines) > 0 && lines[len(lines)-1].class() < next.class() {
-			next.decided = false
-		}
-		if served := l.decide(next, fleet, wake); served && len(next.entries) > 0 {
-			at, _ := slices.BinarySearchFunc(lines, next, byHead)
-			lines = slices.Insert(lines, at, next)
-		} else if !served && next.decision.Hold != nil {
-			holding = append(holding, next)
-		}
-	}
-}
-
-// decide serves the first of a line, or notes why it waits.
-func (l *Ledger) decide(waiting *line, fleet *scheduler.Fleet, wake func(*entry)) (served bool) {
-	if waiting.decided {
-		return false
-	}
-	first, request := waiting.entries[0], &waiting.request
-	request.Key = string(first.uid)
-	fleet.Quota = scheduler.Quota{Caps: l.quotas[request.Namespace], Used: l.use.namespaces[request.Namespace]}
-	fleet.Siblings = l.use.spares[client.ObjectKey{Namespace: request.Namespace, Name: request.Pool}]
-	decision := scheduler.Decide(request, fleet)
-	if l.queue.setHold(waiting, decision.Hold); decision.Fits() {
-		l.queue.leave(first)
-		l.change(first, func() { first.granted = &grant{Stay: decision.Stay, shape: waiting.shape} })
-		wake(first)
-		return true
-	}
-	if decision.Message != waiting.decision.Message && decision.Message != "" {
-		for _, e := range waiting.entries {
-			wake(e)
-		}
-	}
-	waiting.decision, waiting.decided, waiting.overtaken = decision, true, false
-	return false
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -47,7 +48,7 @@ func (e *entry) charge() charge {
 	}
 	for _, stay := range stays {
 		if e.finished {
-			c.rooms[stay.Slot] = nil
+			c.rooms[stay.Slot], c.quota = nil, amounts.Max(c.quota, seedbed.Amounts{corev1.ResourceRequestsStorage: stay.Storage})
 		} else {
 			c.rooms[stay.Slot], c.quota = amounts.Max(c.rooms[stay.Slot], stay.Room()), amounts.Max(c.quota, stay.Quota())
 		}

@@ -92,6 +92,7 @@ func Next(facts Facts, now time.Time) Step {
 	default:
 		s.run(facts)
 	}
+	s.noteStopping(pod)
 	s.wakeForTimers(sandbox)
 	s.step.Status = s.SandboxStatus
 	return s.step

@@ -81,7 +81,7 @@ func check(t *testing.T, table []transition) {
 			g.Expect(step.DeletePod).To(Equal(tc.delete), "deletes the Pod")
 			g.Expect(step.Order).To(Equal(tc.order))
 			g.Expect(step.Status).To(And(HaveField("Phase", tc.to), HaveField("Message", ContainSubstring(tc.message))))
-			g.Expect(sandboxtest.Conditions(step.Status)).To(Equal(tc.conditions))
+			g.Expect(conditionsButStopping(step)).To(Equal(tc.conditions))
 
 			if sandbox.Status = step.Status; NeedsPod(facts, now) == tc.needsPod {
 				g.Expect(Next(facts, now.Add(time.Minute))).To(

@@ -14,6 +14,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/capacity"
 	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/podfields"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -64,6 +65,7 @@ func Describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Re
 	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), MaxWord)), Freeze: said.Freeze, Fence: said.Fence}
 	report.Nodes = capacity.Bound(seedlet.Status.Nodes)
 	report.Capabilities.Runtimes, report.Capabilities.TrustedNamespaces = someNames(said.Runtimes, maxRuntimes), someNames(said.TrustedNamespaces, maxTrusted)
+	report.Capabilities.PodFields = podfields.Known(said.PodFields)
 	var kinds []workload.Kind
 	for _, kind := range known {
 		if slices.Contains(said.Kinds, kind.Name()) {

@@ -74,6 +74,9 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 	}
 	if w.Finished() {
 		setFinished(&status, now)
+		if facts.Copy == nil && doubt.Reason == "" { // a copy goes only after its Pod
+			status.Remove(seedbed.WorkloadPodStopping)
+		}
 	}
 	sortConditions(&status)
 	w.SetStatus(status)

@@ -82,6 +82,25 @@ func In(pods ...corev1.PodSpec) ([]seedbed.Reference, error) {
 	return Without(found.refs, []seedbed.Reference{rootCA}), errors.Join(found.errs...)
 }
 
+// ReadAtStart returns, sorted, the ConfigMaps and Secrets whose later changes never reach a running Pod: those
+// of its containers' environment, those that are mounted by a subPath, and those that an init container mounts.
+func ReadAtStart(pod *corev1.PodSpec) []seedbed.Reference {
+	found, readOnce := &finder{}, map[string]bool{}
+	for i, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		found.container(&container)
+		ends := i < len(pod.InitContainers) && container.RestartPolicy == nil
+		for _, mount := range container.VolumeMounts {
+			readOnce[mount.Name] = readOnce[mount.Name] || ends || mount.SubPath != "" || mount.SubPathExpr != ""
+		}
+	}
+	for _, volume := range pod.Volumes {
+		if readOnce[volume.Name] {
+			found.volume(volume.Name, &corev1.VolumeSource{ConfigMap: volume.ConfigMap, Secret: volume.Secret, Projected: volume.Projected})
+		}
+	}
+	return Without(found.refs, []seedbed.Reference{rootCA})
+}
+
 // CheckCount refuses more than Max.
 func CheckCount(refs []seedbed.Reference) error {
 	if len(refs) > Max {

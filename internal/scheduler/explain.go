@@ -32,6 +32,9 @@ func Explain(r *Request, fleet *Fleet) []Verdict {
 	for i, o := range options {
 		if verdicts[i] = (Verdict{Slot: o.site.Slot, Finding: o.phrase(1)}); o.misfit == fits {
 			verdicts[i].Score = &o.score
+			if o.score.Doubtful {
+				verdicts[i].Finding = "fits, but is not known to have a node that matches the Pod's own nodeSelector and affinity"
+			}
 		}
 	}
 	return verdicts

@@ -7,6 +7,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/podfields"
 	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -63,8 +64,11 @@ func (r *Request) missing(spoke *seedbed.SeedStatus, s *site) finding {
 			return finding{lacks, "the sidecar " + name + " of spec.runtimes"}
 		}
 	}
+	if lack := LackedPodField(r.PodFields, spoke); lack != "" && r.Found == nil {
+		return finding{lacks, lack}
+	}
 	if spoke.Nodes == nil {
-		return finding{misfit: fits}
+		return r.unmatched(s)
 	}
 	for _, name := range r.RuntimeClasses {
 		_, exists := spoke.Nodes.RuntimeClasses[name]
@@ -80,7 +84,21 @@ func (r *Request) missing(spoke *seedbed.SeedStatus, s *site) finding {
 			return finding{lacks, "StorageClass " + name}
 		}
 	}
-	return finding{misfit: fits}
+	return r.unmatched(s)
+}
+
+// LackedPodField names the first of those Pod fields that a spoke would drop, or nothing.
+func LackedPodField(used []string, spoke *seedbed.SeedStatus) string {
+	has := spoke.Capabilities.PodFields
+	if len(used) > 0 && len(has) == 0 {
+		has = podfields.OfVersion(spoke.Versions.Cluster)
+	}
+	for _, name := range used {
+		if !slices.Contains(has, name) {
+			return "the Pod field " + name
+		}
+	}
+	return ""
 }
 
 // Lacks names what a workload needs and its own datacenter does not have, or nothing.
@@ -147,9 +165,7 @@ func (s *site) left(name corev1.ResourceName) int64 {
 // hasNodes reports whether each Pod, taken alone, has a node: now, or once the fleet's work has ended.
 func (s *site) hasNodes(pods [][]portion, now bool) bool {
 	for _, pod := range pods {
-		holds := func(node seedbed.Amounts) bool {
-			return !slices.ContainsFunc(pod, func(p portion) bool { return node[p.name] < p.amount })
-		}
+		holds := func(node seedbed.Amounts) bool { return fitsNode(pod, node) }
 		if !slices.ContainsFunc(s.groups, func(group *seedbed.NodeGroup) bool {
 			if now {
 				return slices.ContainsFunc(group.LargestFree, holds)

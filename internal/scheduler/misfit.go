@@ -31,6 +31,7 @@ const (
 	shut
 	noNodes
 	lacks
+	unconfirmed
 	tooSmall
 	nodesTooSmall
 	tooManyNodes
@@ -64,6 +65,7 @@ var wording = map[misfit]struct{ one, many, rest string }{
 	shut:          {"has", "have", "a maxWorkloads of 0"},
 	noNodes:       {"has", "have", "no ready node"},
 	lacks:         {"lacks", "lack", ""},
+	unconfirmed:   {"is", "are", "not known to have"},
 	tooSmall:      {"has", "have", "too little"},
 	nodesTooSmall: {"has", "have", "no node that is big enough"},
 	atMax:         {"is", "are", "at maxWorkloads"},

@@ -19,6 +19,13 @@ type Request struct {
 	NamespaceLabels labels.Set
 	Wishes          Wishes
 	workload.Demand
+	// Storage is the bytes that its volume claims are to hold of its quota.
+	Storage int64
+	// Failures counts, by Seed, the workloads like it that have lately failed to start.
+	Failures map[string]int
+	// Running means that it would be stopped to move, and so must be certain to have nodes at its next place.
+	Running bool
+
 	// Pool names the SandboxSet of which it is an unclaimed member.
 	Pool string
 	// Resting means that it needs no room yet, but a place where it can run later.
@@ -36,11 +43,13 @@ type Request struct {
 type Stay struct {
 	Slot
 	Demand, Overhead seedbed.Amounts
+	// Storage is the bytes of its volume claims, which count only against quotas.
+	Storage int64
 }
 
 // StayOf returns what a binding holds.
 func StayOf(b binding.Binding) *Stay {
-	return &Stay{Slot: Slot{Seed: b.Seed, Datacenter: b.Datacenter}, Demand: b.Demand, Overhead: b.Overhead}
+	return &Stay{Slot: Slot{Seed: b.Seed, Datacenter: b.Datacenter}, Demand: b.Demand, Overhead: b.Overhead, Storage: amounts.OfStorage(b.Storage)}
 }
 
 // Room returns what it takes of its datacenter.
@@ -48,12 +57,12 @@ func (s Stay) Room() seedbed.Amounts {
 	if len(s.Demand) == 0 {
 		return seedbed.Amounts{amounts.Workloads: 1}
 	}
-	return amounts.Sum(s.Quota(), s.Overhead)
+	return amounts.Sum(s.Demand, s.Overhead, seedbed.Amounts{amounts.Workloads: 1})
 }
 
 // Quota returns what it takes of its namespace's quotas.
 func (s Stay) Quota() seedbed.Amounts {
-	return amounts.Sum(s.Demand, seedbed.Amounts{amounts.Workloads: 1})
+	return amounts.Sum(s.Demand, seedbed.Amounts{amounts.Workloads: 1, corev1.ResourceRequestsStorage: s.Storage})
 }
 
 // Slot is one datacenter of one Seed.

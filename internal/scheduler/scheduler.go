@@ -29,6 +29,8 @@ type Decision struct {
 	Reason, Message string
 	// Hold is set if the workload only has to wait for other work to end.
 	Hold *Hold
+	// wait is set with Hold.
+	wait wait
 }
 
 // Fits reports whether the decision holds a slot.
@@ -49,18 +51,24 @@ func Decide(r *Request, fleet *Fleet) Decision {
 		more = r.moreQuota()
 	}
 	hold := &Hold{Namespace: r.Namespace, Quota: more}
-	switch overQuota := fleet.Quota.delays(more, fleet.Holds.quotas[r.Namespace]); {
+	switch overQuota, waits := fleet.Quota.delays(more, fleet.Holds.quotas[r.Namespace]); {
 	case found.best.site == nil && found.unsure:
 		return Decision{}
 	case found.best.site == nil && found.nearest.site == nil:
 		return found.refusal(r, fleet, nil)
 	case overQuota != "":
-		return Decision{Reason: seedbed.ReasonOverQuota, Message: overQuota, Hold: hold}
+		if found.best.site == nil {
+			room := found.wait(len(fleet.Seeds))
+			waits.seeds, waits.behindPriority = room.seeds, waits.behindPriority || room.behindPriority
+		}
+		return Decision{Reason: seedbed.ReasonOverQuota, Message: overQuota, Hold: hold, wait: waits}
 	case found.best.site == nil:
 		hold.Slot, hold.Room = found.nearest.site.Slot, found.nearest.site.roomToHold(found.nearest.want, found.nearest.misfit)
-		return found.refusal(r, fleet, hold)
+		refusal := found.refusal(r, fleet, hold)
+		refusal.wait = found.wait(len(fleet.Seeds))
+		return refusal
 	}
-	return Decision{Stay: Stay{Slot: found.best.site.Slot, Demand: r.Needed(), Overhead: found.best.want.overhead}}
+	return Decision{Stay: Stay{Slot: found.best.site.Slot, Demand: r.Needed(), Overhead: found.best.want.overhead, Storage: r.Storage}}
 }
 
 // Stands reports whether a Seed still lets the workload into a datacenter in which it has been given room.
@@ -118,7 +126,14 @@ func (j *judge) weigh(seed *Seed, s *site) option {
 	if o.finding = s.cramps(o.want); o.misfit != fits {
 		return o
 	}
-	if o.finding = s.crowds(o.want, j.holds.on(s)); o.misfit == fits {
+	if !j.hasMatchingNodes(s, o.want, false) {
+		o.misfit = nodesTooSmall
+		return o
+	}
+	if o.finding = s.crowds(o.want, j.holds.on(s)); o.misfit >= reserved && o.want.newPods && !j.hasMatchingNodes(s, o.want, true) {
+		o.misfit = nodesFull
+	}
+	if o.misfit == fits {
 		o.score = j.score(seed, s, o.want, j.key)
 		o.score.Siblings = j.siblings[s.Seed]
 	}

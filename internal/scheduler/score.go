@@ -13,6 +13,10 @@ import (
 
 // Score ranks the datacenters that fit. Its fields count in their order.
 type Score struct {
+	// Doubtful means that a Pod may find no node there that matches its own nodeSelector and affinity. False is better.
+	Doubtful bool
+	// Failures counts the workloads like it that have lately failed to start on the Seed. Fewer is better.
+	Failures int
 	// Avoided counts the PreferNoSchedule taints that are not tolerated. Fewer is better.
 	Avoided int
 	// Preference is the sum of the policy's matching weights. More is better.
@@ -29,6 +33,7 @@ type Score struct {
 
 func (r *Request) score(seed *Seed, s *site, want *size, key uint64) Score {
 	score := Score{
+		Doubtful: r.doubts(s), Failures: r.Failures[s.Seed],
 		Avoided: r.Wishes.repelled(seed.object.Spec.Taints, corev1.TaintEffectPreferNoSchedule), Preference: r.Wishes.preference(s.labels),
 		SeedWorkloads: seed.workloads, DatacenterWorkloads: s.workloads,
 		// A hash, unlike the order of names, spreads short-lived work over idle Seeds.
@@ -49,7 +54,13 @@ func (w *Wishes) compare(a, b *Score) int {
 	if w.Policy.Strategy == seedbed.Pack {
 		load = -load
 	}
-	return cmp.Or(cmp.Compare(a.Avoided, b.Avoided), cmp.Compare(b.Preference, a.Preference), load, cmp.Compare(a.lot, b.lot))
+	if a.Doubtful != b.Doubtful {
+		if a.Doubtful {
+			return 1
+		}
+		return -1
+	}
+	return cmp.Or(cmp.Compare(a.Failures, b.Failures), cmp.Compare(a.Avoided, b.Avoided), cmp.Compare(b.Preference, a.Preference), load, cmp.Compare(a.lot, b.lot))
 }
 
 func hash(s string) uint64 {

@@ -79,7 +79,7 @@ func AsReported(object *seedbed.Seed) *Seed {
 func (s *Seed) Alike(other *Seed) bool {
 	a, b := s.object, other.object
 	return s.state == other.state && s.current == other.current && a.UID == b.UID && maps.Equal(a.Labels, b.Labels) && reflect.DeepEqual(a.Spec, b.Spec) &&
-		reflect.DeepEqual(a.Status.Capabilities, b.Status.Capabilities) && reflect.DeepEqual(a.Status.Nodes, b.Status.Nodes)
+		a.Status.Versions == b.Status.Versions && reflect.DeepEqual(a.Status.Capabilities, b.Status.Capabilities) && reflect.DeepEqual(a.Status.Nodes, b.Status.Nodes)
 }
 
 // Object returns the Seed itself.

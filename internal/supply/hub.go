@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -51,14 +50,14 @@ func cached(kind string) client.Object {
 
 // Changes wakes the workloads of a kind that refer to an object of the other kind, when that changes.
 func (s *Supplier) Changes(kind workload.Kind, referred string) source.Source {
-	return source.Kind(s.versions, cached(referred), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+	return s.Watch(referred, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		requests, err := workload.Requests(ctx, s.workloads, kind,
 			client.InNamespace(obj.GetNamespace()), workload.ReferringTo(seedbed.Reference{Kind: referred, Name: obj.GetName()}))
 		if err != nil {
 			log.FromContext(ctx).Error(err, "Cannot wake the workloads that refer to an object")
 		}
 		return requests
-	}), reconciling.Changes(nil))
+	}))
 }
 
 func (s *Supplier) cachedVersion(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,21 +41,36 @@ type Supplier struct {
 	// namespace is the hub's own.
 	namespace string
 	// versions holds no object's data: see hubCache.
-	versions  cache.Cache
+	versions  client.Reader
+	informers cache.Cache
 	live      client.Reader
 	workloads client.Reader
 
 	findings sync.Map // key to finding
-	// Seed name to *sync.RWMutex. Release holds it alone, so that it cannot delete what a new user has just found in place.
+	// site to *sync.RWMutex. Release holds it alone, so that it cannot delete what a new user has just found in place.
 	locks sync.Map
+	usage usage
+	// probes maps a key to what was probed, and fingerprints an object's version to its Fingerprint.
+	probes, fingerprints *utilcache.LRUExpireCache
 }
 
+// site is one namespace on one Seed.
+type site struct {
+	seed, namespace string
+}
+
+func siteOf(ref transport.Ref) site {
+	return site{seed: ref.Binding.Seed, namespace: ref.Key.Namespace}
+}
+
+// key names one object there.
 type key struct {
-	seed, namespace, kind, name string
+	site
+	kind, name string
 }
 
 func keyOf(ref transport.Ref, name seedbed.Reference) key {
-	return key{seed: ref.Binding.Seed, namespace: ref.Key.Namespace, kind: name.Kind, name: name.Name}
+	return key{site: siteOf(ref), kind: name.Kind, name: name.Name}
 }
 
 // finding is the outcome of the last look at one name on one Seed.
@@ -73,12 +89,22 @@ func New(mgr manager.Manager, spokes transport.Transport, namespace string, clk 
 	if err != nil {
 		return nil, err
 	}
-	return &Supplier{transport: spokes, clock: clk, namespace: namespace, versions: versions, live: mgr.GetAPIReader(), workloads: mgr.GetClient()}, mgr.Add(versions)
+	s := newSupplier(spokes, namespace, clk)
+	s.informers, s.versions, s.live, s.workloads = versions, versions, mgr.GetAPIReader(), mgr.GetClient()
+	return s, mgr.Add(versions)
+}
+
+func newSupplier(spokes transport.Transport, namespace string, clk clock.PassiveClock) *Supplier {
+	return &Supplier{
+		transport: spokes, clock: clk, namespace: namespace, usage: newUsage(clk),
+		probes: utilcache.NewLRUExpireCacheWithClock(remembered, clk), fingerprints: utilcache.NewLRUExpireCacheWithClock(remembered, clk),
+	}
 }
 
 // Prepare runs before a copy is written, and takes nothing on trust. It does not wait for
 // what the copy refers to already, so that a deleted Secret cannot hold up a pause.
 func (s *Supplier) Prepare(ctx context.Context, ref transport.Ref, already []seedbed.Reference) (waiting error) {
+	s.usage.expectCopy(ref)
 	for _, name := range ref.Binding.Needed() {
 		found, err := s.look(ctx, ref, name, true)
 		if transport.InTransit(err) { // the rest can travel meanwhile
@@ -142,8 +168,8 @@ func (s *Supplier) Forget(ref transport.Ref) {
 	}
 }
 
-func (s *Supplier) lock(seed string) *sync.RWMutex {
-	lock, _ := s.locks.LoadOrStore(seed, &sync.RWMutex{})
+func (s *Supplier) lock(ref transport.Ref) *sync.RWMutex {
+	lock, _ := s.locks.LoadOrStore(siteOf(ref), &sync.RWMutex{})
 	return lock.(*sync.RWMutex)
 }
 
@@ -158,9 +184,10 @@ func (s *Supplier) look(ctx context.Context, ref transport.Ref, name seedbed.Ref
 		return last, nil
 	}
 
-	lock := s.lock(ref.Binding.Seed)
+	lock := s.lock(ref)
 	lock.RLock()
 	defer lock.RUnlock()
+	s.usage.retracted.Remove(keyOf(ref, name))
 	found, err := s.supply(ctx, ref, name, version, last)
 	if err != nil {
 		return finding{}, err
@@ -188,10 +215,15 @@ func (s *Supplier) supply(ctx context.Context, ref transport.Ref, name seedbed.R
 	if err != nil || found.holding != transport.Supplied || (found.version != "" && found.withheld == "") {
 		return found, err
 	}
-	// The spoke has what the hub has not. That is an order to delete only if this
-	// process saw the hub's go: a restored hub may not have it yet.
+	// The spoke has what the hub has not.
 	found.holding = transport.Nothing
-	if last.version != "" {
+	deleted := last.version != "" || found.withheld != "" // this process saw it go, or it may no longer leave the hub
+	if !deleted {
+		var awaited bool
+		awaited, err = s.awaitsRestore(ctx, ref, name)
+		deleted = err == nil && !awaited
+	}
+	if deleted {
 		err = s.transport.Retract(ctx, ref, name)
 	}
 	return found, err

@@ -54,6 +54,11 @@ func (t *Terms) Tolerations(subjects []Subject) (asked []corev1.Toleration) {
 	return slices.DeleteFunc(asked, func(one corev1.Toleration) bool { return covers(everyPods, one) })
 }
 
+// Tolerates reports whether a Pod's tolerations open more nodes to it than its datacenter's do.
+func Tolerates(own, given []corev1.Toleration) bool {
+	return slices.ContainsFunc(own, func(one corev1.Toleration) bool { return !covers(everyPods, one) && !covers(given, one) })
+}
+
 // Beyond describes the first toleration that goes further than a datacenter's, or nothing.
 func Beyond(asked, given []corev1.Toleration) string {
 	for _, one := range asked {

@@ -119,10 +119,10 @@ func needsOf(app Application) (needs Needs, err error) {
 		where := fmt.Sprintf("%s (%s %s)", item.Field, item.Kind(), item.Object.GetName())
 		subject := tenancy.Subject{Where: where, Object: item.Object}
 		if runner, ok := plan.RunnerOf(item.Object); ok {
-			needs.Demand.addRunner(runner)
+			needs.Demand.addRunner(item.Object.GetName(), runner)
 			subject = tenancy.PodSubject(where, runner.Template)
 		} else if claim, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
-			needs.Demand.addClaim(&claim.Spec)
+			needs.Demand.addClaim(claim)
 		}
 		needs.Subjects = append(needs.Subjects, subject)
 	}

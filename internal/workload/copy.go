@@ -77,6 +77,7 @@ func describe(original client.Object, b binding.Binding, fleetID string) (allLab
 	b.Former, b.Demand, b.Surplus, b.Overhead, b.Tried, b.Next = nil, nil, nil, nil, nil, nil
 	b.Holder, b.Restored, b.Diverged = "", false, ""
 	b.Data, b.Extension = seedbed.Data{}, nil
+	b.Recovered, b.Storage = nil, nil
 	tenantLabels, tenantAnnotations := Forwarded(original.GetLabels()), Forwarded(original.GetAnnotations())
 	if Spare(original) { // among the tenant's, so that a claim takes it off the copy
 		tenantAnnotations = labels.Merge(tenantAnnotations, labels.Set{seedbed.SpareAnnotation: "true"})

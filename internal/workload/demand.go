@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,6 +10,9 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/nodematch"
+	"github.com/seedbed-dev/seedbed/internal/podfields"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 )
 
@@ -19,6 +24,17 @@ type Demand struct {
 	Priority int32
 	// Pods holds the requests of one Pod of each template.
 	Pods []seedbed.Amounts
+	// Constraints holds what each of those Pods requires of its node, or nil for one that takes any.
+	Constraints []*nodematch.Constraint
+	// Unrequested names those of cpu and memory that one of the Pods does not request.
+	Unrequested []corev1.ResourceName
+	// PodFields names the fields of those Pods that a spoke may lack.
+	PodFields []string
+	// Images identifies the Pods' images. It and Claims are left out of the JSON by which the
+	// ledger tells requests apart, since they differ among requests that get the same answer.
+	Images string `json:"-"`
+	// Claims holds the bytes that the volume claims request, by the name of the claim or of its template.
+	Claims map[string]int64 `json:"-"`
 	// Replicas is what the further Pods of those templates request.
 	Replicas seedbed.Amounts
 	// PerNode is what it requests again for each of its Nodes after the first.
@@ -47,39 +63,92 @@ func (d *Demand) Total() seedbed.Amounts {
 	return amounts.Sum(amounts.Sum(d.Pods...), d.Replicas, amounts.Times(d.PerNode, d.Nodes-1))
 }
 
-func (d *Demand) addRunner(runner plan.Runner) {
+func (d *Demand) addRunner(name string, runner plan.Runner) {
 	for _, claim := range runner.Claims {
-		d.addClaim(&claim.Spec)
+		d.addClaims(claim.Name+"-"+name+mountPath(&runner.Template.Spec, claim.Name), &claim.Spec, int64(runner.Replicas))
+	}
+	for _, volume := range runner.Template.Spec.Volumes {
+		if source := volume.PersistentVolumeClaim; source != nil && d.Claims[source.ClaimName] > 0 {
+			d.Claims[source.ClaimName+mountPath(&runner.Template.Spec, volume.Name)] = d.Claims[source.ClaimName]
+			delete(d.Claims, source.ClaimName)
+		}
 	}
 	if runner.Replicas == 0 {
 		return
 	}
-	d.addPod(&runner.Template.Spec, nil)
+	d.addTemplate(name, &runner.Template.Spec, nil, int64(runner.Replicas))
+	// One container's request is enough, since a pod spec can give resources to its first container only.
+	d.Unrequested = union(d.Unrequested, amounts.Unrequested(&runner.Template.Spec, false))
 	one := d.Pods[len(d.Pods)-1]
 	if d.Replicas = amounts.Sum(d.Replicas, amounts.Times(one, int64(runner.Replicas-1)+runner.Surge)); runner.PerNode {
 		d.PerNode = amounts.Sum(d.PerNode, one)
 	}
 }
 
-// addPod counts a Pod that has passed amounts.Check, with what Seedbed adds to it.
+// mountPath returns where a Pod first mounts a volume, after a colon. It is part of what identifies an application's
+// claim, since an Erda's volume gets a new claim on its spoke when its path changes, though its name in the hub's plan stays.
+func mountPath(pod *corev1.PodSpec, volume string) string {
+	for _, container := range pod.Containers {
+		for _, mount := range container.VolumeMounts {
+			if mount.Name == volume {
+				return ":" + mount.MountPath
+			}
+		}
+	}
+	return ""
+}
+
+// addPod counts a Sandbox's Pod that has passed amounts.Check, with what Seedbed adds to it.
 func (d *Demand) addPod(pod *corev1.PodSpec, added seedbed.Amounts) {
-	d.Pods = append(d.Pods, amounts.Sum(amounts.OfTemplate(pod), added))
+	d.addTemplate("", pod, added, 1)
+	d.Unrequested = amounts.Unrequested(pod, true)
+}
+
+func (d *Demand) addTemplate(owner string, pod *corev1.PodSpec, added seedbed.Amounts, replicas int64) {
+	d.Pods, d.Constraints = append(d.Pods, amounts.Sum(amounts.OfTemplate(pod), added)), append(d.Constraints, nodematch.Of(pod))
+	d.PodFields = union(d.PodFields, podfields.Used(pod))
+	images := []string{d.Images}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		images = append(images, container.Image)
+	}
+	d.Images = digest.Of(images)
 	if name := ptr.Deref(pod.RuntimeClassName, ""); name != "" {
 		d.RuntimeClasses = append(d.RuntimeClasses, name)
 	}
 	for _, volume := range pod.Volumes {
 		d.Volumes = d.Volumes || volume.PersistentVolumeClaim != nil
 		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
-			d.addClaim(&volume.Ephemeral.VolumeClaimTemplate.Spec)
+			d.addClaims(owner+"/"+volume.Name, &volume.Ephemeral.VolumeClaimTemplate.Spec, replicas)
 		}
 	}
 }
 
-func (d *Demand) addClaim(claim *corev1.PersistentVolumeClaimSpec) {
+func (d *Demand) addClaim(claim *corev1.PersistentVolumeClaim) {
+	d.addClaims(claim.Name, &claim.Spec, 1)
+}
+
+func (d *Demand) addClaims(name string, claim *corev1.PersistentVolumeClaimSpec, count int64) {
+	if d.Claims == nil {
+		d.Claims = map[string]int64{}
+	}
+	d.Claims[name] = amounts.OfClaims(claim, count)
 	d.Volumes = true
 	if class := ptr.Deref(claim.StorageClassName, DefaultStorageClass); class != "" && claim.VolumeName == "" {
 		d.StorageClasses = append(d.StorageClasses, class)
 	}
+}
+
+func union[T cmp.Ordered](a, b []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(append(a, b...))))
+}
+
+// Vacated reports whether a workload has ended, and its Pod has stopped. Only then is its room free.
+func Vacated(w Workload) bool {
+	if !w.Finished() {
+		return false
+	}
+	status := w.Status()
+	return status.Condition(seedbed.WorkloadPodStopping) == nil
 }
 
 // Rests reports whether the workload's spec asks for a pause at that time.

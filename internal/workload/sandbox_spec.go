@@ -83,7 +83,7 @@ func (s sandbox) Needs() (Needs, error) {
 	subjects := []tenancy.Subject{tenancy.PodSubject("spec.template", &corev1.PodTemplateSpec{ObjectMeta: metadata, Spec: pod})}
 	var own []seedbed.Reference
 	for i, claim := range template.Claims() {
-		demand.addClaim(&claim.Spec)
+		demand.addClaim(claim)
 		subjects = append(subjects, tenancy.Subject{Where: fmt.Sprintf("spec.volumeClaimTemplates[%d]", i), Object: claim})
 		own = append(own, seedbed.Reference{Kind: reference.Claim, Name: claim.Name})
 	}

@@ -200,8 +200,8 @@ spec:
                   is Seedbed's own.
                 type: object
               availableReplicas:
-                description: availableReplicas counts those that a claim can take
-                  now.
+                description: availableReplicas counts those that are ready. A claim
+                  takes an outdated one only if it can get no other.
                 format: int32
                 type: integer
               conditions:
@@ -286,12 +286,13 @@ spec:
                   made from.
                 type: string
               updatedAvailableReplicas:
-                description: updatedAvailableReplicas is availableReplicas, for updateRevision
+                description: updatedAvailableReplicas is availableReplicas, for those
                   alone.
                 format: int32
                 type: integer
               updatedReplicas:
-                description: updatedReplicas is replicas, for updateRevision alone.
+                description: updatedReplicas is replicas, for those of updateRevision
+                  that started with the present data of their ConfigMaps and Secrets.
                 format: int32
                 type: integer
             required:

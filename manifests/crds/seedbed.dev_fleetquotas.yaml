@@ -68,22 +68,24 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: hard caps the sum of the workloads' requests, such as
-                  cpu, memory or nvidia.com/gpu.
+                description: |-
+                  hard caps the sum of the workloads' requests, such as cpu, memory or nvidia.com/gpu, and with requests.storage
+                  the sum of their volume claims. If it caps cpu or memory, each workload must request that.
                 maxProperties: 24
                 type: object
                 x-kubernetes-validations:
+                - message: name resources as a container's requests do, such as cpu,
+                    memory or nvidia.com/gpu, and volumes as requests.storage
+                  rule: self.all(name, name in ['cpu', 'memory', 'ephemeral-storage',
+                    'pods', 'requests.storage'] || name.startsWith('hugepages-') ||
+                    (name.contains('/') && !name.startsWith('requests.') && !name.startsWith('limits.')))
                 - message: a quantity must not be negative
                   rule: 'self.all(name, type(self[name]) == int ? self[name] >= 0
                     : !self[name].startsWith(''-''))'
-                - message: name resources as a container's requests do, such as cpu,
-                    memory or nvidia.com/gpu
-                  rule: self.all(name, name in ['cpu', 'memory', 'ephemeral-storage',
-                    'pods'] || name.startsWith('hugepages-') || (name.contains('/')
-                    && !name.startsWith('requests.') && !name.startsWith('limits.')))
               maxPriority:
-                description: maxPriority is the highest priority that a workload may
-                  ask for.
+                description: |-
+                  maxPriority is the highest priority that a workload may ask for. Setting it also makes the
+                  namespace's priorities count against other namespaces. Without it they count only within the namespace.
                 format: int32
                 maximum: 2147483647
                 minimum: -2147483648

@@ -176,6 +176,14 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: set
+                  podFields:
+                    description: |-
+                      podFields lists which the spoke has of the Pod fields that some clusters lack, such as hostUsers.
+                      If it is empty, the hub goes by the spoke's version of Kubernetes.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
                   runtimes:
                     description: runtimes lists the sidecars that the spoke's admin
                       has configured for Sandboxes.
@@ -298,6 +306,54 @@ spec:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
+                        labels:
+                          description: labels describes the labels of the nodes that
+                            take new Pods. If it is unset, they are not known.
+                          properties:
+                            common:
+                              additionalProperties:
+                                type: string
+                              description: common holds the labels that all the nodes
+                                have.
+                              type: object
+                            sets:
+                              description: sets divides the nodes by their other labels.
+                              items:
+                                description: NodeSet sums up the nodes of a group
+                                  that have the same listed labels.
+                                properties:
+                                  labels:
+                                    additionalProperties:
+                                      type: string
+                                    description: labels holds those that the group's
+                                      nodes do not all have.
+                                    type: object
+                                  largest:
+                                    additionalProperties:
+                                      format: int64
+                                      type: integer
+                                    description: largest is the most of each resource
+                                      that one of the nodes would have with none of
+                                      the fleet's Pods.
+                                    type: object
+                                  largestFree:
+                                    additionalProperties:
+                                      format: int64
+                                      type: integer
+                                    description: largestFree is the most that one
+                                      of them has now.
+                                    type: object
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            unlisted:
+                              description: unlisted names the labels that are left
+                                out of both, since they would make too many sets.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
                         largest:
                           description: |-
                             largest describes the nodes as they would be with none of the fleet's Pods. A Pod that

@@ -129,14 +129,14 @@ spec:
                       maxProperties: 24
                       type: object
                       x-kubernetes-validations:
-                      - message: a quantity must not be negative
-                        rule: 'self.all(name, type(self[name]) == int ? self[name]
-                          >= 0 : !self[name].startsWith(''-''))'
                       - message: name resources as a container's requests do, such
                           as cpu, memory or nvidia.com/gpu
                         rule: self.all(name, name in ['cpu', 'memory', 'ephemeral-storage',
                           'pods'] || name.startsWith('hugepages-') || (name.contains('/')
                           && !name.startsWith('requests.') && !name.startsWith('limits.')))
+                      - message: a quantity must not be negative
+                        rule: 'self.all(name, type(self[name]) == int ? self[name]
+                          >= 0 : !self[name].startsWith(''-''))'
                     httpProxy:
                       description: |-
                         httpProxy becomes HTTP_PROXY and HTTPS_PROXY, in both cases, in every
@@ -356,6 +356,14 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: set
+                  podFields:
+                    description: |-
+                      podFields lists which the spoke has of the Pod fields that some clusters lack, such as hostUsers.
+                      If it is empty, the hub goes by the spoke's version of Kubernetes.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
                   runtimes:
                     description: runtimes lists the sidecars that the spoke's admin
                       has configured for Sandboxes.
@@ -571,6 +579,54 @@ spec:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
+                        labels:
+                          description: labels describes the labels of the nodes that
+                            take new Pods. If it is unset, they are not known.
+                          properties:
+                            common:
+                              additionalProperties:
+                                type: string
+                              description: common holds the labels that all the nodes
+                                have.
+                              type: object
+                            sets:
+                              description: sets divides the nodes by their other labels.
+                              items:
+                                description: NodeSet sums up the nodes of a group
+                                  that have the same listed labels.
+                                properties:
+                                  labels:
+                                    additionalProperties:
+                                      type: string
+                                    description: labels holds those that the group's
+                                      nodes do not all have.
+                                    type: object
+                                  largest:
+                                    additionalProperties:
+                                      format: int64
+                                      type: integer
+                                    description: largest is the most of each resource
+                                      that one of the nodes would have with none of
+                                      the fleet's Pods.
+                                    type: object
+                                  largestFree:
+                                    additionalProperties:
+                                      format: int64
+                                      type: integer
+                                    description: largestFree is the most that one
+                                      of them has now.
+                                    type: object
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            unlisted:
+                              description: unlisted names the labels that are left
+                                out of both, since they would make too many sets.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
                         largest:
                           description: |-
                             largest describes the nodes as they would be with none of the fleet's Pods. A Pod that
@@ -684,6 +740,36 @@ spec:
                 - Paused
                 - Terminating
                 type: string
+              startFailures:
+                description: |-
+                  startFailures counts the workloads that failed to start here in the last 10 minutes. Those
+                  of the same namespace and images are placed elsewhere first.
+                items:
+                  description: StartFailures counts the workloads that failed to start
+                    on a Seed for one reason.
+                  properties:
+                    count:
+                      description: count is the number of workloads.
+                      format: int64
+                      type: integer
+                    lastTime:
+                      description: lastTime is when the hub saw the latest.
+                      format: date-time
+                      pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    reason:
+                      description: reason is ImagePullFailed, or NotReady for a Sandbox
+                        that a pool or a claim gave up for another cause.
+                      type: string
+                  required:
+                  - count
+                  - lastTime
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - reason
+                x-kubernetes-list-type: map
               summary:
                 additionalProperties:
                   description: KindSummary counts the workloads of one kind.

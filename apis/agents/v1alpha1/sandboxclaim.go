@@ -189,7 +189,7 @@ type SandboxClaimStatus struct {
 	// completionTime is when it ended.
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
-	// conditions holds Completed and, where they apply, TimedOut and SpecApplied.
+	// conditions holds Completed and, where they apply, TimedOut, SpecApplied and UpToDate.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -214,6 +214,13 @@ const (
 	ReasonTimeoutReached      = "TimeoutReached"
 	ReasonClaimTimeoutReached = "ClaimTimeoutReached"
 	ReasonSandboxSetNotFound  = "SandboxSetNotFound"
+)
+
+// ConditionUpToDate is Seedbed's own. It is present, and False with ReasonOutdated, if a claim got a
+// Sandbox of an earlier template, or one that started with earlier data of a ConfigMap or Secret.
+const (
+	ConditionUpToDate = "UpToDate"
+	ReasonOutdated    = "Outdated"
 )
 
 // Reasons of Completed that Seedbed adds, beside those of a Sandbox that is held up.

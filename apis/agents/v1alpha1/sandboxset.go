@@ -87,12 +87,12 @@ type SandboxSetStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// replicas counts the members that are starting or ready.
 	Replicas int32 `json:"replicas"`
-	// availableReplicas counts those that a claim can take now.
+	// availableReplicas counts those that are ready. A claim takes an outdated one only if it can get no other.
 	AvailableReplicas int32 `json:"availableReplicas"`
-	// updatedReplicas is replicas, for updateRevision alone.
+	// updatedReplicas is replicas, for those of updateRevision that started with the present data of their ConfigMaps and Secrets.
 	// +optional
 	UpdatedReplicas int32 `json:"updatedReplicas,omitempty"`
-	// updatedAvailableReplicas is availableReplicas, for updateRevision alone.
+	// updatedAvailableReplicas is availableReplicas, for those alone.
 	// +optional
 	UpdatedAvailableReplicas int32 `json:"updatedAvailableReplicas,omitempty"`
 	// availableBySeed splits availableReplicas by Seed. It is Seedbed's own.

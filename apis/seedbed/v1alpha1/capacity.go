@@ -9,7 +9,6 @@ import (
 //
 // +kubebuilder:validation:MaxProperties=24
 // +kubebuilder:validation:XValidation:rule="self.all(name, type(self[name]) == int ? self[name] >= 0 : !self[name].startsWith('-'))",message="a quantity must not be negative"
-// +kubebuilder:validation:XValidation:rule="self.all(name, name in ['cpu', 'memory', 'ephemeral-storage', 'pods'] || name.startsWith('hugepages-') || (name.contains('/') && !name.startsWith('requests.') && !name.startsWith('limits.')))",message="name resources as a container's requests do, such as cpu, memory or nvidia.com/gpu"
 type Resources map[corev1.ResourceName]resource.Quantity
 
 // Amounts holds what programs tell each other of resources: CPU in millicores, and all else in whole units.
@@ -78,6 +77,42 @@ type NodeGroup struct {
 	// +listType=atomic
 	// +optional
 	RuntimeClasses []string `json:"runtimeClasses,omitempty"`
+
+	// labels describes the labels of the nodes that take new Pods. If it is unset, they are not known.
+	// +optional
+	Labels *NodeLabels `json:"labels,omitempty"`
+}
+
+// NodeLabels describes the labels of a group's nodes. A node's name counts as its label "metadata.name".
+type NodeLabels struct {
+	// common holds the labels that all the nodes have.
+	// +optional
+	Common map[string]string `json:"common,omitempty"`
+
+	// sets divides the nodes by their other labels.
+	// +listType=atomic
+	// +optional
+	Sets []NodeSet `json:"sets,omitempty"`
+
+	// unlisted names the labels that are left out of both, since they would make too many sets.
+	// +listType=atomic
+	// +optional
+	Unlisted []string `json:"unlisted,omitempty"`
+}
+
+// NodeSet sums up the nodes of a group that have the same listed labels.
+type NodeSet struct {
+	// labels holds those that the group's nodes do not all have.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// largest is the most of each resource that one of the nodes would have with none of the fleet's Pods.
+	// +optional
+	Largest Amounts `json:"largest,omitempty"`
+
+	// largestFree is the most that one of them has now.
+	// +optional
+	LargestFree Amounts `json:"largestFree,omitempty"`
 }
 
 // Usage is the capacity and use of a Seed or a datacenter.

@@ -30,6 +30,7 @@ type Datacenter struct {
 
 	// capacity, for nodes that autoscale, is how much may be placed here. It overrides the
 	// seedlet's report. CPU, memory, storage and Pods have no limit unless it names them.
+	// +kubebuilder:validation:XValidation:rule="self.all(name, name in ['cpu', 'memory', 'ephemeral-storage', 'pods'] || name.startsWith('hugepages-') || (name.contains('/') && !name.startsWith('requests.') && !name.startsWith('limits.')))",message="name resources as a container's requests do, such as cpu, memory or nvidia.com/gpu"
 	// +optional
 	Capacity Resources `json:"capacity,omitempty"`
 

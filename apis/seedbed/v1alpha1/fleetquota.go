@@ -39,7 +39,9 @@ type FleetQuotaList struct {
 
 // FleetQuotaSpec holds a namespace's caps. What it leaves out has none.
 type FleetQuotaSpec struct {
-	// hard caps the sum of the workloads' requests, such as cpu, memory or nvidia.com/gpu.
+	// hard caps the sum of the workloads' requests, such as cpu, memory or nvidia.com/gpu, and with requests.storage
+	// the sum of their volume claims. If it caps cpu or memory, each workload must request that.
+	// +kubebuilder:validation:XValidation:rule="self.all(name, name in ['cpu', 'memory', 'ephemeral-storage', 'pods', 'requests.storage'] || name.startsWith('hugepages-') || (name.contains('/') && !name.startsWith('requests.') && !name.startsWith('limits.')))",message="name resources as a container's requests do, such as cpu, memory or nvidia.com/gpu, and volumes as requests.storage"
 	// +optional
 	Hard Resources `json:"hard,omitempty"`
 
@@ -49,7 +51,8 @@ type FleetQuotaSpec struct {
 	// +optional
 	MaxWorkloads *int32 `json:"maxWorkloads,omitempty"`
 
-	// maxPriority is the highest priority that a workload may ask for.
+	// maxPriority is the highest priority that a workload may ask for. Setting it also makes the
+	// namespace's priorities count against other namespaces. Without it they count only within the namespace.
 	// +kubebuilder:validation:Minimum=-2147483648
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional

@@ -53,6 +53,13 @@ type SeedStatus struct {
 	// +optional
 	Orphans int64 `json:"orphans,omitempty"`
 
+	// startFailures counts the workloads that failed to start here in the last 10 minutes. Those
+	// of the same namespace and images are placed elsewhere first.
+	// +listType=map
+	// +listMapKey=reason
+	// +optional
+	StartFailures []StartFailures `json:"startFailures,omitempty"`
+
 	// inheritedTime is when this hub first reached the spoke, if it found it held by an earlier hub of
 	// the fleet, and was not restored by "seedbed restore".
 	// +optional
@@ -66,6 +73,27 @@ type SeedStatus struct {
 	// +optional
 	Datacenters map[string]DatacenterStatus `json:"datacenters,omitempty"`
 }
+
+// StartFailures counts the workloads that failed to start on a Seed for one reason.
+type StartFailures struct {
+	// reason is ImagePullFailed, or NotReady for a Sandbox that a pool or a claim gave up for another cause.
+	Reason string `json:"reason"`
+
+	// count is the number of workloads.
+	Count int64 `json:"count"`
+
+	// lastTime is when the hub saw the latest.
+	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	LastTime metav1.Time `json:"lastTime"`
+}
+
+// Reasons of StartFailures.
+const (
+	ReasonImagePullFailed = "ImagePullFailed"
+	ReasonNotReady        = "NotReady"
+)
 
 // SeedPhase sums up a Seed's conditions.
 //

@@ -152,6 +152,12 @@ type Capabilities struct {
 	// +optional
 	Fence bool `json:"fence,omitempty"`
 
+	// podFields lists which the spoke has of the Pod fields that some clusters lack, such as hostUsers.
+	// If it is empty, the hub goes by the spoke's version of Kubernetes.
+	// +listType=set
+	// +optional
+	PodFields []string `json:"podFields,omitempty"`
+
 	// trustedNamespaces lists those whose applications may bring CRDs, custom resources, webhooks and RBAC.
 	// +listType=set
 	// +optional

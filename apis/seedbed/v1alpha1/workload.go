@@ -69,6 +69,9 @@ const (
 	DeliveryAnnotation = "seedbed.dev/delivery"
 	// SpareAnnotation is on the copy of a pool's member until that is claimed.
 	SpareAnnotation = "seedbed.dev/spare"
+	// EnvironmentAnnotation on a pool's member notes the ConfigMaps and Secrets that its containers read when they started. Its format is private.
+	EnvironmentAnnotation = "seedbed.dev/environment"
+
 	// FailuresAnnotation on a pool's member counts those in a row that ended in its place.
 	FailuresAnnotation = "seedbed.dev/failures"
 )
@@ -122,6 +125,10 @@ type Binding struct {
 	// Former lists what only an earlier spec refers to. It stays on the spoke while a
 	// Pod of that spec may run.
 	Former []Reference `json:"former,omitempty"`
+	// Recovered lists, while Restored is set, the references that this hub has had since the restore.
+	// If the hub lacks one of them, it was deleted. Any other may yet be restored.
+	Recovered []Reference `json:"recovered,omitempty"`
+
 	// Priority is the admitted one.
 	Priority int32 `json:"priority,omitempty"`
 	// Demand is what the workload holds of its datacenter and its quota. It is empty while it has no Pod to run.
@@ -136,6 +143,8 @@ type Binding struct {
 	Interruptions int32 `json:"interruptions,omitempty"`
 	// Extension is set while the copy has another deadline than the spec, and the copy's counts.
 	Extension *Extension `json:"extension,omitempty"`
+	// Storage is what the workload's volume claims hold of its quota. It is nil until that has been counted.
+	Storage *ClaimSizes `json:"storage,omitempty"`
 	// Tried lists where the workload did not start, each as "seed" or "seed/datacenter".
 	Tried []string `json:"tried,omitempty"`
 	// Next is where the workload goes once its copy is gone. Its room there is already held.
@@ -156,6 +165,15 @@ type Extension struct {
 	From metav1.Time `json:"from"`
 	// To is the time that counts. Nil means never.
 	To *metav1.Time `json:"to,omitempty"`
+}
+
+// ClaimSizes holds the bytes that a workload's volume claims request, by the name of the claim or of its template.
+type ClaimSizes struct {
+	// Claims are those of the admitted spec.
+	Claims map[string]int64 `json:"claims,omitempty"`
+
+	// Former are those that an earlier spec had, or had larger. A claim outlasts the spec that made it.
+	Former map[string]int64 `json:"former,omitempty"`
 }
 
 // Move is a workload's next place.
@@ -201,6 +219,8 @@ const (
 	WorkloadDataLost = "DataLost"
 	// WorkloadDeadlineExtended is present, and True, while another time than spec.shutdownTime counts.
 	WorkloadDeadlineExtended = "DeadlineExtended"
+	// WorkloadPodStopping comes from the spoke. It is present, and True, while the Pod of a workload that has ended may still run.
+	WorkloadPodStopping = "PodStopping"
 	// WorkloadReady comes from the spoke. The hub makes it Unknown while it cannot know.
 	WorkloadReady = "Ready"
 )
@@ -224,6 +244,7 @@ const (
 	ReasonInvalidPolicy    = "InvalidPolicy"
 	ReasonMoving           = "Moving"
 	ReasonHoldsData        = "HoldsData"
+	ReasonInternalError    = "InternalError"
 	ReasonChangePending    = "ChangePending"
 )
 

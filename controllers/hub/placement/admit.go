@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -12,6 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/startfailure"
 	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/trust"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -51,7 +53,8 @@ func (r *Reconciler) resize(ctx context.Context, p *pass, b *binding.Binding, sp
 	if err != nil {
 		return false, err
 	}
-	if !amounts.Fits(request.Needed(), b.Demand) || spec.Demand.Priority > b.Priority {
+	grows := !amounts.Fits(request.Needed(), b.Demand) || (b.Storage != nil && request.Storage > request.Stay.Storage)
+	if grows || spec.Demand.Priority > b.Priority || slices.ContainsFunc(request.Unrequested, request.Evades) {
 		given, err := r.ask(p, request)
 		if given == nil {
 			return false, err
@@ -73,6 +76,15 @@ func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (
 			return err
 		}
 	}
+	if next.Recovered, err = r.Supplier.Recovered(ctx, obj.GetNamespace(), b); err != nil {
+		return err
+	}
+	if b.Storage == nil {
+		next.Storage = r.countStorage(ctx, p, b)
+	}
+	if _, ok := p.Workload.(workload.Application); ok && b.Storage != nil && p.Applied() && status.Condition(seedbed.ApplicationDataKept) == nil {
+		next.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims}
+	}
 	switch pausable, ok := p.Workload.(workload.Pausable); {
 	case ok && pausable.Idle(r.Clock.Now()):
 		next.Demand, next.Surplus = nil, nil
@@ -83,6 +95,41 @@ func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (
 		return nil
 	}
 	return r.bind(ctx, p, b.Succeed(next), nil)
+}
+
+// countStorage counts the claims of a workload whose binding has no such count. It returns nil if the spec cannot be read now.
+func (r *Reconciler) countStorage(ctx context.Context, p *pass, b binding.Binding) *seedbed.ClaimSizes {
+	demand, known := r.admittedDemand(ctx, p, b)
+	if !known {
+		return nil
+	}
+	return amounts.NextStorage(nil, demand.Claims)
+}
+
+// admittedDemand returns the demand of a workload that has a place, whatever its namespace now allows.
+func (r *Reconciler) admittedDemand(ctx context.Context, p *pass, b binding.Binding) (demand workload.Demand, known bool) {
+	resolved, _, err := r.Snapshots.Resolve(ctx, r.Kind, p.Workload, b.Template)
+	if err != nil {
+		return demand, false
+	}
+	needs, err := resolved.Needs()
+	return needs.Demand, err == nil
+}
+
+// noteStart has later workloads with the same images go elsewhere first, while this one's Seed cannot pull them.
+func (r *Reconciler) noteStart(ctx context.Context, p *pass, b binding.Binding) {
+	obj, status, failures := p.Object(), p.Status(), &r.Ledger.StartFailures
+	if meta.IsStatusConditionTrue(status.Conditions, seedbed.WorkloadReady) {
+		failures.Started(obj.GetUID(), b.Seed)
+	}
+	if !startfailure.CannotPull(status) || failures.Has(obj.GetUID(), b.Seed) {
+		return
+	}
+	if demand, known := r.admittedDemand(ctx, p, b); known {
+		failures.Record(obj.GetUID(), startfailure.Failure{
+			Subject: startfailure.Subject{Namespace: obj.GetNamespace(), Images: demand.Images}, Seed: b.Seed, Reason: seedbed.ReasonImagePullFailed, Time: r.Clock.Now(),
+		})
+	}
 }
 
 // checkSeed holds back what would not be placed where the workload is, though it may need no more room.
@@ -97,6 +144,9 @@ func (r *Reconciler) checkSeed(p *pass, b binding.Binding, spec admission.Spec) 
 	}
 	if len(spec.Demand.Powers) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
 		return admission.Obstacle(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, trust.Refusal(namespace, spec.Demand.Powers))
+	}
+	if lack := scheduler.LackedPodField(spec.Demand.PodFields, &seed.Status); lack != "" && !workload.Rests(p.Workload, r.Clock.Now()) {
+		return admission.Obstacle(seedbed.ReasonSeedUnable, "Seed %s lacks %s: remove that from the spec, or create the workload anew so that it is placed elsewhere", name, lack)
 	}
 	datacenter := seed.Spec.EffectiveDatacenters()[b.Datacenter]
 	if lack := tenancy.Beyond(spec.Demand.Tolerations, datacenter.Tolerations); lack != "" {

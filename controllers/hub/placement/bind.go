@@ -8,6 +8,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/admission"
+	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -20,7 +21,7 @@ func (r *Reconciler) record(ctx context.Context, p *pass, b binding.Binding, spe
 		next.Extension = nil
 	}
 	next.Template, next.References, next.Account = spec.Snapshot.Name, spec.References, spec.Account
-	next.Priority = spec.Demand.Priority
+	next.Priority, next.Storage = spec.Demand.Priority, amounts.NextStorage(b.Storage, spec.Demand.Claims)
 	if next.PullSecrets, err = r.Supplier.PullSecrets(ctx, p.Object().GetNamespace(), next.Account); err != nil {
 		return b, err
 	}

@@ -35,6 +35,9 @@ import (
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxtemplates,verbs=get;list;watch
 // +kubebuilder:rbac:groups=seedbed.dev,resources=placementpolicies,verbs=get;list;watch
 
+// patience is how long other workloads wait for one that is being examined.
+const patience = time.Second
+
 // Reconciler places the workloads of one kind.
 type Reconciler struct {
 	Kind      workload.Kind
@@ -79,12 +82,20 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	p := &pass{Workload: w, seed: seed, seen: ledger.ViewOf(obj, seed), epoch: r.Search.Epoch()}
+	// Workloads of a lower rank wait for this one to ask, but not if it is slow, and not if it panics.
+	overdue, ended := time.AfterFunc(patience, func() { r.Ledger.Skip(p.seen) }), false
+	defer func() {
+		if overdue.Stop() && !ended {
+			r.Ledger.Skip(p.seen)
+		}
+	}()
 	switch err = r.advance(ctx, p, b, bound); {
 	case reconciling.Refused(err), err == nil && !p.asked:
 		r.Ledger.Withdraw(p.seen)
 	case !p.asked: // a binding that got no answer may have been written, so its room stays given
 		r.Ledger.Skip(p.seen)
 	}
+	ended = true
 	return reconciling.Outcome(p.wake, err)
 }
 
@@ -114,6 +125,7 @@ func (r *Reconciler) advance(ctx context.Context, p *pass, b binding.Binding, bo
 
 // tend looks after a workload that has a place.
 func (r *Reconciler) tend(ctx context.Context, p *pass, b binding.Binding) error {
+	r.noteStart(ctx, p, b)
 	note := p.Object().GetAnnotations()[seedbed.BindingAnnotation]
 	err := r.explain(ctx, p, seedbed.WorkloadAdmitted, r.admit(ctx, p, b))
 	if err != nil || p.Object().GetAnnotations()[seedbed.BindingAnnotation] != note {

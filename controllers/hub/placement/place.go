@@ -13,6 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/startfailure"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -71,5 +72,9 @@ func (r *Reconciler) request(ctx context.Context, p *pass, spec admission.Spec, 
 	if pausable, ok := p.Workload.(workload.Pausable); ok && pausable.PauseTime() != nil {
 		p.wake = reconciling.Soonest(p.wake, pausable.PauseTime().Sub(r.Clock.Now()))
 	}
-	return r.reader.Request(ctx, r.Kind, p.Workload, spec, stay)
+	request, err := r.reader.Request(ctx, r.Kind, p.Workload, spec, stay)
+	if stay == nil {
+		request.Failures = r.Ledger.StartFailures.BySeed(startfailure.Subject{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
+	}
+	return request, err
 }

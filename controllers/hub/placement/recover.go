@@ -134,6 +134,7 @@ func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, dea
 	obj := p.Object()
 	b = recovery.CatchUp(verdict.Copy, b)
 	b.Holder, b.Restored, b.Next = string(obj.GetUID()), true, nil
+	b.Recovered = nil // a backup's list is about the hub that the backup was taken from
 	return r.writes.Patch(ctx, r.client, obj, func() {
 		if verdict.Copy != nil || len(verdict.Unseen) > 0 { // a member with no copy fails, and its set replaces it
 			recovery.Retire(p.Workload, verdict.Copy, b, r.Clock.Now())

@@ -102,7 +102,11 @@ func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, u
 		return nil, "", err
 	}
 	request.Avoid, request.Held = urge.Avoid, scheduler.StayOf(b).Quota()
-	given, err = r.ask(p, request)
+	if urge.Unstarted || urge.Abandon {
+		given, err = r.ask(p, request)
+	} else {
+		given, err = r.askForDrain(ctx, p, b, request)
+	}
 	return given, loses, err
 }
 

@@ -44,6 +44,9 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 	boundTo := r.wake(func(seed client.Object) []client.ListOption {
 		return []client.ListOption{workload.OnSeed(seed.GetName())}
 	})
+	waitingOn := r.wake(func(seed client.Object) []client.ListOption {
+		return []client.ListOption{workload.Waiting(), client.MatchingLabels{seedbed.SeedLabel: seed.GetName()}}
+	})
 	later := builder.WithPredicates(reconciling.Changes(nil))
 
 	b := builder.ControllerManagedBy(mgr)
@@ -54,11 +57,14 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Named(strings.ToLower(r.Kind.Name())+"-placement").
 		For(r.Kind.New().Object()).
 		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(reconciling.Changes(termsChanged))).
+		Watches(&seedbed.Seed{}, waitingOn, builder.WithPredicates(reconciling.Changes(equipmentChanged))).
 		Watches(&corev1.Namespace{}, waitingIn, builder.WithPredicates(reconciling.Changes(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}).Update))).
 		Watches(&seedbed.PlacementPolicy{}, waitingBeside, later).
 		WatchesMetadata(&corev1.PodTemplate{}, waitingBeside, later).
 		WatchesMetadata(&agents.SandboxTemplate{}, waitingBeside, later).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
+		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
+		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(counted).
 		WithOptions(reconciling.Options(workers)).
@@ -104,4 +110,24 @@ func termsChanged(e event.UpdateEvent) bool {
 		health.Healthy(before) != health.Healthy(after) ||
 		health.AccessTo(before.Name, before) != health.AccessTo(after.Name, after) ||
 		!equality.Semantic.DeepEqual(before.Status.Capabilities, after.Status.Capabilities)
+}
+
+// equipmentChanged passes a change of the classes or the node labels that a change of spec may be held back for.
+func equipmentChanged(e event.UpdateEvent) bool {
+	return !equality.Semantic.DeepEqual(equipment(e.ObjectOld.(*seedbed.Seed)), equipment(e.ObjectNew.(*seedbed.Seed)))
+}
+
+// equipment returns a Seed's report without the figures that change as Pods come and go.
+func equipment(seed *seedbed.Seed) *seedbed.NodeReport {
+	report := seed.Status.Nodes.DeepCopy()
+	if report == nil {
+		return nil
+	}
+	for i, group := range report.Groups {
+		report.Groups[i] = seedbed.NodeGroup{Datacenters: group.Datacenters, RuntimeClasses: group.RuntimeClasses, Labels: group.Labels}
+		for j := 0; group.Labels != nil && j < len(group.Labels.Sets); j++ {
+			group.Labels.Sets[j].Largest, group.Labels.Sets[j].LargestFree = nil, nil
+		}
+	}
+	return report
 }

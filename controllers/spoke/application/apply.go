@@ -69,6 +69,9 @@ func (r *Reconciler) rehearse(ctx context.Context, p *pass) error {
 		if _, err := r.send(ctx, part, client.DryRunAll); err != nil && !r.needsReplacing(ctx, part, err) {
 			return refusalOf(part, err)
 		}
+		if err := r.checkPodFields(ctx, part); err != nil {
+			return refusalOf(part, err)
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -57,7 +59,7 @@ type Reconciler struct {
 	// Sidecars names the ConfigMap that configures them, which is the only one in the cache.
 	Sidecars client.ObjectKey
 	// Discovery must have a timeout.
-	Discovery discovery.ServerResourcesInterface
+	Discovery discovery.DiscoveryInterface
 	// InstallCRDs puts back CRDs of the seedlet's own that someone has deleted.
 	InstallCRDs func(context.Context) error
 	Clock       clock.PassiveClock
@@ -67,6 +69,8 @@ type Reconciler struct {
 	writes reconciling.Writes
 	// beat is this process's own last heartbeat, so that a new process beats at once.
 	beat time.Time
+	// podFields holds the last answer of probePodFields.
+	podFields atomic.Pointer[[]string]
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
@@ -87,7 +91,8 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	return b.For(&seedbed.Seedlet{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: byAnother})).
 		Watches(&corev1.ConfigMap{}, wake).
 		Watches(&rbacv1.ClusterRoleBinding{}, wake).
-		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
+		WatchesRawSource(reconciling.Source(func(ctx context.Context, queue reconciling.Queue) {
+			go r.probePodFields(ctx, func() { queue.Add(reconcile.Request{NamespacedName: key}) })
 			queue.Add(reconcile.Request{NamespacedName: key})
 			if r.Leases != nil {
 				r.Leases.Wanted.Subscribe(func(struct{}) { queue.Add(reconcile.Request{NamespacedName: key}) })
@@ -125,6 +130,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		Capabilities:       capabilities,
 		Conditions:         slices.Clone(seedlet.Status.Conditions),
 	}
+	if r.podFields.Load() == nil { // a new process has yet to probe
+		status.Capabilities.PodFields = seedlet.Status.Capabilities.PodFields
+	}
 	sidecars := &corev1.ConfigMap{}
 	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
@@ -157,6 +165,7 @@ func (r *Reconciler) exchange(seedlet *seedbed.Seedlet) (challenge string, next 
 // capabilities asks the API server each time, since an external runtime brings its own CRDs when it likes.
 func (r *Reconciler) capabilities(ctx context.Context) (capabilities seedbed.Capabilities, err error) {
 	capabilities = seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze, Fence: r.Leases != nil}
+	capabilities.PodFields = ptr.Deref(r.podFields.Load(), nil)
 	for _, kind := range workload.Kinds() {
 		own := slices.Contains(r.Own, kind)
 		if !own && kind != workload.Sandboxes {

@@ -14,6 +14,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/podfields"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/site"
@@ -38,6 +39,9 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 	pod, err := template.Pod(spoke)
 	if err != nil {
 		return nil, err
+	}
+	if err := podfields.Rehearse(ctx, r.client, pod); err != nil {
+		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciling.Wording(err)))
 	}
 	if err := r.createClaims(ctx, sandbox, template); err != nil {
 		return nil, err

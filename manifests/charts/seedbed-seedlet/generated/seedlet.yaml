@@ -39,6 +39,12 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - podtemplates
+  verbs:
+  - create
+- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions

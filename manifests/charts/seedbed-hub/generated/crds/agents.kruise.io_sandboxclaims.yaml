@@ -238,8 +238,8 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: conditions holds Completed and, where they apply, TimedOut
-                  and SpecApplied.
+                description: conditions holds Completed and, where they apply, TimedOut,
+                  SpecApplied and UpToDate.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -1,0 +1,63 @@
+package placement
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/seedbed-dev/seedbed/internal/ledger"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/scheme"
+	"github.com/seedbed-dev/seedbed/internal/seedtest"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// A real API server cannot make a reconcile hang or panic, so the client here is a fake.
+func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
+	for name, trouble := range map[string]func(context.Context){
+		"hangs":  func(ctx context.Context) { <-ctx.Done() },
+		"panics": func(context.Context) { panic("in the middle of a reconcile") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				bad, younger := sandboxtest.New("bad"), sandboxtest.New("younger")
+				bad.CreationTimestamp, younger.CreationTimestamp = metav1.Unix(1, 0), metav1.Unix(2, 0)
+				r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.New(func(string) bool { return true }), Search: &recovery.Search{}, Clock: clock.RealClock{}}
+				r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(bad).
+					WithInterceptorFuncs(interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
+						if _, placing := obj.(*corev1.Namespace); placing {
+							trouble(ctx)
+						}
+						return c.Get(ctx, key, obj, options...)
+					}}).Build()
+				r.Ledger.ObserveSeed(seedtest.New("east", "", seedtest.Node("a", "cpu=1", nil)), false)
+				r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(bad), false)
+				r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(younger), false)
+				placed := func() bool {
+					return r.Ledger.Ask(ledger.ViewOf(younger, nil), &scheduler.Request{Kind: r.Kind.Name(), Namespace: younger.Namespace}).Fits()
+				}
+				g := NewWithT(t)
+				g.Expect(placed()).To(BeFalse(), "the older workload is yet to ask")
+
+				go func() {
+					defer func() { _ = recover() }() // as a controller does
+					_, _ = r.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(bad)})
+				}()
+				<-time.After(2 * time.Second) // of the test's own clock
+				g.Expect(placed()).To(BeTrue())
+			})
+		})
+	}
+}

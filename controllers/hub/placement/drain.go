@@ -1,0 +1,47 @@
+package placement
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/admission"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+// maxDestinations is how many Seeds one reconcile asks whether they would take a workload.
+const maxDestinations = 4
+
+// askForDrain is ask for a workload that would be stopped in order to move. It returns only
+// a place that is known to have nodes for it, and whose spoke can give it all that it refers to.
+func (r *Reconciler) askForDrain(ctx context.Context, p *pass, b binding.Binding, request *scheduler.Request) (*scheduler.Stay, error) {
+	request.Running = true
+	var refusal *transport.Obstacle
+	for range maxDestinations {
+		given, err := r.ask(p, request)
+		if given == nil && refusal == nil {
+			return nil, err
+		} else if given == nil {
+			break
+		}
+		b.Seed, b.Datacenter = given.Seed, given.Datacenter
+		switch err := r.Supplier.CheckDestination(ctx, r.Kind, p.Object(), b); {
+		case err == nil:
+			return given, nil
+		case transport.InTransit(err), errors.Is(err, transport.ErrOutdated), errors.Is(err, transport.ErrNotConnected):
+			p.wake = reconciling.Soonest(p.wake, time.Second)
+			return nil, nil // it keeps the room until the spoke has answered
+		case !errors.As(err, &refusal):
+			return nil, err
+		}
+		request.Avoid = append(slices.Clip(request.Avoid), given.Seed)
+	}
+	// No event tells when a spoke relents. With asked cleared, the workload leaves the queue and gives back any room.
+	p.asked, p.wake = false, reconciling.Soonest(p.wake, reconciling.MaxBackoff)
+	return nil, admission.Obstacle(seedbed.ReasonNoSeedFits, "it could not start on Seed %s: %s", b.Seed, refusal.Message)
+}
