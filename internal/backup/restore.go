@@ -117,8 +117,9 @@ func restore(ctx context.Context, hub client.Client, saved *unstructured.Unstruc
 	} else {
 		isNew = true
 	}
-	status, finished := saved.Object["status"]
-	if err != nil || !finished || recovery.Origin(obj) != recovery.Origin(saved) {
+	// A status with a phase is that of an object that has finished. Any other is older than that of an object which was there.
+	status, _ := saved.Object["status"].(map[string]any)
+	if finished := status["phase"] != nil; err != nil || status == nil || (!finished && !isNew) || recovery.Origin(obj) != recovery.Origin(saved) {
 		return isNew, err
 	}
 	patch, _ := json.Marshal(map[string]any{"status": status}) // it came from JSON

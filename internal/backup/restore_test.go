@@ -42,7 +42,7 @@ func fileOf(t testing.TB, objects ...*unstructured.Unstructured) []byte {
 func restoreTo(t *testing.T, objects ...*unstructured.Unstructured) (client.Client, Outcome) {
 	g := NewWithT(t)
 	fleet := &seedbed.Fleet{ObjectMeta: metav1.ObjectMeta{Name: seedbed.FleetName}, Spec: seedbed.FleetSpec{ID: "ours"}, Status: seedbed.FleetStatus{Namespace: "system"}}
-	hub := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(fleet).WithInterceptorFuncs(interceptor.Funcs{
+	hub := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(fleet).WithStatusSubresource(&agents.Sandbox{}).WithInterceptorFuncs(interceptor.Funcs{
 		Create: func(ctx context.Context, hub client.WithWatch, obj client.Object, options ...client.CreateOption) error {
 			if obj.GetName() == "refused" {
 				return errors.New("not allowed")

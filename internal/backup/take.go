@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -56,7 +57,7 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 	workloads, stones := t.workloads(ctx)
 	workloads = append(workloads, t.pools(ctx)...)
 	stones = append(stones, t.list(ctx, ours("Tombstone"))...)
-	terms := slices.Concat(t.list(ctx, ours("PlacementPolicy")), t.list(ctx, ours("FleetQuota")), t.list(ctx, agents.GroupVersion.WithKind("SandboxTemplate")))
+	terms := slices.Concat(t.list(ctx, ours("PlacementPolicy")), t.list(ctx, ours("FleetQuota")), t.list(ctx, agents.GroupVersion.WithKind("SandboxTemplate")), t.deletions(ctx))
 	snapshots := t.list(ctx, appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), own, client.MatchingLabelsSelector{Selector: snapshot.Selector})
 
 	used := sets.New[string]()
@@ -93,25 +94,55 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 	return b, t.err
 }
 
-// workloads keeps the status of those that have finished, and has a Tombstone stand for each that is being deleted.
+// workloads has a Tombstone stand for each that is being deleted, unless its copy is to stay as an orphan.
 func (t *taker) workloads(ctx context.Context) (kept, stones []*unstructured.Unstructured) {
 	for _, kind := range workload.Kinds() {
 		for _, obj := range t.list(ctx, workload.GroupVersionResource(kind).GroupVersion().WithKind(kind.Name())) {
-			if b, bound := binding.Of(obj); obj.GetDeletionTimestamp() != nil && bound && !b.Left {
+			switch b, bound := binding.Of(obj); {
+			case obj.GetDeletionTimestamp() == nil:
+				if phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase"); !kind.RunsOnce() || !agents.SandboxPhase(phase).Final() {
+					keepDataRecord(obj)
+				}
+				annotate(obj, recovery.Origin(obj))
+				kept = append(kept, obj)
+			case bound && !b.Left && !slices.Contains(obj.GetFinalizers(), metav1.FinalizerOrphanDependents):
 				content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(tombstone.For(kind, client.ObjectKeyFromObject(obj), b))
 				stone := &unstructured.Unstructured{Object: content}
 				stone.SetGroupVersionKind(seedbed.GroupVersion.WithKind("Tombstone"))
 				stones, t.err = append(stones, stone), cmp.Or(t.err, err)
-			} else if obj.GetDeletionTimestamp() == nil {
-				if phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase"); !kind.RunsOnce() || !agents.SandboxPhase(phase).Final() {
-					delete(obj.Object, "status")
-				}
-				annotate(obj, recovery.Origin(obj))
-				kept = append(kept, obj)
 			}
 		}
 	}
 	return kept, stones
+}
+
+// keepDataRecord cuts the status of a workload that has not finished down to what no spoke can
+// tell a restored hub again: which volumes the workload had, and whether it has lost any.
+func keepDataRecord(obj *unstructured.Unstructured) {
+	status, _ := obj.Object["status"].(map[string]any)
+	record := map[string]any{}
+	if claims, has := status["volumeClaims"]; has {
+		record["volumeClaims"] = claims
+	}
+	conditions, _ := status["conditions"].([]any)
+	for _, condition := range conditions {
+		if fields, _ := condition.(map[string]any); fields["type"] == seedbed.WorkloadDataLost {
+			record["conditions"] = []any{condition}
+		}
+	}
+	if obj.Object["status"] = record; len(record) == 0 {
+		delete(obj.Object, "status")
+	}
+}
+
+// deletions returns none from a hub that is too old to have that kind, so that it can be backed up before its upgrade.
+func (t *taker) deletions(ctx context.Context) []*unstructured.Unstructured {
+	own := &taker{hub: t.hub}
+	records := own.list(ctx, seedbed.GroupVersion.WithKind("DataDeletion"))
+	if !meta.IsNoMatchError(own.err) {
+		t.err = cmp.Or(t.err, own.err)
+	}
+	return records
 }
 
 // pools returns the sets and their claims. They are restored after the Sandboxes, so that a set finds its members.
@@ -141,6 +172,7 @@ func ofThisCluster(obj *unstructured.Unstructured) bool {
 func portable(obj *unstructured.Unstructured) any {
 	kept, notes := &unstructured.Unstructured{}, obj.GetAnnotations()
 	delete(notes, seedbed.FailoverAnnotation)
+	delete(notes, seedbed.OverwriteCopyAnnotation)
 	kept.SetNamespace(obj.GetNamespace())
 	kept.SetName(obj.GetName())
 	kept.SetLabels(obj.GetLabels())

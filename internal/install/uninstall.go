@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +19,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/crds"
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/render/isolation"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -66,6 +68,14 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 			return err
 		}
 		doomed = append(doomed, crd)
+	}
+	// The seedlet made these in namespaces that are the spoke's own, and so stay.
+	policies := &networkingv1.NetworkPolicyList{}
+	if err := cluster.List(ctx, policies, client.MatchingLabels{seedbed.FleetLabel: isolation.AdoptedMark}); err != nil {
+		return err
+	}
+	for i := range policies.Items {
+		doomed = append(doomed, &policies.Items[i])
 	}
 	made := &corev1.NamespaceList{}
 	if err := cluster.List(ctx, made, client.HasLabels{seedbed.FleetLabel}); err != nil {

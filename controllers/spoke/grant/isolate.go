@@ -20,9 +20,6 @@ import (
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,resourceNames=seedbed-isolation;seedbed-isolation-ingress-1;seedbed-isolation-ingress-2;seedbed-isolation-ingress-3;seedbed-isolation-ingress-4;seedbed-isolation-egress-1;seedbed-isolation-egress-2;seedbed-isolation-egress-3;seedbed-isolation-egress-4,verbs=update;delete
 
-// adoptedMark stands for the fleet's id on the policies of an adopted namespace, which may be older than the spoke's fleet.
-const adoptedMark = "adopted"
-
 // isolate keeps Seedbed's NetworkPolicies in a namespace. It goes on keeping them
 // in one that is no longer adopted, since the Pods there still run.
 func (r *Reconciler) isolate(ctx context.Context, namespace *corev1.Namespace) error {
@@ -65,7 +62,7 @@ func (r *Reconciler) policies(namespace *corev1.Namespace, admins []networkingv1
 	allowed, _ := tenancy.Ranges(text.List(namespace.Annotations[seedbed.AllowEgressAnnotation])) // a bad range opens nothing
 	mark, policies := namespace.Labels[seedbed.FleetLabel], []*networkingv1.NetworkPolicy{isolation.Policy(namespace.Name, *r.Isolation, allowed)}
 	if mark == "" {
-		mark, policies = adoptedMark, isolation.Adopted(namespace.Name, *r.Isolation, allowed, admins)
+		mark, policies = isolation.AdoptedMark, isolation.Adopted(namespace.Name, *r.Isolation, allowed, admins)
 	}
 	for _, policy := range policies {
 		policy.Labels = map[string]string{seedbed.FleetLabel: mark}

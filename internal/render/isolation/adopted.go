@@ -83,3 +83,6 @@ func negatedTerms(selector metav1.LabelSelector) (terms requirements) {
 	}
 	return terms
 }
+
+// AdoptedMark stands for the fleet's id on the policies of an adopted namespace, which may be older than the spoke's fleet.
+const AdoptedMark = "adopted"
