@@ -80,8 +80,8 @@ func factRows(t *target, status workload.Status, now time.Time) [][]string {
 	if pausable, ok := t.Workload.(workload.Pausable); ok && pausable.PauseTime() != nil {
 		rows = append(rows, []string{"Pause time:", pausable.PauseTime().Format(time.RFC3339)})
 	}
-	if mortal, ok := t.Workload.(workload.Mortal); ok && mortal.Deadline() != nil {
-		rows = append(rows, []string{"Shutdown time:", mortal.Deadline().Format(time.RFC3339)})
+	if deadline := deadlineOf(t.Workload); deadline != nil {
+		rows = append(rows, []string{"Shutdown time:", deadline.Format(time.RFC3339)})
 	}
 	return rows
 }

@@ -54,7 +54,9 @@ func TestRenderRefusesWhatItWouldDropOrGarble(t *testing.T) {
 		first + strings.Replace(manifestOf("b"), "Sandbox", "SANDBOX", 1): "line 6: a hub has no kind SANDBOX",
 		first + strings.Replace(manifestOf("b"), "kruise", "kruse", 1):    "write apiVersion: agents.kruise.io/v1alpha1",
 		first + strings.Replace(manifestOf("a"), "busybox", "other", 1):   "line 6: the Sandbox a is also at",
-		first + manifestOf("b, namespace: 2027"):                          "line 6: in metadata",
+		first + manifestOf(`""`):                 "line 6: metadata.name: Required",
+		first + manifestOf("b, lables: {}"):      `unknown field "metadata.lables"`,
+		first + manifestOf("b, namespace: 2027"): "line 6: in metadata",
 	} {
 		NewWithT(t).Expect(seedbedCommand(t, "", "render", "-f", saved(t, "box.yaml", content))).Error().To(MatchError(ContainSubstring(cause)))
 	}

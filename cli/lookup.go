@@ -8,9 +8,10 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -63,7 +64,7 @@ func (c cluster) workload(ctx context.Context, name string) (*target, error) {
 		case apierrors.IsForbidden(err):
 			denial = cmp.Or(denial, err)
 		case err != nil:
-			return nil, explainHub(err)
+			return nil, err
 		case found != nil:
 			return nil, fmt.Errorf("say %s/%s or %s/%[2]s", found.kind.Name(), name, kind.Name())
 		default:
@@ -76,9 +77,8 @@ func (c cluster) workload(ctx context.Context, name string) (*target, error) {
 	return found, nil
 }
 
-func explainHub(err error) error {
-	if meta.IsNoMatchError(err) {
-		return fmt.Errorf("this cluster is not a Seedbed hub: %w", err)
-	}
-	return err
+// deadlineOf returns the time at which the hub will delete a workload, or nil.
+func deadlineOf(w workload.Workload) *metav1.Time {
+	b, _ := binding.Of(w.Object())
+	return workload.Deadline(w, b)
 }

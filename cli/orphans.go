@@ -57,10 +57,10 @@ func findOrphans(ctx context.Context, t task) (orphans []orphan.Orphan, err erro
 	if len(t.args) > 0 {
 		seeds.Items = make([]seedbed.Seed, 1)
 		if err := t.client.Get(ctx, client.ObjectKey{Name: t.args[0]}, &seeds.Items[0]); err != nil {
-			return nil, explainHub(err)
+			return nil, err
 		}
 	} else if err := t.client.List(ctx, seeds); err != nil {
-		return nil, explainHub(err)
+		return nil, err
 	}
 	config, _ := t.cluster.config() // the client has come from it
 	named, seen := sets.New(t.args[min(1, len(t.args)):]...), sets.New[string]()

@@ -87,8 +87,8 @@ func (t *target) whyStopped(ctx context.Context) error {
 
 // stopCause is pure. If the workload is gone, w is as it was last seen.
 func stopCause(w workload.Workload, gone bool, now time.Time) string {
-	if mortal, ok := w.(workload.Mortal); ok && mortal.Deadline() != nil && !now.Before(mortal.Deadline().Time) {
-		return "reached its shutdownTime, " + mortal.Deadline().UTC().Format(time.RFC3339)
+	if deadline := deadlineOf(w); deadline != nil && !now.Before(deadline.Time) {
+		return "reached its shutdownTime, " + deadline.UTC().Format(time.RFC3339)
 	}
 	if gone || w.Object().GetDeletionTimestamp() != nil {
 		return "was deleted"

@@ -71,7 +71,7 @@ func asSwitch(paused bool, cmd *cobra.Command) *cobra.Command {
 // warnOfDeadline tells the owner of a paused Sandbox that the pause does not put off its deletion.
 func warnOfDeadline(cmd *cobra.Command, t *target) {
 	// A placed Sandbox has its namespace's lifetime in its shutdownTime, and one that is paused has been placed.
-	if deadline := t.Workload.(workload.Mortal).Deadline(); deadline != nil {
+	if deadline := deadlineOf(t.Workload); deadline != nil {
 		warn(cmd, `Warning: a pause does not stop its deadline. At its shutdownTime, %s (in %s), the Sandbox is deleted with its volumes. To keep it longer, set a later spec.shutdownTime.`,
 			deadline.UTC().Format(time.RFC3339), duration.HumanDuration(max(0, time.Until(deadline.Time))))
 	}

@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/check"
 	"github.com/seedbed-dev/seedbed/internal/drafts"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
@@ -44,6 +47,13 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 		for _, manifest := range manifests {
 			if err := manifest.CheckKind(); err != nil {
 				return err
+			}
+			if workload.KindOf(manifest.GroupVersionKind().GroupKind()) != nil {
+				// A name that the API server would make up is shown by its prefix.
+				manifest.SetName(cmp.Or(manifest.GetName(), strings.TrimSuffix(manifest.GetGenerateName(), "-")))
+				if errs := check.Name(field.NewPath("metadata", "name"), manifest.GetName(), validation.IsDNS1123Subdomain); len(errs) > 0 {
+					return fmt.Errorf("%s: %w", manifest.Source, errs[0])
+				}
 			}
 			manifest.SetNamespace(cmp.Or(manifest.GetNamespace(), *namespace))
 			drafts.DropServerFields(manifest.Unstructured)

@@ -150,7 +150,7 @@ func stayWith(cmd *cobra.Command, t *target, door *enter.Door, terminal *termina
 
 // exitOf passes a container's exit code on, unless Seedbed ended the container. One that handles SIGTERM may then exit with any code.
 func exitOf(ctx context.Context, t *target, end *corev1.ContainerStateTerminated) error {
-	deadline := t.Workload.(workload.Mortal).Deadline()
+	deadline := deadlineOf(t.Workload)
 	if bySignal, afterDeadline := end.ExitCode > 128, deadline != nil && !end.FinishedAt.Before(deadline); bySignal || afterDeadline {
 		if stopped := t.whyStopped(ctx); stopped != nil {
 			return stopped

@@ -11,6 +11,7 @@ import (
 	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
@@ -44,7 +45,13 @@ func Decode(draft *unstructured.Unstructured, into client.Object) error {
 	// A workload decodes itself, and lets unknown keys pass.
 	if _, lenient := into.(json.Unmarshaler); lenient && err == nil {
 		spec := reflect.ValueOf(into).Elem().FieldByName("Spec")
-		err = strictly("in spec, ", draft.Object["spec"], reflect.New(spec.Type()).Interface())
+		var envelope struct {
+			metav1.TypeMeta `json:",inline"`
+			Metadata        metav1.ObjectMeta `json:"metadata"`
+			Spec            json.RawMessage   `json:"spec"`
+			Status          json.RawMessage   `json:"status"`
+		}
+		err = cmp.Or(strictly("", draft.Object, &envelope), strictly("in spec, ", draft.Object["spec"], reflect.New(spec.Type()).Interface()))
 	}
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", draft.GetKind(), draft.GetName(), err)

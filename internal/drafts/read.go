@@ -71,6 +71,9 @@ func appendObjects(manifests []Manifest, source string, value any) (_ []Manifest
 	if err := checkMetadata(content["metadata"]); err != nil {
 		return nil, fmt.Errorf("%s: in metadata, %w; does a value lack its quotes?", source, err)
 	}
+	if content["metadata"] == nil { // its setters do nothing under a null
+		content["metadata"] = map[string]any{}
+	}
 	return append(manifests, Manifest{obj, source}), nil
 }
 

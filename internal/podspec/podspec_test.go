@@ -33,6 +33,7 @@ func TestEachRuleNamesItsPath(t *testing.T) {
 		`containers: []`:                           "containers: Required",
 		container(`init: true`):                    "containers: Required",
 		`containers: [{image: i}]`:                 "containers[0].name: Required",
+		`containers: [{name: c, image: "i "}]`:     "containers[0].image: Invalid",
 		`containers: [{name: c}]`:                  "containers[0].image: Required",
 		`containers: [{name: c, image: 5}]`:        "containers[0].image: Invalid",
 		`containers: [&c {name: c, image: i}, *c]`: "containers[1].name: Duplicate",

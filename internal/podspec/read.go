@@ -92,7 +92,7 @@ func (doc *Document) fromYAML(path *field.Path, data []byte) ([]byte, error) {
 	var first, next yamltree.Node
 	documents := yamltree.NewDecoder(bytes.NewReader(data))
 	if err := documents.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
-		return nil, userfile.WithoutQuotation(err)
+		return nil, userfile.ExplainYAML(data, err)
 	}
 	if check.Weight(&first, MaxBytes) > MaxBytes {
 		return nil, errors.New("with its aliases expanded, the file takes more than 1 MiB")
@@ -100,8 +100,8 @@ func (doc *Document) fromYAML(path *field.Path, data []byte) ([]byte, error) {
 	if err := documents.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
 		doc.note(path.String(), "only the first YAML document is read")
 	}
-	data, err := yaml.YAMLToJSON(data)
-	return data, userfile.WithoutQuotation(err)
+	converted, err := yaml.YAMLToJSON(data)
+	return converted, userfile.ExplainYAML(data, err)
 }
 
 func deeperThan(value any, depth int) bool {

@@ -1,8 +1,10 @@
 package podspec
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -46,6 +48,9 @@ func (p *Process) validate(path *field.Path) field.ErrorList {
 	errs := check.Name(path.Child("name"), p.Name, validation.IsDNS1123Label)
 	if p.Image == "" && p.ImageDetails.ImagePath == "" {
 		errs = append(errs, field.Required(path.Child("image"), "give this, or imageDetails.imagePath"))
+	}
+	if image := cmp.Or(p.ImageDetails.ImagePath, p.Image); image != strings.TrimSpace(image) {
+		errs = append(errs, field.Invalid(path.Child("image"), image, "must not start or end with white space"))
 	}
 	if login := p.ImageDetails; login.Username != "" && login.Password == "" {
 		errs = append(errs, field.Required(path.Child("imageDetails", "password"), "a login needs both username and password"))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 
 	yaml11 "go.yaml.in/yaml/v2"
@@ -47,7 +46,7 @@ func Documents(text []byte) ([]Document, error) {
 	for _, line := range lines {
 		var value any
 		if err := decoder.Decode(&value); err != nil {
-			return nil, fmt.Errorf("the document at line %d: %w", line, WithoutQuotation(err))
+			return nil, fmt.Errorf("the document at line %d: %w", line, ExplainYAML(text, err))
 		}
 		if value == nil {
 			continue
@@ -58,7 +57,7 @@ func Documents(text []byte) ([]Document, error) {
 			document.JSON, err = yaml.YAMLToJSON(alone)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the document at line %d: %w", line, WithoutQuotation(err))
+			return nil, fmt.Errorf("the document at line %d: %w", line, ExplainYAML(text, err))
 		}
 		documents = append(documents, document)
 	}
@@ -98,7 +97,7 @@ func checkYAML(text []byte) (lines []int, err error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return lines, nil
 		} else if err != nil {
-			return nil, WithoutQuotation(err)
+			return nil, ExplainYAML(text, err)
 		}
 		root := document.Content[0]
 		weight := check.Weight(root, MaxBytes)
@@ -147,15 +146,4 @@ func (k keyLines) add(key string, line int) error {
 	}
 	k[key] = line
 	return nil
-}
-
-// quotation matches from where a YAML error starts to quote the file, which may be a password.
-var quotation = regexp.MustCompile("(?s)(unknown anchor|cannot decode|map key|anchor).*")
-
-// WithoutQuotation returns a YAML decoder's error, less any part of the file that it quotes.
-func WithoutQuotation(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(quotation.ReplaceAllString(err.Error(), "$1 (does a value that starts with *, !, & or { lack its quotes?)"))
 }

@@ -47,6 +47,10 @@ func TestWhatWouldBeDroppedOrGarbledIsRefused(t *testing.T) {
 		"{a: 1}\n{b: 2}\n":               "document start",
 		"a: " + nested:                   "limit of 128 levels",
 		`{"a":` + nested + "}":           "limit of 128 levels",
+		"```yaml\na: 1\n```":             "line 1 is a Markdown code fence",
+		"a:\n\tb: 1\n":                   "line 2 is indented with a tab",
+		"a:\u00a01\nb: 2\n":              "line 1 has a no-break space",
+		"// note\n{\n\"a\": 1}":          "line 1 is a comment",
 		"a: &a [*a]":                     "aliases expanded",
 		"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [*a, *a, *a]": "limit of 3 MiB",
 	} {
