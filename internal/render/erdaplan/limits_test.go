@@ -18,11 +18,11 @@ func withIngressAnnotations(document string) *erda.Erda {
 
 func TestAnAliasBombInAnAnnotationIsRefusedUnexpanded(t *testing.T) {
 	bomb := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 100) + "]"
-	NewWithT(t).Expect(Render(withIngressAnnotations(bomb))).Error().To(MatchError(ContainSubstring("limit of 256 KiB")))
+	NewWithT(t).Expect(Render(withIngressAnnotations(bomb), nil)).Error().To(MatchError(ContainSubstring("limit of 256 KiB")))
 }
 
 func TestARepeatedKeyInAnAnnotationIsNamed(t *testing.T) {
-	NewWithT(t).Expect(Render(withIngressAnnotations("a: one\na: two"))).To(HaveField("Notes", ContainElement(HaveField("Why", ContainSubstring(`"a"`)))))
+	NewWithT(t).Expect(Render(withIngressAnnotations("a: one\na: two"), nil)).To(HaveField("Notes", ContainElement(HaveField("Why", ContainSubstring(`"a"`)))))
 }
 
 // FuzzRender checks that no spec fails the decoding of its Erda, and that it renders alike each time.
@@ -37,8 +37,8 @@ func FuzzRender(f *testing.F) {
 		}
 		g, source := NewWithT(t), &erda.Erda{}
 		g.Expect(json.Unmarshal(data, source)).To(Succeed())
-		_, first := Render(source)
-		_, second := Render(source)
+		_, first := Render(source, nil)
+		_, second := Render(source, nil)
 		g.Expect(fmt.Sprint(second)).To(Equal(fmt.Sprint(first)))
 	})
 }
@@ -53,7 +53,7 @@ func BenchmarkRender(b *testing.B) {
 		b.Run(fmt.Sprint("components=", size), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Render(source); err != nil {
+				if _, err := Render(source, nil); err != nil {
 					b.Fatal(err)
 				}
 			}
