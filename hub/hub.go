@@ -155,7 +155,10 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	outages := outage.New(clk)
 	counter := &census.Census{Hub: local.GetCache(), Transport: spokes, Search: books.search, Outages: outages}
 	provider.Vouch = counter.Vouch
-	keeper := &stock.Keeper{Stock: books.stock, Client: local.GetClient(), Snapshots: snapshots, Outages: outages}
+	keeper := &stock.Keeper{
+		Stock: books.stock, Client: local.GetClient(), Snapshots: snapshots, Outages: outages,
+		Transport: spokes, Search: books.search, Supplier: supplier, Failures: &books.ledger.StartFailures,
+	}
 	claims := metrics.NewClaims(local.GetCache(), clk)
 	errs := []error{
 		(&burial.Reconciler{Transport: spokes, Supplier: supplier, Clock: clk}).SetupWithManager(local),
@@ -163,7 +166,7 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 		mgr.Add(dialled),
 		local.Add(measure(local, provider, spokes, identity, claims)),
 		(&pool.Reconciler{Keeper: keeper, Clock: clk}).SetupWithManager(local, books),
-		(&claim.Reconciler{Keeper: keeper, Connected: spokes.Connected, Metrics: claims, Clock: clk}).SetupWithManager(ctx, local, books),
+		(&claim.Reconciler{Keeper: keeper, Metrics: claims, Clock: clk}).SetupWithManager(ctx, local, books),
 		(&sweep.Reconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
 		(&quota.Reconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
 		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),

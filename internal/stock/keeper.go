@@ -13,7 +13,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/startfailure"
+	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/warm"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -26,6 +30,10 @@ type Keeper struct {
 	Client    client.Client
 	Snapshots *snapshot.Store
 	Outages   *outage.Tracker
+	Transport transport.Transport
+	Search    *recovery.Search
+	Supplier  *supply.Supplier
+	Failures  *startfailure.Tracker
 }
 
 // Recipe reads a set's template. An error that the set's owner can mend is a *transport.Obstacle.
@@ -38,7 +46,46 @@ func (k *Keeper) Recipe(ctx context.Context, set *agents.SandboxSet) (*warm.Reci
 	if err != nil {
 		return nil, admission.Obstacle(seedbed.ReasonInvalidSpec, "%v", err)
 	}
+	fingerprints := map[string]string{}
+	for _, name := range recipe.Reads {
+		if fingerprints[reference.String(name)], err = k.Supplier.Fingerprint(ctx, set.Namespace, name); err != nil {
+			return nil, err
+		}
+	}
+	recipe.SetEnvironment(fingerprints)
 	return recipe, nil
+}
+
+// AsOnSpoke returns a member as its spoke now shows it, without calling the spoke. It returns
+// transport.ErrNotConnected if this process cannot see that yet, or if the hub's object may be from a snapshot of its etcd.
+func (k *Keeper) AsOnSpoke(ctx context.Context, m *warm.Member) (*warm.Member, error) {
+	if k.Search.Doubts(m, m.Binding.Seed) {
+		return nil, transport.ErrNotConnected
+	}
+	held, err := k.Transport.Observe(ctx, transport.Ref{Kind: workload.Sandboxes, Key: client.ObjectKeyFromObject(m), Binding: m.Binding})
+	switch {
+	case err != nil:
+		return nil, err
+	case held == nil:
+		return m.AsOnSpoke(nil), nil
+	}
+	return m.AsOnSpoke(held.Object().(*agents.Sandbox)), nil
+}
+
+// NoteFailure has the next Sandbox with a member's images go elsewhere first, since this one did not become ready on its Seed.
+func (k *Keeper) NoteFailure(ctx context.Context, m *warm.Member) {
+	if status := workload.Sandboxes.Wrap(m.Sandbox).Status(); !status.Delivered() {
+		return // what it waited for was not the Seed's to give
+	}
+	resolved, err := k.Resolve(ctx, m.Sandbox, m.Binding.Template)
+	if err != nil {
+		return // it only costs a worse choice of Seed
+	}
+	if needs, err := workload.Sandboxes.Wrap(resolved).Needs(); err == nil {
+		k.Failures.Record(m.UID, startfailure.Failure{
+			Subject: startfailure.Subject{Namespace: m.Namespace, Images: needs.Demand.Images}, Seed: m.Binding.Seed, Reason: seedbed.ReasonNotReady, Time: k.clock.Now(),
+		})
+	}
 }
 
 // Resolve returns a copy of the Sandbox with its template inline.

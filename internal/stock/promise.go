@@ -9,22 +9,20 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/warm"
 )
 
-// Promise sets up to n of a set's ready members aside for a claim, those of the current revision
-// first, so that rival claims waste no writes. The API server is what keeps two from having one.
+// Promise sets up to n of a set's members aside for a claim, so that rival claims waste no writes.
+// The API server is what keeps two from having one. suits says which are fit for the claim.
 //
 // A promise holds until the member is seen to change. Only then is it known whether the claim's
 // write landed, so a claim never takes a second Sandbox in the place of one that it may have got.
 func (s *Stock) Promise(claim string, set *agents.SandboxSet, n int, suits func(*warm.Member) bool) (members []*warm.Member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, current := range []bool{true, false} {
-		for _, e := range s.shelves[shelf{ObjectKey: client.ObjectKeyFromObject(set)}] {
-			if len(members) >= n {
-				return members
-			}
-			if e.promised == "" && e.Ready && (e.Labels[agents.TemplateHashLabel] == set.Status.UpdateRevision) == current && suits(e.Member) {
-				e.promised, members = claim, append(members, e.Member)
-			}
+	for _, e := range s.shelves[shelf{ObjectKey: client.ObjectKeyFromObject(set)}] {
+		if len(members) >= n {
+			break
+		}
+		if e.promised == "" && suits(e.Member) {
+			e.promised, members = claim, append(members, e.Member)
 		}
 	}
 	return members

@@ -101,14 +101,18 @@ func (s *Stock) Deleted(m *warm.Member) {
 }
 
 func (s *Stock) put(sandbox *agents.Sandbox, unseenSince time.Time) {
-	s.remove(s.entries[sandbox.UID])
+	var previous *warm.Member
+	if e := s.entries[sandbox.UID]; e != nil {
+		previous = e.Member
+		s.remove(e)
+	}
 	pool := workload.SpareOf(sandbox)
 	at := shelf{client.ObjectKey{Namespace: sandbox.Namespace, Name: cmp.Or(pool, sandbox.Labels[agents.ClaimNameLabel])}, pool == ""}
 	if at.Name == "" {
 		return
 	}
 	e := &entry{Member: warm.MemberOf(sandbox), shelf: at, unseenSince: unseenSince}
-	if s.shelves[at] == nil {
+	if e.Follow(previous, s.clock.Now()); s.shelves[at] == nil {
 		s.shelves[at] = map[types.UID]*entry{}
 	}
 	s.entries[e.UID], s.shelves[at][e.UID] = e, e

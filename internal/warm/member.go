@@ -27,6 +27,8 @@ type Member struct {
 	Binding binding.Binding
 	// Ready means that it runs, with an address, and is staying where it is.
 	Ready bool
+
+	history history
 }
 
 // MemberOf reads a Sandbox's binding and status.
@@ -35,8 +37,26 @@ func MemberOf(sandbox *agents.Sandbox) *Member {
 	m.Binding, _ = binding.Of(sandbox)
 	m.Ready = status.Phase == agents.SandboxRunning && meta.IsStatusConditionTrue(status.Conditions, agents.ConditionReady) &&
 		cmp.Or(status.SandboxIP, status.PodInfo.PodIP) != "" &&
-		sandbox.DeletionTimestamp == nil && m.Binding.Seed != "" && m.Binding.Next == nil && !m.restoring()
+		sandbox.DeletionTimestamp == nil && m.Binding.Seed != "" && m.Binding.Next == nil && !m.restoring() && !m.paused()
 	return m
+}
+
+// AsOnSpoke returns the member with the status that its copy has now, which the hub's object may not show yet. The copy is nil if there is none.
+func (m *Member) AsOnSpoke(held *agents.Sandbox) *Member {
+	sandbox := *m.Sandbox
+	sandbox.Status = agents.SandboxStatus{}
+	// The copy of a member that anybody has claimed loses its mark, even if the hub no longer knows of the claim.
+	if held != nil && held.DeletionTimestamp == nil && (!workload.Spare(m) || metav1.HasAnnotation(held.ObjectMeta, seedbed.SpareAnnotation)) {
+		sandbox.Status = held.Status
+	}
+	seen := MemberOf(&sandbox)
+	seen.history = m.history
+	return seen
+}
+
+// refused means that placement has found it no place so far.
+func (m *Member) refused() bool {
+	return m.Binding.Seed == "" && meta.IsStatusConditionFalse(m.Status.Conditions, seedbed.WorkloadPlaced)
 }
 
 // restoring means that its copy, which alone knows whether it was claimed after the backup, is yet to be seen.

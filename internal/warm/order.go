@@ -53,6 +53,7 @@ func OrderOf(claim *agents.SandboxClaim) (*Order, error) {
 	errs := slices.Concat(
 		metavalidation.ValidateLabels(claim.Spec.Labels, spec.Child("labels")), checkKeys(claim.Spec.Labels, spec.Child("labels")),
 		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(claim.Spec.Annotations, spec.Child("annotations")),
+		workload.CheckRestrictions(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations}, spec),
 		workload.CheckPriority(claim.Spec.Annotations, spec.Child("annotations")), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
 	)
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]

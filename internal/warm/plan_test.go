@@ -49,8 +49,10 @@ func testMember(name string) *Member {
 
 var grounds = map[string]Ground{"held": Held, "lost": Lost, "closed": Closed}
 
+var testStandard = Standard{Set: "set", Revision: "new"}
+
 func censusOf(set *agents.SandboxSet, members []*Member) *Census {
-	return TakeCensus(set, "new", members, func(seed string) Footing { return Footing{Ground: grounds[seed]} }, now)
+	return TakeCensus(set, testStandard, members, func(seed string) Footing { return Footing{Ground: grounds[seed]} }, now)
 }
 
 func testMembers(names ...string) (members []*Member) {

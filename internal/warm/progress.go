@@ -26,6 +26,8 @@ type Progress struct {
 	now   time.Time
 	// Got names those that were ready for use, even if they have gone since.
 	Got []string
+	// newlyGot are those of them that the claim's status does not name yet.
+	newlyGot []*Member
 	// Ripe are ready for use, and have yet to lose the claim as their owner.
 	Ripe []*Member
 	// Pending are being set up, and Failed have had their time for that.
@@ -45,7 +47,7 @@ func ProgressOf(claim *agents.SandboxClaim, owned []*Member, now time.Time) *Pro
 		case p.usable(m) && p.owns(m):
 			p.Ripe = append(p.Ripe, m)
 		case p.usable(m):
-			p.Got = append(p.Got, m.Name)
+			p.Got, p.newlyGot = append(p.Got, m.Name), append(p.newlyGot, m)
 		case m.Status.Phase.Final(), left <= 0:
 			p.Failed = append(p.Failed, m)
 		default:
@@ -101,9 +103,18 @@ func (p *Progress) Missing() int { return max(0, p.wanted()-len(p.Got)-len(p.Rip
 
 // Unplaced returns those that were made for the claim and have been refused a place so far. A member that is ready is better.
 func (p *Progress) Unplaced() []*Member {
-	return slices.DeleteFunc(slices.Clone(p.Pending), func(m *Member) bool {
-		return m.Binding.Seed != "" || !meta.IsStatusConditionFalse(m.Status.Conditions, seedbed.WorkloadPlaced)
-	})
+	return slices.DeleteFunc(slices.Clone(p.Pending), func(m *Member) bool { return !m.refused() })
+}
+
+// RoomToCreate is how many more Sandboxes may be made for the claim before placement has caught up.
+func (p *Progress) RoomToCreate() int { return roomForUnplaced(p.Pending, len(p.Got)+len(p.Ripe)) }
+
+// NoteOutdated says in the claim's status how a Sandbox that it has just got differs from what its set would make now.
+func (p *Progress) NoteOutdated(standard Standard) {
+	if at := slices.IndexFunc(p.newlyGot, standard.outdates); at >= 0 {
+		why := health.Bad(agents.ReasonOutdated, "%s", standard.Difference(p.newlyGot[at]))
+		setCondition(&p.claim.Status.Conditions, agents.ConditionUpToDate, false, why, p.claim.Generation, p.now)
+	}
 }
 
 // End says why the claim is over, or nothing. waiting is what it would otherwise say.
@@ -145,6 +156,9 @@ func (p *Progress) Status(why health.Finding, ended bool) agents.SandboxClaimSta
 	status := *claim.Status.DeepCopy()
 	status.ObservedGeneration, status.Phase = claim.Generation, agents.ClaimClaiming
 	status.Sandboxes, status.ClaimedReplicas = p.Got, int32(len(p.Got))
+	if outdated := meta.FindStatusCondition(status.Conditions, agents.ConditionUpToDate); outdated != nil && ended {
+		why.Message += ". " + outdated.Message
+	}
 	setCondition(&status.Conditions, agents.ConditionCompleted, ended, why, claim.Generation, p.now)
 	if status.Message = meta.FindStatusCondition(status.Conditions, agents.ConditionCompleted).Message; ended {
 		status.Phase, status.CompletionTime = agents.ClaimCompleted, new(metav1.NewTime(p.now))
@@ -179,5 +193,6 @@ func Expiry(claim *agents.SandboxClaim) (at time.Time, expires bool) {
 
 // Restored reports whether a claim has come from a backup, ours or Velero's.
 func Restored(claim *agents.SandboxClaim) bool {
-	return metav1.HasAnnotation(claim.ObjectMeta, seedbed.RestoredAnnotation) || metav1.HasLabel(claim.ObjectMeta, "velero.io/restore-name")
+	return metav1.HasAnnotation(claim.ObjectMeta, seedbed.RestoredAnnotation) || metav1.HasLabel(claim.ObjectMeta, seedbed.RestoredAnnotation) ||
+		metav1.HasLabel(claim.ObjectMeta, "velero.io/restore-name")
 }

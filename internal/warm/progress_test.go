@@ -59,3 +59,9 @@ func TestAClaimKeepsNoMoreThanItAskedFor(t *testing.T) {
 	g.Expect(p.Due()).To(BeEmpty())
 	g.Expect(p.Leftovers()).To(And(HaveLen(2), Not(ContainElement(due[0]))))
 }
+
+func TestAClaimThatAsksForARestrictionThatCannotBeEnforcedIsRefused(t *testing.T) {
+	claim := &agents.SandboxClaim{Spec: agents.SandboxClaimSpec{Labels: map[string]string{agents.InternetAccessLabel: "false"}}}
+	_, err := OrderOf(claim)
+	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("spec.labels[" + agents.InternetAccessLabel)))
+}

@@ -1,6 +1,7 @@
 package warm
 
 import (
+	"encoding/json"
 	"maps"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -18,9 +20,12 @@ const ours, upstreams = "seedbed.dev/", "agents.kruise.io/"
 
 // Recipe is what a set's Sandboxes are made from.
 type Recipe struct {
-	Revision string
-	set      *agents.SandboxSet
-	model    *agents.Sandbox
+	Standard
+	// Reads lists the ConfigMaps and Secrets that a member reads only when its containers start.
+	Reads []seedbed.Reference
+
+	set   *agents.SandboxSet
+	model *agents.Sandbox
 }
 
 // Draft returns what a set says of its members, with any template still a reference.
@@ -61,7 +66,15 @@ func NewRecipe(set *agents.SandboxSet, resolved *agents.Sandbox) (*Recipe, error
 		agents.PoolLabel: set.Name, agents.TemplateLabel: template, agents.TemplateHashLabel: revision, agents.ClaimedLabel: "false",
 	})
 	model.Annotations = labels.Merge(without(pod.Annotations, ours, upstreams), model.Annotations)
-	return &Recipe{Revision: revision, set: set, model: model}, nil
+	return &Recipe{Standard: Standard{Set: set.UID, Revision: revision}, Reads: reference.ReadAtStart(&pod.Spec), set: set, model: model}, nil
+}
+
+// SetEnvironment takes a fingerprint of the data of each of Reads, by its kind and name.
+func (r *Recipe) SetEnvironment(fingerprints map[string]string) {
+	if len(fingerprints) > 0 {
+		encoded, _ := json.Marshal(fingerprints) // strings always encode
+		r.Environment, r.model.Annotations[seedbed.EnvironmentAnnotation] = string(encoded), string(encoded)
+	}
 }
 
 // Spare returns a new member, to follow that many that have failed in a row.

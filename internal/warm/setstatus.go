@@ -17,7 +17,7 @@ import (
 func (c *Census) Status(problem health.Finding, now time.Time) agents.SandboxSetStatus {
 	set := c.set
 	status := agents.SandboxSetStatus{
-		ObservedGeneration: set.Generation, UpdateRevision: c.revision, Selector: Selector(set.Name).String(),
+		ObservedGeneration: set.Generation, UpdateRevision: c.standard.Revision, Selector: Selector(set.Name).String(),
 		AvailableReplicas: int32(len(c.ready)), Conditions: set.Status.DeepCopy().Conditions,
 	}
 	if set.Spec.TemplateRef != nil {
@@ -43,21 +43,21 @@ func (c *Census) Status(problem health.Finding, now time.Time) agents.SandboxSet
 	return status
 }
 
-func (c *Census) updated(members []*Member) (n int32) {
-	for _, m := range members {
-		if m.Labels[agents.TemplateHashLabel] == c.revision {
-			n++
-		}
-	}
-	return n
+func (c *Census) updated(members []*Member) int32 {
+	return int32(count(members, func(m *Member) bool { return !c.standard.outdates(m) }))
 }
 
 // shortfall gives the most telling reason for a pool that is not full and up to date.
 func (c *Census) shortfall(held bool) health.Finding {
 	if len(c.ended) > 0 {
-		m := c.ended[0]
-		return health.Bad(agents.ReasonBackingOff, "Sandbox %s has ended, and is replaced at %s: %s",
-			m.Name, m.retryTime().UTC().Format(time.RFC3339), cmp.Or(m.Status.Message, "a member's command must not exit"))
+		m, what, cause := c.ended[0], "has ended", "a member's command must not exit"
+		if m.paused() {
+			what, cause = "is paused", "a member must run"
+		} else if !m.Status.Phase.Final() {
+			what, cause = "does not stay ready", "its containers must start, and pass their probes"
+		}
+		return health.Bad(agents.ReasonBackingOff, "Sandbox %s %s, and is replaced at %s: %s",
+			m.Name, what, m.retryTime().UTC().Format(time.RFC3339), cmp.Or(m.Status.Message, cause))
 	}
 	for _, m := range c.starting {
 		if why, amiss := m.holdUp(); amiss {

@@ -32,11 +32,9 @@ import (
 
 // Reconciler serves SandboxClaims.
 type Reconciler struct {
-	Keeper *stock.Keeper
-	// Connected reports whether this process has reached a Seed.
-	Connected func(seed string) bool
-	Metrics   *metrics.Claims
-	Clock     clock.PassiveClock
+	Keeper  *stock.Keeper
+	Metrics *metrics.Claims
+	Clock   clock.PassiveClock
 
 	live   client.Reader
 	writes reconciling.Writes
@@ -49,6 +47,9 @@ type pass struct {
 	stored agents.SandboxClaimStatus
 	order  *warm.Order
 	set    *agents.SandboxSet
+	// recipe is nil if the set cannot make a Sandbox, and flaw then says why. Both are unset for a claim that can never be served.
+	recipe *warm.Recipe
+	flaw   health.Finding
 	// end is why the claim is over, and shortage why no Sandbox could be had for it.
 	end, shortage health.Finding
 	// served means that the pool was asked, and missed that it had too few.
@@ -113,6 +114,11 @@ func (r *Reconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *
 	}
 	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
 	p.order.Lifetime = policy.Default
+	// The set's status may not show a change that was made before the claim, so its template is read here.
+	p.recipe, err = r.Keeper.Recipe(ctx, p.set)
+	if p.flaw = stock.Obstacle(err); err != nil && p.flaw.Reason == "" {
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -124,6 +130,9 @@ func (r *Reconciler) progress(claim *agents.SandboxClaim) (*warm.Progress, []*wa
 
 func (r *Reconciler) report(ctx context.Context, p *pass) (wake time.Duration, err error) {
 	progress, _ := r.progress(p.claim)
+	if p.recipe != nil || p.flaw.Reason != "" {
+		progress.NoteOutdated(warm.StandardOf(p.set, p.recipe))
+	}
 	if progress.Complete() && p.end.Reason != agents.ReasonRestored {
 		p.end = progress.End(health.Finding{})
 	}

@@ -1,11 +1,10 @@
 package claim
 
 import (
-	"cmp"
 	"context"
+	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,6 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/stock"
+	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/warm"
 )
 
@@ -22,8 +22,17 @@ import (
 func (r *Reconciler) fill(ctx context.Context, p *pass) error {
 	progress, promised := r.progress(p.claim)
 	unplaced, missing := progress.Unplaced(), max(0, progress.Missing()-len(promised))
-	picker := &picker{Reconciler: r, pass: p, verdicts: map[scheduler.Slot]bool{}}
-	picked := r.Keeper.Promise(p.claim.Name, p.set, min(missing+len(unplaced), warm.Batch), func(m *warm.Member) bool { return picker.suits(ctx, m) })
+	picker := &picker{Reconciler: r, pass: p, footings: map[scheduler.Slot]warm.Footing{}}
+	wanted, creates := min(missing+len(unplaced), warm.Batch), ptr.Deref(p.claim.Spec.CreateOnNoStock, true)
+	picked := picker.pick(ctx, wanted, false)
+	// An outdated member is the last resort: for a Sandbox that found no room, or if none can or should be made.
+	lacking := wanted - len(picked)
+	if creates && p.recipe != nil && (warm.UpdateBudget(p.set) > 0 || p.set.Spec.Replicas == 0) {
+		lacking = min(lacking, len(unplaced))
+	}
+	if !picker.unsure {
+		picked = append(picked, picker.pick(ctx, lacking, true)...)
+	}
 	short := min(missing, warm.Batch) - len(picked)
 	p.served, p.missed = true, short > 0
 
@@ -35,8 +44,8 @@ func (r *Reconciler) fill(ctx context.Context, p *pass) error {
 	if err := stock.Each(ctx, promised, func(ctx context.Context, m *warm.Member) error { return r.take(ctx, p, m) }); err != nil {
 		return err
 	}
-	if short > 0 && !picker.unsure && ptr.Deref(p.claim.Spec.CreateOnNoStock, true) {
-		return r.create(ctx, p, short)
+	if short > 0 && !picker.unsure && creates {
+		return r.create(ctx, p, min(short, progress.RoomToCreate()))
 	}
 	return nil
 }
@@ -45,20 +54,41 @@ func (r *Reconciler) fill(ctx context.Context, p *pass) error {
 type picker struct {
 	*Reconciler
 	*pass
-	verdicts map[scheduler.Slot]bool
+	footings map[scheduler.Slot]warm.Footing
 	// unsure means that a member would do, but that this process has only just started, and has yet to hear from its Seed.
 	unsure bool
 }
 
-func (k *picker) suits(ctx context.Context, m *warm.Member) bool {
-	slot := scheduler.Slot{Seed: m.Binding.Seed, Datacenter: m.Binding.Datacenter}
-	if _, known := k.verdicts[slot]; !known {
-		footing, seed := k.Keeper.Footing(ctx, slot.Seed)
-		open := footing.Ground == warm.Firm && k.order.Seeds.Matches(scheduler.LabelsOf(seed, slot.Datacenter))
-		k.verdicts[slot] = open && k.Connected(slot.Seed)
-		k.unsure = k.unsure || open != k.verdicts[slot]
+// pick has up to n members promised to the claim: those that are fit or, if asked, those that would be if they were not outdated.
+func (k *picker) pick(ctx context.Context, n int, outdated bool) []*warm.Member {
+	standard, now := warm.StandardOf(k.set, k.recipe), k.Clock.Now()
+	passes := func(m *warm.Member) bool {
+		verdict := standard.Judge(m, k.footing(ctx, m), now)
+		return verdict.Fit() || (outdated && verdict.State == warm.Available)
 	}
-	return k.verdicts[slot] && metav1.IsControlledBy(m, k.set)
+	return k.Keeper.Promise(k.claim.Name, k.set, n, func(m *warm.Member) bool {
+		if !passes(m) {
+			return false
+		}
+		// The hub's object may be behind the spoke, as it is for a while after the hub has started.
+		seen, err := k.Keeper.AsOnSpoke(ctx, m)
+		k.unsure = k.unsure || errors.Is(err, transport.ErrNotConnected)
+		return err == nil && passes(seen)
+	})
+}
+
+// footing is that of a member for this claim, to which a Seed that its selector rules out is as good as lost.
+func (k *picker) footing(ctx context.Context, m *warm.Member) warm.Footing {
+	slot := scheduler.Slot{Seed: m.Binding.Seed, Datacenter: m.Binding.Datacenter}
+	footing, known := k.footings[slot]
+	if !known {
+		var seed *seedbed.Seed
+		if footing, seed = k.Keeper.Footing(ctx, slot.Seed); seed != nil && !k.order.Seeds.Matches(scheduler.LabelsOf(seed, slot.Datacenter)) {
+			footing = warm.Footing{Ground: warm.Lost}
+		}
+		k.footings[slot] = footing
+	}
+	return footing
 }
 
 // take leaves a conflict to the member's next version, which wakes the claim.
@@ -74,12 +104,11 @@ func (r *Reconciler) take(ctx context.Context, p *pass, m *warm.Member) error {
 }
 
 func (r *Reconciler) create(ctx context.Context, p *pass, n int) error {
-	recipe, err := r.Keeper.Recipe(ctx, p.set)
-	if flaw := stock.Obstacle(err); flaw.Reason != "" {
-		return admission.Obstacle(flaw.Reason, "SandboxSet %s has no member ready, and can make none: %s", p.set.Name, flaw.Message)
+	if p.recipe == nil {
+		return admission.Obstacle(p.flaw.Reason, "SandboxSet %s has no member ready, and can make none: %s", p.set.Name, p.flaw.Message)
 	}
-	priority, unread := r.priority(ctx, p.claim.Namespace)
-	if err := cmp.Or(err, unread); err != nil {
+	priority, err := r.priority(ctx, p.claim.Namespace)
+	if err != nil {
 		return err
 	}
 	owned, _ := r.Keeper.Holdings(p.claim)
@@ -89,7 +118,7 @@ func (r *Reconciler) create(ctx context.Context, p *pass, n int) error {
 	}
 	fresh := make([]*agents.Sandbox, n)
 	for i := range fresh {
-		fresh[i] = p.order.Fresh(recipe, priority, taken.Has)
+		fresh[i] = p.order.Fresh(p.recipe, priority, taken.Has)
 		taken.Insert(fresh[i].Name)
 	}
 	return stock.Each(ctx, fresh, func(ctx context.Context, sandbox *agents.Sandbox) (err error) {

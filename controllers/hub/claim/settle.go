@@ -16,6 +16,9 @@ import (
 func (r *Reconciler) handOver(ctx context.Context, p *pass) error {
 	progress, _ := r.progress(p.claim)
 	return stock.Each(ctx, progress.Due(), func(ctx context.Context, m *warm.Member) error {
+		if seen, _ := r.Keeper.AsOnSpoke(ctx, m); seen == nil || !seen.Ready {
+			return nil // the hub's object is behind the spoke, or the spoke is out of sight
+		}
 		return r.Keeper.Patch(ctx, m, disowned(m))
 	})
 }
@@ -32,6 +35,9 @@ func (r *Reconciler) giveUpFailed(ctx context.Context, p *pass) error {
 	}
 	if p.end = cmp.Or(p.end, progress.End(waiting)); p.end.Reason != "" && !progress.Complete() {
 		doomed = slices.Concat(doomed, progress.Pending)
+	}
+	for _, m := range progress.Failed {
+		r.Keeper.NoteFailure(ctx, m)
 	}
 	var given atomic.Int32
 	err := stock.Each(ctx, doomed, func(ctx context.Context, m *warm.Member) error {

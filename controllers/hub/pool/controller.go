@@ -9,12 +9,13 @@ import (
 	"errors"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/stock"
 	"github.com/seedbed-dev/seedbed/internal/warm"
@@ -67,7 +68,7 @@ func (r *Reconciler) census(ctx context.Context, set *agents.SandboxSet, recipe 
 		footing, _ := r.Keeper.Footing(ctx, seed)
 		return footing
 	}
-	return warm.TakeCensus(set, ptr.Deref(recipe, warm.Recipe{}).Revision, r.Keeper.Spares(client.ObjectKeyFromObject(set)), footing, r.Clock.Now())
+	return warm.TakeCensus(set, warm.StandardOf(set, recipe), r.Keeper.Spares(client.ObjectKeyFromObject(set)), footing, r.Clock.Now())
 }
 
 func (r *Reconciler) carryOut(ctx context.Context, set *agents.SandboxSet, recipe *warm.Recipe, plan warm.Plan) error {
@@ -76,7 +77,15 @@ func (r *Reconciler) carryOut(ctx context.Context, set *agents.SandboxSet, recip
 		adopted.OwnerReferences = append(adopted.OwnerReferences, warm.OwnerRef(set))
 		return r.Keeper.Patch(ctx, m, adopted)
 	}
-	if err := errors.Join(stock.Each(ctx, plan.Adopt, adopt), stock.Each(ctx, plan.Delete, r.Keeper.Delete)); err != nil {
+	annotate := func(ctx context.Context, m *warm.Member) error {
+		annotated := m.DeepCopy()
+		metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, seedbed.EnvironmentAnnotation, recipe.Environment)
+		return r.Keeper.Patch(ctx, m, annotated)
+	}
+	for _, m := range plan.Failed {
+		r.Keeper.NoteFailure(ctx, m)
+	}
+	if err := errors.Join(stock.Each(ctx, plan.Adopt, adopt), stock.Each(ctx, plan.Annotate, annotate), stock.Each(ctx, plan.Delete, r.Keeper.Delete)); err != nil {
 		return err
 	}
 	// One goes first, so that a refusal costs one call and not a batch.

@@ -20,6 +20,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 )
 
 const (
@@ -40,6 +41,8 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Watches(&seedbed.Seed{}, beside, builder.WithPredicates(predicate.Funcs{UpdateFunc: footingChanged})).
 		WatchesMetadata(&corev1.PodTemplate{}, beside).
 		WatchesMetadata(&agents.SandboxTemplate{}, beside).
+		WatchesRawSource(r.Keeper.Supplier.Watch(reference.ConfigMap, beside)).
+		WatchesRawSource(r.Keeper.Supplier.Watch(reference.Secret, beside)).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(counted).
 		WithOptions(reconciling.Options(workers)).

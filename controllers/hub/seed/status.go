@@ -62,6 +62,7 @@ func (r *Reconciler) count(seed *seedbed.Seed, status seedbed.SeedStatus, report
 	described.Status = status
 	status.Usage, status.Datacenters = scheduler.NewSeed(&described, true, r.Ledger.SeedUse(seed.Name)).Usage()
 
+	status.StartFailures = r.Ledger.StartFailures.On(seed.Name, r.Clock.Now())
 	var counts map[string]int64
 	status.Totals, counts = r.Tally.Seed(seed.Name)
 	for name, count := range counts {
