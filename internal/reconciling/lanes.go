@@ -27,7 +27,7 @@ type Lanes struct {
 
 type lane struct {
 	busy    int
-	waiting turns
+	waiting turns[reconcile.Request]
 }
 
 // Enter returns true if the caller may go on, and must then call Leave. Otherwise

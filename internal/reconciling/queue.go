@@ -25,7 +25,7 @@ type fairQueue struct {
 
 	// mu is taken under the lock of client-go's queue, so that queue is never called with mu held.
 	mu    sync.Mutex
-	order turns
+	order turns[reconcile.Request]
 	// urgent holds the requests that have been added with a priority that is not negative since a worker last took them.
 	urgent  map[reconcile.Request]bool
 	delayed map[reconcile.Request]*delay

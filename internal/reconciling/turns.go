@@ -3,17 +3,17 @@ package reconciling
 import (
 	"container/list"
 
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"k8s.io/client-go/util/workqueue"
 )
 
 // turns orders requests so that namespaces take turns: a namespace with thousands of requests
 // delays another's next request by one. Within a namespace, requests are first in, first out,
 // and background requests come after all others. The zero value is ready. It is not safe for concurrent use.
-type turns struct {
+type turns[T comparable] struct {
 	// ring holds a *backlog for each namespace that has requests, the next to be served first.
 	ring     list.List
 	backlogs map[string]*backlog
-	queued   map[reconcile.Request]position
+	queued   map[T]position
 }
 
 // backlog holds the requests of one namespace.
@@ -29,12 +29,12 @@ type position struct {
 	background bool
 }
 
-func (t *turns) len() int { return len(t.queued) }
+func (t *turns[T]) len() int { return len(t.queued) }
 
 // push queues a request for a namespace. A request that is already queued keeps its position, unless it stops being a background request.
-func (t *turns) push(namespace string, req reconcile.Request, background bool) {
+func (t *turns[T]) push(namespace string, req T, background bool) {
 	if t.queued == nil {
-		t.backlogs, t.queued = map[string]*backlog{}, map[reconcile.Request]position{}
+		t.backlogs, t.queued = map[string]*backlog{}, map[T]position{}
 	}
 	if at, queued := t.queued[req]; queued {
 		if at.background && !background {
@@ -57,14 +57,14 @@ func (t *turns) push(namespace string, req reconcile.Request, background bool) {
 }
 
 // pop removes and returns the next request. There must be one.
-func (t *turns) pop() reconcile.Request {
+func (t *turns[T]) pop() T {
 	turn := t.ring.Front()
 	own := turn.Value.(*backlog)
 	requests := &own.normal
 	if requests.Len() == 0 {
 		requests = &own.background
 	}
-	req := requests.Remove(requests.Front()).(reconcile.Request)
+	req := requests.Remove(requests.Front()).(T)
 	delete(t.queued, req)
 	if own.normal.Len()+own.background.Len() == 0 {
 		t.ring.Remove(turn)
@@ -74,3 +74,18 @@ func (t *turns) pop() reconcile.Request {
 	}
 	return req
 }
+
+// InTurns returns the storage for one of client-go's work queues in which namespaces take turns. A controller gets that from Options.
+func InTurns[T comparable](namespaceOf func(T) string) workqueue.Queue[T] {
+	return &plainStorage[T]{namespaceOf: namespaceOf}
+}
+
+type plainStorage[T comparable] struct {
+	order       turns[T]
+	namespaceOf func(T) string
+}
+
+func (s *plainStorage[T]) Touch(T)     {}
+func (s *plainStorage[T]) Push(item T) { s.order.push(s.namespaceOf(item), item, false) }
+func (s *plainStorage[T]) Len() int    { return s.order.len() }
+func (s *plainStorage[T]) Pop() T      { return s.order.pop() }

@@ -71,7 +71,7 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	pods := factory.Core().V1().Pods()
 	s := &simulator{
 		client: client, pods: pods.Lister(), nodes: factory.Core().V1().Nodes().Lister(),
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, time.Second)),
+		queue: newQueue(),
 	}
 	enqueue := func(pod any) { s.queue.Add(cache.MetaObjectToName(pod.(*corev1.Pod))) }
 	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
