@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/remotecommand"
 
@@ -20,7 +22,10 @@ func newAttach() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return t.explainEnd(cmd.Context(), door, attach(cmd, door, terminal))
+		if err = attach(cmd, door, terminal); errors.Is(err, enter.ErrBroken) {
+			return t.explainLoss(cmd.Context(), door, err)
+		}
+		return err
 	}
 	return cmd
 }

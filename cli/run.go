@@ -167,7 +167,7 @@ func passInput(ctx context.Context, door *enter.Door, stdin io.Reader) error {
 	input := &watchedInput{in: stdin}
 	// The spoke closes the input of an attachment that takes no output.
 	err := door.Attach(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: io.Discard, Stderr: io.Discard})
-	if err == nil || input.ended.Load() || (!errors.Is(err, enter.ErrBroken) && ends(ctx, door)) {
+	if err == nil || input.ended.Load() || (!enter.WasCut(err) && ends(ctx, door)) {
 		return nil
 	}
 	return fmt.Errorf("the command did not get all of its input: %w", err)

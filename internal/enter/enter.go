@@ -159,6 +159,11 @@ func (d *Door) stream(ctx context.Context, streams remotecommand.StreamOptions, 
 	return fmt.Errorf("%w: %w", ErrBroken, err)
 }
 
+// WasCut reports whether a stream's connection was lost, as opposed to ended by the spoke with an error. client-go tells only in words.
+func WasCut(err error) bool {
+	return errors.Is(err, ErrBroken) && strings.Contains(err.Error(), "error reading from error stream")
+}
+
 // neverStarted knows the refusals of a kubelet and of a container runtime, which come through a stream that is open, and only as text.
 func neverStarted(err error) bool {
 	return strings.Contains(err.Error(), "unable to upgrade connection") || strings.Contains(err.Error(), "exec failed")

@@ -2,6 +2,8 @@ package userfile
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +11,6 @@ import (
 
 	yaml11 "go.yaml.in/yaml/v2"
 	yamltree "go.yaml.in/yaml/v3"
-	"sigs.k8s.io/yaml"
 
 	"github.com/seedbed-dev/seedbed/internal/check"
 )
@@ -52,12 +53,8 @@ func Documents(text []byte) ([]Document, error) {
 			continue
 		}
 		document := Document{Line: line}
-		alone, err := yaml11.Marshal(value)
-		if err == nil {
-			document.JSON, err = yaml.YAMLToJSON(alone)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the document at line %d: %w", line, ExplainYAML(text, err))
+		if document.JSON, err = json.Marshal(withTextKeys(value)); err != nil {
+			return nil, fmt.Errorf("the document at line %d: %w", line, err)
 		}
 		documents = append(documents, document)
 	}
@@ -125,8 +122,11 @@ func checkNode(node *yamltree.Node, depth int) error {
 	}
 	keys := keyLines{}
 	for i, child := range node.Content {
-		if node.Kind == yamltree.MappingNode && i%2 == 0 && child.Kind == yamltree.ScalarNode && child.Tag != "!!merge" {
-			if err := keys.add(child.Value, child.Line); err != nil {
+		if node.Kind == yamltree.MappingNode && i%2 == 0 && child.Tag != "!!merge" {
+			if child.Tag == "!!null" {
+				return fmt.Errorf("line %d: a key is empty or null: put it in quotes", child.Line)
+			}
+			if err := keys.add(keyOf(child), child.Line); err != nil {
 				return err
 			}
 		}
@@ -146,4 +146,35 @@ func (k keyLines) add(key string, line int) error {
 	}
 	k[key] = line
 	return nil
+}
+
+// withTextKeys gives the maps of a decoded YAML value the keys that they have in JSON.
+func withTextKeys(value any) any {
+	switch value := value.(type) {
+	case map[any]any:
+		converted := make(map[string]any, len(value))
+		for key, entry := range value {
+			converted[fmt.Sprint(key)] = withTextKeys(entry)
+		}
+		return converted
+	case []any:
+		for i, item := range value {
+			value[i] = withTextKeys(item)
+		}
+	}
+	return value
+}
+
+// keyOf returns the key that a node becomes. Two that are written differently, such as "yes" and "on", may become one.
+func keyOf(node *yamltree.Node) string {
+	node = cmp.Or(node.Alias, node)
+	// The words that are booleans only to the older decoder have at most three letters.
+	var key any
+	if node.Style == 0 && (node.Tag != "!!str" || len(node.Value) <= 3) && yaml11.Unmarshal([]byte(node.Value), &key) == nil {
+		switch key.(type) {
+		case bool, int, int64, uint64, float64:
+			return fmt.Sprint(key)
+		}
+	}
+	return node.Value
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -51,6 +52,8 @@ func TestWhatWouldBeDroppedOrGarbledIsRefused(t *testing.T) {
 		"a:\n\tb: 1\n":                   "line 2 is indented with a tab",
 		"a:\u00a01\nb: 2\n":              "line 1 has a no-break space",
 		"// note\n{\n\"a\": 1}":          "line 1 is a comment",
+		"yes: 1\non: 2":                  `line 2: the key "true" was already given`,
+		"a: 1\nnull: 2":                  "line 2: a key is empty or null",
 		"a: &a [*a]":                     "aliases expanded",
 		"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [*a, *a, *a]": "limit of 3 MiB",
 	} {
@@ -58,6 +61,9 @@ func TestWhatWouldBeDroppedOrGarbledIsRefused(t *testing.T) {
 	}
 	NewWithT(t).Expect(Text(rand.Reader, 1<<20)).Error().To(MatchError(ContainSubstring("limit of 1 MiB")))
 }
+
+// numericKey matches a key that was a number. kubectl rounds one with a fraction, and Documents does not.
+var numericKey = regexp.MustCompile(`"[-.0-9][^"]*":`)
 
 // FuzzDocuments checks that what is accepted is JSON, and that a lone YAML document means what it means to kubectl.
 func FuzzDocuments(f *testing.F) {
@@ -73,7 +79,7 @@ func FuzzDocuments(f *testing.F) {
 		for _, document := range documents {
 			NewWithT(t).Expect(json.Valid(document.JSON)).To(BeTrue())
 		}
-		if wanted, err := yaml.YAMLToJSON(text); err == nil && len(documents) == 1 && !isJSON(text) && string(wanted) != "null" {
+		if wanted, err := yaml.YAMLToJSON(text); err == nil && len(documents) == 1 && !isJSON(text) && string(wanted) != "null" && !numericKey.Match(wanted) {
 			NewWithT(t).Expect(documents[0].JSON).To(MatchJSON(wanted))
 		}
 	})
