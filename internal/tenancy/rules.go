@@ -82,10 +82,20 @@ func (c *checker) pod(pod *corev1.Pod) {
 	c.refuse(strings.HasPrefix(spec.PriorityClassName, "system-"), SystemPriority, "spec.priorityClassName would let it evict others")
 	c.refuse(len(spec.ResourceClaims) > 0, ResourceClaims, "spec.resourceClaims would take devices that no quota counts")
 	for i, volume := range spec.Volumes {
+		c.refuse(c.terms.Level.Level == psa.LevelBaseline && fromNetwork(volume.VolumeSource), NetworkVolumes,
+			fmt.Sprintf("spec.volumes[%d] would have its node reach storage that the NetworkPolicy keeps the Pod from", i))
 		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
 			c.claim(fmt.Sprintf("spec.volumes[%d].ephemeral.volumeClaimTemplate.spec", i), &volume.Ephemeral.VolumeClaimTemplate.Spec)
 		}
 	}
+}
+
+// fromNetwork is true of NFS, iSCSI, cloud disks and the like, which baseline allows. Restricted forbids them by
+// itself, and privileged allows the node's network anyway. A CSI driver takes inline volumes only if its admin says so.
+func fromNetwork(source corev1.VolumeSource) bool {
+	source.ConfigMap, source.Secret, source.Projected, source.DownwardAPI, source.EmptyDir, source.HostPath = nil, nil, nil, nil, nil, nil
+	source.PersistentVolumeClaim, source.Ephemeral, source.CSI, source.Image = nil, nil, nil, nil
+	return source != corev1.VolumeSource{}
 }
 
 func (c *checker) claim(path string, spec *corev1.PersistentVolumeClaimSpec) {

@@ -29,6 +29,7 @@ func TestEachRuleHasItsGrant(t *testing.T) {
 	}{
 		"spec.nodeName":          {NodeName, pod(`spec: {nodeName: n1}`)},
 		"spec.priorityClassName": {SystemPriority, pod(`spec: {priorityClassName: system-node-critical}`)},
+		"spec.volumes[1] would":  {NetworkVolumes, pod(`spec: {volumes: [{emptyDir: {}}, {nfs: {server: 192.0.2.1, path: /}}]}`)},
 		"spec.resourceClaims":    {ResourceClaims, pod(`spec: {resourceClaims: [{name: a}]}`)},
 		"spec.volumes[0].ephemeral.volumeClaimTemplate.spec.volumeName": {VolumeName, pod(`spec: {volumes: [{ephemeral: {volumeClaimTemplate: {spec: {volumeName: v}}}}]}`)},
 		"spec.selector":                 {VolumeName, claim(`spec: {selector: {}}`)},

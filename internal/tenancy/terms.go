@@ -30,13 +30,14 @@ const (
 	Tolerations     Grant = "tolerations"
 	SystemPriority  Grant = "systemPriority"
 	VolumeName      Grant = "volumeName"
+	NetworkVolumes  Grant = "networkVolumes"
 	ResourceClaims  Grant = "resourceClaims"
 	ExternalIPs     Grant = "externalIPs"
 	TokenSecrets    Grant = "tokenSecrets"
 	IngressSnippets Grant = "ingressSnippets"
 )
 
-var grants = []Grant{NodeName, Tolerations, SystemPriority, VolumeName, ResourceClaims, ExternalIPs, TokenSecrets, IngressSnippets}
+var grants = []Grant{NodeName, Tolerations, SystemPriority, VolumeName, NetworkVolumes, ResourceClaims, ExternalIPs, TokenSecrets, IngressSnippets}
 
 // Remedy says how an admin gives the grant.
 func (g Grant) Remedy() string {
