@@ -52,6 +52,8 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 	It("takes up what runs, restarts nothing, runs nothing twice, and reports what it does not know", func() {
 		middle, file := fleet.Spokes()[1], filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		create(hub, newSecret("login", "x"))
+		rotated := create(hub, newSecret("rotated", "old"))
+		reader := run("reader", on(near), mounting("rotated"))
 		create(hub, newSandboxTemplate("t"))
 		waiting := func(name string) *agents.Sandbox {
 			return await(apply(name, withAnnotation(seedbed.PlacementAnnotation, "later")), haveCondition("Placed", "False", "PolicyMissing"))
@@ -67,6 +69,8 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		harness.Success(cli("drain", middle.Name, "--move"))
 		harness.Success(cli("uncordon", middle.Name))
 		setPaused(resumed, false)
+		Expect(hub.Client.Update(ctx, newSecret("rotated", "new"))).To(Succeed())
+		awaitOn(near, rotated, hold("new"))
 		for _, sandbox := range []*agents.Sandbox{placed, denied} {
 			patch(hub, sandbox, `{"metadata":{"annotations":{%q:null,%q:"seedbed.dev/seed=%s"}}}`, seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation, near.Name)
 		}
@@ -99,6 +103,10 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		for _, sandbox := range []*agents.Sandbox{unplaced, deleted, kept[2]} {
 			await(sandbox, haveCondition("Placed", "False", "Restoring", middle.Name))
 		}
+		await(reader, haveCondition("Dispatched", "False", "UpdatePending", "Secret rotated was changed after the backup"))
+		Expect(fetch(near, rotated)()).To(hold("new"))
+		Expect(hub.Client.Update(ctx, newSecret("rotated", "newer"))).To(Succeed())
+		awaitOn(near, rotated, hold("newer"))
 		fresh := run("fresh", on(near))
 		remove(hub, fresh)
 

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,6 +23,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/tombstone"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -72,6 +74,9 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 		for _, kind := range []string{"ConfigMap", "Secret", "ServiceAccount", "PodTemplate"} {
 			contents = append(contents, slices.DeleteFunc(t.list(ctx, core(kind), client.InNamespace(namespace.GetName())), ofThisCluster)...)
 		}
+	}
+	for _, obj := range contents {
+		t.err = cmp.Or(t.err, noteVersion(obj))
 	}
 	seeds, named := t.list(ctx, ours("Seed")), sets.New[string]()
 	for _, seed := range seeds {
@@ -162,6 +167,22 @@ func (t *taker) pools(ctx context.Context) (kept []*unstructured.Unstructured) {
 
 func annotate(obj client.Object, restored string) {
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.RestoredAnnotation: restored}))
+}
+
+// noteVersion lets a restored hub tell whether a spoke has a later version of a ConfigMap or Secret. One whose annotations are full goes without.
+func noteVersion(obj *unstructured.Unstructured) error {
+	typed := map[string]client.Object{"ConfigMap": &corev1.ConfigMap{}, "Secret": &corev1.Secret{}}[obj.GetKind()]
+	if typed == nil {
+		return nil
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, typed); err != nil {
+		return err
+	}
+	notes := labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.SavedVersionAnnotation: supply.SavedVersion(typed)})
+	if apivalidation.ValidateAnnotationsSize(notes) == nil {
+		obj.SetAnnotations(notes)
+	}
+	return nil
 }
 
 func ofThisCluster(obj *unstructured.Unstructured) bool {

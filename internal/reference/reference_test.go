@@ -62,3 +62,11 @@ func TestBadReferencesAreRefused(t *testing.T) {
 	g.Expect(CheckCount(make([]seedbed.Reference, Max))).To(Succeed())
 	g.Expect(CheckCount(make([]seedbed.Reference, Max+1))).To(MatchError(ContainSubstring("the limit is 100")))
 }
+
+func TestLater(t *testing.T) {
+	for versions, later := range map[[2]string]bool{
+		{"a/10", "a/9"}: true, {"a/9", "a/9"}: false, {"a/9", "a/10"}: false, {"b/10", "a/9"}: false, {"", "a/9"}: false, {"a/x", "a/9"}: false,
+	} {
+		NewWithT(t).Expect(Later(versions[0], versions[1])).To(Equal(later), "%q", versions)
+	}
+}

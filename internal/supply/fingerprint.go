@@ -11,6 +11,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reference"
 )
 
 // Fingerprint identifies the data of a ConfigMap or Secret on the hub, and is empty if there is none. Unlike the object's version, it
@@ -34,7 +35,7 @@ func (s *Supplier) Fingerprint(ctx context.Context, namespace string, name seedb
 		return "", err
 	}
 	fingerprint := digest.Of([]string{string(obj.GetUID()), data})
-	s.fingerprints.Add(versionOf(obj), fingerprint, time.Hour)
+	s.fingerprints.Add(reference.Version(obj), fingerprint, time.Hour)
 	return fingerprint, nil
 }
 

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -68,12 +67,7 @@ func (s *Supplier) cachedVersion(ctx context.Context, namespace string, name see
 	if err := s.versions.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name.Name}, obj); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
-	return versionOf(obj), nil
-}
-
-// versionOf is no digest of the data, which would let a reader of annotations test guesses at a password.
-func versionOf(obj client.Object) string {
-	return string(obj.GetUID()) + "/" + obj.GetResourceVersion()
+	return reference.Version(obj), nil
 }
 
 // read returns the hub's object, or nil.
@@ -105,22 +99,6 @@ func (s *Supplier) withhold(obj client.Object) string {
 		return "it holds a service-account token"
 	}
 	return ""
-}
-
-// exportOf returns what a spoke gets of an object. It is never immutable, so that it can follow one that is made anew.
-func exportOf(original client.Object) client.Object {
-	metadata := metav1.ObjectMeta{
-		Namespace: original.GetNamespace(), Name: original.GetName(), Labels: workload.Forwarded(original.GetLabels()),
-		Annotations: labels.Merge(workload.Forwarded(original.GetAnnotations()), labels.Set{seedbed.DeliveryAnnotation: versionOf(original)}),
-	}
-	switch original := original.(type) {
-	case *corev1.ConfigMap:
-		return &corev1.ConfigMap{ObjectMeta: metadata, Data: original.Data, BinaryData: original.BinaryData}
-	case *corev1.Secret:
-		return &corev1.Secret{ObjectMeta: metadata, Type: original.Type, Data: original.Data}
-	}
-	// Its pull Secrets go by way of the binding, so that they are checked like any other.
-	return &corev1.ServiceAccount{ObjectMeta: metadata, AutomountServiceAccountToken: original.(*corev1.ServiceAccount).AutomountServiceAccountToken}
 }
 
 // PullSecrets names the pull Secrets of a ServiceAccount on the hub, if there is one.

@@ -207,7 +207,7 @@ func (s *Supplier) supply(ctx context.Context, ref transport.Ref, name seedbed.R
 		if found.version = ""; original == nil {
 			return nil, err
 		}
-		if found.version, found.withheld = versionOf(original), s.withhold(original); found.withheld != "" {
+		if found.version, found.withheld = reference.Version(original), s.withhold(original); found.withheld != "" {
 			return nil, nil
 		}
 		return exportOf(original), nil
@@ -235,6 +235,9 @@ func (f finding) obstacle(ref transport.Ref, name seedbed.Reference) error {
 	case f.holding == transport.Foreign:
 		return &transport.Obstacle{Reason: seedbed.ReasonReferenceRefused, Message: fmt.Sprintf(
 			"Seed %s has its own %s in this namespace: use another name, or ask its admin to allow its use with the label %s=true", seed, what, seedbed.AdoptedLabel)}
+	case f.holding == transport.Later:
+		return &transport.Obstacle{Reason: seedbed.ReasonChangedSinceBackup, Message: fmt.Sprintf(
+			"%s was changed after the backup, and Seed %s keeps that: apply the content that you want or, for the backup's, give it the annotation %s", what, seed, seedbed.OverwriteCopyAnnotation)}
 	case f.holding != transport.Nothing, name.Optional:
 		return nil
 	case reference.OnlyLent(name):

@@ -80,6 +80,8 @@ const (
 	Lent
 	// Foreign means the spoke's own object, which they may not use.
 	Foreign
+	// Later means an object that this fleet sent, in a later version than a hub that has gone back in time now has.
+	Later
 )
 
 // Presence is what a spoke says of a copy.

@@ -74,9 +74,11 @@ const (
 	// RestoredAnnotation marks what "seedbed restore" has made. On a workload it holds the Origin of its copies.
 	// An object with no room for another annotation gets it as a label.
 	RestoredAnnotation = "seedbed.dev/restored"
+	// SavedVersionAnnotation on a restored ConfigMap or Secret says which version of it the backup had.
+	SavedVersionAnnotation = "seedbed.dev/saved-version"
 	// RetiredLabel, set to "true", is on a Sandbox that left its pool at a restore, because a claim may have had it.
 	RetiredLabel = "seedbed.dev/retired"
-	// OverwriteCopyAnnotation on a restored workload, with any value, has its spec sent though its copy has a later one.
+	// OverwriteCopyAnnotation on a restored workload, ConfigMap or Secret, with any value, has it sent though a spoke has a later version.
 	OverwriteCopyAnnotation = "seedbed.dev/overwrite-copy"
 )
 

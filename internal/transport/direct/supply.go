@@ -49,6 +49,8 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 		return transport.Nothing, err
 	case wanted == nil:
 		return transport.Supplied, nil
+	case found != nil && reference.Later(found.Annotations[seedbed.DeliveryAnnotation], wanted.GetAnnotations()[seedbed.DeliveryAnnotation]):
+		return transport.Later, nil
 	}
 	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{seedbed.FleetLabel: t.fleetID}))
 	return transport.Supplied, explain(ref, put(ctx, spoke, found, wanted))
