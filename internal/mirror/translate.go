@@ -39,6 +39,9 @@ func takeCopyStatus(w workload.Workload, facts Facts, now time.Time) (bool, erro
 	if theirs.ObservedGeneration == c.Object().GetGeneration() {
 		observed = max(observed, generationHeld(facts))
 	}
+	if facts.Binding.Diverged != "" {
+		observed = 0 // the copy has a spec that the hub never had
+	}
 	if observed == 0 && !c.Finished() && facts.Binding.Diverged == "" {
 		return false, nil // conditions with no generation would pass for current ones
 	}

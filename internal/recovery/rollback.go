@@ -28,7 +28,7 @@ const (
 
 // rollback is what this process has found out about its etcd having been restored from a snapshot. Nothing on the
 // hub shows that, so each Seed's copies are compared with the hub's objects once, when the Seed is first connected.
-// What a Seed shows counts only for that Seed and for the workloads that it has, since it may be lying.
+// A Seed may be lying, so what it shows stops nothing that runs on another.
 type rollback struct {
 	// inspections has a *sync.Mutex for each Seed.
 	inspections sync.Map
@@ -78,16 +78,26 @@ func (s *Search) Settled(obj client.Object) bool {
 	return true
 }
 
-// Superseded reports whether some Seed has a copy of the workload that is later than its binding, or than its having none.
+// Superseded reports whether some Seed has a copy of the workload that is later than its binding, or than its
+// having none. Once a rollback is proven, a Seed that cannot be inspected may have one too, until an admin releases it.
 func (s *Search) Superseded(obj client.Object) bool {
-	s.rollback.mu.RLock()
-	attempt, found := s.rollback.successors[obj.GetUID()]
-	s.rollback.mu.RUnlock()
-	if !found {
+	if !s.Predates(obj) {
 		return false
 	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	s.rollback.mu.RLock()
+	defer s.rollback.mu.RUnlock()
+	if len(s.rollback.proven) == 0 {
+		return false
+	}
+	for name, facts := range s.seeds {
+		if facts.known && !facts.released && !s.rollback.inspected.Has(name) {
+			return true
+		}
+	}
 	b, _ := binding.Of(obj)
-	return attempt > b.Attempt
+	return s.rollback.successors[obj.GetUID()] > b.Attempt
 }
 
 // Forget is for a Superseded workload whose binding now says so itself.
@@ -202,7 +212,7 @@ func (s *Search) record(seed string, proven map[string]int64, successors map[typ
 	for uid, attempt := range successors {
 		r.successors[uid] = max(r.successors[uid], attempt)
 	}
-	if len(successors) > 0 {
+	if len(r.proven) > 0 {
 		s.epoch++
 		s.Changed.Publish(struct{}{})
 	}

@@ -97,9 +97,12 @@ func (s *Search) Due(obj client.Object) bool {
 	if b, bound := binding.Of(obj); bound {
 		return b.Unclaimed(obj)
 	}
+	if Marked(obj) || s.Superseded(obj) {
+		return true
+	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return Marked(obj) || s.Superseded(obj) || s.blind || obj.GetCreationTimestamp().Time.Before(s.windowEnd)
+	return s.blind || obj.GetCreationTimestamp().Time.Before(s.windowEnd)
 }
 
 // Marked reports whether a workload says itself which copies are its own.

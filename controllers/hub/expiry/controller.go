@@ -106,13 +106,13 @@ func (r *Reconciler) doubt(ctx context.Context, w workload.Workload) (time.Durat
 		return 0, err
 	case !r.Search.Settled(obj):
 		return recovery.SettlePoll, nil
-	case r.Search.Superseded(obj), b.Unclaimed(obj), !bound && recovery.Marked(obj) && !w.Finished():
+	case b.Unclaimed(obj), !bound && (recovery.Marked(obj) || r.Search.Superseded(obj)) && !w.Finished():
 		return reconciling.MaxBackoff, nil
 	case !bound, seed == nil, access.Down() && access.Release == seedbed.ReleaseDead:
 		return 0, nil
 	}
 	found, err := r.Transport.Observe(ctx, transport.Ref{Kind: r.Kind, Key: client.ObjectKeyFromObject(obj), Binding: b})
-	if err != nil || (found != nil && !lifetime.CopyAgrees(found, w, b, r.Clock.Now())) {
+	if err != nil || (found == nil && r.Search.Superseded(obj)) || (found != nil && !lifetime.CopyAgrees(found, w, b, r.Clock.Now())) {
 		return retry, nil //nolint:nilerr // the Seed's own status reports why it cannot be read
 	}
 	return 0, nil
