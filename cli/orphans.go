@@ -21,7 +21,8 @@ func newOrphans() *cobra.Command {
 		Use:   "orphans [SEED [NAMESPACE/NAME...]]",
 		Short: "List, adopt or delete the copies on spokes that the hub has no record of",
 		Long: `List the copies on spokes that the hub has no record of, such as those that are newer than a restored backup.
-They run on until you adopt or delete them. An adopted one becomes a workload on the hub, and is not restarted.`,
+They run on until you adopt or delete them. An adopted one becomes a workload on the hub, and is not restarted.
+A volume claim that has outlived both its copy and its workload is listed too, and goes with all claims of that copy.`,
 		Example: "  seedbed orphans\n  seedbed orphans east team/box --adopt\n  seedbed orphans east --all --delete",
 	}
 	adopt := cmd.Flags().Bool("adopt", false, "make workloads of them")
@@ -41,7 +42,9 @@ They run on until you adopt or delete them. An adopted one becomes a workload on
 			act, done = orphan.Orphan.Adopt, "is adopted"
 		}
 		for _, o := range orphans {
-			if failure := act(o, ctx, t.client); failure != nil {
+			if failure := act(o, ctx, t.client); *all && errors.Is(failure, orphan.ErrNoCopy) {
+				t.say("%s stays: %v.", o, failure)
+			} else if failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", o, failure))
 			} else {
 				t.say("%s %s.", o, done)
@@ -70,7 +73,7 @@ func findOrphans(ctx context.Context, t task) (orphans []orphan.Orphan, err erro
 			err = errors.Join(err, fmt.Errorf("the orphans of Seed %s are left out: %w", seed.Name, failure))
 		}
 		for _, o := range found {
-			if name := client.ObjectKeyFromObject(o.Object()).String(); len(named) == 0 || named.Has(name) {
+			if name := client.ObjectKeyFromObject(o.Object).String(); len(named) == 0 || named.Has(name) {
 				orphans, seen = append(orphans, o), seen.Insert(name)
 			}
 		}
@@ -87,8 +90,8 @@ func printOrphans(out io.Writer, orphans []orphan.Orphan, complete bool) error {
 	}
 	rows := [][]string{{"SEED", "NAMESPACE", "NAME", "KIND", "PHASE", "AGE"}}
 	for _, o := range orphans {
-		obj := o.Object()
-		rows = append(rows, []string{o.Binding.Seed, obj.GetNamespace(), obj.GetName(), o.Kind.Name(), o.Status().Phase, age(obj.GetCreationTimestamp(), time.Now())})
+		obj := o.Object
+		rows = append(rows, []string{o.Binding.Seed, obj.GetNamespace(), obj.GetName(), o.Kind, o.Phase, age(obj.GetCreationTimestamp(), time.Now())})
 	}
 	return printTable(out, rows, "No orphans.")
 }

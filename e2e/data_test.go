@@ -53,11 +53,10 @@ func awaitEvent(reason, words string) {
 	}).Should(ContainElement(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(words)))))
 }
 
-// deletions lists the namespace's records as its tenant.
 func deletions() []seedbed.DataDeletionSpec {
 	GinkgoHelper()
-	records, tenant := &seedbed.DataDeletionList{}, asTenant()
-	Expect(tenant.List(ctx, records, client.InNamespace(namespace))).To(Succeed())
+	records := &seedbed.DataDeletionList{}
+	Expect(hub.Client.List(ctx, records, client.InNamespace(namespace))).To(Succeed())
 	var specs []seedbed.DataDeletionSpec
 	for _, record := range records.Items {
 		specs = append(specs, record.Spec)
@@ -176,6 +175,7 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		Eventually(names).WithArguments(hub, &agents.SandboxList{}).Should(BeEmpty())
 		expectNothingLeft(near)
 		Expect(deletions()).To(ConsistOf(recording("paused", "data-paused", "shutdownTime"), recording("finished", "data-finished", "keep-finished")))
+		Expect(asTenant().List(ctx, &seedbed.DataDeletionList{}, client.InNamespace(namespace))).To(Succeed())
 		awaitEvent("DataDeleted", "data-paused")
 	})
 
@@ -313,6 +313,26 @@ var _ = Describe("P11, a deletion that is no order to delete a copy", func() {
 		Expect(podUIDs()).To(Equal(pods))
 		deleteSandboxes()
 		removeWhole(app)
+	})
+})
+
+var _ = Describe("A claim that has outlived its copy and its workload", Serial, func() {
+	It("is an orphan, which an admin can delete", func() {
+		sandbox := run("box", on(near), withClaim)
+		claim := claimOn(near, "data-box")
+		Expect(hub.Client.Delete(ctx, sandbox, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
+		awaitGone(hub, sandbox)
+		awaitGateway()
+		Expect(cli("orphans")).To(MatchRegexp(`^SEED.*\n.* box +Sandbox .*\n$`))
+
+		remove(near, sandbox.DeepCopy())
+		Expect(cli("orphans")).To(MatchRegexp(`^SEED.*\n.* data-box +PersistentVolumeClaim +Bound .*\n$`))
+		Expect(cli("orphans", "--all", "--adopt")).To(ContainSubstring("cannot be adopted"))
+		expectKept(near, claim)
+		harness.Success(cli("orphans", near.Name, namespace+"/data-box", "--delete"))
+		awaitGone(near, claim)
+		Eventually(deletions).Should(ConsistOf(recording("data-box", "volumes", "orphans --delete")))
+		Eventually(tombstones).Should(BeEmpty())
 	})
 })
 

@@ -1,4 +1,4 @@
-// Package orphan finds, adopts and deletes the copies that the hub has no record of, for an admin.
+// Package orphan finds, adopts and deletes the copies and volume claims that the hub has no record of, for an admin.
 //
 // It is not part of Seedbed's public Go API.
 package orphan
@@ -8,7 +8,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -26,11 +28,16 @@ import (
 
 var decoder = serializer.NewCodecFactory(scheme.Scheme).UniversalDeserializer()
 
-// Orphan is such a copy.
+// ErrNoCopy means that an orphan is only a volume claim, and has no spec to make a workload of.
+var ErrNoCopy = errors.New("a claim whose copy is gone cannot be adopted")
+
+// Orphan is such a copy, or a claim that has outlived its copy.
 type Orphan struct {
-	workload.Workload
-	Kind    workload.Kind
-	Binding binding.Binding
+	Object      client.Object
+	Kind, Phase string
+	Binding     binding.Binding
+	// workloadKind is nil for a claim.
+	workloadKind workload.Kind
 }
 
 // Find lists those on a Seed. It reads the hub's records after the spoke's copies, so that a new copy is not taken for one.
@@ -56,20 +63,41 @@ func Find(ctx context.Context, config *rest.Config, hub client.Reader, seed stri
 	for _, stone := range stones.Items {
 		known.Insert(stone.Name)
 	}
-	var orphans []Orphan
+	var orphans, claims []Orphan
+	withCopy := sets.New[string]()
 	for _, data := range copies {
-		obj, gvk, err := decoder.Decode(data.Raw, nil, nil)
-		if err != nil || workload.KindOf(gvk.GroupKind()) == nil {
-			return nil, fmt.Errorf("the Seed %s sent what is no workload", seed)
+		o, err := decode(data.Raw, seed)
+		switch {
+		case err != nil:
+			return nil, err
+		case o.workloadKind != nil:
+			withCopy.Insert(o.Binding.ID)
 		}
-		o := Orphan{Kind: workload.KindOf(gvk.GroupKind())}
-		o.Workload = o.Kind.Wrap(obj.(client.Object))
-		o.Binding, _ = binding.OfCopy(o.Object(), seed)
-		if !known.Has(o.Binding.ID) && !sought.Has(o.Kind.Name()+"/"+client.ObjectKeyFromObject(o.Object()).String()) && o.Object().GetDeletionTimestamp() == nil {
+		switch {
+		case known.Has(o.Binding.ID), sought.Has(o.Kind + "/" + client.ObjectKeyFromObject(o.Object).String()), o.Object.GetDeletionTimestamp() != nil:
+		case o.workloadKind != nil:
 			orphans = append(orphans, o)
+		default:
+			claims = append(claims, o)
 		}
 	}
-	return orphans, nil
+	return append(orphans, slices.DeleteFunc(claims, func(o Orphan) bool { return withCopy.Has(o.Binding.ID) })...), nil
+}
+
+func decode(data []byte, seed string) (Orphan, error) {
+	decoded, gvk, err := decoder.Decode(data, nil, nil)
+	claim, isClaim := decoded.(*corev1.PersistentVolumeClaim)
+	if err != nil || (!isClaim && workload.KindOf(gvk.GroupKind()) == nil) {
+		return Orphan{}, fmt.Errorf("the Seed %s sent what is neither a workload nor a claim", seed)
+	}
+	o := Orphan{Object: decoded.(client.Object), Kind: gvk.Kind, workloadKind: workload.KindOf(gvk.GroupKind())}
+	o.Binding, _ = binding.OfCopy(o.Object, seed)
+	if isClaim {
+		o.Phase = string(claim.Status.Phase)
+	} else {
+		o.Phase = o.workloadKind.Wrap(o.Object).Status().Phase
+	}
+	return o, nil
 }
 
 // searching reports whether a restored workload may yet take up any copy of its name.
@@ -82,19 +110,23 @@ func searching(w workload.Workload) bool {
 }
 
 func (o Orphan) String() string {
-	return workload.NameOf(o.Kind, o.Workload) + " on Seed " + o.Binding.Seed
+	return o.Kind + " " + client.ObjectKeyFromObject(o.Object).String() + " on Seed " + o.Binding.Seed
 }
 
-// Delete has the hub remove the copy.
+// Delete has the hub remove the copy, if there is one, and every claim of its binding.
 func (o Orphan) Delete(ctx context.Context, hub client.Writer) error {
-	return tombstone.Raise(ctx, hub, o.Kind, client.ObjectKeyFromObject(o.Object()), o.Binding, `An admin deleted it with "seedbed orphans --delete"`)
+	kind := cmp.Or(o.workloadKind, workload.Sandboxes) // with no copy to look for, any will do
+	return tombstone.Raise(ctx, hub, kind, client.ObjectKeyFromObject(o.Object), o.Binding, `An admin deleted it with "seedbed orphans --delete"`)
 }
 
 // Adopt makes a workload of the copy's spec, bound to it. The hub then takes it up as it does a restored one.
 func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
-	w, found := o.Kind.New(), o.Binding
-	w.TakeSpec(o.Workload)
-	from, obj := o.Object(), w.Object()
+	if o.workloadKind == nil {
+		return ErrNoCopy
+	}
+	w, found := o.workloadKind.New(), o.Binding
+	w.TakeSpec(o.workloadKind.Wrap(o.Object))
+	from, obj := o.Object, w.Object()
 	obj.SetNamespace(from.GetNamespace())
 	obj.SetName(from.GetName())
 	obj.SetLabels(workload.Forwarded(from.GetLabels()))
@@ -108,6 +140,7 @@ func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
 	}
 	binding.Binding{Seed: found.Seed, Datacenter: found.Datacenter, Binding: seedbed.Binding{
 		ID: found.ID, Attempt: found.Attempt, Origin: found.Origin, Failover: found.Failover, Demand: needs.Demand.Total(),
+		Data: workload.DataSeenOn(o.workloadKind.Wrap(from), workload.AskingFor(binding.Binding{}, needs.Demand)),
 	}}.Bind(obj)
 	return hub.Create(ctx, obj)
 }

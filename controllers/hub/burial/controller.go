@@ -109,7 +109,8 @@ func (r *Reconciler) remove(ctx context.Context, stone *seedbed.Tombstone) (gone
 	case err != nil, observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return false, err
 	case observed != nil:
-		if err := r.record(ctx, stone, ref, observed); err != nil {
+		seen := binding.Binding{Binding: seedbed.Binding{Data: workload.DataSeenOn(observed, ref.Binding)}}
+		if err := r.record(ctx, stone, workload.DataOf(observed, seen, r.Clock.Now())); err != nil {
 			return false, err
 		}
 		return false, r.Transport.Withdraw(ctx, ref, observed)
@@ -117,19 +118,19 @@ func (r *Reconciler) remove(ctx context.Context, stone *seedbed.Tombstone) (gone
 	if confirmation, err := r.Transport.Confirm(ctx, ref); err != nil || confirmation.Presence != transport.Gone {
 		return false, err
 	}
-	if remains, err := r.Transport.DeleteVolumes(ctx, ref); err != nil || remains != "" {
+	if remains, err := r.Transport.DeleteVolumes(ctx, ref); err != nil {
 		return false, err
+	} else if remains != "" {
+		return false, r.record(ctx, stone, "volumes") // in case that the copy had gone by itself
 	}
 	return true, r.Supplier.Release(ctx, ref, stone.Spec.References)
 }
 
-// record tells the owner of the data that goes with the copy.
-func (r *Reconciler) record(ctx context.Context, stone *seedbed.Tombstone, ref transport.Ref, observed workload.Workload) error {
-	now := r.Clock.Now()
-	data := workload.DataOf(observed, binding.Binding{Binding: seedbed.Binding{Data: workload.DataSeenOn(observed, ref.Binding)}}, now)
+// record tells the owner of the data, if any, that goes with the copy.
+func (r *Reconciler) record(ctx context.Context, stone *seedbed.Tombstone, data string) error {
 	if data == "" {
 		return nil
 	}
-	_, err := deletion.Record(ctx, r.client, ref, data, cmp.Or(stone.Spec.Cause, "The hub had given this copy up"), now)
+	_, err := deletion.Record(ctx, r.client, tombstone.Ref(stone), data, cmp.Or(stone.Spec.Cause, "The hub had given this copy up"), r.Clock.Now())
 	return err
 }
