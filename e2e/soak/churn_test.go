@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,10 +11,11 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
@@ -22,65 +24,136 @@ const (
 	namespace = metav1.NamespaceDefault
 	// population is about how many Sandboxes there are at a time.
 	population = 150
+	// poolName also starts the name of each member, and of each claim.
+	poolName, poolSize = "warm", 6
+	appName, appClaim  = "shop", "pvc-db-0"
+	volumeName         = "data"
 )
 
-// Each Sandbox's name starts with that of its policy.
-var policies = map[string]seedbed.Failover{
-	"never":   {},
-	"replace": {Mode: seedbed.FailoverReplace, After: metav1.Duration{Duration: 10 * time.Second}},
-	"fenced":  {Mode: seedbed.FailoverFenced, After: metav1.Duration{Duration: 20 * time.Second}},
+// Each Sandbox's name is that of its policy, its fate and its number.
+var (
+	policies = map[string]seedbed.Failover{
+		"never":   {},
+		"replace": {Mode: seedbed.FailoverReplace, After: metav1.Duration{Duration: 10 * time.Second}},
+		"fenced":  {Mode: seedbed.FailoverFenced, After: metav1.Duration{Duration: 20 * time.Second}},
+	}
+	plainFates = []string{"runs", "runs", "pauses", "ends", "expires"}
+	// These have a volume. One that stores is never resumed, one that sleeps is, and one that renews has its deadline put off.
+	volumeFates = []string{"stores", "sleeps", "renews"}
+)
+
+func fated(name string, fates ...string) bool {
+	return slices.ContainsFunc(fates, func(fate string) bool { return strings.Contains(name, "-"+fate+"-") })
 }
 
-func newSandbox(name string, podAnnotations string) *agents.Sandbox {
-	sandbox := &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+func ofPool(name string) bool { return strings.HasPrefix(name, poolName) }
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
+
+func newSandbox(name string) *agents.Sandbox {
+	sandbox, podAnnotations := &agents.Sandbox{ObjectMeta: named(name)}, ""
+	if fated(name, "ends") {
+		podAnnotations = `"` + devfleet.ExitCodeAnnotation + `":"0"`
+	}
 	sandbox.Spec.Template = &runtime.RawExtension{Raw: fmt.Appendf(nil,
 		`{"metadata":{"annotations":{%s}},"spec":{"restartPolicy":"Never","containers":[{"name":"main","image":"busybox"}]}}`, podAnnotations)}
+	if fated(name, volumeFates...) {
+		sandbox.Spec.VolumeClaimTemplates = []runtime.RawExtension{{Raw: []byte(`{"metadata":{"name":"` + volumeName + `"},"spec":{"resources":{"requests":{"storage":"1Mi"}}}}`)}}
+	}
 	return sandbox
 }
 
-// prepare makes the policies, and a Sandbox on each spoke that is not the fleet's. It returns their versions.
-func prepare(fleet *devfleet.Fleet) map[string]string {
+func thePool() *agents.SandboxSet {
+	return &agents.SandboxSet{ObjectMeta: named(poolName), Spec: agents.SandboxSetSpec{
+		Replicas: poolSize, SandboxTemplateSpec: agents.SandboxTemplateSpec{Blueprint: newSandbox(poolName).Spec.Blueprint},
+	}}
+}
+
+func theApp() *erda.Erda {
+	app := &erda.Erda{ObjectMeta: named(appName)}
+	Expect(yaml.UnmarshalStrict([]byte(
+		`applications: [{name: shop, components: [{name: db, imageInfo: {image: busybox}, storage: {volumes: [{size: 1Mi, targetPath: /data}]}}]}]`), &app.Spec)).To(Succeed())
+	return app
+}
+
+// prepare makes the policies, the pool, an application, and a Sandbox on each spoke that is not the fleet's. It returns the versions of those last.
+func prepare(w *world) map[string]string {
+	objects := []client.Object{thePool(), theApp()}
 	for name, failover := range policies {
-		policy := &seedbed.PlacementPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: seedbed.PlacementPolicySpec{Failover: failover}}
-		Expect(fleet.Hub().Client.Create(ctx, policy)).To(Succeed())
+		objects = append(objects, &seedbed.PlacementPolicy{ObjectMeta: named(name), Spec: seedbed.PlacementPolicySpec{Failover: failover}})
+	}
+	for _, obj := range objects {
+		Expect(w.hub().Client.Create(ctx, obj)).To(Succeed())
 	}
 	versions := map[string]string{}
-	for _, spoke := range fleet.Spokes() {
-		foreign := newSandbox("foreign", "")
+	for _, spoke := range w.Spokes() {
+		foreign := newSandbox("foreign")
 		Expect(spoke.Client.Create(ctx, foreign)).To(Succeed())
 		versions[spoke.Name+" sandbox foreign"] = foreign.ResourceVersion
 	}
 	return versions
 }
 
-// churn creates, pauses, resumes and deletes at an even pace. It tries again while the hub's API server is down.
-func churn(hub *devfleet.Cluster, random *rand.Rand) (created int) {
-	persist := func(write func() error) {
-		Eventually(func() error { return client.IgnoreNotFound(client.IgnoreAlreadyExists(write())) }, 2*time.Minute, 200*time.Millisecond).Should(Succeed())
+// churn creates, claims, pauses, resumes, renews and deletes at an even pace, until the storm ends.
+func churn(storm context.Context, w *world, random *rand.Rand) (created int) {
+	in := func(least, more int) *metav1.Time {
+		return new(metav1.NewTime(time.Now().Add(time.Duration(least+random.IntN(more)) * time.Second)))
 	}
-	var alive []*agents.Sandbox
-	for began := time.Now(); created < *workloads; created++ {
-		<-time.After(time.Until(began.Add(*duration * time.Duration(created) / time.Duration(*workloads))))
+	fates, pace := slices.Concat(plainFates, volumeFates), time.NewTicker(*duration/time.Duration(*workloads))
+	defer pace.Stop()
+	var alive, toRenew []*agents.Sandbox
+	for ; storm.Err() == nil; created++ {
+		<-pace.C
 		policy := []string{"never", "replace", "fenced"}[random.IntN(3)]
-		fate := []string{"runs", "runs", "pauses", "ends", "expires"}[random.IntN(5)]
-		sandbox := newSandbox(fmt.Sprintf("%s-%s-%d", policy, fate, created), map[string]string{"ends": `"` + devfleet.ExitCodeAnnotation + `":"0"`}[fate])
+		sandbox := newSandbox(fmt.Sprintf("%s-%s-%d", policy, fates[random.IntN(len(fates))], created))
 		sandbox.Annotations = map[string]string{seedbed.PlacementAnnotation: policy}
-		if fate == "expires" {
-			sandbox.Spec.ShutdownTime = new(metav1.NewTime(time.Now().Add(time.Duration(1+random.IntN(20)) * time.Second)))
+		switch {
+		case fated(sandbox.Name, "expires"):
+			sandbox.Spec.ShutdownTime = in(1, 20)
+		case fated(sandbox.Name, "renews"):
+			sandbox.Spec.ShutdownTime, toRenew = in(5, 15), append(toRenew, sandbox)
 		}
-		persist(func() error { return hub.Client.Create(ctx, sandbox.DeepCopy()) })
-
+		w.persist(func(hub client.Client) error { return hub.Create(ctx, sandbox.DeepCopy()) })
 		alive = append(alive, sandbox)
-		i, paused := random.IntN(len(alive)), random.IntN(2) == 0
-		if strings.Contains(alive[i].Name, "pauses") {
-			persist(func() error {
-				return hub.Client.Patch(ctx, alive[i], client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"paused":%t}}`, paused)))
-			})
+
+		if len(toRenew) > 2 {
+			w.patch(toRenew[0], `{"spec":{"shutdownTime":%q}}`, time.Now().Add(24*time.Hour).UTC().Format(time.RFC3339))
+			toRenew = toRenew[1:]
 		}
-		if i = random.IntN(len(alive)); len(alive) > population {
-			persist(func() error { return hub.Client.Delete(ctx, alive[i]) })
+		if created%5 == 0 {
+			claim := &agents.SandboxClaim{ObjectMeta: named(fmt.Sprint(poolName, "-claim-", created)), Spec: agents.SandboxClaimSpec{
+				TemplateName: poolName, ShutdownTime: in(15, 10), TTLAfterCompleted: &metav1.Duration{Duration: 20 * time.Second},
+			}}
+			w.persist(func(hub client.Client) error { return hub.Create(ctx, claim.DeepCopy()) })
+		}
+		if i, paused := random.IntN(len(alive)), random.IntN(2) == 0; fated(alive[i].Name, "pauses", "sleeps") {
+			w.patch(alive[i], `{"spec":{"paused":%t}}`, paused)
+		}
+		if i := random.IntN(len(alive)); len(alive) > population {
+			w.remove(alive[i])
 			alive = slices.Delete(alive, i, i+1)
 		}
 	}
 	return created
+}
+
+// mend does what the manual asks of people once a hub has gone back in time. It is safe to repeat.
+func mend(w *world) error {
+	w.mending.Store(true)
+	w.patch(seedOf(w.drainable()), `{"spec":{"unschedulable":null,"drain":null}}`)
+	_, _ = w.cli("orphans", "--all", "--adopt") // any that are left show as Pods with no workload
+	sandboxes := &agents.SandboxList{}
+	if err := w.hub().Client.List(ctx, sandboxes); err != nil {
+		return err
+	}
+	for i := range sandboxes.Items {
+		switch sandbox := &sandboxes.Items[i]; {
+		case sandbox.DeletionTimestamp != nil:
+		case w.wasDeleted(sandbox.Name), reasonOf(sandbox, "Ready") == seedbed.ReasonCopyLost, ofPool(sandbox.Name) && sandbox.Labels[agents.ClaimedLabel] != "false":
+			w.remove(sandbox)
+		case reasonOf(sandbox, seedbed.WorkloadAdmitted) == seedbed.ReasonChangedSinceBackup:
+			w.patch(sandbox, `{"metadata":{"annotations":{%q:""}}}`, seedbed.OverwriteCopyAnnotation)
+		}
+	}
+	return w.hub().Client.DeleteAllOf(ctx, &agents.SandboxClaim{}, client.InNamespace(namespace))
 }

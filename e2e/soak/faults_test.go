@@ -2,16 +2,20 @@ package soak
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
+	"slices"
 	"time"
 
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
@@ -19,33 +23,130 @@ import (
 // outage is long enough for a Seed to be found out of reach, and for every kind of failover.
 const outage = 45 * time.Second
 
+// errNoVictim means that a fault found nothing to strike, and so did not take place.
+var errNoVictim = errors.New("there is nothing to strike")
+
+// fault lasts from begin to end. One with no end is over at once.
 type fault struct {
 	name       string
 	begin, end func() error
 }
 
-func faultsOf(fleet *devfleet.Fleet, cluster *devfleet.Cluster) []fault {
-	kill, restart := func() error { return cluster.Kill(ctx) }, func() error { return cluster.Restart(ctx) }
-	apiServer := fault{name: "restart an API server", begin: func() error { return cluster.RestartAPIServer(ctx) }}
-	if cluster == fleet.Hub() {
-		return []fault{{"kill the hub", kill, restart}, {"kill the hub", kill, restart}, apiServer}
+func seedOf(spoke *devfleet.Cluster) *seedbed.Seed {
+	return &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: spoke.Name}}
+}
+
+// hubFaults goes back in time by as long as the fault lasts.
+func hubFaults(w *world) []fault {
+	var rollBack func(context.Context) error
+	file, stopHub := filepath.Join(GinkgoT().TempDir(), "hub.backup"), func() error { return w.Hub().Kill(ctx) }
+	inNewEra := func(travel func() error) func() error {
+		return func() error {
+			w.era.Add(1)
+			defer w.era.Add(1)
+			return travel()
+		}
 	}
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seed-" + cluster.Name}}
-	rotate := func() error {
-		Eventually(func() error {
-			return fleet.Hub().Client.Patch(ctx, secret, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:""}}}`, seedbed.RenewNowAnnotation)))
-		}, 2*time.Minute, time.Second).Should(Succeed())
+	restore := func() error {
+		spare, stop, err := w.StartSpareHub(ctx)
+		if err != nil {
+			return err
+		}
+		if err := stopHub(); err != nil {
+			return err
+		}
+		// The owners go on writing to the old cluster until the new one has their objects.
+		output, err := w.cliOn(spare, "restore", file)
+		w.current.Store(spare)
+		if stopHub = stop; err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
 		return nil
 	}
 	return []fault{
-		{"cut", cluster.Cut, cluster.Heal}, {"refuse", cluster.Refuse, cluster.Heal}, {"kill a seedlet", kill, restart},
-		{"delay", func() error { return cluster.Delay(time.Second) }, cluster.Heal}, {name: "rotate a credential", begin: rotate}, apiServer,
+		{"kill the hub", func() error { return w.hub().Kill(ctx) }, func() error { return w.hub().Restart(ctx) }},
+		{"roll etcd back", func() (err error) { rollBack, err = w.hub().Snapshot(ctx); return err }, inNewEra(func() error { return rollBack(ctx) })},
+		{name: "restart the hub's API server", begin: func() error { return w.hub().RestartAPIServer(ctx) }},
+		{"restore a backup", func() error { _, err := w.cli("backup", file); return err }, inNewEra(restore)},
 	}
 }
 
-// disturb gives one cluster one fault after another until the storm ends, and names them. So that even a short
-// run has failovers, the first spoke starts with a long cut, and the hub lives through that.
-func disturb(storm context.Context, fleet *devfleet.Fleet, cluster *devfleet.Cluster, random *rand.Rand) (names []string) {
+func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seed-" + spoke.Name}}
+	// strike does something to one running Sandbox that has a volume.
+	strike := func(do func(pod *corev1.Pod) error) func() error {
+		return func() error {
+			pods := &corev1.PodList{}
+			if err := spoke.Client.List(ctx, pods); err != nil {
+				return err
+			}
+			victims := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !executes(&pod) || !fated(pod.Name, "stores", "sleeps") })
+			if len(victims) == 0 || do(&victims[random.IntN(len(victims))]) != nil { // its owner may have just deleted it
+				return errNoVictim
+			}
+			return nil
+		}
+	}
+	patchSeed := func(spec string) func() error {
+		return func() error { w.patch(seedOf(spoke), `{"spec":%s}`, spec); return nil }
+	}
+	faults := []fault{
+		{"cut", spoke.Cut, spoke.Heal},
+		{"refuse", spoke.Refuse, spoke.Heal},
+		{"kill a seedlet", func() error { return spoke.Kill(ctx) }, func() error { return spoke.Restart(ctx) }},
+		{"delay", func() error { return spoke.Delay(time.Second) }, spoke.Heal},
+		{name: "evict a Pod", begin: strike(func(pod *corev1.Pod) error {
+			return spoke.Client.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{})
+		})},
+		{name: "delete a copy", begin: strike(func(pod *corev1.Pod) error {
+			return spoke.Client.Delete(ctx, &agents.Sandbox{ObjectMeta: named(pod.Name)})
+		})},
+		{name: "restart a spoke's API server", begin: func() error { return spoke.RestartAPIServer(ctx) }},
+		{name: "rotate a credential", begin: func() error {
+			w.patch(secret, `{"metadata":{"annotations":{%q:""}}}`, seedbed.RenewNowAnnotation)
+			return nil
+		}},
+	}
+	if spoke == w.drainable() {
+		faults = append(faults, fault{"drain", patchSeed(`{"unschedulable":true,"drain":"Move"}`), patchSeed(`{"unschedulable":null,"drain":null}`)})
+	}
+	return faults
+}
+
+// schedule is what one cluster is to suffer: first what is planned, in order, and then any of its faults at random.
+type schedule struct {
+	faults, planned []fault
+	// wait is the time before the first fault, and pause the least between two random ones.
+	wait, pause time.Duration
+	// long means that the first fault is a whole outage.
+	long   bool
+	random *rand.Rand
+}
+
+// schedules shares out the kinds of fault, so that even a short run has each. The first spoke starts with
+// a long cut, which the hub lives through, so that there are failovers.
+func schedules(w *world) []schedule {
+	newRandom := func(i int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(i+1))) }
+	const lead = 8 * time.Second
+	faults := hubFaults(w)
+	all := []schedule{{faults: faults, planned: faults, wait: lead + outage, pause: 30 * time.Second, random: newRandom(0)}} // a grace starts anew with each hub
+	for i, spoke := range w.Spokes() {
+		s := schedule{wait: lead, random: newRandom(i + 1)}
+		switch s.faults = spokeFaults(w, spoke, s.random); {
+		case i == 0:
+			s.planned, s.long = s.faults[:1], true
+		case spoke == w.drainable():
+			s.planned = slices.Concat(s.faults[len(s.faults)-1:], s.faults[4:6])
+		default:
+			s.planned = slices.Concat(s.faults[1:4], s.faults[6:])
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+// run names the faults that took place. It calls planDone after the planned ones, and goes on until the storm ends.
+func (s schedule) run(storm context.Context, planDone func()) (names []string) {
 	pass := func(d time.Duration) bool {
 		select {
 		case <-storm.Done():
@@ -53,28 +154,36 @@ func disturb(storm context.Context, fleet *devfleet.Fleet, cluster *devfleet.Clu
 		}
 		return storm.Err() == nil
 	}
-	upTo := func(seconds int) time.Duration { return time.Duration(random.IntN(1000*seconds)) * time.Millisecond }
-	faults, rest, leads := faultsOf(fleet, cluster), 8*time.Second, cluster == fleet.Spokes()[0]
-	if cluster == fleet.Hub() {
-		rest += outage
-	}
-	for ; pass(rest); rest = upTo(*calm) {
-		next, lasts := faults[random.IntN(len(faults))], upTo(8)
-		switch {
-		case leads && len(names) == 0:
-			next, lasts = faults[0], outage
-		case len(names) > 1 && random.IntN(6) == 0:
-			lasts = outage
+	upTo := func(seconds int) time.Duration { return time.Duration(s.random.IntN(1000*seconds)) * time.Millisecond }
+	suffer := func(next fault, lasts time.Duration) {
+		err := next.begin()
+		if errors.Is(err, errNoVictim) {
+			return
 		}
-		names = append(names, next.name)
-		Expect(next.begin()).To(Succeed(), next.name)
-		if next.end != nil {
+		Expect(err).To(Succeed(), next.name)
+		if names = append(names, next.name); next.end != nil {
 			pass(lasts)
 			Expect(next.end()).To(Succeed(), next.name)
 		}
-		if cluster == fleet.Hub() {
-			pass(30 * time.Second) // a grace starts anew with each hub
+	}
+	func() {
+		defer planDone()
+		pass(s.wait)
+		for i, next := range s.planned {
+			lasts := 4*time.Second + upTo(3)
+			if s.long && i == 0 {
+				lasts = outage
+			}
+			suffer(next, lasts)
+			pass(2*time.Second + upTo(3))
 		}
+	}()
+	for pass(s.pause + upTo(*calm)) {
+		lasts := upTo(8)
+		if s.random.IntN(6) == 0 {
+			lasts = outage
+		}
+		suffer(s.faults[s.random.IntN(len(s.faults))], lasts)
 	}
 	return names
 }

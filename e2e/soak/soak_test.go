@@ -27,8 +27,8 @@ import (
 )
 
 var (
-	duration  = flag.Duration("duration", time.Minute, "how long churn and faults go on")
-	workloads = flag.Int("workloads", 300, "how many Sandboxes to create in that time")
+	duration  = flag.Duration("duration", time.Minute, "how long churn and faults go on, at the least: every planned fault takes place")
+	workloads = flag.Int("workloads", 300, "how many Sandboxes to create in each such time")
 	calm      = flag.Int("calm", 30, "the most seconds between two faults of one cluster")
 	seed      = flag.Uint64("seed", 1, "what the choices follow from")
 	broken    = flag.Bool("broken", false, "run a hub that fails every workload over, and expect the watcher to catch it")
@@ -41,7 +41,7 @@ const artifacts = "../../_artifacts/soak"
 func TestSoak(t *testing.T) {
 	RegisterFailHandler(Fail)
 	suite, _ := GinkgoConfiguration()
-	suite.Timeout = *duration + 20*time.Minute
+	suite.Timeout = *duration + 20*time.Minute + time.Duration(*restores)*time.Minute
 	RunSpecs(t, "Soak", suite)
 }
 
@@ -59,45 +59,76 @@ func build() string {
 }
 
 var _ = It("keeps the promises through churn and faults, and then comes to rest", func() {
-	fleet := harness.StartFleet(ctx, artifacts, devfleet.Options{Binary: build()})
+	binary := build()
+	fleet := harness.StartFleet(ctx, artifacts, devfleet.Options{Binary: binary})
 	DeferCleanup(func() { harness.DumpOnFailure(ctx, fleet, artifacts) })
-	foreign := prepare(fleet)
-	w := watch(fleet)
+	w := newWorld(fleet, binary)
+	foreign := prepare(w)
+	watcher := watch(w)
 
-	storm, cancel := context.WithTimeout(ctx, *duration)
-	defer cancel()
-	var running sync.WaitGroup
-	faults := make([][]string, len(fleet.Clusters()))
-	for i, cluster := range fleet.Clusters() {
-		running.Go(func() {
-			defer GinkgoRecover()
-			faults[i] = disturb(storm, fleet, cluster, rand.New(rand.NewPCG(*seed, uint64(i+1))))
-		})
-	}
-	created := churn(fleet.Hub(), rand.New(rand.NewPCG(*seed, 0)))
-	running.Wait()
+	created, planned, faults := storm(w)
 	if *broken {
-		Expect(w.violations()).To(ContainElement(ContainSubstring("P2: never-")))
-		AddReportEntry("The watcher caught", w.violations()[0])
+		Expect(watcher.violations()).To(ContainElement(ContainSubstring("P2: never-")))
+		AddReportEntry("The watcher caught", watcher.violations()[0])
 		return
 	}
 
 	ended := time.Now()
-	Eventually(w.unsettled).WithTimeout(5 * time.Minute).WithPolling(time.Second).Should(BeEmpty())
+	Eventually(func() ([]string, error) {
+		err := mend(w)
+		names, unread := watcher.unsettled()
+		return names, errors.Join(err, unread)
+	}).WithTimeout(5*time.Minute).WithPolling(time.Second).Should(BeEmpty(), func() string { return fmt.Sprint(watcher.violations()) })
 	settled := time.Since(ended).Round(time.Second)
 	Eventually(func() bool { // P8
-		before := w.versions()
+		before := watcher.versions()
 		<-time.After(5 * time.Second)
-		return maps.Equal(before, w.versions())
+		return maps.Equal(before, watcher.versions())
 	}).WithTimeout(time.Minute).Should(BeTrue(), "a settled fleet must stop writing")
 
-	Expect(fleet.Hub().Client.DeleteAllOf(ctx, &agents.Sandbox{}, client.InNamespace(namespace))).To(Succeed())
-	Eventually(w.versions).WithTimeout(3*time.Minute).WithPolling(time.Second).Should(Equal(foreign), "P4, P7: only what is foreign may be left, and as it was")
-	Expect(w.violations()).To(BeEmpty())
-
-	kinds := map[string]int{}
-	for _, fault := range slices.Concat(faults...) {
-		kinds[fault]++
+	watcher.stop()
+	w.remove(thePool())
+	w.remove(theApp())
+	harness.Success(w.cli("orphans", "--all", "--delete")) // claims whose workloads a hub has forgotten
+	Eventually(func() (map[string]string, error) { // until the set has stopped making members
+		err := w.hub().Client.DeleteAllOf(ctx, &agents.Sandbox{}, client.InNamespace(namespace))
+		return watcher.versions(), err
+	}).WithTimeout(3*time.Minute).WithPolling(time.Second).Should(Equal(foreign), "P4, P7: only what is foreign may be left, and as it was")
+	Expect(watcher.violations()).To(BeEmpty())
+	for _, name := range planned {
+		Expect(faults).To(HaveKey(name), "a planned kind of fault never took place")
 	}
-	AddReportEntry("Figures", fmt.Sprintf("%d Sandboxes, %d faults %v, %s; settled %s after the last fault", created, len(slices.Concat(faults...)), kinds, w.figures(), settled))
+	Expect(watcher.missed()).To(BeEmpty(), "a kind of fault never had the effect that it is there for")
+	AddReportEntry("Figures", fmt.Sprintf("%d Sandboxes, faults %v, %s; settled %s after the last fault", created, faults, watcher.figures(), settled))
 })
+
+// storm runs churn and faults until the time is up and every planned fault has been tried. It counts the faults by kind.
+func storm(w *world) (created int, planned []string, faults map[string]int) {
+	lasting, end := context.WithCancel(ctx)
+	defer end()
+	var plans, running sync.WaitGroup
+	all := schedules(w)
+	suffered := make([][]string, len(all))
+	plans.Add(len(all))
+	for i, s := range all {
+		for _, fault := range s.faults {
+			planned = append(planned, fault.name)
+		}
+		running.Go(func() {
+			defer GinkgoRecover()
+			suffered[i] = s.run(lasting, plans.Done)
+		})
+	}
+	running.Go(func() {
+		<-time.After(*duration)
+		plans.Wait()
+		end()
+	})
+	created = churn(lasting, w, rand.New(rand.NewPCG(*seed, 0)))
+	running.Wait()
+	faults = map[string]int{}
+	for _, name := range slices.Concat(suffered...) {
+		faults[name]++
+	}
+	return created, planned, faults
+}

@@ -1,9 +1,7 @@
 package soak
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,11 +9,9 @@ import (
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -26,19 +22,33 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
+// What the faults are there to bring about. A run in which one was never seen has not tested it.
+const (
+	sawFailover     = "a failover"
+	sawDrainMove    = "a move by a drain"
+	sawDrainHeld    = "a drain held by volumes"
+	sawEviction     = "a pause by an eviction"
+	sawCopyReplaced = "a deleted copy that came back paused"
+	sawClaim        = "a served claim"
+	sawRetirement   = "a member retired after the hub went back in time"
+)
+
 // watcher shares nothing with Seedbed. It reads each cluster as its admin, past every fault of the links.
 type watcher struct {
-	fleet *devfleet.Fleet
+	*world
+	stop context.CancelFunc
 
-	mu       sync.Mutex
-	found    []string
-	looks    int
-	ended    sets.Set[string]
-	firstPod map[string]types.UID
-	seenPods sets.Set[types.UID]
-	// moved names those that have been seen to execute on a second Seed.
-	firstSeed map[string]string
-	moved     sets.Set[string]
+	mu    sync.Mutex
+	found []string
+	looks int
+	seen  map[string]sets.Set[string]
+	// ended has the Sandboxes that have finished, and endedAs the same for one object in one era.
+	ended, endedAs sets.Set[string]
+	lastPod        map[string]sighting
+	seenPods       sets.Set[types.UID]
+	// takenBy has the claim that each Sandbox of the pool went to.
+	takenBy map[string]string
+	data    dataWatch
 }
 
 type sighting struct {
@@ -46,13 +56,19 @@ type sighting struct {
 	pod   corev1.Pod
 }
 
-func watch(fleet *devfleet.Fleet) *watcher {
+func watch(world *world) *watcher {
 	w := &watcher{
-		fleet: fleet, ended: sets.New[string](), firstPod: map[string]types.UID{}, seenPods: sets.New[types.UID](), firstSeed: map[string]string{}, moved: sets.New[string](),
+		world: world, seen: map[string]sets.Set[string]{}, ended: sets.New[string](), endedAs: sets.New[string](),
+		lastPod: map[string]sighting{}, seenPods: sets.New[types.UID](), takenBy: map[string]string{}, data: newDataWatch(),
 	}
 	watching, stop := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	w.stop = func() { stop(); <-stopped }
 	DeferCleanup(stop)
-	go wait.UntilWithContext(watching, w.look, 300*time.Millisecond)
+	go func() {
+		defer close(stopped)
+		wait.UntilWithContext(watching, w.look, 300*time.Millisecond)
+	}()
 	return w
 }
 
@@ -67,15 +83,24 @@ func (s sighting) stillExecutes(ctx context.Context) bool {
 	return s.spoke.Client.Get(ctx, client.ObjectKeyFromObject(&s.pod), pod) == nil && pod.UID == s.pod.UID && executes(pod)
 }
 
+func reasonOf(sandbox *agents.Sandbox, conditionType string) string {
+	if condition := meta.FindStatusCondition(sandbox.Status.Conditions, conditionType); condition != nil {
+		return condition.Reason
+	}
+	return ""
+}
+
 // look leaves out a cluster whose API server is down.
 func (w *watcher) look(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	sandboxes, pods := &agents.SandboxList{}, map[string][]sighting{}
-	_ = w.fleet.Hub().Client.List(ctx, sandboxes)
-	for _, spoke := range w.fleet.Spokes() {
+	era, sandboxes, claims, pods := w.era.Load(), &agents.SandboxList{}, &agents.SandboxClaimList{}, map[string][]sighting{}
+	_ = w.hub().Client.List(ctx, sandboxes)
+	_ = w.hub().Client.List(ctx, claims)
+	steady := era%2 == 0 && era == w.era.Load()
+	for _, spoke := range w.Spokes() {
 		list := &corev1.PodList{}
-		_ = spoke.Client.List(ctx, list)
+		_ = spoke.Client.List(ctx, list, client.HasLabels{agents.CreatedByLabel})
 		for _, pod := range list.Items {
 			if executes(&pod) {
 				pods[pod.Name] = append(pods[pod.Name], sighting{spoke, pod})
@@ -86,11 +111,17 @@ func (w *watcher) look(ctx context.Context) {
 	defer w.mu.Unlock()
 	w.looks++
 	for i := range sandboxes.Items {
-		w.checkStatus(&sandboxes.Items[i])
+		if w.noteEffects(&sandboxes.Items[i]); steady {
+			w.checkStatus(&sandboxes.Items[i], era)
+		}
 	}
 	for name, all := range pods {
 		w.checkPods(ctx, name, all)
 	}
+	for i := range claims.Items {
+		w.checkClaim(&claims.Items[i])
+	}
+	w.checkData(ctx, sandboxes.Items)
 }
 
 func (w *watcher) violate(format string, args ...any) {
@@ -99,19 +130,45 @@ func (w *watcher) violate(format string, args ...any) {
 	}
 }
 
-func (w *watcher) checkStatus(sandbox *agents.Sandbox) {
+func (w *watcher) saw(effect, name string) { w.seen[effect] = w.seen[effect].Union(sets.New(name)) }
+
+func (w *watcher) noteEffects(sandbox *agents.Sandbox) {
+	for effect, shows := range map[string]bool{
+		sawDrainHeld:    reasonOf(sandbox, seedbed.WorkloadMovable) == seedbed.ReasonHoldsData && strings.HasPrefix(sandbox.Name, "never"),
+		sawEviction:     reasonOf(sandbox, agents.ConditionInterrupted) == agents.ReasonPodLost,
+		sawCopyReplaced: reasonOf(sandbox, agents.ConditionInterrupted) == agents.ReasonCopyLost,
+		sawRetirement:   sandbox.Labels[seedbed.RetiredLabel] != "",
+	} {
+		if shows && !w.seen[effect].Has(sandbox.Name) {
+			w.saw(effect, sandbox.Name)
+		}
+	}
+}
+
+func (w *watcher) checkStatus(sandbox *agents.Sandbox, era int32) {
 	status, ready := sandbox.Status, meta.FindStatusCondition(sandbox.Status.Conditions, "Ready")
+	object := fmt.Sprint(sandbox.UID, era)
 	switch {
 	case status.ObservedGeneration > sandbox.Generation,
 		status.ObservedGeneration == sandbox.Generation && sandbox.Spec.Paused && ready != nil && ready.Status == metav1.ConditionTrue:
 		w.violate("P3: %s claims generation %d, which its spoke has not acted on", sandbox.Name, status.ObservedGeneration)
-	case status.Phase == agents.SandboxFailed && !strings.Contains(sandbox.Name, "expires"):
+	case status.Phase == agents.SandboxFailed && !w.mayFail(sandbox, era):
 		w.violate("P5: %s has failed: %s", sandbox.Name, status.Message)
-	case w.ended.Has(sandbox.Name) && !status.Phase.Final():
+	case w.endedAs.Has(object) && !status.Phase.Final():
 		w.violate("P2: %s had finished, and is %s", sandbox.Name, status.Phase)
 	case status.Phase.Final():
 		w.ended.Insert(sandbox.Name)
+		w.endedAs.Insert(object)
 	}
+}
+
+// mayFail allows for a hub that has gone back to before a copy was deleted, or was made. Nothing else
+// takes the copy of one that stays where it is, but for the fault that does so to Sandboxes with volumes.
+func (w *watcher) mayFail(sandbox *agents.Sandbox, era int32) bool {
+	name := sandbox.Name
+	last, hasRun := w.lastPod[name]
+	stays := hasRun && strings.HasPrefix(name, "never") && last.spoke != w.drainable() && !w.wasDeleted(name) && !fated(name, volumeFates...)
+	return fated(name, "expires") || ofPool(name) || (era > 0 && reasonOf(sandbox, "Ready") == seedbed.ReasonCopyLost && !stays)
 }
 
 func (w *watcher) checkPods(ctx context.Context, name string, all []sighting) {
@@ -120,17 +177,40 @@ func (w *watcher) checkPods(ctx context.Context, name string, all []sighting) {
 	if !mayOverlap && len(all) > 1 && all[1].stillExecutes(ctx) && all[0].stillExecutes(ctx) {
 		w.violate("P2: %s executes on %s and on %s", name, all[0].spoke.Name, all[1].spoke.Name)
 	}
+	// A hub that has gone back to before one was placed cannot know that it has since run and been deleted.
+	forgotten := w.era.Load() > 0 && w.wasDeleted(name)
 	for _, s := range all {
-		if !mayOverlap && w.ended.Has(name) && !w.seenPods.Has(s.pod.UID) {
-			w.violate("P2: %s had finished, and has a new Pod", name)
+		if w.seenPods.Has(s.pod.UID) {
+			continue
 		}
+		last, hadPod := w.lastPod[name]
+		w.lastPod[name] = s
 		w.seenPods.Insert(s.pod.UID)
-		w.firstPod[name], w.firstSeed[name] = cmp.Or(w.firstPod[name], s.pod.UID), cmp.Or(w.firstSeed[name], s.spoke.Name)
-		if w.firstSeed[name] != s.spoke.Name {
-			w.moved.Insert(name)
-		}
-		if strings.HasPrefix(name, "never-runs") && w.firstPod[name] != s.pod.UID {
+		switch {
+		case forgotten:
+		case !mayOverlap && w.ended.Has(name):
+			w.violate("P2: %s had finished, and has a new Pod", name)
+		case !hadPod:
+		case fated(name, "stores") && !w.mending.Load():
+			w.violate("P2: %s has been started again unasked", name)
+		case strings.HasPrefix(name, "never-runs") && last.spoke != w.drainable():
 			w.violate("P6: %s has had its Pod replaced", name)
+		case last.spoke == s.spoke:
+		case last.spoke == w.drainable():
+			w.saw(sawDrainMove, name)
+		default:
+			w.saw(sawFailover, name)
+		}
+	}
+}
+
+func (w *watcher) checkClaim(claim *agents.SandboxClaim) {
+	for _, name := range claim.Status.Sandboxes {
+		if first, taken := w.takenBy[name]; !taken {
+			w.takenBy[name] = claim.Name
+			w.saw(sawClaim, claim.Name)
+		} else if first != claim.Name {
+			w.violate("Sandbox %s went to the claims %s and %s", name, first, claim.Name)
 		}
 	}
 }
@@ -141,58 +221,20 @@ func (w *watcher) violations() []string {
 	return slices.Clone(w.found)
 }
 
+// missed names the effects that were never seen.
+func (w *watcher) missed() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.DeleteFunc([]string{sawFailover, sawDrainMove, sawDrainHeld, sawEviction, sawCopyReplaced, sawClaim, sawRetirement},
+		func(effect string) bool { return len(w.seen[effect]) > 0 })
+}
+
 func (w *watcher) figures() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	moved := map[string]int{}
-	for name := range w.moved {
-		moved[strings.Split(name, "-")[0]]++
+	counts := map[string]int{}
+	for effect, names := range w.seen {
+		counts[effect] = len(names)
 	}
-	return fmt.Sprintf("%d looks, seen on a second Seed %v", w.looks, moved)
-}
-
-// unsettled names what is not as its spec asks, on the hub or on a spoke.
-func (w *watcher) unsettled() (names []string, err error) {
-	sandboxes, stones, wanted := &agents.SandboxList{}, &seedbed.TombstoneList{}, sets.New[string]()
-	err = errors.Join(w.fleet.Hub().Client.List(ctx, sandboxes), w.fleet.Hub().Client.List(ctx, stones))
-	for _, stone := range stones.Items {
-		names = append(names, "Tombstone of "+stone.Spec.Name)
-	}
-	for _, sandbox := range sandboxes.Items {
-		condition := map[bool]string{false: "Ready", true: agents.ConditionPaused}[sandbox.Spec.Paused]
-		if strings.Contains(sandbox.Name, "ends") {
-			condition = "Finished"
-		}
-		if !meta.IsStatusConditionTrue(sandbox.Status.Conditions, condition) || sandbox.Status.ObservedGeneration != sandbox.Generation || sandbox.Spec.ShutdownTime != nil {
-			names = append(names, sandbox.Name+": "+sandbox.Status.Message)
-		}
-		if !sandbox.Spec.Paused {
-			wanted.Insert(sandbox.Labels[seedbed.SeedLabel] + " " + string(sandbox.Status.PodInfo.PodUID))
-		}
-	}
-	found := sets.New[string]()
-	for _, spoke := range w.fleet.Spokes() {
-		pods := &corev1.PodList{}
-		err = errors.Join(err, spoke.Client.List(ctx, pods))
-		for _, pod := range pods.Items {
-			found.Insert(spoke.Name + " " + string(pod.UID))
-		}
-	}
-	return append(names, sets.List(wanted.SymmetricDifference(found))...), err
-}
-
-// versions has that of every Sandbox and Pod in every cluster.
-func (w *watcher) versions() map[string]string {
-	versions := map[string]string{}
-	for _, cluster := range w.fleet.Clusters() {
-		for kind, list := range map[string]client.ObjectList{"sandbox": &agents.SandboxList{}, "pod": &corev1.PodList{}} {
-			Expect(cluster.Client.List(ctx, list)).To(Succeed())
-			Expect(meta.EachListItem(list, func(item runtime.Object) error {
-				obj := item.(client.Object)
-				versions[cluster.Name+" "+kind+" "+obj.GetName()] = obj.GetResourceVersion()
-				return nil
-			})).To(Succeed())
-		}
-	}
-	return versions
+	return fmt.Sprintf("%d looks, %d volumes, seen %v", w.looks, w.data.followed, counts)
 }

@@ -1,0 +1,71 @@
+package soak
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/devfleet"
+)
+
+// dataWatch follows every volume claim that a Pod has mounted, for P11.
+type dataWatch struct {
+	// claims has the owner of each such claim, by spoke.
+	claims map[*devfleet.Cluster]map[types.UID]string
+	// onHub is each Sandbox's deadline as the hub last had it, and onSpoke the latest that any copy has had.
+	onHub, onSpoke map[string]time.Time
+	followed       int
+}
+
+func newDataWatch() dataWatch {
+	return dataWatch{claims: map[*devfleet.Cluster]map[types.UID]string{}, onHub: map[string]time.Time{}, onSpoke: map[string]time.Time{}}
+}
+
+// checkData requires an order for each claim that goes: its owner's deletion, or its owner's latest deadline. A deadline that
+// was put off on the hub alone, and then lost with the hub's etcd, is the one order that nobody could know of.
+func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox) {
+	d := &w.data
+	for i := range sandboxes {
+		if sandbox := &sandboxes[i]; sandbox.Spec.ShutdownTime != nil && sandbox.DeletionTimestamp == nil {
+			d.onHub[sandbox.Name] = sandbox.Spec.ShutdownTime.Time
+		}
+	}
+	for _, spoke := range w.Spokes() {
+		copies, claims := &agents.SandboxList{}, &corev1.PersistentVolumeClaimList{}
+		if spoke.Client.List(ctx, copies) != nil || spoke.Client.List(ctx, claims) != nil {
+			continue
+		}
+		for i := range copies.Items {
+			if c := &copies.Items[i]; c.Spec.ShutdownTime != nil && c.Spec.ShutdownTime.After(d.onSpoke[c.Name]) {
+				d.onSpoke[c.Name] = c.Spec.ShutdownTime.Time
+			}
+		}
+		present := map[types.UID]string{}
+		for i := range claims.Items {
+			if claim := &claims.Items[i]; claim.Status.Phase == corev1.ClaimBound && claim.DeletionTimestamp == nil {
+				present[claim.UID] = ownerOf(claim)
+				if d.claims[spoke][claim.UID] == "" {
+					d.followed++
+				}
+			}
+		}
+		for uid, owner := range d.claims[spoke] {
+			expired := fated(owner, "renews") && time.Now().After(d.onHub[owner]) && time.Now().After(d.onSpoke[owner])
+			if present[uid] == "" && !w.wasDeleted(owner) && !expired {
+				w.violate("P11: the volume of %s on %s was deleted with no order", owner, spoke.Name)
+			}
+		}
+		d.claims[spoke] = present
+	}
+}
+
+func ownerOf(claim *corev1.PersistentVolumeClaim) string {
+	if claim.Name == appClaim {
+		return appName
+	}
+	return strings.TrimPrefix(claim.Name, volumeName+"-")
+}

@@ -1,0 +1,71 @@
+package soak
+
+import (
+	"errors"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// unsettled names what is not as its spec asks, on the hub or on a spoke.
+func (w *world) unsettled() (names []string, err error) {
+	hub, sandboxes, stones, pool, app := w.hub().Client, &agents.SandboxList{}, &seedbed.TombstoneList{}, &agents.SandboxSet{}, &erda.Erda{}
+	err = errors.Join(hub.List(ctx, sandboxes), hub.List(ctx, stones),
+		hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: poolName}, pool), hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: appName}, app))
+	for _, stone := range stones.Items {
+		names = append(names, "Tombstone of "+stone.Spec.Name)
+	}
+	if pool.Status.AvailableReplicas != poolSize {
+		names = append(names, "the pool")
+	}
+	if !meta.IsStatusConditionTrue(app.Status.Conditions, "Ready") {
+		names = append(names, "the application: "+app.Status.Message)
+	}
+	wanted := sets.New[string]()
+	for _, sandbox := range sandboxes.Items {
+		condition := map[bool]string{false: "Ready", true: agents.ConditionPaused}[sandbox.Spec.Paused]
+		if fated(sandbox.Name, "ends") {
+			condition = "Finished"
+		}
+		if !meta.IsStatusConditionTrue(sandbox.Status.Conditions, condition) || sandbox.Status.ObservedGeneration != sandbox.Generation ||
+			fated(sandbox.Name, "expires") || sandbox.DeletionTimestamp != nil {
+			names = append(names, sandbox.Name+": "+sandbox.Status.Message)
+		}
+		if !sandbox.Spec.Paused {
+			wanted.Insert(sandbox.Labels[seedbed.SeedLabel] + " " + sandbox.Name + " " + string(sandbox.Status.PodInfo.PodUID))
+		}
+	}
+	found := sets.New[string]()
+	for _, spoke := range w.Spokes() {
+		pods := &corev1.PodList{}
+		err = errors.Join(err, spoke.Client.List(ctx, pods, client.HasLabels{agents.CreatedByLabel}))
+		for _, pod := range pods.Items {
+			found.Insert(spoke.Name + " " + pod.Name + " " + string(pod.UID))
+		}
+	}
+	return append(names, sets.List(wanted.SymmetricDifference(found))...), err
+}
+
+// versions has that of every Sandbox, Pod and volume claim in every cluster.
+func (w *world) versions() map[string]string {
+	versions := map[string]string{}
+	for _, cluster := range append(w.Spokes(), w.hub()) {
+		for kind, list := range map[string]client.ObjectList{"sandbox": &agents.SandboxList{}, "pod": &corev1.PodList{}, "claim": &corev1.PersistentVolumeClaimList{}} {
+			Expect(cluster.Client.List(ctx, list)).To(Succeed())
+			Expect(meta.EachListItem(list, func(item runtime.Object) error {
+				obj := item.(client.Object)
+				versions[cluster.Name+" "+kind+" "+obj.GetName()] = obj.GetResourceVersion()
+				return nil
+			})).To(Succeed())
+		}
+	}
+	return versions
+}

@@ -1,0 +1,69 @@
+package soak
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/devfleet"
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+)
+
+// world is the fleet, with what the soak itself has done to it. The watcher goes by that, and never by Seedbed's word.
+type world struct {
+	*devfleet.Fleet
+	binary string
+	// current is the hub, which a restore replaces.
+	current atomic.Pointer[devfleet.Cluster]
+	// era moves on before and after the hub goes back in time.
+	era atomic.Int32
+	// deleted has the name of each workload that its owner has deleted.
+	deleted sync.Map
+	// mending means that the owners are sending their specs again, after the last fault.
+	mending atomic.Bool
+}
+
+func newWorld(fleet *devfleet.Fleet, binary string) *world {
+	w := &world{Fleet: fleet, binary: binary}
+	w.current.Store(fleet.Hub())
+	return w
+}
+
+func (w *world) hub() *devfleet.Cluster { return w.current.Load() }
+
+// drainable is the one spoke that is ever drained.
+func (w *world) drainable() *devfleet.Cluster { return w.Spokes()[len(w.Spokes())-1] }
+
+func (w *world) wasDeleted(name string) bool {
+	_, deleted := w.deleted.Load(name)
+	return deleted
+}
+
+func (w *world) cli(args ...string) (string, error) { return w.cliOn(w.hub(), args...) }
+
+func (w *world) cliOn(hub *devfleet.Cluster, args ...string) (string, error) {
+	return harness.Run(ctx, w.binary, append(args, "--kubeconfig", hub.Kubeconfig)...)
+}
+
+// persist tries a write again while the hub's API server is down. An object that the hub has forgotten takes none.
+func (w *world) persist(write func(hub client.Client) error) {
+	Eventually(func() error {
+		return client.IgnoreNotFound(client.IgnoreAlreadyExists(write(w.hub().Client)))
+	}, 2*time.Minute, 200*time.Millisecond).Should(Succeed())
+}
+
+func (w *world) patch(obj client.Object, format string, args ...any) {
+	w.persist(func(hub client.Client) error {
+		return hub.Patch(ctx, obj.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
+	})
+}
+
+func (w *world) remove(obj client.Object) {
+	w.deleted.Store(obj.GetName(), true)
+	w.persist(func(hub client.Client) error { return hub.Delete(ctx, obj) })
+}
