@@ -50,7 +50,7 @@ GINKGO = go tool ginkgo -v --silence-skips $(if $(CI),--no-color) --timeout=40m
 test: build ## Run the unit tests, then the specs against real API servers
 	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
 	$(GINKGO) --procs=$(PROCS) --label-filter='!tools' ./e2e
-	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/ocm ./e2e/demo ./e2e/example ./e2e/soak
+	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/ocm ./e2e/demo ./e2e/example ./e2e/upgrade ./e2e/soak
 
 SOAK ?= -duration=8m -workloads=5000 -calm=6
 soak: ## Run random churn and faults, while a watcher checks the promises
