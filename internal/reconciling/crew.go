@@ -14,7 +14,8 @@ import (
 )
 
 // Options returns those of the lanes' controller, which starts with the workers of one lane.
-func (l *Lanes) Options() controller.Options { return Options(l.Width) }
+// A namespace has no share of them, or its work for one slow Seed would hold up its work for the others.
+func (l *Lanes) Options() controller.Options { return fairOptions(l.Width, 0, ownNamespace) }
 
 // Attach ties the lanes to a controller, which must have this among its sources.
 // A controller cannot be given more workers, so they come as further controllers on the same queue, named for their number.

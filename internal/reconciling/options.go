@@ -31,20 +31,31 @@ const (
 // Queue is a controller's work queue.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Options returns the options of a controller with that many workers. In its queue, namespaces take turns.
+// Options returns the options of a controller with that many workers. In its queue, namespaces take turns,
+// and each may hold only its share of the workers. Turns alone are not enough: one tenant's slow
+// workloads could hold every worker, and its burst would queue up in the API server, ahead of others' calls.
 func Options(workers int) controller.Options {
-	return OptionsByNamespace(workers, func(req reconcile.Request) string { return req.Namespace })
+	return OptionsByNamespace(workers, ownNamespace)
 }
 
 // OptionsByNamespace is Options for a cluster-scoped kind whose objects each serve one namespace.
 // namespaceOf names that namespace, and must not block.
 func OptionsByNamespace(workers int, namespaceOf func(reconcile.Request) string) controller.Options {
+	return fairOptions(workers, max(minShare, workers/shares), namespaceOf)
+}
+
+// A namespace's share is one of so many parts of a controller's workers, and at least minShare.
+const shares, minShare = 8, 4
+
+func ownNamespace(req reconcile.Request) string { return req.Namespace }
+
+func fairOptions(workers, share int, namespaceOf func(reconcile.Request) string) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
 		ReconciliationTimeout:   Timeout,
 		RateLimiter:             NewBackoff(),
 		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) Queue {
-			return newFairQueue(name, limiter, namespaceOf)
+			return newFairQueue(name, limiter, share, namespaceOf)
 		},
 	}
 }

@@ -23,12 +23,18 @@ type fairQueue struct {
 	// namespaceOf names the namespace whose turn a request uses.
 	namespaceOf func(reconcile.Request) string
 
+	// share is the most requests of one namespace that workers hold at once, or zero for no limit.
+	share int
+
 	// mu is taken under the lock of client-go's queue, so that queue is never called with mu held.
 	mu    sync.Mutex
 	order turns[reconcile.Request]
 	// urgent holds the requests that have been added with a priority that is not negative since a worker last took them.
 	urgent  map[reconcile.Request]bool
 	delayed map[reconcile.Request]*delay
+	// taken has the namespace of each request that a worker holds, and busy counts those by namespace.
+	taken map[reconcile.Request]string
+	busy  map[string]int
 }
 
 // delay is a request's earliest pending AddAfter.
@@ -39,8 +45,11 @@ type delay struct {
 
 var _ priorityQueue = &fairQueue{}
 
-func newFairQueue(name string, limiter workqueue.TypedRateLimiter[reconcile.Request], namespaceOf func(reconcile.Request) string) *fairQueue {
-	q := &fairQueue{TypedRateLimiter: limiter, namespaceOf: namespaceOf, urgent: map[reconcile.Request]bool{}, delayed: map[reconcile.Request]*delay{}}
+func newFairQueue(name string, limiter workqueue.TypedRateLimiter[reconcile.Request], share int, namespaceOf func(reconcile.Request) string) *fairQueue {
+	q := &fairQueue{
+		TypedRateLimiter: limiter, namespaceOf: namespaceOf, share: share,
+		urgent: map[reconcile.Request]bool{}, delayed: map[reconcile.Request]*delay{}, taken: map[reconcile.Request]string{}, busy: map[string]int{},
+	}
 	q.TypedInterface = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[reconcile.Request]{Name: name, Queue: storage{q}})
 	return q
 }
@@ -107,6 +116,24 @@ func (q *fairQueue) Get() (req reconcile.Request, shutdown bool) {
 	return q.TypedInterface.Get()
 }
 
+// Done wakes no worker for the namespace's next request, since the worker that calls it asks for more at once.
+func (q *fairQueue) Done(req reconcile.Request) {
+	q.mu.Lock()
+	if namespace, held := q.taken[req]; held {
+		delete(q.taken, req)
+		if q.busy[namespace]--; q.busy[namespace] == 0 {
+			delete(q.busy, namespace)
+		}
+	}
+	q.mu.Unlock()
+	q.TypedInterface.Done(req)
+}
+
+// atShare reports whether a namespace holds all the workers that it may. Cluster-scoped objects are no tenant's, and have no limit.
+func (q *fairQueue) atShare(namespace string) bool {
+	return q.share > 0 && namespace != "" && q.busy[namespace] >= q.share
+}
+
 // storage implements workqueue.Queue, which is how client-go's queue lets another order its requests.
 type storage struct{ q *fairQueue }
 
@@ -119,17 +146,26 @@ func (s storage) Push(req reconcile.Request) {
 	s.q.order.push(namespace, req, !s.q.urgent[req])
 }
 
+// Len counts only what a worker may take now, since client-go's queue pops whenever it is not zero.
 func (s storage) Len() int {
 	s.q.mu.Lock()
 	defer s.q.mu.Unlock()
-	return s.q.order.len()
+	n := s.q.order.len()
+	for namespace := range s.q.busy {
+		if s.q.atShare(namespace) {
+			n -= s.q.order.lenOf(namespace)
+		}
+	}
+	return n
 }
 
 // Pop also cancels the request's delay: the reconcile that follows asks for another if it needs one.
 func (s storage) Pop() reconcile.Request {
 	s.q.mu.Lock()
 	defer s.q.mu.Unlock()
-	req := s.q.order.pop()
+	req, namespace := s.q.order.popExcept(s.q.atShare)
+	s.q.taken[req] = namespace
+	s.q.busy[namespace]++
 	delete(s.q.urgent, req)
 	s.q.cancelDelay(req)
 	return req

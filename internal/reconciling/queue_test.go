@@ -45,6 +45,35 @@ func TestNamespacesTakeTurnsInAQueue(t *testing.T) {
 	NewWithT(t).Expect(take(queue, 6)).To(HaveExactElements("bulk/0", "single/a", "bulk/1", "single/b", "bulk/2", "bulk/3"))
 }
 
+func TestOneNamespaceCannotHoldEveryWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, queue, started, finish := NewWithT(t), newQueue(t), make(chan string, 100), make(chan struct{})
+		defer close(finish)
+		for range 16 {
+			go func() {
+				for req, shutdown := queue.Get(); !shutdown; req, shutdown = queue.Get() {
+					started <- req.Namespace
+					<-finish
+					queue.Done(req)
+				}
+			}()
+		}
+		for i := range 50 {
+			queue.Add(requestIn("slow", i))
+		}
+		synctest.Wait()
+		g.Expect(started).To(HaveLen(minShare))
+		queue.Add(requestIn("other", "a"))
+		synctest.Wait()
+		g.Expect(started).To(HaveLen(minShare + 1))
+
+		for range 51 {
+			finish <- struct{}{}
+		}
+		g.Expect(started).To(HaveLen(51), "no request is lost")
+	})
+}
+
 func TestRechecksWaitForTheChangesOfTheirOwnNamespaceOnly(t *testing.T) {
 	queue := newQueue(t)
 	Recheck(queue, []reconcile.Request{requestIn("a", "idle"), requestIn("a", "changed"), requestIn("b", "idle")})

@@ -56,9 +56,26 @@ func (t *turns[T]) push(namespace string, req T, background bool) {
 	t.queued[req] = position{backlog: own, element: requests.PushBack(req), background: background}
 }
 
+// lenOf returns the number of a namespace's requests.
+func (t *turns[T]) lenOf(namespace string) int {
+	if own := t.backlogs[namespace]; own != nil {
+		return own.normal.Len() + own.background.Len()
+	}
+	return 0
+}
+
 // pop removes and returns the next request. There must be one.
 func (t *turns[T]) pop() T {
+	req, _ := t.popExcept(func(string) bool { return false })
+	return req
+}
+
+// popExcept is pop that passes over some namespaces, which stay next in turn. It also returns the request's namespace.
+func (t *turns[T]) popExcept(skip func(namespace string) bool) (T, string) {
 	turn := t.ring.Front()
+	for skip(turn.Value.(*backlog).namespace) {
+		turn = turn.Next()
+	}
 	own := turn.Value.(*backlog)
 	requests := &own.normal
 	if requests.Len() == 0 {
@@ -72,7 +89,7 @@ func (t *turns[T]) pop() T {
 	} else {
 		t.ring.MoveToBack(turn)
 	}
-	return req
+	return req, own.namespace
 }
 
 // InTurns returns the storage for one of client-go's work queues in which namespaces take turns. A controller gets that from Options.
