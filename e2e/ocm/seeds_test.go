@@ -81,6 +81,12 @@ var _ = Describe("The Seed of a ManagedCluster", func() {
 		harness.Success(cli("drain", walled.Name, "--move"))
 		await(hub, obj, beReady(), beOn(dialled))
 		Expect(pods(walled)).To(BeEmpty())
+
+		By("and can take what is drained from another")
+		harness.Success(cli("uncordon", walled.Name))
+		DeferCleanup(func() { harness.Success(cli("uncordon", dialled.Name)) })
+		harness.Success(cli("drain", dialled.Name, "--move"))
+		await(hub, obj, beReady(), beOn(walled))
 	})
 })
 

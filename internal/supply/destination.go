@@ -1,6 +1,7 @@
 package supply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -23,6 +24,8 @@ const (
 	probeLife = 5 * time.Second
 )
 
+var defaultAccount = seedbed.Reference{Kind: reference.ServiceAccount, Name: reference.DefaultAccount}
+
 // probed is a spoke's answer about one name.
 type probed struct {
 	holding transport.Holding
@@ -39,7 +42,7 @@ func (s *Supplier) CheckDestination(ctx context.Context, kind workload.Kind, obj
 	ref := transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: b}
 	ref.Terms, _ = tenancy.TermsOf(namespace) // placement reports a mistake in them
 	// Asking for what every namespace has shows whether the namespace can be used.
-	if _, err := s.probe(ctx, ref, seedbed.Reference{Kind: reference.ServiceAccount, Name: reference.DefaultAccount}); err != nil {
+	if _, err := s.probe(ctx, ref, defaultAccount); err != nil {
 		return err
 	}
 	for _, name := range b.Needed() {
@@ -71,8 +74,13 @@ func (s *Supplier) probe(ctx context.Context, ref transport.Ref, name seedbed.Re
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	holding, err := s.transport.Supply(ctx, ref, name, func() (client.Object, error) { return nil, nil })
-	if _, refused := errors.AsType[*transport.Obstacle](err); err == nil || (refused && !transport.InTransit(err)) {
-		s.probes.Add(keyOf(ref, name), probed{holding, err}, probeLife)
+	if _, refused := errors.AsType[*transport.Obstacle](err); err != nil && (!refused || transport.InTransit(err)) {
+		return holding, err
+	}
+	s.probes.Add(keyOf(ref, name), probed{holding, err}, probeLife)
+	// A transport may keep asking the spoke about a name until that is retracted. No workload will do that for one that it cannot use, or does not refer to.
+	if holding != transport.Supplied && (holding != transport.Lent || name == defaultAccount) {
+		err = cmp.Or(err, s.transport.Retract(ctx, ref, name))
 	}
 	return holding, err
 }
