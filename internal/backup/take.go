@@ -193,7 +193,9 @@ func ofThisCluster(obj *unstructured.Unstructured) bool {
 func portable(obj *unstructured.Unstructured) any {
 	kept, notes := &unstructured.Unstructured{}, obj.GetAnnotations()
 	delete(notes, seedbed.FailoverAnnotation)
+	// These were orders for the copies and claims of their time.
 	delete(notes, seedbed.OverwriteCopyAnnotation)
+	delete(notes, seedbed.DeleteClaimsAnnotation)
 	kept.SetNamespace(obj.GetNamespace())
 	kept.SetName(obj.GetName())
 	kept.SetLabels(obj.GetLabels())

@@ -115,13 +115,6 @@ func SequenceHeld(c Workload) int64 {
 	return max(held.Base+held.Generation, noteOn(c).Timers)
 }
 
-// Behind reports whether the wanted copy is of an earlier admitted spec than the one on the spoke.
-func Behind(wanted, observed Workload) bool {
-	next, _ := binding.Of(wanted.Object())
-	held, _ := binding.Of(observed.Object())
-	return next.Base+next.Generation < held.Base+held.Generation
-}
-
 // Repeatable reports whether that copy may be made though an earlier one has vanished. One that is paused runs nothing twice.
 func Repeatable(kind Kind, c Workload) bool {
 	box, isSandbox := c.(sandbox)

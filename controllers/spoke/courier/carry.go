@@ -69,7 +69,7 @@ func (r *Reconciler) act(ctx context.Context, p *pass, spoke *ownSpoke, ref tran
 		return err
 	}
 	// An order from a hub that has been rolled back must not undo a later one.
-	if (observed == nil && p.receipt.Arrived && !workload.Repeatable(ref.Kind, wanted)) || (observed != nil && workload.Behind(wanted, observed)) {
+	if (observed == nil && p.receipt.Arrived && !workload.Repeatable(ref.Kind, wanted)) || (observed != nil && workload.SequenceHeld(wanted) < workload.SequenceHeld(observed)) {
 		return nil
 	}
 	if ref.Terms, err = r.terms(ctx, p.Namespace); err != nil {
