@@ -90,7 +90,7 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 	w.remove(thePool())
 	w.remove(theApp())
 	harness.Success(w.cli("orphans", "--all", "--delete")) // claims whose workloads a hub has forgotten
-	Eventually(func() (map[string]string, error) { // until the set has stopped making members
+	Eventually(func() (map[string]string, error) {         // until the set has stopped making members
 		err := w.hub().Client.DeleteAllOf(ctx, &agents.Sandbox{}, client.InNamespace(namespace))
 		return watcher.versions(), err
 	}).WithTimeout(3*time.Minute).WithPolling(time.Second).Should(Equal(foreign), "P4, P7: only what is foreign may be left, and as it was")

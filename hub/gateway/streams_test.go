@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -50,11 +51,18 @@ func behindAggregator(t *testing.T, workload http.HandlerFunc) string {
 	return apiServer.URL + "/proxy/8080"
 }
 
-func fetch(t *testing.T, web *http.Client, address string, header http.Header) (*http.Response, error) {
+func fetch(t *testing.T, address string, header http.Header) *httptest.ResponseRecorder {
+	g, answer := NewWithT(t), httptest.NewRecorder()
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	g.Expect(err).NotTo(HaveOccurred())
 	req.Header = header
-	return web.Do(req)
+	response, err := http.DefaultClient.Do(req)
+	g.Expect(err).NotTo(HaveOccurred())
+	maps.Copy(answer.Header(), response.Header)
+	answer.WriteHeader(response.StatusCode)
+	_, err = io.Copy(answer, response.Body)
+	g.Expect(errors.Join(err, response.Body.Close())).To(Succeed())
+	return answer
 }
 
 func TestProxyPassesPagesAndTargetsUnchanged(t *testing.T) {
@@ -66,11 +74,11 @@ func TestProxyPassesPagesAndTargetsUnchanged(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, page)
 	})
-	g.Expect(fetch(t, http.DefaultClient, root+"/index.html", nil)).To(And(HaveHTTPBody(page), HaveHTTPHeaderWithValue("Content-Type", MatchRegexp(`(?i)^text/html;`))))
-	g.Expect(fetch(t, http.DefaultClient, root+"/items/new", nil)).To(HaveHTTPHeaderWithValue("Location", "./../items/a%2Fb?x=1"))
+	g.Expect(fetch(t, root+"/index.html", nil)).To(And(HaveHTTPBody(page), HaveHTTPHeaderWithValue("Content-Type", MatchRegexp(`(?i)^text/html;`))))
+	g.Expect(fetch(t, root+"/items/new", nil)).To(HaveHTTPHeaderWithValue("Location", "./../items/a%2Fb?x=1"))
 	const exact = "/a%2Fb//c?z=1&a"
-	g.Expect(fetch(t, http.DefaultClient, root+"/", http.Header{seedbed.AccessTargetHeader: {exact}})).To(HaveHTTPHeaderWithValue("Asked", exact))
-	g.Expect(fetch(t, http.DefaultClient, root+"/", http.Header{seedbed.AccessTargetHeader: {"no-path"}})).To(HaveHTTPBody(ContainSubstring("must be an escaped path")))
+	g.Expect(fetch(t, root+"/", http.Header{seedbed.AccessTargetHeader: {exact}})).To(HaveHTTPHeaderWithValue("Asked", exact))
+	g.Expect(fetch(t, root+"/", http.Header{seedbed.AccessTargetHeader: {"no-path"}})).To(HaveHTTPBody(ContainSubstring("must be an escaped path")))
 }
 
 func TestAStoppingGatewayLetsAnOpenStreamEnd(t *testing.T) {
@@ -96,7 +104,9 @@ func TestAStoppingGatewayLetsAnOpenStreamEnd(t *testing.T) {
 
 	web, err := rest.HTTPClientFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: certificates.Bundle(), ServerName: "localhost"}})
 	g.Expect(err).NotTo(HaveOccurred())
-	stream, err := fetch(t, web, "https://"+listener.Addr().String(), nil)
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+listener.Addr().String(), nil)
+	g.Expect(err).NotTo(HaveOccurred())
+	stream, err := web.Do(req)
 	g.Expect(err).NotTo(HaveOccurred())
 	defer func() { _ = stream.Body.Close() }()
 	stop()

@@ -19,7 +19,8 @@ func TestALeaderIsJudgedByItsRenewalsWhateverTheClocksSay(t *testing.T) {
 			lease := coordinationv1.LeaseSpec{HolderIdentity: new("hub"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NewMicroTime(start.Add(renewed)))}
 			return watch.judge(lease, nil, start.Add(now+skew))
 		}
-		g.Expect(look(0, 0) == Leading).To(Equal(skew == 0))
+		trusted := look(0, 0) == Leading
+		g.Expect(trusted).To(Equal(skew == 0))
 		g.Expect(look(time.Second, time.Second)).To(Equal(Leading))
 		g.Expect(look(time.Second, 16*time.Second)).To(Equal(Leading))
 		g.Expect(look(time.Second, 17*time.Second)).To(Equal(NotLeading))

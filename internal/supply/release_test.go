@@ -154,7 +154,8 @@ func TestASecretThatTheHubLacksLeavesTheSpokeUnlessItMayYetBeRestored(t *testing
 			}
 			_, newcomer := using(workload.Sandboxes, "new", seedbed.Reference{Kind: secret.Kind, Name: secret.Name, Optional: true})
 			g.Expect(f.Prepare(t.Context(), newcomer, nil)).To(Succeed())
-			g.Expect(len(f.retracted) == 0).To(Equal(c.stays))
+			stays := len(f.retracted) == 0
+			g.Expect(stays).To(Equal(c.stays))
 		})
 	}
 }

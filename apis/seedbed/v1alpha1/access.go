@@ -32,6 +32,6 @@ const GatewayName = "seedbed-gateway"
 // GatewayAPIService is the name of the APIService by which the hub's API server knows the gateway.
 const GatewayAPIService = "v1alpha1.access.seedbed.dev"
 
-// AccessTargetHeader, on a request to the subresource proxy, holds the exact path and query to ask the workload for.
+// AccessTargetHeader on a request to the subresource proxy holds the exact path and query to ask the workload for.
 // It is for those that the hub's API server would change on their way, as it turns %2F into a slash.
 const AccessTargetHeader = "Seedbed-Proxy-Target"
