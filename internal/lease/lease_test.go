@@ -42,3 +42,17 @@ func TestNoLeaseIsYoungerThanTheHubsLastWordForIt(t *testing.T) {
 	})
 	NewWithT(t).Expect(granted).To(BeNumerically(">", 0))
 }
+
+func FuzzTake(f *testing.F) {
+	for _, annotation := range []string{"", "null", `{"challenge":""}`, Answer{Challenge: "old", Denied: []string{"other"}}.String()} {
+		f.Add(annotation)
+	}
+	f.Fuzz(func(t *testing.T, annotation string) {
+		keeper := &Keeper{Clock: testingclock.NewFakeClock(time.Unix(1e9, 0))}
+		keeper.Age("it")
+		keeper.Challenge()
+		keeper.Take(annotation)
+		_, vouched := keeper.Age("it")
+		NewWithT(t).Expect(vouched).To(BeFalse(), "only an answer to the keeper's random challenge gives a lease")
+	})
+}

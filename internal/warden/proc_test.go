@@ -55,3 +55,30 @@ func TestWhichProcessesAFreezeIsFor(t *testing.T) {
 		30: {identity: identity{PID: 30, Started: "555"}, parent: 7, stopped: true},
 	}))
 }
+
+// A tenant's process chooses its own name, which the kernel puts into the stat file as it is.
+func FuzzProcessName(f *testing.F) {
+	for _, name := range []string{"sh", "", "a) T (b", ") R 1\n"} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		files := fstest.MapFS{"whole": {Data: fmt.Appendf(nil, "20 (%s) S 7%s 555 0", name, strings.Repeat(" 0", 17))}, "garbled": {Data: []byte(name)}}
+		g := NewWithT(t)
+		read, fields, err := proc{files: files}.stat("whole")
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect([]string{read, fields[statState], fields[statParent], fields[statStarted]}).To(Equal([]string{name, "S", "7", "555"}))
+		if _, fields, err := (proc{files: files}).stat("garbled"); err == nil {
+			g.Expect(len(fields)).To(BeNumerically(">", statStarted))
+		}
+	})
+}
+
+func FuzzCgroupFiles(f *testing.F) {
+	f.Add("3:memory:/kubepods/pod0a1b/a\n0::/", "0::/kubepods/pod0a1b/b")
+	f.Add("0::/user.slice", "0::/init.scope")
+	f.Fuzz(func(t *testing.T, own, first string) {
+		if inPod("0a1b", own, first) && cgroupPath(own) != "/" {
+			NewWithT(t).Expect([]string{own, first}).To(HaveEach(ContainSubstring("pod0a1b")))
+		}
+	})
+}
