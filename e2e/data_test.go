@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -313,6 +314,54 @@ var _ = Describe("P11, a deletion that is no order to delete a copy", func() {
 		Expect(podUIDs()).To(Equal(pods))
 		deleteSandboxes()
 		removeWhole(app)
+	})
+})
+
+var _ = Describe("P11, a workload that an admin creates with the binding of another", func() {
+	createTwin := func(original client.Object, name string) client.Object {
+		twin := original.DeepCopyObject().(client.Object)
+		twin.SetName(name)
+		twin.SetUID("")
+		twin.SetResourceVersion("")
+		Expect(hub.Client.Create(ctx, twin)).To(Succeed())
+		return twin
+	}
+
+	It("runs as a new Sandbox, and its deletion leaves the other's claim", func() {
+		original := run("box", on(near), withClaim)
+		claim := claimOn(near, "data-box")
+		original = await(original, haveClaim(claim))
+		createTwin(original, "twin")
+		remove(hub, await(newSandbox("twin"), beRunning()))
+		remove(hub, createTwin(original, "deleted-at-once"))
+		expectKept(near, claim)
+		await(original, beRunning(), lackCondition("DataLost"))
+	})
+
+	It("takes nothing from an application", func() {
+		original := awaitOn(hub, deploy("app", component("web", oneVolume)), beReady())
+		claim, pods := claimOn(near, "pvc-web-0"), podUIDs()
+		twin := createTwin(original, "twin")
+		awaitOn(hub, twin, HaveField("Annotations", Not(HaveKeyWithValue(seedbed.BindingAnnotation, ContainSubstring(claim.Labels[seedbed.BindingIDLabel])))))
+		remove(hub, twin)
+		expectKept(near, claim)
+		Expect(podUIDs()).To(Equal(pods))
+	})
+})
+
+var _ = Describe("P11, a restored Sandbox whose copy is gone", Serial, func() {
+	It("comes back paused, on its claim", func() {
+		sandbox, file := run("box", on(near), withClaim), filepath.Join(GinkgoT().TempDir(), "hub.backup")
+		claim := claimOn(near, "data-box")
+		await(sandbox, haveClaim(claim))
+		harness.Success(cli("backup", file))
+		Expect(hub.Client.Delete(ctx, sandbox, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
+		awaitGone(hub, sandbox)
+		remove(near, sandbox.DeepCopy())
+		harness.Success(cli("restore", file))
+		await(sandbox, beInterrupted("CopyLost"))
+		setPaused(sandbox, false)
+		await(sandbox, beRunning(), haveClaim(claim), lackCondition("DataLost"))
 	})
 })
 

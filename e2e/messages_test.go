@@ -73,6 +73,12 @@ var _ = Describe("The command line, with what people give it,", func() {
 		Expect(err).To(HaveField("ErrStatus.Details.Causes", ConsistOf(HaveField("Message", ContainSubstring("such as 90s, 10m or 24h")))))
 	})
 
+	It("does not say that a command may run where none can", Label("local"), func() {
+		run("box")
+		awaitGateway()
+		Expect(harness.Failure(cli("exec", "-n", namespace, "box", "--", "true"))).To(And(ContainSubstring("no container to enter"), Not(ContainSubstring("may still run"))))
+	})
+
 	It("exits with 125 for a failure that is not the command's, and names a deadline", func() {
 		missing := admin().start(nil, "exec", "-n", namespace, "absent", "--", "true")
 		Eventually(missing).Should(gexec.Exit(125))

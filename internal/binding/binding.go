@@ -131,3 +131,11 @@ func (b Binding) Bind(obj client.Object) {
 		controllerutil.AddFinalizer(obj, seedbed.BindingFinalizer)
 	}
 }
+
+// Remove takes a binding off a hub workload.
+func Remove(obj client.Object) {
+	delete(obj.GetLabels(), seedbed.SeedLabel)
+	delete(obj.GetLabels(), seedbed.DatacenterLabel)
+	delete(obj.GetAnnotations(), seedbed.BindingAnnotation)
+	controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
+}

@@ -8,11 +8,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/deletion"
 	"github.com/seedbed-dev/seedbed/internal/lifetime"
 	"github.com/seedbed-dev/seedbed/internal/mirror"
+	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
+
+// hadClaims reports whether a copy that is lost had claims that would outlive it.
+func (p *pass) hadClaims() bool {
+	status, b := p.workload.Status(), p.ref.Binding
+	if _, fromBackup := p.workload.Object().GetAnnotations()[seedbed.RestoredAnnotation]; fromBackup && b.Restored && !status.Delivered() {
+		// A restore writes the status, which lists the claims, only after it has created the object.
+		return b.Data.Volumes && p.facts.Runtime != seedbed.SandboxRuntimeExternal
+	}
+	return status.Delivered() && len(status.VolumeClaims) > 0
+}
 
 // deleteVolumes orders the deletion of the claims of a copy that is gone. It returns nil once they are gone too.
 func (r *Reconciler) deleteVolumes(ctx context.Context, p *pass) error {
@@ -23,6 +35,9 @@ func (r *Reconciler) deleteVolumes(ctx context.Context, p *pass) error {
 		return paused(p.ref)
 	}
 	if last, _ := r.sent.last(p.ref); last.delivery != withdrawal { // the copy had gone by itself
+		if recovery.Unproven(p.workload) {
+			return nil // any claims stay, as orphans
+		}
 		if err := r.recordDeletion(ctx, p); err != nil {
 			return err
 		}

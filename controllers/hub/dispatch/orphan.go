@@ -15,7 +15,7 @@ import (
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=sandboxes.agents.kruise.io;erdas.core.erda.cloud;podspecapps.seedbed.dev,verbs=get
 
 // orphaned reports whether the workload's deletion is no order to delete its copy: its owner
-// has asked to orphan what it made, or it goes only because its CRD does.
+// has asked to orphan what it made, its binding is another workload's, or it goes only because its CRD does.
 func (r *Reconciler) orphaned(ctx context.Context, p *pass) (bool, error) {
 	obj := p.workload.Object()
 	switch {
@@ -23,6 +23,9 @@ func (r *Reconciler) orphaned(ctx context.Context, p *pass) (bool, error) {
 		return false, nil
 	case controllerutil.ContainsFinalizer(obj, metav1.FinalizerOrphanDependents):
 		return true, nil
+	}
+	if borrowed, err := r.Search.Borrowed(ctx, r.Kind, p.workload); borrowed || err != nil {
+		return borrowed, err
 	}
 	return r.definition.takes(ctx, obj)
 }

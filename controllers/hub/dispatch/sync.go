@@ -94,8 +94,8 @@ func (r *Reconciler) confirmLoss(ctx context.Context, p *pass) error {
 // replaceLost fails a Sandbox whose copy was deleted on the spoke, unless it has volumes there.
 // That one gets a new copy, always paused, so that its owner can resume it on the same claims.
 func (r *Reconciler) replaceLost(ctx context.Context, p *pass) error {
-	status, b := p.workload.Status(), p.ref.Binding
-	if len(status.VolumeClaims) == 0 || !status.Delivered() {
+	b := p.ref.Binding
+	if !p.hadClaims() {
 		p.facts.Lost = true
 		return nil
 	}

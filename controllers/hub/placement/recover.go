@@ -38,8 +38,13 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 			return err
 		}
 		return r.place(ctx, p)
-	case verdict.Take == nil && slices.Contains(verdict.Unseen, b.Seed) && !b.Failover.Moves():
-		if err := awaitOwnSeed(p.seed); err != nil {
+	case verdict.Take == nil:
+		if borrowed, err := r.Search.Borrowed(ctx, r.Kind, p.Workload); err != nil {
+			return err
+		} else if borrowed { // so it is a new workload, which the next pass places
+			return r.writes.Patch(ctx, r.client, p.Object(), func() { binding.Remove(p.Object()) })
+		}
+		if err := awaitOwnSeed(p.seed); err != nil && slices.Contains(verdict.Unseen, b.Seed) && !b.Failover.Moves() {
 			return err
 		}
 	}

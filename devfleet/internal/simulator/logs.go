@@ -8,10 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -35,8 +33,7 @@ func startKubeletAPI(client kubernetes.Interface) *httptest.Server {
 		}
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		const message = "its nodes are simulated, so there is no container to enter: use the kind backend"
-		responsewriters.WriteRawJSON(http.StatusBadRequest, responsewriters.ErrorToAPIStatus(apierrors.NewBadRequest(message)), w)
+		http.Error(w, "its nodes are simulated, so there is no container to enter: use the kind backend", http.StatusBadRequest) // as text, as a kubelet refuses
 	})
 	return httptest.NewTLSServer(mux)
 }
