@@ -81,7 +81,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		await(never, beOn(far), haveCondition("Ready", "Unknown", "SeedUnreachable", "waits for the Seed to return"), lackCondition("Movable"))
 		await(pinned, stayFor("NoSeedFits"))
 		await(holder, stayFor("HoldsData", "acceptDataLoss"))
-		Expect(cli("status", "-n", namespace)).To(And(MatchRegexp(far.Name+` +Unhealthy`), MatchRegexp(`never +Sandbox +Running +Unknown`)))
+		Expect(cli("status", "-n", namespace)).To(And(MatchRegexp(far.Name+` +Unhealthy`), MatchRegexp(`never +Sandbox +Unknown +Unknown .*Last seen Running`)))
 
 		By("ignoring an old copy, and remembering it past its workload and a restart")
 		patch(far, podOf(movers[0]), `{"metadata":{"annotations":{%q:"1"}}}`, devfleet.ExitCodeAnnotation)

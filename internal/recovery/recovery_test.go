@@ -73,7 +73,7 @@ func TestWhichWorkAndWhichSeedsARestoreConcerns(t *testing.T) {
 	g.Expect([]bool{due(early), due(`annotations: {seedbed.dev/restored: x}`)}).To(Equal([]bool{false, true}))
 	g.Expect(s.hosts()).To(ConsistOf("by-command"))
 
-	observe(`{metadata: {name: from-git}, status: {clusterID: y, inheritedTime: "2030-01-01T00:00:00Z"}}`)
+	observe(`{metadata: {name: from-git}, status: {clusterID: w, inheritedTime: "2030-01-01T00:00:00Z"}}`)
 	g.Expect([]bool{due(early), due(late)}).To(Equal([]bool{true, false}))
 	g.Expect(s.hosts()).To(ConsistOf("by-command", "from-git", "unjoined"))
 
