@@ -90,7 +90,7 @@ var _ = Describe("The demo", Ordered, func() {
 
 	It("cuts, heals and restarts", func() {
 		Expect(demo("cut", "spoke-2")).To(ContainSubstring("cut off"))
-		Eventually(onHub).WithArguments("status").Should(And(MatchRegexp(`spoke-2 +Unhealthy`), MatchRegexp(`windows +Sandbox +Running +Unknown`)))
+		Eventually(onHub).WithArguments("status").Should(And(MatchRegexp(`spoke-2 +Unhealthy`), MatchRegexp(`windows +Sandbox +Unknown +Unknown`)))
 		Expect(harness.Failure(onHub("apply", "-f", file("late"), "--wait", "2s"))).To(ContainSubstring("still Pending"))
 
 		Expect(demo("restart", "hub")).To(ContainSubstring("restarted"))
