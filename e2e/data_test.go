@@ -151,7 +151,7 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		sandbox := run("box", on(near), withClaim, withAnnotation(agents.ReservePausedAnnotation, "48h"))
 		claim, due := claimOn(near, "data-box"), in(0).UTC().Format(time.RFC3339)
 		patch(hub, sandbox, `{"spec":{"pauseTime":%q,"shutdownTime":%[1]q}}`, due)
-		await(sandbox, bePaused(), haveCondition("DeadlineExtended", "True", "SetOnSpoke"), lackCondition("SpecApplied"))
+		await(sandbox, bePaused(), haveCondition("DeadlineExtended", "True", "SetOnSpoke"), haveCondition("Ready", "False", "Paused", "spec.pauseTime"), lackCondition("SpecApplied"))
 		Expect(awaitOn(near, sandbox).Spec.ShutdownTime.Time).To(BeTemporally("~", time.Now().Add(48*time.Hour), time.Hour))
 
 		patch(hub, sandbox, `{"spec":{"pauseTime":null}}`)
@@ -162,6 +162,15 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		setTimer(sandbox, "shutdownTime", in(-time.Hour))
 		awaitGone(hub, sandbox)
 		expectNothingLeft(near)
+	})
+
+	It("is kept for as long, and no longer, if an eviction has paused it before its timer", func() {
+		sandbox := run("box", on(near), withClaim, withAnnotation(agents.ReservePausedAnnotation, "4s"))
+		Expect(near.Client.SubResource("eviction").Create(ctx, podOf(sandbox), &policyv1.Eviction{})).To(Succeed())
+		await(sandbox, beInterrupted("PodLost"))
+		patch(hub, sandbox, `{"spec":{"pauseTime":%q,"shutdownTime":%[1]q}}`, in(0).UTC().Format(time.RFC3339))
+		await(sandbox, haveCondition("DeadlineExtended", "True", "SetOnSpoke"))
+		awaitGone(hub, sandbox)
 	})
 
 	It("leaves a record when its time runs out", func() {

@@ -70,6 +70,9 @@ func (s *state) replaceRefused(facts Facts) {
 		return
 	}
 	message := text.Join("The node refused the Pod", pod.Status.Reason, pod.Status.Message)
+	if pod.Status.Reason == "" {
+		message = loss(pod)
+	}
 	if s.Phase == agents.SandboxResuming || s.Phase == agents.SandboxPaused {
 		s.interrupt(sandbox, agents.ReasonPodRefused, message)
 		s.deleteForPause(sandbox, pod)
@@ -104,11 +107,19 @@ func disrupted(pod *corev1.Pod) bool {
 
 // refused reports whether the cluster ended a Pod before it had made any of its containers.
 func refused(pod *corev1.Pod) bool {
-	wasMade := func(c corev1.ContainerStatus) bool {
+	return pod != nil && pod.Status.Phase == corev1.PodFailed && disrupted(pod) && !anyMade(pod)
+}
+
+// evictedPending reports whether a Pod is being evicted with no container made so far. Only its last status will prove that it never ran.
+func evictedPending(pod *corev1.Pod) bool {
+	return pod != nil && !Alive(pod) && pod.Status.Phase == corev1.PodPending && disrupted(pod) && !anyMade(pod)
+}
+
+func anyMade(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool {
 		end, last := c.State.Terminated, c.LastTerminationState.Terminated
 		return c.ContainerID != "" || c.RestartCount > 0 || c.State.Running != nil || last != nil || (end != nil && !end.StartedAt.IsZero())
-	}
-	return pod.Status.Phase == corev1.PodFailed && disrupted(pod) && !slices.ContainsFunc(podstatus.Containers(pod), wasMade)
+	})
 }
 
 // loss says what is known of why a Pod went. The Pod is nil if it was not seen to go.

@@ -64,6 +64,9 @@ func TestAPodThatItsNodeRefuses(t *testing.T) {
 		{name: "and gets a successor", from: "Pending", had: "Ready=False/PodRefused", needsPod: true, to: "Pending", conditions: conditions{"Ready": "False/PodPending"}},
 		{name: "ends a resume", from: "Resuming", recorded: "pod", facts: Facts{Pod: pod("Failed", outOfMemory)}, delete: true,
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod", "Interrupted": "True/PodRefused"}, message: "OutOfmemory"},
+		{name: "may be one that is being evicted", from: "Pending", recorded: "pod", had: "Ready=False/PodPending", facts: Facts{Pod: pod("Pending", shutDown, deleting)},
+			to: "Pending", conditions: conditions{"Ready": "False/PodPending"}, message: "Waiting for it to stop"},
+		{name: "is one that was evicted before it started", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Failed", shutDown, deleting)}, to: "Pending", conditions: refused, message: "evicted"},
 		{name: "is not one that has started a container", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Failed", outOfMemory, ran)}, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
 		{name: "is not one that ran until its node rebooted", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Failed", outOfMemory)}, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
 	})

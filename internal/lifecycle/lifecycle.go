@@ -81,8 +81,10 @@ func Next(facts Facts, now time.Time) Step {
 		s.expire(facts)
 	case recorded && s.has(agents.ConditionPaused, agents.ReasonDeletePod):
 		s.deleteForPause(sandbox, pod) // one that is under way completes, even if no longer wanted
-	case recorded && s.has(agents.ConditionReady, agents.ReasonPodRefused), alive && s.Phase != agents.SandboxRunning && !s.frozen() && refused(pod):
+	case recorded && s.has(agents.ConditionReady, agents.ReasonPodRefused), (alive || recorded) && s.Phase != agents.SandboxRunning && !s.frozen() && refused(pod):
 		s.replaceRefused(facts)
+	case recorded && s.Phase == agents.SandboxPending && evictedPending(pod):
+		s.Message = text.Message(loss(pod) + ". Waiting for it to stop")
 	case recorded && !alive, alive && ended(pod):
 		s.lose(facts)
 	case Paused(sandbox, now):

@@ -15,6 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/warden"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // wardenPoll is how soon a warden is asked again whether it has carried out its order.
@@ -56,7 +57,7 @@ func (s *state) enterPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 	s.describe(pod)
 	s.remove(agents.ConditionResumed)
 	cure := "set spec.paused to false"
-	if due(sandbox.Spec.PauseTime, s.now) {
+	if due(sandbox.Spec.PauseTime, s.now) || workload.PausedOnSpoke(sandbox) {
 		cure = "clear or move spec.pauseTime, and leave spec.paused false,"
 	}
 	message := "The Sandbox is paused: " + cure + " to resume it"

@@ -4,11 +4,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 const (
@@ -29,7 +31,10 @@ func Reservation(sandbox *agents.Sandbox, now time.Time) *metav1.Time {
 	const forever = 100 * 365 * 24 * time.Hour
 	spec, stopped := &sandbox.Spec, &state{SandboxStatus: sandbox.Status}
 	value, set := sandbox.Annotations[agents.ReservePausedAnnotation]
-	if !set || spec.Paused || spec.ShutdownTime == nil || !due(spec.PauseTime, now) ||
+	// The hub also sets spec.paused for an interruption, which must not shorten the time that the Sandbox is kept.
+	pausedByOwner := spec.Paused && !meta.IsStatusConditionTrue(stopped.Conditions, agents.ConditionInterrupted)
+	alreadyReserved := set && workload.PausedOnSpoke(sandbox)
+	if !set || pausedByOwner || alreadyReserved || spec.ShutdownTime == nil || !due(spec.PauseTime, now) ||
 		sandbox.DeletionTimestamp != nil || stopped.Phase.Final() || stopped.has(agents.ConditionInterrupted, agents.ReasonExpired) {
 		return nil
 	}

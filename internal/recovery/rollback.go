@@ -24,6 +24,8 @@ const (
 	SettlePoll = 100 * time.Millisecond
 	// settleLimit is longer than it takes to find a Seed out of reach.
 	settleLimit = 20 * time.Second
+	// minSnapshotAge is less than it takes to restore etcd and start a hub, and more than a creationTimestamp is rounded down by.
+	minSnapshotAge = 2 * time.Second
 )
 
 // rollback is what this process has found out about its etcd having been restored from a snapshot. Nothing on the
@@ -46,7 +48,7 @@ type rollback struct {
 func (s *Search) Predates(obj client.Object) bool {
 	s.rollback.mu.RLock()
 	defer s.rollback.mu.RUnlock()
-	return s.rollback.started.IsZero() || !obj.GetCreationTimestamp().After(s.rollback.started)
+	return s.rollback.started.IsZero() || s.rollback.started.Sub(obj.GetCreationTimestamp().Time) >= minSnapshotAge
 }
 
 // Start implements manager.Runnable. It runs when this process becomes the leader.

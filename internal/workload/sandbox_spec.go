@@ -154,12 +154,12 @@ func spellOut(pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.Binding
 	return nil
 }
 
-const shutdownPart = "shutdown"
+const pausePart, shutdownPart = "pause", "shutdown"
 
 // sandboxParts copies each part of a spec that OpenKruise's controllers write.
 var sandboxParts = map[string]func(to, from *agents.SandboxSpec){
 	// The pause timer sets paused, so only a change of either field on the hub may undo that.
-	"pause":      func(to, from *agents.SandboxSpec) { to.Paused, to.PauseTime = from.Paused, from.PauseTime },
+	pausePart:    func(to, from *agents.SandboxSpec) { to.Paused, to.PauseTime = from.Paused, from.PauseTime },
 	shutdownPart: func(to, from *agents.SandboxSpec) { to.ShutdownTime = from.ShutdownTime },
 	"template":   func(to, from *agents.SandboxSpec) { to.Template = from.Template },
 	"upgrade": func(to, from *agents.SandboxSpec) {
@@ -175,6 +175,16 @@ func (s sandbox) Parts() map[string]string {
 		digests[name] = digest.Of(only)
 	}
 	return digests
+}
+
+// PausedOnSpoke reports whether a copy is paused with other values of spec.paused and spec.pauseTime than the hub sent.
+func PausedOnSpoke(c *agents.Sandbox) bool {
+	if !c.Spec.Paused || c.Spec.PauseTime == nil {
+		return false
+	}
+	w := Sandboxes.Wrap(c)
+	sent, noted := noteOn(w).Parts[pausePart]
+	return !noted || sent != w.Parts()[pausePart]
 }
 
 func (s sandbox) TakeSpec(from Workload, keep ...string) {
