@@ -151,7 +151,8 @@ func (w *watcher) checkStatus(sandbox *agents.Sandbox, era int32) {
 	switch {
 	case status.ObservedGeneration > sandbox.Generation,
 		status.ObservedGeneration == sandbox.Generation && sandbox.Spec.Paused && ready != nil && ready.Status == metav1.ConditionTrue:
-		w.violate("P3: %s claims generation %d, which its spoke has not acted on", sandbox.Name, status.ObservedGeneration)
+		w.violate("P3: %s claims generation %d, which its spoke has not acted on, with the binding %s",
+			sandbox.Name, status.ObservedGeneration, sandbox.Annotations[seedbed.BindingAnnotation])
 	case status.Phase == agents.SandboxFailed && !w.mayFail(sandbox, era):
 		w.violate("P5: %s has failed: %s", sandbox.Name, status.Message)
 	case w.endedAs.Has(object) && !status.Phase.Final():
