@@ -217,7 +217,7 @@ func (s sandbox) TakeTimers(original Workload, parts []string, now time.Time) {
 	}
 	resumes := to.Paused || (to.PauseTime != nil && !now.Before(to.PauseTime.Time))
 	losesState := from.PauseTime != nil && to.PauseTime == nil && len(from.PersistentContents) > 0 && len(to.PersistentContents) == 0
-	if slices.Contains(parts, "pause") && !resumes && !losesState {
+	if slices.Contains(parts, pausePart) && !resumes && !losesState {
 		to.PauseTime = from.PauseTime
 	}
 }

@@ -33,7 +33,7 @@ func startKubeletAPI(client kubernetes.Interface) *httptest.Server {
 		}
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "its nodes are simulated, so there is no container to enter: use the kind backend", http.StatusBadRequest) // as text, as a kubelet refuses
+		http.Error(w, "its nodes are simulated, so there is no container to enter. Use the kind backend", http.StatusBadRequest) // with a colon, a client would read it as YAML
 	})
 	return httptest.NewTLSServer(mux)
 }
