@@ -18,7 +18,9 @@ type dataWatch struct {
 	claims map[*devfleet.Cluster]map[types.UID]string
 	// onHub is each Sandbox's deadline as the hub last had it, and onSpoke the latest that any copy has had.
 	onHub, onSpoke map[string]time.Time
-	followed       int
+	// era is the one in which onHub was filled.
+	era      int32
+	followed int
 }
 
 func newDataWatch() dataWatch {
@@ -27,8 +29,11 @@ func newDataWatch() dataWatch {
 
 // checkData requires an order for each claim that goes: its owner's deletion, or its owner's latest deadline. A deadline that
 // was put off on the hub alone, and then lost with the hub's etcd, is the one order that nobody could know of.
-func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox) {
+func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox, era int32) {
 	d := &w.data
+	if era != d.era {
+		d.era, d.onHub = era, map[string]time.Time{}
+	}
 	for i := range sandboxes {
 		if sandbox := &sandboxes[i]; sandbox.Spec.ShutdownTime != nil && sandbox.DeletionTimestamp == nil {
 			d.onHub[sandbox.Name] = sandbox.Spec.ShutdownTime.Time

@@ -121,7 +121,7 @@ func (w *watcher) look(ctx context.Context) {
 	for i := range claims.Items {
 		w.checkClaim(&claims.Items[i])
 	}
-	w.checkData(ctx, sandboxes.Items)
+	w.checkData(ctx, sandboxes.Items, era)
 }
 
 func (w *watcher) violate(format string, args ...any) {

@@ -122,8 +122,21 @@ func restore(ctx context.Context, hub client.Client, saved *unstructured.Unstruc
 	if finished := status["phase"] != nil; err != nil || status == nil || (!finished && !isNew) || recovery.Origin(obj) != recovery.Origin(saved) {
 		return isNew, err
 	}
+	capGenerations(status, obj.GetGeneration())
 	patch, _ := json.Marshal(map[string]any{"status": status}) // it came from JSON
 	return isNew, client.IgnoreNotFound(hub.Status().Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch)))
+}
+
+// capGenerations keeps a saved status from naming a generation that its object, which counts from 1 again, has not reached.
+func capGenerations(status map[string]any, generation int64) {
+	conditions, _ := status["conditions"].([]any)
+	for _, part := range append([]any{status}, conditions...) {
+		if fields, ok := part.(map[string]any); ok {
+			if observed, _, _ := unstructured.NestedInt64(fields, "observedGeneration"); observed > generation {
+				fields["observedGeneration"] = generation
+			}
+		}
+	}
 }
 
 // complete reads the object that is there. Every cluster makes some namespaces and accounts itself, and those get what they lack.
