@@ -118,8 +118,8 @@ type schedule struct {
 	faults, planned []fault
 	// wait is the time before the first fault, and pause the least between two random ones.
 	wait, pause time.Duration
-	// long means that the first fault is a whole outage.
-	long   bool
+	// first, if not zero, is how long the first fault lasts.
+	first  time.Duration
 	random *rand.Rand
 }
 
@@ -134,9 +134,10 @@ func schedules(w *world) []schedule {
 		s := schedule{wait: lead, random: newRandom(i + 1)}
 		switch s.faults = spokeFaults(w, spoke, s.random); {
 		case i == 0:
-			s.planned, s.long = s.faults[:1], true
+			s.planned, s.first = s.faults[:1], outage
 		case spoke == w.drainable():
 			s.planned = slices.Concat(s.faults[len(s.faults)-1:], s.faults[4:6])
+			s.first = outage / 2 // a drain moves nothing until another spoke is back in reach
 		default:
 			s.planned = slices.Concat(s.faults[1:4], s.faults[6:])
 		}
@@ -155,26 +156,27 @@ func (s schedule) run(storm context.Context, planDone func()) (names []string) {
 		return storm.Err() == nil
 	}
 	upTo := func(seconds int) time.Duration { return time.Duration(s.random.IntN(1000*seconds)) * time.Millisecond }
-	suffer := func(next fault, lasts time.Duration) {
+	suffer := func(next fault, lasts time.Duration) (tookPlace bool) {
 		err := next.begin()
 		if errors.Is(err, errNoVictim) {
-			return
+			return false
 		}
 		Expect(err).To(Succeed(), next.name)
 		if names = append(names, next.name); next.end != nil {
 			pass(lasts)
 			Expect(next.end()).To(Succeed(), next.name)
 		}
+		return true
 	}
 	func() {
 		defer planDone()
 		pass(s.wait)
 		for i, next := range s.planned {
 			lasts := 4*time.Second + upTo(3)
-			if s.long && i == 0 {
-				lasts = outage
+			if s.first > 0 && i == 0 {
+				lasts = s.first
 			}
-			suffer(next, lasts)
+			Eventually(suffer, time.Minute, time.Second).WithArguments(next, lasts).Should(BeTrue(), "no victim to %s", next.name)
 			pass(2*time.Second + upTo(3))
 		}
 	}()
