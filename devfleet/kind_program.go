@@ -11,6 +11,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seedbed-dev/seedbed/internal/install"
@@ -51,8 +52,9 @@ func (p *kindProgram) kill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Its holder is dead, so the next Pod need not wait for the Lease to run out.
-	return client.IgnoreNotFound(c.Delete(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: string(p.chart)}}))
+	// Its holder is dead, so the Lease is released for it, and the next Pod need not wait.
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: string(p.chart)}}
+	return client.IgnoreNotFound(c.Patch(ctx, lease, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"holderIdentity":""}}`))))
 }
 
 func (p *kindProgram) start(ctx context.Context, flags []string) error {
