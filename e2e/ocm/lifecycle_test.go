@@ -52,8 +52,10 @@ var _ = DescribeTableSubtree("A workload", func(cluster **devfleet.Cluster) {
 		await(hub, obj, beReady())
 		claim := await(spoke, &corev1.PersistentVolumeClaim{ObjectMeta: named("data-it")})
 
+		before := ordersGiven()
 		Expect(spoke.Client.Delete(ctx, await(spoke, obj))).To(Succeed())
 		await(hub, obj, haveCondition("Interrupted", "True", "CopyLost", ""))
+		Expect(ordersGiven()-before).To(BeNumerically("<=", 3), "the order for the new copy must stand until the agent has taken it")
 		patch(hub, obj, `spec: {paused: false}`)
 		await(hub, obj, beReady())
 		Expect(await(spoke, claim).GetUID()).To(Equal(claim.GetUID()))

@@ -17,6 +17,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
+	"github.com/seedbed-dev/seedbed/internal/transport/ocm"
 )
 
 // kind is a workload's manifest, and a change to it. The manifest takes a name and annotations, and refers to the Secret "key".
@@ -123,6 +124,19 @@ func works() ([]workv1.ManifestWork, error) {
 	list := &workv1.ManifestWorkList{}
 	err := hub.Client.List(ctx, list, client.InNamespace(walled.Name))
 	return list.Items, err
+}
+
+// ordersGiven counts the orders that the hub has put into the works for this spec's namespace.
+func ordersGiven() (count int64) {
+	GinkgoHelper()
+	all, err := works()
+	Expect(err).NotTo(HaveOccurred())
+	for i := range all {
+		if ocm.Open(&all[i]).Namespace == namespace {
+			count += all[i].Generation
+		}
+	}
+	return count
 }
 
 // haveCondition wants it for the workload's present generation.

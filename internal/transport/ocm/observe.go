@@ -88,7 +88,7 @@ func (t *Transport) copies(ctx context.Context, ref transport.Ref, name string) 
 // Confirm implements transport.Transport. A missing work proves nothing, so it asks the seedlet anew.
 func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.Confirmation, error) {
 	s, err := t.shipment(ctx, t.live, ref, parcel.OfCopy(ref))
-	if err == nil && (s.Order == "" || (s.Action == seedbed.ParcelCreate && (ref.Leaving || (s.Receipt.Arrived && ref.Kind.RunsOnce())))) {
+	if err == nil && (s.Order == "" || (s.Action == seedbed.ParcelCreate && (ref.Leaving || s.wouldRunAgain(ref.Kind)))) {
 		err = t.order(ctx, s, seedbed.ParcelReport, nil)
 	}
 	switch {
@@ -104,4 +104,11 @@ func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.C
 		return transport.Confirmation{}, inTransit(s.work.Namespace)
 	}
 	return transport.Confirmation{}, s.outcome()
+}
+
+// wouldRunAgain reports whether the order to create is for a copy that has arrived once, and must not run a second time.
+// An order for one that may be made again has to stand, or the agent would see it only by chance.
+func (s *Shipment) wouldRunAgain(kind workload.Kind) bool {
+	wanted := kind.New()
+	return s.Receipt.Arrived && (json.Unmarshal([]byte(s.Content), wanted.Object()) != nil || !workload.Repeatable(kind, wanted))
 }
