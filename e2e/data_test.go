@@ -358,6 +358,20 @@ var _ = Describe("P11, a workload that an admin creates with the binding of anot
 	})
 })
 
+var _ = Describe("P11, a Sandbox whose copy is deleted before the hub has heard of its claim", Serial, func() {
+	It("comes back paused, on its claim", func() {
+		run("first", on(near)) // the hub needs the seedlet to enter a namespace
+		kill(near)
+		sandbox := await(apply("box", on(near), withClaim), haveCondition("Dispatched", "True", "Delivered"))
+		kill(hub)
+		restart(near)
+		claim := claimOn(near, "data-box")
+		remove(near, sandbox.DeepCopy())
+		restart(hub)
+		await(sandbox, beInterrupted("CopyLost"), haveClaim(claim))
+	})
+})
+
 var _ = Describe("P11, a restored Sandbox whose copy is gone", Serial, func() {
 	It("comes back paused, on its claim", func() {
 		sandbox, file := run("box", on(near), withClaim), filepath.Join(GinkgoT().TempDir(), "hub.backup")

@@ -21,7 +21,7 @@ func Status(seed *seedbed.Seed, report *Report, now time.Time) seedbed.SeedStatu
 	if report != nil {
 		status.ObservedGeneration = report.Generation
 		status.Credential = *report.Credential.DeepCopy()
-		if status.ClusterID == "" && report.ClusterID != "" && report.Inherited && !metav1.HasAnnotation(seed.ObjectMeta, seedbed.RestoredAnnotation) {
+		if _, restored := seedbed.RestoreMark(seed); status.ClusterID == "" && report.ClusterID != "" && report.Inherited && !restored {
 			status.InheritedTime = metav1.NewTime(now).Rfc3339Copy()
 		}
 		status.ClusterID = cmp.Or(status.ClusterID, report.ClusterID)

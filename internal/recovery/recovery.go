@@ -65,5 +65,6 @@ func Origin(obj client.Object) string {
 	if b, bound := binding.Of(obj); bound {
 		return b.Origin
 	}
-	return cmp.Or(obj.GetAnnotations()[seedbed.RestoredAnnotation], obj.GetLabels()[seedbed.RestoredAnnotation], string(obj.GetUID()))
+	mark, _ := seedbed.RestoreMark(obj)
+	return cmp.Or(mark, string(obj.GetUID()))
 }

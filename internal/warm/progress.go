@@ -193,6 +193,6 @@ func Expiry(claim *agents.SandboxClaim) (at time.Time, expires bool) {
 
 // Restored reports whether a claim has come from a backup, ours or Velero's.
 func Restored(claim *agents.SandboxClaim) bool {
-	return metav1.HasAnnotation(claim.ObjectMeta, seedbed.RestoredAnnotation) || metav1.HasLabel(claim.ObjectMeta, seedbed.RestoredAnnotation) ||
-		metav1.HasLabel(claim.ObjectMeta, "velero.io/restore-name")
+	_, restored := seedbed.RestoreMark(claim)
+	return restored || metav1.HasLabel(claim.ObjectMeta, "velero.io/restore-name")
 }

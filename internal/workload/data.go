@@ -20,7 +20,7 @@ func DataOf(w Workload, b binding.Binding, now time.Time) string {
 	switch status := w.Status(); {
 	case len(status.VolumeClaims) > 0:
 		parts = append(parts, "volumes ("+progress.Some(slices.Sorted(maps.Keys(status.VolumeClaims)))+")")
-	case b.Data.Volumes, reportsVolumes(w):
+	case HasVolumes(w, b):
 		parts = append(parts, "volumes")
 	}
 	switch pausable, ok := w.(Pausable); {
@@ -32,6 +32,9 @@ func DataOf(w Workload, b binding.Binding, now time.Time) string {
 	}
 	return strings.Join(parts, " and ")
 }
+
+// HasVolumes reports whether a workload may have claims on its Seed. Its status need not show them yet.
+func HasVolumes(w Workload, b binding.Binding) bool { return b.Data.Volumes || reportsVolumes(w) }
 
 // HasRun is the one answer to "may this workload have run on its Seed?". Only one that has not is moved unasked.
 // Volumes that are older than what the hub knows of the copy may have been written to.

@@ -72,7 +72,7 @@ const (
 	// ClusterIDAnnotation on a Seed is the hub's copy of status.clusterID, for backups to hold.
 	ClusterIDAnnotation = "seedbed.dev/cluster-id"
 	// RestoredAnnotation marks what "seedbed restore" has made. On a workload it holds the Origin of its copies.
-	// An object with no room for another annotation gets it as a label.
+	// An object with no room for another annotation gets it as a label, so read it with RestoreMark.
 	RestoredAnnotation = "seedbed.dev/restored"
 	// SavedVersionAnnotation on a restored ConfigMap or Secret says which version of it the backup had.
 	SavedVersionAnnotation = "seedbed.dev/saved-version"

@@ -16,14 +16,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// hadClaims reports whether a copy that is lost had claims that would outlive it.
+// hadClaims reports whether a copy that is lost may have had claims that would outlive it.
 func (p *pass) hadClaims() bool {
-	status, b := p.workload.Status(), p.ref.Binding
-	if _, fromBackup := p.workload.Object().GetAnnotations()[seedbed.RestoredAnnotation]; fromBackup && b.Restored && !status.Delivered() {
-		// A restore writes the status, which lists the claims, only after it has created the object.
-		return b.Data.Volumes && p.facts.Runtime != seedbed.SandboxRuntimeExternal
-	}
-	return status.Delivered() && len(status.VolumeClaims) > 0
+	// A restore writes the status, which proves the binding, only after it has created the object.
+	_, fromBackup := seedbed.RestoreMark(p.workload.Object())
+	return workload.HasVolumes(p.workload, p.ref.Binding) && p.facts.Runtime != seedbed.SandboxRuntimeExternal &&
+		(fromBackup || !recovery.Unproven(p.workload))
 }
 
 // deleteVolumes orders the deletion of the claims of a copy that is gone. It returns nil once they are gone too.

@@ -35,10 +35,13 @@ func (r *Reconciler) annotate(ctx context.Context, seed *seedbed.Seed, report *h
 	if health.AccessTo(seed.Name, seed).Doubt.Reason == "" {
 		delete(wanted, seedbed.FailoverAnnotation)
 	}
-	if maps.Equal(wanted, seed.Annotations) {
+	if _, restored := seedbed.RestoreMark(seed); !restored && maps.Equal(wanted, seed.Annotations) {
 		return nil
 	}
-	return r.writes.Patch(ctx, r.client, seed, func() { seed.Annotations = wanted })
+	return r.writes.Patch(ctx, r.client, seed, func() {
+		seed.Annotations = wanted
+		delete(seed.Labels, seedbed.RestoredAnnotation)
+	})
 }
 
 // orphans returns the last count for a Seed that is out of reach.
