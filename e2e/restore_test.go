@@ -78,7 +78,7 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		await(resumed, beRunning())
 		await(denied, beRunning())
 		remove(hub, deleted)
-		adopted, unwanted := run("adopted", on(near)), run("unwanted", on(near))
+		adopted, unwanted, reapplied := run("adopted", on(near)), run("unwanted", on(near)), run("reapplied", on(near))
 		pods := podUIDs()
 
 		By("refusing a truncated backup")
@@ -119,6 +119,10 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		setPaused(resumed, false)
 		await(resumed, beRunning(), lackCondition("Admitted"))
 		Expect(cli("restore", file)).To(ContainSubstring("Restored 0 objects"))
+
+		By("taking up the orphan of a workload that its owner applies again, unless it may not run there")
+		await(apply(reapplied.Name, prefer(far)), beRunning(), haveItsPod(reapplied))
+		remove(hub, await(apply(unwanted.Name, on(far)), beRunning(), beOn(far)))
 
 		By("listing, adopting and deleting orphans")
 		Expect(cli("orphans")).To(MatchRegexp(`^SEED.*\n.* adopted +Sandbox +Running.*\n.* denied .*\n.* unwanted .*\n$`))

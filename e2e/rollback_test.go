@@ -15,7 +15,9 @@ import (
 var _ = Describe("A hub whose etcd is restored from a snapshot", Serial, Label("local"), func() {
 	It("deletes, reverts, moves and hands out nothing by what it then says", func() {
 		middle := fleet.Spokes()[1]
-		set := stock(2, on(near))
+		set, empty := stock(2, on(near)), newPool(0, on(near))
+		empty.Name = "empty"
+		create(hub, empty)
 		kept, updated, drained := run("kept", on(near), withClaim), run("updated", on(near)), run("drained", prefer(far), withClaim)
 		moved, app := run("moved", prefer(middle)), awaitOn(hub, deploy("app", component("web")), beReady())
 		placed := await(apply("placed", withAnnotation(seedbed.PlacementAnnotation, "later")), haveCondition("Placed", "False", "PolicyMissing"))
@@ -26,6 +28,9 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", Serial, Label("
 		patch(hub, seedOf(far), `{"spec":{"unschedulable":true,"drain":"MoveAndDeleteData"}}`)
 		DeferCleanup(uncordon, far)
 		create(hub, newPolicy("later", `{}`))
+		unserved := newClaim("unserved", ``, "")
+		unserved.Spec.TemplateName = empty.Name
+		create(hub, unserved)
 		rollBack, err := hub.Snapshot(ctx)
 		Expect(err).NotTo(HaveOccurred())
 		setTimer(kept, "shutdownTime", in(time.Hour))
@@ -46,7 +51,7 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", Serial, Label("
 		uncordon(middle)
 		awaitOn(hub, app, beReady())
 		kept, drained, moved, placed = await(kept, beRunning()), await(drained, beRunning()), await(moved, beRunning()), await(placed, beRunning())
-		unclaimed := members()[0]
+		unclaimed, madeToOrder, newer := members()[0], got(unserved, beServed())[0], run("newer", on(far))
 
 		Expect(rollBack(ctx)).To(Succeed())
 		heldBack := haveCondition("Admitted", "False", "ChangedSinceBackup")
@@ -63,6 +68,12 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", Serial, Label("
 		Expect(claimOne(``).Name).NotTo(BeElementOf(first.Name, unclaimed.Name))
 		Expect(fetch(near, podOf(updated))()).To(newImage)
 		Expect(livePods("web")).To(HaveLen(2))
+
+		By("running nothing twice that was created after the snapshot")
+		Expect(got(unserved, beServed())[0].Name).NotTo(Equal(madeToOrder.Name))
+		harness.Success(cli("orphans", near.Name, namespace+"/"+madeToOrder.Name, "--adopt"))
+		await(madeToOrder, beRunning(), haveItsPod(madeToOrder))
+		await(apply(newer.Name, prefer(near)), beRunning(), haveItsPod(newer))
 
 		By("keeping the later deadline through the owner's next change")
 		setPaused(kept, true)

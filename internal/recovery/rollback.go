@@ -147,43 +147,59 @@ func (s *Search) Inspect(ctx context.Context, seed string) error {
 	if s.inspected(seed) {
 		return nil
 	}
-	concerned, successors, err := s.compare(ctx, seed)
+	found, err := s.compare(ctx, seed)
 	if err != nil {
 		return err
 	}
 	proven := map[string]int64{}
-	for name := range concerned {
+	for name := range found.concerned {
 		log.FromContext(ctx).Info("The hub has gone back in time: a copy is ahead of its workload. This is treated as a restore", "seed", name)
 		if proven[name], err = s.endDrain(ctx, name); err != nil {
 			return err
 		}
+		s.orphans.noteLostWrites()
 	}
-	s.record(seed, proven, successors)
+	if len(found.orphans) > 0 {
+		s.orphans.record(seed, found.orphans, s.Clock.Now())
+	}
+	s.record(seed, proven, found.successors)
 	return nil
 }
 
-// compare returns the Seeds for which the copies prove a rollback, and the copies that supersede their workloads' bindings.
-func (s *Search) compare(ctx context.Context, seed string) (concerned sets.Set[string], successors map[types.UID]int32, err error) {
-	concerned, successors = sets.New[string](), map[types.UID]int32{}
-	err = EachCopy(ctx, s.Transport, s.Hub, seed, func(c, w workload.Workload) {
+// comparison is how one Seed's copies differ from the hub's workloads.
+type comparison struct {
+	// concerned are the Seeds for which the copies prove a rollback.
+	concerned sets.Set[string]
+	// successors has the attempt of each copy that supersedes its workload's binding.
+	successors map[types.UID]int32
+	// orphans are the copies with no workload, or with one that was created after them and is yet to be placed.
+	orphans sets.Set[client.ObjectKey]
+}
+
+func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
+	found := comparison{concerned: sets.New[string](), successors: map[types.UID]int32{}, orphans: sets.New[client.ObjectKey]()}
+	err := EachCopy(ctx, s.Transport, s.Hub, seed, func(c, w workload.Workload) {
 		obj, status := w.Object(), w.Status()
 		held, valid := binding.OfCopy(c.Object(), seed)
 		b, bound := binding.Of(obj)
 		switch {
-		case !valid, obj.GetUID() == "", c.Object().GetDeletionTimestamp() != nil, b.Unclaimed(obj), b.Left:
+		case !valid, c.Object().GetDeletionTimestamp() != nil, b.Unclaimed(obj), b.Left:
 		case bound && b.ID == held.ID:
 			if b.Seed == seed && (Ahead(c, w, b) || ClaimedUnknown(c, w)) {
-				concerned.Insert(seed)
+				found.concerned.Insert(seed)
 			}
 		case bound && held.Origin == b.Origin && held.Attempt > b.Attempt:
-			successors[obj.GetUID()] = held.Attempt
-			concerned.Insert(seed, b.Seed)
-		case !bound && held.Origin == string(obj.GetUID()) && !status.Delivered():
-			successors[obj.GetUID()] = held.Attempt
-			concerned.Insert(seed)
+			found.successors[obj.GetUID()] = held.Attempt
+			found.concerned.Insert(seed, b.Seed)
+		case bound, status.Delivered():
+		case held.Origin == string(obj.GetUID()):
+			found.successors[obj.GetUID()] = held.Attempt
+			found.concerned.Insert(seed)
+		default:
+			found.orphans.Insert(client.ObjectKeyFromObject(c.Object()))
 		}
 	})
-	return concerned, successors, err
+	return found, err
 }
 
 // endDrain leaves a Seed cordoned, as a restore does: its drain may have been called off since the snapshot.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,6 +33,7 @@ type Search struct {
 	Clock     clock.PassiveClock
 
 	rollback rollback
+	orphans  orphans
 
 	mu    sync.RWMutex
 	seeds map[string]seedFacts
@@ -62,7 +62,11 @@ func (s *Search) ObserveSeed(seed *seedbed.Seed, gone bool) {
 		}
 	}
 	facts.released = health.AccessTo(seed.Name, seed).Release != ""
-	facts.blind = facts.known && !facts.released && seed.Status.ClusterID == "" && !metav1.HasAnnotation(seed.ObjectMeta, seedbed.RestoredAnnotation)
+	_, restored := seedbed.RestoreMark(seed)
+	facts.blind = facts.known && !facts.released && seed.Status.ClusterID == "" && !restored
+	if restored {
+		s.orphans.noteLostWrites()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if before, seen := s.seeds[seed.Name]; seen && before == facts && !gone {
@@ -132,10 +136,14 @@ func (s *Search) facts(seed string) seedFacts {
 
 // Decide looks at every Seed that is connected. A Seed that gives an error may have a copy.
 func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Object) (Verdict, error) {
+	return s.decideAmong(ctx, kind, obj, s.hosts())
+}
+
+func (s *Search) decideAmong(ctx context.Context, kind workload.Kind, obj client.Object, hosts []string) (Verdict, error) {
 	var own *binding.Binding
 	var found []binding.Binding
 	var unlisted, unseen []string
-	copies, hosts, sameOrigin := map[[2]string]workload.Workload{}, s.hosts(), Marked(obj) || s.Superseded(obj)
+	copies, sameOrigin := map[[2]string]workload.Workload{}, Marked(obj) || s.Superseded(obj)
 	if b, bound := binding.Of(obj); bound {
 		if own = &b; !slices.Contains(hosts, b.Seed) {
 			hosts = append(hosts, b.Seed)

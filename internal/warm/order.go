@@ -42,6 +42,9 @@ type Order struct {
 	Seeds labels.Selector
 	// Lifetime is its namespace's default for a Sandbox, or nil.
 	Lifetime *time.Duration
+	// NameSalt differs for each process of the hub. After a rollback of etcd, a claim may have made
+	// Sandboxes that the hub has forgotten. Those still run, so their names must not be given again.
+	NameSalt string
 }
 
 // OrderOf checks a claim. The hub writes these keys with its own rights, so none may be one of the hub's.
@@ -141,11 +144,11 @@ func overlay(base, over corev1.ResourceList) corev1.ResourceList {
 }
 
 // Fresh returns a new Sandbox for the claim, yet to be marked. Its name is the first of the
-// claim's own that is not taken, so a create that is repeated makes no second one.
+// claim's own that is not taken, so a create that this process repeats makes no second one.
 func (o *Order) Fresh(recipe *Recipe, priority int32, taken func(name string) bool) *agents.Sandbox {
 	sandbox := recipe.model.DeepCopy()
 	for n := 0; sandbox.Name == "" || taken(sandbox.Name); n++ {
-		sandbox.Name = digest.Shorten(recipe.set.Name, 52) + "-" + digest.Of(fmt.Sprint(o.UID, "/", n))[:10]
+		sandbox.Name = digest.Shorten(recipe.set.Name, 52) + "-" + digest.Of(fmt.Sprint(o.UID, "/", o.NameSalt, "/", n))[:10]
 	}
 	sandbox.Annotations[agents.PriorityAnnotation] = strconv.Itoa(int(priority))
 	if !o.Seeds.Empty() {

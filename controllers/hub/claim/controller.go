@@ -38,6 +38,8 @@ type Reconciler struct {
 
 	live   client.Reader
 	writes reconciling.Writes
+	// nameSalt is this process's warm.Order.NameSalt.
+	nameSalt string
 }
 
 // pass is one reconcile of one claim.
@@ -113,7 +115,7 @@ func (r *Reconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *
 		return nil, err
 	}
 	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
-	p.order.Lifetime = policy.Default
+	p.order.Lifetime, p.order.NameSalt = policy.Default, r.nameSalt
 	// The set's status may not show a change that was made before the claim, so its template is read here.
 	p.recipe, err = r.Keeper.Recipe(ctx, p.set)
 	if p.flaw = stock.Obstacle(err); err != nil && p.flaw.Reason == "" {

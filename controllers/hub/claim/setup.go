@@ -2,6 +2,7 @@ package claim
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
 	"time"
@@ -27,7 +28,7 @@ const (
 
 // SetupWithManager adds the controller to the hub's manager. It starts once counted has, which is when the stock is complete.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager, counted source.Source) error {
-	r.live = mgr.GetAPIReader()
+	r.live, r.nameSalt = mgr.GetAPIReader(), rand.Text()
 	err := mgr.GetFieldIndexer().IndexField(ctx, &agents.SandboxClaim{}, waitingOn, func(obj client.Object) []string {
 		if claim := obj.(*agents.SandboxClaim); claim.Status.Phase != agents.ClaimCompleted {
 			return []string{claim.Spec.TemplateName}

@@ -34,6 +34,9 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 	if err != nil {
 		return err
 	}
+	if found, err := r.takeUpOrphan(ctx, p); found || err != nil {
+		return err
+	}
 	given, err := r.ask(p, request)
 	if given == nil {
 		return err

@@ -41,7 +41,7 @@ func TestARestoreThatShowsDuringAReconcileStopsThePlacement(t *testing.T) {
 			}
 			return c.Get(ctx, key, obj, options...)
 		}}).Build()
-	r.Search = &recovery.Search{Hub: r.client, Transport: direct.New("fleet", clk)}
+	r.Search = &recovery.Search{Hub: r.client, Transport: direct.New("fleet", clk), Clock: clk}
 	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: clk}
 	r.reporter = workload.Reporter{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
 	r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(sandbox), false)

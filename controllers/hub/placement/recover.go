@@ -69,6 +69,24 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 	return r.takeUp(ctx, p, next, deadline, verdict)
 }
 
+// takeUpOrphan binds a workload that was applied again, after the hub had forgotten it, to the copy that still runs for it.
+// It reports false if there is none, or none on a Seed where the workload may run.
+func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err error) {
+	verdict, err := r.Search.FindOrphan(ctx, r.Kind, p.Object())
+	if verdict.Take == nil {
+		return false, err
+	}
+	b, deadline, given, err := r.vet(ctx, p, binding.Binding{}, *verdict.Take)
+	if _, denied := errors.AsType[*transport.Obstacle](err); denied {
+		r.Search.IgnoreOrphan(p.Object(), verdict.Take.Seed)
+		return false, nil
+	}
+	if !given {
+		return true, err
+	}
+	return true, r.takeUp(ctx, p, b, deadline, verdict)
+}
+
 // awaitLeases holds back a Fenced workload until any copy on a Seed that was not listed has frozen.
 func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) error {
 	if len(unseen) == 0 {
