@@ -32,6 +32,11 @@ type fault struct {
 	begin, end func() error
 }
 
+// record adds to the timeline that a failed run prints.
+func record(format string, args ...any) {
+	GinkgoWriter.Println(time.Now().Format("15:04:05.000"), fmt.Sprintf(format, args...))
+}
+
 func seedOf(spoke *devfleet.Cluster) *seedbed.Seed {
 	return &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: spoke.Name}}
 }
@@ -40,8 +45,15 @@ func seedOf(spoke *devfleet.Cluster) *seedbed.Seed {
 func hubFaults(w *world) []fault {
 	var rollBack func(context.Context) error
 	file, stopHub := filepath.Join(GinkgoT().TempDir(), "hub.backup"), func() error { return w.Hub().Kill(ctx) }
+	saving := func(save func() error) func() error {
+		return func() error {
+			w.saved.Store(new(w.running()))
+			return save()
+		}
+	}
 	inNewEra := func(travel func() error) func() error {
 		return func() error {
+			defer w.saved.Store(nil)
 			w.era.Add(1)
 			defer w.era.Add(1)
 			return travel()
@@ -65,23 +77,30 @@ func hubFaults(w *world) []fault {
 	}
 	return []fault{
 		{"kill the hub", func() error { return w.hub().Kill(ctx) }, func() error { return w.hub().Restart(ctx) }},
-		{"roll etcd back", func() (err error) { rollBack, err = w.hub().Snapshot(ctx); return err }, inNewEra(func() error { return rollBack(ctx) })},
+		{"roll etcd back", saving(func() (err error) { rollBack, err = w.hub().Snapshot(ctx); return err }), inNewEra(func() error { return rollBack(ctx) })},
 		{name: "restart the hub's API server", begin: func() error { return w.hub().RestartAPIServer(ctx) }},
-		{"restore a backup", func() error { _, err := w.cli("backup", file); return err }, inNewEra(restore)},
+		{"restore a backup", saving(func() error { _, err := w.cli("backup", file); return err }), inNewEra(restore)},
 	}
 }
 
 func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seed-" + spoke.Name}}
-	// strike does something to one running Sandbox that has a volume.
+	// strike does something to one running Sandbox that has a volume. It spares those of which the hub may
+	// forget that they have run: if such a one's copy is deleted too, nothing is left to show it, and it is placed anew.
 	strike := func(do func(pod *corev1.Pod) error) func() error {
 		return func() error {
-			pods := &corev1.PodList{}
+			pods, known := &corev1.PodList{}, w.knownToHaveRun()
 			if err := spoke.Client.List(ctx, pods); err != nil {
 				return err
 			}
-			victims := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !executes(&pod) || !fated(pod.Name, "stores", "sleeps") })
-			if len(victims) == 0 || do(&victims[random.IntN(len(victims))]) != nil { // its owner may have just deleted it
+			victims := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+				return !executes(&pod) || !fated(pod.Name, "stores", "sleeps") || !known.Has(pod.Name)
+			})
+			if len(victims) == 0 {
+				return errNoVictim
+			}
+			victim := &victims[random.IntN(len(victims))]
+			if record("%s is chosen on %s", victim.Name, spoke.Name); do(victim) != nil { // its owner may have just deleted it
 				return errNoVictim
 			}
 			return nil
@@ -115,6 +134,7 @@ func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 
 // schedule is what one cluster is to suffer: first what is planned, in order, and then any of its faults at random.
 type schedule struct {
+	cluster         string
 	faults, planned []fault
 	// wait is the time before the first fault, and pause the least between two random ones.
 	wait, pause time.Duration
@@ -129,9 +149,9 @@ func schedules(w *world) []schedule {
 	newRandom := func(i int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(i+1))) }
 	const lead = 8 * time.Second
 	faults := hubFaults(w)
-	all := []schedule{{faults: faults, planned: faults, wait: lead + outage, pause: 30 * time.Second, random: newRandom(0)}} // a grace starts anew with each hub
+	all := []schedule{{cluster: "hub", faults: faults, planned: faults, wait: lead + outage, pause: 30 * time.Second, random: newRandom(0)}} // a grace starts anew with each hub
 	for i, spoke := range w.Spokes() {
-		s := schedule{wait: lead, random: newRandom(i + 1)}
+		s := schedule{cluster: spoke.Name, wait: lead, random: newRandom(i + 1)}
 		switch s.faults = spokeFaults(w, spoke, s.random); {
 		case i == 0:
 			s.planned, s.first = s.faults[:1], outage
@@ -162,9 +182,11 @@ func (s schedule) run(storm context.Context, planDone func()) (names []string) {
 			return false
 		}
 		Expect(err).To(Succeed(), next.name)
+		record("%s: %q has begun", s.cluster, next.name)
 		if names = append(names, next.name); next.end != nil {
 			pass(lasts)
 			Expect(next.end()).To(Succeed(), next.name)
+			record("%s: %q has ended", s.cluster, next.name)
 		}
 		return true
 	}

@@ -127,6 +127,7 @@ func (w *watcher) look(ctx context.Context) {
 func (w *watcher) violate(format string, args ...any) {
 	if violation := fmt.Sprintf(format, args...); !slices.Contains(w.found, violation) {
 		w.found = append(w.found, violation)
+		record("%s", violation)
 	}
 }
 

@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -8,8 +9,10 @@ import (
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
@@ -24,6 +27,8 @@ type world struct {
 	era atomic.Int32
 	// deleted has the name of each workload that its owner has deleted.
 	deleted sync.Map
+	// saved has the Sandboxes that ran when the snapshot or backup was taken that the hub is about to go back to. It is nil otherwise.
+	saved atomic.Pointer[sets.Set[string]]
 	// mending means that the owners are sending their specs again, after the last fault.
 	mending atomic.Bool
 }
@@ -42,6 +47,27 @@ func (w *world) drainable() *devfleet.Cluster { return w.Spokes()[len(w.Spokes()
 func (w *world) wasDeleted(name string) bool {
 	_, deleted := w.deleted.Load(name)
 	return deleted
+}
+
+// running names the Sandboxes that the hub shows as running. It is empty while the hub's API server is down.
+func (w *world) running() sets.Set[string] {
+	names, sandboxes := sets.New[string](), &agents.SandboxList{}
+	_ = w.hub().Client.List(ctx, sandboxes)
+	for i := range sandboxes.Items {
+		if sandbox := &sandboxes.Items[i]; sandbox.Status.Phase == agents.SandboxRunning {
+			names.Insert(sandbox.Name)
+		}
+	}
+	return names
+}
+
+// knownToHaveRun names the Sandboxes of which the hub knows that they have run, and still will once it has gone back in time.
+func (w *world) knownToHaveRun() sets.Set[string] {
+	saved, names := w.saved.Load(), w.running()
+	if saved = cmp.Or(w.saved.Load(), saved); saved != nil {
+		return names.Intersection(*saved)
+	}
+	return names
 }
 
 func (w *world) cli(args ...string) (string, error) { return w.cliOn(w.hub(), args...) }
