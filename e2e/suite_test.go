@@ -90,6 +90,7 @@ var _ = BeforeEach(func() {
 	}
 	namespace = newNamespace()
 	if CurrentSpecReport().IsSerial {
+		Eventually(tombstones).Should(BeEmpty()) // an earlier spec's would be counted, or backed up
 		DeferCleanup(expectNoOrphans)
 	}
 	DeferCleanup(deleteSandboxes)
