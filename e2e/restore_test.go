@@ -120,9 +120,12 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		await(resumed, beRunning(), lackCondition("Admitted"))
 		Expect(cli("restore", file)).To(ContainSubstring("Restored 0 objects"))
 
-		By("taking up the orphan of a workload that its owner applies again, unless it may not run there")
+		By("taking up the orphan of a workload that is applied again, and not that of another with its name")
 		await(apply(reapplied.Name, prefer(far)), beRunning(), haveItsPod(reapplied))
-		remove(hub, await(apply(unwanted.Name, on(far)), beRunning(), beOn(far)))
+		namesake := apply(unwanted.Name, on(near), func(d *draft) { d.pod.Spec.Containers[0].Image = "busybox:2" })
+		await(namesake, haveCondition("Dispatched", "False", "NameTaken", "seedbed orphans"))
+		Expect(harness.Failure(cli("orphans", near.Name, namespace+"/unwanted", "--adopt"))).To(ContainSubstring("another workload on the hub has its name"))
+		remove(hub, namesake)
 
 		By("listing, adopting and deleting orphans")
 		Expect(cli("orphans")).To(MatchRegexp(`^SEED.*\n.* adopted +Sandbox +Running.*\n.* denied .*\n.* unwanted .*\n$`))

@@ -152,7 +152,9 @@ func sortConditions(status *workload.Status) {
 // lostMessage also names a binding that was made for another object, which an exported manifest brings with it.
 func lostMessage(w workload.Workload, b binding.Binding) string {
 	message := fmt.Sprintf("The copy on Seed %s was deleted there, and will not be started again", b.Seed)
-	if b.Origin != "" && b.Origin != string(w.Object().GetUID()) {
+	if _, restored := seedbed.RestoreMark(w.Object()); restored {
+		message += ". This object was restored from a backup"
+	} else if b.Origin != "" && b.Origin != string(w.Object().GetUID()) {
 		message += fmt.Sprintf(`. This object was created with an earlier one's binding, in the annotation %s. To start a new one from an exported manifest, delete this and use "seedbed apply", which leaves the binding out`, seedbed.BindingAnnotation)
 	}
 	return message

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -142,5 +143,8 @@ func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
 		ID: found.ID, Attempt: found.Attempt, Origin: found.Origin, Failover: found.Failover, Demand: needs.Demand.Total(),
 		Data: workload.DataSeenOn(o.workloadKind.Wrap(from), workload.AskingFor(binding.Binding{}, needs.Demand)),
 	}}.Bind(obj)
-	return hub.Create(ctx, obj)
+	if err = hub.Create(ctx, obj); apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("another workload on the hub has its name, and must be deleted first: %w", err)
+	}
+	return err
 }

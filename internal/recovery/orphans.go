@@ -2,71 +2,82 @@ package recovery
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // orphans remembers the copies that had no workload when their Seeds were inspected. A hub that was restored or rolled back
-// has lost the workloads that were created since. Git, or their owners, soon apply those again, and they must not then run twice.
+// has lost the workloads that were created since. Git, or their owners, apply those again, and they must not then run twice.
 type orphans struct {
 	mu sync.Mutex
-	// lostWrites means that this process has seen a sign of a restore or a rollback.
-	lostWrites bool
-	bySeed     map[string]orphansOnSeed
+	// seeds lists where each was seen.
+	seeds map[orphanID][]string
 }
 
-type orphansOnSeed struct {
-	names   sets.Set[client.ObjectKey]
-	expires time.Time
+// orphanID includes the spec, so that an unrelated workload of the same name gets neither an orphan's data nor its status.
+// It also means that a Seed can claim only a workload whose spec it knows.
+type orphanID struct {
+	client.ObjectKey
+	revision string
 }
 
-func (o *orphans) noteLostWrites() {
+// idOfCopy reports false for a copy that has ended, since a workload that is created later is meant to run.
+func idOfCopy(c workload.Workload) (id orphanID, unfinished bool) {
+	held, _ := binding.Of(c.Object())
+	return orphanID{client.ObjectKeyFromObject(c.Object()), held.Revision}, !c.Finished()
+}
+
+func (o *orphans) add(seed string, ids []orphanID) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.lostWrites = true
-}
-
-func (o *orphans) record(seed string, names sets.Set[client.ObjectKey], now time.Time) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.bySeed == nil {
-		o.bySeed = map[string]orphansOnSeed{}
+	if o.seeds == nil {
+		o.seeds = map[orphanID][]string{}
 	}
-	o.bySeed[seed] = orphansOnSeed{names: names, expires: now.Add(window)}
+	for _, id := range ids {
+		o.seeds[id] = append(o.seeds[id], seed)
+	}
 }
 
-// hosts lists the Seeds that had an orphan of that name.
-func (o *orphans) hosts(name client.ObjectKey, now time.Time) (seeds []string) {
+func (o *orphans) seedsWith(w workload.Workload) []string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for seed, found := range o.bySeed {
-		if now.After(found.expires) {
-			delete(o.bySeed, seed)
-		} else if o.lostWrites && found.names.Has(name) {
-			seeds = append(seeds, seed)
-		}
+	if len(o.seeds) == 0 {
+		return nil // as on most hubs, which then compute no revision
 	}
-	return seeds
+	return slices.Clone(o.seeds[orphanID{client.ObjectKeyFromObject(w.Object()), w.Revision()}])
 }
 
-// FindOrphan looks for a copy of an unbound workload's name that the hub has forgotten in a restore or a rollback.
-// Only the Verdict's Take and Copy count: a Seed may be lying, so the workload waits for none.
-func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, obj client.Object) (Verdict, error) {
-	hosts := s.orphans.hosts(client.ObjectKeyFromObject(obj), s.Clock.Now())
+// ForgetOrphan is for a copy that a workload has taken up.
+func (s *Search) ForgetOrphan(c workload.Workload) {
+	id, _ := idOfCopy(c)
+	s.orphans.mu.Lock()
+	defer s.orphans.mu.Unlock()
+	delete(s.orphans.seeds, id)
+}
+
+// FindOrphan looks for an unfinished orphan with the name and the spec of an unbound workload. It waits only for a Seed that has shown one.
+func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, w workload.Workload) (Verdict, error) {
+	hosts := slices.DeleteFunc(s.orphans.seedsWith(w), func(seed string) bool { return !s.facts(seed).known })
 	if len(hosts) == 0 {
 		return Verdict{}, nil
 	}
-	return s.decideAmong(ctx, kind, obj, hosts)
+	verdict, err := s.decideAmong(ctx, kind, w.Object(), hosts)
+	if c := verdict.Copy; c != nil && (c.Finished() || !workload.HoldsRevision(c, w.Revision())) {
+		return Verdict{}, nil
+	}
+	return verdict, err
 }
 
-// IgnoreOrphan is for a workload that may not run where FindOrphan has found a copy of its name.
-func (s *Search) IgnoreOrphan(obj client.Object, seed string) {
-	s.orphans.mu.Lock()
-	defer s.orphans.mu.Unlock()
-	s.orphans.bySeed[seed].names.Delete(client.ObjectKeyFromObject(obj))
+// OrphansKnown reports whether the Seeds of a recent restore have been inspected. It does not wait long for any.
+func (s *Search) OrphansKnown() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return !s.Clock.Now().Before(s.restoreEnd) ||
+		!slices.ContainsFunc(slices.Collect(maps.Keys(s.seeds)), func(seed string) bool { return s.seeds[seed].known && !s.inspected(seed) })
 }

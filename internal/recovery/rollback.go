@@ -157,12 +157,9 @@ func (s *Search) Inspect(ctx context.Context, seed string) error {
 		if proven[name], err = s.endDrain(ctx, name); err != nil {
 			return err
 		}
-		s.orphans.noteLostWrites()
 	}
-	if len(found.orphans) > 0 {
-		s.orphans.record(seed, found.orphans, s.Clock.Now())
-	}
-	s.record(seed, proven, found.successors)
+	s.orphans.add(seed, found.orphans)
+	s.record(seed, proven, found)
 	return nil
 }
 
@@ -172,12 +169,12 @@ type comparison struct {
 	concerned sets.Set[string]
 	// successors has the attempt of each copy that supersedes its workload's binding.
 	successors map[types.UID]int32
-	// orphans are the copies with no workload, or with one that was created after them and is yet to be placed.
-	orphans sets.Set[client.ObjectKey]
+	// orphans are the unfinished copies with no workload, or with one that was created after them and is yet to be placed.
+	orphans []orphanID
 }
 
 func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
-	found := comparison{concerned: sets.New[string](), successors: map[types.UID]int32{}, orphans: sets.New[client.ObjectKey]()}
+	found := comparison{concerned: sets.New[string](), successors: map[types.UID]int32{}}
 	err := EachCopy(ctx, s.Transport, s.Hub, seed, func(c, w workload.Workload) {
 		obj, status := w.Object(), w.Status()
 		held, valid := binding.OfCopy(c.Object(), seed)
@@ -196,7 +193,9 @@ func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
 			found.successors[obj.GetUID()] = held.Attempt
 			found.concerned.Insert(seed)
 		default:
-			found.orphans.Insert(client.ObjectKeyFromObject(c.Object()))
+			if id, unfinished := idOfCopy(c); unfinished {
+				found.orphans = append(found.orphans, id)
+			}
 		}
 	})
 	return found, err
@@ -214,7 +213,7 @@ func (s *Search) endDrain(ctx context.Context, name string) (generation int64, e
 	return seed.Generation, client.IgnoreNotFound(err)
 }
 
-func (s *Search) record(seed string, proven map[string]int64, successors map[types.UID]int32) {
+func (s *Search) record(seed string, proven map[string]int64, found comparison) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &s.rollback
@@ -227,10 +226,10 @@ func (s *Search) record(seed string, proven map[string]int64, successors map[typ
 	for name, generation := range proven {
 		r.proven[name] = max(r.proven[name], generation)
 	}
-	for uid, attempt := range successors {
+	for uid, attempt := range found.successors {
 		r.successors[uid] = max(r.successors[uid], attempt)
 	}
-	if len(r.proven) > 0 {
+	if len(r.proven)+len(found.orphans) > 0 {
 		s.epoch++
 		s.Changed.Publish(struct{}{})
 	}

@@ -41,6 +41,8 @@ type Search struct {
 	// windowEnd is zero unless another tool has restored this hub. blind means that one of the Seeds that it restored has yet to be reached.
 	windowEnd time.Time
 	blind     bool
+	// restoreEnd is when new workloads stop waiting for the Seeds that "seedbed restore" has made.
+	restoreEnd time.Time
 }
 
 type seedFacts struct {
@@ -64,11 +66,11 @@ func (s *Search) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	facts.released = health.AccessTo(seed.Name, seed).Release != ""
 	_, restored := seedbed.RestoreMark(seed)
 	facts.blind = facts.known && !facts.released && seed.Status.ClusterID == "" && !restored
-	if restored {
-		s.orphans.noteLostWrites()
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if end := facts.created.Add(settleLimit); restored && end.After(s.restoreEnd) {
+		s.restoreEnd = end
+	}
 	if before, seen := s.seeds[seed.Name]; seen && before == facts && !gone {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -70,21 +71,24 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 }
 
 // takeUpOrphan binds a workload that was applied again, after the hub had forgotten it, to the copy that still runs for it.
-// It reports false if there is none, or none on a Seed where the workload may run.
+// It reports false if there is none.
 func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err error) {
-	verdict, err := r.Search.FindOrphan(ctx, r.Kind, p.Object())
-	if verdict.Take == nil {
+	verdict, err := r.Search.FindOrphan(ctx, r.Kind, p.Workload)
+	switch {
+	case verdict.Wait != nil:
+		return true, verdict.Wait
+	case verdict.Take == nil:
 		return false, err
 	}
 	b, deadline, given, err := r.vet(ctx, p, binding.Binding{}, *verdict.Take)
-	if _, denied := errors.AsType[*transport.Obstacle](err); denied {
-		r.Search.IgnoreOrphan(p.Object(), verdict.Take.Seed)
-		return false, nil
-	}
 	if !given {
 		return true, err
 	}
-	return true, r.takeUp(ctx, p, b, deadline, verdict)
+	if err = r.takeUp(ctx, p, b, deadline, verdict); err == nil {
+		r.reporter.Recorder.Eventf(p.Object(), nil, corev1.EventTypeNormal, "OrphanAdopted", "Place",
+			"Seed %s had an orphan with this name and spec. It is now this workload's copy, with any data that it holds", b.Seed)
+	}
+	return true, err
 }
 
 // awaitLeases holds back a Fenced workload until any copy on a Seed that was not listed has frozen.
@@ -158,7 +162,7 @@ func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, dea
 	b = recovery.CatchUp(verdict.Copy, b)
 	b.Holder, b.Restored, b.Next = string(obj.GetUID()), true, nil
 	b.Recovered = nil // a backup's list is about the hub that the backup was taken from
-	return r.writes.Patch(ctx, r.client, obj, func() {
+	err := r.writes.Patch(ctx, r.client, obj, func() {
 		if verdict.Copy != nil || len(verdict.Unseen) > 0 { // a member with no copy fails, and its set replaces it
 			recovery.Retire(p.Workload, verdict.Copy, b, r.Clock.Now())
 		}
@@ -166,6 +170,10 @@ func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, dea
 			p.Workload.(workload.Mortal).SetDeadline(*deadline)
 		}
 	})
+	if err == nil && verdict.Copy != nil {
+		r.Search.ForgetOrphan(verdict.Copy)
+	}
+	return err
 }
 
 // checkDiverged holds back a restored spec until its owner has said that it is the one that they want.

@@ -59,6 +59,10 @@ func (t *Transport) create(ctx context.Context, spoke *connection.Spoke, ref tra
 		return explain(ref, err)
 	case found == nil || t.isOurs(found, ref):
 		return transport.ErrOutdated
+	case found.Object().GetLabels()[seedbed.FleetLabel] == t.fleetID:
+		return obstacle(seedbed.ReasonNameTaken,
+			`Seed %s already has a %s %s that is an earlier workload's copy, and may hold its data: use another name, or an admin can adopt or delete that copy with "seedbed orphans"`,
+			ref.Binding.Seed, ref.Kind.Name(), ref.Key)
 	}
 	return obstacle(seedbed.ReasonNameTaken,
 		"Seed %s already has a %s %s that is not this workload's copy: remove it there, or use another name",
