@@ -1,6 +1,7 @@
 package ocm
 
 import (
+	"bytes"
 	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -17,7 +18,6 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
-	"github.com/seedbed-dev/seedbed/internal/transport/ocm"
 )
 
 // kind is a workload's manifest, and a change to it. The manifest takes a name and annotations, and refers to the Secret "key".
@@ -132,7 +132,7 @@ func ordersGiven() (count int64) {
 	all, err := works()
 	Expect(err).NotTo(HaveOccurred())
 	for i := range all {
-		if ocm.Open(&all[i]).Namespace == namespace {
+		if bytes.Contains(all[i].Spec.Workload.Manifests[0].Raw, []byte(namespace)) {
 			count += all[i].Generation
 		}
 	}
