@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -63,6 +64,8 @@ type Reconciler struct {
 	pace     pace
 	// definition is the kind's CRD.
 	definition definition
+	// missed has the binding.Binding of each workload whose deletion has missed its finalizer, by client.ObjectKey.
+	missed sync.Map
 }
 
 // pass is one reconcile of one workload.
@@ -87,6 +90,9 @@ var errLater = errors.New("the workload is to be looked at again")
 
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	if err := r.finishMissedDeletion(ctx, req.NamespacedName); err != nil {
+		return reconciling.Outcome(0, err)
+	}
 	p, err := r.load(ctx, req)
 	if p == nil {
 		return reconciling.Outcome(0, err)

@@ -36,6 +36,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 	return builder.ControllerManagedBy(mgr).
 		Named(r.name()).
 		For(r.Kind.New().Object()).
+		Watches(r.Kind.New().Object(), handler.Funcs{DeleteFunc: r.noteDeletion}).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
 			return r.requests(ctx, workload.OnSeed(seed.GetName()))
 		}), builder.WithPredicates(reconciling.Changes(accessChanged))).

@@ -1,0 +1,57 @@
+package dispatch
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/tombstone"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// requestTimeout is the API server's default limit for one request.
+const requestTimeout = time.Minute
+
+// missedFinalizer reports whether a workload was bound while its deletion was under way. An API server reads the finalizers
+// only at the start of a deletion, so it then removes the object at once. A workload that has been bound for longer
+// than a request lasts must have vanished in some other way, such as from etcd, and that is no order to delete its copy.
+func missedFinalizer(last workload.Workload, now time.Time) bool {
+	obj, status := last.Object(), last.Status()
+	b, bound := binding.Of(obj)
+	placed := status.Condition(seedbed.WorkloadPlaced)
+	justPlaced := placed == nil || placed.Status != metav1.ConditionTrue || now.Sub(placed.LastTransitionTime.Time) < requestTimeout
+	firstBinding := bound && b.Attempt == 1 && !b.Restored && !b.Left && !b.Unclaimed(obj)
+	return firstBinding && justPlaced && obj.GetDeletionTimestamp() == nil && controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer)
+}
+
+// noteDeletion leaves the work to Reconcile, so that it follows any delivery of the copy that is under way.
+func (r *Reconciler) noteDeletion(_ context.Context, e event.DeleteEvent, queue reconciling.Queue) {
+	if e.DeleteStateUnknown || !missedFinalizer(r.Kind.Wrap(e.Object), r.Clock.Now()) {
+		return
+	}
+	key := client.ObjectKeyFromObject(e.Object)
+	b, _ := binding.Of(e.Object)
+	r.missed.LoadOrStore(key, b) // nothing of this name is delivered while an earlier one waits
+	queue.Add(reconcile.Request{NamespacedName: key})
+}
+
+// finishMissedDeletion has a Tombstone do what the finalizer was there for.
+func (r *Reconciler) finishMissedDeletion(ctx context.Context, key client.ObjectKey) error {
+	b, missed := r.missed.Load(key)
+	if !missed {
+		return nil
+	}
+	err := tombstone.Raise(ctx, r.client, r.Kind, key, b.(binding.Binding), "It was deleted while it was being placed")
+	if err == nil {
+		r.missed.Delete(key)
+	}
+	return err
+}

@@ -1,0 +1,51 @@
+package dispatch
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+func TestOnlyADeletionThatMetTheFirstBindingHasMissedTheFinalizer(t *testing.T) {
+	now := time.Unix(1000, 0)
+	placed := func(ago time.Duration) func(*agents.Sandbox) {
+		return func(s *agents.Sandbox) {
+			s.Status.Conditions = []metav1.Condition{{Type: seedbed.WorkloadPlaced, Status: metav1.ConditionTrue, LastTransitionTime: metav1.NewTime(now.Add(-ago))}}
+		}
+	}
+	rebound := func(change func(*binding.Binding)) func(*agents.Sandbox) {
+		return func(s *agents.Sandbox) {
+			b, _ := binding.Of(s)
+			change(&b)
+			b.Bind(s)
+		}
+	}
+	for name, test := range map[string]struct {
+		change func(*agents.Sandbox)
+		want   bool
+	}{
+		"it has no status yet":            {func(*agents.Sandbox) {}, true},
+		"it was placed seconds ago":       {placed(10 * time.Second), true},
+		"it was placed minutes ago":       {placed(2 * time.Minute), false},
+		"it was deleted as usual":         {func(s *agents.Sandbox) { s.DeletionTimestamp = new(metav1.NewTime(now)) }, false},
+		"an admin removed its finalizer":  {func(s *agents.Sandbox) { s.Finalizers = nil }, false},
+		"it has taken up an older copy":   {rebound(func(b *binding.Binding) { b.Restored = true }), false},
+		"it has just moved":               {rebound(func(b *binding.Binding) { b.Attempt++ }), false},
+		"it came with a borrowed binding": {rebound(func(b *binding.Binding) { b.Origin = "other" }), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sandbox := sandboxtest.New("box")
+			binding.New("east", "default").Bind(sandbox)
+			test.change(sandbox)
+			NewWithT(t).Expect(missedFinalizer(workload.Sandboxes.Wrap(sandbox), now)).To(Equal(test.want))
+		})
+	}
+}
