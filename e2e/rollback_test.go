@@ -71,6 +71,7 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", Serial, Label("
 
 		By("running nothing twice that was created after the snapshot")
 		Expect(got(unserved, beServed())[0].Name).NotTo(Equal(madeToOrder.Name))
+		awaitGateway()
 		harness.Success(cli("orphans", near.Name, namespace+"/"+madeToOrder.Name, "--adopt"))
 		await(madeToOrder, beRunning(), haveItsPod(madeToOrder))
 		await(apply(newer.Name, prefer(near)), beRunning(), haveItsPod(newer))

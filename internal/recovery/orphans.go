@@ -64,7 +64,7 @@ func (s *Search) ForgetOrphan(c workload.Workload) {
 // FindOrphan looks for an unfinished orphan with the name and the spec of an unbound workload. It waits only for a Seed that has shown one.
 func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, w workload.Workload) (Verdict, error) {
 	hosts := slices.DeleteFunc(s.orphans.seedsWith(w), func(seed string) bool { return !s.facts(seed).known })
-	if len(hosts) == 0 {
+	if len(hosts) == 0 || !s.wentBack() {
 		return Verdict{}, nil
 	}
 	verdict, err := s.decideAmong(ctx, kind, w.Object(), hosts)
@@ -72,6 +72,16 @@ func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, w workload.
 		return Verdict{}, nil
 	}
 	return verdict, err
+}
+
+// wentBack reports whether this process has seen a restore or a rollback. With neither, an orphan
+// is the copy of a workload that somebody has deleted, and a new one of its name must start afresh.
+func (s *Search) wentBack() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	s.rollback.mu.RLock()
+	defer s.rollback.mu.RUnlock()
+	return !s.restoreEnd.IsZero() || len(s.rollback.proven) > 0
 }
 
 // OrphansKnown reports whether the Seeds of a recent restore have been inspected. It does not wait long for any.

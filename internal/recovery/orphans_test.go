@@ -73,6 +73,16 @@ func TestOnlyAnUnfinishedOrphanWithTheSameSpecIsTakenUp(t *testing.T) {
 	g.Expect(find(same)).To(BeZero(), "the Seed has left the fleet")
 }
 
+func TestNoOrphanIsTakenUpWithoutARestore(t *testing.T) {
+	g := NewWithT(t)
+	restored, spoke, seed, clk := searchWithOrphan()
+	search := &Search{Hub: restored.Hub, Transport: spoke, Clock: clk}
+	delete(seed.Annotations, seedbed.RestoredAnnotation)
+	search.ObserveSeed(seed, false)
+	g.Expect(search.Inspect(t.Context(), "east")).To(Succeed())
+	g.Expect(search.FindOrphan(t.Context(), workload.Sandboxes, workload.Sandboxes.Wrap(sandboxtest.New("box")))).To(BeZero())
+}
+
 func TestNewWorkWaitsBrieflyForARestoredSeed(t *testing.T) {
 	g := NewWithT(t)
 	search, _, _, _ := searchWithOrphan()

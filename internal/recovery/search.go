@@ -41,7 +41,7 @@ type Search struct {
 	// windowEnd is zero unless another tool has restored this hub. blind means that one of the Seeds that it restored has yet to be reached.
 	windowEnd time.Time
 	blind     bool
-	// restoreEnd is when new workloads stop waiting for the Seeds that "seedbed restore" has made.
+	// restoreEnd is when new workloads stop waiting for the Seeds that "seedbed restore" has made. It is zero if this process has seen none.
 	restoreEnd time.Time
 }
 
