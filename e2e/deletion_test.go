@@ -15,6 +15,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
 // holdDeletion starts to delete a Sandbox on the hub. It returns once the API server has read the Sandbox's
@@ -57,15 +58,31 @@ func holdDeletion(sandbox *agents.Sandbox) (finish func()) {
 }
 
 var _ = Describe("A Sandbox that is placed while the hub's API server is deleting it", Serial, Label("local"), func() {
-	It("leaves nothing on its spoke, though the deletion ignores the finalizer", func() {
-		sandbox := apply("box", on(near), withClaim, withAnnotation(seedbed.PlacementAnnotation, "later"))
+	deleteAcrossPlacement := func(sandbox *agents.Sandbox) {
+		GinkgoHelper()
 		finish := holdDeletion(await(sandbox, haveCondition("Placed", "False", "PolicyMissing")))
 		create(hub, newPolicy("later", `{}`))
 		await(sandbox, beRunning())
 		finish()
 		Expect(names(hub, &agents.SandboxList{})).To(BeEmpty())
+	}
+	awaitEmptySpoke := func() {
+		GinkgoHelper()
 		for _, list := range []client.ObjectList{&agents.SandboxList{}, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}} {
 			Eventually(names).WithArguments(near, list).Should(BeEmpty())
 		}
+	}
+
+	It("leaves nothing on its spoke, though the deletion ignores the finalizer", func() {
+		deleteAcrossPlacement(apply("box", on(near), withAnnotation(seedbed.PlacementAnnotation, "later")))
+		awaitEmptySpoke()
+	})
+
+	It("leaves an orphan if it has run on a volume, since the hub sees the same when etcd loses an object", func() {
+		deleteAcrossPlacement(apply("box", on(near), withClaim, withAnnotation(seedbed.PlacementAnnotation, "later")))
+		awaitOn(hub, seedOf(near), HaveField("Status.Orphans", int64(1)))
+		Expect(names(near, &corev1.PersistentVolumeClaimList{})).To(HaveLen(1))
+		harness.Success(cli("orphans", near.Name, namespace+"/box", "--delete"))
+		awaitEmptySpoke()
 	})
 })

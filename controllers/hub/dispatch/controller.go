@@ -64,7 +64,7 @@ type Reconciler struct {
 	pace     pace
 	// definition is the kind's CRD.
 	definition definition
-	// missed has the binding.Binding of each workload whose deletion has missed its finalizer, by client.ObjectKey.
+	// missed has the last client.Object of each workload whose deletion has missed its finalizer, by client.ObjectKey.
 	missed sync.Map
 }
 

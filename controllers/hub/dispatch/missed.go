@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -23,13 +24,16 @@ const requestTimeout = time.Minute
 // missedFinalizer reports whether a workload was bound while its deletion was under way. An API server reads the finalizers
 // only at the start of a deletion, so it then removes the object at once. A workload that has been bound for longer
 // than a request lasts must have vanished in some other way, such as from etcd, and that is no order to delete its copy.
+// A younger one may have too, so a copy that may hold data is left as an orphan.
 func missedFinalizer(last workload.Workload, now time.Time) bool {
 	obj, status := last.Object(), last.Status()
 	b, bound := binding.Of(obj)
 	placed := status.Condition(seedbed.WorkloadPlaced)
-	justPlaced := placed == nil || placed.Status != metav1.ConditionTrue || now.Sub(placed.LastTransitionTime.Time) < requestTimeout
+	justPlaced := placed == nil || (placed.Status != metav1.ConditionTrue && !status.Delivered()) ||
+		(placed.Status == metav1.ConditionTrue && now.Sub(placed.LastTransitionTime.Time) < requestTimeout)
+	holdsData := workload.HasRun(last, b) && workload.DataOf(last, b, now) != ""
 	firstBinding := bound && b.Attempt == 1 && !b.Restored && !b.Left && !b.Unclaimed(obj)
-	return firstBinding && justPlaced && obj.GetDeletionTimestamp() == nil && controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer)
+	return firstBinding && justPlaced && !holdsData && obj.GetDeletionTimestamp() == nil && controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer)
 }
 
 // noteDeletion leaves the work to Reconcile, so that it follows any delivery of the copy that is under way.
@@ -38,20 +42,27 @@ func (r *Reconciler) noteDeletion(_ context.Context, e event.DeleteEvent, queue 
 		return
 	}
 	key := client.ObjectKeyFromObject(e.Object)
-	b, _ := binding.Of(e.Object)
-	r.missed.LoadOrStore(key, b) // nothing of this name is delivered while an earlier one waits
+	r.missed.LoadOrStore(key, e.Object) // nothing of this name is delivered while an earlier one waits
 	queue.Add(reconcile.Request{NamespacedName: key})
 }
 
 // finishMissedDeletion has a Tombstone do what the finalizer was there for.
 func (r *Reconciler) finishMissedDeletion(ctx context.Context, key client.ObjectKey) error {
-	b, missed := r.missed.Load(key)
+	stored, missed := r.missed.Load(key)
 	if !missed {
 		return nil
 	}
-	err := tombstone.Raise(ctx, r.client, r.Kind, key, b.(binding.Binding), "It was deleted while it was being placed")
-	if err == nil {
-		r.missed.Delete(key)
+	last := stored.(client.Object)
+	switch withCRD, err := r.definition.takes(ctx, last); {
+	case withCRD, apierrors.IsNotFound(err): // the end of a CRD is no order
+	case err != nil:
+		return err
+	default:
+		b, _ := binding.Of(last)
+		if err := tombstone.Raise(ctx, r.client, r.Kind, key, b, "It was deleted while it was being placed"); err != nil {
+			return err
+		}
 	}
-	return err
+	r.missed.Delete(key)
+	return nil
 }

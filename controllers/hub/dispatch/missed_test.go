@@ -28,6 +28,14 @@ func TestOnlyADeletionThatMetTheFirstBindingHasMissedTheFinalizer(t *testing.T) 
 			b.Bind(s)
 		}
 	}
+	withVolume := rebound(func(b *binding.Binding) { b.Data.Volumes = true })
+	running := func(s *agents.Sandbox) { s.Status.Phase = agents.SandboxRunning }
+	moving := func(s *agents.Sandbox) {
+		s.Status.Conditions = []metav1.Condition{
+			{Type: seedbed.WorkloadPlaced, Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(now)},
+			{Type: seedbed.WorkloadDispatched, Status: metav1.ConditionTrue},
+		}
+	}
 	for name, test := range map[string]struct {
 		change func(*agents.Sandbox)
 		want   bool
@@ -35,6 +43,10 @@ func TestOnlyADeletionThatMetTheFirstBindingHasMissedTheFinalizer(t *testing.T) 
 		"it has no status yet":            {func(*agents.Sandbox) {}, true},
 		"it was placed seconds ago":       {placed(10 * time.Second), true},
 		"it was placed minutes ago":       {placed(2 * time.Minute), false},
+		"it has yet to use its volume":    {withVolume, true},
+		"it runs, with no data":           {running, true},
+		"it runs on its volume":           {func(s *agents.Sandbox) { withVolume(s); running(s) }, false},
+		"it is about to move":             {moving, false},
 		"it was deleted as usual":         {func(s *agents.Sandbox) { s.DeletionTimestamp = new(metav1.NewTime(now)) }, false},
 		"an admin removed its finalizer":  {func(s *agents.Sandbox) { s.Finalizers = nil }, false},
 		"it has taken up an older copy":   {rebound(func(b *binding.Binding) { b.Restored = true }), false},
