@@ -55,6 +55,7 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		rotated := create(hub, newSecret("rotated", "old"))
 		reader := run("reader", on(near), mounting("rotated"))
 		create(hub, newSandboxTemplate("t"))
+		edited := create(hub, newSandboxTemplate("edited"))
 		waiting := func(name string) *agents.Sandbox {
 			return await(apply(name, withAnnotation(seedbed.PlacementAnnotation, "later")), haveCondition("Placed", "False", "PolicyMissing"))
 		}
@@ -77,8 +78,13 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		moved, placed = await(moved, beRunning(), Not(beOn(middle))), await(placed, beRunning())
 		await(resumed, beRunning())
 		await(denied, beRunning())
+		grant(seedbed.DefaultLifetimeAnnotation, "2h")
 		remove(hub, deleted)
-		adopted, unwanted, reapplied := run("adopted", on(near)), run("unwanted", on(near)), run("reapplied", on(near))
+		adopted, unwanted := run("adopted", on(near)), run("unwanted", on(near))
+		otherImage := func(d *draft) { d.pod.Spec.Containers[0].Image = "busybox:2" }
+		edited.Spec = newSandboxTemplate(edited.Name, otherImage).Spec
+		Expect(hub.Client.Update(ctx, edited)).To(Succeed())
+		reapplied, fromEdited := run("reapplied", on(near)), run("from-edited", on(near), from("", edited.Name))
 		pods := podUIDs()
 
 		By("refusing a truncated backup")
@@ -110,6 +116,7 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		fresh := run("fresh", on(near))
 		remove(hub, fresh)
 
+		grant(seedbed.DefaultLifetimeAnnotation, "1h")
 		rejoin(middle)
 		await(unplaced, beUnplaced())
 		await(deleted, inPhase("Failed"))
@@ -121,8 +128,10 @@ var _ = Describe("A hub that is restored into a new cluster", Serial, Label("loc
 		Expect(cli("restore", file)).To(ContainSubstring("Restored 0 objects"))
 
 		By("taking up the orphan of a workload that is applied again, and not that of another with its name")
-		await(apply(reapplied.Name, prefer(far)), beRunning(), haveItsPod(reapplied))
-		namesake := apply(unwanted.Name, on(near), func(d *draft) { d.pod.Spec.Containers[0].Image = "busybox:2" })
+		await(apply(reapplied.Name, prefer(far)), beRunning(), haveItsPod(reapplied), HaveField("Spec.ShutdownTime", reapplied.Spec.ShutdownTime))
+		await(apply(fromEdited.Name, from("", edited.Name)), inPhase("Running"), haveItsPod(fromEdited), haveCondition("Admitted", "False", "ChangedSinceBackup"))
+		Expect(awaitOn(near, podOf(fromEdited)).Spec.Containers[0].Image).To(Equal("busybox:2"))
+		namesake := apply(unwanted.Name, on(near), otherImage)
 		await(namesake, haveCondition("Dispatched", "False", "NameTaken", "seedbed orphans"))
 		Expect(harness.Failure(cli("orphans", near.Name, namespace+"/unwanted", "--adopt"))).To(ContainSubstring("another workload on the hub has its name"))
 		remove(hub, namesake)

@@ -49,7 +49,9 @@ func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, 
 		b.search.ObserveSeed(seed, gone) // first, so that nothing restored is placed on a Seed that has just shown the restore
 		b.ledger.ObserveSeed(seed, gone)
 	}))
-	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Tombstone{}, func(*seedbed.Tombstone, bool) {}))
+	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Tombstone{}, func(stone *seedbed.Tombstone, _ bool) {
+		b.search.ForgetOrphan(tombstone.Ref(stone).Key, stone.Name)
+	}))
 	errs = append(errs, tombstone.Index(ctx, mgr.GetFieldIndexer()))
 	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.FleetQuota{}, b.ledger.ObserveQuota))
 	await(notify.OnChange(ctx, mgr.GetCache(), &agents.Sandbox{}, b.stock.Observe))

@@ -2,86 +2,117 @@ package recovery
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // orphans remembers the copies that had no workload when their Seeds were inspected. A hub that was restored or rolled back
 // has lost the workloads that were created since. Git, or their owners, apply those again, and they must not then run twice.
 type orphans struct {
-	mu sync.Mutex
-	// seeds lists where each was seen.
-	seeds map[orphanID][]string
+	mu     sync.Mutex
+	byName map[client.ObjectKey][]orphan
 }
 
-// orphanID includes the spec, so that an unrelated workload of the same name gets neither an orphan's data nor its status.
-// It also means that a Seed can claim only a workload whose spec it knows.
-type orphanID struct {
-	client.ObjectKey
-	revision string
+// orphan is a copy as its Seed showed it. The cache shares the copy, so it is only read.
+type orphan struct {
+	seed, bindingID string
+	copy            workload.Workload
 }
 
-// idOfCopy reports false for a copy that has ended, since a workload that is created later is meant to run.
-func idOfCopy(c workload.Workload) (id orphanID, unfinished bool) {
-	held, _ := binding.Of(c.Object())
-	return orphanID{client.ObjectKeyFromObject(c.Object()), held.Revision}, !c.Finished()
-}
-
-func (o *orphans) add(seed string, ids []orphanID) {
+func (o *orphans) add(found []orphan) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.seeds == nil {
-		o.seeds = map[orphanID][]string{}
+	if o.byName == nil {
+		o.byName = map[client.ObjectKey][]orphan{}
 	}
-	for _, id := range ids {
-		o.seeds[id] = append(o.seeds[id], seed)
+	for _, orphan := range found {
+		key := client.ObjectKeyFromObject(orphan.copy.Object())
+		o.byName[key] = append(o.byName[key], orphan)
 	}
 }
 
-func (o *orphans) seedsWith(w workload.Workload) []string {
+func (o *orphans) named(key client.ObjectKey) []orphan {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.seeds) == 0 {
-		return nil // as on most hubs, which then compute no revision
+	return slices.Clone(o.byName[key])
+}
+
+// ForgetOrphan is for a copy that a workload has taken up, or that has a Tombstone.
+func (s *Search) ForgetOrphan(key client.ObjectKey, bindingID string) {
+	o := &s.orphans
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if left := slices.DeleteFunc(o.byName[key], func(orphan orphan) bool { return orphan.bindingID == bindingID }); len(left) > 0 {
+		o.byName[key] = left
+	} else {
+		delete(o.byName, key)
 	}
-	return slices.Clone(o.seeds[orphanID{client.ObjectKeyFromObject(w.Object()), w.Revision()}])
 }
 
-// ForgetOrphan is for a copy that a workload has taken up.
-func (s *Search) ForgetOrphan(c workload.Workload) {
-	id, _ := idOfCopy(c)
-	s.orphans.mu.Lock()
-	defer s.orphans.mu.Unlock()
-	delete(s.orphans.seeds, id)
-}
-
-// FindOrphan looks for an unfinished orphan with the name and the spec of an unbound workload. It waits only for a Seed that has shown one.
+// FindOrphan looks for the copy that an unbound workload had before the hub lost it. It waits only for a Seed that has shown one.
 func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, w workload.Workload) (Verdict, error) {
-	hosts := slices.DeleteFunc(s.orphans.seedsWith(w), func(seed string) bool { return !s.facts(seed).known })
-	if len(hosts) == 0 || !s.wentBack() {
-		return Verdict{}, nil
+	var found Verdict
+	var seeds []string
+	for _, orphan := range s.orphans.named(client.ObjectKeyFromObject(w.Object())) {
+		if !s.mayHaveLost(orphan) || !madeFrom(kind, orphan.copy, w) {
+			continue
+		}
+		verdict, err := s.decideAmong(ctx, kind, w.Object(), []string{orphan.seed})
+		if err != nil || verdict.Wait != nil {
+			return verdict, err
+		}
+		if verdict.Copy != nil && madeFrom(kind, verdict.Copy, w) {
+			found, seeds = verdict, append(seeds, orphan.seed)
+		}
 	}
-	verdict, err := s.decideAmong(ctx, kind, w.Object(), hosts)
-	if c := verdict.Copy; c != nil && (c.Finished() || !workload.HoldsRevision(c, w.Revision())) {
-		return Verdict{}, nil
+	if len(seeds) > 1 {
+		slices.Sort(seeds)
+		return Verdict{Wait: &transport.Obstacle{Reason: seedbed.ReasonCopyContested, Message: fmt.Sprintf(
+			`The hub was restored, and several Seeds (%s) have an orphan with this name and spec: use another name, or an admin can delete the outdated ones with "seedbed orphans"`,
+			progress.Some(seeds))}}, nil
 	}
-	return verdict, err
+	return found, nil
 }
 
-// wentBack reports whether this process has seen a restore or a rollback. With neither, an orphan
-// is the copy of a workload that somebody has deleted, and a new one of its name must start afresh.
-func (s *Search) wentBack() bool {
+// madeFrom reports whether an unfinished copy has the workload's spec, apart from a deadline or a pause that was added later.
+// So an unrelated workload of the same name gets neither an orphan's data nor its status, and a Seed can claim only what it knows.
+func madeFrom(kind workload.Kind, c, w workload.Workload) bool {
+	specs := []workload.Workload{w}
+	if mortal, ok := w.(workload.Mortal); ok && mortal.Deadline() == nil {
+		if held, ok := c.(workload.Mortal); ok && held.Deadline() != nil {
+			timed := workload.Clone(kind, w)
+			timed.(workload.Mortal).SetDeadline(*held.Deadline())
+			specs = append(specs, timed)
+		}
+	}
+	if _, ok := w.(workload.Pausable); ok {
+		for _, spec := range slices.Clone(specs) {
+			paused := workload.Clone(kind, spec)
+			paused.(workload.Pausable).Pause()
+			specs = append(specs, paused)
+		}
+	}
+	return !c.Finished() && slices.ContainsFunc(specs, func(spec workload.Workload) bool { return workload.HoldsRevision(c, spec.Revision()) })
+}
+
+// mayHaveLost reports whether a restore or a rollback may have taken the orphan's workload. With neither, somebody has
+// deleted it, and a new one of its name must start afresh. A copy that is older than its Seed shows a restore to any later process.
+func (s *Search) mayHaveLost(o orphan) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	s.rollback.mu.RLock()
 	defer s.rollback.mu.RUnlock()
-	return !s.restoreEnd.IsZero() || len(s.rollback.proven) > 0
+	seed := s.seeds[o.seed]
+	return seed.known && (o.copy.Object().GetCreationTimestamp().Time.Before(seed.created) || !s.restoreEnd.IsZero() || len(s.rollback.proven) > 0)
 }
 
 // OrphansKnown reports whether the Seeds of a recent restore have been inspected. It does not wait long for any.

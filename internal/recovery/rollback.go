@@ -158,7 +158,7 @@ func (s *Search) Inspect(ctx context.Context, seed string) error {
 			return err
 		}
 	}
-	s.orphans.add(seed, found.orphans)
+	s.orphans.add(found.orphans)
 	s.record(seed, proven, found)
 	return nil
 }
@@ -169,8 +169,8 @@ type comparison struct {
 	concerned sets.Set[string]
 	// successors has the attempt of each copy that supersedes its workload's binding.
 	successors map[types.UID]int32
-	// orphans are the unfinished copies with no workload, or with one that was created after them and is yet to be placed.
-	orphans []orphanID
+	// orphans are the unfinished copies that were not made for the workload, if any, that has their name.
+	orphans []orphan
 }
 
 func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
@@ -180,7 +180,12 @@ func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
 		held, valid := binding.OfCopy(c.Object(), seed)
 		b, bound := binding.Of(obj)
 		switch {
-		case !valid, c.Object().GetDeletionTimestamp() != nil, b.Unclaimed(obj), b.Left:
+		case !valid, c.Object().GetDeletionTimestamp() != nil:
+		case obj.GetUID() == "", held.ID != b.ID && held.Origin != Origin(obj):
+			if !c.Finished() {
+				found.orphans = append(found.orphans, orphan{seed: seed, bindingID: held.ID, copy: c})
+			}
+		case b.Unclaimed(obj), b.Left:
 		case bound && b.ID == held.ID:
 			if b.Seed == seed && (Ahead(c, w, b) || ClaimedUnknown(c, w)) {
 				found.concerned.Insert(seed)
@@ -188,14 +193,9 @@ func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
 		case bound && held.Origin == b.Origin && held.Attempt > b.Attempt:
 			found.successors[obj.GetUID()] = held.Attempt
 			found.concerned.Insert(seed, b.Seed)
-		case bound, status.Delivered():
-		case held.Origin == string(obj.GetUID()):
+		case !bound && held.Origin == string(obj.GetUID()) && !status.Delivered():
 			found.successors[obj.GetUID()] = held.Attempt
 			found.concerned.Insert(seed)
-		default:
-			if id, unfinished := idOfCopy(c); unfinished {
-				found.orphans = append(found.orphans, id)
-			}
 		}
 	})
 	return found, err

@@ -76,6 +76,7 @@ func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err
 	verdict, err := r.Search.FindOrphan(ctx, r.Kind, p.Workload)
 	switch {
 	case verdict.Wait != nil:
+		p.wake = reconciling.MaxBackoff // an orphan's deletion gives no event here
 		return true, verdict.Wait
 	case verdict.Take == nil:
 		return false, err
@@ -83,6 +84,12 @@ func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err
 	b, deadline, given, err := r.vet(ctx, p, binding.Binding{}, *verdict.Take)
 	if !given {
 		return true, err
+	}
+	if held, ok := verdict.Copy.(workload.Mortal); ok && deadline.Before(held.Deadline()) {
+		deadline = held.Deadline() // its owner had put off the namespace's default
+	}
+	if verdict.Take.Template != b.Template { // the hub's SandboxTemplate may be the older one, and sending it would restart the Pod
+		b.Diverged = p.Revision()
 	}
 	if err = r.takeUp(ctx, p, b, deadline, verdict); err == nil {
 		r.reporter.Recorder.Eventf(p.Object(), nil, corev1.EventTypeNormal, "OrphanAdopted", "Place",
@@ -166,12 +173,16 @@ func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, dea
 		if verdict.Copy != nil || len(verdict.Unseen) > 0 { // a member with no copy fails, and its set replaces it
 			recovery.Retire(p.Workload, verdict.Copy, b, r.Clock.Now())
 		}
-		if b.Bind(obj); deadline != nil {
-			p.Workload.(workload.Mortal).SetDeadline(*deadline)
+		if deadline != nil {
+			heldBack := b.Diverged == p.Revision()
+			if p.Workload.(workload.Mortal).SetDeadline(*deadline); heldBack { // the hub's own edit is not the owner's word on the spec
+				b.Diverged = p.Revision()
+			}
 		}
+		b.Bind(obj)
 	})
 	if err == nil && verdict.Copy != nil {
-		r.Search.ForgetOrphan(verdict.Copy)
+		r.Search.ForgetOrphan(client.ObjectKeyFromObject(obj), b.ID)
 	}
 	return err
 }
