@@ -41,7 +41,7 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 	if given == nil {
 		return err
 	}
-	switch settled := r.Search.Settled(p.Object()) && r.Search.OrphansKnown(); { // asked first, since what settles it moves the epoch
+	switch settled := r.seedsInspected(p); { // asked first, since what settles it moves the epoch
 	case r.Search.Epoch() != p.epoch:
 		return nil // the Seed that has just brought this room may also have shown a restore
 	case !settled:

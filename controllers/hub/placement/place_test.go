@@ -16,35 +16,45 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/admission"
+	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/ledger"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 	"github.com/seedbed-dev/seedbed/internal/seedtest"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/transport/direct"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// A real API server cannot time a Seed's news to the middle of a reconcile, so the client here is a fake.
+// newReconciler returns one for a hub with that Sandbox. Its client is a fake, since a real API server cannot time a Seed's news.
+func newReconciler(sandbox client.Object, spokes transport.Transport, intercept interceptor.Funcs) *Reconciler {
+	clk := clock.RealClock{}
+	r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.New(func(string) bool { return true }), Snapshots: &snapshot.Store{}, Clock: clk}
+	r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithStatusSubresource(sandbox).
+		WithObjects(sandbox, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.GetNamespace()}}).WithInterceptorFuncs(intercept).Build()
+	r.Search = &recovery.Search{Hub: r.client, Transport: spokes, Clock: clk}
+	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: clk}
+	r.reporter = workload.Reporter{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
+	r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(sandbox), false)
+	return r
+}
+
 func TestARestoreThatShowsDuringAReconcileStopsThePlacement(t *testing.T) {
 	g, clk, sandbox := NewWithT(t), clock.RealClock{}, sandboxtest.New("box")
 	inherited := seedtest.New("east", "", seedtest.Node("a", "cpu=1", nil))
 	inherited.Status.ClusterID, inherited.Status.InheritedTime = "east", metav1.Now()
-	r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.New(func(string) bool { return true }), Snapshots: &snapshot.Store{}, Clock: clk}
-	r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithStatusSubresource(sandbox).
-		WithObjects(sandbox, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.Namespace}}).
-		WithInterceptorFuncs(interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
+	var r *Reconciler
+	r = newReconciler(sandbox, direct.New("fleet", clk), interceptor.Funcs{
+		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
 			if _, placing := obj.(*corev1.Namespace); placing {
 				r.Search.ObserveSeed(inherited, false)
 				r.Ledger.ObserveSeed(inherited, false)
 			}
 			return c.Get(ctx, key, obj, options...)
-		}}).Build()
-	r.Search = &recovery.Search{Hub: r.client, Transport: direct.New("fleet", clk), Clock: clk}
-	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: clk}
-	r.reporter = workload.Reporter{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
-	r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(sandbox), false)
+		},
+	})
 
 	req := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sandbox)}
 	g.Expect(r.Reconcile(t.Context(), req)).To(BeZero())
@@ -54,4 +64,42 @@ func TestARestoreThatShowsDuringAReconcileStopsThePlacement(t *testing.T) {
 	g.Expect(sandbox.Labels).NotTo(HaveKey(seedbed.SeedLabel))
 	g.Expect(sandbox.Status.Conditions).To(ContainElement(HaveField("Reason", seedbed.ReasonRestoring)))
 	g.Expect(r.Ledger.SeedUse("east")).To(BeEmpty())
+}
+
+// orphanOnEachSeed is a Transport whose Seeds each have a copy of an earlier Sandbox "box".
+type orphanOnEachSeed struct{ transport.Transport }
+
+func (orphanOnEachSeed) Namesake(_ context.Context, ref transport.Ref) (workload.Workload, error) {
+	lost, b := workload.Sandboxes.Wrap(sandboxtest.New("box")), binding.New(ref.Binding.Seed, "default")
+	b.Origin = "lost-on-" + b.Seed
+	return workload.NewCopy(workload.Sandboxes, lost, workload.Admit(lost, b), "fleet"), nil
+}
+
+func (o orphanOnEachSeed) Neighbours(ctx context.Context, ref transport.Ref) ([]workload.Workload, error) {
+	if ref.Kind != workload.Sandboxes {
+		return nil, nil
+	}
+	c, err := o.Namesake(ctx, ref)
+	return []workload.Workload{c}, err
+}
+
+func TestNoOrphanIsTakenUpWhileAnotherSeedIsYetToBeInspected(t *testing.T) {
+	g, sandbox := NewWithT(t), sandboxtest.New("box")
+	r := newReconciler(sandbox, orphanOnEachSeed{}, interceptor.Funcs{})
+	for _, name := range []string{"east", "west"} {
+		seed := seedtest.New(name, "", seedtest.Node("a", "cpu=1", nil))
+		seed.CreationTimestamp = metav1.Now()
+		seed.Annotations = map[string]string{seedbed.RestoredAnnotation: "true", seedbed.ClusterIDAnnotation: name}
+		r.Search.ObserveSeed(seed, false)
+		r.Ledger.ObserveSeed(seed, false)
+	}
+	req := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sandbox)}
+
+	g.Expect(r.Search.Inspect(t.Context(), "east")).To(Succeed())
+	g.Expect(r.Reconcile(t.Context(), req)).To(HaveField("RequeueAfter", recovery.SettlePoll))
+	g.Expect(r.Search.Inspect(t.Context(), "west")).To(Succeed())
+	g.Expect(r.Reconcile(t.Context(), req)).Error().NotTo(HaveOccurred())
+	g.Expect(r.client.Get(t.Context(), req.NamespacedName, sandbox)).To(Succeed())
+	g.Expect(sandbox.Labels).NotTo(HaveKey(seedbed.SeedLabel))
+	g.Expect(sandbox.Status.Conditions).To(ContainElement(HaveField("Reason", seedbed.ReasonCopyContested)))
 }

@@ -73,6 +73,7 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 // takeUpOrphan binds a workload that was applied again, after the hub had forgotten it, to the copy that still runs for it.
 // It reports false if there is none.
 func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err error) {
+	inspected := r.seedsInspected(p) // asked first, so that the search sees what the last Seed has shown
 	verdict, err := r.Search.FindOrphan(ctx, r.Kind, p.Workload)
 	switch {
 	case verdict.Wait != nil:
@@ -80,6 +81,9 @@ func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err
 		return true, verdict.Wait
 	case verdict.Take == nil:
 		return false, err
+	case !inspected: // another Seed may have a later orphan
+		p.wake = recovery.SettlePoll
+		return true, nil
 	}
 	b, deadline, given, err := r.vet(ctx, p, binding.Binding{}, *verdict.Take)
 	if !given {
@@ -96,6 +100,11 @@ func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err
 			"Seed %s had an orphan with this name and spec. It is now this workload's copy, with any data that it holds", b.Seed)
 	}
 	return true, err
+}
+
+// seedsInspected reports whether the workload need wait for no Seed that may yet show a copy of it.
+func (r *Reconciler) seedsInspected(p *pass) bool {
+	return r.Search.Settled(p.Object()) && r.Search.OrphansKnown()
 }
 
 // awaitLeases holds back a Fenced workload until any copy on a Seed that was not listed has frozen.
