@@ -14,7 +14,7 @@ SEEDLET_CHART = manifests/charts/seedbed-seedlet
 WITH_DOCKER = $(shell docker info >/dev/null 2>&1 || echo kind/offline.sh with)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: help build image-binary image demo demo-down test soak bench e2e e2e-run dist generate verify lint
+.PHONY: help build image-binary image demo demo-down test unit spec specs specs-main specs-other cover soak bench e2e e2e-run e2e-main e2e-install dist generate verify lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -41,33 +41,59 @@ demo: build ## Start a local hub with three spokes, and run the examples on it
 demo-down: build ## Stop the demo
 	bin/seedbed demo down --dir $(DEMO_DIR)
 
-# Specs mostly wait, so more of them run at once than there are cores.
+# Specs spend much of their time waiting, so more processes run them than there are cores.
 PROCS ?= 4
-# A label filter for the specs that run on kind. Empty means all.
-SPECS ?=
-GINKGO = go tool ginkgo -v --silence-skips $(if $(CI),--no-color) --timeout=40m
+GINKGO = go tool ginkgo -v --silence-skips --fail-on-empty $(if $(CI),--no-color) --timeout=40m
+export SEEDBED_BINARY ?= $(CURDIR)/bin/seedbed
+# With "go test ./...", Go would also compile the packages that have no tests.
+UNIT_PACKAGES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /e2e)
 
-test: build ## Run the unit tests, then the specs against real API servers
-	RAPID_SEED=$(SEED) go test $$(go list ./... | grep -v /e2e)
+test: unit specs ## Run the unit tests, then the specs against real API servers
+
+unit: ## Run the unit tests, with the race detector
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 RAPID_SEED=$(SEED) go test -race -vet=off $(UNIT_PACKAGES)
+
+SUITE ?= ./e2e
+spec: build ## Run the specs whose names match FOCUS, a regular expression. SUITE=./e2e/ocm chooses another suite
+	$(if $(FOCUS),,$(error Name the spec, as in: make spec FOCUS='keeps the Pod'))
+	$(GINKGO) --focus="$$FOCUS" $(SUITE)
+
+specs: build
+	$(MAKE) -j2 --keep-going specs-main specs-other
+
+specs-main:
 	$(GINKGO) --procs=$(PROCS) --label-filter='!tools' ./e2e
-	PATH="$(CURDIR)/bin:$$PATH" go test -count=1 -p 1 -v ./e2e/ocm ./e2e/demo ./e2e/example ./e2e/upgrade ./e2e/soak
+
+specs-other:
+	PATH="$(dir $(SEEDBED_BINARY)):$$PATH" go test -count=1 -p 1 -vet=off -timeout=40m ./e2e/ocm ./e2e/demo ./e2e/upgrade ./e2e/example
+
+MIN_COVERAGE = 85
+cover: ## Measure how many statements the unit tests and the specs reach together
+	MIN_COVERAGE=$(MIN_COVERAGE) RAPID_SEED=$(SEED) hack/cover.sh $(UNIT_PACKAGES)
 
 SOAK ?= -duration=8m -workloads=5000 -calm=6
-soak: ## Run random churn and faults, while a watcher checks the promises
-	go test -count=1 -v -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
+soak: build ## Run random churn and faults with the race detector, while a watcher checks the promises
+	go test -count=1 -v -vet=off -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 
 BENCH ?= Relay
-bench: ## Measure the image's build of the hub beside a bare relay. BENCH=. runs every benchmark
+bench: build ## Measure the image's build of the hub beside a bare relay. BENCH=. runs every benchmark
 	go build -tags image -ldflags '$(LDFLAGS)' -o bin/bench/ ./cmd/seedbed
-	PATH="$(CURDIR)/bin/bench:$$PATH" go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
+	PATH="$(CURDIR)/bin:$$PATH" SEEDBED_DAEMON_BINARY=$(CURDIR)/bin/bench/seedbed go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
 
+# A label filter for the specs that run on kind. Empty means all.
+SPECS ?=
 e2e: ## Run the specs on kind, with real containers, a browser, promtool and Python
 	go mod download
 	$(WITH_DOCKER) $(MAKE) e2e-run
 
-e2e-run: image
+e2e-run: build image
+	$(MAKE) -j2 --keep-going e2e-main e2e-install
+
+e2e-main:
 	SEEDBED_BACKEND=kind $(GINKGO) --procs=$(PROCS) --label-filter='$(SPECS)' ./e2e
-	$(GINKGO) ./e2e/install
+
+e2e-install:
+	go test -count=1 -vet=off -timeout=40m ./e2e/install
 
 dist: ## Build a release's binaries and charts into dist/
 	VERSION='$(VERSION)' REPOSITORY='$(or $(REPOSITORY),seedbed)' LDFLAGS='$(LDFLAGS)' hack/dist.sh
@@ -92,9 +118,9 @@ verify: generate ## Fail if generated files or go.mod are not current
 	go mod tidy -diff
 	@git status --porcelain -- manifests '*zz_generated*' | (! grep .) || (echo 'Run "make generate" and commit the result.'; false)
 
-lint: ## Check the Go code, the scripts, the charts and the workflow
+lint: bin/typecheck ## Check the Go code, the scripts, the charts and the workflow
 	go vet ./...
-	go vet -tags image ./cli
+	GOOS=darwin GOARCH=arm64 bin/typecheck ./...
 	@# Its cache holds paths, so one that checkouts share reports the files of another.
 	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run
 	shellcheck .ci/run hack/*.sh kind/*.sh kind/offline/*.sh
@@ -103,3 +129,6 @@ lint: ## Check the Go code, the scripts, the charts and the workflow
 
 $(CONTROLLER_GEN): hack/tools/go.mod
 	go -C hack/tools build -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+bin/typecheck: hack/tools/go.mod hack/tools/typecheck/main.go
+	go -C hack/tools build -o ../../$@ ./typecheck

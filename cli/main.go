@@ -20,8 +20,8 @@ const (
 )
 
 // Main runs the command that a program's name and arguments ask for, and returns its exit code.
-func Main(ctx context.Context, argv []string) int {
-	root, args := New(), argv[1:]
+func Main(ctx context.Context, root *cobra.Command, argv []string) int {
+	args := argv[1:]
 	switch filepath.Base(argv[0]) {
 	case "kubectl_complete-seedbed": // which kubectl calls to complete a plugin's arguments
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)

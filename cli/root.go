@@ -46,6 +46,5 @@ func New() *cobra.Command {
 		}
 	}
 	root.AddCommand(newHub(), newSeedlet(), newFaultProxy(), newVersion())
-	addDemo(root)
 	return root
 }

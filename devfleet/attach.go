@@ -28,7 +28,7 @@ func recordPath(dir string) string { return filepath.Join(dir, stateDir, HubName
 func (f *Fleet) writeRecord(context.Context) error {
 	r := record{Backend: f.options.Backend}
 	for _, c := range f.Clusters() {
-		r.Clusters = append(r.Clusters, clusterRecord{Name: c.Name, InternalServer: c.InternalServer, AuditLog: c.auditLog, MetricsURL: c.metricsURL, Node: c.node})
+		r.Clusters = append(r.Clusters, clusterRecord{Name: c.Name, InternalServer: c.InternalServer, AuditLog: c.audit.path, MetricsURL: c.metricsURL, Node: c.node})
 	}
 	data, err := json.Marshal(r)
 	if err != nil {
@@ -55,7 +55,7 @@ func Attach(dir string) (*Fleet, error) {
 	f := &Fleet{options: Options{Dir: dir, Backend: r.Backend}}
 	for _, recorded := range r.Clusters {
 		c := f.newCluster(recorded.Name)
-		c.InternalServer, c.auditLog, c.metricsURL = recorded.InternalServer, recorded.AuditLog, recorded.MetricsURL
+		c.InternalServer, c.audit.path, c.metricsURL = recorded.InternalServer, recorded.AuditLog, recorded.MetricsURL
 		c.node, c.seedbed, c.proxy = recorded.Node, elsewhere{}, elsewhere{}
 		if err := c.connectByKubeconfig(); err != nil {
 			return nil, err

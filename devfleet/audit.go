@@ -6,8 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"path"
+	"slices"
+	"sync"
 	"time"
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
@@ -26,31 +30,48 @@ type Write struct {
 	Code int32
 }
 
+// auditLog follows an API server's audit log. It decodes each line once, because tests poll Writes.
+type auditLog struct {
+	path string
+
+	mu     sync.Mutex
+	offset int64
+	writes []Write
+}
+
 // Writes returns every write to the cluster so far, oldest first. It needs Options.Audit.
 func (c *Cluster) Writes() ([]Write, error) {
-	if c.auditLog == "" {
+	if c.audit.path == "" {
 		return nil, errors.New("the fleet was started without Options.Audit")
 	}
-	data, err := os.ReadFile(c.auditLog)
+	return c.audit.read()
+}
+
+func (l *auditLog) read() ([]Write, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	file, err := os.Open(l.path)
 	if err != nil {
 		return nil, err
 	}
-	var writes []Write
-	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) { // the last may be half written
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.NewSectionReader(file, l.offset, math.MaxInt64-l.offset))
+	if err != nil {
+		return nil, err
+	}
+	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) { // The last line may be incomplete.
 		var event auditv1.Event
 		if err := json.Unmarshal(line, &event); err != nil {
-			return nil, fmt.Errorf("read %s: %w", c.auditLog, err)
+			return nil, fmt.Errorf("read %s: %w", l.path, err)
 		}
-		object := event.ObjectRef
-		if object == nil || event.ResponseStatus == nil {
-			continue
+		l.offset += int64(len(line))
+		if object := event.ObjectRef; object != nil && event.ResponseStatus != nil {
+			l.writes = append(l.writes, Write{
+				Time: event.RequestReceivedTimestamp.Time, User: cmp.Or(event.ImpersonatedUser, &event.User).Username, Verb: event.Verb,
+				Resource: path.Join(object.Resource, object.Subresource), Namespace: object.Namespace, Name: object.Name,
+				Code: event.ResponseStatus.Code,
+			})
 		}
-		user := cmp.Or(event.ImpersonatedUser, &event.User)
-		writes = append(writes, Write{
-			Time: event.RequestReceivedTimestamp.Time, User: user.Username, Verb: event.Verb,
-			Resource: path.Join(object.Resource, object.Subresource), Namespace: object.Namespace, Name: object.Name,
-			Code: event.ResponseStatus.Code,
-		})
 	}
-	return writes, nil
+	return slices.Clone(l.writes), nil
 }

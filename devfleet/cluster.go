@@ -15,7 +15,6 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/simulator"
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
-	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
@@ -42,7 +41,7 @@ type Cluster struct {
 	InternalServer string
 
 	stateDir   string
-	auditLog   string
+	audit      auditLog
 	metricsURL string
 	flags      []string
 	isHub      bool
@@ -80,13 +79,6 @@ func (c *Cluster) connectByKubeconfig() error {
 	}
 	admin.QPS = -1
 	return c.connect(admin)
-}
-
-func (c *Cluster) chart() install.Chart {
-	if c.isHub {
-		return install.Hub
-	}
-	return install.Seedlet
 }
 
 // Cut makes the spoke a black hole to the hub: connections stay open and new ones

@@ -60,6 +60,12 @@ type Options struct {
 
 	// Binary is the seedbed program that Local runs. The default is the one on PATH.
 	Binary string
+	// DaemonBinary is the program that Local runs as the hub and the seedlets, if that is
+	// another build, such as one with the race detector. The default is Binary.
+	DaemonBinary string
+	// ControlPlaneEnv is added to the environment of Local's etcd, API servers and controller
+	// managers. For example, GOGC=400 trades memory for CPU time.
+	ControlPlaneEnv []string
 	// Audit makes Local's API servers record every write, for Cluster.Writes.
 	Audit bool
 	// OCM runs Local's hub with --ocm. Install Open Cluster Management's CRDs, and then restart it.
@@ -192,6 +198,7 @@ func (o *Options) complete() (err error) {
 		if o.Binary, err = exec.LookPath(cmp.Or(o.Binary, "seedbed")); err != nil {
 			return fmt.Errorf("find the seedbed program: %w", err)
 		}
+		o.DaemonBinary = cmp.Or(o.DaemonBinary, o.Binary)
 	}
 	o.Dir, err = filepath.Abs(o.Dir)
 	return err

@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
-	"github.com/seedbed-dev/seedbed/internal/install"
+	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 
@@ -30,14 +32,33 @@ func (f *Fleet) startKind(ctx context.Context) error {
 	}
 
 	f.say("Installing the hub and the seedlets from their charts, with the image %s.", image)
-	values := install.ImageValues(image)
-	if err := install.Hub.Install(ctx, f.hub.Client, values, quiet); err != nil {
+	// The commands run from the image and beside the hub's node, so this machine needs
+	// neither a seedbed program nor a route to the nodes.
+	hubKubeconfig, err := f.copyKubeconfigToHubNode(ctx, f.hub)
+	if err != nil {
 		return err
 	}
-	if err := f.awaitHub(ctx); err != nil {
+	if err := f.hub.node.RunImage(ctx, image, "install", "--kubeconfig", hubKubeconfig, "--image", image); err != nil {
 		return err
 	}
-	return each(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error { return f.join(ctx, spoke, "kind", values) })
+	return each(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error {
+		spokeKubeconfig, err := f.copyKubeconfigToHubNode(ctx, spoke)
+		if err != nil {
+			return err
+		}
+		return f.hub.node.RunImage(ctx, image, append(joinArgs(spoke, hubKubeconfig, spokeKubeconfig, "kind"), "--image", image)...)
+	})
+}
+
+// copyKubeconfigToHubNode returns the path of the copy, which names the cluster by its InternalServer.
+func (f *Fleet) copyKubeconfigToHubNode(ctx context.Context, cluster *Cluster) (string, error) {
+	data, err := kubeconfig.Encode(cluster.Name,
+		clientcmdapi.AuthInfo{ClientCertificateData: cluster.Config.CertData, ClientKeyData: cluster.Config.KeyData},
+		clientcmdapi.Cluster{Server: cluster.InternalServer, CertificateAuthorityData: cluster.Config.CAData})
+	if err != nil {
+		return "", err
+	}
+	return f.hub.node.WriteFile(ctx, cluster.Name+".kubeconfig", data)
 }
 
 func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image string) (err error) {
@@ -54,7 +75,7 @@ func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image st
 		return err
 	}
 	cluster.node = node
-	cluster.seedbed = &kindProgram{cluster: cluster, chart: cluster.chart()}
+	cluster.seedbed = &kindProgram{cluster: cluster}
 	f.onStop(func() error { return cluster.saveLogs(context.WithoutCancel(ctx), f.logDir()) })
 	if err := node.Load(ctx, append([]string{image}, f.options.LoadImages...)...); err != nil {
 		return err

@@ -1,9 +1,7 @@
 package devfleet
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,16 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/seedbed-dev/seedbed/internal/install"
-	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
 // kindProgram kills and restarts all the Pods of a chart.
 type kindProgram struct {
 	cluster *Cluster
-	chart   install.Chart
 	// replicas is kept while the Pods are down, and added counts the flags of the last start.
 	replicas int32
 	added    int
@@ -39,21 +34,21 @@ func (p *kindProgram) kill(ctx context.Context) error {
 		return err
 	}
 	c, namespace := p.cluster.Client, client.InNamespace(deployment.Namespace)
-	err = progress.Await(ctx, quiet, func(ctx context.Context) (string, error) {
+	err = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		pods := &corev1.PodList{}
-		if err := c.List(ctx, pods, namespace, p.chart.Labels()); err != nil || len(pods.Items) == 0 {
-			return "", err
+		if err := c.List(ctx, pods, namespace, p.cluster.chartLabels()); err != nil || len(pods.Items) == 0 {
+			return true, err
 		}
 		if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil }) {
-			return "the Pods to be deleted", nil
+			return false, nil
 		}
-		return "the Pods to go", p.cluster.node.Signal(ctx, "KILL")
+		return false, p.cluster.node.Signal(ctx, "KILL")
 	})
 	if err != nil {
 		return err
 	}
 	// Its holder is dead, so the Lease is released for it, and the next Pod need not wait.
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: string(p.chart)}}
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: p.cluster.chart()}}
 	return client.IgnoreNotFound(c.Patch(ctx, lease, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"holderIdentity":""}}`))))
 }
 
@@ -65,15 +60,14 @@ func (p *kindProgram) start(ctx context.Context, flags []string) error {
 	}); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
-	return p.chart.AwaitRollout(ctx, p.cluster.Client, quiet)
+	_, err := p.cluster.awaitDeployment(ctx, rolledOut)
+	return err
 }
 
 func (p *kindProgram) change(ctx context.Context, change func(*appsv1.Deployment)) (*appsv1.Deployment, error) {
-	deployment, err := p.chart.Deployment(ctx, p.cluster.Client)
-	if deployment == nil {
-		return nil, cmp.Or(err, fmt.Errorf("%s is not installed", p.chart))
+	deployment, err := p.cluster.awaitDeployment(ctx, exists)
+	if err != nil {
+		return nil, err
 	}
 	before := client.StrategicMergeFrom(deployment.DeepCopy())
 	change(deployment)

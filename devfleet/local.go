@@ -8,8 +8,8 @@ import (
 	"net/netip"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/rest"
 
@@ -19,7 +19,6 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet/internal/process"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/simulator"
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
-	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
 )
 
@@ -34,7 +33,7 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 		f.say("There is no kube-controller-manager, so there is no garbage collection, no namespace deletion, no ResourceQuota, and no Pods for applications.")
 	}
 
-	etcd, err := controlplane.StartEtcd(ctx, filepath.Join(f.hub.stateDir, "etcd"), filepath.Join(f.logDir(), "etcd.log"))
+	etcd, err := controlplane.StartEtcd(ctx, f.options.Binary, filepath.Join(f.hub.stateDir, "etcd"), filepath.Join(f.logDir(), "etcd.log"), f.options.ControlPlaneEnv)
 	if err != nil {
 		return err
 	}
@@ -45,24 +44,21 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 	}
 
 	f.say("Starting the hub and the seedlets.")
-	if err := each(ctx, f.Clusters(), f.startLocalSeedbed); err != nil {
-		return err
-	}
-	if err := f.awaitHub(ctx); err != nil {
+	if err := f.installLocalHub(ctx, f.hub); err != nil {
 		return err
 	}
 	return each(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error {
-		return f.join(ctx, spoke, "local (simulated nodes)", nil)
+		return f.installLocal(ctx, spoke, joinArgs(spoke, f.hub.Kubeconfig, spoke.Kubeconfig, "local (simulated nodes)"))
 	})
 }
 
 func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 	if f.options.Audit {
-		cluster.auditLog = filepath.Join(cluster.stateDir, "audit.log")
+		cluster.audit.path = filepath.Join(cluster.stateDir, "audit.log")
 	}
 	plane, err := controlplane.Start(ctx, controlplane.Options{
 		Name: cluster.Name, Programs: f.programs, EtcdURL: f.etcdURL,
-		StateDir: cluster.stateDir, LogDir: f.logDir(), AuditLog: cluster.auditLog,
+		StateDir: cluster.stateDir, LogDir: f.logDir(), AuditLog: cluster.audit.path, Env: f.options.ControlPlaneEnv,
 	})
 	if err != nil {
 		return err
@@ -89,36 +85,44 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 	return err
 }
 
-// startLocalSeedbed installs the cluster's chart with no Pods, and runs the program as the chart's account.
-func (f *Fleet) startLocalSeedbed(ctx context.Context, cluster *Cluster) error {
-	chart, values := cluster.chart(), install.Values{"replicas": 0}
-	if cluster == f.hub {
-		address, err := process.FreeAddress(ctx)
-		if err != nil {
-			return err
-		}
-		gateway := netip.MustParseAddrPort(address)
-		values["gateway"] = install.Values{"externalName": gateway.Addr().String(), "port": int(gateway.Port())}
-		cluster.flags = append(cluster.flags, "--gateway-bind-address="+address)
-		if values["ocm"] = (install.Values{"enabled": f.options.OCM}); f.options.OCM {
-			cluster.flags = append(cluster.flags, "--ocm")
-		}
-	}
-	if err := chart.Install(ctx, cluster.Client, values, quiet); err != nil {
+func (f *Fleet) installLocalHub(ctx context.Context, hub *Cluster) error {
+	address, err := process.FreeAddress(ctx)
+	if err != nil {
 		return err
 	}
+	hub.flags = append(hub.flags, "--gateway-bind-address="+address, fmt.Sprint("--ocm=", f.options.OCM))
+	gateway := netip.MustParseAddrPort(address)
+	values := fmt.Sprintf("gateway.externalName=%s,gateway.port=%d,ocm.enabled=%t", gateway.Addr(), gateway.Port(), f.options.OCM)
+	return f.installLocal(ctx, hub, []string{"install", "--kubeconfig", hub.Kubeconfig, "--set", values})
+}
+
+// installLocal runs a seedbed command that installs the cluster's chart, with no Pods. The command waits
+// for the hub or the seedlet, so that is started as a process as soon as its Deployment exists.
+func (f *Fleet) installLocal(ctx context.Context, cluster *Cluster, args []string) error {
 	if err := f.prepareProgram(ctx, cluster); err != nil {
 		return err
 	}
-	return cluster.seedbed.start(ctx, nil)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		if _, err := process.Run(ctx, nil, f.options.Binary, append(args, "--set", "replicas=0")...); err != nil {
+			return fmt.Errorf("%w (the logs are in %s)", err, f.logDir())
+		}
+		return nil
+	})
+	group.Go(func() error {
+		if _, err := cluster.awaitDeployment(ctx, exists); err != nil {
+			return err
+		}
+		return cluster.seedbed.start(ctx, nil)
+	})
+	return group.Wait()
 }
 
 func (f *Fleet) prepareProgram(ctx context.Context, cluster *Cluster) error {
-	chart := cluster.chart()
 	// Unlike a token of the account's own, impersonation does not lapse under a long-running demo.
 	config := rest.CopyConfig(cluster.Config)
-	config.Impersonate.UserName = serviceaccount.MakeUsername(seedbed.SystemNamespace, string(chart))
-	command := strings.TrimPrefix(string(chart), "seedbed-")
+	config.Impersonate.UserName = serviceaccount.MakeUsername(seedbed.SystemNamespace, cluster.chart())
+	command := cluster.daemonCommand()
 	path := filepath.Join(cluster.stateDir, command+".kubeconfig")
 	if err := kubeconfig.Write(path, cluster.Name, config); err != nil {
 		return err
@@ -133,7 +137,7 @@ func (f *Fleet) prepareProgram(ctx context.Context, cluster *Cluster) error {
 	}
 
 	local := &localProgram{
-		process: process.New(f.options.Binary, filepath.Join(f.logDir(), fmt.Sprintf("%s-seedbed.log", cluster.Name))),
+		process: process.New(f.options.DaemonBinary, filepath.Join(f.logDir(), fmt.Sprintf("%s-seedbed.log", cluster.Name))),
 		ready:   "http://" + health + "/readyz",
 		args: append([]string{
 			command, "--kubeconfig", path, "--log-format", "console", "--leader-elect-id", "devfleet-" + cluster.Name,

@@ -23,7 +23,7 @@ func (c *Cluster) Metrics(ctx context.Context) (string, error) {
 	config, address := &rest.Config{}, c.metricsURL
 	if address == "" {
 		lease := &coordinationv1.Lease{}
-		if err := c.Client.Get(ctx, client.ObjectKey{Namespace: seedbed.SystemNamespace, Name: string(c.chart())}, lease); err != nil {
+		if err := c.Client.Get(ctx, client.ObjectKey{Namespace: seedbed.SystemNamespace, Name: c.chart()}, lease); err != nil {
 			return "", err
 		}
 		config = c.Config

@@ -26,9 +26,8 @@ func (f *Fleet) StartSpareHub(ctx context.Context) (spare *Cluster, stop func() 
 		func() error { return own.startLocalCluster(ctx, own.hub) },
 		func() error {
 			own.hub.flags = []string{"--fleet-id=" + fleet.Spec.ID}
-			return own.startLocalSeedbed(ctx, own.hub)
+			return own.installLocalHub(ctx, own.hub)
 		},
-		func() error { return own.awaitHub(ctx) },
 	} {
 		if err := step(); err != nil {
 			return nil, nil, errors.Join(err, own.Stop())

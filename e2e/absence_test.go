@@ -43,7 +43,7 @@ func slowHub(delay time.Duration) string {
 }
 
 var _ = Describe("P5, absence is not an order", Label("local"), func() {
-	It("deletes and creates nothing at a start with slow lists on both sides", Serial, func() {
+	It("deletes and creates nothing at a start with slow lists on both sides", disruptive, func() {
 		sandbox := run("box", on(near))
 		written := writesBySeedbed(near)
 		Expect(near.Delay(time.Second)).To(Succeed())
@@ -55,8 +55,7 @@ var _ = Describe("P5, absence is not an order", Label("local"), func() {
 		await(sandbox, beRunning(), haveItsPod(sandbox))
 	})
 
-	It("leaves a spoke's own namespace, and what is in it, when the hub's of that name is deleted", Serial, func() {
-		awaitGateway()
+	It("leaves a spoke's own namespace, and what is in it, when the hub's of that name is deleted", func() {
 		adoptNamespace(near)
 		theirs := create(near, newSecret("theirs", "x"))
 		run("box", on(near))
@@ -66,7 +65,7 @@ var _ = Describe("P5, absence is not an order", Label("local"), func() {
 		Expect(fetch(near, theirs)()).To(HaveField("ResourceVersion", theirs.ResourceVersion))
 	})
 
-	It("keeps no goroutine and no series of a Seed that comes and goes", Serial, func() {
+	It("keeps no goroutine and no series of a Seed that comes and goes", disruptive, func() {
 		goroutines := func() (int, error) {
 			metrics, err := hub.Metrics(ctx)
 			Expect(err).NotTo(HaveOccurred())

@@ -195,7 +195,7 @@ var _ = Describe("An application", func() {
 		awaitOn(near, app, HaveField("UID", Not(Equal(lost.UID))), beReady())
 	})
 
-	It("is moved by a drain", Serial, func() {
+	It("is moved by a drain", disruptive, func() {
 		app := awaitOn(hub, create(hub, &erda.Erda{ObjectMeta: named("app"), Spec: erdaSpec(component("web"))}), beReady())
 		from := fleet.Cluster(app.Labels[seedbed.SeedLabel])
 		DeferCleanup(func() { harness.Success(cli("uncordon", from.Name)) })
@@ -204,7 +204,7 @@ var _ = Describe("An application", func() {
 		Expect(names(from, &appsv1.DeploymentList{})).To(BeEmpty())
 	})
 
-	It("converges with the seedlet killed between every two of its writes, and then rests", Serial, Label("local"), func() {
+	It("converges with the seedlet killed between every two of its writes, and then rests", disruptive, Label("local"), func() {
 		config := `configurations: [{name: %s, type: Secret, targetPath: /c, stringData: {k: v}}]`
 		var app *erda.Erda
 		By("crashing", func() {

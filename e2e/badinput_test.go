@@ -68,7 +68,7 @@ var _ = Describe("Bad input", func() {
 		await(sandbox, beRunning())
 	})
 
-	It("on a spoke breaks neither the hub's watch nor the seedlet's, even at their start", Serial, func() {
+	It("on a spoke breaks neither the hub's watch nor the seedlet's, even at their start", disruptive, func() {
 		adoptNamespace(near)
 		bad := rawSandbox("bad", `{template: {spec: {containers: 7}}, pauseTime: "2030-01-01t00:00:00z"}`)
 		bad.SetLabels(map[string]string{seedbed.FleetLabel: awaitOn(hub, theFleet()).Spec.ID, seedbed.DatacenterLabel: "default"})

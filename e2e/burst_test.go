@@ -20,6 +20,9 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
+// namespaceWorkers is how many writes a hub controller has in flight for one namespace.
+const namespaceWorkers = 4
+
 // standing sorts the spec's Sandboxes into those that run and those that wait for room, each by falling priority.
 type standing struct{ Running, Waiting, Other []int }
 
@@ -41,12 +44,12 @@ func readStanding() (s standing, err error) {
 	return s, err
 }
 
-var _ = Describe("A burst of 200 against room for 50", Serial, Label("local"), func() {
+var _ = Describe("A burst of 200 against room for 50", disruptive, Label("local"), func() {
 	box := func(priority int) *agents.Sandbox {
 		return newSandbox(fmt.Sprint("box-", priority), needing(1), withPriority(priority))
 	}
 
-	It("places exactly 50, though the hub is killed midway, and the rest in order of priority", func() {
+	It("places exactly 50, though the hub is killed midway, and the rest in order of priority", prioritySlow, func() {
 		offer(near, 15, 15)
 		offer(far, 10, 10)
 		var bindings atomic.Int32
@@ -66,7 +69,7 @@ var _ = Describe("A burst of 200 against room for 50", Serial, Label("local"), f
 				Expect(hub.Client.Create(ctx, box(i*37%200))).To(Succeed())
 			})
 		}
-		Eventually(bindings.Load).Should(BeNumerically(">", 25))
+		Eventually(bindings.Load).Should(BeNumerically(">=", 20+namespaceWorkers))
 		kill(hub)
 		died()
 		remove(hub, &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: namespace}})

@@ -136,7 +136,7 @@ var _ = Describe("Capacity", func() {
 		remove(hub, sandbox) // while its classes exist
 	})
 
-	It("counts once for datacenters that share nodes, and work stays in one that is removed", Serial, func() {
+	It("counts once for datacenters that share nodes, and work stays in one that is removed", disruptive, func() {
 		declare(near, `{"a":{},"b":{}}`)
 		offer(near, 1)
 		first := run("first", needing(1), selecting(seedbed.DatacenterLabel+"=a"))
@@ -150,7 +150,7 @@ var _ = Describe("Capacity", func() {
 		await(second, beRunning())
 	})
 
-	It("can be declared, and growing then waits for it", Serial, func() {
+	It("can be declared, and growing then waits for it", disruptive, func() {
 		declare(near, `{"default":{"capacity":{"cpu":"30m"}}}`)
 		growing, other := run("growing", on(near), withResources(`requests: {cpu: 10m}`)), run("other", on(near), withResources(`requests: {cpu: 20m}`))
 		change(growing, withResources(`requests: {cpu: 20m}`))

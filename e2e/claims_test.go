@@ -83,7 +83,7 @@ var _ = Describe("A SandboxClaim", func() {
 		await(member, beRunning())
 	})
 
-	It("costs two writes, and waits for no spoke", Serial, Label("local"), func() {
+	It("costs two writes, and waits for no spoke", disruptive, Label("local"), func() {
 		create(hub, newSandboxTemplate("t"))
 		set := stock(1, on(near), from("", "t"))
 		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0}}}`)
@@ -182,7 +182,7 @@ var _ = Describe("A SandboxClaim", func() {
 		Expect(got(claim, beServed())).To(HaveLen(1))
 	})
 
-	It("among 300 on a pool of 200 shares no Sandbox and strands none, with the hub killed and a Seed cut", Serial, Label("local"), func() {
+	It("among 300 on a pool of 200 shares no Sandbox and strands none, with the hub killed and a Seed cut", disruptive, Label("local"), prioritySlow, func() {
 		set := create(hub, newPool(200))
 		Eventually(fetch(hub, set)).WithPolling(time.Second).Should(beStocked())
 		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0}}}`)
@@ -204,10 +204,10 @@ var _ = Describe("A SandboxClaim", func() {
 		for i := range 300 {
 			claiming.Go(func() {
 				defer GinkgoRecover()
-				Expect(hub.Client.Create(ctx, newClaim(fmt.Sprint("claim-", i), `createOnNoStock: false, claimTimeout: 1h`, ""))).To(Succeed())
+				Expect(hub.Client.Create(ctx, newClaim(fmt.Sprint("claim-", i), `createOnNoStock: false, claimTimeout: 1h, waitReadyTimeout: 1h`, ""))).To(Succeed())
 			})
 		}
-		Eventually(reports.Load).Should(BeNumerically(">", 50))
+		Eventually(reports.Load).Should(BeNumerically(">=", 40+namespaceWorkers))
 		kill(hub)
 		died()
 		remove(hub, &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: namespace}})

@@ -69,7 +69,7 @@ var _ = Describe("The command line", func() {
 		Expect(admin().command(plugins+"/kubectl_complete-seedbed", "logs", "-n", namespace, "").Output()).To(HavePrefix("box\n:"))
 	})
 
-	It("finds a sound hub and spoke sound, and names a part that is missing", Serial, func() {
+	It("finds a sound hub and spoke sound, and names a part that is missing", disruptive, func() {
 		awaitGateway()
 		Expect(cli("doctor")).To(ContainSubstring("Seed(s) are Healthy"))
 		Expect(user(near.Kubeconfig).run("doctor")).To(ContainSubstring("The seedlet is alive, as Seed " + near.Name))

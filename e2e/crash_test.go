@@ -73,7 +73,7 @@ func stores(req admission.Request) bool {
 	return !*req.DryRun && !equality.Semantic.DeepEqual(before, after)
 }
 
-var _ = Describe("P7, any crash is safe", Serial, Label("local"), func() {
+var _ = Describe("P7, any crash is safe", disruptive, Label("local"), func() {
 	liveOneLife := func() {
 		GinkgoHelper()
 		create(hub, newSecret("login", "x"))

@@ -63,7 +63,7 @@ func newCredential(spoke *devfleet.Cluster, name, withoutVerb string) (*corev1.S
 	return account, editCredential(spoke, func(user *clientcmdapi.AuthInfo, _ *clientcmdapi.Cluster) { user.Token = token.Status.Token })
 }
 
-var _ = Describe("A Seed's kubeconfig", Serial, func() {
+var _ = Describe("A Seed's kubeconfig", disruptive, func() {
 	It("is Invalid while it is missing or does not parse", func() {
 		seed := create(hub, newSeed("extra"))
 		awaitOn(hub, seed, beInvalid("KubeconfigMissing", "seedbed-system/seed-extra does not exist"))

@@ -54,7 +54,7 @@ func (b browser) text(selector string) func() (string, error) {
 }
 
 var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
-	It("shows a cut Seed turn Unhealthy with no reload, while the others stay live", Serial, func() {
+	It("shows a cut Seed turn Unhealthy with no reload, while the others stay live", disruptive, func() {
 		b := browse(admin())
 		card := func(spoke *devfleet.Cluster) func() (string, error) {
 			return b.text(`[data-seed="` + spoke.Name + `"]`)
@@ -78,7 +78,7 @@ var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
 		Eventually(b.text("#stopped:not([hidden])")).Should(ContainSubstring("has stopped"))
 	})
 
-	It("shows nothing as healthy once the hub's process has stopped, to an admin or to a tenant", Serial, func() {
+	It("shows nothing as healthy once the hub's process has stopped, to an admin or to a tenant", disruptive, func() {
 		run("box", on(near))
 		stock(1)
 		asAdmin, asTenant := browse(admin()), browse(newUser("seedbed-tenant"))

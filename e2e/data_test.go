@@ -90,7 +90,7 @@ func forceCRDAway(cluster *devfleet.Cluster, name string) {
 }
 
 var _ = Describe("P11, a Sandbox with volumes", func() {
-	It("is paused by an eviction, and resumes on the same claim only when asked", func() {
+	It("is paused by an eviction, and resumes on the same claim only when asked", Label("containers"), func() {
 		sandbox := run("box", on(near), withClaim)
 		claim := claimOn(near, "data-box")
 		for range 2 {
@@ -303,7 +303,7 @@ var _ = Describe("P11, a deletion that is no order to delete a copy", func() {
 		}
 	})
 
-	It("leaves an orphan that can be adopted, if it says so, even while the hub is down", Serial, func() {
+	It("leaves an orphan that can be adopted, if it says so, even while the hub is down", disruptive, func() {
 		sandbox, app := run("box", on(near), withClaim), awaitOn(hub, deploy("app", component("web", oneVolume)), beReady())
 		claims, pods := []*corev1.PersistentVolumeClaim{claimOn(near, "data-box"), claimOn(near, "pvc-web-0")}, podUIDs()
 		kill(hub)
@@ -358,7 +358,7 @@ var _ = Describe("P11, a workload that an admin creates with the binding of anot
 	})
 })
 
-var _ = Describe("P11, a Sandbox whose copy is deleted before the hub has heard of its claim", Serial, func() {
+var _ = Describe("P11, a Sandbox whose copy is deleted before the hub has heard of its claim", disruptive, func() {
 	It("comes back paused, on its claim", func() {
 		run("first", on(near)) // the hub needs the seedlet to enter a namespace
 		kill(near)
@@ -372,7 +372,7 @@ var _ = Describe("P11, a Sandbox whose copy is deleted before the hub has heard 
 	})
 })
 
-var _ = Describe("P11, a restored Sandbox whose copy is gone", Serial, func() {
+var _ = Describe("P11, a restored Sandbox whose copy is gone", disruptive, func() {
 	It("comes back paused, on its claim", func() {
 		sandbox, file := run("box", on(near), withClaim), filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		claim := claimOn(near, "data-box")
@@ -388,7 +388,7 @@ var _ = Describe("P11, a restored Sandbox whose copy is gone", Serial, func() {
 	})
 })
 
-var _ = Describe("A claim that has outlived its copy and its workload", Serial, func() {
+var _ = Describe("A claim that has outlived its copy and its workload", disruptive, func() {
 	It("is an orphan, which an admin can delete", func() {
 		sandbox := run("box", on(near), withClaim)
 		claim := claimOn(near, "data-box")

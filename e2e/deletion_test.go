@@ -57,7 +57,7 @@ func holdDeletion(sandbox *agents.Sandbox) (finish func()) {
 	}
 }
 
-var _ = Describe("A Sandbox that is placed while the hub's API server is deleting it", Serial, Label("local"), func() {
+var _ = Describe("A Sandbox that is placed while the hub's API server is deleting it", disruptive, Label("local"), func() {
 	deleteAcrossPlacement := func(sandbox *agents.Sandbox) {
 		GinkgoHelper()
 		finish := holdDeletion(await(sandbox, haveCondition("Placed", "False", "PolicyMissing")))

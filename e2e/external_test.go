@@ -13,7 +13,7 @@ import (
 )
 
 // These specs play OpenKruise's controller themselves.
-var _ = Describe("A spoke with an external runtime", Serial, func() {
+var _ = Describe("A spoke with an external runtime", disruptive, func() {
 	report := func(sandbox *agents.Sandbox, phase agents.SandboxPhase) {
 		GinkgoHelper()
 		Expect(far.Client.Status().Patch(ctx, sandbox.DeepCopy(), mergePatch(`{"status":{"phase":%q,"observedGeneration":%d}}`, phase, awaitOn(far, sandbox).Generation))).To(Succeed())

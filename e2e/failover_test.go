@@ -25,7 +25,7 @@ func failing(name, failover string) option {
 
 func refuse(spoke *devfleet.Cluster) {
 	GinkgoHelper()
-	alone()
+	requireDisruptive()
 	Expect(spoke.Refuse()).To(Succeed())
 	DeferCleanup(spoke.Heal)
 }
@@ -54,12 +54,12 @@ var _ = Describe("Failover", Label("local"), func() {
 		awaitOn(hub, create(hub, mixed), haveCondition("Placed", "False", "InvalidSpec", "one runAsUser"))
 	})
 
-	It("fences nothing on a Seed with an external runtime", Serial, func() {
+	It("fences nothing on a Seed with an external runtime", disruptive, func() {
 		useExternalRuntime(far)
 		await(apply("box", on(far), failing("fenced", `mode: Fenced`)), beUnplaced("no warden for the failover mode Fenced"))
 	})
 
-	It("moves what its policy allows, and removes the old copies when the Seed returns", Serial, func() {
+	It("moves what its policy allows, and removes the old copies when the Seed returns", disruptive, prioritySlow, func() {
 		replace, fenced := failing("replace", `mode: Replace, after: 10s`), failing("fenced", `mode: Fenced, after: 20s`)
 		create(hub, newSecret("login", "x"))
 		never, pinned, holder := run("never", failing("never", ``)), run("pinned", replace, on(far)), run("holder", replace, withClaim)
@@ -98,7 +98,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		}
 	})
 
-	It("carries a move through when the Seed that it leaves is lost", Serial, func() {
+	It("carries a move through when the Seed that it leaves is lost", disruptive, func() {
 		sandbox := run("box", failing("replace", `mode: Replace, after: 10s`))
 		old, seed := awaitOn(far, sandbox), &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: far.Name}}
 		patch(far, old, `{"metadata":{"finalizers":["example.com/slow"]}}`)
@@ -112,7 +112,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		Eventually(tombstones).Should(BeEmpty())
 	})
 
-	It("counts no time that the hub did not see, and runs nothing again that ended meanwhile", Serial, func() {
+	It("counts no time that the hub did not see, and runs nothing again that ended meanwhile", disruptive, func() {
 		replace := failing("replace", `mode: Replace, after: 10s`)
 		sandbox, vanished := run("box", replace), run("vanished", replace)
 		refuse(far)
@@ -128,7 +128,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		Expect(names(far, &corev1.PodList{})).To(ConsistOf("box"))
 	})
 
-	It("is held while most Seeds are out of reach, until an admin releases one or says that it is dead", Serial, func() {
+	It("is held while most Seeds are out of reach, until an admin releases one or says that it is dead", disruptive, func() {
 		middle := fleet.Spokes()[1]
 		replace := failing("replace", `mode: Replace, after: 10s`)
 		sandbox, held, never, doomed := run("box", replace), run("held", replace, selecting("seedbed.dev/seed!="+far.Name+",seedbed.dev/seed!="+near.Name)), run("never", prefer(far)), run("doomed", on(far))

@@ -52,7 +52,7 @@ var _ = Describe("What a tenant can hold", func() {
 		await(second, beRunning())
 	})
 
-	It("ends on the spoke even if its namespace is finalized by force", Serial, func() {
+	It("ends on the spoke even if its namespace is finalized by force", disruptive, func() {
 		sandbox, gone := run("box", on(near)), ownNamespace()
 		// A paused Seed keeps the copy until the hub's namespace is gone.
 		unpause := `{"metadata":{"annotations":{"` + seedbed.SkipReconcilingAnnotation + `":null}}}`

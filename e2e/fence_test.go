@@ -41,7 +41,7 @@ func stamps(spoke *devfleet.Cluster, sandbox *agents.Sandbox) func() []float64 {
 	}
 }
 
-var _ = Describe("A Fenced Sandbox with real containers", Serial, Label("kind"), func() {
+var _ = Describe("A Fenced Sandbox with real containers", disruptive, Label("kind"), func() {
 	DescribeTable("has stopped before its successor starts, and never runs again", func(fault func()) {
 		fenced := failing("fenced", `mode: Fenced, after: 20s`)
 		sandboxes := []*agents.Sandbox{apply("plain", fenced, running(stamping)), apply("wardenless", fenced, running(stamping))}

@@ -129,7 +129,7 @@ var _ = Describe("A pause with persistentContents", func() {
 			Expect(shell(sandbox, "ls /up")).To(Equal("/up"))
 		})
 
-		It("works under Pod security restricted, again and again", Serial, func() {
+		It("works under Pod security restricted, again and again", disruptive, func() {
 			enforce("restricted")
 			sandbox := run("box", on(near), keeping("memory"), running(counting), func(d *draft) {
 				d.pod.Spec.Containers[0].SecurityContext = decode[corev1.SecurityContext](

@@ -76,7 +76,7 @@ var _ = Describe("The gateway", func() {
 		Expect(web.Do(req)).To(HaveHTTPStatus(http.StatusUnauthorized))
 	})
 
-	It("makes its certificate anew, and ends its streams to a Seed that is cut off", Serial, func() {
+	It("makes its certificate anew, and ends its streams to a Seed that is cut off", disruptive, func() {
 		secret := awaitOn(hub, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: seedbed.GatewayName}})
 		Expect(hub.Client.Delete(ctx, secret)).To(Succeed())
 		awaitOn(hub, secret, HaveField("UID", Not(Equal(secret.UID))))

@@ -14,7 +14,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-var _ = Describe("A Seed", Serial, func() {
+var _ = Describe("A Seed", disruptive, func() {
 	It("reports its versions, and stays Healthy through a lost probe", func() {
 		seed := awaitHealthy(far)
 		Expect(seed.Status.Versions).To(And(HaveField("Cluster", HavePrefix("v1.")), HaveField("Seedlet", HavePrefix("v"))))
@@ -44,7 +44,7 @@ var _ = Describe("A Seed", Serial, func() {
 		}).Should(ContainElement(And(HaveField("Type", "Warning"), HaveField("Message", ContainSubstring("probes in a row failed")))))
 	})
 
-	It("notices a dead seedlet, while its own heartbeats and the Fleet's go on", func() {
+	It("notices a dead seedlet, while its own heartbeats and the Fleet's go on", prioritySlow, func() {
 		sandbox, since := run("box", on(far)), time.Now()
 		kill(far)
 		awaitOn(hub, seedOf(far), seedInPhase("Unhealthy"),
@@ -102,7 +102,7 @@ var _ = Describe("A Seed", Serial, func() {
 	})
 })
 
-var _ = Describe("A seedlet with --sandbox-runtime=external", Serial, func() {
+var _ = Describe("A seedlet with --sandbox-runtime=external", disruptive, func() {
 	It("leaves Sandboxes to another controller, whose status comes back", func() {
 		useExternalRuntime(far)
 		sandbox := await(apply("box", on(far)), haveCondition("Dispatched", "True", "Delivered"), inPhase(agents.SandboxPending))

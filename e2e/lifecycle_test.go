@@ -17,7 +17,7 @@ import (
 )
 
 var _ = Describe("A Sandbox applied on the hub", func() {
-	It("runs on a spoke, pauses, resumes, and leaves nothing behind", Serial, func() {
+	It("runs on a spoke, pauses, resumes, and leaves nothing behind", disruptive, func() {
 		sandbox := run("box", withClaim)
 		spoke := spokeOf(sandbox)
 		pod := awaitOn(spoke, podOf(sandbox))
@@ -82,7 +82,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Expect(fetch(near, own)()).To(HaveField("Status.Phase", corev1.NamespaceActive))
 	})
 
-	DescribeTable("ends for good with its Pod", func(exitCode string, phase agents.SandboxPhase, message string) {
+	DescribeTable("ends for good with its Pod", Label("containers"), func(exitCode string, phase agents.SandboxPhase, message string) {
 		sandbox := await(apply("box", exiting(exitCode)),
 			inPhase(phase), haveCondition("Ready", "False", string(phase), message))
 
@@ -96,14 +96,14 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Entry("which fails", "3", agents.SandboxFailed, "main exited with code 3"),
 	)
 
-	It("fails if its Pod is deleted", func() {
+	It("fails if its Pod is deleted", Label("containers"), func() {
 		sandbox := run("box", on(near))
 		remove(near, podOf(sandbox))
 		await(sandbox, inPhase(agents.SandboxFailed), haveCondition("Ready", "False", "PodLost"))
 		Consistently(names).WithArguments(near, &corev1.PodList{}).Should(BeEmpty())
 	})
 
-	It("fails, and is not made again, if its copy is deleted while the hub is down", Serial, func() {
+	It("fails, and is not made again, if its copy is deleted while the hub is down", disruptive, func() {
 		sandbox := run("box", on(near))
 		kill(hub)
 		remove(near, sandbox.DeepCopy())
@@ -175,7 +175,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Expect(table.Rows).To(HaveExactElements(HaveField("Cells", ContainElements("box", "Running", sandbox.Labels[seedbed.SeedLabel]))))
 	})
 
-	It("is never placed twice if its binding is stripped", Serial, func() {
+	It("is never placed twice if its binding is stripped", disruptive, func() {
 		sandbox := run("box", on(near))
 		replaced := newSandbox("box")
 		replaced.ResourceVersion = sandbox.ResourceVersion

@@ -52,7 +52,7 @@ var _ = Describe("An object that would end a list or a watch", func() {
 		Expect(post(hub, kruise, "sandboxtemplates", "SandboxTemplate", "", `{"template":{"spec":{"containers":[{"env":[`+variables+`{}]}]}}}`)).To(Succeed())
 	})
 
-	It("stops nobody if it is stored all the same, on the hub or on a spoke", Serial, func() {
+	It("stops nobody if it is stored all the same, on the hub or on a spoke", disruptive, func() {
 		adoptNamespace(near)
 		// The policy passes over the hub's own account, so an object that is made as that stands for one that is older than the policy.
 		const hubAccount = "system:serviceaccount:" + seedbed.SystemNamespace + ":seedbed-hub"

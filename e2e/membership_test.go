@@ -48,7 +48,7 @@ func asUser(cluster *devfleet.Cluster, change func(*clientcmdapi.AuthInfo)) stri
 	return path
 }
 
-var _ = Describe("seedbed join", Serial, func() {
+var _ = Describe("seedbed join", disruptive, func() {
 	It("is safe to repeat, from a kubeconfig with an exec plugin that never reaches the hub", func() {
 		sandbox := run("box", on(far))
 		plugin := asUser(far, func(user *clientcmdapi.AuthInfo) {
@@ -109,7 +109,7 @@ var _ = Describe("seedbed join", Serial, func() {
 	})
 })
 
-var _ = Describe("The hub's credential for a spoke", Serial, func() {
+var _ = Describe("The hub's credential for a spoke", disruptive, func() {
 	account := func() *corev1.ServiceAccount {
 		return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seedbed-hub-access"}}
 	}
@@ -193,7 +193,7 @@ var _ = Describe("The hub's credential for a spoke", Serial, func() {
 	})
 })
 
-var _ = Describe("seedbed leave", Serial, func() {
+var _ = Describe("seedbed leave", disruptive, func() {
 	It("waits, saying for what, while workloads remain, and then takes the credential with it", func() {
 		sandbox := run("box", on(far))
 		DeferCleanup(rejoin, far)

@@ -91,7 +91,7 @@ var _ = Describe("The command line, with what people give it,", func() {
 })
 
 var _ = Describe("While no hub runs", Label("local"), func() {
-	It("status shows nothing as healthy, and run --rm keeps its job and then exits as that does", Serial, func() {
+	It("status shows nothing as healthy, and run --rm keeps its job and then exits as that does", disruptive, func() {
 		awaitGateway()
 		tenant := newUser("seedbed-tenant")
 		job := tenant.start(nil, "run", "job", "--image", image, "--rm", "--", "work")

@@ -44,7 +44,7 @@ var _ = Describe("Monitoring", func() {
 		Expect(metrics()).To(ContainSubstring("\ngo_gc_gogc_percent " + cmp.Or(os.Getenv("GOGC"), "50") + "\n"))
 	})
 
-	It("counts a Seed's failed calls, and drops its series when it goes", Serial, func() {
+	It("counts a Seed's failed calls, and drops its series when it goes", disruptive, func() {
 		Expect(far.Refuse()).To(Succeed())
 		DeferCleanup(far.Heal)
 		Eventually(metrics).Should(MatchRegexp(`seedbed_spoke_errors_total{cause="unanswered",seed="%s"} [1-9]`, far.Name))

@@ -23,7 +23,7 @@ func beStuck(reason string, words ...string) types.GomegaMatcher {
 
 func cordon(spoke *devfleet.Cluster) {
 	GinkgoHelper()
-	alone()
+	requireDisruptive()
 	Expect(cli("cordon", spoke.Name)).To(ContainSubstring("is cordoned"))
 	DeferCleanup(uncordon, spoke)
 }
@@ -35,7 +35,7 @@ func uncordon(spoke *devfleet.Cluster) {
 
 func startDrain(spoke *devfleet.Cluster, flags ...string) *gexec.Session {
 	GinkgoHelper()
-	alone()
+	requireDisruptive()
 	command := exec.CommandContext(ctx, binary, append([]string{"drain", spoke.Name, "--kubeconfig", hub.Kubeconfig}, flags...)...)
 	session, err := gexec.Start(command, GinkgoWriter, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
@@ -52,7 +52,7 @@ var _ = Describe("A workload that does not start", func() {
 		expectNothingLeft(near)
 	})
 
-	It("waits in a datacenter with no nodes, and leaves it only when it has somewhere to go and its copy is gone", Serial, func() {
+	It("waits in a datacenter with no nodes, and leaves it only when it has somewhere to go and its copy is gone", disruptive, func() {
 		declare(near, `{"empty":{"nodeSelector":{"pool":"none"},"capacity":{"cpu":1},"startTimeout":"2s"}}`)
 		for _, other := range fleet.Spokes()[1:] {
 			cordon(other)
@@ -70,7 +70,7 @@ var _ = Describe("A workload that does not start", func() {
 	})
 })
 
-var _ = Describe("A drain", Serial, func() {
+var _ = Describe("A drain", disruptive, func() {
 	It("cordons, and waits for workloads to end", func() {
 		sandbox := run("box", on(near))
 		drain := startDrain(near)

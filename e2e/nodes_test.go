@@ -43,7 +43,7 @@ var _ = Describe("A Pod's own choice of nodes", func() {
 		awaitOn(hub, app, beReady())
 	})
 
-	It("keeps a drain from stopping what could run nowhere else, as does a Secret that only its own spoke has", Serial, func() {
+	It("keeps a drain from stopping what could run nowhere else, as does a Secret that only its own spoke has", disruptive, func() {
 		addToRack(near)
 		adoptNamespace(near)
 		lent := newSecret("lent", "x")

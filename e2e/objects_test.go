@@ -92,7 +92,7 @@ func patch(cluster *devfleet.Cluster, obj client.Object, format string, args ...
 // patchForSpec patches an object, and applies undo when the spec ends.
 func patchForSpec(cluster *devfleet.Cluster, obj client.Object, change, undo string) {
 	GinkgoHelper()
-	alone()
+	requireDisruptive()
 	patch(cluster, obj, "%s", change)
 	DeferCleanup(func() { patch(cluster, obj, "%s", undo) })
 }

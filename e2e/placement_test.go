@@ -11,7 +11,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-var _ = Describe("Placement", Serial, func() {
+var _ = Describe("Placement", disruptive, func() {
 	It("spreads a burst evenly", func() {
 		const each = 10
 		var sandboxes []*agents.Sandbox

@@ -107,7 +107,7 @@ var _ = Describe("A pod spec", func() {
 		harness.Success(cli("apply", "-f", file, "-n", namespace, "--wait", "2m"))
 	})
 
-	It("brings CRDs, webhooks and RBAC only to a spoke that trusts its namespace, and leaves the CRD there", Serial, func() {
+	It("brings CRDs, webhooks and RBAC only to a spoke that trusts its namespace, and leaves the CRD there", disruptive, func() {
 		group, seedlet := namespace+".example.com", accountPrefix+"seedbed-seedlet"
 		resources := []string{"--resources", harness.WriteFile("more.yaml", strings.NewReplacer("GROUP", group, "NAMESPACE", namespace).Replace(operator))}
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "bees." + group}}

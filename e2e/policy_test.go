@@ -40,7 +40,7 @@ var _ = Describe("A PlacementPolicy", func() {
 		await(sandbox, beRunning(), beOn(far))
 	})
 
-	It("applies by default under that name, tolerates taints, and packs", Serial, func() {
+	It("applies by default under that name, tolerates taints, and packs", disruptive, func() {
 		patchForSpec(hub, seedOf(far), `{"spec":{"taints":[{"key":"spot","effect":"NoSchedule"}]}}`, `{"spec":{"taints":null}}`)
 		first := await(apply("first", on(far)), beUnplaced("1 is tainted"))
 		create(hub, newPolicy("default", `{strategy: Pack, tolerations: [{key: spot, operator: Exists}]}`))
@@ -53,7 +53,7 @@ var _ = Describe("A PlacementPolicy", func() {
 		}
 	})
 
-	It("opens no datacenter that is closed to its namespace", Serial, func() {
+	It("opens no datacenter that is closed to its namespace", disruptive, func() {
 		declare(far, `{"vault":{"provider":"aws","namespaceSelector":{"matchLabels":{"trusted":"yes"}}}}`)
 		create(hub, newPolicy("default", `required: {matchLabels: {seedbed.dev/provider: aws}}`))
 		sandbox := await(apply("box"), beUnplaced("1 is closed to this namespace"))

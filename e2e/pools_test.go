@@ -131,7 +131,7 @@ var _ = Describe("A SandboxSet", func() {
 		Expect(claimOne(`createOnNoStock: false`).Name).To(BeElementOf(before[0].Name, before[1].Name))
 	})
 
-	It("replaces members on a Seed that is drained or lost, but not while the brake is on", Serial, Label("local"), func() {
+	It("replaces members on a Seed that is drained or lost, but not while the brake is on", disruptive, Label("local"), prioritySlow, func() {
 		middle := fleet.Spokes()[1]
 		set := stock(3)
 		Expect(cli("drain", middle.Name, "--move", "--dry-run")).To(ContainSubstring("delete it: SandboxSet " + set.Name))
@@ -158,7 +158,7 @@ var _ = Describe("A SandboxSet", func() {
 		Eventually(members).Should(HaveLen(4))
 	})
 
-	It("hands out no member from before a restore, and no claim acts again", Serial, Label("local"), func() {
+	It("hands out no member from before a restore, and no claim acts again", disruptive, Label("local"), func() {
 		set, file := stock(3), filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		before := claimOne(``)
 		waiting := awaitOn(hub, order("waiting", `createOnNoStock: false, claimTimeout: 1h`, "no=such"), haveCondition("Completed", "False", "NoStock"))

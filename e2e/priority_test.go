@@ -13,7 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-var _ = Describe("API priority", Serial, Label("local"), func() {
+var _ = Describe("API priority", disruptive, Label("local"), func() {
 	// levelOf names the priority level that serves the hub's read of a path.
 	levelOf := func(g Gomega, path string) string {
 		config := rest.CopyConfig(hub.Config)

@@ -20,7 +20,7 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-var _ = Describe("P1, isolation", Serial, func() {
+var _ = Describe("P1, isolation", disruptive, func() {
 	// These compare the order of events, not times: the work on near is done
 	// before the hub has given up on far, so it cannot have waited for far.
 	It("starts, and serves the other spokes, while one accepts connections and never answers", func() {
@@ -73,7 +73,7 @@ var _ = Describe("P1, isolation", Serial, func() {
 	})
 })
 
-var _ = Describe("P3, truth", Serial, func() {
+var _ = Describe("P3, truth", disruptive, func() {
 	It("turns a silent spoke unreachable within 15 s, and its workloads Ready=Unknown, until it is back", func() {
 		sandbox, doomed := run("box", on(far)), run("doomed", on(far))
 		cut(far)
@@ -115,7 +115,7 @@ var _ = Describe("P3, truth", Serial, func() {
 		await(sandbox, beRunning(), HaveField("Status.ObservedGeneration", int64(3)))
 	})
 
-	It("does not call a copy gone while an unanswered create may still land", func() {
+	It("does not call a copy gone while an unanswered create may still land", prioritySlow, func() {
 		run("warm", on(far))
 		cut(far)
 		sandbox := await(apply("box", on(far)), haveCondition("Dispatched", "False", "SeedUnreachable"))
@@ -141,7 +141,7 @@ var _ = Describe("P4, nothing foreign is touched", func() {
 		remove(hub, await(sandbox, beRunning()))
 	})
 
-	It("leaves an orphaned copy alone, and does not hand it to a new Sandbox of its name", Serial, func() {
+	It("leaves an orphaned copy alone, and does not hand it to a new Sandbox of its name", disruptive, func() {
 		sandbox := run("box", on(near))
 		kill(hub)
 		patch(hub, sandbox, `{"metadata":{"finalizers":null}}`)
@@ -183,7 +183,7 @@ var _ = Describe("P4, nothing foreign is touched", func() {
 	})
 })
 
-var _ = Describe("P8, rest is silent", Serial, Label("local"), func() {
+var _ = Describe("P8, rest is silent", disruptive, Label("local"), func() {
 	It("writes nothing for settled workloads, through restarts and a spoke's webhook", func() {
 		intercept(near, func(_ context.Context, req admission.Request) admission.Response {
 			if req.Resource.Resource != "sandboxes" || req.SubResource != "" || req.Operation == "DELETE" {
@@ -248,7 +248,7 @@ var _ = Describe("P8, rest is silent", Serial, Label("local"), func() {
 	})
 })
 
-var _ = Describe("The write budget", Serial, Label("local"), func() {
+var _ = Describe("The write budget", disruptive, Label("local"), func() {
 	It("is a binding, a create and a status write, and one more to delete", func() {
 		// The budget holds when the spoke answers within a second. On a busy machine, try again until it does.
 		attempt := 0

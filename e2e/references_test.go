@@ -72,7 +72,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		Expect(secrets()).To(BeEmpty())
 	})
 
-	It("is there before the copy, and costs no write at rest", Serial, Label("local"), func() {
+	It("is there before the copy, and costs no write at rest", disruptive, Label("local"), func() {
 		create(hub, newSecret("login", "one"))
 		run("box", on(near), mounting("login"))
 		writes := func() []string {
@@ -103,7 +103,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		await(sandbox, bePaused())
 	})
 
-	It("follows a Secret that is made anew with another type while the hub is down", Serial, func() {
+	It("follows a Secret that is made anew with another type while the hub is down", disruptive, func() {
 		secret := newSecret("login", "one")
 		secret.Immutable = new(true)
 		create(hub, secret)
@@ -138,7 +138,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		Expect(secrets()).To(BeEmpty())
 	})
 
-	It("is never a Seed's credential", Serial, func() {
+	It("is never a Seed's credential", disruptive, func() {
 		sandbox := boxWith(`{securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
   containers: [{name: main, image: any, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}],
   volumes: [{name: v, secret: {secretName: ` + secretOf(far.Name).Name + `}}]}`)().(*agents.Sandbox)

@@ -10,8 +10,8 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// No token lasts less than ten minutes. So the suite starts by giving one to a spoke
-// that no spec breaks, and the spec that waits for its renewal runs last.
+// No token lasts less than ten minutes. So each fleet starts by giving one to a spoke
+// that few specs break, and the spec that waits for its renewal runs last.
 var (
 	shortLived  *devfleet.Cluster
 	firstExpiry time.Time
@@ -22,7 +22,7 @@ func shortenCredential(spoke *devfleet.Cluster) {
 	shortLived, firstExpiry = spoke, awaitHealthy(spoke).Status.Credential.Expires.Time
 }
 
-var _ = Describe("A short-lived credential", Serial, Label("local"), SpecPriority(-1), func() {
+var _ = Describe("A short-lived credential", disruptive, Label("local"), priorityLast, func() {
 	It("is renewed once half its life has passed, and not before", func() {
 		Eventually(fetch(hub, seedOf(shortLived)), 6*time.Minute, time.Second).
 			Should(HaveField("Status.Credential.Expires.Time", BeTemporally(">=", firstExpiry.Add(5*time.Minute))))

@@ -48,8 +48,8 @@ func podUIDs() (uids []string) {
 	return uids
 }
 
-var _ = Describe("A hub that is restored into a new cluster", Serial, Label("local"), func() {
-	It("takes up what runs, restarts nothing, runs nothing twice, and reports what it does not know", func() {
+var _ = Describe("A hub that is restored into a new cluster", disruptive, Label("local"), func() {
+	It("takes up what runs, restarts nothing, runs nothing twice, and reports what it does not know", prioritySlow, func() {
 		middle, file := fleet.Spokes()[1], filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		create(hub, newSecret("login", "x"))
 		rotated := create(hub, newSecret("rotated", "old"))

@@ -76,7 +76,7 @@ var _ = Describe("The shipped roles", func() {
 		Expect(tenant.Delete(ctx, sandbox)).To(Succeed())
 	})
 
-	It("let an admin make a token and take the Seed out again, once bound in the hub's namespace too", Serial, func() {
+	It("let an admin make a token and take the Seed out again, once bound in the hub's namespace too", disruptive, func() {
 		user := bindRole("seedbed-admin")
 		Eventually(may).WithArguments(hub, user, "create"+seeds).Should(BeTrue())
 		Expect(harness.Failure(cli("token", "create", "extra", "--as", user))).To(ContainSubstring(`cannot get resource "secrets"`))

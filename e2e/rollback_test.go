@@ -12,7 +12,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-var _ = Describe("A hub whose etcd is restored from a snapshot", Serial, Label("local"), func() {
+var _ = Describe("A hub whose etcd is restored from a snapshot", disruptive, Label("local"), func() {
 	It("deletes, reverts, moves and hands out nothing by what it then says", func() {
 		middle := fleet.Spokes()[1]
 		set, empty := stock(2, on(near)), newPool(0, on(near))

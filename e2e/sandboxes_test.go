@@ -145,7 +145,12 @@ func spokeOf(sandbox *agents.Sandbox) *devfleet.Cluster {
 
 func deleteSandboxes() {
 	Expect(hub.Client.DeleteAllOf(ctx, &agents.Sandbox{}, client.InNamespace(namespace))).To(Succeed())
-	Eventually(names).WithArguments(hub, &agents.SandboxList{}).Should(BeEmpty())
+	// One is enough to tell, and listing hundreds at every poll would slow their deletion.
+	Eventually(func() ([]agents.Sandbox, error) {
+		list := &agents.SandboxList{}
+		err := hub.Client.List(ctx, list, client.InNamespace(namespace), client.Limit(1))
+		return list.Items, err
+	}).Should(BeEmpty())
 }
 
 // expectNothingLeft checks at once: by the time a Sandbox leaves the hub, its spoke must be clean.

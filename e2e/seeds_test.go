@@ -81,7 +81,7 @@ func register(name string, kubeconfig []byte) *seedbed.Seed {
 // cut makes a spoke a black hole until the spec ends, or heals it.
 func cut(spoke *devfleet.Cluster) {
 	GinkgoHelper()
-	alone()
+	requireDisruptive()
 	Expect(spoke.Cut()).To(Succeed())
 	DeferCleanup(spoke.Heal)
 }
@@ -89,14 +89,14 @@ func cut(spoke *devfleet.Cluster) {
 // kill stops a cluster's hub or seedlet until the spec ends, or restarts it.
 func kill(cluster *devfleet.Cluster) {
 	GinkgoHelper()
-	alone()
+	requireDisruptive()
 	Expect(cluster.Kill(ctx)).To(Succeed())
 	DeferCleanup(restart, cluster)
 }
 
 func restart(cluster *devfleet.Cluster) {
 	GinkgoHelper()
-	alone()
+	requireDisruptive()
 	Expect(cluster.Restart(ctx)).To(Succeed())
 }
 

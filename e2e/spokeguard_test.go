@@ -70,7 +70,7 @@ var _ = Describe("P9, a spoke", func() {
 		Consistently(fetch(hub, sandbox)).Should(HaveField("ResourceVersion", sandbox.ResourceVersion))
 	})
 
-	It("causes few and small writes on the hub with a status that is huge, and changes without end", Serial, Label("local"), func() {
+	It("causes few and small writes on the hub with a status that is huge, and changes without end", disruptive, Label("local"), func() {
 		sandbox := run("box", on(near))
 		kill(near)
 		began, before := time.Now(), len(writesBySeedbed(hub))

@@ -1,7 +1,11 @@
-// Package e2e tests the built program, through the Kubernetes API, on one fleet that
-// all specs share. SEEDBED_BACKEND chooses the backend. Specs labelled "local" need its
-// audit log or a server on loopback, and those labelled "kind" need real containers.
-// Those labelled "tools" need chromium, promtool or Debian's Python, so only "make e2e" runs them.
+// Package e2e tests the built program through the Kubernetes API. SEEDBED_BACKEND chooses the backend.
+// On the local backend each Ginkgo process has a fleet of its own. On kind they share one.
+//
+// Labels say where a spec can run:
+//   - "local" needs the local backend's audit log, its third spoke or a server on loopback.
+//   - "kind" needs real containers.
+//   - "containers" runs on both backends, and states a promise that only real containers can prove.
+//   - "tools" needs chromium, promtool or Debian's Python, so only "make e2e" runs it.
 package e2e
 
 import (
@@ -9,6 +13,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,12 +29,13 @@ import (
 )
 
 var (
-	backend   = cmp.Or(devfleet.Backend(os.Getenv("SEEDBED_BACKEND")), devfleet.Local)
-	artifacts = "../_artifacts/" + string(backend)
+	backend = cmp.Or(devfleet.Backend(os.Getenv("SEEDBED_BACKEND")), devfleet.Local)
 
-	binary string
-	fleet  *devfleet.Fleet
-	hub    *devfleet.Cluster
+	// artifacts is the directory of this process's fleet.
+	artifacts string
+	binary    string
+	fleet     *devfleet.Fleet
+	hub       *devfleet.Cluster
 	// Specs run workloads on near, and break far.
 	near, far *devfleet.Cluster
 
@@ -40,47 +46,70 @@ var (
 func TestE2E(t *testing.T) {
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	SetDefaultConsistentlyDuration(2 * time.Second)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
 
 	suite, _ := GinkgoConfiguration()
 	forBackend := map[devfleet.Backend]string{devfleet.Local: "!kind", devfleet.Kind: "!local"}[backend]
 	suite.LabelFilter = "(" + cmp.Or(suite.LabelFilter, forBackend) + ") && " + forBackend
+	suite.RandomizeAllSpecs = true // Without this, a priority applies to a whole top-level container.
 	RunSpecs(t, "Seedbed on the backend "+string(backend), suite)
 }
 
-// The first process has charge of the fleet, and so runs the Serial specs, which alone may break it.
+// On kind, the first process starts the fleet, and the others attach to it.
 var _ = SynchronizedBeforeSuite(func() []byte {
-	binary = harness.Build(ctx)
-	options := devfleet.Options{Binary: binary, Audit: true}
-	if backend != devfleet.Local {
-		options = devfleet.Options{Backend: backend, Spokes: 2}
+	program := harness.Program(ctx)
+	if backend == devfleet.Kind {
+		use(harness.StartFleet(ctx, kindArtifacts, devfleet.Options{Backend: backend, Spokes: 2}))
 	}
-	use(harness.StartFleet(ctx, artifacts, options))
-	if backend == devfleet.Local {
+	return []byte(program)
+}, func(program []byte) {
+	binary, artifacts = string(program), kindArtifacts
+	switch {
+	case backend != devfleet.Kind:
+		artifacts = fmt.Sprint("../_artifacts/local-", GinkgoParallelProcess())
+		use(harness.StartFleet(ctx, artifacts, devfleet.Options{Backend: backend, Binary: binary, Audit: true}))
 		shortenCredential(fleet.Spokes()[1])
-	}
-	return []byte(binary)
-}, func(built []byte) {
-	if fleet == nil {
+	case fleet == nil:
 		log.SetLogger(logr.Discard())
 		attached, err := devfleet.Attach(artifacts)
 		Expect(err).NotTo(HaveOccurred())
 		use(attached)
-		binary = string(built)
 	}
 })
+
+const kindArtifacts = "../_artifacts/kind"
 
 func use(f *devfleet.Fleet) {
 	spokes := f.Spokes()
 	fleet, hub, near, far = f, f.Hub(), spokes[0], spokes[len(spokes)-1]
 }
 
-// alone guards what other specs would notice.
-func alone() {
+// Specs start in this order. Ordinary specs come first, so they never meet a fleet that is still
+// recovering. The slowest disruptive specs come next, so that no process is left with one at the end.
+const (
+	prioritySlow       = SpecPriority(-1)
+	priorityDisruptive = SpecPriority(-2)
+	priorityLast       = SpecPriority(-3)
+)
+
+// disruptive marks a spec that breaks or reconfigures its fleet, or counts what all of the fleet does.
+// Such a spec needs the fleet to itself. On kind that means that it runs after the others, in the first process.
+var disruptive = func() []any {
+	decorators := []any{Label("disruptive"), priorityDisruptive}
+	if backend == devfleet.Kind {
+		return append(decorators, Serial)
+	}
+	return decorators
+}()
+
+func isDisruptive() bool { return slices.Contains(CurrentSpecReport().Labels(), "disruptive") }
+
+// requireDisruptive guards a helper whose effect other specs on the same fleet would notice.
+func requireDisruptive() {
 	GinkgoHelper()
-	Expect(CurrentSpecReport().IsSerial).To(BeTrue(), "this spec must be Serial")
+	Expect(isDisruptive()).To(BeTrue(), "this spec must be marked as disruptive")
 }
 
 // Each spec starts with a healthy, empty fleet and a namespace of its own.
@@ -89,8 +118,8 @@ var _ = BeforeEach(func() {
 		awaitHealthy(spoke)
 	}
 	namespace = newNamespace()
-	if CurrentSpecReport().IsSerial {
-		Eventually(tombstones).Should(BeEmpty()) // an earlier spec's would be counted, or backed up
+	if isDisruptive() {
+		Eventually(tombstones).Should(BeEmpty()) // An earlier spec's Tombstones would be counted, or backed up.
 		DeferCleanup(expectNoOrphans)
 	}
 	DeferCleanup(deleteSandboxes)

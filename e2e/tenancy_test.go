@@ -139,7 +139,7 @@ var _ = Describe("P9, a tenant", func() {
 		Entry("for an Erda", erdaWith(), erdaWith(`annotations: {erda.erda.cloud/component-service-account: robot}`)),
 	)
 
-	It("gets a token for a pod spec only with an account, which needs the spoke's trust", Serial, func() {
+	It("gets a token for a pod spec only with an account, which needs the spoke's trust", disruptive, func() {
 		tenant := asTenant()
 		app := awaitOn(hub, createAs(tenant, podSpecWith(``, ``)), haveReady())
 		Expect(livePods("it")).To(ConsistOf(Not(mountToken())))
@@ -181,7 +181,7 @@ var _ = Describe("P9, a tenant", func() {
 		awaitOn(hub, sandbox, beRunning())
 	})
 
-	It("cannot edit or resume its way into a datacenter that has been closed to it", Serial, func() {
+	It("cannot edit or resume its way into a datacenter that has been closed to it", disruptive, func() {
 		tenant := asTenant()
 		sandbox := run("box", on(near), keeping("memory"))
 		app := awaitOn(hub, createAs(tenant, func() client.Object {

@@ -112,6 +112,6 @@ func mountToken() gomegatypes.GomegaMatcher {
 // trustOnNear sets the namespaces that near's admin trusts.
 func trustOnNear(namespaces string) {
 	GinkgoHelper()
-	alone()
+	requireDisruptive()
 	harness.Success(join(near.Name, near, "--spoke-server", near.InternalServer, "--set", "applications.trustedNamespaces="+namespaces))
 }

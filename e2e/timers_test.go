@@ -28,7 +28,7 @@ func annotateNamespace(key, value string) {
 }
 
 var _ = Describe("Timers", func() {
-	It("fire on the spoke while the hub is down, and the hub takes the result", Serial, func() {
+	It("fire on the spoke while the hub is down, and the hub takes the result", disruptive, func() {
 		running, frozen, stuck, doomed := apply("running", on(near)), apply("frozen", on(near), keeping("memory")), apply("stuck", on(near), withAbsentImage), apply("doomed", on(near))
 		for _, sandbox := range []*agents.Sandbox{running, frozen, doomed} {
 			await(sandbox, beRunning())

@@ -39,7 +39,7 @@ func bearerOf(token string) client.Client {
 	return bearer
 }
 
-var _ = Describe("A join token", Serial, func() {
+var _ = Describe("A join token", disruptive, func() {
 	It("declares its Seed, and can do nothing but hand over that Seed's credential", func() {
 		bearer := bearerOf(newToken("extra", "--label", "tier=low", "--datacenter", "gpu:pool=gpu"))
 		DeferCleanup(func() {

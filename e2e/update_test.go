@@ -29,7 +29,7 @@ func withResources(resources string) option {
 	return func(d *draft) { d.pod.Spec.Containers[0].Resources = *decode[corev1.ResourceRequirements](resources) }
 }
 
-var _ = Describe("An update in place", func() {
+var _ = Describe("An update in place", Label("containers"), func() {
 	It("takes an image from good to bad and back, twice, in one Pod", func() {
 		// The pull policy cannot change, so the good image has the bad one's.
 		local := func(d *draft) { d.pod.Spec.Containers[0].ImagePullPolicy = corev1.PullNever }

@@ -84,7 +84,7 @@ func (u user) raw(path string) (*http.Response, error) {
 	return web.Do(req)
 }
 
-// awaitGateway is for Serial specs, as the API server is slow to notice that the hub is back from another's.
+// awaitGateway waits until the hub's API server uses the gateway again. It is slow to notice that a killed hub is back.
 func awaitGateway() {
 	GinkgoHelper()
 	Eventually(func() string { report, _ := cli("doctor"); return report }).WithPolling(time.Second).Should(ContainSubstring("The gateway answers"))

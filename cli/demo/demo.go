@@ -31,7 +31,7 @@ func New() *cobra.Command {
 		return err
 	}
 	cmd.AddCommand(
-		newUp(dir), newDown(dir), newSupervise(dir),
+		newUp(dir), newDown(dir), newSupervise(dir), newEtcd(),
 		newAction(dir, "cut", "SPOKE", "Make a spoke a black hole to the hub", "%s is cut off. Its Seed turns Unhealthy within 15 s."),
 		newAction(dir, "heal", "SPOKE", "Let the hub reach a spoke again", "%s is healed."),
 		newAction(dir, "restart", "hub|SPOKE", "Kill the hub's process, or a spoke's seedlet, with SIGKILL and start it again", "%s is restarted."),

@@ -37,13 +37,20 @@ are real, but nodes are simulated and no container runs. On kind everything is r
 		Args: cobra.NoArgs,
 	}
 	addFleetFlags(cmd, &options)
+	output := cmd.Flags().StringP("output", "o", "", `Set to "json" to print the clusters and their kubeconfigs for another program. Progress then goes to standard error`)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if options.Spokes < 1 || options.Spokes > devfleet.MaxSpokes {
 			return fmt.Errorf("--spokes must be from 1 to %d", devfleet.MaxSpokes)
 		}
+		progress := cmd.OutOrStdout()
+		if *output == "json" {
+			progress = cmd.ErrOrStderr()
+		} else if *output != "" {
+			return fmt.Errorf(`--output must be "json", not %q`, *output)
+		}
 		running, err := dir.supervisor()
 		if err == nil && running == nil {
-			err = launch(cmd.Context(), *dir, options, cmd.OutOrStdout())
+			err = launch(cmd.Context(), *dir, options, progress)
 		}
 		if err != nil {
 			return err
@@ -57,6 +64,9 @@ are real, but nodes are simulated and no container runs. On kind everything is r
 		}
 		if count := len(strings.Fields(spokes)); count != options.Spokes && cmd.Flags().Changed("spokes") {
 			return fmt.Errorf(`the demo in %s is already running with %d spoke(s): run "seedbed demo down" first`, *dir, count)
+		}
+		if *output == "json" {
+			return printJSON(cmd.OutOrStdout(), *dir)
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The demo is running, with Seeds %s.\n  Use it:  export KUBECONFIG=%q\n  Stop it: seedbed demo down --dir %q\n\n",
 			strings.Join(strings.Fields(spokes), ", "), dir.path("hub.kubeconfig"), string(*dir))

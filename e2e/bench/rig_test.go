@@ -63,7 +63,7 @@ func newRig(b *testing.B, spokes int) *rig {
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	Expect(devfleet.Clean(artifacts)).To(Succeed())
 	Expect(os.RemoveAll(artifacts)).To(Succeed())
-	fleet, err := devfleet.Start(ctx, devfleet.Options{Dir: artifacts, Spokes: spokes})
+	fleet, err := devfleet.Start(ctx, devfleet.Options{Dir: artifacts, Spokes: spokes, DaemonBinary: os.Getenv("SEEDBED_DAEMON_BINARY")})
 	Expect(err).NotTo(HaveOccurred())
 	r := &rig{Fleet: fleet, hub: fleet.Hub(), table: &table{}}
 	b.Cleanup(func() {

@@ -3,8 +3,11 @@ package demo
 
 import (
 	"context"
+	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -35,7 +38,7 @@ spec:
 
 var _ = Describe("The demo", Ordered, func() {
 	ctx := context.Background()
-	var binary, dir string
+	var binary, dir, etcdSockets string
 
 	demo := func(args ...string) (string, error) {
 		return harness.Run(ctx, binary, append([]string{"demo", "--dir", dir}, args...)...)
@@ -48,7 +51,7 @@ var _ = Describe("The demo", Ordered, func() {
 	}
 
 	BeforeAll(func() {
-		binary, dir = harness.Build(ctx), filepath.Join(GinkgoT().TempDir(), "with space")
+		binary, dir = harness.Program(ctx), filepath.Join(GinkgoT().TempDir(), "with space")
 		DeferCleanup(func() { Expect(demo("down")).Error().NotTo(HaveOccurred()) })
 	})
 
@@ -63,6 +66,35 @@ var _ = Describe("The demo", Ordered, func() {
 		Expect(filepath.Join(dir, "spoke-2.kubeconfig")).To(BeARegularFile())
 		Expect(demo("up")).To(ContainSubstring("The demo is running"))
 		Expect(harness.Failure(demo("up", "--spokes", "3"))).To(ContainSubstring("already running with 2"))
+	})
+
+	It("describes itself as JSON, for suites in other languages", func() {
+		output, err := exec.CommandContext(ctx, binary, "demo", "up", "--dir", dir, "-o", "json").Output()
+		Expect(err).NotTo(HaveOccurred())
+		type cluster struct{ Name, Kubeconfig, Server, InternalServer string }
+		var fleet struct {
+			Dir    string
+			Hub    cluster
+			Spokes []cluster
+		}
+		Expect(json.Unmarshal(output, &fleet)).To(Succeed(), "standard output must hold nothing else: %s", output)
+		Expect(fleet.Dir).To(Equal(dir))
+		Expect(fleet.Spokes).To(HaveExactElements(HaveField("Name", "spoke-1"), HaveField("Name", "spoke-2")))
+		for _, c := range append(fleet.Spokes, fleet.Hub) {
+			Expect(os.ReadFile(c.Kubeconfig)).To(ContainSubstring("server: " + c.Server))
+			Expect(c.InternalServer).To(HavePrefix("https://"))
+		}
+		Expect(harness.Run(ctx, binary, "status", "--kubeconfig", fleet.Hub.Kubeconfig)).To(ContainSubstring("spoke-2"))
+		Expect(harness.Failure(demo("up", "-o", "yaml"))).To(ContainSubstring(`must be "json"`))
+	})
+
+	It("lets no other user of the machine reach its etcd", func() {
+		processes := harness.Success(harness.Run(ctx, "ps", "-Aww", "-o", "args"))
+		endpoints := regexp.MustCompile(regexp.QuoteMeta(dir) + `.* --etcd-servers=unix://(\S+)`).FindStringSubmatch(processes)
+		Expect(endpoints).To(HaveLen(2), "any user of the machine can connect to a TCP port")
+		etcdSockets = filepath.Dir(endpoints[1])
+		Expect(os.Stat(etcdSockets)).To(HaveField("Mode()", os.ModeDir|0o700))
+		Expect(os.ReadDir(etcdSockets)).To(ConsistOf(HaveField("Name()", "client"), HaveField("Name()", "peer")))
 	})
 
 	It("runs the examples", func() {
@@ -107,6 +139,7 @@ var _ = Describe("The demo", Ordered, func() {
 		Expect(demo("down")).To(ContainSubstring("stopped"))
 		Expect(os.ReadDir(dir)).To(ConsistOf(HaveField("Name()", "logs"), HaveField("Name()", "notes.txt")))
 		Expect(harness.Run(ctx, "ps", "-Aww", "-o", "args")).NotTo(ContainSubstring(dir))
+		Expect(etcdSockets).NotTo(BeADirectory())
 	})
 
 	It("works with an API server alone, and says what that leaves out", func() {

@@ -4,6 +4,7 @@ package install
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -28,12 +29,14 @@ const (
 	system    = "--namespace=seedbed-system"
 	// nextImage is this same code, stamped with a version one minor on.
 	nextImage = "seedbed:next"
+	// releasedImage is built from the last release.
+	releasedImage = "seedbed:released"
 )
 
 var _ = Describe("An admin", Ordered, func() {
 	ctx := context.Background()
 	var (
-		binary                  string
+		binary, releasedBinary  string
 		fleet                   *devfleet.Fleet
 		hub, byCommand, byChart *devfleet.Cluster
 		pods, before            string
@@ -62,11 +65,14 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		must(hub, "kubectl", "apply", "-f", sandbox(name, seed))
 		must(hub, "kubectl", "wait", "--namespace=team", "--for=condition=Ready", "--timeout=2m", "sandbox/"+name)
 	}
-	// firstPods describes the first two Sandboxes' Pods, so that a restart of either shows.
+	// podIdentity changes if a Sandbox's Pod is replaced, or its container is restarted.
+	podIdentity := func(spoke *devfleet.Cluster, name string) string {
+		GinkgoHelper()
+		return harness.Success(field(spoke, "{.metadata.uid} {.status.containerStatuses[0].containerID}", "--namespace=team", "pod/"+name)())
+	}
 	firstPods := func() string {
 		GinkgoHelper()
-		const path = "{.metadata.uid} {.status.containerStatuses[0].containerID}"
-		return harness.Success(field(byCommand, path, "--namespace=team", "pod/one")()) + harness.Success(field(byChart, path, "--namespace=team", "pod/two")())
+		return podIdentity(byCommand, "old") + podIdentity(byCommand, "one") + podIdentity(byChart, "two")
 	}
 	inventory := func() string {
 		GinkgoHelper()
@@ -84,27 +90,40 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	seedPhases := func() (string, error) { return field(hub, "{.items[*].status.phase}", "seeds")() }
 
 	BeforeAll(func() {
-		binary = harness.Build(ctx)
+		binary = harness.Program(ctx)
 		var major, minor int
 		Expect(fmt.Sscanf(harness.Success(harness.Run(ctx, binary, "version")), "v%d.%d", &major, &minor)).To(Equal(2))
 		harness.Success(harness.Run(ctx, "make", "-C", "../..", "image", "IMAGE="+nextImage, fmt.Sprintf("VERSION=v%d.%d.0", major, minor+1)))
 
-		fleet = harness.StartFleet(ctx, artifacts, devfleet.Options{Backend: devfleet.Kind, Spokes: 2, Bare: true, LoadImages: []string{nextImage}})
+		releasedBinary = filepath.Join(harness.MakeReleased(ctx, "build", "image", "IMAGE="+releasedImage), "bin", "seedbed")
+		fleet = harness.StartFleet(ctx, artifacts, devfleet.Options{Backend: devfleet.Kind, Spokes: 2, Bare: true, LoadImages: []string{nextImage, releasedImage}})
 		hub, byCommand, byChart = fleet.Hub(), fleet.Spokes()[0], fleet.Spokes()[1]
 		before = inventory()
 	})
 	JustAfterEach(func() { harness.DumpOnFailure(ctx, fleet, artifacts) })
 
-	It("installs the hub, once the image's name is right", func() {
+	It("starts with the last release, and a workload on it", func() {
+		must(hub, releasedBinary, "install", "--image", releasedImage, "--fleet-id", "story")
+		must(hub, releasedBinary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig, "--image", releasedImage)
+		must(hub, "kubectl", "create", "namespace", "team")
+		run("old", "east")
+		pods = podIdentity(byCommand, "old")
+	})
+
+	It("upgrades the hub by command, once the image's name is right", func() {
 		Expect(harness.Failure(on(hub, binary, "install", "--image", "absent:1", "--set", "image.pullPolicy=Never", "--timeout", "20s"))).
 			To(ContainSubstring("the image cannot be pulled"))
 		must(hub, binary, "install", "--image", "seedbed", "--fleet-id", "story")
 		Expect(field(hub, "{.status.readyReplicas}", system, "deployment/seedbed-hub")()).To(Equal("2"))
-		must(hub, "kubectl", "create", "namespace", "team")
+		Expect(podIdentity(byCommand, "old")).To(Equal(pods))
 	})
 
-	It("joins one spoke by command, and runs a real container on it", func() {
-		Expect(on(hub, binary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig, "--adopt-namespace", "default")).NotTo(ContainSubstring(`"seedbed join"`))
+	It("upgrades that spoke by command with no container restarted, and runs a real container on it", func() {
+		Expect(on(hub, binary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig, "--image", "seedbed", "--adopt-namespace", "default")).
+			NotTo(ContainSubstring(`"seedbed join"`))
+		Expect(field(byCommand, "{.spec.template.spec.containers[0].image}", system, "deployment/seedbed-seedlet")()).NotTo(Equal(releasedImage))
+		Expect(on(hub, binary, "exec", "--namespace=team", "old", "--", "hostname")).To(Equal("old\n"))
+		Expect(podIdentity(byCommand, "old")).To(Equal(pods))
 		Expect(on(hub, binary, "run", "box", "--image", "busybox:1.37", "--rm", "--", "echo", "the README's")).To(ContainSubstring("the README's\n"))
 		run("one", "east")
 		Expect(on(byCommand, "kubectl", "exec", "--namespace=team", "one", "--", "echo", "inside")).To(Equal("inside\n"))

@@ -43,7 +43,7 @@ func TestOCM(t *testing.T) {
 }
 
 var _ = BeforeSuite(func() {
-	binary = harness.Build(ctx)
+	binary = harness.Program(ctx)
 	By("with no CRDs of OCM's, a hub with --ocm runs as any other")
 	fleet = harness.StartFleet(ctx, artifacts, devfleet.Options{Binary: binary, Spokes: 1, OCM: true})
 	hub, dialled = fleet.Hub(), fleet.Spokes()[0]

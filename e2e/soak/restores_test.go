@@ -19,7 +19,6 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
@@ -42,8 +41,7 @@ var _ = Describe("A restore, repeated with random delays", Ordered, func() {
 	var pods []string
 
 	BeforeAll(func() {
-		binary := harness.Build(ctx)
-		fleet := harness.StartFleet(ctx, artifacts+"-restores", devfleet.Options{Binary: binary, Spokes: 2})
+		fleet, binary := startFleet(artifacts+"-restores", 2)
 		r, file = &repetition{world: newWorld(fleet, binary), random: rand.New(rand.NewPCG(*seed, 0))}, filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		for _, spoke := range fleet.Spokes() {
 			seed, secret := seedOf(spoke), &corev1.Secret{}

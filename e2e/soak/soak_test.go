@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -45,22 +46,46 @@ func TestSoak(t *testing.T) {
 	RunSpecs(t, "Soak", suite)
 }
 
-// build returns the program, with one condition of its source changed if it is to be broken.
-func build() string {
-	if !*broken {
-		return harness.Build(ctx)
-	}
-	path, err := filepath.Abs("../../internal/relocation/failover.go")
-	source, readErr := os.ReadFile(path)
-	Expect(errors.Join(err, readErr)).To(Succeed())
-	changed := strings.Replace(string(source), "terms.Moves()", "true", 1)
-	Expect(changed).NotTo(BeEquivalentTo(source))
-	return harness.Build(ctx, "-overlay", harness.WriteFile("overlay.json", fmt.Sprintf(`{"Replace":{%q:%q}}`, path, harness.WriteFile("failover.go", changed))))
+// startFleet runs the hub and the seedlets with the race detector, and with client-go's detector of changes to cached objects.
+func startFleet(dir string, spokes int) (*devfleet.Fleet, string) {
+	GinkgoT().Setenv("KUBE_CACHE_MUTATION_DETECTOR", "true")
+	binary := harness.Program(ctx)
+	fleet := harness.StartFleet(ctx, dir, devfleet.Options{Binary: binary, DaemonBinary: daemonBinary, Spokes: spokes})
+	DeferCleanup(expectNoDetectorReports, dir)
+	return fleet, binary
 }
 
+// daemonBinary is the build with the race detector. With -broken, one condition of its source is changed.
+var daemonBinary string
+
+var _ = BeforeSuite(func() {
+	flags := []string{"-race", "-tags=image"}
+	if *broken {
+		path, err := filepath.Abs("../../internal/relocation/failover.go")
+		source, readErr := os.ReadFile(path)
+		Expect(errors.Join(err, readErr)).To(Succeed())
+		changed := strings.Replace(string(source), "terms.Moves()", "true", 1)
+		Expect(changed).NotTo(BeEquivalentTo(source))
+		flags = append(flags, "-overlay", harness.WriteFile("overlay.json", fmt.Sprintf(`{"Replace":{%q:%q}}`, path, harness.WriteFile("failover.go", changed))))
+	}
+	daemonBinary = harness.Build(ctx, flags...)
+})
+
+// expectNoDetectorReports reads the logs, because a process goes on after a data race, and is restarted after a panic.
+func expectNoDetectorReports(dir string) {
+	logs, err := filepath.Glob(filepath.Join(dir, "logs", "*-seedbed.log"))
+	Expect(logs, err).NotTo(BeEmpty())
+	for _, path := range logs {
+		log, err := os.ReadFile(path)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(string(detectorReport.Find(log))).To(BeEmpty(), path)
+	}
+}
+
+var detectorReport = regexp.MustCompile(`(WARNING: DATA RACE|CACHE .* ALTERED!)(.*\n){0,60}`)
+
 var _ = It("keeps the promises through churn and faults, and then comes to rest", func() {
-	binary := build()
-	fleet := harness.StartFleet(ctx, artifacts, devfleet.Options{Binary: binary})
+	fleet, binary := startFleet(artifacts, 3)
 	DeferCleanup(func() { harness.DumpOnFailure(ctx, fleet, artifacts) })
 	w := newWorld(fleet, binary)
 	foreign := prepare(w)

@@ -24,7 +24,8 @@ import (
 
 // What the faults are there to bring about. A run in which one was never seen has not tested it.
 const (
-	sawFailover     = "a failover"
+	sawReplace      = "a failover in the mode Replace"
+	sawFenced       = "a failover in the mode Fenced"
 	sawDrainMove    = "a move by a drain"
 	sawDrainHeld    = "a drain held by volumes"
 	sawEviction     = "a pause by an eviction"
@@ -200,8 +201,10 @@ func (w *watcher) checkPods(ctx context.Context, name string, all []sighting) {
 		case last.spoke == s.spoke:
 		case last.spoke == w.drainable():
 			w.saw(sawDrainMove, name)
-		default:
-			w.saw(sawFailover, name)
+		case mayOverlap:
+			w.saw(sawReplace, name)
+		case strings.HasPrefix(name, "fenced"):
+			w.saw(sawFenced, name)
 		}
 	}
 }
@@ -227,7 +230,7 @@ func (w *watcher) violations() []string {
 func (w *watcher) missed() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.DeleteFunc([]string{sawFailover, sawDrainMove, sawDrainHeld, sawEviction, sawCopyReplaced, sawClaim, sawRetirement},
+	return slices.DeleteFunc([]string{sawReplace, sawFenced, sawDrainMove, sawDrainHeld, sawEviction, sawCopyReplaced, sawClaim, sawRetirement},
 		func(effect string) bool { return len(w.seen[effect]) > 0 })
 }
 

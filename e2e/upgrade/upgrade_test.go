@@ -45,7 +45,7 @@ func TestUpgrade(t *testing.T) {
 	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	log.SetLogger(logr.Discard())
-	RunSpecs(t, "Upgrade from "+released)
+	RunSpecs(t, "Upgrade from "+harness.Released)
 }
 
 func cli(args ...string) string {
@@ -122,7 +122,9 @@ var _ = Describe("A fleet that the last release started", Ordered, func() {
 	shop := &erda.Erda{ObjectMeta: named("shop")}
 
 	BeforeAll(func() {
-		program, present, backup = buildReleased(), harness.Build(ctx), filepath.Join(GinkgoT().TempDir(), "hub.backup")
+		dir := GinkgoT().TempDir()
+		program, present, backup = filepath.Join(dir, "seedbed"), harness.Program(ctx), filepath.Join(dir, "hub.backup")
+		harness.Success(harness.Run(ctx, "cp", filepath.Join(harness.MakeReleased(ctx, "build"), "bin", "seedbed"), program))
 		Expect(errors.Join(devfleet.Clean(artifacts), os.RemoveAll(artifacts))).To(Succeed())
 		demo("up", "--spokes", "1")
 		DeferCleanup(demo, "down")
@@ -142,7 +144,7 @@ var _ = Describe("A fleet that the last release started", Ordered, func() {
 
 	It("is upgraded in place, with no Pod restarted and no claim renamed", func() {
 		By("upgrading the hub, which then works with the old seedlet")
-		Expect(os.Rename(present, program)).To(Succeed())
+		Expect(errors.Join(os.Remove(program), os.Symlink(present, program))).To(Succeed())
 		cli("install")
 		demo("restart", "hub")
 		awaitWorkloads("mixed")

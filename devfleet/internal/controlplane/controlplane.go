@@ -48,6 +48,8 @@ type Options struct {
 	LogDir   string
 	// AuditLog, if set, receives a line for each write.
 	AuditLog string
+	// Env is added to the environment of the API server and the controller manager.
+	Env []string
 }
 
 // ControlPlane is a running API server and, if there is one, controller manager.
@@ -187,7 +189,7 @@ func (p *ControlPlane) startControllerManager(ctx context.Context) error {
 }
 
 func (p *ControlPlane) run(ctx context.Context, program, logName string, args []string, ready func(context.Context) bool) error {
-	child := process.New(program, filepath.Join(p.options.LogDir, p.options.Name+"-"+logName+".log"))
+	child := process.New(program, filepath.Join(p.options.LogDir, p.options.Name+"-"+logName+".log"), p.options.Env...)
 	start := func(ctx context.Context) error { return child.Start(ctx, args, ready) }
 	p.processes, p.starts = append(p.processes, child), append(p.starts, start)
 	return start(ctx)

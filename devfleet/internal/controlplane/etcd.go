@@ -4,55 +4,43 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"net"
 	"os"
 	"path/filepath"
 
-	"go.etcd.io/etcd/server/v3/embed"
+	"github.com/seedbed-dev/seedbed/devfleet/internal/process"
 )
 
-// Etcd is one etcd server in this process. A fleet's clusters share it, each under its own prefix.
+// Etcd is one etcd server. The clusters of a fleet share it, each under its own key prefix.
 type Etcd struct {
-	// URL is that of a Unix socket, such as unix:///tmp/seedbed-etcd-1/client.
+	// URL is the address of a Unix socket, such as unix:///tmp/seedbed-etcd-1/client.
 	URL string
 
-	server    *embed.Etcd
+	process   *process.Process
 	socketDir string
 }
 
-// StartEtcd starts etcd with no login, on Unix sockets in a folder that only this user can open.
-func StartEtcd(ctx context.Context, dir, logPath string) (*Etcd, error) {
-	// The sockets are not in dir, because the path of a socket may have only about 100 bytes.
+// StartEtcd runs the etcd that is built into the seedbed program. It requires no authentication,
+// so it listens only on Unix sockets, in a directory that only this user can open.
+func StartEtcd(ctx context.Context, seedbed, dataDir, logPath string, env []string) (*Etcd, error) {
+	// The sockets are not in dataDir, because the path of a socket is limited to about 100 bytes.
 	socketDir, err := os.MkdirTemp("", "seedbed-etcd-")
 	if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
-	client := []url.URL{{Scheme: "unix", Path: filepath.Join(socketDir, "client")}}
-	peer := []url.URL{{Scheme: "unix", Path: filepath.Join(socketDir, "peer")}}
-	config := embed.NewConfig()
-	config.Dir = dir
-	config.ListenClientUrls, config.AdvertiseClientUrls = client, client
-	config.ListenPeerUrls, config.AdvertisePeerUrls = peer, peer
-	config.InitialCluster = config.InitialClusterFromName(config.Name)
-	config.EnableGRPCGateway = false
-	config.UnsafeNoFsync = true // the data is thrown away
-	config.LogLevel, config.LogOutputs = "error", []string{logPath}
-
-	server, err := embed.StartEtcd(config)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("start etcd: %w", err), os.RemoveAll(socketDir))
+	client := filepath.Join(socketDir, "client")
+	etcd := &Etcd{URL: "unix://" + client, process: process.New(seedbed, logPath, env...), socketDir: socketDir}
+	listening := func(ctx context.Context) bool {
+		connection, err := new(net.Dialer).DialContext(ctx, "unix", client)
+		return err == nil && connection.Close() == nil
 	}
-	etcd := &Etcd{URL: client[0].String(), server: server, socketDir: socketDir}
-	select {
-	case <-server.Server.ReadyNotify():
-		return etcd, nil
-	case <-ctx.Done():
-		return nil, errors.Join(fmt.Errorf("start etcd: %w", ctx.Err()), etcd.Stop())
+	if err := etcd.process.Start(ctx, []string{"demo", "etcd", dataDir, client, filepath.Join(socketDir, "peer")}, listening); err != nil {
+		return nil, errors.Join(fmt.Errorf("start etcd, which needs a seedbed program of the same version as devfleet: %w", err), etcd.Stop())
 	}
+	return etcd, nil
 }
 
-// Stop ends the server, and removes its sockets.
+// Stop kills the server and removes its sockets.
 func (e *Etcd) Stop() error {
-	e.server.Close()
-	return os.RemoveAll(e.socketDir)
+	return errors.Join(e.process.Kill(), os.RemoveAll(e.socketDir))
 }

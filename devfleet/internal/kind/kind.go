@@ -3,6 +3,7 @@
 package kind
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 
+	"github.com/seedbed-dev/seedbed/devfleet/internal/process"
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
 )
 
@@ -20,8 +21,6 @@ const (
 	APIPort   = "6443"
 	ProxyPort = "16443"
 )
-
-const commandTimeout = 10 * time.Minute
 
 // Cluster is the name of a kind cluster.
 type Cluster string
@@ -119,15 +118,19 @@ func (c Cluster) StartProxy(ctx context.Context, image string) (proxy *faultprox
 	return proxy, stop, nil
 }
 
+// WriteFile writes a file on the node, and returns the path under which RunImage sees it.
+func (c Cluster) WriteFile(ctx context.Context, name string, data []byte) (string, error) {
+	path := "/var/" + name // kind makes /var a volume, which another container can share.
+	_, err := process.Run(ctx, bytes.NewReader(data), "docker", "exec", "--interactive", c.node(), "tee", path)
+	return path, err
+}
+
+// RunImage runs an image to its end, in the node's network and with the node's volumes.
+func (c Cluster) RunImage(ctx context.Context, image string, args ...string) error {
+	_, err := run(ctx, "docker", append([]string{"run", "--rm", "--network", "container:" + c.node(), "--volumes-from", c.node() + ":ro", image}, args...)...)
+	return err
+}
+
 func run(ctx context.Context, program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
-	command := exec.CommandContext(ctx, program, args...)
-	var complaint strings.Builder
-	command.Stderr = &complaint
-	output, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s %s: %w: %s", program, args[0], err, strings.TrimSpace(complaint.String()))
-	}
-	return strings.TrimSpace(string(output)), nil
+	return process.Run(ctx, nil, program, args...)
 }

@@ -11,20 +11,25 @@ import (
 	"time"
 )
 
-// Below the ports that systems give to outgoing connections, one of which could
-// take a port between its choice and its use, or during a restart.
-const firstPort, lastPort = 20000, 32000
+// The range is below the ports that systems give to outgoing connections, one of
+// which could take a port between its choice and its use, or during a restart.
+const firstPort, lastPort = 12000, 20000
 
-var handedOut sync.Map
+// reservations holds a UDP socket for each port that FreeAddress has returned. The socket lasts as long
+// as this process, and keeps other fleets on the machine from choosing the port while nothing listens on it.
+var reservations sync.Map
 
 // FreeAddress returns a loopback address for a child process to listen on.
 func FreeAddress(ctx context.Context) (string, error) {
+	var config net.ListenConfig
 	for range 100 {
 		address := fmt.Sprintf("127.0.0.1:%d", firstPort+rand.IntN(lastPort-firstPort))
-		if _, taken := handedOut.LoadOrStore(address, true); taken {
+		reservation, err := config.ListenPacket(ctx, "udp", address)
+		if err != nil {
 			continue
 		}
-		if listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address); err == nil {
+		reservations.Store(address, reservation)
+		if listener, err := config.Listen(ctx, "tcp", address); err == nil {
 			return address, listener.Close()
 		}
 	}

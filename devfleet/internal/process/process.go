@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 )
 
 const (
+	runTimeout   = 10 * time.Minute
 	readyTimeout = 3 * time.Minute
 	pollInterval = 50 * time.Millisecond
 	restartDelay = time.Second
@@ -23,15 +25,17 @@ const (
 // Process is a program that, once ready, is started again if it exits, as a kubelet would do.
 type Process struct {
 	path, logPath string
+	env           []string
 
 	mu   sync.Mutex
 	stop func()
 }
 
 // New returns a Process that is not running. Its output goes to a new file at logPath.
-func New(path, logPath string) *Process {
+// The variables in env are added to the environment that it inherits.
+func New(path, logPath string, env ...string) *Process {
 	_ = os.Remove(logPath) // an earlier fleet's; Start reports any real trouble with the path
-	return &Process{path: path, logPath: logPath}
+	return &Process{path: path, logPath: logPath, env: env}
 }
 
 // Start runs the program, and returns once ready says so. A nil ready is not waited for.
@@ -98,6 +102,7 @@ func (p *Process) run(ctx context.Context, args []string) error {
 	}
 	defer func() { _ = output.Close() }()
 	command := exec.CommandContext(ctx, p.path, args...)
+	command.Env = append(os.Environ(), p.env...)
 	command.Stdout, command.Stderr, command.SysProcAttr = output, output, dieWithParent()
 	if err := command.Run(); err != nil {
 		return err
@@ -109,4 +114,18 @@ func lastLine(path string) string {
 	data, _ := os.ReadFile(path)
 	output := strings.TrimSpace(string(data))
 	return output[strings.LastIndexByte(output, '\n')+1:]
+}
+
+// Run runs a program to its end, and returns its standard output. The error includes its standard error.
+func Run(ctx context.Context, stdin io.Reader, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, args...)
+	var stderr strings.Builder
+	command.Stdin, command.Stderr = stdin, &stderr
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w: %s", filepath.Base(program), args[0], err, strings.TrimSpace(stderr.String()))
+	}
+	return strings.TrimSpace(string(output)), nil
 }

@@ -24,6 +24,9 @@ func StartFleet(ctx context.Context, dir string, options devfleet.Options) *devf
 	Expect(os.RemoveAll(dir)).To(Succeed())
 
 	options.Dir, options.Progress = dir, GinkgoWriter
+	// Several fleets share the machine. With one thread and rarer garbage collection, a control plane
+	// uses half the CPU time when idle. The hub and the seedlets keep their real concurrency.
+	options.ControlPlaneEnv = []string{"GOMAXPROCS=1", "GOGC=200", "KUBE_CACHE_MUTATION_DETECTOR=false"}
 	fleet, err := devfleet.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(fleet.Stop)
