@@ -103,17 +103,17 @@ func (f *files) read() (client.Client, []*unstructured.Unstructured, error) {
 	}
 
 	var objects []*unstructured.Unstructured
-	for _, manifest := range manifests {
-		obj := manifest.Unstructured
+	for _, document := range manifests {
+		obj := document.Unstructured
 		switch namespaced, err := c.IsObjectNamespaced(obj); {
 		case err != nil:
-			return nil, nil, cmp.Or(manifest.CheckKind(), fmt.Errorf("%s: %w", manifest.Source, err))
+			return nil, nil, cmp.Or(document.CheckKind(), fmt.Errorf("%s: %w", document.Source, err))
 		case obj.GetName() == "":
-			return nil, nil, fmt.Errorf("%s: a %s has no metadata.name", manifest.Source, obj.GetKind())
+			return nil, nil, fmt.Errorf("%s: a %s has no metadata.name", document.Source, obj.GetKind())
 		case namespaced && obj.GetNamespace() == "":
 			obj.SetNamespace(namespace)
 		case namespaced && explicit && obj.GetNamespace() != namespace:
-			return nil, nil, fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", manifest.Source, nameOf(obj), obj.GetNamespace(), namespace)
+			return nil, nil, fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", document.Source, nameOf(obj), obj.GetNamespace(), namespace)
 		}
 		drafts.DropServerFields(obj)
 		objects = append(objects, obj)

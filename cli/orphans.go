@@ -33,15 +33,15 @@ A volume claim that has outlived both its copy and its workload is listed too, a
 		if (*adopt || *remove) && *all == (len(t.args) > 1) {
 			return errors.New("name a Seed and its orphans, or add --all")
 		}
-		orphans, err := findOrphans(ctx, t)
+		listed, err := findOrphans(ctx, t)
 		if !*adopt && !*remove {
-			return errors.Join(printOrphans(cmd.OutOrStdout(), orphans, err == nil), err)
+			return errors.Join(printOrphans(cmd.OutOrStdout(), listed, err == nil), err)
 		}
 		act, done := orphan.Orphan.Delete, "is being deleted"
 		if *adopt {
 			act, done = orphan.Orphan.Adopt, "is adopted"
 		}
-		for _, o := range orphans {
+		for _, o := range listed {
 			if failure := act(o, ctx, t.client); *all && errors.Is(failure, orphan.ErrNoCopy) {
 				t.say("%s stays: %v.", o, failure)
 			} else if failure != nil {
@@ -55,7 +55,7 @@ A volume claim that has outlived both its copy and its workload is listed too, a
 }
 
 // findOrphans carries on past a Seed that cannot be listed.
-func findOrphans(ctx context.Context, t task) (orphans []orphan.Orphan, err error) {
+func findOrphans(ctx context.Context, t task) (listed []orphan.Orphan, err error) {
 	seeds := &seedbed.SeedList{}
 	if len(t.args) > 0 {
 		seeds.Items = make([]seedbed.Seed, 1)
@@ -74,22 +74,22 @@ func findOrphans(ctx context.Context, t task) (orphans []orphan.Orphan, err erro
 		}
 		for _, o := range found {
 			if name := client.ObjectKeyFromObject(o.Object).String(); len(named) == 0 || named.Has(name) {
-				orphans, seen = append(orphans, o), seen.Insert(name)
+				listed, seen = append(listed, o), seen.Insert(name)
 			}
 		}
 	}
 	if missing := named.Difference(seen); err == nil && len(missing) > 0 {
 		return nil, fmt.Errorf("the Seed %s has no orphan %s: name each as NAMESPACE/NAME", t.args[0], progress.Some(sets.List(missing)))
 	}
-	return orphans, err
+	return listed, err
 }
 
-func printOrphans(out io.Writer, orphans []orphan.Orphan, complete bool) error {
-	if len(orphans) == 0 && !complete {
+func printOrphans(out io.Writer, listed []orphan.Orphan, complete bool) error {
+	if len(listed) == 0 && !complete {
 		return nil
 	}
 	rows := [][]string{{"SEED", "NAMESPACE", "NAME", "KIND", "PHASE", "AGE"}}
-	for _, o := range orphans {
+	for _, o := range listed {
 		obj := o.Object
 		rows = append(rows, []string{o.Binding.Seed, obj.GetNamespace(), obj.GetName(), o.Kind, o.Phase, age(obj.GetCreationTimestamp(), time.Now())})
 	}

@@ -16,12 +16,12 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/drafts"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -44,20 +44,20 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 			return err
 		}
 		var all drafts.Drafts
-		for _, manifest := range manifests {
-			if err := manifest.CheckKind(); err != nil {
+		for _, document := range manifests {
+			if err := document.CheckKind(); err != nil {
 				return err
 			}
-			if workload.KindOf(manifest.GroupVersionKind().GroupKind()) != nil {
+			if workload.KindOf(document.GroupVersionKind().GroupKind()) != nil {
 				// A name that the API server would make up is shown by its prefix.
-				manifest.SetName(cmp.Or(manifest.GetName(), strings.TrimSuffix(manifest.GetGenerateName(), "-")))
-				if errs := check.Name(field.NewPath("metadata", "name"), manifest.GetName(), validation.IsDNS1123Subdomain); len(errs) > 0 {
-					return fmt.Errorf("%s: %w", manifest.Source, errs[0])
+				document.SetName(cmp.Or(document.GetName(), strings.TrimSuffix(document.GetGenerateName(), "-")))
+				if errs := check.Name(field.NewPath("metadata", "name"), document.GetName(), validation.IsDNS1123Subdomain); len(errs) > 0 {
+					return fmt.Errorf("%s: %w", document.Source, errs[0])
 				}
 			}
-			manifest.SetNamespace(cmp.Or(manifest.GetNamespace(), *namespace))
-			drafts.DropServerFields(manifest.Unstructured)
-			all = append(all, manifest.Unstructured)
+			document.SetNamespace(cmp.Or(document.GetNamespace(), *namespace))
+			drafts.DropServerFields(document.Unstructured)
+			all = append(all, document.Unstructured)
 		}
 		if err := drafts.CheckDistinct(manifests); err != nil {
 			return err
@@ -101,7 +101,7 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all drafts.Draft
 	w := workload.Sandboxes.Wrap(sandbox)
 	if ref := sandbox.Spec.TemplateRef; ref != nil {
 		template, err := snapshot.LookUp(cmd.Context(), all, sandbox.Namespace, ref)
-		if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok && obstacle.Reason == seedbed.ReasonTemplateMissing {
+		if obstacle, ok := errors.AsType[*conditions.Cause](err); ok && obstacle.Reason == seedbed.ReasonTemplateMissing {
 			err = fmt.Errorf("spec.templateRef: add the file with the template %s", ref.Name)
 		}
 		if err != nil {

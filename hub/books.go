@@ -33,7 +33,7 @@ type books struct {
 }
 
 func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport, clk clock.PassiveClock) (*books, error) {
-	b := &books{ledger: ledger.New(spokes.Connected), tally: tally.New(), stock: stock.New(clk), search: &recovery.Search{Hub: mgr.GetClient(), Transport: spokes, Clock: clk}}
+	b := &books{ledger: ledger.NewLedger(spokes.Connected), tally: tally.NewTotals(), stock: stock.NewStock(clk), search: &recovery.Search{Hub: mgr.GetClient(), Transport: spokes, Clock: clk}}
 	spokes.Subscribe(func(e transport.Event) {
 		if e.Kind == "" {
 			b.ledger.Reconnected(e.Seed)
@@ -50,9 +50,9 @@ func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, 
 		b.ledger.ObserveSeed(seed, gone)
 	}))
 	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Tombstone{}, func(stone *seedbed.Tombstone, _ bool) {
-		b.search.ForgetOrphan(tombstone.Ref(stone).Key, stone.Name)
+		b.search.ForgetOrphan(tombstone.TombstoneRef(stone).Key, stone.Name)
 	}))
-	errs = append(errs, tombstone.Index(ctx, mgr.GetFieldIndexer()))
+	errs = append(errs, tombstone.IndexTombstones(ctx, mgr.GetFieldIndexer()))
 	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.FleetQuota{}, b.ledger.ObserveQuota))
 	await(notify.OnChange(ctx, mgr.GetCache(), &agents.Sandbox{}, b.stock.Observe))
 	for _, kind := range kinds {

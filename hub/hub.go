@@ -152,7 +152,7 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	if err != nil {
 		return err
 	}
-	outages := outage.New(clk)
+	outages := outage.NewOutageTracker(clk)
 	counter := &census.Census{Hub: local.GetCache(), Transport: spokes, Search: books.search, Outages: outages}
 	provider.Vouch = counter.Vouch
 	keeper := &stock.Keeper{
@@ -161,15 +161,15 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	}
 	claims := metrics.NewClaims(local.GetCache(), clk)
 	errs := []error{
-		(&burial.Reconciler{Transport: spokes, Supplier: supplier, Clock: clk}).SetupWithManager(local),
-		(&retention.Reconciler{Clock: clk}).SetupWithManager(local),
+		(&burial.TombstoneReconciler{Transport: spokes, Supplier: supplier, Clock: clk}).SetupWithManager(local),
+		(&retention.DataDeletionReconciler{Clock: clk}).SetupWithManager(local),
 		mgr.Add(dialled),
 		local.Add(measure(local, provider, spokes, identity, claims)),
-		(&pool.Reconciler{Keeper: keeper, Clock: clk}).SetupWithManager(local, books),
-		(&claim.Reconciler{Keeper: keeper, Metrics: claims, Clock: clk}).SetupWithManager(ctx, local, books),
-		(&sweep.Reconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
-		(&quota.Reconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
-		(&renewal.Reconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
+		(&pool.SetReconciler{Keeper: keeper, Clock: clk}).SetupWithManager(local, books),
+		(&claim.ClaimReconciler{Keeper: keeper, Metrics: claims, Clock: clk}).SetupWithManager(ctx, local, books),
+		(&sweep.TemplateReconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
+		(&quota.QuotaReconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
+		(&renewal.RenewalReconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
 		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Tally: books.tally, Outages: outages, Clock: clk, Stop: stop}).SetupWithManager(local, books),
 		(&seed.Reconciler{Namespace: namespace, Provider: provider, OCM: works, Ledger: books.ledger, Tally: books.tally, Outages: outages, Census: counter, Clock: clk}).SetupWithManager(local, books),
 	}
@@ -181,7 +181,7 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 			(&dispatch.Reconciler{
 				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk,
 			}).SetupWithManager(local, books),
-			(&expiry.Reconciler{Kind: kind, Transport: spokes, Search: books.search, Clock: clk}).SetupWithManager(local, books),
+			(&expiry.ExpiryReconciler{Kind: kind, Transport: spokes, Search: books.search, Clock: clk}).SetupWithManager(local, books),
 		)
 	}
 	return errors.Join(errs...)

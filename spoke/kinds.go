@@ -58,9 +58,9 @@ func indexByBinding(ctx context.Context, indexer client.FieldIndexer, own []work
 	if len(own) == 0 {
 		return nil // the seedlet then has no right to watch claims
 	}
-	err := volumes.Index(ctx, indexer, &corev1.PersistentVolumeClaim{})
+	err := volumes.IndexVolumeClaims(ctx, indexer, &corev1.PersistentVolumeClaim{})
 	for _, kind := range own {
-		err = errors.Join(err, volumes.Index(ctx, indexer, kind.New().Object()))
+		err = errors.Join(err, volumes.IndexVolumeClaims(ctx, indexer, kind.New().Object()))
 	}
 	return err
 }

@@ -7,7 +7,6 @@ package admission
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,12 +18,12 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/nodematch"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/tenancy"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -36,7 +35,7 @@ type Spec struct {
 	Failover        seedbed.Failover
 }
 
-// Reader reads the hub. An error that the workload's owner can mend is a *transport.Obstacle.
+// Reader reads the hub. An error that the workload's owner can mend is a *conditions.Cause.
 type Reader struct {
 	Client    client.Reader
 	Snapshots *snapshot.Store
@@ -57,13 +56,13 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 	}
 	terms, err := tenancy.TermsOf(namespace)
 	if err != nil {
-		return Spec{}, Obstacle(seedbed.ReasonInvalidNamespace, "%v", err)
+		return Spec{}, conditions.Errorf(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
 	refuse := func(reason string, err error) error {
 		if template.Name != "" {
-			return Obstacle(reason, "with what it takes from the template %s: %v", w.(workload.Templated).TemplateRef().Name, err)
+			return conditions.Errorf(reason, "with what it takes from the template %s: %v", w.(workload.Templated).TemplateRef().Name, err)
 		}
-		return Obstacle(reason, "%v", err)
+		return conditions.Errorf(reason, "%v", err)
 	}
 
 	needs, err := resolved.Needs()
@@ -126,14 +125,14 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 
 func (r Reader) wishes(ctx context.Context, obj client.Object) (wishes scheduler.Wishes, err error) {
 	if wishes, err = wishes.WithSelector(obj.GetAnnotations()[seedbed.SeedSelectorAnnotation]); err != nil {
-		return wishes, Obstacle(seedbed.ReasonInvalidSelector, "the annotation %s is not a label selector such as region=eu: %v", seedbed.SeedSelectorAnnotation, err)
+		return wishes, conditions.Errorf(seedbed.ReasonInvalidSelector, "the annotation %s is not a label selector such as region=eu: %v", seedbed.SeedSelectorAnnotation, err)
 	}
 	policy, err := r.policy(ctx, obj)
 	if policy == nil {
 		return wishes, err
 	}
 	if wishes, err = wishes.WithPolicy(policy.Spec); err != nil {
-		return wishes, Obstacle(seedbed.ReasonInvalidPolicy, "PlacementPolicy %s: %v", policy.Name, err)
+		return wishes, conditions.Errorf(seedbed.ReasonInvalidPolicy, "PlacementPolicy %s: %v", policy.Name, err)
 	}
 	if policy.Spec.OCMPlacement != "" {
 		wishes.Decided, err = r.decisions(ctx, policy)
@@ -146,18 +145,13 @@ func (r Reader) policy(ctx context.Context, obj client.Object) (*seedbed.Placeme
 	named := obj.GetAnnotations()[seedbed.PlacementAnnotation]
 	name, policy := cmp.Or(named, seedbed.DefaultPlacementPolicy), &seedbed.PlacementPolicy{}
 	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
-		return nil, Obstacle(seedbed.ReasonInvalidPolicy, "the annotation %s is no name for a PlacementPolicy: %s", seedbed.PlacementAnnotation, problems[0])
+		return nil, conditions.Errorf(seedbed.ReasonInvalidPolicy, "the annotation %s is no name for a PlacementPolicy: %s", seedbed.PlacementAnnotation, problems[0])
 	}
 	switch err := r.Client.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}, policy); {
 	case apierrors.IsNotFound(err) && named != "":
-		return nil, Obstacle(seedbed.ReasonPolicyMissing, "Waiting for the PlacementPolicy %s, which the annotation %s names, to be created in this namespace", name, seedbed.PlacementAnnotation)
+		return nil, conditions.Errorf(seedbed.ReasonPolicyMissing, "Waiting for the PlacementPolicy %s, which the annotation %s names, to be created in this namespace", name, seedbed.PlacementAnnotation)
 	case err != nil:
 		return nil, client.IgnoreNotFound(err)
 	}
 	return policy, nil
-}
-
-// Obstacle returns an error for a workload's condition.
-func Obstacle(reason, format string, args ...any) error {
-	return &transport.Obstacle{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

@@ -10,11 +10,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 // decisions returns the clusters that the policy's OCM Placement has chosen, in order of name.
 func (r Reader) decisions(ctx context.Context, policy *seedbed.PlacementPolicy) ([]string, error) {
-	name, off := policy.Spec.OCMPlacement, Obstacle(seedbed.ReasonInvalidPolicy,
+	name, off := policy.Spec.OCMPlacement, conditions.Errorf(seedbed.ReasonInvalidPolicy,
 		"PlacementPolicy %s has spec.ocmPlacement, but the hub does not run with Open Cluster Management", policy.Name)
 	if !r.OCM {
 		return nil, off
@@ -23,7 +24,7 @@ func (r Reader) decisions(ctx context.Context, policy *seedbed.PlacementPolicy) 
 	case meta.IsNoMatchError(err):
 		return nil, off
 	case apierrors.IsNotFound(err):
-		return nil, Obstacle(seedbed.ReasonPolicyMissing, "Waiting for the OCM Placement %s, which PlacementPolicy %s names, to be created in this namespace", name, policy.Name)
+		return nil, conditions.Errorf(seedbed.ReasonPolicyMissing, "Waiting for the OCM Placement %s, which PlacementPolicy %s names, to be created in this namespace", name, policy.Name)
 	case err != nil:
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type Census struct {
 	Hub       client.Reader
 	Transport transport.Transport
 	Search    *recovery.Search
-	Outages   *outage.Tracker
+	Outages   *outage.OutageTracker
 }
 
 // each visits the copies that have no Tombstone, with the hub's workload of their name or else an empty one.

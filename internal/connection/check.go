@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/meeting"
@@ -38,9 +39,9 @@ func (l *link) check(ctx context.Context, target Target) (*health.Report, error)
 	}
 	report := &health.Report{
 		Versions: seedbed.SeedVersions{Cluster: l.identity.version},
-		Findings: map[seedbed.SeedConditionType]health.Finding{
-			seedbed.SeedKubeconfigValid: health.Good(seedbed.ReasonKubeconfigAccepted),
-			seedbed.SeedReachable:       health.Good(seedbed.ReasonProbeSucceeded),
+		Findings: map[seedbed.SeedConditionType]conditions.Cause{
+			seedbed.SeedKubeconfigValid: conditions.True(seedbed.ReasonKubeconfigAccepted),
+			seedbed.SeedReachable:       conditions.True(seedbed.ReasonProbeSucceeded),
 		},
 	}
 	kinds, err := l.meetSeedlet(ctx, target.Seed, report)
@@ -55,7 +56,7 @@ func (l *link) dial(target Target) error {
 	if !bytes.Equal(l.tried, target.Kubeconfig) {
 		l.tried, l.failures, l.lifetime = target.Kubeconfig, 0, credential.Lifetime{}
 	}
-	if target.Unusable != (health.Finding{}) {
+	if target.Unusable != (conditions.Cause{}) {
 		return &fault{condition: seedbed.SeedKubeconfigValid, finding: target.Unusable, certain: true}
 	}
 	if l.endpoint != nil && bytes.Equal(l.endpoint.kubeconfig, target.Kubeconfig) {

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
 )
@@ -25,7 +26,7 @@ func noteExpiry(report *health.Report, lifetime credential.Lifetime, now time.Ti
 	case accepted:
 		finding.Message = "The credential expires at " + when
 	case finding.Reason == seedbed.ReasonCredentialRejected && lifetime.Expired(now):
-		finding = health.Bad(seedbed.ReasonCredentialExpired, "The credential expired at %s: %s", when, cure)
+		finding = conditions.False(seedbed.ReasonCredentialExpired, "The credential expired at %s: %s", when, cure)
 	default:
 		return
 	}

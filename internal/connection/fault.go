@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 // errUndecided means that the spoke answers, but a verdict must wait a moment.
@@ -19,7 +19,7 @@ var errUndecided = errors.New("no verdict yet")
 // fault is a failed check, and the condition that it makes False.
 type fault struct {
 	condition seedbed.SeedConditionType
-	finding   health.Finding
+	finding   conditions.Cause
 	// certain faults count at once. Others must repeat, since a starting API
 	// server refuses even good credentials.
 	certain bool
@@ -28,7 +28,7 @@ type fault struct {
 func (f *fault) Error() string { return f.finding.Message }
 
 func invalid(reason, format string, args ...any) error {
-	return &fault{condition: seedbed.SeedKubeconfigValid, finding: health.Bad(reason, format, args...), certain: true}
+	return &fault{condition: seedbed.SeedKubeconfigValid, finding: conditions.False(reason, format, args...), certain: true}
 }
 
 func asFault(err error) *fault {
@@ -36,14 +36,14 @@ func asFault(err error) *fault {
 		return f
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return &fault{condition: seedbed.SeedKubeconfigValid, finding: health.Bad(seedbed.ReasonCertificateUntrusted,
+		return &fault{condition: seedbed.SeedKubeconfigValid, finding: conditions.False(seedbed.ReasonCertificateUntrusted,
 			"The spoke's certificate does not fit the kubeconfig's certificate-authority-data or server name: %s", cause(err))}
 	}
 	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
-		return &fault{condition: seedbed.SeedKubeconfigValid, finding: health.Bad(seedbed.ReasonCredentialRejected,
+		return &fault{condition: seedbed.SeedKubeconfigValid, finding: conditions.False(seedbed.ReasonCredentialRejected,
 			`The spoke rejects the kubeconfig's credential; run "seedbed join" again, or grant it the missing right: %v`, err)}
 	}
-	return &fault{condition: seedbed.SeedReachable, finding: health.Bad(seedbed.ReasonProbeFailed,
+	return &fault{condition: seedbed.SeedReachable, finding: conditions.False(seedbed.ReasonProbeFailed,
 		"%d probes in a row failed; check the spoke's API server and the network: %s", failureThreshold, cause(err))}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/meeting"
@@ -103,7 +104,7 @@ func (l *link) conclude(ctx context.Context, target Target, report *health.Repor
 		// Informers would come back by themselves, but only after a long backoff
 		// spent serving stale data. A new connection starts from a full list.
 		l.disconnect()
-		l.publish(target, &health.Report{Findings: map[seedbed.SeedConditionType]health.Finding{f.condition: f.finding}})
+		l.publish(target, &health.Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{f.condition: f.finding}})
 	}
 	return probeInterval
 }

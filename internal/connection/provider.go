@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -35,7 +36,7 @@ type Target struct {
 	// SecretVersion is the resourceVersion of the kubeconfig's Secret.
 	SecretVersion string
 	// Unusable, if set, says why there is no kubeconfig.
-	Unusable health.Finding
+	Unusable conditions.Cause
 }
 
 // Options configures a Provider.

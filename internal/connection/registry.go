@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 // Registry lets one Seed at a time hold a cluster.
@@ -22,17 +22,17 @@ type Registry struct {
 }
 
 // Claim gives the Seed the cluster that its way leads to, or says why not. pinned is the cluster that it is known to be, if any.
-func (r *Registry) Claim(ctx context.Context, seed *seedbed.Seed, id, pinned, way string) (refusal health.Finding, err error) {
+func (r *Registry) Claim(ctx context.Context, seed *seedbed.Seed, id, pinned, way string) (refusal conditions.Cause, err error) {
 	switch {
 	case id == r.hubID:
-		return health.Bad(seedbed.ReasonHubCluster, "The %s leads to the hub's own cluster, which cannot be a Seed", way), nil
+		return conditions.False(seedbed.ReasonHubCluster, "The %s leads to the hub's own cluster, which cannot be a Seed", way), nil
 	case id != cmp.Or(pinned, id):
-		return health.Bad(seedbed.ReasonClusterChanged,
+		return conditions.False(seedbed.ReasonClusterChanged,
 			"The %s now leads to cluster %s, but this Seed is cluster %s: restore it, and register the other cluster as a new Seed", way, id, pinned), nil
 	}
 	holder, err := r.claim(ctx, seed, id)
 	if err == nil && holder != seed.Name {
-		refusal = health.Bad(seedbed.ReasonDuplicateCluster, "The %s leads to the cluster of Seed %s: delete one of the two Seeds", way, holder)
+		refusal = conditions.False(seedbed.ReasonDuplicateCluster, "The %s leads to the cluster of Seed %s: delete one of the two Seeds", way, holder)
 	}
 	return refusal, err
 }

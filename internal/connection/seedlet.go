@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/meeting"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
@@ -32,8 +33,8 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *heal
 	err := l.endpoint.probes.Get(ctx, seedletKey, seedlet)
 	if apierrors.IsNotFound(err) {
 		const message = `The spoke has no seedlet yet: unless one is starting, run "seedbed join" or install the seedlet's chart there`
-		report.Findings[seedbed.SeedClusterInitialized] = health.Bad(seedbed.ReasonCRDsMissing, message)
-		report.Findings[seedbed.SeedResourcesReconciled] = health.Bad(seedbed.ReasonSeedletMissing, message)
+		report.Findings[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, message)
+		report.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSeedletMissing, message)
 		return nil, nil
 	}
 	if err != nil {
@@ -62,7 +63,7 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *heal
 	report.ClusterID, report.Inherited = l.pinned, len(seedlet.Spec.FormerHubs) > 0
 	report.Findings[seedbed.SeedResourcesReconciled] = meeting.Judge(seedlet, len(kinds), l.pulse.Alive(now, seedletPatience))
 	if l.spec.refusal != nil {
-		report.Findings[seedbed.SeedResourcesReconciled] = health.Bad(seedbed.ReasonSpecPending,
+		report.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSpecPending,
 			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciling.Wording(l.spec.refusal))
 	}
 	return kinds, nil

@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/clock"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -126,7 +126,7 @@ func (w *watches) check() error {
 }
 
 func watchFailed(err error) error {
-	return &fault{condition: seedbed.SeedReachable, certain: true, finding: health.Bad(seedbed.ReasonWatchFailed,
+	return &fault{condition: seedbed.SeedReachable, certain: true, finding: conditions.False(seedbed.ReasonWatchFailed,
 		"The spoke answers probes, but the hub cannot watch it: %s", cause(err))}
 }
 

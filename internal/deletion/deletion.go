@@ -28,8 +28,8 @@ const (
 	PerNamespace = 200
 )
 
-// Record stores that a binding's data is being deleted, and logs it. A binding has one record, so isNew is false the second time.
-func Record(ctx context.Context, hub client.Writer, ref transport.Ref, data, cause string, now time.Time) (isNew bool, err error) {
+// RecordDataDeletion stores that a binding's data is being deleted, and logs it. A binding has one record, so isNew is false the second time.
+func RecordDataDeletion(ctx context.Context, hub client.Writer, ref transport.Ref, data, cause string, now time.Time) (isNew bool, err error) {
 	suffix := "-" + digest.Of(ref.Binding.ID)[:8]
 	record := &seedbed.DataDeletion{
 		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Key.Namespace, Name: digest.Shorten(ref.Key.Name, validation.DNS1123SubdomainMaxLength-len(suffix)) + suffix},

@@ -8,9 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/forecast"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -64,7 +64,7 @@ func (d *Drain) action(ctx context.Context, fleet *forecast.Forecast, seed *seed
 		return "wait for it to end", nil
 	}
 	slot, loses, err := fleet.Move(ctx, r.kind, r.Workload, seed)
-	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
+	if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
 		return "leave it running: " + obstacle.Message, nil
 	}
 	if loses != "" {

@@ -17,10 +17,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/relocation"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -83,7 +83,7 @@ func (f *Forecast) Explain(ctx context.Context, kind workload.Kind, w workload.W
 }
 
 // Move says where a workload would go from a Seed that is drained, and what data it would lose, and counts
-// it there. A *transport.Obstacle says why it would not go.
+// it there. A *conditions.Cause says why it would not go.
 func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Workload, from *seedbed.Seed) (to scheduler.Slot, loses string, err error) {
 	b, _ := binding.Of(w.Object())
 	if blocker := relocation.Blocker(w, b, from); blocker != nil {
@@ -99,7 +99,7 @@ func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Work
 	request.Avoid, request.Running = []string{from.Name}, true
 	decision := scheduler.Decide(request, &scheduler.Fleet{Seeds: f.Seeds})
 	if !decision.Fits() {
-		return to, "", &transport.Obstacle{Reason: decision.Reason, Message: decision.Message}
+		return to, "", &conditions.Cause{Reason: decision.Reason, Message: decision.Message}
 	}
 	f.Count(decision)
 	return decision.Slot, loses, nil

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 // Paused reports whether the Seed bears the skip annotation, whatever its value.
@@ -57,7 +58,7 @@ type Access struct {
 	// Unreachable means that the spoke can be neither read nor written.
 	Unreachable bool
 	// Doubt, if set, says why the copies' status cannot be trusted.
-	Doubt Finding
+	Doubt conditions.Cause
 	// TakenOver means that the cause is another hub, which now holds the spoke.
 	TakenOver bool
 	// Release is an admin's word on the outage.
@@ -75,7 +76,7 @@ func ClusterID(seed *seedbed.Seed) string {
 // AccessTo returns the access to the named Seed. The Seed is nil if it does not exist.
 func AccessTo(name string, seed *seedbed.Seed) Access {
 	if seed == nil {
-		return Access{Unreachable: true, Doubt: Bad(seedbed.ReasonSeedUnreachable,
+		return Access{Unreachable: true, Doubt: conditions.False(seedbed.ReasonSeedUnreachable,
 			"Seed %s does not exist: an admin must register it again", name)}
 	}
 	access := Access{Paused: Paused(seed), Terminating: seed.DeletionTimestamp != nil}
@@ -95,10 +96,10 @@ func AccessTo(name string, seed *seedbed.Seed) Access {
 		switch {
 		case conditionType == seedbed.SeedKubeconfigValid, conditionType == seedbed.SeedReachable:
 			access.Unreachable, access.TakenOver = true, condition.Reason == seedbed.ReasonOtherHub
-			access.Doubt = Bad(seedbed.ReasonSeedUnreachable, "Seed %s has been out of reach %s", name, since)
+			access.Doubt = conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s has been out of reach %s", name, since)
 			return access
 		case condition.Reason != seedbed.ReasonSpecPending && condition.Reason != seedbed.ReasonSeedletIncompatible:
-			access.Doubt = Bad(seedbed.ReasonSeedletSilent, "The seedlet of Seed %s has not reported %s", name, since)
+			access.Doubt = conditions.False(seedbed.ReasonSeedletSilent, "The seedlet of Seed %s has not reported %s", name, since)
 		}
 	}
 	return access

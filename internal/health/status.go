@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 // HeartbeatInterval is how often a running hub confirms Seed and Fleet status.
@@ -30,13 +31,13 @@ func Status(seed *seedbed.Seed, report *Report, now time.Time) seedbed.SeedStatu
 		if report.Capabilities != nil {
 			status.Capabilities = *report.Capabilities.DeepCopy()
 		}
-		status.Conditions = conditions(seed.Status.Conditions, report, metav1.NewTime(now).Rfc3339Copy())
+		status.Conditions = conditionsOf(seed.Status.Conditions, report, metav1.NewTime(now).Rfc3339Copy())
 	}
 	status.Phase, status.Message = phase(next)
 	return *status
 }
 
-func conditions(stored map[seedbed.SeedConditionType]seedbed.SeedCondition, report *Report, now metav1.Time) map[seedbed.SeedConditionType]seedbed.SeedCondition {
+func conditionsOf(stored map[seedbed.SeedConditionType]seedbed.SeedCondition, report *Report, now metav1.Time) map[seedbed.SeedConditionType]seedbed.SeedCondition {
 	result := map[seedbed.SeedConditionType]seedbed.SeedCondition{}
 	for _, conditionType := range ConditionTypes {
 		condition := stored[conditionType]
@@ -45,9 +46,9 @@ func conditions(stored map[seedbed.SeedConditionType]seedbed.SeedCondition, repo
 		switch {
 		case wasTrue && conditionType == seedbed.SeedClusterInitialized,
 			wasTrue && conditionType == seedbed.SeedKubeconfigValid && !checked: // an outage says nothing against it
-			finding = Finding{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
+			finding = conditions.Cause{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
 		case !checked:
-			finding = Finding{Status: metav1.ConditionUnknown, Reason: seedbed.ReasonNotChecked}
+			finding = conditions.Cause{Status: metav1.ConditionUnknown, Reason: seedbed.ReasonNotChecked}
 		}
 		if condition.Status != finding.Status {
 			condition.LastTransitionTime, condition.LastHeartbeatTime = now, now

@@ -8,26 +8,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 var then, now = time.Unix(1e9, 0), time.Unix(1e9+60, 0)
 
 func allGood() *Report {
-	report := &Report{ClusterID: "id", Versions: seedbed.SeedVersions{Cluster: "v1"}, Findings: map[seedbed.SeedConditionType]Finding{}}
+	report := &Report{ClusterID: "id", Versions: seedbed.SeedVersions{Cluster: "v1"}, Findings: map[seedbed.SeedConditionType]conditions.Cause{}}
 	for _, conditionType := range ConditionTypes {
-		report.Findings[conditionType] = Good("Fine")
+		report.Findings[conditionType] = conditions.True("Fine")
 	}
 	return report
 }
 
 func only(conditionType seedbed.SeedConditionType) *Report {
-	return &Report{Findings: map[seedbed.SeedConditionType]Finding{conditionType: Bad("Broken", "the cause")}}
+	return &Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{conditionType: conditions.False("Broken", "the cause")}}
 }
 
 func TestStatusOfAHealthySeed(t *testing.T) {
 	uninstalled := allGood()
-	uninstalled.Findings[seedbed.SeedClusterInitialized] = Bad(seedbed.ReasonCRDsMissing, "")
-	uninstalled.Findings[seedbed.SeedResourcesReconciled] = Bad(seedbed.ReasonSeedletMissing, "")
+	uninstalled.Findings[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, "")
+	uninstalled.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSeedletMissing, "")
 	pause := func(s *seedbed.Seed) { s.Annotations = map[string]string{seedbed.SkipReconcilingAnnotation: "false"} }
 
 	for _, tc := range []struct {

@@ -21,13 +21,13 @@ import (
 
 // Check says why the Pod cannot follow the template. Nothing of such a change is applied.
 func Check(template *sandboxpod.Template, pod *corev1.Pod) error {
-	if err := check(template, pod); err != nil {
+	if err := checkPod(template, pod); err != nil {
 		return fmt.Errorf("%w: undo that, or pause with no spec.persistentContents, and resume in a new Pod", err)
 	}
 	return nil
 }
 
-func check(template *sandboxpod.Template, pod *corev1.Pod) error {
+func checkPod(template *sandboxpod.Template, pod *corev1.Pod) error {
 	has, wants := sandboxpod.RecordOf(pod), template.Record()
 	switch {
 	case template.Freezes() && wardenpod.Port(pod) == 0:

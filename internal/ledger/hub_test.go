@@ -54,7 +54,7 @@ func newHub(seeds ...*seedbed.Seed) *hub {
 
 // restart forgets all that is not stored.
 func (h *hub) restart() {
-	h.Ledger, h.cached, h.events, h.woken = New(func(string) bool { return true }), map[string]*agents.Sandbox{}, nil, sets.New[string]()
+	h.Ledger, h.cached, h.events, h.woken = NewLedger(func(string) bool { return true }), map[string]*agents.Sandbox{}, nil, sets.New[string]()
 	h.Answered.Subscribe(func(name Name) { h.woken.Insert(name.Name) })
 	for _, name := range slices.Sorted(maps.Keys(h.stored)) {
 		h.events = append(h.events, event{sandbox: h.stored[name]})

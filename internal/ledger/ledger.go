@@ -29,7 +29,7 @@ type Ledger struct {
 	SeedChanged, NamespaceChanged notify.Topic[string]
 
 	// StartFailures ranks the Seeds for a request before it is made. The ledger keeps it for those who place and those who report.
-	StartFailures startfailure.Tracker
+	StartFailures startfailure.StartFailures
 
 	connected func(seed string) bool
 
@@ -66,8 +66,8 @@ type entry struct {
 	place
 }
 
-// New returns an empty Ledger. Its subscribers are called under its lock.
-func New(connected func(seed string) bool) *Ledger {
+// NewLedger returns an empty Ledger. Its subscribers are called under its lock.
+func NewLedger(connected func(seed string) bool) *Ledger {
 	l := &Ledger{
 		connected: connected, entries: map[types.UID]*entry{}, seeds: map[string]*scheduler.Seed{}, quotas: map[string][]*seedbed.FleetQuota{},
 		use: newUse(), queue: queue{lines: map[string]*line{}, namespaces: map[string]*namespace{}},

@@ -16,14 +16,14 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Policy is what a namespace's annotations say. Nil means for ever.
-type Policy struct {
+// LifetimePolicy is what a namespace's annotations say. Nil means for ever.
+type LifetimePolicy struct {
 	Default      *time.Duration
 	KeepFinished *time.Duration
 }
 
-// PolicyOf reads a namespace's annotations. One that is malformed is left out, and named in the error.
-func PolicyOf(namespace *corev1.Namespace) (Policy, error) {
+// LifetimePolicyOf reads a namespace's annotations. One that is malformed is left out, and named in the error.
+func LifetimePolicyOf(namespace *corev1.Namespace) (LifetimePolicy, error) {
 	var errs []error
 	read := func(key string, least time.Duration) *time.Duration {
 		value, set := namespace.Annotations[key]
@@ -37,12 +37,12 @@ func PolicyOf(namespace *corev1.Namespace) (Policy, error) {
 		}
 		return nil
 	}
-	policy := Policy{Default: read(seedbed.DefaultLifetimeAnnotation, time.Second), KeepFinished: read(seedbed.KeepFinishedAnnotation, 0)}
+	policy := LifetimePolicy{Default: read(seedbed.DefaultLifetimeAnnotation, time.Second), KeepFinished: read(seedbed.KeepFinishedAnnotation, 0)}
 	return policy, errors.Join(errs...)
 }
 
 // DefaultDeadline returns the deadline that a workload gets with its first binding, or nil. A pool's member gets it when it is claimed.
-func (p Policy) DefaultDeadline(w workload.Workload) *metav1.Time {
+func (p LifetimePolicy) DefaultDeadline(w workload.Workload) *metav1.Time {
 	if mortal, ok := w.(workload.Mortal); !ok || mortal.Deadline() != nil || p.Default == nil || workload.Spare(w.Object()) {
 		return nil
 	}
@@ -50,13 +50,13 @@ func (p Policy) DefaultDeadline(w workload.Workload) *metav1.Time {
 }
 
 // End returns when the hub is to delete the workload, as far as is known now. Zero means never.
-func (p Policy) End(w workload.Workload) time.Time {
+func (p LifetimePolicy) End(w workload.Workload) time.Time {
 	end, _ := p.Ending(w)
 	return end
 }
 
 // Ending is End, with the rule that sets that time.
-func (p Policy) Ending(w workload.Workload) (end time.Time, rule Rule) {
+func (p LifetimePolicy) Ending(w workload.Workload) (end time.Time, rule Rule) {
 	consider := func(t time.Time, by Rule) {
 		if end.IsZero() || t.Before(end) {
 			end, rule = t, by
@@ -102,7 +102,7 @@ func CopyAgrees(c, w workload.Workload, b binding.Binding, now time.Time) bool {
 }
 
 // Over reports whether that time has come.
-func (p Policy) Over(w workload.Workload, now time.Time) bool {
+func (p LifetimePolicy) Over(w workload.Workload, now time.Time) bool {
 	end := p.End(w)
 	return !end.IsZero() && !now.Before(end)
 }

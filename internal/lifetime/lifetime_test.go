@@ -18,11 +18,11 @@ import (
 func TestAMalformedAnnotationIsNamedAndLeftOut(t *testing.T) {
 	for _, value := range []string{"", "1d", "90", "-1h", "0s"} {
 		g := NewWithT(t)
-		policy, err := PolicyOf(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+		policy, err := LifetimePolicyOf(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
 			seedbed.DefaultLifetimeAnnotation: value, seedbed.KeepFinishedAnnotation: "0s",
 		}}})
 		g.Expect(err).To(MatchError(ContainSubstring(seedbed.DefaultLifetimeAnnotation)))
-		g.Expect(policy).To(Equal(Policy{KeepFinished: new(time.Duration(0))}))
+		g.Expect(policy).To(Equal(LifetimePolicy{KeepFinished: new(time.Duration(0))}))
 	}
 }
 
@@ -63,7 +63,7 @@ func TestEnd(t *testing.T) {
 		for _, change := range tc.changes {
 			change(sandbox)
 		}
-		policy := Policy{Default: new(time.Hour), KeepFinished: new(time.Minute)}
+		policy := LifetimePolicy{Default: new(time.Hour), KeepFinished: new(time.Minute)}
 		NewWithT(t).Expect(policy.End(workload.Sandboxes.Wrap(sandbox))).To(BeTemporally("==", tc.end.Time), name)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/capacity"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/podfields"
 	"github.com/seedbed-dev/seedbed/internal/text"
@@ -43,9 +44,9 @@ func Released(spec *seedbed.SeedletSpec) seedbed.SeedletSpec {
 }
 
 // OtherFleet is the finding, if there is one, that the spoke is not this fleet's to use.
-func OtherFleet(seedlet *seedbed.Seedlet, fleetID string) (health.Finding, bool) {
+func OtherFleet(seedlet *seedbed.Seedlet, fleetID string) (conditions.Cause, bool) {
 	other := seedlet.Spec.FleetID
-	return health.Bad(seedbed.ReasonOtherFleet,
+	return conditions.False(seedbed.ReasonOtherFleet,
 		"The spoke belongs to fleet %q: delete its Seed on that fleet's hub or, if that hub is gone, the Seedlet on the spoke", other), other != "" && other != fleetID
 }
 
@@ -73,7 +74,7 @@ func Describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *health.Re
 			report.Capabilities.Kinds = append(report.Capabilities.Kinds, kind.Name())
 		}
 	}
-	report.Findings[seedbed.SeedClusterInitialized] = health.Good(seedbed.ReasonCRDsServed)
+	report.Findings[seedbed.SeedClusterInitialized] = conditions.True(seedbed.ReasonCRDsServed)
 	if len(kinds) == 0 {
 		report.Findings[seedbed.SeedClusterInitialized] = noKinds
 	}
@@ -89,24 +90,24 @@ func someNames(all []string, most int) (names []string) {
 	return names
 }
 
-var noKinds = health.Bad(seedbed.ReasonCRDsMissing,
+var noKinds = conditions.False(seedbed.ReasonCRDsMissing,
 	"The spoke serves no workload kind: if its seedlet has --sandbox-runtime=external, install that controller and its CRDs")
 
 // Judge returns the finding for ResourcesReconciled.
-func Judge(seedlet *seedbed.Seedlet, kinds int, alive bool) health.Finding {
+func Judge(seedlet *seedbed.Seedlet, kinds int, alive bool) conditions.Cause {
 	if !alive {
-		return health.Bad(seedbed.ReasonSeedletSilent, "The seedlet's heartbeat has stopped: check its Pod and log on the spoke")
+		return conditions.False(seedbed.ReasonSeedletSilent, "The seedlet's heartbeat has stopped: check its Pod and log on the spoke")
 	}
 	if !TookSpec(seedlet) {
-		return health.Bad(seedbed.ReasonSpecPending, "The seedlet has not taken its spec yet: if this lasts, check its log on the spoke")
+		return conditions.False(seedbed.ReasonSpecPending, "The seedlet has not taken its spec yet: if this lasts, check its log on the spoke")
 	}
 	if err := version.CheckSeedlet(version.Current, seedlet.Status.Version); err != nil {
-		return health.Bad(seedbed.ReasonSeedletIncompatible, "%v", err)
+		return conditions.False(seedbed.ReasonSeedletIncompatible, "%v", err)
 	}
 	if kinds == 0 {
 		return noKinds
 	}
-	return health.Good(seedbed.ReasonSeedletReady)
+	return conditions.True(seedbed.ReasonSeedletReady)
 }
 
 // TookSpec reports whether the seedlet works by the spec that it has.

@@ -47,15 +47,6 @@ func (j *Join) checkSpoke(ctx context.Context, p *pendingSeed) error {
 	return CheckFleet(seedlet, p.fleet.Spec.ID)
 }
 
-// CheckFleet fails if the spoke belongs to a fleet other than that one.
-func CheckFleet(seedlet *seedbed.Seedlet, fleetID string) error {
-	if other := seedlet.Spec.FleetID; other != "" && other != fleetID {
-		return fmt.Errorf(`this cluster is Seed %s of another fleet, %s: run "seedbed leave %[1]s" on that fleet's hub or, `+
-			`if that is gone, "kubectl delete seedlet default" here`, seedlet.Spec.Seed, other)
-	}
-	return nil
-}
-
 func clusterID(ctx context.Context, cluster client.Reader) (string, error) {
 	system := &corev1.Namespace{}
 	if err := cluster.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {

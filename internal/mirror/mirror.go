@@ -14,8 +14,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -28,9 +27,9 @@ type Facts struct {
 	// there, and that it must not be made again.
 	Lost bool
 	// Obstacle is what keeps the copy from being delivered, or withdrawn.
-	Obstacle *transport.Obstacle
+	Obstacle *conditions.Cause
 	// Doubt says why the copy's status cannot be trusted.
-	Doubt health.Finding
+	Doubt conditions.Cause
 	// Runtime is what runs the Seed's Sandboxes.
 	Runtime seedbed.SandboxRuntime
 	// SeedDead means that an admin has said so, and the workload may fail over whatever its policy.
@@ -50,7 +49,7 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 	doubt := facts.Doubt
 	reported, err := takeCopyStatus(w, facts, now)
 	if err != nil {
-		doubt = health.Bad(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
+		doubt = conditions.False(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
 	}
 	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() && !facts.SeedDead && !workload.Spare(w.Object()) {
 		doubt.Message += ". With no failover in its PlacementPolicy, this waits for the Seed to return"
@@ -122,7 +121,7 @@ func setDispatched(w workload.Workload, status *workload.Status, facts Facts, no
 }
 
 // setUnfinished adds what the hub knows better than the spoke's last word.
-func setUnfinished(w workload.Workload, status *workload.Status, doubt health.Finding, reported bool, now time.Time) {
+func setUnfinished(w workload.Workload, status *workload.Status, doubt conditions.Cause, reported bool, now time.Time) {
 	if !reported {
 		status.Message = ""
 	}

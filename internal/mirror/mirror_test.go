@@ -11,9 +11,8 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -60,7 +59,7 @@ func (w *world) forward() {
 func (w *world) act() { w.spoke.Status.ObservedGeneration = w.spoke.Generation }
 
 func TestApply(t *testing.T) {
-	outage := health.Bad("SeedUnreachable", "away")
+	outage := conditions.False("SeedUnreachable", "away")
 	for _, tc := range []struct {
 		name              string
 		change            func(*world)
@@ -84,7 +83,7 @@ func TestApply(t *testing.T) {
 		{"in sight but in doubt", func(w *world) { w.facts.Doubt = outage }, 1, "Running", "Unknown/SeedUnreachable", "True/Delivered"},
 		{"unreadable", func(w *world) { w.spoke.Unreadable.Status = "junk" }, 1, "Running", "Unknown/CopyUnreadable", "True/Delivered"},
 		{"a refused change", func(w *world) {
-			w.facts.Obstacle = &transport.Obstacle{Reason: "SpokeRefused", Message: "no"}
+			w.facts.Obstacle = &conditions.Cause{Reason: "SpokeRefused", Message: "no"}
 		}, 1, "Running", "True/Spoke", "False/UpdatePending"},
 		{"lost", func(w *world) { w.facts.Copy, w.facts.Lost = nil, true }, 1, "Failed", "False/CopyLost", "False/CopyLost"},
 		{"finished, whatever the spoke says next", func(w *world) { w.hub.Status.Phase = "Succeeded" }, 1, "Succeeded", "False/Succeeded", "True/Delivered"},
@@ -110,7 +109,7 @@ func TestApply(t *testing.T) {
 
 func TestThePolicyIsBlamedOnlyWhileItHoldsTheWorkload(t *testing.T) {
 	g, w := NewWithT(t), newWorld()
-	w.facts.Doubt = health.Bad("SeedUnreachable", "away")
+	w.facts.Doubt = conditions.False("SeedUnreachable", "away")
 	w.apply(now)
 	g.Expect(w.hub.Status.Message).To(ContainSubstring("PlacementPolicy"))
 

@@ -117,7 +117,7 @@ func (o Orphan) String() string {
 // Delete has the hub remove the copy, if there is one, and every claim of its binding.
 func (o Orphan) Delete(ctx context.Context, hub client.Writer) error {
 	kind := cmp.Or(o.workloadKind, workload.Sandboxes) // with no copy to look for, any will do
-	return tombstone.Raise(ctx, hub, kind, client.ObjectKeyFromObject(o.Object), o.Binding, `An admin deleted it with "seedbed orphans --delete"`)
+	return tombstone.CreateTombstone(ctx, hub, kind, client.ObjectKeyFromObject(o.Object), o.Binding, `An admin deleted it with "seedbed orphans --delete"`)
 }
 
 // Adopt makes a workload of the copy's spec, bound to it. The hub then takes it up as it does a restored one.

@@ -16,8 +16,8 @@ import (
 // claimLife outlasts the write that follows a claim, and the way of that into the hub's cache.
 const claimLife = 2 * time.Minute
 
-// Tracker is safe for concurrent use.
-type Tracker struct {
+// OutageTracker is safe for concurrent use.
+type OutageTracker struct {
 	// Changed tells of each Seed whose Standing has changed, other than by time.
 	Changed notify.Topic[string]
 	// Recounted tells of each new count for the brake.
@@ -49,8 +49,8 @@ type Brake struct{ Down, Members int }
 // On is for when the fault is more likely the hub's own, or the network's.
 func (b Brake) On() bool { return 2*b.Down > b.Members }
 
-// Standing is that of a Seed. Its zero value is for one that is not known to be down.
-type Standing struct {
+// OutageStatus is that of a Seed. Its zero value is for one that is not known to be down.
+type OutageStatus struct {
 	Down, Braked bool
 	// Lasted is how long it has been down, and Counted how much of that since the brake came off.
 	Lasted, Counted time.Duration
@@ -60,12 +60,12 @@ type Standing struct {
 	Unrenewed time.Duration
 }
 
-// New returns a Tracker that has seen nothing.
-func New(clk clock.PassiveClock) *Tracker {
-	return &Tracker{clock: clk, seeds: map[string]*record{}, claims: map[string]claim{}}
+// NewOutageTracker returns a Tracker that has seen nothing.
+func NewOutageTracker(clk clock.PassiveClock) *OutageTracker {
+	return &OutageTracker{clock: clk, seeds: map[string]*record{}, claims: map[string]claim{}}
 }
 
-func (t *Tracker) record(seed string) *record {
+func (t *OutageTracker) record(seed string) *record {
 	if t.seeds[seed] == nil {
 		t.seeds[seed] = &record{}
 	}
@@ -73,7 +73,7 @@ func (t *Tracker) record(seed string) *record {
 }
 
 // Observe takes in a connection's verdict. A member is a Seed that has ever been reached.
-func (t *Tracker) Observe(seed string, member, down bool) {
+func (t *OutageTracker) Observe(seed string, member, down bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.record(seed)
@@ -92,7 +92,7 @@ func (t *Tracker) Observe(seed string, member, down bool) {
 }
 
 // Forget drops a Seed that is gone.
-func (t *Tracker) Forget(seed string) {
+func (t *OutageTracker) Forget(seed string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.seeds, seed)
@@ -100,7 +100,7 @@ func (t *Tracker) Forget(seed string) {
 	t.Changed.Publish(seed)
 }
 
-func (t *Tracker) recount() {
+func (t *OutageTracker) recount() {
 	was := t.brake.On()
 	t.brake = Brake{}
 	for _, r := range t.seeds {
@@ -126,27 +126,27 @@ func (t *Tracker) recount() {
 }
 
 // Brake returns the present count.
-func (t *Tracker) Brake() Brake {
+func (t *OutageTracker) Brake() Brake {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.brake
 }
 
 // Standing returns a Seed's.
-func (t *Tracker) Standing(seed string) Standing {
+func (t *OutageTracker) Standing(seed string) OutageStatus {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.standing(seed)
 }
 
 // standing allows for another hub process, which may have renewed leases until this one saw the Seed down.
-func (t *Tracker) standing(seed string) Standing {
+func (t *OutageTracker) standing(seed string) OutageStatus {
 	r := t.seeds[seed]
 	if r == nil || r.down.IsZero() {
-		return Standing{}
+		return OutageStatus{}
 	}
 	lasted := t.clock.Since(r.down)
-	standing := Standing{
+	standing := OutageStatus{
 		Down: true, Braked: t.brake.On(), Lasted: lasted,
 		Counted: min(lasted, t.clock.Since(t.unbraked)), Unrenewed: min(lasted, t.clock.Since(r.renewed)),
 	}
@@ -158,7 +158,7 @@ func (t *Tracker) standing(seed string) Standing {
 
 // Claim keeps a binding out of the Seed's next renewals, if there has been none for that long. Its
 // caller has claimLife to put that on record. One lock covers this and Renew, so no renewal slips between.
-func (t *Tracker) Claim(seed, bindingID string, unrenewed time.Duration) bool {
+func (t *OutageTracker) Claim(seed, bindingID string, unrenewed time.Duration) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.standing(seed).Unrenewed < unrenewed {
@@ -169,7 +169,7 @@ func (t *Tracker) Claim(seed, bindingID string, unrenewed time.Duration) bool {
 }
 
 // Renew notes that a Seed's leases are about to be renewed, and returns the bindings that are claimed.
-func (t *Tracker) Renew(seed string) (claimed []string) {
+func (t *OutageTracker) Renew(seed string) (claimed []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.record(seed).renewed = t.clock.Now()

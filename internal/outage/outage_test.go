@@ -10,7 +10,7 @@ import (
 
 func TestTheLastSeedBackGetsItsWholeGrace(t *testing.T) {
 	g, clock := NewWithT(t), testingclock.NewFakeClock(time.Unix(1e9, 0))
-	tracker := New(clock)
+	tracker := NewOutageTracker(clock)
 	tracker.Observe("never-joined", false, true)
 	tracker.Observe("a", true, true)
 	tracker.Observe("b", true, false)
@@ -21,15 +21,15 @@ func TestTheLastSeedBackGetsItsWholeGrace(t *testing.T) {
 
 	tracker.Observe("c", true, false)
 	clock.Step(time.Second)
-	g.Expect(tracker.Standing("a")).To(Equal(Standing{Down: true, Lasted: time.Hour + time.Second, Counted: time.Second, Unrenewed: time.Hour + time.Second}))
+	g.Expect(tracker.Standing("a")).To(Equal(OutageStatus{Down: true, Lasted: time.Hour + time.Second, Counted: time.Second, Unrenewed: time.Hour + time.Second}))
 	tracker.Observe("a", true, false)
 	tracker.Observe("a", true, true)
-	g.Expect(tracker.Standing("a")).To(Equal(Standing{Down: true}))
+	g.Expect(tracker.Standing("a")).To(Equal(OutageStatus{Down: true}))
 }
 
 func TestARenewalAndAClaimExcludeEachOther(t *testing.T) {
 	g, clock := NewWithT(t), testingclock.NewFakeClock(time.Unix(1e9, 0))
-	tracker := New(clock)
+	tracker := NewOutageTracker(clock)
 	tracker.Observe("a", true, true)
 	clock.Step(time.Minute)
 	g.Expect(tracker.Claim("a", "first", time.Minute)).To(BeTrue())

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 )
@@ -71,9 +72,9 @@ type Survey struct {
 // Receipt is a seedlet's answer.
 type Receipt struct {
 	// Order is the one that the seedlet has seen. It is Done, or else may have met an Obstacle.
-	Order    string              `json:"order"`
-	Done     bool                `json:"done,omitempty"`
-	Obstacle *transport.Obstacle `json:"obstacle,omitempty"`
+	Order    string            `json:"order"`
+	Done     bool              `json:"done,omitempty"`
+	Obstacle *conditions.Cause `json:"obstacle,omitempty"`
 
 	// Arrived means that the copy has been there, under this order or an earlier one.
 	Arrived bool            `json:"arrived,omitempty"`

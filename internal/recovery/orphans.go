@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/progress"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -76,7 +76,7 @@ func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, w workload.
 	}
 	if len(seeds) > 1 {
 		slices.Sort(seeds)
-		return Verdict{Wait: &transport.Obstacle{Reason: seedbed.ReasonCopyContested, Message: fmt.Sprintf(
+		return Verdict{Wait: &conditions.Cause{Reason: seedbed.ReasonCopyContested, Message: fmt.Sprintf(
 			`The hub was restored, and several Seeds (%s) have an orphan with this name and spec: use another name, or an admin can delete the outdated ones with "seedbed orphans"`,
 			progress.Some(seeds))}}, nil
 	}

@@ -12,14 +12,14 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/progress"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // Verdict is what a restored workload is to do. With neither Wait nor Take, it has no copy.
 type Verdict struct {
-	Wait *transport.Obstacle
+	Wait *conditions.Cause
 	// Take is the binding of the copy to take up.
 	Take *binding.Binding
 	// Stale are the bindings that Take, or the workload's own, has superseded.
@@ -45,7 +45,7 @@ func Decide(own *binding.Binding, found []binding.Binding, unlisted []string) (v
 	}
 	// Only a failover leaves a copy behind that has a successor.
 	if len(unlisted) > 0 && (v.Take == nil || v.Take.Failover.Moves()) {
-		return Verdict{Wait: &transport.Obstacle{Reason: seedbed.ReasonRestoring, Message: fmt.Sprintf(
+		return Verdict{Wait: &conditions.Cause{Reason: seedbed.ReasonRestoring, Message: fmt.Sprintf(
 			`The hub was restored, and this may run on a Seed that it cannot reach (%s): an admin can mend each, or release it with "seedbed failover"`, progress.Some(unlisted))}}
 	}
 	latest := cmp.Or(v.Take, own)

@@ -13,6 +13,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -240,7 +241,7 @@ func (s *Search) record(seed string, proven map[string]int64, found comparison) 
 func EachCopy(ctx context.Context, spokes transport.Transport, hub client.Reader, seed string, visit func(c, original workload.Workload)) error {
 	for _, kind := range workload.Kinds() {
 		copies, err := spokes.Neighbours(ctx, transport.Ref{Kind: kind, Binding: binding.Binding{Seed: seed}})
-		if _, unserved := errors.AsType[*transport.Obstacle](err); err != nil && !unserved {
+		if _, unserved := errors.AsType[*conditions.Cause](err); err != nil && !unserved {
 			return err
 		}
 		for _, c := range copies {

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
 	"github.com/seedbed-dev/seedbed/internal/seedtest"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -24,7 +25,7 @@ func (f failing) Namesake(context.Context, transport.Ref) (workload.Workload, er
 }
 
 func TestAnErrorIsNeverAnAbsence(t *testing.T) {
-	unserved := &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: "the Seed does not serve the kind"}
+	unserved := &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "the Seed does not serve the kind"}
 	restored := sandboxtest.New("box")
 	restored.Annotations = map[string]string{seedbed.RestoredAnnotation: "earlier"}
 	for _, err := range []error{transport.ErrNotConnected, unserved, context.DeadlineExceeded} {

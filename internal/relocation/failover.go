@@ -6,9 +6,9 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/outage"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -22,7 +22,7 @@ func FenceWait(terms seedbed.Failover) time.Duration {
 }
 
 // Failover returns a workload's urge to leave a Seed that is out of reach. The urge may be held back for now.
-func Failover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, standing outage.Standing) Urge {
+func Failover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, standing outage.OutageStatus) Urge {
 	access, terms := health.AccessTo(b.Seed, seed), b.Failover
 	dead := access.Release == seedbed.ReleaseDead
 	if w.Finished() || !access.Down() || (!terms.Moves() && !dead) {
@@ -38,13 +38,13 @@ func Failover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, standi
 	}
 	switch left := max(grace, FenceWait(terms)-standing.Unrenewed); {
 	case access.Paused:
-		urge.Held = &transport.Obstacle{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
+		urge.Held = &conditions.Cause{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
 	case standing.Braked && access.Release == "":
-		urge.Held = &transport.Obstacle{Reason: seedbed.ReasonFailoverHeld, Message: fmt.Sprintf(
+		urge.Held = &conditions.Cause{Reason: seedbed.ReasonFailoverHeld, Message: fmt.Sprintf(
 			`failover is held, since more than half the Seeds are out of reach: an admin can release it with "seedbed failover %s"`, b.Seed)}
 	case left > 0 || !standing.Down:
 		urge.Wake = max(0, left)
-		urge.Held = &transport.Obstacle{Reason: seedbed.ReasonGracePeriod, Message: fmt.Sprintf(
+		urge.Held = &conditions.Cause{Reason: seedbed.ReasonGracePeriod, Message: fmt.Sprintf(
 			"it fails over only once the hub has seen that for %s", max(terms.After.Duration, FenceWait(terms)).Round(time.Second))}
 	}
 	return urge

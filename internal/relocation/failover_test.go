@@ -16,13 +16,13 @@ import (
 
 func TestFailover(t *testing.T) {
 	const m = time.Minute
-	after := func(d time.Duration) outage.Standing {
-		return outage.Standing{Down: true, Lasted: d, Counted: d, Unrenewed: d}
+	after := func(d time.Duration) outage.OutageStatus {
+		return outage.OutageStatus{Down: true, Lasted: d, Counted: d, Unrenewed: d}
 	}
-	braked := outage.Standing{Down: true, Braked: true, Lasted: 9 * m, Unrenewed: 9 * m}
+	braked := outage.OutageStatus{Down: true, Braked: true, Lasted: 9 * m, Unrenewed: 9 * m}
 	for name, tc := range map[string]struct {
 		mode       seedbed.FailoverMode
-		standing   outage.Standing
+		standing   outage.OutageStatus
 		annotation string
 		wanted     string
 	}{
@@ -31,14 +31,14 @@ func TestFailover(t *testing.T) {
 		"never, dead":                 {"", after(0), "seedbed.dev/failover: dead", "goes"},
 		"in its grace":                {"Replace", after(m - 1), "", "GracePeriod"},
 		"past its grace":              {"Replace", after(m), "", "goes"},
-		"down by stored status alone": {"Replace", outage.Standing{}, "seedbed.dev/failover: dead", "GracePeriod"},
+		"down by stored status alone": {"Replace", outage.OutageStatus{}, "seedbed.dev/failover: dead", "GracePeriod"},
 		"braked":                      {"Replace", braked, "", "FailoverHeld"},
 		"released":                    {"Replace", braked, "seedbed.dev/failover: release", "goes"},
 		"paused":                      {"Replace", after(9 * m), "seedbed.dev/skip-reconciling: x", "SeedPaused"},
 		"in its margin":               {"Fenced", after(m + 5*time.Second), "", "GracePeriod"},
 		"fenced":                      {"Fenced", after(m + 6*time.Second), "", "goes"},
 		"fenced, dead":                {"Fenced", after(m), "seedbed.dev/failover: dead", "GracePeriod"},
-		"renewed of late":             {"Fenced", outage.Standing{Down: true, Lasted: 9 * m, Counted: 9 * m, Unrenewed: m}, "", "GracePeriod"},
+		"renewed of late":             {"Fenced", outage.OutageStatus{Down: true, Lasted: 9 * m, Counted: 9 * m, Unrenewed: m}, "", "GracePeriod"},
 	} {
 		seed := sandboxtest.Decode[seedbed.Seed](`{metadata: {annotations: {` + tc.annotation + `}}, status: {conditions: {Reachable: {status: "False"}}}}`)
 		b := binding.New("east", "default")

@@ -12,8 +12,8 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -36,7 +36,7 @@ type Urge struct {
 	// Unstarted means that it has never run, and Abandon that its Seed is out of reach. With neither, that is being drained.
 	Unstarted, Abandon bool
 	// Held says why it must not go yet.
-	Held *transport.Obstacle
+	Held *conditions.Cause
 	// Wake is when to ask again though nothing has happened. Zero means never.
 	Wake time.Duration
 }
@@ -90,9 +90,9 @@ func refused(sent *metav1.Condition) bool {
 func Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 	switch access := health.AccessTo(b.Seed, seed); {
 	case access.Doubt.Reason != "":
-		return &transport.Obstacle{Reason: access.Doubt.Reason, Message: "it cannot be stopped there: " + access.Doubt.Message}
+		return &conditions.Cause{Reason: access.Doubt.Reason, Message: "it cannot be stopped there: " + access.Doubt.Message}
 	case access.Paused:
-		return &transport.Obstacle{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
+		return &conditions.Cause{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
 	}
 	return changePending(w, b)
 }
@@ -101,7 +101,7 @@ func changePending(w workload.Workload, b binding.Binding) error {
 	if workload.Admitted(w, b) {
 		return nil
 	}
-	return &transport.Obstacle{Reason: seedbed.ReasonChangePending, Message: "a change of its spec, or a resume, is held back: undo or mend that"}
+	return &conditions.Cause{Reason: seedbed.ReasonChangePending, Message: "a change of its spec, or a resume, is held back: undo or mend that"}
 }
 
 // Blocker is the function of that name, or its like for a failover.
@@ -121,9 +121,9 @@ func (u Urge) Loss(w workload.Workload, b binding.Binding, seed *seedbed.Seed, n
 	case data == "", u.Unstarted:
 		return "", nil
 	case u.Abandon && !b.Failover.AcceptDataLoss:
-		return "", &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a failover would lose its " + data + ", and it was placed without failover.acceptDataLoss"}
+		return "", &conditions.Cause{Reason: seedbed.ReasonHoldsData, Message: "a failover would lose its " + data + ", and it was placed without failover.acceptDataLoss"}
 	case !u.Abandon && seed.Spec.Drain != seedbed.DrainMoveAndDeleteData:
-		return "", &transport.Obstacle{Reason: seedbed.ReasonHoldsData, Message: "a move would lose its " + data + ", and the drain lacks --delete-data"}
+		return "", &conditions.Cause{Reason: seedbed.ReasonHoldsData, Message: "a move would lose its " + data + ", and the drain lacks --delete-data"}
 	default:
 		return data, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
@@ -24,7 +25,7 @@ type Facts struct {
 	// Pods are all of the application's.
 	Pods []corev1.Pod
 	// Problem is what keeps the spec from being applied.
-	Problem *Problem
+	Problem *conditions.Cause
 	// Refusal is why the Laggard's controller cannot make its Pods.
 	Refusal string
 	// Warning is the last about one of the Laggard's Pods that is not ready.
@@ -33,16 +34,6 @@ type Facts struct {
 	Claims map[string]types.UID
 	// UnusedClaims names those that no object of the spec mounts. It is nil if they have not been looked at.
 	UnusedClaims []string
-}
-
-// Problem is an error for the application's owner to read.
-type Problem struct{ Reason, Message string }
-
-func (p *Problem) Error() string { return p.Message }
-
-// Problemf returns one.
-func Problemf(reason, format string, args ...any) *Problem {
-	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Laggard returns the part that most needs telling of, or nil if all are done.

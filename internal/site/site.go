@@ -14,8 +14,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Admit returns the settings of the copy's datacenter. Its error is for the copy's owner to read.
-func Admit(ctx context.Context, cache, live client.Reader, obj client.Object) (settings seedbed.PodSettings, err error) {
+// Datacenter returns the settings of the copy's datacenter. Its error is for the copy's owner to read.
+func Datacenter(ctx context.Context, cache, live client.Reader, obj client.Object) (settings seedbed.PodSettings, err error) {
 	if err := checkNamespace(ctx, cache, live, obj.GetNamespace()); err != nil {
 		return settings, err
 	}

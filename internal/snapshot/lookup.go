@@ -13,7 +13,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 // templateKinds is in the order in which a reference with no kind tries them.
@@ -49,7 +49,7 @@ func LookUp(ctx context.Context, live Getter, namespace string, ref *agents.Temp
 	if len(tried) == 0 {
 		return nil, invalid("spec.templateRef.kind %q with apiVersion %q is unknown: use PodTemplate of v1, or SandboxTemplate of %s", kind, apiVersion, agents.GroupVersion)
 	}
-	return nil, &transport.Obstacle{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
+	return nil, &conditions.Cause{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
 		"spec.templateRef: waiting for a %s named %s to be created in this namespace", strings.Join(tried, " or "), ref.Name)}
 }
 
@@ -68,5 +68,5 @@ func readSandboxTemplate(ctx context.Context, live Getter, key client.ObjectKey)
 }
 
 func invalid(format string, args ...any) error {
-	return &transport.Obstacle{Reason: seedbed.ReasonInvalidSpec, Message: fmt.Sprintf(format, args...)}
+	return &conditions.Cause{Reason: seedbed.ReasonInvalidSpec, Message: fmt.Sprintf(format, args...)}
 }

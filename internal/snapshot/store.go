@@ -22,8 +22,8 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/digest"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -80,7 +80,7 @@ func (s *Store) find(ctx context.Context, namespace string, ref *agents.Template
 	}
 	snapshot := Snapshot{Name: prefix + digest.Of(spec), spec: spec}
 	if same && snapshot.Name != held {
-		return Snapshot{}, &transport.Obstacle{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
+		return Snapshot{}, &conditions.Cause{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
 			"The hub's snapshot of template %s (ControllerRevision %s/%s) was deleted, and the template has changed since: restore either, or change spec.templateRef",
 			ref.Name, s.Namespace, held)}
 	}

@@ -37,59 +37,59 @@ func CannotPull(status workload.Status) bool {
 		slices.ContainsFunc(pullErrors, func(reason string) bool { return ready.Reason == reason || strings.Contains(ready.Message, reason) })
 }
 
-// Subject is what a failure counts for. It has a namespace, so that one tenant's mistake steers no other tenant's work.
-type Subject struct {
+// StartSubject is what a failure counts for. It has a namespace, so that one tenant's mistake steers no other tenant's work.
+type StartSubject struct {
 	Namespace string
 	// Images identifies the workload's images.
 	Images string
 }
 
-// Failure is that of one workload.
-type Failure struct {
-	Subject
+// StartFailure is that of one workload.
+type StartFailure struct {
+	StartSubject
 	Seed, Reason string
 	Time         time.Time
 }
 
-// Tracker is safe for concurrent use. The zero value is ready.
-type Tracker struct {
+// StartFailures is safe for concurrent use. The zero value is ready.
+type StartFailures struct {
 	// Changed tells of each Seed that has a new failure, or one less.
 	Changed notify.Topic[string]
 
 	mu       sync.Mutex
-	failures map[types.UID]Failure
+	failures map[types.UID]StartFailure
 	// counts has the number of those failures by subject and Seed.
-	counts map[Subject]map[string]int
+	counts map[StartSubject]map[string]int
 	pruned time.Time
 }
 
 // Has reports whether a failure of that workload on that Seed is remembered.
-func (t *Tracker) Has(uid types.UID, seed string) bool {
+func (t *StartFailures) Has(uid types.UID, seed string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.failures[uid].Seed == seed
 }
 
 // Record notes a workload's failure. Each workload counts once.
-func (t *Tracker) Record(uid types.UID, failure Failure) {
+func (t *StartFailures) Record(uid types.UID, failure StartFailure) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.prune(failure.Time); t.failures[uid].Seed == failure.Seed {
 		return
 	}
 	if t.remove(uid); t.failures == nil {
-		t.failures, t.counts = map[types.UID]Failure{}, map[Subject]map[string]int{}
+		t.failures, t.counts = map[types.UID]StartFailure{}, map[StartSubject]map[string]int{}
 	}
-	if t.counts[failure.Subject] == nil {
-		t.counts[failure.Subject] = map[string]int{}
+	if t.counts[failure.StartSubject] == nil {
+		t.counts[failure.StartSubject] = map[string]int{}
 	}
 	t.failures[uid] = failure
-	t.counts[failure.Subject][failure.Seed]++
+	t.counts[failure.StartSubject][failure.Seed]++
 	t.Changed.Publish(failure.Seed)
 }
 
 // Started forgets the failure of a workload that has become ready on that Seed after all.
-func (t *Tracker) Started(uid types.UID, seed string) {
+func (t *StartFailures) Started(uid types.UID, seed string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.failures[uid].Seed == seed {
@@ -98,7 +98,7 @@ func (t *Tracker) Started(uid types.UID, seed string) {
 }
 
 // BySeed counts a subject's failures, up to maxCount for each Seed. It returns nil if there are none.
-func (t *Tracker) BySeed(subject Subject, now time.Time) map[string]int {
+func (t *StartFailures) BySeed(subject StartSubject, now time.Time) map[string]int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.prune(now)
@@ -110,7 +110,7 @@ func (t *Tracker) BySeed(subject Subject, now time.Time) map[string]int {
 }
 
 // On sums up a Seed's failures for its status. That names no namespace and no image, since tenants may be allowed to read it.
-func (t *Tracker) On(seed string, now time.Time) []seedbed.StartFailures {
+func (t *StartFailures) On(seed string, now time.Time) []seedbed.StartFailures {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.prune(now)
@@ -130,7 +130,7 @@ func (t *Tracker) On(seed string, now time.Time) []seedbed.StartFailures {
 }
 
 // prune forgets old failures. It looks at most once a second, since every placement calls it.
-func (t *Tracker) prune(now time.Time) {
+func (t *StartFailures) prune(now time.Time) {
 	if now.Sub(t.pruned) < time.Second {
 		return
 	}
@@ -142,18 +142,18 @@ func (t *Tracker) prune(now time.Time) {
 	}
 }
 
-func (t *Tracker) remove(uid types.UID) {
+func (t *StartFailures) remove(uid types.UID) {
 	failure, known := t.failures[uid]
 	if !known {
 		return
 	}
 	delete(t.failures, uid)
-	counts := t.counts[failure.Subject]
+	counts := t.counts[failure.StartSubject]
 	if counts[failure.Seed]--; counts[failure.Seed] == 0 {
 		delete(counts, failure.Seed)
 	}
 	if len(counts) == 0 {
-		delete(t.counts, failure.Subject)
+		delete(t.counts, failure.StartSubject)
 	}
 	t.Changed.Publish(failure.Seed)
 }

@@ -8,14 +8,14 @@ import (
 )
 
 func TestAFailureCountsForItsSubjectUntilItIsOldOrTheWorkloadStarts(t *testing.T) {
-	g, now, subject := NewWithT(t), time.Now(), Subject{Namespace: "team", Images: "a"}
-	var tracker Tracker
-	failure := Failure{Subject: subject, Seed: "east", Reason: "ImagePullFailed", Time: now}
+	g, now, subject := NewWithT(t), time.Now(), StartSubject{Namespace: "team", Images: "a"}
+	var tracker StartFailures
+	failure := StartFailure{StartSubject: subject, Seed: "east", Reason: "ImagePullFailed", Time: now}
 	tracker.Record("first", failure)
 	tracker.Record("first", failure)
 	tracker.Record("second", failure)
 	g.Expect(tracker.BySeed(subject, now)).To(Equal(map[string]int{"east": 2}))
-	g.Expect(tracker.BySeed(Subject{Namespace: "other", Images: "a"}, now)).To(BeEmpty())
+	g.Expect(tracker.BySeed(StartSubject{Namespace: "other", Images: "a"}, now)).To(BeEmpty())
 	g.Expect(tracker.On("east", now)).To(ConsistOf(HaveField("Count", int64(2))))
 
 	tracker.Started("second", "east")

@@ -9,8 +9,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
@@ -29,14 +28,14 @@ type Keeper struct {
 	*Stock
 	Client    client.Client
 	Snapshots *snapshot.Store
-	Outages   *outage.Tracker
+	Outages   *outage.OutageTracker
 	Transport transport.Transport
 	Search    *recovery.Search
 	Supplier  *supply.Supplier
-	Failures  *startfailure.Tracker
+	Failures  *startfailure.StartFailures
 }
 
-// Recipe reads a set's template. An error that the set's owner can mend is a *transport.Obstacle.
+// Recipe reads a set's template. An error that the set's owner can mend is a *conditions.Cause.
 func (k *Keeper) Recipe(ctx context.Context, set *agents.SandboxSet) (*warm.Recipe, error) {
 	resolved, err := k.Resolve(ctx, warm.Draft(set), "")
 	if err != nil {
@@ -44,7 +43,7 @@ func (k *Keeper) Recipe(ctx context.Context, set *agents.SandboxSet) (*warm.Reci
 	}
 	recipe, err := warm.NewRecipe(set, resolved)
 	if err != nil {
-		return nil, admission.Obstacle(seedbed.ReasonInvalidSpec, "%v", err)
+		return nil, conditions.Errorf(seedbed.ReasonInvalidSpec, "%v", err)
 	}
 	fingerprints := map[string]string{}
 	for _, name := range recipe.Reads {
@@ -82,8 +81,8 @@ func (k *Keeper) NoteFailure(ctx context.Context, m *warm.Member) {
 		return // it only costs a worse choice of Seed
 	}
 	if needs, err := workload.Sandboxes.Wrap(resolved).Needs(); err == nil {
-		k.Failures.Record(m.UID, startfailure.Failure{
-			Subject: startfailure.Subject{Namespace: m.Namespace, Images: needs.Demand.Images}, Seed: m.Binding.Seed, Reason: seedbed.ReasonNotReady, Time: k.clock.Now(),
+		k.Failures.Record(m.UID, startfailure.StartFailure{
+			StartSubject: startfailure.StartSubject{Namespace: m.Namespace, Images: needs.Demand.Images}, Seed: m.Binding.Seed, Reason: seedbed.ReasonNotReady, Time: k.clock.Now(),
 		})
 	}
 }
@@ -135,7 +134,7 @@ func (k *Keeper) record(sandbox *agents.Sandbox, err error) error {
 
 func refusal(err error) error {
 	if reconciling.Refused(err) {
-		return admission.Obstacle(agents.ReasonWriteRefused, "The hub's own API server refuses a write to a Sandbox, which will be retried: %s", reconciling.Wording(err))
+		return conditions.Errorf(agents.ReasonWriteRefused, "The hub's own API server refuses a write to a Sandbox, which will be retried: %s", reconciling.Wording(err))
 	}
 	return err
 }
@@ -148,12 +147,4 @@ func Each[T any](ctx context.Context, items []T, write func(context.Context, T) 
 	errs := make([]error, len(items))
 	workqueue.ParallelizeUntil(ctx, atOnce, len(items), func(i int) { errs[i] = write(ctx, items[i]) })
 	return errors.Join(append(errs, ctx.Err())...)
-}
-
-// Obstacle returns the one in an error of the Keeper's, or nothing.
-func Obstacle(err error) health.Finding {
-	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
-		return health.Bad(obstacle.Reason, "%s", obstacle.Message)
-	}
-	return health.Finding{}
 }

@@ -55,8 +55,8 @@ type entry struct {
 	promised string
 }
 
-// New returns an empty Stock.
-func New(clk clock.PassiveClock) *Stock {
+// NewStock returns an empty Stock.
+func NewStock(clk clock.PassiveClock) *Stock {
 	return &Stock{clock: clk, entries: map[types.UID]*entry{}, shelves: map[shelf]map[types.UID]*entry{}}
 }
 

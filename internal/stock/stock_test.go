@@ -36,7 +36,7 @@ func claimed(version string) *agents.Sandbox {
 
 func TestALaggingCacheUndoesNoWrite(t *testing.T) {
 	g, clk := NewWithT(t), clocktesting.NewFakePassiveClock(time.Now())
-	s := New(clk)
+	s := NewStock(clk)
 	spares := func() []*warm.Member { return s.Spares(client.ObjectKeyFromObject(set)) }
 
 	s.Wrote(member("5"))
@@ -55,7 +55,7 @@ func TestALaggingCacheUndoesNoWrite(t *testing.T) {
 }
 
 func TestAPromiseHoldsUntilTheMemberChanges(t *testing.T) {
-	g, s := NewWithT(t), New(clock.RealClock{})
+	g, s := NewWithT(t), NewStock(clock.RealClock{})
 	promise := func(claim string) []*warm.Member {
 		return s.Promise(claim, set, 1, func(*warm.Member) bool { return true })
 	}

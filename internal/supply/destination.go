@@ -11,6 +11,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -74,7 +75,7 @@ func (s *Supplier) probe(ctx context.Context, ref transport.Ref, name seedbed.Re
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	holding, err := s.transport.Supply(ctx, ref, name, func() (client.Object, error) { return nil, nil })
-	if _, refused := errors.AsType[*transport.Obstacle](err); err != nil && (!refused || transport.InTransit(err)) {
+	if _, refused := errors.AsType[*conditions.Cause](err); err != nil && (!refused || transport.InTransit(err)) {
 		return holding, err
 	}
 	s.probes.Add(keyOf(ref, name), probed{holding, err}, probeLife)

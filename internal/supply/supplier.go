@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -233,18 +234,18 @@ func (f finding) obstacle(ref transport.Ref, name seedbed.Reference) error {
 	what, seed := reference.String(name), ref.Binding.Seed
 	switch {
 	case f.holding == transport.Foreign:
-		return &transport.Obstacle{Reason: seedbed.ReasonReferenceRefused, Message: fmt.Sprintf(
+		return &conditions.Cause{Reason: seedbed.ReasonReferenceRefused, Message: fmt.Sprintf(
 			"Seed %s has its own %s in this namespace: use another name, or ask its admin to allow its use with the label %s=true", seed, what, seedbed.AdoptedLabel)}
 	case f.holding == transport.Later:
-		return &transport.Obstacle{Reason: seedbed.ReasonChangedSinceBackup, Message: fmt.Sprintf(
+		return &conditions.Cause{Reason: seedbed.ReasonChangedSinceBackup, Message: fmt.Sprintf(
 			"%s was changed after the backup, and Seed %s keeps that: apply the content that you want or, for the backup's, give it the annotation %s", what, seed, seedbed.OverwriteCopyAnnotation)}
 	case f.holding != transport.Nothing, name.Optional:
 		return nil
 	case reference.OnlyLent(name):
-		return &transport.Obstacle{Reason: seedbed.ReasonReferenceMissing, Message: fmt.Sprintf(
+		return &conditions.Cause{Reason: seedbed.ReasonReferenceMissing, Message: fmt.Sprintf(
 			"Waiting for Seed %s to have %s in this namespace, which the hub does not send: its admin can make it, with the label %s=true", seed, what, seedbed.AdoptedLabel)}
 	case f.withheld != "":
-		return &transport.Obstacle{Reason: seedbed.ReasonReferenceRefused, Message: fmt.Sprintf("%s never leaves the hub, since %s: use another", what, f.withheld)}
+		return &conditions.Cause{Reason: seedbed.ReasonReferenceRefused, Message: fmt.Sprintf("%s never leaves the hub, since %s: use another", what, f.withheld)}
 	}
-	return &transport.Obstacle{Reason: seedbed.ReasonReferenceMissing, Message: fmt.Sprintf("Waiting for %s to be created in this namespace on the hub", what)}
+	return &conditions.Cause{Reason: seedbed.ReasonReferenceMissing, Message: fmt.Sprintf("Waiting for %s to be created in this namespace on the hub", what)}
 }

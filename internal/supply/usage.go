@@ -13,6 +13,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -97,7 +98,7 @@ func (u usage) copiesUsing(ctx context.Context, spokes transport.Transport, ref 
 
 // ignoreUnserved drops the obstacle that a read of a transport's cache returns for a kind that the spoke does not serve.
 func ignoreUnserved(err error) error {
-	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok && obstacle.Reason == seedbed.ReasonSpokeRefused {
+	if obstacle, ok := errors.AsType[*conditions.Cause](err); ok && obstacle.Reason == seedbed.ReasonSpokeRefused {
 		return nil
 	}
 	return err

@@ -59,8 +59,8 @@ type Tally struct {
 	fleet         counts
 }
 
-// New returns an empty Tally.
-func New() *Tally {
+// NewTotals returns an empty Tally.
+func NewTotals() *Tally {
 	return &Tally{contributions: map[types.UID]contribution{}, seeds: map[string]counts{}, fleet: counts{}}
 }
 

@@ -24,7 +24,7 @@ func sandbox(name, seed string, phase agents.SandboxPhase, conditions ...metav1.
 }
 
 func TestTotalsFollowWorkloads(t *testing.T) {
-	g, tally := NewWithT(t), New()
+	g, tally := NewWithT(t), NewTotals()
 	unplaced := metav1.Condition{Type: "Placed", Status: "False", Reason: "NoSeedFits"}
 	tally.Observe("Sandbox", sandbox("a", workload.Unbound, "", unplaced), false)
 	tally.Observe("Sandbox", sandbox("b", workload.Unbound, "", unplaced), false)
@@ -44,7 +44,7 @@ func TestTotalsFollowWorkloads(t *testing.T) {
 }
 
 func TestInventedPhasesAreBounded(t *testing.T) {
-	tally := New()
+	tally := NewTotals()
 	for i := range 100 {
 		tally.Observe("Sandbox", sandbox(fmt.Sprint(i), "east", agents.SandboxPhase(fmt.Sprint("Phase", i))), false)
 	}

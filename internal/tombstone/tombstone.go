@@ -26,15 +26,15 @@ func For(kind workload.Kind, key client.ObjectKey, b binding.Binding) *seedbed.T
 	}
 }
 
-// Raise stores one, unless it is stored. The cause is a sentence for the workload's owner.
-func Raise(ctx context.Context, hub client.Writer, kind workload.Kind, key client.ObjectKey, b binding.Binding, cause string) error {
+// CreateTombstone stores one, unless it is stored. The cause is a sentence for the workload's owner.
+func CreateTombstone(ctx context.Context, hub client.Writer, kind workload.Kind, key client.ObjectKey, b binding.Binding, cause string) error {
 	stone := For(kind, key, b)
 	stone.Spec.Cause = cause
 	return client.IgnoreAlreadyExists(hub.Create(ctx, stone))
 }
 
-// Ref names a Tombstone's copy.
-func Ref(stone *seedbed.Tombstone) transport.Ref {
+// TombstoneRef names a Tombstone's copy.
+func TombstoneRef(stone *seedbed.Tombstone) transport.Ref {
 	spec := &stone.Spec
 	return transport.Ref{
 		Kind: workload.KindNamed(spec.Kind), Key: client.ObjectKey{Namespace: spec.Namespace, Name: spec.Name},
@@ -42,8 +42,8 @@ func Ref(stone *seedbed.Tombstone) transport.Ref {
 	}
 }
 
-// Index prepares the hub's cache for On.
-func Index(ctx context.Context, indexer client.FieldIndexer) error {
+// IndexTombstones prepares the hub's cache for On.
+func IndexTombstones(ctx context.Context, indexer client.FieldIndexer) error {
 	return indexer.IndexField(ctx, &seedbed.Tombstone{}, bySeed, func(obj client.Object) []string { return []string{obj.(*seedbed.Tombstone).Spec.Seed} })
 }
 

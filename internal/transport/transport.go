@@ -14,6 +14,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -118,16 +119,8 @@ var (
 	ErrOutdated = errors.New("the copy has changed since it was observed")
 )
 
-// Obstacle is a failure that the workload's owner should be told of, and that may pass.
-type Obstacle struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-}
-
-func (o *Obstacle) Error() string { return o.Message }
-
 // InTransit reports whether a call has only to be made again, once the spoke has answered.
 func InTransit(err error) bool {
-	obstacle, ok := errors.AsType[*Obstacle](err)
+	obstacle, ok := errors.AsType[*conditions.Cause](err)
 	return ok && obstacle.Reason == seedbed.ReasonInTransit
 }

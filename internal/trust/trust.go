@@ -6,7 +6,6 @@ package trust
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -33,10 +32,4 @@ func Namespaces(ctx context.Context, spoke client.Reader) ([]string, error) {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return sets.List(sets.New(strings.Fields(binding.Annotations[annotation])...)), nil
-}
-
-// Refusal says what a spoke's admin can do about a namespace that is not trusted.
-func Refusal(namespace string, kinds []string) string {
-	return fmt.Sprintf("the spoke does not trust namespace %s with a %s: its admin can add that to applications.trustedNamespaces in the seedlet's chart",
-		namespace, strings.Join(kinds, " or "))
 }

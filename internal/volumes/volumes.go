@@ -18,8 +18,8 @@ import (
 
 const byBinding = "bindingID"
 
-// Index prepares a seedlet's cache to list objects of that kind by SameBinding.
-func Index(ctx context.Context, indexer client.FieldIndexer, kind client.Object) error {
+// IndexVolumeClaims prepares a seedlet's cache to list objects of that kind by SameBinding.
+func IndexVolumeClaims(ctx context.Context, indexer client.FieldIndexer, kind client.Object) error {
 	return indexer.IndexField(ctx, kind, byBinding, func(obj client.Object) []string { return []string{obj.GetLabels()[seedbed.BindingIDLabel]} })
 }
 
@@ -28,9 +28,9 @@ func SameBinding(obj client.Object) []client.ListOption {
 	return []client.ListOption{client.InNamespace(obj.GetNamespace()), client.MatchingFields{byBinding: obj.GetLabels()[seedbed.BindingIDLabel]}}
 }
 
-// Of returns a copy's claims from the cache. It removes the owner reference from any that
+// VolumeClaims returns a copy's claims from the cache. It removes the owner reference from any that
 // has one to the copy, by which the garbage collector would delete it with the copy.
-func Of(ctx context.Context, spoke client.Client, owner client.Object) ([]corev1.PersistentVolumeClaim, error) {
+func VolumeClaims(ctx context.Context, spoke client.Client, owner client.Object) ([]corev1.PersistentVolumeClaim, error) {
 	if owner.GetLabels()[seedbed.BindingIDLabel] == "" {
 		return nil, nil
 	}

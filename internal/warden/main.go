@@ -35,7 +35,7 @@ func Main(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		return Probe{Timeout: timeout, ReadinessOf: args[2], command: args[3:]}.run(ctx, state)
+		return prober{Probe: Probe{Timeout: timeout, ReadinessOf: args[2]}, command: args[3:]}.run(ctx, state)
 	}
 	return errors.New("this is a sidecar that the seedlet adds to Pods, and not a command to run by hand")
 }
@@ -96,9 +96,7 @@ func routes(k *keeper, podUID, podIP string, probes []Probe) http.Handler {
 			probe.Host = podIP
 		}
 		mux.HandleFunc("GET "+ProbePath(i), func(w http.ResponseWriter, r *http.Request) {
-			probe := probe
-			probe.userAgent = r.UserAgent()
-			if err := probe.run(r.Context(), k.state); err != nil {
+			if err := (prober{Probe: probe, userAgent: r.UserAgent()}).run(r.Context(), k.state); err != nil {
 				http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			}
 		})

@@ -19,32 +19,15 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 )
 
-// The schemes of a Probe, beside http and https.
-const (
-	TCP  = "tcp"
-	GRPC = "grpc"
-)
-
-// Probe is a container's probe, which the warden makes in the kubelet's place.
-type Probe struct {
-	// ReadinessOf names the container if this is its readiness probe.
-	ReadinessOf string `json:"readinessOf,omitempty"`
-	// Timeout is in seconds.
-	Timeout int    `json:"timeout"`
-	Scheme  string `json:"scheme"`
-	// Host is the Pod's address if empty.
-	Host string `json:"host,omitempty"`
-	Port int    `json:"port"`
-	// Path is the service, for gRPC.
-	Path   string      `json:"path,omitempty"`
-	Header http.Header `json:"header,omitempty"`
-
+// prober makes one Probe, or runs the command of an exec probe.
+type prober struct {
+	Probe
 	command   []string
 	userAgent string
 }
 
 // run makes the probe, unless the Pod is frozen before it has passed.
-func (p Probe) run(ctx context.Context, state stateDir) error {
+func (p prober) run(ctx context.Context, state stateDir) error {
 	if mark, err := state.readMark(); err == nil {
 		return p.whileFrozen(mark)
 	}
@@ -67,14 +50,14 @@ func (p Probe) run(ctx context.Context, state stateDir) error {
 }
 
 // whileFrozen keeps a container alive, and as ready as it was.
-func (p Probe) whileFrozen(m mark) error {
+func (p prober) whileFrozen(m mark) error {
 	if slices.Contains(m.Unready, p.ReadinessOf) {
 		return errors.New("it was not ready when it was frozen")
 	}
 	return nil
 }
 
-func (p Probe) check(ctx context.Context) error {
+func (p prober) check(ctx context.Context) error {
 	address := net.JoinHostPort(p.Host, strconv.Itoa(p.Port))
 	switch {
 	case len(p.command) > 0:
@@ -93,8 +76,8 @@ func (p Probe) check(ctx context.Context) error {
 	return p.checkHTTP(ctx, address)
 }
 
-// prober does as a kubelet: it checks no certificate, and counts a redirect to another host as success.
-var prober = &http.Client{
+// probeClient does as a kubelet: it checks no certificate, and counts a redirect to another host as success.
+var probeClient = &http.Client{
 	Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
 	CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.URL.Hostname() != via[0].URL.Hostname() {
@@ -107,7 +90,7 @@ var prober = &http.Client{
 	},
 }
 
-func (p Probe) checkHTTP(ctx context.Context, address string) error {
+func (p prober) checkHTTP(ctx context.Context, address string) error {
 	target, err := url.Parse(p.Path)
 	if err != nil {
 		target = &url.URL{Path: p.Path}
@@ -122,7 +105,7 @@ func (p Probe) checkHTTP(ctx context.Context, address string) error {
 		request.Header[name] = values
 	}
 	request.Host = p.Header.Get("Host")
-	response, err := prober.Do(request)
+	response, err := probeClient.Do(request)
 	if err != nil {
 		return err
 	}
@@ -133,7 +116,7 @@ func (p Probe) checkHTTP(ctx context.Context, address string) error {
 	return nil
 }
 
-func (p Probe) checkGRPC(ctx context.Context, address string) error {
+func (p prober) checkGRPC(ctx context.Context, address string) error {
 	connection, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	if err != nil {
 		return err

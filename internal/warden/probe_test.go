@@ -12,9 +12,9 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 )
 
-func at(listener net.Listener, scheme, path string) Probe {
+func at(listener net.Listener, scheme, path string) prober {
 	address := listener.Addr().(*net.TCPAddr)
-	return Probe{Timeout: 60, Scheme: scheme, Host: address.IP.String(), Port: address.Port, Path: path}
+	return prober{Probe: Probe{Timeout: 60, Scheme: scheme, Host: address.IP.String(), Port: address.Port, Path: path}}
 }
 
 func TestProbesAnswerAsAKubeletsWould(t *testing.T) {
@@ -38,7 +38,7 @@ func TestProbesAnswerAsAKubeletsWould(t *testing.T) {
 
 	withHost := at(plain.Listener, "http", "")
 	withHost.Header = http.Header{"Host": {"named"}}
-	for _, probe := range []Probe{at(plain.Listener, "http", "/?ok=1"), at(secure.Listener, "https", "x?ok=1"), withHost, at(plain.Listener, TCP, ""), at(listener, GRPC, "")} {
+	for _, probe := range []prober{at(plain.Listener, "http", "/?ok=1"), at(secure.Listener, "https", "x?ok=1"), withHost, at(plain.Listener, TCP, ""), at(listener, GRPC, "")} {
 		g.Expect(probe.run(ctx, state)).To(Succeed(), "%+v", probe)
 	}
 	g.Expect(at(plain.Listener, "http", "/").run(ctx, state)).To(MatchError(ContainSubstring("404")))

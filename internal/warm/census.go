@@ -6,7 +6,7 @@ import (
 	"time"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 )
 
@@ -21,7 +21,7 @@ type Census struct {
 	// closed are on Seeds that take no work, and strays have yet to be given the set as their owner.
 	closed, strays []*Member
 
-	whyHeld health.Finding
+	whyHeld conditions.Cause
 	// Wake is when the census changes by time alone. Zero means never.
 	Wake time.Duration
 }

@@ -13,7 +13,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 // Standard is what a set now wants its members to be.
@@ -61,7 +61,7 @@ type Verdict struct {
 	// Outdated means that it was not made from the present template, or started with earlier data of a ConfigMap or Secret.
 	Outdated bool
 	// Why says what an Unseen or Stray member waits for.
-	Why health.Finding
+	Why conditions.Cause
 	// Wake is when the verdict changes by time alone. Zero means never.
 	Wake time.Duration
 }
@@ -78,9 +78,9 @@ func (s Standard) Judge(m *Member, on Footing, now time.Time) Verdict {
 		v.State = Absent
 	case m.restoring():
 		v.State, v.Wake = Unseen, on.Wake
-		v.Why = health.Bad(seedbed.ReasonRestoring, "The hub was restored, and has yet to find the copy of Sandbox %s", m.Name)
+		v.Why = conditions.False(seedbed.ReasonRestoring, "The hub was restored, and has yet to find the copy of Sandbox %s", m.Name)
 	case owner == nil:
-		v.State, v.Why = Stray, health.Bad(agents.ReasonStarting, "Sandbox %s is being adopted", m.Name)
+		v.State, v.Why = Stray, conditions.False(agents.ReasonStarting, "Sandbox %s is being adopted", m.Name)
 	case m.Binding.Left, on.Ground == Closed:
 		v.State = Evacuated
 	case on.Ground == Lost:

@@ -13,6 +13,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/outage"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
@@ -70,7 +71,7 @@ func (m *Member) adapted() workload.Workload { return workload.Sandboxes.Wrap(m.
 func (m *Member) settled() bool { return m.adapted().Applied() }
 
 // holdUp says why it is not ready, and whether that is more than the usual start.
-func (m *Member) holdUp() (why health.Finding, amiss bool) {
+func (m *Member) holdUp() (why conditions.Cause, amiss bool) {
 	status := m.adapted().Status()
 	cause := status.Obstacle()
 	for _, conditionType := range []string{agents.ConditionInplaceUpdate, agents.ConditionReady} {
@@ -80,9 +81,9 @@ func (m *Member) holdUp() (why health.Finding, amiss bool) {
 		}
 	}
 	if cause == nil {
-		return health.Bad(agents.ReasonStarting, "Sandbox %s is starting", m.Name), false
+		return conditions.False(agents.ReasonStarting, "Sandbox %s is starting", m.Name), false
 	}
-	return health.Bad(cause.Reason, "%s", text.Join("Sandbox "+m.Name, cmp.Or(cause.Message, status.Message, cause.Reason))), true
+	return conditions.False(cause.Reason, "%s", text.Join("Sandbox "+m.Name, cmp.Or(cause.Message, status.Message, cause.Reason))), true
 }
 
 // Ground is what a Seed's state means for the members on it.
@@ -106,25 +107,25 @@ const lossGrace = 10 * time.Second
 // Footing is a Ground, with why it is Held and when that ends by itself.
 type Footing struct {
 	Ground
-	Why  health.Finding
+	Why  conditions.Cause
 	Wake time.Duration
 }
 
 // FootingOn returns that on the named Seed. The Seed is nil if it does not exist.
-func FootingOn(name string, seed *seedbed.Seed, standing outage.Standing) Footing {
+func FootingOn(name string, seed *seedbed.Seed, standing outage.OutageStatus) Footing {
 	access := health.AccessTo(name, seed)
-	doubt := cmp.Or(access.Doubt, health.Bad(seedbed.ReasonSeedUnreachable, "Seed %s is out of reach", name))
+	doubt := cmp.Or(access.Doubt, conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s is out of reach", name))
 	switch {
 	case seed == nil:
 		return Footing{Ground: Lost}
 	case access.Paused:
-		return Footing{Ground: Held, Why: health.Bad(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
+		return Footing{Ground: Held, Why: conditions.False(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
 	case access.Down() && access.Release == seedbed.ReleaseDead:
 		return Footing{Ground: Closed}
 	case access.Down() && (access.Release != "" || standing.BeforeBrake >= lossGrace):
 		return Footing{Ground: Lost}
 	case access.Down() && standing.Braked:
-		return Footing{Ground: Held, Why: health.Bad(seedbed.ReasonFailoverHeld,
+		return Footing{Ground: Held, Why: conditions.False(seedbed.ReasonFailoverHeld,
 			`More than half the Seeds are out of reach, so members there are not replaced: an admin can run "seedbed failover %s"`, name)}
 	case access.Down() && standing.Counted >= lossGrace:
 		return Footing{Ground: Lost}

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 var now = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -130,6 +130,6 @@ func TestPlansConvergeWithinTheirBudgets(t *testing.T) {
 			}
 		}
 		g.Expect(members).To(HaveLen(want))
-		g.Expect(censusOf(set, members).Status(health.Finding{}, now).UpdatedAvailableReplicas).To(BeEquivalentTo(want))
+		g.Expect(censusOf(set, members).Status(conditions.Cause{}, now).UpdatedAvailableReplicas).To(BeEquivalentTo(want))
 	})
 }

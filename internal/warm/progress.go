@@ -12,7 +12,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 )
@@ -112,30 +112,30 @@ func (p *Progress) RoomToCreate() int { return roomForUnplaced(p.Pending, len(p.
 // NoteOutdated says in the claim's status how a Sandbox that it has just got differs from what its set would make now.
 func (p *Progress) NoteOutdated(standard Standard) {
 	if at := slices.IndexFunc(p.newlyGot, standard.outdates); at >= 0 {
-		why := health.Bad(agents.ReasonOutdated, "%s", standard.Difference(p.newlyGot[at]))
+		why := conditions.False(agents.ReasonOutdated, "%s", standard.Difference(p.newlyGot[at]))
 		setCondition(&p.claim.Status.Conditions, agents.ConditionUpToDate, false, why, p.claim.Generation, p.now)
 	}
 }
 
 // End says why the claim is over, or nothing. waiting is what it would otherwise say.
-func (p *Progress) End(waiting health.Finding) health.Finding {
+func (p *Progress) End(waiting conditions.Cause) conditions.Cause {
 	switch failed := int(p.claim.Status.FailedReplicas) + len(p.Failed); {
 	case p.Complete():
-		return health.Bad(agents.ReasonAllReplicasClaimed, "Claimed %s", progress.Some(p.Got))
+		return conditions.False(agents.ReasonAllReplicasClaimed, "Claimed %s", progress.Some(p.Got))
 	case len(p.Failed) > 0 && failed >= p.wanted()+extraTries:
 		why, _ := p.Failed[0].holdUp()
-		return health.Bad(agents.ReasonSetupFailed, "Claimed %d of %d, since %d did not become ready. %s", len(p.Got), p.wanted(), failed, why.Message)
+		return conditions.False(agents.ReasonSetupFailed, "Claimed %d of %d, since %d did not become ready. %s", len(p.Got), p.wanted(), failed, why.Message)
 	case p.claim.Spec.ShutdownTime != nil && !p.now.Before(p.claim.Spec.ShutdownTime.Time):
-		return health.Bad(seedbed.ReasonInvalidSpec, "spec.shutdownTime has passed, so a Sandbox would be deleted as soon as it was taken")
+		return conditions.False(seedbed.ReasonInvalidSpec, "spec.shutdownTime has passed, so a Sandbox would be deleted as soon as it was taken")
 	case p.timeLeft() <= 0:
-		return health.Bad(agents.ReasonTimeoutReached, "Claimed %d of %d within spec.claimTimeout. %s", len(p.Got), p.wanted(), waiting.Message)
+		return conditions.False(agents.ReasonTimeoutReached, "Claimed %d of %d within spec.claimTimeout. %s", len(p.Got), p.wanted(), waiting.Message)
 	}
-	return health.Finding{}
+	return conditions.Cause{}
 }
 
 // Waiting says what the claim waits for. shortage, if set, is why no Sandbox could be made for it.
-func (p *Progress) Waiting(shortage health.Finding) health.Finding {
-	var plain health.Finding
+func (p *Progress) Waiting(shortage conditions.Cause) conditions.Cause {
+	var plain conditions.Cause
 	for _, m := range slices.Concat(p.Failed, p.Pending) {
 		why, amiss := m.holdUp()
 		if amiss {
@@ -147,11 +147,11 @@ func (p *Progress) Waiting(shortage health.Finding) health.Finding {
 	if selector := p.claim.Annotations[seedbed.SeedSelectorAnnotation]; selector != "" {
 		where = " on a Seed that matches " + selector
 	}
-	return cmp.Or(shortage, plain, health.Bad(agents.ReasonNoStock, "SandboxSet %s has no member ready%s", p.claim.Spec.TemplateName, where))
+	return cmp.Or(shortage, plain, conditions.False(agents.ReasonNoStock, "SandboxSet %s has no member ready%s", p.claim.Spec.TemplateName, where))
 }
 
 // Status returns the claim's, given why it has ended or what it waits for.
-func (p *Progress) Status(why health.Finding, ended bool) agents.SandboxClaimStatus {
+func (p *Progress) Status(why conditions.Cause, ended bool) agents.SandboxClaimStatus {
 	claim := p.claim
 	status := *claim.Status.DeepCopy()
 	status.ObservedGeneration, status.Phase = claim.Generation, agents.ClaimClaiming
@@ -164,12 +164,12 @@ func (p *Progress) Status(why health.Finding, ended bool) agents.SandboxClaimSta
 		status.Phase, status.CompletionTime = agents.ClaimCompleted, new(metav1.NewTime(p.now))
 	}
 	if why.Reason == agents.ReasonTimeoutReached {
-		setCondition(&status.Conditions, agents.ConditionTimedOut, true, health.Finding{Reason: agents.ReasonClaimTimeoutReached, Message: why.Message}, claim.Generation, p.now)
+		setCondition(&status.Conditions, agents.ConditionTimedOut, true, conditions.Cause{Reason: agents.ReasonClaimTimeoutReached, Message: why.Message}, claim.Generation, p.now)
 	}
 	if fields := notApplied(&claim.Spec); len(fields) == 0 {
 		meta.RemoveStatusCondition(&status.Conditions, agents.ConditionSpecApplied)
 	} else {
-		setCondition(&status.Conditions, agents.ConditionSpecApplied, false, health.Bad(agents.ReasonNotSupported,
+		setCondition(&status.Conditions, agents.ConditionSpecApplied, false, conditions.False(agents.ReasonNotSupported,
 			"Not applied, since the hub does not call OpenKruise's agent runtime: %s. Put what they hold in the SandboxSet", strings.Join(fields, ", ")), claim.Generation, p.now)
 	}
 	return status

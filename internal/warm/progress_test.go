@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
 func TestAClaimEnds(t *testing.T) {
@@ -37,7 +37,7 @@ func TestAClaimEnds(t *testing.T) {
 			}
 			g, p := NewWithT(t), ProgressOf(claim, testMembers(c.owned...), now.Add(c.after))
 			g.Expect(p.Missing()).To(Equal(c.missing))
-			g.Expect(p.End(health.Finding{}).Reason).To(Equal(c.reason))
+			g.Expect(p.End(conditions.Cause{}).Reason).To(Equal(c.reason))
 		})
 	}
 }

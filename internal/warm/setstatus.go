@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
 // Status returns the set's. problem, if set, is what keeps it from making members.
-func (c *Census) Status(problem health.Finding, now time.Time) agents.SandboxSetStatus {
+func (c *Census) Status(problem conditions.Cause, now time.Time) agents.SandboxSetStatus {
 	set := c.set
 	status := agents.SandboxSetStatus{
 		ObservedGeneration: set.Generation, UpdateRevision: c.standard.Revision, Selector: Selector(set.Name).String(),
@@ -36,7 +36,7 @@ func (c *Census) Status(problem health.Finding, now time.Time) agents.SandboxSet
 		status.AvailableBySeed[m.Binding.Seed]++
 	}
 	if problem.Reason == "" && status.UpdatedAvailableReplicas >= set.Spec.Replicas {
-		setCondition(&status.Conditions, agents.ConditionReady, true, health.Finding{Reason: agents.ReasonStocked}, set.Generation, now)
+		setCondition(&status.Conditions, agents.ConditionReady, true, conditions.Cause{Reason: agents.ReasonStocked}, set.Generation, now)
 	} else {
 		setCondition(&status.Conditions, agents.ConditionReady, false, cmp.Or(problem, c.shortfall(len(held) > 0)), set.Generation, now)
 	}
@@ -48,7 +48,7 @@ func (c *Census) updated(members []*Member) int32 {
 }
 
 // shortfall gives the most telling reason for a pool that is not full and up to date.
-func (c *Census) shortfall(held bool) health.Finding {
+func (c *Census) shortfall(held bool) conditions.Cause {
 	if len(c.ended) > 0 {
 		m, what, cause := c.ended[0], "has ended", "a member's command must not exit"
 		if m.paused() {
@@ -56,7 +56,7 @@ func (c *Census) shortfall(held bool) health.Finding {
 		} else if !m.Status.Phase.Final() {
 			what, cause = "does not stay ready", "its containers must start, and pass their probes"
 		}
-		return health.Bad(agents.ReasonBackingOff, "Sandbox %s %s, and is replaced at %s: %s",
+		return conditions.False(agents.ReasonBackingOff, "Sandbox %s %s, and is replaced at %s: %s",
 			m.Name, what, m.retryTime().UTC().Format(time.RFC3339), cmp.Or(m.Status.Message, cause))
 	}
 	for _, m := range c.starting {
@@ -69,16 +69,16 @@ func (c *Census) shortfall(held bool) health.Finding {
 	case held:
 		return c.whyHeld
 	case budget(c.set.Spec.ScaleStrategy, intstr.FromInt32(1), int(c.set.Spec.Replicas)) == 0:
-		return health.Bad(agents.ReasonStarting, "No member is made while spec.scaleStrategy.maxUnavailable is 0")
+		return conditions.False(agents.ReasonStarting, "No member is made while spec.scaleStrategy.maxUnavailable is 0")
 	case outdated && c.updateBudget() == 0:
-		return health.Bad(agents.ReasonUpdating, "Old members leave only by claims while spec.updateStrategy.maxUnavailable is 0")
+		return conditions.False(agents.ReasonUpdating, "Old members leave only by claims while spec.updateStrategy.maxUnavailable is 0")
 	case outdated:
-		return health.Bad(agents.ReasonUpdating, "Old members are being replaced")
+		return conditions.False(agents.ReasonUpdating, "Old members are being replaced")
 	}
-	return health.Bad(agents.ReasonStarting, "Members are starting")
+	return conditions.False(agents.ReasonStarting, "Members are starting")
 }
 
-func setCondition(conditions *[]metav1.Condition, conditionType string, holds bool, why health.Finding, generation int64, now time.Time) {
+func setCondition(conditions *[]metav1.Condition, conditionType string, holds bool, why conditions.Cause, generation int64, now time.Time) {
 	status := metav1.ConditionFalse
 	if holds {
 		status = metav1.ConditionTrue

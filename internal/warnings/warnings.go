@@ -18,8 +18,8 @@ import (
 // maxEvents is well above the kinds of Event that one object gets.
 const maxEvents = 100
 
-// Last returns the newest warning about an object, or nothing. It leaves out the scheduler's, which a Pod's status has.
-func Last(ctx context.Context, live client.Reader, obj client.Object) (string, error) {
+// LastWarning returns the newest warning about an object, or nothing. It leaves out the scheduler's, which a Pod's status has.
+func LastWarning(ctx context.Context, live client.Reader, obj client.Object) (string, error) {
 	events := &corev1.EventList{}
 	err := live.List(ctx, events, client.InNamespace(obj.GetNamespace()), client.Limit(maxEvents),
 		client.MatchingFields{"involvedObject.uid": string(obj.GetUID()), "type": corev1.EventTypeWarning})

@@ -35,8 +35,8 @@ import (
 // No Seed gets more than perSeed of the workers, so one that hangs delays no other.
 const perSeed = 4
 
-// Reconciler reconciles Tombstones.
-type Reconciler struct {
+// TombstoneReconciler reconciles Tombstones.
+type TombstoneReconciler struct {
 	Transport transport.Transport
 	Supplier  *supply.Supplier
 	Clock     clock.PassiveClock
@@ -46,7 +46,7 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the controller to the hub's manager.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+func (r *TombstoneReconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client, r.lanes.Width = mgr.GetClient(), perSeed
 	return builder.ControllerManagedBy(mgr).
 		For(&seedbed.Tombstone{}).
@@ -67,7 +67,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		Complete(r)
 }
 
-func (r *Reconciler) on(ctx context.Context, seed string) (requests []reconcile.Request) {
+func (r *TombstoneReconciler) on(ctx context.Context, seed string) (requests []reconcile.Request) {
 	ids, err := tombstone.On(ctx, r.client, seed)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot wake a Seed's Tombstones")
@@ -79,7 +79,7 @@ func (r *Reconciler) on(ctx context.Context, seed string) (requests []reconcile.
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *TombstoneReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	stone, seed := &seedbed.Tombstone{}, &seedbed.Seed{}
 	if err := r.client.Get(ctx, req.NamespacedName, stone); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -103,8 +103,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, stone))
 }
 
-func (r *Reconciler) remove(ctx context.Context, stone *seedbed.Tombstone) (gone bool, err error) {
-	ref := tombstone.Ref(stone)
+func (r *TombstoneReconciler) remove(ctx context.Context, stone *seedbed.Tombstone) (gone bool, err error) {
+	ref := tombstone.TombstoneRef(stone)
 	switch observed, err := r.Transport.Observe(ctx, ref); {
 	case err != nil, observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return false, err
@@ -127,10 +127,10 @@ func (r *Reconciler) remove(ctx context.Context, stone *seedbed.Tombstone) (gone
 }
 
 // record tells the owner of the data, if any, that goes with the copy.
-func (r *Reconciler) record(ctx context.Context, stone *seedbed.Tombstone, data string) error {
+func (r *TombstoneReconciler) record(ctx context.Context, stone *seedbed.Tombstone, data string) error {
 	if data == "" {
 		return nil
 	}
-	_, err := deletion.Record(ctx, r.client, tombstone.Ref(stone), data, cmp.Or(stone.Spec.Cause, "The hub had given this copy up"), r.Clock.Now())
+	_, err := deletion.RecordDataDeletion(ctx, r.client, tombstone.TombstoneRef(stone), data, cmp.Or(stone.Spec.Cause, "The hub had given this copy up"), r.Clock.Now())
 	return err
 }

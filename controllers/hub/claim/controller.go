@@ -19,7 +19,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/lifetime"
 	"github.com/seedbed-dev/seedbed/internal/metrics"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
@@ -30,8 +30,8 @@ import (
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxclaims,verbs=get;list;watch;delete
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxclaims/status,verbs=update
 
-// Reconciler serves SandboxClaims.
-type Reconciler struct {
+// ClaimReconciler serves SandboxClaims.
+type ClaimReconciler struct {
 	Keeper  *stock.Keeper
 	Metrics *metrics.Claims
 	Clock   clock.PassiveClock
@@ -51,15 +51,15 @@ type pass struct {
 	set    *agents.SandboxSet
 	// recipe is nil if the set cannot make a Sandbox, and flaw then says why. Both are unset for a claim that can never be served.
 	recipe *warm.Recipe
-	flaw   health.Finding
+	flaw   conditions.Cause
 	// end is why the claim is over, and shortage why no Sandbox could be had for it.
-	end, shortage health.Finding
+	end, shortage conditions.Cause
 	// served means that the pool was asked, and missed that it had too few.
 	served, missed bool
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *ClaimReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	claim := &agents.SandboxClaim{}
 	if current, err := r.writes.Get(ctx, r.Keeper.Client, req.NamespacedName, claim); !current || claim.DeletionTimestamp != nil {
 		if err == nil && (claim.UID == "" || claim.DeletionTimestamp != nil) {
@@ -79,7 +79,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err == nil && p.end.Reason == "" {
 		err = r.fill(ctx, p)
 	}
-	if p.shortage = stock.Obstacle(err); p.shortage.Reason != "" {
+	if p.shortage = conditions.FromError(err); p.shortage.Reason != "" {
 		r.Keeper.Release(req.NamespacedName) // a refused write has not landed
 		err = nil
 	}
@@ -88,18 +88,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 // begin reads what the claim names, and ends one that can never be served.
-func (r *Reconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *pass, err error) {
+func (r *ClaimReconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *pass, err error) {
 	p = &pass{claim: claim, stored: *claim.Status.DeepCopy(), set: &agents.SandboxSet{}}
 	if claim.Status.ClaimStartTime == nil {
 		claim.Status.ClaimStartTime = new(metav1.NewTime(r.Clock.Now()))
 		r.Metrics.Began(client.ObjectKeyFromObject(claim))
 	}
 	if warm.Restored(claim) {
-		p.end = health.Bad(agents.ReasonRestored, "This came from a backup, and does not act again. What it took has the label %s=%s", agents.ClaimNameLabel, claim.Name)
+		p.end = conditions.False(agents.ReasonRestored, "This came from a backup, and does not act again. What it took has the label %s=%s", agents.ClaimNameLabel, claim.Name)
 		return p, nil
 	}
 	if p.order, err = warm.OrderOf(claim); err != nil {
-		p.end = health.Bad(seedbed.ReasonInvalidSpec, "%v", err)
+		p.end = conditions.False(seedbed.ReasonInvalidSpec, "%v", err)
 		return p, nil
 	}
 	key := client.ObjectKey{Namespace: claim.Namespace, Name: claim.Spec.TemplateName}
@@ -107,36 +107,36 @@ func (r *Reconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *
 		err = r.live.Get(ctx, key, p.set) // it may be moments old
 	}
 	if apierrors.IsNotFound(err) || p.set.DeletionTimestamp != nil {
-		p.end = health.Bad(agents.ReasonSandboxSetNotFound, "spec.templateName: this namespace has no SandboxSet named %s", key.Name)
+		p.end = conditions.False(agents.ReasonSandboxSetNotFound, "spec.templateName: this namespace has no SandboxSet named %s", key.Name)
 		return p, nil
 	}
 	namespace := &corev1.Namespace{}
 	if err := cmp.Or(err, r.Keeper.Client.Get(ctx, client.ObjectKey{Name: claim.Namespace}, namespace, client.UnsafeDisableDeepCopy)); err != nil {
 		return nil, err
 	}
-	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
+	policy, _ := lifetime.LifetimePolicyOf(namespace) // placement reports a malformed one
 	p.order.Lifetime, p.order.NameSalt = policy.Default, r.nameSalt
 	// The set's status may not show a change that was made before the claim, so its template is read here.
 	p.recipe, err = r.Keeper.Recipe(ctx, p.set)
-	if p.flaw = stock.Obstacle(err); err != nil && p.flaw.Reason == "" {
+	if p.flaw = conditions.FromError(err); err != nil && p.flaw.Reason == "" {
 		return nil, err
 	}
 	return p, nil
 }
 
 // progress is as of now, with the members that the claim has been promised.
-func (r *Reconciler) progress(claim *agents.SandboxClaim) (*warm.Progress, []*warm.Member) {
+func (r *ClaimReconciler) progress(claim *agents.SandboxClaim) (*warm.Progress, []*warm.Member) {
 	owned, promised := r.Keeper.Holdings(claim)
 	return warm.ProgressOf(claim, owned, r.Clock.Now()), promised
 }
 
-func (r *Reconciler) report(ctx context.Context, p *pass) (wake time.Duration, err error) {
+func (r *ClaimReconciler) report(ctx context.Context, p *pass) (wake time.Duration, err error) {
 	progress, _ := r.progress(p.claim)
 	if p.recipe != nil || p.flaw.Reason != "" {
 		progress.NoteOutdated(warm.StandardOf(p.set, p.recipe))
 	}
 	if progress.Complete() && p.end.Reason != agents.ReasonRestored {
-		p.end = progress.End(health.Finding{})
+		p.end = progress.End(conditions.Cause{})
 	}
 	key, ended := client.ObjectKeyFromObject(p.claim), p.end.Reason != ""
 	if p.claim.Status = progress.Status(cmp.Or(p.end, progress.Waiting(p.shortage)), ended); !equality.Semantic.DeepEqual(p.claim.Status, p.stored) {
@@ -157,7 +157,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass) (wake time.Duration, e
 
 // retire deletes a completed claim when its time is up. Until then it names any Sandbox
 // that a write from before a crash has given it late, so that none is claimed unknown.
-func (r *Reconciler) retire(ctx context.Context, claim *agents.SandboxClaim) (wake time.Duration, err error) {
+func (r *ClaimReconciler) retire(ctx context.Context, claim *agents.SandboxClaim) (wake time.Duration, err error) {
 	progress, _ := r.progress(claim)
 	if err := stock.Each(ctx, progress.Leftovers(), r.Keeper.Delete); err != nil {
 		return 0, err

@@ -11,7 +11,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/stock"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -19,10 +19,10 @@ import (
 )
 
 // fill takes members for what the claim lacks, and makes Sandboxes for what the pool lacks.
-func (r *Reconciler) fill(ctx context.Context, p *pass) error {
+func (r *ClaimReconciler) fill(ctx context.Context, p *pass) error {
 	progress, promised := r.progress(p.claim)
 	unplaced, missing := progress.Unplaced(), max(0, progress.Missing()-len(promised))
-	picker := &picker{Reconciler: r, pass: p, footings: map[scheduler.Slot]warm.Footing{}}
+	picker := &picker{ClaimReconciler: r, pass: p, footings: map[scheduler.Slot]warm.Footing{}}
 	wanted, creates := min(missing+len(unplaced), warm.Batch), ptr.Deref(p.claim.Spec.CreateOnNoStock, true)
 	picked := picker.pick(ctx, wanted, false)
 	// An outdated member is the last resort: for a Sandbox that found no room, or if none can or should be made.
@@ -52,7 +52,7 @@ func (r *Reconciler) fill(ctx context.Context, p *pass) error {
 
 // picker knows which members a claim may have.
 type picker struct {
-	*Reconciler
+	*ClaimReconciler
 	*pass
 	footings map[scheduler.Slot]warm.Footing
 	// unsure means that a member would do, but that this process has only just started, and has yet to hear from its Seed.
@@ -92,7 +92,7 @@ func (k *picker) footing(ctx context.Context, m *warm.Member) warm.Footing {
 }
 
 // take leaves a conflict to the member's next version, which wakes the claim.
-func (r *Reconciler) take(ctx context.Context, p *pass, m *warm.Member) error {
+func (r *ClaimReconciler) take(ctx context.Context, p *pass, m *warm.Member) error {
 	taken, err := r.mark(ctx, p, m.Sandbox, m.Binding.Template)
 	if err == nil {
 		err = r.Keeper.Patch(ctx, m, taken)
@@ -103,9 +103,9 @@ func (r *Reconciler) take(ctx context.Context, p *pass, m *warm.Member) error {
 	return client.IgnoreNotFound(err)
 }
 
-func (r *Reconciler) create(ctx context.Context, p *pass, n int) error {
+func (r *ClaimReconciler) create(ctx context.Context, p *pass, n int) error {
 	if p.recipe == nil {
-		return admission.Obstacle(p.flaw.Reason, "SandboxSet %s has no member ready, and can make none: %s", p.set.Name, p.flaw.Message)
+		return conditions.Errorf(p.flaw.Reason, "SandboxSet %s has no member ready, and can make none: %s", p.set.Name, p.flaw.Message)
 	}
 	priority, err := r.priority(ctx, p.claim.Namespace)
 	if err != nil {
@@ -130,7 +130,7 @@ func (r *Reconciler) create(ctx context.Context, p *pass, n int) error {
 }
 
 // mark returns a copy of the Sandbox that is the claim's.
-func (r *Reconciler) mark(ctx context.Context, p *pass, sandbox *agents.Sandbox, snapshot string) (marked *agents.Sandbox, err error) {
+func (r *ClaimReconciler) mark(ctx context.Context, p *pass, sandbox *agents.Sandbox, snapshot string) (marked *agents.Sandbox, err error) {
 	if marked = sandbox.DeepCopy(); p.claim.Spec.InplaceUpdate != nil {
 		if marked, err = r.Keeper.Resolve(ctx, sandbox, snapshot); err != nil {
 			return nil, err
@@ -139,7 +139,7 @@ func (r *Reconciler) mark(ctx context.Context, p *pass, sandbox *agents.Sandbox,
 	return marked, p.order.Mark(marked, r.Clock.Now())
 }
 
-func (r *Reconciler) priority(ctx context.Context, namespace string) (int32, error) {
+func (r *ClaimReconciler) priority(ctx context.Context, namespace string) (int32, error) {
 	priority, quotas := int32(warm.UrgentPriority), &seedbed.FleetQuotaList{}
 	err := r.Keeper.Client.List(ctx, quotas, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
 	for _, quota := range quotas.Items {

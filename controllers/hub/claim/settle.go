@@ -7,13 +7,13 @@ import (
 	"sync/atomic"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/stock"
 	"github.com/seedbed-dev/seedbed/internal/warm"
 )
 
 // handOver lets go of those that have become ready, so that they outlive the claim.
-func (r *Reconciler) handOver(ctx context.Context, p *pass) error {
+func (r *ClaimReconciler) handOver(ctx context.Context, p *pass) error {
 	progress, _ := r.progress(p.claim)
 	return stock.Each(ctx, progress.Due(), func(ctx context.Context, m *warm.Member) error {
 		if seen, _ := r.Keeper.AsOnSpoke(ctx, m); seen == nil || !seen.Ready {
@@ -24,12 +24,12 @@ func (r *Reconciler) handOver(ctx context.Context, p *pass) error {
 }
 
 // giveUpFailed also ends the claim if that is due, and with it all that is not ready.
-func (r *Reconciler) giveUpFailed(ctx context.Context, p *pass) error {
+func (r *ClaimReconciler) giveUpFailed(ctx context.Context, p *pass) error {
 	progress, _ := r.progress(p.claim)
 	if warm.Restored(p.claim) {
 		return nil
 	}
-	waiting, doomed := progress.Waiting(health.Finding{}), progress.Failed
+	waiting, doomed := progress.Waiting(conditions.Cause{}), progress.Failed
 	if len(progress.Pending)+len(progress.Failed) == 0 && p.stored.Message != "" {
 		waiting.Message = p.stored.Message
 	}
@@ -48,13 +48,13 @@ func (r *Reconciler) giveUpFailed(ctx context.Context, p *pass) error {
 		return err
 	})
 	p.claim.Status.FailedReplicas += given.Load()
-	if err != nil && stock.Obstacle(err).Reason == "" {
-		p.end = health.Finding{} // one may have just become ready, so look again
+	if err != nil && conditions.FromError(err).Reason == "" {
+		p.end = conditions.Cause{} // one may have just become ready, so look again
 	}
 	return err
 }
 
-func (r *Reconciler) giveUp(ctx context.Context, p *pass, m *warm.Member) error {
+func (r *ClaimReconciler) giveUp(ctx context.Context, p *pass, m *warm.Member) error {
 	if !p.claim.Spec.ReserveFailedSandbox || m.Binding.Seed == "" {
 		return r.Keeper.Delete(ctx, m)
 	}

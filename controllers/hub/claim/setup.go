@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	workers = 32
+	claimWorkers = 32
 	// recheck is how often a claim that waits looks at its set and the Seeds. News of a Sandbox wakes it at once.
 	recheck = time.Second
 	// waitingOn indexes the claims that have not ended by the name of their set.
@@ -27,7 +27,7 @@ const (
 )
 
 // SetupWithManager adds the controller to the hub's manager. It starts once counted has, which is when the stock is complete.
-func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager, counted source.Source) error {
+func (r *ClaimReconciler) SetupWithManager(ctx context.Context, mgr manager.Manager, counted source.Source) error {
 	r.live, r.nameSalt = mgr.GetAPIReader(), rand.Text()
 	err := mgr.GetFieldIndexer().IndexField(ctx, &agents.SandboxClaim{}, waitingOn, func(obj client.Object) []string {
 		if claim := obj.(*agents.SandboxClaim); claim.Status.Phase != agents.ClaimCompleted {
@@ -40,11 +40,11 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager, 
 		For(&agents.SandboxClaim{}).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(counted).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciling.Options(claimWorkers)).
 		Complete(r))
 }
 
-func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
+func (r *ClaimReconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 	r.Keeper.ClaimChanged.Subscribe(func(claim client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: claim}) })
 	r.Keeper.Restocked.Subscribe(func(set client.ObjectKey) {
 		claims := &agents.SandboxClaimList{}

@@ -26,7 +26,7 @@ func (r *Reconciler) abandon(ctx context.Context, p *pass) error {
 	if !p.deleting() {
 		_, cause = mirror.MoveCause(b)
 	}
-	if err := tombstone.Raise(ctx, r.client, r.Kind, p.ref.Key, b, cause); err != nil {
+	if err := tombstone.CreateTombstone(ctx, r.client, r.Kind, p.ref.Key, b, cause); err != nil {
 		return err
 	}
 	r.Outages.Claim(b.Seed, b.ID, 0) // the cache may show the new binding before the Tombstone

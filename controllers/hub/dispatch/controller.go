@@ -50,7 +50,7 @@ type Reconciler struct {
 	Transport transport.Transport
 	Snapshots *snapshot.Store
 	Supplier  *supply.Supplier
-	Outages   *outage.Tracker
+	Outages   *outage.OutageTracker
 	Search    *recovery.Search
 	Clock     clock.PassiveClock
 

@@ -53,7 +53,7 @@ func (r *Reconciler) recordDeletion(ctx context.Context, p *pass) error {
 	if cause == "" {
 		return err
 	}
-	isNew, err := deletion.Record(ctx, r.client, p.ref, data, cause, r.Clock.Now())
+	isNew, err := deletion.RecordDataDeletion(ctx, r.client, p.ref, data, cause, r.Clock.Now())
 	if isNew && p.deleting() { // a move has the Event of its condition DataLost
 		r.reporter.Recorder.Eventf(p.workload.Object(), nil, corev1.EventTypeWarning, "DataDeleted", "Delete", "%s. The hub deletes its %s on Seed %s", cause, data, p.ref.Binding.Seed)
 	}
@@ -75,7 +75,7 @@ func (r *Reconciler) unaskedDeletion(ctx context.Context, p *pass) (data, cause 
 	if err := r.client.Get(ctx, client.ObjectKey{Name: p.ref.Key.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return "", "", client.IgnoreNotFound(err)
 	}
-	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
+	policy, _ := lifetime.LifetimePolicyOf(namespace) // placement reports a malformed one
 	if end, rule := policy.Ending(w); !end.IsZero() && !end.After(r.Clock.Now()) {
 		cause = fmt.Sprintf("Its time ran out at %s, by %s", end.UTC().Format(time.RFC3339), rule)
 	}

@@ -9,8 +9,8 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/supply"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -34,13 +34,13 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 	}
 
 	if err := r.prepare(ctx, p); err != nil {
-		_, held := errors.AsType[*transport.Obstacle](err)
+		_, held := errors.AsType[*conditions.Cause](err)
 		return cmp.Or(r.retime(ctx, p, held), err)
 	}
 	var err, refusal error
 	p.retry, refusal = r.refusals.Try(p.ref.Key, delivery, r.Clock.Now(), func() error {
 		err = r.send(ctx, p)
-		if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
+		if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
 			return obstacle
 		}
 		return nil
@@ -90,7 +90,7 @@ func (r *Reconciler) send(ctx context.Context, p *pass) error {
 		return err
 	}
 	if err := resolved.Tailor(p.seed, b); err != nil {
-		return &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: err.Error()}
+		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: err.Error()}
 	}
 	wanted := workload.NewCopy(r.Kind, resolved, b, r.FleetID)
 	r.noteSupplied(p, wanted)
@@ -122,7 +122,7 @@ func (r *Reconciler) follow(ctx context.Context, p *pass) error {
 	}
 	p.recheck = supply.Recheck
 	err := r.Supplier.Follow(ctx, p.ref)
-	if _, ok := errors.AsType[*transport.Obstacle](err); ok && p.workload.Finished() {
+	if _, ok := errors.AsType[*conditions.Cause](err); ok && p.workload.Finished() {
 		return nil // nothing waits for it
 	}
 	if wanted := workload.Clone(r.Kind, p.facts.Copy); err == nil && r.noteSupplied(p, wanted) {

@@ -59,7 +59,7 @@ func (r *Reconciler) finishMissedDeletion(ctx context.Context, key client.Object
 		return err
 	default:
 		b, _ := binding.Of(last)
-		if err := tombstone.Raise(ctx, r.client, r.Kind, key, b, "It was deleted while it was being placed"); err != nil {
+		if err := tombstone.CreateTombstone(ctx, r.client, r.Kind, key, b, "It was deleted while it was being placed"); err != nil {
 			return err
 		}
 	}

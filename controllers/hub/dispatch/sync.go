@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -52,13 +52,13 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 }
 
 // outage is the obstacle, if the workload has anything to send, of a Seed that cannot be called.
-func (p *pass) outage() *transport.Obstacle {
+func (p *pass) outage() *conditions.Cause {
 	status := p.workload.Status()
 	sent := status.Condition(seedbed.WorkloadDispatched)
 	if !p.deleting() && p.ref.Binding.Next == nil && (p.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == p.ref.Binding.Generation)) {
 		return nil
 	}
-	return &transport.Obstacle{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}
+	return &conditions.Cause{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}
 }
 
 func (p *pass) deleting() bool { return p.workload.Object().GetDeletionTimestamp() != nil }
@@ -81,7 +81,7 @@ func (r *Reconciler) confirmLoss(ctx context.Context, p *pass) error {
 	case confirmation.Presence == transport.Present:
 		return transport.ErrOutdated
 	case confirmation.Presence == transport.Unknown:
-		p.facts.Doubt = health.Bad(seedbed.ReasonCopyUnreadable,
+		p.facts.Doubt = conditions.False(seedbed.ReasonCopyUnreadable,
 			"The copy on Seed %s was deleted or lost its seedbed.dev labels, but %s", p.ref.Binding.Seed, confirmation.Detail)
 		p.retry = r.backoff.When(reconcile.Request{NamespacedName: p.ref.Key})
 		return nil
@@ -103,7 +103,7 @@ func (r *Reconciler) replaceLost(ctx context.Context, p *pass) error {
 		b.Interruptions = max(b.Interruptions, seen) + 1
 		return r.write(ctx, p, amendment{binding: b, pause: true})
 	}
-	p.facts.Doubt = health.Bad(seedbed.ReasonCopyLost, "The copy on Seed %s was deleted there. A paused one is being made, on the same volumes", b.Seed)
+	p.facts.Doubt = conditions.False(seedbed.ReasonCopyLost, "The copy on Seed %s was deleted there. A paused one is being made, on the same volumes", b.Seed)
 	return r.deliver(ctx, p)
 }
 
@@ -156,12 +156,12 @@ func awaited(c workload.Workload) string {
 	return text.Clip("it is shutting down, and has the finalizers "+strings.Join(c.Object().GetFinalizers(), ", "), text.MaxMessage/2)
 }
 
-func paused(ref transport.Ref) *transport.Obstacle {
-	return &transport.Obstacle{Reason: seedbed.ReasonSeedPaused, Message: fmt.Sprintf(
+func paused(ref transport.Ref) *conditions.Cause {
+	return &conditions.Cause{Reason: seedbed.ReasonSeedPaused, Message: fmt.Sprintf(
 		"Seed %s is paused: this waits until an admin removes its annotation %s", ref.Binding.Seed, seedbed.SkipReconcilingAnnotation)}
 }
 
 func remains(ref transport.Ref, detail string) error {
-	return &transport.Obstacle{Reason: seedbed.ReasonCopyRemains, Message: fmt.Sprintf(
+	return &conditions.Cause{Reason: seedbed.ReasonCopyRemains, Message: fmt.Sprintf(
 		"Waiting for the copy on Seed %s to be gone: %s", ref.Binding.Seed, detail)}
 }

@@ -38,8 +38,8 @@ const (
 	retry = 2 * time.Second
 )
 
-// Reconciler expires the workloads of one kind.
-type Reconciler struct {
+// ExpiryReconciler expires the workloads of one kind.
+type ExpiryReconciler struct {
 	Kind      workload.Kind
 	Transport transport.Transport
 	Search    *recovery.Search
@@ -49,7 +49,7 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the controller to the hub's manager. It deletes nothing until counted has started, which is when every Seed is known.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+func (r *ExpiryReconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).
 		Named(strings.ToLower(r.Kind.Name())+"-expiry").
@@ -60,7 +60,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Complete(r)
 }
 
-func (r *Reconciler) within(ctx context.Context, namespace client.Object) []reconcile.Request {
+func (r *ExpiryReconciler) within(ctx context.Context, namespace client.Object) []reconcile.Request {
 	requests, err := workload.Requests(ctx, r.client, r.Kind, client.InNamespace(namespace.GetName()))
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot wake a namespace's workloads")
@@ -69,7 +69,7 @@ func (r *Reconciler) within(ctx context.Context, namespace client.Object) []reco
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *ExpiryReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	w, namespace := r.Kind.New(), &corev1.Namespace{}
 	obj := w.Object()
 	if err := r.client.Get(ctx, req.NamespacedName, obj, client.UnsafeDisableDeepCopy); err != nil || obj.GetDeletionTimestamp() != nil {
@@ -78,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return reconciling.Outcome(0, err)
 	}
-	policy, _ := lifetime.PolicyOf(namespace) // placement reports a malformed one
+	policy, _ := lifetime.LifetimePolicyOf(namespace) // placement reports a malformed one
 	end, rule := policy.Ending(w)
 	if end.IsZero() {
 		return reconcile.Result{}, nil
@@ -97,7 +97,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 // doubt returns how long to wait before asking again, if a copy may have outlived the workload's deadline.
 // News of the copy mostly comes sooner, as a change of the workload's status.
-func (r *Reconciler) doubt(ctx context.Context, w workload.Workload) (time.Duration, error) {
+func (r *ExpiryReconciler) doubt(ctx context.Context, w workload.Workload) (time.Duration, error) {
 	obj := w.Object()
 	b, bound := binding.Of(obj)
 	seed, err := b.FindSeed(ctx, r.client)

@@ -42,7 +42,7 @@ type Reconciler struct {
 	// Namespace is the hub's own.
 	Namespace string
 	Tally     *tally.Tally
-	Outages   *outage.Tracker
+	Outages   *outage.OutageTracker
 	Clock     clock.PassiveClock
 	// Stop ends the process. Its connections and caches are tied to ID.
 	Stop context.CancelCauseFunc

@@ -12,6 +12,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/startfailure"
 	"github.com/seedbed-dev/seedbed/internal/tenancy"
@@ -126,8 +127,8 @@ func (r *Reconciler) noteStart(ctx context.Context, p *pass, b binding.Binding) 
 		return
 	}
 	if demand, known := r.admittedDemand(ctx, p, b); known {
-		failures.Record(obj.GetUID(), startfailure.Failure{
-			Subject: startfailure.Subject{Namespace: obj.GetNamespace(), Images: demand.Images}, Seed: b.Seed, Reason: seedbed.ReasonImagePullFailed, Time: r.Clock.Now(),
+		failures.Record(obj.GetUID(), startfailure.StartFailure{
+			StartSubject: startfailure.StartSubject{Namespace: obj.GetNamespace(), Images: demand.Images}, Seed: b.Seed, Reason: seedbed.ReasonImagePullFailed, Time: r.Clock.Now(),
 		})
 	}
 }
@@ -139,27 +140,27 @@ func (r *Reconciler) checkSeed(p *pass, b binding.Binding, spec admission.Spec) 
 		return nil // it is gone, or was restored and released, so what it can do is not known
 	}
 	if spec.Demand.Freeze && !seed.Status.Capabilities.Freeze {
-		return admission.Obstacle(seedbed.ReasonSeedUnable,
+		return conditions.Errorf(seedbed.ReasonSeedUnable,
 			"spec.persistentContents cannot be kept on Seed %s: remove it, or create the Sandbox anew so that it is placed elsewhere", name)
 	}
 	if len(spec.Demand.Powers) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
-		return admission.Obstacle(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, trust.Refusal(namespace, spec.Demand.Powers))
+		return conditions.Errorf(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, trust.UntrustedMessage(namespace, spec.Demand.Powers))
 	}
 	if lack := scheduler.LackedPodField(spec.Demand.PodFields, &seed.Status); lack != "" && !workload.Rests(p.Workload, r.Clock.Now()) {
-		return admission.Obstacle(seedbed.ReasonSeedUnable, "Seed %s lacks %s: remove that from the spec, or create the workload anew so that it is placed elsewhere", name, lack)
+		return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s: remove that from the spec, or create the workload anew so that it is placed elsewhere", name, lack)
 	}
 	datacenter := seed.Spec.EffectiveDatacenters()[b.Datacenter]
 	if lack := tenancy.Beyond(spec.Demand.Tolerations, datacenter.Tolerations); lack != "" {
-		return admission.Obstacle(seedbed.ReasonNotAllowed, "It would need %s", lack)
+		return conditions.Errorf(seedbed.ReasonNotAllowed, "It would need %s", lack)
 	}
 	// A Sandbox's classes cannot change in place, but an application would lose its Pods to one that is missing.
 	if _, ok := p.Workload.(workload.Application); ok {
 		if lack := scheduler.Lacks(&scheduler.Request{Kind: r.Kind.Name(), Namespace: namespace, Demand: spec.Demand}, seed, b.Datacenter); lack != "" {
-			return admission.Obstacle(seedbed.ReasonSeedUnable, "Seed %s lacks %s", name, lack)
+			return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s", name, lack)
 		}
 	}
 	if !scheduler.Open(datacenter, spec.NamespaceLabels) && !workload.Rests(p.Workload, r.Clock.Now()) {
-		return admission.Obstacle(seedbed.ReasonNotAllowed,
+		return conditions.Errorf(seedbed.ReasonNotAllowed,
 			"The namespaceSelector of datacenter %s on Seed %s no longer matches this namespace: an admin can change either", b.Datacenter, name)
 	}
 	return nil

@@ -19,6 +19,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/ledger"
 	"github.com/seedbed-dev/seedbed/internal/mirror"
 	"github.com/seedbed-dev/seedbed/internal/outage"
@@ -27,7 +28,6 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/snapshot"
 	"github.com/seedbed-dev/seedbed/internal/supply"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -44,7 +44,7 @@ type Reconciler struct {
 	Ledger    *ledger.Ledger
 	Snapshots *snapshot.Store
 	Supplier  *supply.Supplier
-	Outages   *outage.Tracker
+	Outages   *outage.OutageTracker
 	Search    *recovery.Search
 	Clock     clock.PassiveClock
 	// OCM means that the hub runs with Open Cluster Management.
@@ -141,7 +141,7 @@ func (r *Reconciler) ask(p *pass, request *scheduler.Request) (*scheduler.Stay, 
 	case decision.Fits():
 		return &decision.Stay, nil
 	case decision.Reason != "":
-		return nil, admission.Obstacle(decision.Reason, "%s", decision.Message)
+		return nil, conditions.Errorf(decision.Reason, "%s", decision.Message)
 	}
 	return nil, nil
 }
@@ -160,7 +160,7 @@ func (r *Reconciler) refuse(ctx context.Context, p *pass, conditionType, reason,
 
 // explain puts an obstacle into the workload's status, and passes on any other error.
 func (r *Reconciler) explain(ctx context.Context, p *pass, conditionType string, err error) error {
-	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
+	if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
 		return r.refuse(ctx, p, conditionType, obstacle.Reason, obstacle.Message)
 	}
 	return err

@@ -34,7 +34,7 @@ func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				bad, younger := sandboxtest.New("bad"), sandboxtest.New("younger")
 				bad.CreationTimestamp, younger.CreationTimestamp = metav1.Unix(1, 0), metav1.Unix(2, 0)
-				r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.New(func(string) bool { return true }), Search: &recovery.Search{}, Clock: clock.RealClock{}}
+				r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.NewLedger(func(string) bool { return true }), Search: &recovery.Search{}, Clock: clock.RealClock{}}
 				r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(bad).
 					WithInterceptorFuncs(interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
 						if _, placing := obj.(*corev1.Namespace); placing {

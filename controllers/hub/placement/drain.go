@@ -7,8 +7,8 @@ import (
 	"time"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -21,7 +21,7 @@ const maxDestinations = 4
 // a place that is known to have nodes for it, and whose spoke can give it all that it refers to.
 func (r *Reconciler) askForDrain(ctx context.Context, p *pass, b binding.Binding, request *scheduler.Request) (*scheduler.Stay, error) {
 	request.Running = true
-	var refusal *transport.Obstacle
+	var refusal *conditions.Cause
 	for range maxDestinations {
 		given, err := r.ask(p, request)
 		if given == nil && refusal == nil {
@@ -43,5 +43,5 @@ func (r *Reconciler) askForDrain(ctx context.Context, p *pass, b binding.Binding
 	}
 	// No event tells when a spoke relents. With asked cleared, the workload leaves the queue and gives back any room.
 	p.asked, p.wake = false, reconciling.Soonest(p.wake, reconciling.MaxBackoff)
-	return nil, admission.Obstacle(seedbed.ReasonNoSeedFits, "it could not start on Seed %s: %s", b.Seed, refusal.Message)
+	return nil, conditions.Errorf(seedbed.ReasonNoSeedFits, "it could not start on Seed %s: %s", b.Seed, refusal.Message)
 }

@@ -9,6 +9,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/lifetime"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
@@ -59,13 +60,13 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 	return r.bind(ctx, p, b, policy.DefaultDeadline(p.Workload))
 }
 
-func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy lifetime.Policy, err error) {
+func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy lifetime.LifetimePolicy, err error) {
 	namespace := &corev1.Namespace{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: p.Object().GetNamespace()}, namespace); err != nil {
 		return policy, err
 	}
-	if policy, err = lifetime.PolicyOf(namespace); err != nil {
-		return policy, admission.Obstacle(seedbed.ReasonInvalidNamespace, "%v", err)
+	if policy, err = lifetime.LifetimePolicyOf(namespace); err != nil {
+		return policy, conditions.Errorf(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
 	return policy, nil
 }
@@ -77,7 +78,7 @@ func (r *Reconciler) request(ctx context.Context, p *pass, spec admission.Spec, 
 	}
 	request, err := r.reader.Request(ctx, r.Kind, p.Workload, spec, stay)
 	if stay == nil {
-		request.Failures = r.Ledger.StartFailures.BySeed(startfailure.Subject{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
+		request.Failures = r.Ledger.StartFailures.BySeed(startfailure.StartSubject{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
 	}
 	return request, err
 }

@@ -31,7 +31,7 @@ import (
 // newReconciler returns one for a hub with that Sandbox. Its client is a fake, since a real API server cannot time a Seed's news.
 func newReconciler(sandbox client.Object, spokes transport.Transport, intercept interceptor.Funcs) *Reconciler {
 	clk := clock.RealClock{}
-	r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.New(func(string) bool { return true }), Snapshots: &snapshot.Store{}, Clock: clk}
+	r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.NewLedger(func(string) bool { return true }), Snapshots: &snapshot.Store{}, Clock: clk}
 	r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithStatusSubresource(sandbox).
 		WithObjects(sandbox, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.GetNamespace()}}).WithInterceptorFuncs(intercept).Build()
 	r.Search = &recovery.Search{Hub: r.client, Transport: spokes, Clock: clk}

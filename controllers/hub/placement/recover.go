@@ -10,15 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/recovery"
 	"github.com/seedbed-dev/seedbed/internal/relocation"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/tombstone"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -63,7 +62,7 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 		next.Diverged = p.Revision()
 	}
 	for _, stale := range verdict.Stale {
-		if err := tombstone.Raise(ctx, r.client, r.Kind, client.ObjectKeyFromObject(p.Object()), stale, "A restored hub found that a later copy had replaced this one"); err != nil {
+		if err := tombstone.CreateTombstone(ctx, r.client, r.Kind, client.ObjectKeyFromObject(p.Object()), stale, "A restored hub found that a later copy had replaced this one"); err != nil {
 			return err
 		}
 	}
@@ -119,7 +118,7 @@ func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) 
 	for _, seed := range unseen {
 		if left := relocation.FenceWait(spec.Failover) - r.Outages.Standing(seed).Unrenewed; left > 0 {
 			p.wake = left
-			return admission.Obstacle(seedbed.ReasonRestoring, "The hub was restored, and waits out any lease that this has on Seed %s", seed)
+			return conditions.Errorf(seedbed.ReasonRestoring, "The hub was restored, and waits out any lease that this has on Seed %s", seed)
 		}
 	}
 	return nil
@@ -130,15 +129,15 @@ func awaitOwnSeed(seed *seedbed.Seed) error {
 	if seed == nil || health.AccessTo(seed.Name, seed).Release == seedbed.ReleaseDead {
 		return nil
 	}
-	return admission.Obstacle(seedbed.ReasonRestoring, `The hub was restored, and this waits for its Seed %s to return, or for "seedbed failover %[1]s --dead"`, seed.Name)
+	return conditions.Errorf(seedbed.ReasonRestoring, `The hub was restored, and this waits for its Seed %s to return, or for "seedbed failover %[1]s --dead"`, seed.Name)
 }
 
 // vet returns the binding for a copy that only its spoke vouches for, if placement would allow the workload there.
 func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Binding) (b binding.Binding, deadline *metav1.Time, ok bool, err error) {
 	defer func() {
-		if obstacle, denied := errors.AsType[*transport.Obstacle](err); denied {
+		if obstacle, denied := errors.AsType[*conditions.Cause](err); denied {
 			p.wake = reconciling.MaxBackoff // the copy's deletion gives no event here
-			err = admission.Obstacle(seedbed.ReasonCopyContested, `Seed %s has a copy of this from before the restore, but it may not run there: %s. `+
+			err = conditions.Errorf(seedbed.ReasonCopyContested, `Seed %s has a copy of this from before the restore, but it may not run there: %s. `+
 				`Allow that, or an admin can delete the copy with "seedbed orphans"`, found.Seed, obstacle.Message)
 		}
 	}()
@@ -201,6 +200,6 @@ func checkDiverged(w workload.Workload, b binding.Binding) error {
 	if _, overwrite := w.Object().GetAnnotations()[seedbed.OverwriteCopyAnnotation]; overwrite || b.Diverged != w.Revision() {
 		return nil
 	}
-	return admission.Obstacle(seedbed.ReasonChangedSinceBackup,
+	return conditions.Errorf(seedbed.ReasonChangedSinceBackup,
 		"Its spec was changed after the backup, and the copy runs on with that: apply the spec that you want or, for this one, add the annotation %s", seedbed.OverwriteCopyAnnotation)
 }

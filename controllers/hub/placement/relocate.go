@@ -8,12 +8,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/relocation"
 	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -32,8 +31,8 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 	}
 
 	given, loses, err := r.findNext(ctx, p, b, urge)
-	if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
-		return admission.Obstacle(obstacle.Reason, "%s, but %s", urge.Cause, obstacle.Message)
+	if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
+		return conditions.Errorf(obstacle.Reason, "%s, but %s", urge.Cause, obstacle.Message)
 	}
 	if given == nil {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/stock"
 	"github.com/seedbed-dev/seedbed/internal/warm"
@@ -26,8 +27,8 @@ import (
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxsets/status;sandboxsets/finalizers,verbs=update
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=create;patch;delete
 
-// Reconciler tends SandboxSets.
-type Reconciler struct {
+// SetReconciler tends SandboxSets.
+type SetReconciler struct {
 	Keeper *stock.Keeper
 	Clock  clock.PassiveClock
 
@@ -36,7 +37,7 @@ type Reconciler struct {
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *SetReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	set := &agents.SandboxSet{}
 	if current, err := r.writes.Get(ctx, r.Keeper.Client, req.NamespacedName, set); !current || set.DeletionTimestamp != nil {
 		return reconciling.Outcome(0, err) // the garbage collector deletes the members
@@ -45,17 +46,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconciling.Outcome(0, err)
 	}
 	recipe, flaw := r.Keeper.Recipe(ctx, set)
-	if flaw != nil && stock.Obstacle(flaw).Reason == "" {
+	if flaw != nil && conditions.FromError(flaw).Reason == "" {
 		return reconciling.Outcome(0, flaw)
 	}
 	err := r.carryOut(ctx, set, recipe, r.census(ctx, set, recipe).Plan())
 	census := r.census(ctx, set, recipe)
-	status := census.Status(stock.Obstacle(cmp.Or(flaw, err)), r.Clock.Now())
+	status := census.Status(conditions.FromError(cmp.Or(flaw, err)), r.Clock.Now())
 	return reconciling.Outcome(census.Wake, errors.Join(err, r.report(ctx, set, status)))
 }
 
 // catchUp reads past the cache for a new set, whose members may have been restored a moment before it.
-func (r *Reconciler) catchUp(ctx context.Context, set *agents.SandboxSet) error {
+func (r *SetReconciler) catchUp(ctx context.Context, set *agents.SandboxSet) error {
 	if set.Status.ObservedGeneration != 0 {
 		return nil
 	}
@@ -63,7 +64,7 @@ func (r *Reconciler) catchUp(ctx context.Context, set *agents.SandboxSet) error 
 		client.InNamespace(set.Namespace), client.MatchingLabels(warm.Selector(set.Name)))
 }
 
-func (r *Reconciler) census(ctx context.Context, set *agents.SandboxSet, recipe *warm.Recipe) *warm.Census {
+func (r *SetReconciler) census(ctx context.Context, set *agents.SandboxSet, recipe *warm.Recipe) *warm.Census {
 	footing := func(seed string) warm.Footing {
 		footing, _ := r.Keeper.Footing(ctx, seed)
 		return footing
@@ -71,7 +72,7 @@ func (r *Reconciler) census(ctx context.Context, set *agents.SandboxSet, recipe 
 	return warm.TakeCensus(set, warm.StandardOf(set, recipe), r.Keeper.Spares(client.ObjectKeyFromObject(set)), footing, r.Clock.Now())
 }
 
-func (r *Reconciler) carryOut(ctx context.Context, set *agents.SandboxSet, recipe *warm.Recipe, plan warm.Plan) error {
+func (r *SetReconciler) carryOut(ctx context.Context, set *agents.SandboxSet, recipe *warm.Recipe, plan warm.Plan) error {
 	adopt := func(ctx context.Context, m *warm.Member) error {
 		adopted := m.DeepCopy()
 		adopted.OwnerReferences = append(adopted.OwnerReferences, warm.OwnerRef(set))
@@ -97,7 +98,7 @@ func (r *Reconciler) carryOut(ctx context.Context, set *agents.SandboxSet, recip
 	return stock.Each(ctx, plan.Create[first:], create)
 }
 
-func (r *Reconciler) report(ctx context.Context, set *agents.SandboxSet, status agents.SandboxSetStatus) error {
+func (r *SetReconciler) report(ctx context.Context, set *agents.SandboxSet, status agents.SandboxSetStatus) error {
 	if equality.Semantic.DeepEqual(set.Status, status) {
 		return nil
 	}

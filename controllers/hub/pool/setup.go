@@ -24,13 +24,13 @@ import (
 )
 
 const (
-	workers = 8
+	setWorkers = 8
 	// gather is how long changes of members add up before a pass. It bounds a set's status writes, and keeps a refill out of its claim's way.
 	gather = 250 * time.Millisecond
 )
 
 // SetupWithManager adds the controller to the hub's manager. It starts once counted has, which is when the stock is complete.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+func (r *SetReconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.live = mgr.GetAPIReader()
 	beside := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		return r.sets(ctx, obj.GetNamespace())
@@ -45,11 +45,11 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		WatchesRawSource(r.Keeper.Supplier.Watch(reference.Secret, beside)).
 		WatchesRawSource(reconciling.Source(r.subscribe)).
 		WatchesRawSource(counted).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciling.Options(setWorkers)).
 		Complete(r)
 }
 
-func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
+func (r *SetReconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 	r.Keeper.PoolChanged.Subscribe(func(set client.ObjectKey) { queue.AddAfter(reconcile.Request{NamespacedName: set}, gather) })
 	r.Keeper.Outages.Changed.Subscribe(func(string) {
 		go func() { // apart, since it publishes under a lock
@@ -60,7 +60,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 	})
 }
 
-func (r *Reconciler) sets(ctx context.Context, namespace string) (requests []reconcile.Request) {
+func (r *SetReconciler) sets(ctx context.Context, namespace string) (requests []reconcile.Request) {
 	sets := &agents.SandboxSetList{}
 	if err := r.Keeper.Client.List(ctx, sets, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot wake pools")

@@ -25,11 +25,11 @@ import (
 // +kubebuilder:rbac:groups=seedbed.dev,resources=fleetquotas,verbs=get;list;watch
 // +kubebuilder:rbac:groups=seedbed.dev,resources=fleetquotas/status,verbs=update
 
-// gather lets a burst of workload changes share one reconcile.
-const gather = 250 * time.Millisecond
+// quotaWriteDelay lets a burst of workload changes share one reconcile.
+const quotaWriteDelay = 250 * time.Millisecond
 
-// Reconciler reconciles the FleetQuotas of a namespace, which a request names.
-type Reconciler struct {
+// QuotaReconciler reconciles the FleetQuotas of a namespace, which a request names.
+type QuotaReconciler struct {
 	Ledger *ledger.Ledger
 	Clock  clock.PassiveClock
 
@@ -39,27 +39,27 @@ type Reconciler struct {
 
 // SetupWithManager adds the controller to the hub's manager. It writes nothing
 // until counted has started, which is when the ledger holds every binding.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+func (r *QuotaReconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).
 		Named("quota").
 		Watches(&seedbed.FleetQuota{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, quota client.Object) []reconcile.Request {
-			return []reconcile.Request{request(quota.GetNamespace())}
+			return []reconcile.Request{quotaRequest(quota.GetNamespace())}
 		})).
 		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
-			r.Ledger.NamespaceChanged.Subscribe(func(namespace string) { queue.AddAfter(request(namespace), gather) })
+			r.Ledger.NamespaceChanged.Subscribe(func(namespace string) { queue.AddAfter(quotaRequest(namespace), quotaWriteDelay) })
 		})).
 		WatchesRawSource(counted).
 		WithOptions(reconciling.Options(4)).
 		Complete(r)
 }
 
-func request(namespace string) reconcile.Request {
+func quotaRequest(namespace string) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKey{Name: namespace}}
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *QuotaReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	if wait := r.pace.Wait(req.Name, r.Clock.Now()); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
@@ -69,7 +69,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	used := r.Ledger.NamespaceUse(req.Name)
 	for i := 0; i < len(quotas.Items) && err == nil; i++ {
 		quota := &quotas.Items[i]
-		if next := statusOf(quota, used); !equality.Semantic.DeepEqual(next, quota.Status) {
+		if next := quotaStatus(quota, used); !equality.Semantic.DeepEqual(next, quota.Status) {
 			quota.Status = next
 			err = r.client.Status().Update(ctx, quota)
 			r.pace.Wrote(req.Name, r.Clock.Now())
@@ -78,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return reconciling.Outcome(0, err)
 }
 
-func statusOf(quota *seedbed.FleetQuota, used seedbed.Amounts) seedbed.FleetQuotaStatus {
+func quotaStatus(quota *seedbed.FleetQuota, used seedbed.Amounts) seedbed.FleetQuotaStatus {
 	capped := seedbed.Amounts{}
 	for name := range quota.Spec.Hard {
 		capped[name] = used[name]

@@ -34,13 +34,13 @@ import (
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;delete,namespace=seedbed-system
 
 const (
-	workers = 8
+	renewalWorkers = 8
 	// retryInterval spaces out renewals that a spoke refuses.
 	retryInterval = time.Minute
 )
 
-// Reconciler reconciles the credentials of Seeds.
-type Reconciler struct {
+// RenewalReconciler reconciles the credentials of Seeds.
+type RenewalReconciler struct {
 	// Namespace is the hub's own.
 	Namespace string
 	Clock     clock.PassiveClock
@@ -51,19 +51,19 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the controller to the hub's manager.
-func (r *Reconciler) SetupWithManager(mgr mcmanager.Manager) error {
+func (r *RenewalReconciler) SetupWithManager(mgr mcmanager.Manager) error {
 	local := mgr.GetLocalManager()
 	r.manager, r.client, r.recorder = mgr, local.GetClient(), local.GetEventRecorder("seedbed.dev/renewal")
 	// A changed Secret shows in its Seed's status once it has been tried, so Secrets need no watch here.
 	return builder.ControllerManagedBy(local).
 		Named("renewal").
 		For(&seedbed.Seed{}).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciling.Options(renewalWorkers)).
 		Complete(r)
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *RenewalReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	seed := &seedbed.Seed{}
 	err := r.client.Get(ctx, req.NamespacedName, seed)
 	if err != nil || !health.Connected(seed) || seed.Spec.Connection.KubeconfigSecretRef == nil {
@@ -96,7 +96,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 // decline answers a request to renew a credential that the hub cannot renew.
-func (r *Reconciler) decline(ctx context.Context, seed *seedbed.Seed, secret *corev1.Secret) error {
+func (r *RenewalReconciler) decline(ctx context.Context, seed *seedbed.Seed, secret *corev1.Secret) error {
 	delete(secret.Annotations, seedbed.RenewNowAnnotation)
 	if err := r.client.Update(ctx, secret); err != nil {
 		return err
@@ -108,7 +108,7 @@ func (r *Reconciler) decline(ctx context.Context, seed *seedbed.Seed, secret *co
 
 // spokeReachedBy returns nil unless the spoke is engaged through this very kubeconfig.
 // Otherwise one cluster's token could be written beside another's address.
-func (r *Reconciler) spokeReachedBy(ctx context.Context, seed string, kubeconfig []byte) *connection.Spoke {
+func (r *RenewalReconciler) spokeReachedBy(ctx context.Context, seed string, kubeconfig []byte) *connection.Spoke {
 	engaged, _ := r.manager.GetCluster(ctx, multicluster.ClusterName(seed))
 	if spoke, ok := engaged.(*connection.Spoke); ok && spoke.Uses(kubeconfig) {
 		return spoke
@@ -128,7 +128,7 @@ func schedule(secret metav1.ObjectMeta, lifetime credential.Lifetime, now time.T
 	return max(ttl, credential.MinTTL), wait, true
 }
 
-func (r *Reconciler) renew(ctx context.Context, spoke *connection.Spoke, secret *corev1.Secret, key string, ttl time.Duration) error {
+func (r *RenewalReconciler) renew(ctx context.Context, spoke *connection.Spoke, secret *corev1.Secret, key string, ttl time.Duration) error {
 	granted, err := credential.RequestToken(ctx, spoke.Live, spoke.Lifetime().Account, ttl)
 	if err != nil {
 		return err

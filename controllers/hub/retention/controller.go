@@ -20,15 +20,15 @@ import (
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=datadeletions,verbs=get;list;watch;create;delete
 
-// Reconciler reconciles all the DataDeletions of one namespace at a time.
-type Reconciler struct {
+// DataDeletionReconciler reconciles all the DataDeletions of one namespace at a time.
+type DataDeletionReconciler struct {
 	Clock clock.PassiveClock
 
 	client client.Client
 }
 
 // SetupWithManager adds the controller to the hub's manager.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+func (r *DataDeletionReconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).
 		Named("datadeletion-retention").
@@ -40,7 +40,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *DataDeletionReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	records := &seedbed.DataDeletionList{}
 	if err := r.client.List(ctx, records, client.InNamespace(req.Namespace)); err != nil {
 		return reconcile.Result{}, err

@@ -19,6 +19,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/census"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/health"
@@ -44,7 +45,7 @@ type Reconciler struct {
 	OCM     *ocm.Transport
 	Ledger  *ledger.Ledger
 	Tally   *tally.Tally
-	Outages *outage.Tracker
+	Outages *outage.OutageTracker
 	Census  *census.Census
 	Clock   clock.PassiveClock
 
@@ -102,7 +103,7 @@ func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.R
 	r.leaveOCM(seed.Name)
 	target := connection.Target{Seed: seed.DeepCopy()}
 	if ref == nil {
-		target.Unusable = health.Bad(seedbed.ReasonTransportUnsupported,
+		target.Unusable = conditions.False(seedbed.ReasonTransportUnsupported,
 			"The hub does not run with Open Cluster Management: install that, and then start the hub with the chart's value ocm.enabled")
 		return r.Provider.Ensure(ctx, target)
 	}
@@ -112,11 +113,11 @@ func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.R
 	target.Kubeconfig, target.SecretVersion = secret.Data[ref.Key], secret.ResourceVersion
 	switch {
 	case apierrors.IsNotFound(err):
-		target.Unusable = health.Bad(seedbed.ReasonKubeconfigMissing, "Secret %s does not exist: %s", key, howToJoin)
+		target.Unusable = conditions.False(seedbed.ReasonKubeconfigMissing, "Secret %s does not exist: %s", key, howToJoin)
 	case err != nil:
 		return nil, err
 	case len(target.Kubeconfig) == 0:
-		target.Unusable = health.Bad(seedbed.ReasonKubeconfigMissing, "Secret %s has no kubeconfig under the key %q: %s", key, ref.Key, howToJoin)
+		target.Unusable = conditions.False(seedbed.ReasonKubeconfigMissing, "Secret %s has no kubeconfig under the key %q: %s", key, ref.Key, howToJoin)
 	}
 	return r.Provider.Ensure(ctx, target)
 }

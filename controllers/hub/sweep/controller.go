@@ -22,18 +22,18 @@ import (
 
 // +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=get;list;watch;create;delete,namespace=seedbed-system
 
-// grace outlasts a binding that is being written, and a restore that brings snapshots before workloads.
-const grace = 10 * time.Minute
+// unusedTemplateRetention outlasts a binding that is being written, and a restore that brings snapshots before workloads.
+const unusedTemplateRetention = 10 * time.Minute
 
-// Reconciler reconciles snapshots.
-type Reconciler struct {
+// TemplateReconciler reconciles snapshots.
+type TemplateReconciler struct {
 	Snapshots *snapshot.Store
 	Kinds     []workload.Kind
 }
 
 // SetupWithManager adds the controller to the hub's manager. It deletes nothing until
 // counted has started, which is when the cache holds every binding.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+func (r *TemplateReconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("snapshot-sweep").
 		For(&appsv1.ControllerRevision{}).
@@ -43,7 +43,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *TemplateReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	hub, stored := r.Snapshots.Client, &appsv1.ControllerRevision{}
 	if err := hub.Get(ctx, req.NamespacedName, stored); err != nil {
 		if apierrors.IsNotFound(err) {
@@ -60,7 +60,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			r.Snapshots.Touch(req.Name)
 		}
 	}
-	if wait := grace - r.Snapshots.Idle(req.Name); wait > 0 {
+	if wait := unusedTemplateRetention - r.Snapshots.Idle(req.Name); wait > 0 {
 		return reconcile.Result{RequeueAfter: min(wait, time.Minute)}, nil
 	}
 	return reconciling.Outcome(0, hub.Delete(ctx, stored, client.Preconditions{UID: &stored.UID}))

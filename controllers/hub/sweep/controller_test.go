@@ -28,7 +28,7 @@ func TestASnapshotGoesOnlyAfterAGraceWithNoUser(t *testing.T) {
 	b.Template = stored.Name
 	user.Labels, user.Annotations = b.Labels(), b.Annotations()
 	hub := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(stored, user).WithIndex(user, workload.IndexName, workload.IndexKeys(workload.Sandboxes)).Build()
-	r := &Reconciler{Snapshots: &snapshot.Store{Client: hub, Clock: clock}, Kinds: []workload.Kind{workload.Sandboxes}}
+	r := &TemplateReconciler{Snapshots: &snapshot.Store{Client: hub, Clock: clock}, Kinds: []workload.Kind{workload.Sandboxes}}
 	after := func(wait time.Duration) error {
 		clock.SetTime(clock.Now().Add(wait))
 		g.Expect(r.Reconcile(ctx, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(stored)})).Error().NotTo(HaveOccurred())
@@ -36,8 +36,8 @@ func TestASnapshotGoesOnlyAfterAGraceWithNoUser(t *testing.T) {
 	}
 
 	g.Expect(after(0)).To(Succeed())
-	g.Expect(after(2 * grace)).To(Succeed())
+	g.Expect(after(2 * unusedTemplateRetention)).To(Succeed())
 	g.Expect(hub.Delete(ctx, user)).To(Succeed())
-	g.Expect(after(grace - time.Second)).To(Succeed())
+	g.Expect(after(unusedTemplateRetention - time.Second)).To(Succeed())
 	g.Expect(after(time.Second)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/crds"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
@@ -34,7 +35,7 @@ func (r *Reconciler) applyDue(ctx context.Context, p *pass) (postponed error) {
 	}
 	// Or else quick changes would pile up Pods that no quota counts.
 	if p.Draining(p.changed, r.Clock.Now()) && slices.ContainsFunc(p.Parts, (*rollout.Part).Starts) {
-		return rollout.Problemf(seedbed.PhaseDeploying, "Waiting for Pods of an earlier spec to stop")
+		return conditions.Errorf(seedbed.PhaseDeploying, "Waiting for Pods of an earlier spec to stop")
 	}
 	if p.thorough {
 		if err := r.rehearse(ctx, p); err != nil {
@@ -149,7 +150,7 @@ func (r *Reconciler) replace(ctx context.Context, part *rollout.Part) error {
 
 func refusalOf(part *rollout.Part, err error) error {
 	if meta.IsNoMatchError(err) {
-		return rollout.Problemf(seedbed.ReasonSpokeRefused, "%s: waiting for the spoke to serve %s in the CRD %s", part.Item.Field, part.APIVersion, part.Item.Definition)
+		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s: waiting for the spoke to serve %s in the CRD %s", part.Item.Field, part.APIVersion, part.Item.Definition)
 	}
 	return refusal(part.Item.Field+": "+part.String(), err)
 }
@@ -159,5 +160,5 @@ func refusal(what string, err error) error {
 	if err == nil || apierrors.IsConflict(err) {
 		return err
 	}
-	return rollout.Problemf(seedbed.ReasonSpokeRefused, "%s is refused by the spoke, and will be tried again: %s", what, reconciling.Wording(err))
+	return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s is refused by the spoke, and will be tried again: %s", what, reconciling.Wording(err))
 }

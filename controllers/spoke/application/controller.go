@@ -141,7 +141,7 @@ func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*pass, err
 	if err := r.client.List(ctx, pods, append(p.own(), client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, err
 	}
-	if p.claims, err = volumes.Of(ctx, r.client, obj); err != nil {
+	if p.claims, err = volumes.VolumeClaims(ctx, r.client, obj); err != nil {
 		return nil, err
 	}
 	p.Pods, p.Claims = pods.Items, volumes.UIDs(p.claims)
@@ -163,7 +163,7 @@ func (p *pass) own() []client.ListOption {
 	return []client.ListOption{client.InNamespace(p.obj.GetNamespace()), client.MatchingLabels{seedbed.BindingIDLabel: p.obj.GetLabels()[seedbed.BindingIDLabel]}}
 }
 
-// converge makes the writes that are due. An error that the application's owner should read is a *rollout.Problem.
+// converge makes the writes that are due. An error that the application's owner should read is a *conditions.Cause.
 func (r *Reconciler) converge(ctx context.Context, p *pass) error {
 	// What runs is looked at even if the spec cannot be rendered, so that its breakage still shows.
 	if err := cmp.Or(r.render(ctx, p), r.look(ctx, p)); err != nil {

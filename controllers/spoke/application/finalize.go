@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/rollout"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -62,5 +63,5 @@ func (r *Reconciler) dismantle(ctx context.Context, p *pass) error {
 }
 
 func remains(what string) error {
-	return rollout.Problemf(workload.PhaseTerminating, "Waiting for %s to be gone", what)
+	return conditions.Errorf(workload.PhaseTerminating, "Waiting for %s to be gone", what)
 }

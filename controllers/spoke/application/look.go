@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/crds"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
@@ -72,7 +73,7 @@ func taken(item *plan.Item, what string) error {
 	if item.Lasting {
 		remedy = "its admin can hand it over with the annotation " + seedbed.MadeForAnnotation + "=" + item.Object.GetAnnotations()[seedbed.MadeForAnnotation]
 	}
-	return rollout.Problemf(seedbed.ReasonNameTaken, "%s: the spoke has a %s that this application did not make: %s", item.Field, what, remedy)
+	return conditions.Errorf(seedbed.ReasonNameTaken, "%s: the spoke has a %s that this application did not make: %s", item.Field, what, remedy)
 }
 
 func isWatched(part *rollout.Part) bool {
@@ -100,11 +101,11 @@ func (r *Reconciler) enquire(ctx context.Context, p *pass) {
 	if deployment, ok := part.Live.(*appsv1.Deployment); ok {
 		p.Refusal = rollout.ReplicaFailure(deployment)
 	} else if p.LacksPods(part) {
-		p.Refusal, err = warnings.Last(ctx, r.live, part.Live)
+		p.Refusal, err = warnings.LastWarning(ctx, r.live, part.Live)
 	}
 	for _, pod := range p.PodsOf(part) {
 		if podstatus.Condition(pod, corev1.PodReady).Status == corev1.ConditionFalse && r.Clock.Since(pod.CreationTimestamp.Time) > patience {
-			p.Warning, err = warnings.Last(ctx, r.live, pod)
+			p.Warning, err = warnings.LastWarning(ctx, r.live, pod)
 			break
 		}
 	}

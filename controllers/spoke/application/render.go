@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/rollout"
@@ -22,16 +23,16 @@ import (
 func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	wanted, err := p.app.Plan(plan.MountsOf(p.claims))
 	if err != nil {
-		return rollout.Problemf(seedbed.ReasonInvalidSpec, "%v", err)
+		return conditions.Errorf(seedbed.ReasonInvalidSpec, "%v", err)
 	}
 	p.Notes = wanted.Notes
-	settings, err := site.Admit(ctx, r.client, r.live, p.obj)
+	settings, err := site.Datacenter(ctx, r.client, r.live, p.obj)
 	if err != nil {
-		return rollout.Problemf(seedbed.ReasonSpokeRefused, "%v", err)
+		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
 	if powers := wanted.Powers(); len(powers) > 0 {
 		if trusted, err := r.trusted(ctx, p); !trusted {
-			return cmp.Or[error](err, rollout.Problemf(seedbed.ReasonNotTrusted, "%s", trust.Refusal(p.obj.GetNamespace(), powers)))
+			return cmp.Or[error](err, conditions.Errorf(seedbed.ReasonNotTrusted, "%s", trust.UntrustedMessage(p.obj.GetNamespace(), powers)))
 		}
 	}
 	if p.thorough {
@@ -44,7 +45,7 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	}
 	wanted.Settle(p.obj, r.kind, plan.Surroundings{Datacenter: settings, Contents: p.contents})
 	if err := wanted.Fence(p.obj, r.Warden); err != nil {
-		return rollout.Problemf(seedbed.ReasonSpokeRefused, "%v", err)
+		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
 	p.Parts = rollout.Match(wanted.Items, p.app.Progress().Objects)
 	return nil
@@ -61,7 +62,7 @@ func (r *Reconciler) readContents(ctx context.Context, p *pass, refs []seedbed.R
 		obj := newObject(corev1.SchemeGroupVersion.WithKind(ref.Kind))
 		switch err := r.live.Get(ctx, client.ObjectKey{Namespace: p.obj.GetNamespace(), Name: ref.Name}, obj); {
 		case apierrors.IsNotFound(err):
-			return nil, rollout.Problemf(seedbed.ReasonReferenceMissing, "Waiting for %s to be created in this namespace on the hub", reference.String(ref))
+			return nil, conditions.Errorf(seedbed.ReasonReferenceMissing, "Waiting for %s to be created in this namespace on the hub", reference.String(ref))
 		case err != nil:
 			return nil, refusal(reference.String(ref), err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/parcel"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -40,7 +41,7 @@ func (r *Reconciler) carry(ctx context.Context, p *pass, spoke *ownSpoke, kind w
 	var obstacle error
 	if !p.receipt.Done {
 		obstacle = r.act(ctx, p, spoke, ref, observed)
-		if _, ok := errors.AsType[*transport.Obstacle](obstacle); obstacle != nil && !ok {
+		if _, ok := errors.AsType[*conditions.Cause](obstacle); obstacle != nil && !ok {
 			return obstacle
 		}
 		p.receipt.Done = obstacle == nil
@@ -98,7 +99,7 @@ func (p *pass) withdraw(ctx context.Context, spoke *ownSpoke, ref transport.Ref,
 	}
 	obj := observed.Object()
 	if ptr.Deref(unchanged.UID, "") != obj.GetUID() || ptr.Deref(unchanged.ResourceVersion, obj.GetResourceVersion()) != obj.GetResourceVersion() {
-		return &transport.Obstacle{Reason: seedbed.ReasonCopyRemains, Message: "The copy has changed since the hub saw it"}
+		return &conditions.Cause{Reason: seedbed.ReasonCopyRemains, Message: "The copy has changed since the hub saw it"}
 	}
 	if unchanged.ResourceVersion != nil {
 		ref.Binding.Next = &seedbed.Move{}

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
 	"github.com/seedbed-dev/seedbed/internal/parcel"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
@@ -139,7 +140,7 @@ func (r *Reconciler) carryOut(ctx context.Context, p *pass) error {
 	spoke, err := r.local.open(ctx, p.fleetID, p.seedlet)
 	switch kind := workload.KindNamed(p.Kind); {
 	case err != nil:
-		return &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read its cluster as the hub's account: " + reconciling.Wording(err)}
+		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read its cluster as the hub's account: " + reconciling.Wording(err)}
 	case p.Kind == parcel.KindNamespace:
 		return r.enclose(ctx, p, spoke)
 	case kind != nil:
@@ -151,7 +152,7 @@ func (r *Reconciler) carryOut(ctx context.Context, p *pass) error {
 // decode refuses content that it cannot read, without quoting it.
 func (p *pass) decode(into any) error {
 	if json.Unmarshal([]byte(p.Content), into) != nil {
-		return &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read the content of Parcel " + parcel.Name(p.ParcelSubject)}
+		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read the content of Parcel " + parcel.Name(p.ParcelSubject)}
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/meeting"
 	"github.com/seedbed-dev/seedbed/internal/parcel"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
@@ -41,7 +42,7 @@ func (r *Reconciler) meet(ctx context.Context, p *pass) error {
 	if !p.receipt.Done || p.seedlet.Spec.FleetID == "" {
 		system := &corev1.Namespace{}
 		if err := r.client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil || string(system.UID) != order.ClusterID {
-			return cmp.Or[error](err, &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: "This Seed is another cluster"})
+			return cmp.Or[error](err, &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "This Seed is another cluster"})
 		}
 		order.Spec.FormerHubs = meeting.FormerHubs(&p.seedlet.Spec, order.Spec.HubID)
 		if err := r.setSpec(ctx, p, order.Spec); err != nil {
@@ -59,7 +60,7 @@ func (r *Reconciler) setSpec(ctx context.Context, p *pass, spec seedbed.SeedletS
 		}
 	}
 	if p.receipt.Done = err == nil; apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		return &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: "The spoke refuses the Seedlet's spec, which will be tried again: " + reconciling.Wording(err)}
+		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The spoke refuses the Seedlet's spec, which will be tried again: " + reconciling.Wording(err)}
 	}
 	return err
 }

@@ -24,8 +24,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
-	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/membership"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 )
@@ -52,7 +52,7 @@ type Reconciler struct {
 
 	// spent is the last token that the hub answered, and answer what came of it. No token is sent twice.
 	spent  string
-	answer health.Finding
+	answer conditions.Cause
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
@@ -93,19 +93,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 // register uses a token even if the cluster is in a fleet: a new one mends a lapsed credential.
-func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, encoded string) health.Finding {
+func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, encoded string) conditions.Cause {
 	joined := seedlet.Spec.FleetID != ""
-	finding := health.Bad(seedbed.ReasonNoToken, `This cluster is in no fleet: run "seedbed join", or give the chart a token from "seedbed token create"`)
+	finding := conditions.False(seedbed.ReasonNoToken, `This cluster is in no fleet: run "seedbed join", or give the chart a token from "seedbed token create"`)
 	if encoded != "" {
 		token, err := membership.ParseToken(encoded)
 		if err != nil {
-			return health.Bad(seedbed.ReasonTokenDamaged, "%v", err)
+			return conditions.False(seedbed.ReasonTokenDamaged, "%v", err)
 		}
 		if err := membership.CheckFleet(seedlet, token.FleetID); err != nil {
-			return health.Bad(seedbed.ReasonOtherFleet, "%v", err)
+			return conditions.False(seedbed.ReasonOtherFleet, "%v", err)
 		}
 		if wanted := cmp.Or(r.Seed, seedlet.Spec.Seed, token.Seed); wanted != token.Seed {
-			return health.Bad(seedbed.ReasonOtherSeedsToken, "The token is for Seed %s, but this cluster is Seed %s", token.Seed, wanted)
+			return conditions.False(seedbed.ReasonOtherSeedsToken, "The token is for Seed %s, but this cluster is Seed %s", token.Seed, wanted)
 		}
 		if encoded != r.spent && (!joined || r.Clock.Now().Before(token.Expires.Time)) {
 			var final bool
@@ -116,39 +116,39 @@ func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, enc
 		finding = r.answer
 	}
 	if joined {
-		r.answer = health.Bad(seedbed.ReasonTokenRejected, `This cluster has left its fleet, and its token is spent: to join again, get a new one`)
-		return health.Good(seedbed.ReasonJoined)
+		r.answer = conditions.False(seedbed.ReasonTokenRejected, `This cluster has left its fleet, and its token is spent: to join again, get a new one`)
+		return conditions.True(seedbed.ReasonJoined)
 	}
 	return finding
 }
 
 // handOver returns what came of it, and whether the hub gave an answer that trying again would not change.
-func (r *Reconciler) handOver(ctx context.Context, token *membership.Token) (_ health.Finding, final bool) {
+func (r *Reconciler) handOver(ctx context.Context, token *membership.Token) (_ conditions.Cause, final bool) {
 	terms := r.Terms
 	if terms.Server == "" {
 		if terms.Server = credential.PublishedServer(ctx, r.Live); terms.Server == "" {
-			return health.Bad(seedbed.ReasonHandoverFailed, "This cluster does not publish its address: set the chart's value join.server"), false
+			return conditions.False(seedbed.ReasonHandoverFailed, "This cluster does not publish its address: set the chart's value join.server"), false
 		}
 	}
 	minted, err := credential.Mint(ctx, r.Live, r.Namespace, token.Seed, terms)
 	if err != nil {
-		return health.Bad(seedbed.ReasonHandoverFailed, "The hub's credential cannot be made: %v", err), false
+		return conditions.False(seedbed.ReasonHandoverFailed, "The hub's credential cannot be made: %v", err), false
 	}
 	return judge(token, terms.Server, token.HandOver(ctx, minted), r.Clock.Now())
 }
 
-func judge(token *membership.Token, server string, err error, now time.Time) (_ health.Finding, final bool) {
+func judge(token *membership.Token, server string, err error, now time.Time) (_ conditions.Cause, final bool) {
 	again := fmt.Sprintf(`get a new one with "seedbed token create %s"`, token.Seed)
 	switch {
 	case err == nil:
-		return health.Bad(seedbed.ReasonAwaitingHub,
+		return conditions.False(seedbed.ReasonAwaitingHub,
 			"The hub has the credential, and has yet to use it. If this lasts, it cannot reach %s: see the status of Seed %s", server, token.Seed), true
 	case apierrors.IsUnauthorized(err) && now.After(token.Expires.Time):
-		return health.Bad(seedbed.ReasonTokenExpired, "The token expired at %s: %s", token.Expires.UTC().Format(time.RFC3339), again), true
+		return conditions.False(seedbed.ReasonTokenExpired, "The token expired at %s: %s", token.Expires.UTC().Format(time.RFC3339), again), true
 	case apierrors.IsUnauthorized(err):
-		return health.Bad(seedbed.ReasonTokenRejected, "The token has been used or replaced: %s", again), true
+		return conditions.False(seedbed.ReasonTokenRejected, "The token has been used or replaced: %s", again), true
 	case apierrors.IsForbidden(err): // as a revoked token is for some seconds, and a new one for an instant
-		return health.Bad(seedbed.ReasonTokenRejected, "The token has been used or replaced: %s", again), false
+		return conditions.False(seedbed.ReasonTokenRejected, "The token has been used or replaced: %s", again), false
 	}
-	return health.Bad(seedbed.ReasonHandoverFailed, "The hub at %s did not take the credential, which will be sent again: %v", token.Hub.Server, err), false
+	return conditions.False(seedbed.ReasonHandoverFailed, "The hub at %s did not take the credential, which will be sent again: %v", token.Hub.Server, err), false
 }

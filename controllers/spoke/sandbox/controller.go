@@ -81,7 +81,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	claims, err := volumes.Of(ctx, r.client, sandbox)
+	claims, err := volumes.VolumeClaims(ctx, r.client, sandbox)
 	if err != nil {
 		return reconciling.Outcome(0, err)
 	}

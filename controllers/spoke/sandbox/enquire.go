@@ -18,7 +18,7 @@ func (r *Reconciler) enquire(ctx context.Context, facts *lifecycle.Facts) {
 	case lifecycle.NeedsWarden(*facts):
 		facts.Warden, err = warden.Ask(ctx, pod.Status.PodIP, wardenpod.Port(pod), string(pod.UID))
 	case lifecycle.NeedsWarning(*facts, r.Clock.Now()):
-		facts.Warning, err = warnings.Last(ctx, r.live, pod)
+		facts.Warning, err = warnings.LastWarning(ctx, r.live, pod)
 	}
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("No answer about the Pod", "cause", err.Error())

@@ -23,7 +23,7 @@ import (
 
 // createPod makes the Sandbox's claims and then its Pod. Its error is for the Sandbox's owner to read.
 func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
-	settings, err := site.Admit(ctx, r.client, r.live, sandbox)
+	settings, err := site.Datacenter(ctx, r.client, r.live, sandbox)
 	if err != nil {
 		return nil, err
 	}

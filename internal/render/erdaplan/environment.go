@@ -96,9 +96,9 @@ func (r *renderer) addresses(c *component, prefix string) []corev1.EnvVar {
 }
 
 // sizes tells a container its CPU in cores, and its memory in MiB.
-func sizes(resources corev1.ResourceRequirements) []corev1.EnvVar {
-	request := amounts.Of(resources.Requests)
-	limit := amounts.Max(request, amounts.Of(resources.Limits))
+func sizes(requirements corev1.ResourceRequirements) []corev1.EnvVar {
+	request := amounts.Of(requirements.Requests)
+	limit := amounts.Max(request, amounts.Of(requirements.Limits))
 	cores := func(a seedbed.Amounts) string { return fmt.Sprintf("%.6f", float64(a[corev1.ResourceCPU])/1000) }
 	mebibytes := func(a seedbed.Amounts) string { return strconv.FormatInt(a[corev1.ResourceMemory]>>20, 10) }
 	return []corev1.EnvVar{

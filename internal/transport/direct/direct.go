@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
@@ -106,7 +107,7 @@ func (t *Transport) spoke(ref transport.Ref) (*connection.Spoke, error) {
 }
 
 func obstacle(reason, format string, args ...any) error {
-	return &transport.Obstacle{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	return &conditions.Cause{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // explain turns the error of a call to a spoke into one of the transport's own.

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/managed"
 	"github.com/seedbed-dev/seedbed/internal/meeting"
@@ -46,7 +47,7 @@ type check struct {
 	surveyed bool
 }
 
-func (c *check) fail(condition seedbed.SeedConditionType, finding health.Finding) (goOn bool, err error) {
+func (c *check) fail(condition seedbed.SeedConditionType, finding conditions.Cause) (goOn bool, err error) {
 	c.report.Findings[condition] = finding
 	return false, nil
 }
@@ -54,12 +55,12 @@ func (c *check) fail(condition seedbed.SeedConditionType, finding health.Finding
 // Ensure keeps a Seed's own works, and returns what their answers say, or nil if there is no verdict yet.
 // It must not be called twice at once for one Seed, and must be called again within the patience.
 func (t *Transport) Ensure(ctx context.Context, seed *seedbed.Seed) (*health.Report, error) {
-	c := &check{link: t.link(seed), seed: seed, report: &health.Report{Generation: seed.Generation, Findings: map[seedbed.SeedConditionType]health.Finding{}}}
+	c := &check{link: t.link(seed), seed: seed, report: &health.Report{Generation: seed.Generation, Findings: map[seedbed.SeedConditionType]conditions.Cause{}}}
 	c.paused = health.Paused(seed)
 	for _, step := range []func(context.Context, *check) (bool, error){t.findCluster, t.identify, t.install, t.meet} {
 		goOn, err := step(ctx, c)
-		if obstacle, ok := errors.AsType[*transport.Obstacle](err); ok {
-			goOn, err = c.fail(seedbed.SeedReachable, health.Bad(seedbed.ReasonWorkRefused, "%s", obstacle.Message))
+		if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
+			goOn, err = c.fail(seedbed.SeedReachable, conditions.False(seedbed.ReasonWorkRefused, "%s", obstacle.Message))
 		}
 		switch {
 		case errors.Is(err, transport.ErrOutdated):
@@ -97,15 +98,15 @@ func (t *Transport) findCluster(ctx context.Context, c *check) (bool, error) {
 	err := t.client.Get(ctx, client.ObjectKey{Name: c.cluster}, cluster)
 	switch {
 	case apierrors.IsNotFound(err), err == nil && !managed.Accepted(cluster):
-		return c.fail(seedbed.SeedReachable, health.Bad(seedbed.ReasonManagedClusterMissing,
+		return c.fail(seedbed.SeedReachable, conditions.False(seedbed.ReasonManagedClusterMissing,
 			`ManagedCluster %s is gone, or not accepted. What runs there is left alone: register it again, or run "seedbed leave %s"`, c.cluster, c.seed.Name))
 	case err != nil:
 		return false, err
 	}
 	c.report.Versions.Cluster = text.Clip(cluster.Status.Version.Kubernetes, meeting.MaxWord)
-	c.report.Findings[seedbed.SeedKubeconfigValid] = health.Good(seedbed.ReasonManagedClusterAccepted)
+	c.report.Findings[seedbed.SeedKubeconfigValid] = conditions.True(seedbed.ReasonManagedClusterAccepted)
 	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, clusterv1.ManagedClusterConditionAvailable) {
-		return c.fail(seedbed.SeedReachable, health.Bad(seedbed.ReasonManagedClusterUnavailable, "ManagedCluster %s is not available: check its klusterlet", c.cluster))
+		return c.fail(seedbed.SeedReachable, conditions.False(seedbed.ReasonManagedClusterUnavailable, "ManagedCluster %s is not available: check its klusterlet", c.cluster))
 	}
 	return true, nil
 }
@@ -119,7 +120,7 @@ func (t *Transport) identify(ctx context.Context, c *check) (bool, error) {
 	id, _ := feedback(work, lookAtCluster)
 	installer, exists := feedback(work, lookAtSeedlet)
 	if id == "" || exists == metav1.ConditionUnknown {
-		return c.fail(seedbed.SeedReachable, health.Bad(seedbed.ReasonAwaitingWorkAgent, "%s",
+		return c.fail(seedbed.SeedReachable, conditions.False(seedbed.ReasonAwaitingWorkAgent, "%s",
 			text.Join("Waiting for the work agent to answer ManifestWork "+c.cluster+"/"+lookWork, notApplied(work))))
 	}
 	c.clusterID, c.foreign = text.Clip(id, meeting.MaxWord), exists == metav1.ConditionTrue && installer != t.options.FleetID
@@ -128,7 +129,7 @@ func (t *Transport) identify(ctx context.Context, c *check) (bool, error) {
 	if c.holds = err == nil && refusal.Reason == ""; refusal.Reason != "" {
 		return c.fail(seedbed.SeedKubeconfigValid, refusal)
 	}
-	c.report.Findings[seedbed.SeedReachable] = health.Good(seedbed.ReasonManagedClusterAvailable)
+	c.report.Findings[seedbed.SeedReachable] = conditions.True(seedbed.ReasonManagedClusterAvailable)
 	return c.holds, err
 }
 

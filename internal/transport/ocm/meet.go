@@ -8,10 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/meeting"
 	"github.com/seedbed-dev/seedbed/internal/parcel"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -46,8 +45,8 @@ func (t *Transport) meet(ctx context.Context, c *check) (bool, error) {
 func (t *Transport) judge(c *check, s *Shipment, surveyed bool) (bool, error) {
 	seedlet, now := s.Receipt.Seedlet, t.options.Clock.Now()
 	if seedlet == nil {
-		c.report.Findings[seedbed.SeedClusterInitialized] = health.Bad(seedbed.ReasonCRDsMissing, "%s", c.absence)
-		return c.fail(seedbed.SeedResourcesReconciled, health.Bad(seedbed.ReasonSeedletMissing, "%s", c.absence))
+		c.report.Findings[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, "%s", c.absence)
+		return c.fail(seedbed.SeedResourcesReconciled, conditions.False(seedbed.ReasonSeedletMissing, "%s", c.absence))
 	}
 	if finding, other := meeting.OtherFleet(seedlet, t.options.FleetID); other {
 		return c.fail(seedbed.SeedKubeconfigValid, finding)
@@ -60,19 +59,19 @@ func (t *Transport) judge(c *check, s *Shipment, surveyed bool) (bool, error) {
 
 	alive := c.pulse.Alive(now, t.options.Patience)
 	finding := meeting.Judge(seedlet, len(kinds), alive)
-	obstacle, waits := errors.AsType[*transport.Obstacle](s.outcome())
+	obstacle, waits := errors.AsType[*conditions.Cause](s.outcome())
 	switch {
 	case !alive:
 		finding.Message = "The seedlet's heartbeat has stopped: check its Pod, and the work agent, on the spoke"
 	case waits && obstacle.Reason != seedbed.ReasonInTransit:
-		finding = health.Bad(seedbed.ReasonSpecPending, "%s", obstacle.Message)
+		finding = conditions.False(seedbed.ReasonSpecPending, "%s", obstacle.Message)
 	case !surveyed:
-		finding = health.Bad(seedbed.ReasonSpecPending, "Waiting for the seedlet to list the copies that the spoke has")
+		finding = conditions.False(seedbed.ReasonSpecPending, "Waiting for the seedlet to list the copies that the spoke has")
 	case (waits || !meeting.TookSpec(seedlet)) && c.connected && c.last.Findings[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletReady:
 		c.report = c.last // an edit of the Seed is no fault, and placement waits for its generation
 		return false, nil
 	case waits && c.seed.Status.ObservedGeneration != c.seed.Generation:
-		finding = health.Bad(seedbed.ReasonSpecPending, "%s", obstacle.Message)
+		finding = conditions.False(seedbed.ReasonSpecPending, "%s", obstacle.Message)
 	}
 	c.report.Findings[seedbed.SeedResourcesReconciled] = finding
 	return true, nil

@@ -13,9 +13,9 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/parcel"
 	"github.com/seedbed-dev/seedbed/internal/text"
-	"github.com/seedbed-dev/seedbed/internal/transport"
 )
 
 // Shipment is the order in a work, with the last receipt, which may be for an earlier order.
@@ -61,7 +61,7 @@ func (s *Shipment) outcome() error {
 	case s.Done():
 		return nil
 	case s.Answered() && obstacle != nil && slices.Contains(spokesReasons, obstacle.Reason):
-		return &transport.Obstacle{Reason: obstacle.Reason, Message: text.Message(obstacle.Message)}
+		return &conditions.Cause{Reason: obstacle.Reason, Message: text.Message(obstacle.Message)}
 	case s.Answered() && obstacle != nil:
 		return refusal("%s", obstacle.Message)
 	case cause != "":

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reconciling"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -52,11 +53,11 @@ func (t *Transport) writeWork(ctx context.Context, work *workv1.ManifestWork, sp
 }
 
 func refusal(format string, args ...any) error {
-	return &transport.Obstacle{Reason: seedbed.ReasonSpokeRefused, Message: text.Message(fmt.Sprintf(format, args...))}
+	return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: text.Message(fmt.Sprintf(format, args...))}
 }
 
 func inTransit(cluster string) error {
-	return &transport.Obstacle{Reason: seedbed.ReasonInTransit, Message: "Waiting for an answer through the work agent of ManagedCluster " + cluster}
+	return &conditions.Cause{Reason: seedbed.ReasonInTransit, Message: "Waiting for an answer through the work agent of ManagedCluster " + cluster}
 }
 
 // notApplied says why the agent could not apply the work as it now is, or nothing.
