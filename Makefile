@@ -102,15 +102,15 @@ role = $(CONTROLLER_GEN) rbac:roleName=seedbed-$(1),fileName=$(1).yaml output:di
 
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles and the charts' shared parts
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=manifests/crds
-	$(call role,hub,$(HUB_CHART),./hub/...;./controllers/hub/...)
-	$(call role,hub-ocm,$(HUB_CHART),./internal/transport/ocm)
-	$(call role,courier,$(SEEDLET_CHART),./controllers/spoke/courier)
-	$(call role,seedlet,$(SEEDLET_CHART),./spoke/...;./controllers/spoke/report;./controllers/spoke/register;./controllers/spoke/grant)
+	$(call role,hub,$(HUB_CHART),./controllers/hub/...;./hub/gateway)
+	$(call role,hub-ocm,$(HUB_CHART),./hub/ocm)
+	$(call role,courier,$(SEEDLET_CHART),./controllers/spoke/parcel)
+	$(call role,seedlet,$(SEEDLET_CHART),./controllers/spoke;./controllers/spoke/heartbeat;./controllers/spoke/registration;./controllers/spoke/namespace)
 	$(call role,sandbox-runtime,$(SEEDLET_CHART),./controllers/spoke/sandbox)
 	$(call role,application-runtime,$(SEEDLET_CHART),./controllers/spoke/application)
-	$(call role,application-powers,$(SEEDLET_CHART),./internal/trust)
-	$(call role,hub-access,$(SEEDLET_CHART),./internal/connection;./internal/transport/direct)
-	$(call role,hub-supply,$(SEEDLET_CHART),./internal/supply;./internal/reach)
+	$(call role,application-powers,$(SEEDLET_CHART),./spoke/trust)
+	$(call role,hub-access,$(SEEDLET_CHART),./internal/transport/connection;./internal/transport/direct)
+	$(call role,hub-supply,$(SEEDLET_CHART),./hub/refsync;./internal/podaccess)
 	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml $(HUB_CHART)/generated/crds/*_parcels.yaml
 	cp $(HUB_CHART)/templates/_common.tpl $(SEEDLET_CHART)/templates/
 

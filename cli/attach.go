@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/remotecommand"
 
-	"github.com/seedbed-dev/seedbed/internal/enter"
+	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
 )
 
 func newAttach() *cobra.Command {
@@ -22,7 +22,7 @@ func newAttach() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = attach(cmd, door, terminal); errors.Is(err, enter.ErrBroken) {
+		if err = attach(cmd, door, terminal); errors.Is(err, gatewayclient.ErrBroken) {
 			return t.explainLoss(cmd.Context(), door, err)
 		}
 		return err
@@ -30,7 +30,7 @@ func newAttach() *cobra.Command {
 	return cmd
 }
 
-func attach(cmd *cobra.Command, door *enter.Door, terminal *terminal) error {
+func attach(cmd *cobra.Command, door *gatewayclient.Door, terminal *terminal) error {
 	if terminal.settle(cmd); terminal.tty {
 		warn(cmd, "If you see no prompt, press Enter.")
 	}

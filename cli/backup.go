@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seedbed-dev/seedbed/internal/backup"
+	"github.com/seedbed-dev/seedbed/cli/backup"
 )
 
 func newBackup() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/nesting"
+	"github.com/seedbed-dev/seedbed/internal/jsondepth"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
@@ -36,7 +36,7 @@ func addClusterFlags(cmd *cobra.Command, scope scope) cluster {
 		Impersonate: new(""), ImpersonateGroup: &[]string{},
 		WrapConfigFn: func(config *rest.Config) *rest.Config {
 			config.QPS = -1
-			config.Wrap(nesting.Limit)
+			config.Wrap(jsondepth.Limit)
 			config.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 			return config
 		},

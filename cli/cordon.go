@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seedbed-dev/seedbed/internal/drain"
+	"github.com/seedbed-dev/seedbed/cli/drain"
 )
 
 func newCordon() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/seedbed-dev/seedbed/internal/daemon"
-	"github.com/seedbed-dev/seedbed/internal/nesting"
+	"github.com/seedbed-dev/seedbed/internal/jsondepth"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 
@@ -26,7 +26,7 @@ func asDaemon(cmd *cobra.Command, options *daemon.Options, run func(context.Cont
 			return explainConfig(err)
 		}
 		config.QPS = -1 // workers bound the calls in flight, and the server has priority and fairness
-		config.Wrap(nesting.Limit)
+		config.Wrap(jsondepth.Limit)
 		config.UserAgent = "seedbed-" + cmd.Name() + "/" + version.Current
 		return run(cmd.Context(), config)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seedbed-dev/seedbed/hub/dashboard"
+	"github.com/seedbed-dev/seedbed/cli/dashboard"
 )
 
 func newDashboard() *cobra.Command {

@@ -9,13 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
-	"github.com/seedbed-dev/seedbed/internal/reach"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 func newDescribe() *cobra.Command {
@@ -35,12 +35,12 @@ func newDescribe() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		liveness, err := health.CheckLeader(cmd.Context(), t.hub, readFleet(cmd.Context(), t.hub))
+		liveness, err := seedstatus.CheckLeader(cmd.Context(), t.hub, readFleet(cmd.Context(), t.hub))
 		if err != nil {
 			return err
 		}
 		warnOfLiveness(cmd, liveness)
-		status := workload.View(t.Workload, liveness != health.NotLeading)
+		status := workload.View(t.Workload, liveness != seedstatus.NotLeading)
 		out, now := cmd.OutOrStdout(), time.Now()
 		section := func(rows [][]string, ifEmpty string) error {
 			_, _ = fmt.Fprintln(out)
@@ -72,7 +72,7 @@ func factRows(t *target, status workload.Status, now time.Time) [][]string {
 		{"Phase:", text.Join(status.Phase, status.Message)},
 	}
 	if b, bound := binding.Of(obj); bound {
-		rows = append(rows, []string{"Seed:", fmt.Sprintf("%s, datacenter %s, attempt %d", b.Seed, b.Datacenter, b.Attempt)}, []string{"Holds:", amounts.String(b.Demand)})
+		rows = append(rows, []string{"Seed:", fmt.Sprintf("%s, datacenter %s, attempt %d", b.Seed, b.Datacenter, b.Attempt)}, []string{"Holds:", resources.String(b.Demand)})
 	}
 	if b, _ := binding.Of(obj); b.Failover.Moves() {
 		rows = append(rows, []string{"Failover:", fmt.Sprintf("%s, after %s", b.Failover.Mode, b.Failover.After.Duration)})
@@ -98,7 +98,7 @@ func containerRows(pods []corev1.Pod, now time.Time) [][]string {
 	rows := [][]string{{"POD", "NODE", "AGE", "CONTAINER", "IMAGE", "RESTARTS", "STATE"}}
 	for i := range pods {
 		pod := &pods[i]
-		for _, container := range reach.Containers(pod) {
+		for _, container := range podaccess.Containers(pod) {
 			status, state := podstatus.Container(pod, container.Name), "Waiting"
 			switch s := status.State; {
 			case s.Terminated != nil:

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/discovery"
 
-	"github.com/seedbed-dev/seedbed/internal/doctor"
+	"github.com/seedbed-dev/seedbed/cli/doctor"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 

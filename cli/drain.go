@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/drain"
+	"github.com/seedbed-dev/seedbed/cli/drain"
 )
 
 func newDrain() *cobra.Command {

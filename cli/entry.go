@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seedbed-dev/seedbed/internal/enter"
-	"github.com/seedbed-dev/seedbed/internal/reach"
+	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // entry holds the flags of a command that reaches into a workload.
 type entry struct {
 	cluster cluster
-	wish    reach.Wish
+	wish    podaccess.Wish
 }
 
 func addEntryFlags(cmd *cobra.Command) *entry {
@@ -29,7 +29,7 @@ func (e *entry) addContainerFlag(cmd *cobra.Command) *entry {
 	return e
 }
 
-func (e *entry) open(ctx context.Context, name string) (*target, *enter.Door, error) {
+func (e *entry) open(ctx context.Context, name string) (*target, *gatewayclient.Door, error) {
 	t, err := e.cluster.workload(ctx, name)
 	if err != nil {
 		return nil, nil, err
@@ -41,12 +41,12 @@ func (e *entry) open(ctx context.Context, name string) (*target, *enter.Door, er
 	return t, door, err
 }
 
-func (c cluster) door(t *target) (*enter.Door, error) {
+func (c cluster) door(t *target) (*gatewayclient.Door, error) {
 	config, err := c.config()
 	if err != nil {
 		return nil, err
 	}
-	return enter.New(config, t.kind, t.key())
+	return gatewayclient.New(config, t.kind, t.key())
 }
 
 // splitCommand parts NAME from what follows "--".

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/remotecommand"
 
-	"github.com/seedbed-dev/seedbed/internal/enter"
+	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
 )
 
 func newExec() *cobra.Command {
@@ -32,7 +32,7 @@ func newExec() *cobra.Command {
 	return cmd
 }
 
-func execIn(cmd *cobra.Command, t *target, door *enter.Door, terminal *terminal, command []string) error {
+func execIn(cmd *cobra.Command, t *target, door *gatewayclient.Door, terminal *terminal, command []string) error {
 	err := terminal.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Exec(cmd.Context(), command, streams) })
 	return t.explainEnd(cmd.Context(), door, err)
 }

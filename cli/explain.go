@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/drafts"
-	"github.com/seedbed-dev/seedbed/internal/forecast"
+	"github.com/seedbed-dev/seedbed/cli/dryrun"
+	"github.com/seedbed-dev/seedbed/cli/manifest"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/progress"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 func newExplain() *cobra.Command {
@@ -46,7 +46,7 @@ func explainNamed(ctx context.Context, out io.Writer, hub cluster, name string) 
 	if err != nil {
 		return err
 	}
-	fleet, err := forecast.New(ctx, t.hub, nil)
+	fleet, err := dryrun.New(ctx, t.hub, nil)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func explainFiles(ctx context.Context, out io.Writer, source *files) error {
 	if err != nil {
 		return err
 	}
-	fleet, err := forecast.New(ctx, c, all)
+	fleet, err := dryrun.New(ctx, c, all)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func explainFiles(ctx context.Context, out io.Writer, source *files) error {
 			_, _ = fmt.Fprintln(out)
 		}
 		w := kind.New()
-		if err = drafts.Decode(draft, w.Object()); err == nil {
+		if err = manifest.Decode(draft, w.Object()); err == nil {
 			err = explain(ctx, out, fleet, kind, w)
 		}
 		errs = append(errs, err)
@@ -83,7 +83,7 @@ func explainFiles(ctx context.Context, out io.Writer, source *files) error {
 	return errors.Join(errs...)
 }
 
-func explain(ctx context.Context, out io.Writer, fleet *forecast.Forecast, kind workload.Kind, w workload.Workload) error {
+func explain(ctx context.Context, out io.Writer, fleet *dryrun.Forecast, kind workload.Kind, w workload.Workload) error {
 	outcome, err := fleet.Explain(ctx, kind, w)
 	if err != nil {
 		return fmt.Errorf("%s: %w", workload.NameOf(kind, w), err)
@@ -93,9 +93,9 @@ func explain(ctx context.Context, out io.Writer, fleet *forecast.Forecast, kind 
 	if request.Resting {
 		when = " once it resumes"
 	} else if len(request.PerNode) > 0 && request.Nodes == 0 {
-		when = ", and " + amounts.String(request.PerNode) + " for each node after the first"
+		when = ", and " + resources.String(request.PerNode) + " for each node after the first"
 	}
-	say("%s needs %s%s, at priority %d.", workload.NameOf(kind, w), amounts.String(request.Total()), when, request.Priority)
+	say("%s needs %s%s, at priority %d.", workload.NameOf(kind, w), resources.String(request.Total()), when, request.Priority)
 	for _, conditionType := range []string{seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadMovable} {
 		if condition := status.Condition(conditionType); condition != nil {
 			say("The hub says: %s.", condition.Message)

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
 func newFailover() *cobra.Command {
@@ -34,7 +34,7 @@ If you are wrong, they run twice.`,
 			if err := t.client.Get(ctx, client.ObjectKey{Name: t.args[0]}, seed); err != nil {
 				return err
 			}
-			access := health.AccessTo(seed.Name, seed)
+			access := seedstatus.AccessTo(seed.Name, seed)
 			if !access.Down() {
 				return fmt.Errorf(`the Seed %s is not out of reach: to empty it, run "seedbed drain %[1]s --move"`, seed.Name)
 			}

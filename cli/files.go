@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/seedbed-dev/seedbed/internal/drafts"
+	"github.com/seedbed-dev/seedbed/cli/manifest"
 	"github.com/seedbed-dev/seedbed/internal/userfile"
 )
 
@@ -44,7 +44,7 @@ func (f *files) addFlag(cmd *cobra.Command) {
 func (f *files) given() bool { return len(f.names) > 0 }
 
 // parse returns every object or none, so that a mistake in one file changes nothing.
-func (f *files) parse() (manifests []drafts.Manifest, err error) {
+func (f *files) parse() (manifests []manifest.Manifest, err error) {
 	for _, name := range f.names {
 		paths, err := expand(name)
 		if err != nil {
@@ -55,7 +55,7 @@ func (f *files) parse() (manifests []drafts.Manifest, err error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
-			more, err := drafts.Parse(path, text)
+			more, err := manifest.Parse(path, text)
 			if err != nil {
 				return nil, err
 			}
@@ -115,10 +115,10 @@ func (f *files) read() (client.Client, []*unstructured.Unstructured, error) {
 		case namespaced && explicit && obj.GetNamespace() != namespace:
 			return nil, nil, fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", document.Source, nameOf(obj), obj.GetNamespace(), namespace)
 		}
-		drafts.DropServerFields(obj)
+		manifest.DropServerFields(obj)
 		objects = append(objects, obj)
 	}
-	return c, objects, drafts.CheckDistinct(manifests)
+	return c, objects, manifest.CheckDistinct(manifests)
 }
 
 func nameOf(obj *unstructured.Unstructured) string {

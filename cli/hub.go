@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"github.com/seedbed-dev/seedbed/hub"
+	"github.com/seedbed-dev/seedbed/controllers/hub"
 )
 
 // hubGCPercent is half of Go's, since most of the hub's heap is a cache that stays.

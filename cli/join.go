@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seedbed-dev/seedbed/internal/membership"
+	"github.com/seedbed-dev/seedbed/cli/membership"
 )
 
 func newJoin() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/membership"
+	"github.com/seedbed-dev/seedbed/cli/membership"
 )
 
 func newLeave() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seedbed-dev/seedbed/internal/enter"
+	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
@@ -47,11 +47,11 @@ func newLogs() *cobra.Command {
 	return cmd
 }
 
-func hasPod(ctx context.Context, door *enter.Door) bool {
+func hasPod(ctx context.Context, door *gatewayclient.Door) bool {
 	pods, err := door.Pods(ctx)
 	return err == nil && len(pods) > 0
 }
 
-func patienceOf(cmd *cobra.Command, limit time.Duration) enter.Patience {
-	return enter.Patience{Limit: limit, Interval: 500 * time.Millisecond, Say: progress.To(cmd.ErrOrStderr())}
+func patienceOf(cmd *cobra.Command, limit time.Duration) gatewayclient.Patience {
+	return gatewayclient.Patience{Limit: limit, Interval: 500 * time.Millisecond, Say: progress.To(cmd.ErrOrStderr())}
 }

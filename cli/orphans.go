@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/orphan"
+	"github.com/seedbed-dev/seedbed/cli/orphans"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
@@ -37,12 +37,12 @@ A volume claim that has outlived both its copy and its workload is listed too, a
 		if !*adopt && !*remove {
 			return errors.Join(printOrphans(cmd.OutOrStdout(), listed, err == nil), err)
 		}
-		act, done := orphan.Orphan.Delete, "is being deleted"
+		act, done := orphans.Orphan.Delete, "is being deleted"
 		if *adopt {
-			act, done = orphan.Orphan.Adopt, "is adopted"
+			act, done = orphans.Orphan.Adopt, "is adopted"
 		}
 		for _, o := range listed {
-			if failure := act(o, ctx, t.client); *all && errors.Is(failure, orphan.ErrNoCopy) {
+			if failure := act(o, ctx, t.client); *all && errors.Is(failure, orphans.ErrNoCopy) {
 				t.say("%s stays: %v.", o, failure)
 			} else if failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", o, failure))
@@ -55,7 +55,7 @@ A volume claim that has outlived both its copy and its workload is listed too, a
 }
 
 // findOrphans carries on past a Seed that cannot be listed.
-func findOrphans(ctx context.Context, t task) (listed []orphan.Orphan, err error) {
+func findOrphans(ctx context.Context, t task) (listed []orphans.Orphan, err error) {
 	seeds := &seedbed.SeedList{}
 	if len(t.args) > 0 {
 		seeds.Items = make([]seedbed.Seed, 1)
@@ -68,7 +68,7 @@ func findOrphans(ctx context.Context, t task) (listed []orphan.Orphan, err error
 	config, _ := t.cluster.config() // the client has come from it
 	named, seen := sets.New(t.args[min(1, len(t.args)):]...), sets.New[string]()
 	for _, seed := range seeds.Items {
-		found, failure := orphan.Find(ctx, config, t.client, seed.Name)
+		found, failure := orphans.Find(ctx, config, t.client, seed.Name)
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("the orphans of Seed %s are left out: %w", seed.Name, failure))
 		}
@@ -84,7 +84,7 @@ func findOrphans(ctx context.Context, t task) (listed []orphan.Orphan, err error
 	return listed, err
 }
 
-func printOrphans(out io.Writer, listed []orphan.Orphan, complete bool) error {
+func printOrphans(out io.Writer, listed []orphans.Orphan, complete bool) error {
 	if len(listed) == 0 && !complete {
 		return nil
 	}

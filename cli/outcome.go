@@ -12,11 +12,11 @@ import (
 	utilexec "k8s.io/client-go/util/exec"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/enter"
+	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
-	"github.com/seedbed-dev/seedbed/internal/reach"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // diagnosisTimeout bounds the calls that find out why a command was lost, since the hub may be what is down.
@@ -28,7 +28,7 @@ var errMayRun = errors.New("the command may still run")
 func notStarted(err error) error { return fmt.Errorf("the command was not started: %w", err) }
 
 // explainEnd turns the error of a stream into one line that says whether its command still runs. A command's own exit code passes.
-func (t *target) explainEnd(ctx context.Context, door *enter.Door, err error) error {
+func (t *target) explainEnd(ctx context.Context, door *gatewayclient.Door, err error) error {
 	exit, exited := errors.AsType[utilexec.ExitError](err)
 	switch {
 	case err == nil, ctx.Err() != nil:
@@ -37,14 +37,14 @@ func (t *target) explainEnd(ctx context.Context, door *enter.Door, err error) er
 		return cmp.Or(t.whyStopped(ctx), err)
 	case exited:
 		return err
-	case errors.Is(err, enter.ErrBroken):
+	case errors.Is(err, gatewayclient.ErrBroken):
 		return t.explainLoss(ctx, door, err)
 	}
 	return notStarted(err)
 }
 
 // explainLoss says what is known of a command that is out of sight for that cause.
-func (t *target) explainLoss(ctx context.Context, door *enter.Door, cause error) error {
+func (t *target) explainLoss(ctx context.Context, door *gatewayclient.Door, cause error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -63,9 +63,9 @@ func (t *target) explainLoss(ctx context.Context, door *enter.Door, cause error)
 }
 
 // mayRunIn reports whether any container that the wish could stand for runs.
-func mayRunIn(pods []corev1.Pod, wish reach.Wish) bool {
+func mayRunIn(pods []corev1.Pod, wish podaccess.Wish) bool {
 	return slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
-		_, container, err := reach.Choose([]corev1.Pod{pod}, wish)
+		_, container, err := podaccess.Choose([]corev1.Pod{pod}, wish)
 		return err == nil && podstatus.Container(&pod, container.Name).State.Running != nil
 	})
 }

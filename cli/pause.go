@@ -11,8 +11,8 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/progress"
-	"github.com/seedbed-dev/seedbed/internal/reach"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -57,7 +57,7 @@ func asSwitch(paused bool, cmd *cobra.Command) *cobra.Command {
 			}
 		}
 		if t.Finished() {
-			return fmt.Errorf("%s %w", t, reach.Awake(t.Workload, time.Now()))
+			return fmt.Errorf("%s %w", t, podaccess.Awake(t.Workload, time.Now()))
 		}
 		progress.To(cmd.OutOrStdout())("%s is %s.", t, outcome)
 		if paused {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seedbed-dev/seedbed/internal/reach"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
 )
 
 func newPortForward() *cobra.Command {
@@ -40,18 +40,18 @@ func newPortForward() *cobra.Command {
 }
 
 // resolvePorts turns the ports' names into numbers, and returns the Pod that the first port chooses.
-func resolvePorts(t *target, pods []corev1.Pod, wish reach.Wish, ports []string) (string, error) {
-	if now := time.Now(); len(pods) == 0 || reach.Awake(t.Workload, now) != nil {
-		return "", reach.Podless(t.Workload, now)
+func resolvePorts(t *target, pods []corev1.Pod, wish podaccess.Wish, ports []string) (string, error) {
+	if now := time.Now(); len(pods) == 0 || podaccess.Awake(t.Workload, now) != nil {
+		return "", podaccess.Podless(t.Workload, now)
 	}
 	for i, port := range ports {
 		remote := strings.LastIndex(port, ":") + 1
 		wish.Port = port[remote:]
-		pod, _, err := reach.Choose(pods, wish)
+		pod, _, err := podaccess.Choose(pods, wish)
 		if err != nil {
 			return "", err
 		}
-		number, err := reach.Port(pod, wish.Port)
+		number, err := podaccess.Port(pod, wish.Port)
 		if err != nil {
 			return "", err
 		}

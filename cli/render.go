@@ -15,13 +15,13 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/cli/manifest"
+	"github.com/seedbed-dev/seedbed/hub/templates"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/drafts"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
-	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -43,7 +43,7 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 		if err != nil {
 			return err
 		}
-		var all drafts.Drafts
+		var all manifest.Drafts
 		for _, document := range manifests {
 			if err := document.CheckKind(); err != nil {
 				return err
@@ -51,15 +51,15 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 			if workload.KindOf(document.GroupVersionKind().GroupKind()) != nil {
 				// A name that the API server would make up is shown by its prefix.
 				document.SetName(cmp.Or(document.GetName(), strings.TrimSuffix(document.GetGenerateName(), "-")))
-				if errs := check.Name(field.NewPath("metadata", "name"), document.GetName(), validation.IsDNS1123Subdomain); len(errs) > 0 {
+				if errs := validate.Name(field.NewPath("metadata", "name"), document.GetName(), validation.IsDNS1123Subdomain); len(errs) > 0 {
 					return fmt.Errorf("%s: %w", document.Source, errs[0])
 				}
 			}
 			document.SetNamespace(cmp.Or(document.GetNamespace(), *namespace))
-			drafts.DropServerFields(document.Unstructured)
+			manifest.DropServerFields(document.Unstructured)
 			all = append(all, document.Unstructured)
 		}
-		if err := drafts.CheckDistinct(manifests); err != nil {
+		if err := manifest.CheckDistinct(manifests); err != nil {
 			return err
 		}
 		var objects []client.Object
@@ -81,9 +81,9 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 	return cmd
 }
 
-func render(cmd *cobra.Command, kind workload.Kind, draft *unstructured.Unstructured, all drafts.Drafts) ([]client.Object, error) {
+func render(cmd *cobra.Command, kind workload.Kind, draft *unstructured.Unstructured, all manifest.Drafts) ([]client.Object, error) {
 	w := kind.New()
-	if err := drafts.Decode(draft, w.Object()); err != nil {
+	if err := manifest.Decode(draft, w.Object()); err != nil {
 		return nil, err
 	}
 	if sandbox, ok := w.Object().(*agents.Sandbox); ok {
@@ -97,10 +97,10 @@ func render(cmd *cobra.Command, kind workload.Kind, draft *unstructured.Unstruct
 	return objectsOf(w.Object(), p), nil
 }
 
-func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all drafts.Drafts) (objects []client.Object, err error) {
+func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Drafts) (objects []client.Object, err error) {
 	w := workload.Sandboxes.Wrap(sandbox)
 	if ref := sandbox.Spec.TemplateRef; ref != nil {
-		template, err := snapshot.LookUp(cmd.Context(), all, sandbox.Namespace, ref)
+		template, err := templates.LookUp(cmd.Context(), all, sandbox.Namespace, ref)
 		if obstacle, ok := errors.AsType[*conditions.Cause](err); ok && obstacle.Reason == seedbed.ReasonTemplateMissing {
 			err = fmt.Errorf("spec.templateRef: add the file with the template %s", ref.Name)
 		}

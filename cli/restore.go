@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/backup"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/cli/backup"
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
 // seedPatience is longer than a hub takes to give up on a spoke.
@@ -68,7 +68,7 @@ func reportSeeds(ctx context.Context, t task) error {
 		if err := t.client.List(ctx, seeds); err != nil {
 			return "", err
 		}
-		seeds.Items = slices.DeleteFunc(seeds.Items, func(seed seedbed.Seed) bool { return health.Healthy(&seed) })
+		seeds.Items = slices.DeleteFunc(seeds.Items, func(seed seedbed.Seed) bool { return seedstatus.Healthy(&seed) })
 		if len(seeds.Items) == 0 || time.Now().After(deadline) {
 			return "", nil
 		}

@@ -20,7 +20,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/enter"
+	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -113,7 +113,7 @@ func (c cluster) create(ctx context.Context, obj client.Object) (client.Client, 
 }
 
 // stayWith takes output from the log unless there is a terminal, since attaching misses what was written before.
-func stayWith(cmd *cobra.Command, t *target, door *enter.Door, terminal *terminal, limit time.Duration) error {
+func stayWith(cmd *cobra.Command, t *target, door *gatewayclient.Door, terminal *terminal, limit time.Duration) error {
 	ctx, cancel := context.WithCancelCause(cmd.Context())
 	defer cancel(nil)
 	out := tamed(cmd.OutOrStdout())
@@ -163,11 +163,11 @@ func exitOf(ctx context.Context, t *target, end *corev1.ContainerStateTerminated
 }
 
 // passInput fails if the command may have missed some of its input. A broken attachment closes that input for good.
-func passInput(ctx context.Context, door *enter.Door, stdin io.Reader) error {
+func passInput(ctx context.Context, door *gatewayclient.Door, stdin io.Reader) error {
 	input := &watchedInput{in: stdin}
 	// The spoke closes the input of an attachment that takes no output.
 	err := door.Attach(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: io.Discard, Stderr: io.Discard})
-	if err == nil || input.ended.Load() || (!enter.WasCut(err) && ends(ctx, door)) {
+	if err == nil || input.ended.Load() || (!gatewayclient.WasCut(err) && ends(ctx, door)) {
 		return nil
 	}
 	return fmt.Errorf("the command did not get all of its input: %w", err)
@@ -186,7 +186,7 @@ func (w *watchedInput) Read(buffer []byte) (int, error) {
 }
 
 // ends reports whether the command has ended, allowing for the time that a kubelet takes to say so.
-func ends(ctx context.Context, door *enter.Door) bool {
+func ends(ctx context.Context, door *gatewayclient.Door) bool {
 	return wait.PollUntilContextTimeout(ctx, pollInterval, 3*time.Second, true, func(ctx context.Context) (bool, error) {
 		pods, err := door.Pods(ctx)
 		return !mayRunIn(pods, door.Wish), err

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/membership"
+	"github.com/seedbed-dev/seedbed/cli/membership"
 )
 
 // seedFlags describe a Seed.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"github.com/seedbed-dev/seedbed/spoke"
+	"github.com/seedbed-dev/seedbed/controllers/spoke"
 )
 
 func newSeedlet() *cobra.Command {

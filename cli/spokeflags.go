@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seedbed-dev/seedbed/internal/daemon"
-	"github.com/seedbed-dev/seedbed/internal/nesting"
+	"github.com/seedbed-dev/seedbed/internal/jsondepth"
 )
 
 // spokeFlags name a spoke by the admin's own kubeconfig, which may use any plugin.
@@ -44,7 +44,7 @@ func (f *spokeFlags) connect(hub cluster) (*rest.Config, client.Client, error) {
 		return nil, nil, fmt.Errorf("the spoke's kubeconfig: %w", err)
 	}
 	config.QPS = -1
-	config.Wrap(nesting.Limit)
+	config.Wrap(jsondepth.Limit)
 	c, err := daemon.NewClient(config)
 	return config, c, err
 }

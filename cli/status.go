@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -58,7 +58,7 @@ With -o it prints a List of the Fleet, the Seeds and the workloads, and with -w 
 func (s *survey) print(out io.Writer, now time.Time) error {
 	rows, counted := [][]string{{"NAMESPACE", "NAME", "KIND", "PHASE", "READY", "SEED", "AGE", "MESSAGE"}}, map[string]int64{}
 	for _, t := range s.workloads {
-		obj, status := t.Object(), workload.View(t.Workload, s.liveness != health.NotLeading)
+		obj, status := t.Object(), workload.View(t.Workload, s.liveness != seedstatus.NotLeading)
 		seed := obj.GetLabels()[seedbed.SeedLabel]
 		counted[seed]++
 		rows = append(rows, []string{
@@ -78,8 +78,8 @@ func (s *survey) printSeeds(out io.Writer, counted map[string]int64, now time.Ti
 	rows := [][]string{{"SEED", "PHASE", "WORKLOADS", "LOCATION", "SEEDLET", "KUBERNETES", "AGE", "MESSAGE"}}
 	for _, seed := range s.seeds.Items {
 		status := seed.Status
-		if s.liveness == health.NotLeading {
-			status = health.UnknownSeed(&seed).Status
+		if s.liveness == seedstatus.NotLeading {
+			status = seedstatus.UnknownSeed(&seed).Status
 		}
 		if s.namespace == metav1.NamespaceAll { // fresher than the Seed's own total
 			status.Workloads = counted[seed.Name]
@@ -95,7 +95,7 @@ func (s *survey) printSeeds(out io.Writer, counted map[string]int64, now time.Ti
 	if err := printTable(out, rows, "No Seeds."); err != nil {
 		return err
 	}
-	if held := health.FailoverHeld(s.fleet); held != "" {
+	if held := seedstatus.FailoverHeld(s.fleet); held != "" {
 		progress.To(out)("Failover is held: %s.", held)
 	}
 	_, err := fmt.Fprintln(out)

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -26,7 +26,7 @@ type survey struct {
 	fleet     *seedbed.Fleet
 	seeds     *seedbed.SeedList
 	workloads []target
-	liveness  health.Liveness
+	liveness  seedstatus.Liveness
 }
 
 func takeSurvey(ctx context.Context, hub cluster) (*survey, error) {
@@ -41,7 +41,7 @@ func takeSurvey(ctx context.Context, hub cluster) (*survey, error) {
 			return nil, err
 		}
 	}
-	if s.liveness, err = health.CheckLeader(ctx, c, s.fleet); err != nil {
+	if s.liveness, err = seedstatus.CheckLeader(ctx, c, s.fleet); err != nil {
 		return nil, err
 	}
 	if err = c.List(ctx, s.seeds); apierrors.IsForbidden(err) {
@@ -60,11 +60,11 @@ func readFleet(ctx context.Context, hub client.Reader) *seedbed.Fleet {
 }
 
 // warnOfLiveness says so if the status that follows is not known to be current.
-func warnOfLiveness(cmd *cobra.Command, liveness health.Liveness) {
+func warnOfLiveness(cmd *cobra.Command, liveness seedstatus.Liveness) {
 	switch liveness {
-	case health.NotLeading:
+	case seedstatus.NotLeading:
 		warn(cmd, `No hub is running, so the present state of Seeds and workloads is unknown. "seedbed doctor" says more.`)
-	case health.LivenessUnknown:
+	case seedstatus.LivenessUnknown:
 		warn(cmd, "You may not read the hub's Lease, so this cannot tell whether the hub is running and the status is current.")
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/seedbed-dev/seedbed/cli/membership"
 	"github.com/seedbed-dev/seedbed/internal/credential"
-	"github.com/seedbed-dev/seedbed/internal/membership"
 )
 
 func newToken() *cobra.Command {
@@ -47,7 +47,7 @@ value join.token. The token can only hand over that Seed's credential. The hub r
 	return cmd
 }
 
-func hubAddress(ctx context.Context, t task, server string) (address membership.HubAddress, err error) {
+func hubAddress(ctx context.Context, t task, server string) (address credential.HubAddress, err error) {
 	if parsed, err := url.Parse(server); server != "" && (err != nil || parsed.Scheme != "https" || parsed.Host == "") {
 		return address, fmt.Errorf("--hub-server must look like https://host:6443, not %q", server)
 	}

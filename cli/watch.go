@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/follow"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/cli/watchcache"
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -44,31 +44,31 @@ func watchStatus(cmd *cobra.Command, hub cluster, s *survey, printer printers.Re
 	for _, obj := range s.objects() {
 		w.printed[obj.GetUID()] = w.gist(obj)
 	}
-	var sources []follow.Source
+	var sources []watchcache.Source
 	if s.seeds != nil {
-		sources = append(sources, follow.Source{Client: c, List: &seedbed.SeedList{}})
+		sources = append(sources, watchcache.Source{Client: c, List: &seedbed.SeedList{}})
 	}
 	if s.fleet != nil && printer != nil {
-		sources = append(sources, follow.Source{Client: c, List: &seedbed.FleetList{}})
+		sources = append(sources, watchcache.Source{Client: c, List: &seedbed.FleetList{}})
 	}
 	for _, kind := range workload.Kinds() {
-		sources = append(sources, follow.Source{Client: c, List: kind.NewList(), Options: []client.ListOption{client.InNamespace(s.namespace)}})
+		sources = append(sources, watchcache.Source{Client: c, List: kind.NewList(), Options: []client.ListOption{client.InNamespace(s.namespace)}})
 	}
-	var tables []*follow.Table[client.Object]
+	var tables []*watchcache.Table[client.Object]
 	for _, source := range sources {
-		tables = append(tables, follow.Start(cmd.Context(), source, presentable, w.print))
+		tables = append(tables, watchcache.Start(cmd.Context(), source, presentable, w.print))
 	}
-	leader, wasLost, wasStopped := &health.LeaderWatch{}, false, s.liveness == health.NotLeading
+	leader, wasLost, wasStopped := &seedstatus.LeaderWatch{}, false, s.liveness == seedstatus.NotLeading
 	wait.UntilWithContext(cmd.Context(), func(ctx context.Context) {
 		brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
 		liveness, err := leader.Look(brief, c, readFleet(brief, c), time.Now())
 		for _, table := range tables {
-			if _, stale := table.Rows(); !errors.Is(stale, follow.ErrLoading) {
+			if _, stale := table.Rows(); !errors.Is(stale, watchcache.ErrLoading) {
 				err = cmp.Or(stale, err)
 			}
 		}
-		lost, stopped := err != nil, liveness == health.NotLeading
+		lost, stopped := err != nil, liveness == seedstatus.NotLeading
 		switch {
 		case ctx.Err() != nil:
 		case lost && !wasLost && apierrors.IsForbidden(err):

@@ -12,7 +12,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
-	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
+	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 

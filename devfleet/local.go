@@ -18,8 +18,8 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet/internal/controlplane"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/process"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/simulator"
+	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
-	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
 )
 
 func (f *Fleet) startLocal(ctx context.Context) error {

@@ -61,7 +61,7 @@ var daemonBinary string
 var _ = BeforeSuite(func() {
 	flags := []string{"-race", "-tags=image"}
 	if *broken {
-		path, err := filepath.Abs("../../internal/relocation/failover.go")
+		path, err := filepath.Abs("../../hub/failover/failover.go")
 		source, readErr := os.ReadFile(path)
 		Expect(errors.Join(err, readErr)).To(Succeed())
 		changed := strings.Replace(string(source), "terms.Moves()", "true", 1)

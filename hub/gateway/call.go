@@ -17,13 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/connection"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/reach"
-	"github.com/seedbed-dev/seedbed/internal/tenancy"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
 const (
@@ -57,7 +57,7 @@ func (g *Gateway) serve(c *call, sub subresource) error {
 	if err := g.findSpoke(ctx, c); err != nil {
 		return err
 	}
-	if err := reach.Awake(c.workload, c.now); err != nil && sub.enters {
+	if err := podaccess.Awake(c.workload, c.now); err != nil && sub.enters {
 		return c.refuse(http.StatusBadRequest, err)
 	}
 	release, free := g.open.take(c.binding.Seed, c.workload.Object().GetNamespace())
@@ -86,7 +86,7 @@ func (g *Gateway) findWorkload(ctx context.Context, c *call) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if c.binding, err = reach.Placed(c.workload); err != nil {
+	if c.binding, err = podaccess.Placed(c.workload); err != nil {
 		return c.refuse(http.StatusBadRequest, err)
 	}
 	err = g.Hub.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace)
@@ -101,7 +101,7 @@ func (g *Gateway) reachable(ctx context.Context, c *call) (*seedbed.Seed, error)
 	} else if err != nil {
 		return nil, err
 	}
-	if access := health.AccessTo(c.binding.Seed, seed); access.Unreachable {
+	if access := seedstatus.AccessTo(c.binding.Seed, seed); access.Unreachable {
 		return nil, c.refuse(http.StatusServiceUnavailable, errors.New("cannot be reached: "+access.Doubt.Message))
 	}
 	return seed, nil
@@ -135,11 +135,11 @@ func (c *call) readPods(ctx context.Context) ([]corev1.Pod, error) {
 	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Labels[seedbed.BindingIDLabel] != c.binding.ID }), nil
 }
 
-func (c *call) choose(wish reach.Wish) (*corev1.Pod, *corev1.Container, error) {
+func (c *call) choose(wish podaccess.Wish) (*corev1.Pod, *corev1.Container, error) {
 	if len(c.pods) == 0 {
-		return nil, nil, c.refuse(http.StatusBadRequest, reach.Podless(c.workload, c.now))
+		return nil, nil, c.refuse(http.StatusBadRequest, podaccess.Podless(c.workload, c.now))
 	}
-	pod, container, err := reach.Choose(c.pods, wish)
+	pod, container, err := podaccess.Choose(c.pods, wish)
 	if err == nil && (pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodPending && wish.Container == "") {
 		err = errors.New(text.Join("has not started yet", c.workload.Status().Message))
 	}

@@ -22,8 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/connection"
-	"github.com/seedbed-dev/seedbed/internal/serving"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
 // drainTimeout is how long open streams may go on once the process is to stop. The chart's
@@ -99,6 +98,6 @@ func (g *Gateway) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, err
 	if err := g.Hub.Get(hello.Context(), client.ObjectKey{Namespace: g.Namespace, Name: seedbed.GatewayName}, secret); err != nil {
 		return nil, err
 	}
-	pair, err := serving.Data(secret.Data).Pair()
+	pair, err := Data(secret.Data).Pair()
 	return &pair, err
 }

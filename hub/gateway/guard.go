@@ -17,7 +17,7 @@ import (
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/seedbed-dev/seedbed/internal/connection"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 
-	"github.com/seedbed-dev/seedbed/internal/connection"
-	"github.com/seedbed-dev/seedbed/internal/reach"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
 // The Events of this many of the newest Pods are read, and this many of each.
@@ -20,7 +20,7 @@ const eventfulPods, maxEvents = 10, 100
 func (c *call) listPods() error {
 	list := &corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}, Items: []corev1.Pod{}}
 	for i := range c.pods {
-		list.Items = append(list.Items, reach.Outline(&c.pods[i]))
+		list.Items = append(list.Items, podaccess.Outline(&c.pods[i]))
 	}
 	responsewriters.WriteRawJSON(http.StatusOK, list, c.w)
 	return nil
@@ -39,7 +39,7 @@ func (c *call) listEvents() error {
 			return c.blame(err)
 		}
 		for i := range found.Items {
-			list.Items = append(list.Items, reach.OutlineEvent(&found.Items[i]))
+			list.Items = append(list.Items, podaccess.OutlineEvent(&found.Items[i]))
 		}
 	}
 	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })

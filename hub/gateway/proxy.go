@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/reach"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
 )
 
 // private lists the beginnings of the headers that say who the caller is, or may let another pass for them.
@@ -21,15 +21,15 @@ var private = []string{"Authorization", "Cookie", "Set-Cookie", "Impersonate-", 
 // proxy passes an HTTP request to a port. It goes through a port-forward, not the spoke's own proxy,
 // so no NetworkPolicy is in its way, and none of it is read by the spoke's API server.
 func (c *call) proxy() error {
-	wish := reach.Wish{Port: c.req.PathValue("port")}
+	wish := podaccess.Wish{Port: c.req.PathValue("port")}
 	if name, port, both := strings.Cut(wish.Port, ":"); both {
-		wish = reach.Wish{Pod: name, Port: port}
+		wish = podaccess.Wish{Pod: name, Port: port}
 	}
 	pod, _, err := c.choose(wish)
 	if err != nil {
 		return err
 	}
-	port, err := reach.Port(pod, wish.Port)
+	port, err := podaccess.Port(pod, wish.Port)
 	if err != nil {
 		return c.refuse(http.StatusBadRequest, err)
 	}

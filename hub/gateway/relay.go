@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/connection"
-	"github.com/seedbed-dev/seedbed/internal/reach"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
 // handshake lists the only headers that pass between a caller and a spoke's API server, either way.
@@ -34,9 +34,9 @@ var handshake = []string{
 
 const protocolHeader = "Sec-Websocket-Protocol"
 
-func (c *call) wish() reach.Wish {
+func (c *call) wish() podaccess.Wish {
 	query := c.req.URL.Query()
-	return reach.Wish{Pod: query.Get(seedbed.AccessPodParameter), Container: query.Get("container"), Port: query.Get("ports")}
+	return podaccess.Wish{Pod: query.Get(seedbed.AccessPodParameter), Container: query.Get("container"), Port: query.Get("ports")}
 }
 
 // exec serves attach as well.
@@ -45,13 +45,13 @@ func (c *call) exec() error {
 	if err != nil {
 		return err
 	}
-	if err := reach.Enterable(pod, container, c.level); err != nil {
+	if err := podaccess.Enterable(pod, container, c.level); err != nil {
 		return c.refuse(http.StatusForbidden, err)
 	}
 	ctx, hangUp := context.WithCancel(c.req.Context())
 	defer hangUp()
 	c.req = c.req.WithContext(ctx)
-	go hangUpAfterEnd(ctx, reach.InstanceOf(pod, container.Name), c.readPods, endCheckInterval, hangUp)
+	go hangUpAfterEnd(ctx, podaccess.InstanceOf(pod, container.Name), c.readPods, endCheckInterval, hangUp)
 	return c.relay(pod, url.Values{"container": {container.Name}}, "command", "stdin", "stdout", "stderr", "tty")
 }
 
@@ -60,7 +60,7 @@ const endCheckInterval = 20 * time.Second
 
 // hangUpAfterEnd ends a stream whose container has ended, which a container runtime may leave open for ever.
 // It waits one more interval first, so that the last output and the exit code have time to arrive.
-func hangUpAfterEnd(ctx context.Context, container reach.Instance, readPods func(context.Context) ([]corev1.Pod, error), interval time.Duration, hangUp func()) {
+func hangUpAfterEnd(ctx context.Context, container podaccess.Instance, readPods func(context.Context) ([]corev1.Pod, error), interval time.Duration, hangUp func()) {
 	seenEnded := false
 	_ = wait.PollUntilContextCancel(ctx, interval, false, func(ctx context.Context) (bool, error) { // it fails only when the stream has ended
 		if seenEnded {

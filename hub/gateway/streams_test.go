@@ -22,9 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/reach"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
-	"github.com/seedbed-dev/seedbed/internal/serving"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
 // behindAggregator serves a workload's handler through the gateway's proxy, and that through the proxy that an API server uses for an aggregated API.
@@ -83,7 +82,7 @@ func TestProxyPassesPagesAndTargetsUnchanged(t *testing.T) {
 
 func TestAStoppingGatewayLetsAnOpenStreamEnd(t *testing.T) {
 	g := NewWithT(t)
-	certificates, err := serving.Data{}.Renew("localhost", time.Now())
+	certificates, err := Data{}.Renew("localhost", time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
 	gateway := &Gateway{Hub: fake.NewClientBuilder().WithObjects(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayName}, Data: certificates}).Build()}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -118,7 +117,7 @@ func TestAStreamIsEndedOnlyAfterItsContainer(t *testing.T) {
 	running := sandboxtest.Decode[corev1.Pod](`{status: {containerStatuses: [{name: main, state: {running: {}}}]}}`)
 	restarted := sandboxtest.Decode[corev1.Pod](`{status: {containerStatuses: [{name: main, restartCount: 1, state: {running: {}}}]}}`)
 	looks, looksAtHangUp := 0, 0
-	hangUpAfterEnd(t.Context(), reach.InstanceOf(running, "main"), func(context.Context) ([]corev1.Pod, error) {
+	hangUpAfterEnd(t.Context(), podaccess.InstanceOf(running, "main"), func(context.Context) ([]corev1.Pod, error) {
 		switch looks++; looks {
 		case 1:
 			return []corev1.Pod{*running}, nil

@@ -16,7 +16,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
+	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 )
 
 // Terms says how the hub is to reach a spoke, and for how long each token lasts.

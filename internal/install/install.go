@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/install/crds"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 

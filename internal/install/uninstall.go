@@ -17,7 +17,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/install/crds"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/render/isolation"
 	"github.com/seedbed-dev/seedbed/internal/workload"

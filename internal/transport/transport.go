@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/tenancy"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
 // Transport carries copies to spokes. Every call has a deadline of its own, and

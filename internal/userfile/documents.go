@@ -12,7 +12,7 @@ import (
 	yaml11 "go.yaml.in/yaml/v2"
 	yamltree "go.yaml.in/yaml/v3"
 
-	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 // The limits of one document.
@@ -97,7 +97,7 @@ func checkYAML(text []byte) (lines []int, err error) {
 			return nil, ExplainYAML(text, err)
 		}
 		root := document.Content[0]
-		weight := check.Weight(root, MaxBytes)
+		weight := validate.Weight(root, MaxBytes)
 		if total += weight; total > MaxBytes {
 			return nil, fmt.Errorf("line %d: with its aliases expanded, the file is larger than the limit of 64 MiB", root.Line)
 		}

@@ -13,10 +13,10 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/tenancy"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
 // Application is a Workload that a seedlet turns into a set of objects, and keeps running.

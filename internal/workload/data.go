@@ -7,9 +7,9 @@ import (
 	"time"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // DataOf names, for people, the data that goes when the workload's copy is removed from its Seed. It is empty

@@ -9,11 +9,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
 	"github.com/seedbed-dev/seedbed/internal/digest"
-	"github.com/seedbed-dev/seedbed/internal/nodematch"
 	"github.com/seedbed-dev/seedbed/internal/podfields"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/resources/nodematch"
 )
 
 // DefaultStorageClass stands for whichever class a spoke has as its default.
@@ -60,7 +60,7 @@ type Demand struct {
 
 // Total returns the requests of all the Pods.
 func (d *Demand) Total() seedbed.Amounts {
-	return amounts.Sum(amounts.Sum(d.Pods...), d.Replicas, amounts.Times(d.PerNode, d.Nodes-1))
+	return resources.Sum(resources.Sum(d.Pods...), d.Replicas, resources.Times(d.PerNode, d.Nodes-1))
 }
 
 func (d *Demand) addRunner(name string, runner plan.Runner) {
@@ -78,10 +78,10 @@ func (d *Demand) addRunner(name string, runner plan.Runner) {
 	}
 	d.addTemplate(name, &runner.Template.Spec, nil, int64(runner.Replicas))
 	// One container's request is enough, since a pod spec can give resources to its first container only.
-	d.Unrequested = union(d.Unrequested, amounts.Unrequested(&runner.Template.Spec, false))
+	d.Unrequested = union(d.Unrequested, resources.Unrequested(&runner.Template.Spec, false))
 	one := d.Pods[len(d.Pods)-1]
-	if d.Replicas = amounts.Sum(d.Replicas, amounts.Times(one, int64(runner.Replicas-1)+runner.Surge)); runner.PerNode {
-		d.PerNode = amounts.Sum(d.PerNode, one)
+	if d.Replicas = resources.Sum(d.Replicas, resources.Times(one, int64(runner.Replicas-1)+runner.Surge)); runner.PerNode {
+		d.PerNode = resources.Sum(d.PerNode, one)
 	}
 }
 
@@ -101,11 +101,11 @@ func mountPath(pod *corev1.PodSpec, volume string) string {
 // addPod counts a Sandbox's Pod that has passed amounts.Check, with what Seedbed adds to it.
 func (d *Demand) addPod(pod *corev1.PodSpec, added seedbed.Amounts) {
 	d.addTemplate("", pod, added, 1)
-	d.Unrequested = amounts.Unrequested(pod, true)
+	d.Unrequested = resources.Unrequested(pod, true)
 }
 
 func (d *Demand) addTemplate(owner string, pod *corev1.PodSpec, added seedbed.Amounts, replicas int64) {
-	d.Pods, d.Constraints = append(d.Pods, amounts.Sum(amounts.OfTemplate(pod), added)), append(d.Constraints, nodematch.Of(pod))
+	d.Pods, d.Constraints = append(d.Pods, resources.Sum(resources.OfTemplate(pod), added)), append(d.Constraints, nodematch.Of(pod))
 	d.PodFields = union(d.PodFields, podfields.Used(pod))
 	images := []string{d.Images}
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
@@ -131,7 +131,7 @@ func (d *Demand) addClaims(name string, claim *corev1.PersistentVolumeClaimSpec,
 	if d.Claims == nil {
 		d.Claims = map[string]int64{}
 	}
-	d.Claims[name] = amounts.OfClaims(claim, count)
+	d.Claims[name] = resources.OfClaims(claim, count)
 	d.Volumes = true
 	if class := ptr.Deref(claim.StorageClassName, DefaultStorageClass); class != "" && claim.VolumeName == "" {
 		d.StorageClasses = append(d.StorageClasses, class)

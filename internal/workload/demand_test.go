@@ -6,8 +6,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
 func TestAnApplicationsClaimsCountWithThoseThatAnEditLeavesBehind(t *testing.T) {
@@ -19,8 +19,8 @@ func TestAnApplicationsClaimsCountWithThoseThatAnEditLeavesBehind(t *testing.T) 
 			g.Expect(err).NotTo(HaveOccurred())
 			return needs.Demand.Claims
 		}
-		held := amounts.NextStorage(nil, claimsAt("/a"))
-		g.Expect(amounts.OfStorage(amounts.NextStorage(held, claimsAt("/a")))).To(Equal(1000*claims), kind)
-		g.Expect(amounts.OfStorage(amounts.NextStorage(held, claimsAt("/b")))).To(Equal(2000*claims), kind)
+		held := resources.NextStorage(nil, claimsAt("/a"))
+		g.Expect(resources.OfStorage(resources.NextStorage(held, claimsAt("/a")))).To(Equal(1000*claims), kind)
+		g.Expect(resources.OfStorage(resources.NextStorage(held, claimsAt("/b")))).To(Equal(2000*claims), kind)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/reference"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 // IndexName is that of the one index, which holds several facts about a workload, each with a prefix of its own.

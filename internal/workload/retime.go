@@ -5,7 +5,7 @@ import (
 	"time"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // Retimed returns the copy with the timers of its original, or nil if that changes nothing. It is

@@ -14,14 +14,14 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/digest"
-	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
-	"github.com/seedbed-dev/seedbed/internal/tenancy"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
 var (
@@ -72,12 +72,12 @@ func (s sandbox) Needs() (Needs, error) {
 	if errs := CheckRestrictions(&metadata, field.NewPath("spec", "template", "metadata")); len(errs) > 0 {
 		return Needs{}, errs.ToAggregate()
 	}
-	if errs := amounts.Check(&pod, field.NewPath("spec", "template", "spec")); len(errs) > 0 {
+	if errs := resources.Check(&pod, field.NewPath("spec", "template", "spec")); len(errs) > 0 {
 		return Needs{}, errs.ToAggregate()
 	}
 	var warden seedbed.Amounts
 	if demand.Freeze {
-		warden = amounts.Of(wardenpod.Resources(&pod).Requests)
+		warden = resources.Of(wardenpod.Resources(&pod).Requests)
 	}
 	demand.addPod(&pod, warden)
 	subjects := []tenancy.Subject{tenancy.PodSubject("spec.template", &corev1.PodTemplateSpec{ObjectMeta: metadata, Spec: pod})}

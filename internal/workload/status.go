@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
@@ -88,7 +88,7 @@ func View(w Workload, current bool) Status {
 	last := cmp.Or(status.Phase, PhasePending)
 	switch status.Phase = KnownPhase(w); {
 	case !current && !w.Finished():
-		status.Phase, status.Conditions, status.Message = PhaseUnknown, health.UnknownConditions(status.Conditions), "Last seen "+last
+		status.Phase, status.Conditions, status.Message = PhaseUnknown, seedstatus.UnknownConditions(status.Conditions), "Last seen "+last
 	case status.Phase == PhaseUnknown:
 		status.Message = text.Join("Last seen "+last, status.Message)
 	}

@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/mirror"
-	"github.com/seedbed-dev/seedbed/internal/tombstone"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
 )
 
 // mustAbandon reports whether the copy is given up unseen: for a failover, or for a deletion on a Seed that is said to be dead.
@@ -24,9 +24,9 @@ func (r *Reconciler) abandon(ctx context.Context, p *pass) error {
 	}
 	cause := "It was deleted while its Seed was said to be dead"
 	if !p.deleting() {
-		_, cause = mirror.MoveCause(b)
+		_, cause = statussync.MoveCause(b)
 	}
-	if err := tombstone.CreateTombstone(ctx, r.client, r.Kind, p.ref.Key, b, cause); err != nil {
+	if err := failover.CreateTombstone(ctx, r.client, r.Kind, p.ref.Key, b, cause); err != nil {
 		return err
 	}
 	r.Outages.Claim(b.Seed, b.ID, 0) // the cache may show the new binding before the Tombstone

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // amendment is what the hub must write on a workload before it acts on its copy, or shows its status.

@@ -21,17 +21,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/mirror"
-	"github.com/seedbed-dev/seedbed/internal/outage"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
-	"github.com/seedbed-dev/seedbed/internal/snapshot"
-	"github.com/seedbed-dev/seedbed/internal/supply"
-	"github.com/seedbed-dev/seedbed/internal/tenancy"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
+	"github.com/seedbed-dev/seedbed/hub/refsync"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
+	"github.com/seedbed-dev/seedbed/hub/templates"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
@@ -48,18 +48,18 @@ type Reconciler struct {
 	Kind      workload.Kind
 	FleetID   string
 	Transport transport.Transport
-	Snapshots *snapshot.Store
-	Supplier  *supply.Supplier
-	Outages   *outage.OutageTracker
+	Snapshots *templates.Store
+	Supplier  *refsync.Supplier
+	Outages   *failover.OutageTracker
 	Search    *recovery.Search
 	Clock     clock.PassiveClock
 
 	client   client.Client
-	reporter workload.Reporter
-	writes   reconciling.Writes
+	reporter statussync.Reporter
+	writes   reconciler.Writes
 	backoff  workqueue.TypedRateLimiter[reconcile.Request]
-	refusals reconciling.Refusals
-	lanes    reconciling.Lanes
+	refusals reconciler.Refusals
+	lanes    reconciler.Lanes
 	sent     outbox
 	pace     pace
 	// definition is the kind's CRD.
@@ -72,9 +72,9 @@ type Reconciler struct {
 type pass struct {
 	workload workload.Workload
 	ref      transport.Ref
-	access   health.Access
+	access   seedstatus.Access
 	seed     *seedbed.Seed
-	facts    mirror.Facts
+	facts    statussync.Facts
 	// retry is when to look again, if no event will say.
 	retry time.Duration
 	// recheck is when to make sure that the spoke still has what the workload refers to.
@@ -91,19 +91,19 @@ var errLater = errors.New("the workload is to be looked at again")
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	if err := r.finishMissedDeletion(ctx, req.NamespacedName); err != nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	p, err := r.load(ctx, req)
 	if p == nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	switch orphaned, err := r.orphaned(ctx, p); {
 	case err != nil:
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	case orphaned:
-		return reconciling.Outcome(0, r.orphan(ctx, p))
+		return reconciler.Outcome(0, r.orphan(ctx, p))
 	case p.ref.Binding.Left:
-		return reconciling.Outcome(0, r.awaitReturn(ctx, p))
+		return reconciler.Outcome(0, r.awaitReturn(ctx, p))
 	case p.ref.Binding.Unclaimed(p.workload.Object()) && !p.deleting():
 		return reconcile.Result{}, nil // it was restored, and placement has yet to find its copy
 	case p.mustAbandon():
@@ -111,9 +111,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		if errors.Is(err, errLater) {
 			err = nil
 		}
-		return reconciling.Outcome(p.retry, err)
+		return reconciler.Outcome(p.retry, err)
 	case p.mustLeave():
-		return reconciling.Outcome(0, r.leave(ctx, p))
+		return reconciler.Outcome(0, r.leave(ctx, p))
 	}
 	if !r.lanes.Enter(p.ref.Binding.Seed, req) {
 		return reconcile.Result{}, nil
@@ -133,26 +133,26 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	case errors.As(err, &p.facts.Obstacle):
 		p.retry = cmp.Or(p.retry, r.backoff.When(req))
 	case err != nil:
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	case p.retry == 0:
 		r.backoff.Forget(req)
 	}
 
 	switch {
 	case p.gone && p.deleting():
-		return reconciling.Outcome(0, r.release(ctx, p))
+		return reconciler.Outcome(0, r.release(ctx, p))
 	case p.gone:
-		return reconciling.Outcome(0, r.moveOn(ctx, p))
+		return reconciler.Outcome(0, r.moveOn(ctx, p))
 	case p.stays:
-		return reconciling.Outcome(0, r.callOff(ctx, p))
+		return reconciler.Outcome(0, r.callOff(ctx, p))
 	}
 	if quiet := r.quietFor(p); quiet > 0 {
-		return reconcile.Result{RequeueAfter: reconciling.Soonest(quiet, p.retry)}, nil
+		return reconcile.Result{RequeueAfter: reconciler.Soonest(quiet, p.retry)}, nil
 	}
 	if p.facts.Copy != nil && r.pace.exhausted(p.ref, r.Clock.Now()) {
 		return reconcile.Result{RequeueAfter: wait.Jitter(time.Second, 1)}, nil
 	}
-	return reconciling.Outcome(reconciling.Soonest(p.retry, p.recheck), r.report(ctx, p))
+	return reconciler.Outcome(reconciler.Soonest(p.retry, p.recheck), r.report(ctx, p))
 }
 
 // load returns nil if there is nothing to dispatch.
@@ -176,7 +176,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{workload: w, seed: seed, access: health.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
+	p := &pass{workload: w, seed: seed, access: seedstatus.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
 	namespace := &corev1.Namespace{}
 	err = r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy)
 	if p.deleting() {
@@ -187,11 +187,11 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	}
 	p.ref.Terms, _ = tenancy.TermsOf(namespace) // placement reports a mistake in them
 	p.ref.Leaving = p.deleting() || b.Next != nil
-	p.facts = mirror.Facts{Binding: b, Doubt: p.access.Doubt, SeedDead: p.access.Release == seedbed.ReleaseDead}
+	p.facts = statussync.Facts{Binding: b, Doubt: p.access.Doubt, SeedDead: p.access.Release == seedbed.ReleaseDead}
 	if seed != nil {
 		p.facts.Runtime = seed.Status.Capabilities.SandboxRuntime
 	}
-	if status := w.Status(); !status.Delivered() && !mirror.Vacated(w, b) {
+	if status := w.Status(); !status.Delivered() && !statussync.Vacated(w, b) {
 		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
 	}
 	return p, nil
@@ -213,7 +213,7 @@ func (r *Reconciler) quietFor(p *pass) time.Duration {
 
 func (r *Reconciler) report(ctx context.Context, p *pass) error {
 	version := p.workload.Object().GetResourceVersion()
-	err := r.reporter.Report(ctx, p.workload, func() { mirror.Apply(p.workload, p.facts, r.Clock.Now()) })
+	err := r.reporter.Report(ctx, p.workload, func() { statussync.Apply(p.workload, p.facts, r.Clock.Now()) })
 	if p.facts.Copy != nil && p.workload.Object().GetResourceVersion() != version {
 		r.pace.spend(p.ref, r.Clock.Now())
 	}

@@ -9,10 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/deletion"
-	"github.com/seedbed-dev/seedbed/internal/lifetime"
-	"github.com/seedbed-dev/seedbed/internal/mirror"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
+	"github.com/seedbed-dev/seedbed/hub/deletion"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -64,7 +63,7 @@ func (r *Reconciler) unaskedDeletion(ctx context.Context, p *pass) (data, cause 
 	w, b := p.workload, p.ref.Binding
 	if !p.deleting() {
 		if b.Next.Loses != "" {
-			_, cause = mirror.MoveCause(b)
+			_, cause = statussync.MoveCause(b)
 		}
 		return b.Next.Loses, cause, nil
 	}
@@ -75,7 +74,7 @@ func (r *Reconciler) unaskedDeletion(ctx context.Context, p *pass) (data, cause 
 	if err := r.client.Get(ctx, client.ObjectKey{Name: p.ref.Key.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return "", "", client.IgnoreNotFound(err)
 	}
-	policy, _ := lifetime.LifetimePolicyOf(namespace) // placement reports a malformed one
+	policy, _ := deletion.LifetimePolicyOf(namespace) // placement reports a malformed one
 	if end, rule := policy.Ending(w); !end.IsZero() && !end.After(r.Clock.Now()) {
 		cause = fmt.Sprintf("Its time ran out at %s, by %s", end.UTC().Format(time.RFC3339), rule)
 	}

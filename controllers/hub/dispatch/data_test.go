@@ -6,11 +6,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/mirror"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 func TestWhichLostCopiesLeaveClaims(t *testing.T) {
@@ -33,7 +33,7 @@ func TestWhichLostCopiesLeaveClaims(t *testing.T) {
 			sandbox.Annotations, sandbox.Labels = test.annotations, test.labels
 			b.Data.Volumes, b.Restored = test.volumes, test.restored
 			b.Bind(sandbox)
-			p := &pass{workload: workload.Sandboxes.Wrap(sandbox), ref: transport.Ref{Binding: b}, facts: mirror.Facts{Runtime: test.runtime}}
+			p := &pass{workload: workload.Sandboxes.Wrap(sandbox), ref: transport.Ref{Binding: b}, facts: statussync.Facts{Runtime: test.runtime}}
 			NewWithT(t).Expect(p.hadClaims()).To(Equal(test.want))
 		})
 	}

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/hub/refsync"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/supply"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // deliver brings the copy, and what it refers to, up to date.
@@ -113,14 +113,14 @@ func (r *Reconciler) follow(ctx context.Context, p *pass) error {
 	if p.access.Paused || len(b.Held()) == 0 {
 		return nil
 	}
-	if len(b.Former) > 0 && supply.Outgrown(p.workload, b) {
+	if len(b.Former) > 0 && refsync.Outgrown(p.workload, b) {
 		if err := r.retract(ctx, p, b.Former); err != nil {
 			return err
 		}
 		b.Former = nil
 		return r.rebind(ctx, p, b)
 	}
-	p.recheck = supply.Recheck
+	p.recheck = refsync.Recheck
 	err := r.Supplier.Follow(ctx, p.ref)
 	if _, ok := errors.AsType[*conditions.Cause](err); ok && p.workload.Finished() {
 		return nil // nothing waits for it

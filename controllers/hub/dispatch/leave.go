@@ -4,7 +4,7 @@ import (
 	"context"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/mirror"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
 )
 
 // mustLeave reports whether the workload's Seed is going without it. Short of
@@ -26,7 +26,7 @@ func (r *Reconciler) awaitReturn(ctx context.Context, p *pass) error {
 			return r.setLeft(ctx, p, false)
 		}
 	}
-	return r.reporter.Report(ctx, p.workload, func() { mirror.Left(p.workload, p.ref.Binding.Seed, r.Clock.Now()) })
+	return r.reporter.Report(ctx, p.workload, func() { statussync.Left(p.workload, p.ref.Binding.Seed, r.Clock.Now()) })
 }
 
 func (r *Reconciler) setLeft(ctx context.Context, p *pass, left bool) error {

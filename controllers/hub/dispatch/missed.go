@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/tombstone"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // requestTimeout is the API server's default limit for one request.
@@ -37,7 +37,7 @@ func missedFinalizer(last workload.Workload, now time.Time) bool {
 }
 
 // noteDeletion leaves the work to Reconcile, so that it follows any delivery of the copy that is under way.
-func (r *Reconciler) noteDeletion(_ context.Context, e event.DeleteEvent, queue reconciling.Queue) {
+func (r *Reconciler) noteDeletion(_ context.Context, e event.DeleteEvent, queue reconciler.Queue) {
 	if e.DeleteStateUnknown || !missedFinalizer(r.Kind.Wrap(e.Object), r.Clock.Now()) {
 		return
 	}
@@ -59,7 +59,7 @@ func (r *Reconciler) finishMissedDeletion(ctx context.Context, key client.Object
 		return err
 	default:
 		b, _ := binding.Of(last)
-		if err := tombstone.CreateTombstone(ctx, r.client, r.Kind, key, b, "It was deleted while it was being placed"); err != nil {
+		if err := failover.CreateTombstone(ctx, r.client, r.Kind, key, b, "It was deleted while it was being placed"); err != nil {
 			return err
 		}
 	}

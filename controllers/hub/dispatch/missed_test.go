@@ -9,9 +9,9 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 func TestOnlyADeletionThatMetTheFirstBindingHasMissedTheFinalizer(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/mirror"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
-	"github.com/seedbed-dev/seedbed/internal/relocation"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // vacate takes the copy away, for a move. A delete is on the condition that the copy is
@@ -40,7 +40,7 @@ func (r *Reconciler) vacate(ctx context.Context, p *pass) error {
 func (r *Reconciler) stillOrdered(p *pass) bool {
 	move := *p.ref.Binding.Next
 	move.Loses = cmp.Or(move.Loses, workload.DataOf(p.facts.Copy, p.ref.Binding, r.Clock.Now()))
-	return p.seed != nil && relocation.StillOrdered(&move, r.Search.Drain(p.seed))
+	return p.seed != nil && failover.StillOrdered(&move, r.Search.Drain(p.seed))
 }
 
 func (r *Reconciler) welcomes(ctx context.Context, name string) bool {
@@ -59,7 +59,7 @@ func (r *Reconciler) callOff(ctx context.Context, p *pass) error {
 
 // moveOn clears the status first, or the new binding's missing copy would pass for a lost one.
 func (r *Reconciler) moveOn(ctx context.Context, p *pass) error {
-	if err := r.reporter.Report(ctx, p.workload, func() { mirror.Restart(r.Kind, p.workload, p.ref.Binding, r.Clock.Now()) }); err != nil {
+	if err := r.reporter.Report(ctx, p.workload, func() { statussync.Restart(r.Kind, p.workload, p.ref.Binding, r.Clock.Now()) }); err != nil {
 		return err
 	}
 	next := p.ref.Binding.Moved()

@@ -15,12 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/reference"
-	"github.com/seedbed-dev/seedbed/internal/tenancy"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
 // laneWidth is the most workers that one Seed's workloads can hold at once.
@@ -30,8 +31,8 @@ const laneWidth = 16
 func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client, r.definition.live = mgr.GetClient(), mgr.GetAPIReader()
 	r.definition.name = workload.GroupVersionResource(r.Kind).GroupResource().String()
-	r.reporter = workload.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
-	r.backoff, r.lanes.Width = reconciling.NewBackoff(), laneWidth
+	r.reporter = statussync.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
+	r.backoff, r.lanes.Width = reconciler.NewBackoff(), laneWidth
 
 	return builder.ControllerManagedBy(mgr).
 		Named(r.name()).
@@ -39,12 +40,12 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Watches(r.Kind.New().Object(), handler.Funcs{DeleteFunc: r.noteDeletion}).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
 			return r.requests(ctx, workload.OnSeed(seed.GetName()))
-		}), builder.WithPredicates(reconciling.Changes(accessChanged))).
+		}), builder.WithPredicates(reconciler.Changes(accessChanged))).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
 			return r.requests(ctx, client.InNamespace(namespace.GetName()))
-		}), builder.WithPredicates(reconciling.Changes(termsChanged))).
+		}), builder.WithPredicates(reconciler.Changes(termsChanged))).
 		WatchesRawSource(r.lanes.Attach(mgr, r.name(), r)).
-		WatchesRawSource(reconciling.Source(r.subscribe)).
+		WatchesRawSource(reconciler.Source(r.subscribe)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
@@ -53,7 +54,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Complete(r)
 }
 
-func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
+func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 	r.Transport.Subscribe(func(e transport.Event) {
 		switch e.Kind {
 		case r.Kind.Name():
@@ -61,7 +62,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
 		case "":
 			r.Supplier.Doubt(e.Seed)
 			// What became of copies while the Seed was away gave no event.
-			reconciling.Recheck(queue, r.requests(ctx, workload.OnSeed(e.Seed)))
+			reconciler.Recheck(queue, r.requests(ctx, workload.OnSeed(e.Seed)))
 		}
 	})
 }
@@ -76,7 +77,7 @@ func (r *Reconciler) requests(ctx context.Context, which client.ListOption) []re
 
 func accessChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*seedbed.Seed), e.ObjectNew.(*seedbed.Seed)
-	return health.AccessTo(before.Name, before) != health.AccessTo(after.Name, after)
+	return seedstatus.AccessTo(before.Name, before) != seedstatus.AccessTo(after.Name, after)
 }
 
 func termsChanged(e event.UpdateEvent) bool {

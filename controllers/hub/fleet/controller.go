@@ -22,10 +22,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/outage"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/tally"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/state"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 
@@ -41,15 +41,15 @@ type Reconciler struct {
 	ID string
 	// Namespace is the hub's own.
 	Namespace string
-	Tally     *tally.Tally
-	Outages   *outage.OutageTracker
+	Tally     *state.Tally
+	Outages   *failover.OutageTracker
 	Clock     clock.PassiveClock
 	// Stop ends the process. Its connections and caches are tied to ID.
 	Stop context.CancelCauseFunc
 
 	client client.Client
-	writes reconciling.Writes
-	pace   reconciling.Pace
+	writes reconciler.Writes
+	pace   reconciler.Pace
 }
 
 // SetupWithManager adds the controller to the hub's manager. It writes nothing
@@ -63,13 +63,13 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 			return []reconcile.Request{theFleet}
 		})).
-		WatchesRawSource(reconciling.Source(func(_ context.Context, queue reconciling.Queue) {
+		WatchesRawSource(reconciler.Source(func(_ context.Context, queue reconciler.Queue) {
 			queue.Add(theFleet)
-			r.Outages.Recounted.Subscribe(func(outage.Brake) { queue.AddAfter(theFleet, gather) })
+			r.Outages.Recounted.Subscribe(func(failover.Brake) { queue.AddAfter(theFleet, gather) })
 			r.Tally.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
 		})).
 		WatchesRawSource(counted).
-		WithOptions(reconciling.Options(1)).
+		WithOptions(reconciler.Options(1)).
 		Complete(r)
 }
 
@@ -84,7 +84,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	fleet := &seedbed.Fleet{}
 	if current, err := r.writes.Get(ctx, r.client, key, fleet); !current {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	status, err := r.status(ctx, fleet)
 	if err != nil {
@@ -92,7 +92,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 
 	now := r.Clock.Now()
-	wait := health.UntilBeat(status.LastHeartbeatTime, now)
+	wait := seedstatus.UntilBeat(status.LastHeartbeatTime, now)
 	if !equality.Semantic.DeepEqual(status, fleet.Status) {
 		wait = r.pace.Wait(fleet.Name, now)
 	}
@@ -102,7 +102,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	fleet.Status = status
 	fleet.Status.LastHeartbeatTime = metav1.NewTime(now)
 	r.pace.Wrote(fleet.Name, now)
-	return reconciling.Outcome(health.HeartbeatInterval, r.writes.UpdateStatus(ctx, r.client, fleet))
+	return reconciler.Outcome(seedstatus.HeartbeatInterval, r.writes.UpdateStatus(ctx, r.client, fleet))
 }
 
 func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.FleetStatus, error) {
@@ -128,7 +128,7 @@ func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.
 	return status, nil
 }
 
-func brakeCondition(brake outage.Brake, generation int64, now time.Time) metav1.Condition {
+func brakeCondition(brake failover.Brake, generation int64, now time.Time) metav1.Condition {
 	condition := metav1.Condition{
 		Type: seedbed.FleetFailoverHeld, Status: metav1.ConditionFalse, Reason: seedbed.ReasonMostSeedsUp,
 		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/managed"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/hub/ocm"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 )
 
 const byCluster = "spec.connection.managedCluster.name"
@@ -47,7 +47,7 @@ func (r *Seeds) SetupWithManager(ctx context.Context, mgr manager.Manager) error
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, seed client.Object) []reconcile.Request {
 			return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: clusterOf(seed)}}, {NamespacedName: client.ObjectKeyFromObject(seed)}}
 		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WithOptions(reconciling.Options(4)).
+		WithOptions(reconciler.Options(4)).
 		Complete(r)
 }
 
@@ -68,7 +68,7 @@ func seedsOf(ctx context.Context, cache client.Reader, cluster string) ([]seedbe
 // Reconcile implements reconcile.Reconciler.
 func (r *Seeds) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	cluster := &clusterv1.ManagedCluster{}
-	if err := r.client.Get(ctx, req.NamespacedName, cluster); err != nil || !managed.Accepted(cluster) {
+	if err := r.client.Get(ctx, req.NamespacedName, cluster); err != nil || !ocm.Accepted(cluster) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	seeds, err := seedsOf(ctx, r.client, cluster.Name)
@@ -77,11 +77,11 @@ func (r *Seeds) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 	}
 	for i := 0; i < len(seeds) && err == nil; i++ {
 		followed := seeds[i].DeepCopy()
-		if managed.Follow(followed, cluster); !equality.Semantic.DeepEqual(followed, &seeds[i]) {
+		if ocm.Follow(followed, cluster); !equality.Semantic.DeepEqual(followed, &seeds[i]) {
 			err = r.client.Patch(ctx, followed, client.MergeFromWithOptions(&seeds[i], client.MergeFromWithOptimisticLock{}))
 		}
 	}
-	return reconciling.Outcome(0, err)
+	return reconciler.Outcome(0, err)
 }
 
 func (r *Seeds) create(ctx context.Context, cluster *clusterv1.ManagedCluster) error {
@@ -95,9 +95,9 @@ func (r *Seeds) create(ctx context.Context, cluster *clusterv1.ManagedCluster) e
 		return err
 	}
 	seed.Spec.Connection.ManagedCluster = &seedbed.ManagedClusterRef{Name: cluster.Name}
-	managed.Follow(seed, cluster)
+	ocm.Follow(seed, cluster)
 	if err = r.client.Create(ctx, seed); apierrors.IsInvalid(err) {
-		r.recorder.Eventf(cluster, nil, corev1.EventTypeWarning, seedbed.ReasonInvalidSpec, "CreateSeed", "It cannot be a Seed: %s", reconciling.Wording(err))
+		r.recorder.Eventf(cluster, nil, corev1.EventTypeWarning, seedbed.ReasonInvalidSpec, "CreateSeed", "It cannot be a Seed: %s", reconciler.Wording(err))
 		return nil
 	}
 	return client.IgnoreAlreadyExists(err)

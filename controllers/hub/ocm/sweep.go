@@ -16,12 +16,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/parcel"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/transport/ocm"
+	"github.com/seedbed-dev/seedbed/hub/ocm"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+	"github.com/seedbed-dev/seedbed/internal/transport/parcel"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 const (
@@ -45,7 +45,7 @@ func (r *Sweep) SetupWithManager(mgr manager.Manager) error {
 		For(&workv1.ManifestWork{}).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(r.worksOf),
 			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		WithOptions(reconciling.Options(8)).
+		WithOptions(reconciler.Options(8)).
 		Complete(r)
 }
 
@@ -71,9 +71,9 @@ func (r *Sweep) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 	}
 	spent, again, err := r.spent(ctx, work)
 	if err != nil || !spent {
-		return reconciling.Outcome(again, err)
+		return reconciler.Outcome(again, err)
 	}
-	return reconciling.Outcome(0, client.IgnoreNotFound(r.client.Delete(ctx, work, client.Preconditions{ResourceVersion: &work.ResourceVersion})))
+	return reconciler.Outcome(0, client.IgnoreNotFound(r.client.Delete(ctx, work, client.Preconditions{ResourceVersion: &work.ResourceVersion})))
 }
 
 func (r *Sweep) spent(ctx context.Context, work *workv1.ManifestWork) (spent bool, again time.Duration, err error) {
@@ -83,7 +83,7 @@ func (r *Sweep) spent(ctx context.Context, work *workv1.ManifestWork) (spent boo
 		return false, 0, err
 	case len(seeds) == 0:
 		return s.Action != seedbed.ParcelWithdraw || s.Answered(), 0, nil
-	case health.Paused(&seeds[0]), s.Namespace == "":
+	case seedstatus.Paused(&seeds[0]), s.Namespace == "":
 		return false, 0, nil
 	case s.Kind == parcel.KindNamespace:
 		others := &workv1.ManifestWorkList{}

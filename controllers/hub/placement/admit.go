@@ -9,15 +9,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/hub/admission"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/state"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/startfailure"
-	"github.com/seedbed-dev/seedbed/internal/tenancy"
-	"github.com/seedbed-dev/seedbed/internal/trust"
+	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
 // admit lets a changed spec through to dispatch, or leaves the last admitted one running.
@@ -54,7 +53,7 @@ func (r *Reconciler) resize(ctx context.Context, p *pass, b *binding.Binding, sp
 	if err != nil {
 		return false, err
 	}
-	grows := !amounts.Fits(request.Needed(), b.Demand) || (b.Storage != nil && request.Storage > request.Stay.Storage)
+	grows := !resources.Fits(request.Needed(), b.Demand) || (b.Storage != nil && request.Storage > request.Stay.Storage)
 	if grows || spec.Demand.Priority > b.Priority || slices.ContainsFunc(request.Unrequested, request.Evades) {
 		given, err := r.ask(p, request)
 		if given == nil {
@@ -63,7 +62,7 @@ func (r *Reconciler) resize(ctx context.Context, p *pass, b *binding.Binding, sp
 		b.Demand, b.Overhead = given.Demand, given.Overhead
 	}
 	if b.Surplus = nil; !request.Resting {
-		b.Surplus = amounts.Excess(b.Demand, request.Total())
+		b.Surplus = resources.Excess(b.Demand, request.Total())
 	}
 	return true, nil
 }
@@ -90,7 +89,7 @@ func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (
 	case ok && pausable.Idle(r.Clock.Now()):
 		next.Demand, next.Surplus = nil, nil
 	case len(b.Surplus) > 0 && p.Applied():
-		next.Demand, next.Surplus = amounts.Excess(b.Demand, b.Surplus), nil
+		next.Demand, next.Surplus = resources.Excess(b.Demand, b.Surplus), nil
 	}
 	if equality.Semantic.DeepEqual(next, b) && controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer) {
 		return nil
@@ -104,7 +103,7 @@ func (r *Reconciler) countStorage(ctx context.Context, p *pass, b binding.Bindin
 	if !known {
 		return nil
 	}
-	return amounts.NextStorage(nil, demand.Claims)
+	return resources.NextStorage(nil, demand.Claims)
 }
 
 // admittedDemand returns the demand of a workload that has a place, whatever its namespace now allows.
@@ -123,12 +122,12 @@ func (r *Reconciler) noteStart(ctx context.Context, p *pass, b binding.Binding) 
 	if meta.IsStatusConditionTrue(status.Conditions, seedbed.WorkloadReady) {
 		failures.Started(obj.GetUID(), b.Seed)
 	}
-	if !startfailure.CannotPull(status) || failures.Has(obj.GetUID(), b.Seed) {
+	if !state.CannotPull(status) || failures.Has(obj.GetUID(), b.Seed) {
 		return
 	}
 	if demand, known := r.admittedDemand(ctx, p, b); known {
-		failures.Record(obj.GetUID(), startfailure.StartFailure{
-			StartSubject: startfailure.StartSubject{Namespace: obj.GetNamespace(), Images: demand.Images}, Seed: b.Seed, Reason: seedbed.ReasonImagePullFailed, Time: r.Clock.Now(),
+		failures.Record(obj.GetUID(), state.StartFailure{
+			StartSubject: state.StartSubject{Namespace: obj.GetNamespace(), Images: demand.Images}, Seed: b.Seed, Reason: seedbed.ReasonImagePullFailed, Time: r.Clock.Now(),
 		})
 	}
 }
@@ -144,7 +143,7 @@ func (r *Reconciler) checkSeed(p *pass, b binding.Binding, spec admission.Spec) 
 			"spec.persistentContents cannot be kept on Seed %s: remove it, or create the Sandbox anew so that it is placed elsewhere", name)
 	}
 	if len(spec.Demand.Powers) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
-		return conditions.Errorf(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, trust.UntrustedMessage(namespace, spec.Demand.Powers))
+		return conditions.Errorf(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, tenancy.UntrustedMessage(namespace, spec.Demand.Powers))
 	}
 	if lack := scheduler.LackedPodField(spec.Demand.PodFields, &seed.Status); lack != "" && !workload.Rests(p.Workload, r.Clock.Now()) {
 		return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s: remove that from the spec, or create the workload anew so that it is placed elsewhere", name, lack)

@@ -7,11 +7,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/hub/admission"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // record returns b with what the spec needs, and stores its template.
@@ -21,7 +21,7 @@ func (r *Reconciler) record(ctx context.Context, p *pass, b binding.Binding, spe
 		next.Extension = nil
 	}
 	next.Template, next.References, next.Account = spec.Snapshot.Name, spec.References, spec.Account
-	next.Priority, next.Storage = spec.Demand.Priority, amounts.NextStorage(b.Storage, spec.Demand.Claims)
+	next.Priority, next.Storage = spec.Demand.Priority, resources.NextStorage(b.Storage, spec.Demand.Claims)
 	if next.PullSecrets, err = r.Supplier.PullSecrets(ctx, p.Object().GetNamespace(), next.Account); err != nil {
 		return b, err
 	}
@@ -49,7 +49,7 @@ func (r *Reconciler) bind(ctx context.Context, p *pass, b binding.Binding, deadl
 
 // reportRefusal says in the workload's status that the hub's own API server refused a write. It returns err.
 func (r *Reconciler) reportRefusal(ctx context.Context, p *pass, err error) error {
-	if !reconciling.Refused(err) {
+	if !reconciler.Refused(err) {
 		return err
 	}
 	conditionType := seedbed.WorkloadPlaced
@@ -60,7 +60,7 @@ func (r *Reconciler) reportRefusal(ctx context.Context, p *pass, err error) erro
 	status := p.Status()
 	if said := status.Condition(conditionType); said == nil || said.Reason != seedbed.ReasonBindingRefused || said.ObservedGeneration != p.Object().GetGeneration() {
 		return errors.Join(err, r.refuse(ctx, p, conditionType, seedbed.ReasonBindingRefused,
-			"The hub's own API server refuses the binding, which will be retried: "+reconciling.Wording(err)))
+			"The hub's own API server refuses the binding, which will be retried: "+reconciler.Wording(err)))
 	}
 	return err
 }

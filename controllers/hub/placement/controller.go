@@ -17,18 +17,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/hub/admission"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
+	"github.com/seedbed-dev/seedbed/hub/refsync"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/state"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
+	"github.com/seedbed-dev/seedbed/hub/templates"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/ledger"
-	"github.com/seedbed-dev/seedbed/internal/mirror"
-	"github.com/seedbed-dev/seedbed/internal/outage"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/snapshot"
-	"github.com/seedbed-dev/seedbed/internal/supply"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // +kubebuilder:rbac:groups="",resources=namespaces;podtemplates,verbs=get;list;watch
@@ -41,10 +41,10 @@ const patience = time.Second
 // Reconciler places the workloads of one kind.
 type Reconciler struct {
 	Kind      workload.Kind
-	Ledger    *ledger.Ledger
-	Snapshots *snapshot.Store
-	Supplier  *supply.Supplier
-	Outages   *outage.OutageTracker
+	Ledger    *state.Ledger
+	Snapshots *templates.Store
+	Supplier  *refsync.Supplier
+	Outages   *failover.OutageTracker
 	Search    *recovery.Search
 	Clock     clock.PassiveClock
 	// OCM means that the hub runs with Open Cluster Management.
@@ -52,8 +52,8 @@ type Reconciler struct {
 
 	client   client.Client
 	reader   admission.Reader
-	reporter workload.Reporter
-	writes   reconciling.Writes
+	reporter statussync.Reporter
+	writes   reconciler.Writes
 }
 
 // pass is one reconcile of one workload.
@@ -61,7 +61,7 @@ type pass struct {
 	workload.Workload
 	// seed is the one that it is bound to, if that exists. It is the cache's own.
 	seed *seedbed.Seed
-	seen ledger.View
+	seen state.View
 	// epoch is the Search's, from before that was asked.
 	epoch uint64
 	// asked means that it is in the queue, or has been given room.
@@ -74,14 +74,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	w := r.Kind.New()
 	obj := w.Object()
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj); !current {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	b, bound := binding.Of(obj)
 	seed, err := b.FindSeed(ctx, r.client)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	p := &pass{Workload: w, seed: seed, seen: ledger.ViewOf(obj, seed), epoch: r.Search.Epoch()}
+	p := &pass{Workload: w, seed: seed, seen: state.ViewOf(obj, seed), epoch: r.Search.Epoch()}
 	// Workloads of a lower rank wait for this one to ask, but not if it is slow, and not if it panics.
 	overdue, ended := time.AfterFunc(patience, func() { r.Ledger.Skip(p.seen) }), false
 	defer func() {
@@ -90,13 +90,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		}
 	}()
 	switch err = r.advance(ctx, p, b, bound); {
-	case reconciling.Refused(err), err == nil && !p.asked:
+	case reconciler.Refused(err), err == nil && !p.asked:
 		r.Ledger.Withdraw(p.seen)
 	case !p.asked: // a binding that got no answer may have been written, so its room stays given
 		r.Ledger.Skip(p.seen)
 	}
 	ended = true
-	return reconciling.Outcome(p.wake, err)
+	return reconciler.Outcome(p.wake, err)
 }
 
 func (r *Reconciler) advance(ctx context.Context, p *pass, b binding.Binding, bound bool) error {
@@ -155,7 +155,7 @@ func (r *Reconciler) releaseUnbound(ctx context.Context, obj client.Object, boun
 }
 
 func (r *Reconciler) refuse(ctx context.Context, p *pass, conditionType, reason, message string) error {
-	return r.reporter.Report(ctx, p.Workload, func() { mirror.Refuse(p.Workload, conditionType, reason, message, r.Clock.Now()) })
+	return r.reporter.Report(ctx, p.Workload, func() { statussync.Refuse(p.Workload, conditionType, reason, message, r.Clock.Now()) })
 }
 
 // explain puts an obstacle into the workload's status, and passes on any other error.

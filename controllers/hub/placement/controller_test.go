@@ -15,12 +15,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/seedbed-dev/seedbed/internal/ledger"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/state"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
-	"github.com/seedbed-dev/seedbed/internal/seedtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -34,7 +34,7 @@ func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				bad, younger := sandboxtest.New("bad"), sandboxtest.New("younger")
 				bad.CreationTimestamp, younger.CreationTimestamp = metav1.Unix(1, 0), metav1.Unix(2, 0)
-				r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.NewLedger(func(string) bool { return true }), Search: &recovery.Search{}, Clock: clock.RealClock{}}
+				r := &Reconciler{Kind: workload.Sandboxes, Ledger: state.NewLedger(func(string) bool { return true }), Search: &recovery.Search{}, Clock: clock.RealClock{}}
 				r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(bad).
 					WithInterceptorFuncs(interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
 						if _, placing := obj.(*corev1.Namespace); placing {
@@ -46,7 +46,7 @@ func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
 				r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(bad), false)
 				r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(younger), false)
 				placed := func() bool {
-					return r.Ledger.Ask(ledger.ViewOf(younger, nil), &scheduler.Request{Kind: r.Kind.Name(), Namespace: younger.Namespace}).Fits()
+					return r.Ledger.Ask(state.ViewOf(younger, nil), &scheduler.Request{Kind: r.Kind.Name(), Namespace: younger.Namespace}).Fits()
 				}
 				g := NewWithT(t)
 				g.Expect(placed()).To(BeFalse(), "the older workload is yet to ask")

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // maxDestinations is how many Seeds one reconcile asks whether they would take a workload.
@@ -34,7 +34,7 @@ func (r *Reconciler) askForDrain(ctx context.Context, p *pass, b binding.Binding
 		case err == nil:
 			return given, nil
 		case transport.InTransit(err), errors.Is(err, transport.ErrOutdated), errors.Is(err, transport.ErrNotConnected):
-			p.wake = reconciling.Soonest(p.wake, time.Second)
+			p.wake = reconciler.Soonest(p.wake, time.Second)
 			return nil, nil // it keeps the room until the spoke has answered
 		case !errors.As(err, &refusal):
 			return nil, err
@@ -42,6 +42,6 @@ func (r *Reconciler) askForDrain(ctx context.Context, p *pass, b binding.Binding
 		request.Avoid = append(slices.Clip(request.Avoid), given.Seed)
 	}
 	// No event tells when a spoke relents. With asked cleared, the workload leaves the queue and gives back any room.
-	p.asked, p.wake = false, reconciling.Soonest(p.wake, reconciling.MaxBackoff)
+	p.asked, p.wake = false, reconciler.Soonest(p.wake, reconciler.MaxBackoff)
 	return nil, conditions.Errorf(seedbed.ReasonNoSeedFits, "it could not start on Seed %s: %s", b.Seed, refusal.Message)
 }

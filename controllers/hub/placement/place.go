@@ -7,15 +7,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/hub/admission"
+	"github.com/seedbed-dev/seedbed/hub/deletion"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/state"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/lifetime"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/startfailure"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // place gives a workload its first binding.
@@ -60,12 +60,12 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 	return r.bind(ctx, p, b, policy.DefaultDeadline(p.Workload))
 }
 
-func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy lifetime.LifetimePolicy, err error) {
+func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy deletion.LifetimePolicy, err error) {
 	namespace := &corev1.Namespace{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: p.Object().GetNamespace()}, namespace); err != nil {
 		return policy, err
 	}
-	if policy, err = lifetime.LifetimePolicyOf(namespace); err != nil {
+	if policy, err = deletion.LifetimePolicyOf(namespace); err != nil {
 		return policy, conditions.Errorf(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
 	return policy, nil
@@ -74,11 +74,11 @@ func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy lifetime.Li
 // request also has the workload looked at again when a timer pauses it, since it then needs no room.
 func (r *Reconciler) request(ctx context.Context, p *pass, spec admission.Spec, stay *scheduler.Stay) (*scheduler.Request, error) {
 	if pausable, ok := p.Workload.(workload.Pausable); ok && pausable.PauseTime() != nil {
-		p.wake = reconciling.Soonest(p.wake, pausable.PauseTime().Sub(r.Clock.Now()))
+		p.wake = reconciler.Soonest(p.wake, pausable.PauseTime().Sub(r.Clock.Now()))
 	}
 	request, err := r.reader.Request(ctx, r.Kind, p.Workload, spec, stay)
 	if stay == nil {
-		request.Failures = r.Ledger.StartFailures.BySeed(startfailure.StartSubject{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
+		request.Failures = r.Ledger.StartFailures.BySeed(state.StartSubject{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
 	}
 	return request, err
 }

@@ -15,28 +15,29 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/ledger"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/hub/admission"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
+	"github.com/seedbed-dev/seedbed/hub/state"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
+	"github.com/seedbed-dev/seedbed/hub/templates"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
-	"github.com/seedbed-dev/seedbed/internal/seedtest"
-	"github.com/seedbed-dev/seedbed/internal/snapshot"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/transport/direct"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // newReconciler returns one for a hub with that Sandbox. Its client is a fake, since a real API server cannot time a Seed's news.
 func newReconciler(sandbox client.Object, spokes transport.Transport, intercept interceptor.Funcs) *Reconciler {
 	clk := clock.RealClock{}
-	r := &Reconciler{Kind: workload.Sandboxes, Ledger: ledger.NewLedger(func(string) bool { return true }), Snapshots: &snapshot.Store{}, Clock: clk}
+	r := &Reconciler{Kind: workload.Sandboxes, Ledger: state.NewLedger(func(string) bool { return true }), Snapshots: &templates.Store{}, Clock: clk}
 	r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithStatusSubresource(sandbox).
 		WithObjects(sandbox, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.GetNamespace()}}).WithInterceptorFuncs(intercept).Build()
 	r.Search = &recovery.Search{Hub: r.client, Transport: spokes, Clock: clk}
 	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: clk}
-	r.reporter = workload.Reporter{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
+	r.reporter = statussync.Reporter{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
 	r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(sandbox), false)
 	return r
 }

@@ -10,15 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/recovery"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/recovery"
-	"github.com/seedbed-dev/seedbed/internal/relocation"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
-	"github.com/seedbed-dev/seedbed/internal/tombstone"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // recover binds a restored workload to the copy that runs for it. One that never had a copy is placed.
@@ -62,7 +61,7 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 		next.Diverged = p.Revision()
 	}
 	for _, stale := range verdict.Stale {
-		if err := tombstone.CreateTombstone(ctx, r.client, r.Kind, client.ObjectKeyFromObject(p.Object()), stale, "A restored hub found that a later copy had replaced this one"); err != nil {
+		if err := failover.CreateTombstone(ctx, r.client, r.Kind, client.ObjectKeyFromObject(p.Object()), stale, "A restored hub found that a later copy had replaced this one"); err != nil {
 			return err
 		}
 	}
@@ -76,7 +75,7 @@ func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err
 	verdict, err := r.Search.FindOrphan(ctx, r.Kind, p.Workload)
 	switch {
 	case verdict.Wait != nil:
-		p.wake = reconciling.MaxBackoff // an orphan's deletion gives no event here
+		p.wake = reconciler.MaxBackoff // an orphan's deletion gives no event here
 		return true, verdict.Wait
 	case verdict.Take == nil:
 		return false, err
@@ -116,7 +115,7 @@ func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) 
 		return err
 	}
 	for _, seed := range unseen {
-		if left := relocation.FenceWait(spec.Failover) - r.Outages.Standing(seed).Unrenewed; left > 0 {
+		if left := failover.FenceWait(spec.Failover) - r.Outages.Standing(seed).Unrenewed; left > 0 {
 			p.wake = left
 			return conditions.Errorf(seedbed.ReasonRestoring, "The hub was restored, and waits out any lease that this has on Seed %s", seed)
 		}
@@ -126,7 +125,7 @@ func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) 
 
 // awaitOwnSeed keeps the spec and the deadline of a backup from acting on a copy that has not been seen, and that nothing will replace.
 func awaitOwnSeed(seed *seedbed.Seed) error {
-	if seed == nil || health.AccessTo(seed.Name, seed).Release == seedbed.ReleaseDead {
+	if seed == nil || seedstatus.AccessTo(seed.Name, seed).Release == seedbed.ReleaseDead {
 		return nil
 	}
 	return conditions.Errorf(seedbed.ReasonRestoring, `The hub was restored, and this waits for its Seed %s to return, or for "seedbed failover %[1]s --dead"`, seed.Name)
@@ -136,7 +135,7 @@ func awaitOwnSeed(seed *seedbed.Seed) error {
 func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Binding) (b binding.Binding, deadline *metav1.Time, ok bool, err error) {
 	defer func() {
 		if obstacle, denied := errors.AsType[*conditions.Cause](err); denied {
-			p.wake = reconciling.MaxBackoff // the copy's deletion gives no event here
+			p.wake = reconciler.MaxBackoff // the copy's deletion gives no event here
 			err = conditions.Errorf(seedbed.ReasonCopyContested, `Seed %s has a copy of this from before the restore, but it may not run there: %s. `+
 				`Allow that, or an admin can delete the copy with "seedbed orphans"`, found.Seed, obstacle.Message)
 		}

@@ -8,12 +8,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/relocation"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // relocate names the next place of a workload that should leave its own. Dispatch does the rest.
@@ -21,11 +21,11 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 	if p.seed == nil {
 		return nil
 	}
-	urge := relocation.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
+	urge := failover.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
 	if urge.Cause == "" {
-		urge = relocation.Of(p.Workload, b, p.seed, r.Clock.Now())
+		urge = failover.Of(p.Workload, b, p.seed, r.Clock.Now())
 	}
-	p.wake = reconciling.Soonest(p.wake, urge.Wake)
+	p.wake = reconciler.Soonest(p.wake, urge.Wake)
 	if urge.Cause == "" {
 		return r.stay(ctx, p)
 	}
@@ -56,7 +56,7 @@ func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) err
 	if p.seed == nil || b.Next.Abandon {
 		return nil
 	}
-	urge := relocation.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
+	urge := failover.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
 	due := urge.Abandon && urge.Held == nil
 	if p.wake = urge.Wake; !due {
 		return nil
@@ -77,7 +77,7 @@ func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) err
 
 // claim keeps a Fenced copy's lease from being renewed again. It fails if that has just happened.
 func (r *Reconciler) claim(p *pass, b binding.Binding) bool {
-	if b.Failover.Fenced() && !r.Outages.Claim(b.Seed, b.ID, relocation.FenceWait(b.Failover)) {
+	if b.Failover.Fenced() && !r.Outages.Claim(b.Seed, b.ID, failover.FenceWait(b.Failover)) {
 		p.wake = time.Second
 		return false
 	}
@@ -85,7 +85,7 @@ func (r *Reconciler) claim(p *pass, b binding.Binding) bool {
 }
 
 // findNext returns the room that the workload is given elsewhere, and names the data that it loses by going.
-func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, urge relocation.Urge) (given *scheduler.Stay, loses string, err error) {
+func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, urge failover.Urge) (given *scheduler.Stay, loses string, err error) {
 	if blocker := urge.Blocker(p.Workload, b, p.seed); blocker != nil {
 		return nil, "", blocker
 	}

@@ -19,12 +19,13 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/admission"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/ledger"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/reference"
+	"github.com/seedbed-dev/seedbed/hub/admission"
+	"github.com/seedbed-dev/seedbed/hub/state"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 const workers = 16
@@ -34,7 +35,7 @@ const workers = 16
 func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client = mgr.GetClient()
 	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: r.Clock, OCM: r.OCM}
-	r.reporter = workload.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/placement"), Writes: &r.writes}
+	r.reporter = statussync.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/placement"), Writes: &r.writes}
 	waitingBeside := r.wake(func(obj client.Object) []client.ListOption {
 		return []client.ListOption{workload.Waiting(), client.InNamespace(obj.GetNamespace())}
 	})
@@ -47,7 +48,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 	waitingOn := r.wake(func(seed client.Object) []client.ListOption {
 		return []client.ListOption{workload.Waiting(), client.MatchingLabels{seedbed.SeedLabel: seed.GetName()}}
 	})
-	later := builder.WithPredicates(reconciling.Changes(nil))
+	later := builder.WithPredicates(reconciler.Changes(nil))
 
 	b := builder.ControllerManagedBy(mgr)
 	if r.OCM {
@@ -56,24 +57,24 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 	return b.
 		Named(strings.ToLower(r.Kind.Name())+"-placement").
 		For(r.Kind.New().Object()).
-		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(reconciling.Changes(termsChanged))).
-		Watches(&seedbed.Seed{}, waitingOn, builder.WithPredicates(reconciling.Changes(equipmentChanged))).
-		Watches(&corev1.Namespace{}, waitingIn, builder.WithPredicates(reconciling.Changes(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}).Update))).
+		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(reconciler.Changes(termsChanged))).
+		Watches(&seedbed.Seed{}, waitingOn, builder.WithPredicates(reconciler.Changes(equipmentChanged))).
+		Watches(&corev1.Namespace{}, waitingIn, builder.WithPredicates(reconciler.Changes(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}).Update))).
 		Watches(&seedbed.PlacementPolicy{}, waitingBeside, later).
 		WatchesMetadata(&corev1.PodTemplate{}, waitingBeside, later).
 		WatchesMetadata(&agents.SandboxTemplate{}, waitingBeside, later).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
 		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
-		WatchesRawSource(reconciling.Source(r.subscribe)).
+		WatchesRawSource(reconciler.Source(r.subscribe)).
 		WatchesRawSource(counted).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciler.Options(workers)).
 		Complete(r)
 }
 
 // subscribe hears from the ledger, which knows whom a change of room, Seed or quota helps, and of outages and restores.
-func (r *Reconciler) subscribe(ctx context.Context, queue reconciling.Queue) {
-	r.Ledger.Answered.Subscribe(func(name ledger.Name) {
+func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
+	r.Ledger.Answered.Subscribe(func(name state.Name) {
 		if name.Kind == r.Kind.Name() {
 			queue.Add(reconcile.Request{NamespacedName: name.ObjectKey})
 		}
@@ -107,8 +108,8 @@ func (r *Reconciler) wake(whom func(client.Object) []client.ListOption) handler.
 func termsChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*seedbed.Seed), e.ObjectNew.(*seedbed.Seed)
 	return before.Generation != after.Generation ||
-		health.Healthy(before) != health.Healthy(after) ||
-		health.AccessTo(before.Name, before) != health.AccessTo(after.Name, after) ||
+		seedstatus.Healthy(before) != seedstatus.Healthy(after) ||
+		seedstatus.AccessTo(before.Name, before) != seedstatus.AccessTo(after.Name, after) ||
 		!equality.Semantic.DeepEqual(before.Status.Capabilities, after.Status.Capabilities)
 }
 

@@ -18,16 +18,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/census"
+	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/ocm"
+	"github.com/seedbed-dev/seedbed/hub/state"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/credential"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/ledger"
-	"github.com/seedbed-dev/seedbed/internal/outage"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/tally"
-	"github.com/seedbed-dev/seedbed/internal/transport/ocm"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seeds,verbs=get;list;watch;patch
@@ -43,16 +41,16 @@ type Reconciler struct {
 	Provider  *connection.Provider
 	// OCM is nil unless the hub runs with that.
 	OCM     *ocm.Transport
-	Ledger  *ledger.Ledger
-	Tally   *tally.Tally
-	Outages *outage.OutageTracker
-	Census  *census.Census
+	Ledger  *state.Ledger
+	Tally   *state.Tally
+	Outages *failover.OutageTracker
+	Census  *failover.Census
 	Clock   clock.PassiveClock
 
 	client   client.Client
 	recorder events.EventRecorder
-	writes   reconciling.Writes
-	pace     reconciling.Pace
+	writes   reconciler.Writes
+	pace     reconciler.Pace
 	censuses sync.Map // name to when it was last found to have no orphans
 }
 
@@ -67,14 +65,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			r.Outages.Forget(req.Name)
 			r.censuses.Delete(req.Name)
 		}
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	deleting, guarded := seed.DeletionTimestamp != nil, controllerutil.ContainsFinalizer(seed, seedbed.SeedFinalizer)
 	switch {
 	case deleting && !guarded:
 		return reconcile.Result{}, nil
 	case !guarded:
-		return reconciling.Outcome(0, r.writes.Patch(ctx, r.client, seed, func() {
+		return reconciler.Outcome(0, r.writes.Patch(ctx, r.client, seed, func() {
 			controllerutil.AddFinalizer(seed, seedbed.SeedFinalizer)
 		}))
 	}
@@ -84,17 +82,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	if deleting && report != nil && r.Ledger.Vacated(seed.Name) {
-		return reconciling.Outcome(0, r.finalize(ctx, seed))
+		return reconciler.Outcome(0, r.finalize(ctx, seed))
 	}
 	r.observe(seed, report)
 	wait, err := r.writeStatus(ctx, seed, report)
 	if err == nil {
 		err = r.annotate(ctx, seed, report)
 	}
-	return reconciling.Outcome(reconciling.Soonest(wait, censusInterval), err)
+	return reconciler.Outcome(reconciler.Soonest(wait, censusInterval), err)
 }
 
-func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*health.Report, error) {
+func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*seedstatus.Report, error) {
 	ref := seed.Spec.Connection.KubeconfigSecretRef
 	if ref == nil && r.OCM != nil {
 		r.Provider.Remove(seed.Name)

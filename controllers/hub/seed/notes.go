@@ -8,31 +8,31 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
 // censusInterval is how often a Seed that had no orphans is searched for some.
 const censusInterval = 10 * time.Second
 
 // observe tells the tracker what the connection has found. Stored status would not do, as it may be another process's.
-func (r *Reconciler) observe(seed *seedbed.Seed, report *health.Report) {
+func (r *Reconciler) observe(seed *seedbed.Seed, report *seedstatus.Report) {
 	if report == nil {
 		return
 	}
 	judged := *seed
-	judged.Status = health.Status(seed, report, r.Clock.Now())
-	access := health.AccessTo(seed.Name, &judged)
-	r.Outages.Observe(seed.Name, health.ClusterID(&judged) != "" && !access.TakenOver, access.Down())
+	judged.Status = seedstatus.Status(seed, report, r.Clock.Now())
+	access := seedstatus.AccessTo(seed.Name, &judged)
+	r.Outages.Observe(seed.Name, seedstatus.ClusterID(&judged) != "" && !access.TakenOver, access.Down())
 }
 
 // annotate puts the cluster's id where a backup finds it, and drops what held only until the Seed was reached.
-func (r *Reconciler) annotate(ctx context.Context, seed *seedbed.Seed, report *health.Report) error {
+func (r *Reconciler) annotate(ctx context.Context, seed *seedbed.Seed, report *seedstatus.Report) error {
 	if report == nil || seed.Status.ClusterID == "" {
 		return nil
 	}
 	wanted := labels.Merge(seed.Annotations, labels.Set{seedbed.ClusterIDAnnotation: seed.Status.ClusterID})
 	delete(wanted, seedbed.RestoredAnnotation)
-	if health.AccessTo(seed.Name, seed).Doubt.Reason == "" {
+	if seedstatus.AccessTo(seed.Name, seed).Doubt.Reason == "" {
 		delete(wanted, seedbed.FailoverAnnotation)
 	}
 	if _, restored := seedbed.RestoreMark(seed); !restored && maps.Equal(wanted, seed.Annotations) {

@@ -15,7 +15,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/credential"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -34,13 +34,13 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 	return builder.ControllerManagedBy(mgr).
 		For(&seedbed.Seed{}).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.seedsUsing)).
-		WatchesRawSource(reconciling.Source(r.subscribe)).
+		WatchesRawSource(reconciler.Source(r.subscribe)).
 		WatchesRawSource(counted).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciler.Options(workers)).
 		Complete(r)
 }
 
-func (r *Reconciler) subscribe(_ context.Context, queue reconciling.Queue) {
+func (r *Reconciler) subscribe(_ context.Context, queue reconciler.Queue) {
 	r.Provider.Changed.Subscribe(func(name string) { queue.Add(request(name)) })
 	if r.OCM != nil {
 		r.OCM.Changed.Subscribe(func(name string) { queue.Add(request(name)) })

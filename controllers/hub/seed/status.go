@@ -4,22 +4,21 @@ import (
 	"context"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/log"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/health"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
-	"github.com/seedbed-dev/seedbed/internal/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
 // writeStatus writes a change of health at once, and totals and heartbeats at their
 // own pace. It returns the time until the next of those is due.
-func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report *health.Report) (time.Duration, error) {
+func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report *seedstatus.Report) (time.Duration, error) {
 	now, before := r.Clock.Now(), seed.Status
-	status := health.Status(seed, report, now)
+	status := seedstatus.Status(seed, report, now)
 
 	counted := r.count(seed, status, report)
 	counted.Orphans = r.orphans(ctx, seed)
@@ -36,9 +35,9 @@ func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report
 	changed := !equality.Semantic.DeepEqual(status, before)
 	var untilBeat time.Duration
 	if report != nil { // with no report there is nothing to confirm
-		if untilBeat = health.UntilBeat(before.Conditions[seedbed.SeedReachable].LastHeartbeatTime, now); changed || untilBeat == 0 {
-			health.Beat(&status, now)
-			changed, untilBeat = true, health.HeartbeatInterval
+		if untilBeat = seedstatus.UntilBeat(before.Conditions[seedbed.SeedReachable].LastHeartbeatTime, now); changed || untilBeat == 0 {
+			seedstatus.Beat(&status, now)
+			changed, untilBeat = true, seedstatus.HeartbeatInterval
 		}
 	}
 	if changed {
@@ -51,11 +50,11 @@ func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report
 		}
 		r.announce(ctx, seed, before)
 	}
-	return reconciling.Soonest(untilTotals, untilBeat), nil
+	return reconciler.Soonest(untilTotals, untilBeat), nil
 }
 
 // count returns the status with the present totals, capacity and use.
-func (r *Reconciler) count(seed *seedbed.Seed, status seedbed.SeedStatus, report *health.Report) seedbed.SeedStatus {
+func (r *Reconciler) count(seed *seedbed.Seed, status seedbed.SeedStatus, report *seedstatus.Report) seedbed.SeedStatus {
 	if report != nil && report.Capabilities != nil {
 		status.Nodes = report.Nodes
 	}

@@ -16,10 +16,10 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/crds"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/install/crds"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/rollout"
+	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
 const (
@@ -160,5 +160,5 @@ func refusal(what string, err error) error {
 	if err == nil || apierrors.IsConflict(err) {
 		return err
 	}
-	return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s is refused by the spoke, and will be tried again: %s", what, reconciling.Wording(err))
+	return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s is refused by the spoke, and will be tried again: %s", what, reconciler.Wording(err))
 }

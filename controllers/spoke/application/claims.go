@@ -14,8 +14,8 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/rollout"
 	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
 // fitClaims checks the claims that a StatefulSet would mount, and resizes them, which it would not.

@@ -19,11 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
-	"github.com/seedbed-dev/seedbed/internal/rollout"
-	"github.com/seedbed-dev/seedbed/internal/volumes"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/spoke/lookup"
+	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
 // +kubebuilder:rbac:groups=core.erda.cloud,resources=erdas,verbs=get;list;watch;patch
@@ -54,8 +54,8 @@ type Reconciler struct {
 	kind     schema.GroupVersionKind
 	client   client.Client
 	live     client.Reader
-	writes   reconciling.Writes
-	refusals reconciling.Refusals
+	writes   reconciler.Writes
+	refusals reconciler.Refusals
 	checks   sync.Map // client.ObjectKey to check
 	changes  sync.Map // client.ObjectKey to change
 }
@@ -93,26 +93,26 @@ type pass struct {
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	p, err := r.load(ctx, req.NamespacedName)
 	if p == nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	if err := r.noteLiveMounts(ctx, p); err != nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	if p.obj.GetDeletionTimestamp() != nil {
 		err := r.finalize(ctx, p)
-		return reconciling.Outcome(reconciling.Soonest(p.retry, patience), err)
+		return reconciler.Outcome(reconciler.Soonest(p.retry, patience), err)
 	}
 	if err := r.converge(ctx, p); err != nil && !errors.As(err, &p.Problem) {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	if err := r.report(ctx, p); err != nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	if err := cmp.Or(r.notePlannedMounts(ctx, p), r.releaseJobs(ctx, p)); err != nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	if !p.app.Settled() {
-		return reconcile.Result{RequeueAfter: reconciling.Soonest(p.retry, patience)}, nil
+		return reconcile.Result{RequeueAfter: reconciler.Soonest(p.retry, patience)}, nil
 	}
 	return reconcile.Result{RequeueAfter: recheck}, nil
 }
@@ -141,10 +141,10 @@ func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*pass, err
 	if err := r.client.List(ctx, pods, append(p.own(), client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, err
 	}
-	if p.claims, err = volumes.VolumeClaims(ctx, r.client, obj); err != nil {
+	if p.claims, err = lookup.VolumeClaims(ctx, r.client, obj); err != nil {
 		return nil, err
 	}
-	p.Pods, p.Claims = pods.Items, volumes.UIDs(p.claims)
+	p.Pods, p.Claims = pods.Items, lookup.UIDs(p.claims)
 	return p, nil
 }
 
@@ -171,7 +171,7 @@ func (r *Reconciler) converge(ctx context.Context, p *pass) error {
 	}
 	key := client.ObjectKeyFromObject(p.obj)
 	retry, err := r.refusals.Try(key, p.attempt, r.Clock.Now(), func() error { return r.applyDue(ctx, p) })
-	if p.retry = reconciling.Soonest(p.retry, retry); err != nil {
+	if p.retry = reconciler.Soonest(p.retry, retry); err != nil {
 		return err
 	}
 	r.checks.Store(key, p.check)

@@ -15,12 +15,12 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/crds"
+	"github.com/seedbed-dev/seedbed/internal/install/crds"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/rollout"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
-	"github.com/seedbed-dev/seedbed/internal/warnings"
+	"github.com/seedbed-dev/seedbed/spoke/lookup"
+	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
 // look finds out how the parts are. Its error may be that a stranger holds the name of one.
@@ -101,11 +101,11 @@ func (r *Reconciler) enquire(ctx context.Context, p *pass) {
 	if deployment, ok := part.Live.(*appsv1.Deployment); ok {
 		p.Refusal = rollout.ReplicaFailure(deployment)
 	} else if p.LacksPods(part) {
-		p.Refusal, err = warnings.LastWarning(ctx, r.live, part.Live)
+		p.Refusal, err = lookup.LastWarning(ctx, r.live, part.Live)
 	}
 	for _, pod := range p.PodsOf(part) {
 		if podstatus.Condition(pod, corev1.PodReady).Status == corev1.ConditionFalse && r.Clock.Since(pod.CreationTimestamp.Time) > patience {
-			p.Warning, err = warnings.LastWarning(ctx, r.live, pod)
+			p.Warning, err = lookup.LastWarning(ctx, r.live, pod)
 			break
 		}
 	}

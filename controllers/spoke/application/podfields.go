@@ -9,7 +9,7 @@ import (
 
 	"github.com/seedbed-dev/seedbed/internal/podfields"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/rollout"
+	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
 // checkPodFields refuses a part whose Pods the spoke would run without one of their fields.

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/rollout"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
 // The API servers of the tests keep every such field that an application can set, so the client here is a fake.

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/rollout"
+	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
 // discard deletes each of the parts that is this application's, and drops from the record those that are gone.

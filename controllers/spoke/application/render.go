@@ -12,11 +12,12 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/rollout"
-	"github.com/seedbed-dev/seedbed/internal/site"
-	"github.com/seedbed-dev/seedbed/internal/trust"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
+	"github.com/seedbed-dev/seedbed/spoke/lookup"
+	"github.com/seedbed-dev/seedbed/spoke/rollout"
+	"github.com/seedbed-dev/seedbed/spoke/trust"
 )
 
 // render matches the application's plan, fitted to this spoke, with the record of what was applied.
@@ -26,13 +27,13 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 		return conditions.Errorf(seedbed.ReasonInvalidSpec, "%v", err)
 	}
 	p.Notes = wanted.Notes
-	settings, err := site.Datacenter(ctx, r.client, r.live, p.obj)
+	settings, err := lookup.Datacenter(ctx, r.client, r.live, p.obj)
 	if err != nil {
 		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
 	if powers := wanted.Powers(); len(powers) > 0 {
 		if trusted, err := r.trusted(ctx, p); !trusted {
-			return cmp.Or[error](err, conditions.Errorf(seedbed.ReasonNotTrusted, "%s", trust.UntrustedMessage(p.obj.GetNamespace(), powers)))
+			return cmp.Or[error](err, conditions.Errorf(seedbed.ReasonNotTrusted, "%s", tenancy.UntrustedMessage(p.obj.GetNamespace(), powers)))
 		}
 	}
 	if p.thorough {

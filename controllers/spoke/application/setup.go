@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -46,7 +46,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 			return r.requests(ctx, client.InNamespace(obj.GetNamespace()), client.MatchingLabels{seedbed.BindingIDLabel: obj.GetLabels()[seedbed.BindingIDLabel]})
 		}))
 	}
-	return b.WithOptions(reconciling.Options(8)).Complete(r)
+	return b.WithOptions(reconciler.Options(8)).Complete(r)
 }
 
 func (r *Reconciler) requests(ctx context.Context, options ...client.ListOption) []reconcile.Request {

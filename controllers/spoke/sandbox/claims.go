@@ -13,13 +13,13 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
-	"github.com/seedbed-dev/seedbed/internal/volumes"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
 // ownersOf names the Sandbox, if any, that a claim belongs to.
 func (r *Reconciler) ownersOf(ctx context.Context, claim client.Object) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, workload.Sandboxes, volumes.SameBinding(claim)...)
+	requests, err := workload.Requests(ctx, r.client, workload.Sandboxes, lookup.SameBinding(claim)...)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot find the Sandbox of a claim")
 	}

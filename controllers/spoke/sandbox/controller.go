@@ -20,12 +20,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/lifecycle"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
-	"github.com/seedbed-dev/seedbed/internal/volumes"
-	"github.com/seedbed-dev/seedbed/internal/warden"
+	"github.com/seedbed-dev/seedbed/internal/wardenapi"
+	"github.com/seedbed-dev/seedbed/spoke/lifecycle"
+	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;patch
@@ -48,9 +48,9 @@ type Reconciler struct {
 
 	client    client.Client
 	live      client.Reader
-	writes    reconciling.Writes
-	podWrites reconciling.Writes
-	refusals  reconciling.Refusals
+	writes    reconciler.Writes
+	podWrites reconciler.Writes
+	refusals  reconciler.Refusals
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
@@ -60,7 +60,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		For(&agents.Sandbox{}).
 		Owns(&corev1.Pod{}).
 		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(r.ownersOf)).
-		WithOptions(reconciling.Options(workers)).
+		WithOptions(reconciler.Options(workers)).
 		Complete(r)
 }
 
@@ -72,38 +72,38 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			r.refusals.Forget(req.NamespacedName)
 			r.podWrites.Forget(podKey(req.NamespacedName))
 		}
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	if guarded, err := r.guard(ctx, sandbox); !guarded {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	pod, err := r.findPod(ctx, sandbox)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	claims, err := volumes.VolumeClaims(ctx, r.client, sandbox)
+	claims, err := lookup.VolumeClaims(ctx, r.client, sandbox)
 	if err != nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	if sandbox.DeletionTimestamp != nil && pod == nil {
-		return reconciling.Outcome(0, r.finalize(ctx, sandbox))
+		return reconciler.Outcome(0, r.finalize(ctx, sandbox))
 	}
 	if err := r.reserve(ctx, sandbox); err != nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 
-	facts := lifecycle.Facts{Sandbox: sandbox, Pod: pod, Claims: volumes.UIDs(claims)}
+	facts := lifecycle.Facts{Sandbox: sandbox, Pod: pod, Claims: lookup.UIDs(claims)}
 	facts.OutdatedClaims, facts.UnusedClaims = compareClaims(sandbox, pod, claims)
 	retry, err := r.shapePod(ctx, &facts)
 	if err != nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
 	r.enquire(ctx, &facts)
 	step := lifecycle.Next(facts, r.Clock.Now())
 	if err := r.writeStatus(ctx, sandbox, step.Status); err != nil {
-		return reconciling.Outcome(0, err)
+		return reconciler.Outcome(0, err)
 	}
-	return reconciling.Outcome(reconciling.Soonest(retry, step.Wake), r.act(ctx, facts.Pod, step))
+	return reconciler.Outcome(reconciler.Soonest(retry, step.Wake), r.act(ctx, facts.Pod, step))
 }
 
 // shapePod creates the Pod, or updates it in place. What refuses either gives no event
@@ -140,7 +140,7 @@ func (r *Reconciler) act(ctx context.Context, pod *corev1.Pod, step lifecycle.St
 	case step.DeletePod:
 		return r.remove(ctx, pod, &client.DeleteOptions{GracePeriodSeconds: step.Grace})
 	case step.Order != nil:
-		return r.podWrites.Patch(ctx, r.client, pod, func() { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, warden.OrderAnnotation, step.Order.String()) })
+		return r.podWrites.Patch(ctx, r.client, pod, func() { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, wardenapi.OrderAnnotation, step.Order.String()) })
 	}
 	return nil
 }

@@ -5,10 +5,10 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/seedbed-dev/seedbed/internal/lifecycle"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
-	"github.com/seedbed-dev/seedbed/internal/warden"
-	"github.com/seedbed-dev/seedbed/internal/warnings"
+	"github.com/seedbed-dev/seedbed/internal/wardenapi"
+	"github.com/seedbed-dev/seedbed/spoke/lifecycle"
+	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
 // enquire adds what the Pod's own status does not tell. With no answer, the state machine goes on without.
@@ -16,9 +16,9 @@ func (r *Reconciler) enquire(ctx context.Context, facts *lifecycle.Facts) {
 	var err error
 	switch pod := facts.Pod; {
 	case lifecycle.NeedsWarden(*facts):
-		facts.Warden, err = warden.Ask(ctx, pod.Status.PodIP, wardenpod.Port(pod), string(pod.UID))
+		facts.Warden, err = wardenapi.Ask(ctx, pod.Status.PodIP, wardenpod.Port(pod), string(pod.UID))
 	case lifecycle.NeedsWarning(*facts, r.Clock.Now()):
-		facts.Warning, err = warnings.LastWarning(ctx, r.live, pod)
+		facts.Warning, err = lookup.LastWarning(ctx, r.live, pod)
 	}
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("No answer about the Pod", "cause", err.Error())

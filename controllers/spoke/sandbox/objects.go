@@ -15,15 +15,15 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podfields"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
-	"github.com/seedbed-dev/seedbed/internal/site"
-	"github.com/seedbed-dev/seedbed/internal/tenancy"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
+	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
 // createPod makes the Sandbox's claims and then its Pod. Its error is for the Sandbox's owner to read.
 func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
-	settings, err := site.Datacenter(ctx, r.client, r.live, sandbox)
+	settings, err := lookup.Datacenter(ctx, r.client, r.live, sandbox)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 		return nil, err
 	}
 	if err := podfields.Rehearse(ctx, r.client, pod); err != nil {
-		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciling.Wording(err)))
+		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciler.Wording(err)))
 	}
 	if err := r.createClaims(ctx, sandbox, template); err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents
 	}
 	switch {
 	case err != nil:
-		return none, fmt.Errorf("cannot create %s %s: %s", noun, key.Name, reconciling.Wording(err))
+		return none, fmt.Errorf("cannot create %s %s: %s", noun, key.Name, reconciler.Wording(err))
 	case !owns(sandbox, found):
 		return none, fmt.Errorf("the spoke already has a %s %s that is not this Sandbox's: remove it there, or use another name", noun, key.Name)
 	}

@@ -10,10 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/seedbed-dev/seedbed/internal/inplace"
-	"github.com/seedbed-dev/seedbed/internal/lifecycle"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/spoke/lifecycle"
 )
 
 // updatePod makes the Pod follow the template, and notes in facts how far it has.
@@ -21,7 +20,7 @@ func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Facts) (ret
 	sandbox, now := facts.Sandbox, r.Clock.Now()
 	template, err := sandboxpod.Parse(sandbox)
 	if err == nil {
-		err = inplace.Check(template, facts.Pod)
+		err = lifecycle.Check(template, facts.Pod)
 	}
 	if err == nil && lifecycle.Updatable(sandbox, now) {
 		key := client.ObjectKeyFromObject(sandbox)
@@ -34,7 +33,7 @@ func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Facts) (ret
 			retry = 0
 		}
 	}
-	facts.Update = inplace.Observe(template, facts.Pod, err)
+	facts.Update = lifecycle.Observe(template, facts.Pod, err)
 	return retry, nil
 }
 
@@ -42,7 +41,7 @@ func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Facts) (ret
 type finalError struct{ error }
 
 func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Template, facts *lifecycle.Facts) error {
-	if patched := inplace.Patched(template, facts.Pod); patched != nil {
+	if patched := lifecycle.Patched(template, facts.Pod); patched != nil {
 		// Tried first, so that a refused resize leaves the images as they are.
 		if _, err := r.resize(ctx, patched, client.DryRunAll); err != nil {
 			return err
@@ -63,7 +62,7 @@ func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Templ
 
 // resize returns the Pod with the resources that its record asks for, or nil if it had them.
 func (r *Reconciler) resize(ctx context.Context, pod *corev1.Pod, options ...client.SubResourcePatchOption) (*corev1.Pod, error) {
-	resized := inplace.Resized(pod)
+	resized := lifecycle.Resized(pod)
 	if resized == nil {
 		return nil, nil
 	}
@@ -84,7 +83,7 @@ func refusal(what string, err error) error {
 	if apierrors.IsConflict(err) {
 		return err
 	}
-	worded := fmt.Errorf("the spoke refuses %s: %s", what, reconciling.Wording(err))
+	worded := fmt.Errorf("the spoke refuses %s: %s", what, reconciler.Wording(err))
 	if apierrors.IsInvalid(err) {
 		return finalError{worded}
 	}

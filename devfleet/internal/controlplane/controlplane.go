@@ -22,7 +22,7 @@ import (
 
 	"github.com/seedbed-dev/seedbed/devfleet/internal/assets"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/process"
-	"github.com/seedbed-dev/seedbed/internal/kubeconfig"
+	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 )
 
 // controllers are those that need no real node.

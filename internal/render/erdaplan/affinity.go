@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
-	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 func (r *renderer) nodeAffinity(u *unit) *corev1.NodeAffinity {
@@ -21,7 +21,7 @@ func (r *renderer) nodeAffinity(u *unit) *corev1.NodeAffinity {
 	var required []corev1.NodeSelectorTerm
 	for i, test := range u.Affinity {
 		path, term := u.path.Child("affinity").Index(i), nodeTerm(test)
-		r.Refuse(check.Name(path.Child("key"), test.Key, validation.IsQualifiedName)...)
+		r.Refuse(validate.Name(path.Child("key"), test.Key, validation.IsQualifiedName)...)
 		switch test.Type {
 		case erda.NodeRequested:
 			required = append(required, term)

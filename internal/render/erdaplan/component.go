@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
-	"github.com/seedbed-dev/seedbed/internal/check"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/userfile"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 // component is one with what it inherits from its application.
@@ -126,9 +126,9 @@ func (r *renderer) checkComponent(c *component) {
 		isName = validation.IsDNS1035Label
 	}
 	r.Refuse(slices.Concat(
-		check.Name(name, c.name, isName), check.Metadata(c.path, spec.Labels, spec.Annotations), checkEnvs(c.path, spec.Envs),
-		check.OneOf(c.path.Child("workload"), spec.Workload, erda.Stateless, erda.Stateful, erda.PerNode),
-		check.OneOf(c.path.Child("network", "type"), spec.Network.Type, erda.HostNetwork),
+		validate.Name(name, c.name, isName), validate.Metadata(c.path, spec.Labels, spec.Annotations), checkEnvs(c.path, spec.Envs),
+		validate.OneOf(c.path.Child("workload"), spec.Workload, erda.Stateless, erda.Stateful, erda.PerNode),
+		validate.OneOf(c.path.Child("network", "type"), spec.Network.Type, erda.HostNetwork),
 		apivalidation.ValidateNonnegativeField(int64(ptr.Deref(spec.Replicas, 0)), c.path.Child("replicas")),
 	)...)
 	if spec.Workload == erda.Stateful && len(c.name) > plan.MaxStatefulName {
@@ -147,7 +147,7 @@ func (r *renderer) annotationsIn(c *component, key string) (annotations map[stri
 	path := c.path.Child("annotations").Key(key)
 	document := []byte(c.annotations[key])
 	var tree yamltree.Node
-	if limit := apivalidation.TotalAnnotationSizeLimitB; yamltree.Unmarshal(document, &tree) == nil && check.Weight(&tree, limit) > limit {
+	if limit := apivalidation.TotalAnnotationSizeLimitB; yamltree.Unmarshal(document, &tree) == nil && validate.Weight(&tree, limit) > limit {
 		r.Refuse(field.Invalid(path, field.OmitValueType{}, "with its aliases expanded, it is larger than the limit of 256 KiB"))
 		return nil
 	}
@@ -157,7 +157,7 @@ func (r *renderer) annotationsIn(c *component, key string) (annotations map[stri
 	if err := yaml.Unmarshal(document, &annotations); err != nil {
 		r.Refuse(field.Invalid(path, field.OmitValueType{}, "must be a YAML map of annotations"))
 	}
-	r.Refuse(check.Sorted(apivalidation.ValidateAnnotations(annotations, path))...)
+	r.Refuse(validate.Sorted(apivalidation.ValidateAnnotations(annotations, path))...)
 	return annotations
 }
 

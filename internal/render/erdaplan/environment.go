@@ -12,8 +12,8 @@ import (
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 // variables keeps each name once, in the place where it first came.
@@ -97,8 +97,8 @@ func (r *renderer) addresses(c *component, prefix string) []corev1.EnvVar {
 
 // sizes tells a container its CPU in cores, and its memory in MiB.
 func sizes(requirements corev1.ResourceRequirements) []corev1.EnvVar {
-	request := amounts.Of(requirements.Requests)
-	limit := amounts.Max(request, amounts.Of(requirements.Limits))
+	request := resources.Of(requirements.Requests)
+	limit := resources.Max(request, resources.Of(requirements.Limits))
 	cores := func(a seedbed.Amounts) string { return fmt.Sprintf("%.6f", float64(a[corev1.ResourceCPU])/1000) }
 	mebibytes := func(a seedbed.Amounts) string { return strconv.FormatInt(a[corev1.ResourceMemory]>>20, 10) }
 	return []corev1.EnvVar{
@@ -111,7 +111,7 @@ func sizes(requirements corev1.ResourceRequirements) []corev1.EnvVar {
 func checkEnvs(path *field.Path, envs []corev1.EnvVar) (errs field.ErrorList) {
 	for i, env := range envs {
 		path := path.Child("envs").Index(i)
-		errs = append(errs, check.Name(path.Child("name"), env.Name, validation.IsRelaxedEnvVarName)...)
+		errs = append(errs, validate.Name(path.Child("name"), env.Name, validation.IsRelaxedEnvVarName)...)
 		if env.Value != "" && env.ValueFrom != nil {
 			errs = append(errs, field.Forbidden(path.Child("valueFrom"), "give this or value, but not both"))
 		}

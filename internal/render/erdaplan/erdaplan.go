@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
-	"github.com/seedbed-dev/seedbed/internal/check"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 const (
@@ -65,7 +65,7 @@ func Render(source *erda.Erda, existing plan.Mounts) (*plan.Plan, error) {
 	for _, c := range r.components {
 		r.component(c)
 	}
-	var names check.Unique
+	var names validate.Unique
 	for i := range r.erda.Spec.Jobs {
 		job, path := &r.erda.Spec.Jobs[i], field.NewPath("spec", "jobs").Index(i)
 		if errs := names.Add(path.Child("name"), job.Name); len(errs) > 0 {
@@ -79,12 +79,12 @@ func Render(source *erda.Erda, existing plan.Mounts) (*plan.Plan, error) {
 
 // gather lists the components, each with what it inherits.
 func (r *renderer) gather() {
-	var applications, names check.Unique
+	var applications, names validate.Unique
 	for i := range r.erda.Spec.Applications {
 		app, path := &r.erda.Spec.Applications[i], field.NewPath("spec", "applications").Index(i)
 		r.Refuse(slices.Concat(
-			check.Name(path.Child("name"), app.Name, validation.IsValidLabelValue), applications.Add(path.Child("name"), app.Name),
-			check.Metadata(path, app.Labels, app.Annotations), checkEnvs(path, app.Envs),
+			validate.Name(path.Child("name"), app.Name, validation.IsValidLabelValue), applications.Add(path.Child("name"), app.Name),
+			validate.Metadata(path, app.Labels, app.Annotations), checkEnvs(path, app.Envs),
 		)...)
 		secure := r.flag(path, app.Annotations, erda.SSLAnnotation)
 		for j := range app.Components {

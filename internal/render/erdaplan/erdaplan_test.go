@@ -9,9 +9,9 @@ import (
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/golden"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/golden"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
 func TestGolden(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
-	"github.com/seedbed-dev/seedbed/internal/check"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 // jobName is that of a job's objects.
@@ -31,7 +31,7 @@ func (r *renderer) job(job *erda.Job, path *field.Path) {
 	u.labels = labels.Merge(job.Labels, operatorLabels())
 	u.labels[erda.JobNameLabel], u.labels[erda.JobTypeLabel], u.labels[erda.DocumentJobTypeLabel] = job.Name, strings.ToLower(job.Type), job.Type
 	r.Refuse(slices.Concat(
-		check.Name(path.Child("name"), job.Name, validation.IsDNS1123Label), check.Metadata(path, job.Labels, job.Annotations), checkEnvs(path, job.Envs),
+		validate.Name(path.Child("name"), job.Name, validation.IsDNS1123Label), validate.Metadata(path, job.Labels, job.Annotations), checkEnvs(path, job.Envs),
 	)...)
 
 	for _, key := range slices.Sorted(maps.Keys(job.Annotations)) {

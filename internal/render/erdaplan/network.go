@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
-	"github.com/seedbed-dev/seedbed/internal/check"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 // transportOf takes any other protocol, such as HTTP, to run over TCP.
@@ -40,8 +40,8 @@ func (r *renderer) service(c *component) {
 	var ports []corev1.ServicePort
 	for i, entry := range c.spec.Network.ServiceDiscovery {
 		protocol := strings.ToLower(cmp.Or(entry.Protocol, "tcp"))
-		r.Refuse(check.Port(list.Index(i).Child("port"), entry.Port)...)
-		r.Refuse(check.Name(list.Index(i).Child("protocol"), protocol, validation.IsValidPortName)...)
+		r.Refuse(validate.Port(list.Index(i).Child("port"), entry.Port)...)
+		r.Refuse(validate.Name(list.Index(i).Child("protocol"), protocol, validation.IsValidPortName)...)
 		port := corev1.ServicePort{Name: fmt.Sprintf("%s-%d", protocol, entry.Port), Protocol: transportOf(entry), Port: entry.Port, TargetPort: intstr.FromInt32(entry.Port)}
 		if !slices.ContainsFunc(ports, func(other corev1.ServicePort) bool { return other.Port == port.Port && other.Protocol == port.Protocol }) {
 			ports = append(ports, port)
@@ -117,7 +117,7 @@ func (r *renderer) endpointRules(c *component) (rules []networkingv1.IngressRule
 }
 
 func (r *renderer) rule(c *component, path *field.Path, route erda.Port, match networkingv1.PathType) networkingv1.IngressRule {
-	r.Refuse(check.Name(path.Child("domain"), strings.TrimPrefix(route.Domain, "*."), validation.IsDNS1123Subdomain)...)
+	r.Refuse(validate.Name(path.Child("domain"), strings.TrimPrefix(route.Domain, "*."), validation.IsDNS1123Subdomain)...)
 	if route.Path != "" && !strings.HasPrefix(route.Path, "/") {
 		r.Refuse(field.Invalid(path.Child("path"), route.Path, "must start with /"))
 	}

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/check"
-	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/validate"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 // pod returns what the Pods of components and jobs have in common, and adds the objects that those need.
@@ -21,8 +21,8 @@ func (r *renderer) pod(u *unit, ownClaims bool) (pod corev1.PodSpec, claims []co
 	if strings.TrimSpace(image.Image) == "" {
 		r.Refuse(field.Required(path.Child("image"), ""))
 	}
-	r.Refuse(check.OneOf(path.Child("pullPolicy"), image.PullPolicy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)...)
-	r.Refuse(amounts.CheckResources(&u.Resources, u.path.Child("resources"))...)
+	r.Refuse(validate.OneOf(path.Child("pullPolicy"), image.PullPolicy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)...)
+	r.Refuse(resources.CheckResources(&u.Resources, u.path.Child("resources"))...)
 	pod = corev1.PodSpec{
 		Containers:       []corev1.Container{{Name: u.name, Image: image.Image, ImagePullPolicy: image.PullPolicy, Resources: u.Resources}},
 		ImagePullSecrets: r.pullSecrets(u, path), HostAliases: r.hosts(u),
@@ -39,7 +39,7 @@ func (r *renderer) pullSecrets(u *unit, path *field.Path) []corev1.LocalObjectRe
 	case image.PullSecret != "" && image.UserName+image.Password != "":
 		r.Refuse(field.Forbidden(path.Child("pullSecret"), "give this, or userName and password, but not both"))
 	case image.PullSecret != "":
-		r.Refuse(check.Name(path.Child("pullSecret"), image.PullSecret, validation.IsDNS1123Subdomain)...)
+		r.Refuse(validate.Name(path.Child("pullSecret"), image.PullSecret, validation.IsDNS1123Subdomain)...)
 		return reference.Local([]string{image.PullSecret})
 	case image.UserName != "" && image.Password == "":
 		r.Refuse(field.Required(path.Child("password"), "a login needs both userName and password"))
@@ -63,7 +63,7 @@ func (r *renderer) hosts(u *unit) (aliases []corev1.HostAlias) {
 		}
 		r.Refuse(validation.IsValidIP(path, words[0])...)
 		for _, name := range words[1:] {
-			r.Refuse(check.Name(path, name, validation.IsDNS1123Subdomain)...)
+			r.Refuse(validate.Name(path, name, validation.IsDNS1123Subdomain)...)
 		}
 		if at := slices.IndexFunc(aliases, func(alias corev1.HostAlias) bool { return alias.IP == words[0] }); at >= 0 {
 			aliases[at].Hostnames = append(aliases[at].Hostnames, words[1:]...)

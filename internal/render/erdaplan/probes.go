@@ -9,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
-	"github.com/seedbed-dev/seedbed/internal/check"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 func (r *renderer) probes(c *component) (liveness, readiness *corev1.Probe) {
@@ -43,7 +43,7 @@ func (r *renderer) handler(c *component, path *field.Path) (handler corev1.Probe
 		handler.Exec = &corev1.ExecAction{Command: throughShell(exec.Command)}
 	case get != nil:
 		port = cmp.Or(get.Port, port)
-		r.Refuse(check.Port(path.Child("httpCheck", "port"), port)...)
+		r.Refuse(validate.Port(path.Child("httpCheck", "port"), port)...)
 		handler.HTTPGet = &corev1.HTTPGetAction{Path: get.Path, Port: intstr.FromInt32(port)}
 	case port != 0:
 		handler.TCPSocket = &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}

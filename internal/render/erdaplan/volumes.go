@@ -11,9 +11,9 @@ import (
 
 	erda "github.com/seedbed-dev/seedbed/apis/erda/v1beta1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/check"
-	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/validate"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 // volumes mounts the unit's storage in the Pod's one container.
@@ -60,7 +60,7 @@ func (r *renderer) checkVolume(u *unit, volume erda.Volume, path *field.Path) {
 }
 
 func checkMounts(path *field.Path, mounts []corev1.VolumeMount) (errs field.ErrorList) {
-	var taken check.Unique
+	var taken validate.Unique
 	for _, mount := range mounts {
 		if len(taken.Add(path, mount.MountPath)) > 0 {
 			errs = append(errs, field.Invalid(path, mount.MountPath, "two volumes or configurations have this targetPath"))
@@ -74,8 +74,8 @@ func (r *renderer) configurations(c *component) {
 	for i, config := range c.spec.Configurations {
 		path := c.path.Child("configurations").Index(i)
 		r.Refuse(slices.Concat(
-			check.Name(path.Child("name"), config.Name, validation.IsDNS1123Subdomain),
-			check.Keys(path.Child("data"), config.Data), check.Keys(path.Child("stringData"), config.StringData),
+			validate.Name(path.Child("name"), config.Name, validation.IsDNS1123Subdomain),
+			validate.Keys(path.Child("data"), config.Data), validate.Keys(path.Child("stringData"), config.StringData),
 		)...)
 		if config.TargetPath == "" {
 			r.Refuse(field.Required(path.Child("targetPath"), ""))

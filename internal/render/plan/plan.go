@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/check"
-	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
+	"github.com/seedbed-dev/seedbed/internal/validate"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 // Limits on one application.
@@ -109,7 +109,7 @@ func (b *Builder) Follow(ref seedbed.Reference) {
 }
 
 // Refuse records what is wrong.
-func (b *Builder) Refuse(errs ...*field.Error) { b.errs = check.Cap(append(b.errs, errs...)) }
+func (b *Builder) Refuse(errs ...*field.Error) { b.errs = validate.Cap(append(b.errs, errs...)) }
 
 // Plan returns the plan, or the errors.
 func (b *Builder) Plan() (*Plan, error) {

@@ -9,7 +9,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
-	"github.com/seedbed-dev/seedbed/internal/reference"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 // made lists the plan's own ConfigMaps, Secrets, ServiceAccounts and claims.

@@ -8,7 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/seedbed-dev/seedbed/internal/podspec"
+	"github.com/seedbed-dev/seedbed/internal/render/podspec"
 )
 
 func (r *renderer) accounts() {

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/seedbed-dev/seedbed/internal/podspec"
+	"github.com/seedbed-dev/seedbed/internal/render/podspec"
 )
 
 // environment sorts variables by their name, and whole ConfigMaps and Secrets by theirs.

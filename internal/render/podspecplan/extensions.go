@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/seedbed-dev/seedbed/internal/podspec"
-	"github.com/seedbed-dev/seedbed/internal/upgrade"
+	"github.com/seedbed-dev/seedbed/internal/render/apiupgrade"
+	"github.com/seedbed-dev/seedbed/internal/render/podspec"
 )
 
 // definitions adds the CRDs, and returns them by name.
@@ -23,7 +23,7 @@ func (r *renderer) definitions() map[string]*apiextensionsv1.CustomResourceDefin
 		path, spec := r.doc.Paths.Entry("customResourceDefinitions", i, given.Name), given.Spec.V1
 		if given.Spec.V1beta1 != nil {
 			var err error
-			if spec, err = upgrade.CRDSpec(given.Spec.V1beta1); err != nil {
+			if spec, err = apiupgrade.CRDSpec(given.Spec.V1beta1); err != nil {
 				r.refuse(field.Invalid(path, field.OmitValueType{}, err.Error()))
 			}
 		}
@@ -31,7 +31,7 @@ func (r *renderer) definitions() map[string]*apiextensionsv1.CustomResourceDefin
 			continue // the parser has said so
 		}
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: r.inCluster(given.Metadata), Spec: *spec}
-		r.refuse(upgrade.RepairCRD(crd, r.doc.Paths.Body(path, "spec"), r.note)...)
+		r.refuse(apiupgrade.RepairCRD(crd, r.doc.Paths.Body(path, "spec"), r.note)...)
 		r.add(path, crd).Lasting, byName[crd.Name] = true, crd
 	}
 	return byName
@@ -80,13 +80,13 @@ func (r *renderer) webhooks() {
 	for i, given := range resources.MutatingWebhookConfigurations {
 		path := paths.Entry("mutatingWebhookConfigurations", i, given.Name)
 		r.add(path, &admissionv1.MutatingWebhookConfiguration{
-			ObjectMeta: r.prefixed(given.Metadata), Webhooks: upgrade.Mutating(given.Webhooks, paths.Body(path, "webhooks"), r.note),
+			ObjectMeta: r.prefixed(given.Metadata), Webhooks: apiupgrade.Mutating(given.Webhooks, paths.Body(path, "webhooks"), r.note),
 		})
 	}
 	for i, given := range resources.ValidatingWebhookConfigurations {
 		path := paths.Entry("validatingWebhookConfigurations", i, given.Name)
 		r.add(path, &admissionv1.ValidatingWebhookConfiguration{
-			ObjectMeta: r.prefixed(given.Metadata), Webhooks: upgrade.Validating(given.Webhooks, paths.Body(path, "webhooks"), r.note),
+			ObjectMeta: r.prefixed(given.Metadata), Webhooks: apiupgrade.Validating(given.Webhooks, paths.Body(path, "webhooks"), r.note),
 		})
 	}
 }

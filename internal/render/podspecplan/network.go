@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/check"
-	"github.com/seedbed-dev/seedbed/internal/podspec"
-	"github.com/seedbed-dev/seedbed/internal/upgrade"
+	"github.com/seedbed-dev/seedbed/internal/render/apiupgrade"
+	"github.com/seedbed-dev/seedbed/internal/render/podspec"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 func (r *renderer) extraServices() {
@@ -30,10 +30,10 @@ func (r *renderer) ingresses() {
 	for i, given := range r.doc.KubernetesResources.IngressResources {
 		path, spec := r.doc.Paths.Resource("ingressResources").Index(i), given.Spec.V1
 		if given.Spec.V1beta1 != nil {
-			spec = upgrade.IngressSpec(given.Spec.V1beta1)
+			spec = apiupgrade.IngressSpec(given.Spec.V1beta1)
 		}
 		if r.nameIsFree(given.Name, path) && spec != nil {
-			upgrade.RepairIngress(spec)
+			apiupgrade.RepairIngress(spec)
 			r.add(path, &networkingv1.Ingress{ObjectMeta: r.inNamespace(given.Metadata), Spec: *spec})
 		}
 	}
@@ -56,7 +56,7 @@ func (r *renderer) service() {
 	}
 	switch {
 	case r.app.ServiceType == seedbed.ServiceExternal:
-		r.Refuse(check.Name(specPath.Child("externalName"), r.app.ExternalName, validation.IsDNS1123Subdomain)...)
+		r.Refuse(validate.Name(specPath.Child("externalName"), r.app.ExternalName, validation.IsDNS1123Subdomain)...)
 		spec.Type, spec.ExternalName, spec.Selector = corev1.ServiceTypeExternalName, r.app.ExternalName, nil
 	case len(spec.Ports) == 0 && r.app.ServiceType != "" && r.app.ServiceType != seedbed.ServiceOmit:
 		r.Refuse(field.Invalid(path, r.app.ServiceType, "no container has a port"))
@@ -72,7 +72,7 @@ func (r *renderer) service() {
 }
 
 func (r *renderer) servicePorts() (ports []corev1.ServicePort) {
-	var names, numbers check.Unique
+	var names, numbers validate.Unique
 	var unnamed field.ErrorList
 	for i, container := range r.doc.Containers {
 		for j, port := range container.Ports {

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/seedbed-dev/seedbed/internal/digest"
-	"github.com/seedbed-dev/seedbed/internal/podspec"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/render/podspec"
 )
 
 func (r *renderer) pullSecretName(container *podspec.Container) string {

@@ -19,10 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
-	"github.com/seedbed-dev/seedbed/internal/check"
-	"github.com/seedbed-dev/seedbed/internal/podspec"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/render/podspec"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 // Juju's labels and annotations, on which charms rely.
@@ -94,11 +94,11 @@ func (r *renderer) chooseDefaults() {
 func (r *renderer) checkApp() {
 	app := r.app
 	r.Refuse(slices.Concat(
-		check.Name(namePath, r.name, validation.IsDNS1035Label),
-		check.OneOf(specPath.Child("workload"), app.Workload, seedbed.WorkloadStateless, seedbed.WorkloadStateful, seedbed.WorkloadDaemon),
-		check.OneOf(specPath.Child("serviceType"), app.ServiceType, seedbed.ServiceCluster, seedbed.ServiceLoadBalancer, seedbed.ServiceExternal, seedbed.ServiceOmit),
+		validate.Name(namePath, r.name, validation.IsDNS1035Label),
+		validate.OneOf(specPath.Child("workload"), app.Workload, seedbed.WorkloadStateless, seedbed.WorkloadStateful, seedbed.WorkloadDaemon),
+		validate.OneOf(specPath.Child("serviceType"), app.ServiceType, seedbed.ServiceCluster, seedbed.ServiceLoadBalancer, seedbed.ServiceExternal, seedbed.ServiceOmit),
 		apivalidation.ValidateNonnegativeField(int64(ptr.Deref(app.Replicas, 0)), specPath.Child("replicas")),
-		amounts.CheckResources(&app.Resources, specPath.Child("resources")),
+		resources.CheckResources(&app.Resources, specPath.Child("resources")),
 	)...)
 	if app.Workload == seedbed.WorkloadStateful && len(r.name) > plan.MaxStatefulName {
 		r.Refuse(field.TooLong(namePath, r.name, plan.MaxStatefulName))

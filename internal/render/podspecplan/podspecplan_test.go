@@ -12,11 +12,11 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/golden"
-	"github.com/seedbed-dev/seedbed/internal/podspec"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/render/podspec"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/golden"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
 func TestGolden(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/check"
-	"github.com/seedbed-dev/seedbed/internal/podspec"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
+	"github.com/seedbed-dev/seedbed/internal/render/podspec"
+	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
 const rolling = "RollingUpdate"
@@ -89,7 +89,7 @@ func (r *renderer) daemonStrategy() appsv1.DaemonSetUpdateStrategy {
 // strategy returns the document's, having checked it against the kind's other type, and the keys of its rolling one.
 func (r *renderer) strategy(otherType string, keys ...string) podspec.UpdateStrategy {
 	given, path := ptr.Deref(r.doc.Service.UpdateStrategy, podspec.UpdateStrategy{}), field.NewPath("service", "updateStrategy")
-	r.refuse(check.OneOf(path.Child("type"), given.Type, rolling, otherType)...)
+	r.refuse(validate.OneOf(path.Child("type"), given.Type, rolling, otherType)...)
 	switch settings, path := given.RollingUpdate, path.Child("rollingUpdate"); {
 	case settings == nil:
 	case given.Type != rolling && given.Type != "":
@@ -130,7 +130,7 @@ func (r *renderer) storage(pod *corev1.PodSpec) (templates []corev1.PersistentVo
 }
 
 func (r *renderer) checkStorage(storage seedbed.Storage, pod *corev1.PodSpec, path *field.Path) {
-	r.Refuse(check.Name(path.Child("name"), storage.Name, validation.IsDNS1123Label)...)
+	r.Refuse(validate.Name(path.Child("name"), storage.Name, validation.IsDNS1123Label)...)
 	mounts := pod.Containers[0].VolumeMounts
 	switch {
 	case r.app.Workload == seedbed.WorkloadDaemon:

@@ -11,13 +11,13 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/binding"
 	"github.com/seedbed-dev/seedbed/internal/digest"
-	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
-	"github.com/seedbed-dev/seedbed/internal/warden"
+	"github.com/seedbed-dev/seedbed/internal/wardenapi"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 // Surroundings is what a spoke adds to a Sandbox's Pod.
@@ -91,7 +91,7 @@ func (t *Template) Metadata() metav1.ObjectMeta {
 	metadata.Labels[agents.PodTemplateHashLabel] = Revision(t.sandbox)
 	metadata.Annotations = labels.Merge(labels.Merge(Evictable(false), metadata.Annotations), createdBy)
 	delete(metadata.Annotations, RecordAnnotation)
-	delete(metadata.Annotations, warden.OrderAnnotation)
+	delete(metadata.Annotations, wardenapi.OrderAnnotation)
 	return metadata
 }
 

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
 func TestRender(t *testing.T) {

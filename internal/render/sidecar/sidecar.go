@@ -16,7 +16,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/amounts"
+	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
 // ConfigMapName is that of the ConfigMap whose data is a Config.
@@ -57,7 +57,7 @@ func (c Config) Requests() map[string]seedbed.Amounts {
 	requests := map[string]seedbed.Amounts{}
 	for name, key := range c.keys() {
 		if r, err := c.decode(key); err == nil {
-			added := amounts.OfTemplate(&corev1.PodSpec{InitContainers: slices.Concat(r.Sidecars, r.InitContainers), Containers: r.Containers})
+			added := resources.OfTemplate(&corev1.PodSpec{InitContainers: slices.Concat(r.Sidecars, r.InitContainers), Containers: r.Containers})
 			if delete(added, corev1.ResourcePods); len(added) > 0 {
 				requests[name] = added
 			}

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/seedbed-dev/seedbed/internal/binding"
-	"github.com/seedbed-dev/seedbed/internal/warden"
+	"github.com/seedbed-dev/seedbed/internal/wardenapi"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // DeputyName is that of the container that freezes a Fenced Pod while its warden is down.
@@ -47,22 +47,22 @@ func Fence(pod *corev1.Pod, options Options, b binding.Binding) error {
 	spec := &pod.Spec
 	sidecar := &spec.InitContainers[0]
 	deputy := corev1.Container{
-		Name: DeputyName, Image: sidecar.Image, Command: []string{warden.Program, warden.DeputyCommand}, RestartPolicy: sidecar.RestartPolicy,
-		Env: []corev1.EnvVar{podUID()}, VolumeMounts: []corev1.VolumeMount{{Name: Name, MountPath: warden.StateDir}},
+		Name: DeputyName, Image: sidecar.Image, Command: []string{wardenapi.Program, wardenapi.DeputyCommand}, RestartPolicy: sidecar.RestartPolicy,
+		Env: []corev1.EnvVar{podUID()}, VolumeMounts: []corev1.VolumeMount{{Name: Name, MountPath: wardenapi.StateDir}},
 		Resources: sidecar.Resources, SecurityContext: sidecar.SecurityContext, TerminationMessagePolicy: sidecar.TerminationMessagePolicy,
 	}
 	sidecar.Env = append(sidecar.Env,
-		corev1.EnvVar{Name: warden.LeaseURLEnv, Value: options.LeaseURL + "/" + b.ID}, corev1.EnvVar{Name: warden.LeaseLengthEnv, Value: b.Failover.After.Duration.String()})
-	holds := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: warden.LeasePath, Port: intstr.FromInt32(int32(options.Port))}}
+		corev1.EnvVar{Name: wardenapi.LeaseURLEnv, Value: options.LeaseURL + "/" + b.ID}, corev1.EnvVar{Name: wardenapi.LeaseLengthEnv, Value: b.Failover.After.Duration.String()})
+	holds := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: wardenapi.LeasePath, Port: intstr.FromInt32(int32(options.Port))}}
 	// No later container starts until this passes.
 	sidecar.StartupProbe = &corev1.Probe{ProbeHandler: holds, PeriodSeconds: 1, TimeoutSeconds: 3, FailureThreshold: math.MaxInt32}
 	sidecar.ReadinessProbe = &corev1.Probe{ProbeHandler: holds, PeriodSeconds: 2, TimeoutSeconds: 3, FailureThreshold: 2}
 	for _, others := range [][]corev1.Container{spec.InitContainers[1:], spec.Containers} {
 		for i := range others {
 			if container := &others[i]; len(container.Command) > 0 { // an image's own entry point is not known here
-				container.Command = append([]string{warden.Installed, warden.GateCommand}, container.Command...)
+				container.Command = append([]string{wardenapi.Installed, wardenapi.GateCommand}, container.Command...)
 				mountProgram(container)
-				sidecar.Lifecycle.PostStart = hook(warden.InstallCommand)
+				sidecar.Lifecycle.PostStart = hook(wardenapi.InstallCommand)
 			}
 		}
 	}
@@ -71,14 +71,14 @@ func Fence(pod *corev1.Pod, options Options, b binding.Binding) error {
 }
 
 // LeaseOf returns a Pod's lease, if it is Fenced.
-func LeaseOf(pod *corev1.Pod) (lease warden.Lease, fenced bool) {
+func LeaseOf(pod *corev1.Pod) (lease wardenapi.Lease, fenced bool) {
 	for _, container := range pod.Spec.InitContainers {
 		for _, env := range container.Env {
 			switch {
 			case container.Name != Name:
-			case env.Name == warden.LeaseURLEnv:
+			case env.Name == wardenapi.LeaseURLEnv:
 				lease.URL = env.Value
-			case env.Name == warden.LeaseLengthEnv:
+			case env.Name == wardenapi.LeaseLengthEnv:
 				lease.Length, _ = time.ParseDuration(env.Value) // Fence wrote it
 			}
 		}

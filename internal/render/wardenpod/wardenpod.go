@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/seedbed-dev/seedbed/internal/warden"
+	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
 const (
@@ -78,7 +78,7 @@ func Add(pod *corev1.Pod, options Options) error {
 	spec.Volumes = append(spec.Volumes,
 		corev1.Volume{Name: Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 		corev1.Volume{Name: orderVolume, VolumeSource: corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
-			Items: []corev1.DownwardAPIVolumeFile{{Path: warden.OrderFile, FieldRef: fieldRef("metadata.annotations['" + warden.OrderAnnotation + "']")}},
+			Items: []corev1.DownwardAPIVolumeFile{{Path: wardenapi.OrderFile, FieldRef: fieldRef("metadata.annotations['" + wardenapi.OrderAnnotation + "']")}},
 		}}},
 	)
 	for _, name := range options.PullSecrets {
@@ -89,17 +89,17 @@ func Add(pod *corev1.Pod, options Options) error {
 
 func newContainer(pod *corev1.PodSpec, options Options) corev1.Container {
 	return corev1.Container{
-		Name: Name, Image: options.Image, Command: []string{warden.Program, warden.WatchCommand},
+		Name: Name, Image: options.Image, Command: []string{wardenapi.Program, wardenapi.WatchCommand},
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Env: []corev1.EnvVar{
-			{Name: warden.PortEnv, Value: strconv.Itoa(int(options.Port))},
+			{Name: wardenapi.PortEnv, Value: strconv.Itoa(int(options.Port))},
 			podUID(),
-			{Name: warden.PodIPEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("status.podIP")}},
+			{Name: wardenapi.PodIPEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("status.podIP")}},
 		},
 		Ports:        []corev1.ContainerPort{{ContainerPort: int32(options.Port)}},
-		VolumeMounts: []corev1.VolumeMount{{Name: Name, MountPath: warden.StateDir}, {Name: orderVolume, MountPath: warden.OrderDir, ReadOnly: true}},
+		VolumeMounts: []corev1.VolumeMount{{Name: Name, MountPath: wardenapi.StateDir}, {Name: orderVolume, MountPath: wardenapi.OrderDir, ReadOnly: true}},
 		// A sidecar is stopped last, but this hook runs at once. Frozen processes would sit out their grace period.
-		Lifecycle:                &corev1.Lifecycle{PreStop: hook(warden.ReleaseCommand)},
+		Lifecycle:                &corev1.Lifecycle{PreStop: hook(wardenapi.ReleaseCommand)},
 		Resources:                Resources(pod),
 		SecurityContext:          securityContext(pod),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
@@ -160,8 +160,8 @@ func Port(pod *corev1.Pod) int32 {
 }
 
 // Order returns the last order that the Pod's warden was given.
-func Order(pod *corev1.Pod) warden.Order {
-	return warden.ParseOrder([]byte(pod.Annotations[warden.OrderAnnotation]))
+func Order(pod *corev1.Pod) wardenapi.Order {
+	return wardenapi.ParseOrder([]byte(pod.Annotations[wardenapi.OrderAnnotation]))
 }
 
 func containers(pod *corev1.PodSpec) []corev1.Container {
@@ -169,7 +169,7 @@ func containers(pod *corev1.PodSpec) []corev1.Container {
 }
 
 func podUID() corev1.EnvVar {
-	return corev1.EnvVar{Name: warden.PodUIDEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("metadata.uid")}}
+	return corev1.EnvVar{Name: wardenapi.PodUIDEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("metadata.uid")}}
 }
 
 func fieldRef(path string) *corev1.ObjectFieldSelector {
@@ -177,5 +177,5 @@ func fieldRef(path string) *corev1.ObjectFieldSelector {
 }
 
 func hook(command string) *corev1.LifecycleHandler {
-	return &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{warden.Program, command}}}
+	return &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{wardenapi.Program, command}}}
 }

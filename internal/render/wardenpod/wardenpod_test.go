@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/seedbed-dev/seedbed/internal/sandboxtest"
-	"github.com/seedbed-dev/seedbed/internal/warden"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
 var spec = sandboxtest.Decode[corev1.PodSpec]
@@ -73,6 +73,6 @@ startupProbe: {httpGet: {port: 99, path: /probe/0}, timeoutSeconds: 2}
 livenessProbe: {httpGet: {port: 99, path: /probe/1}, timeoutSeconds: 6}
 readinessProbe: {exec: {command: [/.seedbed/warden, probe, "1", main, test, -e, /ok]}, timeoutSeconds: 2}
 `)))
-	g.Expect(pod.Spec.InitContainers[0].Env).To(ContainElement(And(HaveField("Name", warden.ProbesEnv),
+	g.Expect(pod.Spec.InitContainers[0].Env).To(ContainElement(And(HaveField("Name", wardenapi.ProbesEnv),
 		HaveField("Value", MatchJSON(`[{"timeout": 1, "scheme": "tcp", "port": 81}, {"timeout": 5, "scheme": "http", "port": 80, "path": "/$$(A)"}]`)))))
 }

@@ -20,10 +20,10 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/connection"
 	"github.com/seedbed-dev/seedbed/internal/notify"
-	"github.com/seedbed-dev/seedbed/internal/reconciling"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
 // The hub's rights on a spoke.
@@ -119,7 +119,7 @@ func explain(ref transport.Ref, err error) error {
 	case apierrors.IsConflict(err), errors.Is(err, transport.ErrOutdated):
 		return transport.ErrOutdated
 	case errors.As(err, &status):
-		return obstacle(seedbed.ReasonSpokeRefused, "Seed %s refused the request, which will be retried: %s", ref.Binding.Seed, reconciling.Wording(err))
+		return obstacle(seedbed.ReasonSpokeRefused, "Seed %s refused the request, which will be retried: %s", ref.Binding.Seed, reconciler.Wording(err))
 	}
 	// The error itself would tell tenants the spoke's address.
 	return obstacle(seedbed.ReasonSeedUnreachable, "Seed %s did not answer; the request will be retried", ref.Binding.Seed)

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/connection"
-	"github.com/seedbed-dev/seedbed/internal/reference"
 	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 // grantPatience is how long a seedlet may take to give the hub its rights in a new namespace.

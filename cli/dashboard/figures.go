@@ -1,0 +1,110 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+)
+
+var helpers = template.FuncMap{
+	"age":            func(since metav1.Time) string { return duration.ShortHumanDuration(max(0, time.Since(since.Time))) },
+	"tone":           func(word any) string { return toneOf(fmt.Sprint(word)) },
+	"phases":         shares[string],
+	"seedPhases":     shares[seedbed.SeedPhase],
+	"gauges":         gauges,
+	"conditionTypes": func() []seedbed.SeedConditionType { return seedstatus.ConditionTypes },
+	"outdated":       func(seed *seedbed.Seed) bool { return seedstatus.AccessTo(seed.Name, seed).Doubt.Reason != "" },
+	"sum": func(counts map[string]int64) (sum int64) {
+		for _, count := range counts {
+			sum += count
+		}
+		return sum
+	},
+}
+
+// tones are the stylesheet's. Each has a colour and a shape, and always stands beside its word.
+var tones = []string{"good", "rest", "done", "wait", "bad"}
+
+func toneOf(word string) string {
+	switch word {
+	case "Healthy", "Running", "Ready", "True", "Normal":
+		return "good"
+	case "Paused":
+		return "rest"
+	case "Succeeded":
+		return "done"
+	case "Unhealthy", "Invalid", "Failed", "False":
+		return "bad"
+	}
+	return "wait"
+}
+
+// share is one part of a bar. From and Width are in percent.
+type share struct {
+	Name        string
+	Count       int64
+	From, Width float64
+}
+
+func shares[Name ~string](counts map[Name]int64) (parts []share) {
+	var total, from float64
+	for name, count := range counts {
+		parts, total = append(parts, share{Name: string(name), Count: count}), total+float64(count)
+	}
+	slices.SortFunc(parts, func(a, b share) int {
+		return cmp.Or(cmp.Compare(slices.Index(tones, toneOf(a.Name)), slices.Index(tones, toneOf(b.Name))), cmp.Compare(a.Name, b.Name))
+	})
+	for i := range parts {
+		parts[i].From, parts[i].Width = from, percent(float64(parts[i].Count), total)
+		from += parts[i].Width
+	}
+	return parts
+}
+
+func percent(part, whole float64) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return math.Round(1e4*min(1, part/whole)) / 100
+}
+
+// gauge is the use of one resource. Ours and Taken, which adds others' Pods, are in percent.
+type gauge struct {
+	Name, Text  string
+	Ours, Taken float64
+}
+
+func gauges(usage seedbed.Usage) (all []gauge) {
+	names := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods}
+	for _, name := range slices.Sorted(maps.Keys(usage.Capacity)) {
+		if strings.Contains(string(name), "/") {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		scale, unit, label := 1.0, "", cmp.Or(map[corev1.ResourceName]string{corev1.ResourceCPU: "CPU", corev1.ResourceMemory: "Memory", corev1.ResourcePods: "Pods"}[name], string(name))
+		if name == corev1.ResourceMemory {
+			scale, unit = 1<<30, " GiB"
+		}
+		of := func(list corev1.ResourceList) float64 {
+			return new(list[name].DeepCopy()).AsApproximateFloat64() / scale
+		}
+		if capacity, taken := of(usage.Capacity), of(usage.Used)+of(usage.Others); capacity > 0 {
+			text := fmt.Sprintf("%.7g / %.7g%s", math.Round(10*taken)/10, math.Round(10*capacity)/10, unit)
+			all = append(all, gauge{label, text, percent(of(usage.Used), capacity), percent(taken, capacity)})
+		}
+	}
+	return all
+}

@@ -1,0 +1,57 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiserver/pkg/util/flushwriter"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
+	"github.com/seedbed-dev/seedbed/internal/podaccess"
+	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+const logLines = 500
+
+// through gives a handler the door of the workload that the path names, and passes its error on as text.
+func (s *server) through(serve func(http.ResponseWriter, *http.Request, *gatewayclient.Door) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		kind := workload.KindNamed(req.PathValue("kind"))
+		if kind == nil {
+			http.NotFound(w, req)
+			return
+		}
+		door, err := gatewayclient.New(s.Config, kind, client.ObjectKey{Namespace: req.PathValue("namespace"), Name: req.PathValue("name")})
+		if err == nil {
+			err = serve(w, req, door)
+		}
+		if err != nil && req.Context().Err() == nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+		}
+	}
+}
+
+func serveContainers(w http.ResponseWriter, req *http.Request, door *gatewayclient.Door) error {
+	pods, err := door.Pods(req.Context())
+	if err != nil {
+		return err
+	}
+	names := []string{}
+	for i := range pods {
+		for _, container := range podaccess.Containers(&pods[i]) {
+			names = append(names, pods[i].Name+"/"+container.Name)
+		}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	return json.NewEncoder(w).Encode(names)
+}
+
+func serveLog(w http.ResponseWriter, req *http.Request, door *gatewayclient.Door) error {
+	door.Wish.Pod, door.Wish.Container, _ = strings.Cut(req.URL.Query().Get("of"), "/")
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	return door.Log(req.Context(), corev1.PodLogOptions{Follow: true, TailLines: new(int64(logLines))}, text.Inert(flushwriter.Wrap(w)))
+}

@@ -1,0 +1,135 @@
+// Package membership joins a cluster to a fleet, by command or by token, and takes it out again.
+//
+// It is not part of Seedbed's public Go API.
+package membership
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/install/crds"
+)
+
+// Declaration is what an admin says of a Seed. What it leaves empty, an existing Seed keeps.
+type Declaration struct {
+	Name        string
+	Labels      map[string]string
+	Country     string
+	Location    string
+	Datacenters map[string]seedbed.Datacenter
+}
+
+// pendingSeed is a Seed as it will be once declared, with its Secret. Neither need exist yet.
+type pendingSeed struct {
+	hub    client.Client
+	fleet  *seedbed.Fleet
+	stored *seedbed.Seed
+	seed   *seedbed.Seed
+	secret *corev1.Secret
+	key    string
+}
+
+// prepare reads and checks, and changes nothing.
+func prepare(ctx context.Context, hub client.Client, d Declaration) (*pendingSeed, error) {
+	fleet, err := readFleet(ctx, hub)
+	if err != nil {
+		return nil, err
+	}
+	p := &pendingSeed{hub: hub, fleet: fleet, stored: &seedbed.Seed{}}
+	if err := hub.Get(ctx, client.ObjectKey{Name: d.Name}, p.stored); apierrors.IsNotFound(err) {
+		p.stored.Name = d.Name
+		p.stored.Spec.Connection.KubeconfigSecretRef = &seedbed.SecretKeyRef{Name: "seed-" + d.Name, Key: seedbed.DefaultKubeconfigKey}
+	} else if err != nil {
+		return nil, err
+	}
+	ref := p.stored.Spec.Connection.KubeconfigSecretRef
+	switch {
+	case p.stored.DeletionTimestamp != nil:
+		return nil, fmt.Errorf(`the Seed %s is being deleted: finish that with "seedbed leave %[1]s"`, d.Name)
+	case ref == nil:
+		return nil, fmt.Errorf("the Seed %s is not reached by a kubeconfig", d.Name)
+	}
+
+	p.seed, p.key = p.stored.DeepCopy(), ref.Key
+	d.applyTo(p.seed)
+	if err := p.writeSeed(ctx, client.NewDryRunClient(hub)); err != nil {
+		return nil, err
+	}
+	return p, p.readSecret(ctx, ref.Name)
+}
+
+func (d Declaration) applyTo(seed *seedbed.Seed) {
+	if len(d.Labels) > 0 {
+		seed.Labels = labels.Merge(seed.Labels, d.Labels)
+	}
+	spec := &seed.Spec
+	spec.Country, spec.Location = cmp.Or(d.Country, spec.Country), cmp.Or(d.Location, spec.Location)
+	for name, declared := range d.Datacenters {
+		if spec.Datacenters == nil {
+			spec.Datacenters = map[string]seedbed.Datacenter{}
+		}
+		datacenter := spec.Datacenters[name]
+		datacenter.NodeSelector = declared.NodeSelector
+		spec.Datacenters[name] = datacenter
+	}
+}
+
+// readSecret refuses a Secret that holds more than this Seed's kubeconfig, since joining replaces it whole.
+func (p *pendingSeed) readSecret(ctx context.Context, name string) error {
+	p.secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.fleet.Status.Namespace, Name: name}}
+	if err := p.hub.Get(ctx, client.ObjectKeyFromObject(p.secret), p.secret); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	other, err := credential.SharedWith(ctx, p.hub, p.seed)
+	if err != nil {
+		return err
+	}
+	if other != "" {
+		return fmt.Errorf("the Seed %s uses Secret %s too: give Seed %s a Secret of its own", other, name, p.seed.Name)
+	}
+	for key := range p.secret.Data {
+		if key != p.key {
+			return fmt.Errorf("the Secret %s also holds %q, which joining would erase: give Seed %s a Secret of its own", name, key, p.seed.Name)
+		}
+	}
+	return nil
+}
+
+func (p *pendingSeed) writeSeed(ctx context.Context, hub client.Client) error {
+	switch seed := p.seed.DeepCopy(); {
+	case p.stored.UID == "":
+		return hub.Create(ctx, seed)
+	case !equality.Semantic.DeepEqual(p.stored, seed):
+		return hub.Patch(ctx, seed, client.MergeFrom(p.stored))
+	}
+	return nil
+}
+
+// writeSecret is unconditional: the hub may have renewed the old credential meanwhile.
+func (p *pendingSeed) writeSecret(ctx context.Context, secret *corev1.Secret) error {
+	secret.ResourceVersion = ""
+	if secret.UID == "" {
+		return p.hub.Create(ctx, secret)
+	}
+	return p.hub.Update(ctx, secret)
+}
+
+func readFleet(ctx context.Context, hub client.Reader) (*seedbed.Fleet, error) {
+	fleet := &seedbed.Fleet{}
+	err := hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet)
+	if crds.IsUnserved(err) || (err == nil && fleet.Status.Namespace == "") {
+		return nil, errors.New(`no hub has run in this cluster: run "seedbed install" there, or name the hub with --kubeconfig or --context`)
+	}
+	return fleet, err
+}

@@ -1,0 +1,79 @@
+package membership
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+)
+
+// MaxTokenTTL keeps join tokens short-lived.
+const MaxTokenTTL = 24 * time.Hour
+
+// CreateToken declares a Seed, and returns a token for it. Any earlier one stops working.
+func CreateToken(ctx context.Context, hub client.Client, d Declaration, address credential.HubAddress, ttl time.Duration) (*credential.Token, error) {
+	if ttl < credential.MinTTL || ttl > MaxTokenTTL {
+		return nil, fmt.Errorf("a join token lasts from %s to %s, not %s", credential.MinTTL, MaxTokenTTL, ttl)
+	}
+	p, err := prepare(ctx, hub, d)
+	if err != nil {
+		return nil, err
+	}
+	if seedstatus.Connected(p.stored) {
+		return nil, fmt.Errorf(`the Seed %s is already connected: choose another name, or run "seedbed leave %[1]s" first`, d.Name)
+	}
+	if p.secret.UID == "" { // the token may replace the Secret, but not create it
+		credential.Credential{RenewFor: credential.Never}.StoreIn(p.secret, p.key)
+		if err := p.writeSecret(ctx, p.secret); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.writeSeed(ctx, hub); err != nil {
+		return nil, err
+	}
+
+	account, err := createJoinAccount(ctx, hub, d.Name, p.secret)
+	if err != nil {
+		return nil, err
+	}
+	granted, err := credential.RequestToken(ctx, hub, client.ObjectKeyFromObject(account), ttl)
+	return &credential.Token{
+		Seed: d.Name, FleetID: p.fleet.Spec.ID, Expires: granted.ExpirationTimestamp, Hub: address, Bearer: granted.Token,
+		Namespace: p.secret.Namespace, Secret: p.secret.Name, Key: p.key,
+	}, err
+}
+
+func createJoinAccount(ctx context.Context, hub client.Client, seed string, secret *corev1.Secret) (*corev1.ServiceAccount, error) {
+	if err := credential.RevokeJoinToken(ctx, hub, secret.Namespace, seed); err != nil {
+		return nil, err
+	}
+	account := credential.JoinAccount(secret.Namespace, seed)
+	if err := hub.Create(ctx, account); err != nil {
+		return nil, err
+	}
+	// Named apart from an earlier token's, which garbage collection may not have taken yet.
+	owned := metav1.ObjectMeta{
+		Namespace: account.Namespace, Name: account.Name + "-" + string(account.UID)[:8], Labels: map[string]string{seedbed.SeedLabel: seed},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: account.Name, UID: account.UID}},
+	}
+	// Not patch, whose reply would hold the Secret's data.
+	role := &rbacv1.Role{ObjectMeta: *owned.DeepCopy(), Rules: []rbacv1.PolicyRule{{
+		APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{secret.Name}, Verbs: []string{"update"},
+	}}}
+	if err := hub.Create(ctx, role); err != nil {
+		return nil, err
+	}
+	return account, hub.Create(ctx, &rbacv1.RoleBinding{
+		ObjectMeta: owned,
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
+	})
+}

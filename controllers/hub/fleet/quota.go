@@ -1,0 +1,87 @@
+// Package quota keeps each FleetQuota's status current. The ledger enforces it.
+//
+// It is not part of Seedbed's public Go API.
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/hub/state"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+)
+
+// +kubebuilder:rbac:groups=seedbed.dev,resources=fleetquotas,verbs=get;list;watch
+// +kubebuilder:rbac:groups=seedbed.dev,resources=fleetquotas/status,verbs=update
+
+// quotaWriteDelay lets a burst of workload changes share one reconcile.
+const quotaWriteDelay = 250 * time.Millisecond
+
+// QuotaReconciler reconciles the FleetQuotas of a namespace, which a request names.
+type QuotaReconciler struct {
+	Ledger *state.Ledger
+	Clock  clock.PassiveClock
+
+	client client.Client
+	pace   reconciler.Pace
+}
+
+// SetupWithManager adds the controller to the hub's manager. It writes nothing
+// until counted has started, which is when the ledger holds every binding.
+func (r *QuotaReconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+	r.client = mgr.GetClient()
+	return builder.ControllerManagedBy(mgr).
+		Named("quota").
+		Watches(&seedbed.FleetQuota{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, quota client.Object) []reconcile.Request {
+			return []reconcile.Request{quotaRequest(quota.GetNamespace())}
+		})).
+		WatchesRawSource(reconciler.Source(func(_ context.Context, queue reconciler.Queue) {
+			r.Ledger.NamespaceChanged.Subscribe(func(namespace string) { queue.AddAfter(quotaRequest(namespace), quotaWriteDelay) })
+		})).
+		WatchesRawSource(counted).
+		WithOptions(reconciler.Options(4)).
+		Complete(r)
+}
+
+func quotaRequest(namespace string) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Name: namespace}}
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *QuotaReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	if wait := r.pace.Wait(req.Name, r.Clock.Now()); wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	r.pace.Forget(req.Name)
+	quotas := &seedbed.FleetQuotaList{}
+	err := r.client.List(ctx, quotas, client.InNamespace(req.Name))
+	used := r.Ledger.NamespaceUse(req.Name)
+	for i := 0; i < len(quotas.Items) && err == nil; i++ {
+		quota := &quotas.Items[i]
+		if next := quotaStatus(quota, used); !equality.Semantic.DeepEqual(next, quota.Status) {
+			quota.Status = next
+			err = r.client.Status().Update(ctx, quota)
+			r.pace.Wrote(req.Name, r.Clock.Now())
+		}
+	}
+	return reconciler.Outcome(0, err)
+}
+
+func quotaStatus(quota *seedbed.FleetQuota, used seedbed.Amounts) seedbed.FleetQuotaStatus {
+	capped := seedbed.Amounts{}
+	for name := range quota.Spec.Hard {
+		capped[name] = used[name]
+	}
+	return seedbed.FleetQuotaStatus{ObservedGeneration: quota.Generation, Used: resources.List(capped), Workloads: used[resources.Workloads]}
+}

@@ -1,0 +1,85 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	ocmcontrollers "github.com/seedbed-dev/seedbed/controllers/hub/ocm"
+	"github.com/seedbed-dev/seedbed/hub/ocm"
+	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/install"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
+)
+
+// minPatience allows for one lost heartbeat.
+const minPatience = 15 * time.Second
+
+// OCMOptions holds the flags for Open Cluster Management.
+type OCMOptions struct {
+	Enabled          bool
+	Selector, Values string
+	Patience         time.Duration
+}
+
+func (o *OCMOptions) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.Enabled, "ocm", false, "reach ManagedClusters through Open Cluster Management")
+	flags.StringVar(&o.Selector, "ocm-selector", "seedbed.dev/enabled=true", "a label selector for the ManagedClusters that become Seeds")
+	flags.StringVar(&o.Values, "ocm-seedlet-values", "", "the values of the seedlet's chart on those, as JSON")
+	// An agent that polls does so up to 114 s apart.
+	flags.DurationVar(&o.Patience, "ocm-patience", 150*time.Second, "how long the heartbeat of a seedlet there may stand still")
+}
+
+// complete switches OCM off in a cluster that does not serve it.
+func (o *OCMOptions) complete(ctx context.Context, config *rest.Config) error {
+	if !o.Enabled {
+		return nil
+	}
+	if o.Patience < minPatience {
+		return fmt.Errorf("--ocm-patience must be at least %s", minPatience)
+	}
+	c, err := daemon.NewClient(config)
+	if err != nil {
+		return err
+	}
+	for _, list := range []client.ObjectList{
+		&clusterv1.ManagedClusterList{}, &workv1.ManifestWorkList{}, &clusterv1beta1.PlacementList{}, &clusterv1beta1.PlacementDecisionList{},
+	} {
+		if err := c.List(ctx, list, client.Limit(1)); meta.IsNoMatchError(err) {
+			log.Log.Info("Running without Open Cluster Management: install it, and restart the hub", "cause", err.Error())
+			o.Enabled = false
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("--ocm needs the rights that the chart's value ocm.enabled gives: %w", err)
+		}
+	}
+	return nil
+}
+
+func addOCM(ctx context.Context, mgr manager.Manager, o OCMOptions, provider *connection.Provider, identity connection.Options) (*ocm.Transport, error) {
+	selector, err := labels.Parse(o.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("--ocm-selector: %w", err)
+	}
+	values, err := install.ReadValues([]byte(o.Values))
+	if err != nil {
+		return nil, fmt.Errorf("--ocm-seedlet-values: %w", err)
+	}
+	works, err := ocm.New(ctx, mgr, ocm.Options{Options: identity, Values: values, Patience: o.Patience, Registry: provider.Registry})
+	if err != nil {
+		return nil, err
+	}
+	return works, errors.Join((&ocmcontrollers.Seeds{Selector: selector}).SetupWithManager(ctx, mgr), (&ocmcontrollers.Sweep{Clock: identity.Clock}).SetupWithManager(mgr))
+}

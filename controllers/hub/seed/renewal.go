@@ -1,0 +1,149 @@
+// Package renewal looks after each Seed's credential: it revokes the join token once
+// the credential has worked, and renews the credential before it lapses.
+//
+// It is not part of Seedbed's public Go API.
+package seed
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
+	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
+)
+
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=update;delete,namespace=seedbed-system
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get;list;watch;delete,namespace=seedbed-system
+
+const (
+	renewalWorkers = 8
+	// retryInterval spaces out renewals that a spoke refuses.
+	retryInterval = time.Minute
+)
+
+// RenewalReconciler reconciles the credentials of Seeds.
+type RenewalReconciler struct {
+	// Namespace is the hub's own.
+	Namespace string
+	Clock     clock.PassiveClock
+
+	manager  mcmanager.Manager
+	client   client.Client
+	recorder events.EventRecorder
+}
+
+// SetupWithManager adds the controller to the hub's manager.
+func (r *RenewalReconciler) SetupWithManager(mgr mcmanager.Manager) error {
+	local := mgr.GetLocalManager()
+	r.manager, r.client, r.recorder = mgr, local.GetClient(), local.GetEventRecorder("seedbed.dev/renewal")
+	// A changed Secret shows in its Seed's status once it has been tried, so Secrets need no watch here.
+	return builder.ControllerManagedBy(local).
+		Named("renewal").
+		For(&seedbed.Seed{}).
+		WithOptions(reconciler.Options(renewalWorkers)).
+		Complete(r)
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *RenewalReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	seed := &seedbed.Seed{}
+	err := r.client.Get(ctx, req.NamespacedName, seed)
+	if err != nil || !seedstatus.Connected(seed) || seed.Spec.Connection.KubeconfigSecretRef == nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+
+	ref, secret := seed.Spec.Connection.KubeconfigSecretRef, &corev1.Secret{}
+	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: ref.Name}, secret); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	spoke := r.spokeReachedBy(ctx, seed.Name, secret.Data[ref.Key])
+	if spoke == nil {
+		return reconcile.Result{RequeueAfter: 2 * time.Second}, nil
+	}
+	if err := credential.RevokeJoinToken(ctx, r.client, r.Namespace, seed.Name); err != nil {
+		return reconciler.Outcome(0, err)
+	}
+
+	ttl, wait, renewable := schedule(secret.ObjectMeta, spoke.Lifetime(), r.Clock.Now())
+	if !renewable && metav1.HasAnnotation(secret.ObjectMeta, seedbed.RenewNowAnnotation) {
+		return reconciler.Outcome(0, r.decline(ctx, seed, secret))
+	}
+	if !renewable || wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	if err := r.renew(ctx, spoke, secret, ref.Key, ttl); err != nil && !apierrors.IsConflict(err) {
+		r.recorder.Eventf(seed, nil, corev1.EventTypeWarning, "RenewalFailed", "Renew", "%s", text.Message(err.Error()))
+	}
+	return reconcile.Result{RequeueAfter: retryInterval}, nil
+}
+
+// decline answers a request to renew a credential that the hub cannot renew.
+func (r *RenewalReconciler) decline(ctx context.Context, seed *seedbed.Seed, secret *corev1.Secret) error {
+	delete(secret.Annotations, seedbed.RenewNowAnnotation)
+	if err := r.client.Update(ctx, secret); err != nil {
+		return err
+	}
+	r.recorder.Eventf(seed, nil, corev1.EventTypeWarning, "NotRenewable", "Renew",
+		`The credential in Secret %s is permanent, or was written by hand, so the hub cannot renew it. To replace it, revoke it on the spoke and run "seedbed join" again`, secret.Name)
+	return nil
+}
+
+// spokeReachedBy returns nil unless the spoke is engaged through this very kubeconfig.
+// Otherwise one cluster's token could be written beside another's address.
+func (r *RenewalReconciler) spokeReachedBy(ctx context.Context, seed string, kubeconfig []byte) *connection.Spoke {
+	engaged, _ := r.manager.GetCluster(ctx, multicluster.ClusterName(seed))
+	if spoke, ok := engaged.(*connection.Spoke); ok && spoke.Uses(kubeconfig) {
+		return spoke
+	}
+	return nil
+}
+
+// schedule returns the life to ask for, and how long until then.
+func schedule(secret metav1.ObjectMeta, lifetime credential.Lifetime, now time.Time) (ttl, wait time.Duration, renewable bool) {
+	ttl, err := time.ParseDuration(secret.Annotations[seedbed.RenewForAnnotation])
+	if err != nil || lifetime.Account.Name == "" {
+		return 0, 0, false
+	}
+	if !metav1.HasAnnotation(secret, seedbed.RenewNowAnnotation) {
+		wait = max(0, lifetime.RenewAt().Sub(now))
+	}
+	return max(ttl, credential.MinTTL), wait, true
+}
+
+func (r *RenewalReconciler) renew(ctx context.Context, spoke *connection.Spoke, secret *corev1.Secret, key string, ttl time.Duration) error {
+	granted, err := credential.RequestToken(ctx, spoke.Live, spoke.Lifetime().Account, ttl)
+	if err != nil {
+		return err
+	}
+	if next := credential.LifetimeOf(&rest.Config{BearerToken: granted.Token}); next.RenewAt().Before(r.Clock.Now().Add(retryInterval)) {
+		return fmt.Errorf("the spoke's new token is already due for renewal: check both clusters' clocks")
+	}
+	current, err := kubeconfig.Decode(secret.Data[key])
+	if err != nil {
+		return err
+	}
+	current.User.Token = granted.Token
+	if secret.Data[key], err = current.Encode(); err != nil {
+		return err
+	}
+	delete(secret.Annotations, seedbed.RenewNowAnnotation)
+	return r.client.Update(ctx, secret)
+}

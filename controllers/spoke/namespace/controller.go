@@ -1,0 +1,104 @@
+// Package grant gives the hub and the seedlet rights to ConfigMaps, Secrets and ServiceAccounts in the
+// namespaces that the hub uses, so that they need none across the cluster. It first
+// isolates Seedbed's Pods there.
+//
+// It is not part of Seedbed's public Go API.
+package namespace
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/render/isolation"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=rolebindings,verbs=create
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=rolebindings,resourceNames=seedbed-hub-supply,verbs=get;list;watch;delete
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,resourceNames=seedbed-hub-supply,verbs=get;list;watch;bind
+
+// Role names the ClusterRole, and each RoleBinding to it.
+const Role = "seedbed-hub-supply"
+
+const seedletAccount = "seedbed-seedlet"
+
+// Reconciler reconciles a spoke's namespaces.
+type Reconciler struct {
+	// Namespace is Seedbed's own, which holds the hub's account.
+	Namespace string
+	// Isolation is nil for none.
+	Isolation *isolation.Options
+
+	client client.Client
+}
+
+// SetupWithManager adds the controller to the seedlet's manager.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+	r.client = mgr.GetClient()
+	itsNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: obj.GetNamespace()}}}
+	})
+	return builder.ControllerManagedBy(mgr).
+		Named("grant").
+		For(&corev1.Namespace{}).
+		Watches(&rbacv1.RoleBinding{}, itsNamespace).
+		Watches(&networkingv1.NetworkPolicy{}, itsNamespace).
+		WithOptions(reconciler.Options(4)).
+		Complete(r)
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	namespace, binding := &corev1.Namespace{}, &rbacv1.RoleBinding{}
+	if err := r.client.Get(ctx, req.NamespacedName, namespace); err != nil || namespace.DeletionTimestamp != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if err := r.isolate(ctx, namespace); err != nil {
+		return reconciler.Outcome(0, err)
+	}
+	used := workload.OpenToHub(namespace)
+	err := r.client.Get(ctx, client.ObjectKey{Namespace: req.Name, Name: Role}, binding)
+	switch {
+	case apierrors.IsNotFound(err) && used:
+		err = r.bind(ctx, req.Name)
+	case apierrors.IsNotFound(err):
+		err = nil
+	case err == nil && !used && binding.RoleRef.Name == Role && len(binding.OwnerReferences) > 0:
+		err = r.client.Delete(ctx, binding, client.Preconditions{UID: &binding.UID})
+	}
+	return reconciler.Outcome(0, err)
+}
+
+func (r *Reconciler) bind(ctx context.Context, namespace string) error {
+	role := &rbacv1.ClusterRole{}
+	if err := r.client.Get(ctx, client.ObjectKey{Name: Role}, role); err != nil {
+		return err
+	}
+	binding := &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Role},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: Role},
+		Subjects: []rbacv1.Subject{
+			{Kind: rbacv1.ServiceAccountKind, Namespace: r.Namespace, Name: credential.AccountName},
+			{Kind: rbacv1.ServiceAccountKind, Namespace: r.Namespace, Name: seedletAccount},
+		},
+	}
+	// Owned by the role, it goes when the chart does.
+	if err := controllerutil.SetOwnerReference(role, binding, r.client.Scheme()); err != nil {
+		return err
+	}
+	return client.IgnoreAlreadyExists(r.client.Create(ctx, binding))
+}

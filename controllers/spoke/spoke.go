@@ -1,0 +1,205 @@
+// Package spoke wires up the seedlet process.
+//
+// It is not part of Seedbed's public Go API.
+package spoke
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/application"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/heartbeat"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/namespace"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/parcel"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/registration"
+	"github.com/seedbed-dev/seedbed/controllers/spoke/sandbox"
+	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
+	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/fencing"
+	"github.com/seedbed-dev/seedbed/internal/render/isolation"
+	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
+	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/version"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
+	"github.com/seedbed-dev/seedbed/spoke/trust"
+)
+
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=seedbed-system
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=create
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=seedlets.seedbed.dev,verbs=get;update
+
+// upstreamNamespace is where OpenKruise's controller runs by default.
+const upstreamNamespace = "sandbox-system"
+
+// Options holds the seedlet's flags.
+type Options struct {
+	daemon.Options
+	SandboxRuntime   string
+	SidecarNamespace string
+	Applications     bool
+	OCM              bool
+	Warden           wardenpod.Options
+	LeaseAddress     string
+	Isolate          bool
+	Isolation        isolation.Options
+	JoinTokenFile    string
+	Seed             string
+	Terms            credential.Terms
+}
+
+// AddFlags declares the seedlet's flags.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.Options.AddFlags(flags)
+	flags.StringVar(&o.SandboxRuntime, "sandbox-runtime", string(seedbed.SandboxRuntimeBuiltin),
+		`"builtin" runs Sandboxes as Pods; "external" leaves them, and their CRDs, to another controller`)
+	flags.StringVar(&o.SidecarNamespace, "sidecar-namespace", "",
+		"the namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: Seedbed's own, or "+upstreamNamespace+" with an external runtime)")
+	flags.BoolVar(&o.Applications, "applications", true, "run Erdas and PodSpecApps")
+	flags.BoolVar(&o.OCM, "ocm", false, "carry out the Parcels that Open Cluster Management brings from the hub")
+	flags.StringVar(&o.Warden.Image, "warden-image", "", "the image of the sidecar that freezes Pods; with none, Sandboxes with persistentContents are not placed here")
+	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "the port that the warden takes in a Pod")
+	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "a pull Secret for that image, which must be in each Pod's namespace")
+	flags.StringVar(&o.Warden.LeaseURL, "lease-url", "", "where Pods reach --lease-bind-address; with none, workloads with the failover mode Fenced are not placed here")
+	flags.StringVar(&o.LeaseAddress, "lease-bind-address", ":8082", "the address at which wardens are told of their leases")
+	flags.BoolVar(&o.Isolate, "isolate", true, "keep Seedbed's Pods apart, and off private addresses, by NetworkPolicies")
+	flags.StringSliceVar(&o.Isolation.From, "allow-ingress", nil, "an address range that may reach the Pods there")
+	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "a private address range that they may reach")
+	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `a file with a token from "seedbed token create", to register this cluster with`)
+	flags.StringVar(&o.Seed, "seed", "", "the Seed that this cluster is meant to be; another Seed's token is refused")
+	o.Terms.AddFlags(flags)
+}
+
+// Run runs the seedlet against its own cluster until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	runtime := seedbed.SandboxRuntime(options.SandboxRuntime)
+	if runtime != seedbed.SandboxRuntimeBuiltin && runtime != seedbed.SandboxRuntimeExternal {
+		return fmt.Errorf("--sandbox-runtime must be builtin or external, not %q", runtime)
+	}
+	if options.Warden.Port == 0 {
+		return errors.New("--warden-port must not be 0")
+	}
+	var badFrom, badTo error
+	options.Isolation.From, badFrom = tenancy.Ranges(options.Isolation.From)
+	options.Isolation.To, badTo = tenancy.Ranges(options.Isolation.To)
+	if err := errors.Join(badFrom, badTo, options.Terms.Validate()); err != nil {
+		return err
+	}
+	live, err := daemon.NewClient(config)
+	if err != nil {
+		return err
+	}
+	own, err := ownKinds(ctx, live, options)
+	if err != nil {
+		return err
+	}
+	if err := installCRDs(ctx, live, own, options.OCM); err != nil {
+		return err
+	}
+	mgr, err := newManager(ctx, config, live, options, own)
+	if err != nil {
+		return err
+	}
+	if options.Terms.CA, err = kubeconfig.CA(config); err != nil {
+		return err
+	}
+	if err := (&registration.Reconciler{
+		TokenFile: options.JoinTokenFile, Seed: options.Seed, Namespace: options.Namespace, Terms: options.Terms, Live: live, Clock: clock.RealClock{},
+	}).SetupWithManager(mgr); err != nil {
+		return err
+	}
+	log.Log.Info("Starting the seedlet", "version", version.Current, "sandboxRuntime", runtime)
+	return mgr.Start(ctx)
+}
+
+func newManager(ctx context.Context, config *rest.Config, live client.Client, options Options, own []workload.Kind) (manager.Manager, error) {
+	// The seedlet sees only what a hub sent, and what it made of that.
+	fromHub, err := labels.Parse(seedbed.FleetLabel)
+	if err != nil {
+		return nil, err
+	}
+	builtin := slices.Contains(own, workload.Sandboxes)
+	sidecars := client.ObjectKey{Namespace: cmp.Or(options.SidecarNamespace, upstreamNamespace), Name: sidecar.ConfigMapName}
+	if builtin {
+		sidecars.Namespace = cmp.Or(options.SidecarNamespace, options.Namespace)
+	}
+	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
+	selectors := map[client.Object]cache.ByObject{
+		&corev1.ConfigMap{}:          {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
+		&rbacv1.RoleBinding{}:        {Field: named(namespace.Role)},
+		&rbacv1.ClusterRole{}:        {Field: named(namespace.Role)},
+		&rbacv1.ClusterRoleBinding{}: {Field: named(trust.Binding)},
+	}
+	made := application.Watched() // which includes all that a Sandbox becomes
+	for _, kind := range own {
+		made = append(made, kind.New().Object())
+	}
+	for _, obj := range made {
+		selectors[obj] = cache.ByObject{Label: fromHub}
+	}
+	mgr, err := options.NewManager(config, "seedbed-seedlet", cache.Options{ByObject: selectors})
+	if err != nil {
+		return nil, err
+	}
+	if err := indexByBinding(ctx, mgr.GetFieldIndexer(), own); err != nil {
+		return nil, err
+	}
+
+	served, err := discovery.NewDiscoveryClientForConfig(config) // has a timeout by default
+	if err != nil {
+		return nil, err
+	}
+	clk, granter := clock.RealClock{}, &namespace.Reconciler{Namespace: options.Namespace}
+	if options.Isolate {
+		granter.Isolation = &options.Isolation
+	}
+	var leases *fencing.Keeper
+	if builtin && options.Warden.Image != "" && options.Warden.LeaseURL != "" {
+		leases = &fencing.Keeper{Address: options.LeaseAddress, Clock: clk}
+		_, port, badAddress := net.SplitHostPort(options.LeaseAddress)
+		options.Isolation.Seedlet, options.Isolation.LeasePort = options.Namespace, intstr.Parse(port)
+		err = cmp.Or(badAddress, mgr.Add(leases))
+	}
+	err = errors.Join(err,
+		(&heartbeat.Reconciler{
+			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "",
+			Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
+			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own, options.OCM) },
+		}).SetupWithManager(mgr),
+		granter.SetupWithManager(mgr),
+	)
+	if options.OCM {
+		asHub := rest.CopyConfig(config)
+		asHub.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(options.Namespace, credential.AccountName)}
+		err = errors.Join(err, (&parcel.Reconciler{AsHub: asHub, Clock: clk}).SetupWithManager(mgr))
+	}
+	for _, kind := range own {
+		if kind == workload.Sandboxes {
+			err = errors.Join(err, (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))
+		} else {
+			err = errors.Join(err, (&application.Reconciler{Kind: kind, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))
+		}
+	}
+	return mgr, err
+}

@@ -1,0 +1,35 @@
+package gateway
+
+import (
+	"crypto/x509"
+	"errors"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+)
+
+func TestBothSidesOfARenewalTrustEachOther(t *testing.T) {
+	const host = "gateway.example.svc"
+	g, now := NewWithT(t), time.Now()
+	renew := func(d Data, after time.Duration) Data {
+		renewed, err := d.Renew(host, now.Add(after))
+		g.Expect(err).NotTo(HaveOccurred())
+		return renewed
+	}
+	verify := func(truster, server Data) error {
+		roots, err := cert.NewPoolFromBytes(truster.Bundle())
+		pair, pairErr := server.Pair()
+		g.Expect(errors.Join(err, pairErr)).To(Succeed())
+		_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, CurrentTime: now.Add(3 * period)})
+		return err
+	}
+	first := renew(Data{corev1.TLSCertKey: []byte("damaged")}, 0)
+	g.Expect(renew(first, period/2)).To(Equal(first))
+	second := renew(first, period)
+	g.Expect(second[corev1.TLSCertKey]).NotTo(Equal(first[corev1.TLSCertKey]))
+	g.Expect(errors.Join(verify(first, second), verify(second, first))).To(Succeed())
+	g.Expect(verify(first, renew(first, 5*period))).NotTo(Succeed(), "after a long outage, all is new")
+}

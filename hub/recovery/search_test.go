@@ -1,0 +1,43 @@
+package recovery
+
+import (
+	"context"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// failing is a Transport whose Seeds all give one error.
+type failing struct {
+	transport.Transport
+	err error
+}
+
+func (f failing) Namesake(context.Context, transport.Ref) (workload.Workload, error) {
+	return nil, f.err
+}
+
+func TestAnErrorIsNeverAnAbsence(t *testing.T) {
+	unserved := &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "the Seed does not serve the kind"}
+	restored := sandboxtest.New("box")
+	restored.Annotations = map[string]string{seedbed.RestoredAnnotation: "earlier"}
+	for _, err := range []error{transport.ErrNotConnected, unserved, context.DeadlineExceeded} {
+		seed, search := seedtest.New("east", ""), &Search{Transport: failing{err: err}}
+		seed.Status.ClusterID, seed.Status.Capabilities.Kinds = "east", nil
+		seed.Status.Conditions[seedbed.SeedResourcesReconciled] = seedbed.SeedCondition{Status: "False", Reason: seedbed.ReasonSeedletMissing}
+		search.ObserveSeed(seed, false)
+		NewWithT(t).Expect(search.Decide(t.Context(), workload.Sandboxes, restored)).To(HaveField("Wait", HaveField("Message", ContainSubstring("east"))), "%v", err)
+	}
+
+	seed, search := seedtest.New("east", ""), &Search{Transport: failing{err: unserved}}
+	seed.Status.ClusterID = "east"
+	search.ObserveSeed(seed, false)
+	NewWithT(t).Expect(search.Decide(t.Context(), workload.Erdas, restored)).To(HaveField("Wait", BeNil()), "a living seedlet has said that it runs no Erdas")
+}

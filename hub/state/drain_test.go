@@ -1,0 +1,65 @@
+package state
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
+)
+
+// drain has two workloads on a Seed whose drain the ledger has yet to hear of, and room for one elsewhere.
+type drain struct {
+	*hub
+	before, after *seedbed.Seed
+}
+
+func newDrain() drain {
+	d := drain{hub: newHub(east(2)), before: east(2), after: east(2)}
+	d.create("team", "low", 0, 1)
+	d.create("team", "high", 1, 1)
+	d.settle()
+	d.setSeed(seedtest.New("west", "", seedtest.Node("a", "cpu=1", nil)))
+	d.after.Spec.Unschedulable, d.after.Spec.Drain = true, seedbed.DrainMove
+	return d
+}
+
+// moves asks for another place, as a reconcile that sees the drain does.
+func (d drain) moves(name string) bool {
+	request := requestOf(d.cached[name])
+	request.Stay, request.Avoid = nil, []string{"east"}
+	return d.Ask(ViewOf(d.cached[name], d.after), request).Fits()
+}
+
+func TestADrainGoesByPriorityWhoeverHearsOfItFirst(t *testing.T) {
+	for name, race := range map[string]func(drain){
+		"a reconcile is ahead of the ledger": func(d drain) {
+			d.moves("low")
+			d.setSeed(d.after)
+		},
+		"a reconcile is behind it": func(d drain) {
+			d.setSeed(d.after)
+			d.Withdraw(ViewOf(d.cached["high"], d.before))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, d := NewWithT(t), newDrain()
+			race(d)
+			g.Expect(d.woken.UnsortedList()).To(ConsistOf("low", "high"))
+			g.Expect(d.moves("low")).To(BeFalse())
+			g.Expect(d.moves("high")).To(BeTrue())
+		})
+	}
+}
+
+func TestAMoveThatWasAskedForEndsWithItsDrain(t *testing.T) {
+	g, d := NewWithT(t), newDrain()
+	d.setSeed(d.after)
+	g.Expect(d.moves("high")).To(BeTrue())
+	d.seeds["east"] = d.before
+	d.settle() // ahead of the ledger
+	d.setSeed(d.before)
+	d.settle()
+	g.Expect(d.SeedUse("west")).To(BeEmpty())
+}

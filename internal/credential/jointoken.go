@@ -1,0 +1,83 @@
+package credential
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+const tokenPrefix = "seedbed1."
+
+// Token is all that a seedlet needs to register. Its bearer token can replace one
+// Secret on the hub, and do nothing else.
+type Token struct {
+	Seed    string      `json:"seed"`
+	FleetID string      `json:"fleetID"`
+	Expires metav1.Time `json:"expires"`
+
+	Hub    HubAddress `json:"hub"`
+	Bearer string     `json:"bearer"`
+
+	Namespace string `json:"namespace"`
+	Secret    string `json:"secret"`
+	Key       string `json:"key"`
+}
+
+// HubAddress is the hub's API server as a spoke sees it.
+type HubAddress struct {
+	Server     string `json:"server"`
+	ServerName string `json:"serverName,omitempty"`
+	CA         []byte `json:"ca,omitempty"`
+}
+
+// Encode returns the token as one word, which is safe in a shell and in "helm --set".
+func (t *Token) Encode() string {
+	data, _ := json.Marshal(t) // strings, bytes and a time always encode
+	return tokenPrefix + base64.RawURLEncoding.EncodeToString(data)
+}
+
+// ParseToken reverses Encode.
+func ParseToken(encoded string) (*Token, error) {
+	payload, prefixed := strings.CutPrefix(strings.Trim(encoded, "\uFEFF \t\r\n"), tokenPrefix)
+	data, err := base64.RawURLEncoding.DecodeString(payload)
+	token := &Token{}
+	if !prefixed || err != nil || json.Unmarshal(data, token) != nil || token.Bearer == "" {
+		return nil, errors.New(`the join token is damaged or cut short: copy the whole line that "seedbed token create" prints`)
+	}
+	return token, nil
+}
+
+// HandOver gives the hub the spoke's credential. It can be repeated until the hub has used one.
+func (t *Token) HandOver(ctx context.Context, c Credential) error {
+	hub, err := corev1client.NewForConfig(&rest.Config{
+		Host: t.Hub.Server, BearerToken: t.Bearer, Timeout: 10 * time.Second,
+		TLSClientConfig: rest.TLSClientConfig{CAData: t.Hub.CA, ServerName: t.Hub.ServerName},
+	})
+	if err != nil {
+		return err
+	}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: t.Secret}}
+	c.StoreIn(secret, t.Key)
+	_, err = hub.Secrets(t.Namespace).Update(ctx, secret, metav1.UpdateOptions{})
+	return err
+}
+
+// CheckFleet fails if the spoke belongs to a fleet other than that one.
+func CheckFleet(seedlet *seedbed.Seedlet, fleetID string) error {
+	if other := seedlet.Spec.FleetID; other != "" && other != fleetID {
+		return fmt.Errorf(`this cluster is Seed %s of another fleet, %s: run "seedbed leave %[1]s" on that fleet's hub or, `+
+			`if that is gone, "kubectl delete seedlet default" here`, seedlet.Spec.Seed, other)
+	}
+	return nil
+}

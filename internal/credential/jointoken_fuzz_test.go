@@ -1,0 +1,18 @@
+package credential
+
+import (
+	"encoding/base64"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+// FuzzParseToken checks that a token which is accepted reads the same once it has been encoded again.
+func FuzzParseToken(f *testing.F) {
+	f.Add([]byte(`{"seed":"east","bearer":"b","expires":"2030-01-01T00:00:00Z","hub":{"ca":"AA=="}}`))
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		if token, err := ParseToken(tokenPrefix + base64.RawURLEncoding.EncodeToString(payload)); err == nil {
+			NewWithT(t).Expect(ParseToken(token.Encode())).To(HaveField("Bearer", token.Bearer))
+		}
+	})
+}

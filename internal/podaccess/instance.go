@@ -1,0 +1,52 @@
+package podaccess
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/seedbed-dev/seedbed/internal/podstatus"
+)
+
+// Instance is one run of one container. A restart of the container, or a new Pod of the same name, is another.
+type Instance struct {
+	pod       types.UID
+	container string
+	restarts  int32
+}
+
+// InstanceOf returns the present run of the named container.
+func InstanceOf(pod *corev1.Pod, container string) Instance {
+	return Instance{pod.UID, container, podstatus.Container(pod, container).RestartCount}
+}
+
+// Fate is what has become of an Instance. The zero value means that it runs, or has yet to start.
+type Fate struct {
+	// Ended is how it ended, if that is known.
+	Ended *corev1.ContainerStateTerminated
+	// Replaced means that its Pod is gone or has failed without it, or that its container has been started again,
+	// so its log can no longer be followed.
+	Replaced bool
+}
+
+// Over reports whether the Instance will never run again.
+func (f Fate) Over() bool { return f.Ended != nil || f.Replaced }
+
+// In returns the Instance's fate, given all the Pods of its workload.
+func (i Instance) In(pods []corev1.Pod) Fate {
+	index := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.UID == i.pod })
+	if index < 0 {
+		return Fate{Replaced: true}
+	}
+	switch status := podstatus.Container(&pods[index], i.container); {
+	case status.RestartCount != i.restarts:
+		return Fate{Replaced: true}
+	case status.State.Terminated == nil && pods[index].Status.Phase == corev1.PodFailed:
+		return Fate{Replaced: true}
+	case status.State.Waiting != nil: // it waits to be restarted, or has never started
+		return Fate{Ended: status.LastTerminationState.Terminated}
+	default:
+		return Fate{Ended: status.State.Terminated}
+	}
+}

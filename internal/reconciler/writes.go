@@ -1,0 +1,69 @@
+package reconciler
+
+import (
+	"context"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Writes remembers a reconciler's last write to each object until its cache shows
+// it, so that it neither acts on what it has already replaced nor wastes a write on
+// a conflict. The zero value is ready.
+type Writes struct {
+	versions sync.Map // client.ObjectKey to resource version
+}
+
+// Record notes obj as the API server returned it from a write.
+func (w *Writes) Record(obj client.Object) {
+	w.versions.Store(client.ObjectKeyFromObject(obj), obj.GetResourceVersion())
+}
+
+// Forget drops an object that will not be read again.
+func (w *Writes) Forget(key client.ObjectKey) { w.versions.Delete(key) }
+
+// Get reads obj from the cache. It returns false if obj is gone or older than the
+// last recorded write; in that case the write's watch event is still to come.
+func (w *Writes) Get(ctx context.Context, cache client.Reader, key client.ObjectKey, obj client.Object) (bool, error) {
+	err := cache.Get(ctx, key, obj)
+	if apierrors.IsNotFound(err) {
+		w.versions.Delete(key)
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	written, ok := w.versions.Load(key)
+	if !ok {
+		return true, nil
+	}
+	order, err := resourceversion.CompareResourceVersion(obj.GetResourceVersion(), written.(string))
+	if err != nil || order < 0 {
+		return false, err
+	}
+	w.versions.Delete(key)
+	return true, nil
+}
+
+// Patch applies change to obj, on the condition that obj is still current. Merge
+// patches replace lists whole, so finalizers need the condition.
+func (w *Writes) Patch(ctx context.Context, writer client.Writer, obj client.Object, change func()) error {
+	before := obj.DeepCopyObject().(client.Object)
+	change()
+	if err := writer.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	w.Record(obj)
+	return nil
+}
+
+// UpdateStatus writes obj's status, on the condition that obj is still current.
+func (w *Writes) UpdateStatus(ctx context.Context, writer client.StatusClient, obj client.Object) error {
+	if err := writer.Status().Update(ctx, obj); err != nil {
+		return err
+	}
+	w.Record(obj)
+	return nil
+}

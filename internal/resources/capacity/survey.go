@@ -1,0 +1,141 @@
+// Package capacity sums up a spoke's nodes, and works out what datacenters that share them have left. It is pure.
+//
+// It is not part of Seedbed's public Go API.
+package capacity
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/resources"
+)
+
+// Spoke is what a survey looks at.
+type Spoke struct {
+	Datacenters map[string]seedbed.PodSettings
+	Nodes       []corev1.Node
+	// Pods are those that have not ended.
+	Pods           []corev1.Pod
+	RuntimeClasses []nodev1.RuntimeClass
+	StorageClasses []storagev1.StorageClass
+	Sidecars       map[string]seedbed.Amounts
+}
+
+// Survey returns the seedlet's report.
+func Survey(spoke Spoke) *seedbed.NodeReport {
+	report := &seedbed.NodeReport{Groups: groupNodes(spoke), Sidecars: spoke.Sidecars, RuntimeClasses: map[string]seedbed.Amounts{}}
+	for _, class := range spoke.RuntimeClasses {
+		report.RuntimeClasses[class.Name] = resources.Of(ptr.Deref(class.Overhead, nodev1.Overhead{}).PodFixed)
+	}
+	for _, class := range spoke.StorageClasses {
+		report.StorageClasses = append(report.StorageClasses, class.Name)
+		report.DefaultStorage = report.DefaultStorage || class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+			class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+	}
+	return Bound(report)
+}
+
+// load is what the Pods on one node request.
+type load struct{ ours, others seedbed.Amounts }
+
+func loads(pods []corev1.Pod) map[string]load {
+	byNode := map[string]load{}
+	for i := range pods {
+		pod := &pods[i]
+		l, known := byNode[pod.Spec.NodeName]
+		if !known {
+			l = load{ours: seedbed.Amounts{}, others: seedbed.Amounts{}}
+			byNode[pod.Spec.NodeName] = l
+		}
+		if pod.Labels[seedbed.BindingIDLabel] != "" {
+			resources.Add(l.ours, resources.OfPod(pod), 1)
+		} else {
+			resources.Add(l.others, resources.OfPod(pod), 1)
+		}
+	}
+	return byNode
+}
+
+func groupNodes(spoke Spoke) (sorted []seedbed.NodeGroup) {
+	byNode, groups := loads(spoke.Pods), map[string]*seedbed.NodeGroup{}
+	labelled := map[string][]labelledNode{}
+	for i := range spoke.Nodes {
+		node := &spoke.Nodes[i]
+		selecting, using := datacentersOf(node, spoke.Datacenters)
+		l, open := byNode[node.Name], len(using) > 0
+		if !open {
+			using = selecting
+		}
+		if len(using) == 0 || (!open && len(l.ours) == 0) {
+			continue
+		}
+		key := strings.Join(using, " ")
+		if groups[key] == nil {
+			groups[key] = &seedbed.NodeGroup{Datacenters: using, Allocatable: seedbed.Amounts{}, Others: seedbed.Amounts{}, Ours: seedbed.Amounts{}}
+		}
+		resources.Add(groups[key].Ours, l.ours, 1)
+		if open {
+			labelled[key] = append(labelled[key], addNode(groups[key], node, l, spoke.RuntimeClasses))
+		} else { // the hub counts these Pods, and would otherwise charge them to the other nodes
+			resources.Add(groups[key].Allocatable, l.ours, 1)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		groups[key].Labels = describeLabels(labelled[key])
+		sorted = append(sorted, *groups[key])
+	}
+	return sorted
+}
+
+// datacentersOf names those that select the node, and those of them whose new Pods it would take.
+func datacentersOf(node *corev1.Node, datacenters map[string]seedbed.PodSettings) (selecting, using []string) {
+	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+	for _, name := range slices.Sorted(maps.Keys(datacenters)) {
+		if !selects(datacenters[name].NodeSelector, node) {
+			continue
+		}
+		selecting = append(selecting, name)
+		_, repelled := corehelpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, datacenters[name].Tolerations,
+			func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }, false)
+		if ready && !node.Spec.Unschedulable && !repelled {
+			using = append(using, name)
+		}
+	}
+	return selecting, using
+}
+
+func selects(selector map[string]string, node *corev1.Node) bool {
+	return labels.SelectorFromValidatedSet(selector).Matches(labels.Set(node.Labels))
+}
+
+func addNode(group *seedbed.NodeGroup, node *corev1.Node, l load, classes []nodev1.RuntimeClass) labelledNode {
+	allocatable := resources.Of(node.Status.Allocatable)
+	room := resources.Excess(allocatable, l.others)
+	group.Nodes++
+	resources.Add(group.Allocatable, allocatable, 1)
+	resources.Add(group.Others, resources.Excess(allocatable, room), 1)
+
+	free := resources.Excess(room, l.ours)
+	group.Largest = append(group.Largest, room)
+	if free[corev1.ResourcePods] > 0 {
+		group.LargestFree = append(group.LargestFree, free)
+	}
+	for _, class := range classes {
+		if !slices.Contains(group.RuntimeClasses, class.Name) && selects(ptr.Deref(class.Scheduling, nodev1.Scheduling{}).NodeSelector, node) {
+			group.RuntimeClasses = append(group.RuntimeClasses, class.Name)
+		}
+	}
+	return labelledNode{labels: labelsOf(node), room: room, free: free}
+}

@@ -1,0 +1,141 @@
+// Package binding reads and writes the metadata that ties a workload to a Seed.
+//
+// It is not part of Seedbed's public Go API.
+package binding
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
+)
+
+// Binding is a workload's place, with the record of what was admitted there.
+type Binding struct {
+	seedbed.Binding
+	Seed       string
+	Datacenter string
+}
+
+// NewID returns a random id that is a valid label value.
+func NewID() string {
+	return strings.ToLower(rand.Text())
+}
+
+// New returns a workload's first binding, with nothing admitted yet.
+func New(seed, datacenter string) Binding {
+	return Binding{Binding: seedbed.Binding{ID: NewID(), Attempt: 1}, Seed: seed, Datacenter: datacenter}
+}
+
+// Of returns the binding of a workload or a copy. Part of one counts as none.
+func Of(obj client.Object) (Binding, bool) {
+	b := Binding{Seed: obj.GetLabels()[seedbed.SeedLabel], Datacenter: obj.GetLabels()[seedbed.DatacenterLabel]}
+	if b.Seed == "" || b.Datacenter == "" {
+		return Binding{}, false
+	}
+	if err := json.Unmarshal([]byte(obj.GetAnnotations()[seedbed.BindingAnnotation]), &b.Binding); err != nil || b.ID == "" {
+		return Binding{}, false
+	}
+	return b, true
+}
+
+// OfCopy returns the binding that a copy claims, with the Seed that it was found on, and whether that is well formed.
+func OfCopy(obj client.Object, seed string) (Binding, bool) {
+	b, valid := Of(obj)
+	id := obj.GetLabels()[seedbed.BindingIDLabel]
+	valid = valid && b.ID == id && len(validation.IsDNS1123Label(id)) == 0 && b.Attempt > 0 && b.Attempt < 1<<30 &&
+		len(validation.IsDNS1123Label(b.Origin)) == 0 && (b.Failover == seedbed.Failover{AcceptDataLoss: b.Failover.AcceptDataLoss} || (b.Failover.Moves() && b.Failover.After.Duration >= 10*time.Second))
+	b.ID, b.Seed = id, seed
+	return b, valid
+}
+
+// FindSeed returns the cache's own object of the binding's Seed, which must not be modified, or nil if there is none.
+func (b Binding) FindSeed(ctx context.Context, cache client.Reader) (*seedbed.Seed, error) {
+	if b.Seed == "" {
+		return nil, nil
+	}
+	seed := &seedbed.Seed{}
+	if err := cache.Get(ctx, client.ObjectKey{Name: b.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return seed, nil
+}
+
+// Unclaimed reports whether the binding was made for another object, as one from a backup was.
+func (b Binding) Unclaimed(obj client.Object) bool {
+	return b.Origin != "" && cmp.Or(b.Holder, b.Origin) != string(obj.GetUID())
+}
+
+// Labels returns the labels that name the binding's place.
+func (b Binding) Labels() map[string]string {
+	return map[string]string{seedbed.SeedLabel: b.Seed, seedbed.DatacenterLabel: b.Datacenter}
+}
+
+// Annotations returns the annotation that holds the rest of the binding.
+func (b Binding) Annotations() map[string]string {
+	encoded, _ := json.Marshal(b.Binding) // strings and integers always encode
+	return map[string]string{seedbed.BindingAnnotation: string(encoded)}
+}
+
+// Needed returns what the spoke is to hold for the admitted spec.
+func (b Binding) Needed() []seedbed.Reference {
+	needed := slices.Clone(b.References)
+	for _, name := range b.PullSecrets {
+		needed = reference.Add(needed, seedbed.Reference{Kind: reference.Secret, Name: name, Optional: true})
+	}
+	return needed
+}
+
+// Held returns what the spoke may hold for this or an earlier spec.
+func (b Binding) Held() []seedbed.Reference {
+	return append(b.Needed(), b.Former...)
+}
+
+// Succeed returns next, with what b holds and next does not need noted as Former.
+func (b Binding) Succeed(next Binding) Binding {
+	next.Former = reference.Without(b.Held(), next.Needed())
+	return next
+}
+
+// Moved returns the binding that Next describes. It has yet to be given an id of its own.
+func (b Binding) Moved() Binding {
+	next := b.Next
+	b.Seed, b.Datacenter, b.Demand, b.Overhead, b.Tried = next.Seed, next.Datacenter, next.Demand, next.Overhead, next.Tried
+	b.Attempt, b.Surplus, b.Former, b.Next, b.Restored = b.Attempt+1, nil, nil, nil, false
+	b.Interruptions = 0
+	if b.Recovered = nil; b.Storage != nil {
+		b.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims} // claims of earlier specs stay behind
+	}
+	return b
+}
+
+// Bind puts the binding on a hub workload, with the finalizer that guards its copy
+// for as long as the hub has charge of that.
+func (b Binding) Bind(obj client.Object) {
+	obj.SetLabels(labels.Merge(obj.GetLabels(), b.Labels()))
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), b.Annotations()))
+	if b.Left {
+		controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
+	} else {
+		controllerutil.AddFinalizer(obj, seedbed.BindingFinalizer)
+	}
+}
+
+// Remove takes a binding off a hub workload.
+func Remove(obj client.Object) {
+	delete(obj.GetLabels(), seedbed.SeedLabel)
+	delete(obj.GetLabels(), seedbed.DatacenterLabel)
+	delete(obj.GetAnnotations(), seedbed.BindingAnnotation)
+	controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
+}

@@ -1,0 +1,122 @@
+package lifecycle
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+)
+
+func parse(g Gomega, sandbox *agents.Sandbox) *sandboxpod.Template {
+	template, err := sandboxpod.Parse(sandbox)
+	g.Expect(err).NotTo(HaveOccurred())
+	return template
+}
+
+// with returns a template whose container, main, has those fields.
+func with(g Gomega, fields string) *sandboxpod.Template {
+	return parse(g, sandboxtest.WithTemplate(`{spec: {restartPolicy: Always, containers: [{name: main, `+fields+`}]}}`))
+}
+
+func start(g Gomega, template *sandboxpod.Template) *corev1.Pod {
+	pod, err := template.Pod(sandboxpod.Surroundings{})
+	g.Expect(err).NotTo(HaveOccurred())
+	pod.Status.Phase = corev1.PodRunning
+	runs(pod, "first")
+	return pod
+}
+
+func runs(pod *corev1.Pod, id string) {
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: "main", ContainerID: id, Resources: pod.Spec.Containers[0].Resources.DeepCopy(), State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+	}}
+}
+
+func TestAnImageChangesAnyNumberOfTimes(t *testing.T) {
+	g := NewWithT(t)
+	good, bad := with(g, "image: good"), with(g, "image: bad")
+	pod := start(g, good)
+	g.Expect(Patched(good, pod)).To(BeNil())
+	g.Expect(Observe(good, pod, nil)).To(BeZero())
+
+	for round := range 3 {
+		g.Expect(Check(bad, pod)).To(Succeed())
+		pod = Patched(bad, pod)
+		g.Expect(pod.Spec.Containers[0].Image).To(Equal("bad"))
+		g.Expect(Observe(bad, pod, nil)).To(And(HaveField("Reason", "InplaceUpdating"), HaveField("Restarting", true)), "while the old container runs")
+		pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
+		g.Expect(Observe(bad, pod, nil)).To(And(HaveField("Reason", "Failed"), HaveField("Message", ContainSubstring("ErrImagePull"))))
+
+		pod = Patched(good, pod)
+		runs(pod, fmt.Sprint(round))
+		g.Expect(Observe(good, pod, nil).Reason).To(Equal("Succeeded"))
+	}
+}
+
+func TestAChangeUndoneBeforeTheKubeletSawItSucceeds(t *testing.T) {
+	g := NewWithT(t)
+	good := with(g, "image: good")
+	pod := Patched(good, Patched(with(g, "image: other"), start(g, good)))
+	g.Expect(Observe(good, pod, nil).Reason).To(Equal("Succeeded"))
+}
+
+func TestWhatOthersPutOnThePodStays(t *testing.T) {
+	g := NewWithT(t)
+	template := func(label string) *sandboxpod.Template {
+		return parse(g, sandboxtest.WithTemplate(`{metadata: {labels: {`+label+`: x}}, spec: {containers: [{name: main, image: a}]}}`))
+	}
+	pod := start(g, template("old"))
+	pod.Labels["mesh"], pod.Spec.Containers[0].Image = "x", "mirror/a"
+	pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "proxy", Image: "proxy"})
+
+	patched := Patched(template("new"), pod)
+	g.Expect(patched.Spec).To(Equal(pod.Spec))
+	g.Expect(patched.Labels).To(And(HaveKey("new"), HaveKey("mesh"), Not(HaveKey("old"))))
+	g.Expect(Resized(patched)).To(BeNil())
+}
+
+func TestAResizeIsDoneWhenTheNodeSaysSo(t *testing.T) {
+	g := NewWithT(t)
+	larger := with(g, "image: a, resources: {limits: {cpu: 2}}")
+	pod := start(g, with(g, "image: a, resources: {limits: {cpu: 1}}"))
+	pod.Spec.Containers[0].Resources.Limits[corev1.ResourceMemory] = resource.MustParse("1Gi") // as a LimitRange does
+
+	pod = Resized(Patched(larger, pod))
+	g.Expect(pod.Spec.Containers[0].Resources).To(BeComparableTo(*sandboxtest.Decode[corev1.ResourceRequirements](`{requests: {cpu: 2}, limits: {cpu: 2, memory: 1Gi}}`)))
+	g.Expect(Resized(pod)).To(BeNil())
+	g.Expect(Observe(larger, pod, nil)).To(And(HaveField("Reason", "InplaceUpdating"), HaveField("Restarting", false)))
+
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Reason: corev1.PodReasonInfeasible, Message: "too big"}}
+	g.Expect(Observe(larger, pod, nil)).To(And(HaveField("Reason", "Failed"), HaveField("Message", ContainSubstring("too big"))))
+	runs(pod, "first")
+	g.Expect(Observe(larger, pod, nil).Reason).To(Equal("Succeeded"))
+	g.Expect(Observe(larger, pod, errors.New("refused")).Reason).To(Equal("Failed"))
+}
+
+func TestWhatCannotChangeInPlace(t *testing.T) {
+	const base = `{spec: {restartPolicy: Never, containers: [{name: main, image: a, resources: {limits: {cpu: 1}}}]}}`
+	replace := func(container string) func(*agents.Sandbox) {
+		return func(s *agents.Sandbox) {
+			s.Spec = sandboxtest.WithTemplate(`{spec: {restartPolicy: Never, containers: [{name: main, ` + container + `}]}}`).Spec
+		}
+	}
+	for cause, change := range map[string]func(*agents.Sandbox){
+		"in more than its images":   replace("image: b, resources: {limits: {cpu: 1}}, args: [x]"),
+		"restartPolicy is Always":   replace("image: b, resources: {limits: {cpu: 1}}"),
+		"lost a request or limit":   replace("image: a"),
+		"spec.runtimes has changed": func(s *agents.Sandbox) { s.Spec.Runtimes = []agents.Runtime{{Name: "csi"}} },
+		"spec.persistentContents":   func(s *agents.Sandbox) { s.Spec.PersistentContents = []string{"ip"} },
+	} {
+		g, sandbox := NewWithT(t), sandboxtest.WithTemplate(base)
+		pod := start(g, parse(g, sandbox))
+		change(sandbox)
+		g.Expect(Check(parse(g, sandbox), pod)).To(MatchError(ContainSubstring(cause)))
+	}
+}

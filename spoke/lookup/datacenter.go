@@ -1,0 +1,43 @@
+// Package site tells a seedlet whether, and with which settings, a copy may run on its spoke.
+//
+// It is not part of Seedbed's public Go API.
+package lookup
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+)
+
+// Datacenter returns the settings of the copy's datacenter. Its error is for the copy's owner to read.
+func Datacenter(ctx context.Context, cache, live client.Reader, obj client.Object) (settings seedbed.PodSettings, err error) {
+	if err := checkNamespace(ctx, cache, live, obj.GetNamespace()); err != nil {
+		return settings, err
+	}
+	seedlet, name := &seedbed.Seedlet{}, obj.GetLabels()[seedbed.DatacenterLabel]
+	if err := cache.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil {
+		return settings, fmt.Errorf("read the spoke's datacenters: %w", err)
+	}
+	settings, ok := seedlet.Spec.Datacenters[name]
+	if !ok {
+		return settings, fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", name)
+	}
+	return settings, nil
+}
+
+// checkNamespace keeps whoever holds the hub's credential out of namespaces such as kube-system.
+func checkNamespace(ctx context.Context, cache, live client.Reader, name string) error {
+	key, namespace := client.ObjectKey{Name: name}, &corev1.Namespace{}
+	if cache.Get(ctx, key, namespace) == nil && workload.OpenToHub(namespace) {
+		return nil
+	}
+	if err := live.Get(ctx, key, namespace); err != nil || workload.OpenToHub(namespace) {
+		return err
+	}
+	return fmt.Errorf("the spoke's namespace %s is not the hub's to use: its admin can allow that with the label %s=true", name, seedbed.AdoptedLabel)
+}

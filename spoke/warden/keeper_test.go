@@ -1,0 +1,155 @@
+package warden
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"pgregory.net/rapid"
+
+	"github.com/seedbed-dev/seedbed/internal/wardenapi"
+)
+
+// table stands in for a Pod's processes. No test here signals a real one.
+type table struct {
+	all map[int]process
+	// became lists those that have turned out to be wardens.
+	became []int
+	// onSignal runs first, and may refuse the signal.
+	onSignal func(process, syscall.Signal) error
+}
+
+func (t *table) list() (map[int]process, error) {
+	all := maps.Clone(t.all)
+	maps.DeleteFunc(all, func(pid int, _ process) bool { return slices.Contains(t.became, pid) })
+	return all, nil
+}
+
+func (t *table) wardens() []int { return t.became }
+
+func (t *table) signal(pid int, signal syscall.Signal) error {
+	p := t.all[pid]
+	if t.onSignal != nil {
+		if err := t.onSignal(p, signal); err != nil {
+			return err
+		}
+	}
+	p.stopped = signal == syscall.SIGSTOP
+	t.all[pid] = p
+	return nil
+}
+
+func (t *table) fork(parent int) int {
+	pid := len(t.all) + 2
+	t.all[pid] = process{identity: identity{PID: pid}, parent: parent}
+	return pid
+}
+
+func TestAFreezeCatchesForksAndNoParentSeesItsChildStopped(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g, pod := NewWithT(t), &table{all: map[int]process{}}
+		for range rapid.IntRange(1, 20).Draw(t, "processes") {
+			pod.fork(rapid.IntRange(0, len(pod.all)+1).Draw(t, "parent"))
+		}
+		forks := rapid.IntRange(0, 5).Draw(t, "forks")
+		pod.onSignal = func(p process, signal syscall.Signal) error {
+			parent, ours := pod.all[p.parent]
+			g.Expect(!ours || parent.stopped).To(BeTrue())
+			if signal == syscall.SIGSTOP && forks > 0 {
+				forks--
+				pod.fork(p.PID)
+			}
+			return nil
+		}
+		f := freezer{processes: pod, patience: time.Hour}
+		g.Expect(f.freeze()).To(Succeed())
+		g.Expect(f.stopped()).To(HaveLen(len(pod.all)))
+		g.Expect(f.thaw(nil)).To(Succeed())
+		g.Expect(f.stopped()).To(BeEmpty())
+	})
+}
+
+func TestAWardenThatWasStoppedAsItStartedIsContinued(t *testing.T) {
+	g, pod := NewWithT(t), &table{all: map[int]process{}}
+	work, starting := pod.fork(1), pod.fork(1)
+	pod.onSignal = func(p process, _ syscall.Signal) error {
+		if p.PID == starting {
+			pod.became = []int{starting}
+		}
+		return nil
+	}
+	g.Expect(freezer{processes: pod, patience: time.Hour}.freeze()).To(Succeed())
+	g.Expect([]bool{pod.all[work].stopped, pod.all[starting].stopped}).To(Equal([]bool{true, false}))
+}
+
+// rig is a Pod with two processes, whose warden is made anew for each step, as if it had crashed.
+type rig struct {
+	Gomega
+	table
+	state stateDir
+}
+
+func newRig(t *testing.T) *rig {
+	r := &rig{Gomega: NewWithT(t), table: table{all: map[int]process{}}, state: stateDir(t.TempDir())}
+	r.fork(r.fork(1))
+	return r
+}
+
+func (r *rig) step() wardenapi.Report {
+	k := &keeper{state: r.state, orderFile: filepath.Join(string(r.state), "order"), freezer: freezer{processes: &r.table, patience: 50 * time.Millisecond}}
+	k.step(time.Now())
+	return *k.report.Load()
+}
+
+func (r *rig) give(order wardenapi.Order) wardenapi.Report {
+	r.Expect(os.WriteFile(r.state.path("order"), []byte(order.String()), 0o600)).To(Succeed())
+	return r.step()
+}
+
+func (r *rig) running() (pids []int) {
+	for pid, p := range r.all {
+		if !p.stopped {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func TestAThawSparesWhatTheUserHadStopped(t *testing.T) {
+	r := newRig(t)
+	r.Expect(r.signal(3, syscall.SIGSTOP)).To(Succeed())
+	r.Expect(r.give(wardenapi.Order{Serial: 1, Freeze: true})).To(Equal(wardenapi.Report{Serial: 1, Frozen: true}))
+	latecomer := r.fork(0)
+	r.Expect(r.step()).To(Equal(wardenapi.Report{Serial: 1, Frozen: true}))
+	r.Expect(r.running()).To(BeEmpty())
+
+	r.Expect(r.give(wardenapi.Order{Serial: 2})).To(Equal(wardenapi.Report{Serial: 2}))
+	r.Expect(r.running()).To(ConsistOf(2, latecomer))
+}
+
+func TestAFreezeThatDoesNotTakeIsNotReported(t *testing.T) {
+	for problem, refusal := range map[string]error{"another user's": syscall.EPERM, "does not stop": syscall.ESRCH} {
+		r := newRig(t)
+		r.onSignal = func(p process, _ syscall.Signal) error { return map[int]error{3: refusal}[p.PID] }
+		r.Expect(r.give(wardenapi.Order{Serial: 1, Freeze: true})).To(And(HaveField("Frozen", false), HaveField("Problem", ContainSubstring(problem))))
+		r.Expect(r.give(wardenapi.Order{Serial: 2})).To(Equal(wardenapi.Report{Serial: 2}))
+		r.Expect(r.running()).To(HaveLen(2))
+	}
+}
+
+func TestOnlyAnOrderOrADeletionThaws(t *testing.T) {
+	r := newRig(t)
+	r.give(wardenapi.Order{Serial: 1, Freeze: true})
+	r.Expect(os.Remove(r.state.path("order"))).To(Succeed())
+	r.Expect(r.step().Problem).To(ContainSubstring("cannot read its order"))
+	r.Expect(r.running()).To(BeEmpty())
+
+	r.Expect(r.state.release()).To(Succeed())
+	r.Expect(r.give(wardenapi.Order{Serial: 1, Freeze: true}).Frozen).To(BeFalse())
+	r.Expect(r.running()).To(HaveLen(2))
+}

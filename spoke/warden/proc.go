@@ -1,0 +1,158 @@
+package warden
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/seedbed-dev/seedbed/internal/wardenapi"
+)
+
+// proc lists processes from a /proc.
+type proc struct {
+	files fs.FS
+	// cgroup is the warden's own.
+	cgroup string
+}
+
+// podProcesses is the only way to a proc that can signal, and it fails outside a Pod.
+func podProcesses(podUID string) (processes, error) {
+	files := os.DirFS("/proc")
+	own, ownErr := fs.ReadFile(files, "self/cgroup")
+	first, firstErr := fs.ReadFile(files, "1/cgroup")
+	if ownErr != nil || firstErr != nil || !inPod(podUID, string(own), string(first)) {
+		return nil, errors.New("refusing to run: the warden stops every process that it sees, and this is not a process namespace that a Pod's containers share")
+	}
+	return proc{files: files, cgroup: string(own)}, nil
+}
+
+// sibling is how a cgroup namespace shows another container of the same Pod.
+var sibling = regexp.MustCompile(`^/\.\./[^/]*[0-9a-f]{64}[^/]*$|^/\.\./\.\./[^/]*[0-9a-f]{64}[^/]*/container$`)
+
+// inPod reports, from two cgroup files, whether process 1 is in another container of the
+// warden's own Pod. On a node it is not, and with no sharing it is the warden itself.
+func inPod(podUID, own, first string) bool {
+	ownPath, firstPath := cgroupPath(own), cgroupPath(first)
+	switch {
+	case podUID == "" || ownPath == firstPath:
+		return false
+	case ownPath == "/":
+		return sibling.MatchString(firstPath)
+	}
+	ofPod := func(cgroup string) bool { return strings.Contains(strings.ReplaceAll(cgroup, "_", "-"), "pod"+podUID) }
+	return ofPod(ownPath) && ofPod(firstPath)
+}
+
+// cgroupPath returns the path in version 1's memory hierarchy, or else in version 2's only one.
+func cgroupPath(file string) (unified string) {
+	for line := range strings.Lines(file) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		switch controllers, path, _ := strings.Cut(rest, ":"); controllers {
+		case "memory":
+			return path
+		case "":
+			unified = path
+		}
+	}
+	return unified
+}
+
+func (p proc) signal(pid int, signal syscall.Signal) error { return syscall.Kill(pid, signal) }
+
+func (p proc) list() (map[int]process, error) {
+	entries, err := fs.ReadDir(p.files, ".")
+	if err != nil {
+		return nil, err
+	}
+	all := map[int]process{}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || pid == 1 {
+			continue
+		}
+		found, ours, err := p.read(pid)
+		if err != nil && !vanished(err) {
+			return nil, fmt.Errorf("it cannot examine a process: %w", err)
+		}
+		if err == nil && ours {
+			all[pid] = found
+		}
+	}
+	return all, nil
+}
+
+func (p proc) wardens() (pids []int) {
+	entries, _ := fs.ReadDir(p.files, ".") // list reports a failure
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if command, _ := fs.ReadFile(p.files, path.Join(entry.Name(), "cmdline")); isWarden(command) {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+func isWarden(command []byte) bool {
+	return strings.HasPrefix(string(command), wardenapi.Program+"\x00") || strings.HasPrefix(string(command), wardenapi.Installed+"\x00"+wardenapi.ProbeCommand+"\x00")
+}
+
+// read leaves out the warden, its deputy, its probes, the dead, and a runtime that is halfway into the Pod.
+func (p proc) read(pid int) (found process, ours bool, err error) {
+	dir := strconv.Itoa(pid)
+	cgroup, err := fs.ReadFile(p.files, path.Join(dir, "cgroup"))
+	if err != nil || string(cgroup) == p.cgroup {
+		return found, false, err
+	}
+	command, err := fs.ReadFile(p.files, path.Join(dir, "cmdline"))
+	if err != nil || isWarden(command) {
+		return found, false, err
+	}
+	threads, err := fs.ReadDir(p.files, path.Join(dir, "task"))
+	found.PID, found.stopped = pid, true
+	for _, thread := range threads {
+		name, fields, err := p.stat(path.Join(dir, "task", thread.Name(), "stat"))
+		switch {
+		case vanished(err):
+			continue
+		case err != nil, strings.HasPrefix(name, "runc:["):
+			return found, false, err
+		case thread.Name() == dir:
+			found.parent, _ = strconv.Atoi(fields[statParent])
+			found.Started = fields[statStarted]
+		}
+		if state := fields[statState]; state != "Z" && state != "X" {
+			ours, found.stopped = true, found.stopped && (state == "T" || state == "t")
+		}
+	}
+	return found, ours, err
+}
+
+// The places in a stat file, counted from after the name. See proc_pid_stat(5).
+const (
+	statState   = 0
+	statParent  = 1
+	statStarted = 19
+)
+
+func (p proc) stat(file string) (name string, fields []string, err error) {
+	data, err := fs.ReadFile(p.files, file)
+	if err != nil {
+		return "", nil, err
+	}
+	line := string(data)
+	// A name can hold spaces and brackets.
+	start, end := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
+	if fields = strings.Fields(line[end+1:]); start < 0 || end < start || len(fields) <= statStarted {
+		return "", nil, fmt.Errorf("%s is malformed", file)
+	}
+	return line[start+1 : end], fields, nil
+}
+
+func vanished(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) }
