@@ -23,55 +23,122 @@ linters:
       rules:
       - name: dot-imports
         arguments: [{allowedPackages: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]}]
-    # Imports run one way: cmd, then cli and e2e, then devfleet, hub and spoke, then
-    # controllers, then internal, then manifests and apis.
+    # Imports run one way. CONTRIBUTING.md describes the rooms.
+    #   cmd -> cli -> controllers -> hub, spoke -> internal -> apis, manifests
+    #   e2e -> devfleet -> internal
     depguard:
       rules:
-        wire:
+        apis:
           files: ["${config-path}/apis/**", "${config-path}/manifests/**"]
           list-mode: lax
-          deny: &ours [{pkg: github.com/seedbed-dev/seedbed/, desc: imports run one way}]
-          allow: [github.com/seedbed-dev/seedbed/apis]
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "the API types depend on nothing else of Seedbed"}]
+          allow:
+          - github.com/seedbed-dev/seedbed/apis
         internal:
-          files: ["${config-path}/internal/**", "${config-path}/controllers/**"]
+          files: ["${config-path}/internal/**"]
           list-mode: lax
-          deny: *ours
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "internal/ is shared by several processes, so it may not import the code of one"}]
           allow:
           - github.com/seedbed-dev/seedbed/apis
           - github.com/seedbed-dev/seedbed/internal
           - github.com/seedbed-dev/seedbed/manifests
-        processes:
-          files: ["${config-path}/hub/**", "${config-path}/spoke/**"]
+        hub:
+          files: ["${config-path}/hub/**"]
           list-mode: lax
-          deny: *ours
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "hub/ imports neither spoke/ nor a controller"}]
           allow:
           - github.com/seedbed-dev/seedbed/apis
+          - github.com/seedbed-dev/seedbed/internal
+          - github.com/seedbed-dev/seedbed/manifests
+          - github.com/seedbed-dev/seedbed/hub
+        spoke:
+          files: ["${config-path}/spoke/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "spoke/ imports neither hub/ nor a controller"}]
+          allow:
+          - github.com/seedbed-dev/seedbed/apis
+          - github.com/seedbed-dev/seedbed/internal
+          - github.com/seedbed-dev/seedbed/manifests
+          - github.com/seedbed-dev/seedbed/spoke
+        hub-controllers:
+          files: ["${config-path}/controllers/hub/*/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "a hub controller imports neither spoke/ nor another controller"}]
+          allow:
+          - github.com/seedbed-dev/seedbed/apis
+          - github.com/seedbed-dev/seedbed/internal
+          - github.com/seedbed-dev/seedbed/manifests
+          - github.com/seedbed-dev/seedbed/hub
+        spoke-controllers:
+          files: ["${config-path}/controllers/spoke/*/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "a spoke controller imports neither hub/ nor another controller"}]
+          allow:
+          - github.com/seedbed-dev/seedbed/apis
+          - github.com/seedbed-dev/seedbed/internal
+          - github.com/seedbed-dev/seedbed/manifests
+          - github.com/seedbed-dev/seedbed/spoke
+        hub-process:
+          files: ["${config-path}/controllers/hub/*.go"]
+          list-mode: lax
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "the hub process runs no code of the spoke"}]
+          allow:
+          - github.com/seedbed-dev/seedbed/apis
+          - github.com/seedbed-dev/seedbed/internal
+          - github.com/seedbed-dev/seedbed/manifests
+          - github.com/seedbed-dev/seedbed/hub
+          - github.com/seedbed-dev/seedbed/controllers/hub
+        spoke-process:
+          files: ["${config-path}/controllers/spoke/*.go"]
+          list-mode: lax
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "the seedlet runs no code of the hub"}]
+          allow:
+          - github.com/seedbed-dev/seedbed/apis
+          - github.com/seedbed-dev/seedbed/internal
+          - github.com/seedbed-dev/seedbed/manifests
+          - github.com/seedbed-dev/seedbed/spoke
+          - github.com/seedbed-dev/seedbed/controllers/spoke
+        cli:
+          files: ["${config-path}/cli/**", "!${config-path}/cli/demo/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "only cli/demo may import devfleet, because the image leaves that out"}]
+          allow:
+          - github.com/seedbed-dev/seedbed/apis
+          - github.com/seedbed-dev/seedbed/internal
+          - github.com/seedbed-dev/seedbed/manifests
+          - github.com/seedbed-dev/seedbed/cli
           - github.com/seedbed-dev/seedbed/controllers
-          - github.com/seedbed-dev/seedbed/hub/gateway
+          - github.com/seedbed-dev/seedbed/hub
+          - github.com/seedbed-dev/seedbed/spoke
+        demo:
+          files: ["${config-path}/cli/demo/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "the demo is built on devfleet"}]
+          allow:
+          - github.com/seedbed-dev/seedbed/apis
           - github.com/seedbed-dev/seedbed/internal
           - github.com/seedbed-dev/seedbed/manifests
+          - github.com/seedbed-dev/seedbed/devfleet
         devfleet:
           files: ["${config-path}/devfleet/**"]
           list-mode: lax
-          deny: *ours
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "devfleet runs the seedbed program, and does not link its code"}]
           allow:
           - github.com/seedbed-dev/seedbed/apis
-          - github.com/seedbed-dev/seedbed/devfleet
           - github.com/seedbed-dev/seedbed/internal
           - github.com/seedbed-dev/seedbed/manifests
-        cli:
-          files: ["${config-path}/cli/**"]
-          list-mode: lax
-          deny:
-          - {pkg: github.com/seedbed-dev/seedbed/e2e, desc: imports run one way}
+          - github.com/seedbed-dev/seedbed/devfleet
         e2e:
           files: ["${config-path}/e2e/**"]
           list-mode: lax
-          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: the suites see only the public API}]
+          deny: [{pkg: github.com/seedbed-dev/seedbed/, desc: "the suites use only the public API"}]
           allow:
           - github.com/seedbed-dev/seedbed/apis
           - github.com/seedbed-dev/seedbed/devfleet
           - github.com/seedbed-dev/seedbed/e2e
+        pure:
+          files: ["${config-path}/hub/scheduler/**", "${config-path}/internal/render/**", "${config-path}/spoke/lifecycle/**", "${config-path}/spoke/rollout/**"]
+          deny: [{pkg: context, desc: "this package only decides, and makes no API calls"}]
 
 formatters:
   enable: [gofmt, goimports]
