@@ -148,6 +148,12 @@ func writesBySeedbed(cluster *devfleet.Cluster) []string {
 // namespace, until the returned function is called.
 func refuseWhile(spoke *devfleet.Cluster, resource, message string) (relent func()) {
 	GinkgoHelper()
+	return refuseMatching(spoke, resource, "true", message)
+}
+
+// refuseMatching is refuseWhile for only the objects that satisfy a CEL expression.
+func refuseMatching(spoke *devfleet.Cluster, resource, expression, message string) (relent func()) {
+	GinkgoHelper()
 	create(spoke, &admissionv1.ValidatingAdmissionPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: namespace},
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
@@ -158,7 +164,7 @@ func refuseWhile(spoke *devfleet.Cluster, resource, message string) (relent func
 					Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource, "podtemplates"}},
 				}}},
 			},
-			Validations: []admissionv1.Validation{{Expression: "false", Message: message}},
+			Validations: []admissionv1.Validation{{Expression: `object.kind != "PodTemplate" && !(` + expression + `)`, Message: message}},
 		},
 	})
 	binding := create(spoke, &admissionv1.ValidatingAdmissionPolicyBinding{

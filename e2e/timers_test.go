@@ -72,6 +72,11 @@ var _ = Describe("Timers", func() {
 		await(sandbox, inPhase(agents.SandboxPaused), HaveField("Status.ObservedGeneration", int64(1)))
 	},
 		Entry("by a missing Secret", func(sandbox *agents.Sandbox) { change(sandbox, mounting("later")) }),
+		Entry("by the spoke's admission policy", func(sandbox *agents.Sandbox) {
+			refuseMatching(near, "sandboxes", `"forbidden" in object.metadata.?labels.orValue({})`, "not that label")
+			patch(hub, sandbox, `{"metadata":{"labels":{"forbidden":"yes"}}}`)
+			await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "not that label"))
+		}),
 		Entry("by a mistake", func(sandbox *agents.Sandbox) {
 			patch(hub, sandbox, `{"metadata":{"annotations":{%q:"high"}}}`, agents.PriorityAnnotation)
 		}),

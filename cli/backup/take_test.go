@@ -22,7 +22,7 @@ func TestABackupKeepsTheRecordOfDataAndBuriesNoOrphan(t *testing.T) {
 		status: {phase: Running, volumeClaims: {data: its-uid}, conditions: [{type: Ready}, {type: DataLost}]}}`)
 	deleted := func(name string, finalizers ...string) *agents.Sandbox {
 		sandbox := &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: name, DeletionTimestamp: new(metav1.Now()), Finalizers: finalizers}}
-		binding.New("east", "default").Bind(sandbox)
+		binding.New("east", "default").Attach(sandbox)
 		return sandbox
 	}
 	fleet := sandboxtest.Decode[seedbed.Fleet](`{metadata: {name: default}, spec: {id: ours}, status: {namespace: system}}`)

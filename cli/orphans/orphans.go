@@ -142,7 +142,7 @@ func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
 	binding.Binding{Seed: found.Seed, Datacenter: found.Datacenter, Binding: seedbed.Binding{
 		ID: found.ID, Attempt: found.Attempt, Origin: found.Origin, Failover: found.Failover, Demand: needs.Demand.Total(),
 		Data: workload.DataSeenOn(o.workloadKind.Wrap(from), workload.AskingFor(binding.Binding{}, needs.Demand)),
-	}}.Bind(obj)
+	}}.Attach(obj)
 	if err = hub.Create(ctx, obj); apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("another workload on the hub has its name, and must be deleted first: %w", err)
 	}

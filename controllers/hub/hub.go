@@ -156,6 +156,7 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	errs := []error{
 		(&gc.TombstoneReconciler{Transport: spokes, Supplier: supplier, Clock: clk}).SetupWithManager(local),
 		(&gc.DataDeletionReconciler{Clock: clk}).SetupWithManager(local),
+		(&gc.ExpiryReconciler{Kind: workload.Sandboxes, Transport: spokes, Search: books.search, Clock: clk}).SetupWithManager(local, books),
 		mgr.Add(dialled),
 		local.Add(measure(local, provider, spokes, identity, claims)),
 		(&poolcontroller.SetReconciler{Keeper: keeper, Clock: clk}).SetupWithManager(local, books),
@@ -174,7 +175,6 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 			(&dispatch.Reconciler{
 				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk,
 			}).SetupWithManager(local, books),
-			(&gc.ExpiryReconciler{Kind: kind, Transport: spokes, Search: books.search, Clock: clk}).SetupWithManager(local, books),
 		)
 	}
 	return errors.Join(errs...)

@@ -29,13 +29,13 @@ func TestAMalformedAnnotationIsNamedAndLeftOut(t *testing.T) {
 func TestEnd(t *testing.T) {
 	created := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	after := func(d time.Duration) *metav1.Time { return &metav1.Time{Time: created.Add(d)} }
-	bound := func(s *agents.Sandbox) { binding.New("east", "default").Bind(s) }
+	bound := func(s *agents.Sandbox) { binding.New("east", "default").Attach(s) }
 	shutdown := func(s *agents.Sandbox) { s.Spec.ShutdownTime = after(5 * time.Hour) }
 	extended := func(to *metav1.Time) func(*agents.Sandbox) {
 		return func(s *agents.Sandbox) {
 			b := binding.New("east", "default")
 			b.Extension = &seedbed.Extension{From: *after(5 * time.Hour), To: to}
-			b.Bind(s)
+			b.Attach(s)
 		}
 	}
 	moved := func(s *agents.Sandbox) { s.Spec.ShutdownTime = after(6 * time.Hour) }

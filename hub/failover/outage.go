@@ -5,6 +5,7 @@
 package failover
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -164,6 +165,7 @@ func (t *OutageTracker) Claim(seed, bindingID string, unrenewed time.Duration) b
 	if t.standing(seed).Unrenewed < unrenewed {
 		return false
 	}
+	t.dropExpiredClaims() // A fleet with no Fenced Pods never renews.
 	t.claims[bindingID] = claim{seed, t.clock.Now()}
 	return true
 }
@@ -173,12 +175,15 @@ func (t *OutageTracker) Renew(seed string) (claimed []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.record(seed).renewed = t.clock.Now()
+	t.dropExpiredClaims()
 	for id, c := range t.claims {
-		if t.clock.Since(c.made) > claimLife {
-			delete(t.claims, id)
-		} else if c.seed == seed {
+		if c.seed == seed {
 			claimed = append(claimed, id)
 		}
 	}
 	return claimed
+}
+
+func (t *OutageTracker) dropExpiredClaims() {
+	maps.DeleteFunc(t.claims, func(_ string, c claim) bool { return t.clock.Since(c.made) > claimLife })
 }

@@ -18,7 +18,7 @@ import (
 func running(ready metav1.ConditionStatus, reason string) *agents.Sandbox {
 	sandbox := testMember("member").Sandbox
 	sandbox.Labels[agents.PoolLabel], sandbox.Labels[agents.ClaimedLabel] = "warm", "false"
-	binding.Binding{Seed: "east", Datacenter: "default", Binding: seedbed.Binding{ID: "id"}}.Bind(sandbox)
+	binding.Binding{Seed: "east", Datacenter: "default", Binding: seedbed.Binding{ID: "id"}}.Attach(sandbox)
 	sandbox.Status = agents.SandboxStatus{
 		Phase: agents.SandboxRunning, NodeName: "a", SandboxIP: "192.0.2.1", Conditions: []metav1.Condition{{Type: agents.ConditionReady, Status: ready, Reason: reason}},
 	}

@@ -62,7 +62,7 @@ func (m *Member) refused() bool {
 
 // restoring means that its copy, which alone knows whether it was claimed after the backup, is yet to be seen.
 func (m *Member) restoring() bool {
-	return m.Binding.Unclaimed(m) || (m.Binding.Seed == "" && recovery.Marked(m))
+	return m.Binding.MadeForAnother(m) || (m.Binding.Seed == "" && recovery.Marked(m))
 }
 
 func (m *Member) adapted() workload.Workload { return workload.Sandboxes.Wrap(m.Sandbox) }

@@ -23,7 +23,7 @@ func member(version string) *agents.Sandbox {
 			Phase: agents.SandboxRunning, SandboxIP: "192.0.2.1", Conditions: []metav1.Condition{{Type: agents.ConditionReady, Status: metav1.ConditionTrue}},
 		},
 	}
-	binding.New("east", "default").Bind(sandbox)
+	binding.New("east", "default").Attach(sandbox)
 	return sandbox
 }
 

@@ -18,7 +18,7 @@ import (
 // What bears that binding on the spoke may then belong to another workload.
 func Unproven(w workload.Workload) bool {
 	b, _ := binding.Of(w.Object())
-	if !b.Restored && !b.Unclaimed(w.Object()) {
+	if !b.Restored && !b.MadeForAnother(w.Object()) {
 		return false
 	}
 	status := w.Status()

@@ -139,7 +139,7 @@ func TestAWorkloadWithTwoOrphansWaitsUntilOneIsDeleted(t *testing.T) {
 
 func TestAnOrphanIsFoundThoughTheBackupHadAnEarlierNamesake(t *testing.T) {
 	earlier := box()
-	binding.New("west", "default").Bind(earlier)
+	binding.New("west", "default").Attach(earlier)
 	h := newRestoredHub(earlier)
 	h.connect(t, h.addSeed("east", box()))
 	NewWithT(t).Expect(h.find(t, box())).To(HaveField("Take.Seed", "east"))

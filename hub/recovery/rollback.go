@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	// RolledBack is the Holder of a binding that a later one has superseded. It has the workload treated as restored.
-	RolledBack = "rolled-back"
 	// SettlePoll is how soon a workload that is not Settled is looked at again.
 	SettlePoll = 100 * time.Millisecond
 	// settleLimit is longer than it takes to find a Seed out of reach.
@@ -186,7 +184,7 @@ func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
 			if !c.Finished() {
 				found.orphans = append(found.orphans, orphan{seed: seed, bindingID: held.ID, copy: c})
 			}
-		case b.Unclaimed(obj), b.Left:
+		case b.MadeForAnother(obj), b.Left:
 		case bound && b.ID == held.ID:
 			if b.Seed == seed && (Ahead(c, w, b) || ClaimedUnknown(c, w)) {
 				found.concerned.Insert(seed)

@@ -101,7 +101,7 @@ func (s *Search) Epoch() uint64 {
 // Due reports whether a workload has yet to be matched with any copy that an earlier hub made of it.
 func (s *Search) Due(obj client.Object) bool {
 	if b, bound := binding.Of(obj); bound {
-		return b.Unclaimed(obj)
+		return b.MadeForAnother(obj)
 	}
 	if Marked(obj) || s.Superseded(obj) {
 		return true
@@ -114,7 +114,7 @@ func (s *Search) Due(obj client.Object) bool {
 // Marked reports whether a workload says itself which copies are its own.
 func Marked(obj client.Object) bool {
 	b, _ := binding.Of(obj)
-	return Origin(obj) != string(obj.GetUID()) || b.Holder == RolledBack
+	return Origin(obj) != string(obj.GetUID()) || b.Holder == binding.RolledBack
 }
 
 // hosts lists the Seeds that may have copies.

@@ -77,7 +77,7 @@ func using(kind workload.Kind, name string, object seedbed.Reference) (workload.
 	w.Object().SetNamespace("team")
 	w.Object().SetName(name)
 	b.References = []seedbed.Reference{object}
-	b.Bind(w.Object())
+	b.Attach(w.Object())
 	w.Object().SetFinalizers(nil)
 	return w, transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(w.Object()), Binding: b}
 }
@@ -148,7 +148,7 @@ func TestASecretThatTheHubLacksLeavesTheSpokeUnlessItMayYetBeRestored(t *testing
 				g.Expect(err).NotTo(HaveOccurred())
 				g.Expect(f.hub.Delete(t.Context(), back)).To(Succeed())
 			}
-			ref.Binding.Bind(old.Object())
+			ref.Binding.Attach(old.Object())
 			if f.copies[workload.Erdas] = []workload.Workload{old}; !c.orphan {
 				g.Expect(f.hub.Create(t.Context(), old.Object())).To(Succeed())
 			}

@@ -15,7 +15,7 @@ import (
 // That is so if a copy from before a restore uses it, and the hub has not had the object since. The spoke may then hold all that is left of it.
 func (s *Supplier) awaitsRestore(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
 	found, err := s.findWorkload(ctx, ref, name, func(w workload.Workload, b binding.Binding) bool {
-		return b.Unclaimed(w.Object()) || (b.Restored && !reference.Contains(b.Recovered, name))
+		return b.MadeForAnother(w.Object()) || (b.Restored && !reference.Contains(b.Recovered, name))
 	})
 	if found == nil && err == nil {
 		found, err = s.findOrphan(ctx, ref, name)

@@ -158,7 +158,7 @@ func (h *hub) reconcile(name string) {
 	h.edit(name, func(sandbox *agents.Sandbox) {
 		b := binding.New(decision.Seed, decision.Datacenter)
 		b.Generation, b.Demand = sandbox.Generation, decision.Demand
-		b.Bind(sandbox)
+		b.Attach(sandbox)
 	})
 }
 

@@ -112,7 +112,7 @@ func (w *world) events() map[string]func(*rapid.T) {
 				s.Generation, s.Spec.Paused = s.Generation+1, true
 				if b, bound := binding.Of(s); bound {
 					b.Generation, b.Demand = s.Generation, nil
-					b.Bind(s)
+					b.Attach(s)
 				}
 			})
 		},

@@ -120,7 +120,7 @@ func TestAMoveHoldsRoomAtBothEndsAndQuotaOnce(t *testing.T) {
 	h.edit("box", func(sandbox *agents.Sandbox) {
 		b, _ := binding.Of(sandbox)
 		b.Next = &seedbed.Move{Seed: "west", Datacenter: "default", Demand: b.Demand}
-		b.Bind(sandbox)
+		b.Attach(sandbox)
 	})
 	h.settle()
 	one := seedtest.Amounts("cpu=1 pods=1 workloads=1")

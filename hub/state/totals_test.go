@@ -17,7 +17,7 @@ import (
 func sandbox(name, seed string, phase agents.SandboxPhase, conditions ...metav1.Condition) workload.Workload {
 	s := sandboxtest.New(name)
 	if seed != workload.Unbound {
-		binding.New(seed, "default").Bind(s)
+		binding.New(seed, "default").Attach(s)
 	}
 	s.Status.Phase, s.Status.Conditions = phase, conditions
 	return workload.Sandboxes.Wrap(s)

@@ -41,7 +41,8 @@ func Restart(kind workload.Kind, w workload.Workload, b binding.Binding, now tim
 		reason, cause := MoveCause(b)
 		noteLoss(&status, reason, fmt.Sprintf("%s. It lost its %s there, and starts empty on Seed %s (attempt %d)", cause, b.Next.Loses, b.Next.Seed, b.Attempt+1), now)
 	}
-	status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonMoving, goneFrom(b), b.Generation), now)
+	status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonMoving,
+		fmt.Sprintf("The copy on Seed %s is gone, or was given up because that Seed is unreachable", b.Seed), b.Generation), now)
 	setMoving(&status, Facts{Binding: b}, now)
 	sortConditions(&status)
 	w.TakeStatus(kind.New())
@@ -56,13 +57,10 @@ func MoveCause(b binding.Binding) (reason, cause string) {
 	return seedbed.ReasonMoved, fmt.Sprintf("An admin drained Seed %s with --delete-data", b.Seed)
 }
 
-// Vacated reports whether Restart has run for a move that is still in the binding.
-func Vacated(w workload.Workload, b binding.Binding) bool {
+// Vacated reports whether Restart has cleared the status, and dispatch has reported nothing since. Placement starts
+// no move while that is so. For a workload that is moving, it therefore means that the present move's copy is gone.
+func Vacated(w workload.Workload) bool {
 	status := w.Status()
-	sent := status.Condition(seedbed.WorkloadDispatched)
-	return b.Next != nil && sent != nil && sent.Reason == seedbed.ReasonMoving && sent.Message == goneFrom(b)
-}
-
-func goneFrom(b binding.Binding) string {
-	return fmt.Sprintf("The copy of attempt %d, on Seed %s, is gone or given up", b.Attempt, b.Seed)
+	dispatched := status.Condition(seedbed.WorkloadDispatched)
+	return dispatched != nil && dispatched.Reason == seedbed.ReasonMoving
 }

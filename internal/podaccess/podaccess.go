@@ -31,7 +31,7 @@ func Placed(w workload.Workload) (binding.Binding, error) {
 	switch status := w.Status(); {
 	case !bound:
 		return b, errors.New(text.Join("is not placed yet", status.Message))
-	case b.Unclaimed(w.Object()):
+	case b.MadeForAnother(w.Object()):
 		return b, errors.New(text.Join("is being restored", status.Message))
 	case b.Left:
 		return b, fmt.Errorf("is out of the hub's hands, since Seed %s has left the fleet", b.Seed)

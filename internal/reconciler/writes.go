@@ -50,8 +50,15 @@ func (w *Writes) Get(ctx context.Context, cache client.Reader, key client.Object
 // Patch applies change to obj, on the condition that obj is still current. Merge
 // patches replace lists whole, so finalizers need the condition.
 func (w *Writes) Patch(ctx context.Context, writer client.Writer, obj client.Object, change func()) error {
+	return w.TryPatch(ctx, writer, obj, func() error { change(); return nil })
+}
+
+// TryPatch is Patch for a change that can fail. If it does, nothing is written.
+func (w *Writes) TryPatch(ctx context.Context, writer client.Writer, obj client.Object, change func() error) error {
 	before := obj.DeepCopyObject().(client.Object)
-	change()
+	if err := change(); err != nil {
+		return err
+	}
 	if err := writer.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}

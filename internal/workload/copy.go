@@ -56,28 +56,21 @@ type delivery struct {
 	Timers int64 `json:"timers,omitempty"`
 }
 
-// NewCopy returns what the spoke should hold for an admitted workload. It takes the
-// spec from resolved: the same workload, with its template inherited, and tailored.
+// NewCopy returns a copy with the admitted spec. It takes that from resolved: the same workload, with its
+// template filled in, and tailored to the Seed. SyncTimers completes the copy.
 func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Workload {
-	from := resolved.Object()
-	allLabels, allAnnotations, note := describe(from, b, fleetID)
+	allLabels, allAnnotations, note := describe(resolved.Object(), b, fleetID)
 	note.Parts = resolved.Parts()
-	encoded, _ := json.Marshal(note) // strings always encode
-	allAnnotations[seedbed.DeliveryAnnotation] = string(encoded)
 
 	c := Bare(kind, resolved)
 	c.Object().SetLabels(allLabels)
 	c.Object().SetAnnotations(allAnnotations)
-	applyExtension(c, b) // after the note, which stands for the hub's own spec
+	setNote(c, note)
 	return c
 }
 
 func describe(original client.Object, b binding.Binding, fleetID string) (allLabels, allAnnotations labels.Set, note delivery) {
-	// The spoke has no use for these, so changing them costs no update.
-	b.Former, b.Demand, b.Surplus, b.Overhead, b.Tried, b.Next = nil, nil, nil, nil, nil, nil
-	b.Holder, b.Restored, b.Diverged = "", false, ""
-	b.Data, b.Extension = seedbed.Data{}, nil
-	b.Recovered, b.Storage = nil, nil
+	b = b.ForSpoke()
 	tenantLabels, tenantAnnotations := Forwarded(original.GetLabels()), Forwarded(original.GetAnnotations())
 	if Spare(original) { // among the tenant's, so that a claim takes it off the copy
 		tenantAnnotations = labels.Merge(tenantAnnotations, labels.Set{seedbed.SpareAnnotation: "true"})
@@ -104,6 +97,11 @@ func Delivery(c Workload) string { return noteOn(c).Digest }
 func noteOn(c Workload) (note delivery) {
 	_ = json.Unmarshal([]byte(c.Object().GetAnnotations()[seedbed.DeliveryAnnotation]), &note) // a damaged note only has everything sent again
 	return note
+}
+
+func setNote(c Workload, note delivery) {
+	encoded, _ := json.Marshal(note) // Strings always encode.
+	c.Object().GetAnnotations()[seedbed.DeliveryAnnotation] = string(encoded)
 }
 
 // Sequence places a workload's present spec among all that it has had, across restores.

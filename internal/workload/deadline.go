@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -43,13 +45,44 @@ func ExtensionBy(c, w Workload, b binding.Binding) *seedbed.Extension {
 	return &seedbed.Extension{From: *own, To: held}
 }
 
-// applyExtension gives a new copy the deadline that counts, so that a move does not bring back one that has passed.
-func applyExtension(c Workload, b binding.Binding) {
-	switch {
-	case !Extended(c, b):
-	case b.Extension.To == nil:
-		c.(Mortal).ClearDeadline()
-	default:
-		c.(Mortal).SetDeadline(*b.Extension.To)
+// SyncTimers gives a copy the timers that count, before each write to its spoke. The copy is either new, or
+// the one that the spoke holds, if the rest of a change is held back: a timer must not fire at a time that
+// its owner has moved. For the same reason it clears the mark of an unclaimed pool member once that is claimed.
+func SyncTimers(c, original Workload, b binding.Binding, now time.Time) {
+	timed, ok := c.(Mortal)
+	note := noteOn(c)
+	if !ok || note.Parts == nil {
+		return
 	}
+	before := c.Parts()
+	timed.TakeTimers(original, changedParts(note.Parts, original.Parts()), now)
+	after := c.Parts()
+	moved := changedParts(before, after)
+	for _, part := range moved {
+		note.Parts[part] = after[part]
+	}
+	annotations := c.Object().GetAnnotations()
+	if claimed := annotations[seedbed.SpareAnnotation] != "" && !Spare(original.Object()); claimed || len(moved) > 0 {
+		if claimed {
+			delete(annotations, seedbed.SpareAnnotation)
+		}
+		note.Timers = Sequence(original, b)
+		setNote(c, note)
+	}
+
+	// The note stands for the hub's own spec. The extension goes on top, so that a move does not bring back a deadline that has passed.
+	if Extended(c, b) && b.Extension.To == nil {
+		timed.ClearDeadline()
+	} else if Extended(c, b) {
+		timed.SetDeadline(*b.Extension.To)
+	}
+}
+
+func changedParts(before, after map[string]string) (changed []string) {
+	for part, digest := range after {
+		if before[part] != digest {
+			changed = append(changed, part)
+		}
+	}
+	return changed
 }

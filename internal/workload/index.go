@@ -51,7 +51,7 @@ func IndexKeys(kind Kind) client.IndexerFunc {
 			return []string{Waiting()[IndexName]}
 		}
 		keys := []string{OnSeed(b.Seed)[IndexName]}
-		if status := kind.Wrap(obj).Status(); b.Unclaimed(obj) || status.Condition(seedbed.WorkloadAdmitted) != nil || status.Condition(seedbed.WorkloadMovable) != nil {
+		if status := kind.Wrap(obj).Status(); b.MadeForAnother(obj) || status.Condition(seedbed.WorkloadAdmitted) != nil || status.Condition(seedbed.WorkloadMovable) != nil {
 			keys = append(keys, Waiting()[IndexName])
 		}
 		if b.Template != "" {

@@ -197,6 +197,16 @@ func Admit(w Workload, b binding.Binding) binding.Binding {
 	return b
 }
 
+// EditSpec makes a change of the hub's own to a workload's spec. A restored spec that is held back
+// stays held back, because only a change by the owner says which spec they want.
+func EditSpec(w Workload, b *binding.Binding, edit func()) {
+	heldBack := b.Diverged == w.Revision()
+	edit()
+	if heldBack {
+		b.Diverged = w.Revision()
+	}
+}
+
 // NameOf returns a workload's kind, namespace and name, for people.
 func NameOf(kind Kind, w Workload) string {
 	return kind.Name() + " " + client.ObjectKeyFromObject(w.Object()).String()

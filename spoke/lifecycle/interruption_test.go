@@ -29,7 +29,7 @@ func acknowledged(count int32) func(*agents.Sandbox) {
 	return func(s *agents.Sandbox) {
 		b := binding.New("east", "default")
 		b.Interruptions = count
-		b.Bind(s)
+		b.Attach(s)
 		s.Status.Interruptions = 1
 	}
 }

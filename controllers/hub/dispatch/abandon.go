@@ -8,12 +8,16 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/failover"
 	"github.com/seedbed-dev/seedbed/hub/statussync"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // mustAbandon reports whether the copy is given up unseen: for a failover, or for a deletion on a Seed that is said to be dead.
 func (p *pass) mustAbandon() bool {
+	if p.state != binding.Deleting {
+		return p.state == binding.FailingOver
+	}
 	next := p.ref.Binding.Next
-	return (next != nil && next.Abandon) || (p.deleting() && p.access.Down() && !p.access.Paused && p.access.Release == seedbed.ReleaseDead)
+	return (next != nil && next.Abandon) || (p.access.Down() && !p.access.Paused && p.access.Release == seedbed.ReleaseDead)
 }
 
 // abandon puts the copy on record before the binding, which is all else that knows of it, goes.

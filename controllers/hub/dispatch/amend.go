@@ -28,7 +28,7 @@ func (r *Reconciler) amend(ctx context.Context, p *pass) error {
 	if !p.deleting() {
 		if a.rolledBack = recovery.Ahead(c, w, b); a.rolledBack {
 			a.binding = recovery.CatchUp(c, a.binding)
-			if a.binding.Next = nil; !workload.HoldsRevision(c, w.Revision()) {
+			if !workload.HoldsRevision(c, w.Revision()) {
 				a.binding.Diverged = w.Revision()
 			}
 		}
@@ -66,19 +66,21 @@ func (r *Reconciler) write(ctx context.Context, p *pass, a amendment) error {
 		return errLater
 	}
 	r.pace.spend(p.ref, now)
-	return cmp.Or(r.writes.Patch(ctx, r.client, w.Object(), func() {
+	event := binding.Update
+	if a.rolledBack && p.state == binding.Moving { // The order to move is older than the copy.
+		event = binding.CancelMove
+	}
+	return cmp.Or(r.writes.TryPatch(ctx, r.client, w.Object(), func() error {
 		if a.pause {
-			heldBack := a.binding.Diverged == w.Revision()
-			if w.(workload.Pausable).Pause(); heldBack { // the hub's own edit is not the owner's word on an old spec
-				a.binding.Diverged = w.Revision()
-			}
+			workload.EditSpec(w, &a.binding, w.(workload.Pausable).Pause)
 		}
 		if a.retire {
 			recovery.Retire(w, p.facts.Copy, a.binding, now)
 		}
-		if a.binding.Bind(w.Object()); a.rolledBack {
-			delete(w.Object().GetAnnotations(), seedbed.OverwriteCopyAnnotation) // it was given for an earlier copy
+		if a.rolledBack {
+			delete(w.Object().GetAnnotations(), seedbed.OverwriteCopyAnnotation) // The owner set it for an earlier copy.
 		}
+		return a.binding.Transition(w.Object(), event)
 	}), errLater)
 }
 
@@ -95,9 +97,7 @@ func (r *Reconciler) checkSuperseded(ctx context.Context, p *pass) error {
 	case !r.Search.Superseded(obj):
 		return nil
 	}
-	b := p.ref.Binding
-	b.Holder = recovery.RolledBack
-	if err := r.rebind(ctx, p, b); err != nil {
+	if err := r.transition(ctx, p, p.ref.Binding, binding.DetectRollback); err != nil {
 		return err
 	}
 	r.Search.Forget(obj)

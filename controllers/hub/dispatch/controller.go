@@ -71,6 +71,7 @@ type Reconciler struct {
 // pass is one reconcile of one workload.
 type pass struct {
 	workload workload.Workload
+	state    binding.State
 	ref      transport.Ref
 	access   seedstatus.Access
 	seed     *seedbed.Seed
@@ -97,24 +98,29 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if p == nil {
 		return reconciler.Outcome(0, err)
 	}
-	switch orphaned, err := r.orphaned(ctx, p); {
+	orphaned, err := r.orphaned(ctx, p)
+	switch {
 	case err != nil:
-		return reconciler.Outcome(0, err)
 	case orphaned:
-		return reconciler.Outcome(0, r.orphan(ctx, p))
-	case p.ref.Binding.Left:
-		return reconciler.Outcome(0, r.awaitReturn(ctx, p))
-	case p.ref.Binding.Unclaimed(p.workload.Object()) && !p.deleting():
-		return reconcile.Result{}, nil // it was restored, and placement has yet to find its copy
+		err = r.orphan(ctx, p)
+	case p.state == binding.Recovering: // Placement has yet to find the copy.
+	case p.state == binding.SeedLeft:
+		err = r.awaitReturn(ctx, p)
 	case p.mustAbandon():
-		err := r.abandon(ctx, p)
-		if errors.Is(err, errLater) {
-			err = nil
-		}
-		return reconciler.Outcome(p.retry, err)
+		err = r.abandon(ctx, p)
 	case p.mustLeave():
-		return reconciler.Outcome(0, r.leave(ctx, p))
+		err = r.leave(ctx, p)
+	default:
+		return r.reconcileCopy(ctx, req, p)
 	}
+	if errors.Is(err, errLater) {
+		err = nil
+	}
+	return reconciler.Outcome(p.retry, err)
+}
+
+// reconcileCopy makes the calls to the spoke that the state needs, and then writes the result to the hub.
+func (r *Reconciler) reconcileCopy(ctx context.Context, req reconcile.Request, p *pass) (reconcile.Result, error) {
 	if !r.lanes.Enter(p.ref.Binding.Seed, req) {
 		return reconcile.Result{}, nil
 	}
@@ -176,7 +182,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{workload: w, seed: seed, access: seedstatus.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
+	p := &pass{workload: w, state: b.State(obj), seed: seed, access: seedstatus.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
 	namespace := &corev1.Namespace{}
 	err = r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy)
 	if p.deleting() {
@@ -191,7 +197,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	if seed != nil {
 		p.facts.Runtime = seed.Status.Capabilities.SandboxRuntime
 	}
-	if status := w.Status(); !status.Delivered() && !statussync.Vacated(w, b) {
+	if status := w.Status(); !status.Delivered() && (b.Next == nil || !statussync.Vacated(w)) {
 		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
 	}
 	return p, nil

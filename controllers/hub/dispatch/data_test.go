@@ -32,7 +32,7 @@ func TestWhichLostCopiesLeaveClaims(t *testing.T) {
 			sandbox, b := sandboxtest.New("box"), binding.New("east", "default")
 			sandbox.Annotations, sandbox.Labels = test.annotations, test.labels
 			b.Data.Volumes, b.Restored = test.volumes, test.restored
-			b.Bind(sandbox)
+			b.Attach(sandbox)
 			p := &pass{workload: workload.Sandboxes.Wrap(sandbox), ref: transport.Ref{Binding: b}, facts: statussync.Facts{Runtime: test.runtime}}
 			NewWithT(t).Expect(p.hadClaims()).To(Equal(test.want))
 		})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -16,16 +17,19 @@ import (
 
 // deliver brings the copy, and what it refers to, up to date.
 func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
-	observed, delivery := p.facts.Copy, workload.Wanted(p.workload, p.ref.Binding, r.FleetID)
+	observed, b := p.facts.Copy, p.ref.Binding
+	admitted, delivery := workload.Admitted(p.workload, b), workload.Wanted(p.workload, b, r.FleetID)
 	switch {
+	case observed == nil && !admitted:
+		return nil // Placement admits the spec next, or says why it cannot.
 	case observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return nil
-	case observed != nil && !workload.Admitted(p.workload, p.ref.Binding):
-		return cmp.Or(r.retime(ctx, p, refusedAdmission(p.workload) && p.ref.Binding.Diverged == ""), r.follow(ctx, p))
-	case observed != nil && workload.Delivery(observed) == delivery:
+	case !admitted && refusedAdmission(p.workload) && b.Diverged == "":
+		sendErr := r.sendWithoutSpec(ctx, p)
+		followErr := r.follow(ctx, p) // A changed Secret must not wait for a failed write either.
+		return cmp.Or(sendErr, followErr)
+	case !admitted, observed != nil && workload.Delivery(observed) == delivery:
 		return r.follow(ctx, p)
-	case !workload.Admitted(p.workload, p.ref.Binding):
-		return nil // placement admits it next, or says why not
 	case r.sent.recently(p.ref, delivery, r.Clock.Now()):
 		return nil
 	case p.access.Paused:
@@ -33,13 +37,27 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 		return nil
 	}
 
-	if err := r.prepare(ctx, p); err != nil {
-		_, held := errors.AsType[*conditions.Cause](err)
-		return cmp.Or(r.retime(ctx, p, held), err)
+	err := r.prepare(ctx, p)
+	heldBack := conditions.FromError(err).Reason != ""
+	if err == nil {
+		err = r.sendSpec(ctx, p, delivery)
+		heldBack = conditions.FromError(err).Reason == seedbed.ReasonSpokeRefused
 	}
+	if heldBack {
+		return cmp.Or(r.sendWithoutSpec(ctx, p), err)
+	}
+	return err
+}
+
+// sendSpec sends the admitted spec. If the spoke refuses it, the next attempts are spaced out.
+func (r *Reconciler) sendSpec(ctx context.Context, p *pass, delivery string) error {
 	var err, refusal error
 	p.retry, refusal = r.refusals.Try(p.ref.Key, delivery, r.Clock.Now(), func() error {
-		err = r.send(ctx, p)
+		var wanted workload.Workload
+		if wanted, err = r.newCopy(ctx, p); err == nil {
+			r.noteSupplied(p, wanted)
+			err = r.send(ctx, p, wanted)
+		}
 		if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
 			return obstacle
 		}
@@ -52,15 +70,21 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 	return nil
 }
 
-// retime sends the timers alone, if the rest of a change is held back.
-func (r *Reconciler) retime(ctx context.Context, p *pass, held bool) error {
-	if !held || p.facts.Copy == nil || p.access.Paused {
+// sendWithoutSpec keeps the timers of an existing copy current while a change of its spec is held back.
+func (r *Reconciler) sendWithoutSpec(ctx context.Context, p *pass) error {
+	if p.facts.Copy == nil || p.access.Paused {
 		return nil
 	}
-	if wanted := workload.Retimed(r.Kind, p.facts.Copy, p.workload, r.Clock.Now()); wanted != nil {
-		return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, wanted)
+	return r.send(ctx, p, workload.Clone(r.Kind, p.facts.Copy))
+}
+
+// send is the only place that creates or updates a copy, so every write carries the timers that count.
+func (r *Reconciler) send(ctx context.Context, p *pass, wanted workload.Workload) error {
+	workload.SyncTimers(wanted, p.workload, p.ref.Binding, r.Clock.Now())
+	if observed := p.facts.Copy; observed != nil && equality.Semantic.DeepEqual(wanted.Object(), observed.Object()) {
+		return nil
 	}
-	return nil
+	return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, wanted)
 }
 
 func refusedAdmission(w workload.Workload) bool {
@@ -80,21 +104,19 @@ func (r *Reconciler) prepare(ctx context.Context, p *pass) error {
 	return r.Supplier.Prepare(ctx, p.ref, held.Needed())
 }
 
-func (r *Reconciler) send(ctx context.Context, p *pass) error {
+func (r *Reconciler) newCopy(ctx context.Context, p *pass) (workload.Workload, error) {
 	b := p.ref.Binding
 	resolved, template, err := r.Snapshots.Resolve(ctx, r.Kind, p.workload, b.Template)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.Snapshots.Keep(ctx, template); err != nil {
-		return err
+		return nil, err
 	}
 	if err := resolved.Tailor(p.seed, b); err != nil {
-		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: err.Error()}
+		return nil, conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
-	wanted := workload.NewCopy(r.Kind, resolved, b, r.FleetID)
-	r.noteSupplied(p, wanted)
-	return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, wanted)
+	return workload.NewCopy(r.Kind, resolved, b, r.FleetID), nil
 }
 
 // noteSupplied tells the seedlet, which may not watch Secrets, when an application's have changed. It returns true if so.
@@ -118,7 +140,7 @@ func (r *Reconciler) follow(ctx context.Context, p *pass) error {
 			return err
 		}
 		b.Former = nil
-		return r.rebind(ctx, p, b)
+		return r.transition(ctx, p, b, binding.Update)
 	}
 	p.recheck = refsync.Recheck
 	err := r.Supplier.Follow(ctx, p.ref)
@@ -126,7 +148,7 @@ func (r *Reconciler) follow(ctx context.Context, p *pass) error {
 		return nil // nothing waits for it
 	}
 	if wanted := workload.Clone(r.Kind, p.facts.Copy); err == nil && r.noteSupplied(p, wanted) {
-		return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, wanted)
+		return r.send(ctx, p, wanted)
 	}
 	return err
 }

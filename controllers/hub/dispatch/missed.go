@@ -27,13 +27,16 @@ const requestTimeout = time.Minute
 // A younger one may have too, so a copy that may hold data is left as an orphan.
 func missedFinalizer(last workload.Workload, now time.Time) bool {
 	obj, status := last.Object(), last.Status()
+	if obj.GetDeletionTimestamp() != nil || !controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer) {
+		return false
+	}
 	b, bound := binding.Of(obj)
 	placed := status.Condition(seedbed.WorkloadPlaced)
 	justPlaced := placed == nil || (placed.Status != metav1.ConditionTrue && !status.Delivered()) ||
 		(placed.Status == metav1.ConditionTrue && now.Sub(placed.LastTransitionTime.Time) < requestTimeout)
 	holdsData := workload.HasRun(last, b) && workload.DataOf(last, b, now) != ""
-	firstBinding := bound && b.Attempt == 1 && !b.Restored && !b.Left && !b.Unclaimed(obj)
-	return firstBinding && justPlaced && !holdsData && obj.GetDeletionTimestamp() == nil && controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer)
+	firstBinding := bound && b.Attempt == 1 && !b.Restored && !b.Left && !b.MadeForAnother(obj)
+	return firstBinding && justPlaced && !holdsData
 }
 
 // noteDeletion leaves the work to Reconcile, so that it follows any delivery of the copy that is under way.

@@ -25,7 +25,7 @@ func TestOnlyADeletionThatMetTheFirstBindingHasMissedTheFinalizer(t *testing.T) 
 		return func(s *agents.Sandbox) {
 			b, _ := binding.Of(s)
 			change(&b)
-			b.Bind(s)
+			b.Attach(s)
 		}
 	}
 	withVolume := rebound(func(b *binding.Binding) { b.Data.Volumes = true })
@@ -55,7 +55,7 @@ func TestOnlyADeletionThatMetTheFirstBindingHasMissedTheFinalizer(t *testing.T) 
 	} {
 		t.Run(name, func(t *testing.T) {
 			sandbox := sandboxtest.New("box")
-			binding.New("east", "default").Bind(sandbox)
+			binding.New("east", "default").Attach(sandbox)
 			test.change(sandbox)
 			NewWithT(t).Expect(missedFinalizer(workload.Sandboxes.Wrap(sandbox), now)).To(Equal(test.want))
 		})

@@ -54,7 +54,7 @@ func (r *Reconciler) callOff(ctx context.Context, p *pass) error {
 	if err := r.report(ctx, p); err != nil {
 		return err
 	}
-	return r.rebind(ctx, p, p.facts.Binding)
+	return r.transition(ctx, p, p.ref.Binding, binding.CancelMove)
 }
 
 // moveOn clears the status first, or the new binding's missing copy would pass for a lost one.
@@ -62,12 +62,10 @@ func (r *Reconciler) moveOn(ctx context.Context, p *pass) error {
 	if err := r.reporter.Report(ctx, p.workload, func() { statussync.Restart(r.Kind, p.workload, p.ref.Binding, r.Clock.Now()) }); err != nil {
 		return err
 	}
-	next := p.ref.Binding.Moved()
-	next.ID = binding.NewID()
-	return r.rebind(ctx, p, next)
+	return r.transition(ctx, p, p.ref.Binding, binding.CompleteMove)
 }
 
-func (r *Reconciler) rebind(ctx context.Context, p *pass, b binding.Binding) error {
+func (r *Reconciler) transition(ctx context.Context, p *pass, b binding.Binding, event binding.Event) error {
 	obj := p.workload.Object()
-	return r.writes.Patch(ctx, r.client, obj, func() { b.Bind(obj) })
+	return r.writes.TryPatch(ctx, r.client, obj, func() error { return b.Transition(obj, event) })
 }

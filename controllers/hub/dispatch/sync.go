@@ -14,6 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // sync makes the writes, if any, that the spoke needs, and gathers the facts for status.
@@ -37,9 +38,9 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 	switch {
 	case err != nil:
 		return err
-	case p.deleting():
+	case p.state == binding.Deleting:
 		return r.withdraw(ctx, p)
-	case p.ref.Binding.Next != nil:
+	case p.state == binding.Moving:
 		return r.vacate(ctx, p)
 	case p.facts.Copy == nil && p.workload.Finished():
 		return nil
@@ -55,7 +56,7 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 func (p *pass) outage() *conditions.Cause {
 	status := p.workload.Status()
 	sent := status.Condition(seedbed.WorkloadDispatched)
-	if !p.deleting() && p.ref.Binding.Next == nil && (p.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == p.ref.Binding.Generation)) {
+	if p.state == binding.Bound && (p.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == p.ref.Binding.Generation)) {
 		return nil
 	}
 	return &conditions.Cause{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}

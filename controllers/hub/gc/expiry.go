@@ -106,7 +106,7 @@ func (r *ExpiryReconciler) doubt(ctx context.Context, w workload.Workload) (time
 		return 0, err
 	case !r.Search.Settled(obj):
 		return recovery.SettlePoll, nil
-	case b.Unclaimed(obj), !bound && (recovery.Marked(obj) || r.Search.Superseded(obj)) && !w.Finished():
+	case b.MadeForAnother(obj), !bound && (recovery.Marked(obj) || r.Search.Superseded(obj)) && !w.Finished():
 		return reconciler.MaxBackoff, nil
 	case !bound, seed == nil, access.Down() && access.Release == seedbed.ReleaseDead:
 		return 0, nil

@@ -41,7 +41,7 @@ func (r *Reconciler) admit(ctx context.Context, p *pass, b binding.Binding) erro
 	if b, err = r.record(ctx, p, b, spec); err != nil {
 		return err
 	}
-	return r.bind(ctx, p, b, nil)
+	return r.bind(ctx, p, b, binding.Update, nil)
 }
 
 // resize gives b the demand of the changed spec, once there is room for it.
@@ -94,7 +94,7 @@ func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (
 	if equality.Semantic.DeepEqual(next, b) && controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer) {
 		return nil
 	}
-	return r.bind(ctx, p, b.Succeed(next), nil)
+	return r.bind(ctx, p, b.Succeed(next), binding.Update, nil)
 }
 
 // countStorage counts the claims of a workload whose binding has no such count. It returns nil if the spec cannot be read now.

@@ -28,18 +28,18 @@ func (r *Reconciler) record(ctx context.Context, p *pass, b binding.Binding, spe
 	return b.Succeed(next), r.reportRefusal(ctx, p, r.Snapshots.Keep(ctx, spec.Snapshot))
 }
 
-// bind writes the binding, and with it any deadline that the workload is to be given.
-func (r *Reconciler) bind(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time) error {
+// bind admits the workload's spec and writes the binding, together with any deadline that the workload is to be given.
+func (r *Reconciler) bind(ctx context.Context, p *pass, b binding.Binding, event binding.Event, deadline *metav1.Time) error {
 	bound := workload.Clone(r.Kind, p.Workload)
-	err := r.writes.Patch(ctx, r.client, bound.Object(), func() {
+	err := r.writes.TryPatch(ctx, r.client, bound.Object(), func() error {
 		if deadline != nil {
 			bound.(workload.Mortal).SetDeadline(*deadline)
 		}
 		b = workload.Admit(bound, b)
 		if deadline != nil {
-			b.Generation++ // this very patch changes the spec
+			b.Generation++ // This patch itself changes the spec.
 		}
-		b.Bind(bound.Object())
+		return b.Transition(bound.Object(), event)
 	})
 	if err == nil {
 		p.Workload = bound

@@ -76,7 +76,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj); !current {
 		return reconciler.Outcome(0, err)
 	}
-	b, bound := binding.Of(obj)
+	b, _ := binding.Of(obj)
 	seed, err := b.FindSeed(ctx, r.client)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -89,7 +89,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			r.Ledger.Skip(p.seen)
 		}
 	}()
-	switch err = r.advance(ctx, p, b, bound); {
+	switch err = r.advance(ctx, p, b); {
 	case reconciler.Refused(err), err == nil && !p.asked:
 		r.Ledger.Withdraw(p.seen)
 	case !p.asked: // a binding that got no answer may have been written, so its room stays given
@@ -99,28 +99,36 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return reconciler.Outcome(p.wake, err)
 }
 
-func (r *Reconciler) advance(ctx context.Context, p *pass, b binding.Binding, bound bool) error {
-	obj, status := p.Object(), p.Status()
-	switch placed := status.Condition(seedbed.WorkloadPlaced); {
-	case obj.GetDeletionTimestamp() != nil:
-		return r.releaseUnbound(ctx, obj, bound)
-	case b.Left:
-		return nil
-	case b.Unclaimed(obj):
+// advance does placement's part for the state of the binding.
+func (r *Reconciler) advance(ctx context.Context, p *pass, b binding.Binding) error {
+	switch b.State(p.Object()) {
+	case binding.Unbound:
+		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.reconcileUnbound(ctx, p))
+	case binding.Recovering:
 		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.recover(ctx, p))
-	case b.Next != nil:
-		return r.hasten(ctx, p, b)
-	case bound:
+	case binding.Bound:
 		return r.tend(ctx, p, b)
+	case binding.Moving:
+		return r.hasten(ctx, p, b)
+	}
+	return nil // In the other states, only dispatch has work to do.
+}
+
+func (r *Reconciler) reconcileUnbound(ctx context.Context, p *pass) error {
+	obj, status := p.Object(), p.Status()
+	placed := status.Condition(seedbed.WorkloadPlaced)
+	switch {
+	case obj.GetDeletionTimestamp() != nil:
+		return r.releaseUnbound(ctx, obj)
 	case placed != nil && (placed.Status == metav1.ConditionTrue || slices.Contains([]string{seedbed.ReasonBindingLost, seedbed.ReasonSeedLeft, seedbed.ReasonMoving}, placed.Reason)):
 		// A second binding would start a second copy.
-		return r.refuse(ctx, p, seedbed.WorkloadPlaced, seedbed.ReasonBindingLost,
+		return conditions.Errorf(seedbed.ReasonBindingLost,
 			"The binding was removed, so the copy is out of the hub's hands: copy the seedbed.dev labels and the annotation "+
-				seedbed.BindingAnnotation+" back from it, or delete it on its Seed and create this workload anew")
+				"%s back from it, or delete it on its Seed and create this workload anew", seedbed.BindingAnnotation)
 	case r.Search.Due(obj):
-		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.recover(ctx, p))
+		return r.recover(ctx, p)
 	}
-	return r.explain(ctx, p, seedbed.WorkloadPlaced, r.place(ctx, p))
+	return r.place(ctx, p)
 }
 
 // tend looks after a workload that has a place.
@@ -147,8 +155,8 @@ func (r *Reconciler) ask(p *pass, request *scheduler.Request) (*scheduler.Stay, 
 }
 
 // releaseUnbound lets go of a deleted workload whose finalizer outlived its binding.
-func (r *Reconciler) releaseUnbound(ctx context.Context, obj client.Object, bound bool) error {
-	if bound || !controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer) {
+func (r *Reconciler) releaseUnbound(ctx context.Context, obj client.Object) error {
+	if !controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer) {
 		return nil
 	}
 	return r.writes.Patch(ctx, r.client, obj, func() { controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer) })

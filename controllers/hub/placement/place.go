@@ -51,13 +51,10 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 	}
 	b := binding.New(given.Seed, given.Datacenter)
 	b.Demand, b.Overhead, b.Failover, b.Origin = given.Demand, given.Overhead, spec.Failover, recovery.Origin(p.Object())
-	if b.Unclaimed(p.Object()) {
-		b.Holder = string(p.Object().GetUID())
-	}
 	if b, err = r.record(ctx, p, b, spec); err != nil {
 		return err
 	}
-	return r.bind(ctx, p, b, policy.DefaultDeadline(p.Workload))
+	return r.bind(ctx, p, b, binding.Place, policy.DefaultDeadline(p.Workload))
 }
 
 func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy deletion.LifetimePolicy, err error) {

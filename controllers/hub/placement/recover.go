@@ -41,7 +41,7 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 		if borrowed, err := r.Search.Borrowed(ctx, r.Kind, p.Workload); err != nil {
 			return err
 		} else if borrowed { // so it is a new workload, which the next pass places
-			return r.writes.Patch(ctx, r.client, p.Object(), func() { binding.Remove(p.Object()) })
+			return r.writes.TryPatch(ctx, r.client, p.Object(), func() error { return b.Transition(p.Object(), binding.Discard) })
 		}
 		if err := awaitOwnSeed(p.seed); err != nil && slices.Contains(verdict.Unseen, b.Seed) && !b.Failover.Moves() {
 			return err
@@ -174,19 +174,14 @@ func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Bindin
 func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time, verdict recovery.Verdict) error {
 	obj := p.Object()
 	b = recovery.CatchUp(verdict.Copy, b)
-	b.Holder, b.Restored, b.Next = string(obj.GetUID()), true, nil
-	b.Recovered = nil // a backup's list is about the hub that the backup was taken from
-	err := r.writes.Patch(ctx, r.client, obj, func() {
+	err := r.writes.TryPatch(ctx, r.client, obj, func() error {
 		if verdict.Copy != nil || len(verdict.Unseen) > 0 { // a member with no copy fails, and its set replaces it
 			recovery.Retire(p.Workload, verdict.Copy, b, r.Clock.Now())
 		}
 		if deadline != nil {
-			heldBack := b.Diverged == p.Revision()
-			if p.Workload.(workload.Mortal).SetDeadline(*deadline); heldBack { // the hub's own edit is not the owner's word on the spec
-				b.Diverged = p.Revision()
-			}
+			workload.EditSpec(p.Workload, &b, func() { p.Workload.(workload.Mortal).SetDeadline(*deadline) })
 		}
-		b.Bind(obj)
+		return b.Transition(obj, binding.Adopt)
 	})
 	if err == nil && verdict.Copy != nil {
 		r.Search.ForgetOrphan(client.ObjectKeyFromObject(obj), b.ID)

@@ -10,6 +10,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/failover"
 	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/hub/statussync"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -37,23 +38,30 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 	if given == nil {
 		return err
 	}
-	if urge.Abandon && !r.claim(p, b) {
-		return nil
+	if statussync.Vacated(p.Workload) {
+		return nil // The status still describes the previous move. Dispatch's next report wakes this again.
+	}
+	event := binding.StartMove
+	if urge.Abandon {
+		if !r.claim(p, b) {
+			return nil
+		}
+		event = binding.StartFailover
 	}
 	b.Next = &seedbed.Move{
 		Seed: given.Seed, Datacenter: given.Datacenter, Demand: given.Demand, Overhead: given.Overhead,
-		Unstarted: urge.Unstarted, Abandon: urge.Abandon, Loses: loses,
+		Unstarted: urge.Unstarted, Loses: loses,
 	}
 	if urge.Unstarted {
 		b.Next.Tried = urge.Avoid
 	}
 	log.FromContext(ctx).Info("Moving", "cause", urge.Cause, "to", given.String())
-	return r.bind(ctx, p, b, nil)
+	return r.bind(ctx, p, b, event, nil)
 }
 
 // hasten turns a move into a failover, if the Seed that it is leaving can no longer confirm that the copy is gone.
 func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) error {
-	if p.seed == nil || b.Next.Abandon {
+	if p.seed == nil {
 		return nil
 	}
 	urge := failover.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
@@ -71,8 +79,7 @@ func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) err
 	if !due || !r.claim(p, b) {
 		return nil
 	}
-	b.Next.Abandon = true
-	return r.bind(ctx, p, b, nil)
+	return r.bind(ctx, p, b, binding.StartFailover, nil)
 }
 
 // claim keeps a Fenced copy's lease from being renewed again. It fails if that has just happened.

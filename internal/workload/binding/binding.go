@@ -12,10 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
@@ -72,8 +70,8 @@ func (b Binding) FindSeed(ctx context.Context, cache client.Reader) (*seedbed.Se
 	return seed, nil
 }
 
-// Unclaimed reports whether the binding was made for another object, as one from a backup was.
-func (b Binding) Unclaimed(obj client.Object) bool {
+// MadeForAnother reports whether the binding was made for an object with another UID, as one from a backup was.
+func (b Binding) MadeForAnother(obj client.Object) bool {
 	return b.Origin != "" && cmp.Or(b.Holder, b.Origin) != string(obj.GetUID())
 }
 
@@ -86,6 +84,15 @@ func (b Binding) Labels() map[string]string {
 func (b Binding) Annotations() map[string]string {
 	encoded, _ := json.Marshal(b.Binding) // strings and integers always encode
 	return map[string]string{seedbed.BindingAnnotation: string(encoded)}
+}
+
+// ForSpoke returns the part of the binding that a copy carries. A field that is not listed here stays
+// on the hub, so a spoke cannot read it, and changing it costs no write to the spoke.
+func (b Binding) ForSpoke() Binding {
+	return Binding{Seed: b.Seed, Datacenter: b.Datacenter, Binding: seedbed.Binding{
+		ID: b.ID, Attempt: b.Attempt, Origin: b.Origin, Base: b.Base, Failover: b.Failover, Generation: b.Generation, Revision: b.Revision,
+		Template: b.Template, References: b.References, Account: b.Account, PullSecrets: b.PullSecrets, Priority: b.Priority, Interruptions: b.Interruptions,
+	}}
 }
 
 // Needed returns what the spoke is to hold for the admitted spec.
@@ -118,24 +125,4 @@ func (b Binding) Moved() Binding {
 		b.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims} // claims of earlier specs stay behind
 	}
 	return b
-}
-
-// Bind puts the binding on a hub workload, with the finalizer that guards its copy
-// for as long as the hub has charge of that.
-func (b Binding) Bind(obj client.Object) {
-	obj.SetLabels(labels.Merge(obj.GetLabels(), b.Labels()))
-	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), b.Annotations()))
-	if b.Left {
-		controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
-	} else {
-		controllerutil.AddFinalizer(obj, seedbed.BindingFinalizer)
-	}
-}
-
-// Remove takes a binding off a hub workload.
-func Remove(obj client.Object) {
-	delete(obj.GetLabels(), seedbed.SeedLabel)
-	delete(obj.GetLabels(), seedbed.DatacenterLabel)
-	delete(obj.GetAnnotations(), seedbed.BindingAnnotation)
-	controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
 }

@@ -17,7 +17,7 @@ func FuzzOfCopy(f *testing.F) {
 		obj.SetLabels(map[string]string{seedbed.SeedLabel: "east", seedbed.DatacenterLabel: "default", seedbed.BindingIDLabel: "a"})
 		obj.SetAnnotations(map[string]string{seedbed.BindingAnnotation: annotation})
 		if b, valid := OfCopy(obj, "east"); valid {
-			b.Bind(obj)
+			b.Attach(obj)
 			stored, _ := Of(obj)
 			NewWithT(t).Expect(stored.Annotations()).To(Equal(b.Annotations()))
 		}

@@ -1,0 +1,116 @@
+package binding
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// Event is a reason to write a workload's binding.
+type Event string
+
+// The events. The table below says in which states each is allowed.
+const (
+	// Place gives a workload its first binding.
+	Place Event = "Place"
+	// Adopt binds a workload to a copy that an earlier hub made.
+	Adopt Event = "Adopt"
+	// Discard removes a binding that belongs to another workload, as one in an exported manifest does.
+	Discard Event = "Discard"
+	// Update records what was admitted, or what the copy has shown. It keeps the state.
+	Update Event = "Update"
+	// StartMove begins a move to the Seed in Next.
+	StartMove Event = "StartMove"
+	// StartFailover begins a failover to the Seed in Next, or turns a move into one.
+	StartFailover Event = "StartFailover"
+	// CancelMove keeps the workload where it is.
+	CancelMove Event = "CancelMove"
+	// CompleteMove replaces the binding with a new one for the Seed in Next.
+	CompleteMove Event = "CompleteMove"
+	// DetectRollback notes that the hub's etcd was rolled back, so a later binding may exist.
+	DetectRollback Event = "DetectRollback"
+	// LeaveSeed gives up a copy whose Seed is leaving the fleet.
+	LeaveSeed Event = "LeaveSeed"
+	// RejoinSeed takes that copy back, because its Seed has joined again.
+	RejoinSeed Event = "RejoinSeed"
+)
+
+// RolledBack is the Holder that DetectRollback sets. No workload has it as its UID, so the state becomes Recovering.
+const RolledBack = "rolled-back"
+
+var allowedStates = map[Event][]State{
+	Place:          {Unbound},
+	Adopt:          {Unbound, Recovering},
+	Discard:        {Recovering},
+	Update:         {Bound, Moving, Deleting},
+	StartMove:      {Bound},
+	StartFailover:  {Bound, Moving},
+	CancelMove:     {Moving},
+	CompleteMove:   {Moving, FailingOver},
+	DetectRollback: {Bound, Moving, FailingOver},
+	LeaveSeed:      {Bound, Moving, Deleting},
+	RejoinSeed:     {SeedLeft},
+}
+
+// Transition writes b to the metadata of a hub workload, as the event changes it. The hub changes a binding in no other way.
+// The fields that decide the state come from the workload's present binding, and not from b, so only an event can change the state.
+func (b Binding) Transition(obj client.Object, event Event) error {
+	present, _ := Of(obj)
+	if state := present.State(obj); !slices.Contains(allowedStates[event], state) {
+		return fmt.Errorf("the event %s is not allowed for a binding in the state %s", event, state)
+	}
+	destination, uid := b.Next, string(obj.GetUID())
+	b.Next, b.Left, b.Holder, b.Restored = present.Next, present.Left, present.Holder, present.Restored
+
+	switch event {
+	case Place:
+		if b.MadeForAnother(obj) { // A restored workload keeps the Origin that it had in the backup.
+			b.Holder = uid
+		}
+	case Adopt:
+		b.Holder, b.Restored, b.Next = uid, true, nil
+		b.Recovered = nil // That list described the hub that the backup was taken from.
+	case Discard:
+		Remove(obj)
+		return nil
+	case StartMove, StartFailover:
+		b.Next = destination.DeepCopy()
+		b.Next.Abandon = event == StartFailover
+	case CancelMove:
+		b.Next = nil
+	case CompleteMove:
+		b = b.Moved()
+		b.ID = NewID()
+	case DetectRollback:
+		b.Holder = RolledBack
+	case LeaveSeed, RejoinSeed:
+		b.Left, b.Next = event == LeaveSeed, nil
+	}
+	b.Attach(obj)
+	return nil
+}
+
+// Attach puts the binding on a workload that is yet to be created. For one that exists, use Transition.
+// It also sets the finalizer, which guards the copy for as long as the hub is responsible for that.
+func (b Binding) Attach(obj client.Object) {
+	obj.SetLabels(labels.Merge(obj.GetLabels(), b.Labels()))
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), b.Annotations()))
+	if b.Left {
+		controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
+	} else {
+		controllerutil.AddFinalizer(obj, seedbed.BindingFinalizer)
+	}
+}
+
+// Remove takes a binding off a hub workload.
+func Remove(obj client.Object) {
+	delete(obj.GetLabels(), seedbed.SeedLabel)
+	delete(obj.GetLabels(), seedbed.DatacenterLabel)
+	delete(obj.GetAnnotations(), seedbed.BindingAnnotation)
+	controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
+}
