@@ -30,7 +30,7 @@ func newAttach() *cobra.Command {
 	return cmd
 }
 
-func attach(cmd *cobra.Command, door *gatewayclient.Door, terminal *terminal) error {
+func attach(cmd *cobra.Command, door *gatewayclient.Client, terminal *terminal) error {
 	if terminal.settle(cmd); terminal.tty {
 		warn(cmd, "If you see no prompt, press Enter.")
 	}

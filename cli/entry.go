@@ -14,7 +14,7 @@ import (
 // entry holds the flags of a command that reaches into a workload.
 type entry struct {
 	cluster cluster
-	wish    podaccess.Wish
+	wish    podaccess.Selection
 }
 
 func addEntryFlags(cmd *cobra.Command) *entry {
@@ -29,7 +29,7 @@ func (e *entry) addContainerFlag(cmd *cobra.Command) *entry {
 	return e
 }
 
-func (e *entry) open(ctx context.Context, name string) (*target, *gatewayclient.Door, error) {
+func (e *entry) open(ctx context.Context, name string) (*target, *gatewayclient.Client, error) {
 	t, err := e.cluster.workload(ctx, name)
 	if err != nil {
 		return nil, nil, err
@@ -41,7 +41,7 @@ func (e *entry) open(ctx context.Context, name string) (*target, *gatewayclient.
 	return t, door, err
 }
 
-func (c cluster) door(t *target) (*gatewayclient.Door, error) {
+func (c cluster) door(t *target) (*gatewayclient.Client, error) {
 	config, err := c.config()
 	if err != nil {
 		return nil, err

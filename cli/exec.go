@@ -32,7 +32,7 @@ func newExec() *cobra.Command {
 	return cmd
 }
 
-func execIn(cmd *cobra.Command, t *target, door *gatewayclient.Door, terminal *terminal, command []string) error {
+func execIn(cmd *cobra.Command, t *target, door *gatewayclient.Client, terminal *terminal, command []string) error {
 	err := terminal.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Exec(cmd.Context(), command, streams) })
 	return t.explainEnd(cmd.Context(), door, err)
 }

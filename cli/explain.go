@@ -83,7 +83,7 @@ func explainFiles(ctx context.Context, out io.Writer, source *files) error {
 	return errors.Join(errs...)
 }
 
-func explain(ctx context.Context, out io.Writer, fleet *dryrun.Forecast, kind workload.Kind, w workload.Workload) error {
+func explain(ctx context.Context, out io.Writer, fleet *dryrun.Scheduler, kind workload.Kind, w workload.Workload) error {
 	outcome, err := fleet.Explain(ctx, kind, w)
 	if err != nil {
 		return fmt.Errorf("%s: %w", workload.NameOf(kind, w), err)
@@ -122,7 +122,7 @@ func explain(ctx context.Context, out io.Writer, fleet *dryrun.Forecast, kind wo
 	return nil
 }
 
-func printVerdicts(out io.Writer, verdicts []scheduler.Verdict) error {
+func printVerdicts(out io.Writer, verdicts []scheduler.Evaluation) error {
 	if len(verdicts) == 0 {
 		return nil
 	}

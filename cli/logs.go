@@ -47,11 +47,11 @@ func newLogs() *cobra.Command {
 	return cmd
 }
 
-func hasPod(ctx context.Context, door *gatewayclient.Door) bool {
+func hasPod(ctx context.Context, door *gatewayclient.Client) bool {
 	pods, err := door.Pods(ctx)
 	return err == nil && len(pods) > 0
 }
 
-func patienceOf(cmd *cobra.Command, limit time.Duration) gatewayclient.Patience {
-	return gatewayclient.Patience{Limit: limit, Interval: 500 * time.Millisecond, Say: progress.To(cmd.ErrOrStderr())}
+func patienceOf(cmd *cobra.Command, limit time.Duration) gatewayclient.RetryOptions {
+	return gatewayclient.RetryOptions{Limit: limit, Interval: 500 * time.Millisecond, Say: progress.To(cmd.ErrOrStderr())}
 }

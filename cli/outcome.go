@@ -28,7 +28,7 @@ var errMayRun = errors.New("the command may still run")
 func notStarted(err error) error { return fmt.Errorf("the command was not started: %w", err) }
 
 // explainEnd turns the error of a stream into one line that says whether its command still runs. A command's own exit code passes.
-func (t *target) explainEnd(ctx context.Context, door *gatewayclient.Door, err error) error {
+func (t *target) explainEnd(ctx context.Context, door *gatewayclient.Client, err error) error {
 	exit, exited := errors.AsType[utilexec.ExitError](err)
 	switch {
 	case err == nil, ctx.Err() != nil:
@@ -44,7 +44,7 @@ func (t *target) explainEnd(ctx context.Context, door *gatewayclient.Door, err e
 }
 
 // explainLoss says what is known of a command that is out of sight for that cause.
-func (t *target) explainLoss(ctx context.Context, door *gatewayclient.Door, cause error) error {
+func (t *target) explainLoss(ctx context.Context, door *gatewayclient.Client, cause error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -63,7 +63,7 @@ func (t *target) explainLoss(ctx context.Context, door *gatewayclient.Door, caus
 }
 
 // mayRunIn reports whether any container that the wish could stand for runs.
-func mayRunIn(pods []corev1.Pod, wish podaccess.Wish) bool {
+func mayRunIn(pods []corev1.Pod, wish podaccess.Selection) bool {
 	return slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
 		_, container, err := podaccess.Choose([]corev1.Pod{pod}, wish)
 		return err == nil && podstatus.Container(&pod, container.Name).State.Running != nil

@@ -40,7 +40,7 @@ func newPortForward() *cobra.Command {
 }
 
 // resolvePorts turns the ports' names into numbers, and returns the Pod that the first port chooses.
-func resolvePorts(t *target, pods []corev1.Pod, wish podaccess.Wish, ports []string) (string, error) {
+func resolvePorts(t *target, pods []corev1.Pod, wish podaccess.Selection, ports []string) (string, error) {
 	if now := time.Now(); len(pods) == 0 || podaccess.Awake(t.Workload, now) != nil {
 		return "", podaccess.Podless(t.Workload, now)
 	}

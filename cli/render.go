@@ -43,7 +43,7 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 		if err != nil {
 			return err
 		}
-		var all manifest.Drafts
+		var all manifest.Objects
 		for _, document := range manifests {
 			if err := document.CheckKind(); err != nil {
 				return err
@@ -81,7 +81,7 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 	return cmd
 }
 
-func render(cmd *cobra.Command, kind workload.Kind, draft *unstructured.Unstructured, all manifest.Drafts) ([]client.Object, error) {
+func render(cmd *cobra.Command, kind workload.Kind, draft *unstructured.Unstructured, all manifest.Objects) ([]client.Object, error) {
 	w := kind.New()
 	if err := manifest.Decode(draft, w.Object()); err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func render(cmd *cobra.Command, kind workload.Kind, draft *unstructured.Unstruct
 	return objectsOf(w.Object(), p), nil
 }
 
-func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Drafts) (objects []client.Object, err error) {
+func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Objects) (objects []client.Object, err error) {
 	w := workload.Sandboxes.Wrap(sandbox)
 	if ref := sandbox.Spec.TemplateRef; ref != nil {
 		template, err := templates.LookUp(cmd.Context(), all, sandbox.Namespace, ref)
@@ -109,7 +109,7 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Dra
 		}
 		w.(workload.Templated).Inherit(template)
 	}
-	needs, err := w.Needs()
+	needs, err := w.Requirements()
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Dra
 	}
 	sandbox.Spec.Runtimes = nil
 	template, _ := sandboxpod.Parse(sandbox) // Needs has done that
-	pod, err := template.Pod(sandboxpod.Surroundings{Warden: wardenpod.Options{Image: "seedbed:" + version.Current, Port: wardenpod.DefaultPort}})
+	pod, err := template.Pod(sandboxpod.SpokeSettings{Warden: wardenpod.Options{Image: "seedbed:" + version.Current, Port: wardenpod.DefaultPort}})
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func planOf(cmd *cobra.Command, name string, w workload.Workload) (*plan.Plan, e
 	if problems := validation.IsDNS1123Label(w.Object().GetNamespace()); len(problems) > 0 {
 		return nil, fmt.Errorf("%s: %q is no name for a namespace: %s", name, w.Object().GetNamespace(), problems[0])
 	}
-	if _, err := w.Needs(); err != nil {
+	if _, err := w.Requirements(); err != nil {
 		return nil, listErrors(name, err)
 	}
 	p, _ := w.(workload.Application).Plan(nil) // Needs has done that
@@ -150,7 +150,7 @@ func planOf(cmd *cobra.Command, name string, w workload.Workload) (*plan.Plan, e
 }
 
 func objectsOf(owner client.Object, p *plan.Plan) (objects []client.Object) {
-	p.Settle(owner, owner.GetObjectKind().GroupVersionKind(), plan.Surroundings{})
+	p.Settle(owner, owner.GetObjectKind().GroupVersionKind(), plan.SpokeSettings{})
 	for _, item := range p.Items {
 		objects = append(objects, item.Object)
 	}

@@ -1,6 +1,4 @@
 // Package cli holds the commands of the seedbed program, one to a file.
-//
-// It is not part of Seedbed's public Go API.
 package cli
 
 import (

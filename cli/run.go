@@ -113,7 +113,7 @@ func (c cluster) create(ctx context.Context, obj client.Object) (client.Client, 
 }
 
 // stayWith takes output from the log unless there is a terminal, since attaching misses what was written before.
-func stayWith(cmd *cobra.Command, t *target, door *gatewayclient.Door, terminal *terminal, limit time.Duration) error {
+func stayWith(cmd *cobra.Command, t *target, door *gatewayclient.Client, terminal *terminal, limit time.Duration) error {
 	ctx, cancel := context.WithCancelCause(cmd.Context())
 	defer cancel(nil)
 	out := tamed(cmd.OutOrStdout())
@@ -163,7 +163,7 @@ func exitOf(ctx context.Context, t *target, end *corev1.ContainerStateTerminated
 }
 
 // passInput fails if the command may have missed some of its input. A broken attachment closes that input for good.
-func passInput(ctx context.Context, door *gatewayclient.Door, stdin io.Reader) error {
+func passInput(ctx context.Context, door *gatewayclient.Client, stdin io.Reader) error {
 	input := &watchedInput{in: stdin}
 	// The spoke closes the input of an attachment that takes no output.
 	err := door.Attach(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: io.Discard, Stderr: io.Discard})
@@ -186,7 +186,7 @@ func (w *watchedInput) Read(buffer []byte) (int, error) {
 }
 
 // ends reports whether the command has ended, allowing for the time that a kubelet takes to say so.
-func ends(ctx context.Context, door *gatewayclient.Door) bool {
+func ends(ctx context.Context, door *gatewayclient.Client) bool {
 	return wait.PollUntilContextTimeout(ctx, pollInterval, 3*time.Second, true, func(ctx context.Context) (bool, error) {
 		pods, err := door.Pods(ctx)
 		return !mayRunIn(pods, door.Wish), err

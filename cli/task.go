@@ -16,7 +16,7 @@ import (
 type task struct {
 	cluster cluster
 	client  client.Client
-	say     progress.Say
+	say     progress.Printf
 	args    []string
 }
 

@@ -1,6 +1,4 @@
 // Package manifests embeds Seedbed's CRDs and Helm charts.
-//
-// It is not part of Seedbed's public Go API.
 package manifests
 
 import (

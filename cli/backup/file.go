@@ -1,6 +1,4 @@
 // Package backup saves a hub's objects to a file, and restores them to a hub.
-//
-// It is not part of Seedbed's public Go API.
 package backup
 
 import (

@@ -169,11 +169,17 @@ type allowance struct {
 	exceeded error
 }
 
-func (a *allowance) Read(buffer []byte) (int, error) {
+// Read fills the buffer. A json.Decoder scans pending white space again after every read, which takes quadratic time with short reads.
+func (a *allowance) Read(buffer []byte) (filled int, err error) {
 	if a.left <= 0 {
 		return 0, a.exceeded
 	}
-	n, err := a.in.Read(buffer[:min(int64(len(buffer)), a.left)])
-	a.left -= int64(n)
-	return n, err
+	buffer = buffer[:min(int64(len(buffer)), a.left)]
+	for filled < len(buffer) && err == nil {
+		var n int
+		n, err = a.in.Read(buffer[filled:])
+		filled += n
+	}
+	a.left -= int64(filled)
+	return filled, err
 }

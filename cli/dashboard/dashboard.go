@@ -1,7 +1,5 @@
 // Package dashboard serves a read-only view of the fleet, with its caller's own rights. Pages
 // are rendered here, and an open one is sent again whenever it would differ.
-//
-// It is not part of Seedbed's public Go API.
 package dashboard
 
 import (

@@ -18,7 +18,7 @@ import (
 const logLines = 500
 
 // through gives a handler the door of the workload that the path names, and passes its error on as text.
-func (s *server) through(serve func(http.ResponseWriter, *http.Request, *gatewayclient.Door) error) http.HandlerFunc {
+func (s *server) through(serve func(http.ResponseWriter, *http.Request, *gatewayclient.Client) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
 		kind := workload.KindNamed(req.PathValue("kind"))
 		if kind == nil {
@@ -35,7 +35,7 @@ func (s *server) through(serve func(http.ResponseWriter, *http.Request, *gateway
 	}
 }
 
-func serveContainers(w http.ResponseWriter, req *http.Request, door *gatewayclient.Door) error {
+func serveContainers(w http.ResponseWriter, req *http.Request, door *gatewayclient.Client) error {
 	pods, err := door.Pods(req.Context())
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func serveContainers(w http.ResponseWriter, req *http.Request, door *gatewayclie
 	return json.NewEncoder(w).Encode(names)
 }
 
-func serveLog(w http.ResponseWriter, req *http.Request, door *gatewayclient.Door) error {
+func serveLog(w http.ResponseWriter, req *http.Request, door *gatewayclient.Client) error {
 	door.Wish.Pod, door.Wish.Container, _ = strings.Cut(req.URL.Query().Get("of"), "/")
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	return door.Log(req.Context(), corev1.PodLogOptions{Follow: true, TailLines: new(int64(logLines))}, text.Inert(flushwriter.Wrap(w)))

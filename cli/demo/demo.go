@@ -1,7 +1,5 @@
 // Package demo holds the commands under "seedbed demo". "up" leaves a supervisor
 // process behind, which runs the fleet, and the other commands call it.
-//
-// It is not part of Seedbed's public Go API.
 package demo
 
 import (

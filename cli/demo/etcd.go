@@ -20,7 +20,8 @@ func newEtcd() *cobra.Command {
 			config := embed.NewConfig()
 			config.Dir = args[0]
 			config.ListenClientUrls, config.AdvertiseClientUrls = client, client
-			config.ListenPeerUrls, config.AdvertisePeerUrls = peer, peer
+			// etcd's peer listener reads only a URL's host. With none, it would bind an abstract socket, which every user can reach.
+			config.ListenPeerUrls, config.AdvertisePeerUrls = []url.URL{{Scheme: "unix", Host: args[2]}}, peer
 			config.InitialCluster = config.InitialClusterFromName(config.Name)
 			config.EnableGRPCGateway = false
 			config.UnsafeNoFsync = true // The data is deleted when the fleet stops.

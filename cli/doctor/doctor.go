@@ -1,6 +1,4 @@
 // Package doctor checks an installation, and says how to mend it.
-//
-// It is not part of Seedbed's public Go API.
 package doctor
 
 import (

@@ -1,6 +1,4 @@
 // Package drain cordons a Seed, and follows its workloads out. The hub does the moving.
-//
-// It is not part of Seedbed's public Go API.
 package drain
 
 import (
@@ -41,7 +39,7 @@ type Drain struct {
 	// Mode is empty to wait for the workloads to end.
 	Mode seedbed.DrainMode
 	Hub  client.Client
-	Say  progress.Say
+	Say  progress.Printf
 
 	// told holds the last that was said of each workload.
 	told map[string]string

@@ -53,7 +53,7 @@ func (d *Drain) Plan(ctx context.Context) ([]Step, error) {
 	return steps, nil
 }
 
-func (d *Drain) action(ctx context.Context, fleet *dryrun.Forecast, seed *seedbed.Seed, r resident) (string, error) {
+func (d *Drain) action(ctx context.Context, fleet *dryrun.Scheduler, seed *seedbed.Seed, r resident) (string, error) {
 	if news, stuck := r.news(); news != "" && !stuck {
 		return "wait: it " + news, nil
 	}

@@ -1,7 +1,5 @@
 // Package forecast runs the hub's scheduler outside the hub, on what Seeds and FleetQuotas
 // say in their status. That trails by about two seconds, and knows nothing of the queue.
-//
-// It is not part of Seedbed's public Go API.
 package dryrun
 
 import (
@@ -24,8 +22,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Forecast holds the Seeds that the caller may see.
-type Forecast struct {
+// Scheduler holds the Seeds that the caller may see.
+type Scheduler struct {
 	Seeds []*scheduler.Seed
 	// Partial means that there may be others.
 	Partial bool
@@ -34,18 +32,18 @@ type Forecast struct {
 }
 
 // New reads the Seeds. Drafts are objects that are taken as if they had been applied.
-func New(ctx context.Context, hub client.Client, drafts []*unstructured.Unstructured) (*Forecast, error) {
+func New(ctx context.Context, hub client.Client, drafts []*unstructured.Unstructured) (*Scheduler, error) {
 	seeds, partial, err := visibleSeeds(ctx, hub)
 	if err != nil {
 		return nil, err
 	}
 	drafted := withDrafts{Client: hub, drafts: drafts}
-	f := &Forecast{Partial: partial, reader: admission.Reader{Client: drafted, Snapshots: &templates.Store{Client: drafted, Live: drafted}, Clock: clock.RealClock{}, OCM: true}}
+	f := &Scheduler{Partial: partial, reader: admission.Reader{Client: drafted, Templates: &templates.Store{Client: drafted, Live: drafted}, Clock: clock.RealClock{}, OCM: true}}
 	for i := range seeds {
 		f.Seeds = append(f.Seeds, scheduler.AsReported(&seeds[i]))
 	}
 	if own := (&seedbed.Fleet{}); hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, own) == nil {
-		f.reader.Snapshots.Namespace = own.Status.Namespace
+		f.reader.Templates.Namespace = own.Status.Namespace
 	}
 	return f, nil
 }
@@ -54,15 +52,15 @@ func New(ctx context.Context, hub client.Client, drafts []*unstructured.Unstruct
 type Outcome struct {
 	Request  *scheduler.Request
 	Decision scheduler.Decision
-	Verdicts []scheduler.Verdict
+	Verdicts []scheduler.Evaluation
 }
 
 // Explain says where a workload would go. One that is placed is taken as new, unless it waits for more room where it is.
-func (f *Forecast) Explain(ctx context.Context, kind workload.Kind, w workload.Workload) (Outcome, error) {
+func (f *Scheduler) Explain(ctx context.Context, kind workload.Kind, w workload.Workload) (Outcome, error) {
 	b, bound := binding.Of(w.Object())
-	var stay *scheduler.Stay
+	var stay *scheduler.Allocation
 	if bound && !workload.Admitted(w, b) {
-		stay = scheduler.StayOf(b)
+		stay = scheduler.AllocationOf(b)
 	}
 	request, err := f.request(ctx, kind, w, stay)
 	if err != nil {
@@ -73,7 +71,7 @@ func (f *Forecast) Explain(ctx context.Context, kind workload.Kind, w workload.W
 		return Outcome{}, err
 	}
 	fleet := &scheduler.Fleet{Seeds: slices.Clone(f.Seeds), Quota: scheduler.QuotaAsReported(quotas.Items)}
-	if own := scheduler.StayOf(b); bound && stay == nil && !workload.Vacated(w) {
+	if own := scheduler.AllocationOf(b); bound && stay == nil && !workload.Vacated(w) {
 		fleet.Quota.Used = resources.Excess(fleet.Quota.Used, own.Quota())
 		for i, seed := range fleet.Seeds {
 			fleet.Seeds[i] = seed.Without(*own)
@@ -84,7 +82,7 @@ func (f *Forecast) Explain(ctx context.Context, kind workload.Kind, w workload.W
 
 // Move says where a workload would go from a Seed that is drained, and what data it would lose, and counts
 // it there. A *conditions.Cause says why it would not go.
-func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Workload, from *seedbed.Seed) (to scheduler.Slot, loses string, err error) {
+func (f *Scheduler) Move(ctx context.Context, kind workload.Kind, w workload.Workload, from *seedbed.Seed) (to scheduler.Slot, loses string, err error) {
 	b, _ := binding.Of(w.Object())
 	if blocker := failover.Blocker(w, b, from); blocker != nil {
 		return to, "", blocker
@@ -93,7 +91,7 @@ func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Work
 	if err != nil {
 		return to, "", err
 	}
-	if loses, err = (failover.Urge{}).Loss(w, workload.AskingFor(b, request.Demand), from, f.reader.Clock.Now()); err != nil {
+	if loses, err = (failover.MoveDecision{}).Loss(w, workload.AskingFor(b, request.Demand), from, f.reader.Clock.Now()); err != nil {
 		return to, "", err
 	}
 	request.Avoid, request.Running = []string{from.Name}, true
@@ -106,16 +104,16 @@ func (f *Forecast) Move(ctx context.Context, kind workload.Kind, w workload.Work
 }
 
 // Count has later decisions allow for this one.
-func (f *Forecast) Count(decision scheduler.Decision) {
+func (f *Scheduler) Count(decision scheduler.Decision) {
 	for i, seed := range f.Seeds {
-		f.Seeds[i] = seed.With(decision.Stay)
+		f.Seeds[i] = seed.With(decision.Allocation)
 	}
 }
 
 // request goes by the workload's template as it is now, if the caller may not read its snapshot.
-func (f *Forecast) request(ctx context.Context, kind workload.Kind, w workload.Workload, stay *scheduler.Stay) (*scheduler.Request, error) {
+func (f *Scheduler) request(ctx context.Context, kind workload.Kind, w workload.Workload, stay *scheduler.Allocation) (*scheduler.Request, error) {
 	b, _ := binding.Of(w.Object())
-	if f.reader.Snapshots.Namespace == "" {
+	if f.reader.Templates.Namespace == "" {
 		b.Template = ""
 	}
 	spec, err := f.reader.Examine(ctx, kind, w, b.Template)

@@ -44,7 +44,7 @@ func visibleSeeds(ctx context.Context, hub client.Client) (seeds []seedbed.Seed,
 // withDrafts gets an object from the drafts, if it is among them.
 type withDrafts struct {
 	client.Client
-	drafts manifest.Drafts
+	drafts manifest.Objects
 }
 
 func (c withDrafts) Get(ctx context.Context, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {

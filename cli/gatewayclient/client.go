@@ -1,6 +1,4 @@
 // Package enter is the client of the hub's gateway.
-//
-// It is not part of Seedbed's public Go API.
 package gatewayclient
 
 import (
@@ -33,10 +31,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Door leads into one workload.
-type Door struct {
+// Client leads into one workload.
+type Client struct {
 	// Wish chooses the Pod and the container.
-	Wish podaccess.Wish
+	Wish podaccess.Selection
 
 	config   *rest.Config
 	client   rest.Interface
@@ -46,8 +44,8 @@ type Door struct {
 }
 
 // New sends nothing. The config's timeout bounds each call, and a log until it has started. The gateway bounds the start of the other streams.
-func New(config *rest.Config, kind workload.Kind, key client.ObjectKey) (*Door, error) {
-	door := &Door{config: rest.CopyConfig(config), resource: kind.Resource(), key: key, timeout: cmp.Or(config.Timeout, time.Hour)}
+func New(config *rest.Config, kind workload.Kind, key client.ObjectKey) (*Client, error) {
+	door := &Client{config: rest.CopyConfig(config), resource: kind.Resource(), key: key, timeout: cmp.Or(config.Timeout, time.Hour)}
 	door.config.APIPath, door.config.GroupVersion, door.config.Timeout = "/apis", &seedbed.AccessGroupVersion, 0
 	door.config.NegotiatedSerializer = clientgoscheme.Codecs.WithoutConversion()
 	var err error
@@ -55,7 +53,7 @@ func New(config *rest.Config, kind workload.Kind, key client.ObjectKey) (*Door, 
 	return door, err
 }
 
-func (d *Door) request(subresource string, options runtime.Object) *rest.Request {
+func (d *Client) request(subresource string, options runtime.Object) *rest.Request {
 	req := d.client.Get().Namespace(d.key.Namespace).Resource(d.resource).Name(d.key.Name).SubResource(subresource)
 	if options != nil {
 		req.SpecificallyVersionedParams(options, clientgoscheme.ParameterCodec, corev1.SchemeGroupVersion)
@@ -67,14 +65,14 @@ func (d *Door) request(subresource string, options runtime.Object) *rest.Request
 }
 
 // Pods returns the outlines of the workload's Pods.
-func (d *Door) Pods(ctx context.Context) ([]corev1.Pod, error) {
+func (d *Client) Pods(ctx context.Context) ([]corev1.Pod, error) {
 	list := &corev1.PodList{}
 	err := d.request(seedbed.AccessPods, nil).Timeout(d.timeout).Do(ctx).Into(list)
 	return list.Items, explain(err)
 }
 
 // Events returns theirs, the oldest first.
-func (d *Door) Events(ctx context.Context) ([]corev1.Event, error) {
+func (d *Client) Events(ctx context.Context) ([]corev1.Event, error) {
 	list := &corev1.EventList{}
 	err := d.request(seedbed.AccessEvents, nil).Timeout(d.timeout).Do(ctx).Into(list)
 	return list.Items, explain(err)
@@ -97,14 +95,14 @@ func Copies(ctx context.Context, config *rest.Config, seed string) ([]runtime.Ra
 }
 
 // Log copies a container's log to out.
-func (d *Door) Log(ctx context.Context, options corev1.PodLogOptions, out io.Writer) error {
+func (d *Client) Log(ctx context.Context, options corev1.PodLogOptions, out io.Writer) error {
 	return d.readLog(ctx, options, func(log io.Reader) error {
 		_, err := io.Copy(out, log)
 		return err
 	})
 }
 
-func (d *Door) readLog(ctx context.Context, options corev1.PodLogOptions, read func(io.Reader) error) error {
+func (d *Client) readLog(ctx context.Context, options corev1.PodLogOptions, read func(io.Reader) error) error {
 	options.Container = d.Wish.Container
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -126,21 +124,21 @@ var errLogBroke = errors.New("the log broke off")
 var ErrBroken = errors.New("the connection broke")
 
 // Exec runs a command. One that fails gives an exec.ExitError.
-func (d *Door) Exec(ctx context.Context, command []string, streams remotecommand.StreamOptions) error {
+func (d *Client) Exec(ctx context.Context, command []string, streams remotecommand.StreamOptions) error {
 	return d.stream(ctx, streams, d.request(seedbed.AccessExec, &corev1.PodExecOptions{
 		Container: d.Wish.Container, Command: command, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
 	}))
 }
 
 // Attach joins a container's own process.
-func (d *Door) Attach(ctx context.Context, streams remotecommand.StreamOptions) error {
+func (d *Client) Attach(ctx context.Context, streams remotecommand.StreamOptions) error {
 	return d.stream(ctx, streams, d.request(seedbed.AccessAttach, &corev1.PodAttachOptions{
 		Container: d.Wish.Container, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
 	}))
 }
 
 // stream falls back on SPDY as kubectl does, for proxies that cannot carry a WebSocket.
-func (d *Door) stream(ctx context.Context, streams remotecommand.StreamOptions, req *rest.Request) error {
+func (d *Client) stream(ctx context.Context, streams remotecommand.StreamOptions, req *rest.Request) error {
 	config, handshake := rest.CopyConfig(d.config), &handshakeWatch{}
 	config.Wrap(handshake.wrap)
 	first, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, req.URL().String())
@@ -203,7 +201,7 @@ func refusal(err error) *apierrors.StatusError {
 }
 
 // Forward listens on the addresses until ctx ends. Each port is [LOCAL:]REMOTE, in numbers.
-func (d *Door) Forward(ctx context.Context, addresses, ports []string, out, errOut io.Writer) error {
+func (d *Client) Forward(ctx context.Context, addresses, ports []string, out, errOut io.Writer) error {
 	target := d.request(seedbed.AccessPortForward, nil).URL()
 	transport, upgrader, err := spdy.RoundTripperFor(d.config)
 	first, firstErr := portforward.NewSPDYOverWebsocketDialerForStreaming(target, d.config)

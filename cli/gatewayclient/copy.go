@@ -18,7 +18,7 @@ import (
 
 // Upload copies a file or a folder into a container, which needs sh and tar. If remote is a folder, it goes inside that.
 // A local path that ends in "/." stands for the folder's contents.
-func (d *Door) Upload(ctx context.Context, local, remote string, preserve bool, errOut io.Writer) error {
+func (d *Client) Upload(ctx context.Context, local, remote string, preserve bool, errOut io.Writer) error {
 	contentsOnly := namesContents(filepath.ToSlash(local))
 	local, err := filepath.Abs(local)
 	if err != nil {
@@ -56,7 +56,7 @@ func (d *Door) Upload(ctx context.Context, local, remote string, preserve bool, 
 func namesContents(source string) bool { return path.Base(source) == "." }
 
 // Download is Upload the other way.
-func (d *Door) Download(ctx context.Context, remote, local string, errOut io.Writer) error {
+func (d *Client) Download(ctx context.Context, remote, local string, errOut io.Writer) error {
 	folder, name := path.Dir(path.Clean(remote)), path.Base(remote)
 	if namesContents(remote) || name == "/" || name == ".." {
 		folder, name = remote, "."

@@ -20,7 +20,7 @@ import (
 )
 
 // localExec simulates a gateway's exec, by running each command on this machine.
-func localExec(t *testing.T) *Door {
+func localExec(t *testing.T) *Client {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		channels := []wsstream.ChannelType{wsstream.ReadChannel, wsstream.WriteChannel, wsstream.WriteChannel, wsstream.WriteChannel}
 		conn := wsstream.NewConn(map[string]wsstream.ChannelProtocolConfig{remotecommandconsts.StreamProtocolV5Name: {Binary: true, Channels: channels}})

@@ -15,12 +15,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
-// Patience says how FollowLog outlasts a hub that restarts, or a link that is cut.
-type Patience struct {
+// RetryOptions says how FollowLog outlasts a hub that restarts, or a link that is cut.
+type RetryOptions struct {
 	// Limit is how long one outage may last, and Interval the time between two tries.
 	Limit, Interval time.Duration
 	// Say hears of the start of each outage.
-	Say progress.Say
+	Say progress.Printf
 }
 
 // ErrNoPod means that there was no log to follow.
@@ -28,17 +28,17 @@ var ErrNoPod = errors.New("it has no Pod")
 
 // follower follows the log of one run of one container.
 type follower struct {
-	door     Door
+	door     Client
 	cursor   *logCursor
 	instance *podaccess.Instance
-	fate     podaccess.Fate
+	fate     podaccess.Outcome
 	// complete means that the last stream came to its end, and broke that it broke off. Before the first, neither is set.
 	complete, broke bool
 }
 
 // FollowLog copies a container's log to out until the container has ended, and returns how it did. It opens a
 // stream that breaks off again, and neither loses nor repeats a line that the node still has.
-func (d *Door) FollowLog(ctx context.Context, options corev1.PodLogOptions, out io.Writer, patience Patience) (podaccess.Fate, error) {
+func (d *Client) FollowLog(ctx context.Context, options corev1.PodLogOptions, out io.Writer, patience RetryOptions) (podaccess.Outcome, error) {
 	f := &follower{door: *d, cursor: newLogCursor(options, out)}
 	var outageStart time.Time
 	for {
@@ -106,7 +106,7 @@ func (f *follower) choose(pods []corev1.Pod) error {
 	if err != nil {
 		return fmt.Errorf("the workload %w", err)
 	}
-	f.door.Wish = podaccess.Wish{Pod: pod.Name, Container: container.Name}
+	f.door.Wish = podaccess.Selection{Pod: pod.Name, Container: container.Name}
 	f.instance = new(podaccess.InstanceOf(pod, container.Name))
 	return nil
 }

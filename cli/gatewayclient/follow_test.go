@@ -63,13 +63,13 @@ func (f *flakyGateway) RoundTrip(req *http.Request) (*http.Response, error) {
 	return answer, nil
 }
 
-func follow(ctx context.Context, gateway *flakyGateway, limit time.Duration) (string, podaccess.Fate, error) {
+func follow(ctx context.Context, gateway *flakyGateway, limit time.Duration) (string, podaccess.Outcome, error) {
 	door, err := New(&rest.Config{Host: "hub.invalid", Transport: gateway, QPS: -1}, workload.Sandboxes, client.ObjectKey{Namespace: "team", Name: "box"})
 	if err != nil {
-		return "", podaccess.Fate{}, err
+		return "", podaccess.Outcome{}, err
 	}
 	var out strings.Builder
-	fate, err := door.FollowLog(ctx, corev1.PodLogOptions{}, &out, Patience{Limit: limit, Interval: time.Microsecond, Say: progress.To(io.Discard)})
+	fate, err := door.FollowLog(ctx, corev1.PodLogOptions{}, &out, RetryOptions{Limit: limit, Interval: time.Microsecond, Say: progress.To(io.Discard)})
 	return out.String(), fate, err
 }
 

@@ -1,7 +1,5 @@
 // Package tarball packs and unpacks what "seedbed cp" carries. kubectl's own unpacking follows
 // links that the target already holds, and so can be led outside it.
-//
-// It is not part of Seedbed's public Go API.
 package gatewayclient
 
 import (
@@ -53,7 +51,7 @@ func Pack(out io.Writer, source, name string) error {
 }
 
 // Unpack writes what an archive from anyone holds under name to target. It makes no symbolic link, and nothing outside target.
-func Unpack(in io.Reader, name, target string, warn progress.Say) error {
+func Unpack(in io.Reader, name, target string, warn progress.Printf) error {
 	archive := tar.NewReader(in)
 	first, err := archive.Next()
 	if err != nil {
@@ -92,7 +90,7 @@ func Unpack(in io.Reader, name, target string, warn progress.Say) error {
 	return err
 }
 
-func unpack(root *os.Root, header *tar.Header, content io.Reader, place func(string) (string, error), warn progress.Say) error {
+func unpack(root *os.Root, header *tar.Header, content io.Reader, place func(string) (string, error), warn progress.Printf) error {
 	file, err := place(header.Name)
 	if err != nil {
 		return err

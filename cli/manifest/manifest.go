@@ -1,6 +1,4 @@
 // Package drafts reads objects that are in a user's files, and on no cluster yet.
-//
-// It is not part of Seedbed's public Go API.
 package manifest
 
 import (
@@ -22,11 +20,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
-// Drafts may be of any kind.
-type Drafts []*unstructured.Unstructured
+// Objects may be of any kind.
+type Objects []*unstructured.Unstructured
 
 // Get is that of a client.Reader.
-func (d Drafts) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
+func (d Objects) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
 	kind, err := apiutil.GVKForObject(obj, scheme.Scheme)
 	if err != nil {
 		return err

@@ -1,6 +1,4 @@
 // Package membership joins a cluster to a fleet, by command or by token, and takes it out again.
-//
-// It is not part of Seedbed's public Go API.
 package membership
 
 import (

@@ -31,11 +31,11 @@ type Join struct {
 	Spoke       client.Client
 	SpokeConfig *rest.Config
 	// Terms that are left empty come from the last join, or else from SpokeConfig.
-	Terms credential.Terms
+	Terms credential.Options
 	// Values are for the seedlet's chart.
 	Values          install.Values
 	AdoptNamespaces []string
-	Say             progress.Say
+	Say             progress.Printf
 }
 
 // Run returns once the Seed is Healthy. It is safe to repeat, and mends a lapsed credential.
@@ -78,7 +78,7 @@ func (j *Join) Run(ctx context.Context) error {
 }
 
 // terms fills in what the admin left out. An address is kept only if it has worked.
-func (j *Join) terms(ctx context.Context, p *pendingSeed) (terms credential.Terms, err error) {
+func (j *Join) terms(ctx context.Context, p *pendingSeed) (terms credential.Options, err error) {
 	terms = j.Terms
 	if renewFor := p.secret.Annotations[seedbed.RenewForAnnotation]; len(p.secret.Data[p.key]) > 0 && terms.TTL == 0 && !terms.Permanent {
 		terms.TTL, _ = time.ParseDuration(renewFor)
@@ -129,7 +129,7 @@ func (j *Join) installSeedlet(ctx context.Context, permanentToken bool) (string,
 	return deployment.Namespace, client.IgnoreAlreadyExists(j.Spoke.Create(ctx, account))
 }
 
-func (j *Join) connect(ctx context.Context, p *pendingSeed, namespace string, terms credential.Terms) error {
+func (j *Join) connect(ctx context.Context, p *pendingSeed, namespace string, terms credential.Options) error {
 	var minted credential.Credential
 	err := progress.Await(ctx, j.Say, func(ctx context.Context) (_ string, err error) {
 		if minted, err = credential.Mint(ctx, j.Spoke, namespace, j.Name, terms); errors.Is(err, credential.ErrTokenPending) {

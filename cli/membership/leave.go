@@ -28,7 +28,7 @@ type Leave struct {
 	Hub  client.Client
 	// Spoke, if set, has its seedlet removed as well.
 	Spoke client.Client
-	Say   progress.Say
+	Say   progress.Printf
 }
 
 // Run returns once the Seed is gone. Interrupted, it can be run again, with another mode too.

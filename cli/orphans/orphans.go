@@ -1,6 +1,4 @@
 // Package orphan finds, adopts and deletes the copies and volume claims that the hub has no record of, for an admin.
-//
-// It is not part of Seedbed's public Go API.
 package orphans
 
 import (
@@ -130,9 +128,9 @@ func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
 	from, obj := o.Object, w.Object()
 	obj.SetNamespace(from.GetNamespace())
 	obj.SetName(from.GetName())
-	obj.SetLabels(workload.Forwarded(from.GetLabels()))
-	obj.SetAnnotations(labels.Merge(workload.Forwarded(from.GetAnnotations()), labels.Set{seedbed.OverwriteCopyAnnotation: ""}))
-	needs, err := w.Needs()
+	obj.SetLabels(workload.ForwardedMetadata(from.GetLabels()))
+	obj.SetAnnotations(labels.Merge(workload.ForwardedMetadata(from.GetAnnotations()), labels.Set{seedbed.OverwriteCopyAnnotation: ""}))
+	needs, err := w.Requirements()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,4 @@
 // Package follow keeps a table of objects current from a watch, and says when it cannot.
-//
-// It is not part of Seedbed's public Go API.
 package watchcache
 
 import (

@@ -1,6 +1,4 @@
 // Package hub wires up the hub process.
-//
-// It is not part of Seedbed's public Go API.
 package hub
 
 import (
@@ -146,34 +144,34 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 		return err
 	}
 	outages := failover.NewOutageTracker(clk)
-	counter := &failover.Census{Hub: local.GetCache(), Transport: spokes, Search: books.search, Outages: outages}
+	counter := &failover.Auditor{Hub: local.GetCache(), Transport: spokes, Recovery: books.search, Outages: outages}
 	provider.Vouch = counter.Vouch
-	keeper := &pool.Keeper{
-		Stock: books.stock, Client: local.GetClient(), Snapshots: snapshots, Outages: outages,
-		Transport: spokes, Search: books.search, Supplier: supplier, Failures: &books.ledger.StartFailures,
+	keeper := &pool.Store{
+		Cache: books.stock, Client: local.GetClient(), Templates: snapshots, Outages: outages,
+		Transport: spokes, Recovery: books.search, References: supplier, Failures: &books.ledger.StartFailures,
 	}
 	claims := metrics.NewClaims(local.GetCache(), clk)
 	errs := []error{
-		(&gc.TombstoneReconciler{Transport: spokes, Supplier: supplier, Clock: clk}).SetupWithManager(local),
+		(&gc.TombstoneReconciler{Transport: spokes, References: supplier, Clock: clk}).SetupWithManager(local),
 		(&gc.DataDeletionReconciler{Clock: clk}).SetupWithManager(local),
-		(&gc.ExpiryReconciler{Kind: workload.Sandboxes, Transport: spokes, Search: books.search, Clock: clk}).SetupWithManager(local, books),
+		(&gc.ExpiryReconciler{Kind: workload.Sandboxes, Transport: spokes, Recovery: books.search, Clock: clk}).SetupWithManager(local, books),
 		mgr.Add(dialled),
 		local.Add(measure(local, provider, spokes, identity, claims)),
-		(&poolcontroller.SetReconciler{Keeper: keeper, Clock: clk}).SetupWithManager(local, books),
-		(&poolcontroller.ClaimReconciler{Keeper: keeper, Metrics: claims, Clock: clk}).SetupWithManager(ctx, local, books),
-		(&gc.TemplateReconciler{Snapshots: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
-		(&fleet.QuotaReconciler{Ledger: books.ledger, Clock: clk}).SetupWithManager(local, books),
+		(&poolcontroller.SetReconciler{Store: keeper, Clock: clk}).SetupWithManager(local, books),
+		(&poolcontroller.ClaimReconciler{Store: keeper, Metrics: claims, Clock: clk}).SetupWithManager(ctx, local, books),
+		(&gc.TemplateReconciler{Templates: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
+		(&fleet.QuotaReconciler{Allocator: books.ledger, Clock: clk}).SetupWithManager(local, books),
 		(&seed.RenewalReconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
-		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Tally: books.tally, Outages: outages, Clock: clk, Stop: stop}).SetupWithManager(local, books),
-		(&seed.Reconciler{Namespace: namespace, Provider: provider, OCM: works, Ledger: books.ledger, Tally: books.tally, Outages: outages, Census: counter, Clock: clk}).SetupWithManager(local, books),
+		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Totals: books.tally, Outages: outages, Clock: clk, Stop: stop}).SetupWithManager(local, books),
+		(&seed.Reconciler{Namespace: namespace, Provider: provider, OCM: works, Allocator: books.ledger, Totals: books.tally, Outages: outages, Auditor: counter, Clock: clk}).SetupWithManager(local, books),
 	}
 	for _, kind := range identity.Kinds {
 		errs = append(errs,
 			(&placement.Reconciler{
-				Kind: kind, Ledger: books.ledger, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk, OCM: works != nil,
+				Kind: kind, Allocator: books.ledger, Templates: snapshots, References: supplier, Outages: outages, Recovery: books.search, Clock: clk, OCM: works != nil,
 			}).SetupWithManager(local, books),
 			(&dispatch.Reconciler{
-				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Snapshots: snapshots, Supplier: supplier, Outages: outages, Search: books.search, Clock: clk,
+				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Templates: snapshots, References: supplier, Outages: outages, Recovery: books.search, Clock: clk,
 			}).SetupWithManager(local, books),
 		)
 	}

@@ -1,6 +1,4 @@
 // Package spoke wires up the seedlet process.
-//
-// It is not part of Seedbed's public Go API.
 package spoke
 
 import (
@@ -66,7 +64,7 @@ type Options struct {
 	Isolation        isolation.Options
 	JoinTokenFile    string
 	Seed             string
-	Terms            credential.Terms
+	Terms            credential.Options
 }
 
 // AddFlags declares the seedlet's flags.
@@ -174,9 +172,9 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 	if options.Isolate {
 		granter.Isolation = &options.Isolation
 	}
-	var leases *fencing.Keeper
+	var leases *fencing.Server
 	if builtin && options.Warden.Image != "" && options.Warden.LeaseURL != "" {
-		leases = &fencing.Keeper{Address: options.LeaseAddress, Clock: clk}
+		leases = &fencing.Server{Address: options.LeaseAddress, Clock: clk}
 		_, port, badAddress := net.SplitHostPort(options.LeaseAddress)
 		options.Isolation.Seedlet, options.Isolation.LeasePort = options.Namespace, intstr.Parse(port)
 		err = cmp.Or(badAddress, mgr.Add(leases))

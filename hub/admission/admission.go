@@ -1,7 +1,5 @@
 // Package admission works out what a workload asks of the fleet, from the workload and
 // from what it refers to on the hub. The hub and the commands that explain it share this.
-//
-// It is not part of Seedbed's public Go API.
 package admission
 
 import (
@@ -29,8 +27,8 @@ import (
 
 // Spec is one that can run.
 type Spec struct {
-	workload.Needs
-	Snapshot        templates.Snapshot
+	workload.Requirements
+	Snapshot        templates.Revision
 	NamespaceLabels labels.Set
 	Failover        seedbed.Failover
 }
@@ -38,7 +36,7 @@ type Spec struct {
 // Reader reads the hub. An error that the workload's owner can mend is a *conditions.Cause.
 type Reader struct {
 	Client    client.Reader
-	Snapshots *templates.Store
+	Templates *templates.Store
 	Clock     clock.PassiveClock
 	// OCM means that the Client may be asked for Placements.
 	OCM bool
@@ -46,7 +44,7 @@ type Reader struct {
 
 // Examine checks a workload's spec, with the snapshot that it holds, if any.
 func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Workload, heldSnapshot string) (Spec, error) {
-	resolved, template, err := r.Snapshots.Resolve(ctx, kind, w, heldSnapshot)
+	resolved, template, err := r.Templates.Resolve(ctx, kind, w, heldSnapshot)
 	if err != nil {
 		return Spec{}, err
 	}
@@ -54,7 +52,7 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 	if err := r.Client.Get(ctx, client.ObjectKey{Name: w.Object().GetNamespace()}, namespace); err != nil {
 		return Spec{}, err
 	}
-	terms, err := tenancy.TermsOf(namespace)
+	terms, err := tenancy.PolicyOf(namespace)
 	if err != nil {
 		return Spec{}, conditions.Errorf(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
@@ -65,7 +63,7 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 		return conditions.Errorf(reason, "%v", err)
 	}
 
-	needs, err := resolved.Needs()
+	needs, err := resolved.Requirements()
 	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints)); err != nil {
 		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 	}
@@ -82,7 +80,7 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 			return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 		}
 	}
-	return Spec{Needs: needs, Snapshot: template, NamespaceLabels: namespace.Labels, Failover: failover}, nil
+	return Spec{Requirements: needs, Snapshot: template, NamespaceLabels: namespace.Labels, Failover: failover}, nil
 }
 
 // failover is the binding's, so that editing a policy never fences what has no warden.
@@ -101,7 +99,7 @@ func (r Reader) failover(ctx context.Context, obj client.Object) (seedbed.Failov
 }
 
 // Request returns what a workload asks for. With a stay, it asks for that where it is, and its wishes do not count.
-func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Workload, spec Spec, stay *scheduler.Stay) (*scheduler.Request, error) {
+func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Workload, spec Spec, stay *scheduler.Allocation) (*scheduler.Request, error) {
 	obj := w.Object()
 	request := &scheduler.Request{
 		Key: string(obj.GetUID()), Kind: kind.Name(), Namespace: obj.GetNamespace(), NamespaceLabels: spec.NamespaceLabels,
@@ -123,7 +121,7 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 	return request, err
 }
 
-func (r Reader) wishes(ctx context.Context, obj client.Object) (wishes scheduler.Wishes, err error) {
+func (r Reader) wishes(ctx context.Context, obj client.Object) (wishes scheduler.Constraints, err error) {
 	if wishes, err = wishes.WithSelector(obj.GetAnnotations()[seedbed.SeedSelectorAnnotation]); err != nil {
 		return wishes, conditions.Errorf(seedbed.ReasonInvalidSelector, "the annotation %s is not a label selector such as region=eu: %v", seedbed.SeedSelectorAnnotation, err)
 	}

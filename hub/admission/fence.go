@@ -15,7 +15,7 @@ import (
 )
 
 // fence refuses what a lease could not hold, and adds each Pod's warden and deputy to the demand.
-func fence(needs *workload.Needs, level psa.LevelVersion) error {
+func fence(needs *workload.Requirements, level psa.LevelVersion) error {
 	var each seedbed.Amounts
 	for _, subject := range needs.Subjects {
 		pod, ok := subject.Object.(*corev1.Pod)

@@ -1,6 +1,4 @@
 // Package lifetime decides when the hub deletes a workload. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package deletion
 
 import (
@@ -43,7 +41,7 @@ func LifetimePolicyOf(namespace *corev1.Namespace) (LifetimePolicy, error) {
 
 // DefaultDeadline returns the deadline that a workload gets with its first binding, or nil. A pool's member gets it when it is claimed.
 func (p LifetimePolicy) DefaultDeadline(w workload.Workload) *metav1.Time {
-	if mortal, ok := w.(workload.Mortal); !ok || mortal.Deadline() != nil || p.Default == nil || workload.Spare(w.Object()) {
+	if mortal, ok := w.(workload.Expirable); !ok || mortal.Deadline() != nil || p.Default == nil || workload.IsUnclaimedMember(w.Object()) {
 		return nil
 	}
 	return new(metav1.NewTime(w.Object().GetCreationTimestamp().Add(*p.Default)).Rfc3339Copy())
@@ -71,7 +69,7 @@ func (p LifetimePolicy) Ending(w workload.Workload) (end time.Time, rule Rule) {
 	if deadline := p.DefaultDeadline(w); deadline != nil && !bound && !status.Delivered() {
 		consider(deadline.Time, DefaultLifetime)
 	}
-	if finished := status.Condition(seedbed.WorkloadFinished); finished != nil && p.KeepFinished != nil && !workload.Spare(w.Object()) {
+	if finished := status.Condition(seedbed.WorkloadFinished); finished != nil && p.KeepFinished != nil && !workload.IsUnclaimedMember(w.Object()) {
 		consider(finished.LastTransitionTime.Add(*p.KeepFinished), KeepFinished)
 	}
 	return end, rule
@@ -91,7 +89,7 @@ const (
 // deadline is the later one if the hub has gone back in time, or if the spoke has put it off. Where data is at
 // stake, or the spoke may yet put it off, the spoke must also have stopped the copy.
 func CopyAgrees(c, w workload.Workload, b binding.Binding, now time.Time) bool {
-	held := c.(workload.Mortal)
+	held := c.(workload.Expirable)
 	switch deadline := held.Deadline(); {
 	case deadline == nil, now.Before(deadline.Time):
 		return false

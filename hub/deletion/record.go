@@ -1,6 +1,4 @@
 // Package deletion keeps the record of data that the hub deleted when its owner had not just asked for that.
-//
-// It is not part of Seedbed's public Go API.
 package deletion
 
 import (

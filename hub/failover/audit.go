@@ -1,6 +1,4 @@
 // Package census compares the copies on a Seed with the hub's records.
-//
-// It is not part of Seedbed's public Go API.
 package failover
 
 import (
@@ -16,17 +14,17 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Census reads only caches.
-type Census struct {
+// Auditor reads only caches.
+type Auditor struct {
 	Hub       client.Reader
 	Transport transport.Transport
-	Search    *recovery.Search
+	Recovery  *recovery.Finder
 	Outages   *OutageTracker
 }
 
 // each visits the copies that have no Tombstone, with the hub's workload of their name or else an empty one.
 // It returns the ids of those that have. They are read last, as each is made before its binding goes.
-func (c *Census) each(ctx context.Context, seed string, visit func(id string, held, original client.Object)) (buried sets.Set[string], err error) {
+func (c *Auditor) each(ctx context.Context, seed string, visit func(id string, held, original client.Object)) (buried sets.Set[string], err error) {
 	err = recovery.EachCopy(ctx, c.Transport, c.Hub, seed, func(held, original workload.Workload) {
 		visit(held.Object().GetLabels()[seedbed.BindingIDLabel], held.Object(), original.Object())
 	})
@@ -37,7 +35,7 @@ func (c *Census) each(ctx context.Context, seed string, visit func(id string, he
 }
 
 // Orphans counts the copies that the hub has no record of.
-func (c *Census) Orphans(ctx context.Context, seed string) (int64, error) {
+func (c *Auditor) Orphans(ctx context.Context, seed string) (int64, error) {
 	unknown := sets.New[string]()
 	buried, err := c.each(ctx, seed, func(id string, held, original client.Object) {
 		if b, _ := binding.Of(original); (b.ID != id || b.Seed != seed) && held.GetDeletionTimestamp() == nil {
@@ -49,7 +47,7 @@ func (c *Census) Orphans(ctx context.Context, seed string) (int64, error) {
 
 // Vouch notes that a Seed's leases are about to be renewed, and returns the bindings whose own must not be:
 // those that are superseded, and those that a restore may yet find to be.
-func (c *Census) Vouch(ctx context.Context, seed string) ([]string, error) {
+func (c *Auditor) Vouch(ctx context.Context, seed string) ([]string, error) {
 	denied := sets.New(c.Outages.Renew(seed)...)
 	buried, err := c.each(ctx, seed, func(id string, held, original client.Object) {
 		claimed, _ := binding.Of(held)
@@ -58,7 +56,7 @@ func (c *Census) Vouch(ctx context.Context, seed string) ([]string, error) {
 		}
 		b, bound := binding.Of(original)
 		succeeded := bound && b.ID != id && b.Origin == claimed.Origin // as when it was placed anew past a Seed that a restore could not list
-		if succeeded || c.Search.Due(original) || (b.ID == id && b.Next != nil && b.Next.Abandon) {
+		if succeeded || c.Recovery.Due(original) || (b.ID == id && b.Next != nil && b.Next.Abandon) {
 			denied.Insert(id)
 		}
 	})

@@ -20,14 +20,14 @@ func FenceWait(terms seedbed.Failover) time.Duration {
 	return terms.After.Duration + terms.After.Duration/100 + 5*time.Second
 }
 
-// Failover returns a workload's urge to leave a Seed that is out of reach. The urge may be held back for now.
-func Failover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, standing OutageStatus) Urge {
+// DecideFailover returns a workload's urge to leave a Seed that is out of reach. The urge may be held back for now.
+func DecideFailover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, standing OutageStatus) MoveDecision {
 	access, terms := seedstatus.AccessTo(b.Seed, seed), b.Failover
 	dead := access.Release == seedbed.ReleaseDead
 	if w.Finished() || !access.Down() || (!terms.Moves() && !dead) {
-		return Urge{}
+		return MoveDecision{}
 	}
-	urge := Urge{Cause: fmt.Sprintf("Seed %s is out of reach", b.Seed), Avoid: []string{b.Seed}, Abandon: true}
+	urge := MoveDecision{Cause: fmt.Sprintf("Seed %s is out of reach", b.Seed), Avoid: []string{b.Seed}, Abandon: true}
 	grace := terms.After.Duration - standing.Counted
 	switch access.Release {
 	case seedbed.ReleaseHeld:

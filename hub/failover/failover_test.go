@@ -43,7 +43,7 @@ func TestFailover(t *testing.T) {
 		b := binding.New("east", "default")
 		b.Failover = seedbed.Failover{Mode: tc.mode, After: metav1.Duration{Duration: m}}
 		got := "stays"
-		if urge := Failover(workload.Sandboxes.New(), b, seed, tc.standing); urge.Held != nil {
+		if urge := DecideFailover(workload.Sandboxes.New(), b, seed, tc.standing); urge.Held != nil {
 			got = urge.Held.Reason
 		} else if urge.Abandon {
 			got = "goes"

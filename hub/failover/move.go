@@ -1,6 +1,4 @@
 // Package relocation decides whether a placed workload should go elsewhere. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package failover
 
 import (
@@ -27,8 +25,8 @@ const (
 	rest     = 10 * time.Minute
 )
 
-// Urge is a reason to move. The zero value is none.
-type Urge struct {
+// MoveDecision is a reason to move. The zero value is none.
+type MoveDecision struct {
 	// Cause begins a sentence for the workload's owner.
 	Cause string
 	// Avoid names the Seeds and slots that it must not go to.
@@ -41,13 +39,13 @@ type Urge struct {
 	Wake time.Duration
 }
 
-// Of returns a workload's urge to leave its Seed.
-func Of(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) Urge {
+// DecideMove returns a workload's urge to leave its Seed.
+func DecideMove(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) MoveDecision {
 	if w.Finished() {
-		return Urge{}
+		return MoveDecision{}
 	}
 	if seed.Spec.Drain != "" {
-		return Urge{Cause: fmt.Sprintf("Seed %s is being drained", b.Seed), Avoid: []string{b.Seed}}
+		return MoveDecision{Cause: fmt.Sprintf("Seed %s is being drained", b.Seed), Avoid: []string{b.Seed}}
 	}
 
 	status, timeout := w.Status(), DefaultStartTimeout
@@ -58,23 +56,23 @@ func Of(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Tim
 	var here, cause string
 	switch {
 	case sent == nil || workload.HasRun(w, b) || !seedstatus.Healthy(seed):
-		return Urge{}
+		return MoveDecision{}
 	case start == workload.Refused, refused(sent):
 		here, cause, timeout = b.Seed, "Seed %s has refused it for %s", min(timeout, refusalTimeout)
 	case status.Delivered():
 		here, cause = b.Seed+"/"+b.Datacenter, "Seed %s has found it no node in %s"
 	default:
-		return Urge{}
+		return MoveDecision{}
 	}
 
 	waited := now.Sub(sent.LastTransitionTime.Time)
-	urge := Urge{Cause: fmt.Sprintf(cause, b.Seed, timeout), Avoid: []string{here}, Unstarted: true}
+	urge := MoveDecision{Cause: fmt.Sprintf(cause, b.Seed, timeout), Avoid: []string{here}, Unstarted: true}
 	switch {
 	case waited < timeout:
-		return Urge{Wake: timeout - waited}
+		return MoveDecision{Wake: timeout - waited}
 	case waited >= timeout+rest:
 	case len(b.Tried)+1 >= maxTries:
-		return Urge{Wake: timeout + rest - waited}
+		return MoveDecision{Wake: timeout + rest - waited}
 	default:
 		urge.Avoid, urge.Wake = append(urge.Avoid, b.Tried...), timeout+rest-waited
 	}
@@ -105,7 +103,7 @@ func changePending(w workload.Workload, b binding.Binding) error {
 }
 
 // Blocker is the function of that name, or its like for a failover.
-func (u Urge) Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
+func (u MoveDecision) Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 	switch {
 	case !u.Abandon:
 		return Blocker(w, b, seed)
@@ -116,7 +114,7 @@ func (u Urge) Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed
 }
 
 // Loss names the data that the move would delete. Its error says that nobody has allowed that.
-func (u Urge) Loss(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) (string, error) {
+func (u MoveDecision) Loss(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) (string, error) {
 	switch data := workload.DataOf(w, b, now); {
 	case data == "", u.Unstarted:
 		return "", nil

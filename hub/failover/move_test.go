@@ -56,7 +56,7 @@ func TestWhoShouldLeave(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g, b := NewWithT(t), binding.New("east", "a")
 			b.Tried = c.tried
-			urge := Of(placed(c.sent, c.status), b, seedtest.New("east", c.seed), sentAt.Add(c.after))
+			urge := DecideMove(placed(c.sent, c.status), b, seedtest.New("east", c.seed), sentAt.Add(c.after))
 			g.Expect(urge).To(And(HaveField("Avoid", c.avoid), HaveField("Wake", c.wake)))
 			g.Expect(strings.Contains(urge.Cause, "Seed east")).To(Equal(c.avoid != nil))
 		})
@@ -69,7 +69,7 @@ func TestNothingLeavesASeedThatIsOutOfReach(t *testing.T) {
 	g.Expect(Blocker(w, b, seed)).To(Succeed())
 
 	seed.Status.Conditions[seedbed.SeedReachable] = seedbed.SeedCondition{Status: metav1.ConditionFalse}
-	g.Expect(Of(w, b, seed, sentAt.Add(time.Hour))).To(BeZero())
+	g.Expect(DecideMove(w, b, seed, sentAt.Add(time.Hour))).To(BeZero())
 	g.Expect(Blocker(w, b, seed)).To(HaveField("Reason", seedbed.ReasonSeedUnreachable))
 }
 
@@ -95,16 +95,16 @@ func TestDataIsLostOnlyOnRequest(t *testing.T) {
 			if tc.holds != "" {
 				refused = MatchError(ContainSubstring("would lose its " + tc.holds))
 			}
-			for _, urge := range []Urge{{}, {Abandon: true}} {
+			for _, urge := range []MoveDecision{{}, {Abandon: true}} {
 				_, err := urge.Loss(w, b, seedtest.New("east", `drain: Move`), sentAt)
 				g.Expect(err).To(refused)
 			}
-			_, err := Urge{Abandon: true}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)
+			_, err := MoveDecision{Abandon: true}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)
 			g.Expect(err).To(refused, "a drain's flag is not a failover's")
 
-			g.Expect(Urge{}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)).To(Equal(tc.holds))
+			g.Expect(MoveDecision{}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)).To(Equal(tc.holds))
 			b.Failover.AcceptDataLoss = true
-			g.Expect(Urge{Abandon: true}.Loss(w, b, seedtest.New("east", ""), sentAt)).To(Equal(tc.holds))
+			g.Expect(MoveDecision{Abandon: true}.Loss(w, b, seedtest.New("east", ""), sentAt)).To(Equal(tc.holds))
 		})
 	}
 }
@@ -112,8 +112,8 @@ func TestDataIsLostOnlyOnRequest(t *testing.T) {
 func TestVolumesThatAreOlderThanTheCopyKeepAWorkloadWhereItIs(t *testing.T) {
 	for _, older := range []seedbed.Binding{{Restored: true}, {Interruptions: 1}} {
 		g, w, b := NewWithT(t), placed(seedbed.ReasonDelivered, ""), binding.Binding{Binding: older, Seed: "east"}
-		g.Expect(Of(w, b, seedtest.New("east", ""), sentAt.Add(time.Hour)).Unstarted).To(BeTrue())
+		g.Expect(DecideMove(w, b, seedtest.New("east", ""), sentAt.Add(time.Hour)).Unstarted).To(BeTrue())
 		b.Data.Volumes = true
-		g.Expect(Of(w, b, seedtest.New("east", ""), sentAt.Add(time.Hour))).To(BeZero())
+		g.Expect(DecideMove(w, b, seedtest.New("east", ""), sentAt.Add(time.Hour))).To(BeZero())
 	}
 }

@@ -1,7 +1,5 @@
 // Package outage keeps what this hub process has itself seen of Seeds being down, and of the
 // leases that it has renewed. It stores nothing, so a new leader starts every wait anew.
-//
-// It is not part of Seedbed's public Go API.
 package failover
 
 import (
@@ -22,13 +20,13 @@ type OutageTracker struct {
 	// Changed tells of each Seed whose Standing has changed, other than by time.
 	Changed notify.Topic[string]
 	// Recounted tells of each new count for the brake.
-	Recounted notify.Topic[Brake]
+	Recounted notify.Topic[SeedCounts]
 
 	clock clock.PassiveClock
 
 	mu    sync.Mutex
 	seeds map[string]*record
-	brake Brake
+	brake SeedCounts
 	// braked is when the brake last came on, and unbraked when it came off.
 	braked, unbraked time.Time
 	claims           map[string]claim // by binding id
@@ -44,11 +42,11 @@ type claim struct {
 	made time.Time
 }
 
-// Brake counts the Seeds that have ever been reached, and those of them that are down.
-type Brake struct{ Down, Members int }
+// SeedCounts counts the Seeds that have ever been reached, and those of them that are down.
+type SeedCounts struct{ Down, Members int }
 
 // On is for when the fault is more likely the hub's own, or the network's.
-func (b Brake) On() bool { return 2*b.Down > b.Members }
+func (b SeedCounts) On() bool { return 2*b.Down > b.Members }
 
 // OutageStatus is that of a Seed. Its zero value is for one that is not known to be down.
 type OutageStatus struct {
@@ -103,7 +101,7 @@ func (t *OutageTracker) Forget(seed string) {
 
 func (t *OutageTracker) recount() {
 	was := t.brake.On()
-	t.brake = Brake{}
+	t.brake = SeedCounts{}
 	for _, r := range t.seeds {
 		if r.member {
 			t.brake.Members++
@@ -126,15 +124,15 @@ func (t *OutageTracker) recount() {
 	}
 }
 
-// Brake returns the present count.
-func (t *OutageTracker) Brake() Brake {
+// SeedCounts returns the present count.
+func (t *OutageTracker) SeedCounts() SeedCounts {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.brake
 }
 
-// Standing returns a Seed's.
-func (t *OutageTracker) Standing(seed string) OutageStatus {
+// Status returns a Seed's.
+func (t *OutageTracker) Status(seed string) OutageStatus {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.standing(seed)
@@ -157,9 +155,9 @@ func (t *OutageTracker) standing(seed string) OutageStatus {
 	return standing
 }
 
-// Claim keeps a binding out of the Seed's next renewals, if there has been none for that long. Its
+// DenyLease keeps a binding out of the Seed's next renewals, if there has been none for that long. Its
 // caller has claimLife to put that on record. One lock covers this and Renew, so no renewal slips between.
-func (t *OutageTracker) Claim(seed, bindingID string, unrenewed time.Duration) bool {
+func (t *OutageTracker) DenyLease(seed, bindingID string, unrenewed time.Duration) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.standing(seed).Unrenewed < unrenewed {

@@ -14,17 +14,17 @@ func TestTheLastSeedBackGetsItsWholeGrace(t *testing.T) {
 	tracker.Observe("never-joined", false, true)
 	tracker.Observe("a", true, true)
 	tracker.Observe("b", true, false)
-	g.Expect(tracker.Brake().On()).To(BeFalse(), "half is not more than half")
+	g.Expect(tracker.SeedCounts().On()).To(BeFalse(), "half is not more than half")
 	tracker.Observe("c", true, true)
 	clock.Step(time.Hour)
-	g.Expect(tracker.Standing("a").Braked).To(BeTrue())
+	g.Expect(tracker.Status("a").Braked).To(BeTrue())
 
 	tracker.Observe("c", true, false)
 	clock.Step(time.Second)
-	g.Expect(tracker.Standing("a")).To(Equal(OutageStatus{Down: true, Lasted: time.Hour + time.Second, Counted: time.Second, Unrenewed: time.Hour + time.Second}))
+	g.Expect(tracker.Status("a")).To(Equal(OutageStatus{Down: true, Lasted: time.Hour + time.Second, Counted: time.Second, Unrenewed: time.Hour + time.Second}))
 	tracker.Observe("a", true, false)
 	tracker.Observe("a", true, true)
-	g.Expect(tracker.Standing("a")).To(Equal(OutageStatus{Down: true}))
+	g.Expect(tracker.Status("a")).To(Equal(OutageStatus{Down: true}))
 }
 
 func TestARenewalAndAClaimExcludeEachOther(t *testing.T) {
@@ -32,9 +32,9 @@ func TestARenewalAndAClaimExcludeEachOther(t *testing.T) {
 	tracker := NewOutageTracker(clock)
 	tracker.Observe("a", true, true)
 	clock.Step(time.Minute)
-	g.Expect(tracker.Claim("a", "first", time.Minute)).To(BeTrue())
+	g.Expect(tracker.DenyLease("a", "first", time.Minute)).To(BeTrue())
 	g.Expect(tracker.Renew("a")).To(ConsistOf("first"))
-	g.Expect(tracker.Claim("a", "second", time.Minute)).To(BeFalse())
+	g.Expect(tracker.DenyLease("a", "second", time.Minute)).To(BeFalse())
 	clock.Step(claimLife + 1)
 	g.Expect(tracker.Renew("a")).To(BeEmpty())
 }

@@ -1,6 +1,4 @@
 // Package tombstone records copies that are to be removed, whatever becomes of their workloads.
-//
-// It is not part of Seedbed's public Go API.
 package failover
 
 import (

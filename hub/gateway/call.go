@@ -43,7 +43,7 @@ type call struct {
 	workload workload.Workload
 	binding  binding.Binding
 	level    psa.LevelVersion
-	spoke    *connection.Visit
+	spoke    *connection.RequestClient
 	pods     []corev1.Pod
 }
 
@@ -135,7 +135,7 @@ func (c *call) readPods(ctx context.Context) ([]corev1.Pod, error) {
 	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Labels[seedbed.BindingIDLabel] != c.binding.ID }), nil
 }
 
-func (c *call) choose(wish podaccess.Wish) (*corev1.Pod, *corev1.Container, error) {
+func (c *call) choose(wish podaccess.Selection) (*corev1.Pod, *corev1.Container, error) {
 	if len(c.pods) == 0 {
 		return nil, nil, c.refuse(http.StatusBadRequest, podaccess.Podless(c.workload, c.now))
 	}

@@ -2,8 +2,6 @@
 //
 // Each is made a period before it is served, and trusted for a period after. So however late the hub's API
 // server or a replica hears of a change, the two agree.
-//
-// It is not part of Seedbed's public Go API.
 package gateway
 
 import (

@@ -56,7 +56,7 @@ func (g *Gateway) listClaims(ctx context.Context, c *call) ([]runtime.RawExtensi
 	if err != nil {
 		return nil, err
 	}
-	used := slices.DeleteFunc(namespaces.Items, func(namespace corev1.Namespace) bool { return !workload.OpenToHub(&namespace) })
+	used := slices.DeleteFunc(namespaces.Items, func(namespace corev1.Namespace) bool { return !workload.NamespaceAllowsHub(&namespace) })
 	found := make([][]runtime.RawExtension, len(used))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)

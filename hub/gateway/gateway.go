@@ -1,7 +1,5 @@
 // Package gateway is the aggregated API through which tenants enter workloads by name. Every
 // replica serves it, from the hub's cache and over connections of its own to the spokes.
-//
-// It is not part of Seedbed's public Go API.
 package gateway
 
 import (

@@ -21,9 +21,9 @@ var private = []string{"Authorization", "Cookie", "Set-Cookie", "Impersonate-", 
 // proxy passes an HTTP request to a port. It goes through a port-forward, not the spoke's own proxy,
 // so no NetworkPolicy is in its way, and none of it is read by the spoke's API server.
 func (c *call) proxy() error {
-	wish := podaccess.Wish{Port: c.req.PathValue("port")}
+	wish := podaccess.Selection{Port: c.req.PathValue("port")}
 	if name, port, both := strings.Cut(wish.Port, ":"); both {
-		wish = podaccess.Wish{Pod: name, Port: port}
+		wish = podaccess.Selection{Pod: name, Port: port}
 	}
 	pod, _, err := c.choose(wish)
 	if err != nil {

@@ -34,9 +34,9 @@ var handshake = []string{
 
 const protocolHeader = "Sec-Websocket-Protocol"
 
-func (c *call) wish() podaccess.Wish {
+func (c *call) wish() podaccess.Selection {
 	query := c.req.URL.Query()
-	return podaccess.Wish{Pod: query.Get(seedbed.AccessPodParameter), Container: query.Get("container"), Port: query.Get("ports")}
+	return podaccess.Selection{Pod: query.Get(seedbed.AccessPodParameter), Container: query.Get("container"), Port: query.Get("ports")}
 }
 
 // exec serves attach as well.

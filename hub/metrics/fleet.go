@@ -1,6 +1,4 @@
 // Package metrics describes the fleet to Prometheus. Only the leader does, so that sums need no care.
-//
-// It is not part of Seedbed's public Go API.
 package metrics
 
 import (

@@ -13,8 +13,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Stopwatch times each new workload's way to its spoke, by the hub's own clock, as stored times have only seconds.
-type Stopwatch struct {
+// StartTimer times each new workload's way to its spoke, by the hub's own clock, as stored times have only seconds.
+type StartTimer struct {
 	clock               clock.PassiveClock
 	placement, dispatch *prometheus.HistogramVec
 
@@ -33,8 +33,8 @@ type lap struct {
 }
 
 // NewStopwatch returns one that is a prometheus.Collector.
-func NewStopwatch(clk clock.PassiveClock, kinds []workload.Kind) *Stopwatch {
-	s := &Stopwatch{
+func NewStopwatch(clk clock.PassiveClock, kinds []workload.Kind) *StartTimer {
+	s := &StartTimer{
 		clock: clk, running: map[entrant]lap{},
 		placement: histogram("seedbed_placement_duration_seconds", "From when the leader first sees a workload until it is bound, with any wait for room.", "kind"),
 		dispatch:  histogram("seedbed_dispatch_duration_seconds", "From then until the leader sees its copy on the spoke.", "kind"),
@@ -53,7 +53,7 @@ func histogram(name, help, label string) *prometheus.HistogramVec {
 }
 
 // Observe takes each change of a workload on the hub.
-func (s *Stopwatch) Observe(kind string, w workload.Workload, gone bool) {
+func (s *StartTimer) Observe(kind string, w workload.Workload, gone bool) {
 	who, now := entrant{kind, client.ObjectKeyFromObject(w.Object())}, s.clock.Now()
 	bound, status := w.Object().GetLabels()[seedbed.SeedLabel] != "", w.Status()
 	s.mu.Lock()
@@ -70,7 +70,7 @@ func (s *Stopwatch) Observe(kind string, w workload.Workload, gone bool) {
 }
 
 // Arrived takes each change of a copy.
-func (s *Stopwatch) Arrived(e transport.Event) {
+func (s *StartTimer) Arrived(e transport.Event) {
 	who := entrant{e.Kind, e.Key}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -81,10 +81,10 @@ func (s *Stopwatch) Arrived(e transport.Event) {
 }
 
 // Describe implements prometheus.Collector.
-func (s *Stopwatch) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(s, out) }
+func (s *StartTimer) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(s, out) }
 
 // Collect implements prometheus.Collector.
-func (s *Stopwatch) Collect(out chan<- prometheus.Metric) {
+func (s *StartTimer) Collect(out chan<- prometheus.Metric) {
 	s.placement.Collect(out)
 	s.dispatch.Collect(out)
 }

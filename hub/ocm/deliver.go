@@ -43,9 +43,9 @@ func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wa
 	return cmp.Or(t.sendTerms(ctx, ref), s.outcome())
 }
 
-// Enclose implements transport.Transport. Since the copy has been seen, it also takes back the order to
+// SyncNamespace implements transport.Transport. Since the copy has been seen, it also takes back the order to
 // create it, which the agent would repeat if the Parcel were deleted.
-func (t *Transport) Enclose(ctx context.Context, ref transport.Ref) error {
+func (t *Transport) SyncNamespace(ctx context.Context, ref transport.Ref) error {
 	s, err := t.shipment(ctx, t.client, ref, parcel.OfCopy(ref))
 	if err == nil && s.Action == seedbed.ParcelCreate && s.Done() {
 		err = t.order(ctx, s, seedbed.ParcelReport, nil)
@@ -63,7 +63,7 @@ func (t *Transport) sendTerms(ctx context.Context, ref transport.Ref) error {
 		return err
 	}
 	marked := &corev1.Namespace{}
-	ref.Terms.Mark(marked)
+	ref.Policy.Mark(marked)
 	if err := t.order(ctx, s, seedbed.ParcelUpdate, marked); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type link struct {
 
 	// The rest belongs to the Seed's reconcile.
 	paused, holds bool
-	pulse         handshake.Pulse
+	pulse         handshake.HeartbeatMonitor
 	last          *seedstatus.Report
 }
 
@@ -87,7 +87,7 @@ func (t *Transport) link(seed *seedbed.Seed) *link {
 	defer t.mu.Unlock()
 	cluster := seed.Spec.Connection.ManagedCluster.Name
 	if l := t.links[seed.Name]; l == nil || l.uid != seed.UID || l.cluster != cluster {
-		t.links[seed.Name] = &link{uid: seed.UID, cluster: cluster, pulse: handshake.NewPulse(seed)}
+		t.links[seed.Name] = &link{uid: seed.UID, cluster: cluster, pulse: handshake.NewHeartbeatMonitor(seed)}
 	}
 	return t.links[seed.Name]
 }

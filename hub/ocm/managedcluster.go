@@ -1,6 +1,4 @@
 // Package managed works out what a Seed takes from its ManagedCluster. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package ocm
 
 import (
@@ -83,7 +81,7 @@ func labelsOf(cluster *clusterv1.ManagedCluster) map[string]string {
 			all[key] = claim.Value
 		}
 	}
-	maps.Copy(all, workload.Forwarded(cluster.Labels))
+	maps.Copy(all, workload.ForwardedMetadata(cluster.Labels))
 	return all
 }
 

@@ -23,7 +23,7 @@ func (t *Transport) meet(ctx context.Context, c *check) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	sent := parcel.Meeting{}
+	sent := parcel.Handshake{}
 	if s.Action != seedbed.ParcelUpdate || json.Unmarshal([]byte(s.Content), &sent) != nil || sent.Spec.HubID != t.options.HubID {
 		sent.Survey, s.Receipt.Done = &parcel.Survey{}, false // the works are new, were lost, or are from a backup
 	}
@@ -42,7 +42,7 @@ func (t *Transport) meet(ctx context.Context, c *check) (bool, error) {
 	return t.judge(c, s, sent.Survey == nil)
 }
 
-func (t *Transport) judge(c *check, s *Shipment, surveyed bool) (bool, error) {
+func (t *Transport) judge(c *check, s *Delivery, surveyed bool) (bool, error) {
 	seedlet, now := s.Receipt.Seedlet, t.options.Clock.Now()
 	if seedlet == nil {
 		c.report.Findings[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, "%s", c.absence)

@@ -16,7 +16,7 @@ import (
 )
 
 // shipment reads that of a subject on the ref's Seed.
-func (t *Transport) shipment(ctx context.Context, reader client.Reader, ref transport.Ref, subject seedbed.ParcelSubject) (*Shipment, error) {
+func (t *Transport) shipment(ctx context.Context, reader client.Reader, ref transport.Ref, subject seedbed.ParcelSubject) (*Delivery, error) {
 	cluster, err := t.clusterOf(ref.Binding.Seed)
 	if err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func (t *Transport) shipment(ctx context.Context, reader client.Reader, ref tran
 }
 
 // copyIn returns the copy in the receipt, if that is the one that the shipment is about.
-func (t *Transport) copyIn(s *Shipment, kind workload.Kind) workload.Workload {
+func (t *Transport) copyIn(s *Delivery, kind workload.Kind) workload.Workload {
 	found := kind.New()
 	obj := found.Object()
 	if json.Unmarshal(s.Receipt.Copy, obj) != nil || obj.GetNamespace() != s.Namespace || obj.GetName() != s.Name || !workload.IsCopy(obj, t.options.FleetID, s.BindingID) {
@@ -38,7 +38,7 @@ func (t *Transport) copyIn(s *Shipment, kind workload.Kind) workload.Workload {
 }
 
 // condemn shows a copy as being deleted while an order to do that may yet take effect, so that no move is called off.
-func (s *Shipment) condemn(obj client.Object) {
+func (s *Delivery) condemn(obj client.Object) {
 	obj.SetDeletionTimestamp(cmp.Or(obj.GetDeletionTimestamp(), &s.work.CreationTimestamp))
 }
 
@@ -56,8 +56,8 @@ func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Wo
 	return found, nil
 }
 
-// Namesake implements transport.Transport.
-func (t *Transport) Namesake(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
+// GetByName implements transport.Transport.
+func (t *Transport) GetByName(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
 	copies, err := t.copies(ctx, ref, ref.Key.Name)
 	if len(copies) == 0 {
 		return nil, err
@@ -65,8 +65,8 @@ func (t *Transport) Namesake(ctx context.Context, ref transport.Ref) (workload.W
 	return copies[0], nil
 }
 
-// Neighbours implements transport.Transport.
-func (t *Transport) Neighbours(ctx context.Context, ref transport.Ref) ([]workload.Workload, error) {
+// List implements transport.Transport.
+func (t *Transport) List(ctx context.Context, ref transport.Ref) ([]workload.Workload, error) {
 	return t.copies(ctx, ref, "")
 }
 
@@ -108,7 +108,7 @@ func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.C
 
 // wouldRunAgain reports whether the order to create is for a copy that has arrived once, and must not run a second time.
 // An order for one that may be made again has to stand, or the agent would see it only by chance.
-func (s *Shipment) wouldRunAgain(kind workload.Kind) bool {
+func (s *Delivery) wouldRunAgain(kind workload.Kind) bool {
 	wanted := kind.New()
 	return s.Receipt.Arrived && (json.Unmarshal([]byte(s.Content), wanted.Object()) != nil || !workload.Repeatable(kind, wanted))
 }

@@ -3,8 +3,6 @@
 // A work agent adopts what it finds, makes again what the spoke has deleted, and deletes what a
 // lost work held. So no work holds a copy itself. Each holds a Parcel, which the seedlet carries
 // out by the rules of the direct transport.
-//
-// It is not part of Seedbed's public Go API.
 package ocm
 
 import (
@@ -101,7 +99,7 @@ func (t *Transport) workChanged(work *workv1.ManifestWork, _ bool) {
 }
 
 // await has the workload woken by the next change of the work. Its own retries cover one that came too soon.
-func (t *Transport) await(s *Shipment, ref transport.Ref) {
+func (t *Transport) await(s *Delivery, ref transport.Ref) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	key := client.ObjectKeyFromObject(s.work)

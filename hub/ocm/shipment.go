@@ -18,17 +18,17 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Shipment is the order in a work, with the last receipt, which may be for an earlier order.
-type Shipment struct {
+// Delivery is the order in a work, with the last receipt, which may be for an earlier order.
+type Delivery struct {
 	seedbed.ParcelSpec
 	Receipt parcel.Receipt
 	work    *workv1.ManifestWork
 }
 
 // Open returns a Shipment with no Order for a work that holds no Parcel.
-func Open(work *workv1.ManifestWork) *Shipment {
+func Open(work *workv1.ManifestWork) *Delivery {
 	receipt, _ := feedback(work, 0)
-	return &Shipment{ParcelSpec: parcelIn(work).Spec, Receipt: parcel.ReadReceipt(receipt), work: work}
+	return &Delivery{ParcelSpec: parcelIn(work).Spec, Receipt: parcel.ReadReceipt(receipt), work: work}
 }
 
 func parcelIn(work *workv1.ManifestWork) *seedbed.Parcel {
@@ -39,7 +39,7 @@ func parcelIn(work *workv1.ManifestWork) *seedbed.Parcel {
 	return p
 }
 
-func read(ctx context.Context, reader client.Reader, cluster string, subject seedbed.ParcelSubject) (*Shipment, error) {
+func read(ctx context.Context, reader client.Reader, cluster string, subject seedbed.ParcelSubject) (*Delivery, error) {
 	work, err := readWork(ctx, reader, cluster, parcel.Name(subject))
 	s := Open(work)
 	s.ParcelSubject = subject
@@ -47,16 +47,16 @@ func read(ctx context.Context, reader client.Reader, cluster string, subject see
 }
 
 // Answered reports whether the receipt is for the present order.
-func (s *Shipment) Answered() bool { return s.Order != "" && s.Receipt.Order == s.Order }
+func (s *Delivery) Answered() bool { return s.Order != "" && s.Receipt.Order == s.Order }
 
 // Done reports whether the seedlet has carried out the present order.
-func (s *Shipment) Done() bool { return s.Answered() && s.Receipt.Done }
+func (s *Delivery) Done() bool { return s.Answered() && s.Receipt.Done }
 
 // spokesReasons are those that a receipt may give. Any other becomes SpokeRefused.
 var spokesReasons = []string{seedbed.ReasonNameTaken, seedbed.ReasonNamespaceNotAdopted, seedbed.ReasonCopyRemains}
 
 // outcome is nil once the order is done, and an Obstacle until then.
-func (s *Shipment) outcome() error {
+func (s *Delivery) outcome() error {
 	switch obstacle, cause := s.Receipt.Obstacle, notApplied(s.work); {
 	case s.Done():
 		return nil
@@ -71,7 +71,7 @@ func (s *Shipment) outcome() error {
 }
 
 // order makes that the shipment's order, unless it is already. Nil content is none.
-func (t *Transport) order(ctx context.Context, s *Shipment, action seedbed.ParcelAction, content any) error {
+func (t *Transport) order(ctx context.Context, s *Delivery, action seedbed.ParcelAction, content any) error {
 	next := seedbed.ParcelSpec{ParcelSubject: s.ParcelSubject, Order: s.Order, Action: action}
 	if content != nil {
 		encoded, err := json.Marshal(content)

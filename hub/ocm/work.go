@@ -47,7 +47,7 @@ func (t *Transport) writeWork(ctx context.Context, work *workv1.ManifestWork, sp
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 		return transport.ErrOutdated
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err), apierrors.IsRequestEntityTooLargeError(err):
-		return refusal("The hub refuses ManifestWork %s/%s, which will be retried: %s", work.Namespace, work.Name, reconciler.Wording(err))
+		return refusal("The hub refuses ManifestWork %s/%s, which will be retried: %s", work.Namespace, work.Name, reconciler.StableMessage(err))
 	}
 	return err
 }

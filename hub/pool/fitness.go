@@ -16,8 +16,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
-// Standard is what a set now wants its members to be.
-type Standard struct {
+// Requirements is what a set now wants its members to be.
+type Requirements struct {
 	// Set is the set's UID.
 	Set types.UID
 	// Revision is a digest of all that a member is made from. It is empty while the set's template is faulty.
@@ -26,12 +26,12 @@ type Standard struct {
 	Environment string
 }
 
-// StandardOf returns a set's. The recipe is nil if its template is faulty.
-func StandardOf(set *agents.SandboxSet, recipe *Recipe) Standard {
+// RequirementsOf returns a set's. The recipe is nil if its template is faulty.
+func RequirementsOf(set *agents.SandboxSet, recipe *Template) Requirements {
 	if recipe == nil {
-		return Standard{Set: set.UID}
+		return Requirements{Set: set.UID}
 	}
-	return recipe.Standard
+	return recipe.Requirements
 }
 
 // State says whether a member can be used and, if not, what is to become of it.
@@ -55,8 +55,8 @@ const (
 	Absent
 )
 
-// Verdict is a member's fitness.
-type Verdict struct {
+// Fitness is a member's fitness.
+type Fitness struct {
 	State
 	// Outdated means that it was not made from the present template, or started with earlier data of a ConfigMap or Secret.
 	Outdated bool
@@ -67,25 +67,25 @@ type Verdict struct {
 }
 
 // Fit reports whether the member may be handed out with nothing more to say.
-func (v Verdict) Fit() bool { return v.State == Available && !v.Outdated }
+func (v Fitness) Fit() bool { return v.State == Available && !v.Outdated }
 
 // Judge is the one answer to whether a member is fit to hand out. A set counts and replaces its
 // members by it, and a claim asks it both of the hub's object and of what the spoke now shows.
-func (s Standard) Judge(m *Member, on Footing, now time.Time) Verdict {
-	v := Verdict{Outdated: s.outdates(m)}
+func (s Requirements) Judge(m *Member, on SeedAvailability, now time.Time) Fitness {
+	v := Fitness{Outdated: s.outdates(m)}
 	switch owner, broken := metav1.GetControllerOfNoCopy(m), m.brokenTime(); {
-	case m.DeletionTimestamp != nil, owner != nil && owner.UID != s.Set, m.restoring() && (on.Ground == Lost || on.Ground == Closed):
+	case m.DeletionTimestamp != nil, owner != nil && owner.UID != s.Set, m.restoring() && (on.Availability == Lost || on.Availability == Closed):
 		v.State = Absent
 	case m.restoring():
 		v.State, v.Wake = Unseen, on.Wake
 		v.Why = conditions.False(seedbed.ReasonRestoring, "The hub was restored, and has yet to find the copy of Sandbox %s", m.Name)
 	case owner == nil:
 		v.State, v.Why = Stray, conditions.False(agents.ReasonStarting, "Sandbox %s is being adopted", m.Name)
-	case m.Binding.Left, on.Ground == Closed:
+	case m.Binding.Left, on.Availability == Closed:
 		v.State = Evacuated
-	case on.Ground == Lost:
+	case on.Availability == Lost:
 		v.State = Absent
-	case on.Ground == Held:
+	case on.Availability == Held:
 		v.State, v.Why, v.Wake = Unseen, on.Why, on.Wake
 	case m.Status.Phase.Final(), !broken.IsZero() && !now.Before(broken):
 		v.State = Broken
@@ -97,13 +97,13 @@ func (s Standard) Judge(m *Member, on Footing, now time.Time) Verdict {
 	return v
 }
 
-func (s Standard) outdates(m *Member) bool {
+func (s Requirements) outdates(m *Member) bool {
 	noted, known := m.Annotations[seedbed.EnvironmentAnnotation]
 	return m.Labels[agents.TemplateHashLabel] != s.Revision || (known && noted != s.Environment)
 }
 
 // Difference says how an outdated member differs from a new one.
-func (s Standard) Difference(m *Member) string {
+func (s Requirements) Difference(m *Member) string {
 	if revision := m.Labels[agents.TemplateHashLabel]; s.Revision == "" {
 		return fmt.Sprintf("Sandbox %s is of an earlier revision of the set, whose present template cannot be used", m.Name)
 	} else if revision != s.Revision {

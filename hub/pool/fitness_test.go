@@ -55,7 +55,7 @@ func TestAMemberThatDoesNotStayReadyBreaks(t *testing.T) {
 		"out of sight for a while":  {seenAs(time.Hour, ready, unknown), Starting},
 		"paused by an eviction":     {seenAs(0, ready, paused), Broken},
 	} {
-		NewWithT(t).Expect(testStandard.Judge(c.m, Footing{}, now).State).To(Equal(c.want), name)
+		NewWithT(t).Expect(testStandard.Judge(c.m, SeedAvailability{}, now).State).To(Equal(c.want), name)
 	}
 }
 
@@ -84,15 +84,15 @@ func TestOnlyWhatTheSpokeShowsAsReadyAndUnusedIsFit(t *testing.T) {
 		held := m.DeepCopy()
 		held.Annotations[seedbed.SpareAnnotation] = "true"
 		c.change(held)
-		NewWithT(t).Expect(testStandard.Judge(m.AsOnSpoke(held), Footing{}, now).Fit()).To(Equal(c.fit), name)
+		NewWithT(t).Expect(testStandard.Judge(m.AsOnSpoke(held), SeedAvailability{}, now).Fit()).To(Equal(c.fit), name)
 	}
-	NewWithT(t).Expect(testStandard.Judge(m.AsOnSpoke(nil), Footing{}, now).Fit()).To(BeFalse())
+	NewWithT(t).Expect(testStandard.Judge(m.AsOnSpoke(nil), SeedAvailability{}, now).Fit()).To(BeFalse())
 }
 
 func TestAMemberThatDoesNotSayWhatItStartedWithIsKeptAndAnnotated(t *testing.T) {
 	g, standard, m := NewWithT(t), testStandard, testMember("ready")
 	standard.Environment = `{"Secret key":"a"}`
-	plan := TakeCensus(testSet(1), standard, []*Member{m}, func(string) Footing { return Footing{} }, now).Plan()
+	plan := NewInventory(testSet(1), standard, []*Member{m}, func(string) SeedAvailability { return SeedAvailability{} }, now).Plan()
 	g.Expect(plan).To(Equal(Plan{Annotate: []*Member{m}}))
 }
 

@@ -1,6 +1,4 @@
 // Package warm decides what a warm pool, and a claim on it, are to do. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package pool
 
 import (
@@ -47,7 +45,7 @@ func (m *Member) AsOnSpoke(held *agents.Sandbox) *Member {
 	sandbox := *m.Sandbox
 	sandbox.Status = agents.SandboxStatus{}
 	// The copy of a member that anybody has claimed loses its mark, even if the hub no longer knows of the claim.
-	if held != nil && held.DeletionTimestamp == nil && (!workload.Spare(m) || metav1.HasAnnotation(held.ObjectMeta, seedbed.SpareAnnotation)) {
+	if held != nil && held.DeletionTimestamp == nil && (!workload.IsUnclaimedMember(m) || metav1.HasAnnotation(held.ObjectMeta, seedbed.SpareAnnotation)) {
 		sandbox.Status = held.Status
 	}
 	seen := MemberOf(&sandbox)
@@ -86,13 +84,13 @@ func (m *Member) holdUp() (why conditions.Cause, amiss bool) {
 	return conditions.False(cause.Reason, "%s", text.Join("Sandbox "+m.Name, cmp.Or(cause.Message, status.Message, cause.Reason))), true
 }
 
-// Ground is what a Seed's state means for the members on it.
-type Ground int
+// Availability is what a Seed's state means for the members on it.
+type Availability int
 
 // The values of Ground.
 const (
 	// Firm members can be claimed.
-	Firm Ground = iota
+	Firm Availability = iota
 	// Held members cannot be, but keep their places in the pool.
 	Held
 	// Lost members are replaced. They are not deleted, since the Seed may be back soon.
@@ -104,35 +102,35 @@ const (
 // lossGrace lets a blip pass, and the brake come on if more Seeds follow.
 const lossGrace = 10 * time.Second
 
-// Footing is a Ground, with why it is Held and when that ends by itself.
-type Footing struct {
-	Ground
+// SeedAvailability is a Ground, with why it is Held and when that ends by itself.
+type SeedAvailability struct {
+	Availability
 	Why  conditions.Cause
 	Wake time.Duration
 }
 
-// FootingOn returns that on the named Seed. The Seed is nil if it does not exist.
-func FootingOn(name string, seed *seedbed.Seed, standing failover.OutageStatus) Footing {
+// AvailabilityOf returns that on the named Seed. The Seed is nil if it does not exist.
+func AvailabilityOf(name string, seed *seedbed.Seed, standing failover.OutageStatus) SeedAvailability {
 	access := seedstatus.AccessTo(name, seed)
 	doubt := cmp.Or(access.Doubt, conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s is out of reach", name))
 	switch {
 	case seed == nil:
-		return Footing{Ground: Lost}
+		return SeedAvailability{Availability: Lost}
 	case access.Paused:
-		return Footing{Ground: Held, Why: conditions.False(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
+		return SeedAvailability{Availability: Held, Why: conditions.False(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
 	case access.Down() && access.Release == seedbed.ReleaseDead:
-		return Footing{Ground: Closed}
+		return SeedAvailability{Availability: Closed}
 	case access.Down() && (access.Release != "" || standing.BeforeBrake >= lossGrace):
-		return Footing{Ground: Lost}
+		return SeedAvailability{Availability: Lost}
 	case access.Down() && standing.Braked:
-		return Footing{Ground: Held, Why: conditions.False(seedbed.ReasonFailoverHeld,
+		return SeedAvailability{Availability: Held, Why: conditions.False(seedbed.ReasonFailoverHeld,
 			`More than half the Seeds are out of reach, so members there are not replaced: an admin can run "seedbed failover %s"`, name)}
 	case access.Down() && standing.Counted >= lossGrace:
-		return Footing{Ground: Lost}
+		return SeedAvailability{Availability: Lost}
 	case access.Doubt.Reason != "", standing.Down:
-		return Footing{Ground: Held, Why: doubt, Wake: max(0, lossGrace-standing.Counted)}
+		return SeedAvailability{Availability: Held, Why: doubt, Wake: max(0, lossGrace-standing.Counted)}
 	case access.Terminating, seed.Spec.Unschedulable, seed.Spec.Drain != "":
-		return Footing{Ground: Closed}
+		return SeedAvailability{Availability: Closed}
 	}
-	return Footing{}
+	return SeedAvailability{}
 }

@@ -52,7 +52,7 @@ type Plan struct {
 }
 
 // Plan returns what brings the set closer to its spec.
-func (c *Census) Plan() Plan {
+func (c *Inventory) Plan() Plan {
 	if c.set.Unreadable.Spec != "" {
 		return Plan{} // its replicas read as 0, which nobody has asked for
 	}
@@ -117,7 +117,7 @@ func trimRefused(members []*Member) (kept, excess []*Member) {
 	return kept, excess
 }
 
-func (c *Census) unnoted() (members []*Member) {
+func (c *Inventory) unnoted() (members []*Member) {
 	for _, m := range slices.Concat(c.ready, c.starting) {
 		if _, noted := m.Annotations[seedbed.EnvironmentAnnotation]; !noted && c.standard.Environment != "" && c.current(m) {
 			members = append(members, m)
@@ -126,7 +126,7 @@ func (c *Census) unnoted() (members []*Member) {
 	return members
 }
 
-func (c *Census) split(members []*Member) (current, old []*Member) {
+func (c *Inventory) split(members []*Member) (current, old []*Member) {
 	for _, m := range members {
 		if c.current(m) {
 			current = append(current, m)
@@ -137,7 +137,7 @@ func (c *Census) split(members []*Member) (current, old []*Member) {
 	return current, old
 }
 
-func (c *Census) updateBudget() int { return UpdateBudget(c.set) }
+func (c *Inventory) updateBudget() int { return UpdateBudget(c.set) }
 
 // UpdateBudget is how many members a change may take out of stock. With zero, outdated members leave only by claims.
 func UpdateBudget(set *agents.SandboxSet) int {

@@ -47,12 +47,12 @@ func testMember(name string) *Member {
 	return m
 }
 
-var grounds = map[string]Ground{"held": Held, "lost": Lost, "closed": Closed}
+var grounds = map[string]Availability{"held": Held, "lost": Lost, "closed": Closed}
 
-var testStandard = Standard{Set: "set", Revision: "new"}
+var testStandard = Requirements{Set: "set", Revision: "new"}
 
-func censusOf(set *agents.SandboxSet, members []*Member) *Census {
-	return TakeCensus(set, testStandard, members, func(seed string) Footing { return Footing{Ground: grounds[seed]} }, now)
+func censusOf(set *agents.SandboxSet, members []*Member) *Inventory {
+	return NewInventory(set, testStandard, members, func(seed string) SeedAvailability { return SeedAvailability{Availability: grounds[seed]} }, now)
 }
 
 func testMembers(names ...string) (members []*Member) {

@@ -110,7 +110,7 @@ func (p *Progress) Unplaced() []*Member {
 func (p *Progress) RoomToCreate() int { return roomForUnplaced(p.Pending, len(p.Got)+len(p.Ripe)) }
 
 // NoteOutdated says in the claim's status how a Sandbox that it has just got differs from what its set would make now.
-func (p *Progress) NoteOutdated(standard Standard) {
+func (p *Progress) NoteOutdated(standard Requirements) {
 	if at := slices.IndexFunc(p.newlyGot, standard.outdates); at >= 0 {
 		why := conditions.False(agents.ReasonOutdated, "%s", standard.Difference(p.newlyGot[at]))
 		setCondition(&p.claim.Status.Conditions, agents.ConditionUpToDate, false, why, p.claim.Generation, p.now)

@@ -62,6 +62,6 @@ func TestAClaimKeepsNoMoreThanItAskedFor(t *testing.T) {
 
 func TestAClaimThatAsksForARestrictionThatCannotBeEnforcedIsRefused(t *testing.T) {
 	claim := &agents.SandboxClaim{Spec: agents.SandboxClaimSpec{Labels: map[string]string{agents.InternetAccessLabel: "false"}}}
-	_, err := OrderOf(claim)
+	_, err := ParseClaim(claim)
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("spec.labels[" + agents.InternetAccessLabel)))
 }

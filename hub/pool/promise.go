@@ -13,7 +13,7 @@ import (
 //
 // A promise holds until the member is seen to change. Only then is it known whether the claim's
 // write landed, so a claim never takes a second Sandbox in the place of one that it may have got.
-func (s *Stock) Promise(claim string, set *agents.SandboxSet, n int, suits func(*Member) bool) (members []*Member) {
+func (s *Cache) Promise(claim string, set *agents.SandboxSet, n int, suits func(*Member) bool) (members []*Member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.shelves[shelf{ObjectKey: client.ObjectKeyFromObject(set)}] {
@@ -28,7 +28,7 @@ func (s *Stock) Promise(claim string, set *agents.SandboxSet, n int, suits func(
 }
 
 // Holdings returns, as of one moment, the Sandboxes that bear a claim's marks and those that it has been promised.
-func (s *Stock) Holdings(claim *agents.SandboxClaim) (owned, promised []*Member) {
+func (s *Cache) Holdings(claim *agents.SandboxClaim) (owned, promised []*Member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	owned = slices.DeleteFunc(s.list(shelf{client.ObjectKeyFromObject(claim), true}), func(m *Member) bool {
@@ -43,7 +43,7 @@ func (s *Stock) Holdings(claim *agents.SandboxClaim) (owned, promised []*Member)
 }
 
 // Return ends the promises of members to which nothing has been written.
-func (s *Stock) Return(members []*Member) {
+func (s *Cache) Return(members []*Member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range members {
@@ -55,7 +55,7 @@ func (s *Stock) Return(members []*Member) {
 }
 
 // Release ends all promises to a claim.
-func (s *Stock) Release(claim client.ObjectKey) {
+func (s *Cache) Release(claim client.ObjectKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for at, entries := range s.shelves {

@@ -14,7 +14,7 @@ import (
 )
 
 // Status returns the set's. problem, if set, is what keeps it from making members.
-func (c *Census) Status(problem conditions.Cause, now time.Time) agents.SandboxSetStatus {
+func (c *Inventory) Status(problem conditions.Cause, now time.Time) agents.SandboxSetStatus {
 	set := c.set
 	status := agents.SandboxSetStatus{
 		ObservedGeneration: set.Generation, UpdateRevision: c.standard.Revision, Selector: Selector(set.Name).String(),
@@ -43,12 +43,12 @@ func (c *Census) Status(problem conditions.Cause, now time.Time) agents.SandboxS
 	return status
 }
 
-func (c *Census) updated(members []*Member) int32 {
+func (c *Inventory) updated(members []*Member) int32 {
 	return int32(count(members, func(m *Member) bool { return !c.standard.outdates(m) }))
 }
 
 // shortfall gives the most telling reason for a pool that is not full and up to date.
-func (c *Census) shortfall(held bool) conditions.Cause {
+func (c *Inventory) shortfall(held bool) conditions.Cause {
 	if len(c.ended) > 0 {
 		m, what, cause := c.ended[0], "has ended", "a member's command must not exit"
 		if m.paused() {

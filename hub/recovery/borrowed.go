@@ -28,7 +28,7 @@ func Unproven(w workload.Workload) bool {
 
 // Borrowed reports whether a workload's binding is that of a workload or a copy with another name. That
 // happens when an admin creates a workload from the exported manifest of another.
-func (s *Search) Borrowed(ctx context.Context, kind workload.Kind, w workload.Workload) (bool, error) {
+func (s *Finder) Borrowed(ctx context.Context, kind workload.Kind, w workload.Workload) (bool, error) {
 	if !Unproven(w) {
 		return false, nil
 	}
@@ -49,7 +49,7 @@ func (s *Search) Borrowed(ctx context.Context, kind workload.Kind, w workload.Wo
 	if slices.ContainsFunc(onHub, func(other workload.Workload) bool { return sharesBinding(other) && !Unproven(other) }) {
 		return true, nil
 	}
-	copies, err := s.Transport.Neighbours(ctx, transport.Ref{Kind: kind, Key: key, Binding: b})
+	copies, err := s.Transport.List(ctx, transport.Ref{Kind: kind, Key: key, Binding: b})
 	if errors.Is(err, transport.ErrNotConnected) {
 		return false, nil
 	}

@@ -17,7 +17,7 @@ func Ahead(c, w workload.Workload, b binding.Binding) bool {
 
 // ClaimedUnknown reports whether the hub takes the workload for an unclaimed member of a pool, and its copy does not.
 func ClaimedUnknown(c, w workload.Workload) bool {
-	return workload.Spare(w.Object()) && c.Object().GetAnnotations()[seedbed.SpareAnnotation] == ""
+	return workload.IsUnclaimedMember(w.Object()) && c.Object().GetAnnotations()[seedbed.SpareAnnotation] == ""
 }
 
 // CatchUp returns the binding for a workload that may be older than its copy. It admits nothing, and counts on from where the copy is.
@@ -34,11 +34,11 @@ func CatchUp(c workload.Workload, b binding.Binding) binding.Binding {
 // may have had it, even if that never reached its copy. One that shows no sign of use, and holds no data, expires now.
 func Retire(w, c workload.Workload, b binding.Binding, now time.Time) {
 	obj := w.Object()
-	if !workload.Spare(obj) {
+	if !workload.IsUnclaimedMember(obj) {
 		return
 	}
 	if c != nil && !ClaimedUnknown(c, w) && workload.DataOf(w, b, now) == "" && workload.DataOf(c, b, now) == "" {
-		w.(workload.Mortal).SetDeadline(metav1.NewTime(now).Rfc3339Copy())
+		w.(workload.Expirable).SetDeadline(metav1.NewTime(now).Rfc3339Copy())
 	}
 	workload.LeavePool(obj)
 	obj.GetLabels()[seedbed.RetiredLabel] = "true"

@@ -47,7 +47,7 @@ func (o *orphans) named(key client.ObjectKey) []orphan {
 }
 
 // ForgetOrphan is for a copy that a workload has taken up, or that has a Tombstone.
-func (s *Search) ForgetOrphan(key client.ObjectKey, bindingID string) {
+func (s *Finder) ForgetOrphan(key client.ObjectKey, bindingID string) {
 	o := &s.orphans
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -59,8 +59,8 @@ func (s *Search) ForgetOrphan(key client.ObjectKey, bindingID string) {
 }
 
 // FindOrphan looks for the copy that an unbound workload had before the hub lost it. It waits only for a Seed that has shown one.
-func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, w workload.Workload) (Verdict, error) {
-	var found Verdict
+func (s *Finder) FindOrphan(ctx context.Context, kind workload.Kind, w workload.Workload) (Decision, error) {
+	var found Decision
 	var seeds []string
 	for _, orphan := range s.orphans.named(client.ObjectKeyFromObject(w.Object())) {
 		if !s.mayHaveLost(orphan) || !madeFrom(kind, orphan.copy, w) {
@@ -76,7 +76,7 @@ func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, w workload.
 	}
 	if len(seeds) > 1 {
 		slices.Sort(seeds)
-		return Verdict{Wait: &conditions.Cause{Reason: seedbed.ReasonCopyContested, Message: fmt.Sprintf(
+		return Decision{Wait: &conditions.Cause{Reason: seedbed.ReasonCopyContested, Message: fmt.Sprintf(
 			`The hub was restored, and several Seeds (%s) have an orphan with this name and spec: use another name, or an admin can delete the outdated ones with "seedbed orphans"`,
 			progress.Some(seeds))}}, nil
 	}
@@ -87,10 +87,10 @@ func (s *Search) FindOrphan(ctx context.Context, kind workload.Kind, w workload.
 // So an unrelated workload of the same name gets neither an orphan's data nor its status, and a Seed can claim only what it knows.
 func madeFrom(kind workload.Kind, c, w workload.Workload) bool {
 	specs := []workload.Workload{w}
-	if mortal, ok := w.(workload.Mortal); ok && mortal.Deadline() == nil {
-		if held, ok := c.(workload.Mortal); ok && held.Deadline() != nil {
+	if mortal, ok := w.(workload.Expirable); ok && mortal.Deadline() == nil {
+		if held, ok := c.(workload.Expirable); ok && held.Deadline() != nil {
 			timed := workload.Clone(kind, w)
-			timed.(workload.Mortal).SetDeadline(*held.Deadline())
+			timed.(workload.Expirable).SetDeadline(*held.Deadline())
 			specs = append(specs, timed)
 		}
 	}
@@ -106,7 +106,7 @@ func madeFrom(kind workload.Kind, c, w workload.Workload) bool {
 
 // mayHaveLost reports whether a restore or a rollback may have taken the orphan's workload. With neither, somebody has
 // deleted it, and a new one of its name must start afresh. A copy that is older than its Seed shows a restore to any later process.
-func (s *Search) mayHaveLost(o orphan) bool {
+func (s *Finder) mayHaveLost(o orphan) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	s.rollback.mu.RLock()
@@ -116,7 +116,7 @@ func (s *Search) mayHaveLost(o orphan) bool {
 }
 
 // OrphansKnown reports whether the Seeds of a recent restore have been inspected. It does not wait long for any.
-func (s *Search) OrphansKnown() bool {
+func (s *Finder) OrphansKnown() bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return !s.Clock.Now().Before(s.restoreEnd) ||

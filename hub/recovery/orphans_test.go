@@ -28,11 +28,11 @@ type spokes struct {
 	err  error
 }
 
-func (s *spokes) Namesake(_ context.Context, ref transport.Ref) (workload.Workload, error) {
+func (s *spokes) GetByName(_ context.Context, ref transport.Ref) (workload.Workload, error) {
 	return s.held[ref.Binding.Seed], s.err
 }
 
-func (s *spokes) Neighbours(_ context.Context, ref transport.Ref) ([]workload.Workload, error) {
+func (s *spokes) List(_ context.Context, ref transport.Ref) ([]workload.Workload, error) {
 	if ref.Kind != workload.Sandboxes {
 		return nil, nil
 	}
@@ -41,14 +41,14 @@ func (s *spokes) Neighbours(_ context.Context, ref transport.Ref) ([]workload.Wo
 
 // restoredHub is a hub that has just been restored, and has lost a Sandbox "box".
 type restoredHub struct {
-	*Search
+	*Finder
 	spokes *spokes
 	clock  *clocktesting.FakePassiveClock
 }
 
 func newRestoredHub(objects ...client.Object) *restoredHub {
 	h := &restoredHub{spokes: &spokes{held: map[string]workload.Workload{}}, clock: clocktesting.NewFakePassiveClock(time.Unix(1000, 0))}
-	h.Search = &Search{Hub: fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(objects...).Build(), Transport: h.spokes, Clock: h.clock}
+	h.Finder = &Finder{Hub: fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(objects...).Build(), Transport: h.spokes, Clock: h.clock}
 	return h
 }
 
@@ -70,7 +70,7 @@ func (h *restoredHub) connect(t *testing.T, seed *seedbed.Seed) {
 	NewWithT(t).Expect(h.Inspect(t.Context(), seed.Name)).To(Succeed())
 }
 
-func (h *restoredHub) find(t *testing.T, sandbox *agents.Sandbox) (Verdict, error) {
+func (h *restoredHub) find(t *testing.T, sandbox *agents.Sandbox) (Decision, error) {
 	t.Helper()
 	return h.FindOrphan(t.Context(), workload.Sandboxes, workload.Sandboxes.Wrap(sandbox))
 }
@@ -103,7 +103,7 @@ func TestAnOrphanIsTakenUpOnlyByItsOwnManifest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newRestoredHub()
 			h.connect(t, h.addSeed("east", test.lost))
-			NewWithT(t).Expect(h.find(t, test.applied)).To(WithTransform(func(v Verdict) bool { return v.Take != nil }, Equal(test.want)))
+			NewWithT(t).Expect(h.find(t, test.applied)).To(WithTransform(func(v Decision) bool { return v.Take != nil }, Equal(test.want)))
 		})
 	}
 }

@@ -1,6 +1,4 @@
 // Package recovery matches restored workloads with the copies that run for them.
-//
-// It is not part of Seedbed's public Go API.
 package recovery
 
 import (
@@ -17,8 +15,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Verdict is what a restored workload is to do. With neither Wait nor Take, it has no copy.
-type Verdict struct {
+// Decision is what a restored workload is to do. With neither Wait nor Take, it has no copy.
+type Decision struct {
 	Wait *conditions.Cause
 	// Take is the binding of the copy to take up.
 	Take *binding.Binding
@@ -32,7 +30,7 @@ type Verdict struct {
 
 // Decide is pure. own is the workload's binding, if it has one. found holds those of its copies, each
 // with the Seed that it was seen on, and unlisted the Seeds that may have more.
-func Decide(own *binding.Binding, found []binding.Binding, unlisted []string) (v Verdict) {
+func Decide(own *binding.Binding, found []binding.Binding, unlisted []string) (v Decision) {
 	isOwn := func(b binding.Binding) bool { return own != nil && b.ID == own.ID && b.Seed == own.Seed }
 	for i, b := range found {
 		superseded := own != nil && (b.Attempt <= own.Attempt || b.ID == own.ID) && !isOwn(b)
@@ -45,7 +43,7 @@ func Decide(own *binding.Binding, found []binding.Binding, unlisted []string) (v
 	}
 	// Only a failover leaves a copy behind that has a successor.
 	if len(unlisted) > 0 && (v.Take == nil || v.Take.Failover.Moves()) {
-		return Verdict{Wait: &conditions.Cause{Reason: seedbed.ReasonRestoring, Message: fmt.Sprintf(
+		return Decision{Wait: &conditions.Cause{Reason: seedbed.ReasonRestoring, Message: fmt.Sprintf(
 			`The hub was restored, and this may run on a Seed that it cannot reach (%s): an admin can mend each, or release it with "seedbed failover"`, progress.Some(unlisted))}}
 	}
 	latest := cmp.Or(v.Take, own)

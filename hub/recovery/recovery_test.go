@@ -60,7 +60,7 @@ func TestACopyOfAnEarlierNamesakeBuriesNothing(t *testing.T) {
 }
 
 func TestWhichWorkAndWhichSeedsARestoreConcerns(t *testing.T) {
-	g, s := NewWithT(t), &Search{}
+	g, s := NewWithT(t), &Finder{}
 	observe := func(document string) { s.ObserveSeed(sandboxtest.Decode[seedbed.Seed](document), false) }
 	due := func(metadata string) bool {
 		return s.Due(sandboxtest.Decode[agents.Sandbox](`metadata: {` + metadata + `}`))

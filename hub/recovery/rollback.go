@@ -44,14 +44,14 @@ type rollback struct {
 }
 
 // Predates reports whether an object is older than this process's lead, and so may be from a snapshot.
-func (s *Search) Predates(obj client.Object) bool {
+func (s *Finder) Predates(obj client.Object) bool {
 	s.rollback.mu.RLock()
 	defer s.rollback.mu.RUnlock()
 	return s.rollback.started.IsZero() || s.rollback.started.Sub(obj.GetCreationTimestamp().Time) >= minSnapshotAge
 }
 
 // Start implements manager.Runnable. It runs when this process becomes the leader.
-func (s *Search) Start(context.Context) error {
+func (s *Finder) Start(context.Context) error {
 	s.rollback.mu.Lock()
 	defer s.rollback.mu.Unlock()
 	s.rollback.started = s.Clock.Now()
@@ -60,7 +60,7 @@ func (s *Search) Start(context.Context) error {
 
 // Settled reports whether every Seed that may show a later copy of the workload has been inspected.
 // It does not wait for a Seed that was out of reach already, nor for long for any other.
-func (s *Search) Settled(obj client.Object) bool {
+func (s *Finder) Settled(obj client.Object) bool {
 	if !s.Predates(obj) {
 		return true
 	}
@@ -81,7 +81,7 @@ func (s *Search) Settled(obj client.Object) bool {
 
 // Superseded reports whether some Seed has a copy of the workload that is later than its binding, or than its
 // having none. Once a rollback is proven, a Seed that cannot be inspected may have one too, until an admin releases it.
-func (s *Search) Superseded(obj client.Object) bool {
+func (s *Finder) Superseded(obj client.Object) bool {
 	if !s.Predates(obj) {
 		return false
 	}
@@ -102,14 +102,14 @@ func (s *Search) Superseded(obj client.Object) bool {
 }
 
 // Forget is for a Superseded workload whose binding now says so itself.
-func (s *Search) Forget(obj client.Object) {
+func (s *Finder) Forget(obj client.Object) {
 	s.rollback.mu.Lock()
 	defer s.rollback.mu.Unlock()
 	delete(s.rollback.successors, obj.GetUID())
 }
 
 // Doubts reports whether the workload may be from a snapshot, as far as that Seed has shown. It is true until the Seed has been inspected.
-func (s *Search) Doubts(obj client.Object, seed string) bool {
+func (s *Finder) Doubts(obj client.Object, seed string) bool {
 	if !s.Predates(obj) {
 		return false
 	}
@@ -120,7 +120,7 @@ func (s *Search) Doubts(obj client.Object, seed string) bool {
 }
 
 // Drain returns the Seed's drain, unless that is from a snapshot and has just been called off.
-func (s *Search) Drain(seed *seedbed.Seed) seedbed.DrainMode {
+func (s *Finder) Drain(seed *seedbed.Seed) seedbed.DrainMode {
 	s.rollback.mu.RLock()
 	defer s.rollback.mu.RUnlock()
 	if seed.Generation < s.rollback.proven[seed.Name] {
@@ -129,14 +129,14 @@ func (s *Search) Drain(seed *seedbed.Seed) seedbed.DrainMode {
 	return seed.Spec.Drain
 }
 
-func (s *Search) inspected(seed string) bool {
+func (s *Finder) inspected(seed string) bool {
 	s.rollback.mu.RLock()
 	defer s.rollback.mu.RUnlock()
 	return s.rollback.inspected.Has(seed)
 }
 
 // Inspect compares a connected Seed's copies with the hub's workloads, unless this process has done so.
-func (s *Search) Inspect(ctx context.Context, seed string) error {
+func (s *Finder) Inspect(ctx context.Context, seed string) error {
 	if s.inspected(seed) {
 		return nil
 	}
@@ -172,7 +172,7 @@ type comparison struct {
 	orphans []orphan
 }
 
-func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
+func (s *Finder) compare(ctx context.Context, seed string) (comparison, error) {
 	found := comparison{concerned: sets.New[string](), successors: map[types.UID]int32{}}
 	err := EachCopy(ctx, s.Transport, s.Hub, seed, func(c, w workload.Workload) {
 		obj, status := w.Object(), w.Status()
@@ -201,7 +201,7 @@ func (s *Search) compare(ctx context.Context, seed string) (comparison, error) {
 }
 
 // endDrain leaves a Seed cordoned, as a restore does: its drain may have been called off since the snapshot.
-func (s *Search) endDrain(ctx context.Context, name string) (generation int64, err error) {
+func (s *Finder) endDrain(ctx context.Context, name string) (generation int64, err error) {
 	seed := &seedbed.Seed{}
 	if err := s.Hub.Get(ctx, client.ObjectKey{Name: name}, seed); err != nil || seed.Spec.Drain == "" {
 		return seed.Generation, client.IgnoreNotFound(err)
@@ -212,7 +212,7 @@ func (s *Search) endDrain(ctx context.Context, name string) (generation int64, e
 	return seed.Generation, client.IgnoreNotFound(err)
 }
 
-func (s *Search) record(seed string, proven map[string]int64, found comparison) {
+func (s *Finder) record(seed string, proven map[string]int64, found comparison) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &s.rollback
@@ -238,7 +238,7 @@ func (s *Search) record(seed string, proven map[string]int64, found comparison) 
 // It reads the hub after the spoke, so that a workload is never older than its copy for lack of a fresh read.
 func EachCopy(ctx context.Context, spokes transport.Transport, hub client.Reader, seed string, visit func(c, original workload.Workload)) error {
 	for _, kind := range workload.Kinds() {
-		copies, err := spokes.Neighbours(ctx, transport.Ref{Kind: kind, Binding: binding.Binding{Seed: seed}})
+		copies, err := spokes.List(ctx, transport.Ref{Kind: kind, Binding: binding.Binding{Seed: seed}})
 		if _, unserved := errors.AsType[*conditions.Cause](err); err != nil && !unserved {
 			return err
 		}

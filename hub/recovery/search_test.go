@@ -20,7 +20,7 @@ type failing struct {
 	err error
 }
 
-func (f failing) Namesake(context.Context, transport.Ref) (workload.Workload, error) {
+func (f failing) GetByName(context.Context, transport.Ref) (workload.Workload, error) {
 	return nil, f.err
 }
 
@@ -29,14 +29,14 @@ func TestAnErrorIsNeverAnAbsence(t *testing.T) {
 	restored := sandboxtest.New("box")
 	restored.Annotations = map[string]string{seedbed.RestoredAnnotation: "earlier"}
 	for _, err := range []error{transport.ErrNotConnected, unserved, context.DeadlineExceeded} {
-		seed, search := seedtest.New("east", ""), &Search{Transport: failing{err: err}}
+		seed, search := seedtest.New("east", ""), &Finder{Transport: failing{err: err}}
 		seed.Status.ClusterID, seed.Status.Capabilities.Kinds = "east", nil
 		seed.Status.Conditions[seedbed.SeedResourcesReconciled] = seedbed.SeedCondition{Status: "False", Reason: seedbed.ReasonSeedletMissing}
 		search.ObserveSeed(seed, false)
 		NewWithT(t).Expect(search.Decide(t.Context(), workload.Sandboxes, restored)).To(HaveField("Wait", HaveField("Message", ContainSubstring("east"))), "%v", err)
 	}
 
-	seed, search := seedtest.New("east", ""), &Search{Transport: failing{err: unserved}}
+	seed, search := seedtest.New("east", ""), &Finder{Transport: failing{err: unserved}}
 	seed.Status.ClusterID = "east"
 	search.ObserveSeed(seed, false)
 	NewWithT(t).Expect(search.Decide(t.Context(), workload.Erdas, restored)).To(HaveField("Wait", BeNil()), "a living seedlet has said that it runs no Erdas")

@@ -35,13 +35,13 @@ type probed struct {
 
 // CheckDestination returns an obstacle if a workload could not be delivered to the Seed of that binding: the spoke does not let
 // the hub into the namespace, or lacks something that the workload refers to and the hub cannot send. It sends no ConfigMap or Secret.
-func (s *Supplier) CheckDestination(ctx context.Context, kind workload.Kind, obj client.Object, b binding.Binding) error {
+func (s *Syncer) CheckDestination(ctx context.Context, kind workload.Kind, obj client.Object, b binding.Binding) error {
 	namespace := &corev1.Namespace{}
 	if err := s.workloads.Get(ctx, client.ObjectKey{Name: obj.GetNamespace()}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	ref := transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: b}
-	ref.Terms, _ = tenancy.TermsOf(namespace) // placement reports a mistake in them
+	ref.Policy, _ = tenancy.PolicyOf(namespace) // placement reports a mistake in them
 	// Asking for what every namespace has shows whether the namespace can be used.
 	if _, err := s.probe(ctx, ref, defaultAccount); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (s *Supplier) CheckDestination(ctx context.Context, kind workload.Kind, obj
 	return nil
 }
 
-func (s *Supplier) probe(ctx context.Context, ref transport.Ref, name seedbed.Reference) (transport.Holding, error) {
+func (s *Syncer) probe(ctx context.Context, ref transport.Ref, name seedbed.Reference) (transport.Holding, error) {
 	if known, ok := s.probes.Get(keyOf(ref, name)); ok {
 		return known.(probed).holding, known.(probed).err
 	}

@@ -24,7 +24,7 @@ func exportOf(original client.Object) client.Object {
 // contentOf is never immutable, so that a spoke's object can follow one that is made anew.
 func contentOf(original client.Object) client.Object {
 	metadata := metav1.ObjectMeta{
-		Namespace: original.GetNamespace(), Name: original.GetName(), Labels: workload.Forwarded(original.GetLabels()), Annotations: workload.Forwarded(original.GetAnnotations()),
+		Namespace: original.GetNamespace(), Name: original.GetName(), Labels: workload.ForwardedMetadata(original.GetLabels()), Annotations: workload.ForwardedMetadata(original.GetAnnotations()),
 	}
 	switch original := original.(type) {
 	case *corev1.ConfigMap:

@@ -16,7 +16,7 @@ import (
 
 // Fingerprint identifies the data of a ConfigMap or Secret on the hub, and is empty if there is none. Unlike the object's version, it
 // stays when only metadata changes. It includes the object's UID, so that one who may not read the object cannot test guesses at a password.
-func (s *Supplier) Fingerprint(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {
+func (s *Syncer) Fingerprint(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {
 	version, err := s.cachedVersion(ctx, namespace, name)
 	if version == "" {
 		return "", err
@@ -40,6 +40,6 @@ func (s *Supplier) Fingerprint(ctx context.Context, namespace string, name seedb
 }
 
 // Watch passes each change of an object of that kind on the hub to a handler.
-func (s *Supplier) Watch(kind string, changed handler.EventHandler) source.Source {
+func (s *Syncer) Watch(kind string, changed handler.EventHandler) source.Source {
 	return source.Kind(s.informers, cached(kind), changed, reconciler.Changes(nil))
 }

@@ -48,7 +48,7 @@ func cached(kind string) client.Object {
 }
 
 // Changes wakes the workloads of a kind that refer to an object of the other kind, when that changes.
-func (s *Supplier) Changes(kind workload.Kind, referred string) source.Source {
+func (s *Syncer) Changes(kind workload.Kind, referred string) source.Source {
 	return s.Watch(referred, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		requests, err := workload.Requests(ctx, s.workloads, kind,
 			client.InNamespace(obj.GetNamespace()), workload.ReferringTo(seedbed.Reference{Kind: referred, Name: obj.GetName()}))
@@ -59,7 +59,7 @@ func (s *Supplier) Changes(kind workload.Kind, referred string) source.Source {
 	}))
 }
 
-func (s *Supplier) cachedVersion(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {
+func (s *Syncer) cachedVersion(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {
 	if reference.OnlyLent(name) {
 		return "", nil
 	}
@@ -71,7 +71,7 @@ func (s *Supplier) cachedVersion(ctx context.Context, namespace string, name see
 }
 
 // read returns the hub's object, or nil.
-func (s *Supplier) read(ctx context.Context, namespace string, name seedbed.Reference) (client.Object, error) {
+func (s *Syncer) read(ctx context.Context, namespace string, name seedbed.Reference) (client.Object, error) {
 	var obj client.Object
 	switch name.Kind {
 	case reference.ConfigMap:
@@ -88,7 +88,7 @@ func (s *Supplier) read(ctx context.Context, namespace string, name seedbed.Refe
 }
 
 // withhold says why an object may not leave the hub, if that is so.
-func (s *Supplier) withhold(obj client.Object) string {
+func (s *Syncer) withhold(obj client.Object) string {
 	secret, ok := obj.(*corev1.Secret)
 	switch {
 	case !ok:
@@ -102,13 +102,13 @@ func (s *Supplier) withhold(obj client.Object) string {
 }
 
 // PullSecrets names the pull Secrets of a ServiceAccount on the hub, if there is one.
-func (s *Supplier) PullSecrets(ctx context.Context, namespace, account string) ([]string, error) {
+func (s *Syncer) PullSecrets(ctx context.Context, namespace, account string) ([]string, error) {
 	return pullSecrets(ctx, s.versions, namespace, account)
 }
 
 // CheckAccount returns ErrOutdated while the binding lacks the pull Secrets of an account
 // that has only just been made. A Pod could not gain them later.
-func (s *Supplier) CheckAccount(ctx context.Context, ref transport.Ref) error {
+func (s *Syncer) CheckAccount(ctx context.Context, ref transport.Ref) error {
 	reader := s.live
 	if ref.Binding.Account == reference.DefaultAccount {
 		reader = s.versions // most Pods have it, and it is as old as the namespace

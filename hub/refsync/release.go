@@ -19,7 +19,7 @@ func Outgrown(w workload.Workload, b binding.Binding) bool {
 }
 
 // Release removes from the workload's Seed each of those objects that no other workload there uses.
-func (s *Supplier) Release(ctx context.Context, ref transport.Ref, names []seedbed.Reference) error {
+func (s *Syncer) Release(ctx context.Context, ref transport.Ref, names []seedbed.Reference) error {
 	for _, name := range names {
 		// Asked twice, so that the lock is taken only for the last user.
 		due, err := s.dueForRetraction(ctx, ref, name)
@@ -33,7 +33,7 @@ func (s *Supplier) Release(ctx context.Context, ref transport.Ref, names []seedb
 	return nil
 }
 
-func (s *Supplier) retractUnused(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
+func (s *Syncer) retractUnused(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
 	lock := s.lock(ref)
 	lock.Lock()
 	defer lock.Unlock()
@@ -50,7 +50,7 @@ func (s *Supplier) retractUnused(ctx context.Context, ref transport.Ref, name se
 
 // dueForRetraction reports whether the Seed may still hold the object, and nothing there uses it.
 // It asks the last known user first, so that deleting many users of one object does not list them all each time.
-func (s *Supplier) dueForRetraction(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
+func (s *Syncer) dueForRetraction(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
 	at := keyOf(ref, name)
 	if _, done := s.usage.retracted.Get(at); done {
 		return false, nil
@@ -76,7 +76,7 @@ func uses(w workload.Workload, b binding.Binding, name seedbed.Reference) bool {
 		(reference.Contains(b.Needed(), name) || (reference.Contains(b.Former, name) && !Outgrown(w, b)))
 }
 
-func (s *Supplier) stillUses(ctx context.Context, ref transport.Ref, u user, name seedbed.Reference) (bool, error) {
+func (s *Syncer) stillUses(ctx context.Context, ref transport.Ref, u user, name seedbed.Reference) (bool, error) {
 	w, b, err := s.original(ctx, u)
 	if err != nil || (b.Seed == ref.Binding.Seed && uses(w, b, name)) {
 		return err == nil, err
@@ -85,7 +85,7 @@ func (s *Supplier) stillUses(ctx context.Context, ref transport.Ref, u user, nam
 }
 
 // original returns the hub's workload of that kind and name, with its binding. Both are empty if there is none.
-func (s *Supplier) original(ctx context.Context, u user) (workload.Workload, binding.Binding, error) {
+func (s *Syncer) original(ctx context.Context, u user) (workload.Workload, binding.Binding, error) {
 	w := u.kind.New()
 	err := s.workloads.Get(ctx, u.key, w.Object(), client.UnsafeDisableDeepCopy)
 	b, _ := binding.Of(w.Object())
@@ -94,7 +94,7 @@ func (s *Supplier) original(ctx context.Context, u user) (workload.Workload, bin
 
 // findWorkload returns a workload on the ref's Seed that refers to the object and matches, or nil. It picks
 // one at random, so that in whatever order the users are deleted, the one that it picks lasts for half of them on average.
-func (s *Supplier) findWorkload(ctx context.Context, ref transport.Ref, name seedbed.Reference, matches func(workload.Workload, binding.Binding) bool) (*user, error) {
+func (s *Syncer) findWorkload(ctx context.Context, ref transport.Ref, name seedbed.Reference, matches func(workload.Workload, binding.Binding) bool) (*user, error) {
 	for _, kind := range workload.Kinds() {
 		all, err := workload.Cached(ctx, s.workloads, kind, client.InNamespace(ref.Key.Namespace), workload.ReferringTo(name))
 		if err != nil {
@@ -111,7 +111,7 @@ func (s *Supplier) findWorkload(ctx context.Context, ref transport.Ref, name see
 
 // findOrphan returns a copy, of any kind, that uses the object and that the hub has no record of, or nil.
 // A spoke's word can only keep an object where it is.
-func (s *Supplier) findOrphan(ctx context.Context, ref transport.Ref, name seedbed.Reference) (*user, error) {
+func (s *Syncer) findOrphan(ctx context.Context, ref transport.Ref, name seedbed.Reference) (*user, error) {
 	copies, err := s.usage.copiesUsing(ctx, s.transport, ref, name)
 	if err != nil {
 		return nil, err
@@ -126,8 +126,8 @@ func (s *Supplier) findOrphan(ctx context.Context, ref transport.Ref, name seedb
 	return nil, nil
 }
 
-func (s *Supplier) orphanUses(ctx context.Context, ref transport.Ref, u user, name seedbed.Reference) (bool, error) {
-	c, err := s.transport.Namesake(ctx, transport.Ref{Kind: u.kind, Key: u.key, Binding: binding.Binding{Seed: ref.Binding.Seed}})
+func (s *Syncer) orphanUses(ctx context.Context, ref transport.Ref, u user, name seedbed.Reference) (bool, error) {
+	c, err := s.transport.GetByName(ctx, transport.Ref{Kind: u.kind, Key: u.key, Binding: binding.Binding{Seed: ref.Binding.Seed}})
 	if c == nil || err != nil {
 		return false, ignoreUnserved(err)
 	}

@@ -28,7 +28,7 @@ var secret = seedbed.Reference{Kind: reference.Secret, Name: "key"}
 // fleet is a hub's cache and one spoke, which holds every Secret, with counts of what the Supplier asks of them.
 type fleet struct {
 	transport.Transport
-	*Supplier
+	*Syncer
 	hub       client.Client
 	copies    map[workload.Kind][]workload.Workload
 	lists     int
@@ -44,17 +44,17 @@ func newFleet() *fleet {
 		f.lists++
 		return c.List(ctx, list, options...)
 	}}).Build()
-	f.Supplier = newSupplier(f, "seedbed-system", clocktesting.NewFakePassiveClock(time.Now()))
+	f.Syncer = newSupplier(f, "seedbed-system", clocktesting.NewFakePassiveClock(time.Now()))
 	f.versions, f.live, f.workloads = f.hub, f.hub, f.hub
 	return f
 }
 
-func (f *fleet) Neighbours(_ context.Context, ref transport.Ref) ([]workload.Workload, error) {
+func (f *fleet) List(_ context.Context, ref transport.Ref) ([]workload.Workload, error) {
 	f.lists++
 	return f.copies[ref.Kind], nil
 }
 
-func (f *fleet) Namesake(_ context.Context, ref transport.Ref) (workload.Workload, error) {
+func (f *fleet) GetByName(_ context.Context, ref transport.Ref) (workload.Workload, error) {
 	if at := slices.IndexFunc(f.copies[ref.Kind], func(c workload.Workload) bool { return c.Object().GetName() == ref.Key.Name }); at >= 0 {
 		return f.copies[ref.Kind][at], nil
 	}

@@ -13,7 +13,7 @@ import (
 
 // awaitsRestore reports whether an object that the hub lacks may be one that has yet to be restored, and not one that was deleted.
 // That is so if a copy from before a restore uses it, and the hub has not had the object since. The spoke may then hold all that is left of it.
-func (s *Supplier) awaitsRestore(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
+func (s *Syncer) awaitsRestore(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
 	found, err := s.findWorkload(ctx, ref, name, func(w workload.Workload, b binding.Binding) bool {
 		return b.MadeForAnother(w.Object()) || (b.Restored && !reference.Contains(b.Recovered, name))
 	})
@@ -24,7 +24,7 @@ func (s *Supplier) awaitsRestore(ctx context.Context, ref transport.Ref, name se
 }
 
 // Recovered returns the binding's list of that name, with each object added that the workload refers to and the hub now has.
-func (s *Supplier) Recovered(ctx context.Context, namespace string, b binding.Binding) ([]seedbed.Reference, error) {
+func (s *Syncer) Recovered(ctx context.Context, namespace string, b binding.Binding) ([]seedbed.Reference, error) {
 	if !b.Restored {
 		return nil, nil
 	}

@@ -80,7 +80,7 @@ func (u usage) copiesUsing(ctx context.Context, spokes transport.Transport, ref 
 		listed = &listing{copies: map[key][]user{}}
 		for _, kind := range workload.Kinds() {
 			ref.Kind = kind
-			copies, err := spokes.Neighbours(ctx, ref)
+			copies, err := spokes.List(ctx, ref)
 			if ignoreUnserved(err) != nil {
 				return nil, err
 			}

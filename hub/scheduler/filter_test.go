@@ -64,7 +64,7 @@ func TestEachMisfitIsExplained(t *testing.T) {
 				fleet.put("east/default", c.used)
 			}
 			g.Expect(outcome(r, fleet)).To(Equal("0/1 seeds fit: 1 " + want))
-			g.Expect(Explain(r, fleet)).To(Equal([]Verdict{{Slot: Slot{"east", "default"}, Finding: want}}))
+			g.Expect(Explain(r, fleet)).To(Equal([]Evaluation{{Slot: Slot{"east", "default"}, Finding: want}}))
 		})
 	}
 }
@@ -117,7 +117,7 @@ func TestOneThatRestsNeedsOnlyAPlaceThatCouldRunIt(t *testing.T) {
 	g, fleet := NewWithT(t), fleetOf(seed("east", "")).put("east/default", "cpu=8")
 	small, huge := request("cpu=1"), request("cpu=9")
 	small.Resting, huge.Resting = true, true
-	g.Expect(Decide(small, fleet)).To(Equal(Decision{Stay: Stay{Slot: Slot{"east", "default"}}}))
+	g.Expect(Decide(small, fleet)).To(Equal(Decision{Allocation: Allocation{Slot: Slot{"east", "default"}}}))
 	g.Expect(outcome(huge, fleet)).To(HaveSuffix("too little cpu"))
 }
 

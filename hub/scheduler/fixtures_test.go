@@ -28,7 +28,7 @@ func fleetOf(seeds ...*seedbed.Seed) *Fleet {
 func (f *Fleet) put(slot, demand string) *Fleet {
 	seed, datacenter, _ := strings.Cut(slot, "/")
 	for i := range f.Seeds {
-		f.Seeds[i] = f.Seeds[i].With(Stay{Slot: Slot{seed, datacenter}, Demand: of(demand + " pods=1")})
+		f.Seeds[i] = f.Seeds[i].With(Allocation{Slot: Slot{seed, datacenter}, Demand: of(demand + " pods=1")})
 	}
 	return f
 }
@@ -47,7 +47,7 @@ func (r *Request) wishing(policy string) *Request {
 
 func (r *Request) staying(slot, demand string) *Request {
 	seed, datacenter, _ := strings.Cut(slot, "/")
-	r.Stay = &Stay{Slot: Slot{seed, datacenter}, Demand: of(demand)}
+	r.Stay = &Allocation{Slot: Slot{seed, datacenter}, Demand: of(demand)}
 	return r
 }
 

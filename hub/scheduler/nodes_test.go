@@ -15,7 +15,7 @@ import (
 
 // requestFor returns the request of a Sandbox of one CPU, whose Pod spec has those further fields in YAML.
 func requestFor(fields string) *Request {
-	needs, err := workload.Sandboxes.Wrap(sandboxtest.WithTemplate(`spec: {containers: [{name: main, image: busybox, resources: {requests: {cpu: 1}}}], ` + fields + `}`)).Needs()
+	needs, err := workload.Sandboxes.Wrap(sandboxtest.WithTemplate(`spec: {containers: [{name: main, image: busybox, resources: {requests: {cpu: 1}}}], ` + fields + `}`)).Requirements()
 	if err != nil {
 		panic(err)
 	}

@@ -40,7 +40,7 @@ func (r *Request) moreQuota() seedbed.Amounts {
 
 // quota returns all that the workload would take of a quota.
 func (r *Request) quota() seedbed.Amounts {
-	return Stay{Demand: r.Needed(), Storage: r.Storage}.Quota()
+	return Allocation{Demand: r.Needed(), Storage: r.Storage}.Quota()
 }
 
 // Evades reports whether the workload would start to use a resource without requesting it. What runs as it was admitted does not.

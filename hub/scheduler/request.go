@@ -17,7 +17,7 @@ type Request struct {
 	Kind            string
 	Namespace       string
 	NamespaceLabels labels.Set
-	Wishes          Wishes
+	Wishes          Constraints
 	workload.Demand
 	// Storage is the bytes that its volume claims are to hold of its quota.
 	Storage int64
@@ -31,7 +31,7 @@ type Request struct {
 	// Resting means that it needs no room yet, but a place where it can run later.
 	Resting bool
 	// Stay is set for a workload that wants more where it is.
-	Stay *Stay
+	Stay *Allocation
 	// Avoid and Held are set for one that moves. They name Seeds, or slots, that are out of the question, and what it has of its quota.
 	Avoid []string
 	Held  seedbed.Amounts
@@ -39,21 +39,21 @@ type Request struct {
 	Found *Slot
 }
 
-// Stay is what a workload already holds.
-type Stay struct {
+// Allocation is what a workload already holds.
+type Allocation struct {
 	Slot
 	Demand, Overhead seedbed.Amounts
 	// Storage is the bytes of its volume claims, which count only against quotas.
 	Storage int64
 }
 
-// StayOf returns what a binding holds.
-func StayOf(b binding.Binding) *Stay {
-	return &Stay{Slot: Slot{Seed: b.Seed, Datacenter: b.Datacenter}, Demand: b.Demand, Overhead: b.Overhead, Storage: resources.OfStorage(b.Storage)}
+// AllocationOf returns what a binding holds.
+func AllocationOf(b binding.Binding) *Allocation {
+	return &Allocation{Slot: Slot{Seed: b.Seed, Datacenter: b.Datacenter}, Demand: b.Demand, Overhead: b.Overhead, Storage: resources.OfStorage(b.Storage)}
 }
 
 // Room returns what it takes of its datacenter.
-func (s Stay) Room() seedbed.Amounts {
+func (s Allocation) Room() seedbed.Amounts {
 	if len(s.Demand) == 0 {
 		return seedbed.Amounts{resources.Workloads: 1}
 	}
@@ -61,7 +61,7 @@ func (s Stay) Room() seedbed.Amounts {
 }
 
 // Quota returns what it takes of its namespace's quotas.
-func (s Stay) Quota() seedbed.Amounts {
+func (s Allocation) Quota() seedbed.Amounts {
 	return resources.Sum(s.Demand, seedbed.Amounts{resources.Workloads: 1, corev1.ResourceRequestsStorage: s.Storage})
 }
 
@@ -127,7 +127,7 @@ func (r *Request) size(overhead seedbed.Amounts) *size {
 	s := &size{
 		overhead: overhead, newPods: !r.Resting && !running,
 		whole: portions(resources.Sum(r.Total(), overhead)),
-		more:  portions(resources.Excess(Stay{Demand: r.Needed(), Overhead: overhead}.Room(), held)),
+		more:  portions(resources.Excess(Allocation{Demand: r.Needed(), Overhead: overhead}.Room(), held)),
 	}
 	for _, pod := range r.Pods {
 		if len(r.Pods) == 1 {

@@ -1,6 +1,4 @@
 // Package scheduler picks a Seed and datacenter for a workload: it filters, and then scores. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package scheduler
 
 import (
@@ -17,7 +15,7 @@ type Fleet struct {
 	// Quota is that of the workload's namespace.
 	Quota Quota
 	// Holds are those of waiting workloads of higher priority.
-	Holds Holds
+	Holds Reservations
 	// Siblings counts, by Seed, the members of the workload's pool.
 	Siblings map[string]int64
 }
@@ -25,10 +23,10 @@ type Fleet struct {
 // Decision is a slot, or why there is none. With neither, it is too early to say.
 type Decision struct {
 	// Stay is what the workload is to hold.
-	Stay
+	Allocation
 	Reason, Message string
 	// Hold is set if the workload only has to wait for other work to end.
-	Hold *Hold
+	Hold *Reservation
 	// wait is set with Hold.
 	wait wait
 }
@@ -43,14 +41,14 @@ func Decide(r *Request, fleet *Fleet) Decision {
 	}
 	more := r.moreQuota()
 	if r.Stay != nil && len(more) == 0 {
-		return Decision{Stay: *r.Stay}
+		return Decision{Allocation: *r.Stay}
 	}
 	found := search(r, fleet)
 	if chosen := cmp.Or(found.best.site, found.nearest.site); chosen != nil && len(r.PerNode) > 0 {
 		r = r.on(chosen)
 		more = r.moreQuota()
 	}
-	hold := &Hold{Namespace: r.Namespace, Quota: more}
+	hold := &Reservation{Namespace: r.Namespace, Quota: more}
 	switch overQuota, waits := fleet.Quota.delays(more, fleet.Holds.quotas[r.Namespace]); {
 	case found.best.site == nil && found.unsure:
 		return Decision{}
@@ -68,7 +66,7 @@ func Decide(r *Request, fleet *Fleet) Decision {
 		refusal.wait = found.wait(len(fleet.Seeds))
 		return refusal
 	}
-	return Decision{Stay: Stay{Slot: found.best.site.Slot, Demand: r.Needed(), Overhead: found.best.want.overhead, Storage: r.Storage}}
+	return Decision{Allocation: Allocation{Slot: found.best.site.Slot, Demand: r.Needed(), Overhead: found.best.want.overhead, Storage: r.Storage}}
 }
 
 // Stands reports whether a Seed still lets the workload into a datacenter in which it has been given room.
@@ -90,7 +88,7 @@ type option struct {
 // judge weighs the datacenters for one request.
 type judge struct {
 	*Request
-	holds    *Holds
+	holds    *Reservations
 	quota    Quota
 	siblings map[string]int64
 	key      uint64
@@ -189,7 +187,7 @@ func (found *result) consider(r *Request, seed *Seed, o *option) {
 	}
 }
 
-func (found *result) refusal(r *Request, fleet *Fleet, hold *Hold) Decision {
+func (found *result) refusal(r *Request, fleet *Fleet, hold *Reservation) Decision {
 	if r.Stay == nil && r.Found == nil {
 		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: summarize(len(fleet.Seeds), found.closest), Hold: hold}
 	}

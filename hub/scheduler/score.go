@@ -48,7 +48,7 @@ func (r *Request) score(seed *Seed, s *site, want *size, key uint64) Score {
 }
 
 // compare is negative if a is the better.
-func (w *Wishes) compare(a, b *Score) int {
+func (w *Constraints) compare(a, b *Score) int {
 	load := cmp.Or(cmp.Compare(a.Siblings, b.Siblings), cmp.Compare(a.Fullness, b.Fullness),
 		cmp.Compare(a.SeedWorkloads, b.SeedWorkloads), cmp.Compare(a.DatacenterWorkloads, b.DatacenterWorkloads))
 	if w.Policy.Strategy == seedbed.Pack {

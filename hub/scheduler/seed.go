@@ -86,12 +86,12 @@ func (s *Seed) Alike(other *Seed) bool {
 func (s *Seed) Object() *seedbed.Seed { return s.object }
 
 // With returns the Seed as it would be with that stay, if that is on it.
-func (s *Seed) With(stay Stay) *Seed {
+func (s *Seed) With(stay Allocation) *Seed {
 	return s.changed(stay.Slot, resources.Sum(s.used[stay.Datacenter], stay.Room()))
 }
 
 // Without returns it as it would be without.
-func (s *Seed) Without(stay Stay) *Seed {
+func (s *Seed) Without(stay Allocation) *Seed {
 	return s.changed(stay.Slot, resources.Excess(s.used[stay.Datacenter], stay.Room()))
 }
 

@@ -21,7 +21,7 @@ import (
 // hub plays the API server, the cache and the placement controller around a Ledger. The
 // cache lags until it is told to catch up, and only a workload that was woken asks again.
 type hub struct {
-	*Ledger
+	*Allocator
 	seeds  map[string]*seedbed.Seed
 	quotas map[string]*seedbed.FleetQuota
 	// stored is what the API server has, and cached what the controller reads.
@@ -32,7 +32,7 @@ type hub struct {
 	// said is the last reason to wait that each was given.
 	said map[string]string
 	// bound hears of each binding before it is stored.
-	bound func(*agents.Sandbox, scheduler.Stay)
+	bound func(*agents.Sandbox, scheduler.Allocation)
 }
 
 type event struct {
@@ -43,7 +43,7 @@ type event struct {
 func newHub(seeds ...*seedbed.Seed) *hub {
 	h := &hub{
 		seeds: map[string]*seedbed.Seed{}, quotas: map[string]*seedbed.FleetQuota{}, stored: map[string]*agents.Sandbox{},
-		said: map[string]string{}, bound: func(*agents.Sandbox, scheduler.Stay) {},
+		said: map[string]string{}, bound: func(*agents.Sandbox, scheduler.Allocation) {},
 	}
 	h.restart()
 	for _, seed := range seeds {
@@ -54,7 +54,7 @@ func newHub(seeds ...*seedbed.Seed) *hub {
 
 // restart forgets all that is not stored.
 func (h *hub) restart() {
-	h.Ledger, h.cached, h.events, h.woken = NewLedger(func(string) bool { return true }), map[string]*agents.Sandbox{}, nil, sets.New[string]()
+	h.Allocator, h.cached, h.events, h.woken = NewAllocator(func(string) bool { return true }), map[string]*agents.Sandbox{}, nil, sets.New[string]()
 	h.Answered.Subscribe(func(name Name) { h.woken.Insert(name.Name) })
 	for _, name := range slices.Sorted(maps.Keys(h.stored)) {
 		h.events = append(h.events, event{sandbox: h.stored[name]})
@@ -119,7 +119,7 @@ func (h *hub) catchUp() {
 }
 
 func requestOf(sandbox *agents.Sandbox) *scheduler.Request {
-	needs, err := workload.Sandboxes.Wrap(sandbox).Needs()
+	needs, err := workload.Sandboxes.Wrap(sandbox).Requirements()
 	if err != nil {
 		panic(err)
 	}
@@ -128,7 +128,7 @@ func requestOf(sandbox *agents.Sandbox) *scheduler.Request {
 		Pool: workload.SpareOf(sandbox),
 	}
 	if b, bound := binding.Of(sandbox); bound {
-		request.Stay = scheduler.StayOf(b)
+		request.Stay = scheduler.AllocationOf(b)
 	}
 	return request
 }
@@ -154,7 +154,7 @@ func (h *hub) reconcile(name string) {
 	if h.said[name] = decision.Message; !decision.Fits() || h.stored[name] != sandbox { // the patch is conditional
 		return
 	}
-	h.bound(sandbox, decision.Stay)
+	h.bound(sandbox, decision.Allocation)
 	h.edit(name, func(sandbox *agents.Sandbox) {
 		b := binding.New(decision.Seed, decision.Datacenter)
 		b.Generation, b.Demand = sandbox.Generation, decision.Demand

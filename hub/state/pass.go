@@ -23,7 +23,7 @@ type contender struct {
 	// firstUnread is the best rank among its workloads that are yet to ask.
 	firstUnread rank
 	// holds bind its next line. holding are its own lines whose holds do not yet, since they bind only a lower class.
-	holds   scheduler.Holds
+	holds   scheduler.Reservations
 	holding []*line
 }
 
@@ -35,7 +35,7 @@ func byTurn(a, b *contender) int {
 }
 
 // pass goes through the queue once, and gives room to all that it can.
-func (l *Ledger) pass(wake func(*entry)) {
+func (l *Allocator) pass(wake func(*entry)) {
 	if l.listed == nil {
 		l.listed = slices.Collect(maps.Values(l.seeds))
 	}
@@ -67,7 +67,7 @@ func (l *Ledger) pass(wake func(*entry)) {
 }
 
 // contenders returns the namespaces that wait, in order.
-func (l *Ledger) contenders() []*contender {
+func (l *Allocator) contenders() []*contender {
 	byName := map[string]*contender{}
 	for _, waiting := range slices.SortedFunc(maps.Values(l.queue.lines), byHead) {
 		name := waiting.request.Namespace
@@ -83,7 +83,7 @@ func (l *Ledger) contenders() []*contender {
 
 // bestUnreadGrant returns the highest granted priority above zero among the workloads that are yet
 // to ask. Other namespaces wait for those, and for no others: a burst of one tenant's delays nobody else.
-func (l *Ledger) bestUnreadGrant() int32 {
+func (l *Allocator) bestUnreadGrant() int32 {
 	best := int32(math.MinInt32)
 	for name, own := range l.queue.namespaces {
 		if len(own.unread) == 0 || len(l.quotas[name]) == 0 {
@@ -97,7 +97,7 @@ func (l *Ledger) bestUnreadGrant() int32 {
 }
 
 // takeTurn decides a namespace's next line. It reports whether that goes on waiting, with a hold.
-func (l *Ledger) takeTurn(c *contender, wake func(*entry)) (held bool) {
+func (l *Allocator) takeTurn(c *contender, wake func(*entry)) (held bool) {
 	next := c.waiting[0]
 	c.waiting = c.waiting[1:]
 	for ; len(c.holding) > 0 && c.holding[0].binds(next); c.holding = c.holding[1:] {
@@ -118,7 +118,7 @@ func (l *Ledger) takeTurn(c *contender, wake func(*entry)) (held bool) {
 }
 
 // decide serves the first of a line, or notes why it waits.
-func (l *Ledger) decide(waiting *line, holds scheduler.Holds, wake func(*entry)) (served bool) {
+func (l *Allocator) decide(waiting *line, holds scheduler.Reservations, wake func(*entry)) (served bool) {
 	if waiting.decided {
 		return false
 	}
@@ -131,7 +131,7 @@ func (l *Ledger) decide(waiting *line, holds scheduler.Holds, wake func(*entry))
 	})
 	if l.queue.setHold(waiting, decision.Hold); decision.Fits() {
 		l.queue.leave(first)
-		l.change(first, func() { first.granted = &grant{Stay: decision.Stay, shape: waiting.shape} })
+		l.change(first, func() { first.granted = &grant{Allocation: decision.Allocation, shape: waiting.shape} })
 		wake(first)
 		return true
 	}

@@ -137,7 +137,7 @@ func (q *queue) overtake() {
 }
 
 // setHold also has those decided anew whom the hold binds.
-func (q *queue) setHold(waiting *line, hold *scheduler.Hold) {
+func (q *queue) setHold(waiting *line, hold *scheduler.Reservation) {
 	if reflect.DeepEqual(hold, waiting.decision.Hold) {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 
 // grant is room that has been given to a request of that shape.
 type grant struct {
-	scheduler.Stay
+	scheduler.Allocation
 	shape string
 }
 
@@ -31,7 +31,7 @@ func ViewOf(obj client.Object, seed *seedbed.Seed) View {
 
 // Ask puts a workload in the queue, unless it is there, and returns the answer so far.
 // Room that it is given stays its own until its binding is seen, or it withdraws.
-func (l *Ledger) Ask(seen View, request *scheduler.Request) scheduler.Decision {
+func (l *Allocator) Ask(seen View, request *scheduler.Request) scheduler.Decision {
 	shape := digest.Of(request)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -47,7 +47,7 @@ func (l *Ledger) Ask(seen View, request *scheduler.Request) scheduler.Decision {
 	}
 	l.serveBut(e)
 	if e.granted != nil {
-		return scheduler.Decision{Stay: e.granted.Stay}
+		return scheduler.Decision{Allocation: e.granted.Allocation}
 	}
 	if e.line.decision.Reason == "" {
 		return scheduler.Decision{}
@@ -56,7 +56,7 @@ func (l *Ledger) Ask(seen View, request *scheduler.Request) scheduler.Decision {
 }
 
 // Withdraw takes a workload out of the queue, and frees what it was given and has not used.
-func (l *Ledger) Withdraw(seen View) {
+func (l *Allocator) Withdraw(seen View) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e := l.heardFrom(seen); e != nil {
@@ -69,7 +69,7 @@ func (l *Ledger) Withdraw(seen View) {
 }
 
 // Skip lets others go ahead of a workload that cannot say now what it wants.
-func (l *Ledger) Skip(seen View) {
+func (l *Allocator) Skip(seen View) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.heardFrom(seen)
@@ -78,7 +78,7 @@ func (l *Ledger) Skip(seen View) {
 
 // heardFrom returns the workload's entry, if the view agrees with that. Otherwise one
 // side is behind, and the workload is woken when that has caught up.
-func (l *Ledger) heardFrom(seen View) *entry {
+func (l *Allocator) heardFrom(seen View) *entry {
 	e := l.entries[seen.uid]
 	if e == nil {
 		return nil
@@ -91,10 +91,10 @@ func (l *Ledger) heardFrom(seen View) *entry {
 	return e
 }
 
-func (l *Ledger) serve() { l.serveBut(nil) }
+func (l *Allocator) serve() { l.serveBut(nil) }
 
 // serveBut goes through the queue in order, and wakes all whose answer changes but the one that is asking.
-func (l *Ledger) serveBut(asking *entry) {
+func (l *Allocator) serveBut(asking *entry) {
 	q := &l.queue
 	for q.due && len(q.lines) > 0 {
 		q.due = false

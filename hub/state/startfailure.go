@@ -1,7 +1,5 @@
 // Package startfailure remembers on which Seeds workloads have lately failed to start, so that
 // the next with the same images goes elsewhere first. A new hub process learns this anew.
-//
-// It is not part of Seedbed's public Go API.
 package state
 
 import (

@@ -1,6 +1,4 @@
 // Package tally keeps running totals of the hub's workloads, for Seed and Fleet status.
-//
-// It is not part of Seedbed's public Go API.
 package state
 
 import (
@@ -48,8 +46,8 @@ type contribution struct {
 
 type counts map[counter]int64
 
-// Tally is safe for concurrent use.
-type Tally struct {
+// Totals is safe for concurrent use.
+type Totals struct {
 	// Changed tells of each Seed whose totals change, and workload.Unbound for the rest.
 	Changed notify.Topic[string]
 
@@ -60,12 +58,12 @@ type Tally struct {
 }
 
 // NewTotals returns an empty Tally.
-func NewTotals() *Tally {
-	return &Tally{contributions: map[types.UID]contribution{}, seeds: map[string]counts{}, fleet: counts{}}
+func NewTotals() *Totals {
+	return &Totals{contributions: map[types.UID]contribution{}, seeds: map[string]counts{}, fleet: counts{}}
 }
 
 // Observe takes in a workload as the hub's cache shows it.
-func (t *Tally) Observe(kind string, w workload.Workload, gone bool) {
+func (t *Totals) Observe(kind string, w workload.Workload, gone bool) {
 	var next contribution
 	if !gone {
 		next = contributionOf(kind, w)
@@ -92,14 +90,14 @@ func (t *Tally) Observe(kind string, w workload.Workload, gone bool) {
 }
 
 // Seed returns a Seed's totals, and its number of workloads in each datacenter.
-func (t *Tally) Seed(name string) (seedbed.Totals, map[string]int64) {
+func (t *Totals) Seed(name string) (seedbed.Totals, map[string]int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.seeds[name].totals(), t.seeds[name].along(byDatacenter)
 }
 
 // Fleet returns the totals of all workloads, and the number that wait for each reason.
-func (t *Tally) Fleet() (seedbed.Totals, map[string]int64) {
+func (t *Totals) Fleet() (seedbed.Totals, map[string]int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.fleet.totals(), t.fleet.along(byObstacle)
@@ -129,7 +127,7 @@ func contributionOf(kind string, w workload.Workload) contribution {
 	return contribution{seed: b.Seed, counters: shared}
 }
 
-func (t *Tally) add(c contribution, delta int64) {
+func (t *Totals) add(c contribution, delta int64) {
 	if t.seeds[c.seed] == nil {
 		t.seeds[c.seed] = counts{}
 	}

@@ -40,7 +40,7 @@ type charge struct {
 func (e *entry) charge() charge {
 	stays := e.stays
 	if e.granted != nil {
-		stays = append(slices.Clip(stays), e.granted.Stay)
+		stays = append(slices.Clip(stays), e.granted.Allocation)
 	}
 	c := charge{rooms: make(map[scheduler.Slot]seedbed.Amounts, len(stays))}
 	if !e.finished {
@@ -67,7 +67,7 @@ func (c charge) covers(other charge) bool {
 }
 
 // change edits an entry, and keeps the sums in step.
-func (l *Ledger) change(e *entry, edit func()) {
+func (l *Allocator) change(e *entry, edit func()) {
 	before := e.charge()
 	edit()
 	after := e.charge()

@@ -52,7 +52,7 @@ func TestAnApplicationThatHasRunIsNotUnstartedByANewCopy(t *testing.T) {
 	b := workload.Admit(w, binding.New("east", "default"))
 	c := workload.NewCopy(workload.Erdas, w, b, "fleet")
 	c.Object().SetGeneration(1)
-	Apply(w, Facts{Binding: b, Copy: c}, now)
+	Apply(w, Observation{Binding: b, Copy: c}, now)
 	NewWithT(t).Expect(workload.HasRun(w, b)).To(BeTrue())
 }
 

@@ -1,6 +1,4 @@
 // Package mirror works out a bound workload's status on the hub. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package statussync
 
 import (
@@ -18,8 +16,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Facts is what dispatch found out about a workload.
-type Facts struct {
+// Observation is what dispatch found out about a workload.
+type Observation struct {
 	Binding binding.Binding
 	// Copy is nil if none is in sight.
 	Copy workload.Workload
@@ -38,7 +36,7 @@ type Facts struct {
 
 // Apply brings the workload's status in line with the facts. Applied again with
 // the same facts, at any later time, it changes nothing.
-func Apply(w workload.Workload, facts Facts, now time.Time) {
+func Apply(w workload.Workload, facts Observation, now time.Time) {
 	if facts.Binding.Next != nil && w.Object().GetDeletionTimestamp() == nil && !w.Finished() {
 		status := w.Status()
 		setMoving(&status, facts, now)
@@ -51,11 +49,11 @@ func Apply(w workload.Workload, facts Facts, now time.Time) {
 	if err != nil {
 		doubt = conditions.False(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
 	}
-	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() && !facts.SeedDead && !workload.Spare(w.Object()) {
+	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() && !facts.SeedDead && !workload.IsUnclaimedMember(w.Object()) {
 		doubt.Message += ". With no failover in its PlacementPolicy, this waits for the Seed to return"
 	}
 	if facts.Lost {
-		w.(workload.Finite).Fail(lostMessage(w, facts.Binding))
+		w.(workload.Failable).Fail(lostMessage(w, facts.Binding))
 	}
 
 	status := w.Status()
@@ -102,7 +100,7 @@ func setPlaced(w workload.Workload, status *workload.Status, b binding.Binding, 
 	}
 }
 
-func setDispatched(w workload.Workload, status *workload.Status, facts Facts, now time.Time) {
+func setDispatched(w workload.Workload, status *workload.Status, facts Observation, now time.Time) {
 	obstacle := facts.Obstacle
 	switch {
 	case obstacle != nil && w.Object().GetDeletionTimestamp() != nil:

@@ -21,7 +21,7 @@ var now = time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 // world is a Sandbox that the hub has seen Running at generation 1.
 type world struct {
 	hub, spoke *agents.Sandbox
-	facts      Facts
+	facts      Observation
 }
 
 func newWorld() *world {

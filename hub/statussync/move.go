@@ -14,7 +14,7 @@ import (
 )
 
 // setMoving says that the workload is being stopped, whatever its copy last said.
-func setMoving(status *workload.Status, facts Facts, now time.Time) {
+func setMoving(status *workload.Status, facts Observation, now time.Time) {
 	b := facts.Binding
 	message := fmt.Sprintf("Moving from Seed %s to Seed %s, datacenter %s", b.Seed, b.Next.Seed, b.Next.Datacenter)
 	if facts.Obstacle != nil {
@@ -43,7 +43,7 @@ func Restart(kind workload.Kind, w workload.Workload, b binding.Binding, now tim
 	}
 	status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonMoving,
 		fmt.Sprintf("The copy on Seed %s is gone, or was given up because that Seed is unreachable", b.Seed), b.Generation), now)
-	setMoving(&status, Facts{Binding: b}, now)
+	setMoving(&status, Observation{Binding: b}, now)
 	sortConditions(&status)
 	w.TakeStatus(kind.New())
 	w.SetStatus(status)

@@ -24,7 +24,7 @@ const (
 
 // takeCopyStatus gives the workload its copy's status, in the hub's own generations.
 // It returns false if the copy has nothing to tell that can be believed.
-func takeCopyStatus(w workload.Workload, facts Facts, now time.Time) (bool, error) {
+func takeCopyStatus(w workload.Workload, facts Observation, now time.Time) (bool, error) {
 	c := facts.Copy
 	if c == nil || (!c.Finished() && (w.Finished() || facts.Doubt.Reason != "")) {
 		return false, nil
@@ -85,7 +85,7 @@ func noteIgnored(status *workload.Status, last workload.Status, keys []string, n
 
 // generationHeld returns the hub generation that the copy was last given, or zero
 // if it claims one that the hub has not admitted, as it may after a restore.
-func generationHeld(facts Facts) int64 {
+func generationHeld(facts Observation) int64 {
 	held, _ := binding.Of(facts.Copy.Object())
 	if held.Base != facts.Binding.Base {
 		return 0 // it was counted before a restore

@@ -16,11 +16,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Reporter writes the status of hub workloads.
-type Reporter struct {
+// Writer writes the status of hub workloads.
+type Writer struct {
 	Client   client.Client
 	Recorder events.EventRecorder
-	Writes   *reconciler.Writes
+	Writes   *reconciler.WriteTracker
 }
 
 // EarlierLosses separates the latest loss from those before it, in the message of DataLost.
@@ -28,7 +28,7 @@ const EarlierLosses = ". Earlier: "
 
 // Report applies change to the workload's status, and writes it if it differs. A
 // new obstacle also gives an Event, as does news of the workload's data.
-func (r Reporter) Report(ctx context.Context, w workload.Workload, change func()) error {
+func (r Writer) Report(ctx context.Context, w workload.Workload, change func()) error {
 	obj := w.Object()
 	before, statusBefore := obj.DeepCopyObject(), w.Status()
 	change()

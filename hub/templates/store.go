@@ -1,7 +1,5 @@
 // Package snapshot resolves workloads' templates, and keeps each as it was when it was
 // admitted, so that editing or deleting a template changes nothing that uses it.
-//
-// It is not part of Seedbed's public Go API.
 package templates
 
 import (
@@ -43,8 +41,8 @@ type Store struct {
 	used sync.Map // name to time.Time
 }
 
-// Snapshot is one template at one time. The zero value stands for no template.
-type Snapshot struct {
+// Revision is one template at one time. The zero value stands for no template.
+type Revision struct {
 	// Name is a digest of the reference and then one of the content, so equal snapshots are shared.
 	Name string
 	spec *agents.SandboxTemplateSpec
@@ -52,21 +50,21 @@ type Snapshot struct {
 
 // Resolve returns a copy of w that has inherited its template. That is the snapshot named
 // held for as long as w refers to the same template, and otherwise the template as it is now.
-func (s *Store) Resolve(ctx context.Context, kind workload.Kind, w workload.Workload, held string) (workload.Workload, Snapshot, error) {
+func (s *Store) Resolve(ctx context.Context, kind workload.Kind, w workload.Workload, held string) (workload.Workload, Revision, error) {
 	resolved := workload.Clone(kind, w)
 	heir, ok := resolved.(workload.Templated)
 	if !ok || heir.TemplateRef() == nil {
-		return resolved, Snapshot{}, nil
+		return resolved, Revision{}, nil
 	}
 	snapshot, err := s.find(ctx, w.Object().GetNamespace(), heir.TemplateRef(), held)
 	if err != nil {
-		return nil, Snapshot{}, err
+		return nil, Revision{}, err
 	}
 	heir.Inherit(snapshot.spec)
 	return resolved, snapshot, nil
 }
 
-func (s *Store) find(ctx context.Context, namespace string, ref *agents.TemplateRef, held string) (Snapshot, error) {
+func (s *Store) find(ctx context.Context, namespace string, ref *agents.TemplateRef, held string) (Revision, error) {
 	prefix := "template-" + digest.Of(ref) + "-"
 	same := strings.HasPrefix(held, prefix)
 	if same {
@@ -76,32 +74,32 @@ func (s *Store) find(ctx context.Context, namespace string, ref *agents.Template
 	}
 	spec, err := LookUp(ctx, s.Live, namespace, ref)
 	if err != nil {
-		return Snapshot{}, err
+		return Revision{}, err
 	}
-	snapshot := Snapshot{Name: prefix + digest.Of(spec), spec: spec}
+	snapshot := Revision{Name: prefix + digest.Of(spec), spec: spec}
 	if same && snapshot.Name != held {
-		return Snapshot{}, &conditions.Cause{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
+		return Revision{}, &conditions.Cause{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
 			"The hub's snapshot of template %s (ControllerRevision %s/%s) was deleted, and the template has changed since: restore either, or change spec.templateRef",
 			ref.Name, s.Namespace, held)}
 	}
 	return snapshot, nil
 }
 
-func (s *Store) load(ctx context.Context, name string) (Snapshot, error) {
+func (s *Store) load(ctx context.Context, name string) (Revision, error) {
 	stored, key := &appsv1.ControllerRevision{}, client.ObjectKey{Namespace: s.Namespace, Name: name}
 	err := s.Client.Get(ctx, key, stored)
 	if apierrors.IsNotFound(err) { // it may be moments old
 		err = s.Live.Get(ctx, key, stored)
 	}
 	if err != nil {
-		return Snapshot{}, err
+		return Revision{}, err
 	}
-	snapshot := Snapshot{Name: name, spec: &agents.SandboxTemplateSpec{}}
+	snapshot := Revision{Name: name, spec: &agents.SandboxTemplateSpec{}}
 	return snapshot, json.Unmarshal(stored.Data.Raw, snapshot.spec)
 }
 
 // Keep stores a snapshot, unless it is stored. It must come before the binding that names it.
-func (s *Store) Keep(ctx context.Context, snapshot Snapshot) error {
+func (s *Store) Keep(ctx context.Context, snapshot Revision) error {
 	if snapshot.Name == "" {
 		return nil
 	}

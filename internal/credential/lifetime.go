@@ -1,7 +1,5 @@
 // Package credential knows the hub's credentials for spokes: how they are made on
 // the spoke, how they are stored on the hub, and how long they last.
-//
-// It is not part of Seedbed's public Go API.
 package credential
 
 import (

@@ -19,8 +19,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 )
 
-// Terms says how the hub is to reach a spoke, and for how long each token lasts.
-type Terms struct {
+// Options says how the hub is to reach a spoke, and for how long each token lasts.
+type Options struct {
 	Server        string
 	TLSServerName string
 	ProxyURL      string
@@ -31,7 +31,7 @@ type Terms struct {
 }
 
 // AddFlags declares the flags that "seedbed join" and the seedlet share.
-func (t *Terms) AddFlags(flags *pflag.FlagSet) {
+func (t *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&t.Server, "spoke-server", "", "the URL of the spoke's API server, as the hub sees it")
 	flags.StringVar(&t.TLSServerName, "tls-server-name", "", "the name in that server's certificate, if its address is not")
 	flags.StringVar(&t.ProxyURL, "proxy-url", "", "a proxy through which the hub reaches that server")
@@ -40,7 +40,7 @@ func (t *Terms) AddFlags(flags *pflag.FlagSet) {
 }
 
 // Validate checks what was set.
-func (t Terms) Validate() error {
+func (t Options) Validate() error {
 	if server, err := url.Parse(t.Server); t.Server != "" && (err != nil || server.Scheme != "https" || server.Host == "") {
 		return fmt.Errorf("the spoke's address must look like https://host:6443, not %q", t.Server)
 	}
@@ -57,7 +57,7 @@ func (t Terms) Validate() error {
 var ErrTokenPending = errors.New("the permanent token has not been issued yet")
 
 // Mint makes the hub's credential on a spoke whose seedlet is in that namespace.
-func Mint(ctx context.Context, spoke client.Client, namespace, seed string, terms Terms) (Credential, error) {
+func Mint(ctx context.Context, spoke client.Client, namespace, seed string, terms Options) (Credential, error) {
 	account := client.ObjectKey{Namespace: namespace, Name: AccountName}
 	var token, renewFor string
 	if terms.Permanent {

@@ -1,7 +1,5 @@
 // Package daemon holds what the hub and seedlet processes share: their flags, their
 // log, leader election, and the health and metrics endpoints.
-//
-// It is not part of Seedbed's public Go API.
 package daemon
 
 import (

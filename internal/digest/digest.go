@@ -1,6 +1,4 @@
 // Package digest hashes values, and shortens names by their hash. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package digest
 
 import (

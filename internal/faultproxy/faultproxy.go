@@ -1,6 +1,4 @@
 // Package faultproxy is a TCP proxy that can refuse, black-hole or delay its traffic.
-//
-// It is not part of Seedbed's public Go API.
 package faultproxy
 
 import (

@@ -3,8 +3,6 @@
 // The seedlet publishes a random challenge, and the hub answers it. That proves that the hub vouched
 // for the spoke at some time after the challenge was made, so leases count from that moment, on the
 // seedlet's own clock. No clocks are compared, and an answer that comes late is only older.
-//
-// It is not part of Seedbed's public Go API.
 package fencing
 
 import (
@@ -53,8 +51,8 @@ type challenge struct {
 	made time.Time
 }
 
-// Keeper is the seedlet's side, and a manager.Runnable. Only the leader listens, so no warden asks a standby.
-type Keeper struct {
+// Server is the seedlet's side, and a manager.Runnable. Only the leader listens, so no warden asks a standby.
+type Server struct {
 	Address string
 	Clock   clock.PassiveClock
 	// Wanted tells that a warden has asked while there were no challenges.
@@ -67,7 +65,7 @@ type Keeper struct {
 }
 
 // Challenge returns the one to publish now and how long it serves, or nothing while no warden asks.
-func (k *Keeper) Challenge() (string, time.Duration) {
+func (k *Server) Challenge() (string, time.Duration) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.Clock.Since(k.asked) > patience {
@@ -80,7 +78,7 @@ func (k *Keeper) Challenge() (string, time.Duration) {
 }
 
 // Take takes in the value of Annotation. An answer to another process's challenge counts for nothing.
-func (k *Keeper) Take(annotation string) {
+func (k *Server) Take(annotation string) {
 	var answer Answer
 	if json.Unmarshal([]byte(annotation), &answer) != nil {
 		return
@@ -95,7 +93,7 @@ func (k *Keeper) Take(annotation string) {
 }
 
 // Age returns how long ago at most the hub vouched for a binding, if it did.
-func (k *Keeper) Age(bindingID string) (time.Duration, bool) {
+func (k *Server) Age(bindingID string) (time.Duration, bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.Clock.Since(k.asked) > patience {
@@ -108,7 +106,7 @@ func (k *Keeper) Age(bindingID string) (time.Duration, bool) {
 }
 
 // Start answers wardens until ctx ends.
-func (k *Keeper) Start(ctx context.Context) error {
+func (k *Server) Start(ctx context.Context) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{binding}", func(w http.ResponseWriter, req *http.Request) {
 		if age, vouched := k.Age(req.PathValue("binding")); vouched {

@@ -14,11 +14,11 @@ func TestNoLeaseIsYoungerThanTheHubsLastWordForIt(t *testing.T) {
 	granted := 0
 	rapid.Check(t, func(t *rapid.T) {
 		g, clock := NewWithT(t), testingclock.NewFakeClock(time.Unix(1e9, 0))
-		keeper, published, inFlight, superseded := &Keeper{Clock: clock}, []string{""}, []string{""}, false
+		keeper, published, inFlight, superseded := &Server{Clock: clock}, []string{""}, []string{""}, false
 		var lastVouched time.Time
 		t.Repeat(map[string]func(*rapid.T){
 			"time passes":      func(t *rapid.T) { clock.Step(time.Duration(rapid.IntRange(0, 9).Draw(t, "s")) * time.Second) },
-			"seedlet restarts": func(*rapid.T) { keeper = &Keeper{Clock: clock} },
+			"seedlet restarts": func(*rapid.T) { keeper = &Server{Clock: clock} },
 			"hub gives it up":  func(t *rapid.T) { superseded = superseded || rapid.IntRange(0, 4).Draw(t, "really") == 4 },
 			"seedlet beats": func(*rapid.T) {
 				word, _ := keeper.Challenge()
@@ -48,7 +48,7 @@ func FuzzTake(f *testing.F) {
 		f.Add(annotation)
 	}
 	f.Fuzz(func(t *testing.T, annotation string) {
-		keeper := &Keeper{Clock: testingclock.NewFakeClock(time.Unix(1e9, 0))}
+		keeper := &Server{Clock: testingclock.NewFakeClock(time.Unix(1e9, 0))}
 		keeper.Age("it")
 		keeper.Challenge()
 		keeper.Take(annotation)

@@ -1,7 +1,5 @@
 // Package install installs, upgrades and removes the hub and the seedlet without
 // the helm program. It renders the same charts, with Helm's own engine.
-//
-// It is not part of Seedbed's public Go API.
 package install
 
 import (

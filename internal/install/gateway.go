@@ -37,7 +37,7 @@ func GatewayTrouble(ctx context.Context, hub client.Reader) (string, error) {
 }
 
 // AwaitGateway waits until there is no GatewayTrouble.
-func AwaitGateway(ctx context.Context, hub client.Reader, say progress.Say) error {
+func AwaitGateway(ctx context.Context, hub client.Reader, say progress.Printf) error {
 	var trouble string
 	err := progress.Await(ctx, say, func(ctx context.Context) (string, error) {
 		latest, err := GatewayTrouble(ctx, hub)

@@ -34,7 +34,7 @@ var ErrManagedElsewhere = errors.New("it was installed by Helm or another tool, 
 
 // Install installs or upgrades the chart, and waits for its Pods. The values go on
 // top of those of the last Install, so that an upgrade need not repeat them.
-func (c Chart) Install(ctx context.Context, cluster client.Client, values Values, say progress.Say) error {
+func (c Chart) Install(ctx context.Context, cluster client.Client, values Values, say progress.Printf) error {
 	values, err := c.withEarlierValues(ctx, cluster, values)
 	if err != nil {
 		return err

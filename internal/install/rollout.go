@@ -15,7 +15,7 @@ import (
 )
 
 // AwaitRollout waits until every Pod of the chart is current and ready, saying what it waits for.
-func (c Chart) AwaitRollout(ctx context.Context, cluster client.Client, say progress.Say) error {
+func (c Chart) AwaitRollout(ctx context.Context, cluster client.Client, say progress.Printf) error {
 	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
 		deployment, err := c.Deployment(ctx, cluster)
 		if err != nil {
@@ -43,7 +43,7 @@ func (c Chart) Awaited(ctx context.Context, cluster client.Reader, deployment *a
 }
 
 // AwaitLeader waits until a hub has led, and so has made the Fleet.
-func AwaitLeader(ctx context.Context, hub client.Reader, say progress.Say) error {
+func AwaitLeader(ctx context.Context, hub client.Reader, say progress.Printf) error {
 	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
 		fleet := &seedbed.Fleet{}
 		if err := hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet); err != nil || fleet.Status.Namespace == "" {

@@ -36,7 +36,7 @@ type UninstallOptions struct {
 
 // Uninstall removes the hub or the seedlet, however it was installed. It refuses
 // while workloads exist. Interrupted, it can be run again.
-func Uninstall(ctx context.Context, cluster client.Client, options UninstallOptions, say progress.Say) error {
+func Uninstall(ctx context.Context, cluster client.Client, options UninstallOptions, say progress.Printf) error {
 	owned, err := crds.Owned(ctx, cluster)
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, o
 
 // deleteSeeds lets the hub free each spoke. No workload is left for a finalizer to
 // guard, so if the hub is down, it drops the finalizers itself.
-func deleteSeeds(ctx context.Context, cluster client.Client, force bool, say progress.Say) error {
+func deleteSeeds(ctx context.Context, cluster client.Client, force bool, say progress.Printf) error {
 	seeds := &seedbed.SeedList{}
 	if err := cluster.List(ctx, seeds); err != nil || len(seeds.Items) == 0 {
 		return err
@@ -172,7 +172,7 @@ func deleteSeeds(ctx context.Context, cluster client.Client, force bool, say pro
 }
 
 // remove stops the chart's Pods first, or they would make their CRDs and objects again.
-func (c Chart) remove(ctx context.Context, cluster client.Client, say progress.Say) error {
+func (c Chart) remove(ctx context.Context, cluster client.Client, say progress.Printf) error {
 	deployment, err := c.Deployment(ctx, cluster)
 	if err != nil {
 		return err
@@ -186,7 +186,7 @@ func (c Chart) remove(ctx context.Context, cluster client.Client, say progress.S
 	return c.prune(ctx, cluster, metav1.NamespaceAll, nil)
 }
 
-func (c Chart) removeDeployment(ctx context.Context, cluster client.Client, deployment *appsv1.Deployment, say progress.Say) error {
+func (c Chart) removeDeployment(ctx context.Context, cluster client.Client, deployment *appsv1.Deployment, say progress.Printf) error {
 	if release := deployment.Annotations[helmReleaseMarker]; release != "" {
 		history := client.MatchingLabels{"owner": "helm", "name": release}
 		if err := cluster.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(deployment.Namespace), history); err != nil {
@@ -202,7 +202,7 @@ func (c Chart) removeDeployment(ctx context.Context, cluster client.Client, depl
 	return client.IgnoreNotFound(cluster.Delete(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: string(c)}}))
 }
 
-func deleteAll(ctx context.Context, cluster client.Client, say progress.Say, what string, objects ...client.Object) error {
+func deleteAll(ctx context.Context, cluster client.Client, say progress.Printf, what string, objects ...client.Object) error {
 	for _, obj := range objects {
 		if err := cluster.Delete(ctx, obj); client.IgnoreNotFound(err) != nil {
 			return err
@@ -211,7 +211,7 @@ func deleteAll(ctx context.Context, cluster client.Client, say progress.Say, wha
 	return awaitGone(ctx, cluster, say, what, objects...)
 }
 
-func awaitGone(ctx context.Context, cluster client.Client, say progress.Say, what string, objects ...client.Object) error {
+func awaitGone(ctx context.Context, cluster client.Client, say progress.Printf, what string, objects ...client.Object) error {
 	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
 		for len(objects) > 0 {
 			if err := cluster.Get(ctx, client.ObjectKeyFromObject(objects[0]), objects[0]); !apierrors.IsNotFound(err) {

@@ -3,8 +3,6 @@
 // Go refuses JSON that nests more than 10,000 levels deep. An API server stores an object that is just
 // within that, and the list or the watch event around it then passes the limit. The hub's admission
 // policy refuses such objects, but one may be older than the policy, or be on a spoke.
-//
-// It is not part of Seedbed's public Go API.
 package jsondepth
 
 import (

@@ -1,6 +1,4 @@
 // Package notify passes news between the parts of one process.
-//
-// It is not part of Seedbed's public Go API.
 package notify
 
 import "sync"

@@ -14,15 +14,15 @@ import (
 
 const defaultContainer = "kubectl.kubernetes.io/default-container"
 
-// Wish narrows the choice of Pod and container. All of it is optional.
-type Wish struct {
+// Selection narrows the choice of Pod and container. All of it is optional.
+type Selection struct {
 	Pod, Container string
 	// Port, a number or a name, prefers a Pod that declares it.
 	Port string
 }
 
 // Choose returns the best of one or more Pods, and a container of it.
-func Choose(pods []corev1.Pod, wish Wish) (*corev1.Pod, *corev1.Container, error) {
+func Choose(pods []corev1.Pod, wish Selection) (*corev1.Pod, *corev1.Container, error) {
 	var fitting []*corev1.Pod
 	podNames, containerNames := sets.New[string](), sets.New[string]()
 	for i := range pods {
@@ -50,7 +50,7 @@ func Choose(pods []corev1.Pod, wish Wish) (*corev1.Pod, *corev1.Container, error
 }
 
 // flaws has a 1 for each, the worst first.
-func flaws(pod *corev1.Pod, wish Wish) []int {
+func flaws(pod *corev1.Pod, wish Selection) []int {
 	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})

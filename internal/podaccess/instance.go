@@ -21,8 +21,8 @@ func InstanceOf(pod *corev1.Pod, container string) Instance {
 	return Instance{pod.UID, container, podstatus.Container(pod, container).RestartCount}
 }
 
-// Fate is what has become of an Instance. The zero value means that it runs, or has yet to start.
-type Fate struct {
+// Outcome is what has become of an Instance. The zero value means that it runs, or has yet to start.
+type Outcome struct {
 	// Ended is how it ended, if that is known.
 	Ended *corev1.ContainerStateTerminated
 	// Replaced means that its Pod is gone or has failed without it, or that its container has been started again,
@@ -31,22 +31,22 @@ type Fate struct {
 }
 
 // Over reports whether the Instance will never run again.
-func (f Fate) Over() bool { return f.Ended != nil || f.Replaced }
+func (f Outcome) Over() bool { return f.Ended != nil || f.Replaced }
 
 // In returns the Instance's fate, given all the Pods of its workload.
-func (i Instance) In(pods []corev1.Pod) Fate {
+func (i Instance) In(pods []corev1.Pod) Outcome {
 	index := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.UID == i.pod })
 	if index < 0 {
-		return Fate{Replaced: true}
+		return Outcome{Replaced: true}
 	}
 	switch status := podstatus.Container(&pods[index], i.container); {
 	case status.RestartCount != i.restarts:
-		return Fate{Replaced: true}
+		return Outcome{Replaced: true}
 	case status.State.Terminated == nil && pods[index].Status.Phase == corev1.PodFailed:
-		return Fate{Replaced: true}
+		return Outcome{Replaced: true}
 	case status.State.Waiting != nil: // it waits to be restarted, or has never started
-		return Fate{Ended: status.LastTerminationState.Terminated}
+		return Outcome{Ended: status.LastTerminationState.Terminated}
 	default:
-		return Fate{Ended: status.State.Terminated}
+		return Outcome{Ended: status.State.Terminated}
 	}
 }

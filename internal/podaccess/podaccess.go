@@ -1,6 +1,4 @@
 // Package reach decides whether a workload can be entered, and at which Pod and container. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package podaccess
 
 import (

@@ -19,7 +19,7 @@ func TestChoose(t *testing.T) {
 - metadata: {name: c-web, annotations: {kubectl.kubernetes.io/default-container: web}}
   spec: {containers: [{name: helper}, {name: web}], initContainers: [{name: setup}]}
   status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`)
-	for wish, wanted := range map[Wish]string{
+	for wish, wanted := range map[Selection]string{
 		{}: "c-web/web", {Container: "job"}: "a-job/job", {Container: "setup"}: "c-web/setup", {Pod: "b-db"}: "b-db/db",
 		{Port: "sql"}: "b-db/db", {Port: "5432"}: "b-db/db", {Port: "80"}: "c-web/web",
 		{Pod: "other"}: "has no Pod other, but a-job, b-db, c-web", {Pod: "b-db", Container: "web"}: "has no container web, but db",

@@ -1,7 +1,5 @@
 // Package podfields knows the fields of a Pod that an API server may lack. Such a server drops
 // the field and accepts the rest, so that the Pod would run with less than it asked for.
-//
-// It is not part of Seedbed's public Go API.
 package podfields
 
 import (

@@ -1,6 +1,4 @@
 // Package podstatus reads what a kubelet says of a Pod.
-//
-// It is not part of Seedbed's public Go API.
 package podstatus
 
 import (

@@ -1,6 +1,4 @@
 // Package progress lets long commands say what they do, and what they wait for.
-//
-// It is not part of Seedbed's public Go API.
 package progress
 
 import (
@@ -15,11 +13,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// Say reports one line of progress.
-type Say func(format string, args ...any)
+// Printf reports one line of progress.
+type Printf func(format string, args ...any)
 
 // To returns a Say that prints lines, with nothing in them that steers a terminal.
-func To(out io.Writer) Say {
+func To(out io.Writer) Printf {
 	return func(format string, args ...any) {
 		_, _ = fmt.Fprintln(out, text.Printable(fmt.Sprintf(format, args...)))
 	}
@@ -27,12 +25,12 @@ func To(out io.Writer) Say {
 
 // Await calls check until it names nothing to wait for, or fails, or ctx ends. It
 // says each new thing that it waits for, and names the last in its error.
-func Await(ctx context.Context, say Say, check func(context.Context) (awaited string, err error)) error {
+func Await(ctx context.Context, say Printf, check func(context.Context) (awaited string, err error)) error {
 	return AwaitEvery(ctx, 250*time.Millisecond, say, check)
 }
 
 // AwaitEvery is Await for a check that costs more.
-func AwaitEvery(ctx context.Context, interval time.Duration, say Say, check func(context.Context) (awaited string, err error)) error {
+func AwaitEvery(ctx context.Context, interval time.Duration, say Printf, check func(context.Context) (awaited string, err error)) error {
 	var last string
 	err := wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
 		awaited, err := check(ctx)

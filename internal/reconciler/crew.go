@@ -15,11 +15,11 @@ import (
 
 // Options returns those of the lanes' controller, which starts with the workers of one lane.
 // A namespace has no share of them, or its work for one slow Seed would hold up its work for the others.
-func (l *Lanes) Options() controller.Options { return fairOptions(l.Width, 0, ownNamespace) }
+func (l *SeedLimiter) Options() controller.Options { return fairOptions(l.Width, 0, ownNamespace) }
 
 // Attach ties the lanes to a controller, which must have this among its sources.
 // A controller cannot be given more workers, so they come as further controllers on the same queue, named for their number.
-func (l *Lanes) Attach(mgr manager.Manager, name string, r reconcile.Reconciler) source.Source {
+func (l *SeedLimiter) Attach(mgr manager.Manager, name string, r reconcile.Reconciler) source.Source {
 	return Source(func(ctx context.Context, queue Queue) {
 		l.requeue = queue.Add
 		l.hire = func(workers int) {

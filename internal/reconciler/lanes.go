@@ -9,10 +9,10 @@ import (
 // maxLanes leaves workers for the others while up to 31 spokes hang at the same moment.
 const maxLanes = 32
 
-// Lanes shares a controller's workers among Seeds. Work for a Seed whose lane is
+// SeedLimiter shares a controller's workers among Seeds. Work for a Seed whose lane is
 // full waits here, and not in a worker, so a slow spoke delays only its own. Namespaces take turns in a lane.
 // Idle workers cost memory, so their number is doubled only once all are in lanes.
-type Lanes struct {
+type SeedLimiter struct {
 	// Width is the most workers that one Seed's work can hold at once.
 	Width int
 
@@ -32,7 +32,7 @@ type lane struct {
 
 // Enter returns true if the caller may go on, and must then call Leave. Otherwise
 // the request is requeued once there is room.
-func (l *Lanes) Enter(seed string, req reconcile.Request) bool {
+func (l *SeedLimiter) Enter(seed string, req reconcile.Request) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.seeds == nil {
@@ -56,7 +56,7 @@ func (l *Lanes) Enter(seed string, req reconcile.Request) bool {
 }
 
 // Leave gives up the place that Enter gave.
-func (l *Lanes) Leave(seed string) {
+func (l *SeedLimiter) Leave(seed string) {
 	l.mu.Lock()
 	current := l.seeds[seed]
 	current.busy--

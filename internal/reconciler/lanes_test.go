@@ -12,7 +12,7 @@ import (
 func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var queue []reconcile.Request
-		l := &Lanes{Width: 16, requeue: func(req reconcile.Request) { queue = append(queue, req) }, hire: func(int) {}}
+		l := &SeedLimiter{Width: 16, requeue: func(req reconcile.Request) { queue = append(queue, req) }, hire: func(int) {}}
 		total := rapid.IntRange(1, 4*l.Width).Draw(t, "requests")
 		for i := range total {
 			queue = append(queue, reconcile.Request{NamespacedName: client.ObjectKey{Name: fmt.Sprint(i)}})
@@ -47,7 +47,7 @@ func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 
 func TestLanesKeepAWorkerFreeUntilAllLanesAreFull(t *testing.T) {
 	workers := 4
-	l := &Lanes{Width: workers, hire: func(more int) { workers += more }}
+	l := &SeedLimiter{Width: workers, hire: func(more int) { workers += more }}
 	for range 10 * l.Width {
 		l.Enter("quick", reconcile.Request{})
 		l.Leave("quick")

@@ -1,7 +1,5 @@
 // Package reconciling holds what Seedbed's reconcilers share: their options, and
 // their memory of their own writes.
-//
-// It is not part of Seedbed's public Go API.
 package reconciler
 
 import (
@@ -85,9 +83,9 @@ func Changes(matters func(event.UpdateEvent) bool) predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: matters, CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 }
 
-// Outcome ends a reconcile. A conflict, or an object that has just vanished, only means that the cache was
+// Result ends a reconcile. A conflict, or an object that has just vanished, only means that the cache was
 // behind, so it is retried without being logged. An object that stays missing is an error like any other.
-func Outcome(after time.Duration, err error) (reconcile.Result, error) {
+func Result(after time.Duration, err error) (reconcile.Result, error) {
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err) && !staysMissing(err):
 		return reconcile.Result{RequeueAfter: time.Second}, nil

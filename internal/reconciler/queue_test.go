@@ -102,7 +102,7 @@ func TestTheEarliestDelayCountsAndAReconcileCancelsIt(t *testing.T) {
 
 func TestNamespacesTakeTurnsInAFullLane(t *testing.T) {
 	var woken []string
-	l := &Lanes{Width: 2, requeue: func(req reconcile.Request) { woken = append(woken, req.String()) }, hire: func(int) {}}
+	l := &SeedLimiter{Width: 2, requeue: func(req reconcile.Request) { woken = append(woken, req.String()) }, hire: func(int) {}}
 	for i := range 100 {
 		l.Enter("east", requestIn("bulk", i))
 	}
@@ -117,7 +117,7 @@ func TestNamespacesTakeTurnsInAFullLane(t *testing.T) {
 func TestAnObjectThatStaysMissingIsAnError(t *testing.T) {
 	g, missing := NewWithT(t), apierrors.NewNotFound(corev1.Resource("namespaces"), string(uuid.NewUUID()))
 	for range quietNotFounds {
-		g.Expect(Outcome(0, missing)).To(Equal(reconcile.Result{RequeueAfter: time.Second}))
+		g.Expect(Result(0, missing)).To(Equal(reconcile.Result{RequeueAfter: time.Second}))
 	}
-	g.Expect(Outcome(0, missing)).Error().To(MatchError(missing), "only an error is logged, and retried with backoff")
+	g.Expect(Result(0, missing)).Error().To(MatchError(missing), "only an error is logged, and retried with backoff")
 }

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Refusals spaces out a write that keeps failing. Reporting the failure wakes the
+// WriteBackoff spaces out a write that keeps failing. Reporting the failure wakes the
 // reconciler, so without this, one whose wording varies would loop at full speed.
 // The zero value is ready.
-type Refusals struct {
+type WriteBackoff struct {
 	last sync.Map // client.ObjectKey to refusal
 }
 
@@ -30,7 +30,7 @@ type refusal struct {
 
 // Try calls write, unless that same attempt failed moments ago, in which case it
 // returns the same error. With an error comes the time until the next real try.
-func (r *Refusals) Try(key client.ObjectKey, attempt string, now time.Time, write func() error) (time.Duration, error) {
+func (r *WriteBackoff) Try(key client.ObjectKey, attempt string, now time.Time, write func() error) (time.Duration, error) {
 	value, _ := r.last.Load(key)
 	last, _ := value.(refusal)
 	if last.attempt != attempt {
@@ -50,16 +50,16 @@ func (r *Refusals) Try(key client.ObjectKey, attempt string, now time.Time, writ
 }
 
 // Forget drops an object that is gone, or no longer needs the write.
-func (r *Refusals) Forget(key client.ObjectKey) { r.last.Delete(key) }
+func (r *WriteBackoff) Forget(key client.ObjectKey) { r.last.Delete(key) }
 
 // Refused reports whether an API server has said no to a write, which so has not landed.
 func Refused(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
-// Wording words an API server's refusal the same way each time. The server itself
+// StableMessage words an API server's refusal the same way each time. The server itself
 // lists invalid fields in the order of a Go map. It leaves out their values, which may be secrets, but for names and labels.
-func Wording(err error) string {
+func StableMessage(err error) string {
 	var status apierrors.APIStatus
 	if !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil {
 		wording, _, _ := strings.Cut(err.Error(), ", got &value.") // how server-side apply quotes a value of the wrong type

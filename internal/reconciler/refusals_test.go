@@ -14,7 +14,7 @@ import (
 
 func TestARefusedWriteIsSpacedOut(t *testing.T) {
 	g, now, writes := NewWithT(t), time.Unix(1e9, 0), 0
-	var refusals Refusals
+	var refusals WriteBackoff
 	try := func(attempt string) (time.Duration, error) {
 		return refusals.Try(client.ObjectKey{Name: "box"}, attempt, now, func() error { writes++; return fmt.Errorf("request %d", writes) })
 	}
@@ -36,6 +36,6 @@ func TestWordingHoldsNoValue(t *testing.T) {
 		field.Invalid(path, "hunter2: x", "is bad"), field.Invalid(path, map[string]string{"password": "hunter2"}, "is bad"),
 		field.Invalid(path, field.OmitValueType{}, `core.EnvVar{Value:"hunter2"}: is bad`), field.Forbidden(path, "is bad\n+ hunter2"),
 	} {
-		NewWithT(t).Expect(Wording(apierrors.NewInvalid(schema.GroupKind{}, "a", field.ErrorList{cause}))).To(MatchRegexp(`^spec: (Invalid value|Forbidden): is bad$`))
+		NewWithT(t).Expect(StableMessage(apierrors.NewInvalid(schema.GroupKind{}, "a", field.ErrorList{cause}))).To(MatchRegexp(`^spec: (Invalid value|Forbidden): is bad$`))
 	}
 }

@@ -9,24 +9,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Writes remembers a reconciler's last write to each object until its cache shows
+// WriteTracker remembers a reconciler's last write to each object until its cache shows
 // it, so that it neither acts on what it has already replaced nor wastes a write on
 // a conflict. The zero value is ready.
-type Writes struct {
+type WriteTracker struct {
 	versions sync.Map // client.ObjectKey to resource version
 }
 
 // Record notes obj as the API server returned it from a write.
-func (w *Writes) Record(obj client.Object) {
+func (w *WriteTracker) Record(obj client.Object) {
 	w.versions.Store(client.ObjectKeyFromObject(obj), obj.GetResourceVersion())
 }
 
 // Forget drops an object that will not be read again.
-func (w *Writes) Forget(key client.ObjectKey) { w.versions.Delete(key) }
+func (w *WriteTracker) Forget(key client.ObjectKey) { w.versions.Delete(key) }
 
 // Get reads obj from the cache. It returns false if obj is gone or older than the
 // last recorded write; in that case the write's watch event is still to come.
-func (w *Writes) Get(ctx context.Context, cache client.Reader, key client.ObjectKey, obj client.Object) (bool, error) {
+func (w *WriteTracker) Get(ctx context.Context, cache client.Reader, key client.ObjectKey, obj client.Object) (bool, error) {
 	err := cache.Get(ctx, key, obj)
 	if apierrors.IsNotFound(err) {
 		w.versions.Delete(key)
@@ -49,12 +49,12 @@ func (w *Writes) Get(ctx context.Context, cache client.Reader, key client.Object
 
 // Patch applies change to obj, on the condition that obj is still current. Merge
 // patches replace lists whole, so finalizers need the condition.
-func (w *Writes) Patch(ctx context.Context, writer client.Writer, obj client.Object, change func()) error {
+func (w *WriteTracker) Patch(ctx context.Context, writer client.Writer, obj client.Object, change func()) error {
 	return w.TryPatch(ctx, writer, obj, func() error { change(); return nil })
 }
 
 // TryPatch is Patch for a change that can fail. If it does, nothing is written.
-func (w *Writes) TryPatch(ctx context.Context, writer client.Writer, obj client.Object, change func() error) error {
+func (w *WriteTracker) TryPatch(ctx context.Context, writer client.Writer, obj client.Object, change func() error) error {
 	before := obj.DeepCopyObject().(client.Object)
 	if err := change(); err != nil {
 		return err
@@ -67,7 +67,7 @@ func (w *Writes) TryPatch(ctx context.Context, writer client.Writer, obj client.
 }
 
 // UpdateStatus writes obj's status, on the condition that obj is still current.
-func (w *Writes) UpdateStatus(ctx context.Context, writer client.StatusClient, obj client.Object) error {
+func (w *WriteTracker) UpdateStatus(ctx context.Context, writer client.StatusClient, obj client.Object) error {
 	if err := writer.Status().Update(ctx, obj); err != nil {
 		return err
 	}

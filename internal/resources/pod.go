@@ -30,16 +30,17 @@ func OfTemplate(spec *corev1.PodSpec) seedbed.Amounts {
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
 			resources := &containers[i].Resources
-			resources.Requests = overlay(resources.Limits, resources.Requests)
+			resources.Requests = Overlay(resources.Limits, resources.Requests)
 		}
 	}
 	if whole := pod.Spec.Resources; whole != nil {
-		whole.Requests = overlay(whole.Limits, resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}), whole.Requests)
+		whole.Requests = Overlay(whole.Limits, resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}), whole.Requests)
 	}
 	return OfPod(pod)
 }
 
-func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
+// Overlay merges resource lists. For a name that several have, the last list wins.
+func Overlay(lists ...corev1.ResourceList) corev1.ResourceList {
 	result := corev1.ResourceList{}
 	for _, list := range lists {
 		maps.Copy(result, list)
@@ -52,7 +53,7 @@ func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
 func Unrequested(spec *corev1.PodSpec, each bool) (names []corev1.ResourceName) {
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		requests := func(resources corev1.ResourceRequirements) bool {
-			request := overlay(resources.Limits, resources.Requests)[name]
+			request := Overlay(resources.Limits, resources.Requests)[name]
 			return request.Sign() > 0
 		}
 		met := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return requests(c.Resources) })

@@ -1,6 +1,4 @@
 // Package amounts does arithmetic on resources. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package resources
 
 import (

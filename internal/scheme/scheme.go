@@ -1,6 +1,4 @@
 // Package scheme registers every kind that Seedbed reads or writes.
-//
-// It is not part of Seedbed's public Go API.
 package scheme
 
 import (

@@ -1,7 +1,5 @@
 // Package health turns what a connection found out about a spoke into its Seed's
 // status, and answers questions about that status. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package seedstatus
 
 import (

@@ -1,6 +1,4 @@
 // Package text makes strings from users and spokes fit to store and to print.
-//
-// It is not part of Seedbed's public Go API.
 package text
 
 import (

@@ -27,8 +27,8 @@ func (e either) Observe(ctx context.Context, ref Ref) (workload.Workload, error)
 	return e.to(ref).Observe(ctx, ref)
 }
 
-func (e either) Namesake(ctx context.Context, ref Ref) (workload.Workload, error) {
-	return e.to(ref).Namesake(ctx, ref)
+func (e either) GetByName(ctx context.Context, ref Ref) (workload.Workload, error) {
+	return e.to(ref).GetByName(ctx, ref)
 }
 
 func (e either) Confirm(ctx context.Context, ref Ref) (Confirmation, error) {
@@ -39,7 +39,9 @@ func (e either) Deliver(ctx context.Context, ref Ref, observed, wanted workload.
 	return e.to(ref).Deliver(ctx, ref, observed, wanted)
 }
 
-func (e either) Enclose(ctx context.Context, ref Ref) error { return e.to(ref).Enclose(ctx, ref) }
+func (e either) SyncNamespace(ctx context.Context, ref Ref) error {
+	return e.to(ref).SyncNamespace(ctx, ref)
+}
 
 func (e either) Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error {
 	return e.to(ref).Withdraw(ctx, ref, observed)
@@ -49,8 +51,8 @@ func (e either) DeleteVolumes(ctx context.Context, ref Ref) (string, error) {
 	return e.to(ref).DeleteVolumes(ctx, ref)
 }
 
-func (e either) Neighbours(ctx context.Context, ref Ref) ([]workload.Workload, error) {
-	return e.to(ref).Neighbours(ctx, ref)
+func (e either) List(ctx context.Context, ref Ref) ([]workload.Workload, error) {
+	return e.to(ref).List(ctx, ref)
 }
 
 func (e either) Supply(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (Holding, error) {

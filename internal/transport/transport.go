@@ -1,8 +1,6 @@
 // Package transport is the seam between dispatch and the ways of reaching a spoke.
 // A transport delivers a copy and what it refers to, withdraws them, and observes the
 // copy. It exposes no client.
-//
-// It is not part of Seedbed's public Go API.
 package transport
 
 import (
@@ -28,22 +26,22 @@ type Transport interface {
 	// Observe returns the copy as last heard of, without calling the spoke. Nil
 	// means only that none has been heard of.
 	Observe(ctx context.Context, ref Ref) (workload.Workload, error)
-	// Namesake is Observe for the fleet's copy of that name, of whichever binding.
-	Namesake(ctx context.Context, ref Ref) (workload.Workload, error)
+	// GetByName is Observe for the fleet's copy of that name, of whichever binding.
+	GetByName(ctx context.Context, ref Ref) (workload.Workload, error)
 	// Confirm asks the spoke itself whether the copy is there.
 	Confirm(ctx context.Context, ref Ref) (Confirmation, error)
 	// Deliver creates the wanted copy, or updates the observed one if that is not
 	// nil. It never touches an object that is not the binding's own.
 	Deliver(ctx context.Context, ref Ref, observed, wanted workload.Workload) error
-	// Enclose has a namespace that the hub made enforce the terms. It calls the spoke only if those have changed.
-	Enclose(ctx context.Context, ref Ref) error
+	// SyncNamespace has a namespace that the hub made enforce the terms. It calls the spoke only if those have changed.
+	SyncNamespace(ctx context.Context, ref Ref) error
 	// Withdraw asks the spoke to delete the observed copy. For a move, it must be just as observed.
 	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
 	// DeleteVolumes deletes the binding's volume claims, once its copy is Gone. It names what
 	// is still there, and returns nothing once all are gone. Nothing else deletes them.
 	DeleteVolumes(ctx context.Context, ref Ref) (remains string, err error)
-	// Neighbours returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed, or in all.
-	Neighbours(ctx context.Context, ref Ref) ([]workload.Workload, error)
+	// List returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed, or in all.
+	List(ctx context.Context, ref Ref) ([]workload.Workload, error)
 	// Supply makes the spoke hold what source returns, unless it has its own of that name.
 	// Source returns nil to send nothing. It is called once the spoke's object has been
 	// read, so that of two calls at once the older version cannot win.
@@ -59,8 +57,8 @@ type Ref struct {
 	Kind    workload.Kind
 	Key     client.ObjectKey
 	Binding binding.Binding
-	// Terms are those of the workload's namespace on the hub.
-	Terms tenancy.Terms
+	// Policy are those of the workload's namespace on the hub.
+	Policy tenancy.Policy
 	// UnrecordedSince is the workload's creation time if the hub has no record that
 	// a copy arrived. An earlier hub process may then have had a create under way.
 	UnrecordedSince time.Time

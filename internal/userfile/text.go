@@ -1,7 +1,5 @@
 // Package userfile reads the files that people write: manifests, pod specs and chart values.
 // It refuses what it would otherwise drop or garble, and names the line.
-//
-// It is not part of Seedbed's public Go API.
 package userfile
 
 import (

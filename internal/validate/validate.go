@@ -1,6 +1,4 @@
 // Package check turns the verdicts of Kubernetes' validators into errors that name a field. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package validate
 
 import (

@@ -1,6 +1,4 @@
 // Package version knows this build's version, and which seedlets a hub can work with.
-//
-// It is not part of Seedbed's public Go API.
 package version
 
 import (

@@ -1,8 +1,6 @@
 // Package warden is the sidecar that freezes a Pod's processes, and what the seedlet
 // says to it. Orders come by a Pod annotation, so they are durable and under RBAC. Its
 // port changes nothing.
-//
-// It is not part of Seedbed's public Go API.
 package wardenapi
 
 import (

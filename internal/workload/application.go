@@ -109,7 +109,7 @@ func (a application) revision(spec string) string {
 }
 
 // needsOf sums up an application's parts.
-func needsOf(app Application) (needs Needs, err error) {
+func needsOf(app Application) (needs Requirements, err error) {
 	p, err := app.Plan(nil)
 	if err := errors.Join(err, checkPriority(app.Object()).ToAggregate()); err != nil {
 		return needs, err

@@ -71,8 +71,8 @@ func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Wo
 
 func describe(original client.Object, b binding.Binding, fleetID string) (allLabels, allAnnotations labels.Set, note delivery) {
 	b = b.ForSpoke()
-	tenantLabels, tenantAnnotations := Forwarded(original.GetLabels()), Forwarded(original.GetAnnotations())
-	if Spare(original) { // among the tenant's, so that a claim takes it off the copy
+	tenantLabels, tenantAnnotations := ForwardedMetadata(original.GetLabels()), ForwardedMetadata(original.GetAnnotations())
+	if IsUnclaimedMember(original) { // among the tenant's, so that a claim takes it off the copy
 		tenantAnnotations = labels.Merge(tenantAnnotations, labels.Set{seedbed.SpareAnnotation: "true"})
 	}
 	allLabels = labels.Merge(tenantLabels, b.Labels())
@@ -146,8 +146,8 @@ func IsCopy(obj client.Object, fleetID, bindingID string) bool {
 	return obj.GetLabels()[seedbed.FleetLabel] == fleetID && obj.GetLabels()[seedbed.BindingIDLabel] == bindingID
 }
 
-// Forwarded returns the labels or annotations that may leave the hub.
-func Forwarded(m map[string]string) map[string]string {
+// ForwardedMetadata returns the labels or annotations that may leave the hub.
+func ForwardedMetadata(m map[string]string) map[string]string {
 	m = maps.Clone(m)
 	maps.DeleteFunc(m, func(key, _ string) bool {
 		return key != seedbed.DeleteClaimsAnnotation && hasAnyPrefix(key, hubOnly)
@@ -162,8 +162,8 @@ func without(m map[string]string, keys []string) map[string]string {
 	return m
 }
 
-// OpenToHub reports whether a spoke's namespace was made by a hub, or adopted for one.
-func OpenToHub(namespace client.Object) bool {
+// NamespaceAllowsHub reports whether a spoke's namespace was made by a hub, or adopted for one.
+func NamespaceAllowsHub(namespace client.Object) bool {
 	marks := namespace.GetLabels()
 	return marks[seedbed.FleetLabel] != "" || marks[seedbed.AdoptedLabel] == "true"
 }

@@ -57,7 +57,7 @@ func DataSeenOn(c Workload, b binding.Binding) seedbed.Data {
 		data.Volumes = data.Volumes || len(box.obj.Spec.VolumeClaimTemplates) > 0
 		data.PersistentContents = sandboxpod.Freezes(box.obj) || (data.PersistentContents && !current)
 	} else if data.Volumes && !reportsVolumes(c) && current && c.Applied() { // the owner may have deleted the last claim
-		needs, err := c.Needs()
+		needs, err := c.Requirements()
 		data.Volumes = err != nil || needs.Demand.Volumes
 	}
 	return data

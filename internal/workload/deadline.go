@@ -12,7 +12,7 @@ import (
 // Deadline returns the time at which a workload is to be deleted, or nil. That is
 // the time in its spec, unless the binding records that another has replaced it.
 func Deadline(w Workload, b binding.Binding) *metav1.Time {
-	mortal, ok := w.(Mortal)
+	mortal, ok := w.(Expirable)
 	if !ok {
 		return nil
 	}
@@ -24,18 +24,18 @@ func Deadline(w Workload, b binding.Binding) *metav1.Time {
 
 // Extended reports whether the binding's Extension is for the time that the spec now has.
 func Extended(w Workload, b binding.Binding) bool {
-	mortal, ok := w.(Mortal)
+	mortal, ok := w.(Expirable)
 	return ok && b.Extension != nil && b.Extension.From.Equal(mortal.Deadline())
 }
 
 // ExtensionBy returns the Extension that the binding is to have, given the workload's copy. The copy's deadline
 // counts if the spoke moved it after it had the hub's, or if the hub's is from a backup that the copy has outlived.
 func ExtensionBy(c, w Workload, b binding.Binding) *seedbed.Extension {
-	mortal, ok := w.(Mortal)
+	mortal, ok := w.(Expirable)
 	if !ok || mortal.Deadline() == nil {
 		return b.Extension
 	}
-	own, held := mortal.Deadline(), c.(Mortal).Deadline()
+	own, held := mortal.Deadline(), c.(Expirable).Deadline()
 	if held.Equal(Deadline(w, b)) || (b.Diverged != w.Revision() && noteOn(c).Parts[shutdownPart] != w.Parts()[shutdownPart]) {
 		return b.Extension // nothing has moved, or the owner's latest time is still on its way
 	}
@@ -49,7 +49,7 @@ func ExtensionBy(c, w Workload, b binding.Binding) *seedbed.Extension {
 // the one that the spoke holds, if the rest of a change is held back: a timer must not fire at a time that
 // its owner has moved. For the same reason it clears the mark of an unclaimed pool member once that is claimed.
 func SyncTimers(c, original Workload, b binding.Binding, now time.Time) {
-	timed, ok := c.(Mortal)
+	timed, ok := c.(Expirable)
 	note := noteOn(c)
 	if !ok || note.Parts == nil {
 		return
@@ -62,7 +62,7 @@ func SyncTimers(c, original Workload, b binding.Binding, now time.Time) {
 		note.Parts[part] = after[part]
 	}
 	annotations := c.Object().GetAnnotations()
-	if claimed := annotations[seedbed.SpareAnnotation] != "" && !Spare(original.Object()); claimed || len(moved) > 0 {
+	if claimed := annotations[seedbed.SpareAnnotation] != "" && !IsUnclaimedMember(original.Object()); claimed || len(moved) > 0 {
 		if claimed {
 			delete(annotations, seedbed.SpareAnnotation)
 		}

@@ -15,7 +15,7 @@ func TestAnApplicationsClaimsCountWithThoseThatAnEditLeavesBehind(t *testing.T) 
 		g := NewWithT(t)
 		claimsAt := func(path string) map[string]int64 {
 			needs, err := Erdas.Wrap(sandboxtest.Decode[erda.Erda](`{metadata: {name: app, namespace: team}, spec: {applications: [{name: app, components: [
-  {name: db, workload: ` + kind + `, replicas: 3, imageInfo: {image: db}, storage: {volumes: [{size: 1k, storageClass: ssd, targetPath: ` + path + `}]}}]}]}}`)).Needs()
+  {name: db, workload: ` + kind + `, replicas: 3, imageInfo: {image: db}, storage: {volumes: [{size: 1k, storageClass: ssd, targetPath: ` + path + `}]}}]}]}}`)).Requirements()
 			g.Expect(err).NotTo(HaveOccurred())
 			return needs.Demand.Claims
 		}

@@ -31,8 +31,8 @@ type erdaApp struct {
 func (e erdaApp) Plan(existing plan.Mounts) (*plan.Plan, error) {
 	return erdaplan.Render(e.obj, existing)
 }
-func (e erdaApp) Needs() (Needs, error) { return needsOf(e) }
-func (e erdaApp) Revision() string      { return e.revision(digest.Of(&e.obj.Spec)) }
+func (e erdaApp) Requirements() (Requirements, error) { return needsOf(e) }
+func (e erdaApp) Revision() string                    { return e.revision(digest.Of(&e.obj.Spec)) }
 func (e erdaApp) TakeSpec(from Workload, _ ...string) {
 	e.obj.Spec = *from.(erdaApp).obj.Spec.DeepCopy()
 }

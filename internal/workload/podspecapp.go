@@ -25,7 +25,7 @@ type podSpecApp struct {
 
 // Plan has no use for the mounts, because the owner names each claim.
 func (p podSpecApp) Plan(plan.Mounts) (*plan.Plan, error) { return podspecplan.Render(p.obj) }
-func (p podSpecApp) Needs() (Needs, error)                { return needsOf(p) }
+func (p podSpecApp) Requirements() (Requirements, error)  { return needsOf(p) }
 func (p podSpecApp) Revision() string                     { return p.revision(digest.Of(&p.obj.Spec)) }
 func (p podSpecApp) TakeSpec(from Workload, _ ...string) {
 	p.obj.Spec = *from.(podSpecApp).obj.Spec.DeepCopy()

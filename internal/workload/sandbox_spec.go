@@ -26,8 +26,8 @@ import (
 
 var (
 	_ Templated = sandbox{}
-	_ Finite    = sandbox{}
-	_ Mortal    = sandbox{}
+	_ Failable  = sandbox{}
+	_ Expirable = sandbox{}
 	_ Pausable  = sandbox{}
 )
 
@@ -62,18 +62,18 @@ func (s sandbox) Inherit(template *agents.SandboxTemplateSpec) {
 	}
 }
 
-func (s sandbox) Needs() (Needs, error) {
+func (s sandbox) Requirements() (Requirements, error) {
 	template, err := sandboxpod.Parse(s.obj)
 	if err := errors.Join(err, s.checkAnnotations().ToAggregate()); err != nil {
-		return Needs{}, err
+		return Requirements{}, err
 	}
 	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.Freezes(s.obj)}
 	metadata := template.Metadata()
 	if errs := CheckRestrictions(&metadata, field.NewPath("spec", "template", "metadata")); len(errs) > 0 {
-		return Needs{}, errs.ToAggregate()
+		return Requirements{}, errs.ToAggregate()
 	}
 	if errs := resources.Check(&pod, field.NewPath("spec", "template", "spec")); len(errs) > 0 {
-		return Needs{}, errs.ToAggregate()
+		return Requirements{}, errs.ToAggregate()
 	}
 	var warden seedbed.Amounts
 	if demand.Freeze {
@@ -91,7 +91,7 @@ func (s sandbox) Needs() (Needs, error) {
 		demand.Runtimes = append(demand.Runtimes, runtime.Name)
 	}
 	references, err := reference.In(pod)
-	return Needs{Subjects: subjects, Demand: demand, References: reference.Without(references, own), Account: reference.PullAccount(&pod)}, err
+	return Requirements{Subjects: subjects, Demand: demand, References: reference.Without(references, own), Account: reference.PullAccount(&pod)}, err
 }
 
 func (s sandbox) checkAnnotations() field.ErrorList {
@@ -118,7 +118,7 @@ func (s sandbox) runtimes() []agents.Runtime {
 
 func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
 	s.obj.Spec.Runtimes = s.runtimes()
-	spare, external := Spare(s.obj), seed.Status.Capabilities.SandboxRuntime == seedbed.SandboxRuntimeExternal
+	spare, external := IsUnclaimedMember(s.obj), seed.Status.Capabilities.SandboxRuntime == seedbed.SandboxRuntimeExternal
 	if !spare && !external {
 		return nil
 	}

@@ -6,8 +6,8 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 )
 
-// Spare reports whether a workload on the hub is an unclaimed member of a pool.
-func Spare(obj client.Object) bool { return SpareOf(obj) != "" }
+// IsUnclaimedMember reports whether a workload on the hub is an unclaimed member of a pool.
+func IsUnclaimedMember(obj client.Object) bool { return SpareOf(obj) != "" }
 
 // SpareOf returns the name of that pool, or nothing.
 func SpareOf(obj client.Object) string {
@@ -20,7 +20,7 @@ func SpareOf(obj client.Object) string {
 
 // LeavePool makes a pool's member count as claimed. It leaves any other workload as it is.
 func LeavePool(obj client.Object) {
-	if Spare(obj) {
+	if IsUnclaimedMember(obj) {
 		obj.GetLabels()[agents.ClaimedLabel] = "true"
 		obj.SetOwnerReferences(nil)
 	}

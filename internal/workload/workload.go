@@ -1,8 +1,6 @@
 // Package workload is the seam between the hub and the kinds that it carries.
 // Placement, dispatch and totals know only these interfaces, so a new kind is one
 // adapter here and one renderer on the spoke.
-//
-// It is not part of Seedbed's public Go API.
 package workload
 
 import (
@@ -46,9 +44,9 @@ type Kind interface {
 type Workload interface {
 	// Object is the adapted object itself.
 	Object() client.Object
-	// Needs returns what the spec asks of a spoke. Its error says why the spec cannot
+	// Requirements returns what the spec asks of a spoke. Its error says why the spec cannot
 	// run, and names the field.
-	Needs() (Needs, error)
+	Requirements() (Requirements, error)
 	// Revision is a digest of the spec, and of any metadata that counts as spec.
 	Revision() string
 	// Tailor turns a valid spec into the form that that Seed's spoke acts on.
@@ -80,8 +78,8 @@ type Workload interface {
 	Finished() bool
 }
 
-// Finite is a Workload of a kind that RunsOnce.
-type Finite interface {
+// Failable is a Workload of a kind that RunsOnce.
+type Failable interface {
 	// Fail ends the workload for good.
 	Fail(message string)
 }
@@ -99,8 +97,8 @@ const (
 	Refused
 )
 
-// Needs is what a workload asks of a spoke.
-type Needs struct {
+// Requirements is what a workload asks of a spoke.
+type Requirements struct {
 	// Subjects are its Pods, and all else that a namespace's terms concern.
 	Subjects []tenancy.Subject
 	Demand   Demand
@@ -134,8 +132,8 @@ type Templated interface {
 	Inherit(*agents.SandboxTemplateSpec)
 }
 
-// Mortal is a Workload that can be given a time at which it is deleted.
-type Mortal interface {
+// Expirable is a Workload that can be given a time at which it is deleted.
+type Expirable interface {
 	// Deadline is that time, or nil.
 	Deadline() *metav1.Time
 	SetDeadline(metav1.Time)

@@ -1,6 +1,4 @@
 // Package inplace works out how a running Pod follows a change to its Sandbox's template. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package lifecycle
 
 import (
@@ -17,6 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
 // Check says why the Pod cannot follow the template. Nothing of such a change is applied.
@@ -110,22 +109,14 @@ func Resized(pod *corev1.Pod) *corev1.Pod {
 	record, resized := sandboxpod.RecordOf(pod), pod.DeepCopy()
 	for _, container := range sandboxpod.Containers(&resized.Spec) {
 		if wants := record.Containers[container.Name]; wants.Resized {
-			container.Resources.Requests = overlay(container.Resources.Requests, wants.Resources.Requests)
-			container.Resources.Limits = overlay(container.Resources.Limits, wants.Resources.Limits)
+			container.Resources.Requests = resources.Overlay(container.Resources.Requests, wants.Resources.Requests)
+			container.Resources.Limits = resources.Overlay(container.Resources.Limits, wants.Resources.Limits)
 		}
 	}
 	if equality.Semantic.DeepEqual(resized.Spec, pod.Spec) {
 		return nil
 	}
 	return resized
-}
-
-// overlay keeps what a LimitRange has added.
-func overlay(actual, wanted corev1.ResourceList) corev1.ResourceList {
-	merged := corev1.ResourceList{}
-	maps.Copy(merged, actual)
-	maps.Copy(merged, wanted)
-	return merged
 }
 
 func without(m map[string]string, keys []string) map[string]string {

@@ -26,7 +26,7 @@ func with(g Gomega, fields string) *sandboxpod.Template {
 }
 
 func start(g Gomega, template *sandboxpod.Template) *corev1.Pod {
-	pod, err := template.Pod(sandboxpod.Surroundings{})
+	pod, err := template.Pod(sandboxpod.SpokeSettings{})
 	g.Expect(err).NotTo(HaveOccurred())
 	pod.Status.Phase = corev1.PodRunning
 	runs(pod, "first")

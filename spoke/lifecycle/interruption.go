@@ -46,7 +46,7 @@ func (s *state) noteReplacedCopy(sandbox *agents.Sandbox) {
 }
 
 // lose deals with a Pod that may have run, and that was taken away.
-func (s *state) lose(facts Facts) {
+func (s *state) lose(facts Observation) {
 	sandbox, pod := facts.Sandbox, facts.Pod
 	if !hasVolumes(facts) {
 		s.fail(agents.ReasonPodLost, loss(pod)+". It will not be started again")
@@ -62,7 +62,7 @@ func (s *state) lose(facts Facts) {
 
 // replaceRefused makes way for another Pod. Each wait is as long as the Sandbox had already
 // waited, so the waits double. A resume is given up instead, since the Sandbox cannot change Seeds.
-func (s *state) replaceRefused(facts Facts) {
+func (s *state) replaceRefused(facts Observation) {
 	sandbox, pod := facts.Sandbox, facts.Pod
 	if pod == nil {
 		s.describe(nil)
@@ -90,7 +90,7 @@ func (s *state) replaceRefused(facts Facts) {
 	s.step.DeletePod = Alive(pod)
 }
 
-func hasVolumes(facts Facts) bool {
+func hasVolumes(facts Observation) bool {
 	return len(facts.Claims) > 0 || len(facts.Sandbox.Spec.VolumeClaimTemplates) > 0
 }
 

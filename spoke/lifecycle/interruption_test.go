@@ -40,15 +40,15 @@ func TestAPodThatIsTakenAway(t *testing.T) {
 	paused := conditions{"Ready": "False/Paused", "SandboxPaused": "True/DeletePod", "Interrupted": "True/PodLost"}
 	always := func(p *corev1.Pod) { p.Spec.RestartPolicy = corev1.RestartPolicyAlways }
 	check(t, []transition{
-		{name: "has not succeeded at a node's shutdown", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Succeeded", shutDown)}, to: "Failed", conditions: lost, message: "TerminationByKubelet"},
-		{name: "has not succeeded if it was to run for ever", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Succeeded", always)}, to: "Failed", conditions: lost},
-		{name: "pauses a Sandbox with volumes", from: "Running", recorded: "pod", facts: Facts{Claims: oneClaim}, to: "Paused", conditions: paused, message: "volumes are kept"},
-		{name: "is deleted, if its node has only stopped it", from: "Running", recorded: "pod", facts: Facts{Claims: oneClaim, Pod: pod("Succeeded", shutDown)},
+		{name: "has not succeeded at a node's shutdown", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded", shutDown)}, to: "Failed", conditions: lost, message: "TerminationByKubelet"},
+		{name: "has not succeeded if it was to run for ever", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded", always)}, to: "Failed", conditions: lost},
+		{name: "pauses a Sandbox with volumes", from: "Running", recorded: "pod", facts: Observation{Claims: oneClaim}, to: "Paused", conditions: paused, message: "volumes are kept"},
+		{name: "is deleted, if its node has only stopped it", from: "Running", recorded: "pod", facts: Observation{Claims: oneClaim, Pod: pod("Succeeded", shutDown)},
 			delete: true, to: "Paused", conditions: pausing},
 		{name: "is not one that met its own deadline", from: "Running", recorded: "pod",
-			facts: Facts{Claims: oneClaim, Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "DeadlineExceeded" })}, to: "Failed", conditions: conditions{"Ready": "False/Failed"}},
-		{name: "is not replaced before the hub has heard of it", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(0), facts: Facts{Claims: oneClaim}, to: "Paused", conditions: paused},
-		{name: "is replaced at a resume", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(1), facts: Facts{Claims: oneClaim}, needsPod: true,
+			facts: Observation{Claims: oneClaim, Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "DeadlineExceeded" })}, to: "Failed", conditions: conditions{"Ready": "False/Failed"}},
+		{name: "is not replaced before the hub has heard of it", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(0), facts: Observation{Claims: oneClaim}, to: "Paused", conditions: paused},
+		{name: "is replaced at a resume", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(1), facts: Observation{Claims: oneClaim}, needsPod: true,
 			to: "Resuming", conditions: conditions{"Ready": "False/PodPending", "SandboxResumed": "False/CreatePod"}},
 	})
 }
@@ -59,16 +59,16 @@ func TestAPodThatItsNodeRefuses(t *testing.T) {
 		p.Status.InitContainerStatuses = []corev1.ContainerStatus{{ContainerID: "containerd://1"}}
 	}
 	check(t, []transition{
-		{name: "is deleted", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Failed", outOfMemory)}, delete: true, to: "Pending", conditions: refused, message: "OutOfmemory"},
+		{name: "is deleted", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Failed", outOfMemory)}, delete: true, to: "Pending", conditions: refused, message: "OutOfmemory"},
 		{name: "is then forgotten", from: "Pending", recorded: "pod", had: "Ready=False/PodRefused", to: "Pending", conditions: refused},
 		{name: "and gets a successor", from: "Pending", had: "Ready=False/PodRefused", needsPod: true, to: "Pending", conditions: conditions{"Ready": "False/PodPending"}},
-		{name: "ends a resume", from: "Resuming", recorded: "pod", facts: Facts{Pod: pod("Failed", outOfMemory)}, delete: true,
+		{name: "ends a resume", from: "Resuming", recorded: "pod", facts: Observation{Pod: pod("Failed", outOfMemory)}, delete: true,
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod", "Interrupted": "True/PodRefused"}, message: "OutOfmemory"},
-		{name: "may be one that is being evicted", from: "Pending", recorded: "pod", had: "Ready=False/PodPending", facts: Facts{Pod: pod("Pending", shutDown, deleting)},
+		{name: "may be one that is being evicted", from: "Pending", recorded: "pod", had: "Ready=False/PodPending", facts: Observation{Pod: pod("Pending", shutDown, deleting)},
 			to: "Pending", conditions: conditions{"Ready": "False/PodPending"}, message: "Waiting for it to stop"},
-		{name: "is one that was evicted before it started", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Failed", shutDown, deleting)}, to: "Pending", conditions: refused, message: "evicted"},
-		{name: "is not one that has started a container", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Failed", outOfMemory, ran)}, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
-		{name: "is not one that ran until its node rebooted", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Failed", outOfMemory)}, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
+		{name: "is one that was evicted before it started", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Failed", shutDown, deleting)}, to: "Pending", conditions: refused, message: "evicted"},
+		{name: "is not one that has started a container", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Failed", outOfMemory, ran)}, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
+		{name: "is not one that ran until its node rebooted", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Failed", outOfMemory)}, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
 	})
 }
 
@@ -77,7 +77,7 @@ func TestRefusedPodsAreReplacedEverMoreSlowly(t *testing.T) {
 		sandbox, refused := sandboxtest.New("box"), pod("Failed", outOfMemory)
 		refused.CreationTimestamp, refused.Spec.NodeName = metav1.NewTime(now), "node"
 		sandbox.Status.Conditions = []metav1.Condition{{Type: "Ready", Status: "False", LastTransitionTime: metav1.NewTime(now.Add(-waited))}}
-		NewWithT(t).Expect(Next(Facts{Sandbox: sandbox, Pod: refused}, now)).To(And(
+		NewWithT(t).Expect(Next(Observation{Sandbox: sandbox, Pod: refused}, now)).To(And(
 			HaveField("Wake", wait), HaveField("DeletePod", false), HaveField("Status.NodeName", "")))
 	}
 }
@@ -87,10 +87,10 @@ func TestADeadlineOnlyPausesWhatHoldsData(t *testing.T) {
 	warded := pod("Running", ready)
 	NewWithT(t).Expect(wardenpod.Add(warded, wardenpod.Options{Image: "warden", Port: 1234})).To(Succeed())
 	check(t, []transition{
-		{name: "volumes", from: "Running", recorded: "pod", spec: expired, facts: Facts{Claims: oneClaim, Pod: pod("Running")}, delete: true,
+		{name: "volumes", from: "Running", recorded: "pod", spec: expired, facts: Observation{Claims: oneClaim, Pod: pod("Running")}, delete: true,
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod", "Interrupted": "True/Expired"}},
 		{name: "memory", from: "Running", recorded: "pod", spec: func(s *agents.Sandbox) { expired(s); s.Spec.PersistentContents = []string{"memory"} },
-			facts: Facts{Pod: warded}, order: &wardenapi.Order{Serial: 1, Freeze: true},
+			facts: Observation{Pod: warded}, order: &wardenapi.Order{Serial: 1, Freeze: true},
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/SetPause", "Interrupted": "True/Expired"}},
 	})
 }

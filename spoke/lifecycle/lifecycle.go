@@ -1,6 +1,4 @@
 // Package lifecycle is the state machine of a Sandbox on its spoke. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package lifecycle
 
 import (
@@ -18,8 +16,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
-// Facts is a Sandbox with what the spoke holds for it.
-type Facts struct {
+// Observation is a Sandbox with what the spoke holds for it.
+type Observation struct {
 	Sandbox *agents.Sandbox
 	// Pod is nil if the Sandbox has none.
 	Pod *corev1.Pod
@@ -53,12 +51,12 @@ type Step struct {
 }
 
 // NeedsPod reports whether a Pod is to be created now. It replaces one that was lost only at a resume.
-func NeedsPod(facts Facts, now time.Time) bool {
+func NeedsPod(facts Observation, now time.Time) bool {
 	return facts.Pod == nil && facts.Sandbox.Status.PodInfo.PodUID == "" && Active(facts.Sandbox, now)
 }
 
 // Next returns the step that follows from the facts.
-func Next(facts Facts, now time.Time) Step {
+func Next(facts Observation, now time.Time) Step {
 	sandbox, pod := facts.Sandbox, facts.Pod
 	s := &state{SandboxStatus: *sandbox.Status.DeepCopy(), generation: sandbox.Generation, now: now}
 	s.ObservedGeneration, s.VolumeClaims = sandbox.Generation, facts.Claims
@@ -131,7 +129,7 @@ func (s *state) end(phase agents.SandboxPhase, reason, message string) {
 	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
 }
 
-func (s *state) run(facts Facts) {
+func (s *state) run(facts Observation) {
 	pod := facts.Pod
 	resuming := s.Phase == agents.SandboxPaused || s.Phase == agents.SandboxResuming
 	running := pod != nil && pod.Status.Phase == corev1.PodRunning
@@ -153,7 +151,7 @@ func (s *state) run(facts Facts) {
 }
 
 // serve reports on a Pod that is meant to run.
-func (s *state) serve(facts Facts) {
+func (s *state) serve(facts Observation) {
 	ready, reason, message := readiness(facts)
 	s.set(agents.ConditionReady, ready, reason, message)
 	s.Message = text.Message(message)

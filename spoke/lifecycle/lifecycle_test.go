@@ -49,7 +49,7 @@ type transition struct {
 	// had is "type=status/reason", for a condition that the stored status has.
 	had   string
 	spec  func(*agents.Sandbox)
-	facts Facts
+	facts Observation
 
 	needsPod, delete bool
 	order            *wardenapi.Order
@@ -97,34 +97,34 @@ func TestRunning(t *testing.T) {
 	lost := conditions{"Ready": "False/PodLost"}
 	check(t, []transition{
 		{name: "new", needsPod: true, to: "Pending", conditions: conditions{"Ready": "False/PodPending"}},
-		{name: "refused", facts: Facts{CreateError: errors.New("quota")}, needsPod: true,
+		{name: "refused", facts: Observation{CreateError: errors.New("quota")}, needsPod: true,
 			to: "Pending", conditions: conditions{"Ready": "False/PodCreateFailed"}, message: "quota"},
-		{name: "cannot pull", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Pending", waiting("ErrImagePull"))},
+		{name: "cannot pull", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Pending", waiting("ErrImagePull"))},
 			to: "Pending", conditions: conditions{"Ready": "False/StartContainerFailed"}, message: "main cannot start: ErrImagePull"},
-		{name: "cannot mount", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Pending", waiting("ContainerCreating")), Warning: "FailedMount"},
+		{name: "cannot mount", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Pending", waiting("ContainerCreating")), Warning: "FailedMount"},
 			to: "Pending", conditions: conditions{"Ready": "False/PodPending"}, message: "FailedMount"},
-		{name: "runs, not ready", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Running")}, to: "Running", conditions: conditions{"Ready": "False/PodReady"}},
-		{name: "ready", from: "Pending", recorded: "pod", facts: Facts{Pod: pod("Running", ready)}, to: "Running", conditions: conditions{"Ready": "True/PodReady"}},
-		{name: "has been restarted", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Running", ready, func(p *corev1.Pod) {
+		{name: "runs, not ready", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Running")}, to: "Running", conditions: conditions{"Ready": "False/PodReady"}},
+		{name: "ready", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Running", ready)}, to: "Running", conditions: conditions{"Ready": "True/PodReady"}},
+		{name: "has been restarted", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Running", ready, func(p *corev1.Pod) {
 			p.Status.ContainerStatuses = *sandboxtest.Decode[[]corev1.ContainerStatus](`[{name: main, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]`)
 		})}, to: "Running", conditions: conditions{"Ready": "True/PodReady"}, message: "OOMKilled"},
-		{name: "cannot follow a change", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Running", ready), Update: Progress{Reason: "Failed", Message: "no"}},
+		{name: "cannot follow a change", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Running", ready), Update: Progress{Reason: "Failed", Message: "no"}},
 			to: "Running", conditions: conditions{"Ready": "True/PodReady", "InplaceUpdate": "False/Failed"}, message: "no"},
 		{name: "is not ready while its image changes", from: "Running", recorded: "pod",
-			facts: Facts{Pod: pod("Running", ready), Update: Progress{Reason: "InplaceUpdating", Restarting: true}},
+			facts: Observation{Pod: pod("Running", ready), Update: Progress{Reason: "InplaceUpdating", Restarting: true}},
 			to:    "Running", conditions: conditions{"Ready": "False/InplaceUpdating", "InplaceUpdate": "False/InplaceUpdating"}},
-		{name: "succeeds", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Succeeded")}, to: "Succeeded", conditions: conditions{"Ready": "False/Succeeded"}},
+		{name: "succeeds", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded")}, to: "Succeeded", conditions: conditions{"Ready": "False/Succeeded"}},
 		{name: "runs out of memory", from: "Running", recorded: "pod",
-			facts: Facts{Pod: pod("Failed", container(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}}))},
+			facts: Observation{Pod: pod("Failed", container(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}}))},
 			to:    "Failed", conditions: conditions{"Ready": "False/Failed"}, message: "code 137: OOMKilled"},
-		{name: "is evicted by its node", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "Evicted" })},
+		{name: "is evicted by its node", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "Evicted" })},
 			to: "Failed", conditions: lost, message: "Evicted"},
 		{name: "loses its Pod", from: "Running", recorded: "pod", to: "Failed", conditions: lost},
 		{name: "loses a Pod that may have run unseen", from: "Pending", recorded: "pod", to: "Failed", conditions: lost},
-		{name: "has its Pod deleted", from: "Running", recorded: "pod", facts: Facts{Pod: pod("Running", ready, deleting)}, to: "Failed", conditions: lost},
+		{name: "has its Pod deleted", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Running", ready, deleting)}, to: "Failed", conditions: lost},
 		{name: "stays finished", from: "Failed", to: "Failed", conditions: conditions{}},
 		{name: "is deleted", from: "Running", recorded: "pod", spec: func(s *agents.Sandbox) { s.DeletionTimestamp = &metav1.Time{Time: now} },
-			facts: Facts{Pod: pod("Running", ready)}, delete: true, to: "Terminating", conditions: conditions{"Ready": "False/Terminating"}},
+			facts: Observation{Pod: pod("Running", ready)}, delete: true, to: "Terminating", conditions: conditions{"Ready": "False/Terminating"}},
 	})
 }
 
@@ -133,13 +133,13 @@ func TestPausingByDeletion(t *testing.T) {
 	pausing, done := conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod"}, conditions{"Ready": "False/Paused", "SandboxPaused": "True/DeletePod"}
 	check(t, []transition{
 		{name: "created paused", spec: paused, to: "Paused", conditions: done},
-		{name: "starts", from: "Running", recorded: "pod", spec: paused, facts: Facts{Pod: pod("Running", ready)}, delete: true, to: "Paused", conditions: pausing},
-		{name: "is not failed by it", from: "Paused", recorded: "pod", had: begun, spec: paused, facts: Facts{Pod: pod("Failed", deleting)}, to: "Paused", conditions: pausing},
-		{name: "ends first", from: "Paused", recorded: "pod", had: begun, spec: paused, facts: Facts{Pod: pod("Succeeded")},
+		{name: "starts", from: "Running", recorded: "pod", spec: paused, facts: Observation{Pod: pod("Running", ready)}, delete: true, to: "Paused", conditions: pausing},
+		{name: "is not failed by it", from: "Paused", recorded: "pod", had: begun, spec: paused, facts: Observation{Pod: pod("Failed", deleting)}, to: "Paused", conditions: pausing},
+		{name: "ends first", from: "Paused", recorded: "pod", had: begun, spec: paused, facts: Observation{Pod: pod("Succeeded")},
 			to: "Succeeded", conditions: conditions{"Ready": "False/Succeeded"}},
 		{name: "completes though no longer wanted", from: "Paused", recorded: "pod", had: begun, to: "Paused", conditions: done},
 		{name: "starts to resume", from: "Paused", needsPod: true, to: "Resuming", conditions: conditions{"Ready": "False/PodPending", "SandboxResumed": "False/CreatePod"}},
-		{name: "has resumed", from: "Resuming", recorded: "pod", facts: Facts{Pod: pod("Running", ready)},
+		{name: "has resumed", from: "Resuming", recorded: "pod", facts: Observation{Pod: pod("Running", ready)},
 			to: "Running", conditions: conditions{"Ready": "True/PodReady", "SandboxResumed": "True/CreatePod"}},
 	})
 }
@@ -148,7 +148,7 @@ func TestAPauseGivesFiveSecondsUnlessTheTemplateSays(t *testing.T) {
 	grace := func(spec string) *int64 {
 		sandbox := sandboxtest.WithTemplate(`spec: ` + spec)
 		paused(sandbox)
-		return Next(Facts{Sandbox: sandbox, Pod: pod("Running")}, now).Grace
+		return Next(Observation{Sandbox: sandbox, Pod: pod("Running")}, now).Grace
 	}
 	g := NewWithT(t)
 	g.Expect(grace(`{}`)).To(HaveValue(BeEquivalentTo(5)))
@@ -158,7 +158,7 @@ func TestAPauseGivesFiveSecondsUnlessTheTemplateSays(t *testing.T) {
 func TestFreezing(t *testing.T) {
 	keep := func(s *agents.Sandbox) { s.Spec.PersistentContents = []string{"memory"} }
 	keepPaused := func(s *agents.Sandbox) { keep(s); paused(s) }
-	warded := func(order wardenapi.Order, report *wardenapi.Report, changes ...func(*corev1.Pod)) Facts {
+	warded := func(order wardenapi.Order, report *wardenapi.Report, changes ...func(*corev1.Pod)) Observation {
 		p := pod("Running", ready)
 		NewWithT(t).Expect(wardenpod.Add(p, wardenpod.Options{Image: "warden", Port: 1234})).To(Succeed())
 		p.Annotations = map[string]string{wardenapi.OrderAnnotation: order.String()}
@@ -166,7 +166,7 @@ func TestFreezing(t *testing.T) {
 		for _, change := range changes {
 			change(p)
 		}
-		return Facts{Pod: p, Warden: report}
+		return Observation{Pod: p, Warden: report}
 	}
 	crashed := func(p *corev1.Pod) { p.Status.InitContainerStatuses[0].State = corev1.ContainerState{} }
 	runs, pending := container(corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}), func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending }
@@ -200,9 +200,9 @@ func TestFreezing(t *testing.T) {
 		{name: "awaits the thaw", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: warded(thaw, frozen), to: "Resuming", conditions: thawing},
 		{name: "has thawed", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: warded(thaw, &wardenapi.Report{Serial: 4}),
 			to: "Running", conditions: conditions{"Ready": "True/PodReady", "SandboxResumed": "True/ResumePod"}},
-		{name: "deletes a Pod that has nothing to keep yet", from: "Pending", spec: keepPaused, facts: Facts{Pod: pod("Pending")}, delete: true,
+		{name: "deletes a Pod that has nothing to keep yet", from: "Pending", spec: keepPaused, facts: Observation{Pod: pod("Pending")}, delete: true,
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod"}},
-		{name: "spares a Pod that has no warden", from: "Running", spec: keepPaused, facts: Facts{Pod: pod("Running", ready)},
+		{name: "spares a Pod that has no warden", from: "Running", spec: keepPaused, facts: Observation{Pod: pod("Running", ready)},
 			to: "Running", conditions: conditions{"Ready": "True/PodReady", "SandboxPaused": "False/SetPause"}, message: "cannot be frozen"},
 	}
 	for i := range table {
@@ -219,16 +219,16 @@ func TestTimersFireInEveryPhase(t *testing.T) {
 		{name: "pauses before there is a Pod", spec: pause, to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "True/DeletePod"}},
 		{name: "expires before there is a Pod", spec: shutdown, to: "Failed", conditions: expired},
 		{name: "expires while paused", from: "Paused", had: "SandboxPaused=True/DeletePod", spec: shutdown, to: "Failed", conditions: expired},
-		{name: "removes a finished Pod, and keeps the result", from: "Succeeded", recorded: "pod", spec: shutdown, facts: Facts{Pod: pod("Succeeded")},
+		{name: "removes a finished Pod, and keeps the result", from: "Succeeded", recorded: "pod", spec: shutdown, facts: Observation{Pod: pod("Succeeded")},
 			delete: true, to: "Succeeded", conditions: conditions{}},
-		{name: "stays expired when the time is moved", from: "Failed", recorded: "pod", had: "Ready=False/Expired", facts: Facts{Pod: pod("Running")},
+		{name: "stays expired when the time is moved", from: "Failed", recorded: "pod", had: "Ready=False/Expired", facts: Observation{Pod: pod("Running")},
 			delete: true, to: "Failed", conditions: expired},
 	}
 	for phase, podPhase := range map[agents.SandboxPhase]corev1.PodPhase{"Pending": "Pending", "Running": "Running", "Resuming": "Pending"} {
 		table = append(table,
-			transition{name: "pauses when " + string(phase), from: phase, recorded: "pod", spec: pause, facts: Facts{Pod: pod(podPhase)},
+			transition{name: "pauses when " + string(phase), from: phase, recorded: "pod", spec: pause, facts: Observation{Pod: pod(podPhase)},
 				delete: true, to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod"}},
-			transition{name: "expires when " + string(phase), from: phase, recorded: "pod", spec: shutdown, facts: Facts{Pod: pod(podPhase)},
+			transition{name: "expires when " + string(phase), from: phase, recorded: "pod", spec: shutdown, facts: Observation{Pod: pod(podPhase)},
 				delete: true, to: "Failed", conditions: expired, message: "2030-01-02T03:04:05Z"})
 	}
 	check(t, table)
@@ -239,8 +239,8 @@ func TestAWakeIsSetForTheNextTimer(t *testing.T) {
 		g, sandbox := NewWithT(t), sandboxtest.New("box")
 		sandbox.Status.Phase = phase
 		sandbox.Spec.PauseTime, sandbox.Spec.ShutdownTime = &metav1.Time{Time: now.Add(time.Minute)}, &metav1.Time{Time: now.Add(time.Hour)}
-		g.Expect(Next(Facts{Sandbox: sandbox}, now).Wake).To(Equal(time.Minute))
-		g.Expect(Next(Facts{Sandbox: sandbox}, now.Add(time.Minute)).Wake).To(Equal(59 * time.Minute))
-		g.Expect(Next(Facts{Sandbox: sandbox}, now.Add(time.Hour)).Wake).To(BeZero())
+		g.Expect(Next(Observation{Sandbox: sandbox}, now).Wake).To(Equal(time.Minute))
+		g.Expect(Next(Observation{Sandbox: sandbox}, now.Add(time.Minute)).Wake).To(Equal(59 * time.Minute))
+		g.Expect(Next(Observation{Sandbox: sandbox}, now.Add(time.Hour)).Wake).To(BeZero())
 	}
 }

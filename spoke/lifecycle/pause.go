@@ -22,7 +22,7 @@ import (
 const wardenPoll = 25 * time.Millisecond
 
 // NeedsWarden reports whether the next step depends on the word of the Pod's warden.
-func NeedsWarden(facts Facts) bool {
+func NeedsWarden(facts Observation) bool {
 	return Alive(facts.Pod) && facts.Pod.Status.PodIP != "" && (&state{SandboxStatus: facts.Sandbox.Status}).frozen()
 }
 
@@ -37,7 +37,7 @@ func (s *state) frozen() bool {
 		(s.Phase == agents.SandboxResuming && s.has(agents.ConditionResumed, agents.ReasonResumePod))
 }
 
-func (s *state) pause(facts Facts) {
+func (s *state) pause(facts Observation) {
 	pod := facts.Pod
 	hasRun := Alive(pod) && (pod.Status.Phase == corev1.PodRunning || s.Phase == agents.SandboxRunning || s.frozen() || anyRuns(pod))
 	switch {
@@ -89,7 +89,7 @@ func graceOfPause(sandbox *agents.Sandbox) *int64 {
 	return new(int64(5))
 }
 
-func (s *state) freeze(facts Facts) {
+func (s *state) freeze(facts Observation) {
 	wasDone := s.frozen() && meta.IsStatusConditionTrue(s.Conditions, agents.ConditionPaused)
 	s.enterPause(facts.Sandbox, facts.Pod)
 	s.noteUpdate(facts.Update)
@@ -103,7 +103,7 @@ func (s *state) freeze(facts Facts) {
 	s.await(agents.ConditionPaused, agents.ReasonSetPause, wait)
 }
 
-func (s *state) thaw(facts Facts) {
+func (s *state) thaw(facts Observation) {
 	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
 	if wait := s.order(facts, false); wait != "" {
 		s.Phase = agents.SandboxResuming
@@ -116,7 +116,7 @@ func (s *state) thaw(facts Facts) {
 }
 
 // runOn reports on a Pod that a pause has left in place.
-func (s *state) runOn(facts Facts) {
+func (s *state) runOn(facts Observation) {
 	if s.Phase = agents.SandboxRunning; facts.Pod.Status.Phase == corev1.PodPending {
 		s.Phase = agents.SandboxPending
 	}
@@ -125,7 +125,7 @@ func (s *state) runOn(facts Facts) {
 }
 
 // order gives the warden an order, unless it has it. It says what is still awaited, and nothing once that is carried out.
-func (s *state) order(facts Facts, freeze bool) string {
+func (s *state) order(facts Observation, freeze bool) string {
 	const pending = "Waiting for the Pod's warden to take its order"
 	pod, report := facts.Pod, facts.Warden
 	given, slow := wardenpod.Order(pod), startingUp(pod)

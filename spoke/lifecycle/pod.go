@@ -17,7 +17,7 @@ import (
 )
 
 // readiness says whether the Pod can serve and, if not, what it waits for.
-func readiness(facts Facts) (ready bool, reason, message string) {
+func readiness(facts Observation) (ready bool, reason, message string) {
 	pod := facts.Pod
 	switch {
 	case facts.CreateError != nil:

@@ -24,11 +24,11 @@ func TestASandboxThatHasEndedSaysSoWhileItsPodRuns(t *testing.T) {
 	g, at, sandbox := NewWithT(t), time.Now(), sandboxtest.New("box")
 	sandbox.Spec.ShutdownTime = new(metav1.NewTime(at))
 	pod := &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodRunning}}
-	sandbox.Status = Next(Facts{Sandbox: sandbox, Pod: pod}, at).Status
+	sandbox.Status = Next(Observation{Sandbox: sandbox, Pod: pod}, at).Status
 	g.Expect(sandbox.Status.Phase).To(Equal(agents.SandboxFailed))
 	g.Expect(sandboxtest.Conditions(sandbox.Status)).To(HaveKey(seedbed.WorkloadPodStopping))
 
-	g.Expect(sandboxtest.Conditions(Next(Facts{Sandbox: sandbox}, at).Status)).NotTo(HaveKey(seedbed.WorkloadPodStopping))
+	g.Expect(sandboxtest.Conditions(Next(Observation{Sandbox: sandbox}, at).Status)).NotTo(HaveKey(seedbed.WorkloadPodStopping))
 	pod.Status.Phase = corev1.PodFailed
-	g.Expect(sandboxtest.Conditions(Next(Facts{Sandbox: sandbox, Pod: pod}, at).Status)).NotTo(HaveKey(seedbed.WorkloadPodStopping))
+	g.Expect(sandboxtest.Conditions(Next(Observation{Sandbox: sandbox, Pod: pod}, at).Status)).NotTo(HaveKey(seedbed.WorkloadPodStopping))
 }

@@ -51,7 +51,7 @@ func Active(sandbox *agents.Sandbox, now time.Time) bool {
 }
 
 // NeedsWarning reports whether the Pod is slow enough to start that an Event may say why.
-func NeedsWarning(facts Facts, now time.Time) bool {
+func NeedsWarning(facts Observation, now time.Time) bool {
 	return starting(facts.Pod) && now.Sub(facts.Pod.CreationTimestamp.Time) >= warningAfter
 }
 
@@ -63,7 +63,7 @@ func due(timer *metav1.Time, now time.Time) bool { return timer != nil && !now.B
 
 // expire stops the Pod, and leaves the Sandbox for the hub to delete. One that
 // holds data is only paused, because the hub may have a later time that has yet to arrive.
-func (s *state) expire(facts Facts) {
+func (s *state) expire(facts Observation) {
 	sandbox, pod := facts.Sandbox, facts.Pod
 	message := "Stopped at its shutdownTime, " + sandbox.Spec.ShutdownTime.UTC().Format(time.RFC3339)
 	keepsPod := Alive(pod) && !ended(pod) && sandboxpod.Freezes(sandbox) && wardenpod.Port(pod) != 0 && !s.has(agents.ConditionPaused, agents.ReasonDeletePod)

@@ -1,6 +1,4 @@
 // Package site tells a seedlet whether, and with which settings, a copy may run on its spoke.
-//
-// It is not part of Seedbed's public Go API.
 package lookup
 
 import (
@@ -33,10 +31,10 @@ func Datacenter(ctx context.Context, cache, live client.Reader, obj client.Objec
 // checkNamespace keeps whoever holds the hub's credential out of namespaces such as kube-system.
 func checkNamespace(ctx context.Context, cache, live client.Reader, name string) error {
 	key, namespace := client.ObjectKey{Name: name}, &corev1.Namespace{}
-	if cache.Get(ctx, key, namespace) == nil && workload.OpenToHub(namespace) {
+	if cache.Get(ctx, key, namespace) == nil && workload.NamespaceAllowsHub(namespace) {
 		return nil
 	}
-	if err := live.Get(ctx, key, namespace); err != nil || workload.OpenToHub(namespace) {
+	if err := live.Get(ctx, key, namespace); err != nil || workload.NamespaceAllowsHub(namespace) {
 		return err
 	}
 	return fmt.Errorf("the spoke's namespace %s is not the hub's to use: its admin can allow that with the label %s=true", name, seedbed.AdoptedLabel)

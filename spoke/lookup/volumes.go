@@ -1,7 +1,5 @@
 // Package volumes finds the volume claims of a copy on a spoke. A claim belongs to a binding, by a label, and has no owner
 // reference. So it outlives a copy that is deleted on the spoke, and only the hub's order deletes it.
-//
-// It is not part of Seedbed's public Go API.
 package lookup
 
 import (

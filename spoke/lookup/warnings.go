@@ -1,6 +1,4 @@
 // Package warnings finds causes that Kubernetes gives only in Events.
-//
-// It is not part of Seedbed's public Go API.
 package lookup
 
 import (

@@ -1,7 +1,5 @@
 // Package rollout decides which of an application's objects are to be applied or pruned,
 // and works out its status from them. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package rollout
 
 import (

@@ -19,7 +19,7 @@ import (
 )
 
 // PodsOf returns those that a part's object selects, in the order of their names.
-func (f *Facts) PodsOf(part *Part) (pods []*corev1.Pod) {
+func (f *Observation) PodsOf(part *Part) (pods []*corev1.Pod) {
 	var selector *metav1.LabelSelector
 	switch obj := part.Live.(type) {
 	case *appsv1.Deployment:
@@ -41,7 +41,7 @@ func (f *Facts) PodsOf(part *Part) (pods []*corev1.Pod) {
 }
 
 // LacksPods reports whether a part has fewer than it should, which its controller may have been refused.
-func (f *Facts) LacksPods(part *Part) bool {
+func (f *Observation) LacksPods(part *Part) bool {
 	if part.State == seedbed.StateRunning {
 		return len(f.PodsOf(part)) == 0
 	}
@@ -49,7 +49,7 @@ func (f *Facts) LacksPods(part *Part) bool {
 }
 
 // Draining reports whether a Pod that was deleted by then is still within its grace period. No controller counts such a Pod, though it runs.
-func (f *Facts) Draining(deletedBy, now time.Time) bool {
+func (f *Observation) Draining(deletedBy, now time.Time) bool {
 	return slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool {
 		end, grace := pod.DeletionTimestamp, time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0))*time.Second
 		return end != nil && end.After(now) && !end.Add(-grace).After(deletedBy)
@@ -57,7 +57,7 @@ func (f *Facts) Draining(deletedBy, now time.Time) bool {
 }
 
 // Stuck returns the Pods of an earlier spec that cannot start, and that a StatefulSet which updates in order would wait on for ever.
-func (f *Facts) Stuck() (stuck []*corev1.Pod) {
+func (f *Observation) Stuck() (stuck []*corev1.Pod) {
 	for _, part := range f.Parts {
 		set, ok := part.Live.(*appsv1.StatefulSet)
 		if !ok || set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || set.Status.ObservedGeneration != set.Generation || countsOf(set).spares {
@@ -83,7 +83,7 @@ func ReplicaFailure(deployment *appsv1.Deployment) string {
 	return ""
 }
 
-func (f *Facts) progress(part *Part) string {
+func (f *Observation) progress(part *Part) string {
 	switch c := countsOf(part.Live); {
 	case part.State == seedbed.StateRunning:
 		return text.Join("Waiting for "+part.String()+" to complete", f.trouble(part))
@@ -99,7 +99,7 @@ func (f *Facts) progress(part *Part) string {
 }
 
 // trouble returns the first cause that one of a part's Pods shows.
-func (f *Facts) trouble(part *Part) string {
+func (f *Observation) trouble(part *Part) string {
 	for _, pod := range f.PodsOf(part) {
 		if scheduled := podstatus.Condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 			return text.Join("A Pod cannot be scheduled", scheduled.Message)
@@ -114,7 +114,7 @@ func (f *Facts) trouble(part *Part) string {
 }
 
 // failure says how a Job's Pod ended, for as long as there is one.
-func (f *Facts) failure(part *Part) string {
+func (f *Observation) failure(part *Part) string {
 	for _, pod := range f.PodsOf(part) {
 		for _, container := range pod.Status.ContainerStatuses {
 			if end := container.State.Terminated; end != nil && end.ExitCode != 0 {

@@ -54,11 +54,11 @@ func TestReadiness(t *testing.T) {
 	} {
 		parts := partsOf(map[plan.Stage]client.Object{plan.Main: tc.live})
 		parts[0].Applied(tc.live)
-		status, g := Status(seedbed.ApplicationStatus{}, Facts{Parts: parts}, time.Unix(1, 0)), NewWithT(t)
+		status, g := Status(seedbed.ApplicationStatus{}, Observation{Parts: parts}, time.Unix(1, 0)), NewWithT(t)
 		g.Expect(status.Message).To(Equal(tc.message), name)
 		ready := status.Phase == seedbed.PhaseReady
 		g.Expect(ready).To(Equal(tc.message == ""), name)
-		g.Expect(Status(status, Facts{Parts: parts}, time.Unix(99, 0))).To(Equal(status), name)
+		g.Expect(Status(status, Observation{Parts: parts}, time.Unix(99, 0))).To(Equal(status), name)
 	}
 }
 
@@ -66,7 +66,9 @@ func TestStages(t *testing.T) {
 	g, job := NewWithT(t), object[batchv1.Job]
 	stages := map[plan.Stage]client.Object{plan.Before: job(`{}`), plan.Main: object[appsv1.Deployment](`{}`)}
 	parts := partsOf(stages, seedbed.AppliedObject{APIVersion: "v1", Kind: "Secret", Name: "old"}, seedbed.AppliedObject{APIVersion: "v1", Kind: "Service", Name: "old"})
-	phase := func() string { return Status(seedbed.ApplicationStatus{}, Facts{Parts: parts}, time.Time{}).Phase }
+	phase := func() string {
+		return Status(seedbed.ApplicationStatus{}, Observation{Parts: parts}, time.Time{}).Phase
+	}
 
 	parts[0].Applied(job(`{}`))
 	g.Expect(phase()).To(Equal("Initialization"))

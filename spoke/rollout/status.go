@@ -17,8 +17,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// Facts is what a seedlet has found out about an application.
-type Facts struct {
+// Observation is what a seedlet has found out about an application.
+type Observation struct {
 	Generation int64
 	Parts      Parts
 	Notes      []plan.Note
@@ -52,7 +52,7 @@ func (parts Parts) Laggard() (laggard *Part) {
 }
 
 // Status returns the next status. With the same facts it changes later only if a Pod outlives its grace period.
-func Status(last seedbed.ApplicationStatus, facts Facts, now time.Time) seedbed.ApplicationStatus {
+func Status(last seedbed.ApplicationStatus, facts Observation, now time.Time) seedbed.ApplicationStatus {
 	status := seedbed.ApplicationStatus{
 		ObservedGeneration: facts.Generation, Objects: facts.Parts.Record(), VolumeClaims: facts.Claims, Conditions: slices.Clone(last.Conditions),
 	}
@@ -102,7 +102,7 @@ func (parts Parts) spared() bool {
 	return slices.ContainsFunc(parts, func(p *Part) bool { return p.Item != nil && countsOf(p.Live).spared })
 }
 
-func (f *Facts) verdict() (phase, reason, message string) {
+func (f *Observation) verdict() (phase, reason, message string) {
 	laggard := f.Parts.Laggard()
 	leftover := slices.IndexFunc(f.Parts, func(part *Part) bool { return part.Item == nil })
 	switch {

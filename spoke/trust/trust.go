@@ -1,7 +1,5 @@
 // Package trust tells in which of a spoke's namespaces an application may bring CRDs,
 // custom resources, webhooks and RBAC.
-//
-// It is not part of Seedbed's public Go API.
 package trust
 
 import (

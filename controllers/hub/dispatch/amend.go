@@ -21,7 +21,7 @@ type amendment struct {
 }
 
 // amend records what only the copy knows. It returns errLater if there was anything.
-func (r *Reconciler) amend(ctx context.Context, p *pass) error {
+func (r *Reconciler) amend(ctx context.Context, p *scope) error {
 	w, c, b := p.workload, p.facts.Copy, p.ref.Binding
 	a := amendment{binding: b}
 	a.binding.Data = workload.DataSeenOn(c, b)
@@ -33,7 +33,7 @@ func (r *Reconciler) amend(ctx context.Context, p *pass) error {
 			}
 		}
 		a.binding.Extension = workload.ExtensionBy(c, w, a.binding)
-		a.retire = workload.Spare(w.Object()) && (recovery.ClaimedUnknown(c, w) || r.Search.Doubts(w.Object(), b.Seed))
+		a.retire = workload.IsUnclaimedMember(w.Object()) && (recovery.ClaimedUnknown(c, w) || r.Recovery.Doubts(w.Object(), b.Seed))
 		if count := newInterruption(c, w, a.binding, r.Clock.Now()); count > 0 {
 			a.binding.Interruptions, a.pause = count, true
 		}
@@ -59,7 +59,7 @@ func newInterruption(c, w workload.Workload, b binding.Binding, now time.Time) i
 }
 
 // write makes the amendment in one patch, at the pace of any other write that a spoke can cause.
-func (r *Reconciler) write(ctx context.Context, p *pass, a amendment) error {
+func (r *Reconciler) write(ctx context.Context, p *scope, a amendment) error {
 	w, now := p.workload, r.Clock.Now()
 	if r.pace.exhausted(p.ref, now) {
 		p.retry = time.Second
@@ -86,20 +86,20 @@ func (r *Reconciler) write(ctx context.Context, p *pass, a amendment) error {
 
 // checkSuperseded runs before anything is done about a copy that is missing or out of reach. If the hub has gone back in time, the
 // workload may since have moved: it is then handed to placement as a restored one. It returns errLater unless there is no such doubt.
-func (r *Reconciler) checkSuperseded(ctx context.Context, p *pass) error {
+func (r *Reconciler) checkSuperseded(ctx context.Context, p *scope) error {
 	obj := p.workload.Object()
 	switch {
 	case p.deleting():
 		return nil
-	case !r.Search.Settled(obj):
+	case !r.Recovery.Settled(obj):
 		p.retry = recovery.SettlePoll
 		return errLater
-	case !r.Search.Superseded(obj):
+	case !r.Recovery.Superseded(obj):
 		return nil
 	}
 	if err := r.transition(ctx, p, p.ref.Binding, binding.DetectRollback); err != nil {
 		return err
 	}
-	r.Search.Forget(obj)
+	r.Recovery.Forget(obj)
 	return errLater
 }

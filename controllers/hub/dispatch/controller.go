@@ -1,7 +1,5 @@
 // Package dispatch keeps each bound workload's copy on its Seed, brings the copy's
 // status back, and carries deletion through.
-//
-// It is not part of Seedbed's public Go API.
 package dispatch
 
 import (
@@ -45,21 +43,21 @@ import (
 
 // Reconciler dispatches the workloads of one kind.
 type Reconciler struct {
-	Kind      workload.Kind
-	FleetID   string
-	Transport transport.Transport
-	Snapshots *templates.Store
-	Supplier  *refsync.Supplier
-	Outages   *failover.OutageTracker
-	Search    *recovery.Search
-	Clock     clock.PassiveClock
+	Kind       workload.Kind
+	FleetID    string
+	Transport  transport.Transport
+	Templates  *templates.Store
+	References *refsync.Syncer
+	Outages    *failover.OutageTracker
+	Recovery   *recovery.Finder
+	Clock      clock.PassiveClock
 
 	client   client.Client
-	reporter statussync.Reporter
-	writes   reconciler.Writes
+	reporter statussync.Writer
+	writes   reconciler.WriteTracker
 	backoff  workqueue.TypedRateLimiter[reconcile.Request]
-	refusals reconciler.Refusals
-	lanes    reconciler.Lanes
+	refusals reconciler.WriteBackoff
+	lanes    reconciler.SeedLimiter
 	sent     outbox
 	pace     pace
 	// definition is the kind's CRD.
@@ -68,14 +66,14 @@ type Reconciler struct {
 	missed sync.Map
 }
 
-// pass is one reconcile of one workload.
-type pass struct {
+// scope is one reconcile of one workload.
+type scope struct {
 	workload workload.Workload
 	state    binding.State
 	ref      transport.Ref
 	access   seedstatus.Access
 	seed     *seedbed.Seed
-	facts    statussync.Facts
+	facts    statussync.Observation
 	// retry is when to look again, if no event will say.
 	retry time.Duration
 	// recheck is when to make sure that the spoke still has what the workload refers to.
@@ -92,11 +90,11 @@ var errLater = errors.New("the workload is to be looked at again")
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	if err := r.finishMissedDeletion(ctx, req.NamespacedName); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	p, err := r.load(ctx, req)
 	if p == nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	orphaned, err := r.orphaned(ctx, p)
 	switch {
@@ -116,11 +114,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if errors.Is(err, errLater) {
 		err = nil
 	}
-	return reconciler.Outcome(p.retry, err)
+	return reconciler.Result(p.retry, err)
 }
 
 // reconcileCopy makes the calls to the spoke that the state needs, and then writes the result to the hub.
-func (r *Reconciler) reconcileCopy(ctx context.Context, req reconcile.Request, p *pass) (reconcile.Result, error) {
+func (r *Reconciler) reconcileCopy(ctx context.Context, req reconcile.Request, p *scope) (reconcile.Result, error) {
 	if !r.lanes.Enter(p.ref.Binding.Seed, req) {
 		return reconcile.Result{}, nil
 	}
@@ -139,18 +137,18 @@ func (r *Reconciler) reconcileCopy(ctx context.Context, req reconcile.Request, p
 	case errors.As(err, &p.facts.Obstacle):
 		p.retry = cmp.Or(p.retry, r.backoff.When(req))
 	case err != nil:
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	case p.retry == 0:
 		r.backoff.Forget(req)
 	}
 
 	switch {
 	case p.gone && p.deleting():
-		return reconciler.Outcome(0, r.release(ctx, p))
+		return reconciler.Result(0, r.release(ctx, p))
 	case p.gone:
-		return reconciler.Outcome(0, r.moveOn(ctx, p))
+		return reconciler.Result(0, r.moveOn(ctx, p))
 	case p.stays:
-		return reconciler.Outcome(0, r.callOff(ctx, p))
+		return reconciler.Result(0, r.callOff(ctx, p))
 	}
 	if quiet := r.quietFor(p); quiet > 0 {
 		return reconcile.Result{RequeueAfter: reconciler.Soonest(quiet, p.retry)}, nil
@@ -158,11 +156,11 @@ func (r *Reconciler) reconcileCopy(ctx context.Context, req reconcile.Request, p
 	if p.facts.Copy != nil && r.pace.exhausted(p.ref, r.Clock.Now()) {
 		return reconcile.Result{RequeueAfter: wait.Jitter(time.Second, 1)}, nil
 	}
-	return reconciler.Outcome(reconciler.Soonest(p.retry, p.recheck), r.report(ctx, p))
+	return reconciler.Result(reconciler.Soonest(p.retry, p.recheck), r.report(ctx, p))
 }
 
 // load returns nil if there is nothing to dispatch.
-func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, error) {
+func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*scope, error) {
 	w := r.Kind.New()
 	obj := w.Object()
 	current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj)
@@ -182,7 +180,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{workload: w, state: b.State(obj), seed: seed, access: seedstatus.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
+	p := &scope{workload: w, state: b.State(obj), seed: seed, access: seedstatus.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
 	namespace := &corev1.Namespace{}
 	err = r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy)
 	if p.deleting() {
@@ -191,9 +189,9 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 	if err != nil {
 		return nil, err
 	}
-	p.ref.Terms, _ = tenancy.TermsOf(namespace) // placement reports a mistake in them
+	p.ref.Policy, _ = tenancy.PolicyOf(namespace) // placement reports a mistake in them
 	p.ref.Leaving = p.deleting() || b.Next != nil
-	p.facts = statussync.Facts{Binding: b, Doubt: p.access.Doubt, SeedDead: p.access.Release == seedbed.ReleaseDead}
+	p.facts = statussync.Observation{Binding: b, Doubt: p.access.Doubt, SeedDead: p.access.Release == seedbed.ReleaseDead}
 	if seed != nil {
 		p.facts.Runtime = seed.Status.Capabilities.SandboxRuntime
 	}
@@ -205,7 +203,7 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*pass, er
 
 // quietFor returns how long to hold status back after a write to the spoke, so that
 // a copy that settles quickly costs the hub one status write and not one per step.
-func (r *Reconciler) quietFor(p *pass) time.Duration {
+func (r *Reconciler) quietFor(p *scope) time.Duration {
 	last, ok := r.sent.last(p.ref)
 	if !ok || p.facts.Lost {
 		return 0
@@ -217,7 +215,7 @@ func (r *Reconciler) quietFor(p *pass) time.Duration {
 	return last.quietUntil.Sub(r.Clock.Now())
 }
 
-func (r *Reconciler) report(ctx context.Context, p *pass) error {
+func (r *Reconciler) report(ctx context.Context, p *scope) error {
 	version := p.workload.Object().GetResourceVersion()
 	err := r.reporter.Report(ctx, p.workload, func() { statussync.Apply(p.workload, p.facts, r.Clock.Now()) })
 	if p.facts.Copy != nil && p.workload.Object().GetResourceVersion() != version {
@@ -229,7 +227,7 @@ func (r *Reconciler) report(ctx context.Context, p *pass) error {
 	return err
 }
 
-func (r *Reconciler) release(ctx context.Context, p *pass) error {
+func (r *Reconciler) release(ctx context.Context, p *scope) error {
 	obj := p.workload.Object()
 	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, obj, func() {
 		controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)

@@ -16,7 +16,7 @@ import (
 )
 
 // hadClaims reports whether a copy that is lost may have had claims that would outlive it.
-func (p *pass) hadClaims() bool {
+func (p *scope) hadClaims() bool {
 	// A restore writes the status, which proves the binding, only after it has created the object.
 	_, fromBackup := seedbed.RestoreMark(p.workload.Object())
 	return workload.HasVolumes(p.workload, p.ref.Binding) && p.facts.Runtime != seedbed.SandboxRuntimeExternal &&
@@ -24,7 +24,7 @@ func (p *pass) hadClaims() bool {
 }
 
 // deleteVolumes orders the deletion of the claims of a copy that is gone. It returns nil once they are gone too.
-func (r *Reconciler) deleteVolumes(ctx context.Context, p *pass) error {
+func (r *Reconciler) deleteVolumes(ctx context.Context, p *scope) error {
 	switch {
 	case !p.ref.Binding.Data.Volumes:
 		return nil
@@ -47,7 +47,7 @@ func (r *Reconciler) deleteVolumes(ctx context.Context, p *pass) error {
 }
 
 // recordDeletion leaves a record for the owner, if data is about to go that they have not just asked to delete.
-func (r *Reconciler) recordDeletion(ctx context.Context, p *pass) error {
+func (r *Reconciler) recordDeletion(ctx context.Context, p *scope) error {
 	data, cause, err := r.unaskedDeletion(ctx, p)
 	if cause == "" {
 		return err
@@ -59,7 +59,7 @@ func (r *Reconciler) recordDeletion(ctx context.Context, p *pass) error {
 	return err
 }
 
-func (r *Reconciler) unaskedDeletion(ctx context.Context, p *pass) (data, cause string, err error) {
+func (r *Reconciler) unaskedDeletion(ctx context.Context, p *scope) (data, cause string, err error) {
 	w, b := p.workload, p.ref.Binding
 	if !p.deleting() {
 		if b.Next.Loses != "" {

@@ -33,7 +33,7 @@ func TestWhichLostCopiesLeaveClaims(t *testing.T) {
 			sandbox.Annotations, sandbox.Labels = test.annotations, test.labels
 			b.Data.Volumes, b.Restored = test.volumes, test.restored
 			b.Attach(sandbox)
-			p := &pass{workload: workload.Sandboxes.Wrap(sandbox), ref: transport.Ref{Binding: b}, facts: statussync.Facts{Runtime: test.runtime}}
+			p := &scope{workload: workload.Sandboxes.Wrap(sandbox), ref: transport.Ref{Binding: b}, facts: statussync.Observation{Runtime: test.runtime}}
 			NewWithT(t).Expect(p.hadClaims()).To(Equal(test.want))
 		})
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // deliver brings the copy, and what it refers to, up to date.
-func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
+func (r *Reconciler) deliver(ctx context.Context, p *scope) error {
 	observed, b := p.facts.Copy, p.ref.Binding
 	admitted, delivery := workload.Admitted(p.workload, b), workload.Wanted(p.workload, b, r.FleetID)
 	switch {
@@ -50,7 +50,7 @@ func (r *Reconciler) deliver(ctx context.Context, p *pass) error {
 }
 
 // sendSpec sends the admitted spec. If the spoke refuses it, the next attempts are spaced out.
-func (r *Reconciler) sendSpec(ctx context.Context, p *pass, delivery string) error {
+func (r *Reconciler) sendSpec(ctx context.Context, p *scope, delivery string) error {
 	var err, refusal error
 	p.retry, refusal = r.refusals.Try(p.ref.Key, delivery, r.Clock.Now(), func() error {
 		var wanted workload.Workload
@@ -71,7 +71,7 @@ func (r *Reconciler) sendSpec(ctx context.Context, p *pass, delivery string) err
 }
 
 // sendWithoutSpec keeps the timers of an existing copy current while a change of its spec is held back.
-func (r *Reconciler) sendWithoutSpec(ctx context.Context, p *pass) error {
+func (r *Reconciler) sendWithoutSpec(ctx context.Context, p *scope) error {
 	if p.facts.Copy == nil || p.access.Paused {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (r *Reconciler) sendWithoutSpec(ctx context.Context, p *pass) error {
 }
 
 // send is the only place that creates or updates a copy, so every write carries the timers that count.
-func (r *Reconciler) send(ctx context.Context, p *pass, wanted workload.Workload) error {
+func (r *Reconciler) send(ctx context.Context, p *scope, wanted workload.Workload) error {
 	workload.SyncTimers(wanted, p.workload, p.ref.Binding, r.Clock.Now())
 	if observed := p.facts.Copy; observed != nil && equality.Semantic.DeepEqual(wanted.Object(), observed.Object()) {
 		return nil
@@ -93,24 +93,24 @@ func refusedAdmission(w workload.Workload) bool {
 }
 
 // prepare supplies what the copy is about to refer to.
-func (r *Reconciler) prepare(ctx context.Context, p *pass) error {
+func (r *Reconciler) prepare(ctx context.Context, p *scope) error {
 	if p.facts.Copy == nil {
-		if err := r.Supplier.CheckAccount(ctx, p.ref); err != nil {
+		if err := r.References.CheckAccount(ctx, p.ref); err != nil {
 			return err
 		}
-		return r.Supplier.Prepare(ctx, p.ref, nil)
+		return r.References.Prepare(ctx, p.ref, nil)
 	}
 	held, _ := binding.Of(p.facts.Copy.Object())
-	return r.Supplier.Prepare(ctx, p.ref, held.Needed())
+	return r.References.Prepare(ctx, p.ref, held.Needed())
 }
 
-func (r *Reconciler) newCopy(ctx context.Context, p *pass) (workload.Workload, error) {
+func (r *Reconciler) newCopy(ctx context.Context, p *scope) (workload.Workload, error) {
 	b := p.ref.Binding
-	resolved, template, err := r.Snapshots.Resolve(ctx, r.Kind, p.workload, b.Template)
+	resolved, template, err := r.Templates.Resolve(ctx, r.Kind, p.workload, b.Template)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Snapshots.Keep(ctx, template); err != nil {
+	if err := r.Templates.Keep(ctx, template); err != nil {
 		return nil, err
 	}
 	if err := resolved.Tailor(p.seed, b); err != nil {
@@ -120,8 +120,8 @@ func (r *Reconciler) newCopy(ctx context.Context, p *pass) (workload.Workload, e
 }
 
 // noteSupplied tells the seedlet, which may not watch Secrets, when an application's have changed. It returns true if so.
-func (r *Reconciler) noteSupplied(p *pass, c workload.Workload) bool {
-	notes, versions := c.Object().GetAnnotations(), r.Supplier.Versions(p.ref)
+func (r *Reconciler) noteSupplied(p *scope, c workload.Workload) bool {
+	notes, versions := c.Object().GetAnnotations(), r.References.Versions(p.ref)
 	if _, ok := c.(workload.Application); !ok || versions == "" || notes[seedbed.SuppliedAnnotation] == versions {
 		return false
 	}
@@ -130,7 +130,7 @@ func (r *Reconciler) noteSupplied(p *pass, c workload.Workload) bool {
 }
 
 // follow passes on changes to what the copy refers to, and removes what it no longer does.
-func (r *Reconciler) follow(ctx context.Context, p *pass) error {
+func (r *Reconciler) follow(ctx context.Context, p *scope) error {
 	b := p.ref.Binding
 	if p.access.Paused || len(b.Held()) == 0 {
 		return nil
@@ -143,7 +143,7 @@ func (r *Reconciler) follow(ctx context.Context, p *pass) error {
 		return r.transition(ctx, p, b, binding.Update)
 	}
 	p.recheck = refsync.Recheck
-	err := r.Supplier.Follow(ctx, p.ref)
+	err := r.References.Follow(ctx, p.ref)
 	if _, ok := errors.AsType[*conditions.Cause](err); ok && p.workload.Finished() {
 		return nil // nothing waits for it
 	}
@@ -153,9 +153,9 @@ func (r *Reconciler) follow(ctx context.Context, p *pass) error {
 	return err
 }
 
-func (r *Reconciler) retract(ctx context.Context, p *pass, names []seedbed.Reference) error {
+func (r *Reconciler) retract(ctx context.Context, p *scope, names []seedbed.Reference) error {
 	if len(names) > 0 && p.access.Paused {
 		return paused(p.ref)
 	}
-	return r.Supplier.Release(ctx, p.ref, names)
+	return r.References.Release(ctx, p.ref, names)
 }

@@ -17,12 +17,12 @@ import (
 
 // vacate takes the copy away, for a move. A delete is on the condition that the copy is
 // as it was seen, so one that has since started or ended is found out, and stays.
-func (r *Reconciler) vacate(ctx context.Context, p *pass) error {
+func (r *Reconciler) vacate(ctx context.Context, p *scope) error {
 	observed, next := p.facts.Copy, p.ref.Binding.Next
 	if observed == nil {
 		p.stays = p.workload.Finished()
 	} else if observed.Object().GetDeletionTimestamp() == nil {
-		if !r.Search.Settled(p.workload.Object()) { // the order may be from a snapshot
+		if !r.Recovery.Settled(p.workload.Object()) { // the order may be from a snapshot
 			p.retry = recovery.SettlePoll
 			return errLater
 		}
@@ -37,10 +37,10 @@ func (r *Reconciler) vacate(ctx context.Context, p *pass) error {
 }
 
 // stillOrdered also finds out a move that was to lose nothing, of a workload whose data the hub has only now heard of.
-func (r *Reconciler) stillOrdered(p *pass) bool {
+func (r *Reconciler) stillOrdered(p *scope) bool {
 	move := *p.ref.Binding.Next
 	move.Loses = cmp.Or(move.Loses, workload.DataOf(p.facts.Copy, p.ref.Binding, r.Clock.Now()))
-	return p.seed != nil && failover.StillOrdered(&move, r.Search.Drain(p.seed))
+	return p.seed != nil && failover.StillOrdered(&move, r.Recovery.Drain(p.seed))
 }
 
 func (r *Reconciler) welcomes(ctx context.Context, name string) bool {
@@ -49,7 +49,7 @@ func (r *Reconciler) welcomes(ctx context.Context, name string) bool {
 }
 
 // callOff writes the status first, so that placement sees why the workload need not move.
-func (r *Reconciler) callOff(ctx context.Context, p *pass) error {
+func (r *Reconciler) callOff(ctx context.Context, p *scope) error {
 	p.facts.Binding.Next = nil
 	if err := r.report(ctx, p); err != nil {
 		return err
@@ -58,14 +58,14 @@ func (r *Reconciler) callOff(ctx context.Context, p *pass) error {
 }
 
 // moveOn clears the status first, or the new binding's missing copy would pass for a lost one.
-func (r *Reconciler) moveOn(ctx context.Context, p *pass) error {
+func (r *Reconciler) moveOn(ctx context.Context, p *scope) error {
 	if err := r.reporter.Report(ctx, p.workload, func() { statussync.Restart(r.Kind, p.workload, p.ref.Binding, r.Clock.Now()) }); err != nil {
 		return err
 	}
 	return r.transition(ctx, p, p.ref.Binding, binding.CompleteMove)
 }
 
-func (r *Reconciler) transition(ctx context.Context, p *pass, b binding.Binding, event binding.Event) error {
+func (r *Reconciler) transition(ctx context.Context, p *scope, b binding.Binding, event binding.Event) error {
 	obj := p.workload.Object()
 	return r.writes.TryPatch(ctx, r.client, obj, func() error { return b.Transition(obj, event) })
 }

@@ -16,7 +16,7 @@ import (
 
 // orphaned reports whether the workload's deletion is no order to delete its copy: its owner
 // has asked to orphan what it made, its binding is another workload's, or it goes only because its CRD does.
-func (r *Reconciler) orphaned(ctx context.Context, p *pass) (bool, error) {
+func (r *Reconciler) orphaned(ctx context.Context, p *scope) (bool, error) {
 	obj := p.workload.Object()
 	switch {
 	case !p.deleting():
@@ -24,16 +24,16 @@ func (r *Reconciler) orphaned(ctx context.Context, p *pass) (bool, error) {
 	case controllerutil.ContainsFinalizer(obj, metav1.FinalizerOrphanDependents):
 		return true, nil
 	}
-	if borrowed, err := r.Search.Borrowed(ctx, r.Kind, p.workload); borrowed || err != nil {
+	if borrowed, err := r.Recovery.Borrowed(ctx, r.Kind, p.workload); borrowed || err != nil {
 		return borrowed, err
 	}
 	return r.definition.takes(ctx, obj)
 }
 
 // orphan lets the workload go, and leaves its copy with all that it has.
-func (r *Reconciler) orphan(ctx context.Context, p *pass) error {
+func (r *Reconciler) orphan(ctx context.Context, p *scope) error {
 	log.FromContext(ctx).Info("Leaving the copy of a deleted workload as an orphan", "seed", p.ref.Binding.Seed)
-	r.Supplier.Forget(p.ref)
+	r.References.Forget(p.ref)
 	return r.release(ctx, p)
 }
 

@@ -31,7 +31,7 @@ const laneWidth = 16
 func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client, r.definition.live = mgr.GetClient(), mgr.GetAPIReader()
 	r.definition.name = workload.GroupVersionResource(r.Kind).GroupResource().String()
-	r.reporter = statussync.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
+	r.reporter = statussync.Writer{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
 	r.backoff, r.lanes.Width = reconciler.NewBackoff(), laneWidth
 
 	return builder.ControllerManagedBy(mgr).
@@ -46,9 +46,9 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		}), builder.WithPredicates(reconciler.Changes(termsChanged))).
 		WatchesRawSource(r.lanes.Attach(mgr, r.name(), r)).
 		WatchesRawSource(reconciler.Source(r.subscribe)).
-		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
-		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
-		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
+		WatchesRawSource(r.References.Changes(r.Kind, reference.ConfigMap)).
+		WatchesRawSource(r.References.Changes(r.Kind, reference.Secret)).
+		WatchesRawSource(r.References.Changes(r.Kind, reference.ServiceAccount)).
 		WatchesRawSource(counted).
 		WithOptions(r.lanes.Options()).
 		Complete(r)
@@ -60,7 +60,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 		case r.Kind.Name():
 			queue.Add(reconcile.Request{NamespacedName: e.Key})
 		case "":
-			r.Supplier.Doubt(e.Seed)
+			r.References.Doubt(e.Seed)
 			// What became of copies while the Seed was away gave no event.
 			reconciler.Recheck(queue, r.requests(ctx, workload.OnSeed(e.Seed)))
 		}
@@ -81,7 +81,7 @@ func accessChanged(e event.UpdateEvent) bool {
 }
 
 func termsChanged(e event.UpdateEvent) bool {
-	before, _ := tenancy.TermsOf(e.ObjectOld.(*corev1.Namespace))
-	after, _ := tenancy.TermsOf(e.ObjectNew.(*corev1.Namespace))
+	before, _ := tenancy.PolicyOf(e.ObjectOld.(*corev1.Namespace))
+	after, _ := tenancy.PolicyOf(e.ObjectNew.(*corev1.Namespace))
 	return before.Level != after.Level || !slices.Equal(before.Egress, after.Egress)
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // sync makes the writes, if any, that the spoke needs, and gathers the facts for status.
-func (r *Reconciler) sync(ctx context.Context, p *pass) error {
+func (r *Reconciler) sync(ctx context.Context, p *scope) error {
 	if p.access.Unreachable {
 		return transport.ErrNotConnected
 	}
@@ -27,7 +27,7 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 	if p.facts.Copy, err = r.Transport.Observe(ctx, p.ref); err != nil {
 		return err
 	}
-	if err := r.Search.Inspect(ctx, p.ref.Binding.Seed); err != nil {
+	if err := r.Recovery.Inspect(ctx, p.ref.Binding.Seed); err != nil {
 		return err
 	}
 	if p.facts.Copy != nil {
@@ -47,13 +47,13 @@ func (r *Reconciler) sync(ctx context.Context, p *pass) error {
 	case p.facts.Copy == nil && r.delivered(p):
 		return r.confirmLoss(ctx, p)
 	case p.facts.Copy != nil && !p.access.Paused:
-		return cmp.Or(r.Transport.Enclose(ctx, p.ref), r.deliver(ctx, p))
+		return cmp.Or(r.Transport.SyncNamespace(ctx, p.ref), r.deliver(ctx, p))
 	}
 	return r.deliver(ctx, p)
 }
 
 // outage is the obstacle, if the workload has anything to send, of a Seed that cannot be called.
-func (p *pass) outage() *conditions.Cause {
+func (p *scope) outage() *conditions.Cause {
 	status := p.workload.Status()
 	sent := status.Condition(seedbed.WorkloadDispatched)
 	if p.state == binding.Bound && (p.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == p.ref.Binding.Generation)) {
@@ -62,16 +62,16 @@ func (p *pass) outage() *conditions.Cause {
 	return &conditions.Cause{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}
 }
 
-func (p *pass) deleting() bool { return p.workload.Object().GetDeletionTimestamp() != nil }
+func (p *scope) deleting() bool { return p.workload.Object().GetDeletionTimestamp() != nil }
 
-func (r *Reconciler) delivered(p *pass) bool {
+func (r *Reconciler) delivered(p *scope) bool {
 	_, sent := r.sent.last(p.ref)
 	status := p.workload.Status()
 	return sent || status.Delivered() || p.ref.Binding.Restored
 }
 
 // confirmLoss asks the spoke, because a copy that is missing from a cache proves nothing.
-func (r *Reconciler) confirmLoss(ctx context.Context, p *pass) error {
+func (r *Reconciler) confirmLoss(ctx context.Context, p *scope) error {
 	if last, ok := r.sent.last(p.ref); ok && r.Clock.Now().Before(last.quietUntil) {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (r *Reconciler) confirmLoss(ctx context.Context, p *pass) error {
 
 // replaceLost fails a Sandbox whose copy was deleted on the spoke, unless it has volumes there.
 // That one gets a new copy, always paused, so that its owner can resume it on the same claims.
-func (r *Reconciler) replaceLost(ctx context.Context, p *pass) error {
+func (r *Reconciler) replaceLost(ctx context.Context, p *scope) error {
 	b := p.ref.Binding
 	if !p.hadClaims() {
 		p.facts.Lost = true
@@ -108,7 +108,7 @@ func (r *Reconciler) replaceLost(ctx context.Context, p *pass) error {
 	return r.deliver(ctx, p)
 }
 
-func (r *Reconciler) withdraw(ctx context.Context, p *pass) error {
+func (r *Reconciler) withdraw(ctx context.Context, p *scope) error {
 	observed := p.facts.Copy
 	switch {
 	case observed == nil:
@@ -131,7 +131,7 @@ func (r *Reconciler) withdraw(ctx context.Context, p *pass) error {
 	return nil
 }
 
-func (r *Reconciler) confirmGone(ctx context.Context, p *pass) error {
+func (r *Reconciler) confirmGone(ctx context.Context, p *scope) error {
 	confirmation, err := r.Transport.Confirm(ctx, p.ref)
 	switch {
 	case err != nil:

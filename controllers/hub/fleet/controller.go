@@ -1,6 +1,4 @@
 // Package fleet keeps the hub's one Fleet in being, and its totals and heartbeat current.
-//
-// It is not part of Seedbed's public Go API.
 package fleet
 
 import (
@@ -41,15 +39,15 @@ type Reconciler struct {
 	ID string
 	// Namespace is the hub's own.
 	Namespace string
-	Tally     *state.Tally
+	Totals    *state.Totals
 	Outages   *failover.OutageTracker
 	Clock     clock.PassiveClock
 	// Stop ends the process. Its connections and caches are tied to ID.
 	Stop context.CancelCauseFunc
 
 	client client.Client
-	writes reconciler.Writes
-	pace   reconciler.Pace
+	writes reconciler.WriteTracker
+	pace   reconciler.WritePacer
 }
 
 // SetupWithManager adds the controller to the hub's manager. It writes nothing
@@ -65,8 +63,8 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		})).
 		WatchesRawSource(reconciler.Source(func(_ context.Context, queue reconciler.Queue) {
 			queue.Add(theFleet)
-			r.Outages.Recounted.Subscribe(func(failover.Brake) { queue.AddAfter(theFleet, gather) })
-			r.Tally.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
+			r.Outages.Recounted.Subscribe(func(failover.SeedCounts) { queue.AddAfter(theFleet, gather) })
+			r.Totals.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
 		})).
 		WatchesRawSource(counted).
 		WithOptions(reconciler.Options(1)).
@@ -84,7 +82,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	fleet := &seedbed.Fleet{}
 	if current, err := r.writes.Get(ctx, r.client, key, fleet); !current {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	status, err := r.status(ctx, fleet)
 	if err != nil {
@@ -102,7 +100,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	fleet.Status = status
 	fleet.Status.LastHeartbeatTime = metav1.NewTime(now)
 	r.pace.Wrote(fleet.Name, now)
-	return reconciler.Outcome(seedstatus.HeartbeatInterval, r.writes.UpdateStatus(ctx, r.client, fleet))
+	return reconciler.Result(seedstatus.HeartbeatInterval, r.writes.UpdateStatus(ctx, r.client, fleet))
 }
 
 func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.FleetStatus, error) {
@@ -122,13 +120,13 @@ func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.
 			status.Seeds.Phases[phase]++
 		}
 	}
-	status.Totals, status.Waiting = r.Tally.Fleet()
+	status.Totals, status.Waiting = r.Totals.Fleet()
 	status.Conditions = slices.Clone(fleet.Status.Conditions)
-	meta.SetStatusCondition(&status.Conditions, brakeCondition(r.Outages.Brake(), fleet.Generation, r.Clock.Now()))
+	meta.SetStatusCondition(&status.Conditions, brakeCondition(r.Outages.SeedCounts(), fleet.Generation, r.Clock.Now()))
 	return status, nil
 }
 
-func brakeCondition(brake failover.Brake, generation int64, now time.Time) metav1.Condition {
+func brakeCondition(brake failover.SeedCounts, generation int64, now time.Time) metav1.Condition {
 	condition := metav1.Condition{
 		Type: seedbed.FleetFailoverHeld, Status: metav1.ConditionFalse, Reason: seedbed.ReasonMostSeedsUp,
 		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),

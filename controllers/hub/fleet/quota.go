@@ -1,6 +1,4 @@
 // Package quota keeps each FleetQuota's status current. The ledger enforces it.
-//
-// It is not part of Seedbed's public Go API.
 package fleet
 
 import (
@@ -30,11 +28,11 @@ const quotaWriteDelay = 250 * time.Millisecond
 
 // QuotaReconciler reconciles the FleetQuotas of a namespace, which a request names.
 type QuotaReconciler struct {
-	Ledger *state.Ledger
-	Clock  clock.PassiveClock
+	Allocator *state.Allocator
+	Clock     clock.PassiveClock
 
 	client client.Client
-	pace   reconciler.Pace
+	pace   reconciler.WritePacer
 }
 
 // SetupWithManager adds the controller to the hub's manager. It writes nothing
@@ -47,7 +45,7 @@ func (r *QuotaReconciler) SetupWithManager(mgr manager.Manager, counted source.S
 			return []reconcile.Request{quotaRequest(quota.GetNamespace())}
 		})).
 		WatchesRawSource(reconciler.Source(func(_ context.Context, queue reconciler.Queue) {
-			r.Ledger.NamespaceChanged.Subscribe(func(namespace string) { queue.AddAfter(quotaRequest(namespace), quotaWriteDelay) })
+			r.Allocator.NamespaceChanged.Subscribe(func(namespace string) { queue.AddAfter(quotaRequest(namespace), quotaWriteDelay) })
 		})).
 		WatchesRawSource(counted).
 		WithOptions(reconciler.Options(4)).
@@ -66,7 +64,7 @@ func (r *QuotaReconciler) Reconcile(ctx context.Context, req reconcile.Request) 
 	r.pace.Forget(req.Name)
 	quotas := &seedbed.FleetQuotaList{}
 	err := r.client.List(ctx, quotas, client.InNamespace(req.Name))
-	used := r.Ledger.NamespaceUse(req.Name)
+	used := r.Allocator.NamespaceUse(req.Name)
 	for i := 0; i < len(quotas.Items) && err == nil; i++ {
 		quota := &quotas.Items[i]
 		if next := quotaStatus(quota, used); !equality.Semantic.DeepEqual(next, quota.Status) {
@@ -75,7 +73,7 @@ func (r *QuotaReconciler) Reconcile(ctx context.Context, req reconcile.Request) 
 			r.pace.Wrote(req.Name, r.Clock.Now())
 		}
 	}
-	return reconciler.Outcome(0, err)
+	return reconciler.Result(0, err)
 }
 
 func quotaStatus(quota *seedbed.FleetQuota, used seedbed.Amounts) seedbed.FleetQuotaStatus {

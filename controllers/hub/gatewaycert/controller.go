@@ -1,6 +1,4 @@
 // Package certificate makes and renews the gateway's serving certificate, and has the hub's API server trust it.
-//
-// It is not part of Seedbed's public Go API.
 package gatewaycert
 
 import (
@@ -70,5 +68,5 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		service.Spec.CABundle = bundle
 		err = r.client.Patch(ctx, service, before)
 	}
-	return reconciler.Outcome(time.Hour, client.IgnoreAlreadyExists(err))
+	return reconciler.Result(time.Hour, client.IgnoreAlreadyExists(err))
 }

@@ -1,6 +1,4 @@
 // Package retention deletes old DataDeletions.
-//
-// It is not part of Seedbed's public Go API.
 package gc
 
 import (

@@ -1,7 +1,5 @@
 // Package expiry deletes workloads on the hub when their time is up. It calls no
 // spoke, but deletes by a shutdownTime only once it has seen that the copy has no later one.
-//
-// It is not part of Seedbed's public Go API.
 package gc
 
 import (
@@ -42,7 +40,7 @@ const (
 type ExpiryReconciler struct {
 	Kind      workload.Kind
 	Transport transport.Transport
-	Search    *recovery.Search
+	Recovery  *recovery.Finder
 	Clock     clock.PassiveClock
 
 	client client.Client
@@ -76,7 +74,7 @@ func (r *ExpiryReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	policy, _ := deletion.LifetimePolicyOf(namespace) // placement reports a malformed one
 	end, rule := policy.Ending(w)
@@ -88,11 +86,11 @@ func (r *ExpiryReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 	}
 	if rule != deletion.KeepFinished {
 		if wait, err := r.doubt(ctx, w); wait > 0 || err != nil {
-			return reconciler.Outcome(wait, err)
+			return reconciler.Result(wait, err)
 		}
 	}
 	// The version guards against a deadline that has just been moved.
-	return reconciler.Outcome(0, r.client.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}))
+	return reconciler.Result(0, r.client.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}))
 }
 
 // doubt returns how long to wait before asking again, if a copy may have outlived the workload's deadline.
@@ -104,15 +102,15 @@ func (r *ExpiryReconciler) doubt(ctx context.Context, w workload.Workload) (time
 	switch access := seedstatus.AccessTo(b.Seed, seed); {
 	case err != nil, b.Left:
 		return 0, err
-	case !r.Search.Settled(obj):
+	case !r.Recovery.Settled(obj):
 		return recovery.SettlePoll, nil
-	case b.MadeForAnother(obj), !bound && (recovery.Marked(obj) || r.Search.Superseded(obj)) && !w.Finished():
+	case b.MadeForAnother(obj), !bound && (recovery.Marked(obj) || r.Recovery.Superseded(obj)) && !w.Finished():
 		return reconciler.MaxBackoff, nil
 	case !bound, seed == nil, access.Down() && access.Release == seedbed.ReleaseDead:
 		return 0, nil
 	}
 	found, err := r.Transport.Observe(ctx, transport.Ref{Kind: r.Kind, Key: client.ObjectKeyFromObject(obj), Binding: b})
-	if err != nil || (found == nil && r.Search.Superseded(obj)) || (found != nil && !deletion.CopyAgrees(found, w, b, r.Clock.Now())) {
+	if err != nil || (found == nil && r.Recovery.Superseded(obj)) || (found != nil && !deletion.CopyAgrees(found, w, b, r.Clock.Now())) {
 		return retry, nil //nolint:nilerr // the Seed's own status reports why it cannot be read
 	}
 	return 0, nil

@@ -1,6 +1,4 @@
 // Package sweep deletes the snapshots of templates that no workload uses.
-//
-// It is not part of Seedbed's public Go API.
 package gc
 
 import (
@@ -27,7 +25,7 @@ const unusedTemplateRetention = 10 * time.Minute
 
 // TemplateReconciler reconciles snapshots.
 type TemplateReconciler struct {
-	Snapshots *templates.Store
+	Templates *templates.Store
 	Kinds     []workload.Kind
 }
 
@@ -44,10 +42,10 @@ func (r *TemplateReconciler) SetupWithManager(mgr manager.Manager, counted sourc
 
 // Reconcile implements reconcile.Reconciler.
 func (r *TemplateReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	hub, stored := r.Snapshots.Client, &appsv1.ControllerRevision{}
+	hub, stored := r.Templates.Client, &appsv1.ControllerRevision{}
 	if err := hub.Get(ctx, req.NamespacedName, stored); err != nil {
 		if apierrors.IsNotFound(err) {
-			r.Snapshots.Forget(req.Name)
+			r.Templates.Forget(req.Name)
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
@@ -57,11 +55,11 @@ func (r *TemplateReconciler) Reconcile(ctx context.Context, req reconcile.Reques
 			return reconcile.Result{}, err
 		}
 		if len(users) > 0 {
-			r.Snapshots.Touch(req.Name)
+			r.Templates.Touch(req.Name)
 		}
 	}
-	if wait := unusedTemplateRetention - r.Snapshots.Idle(req.Name); wait > 0 {
+	if wait := unusedTemplateRetention - r.Templates.Idle(req.Name); wait > 0 {
 		return reconcile.Result{RequeueAfter: min(wait, time.Minute)}, nil
 	}
-	return reconciler.Outcome(0, hub.Delete(ctx, stored, client.Preconditions{UID: &stored.UID}))
+	return reconciler.Result(0, hub.Delete(ctx, stored, client.Preconditions{UID: &stored.UID}))
 }

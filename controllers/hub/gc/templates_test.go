@@ -28,7 +28,7 @@ func TestASnapshotGoesOnlyAfterAGraceWithNoUser(t *testing.T) {
 	b.Template = stored.Name
 	user.Labels, user.Annotations = b.Labels(), b.Annotations()
 	hub := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(stored, user).WithIndex(user, workload.IndexName, workload.IndexKeys(workload.Sandboxes)).Build()
-	r := &TemplateReconciler{Snapshots: &templates.Store{Client: hub, Clock: clock}, Kinds: []workload.Kind{workload.Sandboxes}}
+	r := &TemplateReconciler{Templates: &templates.Store{Client: hub, Clock: clock}, Kinds: []workload.Kind{workload.Sandboxes}}
 	after := func(wait time.Duration) error {
 		clock.SetTime(clock.Now().Add(wait))
 		g.Expect(r.Reconcile(ctx, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(stored)})).Error().NotTo(HaveOccurred())

@@ -1,6 +1,4 @@
 // Package burial removes each copy that has a Tombstone, and then that.
-//
-// It is not part of Seedbed's public Go API.
 package gc
 
 import (
@@ -37,12 +35,12 @@ const perSeed = 4
 
 // TombstoneReconciler reconciles Tombstones.
 type TombstoneReconciler struct {
-	Transport transport.Transport
-	Supplier  *refsync.Supplier
-	Clock     clock.PassiveClock
+	Transport  transport.Transport
+	References *refsync.Syncer
+	Clock      clock.PassiveClock
 
 	client client.Client
-	lanes  reconciler.Lanes
+	lanes  reconciler.SeedLimiter
 }
 
 // SetupWithManager adds the controller to the hub's manager.
@@ -123,7 +121,7 @@ func (r *TombstoneReconciler) remove(ctx context.Context, stone *seedbed.Tombsto
 	} else if remains != "" {
 		return false, r.record(ctx, stone, "volumes") // in case that the copy had gone by itself
 	}
-	return true, r.Supplier.Release(ctx, ref, stone.Spec.References)
+	return true, r.References.Release(ctx, ref, stone.Spec.References)
 }
 
 // record tells the owner of the data, if any, that goes with the copy.

@@ -1,6 +1,4 @@
 // Package ocm makes Seeds of ManagedClusters, and removes the ManifestWorks that have served.
-//
-// It is not part of Seedbed's public Go API.
 package ocm
 
 import (
@@ -81,7 +79,7 @@ func (r *Seeds) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 			err = r.client.Patch(ctx, followed, client.MergeFromWithOptions(&seeds[i], client.MergeFromWithOptimisticLock{}))
 		}
 	}
-	return reconciler.Outcome(0, err)
+	return reconciler.Result(0, err)
 }
 
 func (r *Seeds) create(ctx context.Context, cluster *clusterv1.ManagedCluster) error {
@@ -97,7 +95,7 @@ func (r *Seeds) create(ctx context.Context, cluster *clusterv1.ManagedCluster) e
 	seed.Spec.Connection.ManagedCluster = &seedbed.ManagedClusterRef{Name: cluster.Name}
 	ocm.Follow(seed, cluster)
 	if err = r.client.Create(ctx, seed); apierrors.IsInvalid(err) {
-		r.recorder.Eventf(cluster, nil, corev1.EventTypeWarning, seedbed.ReasonInvalidSpec, "CreateSeed", "It cannot be a Seed: %s", reconciler.Wording(err))
+		r.recorder.Eventf(cluster, nil, corev1.EventTypeWarning, seedbed.ReasonInvalidSpec, "CreateSeed", "It cannot be a Seed: %s", reconciler.StableMessage(err))
 		return nil
 	}
 	return client.IgnoreAlreadyExists(err)

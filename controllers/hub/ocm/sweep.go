@@ -71,9 +71,9 @@ func (r *Sweep) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 	}
 	spent, again, err := r.spent(ctx, work)
 	if err != nil || !spent {
-		return reconciler.Outcome(again, err)
+		return reconciler.Result(again, err)
 	}
-	return reconciler.Outcome(0, client.IgnoreNotFound(r.client.Delete(ctx, work, client.Preconditions{ResourceVersion: &work.ResourceVersion})))
+	return reconciler.Result(0, client.IgnoreNotFound(r.client.Delete(ctx, work, client.Preconditions{ResourceVersion: &work.ResourceVersion})))
 }
 
 func (r *Sweep) spent(ctx context.Context, work *workv1.ManifestWork) (spent bool, again time.Duration, err error) {

@@ -20,7 +20,7 @@ import (
 )
 
 // admit lets a changed spec through to dispatch, or leaves the last admitted one running.
-func (r *Reconciler) admit(ctx context.Context, p *pass, b binding.Binding) error {
+func (r *Reconciler) admit(ctx context.Context, p *scope, b binding.Binding) error {
 	if workload.Admitted(p.Workload, b) {
 		return r.maintain(ctx, p, b)
 	}
@@ -45,11 +45,11 @@ func (r *Reconciler) admit(ctx context.Context, p *pass, b binding.Binding) erro
 }
 
 // resize gives b the demand of the changed spec, once there is room for it.
-func (r *Reconciler) resize(ctx context.Context, p *pass, b *binding.Binding, spec admission.Spec) (fits bool, err error) {
+func (r *Reconciler) resize(ctx context.Context, p *scope, b *binding.Binding, spec admission.Spec) (fits bool, err error) {
 	if p.Finished() {
 		return true, nil
 	}
-	request, err := r.request(ctx, p, spec, scheduler.StayOf(*b))
+	request, err := r.request(ctx, p, spec, scheduler.AllocationOf(*b))
 	if err != nil {
 		return false, err
 	}
@@ -69,14 +69,14 @@ func (r *Reconciler) resize(ctx context.Context, p *pass, b *binding.Binding, sp
 
 // maintain frees what the workload no longer uses, and puts back a lost finalizer. Until
 // the copy is made, it also follows the account's pull Secrets.
-func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (err error) {
+func (r *Reconciler) maintain(ctx context.Context, p *scope, b binding.Binding) (err error) {
 	next, obj, status := b, p.Object(), p.Status()
 	if !status.Delivered() && !b.Restored {
-		if next.PullSecrets, err = r.Supplier.PullSecrets(ctx, obj.GetNamespace(), b.Account); err != nil {
+		if next.PullSecrets, err = r.References.PullSecrets(ctx, obj.GetNamespace(), b.Account); err != nil {
 			return err
 		}
 	}
-	if next.Recovered, err = r.Supplier.Recovered(ctx, obj.GetNamespace(), b); err != nil {
+	if next.Recovered, err = r.References.Recovered(ctx, obj.GetNamespace(), b); err != nil {
 		return err
 	}
 	if b.Storage == nil {
@@ -98,7 +98,7 @@ func (r *Reconciler) maintain(ctx context.Context, p *pass, b binding.Binding) (
 }
 
 // countStorage counts the claims of a workload whose binding has no such count. It returns nil if the spec cannot be read now.
-func (r *Reconciler) countStorage(ctx context.Context, p *pass, b binding.Binding) *seedbed.ClaimSizes {
+func (r *Reconciler) countStorage(ctx context.Context, p *scope, b binding.Binding) *seedbed.ClaimSizes {
 	demand, known := r.admittedDemand(ctx, p, b)
 	if !known {
 		return nil
@@ -107,18 +107,18 @@ func (r *Reconciler) countStorage(ctx context.Context, p *pass, b binding.Bindin
 }
 
 // admittedDemand returns the demand of a workload that has a place, whatever its namespace now allows.
-func (r *Reconciler) admittedDemand(ctx context.Context, p *pass, b binding.Binding) (demand workload.Demand, known bool) {
-	resolved, _, err := r.Snapshots.Resolve(ctx, r.Kind, p.Workload, b.Template)
+func (r *Reconciler) admittedDemand(ctx context.Context, p *scope, b binding.Binding) (demand workload.Demand, known bool) {
+	resolved, _, err := r.Templates.Resolve(ctx, r.Kind, p.Workload, b.Template)
 	if err != nil {
 		return demand, false
 	}
-	needs, err := resolved.Needs()
+	needs, err := resolved.Requirements()
 	return needs.Demand, err == nil
 }
 
 // noteStart has later workloads with the same images go elsewhere first, while this one's Seed cannot pull them.
-func (r *Reconciler) noteStart(ctx context.Context, p *pass, b binding.Binding) {
-	obj, status, failures := p.Object(), p.Status(), &r.Ledger.StartFailures
+func (r *Reconciler) noteStart(ctx context.Context, p *scope, b binding.Binding) {
+	obj, status, failures := p.Object(), p.Status(), &r.Allocator.StartFailures
 	if meta.IsStatusConditionTrue(status.Conditions, seedbed.WorkloadReady) {
 		failures.Started(obj.GetUID(), b.Seed)
 	}
@@ -133,7 +133,7 @@ func (r *Reconciler) noteStart(ctx context.Context, p *pass, b binding.Binding) 
 }
 
 // checkSeed holds back what would not be placed where the workload is, though it may need no more room.
-func (r *Reconciler) checkSeed(p *pass, b binding.Binding, spec admission.Spec) error {
+func (r *Reconciler) checkSeed(p *scope, b binding.Binding, spec admission.Spec) error {
 	name, namespace, seed := b.Seed, p.Object().GetNamespace(), p.seed
 	if seed == nil || seed.Status.ClusterID == "" {
 		return nil // it is gone, or was restored and released, so what it can do is not known

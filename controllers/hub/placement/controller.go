@@ -1,7 +1,5 @@
 // Package placement binds each workload to a Seed, admits later changes of its spec, and
 // finds it another place if it must leave.
-//
-// It is not part of Seedbed's public Go API.
 package placement
 
 import (
@@ -40,24 +38,24 @@ const patience = time.Second
 
 // Reconciler places the workloads of one kind.
 type Reconciler struct {
-	Kind      workload.Kind
-	Ledger    *state.Ledger
-	Snapshots *templates.Store
-	Supplier  *refsync.Supplier
-	Outages   *failover.OutageTracker
-	Search    *recovery.Search
-	Clock     clock.PassiveClock
+	Kind       workload.Kind
+	Allocator  *state.Allocator
+	Templates  *templates.Store
+	References *refsync.Syncer
+	Outages    *failover.OutageTracker
+	Recovery   *recovery.Finder
+	Clock      clock.PassiveClock
 	// OCM means that the hub runs with Open Cluster Management.
 	OCM bool
 
 	client   client.Client
 	reader   admission.Reader
-	reporter statussync.Reporter
-	writes   reconciler.Writes
+	reporter statussync.Writer
+	writes   reconciler.WriteTracker
 }
 
-// pass is one reconcile of one workload.
-type pass struct {
+// scope is one reconcile of one workload.
+type scope struct {
 	workload.Workload
 	// seed is the one that it is bound to, if that exists. It is the cache's own.
 	seed *seedbed.Seed
@@ -74,33 +72,33 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	w := r.Kind.New()
 	obj := w.Object()
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj); !current {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	b, _ := binding.Of(obj)
 	seed, err := b.FindSeed(ctx, r.client)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	p := &pass{Workload: w, seed: seed, seen: state.ViewOf(obj, seed), epoch: r.Search.Epoch()}
+	p := &scope{Workload: w, seed: seed, seen: state.ViewOf(obj, seed), epoch: r.Recovery.Epoch()}
 	// Workloads of a lower rank wait for this one to ask, but not if it is slow, and not if it panics.
-	overdue, ended := time.AfterFunc(patience, func() { r.Ledger.Skip(p.seen) }), false
+	overdue, ended := time.AfterFunc(patience, func() { r.Allocator.Skip(p.seen) }), false
 	defer func() {
 		if overdue.Stop() && !ended {
-			r.Ledger.Skip(p.seen)
+			r.Allocator.Skip(p.seen)
 		}
 	}()
 	switch err = r.advance(ctx, p, b); {
 	case reconciler.Refused(err), err == nil && !p.asked:
-		r.Ledger.Withdraw(p.seen)
+		r.Allocator.Withdraw(p.seen)
 	case !p.asked: // a binding that got no answer may have been written, so its room stays given
-		r.Ledger.Skip(p.seen)
+		r.Allocator.Skip(p.seen)
 	}
 	ended = true
-	return reconciler.Outcome(p.wake, err)
+	return reconciler.Result(p.wake, err)
 }
 
 // advance does placement's part for the state of the binding.
-func (r *Reconciler) advance(ctx context.Context, p *pass, b binding.Binding) error {
+func (r *Reconciler) advance(ctx context.Context, p *scope, b binding.Binding) error {
 	switch b.State(p.Object()) {
 	case binding.Unbound:
 		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.reconcileUnbound(ctx, p))
@@ -114,7 +112,7 @@ func (r *Reconciler) advance(ctx context.Context, p *pass, b binding.Binding) er
 	return nil // In the other states, only dispatch has work to do.
 }
 
-func (r *Reconciler) reconcileUnbound(ctx context.Context, p *pass) error {
+func (r *Reconciler) reconcileUnbound(ctx context.Context, p *scope) error {
 	obj, status := p.Object(), p.Status()
 	placed := status.Condition(seedbed.WorkloadPlaced)
 	switch {
@@ -125,14 +123,14 @@ func (r *Reconciler) reconcileUnbound(ctx context.Context, p *pass) error {
 		return conditions.Errorf(seedbed.ReasonBindingLost,
 			"The binding was removed, so the copy is out of the hub's hands: copy the seedbed.dev labels and the annotation "+
 				"%s back from it, or delete it on its Seed and create this workload anew", seedbed.BindingAnnotation)
-	case r.Search.Due(obj):
+	case r.Recovery.Due(obj):
 		return r.recover(ctx, p)
 	}
 	return r.place(ctx, p)
 }
 
 // tend looks after a workload that has a place.
-func (r *Reconciler) tend(ctx context.Context, p *pass, b binding.Binding) error {
+func (r *Reconciler) tend(ctx context.Context, p *scope, b binding.Binding) error {
 	r.noteStart(ctx, p, b)
 	note := p.Object().GetAnnotations()[seedbed.BindingAnnotation]
 	err := r.explain(ctx, p, seedbed.WorkloadAdmitted, r.admit(ctx, p, b))
@@ -143,11 +141,11 @@ func (r *Reconciler) tend(ctx context.Context, p *pass, b binding.Binding) error
 }
 
 // ask returns the room that the workload is given. With none, an obstacle says why, unless it is too early to say.
-func (r *Reconciler) ask(p *pass, request *scheduler.Request) (*scheduler.Stay, error) {
+func (r *Reconciler) ask(p *scope, request *scheduler.Request) (*scheduler.Allocation, error) {
 	p.asked = true
-	switch decision := r.Ledger.Ask(p.seen, request); {
+	switch decision := r.Allocator.Ask(p.seen, request); {
 	case decision.Fits():
-		return &decision.Stay, nil
+		return &decision.Allocation, nil
 	case decision.Reason != "":
 		return nil, conditions.Errorf(decision.Reason, "%s", decision.Message)
 	}
@@ -162,12 +160,12 @@ func (r *Reconciler) releaseUnbound(ctx context.Context, obj client.Object) erro
 	return r.writes.Patch(ctx, r.client, obj, func() { controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer) })
 }
 
-func (r *Reconciler) refuse(ctx context.Context, p *pass, conditionType, reason, message string) error {
+func (r *Reconciler) refuse(ctx context.Context, p *scope, conditionType, reason, message string) error {
 	return r.reporter.Report(ctx, p.Workload, func() { statussync.Refuse(p.Workload, conditionType, reason, message, r.Clock.Now()) })
 }
 
 // explain puts an obstacle into the workload's status, and passes on any other error.
-func (r *Reconciler) explain(ctx context.Context, p *pass, conditionType string, err error) error {
+func (r *Reconciler) explain(ctx context.Context, p *scope, conditionType string, err error) error {
 	if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
 		return r.refuse(ctx, p, conditionType, obstacle.Reason, obstacle.Message)
 	}

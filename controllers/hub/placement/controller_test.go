@@ -34,7 +34,7 @@ func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				bad, younger := sandboxtest.New("bad"), sandboxtest.New("younger")
 				bad.CreationTimestamp, younger.CreationTimestamp = metav1.Unix(1, 0), metav1.Unix(2, 0)
-				r := &Reconciler{Kind: workload.Sandboxes, Ledger: state.NewLedger(func(string) bool { return true }), Search: &recovery.Search{}, Clock: clock.RealClock{}}
+				r := &Reconciler{Kind: workload.Sandboxes, Allocator: state.NewAllocator(func(string) bool { return true }), Recovery: &recovery.Finder{}, Clock: clock.RealClock{}}
 				r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(bad).
 					WithInterceptorFuncs(interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
 						if _, placing := obj.(*corev1.Namespace); placing {
@@ -42,11 +42,11 @@ func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
 						}
 						return c.Get(ctx, key, obj, options...)
 					}}).Build()
-				r.Ledger.ObserveSeed(seedtest.New("east", "", seedtest.Node("a", "cpu=1", nil)), false)
-				r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(bad), false)
-				r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(younger), false)
+				r.Allocator.ObserveSeed(seedtest.New("east", "", seedtest.Node("a", "cpu=1", nil)), false)
+				r.Allocator.Observe(r.Kind.Name(), r.Kind.Wrap(bad), false)
+				r.Allocator.Observe(r.Kind.Name(), r.Kind.Wrap(younger), false)
 				placed := func() bool {
-					return r.Ledger.Ask(state.ViewOf(younger, nil), &scheduler.Request{Kind: r.Kind.Name(), Namespace: younger.Namespace}).Fits()
+					return r.Allocator.Ask(state.ViewOf(younger, nil), &scheduler.Request{Kind: r.Kind.Name(), Namespace: younger.Namespace}).Fits()
 				}
 				g := NewWithT(t)
 				g.Expect(placed()).To(BeFalse(), "the older workload is yet to ask")

@@ -19,7 +19,7 @@ const maxDestinations = 4
 
 // askForDrain is ask for a workload that would be stopped in order to move. It returns only
 // a place that is known to have nodes for it, and whose spoke can give it all that it refers to.
-func (r *Reconciler) askForDrain(ctx context.Context, p *pass, b binding.Binding, request *scheduler.Request) (*scheduler.Stay, error) {
+func (r *Reconciler) askForDrain(ctx context.Context, p *scope, b binding.Binding, request *scheduler.Request) (*scheduler.Allocation, error) {
 	request.Running = true
 	var refusal *conditions.Cause
 	for range maxDestinations {
@@ -30,7 +30,7 @@ func (r *Reconciler) askForDrain(ctx context.Context, p *pass, b binding.Binding
 			break
 		}
 		b.Seed, b.Datacenter = given.Seed, given.Datacenter
-		switch err := r.Supplier.CheckDestination(ctx, r.Kind, p.Object(), b); {
+		switch err := r.References.CheckDestination(ctx, r.Kind, p.Object(), b); {
 		case err == nil:
 			return given, nil
 		case transport.InTransit(err), errors.Is(err, transport.ErrOutdated), errors.Is(err, transport.ErrNotConnected):

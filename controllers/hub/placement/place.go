@@ -19,7 +19,7 @@ import (
 )
 
 // place gives a workload its first binding.
-func (r *Reconciler) place(ctx context.Context, p *pass) error {
+func (r *Reconciler) place(ctx context.Context, p *scope) error {
 	policy, err := r.lifetimes(ctx, p)
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 		return err
 	}
 	switch settled := r.seedsInspected(p); { // asked first, since what settles it moves the epoch
-	case r.Search.Epoch() != p.epoch:
+	case r.Recovery.Epoch() != p.epoch:
 		return nil // the Seed that has just brought this room may also have shown a restore
 	case !settled:
 		p.wake = recovery.SettlePoll // it keeps its room meanwhile
@@ -57,7 +57,7 @@ func (r *Reconciler) place(ctx context.Context, p *pass) error {
 	return r.bind(ctx, p, b, binding.Place, policy.DefaultDeadline(p.Workload))
 }
 
-func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy deletion.LifetimePolicy, err error) {
+func (r *Reconciler) lifetimes(ctx context.Context, p *scope) (policy deletion.LifetimePolicy, err error) {
 	namespace := &corev1.Namespace{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: p.Object().GetNamespace()}, namespace); err != nil {
 		return policy, err
@@ -69,13 +69,13 @@ func (r *Reconciler) lifetimes(ctx context.Context, p *pass) (policy deletion.Li
 }
 
 // request also has the workload looked at again when a timer pauses it, since it then needs no room.
-func (r *Reconciler) request(ctx context.Context, p *pass, spec admission.Spec, stay *scheduler.Stay) (*scheduler.Request, error) {
+func (r *Reconciler) request(ctx context.Context, p *scope, spec admission.Spec, stay *scheduler.Allocation) (*scheduler.Request, error) {
 	if pausable, ok := p.Workload.(workload.Pausable); ok && pausable.PauseTime() != nil {
 		p.wake = reconciler.Soonest(p.wake, pausable.PauseTime().Sub(r.Clock.Now()))
 	}
 	request, err := r.reader.Request(ctx, r.Kind, p.Workload, spec, stay)
 	if stay == nil {
-		request.Failures = r.Ledger.StartFailures.BySeed(state.StartSubject{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
+		request.Failures = r.Allocator.StartFailures.BySeed(state.StartSubject{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
 	}
 	return request, err
 }

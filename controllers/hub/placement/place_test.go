@@ -32,13 +32,13 @@ import (
 // newReconciler returns one for a hub with that Sandbox. Its client is a fake, since a real API server cannot time a Seed's news.
 func newReconciler(sandbox client.Object, spokes transport.Transport, intercept interceptor.Funcs) *Reconciler {
 	clk := clock.RealClock{}
-	r := &Reconciler{Kind: workload.Sandboxes, Ledger: state.NewLedger(func(string) bool { return true }), Snapshots: &templates.Store{}, Clock: clk}
+	r := &Reconciler{Kind: workload.Sandboxes, Allocator: state.NewAllocator(func(string) bool { return true }), Templates: &templates.Store{}, Clock: clk}
 	r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithStatusSubresource(sandbox).
 		WithObjects(sandbox, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.GetNamespace()}}).WithInterceptorFuncs(intercept).Build()
-	r.Search = &recovery.Search{Hub: r.client, Transport: spokes, Clock: clk}
-	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: clk}
-	r.reporter = statussync.Reporter{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
-	r.Ledger.Observe(r.Kind.Name(), r.Kind.Wrap(sandbox), false)
+	r.Recovery = &recovery.Finder{Hub: r.client, Transport: spokes, Clock: clk}
+	r.reader = admission.Reader{Client: r.client, Templates: r.Templates, Clock: clk}
+	r.reporter = statussync.Writer{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
+	r.Allocator.Observe(r.Kind.Name(), r.Kind.Wrap(sandbox), false)
 	return r
 }
 
@@ -50,8 +50,8 @@ func TestARestoreThatShowsDuringAReconcileStopsThePlacement(t *testing.T) {
 	r = newReconciler(sandbox, direct.New("fleet", clk), interceptor.Funcs{
 		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
 			if _, placing := obj.(*corev1.Namespace); placing {
-				r.Search.ObserveSeed(inherited, false)
-				r.Ledger.ObserveSeed(inherited, false)
+				r.Recovery.ObserveSeed(inherited, false)
+				r.Allocator.ObserveSeed(inherited, false)
 			}
 			return c.Get(ctx, key, obj, options...)
 		},
@@ -59,28 +59,28 @@ func TestARestoreThatShowsDuringAReconcileStopsThePlacement(t *testing.T) {
 
 	req := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sandbox)}
 	g.Expect(r.Reconcile(t.Context(), req)).To(BeZero())
-	g.Expect(r.Ledger.SeedUse("east")).NotTo(BeEmpty(), "it was to be given room")
+	g.Expect(r.Allocator.SeedUse("east")).NotTo(BeEmpty(), "it was to be given room")
 	g.Expect(r.Reconcile(t.Context(), req)).To(BeZero())
 	g.Expect(r.client.Get(t.Context(), req.NamespacedName, sandbox)).To(Succeed())
 	g.Expect(sandbox.Labels).NotTo(HaveKey(seedbed.SeedLabel))
 	g.Expect(sandbox.Status.Conditions).To(ContainElement(HaveField("Reason", seedbed.ReasonRestoring)))
-	g.Expect(r.Ledger.SeedUse("east")).To(BeEmpty())
+	g.Expect(r.Allocator.SeedUse("east")).To(BeEmpty())
 }
 
 // orphanOnEachSeed is a Transport whose Seeds each have a copy of an earlier Sandbox "box".
 type orphanOnEachSeed struct{ transport.Transport }
 
-func (orphanOnEachSeed) Namesake(_ context.Context, ref transport.Ref) (workload.Workload, error) {
+func (orphanOnEachSeed) GetByName(_ context.Context, ref transport.Ref) (workload.Workload, error) {
 	lost, b := workload.Sandboxes.Wrap(sandboxtest.New("box")), binding.New(ref.Binding.Seed, "default")
 	b.Origin = "lost-on-" + b.Seed
 	return workload.NewCopy(workload.Sandboxes, lost, workload.Admit(lost, b), "fleet"), nil
 }
 
-func (o orphanOnEachSeed) Neighbours(ctx context.Context, ref transport.Ref) ([]workload.Workload, error) {
+func (o orphanOnEachSeed) List(ctx context.Context, ref transport.Ref) ([]workload.Workload, error) {
 	if ref.Kind != workload.Sandboxes {
 		return nil, nil
 	}
-	c, err := o.Namesake(ctx, ref)
+	c, err := o.GetByName(ctx, ref)
 	return []workload.Workload{c}, err
 }
 
@@ -91,14 +91,14 @@ func TestNoOrphanIsTakenUpWhileAnotherSeedIsYetToBeInspected(t *testing.T) {
 		seed := seedtest.New(name, "", seedtest.Node("a", "cpu=1", nil))
 		seed.CreationTimestamp = metav1.Now()
 		seed.Annotations = map[string]string{seedbed.RestoredAnnotation: "true", seedbed.ClusterIDAnnotation: name}
-		r.Search.ObserveSeed(seed, false)
-		r.Ledger.ObserveSeed(seed, false)
+		r.Recovery.ObserveSeed(seed, false)
+		r.Allocator.ObserveSeed(seed, false)
 	}
 	req := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sandbox)}
 
-	g.Expect(r.Search.Inspect(t.Context(), "east")).To(Succeed())
+	g.Expect(r.Recovery.Inspect(t.Context(), "east")).To(Succeed())
 	g.Expect(r.Reconcile(t.Context(), req)).To(HaveField("RequeueAfter", recovery.SettlePoll))
-	g.Expect(r.Search.Inspect(t.Context(), "west")).To(Succeed())
+	g.Expect(r.Recovery.Inspect(t.Context(), "west")).To(Succeed())
 	g.Expect(r.Reconcile(t.Context(), req)).Error().NotTo(HaveOccurred())
 	g.Expect(r.client.Get(t.Context(), req.NamespacedName, sandbox)).To(Succeed())
 	g.Expect(sandbox.Labels).NotTo(HaveKey(seedbed.SeedLabel))

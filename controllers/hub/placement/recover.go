@@ -21,12 +21,12 @@ import (
 )
 
 // recover binds a restored workload to the copy that runs for it. One that never had a copy is placed.
-func (r *Reconciler) recover(ctx context.Context, p *pass) error {
+func (r *Reconciler) recover(ctx context.Context, p *scope) error {
 	b, bound := binding.Of(p.Object())
 	if p.Finished() && bound {
-		return r.takeUp(ctx, p, b, nil, recovery.Verdict{})
+		return r.takeUp(ctx, p, b, nil, recovery.Decision{})
 	}
-	verdict, err := r.Search.Decide(ctx, r.Kind, p.Object())
+	verdict, err := r.Recovery.Decide(ctx, r.Kind, p.Object())
 	switch {
 	case err != nil:
 		return err
@@ -38,7 +38,7 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 		}
 		return r.place(ctx, p)
 	case verdict.Take == nil:
-		if borrowed, err := r.Search.Borrowed(ctx, r.Kind, p.Workload); err != nil {
+		if borrowed, err := r.Recovery.Borrowed(ctx, r.Kind, p.Workload); err != nil {
 			return err
 		} else if borrowed { // so it is a new workload, which the next pass places
 			return r.writes.TryPatch(ctx, r.client, p.Object(), func() error { return b.Transition(p.Object(), binding.Discard) })
@@ -70,9 +70,9 @@ func (r *Reconciler) recover(ctx context.Context, p *pass) error {
 
 // takeUpOrphan binds a workload that was applied again, after the hub had forgotten it, to the copy that still runs for it.
 // It reports false if there is none.
-func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err error) {
+func (r *Reconciler) takeUpOrphan(ctx context.Context, p *scope) (found bool, err error) {
 	inspected := r.seedsInspected(p) // asked first, so that the search sees what the last Seed has shown
-	verdict, err := r.Search.FindOrphan(ctx, r.Kind, p.Workload)
+	verdict, err := r.Recovery.FindOrphan(ctx, r.Kind, p.Workload)
 	switch {
 	case verdict.Wait != nil:
 		p.wake = reconciler.MaxBackoff // an orphan's deletion gives no event here
@@ -87,7 +87,7 @@ func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err
 	if !given {
 		return true, err
 	}
-	if held, ok := verdict.Copy.(workload.Mortal); ok && deadline.Before(held.Deadline()) {
+	if held, ok := verdict.Copy.(workload.Expirable); ok && deadline.Before(held.Deadline()) {
 		deadline = held.Deadline() // its owner had put off the namespace's default
 	}
 	if verdict.Take.Template != b.Template { // the hub's SandboxTemplate may be the older one, and sending it would restart the Pod
@@ -101,12 +101,12 @@ func (r *Reconciler) takeUpOrphan(ctx context.Context, p *pass) (found bool, err
 }
 
 // seedsInspected reports whether the workload need wait for no Seed that may yet show a copy of it.
-func (r *Reconciler) seedsInspected(p *pass) bool {
-	return r.Search.Settled(p.Object()) && r.Search.OrphansKnown()
+func (r *Reconciler) seedsInspected(p *scope) bool {
+	return r.Recovery.Settled(p.Object()) && r.Recovery.OrphansKnown()
 }
 
 // awaitLeases holds back a Fenced workload until any copy on a Seed that was not listed has frozen.
-func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) error {
+func (r *Reconciler) awaitLeases(ctx context.Context, p *scope, unseen []string) error {
 	if len(unseen) == 0 {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (r *Reconciler) awaitLeases(ctx context.Context, p *pass, unseen []string) 
 		return err
 	}
 	for _, seed := range unseen {
-		if left := failover.FenceWait(spec.Failover) - r.Outages.Standing(seed).Unrenewed; left > 0 {
+		if left := failover.FenceWait(spec.Failover) - r.Outages.Status(seed).Unrenewed; left > 0 {
 			p.wake = left
 			return conditions.Errorf(seedbed.ReasonRestoring, "The hub was restored, and waits out any lease that this has on Seed %s", seed)
 		}
@@ -132,7 +132,7 @@ func awaitOwnSeed(seed *seedbed.Seed) error {
 }
 
 // vet returns the binding for a copy that only its spoke vouches for, if placement would allow the workload there.
-func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Binding) (b binding.Binding, deadline *metav1.Time, ok bool, err error) {
+func (r *Reconciler) vet(ctx context.Context, p *scope, own, found binding.Binding) (b binding.Binding, deadline *metav1.Time, ok bool, err error) {
 	defer func() {
 		if obstacle, denied := errors.AsType[*conditions.Cause](err); denied {
 			p.wake = reconciler.MaxBackoff // the copy's deletion gives no event here
@@ -148,8 +148,8 @@ func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Bindin
 	if err != nil {
 		return b, nil, false, err
 	}
-	if request.Found = &scheduler.StayOf(found).Slot; own.ID != "" {
-		request.Held = scheduler.StayOf(own).Quota()
+	if request.Found = &scheduler.AllocationOf(found).Slot; own.ID != "" {
+		request.Held = scheduler.AllocationOf(own).Quota()
 	}
 	given, err := r.ask(p, request)
 	if given == nil {
@@ -171,7 +171,7 @@ func (r *Reconciler) vet(ctx context.Context, p *pass, own, found binding.Bindin
 }
 
 // takeUp admits nothing. That is left to the next pass, which checks the spec as it would a change.
-func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, deadline *metav1.Time, verdict recovery.Verdict) error {
+func (r *Reconciler) takeUp(ctx context.Context, p *scope, b binding.Binding, deadline *metav1.Time, verdict recovery.Decision) error {
 	obj := p.Object()
 	b = recovery.CatchUp(verdict.Copy, b)
 	err := r.writes.TryPatch(ctx, r.client, obj, func() error {
@@ -179,12 +179,12 @@ func (r *Reconciler) takeUp(ctx context.Context, p *pass, b binding.Binding, dea
 			recovery.Retire(p.Workload, verdict.Copy, b, r.Clock.Now())
 		}
 		if deadline != nil {
-			workload.EditSpec(p.Workload, &b, func() { p.Workload.(workload.Mortal).SetDeadline(*deadline) })
+			workload.EditSpec(p.Workload, &b, func() { p.Workload.(workload.Expirable).SetDeadline(*deadline) })
 		}
 		return b.Transition(obj, binding.Adopt)
 	})
 	if err == nil && verdict.Copy != nil {
-		r.Search.ForgetOrphan(client.ObjectKeyFromObject(obj), b.ID)
+		r.Recovery.ForgetOrphan(client.ObjectKeyFromObject(obj), b.ID)
 	}
 	return err
 }

@@ -34,8 +34,8 @@ const workers = 16
 // until counted has started, which is when the ledger holds every binding.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
 	r.client = mgr.GetClient()
-	r.reader = admission.Reader{Client: r.client, Snapshots: r.Snapshots, Clock: r.Clock, OCM: r.OCM}
-	r.reporter = statussync.Reporter{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/placement"), Writes: &r.writes}
+	r.reader = admission.Reader{Client: r.client, Templates: r.Templates, Clock: r.Clock, OCM: r.OCM}
+	r.reporter = statussync.Writer{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/placement"), Writes: &r.writes}
 	waitingBeside := r.wake(func(obj client.Object) []client.ListOption {
 		return []client.ListOption{workload.Waiting(), client.InNamespace(obj.GetNamespace())}
 	})
@@ -63,9 +63,9 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 		Watches(&seedbed.PlacementPolicy{}, waitingBeside, later).
 		WatchesMetadata(&corev1.PodTemplate{}, waitingBeside, later).
 		WatchesMetadata(&agents.SandboxTemplate{}, waitingBeside, later).
-		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ServiceAccount)).
-		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.ConfigMap)).
-		WatchesRawSource(r.Supplier.Changes(r.Kind, reference.Secret)).
+		WatchesRawSource(r.References.Changes(r.Kind, reference.ServiceAccount)).
+		WatchesRawSource(r.References.Changes(r.Kind, reference.ConfigMap)).
+		WatchesRawSource(r.References.Changes(r.Kind, reference.Secret)).
 		WatchesRawSource(reconciler.Source(r.subscribe)).
 		WatchesRawSource(counted).
 		WithOptions(reconciler.Options(workers)).
@@ -74,7 +74,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source
 
 // subscribe hears from the ledger, which knows whom a change of room, Seed or quota helps, and of outages and restores.
 func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
-	r.Ledger.Answered.Subscribe(func(name state.Name) {
+	r.Allocator.Answered.Subscribe(func(name state.Name) {
 		if name.Kind == r.Kind.Name() {
 			queue.Add(reconcile.Request{NamespacedName: name.ObjectKey})
 		}
@@ -87,7 +87,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 		}()
 	}
 	r.Outages.Changed.Subscribe(func(seed string) { wake(workload.OnSeed(seed)) })
-	r.Search.Changed.Subscribe(func(struct{}) { wake(workload.Waiting()) })
+	r.Recovery.Changed.Subscribe(func(struct{}) { wake(workload.Waiting()) })
 }
 
 func (r *Reconciler) requests(ctx context.Context, whom ...client.ListOption) []reconcile.Request {

@@ -1,6 +1,4 @@
 // Package claim hands a pool's members to SandboxClaims. It calls no spoke.
-//
-// It is not part of Seedbed's public Go API.
 package pool
 
 import (
@@ -31,25 +29,25 @@ import (
 
 // ClaimReconciler serves SandboxClaims.
 type ClaimReconciler struct {
-	Keeper  *pool.Keeper
+	Store   *pool.Store
 	Metrics *metrics.Claims
 	Clock   clock.PassiveClock
 
 	live   client.Reader
-	writes reconciler.Writes
+	writes reconciler.WriteTracker
 	// nameSalt is this process's warm.Order.NameSalt.
 	nameSalt string
 }
 
-// pass is one reconcile of one claim.
-type pass struct {
+// scope is one reconcile of one claim.
+type scope struct {
 	claim *agents.SandboxClaim
 	// stored is its status as read.
 	stored agents.SandboxClaimStatus
-	order  *pool.Order
+	order  *pool.ClaimRequest
 	set    *agents.SandboxSet
 	// recipe is nil if the set cannot make a Sandbox, and flaw then says why. Both are unset for a claim that can never be served.
-	recipe *pool.Recipe
+	recipe *pool.Template
 	flaw   conditions.Cause
 	// end is why the claim is over, and shortage why no Sandbox could be had for it.
 	end, shortage conditions.Cause
@@ -60,35 +58,35 @@ type pass struct {
 // Reconcile implements reconcile.Reconciler.
 func (r *ClaimReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	claim := &agents.SandboxClaim{}
-	if current, err := r.writes.Get(ctx, r.Keeper.Client, req.NamespacedName, claim); !current || claim.DeletionTimestamp != nil {
+	if current, err := r.writes.Get(ctx, r.Store.Client, req.NamespacedName, claim); !current || claim.DeletionTimestamp != nil {
 		if err == nil && (claim.UID == "" || claim.DeletionTimestamp != nil) {
-			r.Keeper.Release(req.NamespacedName)
+			r.Store.Release(req.NamespacedName)
 			r.Metrics.Forget(req.NamespacedName)
 		}
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	if claim.Status.Phase == agents.ClaimCompleted {
-		return reconciler.Outcome(r.retire(ctx, claim))
+		return reconciler.Result(r.retire(ctx, claim))
 	}
 	p, err := r.begin(ctx, claim)
 	if err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	err = cmp.Or(r.handOver(ctx, p), r.giveUpFailed(ctx, p))
 	if err == nil && p.end.Reason == "" {
 		err = r.fill(ctx, p)
 	}
 	if p.shortage = conditions.FromError(err); p.shortage.Reason != "" {
-		r.Keeper.Release(req.NamespacedName) // a refused write has not landed
+		r.Store.Release(req.NamespacedName) // a refused write has not landed
 		err = nil
 	}
 	wake, unreported := r.report(ctx, p)
-	return reconciler.Outcome(wake, errors.Join(err, unreported))
+	return reconciler.Result(wake, errors.Join(err, unreported))
 }
 
 // begin reads what the claim names, and ends one that can never be served.
-func (r *ClaimReconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *pass, err error) {
-	p = &pass{claim: claim, stored: *claim.Status.DeepCopy(), set: &agents.SandboxSet{}}
+func (r *ClaimReconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *scope, err error) {
+	p = &scope{claim: claim, stored: *claim.Status.DeepCopy(), set: &agents.SandboxSet{}}
 	if claim.Status.ClaimStartTime == nil {
 		claim.Status.ClaimStartTime = new(metav1.NewTime(r.Clock.Now()))
 		r.Metrics.Began(client.ObjectKeyFromObject(claim))
@@ -97,12 +95,12 @@ func (r *ClaimReconciler) begin(ctx context.Context, claim *agents.SandboxClaim)
 		p.end = conditions.False(agents.ReasonRestored, "This came from a backup, and does not act again. What it took has the label %s=%s", agents.ClaimNameLabel, claim.Name)
 		return p, nil
 	}
-	if p.order, err = pool.OrderOf(claim); err != nil {
+	if p.order, err = pool.ParseClaim(claim); err != nil {
 		p.end = conditions.False(seedbed.ReasonInvalidSpec, "%v", err)
 		return p, nil
 	}
 	key := client.ObjectKey{Namespace: claim.Namespace, Name: claim.Spec.TemplateName}
-	if err = r.Keeper.Client.Get(ctx, key, p.set, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+	if err = r.Store.Client.Get(ctx, key, p.set, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		err = r.live.Get(ctx, key, p.set) // it may be moments old
 	}
 	if apierrors.IsNotFound(err) || p.set.DeletionTimestamp != nil {
@@ -110,13 +108,13 @@ func (r *ClaimReconciler) begin(ctx context.Context, claim *agents.SandboxClaim)
 		return p, nil
 	}
 	namespace := &corev1.Namespace{}
-	if err := cmp.Or(err, r.Keeper.Client.Get(ctx, client.ObjectKey{Name: claim.Namespace}, namespace, client.UnsafeDisableDeepCopy)); err != nil {
+	if err := cmp.Or(err, r.Store.Client.Get(ctx, client.ObjectKey{Name: claim.Namespace}, namespace, client.UnsafeDisableDeepCopy)); err != nil {
 		return nil, err
 	}
 	policy, _ := deletion.LifetimePolicyOf(namespace) // placement reports a malformed one
 	p.order.Lifetime, p.order.NameSalt = policy.Default, r.nameSalt
 	// The set's status may not show a change that was made before the claim, so its template is read here.
-	p.recipe, err = r.Keeper.Recipe(ctx, p.set)
+	p.recipe, err = r.Store.Recipe(ctx, p.set)
 	if p.flaw = conditions.FromError(err); err != nil && p.flaw.Reason == "" {
 		return nil, err
 	}
@@ -125,21 +123,21 @@ func (r *ClaimReconciler) begin(ctx context.Context, claim *agents.SandboxClaim)
 
 // progress is as of now, with the members that the claim has been promised.
 func (r *ClaimReconciler) progress(claim *agents.SandboxClaim) (*pool.Progress, []*pool.Member) {
-	owned, promised := r.Keeper.Holdings(claim)
+	owned, promised := r.Store.Holdings(claim)
 	return pool.ProgressOf(claim, owned, r.Clock.Now()), promised
 }
 
-func (r *ClaimReconciler) report(ctx context.Context, p *pass) (wake time.Duration, err error) {
+func (r *ClaimReconciler) report(ctx context.Context, p *scope) (wake time.Duration, err error) {
 	progress, _ := r.progress(p.claim)
 	if p.recipe != nil || p.flaw.Reason != "" {
-		progress.NoteOutdated(pool.StandardOf(p.set, p.recipe))
+		progress.NoteOutdated(pool.RequirementsOf(p.set, p.recipe))
 	}
 	if progress.Complete() && p.end.Reason != agents.ReasonRestored {
 		p.end = progress.End(conditions.Cause{})
 	}
 	key, ended := client.ObjectKeyFromObject(p.claim), p.end.Reason != ""
 	if p.claim.Status = progress.Status(cmp.Or(p.end, progress.Waiting(p.shortage)), ended); !equality.Semantic.DeepEqual(p.claim.Status, p.stored) {
-		if err := r.writes.UpdateStatus(ctx, r.Keeper.Client, p.claim); err != nil {
+		if err := r.writes.UpdateStatus(ctx, r.Store.Client, p.claim); err != nil {
 			return 0, err
 		}
 	}
@@ -147,7 +145,7 @@ func (r *ClaimReconciler) report(ctx context.Context, p *pass) (wake time.Durati
 		r.Metrics.Arrived(client.ObjectKeyFromObject(p.set), !p.missed)
 	}
 	if ended {
-		r.Keeper.Release(key)
+		r.Store.Release(key)
 		r.Metrics.Ended(key, p.end.Reason)
 		return 0, nil
 	}
@@ -158,16 +156,16 @@ func (r *ClaimReconciler) report(ctx context.Context, p *pass) (wake time.Durati
 // that a write from before a crash has given it late, so that none is claimed unknown.
 func (r *ClaimReconciler) retire(ctx context.Context, claim *agents.SandboxClaim) (wake time.Duration, err error) {
 	progress, _ := r.progress(claim)
-	if err := pool.Each(ctx, progress.Leftovers(), r.Keeper.Delete); err != nil {
+	if err := pool.Each(ctx, progress.Leftovers(), r.Store.Delete); err != nil {
 		return 0, err
 	}
 	if len(progress.Got) > len(claim.Status.Sandboxes) && !pool.Restored(claim) {
 		claim.Status.Sandboxes, claim.Status.ClaimedReplicas = progress.Got, int32(len(progress.Got))
-		return 0, r.writes.UpdateStatus(ctx, r.Keeper.Client, claim)
+		return 0, r.writes.UpdateStatus(ctx, r.Store.Client, claim)
 	}
 	at, expires := pool.Expiry(claim)
 	if wait := at.Sub(r.Clock.Now()); !expires || wait > 0 {
 		return max(0, wait), nil
 	}
-	return 0, r.Keeper.Client.Delete(ctx, claim, client.Preconditions{UID: &claim.UID, ResourceVersion: &claim.ResourceVersion})
+	return 0, r.Store.Client.Delete(ctx, claim, client.Preconditions{UID: &claim.UID, ResourceVersion: &claim.ResourceVersion})
 }

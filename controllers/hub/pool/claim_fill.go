@@ -18,10 +18,10 @@ import (
 )
 
 // fill takes members for what the claim lacks, and makes Sandboxes for what the pool lacks.
-func (r *ClaimReconciler) fill(ctx context.Context, p *pass) error {
+func (r *ClaimReconciler) fill(ctx context.Context, p *scope) error {
 	progress, promised := r.progress(p.claim)
 	unplaced, missing := progress.Unplaced(), max(0, progress.Missing()-len(promised))
-	picker := &picker{ClaimReconciler: r, pass: p, footings: map[scheduler.Slot]pool.Footing{}}
+	picker := &picker{ClaimReconciler: r, scope: p, footings: map[scheduler.Slot]pool.SeedAvailability{}}
 	wanted, creates := min(missing+len(unplaced), pool.Batch), ptr.Deref(p.claim.Spec.CreateOnNoStock, true)
 	picked := picker.pick(ctx, wanted, false)
 	// An outdated member is the last resort: for a Sandbox that found no room, or if none can or should be made.
@@ -36,8 +36,8 @@ func (r *ClaimReconciler) fill(ctx context.Context, p *pass) error {
 	p.served, p.missed = true, short > 0
 
 	promised = append(promised, picked...)
-	if err := pool.Each(ctx, unplaced[:max(0, min(len(unplaced), len(promised)-progress.Missing()))], r.Keeper.Delete); err != nil {
-		r.Keeper.Return(picked) // the one to be replaced may have just been placed
+	if err := pool.Each(ctx, unplaced[:max(0, min(len(unplaced), len(promised)-progress.Missing()))], r.Store.Delete); err != nil {
+		r.Store.Return(picked) // the one to be replaced may have just been placed
 		return err
 	}
 	if err := pool.Each(ctx, promised, func(ctx context.Context, m *pool.Member) error { return r.take(ctx, p, m) }); err != nil {
@@ -52,38 +52,38 @@ func (r *ClaimReconciler) fill(ctx context.Context, p *pass) error {
 // picker knows which members a claim may have.
 type picker struct {
 	*ClaimReconciler
-	*pass
-	footings map[scheduler.Slot]pool.Footing
+	*scope
+	footings map[scheduler.Slot]pool.SeedAvailability
 	// unsure means that a member would do, but that this process has only just started, and has yet to hear from its Seed.
 	unsure bool
 }
 
 // pick has up to n members promised to the claim: those that are fit or, if asked, those that would be if they were not outdated.
 func (k *picker) pick(ctx context.Context, n int, outdated bool) []*pool.Member {
-	standard, now := pool.StandardOf(k.set, k.recipe), k.Clock.Now()
+	standard, now := pool.RequirementsOf(k.set, k.recipe), k.Clock.Now()
 	passes := func(m *pool.Member) bool {
 		verdict := standard.Judge(m, k.footing(ctx, m), now)
 		return verdict.Fit() || (outdated && verdict.State == pool.Available)
 	}
-	return k.Keeper.Promise(k.claim.Name, k.set, n, func(m *pool.Member) bool {
+	return k.Store.Promise(k.claim.Name, k.set, n, func(m *pool.Member) bool {
 		if !passes(m) {
 			return false
 		}
 		// The hub's object may be behind the spoke, as it is for a while after the hub has started.
-		seen, err := k.Keeper.AsOnSpoke(ctx, m)
+		seen, err := k.Store.AsOnSpoke(ctx, m)
 		k.unsure = k.unsure || errors.Is(err, transport.ErrNotConnected)
 		return err == nil && passes(seen)
 	})
 }
 
 // footing is that of a member for this claim, to which a Seed that its selector rules out is as good as lost.
-func (k *picker) footing(ctx context.Context, m *pool.Member) pool.Footing {
+func (k *picker) footing(ctx context.Context, m *pool.Member) pool.SeedAvailability {
 	slot := scheduler.Slot{Seed: m.Binding.Seed, Datacenter: m.Binding.Datacenter}
 	footing, known := k.footings[slot]
 	if !known {
 		var seed *seedbed.Seed
-		if footing, seed = k.Keeper.Footing(ctx, slot.Seed); seed != nil && !k.order.Seeds.Matches(scheduler.LabelsOf(seed, slot.Datacenter)) {
-			footing = pool.Footing{Ground: pool.Lost}
+		if footing, seed = k.Store.Footing(ctx, slot.Seed); seed != nil && !k.order.Seeds.Matches(scheduler.LabelsOf(seed, slot.Datacenter)) {
+			footing = pool.SeedAvailability{Availability: pool.Lost}
 		}
 		k.footings[slot] = footing
 	}
@@ -91,10 +91,10 @@ func (k *picker) footing(ctx context.Context, m *pool.Member) pool.Footing {
 }
 
 // take leaves a conflict to the member's next version, which wakes the claim.
-func (r *ClaimReconciler) take(ctx context.Context, p *pass, m *pool.Member) error {
+func (r *ClaimReconciler) take(ctx context.Context, p *scope, m *pool.Member) error {
 	taken, err := r.mark(ctx, p, m.Sandbox, m.Binding.Template)
 	if err == nil {
-		err = r.Keeper.Patch(ctx, m, taken)
+		err = r.Store.Patch(ctx, m, taken)
 	}
 	if apierrors.IsConflict(err) {
 		return nil
@@ -102,7 +102,7 @@ func (r *ClaimReconciler) take(ctx context.Context, p *pass, m *pool.Member) err
 	return client.IgnoreNotFound(err)
 }
 
-func (r *ClaimReconciler) create(ctx context.Context, p *pass, n int) error {
+func (r *ClaimReconciler) create(ctx context.Context, p *scope, n int) error {
 	if p.recipe == nil {
 		return conditions.Errorf(p.flaw.Reason, "SandboxSet %s has no member ready, and can make none: %s", p.set.Name, p.flaw.Message)
 	}
@@ -110,7 +110,7 @@ func (r *ClaimReconciler) create(ctx context.Context, p *pass, n int) error {
 	if err != nil {
 		return err
 	}
-	owned, _ := r.Keeper.Holdings(p.claim)
+	owned, _ := r.Store.Holdings(p.claim)
 	taken := sets.New(p.claim.Status.Sandboxes...)
 	for _, m := range owned {
 		taken.Insert(m.Name)
@@ -122,16 +122,16 @@ func (r *ClaimReconciler) create(ctx context.Context, p *pass, n int) error {
 	}
 	return pool.Each(ctx, fresh, func(ctx context.Context, sandbox *agents.Sandbox) (err error) {
 		if sandbox, err = r.mark(ctx, p, sandbox, ""); err == nil {
-			err = r.Keeper.Create(ctx, sandbox)
+			err = r.Store.Create(ctx, sandbox)
 		}
 		return client.IgnoreAlreadyExists(err)
 	})
 }
 
 // mark returns a copy of the Sandbox that is the claim's.
-func (r *ClaimReconciler) mark(ctx context.Context, p *pass, sandbox *agents.Sandbox, snapshot string) (marked *agents.Sandbox, err error) {
+func (r *ClaimReconciler) mark(ctx context.Context, p *scope, sandbox *agents.Sandbox, snapshot string) (marked *agents.Sandbox, err error) {
 	if marked = sandbox.DeepCopy(); p.claim.Spec.InplaceUpdate != nil {
-		if marked, err = r.Keeper.Resolve(ctx, sandbox, snapshot); err != nil {
+		if marked, err = r.Store.Resolve(ctx, sandbox, snapshot); err != nil {
 			return nil, err
 		}
 	}
@@ -140,7 +140,7 @@ func (r *ClaimReconciler) mark(ctx context.Context, p *pass, sandbox *agents.San
 
 func (r *ClaimReconciler) priority(ctx context.Context, namespace string) (int32, error) {
 	priority, quotas := int32(pool.UrgentPriority), &seedbed.FleetQuotaList{}
-	err := r.Keeper.Client.List(ctx, quotas, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	err := r.Store.Client.List(ctx, quotas, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
 	for _, quota := range quotas.Items {
 		priority = min(priority, ptr.Deref(quota.Spec.MaxPriority, priority))
 	}

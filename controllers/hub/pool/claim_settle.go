@@ -12,18 +12,18 @@ import (
 )
 
 // handOver lets go of those that have become ready, so that they outlive the claim.
-func (r *ClaimReconciler) handOver(ctx context.Context, p *pass) error {
+func (r *ClaimReconciler) handOver(ctx context.Context, p *scope) error {
 	progress, _ := r.progress(p.claim)
 	return pool.Each(ctx, progress.Due(), func(ctx context.Context, m *pool.Member) error {
-		if seen, _ := r.Keeper.AsOnSpoke(ctx, m); seen == nil || !seen.Ready {
+		if seen, _ := r.Store.AsOnSpoke(ctx, m); seen == nil || !seen.Ready {
 			return nil // the hub's object is behind the spoke, or the spoke is out of sight
 		}
-		return r.Keeper.Patch(ctx, m, disowned(m))
+		return r.Store.Patch(ctx, m, disowned(m))
 	})
 }
 
 // giveUpFailed also ends the claim if that is due, and with it all that is not ready.
-func (r *ClaimReconciler) giveUpFailed(ctx context.Context, p *pass) error {
+func (r *ClaimReconciler) giveUpFailed(ctx context.Context, p *scope) error {
 	progress, _ := r.progress(p.claim)
 	if pool.Restored(p.claim) {
 		return nil
@@ -36,7 +36,7 @@ func (r *ClaimReconciler) giveUpFailed(ctx context.Context, p *pass) error {
 		doomed = slices.Concat(doomed, progress.Pending)
 	}
 	for _, m := range progress.Failed {
-		r.Keeper.NoteFailure(ctx, m)
+		r.Store.NoteFailure(ctx, m)
 	}
 	var given atomic.Int32
 	err := pool.Each(ctx, doomed, func(ctx context.Context, m *pool.Member) error {
@@ -53,13 +53,13 @@ func (r *ClaimReconciler) giveUpFailed(ctx context.Context, p *pass) error {
 	return err
 }
 
-func (r *ClaimReconciler) giveUp(ctx context.Context, p *pass, m *pool.Member) error {
+func (r *ClaimReconciler) giveUp(ctx context.Context, p *scope, m *pool.Member) error {
 	if !p.claim.Spec.ReserveFailedSandbox || m.Binding.Seed == "" {
-		return r.Keeper.Delete(ctx, m)
+		return r.Store.Delete(ctx, m)
 	}
 	kept := disowned(m)
 	kept.Labels[agents.ReservedFailedLabel] = "true"
-	return r.Keeper.Patch(ctx, m, kept)
+	return r.Store.Patch(ctx, m, kept)
 }
 
 func disowned(m *pool.Member) *agents.Sandbox {

@@ -45,10 +45,10 @@ func (r *ClaimReconciler) SetupWithManager(ctx context.Context, mgr manager.Mana
 }
 
 func (r *ClaimReconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
-	r.Keeper.ClaimChanged.Subscribe(func(claim client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: claim}) })
-	r.Keeper.Restocked.Subscribe(func(set client.ObjectKey) {
+	r.Store.ClaimChanged.Subscribe(func(claim client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: claim}) })
+	r.Store.Restocked.Subscribe(func(set client.ObjectKey) {
 		claims := &agents.SandboxClaimList{}
-		if err := r.Keeper.Client.List(ctx, claims, client.InNamespace(set.Namespace), client.MatchingFields{waitingOn: set.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		if err := r.Store.Client.List(ctx, claims, client.InNamespace(set.Namespace), client.MatchingFields{waitingOn: set.Name}, client.UnsafeDisableDeepCopy); err != nil {
 			log.FromContext(ctx).Error(err, "Cannot wake claims")
 		}
 		slices.SortFunc(claims.Items, func(a, b agents.SandboxClaim) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })

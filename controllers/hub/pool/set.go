@@ -1,6 +1,4 @@
 // Package pool keeps each SandboxSet's unclaimed Sandboxes at their number.
-//
-// It is not part of Seedbed's public Go API.
 package pool
 
 import (
@@ -28,30 +26,30 @@ import (
 
 // SetReconciler tends SandboxSets.
 type SetReconciler struct {
-	Keeper *pool.Keeper
-	Clock  clock.PassiveClock
+	Store *pool.Store
+	Clock clock.PassiveClock
 
 	live   client.Reader
-	writes reconciler.Writes
+	writes reconciler.WriteTracker
 }
 
 // Reconcile implements reconcile.Reconciler.
 func (r *SetReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	set := &agents.SandboxSet{}
-	if current, err := r.writes.Get(ctx, r.Keeper.Client, req.NamespacedName, set); !current || set.DeletionTimestamp != nil {
-		return reconciler.Outcome(0, err) // the garbage collector deletes the members
+	if current, err := r.writes.Get(ctx, r.Store.Client, req.NamespacedName, set); !current || set.DeletionTimestamp != nil {
+		return reconciler.Result(0, err) // the garbage collector deletes the members
 	}
 	if err := r.catchUp(ctx, set); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
-	recipe, flaw := r.Keeper.Recipe(ctx, set)
+	recipe, flaw := r.Store.Recipe(ctx, set)
 	if flaw != nil && conditions.FromError(flaw).Reason == "" {
-		return reconciler.Outcome(0, flaw)
+		return reconciler.Result(0, flaw)
 	}
 	err := r.carryOut(ctx, set, recipe, r.census(ctx, set, recipe).Plan())
 	census := r.census(ctx, set, recipe)
 	status := census.Status(conditions.FromError(cmp.Or(flaw, err)), r.Clock.Now())
-	return reconciler.Outcome(census.Wake, errors.Join(err, r.report(ctx, set, status)))
+	return reconciler.Result(census.Wake, errors.Join(err, r.report(ctx, set, status)))
 }
 
 // catchUp reads past the cache for a new set, whose members may have been restored a moment before it.
@@ -59,37 +57,37 @@ func (r *SetReconciler) catchUp(ctx context.Context, set *agents.SandboxSet) err
 	if set.Status.ObservedGeneration != 0 {
 		return nil
 	}
-	return workload.Each(ctx, r.live, workload.Sandboxes, func(w workload.Workload) { r.Keeper.Wrote(w.Object().(*agents.Sandbox)) },
+	return workload.Each(ctx, r.live, workload.Sandboxes, func(w workload.Workload) { r.Store.Wrote(w.Object().(*agents.Sandbox)) },
 		client.InNamespace(set.Namespace), client.MatchingLabels(pool.Selector(set.Name)))
 }
 
-func (r *SetReconciler) census(ctx context.Context, set *agents.SandboxSet, recipe *pool.Recipe) *pool.Census {
-	footing := func(seed string) pool.Footing {
-		footing, _ := r.Keeper.Footing(ctx, seed)
+func (r *SetReconciler) census(ctx context.Context, set *agents.SandboxSet, recipe *pool.Template) *pool.Inventory {
+	footing := func(seed string) pool.SeedAvailability {
+		footing, _ := r.Store.Footing(ctx, seed)
 		return footing
 	}
-	return pool.TakeCensus(set, pool.StandardOf(set, recipe), r.Keeper.Spares(client.ObjectKeyFromObject(set)), footing, r.Clock.Now())
+	return pool.NewInventory(set, pool.RequirementsOf(set, recipe), r.Store.Spares(client.ObjectKeyFromObject(set)), footing, r.Clock.Now())
 }
 
-func (r *SetReconciler) carryOut(ctx context.Context, set *agents.SandboxSet, recipe *pool.Recipe, plan pool.Plan) error {
+func (r *SetReconciler) carryOut(ctx context.Context, set *agents.SandboxSet, recipe *pool.Template, plan pool.Plan) error {
 	adopt := func(ctx context.Context, m *pool.Member) error {
 		adopted := m.DeepCopy()
 		adopted.OwnerReferences = append(adopted.OwnerReferences, pool.OwnerRef(set))
-		return r.Keeper.Patch(ctx, m, adopted)
+		return r.Store.Patch(ctx, m, adopted)
 	}
 	annotate := func(ctx context.Context, m *pool.Member) error {
 		annotated := m.DeepCopy()
 		metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, seedbed.EnvironmentAnnotation, recipe.Environment)
-		return r.Keeper.Patch(ctx, m, annotated)
+		return r.Store.Patch(ctx, m, annotated)
 	}
 	for _, m := range plan.Failed {
-		r.Keeper.NoteFailure(ctx, m)
+		r.Store.NoteFailure(ctx, m)
 	}
-	if err := errors.Join(pool.Each(ctx, plan.Adopt, adopt), pool.Each(ctx, plan.Annotate, annotate), pool.Each(ctx, plan.Delete, r.Keeper.Delete)); err != nil {
+	if err := errors.Join(pool.Each(ctx, plan.Adopt, adopt), pool.Each(ctx, plan.Annotate, annotate), pool.Each(ctx, plan.Delete, r.Store.Delete)); err != nil {
 		return err
 	}
 	// One goes first, so that a refusal costs one call and not a batch.
-	create := func(ctx context.Context, failures int) error { return r.Keeper.Create(ctx, recipe.Spare(failures)) }
+	create := func(ctx context.Context, failures int) error { return r.Store.Create(ctx, recipe.Spare(failures)) }
 	first := min(1, len(plan.Create))
 	if err := pool.Each(ctx, plan.Create[:first], create); err != nil {
 		return err
@@ -102,5 +100,5 @@ func (r *SetReconciler) report(ctx context.Context, set *agents.SandboxSet, stat
 		return nil
 	}
 	set.Status = status
-	return r.writes.UpdateStatus(ctx, r.Keeper.Client, set)
+	return r.writes.UpdateStatus(ctx, r.Store.Client, set)
 }

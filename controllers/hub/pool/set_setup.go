@@ -41,8 +41,8 @@ func (r *SetReconciler) SetupWithManager(mgr manager.Manager, counted source.Sou
 		Watches(&seedbed.Seed{}, beside, builder.WithPredicates(predicate.Funcs{UpdateFunc: footingChanged})).
 		WatchesMetadata(&corev1.PodTemplate{}, beside).
 		WatchesMetadata(&agents.SandboxTemplate{}, beside).
-		WatchesRawSource(r.Keeper.Supplier.Watch(reference.ConfigMap, beside)).
-		WatchesRawSource(r.Keeper.Supplier.Watch(reference.Secret, beside)).
+		WatchesRawSource(r.Store.References.Watch(reference.ConfigMap, beside)).
+		WatchesRawSource(r.Store.References.Watch(reference.Secret, beside)).
 		WatchesRawSource(reconciler.Source(r.subscribe)).
 		WatchesRawSource(counted).
 		WithOptions(reconciler.Options(setWorkers)).
@@ -50,8 +50,8 @@ func (r *SetReconciler) SetupWithManager(mgr manager.Manager, counted source.Sou
 }
 
 func (r *SetReconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
-	r.Keeper.PoolChanged.Subscribe(func(set client.ObjectKey) { queue.AddAfter(reconcile.Request{NamespacedName: set}, gather) })
-	r.Keeper.Outages.Changed.Subscribe(func(string) {
+	r.Store.PoolChanged.Subscribe(func(set client.ObjectKey) { queue.AddAfter(reconcile.Request{NamespacedName: set}, gather) })
+	r.Store.Outages.Changed.Subscribe(func(string) {
 		go func() { // apart, since it publishes under a lock
 			for _, req := range r.sets(ctx, metav1.NamespaceAll) {
 				queue.Add(req)
@@ -62,7 +62,7 @@ func (r *SetReconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 
 func (r *SetReconciler) sets(ctx context.Context, namespace string) (requests []reconcile.Request) {
 	sets := &agents.SandboxSetList{}
-	if err := r.Keeper.Client.List(ctx, sets, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.Store.Client.List(ctx, sets, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot wake pools")
 	}
 	for i := range sets.Items {

@@ -1,7 +1,5 @@
 // Package seed keeps a connection for each Seed, and writes what it finds, with the
 // Seed's totals, into status. It never waits for a spoke: connections do that.
-//
-// It is not part of Seedbed's public Go API.
 package seed
 
 import (
@@ -40,17 +38,17 @@ type Reconciler struct {
 	Namespace string
 	Provider  *connection.Provider
 	// OCM is nil unless the hub runs with that.
-	OCM     *ocm.Transport
-	Ledger  *state.Ledger
-	Tally   *state.Tally
-	Outages *failover.OutageTracker
-	Census  *failover.Census
-	Clock   clock.PassiveClock
+	OCM       *ocm.Transport
+	Allocator *state.Allocator
+	Totals    *state.Totals
+	Outages   *failover.OutageTracker
+	Auditor   *failover.Auditor
+	Clock     clock.PassiveClock
 
 	client   client.Client
 	recorder events.EventRecorder
-	writes   reconciler.Writes
-	pace     reconciler.Pace
+	writes   reconciler.WriteTracker
+	pace     reconciler.WritePacer
 	censuses sync.Map // name to when it was last found to have no orphans
 }
 
@@ -65,14 +63,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			r.Outages.Forget(req.Name)
 			r.censuses.Delete(req.Name)
 		}
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	deleting, guarded := seed.DeletionTimestamp != nil, controllerutil.ContainsFinalizer(seed, seedbed.SeedFinalizer)
 	switch {
 	case deleting && !guarded:
 		return reconcile.Result{}, nil
 	case !guarded:
-		return reconciler.Outcome(0, r.writes.Patch(ctx, r.client, seed, func() {
+		return reconciler.Result(0, r.writes.Patch(ctx, r.client, seed, func() {
 			controllerutil.AddFinalizer(seed, seedbed.SeedFinalizer)
 		}))
 	}
@@ -81,15 +79,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if deleting && report != nil && r.Ledger.Vacated(seed.Name) {
-		return reconciler.Outcome(0, r.finalize(ctx, seed))
+	if deleting && report != nil && r.Allocator.Vacated(seed.Name) {
+		return reconciler.Result(0, r.finalize(ctx, seed))
 	}
 	r.observe(seed, report)
 	wait, err := r.writeStatus(ctx, seed, report)
 	if err == nil {
 		err = r.annotate(ctx, seed, report)
 	}
-	return reconciler.Outcome(reconciler.Soonest(wait, censusInterval), err)
+	return reconciler.Result(reconciler.Soonest(wait, censusInterval), err)
 }
 
 func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*seedstatus.Report, error) {

@@ -50,7 +50,7 @@ func (r *Reconciler) orphans(ctx context.Context, seed *seedbed.Seed) int64 {
 	if last, _ := value.(time.Time); seed.Status.Orphans == 0 && r.Clock.Since(last) < censusInterval {
 		return 0
 	}
-	count, err := r.Census.Orphans(ctx, seed.Name)
+	count, err := r.Auditor.Orphans(ctx, seed.Name)
 	if err != nil {
 		return seed.Status.Orphans
 	}

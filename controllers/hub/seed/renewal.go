@@ -1,7 +1,5 @@
 // Package renewal looks after each Seed's credential: it revokes the join token once
 // the credential has worked, and renews the credential before it lapses.
-//
-// It is not part of Seedbed's public Go API.
 package seed
 
 import (
@@ -79,12 +77,12 @@ func (r *RenewalReconciler) Reconcile(ctx context.Context, req reconcile.Request
 		return reconcile.Result{RequeueAfter: 2 * time.Second}, nil
 	}
 	if err := credential.RevokeJoinToken(ctx, r.client, r.Namespace, seed.Name); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 
 	ttl, wait, renewable := schedule(secret.ObjectMeta, spoke.Lifetime(), r.Clock.Now())
 	if !renewable && metav1.HasAnnotation(secret.ObjectMeta, seedbed.RenewNowAnnotation) {
-		return reconciler.Outcome(0, r.decline(ctx, seed, secret))
+		return reconciler.Result(0, r.decline(ctx, seed, secret))
 	}
 	if !renewable || wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil

@@ -45,8 +45,8 @@ func (r *Reconciler) subscribe(_ context.Context, queue reconciler.Queue) {
 	if r.OCM != nil {
 		r.OCM.Changed.Subscribe(func(name string) { queue.Add(request(name)) })
 	}
-	r.Ledger.SeedChanged.Subscribe(func(name string) { queue.AddAfter(request(name), gather) })
-	r.Tally.Changed.Subscribe(func(name string) {
+	r.Allocator.SeedChanged.Subscribe(func(name string) { queue.AddAfter(request(name), gather) })
+	r.Totals.Changed.Subscribe(func(name string) {
 		if name != workload.Unbound {
 			queue.AddAfter(request(name), gather)
 		}

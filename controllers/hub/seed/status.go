@@ -60,11 +60,11 @@ func (r *Reconciler) count(seed *seedbed.Seed, status seedbed.SeedStatus, report
 	}
 	described := *seed
 	described.Status = status
-	status.Usage, status.Datacenters = scheduler.NewSeed(&described, true, r.Ledger.SeedUse(seed.Name)).Usage()
+	status.Usage, status.Datacenters = scheduler.NewSeed(&described, true, r.Allocator.SeedUse(seed.Name)).Usage()
 
-	status.StartFailures = r.Ledger.StartFailures.On(seed.Name, r.Clock.Now())
+	status.StartFailures = r.Allocator.StartFailures.On(seed.Name, r.Clock.Now())
 	var counts map[string]int64
-	status.Totals, counts = r.Tally.Seed(seed.Name)
+	status.Totals, counts = r.Totals.Seed(seed.Name)
 	for name, count := range counts {
 		datacenter := status.Datacenters[name]
 		datacenter.Workloads = count

@@ -160,5 +160,5 @@ func refusal(what string, err error) error {
 	if err == nil || apierrors.IsConflict(err) {
 		return err
 	}
-	return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s is refused by the spoke, and will be tried again: %s", what, reconciler.Wording(err))
+	return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s is refused by the spoke, and will be tried again: %s", what, reconciler.StableMessage(err))
 }

@@ -1,6 +1,4 @@
 // Package application keeps the objects of a spoke's copies of Erdas and PodSpecApps as their renderers plan them.
-//
-// It is not part of Seedbed's public Go API.
 package application
 
 import (
@@ -54,8 +52,8 @@ type Reconciler struct {
 	kind     schema.GroupVersionKind
 	client   client.Client
 	live     client.Reader
-	writes   reconciler.Writes
-	refusals reconciler.Refusals
+	writes   reconciler.WriteTracker
+	refusals reconciler.WriteBackoff
 	checks   sync.Map // client.ObjectKey to check
 	changes  sync.Map // client.ObjectKey to change
 }
@@ -76,7 +74,7 @@ type check struct {
 
 // pass is one reconcile of one application.
 type pass struct {
-	rollout.Facts
+	rollout.Observation
 	app workload.Application
 	obj client.Object
 	// claims are all of the application's volume claims, used or not.
@@ -93,23 +91,23 @@ type pass struct {
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	p, err := r.load(ctx, req.NamespacedName)
 	if p == nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	if err := r.noteLiveMounts(ctx, p); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	if p.obj.GetDeletionTimestamp() != nil {
 		err := r.finalize(ctx, p)
-		return reconciler.Outcome(reconciler.Soonest(p.retry, patience), err)
+		return reconciler.Result(reconciler.Soonest(p.retry, patience), err)
 	}
 	if err := r.converge(ctx, p); err != nil && !errors.As(err, &p.Problem) {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	if err := r.report(ctx, p); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	if err := cmp.Or(r.notePlannedMounts(ctx, p), r.releaseJobs(ctx, p)); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	if !p.app.Settled() {
 		return reconcile.Result{RequeueAfter: reconciler.Soonest(p.retry, patience)}, nil
@@ -130,7 +128,7 @@ func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*pass, err
 	if !current || obj.GetLabels()[seedbed.BindingIDLabel] == "" {
 		return nil, err
 	}
-	p := &pass{app: app, obj: obj, Facts: rollout.Facts{Generation: obj.GetGeneration(), Parts: rollout.Match(nil, app.Progress().Objects)}}
+	p := &pass{app: app, obj: obj, Observation: rollout.Observation{Generation: obj.GetGeneration(), Parts: rollout.Match(nil, app.Progress().Objects)}}
 	attempt := fmt.Sprint(obj.GetUID(), obj.GetGeneration(), obj.GetAnnotations()[seedbed.SuppliedAnnotation])
 	last, _ := r.checks.Load(key)
 	if p.check, _ = last.(check); p.attempt != attempt || !r.Clock.Now().Before(p.until) {
@@ -185,7 +183,7 @@ func (r *Reconciler) converge(ctx context.Context, p *pass) error {
 
 func (r *Reconciler) report(ctx context.Context, p *pass) error {
 	r.enquire(ctx, p)
-	return r.writeStatus(ctx, p, rollout.Status(p.app.Progress(), p.Facts, r.Clock.Now()))
+	return r.writeStatus(ctx, p, rollout.Status(p.app.Progress(), p.Observation, r.Clock.Now()))
 }
 
 func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status seedbed.ApplicationStatus) error {

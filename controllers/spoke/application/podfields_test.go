@@ -37,6 +37,6 @@ func TestAnApplicationIsRefusedIfTheSpokeWouldDropAFieldOfItsPods(t *testing.T) 
 		if drops {
 			want = MatchError(ContainSubstring("without its securityContext.supplementalGroupsPolicy"))
 		}
-		NewWithT(t).Expect(r.rehearse(t.Context(), &pass{Facts: rollout.Facts{Parts: rollout.Match([]*plan.Item{{Object: deployment}}, nil)}})).To(want)
+		NewWithT(t).Expect(r.rehearse(t.Context(), &pass{Observation: rollout.Observation{Parts: rollout.Match([]*plan.Item{{Object: deployment}}, nil)}})).To(want)
 	}
 }

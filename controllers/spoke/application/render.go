@@ -44,7 +44,7 @@ func (r *Reconciler) render(ctx context.Context, p *pass) error {
 	if err := r.findScopes(wanted); err != nil {
 		return err
 	}
-	wanted.Settle(p.obj, r.kind, plan.Surroundings{Datacenter: settings, Contents: p.contents})
+	wanted.Settle(p.obj, r.kind, plan.SpokeSettings{Datacenter: settings, Contents: p.contents})
 	if err := wanted.Fence(p.obj, r.Warden); err != nil {
 		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}

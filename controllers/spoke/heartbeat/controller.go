@@ -1,7 +1,5 @@
 // Package report keeps the spoke's Seedlet in being, and tells the hub through its
 // status that the agent lives, what it can run, and what room it has.
-//
-// It is not part of Seedbed's public Go API.
 package heartbeat
 
 import (
@@ -55,7 +53,7 @@ type Reconciler struct {
 	// Freeze says whether the runtime has a warden.
 	Freeze bool
 	// Leases is nil unless it can also fence Pods.
-	Leases *fencing.Keeper
+	Leases *fencing.Server
 	// Sidecars names the ConfigMap that configures them, which is the only one in the cache.
 	Sidecars client.ObjectKey
 	// Discovery must have a timeout.
@@ -66,7 +64,7 @@ type Reconciler struct {
 
 	client client.Client
 	nodes  client.Reader
-	writes reconciler.Writes
+	writes reconciler.WriteTracker
 	// beat is this process's own last heartbeat, so that a new process beats at once.
 	beat time.Time
 	// podFields holds the last answer of probePodFields.
@@ -114,7 +112,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		if err == nil && seedlet.UID == "" {
 			err = client.IgnoreAlreadyExists(r.client.Create(ctx, &seedbed.Seedlet{ObjectMeta: metav1.ObjectMeta{Name: key.Name}}))
 		}
-		return reconciler.Outcome(surveyInterval, err)
+		return reconciler.Result(surveyInterval, err)
 	}
 	challenge, next := r.exchange(seedlet)
 	capabilities, err := r.capabilities(ctx)
@@ -147,7 +145,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	seedlet.Status = status
 	seedlet.Status.LastHeartbeatTime = metav1.NewTime(r.Clock.Now())
 	if err := r.writes.UpdateStatus(ctx, r.client, seedlet); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	r.beat = r.Clock.Now()
 	return reconcile.Result{RequeueAfter: next}, nil

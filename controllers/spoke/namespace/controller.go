@@ -1,8 +1,6 @@
 // Package grant gives the hub and the seedlet rights to ConfigMaps, Secrets and ServiceAccounts in the
 // namespaces that the hub uses, so that they need none across the cluster. It first
 // isolates Seedbed's Pods there.
-//
-// It is not part of Seedbed's public Go API.
 package namespace
 
 import (
@@ -68,9 +66,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if err := r.isolate(ctx, namespace); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
-	used := workload.OpenToHub(namespace)
+	used := workload.NamespaceAllowsHub(namespace)
 	err := r.client.Get(ctx, client.ObjectKey{Namespace: req.Name, Name: Role}, binding)
 	switch {
 	case apierrors.IsNotFound(err) && used:
@@ -80,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	case err == nil && !used && binding.RoleRef.Name == Role && len(binding.OwnerReferences) > 0:
 		err = r.client.Delete(ctx, binding, client.Preconditions{UID: &binding.UID})
 	}
-	return reconciler.Outcome(0, err)
+	return reconciler.Result(0, err)
 }
 
 func (r *Reconciler) bind(ctx context.Context, namespace string) error {

@@ -35,7 +35,7 @@ func (r *Reconciler) isolate(ctx context.Context, namespace *corev1.Namespace) e
 		}
 		return isOurs
 	})
-	if len(ours) == 0 && !workload.OpenToHub(namespace) {
+	if len(ours) == 0 && !workload.NamespaceAllowsHub(namespace) {
 		return nil
 	}
 	for _, wanted := range r.policies(namespace, admins) {

@@ -73,7 +73,7 @@ func (r *Reconciler) act(ctx context.Context, p *pass, spoke *ownSpoke, ref tran
 	if (observed == nil && p.receipt.Arrived && !workload.Repeatable(ref.Kind, wanted)) || (observed != nil && workload.SequenceHeld(wanted) < workload.SequenceHeld(observed)) {
 		return nil
 	}
-	if ref.Terms, err = r.terms(ctx, p.Namespace); err != nil {
+	if ref.Policy, err = r.terms(ctx, p.Namespace); err != nil {
 		return err
 	}
 	wanted.Object().SetNamespace(p.Namespace)

@@ -1,7 +1,5 @@
 // Package courier carries out the Parcels that Open Cluster Management brings to a spoke. It acts
 // as the hub's account, through the direct transport, so both ways follow the same rules.
-//
-// It is not part of Seedbed's public Go API.
 package parcel
 
 import (
@@ -42,7 +40,7 @@ type Reconciler struct {
 	Clock clock.Clock
 
 	client, asHub client.Client
-	writes        reconciler.Writes
+	writes        reconciler.WriteTracker
 	backoff       workqueue.TypedRateLimiter[reconcile.Request]
 	local         local
 }
@@ -99,7 +97,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	held := &seedbed.Parcel{}
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, held); !current {
 		r.backoff.Forget(req)
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	last := parcel.ReadReceipt(held.Status.Receipt)
 	p := &pass{
@@ -107,7 +105,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		receipt: parcel.Receipt{Order: held.Spec.Order, Done: last.Done && last.Order == held.Spec.Order, Arrived: last.Arrived},
 	}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, p.seedlet); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 
 	switch err := r.carryOut(ctx, p); {
@@ -116,7 +114,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	case errors.As(err, &p.receipt.Obstacle):
 		p.again = r.backoff.When(req)
 	case err != nil:
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	default:
 		r.backoff.Forget(req)
 	}
@@ -126,7 +124,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		held.Status.Receipt = string(receipt)
 		err = r.writes.UpdateStatus(ctx, r.client, held)
 	}
-	return reconciler.Outcome(p.again, err)
+	return reconciler.Result(p.again, err)
 }
 
 func (r *Reconciler) carryOut(ctx context.Context, p *pass) error {
@@ -140,7 +138,7 @@ func (r *Reconciler) carryOut(ctx context.Context, p *pass) error {
 	spoke, err := r.local.open(ctx, p.fleetID, p.seedlet)
 	switch kind := workload.KindNamed(p.Kind); {
 	case err != nil:
-		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read its cluster as the hub's account: " + reconciler.Wording(err)}
+		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read its cluster as the hub's account: " + reconciler.StableMessage(err)}
 	case p.Kind == parcel.KindNamespace:
 		return r.enclose(ctx, p, spoke)
 	case kind != nil:

@@ -35,7 +35,7 @@ func (r *Reconciler) meet(ctx context.Context, p *pass) error {
 		return r.setSpec(ctx, p, handshake.Released(&p.seedlet.Spec))
 	}
 
-	var order parcel.Meeting
+	var order parcel.Handshake
 	if err := p.decode(&order); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (r *Reconciler) setSpec(ctx context.Context, p *pass, spec seedbed.SeedletS
 		}
 	}
 	if p.receipt.Done = err == nil; apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The spoke refuses the Seedlet's spec, which will be tried again: " + reconciler.Wording(err)}
+		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The spoke refuses the Seedlet's spec, which will be tried again: " + reconciler.StableMessage(err)}
 	}
 	return err
 }
@@ -92,7 +92,7 @@ func (r *Reconciler) inventory(ctx context.Context, spoke *ownSpoke) (all []seed
 		}
 	}
 	for _, kind := range spoke.kinds {
-		copies, err := spoke.Neighbours(ctx, transport.Ref{Kind: kind, Binding: binding.Binding{Seed: spoke.seed}})
+		copies, err := spoke.List(ctx, transport.Ref{Kind: kind, Binding: binding.Binding{Seed: spoke.seed}})
 		if err != nil {
 			return nil, err
 		}

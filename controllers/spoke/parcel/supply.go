@@ -22,17 +22,17 @@ const (
 )
 
 // terms returns ErrOutdated until the namespace's own Parcel has arrived.
-func (r *Reconciler) terms(ctx context.Context, namespace string) (tenancy.Terms, error) {
+func (r *Reconciler) terms(ctx context.Context, namespace string) (tenancy.Policy, error) {
 	held, marked := &seedbed.Parcel{}, &corev1.Namespace{}
 	if err := r.client.Get(ctx, requestFor(parcel.OfNamespace(namespace)).NamespacedName, held); apierrors.IsNotFound(err) {
-		return tenancy.Terms{}, transport.ErrOutdated
+		return tenancy.Policy{}, transport.ErrOutdated
 	} else if err != nil {
-		return tenancy.Terms{}, err
+		return tenancy.Policy{}, err
 	}
 	if err := (&pass{ParcelSpec: held.Spec}).decode(marked); err != nil {
-		return tenancy.Terms{}, err
+		return tenancy.Policy{}, err
 	}
-	return tenancy.TermsOf(marked)
+	return tenancy.PolicyOf(marked)
 }
 
 func (r *Reconciler) enclose(ctx context.Context, p *pass, spoke *ownSpoke) (err error) {
@@ -40,8 +40,8 @@ func (r *Reconciler) enclose(ctx context.Context, p *pass, spoke *ownSpoke) (err
 		return transport.ErrOutdated
 	}
 	ref := p.ref(spoke, spoke.kinds[0])
-	if ref.Terms, err = r.terms(ctx, p.Namespace); err == nil {
-		err = spoke.Enclose(ctx, ref)
+	if ref.Policy, err = r.terms(ctx, p.Namespace); err == nil {
+		err = spoke.SyncNamespace(ctx, ref)
 	}
 	p.receipt.Done, p.again = err == nil, recheckInterval
 	return err
@@ -60,7 +60,7 @@ func (r *Reconciler) supply(ctx context.Context, p *pass, spoke *ownSpoke) (err 
 		return err
 	}
 
-	if ref.Terms, err = r.terms(ctx, p.Namespace); err != nil {
+	if ref.Policy, err = r.terms(ctx, p.Namespace); err != nil {
 		return err
 	}
 	p.receipt.Holding, err = spoke.Supply(ctx, ref, name, p.source)

@@ -1,7 +1,5 @@
 // Package register has the seedlet register its own cluster, with a join token, and
 // says in the Seedlet's condition Registered how that went.
-//
-// It is not part of Seedbed's public Go API.
 package registration
 
 import (
@@ -44,7 +42,7 @@ type Reconciler struct {
 	// Seed, if set, is the only Seed whose token is taken.
 	Seed      string
 	Namespace string
-	Terms     credential.Terms
+	Terms     credential.Options
 	// Live is an uncached client of this cluster.
 	Live  client.Client
 	Clock clock.PassiveClock
@@ -88,7 +86,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{RequeueAfter: retry}, nil
 	}
 	log.FromContext(ctx).Info("Registration", "status", finding.Status, "reason", finding.Reason, "message", finding.Message)
-	return reconciler.Outcome(retry, r.Live.Status().Patch(ctx, seedlet, before))
+	return reconciler.Result(retry, r.Live.Status().Patch(ctx, seedlet, before))
 }
 
 // register uses a token even if the cluster is in a fleet: a new one mends a lapsed credential.

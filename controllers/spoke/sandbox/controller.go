@@ -1,6 +1,4 @@
 // Package sandbox runs a spoke's copies of Sandboxes as Pods.
-//
-// It is not part of Seedbed's public Go API.
 package sandbox
 
 import (
@@ -48,9 +46,9 @@ type Reconciler struct {
 
 	client    client.Client
 	live      client.Reader
-	writes    reconciler.Writes
-	podWrites reconciler.Writes
-	refusals  reconciler.Refusals
+	writes    reconciler.WriteTracker
+	podWrites reconciler.WriteTracker
+	refusals  reconciler.WriteBackoff
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
@@ -72,10 +70,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 			r.refusals.Forget(req.NamespacedName)
 			r.podWrites.Forget(podKey(req.NamespacedName))
 		}
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	if guarded, err := r.guard(ctx, sandbox); !guarded {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	pod, err := r.findPod(ctx, sandbox)
 	if err != nil {
@@ -83,32 +81,32 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	claims, err := lookup.VolumeClaims(ctx, r.client, sandbox)
 	if err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	if sandbox.DeletionTimestamp != nil && pod == nil {
-		return reconciler.Outcome(0, r.finalize(ctx, sandbox))
+		return reconciler.Result(0, r.finalize(ctx, sandbox))
 	}
 	if err := r.reserve(ctx, sandbox); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 
-	facts := lifecycle.Facts{Sandbox: sandbox, Pod: pod, Claims: lookup.UIDs(claims)}
+	facts := lifecycle.Observation{Sandbox: sandbox, Pod: pod, Claims: lookup.UIDs(claims)}
 	facts.OutdatedClaims, facts.UnusedClaims = compareClaims(sandbox, pod, claims)
 	retry, err := r.shapePod(ctx, &facts)
 	if err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
 	r.enquire(ctx, &facts)
 	step := lifecycle.Next(facts, r.Clock.Now())
 	if err := r.writeStatus(ctx, sandbox, step.Status); err != nil {
-		return reconciler.Outcome(0, err)
+		return reconciler.Result(0, err)
 	}
-	return reconciler.Outcome(reconciler.Soonest(retry, step.Wake), r.act(ctx, facts.Pod, step))
+	return reconciler.Result(reconciler.Soonest(retry, step.Wake), r.act(ctx, facts.Pod, step))
 }
 
 // shapePod creates the Pod, or updates it in place. What refuses either gives no event
 // when it relents, so the result says when to try again.
-func (r *Reconciler) shapePod(ctx context.Context, facts *lifecycle.Facts) (retry time.Duration, err error) {
+func (r *Reconciler) shapePod(ctx context.Context, facts *lifecycle.Observation) (retry time.Duration, err error) {
 	sandbox, now := facts.Sandbox, r.Clock.Now()
 	switch {
 	case lifecycle.NeedsPod(*facts, now):

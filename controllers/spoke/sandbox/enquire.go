@@ -12,7 +12,7 @@ import (
 )
 
 // enquire adds what the Pod's own status does not tell. With no answer, the state machine goes on without.
-func (r *Reconciler) enquire(ctx context.Context, facts *lifecycle.Facts) {
+func (r *Reconciler) enquire(ctx context.Context, facts *lifecycle.Observation) {
 	var err error
 	switch pod := facts.Pod; {
 	case lifecycle.NeedsWarden(*facts):

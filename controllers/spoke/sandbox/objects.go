@@ -35,13 +35,13 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	spoke := sandboxpod.Surroundings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden}
+	spoke := sandboxpod.SpokeSettings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden}
 	pod, err := template.Pod(spoke)
 	if err != nil {
 		return nil, err
 	}
 	if err := podfields.Rehearse(ctx, r.client, pod); err != nil {
-		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciler.Wording(err)))
+		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciler.StableMessage(err)))
 	}
 	if err := r.createClaims(ctx, sandbox, template); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 }
 
 // blame returns an error if what the seedlet adds to a Pod breaks its namespace's level, which the API server would not tell apart.
-func (r *Reconciler) blame(ctx context.Context, name string, template *sandboxpod.Template, spoke sandboxpod.Surroundings) error {
+func (r *Reconciler) blame(ctx context.Context, name string, template *sandboxpod.Template, spoke sandboxpod.SpokeSettings) error {
 	namespace := &corev1.Namespace{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
 		return client.IgnoreNotFound(err)
@@ -79,7 +79,7 @@ func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents
 	}
 	switch {
 	case err != nil:
-		return none, fmt.Errorf("cannot create %s %s: %s", noun, key.Name, reconciler.Wording(err))
+		return none, fmt.Errorf("cannot create %s %s: %s", noun, key.Name, reconciler.StableMessage(err))
 	case !owns(sandbox, found):
 		return none, fmt.Errorf("the spoke already has a %s %s that is not this Sandbox's: remove it there, or use another name", noun, key.Name)
 	}

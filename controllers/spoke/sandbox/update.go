@@ -16,7 +16,7 @@ import (
 )
 
 // updatePod makes the Pod follow the template, and notes in facts how far it has.
-func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Facts) (retry time.Duration, err error) {
+func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Observation) (retry time.Duration, err error) {
 	sandbox, now := facts.Sandbox, r.Clock.Now()
 	template, err := sandboxpod.Parse(sandbox)
 	if err == nil {
@@ -40,7 +40,7 @@ func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Facts) (ret
 // finalError is a refusal that no later try will change.
 type finalError struct{ error }
 
-func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Template, facts *lifecycle.Facts) error {
+func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Template, facts *lifecycle.Observation) error {
 	if patched := lifecycle.Patched(template, facts.Pod); patched != nil {
 		// Tried first, so that a refused resize leaves the images as they are.
 		if _, err := r.resize(ctx, patched, client.DryRunAll); err != nil {
@@ -83,7 +83,7 @@ func refusal(what string, err error) error {
 	if apierrors.IsConflict(err) {
 		return err
 	}
-	worded := fmt.Errorf("the spoke refuses %s: %s", what, reconciler.Wording(err))
+	worded := fmt.Errorf("the spoke refuses %s: %s", what, reconciler.StableMessage(err))
 	if apierrors.IsInvalid(err) {
 		return finalError{worded}
 	}

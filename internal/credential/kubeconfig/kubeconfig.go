@@ -1,6 +1,4 @@
 // Package kubeconfig writes and amends self-contained kubeconfigs that hold a token.
-//
-// It is not part of Seedbed's public Go API.
 package kubeconfig
 
 import (

@@ -1,6 +1,4 @@
 // Package crds installs and upgrades Seedbed's CRDs, and leaves other products' alone.
-//
-// It is not part of Seedbed's public Go API.
 package crds
 
 import (

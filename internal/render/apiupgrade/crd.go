@@ -1,6 +1,4 @@
 // Package upgrade turns v1beta1 CRDs, webhooks and Ingresses into v1 ones that behave the same. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package apiupgrade
 
 import (

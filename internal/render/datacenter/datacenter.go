@@ -1,6 +1,4 @@
 // Package datacenter applies a datacenter's settings to a Pod of any workload kind.
-//
-// It is not part of Seedbed's public Go API.
 package datacenter
 
 import (

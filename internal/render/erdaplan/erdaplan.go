@@ -1,6 +1,4 @@
 // Package erdaplan turns an Erda into its objects. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package erdaplan
 
 import (

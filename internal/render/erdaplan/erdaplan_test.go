@@ -74,7 +74,7 @@ func TestOnlyAChangedConfigurationChangesThePods(t *testing.T) {
 		p, err := Render(source, nil)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(p.References()).To(Equal(p.Followed))
-		p.Settle(source, schema.GroupVersionKind{}, plan.Surroundings{Contents: map[seedbed.Reference]string{p.Followed[0]: followed}})
+		p.Settle(source, schema.GroupVersionKind{}, plan.SpokeSettings{Contents: map[seedbed.Reference]string{p.Followed[0]: followed}})
 		for _, runner := range p.Runners() {
 			all = append(all, runner.Template.Annotations[seedbed.ConfigurationAnnotation])
 		}

@@ -1,6 +1,4 @@
 // Package isolation renders the NetworkPolicies that isolate Seedbed's Pods. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package isolation
 
 import (

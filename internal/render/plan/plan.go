@@ -1,7 +1,5 @@
 // Package plan is what a renderer makes of an application: objects, in the order in
 // which a seedlet applies them. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package plan
 
 import (

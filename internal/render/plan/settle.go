@@ -19,15 +19,15 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// Surroundings is what a spoke adds to a plan.
-type Surroundings struct {
+// SpokeSettings is what a spoke adds to a plan.
+type SpokeSettings struct {
 	Datacenter seedbed.PodSettings
 	// Contents has the Content of each object that the plan follows.
 	Contents map[seedbed.Reference]string
 }
 
 // Settle fits the plan to its spoke, and marks each object as the copy's own.
-func (p *Plan) Settle(owner client.Object, kind schema.GroupVersionKind, spoke Surroundings) {
+func (p *Plan) Settle(owner client.Object, kind schema.GroupVersionKind, spoke SpokeSettings) {
 	contents := map[seedbed.Reference]string{}
 	maps.Copy(contents, spoke.Contents)
 	for _, item := range p.Items {

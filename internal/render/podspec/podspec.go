@@ -1,7 +1,5 @@
 // Package podspec reads Juju's Kubernetes pod spec, in version 2, version 3 or the legacy
 // format, and gives it as version 3. It is pure, and no error of its quotes a secret.
-//
-// It is not part of Seedbed's public Go API.
 package podspec
 
 import (

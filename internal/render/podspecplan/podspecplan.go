@@ -1,6 +1,4 @@
 // Package podspecplan turns a PodSpecApp into its objects, under the names that Juju gave them. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package podspecplan
 
 import (

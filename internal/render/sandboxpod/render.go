@@ -20,15 +20,15 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// Surroundings is what a spoke adds to a Sandbox's Pod.
-type Surroundings struct {
+// SpokeSettings is what a spoke adds to a Sandbox's Pod.
+type SpokeSettings struct {
 	Datacenter seedbed.PodSettings
 	Sidecars   sidecar.Config
 	Warden     wardenpod.Options
 }
 
 // Pod returns the Sandbox's Pod.
-func (t *Template) Pod(spoke Surroundings) (*corev1.Pod, error) {
+func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
 	t.Record().Put(pod)
 	WithholdToken(&pod.Spec)
@@ -67,7 +67,7 @@ func WithholdToken(pod *corev1.PodSpec) {
 }
 
 // Culprit names the addition that first gives the Pod a flaw, with that flaw. It returns nothing if none does.
-func (t *Template) Culprit(spoke Surroundings, flaw func(*corev1.Pod) string) string {
+func (t *Template) Culprit(spoke SpokeSettings, flaw func(*corev1.Pod) string) string {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
 	if flaw(pod) != "" {
 		return ""

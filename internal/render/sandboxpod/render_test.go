@@ -25,7 +25,7 @@ func TestRender(t *testing.T) {
 
 	template, err := Parse(sandbox)
 	g.Expect(err).NotTo(HaveOccurred())
-	pod, err := template.Pod(Surroundings{Datacenter: seedbed.PodSettings{NodeSelector: map[string]string{"pool": "gpu"}, HTTPProxy: "proxy", NoProxy: "theirs"}})
+	pod, err := template.Pod(SpokeSettings{Datacenter: seedbed.PodSettings{NodeSelector: map[string]string{"pool": "gpu"}, HTTPProxy: "proxy", NoProxy: "theirs"}})
 	g.Expect(err).NotTo(HaveOccurred())
 
 	g.Expect(pod.Name).To(Equal("box"))

@@ -1,6 +1,4 @@
 // Package sandboxpod turns a Sandbox into its Pod and its volume claims. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package sandboxpod
 
 import (

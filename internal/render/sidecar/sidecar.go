@@ -1,7 +1,5 @@
 // Package sidecar adds to a Pod the runtimes that a spoke's admin has configured, in
 // the format of OpenKruise Agents. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package sidecar
 
 import (

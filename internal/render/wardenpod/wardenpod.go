@@ -1,6 +1,4 @@
 // Package wardenpod adds the warden to a Pod, so that the Pod can be frozen. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package wardenpod
 
 import (

@@ -1,6 +1,4 @@
 // Package capacity sums up a spoke's nodes, and works out what datacenters that share them have left. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package capacity
 
 import (

@@ -1,7 +1,5 @@
 // Package nodematch tells whether nodes, of which only some labels may be known, satisfy
 // a Pod's nodeSelector, required node affinity and nodeName. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package nodematch
 
 import (

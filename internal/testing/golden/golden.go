@@ -1,6 +1,4 @@
 // Package golden compares what a renderer makes with a file that has been read and found right.
-//
-// It is not part of Seedbed's public Go API.
 package golden
 
 import (

@@ -1,6 +1,4 @@
 // Package sandboxtest builds Sandboxes for the tests of pure code.
-//
-// It is not part of Seedbed's public Go API.
 package sandboxtest
 
 import (

@@ -1,6 +1,4 @@
 // Package seedtest builds Seeds for the tests of pure code.
-//
-// It is not part of Seedbed's public Go API.
 package seedtest
 
 import (

@@ -45,7 +45,7 @@ type link struct {
 	endpoint *endpoint
 	identity identity
 	pinned   string
-	pulse    handshake.Pulse
+	pulse    handshake.HeartbeatMonitor
 	spec     sentSpec
 	answered string
 	syncing  *Spoke
@@ -61,7 +61,7 @@ func newLink(provider *Provider, target Target, stop context.CancelFunc) *link {
 		provider: provider, name: seed.Name, uid: seed.UID, target: target, stop: stop,
 		done: make(chan struct{}), wake: make(chan struct{}, 1),
 		pinned: seedstatus.ClusterID(seed),
-		pulse:  handshake.NewPulse(seed),
+		pulse:  handshake.NewHeartbeatMonitor(seed),
 	}
 }
 

@@ -1,8 +1,6 @@
 // Package connection keeps the hub's connections to spokes, and is the
 // multicluster-runtime provider of them. Each Seed has a goroutine of its own that
 // dials, probes and syncs under deadlines, so no spoke can delay another.
-//
-// It is not part of Seedbed's public Go API.
 package connection
 
 import (

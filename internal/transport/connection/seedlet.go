@@ -64,7 +64,7 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *seed
 	report.Findings[seedbed.SeedResourcesReconciled] = handshake.Judge(seedlet, len(kinds), l.pulse.Alive(now, seedletPatience))
 	if l.spec.refusal != nil {
 		report.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSpecPending,
-			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciler.Wording(l.spec.refusal))
+			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciler.StableMessage(l.spec.refusal))
 	}
 	return kinds, nil
 }

@@ -1,7 +1,5 @@
 // Package direct is the transport that calls a spoke's API server itself, over the
 // clusters that a multicluster-runtime provider engages.
-//
-// It is not part of Seedbed's public Go API.
 package direct
 
 import (
@@ -119,7 +117,7 @@ func explain(ref transport.Ref, err error) error {
 	case apierrors.IsConflict(err), errors.Is(err, transport.ErrOutdated):
 		return transport.ErrOutdated
 	case errors.As(err, &status):
-		return obstacle(seedbed.ReasonSpokeRefused, "Seed %s refused the request, which will be retried: %s", ref.Binding.Seed, reconciler.Wording(err))
+		return obstacle(seedbed.ReasonSpokeRefused, "Seed %s refused the request, which will be retried: %s", ref.Binding.Seed, reconciler.StableMessage(err))
 	}
 	// The error itself would tell tenants the spoke's address.
 	return obstacle(seedbed.ReasonSeedUnreachable, "Seed %s did not answer; the request will be retried", ref.Binding.Seed)

@@ -14,8 +14,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
-// Enclose implements transport.Transport.
-func (t *Transport) Enclose(ctx context.Context, ref transport.Ref) error {
+// SyncNamespace implements transport.Transport.
+func (t *Transport) SyncNamespace(ctx context.Context, ref transport.Ref) error {
 	spoke, err := t.spoke(ref)
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke
 	if apierrors.IsNotFound(err) {
 		namespace.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: map[string]string{seedbed.FleetLabel: t.fleetID}}
 		// The annotation is left for mark to add. The right to do that comes only after the seedlet has made the NetworkPolicy.
-		ref.Terms.Mark(namespace)
+		ref.Policy.Mark(namespace)
 		namespace.Annotations = nil
 		err = spoke.Live.Create(ctx, namespace)
 	}
@@ -60,7 +60,7 @@ func (t *Transport) mark(ctx context.Context, spoke *connection.Spoke, ref trans
 		return nil
 	}
 	marked := namespace.DeepCopy()
-	if ref.Terms.Mark(marked); maps.Equal(marked.Labels, namespace.Labels) && maps.Equal(marked.Annotations, namespace.Annotations) {
+	if ref.Policy.Mark(marked); maps.Equal(marked.Labels, namespace.Labels) && maps.Equal(marked.Annotations, namespace.Annotations) {
 		return nil
 	}
 	return t.explainIn(namespace, ref, spoke.Live.Patch(ctx, marked, client.MergeFrom(namespace)))

@@ -16,15 +16,15 @@ import (
 
 // Observe implements transport.Transport.
 func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
-	found, err := t.Namesake(ctx, ref)
+	found, err := t.GetByName(ctx, ref)
 	if err != nil || !t.isOurs(found, ref) {
 		return nil, err
 	}
 	return found, nil
 }
 
-// Namesake implements transport.Transport.
-func (t *Transport) Namesake(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
+// GetByName implements transport.Transport.
+func (t *Transport) GetByName(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
 	spoke, err := t.spoke(ref)
 	if err != nil {
 		return nil, err
@@ -32,8 +32,8 @@ func (t *Transport) Namesake(ctx context.Context, ref transport.Ref) (workload.W
 	return read(ctx, spoke.GetCache(), ref)
 }
 
-// Neighbours implements transport.Transport.
-func (t *Transport) Neighbours(ctx context.Context, ref transport.Ref) ([]workload.Workload, error) {
+// List implements transport.Transport.
+func (t *Transport) List(ctx context.Context, ref transport.Ref) ([]workload.Workload, error) {
 	spoke, err := t.spoke(ref)
 	if err != nil {
 		return nil, err

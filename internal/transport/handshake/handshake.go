@@ -1,7 +1,5 @@
 // Package meeting holds what the hub writes in a spoke's Seedlet, and what it makes of the
 // answer, over any transport. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package handshake
 
 import (
@@ -115,21 +113,21 @@ func TookSpec(seedlet *seedbed.Seedlet) bool {
 	return seedlet.Spec.FleetID != "" && seedlet.Status.ObservedGeneration == seedlet.Generation
 }
 
-// Pulse tells whether a seedlet lives by watching its heartbeat move, on the hub's own clock.
-type Pulse struct {
+// HeartbeatMonitor tells whether a seedlet lives by watching its heartbeat move, on the hub's own clock.
+type HeartbeatMonitor struct {
 	// presumedDead keeps a hub restart from reviving a seedlet that was already silent.
 	presumedDead bool
 	last         metav1.Time
 	movedAt      time.Time
 }
 
-// NewPulse starts from what the Seed's status last said.
-func NewPulse(seed *seedbed.Seed) Pulse {
-	return Pulse{presumedDead: seed.Status.Conditions[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletSilent}
+// NewHeartbeatMonitor starts from what the Seed's status last said.
+func NewHeartbeatMonitor(seed *seedbed.Seed) HeartbeatMonitor {
+	return HeartbeatMonitor{presumedDead: seed.Status.Conditions[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletSilent}
 }
 
 // Observe takes in a heartbeat.
-func (p *Pulse) Observe(heartbeat metav1.Time, now time.Time) {
+func (p *HeartbeatMonitor) Observe(heartbeat metav1.Time, now time.Time) {
 	switch {
 	case p.movedAt.IsZero():
 		p.last, p.movedAt = heartbeat, now
@@ -139,6 +137,6 @@ func (p *Pulse) Observe(heartbeat metav1.Time, now time.Time) {
 }
 
 // Alive reports whether the heartbeat has moved within the patience.
-func (p *Pulse) Alive(now time.Time, patience time.Duration) bool {
+func (p *HeartbeatMonitor) Alive(now time.Time, patience time.Duration) bool {
 	return !p.presumedDead && now.Sub(p.movedAt) < patience
 }

@@ -1,6 +1,4 @@
 // Package parcel is what the hub and a seedlet say to each other through Open Cluster Management.
-//
-// It is not part of Seedbed's public Go API.
 package parcel
 
 import (
@@ -53,8 +51,8 @@ type Withdrawal struct {
 	Volumes bool `json:"volumes,omitempty"`
 }
 
-// Meeting is the hub's side of the Seedlet.
-type Meeting struct {
+// Handshake is the hub's side of the Seedlet.
+type Handshake struct {
 	// ClusterID keeps a ManagedCluster that now stands for another cluster from being served.
 	ClusterID string              `json:"clusterID"`
 	Spec      seedbed.SeedletSpec `json:"spec"`

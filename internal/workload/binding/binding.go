@@ -1,6 +1,4 @@
 // Package binding reads and writes the metadata that ties a workload to a Seed.
-//
-// It is not part of Seedbed's public Go API.
 package binding
 
 import (

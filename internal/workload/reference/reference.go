@@ -1,6 +1,4 @@
 // Package reference finds the ConfigMaps, Secrets and ServiceAccounts that Pods refer to. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package reference
 
 import (

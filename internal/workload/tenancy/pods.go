@@ -45,7 +45,7 @@ var everyPods = []corev1.Toleration{
 }
 
 // Tolerations returns those of the Pods that their datacenter must have too.
-func (t *Terms) Tolerations(subjects []Subject) (asked []corev1.Toleration) {
+func (t *Policy) Tolerations(subjects []Subject) (asked []corev1.Toleration) {
 	for _, subject := range subjects {
 		if pod, ok := subject.Object.(*corev1.Pod); ok && !t.Allows(Tolerations) {
 			asked = append(asked, pod.Spec.Tolerations...)

@@ -31,7 +31,7 @@ func PodSubject(where string, template *corev1.PodTemplateSpec) Subject {
 
 // Check names each field that the terms refuse, with the rule and the grant. Tolerations
 // depend on the datacenter, and a spoke's own objects on the spoke, so those are checked later.
-func (t *Terms) Check(subjects []Subject) error {
+func (t *Policy) Check(subjects []Subject) error {
 	var refusals []string
 	for _, subject := range subjects {
 		c := checker{terms: t}
@@ -59,7 +59,7 @@ func (t *Terms) Check(subjects []Subject) error {
 }
 
 type checker struct {
-	terms    *Terms
+	terms    *Policy
 	refusals []string
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-func termsOf(annotation, value string) (Terms, error) {
-	return TermsOf(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{annotation: value}}})
+func termsOf(annotation, value string) (Policy, error) {
+	return PolicyOf(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{annotation: value}}})
 }
 
 func TestEachRuleHasItsGrant(t *testing.T) {
@@ -66,7 +66,7 @@ func TestTolerations(t *testing.T) {
 		`{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 5}`: true,
 		`{key: gpu, operator: Exists}`: false, `{key: team, operator: Exists}`: false, `{key: team, value: b}`: false, `{operator: Exists}`: false,
 	} {
-		asked := new(Terms).Tolerations([]Subject{{Object: sandboxtest.Decode[corev1.Pod](`spec: {tolerations: [` + toleration + `]}`)}})
+		asked := new(Policy).Tolerations([]Subject{{Object: sandboxtest.Decode[corev1.Pod](`spec: {tolerations: [` + toleration + `]}`)}})
 		covered := Beyond(asked, given) == ""
 		NewWithT(t).Expect(covered).To(Equal(within), toleration)
 	}

@@ -1,6 +1,4 @@
 // Package tenancy decides what a hub namespace's workloads may ask of a spoke. It is pure.
-//
-// It is not part of Seedbed's public Go API.
 package tenancy
 
 import (
@@ -44,8 +42,8 @@ func (g Grant) Remedy() string {
 	return fmt.Sprintf("an admin can add %s to the namespace's annotation %s", g, seedbed.AllowAnnotation)
 }
 
-// Terms is what a hub namespace allows.
-type Terms struct {
+// Policy is what a hub namespace allows.
+type Policy struct {
 	Level  psa.LevelVersion
 	grants []Grant
 	hosts  []string
@@ -53,9 +51,9 @@ type Terms struct {
 	Egress []string
 }
 
-// TermsOf reads them. With an error, it returns what it could read, which allows no more than was meant.
-func TermsOf(namespace *corev1.Namespace) (Terms, error) {
-	terms := Terms{Level: LevelOf(namespace, psa.LevelBaseline), hosts: text.List(namespace.Annotations[seedbed.AllowHostsAnnotation])}
+// PolicyOf reads them. With an error, it returns what it could read, which allows no more than was meant.
+func PolicyOf(namespace *corev1.Namespace) (Policy, error) {
+	terms := Policy{Level: LevelOf(namespace, psa.LevelBaseline), hosts: text.List(namespace.Annotations[seedbed.AllowHostsAnnotation])}
 	var errs field.ErrorList
 	path := field.NewPath("metadata", "annotations")
 	for _, word := range text.List(namespace.Annotations[seedbed.AllowAnnotation]) {
@@ -95,10 +93,10 @@ func Ranges(words []string) (ranges []string, err error) {
 }
 
 // Allows reports whether the namespace has a grant.
-func (t *Terms) Allows(grant Grant) bool { return slices.Contains(t.grants, grant) }
+func (t *Policy) Allows(grant Grant) bool { return slices.Contains(t.grants, grant) }
 
 // allowsHost takes "*.example.com" to cover all depths. Only "*" covers the empty host, which stands for all.
-func (t *Terms) allowsHost(host string) bool {
+func (t *Policy) allowsHost(host string) bool {
 	return slices.ContainsFunc(t.hosts, func(allowed string) bool {
 		suffix, wild := strings.CutPrefix(allowed, "*")
 		return host == allowed || (wild && strings.HasSuffix(host, suffix))
@@ -106,7 +104,7 @@ func (t *Terms) allowsHost(host string) bool {
 }
 
 // Mark gives the namespace that Seedbed has made on a spoke what that is to enforce.
-func (t *Terms) Mark(namespace *corev1.Namespace) {
+func (t *Policy) Mark(namespace *corev1.Namespace) {
 	namespace.Labels = labels.Merge(namespace.Labels, labels.Set{psa.EnforceLevelLabel: string(t.Level.Level), psa.EnforceVersionLabel: t.Level.Version.String()})
 	metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, seedbed.AllowEgressAnnotation, strings.Join(t.Egress, ","))
 }

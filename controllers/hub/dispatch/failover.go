@@ -12,7 +12,7 @@ import (
 )
 
 // mustAbandon reports whether the copy is given up unseen: for a failover, or for a deletion on a Seed that is said to be dead.
-func (p *pass) mustAbandon() bool {
+func (p *scope) mustAbandon() bool {
 	if p.state != binding.Deleting {
 		return p.state == binding.FailingOver
 	}
@@ -21,7 +21,7 @@ func (p *pass) mustAbandon() bool {
 }
 
 // abandon puts the copy on record before the binding, which is all else that knows of it, goes.
-func (r *Reconciler) abandon(ctx context.Context, p *pass) error {
+func (r *Reconciler) abandon(ctx context.Context, p *scope) error {
 	b := p.ref.Binding
 	if err := r.checkSuperseded(ctx, p); err != nil {
 		return err
@@ -33,7 +33,7 @@ func (r *Reconciler) abandon(ctx context.Context, p *pass) error {
 	if err := failover.CreateTombstone(ctx, r.client, r.Kind, p.ref.Key, b, cause); err != nil {
 		return err
 	}
-	r.Outages.Claim(b.Seed, b.ID, 0) // the cache may show the new binding before the Tombstone
+	r.Outages.DenyLease(b.Seed, b.ID, 0) // the cache may show the new binding before the Tombstone
 	if p.deleting() {
 		return r.release(ctx, p)
 	}

@@ -35,7 +35,7 @@ func claimed(version string) *agents.Sandbox {
 
 func TestALaggingCacheUndoesNoWrite(t *testing.T) {
 	g, clk := NewWithT(t), clocktesting.NewFakePassiveClock(time.Now())
-	s := NewStock(clk)
+	s := NewCache(clk)
 	spares := func() []*Member { return s.Spares(client.ObjectKeyFromObject(set)) }
 
 	s.Wrote(member("5"))
@@ -54,7 +54,7 @@ func TestALaggingCacheUndoesNoWrite(t *testing.T) {
 }
 
 func TestAPromiseHoldsUntilTheMemberChanges(t *testing.T) {
-	g, s := NewWithT(t), NewStock(clock.RealClock{})
+	g, s := NewWithT(t), NewCache(clock.RealClock{})
 	promise := func(claim string) []*Member {
 		return s.Promise(claim, set, 1, func(*Member) bool { return true })
 	}

@@ -1,7 +1,5 @@
 // Package supply keeps on each spoke the ConfigMaps, Secrets and ServiceAccounts that
 // its workloads refer to. It goes by their bindings, and never by a spoke's word.
-//
-// It is not part of Seedbed's public Go API.
 package refsync
 
 import (
@@ -35,8 +33,8 @@ const (
 	retryWait = 2 * time.Second
 )
 
-// Supplier is safe for concurrent use.
-type Supplier struct {
+// Syncer is safe for concurrent use.
+type Syncer struct {
 	transport transport.Transport
 	clock     clock.PassiveClock
 	// namespace is the hub's own.
@@ -85,7 +83,7 @@ type finding struct {
 }
 
 // New returns a Supplier, and adds its cache to the hub's manager.
-func New(mgr manager.Manager, spokes transport.Transport, namespace string, clk clock.PassiveClock) (*Supplier, error) {
+func New(mgr manager.Manager, spokes transport.Transport, namespace string, clk clock.PassiveClock) (*Syncer, error) {
 	versions, err := hubCache(mgr)
 	if err != nil {
 		return nil, err
@@ -95,8 +93,8 @@ func New(mgr manager.Manager, spokes transport.Transport, namespace string, clk 
 	return s, mgr.Add(versions)
 }
 
-func newSupplier(spokes transport.Transport, namespace string, clk clock.PassiveClock) *Supplier {
-	return &Supplier{
+func newSupplier(spokes transport.Transport, namespace string, clk clock.PassiveClock) *Syncer {
+	return &Syncer{
 		transport: spokes, clock: clk, namespace: namespace, usage: newUsage(clk),
 		probes: utilcache.NewLRUExpireCacheWithClock(remembered, clk), fingerprints: utilcache.NewLRUExpireCacheWithClock(remembered, clk),
 	}
@@ -104,7 +102,7 @@ func newSupplier(spokes transport.Transport, namespace string, clk clock.Passive
 
 // Prepare runs before a copy is written, and takes nothing on trust. It does not wait for
 // what the copy refers to already, so that a deleted Secret cannot hold up a pause.
-func (s *Supplier) Prepare(ctx context.Context, ref transport.Ref, already []seedbed.Reference) (waiting error) {
+func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, already []seedbed.Reference) (waiting error) {
 	s.usage.expectCopy(ref)
 	for _, name := range ref.Binding.Needed() {
 		found, err := s.look(ctx, ref, name, true)
@@ -124,7 +122,7 @@ func (s *Supplier) Prepare(ctx context.Context, ref transport.Ref, already []see
 }
 
 // Follow passes on what has changed on the hub. At rest it calls nobody.
-func (s *Supplier) Follow(ctx context.Context, ref transport.Ref) (first error) {
+func (s *Syncer) Follow(ctx context.Context, ref transport.Ref) (first error) {
 	for _, name := range ref.Binding.Needed() {
 		found, err := s.look(ctx, ref, name, false)
 		if err == nil {
@@ -138,7 +136,7 @@ func (s *Supplier) Follow(ctx context.Context, ref transport.Ref) (first error) 
 }
 
 // Versions is a digest of what the workload was last supplied with, or empty if that is nothing.
-func (s *Supplier) Versions(ref transport.Ref) string {
+func (s *Syncer) Versions(ref transport.Ref) string {
 	var versions []string
 	for _, name := range ref.Binding.References {
 		if value, ok := s.findings.Load(keyOf(ref, name)); ok {
@@ -152,7 +150,7 @@ func (s *Supplier) Versions(ref transport.Ref) string {
 }
 
 // Doubt has everything on a Seed looked at again.
-func (s *Supplier) Doubt(seed string) {
+func (s *Syncer) Doubt(seed string) {
 	s.findings.Range(func(k, value any) bool {
 		if doubted := value.(finding); k.(key).seed == seed {
 			doubted.until = time.Time{}
@@ -163,18 +161,18 @@ func (s *Supplier) Doubt(seed string) {
 }
 
 // Forget drops what is known for a workload that the hub lets go of.
-func (s *Supplier) Forget(ref transport.Ref) {
+func (s *Syncer) Forget(ref transport.Ref) {
 	for _, name := range ref.Binding.Held() {
 		s.findings.Delete(keyOf(ref, name))
 	}
 }
 
-func (s *Supplier) lock(ref transport.Ref) *sync.RWMutex {
+func (s *Syncer) lock(ref transport.Ref) *sync.RWMutex {
 	lock, _ := s.locks.LoadOrStore(siteOf(ref), &sync.RWMutex{})
 	return lock.(*sync.RWMutex)
 }
 
-func (s *Supplier) look(ctx context.Context, ref transport.Ref, name seedbed.Reference, fresh bool) (finding, error) {
+func (s *Syncer) look(ctx context.Context, ref transport.Ref, name seedbed.Reference, fresh bool) (finding, error) {
 	version, err := s.cachedVersion(ctx, ref.Key.Namespace, name)
 	if err != nil {
 		return finding{}, err
@@ -201,7 +199,7 @@ func (s *Supplier) look(ctx context.Context, ref transport.Ref, name seedbed.Ref
 	return found, nil
 }
 
-func (s *Supplier) supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, version string, last finding) (found finding, err error) {
+func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, version string, last finding) (found finding, err error) {
 	found.version = version
 	found.holding, err = s.transport.Supply(ctx, ref, name, func() (client.Object, error) {
 		original, err := s.read(ctx, ref.Key.Namespace, name)

@@ -21,32 +21,32 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// Keeper reads and writes the hub for pools and claims. Each write is on the condition
+// Store reads and writes the hub for pools and claims. Each write is on the condition
 // that the Sandbox is as it was seen, and shows in the Stock at once.
-type Keeper struct {
-	*Stock
-	Client    client.Client
-	Snapshots *templates.Store
-	Outages   *failover.OutageTracker
-	Transport transport.Transport
-	Search    *recovery.Search
-	Supplier  *refsync.Supplier
-	Failures  *state.StartFailures
+type Store struct {
+	*Cache
+	Client     client.Client
+	Templates  *templates.Store
+	Outages    *failover.OutageTracker
+	Transport  transport.Transport
+	Recovery   *recovery.Finder
+	References *refsync.Syncer
+	Failures   *state.StartFailures
 }
 
 // Recipe reads a set's template. An error that the set's owner can mend is a *conditions.Cause.
-func (k *Keeper) Recipe(ctx context.Context, set *agents.SandboxSet) (*Recipe, error) {
+func (k *Store) Recipe(ctx context.Context, set *agents.SandboxSet) (*Template, error) {
 	resolved, err := k.Resolve(ctx, Draft(set), "")
 	if err != nil {
 		return nil, err
 	}
-	recipe, err := NewRecipe(set, resolved)
+	recipe, err := NewTemplate(set, resolved)
 	if err != nil {
 		return nil, conditions.Errorf(seedbed.ReasonInvalidSpec, "%v", err)
 	}
 	fingerprints := map[string]string{}
 	for _, name := range recipe.Reads {
-		if fingerprints[reference.String(name)], err = k.Supplier.Fingerprint(ctx, set.Namespace, name); err != nil {
+		if fingerprints[reference.String(name)], err = k.References.Fingerprint(ctx, set.Namespace, name); err != nil {
 			return nil, err
 		}
 	}
@@ -56,8 +56,8 @@ func (k *Keeper) Recipe(ctx context.Context, set *agents.SandboxSet) (*Recipe, e
 
 // AsOnSpoke returns a member as its spoke now shows it, without calling the spoke. It returns
 // transport.ErrNotConnected if this process cannot see that yet, or if the hub's object may be from a snapshot of its etcd.
-func (k *Keeper) AsOnSpoke(ctx context.Context, m *Member) (*Member, error) {
-	if k.Search.Doubts(m, m.Binding.Seed) {
+func (k *Store) AsOnSpoke(ctx context.Context, m *Member) (*Member, error) {
+	if k.Recovery.Doubts(m, m.Binding.Seed) {
 		return nil, transport.ErrNotConnected
 	}
 	held, err := k.Transport.Observe(ctx, transport.Ref{Kind: workload.Sandboxes, Key: client.ObjectKeyFromObject(m), Binding: m.Binding})
@@ -71,7 +71,7 @@ func (k *Keeper) AsOnSpoke(ctx context.Context, m *Member) (*Member, error) {
 }
 
 // NoteFailure has the next Sandbox with a member's images go elsewhere first, since this one did not become ready on its Seed.
-func (k *Keeper) NoteFailure(ctx context.Context, m *Member) {
+func (k *Store) NoteFailure(ctx context.Context, m *Member) {
 	if status := workload.Sandboxes.Wrap(m.Sandbox).Status(); !status.Delivered() {
 		return // what it waited for was not the Seed's to give
 	}
@@ -79,7 +79,7 @@ func (k *Keeper) NoteFailure(ctx context.Context, m *Member) {
 	if err != nil {
 		return // it only costs a worse choice of Seed
 	}
-	if needs, err := workload.Sandboxes.Wrap(resolved).Needs(); err == nil {
+	if needs, err := workload.Sandboxes.Wrap(resolved).Requirements(); err == nil {
 		k.Failures.Record(m.UID, state.StartFailure{
 			StartSubject: state.StartSubject{Namespace: m.Namespace, Images: needs.Demand.Images}, Seed: m.Binding.Seed, Reason: seedbed.ReasonNotReady, Time: k.clock.Now(),
 		})
@@ -87,8 +87,8 @@ func (k *Keeper) NoteFailure(ctx context.Context, m *Member) {
 }
 
 // Resolve returns a copy of the Sandbox with its template inline.
-func (k *Keeper) Resolve(ctx context.Context, sandbox *agents.Sandbox, snapshot string) (*agents.Sandbox, error) {
-	resolved, _, err := k.Snapshots.Resolve(ctx, workload.Sandboxes, workload.Sandboxes.Wrap(sandbox), snapshot)
+func (k *Store) Resolve(ctx context.Context, sandbox *agents.Sandbox, snapshot string) (*agents.Sandbox, error) {
+	resolved, _, err := k.Templates.Resolve(ctx, workload.Sandboxes, workload.Sandboxes.Wrap(sandbox), snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -96,26 +96,26 @@ func (k *Keeper) Resolve(ctx context.Context, sandbox *agents.Sandbox, snapshot 
 }
 
 // Footing returns that on a Seed, and the Seed itself unless it does not exist.
-func (k *Keeper) Footing(ctx context.Context, name string) (Footing, *seedbed.Seed) {
+func (k *Store) Footing(ctx context.Context, name string) (SeedAvailability, *seedbed.Seed) {
 	seed := &seedbed.Seed{}
 	if k.Client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) != nil { // a full cache has no other error
 		seed = nil
 	}
-	return FootingOn(name, seed, k.Outages.Standing(name)), seed
+	return AvailabilityOf(name, seed, k.Outages.Status(name)), seed
 }
 
 // Create makes a Sandbox.
-func (k *Keeper) Create(ctx context.Context, sandbox *agents.Sandbox) error {
+func (k *Store) Create(ctx context.Context, sandbox *agents.Sandbox) error {
 	return k.record(sandbox, k.Client.Create(ctx, sandbox))
 }
 
 // Patch turns a member into the changed copy of it.
-func (k *Keeper) Patch(ctx context.Context, m *Member, changed *agents.Sandbox) error {
+func (k *Store) Patch(ctx context.Context, m *Member, changed *agents.Sandbox) error {
 	return k.record(changed, k.Client.Patch(ctx, changed, client.MergeFromWithOptions(m.Sandbox, client.MergeFromWithOptimisticLock{})))
 }
 
 // Delete deletes a member.
-func (k *Keeper) Delete(ctx context.Context, m *Member) error {
+func (k *Store) Delete(ctx context.Context, m *Member) error {
 	err := client.IgnoreNotFound(k.Client.Delete(ctx, m.DeepCopy(), client.Preconditions{UID: &m.UID, ResourceVersion: &m.ResourceVersion}))
 	if err == nil {
 		k.Deleted(m)
@@ -123,7 +123,7 @@ func (k *Keeper) Delete(ctx context.Context, m *Member) error {
 	return refusal(err)
 }
 
-func (k *Keeper) record(sandbox *agents.Sandbox, err error) error {
+func (k *Store) record(sandbox *agents.Sandbox, err error) error {
 	if err == nil {
 		sandbox.ManagedFields = nil
 		k.Wrote(sandbox)
@@ -133,7 +133,7 @@ func (k *Keeper) record(sandbox *agents.Sandbox, err error) error {
 
 func refusal(err error) error {
 	if reconciler.Refused(err) {
-		return conditions.Errorf(agents.ReasonWriteRefused, "The hub's own API server refuses a write to a Sandbox, which will be retried: %s", reconciler.Wording(err))
+		return conditions.Errorf(agents.ReasonWriteRefused, "The hub's own API server refuses a write to a Sandbox, which will be retried: %s", reconciler.StableMessage(err))
 	}
 	return err
 }

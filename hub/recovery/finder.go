@@ -23,8 +23,8 @@ import (
 // Those that Git holds have no binding and no mark, so only their age tells them from new ones.
 const window = 10 * time.Minute
 
-// Search knows whether a workload may have been restored, and where its copies may be.
-type Search struct {
+// Finder knows whether a workload may have been restored, and where its copies may be.
+type Finder struct {
 	// Changed tells that a workload that waits may no longer have to.
 	Changed notify.Topic[struct{}]
 	// Hub reads from the hub's cache.
@@ -55,7 +55,7 @@ type seedFacts struct {
 }
 
 // ObserveSeed takes in a Seed as the hub's cache shows it.
-func (s *Search) ObserveSeed(seed *seedbed.Seed, gone bool) {
+func (s *Finder) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	facts := seedFacts{created: seed.CreationTimestamp.Time, inherited: seed.Status.InheritedTime.Time, known: seedstatus.ClusterID(seed) != ""}
 	facts.reachable = seedstatus.Connected(seed)
 	for _, kind := range workload.Kinds() {
@@ -92,14 +92,14 @@ func (s *Search) ObserveSeed(seed *seedbed.Seed, gone bool) {
 }
 
 // Epoch moves on whenever an earlier word that a workload has no copy may have ceased to hold. Changed then tells.
-func (s *Search) Epoch() uint64 {
+func (s *Finder) Epoch() uint64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.epoch
 }
 
 // Due reports whether a workload has yet to be matched with any copy that an earlier hub made of it.
-func (s *Search) Due(obj client.Object) bool {
+func (s *Finder) Due(obj client.Object) bool {
 	if b, bound := binding.Of(obj); bound {
 		return b.MadeForAnother(obj)
 	}
@@ -118,7 +118,7 @@ func Marked(obj client.Object) bool {
 }
 
 // hosts lists the Seeds that may have copies.
-func (s *Search) hosts() (names []string) {
+func (s *Finder) hosts() (names []string) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for name, facts := range s.seeds {
@@ -130,18 +130,18 @@ func (s *Search) hosts() (names []string) {
 	return names
 }
 
-func (s *Search) facts(seed string) seedFacts {
+func (s *Finder) facts(seed string) seedFacts {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.seeds[seed]
 }
 
 // Decide looks at every Seed that is connected. A Seed that gives an error may have a copy.
-func (s *Search) Decide(ctx context.Context, kind workload.Kind, obj client.Object) (Verdict, error) {
+func (s *Finder) Decide(ctx context.Context, kind workload.Kind, obj client.Object) (Decision, error) {
 	return s.decideAmong(ctx, kind, obj, s.hosts())
 }
 
-func (s *Search) decideAmong(ctx context.Context, kind workload.Kind, obj client.Object, hosts []string) (Verdict, error) {
+func (s *Finder) decideAmong(ctx context.Context, kind workload.Kind, obj client.Object, hosts []string) (Decision, error) {
 	var own *binding.Binding
 	var found []binding.Binding
 	var unlisted, unseen []string
@@ -152,7 +152,7 @@ func (s *Search) decideAmong(ctx context.Context, kind workload.Kind, obj client
 		}
 	}
 	for _, seed := range hosts {
-		c, err := s.Transport.Namesake(ctx, transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: binding.Binding{Seed: seed}})
+		c, err := s.Transport.GetByName(ctx, transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: binding.Binding{Seed: seed}})
 		switch facts := s.facts(seed); {
 		case err == nil:
 		case slices.Contains(strings.Fields(facts.lacks), kind.Name()) && (own == nil || own.Seed != seed):
@@ -171,7 +171,7 @@ func (s *Search) decideAmong(ctx context.Context, kind workload.Kind, obj client
 		if err := s.Hub.Get(ctx, client.ObjectKey{Name: b.ID}, &seedbed.Tombstone{}); apierrors.IsNotFound(err) {
 			found, copies[[2]string{seed, b.ID}] = append(found, b), c
 		} else if err != nil {
-			return Verdict{}, err
+			return Decision{}, err
 		}
 	}
 	verdict := Decide(own, found, unlisted)

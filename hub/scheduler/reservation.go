@@ -7,8 +7,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
-// Hold is what a waiting workload keeps from those of lower priority, so that they cannot starve it.
-type Hold struct {
+// Reservation is what a waiting workload keeps from those of lower priority, so that they cannot starve it.
+type Reservation struct {
 	Namespace string
 	Quota     seedbed.Amounts
 	// Slot is the one datacenter that it waits for, if its quota lets it.
@@ -16,14 +16,14 @@ type Hold struct {
 	Room seedbed.Amounts
 }
 
-// Holds is a set of them. The zero value is empty.
-type Holds struct {
+// Reservations is a set of them. The zero value is empty.
+type Reservations struct {
 	quotas map[string]seedbed.Amounts
 	rooms  map[string]map[string]seedbed.Amounts // by Seed and datacenter
 }
 
 // Add adds a hold.
-func (h *Holds) Add(hold *Hold) {
+func (h *Reservations) Add(hold *Reservation) {
 	if h.quotas == nil {
 		h.quotas, h.rooms = map[string]seedbed.Amounts{}, map[string]map[string]seedbed.Amounts{}
 	}
@@ -44,7 +44,7 @@ func capped(a, b seedbed.Amounts) seedbed.Amounts {
 }
 
 // on returns what is held of a site's nodes, or nil.
-func (h *Holds) on(s *site) (held seedbed.Amounts) {
+func (h *Reservations) on(s *site) (held seedbed.Amounts) {
 	for datacenter, room := range h.rooms[s.Seed] {
 		if s.sharesNodesWith(datacenter) {
 			held = capped(held, room)

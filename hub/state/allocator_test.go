@@ -153,7 +153,7 @@ func TestNoOrderOfEventsOverfillsOrLetsANamespaceIntoAClosedDatacenter(t *testin
 			w.quota[name] = rapid.Int64Range(2, 12).Draw(t, "quota")
 			w.setQuota(name, fmt.Sprintf(`{hard: {cpu: %d}, maxWorkloads: %d}`, w.quota[name], maxInNamespace))
 		}
-		w.bound = func(sandbox *agents.Sandbox, given scheduler.Stay) {
+		w.bound = func(sandbox *agents.Sandbox, given scheduler.Allocation) {
 			bindings++
 			held, bound := binding.Of(sandbox)
 			if (!bound || !resources.Fits(given.Demand, held.Demand)) && given.Datacenter == "all" && w.closedTo[given.Seed] == sandbox.Namespace {

@@ -10,10 +10,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 )
 
-// Census sorts a set's members by what is to become of them. Each group is oldest first.
-type Census struct {
+// Inventory sorts a set's members by what is to become of them. Each group is oldest first.
+type Inventory struct {
 	set      *agents.SandboxSet
-	standard Standard
+	standard Requirements
 
 	ready, starting []*Member
 	// held and ended ones cannot be claimed, but keep their places. Both the ended and the spent are broken, and the spent have waited out their backoff.
@@ -26,13 +26,13 @@ type Census struct {
 	Wake time.Duration
 }
 
-// TakeCensus takes the spare Sandboxes that bear the set's name.
-func TakeCensus(set *agents.SandboxSet, standard Standard, spares []*Member, footing func(seed string) Footing, now time.Time) *Census {
-	c := &Census{set: set, standard: standard}
+// NewInventory takes the spare Sandboxes that bear the set's name.
+func NewInventory(set *agents.SandboxSet, standard Requirements, spares []*Member, footing func(seed string) SeedAvailability, now time.Time) *Inventory {
+	c := &Inventory{set: set, standard: standard}
 	slices.SortFunc(spares, func(a, b *Member) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	footings := map[string]Footing{"": {}}
+	footings := map[string]SeedAvailability{"": {}}
 	for _, m := range spares {
 		if _, known := footings[m.Binding.Seed]; !known {
 			footings[m.Binding.Seed] = footing(m.Binding.Seed)
@@ -42,7 +42,7 @@ func TakeCensus(set *agents.SandboxSet, standard Standard, spares []*Member, foo
 	return c
 }
 
-func (c *Census) add(m *Member, on Footing, now time.Time) {
+func (c *Inventory) add(m *Member, on SeedAvailability, now time.Time) {
 	verdict := c.standard.Judge(m, on, now)
 	c.Wake, c.whyHeld = reconciler.Soonest(c.Wake, verdict.Wake), cmp.Or(c.whyHeld, verdict.Why)
 	switch verdict.State {
@@ -66,4 +66,6 @@ func (c *Census) add(m *Member, on Footing, now time.Time) {
 }
 
 // current is true of all while there is nothing to replace them with.
-func (c *Census) current(m *Member) bool { return c.standard.Revision == "" || !c.standard.outdates(m) }
+func (c *Inventory) current(m *Member) bool {
+	return c.standard.Revision == "" || !c.standard.outdates(m)
+}

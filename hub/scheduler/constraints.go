@@ -12,8 +12,8 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Wishes is a workload's seed selector together with its PlacementPolicy. The zero value has none.
-type Wishes struct {
+// Constraints is a workload's seed selector together with its PlacementPolicy. The zero value has none.
+type Constraints struct {
 	Selector string
 	Policy   seedbed.PlacementPolicySpec
 	// Decided lists, in order, the clusters that the policy's OCM Placement has chosen.
@@ -24,14 +24,14 @@ type Wishes struct {
 }
 
 // WithSelector returns the wishes with a seed selector.
-func (w Wishes) WithSelector(selector string) (_ Wishes, err error) {
+func (w Constraints) WithSelector(selector string) (_ Constraints, err error) {
 	w.Selector = selector
 	w.selector, err = labels.Parse(selector)
 	return w, err
 }
 
 // WithPolicy returns the wishes with a policy. Its error names the field.
-func (w Wishes) WithPolicy(policy seedbed.PlacementPolicySpec) (_ Wishes, err error) {
+func (w Constraints) WithPolicy(policy seedbed.PlacementPolicySpec) (_ Constraints, err error) {
 	w.Policy, w.required, w.preferred = policy, nil, make([]labels.Selector, len(policy.Preferred))
 	if policy.Required != nil {
 		if w.required, err = metav1.LabelSelectorAsSelector(policy.Required); err != nil {
@@ -46,7 +46,7 @@ func (w Wishes) WithPolicy(policy seedbed.PlacementPolicySpec) (_ Wishes, err er
 	return w, nil
 }
 
-func (w *Wishes) preference(site labels.Set) (sum int32) {
+func (w *Constraints) preference(site labels.Set) (sum int32) {
 	for i, selector := range w.preferred {
 		if selector.Matches(site) {
 			sum += w.Policy.Preferred[i].Weight
@@ -56,7 +56,7 @@ func (w *Wishes) preference(site labels.Set) (sum int32) {
 }
 
 // repelled counts the taints of that effect that are not tolerated.
-func (w *Wishes) repelled(taints []seedbed.Taint, effect corev1.TaintEffect) (count int) {
+func (w *Constraints) repelled(taints []seedbed.Taint, effect corev1.TaintEffect) (count int) {
 	for _, taint := range taints {
 		if taint.Effect == effect && !slices.ContainsFunc(w.Policy.Tolerations, func(t seedbed.Toleration) bool {
 			toleration := corev1.Toleration{Key: t.Key, Operator: t.Operator, Value: t.Value, Effect: t.Effect}
@@ -69,7 +69,7 @@ func (w *Wishes) repelled(taints []seedbed.Taint, effect corev1.TaintEffect) (co
 }
 
 // chosen reports whether the policy's OCM Placement allows the Seed.
-func (w *Wishes) chosen(seed *seedbed.Seed) bool {
+func (w *Constraints) chosen(seed *seedbed.Seed) bool {
 	name := seed.Name
 	if cluster := seed.Spec.Connection.ManagedCluster; cluster != nil {
 		name = cluster.Name

@@ -24,15 +24,15 @@ import (
 // books feeds the ledger, the tally and the pools' stock from the hub's cache. As a controller's
 // source it gives no events, but holds the controller back until all are complete.
 type books struct {
-	ledger *state.Ledger
-	tally  *state.Tally
-	stock  *pool.Stock
-	search *recovery.Search
+	ledger *state.Allocator
+	tally  *state.Totals
+	stock  *pool.Cache
+	search *recovery.Finder
 	synced []toolscache.InformerSynced
 }
 
 func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport, clk clock.PassiveClock) (*books, error) {
-	b := &books{ledger: state.NewLedger(spokes.Connected), tally: state.NewTotals(), stock: pool.NewStock(clk), search: &recovery.Search{Hub: mgr.GetClient(), Transport: spokes, Clock: clk}}
+	b := &books{ledger: state.NewAllocator(spokes.Connected), tally: state.NewTotals(), stock: pool.NewCache(clk), search: &recovery.Finder{Hub: mgr.GetClient(), Transport: spokes, Clock: clk}}
 	spokes.Subscribe(func(e transport.Event) {
 		if e.Kind == "" {
 			b.ledger.Reconnected(e.Seed)

@@ -1,7 +1,5 @@
 // Package stock keeps the Sandboxes of pools and claims as the hub's cache shows them, with this
 // process's own writes laid over that. So no decision is made twice for a cache that lags.
-//
-// It is not part of Seedbed's public Go API.
 package pool
 
 import (
@@ -23,8 +21,8 @@ import (
 // patience is how long a new Sandbox counts unseen. One that came and went while the watch was down gives no event.
 const patience = 2 * time.Minute
 
-// Stock is safe for concurrent use. Its subscribers are called under its lock.
-type Stock struct {
+// Cache is safe for concurrent use. Its subscribers are called under its lock.
+type Cache struct {
 	// PoolChanged and ClaimChanged tell of each set and claim whose Sandboxes have.
 	PoolChanged, ClaimChanged notify.Topic[client.ObjectKey]
 	// Restocked tells of each set that has a member to give.
@@ -54,13 +52,13 @@ type entry struct {
 	promised string
 }
 
-// NewStock returns an empty Stock.
-func NewStock(clk clock.PassiveClock) *Stock {
-	return &Stock{clock: clk, entries: map[types.UID]*entry{}, shelves: map[shelf]map[types.UID]*entry{}}
+// NewCache returns an empty Stock.
+func NewCache(clk clock.PassiveClock) *Cache {
+	return &Cache{clock: clk, entries: map[types.UID]*entry{}, shelves: map[shelf]map[types.UID]*entry{}}
 }
 
 // Observe takes in a Sandbox as the hub's cache shows it.
-func (s *Stock) Observe(sandbox *agents.Sandbox, gone bool) {
+func (s *Cache) Observe(sandbox *agents.Sandbox, gone bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if newer(sandbox.ResourceVersion, s.seen) {
@@ -77,7 +75,7 @@ func (s *Stock) Observe(sandbox *agents.Sandbox, gone bool) {
 }
 
 // Wrote takes in a Sandbox as the API server returned it.
-func (s *Stock) Wrote(sandbox *agents.Sandbox) {
+func (s *Cache) Wrote(sandbox *agents.Sandbox) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch e := s.entries[sandbox.UID]; {
@@ -89,7 +87,7 @@ func (s *Stock) Wrote(sandbox *agents.Sandbox) {
 }
 
 // Deleted takes in that this very version of a Sandbox has been deleted.
-func (s *Stock) Deleted(m *Member) {
+func (s *Cache) Deleted(m *Member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e := s.entries[m.UID]; e != nil && e.ResourceVersion == m.ResourceVersion {
@@ -99,7 +97,7 @@ func (s *Stock) Deleted(m *Member) {
 	}
 }
 
-func (s *Stock) put(sandbox *agents.Sandbox, unseenSince time.Time) {
+func (s *Cache) put(sandbox *agents.Sandbox, unseenSince time.Time) {
 	var previous *Member
 	if e := s.entries[sandbox.UID]; e != nil {
 		previous = e.Member
@@ -120,7 +118,7 @@ func (s *Stock) put(sandbox *agents.Sandbox, unseenSince time.Time) {
 	}
 }
 
-func (s *Stock) remove(e *entry) {
+func (s *Cache) remove(e *entry) {
 	if e == nil {
 		return
 	}
@@ -133,7 +131,7 @@ func (s *Stock) remove(e *entry) {
 	}
 }
 
-func (s *Stock) announce(at shelf) {
+func (s *Cache) announce(at shelf) {
 	if at.claimed {
 		s.ClaimChanged.Publish(at.ObjectKey)
 	} else {
@@ -142,13 +140,13 @@ func (s *Stock) announce(at shelf) {
 }
 
 // Spares returns the unclaimed Sandboxes that bear a set's name.
-func (s *Stock) Spares(set client.ObjectKey) []*Member {
+func (s *Cache) Spares(set client.ObjectKey) []*Member {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.list(shelf{ObjectKey: set})
 }
 
-func (s *Stock) list(at shelf) (members []*Member) {
+func (s *Cache) list(at shelf) (members []*Member) {
 	for _, e := range s.shelves[at] {
 		if !e.unseenSince.IsZero() && s.clock.Since(e.unseenSince) > patience {
 			s.remove(e)

@@ -18,9 +18,9 @@ import (
 
 const ours, upstreams = "seedbed.dev/", "agents.kruise.io/"
 
-// Recipe is what a set's Sandboxes are made from.
-type Recipe struct {
-	Standard
+// Template is what a set's Sandboxes are made from.
+type Template struct {
+	Requirements
 	// Reads lists the ConfigMaps and Secrets that a member reads only when its containers start.
 	Reads []seedbed.Reference
 
@@ -47,9 +47,9 @@ func Draft(set *agents.SandboxSet) *agents.Sandbox {
 	return draft
 }
 
-// NewRecipe takes the set's Draft with its template inherited. Its error names the field.
-func NewRecipe(set *agents.SandboxSet, resolved *agents.Sandbox) (*Recipe, error) {
-	if _, err := workload.Sandboxes.Wrap(resolved).Needs(); err != nil {
+// NewTemplate takes the set's Draft with its template inherited. Its error names the field.
+func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, error) {
+	if _, err := workload.Sandboxes.Wrap(resolved).Requirements(); err != nil {
 		return nil, err
 	}
 	pod, err := resolved.Spec.PodTemplate()
@@ -66,11 +66,11 @@ func NewRecipe(set *agents.SandboxSet, resolved *agents.Sandbox) (*Recipe, error
 		agents.PoolLabel: set.Name, agents.TemplateLabel: template, agents.TemplateHashLabel: revision, agents.ClaimedLabel: "false",
 	})
 	model.Annotations = labels.Merge(without(pod.Annotations, ours, upstreams), model.Annotations)
-	return &Recipe{Standard: Standard{Set: set.UID, Revision: revision}, Reads: reference.ReadAtStart(&pod.Spec), set: set, model: model}, nil
+	return &Template{Requirements: Requirements{Set: set.UID, Revision: revision}, Reads: reference.ReadAtStart(&pod.Spec), set: set, model: model}, nil
 }
 
 // SetEnvironment takes a fingerprint of the data of each of Reads, by its kind and name.
-func (r *Recipe) SetEnvironment(fingerprints map[string]string) {
+func (r *Template) SetEnvironment(fingerprints map[string]string) {
 	if len(fingerprints) > 0 {
 		encoded, _ := json.Marshal(fingerprints) // strings always encode
 		r.Environment, r.model.Annotations[seedbed.EnvironmentAnnotation] = string(encoded), string(encoded)
@@ -78,7 +78,7 @@ func (r *Recipe) SetEnvironment(fingerprints map[string]string) {
 }
 
 // Spare returns a new member, to follow that many that have failed in a row.
-func (r *Recipe) Spare(failures int) *agents.Sandbox {
+func (r *Template) Spare(failures int) *agents.Sandbox {
 	member := r.model.DeepCopy()
 	member.GenerateName, member.OwnerReferences = r.set.Name+"-", []metav1.OwnerReference{OwnerRef(r.set)}
 	if failures > 0 {

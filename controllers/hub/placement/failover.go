@@ -18,13 +18,13 @@ import (
 )
 
 // relocate names the next place of a workload that should leave its own. Dispatch does the rest.
-func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) error {
+func (r *Reconciler) relocate(ctx context.Context, p *scope, b binding.Binding) error {
 	if p.seed == nil {
 		return nil
 	}
-	urge := failover.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
+	urge := failover.DecideFailover(p.Workload, b, p.seed, r.Outages.Status(b.Seed))
 	if urge.Cause == "" {
-		urge = failover.Of(p.Workload, b, p.seed, r.Clock.Now())
+		urge = failover.DecideMove(p.Workload, b, p.seed, r.Clock.Now())
 	}
 	p.wake = reconciler.Soonest(p.wake, urge.Wake)
 	if urge.Cause == "" {
@@ -60,11 +60,11 @@ func (r *Reconciler) relocate(ctx context.Context, p *pass, b binding.Binding) e
 }
 
 // hasten turns a move into a failover, if the Seed that it is leaving can no longer confirm that the copy is gone.
-func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) error {
+func (r *Reconciler) hasten(ctx context.Context, p *scope, b binding.Binding) error {
 	if p.seed == nil {
 		return nil
 	}
-	urge := failover.Failover(p.Workload, b, p.seed, r.Outages.Standing(b.Seed))
+	urge := failover.DecideFailover(p.Workload, b, p.seed, r.Outages.Status(b.Seed))
 	due := urge.Abandon && urge.Held == nil
 	if p.wake = urge.Wake; !due {
 		return nil
@@ -83,8 +83,8 @@ func (r *Reconciler) hasten(ctx context.Context, p *pass, b binding.Binding) err
 }
 
 // claim keeps a Fenced copy's lease from being renewed again. It fails if that has just happened.
-func (r *Reconciler) claim(p *pass, b binding.Binding) bool {
-	if b.Failover.Fenced() && !r.Outages.Claim(b.Seed, b.ID, failover.FenceWait(b.Failover)) {
+func (r *Reconciler) claim(p *scope, b binding.Binding) bool {
+	if b.Failover.Fenced() && !r.Outages.DenyLease(b.Seed, b.ID, failover.FenceWait(b.Failover)) {
 		p.wake = time.Second
 		return false
 	}
@@ -92,7 +92,7 @@ func (r *Reconciler) claim(p *pass, b binding.Binding) bool {
 }
 
 // findNext returns the room that the workload is given elsewhere, and names the data that it loses by going.
-func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, urge failover.Urge) (given *scheduler.Stay, loses string, err error) {
+func (r *Reconciler) findNext(ctx context.Context, p *scope, b binding.Binding, urge failover.MoveDecision) (given *scheduler.Allocation, loses string, err error) {
 	if blocker := urge.Blocker(p.Workload, b, p.seed); blocker != nil {
 		return nil, "", blocker
 	}
@@ -107,7 +107,7 @@ func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, u
 	if err != nil {
 		return nil, "", err
 	}
-	request.Avoid, request.Held = urge.Avoid, scheduler.StayOf(b).Quota()
+	request.Avoid, request.Held = urge.Avoid, scheduler.AllocationOf(b).Quota()
 	if urge.Unstarted || urge.Abandon {
 		given, err = r.ask(p, request)
 	} else {
@@ -116,7 +116,7 @@ func (r *Reconciler) findNext(ctx context.Context, p *pass, b binding.Binding, u
 	return given, loses, err
 }
 
-func (r *Reconciler) stay(ctx context.Context, p *pass) error {
+func (r *Reconciler) stay(ctx context.Context, p *scope) error {
 	status := p.Status()
 	if status.Condition(seedbed.WorkloadMovable) == nil {
 		return nil

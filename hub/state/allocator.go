@@ -1,7 +1,5 @@
 // Package ledger counts what is placed where, and gives out room: to namespaces in turn, and within each by priority.
 // A placement counts from the moment it is decided, so no two decisions see the same free room.
-//
-// It is not part of Seedbed's public Go API.
 package state
 
 import (
@@ -20,8 +18,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Ledger is rebuilt from the hub's cache on every start. It is safe for concurrent use.
-type Ledger struct {
+// Allocator is rebuilt from the hub's cache on every start. It is safe for concurrent use.
+type Allocator struct {
 	// Answered tells of each workload that should ask, or ask again.
 	Answered notify.Topic[Name]
 	// SeedChanged and NamespaceChanged tell of each whose use has changed.
@@ -54,7 +52,7 @@ type entry struct {
 	// version and note are those of the object last observed: its resource version, and its binding.
 	version, note string
 	// stays holds what its binding does: its place, and any next one.
-	stays []scheduler.Stay
+	stays []scheduler.Allocation
 	// finished means that it has ended and its Pod has stopped, so that it holds only storage.
 	finished bool
 	priority int32
@@ -65,9 +63,9 @@ type entry struct {
 	place
 }
 
-// NewLedger returns an empty Ledger. Its subscribers are called under its lock.
-func NewLedger(connected func(seed string) bool) *Ledger {
-	l := &Ledger{
+// NewAllocator returns an empty Ledger. Its subscribers are called under its lock.
+func NewAllocator(connected func(seed string) bool) *Allocator {
+	l := &Allocator{
 		connected: connected, entries: map[types.UID]*entry{}, seeds: map[string]*scheduler.Seed{}, quotas: map[string][]*seedbed.FleetQuota{},
 		use: newUse(), queue: queue{lines: map[string]*line{}, namespaces: map[string]*namespace{}},
 	}
@@ -76,7 +74,7 @@ func NewLedger(connected func(seed string) bool) *Ledger {
 }
 
 // Observe takes in a workload as the hub's cache shows it.
-func (l *Ledger) Observe(kind string, w workload.Workload, gone bool) {
+func (l *Allocator) Observe(kind string, w workload.Workload, gone bool) {
 	obj := w.Object()
 	b, bound := binding.Of(obj)
 	ended := gone || b.Left || w.Finished() || obj.GetDeletionTimestamp() != nil
@@ -108,7 +106,7 @@ func (l *Ledger) Observe(kind string, w workload.Workload, gone bool) {
 	}
 }
 
-func (l *Ledger) entry(kind string, obj client.Object) *entry {
+func (l *Allocator) entry(kind string, obj client.Object) *entry {
 	e := l.entries[obj.GetUID()]
 	if e == nil {
 		e = &entry{name: Name{Kind: kind, ObjectKey: client.ObjectKeyFromObject(obj)}, place: l.queue.arrive(obj)}
@@ -117,16 +115,16 @@ func (l *Ledger) entry(kind string, obj client.Object) *entry {
 	return e
 }
 
-func staysOf(b binding.Binding) []scheduler.Stay {
-	stays := []scheduler.Stay{*scheduler.StayOf(b)}
+func staysOf(b binding.Binding) []scheduler.Allocation {
+	stays := []scheduler.Allocation{*scheduler.AllocationOf(b)}
 	if next := b.Next; next != nil {
-		stays = append(stays, *scheduler.StayOf(b.Moved()))
+		stays = append(stays, *scheduler.AllocationOf(b.Moved()))
 	}
 	return stays
 }
 
 // ObserveSeed takes in a Seed as the hub's cache shows it.
-func (l *Ledger) ObserveSeed(seed *seedbed.Seed, gone bool) {
+func (l *Allocator) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	before, wasDraining := l.seeds[seed.Name], l.draining(seed.Name)
@@ -147,12 +145,12 @@ func (l *Ledger) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	}
 }
 
-func (l *Ledger) draining(seed string) bool {
+func (l *Allocator) draining(seed string) bool {
 	return l.seeds[seed] != nil && l.seeds[seed].Object().Spec.Drain != ""
 }
 
 // wakeResidents follows the start or end of a drain. At its start all must ask before any is served, so that they move in order of priority.
-func (l *Ledger) wakeResidents(seed string) {
+func (l *Allocator) wakeResidents(seed string) {
 	for _, e := range l.entries {
 		if len(e.stays) == 0 || e.stays[0].Seed != seed {
 			continue
@@ -166,7 +164,7 @@ func (l *Ledger) wakeResidents(seed string) {
 }
 
 // Reconnected takes in that a Seed has a new connection.
-func (l *Ledger) Reconnected(name string) {
+func (l *Allocator) Reconnected(name string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if seed := l.seeds[name]; seed != nil {
@@ -177,7 +175,7 @@ func (l *Ledger) Reconnected(name string) {
 }
 
 // ObserveQuota takes in a FleetQuota as the hub's cache shows it.
-func (l *Ledger) ObserveQuota(quota *seedbed.FleetQuota, gone bool) {
+func (l *Allocator) ObserveQuota(quota *seedbed.FleetQuota, gone bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	quotas := slices.DeleteFunc(l.quotas[quota.Namespace], func(other *seedbed.FleetQuota) bool { return other.Name == quota.Name })
@@ -193,7 +191,7 @@ func (l *Ledger) ObserveQuota(quota *seedbed.FleetQuota, gone bool) {
 }
 
 // Vacated reports whether a Seed that is being deleted has no workload, finished or not, and will get none.
-func (l *Ledger) Vacated(name string) bool {
+func (l *Allocator) Vacated(name string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	seed := l.seeds[name]
@@ -201,7 +199,7 @@ func (l *Ledger) Vacated(name string) bool {
 }
 
 // SeedUse returns what is placed in each of a Seed's datacenters.
-func (l *Ledger) SeedUse(name string) map[string]seedbed.Amounts {
+func (l *Allocator) SeedUse(name string) map[string]seedbed.Amounts {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	used := map[string]seedbed.Amounts{}
@@ -212,7 +210,7 @@ func (l *Ledger) SeedUse(name string) map[string]seedbed.Amounts {
 }
 
 // NamespaceUse returns what counts against a namespace's quotas.
-func (l *Ledger) NamespaceUse(name string) seedbed.Amounts {
+func (l *Allocator) NamespaceUse(name string) seedbed.Amounts {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return maps.Clone(l.use.namespaces[name])

@@ -35,8 +35,8 @@ var marks = []string{
 	agents.OwnerAnnotation, agents.ClaimTimeAnnotation, agents.ClaimMetadataAnnotation, agents.ReservedFailedLabel, agents.SandboxIDKey,
 }
 
-// Order is a valid claim.
-type Order struct {
+// ClaimRequest is a valid claim.
+type ClaimRequest struct {
 	*agents.SandboxClaim
 	// Seeds is its seed selector.
 	Seeds labels.Selector
@@ -47,8 +47,8 @@ type Order struct {
 	NameSalt string
 }
 
-// OrderOf checks a claim. The hub writes these keys with its own rights, so none may be one of the hub's.
-func OrderOf(claim *agents.SandboxClaim) (*Order, error) {
+// ParseClaim checks a claim. The hub writes these keys with its own rights, so none may be one of the hub's.
+func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 	if claim.Unreadable.Spec != "" {
 		return nil, errors.New("the spec cannot be read: " + claim.Unreadable.Spec)
 	}
@@ -64,7 +64,7 @@ func OrderOf(claim *agents.SandboxClaim) (*Order, error) {
 	if err != nil {
 		errs = append(errs, field.Invalid(field.NewPath("metadata", "annotations").Key(seedbed.SeedSelectorAnnotation), selector, "must be a label selector such as region=eu"))
 	}
-	return &Order{SandboxClaim: claim, Seeds: seeds}, errs.ToAggregate()
+	return &ClaimRequest{SandboxClaim: claim, Seeds: seeds}, errs.ToAggregate()
 }
 
 // checkUpdate refuses what no member could be changed to, before one is spent on it.
@@ -92,7 +92,7 @@ func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {
 }
 
 // Mark makes a Sandbox the claim's. For an inplaceUpdate, its template must be inline.
-func (o *Order) Mark(sandbox *agents.Sandbox, now time.Time) error {
+func (o *ClaimRequest) Mark(sandbox *agents.Sandbox, now time.Time) error {
 	// Until it is ready for use the claim owns it, so that deleting the claim strands nothing.
 	if sandbox.OwnerReferences = nil; sandbox.UID == "" || o.Spec.InplaceUpdate != nil {
 		sandbox.OwnerReferences = []metav1.OwnerReference{{APIVersion: agents.GroupVersion.String(), Kind: agents.SandboxClaimKind, Name: o.Name, UID: o.UID}}
@@ -125,27 +125,20 @@ func (o *Order) Mark(sandbox *agents.Sandbox, now time.Time) error {
 	return err
 }
 
-func (o *Order) markPod(pod *corev1.PodTemplateSpec) {
+func (o *ClaimRequest) markPod(pod *corev1.PodTemplateSpec) {
 	pod.Labels = labels.Merge(labels.Merge(pod.Labels, o.Spec.Labels), labels.Set{agents.OwnerAnnotation: string(o.UID)})
 	pod.Annotations = labels.Merge(pod.Annotations, without(o.Spec.Annotations, upstreams, "e2b."+upstreams))
 	if update := o.Spec.InplaceUpdate; update != nil && len(pod.Spec.Containers) > 0 {
 		first := &pod.Spec.Containers[0]
 		first.Image = cmp.Or(update.Image, first.Image)
-		first.Resources.Requests = overlay(first.Resources.Requests, update.Resources.Requests)
-		first.Resources.Limits = overlay(first.Resources.Limits, update.Resources.Limits)
+		first.Resources.Requests = resources.Overlay(first.Resources.Requests, update.Resources.Requests)
+		first.Resources.Limits = resources.Overlay(first.Resources.Limits, update.Resources.Limits)
 	}
-}
-
-func overlay(base, over corev1.ResourceList) corev1.ResourceList {
-	merged := corev1.ResourceList{}
-	maps.Copy(merged, base)
-	maps.Copy(merged, over)
-	return merged
 }
 
 // Fresh returns a new Sandbox for the claim, yet to be marked. Its name is the first of the
 // claim's own that is not taken, so a create that this process repeats makes no second one.
-func (o *Order) Fresh(recipe *Recipe, priority int32, taken func(name string) bool) *agents.Sandbox {
+func (o *ClaimRequest) Fresh(recipe *Template, priority int32, taken func(name string) bool) *agents.Sandbox {
 	sandbox := recipe.model.DeepCopy()
 	for n := 0; sandbox.Name == "" || taken(sandbox.Name); n++ {
 		sandbox.Name = digest.Shorten(recipe.set.Name, 52) + "-" + digest.Of(fmt.Sprint(o.UID, "/", o.NameSalt, "/", n))[:10]
