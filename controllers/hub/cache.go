@@ -21,21 +21,21 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// cached says what the hub holds of the kinds that it does not hold whole.
-func cached(config *rest.Config, options Options, fleetID string) (cache.Options, error) {
-	own := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
-	parts := map[client.Object]cache.ByObject{
-		&corev1.Secret{}: own, &corev1.ServiceAccount{}: own,
+// cacheOptions limits the hub's cache to the objects that the controllers read, for the kinds that they do not need in full.
+func cacheOptions(config *rest.Config, options Options, fleetID string) (cache.Options, error) {
+	hubNamespace := cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
+	byObject := map[client.Object]cache.ByObject{
+		&corev1.Secret{}: hubNamespace, &corev1.ServiceAccount{}: hubNamespace,
 		&apiregistrationv1.APIService{}: {Field: fields.OneTermEqualSelector("metadata.name", seedbed.GatewayAPIService)},
-		&appsv1.ControllerRevision{}:    {Namespaces: own.Namespaces, Label: templates.Selector},
+		&appsv1.ControllerRevision{}:    {Namespaces: hubNamespace.Namespaces, Label: templates.Selector},
 	}
 	if options.OCM.Enabled {
-		parts[&workv1.ManifestWork{}] = ocm.CacheOptions(fleetID)
+		byObject[&workv1.ManifestWork{}] = ocm.CacheOptions(fleetID)
 	}
 	httpClient, err := rest.HTTPClientFor(config)
 	sandboxes := workload.SandboxWatcher{Config: config, HTTPClient: httpClient, Selector: labels.Everything()}
 	return cache.Options{
-		ByObject: parts,
+		ByObject: byObject,
 		NewInformer: func(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 			return toolscache.NewSharedIndexInformer(sandboxes.Replace(source, obj), obj, resync, indexers)
 		},

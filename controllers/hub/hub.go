@@ -1,4 +1,5 @@
-// Package hub wires up the hub process.
+// Package hub runs the hub process. It builds the manager and the state that the controllers share, and adds the controllers,
+// which are in its subpackages.
 package hub
 
 import (
@@ -14,6 +15,8 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
 	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
@@ -53,24 +56,24 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Options.AddFlags(flags)
 	o.OCM.addFlags(flags)
-	flags.StringVar(&o.FleetID, "fleet-id", "", "the fleet's id; the hub will not start on a Fleet with another (default: the Fleet's, or random)")
-	flags.StringVar(&o.GatewayAddress, "gateway-bind-address", "0", `address of the aggregated API for exec and logs, or "0" for none`)
+	flags.StringVar(&o.FleetID, "fleet-id", "", "the fleet's id; the hub refuses to start if its Fleet object has a different id (default: the Fleet's id, or a random id)")
+	flags.StringVar(&o.GatewayAddress, "gateway-bind-address", "0", `address on which to serve the gateway, the aggregated API for exec and logs, or "0" to disable it`)
 }
 
-// Run runs the hub against its own cluster until ctx ends.
+// Run runs the hub against its own cluster until ctx is canceled.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	identity, err := identify(ctx, config, options.FleetID)
 	if err != nil {
 		return err
 	}
-	if err := options.OCM.complete(ctx, config); err != nil {
+	if err := options.OCM.validate(ctx, config); err != nil {
 		return err
 	}
-	held, err := cached(config, options, identity.FleetID)
+	cacheConfig, err := cacheOptions(config, options, identity.FleetID)
 	if err != nil {
 		return err
 	}
-	local, err := options.NewManager(config, seedstatus.LeaderLease, held)
+	local, err := options.NewManager(config, seedstatus.LeaderLease, cacheConfig)
 	if err != nil {
 		return err
 	}
@@ -85,9 +88,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := addControllers(ctx, mgr, provider, identity, options, stop); err != nil {
 		return err
 	}
-	streams := &gateway.Gateway{Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: local.GetConfig(), Hub: local.GetCache(), Clock: identity.Clock}
+	gatewayServer := &gateway.Gateway{Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: local.GetConfig(), Hub: local.GetCache(), Clock: identity.Clock}
 	if options.GatewayAddress != "0" {
-		if err := errors.Join(local.Add(streams), (&gatewaycert.Reconciler{Namespace: options.Namespace, Clock: identity.Clock}).SetupWithManager(local)); err != nil {
+		if err := errors.Join(local.Add(gatewayServer), (&gatewaycert.Reconciler{Namespace: options.Namespace, Clock: identity.Clock}).SetupWithManager(local)); err != nil {
 			return err
 		}
 	}
@@ -98,7 +101,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if replaced, ok := errors.AsType[*fleet.OtherIDError](context.Cause(ctx)); ok {
 		return replaced
 	}
-	streams.Drain(ctx)
+	gatewayServer.Drain(ctx)
 	return nil
 }
 
@@ -116,7 +119,7 @@ func identify(ctx context.Context, config *rest.Config, wantedFleetID string) (c
 	identity.HubID = string(system.UID)
 	identity.FleetID, err = fleet.Identify(ctx, c, wantedFleetID)
 	if meta.IsNoMatchError(err) {
-		return identity, fmt.Errorf(`the hub's CRDs are not installed; use "seedbed install" or the chart: %w`, err)
+		return identity, fmt.Errorf(`the hub's CRDs are not installed; install them with "seedbed install" or the Helm chart: %w`, err)
 	}
 	return identity, err
 }
@@ -125,55 +128,71 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	identity connection.Options, options Options, stop context.CancelCauseFunc,
 ) (err error) {
 	local, clk, namespace := mgr.GetLocalManager(), identity.Clock, options.Namespace
-	dialled := direct.New(identity.FleetID, clk)
-	var spokes transport.Transport = dialled
-	var works *ocm.Transport
+	directTransport := direct.New(identity.FleetID, clk)
+	var spokes transport.Transport = directTransport
+	var ocmTransport *ocm.Transport
 	if options.OCM.Enabled {
-		if works, err = addOCM(ctx, local, options.OCM, provider, identity); err != nil {
+		if ocmTransport, err = addOCM(ctx, local, options.OCM, provider, identity); err != nil {
 			return err
 		}
-		spokes = transport.Either(dialled, works)
+		spokes = transport.Either(directTransport, ocmTransport)
 	}
-	books, err := openBooks(ctx, local, identity.Kinds, spokes, clk)
+	shared, err := newSharedState(ctx, local, identity.Kinds, spokes, clk)
 	if err != nil {
 		return err
 	}
-	snapshots := &templates.Store{Namespace: namespace, Client: local.GetClient(), Live: local.GetAPIReader(), Clock: clk}
-	supplier, err := refsync.New(local, spokes, namespace, clk)
+	templateStore := &templates.Store{Namespace: namespace, Client: local.GetClient(), Live: local.GetAPIReader(), Clock: clk}
+	references, err := refsync.New(local, spokes, namespace, clk)
 	if err != nil {
 		return err
 	}
 	outages := failover.NewOutageTracker(clk)
-	counter := &failover.Auditor{Hub: local.GetCache(), Transport: spokes, Recovery: books.search, Outages: outages}
-	provider.Vouch = counter.Vouch
-	keeper := &pool.Store{
-		Cache: books.stock, Client: local.GetClient(), Templates: snapshots, Outages: outages,
-		Transport: spokes, Recovery: books.search, References: supplier, Failures: &books.ledger.StartFailures,
+	auditor := &failover.Auditor{Hub: local.GetCache(), Transport: spokes, Recovery: shared.finder, Outages: outages}
+	provider.Vouch = auditor.RenewLeases
+	poolStore := &pool.Store{
+		Cache: shared.poolCache, Client: local.GetClient(), Templates: templateStore, Outages: outages,
+		Transport: spokes, Recovery: shared.finder, References: references, Failures: &shared.allocator.StartFailures,
 	}
-	claims := metrics.NewClaims(local.GetCache(), clk)
+	claimMetrics := metrics.NewClaims(local.GetCache(), clk)
 	errs := []error{
-		(&gc.TombstoneReconciler{Transport: spokes, References: supplier, Clock: clk}).SetupWithManager(local),
+		(&gc.TombstoneReconciler{Transport: spokes, References: references, Clock: clk}).SetupWithManager(local),
 		(&gc.DataDeletionReconciler{Clock: clk}).SetupWithManager(local),
-		(&gc.ExpiryReconciler{Kind: workload.Sandboxes, Transport: spokes, Recovery: books.search, Clock: clk}).SetupWithManager(local, books),
-		mgr.Add(dialled),
-		local.Add(measure(local, provider, spokes, identity, claims)),
-		(&poolcontroller.SetReconciler{Store: keeper, Clock: clk}).SetupWithManager(local, books),
-		(&poolcontroller.ClaimReconciler{Store: keeper, Metrics: claims, Clock: clk}).SetupWithManager(ctx, local, books),
-		(&gc.TemplateReconciler{Templates: snapshots, Kinds: identity.Kinds}).SetupWithManager(local, books),
-		(&fleet.QuotaReconciler{Allocator: books.ledger, Clock: clk}).SetupWithManager(local, books),
+		(&gc.ExpiryReconciler{Kind: workload.Sandboxes, Transport: spokes, Recovery: shared.finder, Clock: clk}).SetupWithManager(local, shared),
+		mgr.Add(directTransport),
+		local.Add(metricsRunnable(local, provider, spokes, identity, claimMetrics)),
+		(&poolcontroller.SetReconciler{Store: poolStore, Clock: clk}).SetupWithManager(local, shared),
+		(&poolcontroller.ClaimReconciler{Store: poolStore, Metrics: claimMetrics, Clock: clk}).SetupWithManager(ctx, local, shared),
+		(&gc.TemplateReconciler{Templates: templateStore, Kinds: identity.Kinds}).SetupWithManager(local, shared),
+		(&fleet.QuotaReconciler{Allocator: shared.allocator, Clock: clk}).SetupWithManager(local, shared),
 		(&seed.RenewalReconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
-		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Totals: books.tally, Outages: outages, Clock: clk, Stop: stop}).SetupWithManager(local, books),
-		(&seed.Reconciler{Namespace: namespace, Provider: provider, OCM: works, Allocator: books.ledger, Totals: books.tally, Outages: outages, Auditor: counter, Clock: clk}).SetupWithManager(local, books),
+		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Totals: shared.totals, Outages: outages, Clock: clk, Stop: stop}).SetupWithManager(local, shared),
+		(&seed.Reconciler{Namespace: namespace, Provider: provider, OCM: ocmTransport, Allocator: shared.allocator, Totals: shared.totals, Outages: outages, Auditor: auditor, Clock: clk}).SetupWithManager(local, shared),
 	}
 	for _, kind := range identity.Kinds {
 		errs = append(errs,
 			(&placement.Reconciler{
-				Kind: kind, Allocator: books.ledger, Templates: snapshots, References: supplier, Outages: outages, Recovery: books.search, Clock: clk, OCM: works != nil,
-			}).SetupWithManager(local, books),
+				Kind: kind, Allocator: shared.allocator, Templates: templateStore, References: references, Outages: outages, Recovery: shared.finder, Clock: clk, OCM: ocmTransport != nil,
+			}).SetupWithManager(local, shared),
 			(&dispatch.Reconciler{
-				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Templates: snapshots, References: supplier, Outages: outages, Recovery: books.search, Clock: clk,
-			}).SetupWithManager(local, books),
+				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Templates: templateStore, References: references, Outages: outages, Recovery: shared.finder, Clock: clk,
+			}).SetupWithManager(local, shared),
 		)
 	}
 	return errors.Join(errs...)
+}
+
+// metricsRunnable returns a runnable that registers the fleet's metrics once this process is the leader.
+func metricsRunnable(mgr manager.Manager, provider *connection.Provider, spokes transport.Transport, identity connection.Options, claims *metrics.Claims) manager.RunnableFunc {
+	stopwatch := metrics.NewStopwatch(identity.Clock, identity.Kinds)
+	spokes.Subscribe(stopwatch.Arrived)
+	return func(ctx context.Context) error {
+		for _, kind := range identity.Kinds {
+			_, err := workload.OnChange(ctx, mgr.GetCache(), kind, func(w workload.Workload, gone bool) { stopwatch.Observe(kind.Name(), w, gone) })
+			if err != nil {
+				return err
+			}
+		}
+		register := ctrlmetrics.Registry.Register
+		return errors.Join(register(stopwatch), register(claims), register(metrics.Fleet{Hub: mgr.GetCache(), Failures: provider.Failures}))
+	}
 }

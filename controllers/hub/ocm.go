@@ -24,31 +24,31 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
-// minPatience allows for one lost heartbeat.
-const minPatience = 15 * time.Second
+// minHeartbeatTimeout is long enough to tolerate one lost heartbeat.
+const minHeartbeatTimeout = 15 * time.Second
 
 // OCMOptions holds the flags for Open Cluster Management.
 type OCMOptions struct {
 	Enabled          bool
 	Selector, Values string
-	Patience         time.Duration
+	HeartbeatTimeout time.Duration
 }
 
 func (o *OCMOptions) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Enabled, "ocm", false, "reach ManagedClusters through Open Cluster Management")
-	flags.StringVar(&o.Selector, "ocm-selector", "seedbed.dev/enabled=true", "a label selector for the ManagedClusters that become Seeds")
-	flags.StringVar(&o.Values, "ocm-seedlet-values", "", "the values of the seedlet's chart on those, as JSON")
-	// An agent that polls does so up to 114 s apart.
-	flags.DurationVar(&o.Patience, "ocm-patience", 150*time.Second, "how long the heartbeat of a seedlet there may stand still")
+	flags.StringVar(&o.Selector, "ocm-selector", "seedbed.dev/enabled=true", "label selector for the ManagedClusters that become Seeds")
+	flags.StringVar(&o.Values, "ocm-seedlet-values", "", "values for the seedlet's Helm chart on the selected ManagedClusters, as JSON")
+	// The default allows for an OCM work agent that polls for status, whose polls are up to 114 s apart.
+	flags.DurationVar(&o.HeartbeatTimeout, "ocm-patience", 150*time.Second, "how long the hub waits for a new heartbeat from the seedlet on a ManagedCluster")
 }
 
-// complete switches OCM off in a cluster that does not serve it.
-func (o *OCMOptions) complete(ctx context.Context, config *rest.Config) error {
+// validate checks the flags and the hub's permissions. It disables OCM if the cluster does not serve OCM's APIs.
+func (o *OCMOptions) validate(ctx context.Context, config *rest.Config) error {
 	if !o.Enabled {
 		return nil
 	}
-	if o.Patience < minPatience {
-		return fmt.Errorf("--ocm-patience must be at least %s", minPatience)
+	if o.HeartbeatTimeout < minHeartbeatTimeout {
+		return fmt.Errorf("--ocm-patience must be at least %s", minHeartbeatTimeout)
 	}
 	c, err := daemon.NewClient(config)
 	if err != nil {
@@ -58,11 +58,11 @@ func (o *OCMOptions) complete(ctx context.Context, config *rest.Config) error {
 		&clusterv1.ManagedClusterList{}, &workv1.ManifestWorkList{}, &clusterv1beta1.PlacementList{}, &clusterv1beta1.PlacementDecisionList{},
 	} {
 		if err := c.List(ctx, list, client.Limit(1)); meta.IsNoMatchError(err) {
-			log.Log.Info("Running without Open Cluster Management: install it, and restart the hub", "cause", err.Error())
+			log.Log.Info("Running without Open Cluster Management, because its APIs are not served: install it, and restart the hub", "cause", err.Error())
 			o.Enabled = false
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("--ocm needs the rights that the chart's value ocm.enabled gives: %w", err)
+			return fmt.Errorf("--ocm needs the permissions that the Helm value ocm.enabled grants: %w", err)
 		}
 	}
 	return nil
@@ -77,9 +77,9 @@ func addOCM(ctx context.Context, mgr manager.Manager, o OCMOptions, provider *co
 	if err != nil {
 		return nil, fmt.Errorf("--ocm-seedlet-values: %w", err)
 	}
-	works, err := ocm.New(ctx, mgr, ocm.Options{Options: identity, Values: values, Patience: o.Patience, Registry: provider.Registry})
+	ocmTransport, err := ocm.New(ctx, mgr, ocm.Options{Options: identity, Values: values, Patience: o.HeartbeatTimeout, Registry: provider.Registry})
 	if err != nil {
 		return nil, err
 	}
-	return works, errors.Join((&ocmcontrollers.Seeds{Selector: selector}).SetupWithManager(ctx, mgr), (&ocmcontrollers.Sweep{Clock: identity.Clock}).SetupWithManager(mgr))
+	return ocmTransport, errors.Join((&ocmcontrollers.SeedReconciler{Selector: selector}).SetupWithManager(ctx, mgr), (&ocmcontrollers.WorkReconciler{Clock: identity.Clock}).SetupWithManager(mgr))
 }

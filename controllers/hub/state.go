@@ -21,67 +21,76 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// books feeds the ledger, the tally and the pools' stock from the hub's cache. As a controller's
-// source it gives no events, but holds the controller back until all are complete.
-type books struct {
-	ledger *state.Allocator
-	tally  *state.Totals
-	stock  *pool.Cache
-	search *recovery.Finder
-	synced []toolscache.InformerSynced
+// sharedState is the in-memory state that the hub's controllers share. Event handlers on the hub's cache keep it current.
+//
+// It is also a source.SyncingSource that produces no events. A controller that watches it does not start until the handlers have
+// processed the cache's initial lists.
+type sharedState struct {
+	allocator *state.Allocator
+	totals    *state.Totals
+	poolCache *pool.Cache
+	finder    *recovery.Finder
+	synced    []toolscache.InformerSynced
 }
 
-func openBooks(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport, clk clock.PassiveClock) (*books, error) {
-	b := &books{ledger: state.NewAllocator(spokes.Connected), tally: state.NewTotals(), stock: pool.NewCache(clk), search: &recovery.Finder{Hub: mgr.GetClient(), Transport: spokes, Clock: clk}}
+func newSharedState(ctx context.Context, mgr manager.Manager, kinds []workload.Kind, spokes transport.Transport, clk clock.PassiveClock) (*sharedState, error) {
+	s := &sharedState{
+		allocator: state.NewAllocator(spokes.Connected),
+		totals:    state.NewTotals(),
+		poolCache: pool.NewCache(clk),
+		finder:    &recovery.Finder{Hub: mgr.GetClient(), Transport: spokes, Clock: clk},
+	}
 	spokes.Subscribe(func(e transport.Event) {
-		if e.Kind == "" {
-			b.ledger.Reconnected(e.Seed)
-			b.search.Changed.Publish(struct{}{})
-			go b.inspect(ctx, e.Seed)
+		if e.Kind == "" { // The Seed has connected.
+			s.allocator.Reconnected(e.Seed)
+			s.finder.Changed.Publish(struct{}{})
+			go s.inspect(ctx, e.Seed)
 		}
 	})
-	errs := []error{mgr.Add(b.search)}
-	await := func(synced toolscache.InformerSynced, err error) {
-		b.synced, errs = append(b.synced, synced), append(errs, err)
+	errs := []error{mgr.Add(s.finder)}
+	track := func(synced toolscache.InformerSynced, err error) {
+		s.synced, errs = append(s.synced, synced), append(errs, err)
 	}
-	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Seed{}, func(seed *seedbed.Seed, gone bool) {
-		b.search.ObserveSeed(seed, gone) // first, so that nothing restored is placed on a Seed that has just shown the restore
-		b.ledger.ObserveSeed(seed, gone)
+	track(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Seed{}, func(seed *seedbed.Seed, gone bool) {
+		// The finder goes first. If this Seed reveals a restore, the finder must know before the allocator offers the Seed's
+		// capacity to a restored workload.
+		s.finder.ObserveSeed(seed, gone)
+		s.allocator.ObserveSeed(seed, gone)
 	}))
-	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Tombstone{}, func(stone *seedbed.Tombstone, _ bool) {
-		b.search.ForgetOrphan(failover.TombstoneRef(stone).Key, stone.Name)
+	track(notify.OnChange(ctx, mgr.GetCache(), &seedbed.Tombstone{}, func(tombstone *seedbed.Tombstone, _ bool) {
+		s.finder.ForgetOrphan(failover.TombstoneRef(tombstone).Key, tombstone.Name)
 	}))
 	errs = append(errs, failover.IndexTombstones(ctx, mgr.GetFieldIndexer()))
-	await(notify.OnChange(ctx, mgr.GetCache(), &seedbed.FleetQuota{}, b.ledger.ObserveQuota))
-	await(notify.OnChange(ctx, mgr.GetCache(), &agents.Sandbox{}, b.stock.Observe))
+	track(notify.OnChange(ctx, mgr.GetCache(), &seedbed.FleetQuota{}, s.allocator.ObserveQuota))
+	track(notify.OnChange(ctx, mgr.GetCache(), &agents.Sandbox{}, s.poolCache.Observe))
 	for _, kind := range kinds {
 		errs = append(errs, workload.Index(ctx, mgr.GetFieldIndexer(), kind))
-		await(workload.OnChange(ctx, mgr.GetCache(), kind, func(w workload.Workload, gone bool) {
-			b.ledger.Observe(kind.Name(), w, gone)
-			b.tally.Observe(kind.Name(), w, gone)
+		track(workload.OnChange(ctx, mgr.GetCache(), kind, func(w workload.Workload, gone bool) {
+			s.allocator.Observe(kind.Name(), w, gone)
+			s.totals.Observe(kind.Name(), w, gone)
 		}))
 	}
-	return b, errors.Join(errs...)
+	return s, errors.Join(errs...)
 }
 
-// inspect looks for signs of a rollback on a Seed that has just connected. After a failure, dispatch tries again.
-func (b *books) inspect(ctx context.Context, seed string) {
+// inspect looks for signs of a rollback on a Seed that has just connected. If the inspection fails, dispatch retries it.
+func (s *sharedState) inspect(ctx context.Context, seed string) {
 	ctx, cancel := context.WithTimeout(ctx, reconciler.Timeout)
 	defer cancel()
-	if err := b.search.Inspect(ctx, seed); err != nil && !errors.Is(err, transport.ErrNotConnected) {
-		log.FromContext(ctx).Error(err, "Cannot compare a Seed's copies with their workloads", "seed", seed)
+	if err := s.finder.Inspect(ctx, seed); err != nil && !errors.Is(err, transport.ErrNotConnected) {
+		log.FromContext(ctx).Error(err, "Cannot compare the copies on a Seed with the workloads on the hub", "seed", seed)
 	}
 }
 
 // Start implements source.Source.
-func (b *books) Start(context.Context, reconciler.Queue) error { return nil }
+func (s *sharedState) Start(context.Context, reconciler.Queue) error { return nil }
 
 // WaitForSync implements source.SyncingSource.
-func (b *books) WaitForSync(ctx context.Context) error {
-	if toolscache.WaitForCacheSync(ctx.Done(), b.synced...) || errors.Is(ctx.Err(), context.Canceled) {
+func (s *sharedState) WaitForSync(ctx context.Context) error {
+	if toolscache.WaitForCacheSync(ctx.Done(), s.synced...) || errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}
-	return errors.New("the hub's workloads could not be listed in time")
+	return errors.New("timed out waiting for the hub's workloads to be listed")
 }
 
-func (b *books) String() string { return "ledger, tally and stock" }
+func (s *sharedState) String() string { return "allocator, totals and pool cache" }

@@ -1,5 +1,5 @@
-// Package admission works out what a workload asks of the fleet, from the workload and
-// from what it refers to on the hub. The hub and the commands that explain it share this.
+// Package admission checks a workload's spec against its namespace's policy, and builds the workload's request to the scheduler.
+// The placement controller and the commands that explain its decisions share this code.
 package admission
 
 import (
@@ -8,9 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/clock"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -25,26 +28,28 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// Spec is one that can run.
+// Spec describes a workload's spec that has passed the checks of Reader.CheckSpec.
 type Spec struct {
 	workload.Requirements
-	Snapshot        templates.Revision
-	NamespaceLabels labels.Set
-	Failover        seedbed.Failover
+	TemplateRevision templates.Revision
+	NamespaceLabels  labels.Set
+	Failover         seedbed.Failover
 }
 
-// Reader reads the hub. An error that the workload's owner can mend is a *conditions.Cause.
+// Reader reads the objects on the hub that admission depends on. Its methods return a *conditions.Cause for an error that the
+// workload's owner can fix.
 type Reader struct {
 	Client    client.Reader
 	Templates *templates.Store
 	Clock     clock.PassiveClock
-	// OCM means that the Client may be asked for Placements.
+	// OCM means that Client can read the Placements of Open Cluster Management.
 	OCM bool
 }
 
-// Examine checks a workload's spec, with the snapshot that it holds, if any.
-func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Workload, heldSnapshot string) (Spec, error) {
-	resolved, template, err := r.Templates.Resolve(ctx, kind, w, heldSnapshot)
+// Examine validates a workload's spec and checks it against the namespace policy. admittedRevision names the template revision in
+// the workload's binding, if any.
+func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Workload, admittedRevision string) (Spec, error) {
+	resolved, template, err := r.Templates.Resolve(ctx, kind, w, admittedRevision)
 	if err != nil {
 		return Spec{}, err
 	}
@@ -52,13 +57,13 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 	if err := r.Client.Get(ctx, client.ObjectKey{Name: w.Object().GetNamespace()}, namespace); err != nil {
 		return Spec{}, err
 	}
-	terms, err := tenancy.PolicyOf(namespace)
+	namespacePolicy, err := tenancy.PolicyOf(namespace)
 	if err != nil {
 		return Spec{}, conditions.Errorf(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
 	refuse := func(reason string, err error) error {
 		if template.Name != "" {
-			return conditions.Errorf(reason, "with what it takes from the template %s: %v", w.(workload.Templated).TemplateRef().Name, err)
+			return conditions.Errorf(reason, "in the spec, merged with the template %s: %v", w.(workload.Templated).TemplateRef().Name, err)
 		}
 		return conditions.Errorf(reason, "%v", err)
 	}
@@ -67,83 +72,86 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints)); err != nil {
 		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 	}
-	if err := terms.Check(needs.Subjects); err != nil {
+	if err := namespacePolicy.Check(needs.Subjects); err != nil {
 		return Spec{}, refuse(seedbed.ReasonNotAllowed, err)
 	}
-	needs.Demand.Tolerations = terms.Tolerations(needs.Subjects)
-	failover, err := r.failover(ctx, w.Object())
+	needs.Demand.Tolerations = namespacePolicy.Tolerations(needs.Subjects)
+	failover, err := r.failoverPolicy(ctx, w.Object())
 	if err != nil {
 		return Spec{}, err
 	}
 	if failover.Fenced() {
-		if err := fence(&needs, terms.Level); err != nil {
+		if err := addFencing(&needs, namespacePolicy.Level); err != nil {
 			return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 		}
 	}
-	return Spec{Requirements: needs, Snapshot: template, NamespaceLabels: namespace.Labels, Failover: failover}, nil
+	return Spec{Requirements: needs, TemplateRevision: template, NamespaceLabels: namespace.Labels, Failover: failover}, nil
 }
 
-// failover is the binding's, so that editing a policy never fences what has no warden.
-func (r Reader) failover(ctx context.Context, obj client.Object) (seedbed.Failover, error) {
+// failoverPolicy returns the failover settings of the workload's PlacementPolicy. A bound workload keeps the settings in its
+// binding, so that editing the PlacementPolicy never makes a Pod without a warden Fenced.
+func (r Reader) failoverPolicy(ctx context.Context, obj client.Object) (seedbed.Failover, error) {
 	if b, bound := binding.Of(obj); bound {
 		return b.Failover, nil
 	}
-	policy, err := r.policy(ctx, obj)
+	policy, err := r.placementPolicy(ctx, obj)
 	if err != nil || policy == nil {
 		return seedbed.Failover{}, err
 	}
-	if terms := policy.Spec.Failover; !terms.Moves() {
-		return seedbed.Failover{AcceptDataLoss: terms.AcceptDataLoss}, nil // which counts once its Seed is said to be dead
+	if failover := policy.Spec.Failover; !failover.Moves() {
+		// AcceptDataLoss still applies if an admin declares the Seed dead.
+		return seedbed.Failover{AcceptDataLoss: failover.AcceptDataLoss}, nil
 	}
 	return policy.Spec.Failover, nil
 }
 
-// Request returns what a workload asks for. With a stay, it asks for that where it is, and its wishes do not count.
-func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Workload, spec Spec, stay *scheduler.Allocation) (*scheduler.Request, error) {
+// Request builds a workload's request to the scheduler. If current is not nil, the request is for the datacenter of that
+// allocation, and the workload's placement constraints do not apply.
+func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Workload, spec Spec, current *scheduler.Allocation) (*scheduler.Request, error) {
 	obj := w.Object()
 	request := &scheduler.Request{
 		Key: string(obj.GetUID()), Kind: kind.Name(), Namespace: obj.GetNamespace(), NamespaceLabels: spec.NamespaceLabels,
-		Demand: spec.Demand, Pool: workload.SpareOf(obj), Resting: workload.Rests(w, r.Clock.Now()), Stay: stay,
+		Demand: spec.Demand, Pool: workload.SpareOf(obj), Resting: workload.Rests(w, r.Clock.Now()), Stay: current,
 	}
-	var held binding.Binding
-	if stay != nil {
-		held, _ = binding.Of(obj)
+	var b binding.Binding
+	if current != nil {
+		b, _ = binding.Of(obj)
 	}
-	request.Storage = resources.OfStorage(resources.NextStorage(held.Storage, spec.Demand.Claims))
+	request.Storage = resources.OfStorage(resources.NextStorage(b.Storage, spec.Demand.Claims))
 	var err error
-	if stay == nil {
-		request.Wishes, err = r.wishes(ctx, obj)
+	if current == nil {
+		request.Wishes, err = r.constraints(ctx, obj)
 	} else if len(spec.Demand.PerNode) > 0 {
 		seed := &seedbed.Seed{}
-		err = client.IgnoreNotFound(r.Client.Get(ctx, client.ObjectKey{Name: stay.Seed}, seed))
-		request.Nodes = scheduler.NodesOf(seed, stay.Datacenter)
+		err = client.IgnoreNotFound(r.Client.Get(ctx, client.ObjectKey{Name: current.Seed}, seed))
+		request.Nodes = scheduler.NodesOf(seed, current.Datacenter)
 	}
 	return request, err
 }
 
-func (r Reader) wishes(ctx context.Context, obj client.Object) (wishes scheduler.Constraints, err error) {
-	if wishes, err = wishes.WithSelector(obj.GetAnnotations()[seedbed.SeedSelectorAnnotation]); err != nil {
-		return wishes, conditions.Errorf(seedbed.ReasonInvalidSelector, "the annotation %s is not a label selector such as region=eu: %v", seedbed.SeedSelectorAnnotation, err)
+func (r Reader) constraints(ctx context.Context, obj client.Object) (constraints scheduler.Constraints, err error) {
+	if constraints, err = constraints.WithSelector(obj.GetAnnotations()[seedbed.SeedSelectorAnnotation]); err != nil {
+		return constraints, conditions.Errorf(seedbed.ReasonInvalidSelector, "the annotation %s is not a label selector such as region=eu: %v", seedbed.SeedSelectorAnnotation, err)
 	}
-	policy, err := r.policy(ctx, obj)
+	policy, err := r.placementPolicy(ctx, obj)
 	if policy == nil {
-		return wishes, err
+		return constraints, err
 	}
-	if wishes, err = wishes.WithPolicy(policy.Spec); err != nil {
-		return wishes, conditions.Errorf(seedbed.ReasonInvalidPolicy, "PlacementPolicy %s: %v", policy.Name, err)
+	if constraints, err = constraints.WithPolicy(policy.Spec); err != nil {
+		return constraints, conditions.Errorf(seedbed.ReasonInvalidPolicy, "PlacementPolicy %s: %v", policy.Name, err)
 	}
 	if policy.Spec.OCMPlacement != "" {
-		wishes.Decided, err = r.decisions(ctx, policy)
+		constraints.Decided, err = r.ocmDecisions(ctx, policy)
 	}
-	return wishes, err
+	return constraints, err
 }
 
-// policy returns nil for a workload that names none, in a namespace with no default.
-func (r Reader) policy(ctx context.Context, obj client.Object) (*seedbed.PlacementPolicy, error) {
+// placementPolicy returns the workload's PlacementPolicy, or nil if the workload names none and its namespace has no default.
+func (r Reader) placementPolicy(ctx context.Context, obj client.Object) (*seedbed.PlacementPolicy, error) {
 	named := obj.GetAnnotations()[seedbed.PlacementAnnotation]
 	name, policy := cmp.Or(named, seedbed.DefaultPlacementPolicy), &seedbed.PlacementPolicy{}
 	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
-		return nil, conditions.Errorf(seedbed.ReasonInvalidPolicy, "the annotation %s is no name for a PlacementPolicy: %s", seedbed.PlacementAnnotation, problems[0])
+		return nil, conditions.Errorf(seedbed.ReasonInvalidPolicy, "the annotation %s is not a valid name for a PlacementPolicy: %s", seedbed.PlacementAnnotation, problems[0])
 	}
 	switch err := r.Client.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}, policy); {
 	case apierrors.IsNotFound(err) && named != "":
@@ -152,4 +160,30 @@ func (r Reader) policy(ctx context.Context, obj client.Object) (*seedbed.Placeme
 		return nil, client.IgnoreNotFound(err)
 	}
 	return policy, nil
+}
+
+// ocmDecisions returns the sorted names of the clusters that the policy's OCM Placement has chosen.
+func (r Reader) ocmDecisions(ctx context.Context, policy *seedbed.PlacementPolicy) ([]string, error) {
+	name, disabledErr := policy.Spec.OCMPlacement, conditions.Errorf(seedbed.ReasonInvalidPolicy,
+		"PlacementPolicy %s has spec.ocmPlacement, but the hub does not run with Open Cluster Management", policy.Name)
+	if !r.OCM {
+		return nil, disabledErr
+	}
+	switch err := r.Client.Get(ctx, client.ObjectKey{Namespace: policy.Namespace, Name: name}, &clusterv1beta1.Placement{}); {
+	case meta.IsNoMatchError(err):
+		return nil, disabledErr
+	case apierrors.IsNotFound(err):
+		return nil, conditions.Errorf(seedbed.ReasonPolicyMissing, "Waiting for the OCM Placement %s, which PlacementPolicy %s names, to be created in this namespace", name, policy.Name)
+	case err != nil:
+		return nil, err
+	}
+
+	pages, clusters := &clusterv1beta1.PlacementDecisionList{}, sets.New[string]()
+	err := r.Client.List(ctx, pages, client.InNamespace(policy.Namespace), client.MatchingLabels{clusterv1beta1.PlacementLabel: name})
+	for _, page := range pages.Items {
+		for _, decision := range page.Status.Decisions {
+			clusters.Insert(decision.ClusterName)
+		}
+	}
+	return sets.List(clusters), err
 }

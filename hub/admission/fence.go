@@ -14,9 +14,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// fence refuses what a lease could not hold, and adds each Pod's warden and deputy to the demand.
-func fence(needs *workload.Requirements, level psa.LevelVersion) error {
-	var each seedbed.Amounts
+// addFencing rejects a spec whose Pods a warden could not freeze when their fencing lease expires. It adds the resources of each
+// Pod's warden and deputy warden to the demand.
+func addFencing(needs *workload.Requirements, level psa.LevelVersion) error {
+	var sidecar seedbed.Amounts
 	for _, subject := range needs.Subjects {
 		pod, ok := subject.Object.(*corev1.Pod)
 		if !ok {
@@ -30,20 +31,21 @@ func fence(needs *workload.Requirements, level psa.LevelVersion) error {
 			return fmt.Errorf("%s: %w", subject.Where, err)
 		}
 		if tenancy.Violation(level, fenced) != "" {
-			return fmt.Errorf("%s: under Pod security %s the warden of the failover mode Fenced can signal only its own user: give all containers one runAsUser", subject.Where, level.Level)
+			return fmt.Errorf("%s: under the Pod Security level %s, the warden for the failover mode Fenced can signal only processes of its own user: give all containers one runAsUser", subject.Where, level.Level)
 		}
-		each = resources.Max(each, resources.Of(wardenpod.Resources(&pod.Spec).Requests))
+		sidecar = resources.Max(sidecar, resources.Of(wardenpod.Resources(&pod.Spec).Requests))
 	}
-	demand, added := &needs.Demand, resources.Times(each, 2)
-	if demand.Fence = true; demand.Freeze {
-		added = each
+	demand, added := &needs.Demand, resources.Times(sidecar, 2)
+	demand.Fence = true
+	if demand.Freeze { // The demand of a Pod that can be frozen already includes the warden.
+		added = sidecar
 	}
 	for i, pod := range demand.Pods {
 		demand.Pods[i] = resources.Sum(pod, added)
 	}
-	for _, more := range []*seedbed.Amounts{&demand.Replicas, &demand.PerNode} {
-		if count := (*more)[corev1.ResourcePods]; count > 0 {
-			*more = resources.Sum(*more, resources.Times(added, count))
+	for _, perPod := range []*seedbed.Amounts{&demand.Replicas, &demand.PerNode} {
+		if count := (*perPod)[corev1.ResourcePods]; count > 0 {
+			*perPod = resources.Sum(*perPod, resources.Times(added, count))
 		}
 	}
 	return nil

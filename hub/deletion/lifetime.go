@@ -1,4 +1,6 @@
-// Package lifetime decides when the hub deletes a workload. It is pure.
+// Package deletion decides when the hub deletes an expired workload. It also creates the DataDeletions that record data which the
+// hub deleted without an explicit request from the owner. The controllers that use it are in controllers/hub/gc and
+// controllers/hub/dispatch.
 package deletion
 
 import (
@@ -14,24 +16,24 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// LifetimePolicy is what a namespace's annotations say. Nil means for ever.
+// LifetimePolicy holds the lifetimes that a namespace's annotations set. A nil field means no limit.
 type LifetimePolicy struct {
 	Default      *time.Duration
 	KeepFinished *time.Duration
 }
 
-// LifetimePolicyOf reads a namespace's annotations. One that is malformed is left out, and named in the error.
+// LifetimePolicyOf reads a namespace's annotations. A malformed annotation is ignored, and is named in the error.
 func LifetimePolicyOf(namespace *corev1.Namespace) (LifetimePolicy, error) {
 	var errs []error
-	read := func(key string, least time.Duration) *time.Duration {
+	read := func(key string, minimum time.Duration) *time.Duration {
 		value, set := namespace.Annotations[key]
 		duration, err := time.ParseDuration(value)
-		if set && err == nil && duration >= least {
+		if set && err == nil && duration >= minimum {
 			return &duration
 		}
 		if set {
 			errs = append(errs, fmt.Errorf("the annotation %s of namespace %s is %q: an admin must make it a duration of at least %s, such as 90m or 24h",
-				key, namespace.Name, value, least))
+				key, namespace.Name, value, minimum))
 		}
 		return nil
 	}
@@ -39,22 +41,18 @@ func LifetimePolicyOf(namespace *corev1.Namespace) (LifetimePolicy, error) {
 	return policy, errors.Join(errs...)
 }
 
-// DefaultDeadline returns the deadline that a workload gets with its first binding, or nil. A pool's member gets it when it is claimed.
+// DefaultDeadline returns the deadline that a workload gets with its first binding, or nil. A pool member gets its deadline
+// when it is claimed instead.
 func (p LifetimePolicy) DefaultDeadline(w workload.Workload) *metav1.Time {
-	if mortal, ok := w.(workload.Expirable); !ok || mortal.Deadline() != nil || p.Default == nil || workload.IsUnclaimedMember(w.Object()) {
+	if expirable, ok := w.(workload.Expirable); !ok || expirable.Deadline() != nil || p.Default == nil || workload.IsUnclaimedMember(w.Object()) {
 		return nil
 	}
 	return new(metav1.NewTime(w.Object().GetCreationTimestamp().Add(*p.Default)).Rfc3339Copy())
 }
 
-// End returns when the hub is to delete the workload, as far as is known now. Zero means never.
-func (p LifetimePolicy) End(w workload.Workload) time.Time {
-	end, _ := p.Ending(w)
-	return end
-}
-
-// Ending is End, with the rule that sets that time.
-func (p LifetimePolicy) Ending(w workload.Workload) (end time.Time, rule Rule) {
+// DeletionTime returns when the hub will delete the workload, as far as is known now, and the rule that sets that time.
+// The zero time means never.
+func (p LifetimePolicy) DeletionTime(w workload.Workload) (end time.Time, rule Rule) {
 	consider := func(t time.Time, by Rule) {
 		if end.IsZero() || t.Before(end) {
 			end, rule = t, by
@@ -65,7 +63,7 @@ func (p LifetimePolicy) Ending(w workload.Workload) (end time.Time, rule Rule) {
 	if deadline := workload.Deadline(w, b); deadline != nil {
 		consider(deadline.Time, ShutdownTime)
 	}
-	// One that has lost its binding is no new workload, and may still run.
+	// A workload whose binding was removed is not new, and may still be running, so the default does not apply to it.
 	if deadline := p.DefaultDeadline(w); deadline != nil && !bound && !status.Delivered() {
 		consider(deadline.Time, DefaultLifetime)
 	}
@@ -75,7 +73,7 @@ func (p LifetimePolicy) Ending(w workload.Workload) (end time.Time, rule Rule) {
 	return end, rule
 }
 
-// Rule is what ends a workload, as it is named to its owner.
+// Rule is the setting that makes a workload expire, worded for messages to the workload's owner.
 type Rule string
 
 // The values of Rule.
@@ -85,22 +83,22 @@ const (
 	KeepFinished    Rule = "the namespace's " + seedbed.KeepFinishedAnnotation
 )
 
-// CopyAgrees reports whether a workload whose deadline has passed on the hub may be deleted, given its copy. The copy's
-// deadline is the later one if the hub has gone back in time, or if the spoke has put it off. Where data is at
-// stake, or the spoke may yet put it off, the spoke must also have stopped the copy.
-func CopyAgrees(c, w workload.Workload, b binding.Binding, now time.Time) bool {
-	held := c.(workload.Expirable)
-	switch deadline := held.Deadline(); {
+// CopyHasExpired reports whether the copy c allows the deletion of a workload whose deadline has passed on the hub. The copy can
+// have a later deadline after a restore or a rollback, or if the spoke has extended the deadline. If the workload holds data, or
+// the spoke may still extend the deadline, the spoke must also have stopped the copy.
+func CopyHasExpired(c, w workload.Workload, b binding.Binding, now time.Time) bool {
+	expirable := c.(workload.Expirable)
+	switch deadline := expirable.Deadline(); {
 	case deadline == nil, now.Before(deadline.Time):
 		return false
-	case c.Finished(), held.Expired(), !workload.HasRun(c, b):
+	case c.Finished(), expirable.Expired(), !workload.HasRun(c, b):
 		return true
 	}
-	return !held.SpokeDecides() && workload.DataOf(w, b, now) == ""
+	return !expirable.SpokeDecides() && workload.DataOf(w, b, now) == ""
 }
 
-// Over reports whether that time has come.
-func (p LifetimePolicy) Over(w workload.Workload, now time.Time) bool {
-	end := p.End(w)
+// Expired reports whether the workload's DeletionTime has been reached.
+func (p LifetimePolicy) Expired(w workload.Workload, now time.Time) bool {
+	end, _ := p.DeletionTime(w)
 	return !end.IsZero() && !now.Before(end)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-func TestAMalformedAnnotationIsNamedAndLeftOut(t *testing.T) {
+func TestAMalformedAnnotationIsReportedAndIgnored(t *testing.T) {
 	for _, value := range []string{"", "1d", "90", "-1h", "0s"} {
 		g := NewWithT(t)
 		policy, err := LifetimePolicyOf(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
@@ -26,7 +26,7 @@ func TestAMalformedAnnotationIsNamedAndLeftOut(t *testing.T) {
 	}
 }
 
-func TestEnd(t *testing.T) {
+func TestDeletionTime(t *testing.T) {
 	created := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	after := func(d time.Duration) *metav1.Time { return &metav1.Time{Time: created.Add(d)} }
 	bound := func(s *agents.Sandbox) { binding.New("east", "default").Attach(s) }
@@ -49,14 +49,14 @@ func TestEnd(t *testing.T) {
 		changes changes
 		end     *metav1.Time
 	}{
-		"never placed":                 {nil, after(time.Hour)},
-		"placed before the default":    {changes{bound}, &metav1.Time{}},
-		"stripped of its binding":      {changes{since("Dispatched")}, &metav1.Time{}},
-		"with a time of its own":       {changes{shutdown}, after(5 * time.Hour)},
-		"finished before that":         {changes{bound, shutdown, since("Finished")}, after(2*time.Hour + time.Minute)},
-		"which the spoke has put off":  {changes{shutdown, extended(after(9 * time.Hour))}, after(9 * time.Hour)},
-		"which the copy no longer has": {changes{shutdown, extended(nil)}, &metav1.Time{}},
-		"which the owner has set anew": {changes{moved, extended(after(9 * time.Hour))}, after(6 * time.Hour)},
+		"never placed":                         {nil, after(time.Hour)},
+		"placed before the default":            {changes{bound}, &metav1.Time{}},
+		"stripped of its binding":              {changes{since("Dispatched")}, &metav1.Time{}},
+		"with its own shutdownTime":            {changes{shutdown}, after(5 * time.Hour)},
+		"finished before its shutdownTime":     {changes{bound, shutdown, since("Finished")}, after(2*time.Hour + time.Minute)},
+		"deadline extended by the spoke":       {changes{shutdown, extended(after(9 * time.Hour))}, after(9 * time.Hour)},
+		"deadline removed on the copy":         {changes{shutdown, extended(nil)}, &metav1.Time{}},
+		"deadline changed after the extension": {changes{moved, extended(after(9 * time.Hour))}, after(6 * time.Hour)},
 	} {
 		sandbox := sandboxtest.New("box")
 		sandbox.CreationTimestamp = *after(0)
@@ -64,27 +64,28 @@ func TestEnd(t *testing.T) {
 			change(sandbox)
 		}
 		policy := LifetimePolicy{Default: new(time.Hour), KeepFinished: new(time.Minute)}
-		NewWithT(t).Expect(policy.End(workload.Sandboxes.Wrap(sandbox))).To(BeTemporally("==", tc.end.Time), name)
+		end, _ := policy.DeletionTime(workload.Sandboxes.Wrap(sandbox))
+		NewWithT(t).Expect(end).To(BeTemporally("==", tc.end.Time), name)
 	}
 }
 
-func TestTheHubDeletesOnlyWhenTheCopyAgrees(t *testing.T) {
+func TestCopyHasExpired(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	const passed, running, expired = `spec: {shutdownTime: "2030-01-02T03:04:05Z"}`, `status: {phase: Running}`, `status: {phase: Paused, conditions: [{type: Interrupted, reason: Expired}]}`
 	const reserving = `metadata: {annotations: {` + agents.ReservePausedAnnotation + `: 1h}}`
 	for name, tc := range map[string]struct {
-		copy            string
-		volumes, agrees bool
+		copy          string
+		volumes, want bool
 	}{
-		"its time has passed too":            {copy: passed + "\n" + running, agrees: true},
-		"it has a later time":                {copy: `spec: {shutdownTime: "2030-01-02T03:04:06Z"}` + "\n" + expired},
-		"it has no time":                     {copy: `status: {phase: Succeeded}`},
-		"it holds data, and still runs":      {copy: passed + "\n" + running, volumes: true},
-		"it holds data, and was stopped":     {copy: passed + "\n" + expired, volumes: true, agrees: true},
-		"its spoke may yet put the time off": {copy: passed + "\n" + running + "\n" + reserving},
+		"the copy's deadline has passed too":      {copy: passed + "\n" + running, want: true},
+		"the copy has a later deadline":           {copy: `spec: {shutdownTime: "2030-01-02T03:04:06Z"}` + "\n" + expired},
+		"the copy has no deadline":                {copy: `status: {phase: Succeeded}`},
+		"the copy holds data, and still runs":     {copy: passed + "\n" + running, volumes: true},
+		"the copy holds data, and was stopped":    {copy: passed + "\n" + expired, volumes: true, want: true},
+		"the spoke may still extend the deadline": {copy: passed + "\n" + running + "\n" + reserving},
 	} {
 		c, b := workload.Sandboxes.Wrap(sandboxtest.Decode[agents.Sandbox](tc.copy)), binding.New("east", "default")
 		b.Data.Volumes = tc.volumes
-		NewWithT(t).Expect(CopyAgrees(c, workload.Sandboxes.Wrap(sandboxtest.New("box")), b, now)).To(Equal(tc.agrees), name)
+		NewWithT(t).Expect(CopyHasExpired(c, workload.Sandboxes.Wrap(sandboxtest.New("box")), b, now)).To(Equal(tc.want), name)
 	}
 }

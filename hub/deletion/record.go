@@ -1,4 +1,3 @@
-// Package deletion keeps the record of data that the hub deleted when its owner had not just asked for that.
 package deletion
 
 import (
@@ -20,13 +19,14 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport"
 )
 
-// How long records are kept, and how many in one namespace.
+// These constants limit how long DataDeletions are kept, and how many are kept in one namespace.
 const (
-	Retention    = 30 * 24 * time.Hour
-	PerNamespace = 200
+	RecordRetention        = 30 * 24 * time.Hour
+	MaxRecordsPerNamespace = 200
 )
 
-// RecordDataDeletion stores that a binding's data is being deleted, and logs it. A binding has one record, so isNew is false the second time.
+// RecordDataDeletion creates a DataDeletion for a binding's data, and logs the deletion. A binding has at most one record, so
+// isNew is false on later calls.
 func RecordDataDeletion(ctx context.Context, hub client.Writer, ref transport.Ref, data, cause string, now time.Time) (isNew bool, err error) {
 	suffix := "-" + digest.Of(ref.Binding.ID)[:8]
 	record := &seedbed.DataDeletion{
@@ -39,7 +39,7 @@ func RecordDataDeletion(ctx context.Context, hub client.Writer, ref transport.Re
 	if apierrors.IsAlreadyExists(err) {
 		return false, nil
 	}
-	// With its namespace gone, the data has no owner left to tell.
+	// If the namespace is gone or terminating, no owner is left to read the record, so the log line is enough.
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return false, err
 	}
@@ -47,14 +47,15 @@ func RecordDataDeletion(ctx context.Context, hub client.Writer, ref transport.Re
 	return true, nil
 }
 
-// Outdated returns those of a namespace's records that are to go, and how long until the next is. It sorts its argument.
-func Outdated(records []seedbed.DataDeletion, now time.Time) (outdated []seedbed.DataDeletion, next time.Duration) {
+// ExpiredRecords returns the records of one namespace that must be deleted, and the time until the next record
+// expires. It sorts its argument.
+func ExpiredRecords(records []seedbed.DataDeletion, now time.Time) (expired []seedbed.DataDeletion, next time.Duration) {
 	slices.SortFunc(records, func(a, b seedbed.DataDeletion) int {
 		return cmp.Or(b.Spec.Time.Compare(a.Spec.Time.Time), cmp.Compare(a.Name, b.Name))
 	})
 	for i := range records {
-		left := records[i].Spec.Time.Add(Retention).Sub(now)
-		if i == PerNamespace || left <= 0 {
+		left := records[i].Spec.Time.Add(RecordRetention).Sub(now)
+		if i == MaxRecordsPerNamespace || left <= 0 {
 			return records[i:], next
 		}
 		next = left

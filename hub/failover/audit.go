@@ -1,4 +1,3 @@
-// Package census compares the copies on a Seed with the hub's records.
 package failover
 
 import (
@@ -14,7 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Auditor reads only caches.
+// Auditor compares the copies on a Seed with the hub's workloads and Tombstones. It reads only caches.
 type Auditor struct {
 	Hub       client.Reader
 	Transport transport.Transport
@@ -22,43 +21,46 @@ type Auditor struct {
 	Outages   *OutageTracker
 }
 
-// each visits the copies that have no Tombstone, with the hub's workload of their name or else an empty one.
-// It returns the ids of those that have. They are read last, as each is made before its binding goes.
-func (c *Auditor) each(ctx context.Context, seed string, visit func(id string, held, original client.Object)) (buried sets.Set[string], err error) {
-	err = recovery.EachCopy(ctx, c.Transport, c.Hub, seed, func(held, original workload.Workload) {
+// eachCopy calls visit for each copy on the Seed, with the hub's workload of the same name, or an empty object if there is none.
+// It returns the ids of the Seed's bindings that have a Tombstone. Tombstones are read last, because each is created before its
+// binding is replaced: a copy is then always found in one of the two records.
+func (a *Auditor) eachCopy(ctx context.Context, seed string, visit func(id string, held, original client.Object)) (tombstoned sets.Set[string], err error) {
+	err = recovery.EachCopy(ctx, a.Transport, a.Hub, seed, func(held, original workload.Workload) {
 		visit(held.Object().GetLabels()[seedbed.BindingIDLabel], held.Object(), original.Object())
 	})
 	if err != nil {
 		return nil, err
 	}
-	return On(ctx, c.Hub, seed)
+	return TombstonedBindings(ctx, a.Hub, seed)
 }
 
-// Orphans counts the copies that the hub has no record of.
-func (c *Auditor) Orphans(ctx context.Context, seed string) (int64, error) {
+// CountOrphans counts the copies on a Seed that have neither a binding nor a Tombstone on the hub.
+func (a *Auditor) CountOrphans(ctx context.Context, seed string) (int64, error) {
 	unknown := sets.New[string]()
-	buried, err := c.each(ctx, seed, func(id string, held, original client.Object) {
+	tombstoned, err := a.eachCopy(ctx, seed, func(id string, held, original client.Object) {
 		if b, _ := binding.Of(original); (b.ID != id || b.Seed != seed) && held.GetDeletionTimestamp() == nil {
 			unknown.Insert(id)
 		}
 	})
-	return int64(unknown.Difference(buried).Len()), err
+	return int64(unknown.Difference(tombstoned).Len()), err
 }
 
-// Vouch notes that a Seed's leases are about to be renewed, and returns the bindings whose own must not be:
-// those that are superseded, and those that a restore may yet find to be.
-func (c *Auditor) Vouch(ctx context.Context, seed string) ([]string, error) {
-	denied := sets.New(c.Outages.Renew(seed)...)
-	buried, err := c.each(ctx, seed, func(id string, held, original client.Object) {
-		claimed, _ := binding.Of(held)
-		if !claimed.Failover.Fenced() || original.GetUID() == "" {
+// RenewLeases records that a Seed's fencing leases are about to be renewed, and returns the ids of the bindings to leave out.
+// Those are the bindings that have been replaced, and the bindings that recovery may still find to have been replaced.
+func (a *Auditor) RenewLeases(ctx context.Context, seed string) ([]string, error) {
+	denied := sets.New(a.Outages.Renew(seed)...)
+	tombstoned, err := a.eachCopy(ctx, seed, func(id string, held, original client.Object) {
+		copyBinding, _ := binding.Of(held)
+		if !copyBinding.Failover.Fenced() || original.GetUID() == "" {
 			return
 		}
 		b, bound := binding.Of(original)
-		succeeded := bound && b.ID != id && b.Origin == claimed.Origin // as when it was placed anew past a Seed that a restore could not list
-		if succeeded || c.Recovery.Due(original) || (b.ID == id && b.Next != nil && b.Next.Abandon) {
+		// A binding is replaced without a Tombstone if, for example, a restored hub could not list the Seed and
+		// placed the workload again.
+		replaced := bound && b.ID != id && b.Origin == copyBinding.Origin
+		if replaced || a.Recovery.NeedsRecovery(original) || (b.ID == id && b.Next != nil && b.Next.Abandon) {
 			denied.Insert(id)
 		}
 	})
-	return sets.List(denied.Union(buried)), err
+	return sets.List(denied.Union(tombstoned)), err
 }

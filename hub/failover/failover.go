@@ -11,40 +11,44 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// FenceWait is how long after the last renewal every Pod with that lease has stopped.
-// Its margin is for the freeze itself, and for clocks that run at different speeds.
-func FenceWait(terms seedbed.Failover) time.Duration {
-	if !terms.Fenced() {
+// FenceWait returns how long after the last renewal of a fencing lease every Pod with that lease is certain to be frozen. The
+// margin of 1% and 5 s allows for clocks that run at different speeds, and for the freeze itself.
+func FenceWait(policy seedbed.Failover) time.Duration {
+	if !policy.Fenced() {
 		return 0
 	}
-	return terms.After.Duration + terms.After.Duration/100 + 5*time.Second
+	return policy.After.Duration + policy.After.Duration/100 + 5*time.Second
 }
 
-// DecideFailover returns a workload's urge to leave a Seed that is out of reach. The urge may be held back for now.
-func DecideFailover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, standing OutageStatus) MoveDecision {
-	access, terms := seedstatus.AccessTo(b.Seed, seed), b.Failover
+// DecideFailover decides whether a workload should fail over from its Seed. It returns the zero value if the workload should not.
+// If the workload should, but not yet, the decision's Held says why.
+func DecideFailover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, outage OutageStatus) MoveDecision {
+	access, policy := seedstatus.AccessTo(b.Seed, seed), b.Failover
 	dead := access.Release == seedbed.ReleaseDead
-	if w.Finished() || !access.Down() || (!terms.Moves() && !dead) {
+	if w.Finished() || !access.Down() || (!policy.Moves() && !dead) {
 		return MoveDecision{}
 	}
-	urge := MoveDecision{Cause: fmt.Sprintf("Seed %s is out of reach", b.Seed), Avoid: []string{b.Seed}, Abandon: true}
-	grace := terms.After.Duration - standing.Counted
+	decision := MoveDecision{Cause: fmt.Sprintf("Seed %s is unreachable", b.Seed), Avoid: []string{b.Seed}, Abandon: true}
+	// An admin's release also counts the time under the failover hold. Declaring the Seed dead skips the grace period. Neither
+	// shortens the wait for a fencing lease to expire.
+	grace := policy.After.Duration - outage.Counted
 	switch access.Release {
 	case seedbed.ReleaseHeld:
-		grace = terms.After.Duration - standing.Lasted
+		grace = policy.After.Duration - outage.DownFor
 	case seedbed.ReleaseDead:
 		grace = 0
 	}
-	switch left := max(grace, FenceWait(terms)-standing.Unrenewed); {
+	remaining := max(grace, FenceWait(policy)-outage.SinceRenewal)
+	switch {
 	case access.Paused:
-		urge.Held = &conditions.Cause{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
-	case standing.Braked && access.Release == "":
-		urge.Held = &conditions.Cause{Reason: seedbed.ReasonFailoverHeld, Message: fmt.Sprintf(
-			`failover is held, since more than half the Seeds are out of reach: an admin can release it with "seedbed failover %s"`, b.Seed)}
-	case left > 0 || !standing.Down:
-		urge.Wake = max(0, left)
-		urge.Held = &conditions.Cause{Reason: seedbed.ReasonGracePeriod, Message: fmt.Sprintf(
-			"it fails over only once the hub has seen that for %s", max(terms.After.Duration, FenceWait(terms)).Round(time.Second))}
+		decision.Held = conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused")
+	case outage.Braked && access.Release == "":
+		decision.Held = conditions.Errorf(seedbed.ReasonFailoverHeld,
+			`failover is on hold, because more than half of the Seeds are unreachable: an admin can release the hold with "seedbed failover %s"`, b.Seed)
+	case remaining > 0 || !outage.Down:
+		decision.RequeueAfter = max(0, remaining)
+		decision.Held = conditions.Errorf(seedbed.ReasonGracePeriod,
+			"the workload fails over only after the hub has seen the outage last for %s", max(policy.After.Duration, FenceWait(policy)).Round(time.Second))
 	}
-	return urge
+	return decision
 }

@@ -1,4 +1,3 @@
-// Package relocation decides whether a placed workload should go elsewhere. It is pure.
 package failover
 
 import (
@@ -16,30 +15,30 @@ import (
 )
 
 const (
-	// DefaultStartTimeout applies to a datacenter that sets none.
+	// DefaultStartTimeout applies to a datacenter that sets no startTimeout.
 	DefaultStartTimeout = 2 * time.Minute
-	// refusalTimeout is shorter, since no autoscaler cures a refusal.
+	// refusalTimeout applies when the spoke refuses the copy or its Pod. It is shorter, because no autoscaler can fix a refusal.
 	refusalTimeout = 30 * time.Second
-	// A workload that starts nowhere tries maxTries places, and then, after rest, all over again.
-	maxTries = 8
-	rest     = 10 * time.Minute
+	// A workload that cannot start is tried in up to maxTries places. After retryPause, all places are tried again.
+	maxTries   = 8
+	retryPause = 10 * time.Minute
 )
 
-// MoveDecision is a reason to move. The zero value is none.
+// MoveDecision says why a workload should leave its Seed. An empty Cause means that the workload should stay.
 type MoveDecision struct {
-	// Cause begins a sentence for the workload's owner.
+	// Cause is the start of a sentence for the workload's owner, such as "Seed east is being drained".
 	Cause string
-	// Avoid names the Seeds and slots that it must not go to.
+	// Avoid lists where the workload must not go, each as "seed" or "seed/datacenter".
 	Avoid []string
-	// Unstarted means that it has never run, and Abandon that its Seed is out of reach. With neither, that is being drained.
+	// Unstarted means that the workload has never run. Abandon means a failover. If neither is set, the Seed is being drained.
 	Unstarted, Abandon bool
-	// Held says why it must not go yet.
+	// Held, if set, says why the failover must not start yet.
 	Held *conditions.Cause
-	// Wake is when to ask again though nothing has happened. Zero means never.
-	Wake time.Duration
+	// RequeueAfter is when the decision can change through the passing of time alone. Zero means never.
+	RequeueAfter time.Duration
 }
 
-// DecideMove returns a workload's urge to leave its Seed.
+// DecideMove decides whether a workload should move because its Seed is being drained, or because it has not started in time.
 func DecideMove(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) MoveDecision {
 	if w.Finished() {
 		return MoveDecision{}
@@ -52,82 +51,84 @@ func DecideMove(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now 
 	if declared := seed.Spec.Datacenters[b.Datacenter].StartTimeout; declared != nil {
 		timeout = declared.Duration
 	}
-	sent, start := status.Condition(seedbed.WorkloadDispatched), w.Start()
-	var here, cause string
+	dispatched, start := status.Condition(seedbed.WorkloadDispatched), w.Start()
+	var avoid, cause string
 	switch {
-	case sent == nil || workload.HasRun(w, b) || !seedstatus.Healthy(seed):
+	case dispatched == nil || workload.HasRun(w, b) || !seedstatus.Healthy(seed):
 		return MoveDecision{}
-	case start == workload.Refused, refused(sent):
-		here, cause, timeout = b.Seed, "Seed %s has refused it for %s", min(timeout, refusalTimeout)
+	case start == workload.Refused, refused(dispatched):
+		avoid, cause, timeout = b.Seed, "Seed %s has refused the workload for %s", min(timeout, refusalTimeout)
 	case status.Delivered():
-		here, cause = b.Seed+"/"+b.Datacenter, "Seed %s has found it no node in %s"
+		avoid, cause = b.Seed+"/"+b.Datacenter, "No node on Seed %s could schedule the Pod within %s"
 	default:
 		return MoveDecision{}
 	}
 
-	waited := now.Sub(sent.LastTransitionTime.Time)
-	urge := MoveDecision{Cause: fmt.Sprintf(cause, b.Seed, timeout), Avoid: []string{here}, Unstarted: true}
+	waited := now.Sub(dispatched.LastTransitionTime.Time)
+	decision := MoveDecision{Cause: fmt.Sprintf(cause, b.Seed, timeout), Avoid: []string{avoid}, Unstarted: true}
 	switch {
 	case waited < timeout:
-		return MoveDecision{Wake: timeout - waited}
-	case waited >= timeout+rest:
+		return MoveDecision{RequeueAfter: timeout - waited}
+	case waited >= timeout+retryPause: // The places that were tried before are allowed again.
 	case len(b.Tried)+1 >= maxTries:
-		return MoveDecision{Wake: timeout + rest - waited}
+		return MoveDecision{RequeueAfter: timeout + retryPause - waited}
 	default:
-		urge.Avoid, urge.Wake = append(urge.Avoid, b.Tried...), timeout+rest-waited
+		decision.Avoid, decision.RequeueAfter = append(decision.Avoid, b.Tried...), timeout+retryPause-waited
 	}
-	return urge
+	return decision
 }
 
-func refused(sent *metav1.Condition) bool {
-	return sent.Status == metav1.ConditionFalse &&
-		slices.Contains([]string{seedbed.ReasonSpokeRefused, seedbed.ReasonNameTaken, seedbed.ReasonNamespaceNotAdopted}, sent.Reason)
+func refused(dispatched *metav1.Condition) bool {
+	return dispatched.Status == metav1.ConditionFalse &&
+		slices.Contains([]string{seedbed.ReasonSpokeRefused, seedbed.ReasonNameTaken, seedbed.ReasonNamespaceNotAdopted}, dispatched.Reason)
 }
 
-// Blocker says why a workload cannot leave its Seed, wherever there may be room, or returns nil.
+// Blocker returns an error that says why a workload cannot move off its Seed, whatever capacity other Seeds have, or nil.
 func Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 	switch access := seedstatus.AccessTo(b.Seed, seed); {
 	case access.Doubt.Reason != "":
-		return &conditions.Cause{Reason: access.Doubt.Reason, Message: "it cannot be stopped there: " + access.Doubt.Message}
+		return conditions.Errorf(access.Doubt.Reason, "the workload cannot be stopped there: %s", access.Doubt.Message)
 	case access.Paused:
-		return &conditions.Cause{Reason: seedbed.ReasonSeedPaused, Message: "the Seed is paused"}
+		return conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused")
 	}
-	return changePending(w, b)
+	return checkAdmitted(w, b)
 }
 
-func changePending(w workload.Workload, b binding.Binding) error {
+func checkAdmitted(w workload.Workload, b binding.Binding) error {
 	if workload.Admitted(w, b) {
 		return nil
 	}
-	return &conditions.Cause{Reason: seedbed.ReasonChangePending, Message: "a change of its spec, or a resume, is held back: undo or mend that"}
+	return conditions.Errorf(seedbed.ReasonChangePending, "a spec change or a resume of the workload has not been admitted: undo or fix that change")
 }
 
-// Blocker is the function of that name, or its like for a failover.
-func (u MoveDecision) Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
+// CheckMovable returns an error that says why the decision cannot be carried out now, or nil. Unlike a move, a failover does not
+// need the Seed to be reachable.
+func (d MoveDecision) CheckMovable(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 	switch {
-	case !u.Abandon:
+	case !d.Abandon:
 		return Blocker(w, b, seed)
-	case u.Held != nil:
-		return u.Held
+	case d.Held != nil:
+		return d.Held
 	}
-	return changePending(w, b)
+	return checkAdmitted(w, b)
 }
 
-// Loss names the data that the move would delete. Its error says that nobody has allowed that.
-func (u MoveDecision) Loss(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) (string, error) {
+// Loss describes the data that the move would delete. It returns an error if that loss has not been allowed.
+func (d MoveDecision) Loss(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) (string, error) {
 	switch data := workload.DataOf(w, b, now); {
-	case data == "", u.Unstarted:
+	case data == "", d.Unstarted:
 		return "", nil
-	case u.Abandon && !b.Failover.AcceptDataLoss:
-		return "", &conditions.Cause{Reason: seedbed.ReasonHoldsData, Message: "a failover would lose its " + data + ", and it was placed without failover.acceptDataLoss"}
-	case !u.Abandon && seed.Spec.Drain != seedbed.DrainMoveAndDeleteData:
-		return "", &conditions.Cause{Reason: seedbed.ReasonHoldsData, Message: "a move would lose its " + data + ", and the drain lacks --delete-data"}
+	case d.Abandon && !b.Failover.AcceptDataLoss:
+		return "", conditions.Errorf(seedbed.ReasonHoldsData, "a failover would lose the workload's %s, and the workload was placed without failover.acceptDataLoss", data)
+	case !d.Abandon && seed.Spec.Drain != seedbed.DrainMoveAndDeleteData:
+		return "", conditions.Errorf(seedbed.ReasonHoldsData, "a move would lose the workload's %s, and the drain was started without --delete-data", data)
 	default:
 		return data, nil
 	}
 }
 
-// StillOrdered reports whether a drain still asks for a move that has yet to begin.
-func StillOrdered(move *seedbed.Move, mode seedbed.DrainMode) bool {
+// DrainStillRequests reports whether the drain mode still calls for a move whose copy has not been deleted yet. The move of a
+// workload that never started does not depend on a drain.
+func DrainStillRequests(move *seedbed.Move, mode seedbed.DrainMode) bool {
 	return move.Unstarted || mode == seedbed.DrainMoveAndDeleteData || (mode == seedbed.DrainMove && move.Loses == "")
 }

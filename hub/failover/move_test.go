@@ -18,7 +18,7 @@ import (
 
 var sentAt = time.Unix(1e9, 0)
 
-// placed returns a Sandbox whose Dispatched condition has had that reason since sentAt.
+// placed returns a Sandbox whose Dispatched condition has had the given reason since sentAt.
 func placed(reason, status string) workload.Workload {
 	sandbox := sandboxtest.New("box")
 	sandbox.Status = *sandboxtest.Decode[agents.SandboxStatus](status)
@@ -30,40 +30,40 @@ func placed(reason, status string) workload.Workload {
 	return workload.Sandboxes.Wrap(sandbox)
 }
 
-func TestWhoShouldLeave(t *testing.T) {
+func TestDecideMove(t *testing.T) {
 	const delivered, slow = seedbed.ReasonDelivered, `datacenters: {a: {startTimeout: 1h}}`
 	for name, c := range map[string]struct {
 		sent, status, seed string
 		tried              []string
 		after              time.Duration
 		avoid              []string
-		wake               time.Duration
+		requeueAfter       time.Duration
 	}{
-		"no node yet":                  {sent: delivered, after: time.Minute, wake: time.Minute},
-		"no node in time":              {sent: delivered, after: 2 * time.Minute, avoid: []string{"east/a"}, wake: rest},
-		"the datacenter's own timeout": {sent: delivered, seed: slow, after: time.Minute, wake: 59 * time.Minute},
-		"a refused copy":               {sent: seedbed.ReasonSpokeRefused, seed: slow, after: 30 * time.Second, avoid: []string{"east"}, wake: rest},
-		"a refused Pod":                {sent: delivered, status: `conditions: [{type: Ready, reason: PodCreateFailed}]`, after: 30 * time.Second, avoid: []string{"east"}, wake: rest},
-		"not back to where it failed":  {sent: delivered, tried: []string{"west"}, after: 2 * time.Minute, avoid: []string{"east/a", "west"}, wake: rest},
-		"a rest after many tries":      {sent: delivered, tried: make([]string, maxTries-1), after: 2 * time.Minute, wake: rest},
-		"and then all over again":      {sent: delivered, tried: make([]string, maxTries-1), after: 2*time.Minute + rest, avoid: []string{"east/a"}},
-		"a missing Secret":             {sent: seedbed.ReasonReferenceMissing, after: time.Hour},
-		"a slow pull":                  {sent: delivered, status: `{phase: Pending, nodeName: a}`, after: time.Hour},
-		"a resume that finds no node":  {sent: delivered, status: `phase: Resuming`, after: time.Hour},
-		"a drain":                      {sent: delivered, status: `phase: Running`, seed: `drain: Move`, avoid: []string{"east"}},
-		"a drain, after the end":       {sent: delivered, status: `phase: Succeeded`, seed: `drain: Move`},
+		"no node yet":                      {sent: delivered, after: time.Minute, requeueAfter: time.Minute},
+		"no node in time":                  {sent: delivered, after: 2 * time.Minute, avoid: []string{"east/a"}, requeueAfter: retryPause},
+		"the datacenter's own timeout":     {sent: delivered, seed: slow, after: time.Minute, requeueAfter: 59 * time.Minute},
+		"a refused copy":                   {sent: seedbed.ReasonSpokeRefused, seed: slow, after: 30 * time.Second, avoid: []string{"east"}, requeueAfter: retryPause},
+		"a refused Pod":                    {sent: delivered, status: `conditions: [{type: Ready, reason: PodCreateFailed}]`, after: 30 * time.Second, avoid: []string{"east"}, requeueAfter: retryPause},
+		"not back to where it failed":      {sent: delivered, tried: []string{"west"}, after: 2 * time.Minute, avoid: []string{"east/a", "west"}, requeueAfter: retryPause},
+		"a pause after many tries":         {sent: delivered, tried: make([]string, maxTries-1), after: 2 * time.Minute, requeueAfter: retryPause},
+		"all places again after the pause": {sent: delivered, tried: make([]string, maxTries-1), after: 2*time.Minute + retryPause, avoid: []string{"east/a"}},
+		"a missing Secret":                 {sent: seedbed.ReasonReferenceMissing, after: time.Hour},
+		"a slow pull":                      {sent: delivered, status: `{phase: Pending, nodeName: a}`, after: time.Hour},
+		"a resume that finds no node":      {sent: delivered, status: `phase: Resuming`, after: time.Hour},
+		"a drain":                          {sent: delivered, status: `phase: Running`, seed: `drain: Move`, avoid: []string{"east"}},
+		"a drain of a finished workload":   {sent: delivered, status: `phase: Succeeded`, seed: `drain: Move`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, b := NewWithT(t), binding.New("east", "a")
 			b.Tried = c.tried
-			urge := DecideMove(placed(c.sent, c.status), b, seedtest.New("east", c.seed), sentAt.Add(c.after))
-			g.Expect(urge).To(And(HaveField("Avoid", c.avoid), HaveField("Wake", c.wake)))
-			g.Expect(strings.Contains(urge.Cause, "Seed east")).To(Equal(c.avoid != nil))
+			decision := DecideMove(placed(c.sent, c.status), b, seedtest.New("east", c.seed), sentAt.Add(c.after))
+			g.Expect(decision).To(And(HaveField("Avoid", c.avoid), HaveField("RequeueAfter", c.requeueAfter)))
+			g.Expect(strings.Contains(decision.Cause, "Seed east")).To(Equal(c.avoid != nil))
 		})
 	}
 }
 
-func TestNothingLeavesASeedThatIsOutOfReach(t *testing.T) {
+func TestNoWorkloadMovesOffAnUnreachableSeed(t *testing.T) {
 	g, w, seed := NewWithT(t), placed(seedbed.ReasonDelivered, ""), seedtest.New("east", "")
 	b := workload.Admit(w, binding.New("east", "a"))
 	g.Expect(Blocker(w, b, seed)).To(Succeed())
@@ -84,8 +84,8 @@ func TestDataIsLostOnlyOnRequest(t *testing.T) {
 		"volumes that a spec asked for":         {data: seedbed.Data{Volumes: true}, holds: "volumes"},
 		"volumes that only the spoke knows of":  {status: `volumeClaims: {data-box: a}`, holds: "volumes (data-box)"},
 		"a frozen Pod":                          {status: `conditions: [{type: SandboxPaused, reason: SetPause}]`, holds: "frozen state"},
-		"a running Pod whose files are to last": {data: seedbed.Data{PersistentContents: true}, holds: "memory and files (spec.persistentContents)"},
-		"the same with no Pod":                  {status: idle, data: seedbed.Data{PersistentContents: true}},
+		"a running Pod with persistentContents": {data: seedbed.Data{PersistentContents: true}, holds: "memory and files (spec.persistentContents)"},
+		"persistentContents without a Pod":      {status: idle, data: seedbed.Data{PersistentContents: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, w, b := NewWithT(t), placed("", tc.status), binding.New("east", "a")
@@ -93,14 +93,14 @@ func TestDataIsLostOnlyOnRequest(t *testing.T) {
 			b.Data = tc.data
 			refused := Succeed()
 			if tc.holds != "" {
-				refused = MatchError(ContainSubstring("would lose its " + tc.holds))
+				refused = MatchError(ContainSubstring("would lose the workload's " + tc.holds))
 			}
-			for _, urge := range []MoveDecision{{}, {Abandon: true}} {
-				_, err := urge.Loss(w, b, seedtest.New("east", `drain: Move`), sentAt)
+			for _, decision := range []MoveDecision{{}, {Abandon: true}} {
+				_, err := decision.Loss(w, b, seedtest.New("east", `drain: Move`), sentAt)
 				g.Expect(err).To(refused)
 			}
 			_, err := MoveDecision{Abandon: true}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)
-			g.Expect(err).To(refused, "a drain's flag is not a failover's")
+			g.Expect(err).To(refused, "a drain's --delete-data does not apply to a failover")
 
 			g.Expect(MoveDecision{}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)).To(Equal(tc.holds))
 			b.Failover.AcceptDataLoss = true
@@ -109,7 +109,7 @@ func TestDataIsLostOnlyOnRequest(t *testing.T) {
 	}
 }
 
-func TestVolumesThatAreOlderThanTheCopyKeepAWorkloadWhereItIs(t *testing.T) {
+func TestAWorkloadWithVolumesOlderThanItsCopyDoesNotMove(t *testing.T) {
 	for _, older := range []seedbed.Binding{{Restored: true}, {Interruptions: 1}} {
 		g, w, b := NewWithT(t), placed(seedbed.ReasonDelivered, ""), binding.Binding{Binding: older, Seed: "east"}
 		g.Expect(DecideMove(w, b, seedtest.New("east", ""), sentAt.Add(time.Hour)).Unstarted).To(BeTrue())

@@ -1,5 +1,3 @@
-// Package outage keeps what this hub process has itself seen of Seeds being down, and of the
-// leases that it has renewed. It stores nothing, so a new leader starts every wait anew.
 package failover
 
 import (
@@ -12,85 +10,96 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/notify"
 )
 
-// claimLife outlasts the write that follows a claim, and the way of that into the hub's cache.
-const claimLife = 2 * time.Minute
+// denialTTL is how long DenyLease stays in effect. It is long enough for the caller to store the failover, and for the hub's
+// cache to show that write.
+const denialTTL = 2 * time.Minute
 
-// OutageTracker is safe for concurrent use.
+// OutageTracker records the outages of Seeds that this hub process has seen, and the fencing leases that it has renewed. It
+// persists nothing, so a new leader starts every wait from the beginning. It is safe for concurrent use.
 type OutageTracker struct {
-	// Changed tells of each Seed whose Standing has changed, other than by time.
+	// Changed publishes the name of each Seed whose OutageStatus has changed, other than through the passing of time.
 	Changed notify.Topic[string]
-	// Recounted tells of each new count for the brake.
-	Recounted notify.Topic[SeedCounts]
+	// CountsChanged publishes the SeedCounts each time they are recounted.
+	CountsChanged notify.Topic[SeedCounts]
 
 	clock clock.PassiveClock
 
-	mu    sync.Mutex
-	seeds map[string]*record
-	brake SeedCounts
-	// braked is when the brake last came on, and unbraked when it came off.
-	braked, unbraked time.Time
-	claims           map[string]claim // by binding id
+	mu     sync.Mutex
+	seeds  map[string]*seedRecord
+	counts SeedCounts
+	// holdStarted and holdEnded are when the failover hold last started and last ended.
+	holdStarted, holdEnded time.Time
+	denials                map[string]leaseDenial // The key is the binding's id.
 }
 
-type record struct {
-	member        bool
-	down, renewed time.Time
+type seedRecord struct {
+	joined               bool
+	downSince, renewedAt time.Time
 }
 
-type claim struct {
-	seed string
-	made time.Time
+type leaseDenial struct {
+	seed     string
+	deniedAt time.Time
 }
 
-// SeedCounts counts the Seeds that have ever been reached, and those of them that are down.
-type SeedCounts struct{ Down, Members int }
+// SeedCounts counts the Seeds that have ever been reached, and how many of those Seeds are unreachable now.
+type SeedCounts struct{ Down, Joined int }
 
-// On is for when the fault is more likely the hub's own, or the network's.
-func (b SeedCounts) On() bool { return 2*b.Down > b.Members }
+// FailoverHeld reports whether the failover hold is in effect. With more than half of the Seeds unreachable, the fault is more
+// likely in the hub or its network.
+func (c SeedCounts) FailoverHeld() bool { return 2*c.Down > c.Joined }
 
-// OutageStatus is that of a Seed. Its zero value is for one that is not known to be down.
+// OutageStatus says how long a Seed has been unreachable. The zero value means that the Seed is not known to be unreachable.
 type OutageStatus struct {
-	Down, Braked bool
-	// Lasted is how long it has been down, and Counted how much of that since the brake came off.
-	Lasted, Counted time.Duration
-	// BeforeBrake is what had been Counted when the brake came on, while it is on.
+	// Down means that this process has seen the Seed become unreachable.
+	Down bool
+	// Braked means that the failover hold is in effect.
+	Braked bool
+	// DownFor is how long the outage has lasted.
+	DownFor time.Duration
+	// Counted is the part of the outage since the failover hold last ended. It counts toward the grace period.
+	Counted time.Duration
+	// BeforeBrake is the value that Counted had when the current failover hold started. It is zero if there is no hold.
 	BeforeBrake time.Duration
-	// Unrenewed is for how long at least no lease there has been renewed.
-	Unrenewed time.Duration
+	// SinceRenewal is a lower bound on the time since a fencing lease on the Seed was last renewed.
+	SinceRenewal time.Duration
 }
 
-// NewOutageTracker returns a Tracker that has seen nothing.
+// NewOutageTracker returns an empty OutageTracker.
 func NewOutageTracker(clk clock.PassiveClock) *OutageTracker {
-	return &OutageTracker{clock: clk, seeds: map[string]*record{}, claims: map[string]claim{}}
+	return &OutageTracker{clock: clk, seeds: map[string]*seedRecord{}, denials: map[string]leaseDenial{}}
 }
 
-func (t *OutageTracker) record(seed string) *record {
+func (t *OutageTracker) recordFor(seed string) *seedRecord {
 	if t.seeds[seed] == nil {
-		t.seeds[seed] = &record{}
+		t.seeds[seed] = &seedRecord{}
 	}
 	return t.seeds[seed]
 }
 
-// Observe takes in a connection's verdict. A member is a Seed that has ever been reached.
-func (t *OutageTracker) Observe(seed string, member, down bool) {
+// Observe records the result of probing a Seed. joined means that the Seed has been reached at least once, and has not
+// been taken over by another hub.
+func (t *OutageTracker) Observe(seed string, joined, down bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r := t.record(seed)
-	turned := r.down.IsZero() == down
-	if r.member == member && !turned {
+	r := t.recordFor(seed)
+	changed := r.downSince.IsZero() == down
+	if r.joined == joined && !changed {
 		return
 	}
-	if r.member = member; !down {
-		r.down = time.Time{}
-	} else if r.down.IsZero() {
-		r.down = t.clock.Now()
+	r.joined = joined
+	if !down {
+		r.downSince = time.Time{}
+	} else if r.downSince.IsZero() {
+		r.downSince = t.clock.Now()
 	}
-	if t.recount(); turned {
+	t.recount()
+	if changed {
 		t.Changed.Publish(seed)
 	}
 }
 
-// Forget drops a Seed that is gone.
+// Forget drops the record of a deleted Seed.
 func (t *OutageTracker) Forget(seed string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -100,88 +109,91 @@ func (t *OutageTracker) Forget(seed string) {
 }
 
 func (t *OutageTracker) recount() {
-	was := t.brake.On()
-	t.brake = SeedCounts{}
+	wasHeld := t.counts.FailoverHeld()
+	t.counts = SeedCounts{}
 	for _, r := range t.seeds {
-		if r.member {
-			t.brake.Members++
+		if r.joined {
+			t.counts.Joined++
 		}
-		if r.member && !r.down.IsZero() {
-			t.brake.Down++
+		if r.joined && !r.downSince.IsZero() {
+			t.counts.Down++
 		}
 	}
-	// Seeds come back one by one, and the last must not be given up for being last.
-	if was && !t.brake.On() {
-		t.unbraked = t.clock.Now()
-	} else if !was && t.brake.On() {
-		t.braked = t.clock.Now()
+	// Seeds recover one by one. The grace period restarts when the hold ends, so that the last Seed is not failed
+	// over only for being last.
+	if wasHeld && !t.counts.FailoverHeld() {
+		t.holdEnded = t.clock.Now()
+	} else if !wasHeld && t.counts.FailoverHeld() {
+		t.holdStarted = t.clock.Now()
 	}
-	t.Recounted.Publish(t.brake)
+	t.CountsChanged.Publish(t.counts)
 	for name, r := range t.seeds {
-		if was != t.brake.On() && !r.down.IsZero() {
+		if wasHeld != t.counts.FailoverHeld() && !r.downSince.IsZero() {
 			t.Changed.Publish(name)
 		}
 	}
 }
 
-// SeedCounts returns the present count.
+// SeedCounts returns the current counts.
 func (t *OutageTracker) SeedCounts() SeedCounts {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.brake
+	return t.counts
 }
 
-// Status returns a Seed's.
+// Status returns how long the Seed has been unreachable.
 func (t *OutageTracker) Status(seed string) OutageStatus {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.standing(seed)
+	return t.statusLocked(seed)
 }
 
-// standing allows for another hub process, which may have renewed leases until this one saw the Seed down.
-func (t *OutageTracker) standing(seed string) OutageStatus {
+// statusLocked requires t.mu. It caps SinceRenewal at the length of the outage, because another hub process may have renewed leases
+// until this process saw the Seed become unreachable.
+func (t *OutageTracker) statusLocked(seed string) OutageStatus {
 	r := t.seeds[seed]
-	if r == nil || r.down.IsZero() {
+	if r == nil || r.downSince.IsZero() {
 		return OutageStatus{}
 	}
-	lasted := t.clock.Since(r.down)
-	standing := OutageStatus{
-		Down: true, Braked: t.brake.On(), Lasted: lasted,
-		Counted: min(lasted, t.clock.Since(t.unbraked)), Unrenewed: min(lasted, t.clock.Since(r.renewed)),
+	lasted := t.clock.Since(r.downSince)
+	outage := OutageStatus{
+		Down: true, Braked: t.counts.FailoverHeld(), DownFor: lasted,
+		Counted: min(lasted, t.clock.Since(t.holdEnded)), SinceRenewal: min(lasted, t.clock.Since(r.renewedAt)),
 	}
-	if standing.Braked {
-		standing.BeforeBrake = max(0, standing.Counted-t.clock.Since(t.braked))
+	if outage.Braked {
+		outage.BeforeBrake = max(0, outage.Counted-t.clock.Since(t.holdStarted))
 	}
-	return standing
+	return outage
 }
 
-// DenyLease keeps a binding out of the Seed's next renewals, if there has been none for that long. Its
-// caller has claimLife to put that on record. One lock covers this and Renew, so no renewal slips between.
+// DenyLease excludes a binding from the Seed's next renewals. It does nothing, and returns false, unless the Seed's leases have
+// gone without renewal for at least the given time. The caller must store the failover within denialTTL. DenyLease and Renew
+// share one lock, so no renewal can happen between the check and the denial.
 func (t *OutageTracker) DenyLease(seed, bindingID string, unrenewed time.Duration) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.standing(seed).Unrenewed < unrenewed {
+	if t.statusLocked(seed).SinceRenewal < unrenewed {
 		return false
 	}
-	t.dropExpiredClaims() // A fleet with no Fenced Pods never renews.
-	t.claims[bindingID] = claim{seed, t.clock.Now()}
+	t.dropExpiredDenials() // Renew is never called in a fleet without Fenced Pods.
+	t.denials[bindingID] = leaseDenial{seed, t.clock.Now()}
 	return true
 }
 
-// Renew notes that a Seed's leases are about to be renewed, and returns the bindings that are claimed.
-func (t *OutageTracker) Renew(seed string) (claimed []string) {
+// Renew records that a Seed's fencing leases are about to be renewed, and returns the ids of the bindings that are denied.
+func (t *OutageTracker) Renew(seed string) (denied []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.record(seed).renewed = t.clock.Now()
-	t.dropExpiredClaims()
-	for id, c := range t.claims {
-		if c.seed == seed {
-			claimed = append(claimed, id)
+	t.recordFor(seed).renewedAt = t.clock.Now()
+	t.dropExpiredDenials()
+	for id, d := range t.denials {
+		if d.seed == seed {
+			denied = append(denied, id)
 		}
 	}
-	return claimed
+	return denied
 }
 
-func (t *OutageTracker) dropExpiredClaims() {
-	maps.DeleteFunc(t.claims, func(_ string, c claim) bool { return t.clock.Since(c.made) > claimLife })
+func (t *OutageTracker) dropExpiredDenials() {
+	maps.DeleteFunc(t.denials, func(_ string, d leaseDenial) bool { return t.clock.Since(d.deniedAt) > denialTTL })
 }

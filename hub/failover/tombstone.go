@@ -1,4 +1,3 @@
-// Package tombstone records copies that are to be removed, whatever becomes of their workloads.
 package failover
 
 import (
@@ -14,9 +13,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-const bySeed = "spec.seed"
+const tombstoneSeedIndex = "spec.seed"
 
-// For returns the Tombstone of a binding's copy.
+// For returns a Tombstone for the copy of a binding, without storing it.
 func For(kind workload.Kind, key client.ObjectKey, b binding.Binding) *seedbed.Tombstone {
 	return &seedbed.Tombstone{
 		ObjectMeta: metav1.ObjectMeta{Name: b.ID},
@@ -24,33 +23,33 @@ func For(kind workload.Kind, key client.ObjectKey, b binding.Binding) *seedbed.T
 	}
 }
 
-// CreateTombstone stores one, unless it is stored. The cause is a sentence for the workload's owner.
+// CreateTombstone stores a Tombstone for the copy of a binding, unless one exists. cause is a sentence for the workload's owner.
 func CreateTombstone(ctx context.Context, hub client.Writer, kind workload.Kind, key client.ObjectKey, b binding.Binding, cause string) error {
-	stone := For(kind, key, b)
-	stone.Spec.Cause = cause
-	return client.IgnoreAlreadyExists(hub.Create(ctx, stone))
+	tombstone := For(kind, key, b)
+	tombstone.Spec.Cause = cause
+	return client.IgnoreAlreadyExists(hub.Create(ctx, tombstone))
 }
 
-// TombstoneRef names a Tombstone's copy.
-func TombstoneRef(stone *seedbed.Tombstone) transport.Ref {
-	spec := &stone.Spec
+// TombstoneRef returns the reference to the copy that a Tombstone names.
+func TombstoneRef(tombstone *seedbed.Tombstone) transport.Ref {
+	spec := &tombstone.Spec
 	return transport.Ref{
 		Kind: workload.KindNamed(spec.Kind), Key: client.ObjectKey{Namespace: spec.Namespace, Name: spec.Name},
-		Binding: binding.Binding{Binding: seedbed.Binding{ID: stone.Name}, Seed: spec.Seed}, UnrecordedSince: stone.CreationTimestamp.Time, Leaving: true,
+		Binding: binding.Binding{Binding: seedbed.Binding{ID: tombstone.Name}, Seed: spec.Seed}, UnrecordedSince: tombstone.CreationTimestamp.Time, Leaving: true,
 	}
 }
 
-// IndexTombstones prepares the hub's cache for On.
+// IndexTombstones adds the cache index that TombstonedBindings needs.
 func IndexTombstones(ctx context.Context, indexer client.FieldIndexer) error {
-	return indexer.IndexField(ctx, &seedbed.Tombstone{}, bySeed, func(obj client.Object) []string { return []string{obj.(*seedbed.Tombstone).Spec.Seed} })
+	return indexer.IndexField(ctx, &seedbed.Tombstone{}, tombstoneSeedIndex, func(obj client.Object) []string { return []string{obj.(*seedbed.Tombstone).Spec.Seed} })
 }
 
-// On returns the ids of the bindings on a Seed that have one.
-func On(ctx context.Context, cache client.Reader, seed string) (sets.Set[string], error) {
-	stones, ids := &seedbed.TombstoneList{}, sets.New[string]()
-	err := cache.List(ctx, stones, client.MatchingFields{bySeed: seed}, client.UnsafeDisableDeepCopy)
-	for i := range stones.Items {
-		ids.Insert(stones.Items[i].Name)
+// TombstonedBindings returns the ids of the bindings on a Seed that have a Tombstone.
+func TombstonedBindings(ctx context.Context, cache client.Reader, seed string) (sets.Set[string], error) {
+	tombstones, ids := &seedbed.TombstoneList{}, sets.New[string]()
+	err := cache.List(ctx, tombstones, client.MatchingFields{tombstoneSeedIndex: seed}, client.UnsafeDisableDeepCopy)
+	for i := range tombstones.Items {
+		ids.Insert(tombstones.Items[i].Name)
 	}
 	return ids, err
 }

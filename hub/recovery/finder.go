@@ -19,110 +19,120 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// window is how long after a hub has inherited a spoke another tool may still be restoring its objects.
-// Those that Git holds have no binding and no mark, so only their age tells them from new ones.
-const window = 10 * time.Minute
+// restoreWindow is how long after a hub has inherited a spoke another tool may still be restoring the hub's
+// objects. Workloads that are applied from Git have no binding and no restore mark, so only their creation time
+// distinguishes them from new workloads.
+const restoreWindow = 10 * time.Minute
 
-// Finder knows whether a workload may have been restored, and where its copies may be.
+// Finder determines whether a workload may have been restored, and finds its copies.
 type Finder struct {
-	// Changed tells that a workload that waits may no longer have to.
+	// Changed is published when a waiting workload may be able to proceed.
 	Changed notify.Topic[struct{}]
 	// Hub reads from the hub's cache.
 	Hub       client.Client
 	Transport transport.Transport
 	Clock     clock.PassiveClock
 
-	rollback rollback
-	orphans  orphans
+	rollback rollbackState
+	orphans  orphanIndex
 
 	mu    sync.RWMutex
 	seeds map[string]seedFacts
 	epoch uint64
-	// windowEnd is zero unless another tool has restored this hub. blind means that one of the Seeds that it restored has yet to be reached.
+	// windowEnd is the end of the restoreWindow. It is zero unless a tool other than "seedbed restore" has restored this hub.
 	windowEnd time.Time
-	blind     bool
-	// restoreEnd is when new workloads stop waiting for the Seeds that "seedbed restore" has made. It is zero if this process has seen none.
+	// awaitingSeed means that a Seed which such a tool restored has not been reached yet.
+	awaitingSeed bool
+	// restoreEnd is when new workloads stop waiting for the Seeds that "seedbed restore" created. It is zero if this
+	// process has seen no such Seed.
 	restoreEnd time.Time
 }
 
+// seedFacts holds the parts of a Seed that recovery depends on.
 type seedFacts struct {
-	created, inherited     time.Time
-	known, blind, released bool
-	// reachable is what its status says, which may be from before this process.
+	created, inherited time.Time
+	// known means that this hub or an earlier hub has reached the Seed. awaited means that another tool restored the Seed, and
+	// that it has been neither reached nor released since. released means that an admin has run "seedbed failover" for the Seed.
+	known, awaited, released bool
+	// reachable comes from the Seed's stored status, which an earlier hub process may have written.
 	reachable bool
-	// lacks names the kinds that its living seedlet says that it does not run.
-	lacks string
+	// unsupportedKinds lists the workload kinds that the Seed's healthy seedlet does not run. It is a space-separated string, so
+	// that seedFacts is comparable.
+	unsupportedKinds string
 }
 
-// ObserveSeed takes in a Seed as the hub's cache shows it.
-func (s *Finder) ObserveSeed(seed *seedbed.Seed, gone bool) {
+// ObserveSeed records a Seed from the hub's cache. gone means that the Seed was deleted.
+func (f *Finder) ObserveSeed(seed *seedbed.Seed, gone bool) {
 	facts := seedFacts{created: seed.CreationTimestamp.Time, inherited: seed.Status.InheritedTime.Time, known: seedstatus.ClusterID(seed) != ""}
 	facts.reachable = seedstatus.Connected(seed)
 	for _, kind := range workload.Kinds() {
 		if seedstatus.Healthy(seed) && !slices.Contains(seed.Status.Capabilities.Kinds, kind.Name()) {
-			facts.lacks += kind.Name() + " "
+			facts.unsupportedKinds += kind.Name() + " "
 		}
 	}
 	facts.released = seedstatus.AccessTo(seed.Name, seed).Release != ""
 	_, restored := seedbed.RestoreMark(seed)
-	facts.blind = facts.known && !facts.released && seed.Status.ClusterID == "" && !restored
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if end := facts.created.Add(settleLimit); restored && end.After(s.restoreEnd) {
-		s.restoreEnd = end
+	facts.awaited = facts.known && !facts.released && seed.Status.ClusterID == "" && !restored
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if end := facts.created.Add(inspectionTimeout); restored && end.After(f.restoreEnd) {
+		f.restoreEnd = end
 	}
-	if before, seen := s.seeds[seed.Name]; seen && before == facts && !gone {
+	if before, seen := f.seeds[seed.Name]; seen && before == facts && !gone {
 		return
 	}
-	if s.seeds == nil {
-		s.seeds = map[string]seedFacts{}
+	if f.seeds == nil {
+		f.seeds = map[string]seedFacts{}
 	}
-	if s.seeds[seed.Name] = facts; gone {
-		delete(s.seeds, seed.Name)
+	f.seeds[seed.Name] = facts
+	if gone {
+		delete(f.seeds, seed.Name)
 	}
-	s.windowEnd, s.blind = time.Time{}, false
-	for _, other := range s.seeds {
-		if end := other.inherited.Add(window); !other.inherited.IsZero() && end.After(s.windowEnd) {
-			s.windowEnd = end
+	f.windowEnd, f.awaitingSeed = time.Time{}, false
+	for _, other := range f.seeds {
+		if end := other.inherited.Add(restoreWindow); !other.inherited.IsZero() && end.After(f.windowEnd) {
+			f.windowEnd = end
 		}
-		s.blind = s.blind || other.blind
+		f.awaitingSeed = f.awaitingSeed || other.awaited
 	}
-	s.epoch++
-	s.Changed.Publish(struct{}{})
+	f.epoch++
+	f.Changed.Publish(struct{}{})
 }
 
-// Epoch moves on whenever an earlier word that a workload has no copy may have ceased to hold. Changed then tells.
-func (s *Finder) Epoch() uint64 {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.epoch
+// Epoch returns a counter that increases whenever an earlier answer that a workload has no copy may have become wrong. Changed is
+// published with each increase.
+func (f *Finder) Epoch() uint64 {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.epoch
 }
 
-// Due reports whether a workload has yet to be matched with any copy that an earlier hub made of it.
-func (s *Finder) Due(obj client.Object) bool {
+// NeedsRecovery reports whether the hub must look for a copy that an earlier hub made before it treats the workload as usual.
+func (f *Finder) NeedsRecovery(obj client.Object) bool {
 	if b, bound := binding.Of(obj); bound {
 		return b.MadeForAnother(obj)
 	}
-	if Marked(obj) || s.Superseded(obj) {
+	if Marked(obj) || f.Superseded(obj) {
 		return true
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.blind || obj.GetCreationTimestamp().Time.Before(s.windowEnd)
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.awaitingSeed || obj.GetCreationTimestamp().Time.Before(f.windowEnd)
 }
 
-// Marked reports whether a workload says itself which copies are its own.
+// Marked reports whether a workload's own metadata shows a restore or a rollback. That metadata then also identifies the
+// workload's copies, by their origin.
 func Marked(obj client.Object) bool {
 	b, _ := binding.Of(obj)
 	return Origin(obj) != string(obj.GetUID()) || b.Holder == binding.RolledBack
 }
 
-// hosts lists the Seeds that may have copies.
-func (s *Finder) hosts() (names []string) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for name, facts := range s.seeds {
-		if facts.known || facts.created.Before(s.windowEnd) {
+// candidateSeeds returns the sorted names of the Seeds that may have copies.
+func (f *Finder) candidateSeeds() (names []string) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for name, facts := range f.seeds {
+		if facts.known || facts.created.Before(f.windowEnd) {
 			names = append(names, name)
 		}
 	}
@@ -130,34 +140,37 @@ func (s *Finder) hosts() (names []string) {
 	return names
 }
 
-func (s *Finder) facts(seed string) seedFacts {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.seeds[seed]
+func (f *Finder) facts(seed string) seedFacts {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.seeds[seed]
 }
 
-// Decide looks at every Seed that is connected. A Seed that gives an error may have a copy.
-func (s *Finder) Decide(ctx context.Context, kind workload.Kind, obj client.Object) (Decision, error) {
-	return s.decideAmong(ctx, kind, obj, s.hosts())
+// FindCopy looks for the workload's copies on all candidate Seeds, and decides which to adopt. A Seed that returns an error is
+// assumed to possibly have a copy.
+func (f *Finder) FindCopy(ctx context.Context, kind workload.Kind, obj client.Object) (Decision, error) {
+	return f.findCopyOn(ctx, kind, obj, f.candidateSeeds())
 }
 
-func (s *Finder) decideAmong(ctx context.Context, kind workload.Kind, obj client.Object, hosts []string) (Decision, error) {
+func (f *Finder) findCopyOn(ctx context.Context, kind workload.Kind, obj client.Object, seeds []string) (Decision, error) {
 	var own *binding.Binding
 	var found []binding.Binding
-	var unlisted, unseen []string
-	copies, sameOrigin := map[[2]string]workload.Workload{}, Marked(obj) || s.Superseded(obj)
+	var unlisted, released []string
+	copies := map[[2]string]workload.Workload{} // The key is the Seed's name and the binding's id.
+	sameOrigin := Marked(obj) || f.Superseded(obj)
 	if b, bound := binding.Of(obj); bound {
-		if own = &b; !slices.Contains(hosts, b.Seed) {
-			hosts = append(hosts, b.Seed)
+		own = &b
+		if !slices.Contains(seeds, b.Seed) {
+			seeds = append(seeds, b.Seed)
 		}
 	}
-	for _, seed := range hosts {
-		c, err := s.Transport.GetByName(ctx, transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: binding.Binding{Seed: seed}})
-		switch facts := s.facts(seed); {
+	for _, seed := range seeds {
+		c, err := f.Transport.GetByName(ctx, transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: binding.Binding{Seed: seed}})
+		switch facts := f.facts(seed); {
 		case err == nil:
-		case slices.Contains(strings.Fields(facts.lacks), kind.Name()) && (own == nil || own.Seed != seed):
+		case slices.Contains(strings.Fields(facts.unsupportedKinds), kind.Name()) && (own == nil || own.Seed != seed):
 		case facts.released:
-			unseen = append(unseen, seed)
+			released = append(released, seed)
 		default:
 			unlisted = append(unlisted, seed)
 		}
@@ -168,15 +181,16 @@ func (s *Finder) decideAmong(ctx context.Context, kind workload.Kind, obj client
 		if !valid || (sameOrigin && b.Origin != Origin(obj)) {
 			continue
 		}
-		if err := s.Hub.Get(ctx, client.ObjectKey{Name: b.ID}, &seedbed.Tombstone{}); apierrors.IsNotFound(err) {
+		if err := f.Hub.Get(ctx, client.ObjectKey{Name: b.ID}, &seedbed.Tombstone{}); apierrors.IsNotFound(err) {
 			found, copies[[2]string{seed, b.ID}] = append(found, b), c
 		} else if err != nil {
 			return Decision{}, err
 		}
 	}
-	verdict := Decide(own, found, unlisted)
-	if verdict.Unseen = unseen; verdict.Take != nil {
-		verdict.Copy = copies[[2]string{verdict.Take.Seed, verdict.Take.ID}]
+	decision := Decide(own, found, unlisted)
+	decision.ReleasedSeeds = released
+	if decision.Adopt != nil {
+		decision.Copy = copies[[2]string{decision.Adopt.Seed, decision.Adopt.ID}]
 	}
-	return verdict, nil
+	return decision, nil
 }

@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -15,20 +14,20 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// orphans remembers the copies that had no workload when their Seeds were inspected. A hub that was restored or rolled back
-// has lost the workloads that were created since. Git, or their owners, apply those again, and they must not then run twice.
-type orphans struct {
+// orphanIndex remembers the copies that had no workload when their Seeds were inspected. A restore or a rollback loses the
+// workloads that were created after the backup. When Git or their owners apply those workloads again, they must not run twice.
+type orphanIndex struct {
 	mu     sync.Mutex
 	byName map[client.ObjectKey][]orphan
 }
 
-// orphan is a copy as its Seed showed it. The cache shares the copy, so it is only read.
+// orphan is a copy as it was when its Seed was inspected. The copy is shared with the cache, and must not be modified.
 type orphan struct {
 	seed, bindingID string
 	copy            workload.Workload
 }
 
-func (o *orphans) add(found []orphan) {
+func (o *orphanIndex) add(found []orphan) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.byName == nil {
@@ -40,15 +39,15 @@ func (o *orphans) add(found []orphan) {
 	}
 }
 
-func (o *orphans) named(key client.ObjectKey) []orphan {
+func (o *orphanIndex) named(key client.ObjectKey) []orphan {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return slices.Clone(o.byName[key])
 }
 
-// ForgetOrphan is for a copy that a workload has taken up, or that has a Tombstone.
-func (s *Finder) ForgetOrphan(key client.ObjectKey, bindingID string) {
-	o := &s.orphans
+// ForgetOrphan drops a copy from the known orphans, because a workload has adopted it or it has a Tombstone.
+func (f *Finder) ForgetOrphan(key client.ObjectKey, bindingID string) {
+	o := &f.orphans
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if left := slices.DeleteFunc(o.byName[key], func(orphan orphan) bool { return orphan.bindingID == bindingID }); len(left) > 0 {
@@ -58,39 +57,41 @@ func (s *Finder) ForgetOrphan(key client.ObjectKey, bindingID string) {
 	}
 }
 
-// FindOrphan looks for the copy that an unbound workload had before the hub lost it. It waits only for a Seed that has shown one.
-func (s *Finder) FindOrphan(ctx context.Context, kind workload.Kind, w workload.Workload) (Decision, error) {
+// FindOrphan looks for the copy that an unbound workload had before the hub lost the workload. It waits for an unreachable Seed
+// only if that Seed is known to have a matching orphan.
+func (f *Finder) FindOrphan(ctx context.Context, kind workload.Kind, w workload.Workload) (Decision, error) {
 	var found Decision
 	var seeds []string
-	for _, orphan := range s.orphans.named(client.ObjectKeyFromObject(w.Object())) {
-		if !s.mayHaveLost(orphan) || !madeFrom(kind, orphan.copy, w) {
+	for _, orphan := range f.orphans.named(client.ObjectKeyFromObject(w.Object())) {
+		if !f.mayHaveLostWorkload(orphan) || !matchesSpec(kind, orphan.copy, w) {
 			continue
 		}
-		verdict, err := s.decideAmong(ctx, kind, w.Object(), []string{orphan.seed})
-		if err != nil || verdict.Wait != nil {
-			return verdict, err
+		decision, err := f.findCopyOn(ctx, kind, w.Object(), []string{orphan.seed})
+		if err != nil || decision.Wait != nil {
+			return decision, err
 		}
-		if verdict.Copy != nil && madeFrom(kind, verdict.Copy, w) {
-			found, seeds = verdict, append(seeds, orphan.seed)
+		if decision.Copy != nil && matchesSpec(kind, decision.Copy, w) {
+			found, seeds = decision, append(seeds, orphan.seed)
 		}
 	}
 	if len(seeds) > 1 {
 		slices.Sort(seeds)
-		return Decision{Wait: &conditions.Cause{Reason: seedbed.ReasonCopyContested, Message: fmt.Sprintf(
-			`The hub was restored, and several Seeds (%s) have an orphan with this name and spec: use another name, or an admin can delete the outdated ones with "seedbed orphans"`,
-			progress.Some(seeds))}}, nil
+		return Decision{Wait: conditions.Errorf(seedbed.ReasonCopyContested,
+			`The hub was restored, and several Seeds (%s) have an orphan with this name and spec: use another name, or ask an admin to delete the outdated orphans with "seedbed orphans"`,
+			progress.Some(seeds))}, nil
 	}
 	return found, nil
 }
 
-// madeFrom reports whether an unfinished copy has the workload's spec, apart from a deadline or a pause that was added later.
-// So an unrelated workload of the same name gets neither an orphan's data nor its status, and a Seed can claim only what it knows.
-func madeFrom(kind workload.Kind, c, w workload.Workload) bool {
+// matchesSpec reports whether a copy is unfinished and has the workload's spec, apart from a deadline or a pause that was added
+// later. The check keeps an unrelated workload of the same name from getting an orphan's data or status. It also means that a
+// spoke cannot attract a workload unless it already knows the spec.
+func matchesSpec(kind workload.Kind, c, w workload.Workload) bool {
 	specs := []workload.Workload{w}
-	if mortal, ok := w.(workload.Expirable); ok && mortal.Deadline() == nil {
-		if held, ok := c.(workload.Expirable); ok && held.Deadline() != nil {
+	if expirable, ok := w.(workload.Expirable); ok && expirable.Deadline() == nil {
+		if expirableCopy, ok := c.(workload.Expirable); ok && expirableCopy.Deadline() != nil {
 			timed := workload.Clone(kind, w)
-			timed.(workload.Expirable).SetDeadline(*held.Deadline())
+			timed.(workload.Expirable).SetDeadline(*expirableCopy.Deadline())
 			specs = append(specs, timed)
 		}
 	}
@@ -104,21 +105,22 @@ func madeFrom(kind workload.Kind, c, w workload.Workload) bool {
 	return !c.Finished() && slices.ContainsFunc(specs, func(spec workload.Workload) bool { return workload.HoldsRevision(c, spec.Revision()) })
 }
 
-// mayHaveLost reports whether a restore or a rollback may have taken the orphan's workload. With neither, somebody has
-// deleted it, and a new one of its name must start afresh. A copy that is older than its Seed shows a restore to any later process.
-func (s *Finder) mayHaveLost(o orphan) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	s.rollback.mu.RLock()
-	defer s.rollback.mu.RUnlock()
-	seed := s.seeds[o.seed]
-	return seed.known && (o.copy.Object().GetCreationTimestamp().Time.Before(seed.created) || !s.restoreEnd.IsZero() || len(s.rollback.proven) > 0)
+// mayHaveLostWorkload reports whether a restore or a rollback may explain why the orphan has no workload. Otherwise someone
+// deleted the workload, and a new workload of that name must get a new copy. A copy that is older than its Seed is evidence of a
+// restore that survives a restart of the hub.
+func (f *Finder) mayHaveLostWorkload(o orphan) bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	f.rollback.mu.RLock()
+	defer f.rollback.mu.RUnlock()
+	seed := f.seeds[o.seed]
+	return seed.known && (o.copy.Object().GetCreationTimestamp().Time.Before(seed.created) || !f.restoreEnd.IsZero() || len(f.rollback.proven) > 0)
 }
 
-// OrphansKnown reports whether the Seeds of a recent restore have been inspected. It does not wait long for any.
-func (s *Finder) OrphansKnown() bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return !s.Clock.Now().Before(s.restoreEnd) ||
-		!slices.ContainsFunc(slices.Collect(maps.Keys(s.seeds)), func(seed string) bool { return s.seeds[seed].known && !s.inspected(seed) })
+// OrphansKnown reports whether the Seeds of a recent restore have all been inspected, or inspectionTimeout has passed.
+func (f *Finder) OrphansKnown() bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return !f.Clock.Now().Before(f.restoreEnd) ||
+		!slices.ContainsFunc(slices.Collect(maps.Keys(f.seeds)), func(seed string) bool { return f.seeds[seed].known && !f.inspected(seed) })
 }

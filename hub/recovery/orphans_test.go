@@ -52,7 +52,7 @@ func newRestoredHub(objects ...client.Object) *restoredHub {
 	return h
 }
 
-// addSeed returns a restored Seed, yet to be observed, whose spoke has a copy of that Sandbox from an hour ago.
+// addSeed returns a restored Seed that the Finder has not observed yet. Its spoke has an hour-old copy of the lost Sandbox.
 func (h *restoredHub) addSeed(name string, lost *agents.Sandbox) *seedbed.Seed {
 	original, b := workload.Sandboxes.Wrap(lost), binding.New(name, "default")
 	b.Origin = "lost-on-" + name
@@ -87,7 +87,7 @@ func paused(s *agents.Sandbox)     { s.Spec.Paused = true }
 func timed(s *agents.Sandbox)      { s.Spec.ShutdownTime = new(metav1.Unix(9000, 0)) }
 func persistent(s *agents.Sandbox) { s.Spec.PersistentContents = []string{"memory"} }
 
-func TestAnOrphanIsTakenUpOnlyByItsOwnManifest(t *testing.T) {
+func TestAnOrphanIsAdoptedOnlyByAWorkloadWithItsSpec(t *testing.T) {
 	for name, test := range map[string]struct {
 		lost, applied *agents.Sandbox
 		want          bool
@@ -103,19 +103,19 @@ func TestAnOrphanIsTakenUpOnlyByItsOwnManifest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newRestoredHub()
 			h.connect(t, h.addSeed("east", test.lost))
-			NewWithT(t).Expect(h.find(t, test.applied)).To(WithTransform(func(v Decision) bool { return v.Take != nil }, Equal(test.want)))
+			NewWithT(t).Expect(h.find(t, test.applied)).To(WithTransform(func(v Decision) bool { return v.Adopt != nil }, Equal(test.want)))
 		})
 	}
 }
 
-func TestOnlyAnUnfinishedOrphanIsTakenUpOrWaitedFor(t *testing.T) {
+func TestOnlyAnUnfinishedOrphanIsAdoptedOrWaitedFor(t *testing.T) {
 	g, h := NewWithT(t), newRestoredHub()
 	seed := h.addSeed("east", box())
 	h.connect(t, seed)
 
 	h.spokes.err = transport.ErrNotConnected
 	g.Expect(h.find(t, box())).To(HaveField("Wait.Message", ContainSubstring("east")))
-	g.Expect(h.find(t, box(persistent))).To(BeZero(), "only a workload that the Seed has shown waits for it")
+	g.Expect(h.find(t, box(persistent))).To(BeZero(), "only a workload that matches an orphan waits for the Seed")
 	h.ObserveSeed(seed, true)
 	g.Expect(h.find(t, box())).To(BeZero(), "the Seed has left the fleet")
 
@@ -130,34 +130,34 @@ func TestAWorkloadWithTwoOrphansWaitsUntilOneIsDeleted(t *testing.T) {
 	h.connect(t, h.addSeed("west", box()))
 	h.connect(t, h.addSeed("east", box()))
 	g.Expect(h.find(t, box())).To(And(
-		HaveField("Take", BeNil()), HaveField("Wait.Reason", seedbed.ReasonCopyContested), HaveField("Wait.Message", MatchRegexp("east.*west"))))
+		HaveField("Adopt", BeNil()), HaveField("Wait.Reason", seedbed.ReasonCopyContested), HaveField("Wait.Message", MatchRegexp("east.*west"))))
 
 	deleted, _ := binding.Of(h.spokes.held["east"].Object())
 	h.ForgetOrphan(client.ObjectKeyFromObject(box()), deleted.ID)
-	g.Expect(h.find(t, box())).To(HaveField("Take.Seed", "west"))
+	g.Expect(h.find(t, box())).To(HaveField("Adopt.Seed", "west"))
 }
 
-func TestAnOrphanIsFoundThoughTheBackupHadAnEarlierNamesake(t *testing.T) {
+func TestAnOrphanIsFoundEvenIfTheBackupHadAnEarlierWorkloadOfTheSameName(t *testing.T) {
 	earlier := box()
 	binding.New("west", "default").Attach(earlier)
 	h := newRestoredHub(earlier)
 	h.connect(t, h.addSeed("east", box()))
-	NewWithT(t).Expect(h.find(t, box())).To(HaveField("Take.Seed", "east"))
+	NewWithT(t).Expect(h.find(t, box())).To(HaveField("Adopt.Seed", "east"))
 }
 
-func TestWithNoMarkOfARestoreOnlyAnOrphanOlderThanItsSeedIsTakenUp(t *testing.T) {
+func TestWithoutARestoreMarkOnlyAnOrphanOlderThanItsSeedIsAdopted(t *testing.T) {
 	g, h := NewWithT(t), newRestoredHub()
 	seed := h.addSeed("east", box())
 	delete(seed.Annotations, seedbed.RestoredAnnotation)
 	h.connect(t, seed)
-	g.Expect(h.find(t, box())).To(HaveField("Take.Seed", "east"), "the hub was restarted after its restore")
+	g.Expect(h.find(t, box())).To(HaveField("Adopt.Seed", "east"), "the hub was restarted after its restore")
 
 	seed.CreationTimestamp = metav1.NewTime(h.clock.Now().Add(-2 * time.Hour))
 	h.ObserveSeed(seed, false)
 	g.Expect(h.find(t, box())).To(BeZero(), "somebody has deleted its workload")
 }
 
-func TestNewWorkWaitsBrieflyForARestoredSeed(t *testing.T) {
+func TestNewWorkloadsWaitBrieflyForARestoredSeed(t *testing.T) {
 	g, h := NewWithT(t), newRestoredHub()
 	h.ObserveSeed(h.addSeed("east", box()), false)
 	g.Expect(h.OrphansKnown()).To(BeFalse())
@@ -168,6 +168,6 @@ func TestNewWorkWaitsBrieflyForARestoredSeed(t *testing.T) {
 
 	h.ObserveSeed(h.addSeed("west", box()), false)
 	g.Expect(h.OrphansKnown()).To(BeFalse())
-	h.clock.SetTime(h.clock.Now().Add(settleLimit))
+	h.clock.SetTime(h.clock.Now().Add(inspectionTimeout))
 	g.Expect(h.OrphansKnown()).To(BeTrue(), "the Seed may never be reached")
 }

@@ -19,203 +19,211 @@ import (
 )
 
 const (
-	// SettlePoll is how soon a workload that is not Settled is looked at again.
-	SettlePoll = 100 * time.Millisecond
-	// settleLimit is longer than it takes to find a Seed out of reach.
-	settleLimit = 20 * time.Second
-	// minSnapshotAge is less than it takes to restore etcd and start a hub, and more than a creationTimestamp is rounded down by.
+	// InspectionPollInterval is how soon a workload is reconciled again while InspectionDone is false.
+	InspectionPollInterval = 100 * time.Millisecond
+	// inspectionTimeout limits the wait for the inspection of Seeds. It is longer than it takes to detect an unreachable Seed.
+	inspectionTimeout = 20 * time.Second
+	// minSnapshotAge is the minimum age, when the hub starts, of an object from an etcd snapshot. It is shorter than it takes to
+	// restore etcd and start a hub, and longer than the rounding error of a creationTimestamp.
 	minSnapshotAge = 2 * time.Second
 )
 
-// rollback is what this process has found out about its etcd having been restored from a snapshot. Nothing on the
-// hub shows that, so each Seed's copies are compared with the hub's objects once, when the Seed is first connected.
-// A Seed may be lying, so what it shows stops nothing that runs on another.
-type rollback struct {
-	// inspections has a *sync.Mutex for each Seed.
+// rollbackState holds what this process has learned about a rollback of the hub's etcd. Nothing on the hub reveals a rollback, so
+// each Seed is inspected once, when it first connects: its copies are compared with the hub's workloads. A spoke may lie, so
+// evidence from one Seed never stops a workload that runs on another Seed.
+type rollbackState struct {
+	// inspections maps a Seed's name to the *sync.Mutex that serializes its inspections.
 	inspections sync.Map
 
 	mu        sync.RWMutex
 	started   time.Time
 	inspected sets.Set[string]
-	// proven has each Seed that has shown a rollback, with the first generation of the Seed whose drain was ordered since.
+	// proven has an entry for each Seed that is affected by a detected rollback. The value is the first generation of the Seed
+	// whose spec.drain cannot come from the snapshot.
 	proven map[string]int64
-	// successors has the highest attempt found of each workload that has a later copy than the hub knows of.
+	// successors has the highest attempt that was found for each workload with a newer copy than the hub has a record of.
 	successors map[types.UID]int32
 }
 
-// Predates reports whether an object is older than this process's lead, and so may be from a snapshot.
-func (s *Finder) Predates(obj client.Object) bool {
-	s.rollback.mu.RLock()
-	defer s.rollback.mu.RUnlock()
-	return s.rollback.started.IsZero() || s.rollback.started.Sub(obj.GetCreationTimestamp().Time) >= minSnapshotAge
+// predatesLeadership reports whether an object was created before this process became the leader, and so may
+// come from an etcd snapshot.
+func (f *Finder) predatesLeadership(obj client.Object) bool {
+	f.rollback.mu.RLock()
+	defer f.rollback.mu.RUnlock()
+	return f.rollback.started.IsZero() || f.rollback.started.Sub(obj.GetCreationTimestamp().Time) >= minSnapshotAge
 }
 
 // Start implements manager.Runnable. It runs when this process becomes the leader.
-func (s *Finder) Start(context.Context) error {
-	s.rollback.mu.Lock()
-	defer s.rollback.mu.Unlock()
-	s.rollback.started = s.Clock.Now()
+func (f *Finder) Start(context.Context) error {
+	f.rollback.mu.Lock()
+	defer f.rollback.mu.Unlock()
+	f.rollback.started = f.Clock.Now()
 	return nil
 }
 
-// Settled reports whether every Seed that may show a later copy of the workload has been inspected.
-// It does not wait for a Seed that was out of reach already, nor for long for any other.
-func (s *Finder) Settled(obj client.Object) bool {
-	if !s.Predates(obj) {
+// InspectionDone reports whether every Seed that may have a newer copy of the workload has been inspected. It ignores Seeds that
+// are known to be unreachable, and stops waiting for the others after inspectionTimeout.
+func (f *Finder) InspectionDone(obj client.Object) bool {
+	if !f.predatesLeadership(obj) {
 		return true
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	s.rollback.mu.RLock()
-	defer s.rollback.mu.RUnlock()
-	if !s.rollback.started.IsZero() && s.Clock.Since(s.rollback.started) > settleLimit {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	f.rollback.mu.RLock()
+	defer f.rollback.mu.RUnlock()
+	if !f.rollback.started.IsZero() && f.Clock.Since(f.rollback.started) > inspectionTimeout {
 		return true
 	}
-	for name, facts := range s.seeds {
-		if facts.reachable && !s.rollback.inspected.Has(name) {
+	for name, facts := range f.seeds {
+		if facts.reachable && !f.rollback.inspected.Has(name) {
 			return false
 		}
 	}
 	return true
 }
 
-// Superseded reports whether some Seed has a copy of the workload that is later than its binding, or than its
-// having none. Once a rollback is proven, a Seed that cannot be inspected may have one too, until an admin releases it.
-func (s *Finder) Superseded(obj client.Object) bool {
-	if !s.Predates(obj) {
+// Superseded reports whether a Seed has a copy of the workload that is newer than the workload's binding, or has any copy of
+// an unbound workload. Once a rollback is detected, a Seed that cannot be inspected is assumed to have such a copy, until an
+// admin releases that Seed.
+func (f *Finder) Superseded(obj client.Object) bool {
+	if !f.predatesLeadership(obj) {
 		return false
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	s.rollback.mu.RLock()
-	defer s.rollback.mu.RUnlock()
-	if len(s.rollback.proven) == 0 {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	f.rollback.mu.RLock()
+	defer f.rollback.mu.RUnlock()
+	if len(f.rollback.proven) == 0 {
 		return false
 	}
-	for name, facts := range s.seeds {
-		if facts.known && !facts.released && !s.rollback.inspected.Has(name) {
+	for name, facts := range f.seeds {
+		if facts.known && !facts.released && !f.rollback.inspected.Has(name) {
 			return true
 		}
 	}
 	b, _ := binding.Of(obj)
-	return s.rollback.successors[obj.GetUID()] > b.Attempt
+	return f.rollback.successors[obj.GetUID()] > b.Attempt
 }
 
-// Forget is for a Superseded workload whose binding now says so itself.
-func (s *Finder) Forget(obj client.Object) {
-	s.rollback.mu.Lock()
-	defer s.rollback.mu.Unlock()
-	delete(s.rollback.successors, obj.GetUID())
+// ForgetSuperseded drops the record of a superseded workload, once the workload's binding records the rollback.
+func (f *Finder) ForgetSuperseded(obj client.Object) {
+	f.rollback.mu.Lock()
+	defer f.rollback.mu.Unlock()
+	delete(f.rollback.successors, obj.GetUID())
 }
 
-// Doubts reports whether the workload may be from a snapshot, as far as that Seed has shown. It is true until the Seed has been inspected.
-func (s *Finder) Doubts(obj client.Object, seed string) bool {
-	if !s.Predates(obj) {
+// Doubts reports whether the workload may come from an etcd snapshot, judging by the evidence on the given Seed. For an object
+// that is older than this leader, it is true until the Seed has been inspected.
+func (f *Finder) Doubts(obj client.Object, seed string) bool {
+	if !f.predatesLeadership(obj) {
 		return false
 	}
-	s.rollback.mu.RLock()
-	defer s.rollback.mu.RUnlock()
-	_, proven := s.rollback.proven[seed]
-	return proven || !s.rollback.inspected.Has(seed)
+	f.rollback.mu.RLock()
+	defer f.rollback.mu.RUnlock()
+	_, proven := f.rollback.proven[seed]
+	return proven || !f.rollback.inspected.Has(seed)
 }
 
-// Drain returns the Seed's drain, unless that is from a snapshot and has just been called off.
-func (s *Finder) Drain(seed *seedbed.Seed) seedbed.DrainMode {
-	s.rollback.mu.RLock()
-	defer s.rollback.mu.RUnlock()
-	if seed.Generation < s.rollback.proven[seed.Name] {
+// EffectiveDrain returns the Seed's drain mode. It ignores a drain that came from an etcd snapshot, and whose cancellation
+// the cache does not show yet.
+func (f *Finder) EffectiveDrain(seed *seedbed.Seed) seedbed.DrainMode {
+	f.rollback.mu.RLock()
+	defer f.rollback.mu.RUnlock()
+	if seed.Generation < f.rollback.proven[seed.Name] {
 		return ""
 	}
 	return seed.Spec.Drain
 }
 
-func (s *Finder) inspected(seed string) bool {
-	s.rollback.mu.RLock()
-	defer s.rollback.mu.RUnlock()
-	return s.rollback.inspected.Has(seed)
+func (f *Finder) inspected(seed string) bool {
+	f.rollback.mu.RLock()
+	defer f.rollback.mu.RUnlock()
+	return f.rollback.inspected.Has(seed)
 }
 
-// Inspect compares a connected Seed's copies with the hub's workloads, unless this process has done so.
-func (s *Finder) Inspect(ctx context.Context, seed string) error {
-	if s.inspected(seed) {
+// Inspect compares a connected Seed's copies with the hub's workloads, to detect a rollback and to find orphans. Each Seed is
+// inspected only once per process.
+func (f *Finder) Inspect(ctx context.Context, seed string) error {
+	if f.inspected(seed) {
 		return nil
 	}
-	lock, _ := s.rollback.inspections.LoadOrStore(seed, &sync.Mutex{})
+	lock, _ := f.rollback.inspections.LoadOrStore(seed, &sync.Mutex{})
 	lock.(*sync.Mutex).Lock()
 	defer lock.(*sync.Mutex).Unlock()
-	if s.inspected(seed) {
+	if f.inspected(seed) {
 		return nil
 	}
-	found, err := s.compare(ctx, seed)
+	found, err := f.compare(ctx, seed)
 	if err != nil {
 		return err
 	}
 	proven := map[string]int64{}
-	for name := range found.concerned {
-		log.FromContext(ctx).Info("The hub has gone back in time: a copy is ahead of its workload. This is treated as a restore", "seed", name)
-		if proven[name], err = s.endDrain(ctx, name); err != nil {
+	for name := range found.rolledBackSeeds {
+		log.FromContext(ctx).Info("Detected a rollback of the hub's etcd: a copy is newer than its workload. The hub treats this as a restore", "seed", name)
+		if proven[name], err = f.cancelDrain(ctx, name); err != nil {
 			return err
 		}
 	}
-	s.orphans.add(found.orphans)
-	s.record(seed, proven, found)
+	f.orphans.add(found.orphans)
+	f.recordInspection(seed, proven, found)
 	return nil
 }
 
-// comparison is how one Seed's copies differ from the hub's workloads.
+// comparison describes how one Seed's copies differ from the hub's workloads.
 type comparison struct {
-	// concerned are the Seeds for which the copies prove a rollback.
-	concerned sets.Set[string]
+	// rolledBackSeeds names the Seeds for which the copies prove a rollback.
+	rolledBackSeeds sets.Set[string]
 	// successors has the attempt of each copy that supersedes its workload's binding.
 	successors map[types.UID]int32
-	// orphans are the unfinished copies that were not made for the workload, if any, that has their name.
+	// orphans lists the unfinished copies that have no workload of their name on the hub, or that belong to an earlier workload.
 	orphans []orphan
 }
 
-func (s *Finder) compare(ctx context.Context, seed string) (comparison, error) {
-	found := comparison{concerned: sets.New[string](), successors: map[types.UID]int32{}}
-	err := EachCopy(ctx, s.Transport, s.Hub, seed, func(c, w workload.Workload) {
+func (f *Finder) compare(ctx context.Context, seed string) (comparison, error) {
+	found := comparison{rolledBackSeeds: sets.New[string](), successors: map[types.UID]int32{}}
+	err := EachCopy(ctx, f.Transport, f.Hub, seed, func(c, w workload.Workload) {
 		obj, status := w.Object(), w.Status()
-		held, valid := binding.OfCopy(c.Object(), seed)
+		copyBinding, valid := binding.OfCopy(c.Object(), seed)
 		b, bound := binding.Of(obj)
 		switch {
 		case !valid, c.Object().GetDeletionTimestamp() != nil:
-		case obj.GetUID() == "", held.ID != b.ID && held.Origin != Origin(obj):
+		case obj.GetUID() == "", copyBinding.ID != b.ID && copyBinding.Origin != Origin(obj):
 			if !c.Finished() {
-				found.orphans = append(found.orphans, orphan{seed: seed, bindingID: held.ID, copy: c})
+				found.orphans = append(found.orphans, orphan{seed: seed, bindingID: copyBinding.ID, copy: c})
 			}
 		case b.MadeForAnother(obj), b.Left:
-		case bound && b.ID == held.ID:
-			if b.Seed == seed && (Ahead(c, w, b) || ClaimedUnknown(c, w)) {
-				found.concerned.Insert(seed)
+		case bound && b.ID == copyBinding.ID:
+			if b.Seed == seed && (CopyIsAhead(c, w, b) || ClaimedOnlyOnSpoke(c, w)) {
+				found.rolledBackSeeds.Insert(seed)
 			}
-		case bound && held.Origin == b.Origin && held.Attempt > b.Attempt:
-			found.successors[obj.GetUID()] = held.Attempt
-			found.concerned.Insert(seed, b.Seed)
-		case !bound && held.Origin == string(obj.GetUID()) && !status.Delivered():
-			found.successors[obj.GetUID()] = held.Attempt
-			found.concerned.Insert(seed)
+		case bound && copyBinding.Origin == b.Origin && copyBinding.Attempt > b.Attempt:
+			found.successors[obj.GetUID()] = copyBinding.Attempt
+			found.rolledBackSeeds.Insert(seed, b.Seed)
+		case !bound && copyBinding.Origin == string(obj.GetUID()) && !status.Delivered():
+			found.successors[obj.GetUID()] = copyBinding.Attempt
+			found.rolledBackSeeds.Insert(seed)
 		}
 	})
 	return found, err
 }
 
-// endDrain leaves a Seed cordoned, as a restore does: its drain may have been called off since the snapshot.
-func (s *Finder) endDrain(ctx context.Context, name string) (generation int64, err error) {
+// cancelDrain replaces a Seed's drain with a cordon, as a restore does, because an admin may have canceled the drain after the
+// snapshot was taken. It returns the Seed's resulting generation.
+func (f *Finder) cancelDrain(ctx context.Context, name string) (generation int64, err error) {
 	seed := &seedbed.Seed{}
-	if err := s.Hub.Get(ctx, client.ObjectKey{Name: name}, seed); err != nil || seed.Spec.Drain == "" {
+	if err := f.Hub.Get(ctx, client.ObjectKey{Name: name}, seed); err != nil || seed.Spec.Drain == "" {
 		return seed.Generation, client.IgnoreNotFound(err)
 	}
 	before := client.MergeFrom(seed.DeepCopy())
 	seed.Spec.Drain, seed.Spec.Unschedulable = "", true
-	err = s.Hub.Patch(ctx, seed, before)
+	err = f.Hub.Patch(ctx, seed, before)
 	return seed.Generation, client.IgnoreNotFound(err)
 }
 
-func (s *Finder) record(seed string, proven map[string]int64, found comparison) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r := &s.rollback
+func (f *Finder) recordInspection(seed string, proven map[string]int64, found comparison) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	r := &f.rollback
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.inspected == nil {
@@ -229,13 +237,14 @@ func (s *Finder) record(seed string, proven map[string]int64, found comparison) 
 		r.successors[uid] = max(r.successors[uid], attempt)
 	}
 	if len(r.proven)+len(found.orphans) > 0 {
-		s.epoch++
-		s.Changed.Publish(struct{}{})
+		f.epoch++
+		f.Changed.Publish(struct{}{})
 	}
 }
 
-// EachCopy visits a Seed's copies, each with the hub's workload of its name or else an empty one. Neither may be modified.
-// It reads the hub after the spoke, so that a workload is never older than its copy for lack of a fresh read.
+// EachCopy calls visit for each copy on a Seed, with the hub's workload of the same name, or an empty workload if there is
+// none. visit must not modify either. The hub is read after the spoke, so that the order of the reads never makes a workload
+// look older than its copy.
 func EachCopy(ctx context.Context, spokes transport.Transport, hub client.Reader, seed string, visit func(c, original workload.Workload)) error {
 	for _, kind := range workload.Kinds() {
 		copies, err := spokes.List(ctx, transport.Ref{Kind: kind, Binding: binding.Binding{Seed: seed}})

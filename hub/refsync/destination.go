@@ -19,30 +19,31 @@ import (
 )
 
 const (
-	// probeTimeout keeps a slow spoke from holding up placement.
+	// probeTimeout keeps a slow spoke from delaying placement.
 	probeTimeout = 3 * time.Second
-	// probeLife is how long a spoke's answer serves all the workloads of a drain.
-	probeLife = 5 * time.Second
+	// probeTTL is how long a spoke's answer is reused, so that the workloads of a drain share one probe.
+	probeTTL = 5 * time.Second
 )
 
 var defaultAccount = seedbed.Reference{Kind: reference.ServiceAccount, Name: reference.DefaultAccount}
 
-// probed is a spoke's answer about one name.
-type probed struct {
+// probeResult is a spoke's answer about one reference.
+type probeResult struct {
 	holding transport.Holding
 	err     error
 }
 
-// CheckDestination returns an obstacle if a workload could not be delivered to the Seed of that binding: the spoke does not let
-// the hub into the namespace, or lacks something that the workload refers to and the hub cannot send. It sends no ConfigMap or Secret.
+// CheckDestination returns a *conditions.Cause if a workload could not be delivered to the Seed of the given binding. That is
+// the case if the spoke denies the hub access to the namespace, or lacks a reference that the hub cannot send.
+// CheckDestination sends no ConfigMap or Secret.
 func (s *Syncer) CheckDestination(ctx context.Context, kind workload.Kind, obj client.Object, b binding.Binding) error {
 	namespace := &corev1.Namespace{}
 	if err := s.workloads.Get(ctx, client.ObjectKey{Name: obj.GetNamespace()}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	ref := transport.Ref{Kind: kind, Key: client.ObjectKeyFromObject(obj), Binding: b}
-	ref.Policy, _ = tenancy.PolicyOf(namespace) // placement reports a mistake in them
-	// Asking for what every namespace has shows whether the namespace can be used.
+	ref.Policy, _ = tenancy.PolicyOf(namespace) // Placement reports an invalid namespace policy.
+	// Every namespace has a default ServiceAccount, so probing for it shows whether the hub may use the namespace.
 	if _, err := s.probe(ctx, ref, defaultAccount); err != nil {
 		return err
 	}
@@ -59,9 +60,9 @@ func (s *Syncer) CheckDestination(ctx context.Context, kind workload.Kind, obj c
 			return err
 		}
 		if holding == transport.Supplied {
-			holding = transport.Nothing // left from a deleted object, and so no use to a new Pod
+			holding = transport.Nothing // The hub's object was deleted, so a new Pod cannot rely on this leftover.
 		}
-		if err := (finding{holding: holding}).obstacle(ref, name); err != nil {
+		if err := (syncResult{holding: holding}).check(ref, name); err != nil {
 			return err
 		}
 	}
@@ -70,7 +71,7 @@ func (s *Syncer) CheckDestination(ctx context.Context, kind workload.Kind, obj c
 
 func (s *Syncer) probe(ctx context.Context, ref transport.Ref, name seedbed.Reference) (transport.Holding, error) {
 	if known, ok := s.probes.Get(keyOf(ref, name)); ok {
-		return known.(probed).holding, known.(probed).err
+		return known.(probeResult).holding, known.(probeResult).err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -78,10 +79,12 @@ func (s *Syncer) probe(ctx context.Context, ref transport.Ref, name seedbed.Refe
 	if _, refused := errors.AsType[*conditions.Cause](err); err != nil && (!refused || transport.InTransit(err)) {
 		return holding, err
 	}
-	s.probes.Add(keyOf(ref, name), probed{holding, err}, probeLife)
-	// A transport may keep asking the spoke about a name until that is retracted. No workload will do that for one that it cannot use, or does not refer to.
+	s.probes.Add(keyOf(ref, name), probeResult{holding, err}, probeTTL)
+	// A transport may keep polling the spoke for a reference until Retract is called. No workload will call Retract for a
+	// reference that it cannot use or does not name, so the probe does.
 	if holding != transport.Supplied && (holding != transport.Lent || name == defaultAccount) {
-		err = cmp.Or(err, s.transport.Retract(ctx, ref, name))
+		retractErr := s.transport.Retract(ctx, ref, name)
+		err = cmp.Or(err, retractErr)
 	}
 	return holding, err
 }

@@ -14,14 +14,15 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// exportOf returns what a spoke gets of an object, with a note of its version.
+// exportOf returns the object to send to a spoke, with an annotation that records the version of the original.
 func exportOf(original client.Object) client.Object {
 	export := contentOf(original)
 	export.SetAnnotations(labels.Merge(export.GetAnnotations(), labels.Set{seedbed.DeliveryAnnotation: sentVersion(original)}))
 	return export
 }
 
-// contentOf is never immutable, so that a spoke's object can follow one that is made anew.
+// contentOf returns the parts of an object that may leave the hub. The result is never immutable, so that the spoke's object can
+// be updated if the original is deleted and created again.
 func contentOf(original client.Object) client.Object {
 	metadata := metav1.ObjectMeta{
 		Namespace: original.GetNamespace(), Name: original.GetName(), Labels: workload.ForwardedMetadata(original.GetLabels()), Annotations: workload.ForwardedMetadata(original.GetAnnotations()),
@@ -32,7 +33,8 @@ func contentOf(original client.Object) client.Object {
 	case *corev1.Secret:
 		return &corev1.Secret{ObjectMeta: metadata, Type: original.Type, Data: original.Data}
 	}
-	// Its pull Secrets go by way of the binding, so that they are checked like any other.
+	// A ServiceAccount's pull Secrets are left out. They are listed in the binding instead, so that they are checked
+	// like any other reference.
 	return &corev1.ServiceAccount{ObjectMeta: metadata, AutomountServiceAccountToken: original.(*corev1.ServiceAccount).AutomountServiceAccountToken}
 }
 
@@ -41,12 +43,12 @@ func SavedVersion(original client.Object) string {
 	return sentVersion(original) + " " + digest.Of(contentOf(original))
 }
 
-// sentVersion is the version that a restored object had in the backup, for as long as it has
-// that content. A spoke that has a later version of it then keeps that.
+// sentVersion returns the version to record on the spoke's object. A restored object keeps the version that it had in the backup
+// for as long as its content is unchanged, so that it does not overwrite a newer version on the spoke.
 func sentVersion(original client.Object) string {
-	notes := original.GetAnnotations()
-	_, overwrite := notes[seedbed.OverwriteCopyAnnotation]
-	if version, content, saved := strings.Cut(notes[seedbed.SavedVersionAnnotation], " "); saved && !overwrite && content == digest.Of(contentOf(original)) {
+	annotations := original.GetAnnotations()
+	_, overwrite := annotations[seedbed.OverwriteCopyAnnotation]
+	if version, content, saved := strings.Cut(annotations[seedbed.SavedVersionAnnotation], " "); saved && !overwrite && content == digest.Of(contentOf(original)) {
 		return version
 	}
 	return reference.Version(original)

@@ -3,6 +3,7 @@ package refsync
 import (
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,20 +17,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// hubCache watches every namespace, so it keeps only names and versions, and accounts' pull
-// Secrets. Even annotations go: kubectl puts a copy of a Secret's data there.
-func hubCache(mgr manager.Manager) (cache.Cache, error) {
+// newMetadataCache returns a cache for references. It watches every namespace, so it keeps only names, versions and the pull
+// Secrets of ServiceAccounts. It drops annotations too, because kubectl stores a copy of a Secret's data in one.
+func newMetadataCache(mgr manager.Manager) (cache.Cache, error) {
 	return cache.New(mgr.GetConfig(), cache.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), DefaultTransform: strip,
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), DefaultTransform: stripMetadata,
 	})
 }
 
-func strip(item any) (any, error) {
+func stripMetadata(item any) (any, error) {
 	if obj, ok := item.(client.Object); ok {
 		obj.SetAnnotations(nil)
 		obj.SetLabels(nil)
@@ -39,38 +42,40 @@ func strip(item any) (any, error) {
 	return item, nil
 }
 
-// cached returns an empty object of the sort that the cache holds for a kind.
-func cached(kind string) client.Object {
+// newCachedObject returns an empty object of the Go type that the metadata cache uses for a kind.
+func newCachedObject(kind string) client.Object {
 	if kind == reference.ServiceAccount {
 		return &corev1.ServiceAccount{}
 	}
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: kind}}
 }
 
-// Changes wakes the workloads of a kind that refer to an object of the other kind, when that changes.
-func (s *Syncer) Changes(kind workload.Kind, referred string) source.Source {
+// WatchForWorkloads returns a source that enqueues the workloads of a kind when one of their references changes. referred is the
+// kind of reference to watch.
+func (s *Syncer) WatchForWorkloads(kind workload.Kind, referred string) source.Source {
 	return s.Watch(referred, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		requests, err := workload.Requests(ctx, s.workloads, kind,
 			client.InNamespace(obj.GetNamespace()), workload.ReferringTo(seedbed.Reference{Kind: referred, Name: obj.GetName()}))
 		if err != nil {
-			log.FromContext(ctx).Error(err, "Cannot wake the workloads that refer to an object")
+			log.FromContext(ctx).Error(err, "Cannot list the workloads that refer to a changed object")
 		}
 		return requests
 	}))
 }
 
+// cachedVersion returns the version of the hub's object, or "" if the object does not exist or is of a kind that is never sent.
 func (s *Syncer) cachedVersion(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {
 	if reference.OnlyLent(name) {
 		return "", nil
 	}
-	obj := cached(name.Kind)
+	obj := newCachedObject(name.Kind)
 	if err := s.versions.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name.Name}, obj); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
 	return reference.Version(obj), nil
 }
 
-// read returns the hub's object, or nil.
+// read returns the hub's object from the API server, or nil if it does not exist.
 func (s *Syncer) read(ctx context.Context, namespace string, name seedbed.Reference) (client.Object, error) {
 	var obj client.Object
 	switch name.Kind {
@@ -87,8 +92,8 @@ func (s *Syncer) read(ctx context.Context, namespace string, name seedbed.Refere
 	return obj, nil
 }
 
-// withhold says why an object may not leave the hub, if that is so.
-func (s *Syncer) withhold(obj client.Object) string {
+// withholdReason says why an object must not leave the hub. It returns "" for an object that may be sent.
+func (s *Syncer) withholdReason(obj client.Object) string {
 	secret, ok := obj.(*corev1.Secret)
 	switch {
 	case !ok:
@@ -101,17 +106,18 @@ func (s *Syncer) withhold(obj client.Object) string {
 	return ""
 }
 
-// PullSecrets names the pull Secrets of a ServiceAccount on the hub, if there is one.
+// PullSecrets returns the names of the pull Secrets of a ServiceAccount on the hub, or nil if the ServiceAccount does not exist.
 func (s *Syncer) PullSecrets(ctx context.Context, namespace, account string) ([]string, error) {
 	return pullSecrets(ctx, s.versions, namespace, account)
 }
 
-// CheckAccount returns ErrOutdated while the binding lacks the pull Secrets of an account
-// that has only just been made. A Pod could not gain them later.
+// CheckAccount returns transport.ErrOutdated while the binding's pull Secrets differ from the ServiceAccount's, as they can for a
+// ServiceAccount that was just created. Pull Secrets cannot be added to a Pod later.
 func (s *Syncer) CheckAccount(ctx context.Context, ref transport.Ref) error {
 	reader := s.live
 	if ref.Binding.Account == reference.DefaultAccount {
-		reader = s.versions // most Pods have it, and it is as old as the namespace
+		// Most Pods use the default ServiceAccount. It is as old as the namespace, so the cache is good enough.
+		reader = s.versions
 	}
 	names, err := pullSecrets(ctx, reader, ref.Key.Namespace, ref.Binding.Account)
 	if err == nil && !slices.Equal(names, ref.Binding.PullSecrets) {
@@ -134,4 +140,35 @@ func pullSecrets(ctx context.Context, reader client.Reader, namespace, name stri
 		}
 	}
 	return names, nil
+}
+
+// Fingerprint returns a digest of the data of a ConfigMap or Secret on the hub, or "" if the object does not exist. Unlike the
+// object's version, it does not change with the metadata. The digest includes the object's UID, so that someone who may not read
+// the object cannot use the digest to test guesses at a password.
+func (s *Syncer) Fingerprint(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {
+	version, err := s.cachedVersion(ctx, namespace, name)
+	if version == "" {
+		return "", err
+	}
+	if known, ok := s.fingerprints.Get(version); ok {
+		return known.(string), nil
+	}
+	obj, err := s.read(ctx, namespace, name)
+	var data string
+	switch obj := obj.(type) {
+	case *corev1.ConfigMap:
+		data = digest.Of(obj.Data) + digest.Of(obj.BinaryData)
+	case *corev1.Secret:
+		data = digest.Of(obj.Data)
+	default:
+		return "", err
+	}
+	fingerprint := digest.Of([]string{string(obj.GetUID()), data})
+	s.fingerprints.Add(reference.Version(obj), fingerprint, time.Hour)
+	return fingerprint, nil
+}
+
+// Watch returns a source that passes each change of a ConfigMap, Secret or ServiceAccount on the hub to the handler.
+func (s *Syncer) Watch(kind string, changed handler.EventHandler) source.Source {
+	return source.Kind(s.informers, newCachedObject(kind), changed, reconciler.Changes(nil))
 }

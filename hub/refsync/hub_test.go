@@ -9,11 +9,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-func TestTheCacheHoldsNothingOfASecretsData(t *testing.T) {
+func TestTheCacheHoldsNoSecretData(t *testing.T) {
 	g := NewWithT(t)
-	secret := cached(reference.Secret)
+	secret := newCachedObject(reference.Secret)
 	g.Expect(secret).To(BeAssignableToTypeOf(&metav1.PartialObjectMetadata{}))
 	secret.SetName("login")
 	secret.SetAnnotations(map[string]string{"kubectl.kubernetes.io/last-applied-configuration": "password"})
-	g.Expect(strip(secret)).To(HaveField("ObjectMeta", metav1.ObjectMeta{Name: "login"}))
+	g.Expect(stripMetadata(secret)).To(HaveField("ObjectMeta", metav1.ObjectMeta{Name: "login"}))
 }

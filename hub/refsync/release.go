@@ -3,6 +3,7 @@ package refsync
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -13,18 +14,18 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// Outgrown reports whether a workload has no more use for what its binding lists as Former.
-func Outgrown(w workload.Workload, b binding.Binding) bool {
+// FormerUnused reports whether a workload no longer needs the references that its binding lists as Former.
+func FormerUnused(w workload.Workload, b binding.Binding) bool {
 	return workload.Admitted(w, b) && (w.Applied() || w.Finished())
 }
 
-// Release removes from the workload's Seed each of those objects that no other workload there uses.
+// Release deletes the given references from the workload's Seed, except for the references that another workload there uses.
 func (s *Syncer) Release(ctx context.Context, ref transport.Ref, names []seedbed.Reference) error {
 	for _, name := range names {
-		// Asked twice, so that the lock is taken only for the last user.
-		due, err := s.dueForRetraction(ctx, ref, name)
-		if due {
-			err = s.retractUnused(ctx, ref, name)
+		// deleteIfUnused repeats this check under the lock. Checking here first means that only the last user takes the lock.
+		unused, err := s.shouldDelete(ctx, ref, name)
+		if unused {
+			err = s.deleteIfUnused(ctx, ref, name)
 		}
 		if err != nil {
 			return err
@@ -33,29 +34,29 @@ func (s *Syncer) Release(ctx context.Context, ref transport.Ref, names []seedbed
 	return nil
 }
 
-func (s *Syncer) retractUnused(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
+func (s *Syncer) deleteIfUnused(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
 	lock := s.lock(ref)
 	lock.Lock()
 	defer lock.Unlock()
-	if due, err := s.dueForRetraction(ctx, ref, name); !due {
+	if unused, err := s.shouldDelete(ctx, ref, name); !unused {
 		return err
 	}
-	s.findings.Delete(keyOf(ref, name))
+	s.results.Delete(keyOf(ref, name))
 	if err := s.transport.Retract(ctx, ref, name); err != nil {
 		return err
 	}
-	s.usage.retracted.Add(keyOf(ref, name), true, memory)
+	s.usage.deleted.Add(keyOf(ref, name), true, usageTTL)
 	return nil
 }
 
-// dueForRetraction reports whether the Seed may still hold the object, and nothing there uses it.
-// It asks the last known user first, so that deleting many users of one object does not list them all each time.
-func (s *Syncer) dueForRetraction(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
-	at := keyOf(ref, name)
-	if _, done := s.usage.retracted.Get(at); done {
+// shouldDelete reports whether the Seed may still have the object, and nothing there uses it. It checks the last known user
+// first, so that deleting many users of one object does not list all of them each time.
+func (s *Syncer) shouldDelete(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
+	objectKey := keyOf(ref, name)
+	if _, done := s.usage.deleted.Get(objectKey); done {
 		return false, nil
 	}
-	if known, ok := s.usage.lastUser.Get(at); ok {
+	if known, ok := s.usage.lastUser.Get(objectKey); ok {
 		if used, err := s.stillUses(ctx, ref, known.(user), name); used || err != nil {
 			return false, err
 		}
@@ -65,35 +66,36 @@ func (s *Syncer) dueForRetraction(ctx context.Context, ref transport.Ref, name s
 		found, err = s.findOrphan(ctx, ref, name)
 	}
 	if found != nil {
-		s.usage.lastUser.Add(at, *found, memory)
+		s.usage.lastUser.Add(objectKey, *found, usageTTL)
 	}
 	return found == nil && err == nil, err
 }
 
-// uses does not count workloads that are on their own way to Release, or the last two would each wait for the other.
+// uses reports whether a workload needs the reference. A workload that is being deleted or moved does not count. Otherwise the
+// last two users could each leave the deletion to the other.
 func uses(w workload.Workload, b binding.Binding, name seedbed.Reference) bool {
 	return w.Object().GetDeletionTimestamp() == nil && b.Next == nil &&
-		(reference.Contains(b.Needed(), name) || (reference.Contains(b.Former, name) && !Outgrown(w, b)))
+		(reference.Contains(b.Needed(), name) || (reference.Contains(b.Former, name) && !FormerUnused(w, b)))
 }
 
 func (s *Syncer) stillUses(ctx context.Context, ref transport.Ref, u user, name seedbed.Reference) (bool, error) {
-	w, b, err := s.original(ctx, u)
+	w, b, err := s.hubWorkload(ctx, u)
 	if err != nil || (b.Seed == ref.Binding.Seed && uses(w, b, name)) {
 		return err == nil, err
 	}
 	return s.orphanUses(ctx, ref, u, name)
 }
 
-// original returns the hub's workload of that kind and name, with its binding. Both are empty if there is none.
-func (s *Syncer) original(ctx context.Context, u user) (workload.Workload, binding.Binding, error) {
+// hubWorkload returns the hub's workload for a user, and its binding. Both are empty if the workload does not exist.
+func (s *Syncer) hubWorkload(ctx context.Context, u user) (workload.Workload, binding.Binding, error) {
 	w := u.kind.New()
 	err := s.workloads.Get(ctx, u.key, w.Object(), client.UnsafeDisableDeepCopy)
 	b, _ := binding.Of(w.Object())
 	return w, b, client.IgnoreNotFound(err)
 }
 
-// findWorkload returns a workload on the ref's Seed that refers to the object and matches, or nil. It picks
-// one at random, so that in whatever order the users are deleted, the one that it picks lasts for half of them on average.
+// findWorkload returns a workload on ref's Seed that refers to the object and matches, or nil. It chooses at random, so that the
+// chosen workload outlasts half of the users on average, in whatever order they are deleted.
 func (s *Syncer) findWorkload(ctx context.Context, ref transport.Ref, name seedbed.Reference, matches func(workload.Workload, binding.Binding) bool) (*user, error) {
 	for _, kind := range workload.Kinds() {
 		all, err := workload.Cached(ctx, s.workloads, kind, client.InNamespace(ref.Key.Namespace), workload.ReferringTo(name))
@@ -109,8 +111,8 @@ func (s *Syncer) findWorkload(ctx context.Context, ref transport.Ref, name seedb
 	return nil, nil
 }
 
-// findOrphan returns a copy, of any kind, that uses the object and that the hub has no record of, or nil.
-// A spoke's word can only keep an object where it is.
+// findOrphan returns an orphaned copy of any kind that uses the object, or nil. It is safe to trust the spoke here, because its
+// answer can only keep an object that the spoke already has.
 func (s *Syncer) findOrphan(ctx context.Context, ref transport.Ref, name seedbed.Reference) (*user, error) {
 	copies, err := s.usage.copiesUsing(ctx, s.transport, ref, name)
 	if err != nil {
@@ -131,10 +133,41 @@ func (s *Syncer) orphanUses(ctx context.Context, ref transport.Ref, u user, name
 	if c == nil || err != nil {
 		return false, ignoreUnserved(err)
 	}
-	held, _ := binding.Of(c.Object())
-	if held.ID == ref.Binding.ID || c.Object().GetDeletionTimestamp() != nil || !reference.Contains(held.Needed(), name) {
+	copyBinding, _ := binding.Of(c.Object())
+	if copyBinding.ID == ref.Binding.ID || c.Object().GetDeletionTimestamp() != nil || !reference.Contains(copyBinding.Needed(), name) {
 		return false, nil
 	}
-	_, b, err := s.original(ctx, u)
-	return err == nil && b.ID != held.ID, err
+	_, b, err := s.hubWorkload(ctx, u)
+	return err == nil && b.ID != copyBinding.ID, err
+}
+
+// awaitsRestore reports whether an object that is missing on the hub may still be restored, as opposed to having been deleted.
+// That is the case if a copy from before a restore uses the object, and the hub has not had the object since. The spoke may then
+// have the only remaining instance.
+func (s *Syncer) awaitsRestore(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
+	found, err := s.findWorkload(ctx, ref, name, func(w workload.Workload, b binding.Binding) bool {
+		return b.MadeForAnother(w.Object()) || (b.Restored && !reference.Contains(b.Recovered, name))
+	})
+	if found == nil && err == nil {
+		found, err = s.findOrphan(ctx, ref, name)
+	}
+	return found != nil, err
+}
+
+// Recovered returns b.Recovered, extended by each of the workload's references that now exists on the hub.
+func (s *Syncer) Recovered(ctx context.Context, namespace string, b binding.Binding) ([]seedbed.Reference, error) {
+	if !b.Restored {
+		return nil, nil
+	}
+	recovered := slices.Clone(b.Recovered)
+	for _, name := range reference.Without(b.Needed(), recovered) {
+		version, err := s.cachedVersion(ctx, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		if version != "" {
+			recovered = reference.Add(recovered, seedbed.Reference{Kind: name.Kind, Name: name.Name})
+		}
+	}
+	return recovered, nil
 }

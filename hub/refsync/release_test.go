@@ -25,7 +25,7 @@ import (
 
 var secret = seedbed.Reference{Kind: reference.Secret, Name: "key"}
 
-// fleet is a hub's cache and one spoke, which holds every Secret, with counts of what the Supplier asks of them.
+// fleet fakes the hub's cache and one spoke that has every Secret. It counts the lists and records the deletions of the Syncer.
 type fleet struct {
 	transport.Transport
 	*Syncer
@@ -44,7 +44,7 @@ func newFleet() *fleet {
 		f.lists++
 		return c.List(ctx, list, options...)
 	}}).Build()
-	f.Syncer = newSupplier(f, "seedbed-system", clocktesting.NewFakePassiveClock(time.Now()))
+	f.Syncer = newSyncer(f, "seedbed-system", clocktesting.NewFakePassiveClock(time.Now()))
 	f.versions, f.live, f.workloads = f.hub, f.hub, f.hub
 	return f
 }
@@ -90,7 +90,7 @@ func TestAnOrphanOfAnyKindKeepsWhatItUses(t *testing.T) {
 			f.copies[orphaned] = []workload.Workload{orphan}
 			_, last := using(leaving, "last", secret)
 			g.Expect(f.Release(t.Context(), last, last.Binding.Held())).To(Succeed())
-			g.Expect(f.retracted).To(BeEmpty(), "a %s took it from a %s", leaving.Name(), orphaned.Name())
+			g.Expect(f.retracted).To(BeEmpty(), "releasing a %s deleted the Secret of an orphaned %s", leaving.Name(), orphaned.Name())
 
 			f.copies[orphaned] = nil
 			g.Expect(f.Release(t.Context(), last, last.Binding.Held())).To(Succeed())
@@ -113,14 +113,14 @@ func TestDeletingManyUsersOfASecretListsThemOnlyAFewTimes(t *testing.T) {
 			}
 		}
 		for i, ref := range refs {
-			g.Expect(atOnce || len(f.retracted) == 0).To(BeTrue(), "it was taken from %d users", users-i)
+			g.Expect(atOnce || len(f.retracted) == 0).To(BeTrue(), "the Secret was deleted while it had %d users", users-i)
 			g.Expect(client.IgnoreNotFound(f.hub.Delete(t.Context(), objects[i]))).To(Succeed())
 			g.Expect(f.Release(t.Context(), ref, ref.Binding.Held())).To(Succeed())
 		}
 		g.Expect(f.retracted).To(HaveLen(1))
 		g.Expect(f.lists).To(BeNumerically("<", users/4))
 
-		// A new user brings it back, and takes it away again.
+		// A new user causes the Secret to be sent again, and then to be deleted again.
 		g.Expect(f.hub.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: secret.Name}})).To(Succeed())
 		g.Expect(f.Prepare(t.Context(), refs[0], nil)).To(Succeed())
 		g.Expect(f.Release(t.Context(), refs[0], refs[0].Binding.Held())).To(Succeed())
@@ -128,7 +128,7 @@ func TestDeletingManyUsersOfASecretListsThemOnlyAFewTimes(t *testing.T) {
 	}
 }
 
-func TestASecretThatTheHubLacksLeavesTheSpokeUnlessItMayYetBeRestored(t *testing.T) {
+func TestASecretMissingOnTheHubIsDeletedOnTheSpokeUnlessItMayStillBeRestored(t *testing.T) {
 	for name, c := range map[string]struct {
 		restored, recovered, orphan, stays bool
 	}{
@@ -140,7 +140,8 @@ func TestASecretThatTheHubLacksLeavesTheSpokeUnlessItMayYetBeRestored(t *testing
 		t.Run(name, func(t *testing.T) {
 			g, f := NewWithT(t), newFleet()
 			old, ref := using(workload.Erdas, "old", secret)
-			if ref.Binding.Restored = c.restored; c.recovered {
+			ref.Binding.Restored = c.restored
+			if c.recovered {
 				back := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: secret.Name}}
 				g.Expect(f.hub.Create(t.Context(), back)).To(Succeed())
 				var err error
@@ -149,7 +150,8 @@ func TestASecretThatTheHubLacksLeavesTheSpokeUnlessItMayYetBeRestored(t *testing
 				g.Expect(f.hub.Delete(t.Context(), back)).To(Succeed())
 			}
 			ref.Binding.Attach(old.Object())
-			if f.copies[workload.Erdas] = []workload.Workload{old}; !c.orphan {
+			f.copies[workload.Erdas] = []workload.Workload{old}
+			if !c.orphan {
 				g.Expect(f.hub.Create(t.Context(), old.Object())).To(Succeed())
 			}
 			_, newcomer := using(workload.Sandboxes, "new", seedbed.Reference{Kind: secret.Kind, Name: secret.Name, Optional: true})
@@ -160,7 +162,7 @@ func TestASecretThatTheHubLacksLeavesTheSpokeUnlessItMayYetBeRestored(t *testing
 	}
 }
 
-func TestAFingerprintFollowsDataAndNotMetadata(t *testing.T) {
+func TestAFingerprintChangesWithDataButNotWithMetadata(t *testing.T) {
 	g, f := NewWithT(t), newFleet()
 	stored := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: secret.Name}, Data: map[string][]byte{"key": []byte("first")}}
 	g.Expect(f.Fingerprint(t.Context(), "team", secret)).To(BeEmpty())

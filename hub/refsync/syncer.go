@@ -1,10 +1,11 @@
-// Package supply keeps on each spoke the ConfigMaps, Secrets and ServiceAccounts that
-// its workloads refer to. It goes by their bindings, and never by a spoke's word.
+// Package refsync copies the references of workloads (ConfigMaps, Secrets and ServiceAccounts) to their spokes, keeps them in
+// sync, and deletes them when their last user is gone. Only the bindings on the hub decide what is sent, so a spoke cannot ask
+// for a Secret. controllers/hub/dispatch calls it for each workload.
 package refsync
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -21,126 +22,127 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// The rights of the hub, and of the seedlet for applications, in each namespace of a spoke that the hub uses.
+// The hub needs these permissions in each namespace that it uses on a spoke. The seedlet needs them there for applications.
 // +kubebuilder:rbac:groups="",resources=configmaps;secrets;serviceaccounts,verbs=get;create;update;patch;delete
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get;list;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=patch
 
 const (
-	// Recheck is how long what a spoke was found to hold is believed. The hub cannot watch it.
-	Recheck = 5 * time.Minute
-	// retryWait is how long workloads that wait for the same object share one look at it.
-	retryWait = 2 * time.Second
+	// RecheckInterval is how long a synced reference is assumed to be intact on the spoke, where the hub cannot watch it.
+	RecheckInterval = 5 * time.Minute
+	// retryInterval is how long the workloads that wait for the same reference share the result of one check.
+	retryInterval = 2 * time.Second
 )
 
-// Syncer is safe for concurrent use.
+// Syncer syncs references from the hub to spokes. It is safe for concurrent use.
 type Syncer struct {
 	transport transport.Transport
 	clock     clock.PassiveClock
-	// namespace is the hub's own.
+	// namespace is the namespace that the hub runs in.
 	namespace string
-	// versions holds no object's data: see hubCache.
+	// versions reads from the metadata cache, which has no object's data. See newMetadataCache.
 	versions  client.Reader
 	informers cache.Cache
 	live      client.Reader
 	workloads client.Reader
 
-	findings sync.Map // key to finding
-	// site to *sync.RWMutex. Release holds it alone, so that it cannot delete what a new user has just found in place.
+	// results maps a key to its last syncResult.
+	results sync.Map
+	// locks maps a seedNamespace to a *sync.RWMutex. Release locks it exclusively, so that it cannot delete an object that a new
+	// user has just found on the spoke.
 	locks sync.Map
 	usage usage
-	// probes maps a key to what was probed, and fingerprints an object's version to its Fingerprint.
+	// probes maps a key to a probeResult. fingerprints maps an object's version to its Fingerprint.
 	probes, fingerprints *utilcache.LRUExpireCache
 }
 
-// site is one namespace on one Seed.
-type site struct {
+// seedNamespace is one namespace on one Seed.
+type seedNamespace struct {
 	seed, namespace string
 }
 
-func siteOf(ref transport.Ref) site {
-	return site{seed: ref.Binding.Seed, namespace: ref.Key.Namespace}
+func seedNamespaceOf(ref transport.Ref) seedNamespace {
+	return seedNamespace{seed: ref.Binding.Seed, namespace: ref.Key.Namespace}
 }
 
-// key names one object there.
+// key identifies one reference in one namespace on one Seed.
 type key struct {
-	site
+	seedNamespace
 	kind, name string
 }
 
 func keyOf(ref transport.Ref, name seedbed.Reference) key {
-	return key{site: siteOf(ref), kind: name.Kind, name: name.Name}
+	return key{seedNamespace: seedNamespaceOf(ref), kind: name.Kind, name: name.Name}
 }
 
-// finding is the outcome of the last look at one name on one Seed.
-type finding struct {
+// syncResult is the result of the last sync of one reference to one Seed.
+type syncResult struct {
 	holding transport.Holding
-	// version is that of the hub's object, and empty if it has none.
+	// version is the version of the hub's object, or "" if the hub has no such object.
 	version string
-	// withheld says why the hub's object may not leave.
-	withheld string
-	until    time.Time
+	// withheld, if set, says why the hub's object must not be sent.
+	withheld   string
+	validUntil time.Time
 }
 
-// New returns a Supplier, and adds its cache to the hub's manager.
+// New returns a Syncer, and adds its cache to the hub's manager.
 func New(mgr manager.Manager, spokes transport.Transport, namespace string, clk clock.PassiveClock) (*Syncer, error) {
-	versions, err := hubCache(mgr)
+	versions, err := newMetadataCache(mgr)
 	if err != nil {
 		return nil, err
 	}
-	s := newSupplier(spokes, namespace, clk)
+	s := newSyncer(spokes, namespace, clk)
 	s.informers, s.versions, s.live, s.workloads = versions, versions, mgr.GetAPIReader(), mgr.GetClient()
 	return s, mgr.Add(versions)
 }
 
-func newSupplier(spokes transport.Transport, namespace string, clk clock.PassiveClock) *Syncer {
+func newSyncer(spokes transport.Transport, namespace string, clk clock.PassiveClock) *Syncer {
 	return &Syncer{
 		transport: spokes, clock: clk, namespace: namespace, usage: newUsage(clk),
-		probes: utilcache.NewLRUExpireCacheWithClock(remembered, clk), fingerprints: utilcache.NewLRUExpireCacheWithClock(remembered, clk),
+		probes: utilcache.NewLRUExpireCacheWithClock(cacheSize, clk), fingerprints: utilcache.NewLRUExpireCacheWithClock(cacheSize, clk),
 	}
 }
 
-// Prepare runs before a copy is written, and takes nothing on trust. It does not wait for
-// what the copy refers to already, so that a deleted Secret cannot hold up a pause.
-func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, already []seedbed.Reference) (waiting error) {
+// Prepare syncs a workload's references before its copy is written, without relying on earlier successes. It does not wait for
+// the references in existing, which the copy already uses, so that a deleted Secret cannot block a pause.
+func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, existing []seedbed.Reference) (inTransitErr error) {
 	s.usage.expectCopy(ref)
 	for _, name := range ref.Binding.Needed() {
-		found, err := s.look(ctx, ref, name, true)
-		if transport.InTransit(err) { // the rest can travel meanwhile
-			waiting = err
+		result, err := s.syncOne(ctx, ref, name, true)
+		if transport.InTransit(err) { // The other references can be sent in the meantime.
+			inTransitErr = err
 			continue
 		} else if err != nil {
 			return err
 		}
-		if found.holding == transport.Foreign || !reference.Contains(already, name) {
-			if err := found.obstacle(ref, name); err != nil {
+		if result.holding == transport.Foreign || !reference.Contains(existing, name) {
+			if err := result.check(ref, name); err != nil {
 				return err
 			}
 		}
 	}
-	return waiting
+	return inTransitErr
 }
 
-// Follow passes on what has changed on the hub. At rest it calls nobody.
-func (s *Syncer) Follow(ctx context.Context, ref transport.Ref) (first error) {
+// Sync sends the references that have changed on the hub, and returns the first error. If none has changed, it makes no API calls
+// until RecheckInterval has passed.
+func (s *Syncer) Sync(ctx context.Context, ref transport.Ref) (firstErr error) {
 	for _, name := range ref.Binding.Needed() {
-		found, err := s.look(ctx, ref, name, false)
+		result, err := s.syncOne(ctx, ref, name, false)
 		if err == nil {
-			err = found.obstacle(ref, name)
+			err = result.check(ref, name)
 		}
-		if first == nil {
-			first = err
-		}
+		firstErr = cmp.Or(firstErr, err)
 	}
-	return first
+	return firstErr
 }
 
-// Versions is a digest of what the workload was last supplied with, or empty if that is nothing.
+// Versions returns a digest of the versions of the workload's references as last synced, or "" if none was synced.
 func (s *Syncer) Versions(ref transport.Ref) string {
 	var versions []string
 	for _, name := range ref.Binding.References {
-		if value, ok := s.findings.Load(keyOf(ref, name)); ok {
-			versions = append(versions, value.(finding).version)
+		if value, ok := s.results.Load(keyOf(ref, name)); ok {
+			versions = append(versions, value.(syncResult).version)
 		}
 	}
 	if len(versions) == 0 {
@@ -149,74 +151,78 @@ func (s *Syncer) Versions(ref transport.Ref) string {
 	return digest.Of(versions)
 }
 
-// Doubt has everything on a Seed looked at again.
-func (s *Syncer) Doubt(seed string) {
-	s.findings.Range(func(k, value any) bool {
-		if doubted := value.(finding); k.(key).seed == seed {
-			doubted.until = time.Time{}
-			s.findings.CompareAndSwap(k, value, doubted)
+// Invalidate expires the cached results for a Seed, so that each reference there is checked again.
+func (s *Syncer) Invalidate(seed string) {
+	s.results.Range(func(k, value any) bool {
+		if result := value.(syncResult); k.(key).seed == seed {
+			result.validUntil = time.Time{}
+			s.results.CompareAndSwap(k, value, result)
 		}
 		return true
 	})
 }
 
-// Forget drops what is known for a workload that the hub lets go of.
+// Forget drops the cached results for a workload whose copy the hub no longer manages.
 func (s *Syncer) Forget(ref transport.Ref) {
 	for _, name := range ref.Binding.Held() {
-		s.findings.Delete(keyOf(ref, name))
+		s.results.Delete(keyOf(ref, name))
 	}
 }
 
 func (s *Syncer) lock(ref transport.Ref) *sync.RWMutex {
-	lock, _ := s.locks.LoadOrStore(siteOf(ref), &sync.RWMutex{})
+	lock, _ := s.locks.LoadOrStore(seedNamespaceOf(ref), &sync.RWMutex{})
 	return lock.(*sync.RWMutex)
 }
 
-func (s *Syncer) look(ctx context.Context, ref transport.Ref, name seedbed.Reference, fresh bool) (finding, error) {
+// syncOne syncs one reference, unless the cached result is still valid. If fresh is true, only a cached failure is reused.
+func (s *Syncer) syncOne(ctx context.Context, ref transport.Ref, name seedbed.Reference, fresh bool) (syncResult, error) {
 	version, err := s.cachedVersion(ctx, ref.Key.Namespace, name)
 	if err != nil {
-		return finding{}, err
+		return syncResult{}, err
 	}
-	value, _ := s.findings.Load(keyOf(ref, name))
-	last, _ := value.(finding)
-	if last.version == version && s.clock.Now().Before(last.until) && (!fresh || last.obstacle(ref, name) != nil) {
+	value, _ := s.results.Load(keyOf(ref, name))
+	last, _ := value.(syncResult)
+	if last.version == version && s.clock.Now().Before(last.validUntil) && (!fresh || last.check(ref, name) != nil) {
 		return last, nil
 	}
 
 	lock := s.lock(ref)
 	lock.RLock()
 	defer lock.RUnlock()
-	s.usage.retracted.Remove(keyOf(ref, name))
-	found, err := s.supply(ctx, ref, name, version, last)
+	s.usage.deleted.Remove(keyOf(ref, name))
+	result, err := s.supply(ctx, ref, name, version, last)
 	if err != nil {
-		return finding{}, err
+		return syncResult{}, err
 	}
-	found.until = s.clock.Now().Add(Recheck)
-	if found.holding != transport.Supplied && found.holding != transport.Lent {
-		found.until = s.clock.Now().Add(retryWait)
+	result.validUntil = s.clock.Now().Add(RecheckInterval)
+	if result.holding != transport.Supplied && result.holding != transport.Lent {
+		result.validUntil = s.clock.Now().Add(retryInterval)
 	}
-	s.findings.Store(keyOf(ref, name), found)
-	return found, nil
+	s.results.Store(keyOf(ref, name), result)
+	return result, nil
 }
 
-func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, version string, last finding) (found finding, err error) {
-	found.version = version
-	found.holding, err = s.transport.Supply(ctx, ref, name, func() (client.Object, error) {
+// supply sends the hub's object to the spoke. If the hub no longer has an object to send, supply deletes the spoke's object.
+func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, version string, last syncResult) (result syncResult, err error) {
+	result.version = version
+	result.holding, err = s.transport.Supply(ctx, ref, name, func() (client.Object, error) {
 		original, err := s.read(ctx, ref.Key.Namespace, name)
-		if found.version = ""; original == nil {
+		if original == nil {
+			result.version = ""
 			return nil, err
 		}
-		if found.version, found.withheld = reference.Version(original), s.withhold(original); found.withheld != "" {
+		result.version, result.withheld = reference.Version(original), s.withholdReason(original)
+		if result.withheld != "" {
 			return nil, nil
 		}
 		return exportOf(original), nil
 	})
-	if err != nil || found.holding != transport.Supplied || (found.version != "" && found.withheld == "") {
-		return found, err
+	if err != nil || result.holding != transport.Supplied || (result.version != "" && result.withheld == "") {
+		return result, err
 	}
-	// The spoke has what the hub has not.
-	found.holding = transport.Nothing
-	deleted := last.version != "" || found.withheld != "" // this process saw it go, or it may no longer leave the hub
+	// The spoke has an object from the hub that the hub no longer has, or must no longer send.
+	result.holding = transport.Nothing
+	deleted := last.version != "" || result.withheld != "" // A last version means that this process saw the deletion.
 	if !deleted {
 		var awaited bool
 		awaited, err = s.awaitsRestore(ctx, ref, name)
@@ -225,25 +231,26 @@ func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Ref
 	if deleted {
 		err = s.transport.Retract(ctx, ref, name)
 	}
-	return found, err
+	return result, err
 }
 
-func (f finding) obstacle(ref transport.Ref, name seedbed.Reference) error {
+// check returns a *conditions.Cause if the result means that the workload cannot use the reference.
+func (r syncResult) check(ref transport.Ref, name seedbed.Reference) error {
 	what, seed := reference.String(name), ref.Binding.Seed
 	switch {
-	case f.holding == transport.Foreign:
-		return &conditions.Cause{Reason: seedbed.ReasonReferenceRefused, Message: fmt.Sprintf(
-			"Seed %s has its own %s in this namespace: use another name, or ask its admin to allow its use with the label %s=true", seed, what, seedbed.AdoptedLabel)}
-	case f.holding == transport.Later:
-		return &conditions.Cause{Reason: seedbed.ReasonChangedSinceBackup, Message: fmt.Sprintf(
-			"%s was changed after the backup, and Seed %s keeps that: apply the content that you want or, for the backup's, give it the annotation %s", what, seed, seedbed.OverwriteCopyAnnotation)}
-	case f.holding != transport.Nothing, name.Optional:
+	case r.holding == transport.Foreign:
+		return conditions.Errorf(seedbed.ReasonReferenceRefused,
+			"Seed %s has its own %s in this namespace: use another name, or ask the spoke's admin to allow its use with the label %s=true", seed, what, seedbed.AdoptedLabel)
+	case r.holding == transport.Later:
+		return conditions.Errorf(seedbed.ReasonChangedSinceBackup,
+			"%s was changed after the backup, and Seed %s keeps that newer content: apply the content that you want or, to use the restored content, add the annotation %s", what, seed, seedbed.OverwriteCopyAnnotation)
+	case r.holding != transport.Nothing, name.Optional:
 		return nil
 	case reference.OnlyLent(name):
-		return &conditions.Cause{Reason: seedbed.ReasonReferenceMissing, Message: fmt.Sprintf(
-			"Waiting for Seed %s to have %s in this namespace, which the hub does not send: its admin can make it, with the label %s=true", seed, what, seedbed.AdoptedLabel)}
-	case f.withheld != "":
-		return &conditions.Cause{Reason: seedbed.ReasonReferenceRefused, Message: fmt.Sprintf("%s never leaves the hub, since %s: use another", what, f.withheld)}
+		return conditions.Errorf(seedbed.ReasonReferenceMissing,
+			"Waiting for Seed %s to have %s in this namespace, because the hub does not send it: the spoke's admin can create it, with the label %s=true", seed, what, seedbed.AdoptedLabel)
+	case r.withheld != "":
+		return conditions.Errorf(seedbed.ReasonReferenceRefused, "%s never leaves the hub, because %s: use a different Secret", what, r.withheld)
 	}
-	return &conditions.Cause{Reason: seedbed.ReasonReferenceMissing, Message: fmt.Sprintf("Waiting for %s to be created in this namespace on the hub", what)}
+	return conditions.Errorf(seedbed.ReasonReferenceMissing, "Waiting for %s to be created in this namespace on the hub", what)
 }

@@ -2,7 +2,6 @@ package refsync
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -19,12 +18,12 @@ import (
 )
 
 const (
-	// memory is how long the last user of an object, or its retraction, is remembered. Forgetting either only costs a search.
-	memory = time.Minute
-	// remembered bounds the entries of each of the Supplier's caches.
-	remembered = 1 << 14
-	// listingLife is how long one listing of a namespace's copies on a Seed serves.
-	listingLife = 5 * time.Second
+	// usageTTL is how long the last user of an object, or its deletion, is remembered. Forgetting either only costs a search.
+	usageTTL = time.Minute
+	// cacheSize is the maximum number of entries in each of the Syncer's LRU caches.
+	cacheSize = 1 << 14
+	// listingTTL is how long a listing of the copies in one namespace on a Seed is reused.
+	listingTTL = 5 * time.Second
 )
 
 // user names a workload, or its copy, that refers to an object.
@@ -33,17 +32,17 @@ type user struct {
 	key  client.ObjectKey
 }
 
-// usage remembers who uses what on the Seeds, so that the cost of a deletion does not grow with the number of workloads.
+// usage remembers which workloads use which references, so that the cost of a deletion does not grow with the number of workloads.
 type usage struct {
 	// lastUser maps a key to the user that was last found for it.
 	lastUser *utilcache.LRUExpireCache
-	// retracted holds the keys that were retracted, and have not been supplied since.
-	retracted *utilcache.LRUExpireCache
-	// listings maps a site to its *listing.
+	// deleted holds the keys of the objects that were deleted on a spoke, and have not been sent again since.
+	deleted *utilcache.LRUExpireCache
+	// listings maps a seedNamespace to its *listing.
 	listings *utilcache.LRUExpireCache
 }
 
-// listing names the copies at one site that may refer to each object. Whoever reads it checks that they still do.
+// listing names, for each object in one seedNamespace, the copies that may refer to it. A reader must check that they still do.
 type listing struct {
 	mu     sync.Mutex
 	copies map[key][]user
@@ -51,9 +50,9 @@ type listing struct {
 
 func newUsage(clk clock.PassiveClock) usage {
 	return usage{
-		lastUser:  utilcache.NewLRUExpireCacheWithClock(remembered, clk),
-		retracted: utilcache.NewLRUExpireCacheWithClock(remembered, clk),
-		listings:  utilcache.NewLRUExpireCacheWithClock(remembered, clk),
+		lastUser: utilcache.NewLRUExpireCacheWithClock(cacheSize, clk),
+		deleted:  utilcache.NewLRUExpireCacheWithClock(cacheSize, clk),
+		listings: utilcache.NewLRUExpireCacheWithClock(cacheSize, clk),
 	}
 }
 
@@ -65,16 +64,16 @@ func (l *listing) add(ref transport.Ref, u user, names []seedbed.Reference) {
 	}
 }
 
-// expectCopy adds a copy that is about to be written to the listing of its site, if there is one.
+// expectCopy adds a copy that is about to be written to the listing of its seedNamespace, if that listing is cached.
 func (u usage) expectCopy(ref transport.Ref) {
-	if known, ok := u.listings.Get(siteOf(ref)); ok {
+	if known, ok := u.listings.Get(seedNamespaceOf(ref)); ok {
 		known.(*listing).add(ref, user{kind: ref.Kind, key: ref.Key}, ref.Binding.Needed())
 	}
 }
 
-// copiesUsing names the copies, of all kinds, at the ref's site that may refer to the object.
+// copiesUsing returns the copies of all kinds, in ref's namespace on ref's Seed, that may refer to the object.
 func (u usage) copiesUsing(ctx context.Context, spokes transport.Transport, ref transport.Ref, name seedbed.Reference) ([]user, error) {
-	known, _ := u.listings.Get(siteOf(ref))
+	known, _ := u.listings.Get(seedNamespaceOf(ref))
 	listed, ok := known.(*listing)
 	if !ok {
 		listed = &listing{copies: map[key][]user{}}
@@ -85,20 +84,20 @@ func (u usage) copiesUsing(ctx context.Context, spokes transport.Transport, ref 
 				return nil, err
 			}
 			for _, c := range copies {
-				held, _ := binding.Of(c.Object())
-				listed.add(ref, user{kind: kind, key: client.ObjectKeyFromObject(c.Object())}, held.Needed())
+				copyBinding, _ := binding.Of(c.Object())
+				listed.add(ref, user{kind: kind, key: client.ObjectKeyFromObject(c.Object())}, copyBinding.Needed())
 			}
 		}
-		u.listings.Add(siteOf(ref), listed, listingLife)
+		u.listings.Add(seedNamespaceOf(ref), listed, listingTTL)
 	}
 	listed.mu.Lock()
 	defer listed.mu.Unlock()
 	return slices.Clone(listed.copies[keyOf(ref, name)]), nil
 }
 
-// ignoreUnserved drops the obstacle that a read of a transport's cache returns for a kind that the spoke does not serve.
+// ignoreUnserved drops the error that a transport returns for a read of a kind that the spoke does not serve.
 func ignoreUnserved(err error) error {
-	if obstacle, ok := errors.AsType[*conditions.Cause](err); ok && obstacle.Reason == seedbed.ReasonSpokeRefused {
+	if conditions.FromError(err).Reason == seedbed.ReasonSpokeRefused {
 		return nil
 	}
 	return err

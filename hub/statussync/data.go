@@ -17,31 +17,31 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Bounds on the claims that a spoke can put into one status on the hub.
+// These constants limit the PVCs that a spoke can put into one workload's status on the hub.
 const (
-	maxClaims    = 1000
-	maxClaimName = 253
-	maxUID       = 36
+	maxPVCs          = 1000
+	maxPVCNameLength = 253
+	maxUIDLength     = 36
 )
 
-// takeClaims replaces the claims in the status with those that the spoke reports. It notes each
-// that has gone or been replaced, unless its owner asked for that.
-func takeClaims(w workload.Workload, status *workload.Status, reported map[string]types.UID, b binding.Binding, now time.Time) {
+// syncPVCs replaces the PVCs in the status with the PVCs that the spoke reports. It records a data loss for each PVC that has
+// disappeared or been replaced, unless the owner asked for its deletion.
+func syncPVCs(w workload.Workload, status *workload.Status, reported map[string]types.UID, b binding.Binding, now time.Time) {
 	var lost []string
-	ordered := text.List(w.Object().GetAnnotations()[seedbed.DeleteClaimsAnnotation])
+	requested := text.List(w.Object().GetAnnotations()[seedbed.DeleteClaimsAnnotation])
 	for _, name := range slices.Sorted(maps.Keys(status.VolumeClaims)) {
-		if uid := status.VolumeClaims[name]; reported[name] != uid && !slices.Contains(ordered, name) {
+		if uid := status.VolumeClaims[name]; reported[name] != uid && !slices.Contains(requested, name) {
 			lost = append(lost, fmt.Sprintf("%s (UID %s)", name, uid))
 		}
 	}
 	if len(lost) > 0 && w.Object().GetDeletionTimestamp() == nil {
-		noteLoss(status, seedbed.ReasonVolumeDeleted, fmt.Sprintf(
-			"The volume claim %s was deleted on Seed %s, and its data is lost. A Pod that mounts it now gets an empty volume", progress.Some(lost), b.Seed), now)
+		recordDataLoss(status, seedbed.ReasonVolumeDeleted, fmt.Sprintf(
+			"The PVC %s was deleted on Seed %s, and its data is lost. A Pod that mounts it now gets an empty volume", progress.Some(lost), b.Seed), now)
 	}
 
 	status.VolumeClaims = nil
 	for _, name := range slices.Sorted(maps.Keys(reported)) {
-		if len(status.VolumeClaims) == maxClaims || len(name) > maxClaimName || len(reported[name]) > maxUID {
+		if len(status.VolumeClaims) == maxPVCs || len(name) > maxPVCNameLength || len(reported[name]) > maxUIDLength {
 			continue
 		}
 		if status.VolumeClaims == nil {
@@ -51,27 +51,28 @@ func takeClaims(w workload.Workload, status *workload.Status, reported map[strin
 	}
 }
 
-// noteLoss puts a loss ahead of any earlier ones in the condition DataLost, which nothing removes.
-func noteLoss(status *workload.Status, reason, message string, now time.Time) {
+// recordDataLoss puts a loss in front of any earlier losses in the message of the DataLost condition. That
+// condition is never removed.
+func recordDataLoss(status *workload.Status, reason, message string, now time.Time) {
 	if earlier := status.Condition(seedbed.WorkloadDataLost); earlier != nil {
 		if strings.HasPrefix(earlier.Message, message) {
 			return
 		}
 		message += EarlierLosses + earlier.Message
-		status.Remove(seedbed.WorkloadDataLost) // so that its time is that of the latest loss
+		status.Remove(seedbed.WorkloadDataLost) // This makes lastTransitionTime the time of the latest loss.
 	}
 	status.Set(condition(seedbed.WorkloadDataLost, metav1.ConditionTrue, reason, message, 0), now)
 }
 
-// setExtension shows the deadline that counts, if the spec has another.
+// setExtension reports the effective deadline if it differs from spec.shutdownTime.
 func setExtension(w workload.Workload, status *workload.Status, b binding.Binding, now time.Time) {
 	if !workload.Extended(w, b) {
 		status.Remove(seedbed.WorkloadDeadlineExtended)
 		return
 	}
-	message := "Its copy has no deadline, so spec.shutdownTime does not count"
+	message := "The Sandbox's copy has no deadline, so spec.shutdownTime does not apply"
 	if to := b.Extension.To; to != nil {
-		message = "It is deleted at " + to.UTC().Format(time.RFC3339) + ", the time that its copy has, and not at spec.shutdownTime"
+		message = "The Sandbox will be deleted at " + to.UTC().Format(time.RFC3339) + ", the deadline of its copy, and not at spec.shutdownTime"
 	}
-	status.Set(condition(seedbed.WorkloadDeadlineExtended, metav1.ConditionTrue, seedbed.ReasonSetOnSpoke, message+". A new spec.shutdownTime would count again", b.Generation), now)
+	status.Set(condition(seedbed.WorkloadDeadlineExtended, metav1.ConditionTrue, seedbed.ReasonSetOnSpoke, message+". A new value of spec.shutdownTime would take effect", b.Generation), now)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-func TestAReplacedVolumeIsNamedForGood(t *testing.T) {
-	g, w := NewWithT(t), newWorld()
+func TestAReplacedPVCIsReportedPermanently(t *testing.T) {
+	g, w := NewWithT(t), newFixture()
 	lost := func() string {
 		w.apply(now)
 		settled := w.hub.DeepCopy()
@@ -33,21 +33,21 @@ func TestAReplacedVolumeIsNamedForGood(t *testing.T) {
 
 	reported := w.spoke.Status
 	w.spoke.Status = agents.SandboxStatus{}
-	g.Expect(lost()).To(BeEmpty(), "a copy that was made again has yet to report")
+	g.Expect(lost()).To(BeEmpty(), "a recreated copy has not reported its PVCs yet")
 
 	w.spoke.Status, w.spoke.Status.VolumeClaims = reported, map[string]types.UID{"a": "third", "b": "second"}
 	g.Expect(lost()).To(And(ContainSubstring("a (UID first)"), Not(ContainSubstring("second"))))
 	w.spoke.Status.VolumeClaims = map[string]types.UID{"a": "third"}
 	g.Expect(lost()).To(MatchRegexp(`b \(UID second\).*Earlier.*a \(UID first\)`))
 
-	w.facts.Binding.Next = &seedbed.Move{Seed: "west", Loses: "volumes (a)"}
+	w.observation.Binding.Next = &seedbed.Move{Seed: "west", Loses: "volumes (a)"}
 	for range 2 {
-		Restart(workload.Sandboxes, workload.Sandboxes.Wrap(w.hub), w.facts.Binding, now)
+		ResetAfterMove(workload.Sandboxes, workload.Sandboxes.Wrap(w.hub), w.observation.Binding, now)
 	}
-	g.Expect(lost()).To(MatchRegexp(`^An admin drained Seed east[^:]*volumes \(a\)[^:]*Earlier: The volume claim b`))
+	g.Expect(lost()).To(MatchRegexp(`^An admin drained Seed east[^:]*volumes \(a\)[^:]*Earlier: The PVC b`))
 }
 
-func TestAnApplicationThatHasRunIsNotUnstartedByANewCopy(t *testing.T) {
+func TestAnApplicationStaysStartedWhenItsCopyIsRecreated(t *testing.T) {
 	w := workload.Erdas.Wrap(sandboxtest.Decode[erda.Erda](`{metadata: {generation: 1}, status: {observedGeneration: 1, conditions: [{type: Started, status: "True"}]}}`))
 	b := workload.Admit(w, binding.New("east", "default"))
 	c := workload.NewCopy(workload.Erdas, w, b, "fleet")
@@ -56,8 +56,8 @@ func TestAnApplicationThatHasRunIsNotUnstartedByANewCopy(t *testing.T) {
 	NewWithT(t).Expect(workload.HasRun(w, b)).To(BeTrue())
 }
 
-func TestAnotherRuntimeCannotCallAStoppedServerSucceeded(t *testing.T) {
-	w := newWorld()
+func TestASandboxWithRestartPolicyAlwaysCannotBeReportedAsSucceeded(t *testing.T) {
+	w := newFixture()
 	w.spoke.Status.Phase = agents.SandboxSucceeded
 	for range 2 {
 		w.apply(now)
@@ -65,13 +65,13 @@ func TestAnotherRuntimeCannotCallAStoppedServerSucceeded(t *testing.T) {
 	}
 }
 
-func TestKeysThatNothingActsOnAreNamed(t *testing.T) {
+func TestIgnoredLabelsAndAnnotationsAreReported(t *testing.T) {
 	for runtime, named := range map[seedbed.SandboxRuntime]string{
 		seedbed.SandboxRuntimeBuiltin:  "agents.kruise.io/cleanup-enabled, e2b.agents.kruise.io/csi-volume-config",
 		seedbed.SandboxRuntimeExternal: "agents.kruise.io/cleanup-enabled",
 	} {
-		g, w := NewWithT(t), newWorld()
-		w.facts.Runtime, w.hub.Annotations = runtime, map[string]string{
+		g, w := NewWithT(t), newFixture()
+		w.observation.Runtime, w.hub.Annotations = runtime, map[string]string{
 			"agents.kruise.io/cleanup-enabled": "true", "e2b.agents.kruise.io/csi-volume-config": "[]", agents.PriorityAnnotation: "1", "kruise.example/x": "",
 		}
 		w.apply(now)

@@ -1,4 +1,5 @@
-// Package mirror works out a bound workload's status on the hub. It is pure.
+// Package statussync computes a workload's status on the hub, from the status of its copy and from what the placement and
+// dispatch controllers have found. It limits what a spoke can put into that status. Only Writer makes API calls.
 package statussync
 
 import (
@@ -19,59 +20,58 @@ import (
 // Observation is what dispatch found out about a workload.
 type Observation struct {
 	Binding binding.Binding
-	// Copy is nil if none is in sight.
+	// Copy is nil if the hub has not observed a copy.
 	Copy workload.Workload
-	// Lost means that the copy once arrived, that the spoke now says it is not
-	// there, and that it must not be made again.
+	// Lost means that the copy once existed, that the spoke has confirmed it is gone, and that it must not be created again.
 	Lost bool
-	// Obstacle is what keeps the copy from being delivered, or withdrawn.
-	Obstacle *conditions.Cause
-	// Doubt says why the copy's status cannot be trusted.
-	Doubt conditions.Cause
-	// Runtime is what runs the Seed's Sandboxes.
+	// DispatchError, if set, says why the copy cannot be created, updated or deleted.
+	DispatchError *conditions.Cause
+	// StaleCause, if set, says why the copy's status is unknown or may be out of date.
+	StaleCause conditions.Cause
+	// Runtime is the controller that runs Sandboxes on the Seed.
 	Runtime seedbed.SandboxRuntime
-	// SeedDead means that an admin has said so, and the workload may fail over whatever its policy.
+	// SeedDead means that an admin has declared the Seed dead, so the workload may fail over whatever its policy says.
 	SeedDead bool
 }
 
-// Apply brings the workload's status in line with the facts. Applied again with
-// the same facts, at any later time, it changes nothing.
-func Apply(w workload.Workload, facts Observation, now time.Time) {
-	if facts.Binding.Next != nil && w.Object().GetDeletionTimestamp() == nil && !w.Finished() {
+// Apply updates the workload's status in memory from the observation. Calling it again with the same observation, at any
+// later time, changes nothing.
+func Apply(w workload.Workload, observation Observation, now time.Time) {
+	if observation.Binding.Next != nil && w.Object().GetDeletionTimestamp() == nil && !w.Finished() {
 		status := w.Status()
-		setMoving(&status, facts, now)
+		setMoving(&status, observation, now)
 		sortConditions(&status)
 		w.SetStatus(status)
 		return
 	}
-	doubt := facts.Doubt
-	reported, err := takeCopyStatus(w, facts, now)
+	stale := observation.StaleCause
+	reported, err := mirrorCopyStatus(w, observation, now)
 	if err != nil {
-		doubt = conditions.False(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", facts.Binding.Seed, err)
+		stale = conditions.False(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", observation.Binding.Seed, err)
 	}
-	if doubt.Reason == seedbed.ReasonSeedUnreachable && !facts.Binding.Failover.Moves() && !facts.SeedDead && !workload.IsUnclaimedMember(w.Object()) {
-		doubt.Message += ". With no failover in its PlacementPolicy, this waits for the Seed to return"
+	if stale.Reason == seedbed.ReasonSeedUnreachable && !observation.Binding.Failover.Moves() && !observation.SeedDead && !workload.IsUnclaimedMember(w.Object()) {
+		stale.Message += ". The workload has no failover in its PlacementPolicy, so it waits for the Seed to return"
 	}
-	if facts.Lost {
-		w.(workload.Failable).Fail(lostMessage(w, facts.Binding))
+	if observation.Lost {
+		w.(workload.Failable).Fail(lostMessage(w, observation.Binding))
 	}
 
 	status := w.Status()
-	setPlaced(w, &status, facts.Binding, now)
-	setDispatched(w, &status, facts, now)
-	setExtension(w, &status, facts.Binding, now)
+	setPlaced(w, &status, observation.Binding, now)
+	setDispatched(w, &status, observation, now)
+	setExtension(w, &status, observation.Binding, now)
 	switch generation := w.Object().GetGeneration(); {
-	case facts.Lost:
+	case observation.Lost:
 		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
 		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
 	case !w.Finished():
-		setUnfinished(w, &status, doubt, reported, now)
+		setUnfinished(w, &status, stale, reported, now)
 	case status.Condition(seedbed.WorkloadWithdrawn) != nil:
 		status.Message = status.Obstacle().Message
 	}
 	if w.Finished() {
 		setFinished(&status, now)
-		if facts.Copy == nil && doubt.Reason == "" { // a copy goes only after its Pod
+		if observation.Copy == nil && stale.Reason == "" { // A copy is removed only after its Pod is gone.
 			status.Remove(seedbed.WorkloadPodStopping)
 		}
 	}
@@ -79,7 +79,7 @@ func Apply(w workload.Workload, facts Observation, now time.Time) {
 	w.SetStatus(status)
 }
 
-// setFinished dates the end by the hub's clock, and corrects a runtime that leaves Ready as it was.
+// setFinished sets the Finished condition, timed by the hub's clock. It also sets Ready to False if the runtime has not done so.
 func setFinished(status *workload.Status, now time.Time) {
 	reason := agents.ReasonFailed
 	if status.Phase == agents.ReasonSucceeded {
@@ -88,7 +88,7 @@ func setFinished(status *workload.Status, now time.Time) {
 	status.Set(condition(seedbed.WorkloadFinished, metav1.ConditionTrue, reason, "", status.ObservedGeneration), now)
 	if ready := status.Condition(seedbed.WorkloadReady); ready == nil || ready.Status != metav1.ConditionFalse {
 		ended := status.Condition(seedbed.WorkloadFinished).LastTransitionTime.Time
-		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionFalse, reason, "It has ended", status.ObservedGeneration), ended)
+		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionFalse, reason, "The workload has finished", status.ObservedGeneration), ended)
 	}
 }
 
@@ -100,37 +100,37 @@ func setPlaced(w workload.Workload, status *workload.Status, b binding.Binding, 
 	}
 }
 
-func setDispatched(w workload.Workload, status *workload.Status, facts Observation, now time.Time) {
-	obstacle := facts.Obstacle
+func setDispatched(w workload.Workload, status *workload.Status, observation Observation, now time.Time) {
+	cause := observation.DispatchError
 	switch {
-	case obstacle != nil && w.Object().GetDeletionTimestamp() != nil:
-		status.Set(condition(seedbed.WorkloadWithdrawn, metav1.ConditionFalse, obstacle.Reason, obstacle.Message, w.Object().GetGeneration()), now)
-		obstacle = nil
-	case obstacle != nil:
-		reason := obstacle.Reason
-		if facts.Copy != nil || status.Delivered() {
-			reason = seedbed.ReasonUpdatePending // which keeps on record that a copy arrived
+	case cause != nil && w.Object().GetDeletionTimestamp() != nil:
+		status.Set(condition(seedbed.WorkloadWithdrawn, metav1.ConditionFalse, cause.Reason, cause.Message, w.Object().GetGeneration()), now)
+		cause = nil
+	case cause != nil:
+		reason := cause.Reason
+		if observation.Copy != nil || status.Delivered() {
+			reason = seedbed.ReasonUpdatePending // This reason preserves the fact that a copy was delivered.
 		}
-		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, reason, obstacle.Message, facts.Binding.Generation), now)
+		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, reason, cause.Message, observation.Binding.Generation), now)
 	}
-	if obstacle == nil && facts.Copy != nil {
-		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionTrue, seedbed.ReasonDelivered, "", generationHeld(facts)), now)
+	if cause == nil && observation.Copy != nil {
+		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionTrue, seedbed.ReasonDelivered, "", copyGeneration(observation)), now)
 	}
 }
 
-// setUnfinished adds what the hub knows better than the spoke's last word.
-func setUnfinished(w workload.Workload, status *workload.Status, doubt conditions.Cause, reported bool, now time.Time) {
+// setUnfinished overrides the spoke's last report where the hub knows better. reported means that the copy's status was mirrored.
+func setUnfinished(w workload.Workload, status *workload.Status, stale conditions.Cause, reported bool, now time.Time) {
 	if !reported {
 		status.Message = ""
 	}
-	if doubt.Reason != "" {
-		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, doubt.Reason, doubt.Message, status.ObservedGeneration), now)
-		status.Message = doubt.Message
+	if stale.Reason != "" {
+		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, stale.Reason, stale.Message, status.ObservedGeneration), now)
+		status.Message = stale.Message
 	} else if status.ObservedGeneration == 0 && !reported {
-		status.Remove(seedbed.WorkloadReady) // left from an outage before the spoke ever spoke
+		status.Remove(seedbed.WorkloadReady) // The condition is left over from an outage before the spoke's first report.
 	}
-	if obstacle := status.Obstacle(); obstacle != nil {
-		status.Message = obstacle.Message
+	if cause := status.Obstacle(); cause != nil {
+		status.Message = cause.Message
 	}
 	status.Phase = cmp.Or(status.Phase, workload.PhasePending)
 	if w.Object().GetDeletionTimestamp() != nil {
@@ -146,13 +146,36 @@ func sortConditions(status *workload.Status) {
 	slices.SortFunc(status.Conditions, func(a, b metav1.Condition) int { return cmp.Compare(a.Type, b.Type) })
 }
 
-// lostMessage also names a binding that was made for another object, which an exported manifest brings with it.
+// lostMessage explains that the copy is lost. It also points out a binding that was made for another object, as happens when a
+// workload is created from an exported manifest.
 func lostMessage(w workload.Workload, b binding.Binding) string {
-	message := fmt.Sprintf("The copy on Seed %s was deleted there, and will not be started again", b.Seed)
+	message := fmt.Sprintf("The copy on Seed %s was deleted on the spoke, and will not be started again", b.Seed)
 	if _, restored := seedbed.RestoreMark(w.Object()); restored {
 		message += ". This object was restored from a backup"
 	} else if b.Origin != "" && b.Origin != string(w.Object().GetUID()) {
-		message += fmt.Sprintf(`. This object was created with an earlier one's binding, in the annotation %s. To start a new one from an exported manifest, delete this and use "seedbed apply", which leaves the binding out`, seedbed.BindingAnnotation)
+		message += fmt.Sprintf(`. This object was created with the binding of an earlier object, in the annotation %s. To start a new workload from an exported manifest, delete this object and use "seedbed apply", which leaves the binding out`, seedbed.BindingAnnotation)
 	}
 	return message
+}
+
+// SetBlocked sets a condition to False, to say why a workload is not placed, why its spec change is not
+// admitted, or why it cannot move.
+func SetBlocked(w workload.Workload, conditionType, reason, message string, now time.Time) {
+	status := w.Status()
+	status.Set(condition(conditionType, metav1.ConditionFalse, reason, message, w.Object().GetGeneration()), now)
+	if !w.Finished() && conditionType != seedbed.WorkloadMovable {
+		status.Phase = cmp.Or(status.Phase, workload.PhasePending)
+		status.Message = status.Obstacle().Message
+		if reason == seedbed.ReasonBindingLost || reason == seedbed.ReasonSeedLeft { // The hub can no longer observe the copy.
+			status.Set(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, reason, message, status.ObservedGeneration), now)
+		}
+	}
+	sortConditions(&status)
+	w.SetStatus(status)
+}
+
+// SetSeedLeft reports in a workload's status that its Seed has left the fleet.
+func SetSeedLeft(w workload.Workload, seed string, now time.Time) {
+	SetBlocked(w, seedbed.WorkloadPlaced, seedbed.ReasonSeedLeft, fmt.Sprintf(
+		"Seed %s has left the fleet, and the workload may still run there. The hub will not place it again: to run it elsewhere, delete it and create it again", seed), now)
 }

@@ -16,100 +16,100 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Bounds on what a spoke can put into the hub.
+// These constants limit what a spoke can put into a workload's status on the hub.
 const (
-	maxConditions = 16
-	maxPhase      = 63
+	maxConditions  = 16
+	maxPhaseLength = 63
 )
 
-// takeCopyStatus gives the workload its copy's status, in the hub's own generations.
-// It returns false if the copy has nothing to tell that can be believed.
-func takeCopyStatus(w workload.Workload, facts Observation, now time.Time) (bool, error) {
-	c := facts.Copy
-	if c == nil || (!c.Finished() && (w.Finished() || facts.Doubt.Reason != "")) {
+// mirrorCopyStatus copies the status of the copy to the workload, and translates the spoke's generations into the hub's. It
+// returns false if the copy has no status that can be trusted.
+func mirrorCopyStatus(w workload.Workload, observation Observation, now time.Time) (bool, error) {
+	c := observation.Copy
+	if c == nil || (!c.Finished() && (w.Finished() || observation.StaleCause.Reason != "")) {
 		return false, nil
 	}
 	if err := c.StatusError(); err != nil {
 		return false, err
 	}
-	ours, theirs := w.Status(), c.Status()
-	// The two clusters count generations apart. The binding on the copy was written
-	// together with its spec, so it says which of ours the spoke's stands for.
-	observed := ours.ObservedGeneration
-	if theirs.ObservedGeneration == c.Object().GetGeneration() {
-		observed = max(observed, generationHeld(facts))
+	hubStatus, copyStatus := w.Status(), c.Status()
+	// The hub and the spoke count generations independently. The binding on the copy was written together with the copy's spec,
+	// so it says which hub generation the spoke's generation corresponds to.
+	observed := hubStatus.ObservedGeneration
+	if copyStatus.ObservedGeneration == c.Object().GetGeneration() {
+		observed = max(observed, copyGeneration(observation))
 	}
-	if facts.Binding.Diverged != "" {
-		observed = 0 // the copy has a spec that the hub never had
+	if observation.Binding.Diverged != "" {
+		observed = 0 // The copy has a spec that this hub never had.
 	}
-	if observed == 0 && !c.Finished() && facts.Binding.Diverged == "" {
-		return false, nil // conditions with no generation would pass for current ones
+	if observed == 0 && !c.Finished() && observation.Binding.Diverged == "" {
+		return false, nil // Conditions without an observedGeneration would be mistaken for current conditions.
 	}
 
 	w.TakeStatus(c)
-	taken := w.Status() // which has the kind's corrections, if it keeps a phase there
+	taken := w.Status() // This includes any correction that TakeStatus made to the phase and the message.
 	status := workload.Status{
 		ObservedGeneration: observed,
-		Phase:              text.Clip(cmp.Or(taken.Phase, theirs.Phase), maxPhase),
-		Message:            text.Message(cmp.Or(taken.Message, theirs.Message)),
-		Conditions:         believable(theirs.Conditions, observed),
-		VolumeClaims:       ours.VolumeClaims,
+		Phase:              text.Clip(cmp.Or(taken.Phase, copyStatus.Phase), maxPhaseLength),
+		Message:            text.Message(cmp.Or(taken.Message, copyStatus.Message)),
+		Conditions:         validConditions(copyStatus.Conditions, observed),
+		VolumeClaims:       hubStatus.VolumeClaims,
 	}
-	for _, own := range ours.Conditions {
-		// A copy that was made again does not know that the one before it has run.
-		if !notHubs(own) || (own.Type == seedbed.ApplicationStarted && status.Condition(own.Type) == nil) {
+	for _, own := range hubStatus.Conditions {
+		// A recreated copy does not know that its predecessor had started, so the Started condition is kept.
+		if !spokeMaySet(own) || (own.Type == seedbed.ApplicationStarted && status.Condition(own.Type) == nil) {
 			status.Conditions = append(status.Conditions, own)
 		}
 	}
-	if theirs.ObservedGeneration > 0 {
-		takeClaims(w, &status, theirs.VolumeClaims, facts.Binding, now)
+	if copyStatus.ObservedGeneration > 0 {
+		syncPVCs(w, &status, copyStatus.VolumeClaims, observation.Binding, now)
 	}
-	noteIgnored(&status, ours, w.Ignored(facts.Runtime), now)
+	reportIgnoredKeys(&status, hubStatus, w.Ignored(observation.Runtime), now)
 	w.SetStatus(status)
 	return true, nil
 }
 
-// noteIgnored adds the keys to what the spoke says that it does not act on.
-func noteIgnored(status *workload.Status, last workload.Status, keys []string, now time.Time) {
+// reportIgnoredKeys adds the ignored label and annotation keys to the SpecApplied condition, after any message from the spoke.
+func reportIgnoredKeys(status *workload.Status, last workload.Status, keys []string, now time.Time) {
 	if len(keys) == 0 {
 		return
 	}
 	message := "Seedbed does not act on the labels and annotations " + strings.Join(keys, ", ")
-	if spokes := status.Condition(agents.ConditionSpecApplied); spokes != nil {
-		message = spokes.Message + ". " + message
+	if reported := status.Condition(agents.ConditionSpecApplied); reported != nil {
+		message = reported.Message + ". " + message
 	} else if before := last.Condition(agents.ConditionSpecApplied); before != nil {
 		now = before.LastTransitionTime.Time
 	}
 	status.Set(condition(agents.ConditionSpecApplied, metav1.ConditionFalse, agents.ReasonNotSupported, message, status.ObservedGeneration), now)
 }
 
-// generationHeld returns the hub generation that the copy was last given, or zero
-// if it claims one that the hub has not admitted, as it may after a restore.
-func generationHeld(facts Observation) int64 {
-	held, _ := binding.Of(facts.Copy.Object())
-	if held.Base != facts.Binding.Base {
-		return 0 // it was counted before a restore
+// copyGeneration returns the hub generation that was last sent to the copy. It returns zero if the copy names a generation that
+// the hub has not admitted, which can happen after a restore.
+func copyGeneration(observation Observation) int64 {
+	copyBinding, _ := binding.Of(observation.Copy.Object())
+	if copyBinding.Base != observation.Binding.Base {
+		return 0 // The copy's generation dates from before a restore.
 	}
-	if (held.Generation == facts.Binding.Generation && held.Revision == facts.Binding.Revision) ||
-		(held.Generation > 0 && held.Generation < facts.Binding.Generation) {
-		return held.Generation
+	if (copyBinding.Generation == observation.Binding.Generation && copyBinding.Revision == observation.Binding.Revision) ||
+		(copyBinding.Generation > 0 && copyBinding.Generation < observation.Binding.Generation) {
+		return copyBinding.Generation
 	}
 	return 0
 }
 
-// believable drops conditions that are the hub's to set, or that its API server would refuse.
-func believable(conditions []metav1.Condition, generation int64) []metav1.Condition {
+// validConditions drops the conditions that only the hub may set, that the hub's API server would reject, or that exceed the limit.
+func validConditions(conditions []metav1.Condition, generation int64) []metav1.Condition {
 	var kept []metav1.Condition
 	for _, c := range conditions {
 		c.Message, c.ObservedGeneration = text.Message(c.Message), generation
 		repeated := slices.ContainsFunc(kept, func(other metav1.Condition) bool { return other.Type == c.Type })
-		if len(kept) < maxConditions && notHubs(c) && !repeated && len(metavalidation.ValidateCondition(c, nil)) == 0 {
+		if len(kept) < maxConditions && spokeMaySet(c) && !repeated && len(metavalidation.ValidateCondition(c, nil)) == 0 {
 			kept = append(kept, c)
 		}
 	}
 	return kept
 }
 
-func notHubs(c metav1.Condition) bool {
+func spokeMaySet(c metav1.Condition) bool {
 	return !slices.Contains(workload.HubConditions, c.Type)
 }

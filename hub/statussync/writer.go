@@ -23,34 +23,34 @@ type Writer struct {
 	Writes   *reconciler.WriteTracker
 }
 
-// EarlierLosses separates the latest loss from those before it, in the message of DataLost.
+// EarlierLosses separates the latest loss from earlier losses in the message of the DataLost condition.
 const EarlierLosses = ". Earlier: "
 
-// Report applies change to the workload's status, and writes it if it differs. A
-// new obstacle also gives an Event, as does news of the workload's data.
-func (r Writer) Report(ctx context.Context, w workload.Workload, change func()) error {
+// Update applies change to the workload's status, and writes the status if it differs. It emits an Event when the workload is
+// blocked for a new reason, and when a condition about data or an interruption has a new message.
+func (sw Writer) Update(ctx context.Context, w workload.Workload, change func()) error {
 	obj := w.Object()
 	before, statusBefore := obj.DeepCopyObject(), w.Status()
 	change()
 	if equality.Semantic.DeepEqual(before, obj) {
 		return nil
 	}
-	if err := r.Writes.UpdateStatus(ctx, r.Client, obj); err != nil {
+	if err := sw.Writes.UpdateStatus(ctx, sw.Client, obj); err != nil {
 		return err
 	}
 	status := w.Status()
-	was, is := statusBefore.Obstacle(), status.Obstacle()
-	if is != nil && obj.GetDeletionTimestamp() == nil && (was == nil || was.Reason != is.Reason) {
-		r.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, is.Reason, "Reconcile", "%s", is.Message)
+	previous, current := statusBefore.Obstacle(), status.Obstacle()
+	if current != nil && obj.GetDeletionTimestamp() == nil && (previous == nil || previous.Reason != current.Reason) {
+		sw.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, current.Reason, "Reconcile", "%s", current.Message)
 	}
 	for _, conditionType := range []string{seedbed.WorkloadDataLost, seedbed.ApplicationDataKept, agents.ConditionInterrupted} {
-		was, is := statusBefore.Condition(conditionType), status.Condition(conditionType)
-		if is == nil || is.Reason == agents.ReasonExpired || (was != nil && was.Message == is.Message) {
+		previous, current := statusBefore.Condition(conditionType), status.Condition(conditionType)
+		if current == nil || current.Reason == agents.ReasonExpired || (previous != nil && previous.Message == current.Message) {
 			continue
 		}
-		news, _, _ := strings.Cut(is.Message, EarlierLosses)
-		r.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, conditionType, "Reconcile", "%s", news)
-		log.FromContext(ctx).Info(news, "condition", conditionType)
+		latest, _, _ := strings.Cut(current.Message, EarlierLosses)
+		sw.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, conditionType, "Reconcile", "%s", latest)
+		log.FromContext(ctx).Info(latest, "condition", conditionType)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package templates
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
-// templateKinds is in the order in which a reference with no kind tries them.
+// templateKinds lists the kinds of template, in the order in which they are tried for a templateRef that names no kind.
 var templateKinds = []struct {
 	kind, apiVersion string
 	read             func(context.Context, Getter, client.ObjectKey) (*agents.SandboxTemplateSpec, error)
@@ -25,15 +24,16 @@ var templateKinds = []struct {
 	{agents.SandboxTemplateKind, agents.GroupVersion.String(), readSandboxTemplate},
 }
 
-// Getter is half of a client.Reader.
+// Getter is the Get method of a client.Reader.
 type Getter interface {
 	Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error
 }
 
-// LookUp finds a template. It must not go by a cache, since a template and its Sandbox are often applied together.
+// LookUp reads the template that ref names. live must not be a cache, because a template and its Sandbox
+// are often applied together.
 func LookUp(ctx context.Context, live Getter, namespace string, ref *agents.TemplateRef) (*agents.SandboxTemplateSpec, error) {
 	if problems := validation.IsDNS1123Subdomain(ref.Name); len(problems) > 0 {
-		return nil, invalid("spec.templateRef.name %q is no name for a template: %s", ref.Name, strings.Join(problems, "; "))
+		return nil, conditions.Errorf(seedbed.ReasonInvalidSpec, "spec.templateRef.name %q is not a valid name for a template: %s", ref.Name, strings.Join(problems, "; "))
 	}
 	kind, apiVersion := ptr.Deref(ref.Kind, ""), ptr.Deref(ref.APIVersion, "")
 	var tried []string
@@ -47,10 +47,10 @@ func LookUp(ctx context.Context, live Getter, namespace string, ref *agents.Temp
 		tried = append(tried, candidate.kind)
 	}
 	if len(tried) == 0 {
-		return nil, invalid("spec.templateRef.kind %q with apiVersion %q is unknown: use PodTemplate of v1, or SandboxTemplate of %s", kind, apiVersion, agents.GroupVersion)
+		return nil, conditions.Errorf(seedbed.ReasonInvalidSpec, "spec.templateRef.kind %q with apiVersion %q is unknown: use PodTemplate of v1, or SandboxTemplate of %s", kind, apiVersion, agents.GroupVersion)
 	}
-	return nil, &conditions.Cause{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
-		"spec.templateRef: waiting for a %s named %s to be created in this namespace", strings.Join(tried, " or "), ref.Name)}
+	return nil, conditions.Errorf(seedbed.ReasonTemplateMissing,
+		"spec.templateRef: waiting for a %s named %s to be created in this namespace", strings.Join(tried, " or "), ref.Name)
 }
 
 func readPodTemplate(ctx context.Context, live Getter, key client.ObjectKey) (*agents.SandboxTemplateSpec, error) {
@@ -65,8 +65,4 @@ func readPodTemplate(ctx context.Context, live Getter, key client.ObjectKey) (*a
 func readSandboxTemplate(ctx context.Context, live Getter, key client.ObjectKey) (*agents.SandboxTemplateSpec, error) {
 	template := &agents.SandboxTemplate{}
 	return &template.Spec, live.Get(ctx, key, template)
-}
-
-func invalid(format string, args ...any) error {
-	return &conditions.Cause{Reason: seedbed.ReasonInvalidSpec, Message: fmt.Sprintf(format, args...)}
 }

@@ -1,11 +1,11 @@
-// Package snapshot resolves workloads' templates, and keeps each as it was when it was
-// admitted, so that editing or deleting a template changes nothing that uses it.
+// Package templates resolves the templates of workloads. It stores each template as it was when the workload was admitted, as a
+// template revision, so that editing or deleting a template does not affect existing workloads. controllers/hub/gc deletes the
+// revisions that are no longer used.
 package templates
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -25,90 +25,90 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-var marks = labels.Set{"app.kubernetes.io/part-of": "seedbed", "seedbed.dev/snapshot": "template"}
+var revisionLabels = labels.Set{"app.kubernetes.io/part-of": "seedbed", "seedbed.dev/snapshot": "template"}
 
-// Selector matches the ControllerRevisions that are snapshots.
-var Selector = labels.SelectorFromSet(marks)
+// Selector matches the ControllerRevisions that are template revisions.
+var Selector = labels.SelectorFromSet(revisionLabels)
 
-// Store keeps snapshots as ControllerRevisions, whose data cannot change, in the hub's
-// own namespace, where tenants cannot reach them.
+// Store keeps template revisions as ControllerRevisions, whose data is immutable. They are in the hub's own namespace,
+// which tenants cannot access.
 type Store struct {
 	Namespace string
 	Client    client.Client
 	Live      client.Reader
 	Clock     clock.PassiveClock
 
-	used sync.Map // name to time.Time
+	lastUsed sync.Map // This maps the name of a revision to a time.Time.
 }
 
 // Revision is one template at one time. The zero value stands for no template.
 type Revision struct {
-	// Name is a digest of the reference and then one of the content, so equal snapshots are shared.
+	// Name consists of a digest of the templateRef and a digest of the content, so workloads with equal templates share a revision.
 	Name string
 	spec *agents.SandboxTemplateSpec
 }
 
-// Resolve returns a copy of w that has inherited its template. That is the snapshot named
-// held for as long as w refers to the same template, and otherwise the template as it is now.
-func (s *Store) Resolve(ctx context.Context, kind workload.Kind, w workload.Workload, held string) (workload.Workload, Revision, error) {
+// Resolve returns a deep copy of w with its template merged in. It uses the revision named admitted as long as w refers to the
+// same template, and otherwise the template's current content.
+func (s *Store) Resolve(ctx context.Context, kind workload.Kind, w workload.Workload, admitted string) (workload.Workload, Revision, error) {
 	resolved := workload.Clone(kind, w)
-	heir, ok := resolved.(workload.Templated)
-	if !ok || heir.TemplateRef() == nil {
+	templated, ok := resolved.(workload.Templated)
+	if !ok || templated.TemplateRef() == nil {
 		return resolved, Revision{}, nil
 	}
-	snapshot, err := s.find(ctx, w.Object().GetNamespace(), heir.TemplateRef(), held)
+	revision, err := s.find(ctx, w.Object().GetNamespace(), templated.TemplateRef(), admitted)
 	if err != nil {
 		return nil, Revision{}, err
 	}
-	heir.Inherit(snapshot.spec)
-	return resolved, snapshot, nil
+	templated.Inherit(revision.spec)
+	return resolved, revision, nil
 }
 
-func (s *Store) find(ctx context.Context, namespace string, ref *agents.TemplateRef, held string) (Revision, error) {
+func (s *Store) find(ctx context.Context, namespace string, ref *agents.TemplateRef, admitted string) (Revision, error) {
 	prefix := "template-" + digest.Of(ref) + "-"
-	same := strings.HasPrefix(held, prefix)
-	if same {
-		if snapshot, err := s.load(ctx, held); !apierrors.IsNotFound(err) {
-			return snapshot, err
+	sameRef := strings.HasPrefix(admitted, prefix)
+	if sameRef {
+		if revision, err := s.load(ctx, admitted); !apierrors.IsNotFound(err) {
+			return revision, err
 		}
 	}
 	spec, err := LookUp(ctx, s.Live, namespace, ref)
 	if err != nil {
 		return Revision{}, err
 	}
-	snapshot := Revision{Name: prefix + digest.Of(spec), spec: spec}
-	if same && snapshot.Name != held {
-		return Revision{}, &conditions.Cause{Reason: seedbed.ReasonTemplateMissing, Message: fmt.Sprintf(
-			"The hub's snapshot of template %s (ControllerRevision %s/%s) was deleted, and the template has changed since: restore either, or change spec.templateRef",
-			ref.Name, s.Namespace, held)}
+	revision := Revision{Name: prefix + digest.Of(spec), spec: spec}
+	if sameRef && revision.Name != admitted {
+		return Revision{}, conditions.Errorf(seedbed.ReasonTemplateMissing,
+			"The hub's revision of template %s (ControllerRevision %s/%s) was deleted, and the template has changed since: restore the revision or the template, or change spec.templateRef",
+			ref.Name, s.Namespace, admitted)
 	}
-	return snapshot, nil
+	return revision, nil
 }
 
 func (s *Store) load(ctx context.Context, name string) (Revision, error) {
 	stored, key := &appsv1.ControllerRevision{}, client.ObjectKey{Namespace: s.Namespace, Name: name}
 	err := s.Client.Get(ctx, key, stored)
-	if apierrors.IsNotFound(err) { // it may be moments old
+	if apierrors.IsNotFound(err) { // The revision may be too new for the cache.
 		err = s.Live.Get(ctx, key, stored)
 	}
 	if err != nil {
 		return Revision{}, err
 	}
-	snapshot := Revision{Name: name, spec: &agents.SandboxTemplateSpec{}}
-	return snapshot, json.Unmarshal(stored.Data.Raw, snapshot.spec)
+	revision := Revision{Name: name, spec: &agents.SandboxTemplateSpec{}}
+	return revision, json.Unmarshal(stored.Data.Raw, revision.spec)
 }
 
-// Keep stores a snapshot, unless it is stored. It must come before the binding that names it.
-func (s *Store) Keep(ctx context.Context, snapshot Revision) error {
-	if snapshot.Name == "" {
+// Save stores a revision, unless it exists. Call it before writing a binding that names the revision.
+func (s *Store) Save(ctx context.Context, revision Revision) error {
+	if revision.Name == "" {
 		return nil
 	}
-	s.Touch(snapshot.Name)
-	stored := &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: snapshot.Name, Labels: labels.Merge(marks, nil)}}
+	s.MarkUsed(revision.Name)
+	stored := &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: revision.Name, Labels: labels.Merge(revisionLabels, nil)}}
 	if err := s.Client.Get(ctx, client.ObjectKeyFromObject(stored), &appsv1.ControllerRevision{}, client.UnsafeDisableDeepCopy); !apierrors.IsNotFound(err) {
 		return err
 	}
-	data, err := json.Marshal(snapshot.spec)
+	data, err := json.Marshal(revision.spec)
 	if err != nil {
 		return err
 	}
@@ -116,14 +116,14 @@ func (s *Store) Keep(ctx context.Context, snapshot Revision) error {
 	return client.IgnoreAlreadyExists(s.Client.Create(ctx, stored))
 }
 
-// Touch notes that a snapshot is in use.
-func (s *Store) Touch(name string) { s.used.Store(name, s.Clock.Now()) }
+// MarkUsed records that a revision is in use.
+func (s *Store) MarkUsed(name string) { s.lastUsed.Store(name, s.Clock.Now()) }
 
-// Idle returns how long this process has known of a snapshot and seen no use of it.
-func (s *Store) Idle(name string) time.Duration {
-	since, _ := s.used.LoadOrStore(name, s.Clock.Now())
+// UnusedFor returns the time since this process last saw a revision in use, or else since it first saw the revision.
+func (s *Store) UnusedFor(name string) time.Duration {
+	since, _ := s.lastUsed.LoadOrStore(name, s.Clock.Now())
 	return s.Clock.Since(since.(time.Time))
 }
 
-// Forget drops a snapshot that is gone.
-func (s *Store) Forget(name string) { s.used.Delete(name) }
+// Forget drops the record of a deleted revision.
+func (s *Store) Forget(name string) { s.lastUsed.Delete(name) }

@@ -1,12 +1,9 @@
-// Package dispatch keeps each bound workload's copy on its Seed, brings the copy's
-// status back, and carries deletion through.
 package dispatch
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
@@ -52,123 +49,128 @@ type Reconciler struct {
 	Recovery   *recovery.Finder
 	Clock      clock.PassiveClock
 
-	client   client.Client
-	reporter statussync.Writer
-	writes   reconciler.WriteTracker
-	backoff  workqueue.TypedRateLimiter[reconcile.Request]
-	refusals reconciler.WriteBackoff
-	lanes    reconciler.SeedLimiter
-	sent     outbox
-	pace     pace
-	// definition is the kind's CRD.
-	definition definition
-	// missed has the last client.Object of each workload whose deletion has missed its finalizer, by client.ObjectKey.
-	missed sync.Map
+	client       client.Client
+	statusWriter statussync.Writer
+	writes       reconciler.WriteTracker
+	backoff      workqueue.TypedRateLimiter[reconcile.Request]
+	// refusals spaces out the retries of a spec that the spoke refuses.
+	refusals        reconciler.WriteBackoff
+	seedLimiter     reconciler.SeedLimiter
+	spokeWrites     spokeWriteLog
+	hubWriteLimiter writeLimiter
+	crd             crdChecker
+	// missedDeletions maps a client.ObjectKey to the last seen client.Object of a workload that was removed despite its finalizer.
+	missedDeletions sync.Map
 }
 
-// scope is one reconcile of one workload.
+// scope holds the state of one reconcile of one workload.
 type scope struct {
-	workload workload.Workload
-	state    binding.State
-	ref      transport.Ref
-	access   seedstatus.Access
-	seed     *seedbed.Seed
-	facts    statussync.Observation
-	// retry is when to look again, if no event will say.
-	retry time.Duration
-	// recheck is when to make sure that the spoke still has what the workload refers to.
-	recheck time.Duration
-	// gone means that the workload is being deleted or moved, and that nothing of it is left on the spoke.
-	gone bool
-	// stays means that its move is to be called off.
-	stays bool
+	workload    workload.Workload
+	state       binding.State
+	ref         transport.Ref
+	access      seedstatus.Access
+	seed        *seedbed.Seed
+	observation statussync.Observation
+	// requeueAfter is when to reconcile again, for a wait whose end causes no event.
+	requeueAfter time.Duration
+	// recheckAfter is when to verify that the spoke still has the workload's references.
+	recheckAfter time.Duration
+	// copyGone means that the workload is being deleted or moved, and that nothing of it is left on the spoke.
+	copyGone bool
+	// moveCanceled means that the workload's move must be canceled.
+	moveCanceled bool
 }
 
-// errLater ends a pass that is to be made again: after p.retry, or when its own write to the hub wakes it.
-var errLater = errors.New("the workload is to be looked at again")
+// errRequeue stops a reconcile without reporting a failure. The next reconcile follows after scope.requeueAfter, or is triggered
+// by the write that this reconcile made to the hub.
+var errRequeue = errors.New("the workload must be reconciled again")
 
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	if err := r.finishMissedDeletion(ctx, req.NamespacedName); err != nil {
 		return reconciler.Result(0, err)
 	}
-	p, err := r.load(ctx, req)
-	if p == nil {
+	s, err := r.newScope(ctx, req)
+	if s == nil {
 		return reconciler.Result(0, err)
 	}
-	orphaned, err := r.orphaned(ctx, p)
+	orphaned, err := r.shouldOrphan(ctx, s)
 	switch {
 	case err != nil:
 	case orphaned:
-		err = r.orphan(ctx, p)
-	case p.state == binding.Recovering: // Placement has yet to find the copy.
-	case p.state == binding.SeedLeft:
-		err = r.awaitReturn(ctx, p)
-	case p.mustAbandon():
-		err = r.abandon(ctx, p)
-	case p.mustLeave():
-		err = r.leave(ctx, p)
+		err = r.orphanCopy(ctx, s)
+	case s.state == binding.Recovering: // Placement must find the copy first.
+	case s.state == binding.SeedLeft:
+		err = r.reconcileSeedLeft(ctx, s)
+	case s.mustAbandonCopy():
+		err = r.abandonCopy(ctx, s)
+	case s.mustLeaveSeed():
+		err = r.leaveSeed(ctx, s)
 	default:
-		return r.reconcileCopy(ctx, req, p)
+		return r.reconcileCopy(ctx, req, s)
 	}
-	if errors.Is(err, errLater) {
+	if errors.Is(err, errRequeue) {
 		err = nil
 	}
-	return reconciler.Result(p.retry, err)
+	return reconciler.Result(s.requeueAfter, err)
 }
 
-// reconcileCopy makes the calls to the spoke that the state needs, and then writes the result to the hub.
-func (r *Reconciler) reconcileCopy(ctx context.Context, req reconcile.Request, p *scope) (reconcile.Result, error) {
-	if !r.lanes.Enter(p.ref.Binding.Seed, req) {
+// reconcileCopy makes the calls to the spoke that the binding's state requires, and then writes the result to the hub.
+func (r *Reconciler) reconcileCopy(ctx context.Context, req reconcile.Request, s *scope) (reconcile.Result, error) {
+	if !r.seedLimiter.Enter(s.ref.Binding.Seed, req) {
 		return reconcile.Result{}, nil
 	}
-	defer r.lanes.Leave(p.ref.Binding.Seed)
+	defer r.seedLimiter.Leave(s.ref.Binding.Seed)
 
-	switch err := r.sync(ctx, p); {
+	switch err := r.syncCopy(ctx, s); {
 	case errors.Is(err, transport.ErrNotConnected):
-		if p.access.Doubt.Reason == "" {
-			return reconcile.Result{}, nil // the connection, or its failure, will wake it
+		if s.access.Doubt.Reason == "" {
+			return reconcile.Result{}, nil // The workload is enqueued when the Seed connects, or is reported unreachable.
 		}
-		p.facts.Obstacle = p.outage()
-	case errors.Is(err, errLater):
-		return reconcile.Result{RequeueAfter: p.retry}, nil
+		s.observation.DispatchError = s.unreachableCause()
+	case errors.Is(err, errRequeue):
+		return reconcile.Result{RequeueAfter: s.requeueAfter}, nil
 	case errors.Is(err, transport.ErrOutdated):
 		return reconcile.Result{RequeueAfter: r.backoff.When(req)}, nil
-	case errors.As(err, &p.facts.Obstacle):
-		p.retry = cmp.Or(p.retry, r.backoff.When(req))
+	case errors.As(err, &s.observation.DispatchError):
+		s.requeueAfter = cmp.Or(s.requeueAfter, r.backoff.When(req))
 	case err != nil:
 		return reconciler.Result(0, err)
-	case p.retry == 0:
+	case s.requeueAfter == 0:
 		r.backoff.Forget(req)
 	}
-
-	switch {
-	case p.gone && p.deleting():
-		return reconciler.Result(0, r.release(ctx, p))
-	case p.gone:
-		return reconciler.Result(0, r.moveOn(ctx, p))
-	case p.stays:
-		return reconciler.Result(0, r.callOff(ctx, p))
-	}
-	if quiet := r.quietFor(p); quiet > 0 {
-		return reconcile.Result{RequeueAfter: reconciler.Soonest(quiet, p.retry)}, nil
-	}
-	if p.facts.Copy != nil && r.pace.exhausted(p.ref, r.Clock.Now()) {
-		return reconcile.Result{RequeueAfter: wait.Jitter(time.Second, 1)}, nil
-	}
-	return reconciler.Result(reconciler.Soonest(p.retry, p.recheck), r.report(ctx, p))
+	return r.updateHub(ctx, s)
 }
 
-// load returns nil if there is nothing to dispatch.
-func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*scope, error) {
+// updateHub writes the result of syncCopy to the hub: it completes a deletion, completes or cancels a move, or updates the status.
+func (r *Reconciler) updateHub(ctx context.Context, s *scope) (reconcile.Result, error) {
+	switch {
+	case s.copyGone && s.deleting():
+		return reconciler.Result(0, r.removeFinalizer(ctx, s))
+	case s.copyGone:
+		return reconciler.Result(0, r.completeMove(ctx, s))
+	case s.moveCanceled:
+		return reconciler.Result(0, r.cancelMove(ctx, s))
+	}
+	if quiet := r.statusDelay(s); quiet > 0 {
+		return reconcile.Result{RequeueAfter: reconciler.Soonest(quiet, s.requeueAfter)}, nil
+	}
+	if s.observation.Copy != nil && r.hubWriteLimiter.exhausted(s.ref, r.Clock.Now()) {
+		return reconcile.Result{RequeueAfter: wait.Jitter(time.Second, 1)}, nil
+	}
+	return reconciler.Result(reconciler.Soonest(s.requeueAfter, s.recheckAfter), r.updateStatus(ctx, s))
+}
+
+// newScope reads the workload, its Seed and its namespace. It returns nil if there is nothing to dispatch.
+func (r *Reconciler) newScope(ctx context.Context, req reconcile.Request) (*scope, error) {
 	w := r.Kind.New()
 	obj := w.Object()
 	current, err := r.writes.Get(ctx, r.client, req.NamespacedName, obj)
-	if err == nil && obj.GetUID() == "" {
-		r.sent.forget(req.NamespacedName)
+	if err == nil && obj.GetUID() == "" { // The workload no longer exists.
+		r.spokeWrites.forget(req.NamespacedName)
 		r.refusals.Forget(req.NamespacedName)
-		r.pace.forget(req.NamespacedName)
-		r.definition.forget(req.NamespacedName)
+		r.hubWriteLimiter.forget(req.NamespacedName)
+		r.crd.forget(req.NamespacedName)
 		r.backoff.Forget(req)
 	}
 	b, bound := binding.Of(obj)
@@ -180,60 +182,57 @@ func (r *Reconciler) load(ctx context.Context, req reconcile.Request) (*scope, e
 	if err != nil {
 		return nil, err
 	}
-	p := &scope{workload: w, state: b.State(obj), seed: seed, access: seedstatus.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
+	s := &scope{workload: w, state: b.State(obj), seed: seed, access: seedstatus.AccessTo(b.Seed, seed), ref: transport.Ref{Kind: r.Kind, Key: req.NamespacedName, Binding: b}}
 	namespace := &corev1.Namespace{}
 	err = r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy)
-	if p.deleting() {
-		err = client.IgnoreNotFound(err) // the namespace was finalized by force, and the copy must still be withdrawn
+	if s.deleting() {
+		// The copy must be deleted even if someone has removed the namespace by force.
+		err = client.IgnoreNotFound(err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	p.ref.Policy, _ = tenancy.PolicyOf(namespace) // placement reports a mistake in them
-	p.ref.Leaving = p.deleting() || b.Next != nil
-	p.facts = statussync.Observation{Binding: b, Doubt: p.access.Doubt, SeedDead: p.access.Release == seedbed.ReleaseDead}
+	s.ref.Policy, _ = tenancy.PolicyOf(namespace) // Placement reports an invalid namespace policy.
+	s.ref.Leaving = s.deleting() || b.Next != nil
+	s.observation = statussync.Observation{Binding: b, StaleCause: s.access.Doubt, SeedDead: s.access.Release == seedbed.ReleaseDead}
 	if seed != nil {
-		p.facts.Runtime = seed.Status.Capabilities.SandboxRuntime
+		s.observation.Runtime = seed.Status.Capabilities.SandboxRuntime
 	}
-	if status := w.Status(); !status.Delivered() && (b.Next == nil || !statussync.Vacated(w)) {
-		p.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
+	if status := w.Status(); !status.Delivered() && (b.Next == nil || !statussync.WasReset(w)) {
+		s.ref.UnrecordedSince = obj.GetCreationTimestamp().Time
 	}
-	return p, nil
+	return s, nil
 }
 
-// quietFor returns how long to hold status back after a write to the spoke, so that
-// a copy that settles quickly costs the hub one status write and not one per step.
-func (r *Reconciler) quietFor(p *scope) time.Duration {
-	last, ok := r.sent.last(p.ref)
-	if !ok || p.facts.Lost {
+// statusDelay returns how long to delay the status update after a write to the spoke. A copy that settles quickly then costs the
+// hub one status write, instead of one for each step.
+func (r *Reconciler) statusDelay(s *scope) time.Duration {
+	last, ok := r.spokeWrites.last(s.ref)
+	if !ok || s.observation.Lost {
 		return 0
 	}
-	if c := p.facts.Copy; c != nil && workload.Delivery(c) == last.delivery && c.Settled() &&
+	if c := s.observation.Copy; c != nil && workload.Delivery(c) == last.delivery && c.Settled() &&
 		c.Status().ObservedGeneration == c.Object().GetGeneration() {
 		return 0
 	}
 	return last.quietUntil.Sub(r.Clock.Now())
 }
 
-func (r *Reconciler) report(ctx context.Context, p *scope) error {
-	version := p.workload.Object().GetResourceVersion()
-	err := r.reporter.Report(ctx, p.workload, func() { statussync.Apply(p.workload, p.facts, r.Clock.Now()) })
-	if p.facts.Copy != nil && p.workload.Object().GetResourceVersion() != version {
-		r.pace.spend(p.ref, r.Clock.Now())
+func (r *Reconciler) updateStatus(ctx context.Context, s *scope) error {
+	version := s.workload.Object().GetResourceVersion()
+	err := r.statusWriter.Update(ctx, s.workload, func() { statussync.Apply(s.workload, s.observation, r.Clock.Now()) })
+	if s.observation.Copy != nil && s.workload.Object().GetResourceVersion() != version {
+		r.hubWriteLimiter.spend(s.ref, r.Clock.Now())
 	}
-	if status := p.workload.Status(); err == nil && status.Delivered() {
-		r.sent.forget(p.ref.Key)
+	if status := s.workload.Status(); err == nil && status.Delivered() {
+		r.spokeWrites.forget(s.ref.Key)
 	}
 	return err
 }
 
-func (r *Reconciler) release(ctx context.Context, p *scope) error {
-	obj := p.workload.Object()
+func (r *Reconciler) removeFinalizer(ctx context.Context, s *scope) error {
+	obj := s.workload.Object()
 	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, obj, func() {
 		controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
 	}))
-}
-
-func (r *Reconciler) name() string {
-	return strings.ToLower(r.Kind.Name()) + "-dispatch"
 }

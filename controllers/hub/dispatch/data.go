@@ -15,53 +15,57 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// hadClaims reports whether a copy that is lost may have had claims that would outlive it.
-func (p *scope) hadClaims() bool {
-	// A restore writes the status, which proves the binding, only after it has created the object.
-	_, fromBackup := seedbed.RestoreMark(p.workload.Object())
-	return workload.HasVolumes(p.workload, p.ref.Binding) && p.facts.Runtime != seedbed.SandboxRuntimeExternal &&
-		(fromBackup || !recovery.Unproven(p.workload))
+// mayHavePVCs reports whether a lost copy may have left PVCs behind on the spoke.
+func (s *scope) mayHavePVCs() bool {
+	// The status normally confirms that the binding is this workload's own. A restore writes the status only after it has created
+	// the object, so the restore mark counts as confirmation too.
+	_, fromBackup := seedbed.RestoreMark(s.workload.Object())
+	return workload.HasVolumes(s.workload, s.ref.Binding) && s.observation.Runtime != seedbed.SandboxRuntimeExternal &&
+		(fromBackup || !recovery.BindingUnconfirmed(s.workload))
 }
 
-// deleteVolumes orders the deletion of the claims of a copy that is gone. It returns nil once they are gone too.
-func (r *Reconciler) deleteVolumes(ctx context.Context, p *scope) error {
+// deletePVCs asks the spoke to delete the PVCs of a copy that is gone. It returns nil once the PVCs are gone too.
+func (r *Reconciler) deletePVCs(ctx context.Context, s *scope) error {
 	switch {
-	case !p.ref.Binding.Data.Volumes:
+	case !s.ref.Binding.Data.Volumes:
 		return nil
-	case p.access.Paused:
-		return paused(p.ref)
+	case s.access.Paused:
+		return seedPausedCause(s.ref)
 	}
-	if last, _ := r.sent.last(p.ref); last.delivery != withdrawal { // the copy had gone by itself
-		if recovery.Unproven(p.workload) {
-			return nil // any claims stay, as orphans
+	// Unless the hub deleted the copy, nothing has recorded the deletion of the data yet.
+	if last, _ := r.spokeWrites.last(s.ref); last.delivery != withdrawal {
+		if recovery.BindingUnconfirmed(s.workload) {
+			return nil // The PVCs may belong to another workload, so they are left as orphans.
 		}
-		if err := r.recordDeletion(ctx, p); err != nil {
+		if err := r.recordDataDeletion(ctx, s); err != nil {
 			return err
 		}
 	}
-	left, err := r.Transport.DeleteVolumes(ctx, p.ref)
-	if err != nil || left == "" {
+	remaining, err := r.Transport.DeleteVolumes(ctx, s.ref)
+	if err != nil || remaining == "" {
 		return err
 	}
-	return remains(p.ref, left)
+	return copyRemainsError(s.ref, remaining)
 }
 
-// recordDeletion leaves a record for the owner, if data is about to go that they have not just asked to delete.
-func (r *Reconciler) recordDeletion(ctx context.Context, p *scope) error {
-	data, cause, err := r.unaskedDeletion(ctx, p)
+// recordDataDeletion creates a DataDeletion if the hub is about to delete data that the owner did not explicitly ask to delete.
+func (r *Reconciler) recordDataDeletion(ctx context.Context, s *scope) error {
+	data, cause, err := r.unrequestedDataLoss(ctx, s)
 	if cause == "" {
 		return err
 	}
-	isNew, err := deletion.RecordDataDeletion(ctx, r.client, p.ref, data, cause, r.Clock.Now())
-	if isNew && p.deleting() { // a move has the Event of its condition DataLost
-		r.reporter.Recorder.Eventf(p.workload.Object(), nil, corev1.EventTypeWarning, "DataDeleted", "Delete", "%s. The hub deletes its %s on Seed %s", cause, data, p.ref.Binding.Seed)
+	isNew, err := deletion.RecordDataDeletion(ctx, r.client, s.ref, data, cause, r.Clock.Now())
+	if isNew && s.deleting() { // A move already gets an Event, from its DataLost condition.
+		r.statusWriter.Recorder.Eventf(s.workload.Object(), nil, corev1.EventTypeWarning, "DataDeleted", "Delete", "%s. The hub is deleting the workload's %s on Seed %s", cause, data, s.ref.Binding.Seed)
 	}
 	return err
 }
 
-func (r *Reconciler) unaskedDeletion(ctx context.Context, p *scope) (data, cause string, err error) {
-	w, b := p.workload, p.ref.Binding
-	if !p.deleting() {
+// unrequestedDataLoss describes the data that is deleted with the copy, and the reason. The cause is empty if there is no data,
+// or if the workload was deleted before it expired.
+func (r *Reconciler) unrequestedDataLoss(ctx context.Context, s *scope) (data, cause string, err error) {
+	w, b := s.workload, s.ref.Binding
+	if !s.deleting() {
 		if b.Next.Loses != "" {
 			_, cause = statussync.MoveCause(b)
 		}
@@ -71,12 +75,12 @@ func (r *Reconciler) unaskedDeletion(ctx context.Context, p *scope) (data, cause
 		return "", "", nil
 	}
 	namespace := &corev1.Namespace{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: p.ref.Key.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.client.Get(ctx, client.ObjectKey{Name: s.ref.Key.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return "", "", client.IgnoreNotFound(err)
 	}
-	policy, _ := deletion.LifetimePolicyOf(namespace) // placement reports a malformed one
-	if end, rule := policy.Ending(w); !end.IsZero() && !end.After(r.Clock.Now()) {
-		cause = fmt.Sprintf("Its time ran out at %s, by %s", end.UTC().Format(time.RFC3339), rule)
+	policy, _ := deletion.LifetimePolicyOf(namespace) // Placement reports a malformed policy.
+	if end, rule := policy.DeletionTime(w); !end.IsZero() && !end.After(r.Clock.Now()) {
+		cause = fmt.Sprintf("The workload expired at %s, as set by %s", end.UTC().Format(time.RFC3339), rule)
 	}
 	return data, cause, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-func TestWhichLostCopiesLeaveClaims(t *testing.T) {
+func TestMayHavePVCs(t *testing.T) {
 	mark := map[string]string{seedbed.RestoredAnnotation: "earlier"}
 	for name, test := range map[string]struct {
 		annotations, labels map[string]string
@@ -21,20 +21,20 @@ func TestWhichLostCopiesLeaveClaims(t *testing.T) {
 		runtime             seedbed.SandboxRuntime
 		want                bool
 	}{
-		"one with no volumes":                            {},
-		"one whose status has yet to show its claims":    {volumes: true, want: true},
-		"one whose runtime deletes claims with the copy": {volumes: true, runtime: seedbed.SandboxRuntimeExternal},
-		"one from a backup":                              {volumes: true, restored: true, annotations: mark, want: true},
-		"one from a backup, with its mark in a label":    {volumes: true, restored: true, labels: mark, want: true},
-		"one from the exported manifest of another":      {volumes: true, restored: true},
+		"no volumes":                                        {},
+		"PVCs that the status does not show yet":            {volumes: true, want: true},
+		"a runtime that deletes PVCs with the copy":         {volumes: true, runtime: seedbed.SandboxRuntimeExternal},
+		"restored from a backup":                            {volumes: true, restored: true, annotations: mark, want: true},
+		"restored from a backup, marked by a label":         {volumes: true, restored: true, labels: mark, want: true},
+		"created from another workload's exported manifest": {volumes: true, restored: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sandbox, b := sandboxtest.New("box"), binding.New("east", "default")
 			sandbox.Annotations, sandbox.Labels = test.annotations, test.labels
 			b.Data.Volumes, b.Restored = test.volumes, test.restored
 			b.Attach(sandbox)
-			p := &scope{workload: workload.Sandboxes.Wrap(sandbox), ref: transport.Ref{Binding: b}, facts: statussync.Observation{Runtime: test.runtime}}
-			NewWithT(t).Expect(p.hadClaims()).To(Equal(test.want))
+			s := &scope{workload: workload.Sandboxes.Wrap(sandbox), ref: transport.Ref{Binding: b}, observation: statussync.Observation{Runtime: test.runtime}}
+			NewWithT(t).Expect(s.mayHavePVCs()).To(Equal(test.want))
 		})
 	}
 }

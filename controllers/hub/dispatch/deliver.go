@@ -15,147 +15,149 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// deliver brings the copy, and what it refers to, up to date.
-func (r *Reconciler) deliver(ctx context.Context, p *scope) error {
-	observed, b := p.facts.Copy, p.ref.Binding
-	admitted, delivery := workload.Admitted(p.workload, b), workload.Wanted(p.workload, b, r.FleetID)
+// deliver creates or updates the copy and its references.
+func (r *Reconciler) deliver(ctx context.Context, s *scope) error {
+	observed, b := s.observation.Copy, s.ref.Binding
+	admitted, delivery := workload.Admitted(s.workload, b), workload.Wanted(s.workload, b, r.FleetID)
 	switch {
 	case observed == nil && !admitted:
-		return nil // Placement admits the spec next, or says why it cannot.
+		return nil // Placement will admit the spec, or report why it cannot.
 	case observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return nil
-	case !admitted && refusedAdmission(p.workload) && b.Diverged == "":
-		sendErr := r.sendWithoutSpec(ctx, p)
-		followErr := r.follow(ctx, p) // A changed Secret must not wait for a failed write either.
+	case !admitted && admissionRefused(s.workload) && b.Diverged == "":
+		sendErr := r.sendWithoutSpec(ctx, s)
+		followErr := r.syncReferences(ctx, s) // A changed Secret is synced even if that write failed.
 		return cmp.Or(sendErr, followErr)
 	case !admitted, observed != nil && workload.Delivery(observed) == delivery:
-		return r.follow(ctx, p)
-	case r.sent.recently(p.ref, delivery, r.Clock.Now()):
+		return r.syncReferences(ctx, s)
+	case r.spokeWrites.justSent(s.ref, delivery, r.Clock.Now()):
 		return nil
-	case p.access.Paused:
-		p.facts.Obstacle = paused(p.ref)
+	case s.access.Paused:
+		s.observation.DispatchError = seedPausedCause(s.ref)
 		return nil
 	}
 
-	err := r.prepare(ctx, p)
-	heldBack := conditions.FromError(err).Reason != ""
+	err := r.prepareReferences(ctx, s)
+	specBlocked := conditions.FromError(err).Reason != ""
 	if err == nil {
-		err = r.sendSpec(ctx, p, delivery)
-		heldBack = conditions.FromError(err).Reason == seedbed.ReasonSpokeRefused
+		err = r.sendSpec(ctx, s, delivery)
+		specBlocked = conditions.FromError(err).Reason == seedbed.ReasonSpokeRefused
 	}
-	if heldBack {
-		return cmp.Or(r.sendWithoutSpec(ctx, p), err)
+	if specBlocked {
+		timersErr := r.sendWithoutSpec(ctx, s)
+		return cmp.Or(timersErr, err)
 	}
 	return err
 }
 
-// sendSpec sends the admitted spec. If the spoke refuses it, the next attempts are spaced out.
-func (r *Reconciler) sendSpec(ctx context.Context, p *scope, delivery string) error {
+// sendSpec sends the admitted spec. If the spoke refuses the spec, further attempts back off.
+func (r *Reconciler) sendSpec(ctx context.Context, s *scope, delivery string) error {
 	var err, refusal error
-	p.retry, refusal = r.refusals.Try(p.ref.Key, delivery, r.Clock.Now(), func() error {
+	s.requeueAfter, refusal = r.refusals.Try(s.ref.Key, delivery, r.Clock.Now(), func() error {
 		var wanted workload.Workload
-		if wanted, err = r.newCopy(ctx, p); err == nil {
-			r.noteSupplied(p, wanted)
-			err = r.send(ctx, p, wanted)
+		if wanted, err = r.newCopy(ctx, s); err == nil {
+			r.annotateReferenceVersions(s, wanted)
+			err = r.send(ctx, s, wanted)
 		}
-		if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
-			return obstacle
+		if cause, ok := errors.AsType[*conditions.Cause](err); ok {
+			return cause
 		}
 		return nil
 	})
 	if err := cmp.Or(refusal, err); err != nil {
 		return err
 	}
-	r.sent.record(p.ref, delivery, r.Clock.Now())
+	r.spokeWrites.record(s.ref, delivery, r.Clock.Now())
 	return nil
 }
 
-// sendWithoutSpec keeps the timers of an existing copy current while a change of its spec is held back.
-func (r *Reconciler) sendWithoutSpec(ctx context.Context, p *scope) error {
-	if p.facts.Copy == nil || p.access.Paused {
+// sendWithoutSpec keeps the timers of an existing copy current while a spec change cannot be sent.
+func (r *Reconciler) sendWithoutSpec(ctx context.Context, s *scope) error {
+	if s.observation.Copy == nil || s.access.Paused {
 		return nil
 	}
-	return r.send(ctx, p, workload.Clone(r.Kind, p.facts.Copy))
+	return r.send(ctx, s, workload.Clone(r.Kind, s.observation.Copy))
 }
 
-// send is the only place that creates or updates a copy, so every write carries the timers that count.
-func (r *Reconciler) send(ctx context.Context, p *scope, wanted workload.Workload) error {
-	workload.SyncTimers(wanted, p.workload, p.ref.Binding, r.Clock.Now())
-	if observed := p.facts.Copy; observed != nil && equality.Semantic.DeepEqual(wanted.Object(), observed.Object()) {
+// send is the only function that creates or updates a copy, so every write carries the effective timers.
+func (r *Reconciler) send(ctx context.Context, s *scope, wanted workload.Workload) error {
+	workload.SyncTimers(wanted, s.workload, s.ref.Binding, r.Clock.Now())
+	if observed := s.observation.Copy; observed != nil && equality.Semantic.DeepEqual(wanted.Object(), observed.Object()) {
 		return nil
 	}
-	return r.Transport.Deliver(ctx, p.ref, p.facts.Copy, wanted)
+	return r.Transport.Deliver(ctx, s.ref, s.observation.Copy, wanted)
 }
 
-func refusedAdmission(w workload.Workload) bool {
+func admissionRefused(w workload.Workload) bool {
 	status := w.Status()
 	return status.Condition(seedbed.WorkloadAdmitted) != nil
 }
 
-// prepare supplies what the copy is about to refer to.
-func (r *Reconciler) prepare(ctx context.Context, p *scope) error {
-	if p.facts.Copy == nil {
-		if err := r.References.CheckAccount(ctx, p.ref); err != nil {
+// prepareReferences sends the references to the spoke before the copy that needs them is written.
+func (r *Reconciler) prepareReferences(ctx context.Context, s *scope) error {
+	if s.observation.Copy == nil {
+		if err := r.References.CheckAccount(ctx, s.ref); err != nil {
 			return err
 		}
-		return r.References.Prepare(ctx, p.ref, nil)
+		return r.References.Prepare(ctx, s.ref, nil)
 	}
-	held, _ := binding.Of(p.facts.Copy.Object())
-	return r.References.Prepare(ctx, p.ref, held.Needed())
+	copyBinding, _ := binding.Of(s.observation.Copy.Object())
+	return r.References.Prepare(ctx, s.ref, copyBinding.Needed())
 }
 
-func (r *Reconciler) newCopy(ctx context.Context, p *scope) (workload.Workload, error) {
-	b := p.ref.Binding
-	resolved, template, err := r.Templates.Resolve(ctx, r.Kind, p.workload, b.Template)
+func (r *Reconciler) newCopy(ctx context.Context, s *scope) (workload.Workload, error) {
+	b := s.ref.Binding
+	resolved, template, err := r.Templates.Resolve(ctx, r.Kind, s.workload, b.Template)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Templates.Keep(ctx, template); err != nil {
+	if err := r.Templates.Save(ctx, template); err != nil {
 		return nil, err
 	}
-	if err := resolved.Tailor(p.seed, b); err != nil {
+	if err := resolved.Tailor(s.seed, b); err != nil {
 		return nil, conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
 	return workload.NewCopy(r.Kind, resolved, b, r.FleetID), nil
 }
 
-// noteSupplied tells the seedlet, which may not watch Secrets, when an application's have changed. It returns true if so.
-func (r *Reconciler) noteSupplied(p *scope, c workload.Workload) bool {
-	notes, versions := c.Object().GetAnnotations(), r.References.Versions(p.ref)
-	if _, ok := c.(workload.Application); !ok || versions == "" || notes[seedbed.SuppliedAnnotation] == versions {
+// annotateReferenceVersions records the versions of an application's references on its copy, and reports whether they have
+// changed. The seedlet may not watch Secrets, so it learns of a changed Secret from this annotation.
+func (r *Reconciler) annotateReferenceVersions(s *scope, c workload.Workload) bool {
+	annotations, versions := c.Object().GetAnnotations(), r.References.Versions(s.ref)
+	if _, ok := c.(workload.Application); !ok || versions == "" || annotations[seedbed.SuppliedAnnotation] == versions {
 		return false
 	}
-	c.Object().SetAnnotations(labels.Merge(notes, labels.Set{seedbed.SuppliedAnnotation: versions}))
+	c.Object().SetAnnotations(labels.Merge(annotations, labels.Set{seedbed.SuppliedAnnotation: versions}))
 	return true
 }
 
-// follow passes on changes to what the copy refers to, and removes what it no longer does.
-func (r *Reconciler) follow(ctx context.Context, p *scope) error {
-	b := p.ref.Binding
-	if p.access.Paused || len(b.Held()) == 0 {
+// syncReferences sends changed references to the spoke, and releases the references that only an earlier spec used.
+func (r *Reconciler) syncReferences(ctx context.Context, s *scope) error {
+	b := s.ref.Binding
+	if s.access.Paused || len(b.Held()) == 0 {
 		return nil
 	}
-	if len(b.Former) > 0 && refsync.Outgrown(p.workload, b) {
-		if err := r.retract(ctx, p, b.Former); err != nil {
+	if len(b.Former) > 0 && refsync.FormerUnused(s.workload, b) {
+		if err := r.releaseReferences(ctx, s, b.Former); err != nil {
 			return err
 		}
 		b.Former = nil
-		return r.transition(ctx, p, b, binding.Update)
+		return r.transition(ctx, s, b, binding.Update)
 	}
-	p.recheck = refsync.Recheck
-	err := r.References.Follow(ctx, p.ref)
-	if _, ok := errors.AsType[*conditions.Cause](err); ok && p.workload.Finished() {
-		return nil // nothing waits for it
+	s.recheckAfter = refsync.RecheckInterval
+	err := r.References.Sync(ctx, s.ref)
+	if _, ok := errors.AsType[*conditions.Cause](err); ok && s.workload.Finished() {
+		return nil // A finished workload is not waiting for its references.
 	}
-	if wanted := workload.Clone(r.Kind, p.facts.Copy); err == nil && r.noteSupplied(p, wanted) {
-		return r.send(ctx, p, wanted)
+	if wanted := workload.Clone(r.Kind, s.observation.Copy); err == nil && r.annotateReferenceVersions(s, wanted) {
+		return r.send(ctx, s, wanted)
 	}
 	return err
 }
 
-func (r *Reconciler) retract(ctx context.Context, p *scope, names []seedbed.Reference) error {
-	if len(names) > 0 && p.access.Paused {
-		return paused(p.ref)
+func (r *Reconciler) releaseReferences(ctx context.Context, s *scope, names []seedbed.Reference) error {
+	if len(names) > 0 && s.access.Paused {
+		return seedPausedCause(s.ref)
 	}
-	return r.References.Release(ctx, p.ref, names)
+	return r.References.Release(ctx, s.ref, names)
 }

@@ -11,36 +11,39 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// mustAbandon reports whether the copy is given up unseen: for a failover, or for a deletion on a Seed that is said to be dead.
-func (p *scope) mustAbandon() bool {
-	if p.state != binding.Deleting {
-		return p.state == binding.FailingOver
+// mustAbandonCopy reports whether the hub must give up the copy without confirming that it is gone. That applies to a failover,
+// and to the deletion of a workload on a Seed that an admin has declared dead.
+func (s *scope) mustAbandonCopy() bool {
+	if s.state != binding.Deleting {
+		return s.state == binding.FailingOver
 	}
-	next := p.ref.Binding.Next
-	return (next != nil && next.Abandon) || (p.access.Down() && !p.access.Paused && p.access.Release == seedbed.ReleaseDead)
+	next := s.ref.Binding.Next
+	return (next != nil && next.Abandon) || (s.access.Down() && !s.access.Paused && s.access.Release == seedbed.ReleaseDead)
 }
 
-// abandon puts the copy on record before the binding, which is all else that knows of it, goes.
-func (r *Reconciler) abandon(ctx context.Context, p *scope) error {
-	b := p.ref.Binding
-	if err := r.checkSuperseded(ctx, p); err != nil {
+// abandonCopy creates a Tombstone for the copy, and then completes the failover or the deletion. The Tombstone comes first,
+// because the binding is the only other record of the copy.
+func (r *Reconciler) abandonCopy(ctx context.Context, s *scope) error {
+	b := s.ref.Binding
+	if err := r.checkSuperseded(ctx, s); err != nil {
 		return err
 	}
-	cause := "It was deleted while its Seed was said to be dead"
-	if !p.deleting() {
+	cause := "The workload was deleted while its Seed was declared dead"
+	if !s.deleting() {
 		_, cause = statussync.MoveCause(b)
 	}
-	if err := failover.CreateTombstone(ctx, r.client, r.Kind, p.ref.Key, b, cause); err != nil {
+	if err := failover.CreateTombstone(ctx, r.client, r.Kind, s.ref.Key, b, cause); err != nil {
 		return err
 	}
-	r.Outages.DenyLease(b.Seed, b.ID, 0) // the cache may show the new binding before the Tombstone
-	if p.deleting() {
-		return r.release(ctx, p)
+	// The cache may show the new binding before the Tombstone. The old copy's lease must not be renewed in between.
+	r.Outages.DenyLease(b.Seed, b.ID, 0)
+	if s.deleting() {
+		return r.removeFinalizer(ctx, s)
 	}
-	if err := r.moveOn(ctx, p); err != nil {
+	if err := r.completeMove(ctx, s); err != nil {
 		return err
 	}
-	r.reporter.Recorder.Eventf(p.workload.Object(), nil, corev1.EventTypeWarning, "FailedOver", "Reconcile",
-		"Seed %s is out of reach, so this starts anew on Seed %s", b.Seed, b.Next.Seed)
+	r.statusWriter.Recorder.Eventf(s.workload.Object(), nil, corev1.EventTypeWarning, "FailedOver", "Reconcile",
+		"Seed %s is unreachable, so the workload is starting again on Seed %s", b.Seed, b.Next.Seed)
 	return nil
 }

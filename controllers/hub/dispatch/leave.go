@@ -8,24 +8,25 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// mustLeave reports whether the workload's Seed is going without it. Short of
-// force, a deletion or move that is under way is still carried through.
-func (p *scope) mustLeave() bool {
-	return p.access.Leave == seedbed.LeaveForce || (p.access.Leave == seedbed.LeaveKeepWorkloads && p.state == binding.Bound)
+// mustLeaveSeed reports whether the workload's Seed is leaving the fleet without waiting for the workload. Unless the Seed leaves
+// by force, a deletion or a move that has begun is completed first.
+func (s *scope) mustLeaveSeed() bool {
+	return s.access.Leave == seedbed.LeaveForce || (s.access.Leave == seedbed.LeaveKeepWorkloads && s.state == binding.Bound)
 }
 
-// leave lets go of the copy. The binding stays, so the workload is never placed again.
-func (r *Reconciler) leave(ctx context.Context, p *scope) error {
-	r.References.Forget(p.ref)
-	return r.transition(ctx, p, p.ref.Binding, binding.LeaveSeed)
+// leaveSeed stops managing the copy. The binding is kept, so that the workload is never placed again.
+func (r *Reconciler) leaveSeed(ctx context.Context, s *scope) error {
+	r.References.Forget(s.ref)
+	return r.transition(ctx, s, s.ref.Binding, binding.LeaveSeed)
 }
 
-// awaitReturn takes the copy back if a Seed of the same name turns out to hold it.
-func (r *Reconciler) awaitReturn(ctx context.Context, p *scope) error {
-	if !p.access.Unreachable && !p.access.Terminating {
-		if found, _ := r.Transport.Observe(ctx, p.ref); found != nil { // an error means no connection yet, which will wake it
-			return r.transition(ctx, p, p.ref.Binding, binding.RejoinSeed)
+// reconcileSeedLeft resumes managing the copy if a Seed of the same name joins the fleet and still has that copy.
+func (r *Reconciler) reconcileSeedLeft(ctx context.Context, s *scope) error {
+	if !s.access.Unreachable && !s.access.Terminating {
+		// An error means that the Seed is not connected yet. The workload is enqueued when it connects.
+		if found, _ := r.Transport.Observe(ctx, s.ref); found != nil {
+			return r.transition(ctx, s, s.ref.Binding, binding.RejoinSeed)
 		}
 	}
-	return r.reporter.Report(ctx, p.workload, func() { statussync.Left(p.workload, p.ref.Binding.Seed, r.Clock.Now()) })
+	return r.statusWriter.Update(ctx, s.workload, func() { statussync.SetSeedLeft(s.workload, s.ref.Binding.Seed, r.Clock.Now()) })
 }

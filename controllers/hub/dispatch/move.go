@@ -15,57 +15,60 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// vacate takes the copy away, for a move. A delete is on the condition that the copy is
-// as it was seen, so one that has since started or ended is found out, and stays.
-func (r *Reconciler) vacate(ctx context.Context, p *scope) error {
-	observed, next := p.facts.Copy, p.ref.Binding.Next
+// reconcileMoving deletes the copy of a moving workload, or cancels a move that is no longer wanted. The delete succeeds only
+// if the copy is unchanged since it was observed. A copy that has just started or finished is therefore examined again, and
+// its move can still be canceled.
+func (r *Reconciler) reconcileMoving(ctx context.Context, s *scope) error {
+	observed, next := s.observation.Copy, s.ref.Binding.Next
 	if observed == nil {
-		p.stays = p.workload.Finished()
+		s.moveCanceled = s.workload.Finished()
 	} else if observed.Object().GetDeletionTimestamp() == nil {
-		if !r.Recovery.Settled(p.workload.Object()) { // the order may be from a snapshot
-			p.retry = recovery.SettlePoll
-			return errLater
+		if !r.Recovery.InspectionDone(s.workload.Object()) { // The move may come from an etcd snapshot.
+			s.requeueAfter = recovery.InspectionPollInterval
+			return errRequeue
 		}
-		last, _ := r.sent.last(p.ref)
-		p.stays = observed.Finished() || (next.Unstarted && workload.HasRun(observed, p.ref.Binding)) ||
-			(last.delivery != withdrawal && (!r.welcomes(ctx, next.Seed) || !r.stillOrdered(p)))
+		last, _ := r.spokeWrites.last(s.ref)
+		s.moveCanceled = observed.Finished() || (next.Unstarted && workload.HasRun(observed, s.ref.Binding)) ||
+			(last.delivery != withdrawal && (!r.acceptsWorkloads(ctx, next.Seed) || !r.moveStillRequested(s)))
 	}
-	if p.stays {
+	if s.moveCanceled {
 		return nil
 	}
-	return r.withdraw(ctx, p)
+	return r.deleteCopy(ctx, s)
 }
 
-// stillOrdered also finds out a move that was to lose nothing, of a workload whose data the hub has only now heard of.
-func (r *Reconciler) stillOrdered(p *scope) bool {
-	move := *p.ref.Binding.Next
-	move.Loses = cmp.Or(move.Loses, workload.DataOf(p.facts.Copy, p.ref.Binding, r.Clock.Now()))
-	return p.seed != nil && failover.StillOrdered(&move, r.Recovery.Drain(p.seed))
+// moveStillRequested reports whether the Seed's drain still asks for the move. It counts the data that the copy shows now,
+// because the move may have been decided before the hub knew of that data.
+func (r *Reconciler) moveStillRequested(s *scope) bool {
+	move := *s.ref.Binding.Next
+	move.Loses = cmp.Or(move.Loses, workload.DataOf(s.observation.Copy, s.ref.Binding, r.Clock.Now()))
+	return s.seed != nil && failover.DrainStillRequests(&move, r.Recovery.EffectiveDrain(s.seed))
 }
 
-func (r *Reconciler) welcomes(ctx context.Context, name string) bool {
+func (r *Reconciler) acceptsWorkloads(ctx context.Context, name string) bool {
 	seed := &seedbed.Seed{}
 	return r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) == nil && scheduler.TakesWork(seed)
 }
 
-// callOff writes the status first, so that placement sees why the workload need not move.
-func (r *Reconciler) callOff(ctx context.Context, p *scope) error {
-	p.facts.Binding.Next = nil
-	if err := r.report(ctx, p); err != nil {
+// cancelMove updates the status before the binding, so that placement sees why the workload no longer needs to move.
+func (r *Reconciler) cancelMove(ctx context.Context, s *scope) error {
+	s.observation.Binding.Next = nil
+	if err := r.updateStatus(ctx, s); err != nil {
 		return err
 	}
-	return r.transition(ctx, p, p.ref.Binding, binding.CancelMove)
+	return r.transition(ctx, s, s.ref.Binding, binding.CancelMove)
 }
 
-// moveOn clears the status first, or the new binding's missing copy would pass for a lost one.
-func (r *Reconciler) moveOn(ctx context.Context, p *scope) error {
-	if err := r.reporter.Report(ctx, p.workload, func() { statussync.Restart(r.Kind, p.workload, p.ref.Binding, r.Clock.Now()) }); err != nil {
+// completeMove resets the status before it writes the new binding. Otherwise the new binding's copy, which does not exist yet,
+// would look like a lost copy.
+func (r *Reconciler) completeMove(ctx context.Context, s *scope) error {
+	if err := r.statusWriter.Update(ctx, s.workload, func() { statussync.ResetAfterMove(r.Kind, s.workload, s.ref.Binding, r.Clock.Now()) }); err != nil {
 		return err
 	}
-	return r.transition(ctx, p, p.ref.Binding, binding.CompleteMove)
+	return r.transition(ctx, s, s.ref.Binding, binding.CompleteMove)
 }
 
-func (r *Reconciler) transition(ctx context.Context, p *scope, b binding.Binding, event binding.Event) error {
-	obj := p.workload.Object()
+func (r *Reconciler) transition(ctx context.Context, s *scope, b binding.Binding, event binding.Event) error {
+	obj := s.workload.Object()
 	return r.writes.TryPatch(ctx, r.client, obj, func() error { return b.Transition(obj, event) })
 }

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -24,33 +25,34 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// laneWidth is the most workers that one Seed's workloads can hold at once.
-const laneWidth = 16
+// workersPerSeed is the maximum number of workers that the workloads of one Seed can occupy at once.
+const workersPerSeed = 16
 
-// SetupWithManager adds the controller to the hub's manager. It does nothing until counted has started, which is when every Seed is known.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
-	r.client, r.definition.live = mgr.GetClient(), mgr.GetAPIReader()
-	r.definition.name = workload.GroupVersionResource(r.Kind).GroupResource().String()
-	r.reporter = statussync.Writer{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
-	r.backoff, r.lanes.Width = reconciler.NewBackoff(), laneWidth
+// SetupWithManager adds the controller to the hub's manager. The controller waits for synced, so that it knows every Seed.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source) error {
+	r.client, r.crd.live = mgr.GetClient(), mgr.GetAPIReader()
+	r.crd.name = workload.GroupVersionResource(r.Kind).GroupResource().String()
+	r.statusWriter = statussync.Writer{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/dispatch"), Writes: &r.writes}
+	r.backoff, r.seedLimiter.Width = reconciler.NewBackoff(), workersPerSeed
+	name := strings.ToLower(r.Kind.Name()) + "-dispatch"
 
 	return builder.ControllerManagedBy(mgr).
-		Named(r.name()).
+		Named(name).
 		For(r.Kind.New().Object()).
-		Watches(r.Kind.New().Object(), handler.Funcs{DeleteFunc: r.noteDeletion}).
+		Watches(r.Kind.New().Object(), handler.Funcs{DeleteFunc: r.onDelete}).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
 			return r.requests(ctx, workload.OnSeed(seed.GetName()))
 		}), builder.WithPredicates(reconciler.Changes(accessChanged))).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
 			return r.requests(ctx, client.InNamespace(namespace.GetName()))
-		}), builder.WithPredicates(reconciler.Changes(termsChanged))).
-		WatchesRawSource(r.lanes.Attach(mgr, r.name(), r)).
+		}), builder.WithPredicates(reconciler.Changes(policyChanged))).
+		WatchesRawSource(r.seedLimiter.Attach(mgr, name, r)).
 		WatchesRawSource(reconciler.Source(r.subscribe)).
-		WatchesRawSource(r.References.Changes(r.Kind, reference.ConfigMap)).
-		WatchesRawSource(r.References.Changes(r.Kind, reference.Secret)).
-		WatchesRawSource(r.References.Changes(r.Kind, reference.ServiceAccount)).
-		WatchesRawSource(counted).
-		WithOptions(r.lanes.Options()).
+		WatchesRawSource(r.References.WatchForWorkloads(r.Kind, reference.ConfigMap)).
+		WatchesRawSource(r.References.WatchForWorkloads(r.Kind, reference.Secret)).
+		WatchesRawSource(r.References.WatchForWorkloads(r.Kind, reference.ServiceAccount)).
+		WatchesRawSource(synced).
+		WithOptions(r.seedLimiter.Options()).
 		Complete(r)
 }
 
@@ -59,18 +61,18 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 		switch e.Kind {
 		case r.Kind.Name():
 			queue.Add(reconcile.Request{NamespacedName: e.Key})
-		case "":
-			r.References.Doubt(e.Seed)
-			// What became of copies while the Seed was away gave no event.
+		case "": // The Seed has connected.
+			r.References.Invalidate(e.Seed)
+			// Changes to copies while the Seed was disconnected caused no events.
 			reconciler.Recheck(queue, r.requests(ctx, workload.OnSeed(e.Seed)))
 		}
 	})
 }
 
-func (r *Reconciler) requests(ctx context.Context, which client.ListOption) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, r.Kind, which)
+func (r *Reconciler) requests(ctx context.Context, selector client.ListOption) []reconcile.Request {
+	requests, err := workload.Requests(ctx, r.client, r.Kind, selector)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot wake workloads")
+		log.FromContext(ctx).Error(err, "Cannot list the workloads to enqueue")
 	}
 	return requests
 }
@@ -80,7 +82,7 @@ func accessChanged(e event.UpdateEvent) bool {
 	return seedstatus.AccessTo(before.Name, before) != seedstatus.AccessTo(after.Name, after)
 }
 
-func termsChanged(e event.UpdateEvent) bool {
+func policyChanged(e event.UpdateEvent) bool {
 	before, _ := tenancy.PolicyOf(e.ObjectOld.(*corev1.Namespace))
 	after, _ := tenancy.PolicyOf(e.ObjectNew.(*corev1.Namespace))
 	return before.Level != after.Level || !slices.Equal(before.Egress, after.Egress)

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,152 +16,153 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// sync makes the writes, if any, that the spoke needs, and gathers the facts for status.
-func (r *Reconciler) sync(ctx context.Context, p *scope) error {
-	if p.access.Unreachable {
+// syncCopy makes any writes that the spoke needs, and fills in s.observation for the status update.
+func (r *Reconciler) syncCopy(ctx context.Context, s *scope) error {
+	if s.access.Unreachable {
 		return transport.ErrNotConnected
 	}
 
 	var err error
-	if p.facts.Copy, err = r.Transport.Observe(ctx, p.ref); err != nil {
+	if s.observation.Copy, err = r.Transport.Observe(ctx, s.ref); err != nil {
 		return err
 	}
-	if err := r.Recovery.Inspect(ctx, p.ref.Binding.Seed); err != nil {
+	if err := r.Recovery.Inspect(ctx, s.ref.Binding.Seed); err != nil {
 		return err
 	}
-	if p.facts.Copy != nil {
-		err = r.amend(ctx, p)
+	if s.observation.Copy != nil {
+		err = r.recordCopyState(ctx, s)
 	} else {
-		err = r.checkSuperseded(ctx, p)
+		err = r.checkSuperseded(ctx, s)
 	}
 	switch {
 	case err != nil:
 		return err
-	case p.state == binding.Deleting:
-		return r.withdraw(ctx, p)
-	case p.state == binding.Moving:
-		return r.vacate(ctx, p)
-	case p.facts.Copy == nil && p.workload.Finished():
+	case s.state == binding.Deleting:
+		return r.deleteCopy(ctx, s)
+	case s.state == binding.Moving:
+		return r.reconcileMoving(ctx, s)
+	case s.observation.Copy == nil && s.workload.Finished():
 		return nil
-	case p.facts.Copy == nil && r.delivered(p):
-		return r.confirmLoss(ctx, p)
-	case p.facts.Copy != nil && !p.access.Paused:
-		return cmp.Or(r.Transport.SyncNamespace(ctx, p.ref), r.deliver(ctx, p))
+	case s.observation.Copy == nil && r.wasDelivered(s):
+		return r.confirmLoss(ctx, s)
+	case s.observation.Copy != nil && !s.access.Paused:
+		namespaceErr := r.Transport.SyncNamespace(ctx, s.ref)
+		deliverErr := r.deliver(ctx, s)
+		return cmp.Or(namespaceErr, deliverErr)
 	}
-	return r.deliver(ctx, p)
+	return r.deliver(ctx, s)
 }
 
-// outage is the obstacle, if the workload has anything to send, of a Seed that cannot be called.
-func (p *scope) outage() *conditions.Cause {
-	status := p.workload.Status()
+// unreachableCause returns the dispatch error to report while the Seed is unreachable, or nil if there is nothing to send.
+func (s *scope) unreachableCause() *conditions.Cause {
+	status := s.workload.Status()
 	sent := status.Condition(seedbed.WorkloadDispatched)
-	if p.state == binding.Bound && (p.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == p.ref.Binding.Generation)) {
+	if s.state == binding.Bound && (s.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == s.ref.Binding.Generation)) {
 		return nil
 	}
-	return &conditions.Cause{Reason: p.access.Doubt.Reason, Message: p.access.Doubt.Message}
+	return &conditions.Cause{Reason: s.access.Doubt.Reason, Message: s.access.Doubt.Message}
 }
 
-func (p *scope) deleting() bool { return p.workload.Object().GetDeletionTimestamp() != nil }
+func (s *scope) deleting() bool { return s.workload.Object().GetDeletionTimestamp() != nil }
 
-func (r *Reconciler) delivered(p *scope) bool {
-	_, sent := r.sent.last(p.ref)
-	status := p.workload.Status()
-	return sent || status.Delivered() || p.ref.Binding.Restored
+func (r *Reconciler) wasDelivered(s *scope) bool {
+	_, sent := r.spokeWrites.last(s.ref)
+	status := s.workload.Status()
+	return sent || status.Delivered() || s.ref.Binding.Restored
 }
 
-// confirmLoss asks the spoke, because a copy that is missing from a cache proves nothing.
-func (r *Reconciler) confirmLoss(ctx context.Context, p *scope) error {
-	if last, ok := r.sent.last(p.ref); ok && r.Clock.Now().Before(last.quietUntil) {
+// confirmLoss asks the spoke's API server whether the copy is gone, because its absence from a cache proves nothing.
+func (r *Reconciler) confirmLoss(ctx context.Context, s *scope) error {
+	if last, ok := r.spokeWrites.last(s.ref); ok && r.Clock.Now().Before(last.quietUntil) {
 		return nil
 	}
-	confirmation, err := r.Transport.Confirm(ctx, p.ref)
+	confirmation, err := r.Transport.Confirm(ctx, s.ref)
 	switch {
 	case err != nil:
 		return err
 	case confirmation.Presence == transport.Present:
 		return transport.ErrOutdated
 	case confirmation.Presence == transport.Unknown:
-		p.facts.Doubt = conditions.False(seedbed.ReasonCopyUnreadable,
-			"The copy on Seed %s was deleted or lost its seedbed.dev labels, but %s", p.ref.Binding.Seed, confirmation.Detail)
-		p.retry = r.backoff.When(reconcile.Request{NamespacedName: p.ref.Key})
+		s.observation.StaleCause = conditions.False(seedbed.ReasonCopyUnreadable,
+			"The copy on Seed %s was deleted or lost its seedbed.dev labels, but %s", s.ref.Binding.Seed, confirmation.Detail)
+		s.requeueAfter = r.backoff.When(reconcile.Request{NamespacedName: s.ref.Key})
 		return nil
 	case r.Kind.RunsOnce():
-		return r.replaceLost(ctx, p)
+		return r.handleLostSandbox(ctx, s)
 	}
-	return r.deliver(ctx, p)
+	return r.deliver(ctx, s)
 }
 
-// replaceLost fails a Sandbox whose copy was deleted on the spoke, unless it has volumes there.
-// That one gets a new copy, always paused, so that its owner can resume it on the same claims.
-func (r *Reconciler) replaceLost(ctx context.Context, p *scope) error {
-	b := p.ref.Binding
-	if !p.hadClaims() {
-		p.facts.Lost = true
+// handleLostSandbox fails a Sandbox whose copy was deleted on the spoke, unless the Sandbox has PVCs there. A Sandbox with PVCs
+// gets a new copy, which is always paused, so that its owner can resume it with the same data.
+func (r *Reconciler) handleLostSandbox(ctx context.Context, s *scope) error {
+	b := s.ref.Binding
+	if !s.mayHavePVCs() {
+		s.observation.Lost = true
 		return nil
 	}
-	if seen, _ := p.workload.(workload.Pausable).Interruptions(); b.Interruptions <= seen || !workload.Repeatable(r.Kind, p.workload) {
+	if seen, _ := s.workload.(workload.Pausable).Interruptions(); b.Interruptions <= seen || !workload.Repeatable(r.Kind, s.workload) {
 		b.Interruptions = max(b.Interruptions, seen) + 1
-		return r.write(ctx, p, amendment{binding: b, pause: true})
+		return r.applyPatch(ctx, s, workloadPatch{binding: b, pause: true})
 	}
-	p.facts.Doubt = conditions.False(seedbed.ReasonCopyLost, "The copy on Seed %s was deleted there. A paused one is being made, on the same volumes", b.Seed)
-	return r.deliver(ctx, p)
+	s.observation.StaleCause = conditions.False(seedbed.ReasonCopyLost, "The copy on Seed %s was deleted on the spoke. The hub is creating a paused copy with the same volumes", b.Seed)
+	return r.deliver(ctx, s)
 }
 
-func (r *Reconciler) withdraw(ctx context.Context, p *scope) error {
-	observed := p.facts.Copy
+func (r *Reconciler) deleteCopy(ctx context.Context, s *scope) error {
+	observed := s.observation.Copy
 	switch {
 	case observed == nil:
-		return r.confirmGone(ctx, p)
+		return r.confirmGone(ctx, s)
 	case observed.Object().GetDeletionTimestamp() != nil:
-		return remains(p.ref, awaited(observed))
-	case r.sent.recently(p.ref, withdrawal, r.Clock.Now()):
+		return copyRemainsError(s.ref, deletionDetail(observed))
+	case r.spokeWrites.justSent(s.ref, withdrawal, r.Clock.Now()):
 		return nil
-	case p.access.Paused:
-		p.facts.Obstacle = paused(p.ref)
+	case s.access.Paused:
+		s.observation.DispatchError = seedPausedCause(s.ref)
 		return nil
 	}
-	if err := r.recordDeletion(ctx, p); err != nil {
+	if err := r.recordDataDeletion(ctx, s); err != nil {
 		return err
 	}
-	if err := r.Transport.Withdraw(ctx, p.ref, observed); err != nil {
+	if err := r.Transport.Withdraw(ctx, s.ref, observed); err != nil {
 		return err
 	}
-	r.sent.record(p.ref, withdrawal, r.Clock.Now())
+	r.spokeWrites.record(s.ref, withdrawal, r.Clock.Now())
 	return nil
 }
 
-func (r *Reconciler) confirmGone(ctx context.Context, p *scope) error {
-	confirmation, err := r.Transport.Confirm(ctx, p.ref)
+// confirmGone sets s.copyGone once the spoke confirms that the copy is gone, and its PVCs and unused references are deleted too.
+func (r *Reconciler) confirmGone(ctx context.Context, s *scope) error {
+	confirmation, err := r.Transport.Confirm(ctx, s.ref)
 	switch {
 	case err != nil:
 		return err
 	case confirmation.Presence == transport.Present:
 		return transport.ErrOutdated
 	case confirmation.Presence == transport.Unknown:
-		return remains(p.ref, confirmation.Detail)
+		return copyRemainsError(s.ref, confirmation.Detail)
 	}
-	if err := r.deleteVolumes(ctx, p); err != nil {
+	if err := r.deletePVCs(ctx, s); err != nil {
 		return err
 	}
-	err = r.retract(ctx, p, p.ref.Binding.Held())
-	p.gone = err == nil
+	err = r.releaseReferences(ctx, s, s.ref.Binding.Held())
+	s.copyGone = err == nil
 	return err
 }
 
-// awaited says what a copy that is being deleted waits for.
-func awaited(c workload.Workload) string {
+// deletionDetail describes what a terminating copy is waiting for.
+func deletionDetail(c workload.Workload) string {
 	if status := c.Status(); strings.HasPrefix(status.Message, "Waiting for") {
 		return text.Clip(status.Message, text.MaxMessage/2)
 	}
-	return text.Clip("it is shutting down, and has the finalizers "+strings.Join(c.Object().GetFinalizers(), ", "), text.MaxMessage/2)
+	return text.Clip("the copy is terminating, and has the finalizers "+strings.Join(c.Object().GetFinalizers(), ", "), text.MaxMessage/2)
 }
 
-func paused(ref transport.Ref) *conditions.Cause {
-	return &conditions.Cause{Reason: seedbed.ReasonSeedPaused, Message: fmt.Sprintf(
-		"Seed %s is paused: this waits until an admin removes its annotation %s", ref.Binding.Seed, seedbed.SkipReconcilingAnnotation)}
+func seedPausedCause(ref transport.Ref) *conditions.Cause {
+	return conditions.Errorf(seedbed.ReasonSeedPaused, "Seed %s is paused: the workload waits until an admin removes the Seed's annotation %s", ref.Binding.Seed, seedbed.SkipReconcilingAnnotation)
 }
 
-func remains(ref transport.Ref, detail string) error {
-	return &conditions.Cause{Reason: seedbed.ReasonCopyRemains, Message: fmt.Sprintf(
-		"Waiting for the copy on Seed %s to be gone: %s", ref.Binding.Seed, detail)}
+func copyRemainsError(ref transport.Ref, detail string) error {
+	return conditions.Errorf(seedbed.ReasonCopyRemains, "Waiting for the copy on Seed %s to be gone: %s", ref.Binding.Seed, detail)
 }

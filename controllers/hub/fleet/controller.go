@@ -1,4 +1,6 @@
-// Package fleet keeps the hub's one Fleet in being, and its totals and heartbeat current.
+// Package fleet has the controllers that report fleet-wide totals. Reconciler makes sure that the hub's single Fleet
+// object exists, and updates its totals and heartbeat. QuotaReconciler updates the status of FleetQuotas, which the
+// allocator in hub/state enforces.
 package fleet
 
 import (
@@ -30,50 +32,51 @@ import (
 // +kubebuilder:rbac:groups=seedbed.dev,resources=fleets,verbs=get;list;watch;create;update
 // +kubebuilder:rbac:groups=seedbed.dev,resources=fleets/status,verbs=update
 
-// gather lets a burst of workload changes share one reconcile.
-const gather = 250 * time.Millisecond
+// batchDelay lets a burst of workload changes share one reconcile.
+const batchDelay = 250 * time.Millisecond
 
 // Reconciler reconciles the Fleet.
 type Reconciler struct {
-	// ID is the id that this process serves.
+	// ID is the id of the fleet that this process serves.
 	ID string
-	// Namespace is the hub's own.
+	// Namespace is the namespace that the hub runs in.
 	Namespace string
 	Totals    *state.Totals
 	Outages   *failover.OutageTracker
 	Clock     clock.PassiveClock
-	// Stop ends the process. Its connections and caches are tied to ID.
+	// Stop stops the process. It is called if the Fleet gets a different id, because the process's connections
+	// and caches are tied to ID.
 	Stop context.CancelCauseFunc
 
 	client client.Client
 	writes reconciler.WriteTracker
-	pace   reconciler.WritePacer
+	pacer  reconciler.WritePacer
 }
 
-// SetupWithManager adds the controller to the hub's manager. It writes nothing
-// until counted has started, which is when the totals hold every workload.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+// SetupWithManager adds the controller to the hub's manager. The controller waits for synced, so that the
+// totals include every workload.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source) error {
 	r.client = mgr.GetClient()
-	theFleet := reconcile.Request{NamespacedName: key}
+	fleetRequest := reconcile.Request{NamespacedName: fleetKey}
 
 	return builder.ControllerManagedBy(mgr).
 		For(&seedbed.Fleet{}).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
-			return []reconcile.Request{theFleet}
+			return []reconcile.Request{fleetRequest}
 		})).
 		WatchesRawSource(reconciler.Source(func(_ context.Context, queue reconciler.Queue) {
-			queue.Add(theFleet)
-			r.Outages.Recounted.Subscribe(func(failover.SeedCounts) { queue.AddAfter(theFleet, gather) })
-			r.Totals.Changed.Subscribe(func(string) { queue.AddAfter(theFleet, gather) })
+			queue.Add(fleetRequest)
+			r.Outages.CountsChanged.Subscribe(func(failover.SeedCounts) { queue.AddAfter(fleetRequest, batchDelay) })
+			r.Totals.Changed.Subscribe(func(string) { queue.AddAfter(fleetRequest, batchDelay) })
 		})).
-		WatchesRawSource(counted).
+		WatchesRawSource(synced).
 		WithOptions(reconciler.Options(1)).
 		Complete(r)
 }
 
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	// A deleted Fleet comes back with the same id, or every spoke would turn foreign.
+	// A deleted Fleet is created again with the same id. With a new id, every spoke would appear to belong to another fleet.
 	if _, err := Identify(ctx, r.client, r.ID); err != nil {
 		if _, ok := errors.AsType[*OtherIDError](err); ok {
 			r.Stop(err)
@@ -81,7 +84,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{}, err
 	}
 	fleet := &seedbed.Fleet{}
-	if current, err := r.writes.Get(ctx, r.client, key, fleet); !current {
+	if current, err := r.writes.Get(ctx, r.client, fleetKey, fleet); !current {
 		return reconciler.Result(0, err)
 	}
 	status, err := r.status(ctx, fleet)
@@ -92,14 +95,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	now := r.Clock.Now()
 	wait := seedstatus.UntilBeat(status.LastHeartbeatTime, now)
 	if !equality.Semantic.DeepEqual(status, fleet.Status) {
-		wait = r.pace.Wait(fleet.Name, now)
+		wait = r.pacer.Wait(fleet.Name, now)
 	}
 	if wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	fleet.Status = status
 	fleet.Status.LastHeartbeatTime = metav1.NewTime(now)
-	r.pace.Wrote(fleet.Name, now)
+	r.pacer.Wrote(fleet.Name, now)
 	return reconciler.Result(seedstatus.HeartbeatInterval, r.writes.UpdateStatus(ctx, r.client, fleet))
 }
 
@@ -122,18 +125,18 @@ func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.
 	}
 	status.Totals, status.Waiting = r.Totals.Fleet()
 	status.Conditions = slices.Clone(fleet.Status.Conditions)
-	meta.SetStatusCondition(&status.Conditions, brakeCondition(r.Outages.SeedCounts(), fleet.Generation, r.Clock.Now()))
+	meta.SetStatusCondition(&status.Conditions, failoverHeldCondition(r.Outages.SeedCounts(), fleet.Generation, r.Clock.Now()))
 	return status, nil
 }
 
-func brakeCondition(brake failover.SeedCounts, generation int64, now time.Time) metav1.Condition {
+func failoverHeldCondition(counts failover.SeedCounts, generation int64, now time.Time) metav1.Condition {
 	condition := metav1.Condition{
 		Type: seedbed.FleetFailoverHeld, Status: metav1.ConditionFalse, Reason: seedbed.ReasonMostSeedsUp,
 		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),
 	}
-	if brake.On() {
+	if counts.FailoverHeld() {
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, seedbed.ReasonMostSeedsDown, fmt.Sprintf(
-			`%d of %d Seeds are out of reach, so the fault may be the hub's own. For one that is really down, run "seedbed failover SEED"`, brake.Down, brake.Members)
+			`%d of %d Seeds are unreachable, so the fault may be in the hub or its network. For a Seed that is really down, run "seedbed failover SEED"`, counts.Down, counts.Joined)
 	}
 	return condition
 }

@@ -1,9 +1,7 @@
-// Package quota keeps each FleetQuota's status current. The ledger enforces it.
 package fleet
 
 import (
 	"context"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/clock"
@@ -23,21 +21,18 @@ import (
 // +kubebuilder:rbac:groups=seedbed.dev,resources=fleetquotas,verbs=get;list;watch
 // +kubebuilder:rbac:groups=seedbed.dev,resources=fleetquotas/status,verbs=update
 
-// quotaWriteDelay lets a burst of workload changes share one reconcile.
-const quotaWriteDelay = 250 * time.Millisecond
-
-// QuotaReconciler reconciles the FleetQuotas of a namespace, which a request names.
+// QuotaReconciler updates the status of all FleetQuotas in one namespace. The name in a request is the name of the namespace.
 type QuotaReconciler struct {
 	Allocator *state.Allocator
 	Clock     clock.PassiveClock
 
 	client client.Client
-	pace   reconciler.WritePacer
+	pacer  reconciler.WritePacer
 }
 
-// SetupWithManager adds the controller to the hub's manager. It writes nothing
-// until counted has started, which is when the ledger holds every binding.
-func (r *QuotaReconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+// SetupWithManager adds the controller to the hub's manager. The controller waits for synced, so that the allocator
+// has counted every binding.
+func (r *QuotaReconciler) SetupWithManager(mgr manager.Manager, synced source.Source) error {
 	r.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).
 		Named("quota").
@@ -45,9 +40,9 @@ func (r *QuotaReconciler) SetupWithManager(mgr manager.Manager, counted source.S
 			return []reconcile.Request{quotaRequest(quota.GetNamespace())}
 		})).
 		WatchesRawSource(reconciler.Source(func(_ context.Context, queue reconciler.Queue) {
-			r.Allocator.NamespaceChanged.Subscribe(func(namespace string) { queue.AddAfter(quotaRequest(namespace), quotaWriteDelay) })
+			r.Allocator.NamespaceChanged.Subscribe(func(namespace string) { queue.AddAfter(quotaRequest(namespace), batchDelay) })
 		})).
-		WatchesRawSource(counted).
+		WatchesRawSource(synced).
 		WithOptions(reconciler.Options(4)).
 		Complete(r)
 }
@@ -58,10 +53,10 @@ func quotaRequest(namespace string) reconcile.Request {
 
 // Reconcile implements reconcile.Reconciler.
 func (r *QuotaReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	if wait := r.pace.Wait(req.Name, r.Clock.Now()); wait > 0 {
+	if wait := r.pacer.Wait(req.Name, r.Clock.Now()); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
-	r.pace.Forget(req.Name)
+	r.pacer.Forget(req.Name)
 	quotas := &seedbed.FleetQuotaList{}
 	err := r.client.List(ctx, quotas, client.InNamespace(req.Name))
 	used := r.Allocator.NamespaceUse(req.Name)
@@ -70,7 +65,7 @@ func (r *QuotaReconciler) Reconcile(ctx context.Context, req reconcile.Request) 
 		if next := quotaStatus(quota, used); !equality.Semantic.DeepEqual(next, quota.Status) {
 			quota.Status = next
 			err = r.client.Status().Update(ctx, quota)
-			r.pace.Wrote(req.Name, r.Clock.Now())
+			r.pacer.Wrote(req.Name, r.Clock.Now())
 		}
 	}
 	return reconciler.Result(0, err)

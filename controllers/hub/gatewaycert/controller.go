@@ -1,4 +1,5 @@
-// Package certificate makes and renews the gateway's serving certificate, and has the hub's API server trust it.
+// Package gatewaycert creates and renews the gateway's serving certificate, and sets the CA bundle of the gateway's APIService so
+// that the hub's API server trusts the certificate. The gateway itself is in hub/gateway.
 package gatewaycert
 
 import (
@@ -26,9 +27,9 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=create;update,namespace=seedbed-system
 // +kubebuilder:rbac:groups=apiregistration.k8s.io,resources=apiservices,resourceNames=v1alpha1.access.seedbed.dev,verbs=get;list;watch;patch
 
-// Reconciler reconciles the one Secret and the one APIService.
+// Reconciler reconciles the gateway's Secret and its APIService.
 type Reconciler struct {
-	// Namespace is the hub's own.
+	// Namespace is the namespace that the hub runs in.
 	Namespace string
 	Clock     clock.PassiveClock
 
@@ -38,7 +39,7 @@ type Reconciler struct {
 // SetupWithManager adds the controller to the hub's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client = mgr.GetClient()
-	theOne := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
+	enqueueSecret := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
 		if name := obj.GetName(); name != seedbed.GatewayName && name != seedbed.GatewayAPIService {
 			return nil
 		}
@@ -46,8 +47,8 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	})
 	return builder.ControllerManagedBy(mgr).
 		Named("certificate").
-		Watches(&corev1.Secret{}, theOne).
-		Watches(&apiregistrationv1.APIService{}, theOne).
+		Watches(&corev1.Secret{}, enqueueSecret).
+		Watches(&apiregistrationv1.APIService{}, enqueueSecret).
 		WithOptions(reconciler.Options(1)).
 		Complete(r)
 }

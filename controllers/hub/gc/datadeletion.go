@@ -1,4 +1,3 @@
-// Package retention deletes old DataDeletions.
 package gc
 
 import (
@@ -18,7 +17,7 @@ import (
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=datadeletions,verbs=get;list;watch;create;delete
 
-// DataDeletionReconciler reconciles all the DataDeletions of one namespace at a time.
+// DataDeletionReconciler deletes old DataDeletions. Each request covers all DataDeletions in one namespace.
 type DataDeletionReconciler struct {
 	Clock clock.PassiveClock
 
@@ -43,9 +42,9 @@ func (r *DataDeletionReconciler) Reconcile(ctx context.Context, req reconcile.Re
 	if err := r.client.List(ctx, records, client.InNamespace(req.Namespace)); err != nil {
 		return reconcile.Result{}, err
 	}
-	outdated, next := deletion.Outdated(records.Items, r.Clock.Now())
-	for i := range outdated {
-		if err := r.client.Delete(ctx, &outdated[i]); client.IgnoreNotFound(err) != nil {
+	expired, next := deletion.ExpiredRecords(records.Items, r.Clock.Now())
+	for i := range expired {
+		if err := r.client.Delete(ctx, &expired[i]); client.IgnoreNotFound(err) != nil {
 			return reconcile.Result{}, err
 		}
 	}

@@ -1,5 +1,3 @@
-// Package expiry deletes workloads on the hub when their time is up. It calls no
-// spoke, but deletes by a shutdownTime only once it has seen that the copy has no later one.
 package gc
 
 import (
@@ -31,12 +29,13 @@ import (
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=delete
 
 const (
-	workers = 16
-	// retry is how often an overdue workload looks at its copy.
-	retry = 2 * time.Second
+	expiryWorkers = 16
+	// copyPollInterval is how often the copy of an expired workload is checked again.
+	copyPollInterval = 2 * time.Second
 )
 
-// ExpiryReconciler expires the workloads of one kind.
+// ExpiryReconciler deletes the expired workloads of one kind on the hub. It never calls a spoke. Before it deletes a workload for
+// its deadline, it checks in the spoke's cache that the copy does not have a later deadline.
 type ExpiryReconciler struct {
 	Kind      workload.Kind
 	Transport transport.Transport
@@ -46,22 +45,22 @@ type ExpiryReconciler struct {
 	client client.Client
 }
 
-// SetupWithManager adds the controller to the hub's manager. It deletes nothing until counted has started, which is when every Seed is known.
-func (r *ExpiryReconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+// SetupWithManager adds the controller to the hub's manager. The controller waits for synced, so that it knows every Seed.
+func (r *ExpiryReconciler) SetupWithManager(mgr manager.Manager, synced source.Source) error {
 	r.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).
 		Named(strings.ToLower(r.Kind.Name())+"-expiry").
 		For(r.Kind.New().Object()).
-		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.within), builder.WithPredicates(reconciler.Changes(predicate.AnnotationChangedPredicate{}.Update))).
-		WatchesRawSource(counted).
-		WithOptions(reconciler.Options(workers)).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.requestsInNamespace), builder.WithPredicates(reconciler.Changes(predicate.AnnotationChangedPredicate{}.Update))).
+		WatchesRawSource(synced).
+		WithOptions(reconciler.Options(expiryWorkers)).
 		Complete(r)
 }
 
-func (r *ExpiryReconciler) within(ctx context.Context, namespace client.Object) []reconcile.Request {
+func (r *ExpiryReconciler) requestsInNamespace(ctx context.Context, namespace client.Object) []reconcile.Request {
 	requests, err := workload.Requests(ctx, r.client, r.Kind, client.InNamespace(namespace.GetName()))
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot wake a namespace's workloads")
+		log.FromContext(ctx).Error(err, "Cannot list a namespace's workloads to enqueue them")
 	}
 	return requests
 }
@@ -76,8 +75,8 @@ func (r *ExpiryReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 	if err := r.client.Get(ctx, client.ObjectKey{Name: req.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return reconciler.Result(0, err)
 	}
-	policy, _ := deletion.LifetimePolicyOf(namespace) // placement reports a malformed one
-	end, rule := policy.Ending(w)
+	policy, _ := deletion.LifetimePolicyOf(namespace) // Placement reports a malformed policy.
+	end, rule := policy.DeletionTime(w)
 	if end.IsZero() {
 		return reconcile.Result{}, nil
 	}
@@ -85,33 +84,33 @@ func (r *ExpiryReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	if rule != deletion.KeepFinished {
-		if wait, err := r.doubt(ctx, w); wait > 0 || err != nil {
+		if wait, err := r.waitForCopy(ctx, w); wait > 0 || err != nil {
 			return reconciler.Result(wait, err)
 		}
 	}
-	// The version guards against a deadline that has just been moved.
+	// The precondition on the resource version protects a workload whose deadline has just been extended.
 	return reconciler.Result(0, r.client.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}))
 }
 
-// doubt returns how long to wait before asking again, if a copy may have outlived the workload's deadline.
-// News of the copy mostly comes sooner, as a change of the workload's status.
-func (r *ExpiryReconciler) doubt(ctx context.Context, w workload.Workload) (time.Duration, error) {
+// waitForCopy returns how long to wait before checking again if a copy may have a later deadline than the workload, and otherwise
+// zero. A change of the copy usually enqueues the workload sooner, through the workload's status.
+func (r *ExpiryReconciler) waitForCopy(ctx context.Context, w workload.Workload) (time.Duration, error) {
 	obj := w.Object()
 	b, bound := binding.Of(obj)
 	seed, err := b.FindSeed(ctx, r.client)
 	switch access := seedstatus.AccessTo(b.Seed, seed); {
 	case err != nil, b.Left:
 		return 0, err
-	case !r.Recovery.Settled(obj):
-		return recovery.SettlePoll, nil
+	case !r.Recovery.InspectionDone(obj):
+		return recovery.InspectionPollInterval, nil
 	case b.MadeForAnother(obj), !bound && (recovery.Marked(obj) || r.Recovery.Superseded(obj)) && !w.Finished():
 		return reconciler.MaxBackoff, nil
 	case !bound, seed == nil, access.Down() && access.Release == seedbed.ReleaseDead:
 		return 0, nil
 	}
 	found, err := r.Transport.Observe(ctx, transport.Ref{Kind: r.Kind, Key: client.ObjectKeyFromObject(obj), Binding: b})
-	if err != nil || (found == nil && r.Recovery.Superseded(obj)) || (found != nil && !deletion.CopyAgrees(found, w, b, r.Clock.Now())) {
-		return retry, nil //nolint:nilerr // the Seed's own status reports why it cannot be read
+	if err != nil || (found == nil && r.Recovery.Superseded(obj)) || (found != nil && !deletion.CopyHasExpired(found, w, b, r.Clock.Now())) {
+		return copyPollInterval, nil //nolint:nilerr // The Seed's status reports why the spoke cannot be read.
 	}
 	return 0, nil
 }

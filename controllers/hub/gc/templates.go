@@ -1,4 +1,3 @@
-// Package sweep deletes the snapshots of templates that no workload uses.
 package gc
 
 import (
@@ -20,22 +19,22 @@ import (
 
 // +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=get;list;watch;create;delete,namespace=seedbed-system
 
-// unusedTemplateRetention outlasts a binding that is being written, and a restore that brings snapshots before workloads.
+// unusedTemplateRetention is how long an unused template revision is kept. It covers a binding that is still being written, and a
+// restore that creates template revisions before their workloads.
 const unusedTemplateRetention = 10 * time.Minute
 
-// TemplateReconciler reconciles snapshots.
+// TemplateReconciler deletes the template revisions that no workload uses.
 type TemplateReconciler struct {
 	Templates *templates.Store
 	Kinds     []workload.Kind
 }
 
-// SetupWithManager adds the controller to the hub's manager. It deletes nothing until
-// counted has started, which is when the cache holds every binding.
-func (r *TemplateReconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+// SetupWithManager adds the controller to the hub's manager. The controller waits for synced, so that the cache has every binding.
+func (r *TemplateReconciler) SetupWithManager(mgr manager.Manager, synced source.Source) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("snapshot-sweep").
 		For(&appsv1.ControllerRevision{}).
-		WatchesRawSource(counted).
+		WatchesRawSource(synced).
 		WithOptions(reconciler.Options(1)).
 		Complete(r)
 }
@@ -55,10 +54,10 @@ func (r *TemplateReconciler) Reconcile(ctx context.Context, req reconcile.Reques
 			return reconcile.Result{}, err
 		}
 		if len(users) > 0 {
-			r.Templates.Touch(req.Name)
+			r.Templates.MarkUsed(req.Name)
 		}
 	}
-	if wait := unusedTemplateRetention - r.Templates.Idle(req.Name); wait > 0 {
+	if wait := unusedTemplateRetention - r.Templates.UnusedFor(req.Name); wait > 0 {
 		return reconcile.Result{RequeueAfter: min(wait, time.Minute)}, nil
 	}
 	return reconciler.Result(0, hub.Delete(ctx, stored, client.Preconditions{UID: &stored.UID}))

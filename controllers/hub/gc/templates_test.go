@@ -20,8 +20,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// A fake client stands in for the cache, since no spec can wait out the grace.
-func TestASnapshotGoesOnlyAfterAGraceWithNoUser(t *testing.T) {
+// This test uses a fake client and clock, because the retention period is too long for an end-to-end spec.
+func TestATemplateRevisionIsDeletedOnlyAfterBeingUnusedForTheRetentionPeriod(t *testing.T) {
 	g, ctx, clock := NewWithT(t), t.Context(), testingclock.NewFakePassiveClock(time.Unix(1e9, 0))
 	stored := &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: "hub", Name: "template-a"}}
 	user, b := sandboxtest.New("box"), binding.New("east", "default")

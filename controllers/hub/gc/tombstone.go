@@ -1,4 +1,3 @@
-// Package burial removes each copy that has a Tombstone, and then that.
 package gc
 
 import (
@@ -30,45 +29,45 @@ import (
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=tombstones,verbs=get;list;watch;create;delete
 
-// No Seed gets more than perSeed of the workers, so one that hangs delays no other.
-const perSeed = 4
+// tombstoneWorkersPerSeed limits the workers that one Seed can occupy, so that a hanging spoke does not delay other spokes.
+const tombstoneWorkersPerSeed = 4
 
-// TombstoneReconciler reconciles Tombstones.
+// TombstoneReconciler deletes the copy that a Tombstone names, and then the Tombstone.
 type TombstoneReconciler struct {
 	Transport  transport.Transport
 	References *refsync.Syncer
 	Clock      clock.PassiveClock
 
-	client client.Client
-	lanes  reconciler.SeedLimiter
+	client      client.Client
+	seedLimiter reconciler.SeedLimiter
 }
 
 // SetupWithManager adds the controller to the hub's manager.
 func (r *TombstoneReconciler) SetupWithManager(mgr manager.Manager) error {
-	r.client, r.lanes.Width = mgr.GetClient(), perSeed
+	r.client, r.seedLimiter.Width = mgr.GetClient(), tombstoneWorkersPerSeed
 	return builder.ControllerManagedBy(mgr).
 		For(&seedbed.Tombstone{}).
 		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, seed client.Object) []reconcile.Request {
-			return r.on(ctx, seed.GetName())
+			return r.requestsForSeed(ctx, seed.GetName())
 		}), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
-		WatchesRawSource(r.lanes.Attach(mgr, "tombstone", r)).
+		WatchesRawSource(r.seedLimiter.Attach(mgr, "tombstone", r)).
 		WatchesRawSource(reconciler.Source(func(ctx context.Context, queue reconciler.Queue) {
 			r.Transport.Subscribe(func(e transport.Event) {
-				if e.Kind == "" {
-					for _, req := range r.on(ctx, e.Seed) {
+				if e.Kind == "" { // The Seed has connected.
+					for _, req := range r.requestsForSeed(ctx, e.Seed) {
 						queue.Add(req)
 					}
 				}
 			})
 		})).
-		WithOptions(r.lanes.Options()).
+		WithOptions(r.seedLimiter.Options()).
 		Complete(r)
 }
 
-func (r *TombstoneReconciler) on(ctx context.Context, seed string) (requests []reconcile.Request) {
-	ids, err := failover.On(ctx, r.client, seed)
+func (r *TombstoneReconciler) requestsForSeed(ctx context.Context, seed string) (requests []reconcile.Request) {
+	ids, err := failover.TombstonedBindings(ctx, r.client, seed)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot wake a Seed's Tombstones")
+		log.FromContext(ctx).Error(err, "Cannot list a Seed's Tombstones to enqueue them")
 	}
 	for id := range ids {
 		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: id}})
@@ -78,19 +77,19 @@ func (r *TombstoneReconciler) on(ctx context.Context, seed string) (requests []r
 
 // Reconcile implements reconcile.Reconciler.
 func (r *TombstoneReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	stone, seed := &seedbed.Tombstone{}, &seedbed.Seed{}
-	if err := r.client.Get(ctx, req.NamespacedName, stone); err != nil {
+	tombstone, seed := &seedbed.Tombstone{}, &seedbed.Seed{}
+	if err := r.client.Get(ctx, req.NamespacedName, tombstone); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: stone.Spec.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil || seedstatus.Paused(seed) {
+	if err := r.client.Get(ctx, client.ObjectKey{Name: tombstone.Spec.Seed}, seed, client.UnsafeDisableDeepCopy); err != nil || seedstatus.Paused(seed) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if !r.lanes.Enter(seed.Name, req) {
+	if !r.seedLimiter.Enter(seed.Name, req) {
 		return reconcile.Result{}, nil
 	}
-	defer r.lanes.Leave(seed.Name)
+	defer r.seedLimiter.Leave(seed.Name)
 
-	switch gone, err := r.remove(ctx, stone); {
+	switch gone, err := r.deleteCopy(ctx, tombstone); {
 	case errors.Is(err, transport.ErrNotConnected):
 		return reconcile.Result{}, nil
 	case err != nil && !transport.InTransit(err):
@@ -98,17 +97,18 @@ func (r *TombstoneReconciler) Reconcile(ctx context.Context, req reconcile.Reque
 	case !gone:
 		return reconcile.Result{RequeueAfter: wait.Jitter(2*time.Second, 1)}, nil
 	}
-	return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, stone))
+	return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, tombstone))
 }
 
-func (r *TombstoneReconciler) remove(ctx context.Context, stone *seedbed.Tombstone) (gone bool, err error) {
-	ref := failover.TombstoneRef(stone)
+// deleteCopy takes the next step in deleting the copy, its PVCs and its unused references. gone is true once no step is left.
+func (r *TombstoneReconciler) deleteCopy(ctx context.Context, tombstone *seedbed.Tombstone) (gone bool, err error) {
+	ref := failover.TombstoneRef(tombstone)
 	switch observed, err := r.Transport.Observe(ctx, ref); {
 	case err != nil, observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return false, err
 	case observed != nil:
 		seen := binding.Binding{Binding: seedbed.Binding{Data: workload.DataSeenOn(observed, ref.Binding)}}
-		if err := r.record(ctx, stone, workload.DataOf(observed, seen, r.Clock.Now())); err != nil {
+		if err := r.recordDataDeletion(ctx, tombstone, workload.DataOf(observed, seen, r.Clock.Now())); err != nil {
 			return false, err
 		}
 		return false, r.Transport.Withdraw(ctx, ref, observed)
@@ -119,16 +119,17 @@ func (r *TombstoneReconciler) remove(ctx context.Context, stone *seedbed.Tombsto
 	if remains, err := r.Transport.DeleteVolumes(ctx, ref); err != nil {
 		return false, err
 	} else if remains != "" {
-		return false, r.record(ctx, stone, "volumes") // in case that the copy had gone by itself
+		// If the hub did not delete the copy itself, nothing has recorded the deletion of its PVCs yet.
+		return false, r.recordDataDeletion(ctx, tombstone, "volumes")
 	}
-	return true, r.References.Release(ctx, ref, stone.Spec.References)
+	return true, r.References.Release(ctx, ref, tombstone.Spec.References)
 }
 
-// record tells the owner of the data, if any, that goes with the copy.
-func (r *TombstoneReconciler) record(ctx context.Context, stone *seedbed.Tombstone, data string) error {
+// recordDataDeletion creates a DataDeletion, so that the owner can see which data was deleted with the copy.
+func (r *TombstoneReconciler) recordDataDeletion(ctx context.Context, tombstone *seedbed.Tombstone, data string) error {
 	if data == "" {
 		return nil
 	}
-	_, err := deletion.RecordDataDeletion(ctx, r.client, failover.TombstoneRef(stone), data, cmp.Or(stone.Spec.Cause, "The hub had given this copy up"), r.Clock.Now())
+	_, err := deletion.RecordDataDeletion(ctx, r.client, failover.TombstoneRef(tombstone), data, cmp.Or(tombstone.Spec.Cause, "The hub had abandoned this copy"), r.Clock.Now())
 	return err
 }

@@ -1,4 +1,5 @@
-// Package ocm makes Seeds of ManagedClusters, and removes the ManifestWorks that have served.
+// Package ocm has the hub's controllers for Open Cluster Management. They create Seeds for ManagedClusters, and delete the
+// ManifestWorks that are no longer needed. The OCM transport is in hub/ocm, and its spoke side in controllers/spoke/parcel.
 package ocm
 
 import (
@@ -23,11 +24,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 )
 
-const byCluster = "spec.connection.managedCluster.name"
+const clusterIndex = "spec.connection.managedCluster.name"
 
-// Seeds reconciles ManagedClusters. It never deletes a Seed.
-type Seeds struct {
-	// Selector picks the clusters that get one.
+// SeedReconciler creates a Seed for each selected ManagedCluster, and keeps the Seed in sync with it. It never deletes a Seed.
+type SeedReconciler struct {
+	// Selector selects the ManagedClusters that get a Seed.
 	Selector labels.Selector
 
 	client   client.Client
@@ -35,9 +36,9 @@ type Seeds struct {
 }
 
 // SetupWithManager adds the controller to the hub's manager.
-func (r *Seeds) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
+func (r *SeedReconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
 	r.client, r.recorder = mgr.GetClient(), mgr.GetEventRecorder("seedbed.dev/ocm")
-	if err := mgr.GetFieldIndexer().IndexField(ctx, &seedbed.Seed{}, byCluster, func(seed client.Object) []string { return []string{clusterOf(seed)} }); err != nil {
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &seedbed.Seed{}, clusterIndex, func(seed client.Object) []string { return []string{clusterOf(seed)} }); err != nil {
 		return err
 	}
 	return builder.ControllerManagedBy(mgr).
@@ -56,15 +57,15 @@ func clusterOf(seed client.Object) string {
 	return ""
 }
 
-// seedsOf needs the index that Seeds adds.
+// seedsOf returns the Seeds of a ManagedCluster. It needs the index that SeedReconciler.SetupWithManager adds.
 func seedsOf(ctx context.Context, cache client.Reader, cluster string) ([]seedbed.Seed, error) {
 	seeds := &seedbed.SeedList{}
-	err := cache.List(ctx, seeds, client.MatchingFields{byCluster: cluster})
+	err := cache.List(ctx, seeds, client.MatchingFields{clusterIndex: cluster})
 	return seeds.Items, err
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Seeds) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *SeedReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	cluster := &clusterv1.ManagedCluster{}
 	if err := r.client.Get(ctx, req.NamespacedName, cluster); err != nil || !ocm.Accepted(cluster) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
@@ -74,20 +75,21 @@ func (r *Seeds) Reconcile(ctx context.Context, req reconcile.Request) (reconcile
 		err = r.create(ctx, cluster)
 	}
 	for i := 0; i < len(seeds) && err == nil; i++ {
-		followed := seeds[i].DeepCopy()
-		if ocm.Follow(followed, cluster); !equality.Semantic.DeepEqual(followed, &seeds[i]) {
-			err = r.client.Patch(ctx, followed, client.MergeFromWithOptions(&seeds[i], client.MergeFromWithOptimisticLock{}))
+		updated := seeds[i].DeepCopy()
+		ocm.Follow(updated, cluster)
+		if !equality.Semantic.DeepEqual(updated, &seeds[i]) {
+			err = r.client.Patch(ctx, updated, client.MergeFromWithOptions(&seeds[i], client.MergeFromWithOptimisticLock{}))
 		}
 	}
 	return reconciler.Result(0, err)
 }
 
-func (r *Seeds) create(ctx context.Context, cluster *clusterv1.ManagedCluster) error {
+func (r *SeedReconciler) create(ctx context.Context, cluster *clusterv1.ManagedCluster) error {
 	seed := &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: cluster.Name}}
 	err := r.client.Get(ctx, client.ObjectKeyFromObject(seed), seed)
 	if err == nil && clusterOf(seed) != cluster.Name {
 		r.recorder.Eventf(cluster, nil, corev1.EventTypeWarning, seedbed.ReasonNameTaken, "CreateSeed",
-			"A Seed of this name has another connection: for a second cluster, declare a Seed with spec.connection.managedCluster")
+			"A Seed with this name already connects to a cluster in another way: if this is a different cluster, create a Seed with another name and spec.connection.managedCluster")
 	}
 	if !apierrors.IsNotFound(err) {
 		return err
@@ -95,7 +97,7 @@ func (r *Seeds) create(ctx context.Context, cluster *clusterv1.ManagedCluster) e
 	seed.Spec.Connection.ManagedCluster = &seedbed.ManagedClusterRef{Name: cluster.Name}
 	ocm.Follow(seed, cluster)
 	if err = r.client.Create(ctx, seed); apierrors.IsInvalid(err) {
-		r.recorder.Eventf(cluster, nil, corev1.EventTypeWarning, seedbed.ReasonInvalidSpec, "CreateSeed", "It cannot be a Seed: %s", reconciler.StableMessage(err))
+		r.recorder.Eventf(cluster, nil, corev1.EventTypeWarning, seedbed.ReasonInvalidSpec, "CreateSeed", "Cannot create a Seed for this ManagedCluster: %s", reconciler.StableMessage(err))
 		return nil
 	}
 	return client.IgnoreAlreadyExists(err)

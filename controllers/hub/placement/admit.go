@@ -19,58 +19,60 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// admit lets a changed spec through to dispatch, or leaves the last admitted one running.
-func (r *Reconciler) admit(ctx context.Context, p *scope, b binding.Binding) error {
-	if workload.Admitted(p.Workload, b) {
-		return r.maintain(ctx, p, b)
+// admit checks a changed spec and records it in the binding, which allows dispatch to send it. If a check fails, the last
+// admitted spec keeps running.
+func (r *Reconciler) admit(ctx context.Context, s *scope, b binding.Binding) error {
+	if workload.Admitted(s.Workload, b) {
+		return r.refreshBinding(ctx, s, b)
 	}
-	if err := checkDiverged(p.Workload, b); err != nil {
+	if err := checkDiverged(s.Workload, b); err != nil {
 		return err
 	}
 	b.Diverged = ""
-	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, b.Template)
+	spec, err := r.reader.Examine(ctx, r.Kind, s.Workload, b.Template)
 	if err != nil {
 		return err
 	}
-	if err := r.checkSeed(p, b, spec); err != nil {
+	if err := r.checkSeed(s, b, spec); err != nil {
 		return err
 	}
-	if fits, err := r.resize(ctx, p, &b, spec); !fits {
+	if fits, err := r.resize(ctx, s, &b, spec); !fits {
 		return err
 	}
-	if b, err = r.record(ctx, p, b, spec); err != nil {
+	if b, err = r.recordSpec(ctx, s, b, spec); err != nil {
 		return err
 	}
-	return r.bind(ctx, p, b, binding.Update, nil)
+	return r.bind(ctx, s, b, binding.Update, nil)
 }
 
-// resize gives b the demand of the changed spec, once there is room for it.
-func (r *Reconciler) resize(ctx context.Context, p *scope, b *binding.Binding, spec admission.Spec) (fits bool, err error) {
-	if p.Finished() {
+// resize sets the demand of the changed spec in b, once the allocator has granted any additional capacity and quota.
+func (r *Reconciler) resize(ctx context.Context, s *scope, b *binding.Binding, spec admission.Spec) (fits bool, err error) {
+	if s.Finished() {
 		return true, nil
 	}
-	request, err := r.request(ctx, p, spec, scheduler.AllocationOf(*b))
+	request, err := r.schedulerRequest(ctx, s, spec, scheduler.AllocationOf(*b))
 	if err != nil {
 		return false, err
 	}
 	grows := !resources.Fits(request.Needed(), b.Demand) || (b.Storage != nil && request.Storage > request.Stay.Storage)
 	if grows || spec.Demand.Priority > b.Priority || slices.ContainsFunc(request.Unrequested, request.Evades) {
-		given, err := r.ask(p, request)
-		if given == nil {
+		allocation, err := r.allocate(s, request)
+		if allocation == nil {
 			return false, err
 		}
-		b.Demand, b.Overhead = given.Demand, given.Overhead
+		b.Demand, b.Overhead = allocation.Demand, allocation.Overhead
 	}
-	if b.Surplus = nil; !request.Resting {
+	b.Surplus = nil
+	if !request.Resting {
 		b.Surplus = resources.Excess(b.Demand, request.Total())
 	}
 	return true, nil
 }
 
-// maintain frees what the workload no longer uses, and puts back a lost finalizer. Until
-// the copy is made, it also follows the account's pull Secrets.
-func (r *Reconciler) maintain(ctx context.Context, p *scope, b binding.Binding) (err error) {
-	next, obj, status := b, p.Object(), p.Status()
+// refreshBinding keeps the binding of an unchanged spec current. It frees the allocation that the workload no longer uses, and
+// restores a removed finalizer. Until the copy exists, it also tracks the pull Secrets of the ServiceAccount.
+func (r *Reconciler) refreshBinding(ctx context.Context, s *scope, b binding.Binding) (err error) {
+	next, obj, status := b, s.Object(), s.Status()
 	if !status.Delivered() && !b.Restored {
 		if next.PullSecrets, err = r.References.PullSecrets(ctx, obj.GetNamespace(), b.Account); err != nil {
 			return err
@@ -79,36 +81,30 @@ func (r *Reconciler) maintain(ctx context.Context, p *scope, b binding.Binding) 
 	if next.Recovered, err = r.References.Recovered(ctx, obj.GetNamespace(), b); err != nil {
 		return err
 	}
-	if b.Storage == nil {
-		next.Storage = r.countStorage(ctx, p, b)
+	if b.Storage == nil { // The binding has no count of the PVCs yet.
+		if demand, known := r.admittedDemand(ctx, s, b); known {
+			next.Storage = resources.NextStorage(nil, demand.Claims)
+		}
 	}
-	if _, ok := p.Workload.(workload.Application); ok && b.Storage != nil && p.Applied() && status.Condition(seedbed.ApplicationDataKept) == nil {
+	if _, ok := s.Workload.(workload.Application); ok && b.Storage != nil && s.Applied() && status.Condition(seedbed.ApplicationDataKept) == nil {
 		next.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims}
 	}
-	switch pausable, ok := p.Workload.(workload.Pausable); {
+	switch pausable, ok := s.Workload.(workload.Pausable); {
 	case ok && pausable.Idle(r.Clock.Now()):
 		next.Demand, next.Surplus = nil, nil
-	case len(b.Surplus) > 0 && p.Applied():
+	case len(b.Surplus) > 0 && s.Applied():
 		next.Demand, next.Surplus = resources.Excess(b.Demand, b.Surplus), nil
 	}
 	if equality.Semantic.DeepEqual(next, b) && controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer) {
 		return nil
 	}
-	return r.bind(ctx, p, b.Succeed(next), binding.Update, nil)
+	return r.bind(ctx, s, b.Succeed(next), binding.Update, nil)
 }
 
-// countStorage counts the claims of a workload whose binding has no such count. It returns nil if the spec cannot be read now.
-func (r *Reconciler) countStorage(ctx context.Context, p *scope, b binding.Binding) *seedbed.ClaimSizes {
-	demand, known := r.admittedDemand(ctx, p, b)
-	if !known {
-		return nil
-	}
-	return resources.NextStorage(nil, demand.Claims)
-}
-
-// admittedDemand returns the demand of a workload that has a place, whatever its namespace now allows.
-func (r *Reconciler) admittedDemand(ctx context.Context, p *scope, b binding.Binding) (demand workload.Demand, known bool) {
-	resolved, _, err := r.Templates.Resolve(ctx, r.Kind, p.Workload, b.Template)
+// admittedDemand returns the demand of a bound workload, without checking the namespace policy, which may have changed since the
+// spec was admitted. known is false if the spec cannot be read now.
+func (r *Reconciler) admittedDemand(ctx context.Context, s *scope, b binding.Binding) (demand workload.Demand, known bool) {
+	resolved, _, err := r.Templates.Resolve(ctx, r.Kind, s.Workload, b.Template)
 	if err != nil {
 		return demand, false
 	}
@@ -116,51 +112,52 @@ func (r *Reconciler) admittedDemand(ctx context.Context, p *scope, b binding.Bin
 	return needs.Demand, err == nil
 }
 
-// noteStart has later workloads with the same images go elsewhere first, while this one's Seed cannot pull them.
-func (r *Reconciler) noteStart(ctx context.Context, p *scope, b binding.Binding) {
-	obj, status, failures := p.Object(), p.Status(), &r.Allocator.StartFailures
+// trackImagePulls records whether the workload's Seed can pull its images. While the Seed cannot, later workloads with the same
+// images prefer other Seeds.
+func (r *Reconciler) trackImagePulls(ctx context.Context, s *scope, b binding.Binding) {
+	obj, status, failures := s.Object(), s.Status(), &r.Allocator.StartFailures
 	if meta.IsStatusConditionTrue(status.Conditions, seedbed.WorkloadReady) {
 		failures.Started(obj.GetUID(), b.Seed)
 	}
 	if !state.CannotPull(status) || failures.Has(obj.GetUID(), b.Seed) {
 		return
 	}
-	if demand, known := r.admittedDemand(ctx, p, b); known {
+	if demand, known := r.admittedDemand(ctx, s, b); known {
 		failures.Record(obj.GetUID(), state.StartFailure{
 			StartSubject: state.StartSubject{Namespace: obj.GetNamespace(), Images: demand.Images}, Seed: b.Seed, Reason: seedbed.ReasonImagePullFailed, Time: r.Clock.Now(),
 		})
 	}
 }
 
-// checkSeed holds back what would not be placed where the workload is, though it may need no more room.
-func (r *Reconciler) checkSeed(p *scope, b binding.Binding, spec admission.Spec) error {
-	name, namespace, seed := b.Seed, p.Object().GetNamespace(), p.seed
+// checkSeed rejects a changed spec that could not be placed on the workload's current Seed, even if it needs no more capacity.
+func (r *Reconciler) checkSeed(s *scope, b binding.Binding, spec admission.Spec) error {
+	name, namespace, seed := b.Seed, s.Object().GetNamespace(), s.seed
 	if seed == nil || seed.Status.ClusterID == "" {
-		return nil // it is gone, or was restored and released, so what it can do is not known
+		return nil // The Seed was deleted, or was restored and released, so its capabilities are unknown.
 	}
 	if spec.Demand.Freeze && !seed.Status.Capabilities.Freeze {
 		return conditions.Errorf(seedbed.ReasonSeedUnable,
-			"spec.persistentContents cannot be kept on Seed %s: remove it, or create the Sandbox anew so that it is placed elsewhere", name)
+			"Seed %s does not support spec.persistentContents: remove that field, or create the Sandbox again so that it is placed on another Seed", name)
 	}
 	if len(spec.Demand.Powers) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
 		return conditions.Errorf(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, tenancy.UntrustedMessage(namespace, spec.Demand.Powers))
 	}
-	if lack := scheduler.LackedPodField(spec.Demand.PodFields, &seed.Status); lack != "" && !workload.Rests(p.Workload, r.Clock.Now()) {
-		return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s: remove that from the spec, or create the workload anew so that it is placed elsewhere", name, lack)
+	if missing := scheduler.LackedPodField(spec.Demand.PodFields, &seed.Status); missing != "" && !workload.Rests(s.Workload, r.Clock.Now()) {
+		return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s: remove that from the spec, or create the workload again so that it is placed on another Seed", name, missing)
 	}
 	datacenter := seed.Spec.EffectiveDatacenters()[b.Datacenter]
-	if lack := tenancy.Beyond(spec.Demand.Tolerations, datacenter.Tolerations); lack != "" {
-		return conditions.Errorf(seedbed.ReasonNotAllowed, "It would need %s", lack)
+	if missing := tenancy.Beyond(spec.Demand.Tolerations, datacenter.Tolerations); missing != "" {
+		return conditions.Errorf(seedbed.ReasonNotAllowed, "The changed spec would need %s", missing)
 	}
-	// A Sandbox's classes cannot change in place, but an application would lose its Pods to one that is missing.
-	if _, ok := p.Workload.(workload.Application); ok {
-		if lack := scheduler.Lacks(&scheduler.Request{Kind: r.Kind.Name(), Namespace: namespace, Demand: spec.Demand}, seed, b.Datacenter); lack != "" {
-			return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s", name, lack)
+	// The classes that a Sandbox names cannot be changed. An application's can, and naming a missing class would cost it its Pods.
+	if _, ok := s.Workload.(workload.Application); ok {
+		if missing := scheduler.Lacks(&scheduler.Request{Kind: r.Kind.Name(), Namespace: namespace, Demand: spec.Demand}, seed, b.Datacenter); missing != "" {
+			return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s", name, missing)
 		}
 	}
-	if !scheduler.Open(datacenter, spec.NamespaceLabels) && !workload.Rests(p.Workload, r.Clock.Now()) {
+	if !scheduler.Open(datacenter, spec.NamespaceLabels) && !workload.Rests(s.Workload, r.Clock.Now()) {
 		return conditions.Errorf(seedbed.ReasonNotAllowed,
-			"The namespaceSelector of datacenter %s on Seed %s no longer matches this namespace: an admin can change either", b.Datacenter, name)
+			"The namespaceSelector of datacenter %s on Seed %s no longer matches this namespace: an admin can change the selector or the namespace's labels", b.Datacenter, name)
 	}
 	return nil
 }

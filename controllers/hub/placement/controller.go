@@ -1,5 +1,3 @@
-// Package placement binds each workload to a Seed, admits later changes of its spec, and
-// finds it another place if it must leave.
 package placement
 
 import (
@@ -33,8 +31,8 @@ import (
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxtemplates,verbs=get;list;watch
 // +kubebuilder:rbac:groups=seedbed.dev,resources=placementpolicies,verbs=get;list;watch
 
-// patience is how long other workloads wait for one that is being examined.
-const patience = time.Second
+// skipTimeout is how long lower-ranked workloads wait for a workload whose reconcile has not yet asked the allocator.
+const skipTimeout = time.Second
 
 // Reconciler places the workloads of one kind.
 type Reconciler struct {
@@ -48,23 +46,23 @@ type Reconciler struct {
 	// OCM means that the hub runs with Open Cluster Management.
 	OCM bool
 
-	client   client.Client
-	reader   admission.Reader
-	reporter statussync.Writer
-	writes   reconciler.WriteTracker
+	client       client.Client
+	reader       admission.Reader
+	statusWriter statussync.Writer
+	writes       reconciler.WriteTracker
 }
 
-// scope is one reconcile of one workload.
+// scope holds the state of one reconcile of one workload.
 type scope struct {
 	workload.Workload
-	// seed is the one that it is bound to, if that exists. It is the cache's own.
+	// seed is the Seed that the workload is bound to, or nil. It is shared with the cache, and must not be modified.
 	seed *seedbed.Seed
-	seen state.View
-	// epoch is the Search's, from before that was asked.
+	view state.View
+	// epoch is the value of Finder.Epoch from before this reconcile asked the Finder anything.
 	epoch uint64
-	// asked means that it is in the queue, or has been given room.
-	asked bool
-	wake  time.Duration
+	// requested means that the workload is in the allocator's queue, or has been given an allocation.
+	requested    bool
+	requeueAfter time.Duration
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -79,71 +77,76 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	p := &scope{Workload: w, seed: seed, seen: state.ViewOf(obj, seed), epoch: r.Recovery.Epoch()}
-	// Workloads of a lower rank wait for this one to ask, but not if it is slow, and not if it panics.
-	overdue, ended := time.AfterFunc(patience, func() { r.Allocator.Skip(p.seen) }), false
+	s := &scope{Workload: w, seed: seed, view: state.ViewOf(obj, seed), epoch: r.Recovery.Epoch()}
+	// Lower-ranked workloads wait until this workload has asked the allocator. They stop waiting if this
+	// reconcile is slow or panics.
+	skipTimer := time.AfterFunc(skipTimeout, func() { r.Allocator.Skip(s.view) })
+	finished := false
 	defer func() {
-		if overdue.Stop() && !ended {
-			r.Allocator.Skip(p.seen)
+		if skipTimer.Stop() && !finished {
+			r.Allocator.Skip(s.view)
 		}
 	}()
-	switch err = r.advance(ctx, p, b); {
-	case reconciler.Refused(err), err == nil && !p.asked:
-		r.Allocator.Withdraw(p.seen)
-	case !p.asked: // a binding that got no answer may have been written, so its room stays given
-		r.Allocator.Skip(p.seen)
+	err = r.reconcileState(ctx, s, b)
+	switch {
+	case reconciler.Refused(err), err == nil && !s.requested:
+		r.Allocator.Withdraw(s.view)
+	case !s.requested: // A binding write that got no response may have succeeded, so the allocation is kept.
+		r.Allocator.Skip(s.view)
 	}
-	ended = true
-	return reconciler.Result(p.wake, err)
+	finished = true
+	return reconciler.Result(s.requeueAfter, err)
 }
 
-// advance does placement's part for the state of the binding.
-func (r *Reconciler) advance(ctx context.Context, p *scope, b binding.Binding) error {
-	switch b.State(p.Object()) {
+// reconcileState runs the placement step for the state of the binding.
+func (r *Reconciler) reconcileState(ctx context.Context, s *scope, b binding.Binding) error {
+	switch b.State(s.Object()) {
 	case binding.Unbound:
-		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.reconcileUnbound(ctx, p))
+		return r.reportCause(ctx, s, seedbed.WorkloadPlaced, r.reconcileUnbound(ctx, s))
 	case binding.Recovering:
-		return r.explain(ctx, p, seedbed.WorkloadPlaced, r.recover(ctx, p))
+		return r.reportCause(ctx, s, seedbed.WorkloadPlaced, r.reconcileRecovering(ctx, s))
 	case binding.Bound:
-		return r.tend(ctx, p, b)
+		return r.reconcileBound(ctx, s, b)
 	case binding.Moving:
-		return r.hasten(ctx, p, b)
+		return r.escalateToFailover(ctx, s, b)
 	}
 	return nil // In the other states, only dispatch has work to do.
 }
 
-func (r *Reconciler) reconcileUnbound(ctx context.Context, p *scope) error {
-	obj, status := p.Object(), p.Status()
+func (r *Reconciler) reconcileUnbound(ctx context.Context, s *scope) error {
+	obj, status := s.Object(), s.Status()
 	placed := status.Condition(seedbed.WorkloadPlaced)
 	switch {
 	case obj.GetDeletionTimestamp() != nil:
-		return r.releaseUnbound(ctx, obj)
+		return r.removeFinalizer(ctx, obj)
 	case placed != nil && (placed.Status == metav1.ConditionTrue || slices.Contains([]string{seedbed.ReasonBindingLost, seedbed.ReasonSeedLeft, seedbed.ReasonMoving}, placed.Reason)):
 		// A second binding would start a second copy.
 		return conditions.Errorf(seedbed.ReasonBindingLost,
-			"The binding was removed, so the copy is out of the hub's hands: copy the seedbed.dev labels and the annotation "+
-				"%s back from it, or delete it on its Seed and create this workload anew", seedbed.BindingAnnotation)
-	case r.Recovery.Due(obj):
-		return r.recover(ctx, p)
+			"The workload's binding was removed, so the hub no longer manages its copy: restore the seedbed.dev labels and the annotation "+
+				"%s from the copy, or delete the copy on its Seed and create the workload again", seedbed.BindingAnnotation)
+	case r.Recovery.NeedsRecovery(obj):
+		return r.reconcileRecovering(ctx, s)
 	}
-	return r.place(ctx, p)
+	return r.place(ctx, s)
 }
 
-// tend looks after a workload that has a place.
-func (r *Reconciler) tend(ctx context.Context, p *scope, b binding.Binding) error {
-	r.noteStart(ctx, p, b)
-	note := p.Object().GetAnnotations()[seedbed.BindingAnnotation]
-	err := r.explain(ctx, p, seedbed.WorkloadAdmitted, r.admit(ctx, p, b))
-	if err != nil || p.Object().GetAnnotations()[seedbed.BindingAnnotation] != note {
+// reconcileBound admits any spec change of a bound workload. Then, unless that changed the binding, it checks whether the
+// workload should move or fail over.
+func (r *Reconciler) reconcileBound(ctx context.Context, s *scope, b binding.Binding) error {
+	r.trackImagePulls(ctx, s, b)
+	bindingBefore := s.Object().GetAnnotations()[seedbed.BindingAnnotation]
+	err := r.reportCause(ctx, s, seedbed.WorkloadAdmitted, r.admit(ctx, s, b))
+	if err != nil || s.Object().GetAnnotations()[seedbed.BindingAnnotation] != bindingBefore {
 		return err
 	}
-	return r.explain(ctx, p, seedbed.WorkloadMovable, r.relocate(ctx, p, b))
+	return r.reportCause(ctx, s, seedbed.WorkloadMovable, r.startMove(ctx, s, b))
 }
 
-// ask returns the room that the workload is given. With none, an obstacle says why, unless it is too early to say.
-func (r *Reconciler) ask(p *scope, request *scheduler.Request) (*scheduler.Allocation, error) {
-	p.asked = true
-	switch decision := r.Allocator.Ask(p.seen, request); {
+// allocate asks the allocator for capacity and quota. If there is no allocation, the error is a *conditions.Cause that says why,
+// or nil if the allocator has not decided yet.
+func (r *Reconciler) allocate(s *scope, request *scheduler.Request) (*scheduler.Allocation, error) {
+	s.requested = true
+	switch decision := r.Allocator.Ask(s.view, request); {
 	case decision.Fits():
 		return &decision.Allocation, nil
 	case decision.Reason != "":
@@ -152,22 +155,23 @@ func (r *Reconciler) ask(p *scope, request *scheduler.Request) (*scheduler.Alloc
 	return nil, nil
 }
 
-// releaseUnbound lets go of a deleted workload whose finalizer outlived its binding.
-func (r *Reconciler) releaseUnbound(ctx context.Context, obj client.Object) error {
+// removeFinalizer lets the deletion of a workload finish if it has the finalizer, but no longer has a binding.
+func (r *Reconciler) removeFinalizer(ctx context.Context, obj client.Object) error {
 	if !controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer) {
 		return nil
 	}
 	return r.writes.Patch(ctx, r.client, obj, func() { controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer) })
 }
 
-func (r *Reconciler) refuse(ctx context.Context, p *scope, conditionType, reason, message string) error {
-	return r.reporter.Report(ctx, p.Workload, func() { statussync.Refuse(p.Workload, conditionType, reason, message, r.Clock.Now()) })
+// setBlocked sets a condition of the workload to False, and writes the status.
+func (r *Reconciler) setBlocked(ctx context.Context, s *scope, conditionType, reason, message string) error {
+	return r.statusWriter.Update(ctx, s.Workload, func() { statussync.SetBlocked(s.Workload, conditionType, reason, message, r.Clock.Now()) })
 }
 
-// explain puts an obstacle into the workload's status, and passes on any other error.
-func (r *Reconciler) explain(ctx context.Context, p *scope, conditionType string, err error) error {
-	if obstacle, ok := errors.AsType[*conditions.Cause](err); ok {
-		return r.refuse(ctx, p, conditionType, obstacle.Reason, obstacle.Message)
+// reportCause writes a *conditions.Cause into the workload's status. It returns any other error unchanged.
+func (r *Reconciler) reportCause(ctx context.Context, s *scope, conditionType string, err error) error {
+	if cause, ok := errors.AsType[*conditions.Cause](err); ok {
+		return r.setBlocked(ctx, s, conditionType, cause.Reason, cause.Message)
 	}
 	return err
 }

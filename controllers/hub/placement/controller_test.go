@@ -25,8 +25,8 @@ import (
 )
 
 // A real API server cannot make a reconcile hang or panic, so the client here is a fake.
-func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
-	for name, trouble := range map[string]func(context.Context){
+func TestAHangingOrPanickingReconcileDoesNotDelayYoungerWorkloads(t *testing.T) {
+	for name, fault := range map[string]func(context.Context){
 		"hangs":  func(ctx context.Context) { <-ctx.Done() },
 		"panics": func(context.Context) { panic("in the middle of a reconcile") },
 	} {
@@ -38,7 +38,7 @@ func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
 				r.client = fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(bad).
 					WithInterceptorFuncs(interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
 						if _, placing := obj.(*corev1.Namespace); placing {
-							trouble(ctx)
+							fault(ctx)
 						}
 						return c.Get(ctx, key, obj, options...)
 					}}).Build()
@@ -49,13 +49,13 @@ func TestAWorkloadThatHangsOrPanicsDelaysNoYoungerOne(t *testing.T) {
 					return r.Allocator.Ask(state.ViewOf(younger, nil), &scheduler.Request{Kind: r.Kind.Name(), Namespace: younger.Namespace}).Fits()
 				}
 				g := NewWithT(t)
-				g.Expect(placed()).To(BeFalse(), "the older workload is yet to ask")
+				g.Expect(placed()).To(BeFalse(), "the older workload has not asked the allocator yet")
 
 				go func() {
-					defer func() { _ = recover() }() // as a controller does
+					defer func() { _ = recover() }() // A controller recovers from panics too.
 					_, _ = r.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(bad)})
 				}()
-				<-time.After(2 * time.Second) // of the test's own clock
+				<-time.After(2 * time.Second) // synctest makes this wait instantaneous.
 				g.Expect(placed()).To(BeTrue())
 			})
 		})

@@ -29,7 +29,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// newReconciler returns one for a hub with that Sandbox. Its client is a fake, since a real API server cannot time a Seed's news.
+// newReconciler returns a Reconciler for a hub that has the given Sandbox. Its client is a fake, because a real API server cannot
+// make a Seed change at an exact point of a reconcile.
 func newReconciler(sandbox client.Object, spokes transport.Transport, intercept interceptor.Funcs) *Reconciler {
 	clk := clock.RealClock{}
 	r := &Reconciler{Kind: workload.Sandboxes, Allocator: state.NewAllocator(func(string) bool { return true }), Templates: &templates.Store{}, Clock: clk}
@@ -37,12 +38,12 @@ func newReconciler(sandbox client.Object, spokes transport.Transport, intercept 
 		WithObjects(sandbox, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: sandbox.GetNamespace()}}).WithInterceptorFuncs(intercept).Build()
 	r.Recovery = &recovery.Finder{Hub: r.client, Transport: spokes, Clock: clk}
 	r.reader = admission.Reader{Client: r.client, Templates: r.Templates, Clock: clk}
-	r.reporter = statussync.Writer{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
+	r.statusWriter = statussync.Writer{Client: r.client, Recorder: &events.FakeRecorder{}, Writes: &r.writes}
 	r.Allocator.Observe(r.Kind.Name(), r.Kind.Wrap(sandbox), false)
 	return r
 }
 
-func TestARestoreThatShowsDuringAReconcileStopsThePlacement(t *testing.T) {
+func TestARestoreDetectedDuringAReconcileStopsThePlacement(t *testing.T) {
 	g, clk, sandbox := NewWithT(t), clock.RealClock{}, sandboxtest.New("box")
 	inherited := seedtest.New("east", "", seedtest.Node("a", "cpu=1", nil))
 	inherited.Status.ClusterID, inherited.Status.InheritedTime = "east", metav1.Now()
@@ -59,7 +60,7 @@ func TestARestoreThatShowsDuringAReconcileStopsThePlacement(t *testing.T) {
 
 	req := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sandbox)}
 	g.Expect(r.Reconcile(t.Context(), req)).To(BeZero())
-	g.Expect(r.Allocator.SeedUse("east")).NotTo(BeEmpty(), "it was to be given room")
+	g.Expect(r.Allocator.SeedUse("east")).NotTo(BeEmpty(), "the first reconcile should have got an allocation")
 	g.Expect(r.Reconcile(t.Context(), req)).To(BeZero())
 	g.Expect(r.client.Get(t.Context(), req.NamespacedName, sandbox)).To(Succeed())
 	g.Expect(sandbox.Labels).NotTo(HaveKey(seedbed.SeedLabel))
@@ -84,7 +85,7 @@ func (o orphanOnEachSeed) List(ctx context.Context, ref transport.Ref) ([]worklo
 	return []workload.Workload{c}, err
 }
 
-func TestNoOrphanIsTakenUpWhileAnotherSeedIsYetToBeInspected(t *testing.T) {
+func TestNoOrphanIsAdoptedUntilAllSeedsAreInspected(t *testing.T) {
 	g, sandbox := NewWithT(t), sandboxtest.New("box")
 	r := newReconciler(sandbox, orphanOnEachSeed{}, interceptor.Funcs{})
 	for _, name := range []string{"east", "west"} {
@@ -97,7 +98,7 @@ func TestNoOrphanIsTakenUpWhileAnotherSeedIsYetToBeInspected(t *testing.T) {
 	req := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sandbox)}
 
 	g.Expect(r.Recovery.Inspect(t.Context(), "east")).To(Succeed())
-	g.Expect(r.Reconcile(t.Context(), req)).To(HaveField("RequeueAfter", recovery.SettlePoll))
+	g.Expect(r.Reconcile(t.Context(), req)).To(HaveField("RequeueAfter", recovery.InspectionPollInterval))
 	g.Expect(r.Recovery.Inspect(t.Context(), "west")).To(Succeed())
 	g.Expect(r.Reconcile(t.Context(), req)).Error().NotTo(HaveOccurred())
 	g.Expect(r.client.Get(t.Context(), req.NamespacedName, sandbox)).To(Succeed())

@@ -20,180 +20,186 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// recover binds a restored workload to the copy that runs for it. One that never had a copy is placed.
-func (r *Reconciler) recover(ctx context.Context, p *scope) error {
-	b, bound := binding.Of(p.Object())
-	if p.Finished() && bound {
-		return r.takeUp(ctx, p, b, nil, recovery.Decision{})
+// reconcileRecovering binds a restored workload to its existing copy. A workload that never had a copy is placed as usual.
+func (r *Reconciler) reconcileRecovering(ctx context.Context, s *scope) error {
+	b, bound := binding.Of(s.Object())
+	if s.Finished() && bound {
+		return r.adopt(ctx, s, b, nil, recovery.Decision{})
 	}
-	verdict, err := r.Recovery.Decide(ctx, r.Kind, p.Object())
+	decision, err := r.Recovery.FindCopy(ctx, r.Kind, s.Object())
 	switch {
 	case err != nil:
 		return err
-	case verdict.Wait != nil:
-		return verdict.Wait
-	case verdict.Take == nil && !bound:
-		if err := r.awaitLeases(ctx, p, verdict.Unseen); err != nil {
+	case decision.Wait != nil:
+		return decision.Wait
+	case decision.Adopt == nil && !bound:
+		if err := r.awaitLeases(ctx, s, decision.ReleasedSeeds); err != nil {
 			return err
 		}
-		return r.place(ctx, p)
-	case verdict.Take == nil:
-		if borrowed, err := r.Recovery.Borrowed(ctx, r.Kind, p.Workload); err != nil {
+		return r.place(ctx, s)
+	case decision.Adopt == nil:
+		if foreign, err := r.Recovery.HasForeignBinding(ctx, r.Kind, s.Workload); err != nil {
 			return err
-		} else if borrowed { // so it is a new workload, which the next pass places
-			return r.writes.TryPatch(ctx, r.client, p.Object(), func() error { return b.Transition(p.Object(), binding.Discard) })
+		} else if foreign { // This is really a new workload. The next reconcile places it.
+			return r.writes.TryPatch(ctx, r.client, s.Object(), func() error { return b.Transition(s.Object(), binding.Discard) })
 		}
-		if err := awaitOwnSeed(p.seed); err != nil && slices.Contains(verdict.Unseen, b.Seed) && !b.Failover.Moves() {
+		if err := awaitOwnSeed(s.seed); err != nil && slices.Contains(decision.ReleasedSeeds, b.Seed) && !b.Failover.Moves() {
 			return err
 		}
 	}
 
 	next, deadline := b, (*metav1.Time)(nil)
-	if found := verdict.Take; found != nil && found.ID != b.ID {
-		var given bool
-		if next, deadline, given, err = r.vet(ctx, p, b, *found); !given {
+	if found := decision.Adopt; found != nil && found.ID != b.ID {
+		var admitted bool
+		if next, deadline, admitted, err = r.admitFoundCopy(ctx, s, b, *found); !admitted {
 			return err
 		}
 	}
-	// The spec in a backup may be older than the copy's, and sending it would restart the Pod. One from Git is not.
-	if found := verdict.Take; found != nil && found.Origin == recovery.Origin(p.Object()) &&
-		(found.Template != next.Template || (!workload.HoldsRevision(verdict.Copy, p.Revision()) && !workload.HoldsRevision(verdict.Copy, b.Revision))) {
-		next.Diverged = p.Revision()
+	// A spec from a backup may be older than the copy's spec, and sending it would restart the Pod. A spec that was applied from
+	// Git is current, and is recognized by its different origin.
+	if found := decision.Adopt; found != nil && found.Origin == recovery.Origin(s.Object()) &&
+		(found.Template != next.Template || (!workload.HoldsRevision(decision.Copy, s.Revision()) && !workload.HoldsRevision(decision.Copy, b.Revision))) {
+		next.Diverged = s.Revision()
 	}
-	for _, stale := range verdict.Stale {
-		if err := failover.CreateTombstone(ctx, r.client, r.Kind, client.ObjectKeyFromObject(p.Object()), stale, "A restored hub found that a later copy had replaced this one"); err != nil {
+	for _, stale := range decision.Stale {
+		if err := failover.CreateTombstone(ctx, r.client, r.Kind, client.ObjectKeyFromObject(s.Object()), stale, "After a restore, the hub found that a newer copy had replaced this copy"); err != nil {
 			return err
 		}
 	}
-	return r.takeUp(ctx, p, next, deadline, verdict)
+	return r.adopt(ctx, s, next, deadline, decision)
 }
 
-// takeUpOrphan binds a workload that was applied again, after the hub had forgotten it, to the copy that still runs for it.
-// It reports false if there is none.
-func (r *Reconciler) takeUpOrphan(ctx context.Context, p *scope) (found bool, err error) {
-	inspected := r.seedsInspected(p) // asked first, so that the search sees what the last Seed has shown
-	verdict, err := r.Recovery.FindOrphan(ctx, r.Kind, p.Workload)
+// adoptOrphan handles a workload that the hub lost in a restore or a rollback, and that was then applied again. It binds the
+// workload to the copy that still runs. It returns false if there is no such copy.
+func (r *Reconciler) adoptOrphan(ctx context.Context, s *scope) (found bool, err error) {
+	inspected := r.seedsInspected(s) // This comes first, so that FindOrphan sees the orphans of every Seed.
+	decision, err := r.Recovery.FindOrphan(ctx, r.Kind, s.Workload)
 	switch {
-	case verdict.Wait != nil:
-		p.wake = reconciler.MaxBackoff // an orphan's deletion gives no event here
-		return true, verdict.Wait
-	case verdict.Take == nil:
+	case decision.Wait != nil:
+		s.requeueAfter = reconciler.MaxBackoff // The deletion of an orphan does not enqueue the workload.
+		return true, decision.Wait
+	case decision.Adopt == nil:
 		return false, err
-	case !inspected: // another Seed may have a later orphan
-		p.wake = recovery.SettlePoll
+	case !inspected: // Another Seed may have a newer orphan.
+		s.requeueAfter = recovery.InspectionPollInterval
 		return true, nil
 	}
-	b, deadline, given, err := r.vet(ctx, p, binding.Binding{}, *verdict.Take)
-	if !given {
+	b, deadline, admitted, err := r.admitFoundCopy(ctx, s, binding.Binding{}, *decision.Adopt)
+	if !admitted {
 		return true, err
 	}
-	if held, ok := verdict.Copy.(workload.Expirable); ok && deadline.Before(held.Deadline()) {
-		deadline = held.Deadline() // its owner had put off the namespace's default
+	if expirable, ok := decision.Copy.(workload.Expirable); ok && deadline.Before(expirable.Deadline()) {
+		deadline = expirable.Deadline() // The owner had extended the namespace's default lifetime.
 	}
-	if verdict.Take.Template != b.Template { // the hub's SandboxTemplate may be the older one, and sending it would restart the Pod
-		b.Diverged = p.Revision()
+	// The hub's SandboxTemplate may be older than the copy's, and sending it would restart the Pod.
+	if decision.Adopt.Template != b.Template {
+		b.Diverged = s.Revision()
 	}
-	if err = r.takeUp(ctx, p, b, deadline, verdict); err == nil {
-		r.reporter.Recorder.Eventf(p.Object(), nil, corev1.EventTypeNormal, "OrphanAdopted", "Place",
-			"Seed %s had an orphan with this name and spec. It is now this workload's copy, with any data that it holds", b.Seed)
+	if err = r.adopt(ctx, s, b, deadline, decision); err == nil {
+		r.statusWriter.Recorder.Eventf(s.Object(), nil, corev1.EventTypeNormal, "OrphanAdopted", "Place",
+			"Seed %s had an orphan with the same name and spec. The workload has adopted that copy, with any data that it holds", b.Seed)
 	}
 	return true, err
 }
 
-// seedsInspected reports whether the workload need wait for no Seed that may yet show a copy of it.
-func (r *Reconciler) seedsInspected(p *scope) bool {
-	return r.Recovery.Settled(p.Object()) && r.Recovery.OrphansKnown()
+// seedsInspected reports whether the wait is over for the inspection of Seeds that may have a copy of the workload.
+func (r *Reconciler) seedsInspected(s *scope) bool {
+	return r.Recovery.InspectionDone(s.Object()) && r.Recovery.OrphansKnown()
 }
 
-// awaitLeases holds back a Fenced workload until any copy on a Seed that was not listed has frozen.
-func (r *Reconciler) awaitLeases(ctx context.Context, p *scope, unseen []string) error {
-	if len(unseen) == 0 {
+// awaitLeases delays a Fenced workload until any copy on the released Seeds, which the hub cannot list, must have frozen.
+func (r *Reconciler) awaitLeases(ctx context.Context, s *scope, releasedSeeds []string) error {
+	if len(releasedSeeds) == 0 {
 		return nil
 	}
-	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, "")
+	spec, err := r.reader.Examine(ctx, r.Kind, s.Workload, "")
 	if err != nil {
 		return err
 	}
-	for _, seed := range unseen {
-		if left := failover.FenceWait(spec.Failover) - r.Outages.Status(seed).Unrenewed; left > 0 {
-			p.wake = left
-			return conditions.Errorf(seedbed.ReasonRestoring, "The hub was restored, and waits out any lease that this has on Seed %s", seed)
+	for _, seed := range releasedSeeds {
+		if remaining := failover.FenceWait(spec.Failover) - r.Outages.Status(seed).SinceRenewal; remaining > 0 {
+			s.requeueAfter = remaining
+			return conditions.Errorf(seedbed.ReasonRestoring, "The hub was restored, and is waiting until any fencing lease that the workload has on Seed %s has expired", seed)
 		}
 	}
 	return nil
 }
 
-// awaitOwnSeed keeps the spec and the deadline of a backup from acting on a copy that has not been seen, and that nothing will replace.
+// awaitOwnSeed makes a restored workload that cannot fail over wait for its Seed. Otherwise the spec and the deadline from the
+// backup would be applied to a copy that the hub has not seen, and that nothing will replace.
 func awaitOwnSeed(seed *seedbed.Seed) error {
 	if seed == nil || seedstatus.AccessTo(seed.Name, seed).Release == seedbed.ReleaseDead {
 		return nil
 	}
-	return conditions.Errorf(seedbed.ReasonRestoring, `The hub was restored, and this waits for its Seed %s to return, or for "seedbed failover %[1]s --dead"`, seed.Name)
+	return conditions.Errorf(seedbed.ReasonRestoring, `The hub was restored, and the workload waits for its Seed %s to return, or for an admin to run "seedbed failover %[1]s --dead"`, seed.Name)
 }
 
-// vet returns the binding for a copy that only its spoke vouches for, if placement would allow the workload there.
-func (r *Reconciler) vet(ctx context.Context, p *scope, own, found binding.Binding) (b binding.Binding, deadline *metav1.Time, ok bool, err error) {
+// admitFoundCopy builds the binding for a copy that only its spoke has a record of. The spoke is not trusted, so ok is true only
+// if placement would allow the workload on that Seed.
+func (r *Reconciler) admitFoundCopy(ctx context.Context, s *scope, own, found binding.Binding) (b binding.Binding, deadline *metav1.Time, ok bool, err error) {
 	defer func() {
-		if obstacle, denied := errors.AsType[*conditions.Cause](err); denied {
-			p.wake = reconciler.MaxBackoff // the copy's deletion gives no event here
-			err = conditions.Errorf(seedbed.ReasonCopyContested, `Seed %s has a copy of this from before the restore, but it may not run there: %s. `+
-				`Allow that, or an admin can delete the copy with "seedbed orphans"`, found.Seed, obstacle.Message)
+		if cause, denied := errors.AsType[*conditions.Cause](err); denied {
+			s.requeueAfter = reconciler.MaxBackoff // The deletion of the copy does not enqueue the workload.
+			err = conditions.Errorf(seedbed.ReasonCopyContested, `Seed %s has a copy of this workload from before the restore, but the workload may not run there: %s. `+
+				`Allow it to run there, or ask an admin to delete the copy with "seedbed orphans"`, found.Seed, cause.Message)
 		}
 	}()
-	spec, err := r.reader.Examine(ctx, r.Kind, p.Workload, own.Template)
+	spec, err := r.reader.Examine(ctx, r.Kind, s.Workload, own.Template)
 	if err != nil {
 		return b, nil, false, err
 	}
-	request, err := r.request(ctx, p, spec, nil)
+	request, err := r.schedulerRequest(ctx, s, spec, nil)
 	if err != nil {
 		return b, nil, false, err
 	}
-	if request.Found = &scheduler.AllocationOf(found).Slot; own.ID != "" {
+	request.Found = &scheduler.AllocationOf(found).Slot
+	if own.ID != "" {
 		request.Held = scheduler.AllocationOf(own).Quota()
 	}
-	given, err := r.ask(p, request)
-	if given == nil {
+	allocation, err := r.allocate(s, request)
+	if allocation == nil {
 		return b, nil, false, err
 	}
 	b = binding.Binding{Seed: found.Seed, Datacenter: found.Datacenter, Binding: seedbed.Binding{
-		ID: found.ID, Attempt: found.Attempt, Origin: found.Origin, Failover: spec.Failover, Demand: given.Demand, Overhead: given.Overhead,
+		ID: found.ID, Attempt: found.Attempt, Origin: found.Origin, Failover: spec.Failover, Demand: allocation.Demand, Overhead: allocation.Overhead,
 		Data: own.Data, Extension: own.Extension,
 	}}
-	// Whether its Pods have a warden was settled when they were made.
-	if found.Failover.Fenced() != b.Failover.Fenced() || found.Failover.Fenced() {
+	// Existing Pods cannot gain or lose a warden, so the copy's failover policy wins if either policy is Fenced.
+	if found.Failover.Fenced() || b.Failover.Fenced() {
 		b.Failover = found.Failover
 	}
-	if policy, err := r.lifetimes(ctx, p); err == nil && found.Origin != recovery.Origin(p.Object()) {
-		deadline = policy.DefaultDeadline(p.Workload)
+	if policy, err := r.lifetimePolicy(ctx, s); err == nil && found.Origin != recovery.Origin(s.Object()) {
+		deadline = policy.DefaultDeadline(s.Workload)
 	}
-	b, err = r.record(ctx, p, b, spec)
+	b, err = r.recordSpec(ctx, s, b, spec)
 	return b, deadline, err == nil, err
 }
 
-// takeUp admits nothing. That is left to the next pass, which checks the spec as it would a change.
-func (r *Reconciler) takeUp(ctx context.Context, p *scope, b binding.Binding, deadline *metav1.Time, verdict recovery.Decision) error {
-	obj := p.Object()
-	b = recovery.CatchUp(verdict.Copy, b)
+// adopt writes the binding of an existing copy. It does not admit the spec: the next reconcile checks the spec like any change.
+func (r *Reconciler) adopt(ctx context.Context, s *scope, b binding.Binding, deadline *metav1.Time, decision recovery.Decision) error {
+	obj := s.Object()
+	b = recovery.CatchUp(decision.Copy, b)
 	err := r.writes.TryPatch(ctx, r.client, obj, func() error {
-		if verdict.Copy != nil || len(verdict.Unseen) > 0 { // a member with no copy fails, and its set replaces it
-			recovery.Retire(p.Workload, verdict.Copy, b, r.Clock.Now())
+		// A pool member that certainly has no copy is not retired. It fails, and its SandboxSet replaces it.
+		if decision.Copy != nil || len(decision.ReleasedSeeds) > 0 {
+			recovery.Retire(s.Workload, decision.Copy, b, r.Clock.Now())
 		}
 		if deadline != nil {
-			workload.EditSpec(p.Workload, &b, func() { p.Workload.(workload.Expirable).SetDeadline(*deadline) })
+			workload.EditSpec(s.Workload, &b, func() { s.Workload.(workload.Expirable).SetDeadline(*deadline) })
 		}
 		return b.Transition(obj, binding.Adopt)
 	})
-	if err == nil && verdict.Copy != nil {
+	if err == nil && decision.Copy != nil {
 		r.Recovery.ForgetOrphan(client.ObjectKeyFromObject(obj), b.ID)
 	}
 	return err
 }
 
-// checkDiverged holds back a restored spec until its owner has said that it is the one that they want.
+// checkDiverged blocks a restored spec that differs from the copy's spec, until the owner confirms or changes it.
 func checkDiverged(w workload.Workload, b binding.Binding) error {
 	if _, overwrite := w.Object().GetAnnotations()[seedbed.OverwriteCopyAnnotation]; overwrite || b.Diverged != w.Revision() {
 		return nil
 	}
 	return conditions.Errorf(seedbed.ReasonChangedSinceBackup,
-		"Its spec was changed after the backup, and the copy runs on with that: apply the spec that you want or, for this one, add the annotation %s", seedbed.OverwriteCopyAnnotation)
+		"The spec was changed after the backup, and the copy still runs with that newer spec: apply the spec that you want or, to use the restored spec, add the annotation %s", seedbed.OverwriteCopyAnnotation)
 }

@@ -30,82 +30,83 @@ import (
 
 const workers = 16
 
-// SetupWithManager adds the controller to the hub's manager. It makes no decision
-// until counted has started, which is when the ledger holds every binding.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager, counted source.Source) error {
+// SetupWithManager adds the controller to the hub's manager. The controller waits for synced, so that the allocator has counted
+// every binding before the first decision.
+func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source) error {
 	r.client = mgr.GetClient()
 	r.reader = admission.Reader{Client: r.client, Templates: r.Templates, Clock: r.Clock, OCM: r.OCM}
-	r.reporter = statussync.Writer{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/placement"), Writes: &r.writes}
-	waitingBeside := r.wake(func(obj client.Object) []client.ListOption {
+	r.statusWriter = statussync.Writer{Client: r.client, Recorder: mgr.GetEventRecorder("seedbed.dev/placement"), Writes: &r.writes}
+	waitingInSameNamespace := r.enqueue(func(obj client.Object) []client.ListOption {
 		return []client.ListOption{workload.Waiting(), client.InNamespace(obj.GetNamespace())}
 	})
-	waitingIn := r.wake(func(namespace client.Object) []client.ListOption {
+	waitingInNamespace := r.enqueue(func(namespace client.Object) []client.ListOption {
 		return []client.ListOption{workload.Waiting(), client.InNamespace(namespace.GetName())}
 	})
-	boundTo := r.wake(func(seed client.Object) []client.ListOption {
+	boundToSeed := r.enqueue(func(seed client.Object) []client.ListOption {
 		return []client.ListOption{workload.OnSeed(seed.GetName())}
 	})
-	waitingOn := r.wake(func(seed client.Object) []client.ListOption {
+	waitingOnSeed := r.enqueue(func(seed client.Object) []client.ListOption {
 		return []client.ListOption{workload.Waiting(), client.MatchingLabels{seedbed.SeedLabel: seed.GetName()}}
 	})
-	later := builder.WithPredicates(reconciler.Changes(nil))
+	afterInitialList := builder.WithPredicates(reconciler.Changes(nil))
 
 	b := builder.ControllerManagedBy(mgr)
 	if r.OCM {
-		b.Watches(&clusterv1beta1.Placement{}, waitingBeside, later).Watches(&clusterv1beta1.PlacementDecision{}, waitingBeside, later)
+		b.Watches(&clusterv1beta1.Placement{}, waitingInSameNamespace, afterInitialList).Watches(&clusterv1beta1.PlacementDecision{}, waitingInSameNamespace, afterInitialList)
 	}
 	return b.
 		Named(strings.ToLower(r.Kind.Name())+"-placement").
 		For(r.Kind.New().Object()).
-		Watches(&seedbed.Seed{}, boundTo, builder.WithPredicates(reconciler.Changes(termsChanged))).
-		Watches(&seedbed.Seed{}, waitingOn, builder.WithPredicates(reconciler.Changes(equipmentChanged))).
-		Watches(&corev1.Namespace{}, waitingIn, builder.WithPredicates(reconciler.Changes(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}).Update))).
-		Watches(&seedbed.PlacementPolicy{}, waitingBeside, later).
-		WatchesMetadata(&corev1.PodTemplate{}, waitingBeside, later).
-		WatchesMetadata(&agents.SandboxTemplate{}, waitingBeside, later).
-		WatchesRawSource(r.References.Changes(r.Kind, reference.ServiceAccount)).
-		WatchesRawSource(r.References.Changes(r.Kind, reference.ConfigMap)).
-		WatchesRawSource(r.References.Changes(r.Kind, reference.Secret)).
+		Watches(&seedbed.Seed{}, boundToSeed, builder.WithPredicates(reconciler.Changes(seedChanged))).
+		Watches(&seedbed.Seed{}, waitingOnSeed, builder.WithPredicates(reconciler.Changes(nodeFeaturesChanged))).
+		Watches(&corev1.Namespace{}, waitingInNamespace, builder.WithPredicates(reconciler.Changes(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}).Update))).
+		Watches(&seedbed.PlacementPolicy{}, waitingInSameNamespace, afterInitialList).
+		WatchesMetadata(&corev1.PodTemplate{}, waitingInSameNamespace, afterInitialList).
+		WatchesMetadata(&agents.SandboxTemplate{}, waitingInSameNamespace, afterInitialList).
+		WatchesRawSource(r.References.WatchForWorkloads(r.Kind, reference.ServiceAccount)).
+		WatchesRawSource(r.References.WatchForWorkloads(r.Kind, reference.ConfigMap)).
+		WatchesRawSource(r.References.WatchForWorkloads(r.Kind, reference.Secret)).
 		WatchesRawSource(reconciler.Source(r.subscribe)).
-		WatchesRawSource(counted).
+		WatchesRawSource(synced).
 		WithOptions(reconciler.Options(workers)).
 		Complete(r)
 }
 
-// subscribe hears from the ledger, which knows whom a change of room, Seed or quota helps, and of outages and restores.
+// subscribe enqueues the workloads that the allocator has decided on, and the workloads that an outage or a restore affects.
 func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 	r.Allocator.Answered.Subscribe(func(name state.Name) {
 		if name.Kind == r.Kind.Name() {
 			queue.Add(reconcile.Request{NamespacedName: name.ObjectKey})
 		}
 	})
-	wake := func(whom client.ListOption) { // apart, since both publish under a lock
+	// The list runs in a goroutine, because both topics publish while holding a lock.
+	enqueueAsync := func(selector client.ListOption) {
 		go func() {
-			for _, req := range r.requests(ctx, whom) {
+			for _, req := range r.requests(ctx, selector) {
 				queue.Add(req)
 			}
 		}()
 	}
-	r.Outages.Changed.Subscribe(func(seed string) { wake(workload.OnSeed(seed)) })
-	r.Recovery.Changed.Subscribe(func(struct{}) { wake(workload.Waiting()) })
+	r.Outages.Changed.Subscribe(func(seed string) { enqueueAsync(workload.OnSeed(seed)) })
+	r.Recovery.Changed.Subscribe(func(struct{}) { enqueueAsync(workload.Waiting()) })
 }
 
-func (r *Reconciler) requests(ctx context.Context, whom ...client.ListOption) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, r.Kind, whom...)
+func (r *Reconciler) requests(ctx context.Context, selector ...client.ListOption) []reconcile.Request {
+	requests, err := workload.Requests(ctx, r.client, r.Kind, selector...)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot wake workloads")
+		log.FromContext(ctx).Error(err, "Cannot list the workloads to enqueue")
 	}
 	return requests
 }
 
-func (r *Reconciler) wake(whom func(client.Object) []client.ListOption) handler.EventHandler {
+func (r *Reconciler) enqueue(selector func(client.Object) []client.ListOption) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-		return r.requests(ctx, whom(obj)...)
+		return r.requests(ctx, selector(obj)...)
 	})
 }
 
-// termsChanged passes what concerns the workloads that a Seed already has.
-func termsChanged(e event.UpdateEvent) bool {
+// seedChanged reports whether a Seed has changed in a way that matters to the workloads that are bound to it.
+func seedChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*seedbed.Seed), e.ObjectNew.(*seedbed.Seed)
 	return before.Generation != after.Generation ||
 		seedstatus.Healthy(before) != seedstatus.Healthy(after) ||
@@ -113,13 +114,13 @@ func termsChanged(e event.UpdateEvent) bool {
 		!equality.Semantic.DeepEqual(before.Status.Capabilities, after.Status.Capabilities)
 }
 
-// equipmentChanged passes a change of the classes or the node labels that a change of spec may be held back for.
-func equipmentChanged(e event.UpdateEvent) bool {
-	return !equality.Semantic.DeepEqual(equipment(e.ObjectOld.(*seedbed.Seed)), equipment(e.ObjectNew.(*seedbed.Seed)))
+// nodeFeaturesChanged reports whether a Seed's classes or node labels have changed, which may unblock a spec change.
+func nodeFeaturesChanged(e event.UpdateEvent) bool {
+	return !equality.Semantic.DeepEqual(nodeFeatures(e.ObjectOld.(*seedbed.Seed)), nodeFeatures(e.ObjectNew.(*seedbed.Seed)))
 }
 
-// equipment returns a Seed's report without the figures that change as Pods come and go.
-func equipment(seed *seedbed.Seed) *seedbed.NodeReport {
+// nodeFeatures returns a Seed's node report without the figures that change as Pods start and stop.
+func nodeFeatures(seed *seedbed.Seed) *seedbed.NodeReport {
 	report := seed.Status.Nodes.DeepCopy()
 	if report == nil {
 		return nil

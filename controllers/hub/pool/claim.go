@@ -1,10 +1,11 @@
-// Package claim hands a pool's members to SandboxClaims. It calls no spoke.
 package pool
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,8 +13,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -35,24 +40,25 @@ type ClaimReconciler struct {
 
 	live   client.Reader
 	writes reconciler.WriteTracker
-	// nameSalt is this process's warm.Order.NameSalt.
+	// nameSalt is this process's value for pool.ClaimRequest.NameSalt.
 	nameSalt string
 }
 
-// scope is one reconcile of one claim.
+// scope holds the state of one reconcile of one claim.
 type scope struct {
 	claim *agents.SandboxClaim
-	// stored is its status as read.
-	stored agents.SandboxClaimStatus
-	order  *pool.ClaimRequest
-	set    *agents.SandboxSet
-	// recipe is nil if the set cannot make a Sandbox, and flaw then says why. Both are unset for a claim that can never be served.
-	recipe *pool.Template
-	flaw   conditions.Cause
-	// end is why the claim is over, and shortage why no Sandbox could be had for it.
-	end, shortage conditions.Cause
-	// served means that the pool was asked, and missed that it had too few.
-	served, missed bool
+	// storedStatus is the claim's status as it was read.
+	storedStatus agents.SandboxClaimStatus
+	request      *pool.ClaimRequest
+	set          *agents.SandboxSet
+	// template is nil if the SandboxSet cannot create Sandboxes, and templateError then says why. Both are unset for a claim
+	// that can never be served.
+	template      *pool.Template
+	templateError conditions.Cause
+	// completion says why the claim has finished. shortage says why no Sandbox could be obtained for the claim.
+	completion, shortage conditions.Cause
+	// poolAsked means that this reconcile looked for members. poolMissed means that the pool had too few.
+	poolAsked, poolMissed bool
 }
 
 // Reconcile implements reconcile.Reconciler.
@@ -66,95 +72,112 @@ func (r *ClaimReconciler) Reconcile(ctx context.Context, req reconcile.Request) 
 		return reconciler.Result(0, err)
 	}
 	if claim.Status.Phase == agents.ClaimCompleted {
-		return reconciler.Result(r.retire(ctx, claim))
+		return reconciler.Result(r.reconcileCompleted(ctx, claim))
 	}
-	p, err := r.begin(ctx, claim)
+	s, err := r.newScope(ctx, claim)
 	if err != nil {
 		return reconciler.Result(0, err)
 	}
-	err = cmp.Or(r.handOver(ctx, p), r.giveUpFailed(ctx, p))
-	if err == nil && p.end.Reason == "" {
-		err = r.fill(ctx, p)
-	}
-	if p.shortage = conditions.FromError(err); p.shortage.Reason != "" {
-		r.Store.Release(req.NamespacedName) // a refused write has not landed
-		err = nil
-	}
-	wake, unreported := r.report(ctx, p)
-	return reconciler.Result(wake, errors.Join(err, unreported))
+	serveErr := r.serve(ctx, s)
+	requeueAfter, statusErr := r.updateStatus(ctx, s)
+	return reconciler.Result(requeueAfter, errors.Join(serveErr, statusErr))
 }
 
-// begin reads what the claim names, and ends one that can never be served.
-func (r *ClaimReconciler) begin(ctx context.Context, claim *agents.SandboxClaim) (p *scope, err error) {
-	p = &scope{claim: claim, stored: *claim.Status.DeepCopy(), set: &agents.SandboxSet{}}
+// serve advances the Sandboxes that the claim already has, and then acquires the missing ones. An error that the claim's owner
+// should read is stored in s.shortage instead of being returned.
+func (r *ClaimReconciler) serve(ctx context.Context, s *scope) error {
+	handOverErr := r.handOverReady(ctx, s)
+	discardErr := r.discardFailed(ctx, s)
+	err := cmp.Or(handOverErr, discardErr)
+	if err == nil && s.completion.Reason == "" {
+		err = r.acquireSandboxes(ctx, s)
+	}
+	if s.shortage = conditions.FromError(err); s.shortage.Reason != "" {
+		// A refused write has certainly not been stored, so other claims may have the promised members.
+		r.Store.Release(client.ObjectKeyFromObject(s.claim))
+		return nil
+	}
+	return err
+}
+
+// newScope reads the claim's SandboxSet and its template. It sets s.completion for a claim that can never be served.
+func (r *ClaimReconciler) newScope(ctx context.Context, claim *agents.SandboxClaim) (s *scope, err error) {
+	s = &scope{claim: claim, storedStatus: *claim.Status.DeepCopy(), set: &agents.SandboxSet{}}
 	if claim.Status.ClaimStartTime == nil {
 		claim.Status.ClaimStartTime = new(metav1.NewTime(r.Clock.Now()))
 		r.Metrics.Began(client.ObjectKeyFromObject(claim))
 	}
 	if pool.Restored(claim) {
-		p.end = conditions.False(agents.ReasonRestored, "This came from a backup, and does not act again. What it took has the label %s=%s", agents.ClaimNameLabel, claim.Name)
-		return p, nil
+		s.completion = conditions.False(agents.ReasonRestored, "The claim was restored from a backup, and takes no more Sandboxes. The Sandboxes that it took have the label %s=%s", agents.ClaimNameLabel, claim.Name)
+		return s, nil
 	}
-	if p.order, err = pool.ParseClaim(claim); err != nil {
-		p.end = conditions.False(seedbed.ReasonInvalidSpec, "%v", err)
-		return p, nil
+	if s.request, err = pool.ParseClaim(claim); err != nil {
+		s.completion = conditions.False(seedbed.ReasonInvalidSpec, "%v", err)
+		return s, nil
 	}
 	key := client.ObjectKey{Namespace: claim.Namespace, Name: claim.Spec.TemplateName}
-	if err = r.Store.Client.Get(ctx, key, p.set, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
-		err = r.live.Get(ctx, key, p.set) // it may be moments old
+	if err = r.Store.Client.Get(ctx, key, s.set, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+		err = r.live.Get(ctx, key, s.set) // The SandboxSet may be too new for the cache.
 	}
-	if apierrors.IsNotFound(err) || p.set.DeletionTimestamp != nil {
-		p.end = conditions.False(agents.ReasonSandboxSetNotFound, "spec.templateName: this namespace has no SandboxSet named %s", key.Name)
-		return p, nil
+	if apierrors.IsNotFound(err) || s.set.DeletionTimestamp != nil {
+		s.completion = conditions.False(agents.ReasonSandboxSetNotFound, "spec.templateName: this namespace has no SandboxSet named %s", key.Name)
+		return s, nil
+	}
+	if err != nil {
+		return nil, err
 	}
 	namespace := &corev1.Namespace{}
-	if err := cmp.Or(err, r.Store.Client.Get(ctx, client.ObjectKey{Name: claim.Namespace}, namespace, client.UnsafeDisableDeepCopy)); err != nil {
+	if err := r.Store.Client.Get(ctx, client.ObjectKey{Name: claim.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	policy, _ := deletion.LifetimePolicyOf(namespace) // placement reports a malformed one
-	p.order.Lifetime, p.order.NameSalt = policy.Default, r.nameSalt
-	// The set's status may not show a change that was made before the claim, so its template is read here.
-	p.recipe, err = r.Store.Recipe(ctx, p.set)
-	if p.flaw = conditions.FromError(err); err != nil && p.flaw.Reason == "" {
+	policy, _ := deletion.LifetimePolicyOf(namespace) // Placement reports a malformed policy.
+	s.request.Lifetime, s.request.NameSalt = policy.Default, r.nameSalt
+	// The template is read directly, because the SandboxSet's status may not yet reflect a change that was made before the claim.
+	s.template, err = r.Store.Recipe(ctx, s.set)
+	s.templateError = conditions.FromError(err)
+	if err != nil && s.templateError.Reason == "" {
 		return nil, err
 	}
-	return p, nil
+	return s, nil
 }
 
-// progress is as of now, with the members that the claim has been promised.
+// progress returns the claim's current progress, and the members that are promised to the claim.
 func (r *ClaimReconciler) progress(claim *agents.SandboxClaim) (*pool.Progress, []*pool.Member) {
 	owned, promised := r.Store.Holdings(claim)
 	return pool.ProgressOf(claim, owned, r.Clock.Now()), promised
 }
 
-func (r *ClaimReconciler) report(ctx context.Context, p *scope) (wake time.Duration, err error) {
-	progress, _ := r.progress(p.claim)
-	if p.recipe != nil || p.flaw.Reason != "" {
-		progress.NoteOutdated(pool.RequirementsOf(p.set, p.recipe))
+// updateStatus writes the claim's status if it has changed, and records the claim's metrics.
+func (r *ClaimReconciler) updateStatus(ctx context.Context, s *scope) (requeueAfter time.Duration, err error) {
+	progress, _ := r.progress(s.claim)
+	if s.template != nil || s.templateError.Reason != "" {
+		progress.NoteOutdated(pool.RequirementsOf(s.set, s.template))
 	}
-	if progress.Complete() && p.end.Reason != agents.ReasonRestored {
-		p.end = progress.End(conditions.Cause{})
+	if progress.Complete() && s.completion.Reason != agents.ReasonRestored {
+		s.completion = progress.End(conditions.Cause{})
 	}
-	key, ended := client.ObjectKeyFromObject(p.claim), p.end.Reason != ""
-	if p.claim.Status = progress.Status(cmp.Or(p.end, progress.Waiting(p.shortage)), ended); !equality.Semantic.DeepEqual(p.claim.Status, p.stored) {
-		if err := r.writes.UpdateStatus(ctx, r.Store.Client, p.claim); err != nil {
+	key, completed := client.ObjectKeyFromObject(s.claim), s.completion.Reason != ""
+	s.claim.Status = progress.Status(cmp.Or(s.completion, progress.Waiting(s.shortage)), completed)
+	if !equality.Semantic.DeepEqual(s.claim.Status, s.storedStatus) {
+		if err := r.writes.UpdateStatus(ctx, r.Store.Client, s.claim); err != nil {
 			return 0, err
 		}
 	}
-	if p.served && p.stored.ClaimStartTime == nil {
-		r.Metrics.Arrived(client.ObjectKeyFromObject(p.set), !p.missed)
+	if s.poolAsked && s.storedStatus.ClaimStartTime == nil {
+		r.Metrics.Arrived(client.ObjectKeyFromObject(s.set), !s.poolMissed)
 	}
-	if ended {
+	if completed {
 		r.Store.Release(key)
-		r.Metrics.Ended(key, p.end.Reason)
+		r.Metrics.Ended(key, s.completion.Reason)
 		return 0, nil
 	}
-	return reconciler.Soonest(max(progress.Wake, time.Millisecond), recheck), nil
+	return reconciler.Soonest(max(progress.Wake, time.Millisecond), claimPollInterval), nil
 }
 
-// retire deletes a completed claim when its time is up. Until then it names any Sandbox
-// that a write from before a crash has given it late, so that none is claimed unknown.
-func (r *ClaimReconciler) retire(ctx context.Context, claim *agents.SandboxClaim) (wake time.Duration, err error) {
+// reconcileCompleted deletes a completed claim once its ttlAfterCompleted has passed. Until then, it deletes the Sandboxes that
+// the claim still owns, and keeps status.sandboxes complete: a write from before a crash can land late, and give the claim a
+// Sandbox that would otherwise be listed nowhere.
+func (r *ClaimReconciler) reconcileCompleted(ctx context.Context, claim *agents.SandboxClaim) (requeueAfter time.Duration, err error) {
 	progress, _ := r.progress(claim)
 	if err := pool.Each(ctx, progress.Leftovers(), r.Store.Delete); err != nil {
 		return 0, err
@@ -168,4 +191,45 @@ func (r *ClaimReconciler) retire(ctx context.Context, claim *agents.SandboxClaim
 		return max(0, wait), nil
 	}
 	return 0, r.Store.Client.Delete(ctx, claim, client.Preconditions{UID: &claim.UID, ResourceVersion: &claim.ResourceVersion})
+}
+
+const (
+	claimWorkers = 32
+	// claimPollInterval is how often a waiting claim rechecks its SandboxSet and the Seeds. A change of a Sandbox
+	// enqueues the claim at once.
+	claimPollInterval = time.Second
+	// pendingClaimsIndex indexes the claims that have not completed by the name of their SandboxSet.
+	pendingClaimsIndex = "waitingOn"
+)
+
+// SetupWithManager adds the controller to the hub's manager. The controller waits for synced, so that the pool cache is complete.
+func (r *ClaimReconciler) SetupWithManager(ctx context.Context, mgr manager.Manager, synced source.Source) error {
+	r.live, r.nameSalt = mgr.GetAPIReader(), rand.Text()
+	err := mgr.GetFieldIndexer().IndexField(ctx, &agents.SandboxClaim{}, pendingClaimsIndex, func(obj client.Object) []string {
+		if claim := obj.(*agents.SandboxClaim); claim.Status.Phase != agents.ClaimCompleted {
+			return []string{claim.Spec.TemplateName}
+		}
+		return nil
+	})
+	return errors.Join(err, builder.ControllerManagedBy(mgr).
+		Named("claim").
+		For(&agents.SandboxClaim{}).
+		WatchesRawSource(reconciler.Source(r.subscribe)).
+		WatchesRawSource(synced).
+		WithOptions(reconciler.Options(claimWorkers)).
+		Complete(r))
+}
+
+func (r *ClaimReconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
+	r.Store.ClaimChanged.Subscribe(func(claim client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: claim}) })
+	r.Store.Restocked.Subscribe(func(set client.ObjectKey) {
+		claims := &agents.SandboxClaimList{}
+		if err := r.Store.Client.List(ctx, claims, client.InNamespace(set.Namespace), client.MatchingFields{pendingClaimsIndex: set.Name}, client.UnsafeDisableDeepCopy); err != nil {
+			log.FromContext(ctx).Error(err, "Cannot list the SandboxClaims to enqueue")
+		}
+		slices.SortFunc(claims.Items, func(a, b agents.SandboxClaim) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+		for i := range claims.Items {
+			queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&claims.Items[i])})
+		}
+	})
 }

@@ -1,5 +1,3 @@
-// Package renewal looks after each Seed's credential: it revokes the join token once
-// the credential has worked, and renews the credential before it lapses.
 package seed
 
 import (
@@ -33,13 +31,14 @@ import (
 
 const (
 	renewalWorkers = 8
-	// retryInterval spaces out renewals that a spoke refuses.
+	// retryInterval is the time between attempts at a renewal that the spoke refuses.
 	retryInterval = time.Minute
 )
 
-// RenewalReconciler reconciles the credentials of Seeds.
+// RenewalReconciler manages the hub's credential for each Seed. It revokes the join token once the credential has worked, and
+// renews the credential before it expires.
 type RenewalReconciler struct {
-	// Namespace is the hub's own.
+	// Namespace is the namespace that the hub runs in.
 	Namespace string
 	Clock     clock.PassiveClock
 
@@ -52,7 +51,7 @@ type RenewalReconciler struct {
 func (r *RenewalReconciler) SetupWithManager(mgr mcmanager.Manager) error {
 	local := mgr.GetLocalManager()
 	r.manager, r.client, r.recorder = mgr, local.GetClient(), local.GetEventRecorder("seedbed.dev/renewal")
-	// A changed Secret shows in its Seed's status once it has been tried, so Secrets need no watch here.
+	// Secrets need no watch here: once the connection has tried a changed Secret, the Seed's status changes.
 	return builder.ControllerManagedBy(local).
 		Named("renewal").
 		For(&seedbed.Seed{}).
@@ -80,9 +79,9 @@ func (r *RenewalReconciler) Reconcile(ctx context.Context, req reconcile.Request
 		return reconciler.Result(0, err)
 	}
 
-	ttl, wait, renewable := schedule(secret.ObjectMeta, spoke.Lifetime(), r.Clock.Now())
+	ttl, wait, renewable := renewalSchedule(secret.ObjectMeta, spoke.Lifetime(), r.Clock.Now())
 	if !renewable && metav1.HasAnnotation(secret.ObjectMeta, seedbed.RenewNowAnnotation) {
-		return reconciler.Result(0, r.decline(ctx, seed, secret))
+		return reconciler.Result(0, r.declineRenewal(ctx, seed, secret))
 	}
 	if !renewable || wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
@@ -93,8 +92,8 @@ func (r *RenewalReconciler) Reconcile(ctx context.Context, req reconcile.Request
 	return reconcile.Result{RequeueAfter: retryInterval}, nil
 }
 
-// decline answers a request to renew a credential that the hub cannot renew.
-func (r *RenewalReconciler) decline(ctx context.Context, seed *seedbed.Seed, secret *corev1.Secret) error {
+// declineRenewal removes the request to renew a credential that the hub cannot renew, and explains why in an Event.
+func (r *RenewalReconciler) declineRenewal(ctx context.Context, seed *seedbed.Seed, secret *corev1.Secret) error {
 	delete(secret.Annotations, seedbed.RenewNowAnnotation)
 	if err := r.client.Update(ctx, secret); err != nil {
 		return err
@@ -104,8 +103,8 @@ func (r *RenewalReconciler) decline(ctx context.Context, seed *seedbed.Seed, sec
 	return nil
 }
 
-// spokeReachedBy returns nil unless the spoke is engaged through this very kubeconfig.
-// Otherwise one cluster's token could be written beside another's address.
+// spokeReachedBy returns the Seed's spoke, or nil unless the current connection uses exactly this kubeconfig. Without that check,
+// one cluster's token could be stored together with another cluster's address.
 func (r *RenewalReconciler) spokeReachedBy(ctx context.Context, seed string, kubeconfig []byte) *connection.Spoke {
 	engaged, _ := r.manager.GetCluster(ctx, multicluster.ClusterName(seed))
 	if spoke, ok := engaged.(*connection.Spoke); ok && spoke.Uses(kubeconfig) {
@@ -114,8 +113,8 @@ func (r *RenewalReconciler) spokeReachedBy(ctx context.Context, seed string, kub
 	return nil
 }
 
-// schedule returns the life to ask for, and how long until then.
-func schedule(secret metav1.ObjectMeta, lifetime credential.Lifetime, now time.Time) (ttl, wait time.Duration, renewable bool) {
+// renewalSchedule returns the lifetime to request for the next token, and how long to wait before requesting it.
+func renewalSchedule(secret metav1.ObjectMeta, lifetime credential.Lifetime, now time.Time) (ttl, wait time.Duration, renewable bool) {
 	ttl, err := time.ParseDuration(secret.Annotations[seedbed.RenewForAnnotation])
 	if err != nil || lifetime.Account.Name == "" {
 		return 0, 0, false

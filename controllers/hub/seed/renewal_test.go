@@ -12,7 +12,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/credential"
 )
 
-func TestRenewalGoesByTheLifeThatWasGranted(t *testing.T) {
+func TestRenewalIsScheduledByTheGrantedLifetime(t *testing.T) {
 	issued := time.Unix(1e9, 0)
 	oneDay := credential.Lifetime{Issued: issued, Expires: issued.Add(24 * time.Hour), Account: client.ObjectKey{Name: "hub"}}
 	week := map[string]string{seedbed.RenewForAnnotation: "168h"}
@@ -31,7 +31,7 @@ func TestRenewalGoesByTheLifeThatWasGranted(t *testing.T) {
 		{"not an account's token", week, credential.Lifetime{Issued: issued, Expires: oneDay.Expires}, 13 * time.Hour, 0, false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			_, wait, renewable := schedule(metav1.ObjectMeta{Annotations: tc.annotations}, tc.lifetime, issued.Add(tc.age))
+			_, wait, renewable := renewalSchedule(metav1.ObjectMeta{Annotations: tc.annotations}, tc.lifetime, issued.Add(tc.age))
 			NewWithT(t).Expect([]any{wait, renewable}).To(Equal([]any{tc.wait, tc.renewable}))
 		})
 	}

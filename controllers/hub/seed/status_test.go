@@ -20,7 +20,7 @@ func TestAnOutageAndARecoveryAreLogged(t *testing.T) {
 	for _, phase := range []seedbed.SeedPhase{seedbed.SeedPhaseUnhealthy, seedbed.SeedPhaseUnhealthy, seedbed.SeedPhaseHealthy} {
 		before := seed.Status
 		seed.Status.Phase = phase
-		r.announce(ctx, seed, before)
+		r.recordHealthChange(ctx, seed, before)
 	}
 	NewWithT(t).Expect(lines).To(HaveExactElements(ContainSubstring(`"seed"="east" "phase"="Unhealthy"`), ContainSubstring(`"seed"="east" "phase"="Healthy"`)))
 }

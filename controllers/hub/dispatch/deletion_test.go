@@ -14,7 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-func TestOnlyADeletionThatMetTheFirstBindingHasMissedTheFinalizer(t *testing.T) {
+func TestOnlyADeletionThatRacedWithTheFirstBindingMissesTheFinalizer(t *testing.T) {
 	now := time.Unix(1000, 0)
 	placed := func(ago time.Duration) func(*agents.Sandbox) {
 		return func(s *agents.Sandbox) {
@@ -40,18 +40,18 @@ func TestOnlyADeletionThatMetTheFirstBindingHasMissedTheFinalizer(t *testing.T) 
 		change func(*agents.Sandbox)
 		want   bool
 	}{
-		"it has no status yet":            {func(*agents.Sandbox) {}, true},
-		"it was placed seconds ago":       {placed(10 * time.Second), true},
-		"it was placed minutes ago":       {placed(2 * time.Minute), false},
-		"it has yet to use its volume":    {withVolume, true},
-		"it runs, with no data":           {running, true},
-		"it runs on its volume":           {func(s *agents.Sandbox) { withVolume(s); running(s) }, false},
-		"it is about to move":             {moving, false},
-		"it was deleted as usual":         {func(s *agents.Sandbox) { s.DeletionTimestamp = new(metav1.NewTime(now)) }, false},
-		"an admin removed its finalizer":  {func(s *agents.Sandbox) { s.Finalizers = nil }, false},
-		"it has taken up an older copy":   {rebound(func(b *binding.Binding) { b.Restored = true }), false},
-		"it has just moved":               {rebound(func(b *binding.Binding) { b.Attempt++ }), false},
-		"it came with a borrowed binding": {rebound(func(b *binding.Binding) { b.Origin = "other" }), false},
+		"no status yet":                  {func(*agents.Sandbox) {}, true},
+		"placed seconds ago":             {placed(10 * time.Second), true},
+		"placed minutes ago":             {placed(2 * time.Minute), false},
+		"has a volume, but has not run":  {withVolume, true},
+		"running without data":           {running, true},
+		"running with a volume":          {func(s *agents.Sandbox) { withVolume(s); running(s) }, false},
+		"about to move":                  {moving, false},
+		"deleted normally":               {func(s *agents.Sandbox) { s.DeletionTimestamp = new(metav1.NewTime(now)) }, false},
+		"finalizer removed by an admin":  {func(s *agents.Sandbox) { s.Finalizers = nil }, false},
+		"adopted an existing copy":       {rebound(func(b *binding.Binding) { b.Restored = true }), false},
+		"just moved":                     {rebound(func(b *binding.Binding) { b.Attempt++ }), false},
+		"created with a foreign binding": {rebound(func(b *binding.Binding) { b.Origin = "other" }), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sandbox := sandboxtest.New("box")

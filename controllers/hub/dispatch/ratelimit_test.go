@@ -12,21 +12,21 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-func TestOneSeedsWritesArePacedApartFromAnothers(t *testing.T) {
-	g, p, now := NewWithT(t), &pace{}, time.Unix(1, 0)
+func TestEachSeedHasItsOwnWriteLimit(t *testing.T) {
+	g, limiter, now := NewWithT(t), &writeLimiter{}, time.Unix(1, 0)
 	ref := func(seed string, n int) transport.Ref {
 		return transport.Ref{Key: client.ObjectKey{Name: fmt.Sprint(seed, n)}, Binding: binding.Binding{Seed: seed}}
 	}
-	drain := func(ref transport.Ref) (writes int) {
-		for ; !p.exhausted(ref, now); writes++ {
-			p.spend(ref, now)
+	exhaust := func(ref transport.Ref) (writes int) {
+		for ; !limiter.exhausted(ref, now); writes++ {
+			limiter.spend(ref, now)
 		}
 		return writes
 	}
-	g.Expect(drain(ref("loud", 0))).To(Equal(workloadBurst))
+	g.Expect(exhaust(ref("loud", 0))).To(Equal(workloadBurst))
 	changed := ref("loud", 0)
 	changed.Binding.Generation++
-	g.Expect(drain(changed)).To(Equal(workloadBurst))
+	g.Expect(exhaust(changed)).To(Equal(workloadBurst))
 
 	for range 2 {
 		wanted, writes := seedRate, 0
@@ -34,22 +34,22 @@ func TestOneSeedsWritesArePacedApartFromAnothers(t *testing.T) {
 			wanted = seedBurst - 2*workloadBurst
 		}
 		for n := range 1000 {
-			writes += drain(ref("loud", n+1))
+			writes += exhaust(ref("loud", n+1))
 		}
 		g.Expect(writes).To(Equal(wanted))
-		g.Expect(p.exhausted(ref("quiet", 0), now)).To(BeFalse())
+		g.Expect(limiter.exhausted(ref("quiet", 0), now)).To(BeFalse())
 		now = now.Add(time.Second)
 	}
 }
 
-func TestOneNamespacesBurstLeavesAnotherItsWrites(t *testing.T) {
-	g, p, now := NewWithT(t), &pace{}, time.Unix(1, 0)
+func TestABurstInOneNamespaceDoesNotBlockAnother(t *testing.T) {
+	g, limiter, now := NewWithT(t), &writeLimiter{}, time.Unix(1, 0)
 	ref := func(namespace string, n int) transport.Ref {
 		return transport.Ref{Key: client.ObjectKey{Namespace: namespace, Name: fmt.Sprint(n)}, Binding: binding.Binding{Seed: "east"}}
 	}
 	for n := range seedBurst {
-		p.spend(ref("bulk", n), now)
+		limiter.spend(ref("bulk", n), now)
 	}
-	g.Expect(p.exhausted(ref("bulk", -1), now)).To(BeTrue())
-	g.Expect(p.exhausted(ref("single", 0), now)).To(BeFalse())
+	g.Expect(limiter.exhausted(ref("bulk", -1), now)).To(BeTrue())
+	g.Expect(limiter.exhausted(ref("single", 0), now)).To(BeFalse())
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Unproven reports whether a workload was created with its binding, and has shown neither a copy nor a claim since.
-// What bears that binding on the spoke may then belong to another workload.
-func Unproven(w workload.Workload) bool {
+// BindingUnconfirmed reports whether a workload was created with a binding already on it, and its status has shown neither a copy
+// nor a PVC since. The objects on the spoke that have this binding may then belong to another workload.
+func BindingUnconfirmed(w workload.Workload) bool {
 	b, _ := binding.Of(w.Object())
 	if !b.Restored && !b.MadeForAnother(w.Object()) {
 		return false
@@ -26,10 +26,10 @@ func Unproven(w workload.Workload) bool {
 	return !sawCopy && len(status.VolumeClaims) == 0
 }
 
-// Borrowed reports whether a workload's binding is that of a workload or a copy with another name. That
-// happens when an admin creates a workload from the exported manifest of another.
-func (s *Finder) Borrowed(ctx context.Context, kind workload.Kind, w workload.Workload) (bool, error) {
-	if !Unproven(w) {
+// HasForeignBinding reports whether a workload's binding belongs to a workload or a copy with a different name. That happens when
+// an admin creates a workload from the exported manifest of another workload.
+func (f *Finder) HasForeignBinding(ctx context.Context, kind workload.Kind, w workload.Workload) (bool, error) {
+	if !BindingUnconfirmed(w) {
 		return false, nil
 	}
 	key := client.ObjectKeyFromObject(w.Object())
@@ -37,19 +37,19 @@ func (s *Finder) Borrowed(ctx context.Context, kind workload.Kind, w workload.Wo
 	sharesBinding := func(other workload.Workload) bool {
 		obj := other.Object()
 		if client.ObjectKeyFromObject(obj) == key || !strings.Contains(obj.GetAnnotations()[seedbed.BindingAnnotation], b.ID) {
-			return false // without decoding every binding on the Seed
+			return false // The substring check avoids decoding every binding on the Seed.
 		}
 		theirs, _ := binding.Of(obj)
 		return theirs.ID == b.ID
 	}
-	onHub, err := workload.Cached(ctx, s.Hub, kind, workload.OnSeed(b.Seed))
+	onHub, err := workload.Cached(ctx, f.Hub, kind, workload.OnSeed(b.Seed))
 	if err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(onHub, func(other workload.Workload) bool { return sharesBinding(other) && !Unproven(other) }) {
+	if slices.ContainsFunc(onHub, func(other workload.Workload) bool { return sharesBinding(other) && !BindingUnconfirmed(other) }) {
 		return true, nil
 	}
-	copies, err := s.Transport.List(ctx, transport.Ref{Kind: kind, Key: key, Binding: b})
+	copies, err := f.Transport.List(ctx, transport.Ref{Kind: kind, Key: key, Binding: b})
 	if errors.Is(err, transport.ErrNotConnected) {
 		return false, nil
 	}

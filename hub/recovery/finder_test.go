@@ -14,7 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// failing is a Transport whose Seeds all give one error.
+// failing is a Transport that returns the same error for every Seed.
 type failing struct {
 	transport.Transport
 	err error
@@ -24,20 +24,20 @@ func (f failing) GetByName(context.Context, transport.Ref) (workload.Workload, e
 	return nil, f.err
 }
 
-func TestAnErrorIsNeverAnAbsence(t *testing.T) {
+func TestAnErrorFromASeedDoesNotMeanThatItHasNoCopy(t *testing.T) {
 	unserved := &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "the Seed does not serve the kind"}
 	restored := sandboxtest.New("box")
 	restored.Annotations = map[string]string{seedbed.RestoredAnnotation: "earlier"}
 	for _, err := range []error{transport.ErrNotConnected, unserved, context.DeadlineExceeded} {
-		seed, search := seedtest.New("east", ""), &Finder{Transport: failing{err: err}}
+		seed, finder := seedtest.New("east", ""), &Finder{Transport: failing{err: err}}
 		seed.Status.ClusterID, seed.Status.Capabilities.Kinds = "east", nil
 		seed.Status.Conditions[seedbed.SeedResourcesReconciled] = seedbed.SeedCondition{Status: "False", Reason: seedbed.ReasonSeedletMissing}
-		search.ObserveSeed(seed, false)
-		NewWithT(t).Expect(search.Decide(t.Context(), workload.Sandboxes, restored)).To(HaveField("Wait", HaveField("Message", ContainSubstring("east"))), "%v", err)
+		finder.ObserveSeed(seed, false)
+		NewWithT(t).Expect(finder.FindCopy(t.Context(), workload.Sandboxes, restored)).To(HaveField("Wait", HaveField("Message", ContainSubstring("east"))), "%v", err)
 	}
 
-	seed, search := seedtest.New("east", ""), &Finder{Transport: failing{err: unserved}}
+	seed, finder := seedtest.New("east", ""), &Finder{Transport: failing{err: unserved}}
 	seed.Status.ClusterID = "east"
-	search.ObserveSeed(seed, false)
-	NewWithT(t).Expect(search.Decide(t.Context(), workload.Erdas, restored)).To(HaveField("Wait", BeNil()), "a living seedlet has said that it runs no Erdas")
+	finder.ObserveSeed(seed, false)
+	NewWithT(t).Expect(finder.FindCopy(t.Context(), workload.Erdas, restored)).To(HaveField("Wait", BeNil()), "a healthy seedlet has reported that it runs no Erdas")
 }

@@ -25,37 +25,38 @@ import (
 )
 
 const (
-	// releaseInterval is how often the work of a copy that is gone is checked for a binding that still reads it.
-	releaseInterval = 2 * time.Second
-	// termsInterval is how long a namespace's terms may outlast its last Parcel.
-	termsInterval = time.Minute
+	// bindingPollInterval is how often the ManifestWork of a deleted copy is checked for a binding that still needs its status.
+	bindingPollInterval = 2 * time.Second
+	// namespaceWorkRetention is how long the ManifestWork with a namespace's policy may outlive the namespace's last other Parcel.
+	namespaceWorkRetention = time.Minute
 )
 
-// Sweep reconciles this fleet's ManifestWorks. Deleting one deletes only its Parcel.
-type Sweep struct {
+// WorkReconciler deletes this fleet's ManifestWorks once they are obsolete. Deleting a ManifestWork deletes only its Parcel on
+// the spoke, and not the object that the Parcel delivered.
+type WorkReconciler struct {
 	Clock clock.PassiveClock
 
 	client client.Client
 }
 
 // SetupWithManager adds the controller to the hub's manager.
-func (r *Sweep) SetupWithManager(mgr manager.Manager) error {
+func (r *WorkReconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client = mgr.GetClient()
 	return builder.ControllerManagedBy(mgr).
 		For(&workv1.ManifestWork{}).
-		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(r.worksOf),
+		Watches(&seedbed.Seed{}, handler.EnqueueRequestsFromMapFunc(r.requestsForSeed),
 			builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		WithOptions(reconciler.Options(8)).
 		Complete(r)
 }
 
-func (r *Sweep) worksOf(ctx context.Context, seed client.Object) (requests []reconcile.Request) {
+func (r *WorkReconciler) requestsForSeed(ctx context.Context, seed client.Object) (requests []reconcile.Request) {
 	if clusterOf(seed) == "" {
 		return nil
 	}
 	works := &workv1.ManifestWorkList{}
 	if err := r.client.List(ctx, works, client.InNamespace(clusterOf(seed)), client.UnsafeDisableDeepCopy); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot wake a Seed's works")
+		log.FromContext(ctx).Error(err, "Cannot list a Seed's ManifestWorks to enqueue them")
 	}
 	for i := range works.Items {
 		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&works.Items[i])})
@@ -64,42 +65,43 @@ func (r *Sweep) worksOf(ctx context.Context, seed client.Object) (requests []rec
 }
 
 // Reconcile implements reconcile.Reconciler.
-func (r *Sweep) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+func (r *WorkReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	work := &workv1.ManifestWork{}
 	if err := r.client.Get(ctx, req.NamespacedName, work); err != nil || work.DeletionTimestamp != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	spent, again, err := r.spent(ctx, work)
-	if err != nil || !spent {
-		return reconciler.Result(again, err)
+	obsolete, requeueAfter, err := r.isObsolete(ctx, work)
+	if err != nil || !obsolete {
+		return reconciler.Result(requeueAfter, err)
 	}
 	return reconciler.Result(0, client.IgnoreNotFound(r.client.Delete(ctx, work, client.Preconditions{ResourceVersion: &work.ResourceVersion})))
 }
 
-func (r *Sweep) spent(ctx context.Context, work *workv1.ManifestWork) (spent bool, again time.Duration, err error) {
+func (r *WorkReconciler) isObsolete(ctx context.Context, work *workv1.ManifestWork) (obsolete bool, requeueAfter time.Duration, err error) {
 	seeds, err := seedsOf(ctx, r.client, work.Namespace)
-	switch s := ocm.Open(work); {
-	case err != nil:
+	if err != nil {
 		return false, 0, err
+	}
+	switch shipment := ocm.Open(work); {
 	case len(seeds) == 0:
-		return s.Action != seedbed.ParcelWithdraw || s.Answered(), 0, nil
-	case seedstatus.Paused(&seeds[0]), s.Namespace == "":
+		return shipment.Action != seedbed.ParcelWithdraw || shipment.Answered(), 0, nil
+	case seedstatus.Paused(&seeds[0]), shipment.Namespace == "":
 		return false, 0, nil
-	case s.Kind == parcel.KindNamespace:
+	case shipment.Kind == parcel.KindNamespace:
 		others := &workv1.ManifestWorkList{}
-		err := r.client.List(ctx, others, ocm.About(work.Namespace, "", s.Namespace, "")...)
-		return len(others.Items) == 0 && r.Clock.Since(work.CreationTimestamp.Time) > termsInterval, termsInterval, err
-	case s.BindingID == "":
-		return s.Action == seedbed.ParcelWithdraw && s.Done(), 0, nil
-	case s.Answered() && s.Receipt.Gone:
-		held, err := r.held(ctx, s.ParcelSubject)
-		return !held, releaseInterval, err
+		err := r.client.List(ctx, others, ocm.About(work.Namespace, "", shipment.Namespace, "")...)
+		return len(others.Items) == 0 && r.Clock.Since(work.CreationTimestamp.Time) > namespaceWorkRetention, namespaceWorkRetention, err
+	case shipment.BindingID == "":
+		return shipment.Action == seedbed.ParcelWithdraw && shipment.Done(), 0, nil
+	case shipment.Answered() && shipment.Receipt.Gone:
+		inUse, err := r.bindingInUse(ctx, shipment.ParcelSubject)
+		return !inUse, bindingPollInterval, err
 	}
 	return false, 0, nil
 }
 
-// held reports whether a workload or a Tombstone has the subject's binding.
-func (r *Sweep) held(ctx context.Context, subject seedbed.ParcelSubject) (bool, error) {
+// bindingInUse reports whether a workload or a Tombstone on the hub still has the subject's binding.
+func (r *WorkReconciler) bindingInUse(ctx context.Context, subject seedbed.ParcelSubject) (bool, error) {
 	kind := workload.KindNamed(subject.Kind)
 	if kind == nil {
 		return true, nil

@@ -1,0 +1,219 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/hub/pool"
+	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
+	"github.com/seedbed-dev/seedbed/internal/transport"
+)
+
+// handOverReady removes the claim's owner reference from the Sandboxes that have become ready, so that they outlive the claim.
+func (r *ClaimReconciler) handOverReady(ctx context.Context, s *scope) error {
+	progress, _ := r.progress(s.claim)
+	return pool.Each(ctx, progress.Due(), func(ctx context.Context, m *pool.Member) error {
+		if onSpoke, _ := r.Store.AsOnSpoke(ctx, m); onSpoke == nil || !onSpoke.Ready {
+			return nil // The copy is not ready after all, or the hub cannot see it.
+		}
+		return r.Store.Patch(ctx, m, withoutOwners(m))
+	})
+}
+
+// discardFailed discards the Sandboxes that failed or did not become ready in time. It also decides whether the claim has
+// finished. A claim that finishes without all its replicas discards its pending Sandboxes too.
+func (r *ClaimReconciler) discardFailed(ctx context.Context, s *scope) error {
+	progress, _ := r.progress(s.claim)
+	if pool.Restored(s.claim) {
+		return nil
+	}
+	waiting, toDiscard := progress.Waiting(conditions.Cause{}), progress.Failed
+	if len(progress.Pending)+len(progress.Failed) == 0 && s.storedStatus.Message != "" {
+		waiting.Message = s.storedStatus.Message
+	}
+	s.completion = cmp.Or(s.completion, progress.End(waiting))
+	if s.completion.Reason != "" && !progress.Complete() {
+		toDiscard = slices.Concat(toDiscard, progress.Pending)
+	}
+	for _, m := range progress.Failed {
+		r.Store.NoteFailure(ctx, m)
+	}
+	var discarded atomic.Int32
+	err := pool.Each(ctx, toDiscard, func(ctx context.Context, m *pool.Member) error {
+		err := r.discard(ctx, s, m)
+		if err == nil {
+			discarded.Add(1)
+		}
+		return err
+	})
+	s.claim.Status.FailedReplicas += discarded.Load()
+	if err != nil && conditions.FromError(err).Reason == "" {
+		s.completion = conditions.Cause{} // A Sandbox may have just become ready, so the next reconcile decides again.
+	}
+	return err
+}
+
+// discard deletes a Sandbox, or keeps it for debugging if it was placed and the claim sets spec.reserveFailedSandbox.
+func (r *ClaimReconciler) discard(ctx context.Context, s *scope, m *pool.Member) error {
+	if !s.claim.Spec.ReserveFailedSandbox || m.Binding.Seed == "" {
+		return r.Store.Delete(ctx, m)
+	}
+	kept := withoutOwners(m)
+	kept.Labels[agents.ReservedFailedLabel] = "true"
+	return r.Store.Patch(ctx, m, kept)
+}
+
+func withoutOwners(m *pool.Member) *agents.Sandbox {
+	sandbox := m.DeepCopy()
+	sandbox.OwnerReferences = nil
+	return sandbox
+}
+
+// acquireSandboxes takes pool members for the replicas that the claim is missing, and creates Sandboxes if the pool has too few.
+// It also swaps a Sandbox that was created for the claim, but could not be placed, for a ready member.
+func (r *ClaimReconciler) acquireSandboxes(ctx context.Context, s *scope) error {
+	progress, promised := r.progress(s.claim)
+	unplaced, missing := progress.Unplaced(), max(0, progress.Missing()-len(promised))
+	picker := &picker{ClaimReconciler: r, scope: s, availabilities: map[scheduler.Slot]pool.SeedAvailability{}}
+	wanted, mayCreate := min(missing+len(unplaced), pool.Batch), ptr.Deref(s.claim.Spec.CreateOnNoStock, true)
+	picked := picker.pick(ctx, wanted, false)
+	// An outdated member is the last resort. It is used in place of a Sandbox that could not be placed, or if no new Sandbox
+	// can or should be created.
+	lacking := wanted - len(picked)
+	if mayCreate && s.template != nil && (pool.UpdateBudget(s.set) > 0 || s.set.Spec.Replicas == 0) {
+		lacking = min(lacking, len(unplaced))
+	}
+	if !picker.awaitingSeed {
+		picked = append(picked, picker.pick(ctx, lacking, true)...)
+	}
+	short := min(missing, pool.Batch) - len(picked)
+	s.poolAsked, s.poolMissed = true, short > 0
+
+	promised = append(promised, picked...)
+	replaced := unplaced[:max(0, min(len(unplaced), len(promised)-progress.Missing()))]
+	if err := pool.Each(ctx, replaced, r.Store.Delete); err != nil {
+		r.Store.Return(picked) // The Sandbox that was to be replaced may have just been placed.
+		return err
+	}
+	if err := pool.Each(ctx, promised, func(ctx context.Context, m *pool.Member) error { return r.takeMember(ctx, s, m) }); err != nil {
+		return err
+	}
+	if short > 0 && !picker.awaitingSeed && mayCreate {
+		return r.createSandboxes(ctx, s, min(short, progress.RoomToCreate()))
+	}
+	return nil
+}
+
+// picker chooses the members that one claim may take.
+type picker struct {
+	*ClaimReconciler
+	*scope
+	availabilities map[scheduler.Slot]pool.SeedAvailability
+	// awaitingSeed means that a member looks suitable, but this process has just started and has not heard from the member's Seed.
+	awaitingSeed bool
+}
+
+// pick promises up to n eligible members to the claim. If outdated is true, members that are outdated but otherwise
+// available are eligible too.
+func (p *picker) pick(ctx context.Context, n int, outdated bool) []*pool.Member {
+	requirements, now := pool.RequirementsOf(p.set, p.template), p.Clock.Now()
+	eligible := func(m *pool.Member) bool {
+		fitness := requirements.Judge(m, p.availability(ctx, m), now)
+		return fitness.Fit() || (outdated && fitness.State == pool.Available)
+	}
+	return p.Store.Promise(p.claim.Name, p.set, n, func(m *pool.Member) bool {
+		if !eligible(m) {
+			return false
+		}
+		// The hub's object may lag behind the copy, for example just after the hub has started, so the copy is checked too.
+		onSpoke, err := p.Store.AsOnSpoke(ctx, m)
+		p.awaitingSeed = p.awaitingSeed || errors.Is(err, transport.ErrNotConnected)
+		return err == nil && eligible(onSpoke)
+	})
+}
+
+// availability returns the availability of a member's Seed for this claim. A Seed that the claim's
+// selector excludes counts as lost.
+func (p *picker) availability(ctx context.Context, m *pool.Member) pool.SeedAvailability {
+	slot := scheduler.Slot{Seed: m.Binding.Seed, Datacenter: m.Binding.Datacenter}
+	availability, known := p.availabilities[slot]
+	if !known {
+		var seed *seedbed.Seed
+		availability, seed = p.Store.Footing(ctx, slot.Seed)
+		if seed != nil && !p.request.Seeds.Matches(scheduler.LabelsOf(seed, slot.Datacenter)) {
+			availability = pool.SeedAvailability{Availability: pool.Lost}
+		}
+		p.availabilities[slot] = availability
+	}
+	return availability
+}
+
+// takeMember patches a member to belong to the claim. It ignores a conflict, because the member's newer version enqueues the claim.
+func (r *ClaimReconciler) takeMember(ctx context.Context, s *scope, m *pool.Member) error {
+	taken, err := r.markClaimed(ctx, s, m.Sandbox, m.Binding.Template)
+	if err == nil {
+		err = r.Store.Patch(ctx, m, taken)
+	}
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
+}
+
+func (r *ClaimReconciler) createSandboxes(ctx context.Context, s *scope, n int) error {
+	if s.template == nil {
+		return conditions.Errorf(s.templateError.Reason, "SandboxSet %s has no member ready, and cannot create a Sandbox: %s", s.set.Name, s.templateError.Message)
+	}
+	priority, err := r.priority(ctx, s.claim.Namespace)
+	if err != nil {
+		return err
+	}
+	owned, _ := r.Store.Holdings(s.claim)
+	taken := sets.New(s.claim.Status.Sandboxes...)
+	for _, m := range owned {
+		taken.Insert(m.Name)
+	}
+	fresh := make([]*agents.Sandbox, n)
+	for i := range fresh {
+		fresh[i] = s.request.Fresh(s.template, priority, taken.Has)
+		taken.Insert(fresh[i].Name)
+	}
+	return pool.Each(ctx, fresh, func(ctx context.Context, sandbox *agents.Sandbox) (err error) {
+		if sandbox, err = r.markClaimed(ctx, s, sandbox, ""); err == nil {
+			err = r.Store.Create(ctx, sandbox)
+		}
+		return client.IgnoreAlreadyExists(err)
+	})
+}
+
+// markClaimed returns a deep copy of the Sandbox that is marked as belonging to the claim.
+func (r *ClaimReconciler) markClaimed(ctx context.Context, s *scope, sandbox *agents.Sandbox, templateRevision string) (marked *agents.Sandbox, err error) {
+	marked = sandbox.DeepCopy()
+	if s.claim.Spec.InplaceUpdate != nil {
+		if marked, err = r.Store.Resolve(ctx, sandbox, templateRevision); err != nil {
+			return nil, err
+		}
+	}
+	return marked, s.request.Mark(marked, r.Clock.Now())
+}
+
+// priority returns the priority of a Sandbox that is created for a claim: urgent, but no higher than the namespace's quotas allow.
+func (r *ClaimReconciler) priority(ctx context.Context, namespace string) (int32, error) {
+	priority, quotas := int32(pool.UrgentPriority), &seedbed.FleetQuotaList{}
+	err := r.Store.Client.List(ctx, quotas, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	for _, quota := range quotas.Items {
+		priority = min(priority, ptr.Deref(quota.Spec.MaxPriority, priority))
+	}
+	return priority, err
+}
