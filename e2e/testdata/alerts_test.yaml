@@ -12,7 +12,7 @@ tests:
     - exp_labels: {severity: critical}
       exp_annotations:
         summary: No Seedbed hub is leading
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedhubdown
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedhubdown
 - interval: 1m
   input_series:
   - {series: 'seedbed_seed_phase{seed="east", phase="Invalid"}', values: 0x50 1x20}
@@ -24,7 +24,7 @@ tests:
     - exp_labels: {severity: critical, seed: east}
       exp_annotations:
         summary: The hub cannot use its credential for Seed east
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedseedinvalid
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedseedinvalid
 - interval: 1m
   input_series:
   - {series: 'seedbed_seed_phase{seed="east", phase="Unhealthy"}', values: 0x17 1x2 0x29 1x20}
@@ -36,7 +36,7 @@ tests:
     - exp_labels: {severity: warning, seed: east}
       exp_annotations:
         summary: Seed east is unhealthy
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedseedunhealthy
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedseedunhealthy
 - interval: 1m
   input_series:
   - {series: 'seedbed_seed_credential_expiring{seed="east"}', values: 0x50 1x20}
@@ -48,7 +48,7 @@ tests:
     - exp_labels: {severity: warning, seed: east}
       exp_annotations:
         summary: The credential for Seed east has not been renewed
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedcredentialexpiring
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedcredentialexpiring
 - interval: 1m
   input_series:
   - {series: 'seedbed_seed_free{seed="east", resource="cpu"}', values: 50x25 5x45}
@@ -61,7 +61,7 @@ tests:
     - exp_labels: {severity: info, seed: east, resource: cpu}
       exp_annotations:
         summary: Seed east has under a tenth of its cpu free
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedseednearlyfull
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedseednearlyfull
 - interval: 1m
   input_series:
   - {series: 'seedbed_fleet_waiting_workloads{reason="NoSeedFits"}', values: 3x70}
@@ -73,8 +73,8 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, reason: NoSeedFits}
       exp_annotations:
-        summary: Workloads wait with the reason NoSeedFits
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedworkloadswaiting
+        summary: Workloads are waiting, with the reason NoSeedFits
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedworkloadswaiting
 - interval: 1m
   input_series:
   - {series: 'seedbed_spoke_errors_total{seed="east", cause="server"}', values: 0+1x30 30+60x40}
@@ -86,7 +86,7 @@ tests:
     - exp_labels: {severity: warning, seed: east}
       exp_annotations:
         summary: Calls to Seed east keep failing
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedspokeerrors
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedspokeerrors
 - interval: 1m
   input_series:
   - {series: 'seedbed_dispatch_duration_seconds_bucket{le="5"}', values: 0+10x25 250x45}
@@ -100,7 +100,7 @@ tests:
     - exp_labels: {severity: warning}
       exp_annotations:
         summary: Most workloads take over 5 s to reach their spoke
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbeddispatchslow
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbeddispatchslow
 - interval: 1m
   input_series:
   - {series: 'seedbed_fleet_failover_held', values: 0x50 1x20}
@@ -111,8 +111,8 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical}
       exp_annotations:
-        summary: Most Seeds are out of reach, so failover is held
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedfailoverheld
+        summary: Most Seeds are unreachable, so failover is held
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedfailoverheld
 - interval: 1m
   input_series:
   - {series: 'seedbed_seed_orphans{seed="east"}', values: 0x50 1x20}
@@ -124,4 +124,4 @@ tests:
     - exp_labels: {severity: info, seed: east}
       exp_annotations:
         summary: Seed east runs copies that the hub has no record of
-        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/monitoring.md#seedbedorphans
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedorphans

@@ -1,4 +1,4 @@
-# The least that a Sandbox needs. It goes to the least loaded Seed.
+# A minimal Sandbox. It is placed on the least loaded Seed.
 apiVersion: agents.kruise.io/v1alpha1
 kind: Sandbox
 metadata:
@@ -11,7 +11,7 @@ spec:
         image: busybox:1.37
         command: [sleep, infinity]
 ---
-# Its claim, "home-workspace", lasts through a pause and goes with the Sandbox.
+# A Sandbox with a volume. Its PVC, "home-workspace", survives a pause, and is deleted with the Sandbox.
 apiVersion: agents.kruise.io/v1alpha1
 kind: Sandbox
 metadata:
@@ -33,7 +33,7 @@ spec:
       resources:
         requests: {storage: 1Gi}
 ---
-# Pinned to one Seed, and paused: it has no Pod until spec.paused is false.
+# A Sandbox that is pinned to one Seed, and paused. It has no Pod until spec.paused is false.
 apiVersion: agents.kruise.io/v1alpha1
 kind: Sandbox
 metadata:

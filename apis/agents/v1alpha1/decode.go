@@ -13,15 +13,14 @@ import (
 	"github.com/seedbed-dev/seedbed/apis/internal/wire"
 )
 
-// Unreadable holds the errors met while decoding a Sandbox. Empty means none.
+// Unreadable holds the errors from decoding an object's spec and status. An empty string means that there was no error.
 type Unreadable struct {
 	Spec   string
 	Status string
 }
 
-// UnmarshalJSON does not fail on a malformed spec or status, but notes it in
-// Unreadable. API servers admit values that Go cannot decode, and an error here
-// would end the list or watch for every other Sandbox.
+// UnmarshalJSON does not fail on a malformed spec or status. It records the error in Unreadable. API servers accept values
+// that Go cannot decode, and an error here would end the list or the watch for every other Sandbox.
 func (s *Sandbox) UnmarshalJSON(data []byte) error {
 	type plain Sandbox
 	s.Unreadable = Unreadable{}
@@ -34,8 +33,8 @@ func (s *Sandbox) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// UnmarshalJSON is as lenient as a Sandbox's. The plain decode comes first, so that
-// a bad quantity in the template, which is checked later, does not cost the rest of the spec.
+// UnmarshalJSON does not fail on a malformed spec or status. It tries a plain decode first, so that a bad quantity in the
+// template, which is checked later, does not make the rest of the spec unreadable.
 func (s *SandboxSet) UnmarshalJSON(data []byte) error {
 	type plain SandboxSet
 	s.Unreadable = Unreadable{}
@@ -48,14 +47,14 @@ func (s *SandboxSet) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// UnmarshalJSON is as lenient as a Sandbox's.
+// UnmarshalJSON does not fail on a malformed spec or status. It records the error in Unreadable.
 func (c *SandboxClaim) UnmarshalJSON(data []byte) error {
 	p, err := wire.Decode[SandboxClaimSpec, SandboxClaimStatus](data)
 	*c = SandboxClaim{p.TypeMeta, p.ObjectMeta, p.Spec, p.Status, Unreadable{p.SpecError, p.StatusError}}
 	return err
 }
 
-// NewBlueprint encodes a Pod template and claim templates.
+// NewBlueprint encodes a Pod template and PVC templates.
 func NewBlueprint(pod corev1.PodTemplateSpec, claims ...corev1.PersistentVolumeClaim) (Blueprint, error) {
 	raw, err := json.Marshal(pod)
 	if err != nil {
@@ -80,7 +79,7 @@ func (b *Blueprint) PodTemplate() (*corev1.PodTemplateSpec, error) {
 	return decodeStrict[corev1.PodTemplateSpec]("spec.template", b.Template.Raw)
 }
 
-// ClaimTemplates decodes the volume claim templates. An unknown key is an error.
+// ClaimTemplates decodes the PVC templates. An unknown key is an error.
 func (b *Blueprint) ClaimTemplates() ([]corev1.PersistentVolumeClaim, error) {
 	var claims []corev1.PersistentVolumeClaim
 	for i, raw := range b.VolumeClaimTemplates {

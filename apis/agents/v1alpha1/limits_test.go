@@ -50,7 +50,7 @@ func TestABadTimeNamesItsField(t *testing.T) {
 	g, data := NewWithT(t), []byte(`{"spec":{"shutdownTime":"2030-01-01t00:00:00z"}}`)
 	claim, sandbox := &SandboxClaim{}, &Sandbox{}
 	g.Expect(errors.Join(json.Unmarshal(data, claim), json.Unmarshal(data, sandbox))).To(Succeed())
-	g.Expect([]string{claim.Unreadable.Spec, sandbox.Unreadable.Spec}).To(HaveEach(HavePrefix(`spec.shutdownTime: "2030-01-01t00:00:00z" is no time`)))
+	g.Expect([]string{claim.Unreadable.Spec, sandbox.Unreadable.Spec}).To(HaveEach(HavePrefix(`spec.shutdownTime: "2030-01-01t00:00:00z" is not a time`)))
 }
 
 // FuzzDecode checks that no spec and no status, if it is JSON, fails the decoding of its object.

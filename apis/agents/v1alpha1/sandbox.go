@@ -9,8 +9,7 @@ import (
 // SandboxKind is the kind of a Sandbox.
 const SandboxKind = "Sandbox"
 
-// Sandbox is one Pod, with its volume claims, that can be paused and resumed.
-// Applied to a Seedbed hub, it runs on one of the hub's Seeds.
+// Sandbox is one Pod, with its PVCs, that can be paused and resumed. The hub runs it on one of its Seeds.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=sbx,path=sandboxes
@@ -29,14 +28,14 @@ type Sandbox struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is the Sandbox that is wanted.
+	// spec describes the desired Sandbox.
 	Spec SandboxSpec `json:"spec"`
 	// status is the Sandbox as its spoke last reported it.
 	// +optional
 	Status SandboxStatus `json:"status,omitzero"`
 
-	// Unreadable says which parts could not be decoded, and were left empty. Never
-	// send such a Sandbox back with Update: patch it.
+	// Unreadable says which parts could not be decoded, and were left empty. Never write such a Sandbox with Update, which would
+	// erase those parts. Use Patch.
 	Unreadable Unreadable `json:"-"`
 }
 
@@ -49,58 +48,58 @@ type SandboxList struct {
 	Items           []Sandbox `json:"items"`
 }
 
-// SandboxSpec is the Sandbox that is wanted.
+// SandboxSpec describes the desired Sandbox.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.template) != has(self.templateRef)",message="set exactly one of template and templateRef"
 type SandboxSpec struct {
-	// paused freezes the Pod's processes if persistentContents is set. Otherwise it
-	// deletes the Pod, and a new one is made on the same Seed, with the same claims.
+	// paused stops the Sandbox until it is set to false again. If persistentContents is set, the Pod's processes are frozen.
+	// Otherwise the Pod is deleted, and resuming creates a new Pod on the same Seed, with the same PVCs.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
-	// persistentContents lists what should outlive a pause: ip, memory, filesystem.
-	// Any of them keeps all three. Set it before the Pod is made.
+	// persistentContents lists what a pause must keep: ip, memory or filesystem. Any of them keeps all three. Set it before the
+	// Pod is created.
 	// +listType=atomic
 	// +optional
 	PersistentContents []string `json:"persistentContents,omitempty"`
 
-	// shutdownTime is when the Sandbox is to be deleted, such as 2030-01-02T15:04:05Z.
+	// shutdownTime is when the Sandbox is deleted, with its PVCs. An example is 2030-01-02T15:04:05Z.
 	// +optional
 	ShutdownTime *metav1.Time `json:"shutdownTime,omitempty"`
 
-	// pauseTime is when the Sandbox pauses by itself. To resume it, clear or move this.
+	// pauseTime is when the Sandbox pauses by itself. To resume the Sandbox, clear this field or set a later time.
 	// +optional
 	PauseTime *metav1.Time `json:"pauseTime,omitempty"`
 
-	// templateRef names a template in the same namespace. Set this or template.
-	// It is read once: later edits of the template do not reach the Sandbox.
+	// templateRef names a template in the same namespace. Set either this or template. The template is read once, so later edits
+	// to it do not change the Sandbox.
 	// +optional
 	TemplateRef *TemplateRef `json:"templateRef,omitempty"`
 
 	Blueprint `json:",inline"`
 
-	// runtimes names the sidecars to inject. Only Seeds that have them are chosen.
+	// runtimes names the sidecars to inject. The Sandbox is placed only on a Seed that has all of them.
 	// +listType=atomic
 	// +optional
 	Runtimes []Runtime `json:"runtimes,omitempty"`
 
-	// upgradePolicy makes a change of template replace the Pod. It is passed on to
-	// spokes that run OpenKruise's own controller.
+	// upgradePolicy asks that a change of the template replaces the Pod. Only a spoke that runs OpenKruise's own controller acts
+	// on it.
 	// +optional
 	UpgradePolicy *UpgradePolicy `json:"upgradePolicy,omitempty"`
 
-	// lifecycle holds commands to run around such a replacement. It is passed on likewise.
+	// lifecycle holds the commands to run before and after upgradePolicy replaces the Pod. Only a spoke that runs OpenKruise's
+	// own controller acts on it.
 	// +optional
 	Lifecycle *Lifecycle `json:"lifecycle,omitempty"`
 
-	// pauseStrategy chooses how to pause. It is passed on likewise.
+	// pauseStrategy chooses how to pause. Only a spoke that runs OpenKruise's own controller acts on it.
 	// +optional
 	PauseStrategy *PauseStrategy `json:"pauseStrategy,omitempty"`
 }
 
-// Blueprint describes a Pod and its claims. Both stay raw JSON because the API
-// server checks nothing inside them, so they may not fit their Go types. Use
-// NewBlueprint, PodTemplate and ClaimTemplates to convert.
+// Blueprint describes a Pod and its PVCs. Both are kept as raw JSON: the API server checks nothing inside them, so they may
+// not fit their Go types. Use NewBlueprint, PodTemplate and ClaimTemplates to convert.
 type Blueprint struct {
 	// template is a core/v1 PodTemplateSpec: the metadata and spec of the Pod. See
 	// "kubectl explain podtemplate.template".
@@ -108,9 +107,8 @@ type Blueprint struct {
 	// +optional
 	Template *runtime.RawExtension `json:"template,omitempty"`
 
-	// volumeClaimTemplates lists core/v1 PersistentVolumeClaims. Each gives a claim
-	// named "<its name>-<sandbox name>", and a Pod volume of its own name for
-	// containers to mount. The claims are deleted with the Sandbox.
+	// volumeClaimTemplates lists core/v1 PersistentVolumeClaims. For each, the Sandbox gets a PVC named TEMPLATE-SANDBOX, and
+	// its Pod gets a volume with the template's name, for containers to mount. The PVCs are deleted with the Sandbox.
 	// +listType=atomic
 	// +optional
 	VolumeClaimTemplates []runtime.RawExtension `json:"volumeClaimTemplates,omitempty"`
@@ -118,20 +116,20 @@ type Blueprint struct {
 
 // TemplateRef names a template in the Sandbox's namespace.
 type TemplateRef struct {
-	// name of the template.
+	// name is the name of the template.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// kind is PodTemplate or SandboxTemplate. With none, they are tried in that order.
+	// kind is PodTemplate or SandboxTemplate. If it is unset, the two are tried in that order.
 	// +optional
 	Kind *string `json:"kind,omitempty"`
-	// apiVersion of that kind.
+	// apiVersion is the API version of the template's kind.
 	// +optional
 	APIVersion *string `json:"apiVersion,omitempty"`
 }
 
 // Runtime names a sidecar.
 type Runtime struct {
-	// name of the sidecar, such as agent-runtime or csi.
+	// name is the name of the sidecar, such as agent-runtime or csi.
 	Name string `json:"name"`
 }
 
@@ -143,7 +141,7 @@ type UpgradePolicy struct {
 	Type string `json:"type,omitempty"`
 }
 
-// Lifecycle holds the commands run around a Pod's replacement.
+// Lifecycle holds the commands that run before and after a Pod is replaced.
 type Lifecycle struct {
 	// preUpgrade runs in the old Pod.
 	// +optional
@@ -155,10 +153,10 @@ type Lifecycle struct {
 
 // UpgradeAction is one command with a time limit.
 type UpgradeAction struct {
-	// exec is the command.
+	// exec is the command to run.
 	// +optional
 	Exec *corev1.ExecAction `json:"exec,omitempty"`
-	// timeoutSeconds is how long it may take.
+	// timeoutSeconds is how long the command may take.
 	// +kubebuilder:default=60
 	// +optional
 	TimeoutSeconds *int32 `json:"timeoutSeconds,omitempty"`
@@ -170,14 +168,14 @@ type PauseStrategy struct {
 	// +kubebuilder:validation:Enum=Stop;Hibernate
 	// +optional
 	Type string `json:"type,omitempty"`
-	// hibernateStrategy refines Hibernate.
+	// hibernateStrategy has the settings for the type Hibernate.
 	// +optional
 	HibernateStrategy *HibernateStrategy `json:"hibernateStrategy,omitempty"`
 }
 
-// HibernateStrategy refines the pause strategy Hibernate.
+// HibernateStrategy has the settings for the pause strategy Hibernate.
 type HibernateStrategy struct {
-	// type is the method, such as Snapshot.
+	// type is the method of hibernation, such as Snapshot.
 	// +optional
 	Type string `json:"type,omitempty"`
 }

@@ -7,22 +7,21 @@ import (
 
 // SandboxStatus is a Sandbox as its spoke last reported it.
 type SandboxStatus struct {
-	// observedGeneration is the last generation that the spoke has acted on.
+	// observedGeneration is the latest generation of the spec that the spoke has acted on.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// phase is Pending, Running, Paused, Resuming, Succeeded, Failed or Terminating.
-	// Succeeded and Failed are final. Other runtimes may report more.
+	// phase is Pending, Running, Paused, Resuming, Succeeded, Failed or Terminating. Succeeded and Failed are final. An external
+	// runtime may report other phases.
 	// +optional
 	Phase SandboxPhase `json:"phase,omitempty"`
 
-	// message says why the Sandbox waits, or how it ended.
+	// message says what the Sandbox is waiting for, or how it finished.
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// conditions holds Ready, SandboxPaused, SandboxResumed and InplaceUpdate from the
-	// spoke and, on the hub, Placed and Dispatched. A Sandbox is usable when it is
-	// Running and Ready is True.
+	// conditions holds Ready, SandboxPaused, SandboxResumed and InplaceUpdate from the spoke. The hub adds Placed and
+	// Dispatched. A Sandbox is usable when its phase is Running and Ready is True.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -40,31 +39,31 @@ type SandboxStatus struct {
 	// +optional
 	SandboxIP string `json:"sandboxIp,omitempty"`
 
-	// updateRevision is a hash of the wanted Pod template.
+	// updateRevision is a hash of the desired Pod template.
 	// +optional
 	UpdateRevision string `json:"updateRevision,omitempty"`
 
-	// recycledCount is how often OpenKruise's controller returned the Sandbox to a pool.
+	// recycledCount is how often OpenKruise's controller has returned the Sandbox to a pool.
 	// +optional
 	RecycledCount int32 `json:"recycledCount,omitempty"`
 
-	// volumeClaims maps the name of each claim that the Sandbox has on its spoke to its UID there.
-	// Only Seedbed's own runtime reports it.
+	// volumeClaims maps the name of each of the Sandbox's PVCs on its spoke to the PVC's UID. Only Seedbed's own runtime reports
+	// it.
 	// +mapType=atomic
 	// +optional
 	VolumeClaims map[string]types.UID `json:"volumeClaims,omitempty"`
 
-	// interruptions is how often the Sandbox was paused unasked on its Seed, as by an eviction.
+	// interruptions is how often the Sandbox was paused on its Seed although nobody asked, for example by an eviction.
 	// +optional
 	Interruptions int32 `json:"interruptions,omitempty"`
 }
 
 // PodInfo describes a Sandbox's Pod.
 type PodInfo struct {
-	// annotations of the Pod, if the runtime reports them.
+	// annotations are the Pod's annotations, if the runtime reports them.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// labels of the Pod, if the runtime reports them.
+	// labels are the Pod's labels, if the runtime reports them.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 	// nodeName is the node that runs the Pod.
@@ -73,12 +72,12 @@ type PodInfo struct {
 	// podIP is the Pod's address.
 	// +optional
 	PodIP string `json:"podIP,omitempty"`
-	// podUID changes whenever the Pod is made anew.
+	// podUID is the Pod's UID. It changes whenever the Pod is replaced.
 	// +optional
 	PodUID types.UID `json:"podUID,omitempty"`
 }
 
-// SandboxPhase is a stage in a Sandbox's life. The set is open.
+// SandboxPhase is a stage in a Sandbox's life. An external runtime may report other values than those below.
 type SandboxPhase string
 
 // The phases that Seedbed's own runtime reports.
@@ -103,42 +102,77 @@ const (
 	ConditionPaused        = "SandboxPaused"
 	ConditionResumed       = "SandboxResumed"
 	ConditionInplaceUpdate = "InplaceUpdate"
-	// ConditionSpecApplied is Seedbed's own. It is present, and False, while the
-	// spec has fields that the runtime does not act on.
+	// ConditionSpecApplied is an addition by Seedbed. It is present, and False, while the spec has fields that the runtime does
+	// not act on.
 	ConditionSpecApplied = "SpecApplied"
-	// ConditionInterrupted is Seedbed's own. It is present, and True, from the time
-	// that the Sandbox is paused unasked until it is resumed.
+	// ConditionInterrupted is an addition by Seedbed. It is present, and True, from the time that the Sandbox is paused although
+	// nobody asked, until it is resumed.
 	ConditionInterrupted = "Interrupted"
-	// ConditionDataKept is Seedbed's own. It is present, and True, while the Sandbox has a claim whose template has left the spec.
+	// ConditionDataKept is an addition by Seedbed. It is present, and True, while the Sandbox keeps a PVC whose template was
+	// removed from the spec.
 	ConditionDataKept = "DataKept"
 )
 
-// Reasons shared with OpenKruise Agents.
+// Reasons of a Sandbox's conditions that OpenKruise Agents uses too.
 const (
-	ReasonPodReady             = "PodReady"
+	// ReasonPodReady means that the condition Ready repeats the readiness of the Sandbox's Pod. If it is False, the message has
+	// the kubelet's cause.
+	ReasonPodReady = "PodReady"
+	// ReasonStartContainerFailed means that a container cannot start, for example because its image cannot be pulled. The
+	// message has the kubelet's cause.
 	ReasonStartContainerFailed = "StartContainerFailed"
-	ReasonPodCreateFailed      = "PodCreateFailed"
-	ReasonInplaceUpdating      = "InplaceUpdating"
-	ReasonSetPause             = "SetPause"
-	ReasonDeletePod            = "DeletePod"
-	ReasonCreatePod            = "CreatePod"
-	ReasonResumePod            = "ResumePod"
-	ReasonSucceeded            = "Succeeded"
-	ReasonFailed               = "Failed"
+	// ReasonPodCreateFailed means that the spoke cannot create the Pod or one of its PVCs. The message has the cause, such as a
+	// ResourceQuota.
+	ReasonPodCreateFailed = "PodCreateFailed"
+	// ReasonInplaceUpdating means that a change of the template is being applied to the running Pod.
+	ReasonInplaceUpdating = "InplaceUpdating"
+	// ReasonSetPause means that the Sandbox is paused by freezing its Pod. While SandboxPaused is False, the message says what
+	// the freeze waits for.
+	ReasonSetPause = "SetPause"
+	// ReasonDeletePod means that the Sandbox is paused by deleting its Pod. While SandboxPaused is False, the Pod is still
+	// stopping.
+	ReasonDeletePod = "DeletePod"
+	// ReasonCreatePod means that the Sandbox resumes with a new Pod. While SandboxResumed is False, that Pod is still starting.
+	ReasonCreatePod = "CreatePod"
+	// ReasonResumePod means that the Sandbox resumes by thawing its frozen Pod.
+	ReasonResumePod = "ResumePod"
+	// ReasonSucceeded means that the Sandbox's containers have exited with 0. On InplaceUpdate, it means that the change is
+	// applied.
+	ReasonSucceeded = "Succeeded"
+	// ReasonFailed means that the Sandbox has failed, and never runs again. On InplaceUpdate, it means that the change cannot be
+	// applied to the running Pod.
+	ReasonFailed = "Failed"
 )
 
-// Reasons that Seedbed's runtime adds.
+// Reasons of a Sandbox's conditions that Seedbed adds.
 const (
-	ReasonPodPending    = "PodPending"
+	// ReasonPodPending means that the Pod is starting. A cause that is only in an Event, such as a failed mount, shows in the
+	// message after 5 s.
+	ReasonPodPending = "PodPending"
+	// ReasonUnschedulable means that the spoke's scheduler finds no node for the Pod. The message is the scheduler's.
 	ReasonUnschedulable = "Unschedulable"
-	ReasonPaused        = "Paused"
-	ReasonPodLost       = "PodLost"
-	ReasonTerminating   = "Terminating"
-	ReasonNotSupported  = "NotSupported"
-	ReasonExpired       = "Expired"
-	ReasonPodRefused    = "PodRefused"
-	ReasonCopyLost      = "CopyLost"
-	ReasonClaimsUnused  = "ClaimsUnused"
+	// ReasonPaused means that the Sandbox is not ready because it is paused.
+	ReasonPaused = "Paused"
+	// ReasonPodLost means that the Pod was evicted or deleted, or that its node stopped it. A Sandbox with PVCs is paused, and
+	// any other fails.
+	ReasonPodLost = "PodLost"
+	// ReasonTerminating means that the Sandbox's Pod is being deleted.
+	ReasonTerminating = "Terminating"
+	// ReasonNotSupported means that the object has fields or annotations that are accepted and have no effect. The message names
+	// them.
+	ReasonNotSupported = "NotSupported"
+	// ReasonExpired means that the Sandbox's shutdownTime has passed on its spoke.
+	ReasonExpired = "Expired"
+	// ReasonPodRefused means that the node did not admit the Pod, or evicted it before any container was created, so nothing has
+	// run. The seedlet creates another Pod, after a delay that doubles from 1 s to 1 minute. A resume goes back to Paused
+	// instead.
+	ReasonPodRefused = "PodRefused"
+	// ReasonCopyLost means that the Sandbox's copy was deleted on its spoke, and the Sandbox has come back paused, with its
+	// PVCs.
+	ReasonCopyLost = "CopyLost"
+	// ReasonClaimsUnused means that the Sandbox keeps a PVC whose template was removed from the spec. It is deleted with the
+	// Sandbox.
+	ReasonClaimsUnused = "ClaimsUnused"
 )
 
 // The values of persistentContents.
@@ -159,21 +193,24 @@ const (
 	// CreatedByLabel is on every Sandbox's Pod, as label and annotation, with the value CreatedBySandbox.
 	CreatedByLabel   = "agents.kruise.io/created-by"
 	CreatedBySandbox = "sandbox"
-	// PodTemplateHashLabel on a Pod is the updateRevision that it was made from.
+	// PodTemplateHashLabel on a Pod is the updateRevision of the template that was last applied to it.
 	PodTemplateHashLabel = "pod-template-hash"
-	// SandboxFinalizer holds a Sandbox on its spoke until its Pod is gone.
+	// SandboxFinalizer keeps a Sandbox on its spoke until its Pod is gone.
 	SandboxFinalizer = "agents.kruise.io/sandbox"
 
-	// PriorityAnnotation is a decimal integer. Bigger is more urgent.
+	// PriorityAnnotation is a decimal integer. A workload with a higher value is placed first.
 	PriorityAnnotation = "agents.kruise.io/sandbox-priority"
 	// InjectCSIPluginAnnotation, set to "true", asks for the runtime "csi".
 	InjectCSIPluginAnnotation = "agents.kruise.io/inject-csi-plugin"
 	// InjectAgentRuntimeAnnotation, set to "true", asks for the runtime "agent-runtime".
 	InjectAgentRuntimeAnnotation = "agents.kruise.io/inject-agent-runtime"
-	// InternetAccessLabel, set to "false", asks that the Sandbox cannot reach the internet. Seedbed refuses that.
+	// InternetAccessLabel, set to "false", asks that the Sandbox cannot reach the internet. Seedbed cannot enforce that, so it
+	// refuses the Sandbox.
 	InternetAccessLabel = "agents.kruise.io/allow-internet-access"
-	// ReservePausedAnnotation is a duration. When pauseTime pauses the Sandbox, its shutdownTime moves to that long afterwards.
+	// ReservePausedAnnotation is a duration. When pauseTime pauses the Sandbox, its shutdownTime moves to that long after the
+	// pause.
 	ReservePausedAnnotation = "agents.kruise.io/reserve-paused-sandbox-duration"
-	// GuardHashAnnotation is written by a spoke's runtime, and covers what cannot change in place.
+	// GuardHashAnnotation is written by a spoke's runtime. It is a hash of the parts of the template that cannot change in
+	// place.
 	GuardHashAnnotation = "sandbox.agents.kruise.io/hash-without-image-resources"
 )

@@ -8,7 +8,7 @@ import (
 // SandboxClaimKind is the kind of a SandboxClaim.
 const SandboxClaimKind = "SandboxClaim"
 
-// SandboxClaim takes ready Sandboxes out of a SandboxSet. It acts once, and deleting it leaves them running.
+// SandboxClaim takes ready Sandboxes out of a SandboxSet. It acts once. Deleting it leaves those Sandboxes running.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=sbc
@@ -25,13 +25,13 @@ type SandboxClaim struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is what is claimed.
+	// spec says which Sandboxes to take.
 	Spec SandboxClaimSpec `json:"spec"`
-	// status is what the claim got.
+	// status says which Sandboxes the claim has taken.
 	// +optional
 	Status SandboxClaimStatus `json:"status,omitzero"`
 
-	// Unreadable is as on a Sandbox.
+	// Unreadable says which parts could not be decoded, and were left empty.
 	Unreadable Unreadable `json:"-"`
 }
 
@@ -44,9 +44,9 @@ type SandboxClaimList struct {
 	Items           []SandboxClaim `json:"items"`
 }
 
-// SandboxClaimSpec is what is claimed.
+// SandboxClaimSpec says which Sandboxes to take.
 type SandboxClaimSpec struct {
-	// templateName names a SandboxSet in the same namespace, not a SandboxTemplate.
+	// templateName is the name of a SandboxSet in the same namespace. Despite its name, it does not name a SandboxTemplate.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	TemplateName string `json:"templateName"`
@@ -59,85 +59,87 @@ type SandboxClaimSpec struct {
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// claimTimeout is how long the whole claim may take. It then ends with what it has.
+	// claimTimeout is how long the whole claim may take. The claim then completes, and keeps the Sandboxes that are ready.
 	// +kubebuilder:default="1m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s, 10m or 24h"
 	// +optional
 	ClaimTimeout *metav1.Duration `json:"claimTimeout,omitempty"`
 
-	// waitReadyTimeout is how long a new or updated Sandbox may take to be ready, once it has a Seed.
+	// waitReadyTimeout is how long a new or updated Sandbox may take to become ready, once it is placed.
 	// +kubebuilder:default="30s"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s, 10m or 24h"
 	// +optional
 	WaitReadyTimeout *metav1.Duration `json:"waitReadyTimeout,omitempty"`
 
-	// ttlAfterCompleted is how long after its end the claim, and not its Sandboxes, is deleted. Negative means never.
+	// ttlAfterCompleted is how long after its completion the claim is deleted. Its Sandboxes are not deleted. A negative value
+	// keeps the claim for ever.
 	// +kubebuilder:default="60m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) == duration(self)",message="must be a duration such as 90s, 10m or 24h"
 	// +optional
 	TTLAfterCompleted *metav1.Duration `json:"ttlAfterCompleted,omitempty"`
 
-	// shutdownTime is when the Sandboxes are to be deleted.
+	// shutdownTime is set as the shutdownTime of each Sandbox.
 	// +optional
 	ShutdownTime *metav1.Time `json:"shutdownTime,omitempty"`
 
-	// labels are added to each Sandbox, and to its Pod if its template is inline.
+	// labels are added to each Sandbox. They are also added to its Pod, if the Sandbox's template is inline.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// annotations are added likewise.
+	// annotations are added to each Sandbox. They are also added to its Pod, if the Sandbox's template is inline.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 
-	// inplaceUpdate changes the first container of each Sandbox. The claim waits for that.
+	// inplaceUpdate changes the first container of each Sandbox. The claim waits until the change is applied.
 	// +optional
 	InplaceUpdate *InplaceUpdate `json:"inplaceUpdate,omitempty"`
 
-	// createOnNoStock starts a new Sandbox, at high priority, if the pool has none ready.
+	// createOnNoStock starts a new Sandbox, at a high priority, if the pool has no ready member.
 	// +kubebuilder:default=true
 	// +optional
 	CreateOnNoStock *bool `json:"createOnNoStock,omitempty"`
 
-	// reserveFailedSandbox keeps a Sandbox that did not become ready, for its owner to look at and delete.
+	// reserveFailedSandbox keeps a Sandbox that did not become ready, so that its owner can inspect it. The owner must delete
+	// it.
 	// +optional
 	ReserveFailedSandbox bool `json:"reserveFailedSandbox,omitempty"`
 
-	// envVars needs OpenKruise's agent runtime. It is not applied, and a condition says so.
+	// envVars has no effect, because it needs OpenKruise's agent runtime. The condition SpecApplied says so.
 	// +optional
 	EnvVars map[string]string `json:"envVars,omitempty"`
 
-	// dynamicVolumesMount is not applied either.
+	// dynamicVolumesMount has no effect, because it needs OpenKruise's agent runtime. The condition SpecApplied says so.
 	// +listType=map
 	// +listMapKey=mountPath
 	// +optional
 	DynamicVolumesMount []DynamicMount `json:"dynamicVolumesMount,omitempty"`
 
-	// runtimes is not applied either. Set it on the SandboxSet.
+	// runtimes has no effect on a claim. Set it on the SandboxSet.
 	// +listType=atomic
 	// +optional
 	Runtimes []Runtime `json:"runtimes,omitempty"`
 
-	// skipInitRuntime has no effect, since Seedbed never calls the agent runtime.
+	// skipInitRuntime has no effect, because Seedbed never calls OpenKruise's agent runtime.
 	// +optional
 	SkipInitRuntime bool `json:"skipInitRuntime,omitempty"`
 }
 
 // InplaceUpdate changes a running container.
 type InplaceUpdate struct {
-	// image replaces the container's, which restarts it.
+	// image replaces the container's image, which restarts the container.
 	// +optional
 	Image string `json:"image,omitempty"`
-	// resources are laid over the container's. They must not change the Pod's QoS class.
+	// resources override the container's requests and limits of the same names. They must not change the Pod's QoS class.
 	// +optional
 	Resources InplaceResources `json:"resources,omitzero"`
 }
 
-// InplaceResources is a container's new size.
+// InplaceResources holds new requests and limits for a container.
 type InplaceResources struct {
-	// requests to set.
+	// requests are the resource requests to set.
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
-	// limits to set.
+	// limits are the resource limits to set.
 	// +optional
 	Limits corev1.ResourceList `json:"limits,omitempty"`
 }
@@ -146,7 +148,7 @@ type InplaceResources struct {
 type DynamicMount struct {
 	// pvName names the PersistentVolume.
 	PVName string `json:"pvName"`
-	// mountPath is where it goes.
+	// mountPath is where the volume is mounted.
 	MountPath string `json:"mountPath"`
 	// mountID identifies the mount.
 	// +optional
@@ -154,39 +156,40 @@ type DynamicMount struct {
 	// subPath is the part of the volume to mount.
 	// +optional
 	SubPath string `json:"subPath,omitempty"`
-	// readOnly forbids writes.
+	// readOnly mounts the volume read-only.
 	// +optional
 	ReadOnly bool `json:"readOnly,omitempty"`
-	// attributes are for the CSI driver.
+	// attributes are passed to the CSI driver.
 	// +optional
 	Attributes map[string]string `json:"attributes,omitempty"`
 }
 
-// SandboxClaimStatus is what a claim got.
+// SandboxClaimStatus says which Sandboxes a claim has taken.
 type SandboxClaimStatus struct {
 	// observedGeneration is the last generation that the hub has acted on.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// phase is Claiming or Completed. Completed is not success: check claimedReplicas.
+	// phase is Claiming or Completed. A claim that has timed out is Completed too, so check claimedReplicas.
 	// +optional
 	Phase ClaimPhase `json:"phase,omitempty"`
-	// message says what the claim waits for, or how it ended.
+	// message says what the claim is waiting for, or how it completed.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// claimedReplicas counts the Sandboxes that the claim got, ready for use.
+	// claimedReplicas is the number of Sandboxes that the claim has taken and that are ready for use.
 	// +optional
 	ClaimedReplicas int32 `json:"claimedReplicas"`
-	// sandboxes names them. It is Seedbed's own.
+	// sandboxes lists the names of the Sandboxes that claimedReplicas counts. It is an addition by Seedbed.
 	// +listType=atomic
 	// +optional
 	Sandboxes []string `json:"sandboxes,omitempty"`
-	// failedReplicas counts those that were given up, since they did not become ready. It is Seedbed's own.
+	// failedReplicas is the number of Sandboxes that the claim gave up because they did not become ready. It is an addition by
+	// Seedbed.
 	// +optional
 	FailedReplicas int32 `json:"failedReplicas,omitempty"`
-	// claimStartTime is when the hub took the claim up. claimTimeout counts from it.
+	// claimStartTime is when the hub began to serve the claim. claimTimeout counts from this time.
 	// +optional
 	ClaimStartTime *metav1.Time `json:"claimStartTime,omitempty"`
-	// completionTime is when it ended.
+	// completionTime is when the claim completed.
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
 	// conditions holds Completed and, where they apply, TimedOut, SpecApplied and UpToDate.
@@ -205,40 +208,50 @@ const (
 	ClaimCompleted ClaimPhase = "Completed"
 )
 
-// The conditions of a claim, and their reasons that are shared with OpenKruise Agents.
+// Reasons of a SandboxClaim's conditions Completed and TimedOut that OpenKruise Agents uses too.
 const (
 	ConditionCompleted = "Completed"
 	ConditionTimedOut  = "TimedOut"
 
-	ReasonAllReplicasClaimed  = "AllReplicasClaimed"
-	ReasonTimeoutReached      = "TimeoutReached"
+	// ReasonAllReplicasClaimed means that the claim has all the Sandboxes that it asked for.
+	ReasonAllReplicasClaimed = "AllReplicasClaimed"
+	// ReasonTimeoutReached means that the claim's claimTimeout has passed. The message says what the claim was waiting for.
+	ReasonTimeoutReached = "TimeoutReached"
+	// ReasonClaimTimeoutReached means that the claim's claimTimeout has passed. It is the reason of the condition TimedOut.
 	ReasonClaimTimeoutReached = "ClaimTimeoutReached"
-	ReasonSandboxSetNotFound  = "SandboxSetNotFound"
+	// ReasonSandboxSetNotFound means that the namespace has no SandboxSet with the name in spec.templateName.
+	ReasonSandboxSetNotFound = "SandboxSetNotFound"
 )
 
-// ConditionUpToDate is Seedbed's own. It is present, and False with ReasonOutdated, if a claim got a
-// Sandbox of an earlier template, or one that started with earlier data of a ConfigMap or Secret.
+// Reasons of a SandboxClaim's condition UpToDate.
 const (
+	// ConditionUpToDate is an addition by Seedbed. It is present only while it is False.
 	ConditionUpToDate = "UpToDate"
-	ReasonOutdated    = "Outdated"
+	// ReasonOutdated means that the claim got a Sandbox of an earlier template, or one that started with earlier data of a
+	// ConfigMap or Secret. The message says what differs.
+	ReasonOutdated = "Outdated"
 )
 
-// Reasons of Completed that Seedbed adds, beside those of a Sandbox that is held up.
+// Reasons of a SandboxClaim's condition Completed that Seedbed adds.
 const (
-	ReasonNoStock     = "NoStock"
+	// ReasonNoStock means that the pool has no ready member for the claim, which waits for one.
+	ReasonNoStock = "NoStock"
+	// ReasonSetupFailed means that at least two more Sandboxes than the claim asked for have failed to become ready, so the
+	// claim has stopped trying.
 	ReasonSetupFailed = "SetupFailed"
-	ReasonRestored    = "Restored"
+	// ReasonRestored means that the claim came from a backup, and does not act again.
+	ReasonRestored = "Restored"
 )
 
-// The marks of a claimed Sandbox, shared with OpenKruise Agents.
+// The labels and annotations of a claimed Sandbox, shared with OpenKruise Agents.
 const (
 	// ClaimNameLabel names the claim.
 	ClaimNameLabel = "agents.kruise.io/claim-name"
-	// LockAnnotation, with any value, means that someone has taken the Sandbox.
+	// LockAnnotation means that a claim has taken the Sandbox. Its value does not matter.
 	LockAnnotation = "agents.kruise.io/lock"
 	// OwnerAnnotation is the claim's UID. It is also a label of an inline Pod template.
 	OwnerAnnotation = "agents.kruise.io/owner"
-	// ClaimTimeAnnotation is when it was claimed, in RFC 3339.
+	// ClaimTimeAnnotation is when the Sandbox was claimed, in RFC 3339.
 	ClaimTimeAnnotation = "agents.kruise.io/claim-timestamp"
 	// ClaimMetadataAnnotation lists, as JSON, the keys of the claim's labels and annotations.
 	ClaimMetadataAnnotation = "agents.kruise.io/updated-metadata-in-claim"

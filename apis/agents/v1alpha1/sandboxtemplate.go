@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // SandboxTemplateKind is the kind of a SandboxTemplate.
 const SandboxTemplateKind = "SandboxTemplate"
 
-// SandboxTemplate is a reusable description of a Sandbox, named by its templateRef.
+// SandboxTemplate is a reusable description of a Sandbox. A Sandbox or a SandboxSet names it in spec.templateRef.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=sbt
@@ -14,7 +14,7 @@ type SandboxTemplate struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is what Sandboxes take from the template: each field that they do not set themselves.
+	// spec has the fields that a Sandbox inherits, unless the Sandbox sets them itself.
 	Spec SandboxTemplateSpec `json:"spec"`
 }
 
@@ -31,7 +31,7 @@ type SandboxTemplateList struct {
 type SandboxTemplateSpec struct {
 	Blueprint `json:",inline"`
 
-	// persistentContents lists what should outlive a pause: ip, memory, filesystem.
+	// persistentContents lists what a pause must keep: ip, memory or filesystem. Any of them keeps all three.
 	// +listType=atomic
 	// +optional
 	PersistentContents []string `json:"persistentContents,omitempty"`
@@ -41,7 +41,7 @@ type SandboxTemplateSpec struct {
 	// +optional
 	Runtimes []Runtime `json:"runtimes,omitempty"`
 
-	// pauseStrategy chooses how to pause.
+	// pauseStrategy chooses how to pause. Only a spoke that runs OpenKruise's own controller acts on it.
 	// +optional
 	PauseStrategy *PauseStrategy `json:"pauseStrategy,omitempty"`
 }

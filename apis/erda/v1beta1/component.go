@@ -17,18 +17,18 @@ type Component struct {
 	// +optional
 	Workload string `json:"workload,omitempty"`
 
-	// replicas is the number of Pods, unless the workload is PerNode. The default is 1.
+	// replicas is the number of Pods. The default is 1. It is ignored if workload is PerNode.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// dependsOn names components whose addresses this one must get. It sets no start order.
+	// dependsOn names the components whose addresses this component must get as environment variables. It sets no start order.
 	// +listType=atomic
 	// +optional
 	DependsOn []string `json:"dependsOn,omitempty"`
 
-	// network holds its ports and routes.
+	// network holds the component's ports and routes.
 	// +optional
 	Network Network `json:"network,omitzero"`
 
@@ -36,7 +36,7 @@ type Component struct {
 	// +optional
 	HealthCheck *HealthCheck `json:"healthCheck,omitempty"`
 
-	// configurations are mounted as folders. A change to one rolls the Pods.
+	// configurations are ConfigMaps and Secrets to mount as directories. A change to one of them replaces the Pods.
 	// +listType=atomic
 	// +optional
 	Configurations []Configuration `json:"configurations,omitempty"`
@@ -49,12 +49,12 @@ const (
 	PerNode   = "PerNode"
 )
 
-// Container is what a component and a job have in common.
+// Container has the fields that a component and a job have in common.
 type Container struct {
-	// imageInfo says what to run, and how to pull it.
+	// imageInfo names the image, and says how to pull it.
 	ImageInfo ImageInfo `json:"imageInfo"`
 
-	// command replaces the image's. A component's goes through /bin/sh -c if it is one item.
+	// command replaces the image's command. If a component's command has only one item, that is run as a script by /bin/sh -c.
 	// +listType=atomic
 	// +optional
 	Command []string `json:"command,omitempty"`
@@ -63,48 +63,50 @@ type Container struct {
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 
-	// hosts are lines for /etc/hosts: an address, and then names.
+	// hosts are lines for /etc/hosts. Each has an address, followed by host names.
 	// +listType=atomic
 	// +optional
 	Hosts []string `json:"hosts,omitempty"`
 
-	// affinity tests the labels of nodes. Of several that are NodeRequested, one must hold.
+	// affinity lists tests of a node's labels. If several have the type NodeRequested, a node must pass at least one.
 	// +listType=atomic
 	// +optional
 	Affinity []Affinity `json:"affinity,omitempty"`
 
-	// storage holds its volumes.
+	// storage holds the container's volumes.
 	// +optional
 	Storage Storage `json:"storage,omitzero"`
 }
 
-// ImageInfo is an image, with a pull Secret or a login.
+// ImageInfo is an image, with an image pull Secret or a login for its registry.
 type ImageInfo struct {
+	// image is the name of the container image.
 	Image string `json:"image"`
 	// pullPolicy is Always, IfNotPresent or Never.
 	// +optional
 	PullPolicy corev1.PullPolicy `json:"pullPolicy,omitempty"`
-	// pullSecret names a Secret in the Erda's namespace.
+	// pullSecret names an image pull Secret in the Erda's namespace.
 	// +optional
 	PullSecret string `json:"pullSecret,omitempty"`
-	// userName, with password, logs in to the image's registry.
+	// userName is the user name for the image's registry. It needs password.
 	// +optional
 	UserName string `json:"userName,omitempty"`
-	// password can be read by all who can read the Erda, which that of a pullSecret cannot.
+	// password is the password for the image's registry. Everyone who can read the Erda can read it, so prefer pullSecret.
 	// +optional
 	Password string `json:"password,omitempty"`
 }
 
 // Affinity is one test of a node's labels.
 type Affinity struct {
+	// key is the key of the node label.
 	Key string `json:"key"`
-	// value, if set, is what the label must be.
+	// value is the value that the label must have. If it is empty, exist decides.
 	// +optional
 	Value string `json:"value,omitempty"`
-	// exist says, with no value, whether the label must be present or absent.
+	// exist says whether the label must be present or absent. It is used only if value is empty.
 	// +optional
 	Exist bool `json:"exist"`
-	// type is NodePreferred or NodeRequested.
+	// type is NodePreferred for a preference, or NodeRequested for a requirement.
 	Type string `json:"type"`
 }
 
@@ -116,76 +118,83 @@ const (
 
 // Storage holds volumes.
 type Storage struct {
-	// volumes are known by their place in this list, so add new ones at its end.
+	// volumes lists the volumes to mount. A PVC stays with its targetPath when the list is edited.
 	// +listType=atomic
 	// +optional
 	Volumes []Volume `json:"volumes,omitempty"`
 }
 
-// Volume is a claim, or a path on the node.
+// Volume is a PVC, or a directory of the node.
 type Volume struct {
-	// size is what the claim requests.
+	// size is the storage that the PVC requests.
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
-	// storageClass is the spoke's default if empty.
+	// storageClass is the StorageClass of the PVC. If it is empty, the spoke's default is used.
 	// +optional
 	StorageClass string `json:"storageClass,omitempty"`
-	// sourcePath mounts that folder of the node, and makes no claim.
+	// sourcePath is a directory of the node to mount. If it is set, no PVC is created.
 	// +optional
 	SourcePath string `json:"sourcePath,omitempty"`
-	// targetPath is where the container sees it.
+	// targetPath is where the volume is mounted in the container.
 	// +optional
 	TargetPath string `json:"targetPath,omitempty"`
+	// readOnly mounts the volume read-only.
 	// +optional
 	ReadOnly bool `json:"readOnly,omitempty"`
-	// snapshot is accepted, and not applied.
+	// snapshot is accepted, and has no effect.
 	// +optional
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
 }
 
-// Snapshot asks for snapshots of a claim.
+// Snapshot asks for snapshots of a PVC. Seedbed takes none.
 type Snapshot struct {
+	// snapshotClass is accepted, and has no effect.
 	// +optional
 	SnapshotClass string `json:"snapshotClass,omitempty"`
+	// maxHistory is accepted, and has no effect.
 	// +optional
 	MaxHistory int32 `json:"maxHistory,omitempty"`
 }
 
-// HealthCheck is a command, an HTTP request or, with neither, a connection to the first TCP port.
+// HealthCheck is a command or an HTTP request. With neither, it is a connection to the component's first TCP port.
 type HealthCheck struct {
-	// duration is for how many seconds failures are tolerated.
+	// duration is the number of seconds for which the check may fail.
 	// +optional
 	Duration int32 `json:"duration,omitempty"`
+	// httpCheck checks the container with an HTTP GET request.
 	// +optional
 	HTTPCheck *HTTPCheck `json:"httpCheck,omitempty"`
-	// execCheck wins over httpCheck.
+	// execCheck checks the container with a command. It wins over httpCheck.
 	// +optional
 	ExecCheck *ExecCheck `json:"execCheck,omitempty"`
 }
 
 // HTTPCheck is a GET request.
 type HTTPCheck struct {
-	// port is by default the component's first TCP port.
+	// port is the port to request. The default is the component's first TCP port.
 	// +optional
 	Port int32 `json:"port,omitempty"`
+	// path is the path to request.
 	// +optional
 	Path string `json:"path,omitempty"`
 }
 
 // ExecCheck is a command.
 type ExecCheck struct {
-	// command goes through /bin/sh -c if it is one item.
+	// command is the command to run. If it has only one item, that is run as a script by /bin/sh -c.
 	// +listType=atomic
 	// +optional
 	Command []string `json:"command,omitempty"`
 }
 
-// Configuration is a ConfigMap or a Secret. With no content, it must exist in the Erda's namespace.
+// Configuration is a ConfigMap or a Secret to mount. If it has no data, an object of that name must exist in the Erda's
+// namespace.
 type Configuration struct {
+	// name is the name of the ConfigMap or Secret.
 	Name string `json:"name"`
 	// type is ConfigMap or Secret.
 	Type string `json:"type"`
-	// targetPath is the folder at which it is mounted.
+	// targetPath is the directory at which the files are mounted.
 	TargetPath string `json:"targetPath"`
 	// data maps file names to their content in base64.
 	// +optional

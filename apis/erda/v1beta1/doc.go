@@ -21,7 +21,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	return nil
 }
 
-// Annotations of an application or a component that steer what it becomes.
+// Annotations of an application or a component that change the objects that are rendered for it.
 const (
 	// SSLAnnotation, on an application, makes its public URLs https.
 	SSLAnnotation = "erda.erda.cloud/ssl-enabled"
@@ -35,13 +35,14 @@ const (
 	PrivilegedAnnotation = "erda.erda.cloud/component-security-context-privileged"
 )
 
-// Keys in a component's labels that keep its Pods away from others with the same key.
+// Keys in a component's labels. Pods with one of these prefer nodes that run no other Pod with the same key.
 const (
 	CPUBound = "cpu_bound"
 	IOBound  = "io_bound"
 )
 
-// Labels on what an Erda becomes. The format's document names one family, and its operator sets the other.
+// Labels on the objects that are rendered for an Erda. The format's documentation names those of erda.io, and the Erda
+// operator sets those of app.erda.cloud, so Seedbed sets both.
 const (
 	OperatorLabel         = "app.erda.cloud/operator"
 	ComponentLabel        = "app.erda.cloud/component"

@@ -11,7 +11,7 @@ import (
 // Kind is the kind of an Erda.
 const Kind = "Erda"
 
-// Erda is a set of applications and jobs. Applied to a Seedbed hub, it runs whole on one of the hub's Seeds.
+// Erda is a set of applications and jobs. The hub runs all of them together, in one datacenter of one Seed.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=erdas
@@ -26,7 +26,7 @@ type Erda struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is what is wanted.
+	// spec describes the desired applications and jobs.
 	// +optional
 	Spec Spec `json:"spec"`
 	// status is what the spoke last reported.
@@ -36,7 +36,7 @@ type Erda struct {
 	Unreadable seedbed.Unreadable `json:"-"`
 }
 
-// UnmarshalJSON does not fail on a malformed spec or status, but notes it in Unreadable.
+// UnmarshalJSON does not fail on a malformed spec or status. It records the error in Unreadable.
 func (e *Erda) UnmarshalJSON(data []byte) error {
 	p, err := wire.Decode[Spec, Status](data)
 	*e = Erda{p.TypeMeta, p.ObjectMeta, p.Spec, p.Status, seedbed.Unreadable{Spec: p.SpecError, Status: p.StatusError}}
@@ -52,7 +52,7 @@ type ErdaList struct {
 	Items           []Erda `json:"items"`
 }
 
-// Spec is what an Erda is to run.
+// Spec describes the desired applications and jobs of an Erda.
 type Spec struct {
 	// applications are groups of components.
 	// +listType=atomic
@@ -67,25 +67,27 @@ type Spec struct {
 	Jobs []Job `json:"jobs,omitempty"`
 }
 
-// Metadata names and marks an application, a component or a job.
+// Metadata is the name, the labels and the annotations of an application, a component or a job.
 type Metadata struct {
-	// name is a DNS label. A component's is also that of its objects, so it must be unique in the namespace.
+	// name must be a DNS label. A component's objects have the component's name, so that must be unique in the namespace.
 	Name string `json:"name"`
-	// labels go on the objects and their Pods. A component's win over its application's.
+	// labels are put on the rendered objects and their Pods. A component's labels win over those of its application.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
-	// annotations go on the object that runs the Pods. Five under erda.erda.cloud/ steer what is made.
+	// annotations are put on the object that runs the Pods. Five annotations with the prefix erda.erda.cloud/ change what is
+	// rendered.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// Environment is a container's variables.
+// Environment is a container's environment variables.
 type Environment struct {
-	// envs are variables. A component's win over its application's, and one named _X_ overrides X.
+	// envs are environment variables. A component's variables win over those of its application. A variable named _X_ overrides
+	// the variable X.
 	// +listType=atomic
 	// +optional
 	Envs []corev1.EnvVar `json:"envs,omitempty"`
-	// envFrom takes variables from ConfigMaps and Secrets, the application's first.
+	// envFrom takes environment variables from ConfigMaps and Secrets. The application's sources come before the component's.
 	// +listType=atomic
 	// +optional
 	EnvFrom []corev1.EnvFromSource `json:"envFrom,omitempty"`
@@ -96,29 +98,29 @@ type Application struct {
 	Metadata    `json:",inline"`
 	Environment `json:",inline"`
 
-	// components each run one container.
+	// components lists the application's components. Each runs one container.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
 	// +optional
 	Components []Component `json:"components,omitempty"`
 }
 
-// Job runs one container to its end.
+// Job runs one container to completion.
 type Job struct {
 	Metadata  `json:",inline"`
 	Container `json:",inline"`
 
-	// type is PreJob, which completes before any component is touched, or PostJob, which
-	// starts once all are ready. A job that has completed never runs again under its name.
+	// type is PreJob or PostJob. A PreJob completes before any component is created or changed. A PostJob starts once all
+	// components are ready. A job that has completed does not run again under the same name.
 	// +kubebuilder:validation:Enum=PreJob;PostJob
 	Type string `json:"type"`
 
-	// retries is how often it may fail. The default is 6.
+	// retries is how often the job may fail. The default is 6.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Retries *int32 `json:"retries,omitempty"`
 
-	// envs are its variables.
+	// envs are the job's environment variables.
 	// +listType=atomic
 	// +optional
 	Envs []corev1.EnvVar `json:"envs,omitempty"`
@@ -134,7 +136,7 @@ const (
 type Status struct {
 	seedbed.ApplicationStatus `json:",inline"`
 
-	// applications has the status of each, and of its components.
+	// applications has the status of each application, and of its components.
 	// +listType=atomic
 	// +optional
 	Applications []ApplicationStatus `json:"applications,omitempty"`
@@ -144,18 +146,22 @@ type Status struct {
 	Jobs map[string]seedbed.State `json:"jobs,omitempty"`
 }
 
-// ApplicationStatus is that of one application.
+// ApplicationStatus is the status of one application.
 type ApplicationStatus struct {
+	// name is the name of the application.
 	Name string `json:"name"`
-	// status is Ready if all its components are, Unready if one is, and else Deploying.
+	// status is Ready if all components are Ready, Unready if any is Unready, and Deploying otherwise.
 	Status seedbed.State `json:"status"`
+	// components has the status of each of the application's components.
 	// +listType=atomic
 	Components []ComponentStatus `json:"components"`
 }
 
-// ComponentStatus is that of one component.
+// ComponentStatus is the status of one component.
 type ComponentStatus struct {
+	// name is the name of the component.
 	Name string `json:"name"`
-	// status is UnKnown until it is made, Deploying, Ready, or Unready if it was ready and no longer is.
+	// status is UnKnown until the component is created, then Deploying and Ready. It is Unready if the component was ready and
+	// no longer is.
 	Status seedbed.State `json:"status"`
 }

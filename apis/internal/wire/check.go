@@ -18,8 +18,8 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// The limits of a part that the API server does not look into, such as a Pod template.
-// The admission policy seedbed-limits has the same depth.
+// The limits of a part of an object that the API server does not validate, such as a Pod template. The admission policy
+// seedbed-limits has the same depth.
 const (
 	MaxDepth = 20
 	MaxBytes = 1 << 20
@@ -29,18 +29,20 @@ var (
 	unmarshalerType = reflect.TypeFor[json.Unmarshaler]()
 	quantityType    = reflect.TypeFor[resource.Quantity]()
 	// hugeExponent matches what would take ParseQuantity minutes.
+	// hugeExponent matches a quantity that would take ParseQuantity minutes.
 	hugeExponent = regexp.MustCompile(`[eE][-+]?[0-9]{3}`)
 	errTooDeep   = fmt.Errorf("it nests deeper than the limit of %d levels", MaxDepth)
 )
 
-// Check names the first value in JSON that a field of T with a decoder of its own would refuse, such as a
-// quantity or a time. The typed decoder would not name the field, and some quantities take it minutes.
-// Check follows T's fields and skips unknown keys, so its time is linear in the size of the data.
+// Check finds the first value in the JSON that a field of T with its own decoder would refuse, such as a quantity or a time,
+// and names its path. The typed decoder would not name the field, and takes minutes for some quantities. Check follows the
+// fields of T and skips unknown keys, so its time is linear in the size of the data.
 func Check[T any](path string, data []byte) error {
 	return check[T](path, untyped(data))
 }
 
-// CheckFreeForm is Check for a part that the API server does not look into. It also applies MaxBytes and MaxDepth.
+// CheckFreeForm is Check for a part of an object that the API server does not validate. It also applies MaxBytes and
+// MaxDepth.
 func CheckFreeForm[T any](path string, data []byte) error {
 	if len(data) > MaxBytes {
 		return fmt.Errorf("%s: it is larger than the limit of 1 MiB", path)
@@ -53,12 +55,12 @@ func CheckFreeForm[T any](path string, data []byte) error {
 }
 
 func untyped(data []byte) (value any) {
-	_ = kjson.UnmarshalCaseSensitivePreserveInts(data, &value) // the typed decoder reports bad JSON
+	_ = kjson.UnmarshalCaseSensitivePreserveInts(data, &value) // The typed decoder reports malformed JSON.
 	return value
 }
 
 func check[T any](path string, value any) (first error) {
-	mend(field.NewPath(path), reflect.TypeFor[T](), value, func(path *field.Path, err error) {
+	dropInvalid(field.NewPath(path), reflect.TypeFor[T](), value, func(path *field.Path, err error) {
 		if first == nil {
 			first = fmt.Errorf("%.300s: %w", path, err)
 		}
@@ -66,9 +68,9 @@ func check[T any](path string, value any) (first error) {
 	return first
 }
 
-// mend returns value with null in the place of all that checkLeaf refuses, and reports each of those.
-// It leaves a value of the wrong shape to the typed decoder, which names those.
-func mend(path *field.Path, goType reflect.Type, value any, report func(*field.Path, error)) any {
+// dropInvalid replaces every value that checkLeaf refuses with null, and reports each. It leaves a value of the wrong JSON
+// type to the typed decoder, whose errors do name the field.
+func dropInvalid(path *field.Path, goType reflect.Type, value any, report func(*field.Path, error)) any {
 	for goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
@@ -81,13 +83,13 @@ func mend(path *field.Path, goType reflect.Type, value any, report func(*field.P
 	}
 	if items, isList := value.([]any); isList && goType.Kind() == reflect.Slice {
 		for i, item := range items {
-			items[i] = mend(path.Index(i), goType.Elem(), item, report)
+			items[i] = dropInvalid(path.Index(i), goType.Elem(), item, report)
 		}
 	}
 	entries, _ := value.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		if entryType := typeOfEntry(goType, key); entryType != nil {
-			entries[key] = mend(path.Child(key), entryType, entries[key], report)
+			entries[key] = dropInvalid(path.Child(key), entryType, entries[key], report)
 		}
 	}
 	return value
@@ -101,12 +103,12 @@ func checkLeaf(goType reflect.Type, value any) error {
 	case deeperThan(value, MaxDepth):
 		return errTooDeep
 	case goType == quantityType && isText && !isQuantity(text):
-		return fmt.Errorf("%.64q is no quantity such as 500m or 2Gi", text)
+		return fmt.Errorf("%.64q is not a quantity, such as 500m or 2Gi", text)
 	}
-	data, _ := json.Marshal(value) // it came from JSON
+	data, _ := json.Marshal(value) // The value came from JSON, so it encodes.
 	err := reflect.New(goType).Interface().(json.Unmarshaler).UnmarshalJSON(data)
 	if _, badTime := errors.AsType[*time.ParseError](err); badTime {
-		return fmt.Errorf("%.64q is no time such as 2030-01-31T12:00:00Z", text)
+		return fmt.Errorf("%.64q is not a time, such as 2030-01-31T12:00:00Z", text)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-// Package wire decodes objects that an API server admits, and Go's types may not.
+// Package wire decodes objects that an API server accepts, but that Go's types may be unable to hold.
 package wire
 
 import (
@@ -10,7 +10,7 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// Parts is an object whose spec and status were decoded apart.
+// Parts is an object whose spec and status were decoded separately.
 type Parts[Spec, Status any] struct {
 	TypeMeta   metav1.TypeMeta
 	ObjectMeta metav1.ObjectMeta
@@ -52,13 +52,13 @@ func decodePart[T any](path string, data []byte) (part T, problem string) {
 	return part, ""
 }
 
-// DecodeOrZero decodes an object of a kind that has no condition in which to report a malformed quantity or time.
-// Such a value reads as zero, where an error would end the list or watch for every other object of the kind.
+// DecodeOrZero decodes an object of a kind that has no condition in which to report a malformed quantity or time. Such a
+// value reads as zero, because an error would end the list or the watch for every other object of the kind.
 func DecodeOrZero[T any](data []byte, into *T) error {
-	mended := false
-	value := mend(nil, reflect.TypeFor[T](), untyped(data), func(*field.Path, error) { mended = true })
-	if mended {
-		data, _ = json.Marshal(value) // it came from JSON
+	dropped := false
+	value := dropInvalid(nil, reflect.TypeFor[T](), untyped(data), func(*field.Path, error) { dropped = true })
+	if dropped {
+		data, _ = json.Marshal(value) // The value came from JSON, so it encodes.
 	}
 	return kjson.UnmarshalCaseSensitivePreserveInts(data, into)
 }

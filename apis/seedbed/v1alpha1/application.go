@@ -5,67 +5,69 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// ApplicationStatus is what an Erda and a PodSpecApp have in common.
+// ApplicationStatus is the part of the status that an Erda and a PodSpecApp have in common.
 type ApplicationStatus struct {
 	// observedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// phase is Initialization while pre jobs run, Deploying, Ready, or Failed if a job has
-	// failed. A PodSpecApp that was ready and no longer is, is Unready. The hub adds
-	// Pending and Terminating. None is final.
+	// phase is Initialization while pre jobs run, then Deploying and Ready. It is Failed if a job has failed. A PodSpecApp that
+	// was ready and no longer is, is Unready. The hub adds Pending and Terminating. No phase is final.
 	// +optional
 	Phase string `json:"phase,omitempty"`
 
-	// message says what is being waited for.
+	// message says what the application is waiting for.
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// conditions holds Ready, RolledOut and Started, and on the hub Placed and Dispatched.
-	// SpecApplied is present while a field has no effect, and DataKept while a claim has no user.
+	// conditions holds Ready, RolledOut and Started, and on the hub also Placed and Dispatched. SpecApplied is present while a
+	// field of the spec has no effect. DataKept is present while a PVC is kept that nothing mounts.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// volumeClaims maps the name of each claim that the application has on its spoke to its UID there.
+	// volumeClaims maps the name of each of the application's PVCs on its spoke to the PVC's UID.
 	// +mapType=atomic
 	// +optional
 	VolumeClaims map[string]types.UID `json:"volumeClaims,omitempty"`
 
-	// objects is the seedlet's record of what it has made. Only the copy on the spoke has it.
+	// objects lists the objects that the seedlet has created for the application. It is set only on the spoke's copy.
 	// +listType=atomic
 	// +optional
 	Objects []AppliedObject `json:"objects,omitempty"`
 }
 
-// AppliedObject is one object of an application.
+// AppliedObject is the seedlet's record of one object of an application.
 type AppliedObject struct {
+	// apiVersion is the API version of the object.
 	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
+	// kind is the kind of the object.
+	Kind string `json:"kind"`
+	// name is the name of the object.
+	Name string `json:"name"`
 
-	// namespace is empty for an object of the whole cluster.
+	// namespace is the namespace of the object. It is empty for a cluster-scoped object.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// digest stands for what was last applied. It is empty while the object is only about to be made.
+	// digest is a hash of what the seedlet last applied. It is empty while the object is about to be created.
 	// +optional
 	Digest string `json:"digest,omitempty"`
 
-	// version tells whether someone has changed the object since.
+	// version identifies the object as the seedlet left it, so that the seedlet can tell whether someone else has changed it.
 	// +optional
 	Version string `json:"version,omitempty"`
 
-	// state is that of an object that runs Pods.
+	// state is the progress of an object that runs Pods, such as a Deployment or a Job.
 	// +optional
 	State State `json:"state,omitempty"`
 }
 
-// State is how far an object that runs Pods has come.
+// State is the progress of an object that runs Pods.
 type State string
 
-// The states. Those of a Job are Running, Completed and Failed. Erda spells UnKnown so.
+// The states. A Job is Running, Completed or Failed. "UnKnown" is the spelling of the Erda operator.
 const (
 	StateUnknown   State = "UnKnown"
 	StateDeploying State = "Deploying"
@@ -76,7 +78,7 @@ const (
 	StateFailed    State = "Failed"
 )
 
-// The phases that a spoke gives an application. Each is also a reason of Ready.
+// The phases that a spoke reports for an application. Each is also a reason of the condition Ready.
 const (
 	PhaseInitialization = "Initialization"
 	PhaseDeploying      = "Deploying"
@@ -85,44 +87,54 @@ const (
 	PhaseFailed         = "Failed"
 )
 
-// An application's own conditions, beside WorkloadReady.
+// The conditions that only applications have.
 const (
-	// ApplicationRolledOut says whether every object is as the spec has it, and nothing of an earlier spec runs.
+	// ApplicationRolledOut says whether every object matches the spec, and no Pod of an earlier spec runs.
 	ApplicationRolledOut = "RolledOut"
-	// ApplicationStarted is present, and True, since a Pod first had a node.
+	// ApplicationStarted is present, and True, from the time that one of the application's Pods is first scheduled to a node.
 	ApplicationStarted = "Started"
 	// ApplicationSpecApplied is present, and False, while the spec has fields that have no effect.
 	ApplicationSpecApplied = "SpecApplied"
-	// ApplicationDataKept is present, and True, while a claim outlives its use.
+	// ApplicationDataKept is present, and True, while a PVC is kept that nothing mounts.
 	ApplicationDataKept = "DataKept"
 )
 
-// Reasons of those, beside the phases, ReasonInvalidSpec, ReasonNameTaken, ReasonSpokeRefused and ReasonReferenceMissing.
+// Reasons of an application's conditions.
 const (
-	ReasonComplete        = "Complete"
-	ReasonNotTrusted      = "NotTrusted"
+	// ReasonComplete means that the application's rollout is complete.
+	ReasonComplete = "Complete"
+	// ReasonNotTrusted means that the application brings CRDs, custom resources, webhooks or RBAC, and the spoke does not trust
+	// its namespace. The spoke's admin can add the namespace to applications.trustedNamespaces in the seedlet's chart.
+	ReasonNotTrusted = "NotTrusted"
+	// ReasonPodCreateFailed means that the spoke does not create the application's Pods. The message has the cause, such as a
+	// ResourceQuota.
 	ReasonPodCreateFailed = "PodCreateFailed"
-	ReasonNotSupported    = "NotSupported"
-	ReasonClaimsUnused    = "ClaimsUnused"
+	// ReasonNotSupported means that the spec has fields that are accepted and have no effect. The message names them.
+	ReasonNotSupported = "NotSupported"
+	// ReasonClaimsUnused means that the application keeps PVCs that nothing mounts. To delete them, list them in the annotation
+	// seedbed.dev/delete-claims.
+	ReasonClaimsUnused = "ClaimsUnused"
 )
 
 const (
-	// DeleteClaimsAnnotation on an application lists, with commas, unused claims that are to be deleted.
+	// DeleteClaimsAnnotation on an application is a comma-separated list of unused PVCs to delete.
 	DeleteClaimsAnnotation = "seedbed.dev/delete-claims"
-	// SuppliedAnnotation on an application's copy changes when the hub has changed something that it refers to.
+	// SuppliedAnnotation on an application's copy changes when the hub has updated one of the application's references on the
+	// spoke.
 	SuppliedAnnotation = "seedbed.dev/supplied"
 	// ConfigurationAnnotation on an application's Pods is a digest of their configuration.
 	ConfigurationAnnotation = "seedbed.dev/configuration"
-	// MadeForAnnotation is on what outlives an application, and holds that application's namespace and name.
+	// MadeForAnnotation is on an object that outlives its application, such as a CRD. It holds the application's namespace and
+	// name.
 	MadeForAnnotation = "seedbed.dev/made-for"
-	// MountAnnotation on an Erda's claim holds "VOLUME:PATH": the Pod's volume and the mount path that the claim was made for.
+	// MountAnnotation on an Erda's PVC holds "VOLUME:PATH": the Pod's volume and the mount path that the PVC was created for.
 	MountAnnotation = "seedbed.dev/mount"
-	// ApplicationFinalizer holds a copy until its objects are gone.
+	// ApplicationFinalizer keeps an application's copy until the application's objects are gone.
 	ApplicationFinalizer = "seedbed.dev/application"
 )
 
-// Unreadable holds the errors met while decoding an application, whose part was then left
-// empty. Never send such an application back with Update: patch it.
+// Unreadable holds the errors from decoding an application's spec and status. A part that has an error is left empty, so
+// never write such an application with Update, which would erase that part. Use Patch.
 type Unreadable struct {
 	Spec   string
 	Status string

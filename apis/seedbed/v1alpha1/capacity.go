@@ -5,131 +5,130 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// Resources holds quantities that an admin sets.
+// Resources maps resource names to quantities that an admin sets.
 //
 // +kubebuilder:validation:MaxProperties=24
 // +kubebuilder:validation:XValidation:rule="self.all(name, type(self[name]) == int ? self[name] >= 0 : !self[name].startsWith('-'))",message="a quantity must not be negative"
 type Resources map[corev1.ResourceName]resource.Quantity
 
-// Amounts holds what programs tell each other of resources: CPU in millicores, and all else in whole units.
+// Amounts maps resource names to integers: millicores for CPU, and whole units for all other resources.
 type Amounts map[corev1.ResourceName]int64
 
-// NodeReport is what a seedlet sees of its spoke's nodes.
+// NodeReport is a seedlet's summary of its spoke's nodes.
 type NodeReport struct {
-	// groups divides the nodes by the datacenters that they are in, so that each counts once.
+	// groups divides the nodes by the set of datacenters that they belong to, so that each node is counted once.
 	// +listType=atomic
 	// +optional
 	Groups []NodeGroup `json:"groups,omitempty"`
 
-	// runtimeClasses maps each RuntimeClass to its overhead.
+	// runtimeClasses maps the name of each RuntimeClass to its Pod overhead.
 	// +optional
 	RuntimeClasses map[string]Amounts `json:"runtimeClasses,omitempty"`
 
-	// sidecars maps each runtime that requests resources to what it adds to a Pod.
+	// sidecars maps the name of each sidecar runtime that requests resources to the requests that it adds to a Pod.
 	// +optional
 	Sidecars map[string]Amounts `json:"sidecars,omitempty"`
 
-	// storageClasses names the StorageClasses.
+	// storageClasses lists the names of the spoke's StorageClasses.
 	// +listType=atomic
 	// +optional
 	StorageClasses []string `json:"storageClasses,omitempty"`
 
-	// defaultStorage says whether one of them is the default.
+	// defaultStorage says whether the spoke has a default StorageClass.
 	// +optional
 	DefaultStorage bool `json:"defaultStorage,omitempty"`
 }
 
-// NodeGroup sums up the nodes that are in just the same datacenters.
+// NodeGroup summarizes the nodes that belong to exactly the same datacenters.
 type NodeGroup struct {
-	// datacenters names them.
+	// datacenters lists the datacenters that the nodes belong to.
 	// +listType=atomic
 	Datacenters []string `json:"datacenters"`
 
-	// nodes counts those that take new Pods.
+	// nodes is the number of nodes in the group that accept new Pods.
 	// +optional
 	Nodes int32 `json:"nodes,omitempty"`
 
-	// allocatable is the sum over the nodes, with their Pod slots as "pods". Of a node that
-	// takes no new Pods, only what the fleet's Pods use there counts.
+	// allocatable is the sum of the nodes' allocatable resources, with their Pod slots as "pods". Of a node that accepts no new
+	// Pods, only the resources that the fleet's Pods use there are counted.
 	// +optional
 	Allocatable Amounts `json:"allocatable,omitempty"`
 
-	// others is what Pods that are not the fleet's request.
+	// others is the sum of the requests of the Pods that do not belong to the fleet.
 	// +optional
 	Others Amounts `json:"others,omitempty"`
 
-	// ours is what the fleet's Pods request there.
+	// ours is the sum of the requests of the fleet's Pods.
 	// +optional
 	Ours Amounts `json:"ours,omitempty"`
 
-	// largest describes the nodes as they would be with none of the fleet's Pods. A Pod that
-	// fits no entry fits no node.
+	// largest describes the largest nodes as they would be without the fleet's Pods. A Pod that fits no entry fits no node.
 	// +listType=atomic
 	// +optional
 	Largest []Amounts `json:"largest,omitempty"`
 
-	// largestFree describes them likewise, as they are now.
+	// largestFree describes the nodes that have the most free resources now. A Pod that fits no entry has to wait.
 	// +listType=atomic
 	// +optional
 	LargestFree []Amounts `json:"largestFree,omitempty"`
 
-	// runtimeClasses names those whose node selector one of the nodes matches.
+	// runtimeClasses lists the RuntimeClasses whose node selector matches at least one of the nodes.
 	// +listType=atomic
 	// +optional
 	RuntimeClasses []string `json:"runtimeClasses,omitempty"`
 
-	// labels describes the labels of the nodes that take new Pods. If it is unset, they are not known.
+	// labels describes the labels of the nodes that accept new Pods. If it is unset, the labels are not known.
 	// +optional
 	Labels *NodeLabels `json:"labels,omitempty"`
 }
 
 // NodeLabels describes the labels of a group's nodes. A node's name counts as its label "metadata.name".
 type NodeLabels struct {
-	// common holds the labels that all the nodes have.
+	// common holds the labels that all nodes of the group have.
 	// +optional
 	Common map[string]string `json:"common,omitempty"`
 
-	// sets divides the nodes by their other labels.
+	// sets divides the nodes by the labels that they do not have in common.
 	// +listType=atomic
 	// +optional
 	Sets []NodeSet `json:"sets,omitempty"`
 
-	// unlisted names the labels that are left out of both, since they would make too many sets.
+	// unlisted names the labels that are in neither common nor sets, because they would make too many sets.
 	// +listType=atomic
 	// +optional
 	Unlisted []string `json:"unlisted,omitempty"`
 }
 
-// NodeSet sums up the nodes of a group that have the same listed labels.
+// NodeSet summarizes the nodes of a group that have the same listed labels.
 type NodeSet struct {
-	// labels holds those that the group's nodes do not all have.
+	// labels holds the labels of these nodes that are not common to the group.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// largest is the most of each resource that one of the nodes would have with none of the fleet's Pods.
+	// largest is the most of each resource that one of the nodes would have free without the fleet's Pods.
 	// +optional
 	Largest Amounts `json:"largest,omitempty"`
 
-	// largestFree is the most that one of them has now.
+	// largestFree is the most of each resource that one of the nodes has free now.
 	// +optional
 	LargestFree Amounts `json:"largestFree,omitempty"`
 }
 
-// Usage is the capacity and use of a Seed or a datacenter.
+// Usage is the capacity of a Seed or a datacenter, and how much of it is in use.
 type Usage struct {
-	// capacity is what the nodes can allocate, or what the admin has declared.
+	// capacity is the nodes' allocatable resources, or the capacity that the admin has declared.
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 
-	// others is what Pods that are not the fleet's request.
+	// others is the sum of the requests of the Pods that do not belong to the fleet.
 	// +optional
 	Others corev1.ResourceList `json:"others,omitempty"`
 
-	// used is what the workloads placed here request.
+	// used is the sum of the requests of the workloads that are placed here.
 	// +optional
 	Used corev1.ResourceList `json:"used,omitempty"`
 
-	// free is what can still be placed. Datacenters that share nodes show the same free room.
+	// free is how much can still be placed. Datacenters that share nodes each show the free capacity that they share.
 	// +optional
 	Free corev1.ResourceList `json:"free,omitempty"`
 }

@@ -2,9 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// DataDeletion records that the hub deleted a workload's data at a time when its owner had not just
-// asked for that: at a deadline, in a drain or a failover, or as an orphan. The hub keeps each
-// for 30 days, and at most the newest 200 of a namespace.
+// DataDeletion records that the hub deleted a workload's data when the owner had not just asked for it: at a deadline, in a
+// drain or a failover, or as an orphan. The hub keeps a record for 30 days, and keeps at most the newest 200 of each
+// namespace.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=seedbed
@@ -34,13 +34,13 @@ type DataDeletionList struct {
 
 // DataDeletionSpec says what was deleted, and why.
 type DataDeletionSpec struct {
-	// kind is that of the workload.
+	// kind is the kind of the workload.
 	// +kubebuilder:validation:Enum=Sandbox;Erda;PodSpecApp
 	Kind string `json:"kind"`
-	// name is that of the workload.
+	// name is the name of the workload.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
-	// seed names the Seed that held the data.
+	// seed is the name of the Seed that held the data.
 	// +kubebuilder:validation:MaxLength=253
 	Seed string `json:"seed"`
 	// time is when the hub deleted the data.
@@ -48,10 +48,10 @@ type DataDeletionSpec struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
 	Time metav1.Time `json:"time"`
-	// data names what was deleted.
+	// data describes what was deleted, such as the names of PVCs.
 	// +kubebuilder:validation:MaxLength=1024
 	Data string `json:"data"`
-	// cause says on whose order.
+	// cause says who or what ordered the deletion.
 	// +kubebuilder:validation:MaxLength=1024
 	Cause string `json:"cause"`
 }

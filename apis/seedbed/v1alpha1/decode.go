@@ -2,26 +2,26 @@ package v1alpha1
 
 import "github.com/seedbed-dev/seedbed/apis/internal/wire"
 
-// UnmarshalJSON reads a quantity or a time that the API server admits, and Go cannot decode, as zero.
-// A datacenter with such a capacity therefore takes nothing.
+// UnmarshalJSON reads a quantity or a time as zero if the API server accepts it and Go cannot decode it. A datacenter with
+// such a capacity therefore accepts no workloads.
 func (s *Seed) UnmarshalJSON(data []byte) error {
 	type plain Seed
 	return wire.DecodeOrZero(data, (*plain)(s))
 }
 
-// UnmarshalJSON is as lenient as a Seed's. A cap that cannot be decoded therefore allows nothing.
+// UnmarshalJSON reads a malformed quantity or time as zero. A limit that cannot be decoded therefore allows nothing.
 func (q *FleetQuota) UnmarshalJSON(data []byte) error {
 	type plain FleetQuota
 	return wire.DecodeOrZero(data, (*plain)(q))
 }
 
-// UnmarshalJSON is as lenient as a Seed's.
+// UnmarshalJSON reads a malformed quantity or time as zero.
 func (f *Fleet) UnmarshalJSON(data []byte) error {
 	type plain Fleet
 	return wire.DecodeOrZero(data, (*plain)(f))
 }
 
-// UnmarshalJSON is as lenient as a Seed's.
+// UnmarshalJSON reads a malformed quantity or time as zero.
 func (s *Seedlet) UnmarshalJSON(data []byte) error {
 	type plain Seedlet
 	return wire.DecodeOrZero(data, (*plain)(s))

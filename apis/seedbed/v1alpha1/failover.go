@@ -2,18 +2,20 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Failover says what becomes of a workload whose Seed is out of reach.
+// Failover says what happens to a workload whose Seed is unreachable.
 //
-// +kubebuilder:validation:XValidation:rule="!self.after.matches('^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$') || duration(self.after) >= duration(self.mode == 'Fenced' ? '20s' : '10s')",message="after must be at least 10s, or 20s with Fenced: a shorter one would act on a blip"
+// +kubebuilder:validation:XValidation:rule="!self.after.matches('^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$') || duration(self.after) >= duration(self.mode == 'Fenced' ? '20s' : '10s')",message="after must be at least 10s, or 20s with Fenced: a shorter time would fail over on a brief network fault"
 // +kubebuilder:validation:XValidation:rule="!self.after.matches('^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$') || duration(self.after) <= duration('24h')",message="after must be at most 24h"
 type Failover struct {
-	// mode is Never, Replace or Fenced. Replace starts the workload elsewhere though it may still
-	// run. Fenced first has it freeze itself, as it also does while the hub is down.
+	// mode is Never, Replace or Fenced. With Never, the workload waits for its Seed. With Replace, it starts on another Seed,
+	// although the old copy may still run. With Fenced, the old copy freezes itself before the new one starts. A Fenced workload
+	// also freezes if the hub is down for longer than after.
 	// +kubebuilder:default=Never
 	// +optional
 	Mode FailoverMode `json:"mode,omitempty"`
 
-	// after is how long the hub must have seen the Seed out of reach. With Fenced it is also the lease.
+	// after is how long the hub must have seen the Seed unreachable before it fails the workload over. With Fenced, it is also
+	// the length of the fencing lease.
 	// +kubebuilder:default="2m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -21,7 +23,7 @@ type Failover struct {
 	// +optional
 	After metav1.Duration `json:"after,omitzero"`
 
-	// acceptDataLoss lets a workload with volumes or frozen state fail over, and start without them.
+	// acceptDataLoss lets a workload that has PVCs or persistentContents fail over. It then starts without that data.
 	// +optional
 	AcceptDataLoss bool `json:"acceptDataLoss,omitempty"`
 }
@@ -44,50 +46,68 @@ func (f Failover) Moves() bool { return f.Mode == FailoverReplace || f.Fenced() 
 // Fenced reports whether the mode is Fenced.
 func (f Failover) Fenced() bool { return f.Mode == FailoverFenced }
 
-// FailoverAnnotation on a Seed that is out of reach holds a Release. The hub removes it when the Seed is back.
+// FailoverAnnotation on an unreachable Seed holds a Release. The hub removes it when the Seed is reachable again.
 const FailoverAnnotation = "seedbed.dev/failover"
 
-// Release is an admin's word on a Seed that is out of reach.
+// Release is what an admin has said about an unreachable Seed, with "seedbed failover".
 type Release string
 
 // The values of Release.
 const (
-	// ReleaseHeld frees its workloads from the brake, and restored ones from waiting for it.
+	// ReleaseHeld lets the Seed's workloads fail over despite the failover hold. Restored workloads no longer wait for the Seed
+	// either.
 	ReleaseHeld Release = "release"
-	// ReleaseDead also says that nothing runs there, so workloads of the mode Never move too, and deletions end.
+	// ReleaseDead also says that nothing runs on the Seed. So workloads with the mode Never fail over too, and deletions no
+	// longer wait for the Seed.
 	ReleaseDead Release = "dead"
 )
 
-// FleetFailoverHeld is the Fleet's condition that is True while more than half the Seeds are out of reach.
+// FleetFailoverHeld is the Fleet's condition that is True while more than half of the Seeds are unreachable.
 const FleetFailoverHeld = "FailoverHeld"
 
-// Reasons of FailoverHeld.
+// Reasons of the Fleet's condition FailoverHeld.
 const (
+	// ReasonMostSeedsDown means that more than half of the Seeds are unreachable, so the hub starts no failover. Check the hub's
+	// own network first.
 	ReasonMostSeedsDown = "MostSeedsDown"
-	ReasonMostSeedsUp   = "MostSeedsUp"
+	// ReasonMostSeedsUp means that at least half of the Seeds are reachable, so failover is not held.
+	ReasonMostSeedsUp = "MostSeedsUp"
 )
 
-// What a restore goes by.
+// The labels and annotations that a restore uses.
 const (
-	// ClusterIDAnnotation on a Seed is the hub's copy of status.clusterID, for backups to hold.
+	// ClusterIDAnnotation on a Seed repeats status.clusterID, so that backups which leave out status still have it.
 	ClusterIDAnnotation = "seedbed.dev/cluster-id"
-	// RestoredAnnotation marks what "seedbed restore" has made. On a workload it holds the Origin of its copies.
-	// An object with no room for another annotation gets it as a label, so read it with RestoreMark.
+	// RestoredAnnotation marks an object that "seedbed restore" has created. On a workload, it holds the Origin of the
+	// workload's copies. An object whose annotations are at their size limit gets it as a label, so read it with RestoreMark.
 	RestoredAnnotation = "seedbed.dev/restored"
-	// SavedVersionAnnotation on a restored ConfigMap or Secret says which version of it the backup had.
+	// SavedVersionAnnotation on a restored ConfigMap or Secret says which version of the object the backup had.
 	SavedVersionAnnotation = "seedbed.dev/saved-version"
-	// RetiredLabel, set to "true", is on a Sandbox that left its pool at a restore, because a claim may have had it.
+	// RetiredLabel is "true" on a Sandbox that was taken out of its pool after a restore, because a claim may have used it.
 	RetiredLabel = "seedbed.dev/retired"
-	// OverwriteCopyAnnotation on a restored workload, ConfigMap or Secret, with any value, has it sent though a spoke has a later version.
+	// OverwriteCopyAnnotation on a restored workload, ConfigMap or Secret makes the hub send that object, although a spoke has a
+	// later version. Its value does not matter.
 	OverwriteCopyAnnotation = "seedbed.dev/overwrite-copy"
 )
 
-// Reasons of a workload's conditions, around a failover or a restore.
+// Reasons of a workload's conditions during a failover or after a restore.
 const (
-	ReasonGracePeriod        = "GracePeriod"
-	ReasonFailoverHeld       = "FailoverHeld"
-	ReasonRestoring          = "Restoring"
-	ReasonCopyContested      = "CopyContested"
+	// ReasonGracePeriod means that the workload's Seed is unreachable, and the hub waits for the time in the PlacementPolicy's
+	// failover.after.
+	ReasonGracePeriod = "GracePeriod"
+	// ReasonFailoverHeld means that the workload would fail over, but more than half of the Seeds are unreachable. An admin can
+	// release its Seed with "seedbed failover SEED".
+	ReasonFailoverHeld = "FailoverHeld"
+	// ReasonRestoring means that the hub was restored, and the workload may be running on a Seed that the hub cannot reach yet.
+	// Fix that Seed's connection, or run "seedbed failover SEED".
+	ReasonRestoring = "Restoring"
+	// ReasonCopyContested means that the hub was restored and has found a copy of the workload, but cannot adopt it: placement
+	// does not allow the workload there, or there are several. Allow it, or delete the outdated copies with "seedbed orphans".
+	ReasonCopyContested = "CopyContested"
+	// ReasonChangedSinceBackup means that the copy has a later spec than the restored workload, and keeps running with that.
+	// Apply the spec that you want, or add the annotation seedbed.dev/overwrite-copy.
 	ReasonChangedSinceBackup = "ChangedSinceBackup"
-	ReasonNoLease            = "NoLease"
+	// ReasonNoLease means that a Pod with the failover mode Fenced has no fencing lease, so it has not started or is frozen. It
+	// runs once the hub renews the lease.
+	ReasonNoLease = "NoLease"
 )

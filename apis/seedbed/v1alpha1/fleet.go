@@ -5,8 +5,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // FleetName is the name of a hub's one Fleet.
 const FleetName = "default"
 
-// Fleet holds the identity and the totals of a hub with all its Seeds. There is
-// one, named "default", and the hub creates it if it is missing.
+// Fleet holds the identity of a hub and its spokes, and the totals over all of them. A hub has one Fleet, named "default",
+// and creates it if it is missing.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=seedbed
@@ -27,7 +27,7 @@ type Fleet struct {
 	// spec is the fleet's identity.
 	// +optional
 	Spec FleetSpec `json:"spec,omitzero"`
-	// status sums up all Seeds and workloads.
+	// status has the totals over all Seeds and workloads.
 	// +optional
 	Status FleetStatus `json:"status,omitzero"`
 }
@@ -43,15 +43,15 @@ type FleetList struct {
 
 // FleetSpec is a fleet's identity.
 type FleetSpec struct {
-	// id marks the spokes, namespaces and copies that belong to this fleet. The hub
-	// picks a random one if it is unset. It cannot change, and belongs in backups.
+	// id marks the spokes, namespaces and copies that belong to this fleet. The hub chooses a random id if this is unset. The id
+	// cannot change, and a restored hub needs the same one.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional
 	ID string `json:"id,omitempty"`
 }
 
-// FleetStatus sums up all Seeds and workloads.
+// FleetStatus has the totals over all Seeds and workloads.
 type FleetStatus struct {
 	// observedGeneration is the generation of the Fleet that this status describes.
 	// +optional
@@ -61,11 +61,11 @@ type FleetStatus struct {
 	// +optional
 	HubVersion string `json:"hubVersion,omitempty"`
 
-	// namespace is the hub's own, which holds the Seeds' Secrets.
+	// namespace is the namespace that the hub runs in, which holds the Seeds' Secrets.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// lastHeartbeatTime moves every 30 seconds while a hub is running.
+	// lastHeartbeatTime is updated every 30 seconds while a hub is running.
 	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
@@ -78,12 +78,11 @@ type FleetStatus struct {
 
 	Totals `json:",inline"`
 
-	// waiting maps a reason to the number of workloads that it keeps from being
-	// placed or dispatched.
+	// waiting counts the workloads that are not placed or not dispatched, by the reason that they wait for.
 	// +optional
 	Waiting map[string]int64 `json:"waiting,omitempty"`
 
-	// conditions holds FailoverHeld, which is True while more than half the Seeds are out of reach.
+	// conditions holds FailoverHeld, which is True while more than half of the Seeds are unreachable.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

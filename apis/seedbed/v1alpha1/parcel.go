@@ -2,8 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Parcel is an order from the hub to a seedlet, which Open Cluster Management carries to the
-// spoke. The seedlet carries it out, and answers in its status. Deleting one deletes nothing else.
+// Parcel is a request from the hub to a seedlet, which Open Cluster Management delivers to the spoke. The seedlet carries the
+// request out, and answers in the status. Deleting a Parcel deletes nothing else.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
@@ -18,7 +18,7 @@ type Parcel struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is the hub's latest order.
+	// spec is the hub's latest request.
 	Spec ParcelSpec `json:"spec"`
 	// status is written by the seedlet.
 	// +optional
@@ -34,35 +34,35 @@ type ParcelList struct {
 	Items           []Parcel `json:"items"`
 }
 
-// ParcelSpec is one order.
+// ParcelSpec is one request.
 type ParcelSpec struct {
 	ParcelSubject `json:",inline"`
 
-	// order is random, and new with each change, so that an old answer cannot pass for a new one.
+	// order is a random id that changes with each request, so that the hub cannot mistake an old answer for a new one.
 	Order string `json:"order"`
 
-	// action says what to do with the subject.
+	// action says what to do with the object that the Parcel is about.
 	Action ParcelAction `json:"action"`
 
-	// content is what the action needs, as JSON. It may hold a Secret's data.
+	// content is the input of the action, as JSON. It may hold a Secret's data.
 	// +optional
 	Content string `json:"content,omitempty"`
 }
 
-// ParcelSubject names what a Parcel is about.
+// ParcelSubject names the object that a Parcel is about.
 type ParcelSubject struct {
-	// kind is Seedlet, Namespace, a workload's, or that of something that a workload refers to.
+	// kind is Seedlet, Namespace, the kind of a workload, or the kind of one of a workload's references.
 	Kind string `json:"kind"`
 
-	// namespace is that of the subject, or the subject itself.
+	// namespace is the namespace of the object. For the kind Namespace, it is the object itself.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// name is that of the subject.
+	// name is the name of the object.
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// bindingID tells a workload's copy from any other of its name.
+	// bindingID distinguishes a workload's copy from any other object of the same name.
 	// +optional
 	BindingID string `json:"bindingID,omitempty"`
 }
@@ -72,7 +72,7 @@ type ParcelSubject struct {
 // +kubebuilder:validation:Enum=Report;Create;Update;Withdraw
 type ParcelAction string
 
-// The values of ParcelAction. Each also asks for a report.
+// The values of ParcelAction. Every action also asks for a report on the object.
 const (
 	ParcelReport   ParcelAction = "Report"
 	ParcelCreate   ParcelAction = "Create"
@@ -82,7 +82,7 @@ const (
 
 // ParcelStatus is a seedlet's answer.
 type ParcelStatus struct {
-	// receipt is JSON in one string, since by default a work agent feeds back only scalars.
+	// receipt is the seedlet's answer, as JSON in one string. By default, a work agent reports only scalar fields to the hub.
 	// +optional
 	Receipt string `json:"receipt,omitempty"`
 }

@@ -11,8 +11,8 @@ import (
 // PodSpecAppKind is the kind of a PodSpecApp.
 const PodSpecAppKind = "PodSpecApp"
 
-// PodSpecApp is a Juju pod spec, with what that format leaves out. Its name is the
-// application's. Applied to a Seedbed hub, it runs on one of the hub's Seeds.
+// PodSpecApp is an application that a Juju pod spec describes, together with the settings that this format leaves out. The
+// object's name is the application's name. The hub runs it on one of its Seeds.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=psa,categories=seedbed
@@ -27,7 +27,7 @@ type PodSpecApp struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is the application that is wanted.
+	// spec describes the desired application.
 	Spec PodSpecAppSpec `json:"spec"`
 	// status is the application as its spoke last reported it.
 	// +optional
@@ -36,7 +36,7 @@ type PodSpecApp struct {
 	Unreadable Unreadable `json:"-"`
 }
 
-// UnmarshalJSON does not fail on a malformed spec or status, but notes it in Unreadable.
+// UnmarshalJSON does not fail on a malformed spec or status. It records the error in Unreadable.
 func (a *PodSpecApp) UnmarshalJSON(data []byte) error {
 	p, err := wire.Decode[PodSpecAppSpec, ApplicationStatus](data)
 	*a = PodSpecApp{p.TypeMeta, p.ObjectMeta, p.Spec, p.Status, Unreadable{p.SpecError, p.StatusError}}
@@ -52,10 +52,10 @@ type PodSpecAppList struct {
 	Items           []PodSpecApp `json:"items"`
 }
 
-// PodSpecAppSpec is the application that is wanted.
+// PodSpecAppSpec describes the desired application.
 type PodSpecAppSpec struct {
-	// podSpec is the document, as YAML or JSON text: version 2, version 3, or the legacy
-	// format with no version. With k8sResources it may take 1 MiB.
+	// podSpec is the pod spec, as YAML or JSON text: version 2, version 3, or the legacy format with no version. Together with
+	// k8sResources, it may have at most 1 MiB.
 	// +kubebuilder:validation:MaxLength=1048576
 	PodSpec string `json:"podSpec"`
 
@@ -64,14 +64,14 @@ type PodSpecAppSpec struct {
 	// +optional
 	K8sResources string `json:"k8sResources,omitempty"`
 
-	// replicas is the number of Pods. The default is 1. A daemon has one on each node instead.
+	// replicas is the number of Pods. The default is 1. It is ignored for a daemon, which has one Pod on each node.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// workload is stateless for a Deployment, stateful for a StatefulSet, or daemon for a
-	// DaemonSet. The default is stateful if there is storage or a scalePolicy, else stateless.
+	// workload is stateless for a Deployment, stateful for a StatefulSet, or daemon for a DaemonSet. The default is stateful if
+	// the application has storage or a scalePolicy, and stateless otherwise.
 	// +kubebuilder:validation:Enum=stateless;stateful;daemon
 	// +optional
 	Workload string `json:"workload,omitempty"`
@@ -86,26 +86,27 @@ type PodSpecAppSpec struct {
 	// +optional
 	ExternalName string `json:"externalName,omitempty"`
 
-	// resources are those of the first container that is no init container.
+	// resources are the requests and limits of the first container that is not an init container.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 
-	// storage is mounted in that container. A stateful application gets claims for each Pod.
+	// storage lists the volumes to mount in the first container that is not an init container. A stateful application gets
+	// separate PVCs for each Pod.
 	// +listType=map
 	// +listMapKey=name
 	// +optional
 	Storage []Storage `json:"storage,omitempty"`
 }
 
-// Storage is a claimed volume.
+// Storage is a volume with a PVC.
 type Storage struct {
-	// name is that of the Pod's volume, and part of the claim's.
+	// name is the name of the Pod's volume, and part of the name of the PVC.
 	Name string `json:"name"`
-	// size is what the claim requests.
+	// size is the storage that the PVC requests.
 	Size resource.Quantity `json:"size"`
-	// mountPath is where the container sees it.
+	// mountPath is where the volume is mounted in the container.
 	MountPath string `json:"mountPath"`
-	// storageClass is the spoke's default if empty.
+	// storageClass is the StorageClass of the PVC. If it is empty, the spoke's default is used.
 	// +optional
 	StorageClass string `json:"storageClass,omitempty"`
 }

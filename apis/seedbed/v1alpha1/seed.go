@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Seed is one spoke cluster: where it is, how the hub reaches it, how healthy it
-// is and what runs on it. It is never the hub's own cluster.
+// Seed registers one spoke cluster with the hub. It says where the spoke is and how the hub reaches it, and reports the
+// spoke's health and workloads. The hub's own cluster cannot be a Seed.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=seedbed
@@ -42,9 +42,9 @@ type SeedList struct {
 
 // SeedSpec is what the admin declares about a spoke.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.drain) || (has(self.unschedulable) && self.unschedulable)",message="drain needs unschedulable"
+// +kubebuilder:validation:XValidation:rule="!has(self.drain) || (has(self.unschedulable) && self.unschedulable)",message="drain needs unschedulable to be true"
 type SeedSpec struct {
-	// country is a two-letter code such as DE.
+	// country is a two-letter code such as DE. Seed selectors see it as the label seedbed.dev/country.
 	// +kubebuilder:validation:Pattern=`^[A-Z]{2}$`
 	// +optional
 	Country string `json:"country,omitempty"`
@@ -57,25 +57,25 @@ type SeedSpec struct {
 	// connection says how the hub reaches the spoke.
 	Connection Connection `json:"connection"`
 
-	// datacenters divides the spoke's nodes into named slices. With none declared,
-	// the Seed has one named "default" that covers every node.
+	// datacenters divides the spoke's nodes into named groups. If none is declared, the Seed has one datacenter, named
+	// "default", with every node.
 	// +kubebuilder:validation:MaxProperties=32
 	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))",message="a datacenter's name has at most 63 lower-case letters, digits and inner dashes"
 	// +optional
 	Datacenters map[string]Datacenter `json:"datacenters,omitempty"`
 
-	// taints keep away new workloads whose PlacementPolicy does not tolerate them. Running ones stay.
+	// taints keep new workloads away, unless their PlacementPolicy tolerates them. Running workloads stay.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
 	Taints []Taint `json:"taints,omitempty"`
 
-	// unschedulable stops new workloads from being placed here. Running ones stay.
+	// unschedulable stops new workloads from being placed here. Running workloads stay.
 	// +optional
 	Unschedulable bool `json:"unschedulable,omitempty"`
 
-	// drain has the hub restart the Seed's workloads elsewhere, each once there is room for it.
-	// Move leaves those with volumes or frozen state. MoveAndDeleteData moves them without.
+	// drain makes the hub move the Seed's workloads to other Seeds, each as soon as there is capacity for it. Move leaves the
+	// workloads that have PVCs or persistentContents. MoveAndDeleteData moves those too, and deletes their data.
 	// +optional
 	Drain DrainMode `json:"drain,omitempty"`
 }
@@ -91,7 +91,7 @@ const (
 	DrainMoveAndDeleteData DrainMode = "MoveAndDeleteData"
 )
 
-// Connection names the one way in which the hub reaches a spoke.
+// Connection says how the hub reaches a spoke. Exactly one of its fields is set.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) != has(self.managedCluster)",message="set exactly one of kubeconfigSecretRef and managedCluster"
 type Connection struct {
@@ -101,20 +101,19 @@ type Connection struct {
 	// +optional
 	KubeconfigSecretRef *SecretKeyRef `json:"kubeconfigSecretRef,omitempty"`
 
-	// managedCluster names an Open Cluster Management cluster. The hub must
-	// run with --ocm.
+	// managedCluster names an Open Cluster Management ManagedCluster. The hub must run with --ocm.
 	// +optional
 	ManagedCluster *ManagedClusterRef `json:"managedCluster,omitempty"`
 }
 
 // SecretKeyRef names one value of a Secret in the hub's own namespace.
 type SecretKeyRef struct {
-	// name of the Secret.
+	// name is the name of the Secret.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// key within the Secret's data.
+	// key is the key of the kubeconfig in the Secret's data.
 	// +kubebuilder:default=kubeconfig
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
@@ -122,31 +121,30 @@ type SecretKeyRef struct {
 	Key string `json:"key,omitempty"`
 }
 
-// DefaultKubeconfigKey is the key of a SecretKeyRef that names none.
+// DefaultKubeconfigKey is the key that is used if a SecretKeyRef names none.
 const DefaultKubeconfigKey = "kubeconfig"
 
 // ManagedClusterRef names an Open Cluster Management ManagedCluster.
 type ManagedClusterRef struct {
-	// name of the ManagedCluster.
+	// name is the name of the ManagedCluster.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 }
 
-// Taint marks a Seed as unfit for ordinary workloads.
+// Taint keeps workloads off a Seed, unless their PlacementPolicy tolerates it.
 type Taint struct {
-	// key names the taint.
+	// key is the name of the taint.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	Key string `json:"key"`
 
-	// value qualifies the key.
+	// value is an optional value that a toleration can match.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Value string `json:"value,omitempty"`
 
-	// effect is NoSchedule, which rules the Seed out, or PreferNoSchedule, which
-	// makes it the last resort.
+	// effect is NoSchedule, which rules the Seed out, or PreferNoSchedule, which uses the Seed only if no other fits.
 	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule
 	Effect corev1.TaintEffect `json:"effect"`
 }

@@ -8,7 +8,7 @@ type SeedStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// phase sums up the conditions for people. Programs should read the conditions.
+	// phase summarizes the conditions for people. Programs should read the conditions.
 	// +optional
 	Phase SeedPhase `json:"phase,omitempty"`
 
@@ -16,21 +16,18 @@ type SeedStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// conditions is a map from type to condition. True is always the good state.
-	// KubeconfigValid: the kubeconfig parses, is safe, is accepted, and leads to the
-	// right cluster. Reachable: probes answer and watches are alive.
-	// ClusterInitialized: the spoke has served Seedbed's CRDs; it never returns to
-	// False. ResourcesReconciled: the seedlet is alive, of a compatible version, and
-	// has taken its spec.
+	// conditions maps each condition type to the condition. True is always the good state. KubeconfigValid: the kubeconfig
+	// parses, is safe, is accepted, and leads to the right cluster. Reachable: the spoke answers probes, and the hub's watches
+	// work. ClusterInitialized: the spoke has served Seedbed's CRDs; it never returns to False. ResourcesReconciled: the seedlet
+	// is running, has a compatible version, and has applied its spec.
 	// +kubebuilder:validation:MaxProperties=16
 	// +kubebuilder:validation:XValidation:rule="self.all(t, t in ['KubeconfigValid', 'Reachable', 'ClusterInitialized', 'ResourcesReconciled'])",message="unknown condition type"
 	// +kubebuilder:validation:XValidation:rule="!('ClusterInitialized' in oldSelf) || oldSelf['ClusterInitialized'].status != 'True' || ('ClusterInitialized' in self && self['ClusterInitialized'].status == 'True')",message="ClusterInitialized stays True once it is True"
 	// +optional
 	Conditions map[SeedConditionType]SeedCondition `json:"conditions,omitempty"`
 
-	// clusterID is the UID of the spoke's kube-system namespace, noted when the hub
-	// first finds a seedlet there. A kubeconfig that later leads elsewhere makes the
-	// Seed Invalid.
+	// clusterID is the UID of the spoke's kube-system namespace. The hub records it when it first finds a seedlet there. If the
+	// kubeconfig later leads to another cluster, the Seed becomes Invalid.
 	// +optional
 	ClusterID string `json:"clusterID,omitempty"`
 
@@ -38,64 +35,68 @@ type SeedStatus struct {
 	// +optional
 	Credential CredentialStatus `json:"credential,omitzero"`
 
-	// versions of the software on the spoke, as last seen.
+	// versions has the versions of the software on the spoke, as the hub last saw them.
 	// +optional
 	Versions SeedVersions `json:"versions,omitzero"`
 
-	// capabilities is what the spoke's seedlet last said it can run.
+	// capabilities says what the spoke can run, as its seedlet last reported.
 	// +optional
 	Capabilities Capabilities `json:"capabilities,omitzero"`
 
 	Totals `json:",inline"`
 	Usage  `json:",inline"`
 
-	// orphans counts the copies on the spoke that the hub has no record of. "seedbed orphans" lists them.
+	// orphans is the number of copies on the spoke that belong to no workload on the hub. "seedbed orphans" lists them.
 	// +optional
 	Orphans int64 `json:"orphans,omitempty"`
 
-	// startFailures counts the workloads that failed to start here in the last 10 minutes. Those
-	// of the same namespace and images are placed elsewhere first.
+	// startFailures counts the workloads that failed to start here in the last 10 minutes. The hub places later workloads with
+	// the same namespace and images on other Seeds first.
 	// +listType=map
 	// +listMapKey=reason
 	// +optional
 	StartFailures []StartFailures `json:"startFailures,omitempty"`
 
-	// inheritedTime is when this hub first reached the spoke, if it found it held by an earlier hub of
-	// the fleet, and was not restored by "seedbed restore".
+	// inheritedTime is when this hub took the spoke over from an earlier hub of the same fleet. It is unset if there was no
+	// earlier hub, or if this hub was restored with "seedbed restore".
 	// +optional
 	InheritedTime metav1.Time `json:"inheritedTime,omitzero"`
 
-	// nodes is the seedlet's last report, which placement goes by. With none, only declared capacity limits it.
+	// nodes is the seedlet's last report on the spoke's nodes, which placement uses. If it is unset, only a datacenter's
+	// declared capacity limits placement.
 	// +optional
 	Nodes *NodeReport `json:"nodes,omitempty"`
 
-	// datacenters holds the totals, capacity and use of each datacenter.
+	// datacenters has the totals, the capacity and the usage of each datacenter.
 	// +optional
 	Datacenters map[string]DatacenterStatus `json:"datacenters,omitempty"`
 }
 
 // StartFailures counts the workloads that failed to start on a Seed for one reason.
 type StartFailures struct {
-	// reason is ImagePullFailed, or NotReady for a Sandbox that a pool or a claim gave up for another cause.
+	// reason is ImagePullFailed, or NotReady for a Sandbox that a pool or a claim deleted because it never became ready.
 	Reason string `json:"reason"`
 
 	// count is the number of workloads.
 	Count int64 `json:"count"`
 
-	// lastTime is when the hub saw the latest.
+	// lastTime is when the hub saw the latest failure.
 	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
 	LastTime metav1.Time `json:"lastTime"`
 }
 
-// Reasons of StartFailures.
+// Reasons in a Seed's status.startFailures.
 const (
+	// ReasonImagePullFailed means that the Seed could not pull a workload's image.
 	ReasonImagePullFailed = "ImagePullFailed"
-	ReasonNotReady        = "NotReady"
+	// ReasonNotReady means that a pool or a claim gave up a Sandbox that never became ready on the Seed, for another cause than
+	// its image.
+	ReasonNotReady = "NotReady"
 )
 
-// SeedPhase sums up a Seed's conditions.
+// SeedPhase summarizes a Seed's conditions.
 //
 // +kubebuilder:validation:Enum=Healthy;Unhealthy;Invalid;Paused;Terminating
 type SeedPhase string
@@ -104,13 +105,13 @@ type SeedPhase string
 const (
 	// SeedPhaseTerminating means that the Seed is being deleted.
 	SeedPhaseTerminating SeedPhase = "Terminating"
-	// SeedPhasePaused means that the Seed bears SkipReconcilingAnnotation.
+	// SeedPhasePaused means that the Seed has SkipReconcilingAnnotation.
 	SeedPhasePaused SeedPhase = "Paused"
-	// SeedPhaseInvalid means bad credentials or the wrong cluster.
+	// SeedPhaseInvalid means that the Seed's credential is bad, or leads to the wrong cluster.
 	SeedPhaseInvalid SeedPhase = "Invalid"
 	// SeedPhaseHealthy means that all four conditions are True.
 	SeedPhaseHealthy SeedPhase = "Healthy"
-	// SeedPhaseUnhealthy is anything else, an outage included.
+	// SeedPhaseUnhealthy covers every other case, such as an unreachable spoke.
 	SeedPhaseUnhealthy SeedPhase = "Unhealthy"
 )
 
@@ -125,53 +126,95 @@ const (
 	SeedResourcesReconciled SeedConditionType = "ResourcesReconciled"
 )
 
-// Reasons of KubeconfigValid.
+// Reasons of a Seed's condition KubeconfigValid.
 const (
-	ReasonKubeconfigAccepted   = "Accepted"
-	ReasonCredentialExpiring   = "CredentialExpiring"
-	ReasonCredentialExpired    = "CredentialExpired"
-	ReasonKubeconfigMissing    = "KubeconfigMissing"
+	// ReasonKubeconfigAccepted means that the spoke accepts the hub's credential.
+	ReasonKubeconfigAccepted = "Accepted"
+	// ReasonCredentialExpiring means that the credential still works, but is in the last quarter of its life. Renewal has
+	// failed, or the hub does not renew this kubeconfig. Run "seedbed join" again.
+	ReasonCredentialExpiring = "CredentialExpiring"
+	// ReasonCredentialExpired means that the credential has expired. Run "seedbed join" again.
+	ReasonCredentialExpired = "CredentialExpired"
+	// ReasonKubeconfigMissing means that the Seed's Secret, or the key in it, does not exist or is empty. It is normal while a
+	// join token has not been used yet.
+	ReasonKubeconfigMissing = "KubeconfigMissing"
+	// ReasonKubeconfigUnparsable means that the Secret does not hold a complete kubeconfig.
 	ReasonKubeconfigUnparsable = "KubeconfigUnparsable"
-	ReasonKubeconfigUnsafe     = "KubeconfigUnsafe"
-	ReasonCredentialRejected   = "CredentialRejected"
+	// ReasonKubeconfigUnsafe means that the kubeconfig would run a program or read a file on the hub. Put the credential inline.
+	ReasonKubeconfigUnsafe = "KubeconfigUnsafe"
+	// ReasonCredentialRejected means that the spoke rejects the credential, or denies it a permission. Run "seedbed join" again.
+	ReasonCredentialRejected = "CredentialRejected"
+	// ReasonCertificateUntrusted means that the spoke's certificate does not match the kubeconfig's certificate authority or
+	// server name.
 	ReasonCertificateUntrusted = "CertificateUntrusted"
-	ReasonHubCluster           = "HubCluster"
-	ReasonDuplicateCluster     = "DuplicateCluster"
-	ReasonClusterChanged       = "ClusterChanged"
-	ReasonOtherHub             = "OtherHub"
-	ReasonOtherFleet           = "OtherFleet"
+	// ReasonHubCluster means that the kubeconfig leads to the hub's own cluster, which cannot be a Seed.
+	ReasonHubCluster = "HubCluster"
+	// ReasonDuplicateCluster means that the cluster is already registered as another Seed.
+	ReasonDuplicateCluster = "DuplicateCluster"
+	// ReasonClusterChanged means that the kubeconfig now leads to another cluster than the one in status.clusterID. Restore the
+	// kubeconfig, or register that cluster under another name.
+	ReasonClusterChanged = "ClusterChanged"
+	// ReasonOtherHub means that another hub of this fleet has taken the spoke over, as after a restore. Run "seedbed join" on
+	// this hub to take it back.
+	ReasonOtherHub = "OtherHub"
+	// ReasonOtherFleet means that the spoke belongs to another fleet, and must leave that first. The Seedlet's condition
+	// Registered has this reason too.
+	ReasonOtherFleet = "OtherFleet"
+	// ReasonTransportUnsupported means that the Seed names a ManagedCluster, but the hub runs without Open Cluster Management.
 	ReasonTransportUnsupported = "TransportUnsupported"
 )
 
-// Reasons of Reachable.
+// Reasons of a Seed's condition Reachable.
 const (
+	// ReasonProbeSucceeded means that the spoke's API server answers the hub.
 	ReasonProbeSucceeded = "ProbeSucceeded"
-	ReasonProbeFailed    = "ProbeFailed"
+	// ReasonProbeFailed means that three probes in a row have failed. Check the spoke's API server and the network to it.
+	ReasonProbeFailed = "ProbeFailed"
 
-	ReasonManagedClusterAccepted    = "ManagedClusterAccepted"
-	ReasonManagedClusterAvailable   = "ManagedClusterAvailable"
-	ReasonManagedClusterMissing     = "ManagedClusterMissing"
+	// ReasonManagedClusterAccepted means that Open Cluster Management has accepted the Seed's ManagedCluster. It is a reason of
+	// KubeconfigValid, because such a Seed needs no kubeconfig.
+	ReasonManagedClusterAccepted = "ManagedClusterAccepted"
+	// ReasonManagedClusterAvailable means that Open Cluster Management reports the Seed's ManagedCluster as available.
+	ReasonManagedClusterAvailable = "ManagedClusterAvailable"
+	// ReasonManagedClusterMissing means that the Seed's ManagedCluster does not exist.
+	ReasonManagedClusterMissing = "ManagedClusterMissing"
+	// ReasonManagedClusterUnavailable means that Open Cluster Management does not report the Seed's ManagedCluster as available.
 	ReasonManagedClusterUnavailable = "ManagedClusterUnavailable"
-	ReasonAwaitingWorkAgent         = "AwaitingWorkAgent"
-	ReasonWorkRefused               = "WorkRefused"
-	ReasonWatchFailed               = "WatchFailed"
+	// ReasonAwaitingWorkAgent means that the hub is waiting for the first answer from the cluster's work agent.
+	ReasonAwaitingWorkAgent = "AwaitingWorkAgent"
+	// ReasonWorkRefused means that a ManifestWork that the Seed needs could not be created or applied. The message has the
+	// cause.
+	ReasonWorkRefused = "WorkRefused"
+	// ReasonWatchFailed means that the spoke answers probes, but the hub cannot list or watch its objects.
+	ReasonWatchFailed = "WatchFailed"
 )
 
-// Reasons of ClusterInitialized and ResourcesReconciled.
+// Reasons of a Seed's conditions ClusterInitialized and ResourcesReconciled.
 const (
-	ReasonCRDsServed          = "CRDsServed"
-	ReasonCRDsMissing         = "CRDsMissing"
-	ReasonSeedletReady        = "SeedletReady"
-	ReasonSeedletMissing      = "SeedletMissing"
-	ReasonSeedletSilent       = "SeedletSilent"
+	// ReasonCRDsServed means that the spoke serves Seedbed's CRDs.
+	ReasonCRDsServed = "CRDsServed"
+	// ReasonCRDsMissing means that the spoke does not serve Seedbed's CRDs. The seedlet installs them when it starts.
+	ReasonCRDsMissing = "CRDsMissing"
+	// ReasonSeedletReady means that the seedlet is running and has applied its spec.
+	ReasonSeedletReady = "SeedletReady"
+	// ReasonSeedletMissing means that no seedlet has run on the spoke. Run "seedbed join", or install the seedlet's chart.
+	ReasonSeedletMissing = "SeedletMissing"
+	// ReasonSeedletSilent means that the seedlet's heartbeat has stopped. Run "seedbed doctor" on the spoke. The Seed's
+	// workloads show this reason too, with Ready=Unknown.
+	ReasonSeedletSilent = "SeedletSilent"
+	// ReasonSeedletIncompatible means that the seedlet's version is neither the hub's minor version nor the one before. Upgrade
+	// the older of the two.
 	ReasonSeedletIncompatible = "SeedletIncompatible"
-	ReasonSpecPending         = "SpecPending"
+	// ReasonSpecPending means that the seedlet has not applied the Seed's latest spec yet, or that the spoke refuses the hub's
+	// write to the Seedlet.
+	ReasonSpecPending = "SpecPending"
 )
 
-// ReasonNotChecked goes with Unknown: another condition's failure hides this one.
+// ReasonNotChecked means that the hub could not check a condition of the Seed, because another condition is False. Its status
+// is Unknown.
 const ReasonNotChecked = "NotChecked"
 
-// SeedCondition is one fact about a Seed.
+// SeedCondition is one condition of a Seed.
 type SeedCondition struct {
 	// status is True, False or Unknown.
 	// +kubebuilder:validation:Enum=True;False;Unknown
@@ -179,8 +222,7 @@ type SeedCondition struct {
 	// +kubebuilder:validation:MaxLength=7
 	Status metav1.ConditionStatus `json:"status"`
 
-	// lastHeartbeatTime is when the hub last confirmed the condition. A running hub
-	// moves it every 30 seconds.
+	// lastHeartbeatTime is when the hub last confirmed the condition. A running hub updates it every 30 seconds.
 	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
@@ -197,7 +239,7 @@ type SeedCondition struct {
 	// +optional
 	Reason string `json:"reason,omitempty"`
 
-	// message gives the cause, and what to do, for people.
+	// message explains the reason to people, and says what to do.
 	// +optional
 	Message string `json:"message,omitempty"`
 }
@@ -208,7 +250,7 @@ type CredentialStatus struct {
 	// +optional
 	SecretVersion string `json:"secretVersion,omitempty"`
 
-	// expires is when the token or client certificate lapses. It is unset if it names no end.
+	// expires is when the token or client certificate expires. It is unset if the credential does not expire.
 	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
@@ -218,7 +260,7 @@ type CredentialStatus struct {
 
 // SeedVersions holds the versions found on a spoke.
 type SeedVersions struct {
-	// seedlet is the version of Seedbed's agent.
+	// seedlet is the version of the seedlet.
 	// +optional
 	Seedlet string `json:"seedlet,omitempty"`
 	// cluster is the version of the Kubernetes API server.
@@ -226,20 +268,20 @@ type SeedVersions struct {
 	Cluster string `json:"cluster,omitempty"`
 }
 
-// DatacenterStatus holds the totals, capacity and use of one datacenter.
+// DatacenterStatus has the totals, the capacity and the usage of one datacenter.
 type DatacenterStatus struct {
 	// workloads is the number of workloads placed in the datacenter.
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:Minimum=0
 	Workloads int64 `json:"workloads"`
 
-	// unfinished counts those of them that have not finished, which is what maxWorkloads caps.
+	// unfinished is the number of those workloads that have not finished. maxWorkloads limits this number.
 	// +optional
 	Unfinished int64 `json:"unfinished,omitempty"`
 
 	Usage `json:",inline"`
 
-	// message says why nothing can be placed in the datacenter, if its declaration is the cause.
+	// message says why nothing can be placed in the datacenter, if its entry in the Seed's spec is the cause.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

@@ -5,9 +5,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // SeedletName is the name of a spoke's one Seedlet.
 const SeedletName = "default"
 
-// Seedlet is where the hub and a spoke's agent meet. It lives on the spoke, and is
-// named "default". The hub writes its spec and the agent its status, so the agent
-// needs no credential for the hub.
+// Seedlet is the object through which the hub and a spoke's seedlet exchange settings and status. Each spoke has one, named
+// "default". The hub writes its spec and the seedlet writes its status, so the seedlet needs no credential for the hub.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=seedbed
@@ -24,10 +23,10 @@ type Seedlet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is written by the hub. It names no fleet while the spoke is in none.
+	// spec is written by the hub. Its fleetID is empty while the spoke belongs to no fleet.
 	// +optional
 	Spec SeedletSpec `json:"spec"`
-	// status is written by the agent.
+	// status is written by the seedlet.
 	// +optional
 	Status SeedletStatus `json:"status,omitzero"`
 }
@@ -43,52 +42,54 @@ type SeedletList struct {
 
 // SeedletSpec is what the hub tells a spoke.
 type SeedletSpec struct {
-	// fleetID is the fleet that the spoke belongs to. Hubs of other fleets refuse it.
+	// fleetID is the id of the fleet that the spoke belongs to. The hub of any other fleet refuses the spoke.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	FleetID string `json:"fleetID,omitempty"`
 
-	// hubID is the UID of the kube-system namespace of the hub that holds the spoke.
+	// hubID identifies the hub that manages the spoke, by the UID of its kube-system namespace.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	HubID string `json:"hubID,omitempty"`
 
-	// formerHubs lists those that the spoke was taken over from, the last first. They leave it alone.
+	// formerHubs lists the ids of the hubs that the spoke was taken over from, the latest first. A hub that finds its own id
+	// here leaves the spoke alone.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
 	FormerHubs []string `json:"formerHubs,omitempty"`
 
-	// seed is the spoke's name on that hub.
+	// seed is the name of the spoke's Seed on the hub.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Seed string `json:"seed,omitempty"`
 
-	// datacenters holds what each of the Seed's datacenters adds to its Pods.
+	// datacenters holds the settings that each of the Seed's datacenters adds to its Pods.
 	// +optional
 	Datacenters map[string]PodSettings `json:"datacenters,omitempty"`
 }
 
 // SeedletStatus is what a spoke tells the hub.
 type SeedletStatus struct {
-	// observedGeneration is the generation of the spec that the agent works by.
+	// observedGeneration is the generation of the spec that the seedlet has applied.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// version of the agent.
+	// version is the version of the seedlet.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Version string `json:"version,omitempty"`
 
-	// lastHeartbeatTime moves every 10 seconds while the agent is running. The hub
-	// only watches it move, so the two clusters' clocks need not agree.
+	// lastHeartbeatTime is updated every 10 seconds while the seedlet is running. The hub only checks that it changes, so the
+	// clocks of the two clusters need not agree.
 	// +kubebuilder:validation:Pattern=`^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
 	// +optional
 	LastHeartbeatTime metav1.Time `json:"lastHeartbeatTime,omitzero"`
 
-	// leaseChallenge is what the hub answers to renew the leases of Fenced workloads. It is empty while there are none.
+	// leaseChallenge is a random value that the hub answers to renew the fencing leases of the spoke's Fenced workloads. It is
+	// empty while there are none.
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	LeaseChallenge string `json:"leaseChallenge,omitempty"`
@@ -97,12 +98,13 @@ type SeedletStatus struct {
 	// +optional
 	Capabilities Capabilities `json:"capabilities,omitzero"`
 
-	// nodes says what room each datacenter has. It changes at most once a second.
+	// nodes summarizes the spoke's nodes, from which the hub computes the capacity of each datacenter. It changes at most once a
+	// second.
 	// +optional
 	Nodes *NodeReport `json:"nodes,omitempty"`
 
-	// conditions holds Registered, which says whether the spoke is in a fleet and, if not, why.
-	// RuntimesValid is present, and False, while a sidecar's configuration cannot be used.
+	// conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. RuntimesValid is present, and
+	// False, while the configuration of a sidecar is invalid.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -112,19 +114,30 @@ type SeedletStatus struct {
 // SeedletRegistered is the condition that says whether a spoke is in a fleet.
 const SeedletRegistered = "Registered"
 
-// SeedletRuntimesValid is the condition that names sidecars whose configuration cannot be used.
+// SeedletRuntimesValid is the condition that names the sidecars whose configuration is invalid.
 const SeedletRuntimesValid = "RuntimesValid"
 
-// Reasons of Registered, beside ReasonOtherFleet.
+// Reasons of a Seedlet's condition Registered.
 const (
-	ReasonJoined          = "Joined"
-	ReasonNoToken         = "NoToken"
-	ReasonTokenDamaged    = "TokenDamaged"
-	ReasonTokenExpired    = "TokenExpired"
-	ReasonTokenRejected   = "TokenRejected"
+	// ReasonJoined means that the spoke is a Seed of a fleet.
+	ReasonJoined = "Joined"
+	// ReasonNoToken means that the seedlet has no join token. Give it one from "seedbed token create", or run "seedbed join".
+	ReasonNoToken = "NoToken"
+	// ReasonTokenDamaged means that the join token is cut short or otherwise damaged. Copy the whole token again.
+	ReasonTokenDamaged = "TokenDamaged"
+	// ReasonTokenExpired means that the join token has expired. Create a new one.
+	ReasonTokenExpired = "TokenExpired"
+	// ReasonTokenRejected means that the hub rejects the join token, because it has been used or replaced. Create a new one.
+	ReasonTokenRejected = "TokenRejected"
+	// ReasonOtherSeedsToken means that the join token is for another Seed than the one in join.seed, or than the Seed that this
+	// cluster already is.
 	ReasonOtherSeedsToken = "OtherSeedsToken"
-	ReasonHandoverFailed  = "HandoverFailed"
-	ReasonAwaitingHub     = "AwaitingHub"
+	// ReasonHandoverFailed means that the seedlet could not give the hub its credential. The message says whether the hub is
+	// unreachable, or a permission is missing.
+	ReasonHandoverFailed = "HandoverFailed"
+	// ReasonAwaitingHub means that the seedlet has given the hub its credential, and waits for the hub to connect. If this
+	// lasts, the hub cannot reach the spoke, and the Seed's status says why.
+	ReasonAwaitingHub = "AwaitingHub"
 )
 
 // Capabilities says what a spoke can run.
@@ -134,8 +147,8 @@ type Capabilities struct {
 	// +optional
 	Kinds []string `json:"kinds,omitempty"`
 
-	// sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
-	// "external" for another controller.
+	// sandboxRuntime says which controller turns Sandboxes into Pods: "builtin" for the seedlet, or "external" for another
+	// controller.
 	// +optional
 	SandboxRuntime SandboxRuntime `json:"sandboxRuntime,omitempty"`
 
@@ -152,19 +165,19 @@ type Capabilities struct {
 	// +optional
 	Fence bool `json:"fence,omitempty"`
 
-	// podFields lists which the spoke has of the Pod fields that some clusters lack, such as hostUsers.
-	// If it is empty, the hub goes by the spoke's version of Kubernetes.
+	// podFields lists the Pod fields that this spoke supports, out of those that some clusters lack, such as hostUsers. If it is
+	// empty, the hub infers them from the spoke's Kubernetes version.
 	// +listType=set
 	// +optional
 	PodFields []string `json:"podFields,omitempty"`
 
-	// trustedNamespaces lists those whose applications may bring CRDs, custom resources, webhooks and RBAC.
+	// trustedNamespaces lists the namespaces whose applications may create CRDs, custom resources, webhooks and RBAC objects.
 	// +listType=set
 	// +optional
 	TrustedNamespaces []string `json:"trustedNamespaces,omitempty"`
 }
 
-// SandboxRuntime says who turns a spoke's Sandboxes into Pods.
+// SandboxRuntime says which controller turns a spoke's Sandboxes into Pods.
 type SandboxRuntime string
 
 // The values of SandboxRuntime.

@@ -2,8 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Tombstone records a copy that is to be removed once its Seed can be reached, whatever has
-// become of its workload. Its name is the id of the copy's binding. It goes when the copy has.
+// Tombstone records a copy that the hub must delete once its Seed is reachable, even if the workload is gone by then. Its
+// name is the id of the copy's binding. The hub deletes the Tombstone when the copy is gone.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=seedbed
@@ -32,22 +32,23 @@ type TombstoneList struct {
 
 // TombstoneSpec says where a copy is.
 type TombstoneSpec struct {
-	// seed names the Seed.
+	// seed is the name of the Seed that has the copy.
 	Seed string `json:"seed"`
-	// kind is the workload's.
+	// kind is the kind of the copy.
 	// +kubebuilder:validation:Enum=Sandbox;Erda;PodSpecApp
 	Kind string `json:"kind"`
-	// namespace is the workload's.
+	// namespace is the namespace of the copy.
 	// +kubebuilder:validation:MinLength=1
 	Namespace string `json:"namespace"`
-	// name is the workload's.
+	// name is the name of the copy.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// cause says who gave the copy up, for the record of any data that goes with it.
+	// cause says why the copy was given up. If the copy has data, the hub writes this into the DataDeletion.
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Cause string `json:"cause,omitempty"`
-	// references lists what the hub sent for the copy. Each goes too, unless another workload there uses it.
+	// references lists the Secrets, ConfigMaps and ServiceAccounts that the hub sent for the copy. Each is deleted too, unless
+	// another workload on the Seed uses it.
 	// +listType=atomic
 	// +optional
 	References []Reference `json:"references,omitempty"`

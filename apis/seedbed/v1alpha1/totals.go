@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Totals counts workloads, so that a dashboard needs no list of them.
+// Totals counts workloads, so that a dashboard does not have to list them.
 type Totals struct {
 	// workloads is the number of workloads of all kinds, finished ones included.
 	// +kubebuilder:default=0
@@ -8,8 +8,7 @@ type Totals struct {
 	// +optional
 	Workloads int64 `json:"workloads"`
 
-	// summary breaks that number down by kind, such as Sandbox. It trails the
-	// workloads by about two seconds.
+	// summary breaks the number of workloads down by kind, such as Sandbox. It is about two seconds behind the workloads.
 	// +optional
 	Summary map[string]KindSummary `json:"summary,omitempty"`
 }
@@ -30,10 +29,10 @@ type KindSummary struct {
 
 // ConditionCounts counts workloads by the status of one condition.
 type ConditionCounts struct {
-	// true counts those for which it is True.
+	// true is the number of workloads for which the condition is True.
 	True int64 `json:"true"`
-	// false counts those for which it is False.
+	// false is the number of workloads for which the condition is False.
 	False int64 `json:"false"`
-	// unknown counts those for which it is Unknown.
+	// unknown is the number of workloads for which the condition is Unknown.
 	Unknown int64 `json:"unknown"`
 }

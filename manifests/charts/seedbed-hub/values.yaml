@@ -1,36 +1,36 @@
-# The fleet's id. Set it under GitOps, so that a rebuilt hub knows its spokes. Empty means random.
+# The fleet's id. If it is empty, the hub chooses a random one. Set it under GitOps, so that a rebuilt hub recognizes its spokes.
 fleetID: ""
 
-# One leads, and the rest stand by.
+# One replica is the leader, and the others are on standby. All of them serve the gateway.
 replicas: 2
 
-# The aggregated API for exec, logs and port-forward. While it is on and no hub Pod runs, no namespace can be deleted.
+# The aggregated API for exec, logs and port-forward. While it is enabled and no hub Pod runs, no namespace on the hub can be deleted.
 gateway:
   enabled: true
-  # Private managed clusters let their API server reach Pods on 10250.
+  # The default is 10250 because private managed clusters let their API server reach Pods on that port.
   port: 10250
-  # For a hub that runs outside the cluster: the host at which the API server finds it.
+  # For a hub that runs outside the cluster: the host name or address at which the API server reaches the gateway.
   externalName: ""
 
 # Open Cluster Management, which must be installed in this cluster.
 ocm:
   enabled: false
-  # The ManagedClusters that become Seeds. Empty means all that are accepted.
+  # A label selector for the ManagedClusters that become Seeds. If it is empty, all accepted ones do.
   selector: seedbed.dev/enabled=true
-  # The values of the seedlet's chart on those. Its image is the hub's by default.
+  # The values for the seedlet's chart on those clusters. By default, the seedlet uses the hub's image.
   seedlet: {}
 
 monitoring:
-  # These two need the Prometheus operator's CRDs.
+  # Create a ServiceMonitor and a PrometheusRule. Both need the Prometheus operator's CRDs.
   serviceMonitor: false
   alerts: false
-  # A ConfigMap for Grafana's sidecar.
+  # Create a ConfigMap with a dashboard, for Grafana's sidecar to load.
   dashboard: false
-  # For those three, such as {release: prometheus}.
+  # Labels for those three objects, such as {release: prometheus}.
   labels: {}
 
 apiPriority:
-  # The shares of a priority level for the hub alone. With 0 it shares workload-low with all other service accounts.
+  # Give the hub its own API priority level, with this many shares. With 0, the hub shares the level workload-low with all other service accounts.
   shares: 0
 
 rbac:
@@ -42,13 +42,13 @@ rbac:
 image:
   # Nothing is published yet: build the image with "make image", and load or push it.
   repository: seedbed
-  # Empty means the chart's appVersion.
+  # If this is empty, the tag is the chart's appVersion.
   tag: ""
-  # Wins over the tag.
+  # If this is set, it is used in place of the tag.
   digest: ""
   pullPolicy: IfNotPresent
 
-# Secrets in the release's namespace, such as [{name: registry-login}].
+# Image pull Secrets in the release's namespace, such as [{name: registry-login}].
 imagePullSecrets: []
 
 resources:
@@ -56,7 +56,7 @@ resources:
 
 # More flags for the process, such as [--verbosity=1].
 extraArgs: []
-# More variables for it, such as [{name: GOMEMLIMIT, value: 1GiB}].
+# More environment variables for the process, such as [{name: GOMEMLIMIT, value: 1GiB}].
 extraEnv: []
 podAnnotations: {}
 nodeSelector: {}

@@ -1,53 +1,53 @@
 join:
-  # From "seedbed token create". Leave it empty for a spoke that is registered another way.
+  # The token that "seedbed token create" prints. Leave it empty if the spoke is registered in another way.
   token: ""
-  # Or the name of a Secret that holds it under the key "token".
+  # In place of token: the name of a Secret that holds the token under the key "token".
   existingSecret: ""
-  # The Seed that this cluster is meant to be. If set, another Seed's token is refused.
+  # The name of the Seed that this cluster should become. If it is set, the seedlet refuses a token for any other Seed.
   seed: ""
-  # This cluster's API server as the hub sees it. Empty means the address in kube-public/cluster-info.
+  # The URL at which the hub reaches this cluster's API server. If it is empty, the address in kube-public/cluster-info is used.
   server: ""
-  # The name in that server's certificate, if the address is not.
+  # The name in the API server's certificate, if the certificate does not cover that URL.
   tlsServerName: ""
-  # A proxy through which the hub reaches that server.
+  # A proxy through which the hub reaches the API server.
   proxyURL: ""
 
 credential:
-  # How long each of the hub's tokens for this cluster is asked to last. The hub renews them.
+  # The lifetime to request for each of the hub's tokens for this cluster. The hub renews them.
   ttl: 168h
-  # Hand over a token that never expires instead.
+  # Give the hub a token that never expires instead.
   permanent: false
 
-# Take the hub's orders through Open Cluster Management. The hub sets this where it installs the seedlet.
+# Receive the hub's requests through Open Cluster Management. The hub sets this when it installs the seedlet itself.
 ocm: false
 
-# "builtin" runs Sandboxes as Pods. "external" leaves them, and their CRDs, to another controller.
+# With "builtin", the seedlet runs Sandboxes as Pods. With "external", it leaves Sandboxes and their CRDs to another controller.
 sandboxRuntime: builtin
-# Where the ConfigMap sandbox-injection-config is. Empty means the release's namespace, or sandbox-system with "external".
+# The namespace of the ConfigMap sandbox-injection-config. The default is the release's namespace, or sandbox-system with "external".
 sidecarNamespace: ""
 
 # The sidecar that freezes the Pods of Sandboxes with persistentContents.
 warden:
-  # False keeps such Sandboxes off this cluster.
+  # If this is false, no such Sandbox is placed on this cluster.
   enabled: true
-  # Empty means the seedlet's own.
+  # If this is empty, the warden uses the seedlet's image.
   image: ""
-  # Secrets that you keep in each workload's namespace, if the nodes cannot pull that image unaided.
+  # Image pull Secrets for the warden's image. You must keep them in each workload's namespace.
   imagePullSecrets: []
 
 applications:
-  # False keeps Erdas and PodSpecApps off this cluster, and the rights to run them from the seedlet.
+  # If this is false, no Erda or PodSpecApp is placed on this cluster, and the seedlet gets no permissions to run them.
   enabled: true
-  # Namespaces whose pod specs may bring CRDs, custom resources, webhooks and RBAC.
+  # Namespaces whose pod specs may create CRDs, custom resources, webhooks and RBAC objects.
   # Whoever can write a PodSpecApp in one of them can make themselves this cluster's admin.
   trustedNamespaces: []
 
-# The NetworkPolicy of each namespace that the hub makes.
+# The NetworkPolicy that isolates tenants' Pods.
 network:
   isolate: true
-  # Address ranges that may reach tenants' Pods, such as the nodes' for an ingress controller on the host network.
+  # Address ranges that may reach tenants' Pods, such as the nodes' range for an ingress controller on the host network.
   allowIngress: []
-  # Private ranges that all tenants' Pods may reach.
+  # Private address ranges that all tenants' Pods may reach.
   allowEgress: []
 
 replicas: 1
@@ -55,13 +55,13 @@ replicas: 1
 image:
   # Nothing is published yet: build the image with "make image", and load or push it.
   repository: seedbed
-  # Empty means the chart's appVersion.
+  # If this is empty, the tag is the chart's appVersion.
   tag: ""
-  # Wins over the tag.
+  # If this is set, it is used in place of the tag.
   digest: ""
   pullPolicy: IfNotPresent
 
-# Secrets in the release's namespace, such as [{name: registry-login}].
+# Image pull Secrets in the release's namespace, such as [{name: registry-login}].
 imagePullSecrets: []
 
 resources:
@@ -69,7 +69,7 @@ resources:
 
 # More flags for the process, such as [--verbosity=1].
 extraArgs: []
-# More variables for it, such as [{name: GOMEMLIMIT, value: 1GiB}].
+# More environment variables for the process, such as [{name: GOMEMLIMIT, value: 1GiB}].
 extraEnv: []
 podAnnotations: {}
 nodeSelector: {}

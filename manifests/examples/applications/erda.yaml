@@ -1,4 +1,4 @@
-# The front end finds the back end by BACK_ADDR, which it is given.
+# The front end finds the back end through the environment variable BACK_ADDR, which Seedbed sets.
 apiVersion: core.erda.cloud/v1beta1
 kind: Erda
 metadata:

@@ -1,4 +1,4 @@
-# "seedbed podspec apply FILE" makes one of these from a bare pod spec.
+# "seedbed podspec apply FILE" creates an object like this from a plain pod spec.
 apiVersion: seedbed.dev/v1alpha1
 kind: PodSpecApp
 metadata:

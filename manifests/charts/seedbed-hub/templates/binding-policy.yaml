@@ -1,4 +1,4 @@
-# A workload that loses its binding leaves its copy running, and one that brings its own skips placement.
+# This policy guards the binding. A workload that lost its binding would leave its copy running, and one that was created with a binding would skip placement.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -29,10 +29,10 @@ spec:
   - expression: variables.parts[0][2] == null || [0, 1, 2].all(i, variables.parts[0][i] == null || variables.parts[1][i] != null)
     message: >-
       this would drop the workload's binding, and leave its copy running: use apply, edit or patch, not replace
-  # The garbage collector would remove this finalizer at once, and a hub that was down would never learn of it.
+  # The garbage collector would remove this finalizer at once, and a hub that was down would never learn that the owner wants to keep the copy.
   - expression: >-
       !variables.parts[1][3] || !('orphan' in oldObject.?metadata.?finalizers.orValue([])) || 'orphan' in object.metadata.finalizers
-    message: the finalizer orphan stays until the hub has let go of the workload's copy
+    message: the finalizer "orphan" cannot be removed until the hub has released the workload's copy
   - expression: >-
       variables.parts[0] == variables.parts[1] || variables.parts.all(p, p.all(v, v == null || v == false) ||
         authorizer.group('seedbed.dev').resource('seeds').name(p[0] == null ? '' : p[0]).check('bind').allowed())

@@ -1,4 +1,4 @@
-{{- /* As templates they upgrade with the chart. The annotations keep them, and so every workload, when it is removed. */}}
+{{- /* The CRDs are templates, so that they are upgraded with the chart. The annotations keep them, and with them every workload, when the chart is uninstalled. */}}
 {{- range $path, $_ := .Files.Glob "generated/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" }}

@@ -1,4 +1,4 @@
-# RBAC lets a join token replace one Secret. This keeps it to handing over a credential there.
+# RBAC lets a join token replace one Secret. This policy allows it to write nothing but a credential there.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

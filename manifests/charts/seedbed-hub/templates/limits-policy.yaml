@@ -1,4 +1,4 @@
-{{- /* CEL has no recursion, so this writes the test of the value v out, once for each level that is allowed. */}}
+{{- /* CEL has no recursion, so this template repeats the test of the value v once for each level that is allowed. */}}
 {{- define "seedbed.withinLimits" -}}
 {{ repeat . "type(v) != map && type(v) != list || size(v) <= 10000 && (type(v) == map ? v.map(k, v[k]) : v).all(v, " -}}
 type(v) != map && type(v) != list{{ repeat . ")" }}
@@ -20,7 +20,7 @@ spec:
   - name: not-the-hub
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:seedbed-hub'
   variables:
-  # What an update leaves as it was is not checked, so that an object which is older than this policy can be mended or deleted.
+  # Fields that an update does not change are not checked, so that an object which is older than this policy can be fixed or deleted.
   - name: spec
     expression: "oldObject != null && object.metadata.generation == oldObject.metadata.generation ? dyn({}) : dyn(object).?spec.orValue({})"
   - name: templatesAreWithinTheLimitOfValues
@@ -41,7 +41,7 @@ spec:
     message: spec.template and each of spec.volumeClaimTemplates may nest at most 20 levels deep, with at most 10,000 entries in one list or map
   - expression: variables.policiesAreWithinTheLimitOfValues
     message: an endpoint's policies.cors and policies.rateLimit may nest at most 20 levels deep, with at most 10,000 entries in one list or map
-  # The CRDs' pattern admits exponents that Go refuses, or takes minutes over.
+  # The pattern in the CRDs accepts exponents that Go refuses, or takes minutes to parse.
   - expression: >-
       ([?variables.spec.?hard] + variables.spec.?datacenters.orValue({}).map(name, variables.spec.datacenters[name].?capacity.orValue({}))).all(amounts,
       amounts.all(name, type(amounts[name]) != string ||

@@ -12,10 +12,10 @@ spec:
     lendablePercent: 50
     limitResponse:
       type: Queue
-      # One user needs one queue, with a place for each of its workers.
+      # The hub is the level's only user, so one queue is enough. It has a place for each of the hub's workers.
       queuing: {queues: 1, handSize: 1, queueLengthLimit: 2000}
 ---
-# Apart, so that a burst of the hub's own writes cannot cost it the lead.
+# Leader election uses another priority level, so that a burst of the hub's own writes cannot make it lose its Lease.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:

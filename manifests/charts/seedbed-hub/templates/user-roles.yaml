@@ -10,7 +10,7 @@
 {{- $looks := "apiGroups: [access.seedbed.dev], resources: ['*/log', '*/pods', '*/events']" }}
 {{- $enters := "apiGroups: [access.seedbed.dev], resources: ['*/exec', '*/attach', '*/portforward', '*/proxy']" }}
 {{- $methods := "get, create, update, patch, delete" }}
-{{- /* The dashboard shows a Seed's. */}}
+{{- /* The dashboard shows the Events of a Seed. */}}
 {{- $events := "apiGroups: [''], resources: [events]" }}
 {{- $roles := dict
   "tenant" (dict "into" (ternary (list "edit") list .Values.rbac.aggregateToEdit) "rules" (dict $workloads $write $erdas $write $own $write $enters $methods $quotas $read $namespaces "get" $looks "get"))
@@ -35,7 +35,7 @@ rules:
 {{- end }}
 {{- end }}
 ---
-# What "seedbed join" and "seedbed token create" need in the hub's own namespace.
+# The permissions that "seedbed join" and "seedbed token create" need in the hub's own namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -48,7 +48,7 @@ rules:
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [create]}
 ---
-# The leader's Lease tells a tenant, whose rights end at its namespace, whether the status that it reads is current.
+# A tenant can read nothing else outside their namespace. The leader's Lease tells them whether a hub is running, and so whether status is current.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

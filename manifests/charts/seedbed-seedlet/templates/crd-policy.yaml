@@ -1,4 +1,4 @@
-{{- /* The work agent of Open Cluster Management may not make admission policies. Claims outlive a deleted CRD all the same. */}}
+{{- /* The work agent of Open Cluster Management may not create admission policies. PVCs survive a deleted CRD even without this policy. */}}
 {{- if not .Values.ocm }}
 {{- include "seedbed.crdPolicy" . }}
 {{- end }}

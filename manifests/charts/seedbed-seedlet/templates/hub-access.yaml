@@ -1,7 +1,7 @@
-{{- /* The account as which the hub acts in this cluster. */}}
+{{- /* The ServiceAccount that the hub uses in this cluster. */}}
 {{- include "seedbed.account" (dict "root" . "name" "seedbed-hub-access") }}
 {{- include "seedbed.roles" (dict "root" . "file" "hub-access" "account" "seedbed-hub-access") }}
-{{- /* The seedlet binds this one in each namespace that the hub uses. */}}
+{{- /* The seedlet binds this role in each namespace that the hub uses. */}}
 {{- include "seedbed.roles" (dict "root" . "file" "hub-supply") }}
 {{- if .Values.credential.permanent }}
 ---

@@ -1,7 +1,7 @@
 {{- if .Values.ocm }}
 {{- include "seedbed.roles" (dict "root" . "file" "courier" "account" "seedbed-seedlet") }}
 ---
-# OCM adds this to its work agent's rights.
+# OCM adds this role to the permissions of its work agent.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -64,7 +64,7 @@ data:
 {{- end }}
 {{- if .Values.warden.enabled }}
 ---
-# The wardens of Fenced Pods ask here for their leases.
+# The wardens of Fenced Pods request their fencing leases from this Service.
 apiVersion: v1
 kind: Service
 metadata:
