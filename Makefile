@@ -46,7 +46,7 @@ PROCS ?= 4
 GINKGO = go tool ginkgo -v --silence-skips --fail-on-empty $(if $(CI),--no-color) --timeout=40m
 export SEEDBED_BINARY ?= $(CURDIR)/bin/seedbed
 # With "go test ./...", Go would also compile the packages that have no tests.
-UNIT_PACKAGES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /e2e)
+UNIT_PACKAGES = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v -e /e2e -e /hack)
 
 test: unit specs ## Run the unit tests, then the specs against real API servers
 
@@ -93,14 +93,14 @@ e2e-main:
 	SEEDBED_BACKEND=kind $(GINKGO) --procs=$(PROCS) --label-filter='$(SPECS)' ./e2e
 
 e2e-install:
-	go test -count=1 -vet=off -timeout=40m ./e2e/install
+	go test -count=1 -vet=off -p 1 -timeout=40m ./e2e/install ./e2e/tutorial
 
 dist: ## Build a release's binaries and charts into dist/
 	VERSION='$(VERSION)' REPOSITORY='$(or $(REPOSITORY),seedbed)' LDFLAGS='$(LDFLAGS)' hack/dist.sh
 
 role = $(CONTROLLER_GEN) rbac:roleName=seedbed-$(1),fileName=$(1).yaml output:dir=$(2)/generated paths='$(3)'
 
-generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles and the charts' shared parts
+generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles, the charts' shared parts and docs/reference
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=manifests/crds
 	$(call role,hub,$(HUB_CHART),./controllers/hub/...;./hub/gateway)
 	$(call role,hub-ocm,$(HUB_CHART),./hub/ocm)
@@ -113,10 +113,11 @@ generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles and the chart
 	$(call role,hub-supply,$(SEEDLET_CHART),./hub/refsync;./internal/podaccess)
 	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml $(HUB_CHART)/generated/crds/*_parcels.yaml
 	cp $(HUB_CHART)/templates/_common.tpl $(SEEDLET_CHART)/templates/
+	go test -count=1 -vet=off ./hack/manual -update
 
-verify: generate ## Fail if generated files or go.mod are not current
+verify: generate ## Fail if generated files or go.mod are not current, or a link in the manual is broken
 	go mod tidy -diff
-	@git status --porcelain -- manifests '*zz_generated*' | (! grep .) || (echo 'Run "make generate" and commit the result.'; false)
+	@git status --porcelain -- manifests docs/reference '*zz_generated*' | (! grep .) || (echo 'Run "make generate" and commit the result.'; false)
 
 lint: bin/typecheck ## Check the Go code, the scripts, the charts and the workflow
 	go vet ./...

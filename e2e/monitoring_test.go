@@ -57,7 +57,7 @@ var _ = Describe("Monitoring", func() {
 	It("has alerts that fire when they should, each with a runbook entry, and queries that parse", Label("tools"), func() {
 		harness.Success(harness.Run(ctx, "promtool", "test", "rules", "testdata/alerts_test.yaml"))
 		for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(read(folder+"alerts.yaml"), -1) {
-			Expect(read("../docs/monitoring.md")).To(ContainSubstring("### " + alert[1] + "\n"))
+			Expect(read("../docs/admins/monitoring.md")).To(ContainSubstring("### " + alert[1] + "\n"))
 			Expect(read("testdata/alerts_test.yaml")).To(ContainSubstring("alertname: " + alert[1] + "\n"))
 		}
 		var dashboard struct {

@@ -64,7 +64,7 @@ var _ = BeforeSuite(func() {
 		path, err := filepath.Abs("../../hub/failover/failover.go")
 		source, readErr := os.ReadFile(path)
 		Expect(errors.Join(err, readErr)).To(Succeed())
-		changed := strings.Replace(string(source), "terms.Moves()", "true", 1)
+		changed := strings.Replace(string(source), "policy.Moves()", "true", 1)
 		Expect(changed).NotTo(BeEquivalentTo(source))
 		flags = append(flags, "-overlay", harness.WriteFile("overlay.json", fmt.Sprintf(`{"Replace":{%q:%q}}`, path, harness.WriteFile("failover.go", changed))))
 	}
