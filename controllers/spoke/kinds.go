@@ -20,7 +20,7 @@ var definitions = map[workload.Kind]string{
 	workload.Sandboxes: manifests.SandboxCRD, workload.Erdas: manifests.ErdaCRD, workload.PodSpecApps: manifests.PodSpecAppCRD,
 }
 
-// ownKinds returns those that the seedlet is to run itself.
+// ownKinds returns the workload kinds that the seedlet runs itself.
 func ownKinds(ctx context.Context, c client.Reader, options Options) (own []workload.Kind, err error) {
 	if options.SandboxRuntime == string(seedbed.SandboxRuntimeBuiltin) {
 		if err := crds.CheckSandboxOwner(ctx, c); err != nil {
@@ -33,7 +33,7 @@ func ownKinds(ctx context.Context, c client.Reader, options Options) (own []work
 	}
 	switch err := crds.CheckOwner(ctx, c, "erdas."+erda.GroupVersion.Group); {
 	case errors.Is(err, crds.ErrForeign):
-		log.FromContext(ctx).Info("No Erda will be placed here", "cause", err.Error())
+		log.FromContext(ctx).Info("The seedlet will not run Erdas, because another product owns their CRD", "cause", err.Error())
 	case err != nil:
 		return nil, err
 	default:
@@ -53,14 +53,14 @@ func installCRDs(ctx context.Context, c client.Client, own []workload.Kind, parc
 	return crds.Install(ctx, c, append(files, manifests.SeedletCRD)...)
 }
 
-// indexByBinding lets the runtimes find a copy's claims, and a claim's copy.
+// indexByBinding adds the indexes by which the controllers find a copy's PVCs, and a PVC's copy.
 func indexByBinding(ctx context.Context, indexer client.FieldIndexer, own []workload.Kind) error {
 	if len(own) == 0 {
-		return nil // the seedlet then has no right to watch claims
+		return nil // The seedlet then has no permission to watch PVCs.
 	}
-	err := lookup.IndexVolumeClaims(ctx, indexer, &corev1.PersistentVolumeClaim{})
+	err := lookup.IndexByBinding(ctx, indexer, &corev1.PersistentVolumeClaim{})
 	for _, kind := range own {
-		err = errors.Join(err, lookup.IndexVolumeClaims(ctx, indexer, kind.New().Object()))
+		err = errors.Join(err, lookup.IndexByBinding(ctx, indexer, kind.New().Object()))
 	}
 	return err
 }

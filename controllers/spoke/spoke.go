@@ -1,4 +1,4 @@
-// Package spoke wires up the seedlet process.
+// Package spoke declares the seedlet's flags, and sets up its manager and controllers.
 package spoke
 
 import (
@@ -64,29 +64,29 @@ type Options struct {
 	Isolation        isolation.Options
 	JoinTokenFile    string
 	Seed             string
-	Terms            credential.Options
+	Credential       credential.Options
 }
 
 // AddFlags declares the seedlet's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Options.AddFlags(flags)
 	flags.StringVar(&o.SandboxRuntime, "sandbox-runtime", string(seedbed.SandboxRuntimeBuiltin),
-		`"builtin" runs Sandboxes as Pods; "external" leaves them, and their CRDs, to another controller`)
+		`What runs Sandboxes: "builtin" is the seedlet itself, and "external" is another controller, which also installs their CRDs`)
 	flags.StringVar(&o.SidecarNamespace, "sidecar-namespace", "",
-		"the namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: Seedbed's own, or "+upstreamNamespace+" with an external runtime)")
-	flags.BoolVar(&o.Applications, "applications", true, "run Erdas and PodSpecApps")
-	flags.BoolVar(&o.OCM, "ocm", false, "carry out the Parcels that Open Cluster Management brings from the hub")
-	flags.StringVar(&o.Warden.Image, "warden-image", "", "the image of the sidecar that freezes Pods; with none, Sandboxes with persistentContents are not placed here")
-	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "the port that the warden takes in a Pod")
-	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "a pull Secret for that image, which must be in each Pod's namespace")
-	flags.StringVar(&o.Warden.LeaseURL, "lease-url", "", "where Pods reach --lease-bind-address; with none, workloads with the failover mode Fenced are not placed here")
-	flags.StringVar(&o.LeaseAddress, "lease-bind-address", ":8082", "the address at which wardens are told of their leases")
-	flags.BoolVar(&o.Isolate, "isolate", true, "keep Seedbed's Pods apart, and off private addresses, by NetworkPolicies")
-	flags.StringSliceVar(&o.Isolation.From, "allow-ingress", nil, "an address range that may reach the Pods there")
-	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "a private address range that they may reach")
-	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `a file with a token from "seedbed token create", to register this cluster with`)
-	flags.StringVar(&o.Seed, "seed", "", "the Seed that this cluster is meant to be; another Seed's token is refused")
-	o.Terms.AddFlags(flags)
+		"Namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: the seedlet's namespace, or "+upstreamNamespace+" with an external runtime)")
+	flags.BoolVar(&o.Applications, "applications", true, "Run Erdas and PodSpecApps")
+	flags.BoolVar(&o.OCM, "ocm", false, "Carry out the hub's requests that Open Cluster Management delivers as Parcels")
+	flags.StringVar(&o.Warden.Image, "warden-image", "", "Image of the warden, the sidecar that freezes Pods. Without it, Sandboxes with persistentContents are not placed on this spoke")
+	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "Port on which the warden listens in a Pod")
+	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "Image pull Secret for the warden's image. It must exist in each Pod's namespace")
+	flags.StringVar(&o.Warden.LeaseURL, "lease-url", "", "URL at which Pods reach --lease-bind-address. Without it, workloads with the failover mode Fenced are not placed on this spoke")
+	flags.StringVar(&o.LeaseAddress, "lease-bind-address", ":8082", "Address on which the seedlet serves fencing leases to wardens")
+	flags.BoolVar(&o.Isolate, "isolate", true, "Create NetworkPolicies that keep workloads' Pods from reaching other namespaces and private addresses")
+	flags.StringSliceVar(&o.Isolation.From, "allow-ingress", nil, "CIDR that may reach workloads' Pods despite --isolate")
+	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "Private CIDR that workloads' Pods may reach despite --isolate")
+	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `File with a token from "seedbed token create", with which the seedlet registers this cluster`)
+	flags.StringVar(&o.Seed, "seed", "", "Name of this cluster's Seed. The seedlet refuses a join token for any other Seed")
+	o.Credential.AddFlags(flags)
 }
 
 // Run runs the seedlet against its own cluster until ctx ends.
@@ -101,7 +101,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	var badFrom, badTo error
 	options.Isolation.From, badFrom = tenancy.Ranges(options.Isolation.From)
 	options.Isolation.To, badTo = tenancy.Ranges(options.Isolation.To)
-	if err := errors.Join(badFrom, badTo, options.Terms.Validate()); err != nil {
+	if err := errors.Join(badFrom, badTo, options.Credential.Validate()); err != nil {
 		return err
 	}
 	live, err := daemon.NewClient(config)
@@ -119,11 +119,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if options.Terms.CA, err = kubeconfig.CA(config); err != nil {
+	if options.Credential.CA, err = kubeconfig.CA(config); err != nil {
 		return err
 	}
 	if err := (&registration.Reconciler{
-		TokenFile: options.JoinTokenFile, Seed: options.Seed, Namespace: options.Namespace, Terms: options.Terms, Live: live, Clock: clock.RealClock{},
+		TokenFile: options.JoinTokenFile, Seed: options.Seed, Namespace: options.Namespace, Credential: options.Credential, Live: live, Clock: clock.RealClock{},
 	}).SetupWithManager(mgr); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func newManager(ctx context.Context, config *rest.Config, live client.Client, options Options, own []workload.Kind) (manager.Manager, error) {
-	// The seedlet sees only what a hub sent, and what it made of that.
+	// The cache holds only the copies that a hub has sent, and the objects that the seedlet has created for them.
 	fromHub, err := labels.Parse(seedbed.FleetLabel)
 	if err != nil {
 		return nil, err
@@ -149,7 +149,8 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 		&rbacv1.ClusterRole{}:        {Field: named(namespace.Role)},
 		&rbacv1.ClusterRoleBinding{}: {Field: named(trust.Binding)},
 	}
-	made := application.Watched() // which includes all that a Sandbox becomes
+	// These kinds include the Pod and the PVCs of a Sandbox.
+	made := application.Watched()
 	for _, kind := range own {
 		made = append(made, kind.New().Object())
 	}
@@ -164,13 +165,13 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 		return nil, err
 	}
 
-	served, err := discovery.NewDiscoveryClientForConfig(config) // has a timeout by default
+	served, err := discovery.NewDiscoveryClientForConfig(config) // This client has a timeout by default.
 	if err != nil {
 		return nil, err
 	}
-	clk, granter := clock.RealClock{}, &namespace.Reconciler{Namespace: options.Namespace}
+	clk, namespaces := clock.RealClock{}, &namespace.Reconciler{Namespace: options.Namespace}
 	if options.Isolate {
-		granter.Isolation = &options.Isolation
+		namespaces.Isolation = &options.Isolation
 	}
 	var leases *fencing.Server
 	if builtin && options.Warden.Image != "" && options.Warden.LeaseURL != "" {
@@ -185,7 +186,7 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 			Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
 			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own, options.OCM) },
 		}).SetupWithManager(mgr),
-		granter.SetupWithManager(mgr),
+		namespaces.SetupWithManager(mgr),
 	)
 	if options.OCM {
 		asHub := rest.CopyConfig(config)

@@ -18,14 +18,14 @@ import (
 
 const callTimeout = 30 * time.Second
 
-// NewClient returns an uncached client whose every call, discovery included, has a deadline.
+// NewClient returns an uncached client whose every call has a deadline, including those for discovery.
 func NewClient(config *rest.Config) (client.Client, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = callTimeout
 	return client.New(config, client.Options{Scheme: scheme.Scheme})
 }
 
-// newMapper gives discovery, which takes no context, a deadline.
+// newMapper returns a RESTMapper whose discovery calls have a deadline. They take no context.
 func newMapper(config *rest.Config, httpClient *http.Client) (meta.RESTMapper, error) {
 	bounded := *httpClient
 	bounded.Timeout = callTimeout
@@ -37,7 +37,7 @@ func cacheSynced(informers cache.Informers) healthz.Checker {
 		ctx, cancel := context.WithTimeout(req.Context(), 500*time.Millisecond)
 		defer cancel()
 		if !informers.WaitForCacheSync(ctx) {
-			return errors.New("the cache is still filling")
+			return errors.New("the cache has not synced yet")
 		}
 		return nil
 	}

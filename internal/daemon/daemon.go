@@ -1,5 +1,5 @@
-// Package daemon holds what the hub and seedlet processes share: their flags, their
-// log, leader election, and the health and metrics endpoints.
+// Package daemon holds what the hub and the seedlet share as processes: flags, logging, leader election, and the health and
+// metrics endpoints.
 package daemon
 
 import (
@@ -25,7 +25,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
-// A standby takes over within leaseDuration, plus about twice retryPeriod, of a leader's death.
+// When a leader dies, a standby takes over within leaseDuration plus about twice retryPeriod.
 const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
@@ -46,15 +46,15 @@ type Options struct {
 
 // AddFlags declares the shared flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.Namespace, "namespace", seedbed.SystemNamespace, "Seedbed's own namespace in this cluster")
-	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "act only while holding a Lease, so that replicas can stand by")
+	flags.StringVar(&o.Namespace, "namespace", seedbed.SystemNamespace, "Namespace in which Seedbed is installed in this cluster")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Reconcile only while holding a Lease, so that further replicas can stand by")
 	flags.StringVar(&o.LeaderID, "leader-elect-id", "",
-		"this process's name in the Lease, such as its Pod's name; a restart under the same name leads again at once (default: random)")
-	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", `address of /healthz and /readyz, or "0" for none`)
-	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `address of /metrics, or "0" for none`)
-	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", `address of /debug/pprof, which asks for no login, or "0" for none`)
-	flags.StringVar(&o.LogFormat, "log-format", "json", "json or console")
-	flags.Int8VarP(&o.Verbosity, "verbosity", "v", 0, "how much to log, from 0")
+		"This process's identity in the Lease, such as its Pod's name. A process that restarts with the same identity leads again at once (default: random)")
+	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", `Address on which to serve /healthz and /readyz, or "0" to turn them off`)
+	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `Address on which to serve /metrics, or "0" to turn it off`)
+	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", `Address on which to serve /debug/pprof without authentication, or "0" to turn it off`)
+	flags.StringVar(&o.LogFormat, "log-format", "json", `Format of the log: "json" or "console"`)
+	flags.Int8VarP(&o.Verbosity, "verbosity", "v", 0, "Verbosity of the log. A higher number logs more")
 }
 
 // SetupLog sends the logs of controller-runtime and client-go to zap.
@@ -64,7 +64,7 @@ func (o *Options) SetupLog() error {
 	config.Level = zap.NewAtomicLevelAt(zapcore.Level(-o.Verbosity))
 	config.EncoderConfig.EncodeTime = zapcore.RFC3339NanoTimeEncoder
 	config.DisableStacktrace = true
-	config.Sampling = nil // the sampler cannot take levels below debug
+	config.Sampling = nil // The sampler does not support levels below debug.
 	logger, err := config.Build(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return lazyCore{core} }))
 	if err != nil {
 		return fmt.Errorf("--log-format must be json or console: %w", err)
@@ -74,14 +74,14 @@ func (o *Options) SetupLog() error {
 	return nil
 }
 
-// lazyCore encodes a logger's fields only if it logs. Each reconcile makes a logger, and few use it.
+// lazyCore encodes a logger's fields only when it logs. Every reconcile creates a logger, and few use it.
 type lazyCore struct{ zapcore.Core }
 
 func (c lazyCore) With(fields []zapcore.Field) zapcore.Core {
 	return lazyCore{zapcore.NewLazyWith(c.Core, fields)}
 }
 
-// NewManager returns a manager that is elected through the named Lease.
+// NewManager returns a manager that uses the named Lease for leader election.
 func (o *Options) NewManager(config *rest.Config, lease string, cacheOptions cache.Options) (manager.Manager, error) {
 	cacheOptions.DefaultTransform = cache.TransformStripManagedFields()
 	options := manager.Options{

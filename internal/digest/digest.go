@@ -1,4 +1,4 @@
-// Package digest hashes values, and shortens names by their hash. It is pure.
+// Package digest hashes values, and shortens long names with a hash.
 package digest
 
 import (
@@ -9,14 +9,14 @@ import (
 	"strings"
 )
 
-// Of hashes a value that was decoded from JSON, and so encodes again.
+// Of returns a short hash of a value's JSON encoding. The value must be one that can be encoded, such as an API object.
 func Of[T any](value T) string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(value)
 	return hex.EncodeToString(hash.Sum(nil)[:10])
 }
 
-// Shorten cuts a name that is over the limit, and ends it in a hash of the whole.
+// Shorten truncates a name that exceeds the limit, and ends it with a hash of the full name, so that it stays unique.
 func Shorten(name string, limit int) string {
 	if len(name) <= limit {
 		return name

@@ -13,16 +13,16 @@ import (
 const (
 	dialTimeout = 5 * time.Second
 	chunkSize   = 32 << 10
-	// window is how many chunks can be under way in one direction of one connection.
+	// window is how many chunks can be buffered in one direction of one connection.
 	window = 256
 )
 
-// Fault is what the proxy does to traffic. The zero value passes it on.
+// Fault says what the proxy does to traffic. The zero value forwards it unchanged.
 type Fault struct {
 	// Refuse closes every connection.
 	Refuse bool
-	// Hold passes nothing on, and closes nothing. As with dropped packets, which TCP
-	// sends again, what was held arrives once the fault ends.
+	// Hold forwards nothing, and closes no connection. The held data arrives once the fault ends, just as TCP would retransmit
+	// dropped packets.
 	Hold bool
 	// Delay is added in each direction.
 	Delay time.Duration
@@ -64,7 +64,7 @@ func Listen(ctx context.Context, address, target string) (*Proxy, error) {
 // Address returns the host and port to connect to.
 func (p *Proxy) Address() string { return p.listener.Addr().String() }
 
-// Set changes the fault, for open connections too. It never fails.
+// Set changes the fault, also for open connections. It always returns nil.
 func (p *Proxy) Set(fault Fault) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -123,7 +123,8 @@ type chunk struct {
 	read time.Time
 }
 
-// forward reads ahead of its writes, so that a delay costs latency and not bandwidth.
+// forward copies one direction of a connection. It reads ahead of its writes, so that a delay adds latency and does not limit
+// bandwidth.
 func (p *Proxy) forward(to, from net.Conn) {
 	chunks := make(chan chunk, window)
 	go func() {

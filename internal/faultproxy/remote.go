@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// Serve runs a proxy that a Remote steers: it sets each fault read from in, and
-// echoes it to out. It ends with in, so it cannot outlive its Remote.
+// Serve runs a proxy that a Remote controls. It applies each fault that it reads from in, and echoes it to out. It returns when
+// in is closed, so it cannot outlive its Remote.
 func Serve(ctx context.Context, address, target string, in io.Reader, out io.Writer) error {
 	p, err := Listen(ctx, address, target)
 	if err != nil {
@@ -27,19 +27,19 @@ func Serve(ctx context.Context, address, target string, in io.Reader, out io.Wri
 	return errors.Join(err, p.Close())
 }
 
-// Remote steers a proxy in another process.
+// Remote controls a proxy in another process.
 type Remote struct {
 	mu      sync.Mutex
 	orders  *json.Encoder
 	answers *json.Decoder
 }
 
-// NewRemote takes the input and output of a process that runs Serve.
+// NewRemote returns a Remote, given the input and output of a process that runs Serve.
 func NewRemote(in io.Writer, out io.Reader) *Remote {
 	return &Remote{orders: json.NewEncoder(in), answers: json.NewDecoder(out)}
 }
 
-// Set returns once the fault is in force.
+// Set changes the fault, and returns once the proxy has applied it.
 func (r *Remote) Set(fault Fault) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -1,8 +1,9 @@
-// Package lease carries the leases of Fenced workloads from the hub to their wardens.
+// Package fencing carries the fencing leases of Fenced workloads from the hub, through the seedlet, to the wardens.
+// hub/failover decides which leases are renewed, and spoke/warden freezes a Pod whose lease has expired.
 //
-// The seedlet publishes a random challenge, and the hub answers it. That proves that the hub vouched
-// for the spoke at some time after the challenge was made, so leases count from that moment, on the
-// seedlet's own clock. No clocks are compared, and an answer that comes late is only older.
+// The seedlet publishes a random challenge, and the hub answers it. The answer proves that the hub renewed the leases at some
+// time after the challenge was made. So a lease counts from that moment, on the seedlet's own clock. No clocks are compared,
+// and a late answer only gives a shorter lease.
 package fencing
 
 import (
@@ -23,26 +24,26 @@ import (
 )
 
 const (
-	// Annotation on the Seedlet holds the hub's last Answer.
+	// Annotation is the annotation of the Seedlet that holds the hub's last Answer.
 	Annotation = "seedbed.dev/lease"
-	// MaxDenied is how many bindings an answer can name. With more, the hub gives none.
+	// MaxDenied is the most bindings that an Answer can deny. If there are more, the hub does not answer at all.
 	MaxDenied = 5000
 	// interval is the time between challenges.
 	interval = 4 * time.Second
 
 	keptChallenges = 8
-	// patience is how long challenges go on after the last question of a warden.
+	// patience is how long the seedlet keeps publishing challenges after a warden last asked for a lease.
 	patience = time.Minute
 )
 
-// Answer renews every lease on a spoke, but for those of the denied bindings.
+// Answer renews every lease on a spoke, except those of the denied bindings.
 type Answer struct {
 	Challenge string   `json:"challenge"`
 	Denied    []string `json:"denied,omitempty"`
 }
 
 func (a Answer) String() string {
-	encoded, _ := json.Marshal(a) // strings always encode
+	encoded, _ := json.Marshal(a) // Strings always encode.
 	return string(encoded)
 }
 
@@ -51,11 +52,12 @@ type challenge struct {
 	made time.Time
 }
 
-// Server is the seedlet's side, and a manager.Runnable. Only the leader listens, so no warden asks a standby.
+// Server is the seedlet's side of the exchange. It is a manager.Runnable that only the leader runs, so no warden reaches a
+// standby.
 type Server struct {
 	Address string
 	Clock   clock.PassiveClock
-	// Wanted tells that a warden has asked while there were no challenges.
+	// Wanted is published when a warden asks for a lease while no challenges are being published.
 	Wanted notify.Topic[struct{}]
 
 	mu             sync.Mutex
@@ -64,58 +66,59 @@ type Server struct {
 	denied         sets.Set[string]
 }
 
-// Challenge returns the one to publish now and how long it serves, or nothing while no warden asks.
-func (k *Server) Challenge() (string, time.Duration) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.Clock.Since(k.asked) > patience {
+// Challenge returns the challenge to publish, and the time until the next one. While no warden asks for leases, it returns "".
+func (s *Server) Challenge() (string, time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Clock.Since(s.asked) > patience {
 		return "", 0
 	}
-	if len(k.challenges) == 0 || k.Clock.Since(k.challenges[0].made) >= interval {
-		k.challenges = slices.Insert(k.challenges[:min(len(k.challenges), keptChallenges-1)], 0, challenge{rand.Text(), k.Clock.Now()})
+	if len(s.challenges) == 0 || s.Clock.Since(s.challenges[0].made) >= interval {
+		s.challenges = slices.Insert(s.challenges[:min(len(s.challenges), keptChallenges-1)], 0, challenge{rand.Text(), s.Clock.Now()})
 	}
-	return k.challenges[0].word, interval - k.Clock.Since(k.challenges[0].made) + time.Millisecond
+	return s.challenges[0].word, interval - s.Clock.Since(s.challenges[0].made) + time.Millisecond
 }
 
-// Take takes in the value of Annotation. An answer to another process's challenge counts for nothing.
-func (k *Server) Take(annotation string) {
+// Take reads the hub's answer from the value of Annotation. It ignores an answer to a challenge that this process did not make.
+func (s *Server) Take(annotation string) {
 	var answer Answer
 	if json.Unmarshal([]byte(annotation), &answer) != nil {
 		return
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, c := range k.challenges {
-		if c.word == answer.Challenge && !c.made.Before(k.vouched) {
-			k.vouched, k.denied = c.made, sets.New(answer.Denied...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.challenges {
+		if c.word == answer.Challenge && !c.made.Before(s.vouched) {
+			s.vouched, s.denied = c.made, sets.New(answer.Denied...)
 		}
 	}
 }
 
-// Age returns how long ago at most the hub vouched for a binding, if it did.
-func (k *Server) Age(bindingID string) (time.Duration, bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.Clock.Since(k.asked) > patience {
-		defer k.Wanted.Publish(struct{}{})
+// Age returns an upper bound on the time since the hub renewed a binding's lease. It returns false if the hub has not renewed
+// it.
+func (s *Server) Age(bindingID string) (time.Duration, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Clock.Since(s.asked) > patience {
+		defer s.Wanted.Publish(struct{}{})
 	}
-	k.asked = k.Clock.Now()
-	// The monotonic clock misses a suspension of this node, which the wall clock shows.
-	age := max(k.Clock.Since(k.vouched), k.Clock.Since(k.vouched.Round(0)))
-	return age, !k.vouched.IsZero() && !k.denied.Has(bindingID)
+	s.asked = s.Clock.Now()
+	// The monotonic clock stops while this node is suspended, but the wall clock does not.
+	age := max(s.Clock.Since(s.vouched), s.Clock.Since(s.vouched.Round(0)))
+	return age, !s.vouched.IsZero() && !s.denied.Has(bindingID)
 }
 
 // Start answers wardens until ctx ends.
-func (k *Server) Start(ctx context.Context) error {
+func (s *Server) Start(ctx context.Context) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{binding}", func(w http.ResponseWriter, req *http.Request) {
-		if age, vouched := k.Age(req.PathValue("binding")); vouched {
+		if age, renewed := s.Age(req.PathValue("binding")); renewed {
 			_, _ = fmt.Fprint(w, age)
 		} else {
-			http.Error(w, "the hub does not vouch for this copy", http.StatusForbidden)
+			http.Error(w, "the hub has not renewed the fencing lease of this copy", http.StatusForbidden)
 		}
 	})
-	server := &http.Server{Addr: k.Address, Handler: mux, ReadTimeout: 5 * time.Second, WriteTimeout: 5 * time.Second, IdleTimeout: patience, MaxHeaderBytes: 4 << 10}
+	server := &http.Server{Addr: s.Address, Handler: mux, ReadTimeout: 5 * time.Second, WriteTimeout: 5 * time.Second, IdleTimeout: patience, MaxHeaderBytes: 4 << 10}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve leases: %w", err)

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestNoLeaseIsYoungerThanTheHubsLastWordForIt(t *testing.T) {
+func TestALeaseIsNeverNewerThanTheHubsLastRenewal(t *testing.T) {
 	granted := 0
 	rapid.Check(t, func(t *rapid.T) {
 		g, clock := NewWithT(t), testingclock.NewFakeClock(time.Unix(1e9, 0))
@@ -33,7 +33,7 @@ func TestNoLeaseIsYoungerThanTheHubsLastWordForIt(t *testing.T) {
 			},
 			"an answer lands, in any order": func(t *rapid.T) { keeper.Take(rapid.SampledFrom(inFlight).Draw(t, "answer")) },
 			"": func(*rapid.T) {
-				if age, vouched := keeper.Age("it"); vouched {
+				if age, renewed := keeper.Age("it"); renewed {
 					granted++
 					g.Expect(clock.Now().Add(-age)).To(BeTemporally("<=", lastVouched))
 				}
@@ -52,7 +52,7 @@ func FuzzTake(f *testing.F) {
 		keeper.Age("it")
 		keeper.Challenge()
 		keeper.Take(annotation)
-		_, vouched := keeper.Age("it")
-		NewWithT(t).Expect(vouched).To(BeFalse(), "only an answer to the keeper's random challenge gives a lease")
+		_, renewed := keeper.Age("it")
+		NewWithT(t).Expect(renewed).To(BeFalse(), "only an answer to the keeper's random challenge gives a lease")
 	})
 }

@@ -1,5 +1,5 @@
-// Package install installs, upgrades and removes the hub and the seedlet without
-// the helm program. It renders the same charts, with Helm's own engine.
+// Package install installs, upgrades and removes the hub and the seedlet without the helm program. It renders the same charts
+// with Helm's template engine, and applies the result server-side.
 package install
 
 import (
@@ -29,7 +29,7 @@ import (
 	"github.com/seedbed-dev/seedbed/manifests"
 )
 
-// Chart names a chart, and also its Deployment, ServiceAccount and Lease.
+// Chart is the name of a chart. The chart's Deployment, ServiceAccount and Lease have the same name.
 type Chart string
 
 // The charts.
@@ -38,15 +38,15 @@ const (
 	Seedlet Chart = "seedbed-seedlet"
 )
 
-// Values are a chart's values. Its schema checks them.
+// Values are a chart's values. The chart's schema validates them.
 type Values = map[string]any
 
-// Labels returns the labels of all that the chart makes, CRDs apart.
+// Labels returns the labels of every object of the chart, except its CRDs.
 func (c Chart) Labels() client.MatchingLabels {
 	return client.MatchingLabels{"app.kubernetes.io/name": string(c), crds.OwnerLabel: crds.Owner}
 }
 
-// Render returns the chart's objects, which are of many kinds.
+// Render returns the chart's objects. They are unstructured, because they are of many kinds.
 func (c Chart) Render(ctx context.Context, values Values) ([]*unstructured.Unstructured, error) {
 	files, err := c.files()
 	if err != nil {
@@ -98,7 +98,7 @@ func (c Chart) files() (files []*archive.BufferedFile, err error) {
 	return files, err
 }
 
-// ReadValues decodes the text of a values file. Each of its documents goes on top of those before, as with Helm.
+// ReadValues decodes a values file. As in Helm, each YAML document overrides those before it.
 func ReadValues(text []byte) (Values, error) {
 	documents, err := userfile.Documents(text)
 	if err != nil {
@@ -115,8 +115,8 @@ func ReadValues(text []byte) (Values, error) {
 	return values, nil
 }
 
-// withoutEmptyKeys lets a key with nothing under it mean the chart's default. Helm would remove the default, which
-// the templates cannot do without. Only under "resources" is that removal of use, so there it stays.
+// withoutEmptyKeys removes the keys that have no value, so that the chart's defaults apply. For such a key Helm would remove
+// the default, which the templates need. Keys under "resources" are kept, because removing a default is useful there.
 func withoutEmptyKeys(values Values) Values {
 	kept := Values{}
 	for key, value := range values {
@@ -129,7 +129,7 @@ func withoutEmptyKeys(values Values) Values {
 	return kept
 }
 
-// Merge returns base with overrides on top, at every depth.
+// Merge returns base merged recursively with overrides.
 func Merge(base, overrides Values) Values {
 	return loader.MergeMaps(base, overrides)
 }

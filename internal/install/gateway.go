@@ -16,13 +16,13 @@ func gatewayService() *apiregistrationv1.APIService {
 	return &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayAPIService}}
 }
 
-// GatewayTrouble says why the hub's API server cannot use the gateway. It says nothing if it can, or if that is off.
+// GatewayTrouble says why the hub's API server cannot use the gateway. It returns "" if the gateway works or is turned off.
 func GatewayTrouble(ctx context.Context, hub client.Reader) (string, error) {
 	service := gatewayService()
 	if err := hub.Get(ctx, client.ObjectKeyFromObject(service), service); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
-	trouble := "it has not been tried yet"
+	trouble := "the API server has not checked it yet"
 	for _, condition := range service.Status.Conditions {
 		if condition.Type == apiregistrationv1.Available && condition.Status == apiregistrationv1.ConditionTrue {
 			trouble = ""
@@ -30,13 +30,14 @@ func GatewayTrouble(ctx context.Context, hub client.Reader) (string, error) {
 			trouble = condition.Message
 		}
 	}
-	if len(service.Spec.CABundle) == 0 { // the API server's own check does not verify it
-		return "no hub has made its certificate yet", nil
+	// The API server's own availability check does not verify the certificate.
+	if len(service.Spec.CABundle) == 0 {
+		return "the hub has not created its certificate yet", nil
 	}
 	return trouble, nil
 }
 
-// AwaitGateway waits until there is no GatewayTrouble.
+// AwaitGateway waits until the hub's API server can use the gateway.
 func AwaitGateway(ctx context.Context, hub client.Reader, say progress.Printf) error {
 	var trouble string
 	err := progress.Await(ctx, say, func(ctx context.Context) (string, error) {

@@ -29,11 +29,11 @@ const (
 	helmReleaseMarker = "meta.helm.sh/release-name"
 )
 
-// ErrManagedElsewhere means that the chart is installed, by Helm or a GitOps tool.
+// ErrManagedElsewhere means that Helm or a GitOps tool has installed the chart.
 var ErrManagedElsewhere = errors.New("it was installed by Helm or another tool, so upgrade it with that")
 
-// Install installs or upgrades the chart, and waits for its Pods. The values go on
-// top of those of the last Install, so that an upgrade need not repeat them.
+// Install installs or upgrades the chart, and waits for its Pods. The values are merged over those of the previous Install, so
+// an upgrade does not have to repeat them.
 func (c Chart) Install(ctx context.Context, cluster client.Client, values Values, say progress.Printf) error {
 	values, err := c.withEarlierValues(ctx, cluster, values)
 	if err != nil {
@@ -54,8 +54,8 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 	if err := c.prepare(ctx, cluster, objects, values); err != nil {
 		return err
 	}
-	// The Deployment's Pods must find their CRDs and rights in place. An APIService with no Pods
-	// would keep every namespace from being deleted.
+	// The Deployment is applied after the CRDs and permissions that its Pods need. The APIService is applied last, because no
+	// namespace can be deleted while an APIService has no Pods.
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return lateness(a) - lateness(b) })
 	for _, obj := range objects {
 		if err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), fieldOwner, client.ForceOwnership); err != nil {
@@ -80,7 +80,7 @@ func lateness(obj *unstructured.Unstructured) int {
 	return slices.Index([]string{"Deployment", "APIService"}, obj.GetKind())
 }
 
-// Deployment returns the chart's Deployment, in whichever namespace, or nil.
+// Deployment returns the chart's Deployment from any namespace, or nil.
 func (c Chart) Deployment(ctx context.Context, cluster client.Reader) (*appsv1.Deployment, error) {
 	list := &appsv1.DeploymentList{}
 	if err := cluster.List(ctx, list, c.Labels()); err != nil || len(list.Items) == 0 {
@@ -89,7 +89,7 @@ func (c Chart) Deployment(ctx context.Context, cluster client.Reader) (*appsv1.D
 	return &list.Items[0], nil
 }
 
-// Ownership returns the annotations by which Helm knows the objects of a Deployment's release.
+// Ownership returns the annotations by which Helm recognizes the objects of the Deployment's release.
 func Ownership(deployment *appsv1.Deployment) map[string]string {
 	annotations := maps.Clone(deployment.Annotations)
 	maps.DeleteFunc(annotations, func(key, _ string) bool { return !strings.HasPrefix(key, "meta.helm.sh/") })
@@ -118,7 +118,8 @@ func (c Chart) withEarlierValues(ctx context.Context, cluster client.Client, val
 	return Merge(earlier, values), nil
 }
 
-// check refuses, before anything changes, what would take over another's objects or could not start.
+// check runs before anything is changed. It refuses an installation that would take over another product's objects, or could
+// not start.
 func (c Chart) check(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured, values Values) error {
 	if c == Hub {
 		if err := cluster.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, &seedbed.Seedlet{}); !crds.IsUnserved(err) {
@@ -147,11 +148,13 @@ func (c Chart) check(ctx context.Context, cluster client.Client, objects []*unst
 	return nil
 }
 
-// prepare stores the values, once the cluster has shown that it takes them: one that it refuses would fail every later Install.
+// prepare creates the namespace and stores the values. It stores them only after a dry run has succeeded, because stored values
+// that the cluster refuses would fail every later Install.
 func (c Chart) prepare(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured, values Values) error {
 	namespace := corev1apply.Namespace(seedbed.SystemNamespace).
 		WithLabels(map[string]string{"pod-security.kubernetes.io/enforce": "restricted"})
-	if err := cluster.Apply(ctx, namespace, fieldOwner); err != nil && !apierrors.IsConflict(err) { // an admin's own level stands
+	// A conflict means that an admin has set another level, which is kept.
+	if err := cluster.Apply(ctx, namespace, fieldOwner); err != nil && !apierrors.IsConflict(err) {
 		return err
 	}
 	if err := rehearse(ctx, cluster, objects); err != nil {
@@ -167,18 +170,20 @@ func (c Chart) prepare(ctx context.Context, cluster client.Client, objects []*un
 
 func rehearse(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured) error {
 	for _, obj := range objects {
-		if obj.GetKind() == "CustomResourceDefinition" { // large, and the same whatever the values
+		// CRDs are large, and do not depend on the values.
+		if obj.GetKind() == "CustomResourceDefinition" {
 			continue
 		}
 		err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership, client.DryRunAll)
-		if client.IgnoreNotFound(err) != nil { // a binding's role may be yet to come
+		// NotFound means that the role of a binding does not exist yet.
+		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("the cluster refuses %s %s, so the values were neither applied nor kept: %w", obj.GetKind(), obj.GetName(), err)
 		}
 	}
 	return nil
 }
 
-// chartKinds lists every kind that a chart can make, but for CRDs and its Deployment.
+// chartKinds lists every kind that a chart can contain, except CRDs and its Deployment.
 var chartKinds = []string{
 	"apiregistration.k8s.io/v1 APIService", "monitoring.coreos.com/v1 ServiceMonitor", "monitoring.coreos.com/v1 PrometheusRule",
 	"policy/v1 PodDisruptionBudget", "v1 Service", "v1 ConfigMap", "v1 Secret", "v1 ServiceAccount",
@@ -188,7 +193,7 @@ var chartKinds = []string{
 	"rbac.authorization.k8s.io/v1 ClusterRoleBinding", "rbac.authorization.k8s.io/v1 ClusterRole",
 }
 
-// prune deletes what bears the chart's labels and is not to be kept.
+// prune deletes the objects that have the chart's labels and are not in keep.
 func (c Chart) prune(ctx context.Context, cluster client.Client, namespace string, keep []*unstructured.Unstructured) error {
 	for _, entry := range chartKinds {
 		apiVersion, kind, _ := strings.Cut(entry, " ")

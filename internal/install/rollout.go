@@ -14,7 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
-// AwaitRollout waits until every Pod of the chart is current and ready, saying what it waits for.
+// AwaitRollout waits until every Pod of the chart is up to date and ready, and prints what it is waiting for.
 func (c Chart) AwaitRollout(ctx context.Context, cluster client.Client, say progress.Printf) error {
 	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
 		deployment, err := c.Deployment(ctx, cluster)
@@ -28,7 +28,7 @@ func (c Chart) AwaitRollout(ctx context.Context, cluster client.Client, say prog
 	})
 }
 
-// Awaited says what the chart's Deployment has yet to do, or nothing.
+// Awaited says what the rollout of the chart's Deployment is waiting for. It returns "" if the rollout is complete.
 func (c Chart) Awaited(ctx context.Context, cluster client.Reader, deployment *appsv1.Deployment) (string, error) {
 	wanted, status := *deployment.Spec.Replicas, deployment.Status
 	if (wanted == 0 || status.ObservedGeneration >= deployment.Generation) &&
@@ -42,18 +42,18 @@ func (c Chart) Awaited(ctx context.Context, cluster client.Reader, deployment *a
 	return fmt.Sprintf("%s to run %s%s", c, deployment.Spec.Template.Spec.Containers[0].Image, trouble(deployment, pods.Items)), nil
 }
 
-// AwaitLeader waits until a hub has led, and so has made the Fleet.
+// AwaitLeader waits until a hub has become the leader and has created the Fleet.
 func AwaitLeader(ctx context.Context, hub client.Reader, say progress.Printf) error {
 	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
 		fleet := &seedbed.Fleet{}
 		if err := hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet); err != nil || fleet.Status.Namespace == "" {
-			return "a hub to lead", client.IgnoreNotFound(err)
+			return "a hub Pod to become the leader", client.IgnoreNotFound(err)
 		}
 		return "", nil
 	})
 }
 
-// trouble returns, ready to append, what keeps the Pods from running.
+// trouble says what keeps the Pods from running, as a suffix for a message.
 func trouble(deployment *appsv1.Deployment, pods []corev1.Pod) string {
 	for _, condition := range deployment.Status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure {

@@ -23,19 +23,19 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// seedPatience is how long a running hub gets to let its Seeds go.
+// seedPatience is how long Uninstall waits for a running hub to remove its Seeds.
 const seedPatience = 30 * time.Second
 
 // UninstallOptions configures Uninstall.
 type UninstallOptions struct {
 	// Force removes a hub that still has Seeds, or a seedlet that still belongs to a fleet.
 	Force bool
-	// DeleteNamespaces also deletes the namespaces that hubs made on a spoke.
+	// DeleteNamespaces also deletes the namespaces that hubs have created on a spoke.
 	DeleteNamespaces bool
 }
 
-// Uninstall removes the hub or the seedlet, however it was installed. It refuses
-// while workloads exist. Interrupted, it can be run again.
+// Uninstall removes the hub or the seedlet, however it was installed. It refuses while workloads exist. If it is interrupted,
+// it can be run again.
 func Uninstall(ctx context.Context, cluster client.Client, options UninstallOptions, say progress.Printf) error {
 	owned, err := crds.Owned(ctx, cluster)
 	if err != nil {
@@ -49,7 +49,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 			return err
 		}
 	}
-	// First, since no namespace can be deleted while it has no Pods.
+	// The APIService is deleted first, because no namespace can be deleted while an APIService has no Pods.
 	if err := cluster.Delete(ctx, gatewayService()); client.IgnoreNotFound(err) != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 
 	doomed := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: seedbed.SystemNamespace}}}
 	for _, crd := range owned {
-		// The policy that guards it has just been deleted, but an API server goes by it for a moment longer.
+		// The policy that protects the CRD has just been deleted, but an API server enforces it for a moment longer.
 		before := client.MergeFrom(crd.DeepCopy())
 		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, seedbed.AllowDeletionAnnotation, "")
 		if err := cluster.Patch(ctx, crd, before); client.IgnoreNotFound(err) != nil {
@@ -69,7 +69,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 		}
 		doomed = append(doomed, crd)
 	}
-	// The seedlet made these in namespaces that are the spoke's own, and so stay.
+	// The seedlet created these NetworkPolicies in adopted namespaces, which are not deleted.
 	policies := &networkingv1.NetworkPolicyList{}
 	if err := cluster.List(ctx, policies, client.MatchingLabels{seedbed.FleetLabel: isolation.AdoptedMark}); err != nil {
 		return err
@@ -90,15 +90,15 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 		}
 	}
 	if len(kept) > 0 {
-		say("Leaving the namespaces that the hub made here (%s). To delete them: seedbed uninstall --delete-namespaces", progress.Some(kept))
+		say("Leaving the namespaces that the hub created here (%s). To delete them: seedbed uninstall --delete-namespaces", progress.Some(kept))
 	}
-	return deleteAll(ctx, cluster, say, "the CRDs and namespaces to go", doomed...)
+	return deleteAll(ctx, cluster, say, "the CRDs and namespaces to be deleted", doomed...)
 }
 
 func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, options UninstallOptions) error {
 	var inUse []string
 	for _, kind := range workload.Kinds() {
-		// Under another product's CRD, only the copies are Seedbed's.
+		// If another product owns the CRD, only the copies belong to Seedbed.
 		selector := []client.ListOption{client.HasLabels{seedbed.FleetLabel}}
 		if owned.Defines(kind.GroupKind()) {
 			selector = nil
@@ -110,7 +110,8 @@ func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, o
 	}
 	for _, kind := range []string{"SandboxTemplate", agents.SandboxSetKind, agents.SandboxClaimKind} {
 		list := &metav1.PartialObjectMetadataList{}
-		if list.SetGroupVersionKind(agents.GroupVersion.WithKind(kind)); !owned.Defines(list.GroupVersionKind().GroupKind()) {
+		list.SetGroupVersionKind(agents.GroupVersion.WithKind(kind))
+		if !owned.Defines(list.GroupVersionKind().GroupKind()) {
 			continue
 		}
 		if err := cluster.List(ctx, list); err != nil {
@@ -136,8 +137,8 @@ func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, o
 	return err
 }
 
-// deleteSeeds lets the hub free each spoke. No workload is left for a finalizer to
-// guard, so if the hub is down, it drops the finalizers itself.
+// deleteSeeds deletes the Seeds, so that the hub releases each spoke. If the hub is down, it removes the Seeds' finalizers
+// itself. That is safe, because no workload is left.
 func deleteSeeds(ctx context.Context, cluster client.Client, force bool, say progress.Printf) error {
 	seeds := &seedbed.SeedList{}
 	if err := cluster.List(ctx, seeds); err != nil || len(seeds.Items) == 0 {
@@ -154,7 +155,7 @@ func deleteSeeds(ctx context.Context, cluster client.Client, force bool, say pro
 	say(`Deleting the Seeds (%s). Their seedlets stay until "seedbed uninstall" is run on each spoke.`, progress.Some(names))
 	patient, cancel := context.WithTimeout(ctx, seedPatience)
 	defer cancel()
-	if err := deleteAll(patient, cluster, say, "the hub to free its spokes", objects...); !errors.Is(err, context.DeadlineExceeded) {
+	if err := deleteAll(patient, cluster, say, "the hub to release its spokes", objects...); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 
@@ -171,7 +172,7 @@ func deleteSeeds(ctx context.Context, cluster client.Client, force bool, say pro
 	return nil
 }
 
-// remove stops the chart's Pods first, or they would make their CRDs and objects again.
+// remove deletes the chart's objects. It stops the Pods first, or they would create their CRDs and objects again.
 func (c Chart) remove(ctx context.Context, cluster client.Client, say progress.Printf) error {
 	deployment, err := c.Deployment(ctx, cluster)
 	if err != nil {

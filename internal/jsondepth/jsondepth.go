@@ -1,8 +1,8 @@
-// Package nesting keeps one deeply nested object from ending a list or a watch of all the others.
+// Package jsondepth keeps one deeply nested object from breaking a list or a watch of all the others.
 //
-// Go refuses JSON that nests more than 10,000 levels deep. An API server stores an object that is just
-// within that, and the list or the watch event around it then passes the limit. The hub's admission
-// policy refuses such objects, but one may be older than the policy, or be on a spoke.
+// Go refuses to decode JSON that is nested more than 10,000 levels deep. An API server can store an object that is just within
+// that limit, and the list or the watch event around the object then exceeds it. The hub's admission policy refuses such
+// objects, but an object may be older than the policy, or be on a spoke.
 package jsondepth
 
 import (
@@ -11,12 +11,12 @@ import (
 	"strings"
 )
 
-// MaxDepth is the level at which an answer is cut. It is far below Go's limit, and far above the depth
-// that any object which Seedbed accepts can have, so what is cut stays invalid.
+// MaxDepth is the depth at which a response is truncated. It is far below Go's limit. It is also far above the depth of any
+// object that Seedbed accepts, so a truncated object is still invalid.
 const MaxDepth = 256
 
-// Limit returns a transport that empties the lists and maps of a JSON answer that are deeper than MaxDepth.
-// It can be given to rest.Config.Wrap.
+// Limit returns a transport that empties the lists and maps in a JSON response that are deeper than MaxDepth. Pass it to
+// rest.Config.Wrap.
 func Limit(next http.RoundTripper) http.RoundTripper { return transport{next} }
 
 type transport struct{ next http.RoundTripper }
@@ -29,7 +29,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// WrappedRoundTripper lets client-go find the connections beneath, to close them.
+// WrappedRoundTripper lets client-go find the underlying connections, to close them.
 func (t transport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 // body filters a stream of JSON values as it is read, so a watch's events are not held back.
@@ -48,7 +48,7 @@ func (b *body) Read(buffer []byte) (int, error) {
 	}
 }
 
-// filter moves the bytes that stay to the front of data, and returns their number.
+// filter moves the bytes to keep to the front of data, and returns their number.
 func (b *body) filter(data []byte) (kept int) {
 	for _, c := range data {
 		depthBefore := b.depth
@@ -64,7 +64,7 @@ func (b *body) filter(data []byte) (kept int) {
 		case c == ']', c == '}':
 			b.depth--
 		}
-		// The brackets of a value at the limit stay, and all between them goes.
+		// The brackets of a value at the limit are kept, and everything between them is dropped.
 		if depthBefore < MaxDepth || b.depth < MaxDepth {
 			data[kept] = c
 			kept++

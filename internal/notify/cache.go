@@ -9,14 +9,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// OnChange calls changed for each object of obj's kind that is in the cache, or later
-// enters it, changes or leaves. It does not wait for the cache. The result reports
-// whether the first list has been handled. The objects must not be modified.
+// OnChange calls changed for each cached object of obj's kind, and again whenever such an object is added, changed or deleted.
+// It does not wait for the cache to sync. The result reports whether the initial list has been handled. changed must not modify
+// the objects.
 func OnChange[T client.Object](ctx context.Context, informers cache.Informers, obj T, changed func(obj T, gone bool)) (toolscache.InformerSynced, error) {
 	return listen(ctx, informers, obj, true, changed)
 }
 
-// OnLaterChange is OnChange without the objects that are in the cache, or in its first list.
+// OnLaterChange is like OnChange, but skips the objects of the cache's initial list.
 func OnLaterChange[T client.Object](ctx context.Context, informers cache.Informers, obj T, changed func(obj T, gone bool)) error {
 	_, err := listen(ctx, informers, obj, false, changed)
 	return err
@@ -42,7 +42,7 @@ func listen[T client.Object](ctx context.Context, informers cache.Informers, obj
 			}
 		},
 		UpdateFunc: func(old, item any) {
-			if old.(T).GetUID() != item.(T).GetUID() { // deleted and made anew while the watch was down
+			if old.(T).GetUID() != item.(T).GetUID() { // The object was deleted and created again while the watch was down.
 				handle(old, true)
 			}
 			handle(item, false)

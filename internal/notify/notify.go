@@ -1,15 +1,15 @@
-// Package notify passes news between the parts of one process.
+// Package notify passes events between the parts of one process.
 package notify
 
 import "sync"
 
-// Topic calls its subscribers with each value published. The zero value is ready.
+// Topic calls its subscribers with each published value. The zero value is ready to use.
 type Topic[T any] struct {
 	mu          sync.RWMutex
 	subscribers []func(T)
 }
 
-// Subscribe adds a subscriber for the life of the Topic. It must not block.
+// Subscribe adds a subscriber for the life of the Topic. The subscriber must not block.
 func (t *Topic[T]) Subscribe(subscriber func(T)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

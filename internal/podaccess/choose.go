@@ -14,20 +14,21 @@ import (
 
 const defaultContainer = "kubectl.kubernetes.io/default-container"
 
-// Selection narrows the choice of Pod and container. All of it is optional.
+// Selection narrows the choice of Pod and container. Every field is optional.
 type Selection struct {
 	Pod, Container string
-	// Port, a number or a name, prefers a Pod that declares it.
+	// Port is a port's number or name. A Pod that declares this port is preferred.
 	Port string
 }
 
-// Choose returns the best of one or more Pods, and a container of it.
+// Choose returns the most suitable of a workload's Pods, and one of its containers. pods must not be empty.
 func Choose(pods []corev1.Pod, wish Selection) (*corev1.Pod, *corev1.Container, error) {
 	var fitting []*corev1.Pod
 	podNames, containerNames := sets.New[string](), sets.New[string]()
 	for i := range pods {
 		pod := &pods[i]
-		if podNames.Insert(pod.Name); pod.Name != cmp.Or(wish.Pod, pod.Name) {
+		podNames.Insert(pod.Name)
+		if wish.Pod != "" && pod.Name != wish.Pod {
 			continue
 		}
 		for _, container := range Containers(pod) {
@@ -39,9 +40,9 @@ func Choose(pods []corev1.Pod, wish Selection) (*corev1.Pod, *corev1.Container, 
 	}
 	switch {
 	case wish.Pod != "" && !podNames.Has(wish.Pod):
-		return nil, nil, fmt.Errorf("has no Pod %s, but %s", wish.Pod, progress.Some(sets.List(podNames)))
+		return nil, nil, fmt.Errorf("has no Pod %q; available: %s", wish.Pod, progress.Some(sets.List(podNames)))
 	case len(fitting) == 0:
-		return nil, nil, fmt.Errorf("has no container %s, but %s", wish.Container, progress.Some(sets.List(containerNames)))
+		return nil, nil, fmt.Errorf("has no container %q; available: %s", wish.Container, progress.Some(sets.List(containerNames)))
 	}
 	best := slices.MinFunc(fitting, func(a, b *corev1.Pod) int {
 		return cmp.Or(slices.Compare(flaws(a, wish), flaws(b, wish)), cmp.Compare(a.Name, b.Name))
@@ -49,7 +50,7 @@ func Choose(pods []corev1.Pod, wish Selection) (*corev1.Pod, *corev1.Container, 
 	return best, containerOf(best, wish.Container), nil
 }
 
-// flaws has a 1 for each, the worst first.
+// flaws returns a sort key, in which a 1 marks each reason to avoid the Pod. The most important reason comes first.
 func flaws(pod *corev1.Pod, wish Selection) []int {
 	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
@@ -63,7 +64,7 @@ func flaws(pod *corev1.Pod, wish Selection) []int {
 	return ranks
 }
 
-// Containers returns a Pod's own, and then its init containers.
+// Containers returns a Pod's containers, followed by its init containers.
 func Containers(pod *corev1.Pod) []corev1.Container {
 	return slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers)
 }
@@ -91,7 +92,7 @@ func declared(pod *corev1.Pod, port string) int32 {
 	return 0
 }
 
-// Port returns the number that a number or a name stands for.
+// Port resolves a port's number or name to its number.
 func Port(pod *corev1.Pod, port string) (int32, error) {
 	if number, err := strconv.ParseUint(port, 10, 16); err == nil && number > 0 {
 		return int32(number), nil

@@ -9,7 +9,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
 )
 
-// Instance is one run of one container. A restart of the container, or a new Pod of the same name, is another.
+// Instance identifies one run of one container. A restart of the container, or a new Pod of the same name, starts a new
+// Instance.
 type Instance struct {
 	pod       types.UID
 	container string
@@ -21,19 +22,19 @@ func InstanceOf(pod *corev1.Pod, container string) Instance {
 	return Instance{pod.UID, container, podstatus.Container(pod, container).RestartCount}
 }
 
-// Outcome is what has become of an Instance. The zero value means that it runs, or has yet to start.
+// Outcome says what has become of an Instance. The zero value means that it is running, or has not started yet.
 type Outcome struct {
-	// Ended is how it ended, if that is known.
+	// Ended says how the container ended, if that is known.
 	Ended *corev1.ContainerStateTerminated
-	// Replaced means that its Pod is gone or has failed without it, or that its container has been started again,
-	// so its log can no longer be followed.
+	// Replaced means that the Instance's log can no longer be followed: the Pod is gone or has failed, or the container was
+	// restarted.
 	Replaced bool
 }
 
 // Over reports whether the Instance will never run again.
 func (f Outcome) Over() bool { return f.Ended != nil || f.Replaced }
 
-// In returns the Instance's fate, given all the Pods of its workload.
+// In returns the Instance's outcome, given all the Pods of its workload.
 func (i Instance) In(pods []corev1.Pod) Outcome {
 	index := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.UID == i.pod })
 	if index < 0 {
@@ -44,7 +45,7 @@ func (i Instance) In(pods []corev1.Pod) Outcome {
 		return Outcome{Replaced: true}
 	case status.State.Terminated == nil && pods[index].Status.Phase == corev1.PodFailed:
 		return Outcome{Replaced: true}
-	case status.State.Waiting != nil: // it waits to be restarted, or has never started
+	case status.State.Waiting != nil: // The container waits for a restart, or has never started.
 		return Outcome{Ended: status.LastTerminationState.Terminated}
 	default:
 		return Outcome{Ended: status.State.Terminated}

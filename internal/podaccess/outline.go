@@ -9,7 +9,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// Outline returns what a tenant is shown of a Pod. The rest holds the spoke's own settings, such as its proxy's password.
+// Outline returns the fields of a Pod that a tenant may see. The other fields can hold the spoke's own settings, such as a
+// proxy's password.
 func Outline(pod *corev1.Pod) corev1.Pod {
 	containers := func(all []corev1.Container) (outlined []corev1.Container) {
 		for _, c := range all {
@@ -31,7 +32,7 @@ func Outline(pod *corev1.Pod) corev1.Pod {
 	return outline
 }
 
-// OutlineEvent does the same for an Event, and gives it both of its times.
+// OutlineEvent returns the fields of an Event that a tenant may see, with both timestamps filled in.
 func OutlineEvent(event *corev1.Event) corev1.Event {
 	last := cmp.Or(event.LastTimestamp.Time, event.EventTime.Time)
 	return corev1.Event{

@@ -1,4 +1,5 @@
-// Package reach decides whether a workload can be entered, and at which Pod and container. It is pure.
+// Package podaccess decides whether a user can connect to a workload, and to which Pod and container. It makes no API calls.
+// The gateway and the commands share it. Its errors lack a subject, because callers put the workload's name before them.
 package podaccess
 
 import (
@@ -18,12 +19,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// The gateway's rights in each namespace of a spoke that the hub uses.
+// The gateway has these permissions in each spoke namespace that the hub uses.
 // +kubebuilder:rbac:groups="",resources=pods/exec;pods/attach;pods/portforward,verbs=get;create
 // +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
 // +kubebuilder:rbac:groups="",resources=events,verbs=list
 
-// Placed returns a workload's binding, or says why the hub cannot ask a spoke about it.
+// Placed returns a workload's binding, or an error that says why the hub cannot ask a spoke about the workload.
 func Placed(w workload.Workload) (binding.Binding, error) {
 	b, bound := binding.Of(w.Object())
 	switch status := w.Status(); {
@@ -32,12 +33,13 @@ func Placed(w workload.Workload) (binding.Binding, error) {
 	case b.MadeForAnother(w.Object()):
 		return b, errors.New(text.Join("is being restored", status.Message))
 	case b.Left:
-		return b, fmt.Errorf("is out of the hub's hands, since Seed %s has left the fleet", b.Seed)
+		return b, fmt.Errorf("is no longer managed by the hub, because Seed %s has left the fleet", b.Seed)
 	}
 	return b, nil
 }
 
-// Awake says why nothing can be run in a workload. A process started in a frozen Pod would not be frozen.
+// Awake returns an error if the workload has finished or is paused. A process that exec started in a frozen Pod would not be
+// frozen.
 func Awake(w workload.Workload, now time.Time) error {
 	status := w.Status()
 	if w.Finished() {
@@ -49,22 +51,23 @@ func Awake(w workload.Workload, now time.Time) error {
 	return nil
 }
 
-// Podless says why a workload has no Pod.
+// Podless returns an error that says why a workload has no Pod.
 func Podless(w workload.Workload, now time.Time) error {
 	return cmp.Or(Awake(w, now), errors.New(text.Join("has no Pod yet", w.Status().Message)))
 }
 
-// Enterable keeps a tenant out of a container that was added to its Pod with more privilege than its namespace allows.
+// Enterable returns an error for a container that the tenant may not exec into: the warden, or a sidecar that has more
+// privileges than the namespace allows.
 func Enterable(pod *corev1.Pod, container *corev1.Container, level psa.LevelVersion) error {
 	if wardenpod.Own(container.Name) && wardenpod.Port(pod) != 0 {
-		return fmt.Errorf("keeps the container %s for Seedbed's own use", container.Name)
+		return fmt.Errorf("does not allow access to container %s, which is for Seedbed's own use", container.Name)
 	}
 	alone := &corev1.Pod{Spec: corev1.PodSpec{
 		SecurityContext: pod.Spec.SecurityContext, HostUsers: pod.Spec.HostUsers, OS: pod.Spec.OS,
 		Containers: []corev1.Container{{Name: container.Name, SecurityContext: container.SecurityContext}},
 	}}
 	if violation := tenancy.Violation(level, alone); violation != "" {
-		return fmt.Errorf("cannot be entered at %s, since %s: %s", container.Name, violation, tenancy.LevelRemedy)
+		return fmt.Errorf("does not allow access to container %s, because %s: %s", container.Name, violation, tenancy.LevelRemedy)
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
-// Package podfields knows the fields of a Pod that an API server may lack. Such a server drops
-// the field and accepts the rest, so that the Pod would run with less than it asked for.
+// Package podfields lists the optional Pod fields that an API server may not support. Such a server silently drops the field
+// and accepts the rest, so the Pod would run without something that its owner asked for.
 package podfields
 
 import (
@@ -10,17 +10,17 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// field is one that is behind a feature gate, or unknown, in some version of Kubernetes from 1.30 on.
+// field is a Pod field that is behind a feature gate, or unknown, in some version of Kubernetes from 1.30 on.
 type field struct {
 	name string
-	// since is the first minor version of Kubernetes 1 that has it by default, or zero if that is not known.
+	// since is the first minor version of Kubernetes that enables the field by default, or zero if that is not known.
 	since uint
 	// sample is JSON that adds the field to a minimal Pod spec.
 	sample string
 	used   func(*corev1.PodSpec) bool
 }
 
-// fields leaves out a container's resizePolicy: a server that lacks it resizes no Pod, so dropping it changes nothing.
+// fields omits a container's resizePolicy. A server that lacks that field resizes no Pod, so dropping it changes nothing.
 var fields = []field{
 	{"hostUsers", 33, `{"hostUsers":false}`, func(p *corev1.PodSpec) bool { return !ptr.Deref(p.HostUsers, true) }},
 	{"resources", 34, `{"resources":{"limits":{"cpu":"1"}}}`, func(p *corev1.PodSpec) bool {
@@ -43,7 +43,8 @@ var fields = []field{
 		return len(c.RestartPolicyRules) > 0
 	})},
 	{"containers.restartPolicy", 35, `{"containers":[{"restartPolicy":"Never"}]}`, func(p *corev1.PodSpec) bool {
-		return slices.ContainsFunc(p.Containers, func(c corev1.Container) bool { return c.RestartPolicy != nil }) // an init container's is older
+		// The restartPolicy of an init container is an older feature, and is not checked here.
+		return slices.ContainsFunc(p.Containers, func(c corev1.Container) bool { return c.RestartPolicy != nil })
 	}},
 	{"containers.lifecycle.stopSignal", 0, `{"os":{"name":"linux"},"containers":[{"lifecycle":{"stopSignal":"SIGINT"}}]}`, inContainer(func(c *corev1.Container) bool {
 		return orZero(c.Lifecycle).StopSignal != nil
@@ -52,7 +53,8 @@ var fields = []field{
 		return slices.ContainsFunc(c.Env, func(env corev1.EnvVar) bool { return orZero(env.ValueFrom).FileKeyRef != nil })
 	})},
 	{"containers.volumeMounts.recursiveReadOnly", 31, `{"volumes":[{"emptyDir":{}}],"containers":[{"volumeMounts":[{"name":"a","mountPath":"/a","readOnly":true,"recursiveReadOnly":"Enabled"}]}]}`, inMount(func(m corev1.VolumeMount) bool {
-		return ptr.Deref(m.RecursiveReadOnly, "") == corev1.RecursiveReadOnlyEnabled // IfPossible allows a spoke to do without
+		// The value IfPossible allows a spoke to ignore the field.
+		return ptr.Deref(m.RecursiveReadOnly, "") == corev1.RecursiveReadOnlyEnabled
 	})},
 	{"containers.volumeMounts.bindMountOptions", 0, `{"volumes":[{"emptyDir":{}}],"containers":[{"volumeMounts":[{"name":"a","mountPath":"/a","bindMountOptions":["noexec"]}]}]}`, inMount(func(m corev1.VolumeMount) bool {
 		return len(m.BindMountOptions) > 0
@@ -76,7 +78,7 @@ var fields = []field{
 	{"volumes.defaultUser", 0, `{"volumes":[{"configMap":{"name":"a","defaultUser":1}}]}`, inVolume(namesFileOwner)},
 }
 
-// Used names the fields that a Pod depends on, and that a spoke may lack.
+// Used returns the names of the optional fields that a Pod uses.
 func Used(pod *corev1.PodSpec) (names []string) {
 	for _, f := range fields {
 		if f.used(pod) {
@@ -86,7 +88,7 @@ func Used(pod *corev1.PodSpec) (names []string) {
 	return names
 }
 
-// Known returns those of the names that are such fields, each once.
+// Known filters a list of names down to the optional fields, without duplicates.
 func Known(names []string) (known []string) {
 	for _, f := range fields {
 		if slices.Contains(names, f.name) {
@@ -96,7 +98,7 @@ func Known(names []string) (known []string) {
 	return known
 }
 
-// OfVersion names the fields that a version of Kubernetes has by default, for a spoke whose seedlet does not say which it has.
+// OfVersion returns the fields that a version of Kubernetes enables by default. It serves a spoke whose seedlet reports none.
 func OfVersion(kubernetes string) (names []string) {
 	parsed, err := version.ParseGeneric(kubernetes)
 	for _, f := range fields {
@@ -107,7 +109,7 @@ func OfVersion(kubernetes string) (names []string) {
 	return names
 }
 
-// namesFileOwner reports whether a volume gives its files an owner, in any of the places that share one feature gate.
+// namesFileOwner reports whether a volume sets the owner of its files, in any of the fields that share one feature gate.
 func namesFileOwner(v corev1.Volume) bool {
 	secret, configMap, downward, projected := orZero(v.Secret), orZero(v.ConfigMap), orZero(v.DownwardAPI), orZero(v.Projected)
 	users := []*int64{secret.DefaultUser, configMap.DefaultUser, downward.DefaultUser, projected.DefaultUser}

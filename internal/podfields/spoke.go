@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Probe names the fields that an API server keeps. For each, it creates a PodTemplate in a dry run,
-// which stores nothing. A PodTemplate loses the same fields as a Pod, but no quota or Pod security refuses it.
+// Probe returns the names of the optional Pod fields that an API server supports. For each field, it creates a PodTemplate in a
+// dry run. The server drops the same fields from a PodTemplate as from a Pod, but no quota or Pod security level refuses one.
 func Probe(ctx context.Context, c client.Writer, namespace string) (kept []string, err error) {
 	for _, f := range fields {
 		template := &corev1.PodTemplate{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "seedbed-probe-"}}
@@ -25,13 +25,14 @@ func Probe(ctx context.Context, c client.Writer, namespace string) (kept []strin
 		case err == nil && f.used(&template.Template.Spec):
 			kept = append(kept, f.name)
 		case err != nil && !invalidSpec(err):
-			return nil, fmt.Errorf("ask the API server whether it has the Pod field %s: %w", f.name, err)
+			return nil, fmt.Errorf("ask the API server whether it supports the Pod field %s: %w", f.name, err)
 		}
 	}
 	return kept, nil
 }
 
-// invalidSpec tells the API server's own validation, which refuses some samples once their field is dropped, from an admission policy, which says nothing about the field.
+// invalidSpec reports whether an error comes from the API server's own validation, which refuses some samples once their field
+// is dropped. A refusal by an admission policy says nothing about the field.
 func invalidSpec(err error) bool {
 	for _, causeType := range []metav1.CauseType{metav1.CauseTypeFieldValueInvalid, metav1.CauseTypeFieldValueRequired, metav1.CauseTypeForbidden, metav1.CauseTypeFieldValueNotSupported} {
 		if cause, ok := apierrors.StatusCause(err, causeType); ok && cause.Field != "" {
@@ -55,24 +56,24 @@ func (f field) samplePod() (pod corev1.PodSpec, err error) {
 	return pod, nil
 }
 
-// CheckKept returns an error, for the workload's owner, if an API server's answer lacks a field of the Pod spec that it was sent.
+// CheckKept returns an error for the workload's owner if the API server's response lacks a field of the Pod spec that was sent.
 func CheckKept(sent, answered *corev1.PodSpec) error {
 	kept := Used(answered)
 	if dropped := slices.DeleteFunc(Used(sent), func(name string) bool { return slices.Contains(kept, name) }); len(dropped) > 0 {
-		return fmt.Errorf("the spoke would run the Pod without its %s, which its version of Kubernetes, a feature gate or a webhook drops: "+
-			"remove that from the spec, or use a Seed that has it", strings.Join(dropped, " and "))
+		return fmt.Errorf("the spoke would run the Pod without its %s, because its Kubernetes version, a feature gate or a webhook drops that: "+
+			"remove it from the spec, or use a Seed that supports it", strings.Join(dropped, " and "))
 	}
 	return nil
 }
 
-// Rehearse is CheckKept for a Pod that is about to be created. It makes a dry run only if the Pod has such a field.
+// Rehearse creates a Pod in a dry run, and applies CheckKept to the result. It makes no call if the Pod uses no optional field.
 func Rehearse(ctx context.Context, c client.Writer, pod *corev1.Pod) error {
 	if len(Used(&pod.Spec)) == 0 {
 		return nil
 	}
 	answered := pod.DeepCopy()
 	if err := c.Create(ctx, answered, client.DryRunAll); err != nil {
-		return client.IgnoreAlreadyExists(err) // the real create deals with a name that is taken
+		return client.IgnoreAlreadyExists(err) // The real create handles a name that is taken.
 	}
 	return CheckKept(&pod.Spec, &answered.Spec)
 }

@@ -1,4 +1,4 @@
-// Package podstatus reads what a kubelet says of a Pod.
+// Package podstatus reads the status that a kubelet reports for a Pod.
 package podstatus
 
 import (
@@ -36,13 +36,13 @@ func Container(pod *corev1.Pod, name string) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// Trouble says why a container cannot start, and is empty if nothing is wrong.
+// Trouble says why a container cannot start. It returns "" if nothing is wrong.
 func Trouble(container corev1.ContainerStatus) string {
 	waiting, last := container.State.Waiting, container.LastTerminationState.Terminated
 	switch {
 	case waiting == nil || slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
 		return ""
-	case waiting.Reason == "PostStartHookError": // its message has the hook's command and output
+	case waiting.Reason == "PostStartHookError": // The message has the hook's command and output, which may contain secrets.
 		return text.Join("Container "+container.Name+" cannot start", waiting.Reason)
 	case waiting.Reason == "RunContainerError":
 		return text.Join("Container "+container.Name+" cannot start", waiting.Reason, text.StartFailure(waiting.Message))
@@ -53,7 +53,7 @@ func Trouble(container corev1.ContainerStatus) string {
 	switch {
 	case last.Reason == "StartError":
 		return text.Join(trouble, text.StartFailure(last.Message))
-	case container.Name == wardenpod.Name: // any other message is the tenant's output, which may hold secrets
+	case container.Name == wardenpod.Name: // Any other container's message is the tenant's output, which may contain secrets.
 		return text.Join(trouble, last.Message)
 	}
 	return trouble

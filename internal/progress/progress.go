@@ -1,4 +1,4 @@
-// Package progress lets long commands say what they do, and what they wait for.
+// Package progress lets long-running commands print what they are doing, and what they are waiting for.
 package progress
 
 import (
@@ -16,20 +16,20 @@ import (
 // Printf reports one line of progress.
 type Printf func(format string, args ...any)
 
-// To returns a Say that prints lines, with nothing in them that steers a terminal.
+// To returns a Printf that writes lines to out. It replaces control characters, so that a message cannot control the terminal.
 func To(out io.Writer) Printf {
 	return func(format string, args ...any) {
 		_, _ = fmt.Fprintln(out, text.Printable(fmt.Sprintf(format, args...)))
 	}
 }
 
-// Await calls check until it names nothing to wait for, or fails, or ctx ends. It
-// says each new thing that it waits for, and names the last in its error.
+// Await polls check until it returns "" or an error, or until ctx ends. check returns what is still awaited. Await prints each
+// new value, and names the last one in its error.
 func Await(ctx context.Context, say Printf, check func(context.Context) (awaited string, err error)) error {
 	return AwaitEvery(ctx, 250*time.Millisecond, say, check)
 }
 
-// AwaitEvery is Await for a check that costs more.
+// AwaitEvery is like Await, with another polling interval.
 func AwaitEvery(ctx context.Context, interval time.Duration, say Printf, check func(context.Context) (awaited string, err error)) error {
 	var last string
 	err := wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {

@@ -14,9 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// WriteBackoff spaces out a write that keeps failing. Reporting the failure wakes the
-// reconciler, so without this, one whose wording varies would loop at full speed.
-// The zero value is ready.
+// WriteBackoff delays the retries of a write that keeps failing. Reporting a failure in a status triggers another reconcile. So
+// without this, a failure whose message varies would be retried in a tight loop. The zero value is ready to use.
 type WriteBackoff struct {
 	last sync.Map // client.ObjectKey to refusal
 }
@@ -28,8 +27,8 @@ type refusal struct {
 	until   time.Time
 }
 
-// Try calls write, unless that same attempt failed moments ago, in which case it
-// returns the same error. With an error comes the time until the next real try.
+// Try calls write, unless the same attempt has failed too recently. In that case it returns the earlier error. With an error,
+// it also returns the time until the next real call. A different attempt string resets the backoff.
 func (r *WriteBackoff) Try(key client.ObjectKey, attempt string, now time.Time, write func() error) (time.Duration, error) {
 	value, _ := r.last.Load(key)
 	last, _ := value.(refusal)
@@ -49,20 +48,21 @@ func (r *WriteBackoff) Try(key client.ObjectKey, attempt string, now time.Time, 
 	return delay, err
 }
 
-// Forget drops an object that is gone, or no longer needs the write.
+// Forget resets the backoff of an object that is deleted, or that no longer needs the write.
 func (r *WriteBackoff) Forget(key client.ObjectKey) { r.last.Delete(key) }
 
-// Refused reports whether an API server has said no to a write, which so has not landed.
+// Refused reports whether an API server has rejected a write, so that the write has certainly not taken effect.
 func Refused(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
-// StableMessage words an API server's refusal the same way each time. The server itself
-// lists invalid fields in the order of a Go map. It leaves out their values, which may be secrets, but for names and labels.
+// StableMessage returns the text of an API server's refusal in a deterministic form. The server itself lists invalid fields in
+// random order. The result omits the fields' values, which may be secrets, except those of names and labels.
 func StableMessage(err error) string {
 	var status apierrors.APIStatus
 	if !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil {
-		wording, _, _ := strings.Cut(err.Error(), ", got &value.") // how server-side apply quotes a value of the wrong type
+		// Server-side apply quotes a value of the wrong type after this text.
+		wording, _, _ := strings.Cut(err.Error(), ", got &value.")
 		return wording
 	}
 	causes := slices.DeleteFunc(slices.Clone(status.Status().Details.Causes), func(cause metav1.StatusCause) bool { return cause.Field == "" })
@@ -81,7 +81,7 @@ func StableMessage(err error) string {
 }
 
 func withoutValue(message string) string {
-	message, _, _ = strings.Cut(message, "\n") // what follows is a diff of the object
+	message, _, _ = strings.Cut(message, "\n") // Further lines are a diff of the object.
 	rest, quotes := strings.CutPrefix(message, "Invalid value: ")
 	if !quotes {
 		return message
@@ -90,7 +90,8 @@ func withoutValue(message string) string {
 	if value.Decode(new(json.RawMessage)) == nil {
 		return "Invalid value" + rest[value.InputOffset():]
 	}
-	if end := max(strings.LastIndex(rest, "}: "), strings.LastIndex(rest, `": `)); end >= 0 { // Go's syntax, from an older server
+	// An older API server prints the value in Go's syntax.
+	if end := max(strings.LastIndex(rest, "}: "), strings.LastIndex(rest, `": `)); end >= 0 {
 		return "Invalid value" + rest[end+1:]
 	}
 	return message

@@ -30,7 +30,7 @@ func TestARefusedWriteIsSpacedOut(t *testing.T) {
 	g.Expect(err).To(MatchError("request 14"))
 }
 
-func TestWordingHoldsNoValue(t *testing.T) {
+func TestStableMessageOmitsValues(t *testing.T) {
 	path := field.NewPath("spec")
 	for _, cause := range []*field.Error{
 		field.Invalid(path, "hunter2: x", "is bad"), field.Invalid(path, map[string]string{"password": "hunter2"}, "is bad"),

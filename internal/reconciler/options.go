@@ -1,5 +1,5 @@
-// Package reconciling holds what Seedbed's reconcilers share: their options, and
-// their memory of their own writes.
+// Package reconciler holds what Seedbed's controllers share: their options, a work queue in which namespaces take turns, a
+// limit on the workers for each Seed, and the tracking of their own writes.
 package reconciler
 
 import (
@@ -21,7 +21,7 @@ import (
 const (
 	// Timeout is the deadline of one reconcile, and so of every call within it.
 	Timeout = 30 * time.Second
-	// MaxBackoff bounds how long work waits after its obstacle has gone.
+	// MaxBackoff is the longest delay between retries. So work continues within this time after its cause of failure is gone.
 	MaxBackoff = 10 * time.Second
 	minBackoff = 50 * time.Millisecond
 )
@@ -29,20 +29,20 @@ const (
 // Queue is a controller's work queue.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Options returns the options of a controller with that many workers. In its queue, namespaces take turns,
-// and each may hold only its share of the workers. Turns alone are not enough: one tenant's slow
-// workloads could hold every worker, and its burst would queue up in the API server, ahead of others' calls.
+// Options returns the options of a controller with that many workers. Namespaces take turns in its queue, and each may occupy
+// only its share of the workers. Without shares, one tenant's slow workloads could occupy every worker, and that tenant's burst
+// would queue up in the API server ahead of other tenants' calls.
 func Options(workers int) controller.Options {
 	return OptionsByNamespace(workers, ownNamespace)
 }
 
-// OptionsByNamespace is Options for a cluster-scoped kind whose objects each serve one namespace.
-// namespaceOf names that namespace, and must not block.
+// OptionsByNamespace is like Options, for a cluster-scoped kind whose objects each belong to one namespace. namespaceOf returns
+// that namespace, and must not block.
 func OptionsByNamespace(workers int, namespaceOf func(reconcile.Request) string) controller.Options {
 	return fairOptions(workers, max(minShare, workers/shares), namespaceOf)
 }
 
-// A namespace's share is one of so many parts of a controller's workers, and at least minShare.
+// A namespace's share is the number of workers divided by shares, and at least minShare.
 const shares, minShare = 8, 4
 
 func ownNamespace(req reconcile.Request) string { return req.Namespace }
@@ -63,8 +63,8 @@ func NewBackoff() workqueue.TypedRateLimiter[reconcile.Request] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, MaxBackoff)
 }
 
-// Source lets a controller hear from something other than an informer: subscribe
-// is called once, before the first reconcile.
+// Source adapts a subscription to a source of events that is not an informer. subscribe is called once, before the first
+// reconcile.
 func Source(subscribe func(context.Context, Queue)) source.Source {
 	return source.Func(func(ctx context.Context, queue Queue) error {
 		subscribe(ctx, queue)
@@ -72,19 +72,21 @@ func Source(subscribe func(context.Context, Queue)) source.Source {
 	})
 }
 
-// Recheck queues work that probably has nothing to do, behind the other work of its namespace.
+// Recheck enqueues requests that probably have nothing to do. They get a low priority, so they run after their namespace's
+// other requests.
 func Recheck(queue Queue, requests []reconcile.Request) {
 	queue.(priorityQueue).AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requests...)
 }
 
-// Changes passes the events of what workloads depend on: each update that matters (with nil, all do), and
-// all else but the first list. A controller looks at every workload once that is in, so it need wake none.
+// Changes returns a predicate for watching the objects that workloads depend on. It passes each update for which matters is
+// true, or every update if matters is nil. It drops the events of the initial list, because a controller reconciles every
+// workload after that list anyway.
 func Changes(matters func(event.UpdateEvent) bool) predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: matters, CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 }
 
-// Result ends a reconcile. A conflict, or an object that has just vanished, only means that the cache was
-// behind, so it is retried without being logged. An object that stays missing is an error like any other.
+// Result builds a reconcile's result. A conflict, or an object that has just disappeared, only means that the cache was
+// lagging, so it is retried without a log line. An object that stays missing is reported like any other error.
 func Result(after time.Duration, err error) (reconcile.Result, error) {
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err) && !staysMissing(err):
@@ -95,8 +97,8 @@ func Result(after time.Duration, err error) (reconcile.Result, error) {
 	return reconcile.Result{RequeueAfter: after}, nil
 }
 
-// quietNotFounds is how often one object may be missed before that is an error. Each of
-// the controllers that work on a workload can miss it once when it is deleted.
+// quietNotFounds is how many NotFound errors for one object are retried without a log line. When a workload is deleted, each of
+// its controllers can get one.
 const quietNotFounds = 4
 
 // notFounds counts recent NotFound errors by their message, which names the object.
@@ -109,7 +111,7 @@ func staysMissing(err error) bool {
 	return before >= quietNotFounds
 }
 
-// Soonest returns the shortest of the delays that are not zero, or zero.
+// Soonest returns the shortest delay that is not zero. If there is none, it returns zero.
 func Soonest(delays ...time.Duration) time.Duration {
 	var soonest time.Duration
 	for _, delay := range delays {

@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-// TotalsInterval is the least time between two writes of one object's totals.
+// TotalsInterval is the shortest time between two writes of one object's totals.
 const TotalsInterval = 2 * time.Second
 
-// WritePacer spaces out writes of totals, by object name. The zero value is ready.
+// WritePacer limits how often each object's totals are written. The zero value is ready to use.
 type WritePacer struct {
 	written sync.Map // name to time.Time
 }
@@ -22,8 +22,8 @@ func (p *WritePacer) Wait(name string, now time.Time) time.Duration {
 	return max(0, last.(time.Time).Add(TotalsInterval).Sub(now))
 }
 
-// Wrote notes a write.
+// Wrote records a write.
 func (p *WritePacer) Wrote(name string, now time.Time) { p.written.Store(name, now) }
 
-// Forget drops an object that is gone.
+// Forget removes the record of a deleted object.
 func (p *WritePacer) Forget(name string) { p.written.Delete(name) }

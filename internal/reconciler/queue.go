@@ -12,15 +12,15 @@ import (
 
 // fairQueue is a controller's work queue in which namespaces take turns.
 //
-// client-go's queue removes duplicates, keeps a request from two workers, and reports metrics, while
-// turns decides the order. Delays are kept here, because client-go cannot cancel one, and would so
-// remember each deleted workload until its deadline. It implements controller-runtime's PriorityQueue,
-// so that the first list of a cache, which has a negative priority, stays behind real changes.
+// client-go's queue removes duplicates, gives a request to only one worker at a time, and reports metrics. The type turns
+// decides the order. Delays are kept here, because client-go cannot cancel a delay, and so would remember each deleted workload
+// until its deadline. fairQueue implements controller-runtime's PriorityQueue, so that a cache's initial list, which has a
+// negative priority, is reconciled after real changes.
 type fairQueue struct {
 	workqueue.TypedInterface[reconcile.Request]
 	workqueue.TypedRateLimiter[reconcile.Request]
 
-	// namespaceOf names the namespace whose turn a request uses.
+	// namespaceOf returns the namespace that a request counts toward.
 	namespaceOf func(reconcile.Request) string
 
 	// share is the most requests of one namespace that workers hold at once, or zero for no limit.
@@ -29,7 +29,7 @@ type fairQueue struct {
 	// mu is taken under the lock of client-go's queue, so that queue is never called with mu held.
 	mu    sync.Mutex
 	order turns[reconcile.Request]
-	// urgent holds the requests that have been added with a priority that is not negative since a worker last took them.
+	// urgent holds the requests that were added with a priority of zero or more since a worker last took them.
 	urgent  map[reconcile.Request]bool
 	delayed map[reconcile.Request]*delay
 	// taken has the namespace of each request that a worker holds, and busy counts those by namespace.
@@ -83,7 +83,8 @@ func (q *fairQueue) AddWithOpts(options priorityqueue.AddOpts, requests ...recon
 	}
 }
 
-// addLater keeps the earlier of two delays. What is due at a set time is never background work.
+// addLater enqueues a request after a delay. Of two delays it keeps the earlier. A delayed request always has the normal
+// priority.
 func (q *fairQueue) addLater(req reconcile.Request, after time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -102,13 +103,13 @@ func (q *fairQueue) cancelDelay(req reconcile.Request) {
 	}
 }
 
-// GetWithPriority gives every request the normal priority, which a controller uses only for its retries.
+// GetWithPriority reports the normal priority for every request. A controller uses that value only for its retries.
 func (q *fairQueue) GetWithPriority() (req reconcile.Request, priority int, shutdown bool) {
 	req, shutdown = q.Get()
 	return req, 0, shutdown
 }
 
-// Get hands out no more work after a shutdown, where client-go's queue would first hand out all that it holds.
+// Get returns no more requests after a shutdown. client-go's queue would first return all that it holds.
 func (q *fairQueue) Get() (req reconcile.Request, shutdown bool) {
 	if q.ShuttingDown() {
 		return req, true
@@ -116,12 +117,14 @@ func (q *fairQueue) Get() (req reconcile.Request, shutdown bool) {
 	return q.TypedInterface.Get()
 }
 
-// Done wakes no worker for the namespace's next request, since the worker that calls it asks for more at once.
+// Done marks a request as processed. It does not wake another worker for the namespace's next request, because the calling
+// worker asks for the next request at once.
 func (q *fairQueue) Done(req reconcile.Request) {
 	q.mu.Lock()
 	if namespace, held := q.taken[req]; held {
 		delete(q.taken, req)
-		if q.busy[namespace]--; q.busy[namespace] == 0 {
+		q.busy[namespace]--
+		if q.busy[namespace] == 0 {
 			delete(q.busy, namespace)
 		}
 	}
@@ -129,12 +132,13 @@ func (q *fairQueue) Done(req reconcile.Request) {
 	q.TypedInterface.Done(req)
 }
 
-// atShare reports whether a namespace holds all the workers that it may. Cluster-scoped objects are no tenant's, and have no limit.
+// atShare reports whether a namespace occupies all the workers that it may. Cluster-scoped objects belong to no tenant, and
+// have no limit.
 func (q *fairQueue) atShare(namespace string) bool {
 	return q.share > 0 && namespace != "" && q.busy[namespace] >= q.share
 }
 
-// storage implements workqueue.Queue, which is how client-go's queue lets another order its requests.
+// storage implements workqueue.Queue, the interface through which client-go's queue lets us order its requests.
 type storage struct{ q *fairQueue }
 
 func (s storage) Touch(req reconcile.Request) { s.Push(req) }
@@ -146,7 +150,7 @@ func (s storage) Push(req reconcile.Request) {
 	s.q.order.push(namespace, req, !s.q.urgent[req])
 }
 
-// Len counts only what a worker may take now, since client-go's queue pops whenever it is not zero.
+// Len counts only the requests that a worker may take now, because client-go's queue calls Pop whenever Len is not zero.
 func (s storage) Len() int {
 	s.q.mu.Lock()
 	defer s.q.mu.Unlock()
@@ -159,7 +163,7 @@ func (s storage) Len() int {
 	return n
 }
 
-// Pop also cancels the request's delay: the reconcile that follows asks for another if it needs one.
+// Pop also cancels the request's pending delay. The reconcile that follows asks for a new delay if it needs one.
 func (s storage) Pop() reconcile.Request {
 	s.q.mu.Lock()
 	defer s.q.mu.Unlock()

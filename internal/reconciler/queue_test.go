@@ -100,9 +100,9 @@ func TestTheEarliestDelayCountsAndAReconcileCancelsIt(t *testing.T) {
 	})
 }
 
-func TestNamespacesTakeTurnsInAFullLane(t *testing.T) {
+func TestNamespacesTakeTurnsAtASeedsLimit(t *testing.T) {
 	var woken []string
-	l := &SeedLimiter{Width: 2, requeue: func(req reconcile.Request) { woken = append(woken, req.String()) }, hire: func(int) {}}
+	l := &SeedLimiter{Width: 2, requeue: func(req reconcile.Request) { woken = append(woken, req.String()) }, addWorkers: func(int) {}}
 	for i := range 100 {
 		l.Enter("east", requestIn("bulk", i))
 	}

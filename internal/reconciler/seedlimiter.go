@@ -6,48 +6,50 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// maxLanes leaves workers for the others while up to 31 spokes hang at the same moment.
-const maxLanes = 32
+// maxBusySeeds bounds the number of workers, at this many times Width. So up to 31 spokes can hang at once without delaying the
+// others.
+const maxBusySeeds = 32
 
-// SeedLimiter shares a controller's workers among Seeds. Work for a Seed whose lane is
-// full waits here, and not in a worker, so a slow spoke delays only its own. Namespaces take turns in a lane.
-// Idle workers cost memory, so their number is doubled only once all are in lanes.
+// SeedLimiter shares a controller's workers among Seeds. A request for a Seed that is at its limit waits here and not in a
+// worker, so a slow spoke delays only its own work. Namespaces take turns among the waiting requests. Idle workers cost memory,
+// so the number of workers is doubled only when all are busy with Seeds.
 type SeedLimiter struct {
-	// Width is the most workers that one Seed's work can hold at once.
+	// Width is the most workers that one Seed can occupy at once.
 	Width int
 
-	// requeue hands waiting work back to the controller, and hire gives that more workers.
-	requeue func(reconcile.Request)
-	hire    func(workers int)
+	// requeue returns a waiting request to the controller's queue, and hire adds workers to the controller.
+	requeue    func(reconcile.Request)
+	addWorkers func(workers int)
 
 	mu          sync.Mutex
-	seeds       map[string]*lane
-	busy, hired int
+	seeds       map[string]*seedWork
+	busy, added int
 }
 
-type lane struct {
+type seedWork struct {
 	busy    int
 	waiting turns[reconcile.Request]
 }
 
-// Enter returns true if the caller may go on, and must then call Leave. Otherwise
-// the request is requeued once there is room.
+// Enter returns true if the caller may call the Seed now, and the caller must then call Leave. If it returns false, the request
+// is requeued once the Seed is below its limit.
 func (l *SeedLimiter) Enter(seed string, req reconcile.Request) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.seeds == nil {
-		l.seeds = map[string]*lane{}
+		l.seeds = map[string]*seedWork{}
 	}
 	current := l.seeds[seed]
 	if current == nil {
-		current = &lane{}
+		current = &seedWork{}
 		l.seeds[seed] = current
 	}
 	if current.busy < l.Width {
 		current.busy++
-		if l.busy++; l.busy == l.Width+l.hired && l.busy < maxLanes*l.Width {
-			l.hired += l.busy
-			l.hire(l.busy)
+		l.busy++
+		if l.busy == l.Width+l.added && l.busy < maxBusySeeds*l.Width {
+			l.added += l.busy
+			l.addWorkers(l.busy)
 		}
 		return true
 	}
@@ -55,26 +57,26 @@ func (l *SeedLimiter) Enter(seed string, req reconcile.Request) bool {
 	return false
 }
 
-// Leave gives up the place that Enter gave.
+// Leave ends the work that Enter allowed, and requeues a waiting request.
 func (l *SeedLimiter) Leave(seed string) {
 	l.mu.Lock()
 	current := l.seeds[seed]
 	current.busy--
 	l.busy--
-	wake := min(1, current.waiting.len())
+	count := min(1, current.waiting.len())
 	if current.busy == 0 {
-		// A woken request may find nothing to do, never enter, and so wake no
-		// other. The last one out therefore wakes them all.
-		wake = current.waiting.len()
+		// A requeued request may find nothing to do. It then never calls Enter or Leave, and so requeues no other. Therefore the last
+		// worker to leave requeues all waiting requests.
+		count = current.waiting.len()
 		delete(l.seeds, seed)
 	}
-	woken := make([]reconcile.Request, wake)
-	for i := range woken {
-		woken[i] = current.waiting.pop()
+	ready := make([]reconcile.Request, count)
+	for i := range ready {
+		ready[i] = current.waiting.pop()
 	}
 	l.mu.Unlock()
 
-	for _, req := range woken {
+	for _, req := range ready {
 		l.requeue(req)
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
+func TestSeedLimiterBoundsEachSeedAndLosesNoRequest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var queue []reconcile.Request
-		l := &SeedLimiter{Width: 16, requeue: func(req reconcile.Request) { queue = append(queue, req) }, hire: func(int) {}}
+		l := &SeedLimiter{Width: 16, requeue: func(req reconcile.Request) { queue = append(queue, req) }, addWorkers: func(int) {}}
 		total := rapid.IntRange(1, 4*l.Width).Draw(t, "requests")
 		for i := range total {
 			queue = append(queue, reconcile.Request{NamespacedName: client.ObjectKey{Name: fmt.Sprint(i)}})
@@ -20,7 +20,7 @@ func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 
 		busy, done := 0, 0
 		for len(queue) > 0 || busy > 0 {
-			// Mostly take new work, so that the lane fills.
+			// Mostly take new work, so that the Seed reaches its limit.
 			if len(queue) == 0 || (busy > 0 && rapid.IntRange(0, 9).Draw(t, "finish") == 9) {
 				l.Leave("slow")
 				busy, done = busy-1, done+1
@@ -45,9 +45,9 @@ func TestLanesBoundEachSeedAndLoseNoWork(t *testing.T) {
 	})
 }
 
-func TestLanesKeepAWorkerFreeUntilAllLanesAreFull(t *testing.T) {
+func TestSeedLimiterKeepsAWorkerFreeUpToItsMaximum(t *testing.T) {
 	workers := 4
-	l := &SeedLimiter{Width: workers, hire: func(more int) { workers += more }}
+	l := &SeedLimiter{Width: workers, addWorkers: func(more int) { workers += more }}
 	for range 10 * l.Width {
 		l.Enter("quick", reconcile.Request{})
 		l.Leave("quick")
@@ -55,13 +55,13 @@ func TestLanesKeepAWorkerFreeUntilAllLanesAreFull(t *testing.T) {
 	if workers != l.Width {
 		t.Fatalf("work that came one at a time got %d workers", workers)
 	}
-	for busy := 1; busy <= maxLanes*l.Width; busy++ {
+	for busy := 1; busy <= maxBusySeeds*l.Width; busy++ {
 		if workers < busy || workers > max(l.Width, 2*busy) {
 			t.Fatalf("%d workers when %d are wanted", workers, busy)
 		}
-		l.Enter(fmt.Sprint("hung-", busy%maxLanes), reconcile.Request{})
+		l.Enter(fmt.Sprint("hung-", busy%maxBusySeeds), reconcile.Request{})
 	}
-	if workers != maxLanes*l.Width {
+	if workers != maxBusySeeds*l.Width {
 		t.Fatalf("%d workers in the end", workers)
 	}
 }

@@ -13,20 +13,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// Options returns those of the lanes' controller, which starts with the workers of one lane.
-// A namespace has no share of them, or its work for one slow Seed would hold up its work for the others.
+// Options returns the options of the limiter's controller, which starts with enough workers for one Seed. Namespaces have no
+// limit on those workers. Otherwise a namespace's work for one slow Seed would delay its work for the other Seeds.
 func (l *SeedLimiter) Options() controller.Options { return fairOptions(l.Width, 0, ownNamespace) }
 
-// Attach ties the lanes to a controller, which must have this among its sources.
-// A controller cannot be given more workers, so they come as further controllers on the same queue, named for their number.
+// Attach connects the limiter to a controller, which must watch the returned source. controller-runtime cannot add workers to a
+// running controller. So the limiter adds further controllers on the same queue, each named for its number of workers.
 func (l *SeedLimiter) Attach(mgr manager.Manager, name string, r reconcile.Reconciler) source.Source {
 	return Source(func(ctx context.Context, queue Queue) {
 		l.requeue = queue.Add
-		l.hire = func(workers int) {
+		l.addWorkers = func(workers int) {
 			options := Options(workers)
 			options.Reconciler = r
 			options.NewQueue = func(string, workqueue.TypedRateLimiter[reconcile.Request]) Queue {
-				return borrowed{queue.(priorityQueue)}
+				return sharedQueue{queue.(priorityQueue)}
 			}
 			if _, err := controller.New(fmt.Sprint(name, "-", workers), mgr, options); err != nil && ctx.Err() == nil {
 				log.FromContext(ctx).Error(err, "Cannot add workers", "controller", name)
@@ -37,7 +37,7 @@ func (l *SeedLimiter) Attach(mgr manager.Manager, name string, r reconcile.Recon
 
 type priorityQueue = priorityqueue.PriorityQueue[reconcile.Request]
 
-// borrowed is left for its owner to shut down, since a second time would panic.
-type borrowed struct{ priorityQueue }
+// sharedQueue is a queue that only its owner shuts down, because a second shutdown would panic.
+type sharedQueue struct{ priorityQueue }
 
-func (borrowed) ShutDown() {}
+func (sharedQueue) ShutDown() {}

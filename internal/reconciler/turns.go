@@ -6,9 +6,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// turns orders requests so that namespaces take turns: a namespace with thousands of requests
-// delays another's next request by one. Within a namespace, requests are first in, first out,
-// and background requests come after all others. The zero value is ready. It is not safe for concurrent use.
+// turns orders requests so that namespaces take turns. A namespace with thousands of requests delays another namespace's next
+// request by only one. Within a namespace, requests are first in, first out, and background requests come last. The zero value
+// is ready to use. It is not safe for concurrent use.
 type turns[T comparable] struct {
 	// ring holds a *backlog for each namespace that has requests, the next to be served first.
 	ring     list.List
@@ -70,7 +70,7 @@ func (t *turns[T]) pop() T {
 	return req
 }
 
-// popExcept is pop that passes over some namespaces, which stay next in turn. It also returns the request's namespace.
+// popExcept is like pop, but skips some namespaces, which keep their turn. It also returns the request's namespace.
 func (t *turns[T]) popExcept(skip func(namespace string) bool) (T, string) {
 	turn := t.ring.Front()
 	for skip(turn.Value.(*backlog).namespace) {
@@ -92,7 +92,8 @@ func (t *turns[T]) popExcept(skip func(namespace string) bool) (T, string) {
 	return req, own.namespace
 }
 
-// InTurns returns the storage for one of client-go's work queues in which namespaces take turns. A controller gets that from Options.
+// InTurns returns a storage for a client-go work queue, in which namespaces take turns. A controller gets the same from
+// Options.
 func InTurns[T comparable](namespaceOf func(T) string) workqueue.Queue[T] {
 	return &plainStorage[T]{namespaceOf: namespaceOf}
 }

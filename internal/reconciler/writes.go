@@ -9,23 +9,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// WriteTracker remembers a reconciler's last write to each object until its cache shows
-// it, so that it neither acts on what it has already replaced nor wastes a write on
-// a conflict. The zero value is ready.
+// WriteTracker remembers a reconciler's last write to each object until the cache shows that write. So the reconciler neither
+// acts on an outdated object nor wastes a write on a conflict. The zero value is ready to use.
 type WriteTracker struct {
 	versions sync.Map // client.ObjectKey to resource version
 }
 
-// Record notes obj as the API server returned it from a write.
+// Record remembers the version of obj that the API server returned from a write.
 func (w *WriteTracker) Record(obj client.Object) {
 	w.versions.Store(client.ObjectKeyFromObject(obj), obj.GetResourceVersion())
 }
 
-// Forget drops an object that will not be read again.
+// Forget removes the record of an object that will not be read again.
 func (w *WriteTracker) Forget(key client.ObjectKey) { w.versions.Delete(key) }
 
-// Get reads obj from the cache. It returns false if obj is gone or older than the
-// last recorded write; in that case the write's watch event is still to come.
+// Get reads obj from the cache. It returns false if obj is gone, or is older than the last recorded write. In the second case,
+// the write's watch event will trigger another reconcile.
 func (w *WriteTracker) Get(ctx context.Context, cache client.Reader, key client.ObjectKey, obj client.Object) (bool, error) {
 	err := cache.Get(ctx, key, obj)
 	if apierrors.IsNotFound(err) {
@@ -47,13 +46,13 @@ func (w *WriteTracker) Get(ctx context.Context, cache client.Reader, key client.
 	return true, nil
 }
 
-// Patch applies change to obj, on the condition that obj is still current. Merge
-// patches replace lists whole, so finalizers need the condition.
+// Patch applies change to obj, and sends the difference with obj's resource version as a precondition. A merge patch replaces
+// whole lists, so without the precondition it could drop another controller's finalizer.
 func (w *WriteTracker) Patch(ctx context.Context, writer client.Writer, obj client.Object, change func()) error {
 	return w.TryPatch(ctx, writer, obj, func() error { change(); return nil })
 }
 
-// TryPatch is Patch for a change that can fail. If it does, nothing is written.
+// TryPatch is like Patch, for a change that can fail. If the change fails, nothing is written.
 func (w *WriteTracker) TryPatch(ctx context.Context, writer client.Writer, obj client.Object, change func() error) error {
 	before := obj.DeepCopyObject().(client.Object)
 	if err := change(); err != nil {
@@ -66,7 +65,7 @@ func (w *WriteTracker) TryPatch(ctx context.Context, writer client.Writer, obj c
 	return nil
 }
 
-// UpdateStatus writes obj's status, on the condition that obj is still current.
+// UpdateStatus writes obj's status, with obj's resource version as a precondition.
 func (w *WriteTracker) UpdateStatus(ctx context.Context, writer client.StatusClient, obj client.Object) error {
 	if err := writer.Status().Update(ctx, obj); err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package text makes strings from users and spokes fit to store and to print.
+// Package text makes strings from users and spokes safe to store and to print.
 package text
 
 import (
@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxMessage is the most bytes in a message of ours. It is also an Event's limit.
+// MaxMessage is the maximum length of a status message in bytes. It is also the limit for an Event's message.
 const MaxMessage = 1024
 
 const ellipsis = "..."
@@ -29,7 +29,7 @@ func Message(s string) string {
 	return Clip(s, MaxMessage)
 }
 
-// Printable replaces what a terminal would act on, rather than show, with spaces.
+// Printable replaces control characters and other unprintable characters with spaces.
 func Printable(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
@@ -39,15 +39,15 @@ func Printable(s string) string {
 	}, s)
 }
 
-// Join strings a message and its causes together, leaving out those that are empty.
+// Join joins a message and its causes with colons, and omits the empty ones.
 func Join(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
 
-// List splits a list that someone has written with commas, white space or both.
+// List splits a list whose items are separated by commas, white space or both.
 func List(s string) []string { return strings.Fields(strings.ReplaceAll(s, ",", " ")) }
 
-// Inert returns a writer that shows the control characters that would steer a terminal, and passes the rest on.
+// Inert returns a writer that replaces control characters with visible symbols, so that the text cannot control a terminal.
 func Inert(out io.Writer) io.Writer {
 	return transform.NewWriter(out, runes.Map(func(r rune) rune {
 		switch {

@@ -1,4 +1,4 @@
-// Package version knows this build's version, and which seedlets a hub can work with.
+// Package version holds this build's version, and decides which seedlet versions a hub can work with.
 package version
 
 import (
@@ -10,7 +10,7 @@ import (
 // Current is this build's version. Release builds set it with -ldflags.
 var Current = "v0.1.0"
 
-// CheckSeedlet accepts a seedlet of the hub's minor version or the one before.
+// CheckSeedlet returns an error unless the seedlet has the hub's minor version or the one before.
 func CheckSeedlet(hub, seedlet string) error {
 	ours, err := utilversion.ParseSemantic(hub)
 	if err != nil {

@@ -10,17 +10,17 @@ import (
 	"time"
 )
 
-// Lease is a Fenced Pod's leave to run.
+// Lease is the fencing lease of a Fenced Pod: its permission to run.
 type Lease struct {
-	// URL is where the seedlet says how long ago the hub vouched for the Pod.
+	// URL is where the seedlet says how long ago the hub renewed the lease.
 	URL    string
 	Length time.Duration
 }
 
-// leaseClient keeps its connection, so that a lease does not depend on DNS from one question to the next.
+// leaseClient reuses its connection, so that renewing a lease does not depend on DNS each time.
 var leaseClient = &http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{}}
 
-// Left returns how much of the lease there was, at some time during the call.
+// Left asks the seedlet how much of the lease remains. The result was true at some moment during the call.
 func (l Lease) Left(ctx context.Context) (time.Duration, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.URL, nil)
 	if err != nil {

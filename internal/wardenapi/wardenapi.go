@@ -1,6 +1,5 @@
-// Package warden is the sidecar that freezes a Pod's processes, and what the seedlet
-// says to it. Orders come by a Pod annotation, so they are durable and under RBAC. Its
-// port changes nothing.
+// Package wardenapi is the protocol between the seedlet and the warden (spoke/warden). Orders travel in a Pod annotation, so
+// they are durable and RBAC protects them. The warden's HTTP port only reports, and accepts no orders.
 package wardenapi
 
 import (
@@ -14,9 +13,9 @@ import (
 	"time"
 )
 
-// What a Pod gives its warden.
+// The annotation, volumes and environment variables through which a Pod configures its warden.
 const (
-	// OrderAnnotation holds an Order, which reaches the warden as OrderFile in OrderDir.
+	// OrderAnnotation holds an Order. The downward API gives it to the warden as OrderFile in OrderDir.
 	OrderAnnotation = "seedbed.dev/warden-order"
 	OrderDir        = "/order"
 	OrderFile       = "json"
@@ -33,7 +32,7 @@ const (
 	LeaseLengthEnv = "WARDEN_LEASE_LENGTH"
 )
 
-// The program and its commands.
+// The warden's program and its commands.
 const (
 	Program = "/warden"
 	// Installed is where InstallCommand puts the program for other containers to run.
@@ -47,21 +46,21 @@ const (
 	ReleaseCommand = "release"
 )
 
-// Order is what the seedlet wants. The zero value lets the Pod run.
+// Order tells the warden to freeze or thaw its Pod. The zero value lets the Pod run.
 type Order struct {
-	// Serial tells the answer to this order from that to an earlier one.
+	// Serial grows with each order, so that a Report can say which order it answers.
 	Serial int  `json:"serial"`
 	Freeze bool `json:"freeze,omitempty"`
-	// Unready names the containers whose readiness probes are to go on failing while frozen.
+	// Unready names the containers whose readiness probes must keep failing while the Pod is frozen.
 	Unready []string `json:"unready,omitempty"`
 }
 
 func (o Order) String() string {
-	encoded, _ := json.Marshal(o) // strings and integers always encode
+	encoded, _ := json.Marshal(o) // Strings and integers always encode.
 	return string(encoded)
 }
 
-// ParseOrder takes what is no order for the zero one, which the seedlet then corrects.
+// ParseOrder decodes an Order. It returns the zero Order for invalid data, and the seedlet then writes the order again.
 func ParseOrder(data []byte) (order Order) {
 	if json.Unmarshal(data, &order) != nil {
 		return Order{}
@@ -69,28 +68,29 @@ func ParseOrder(data []byte) (order Order) {
 	return order
 }
 
-// Report is what the warden has done.
+// Report says what the warden has done about its order.
 type Report struct {
-	// Serial is that of the last order that it has seen.
+	// Serial is the serial of the last order that the warden has read.
 	Serial int `json:"serial"`
-	// Frozen means that it has seen every process stopped.
+	// Frozen means that the warden has seen that every process is stopped.
 	Frozen bool `json:"frozen"`
-	// Problem says why the order is not carried out.
+	// Problem says why the warden cannot carry out the order.
 	Problem string `json:"problem,omitempty"`
 }
 
-// ReportPath holds the Pod's UID, since another Pod may have taken its address.
+// ReportPath returns the path of the warden's Report. It includes the Pod's UID, because another Pod may have taken over the IP
+// address.
 func ReportPath(podUID string) string { return "/report/" + podUID }
 
-// LeasePath answers with 200 while the lease holds.
+// LeasePath answers with status 200 while the fencing lease is valid.
 const LeasePath = "/lease"
 
-// ProbePath is where the warden makes one of its Probes.
+// ProbePath returns the path at which the warden performs the Probe with that index.
 func ProbePath(index int) string { return "/probe/" + strconv.Itoa(index) }
 
 const maxReport = 4 << 10
 
-// asker takes no proxy and no redirect: what answers is within a tenant's reach.
+// asker uses no proxy and follows no redirect, because a tenant can control what answers on the warden's port.
 var asker = &http.Client{
 	Timeout:       time.Second,
 	Transport:     &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: maxReport},

@@ -1,4 +1,3 @@
-// Package inplace works out how a running Pod follows a change to its Sandbox's template. It is pure.
 package lifecycle
 
 import (
@@ -18,10 +17,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
-// Check says why the Pod cannot follow the template. Nothing of such a change is applied.
-func Check(template *sandboxpod.Template, pod *corev1.Pod) error {
+// CheckInPlace returns an error if the Pod cannot be updated in place to match the template. No part of such a change is applied.
+func CheckInPlace(template *sandboxpod.Template, pod *corev1.Pod) error {
 	if err := checkPod(template, pod); err != nil {
-		return fmt.Errorf("%w: undo that, or pause with no spec.persistentContents, and resume in a new Pod", err)
+		return fmt.Errorf("%w: undo the change, or remove spec.persistentContents and then pause and resume to get a new Pod", err)
 	}
 	return nil
 }
@@ -30,10 +29,10 @@ func checkPod(template *sandboxpod.Template, pod *corev1.Pod) error {
 	has, wants := sandboxpod.RecordOf(pod), template.Record()
 	switch {
 	case template.Freezes() && wardenpod.Port(pod) == 0:
-		return errors.New("spec.persistentContents was set after the Pod was made")
+		return errors.New("spec.persistentContents was set after the Pod was created")
 	case !slices.Equal(has.Runtimes, wants.Runtimes):
 		return errors.New("spec.runtimes has changed")
-	case !behind(template, pod):
+	case !isOutdated(template, pod):
 		return nil
 	case has.Guard != wants.Guard:
 		return errors.New("spec.template has changed in more than its images, resources, labels and annotations")
@@ -42,20 +41,20 @@ func checkPod(template *sandboxpod.Template, pod *corev1.Pod) error {
 		from, to := has.Containers[container.Name], wants.Containers[container.Name]
 		switch {
 		case from.Image != to.Image && !restarts(pod, container) && podstatus.Container(pod, container.Name).State.Running != nil:
-			return fmt.Errorf("container %s has a new image, but only one whose restartPolicy is Always can be given it while it runs", container.Name)
-		case dropped(from.Resources.Requests, to.Resources.Requests, container.Resources.Requests),
-			dropped(from.Resources.Limits, to.Resources.Limits, container.Resources.Limits):
-			return fmt.Errorf("container %s has lost a request or limit, which a Pod cannot", container.Name)
+			return fmt.Errorf("container %s has a new image, but a running container can change its image only if its restartPolicy is Always", container.Name)
+		case removesResource(from.Resources.Requests, to.Resources.Requests, container.Resources.Requests),
+			removesResource(from.Resources.Limits, to.Resources.Limits, container.Resources.Limits):
+			return fmt.Errorf("a request or limit of container %s was removed, which a running Pod does not allow", container.Name)
 		}
 	}
 	return nil
 }
 
-func behind(template *sandboxpod.Template, pod *corev1.Pod) bool {
+func isOutdated(template *sandboxpod.Template, pod *corev1.Pod) bool {
 	return pod.Labels[agents.PodTemplateHashLabel] != template.Metadata().Labels[agents.PodTemplateHashLabel]
 }
 
-// restarts reports whether the Pod outlives a stop of that container, and a new image that fails.
+// restarts reports whether the kubelet restarts the container when it stops. Otherwise a change of image would end the Pod.
 func restarts(pod *corev1.Pod, container *corev1.Container) bool {
 	if container.RestartPolicy != nil {
 		return *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
@@ -63,7 +62,7 @@ func restarts(pod *corev1.Pod, container *corev1.Container) bool {
 	return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
 }
 
-func dropped(from, to, actual corev1.ResourceList) bool {
+func removesResource(from, to, actual corev1.ResourceList) bool {
 	for name := range from {
 		_, wanted := to[name]
 		if _, present := actual[name]; present && !wanted {
@@ -73,10 +72,10 @@ func dropped(from, to, actual corev1.ResourceList) bool {
 	return false
 }
 
-// Patched returns the Pod with the template's images and metadata, or nil if it has them.
-// It also records what is to be resized, so that a resize is never made unrecorded.
+// Patched returns the Pod with the template's images and metadata, or nil if the Pod already has them. It also records on the
+// Pod which containers must be resized, so that a crash cannot leave a resize unrecorded.
 func Patched(template *sandboxpod.Template, pod *corev1.Pod) *corev1.Pod {
-	if !behind(template, pod) {
+	if !isOutdated(template, pod) {
 		return nil
 	}
 	has, next, metadata := sandboxpod.RecordOf(pod), template.Record(), template.Metadata()
@@ -92,7 +91,7 @@ func Patched(template *sandboxpod.Template, pod *corev1.Pod) *corev1.Pod {
 		to.Resized, to.Replaced = from.Resized || !equality.Semantic.DeepEqual(from.Resources, to.Resources), from.Replaced
 		if from.Image != to.Image {
 			container.Image = to.Image
-			// If the last change has replaced nothing yet, what runs is still what ran before it.
+			// If the previous change has not replaced the container yet, keep its record of the container that is still running.
 			if id := podstatus.Container(pod, container.Name).ContainerID; from.Replaced == nil || from.Replaced.ID != id {
 				to.Replaced = &sandboxpod.Instance{ID: id, Image: from.Image}
 			}
@@ -104,7 +103,7 @@ func Patched(template *sandboxpod.Template, pod *corev1.Pod) *corev1.Pod {
 	return patched
 }
 
-// Resized returns the Pod with the resources that its record asks for, or nil if it has them.
+// Resized returns the Pod with the resources that its record asks for, or nil if the Pod already has them.
 func Resized(pod *corev1.Pod) *corev1.Pod {
 	record, resized := sandboxpod.RecordOf(pod), pod.DeepCopy()
 	for _, container := range sandboxpod.Containers(&resized.Spec) {

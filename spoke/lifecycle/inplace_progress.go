@@ -12,27 +12,28 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// Progress is the condition InplaceUpdate. The zero value means that there has been no update.
+// Progress is the content of the condition InplaceUpdate. The zero value means that the Pod has never been updated.
 type Progress struct {
 	Reason  string
 	Message string
-	// Restarting means that a container is being replaced, whatever the Pod still says of its readiness.
+	// Restarting means that a container is being replaced, so the Sandbox is not ready even if the Pod's status still says so.
 	Restarting bool
 }
 
-// Observe says how far the Pod has followed the template. obstacle is what Check, or a write, has said against it.
-func Observe(template *sandboxpod.Template, pod *corev1.Pod, obstacle error) Progress {
+// UpdateProgress reports how far the Pod has been updated to match the template. updateErr is the error, if any, from Check or from
+// the write to the Pod.
+func UpdateProgress(template *sandboxpod.Template, pod *corev1.Pod, updateErr error) Progress {
 	record := sandboxpod.RecordOf(pod)
 	images := imageProgress(pod, record)
 	switch {
-	case obstacle != nil:
-		return Progress{Reason: agents.ReasonFailed, Message: "Not applied, since " + obstacle.Error(), Restarting: images.Restarting}
-	case behind(template, pod):
+	case updateErr != nil:
+		return Progress{Reason: agents.ReasonFailed, Message: "The change is not applied, because " + updateErr.Error(), Restarting: images.Restarting}
+	case isOutdated(template, pod):
 		return Progress{Reason: agents.ReasonInplaceUpdating, Message: "The change is applied once the Sandbox has resumed", Restarting: images.Restarting}
 	case !record.Updated:
 		return Progress{}
 	}
-	return cmp.Or(images, resizeProgress(pod, record), Progress{Reason: agents.ReasonSucceeded, Message: "The Pod is as the template says"})
+	return cmp.Or(images, resizeProgress(pod, record), Progress{Reason: agents.ReasonSucceeded, Message: "The Pod matches the template"})
 }
 
 func imageProgress(pod *corev1.Pod, record sandboxpod.Record) (progress Progress) {
@@ -45,8 +46,8 @@ func imageProgress(pod *corev1.Pod, record sandboxpod.Record) (progress Progress
 		switch trouble := podstatus.Trouble(status); {
 		case trouble != "":
 			return Progress{Reason: agents.ReasonFailed, Message: trouble}
-		case status.State.Terminated != nil && (runsIt || hasHadItsTurn(pod, container)):
-		case status.State.Running == nil || !runsIt || !current(pod.Status.ObservedGeneration, pod):
+		case status.State.Terminated != nil && (runsIt || isCompletedInit(pod, container)):
+		case status.State.Running == nil || !runsIt || !isCurrentGeneration(pod.Status.ObservedGeneration, pod):
 			progress = Progress{
 				Reason: agents.ReasonInplaceUpdating, Message: "Container " + container.Name + " is starting with the image " + wants.Image,
 				Restarting: pod.Status.Phase == corev1.PodRunning && (status.State.Running == nil || !runsIt),
@@ -56,8 +57,8 @@ func imageProgress(pod *corev1.Pod, record sandboxpod.Record) (progress Progress
 	return progress
 }
 
-// hasHadItsTurn reports whether that is an init container which will not run again.
-func hasHadItsTurn(pod *corev1.Pod, container *corev1.Container) bool {
+// isCompletedInit reports whether the container is an init container that has completed, and will not run again.
+func isCompletedInit(pod *corev1.Pod, container *corev1.Container) bool {
 	return container.RestartPolicy == nil && pod.Status.Phase == corev1.PodRunning &&
 		slices.ContainsFunc(pod.Spec.InitContainers, func(init corev1.Container) bool { return init.Name == container.Name })
 }
@@ -67,11 +68,11 @@ func resizeProgress(pod *corev1.Pod, record sandboxpod.Record) Progress {
 	for _, container := range sandboxpod.Containers(&pod.Spec) {
 		status := podstatus.Container(pod, container.Name)
 		if !record.Containers[container.Name].Resized || status.Resources == nil ||
-			(granted(container.Resources.Requests, status.Resources.Requests) && granted(container.Resources.Limits, status.Resources.Limits)) {
+			(resourcesMatch(container.Resources.Requests, status.Resources.Requests) && resourcesMatch(container.Resources.Limits, status.Resources.Limits)) {
 			continue
 		}
 		for _, condition := range []corev1.PodCondition{pending, acting} {
-			if (condition.Reason == corev1.PodReasonInfeasible || condition.Reason == corev1.PodReasonError) && current(condition.ObservedGeneration, pod) {
+			if (condition.Reason == corev1.PodReasonInfeasible || condition.Reason == corev1.PodReasonError) && isCurrentGeneration(condition.ObservedGeneration, pod) {
 				return Progress{Reason: agents.ReasonFailed, Message: text.Join("The node cannot resize container "+container.Name, condition.Message)}
 			}
 		}
@@ -80,11 +81,12 @@ func resizeProgress(pod *corev1.Pod, record sandboxpod.Record) Progress {
 	return Progress{}
 }
 
-func granted(wanted, actual corev1.ResourceList) bool {
+func resourcesMatch(wanted, actual corev1.ResourceList) bool {
 	return wanted.Cpu().Equal(*actual.Cpu()) && wanted.Memory().Equal(*actual.Memory())
 }
 
-// current reports whether a kubelet spoke of the present spec. Before 1.34, it does not say.
-func current(observed int64, pod *corev1.Pod) bool {
+// isCurrentGeneration reports whether an observedGeneration from the kubelet is that of the Pod's present spec. A kubelet before Kubernetes
+// 1.34 reports none.
+func isCurrentGeneration(observed int64, pod *corev1.Pod) bool {
 	return observed == 0 || observed >= pod.Generation
 }

@@ -44,19 +44,19 @@ func TestAnImageChangesAnyNumberOfTimes(t *testing.T) {
 	good, bad := with(g, "image: good"), with(g, "image: bad")
 	pod := start(g, good)
 	g.Expect(Patched(good, pod)).To(BeNil())
-	g.Expect(Observe(good, pod, nil)).To(BeZero())
+	g.Expect(UpdateProgress(good, pod, nil)).To(BeZero())
 
 	for round := range 3 {
-		g.Expect(Check(bad, pod)).To(Succeed())
+		g.Expect(CheckInPlace(bad, pod)).To(Succeed())
 		pod = Patched(bad, pod)
 		g.Expect(pod.Spec.Containers[0].Image).To(Equal("bad"))
-		g.Expect(Observe(bad, pod, nil)).To(And(HaveField("Reason", "InplaceUpdating"), HaveField("Restarting", true)), "while the old container runs")
+		g.Expect(UpdateProgress(bad, pod, nil)).To(And(HaveField("Reason", "InplaceUpdating"), HaveField("Restarting", true)), "while the old container runs")
 		pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
-		g.Expect(Observe(bad, pod, nil)).To(And(HaveField("Reason", "Failed"), HaveField("Message", ContainSubstring("ErrImagePull"))))
+		g.Expect(UpdateProgress(bad, pod, nil)).To(And(HaveField("Reason", "Failed"), HaveField("Message", ContainSubstring("ErrImagePull"))))
 
 		pod = Patched(good, pod)
 		runs(pod, fmt.Sprint(round))
-		g.Expect(Observe(good, pod, nil).Reason).To(Equal("Succeeded"))
+		g.Expect(UpdateProgress(good, pod, nil).Reason).To(Equal("Succeeded"))
 	}
 }
 
@@ -64,7 +64,7 @@ func TestAChangeUndoneBeforeTheKubeletSawItSucceeds(t *testing.T) {
 	g := NewWithT(t)
 	good := with(g, "image: good")
 	pod := Patched(good, Patched(with(g, "image: other"), start(g, good)))
-	g.Expect(Observe(good, pod, nil).Reason).To(Equal("Succeeded"))
+	g.Expect(UpdateProgress(good, pod, nil).Reason).To(Equal("Succeeded"))
 }
 
 func TestWhatOthersPutOnThePodStays(t *testing.T) {
@@ -91,13 +91,13 @@ func TestAResizeIsDoneWhenTheNodeSaysSo(t *testing.T) {
 	pod = Resized(Patched(larger, pod))
 	g.Expect(pod.Spec.Containers[0].Resources).To(BeComparableTo(*sandboxtest.Decode[corev1.ResourceRequirements](`{requests: {cpu: 2}, limits: {cpu: 2, memory: 1Gi}}`)))
 	g.Expect(Resized(pod)).To(BeNil())
-	g.Expect(Observe(larger, pod, nil)).To(And(HaveField("Reason", "InplaceUpdating"), HaveField("Restarting", false)))
+	g.Expect(UpdateProgress(larger, pod, nil)).To(And(HaveField("Reason", "InplaceUpdating"), HaveField("Restarting", false)))
 
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Reason: corev1.PodReasonInfeasible, Message: "too big"}}
-	g.Expect(Observe(larger, pod, nil)).To(And(HaveField("Reason", "Failed"), HaveField("Message", ContainSubstring("too big"))))
+	g.Expect(UpdateProgress(larger, pod, nil)).To(And(HaveField("Reason", "Failed"), HaveField("Message", ContainSubstring("too big"))))
 	runs(pod, "first")
-	g.Expect(Observe(larger, pod, nil).Reason).To(Equal("Succeeded"))
-	g.Expect(Observe(larger, pod, errors.New("refused")).Reason).To(Equal("Failed"))
+	g.Expect(UpdateProgress(larger, pod, nil).Reason).To(Equal("Succeeded"))
+	g.Expect(UpdateProgress(larger, pod, errors.New("refused")).Reason).To(Equal("Failed"))
 }
 
 func TestWhatCannotChangeInPlace(t *testing.T) {
@@ -117,6 +117,6 @@ func TestWhatCannotChangeInPlace(t *testing.T) {
 		g, sandbox := NewWithT(t), sandboxtest.WithTemplate(base)
 		pod := start(g, parse(g, sandbox))
 		change(sandbox)
-		g.Expect(Check(parse(g, sandbox), pod)).To(MatchError(ContainSubstring(cause)))
+		g.Expect(CheckInPlace(parse(g, sandbox), pod)).To(MatchError(ContainSubstring(cause)))
 	}
 }

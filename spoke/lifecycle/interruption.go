@@ -14,11 +14,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// The wait before a Pod that its node refused is replaced lies between these.
+// minRetry and maxRetry bound the delay before the seedlet replaces a Pod that its node refused.
 const minRetry, maxRetry = time.Second, time.Minute
 
-// awaitsHub reports whether the Sandbox was paused unasked, and the hub has yet to set spec.paused for
-// that. Until it has, a spec.paused of false is left over from before, and is no request to resume.
+// awaitsHub reports whether the Sandbox was interrupted, and the hub has not yet set spec.paused in response. Until then,
+// spec.paused is still false from before the interruption, and is not a request to resume.
 func awaitsHub(sandbox *agents.Sandbox) bool {
 	if !meta.IsStatusConditionTrue(sandbox.Status.Conditions, agents.ConditionInterrupted) {
 		return false
@@ -27,32 +27,33 @@ func awaitsHub(sandbox *agents.Sandbox) bool {
 	return sandbox.Status.Interruptions > b.Interruptions
 }
 
-// interrupt records why the Sandbox is about to be paused unasked.
+// interrupt records that the Sandbox is being paused although nobody asked, and why.
 func (s *state) interrupt(sandbox *agents.Sandbox, reason, message string) {
 	b, _ := binding.Of(sandbox)
 	s.Interruptions = max(s.Interruptions, b.Interruptions) + 1
 	s.set(agents.ConditionInterrupted, true, reason, message)
 }
 
-// noteReplacedCopy explains a copy that arrives paused because the one before it was deleted.
+// noteReplacedCopy sets the condition Interrupted on a new copy that the hub created paused because the previous copy was
+// deleted.
 func (s *state) noteReplacedCopy(sandbox *agents.Sandbox) {
 	if s.Phase != "" {
 		return
 	}
 	if b, _ := binding.Of(sandbox); b.Interruptions > 0 {
 		s.Interruptions = b.Interruptions
-		s.set(agents.ConditionInterrupted, true, agents.ReasonCopyLost, "The copy was deleted on the spoke, and its Pod with it")
+		s.set(agents.ConditionInterrupted, true, agents.ReasonCopyLost, "The Sandbox's copy and its Pod were deleted on the spoke")
 	}
 }
 
-// lose deals with a Pod that may have run, and that was taken away.
-func (s *state) lose(facts Observation) {
-	sandbox, pod := facts.Sandbox, facts.Pod
-	if !hasVolumes(facts) {
-		s.fail(agents.ReasonPodLost, loss(pod)+". It will not be started again")
+// handleLostPod handles a Pod that may have run and was then evicted or deleted. A Sandbox with PVCs is paused, and any other fails.
+func (s *state) handleLostPod(observed Observation) {
+	sandbox, pod := observed.Sandbox, observed.Pod
+	if !hasVolumes(observed) {
+		s.fail(agents.ReasonPodLost, describeLoss(pod)+". The Sandbox will not be started again")
 		return
 	}
-	message := loss(pod) + ". Its volumes are kept"
+	message := describeLoss(pod) + ". The Sandbox's volumes are kept"
 	if sandboxpod.Freezes(sandbox) {
 		message += ", but its memory and its other files are lost"
 	}
@@ -60,70 +61,72 @@ func (s *state) lose(facts Observation) {
 	s.deleteForPause(sandbox, pod)
 }
 
-// replaceRefused makes way for another Pod. Each wait is as long as the Sandbox had already
-// waited, so the waits double. A resume is given up instead, since the Sandbox cannot change Seeds.
-func (s *state) replaceRefused(facts Observation) {
-	sandbox, pod := facts.Sandbox, facts.Pod
+// replaceRefused deletes a Pod that its node refused, so that another is created. Each delay is as long as the Sandbox had
+// waited before, so the delays double. If the Pod was created for a resume, the Sandbox is paused again instead, because it
+// cannot move to another Seed.
+func (s *state) replaceRefused(observed Observation) {
+	sandbox, pod := observed.Sandbox, observed.Pod
 	if pod == nil {
-		s.describe(nil)
+		s.recordPod(nil)
 		s.Message = meta.FindStatusCondition(s.Conditions, agents.ConditionReady).Message
 		return
 	}
 	message := text.Join("The node refused the Pod", pod.Status.Reason, pod.Status.Message)
 	if pod.Status.Reason == "" {
-		message = loss(pod)
+		message = describeLoss(pod)
 	}
 	if s.Phase == agents.SandboxResuming || s.Phase == agents.SandboxPaused {
 		s.interrupt(sandbox, agents.ReasonPodRefused, message)
 		s.deleteForPause(sandbox, pod)
 		return
 	}
-	// With no node in its status, the hub can tell that it has never run.
+	// The status names no node, so that the hub can tell that the Sandbox has never run.
 	s.Phase, s.PodInfo, s.NodeName, s.SandboxIP = agents.SandboxPending, agents.PodInfo{PodUID: pod.UID}, "", ""
-	s.Message = text.Message(message + ". Another will be made")
+	s.Message = text.Message(message + ". Another Pod will be created")
 	s.set(agents.ConditionReady, false, agents.ReasonPodRefused, s.Message)
 	waited := pod.CreationTimestamp.Sub(meta.FindStatusCondition(s.Conditions, agents.ConditionReady).LastTransitionTime.Time)
 	if wait := pod.CreationTimestamp.Add(min(max(waited, minRetry), maxRetry)).Sub(s.now); wait > 0 {
-		s.wake(wait)
+		s.requeueAfter(wait)
 		return
 	}
 	s.step.DeletePod = Alive(pod)
 }
 
-func hasVolumes(facts Observation) bool {
-	return len(facts.Claims) > 0 || len(facts.Sandbox.Spec.VolumeClaimTemplates) > 0
+func hasVolumes(observed Observation) bool {
+	return len(observed.PVCs) > 0 || len(observed.Sandbox.Spec.VolumeClaimTemplates) > 0
 }
 
-func ended(pod *corev1.Pod) bool {
+func podFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// disrupted reports whether a Pod that has ended was ended by its cluster, and not by its containers or its own deadline.
+// disrupted reports whether a finished Pod was stopped by its cluster, and not by its containers or its own deadline.
 func disrupted(pod *corev1.Pod) bool {
 	return podstatus.Condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue ||
 		(pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" && pod.Status.Reason != "DeadlineExceeded") ||
 		(pod.Status.Phase == corev1.PodSucceeded && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways)
 }
 
-// refused reports whether the cluster ended a Pod before it had made any of its containers.
+// refused reports whether the cluster failed a Pod before it had created any of the Pod's containers.
 func refused(pod *corev1.Pod) bool {
-	return pod != nil && pod.Status.Phase == corev1.PodFailed && disrupted(pod) && !anyMade(pod)
+	return pod != nil && pod.Status.Phase == corev1.PodFailed && disrupted(pod) && !anyContainerCreated(pod)
 }
 
-// evictedPending reports whether a Pod is being evicted with no container made so far. Only its last status will prove that it never ran.
+// evictedPending reports whether a Pod is being evicted before any container was created. Only the Pod's final status will
+// prove that it never ran.
 func evictedPending(pod *corev1.Pod) bool {
-	return pod != nil && !Alive(pod) && pod.Status.Phase == corev1.PodPending && disrupted(pod) && !anyMade(pod)
+	return pod != nil && !Alive(pod) && pod.Status.Phase == corev1.PodPending && disrupted(pod) && !anyContainerCreated(pod)
 }
 
-func anyMade(pod *corev1.Pod) bool {
+func anyContainerCreated(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool {
 		end, last := c.State.Terminated, c.LastTerminationState.Terminated
 		return c.ContainerID != "" || c.RestartCount > 0 || c.State.Running != nil || last != nil || (end != nil && !end.StartedAt.IsZero())
 	})
 }
 
-// loss says what is known of why a Pod went. The Pod is nil if it was not seen to go.
-func loss(pod *corev1.Pod) string {
+// describeLoss describes why a Pod was lost. The Pod is nil if the seedlet did not see it being deleted.
+func describeLoss(pod *corev1.Pod) string {
 	if pod == nil {
 		return "The Pod was deleted or evicted"
 	}
@@ -135,5 +138,5 @@ func loss(pod *corev1.Pod) string {
 	case Alive(pod):
 		return "The Pod was stopped by its node"
 	}
-	return loss(nil)
+	return describeLoss(nil)
 }

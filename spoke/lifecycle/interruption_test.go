@@ -34,7 +34,7 @@ func acknowledged(count int32) func(*agents.Sandbox) {
 	}
 }
 
-func TestAPodThatIsTakenAway(t *testing.T) {
+func TestAPodThatIsEvictedOrDeleted(t *testing.T) {
 	lost := conditions{"Ready": "False/PodLost"}
 	pausing := conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod", "Interrupted": "True/PodLost"}
 	paused := conditions{"Ready": "False/Paused", "SandboxPaused": "True/DeletePod", "Interrupted": "True/PodLost"}
@@ -42,13 +42,13 @@ func TestAPodThatIsTakenAway(t *testing.T) {
 	check(t, []transition{
 		{name: "has not succeeded at a node's shutdown", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded", shutDown)}, to: "Failed", conditions: lost, message: "TerminationByKubelet"},
 		{name: "has not succeeded if it was to run for ever", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded", always)}, to: "Failed", conditions: lost},
-		{name: "pauses a Sandbox with volumes", from: "Running", recorded: "pod", facts: Observation{Claims: oneClaim}, to: "Paused", conditions: paused, message: "volumes are kept"},
-		{name: "is deleted, if its node has only stopped it", from: "Running", recorded: "pod", facts: Observation{Claims: oneClaim, Pod: pod("Succeeded", shutDown)},
+		{name: "pauses a Sandbox with volumes", from: "Running", recorded: "pod", facts: Observation{PVCs: oneClaim}, to: "Paused", conditions: paused, message: "volumes are kept"},
+		{name: "is deleted, if its node has only stopped it", from: "Running", recorded: "pod", facts: Observation{PVCs: oneClaim, Pod: pod("Succeeded", shutDown)},
 			delete: true, to: "Paused", conditions: pausing},
 		{name: "is not one that met its own deadline", from: "Running", recorded: "pod",
-			facts: Observation{Claims: oneClaim, Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "DeadlineExceeded" })}, to: "Failed", conditions: conditions{"Ready": "False/Failed"}},
-		{name: "is not replaced before the hub has heard of it", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(0), facts: Observation{Claims: oneClaim}, to: "Paused", conditions: paused},
-		{name: "is replaced at a resume", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(1), facts: Observation{Claims: oneClaim}, needsPod: true,
+			facts: Observation{PVCs: oneClaim, Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "DeadlineExceeded" })}, to: "Failed", conditions: conditions{"Ready": "False/Failed"}},
+		{name: "is not replaced before the hub has heard of it", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(0), facts: Observation{PVCs: oneClaim}, to: "Paused", conditions: paused},
+		{name: "is replaced at a resume", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(1), facts: Observation{PVCs: oneClaim}, needsPod: true,
 			to: "Resuming", conditions: conditions{"Ready": "False/PodPending", "SandboxResumed": "False/CreatePod"}},
 	})
 }
@@ -87,7 +87,7 @@ func TestADeadlineOnlyPausesWhatHoldsData(t *testing.T) {
 	warded := pod("Running", ready)
 	NewWithT(t).Expect(wardenpod.Add(warded, wardenpod.Options{Image: "warden", Port: 1234})).To(Succeed())
 	check(t, []transition{
-		{name: "volumes", from: "Running", recorded: "pod", spec: expired, facts: Observation{Claims: oneClaim, Pod: pod("Running")}, delete: true,
+		{name: "volumes", from: "Running", recorded: "pod", spec: expired, facts: Observation{PVCs: oneClaim, Pod: pod("Running")}, delete: true,
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod", "Interrupted": "True/Expired"}},
 		{name: "memory", from: "Running", recorded: "pod", spec: func(s *agents.Sandbox) { expired(s); s.Spec.PersistentContents = []string{"memory"} },
 			facts: Observation{Pod: warded}, order: &wardenapi.Order{Serial: 1, Freeze: true},
@@ -101,9 +101,9 @@ func TestATimedPauseReservesTheSandbox(t *testing.T) {
 		g, sandbox := NewWithT(t), sandboxtest.New("box")
 		sandbox.Annotations = map[string]string{agents.ReservePausedAnnotation: value}
 		sandbox.Spec.PauseTime, sandbox.Spec.ShutdownTime = &metav1.Time{Time: now}, &metav1.Time{Time: now}
-		g.Expect(Reservation(sandbox, now.Add(-time.Second))).To(BeNil())
-		g.Expect(Reservation(sandbox, now).Time).To(BeTemporally("==", now.Add(kept)))
+		g.Expect(ReservedUntil(sandbox, now.Add(-time.Second))).To(BeNil())
+		g.Expect(ReservedUntil(sandbox, now).Time).To(BeTemporally("==", now.Add(kept)))
 		sandbox.Spec.Paused = true
-		g.Expect(Reservation(sandbox, now)).To(BeNil())
+		g.Expect(ReservedUntil(sandbox, now)).To(BeNil())
 	}
 }

@@ -1,4 +1,6 @@
-// Package lifecycle is the state machine of a Sandbox on its spoke. It is pure.
+// Package lifecycle is the state machine of a Sandbox on its spoke: it decides when the Pod is created, updated in place,
+// frozen and deleted, and what the Sandbox's status says. It makes no API calls. controllers/spoke/sandbox gathers an
+// Observation, and carries out the Step that Next returns.
 package lifecycle
 
 import (
@@ -16,54 +18,54 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
-// Observation is a Sandbox with what the spoke holds for it.
+// Observation is a Sandbox together with the state of its Pod and PVCs.
 type Observation struct {
 	Sandbox *agents.Sandbox
 	// Pod is nil if the Sandbox has none.
 	Pod *corev1.Pod
-	// Claims has the UID of each of its volume claims, by name.
-	Claims map[string]types.UID
-	// UnusedClaims names those whose templates have left the spec.
-	UnusedClaims []string
-	// OutdatedClaims names the claims that are not as their templates now say.
-	OutdatedClaims []string
-	// CreateError is why the Pod that NeedsPod asked for could not be made.
+	// PVCs has the UID of each of the Sandbox's PVCs, by name.
+	PVCs map[string]types.UID
+	// UnusedPVCs names the PVCs whose templates were removed from the spec.
+	UnusedPVCs []string
+	// OutdatedPVCs names the PVCs that differ from their present templates.
+	OutdatedPVCs []string
+	// CreateError says why the Pod could not be created, after NeedsPod returned true.
 	CreateError error
-	// Update is how far the Pod has followed changes to the template.
+	// Update says how far the Pod has been updated to match the template.
 	Update Progress
-	// Warden is the answer that NeedsWarden asked for. It is nil if there was none.
+	// Warden is the report of the Pod's warden. It is nil if NeedsWarden returned false, or if the warden did not answer.
 	Warden *wardenapi.Report
-	// Warning is the Event that NeedsWarning asked for.
+	// Warning is the Pod's latest warning Event. It is set only if NeedsWarning returned true.
 	Warning string
 }
 
-// Step is a Sandbox's next status, and what to do once that is stored. After a crash,
-// only the stored status tells a Pod that was paused from one that was lost.
+// Step is a Sandbox's next status, and what to do after that status is stored. The order matters: after a crash, only the
+// stored status distinguishes a Pod that was deleted for a pause from a Pod that was lost.
 type Step struct {
 	Status    agents.SandboxStatus
 	DeletePod bool
-	// Grace, if not nil, replaces the Pod's own seconds in which to stop.
-	Grace *int64
-	// Order, if not nil, is to be put on the Pod for its warden.
+	// Grace, if not nil, overrides the Pod's termination grace period, in seconds.
+	GracePeriodSeconds *int64
+	// Order, if not nil, is a new order for the warden. It is written to an annotation of the Pod.
 	Order *wardenapi.Order
-	// Wake is when to look again though nothing has happened. Zero means never.
-	Wake time.Duration
+	// RequeueAfter is the time until the Sandbox must be reconciled again, even without an event. Zero means never.
+	RequeueAfter time.Duration
 }
 
-// NeedsPod reports whether a Pod is to be created now. It replaces one that was lost only at a resume.
-func NeedsPod(facts Observation, now time.Time) bool {
-	return facts.Pod == nil && facts.Sandbox.Status.PodInfo.PodUID == "" && Active(facts.Sandbox, now)
+// NeedsPod reports whether a Pod must be created now. A Pod that was lost is replaced only when the Sandbox is resumed.
+func NeedsPod(observed Observation, now time.Time) bool {
+	return observed.Pod == nil && observed.Sandbox.Status.PodInfo.PodUID == "" && Active(observed.Sandbox, now)
 }
 
-// Next returns the step that follows from the facts.
-func Next(facts Observation, now time.Time) Step {
-	sandbox, pod := facts.Sandbox, facts.Pod
+// Next returns the step that follows from an observation.
+func Next(observed Observation, now time.Time) Step {
+	sandbox, pod := observed.Sandbox, observed.Pod
 	s := &state{SandboxStatus: *sandbox.Status.DeepCopy(), generation: sandbox.Generation, now: now}
-	s.ObservedGeneration, s.VolumeClaims = sandbox.Generation, facts.Claims
+	s.ObservedGeneration, s.VolumeClaims = sandbox.Generation, observed.PVCs
 	if !s.Phase.Final() {
 		s.UpdateRevision, s.Message = sandboxpod.Revision(sandbox), ""
-		s.noteUnsupported(sandbox, facts.OutdatedClaims)
-		s.noteUnusedClaims(facts.UnusedClaims)
+		s.noteUnsupported(sandbox, observed.OutdatedPVCs)
+		s.noteUnusedPVCs(observed.UnusedPVCs)
 		s.noteReplacedCopy(sandbox)
 	}
 
@@ -72,32 +74,33 @@ func Next(facts Observation, now time.Time) Step {
 		s.terminate(pod)
 	case s.Phase.Final():
 		s.step.DeletePod = alive && (due(sandbox.Spec.ShutdownTime, now) || s.has(agents.ConditionReady, agents.ReasonExpired))
-	case alive && ended(pod) && !disrupted(pod):
+	case alive && podFinished(pod) && !disrupted(pod):
 		s.finish(pod)
 	case due(sandbox.Spec.ShutdownTime, now):
-		s.expire(facts)
+		s.expire(observed)
 	case recorded && s.has(agents.ConditionPaused, agents.ReasonDeletePod):
-		s.deleteForPause(sandbox, pod) // one that is under way completes, even if no longer wanted
+		// A deletion that has begun is completed, even if the Sandbox has been resumed since.
+		s.deleteForPause(sandbox, pod)
 	case recorded && s.has(agents.ConditionReady, agents.ReasonPodRefused), (alive || recorded) && s.Phase != agents.SandboxRunning && !s.frozen() && refused(pod):
-		s.replaceRefused(facts)
+		s.replaceRefused(observed)
 	case recorded && s.Phase == agents.SandboxPending && evictedPending(pod):
-		s.Message = text.Message(loss(pod) + ". Waiting for it to stop")
-	case recorded && !alive, alive && ended(pod):
-		s.lose(facts)
+		s.Message = text.Message(describeLoss(pod) + ". Waiting for the Pod to stop")
+	case recorded && !alive, alive && podFinished(pod):
+		s.handleLostPod(observed)
 	case Paused(sandbox, now):
-		s.pause(facts)
+		s.pause(observed)
 	case s.frozen():
-		s.thaw(facts)
+		s.thaw(observed)
 	default:
-		s.run(facts)
+		s.run(observed)
 	}
 	s.noteStopping(pod)
-	s.wakeForTimers(sandbox)
+	s.requeueForTimers(sandbox)
 	s.step.Status = s.SandboxStatus
 	return s.step
 }
 
-// Alive reports whether there is a Pod that nobody has deleted.
+// Alive reports whether the Pod exists and is not being deleted.
 func Alive(pod *corev1.Pod) bool { return pod != nil && pod.DeletionTimestamp == nil }
 
 type state struct {
@@ -110,15 +113,15 @@ type state struct {
 func (s *state) terminate(pod *corev1.Pod) {
 	s.step.DeletePod = Alive(pod)
 	if !s.Phase.Final() {
-		s.Message = awaitedPod(pod)
+		s.Message = describeTerminatingPod(pod)
 		s.Phase = agents.SandboxTerminating
 		s.set(agents.ConditionReady, false, agents.ReasonTerminating, "The Sandbox is being deleted")
 	}
 }
 
 func (s *state) finish(pod *corev1.Pod) {
-	s.describe(pod)
-	s.end(agents.SandboxPhase(pod.Status.Phase), string(pod.Status.Phase), ending(pod))
+	s.recordPod(pod)
+	s.end(agents.SandboxPhase(pod.Status.Phase), string(pod.Status.Phase), describeEnd(pod))
 }
 
 func (s *state) fail(reason, message string) { s.end(agents.SandboxFailed, reason, message) }
@@ -129,11 +132,11 @@ func (s *state) end(phase agents.SandboxPhase, reason, message string) {
 	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
 }
 
-func (s *state) run(facts Observation) {
-	pod := facts.Pod
+func (s *state) run(observed Observation) {
+	pod := observed.Pod
 	resuming := s.Phase == agents.SandboxPaused || s.Phase == agents.SandboxResuming
 	running := pod != nil && pod.Status.Phase == corev1.PodRunning
-	s.describe(pod)
+	s.recordPod(pod)
 	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
 	switch {
 	case running && resuming:
@@ -147,17 +150,17 @@ func (s *state) run(facts Observation) {
 	case s.Phase != agents.SandboxRunning:
 		s.Phase = agents.SandboxPending
 	}
-	s.serve(facts)
+	s.setReadiness(observed)
 }
 
-// serve reports on a Pod that is meant to run.
-func (s *state) serve(facts Observation) {
-	ready, reason, message := readiness(facts)
+// setReadiness sets the readiness and the update progress of a Sandbox that should be running.
+func (s *state) setReadiness(observed Observation) {
+	ready, reason, message := readiness(observed)
 	s.set(agents.ConditionReady, ready, reason, message)
 	s.Message = text.Message(message)
-	s.noteUpdate(facts.Update)
-	if starting(facts.Pod) {
-		s.poll(facts.Pod.CreationTimestamp, warningAfter, maxPoll)
+	s.noteUpdate(observed.Update)
+	if starting(observed.Pod) {
+		s.poll(observed.Pod.CreationTimestamp, warningAfter, maxPoll)
 	}
 }
 
@@ -172,8 +175,8 @@ func (s *state) noteUpdate(update Progress) {
 	}
 }
 
-// describe records the Pod. Its UID is also the record that there should be one.
-func (s *state) describe(pod *corev1.Pod) {
+// recordPod records the Pod in the status. A recorded UID also means that the Pod should exist, so that its loss is noticed.
+func (s *state) recordPod(pod *corev1.Pod) {
 	s.PodInfo = agents.PodInfo{}
 	if pod != nil {
 		s.PodInfo = agents.PodInfo{NodeName: pod.Spec.NodeName, PodIP: pod.Status.PodIP, PodUID: pod.UID}

@@ -63,8 +63,8 @@ func paused(s *agents.Sandbox) { s.Spec.Paused = true }
 func check(t *testing.T, table []transition) {
 	for _, tc := range table {
 		t.Run(tc.name, func(t *testing.T) {
-			g, sandbox, facts := NewWithT(t), sandboxtest.New("box"), tc.facts
-			sandbox.Status.Phase, sandbox.Status.PodInfo.PodUID, facts.Sandbox = tc.from, tc.recorded, sandbox
+			g, sandbox, observed := NewWithT(t), sandboxtest.New("box"), tc.facts
+			sandbox.Status.Phase, sandbox.Status.PodInfo.PodUID, observed.Sandbox = tc.from, tc.recorded, sandbox
 			if conditionType, rest, ok := strings.Cut(tc.had, "="); ok {
 				status, reason, _ := strings.Cut(rest, "/")
 				sandbox.Status.Conditions = []metav1.Condition{{
@@ -75,15 +75,15 @@ func check(t *testing.T, table []transition) {
 				tc.spec(sandbox)
 			}
 
-			step := Next(facts, now)
-			g.Expect(NeedsPod(facts, now)).To(Equal(tc.needsPod), "needs a Pod")
+			step := Next(observed, now)
+			g.Expect(NeedsPod(observed, now)).To(Equal(tc.needsPod), "needs a Pod")
 			g.Expect(step.DeletePod).To(Equal(tc.delete), "deletes the Pod")
 			g.Expect(step.Order).To(Equal(tc.order))
 			g.Expect(step.Status).To(And(HaveField("Phase", tc.to), HaveField("Message", ContainSubstring(tc.message))))
 			g.Expect(conditionsButStopping(step)).To(Equal(tc.conditions))
 
-			if sandbox.Status = step.Status; NeedsPod(facts, now) == tc.needsPod {
-				g.Expect(Next(facts, now.Add(time.Minute))).To(
+			if sandbox.Status = step.Status; NeedsPod(observed, now) == tc.needsPod {
+				g.Expect(Next(observed, now.Add(time.Minute))).To(
 					And(HaveField("Status", step.Status), HaveField("DeletePod", tc.delete), HaveField("Order", tc.order)), "a second look, as after a crash, gives the same step")
 			}
 		})
@@ -148,7 +148,7 @@ func TestAPauseGivesFiveSecondsUnlessTheTemplateSays(t *testing.T) {
 	grace := func(spec string) *int64 {
 		sandbox := sandboxtest.WithTemplate(`spec: ` + spec)
 		paused(sandbox)
-		return Next(Observation{Sandbox: sandbox, Pod: pod("Running")}, now).Grace
+		return Next(Observation{Sandbox: sandbox, Pod: pod("Running")}, now).GracePeriodSeconds
 	}
 	g := NewWithT(t)
 	g.Expect(grace(`{}`)).To(HaveValue(BeEquivalentTo(5)))
@@ -234,13 +234,13 @@ func TestTimersFireInEveryPhase(t *testing.T) {
 	check(t, table)
 }
 
-func TestAWakeIsSetForTheNextTimer(t *testing.T) {
+func TestASandboxIsRequeuedForItsNextTimer(t *testing.T) {
 	for _, phase := range []agents.SandboxPhase{"", "Pending", "Paused", "Failed"} {
 		g, sandbox := NewWithT(t), sandboxtest.New("box")
 		sandbox.Status.Phase = phase
 		sandbox.Spec.PauseTime, sandbox.Spec.ShutdownTime = &metav1.Time{Time: now.Add(time.Minute)}, &metav1.Time{Time: now.Add(time.Hour)}
-		g.Expect(Next(Observation{Sandbox: sandbox}, now).Wake).To(Equal(time.Minute))
-		g.Expect(Next(Observation{Sandbox: sandbox}, now.Add(time.Minute)).Wake).To(Equal(59 * time.Minute))
-		g.Expect(Next(Observation{Sandbox: sandbox}, now.Add(time.Hour)).Wake).To(BeZero())
+		g.Expect(Next(Observation{Sandbox: sandbox}, now).RequeueAfter).To(Equal(time.Minute))
+		g.Expect(Next(Observation{Sandbox: sandbox}, now.Add(time.Minute)).RequeueAfter).To(Equal(59 * time.Minute))
+		g.Expect(Next(Observation{Sandbox: sandbox}, now.Add(time.Hour)).RequeueAfter).To(BeZero())
 	}
 }

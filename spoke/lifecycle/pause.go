@@ -18,49 +18,49 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// wardenPoll is how soon a warden is asked again whether it has carried out its order.
+// wardenPoll is the shortest interval at which the seedlet asks a warden whether it has carried out its order.
 const wardenPoll = 25 * time.Millisecond
 
-// NeedsWarden reports whether the next step depends on the word of the Pod's warden.
-func NeedsWarden(facts Observation) bool {
-	return Alive(facts.Pod) && facts.Pod.Status.PodIP != "" && (&state{SandboxStatus: facts.Sandbox.Status}).frozen()
+// NeedsWarden reports whether the next step depends on a report from the Pod's warden.
+func NeedsWarden(observed Observation) bool {
+	return Alive(observed.Pod) && observed.Pod.Status.PodIP != "" && (&state{SandboxStatus: observed.Sandbox.Status}).frozen()
 }
 
-// Updatable reports whether the Pod may be changed now. A change waits while a pause keeps it as it is.
+// Updatable reports whether the Pod may be updated now. While the Pod is frozen, an update waits for the resume.
 func Updatable(sandbox *agents.Sandbox, now time.Time) bool {
 	return Active(sandbox, now) && sandbox.Status.Phase != agents.SandboxPaused && !(&state{SandboxStatus: sandbox.Status}).frozen()
 }
 
-// frozen reports whether the Pod's processes may be stopped.
+// frozen reports whether the Pod's processes may be frozen. That includes a freeze or a thaw that is in progress.
 func (s *state) frozen() bool {
 	return (s.Phase == agents.SandboxPaused && s.has(agents.ConditionPaused, agents.ReasonSetPause)) ||
 		(s.Phase == agents.SandboxResuming && s.has(agents.ConditionResumed, agents.ReasonResumePod))
 }
 
-func (s *state) pause(facts Observation) {
-	pod := facts.Pod
+func (s *state) pause(observed Observation) {
+	pod := observed.Pod
 	hasRun := Alive(pod) && (pod.Status.Phase == corev1.PodRunning || s.Phase == agents.SandboxRunning || s.frozen() || anyRuns(pod))
 	switch {
-	case !hasRun || !sandboxpod.Freezes(facts.Sandbox):
-		s.deleteForPause(facts.Sandbox, pod)
+	case !hasRun || !sandboxpod.Freezes(observed.Sandbox):
+		s.deleteForPause(observed.Sandbox, pod)
 	case wardenpod.Port(pod) != 0:
-		s.freeze(facts)
-	default: // deleting the Pod would lose just what was to be kept
-		s.runOn(facts)
-		s.Message = "The Pod was made before spec.persistentContents was set, so it cannot be frozen, and runs on: remove that field to pause by deleting the Pod"
+		s.freeze(observed)
+	default: // Deleting the Pod would lose exactly what the owner asked to keep.
+		s.keepRunning(observed)
+		s.Message = "The Pod was created before spec.persistentContents was set, so it cannot be frozen, and keeps running. To pause by deleting the Pod, remove that field"
 		s.set(agents.ConditionPaused, false, agents.ReasonSetPause, s.Message)
 	}
 }
 
 func (s *state) enterPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 	s.Phase = agents.SandboxPaused
-	s.describe(pod)
+	s.recordPod(pod)
 	s.remove(agents.ConditionResumed)
-	cure := "set spec.paused to false"
+	remedy := "set spec.paused to false"
 	if due(sandbox.Spec.PauseTime, s.now) || workload.PausedOnSpoke(sandbox) {
-		cure = "clear or move spec.pauseTime, and leave spec.paused false,"
+		remedy = "clear or move spec.pauseTime, and leave spec.paused false,"
 	}
-	message := "The Sandbox is paused: " + cure + " to resume it"
+	message := "The Sandbox is paused: " + remedy + " to resume it"
 	if cause := meta.FindStatusCondition(s.Conditions, agents.ConditionInterrupted); cause != nil {
 		message = cause.Message + ". " + message
 		s.Message = text.Message(message)
@@ -72,65 +72,69 @@ func (s *state) deleteForPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 	s.enterPause(sandbox, pod)
 	s.remove(agents.ConditionInplaceUpdate)
 	if s.step.DeletePod = Alive(pod); s.step.DeletePod {
-		s.step.Grace = graceOfPause(sandbox)
+		s.step.GracePeriodSeconds = pauseGracePeriod(sandbox)
 	}
 	if pod != nil {
 		s.set(agents.ConditionPaused, false, agents.ReasonDeletePod, "Waiting for the Pod to stop")
 	} else {
-		s.set(agents.ConditionPaused, true, agents.ReasonDeletePod, "The Pod is deleted, and the claims are kept")
+		s.set(agents.ConditionPaused, true, agents.ReasonDeletePod, "The Pod is deleted, and the PVCs are kept")
 	}
 }
 
-// graceOfPause is short, as OpenKruise's is, unless the template has its own.
-func graceOfPause(sandbox *agents.Sandbox) *int64 {
+// pauseGracePeriod returns the grace period for a Pod that a pause deletes. It is 5 s, as in OpenKruise, unless the template sets
+// one.
+func pauseGracePeriod(sandbox *agents.Sandbox) *int64 {
 	if template, err := sandbox.Spec.PodTemplate(); err != nil || template.Spec.TerminationGracePeriodSeconds != nil {
 		return nil
 	}
 	return new(int64(5))
 }
 
-func (s *state) freeze(facts Observation) {
+func (s *state) freeze(observed Observation) {
 	wasDone := s.frozen() && meta.IsStatusConditionTrue(s.Conditions, agents.ConditionPaused)
-	s.enterPause(facts.Sandbox, facts.Pod)
-	s.noteUpdate(facts.Update)
-	wait := s.order(facts, true)
-	// One lost answer from a warden that still runs says nothing against its last.
-	if wait == "" || (wasDone && s.step.Order == nil && facts.Warden == nil && wardenRuns(facts.Pod)) {
+	s.enterPause(observed.Sandbox, observed.Pod)
+	s.noteUpdate(observed.Update)
+	wait := s.orderWarden(observed, true)
+	// If a running warden fails to answer once, its previous report of a completed freeze still holds.
+	if wait == "" || (wasDone && s.step.Order == nil && observed.Warden == nil && wardenRuns(observed.Pod)) {
 		s.set(agents.ConditionPaused, true, agents.ReasonSetPause, "The Pod's processes are frozen")
-		s.wake(maxPoll)
+		s.requeueAfter(maxPoll)
 		return
 	}
 	s.await(agents.ConditionPaused, agents.ReasonSetPause, wait)
 }
 
-func (s *state) thaw(facts Observation) {
+func (s *state) thaw(observed Observation) {
 	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
-	if wait := s.order(facts, false); wait != "" {
+	if wait := s.orderWarden(observed, false); wait != "" {
 		s.Phase = agents.SandboxResuming
 		s.set(agents.ConditionReady, false, agents.ReasonPaused, "The Pod's processes are being thawed")
 		s.await(agents.ConditionResumed, agents.ReasonResumePod, wait)
 		return
 	}
-	s.set(agents.ConditionResumed, true, agents.ReasonResumePod, "The Pod's processes run on")
-	s.runOn(facts)
+	s.set(agents.ConditionResumed, true, agents.ReasonResumePod, "The Pod's processes are running again")
+	s.keepRunning(observed)
 }
 
-// runOn reports on a Pod that a pause has left in place.
-func (s *state) runOn(facts Observation) {
-	if s.Phase = agents.SandboxRunning; facts.Pod.Status.Phase == corev1.PodPending {
+// keepRunning sets the status of a Sandbox whose Pod was kept during a pause and is not frozen.
+func (s *state) keepRunning(observed Observation) {
+	if s.Phase = agents.SandboxRunning; observed.Pod.Status.Phase == corev1.PodPending {
 		s.Phase = agents.SandboxPending
 	}
-	s.describe(facts.Pod)
-	s.serve(facts)
+	s.recordPod(observed.Pod)
+	s.setReadiness(observed)
 }
 
-// order gives the warden an order, unless it has it. It says what is still awaited, and nothing once that is carried out.
-func (s *state) order(facts Observation, freeze bool) string {
-	const pending = "Waiting for the Pod's warden to take its order"
-	pod, report := facts.Pod, facts.Warden
+// orderWarden gives the warden an order to freeze or thaw, unless the Pod already has that order. It returns a message about what is
+// awaited, or "" once the warden has carried the order out.
+func (s *state) orderWarden(observed Observation, freeze bool) string {
+	const pending = "Waiting for the Pod's warden to confirm the freeze or thaw"
+	pod, report := observed.Pod, observed.Warden
 	given, slow := wardenpod.Order(pod), startingUp(pod)
 	switch {
-	case freeze && !given.Freeze && slow != "": // that probe would pass for good while frozen, and leave it to its liveness probe
+	// A frozen Pod's probes are answered with success. The startup probe would pass permanently, and the liveness probe could then
+	// kill the container while it is still starting.
+	case freeze && !given.Freeze && slow != "":
 		return "Waiting for container " + slow + " to pass its startup probe"
 	case given.Freeze != freeze:
 		s.step.Order = &wardenapi.Order{Serial: given.Serial + 1, Freeze: freeze}
@@ -162,12 +166,12 @@ func wardenRuns(pod *corev1.Pod) bool {
 	return podstatus.Container(pod, wardenpod.Name).State.Running != nil
 }
 
-// anyRuns reports whether one of the tenant's containers runs. The Pod is Pending until all do.
+// anyRuns reports whether any of the tenant's containers is running. The Pod's phase is Pending until all of them are.
 func anyRuns(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return !wardenpod.Own(c.Name) && c.State.Running != nil })
 }
 
-// startingUp names a running container that has yet to pass its startup probe, or none.
+// startingUp returns the name of a running container that has not passed its startup probe, or "".
 func startingUp(pod *corev1.Pod) string {
 	for _, container := range sandboxpod.Containers(&pod.Spec) {
 		if status := podstatus.Container(pod, container.Name); container.StartupProbe != nil && status.State.Running != nil && !ptr.Deref(status.Started, false) {

@@ -16,16 +16,16 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// readiness says whether the Pod can serve and, if not, what it waits for.
-func readiness(facts Observation) (ready bool, reason, message string) {
-	pod := facts.Pod
+// readiness returns the Sandbox's condition Ready.
+func readiness(observed Observation) (ready bool, reason, message string) {
+	pod := observed.Pod
 	switch {
-	case facts.CreateError != nil:
-		return false, agents.ReasonPodCreateFailed, facts.CreateError.Error()
+	case observed.CreateError != nil:
+		return false, agents.ReasonPodCreateFailed, observed.CreateError.Error()
 	case pod == nil:
 		return false, agents.ReasonPodPending, "Waiting for the Pod to be created"
-	case facts.Update.Restarting:
-		return false, agents.ReasonInplaceUpdating, facts.Update.Message
+	case observed.Update.Restarting:
+		return false, agents.ReasonInplaceUpdating, observed.Update.Message
 	case pod.Status.Phase == corev1.PodRunning && podstatus.Condition(pod, corev1.PodReady).Status == corev1.ConditionTrue:
 		return true, agents.ReasonPodReady, lastRestart(pod)
 	}
@@ -38,15 +38,16 @@ func readiness(facts Observation) (ready bool, reason, message string) {
 		}
 	}
 	if lacksLease(pod) {
-		return false, seedbed.ReasonNoLease, "The Pod is held until its warden has a lease: if this lasts, the log of its container " + wardenpod.Name + " says why"
+		return false, seedbed.ReasonNoLease, "The Pod cannot run until its warden has a fencing lease. If this lasts, see the log of its container " + wardenpod.Name
 	}
 	if pod.Status.Phase == corev1.PodRunning {
 		return false, agents.ReasonPodReady, text.Join("The Pod is not ready", podstatus.Condition(pod, corev1.PodReady).Message)
 	}
-	return false, agents.ReasonPodPending, text.Join("Waiting for the Pod to start", facts.Warning)
+	return false, agents.ReasonPodPending, text.Join("Waiting for the Pod to start", observed.Warning)
 }
 
-// lastRestart says why a container that now runs has lost its memory and files, unless an update asked for that.
+// lastRestart describes the last restart of a container, which lost that container's memory and files. It ignores restarts that
+// an in-place update caused.
 func lastRestart(pod *corev1.Pod) string {
 	for _, container := range pod.Status.ContainerStatuses {
 		end := container.LastTerminationState.Terminated
@@ -54,15 +55,15 @@ func lastRestart(pod *corev1.Pod) string {
 			continue
 		}
 		if replaced := sandboxpod.RecordOf(pod).Containers[container.Name].Replaced; replaced == nil || replaced.ID != end.ContainerID {
-			return text.Join(fmt.Sprintf("Container %s was restarted, having exited with code %d at %s",
+			return text.Join(fmt.Sprintf("Container %s was restarted after it exited with code %d at %s",
 				container.Name, end.ExitCode, end.FinishedAt.UTC().Format(time.RFC3339)), end.Reason)
 		}
 	}
 	return ""
 }
 
-// awaitedPod says what keeps a deleted Sandbox's Pod from going.
-func awaitedPod(pod *corev1.Pod) string {
+// describeTerminatingPod says why the Pod of a deleted Sandbox still exists. The hub passes on messages that start with "Waiting for".
+func describeTerminatingPod(pod *corev1.Pod) string {
 	switch {
 	case pod == nil:
 		return ""
@@ -72,8 +73,8 @@ func awaitedPod(pod *corev1.Pod) string {
 	return fmt.Sprintf("Waiting for Pod %s to stop", pod.Name)
 }
 
-// ending says how a finished Pod ended.
-func ending(pod *corev1.Pod) string {
+// describeEnd describes how a finished Pod ended.
+func describeEnd(pod *corev1.Pod) string {
 	if pod.Status.Phase == corev1.PodSucceeded {
 		return "Every container exited with code 0"
 	}
@@ -87,7 +88,7 @@ func ending(pod *corev1.Pod) string {
 	return text.Join("The Pod failed", pod.Status.Reason, cmp.Or(pod.Status.Message, "no cause was given"))
 }
 
-// lacksLease is true of a Fenced Pod whose warden runs, and is not ready.
+// lacksLease reports whether a fenced Pod has no fencing lease. Its warden then runs, but is not ready.
 func lacksLease(pod *corev1.Pod) bool {
 	_, fenced := wardenpod.LeaseOf(pod)
 	return fenced && wardenRuns(pod) && !podstatus.Container(pod, wardenpod.Name).Ready

@@ -7,10 +7,11 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// noteStopping tells the hub that a Sandbox has ended while its Pod is still in its grace period, so that the hub does not yet free its room.
+// noteStopping tells the hub that the Pod of a finished Sandbox is still in its grace period, so that the hub does not free its
+// allocation yet.
 func (s *state) noteStopping(pod *corev1.Pod) {
 	if s.Phase.Final() && pod != nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-		s.set(seedbed.WorkloadPodStopping, true, agents.ReasonTerminating, "The Pod has yet to stop, and counts against quotas until it has")
+		s.set(seedbed.WorkloadPodStopping, true, agents.ReasonTerminating, "The Pod is still stopping, and counts against quotas until it is gone")
 	} else {
 		s.remove(seedbed.WorkloadPodStopping)
 	}

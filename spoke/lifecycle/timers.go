@@ -14,20 +14,21 @@ import (
 )
 
 const (
-	// warningAfter is how long a Pod may take to start before its Events are read.
+	// warningAfter is how long a Pod may take to start before the seedlet reads its Events.
 	warningAfter = 5 * time.Second
 	maxPoll      = 30 * time.Second
 )
 
-// Paused reports whether the Sandbox is to be paused now. The timer writes to no spec,
-// so there is nothing for hub and spoke to disagree on.
+// Paused reports whether the Sandbox should be paused now. A pauseTime that has passed is not written to spec.paused, so the
+// hub and the spoke cannot disagree about that field.
 func Paused(sandbox *agents.Sandbox, now time.Time) bool {
 	return sandbox.Spec.Paused || due(sandbox.Spec.PauseTime, now) || awaitsHub(sandbox)
 }
 
-// Reservation returns the shutdownTime that a Sandbox is to get because its pauseTime has just passed, or nil. As
-// in OpenKruise, a due pause wins over a due shutdown, and a value that is no positive duration means for ever.
-func Reservation(sandbox *agents.Sandbox, now time.Time) *metav1.Time {
+// ReservedUntil returns the new shutdownTime of a Sandbox that has the annotation reserve-paused-sandbox-duration and whose
+// pauseTime has just passed. For any other Sandbox it returns nil. As in OpenKruise, a due pause takes precedence over a due
+// shutdown, and a value that is not a positive duration means that the Sandbox is kept indefinitely.
+func ReservedUntil(sandbox *agents.Sandbox, now time.Time) *metav1.Time {
 	const forever = 100 * 365 * 24 * time.Hour
 	spec, stopped := &sandbox.Spec, &state{SandboxStatus: sandbox.Status}
 	value, set := sandbox.Annotations[agents.ReservePausedAnnotation]
@@ -45,14 +46,14 @@ func Reservation(sandbox *agents.Sandbox, now time.Time) *metav1.Time {
 	return new(metav1.NewTime(now.Add(duration)).Rfc3339Copy())
 }
 
-// Active reports whether the Sandbox is to run now.
+// Active reports whether the Sandbox should be running now.
 func Active(sandbox *agents.Sandbox, now time.Time) bool {
 	return sandbox.DeletionTimestamp == nil && !sandbox.Status.Phase.Final() && !Paused(sandbox, now) && !due(sandbox.Spec.ShutdownTime, now)
 }
 
-// NeedsWarning reports whether the Pod is slow enough to start that an Event may say why.
-func NeedsWarning(facts Observation, now time.Time) bool {
-	return starting(facts.Pod) && now.Sub(facts.Pod.CreationTimestamp.Time) >= warningAfter
+// NeedsWarning reports whether the Pod has been starting for so long that its Events should be read for a cause.
+func NeedsWarning(observed Observation, now time.Time) bool {
+	return starting(observed.Pod) && now.Sub(observed.Pod.CreationTimestamp.Time) >= warningAfter
 }
 
 func starting(pod *corev1.Pod) bool {
@@ -61,13 +62,13 @@ func starting(pod *corev1.Pod) bool {
 
 func due(timer *metav1.Time, now time.Time) bool { return timer != nil && !now.Before(timer.Time) }
 
-// expire stops the Pod, and leaves the Sandbox for the hub to delete. One that
-// holds data is only paused, because the hub may have a later time that has yet to arrive.
-func (s *state) expire(facts Observation) {
-	sandbox, pod := facts.Sandbox, facts.Pod
-	message := "Stopped at its shutdownTime, " + sandbox.Spec.ShutdownTime.UTC().Format(time.RFC3339)
-	keepsPod := Alive(pod) && !ended(pod) && sandboxpod.Freezes(sandbox) && wardenpod.Port(pod) != 0 && !s.has(agents.ConditionPaused, agents.ReasonDeletePod)
-	if !keepsPod && !hasVolumes(facts) {
+// expire stops the Pod at the Sandbox's deadline, and leaves the deletion to the hub. A Sandbox that holds data is only paused,
+// because the hub may have a later deadline that has not reached the spoke yet.
+func (s *state) expire(observed Observation) {
+	sandbox, pod := observed.Sandbox, observed.Pod
+	message := "The Sandbox was stopped at its shutdownTime, " + sandbox.Spec.ShutdownTime.UTC().Format(time.RFC3339)
+	keepsPod := Alive(pod) && !podFinished(pod) && sandboxpod.Freezes(sandbox) && wardenpod.Port(pod) != 0 && !s.has(agents.ConditionPaused, agents.ReasonDeletePod)
+	if !keepsPod && !hasVolumes(observed) {
 		s.fail(agents.ReasonExpired, message)
 		s.step.DeletePod = Alive(pod)
 		return
@@ -76,27 +77,27 @@ func (s *state) expire(facts Observation) {
 		s.interrupt(sandbox, agents.ReasonExpired, message)
 	}
 	if keepsPod {
-		s.pause(facts)
+		s.pause(observed)
 	} else {
 		s.deleteForPause(sandbox, pod)
 	}
 }
 
-func (s *state) wakeForTimers(sandbox *agents.Sandbox) {
+func (s *state) requeueForTimers(sandbox *agents.Sandbox) {
 	for _, timer := range []*metav1.Time{sandbox.Spec.PauseTime, sandbox.Spec.ShutdownTime} {
 		if timer != nil && !due(timer, s.now) {
-			s.wake(timer.Sub(s.now))
+			s.requeueAfter(timer.Sub(s.now))
 		}
 	}
 }
 
-// poll asks for another look at what gives no event, the less often the longer it has lasted.
+// poll requeues the Sandbox to check on something that causes no event. The interval grows with the time already waited.
 func (s *state) poll(since metav1.Time, least, most time.Duration) {
-	s.wake(min(max(s.now.Sub(since.Time)/50, least), most))
+	s.requeueAfter(min(max(s.now.Sub(since.Time)/50, least), most))
 }
 
-func (s *state) wake(after time.Duration) {
-	if s.step.Wake == 0 || after < s.step.Wake {
-		s.step.Wake = after
+func (s *state) requeueAfter(after time.Duration) {
+	if s.step.RequeueAfter == 0 || after < s.step.RequeueAfter {
+		s.step.RequeueAfter = after
 	}
 }

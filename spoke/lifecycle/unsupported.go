@@ -7,8 +7,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 )
 
-// noteUnsupported names what the Sandbox asks for that this runtime does not do.
-func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedClaims []string) {
+// noteUnsupported sets the condition SpecApplied, which names the fields of the spec that this runtime ignores.
+func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedPVCs []string) {
 	spec := &sandbox.Spec
 	var names []string
 	for _, field := range []struct {
@@ -18,8 +18,8 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedClaims []string
 		{"spec.upgradePolicy", spec.UpgradePolicy != nil},
 		{"spec.lifecycle", spec.Lifecycle != nil},
 		{"spec.pauseStrategy", spec.PauseStrategy != nil && (spec.PauseStrategy.Type == "Hibernate" || sandboxpod.Freezes(sandbox))},
-		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedClaims, " and ") +
-			" (a claim never changes, and a new one is made at the next resume)", len(outdatedClaims) > 0},
+		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedPVCs, " and ") +
+			" (an existing PVC never changes, and a new PVC is created at the next resume)", len(outdatedPVCs) > 0},
 	} {
 		if field.set {
 			names = append(names, field.name)
@@ -32,12 +32,12 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedClaims []string
 	s.set(agents.ConditionSpecApplied, false, agents.ReasonNotSupported, "Seedbed's own runtime does not act on "+strings.Join(names, ", "))
 }
 
-// noteUnusedClaims names the claims whose templates have left the spec.
-func (s *state) noteUnusedClaims(names []string) {
+// noteUnusedPVCs sets the condition DataKept, which names the PVCs whose templates were removed from the spec.
+func (s *state) noteUnusedPVCs(names []string) {
 	if len(names) == 0 {
 		s.remove(agents.ConditionDataKept)
 		return
 	}
 	s.set(agents.ConditionDataKept, true, agents.ReasonClaimsUnused,
-		"Claims whose templates have left the spec are kept until the Sandbox is deleted, and a new Pod does not mount them: "+strings.Join(names, ","))
+		"The templates of these PVCs were removed from the spec. The PVCs are kept until the Sandbox is deleted, and a new Pod does not mount them: "+strings.Join(names, ","))
 }

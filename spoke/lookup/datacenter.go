@@ -1,4 +1,5 @@
-// Package site tells a seedlet whether, and with which settings, a copy may run on its spoke.
+// Package lookup reads what both the Sandbox controller and the application controller need to know about their spoke: the
+// settings of a datacenter, the PVCs of a copy, and warning Events.
 package lookup
 
 import (
@@ -12,7 +13,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Datacenter returns the settings of the copy's datacenter. Its error is for the copy's owner to read.
+// Datacenter returns the Pod settings of the copy's datacenter, after checking that the copy may run in its namespace. The
+// error is shown to the workload's owner.
 func Datacenter(ctx context.Context, cache, live client.Reader, obj client.Object) (settings seedbed.PodSettings, err error) {
 	if err := checkNamespace(ctx, cache, live, obj.GetNamespace()); err != nil {
 		return settings, err
@@ -28,7 +30,7 @@ func Datacenter(ctx context.Context, cache, live client.Reader, obj client.Objec
 	return settings, nil
 }
 
-// checkNamespace keeps whoever holds the hub's credential out of namespaces such as kube-system.
+// checkNamespace keeps anyone who holds the hub's credential from running Pods in namespaces such as kube-system.
 func checkNamespace(ctx context.Context, cache, live client.Reader, name string) error {
 	key, namespace := client.ObjectKey{Name: name}, &corev1.Namespace{}
 	if cache.Get(ctx, key, namespace) == nil && workload.NamespaceAllowsHub(namespace) {
@@ -37,5 +39,5 @@ func checkNamespace(ctx context.Context, cache, live client.Reader, name string)
 	if err := live.Get(ctx, key, namespace); err != nil || workload.NamespaceAllowsHub(namespace) {
 		return err
 	}
-	return fmt.Errorf("the spoke's namespace %s is not the hub's to use: its admin can allow that with the label %s=true", name, seedbed.AdoptedLabel)
+	return fmt.Errorf("the hub may not use the spoke's namespace %s: the spoke's admin can allow that with the label %s=true", name, seedbed.AdoptedLabel)
 }

@@ -1,5 +1,3 @@
-// Package volumes finds the volume claims of a copy on a spoke. A claim belongs to a binding, by a label, and has no owner
-// reference. So it outlives a copy that is deleted on the spoke, and only the hub's order deletes it.
 package lookup
 
 import (
@@ -16,19 +14,20 @@ import (
 
 const byBinding = "bindingID"
 
-// IndexVolumeClaims prepares a seedlet's cache to list objects of that kind by SameBinding.
-func IndexVolumeClaims(ctx context.Context, indexer client.FieldIndexer, kind client.Object) error {
+// IndexByBinding adds the index that SameBinding needs, for objects of one kind.
+func IndexByBinding(ctx context.Context, indexer client.FieldIndexer, kind client.Object) error {
 	return indexer.IndexField(ctx, kind, byBinding, func(obj client.Object) []string { return []string{obj.GetLabels()[seedbed.BindingIDLabel]} })
 }
 
-// SameBinding selects, in an indexed cache, what bears the same binding id as obj.
+// SameBinding selects the cached objects that have the same binding id as obj.
 func SameBinding(obj client.Object) []client.ListOption {
 	return []client.ListOption{client.InNamespace(obj.GetNamespace()), client.MatchingFields{byBinding: obj.GetLabels()[seedbed.BindingIDLabel]}}
 }
 
-// VolumeClaims returns a copy's claims from the cache. It removes the owner reference from any that
-// has one to the copy, by which the garbage collector would delete it with the copy.
-func VolumeClaims(ctx context.Context, spoke client.Client, owner client.Object) ([]corev1.PersistentVolumeClaim, error) {
+// PVCs returns a copy's PVCs from the cache. A PVC belongs to a binding by a label, and must have no owner reference to
+// the copy. So it outlives a copy that is deleted on the spoke, and only the hub deletes it. VolumeClaims removes such an owner
+// reference if it finds one.
+func PVCs(ctx context.Context, spoke client.Client, owner client.Object) ([]corev1.PersistentVolumeClaim, error) {
 	if owner.GetLabels()[seedbed.BindingIDLabel] == "" {
 		return nil, nil
 	}
@@ -37,27 +36,27 @@ func VolumeClaims(ctx context.Context, spoke client.Client, owner client.Object)
 		return nil, err
 	}
 	for i := range list.Items {
-		claim := &list.Items[i]
-		if !metav1.IsControlledBy(claim, owner) {
+		pvc := &list.Items[i]
+		if !metav1.IsControlledBy(pvc, owner) {
 			continue
 		}
-		before := client.MergeFromWithOptions(claim.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		claim.OwnerReferences = slices.DeleteFunc(claim.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
-		if err := spoke.Patch(ctx, claim, before); err != nil {
+		before := client.MergeFromWithOptions(pvc.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		pvc.OwnerReferences = slices.DeleteFunc(pvc.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
+		if err := spoke.Patch(ctx, pvc, before); err != nil {
 			return nil, err
 		}
 	}
 	return list.Items, nil
 }
 
-// UIDs returns the claims as a status reports them.
-func UIDs(claims []corev1.PersistentVolumeClaim) map[string]types.UID {
-	if len(claims) == 0 {
+// UIDs returns the UID of each PVC by name, as a status reports them.
+func UIDs(pvcs []corev1.PersistentVolumeClaim) map[string]types.UID {
+	if len(pvcs) == 0 {
 		return nil
 	}
-	uids := make(map[string]types.UID, len(claims))
-	for i := range claims {
-		uids[claims[i].Name] = claims[i].UID
+	uids := make(map[string]types.UID, len(pvcs))
+	for i := range pvcs {
+		uids[pvcs[i].Name] = pvcs[i].UID
 	}
 	return uids
 }

@@ -1,4 +1,3 @@
-// Package warnings finds causes that Kubernetes gives only in Events.
 package lookup
 
 import (
@@ -13,10 +12,11 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// maxEvents is well above the kinds of Event that one object gets.
+// maxEvents is well above the number of distinct Events that one object gets.
 const maxEvents = 100
 
-// LastWarning returns the newest warning about an object, or nothing. It leaves out the scheduler's, which a Pod's status has.
+// LastWarning returns the newest warning Event of an object, or "". It skips the scheduler's warnings, because a Pod's status
+// already has those.
 func LastWarning(ctx context.Context, live client.Reader, obj client.Object) (string, error) {
 	events := &corev1.EventList{}
 	err := live.List(ctx, events, client.InNamespace(obj.GetNamespace()), client.Limit(maxEvents),
@@ -25,8 +25,9 @@ func LastWarning(ctx context.Context, live client.Reader, obj client.Object) (st
 	if len(warnings) == 0 {
 		return "", err
 	}
-	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return seen(&a).Compare(seen(&b)) })
-	if last.Reason == "Unhealthy" { // the rest is the probe's output, which may hold secrets
+	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return lastSeen(&a).Compare(lastSeen(&b)) })
+	// The rest of the message is the probe's output, which may contain secrets.
+	if last.Reason == "Unhealthy" {
 		last.Message, _, _ = strings.Cut(last.Message, ":")
 	}
 	if strings.Contains(last.Message, "OCI runtime") {
@@ -35,7 +36,7 @@ func LastWarning(ctx context.Context, live client.Reader, obj client.Object) (st
 	return text.Join(last.Reason, last.Message), nil
 }
 
-func seen(event *corev1.Event) time.Time {
+func lastSeen(event *corev1.Event) time.Time {
 	if event.LastTimestamp.IsZero() {
 		return event.EventTime.Time
 	}

@@ -1,5 +1,5 @@
-// Package rollout decides which of an application's objects are to be applied or pruned,
-// and works out its status from them. It is pure.
+// Package rollout decides which of an application's objects must be applied or pruned, and computes the application's status
+// from them. It makes no API calls. controllers/spoke/application carries out its decisions.
 package rollout
 
 import (
@@ -15,23 +15,24 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
-// Part is one object of an application: as it is planned, as it was recorded, and as it is.
+// Part is one object of an application in three versions: as rendered, as recorded in the status, and as it exists on the
+// spoke.
 type Part struct {
 	seedbed.AppliedObject
-	// Item is nil for what only an earlier spec has.
+	// Item is the rendered object. It is nil if only an earlier spec had this object.
 	Item *plan.Item
-	// Live is nil if the object is absent, or has not been looked at.
+	// Live is the object on the spoke. It is nil if the object does not exist, or has not been read.
 	Live client.Object
 
 	wanted string
-	// drifted means that it was found missing, or changed by someone else.
+	// drifted means that the live object is missing, or that someone else has changed it.
 	drifted bool
 }
 
-// Parts are in the order in which they are applied.
+// Parts are an application's objects, in the order in which they are applied.
 type Parts []*Part
 
-// Match pairs the items with the record. What is left of that comes last.
+// Match pairs the rendered items with the recorded objects. Recorded objects that have no item come last.
 func Match(items []*plan.Item, record []seedbed.AppliedObject) (parts Parts) {
 	record = slices.Clone(record)
 	for _, item := range items {
@@ -53,7 +54,7 @@ func Match(items []*plan.Item, record []seedbed.AppliedObject) (parts Parts) {
 	return parts
 }
 
-// Record returns what is to be kept in the status.
+// Record returns the list of objects to store in the status.
 func (parts Parts) Record() (record []seedbed.AppliedObject) {
 	for _, part := range parts {
 		record = append(record, part.AppliedObject)
@@ -61,25 +62,26 @@ func (parts Parts) Record() (record []seedbed.AppliedObject) {
 	return record
 }
 
-// GroupVersionKind is that of the object.
+// GroupVersionKind returns the object's group, version and kind.
 func (p *Part) GroupVersionKind() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(p.APIVersion, p.Kind)
 }
 
-// Key is that of the object.
+// Key returns the object's namespace and name.
 func (p *Part) Key() client.ObjectKey { return client.ObjectKey{Namespace: p.Namespace, Name: p.Name} }
 
 func (p *Part) String() string { return p.Kind + " " + p.Name }
 
-// Is reports whether the object is of one of Kubernetes' own kinds, with one of those names.
+// Is reports whether the object has one of these kinds. A custom resource that reuses a built-in kind's name does not match.
 func (p *Part) Is(kinds ...string) bool {
 	return slices.Contains(kinds, p.Kind) && scheme.Scheme.Recognizes(p.GroupVersionKind())
 }
 
-// Unchanged reports whether an object is as it was last applied.
+// Unchanged reports whether the live object is as the seedlet last applied it.
 func (p *Part) Unchanged(live client.Object) bool { return p.Version == p.versionOf(live) }
 
-// versionOf does not move with a status. A Job or a claim is never put back as it was.
+// versionOf returns a version of the object that a status update does not change. For a Job or a PVC it is only the UID,
+// because the seedlet never reverts a change to those.
 func (p *Part) versionOf(live client.Object) string {
 	switch {
 	case p.Is("Job", "PersistentVolumeClaim"):
@@ -90,13 +92,13 @@ func (p *Part) versionOf(live client.Object) string {
 	return live.GetResourceVersion()
 }
 
-// Observe takes in the object as it is, or nil for an absent one.
+// Observe records the live object, which is nil if it does not exist.
 func (p *Part) Observe(live client.Object) {
 	p.Live, p.drifted = live, live == nil || !p.Unchanged(live)
-	p.judge()
+	p.updateState()
 }
 
-// Applied takes in the object as it is once its item has been applied.
+// Applied records the live object that resulted from applying the item.
 func (p *Part) Applied(live client.Object) {
 	if p.Digest != p.wanted {
 		p.State = ""
@@ -105,10 +107,10 @@ func (p *Part) Applied(live client.Object) {
 	p.Observe(live)
 }
 
-// Changed reports whether the plan has something else than what was last applied.
+// Changed reports whether the rendered object differs from what was last applied.
 func (p *Part) Changed() bool { return p.Item != nil && p.Digest != p.wanted }
 
-// Due reports whether the item is to be applied. A Job that has ended is not run again because it is gone.
+// Due reports whether the item must be applied. A finished Job is not run again just because it was deleted.
 func (p *Part) Due() bool {
 	switch {
 	case p.Item == nil, p.State == seedbed.StateCompleted:
@@ -124,16 +126,16 @@ func (p *Part) Starts() bool {
 	return p.Due() && p.Changed() && p.Is("Deployment", "StatefulSet", "DaemonSet", "Job")
 }
 
-// Terminating reports whether the object is on its way out.
+// Terminating reports whether the object is being deleted.
 func (p *Part) Terminating() bool { return p.Live != nil && p.Live.GetDeletionTimestamp() != nil }
 
-// done reports whether the stages after the part's may begin.
+// done reports whether the part no longer holds up later stages.
 func (p *Part) done() bool {
 	return !p.Due() && !p.Terminating() && (p.State == "" || p.State == seedbed.StateReady) || p.State == seedbed.StateCompleted
 }
 
-// Open returns the last stage that may be applied.
-func (parts Parts) Open() plan.Stage {
+// OpenStage returns the last stage that may be applied.
+func (parts Parts) OpenStage() plan.Stage {
 	for _, part := range parts {
 		if part.Item != nil && !part.done() {
 			return part.Item.Stage
@@ -142,17 +144,18 @@ func (parts Parts) Open() plan.Stage {
 	return plan.After
 }
 
-// RolledOut reports whether all before the post jobs is applied, and no Pod of an earlier spec remains.
+// RolledOut reports whether every stage before the post jobs is applied, and no Pod of an earlier spec remains.
 func (parts Parts) RolledOut() bool {
-	return parts.Open() > plan.Before && !slices.ContainsFunc(parts, func(p *Part) bool {
+	return parts.OpenStage() > plan.Before && !slices.ContainsFunc(parts, func(p *Part) bool {
 		c := countsOf(p.Live)
-		return p.Item != nil && p.Item.Stage == plan.Main && (p.Due() || (p.State != "" && (!c.current || c.spared)))
+		return p.Item != nil && p.Item.Stage == plan.Main && (p.Due() || (p.State != "" && (!c.current || c.hasOldPods)))
 	})
 }
 
-// Prunable returns the leftovers that may go. Pre jobs hold back all but other Jobs, and what old Pods may read stays as long as they do.
+// Prunable returns the objects of earlier specs that may be deleted now. While pre jobs run, only old Jobs may be deleted.
+// ConfigMaps, Secrets and ServiceAccounts stay until no Pod of an earlier spec can read them.
 func (parts Parts) Prunable() (prunable Parts) {
-	open, rolledOut := parts.Open() > plan.Before, parts.RolledOut()
+	open, rolledOut := parts.OpenStage() > plan.Before, parts.RolledOut()
 	for _, part := range parts {
 		if part.Item == nil && (part.Is("Job") || rolledOut || (open && !part.Is("ConfigMap", "Secret", "ServiceAccount"))) {
 			prunable = append(prunable, part)

@@ -18,8 +18,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// PodsOf returns those that a part's object selects, in the order of their names.
-func (f *Observation) PodsOf(part *Part) (pods []*corev1.Pod) {
+// PodsOf returns the Pods that a part's object selects, sorted by name.
+func (o *Observation) PodsOf(part *Part) (pods []*corev1.Pod) {
 	var selector *metav1.LabelSelector
 	switch obj := part.Live.(type) {
 	case *appsv1.Deployment:
@@ -31,8 +31,8 @@ func (f *Observation) PodsOf(part *Part) (pods []*corev1.Pod) {
 	case *batchv1.Job:
 		selector = obj.Spec.Selector
 	}
-	for i := range f.Pods {
-		if pod := &f.Pods[i]; selector != nil && pod.DeletionTimestamp == nil && labels.SelectorFromValidatedSet(selector.MatchLabels).Matches(labels.Set(pod.Labels)) {
+	for i := range o.Pods {
+		if pod := &o.Pods[i]; selector != nil && pod.DeletionTimestamp == nil && labels.SelectorFromValidatedSet(selector.MatchLabels).Matches(labels.Set(pod.Labels)) {
 			pods = append(pods, pod)
 		}
 	}
@@ -40,30 +40,32 @@ func (f *Observation) PodsOf(part *Part) (pods []*corev1.Pod) {
 	return pods
 }
 
-// LacksPods reports whether a part has fewer than it should, which its controller may have been refused.
-func (f *Observation) LacksPods(part *Part) bool {
+// LacksPods reports whether a part has fewer Pods than it should. The API server may then have refused to create them.
+func (o *Observation) LacksPods(part *Part) bool {
 	if part.State == seedbed.StateRunning {
-		return len(f.PodsOf(part)) == 0
+		return len(o.PodsOf(part)) == 0
 	}
-	return len(f.PodsOf(part)) < int(countsOf(part.Live).wanted)
+	return len(o.PodsOf(part)) < int(countsOf(part.Live).wanted)
 }
 
-// Draining reports whether a Pod that was deleted by then is still within its grace period. No controller counts such a Pod, though it runs.
-func (f *Observation) Draining(deletedBy, now time.Time) bool {
-	return slices.ContainsFunc(f.Pods, func(pod corev1.Pod) bool {
+// Draining reports whether a Pod that was deleted at or before deletedBy is still in its grace period. Such a Pod still runs,
+// but no controller counts it.
+func (o *Observation) Draining(deletedBy, now time.Time) bool {
+	return slices.ContainsFunc(o.Pods, func(pod corev1.Pod) bool {
 		end, grace := pod.DeletionTimestamp, time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0))*time.Second
 		return end != nil && end.After(now) && !end.Add(-grace).After(deletedBy)
 	})
 }
 
-// Stuck returns the Pods of an earlier spec that cannot start, and that a StatefulSet which updates in order would wait on for ever.
-func (f *Observation) Stuck() (stuck []*corev1.Pod) {
-	for _, part := range f.Parts {
+// Stuck returns the Pods of an earlier spec that cannot start. A StatefulSet that updates in order would wait for them
+// indefinitely.
+func (o *Observation) Stuck() (stuck []*corev1.Pod) {
+	for _, part := range o.Parts {
 		set, ok := part.Live.(*appsv1.StatefulSet)
-		if !ok || set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || set.Status.ObservedGeneration != set.Generation || countsOf(set).spares {
+		if !ok || set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || set.Status.ObservedGeneration != set.Generation || countsOf(set).mayKeepOldPods {
 			continue
 		}
-		for _, pod := range f.PodsOf(part) {
+		for _, pod := range o.PodsOf(part) {
 			troubled := slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return podstatus.Trouble(c) != "" })
 			if troubled && pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision {
 				stuck = append(stuck, pod)
@@ -73,7 +75,7 @@ func (f *Observation) Stuck() (stuck []*corev1.Pod) {
 	return stuck
 }
 
-// ReplicaFailure says why a Deployment cannot make Pods. The other kinds say that only in Events.
+// ReplicaFailure says why a Deployment cannot create Pods. The other kinds report that only in Events.
 func ReplicaFailure(deployment *appsv1.Deployment) string {
 	for _, condition := range deployment.Status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
@@ -83,24 +85,24 @@ func ReplicaFailure(deployment *appsv1.Deployment) string {
 	return ""
 }
 
-func (f *Observation) progress(part *Part) string {
+func (o *Observation) progress(part *Part) string {
 	switch c := countsOf(part.Live); {
 	case part.State == seedbed.StateRunning:
-		return text.Join("Waiting for "+part.String()+" to complete", f.trouble(part))
+		return text.Join("Waiting for "+part.String()+" to complete", o.podProblem(part))
 	case c.paused:
 		return part.String() + " was paused on the spoke, whose admin must resume it"
-	case c.homeless:
+	case c.matchesNoNode:
 		return part.String() + " matches no node"
 	case c.available >= c.wanted:
-		return text.Join(part.String()+" is bringing its Pods up to date", f.trouble(part))
+		return text.Join(part.String()+" is updating its Pods", o.podProblem(part))
 	default:
-		return text.Join(fmt.Sprintf("%s has %d of %d Pods ready", part, c.available, c.wanted), f.trouble(part))
+		return text.Join(fmt.Sprintf("%s has %d of %d Pods ready", part, c.available, c.wanted), o.podProblem(part))
 	}
 }
 
-// trouble returns the first cause that one of a part's Pods shows.
-func (f *Observation) trouble(part *Part) string {
-	for _, pod := range f.PodsOf(part) {
+// podProblem returns the first problem that the status of one of a part's Pods shows.
+func (o *Observation) podProblem(part *Part) string {
+	for _, pod := range o.PodsOf(part) {
 		if scheduled := podstatus.Condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 			return text.Join("A Pod cannot be scheduled", scheduled.Message)
 		}
@@ -110,15 +112,15 @@ func (f *Observation) trouble(part *Part) string {
 			}
 		}
 	}
-	return f.Warning
+	return o.Warning
 }
 
-// failure says how a Job's Pod ended, for as long as there is one.
-func (f *Observation) failure(part *Part) string {
-	for _, pod := range f.PodsOf(part) {
+// failure describes how a failed Job's Pod ended, as long as that Pod exists.
+func (o *Observation) failure(part *Part) string {
+	for _, pod := range o.PodsOf(part) {
 		for _, container := range pod.Status.ContainerStatuses {
 			if end := container.State.Terminated; end != nil && end.ExitCode != 0 {
-				return text.Join(fmt.Sprintf("it exited with code %d", end.ExitCode), end.Reason)
+				return text.Join(fmt.Sprintf("its container exited with code %d", end.ExitCode), end.Reason)
 			}
 		}
 	}

@@ -85,7 +85,7 @@ func TestStages(t *testing.T) {
 	parts[0].Applied(job(`status: {conditions: [{type: Complete, status: "True"}]}`))
 	stages[plan.Before] = job(`spec: {backoffLimit: 2}`)
 	parts = partsOf(stages, parts.Record()...)
-	g.Expect(parts.Open()).To(Equal(plan.Main), "a completed Job that is changed")
+	g.Expect(parts.OpenStage()).To(Equal(plan.Main), "a completed Job that is changed")
 	g.Expect(parts.Prunable()).To(ConsistOf(HaveField("Kind", "Service")))
 
 	parts[1].Applied(object[appsv1.Deployment](`status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1, availableReplicas: 1}`))
@@ -97,7 +97,7 @@ func TestStages(t *testing.T) {
 	g.Expect(phase()).To(Equal("Unready"))
 }
 
-func TestEachReasonIsToldOnce(t *testing.T) {
+func TestEachReasonIsReportedOnce(t *testing.T) {
 	notes := []plan.Note{{Field: "a", Why: "x"}, {Field: "b", Why: "y"}, {Field: "c", Why: "x"}}
 	NewWithT(t).Expect(summarize(notes)).To(HaveSuffix(": a and 1 more: x; b: y"))
 }

@@ -10,11 +10,11 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// judge moves on the state of a part that runs Pods.
-func (p *Part) judge() {
+// updateState updates the state of a part that runs Pods, from its live object.
+func (p *Part) updateState() {
 	switch {
 	case p.Is("Job"):
-		p.judgeJob()
+		p.updateJobState()
 	case !p.Is("Deployment", "StatefulSet", "DaemonSet"):
 	case p.Live != nil && !p.drifted && !p.Terminating() && countsOf(p.Live).ready():
 		p.State = seedbed.StateReady
@@ -25,7 +25,7 @@ func (p *Part) judge() {
 	}
 }
 
-func (p *Part) judgeJob() {
+func (p *Part) updateJobState() {
 	switch job, _ := p.Live.(*batchv1.Job); {
 	case job == nil, p.State == seedbed.StateCompleted:
 	case jobCondition(job, batchv1.JobComplete) != nil:
@@ -46,19 +46,21 @@ func jobCondition(job *batchv1.Job, wanted batchv1.JobConditionType) *batchv1.Jo
 	return nil
 }
 
-// counts is what a Deployment, a StatefulSet and a DaemonSet each say in their own way.
+// counts is the status of a Deployment, a StatefulSet or a DaemonSet, in one form.
 type counts struct {
 	wanted, available int32
-	// current means that its controller has seen its spec, and has no more Pods to replace.
+	// current means that the object's controller has seen its spec, and has no more Pods to replace.
 	current bool
-	// spares means that its strategy may leave Pods of an earlier spec running, and spared that there are some.
-	spares, spared bool
-	paused         bool
-	// homeless is for a DaemonSet that matches no node.
-	homeless bool
+	// mayKeepOldPods means that the update strategy may leave Pods of an earlier spec running.
+	mayKeepOldPods bool
+	// hasOldPods means that such Pods exist.
+	hasOldPods bool
+	paused     bool
+	// matchesNoNode means that a DaemonSet matches no node.
+	matchesNoNode bool
 }
 
-func (c counts) ready() bool { return c.current && c.available >= c.wanted && !c.homeless }
+func (c counts) ready() bool { return c.current && c.available >= c.wanted && !c.matchesNoNode }
 
 func countsOf(live client.Object) (c counts) {
 	var observed int64
@@ -72,13 +74,13 @@ func countsOf(live client.Object) (c counts) {
 		c.wanted, c.available, observed = ptr.Deref(obj.Spec.Replicas, 1), status.AvailableReplicas, status.ObservedGeneration
 		held := ptr.Deref(ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
 		c.current = status.Replicas == c.wanted && (strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || status.UpdatedReplicas >= c.wanted-held)
-		c.spares, c.spared = held > 0 || strategy.Type == appsv1.OnDeleteStatefulSetStrategyType, status.UpdatedReplicas < status.Replicas
+		c.mayKeepOldPods, c.hasOldPods = held > 0 || strategy.Type == appsv1.OnDeleteStatefulSetStrategyType, status.UpdatedReplicas < status.Replicas
 	case *appsv1.DaemonSet:
 		status := obj.Status
 		c.wanted, c.available, observed = status.DesiredNumberScheduled, status.NumberAvailable, status.ObservedGeneration
 		c.current = obj.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType || status.UpdatedNumberScheduled >= c.wanted
-		c.spared = status.UpdatedNumberScheduled < status.CurrentNumberScheduled
-		c.homeless = c.wanted == 0 && observed == obj.Generation
+		c.hasOldPods = status.UpdatedNumberScheduled < status.CurrentNumberScheduled
+		c.matchesNoNode = c.wanted == 0 && observed == obj.Generation
 	default:
 		return c
 	}

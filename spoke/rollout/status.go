@@ -17,49 +17,51 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// Observation is what a seedlet has found out about an application.
+// Observation is the state of an application's objects on the spoke.
 type Observation struct {
 	Generation int64
 	Parts      Parts
 	Notes      []plan.Note
-	// Pods are all of the application's.
+	// Pods are all of the application's Pods.
 	Pods []corev1.Pod
-	// Problem is what keeps the spec from being applied.
+	// Problem says why the spec cannot be applied.
 	Problem *conditions.Cause
-	// Refusal is why the Laggard's controller cannot make its Pods.
+	// Refusal says why the controller of the blocking part cannot create Pods.
 	Refusal string
-	// Warning is the last about one of the Laggard's Pods that is not ready.
+	// Warning is the latest warning Event of a Pod of the blocking part that is not ready.
 	Warning string
-	// Claims has the UID of each of the application's volume claims, by name.
-	Claims map[string]types.UID
-	// UnusedClaims names those that no object of the spec mounts. It is nil if they have not been looked at.
-	UnusedClaims []string
+	// PVCs has the UID of each of the application's PVCs, by name.
+	PVCs map[string]types.UID
+	// UnusedPVCs names the PVCs that no object of the spec mounts. It is nil if this reconcile has not checked them.
+	UnusedPVCs []string
 }
 
-// Laggard returns the part that most needs telling of, or nil if all are done.
-func (parts Parts) Laggard() (laggard *Part) {
-	open := parts.Open()
+// Blocking returns the part that the status should report on, or nil if all parts are done. A part that has failed or become
+// unready comes before one that is only in progress.
+func (parts Parts) Blocking() (blocking *Part) {
+	open := parts.OpenStage()
 	for _, part := range parts {
 		switch {
 		case part.Item == nil, part.done():
 		case part.State == seedbed.StateFailed && !part.Changed(), part.State == seedbed.StateUnready && !part.Changed():
 			return part
-		case laggard == nil && part.Item.Stage <= open:
-			laggard = part
+		case blocking == nil && part.Item.Stage <= open:
+			blocking = part
 		}
 	}
-	return laggard
+	return blocking
 }
 
-// Status returns the next status. With the same facts it changes later only if a Pod outlives its grace period.
-func Status(last seedbed.ApplicationStatus, facts Observation, now time.Time) seedbed.ApplicationStatus {
+// Status returns the application's next status. For the same observation, the result changes with time only when a Pod's grace
+// period ends.
+func Status(last seedbed.ApplicationStatus, observed Observation, now time.Time) seedbed.ApplicationStatus {
 	status := seedbed.ApplicationStatus{
-		ObservedGeneration: facts.Generation, Objects: facts.Parts.Record(), VolumeClaims: facts.Claims, Conditions: slices.Clone(last.Conditions),
+		ObservedGeneration: observed.Generation, Objects: observed.Parts.Record(), VolumeClaims: observed.PVCs, Conditions: slices.Clone(last.Conditions),
 	}
 	set := func(conditionType string, holds bool, reason, message string) {
 		condition := metav1.Condition{
 			Type: conditionType, Status: metav1.ConditionFalse, Reason: reason, Message: text.Message(message),
-			ObservedGeneration: facts.Generation, LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),
+			ObservedGeneration: observed.Generation, LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),
 		}
 		if holds {
 			condition.Status = metav1.ConditionTrue
@@ -74,63 +76,64 @@ func Status(last seedbed.ApplicationStatus, facts Observation, now time.Time) se
 		}
 	}
 
-	phase, reason, message := facts.verdict()
+	phase, reason, message := observed.summary()
 	status.Phase, status.Message = phase, text.Message(message)
 	set(seedbed.WorkloadReady, phase == seedbed.PhaseReady, reason, message)
 	switch {
-	case facts.Problem != nil:
+	case observed.Problem != nil:
 		set(seedbed.ApplicationRolledOut, false, reason, message)
-	case facts.Parts.RolledOut() && !facts.Draining(now, now):
+	case observed.Parts.RolledOut() && !observed.Draining(now, now):
 		set(seedbed.ApplicationRolledOut, true, seedbed.ReasonComplete, "")
-	case phase == seedbed.PhaseReady && facts.Parts.spared():
-		set(seedbed.ApplicationRolledOut, false, seedbed.PhaseDeploying, "Its update strategy keeps Pods of an earlier spec, and what they read")
+	case phase == seedbed.PhaseReady && observed.Parts.hasOldPods():
+		set(seedbed.ApplicationRolledOut, false, seedbed.PhaseDeploying, "The update strategy keeps Pods of an earlier spec running, so the objects that they read are kept too")
 	default:
 		set(seedbed.ApplicationRolledOut, false, seedbed.PhaseDeploying, "")
 	}
 	if phase == seedbed.PhaseReady || meta.IsStatusConditionTrue(last.Conditions, seedbed.ApplicationStarted) ||
-		slices.ContainsFunc(facts.Pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" }) {
+		slices.ContainsFunc(observed.Pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" }) {
 		set(seedbed.ApplicationStarted, true, seedbed.ApplicationStarted, "")
 	}
-	note(seedbed.ApplicationSpecApplied, false, seedbed.ReasonNotSupported, summarize(facts.Notes))
-	if facts.UnusedClaims != nil {
-		note(seedbed.ApplicationDataKept, true, seedbed.ReasonClaimsUnused, keptMessage(facts.UnusedClaims))
+	note(seedbed.ApplicationSpecApplied, false, seedbed.ReasonNotSupported, summarize(observed.Notes))
+	if observed.UnusedPVCs != nil {
+		note(seedbed.ApplicationDataKept, true, seedbed.ReasonClaimsUnused, keptMessage(observed.UnusedPVCs))
 	}
 	return status
 }
 
-func (parts Parts) spared() bool {
-	return slices.ContainsFunc(parts, func(p *Part) bool { return p.Item != nil && countsOf(p.Live).spared })
+func (parts Parts) hasOldPods() bool {
+	return slices.ContainsFunc(parts, func(p *Part) bool { return p.Item != nil && countsOf(p.Live).hasOldPods })
 }
 
-func (f *Observation) verdict() (phase, reason, message string) {
-	laggard := f.Parts.Laggard()
-	leftover := slices.IndexFunc(f.Parts, func(part *Part) bool { return part.Item == nil })
+func (o *Observation) summary() (phase, reason, message string) {
+	blocking := o.Parts.Blocking()
+	leftover := slices.IndexFunc(o.Parts, func(part *Part) bool { return part.Item == nil })
 	switch {
-	case f.Problem != nil:
-		return seedbed.PhaseDeploying, f.Problem.Reason, f.Problem.Message
-	case laggard == nil && leftover >= 0 && !f.Parts.spared():
-		return seedbed.PhaseDeploying, seedbed.PhaseDeploying, "Waiting for " + f.Parts[leftover].String() + ", of an earlier spec, to be gone"
-	case laggard == nil:
+	case o.Problem != nil:
+		return seedbed.PhaseDeploying, o.Problem.Reason, o.Problem.Message
+	case blocking == nil && leftover >= 0 && !o.Parts.hasOldPods():
+		return seedbed.PhaseDeploying, seedbed.PhaseDeploying, "Waiting for " + o.Parts[leftover].String() + ", which belongs to an earlier spec, to be gone"
+	case blocking == nil:
 		return seedbed.PhaseReady, seedbed.PhaseReady, ""
-	case laggard.Due() || laggard.Terminating():
-		phase, message = seedbed.PhaseDeploying, "Waiting for the old "+laggard.String()+" to be gone"
-	case laggard.State == seedbed.StateFailed:
-		return seedbed.PhaseFailed, seedbed.PhaseFailed, text.Join(laggard.String()+" has failed, and runs again once it is changed", f.failure(laggard))
-	case laggard.State == seedbed.StateUnready:
-		phase, message = seedbed.PhaseUnready, f.progress(laggard)
+	case blocking.Due() || blocking.Terminating():
+		phase, message = seedbed.PhaseDeploying, "Waiting for the old "+blocking.String()+" to be gone"
+	case blocking.State == seedbed.StateFailed:
+		return seedbed.PhaseFailed, seedbed.PhaseFailed, text.Join(blocking.String()+" has failed, and runs again once it is changed", o.failure(blocking))
+	case blocking.State == seedbed.StateUnready:
+		phase, message = seedbed.PhaseUnready, o.progress(blocking)
 	default:
-		phase, message = seedbed.PhaseDeploying, f.progress(laggard)
+		phase, message = seedbed.PhaseDeploying, o.progress(blocking)
 	}
-	if laggard.Item.Stage == plan.Before {
+	if blocking.Item.Stage == plan.Before {
 		phase = seedbed.PhaseInitialization
 	}
-	if f.Refusal != "" {
-		return phase, seedbed.ReasonPodCreateFailed, text.Join(laggard.String()+" cannot make its Pods", f.Refusal)
+	if o.Refusal != "" {
+		return phase, seedbed.ReasonPodCreateFailed, text.Join(blocking.String()+" cannot create its Pods", o.Refusal)
 	}
 	return phase, phase, message
 }
 
-// summarize gives each reason once, so that many components cannot crowd one out of the message.
+// summarize joins the renderer's notes, and gives each reason only once. Otherwise one reason that applies to many components
+// could fill the whole message.
 func summarize(notes []plan.Note) string {
 	var lines []string
 	for i, note := range notes {
@@ -153,6 +156,6 @@ func keptMessage(claims []string) string {
 	if len(claims) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Claims that nothing mounts are kept until the application is deleted, or they are newly listed in its annotation %s: %s",
+	return fmt.Sprintf("Nothing mounts these PVCs. They are kept until the application is deleted, or until you add them to its annotation %s: %s",
 		seedbed.DeleteClaimsAnnotation, strings.Join(claims, ","))
 }

@@ -1,5 +1,5 @@
-// Package trust tells in which of a spoke's namespaces an application may bring CRDs,
-// custom resources, webhooks and RBAC.
+// Package trust reads in which of a spoke's namespaces an application may create CRDs, custom resources, webhooks and RBAC
+// objects.
 package trust
 
 import (
@@ -11,19 +11,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// The seedlet's rights while any namespace is trusted. A custom resource may be of any
-// group, and a role may grant anything, so they amount to those of a cluster's admin.
+// The seedlet has these permissions while any namespace is trusted. A custom resource can be of any group, and a role can grant
+// anything, so they equal those of a cluster admin.
 // +kubebuilder:rbac:groups=*,resources=*,verbs=get;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles;clusterroles,verbs=bind;escalate
 
 const (
-	// Binding names the ClusterRoleBinding that gives the seedlet those rights.
+	// Binding is the name of the ClusterRoleBinding that gives the seedlet those permissions.
 	Binding = "seedbed-application-powers"
-	// annotation on it lists the namespaces, so that the list and the rights cannot disagree.
+	// annotation lists the trusted namespaces. It is on that ClusterRoleBinding, so the list and the permissions cannot disagree.
 	annotation = "seedbed.dev/trusted-namespaces"
 )
 
-// Namespaces returns the trusted ones, sorted.
+// Namespaces returns the trusted namespaces, sorted.
 func Namespaces(ctx context.Context, spoke client.Reader) ([]string, error) {
 	binding := &rbacv1.ClusterRoleBinding{}
 	if err := spoke.Get(ctx, client.ObjectKey{Name: Binding}, binding); err != nil {

@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// freezePatience is how long processes may take to stop before that is reported.
-const freezePatience = 3 * time.Second
+// freezeTimeout is how long processes may take to stop before the warden reports a failure.
+const freezeTimeout = 3 * time.Second
 
-// identity tells a process from a later one with its number.
+// identity distinguishes a process from a later one that reuses its PID.
 type identity struct {
 	PID     int    `json:"pid"`
 	Started string `json:"started"`
@@ -21,21 +21,21 @@ type identity struct {
 type process struct {
 	identity
 	parent int
-	// stopped means every thread.
+	// stopped means that every thread of the process is stopped.
 	stopped bool
 }
 
-// processes is those of the Pod that a freeze is for.
+// processes gives access to the Pod's processes that a freeze must stop.
 type processes interface {
 	list() (map[int]process, error)
-	// wardens returns those that run this program, which list leaves out.
+	// wardens returns the PIDs of the warden's own processes, which list omits.
 	wardens() []int
 	signal(pid int, signal syscall.Signal) error
 }
 
 type freezer struct {
 	processes processes
-	patience  time.Duration
+	timeout   time.Duration
 }
 
 func (f freezer) stopped() (found []identity, err error) {
@@ -48,11 +48,11 @@ func (f freezer) stopped() (found []identity, err error) {
 	return found, err
 }
 
-// freeze returns nil only after two passes in a row have found nothing running, since a
-// child that is forked during one pass can be missed by it.
+// freeze stops every process. It succeeds only after two passes in a row have found nothing running, because a pass can miss a
+// child that is forked meanwhile.
 func (f freezer) freeze() error {
-	defer f.rouse()
-	deadline := time.Now().Add(f.patience)
+	defer f.continueWardens()
+	deadline := time.Now().Add(f.timeout)
 	for clean := 0; clean < 2; {
 		running, err := f.pass()
 		switch {
@@ -61,7 +61,7 @@ func (f freezer) freeze() error {
 		case running == 0:
 			clean++
 		case time.Now().After(deadline):
-			return errors.New("a process does not stop: it may be stuck in the kernel, or be continued by another")
+			return errors.New("a process does not stop: it may be stuck in the kernel, or another process may be sending it SIGCONT")
 		default:
 			clean = 0
 			time.Sleep(time.Millisecond)
@@ -70,14 +70,16 @@ func (f freezer) freeze() error {
 	return nil
 }
 
-// rouse continues a warden or a deputy that a pass took for the Pod's own while it was starting. Nothing else would.
-func (f freezer) rouse() {
+// continueWardens continues the warden's own processes. A pass can mistake one that is just starting for a process of the Pod, and
+// nothing else would continue it.
+func (f freezer) continueWardens() {
 	for _, pid := range f.processes.wardens() {
-		_ = f.send(pid, syscall.SIGCONT) // the next sweep tries again
+		_ = f.send(pid, syscall.SIGCONT) // The next sweep tries again.
 	}
 }
 
-// pass stops a process only once its parent has stopped. A shell that saw its job stop would give up on it.
+// pass stops each running process whose parent has already stopped. Parents go first, because a shell that sees its job stop no
+// longer waits for that job.
 func (f freezer) pass() (running int, err error) {
 	all, err := f.processes.list()
 	for pid, p := range all {
@@ -92,7 +94,7 @@ func (f freezer) pass() (running int, err error) {
 	return running, err
 }
 
-// thaw continues children before their parents, for the same reason.
+// thaw continues all processes but the spared ones. Children go first, so that no shell sees its job stopped.
 func (f freezer) thaw(spared []identity) error {
 	all, err := f.processes.list()
 	depths := map[int]int{}
@@ -108,7 +110,7 @@ func (f freezer) thaw(spared []identity) error {
 	}
 	slices.SortFunc(pids, func(a, b int) int { return cmp.Compare(depths[b], depths[a]) })
 	for _, pid := range pids {
-		// One that may not be signalled was never frozen.
+		// A process that the warden may not signal was never frozen.
 		if failure := f.send(pid, syscall.SIGCONT); !errors.Is(failure, syscall.EPERM) {
 			err = cmp.Or(err, failure)
 		}
@@ -126,7 +128,7 @@ func (f freezer) kill() error {
 
 func (f freezer) send(pid int, signal syscall.Signal) error {
 	if err := f.processes.signal(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
-		return fmt.Errorf("it cannot signal a process, which may be another user's: %w", err)
+		return fmt.Errorf("it cannot signal a process, which may belong to another user: %w", err)
 	}
 	return nil
 }

@@ -12,30 +12,31 @@ import (
 )
 
 const (
-	// orderPoll is how often the order is read.
+	// orderPoll is how often the warden reads its order.
 	orderPoll = 50 * time.Millisecond
-	// sweepInterval is how long a process that enters a frozen Pod, by exec or a restart, may run.
+	// sweepInterval is how often a frozen Pod is frozen again. A process that starts in it, by exec or a restart, runs for at most
+	// this long.
 	sweepInterval = 200 * time.Millisecond
 )
 
-// keeper carries out orders.
+// keeper freezes and thaws the Pod, as its order and its fencing lease require.
 type keeper struct {
 	state     stateDir
 	orderFile string
 	freezer   freezer
-	// fence is nil unless the Pod is Fenced.
+	// fence is nil unless the Pod's failover mode is Fenced.
 	fence *fence
-	// deputy means that it takes no orders, and only freezes the Pod when the lease has run out.
+	// deputy marks the second warden of a fenced Pod. It reads no orders, and only freezes the Pod when the lease has expired.
 	deputy bool
 
-	// report is nil, which reads as the zero Report, until the first step.
+	// report is nil until the first step. The seedlet reads that as the zero Report.
 	report atomic.Pointer[wardenapi.Report]
 	swept  time.Time
-	// lapsed means that the Pod has not been thawed since its lease ran out.
-	lapsed bool
+	// leaseExpired means that the Pod has not been thawed since its lease expired.
+	leaseExpired bool
 }
 
-// run leaves a frozen Pod frozen when ctx ends, unless the Pod is being deleted.
+// run steps until ctx ends. A frozen Pod then stays frozen, unless the Pod is being deleted.
 func (k *keeper) run(ctx context.Context) error {
 	if !k.deputy {
 		if err := k.state.remove(releaseFile); err != nil {
@@ -55,36 +56,40 @@ func (k *keeper) run(ctx context.Context) error {
 
 func (k *keeper) step(now time.Time) {
 	if k.fence == nil {
-		k.obey(now)
+		k.followOrder(now)
 		return
 	}
-	defer k.state.lock()() // or the deputy could stop a process that the warden has just thawed
+	// Without the lock, the deputy could stop a process that the warden has just thawed.
+	defer k.state.lock()()
 	switch {
-	case !k.fence.holds():
-		k.halt(now)
+	case !k.fence.valid():
+		k.enforceFence(now)
 	case !k.deputy:
-		k.obey(now)
+		k.followOrder(now)
 	}
 }
 
-// halt keeps a Pod with no lease from running. One that is being deleted is killed, as it may not run even to shut down.
-func (k *keeper) halt(now time.Time) {
-	if k.lapsed && now.Sub(k.swept) < sweepInterval {
+// enforceFence freezes a Pod that has no lease. If the Pod is being deleted, halt kills its processes, because they may not run even to
+// shut down.
+func (k *keeper) enforceFence(now time.Time) {
+	if k.leaseExpired && now.Sub(k.swept) < sweepInterval {
 		return
 	}
-	k.lapsed, k.swept = true, now
-	report := &wardenapi.Report{Problem: "its lease has run out"}
+	k.leaseExpired, k.swept = true, now
+	report := &wardenapi.Report{Problem: "its fencing lease has expired"}
 	if k.state.released() {
-		_ = k.freezer.kill() // the next sweep tries again
-	} else if err := errors.Join(k.mark(wardenapi.Order{}), k.freezer.freeze()); err != nil { // a full disk must not let it run on
+		_ = k.freezer.kill() // The next sweep tries again.
+	} else if err := errors.Join(k.mark(wardenapi.Order{}), k.freezer.freeze()); err != nil {
+		// The Pod is frozen even if the mark cannot be written, as on a full disk.
 		report.Problem += ", and " + err.Error()
 	}
 	k.report.Store(report)
 }
 
-func (k *keeper) obey(now time.Time) {
+func (k *keeper) followOrder(now time.Time) {
 	data, err := os.ReadFile(k.orderFile)
-	if err != nil { // no news is no order to thaw
+	// An unreadable order must not thaw the Pod.
+	if err != nil {
 		k.report.Store(&wardenapi.Report{Problem: "it cannot read its order: " + err.Error()})
 		return
 	}
@@ -105,7 +110,7 @@ func (k *keeper) obey(now time.Time) {
 	k.report.Store(report)
 }
 
-// freeze leaves its mark first, so that probes know, and so that a restarted warden knows what to thaw.
+// freeze writes the mark first, so that probes know of the freeze, and a restarted warden knows what to thaw.
 func (k *keeper) freeze(order wardenapi.Order) error {
 	if err := k.mark(order); err != nil {
 		return err
@@ -126,12 +131,13 @@ func (k *keeper) mark(order wardenapi.Order) error {
 
 func (k *keeper) thaw() error {
 	mark, err := k.state.readMark()
-	if errors.Is(err, fs.ErrNotExist) && !k.lapsed {
+	if errors.Is(err, fs.ErrNotExist) && !k.leaseExpired {
 		return nil
 	}
-	if err := k.freezer.thaw(mark.Spared); err != nil { // a damaged mark spares nothing
+	// If the mark is damaged, every process is continued.
+	if err := k.freezer.thaw(mark.Spared); err != nil {
 		return err
 	}
-	k.lapsed = false
+	k.leaseExpired = false
 	return k.state.remove(markFile)
 }

@@ -66,7 +66,7 @@ func TestAFreezeCatchesForksAndNoParentSeesItsChildStopped(t *testing.T) {
 			}
 			return nil
 		}
-		f := freezer{processes: pod, patience: time.Hour}
+		f := freezer{processes: pod, timeout: time.Hour}
 		g.Expect(f.freeze()).To(Succeed())
 		g.Expect(f.stopped()).To(HaveLen(len(pod.all)))
 		g.Expect(f.thaw(nil)).To(Succeed())
@@ -83,11 +83,11 @@ func TestAWardenThatWasStoppedAsItStartedIsContinued(t *testing.T) {
 		}
 		return nil
 	}
-	g.Expect(freezer{processes: pod, patience: time.Hour}.freeze()).To(Succeed())
+	g.Expect(freezer{processes: pod, timeout: time.Hour}.freeze()).To(Succeed())
 	g.Expect([]bool{pod.all[work].stopped, pod.all[starting].stopped}).To(Equal([]bool{true, false}))
 }
 
-// rig is a Pod with two processes, whose warden is made anew for each step, as if it had crashed.
+// rig is a Pod with two processes, whose warden is recreated for each step, as if it had crashed.
 type rig struct {
 	Gomega
 	table
@@ -101,7 +101,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) step() wardenapi.Report {
-	k := &keeper{state: r.state, orderFile: filepath.Join(string(r.state), "order"), freezer: freezer{processes: &r.table, patience: 50 * time.Millisecond}}
+	k := &keeper{state: r.state, orderFile: filepath.Join(string(r.state), "order"), freezer: freezer{processes: &r.table, timeout: 50 * time.Millisecond}}
 	k.step(time.Now())
 	return *k.report.Load()
 }
@@ -132,7 +132,7 @@ func TestAThawSparesWhatTheUserHadStopped(t *testing.T) {
 	r.Expect(r.running()).To(ConsistOf(2, latecomer))
 }
 
-func TestAFreezeThatDoesNotTakeIsNotReported(t *testing.T) {
+func TestAFailedFreezeIsNotReportedAsFrozen(t *testing.T) {
 	for problem, refusal := range map[string]error{"another user's": syscall.EPERM, "does not stop": syscall.ESRCH} {
 		r := newRig(t)
 		r.onSignal = func(p process, _ syscall.Signal) error { return map[int]error{3: refusal}[p.PID] }

@@ -17,7 +17,8 @@ import (
 
 const leaseFile = "lease"
 
-// moment is a time on a clock that all of a node's containers share, and that runs on while it is suspended.
+// moment is a time on the node's boot clock. All of a node's containers share that clock, and it keeps running while the node
+// is suspended.
 type moment struct {
 	Boot   string        `json:"boot"`
 	Uptime time.Duration `json:"uptime"`
@@ -31,21 +32,21 @@ func uptime() (moment, error) {
 	return moment{Boot: string(boot), Uptime: parsed}, cmp.Or(bootErr, err, parseErr)
 }
 
-// fence keeps the end of the lease in a file, for the deputy and the gates to read too.
+// fence stores the lease's expiry in a file, so that the deputy and the gates can read it too.
 type fence struct {
 	state stateDir
 	now   func() (moment, error)
 }
 
-// holds takes any doubt for no.
-func (f *fence) holds() bool {
+// valid reports whether the lease is valid. Any error counts as no lease.
+func (f *fence) valid() bool {
 	var end moment
 	data, err := os.ReadFile(f.state.path(leaseFile))
 	now, clockErr := f.now()
 	return cmp.Or(err, clockErr, json.Unmarshal(data, &end)) == nil && end.Boot == now.Boot && now.Uptime < end.Uptime
 }
 
-// renew reads the clock before it asks, so that a slow answer shortens the lease.
+// renew asks the seedlet for the lease. It reads the clock before it asks, so that a slow answer shortens the lease.
 func (f *fence) renew(ctx context.Context, lease wardenapi.Lease) error {
 	end, err := f.now()
 	if err != nil {
@@ -56,7 +57,7 @@ func (f *fence) renew(ctx context.Context, lease wardenapi.Lease) error {
 		return err
 	}
 	end.Uptime += left
-	data, _ := json.Marshal(end) // a string and an integer always encode
+	data, _ := json.Marshal(end) // A string and an integer always encode.
 	return f.state.write(leaseFile, bytes.NewReader(data), 0o644)
 }
 
@@ -64,10 +65,10 @@ func (f *fence) keepRenewed(ctx context.Context, lease wardenapi.Lease) {
 	for last := ""; ctx.Err() == nil; {
 		if err := f.renew(ctx, lease); err != nil && err.Error() != last {
 			last = err.Error()
-			fmt.Fprintln(os.Stderr, "warden: the lease is not renewed:", last)
+			fmt.Fprintln(os.Stderr, "warden: cannot renew the fencing lease:", last)
 		}
 		pause := 500 * time.Millisecond
-		if f.holds() {
+		if f.valid() {
 			pause = min(lease.Length/20, 10*time.Second)
 		}
 		select {
@@ -77,9 +78,10 @@ func (f *fence) keepRenewed(ctx context.Context, lease wardenapi.Lease) {
 	}
 }
 
-// gate becomes the command once the lease holds. No probe holds back a container that restarts.
+// gate waits for a valid lease, and then executes the container's command. It is needed because no probe can hold back a
+// container that restarts.
 func (f *fence) gate(ctx context.Context, command []string) error {
-	for !f.holds() {
+	for !f.valid() {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

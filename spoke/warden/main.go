@@ -14,7 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
-// Main runs one of the program's commands.
+// Main runs one of the warden's commands.
 func Main(ctx context.Context, args []string) error {
 	state := stateDir(wardenapi.StateDir)
 	switch {
@@ -25,7 +25,7 @@ func Main(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		return (&keeper{state: state, freezer: freezer{processes, freezePatience}, fence: &fence{state, uptime}, deputy: true}).run(ctx)
+		return (&keeper{state: state, freezer: freezer{processes, freezeTimeout}, fence: &fence{state, uptime}, deputy: true}).run(ctx)
 	case len(args) > 1 && args[0] == wardenapi.GateCommand:
 		return (&fence{state, uptime}).gate(ctx, args[1:])
 	case len(args) == 1 && args[0] == wardenapi.InstallCommand:
@@ -39,7 +39,7 @@ func Main(ctx context.Context, args []string) error {
 		}
 		return prober{Probe: wardenapi.Probe{Timeout: timeout, ReadinessOf: args[2]}, command: args[3:]}.run(ctx, state)
 	}
-	return errors.New("this is a sidecar that the seedlet adds to Pods, and not a command to run by hand")
+	return errors.New("the warden is a sidecar that the seedlet adds to Pods, and not a command to run by hand")
 }
 
 func watch(ctx context.Context, state stateDir) error {
@@ -59,13 +59,13 @@ func watch(ctx context.Context, state stateDir) error {
 		return err
 	}
 
-	k := &keeper{state: state, orderFile: wardenapi.OrderDir + "/" + wardenapi.OrderFile, freezer: freezer{processes: processes, patience: freezePatience}}
+	k := &keeper{state: state, orderFile: wardenapi.OrderDir + "/" + wardenapi.OrderFile, freezer: freezer{processes: processes, timeout: freezeTimeout}}
 	if lease := (wardenapi.Lease{URL: os.Getenv(wardenapi.LeaseURLEnv)}); lease.URL != "" {
 		if lease.Length, err = time.ParseDuration(os.Getenv(wardenapi.LeaseLengthEnv)); err != nil {
 			return fmt.Errorf("read %s: %w", wardenapi.LeaseLengthEnv, err)
 		}
 		k.fence = &fence{state, uptime}
-		k.lapsed = !k.fence.holds()
+		k.leaseExpired = !k.fence.valid()
 		go k.fence.keepRenewed(ctx, lease)
 	}
 	server := &http.Server{Handler: routes(k, uid, os.Getenv(wardenapi.PodIPEnv), probes), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}
@@ -89,8 +89,8 @@ func routes(k *keeper, podUID, podIP string, probes []wardenapi.Probe) http.Hand
 		_ = json.NewEncoder(w).Encode(k.report.Load())
 	})
 	mux.HandleFunc("GET "+wardenapi.LeasePath, func(w http.ResponseWriter, _ *http.Request) {
-		if k.fence != nil && !k.fence.holds() {
-			http.Error(w, "there is no lease", http.StatusServiceUnavailable)
+		if k.fence != nil && !k.fence.valid() {
+			http.Error(w, "the Pod has no fencing lease", http.StatusServiceUnavailable)
 		}
 	})
 	for i, probe := range probes {

@@ -21,14 +21,14 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
-// prober makes one Probe, or runs the command of an exec probe.
+// prober performs one of the Pod's probes on behalf of the kubelet. For an exec probe, it runs the command.
 type prober struct {
 	wardenapi.Probe
 	command   []string
 	userAgent string
 }
 
-// run makes the probe, unless the Pod is frozen before it has passed.
+// run performs the probe. If the Pod is frozen, or becomes frozen during the probe, it answers with whileFrozen instead.
 func (p prober) run(ctx context.Context, state stateDir) error {
 	if mark, err := state.readMark(); err == nil {
 		return p.whileFrozen(mark)
@@ -51,10 +51,10 @@ func (p prober) run(ctx context.Context, state stateDir) error {
 	}
 }
 
-// whileFrozen keeps a container alive, and as ready as it was.
+// whileFrozen answers a probe of a frozen container. Liveness probes pass, and readiness stays as it was before the freeze.
 func (p prober) whileFrozen(m mark) error {
 	if slices.Contains(m.Unready, p.ReadinessOf) {
-		return errors.New("it was not ready when it was frozen")
+		return errors.New("the container was not ready when it was frozen")
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func (p prober) check(ctx context.Context) error {
 	return p.checkHTTP(ctx, address)
 }
 
-// probeClient does as a kubelet: it checks no certificate, and counts a redirect to another host as success.
+// probeClient behaves like the kubelet's: it verifies no certificate, and counts a redirect to another host as success.
 var probeClient = &http.Client{
 	Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
 	CheckRedirect: func(next *http.Request, via []*http.Request) error {

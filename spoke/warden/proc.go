@@ -14,29 +14,30 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
-// proc lists processes from a /proc.
+// proc reads processes from a proc file system.
 type proc struct {
 	files fs.FS
-	// cgroup is the warden's own.
+	// cgroup is the content of the warden's own cgroup file.
 	cgroup string
 }
 
-// podProcesses is the only way to a proc that can signal, and it fails outside a Pod.
+// podProcesses returns the processes of the warden's Pod. It fails outside a Pod, so that the warden never stops a node's
+// processes.
 func podProcesses(podUID string) (processes, error) {
 	files := os.DirFS("/proc")
 	own, ownErr := fs.ReadFile(files, "self/cgroup")
 	first, firstErr := fs.ReadFile(files, "1/cgroup")
 	if ownErr != nil || firstErr != nil || !inPod(podUID, string(own), string(first)) {
-		return nil, errors.New("refusing to run: the warden stops every process that it sees, and this is not a process namespace that a Pod's containers share")
+		return nil, errors.New("refusing to run: the warden stops every process that it sees, and it is not in the shared process namespace of a Pod")
 	}
 	return proc{files: files, cgroup: string(own)}, nil
 }
 
-// sibling is how a cgroup namespace shows another container of the same Pod.
+// sibling matches the cgroup path of another container of the same Pod, as seen from inside a cgroup namespace.
 var sibling = regexp.MustCompile(`^/\.\./[^/]*[0-9a-f]{64}[^/]*$|^/\.\./\.\./[^/]*[0-9a-f]{64}[^/]*/container$`)
 
-// inPod reports, from two cgroup files, whether process 1 is in another container of the
-// warden's own Pod. On a node it is not, and with no sharing it is the warden itself.
+// inPod reports, from two cgroup files, whether process 1 is in another container of the warden's own Pod. On a node, process 1
+// is outside the Pod. Without a shared process namespace, process 1 is the warden itself.
 func inPod(podUID, own, first string) bool {
 	ownPath, firstPath := cgroupPath(own), cgroupPath(first)
 	switch {
@@ -49,7 +50,7 @@ func inPod(podUID, own, first string) bool {
 	return ofPod(ownPath) && ofPod(firstPath)
 }
 
-// cgroupPath returns the path in version 1's memory hierarchy, or else in version 2's only one.
+// cgroupPath returns the path in the memory hierarchy of cgroup v1, or else the path in cgroup v2.
 func cgroupPath(file string) (unified string) {
 	for line := range strings.Lines(file) {
 		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
@@ -88,7 +89,7 @@ func (p proc) list() (map[int]process, error) {
 }
 
 func (p proc) wardens() (pids []int) {
-	entries, _ := fs.ReadDir(p.files, ".") // list reports a failure
+	entries, _ := fs.ReadDir(p.files, ".") // list reports this error.
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			if command, _ := fs.ReadFile(p.files, path.Join(entry.Name(), "cmdline")); isWarden(command) {
@@ -103,7 +104,8 @@ func isWarden(command []byte) bool {
 	return strings.HasPrefix(string(command), wardenapi.Program+"\x00") || strings.HasPrefix(string(command), wardenapi.Installed+"\x00"+wardenapi.ProbeCommand+"\x00")
 }
 
-// read leaves out the warden, its deputy, its probes, the dead, and a runtime that is halfway into the Pod.
+// read reads one process. ours is false for the warden, its deputy and its probes, for dead processes, and for a runc process
+// that is still entering the Pod.
 func (p proc) read(pid int) (found process, ours bool, err error) {
 	dir := strconv.Itoa(pid)
 	cgroup, err := fs.ReadFile(p.files, path.Join(dir, "cgroup"))
@@ -134,7 +136,7 @@ func (p proc) read(pid int) (found process, ours bool, err error) {
 	return found, ours, err
 }
 
-// The places in a stat file, counted from after the name. See proc_pid_stat(5).
+// The indexes of fields in a stat file, counted from the field after the name. See proc_pid_stat(5).
 const (
 	statState   = 0
 	statParent  = 1
@@ -147,9 +149,10 @@ func (p proc) stat(file string) (name string, fields []string, err error) {
 		return "", nil, err
 	}
 	line := string(data)
-	// A name can hold spaces and brackets.
+	// A process name can contain spaces and parentheses.
 	start, end := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
-	if fields = strings.Fields(line[end+1:]); start < 0 || end < start || len(fields) <= statStarted {
+	fields = strings.Fields(line[end+1:])
+	if start < 0 || end < start || len(fields) <= statStarted {
 		return "", nil, fmt.Errorf("%s is malformed", file)
 	}
 	return line[start+1 : end], fields, nil

@@ -21,9 +21,9 @@ const (
 	releaseFile = "released"
 )
 
-// mark is present for as long as any process may be frozen.
+// mark is the content of a file that exists for as long as any process may be frozen.
 type mark struct {
-	// Spared were stopped by the Pod's own user, and stay so.
+	// Spared are the processes that were already stopped before the freeze. A thaw leaves them stopped.
 	Spared  []identity `json:"spared,omitempty"`
 	Unready []string   `json:"unready,omitempty"`
 }
@@ -47,7 +47,8 @@ func (d stateDir) writeMark(m mark) error {
 	return d.write(markFile, bytes.NewReader(data), 0o644)
 }
 
-// lock returns what ends the lock. If it cannot be had, the caller must act without.
+// lock takes an exclusive lock, and returns the function that releases it. If locking fails, the caller acts without the lock,
+// because freezing matters more.
 func (d stateDir) lock() (unlock func()) {
 	dir, err := os.Open(string(d))
 	if err == nil {
@@ -56,7 +57,7 @@ func (d stateDir) lock() (unlock func()) {
 	return func() { _ = dir.Close() }
 }
 
-// release has the warden thaw the Pod, whatever its order.
+// release makes the warden thaw the Pod regardless of its order, so that a deleted Pod can shut down.
 func (d stateDir) release() error { return os.WriteFile(d.path(releaseFile), nil, 0o600) }
 
 func (d stateDir) released() bool {
@@ -71,7 +72,7 @@ func (d stateDir) remove(name string) error {
 	return nil
 }
 
-// install copies the program to where other containers' probes can run it.
+// install copies the warden's program to the shared volume, where the other containers' probes can run it.
 func (d stateDir) install() error {
 	program, err := os.Open(wardenapi.Program)
 	if err != nil {
@@ -80,7 +81,7 @@ func (d stateDir) install() error {
 	return errors.Join(d.write(wardenapi.Program, program, 0o755), program.Close())
 }
 
-// write shows readers the whole file or none.
+// write replaces a file atomically, so that a reader never sees part of it.
 func (d stateDir) write(name string, content io.Reader, mode fs.FileMode) error {
 	file, err := os.Create(d.path(name + ".part"))
 	if err != nil {

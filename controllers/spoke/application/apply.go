@@ -24,33 +24,34 @@ import (
 
 const (
 	fieldOwner = client.FieldOwner("seedbed")
-	// servedPatience is how long custom resources wait for a new CRD, before the rest goes on without them.
-	servedPatience = 5 * time.Second
+	// crdServedTimeout is how long the seedlet waits for a new CRD to be served, before it applies the other objects.
+	crdServedTimeout = 5 * time.Second
 )
 
-// applyDue applies what the open stages have due. A new spec is tried in full first, so that a refusal changes nothing.
-func (r *Reconciler) applyDue(ctx context.Context, p *pass) (postponed error) {
-	if !slices.ContainsFunc(p.Parts, (*rollout.Part).Due) {
+// applyDue applies the objects that are due, up to the first stage that is not done. A new spec is first tried as a dry run of
+// all its objects, so that a refusal changes nothing.
+func (r *Reconciler) applyDue(ctx context.Context, s *scope) (postponed error) {
+	if !slices.ContainsFunc(s.Parts, (*rollout.Part).Due) {
 		return nil
 	}
-	// Or else quick changes would pile up Pods that no quota counts.
-	if p.Draining(p.changed, r.Clock.Now()) && slices.ContainsFunc(p.Parts, (*rollout.Part).Starts) {
+	// Without this wait, quick changes would accumulate terminating Pods that no quota counts.
+	if s.Draining(s.changed, r.Clock.Now()) && slices.ContainsFunc(s.Parts, (*rollout.Part).Starts) {
 		return conditions.Errorf(seedbed.PhaseDeploying, "Waiting for Pods of an earlier spec to stop")
 	}
-	if p.thorough {
-		if err := r.rehearse(ctx, p); err != nil {
+	if s.readAll {
+		if err := r.dryRun(ctx, s); err != nil {
 			return err
 		}
 	}
-	if err := r.announce(ctx, p); err != nil {
+	if err := r.recordBeforeApply(ctx, s); err != nil {
 		return err
 	}
-	for _, part := range p.Parts {
-		if !part.Due() || part.Terminating() || (part.Item.Stage > p.Parts.Open() && (part.Changed() || part.Is("Job"))) {
+	for _, part := range s.Parts {
+		if !part.Due() || part.Terminating() || (part.Item.Stage > s.Parts.OpenStage() && (part.Changed() || part.Is("Job"))) {
 			continue
 		}
-		// A custom resource may wait for a webhook that only the rest can bring up.
-		if err := r.apply(ctx, p, part); part.Item.Definition != "" {
+		// A custom resource may need a webhook that only the remaining objects can start, so its error is postponed.
+		if err := r.apply(ctx, s, part); part.Item.Definition != "" {
 			postponed = cmp.Or(postponed, err)
 		} else if err != nil {
 			return err
@@ -59,61 +60,62 @@ func (r *Reconciler) applyDue(ctx context.Context, p *pass) (postponed error) {
 	return postponed
 }
 
-func (r *Reconciler) rehearse(ctx context.Context, p *pass) error {
-	for _, part := range p.Parts {
+func (r *Reconciler) dryRun(ctx context.Context, s *scope) error {
+	for _, part := range s.Parts {
 		if !part.Due() || part.Terminating() || part.Item.Definition != "" {
 			continue
 		}
-		if err := r.fitClaims(ctx, p, part, client.DryRunAll); err != nil {
+		if err := r.resizePVCs(ctx, s, part, client.DryRunAll); err != nil {
 			return err
 		}
-		if _, err := r.send(ctx, part, client.DryRunAll); err != nil && !r.needsReplacing(ctx, part, err) {
-			return refusalOf(part, err)
+		if _, err := r.serverSideApply(ctx, part, client.DryRunAll); err != nil && !r.needsReplacing(ctx, part, err) {
+			return partRefusalError(part, err)
 		}
 		if err := r.checkPodFields(ctx, part); err != nil {
-			return refusalOf(part, err)
+			return partRefusalError(part, err)
 		}
 	}
 	return nil
 }
 
-// announce guards the copy, and records each object before it is made, so that a crash loses track of none.
-func (r *Reconciler) announce(ctx context.Context, p *pass) error {
-	if !controllerutil.ContainsFinalizer(p.obj, seedbed.ApplicationFinalizer) {
-		if err := r.writes.Patch(ctx, r.client, p.obj, func() { controllerutil.AddFinalizer(p.obj, seedbed.ApplicationFinalizer) }); err != nil {
+// recordBeforeApply adds the finalizer, and records each object in the status before it is created, so that a crash loses track of none.
+func (r *Reconciler) recordBeforeApply(ctx context.Context, s *scope) error {
+	if !controllerutil.ContainsFinalizer(s.obj, seedbed.ApplicationFinalizer) {
+		if err := r.writes.Patch(ctx, r.client, s.obj, func() { controllerutil.AddFinalizer(s.obj, seedbed.ApplicationFinalizer) }); err != nil {
 			return err
 		}
 	}
-	status := p.app.Progress()
-	status.Objects = p.Parts.Record()
-	return r.writeStatus(ctx, p, status)
+	status := s.app.Progress()
+	status.Objects = s.Parts.Record()
+	return r.writeStatus(ctx, s, status)
 }
 
-func (r *Reconciler) apply(ctx context.Context, p *pass, part *rollout.Part) error {
+func (r *Reconciler) apply(ctx context.Context, s *scope, part *rollout.Part) error {
 	if part.State == seedbed.StateFailed && part.Live != nil {
-		return refusalOf(part, r.replace(ctx, part))
+		return partRefusalError(part, r.replace(ctx, part))
 	}
-	if err := r.fitClaims(ctx, p, part); err != nil {
+	if err := r.resizePVCs(ctx, s, part); err != nil {
 		return err
 	}
-	live, err := r.send(ctx, part)
+	live, err := r.serverSideApply(ctx, part)
 	switch {
 	case err != nil && r.needsReplacing(ctx, part, err):
-		p.retry = time.Second
-		return refusalOf(part, r.replace(ctx, part))
+		s.retry = time.Second
+		return partRefusalError(part, r.replace(ctx, part))
 	case err != nil:
-		return refusalOf(part, err)
+		return partRefusalError(part, err)
 	}
-	if part.Applied(live); part.Is("CustomResourceDefinition") {
-		patient, cancel := context.WithTimeout(ctx, servedPatience)
+	part.Applied(live)
+	if part.Is("CustomResourceDefinition") {
+		waitCtx, cancel := context.WithTimeout(ctx, crdServedTimeout)
 		defer cancel()
-		_ = crds.AwaitServed(patient, r.live, r.client.RESTMapper(), part.Name) // its resources will say that it is not
+		_ = crds.AwaitServed(waitCtx, r.live, r.client.RESTMapper(), part.Name) // Applying its resources reports a failure.
 	}
 	return nil
 }
 
-// send applies a part, on the condition that its name is held by what look found there, or by nothing.
-func (r *Reconciler) send(ctx context.Context, part *rollout.Part, options ...client.ApplyOption) (client.Object, error) {
+// serverSideApply applies a part. The precondition is that the object is still the one that observeParts found, or is still absent.
+func (r *Reconciler) serverSideApply(ctx context.Context, part *rollout.Part, options ...client.ApplyOption) (client.Object, error) {
 	manifest, err := plan.Manifest(withoutTTL(part.Item.Object))
 	if err != nil {
 		return nil, err
@@ -121,7 +123,8 @@ func (r *Reconciler) send(ctx context.Context, part *rollout.Part, options ...cl
 	if part.Live != nil {
 		manifest.SetUID(part.Live.GetUID())
 	} else {
-		manifest.SetResourceVersion("1") // a create ignores it, and for any object that exists it is a conflict
+		// A create ignores this version, and for any existing object it causes a conflict.
+		manifest.SetResourceVersion("1")
 	}
 	if err := r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), append(options, fieldOwner, client.ForceOwnership)...); err != nil {
 		return nil, err
@@ -130,14 +133,14 @@ func (r *Reconciler) send(ctx context.Context, part *rollout.Part, options ...cl
 	return live, runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, live)
 }
 
-// needsReplacing reports whether an object was refused only for a field that cannot change, and holds no data.
+// needsReplacing reports whether an update was refused only for an immutable field, of an object that holds no data.
 func (r *Reconciler) needsReplacing(ctx context.Context, part *rollout.Part, err error) bool {
 	return apierrors.IsInvalid(err) && part.Live != nil && part.Is("StatefulSet", "Job", "Service", "Secret", "RoleBinding", "ClusterRoleBinding") &&
-		apierrors.IsAlreadyExists(r.client.Create(ctx, part.Item.Object.DeepCopyObject().(client.Object), client.DryRunAll)) // validation comes first
+		apierrors.IsAlreadyExists(r.client.Create(ctx, part.Item.Object.DeepCopyObject().(client.Object), client.DryRunAll)) // Validation runs before that check.
 }
 
-// replace deletes the object, for a later pass to make anew. A StatefulSet leaves its Pods to the
-// next, unless that has other claims, which it would try in vain to add to them.
+// replace deletes the object, so that a later reconcile creates it again. A StatefulSet leaves its Pods to its replacement. But
+// if the replacement has other PVC templates, it could not add them to those Pods, so the Pods are deleted too.
 func (r *Reconciler) replace(ctx context.Context, part *rollout.Part) error {
 	policy := metav1.DeletePropagationForeground
 	old, _ := plan.RunnerOf(part.Live)
@@ -145,18 +148,19 @@ func (r *Reconciler) replace(ctx context.Context, part *rollout.Part) error {
 	if part.Is("StatefulSet") && slices.EqualFunc(old.Claims, next.Claims, func(a, b corev1.PersistentVolumeClaim) bool { return a.Name == b.Name }) {
 		policy = metav1.DeletePropagationOrphan
 	}
-	return r.remove(ctx, part.Live, client.PropagationPolicy(policy))
+	return r.deleteObject(ctx, part.Live, client.PropagationPolicy(policy))
 }
 
-func refusalOf(part *rollout.Part, err error) error {
+func partRefusalError(part *rollout.Part, err error) error {
 	if meta.IsNoMatchError(err) {
 		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s: waiting for the spoke to serve %s in the CRD %s", part.Item.Field, part.APIVersion, part.Item.Definition)
 	}
-	return refusal(part.Item.Field+": "+part.String(), err)
+	return refusalError(part.Item.Field+": "+part.String(), err)
 }
 
-// refusal words an error for the application's owner. A conflict only means that something was out of date.
-func refusal(what string, err error) error {
+// refusalError turns an error into a message for the application's owner. It returns a conflict unchanged, because that only needs a
+// retry.
+func refusalError(what string, err error) error {
 	if err == nil || apierrors.IsConflict(err) {
 		return err
 	}

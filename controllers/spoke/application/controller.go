@@ -1,4 +1,5 @@
-// Package application keeps the objects of a spoke's copies of Erdas and PodSpecApps as their renderers plan them.
+// Package application runs the copies of Erdas and PodSpecApps on a spoke. It renders each copy with internal/render, applies
+// and prunes the resulting objects, and writes the copy's status. spoke/rollout makes the decisions.
 package application
 
 import (
@@ -37,13 +38,13 @@ import (
 // +kubebuilder:rbac:groups="",resources=events,verbs=list
 
 const (
-	// recheck is how long objects that the seedlet may not watch, such as Secrets, are taken to be as it left them.
-	recheck = 5 * time.Minute
-	// patience is the time between looks at an application that is not ready. Some causes come with no event.
-	patience = 10 * time.Second
+	// recheckInterval is how often the seedlet reads the objects that it may not watch, such as Secrets.
+	recheckInterval = 5 * time.Minute
+	// pollInterval is the time between reconciles of an application that is not ready, because some causes produce no event.
+	pollInterval = 10 * time.Second
 )
 
-// Reconciler reconciles the copies of one kind. Its cache holds no others.
+// Reconciler reconciles the copies of one kind of application. Its cache holds only objects that a hub has sent.
 type Reconciler struct {
 	Kind   workload.Kind
 	Warden wardenpod.Options
@@ -58,65 +59,67 @@ type Reconciler struct {
 	changes  sync.Map // client.ObjectKey to change
 }
 
-// change is when a spec was first seen.
+// change records when the seedlet first saw a version of an application's spec and references.
 type change struct {
 	attempt string
 	seen    time.Time
 }
 
-// check is the last look at all of an application's objects that ended well.
-type check struct {
+// fullCheck records the last successful read of all of an application's objects.
+type fullCheck struct {
 	attempt string
 	until   time.Time
-	// contents are those of the ConfigMaps and Secrets that it follows.
+	// contents has a digest of each ConfigMap and Secret whose change restarts the application's Pods.
 	contents map[seedbed.Reference]string
 }
 
-// pass is one reconcile of one application.
-type pass struct {
+// scope holds the state of one reconcile of one application.
+type scope struct {
 	rollout.Observation
 	app workload.Application
 	obj client.Object
-	// claims are all of the application's volume claims, used or not.
-	claims []corev1.PersistentVolumeClaim
-	check
-	// thorough means that the last check no longer holds.
-	thorough bool
-	// changed is when its spec was first seen.
+	// pvcs are all of the application's PVCs, whether or not they are mounted.
+	pvcs []corev1.PersistentVolumeClaim
+	fullCheck
+	// readAll means that the last check is outdated, so this reconcile reads every object.
+	readAll bool
+	// changed is when the seedlet first saw the present spec.
 	changed time.Time
 	retry   time.Duration
 }
 
 // Reconcile implements reconcile.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	p, err := r.load(ctx, req.NamespacedName)
-	if p == nil {
+	s, err := r.load(ctx, req.NamespacedName)
+	if s == nil {
 		return reconciler.Result(0, err)
 	}
-	if err := r.noteLiveMounts(ctx, p); err != nil {
+	if err := r.noteLiveMounts(ctx, s); err != nil {
 		return reconciler.Result(0, err)
 	}
-	if p.obj.GetDeletionTimestamp() != nil {
-		err := r.finalize(ctx, p)
-		return reconciler.Result(reconciler.Soonest(p.retry, patience), err)
+	if s.obj.GetDeletionTimestamp() != nil {
+		err := r.finalize(ctx, s)
+		return reconciler.Result(reconciler.Soonest(s.retry, pollInterval), err)
 	}
-	if err := r.converge(ctx, p); err != nil && !errors.As(err, &p.Problem) {
+	if err := r.converge(ctx, s); err != nil && !errors.As(err, &s.Problem) {
 		return reconciler.Result(0, err)
 	}
-	if err := r.report(ctx, p); err != nil {
+	if err := r.updateStatus(ctx, s); err != nil {
 		return reconciler.Result(0, err)
 	}
-	if err := cmp.Or(r.notePlannedMounts(ctx, p), r.releaseJobs(ctx, p)); err != nil {
+	plannedErr := r.notePlannedMounts(ctx, s)
+	jobsErr := r.setJobTTLs(ctx, s)
+	if err := cmp.Or(plannedErr, jobsErr); err != nil {
 		return reconciler.Result(0, err)
 	}
-	if !p.app.Settled() {
-		return reconcile.Result{RequeueAfter: reconciler.Soonest(p.retry, patience)}, nil
+	if !s.app.Settled() {
+		return reconcile.Result{RequeueAfter: reconciler.Soonest(s.retry, pollInterval)}, nil
 	}
-	return reconcile.Result{RequeueAfter: recheck}, nil
+	return reconcile.Result{RequeueAfter: recheckInterval}, nil
 }
 
-// load returns nil if there is nothing to do.
-func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*pass, error) {
+// load reads the application, its Pods and its PVCs from the cache. It returns nil if there is nothing to reconcile.
+func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*scope, error) {
 	app := r.Kind.New().(workload.Application)
 	obj := app.Object()
 	current, err := r.writes.Get(ctx, r.client, key, obj)
@@ -128,22 +131,23 @@ func (r *Reconciler) load(ctx context.Context, key client.ObjectKey) (*pass, err
 	if !current || obj.GetLabels()[seedbed.BindingIDLabel] == "" {
 		return nil, err
 	}
-	p := &pass{app: app, obj: obj, Observation: rollout.Observation{Generation: obj.GetGeneration(), Parts: rollout.Match(nil, app.Progress().Objects)}}
+	s := &scope{app: app, obj: obj, Observation: rollout.Observation{Generation: obj.GetGeneration(), Parts: rollout.Match(nil, app.Progress().Objects)}}
 	attempt := fmt.Sprint(obj.GetUID(), obj.GetGeneration(), obj.GetAnnotations()[seedbed.SuppliedAnnotation])
 	last, _ := r.checks.Load(key)
-	if p.check, _ = last.(check); p.attempt != attempt || !r.Clock.Now().Before(p.until) {
-		p.check, p.thorough = check{attempt: attempt, until: r.Clock.Now().Add(recheck)}, true
+	s.fullCheck, _ = last.(fullCheck)
+	if s.attempt != attempt || !r.Clock.Now().Before(s.until) {
+		s.fullCheck, s.readAll = fullCheck{attempt: attempt, until: r.Clock.Now().Add(recheckInterval)}, true
 	}
-	p.changed = r.firstSeen(key, attempt)
+	s.changed = r.firstSeen(key, attempt)
 	pods := &corev1.PodList{}
-	if err := r.client.List(ctx, pods, append(p.own(), client.UnsafeDisableDeepCopy)...); err != nil {
+	if err := r.client.List(ctx, pods, append(s.ownObjects(), client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, err
 	}
-	if p.claims, err = lookup.VolumeClaims(ctx, r.client, obj); err != nil {
+	if s.pvcs, err = lookup.PVCs(ctx, r.client, obj); err != nil {
 		return nil, err
 	}
-	p.Pods, p.Claims = pods.Items, lookup.UIDs(p.claims)
-	return p, nil
+	s.Pods, s.PVCs = pods.Items, lookup.UIDs(s.pvcs)
+	return s, nil
 }
 
 func (r *Reconciler) firstSeen(key client.ObjectKey, attempt string) time.Time {
@@ -156,40 +160,46 @@ func (r *Reconciler) firstSeen(key client.ObjectKey, attempt string) time.Time {
 	return last.seen
 }
 
-// own selects what bears the id of the application's binding.
-func (p *pass) own() []client.ListOption {
-	return []client.ListOption{client.InNamespace(p.obj.GetNamespace()), client.MatchingLabels{seedbed.BindingIDLabel: p.obj.GetLabels()[seedbed.BindingIDLabel]}}
+// ownObjects selects the objects that have the application's binding id.
+func (s *scope) ownObjects() []client.ListOption {
+	return []client.ListOption{client.InNamespace(s.obj.GetNamespace()), client.MatchingLabels{seedbed.BindingIDLabel: s.obj.GetLabels()[seedbed.BindingIDLabel]}}
 }
 
-// converge makes the writes that are due. An error that the application's owner should read is a *conditions.Cause.
-func (r *Reconciler) converge(ctx context.Context, p *pass) error {
-	// What runs is looked at even if the spec cannot be rendered, so that its breakage still shows.
-	if err := cmp.Or(r.render(ctx, p), r.look(ctx, p)); err != nil {
+// converge applies and deletes objects until they match the spec. An error for the application's owner is a *conditions.Cause.
+func (r *Reconciler) converge(ctx context.Context, s *scope) error {
+	renderErr := r.render(ctx, s)
+	// The existing objects are read even if the spec cannot be rendered, so that their failures still show in the status.
+	observeErr := r.observeParts(ctx, s)
+	if err := cmp.Or(renderErr, observeErr); err != nil {
 		return err
 	}
-	key := client.ObjectKeyFromObject(p.obj)
-	retry, err := r.refusals.Try(key, p.attempt, r.Clock.Now(), func() error { return r.applyDue(ctx, p) })
-	if p.retry = reconciler.Soonest(p.retry, retry); err != nil {
+	key := client.ObjectKeyFromObject(s.obj)
+	retry, err := r.refusals.Try(key, s.attempt, r.Clock.Now(), func() error { return r.applyDue(ctx, s) })
+	s.retry = reconciler.Soonest(s.retry, retry)
+	if err != nil {
 		return err
 	}
-	r.checks.Store(key, p.check)
-	for _, pod := range p.Stuck() {
-		if err := r.remove(ctx, pod.DeepCopy()); err != nil {
-			return refusal("the deletion of Pod "+pod.Name, err)
+	r.checks.Store(key, s.fullCheck)
+	for _, pod := range s.Stuck() {
+		if err := r.deleteObject(ctx, pod.DeepCopy()); err != nil {
+			return refusalError("the deletion of Pod "+pod.Name, err)
 		}
 	}
-	return cmp.Or(r.discard(ctx, p, p.Parts.Prunable()), r.tendClaims(ctx, p))
+	pruneErr := r.deleteParts(ctx, s, s.Parts.Prunable())
+	pvcErr := r.reconcileUnusedPVCs(ctx, s)
+	return cmp.Or(pruneErr, pvcErr)
 }
 
-func (r *Reconciler) report(ctx context.Context, p *pass) error {
-	r.enquire(ctx, p)
-	return r.writeStatus(ctx, p, rollout.Status(p.app.Progress(), p.Observation, r.Clock.Now()))
+func (r *Reconciler) updateStatus(ctx context.Context, s *scope) error {
+	r.observeEvents(ctx, s)
+	return r.writeStatus(ctx, s, rollout.Status(s.app.Progress(), s.Observation, r.Clock.Now()))
 }
 
-func (r *Reconciler) writeStatus(ctx context.Context, p *pass, status seedbed.ApplicationStatus) error {
-	before := p.obj.DeepCopyObject()
-	if p.app.SetProgress(status); equality.Semantic.DeepEqual(before, p.obj) {
+func (r *Reconciler) writeStatus(ctx context.Context, s *scope, status seedbed.ApplicationStatus) error {
+	before := s.obj.DeepCopyObject()
+	s.app.SetProgress(status)
+	if equality.Semantic.DeepEqual(before, s.obj) {
 		return nil
 	}
-	return r.writes.UpdateStatus(ctx, r.client, p.obj)
+	return r.writes.UpdateStatus(ctx, r.client, s.obj)
 }

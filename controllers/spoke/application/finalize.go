@@ -15,24 +15,26 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
-// finalize lets the copy go once only its claims are left, and meanwhile says what else is. The
-// deletion may not be the hub's, and the hub deletes the claims itself if it is.
-func (r *Reconciler) finalize(ctx context.Context, p *pass) error {
-	if !controllerutil.ContainsFinalizer(p.obj, seedbed.ApplicationFinalizer) {
+// finalize deletes the application's objects, and removes the finalizer once only the PVCs are left. Until then the status says
+// what remains. It keeps the PVCs, because someone other than the hub may have deleted the copy. The hub deletes them itself.
+func (r *Reconciler) finalize(ctx context.Context, s *scope) error {
+	if !controllerutil.ContainsFinalizer(s.obj, seedbed.ApplicationFinalizer) {
 		return nil
 	}
-	switch err := r.dismantle(ctx, p); {
-	case errors.As(err, &p.Problem):
-		p.Parts = rollout.Match(nil, p.app.Progress().Objects) // so that each pass checks them all
-		return r.report(ctx, p)
+	switch err := r.deleteAllParts(ctx, s); {
+	case errors.As(err, &s.Problem):
+		// All recorded objects stay in the status, so that each reconcile checks them all again.
+		s.Parts = rollout.Match(nil, s.app.Progress().Objects)
+		return r.updateStatus(ctx, s)
 	case err != nil:
 		return err
 	}
-	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, p.obj, func() { controllerutil.RemoveFinalizer(p.obj, seedbed.ApplicationFinalizer) }))
+	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, s.obj, func() { controllerutil.RemoveFinalizer(s.obj, seedbed.ApplicationFinalizer) }))
 }
 
-// dismantle goes in waves. Webhooks could refuse the rest, and custom resources may need the Pods to finalize them.
-func (r *Reconciler) dismantle(ctx context.Context, p *pass) error {
+// deleteAllParts deletes the objects in three waves. Webhooks go first, because they could refuse the other deletions. Custom
+// resources go next, because the application's Pods may have to finalize them.
+func (r *Reconciler) deleteAllParts(ctx context.Context, s *scope) error {
 	for _, inWave := range []func(*rollout.Part) bool{
 		func(part *rollout.Part) bool {
 			return part.Is("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
@@ -40,28 +42,28 @@ func (r *Reconciler) dismantle(ctx context.Context, p *pass) error {
 		func(part *rollout.Part) bool { return !part.Is(part.Kind) },
 		func(*rollout.Part) bool { return true },
 	} {
-		wave := slices.DeleteFunc(slices.Clone(p.Parts), func(part *rollout.Part) bool { return !inWave(part) })
-		if err := r.discard(ctx, p, wave); err != nil {
+		wave := slices.DeleteFunc(slices.Clone(s.Parts), func(part *rollout.Part) bool { return !inWave(part) })
+		if err := r.deleteParts(ctx, s, wave); err != nil {
 			return err
 		}
-		if left := slices.IndexFunc(p.Parts, inWave); left >= 0 {
-			return remains(p.Parts[left].String())
+		if left := slices.IndexFunc(s.Parts, inWave); left >= 0 {
+			return remainsError(s.Parts[left].String())
 		}
 	}
-	// The garbage collector takes the Pods that have an owner.
-	for i := range p.Pods {
-		if pod := &p.Pods[i]; metav1.GetControllerOf(pod) == nil {
-			if err := r.remove(ctx, pod.DeepCopy()); err != nil {
+	// The garbage collector deletes the Pods that have an owner.
+	for i := range s.Pods {
+		if pod := &s.Pods[i]; metav1.GetControllerOf(pod) == nil {
+			if err := r.deleteObject(ctx, pod.DeepCopy()); err != nil {
 				return err
 			}
 		}
 	}
-	if len(p.Pods) > 0 {
-		return remains("Pod " + p.Pods[0].Name)
+	if len(s.Pods) > 0 {
+		return remainsError("Pod " + s.Pods[0].Name)
 	}
 	return nil
 }
 
-func remains(what string) error {
+func remainsError(what string) error {
 	return conditions.Errorf(workload.PhaseTerminating, "Waiting for %s to be gone", what)
 }

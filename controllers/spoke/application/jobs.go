@@ -9,8 +9,8 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// withoutTTL returns the object as it is first applied. A Job that Kubernetes deleted before
-// the seedlet had seen it end would run again, so a Job gets its time to live only afterwards.
+// withoutTTL returns the object as it is first applied. A Job gets its ttlSecondsAfterFinished only after the seedlet has seen
+// it finish. Otherwise Kubernetes could delete the Job before that, and the seedlet would run it again.
 func withoutTTL(obj client.Object) client.Object {
 	job, ok := obj.(*batchv1.Job)
 	if !ok {
@@ -21,9 +21,9 @@ func withoutTTL(obj client.Object) client.Object {
 	return job
 }
 
-// releaseJobs gives each Job that has ended its time to live. It runs once the status holds their outcomes.
-func (r *Reconciler) releaseJobs(ctx context.Context, p *pass) error {
-	for _, part := range p.Parts {
+// setJobTTLs gives each finished Job its ttlSecondsAfterFinished. It must run after the status has recorded the Jobs' results.
+func (r *Reconciler) setJobTTLs(ctx context.Context, s *scope) error {
+	for _, part := range s.Parts {
 		live, isJob := part.Live.(*batchv1.Job)
 		if !isJob || part.Item == nil || live.Spec.TTLSecondsAfterFinished != nil || (part.State != seedbed.StateCompleted && part.State != seedbed.StateFailed) {
 			continue

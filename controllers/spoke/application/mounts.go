@@ -17,15 +17,15 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// noteLiveMounts writes on each new claim where it is mounted, before a changed spec can say otherwise.
-// The note is on the claim because that outlives its component, and the copy too.
-func (r *Reconciler) noteLiveMounts(ctx context.Context, p *pass) error {
-	if !r.hasUnnotedClaims(p) {
+// noteLiveMounts records on each new PVC where it is mounted, before a changed spec can mount it elsewhere. The record is an
+// annotation of the PVC, because the PVC outlives both its component and the copy.
+func (r *Reconciler) noteLiveMounts(ctx context.Context, s *scope) error {
+	if !r.hasPVCWithoutMount(s) {
 		return nil
 	}
 	var runners []client.Object
 	for _, list := range []client.ObjectList{&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &appsv1.DaemonSetList{}, &batchv1.JobList{}} {
-		if err := r.client.List(ctx, list, append(p.own(), client.UnsafeDisableDeepCopy)...); err != nil {
+		if err := r.client.List(ctx, list, append(s.ownObjects(), client.UnsafeDisableDeepCopy)...); err != nil {
 			return err
 		}
 		if err := meta.EachListItem(list, func(item runtime.Object) error {
@@ -35,41 +35,42 @@ func (r *Reconciler) noteLiveMounts(ctx context.Context, p *pass) error {
 			return err
 		}
 	}
-	return r.noteMounts(ctx, p, runners)
+	return r.noteMounts(ctx, s, runners)
 }
 
-// notePlannedMounts does the same for a claim that no object on the spoke mounts, such as that of a Job that is gone.
-func (r *Reconciler) notePlannedMounts(ctx context.Context, p *pass) error {
-	if !r.hasUnnotedClaims(p) {
+// notePlannedMounts records the mount path of a PVC that no existing object mounts, such as the PVC of a deleted Job.
+func (r *Reconciler) notePlannedMounts(ctx context.Context, s *scope) error {
+	if !r.hasPVCWithoutMount(s) {
 		return nil
 	}
 	var applied []client.Object
-	for _, part := range p.Parts {
+	for _, part := range s.Parts {
 		if part.Item != nil && !part.Changed() {
 			applied = append(applied, part.Item.Object)
 		}
 	}
-	return r.noteMounts(ctx, p, applied)
+	return r.noteMounts(ctx, s, applied)
 }
 
-// hasUnnotedClaims is only ever true of an Erda, since the volumes of other kinds have names.
-func (r *Reconciler) hasUnnotedClaims(p *pass) bool {
-	return r.Kind == workload.Erdas && slices.ContainsFunc(p.claims, func(claim corev1.PersistentVolumeClaim) bool {
-		return !metav1.HasAnnotation(claim.ObjectMeta, seedbed.MountAnnotation)
+// hasPVCWithoutMount reports whether a PVC lacks its mount path. Only an Erda needs those, because the volumes of other kinds
+// have names.
+func (r *Reconciler) hasPVCWithoutMount(s *scope) bool {
+	return r.Kind == workload.Erdas && slices.ContainsFunc(s.pvcs, func(pvc corev1.PersistentVolumeClaim) bool {
+		return !metav1.HasAnnotation(pvc.ObjectMeta, seedbed.MountAnnotation)
 	})
 }
 
-func (r *Reconciler) noteMounts(ctx context.Context, p *pass, runners []client.Object) error {
-	for i := range p.claims {
-		claim := &p.claims[i]
+func (r *Reconciler) noteMounts(ctx context.Context, s *scope, runners []client.Object) error {
+	for i := range s.pvcs {
+		pvc := &s.pvcs[i]
 		for _, runner := range runners {
-			mount := plan.MountOf(runner, claim.Name)
-			if mount == "" || metav1.HasAnnotation(claim.ObjectMeta, seedbed.MountAnnotation) {
+			mount := plan.MountOf(runner, pvc.Name)
+			if mount == "" || metav1.HasAnnotation(pvc.ObjectMeta, seedbed.MountAnnotation) {
 				continue
 			}
-			before := client.MergeFromWithOptions(claim.DeepCopy(), client.MergeFromWithOptimisticLock{})
-			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, seedbed.MountAnnotation, mount)
-			if err := r.client.Patch(ctx, claim, before); err != nil {
+			before := client.MergeFromWithOptions(pvc.DeepCopy(), client.MergeFromWithOptimisticLock{})
+			metav1.SetMetaDataAnnotation(&pvc.ObjectMeta, seedbed.MountAnnotation, mount)
+			if err := r.client.Patch(ctx, pvc, before); err != nil {
 				return err
 			}
 		}

@@ -23,15 +23,17 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
-// look finds out how the parts are. Its error may be that a stranger holds the name of one.
-func (r *Reconciler) look(ctx context.Context, p *pass) (clash error) {
-	for _, part := range p.Parts {
+// observeParts reads the live object of each part. It returns an error if an object that the application did not create has the name of
+// a part.
+func (r *Reconciler) observeParts(ctx context.Context, s *scope) (clash error) {
+	for _, part := range s.Parts {
 		watched := isWatched(part)
-		if !watched && (part.Item == nil || (!p.thorough && !part.Changed())) {
+		if !watched && (part.Item == nil || (!s.readAll && !part.Changed())) {
 			continue
 		}
 		live := newObject(part.GroupVersionKind())
-		// A cache that differs from the record may only be behind. A Job's record is enough once it has ended.
+		// If the cached object differs from the record, the cache may only be lagging, so a live read follows. A finished Job needs
+		// no read, because the record has its result.
 		cached := watched && r.client.Get(ctx, part.Key(), live) == nil && part.Unchanged(live)
 		if ended := part.State == seedbed.StateCompleted || part.State == seedbed.StateFailed; !cached && ended && !part.Due() {
 			continue
@@ -39,12 +41,13 @@ func (r *Reconciler) look(ctx context.Context, p *pass) (clash error) {
 		if !cached {
 			var err error
 			if live, err = r.read(ctx, part); err != nil {
-				return refusal(part.String(), err)
+				return refusalError(part.String(), err)
 			}
 		}
-		if live != nil && !mayChange(p.obj, part, live) {
-			if live = nil; part.Item != nil {
-				clash = cmp.Or(clash, taken(part.Item, part.String()))
+		if live != nil && !mayChange(s.obj, part, live) {
+			live = nil
+			if part.Item != nil {
+				clash = cmp.Or(clash, nameTakenError(part.Item, part.String()))
 			}
 		}
 		part.Observe(live)
@@ -52,7 +55,7 @@ func (r *Reconciler) look(ctx context.Context, p *pass) (clash error) {
 	return clash
 }
 
-// read returns nil if the object, or its whole kind, is absent.
+// read returns the part's live object. It returns nil if the object does not exist, or if the spoke does not serve its kind.
 func (r *Reconciler) read(ctx context.Context, part *rollout.Part) (client.Object, error) {
 	live := newObject(part.GroupVersionKind())
 	switch err := r.live.Get(ctx, part.Key(), live); {
@@ -68,12 +71,12 @@ func mayChange(owner client.Object, part *rollout.Part, live client.Object) bool
 	return plan.Owns(owner, live) || (part.Item != nil && plan.Inherits(owner, live))
 }
 
-func taken(item *plan.Item, what string) error {
+func nameTakenError(item *plan.Item, what string) error {
 	remedy := "remove it there, or use another name"
 	if item.Lasting {
-		remedy = "its admin can hand it over with the annotation " + seedbed.MadeForAnnotation + "=" + item.Object.GetAnnotations()[seedbed.MadeForAnnotation]
+		remedy = "the spoke's admin can give it to this application with the annotation " + seedbed.MadeForAnnotation + "=" + item.Object.GetAnnotations()[seedbed.MadeForAnnotation]
 	}
-	return conditions.Errorf(seedbed.ReasonNameTaken, "%s: the spoke has a %s that this application did not make: %s", item.Field, what, remedy)
+	return conditions.Errorf(seedbed.ReasonNameTaken, "%s: the spoke has a %s that this application did not create: %s", item.Field, what, remedy)
 }
 
 func isWatched(part *rollout.Part) bool {
@@ -81,7 +84,7 @@ func isWatched(part *rollout.Part) bool {
 	return slices.ContainsFunc(Watched(), func(obj client.Object) bool { return reflect.TypeOf(obj) == kind })
 }
 
-// newObject returns an empty one. Only a custom resource has no type.
+// newObject returns an empty object of that kind. Only a custom resource is unstructured.
 func newObject(kind schema.GroupVersionKind) client.Object {
 	if typed, err := scheme.Scheme.New(kind); err == nil {
 		return typed.(client.Object)
@@ -91,25 +94,25 @@ func newObject(kind schema.GroupVersionKind) client.Object {
 	return custom
 }
 
-// enquire adds what only Events tell of the part that lags. With no answer, the status goes without.
-func (r *Reconciler) enquire(ctx context.Context, p *pass) {
-	part := p.Parts.Laggard()
-	if p.Problem != nil || part == nil || part.Live == nil {
+// observeEvents reads the Events that may explain why the rollout is blocked. If that fails, the status is written without them.
+func (r *Reconciler) observeEvents(ctx context.Context, s *scope) {
+	part := s.Parts.Blocking()
+	if s.Problem != nil || part == nil || part.Live == nil {
 		return
 	}
 	var err error
 	if deployment, ok := part.Live.(*appsv1.Deployment); ok {
-		p.Refusal = rollout.ReplicaFailure(deployment)
-	} else if p.LacksPods(part) {
-		p.Refusal, err = lookup.LastWarning(ctx, r.live, part.Live)
+		s.Refusal = rollout.ReplicaFailure(deployment)
+	} else if s.LacksPods(part) {
+		s.Refusal, err = lookup.LastWarning(ctx, r.live, part.Live)
 	}
-	for _, pod := range p.PodsOf(part) {
-		if podstatus.Condition(pod, corev1.PodReady).Status == corev1.ConditionFalse && r.Clock.Since(pod.CreationTimestamp.Time) > patience {
-			p.Warning, err = lookup.LastWarning(ctx, r.live, pod)
+	for _, pod := range s.PodsOf(part) {
+		if podstatus.Condition(pod, corev1.PodReady).Status == corev1.ConditionFalse && r.Clock.Since(pod.CreationTimestamp.Time) > pollInterval {
+			s.Warning, err = lookup.LastWarning(ctx, r.live, pod)
 			break
 		}
 	}
 	if err != nil {
-		log.FromContext(ctx).V(1).Info("No answer about the Pods", "cause", err.Error())
+		log.FromContext(ctx).V(1).Info("Cannot read the Events of an application", "cause", err.Error())
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
-// checkPodFields refuses a part whose Pods the spoke would run without one of their fields.
-// It asks with a PodTemplate, since a dry run of the part itself has no answer if the part must be replaced.
+// checkPodFields refuses a part if the spoke's API server would drop a field of its Pods. It uses a dry run of a PodTemplate,
+// because a dry run of the part itself fails if the part must be replaced.
 func (r *Reconciler) checkPodFields(ctx context.Context, part *rollout.Part) error {
 	runner, runs := plan.RunnerOf(part.Item.Object)
 	if !runs || len(podfields.Used(&runner.Template.Spec)) == 0 {

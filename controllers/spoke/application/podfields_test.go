@@ -17,7 +17,7 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
-// The API servers of the tests keep every such field that an application can set, so the client here is a fake.
+// The tests' API servers keep every Pod field that an application can set, so this test uses a fake client.
 func TestAnApplicationIsRefusedIfTheSpokeWouldDropAFieldOfItsPods(t *testing.T) {
 	for _, drops := range []bool{false, true} {
 		deployment := sandboxtest.Decode[appsv1.Deployment](`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web},
@@ -37,6 +37,6 @@ func TestAnApplicationIsRefusedIfTheSpokeWouldDropAFieldOfItsPods(t *testing.T) 
 		if drops {
 			want = MatchError(ContainSubstring("without its securityContext.supplementalGroupsPolicy"))
 		}
-		NewWithT(t).Expect(r.rehearse(t.Context(), &pass{Observation: rollout.Observation{Parts: rollout.Match([]*plan.Item{{Object: deployment}}, nil)}})).To(want)
+		NewWithT(t).Expect(r.dryRun(t.Context(), &scope{Observation: rollout.Observation{Parts: rollout.Match([]*plan.Item{{Object: deployment}}, nil)}})).To(want)
 	}
 }

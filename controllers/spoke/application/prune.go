@@ -14,45 +14,45 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
-// discard deletes each of the parts that is this application's, and drops from the record those that are gone.
-// It leaves claims, which hold data, and what was made to outlast the application.
-func (r *Reconciler) discard(ctx context.Context, p *pass, parts rollout.Parts) error {
+// deleteParts deletes those of the parts that belong to this application, and removes each from the record once it is gone. It
+// keeps PVCs, which hold data, and objects that are meant to outlive the application.
+func (r *Reconciler) deleteParts(ctx context.Context, s *scope, parts rollout.Parts) error {
 	for _, part := range slices.Backward(parts) {
-		gone, err := r.delete(ctx, p, part)
+		gone, err := r.deletePart(ctx, s, part)
 		if err != nil {
-			return refusal("the deletion of "+part.String(), err)
+			return refusalError("the deletion of "+part.String(), err)
 		}
 		if gone {
-			p.Parts = slices.DeleteFunc(p.Parts, func(other *rollout.Part) bool { return other == part })
+			s.Parts = slices.DeleteFunc(s.Parts, func(other *rollout.Part) bool { return other == part })
 		} else {
-			p.retry = time.Second
+			s.retry = time.Second
 		}
 	}
 	return nil
 }
 
-func (r *Reconciler) delete(ctx context.Context, p *pass, part *rollout.Part) (gone bool, err error) {
+func (r *Reconciler) deletePart(ctx context.Context, s *scope, part *rollout.Part) (gone bool, err error) {
 	if part.Is("PersistentVolumeClaim", "CustomResourceDefinition") {
 		return true, nil
 	}
 	live, err := r.read(ctx, part)
 	if apierrors.IsForbidden(err) && plan.IsPower(part.GroupVersionKind().GroupKind()) {
-		if trusted, err := r.trusted(ctx, p); !trusted {
-			log.FromContext(ctx).Info("Leaving an object behind, since the namespace is no longer trusted", "object", part.String())
+		if trusted, err := r.trusted(ctx, s); !trusted {
+			log.FromContext(ctx).Info("Cannot delete an application's object, because the namespace is no longer trusted", "object", part.String())
 			return true, err
 		}
 	}
-	if live == nil || !plan.Owns(p.obj, live) {
+	if live == nil || !plan.Owns(s.obj, live) {
 		return true, err
 	}
-	if err := r.remove(ctx, live, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
+	if err := r.deleteObject(ctx, live, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
 		return false, err
 	}
 	live, err = r.read(ctx, part)
 	return live == nil, err
 }
 
-func (r *Reconciler) remove(ctx context.Context, obj client.Object, options ...client.DeleteOption) error {
+func (r *Reconciler) deleteObject(ctx context.Context, obj client.Object, options ...client.DeleteOption) error {
 	if obj.GetDeletionTimestamp() != nil {
 		return nil
 	}

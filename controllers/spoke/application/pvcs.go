@@ -18,17 +18,18 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/rollout"
 )
 
-// fitClaims checks the claims that a StatefulSet would mount, and resizes them, which it would not.
-func (r *Reconciler) fitClaims(ctx context.Context, p *pass, part *rollout.Part, options ...client.PatchOption) error {
+// resizePVCs checks that the PVCs of a StatefulSet belong to this application, and resizes them, which a StatefulSet does not
+// do.
+func (r *Reconciler) resizePVCs(ctx context.Context, s *scope, part *rollout.Part, options ...client.PatchOption) error {
 	for _, wanted := range plan.ClaimsOf(part.Item.Object) {
 		found, what := &corev1.PersistentVolumeClaim{}, "PersistentVolumeClaim "+wanted.Name
 		switch err := r.live.Get(ctx, client.ObjectKeyFromObject(&wanted), found); {
 		case apierrors.IsNotFound(err):
 			continue
 		case err != nil:
-			return refusal(what, err)
-		case !plan.Owns(p.obj, found):
-			return taken(part.Item, what)
+			return refusalError(what, err)
+		case !plan.Owns(s.obj, found):
+			return nameTakenError(part.Item, what)
 		}
 		fitted := found.DeepCopy()
 		fitted.Spec.Resources, fitted.Spec.StorageClassName = wanted.Spec.Resources, cmp.Or(wanted.Spec.StorageClassName, found.Spec.StorageClassName)
@@ -36,61 +37,63 @@ func (r *Reconciler) fitClaims(ctx context.Context, p *pass, part *rollout.Part,
 			continue
 		}
 		if err := r.client.Patch(ctx, fitted, client.MergeFrom(found), options...); err != nil {
-			return refusal(part.Item.Field+": "+what, err)
+			return refusalError(part.Item.Field+": "+what, err)
 		}
 	}
 	return nil
 }
 
-// tendClaims notes the claims that nothing mounts, and deletes only those that the owner has named.
-func (r *Reconciler) tendClaims(ctx context.Context, p *pass) error {
+// reconcileUnusedPVCs lists the PVCs that nothing mounts, and deletes those of them that the owner has named in an annotation.
+func (r *Reconciler) reconcileUnusedPVCs(ctx context.Context, s *scope) error {
 	used := sets.New[string]()
-	for _, part := range p.Parts {
+	for _, part := range s.Parts {
 		if part.Item == nil {
 			continue
 		}
 		if part.Is("PersistentVolumeClaim") {
 			used.Insert(part.Name)
 		}
-		for _, claim := range plan.ClaimsOf(part.Item.Object) {
-			used.Insert(claim.Name)
+		for _, pvc := range plan.ClaimsOf(part.Item.Object) {
+			used.Insert(pvc.Name)
 		}
 	}
-	doomed := text.List(p.obj.GetAnnotations()[seedbed.DeleteClaimsAnnotation])
-	p.UnusedClaims = []string{}
-	for i := range p.claims {
-		claim := &p.claims[i]
-		named := slices.Contains(doomed, claim.Name)
-		spared, err := r.spare(ctx, claim, named, used.Has(claim.Name))
+	toDelete := text.List(s.obj.GetAnnotations()[seedbed.DeleteClaimsAnnotation])
+	s.UnusedPVCs = []string{}
+	for i := range s.pvcs {
+		pvc := &s.pvcs[i]
+		named := slices.Contains(toDelete, pvc.Name)
+		spared, err := r.markStaleDeletion(ctx, pvc, named, used.Has(pvc.Name))
 		switch {
 		case err != nil:
 			return err
-		case used.Has(claim.Name), claim.DeletionTimestamp != nil:
-		case !named || spared || !p.Parts.RolledOut():
-			p.UnusedClaims = append(p.UnusedClaims, claim.Name)
+		case used.Has(pvc.Name), pvc.DeletionTimestamp != nil:
+		case !named || spared || !s.Parts.RolledOut():
+			s.UnusedPVCs = append(s.UnusedPVCs, pvc.Name)
 		default:
-			if err := r.remove(ctx, claim); err != nil {
-				return refusal("the deletion of PersistentVolumeClaim "+claim.Name, err)
+			if err := r.deleteObject(ctx, pvc); err != nil {
+				return refusalError("the deletion of PersistentVolumeClaim "+pvc.Name, err)
 			}
 		}
 	}
-	slices.Sort(p.UnusedClaims)
+	slices.Sort(s.UnusedPVCs)
 	return nil
 }
 
-// sparedAnnotation is on a claim that was in use while it was named for deletion. That request was for an earlier claim of its name.
-const sparedAnnotation = "seedbed.dev/spared"
+// ignoreDeletionAnnotation marks a PVC that was in use while it was named for deletion. That request was meant for an earlier PVC of
+// the same name, so it must not delete this one later.
+const ignoreDeletionAnnotation = "seedbed.dev/spared"
 
-// spare keeps that mark, until the claim is no longer named.
-func (r *Reconciler) spare(ctx context.Context, claim *corev1.PersistentVolumeClaim, named, used bool) (bool, error) {
-	was, before := metav1.HasAnnotation(claim.ObjectMeta, sparedAnnotation), client.MergeFrom(claim.DeepCopy())
+// markStaleDeletion sets or removes sparedAnnotation, and reports whether the PVC has it. The annotation stays until the PVC is no longer
+// named.
+func (r *Reconciler) markStaleDeletion(ctx context.Context, pvc *corev1.PersistentVolumeClaim, named, used bool) (bool, error) {
+	was, before := metav1.HasAnnotation(pvc.ObjectMeta, ignoreDeletionAnnotation), client.MergeFrom(pvc.DeepCopy())
 	switch is := named && (used || was); {
 	case is == was:
 		return was, nil
 	case is:
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, sparedAnnotation, "")
+		metav1.SetMetaDataAnnotation(&pvc.ObjectMeta, ignoreDeletionAnnotation, "")
 	default:
-		delete(claim.Annotations, sparedAnnotation)
+		delete(pvc.Annotations, ignoreDeletionAnnotation)
 	}
-	return !was, r.client.Patch(ctx, claim, before)
+	return !was, r.client.Patch(ctx, pvc, before)
 }

@@ -20,66 +20,67 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/trust"
 )
 
-// render matches the application's plan, fitted to this spoke, with the record of what was applied.
-func (r *Reconciler) render(ctx context.Context, p *pass) error {
-	wanted, err := p.app.Plan(plan.MountsOf(p.claims))
+// render computes the application's objects with this spoke's settings, and pairs them with the record of what was applied.
+func (r *Reconciler) render(ctx context.Context, s *scope) error {
+	wanted, err := s.app.Plan(plan.MountsOf(s.pvcs))
 	if err != nil {
 		return conditions.Errorf(seedbed.ReasonInvalidSpec, "%v", err)
 	}
-	p.Notes = wanted.Notes
-	settings, err := lookup.Datacenter(ctx, r.client, r.live, p.obj)
+	s.Notes = wanted.Notes
+	settings, err := lookup.Datacenter(ctx, r.client, r.live, s.obj)
 	if err != nil {
 		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
 	if powers := wanted.Powers(); len(powers) > 0 {
-		if trusted, err := r.trusted(ctx, p); !trusted {
-			return cmp.Or[error](err, conditions.Errorf(seedbed.ReasonNotTrusted, "%s", tenancy.UntrustedMessage(p.obj.GetNamespace(), powers)))
+		if trusted, err := r.trusted(ctx, s); !trusted {
+			return cmp.Or[error](err, conditions.Errorf(seedbed.ReasonNotTrusted, "%s", tenancy.UntrustedMessage(s.obj.GetNamespace(), powers)))
 		}
 	}
-	if p.thorough {
-		if p.contents, err = r.readContents(ctx, p, wanted.Followed); err != nil {
+	if s.readAll {
+		if s.contents, err = r.readContents(ctx, s, wanted.Followed); err != nil {
 			return err
 		}
 	}
-	if err := r.findScopes(wanted); err != nil {
+	if err := r.clearClusterScopedNamespaces(wanted); err != nil {
 		return err
 	}
-	wanted.Settle(p.obj, r.kind, plan.SpokeSettings{Datacenter: settings, Contents: p.contents})
-	if err := wanted.Fence(p.obj, r.Warden); err != nil {
+	wanted.Settle(s.obj, r.kind, plan.SpokeSettings{Datacenter: settings, Contents: s.contents})
+	if err := wanted.Fence(s.obj, r.Warden); err != nil {
 		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
-	p.Parts = rollout.Match(wanted.Items, p.app.Progress().Objects)
+	s.Parts = rollout.Match(wanted.Items, s.app.Progress().Objects)
 	return nil
 }
 
-func (r *Reconciler) trusted(ctx context.Context, p *pass) (bool, error) {
+func (r *Reconciler) trusted(ctx context.Context, s *scope) (bool, error) {
 	namespaces, err := trust.Namespaces(ctx, r.client)
-	return slices.Contains(namespaces, p.obj.GetNamespace()), err
+	return slices.Contains(namespaces, s.obj.GetNamespace()), err
 }
 
-func (r *Reconciler) readContents(ctx context.Context, p *pass, refs []seedbed.Reference) (map[seedbed.Reference]string, error) {
+func (r *Reconciler) readContents(ctx context.Context, s *scope, refs []seedbed.Reference) (map[seedbed.Reference]string, error) {
 	contents := map[seedbed.Reference]string{}
 	for _, ref := range refs {
 		obj := newObject(corev1.SchemeGroupVersion.WithKind(ref.Kind))
-		switch err := r.live.Get(ctx, client.ObjectKey{Namespace: p.obj.GetNamespace(), Name: ref.Name}, obj); {
+		switch err := r.live.Get(ctx, client.ObjectKey{Namespace: s.obj.GetNamespace(), Name: ref.Name}, obj); {
 		case apierrors.IsNotFound(err):
 			return nil, conditions.Errorf(seedbed.ReasonReferenceMissing, "Waiting for %s to be created in this namespace on the hub", reference.String(ref))
 		case err != nil:
-			return nil, refusal(reference.String(ref), err)
+			return nil, refusalError(reference.String(ref), err)
 		}
 		contents[ref] = plan.Content(obj)
 	}
 	return contents, nil
 }
 
-// findScopes takes the namespace from custom resources whose CRD, which comes from elsewhere, gives them none.
-func (r *Reconciler) findScopes(wanted *plan.Plan) error {
+// clearClusterScopedNamespaces clears the namespace of each custom resource whose CRD is cluster-scoped. The renderer cannot know the scope of a
+// CRD that is not part of the application.
+func (r *Reconciler) clearClusterScopedNamespaces(wanted *plan.Plan) error {
 	for _, item := range wanted.Items {
 		if item.Definition == "" {
 			continue
 		}
 		switch namespaced, err := r.client.IsObjectNamespaced(item.Object); {
-		case meta.IsNoMatchError(err): // applying it will say so
+		case meta.IsNoMatchError(err): // Applying the resource reports this error.
 		case err != nil:
 			return err
 		case !namespaced:

@@ -21,7 +21,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Watched returns an object of each kind that the manager's cache must hold, if it bears a fleet's label.
+// Watched returns one object of each kind that the controller watches. The manager caches those that have a fleet's label.
 func Watched() []client.Object {
 	return []client.Object{
 		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &batchv1.Job{},
@@ -41,7 +41,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 		Watches(&rbacv1.ClusterRoleBinding{}, all).
 		Watches(&seedbed.Seedlet{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	for _, obj := range Watched() {
-		// By label, since Pods and a StatefulSet's claims have other owners.
+		// Objects are matched by label, because Pods and a StatefulSet's PVCs have other owners than the copy.
 		b.Watches(obj, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 			return r.requests(ctx, client.InNamespace(obj.GetNamespace()), client.MatchingLabels{seedbed.BindingIDLabel: obj.GetLabels()[seedbed.BindingIDLabel]})
 		}))
@@ -52,7 +52,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 func (r *Reconciler) requests(ctx context.Context, options ...client.ListOption) []reconcile.Request {
 	requests, err := workload.Requests(ctx, r.client, r.Kind, options...)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot wake applications")
+		log.FromContext(ctx).Error(err, "Cannot list the applications to reconcile")
 	}
 	return requests
 }

@@ -1,5 +1,5 @@
-// Package report keeps the spoke's Seedlet in being, and tells the hub through its
-// status that the agent lives, what it can run, and what room it has.
+// Package heartbeat creates the spoke's Seedlet object, and writes its status. That status tells the hub that the seedlet is
+// alive, which workloads it can run, and how much capacity its nodes have.
 package heartbeat
 
 import (
@@ -50,24 +50,24 @@ type Reconciler struct {
 	Runtime seedbed.SandboxRuntime
 	// Own are the kinds that the seedlet runs itself.
 	Own []workload.Kind
-	// Freeze says whether the runtime has a warden.
+	// Freeze says whether the seedlet has a warden image, and so can freeze Pods.
 	Freeze bool
-	// Leases is nil unless it can also fence Pods.
+	// Leases serves fencing leases. It is nil if the seedlet cannot fence Pods.
 	Leases *fencing.Server
-	// Sidecars names the ConfigMap that configures them, which is the only one in the cache.
+	// Sidecars names the ConfigMap that configures the sidecars. The cache holds no other ConfigMap.
 	Sidecars client.ObjectKey
 	// Discovery must have a timeout.
 	Discovery discovery.DiscoveryInterface
-	// InstallCRDs puts back CRDs of the seedlet's own that someone has deleted.
+	// InstallCRDs installs the seedlet's CRDs again after someone has deleted one.
 	InstallCRDs func(context.Context) error
 	Clock       clock.PassiveClock
 
 	client client.Client
 	nodes  client.Reader
 	writes reconciler.WriteTracker
-	// beat is this process's own last heartbeat, so that a new process beats at once.
-	beat time.Time
-	// podFields holds the last answer of probePodFields.
+	// lastHeartbeat is the time of this process's last heartbeat. It is not read from the status, so a new process sends one at once.
+	lastHeartbeat time.Time
+	// podFields holds the last result of probePodFields.
 	podFields atomic.Pointer[[]string]
 }
 
@@ -85,8 +85,8 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	wake := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: key}}
 	})
-	// Its own writes must not wake it, or a busy spoke would be surveyed without a break.
-	return b.For(&seedbed.Seedlet{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: byAnother})).
+	// The controller's own writes must not trigger it, or it would survey a busy spoke continuously.
+	return b.For(&seedbed.Seedlet{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: changedByOthers})).
 		Watches(&corev1.ConfigMap{}, wake).
 		Watches(&rbacv1.ClusterRoleBinding{}, wake).
 		WatchesRawSource(reconciler.Source(func(ctx context.Context, queue reconciler.Queue) {
@@ -100,7 +100,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		Complete(r)
 }
 
-func byAnother(e event.UpdateEvent) bool {
+func changedByOthers(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*seedbed.Seedlet), e.ObjectNew.(*seedbed.Seedlet)
 	return before.Generation != after.Generation || before.Status.LastHeartbeatTime.Equal(&after.Status.LastHeartbeatTime)
 }
@@ -114,7 +114,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		}
 		return reconciler.Result(surveyInterval, err)
 	}
-	challenge, next := r.exchange(seedlet)
+	challenge, next := r.exchangeLease(seedlet)
 	capabilities, err := r.capabilities(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -128,7 +128,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		Capabilities:       capabilities,
 		Conditions:         slices.Clone(seedlet.Status.Conditions),
 	}
-	if r.podFields.Load() == nil { // a new process has yet to probe
+	// Keep the previous process's result until this process has probed.
+	if r.podFields.Load() == nil {
 		status.Capabilities.PodFields = seedlet.Status.Capabilities.PodFields
 	}
 	sidecars := &corev1.ConfigMap{}
@@ -139,7 +140,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if status.Nodes, err = r.survey(ctx, seedlet.Spec, sidecars.Data); err != nil {
 		return reconcile.Result{}, err
 	}
-	if wait := heartbeatInterval - r.Clock.Since(r.beat); wait > 0 && equality.Semantic.DeepEqual(status, seedlet.Status) {
+	if wait := heartbeatInterval - r.Clock.Since(r.lastHeartbeat); wait > 0 && equality.Semantic.DeepEqual(status, seedlet.Status) {
 		return reconcile.Result{RequeueAfter: min(wait, next)}, nil
 	}
 	seedlet.Status = status
@@ -147,12 +148,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if err := r.writes.UpdateStatus(ctx, r.client, seedlet); err != nil {
 		return reconciler.Result(0, err)
 	}
-	r.beat = r.Clock.Now()
+	r.lastHeartbeat = r.Clock.Now()
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
-// exchange takes the hub's answer, and returns the challenge to publish and the longest wait until the next.
-func (r *Reconciler) exchange(seedlet *seedbed.Seedlet) (challenge string, next time.Duration) {
+// exchangeLease passes the hub's answer to the lease server. It returns the challenge to publish, and the time until the next
+// reconcile.
+func (r *Reconciler) exchangeLease(seedlet *seedbed.Seedlet) (challenge string, next time.Duration) {
 	if r.Leases != nil {
 		r.Leases.Take(seedlet.Annotations[fencing.Annotation])
 		challenge, next = r.Leases.Challenge()
@@ -160,7 +162,7 @@ func (r *Reconciler) exchange(seedlet *seedbed.Seedlet) (challenge string, next 
 	return challenge, reconciler.Soonest(next, heartbeatInterval)
 }
 
-// capabilities asks the API server each time, since an external runtime brings its own CRDs when it likes.
+// capabilities asks the API server on every reconcile, because an external runtime can install its CRDs at any time.
 func (r *Reconciler) capabilities(ctx context.Context) (capabilities seedbed.Capabilities, err error) {
 	capabilities = seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze, Fence: r.Leases != nil}
 	capabilities.PodFields = ptr.Deref(r.podFields.Load(), nil)
@@ -198,7 +200,8 @@ func (r *Reconciler) serves(kind workload.Kind) (bool, error) {
 func (r *Reconciler) describeSidecars(config sidecar.Config, status *seedbed.SeedletStatus) {
 	var broken error
 	status.Capabilities.Runtimes, broken = config.Names()
-	if r.Runtime == seedbed.SandboxRuntimeExternal { // it is that controller's to read
+	// The external controller parses this ConfigMap, so the seedlet only lists its keys.
+	if r.Runtime == seedbed.SandboxRuntimeExternal {
 		status.Capabilities.Runtimes, broken = slices.Sorted(maps.Keys(config)), nil
 	}
 	if broken == nil {

@@ -30,15 +30,15 @@ import (
 // +kubebuilder:rbac:groups=node.k8s.io,resources=runtimeclasses,verbs=list;watch
 // +kubebuilder:rbac:groups=storage.k8s.io,resources=storageclasses,verbs=list;watch
 
-// surveyInterval is the least time between two surveys that only nodes and Pods prompt.
+// surveyInterval is the shortest time between two surveys that changes of nodes and Pods trigger.
 const surveyInterval = time.Second
 
-// watchNodes starts a cache of its own, since the manager's holds only the fleet's Pods.
+// watchNodes starts a second cache, for nodes and all Pods, because the manager's cache holds only the fleet's Pods.
 func (r *Reconciler) watchNodes(mgr manager.Manager) ([]source.Source, error) {
 	onNodes := fields.ParseSelectorOrDie("spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed")
 	everything, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
 		o.Scheme, o.HTTPClient = mgr.GetScheme(), mgr.GetHTTPClient()
-		o.Cache = cache.Options{DefaultTransform: slim, ByObject: map[client.Object]cache.ByObject{&corev1.Pod{}: {Field: onNodes, Transform: slim}}}
+		o.Cache = cache.Options{DefaultTransform: stripForSurvey, ByObject: map[client.Object]cache.ByObject{&corev1.Pod{}: {Field: onNodes, Transform: stripForSurvey}}}
 	})
 	if err != nil {
 		return nil, err
@@ -50,7 +50,8 @@ func (r *Reconciler) watchNodes(mgr manager.Manager) ([]source.Source, error) {
 		DeleteFunc: func(_ context.Context, _ event.DeleteEvent, queue reconciler.Queue) { soon(queue) },
 		UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue reconciler.Queue) {
 			old := e.ObjectOld.DeepCopyObject().(client.Object)
-			if old.SetResourceVersion(e.ObjectNew.GetResourceVersion()); !equality.Semantic.DeepEqual(old, e.ObjectNew) {
+			old.SetResourceVersion(e.ObjectNew.GetResourceVersion())
+			if !equality.Semantic.DeepEqual(old, e.ObjectNew) {
 				soon(queue)
 			}
 		},
@@ -62,8 +63,8 @@ func (r *Reconciler) watchNodes(mgr manager.Manager) ([]source.Source, error) {
 	return sources, mgr.Add(everything)
 }
 
-// slim keeps of a Pod or a Node only what a survey reads. Applied twice, it changes nothing more.
-func slim(item any) (any, error) {
+// stripForSurvey strips a Pod or a Node down to the fields that a survey reads. It is idempotent, as a cache transform must be.
+func stripForSurvey(item any) (any, error) {
 	identity := func(m metav1.ObjectMeta) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion}
 	}

@@ -16,13 +16,14 @@ import (
 // +kubebuilder:rbac:groups="",resources=podtemplates,verbs=create
 
 const (
-	// versionInterval is how often the seedlet looks for an upgrade of its cluster, and how soon it repeats a probe that failed.
+	// versionInterval is how often the seedlet checks whether its cluster was upgraded, and how soon it repeats a failed probe.
 	versionInterval = time.Minute
-	// probeInterval is how often it probes otherwise, since a feature gate can change with no upgrade.
+	// probeInterval is how often the seedlet probes without an upgrade, because a feature gate can change at any time.
 	probeInterval = time.Hour
 )
 
-// probePodFields keeps podFields current until ctx ends. It runs apart from the reconciler, so that a slow webhook cannot delay a heartbeat.
+// probePodFields keeps podFields current until ctx ends. It has its own goroutine, so that a slow webhook cannot delay a
+// heartbeat.
 func (r *Reconciler) probePodFields(ctx context.Context, changed func()) {
 	var probedVersion string
 	var probed time.Time
@@ -38,7 +39,7 @@ func (r *Reconciler) probePodFields(ctx context.Context, changed func()) {
 			kept, err = podfields.Probe(ctx, r.client, metav1.NamespaceDefault)
 		}
 		if err != nil {
-			log.FromContext(ctx).Error(err, "Cannot find out which Pod fields this cluster has")
+			log.FromContext(ctx).Error(err, "Cannot find out which Pod fields this cluster supports")
 			return
 		}
 		probedVersion, probed = server.GitVersion, r.Clock.Now()

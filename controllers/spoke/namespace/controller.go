@@ -1,6 +1,6 @@
-// Package grant gives the hub and the seedlet rights to ConfigMaps, Secrets and ServiceAccounts in the
-// namespaces that the hub uses, so that they need none across the cluster. It first
-// isolates Seedbed's Pods there.
+// Package namespace prepares each spoke namespace that the hub uses. It first creates the NetworkPolicies that isolate the
+// workloads' Pods. It then gives the hub and the seedlet permissions for the namespace's ConfigMaps, Secrets and
+// ServiceAccounts, so that they need no such permissions for the whole cluster.
 package namespace
 
 import (
@@ -29,16 +29,16 @@ import (
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=rolebindings,resourceNames=seedbed-hub-supply,verbs=get;list;watch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,resourceNames=seedbed-hub-supply,verbs=get;list;watch;bind
 
-// Role names the ClusterRole, and each RoleBinding to it.
+// Role is the name of the ClusterRole with those permissions, and of each RoleBinding to it.
 const Role = "seedbed-hub-supply"
 
 const seedletAccount = "seedbed-seedlet"
 
 // Reconciler reconciles a spoke's namespaces.
 type Reconciler struct {
-	// Namespace is Seedbed's own, which holds the hub's account.
+	// Namespace is the seedlet's own namespace, which holds the hub's ServiceAccount.
 	Namespace string
-	// Isolation is nil for none.
+	// Isolation configures the NetworkPolicies. If it is nil, the controller creates none.
 	Isolation *isolation.Options
 
 	client client.Client
@@ -94,7 +94,7 @@ func (r *Reconciler) bind(ctx context.Context, namespace string) error {
 			{Kind: rbacv1.ServiceAccountKind, Namespace: r.Namespace, Name: seedletAccount},
 		},
 	}
-	// Owned by the role, it goes when the chart does.
+	// The ClusterRole owns the RoleBinding, so uninstalling the chart deletes both.
 	if err := controllerutil.SetOwnerReference(role, binding, r.client.Scheme()); err != nil {
 		return err
 	}

@@ -20,8 +20,8 @@ import (
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,resourceNames=seedbed-isolation;seedbed-isolation-ingress-1;seedbed-isolation-ingress-2;seedbed-isolation-ingress-3;seedbed-isolation-ingress-4;seedbed-isolation-egress-1;seedbed-isolation-egress-2;seedbed-isolation-egress-3;seedbed-isolation-egress-4,verbs=update;delete
 
-// isolate keeps Seedbed's NetworkPolicies in a namespace. It goes on keeping them
-// in one that is no longer adopted, since the Pods there still run.
+// isolate reconciles Seedbed's NetworkPolicies in a namespace. It keeps them in a namespace that is no longer adopted, because
+// the Pods there still run.
 func (r *Reconciler) isolate(ctx context.Context, namespace *corev1.Namespace) error {
 	all := &networkingv1.NetworkPolicyList{}
 	if err := r.client.List(ctx, all, client.InNamespace(namespace.Name)); err != nil {
@@ -40,7 +40,7 @@ func (r *Reconciler) isolate(ctx context.Context, namespace *corev1.Namespace) e
 	}
 	for _, wanted := range r.policies(namespace, admins) {
 		if slices.ContainsFunc(admins, func(policy networkingv1.NetworkPolicy) bool { return policy.Name == wanted.Name }) {
-			continue // the admin has put their own in its place
+			continue // The admin has replaced this policy with their own.
 		}
 		if err := r.put(ctx, wanted, ours[wanted.Name]); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (r *Reconciler) policies(namespace *corev1.Namespace, admins []networkingv1
 	if r.Isolation == nil {
 		return nil
 	}
-	allowed, _ := tenancy.Ranges(text.List(namespace.Annotations[seedbed.AllowEgressAnnotation])) // a bad range opens nothing
+	allowed, _ := tenancy.Ranges(text.List(namespace.Annotations[seedbed.AllowEgressAnnotation])) // An invalid range allows nothing.
 	mark, policies := namespace.Labels[seedbed.FleetLabel], []*networkingv1.NetworkPolicy{isolation.Policy(namespace.Name, *r.Isolation, allowed)}
 	if mark == "" {
 		mark, policies = isolation.AdoptedMark, isolation.Adopted(namespace.Name, *r.Isolation, allowed, admins)

@@ -1,5 +1,6 @@
-// Package courier carries out the Parcels that Open Cluster Management brings to a spoke. It acts
-// as the hub's account, through the direct transport, so both ways follow the same rules.
+// Package parcel carries out the Parcels that Open Cluster Management delivers to a spoke. A Parcel is one request of the hub.
+// The controller impersonates the hub's ServiceAccount and uses the direct transport, so both transports follow the same rules.
+// hub/ocm is the other end.
 package parcel
 
 import (
@@ -35,7 +36,7 @@ const workers = 16
 
 // Reconciler reconciles Parcels.
 type Reconciler struct {
-	// AsHub reaches this cluster as the hub's account.
+	// AsHub is a config for this cluster that impersonates the hub's ServiceAccount.
 	AsHub *rest.Config
 	Clock clock.Clock
 
@@ -45,15 +46,15 @@ type Reconciler struct {
 	local         local
 }
 
-// pass is one reconcile of one Parcel.
-type pass struct {
+// scope holds the state of one reconcile of one Parcel.
+type scope struct {
 	seedbed.ParcelSpec
 	fleetID string
 	created time.Time
 	seedlet *seedbed.Seedlet
 	receipt parcel.Receipt
-	// again is when to look again, if no event will say.
-	again time.Duration
+	// requeueAfter is the time until the next reconcile, for changes that produce no event.
+	requeueAfter time.Duration
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
@@ -74,15 +75,16 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 		Complete(r)
 }
 
-// namespaceOf names the namespace that a Parcel is for, so that namespaces take turns.
+// namespaceOf returns the namespace that a Parcel is for, so that namespaces take turns in the queue.
 func (r *Reconciler) namespaceOf(req reconcile.Request) string {
 	held := &seedbed.Parcel{}
-	_ = r.client.Get(ended, req.NamespacedName, held, client.UnsafeDisableDeepCopy) // one that is not in the cache takes no namespace's turn
+	// A Parcel that is not in the cache counts toward no namespace.
+	_ = r.client.Get(cancelledContext, req.NamespacedName, held, client.UnsafeDisableDeepCopy)
 	return held.Spec.Namespace
 }
 
-// ended is a context that has ended, so that a read does not wait for the cache to fill.
-var ended = func() context.Context {
+// cancelledContext is a cancelled context. With it, a read does not wait for the cache to sync.
+var cancelledContext = func() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	return ctx
@@ -100,57 +102,58 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconciler.Result(0, err)
 	}
 	last := parcel.ReadReceipt(held.Status.Receipt)
-	p := &pass{
+	s := &scope{
 		ParcelSpec: held.Spec, fleetID: held.Labels[seedbed.FleetLabel], created: held.CreationTimestamp.Time, seedlet: &seedbed.Seedlet{},
 		receipt: parcel.Receipt{Order: held.Spec.Order, Done: last.Done && last.Order == held.Spec.Order, Arrived: last.Arrived},
 	}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, p.seedlet); err != nil {
+	if err := r.client.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, s.seedlet); err != nil {
 		return reconciler.Result(0, err)
 	}
 
-	switch err := r.carryOut(ctx, p); {
+	switch err := r.carryOut(ctx, s); {
 	case errors.Is(err, transport.ErrOutdated):
 		return reconcile.Result{RequeueAfter: r.backoff.When(req)}, nil
-	case errors.As(err, &p.receipt.Obstacle):
-		p.again = r.backoff.When(req)
+	case errors.As(err, &s.receipt.Obstacle):
+		s.requeueAfter = r.backoff.When(req)
 	case err != nil:
 		return reconciler.Result(0, err)
 	default:
 		r.backoff.Forget(req)
 	}
 
-	receipt, err := json.Marshal(p.receipt)
+	receipt, err := json.Marshal(s.receipt)
 	if err == nil && string(receipt) != held.Status.Receipt {
 		held.Status.Receipt = string(receipt)
 		err = r.writes.UpdateStatus(ctx, r.client, held)
 	}
-	return reconciler.Result(p.again, err)
+	return reconciler.Result(s.requeueAfter, err)
 }
 
-func (r *Reconciler) carryOut(ctx context.Context, p *pass) error {
-	if p.Kind == parcel.KindSeedlet {
-		return r.meet(ctx, p)
+func (r *Reconciler) carryOut(ctx context.Context, s *scope) error {
+	if s.Kind == parcel.KindSeedlet {
+		return r.reconcileHandshake(ctx, s)
 	}
-	// A fleet that has left may still take back what it sent.
-	if fleet := p.seedlet.Spec.FleetID; p.fleetID == "" || (fleet != p.fleetID && (fleet != "" || p.Action != seedbed.ParcelWithdraw)) {
+	// Only the spoke's own fleet is obeyed. But while the spoke is in no fleet, a fleet that it has left may still delete what it
+	// sent.
+	if fleet := s.seedlet.Spec.FleetID; s.fleetID == "" || (fleet != s.fleetID && (fleet != "" || s.Action != seedbed.ParcelWithdraw)) {
 		return transport.ErrOutdated
 	}
-	spoke, err := r.local.open(ctx, p.fleetID, p.seedlet)
-	switch kind := workload.KindNamed(p.Kind); {
+	spoke, err := r.local.open(ctx, s.fleetID, s.seedlet)
+	switch kind := workload.KindNamed(s.Kind); {
 	case err != nil:
-		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read its cluster as the hub's account: " + reconciler.StableMessage(err)}
-	case p.Kind == parcel.KindNamespace:
-		return r.enclose(ctx, p, spoke)
+		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read its cluster as the hub's ServiceAccount: " + reconciler.StableMessage(err)}
+	case s.Kind == parcel.KindNamespace:
+		return r.reconcileNamespace(ctx, s, spoke)
 	case kind != nil:
-		return r.carry(ctx, p, spoke, kind)
+		return r.reconcileCopy(ctx, s, spoke, kind)
 	}
-	return r.supply(ctx, p, spoke)
+	return r.reconcileReference(ctx, s, spoke)
 }
 
-// decode refuses content that it cannot read, without quoting it.
-func (p *pass) decode(into any) error {
-	if json.Unmarshal([]byte(p.Content), into) != nil {
-		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read the content of Parcel " + parcel.Name(p.ParcelSubject)}
+// decode decodes the Parcel's content. Its error does not quote the content, which may be a Secret.
+func (s *scope) decode(into any) error {
+	if json.Unmarshal([]byte(s.Content), into) != nil {
+		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The seedlet cannot read the content of Parcel " + parcel.Name(s.ParcelSubject)}
 	}
 	return nil
 }

@@ -18,73 +18,76 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// remainsInterval is how often the Pods of a deleted copy are looked for.
+// remainsInterval is how often the seedlet checks whether the Pods of a deleted copy are gone.
 const remainsInterval = time.Second
 
-func (p *pass) ref(spoke *ownSpoke, kind workload.Kind) transport.Ref {
+func (s *scope) ref(spoke *ownSpoke, kind workload.Kind) transport.Ref {
 	return transport.Ref{
-		Kind: kind, Key: client.ObjectKey{Namespace: p.Namespace, Name: p.Name},
-		Binding: binding.Binding{Seed: spoke.seed, Binding: seedbed.Binding{ID: p.BindingID}},
+		Kind: kind, Key: client.ObjectKey{Namespace: s.Namespace, Name: s.Name},
+		Binding: binding.Binding{Seed: spoke.seed, Binding: seedbed.Binding{ID: s.BindingID}},
 	}
 }
 
-// carry does what is ordered of a copy, once, and reports on it for as long as the Parcel lasts.
-func (r *Reconciler) carry(ctx context.Context, p *pass, spoke *ownSpoke, kind workload.Kind) error {
-	ref := p.ref(spoke, kind)
+// reconcileCopy carries out a Parcel's request for a copy, once. For as long as the Parcel exists, it reports the copy in the receipt.
+func (r *Reconciler) reconcileCopy(ctx context.Context, s *scope, spoke *ownSpoke, kind workload.Kind) error {
+	ref := s.ref(spoke, kind)
 	observed, err := spoke.Observe(ctx, ref)
 	if err != nil {
 		return err
 	}
-	if p.receipt.Arrived = p.receipt.Arrived || observed != nil; !p.receipt.Arrived {
-		ref.UnrecordedSince = p.created
+	s.receipt.Arrived = s.receipt.Arrived || observed != nil
+	if !s.receipt.Arrived {
+		ref.UnrecordedSince = s.created
 	}
-	var obstacle error
-	if !p.receipt.Done {
-		obstacle = r.act(ctx, p, spoke, ref, observed)
-		if _, ok := errors.AsType[*conditions.Cause](obstacle); obstacle != nil && !ok {
-			return obstacle
+	var cause error
+	if !s.receipt.Done {
+		cause = r.act(ctx, s, spoke, ref, observed)
+		if _, ok := errors.AsType[*conditions.Cause](cause); cause != nil && !ok {
+			return cause
 		}
-		p.receipt.Done = obstacle == nil
+		s.receipt.Done = cause == nil
 	}
 	if observed != nil {
-		p.receipt.Copy, err = json.Marshal(observed.Object())
-		return cmp.Or(err, obstacle)
+		s.receipt.Copy, err = json.Marshal(observed.Object())
+		return cmp.Or(err, cause)
 	}
-	p.confirm(ctx, spoke, ref)
-	return obstacle
+	s.confirm(ctx, spoke, ref)
+	return cause
 }
 
-func (r *Reconciler) act(ctx context.Context, p *pass, spoke *ownSpoke, ref transport.Ref, observed workload.Workload) (err error) {
+func (r *Reconciler) act(ctx context.Context, s *scope, spoke *ownSpoke, ref transport.Ref, observed workload.Workload) (err error) {
 	switch {
-	case p.Action == seedbed.ParcelReport:
+	case s.Action == seedbed.ParcelReport:
 		return nil
-	case observed == nil && p.Action != seedbed.ParcelCreate:
-		return p.awaitCache(ctx, spoke, ref)
+	case observed == nil && s.Action != seedbed.ParcelCreate:
+		return s.awaitCache(ctx, spoke, ref)
 	case observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return nil
-	case p.Action == seedbed.ParcelWithdraw:
-		return p.withdraw(ctx, spoke, ref, observed)
+	case s.Action == seedbed.ParcelWithdraw:
+		return s.withdraw(ctx, spoke, ref, observed)
 	}
 	wanted := ref.Kind.New()
-	if err := p.decode(wanted.Object()); err != nil {
+	if err := s.decode(wanted.Object()); err != nil {
 		return err
 	}
-	// An order from a hub that has been rolled back must not undo a later one.
-	if (observed == nil && p.receipt.Arrived && !workload.Repeatable(ref.Kind, wanted)) || (observed != nil && workload.SequenceHeld(wanted) < workload.SequenceHeld(observed)) {
+	// A Sandbox that was delivered once is not created again. And a request from a hub that was rolled back must not undo a later
+	// one.
+	if (observed == nil && s.receipt.Arrived && !workload.Repeatable(ref.Kind, wanted)) || (observed != nil && workload.SequenceHeld(wanted) < workload.SequenceHeld(observed)) {
 		return nil
 	}
-	if ref.Policy, err = r.terms(ctx, p.Namespace); err != nil {
+	if ref.Policy, err = r.namespacePolicy(ctx, s.Namespace); err != nil {
 		return err
 	}
-	wanted.Object().SetNamespace(p.Namespace)
-	wanted.Object().SetName(p.Name)
+	wanted.Object().SetNamespace(s.Namespace)
+	wanted.Object().SetName(s.Name)
 	err = spoke.Deliver(ctx, ref, observed, wanted)
-	p.receipt.Arrived = p.receipt.Arrived || err == nil
+	s.receipt.Arrived = s.receipt.Arrived || err == nil
 	return err
 }
 
-// awaitCache keeps an order from being dropped for a copy that is only missing from the cache.
-func (p *pass) awaitCache(ctx context.Context, spoke *ownSpoke, ref transport.Ref) error {
+// awaitCache returns ErrOutdated if the copy exists although the cache lacks it, so that the request is retried and not
+// dropped.
+func (s *scope) awaitCache(ctx context.Context, spoke *ownSpoke, ref transport.Ref) error {
 	confirmation, err := spoke.Confirm(ctx, ref)
 	if confirmation.Presence == transport.Present {
 		return transport.ErrOutdated
@@ -92,9 +95,9 @@ func (p *pass) awaitCache(ctx context.Context, spoke *ownSpoke, ref transport.Re
 	return err
 }
 
-func (p *pass) withdraw(ctx context.Context, spoke *ownSpoke, ref transport.Ref, observed workload.Workload) error {
+func (s *scope) withdraw(ctx context.Context, spoke *ownSpoke, ref transport.Ref, observed workload.Workload) error {
 	var unchanged parcel.Withdrawal
-	if err := p.decode(&unchanged); err != nil {
+	if err := s.decode(&unchanged); err != nil {
 		return err
 	}
 	obj := observed.Object()
@@ -107,18 +110,19 @@ func (p *pass) withdraw(ctx context.Context, spoke *ownSpoke, ref transport.Ref,
 	return spoke.Withdraw(ctx, ref, observed)
 }
 
-// confirm says what is left of a copy that is not in the cache. It never fails, since an order that was done must be recorded.
-func (p *pass) confirm(ctx context.Context, spoke *ownSpoke, ref transport.Ref) {
+// confirm reports what remains of a copy that is not in the cache. It returns no error, because the receipt of a request that
+// was carried out must be written in any case.
+func (s *scope) confirm(ctx context.Context, spoke *ownSpoke, ref transport.Ref) {
 	confirmation, err := spoke.Confirm(ctx, ref)
-	p.receipt.Gone, p.receipt.Remains = err == nil && confirmation.Presence == transport.Gone, confirmation.Detail
+	s.receipt.Gone, s.receipt.Remains = err == nil && confirmation.Presence == transport.Gone, confirmation.Detail
 	var order parcel.Withdrawal
-	if p.receipt.Gone && p.Action == seedbed.ParcelWithdraw && p.decode(&order) == nil && order.Volumes {
-		if p.receipt.Remains, err = spoke.DeleteVolumes(ctx, ref); err != nil {
-			p.receipt.Remains = err.Error()
+	if s.receipt.Gone && s.Action == seedbed.ParcelWithdraw && s.decode(&order) == nil && order.Volumes {
+		if s.receipt.Remains, err = spoke.DeleteVolumes(ctx, ref); err != nil {
+			s.receipt.Remains = err.Error()
 		}
-		p.receipt.Gone = p.receipt.Remains == ""
+		s.receipt.Gone = s.receipt.Remains == ""
 	}
-	if !p.receipt.Gone {
-		p.again = remainsInterval
+	if !s.receipt.Gone {
+		s.requeueAfter = remainsInterval
 	}
 }

@@ -20,67 +20,70 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// meet writes the Seedlet's spec for the hub, and answers with the Seedlet.
-func (r *Reconciler) meet(ctx context.Context, p *pass) error {
+// reconcileHandshake writes the Seedlet's spec on behalf of the hub, and puts the Seedlet in the receipt.
+func (r *Reconciler) reconcileHandshake(ctx context.Context, s *scope) error {
 	defer func() {
-		p.receipt.Seedlet = &seedbed.Seedlet{ObjectMeta: metav1.ObjectMeta{Generation: p.seedlet.Generation}, Spec: p.seedlet.Spec, Status: p.seedlet.Status}
+		s.receipt.Seedlet = &seedbed.Seedlet{ObjectMeta: metav1.ObjectMeta{Generation: s.seedlet.Generation}, Spec: s.seedlet.Spec, Status: s.seedlet.Status}
 	}()
-	if _, other := handshake.OtherFleet(p.seedlet, p.fleetID); other {
+	if _, other := handshake.OtherFleet(s.seedlet, s.fleetID); other {
 		return nil
 	}
-	if p.Action == seedbed.ParcelWithdraw {
-		if p.receipt.Done {
+	if s.Action == seedbed.ParcelWithdraw {
+		if s.receipt.Done {
 			return nil
 		}
-		return r.setSpec(ctx, p, handshake.Released(&p.seedlet.Spec))
+		return r.setSpec(ctx, s, handshake.Released(&s.seedlet.Spec))
 	}
 
 	var order parcel.Handshake
-	if err := p.decode(&order); err != nil {
+	if err := s.decode(&order); err != nil {
 		return err
 	}
-	if !p.receipt.Done || p.seedlet.Spec.FleetID == "" {
+	if !s.receipt.Done || s.seedlet.Spec.FleetID == "" {
 		system := &corev1.Namespace{}
 		if err := r.client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil || string(system.UID) != order.ClusterID {
-			return cmp.Or[error](err, &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "This Seed is another cluster"})
+			return cmp.Or[error](err, &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The Parcel was meant for another cluster than this one"})
 		}
-		order.Spec.FormerHubs = handshake.FormerHubs(&p.seedlet.Spec, order.Spec.HubID)
-		if err := r.setSpec(ctx, p, order.Spec); err != nil {
+		order.Spec.FormerHubs = handshake.FormerHubs(&s.seedlet.Spec, order.Spec.HubID)
+		if err := r.setSpec(ctx, s, order.Spec); err != nil {
 			return err
 		}
 	}
-	return r.list(ctx, p, order.Survey)
+	return r.list(ctx, s, order.Survey)
 }
 
-func (r *Reconciler) setSpec(ctx context.Context, p *pass, spec seedbed.SeedletSpec) (err error) {
-	if updated := p.seedlet.DeepCopy(); !equality.Semantic.DeepEqual(updated.Spec, spec) {
+func (r *Reconciler) setSpec(ctx context.Context, s *scope, spec seedbed.SeedletSpec) (err error) {
+	if updated := s.seedlet.DeepCopy(); !equality.Semantic.DeepEqual(updated.Spec, spec) {
 		updated.Spec = spec
 		if err = r.asHub.Update(ctx, updated); err == nil {
-			p.seedlet = updated
+			s.seedlet = updated
 		}
 	}
-	if p.receipt.Done = err == nil; apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+	s.receipt.Done = err == nil
+	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
 		return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The spoke refuses the Seedlet's spec, which will be tried again: " + reconciler.StableMessage(err)}
 	}
 	return err
 }
 
-// list answers a survey, once it is known which kinds the spoke serves.
-func (r *Reconciler) list(ctx context.Context, p *pass, survey *parcel.Survey) error {
-	if p.seedlet.Status.LastHeartbeatTime.IsZero() {
+// list answers the hub's request for one page of the inventory. It waits for the first heartbeat, which says which kinds the
+// spoke serves.
+func (r *Reconciler) list(ctx context.Context, s *scope, survey *parcel.Survey) error {
+	if s.seedlet.Status.LastHeartbeatTime.IsZero() {
 		return transport.ErrOutdated
 	}
-	spoke, err := r.local.open(ctx, p.fleetID, p.seedlet)
+	spoke, err := r.local.open(ctx, s.fleetID, s.seedlet)
 	if err != nil || survey == nil {
 		return err
 	}
 	all, err := r.inventory(ctx, spoke)
 	all = slices.DeleteFunc(all, func(subject seedbed.ParcelSubject) bool { return subject.BindingID <= survey.After })
-	p.receipt.Inventory = all[:min(len(all), parcel.PageSize)]
+	s.receipt.Inventory = all[:min(len(all), parcel.PageSize)]
 	return err
 }
 
-// inventory lists the copies, in order of binding, and those that an earlier hub's order may yet create. The hub then replaces that order.
+// inventory lists the copies, sorted by binding id. It includes copies that a Parcel from an earlier hub may still create, so
+// that the present hub replaces that Parcel.
 func (r *Reconciler) inventory(ctx context.Context, spoke *ownSpoke) (all []seedbed.ParcelSubject, err error) {
 	parcels := &seedbed.ParcelList{}
 	if err := r.client.List(ctx, parcels, client.MatchingLabels{seedbed.FleetLabel: spoke.fleetID}, client.UnsafeDisableDeepCopy); err != nil {

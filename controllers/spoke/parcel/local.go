@@ -16,9 +16,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// local keeps a direct transport to the seedlet's own cluster.
+// local keeps a direct transport to the seedlet's own cluster, and replaces it when its settings change.
 type local struct {
-	ctx    context.Context // of the controller: a transport outlives the reconcile that asks for it
+	// ctx is the controller's context, because a transport outlives the reconcile that opened it.
+	ctx    context.Context
 	config *rest.Config
 	clock  clock.Clock
 	queue  reconciler.Queue
@@ -27,7 +28,7 @@ type local struct {
 	current *ownSpoke
 }
 
-// ownSpoke is that transport, for one fleet, one name and one set of kinds.
+// ownSpoke is a direct transport to the seedlet's own cluster, for one fleet, one Seed name and one set of kinds.
 type ownSpoke struct {
 	*direct.Transport
 	fleetID, seed string
@@ -39,7 +40,7 @@ func (l *local) start(ctx context.Context, config *rest.Config, clk clock.Clock,
 	l.ctx, l.config, l.clock, l.queue = ctx, config, clk, queue
 }
 
-// open returns once the transport's cache is full.
+// open returns the transport for these settings, once its cache has synced.
 func (l *local) open(ctx context.Context, fleetID string, seedlet *seedbed.Seedlet) (*ownSpoke, error) {
 	kinds := slices.DeleteFunc(workload.Kinds(), func(kind workload.Kind) bool { return !slices.Contains(seedlet.Status.Capabilities.Kinds, kind.Name()) })
 	l.mu.Lock()

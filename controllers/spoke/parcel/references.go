@@ -15,72 +15,73 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// The seedlet may not watch what workloads refer to, so it looks again: sooner at what one may be waiting for.
+// The seedlet may not watch references, so it polls them. It polls more often for a reference that a workload may be waiting
+// for.
 const (
 	recheckInterval = time.Minute
 	awaitedInterval = 5 * time.Second
 )
 
-// terms returns ErrOutdated until the namespace's own Parcel has arrived.
-func (r *Reconciler) terms(ctx context.Context, namespace string) (tenancy.Policy, error) {
+// namespacePolicy returns a namespace's policy. It returns ErrOutdated until the Parcel for that namespace has arrived.
+func (r *Reconciler) namespacePolicy(ctx context.Context, namespace string) (tenancy.Policy, error) {
 	held, marked := &seedbed.Parcel{}, &corev1.Namespace{}
 	if err := r.client.Get(ctx, requestFor(parcel.OfNamespace(namespace)).NamespacedName, held); apierrors.IsNotFound(err) {
 		return tenancy.Policy{}, transport.ErrOutdated
 	} else if err != nil {
 		return tenancy.Policy{}, err
 	}
-	if err := (&pass{ParcelSpec: held.Spec}).decode(marked); err != nil {
+	if err := (&scope{ParcelSpec: held.Spec}).decode(marked); err != nil {
 		return tenancy.Policy{}, err
 	}
 	return tenancy.PolicyOf(marked)
 }
 
-func (r *Reconciler) enclose(ctx context.Context, p *pass, spoke *ownSpoke) (err error) {
+func (r *Reconciler) reconcileNamespace(ctx context.Context, s *scope, spoke *ownSpoke) (err error) {
 	if len(spoke.kinds) == 0 {
 		return transport.ErrOutdated
 	}
-	ref := p.ref(spoke, spoke.kinds[0])
-	if ref.Policy, err = r.terms(ctx, p.Namespace); err == nil {
+	ref := s.ref(spoke, spoke.kinds[0])
+	if ref.Policy, err = r.namespacePolicy(ctx, s.Namespace); err == nil {
 		err = spoke.SyncNamespace(ctx, ref)
 	}
-	p.receipt.Done, p.again = err == nil, recheckInterval
+	s.receipt.Done, s.requeueAfter = err == nil, recheckInterval
 	return err
 }
 
-func (r *Reconciler) supply(ctx context.Context, p *pass, spoke *ownSpoke) (err error) {
+func (r *Reconciler) reconcileReference(ctx context.Context, s *scope, spoke *ownSpoke) (err error) {
 	if len(spoke.kinds) == 0 {
 		return transport.ErrOutdated
 	}
-	ref, name := p.ref(spoke, spoke.kinds[0]), seedbed.Reference{Kind: p.Kind, Name: p.Name}
-	if p.Action == seedbed.ParcelWithdraw {
-		if !p.receipt.Done {
+	ref, name := s.ref(spoke, spoke.kinds[0]), seedbed.Reference{Kind: s.Kind, Name: s.Name}
+	if s.Action == seedbed.ParcelWithdraw {
+		if !s.receipt.Done {
 			err = spoke.Retract(ctx, ref, name)
 		}
-		p.receipt.Done = err == nil
+		s.receipt.Done = err == nil
 		return err
 	}
 
-	if ref.Policy, err = r.terms(ctx, p.Namespace); err != nil {
+	if ref.Policy, err = r.namespacePolicy(ctx, s.Namespace); err != nil {
 		return err
 	}
-	p.receipt.Holding, err = spoke.Supply(ctx, ref, name, p.source)
-	p.receipt.Done, p.again = err == nil, awaitedInterval
-	if p.receipt.Holding == transport.Supplied || p.receipt.Holding == transport.Lent {
-		p.again = recheckInterval
+	s.receipt.Holding, err = spoke.Supply(ctx, ref, name, s.source)
+	s.receipt.Done, s.requeueAfter = err == nil, awaitedInterval
+	if s.receipt.Holding == transport.Supplied || s.receipt.Holding == transport.Lent {
+		s.requeueAfter = recheckInterval
 	}
 	return err
 }
 
-// source returns the object in the Parcel, or nil.
-func (p *pass) source() (client.Object, error) {
+// source returns the ConfigMap, Secret or ServiceAccount in the Parcel, or nil.
+func (s *scope) source() (client.Object, error) {
 	obj := map[string]client.Object{
 		reference.ConfigMap: &corev1.ConfigMap{}, reference.Secret: &corev1.Secret{}, reference.ServiceAccount: &corev1.ServiceAccount{},
-	}[p.Kind]
-	if obj == nil || p.Content == "" {
+	}[s.Kind]
+	if obj == nil || s.Content == "" {
 		return nil, nil
 	}
-	err := p.decode(obj)
-	obj.SetNamespace(p.Namespace)
-	obj.SetName(p.Name)
+	err := s.decode(obj)
+	obj.SetNamespace(s.Namespace)
+	obj.SetName(s.Name)
 	return obj, err
 }

@@ -1,5 +1,5 @@
-// Package register has the seedlet register its own cluster, with a join token, and
-// says in the Seedlet's condition Registered how that went.
+// Package registration registers the seedlet's own cluster with the hub by a join token, and reports the result in the
+// Seedlet's condition Registered.
 package registration
 
 import (
@@ -32,22 +32,22 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,resourceNames=seedbed-hub-access,verbs=get,namespace=seedbed-system
 // +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=cluster-info,verbs=get
 
-// interval is how often the token's file is read, and a failed handover is tried again.
+// interval is how often the seedlet reads the token's file, and retries a failed handover.
 const interval = 5 * time.Second
 
 // Reconciler registers the cluster.
 type Reconciler struct {
-	// TokenFile need not exist.
+	// TokenFile is the path of the join token. The file need not exist.
 	TokenFile string
-	// Seed, if set, is the only Seed whose token is taken.
-	Seed      string
-	Namespace string
-	Terms     credential.Options
+	// Seed, if set, is the only Seed whose token is accepted.
+	Seed       string
+	Namespace  string
+	Credential credential.Options
 	// Live is an uncached client of this cluster.
 	Live  client.Client
 	Clock clock.PassiveClock
 
-	// spent is the last token that the hub answered, and answer what came of it. No token is sent twice.
+	// spent is the last token for which the hub gave a final answer, and answer is that answer. A spent token is not sent again.
 	spent  string
 	answer conditions.Cause
 }
@@ -77,22 +77,22 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		retry = interval
 	}
 
-	finding := r.register(ctx, seedlet, string(encoded))
+	cause := r.register(ctx, seedlet, string(encoded))
 	// Only this controller writes conditions, so the patch needs no lock against heartbeats.
 	before := client.MergeFrom(seedlet.DeepCopy())
 	if !meta.SetStatusCondition(&seedlet.Status.Conditions, metav1.Condition{
-		Type: seedbed.SeedletRegistered, Status: finding.Status, Reason: finding.Reason, Message: finding.Message,
+		Type: seedbed.SeedletRegistered, Status: cause.Status, Reason: cause.Reason, Message: cause.Message,
 	}) {
 		return reconcile.Result{RequeueAfter: retry}, nil
 	}
-	log.FromContext(ctx).Info("Registration", "status", finding.Status, "reason", finding.Reason, "message", finding.Message)
+	log.FromContext(ctx).Info("The registration's status has changed", "status", cause.Status, "reason", cause.Reason, "message", cause.Message)
 	return reconciler.Result(retry, r.Live.Status().Patch(ctx, seedlet, before))
 }
 
-// register uses a token even if the cluster is in a fleet: a new one mends a lapsed credential.
+// register uses a new token even if the cluster is already in a fleet, because that replaces an expired credential.
 func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, encoded string) conditions.Cause {
 	joined := seedlet.Spec.FleetID != ""
-	finding := conditions.False(seedbed.ReasonNoToken, `This cluster is in no fleet: run "seedbed join", or give the chart a token from "seedbed token create"`)
+	cause := conditions.False(seedbed.ReasonNoToken, `This cluster is in no fleet: run "seedbed join", or give the chart a token from "seedbed token create"`)
 	if encoded != "" {
 		token, err := credential.ParseToken(encoded)
 		if err != nil {
@@ -110,42 +110,44 @@ func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, enc
 				r.spent = encoded
 			}
 		}
-		finding = r.answer
+		cause = r.answer
 	}
 	if joined {
-		r.answer = conditions.False(seedbed.ReasonTokenRejected, `This cluster has left its fleet, and its token is spent: to join again, get a new one`)
+		r.answer = conditions.False(seedbed.ReasonTokenRejected, `This cluster has left its fleet, and its token has been used: to join again, get a new token`)
 		return conditions.True(seedbed.ReasonJoined)
 	}
-	return finding
+	return cause
 }
 
-// handOver returns what came of it, and whether the hub gave an answer that trying again would not change.
+// handOver creates a credential for the hub and sends it. It returns the result, and whether a retry could not change that
+// result.
 func (r *Reconciler) handOver(ctx context.Context, token *credential.Token) (_ conditions.Cause, final bool) {
-	terms := r.Terms
-	if terms.Server == "" {
-		if terms.Server = credential.PublishedServer(ctx, r.Live); terms.Server == "" {
+	options := r.Credential
+	if options.Server == "" {
+		if options.Server = credential.PublishedServer(ctx, r.Live); options.Server == "" {
 			return conditions.False(seedbed.ReasonHandoverFailed, "This cluster does not publish its address: set the chart's value join.server"), false
 		}
 	}
-	minted, err := credential.Mint(ctx, r.Live, r.Namespace, token.Seed, terms)
+	minted, err := credential.Mint(ctx, r.Live, r.Namespace, token.Seed, options)
 	if err != nil {
-		return conditions.False(seedbed.ReasonHandoverFailed, "The hub's credential cannot be made: %v", err), false
+		return conditions.False(seedbed.ReasonHandoverFailed, "The hub's credential cannot be created: %v", err), false
 	}
-	return judge(token, terms.Server, token.HandOver(ctx, minted), r.Clock.Now())
+	return explainHandover(token, options.Server, token.HandOver(ctx, minted), r.Clock.Now())
 }
 
-func judge(token *credential.Token, server string, err error, now time.Time) (_ conditions.Cause, final bool) {
+func explainHandover(token *credential.Token, server string, err error, now time.Time) (_ conditions.Cause, final bool) {
 	again := fmt.Sprintf(`get a new one with "seedbed token create %s"`, token.Seed)
 	switch {
 	case err == nil:
 		return conditions.False(seedbed.ReasonAwaitingHub,
-			"The hub has the credential, and has yet to use it. If this lasts, it cannot reach %s: see the status of Seed %s", server, token.Seed), true
+			"The hub has the credential, but has not used it yet. If this lasts, the hub cannot reach %s: see the status of Seed %s", server, token.Seed), true
 	case apierrors.IsUnauthorized(err) && now.After(token.Expires.Time):
 		return conditions.False(seedbed.ReasonTokenExpired, "The token expired at %s: %s", token.Expires.UTC().Format(time.RFC3339), again), true
 	case apierrors.IsUnauthorized(err):
 		return conditions.False(seedbed.ReasonTokenRejected, "The token has been used or replaced: %s", again), true
-	case apierrors.IsForbidden(err): // as a revoked token is for some seconds, and a new one for an instant
+	// A revoked token is forbidden for some seconds, but so is a new token for an instant. So this answer is not final.
+	case apierrors.IsForbidden(err):
 		return conditions.False(seedbed.ReasonTokenRejected, "The token has been used or replaced: %s", again), false
 	}
-	return conditions.False(seedbed.ReasonHandoverFailed, "The hub at %s did not take the credential, which will be sent again: %v", token.Hub.Server, err), false
+	return conditions.False(seedbed.ReasonHandoverFailed, "The hub at %s did not accept the credential, which will be sent again: %v", token.Hub.Server, err), false
 }

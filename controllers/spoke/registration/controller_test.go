@@ -27,8 +27,8 @@ func TestTheHubsAnswerIsExplained(t *testing.T) {
 		{apierrors.NewUnauthorized(""), time.Minute, "TokenExpired", true},
 		{context.DeadlineExceeded, -time.Minute, "HandoverFailed", false},
 	} {
-		finding, final := judge(token, "https://spoke.test", tc.err, expires.Add(tc.late))
-		NewWithT(t).Expect([]any{finding.Reason, final}).To(Equal([]any{tc.reason, tc.final}))
+		cause, final := explainHandover(token, "https://spoke.test", tc.err, expires.Add(tc.late))
+		NewWithT(t).Expect([]any{cause.Reason, final}).To(Equal([]any{tc.reason, tc.final}))
 	}
 }
 
@@ -44,7 +44,7 @@ func TestAWrongTokenIsNeverSent(t *testing.T) {
 		{token, seedbed.SeedletSpec{FleetID: "theirs", Seed: "east"}, "OtherFleet"},
 		{token, seedbed.SeedletSpec{FleetID: "ours", Seed: "west"}, "OtherSeedsToken"},
 	} {
-		finding := (&Reconciler{}).register(t.Context(), &seedbed.Seedlet{Spec: tc.spec}, tc.token)
-		NewWithT(t).Expect(finding).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Reason", tc.reason)))
+		cause := (&Reconciler{}).register(t.Context(), &seedbed.Seedlet{Spec: tc.spec}, tc.token)
+		NewWithT(t).Expect(cause).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Reason", tc.reason)))
 	}
 }

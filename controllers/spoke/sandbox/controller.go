@@ -1,4 +1,5 @@
-// Package sandbox runs a spoke's copies of Sandboxes as Pods.
+// Package sandbox runs the copies of Sandboxes on a spoke. It creates each Sandbox's PVCs and Pod (createPod, in pod.go),
+// and writes the copy's status. spoke/lifecycle makes the decisions, and internal/render/sandboxpod builds the Pod.
 package sandbox
 
 import (
@@ -34,12 +35,12 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods;pods/resize,verbs=patch
 // +kubebuilder:rbac:groups="",resources=events,verbs=list
 
-// workers leaves room for timers while wardens that do not answer hold some.
+// workers is large, so that timers still fire while many workers wait for wardens that do not answer.
 const workers = 64
 
-// Reconciler reconciles the Sandboxes that a hub has sent. Its cache holds no others.
+// Reconciler reconciles the Sandboxes that a hub has sent. Its cache holds no other Sandboxes.
 type Reconciler struct {
-	// Sidecars names the ConfigMap that configures them.
+	// Sidecars names the ConfigMap that configures the sidecars.
 	Sidecars client.ObjectKey
 	Warden   wardenpod.Options
 	Clock    clock.PassiveClock
@@ -57,7 +58,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		For(&agents.Sandbox{}).
 		Owns(&corev1.Pod{}).
-		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(r.ownersOf)).
+		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(r.requestsForPVC)).
 		WithOptions(reconciler.Options(workers)).
 		Complete(r)
 }
@@ -72,58 +73,58 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		}
 		return reconciler.Result(0, err)
 	}
-	if guarded, err := r.guard(ctx, sandbox); !guarded {
+	if hasFinalizer, err := r.ensureFinalizer(ctx, sandbox); !hasFinalizer {
 		return reconciler.Result(0, err)
 	}
 	pod, err := r.findPod(ctx, sandbox)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	claims, err := lookup.VolumeClaims(ctx, r.client, sandbox)
+	pvcs, err := lookup.PVCs(ctx, r.client, sandbox)
 	if err != nil {
 		return reconciler.Result(0, err)
 	}
 	if sandbox.DeletionTimestamp != nil && pod == nil {
-		return reconciler.Result(0, r.finalize(ctx, sandbox))
+		return reconciler.Result(0, r.removeFinalizer(ctx, sandbox))
 	}
-	if err := r.reserve(ctx, sandbox); err != nil {
+	if err := r.extendDeadline(ctx, sandbox); err != nil {
 		return reconciler.Result(0, err)
 	}
 
-	facts := lifecycle.Observation{Sandbox: sandbox, Pod: pod, Claims: lookup.UIDs(claims)}
-	facts.OutdatedClaims, facts.UnusedClaims = compareClaims(sandbox, pod, claims)
-	retry, err := r.shapePod(ctx, &facts)
+	observed := lifecycle.Observation{Sandbox: sandbox, Pod: pod, PVCs: lookup.UIDs(pvcs)}
+	observed.OutdatedPVCs, observed.UnusedPVCs = comparePVCs(sandbox, pod, pvcs)
+	retry, err := r.reconcilePod(ctx, &observed)
 	if err != nil {
 		return reconciler.Result(0, err)
 	}
-	r.enquire(ctx, &facts)
-	step := lifecycle.Next(facts, r.Clock.Now())
+	r.observePod(ctx, &observed)
+	step := lifecycle.Next(observed, r.Clock.Now())
 	if err := r.writeStatus(ctx, sandbox, step.Status); err != nil {
 		return reconciler.Result(0, err)
 	}
-	return reconciler.Result(reconciler.Soonest(retry, step.Wake), r.act(ctx, facts.Pod, step))
+	return reconciler.Result(reconciler.Soonest(retry, step.RequeueAfter), r.applyStep(ctx, observed.Pod, step))
 }
 
-// shapePod creates the Pod, or updates it in place. What refuses either gives no event
-// when it relents, so the result says when to try again.
-func (r *Reconciler) shapePod(ctx context.Context, facts *lifecycle.Observation) (retry time.Duration, err error) {
-	sandbox, now := facts.Sandbox, r.Clock.Now()
+// reconcilePod creates the Pod, or updates it in place. No event announces that a quota or a webhook has stopped refusing
+// those writes, so the result says when to try again.
+func (r *Reconciler) reconcilePod(ctx context.Context, observed *lifecycle.Observation) (retry time.Duration, err error) {
+	sandbox, now := observed.Sandbox, r.Clock.Now()
 	switch {
-	case lifecycle.NeedsPod(*facts, now):
-		retry, facts.CreateError = r.refusals.Try(client.ObjectKeyFromObject(sandbox), fmt.Sprint(sandbox.UID, sandbox.Generation), now, func() (err error) {
-			facts.Pod, err = r.createPod(ctx, sandbox)
+	case lifecycle.NeedsPod(*observed, now):
+		retry, observed.CreateError = r.refusals.Try(client.ObjectKeyFromObject(sandbox), fmt.Sprint(sandbox.UID, sandbox.Generation), now, func() (err error) {
+			observed.Pod, err = r.createPod(ctx, sandbox)
 			return err
 		})
-	case lifecycle.Alive(facts.Pod) && !sandbox.Status.Phase.Final():
-		return r.updatePod(ctx, facts)
+	case lifecycle.Alive(observed.Pod) && !sandbox.Status.Phase.Final():
+		return r.updatePod(ctx, observed)
 	}
 	return retry, nil
 }
 
-// reserve moves the timers of a Sandbox that is to be kept for a while after its timed pause. It writes
-// what OpenKruise's controller does, so that the hub treats both runtimes alike.
-func (r *Reconciler) reserve(ctx context.Context, sandbox *agents.Sandbox) error {
-	until := lifecycle.Reservation(sandbox, r.Clock.Now())
+// extendDeadline moves the timers of a Sandbox that must be kept for a while after its pauseTime. It writes
+// the same fields as OpenKruise's controller, so that the hub treats both runtimes alike.
+func (r *Reconciler) extendDeadline(ctx context.Context, sandbox *agents.Sandbox) error {
+	until := lifecycle.ReservedUntil(sandbox, r.Clock.Now())
 	if until == nil {
 		return nil
 	}
@@ -132,23 +133,23 @@ func (r *Reconciler) reserve(ctx context.Context, sandbox *agents.Sandbox) error
 	})
 }
 
-// act does what had to wait for the status.
-func (r *Reconciler) act(ctx context.Context, pod *corev1.Pod, step lifecycle.Step) error {
+// applyStep deletes the Pod, or gives its warden an order. Both must wait until the status is stored.
+func (r *Reconciler) applyStep(ctx context.Context, pod *corev1.Pod, step lifecycle.Step) error {
 	switch {
 	case step.DeletePod:
-		return r.remove(ctx, pod, &client.DeleteOptions{GracePeriodSeconds: step.Grace})
+		return r.deleteObject(ctx, pod, &client.DeleteOptions{GracePeriodSeconds: step.GracePeriodSeconds})
 	case step.Order != nil:
 		return r.podWrites.Patch(ctx, r.client, pod, func() { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, wardenapi.OrderAnnotation, step.Order.String()) })
 	}
 	return nil
 }
 
-// guard adds the finalizer, and the hash of what cannot change in place, before a Pod
-// is made. It returns false if there is nothing to do.
-func (r *Reconciler) guard(ctx context.Context, sandbox *agents.Sandbox) (bool, error) {
-	guarded := controllerutil.ContainsFinalizer(sandbox, agents.SandboxFinalizer)
+// ensureFinalizer adds the finalizer before a Pod is created, together with the hash of the template fields that cannot
+// change in place. It returns false if the reconcile should end.
+func (r *Reconciler) ensureFinalizer(ctx context.Context, sandbox *agents.Sandbox) (bool, error) {
+	hasFinalizer := controllerutil.ContainsFinalizer(sandbox, agents.SandboxFinalizer)
 	if sandbox.DeletionTimestamp != nil {
-		return guarded, nil
+		return hasFinalizer, nil
 	}
 	stamped := sandbox.Annotations[agents.GuardHashAnnotation]
 	hash := stamped
@@ -157,7 +158,7 @@ func (r *Reconciler) guard(ctx context.Context, sandbox *agents.Sandbox) (bool, 
 			hash = template.Record().Guard
 		}
 	}
-	if guarded && hash == stamped {
+	if hasFinalizer && hash == stamped {
 		return true, nil
 	}
 	err := r.writes.Patch(ctx, r.client, sandbox, func() {
@@ -167,8 +168,8 @@ func (r *Reconciler) guard(ctx context.Context, sandbox *agents.Sandbox) (bool, 
 	return err == nil, err
 }
 
-// findPod returns the Sandbox's own Pod, or nil. Only a Sandbox that is about to
-// create one, or has no use for one, takes the cache's word that there is none.
+// findPod returns the Sandbox's own Pod, or nil. If the cache has no such Pod, a live read confirms that, unless the Sandbox
+// has finished or is about to create its Pod. A lagging cache must not make a Pod look lost.
 func (r *Reconciler) findPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
 	key, pod := podKey(client.ObjectKeyFromObject(sandbox)), &corev1.Pod{}
 	cached, err := r.podWrites.Get(ctx, r.client, key, pod)

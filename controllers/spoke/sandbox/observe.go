@@ -11,16 +11,17 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
-// enquire adds what the Pod's own status does not tell. With no answer, the state machine goes on without.
-func (r *Reconciler) enquire(ctx context.Context, facts *lifecycle.Observation) {
+// observePod adds the warden's report or a warning Event to the observation, if the next step needs one.
+// If the call fails, the state machine continues without the answer.
+func (r *Reconciler) observePod(ctx context.Context, observed *lifecycle.Observation) {
 	var err error
-	switch pod := facts.Pod; {
-	case lifecycle.NeedsWarden(*facts):
-		facts.Warden, err = wardenapi.Ask(ctx, pod.Status.PodIP, wardenpod.Port(pod), string(pod.UID))
-	case lifecycle.NeedsWarning(*facts, r.Clock.Now()):
-		facts.Warning, err = lookup.LastWarning(ctx, r.live, pod)
+	switch pod := observed.Pod; {
+	case lifecycle.NeedsWarden(*observed):
+		observed.Warden, err = wardenapi.Ask(ctx, pod.Status.PodIP, wardenpod.Port(pod), string(pod.UID))
+	case lifecycle.NeedsWarning(*observed, r.Clock.Now()):
+		observed.Warning, err = lookup.LastWarning(ctx, r.live, pod)
 	}
 	if err != nil {
-		log.FromContext(ctx).V(1).Info("No answer about the Pod", "cause", err.Error())
+		log.FromContext(ctx).V(1).Info("Cannot read the warden's report or the Pod's Events", "cause", err.Error())
 	}
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
-// createPod makes the Sandbox's claims and then its Pod. Its error is for the Sandbox's owner to read.
+// createPod creates the Sandbox's PVCs and then its Pod. The error is shown to the Sandbox's owner.
 func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
 	settings, err := lookup.Datacenter(ctx, r.client, r.live, sandbox)
 	if err != nil {
@@ -41,19 +41,20 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 		return nil, err
 	}
 	if err := podfields.Rehearse(ctx, r.client, pod); err != nil {
-		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciler.StableMessage(err)))
+		return nil, cmp.Or(r.explainSecurityViolation(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciler.StableMessage(err)))
 	}
-	if err := r.createClaims(ctx, sandbox, template); err != nil {
+	if err := r.createPVCs(ctx, sandbox, template); err != nil {
 		return nil, err
 	}
 	if pod, err = create(ctx, r, sandbox, "Pod", pod, &corev1.Pod{}); err != nil {
-		return nil, cmp.Or(r.blame(ctx, sandbox.Namespace, template, spoke), err)
+		return nil, cmp.Or(r.explainSecurityViolation(ctx, sandbox.Namespace, template, spoke), err)
 	}
 	return pod, nil
 }
 
-// blame returns an error if what the seedlet adds to a Pod breaks its namespace's level, which the API server would not tell apart.
-func (r *Reconciler) blame(ctx context.Context, name string, template *sandboxpod.Template, spoke sandboxpod.SpokeSettings) error {
+// explainSecurityViolation returns an error if a sidecar or a datacenter setting that the seedlet added violates the namespace's Pod security
+// level. The API server's refusal would not say that the tenant's own template is not the cause.
+func (r *Reconciler) explainSecurityViolation(ctx context.Context, name string, template *sandboxpod.Template, spoke sandboxpod.SpokeSettings) error {
 	namespace := &corev1.Namespace{}
 	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
 		return client.IgnoreNotFound(err)
@@ -65,8 +66,8 @@ func (r *Reconciler) blame(ctx context.Context, name string, template *sandboxpo
 	return nil
 }
 
-// create returns the Sandbox's own object of that name, making it if there is none.
-// It never takes over another's.
+// create creates an object, or returns the existing object of that name if it belongs to the Sandbox.
+// It never takes over any other object.
 func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents.Sandbox, noun string, wanted, found T) (T, error) {
 	var none T
 	key := client.ObjectKeyFromObject(wanted)
@@ -81,7 +82,7 @@ func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents
 	case err != nil:
 		return none, fmt.Errorf("cannot create %s %s: %s", noun, key.Name, reconciler.StableMessage(err))
 	case !owns(sandbox, found):
-		return none, fmt.Errorf("the spoke already has a %s %s that is not this Sandbox's: remove it there, or use another name", noun, key.Name)
+		return none, fmt.Errorf("the spoke already has a %s %s that does not belong to this Sandbox: remove it there, or use another name for the Sandbox", noun, key.Name)
 	}
 	return found, nil
 }
@@ -93,14 +94,14 @@ func owns(sandbox *agents.Sandbox, obj client.Object) bool {
 	return metav1.IsControlledBy(obj, sandbox)
 }
 
-// finalize runs once the Pod is gone. It leaves the claims, since the deletion may not be the hub's.
-func (r *Reconciler) finalize(ctx context.Context, sandbox *agents.Sandbox) error {
+// removeFinalizer removes the finalizer once the Pod is gone. It keeps the PVCs, because someone other than the hub may have deleted the copy.
+func (r *Reconciler) removeFinalizer(ctx context.Context, sandbox *agents.Sandbox) error {
 	return client.IgnoreNotFound(r.writes.Patch(ctx, r.client, sandbox, func() {
 		controllerutil.RemoveFinalizer(sandbox, agents.SandboxFinalizer)
 	}))
 }
 
-func (r *Reconciler) remove(ctx context.Context, obj client.Object, options ...client.DeleteOption) error {
+func (r *Reconciler) deleteObject(ctx context.Context, obj client.Object, options ...client.DeleteOption) error {
 	if obj.GetDeletionTimestamp() != nil {
 		return nil
 	}

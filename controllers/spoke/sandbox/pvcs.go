@@ -17,43 +17,44 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
-// ownersOf names the Sandbox, if any, that a claim belongs to.
-func (r *Reconciler) ownersOf(ctx context.Context, claim client.Object) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, workload.Sandboxes, lookup.SameBinding(claim)...)
+// requestsForPVC returns a request for the Sandbox, if any, that a PVC belongs to.
+func (r *Reconciler) requestsForPVC(ctx context.Context, pvc client.Object) []reconcile.Request {
+	requests, err := workload.Requests(ctx, r.client, workload.Sandboxes, lookup.SameBinding(pvc)...)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot find the Sandbox of a claim")
+		log.FromContext(ctx).Error(err, "Cannot find the Sandbox that a PVC belongs to")
 	}
 	return requests
 }
 
-// createClaims makes those that the Sandbox lacks. Its error is for the Sandbox's owner to read.
-func (r *Reconciler) createClaims(ctx context.Context, sandbox *agents.Sandbox, template *sandboxpod.Template) (err error) {
+// createPVCs creates the PVCs that the Sandbox lacks. The error is shown to the Sandbox's owner.
+func (r *Reconciler) createPVCs(ctx context.Context, sandbox *agents.Sandbox, template *sandboxpod.Template) (err error) {
 	for _, wanted := range template.Claims() {
-		claim := &corev1.PersistentVolumeClaim{}
-		if r.client.Get(ctx, client.ObjectKeyFromObject(wanted), claim) != nil || !owns(sandbox, claim) {
-			if claim, err = create(ctx, r, sandbox, "claim", wanted, &corev1.PersistentVolumeClaim{}); err != nil {
+		pvc := &corev1.PersistentVolumeClaim{}
+		if r.client.Get(ctx, client.ObjectKeyFromObject(wanted), pvc) != nil || !owns(sandbox, pvc) {
+			if pvc, err = create(ctx, r, sandbox, "PVC", wanted, &corev1.PersistentVolumeClaim{}); err != nil {
 				return err
 			}
 		}
-		if claim.DeletionTimestamp != nil {
-			return fmt.Errorf("claim %s is being deleted on the spoke, and an empty one will be made once it is gone", claim.Name)
+		if pvc.DeletionTimestamp != nil {
+			return fmt.Errorf("PVC %s is being deleted on the spoke, and an empty one will be created once it is gone", pvc.Name)
 		}
 	}
 	return nil
 }
 
-// compareClaims names the claim templates that have changed since their claim or the Pod was made, and the claims that have no template.
-func compareClaims(sandbox *agents.Sandbox, pod *corev1.Pod, claims []corev1.PersistentVolumeClaim) (outdated, unused []string) {
-	if len(sandbox.Spec.VolumeClaimTemplates)+len(claims) == 0 {
+// comparePVCs returns the names of the PVCs whose templates have changed since the PVC or the Pod was created,
+// and the names of the PVCs that have no template.
+func comparePVCs(sandbox *agents.Sandbox, pod *corev1.Pod, pvcs []corev1.PersistentVolumeClaim) (outdated, unused []string) {
+	if len(sandbox.Spec.VolumeClaimTemplates)+len(pvcs) == 0 {
 		return nil, nil
 	}
 	template, err := sandboxpod.Parse(sandbox)
 	if err != nil {
-		return nil, nil // createPod reports it
+		return nil, nil // createPod reports the error.
 	}
 	revisions := map[string]string{}
-	for i := range claims {
-		revisions[claims[i].Name] = claims[i].Annotations[sandboxpod.ClaimRevisionAnnotation]
+	for i := range pvcs {
+		revisions[pvcs[i].Name] = pvcs[i].Annotations[sandboxpod.ClaimRevisionAnnotation]
 	}
 	for _, wanted := range template.Claims() {
 		revision, exists := revisions[wanted.Name]

@@ -15,16 +15,16 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/lifecycle"
 )
 
-// updatePod makes the Pod follow the template, and notes in facts how far it has.
-func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Observation) (retry time.Duration, err error) {
-	sandbox, now := facts.Sandbox, r.Clock.Now()
+// updatePod updates the Pod in place to match the template, and records the progress in the observation.
+func (r *Reconciler) updatePod(ctx context.Context, observed *lifecycle.Observation) (retry time.Duration, err error) {
+	sandbox, now := observed.Sandbox, r.Clock.Now()
 	template, err := sandboxpod.Parse(sandbox)
 	if err == nil {
-		err = lifecycle.Check(template, facts.Pod)
+		err = lifecycle.CheckInPlace(template, observed.Pod)
 	}
 	if err == nil && lifecycle.Updatable(sandbox, now) {
 		key := client.ObjectKeyFromObject(sandbox)
-		retry, err = r.refusals.Try(key, fmt.Sprint(facts.Pod.UID, sandbox.Generation), now, func() error { return r.applyUpdate(ctx, template, facts) })
+		retry, err = r.refusals.Try(key, fmt.Sprint(observed.Pod.UID, sandbox.Generation), now, func() error { return r.applyUpdate(ctx, template, observed) })
 		if apierrors.IsConflict(err) {
 			r.refusals.Forget(key)
 			return 0, err
@@ -33,34 +33,34 @@ func (r *Reconciler) updatePod(ctx context.Context, facts *lifecycle.Observation
 			retry = 0
 		}
 	}
-	facts.Update = lifecycle.Observe(template, facts.Pod, err)
+	observed.Update = lifecycle.UpdateProgress(template, observed.Pod, err)
 	return retry, nil
 }
 
-// finalError is a refusal that no later try will change.
+// finalError is a refusal that a retry cannot change.
 type finalError struct{ error }
 
-func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Template, facts *lifecycle.Observation) error {
-	if patched := lifecycle.Patched(template, facts.Pod); patched != nil {
-		// Tried first, so that a refused resize leaves the images as they are.
+func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Template, observed *lifecycle.Observation) error {
+	if patched := lifecycle.Patched(template, observed.Pod); patched != nil {
+		// The resize is tried as a dry run first, so that a refused resize leaves the images unchanged.
 		if _, err := r.resize(ctx, patched, client.DryRunAll); err != nil {
 			return err
 		}
-		if err := r.client.Patch(ctx, patched, patchFrom(facts.Pod)); err != nil {
-			return refusal("the change to the Pod", err)
+		if err := r.client.Patch(ctx, patched, patchFrom(observed.Pod)); err != nil {
+			return refusalError("the change to the Pod", err)
 		}
 		r.podWrites.Record(patched)
-		facts.Pod = patched
+		observed.Pod = patched
 	}
-	resized, err := r.resize(ctx, facts.Pod)
+	resized, err := r.resize(ctx, observed.Pod)
 	if resized != nil {
 		r.podWrites.Record(resized)
-		facts.Pod = resized
+		observed.Pod = resized
 	}
 	return err
 }
 
-// resize returns the Pod with the resources that its record asks for, or nil if it had them.
+// resize gives the Pod the resources that its record asks for, and returns the result. It returns nil if the Pod already had them.
 func (r *Reconciler) resize(ctx context.Context, pod *corev1.Pod, options ...client.SubResourcePatchOption) (*corev1.Pod, error) {
 	resized := lifecycle.Resized(pod)
 	if resized == nil {
@@ -68,9 +68,9 @@ func (r *Reconciler) resize(ctx context.Context, pod *corev1.Pod, options ...cli
 	}
 	switch err := r.client.SubResource("resize").Patch(ctx, resized, patchFrom(pod), options...); {
 	case apierrors.IsNotFound(err):
-		return nil, finalError{errors.New("the spoke cannot resize a running Pod, which takes Kubernetes 1.33: undo the change of resources, or pause and resume")}
+		return nil, finalError{errors.New("the spoke cannot resize a running Pod, which needs Kubernetes 1.33: undo the change of resources, or pause and resume")}
 	case err != nil:
-		return nil, refusal("the resize", err)
+		return nil, refusalError("the resize", err)
 	}
 	return resized, nil
 }
@@ -79,7 +79,7 @@ func patchFrom(pod *corev1.Pod) client.Patch {
 	return client.StrategicMergeFrom(pod, client.MergeFromWithOptimisticLock{})
 }
 
-func refusal(what string, err error) error {
+func refusalError(what string, err error) error {
 	if apierrors.IsConflict(err) {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package crds installs and upgrades Seedbed's CRDs, and leaves other products' alone.
+// Package crds installs and upgrades Seedbed's CRDs. It never changes a CRD that another product has installed.
 package crds
 
 import (
@@ -22,7 +22,7 @@ import (
 // servedWithin is how long an API server may take to serve a new CRD.
 const servedWithin = time.Minute
 
-// Install brings the CRDs in those files up to date, and waits until they are served.
+// Install creates or updates the CRDs in those files, and waits until they are served.
 func Install(ctx context.Context, c client.Client, files ...string) error {
 	for _, file := range files {
 		crd, err := manifests.CRD(file)
@@ -60,7 +60,7 @@ func put(ctx context.Context, c client.Client, wanted *apiextensionsv1.CustomRes
 	return c.Update(ctx, found)
 }
 
-// AwaitServed waits until a CRD is established, and then for discovery, which trails that.
+// AwaitServed waits until a CRD is established and appears in discovery, which happens a little later.
 func AwaitServed(ctx context.Context, c client.Reader, mapper meta.RESTMapper, name string) error {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, servedWithin, true, func(ctx context.Context) (bool, error) {

@@ -20,7 +20,7 @@ const (
 	Owner      = "seedbed"
 )
 
-// CheckOwner fails if the cluster has a CRD of that name from another product.
+// CheckOwner returns an error if the cluster has a CRD of that name from another product.
 func CheckOwner(ctx context.Context, c client.Reader, name string) error {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	if err := c.Get(ctx, client.ObjectKey{Name: name}, crd); err != nil {
@@ -29,11 +29,11 @@ func CheckOwner(ctx context.Context, c client.Reader, name string) error {
 	return checkOwner(crd)
 }
 
-// CheckSandboxOwner fails if the seedlet's own runtime would compete with another controller.
+// CheckSandboxOwner returns an error if the seedlet's own runtime would compete with another Sandbox controller.
 func CheckSandboxOwner(ctx context.Context, c client.Reader) error {
 	err := CheckOwner(ctx, c, "sandboxes."+agents.GroupVersion.Group)
 	if errors.Is(err, ErrForeign) {
-		return fmt.Errorf("%w: to leave Sandboxes to its controller, use --sandbox-runtime=external", err)
+		return fmt.Errorf("%w: to let that product's controller run Sandboxes, use --sandbox-runtime=external", err)
 	}
 	return err
 }
@@ -72,7 +72,7 @@ func (s Set) Defines(kind schema.GroupKind) bool {
 	return false
 }
 
-// IsUnserved reports whether a read failed because the object, or its whole kind, is not there.
+// IsUnserved reports whether a read failed because the object does not exist, or because the cluster does not serve its kind.
 func IsUnserved(err error) bool {
 	return meta.IsNoMatchError(err) || apierrors.IsNotFound(err)
 }
