@@ -24,78 +24,83 @@ const pollInterval = 200 * time.Millisecond
 
 func newApply() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "apply -f FILE",
-		Short: "Create or update objects on the hub",
-		Long:  `Create or update objects on the hub, as "kubectl apply --server-side --force-conflicts" does.`,
-		Args:  cobra.NoArgs,
+		Use:     "apply -f FILE",
+		Short:   "Create or update objects on the hub",
+		Long:    `Create or update objects on the hub, as "kubectl apply --server-side --force-conflicts" does.`,
+		Example: "  seedbed apply -f box.yaml --wait 60s",
+		Args:    cobra.NoArgs,
 	}
-	files, patience := addFileFlags(cmd), addWaitFlag(cmd)
+	hub, files, timeout := addClusterFlags(cmd, namespaced), addManifestFlags(cmd), addWaitFlag(cmd)
+	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, objects, err := files.read()
+		c, objects, err := files.read(hub)
 		if err != nil {
 			return err
 		}
-		return applyAll(cmd, c, objects, *patience)
+		return applyAll(cmd, c, objects, *timeout)
 	}
 	return cmd
 }
 
 func addWaitFlag(cmd *cobra.Command) *time.Duration {
-	return cmd.Flags().Duration("wait", 0, "wait this long, such as 60s, for each workload to be ready, paused or finished, each pool stocked and each claim served")
+	return cmd.Flags().Duration("wait", 0, "wait up to this long, such as 60s, until each workload is ready, paused or finished, each pool is full, and each claim is served")
 }
 
-func applyAll(cmd *cobra.Command, c client.Client, objects []*unstructured.Unstructured, patience time.Duration) error {
+// applyAll applies the objects. If timeout is positive, it then waits for the workloads, pools and claims among them.
+func applyAll(cmd *cobra.Command, c client.Client, objects []*unstructured.Unstructured, timeout time.Duration) error {
 	err := forEach(cmd, objects, "applied", func(obj *unstructured.Unstructured) error {
 		return c.Apply(cmd.Context(), client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("seedbed"), client.ForceOwnership)
 	})
-	if err != nil || patience <= 0 {
+	if err != nil || timeout <= 0 {
 		return err
 	}
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	for _, obj := range objects {
 		if kind := workload.KindOf(obj.GroupVersionKind().GroupKind()); kind != nil {
-			err = errors.Join(err, awaitSettled(cmd.Context(), c, kind, obj, deadline))
+			err = errors.Join(err, waitForWorkload(cmd.Context(), c, kind, obj, deadline))
 		}
 		switch obj.GroupVersionKind() {
 		case agents.GroupVersion.WithKind(agents.SandboxSetKind):
-			err = errors.Join(err, awaitStock(cmd.Context(), c, obj, deadline))
+			err = errors.Join(err, waitForPool(cmd.Context(), c, obj, deadline))
 		case agents.GroupVersion.WithKind(agents.SandboxClaimKind):
-			err = errors.Join(err, awaitClaimed(cmd.Context(), c, obj, deadline))
+			err = errors.Join(err, waitForClaim(cmd.Context(), c, obj, deadline))
 		}
 	}
 	return err
 }
 
-// forEach carries on past an object that fails, as kubectl does.
-func forEach(cmd *cobra.Command, objects []*unstructured.Unstructured, done string, do func(*unstructured.Unstructured) error) error {
+// forEach calls action for each object, and prints the object's name and verb if that succeeds. Like kubectl, it continues after
+// an object has failed.
+func forEach(cmd *cobra.Command, objects []*unstructured.Unstructured, verb string, action func(*unstructured.Unstructured) error) error {
 	var errs []error
 	for _, obj := range objects {
-		if err := do(obj); err != nil {
+		if err := action(obj); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", nameOf(obj), err))
 			continue
 		}
-		_, _ = fmt.Fprintln(cmd.OutOrStdout(), text.Printable(nameOf(obj)), done)
+		_, _ = fmt.Fprintln(cmd.OutOrStdout(), text.Printable(nameOf(obj)), verb)
 	}
 	return errors.Join(errs...)
 }
 
-// awaitApplied reads an object until state, which says how it falls short, returns nothing.
-func awaitApplied(ctx context.Context, c client.Client, applied *unstructured.Unstructured, blank client.Object, deadline time.Time, state func(client.Object) (phase, message string)) error {
+// waitForObject polls an applied object until pendingState returns an empty phase. Until then, pendingState describes the
+// object's state for the error that is returned at the deadline.
+func waitForObject(ctx context.Context, c client.Client, applied *unstructured.Unstructured, empty client.Object, deadline time.Time, pendingState func(client.Object) (phase, message string)) error {
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		obj := blank.DeepCopyObject().(client.Object)
+		obj := empty.DeepCopyObject().(client.Object)
 		if err := c.Get(ctx, client.ObjectKeyFromObject(applied), obj); err != nil {
 			return false, err
 		}
-		phase, message := state(obj)
+		phase, message := pendingState(obj)
 		if phase != "" && time.Now().After(deadline) {
-			return false, fmt.Errorf("%s is still %s: %s", nameOf(applied), phase, cmp.Or(message, "it has no news yet; is the hub running?"))
+			return false, fmt.Errorf("%s is still %s: %s", nameOf(applied), phase, cmp.Or(message, "it has no status message yet, so check that the hub is running"))
 		}
 		return phase == "", nil
 	})
 }
 
-func awaitSettled(ctx context.Context, c client.Client, kind workload.Kind, applied *unstructured.Unstructured, deadline time.Time) error {
-	return awaitApplied(ctx, c, applied, kind.New().Object(), deadline, func(obj client.Object) (string, string) {
+func waitForWorkload(ctx context.Context, c client.Client, kind workload.Kind, applied *unstructured.Unstructured, deadline time.Time) error {
+	return waitForObject(ctx, c, applied, kind.New().Object(), deadline, func(obj client.Object) (string, string) {
 		w := kind.Wrap(obj)
 		status := w.Status()
 		if w.Finished() || (w.Settled() && status.ObservedGeneration >= applied.GetGeneration()) {
@@ -105,29 +110,29 @@ func awaitSettled(ctx context.Context, c client.Client, kind workload.Kind, appl
 	})
 }
 
-func awaitStock(ctx context.Context, c client.Client, applied *unstructured.Unstructured, deadline time.Time) error {
-	return awaitApplied(ctx, c, applied, &agents.SandboxSet{}, deadline, func(obj client.Object) (string, string) {
+func waitForPool(ctx context.Context, c client.Client, applied *unstructured.Unstructured, deadline time.Time) error {
+	return waitForObject(ctx, c, applied, &agents.SandboxSet{}, deadline, func(obj client.Object) (string, string) {
 		set := obj.(*agents.SandboxSet)
 		ready := ptr.Deref(meta.FindStatusCondition(set.Status.Conditions, agents.ConditionReady), metav1.Condition{})
 		if set.Status.ObservedGeneration >= applied.GetGeneration() && ready.Status == metav1.ConditionTrue && set.Status.UpdatedAvailableReplicas >= set.Spec.Replicas {
 			return "", ""
 		}
-		return fmt.Sprintf("at %d of %d in stock", set.Status.UpdatedAvailableReplicas, set.Spec.Replicas), cmp.Or(ready.Message, ready.Reason)
+		return fmt.Sprintf("at %d of %d ready members", set.Status.UpdatedAvailableReplicas, set.Spec.Replicas), cmp.Or(ready.Message, ready.Reason)
 	})
 }
 
-// awaitClaimed also fails for a claim that has ended with less than it asked for.
-func awaitClaimed(ctx context.Context, c client.Client, applied *unstructured.Unstructured, deadline time.Time) error {
-	var shortfall error
-	err := awaitApplied(ctx, c, applied, &agents.SandboxClaim{}, deadline, func(obj client.Object) (string, string) {
+// waitForClaim waits until a claim has completed. It fails if the claim got fewer Sandboxes than it asked for.
+func waitForClaim(ctx context.Context, c client.Client, applied *unstructured.Unstructured, deadline time.Time) error {
+	var shortfallErr error
+	err := waitForObject(ctx, c, applied, &agents.SandboxClaim{}, deadline, func(obj client.Object) (string, string) {
 		claim := obj.(*agents.SandboxClaim)
 		if claim.Status.Phase != agents.ClaimCompleted {
 			return "claiming", claim.Status.Message
 		}
 		if wanted := ptr.Deref(claim.Spec.Replicas, 1); claim.Status.ClaimedReplicas < wanted {
-			shortfall = fmt.Errorf("%s got %d of %d: %s", nameOf(applied), claim.Status.ClaimedReplicas, wanted, claim.Status.Message)
+			shortfallErr = fmt.Errorf("%s got only %d of %d Sandboxes: %s", nameOf(applied), claim.Status.ClaimedReplicas, wanted, claim.Status.Message)
 		}
 		return "", ""
 	})
-	return cmp.Or(err, shortfall)
+	return cmp.Or(err, shortfallErr)
 }

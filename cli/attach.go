@@ -12,27 +12,28 @@ import (
 func newAttach() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:         "attach [-it] [KIND/]NAME",
-		Short:       "Join a workload's own process",
-		Annotations: map[string]string{passesExitCode: "true"},
+		Short:       "Attach to the main process of a workload's container",
+		Annotations: map[string]string{passesExitCodeAnnotation: "true"},
 		Args:        cobra.ExactArgs(1),
 	}
-	entry, terminal := addEntryFlags(cmd).addContainerFlag(cmd), addTerminalFlags(cmd)
+	flags, terminal := addGatewayFlags(cmd).addContainerFlag(cmd), addTerminalFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		t, door, err := entry.open(cmd.Context(), args[0])
+		t, gateway, err := flags.connect(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		if err = attach(cmd, door, terminal); errors.Is(err, gatewayclient.ErrBroken) {
-			return t.explainLoss(cmd.Context(), door, err)
+		if err = attach(cmd, gateway, terminal); errors.Is(err, gatewayclient.ErrBroken) {
+			return t.explainLostCommand(cmd.Context(), gateway, err)
 		}
 		return err
 	}
 	return cmd
 }
 
-func attach(cmd *cobra.Command, door *gatewayclient.Client, terminal *terminal) error {
-	if terminal.settle(cmd); terminal.tty {
+func attach(cmd *cobra.Command, gateway *gatewayclient.Client, terminal *terminalFlags) error {
+	terminal.disableUnusableTTY(cmd)
+	if terminal.tty {
 		warn(cmd, "If you see no prompt, press Enter.")
 	}
-	return terminal.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Attach(cmd.Context(), streams) })
+	return terminal.withStreams(cmd, func(streams remotecommand.StreamOptions) error { return gateway.Attach(cmd.Context(), streams) })
 }

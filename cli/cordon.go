@@ -9,30 +9,31 @@ import (
 )
 
 func newCordon() *cobra.Command {
-	return asTask(&cobra.Command{
+	return asAdminTask(&cobra.Command{
 		Use:   "cordon SEED",
-		Short: "Place nothing more on a Seed",
-		Long:  "Place nothing more on a Seed. Its workloads stay, and can still resume and grow.",
-		Args:  cobra.ExactArgs(1),
-	}, func(ctx context.Context, t task) error {
+		Short: "Stop placing new workloads on a Seed",
+		Long: `Stop placing new workloads on a Seed. Workloads that are already there stay, and can still be resumed or given more
+resources.`,
+		Args: cobra.ExactArgs(1),
+	}, func(ctx context.Context, t adminTask) error {
 		if err := drain.Cordon(ctx, t.client, t.args[0]); err != nil {
 			return err
 		}
-		t.say("Seed %s is cordoned.", t.args[0])
+		t.printf("Seed %s is cordoned.", t.args[0])
 		return nil
 	})
 }
 
 func newUncordon() *cobra.Command {
-	return asTask(&cobra.Command{
+	return asAdminTask(&cobra.Command{
 		Use:   "uncordon SEED",
-		Short: "Place workloads on a Seed again, and end any drain",
+		Short: "Allow new workloads on a Seed again, and cancel its drain",
 		Args:  cobra.ExactArgs(1),
-	}, func(ctx context.Context, t task) error {
+	}, func(ctx context.Context, t adminTask) error {
 		if err := drain.Uncordon(ctx, t.client, t.args[0]); err != nil {
 			return err
 		}
-		t.say("Seed %s is uncordoned.", t.args[0])
+		t.printf("Seed %s is uncordoned.", t.args[0])
 		return nil
 	})
 }

@@ -13,39 +13,40 @@ func newCp() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cp SOURCE TARGET",
 		Short: "Copy a file or a folder to or from a workload",
-		Long: `Copy a file or a folder to or from a workload, whose image must have sh and tar. One of the two is [KIND/]NAME:PATH.
-If the target is a folder, the source goes inside it, and "FOLDER/." stands for what a folder holds.
-Symbolic links are not copied out.`,
+		Long: `Copy a file or a folder to or from a workload. One of SOURCE and TARGET is a local path, and the other has the form
+[KIND/]NAME:PATH. The container's image must include sh and tar. If TARGET is a folder, SOURCE is copied into it. To
+copy only the contents of a folder, write "FOLDER/.". Symbolic links are not copied out of a workload.`,
 		Example: "  seedbed cp ./data box:/tmp\n  seedbed cp box:/tmp/result.csv .",
 		Args:    cobra.ExactArgs(2),
 	}
-	entry := addEntryFlags(cmd).addContainerFlag(cmd)
-	cmd.ValidArgsFunction = entry.cluster.completePaths
-	noPreserve := cmd.Flags().Bool("no-preserve", false, "do not keep owners and permissions in the container")
+	flags := addGatewayFlags(cmd).addContainerFlag(cmd)
+	cmd.ValidArgsFunction = flags.cluster.completePaths
+	noPreserve := cmd.Flags().Bool("no-preserve", false, "when copying into a container, do not keep the files' owners and permissions")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		from, source := splitPath(args[0])
 		to, target := splitPath(args[1])
 		if (from == "") == (to == "") || source == "" || target == "" {
-			return errors.New("give one local path, and one NAME:PATH")
+			return errors.New("one argument must be a local path, and the other must be NAME:PATH")
 		}
-		t, door, err := entry.open(cmd.Context(), from+to)
+		t, gateway, err := flags.connect(cmd.Context(), from+to)
 		if err != nil {
 			return err
 		}
 		if to != "" {
-			err = door.Upload(cmd.Context(), source, target, !*noPreserve, tamed(cmd.ErrOrStderr()))
+			err = gateway.Upload(cmd.Context(), source, target, !*noPreserve, terminalSafe(cmd.ErrOrStderr()))
 		} else {
-			err = door.Download(cmd.Context(), source, target, tamed(cmd.ErrOrStderr()))
+			err = gateway.Download(cmd.Context(), source, target, terminalSafe(cmd.ErrOrStderr()))
 		}
 		if exit, ok := errors.AsType[utilexec.ExitError](err); ok {
-			return fmt.Errorf("tar ended with code %d in %s", exit.ExitStatus(), t)
+			return fmt.Errorf("tar exited with code %d in %s", exit.ExitStatus(), t)
 		}
 		return err
 	}
 	return cmd
 }
 
-// splitPath takes a path that starts with a dot or a slash as local, colon or not.
+// splitPath splits NAME:PATH, and returns an empty name for a local path. An argument that starts with a dot or a slash is local
+// even if it contains a colon.
 func splitPath(arg string) (name, path string) {
 	name, path, remote := strings.Cut(arg, ":")
 	if !remote || strings.IndexAny(arg, "./") == 0 {

@@ -9,12 +9,14 @@ func newDelete() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete -f FILE",
 		Short: "Delete objects on the hub",
-		Long:  `Delete objects on the hub. A workload stays in "seedbed status" until its spoke has removed it.`,
-		Args:  cobra.NoArgs,
+		Long: `Delete the objects that the files describe from the hub. "seedbed status" shows a deleted workload until its copy has
+been removed from the spoke.`,
+		Args: cobra.NoArgs,
 	}
-	files := addFileFlags(cmd)
+	hub, files := addClusterFlags(cmd, namespaced), addManifestFlags(cmd)
+	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, objects, err := files.read()
+		c, objects, err := files.read(hub)
 		if err != nil {
 			return err
 		}

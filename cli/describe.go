@@ -21,60 +21,61 @@ import (
 func newDescribe() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "describe [KIND/]NAME",
-		Short: "Show a workload's conditions, with its Pods and their events from the spoke",
+		Short: "Show a workload's conditions, and its Pods and their Events from the spoke",
 		Args:  cobra.ExactArgs(1),
 	}
 	hub := addClusterFlags(cmd, namespaced)
 	cmd.ValidArgsFunction = hub.completeWorkloads(workload.Kinds()...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		t, err := hub.workload(cmd.Context(), args[0])
+		t, err := hub.findWorkload(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		door, err := hub.door(t)
+		gateway, err := hub.gatewayFor(t)
 		if err != nil {
 			return err
 		}
-		liveness, err := seedstatus.CheckLeader(cmd.Context(), t.hub, readFleet(cmd.Context(), t.hub))
+		liveness, err := seedstatus.CheckLeader(cmd.Context(), t.hub, readFleetOrNil(cmd.Context(), t.hub))
 		if err != nil {
 			return err
 		}
-		warnOfLiveness(cmd, liveness)
+		warnIfStatusStale(cmd, liveness)
 		status := workload.View(t.Workload, liveness != seedstatus.NotLeading)
 		out, now := cmd.OutOrStdout(), time.Now()
-		section := func(rows [][]string, ifEmpty string) error {
+		printSection := func(rows [][]string, ifEmpty string) error {
 			_, _ = fmt.Fprintln(out)
 			return printTable(out, rows, ifEmpty)
 		}
-		if err := errors.Join(printTable(out, factRows(t, status, now), ""), section(conditionRows(status.Conditions, now), "No conditions yet.")); err != nil {
+		if err := errors.Join(printTable(out, summaryRows(t, status, now), ""), printSection(conditionRows(status.Conditions, now), "No conditions yet.")); err != nil {
 			return err
 		}
 		if _, bound := binding.Of(t.Object()); !bound {
 			return nil
 		}
-		pods, err := door.Pods(cmd.Context())
+		pods, err := gateway.Pods(cmd.Context())
 		var events []corev1.Event
 		if len(pods) > 0 {
-			events, err = door.Events(cmd.Context())
+			events, err = gateway.Events(cmd.Context())
 		}
 		if err != nil {
-			return fmt.Errorf("its Pods and events are left out: %w", err)
+			return fmt.Errorf("cannot show the workload's Pods and Events: %w", err)
 		}
-		return errors.Join(section(containerRows(pods, now), "No Pods."), section(eventRows(events, now), "No events."))
+		return errors.Join(printSection(containerRows(pods, now), "No Pods."), printSection(eventRows(events, now), "No events."))
 	}
 	return cmd
 }
 
-func factRows(t *target, status workload.Status, now time.Time) [][]string {
+func summaryRows(t *target, status workload.Status, now time.Time) [][]string {
 	obj := t.Object()
 	rows := [][]string{
 		{t.kind.Name() + ":", t.key().String()}, {"Age:", age(obj.GetCreationTimestamp(), now)},
 		{"Phase:", text.Join(status.Phase, status.Message)},
 	}
-	if b, bound := binding.Of(obj); bound {
+	b, bound := binding.Of(obj)
+	if bound {
 		rows = append(rows, []string{"Seed:", fmt.Sprintf("%s, datacenter %s, attempt %d", b.Seed, b.Datacenter, b.Attempt)}, []string{"Holds:", resources.String(b.Demand)})
 	}
-	if b, _ := binding.Of(obj); b.Failover.Moves() {
+	if b.Failover.Moves() {
 		rows = append(rows, []string{"Failover:", fmt.Sprintf("%s, after %s", b.Failover.Mode, b.Failover.After.Duration)})
 	}
 	if pausable, ok := t.Workload.(workload.Pausable); ok && pausable.PauseTime() != nil {

@@ -14,30 +14,32 @@ import (
 func newDoctor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check a hub or a spoke, and say how to mend it",
-		Long:  "Check a hub or a spoke, and say how to mend it. It changes nothing, and exits with 1 if a check fails.",
+		Short: "Check a hub or a spoke, and say how to fix each problem",
+		Long:  "Check a hub or a spoke, and say how to fix each problem. The command changes nothing. It exits with 1 if a check fails.",
 		Args:  cobra.NoArgs,
 	}
 	flags := addClusterFlags(cmd, clusterWide)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := flags.anyClient()
+		c, err := flags.uncheckedClient()
 		if err != nil {
 			return err
 		}
-		config, _ := flags.config() // the client has come from it
+		config, _ := flags.restConfig() // uncheckedClient has already loaded this config without an error.
 		server, err := discovery.NewDiscoveryClientForConfig(config)
 		if err != nil {
 			return err
 		}
-		say, failed := progress.To(cmd.OutOrStdout()), 0
-		for finding := range (&doctor.Doctor{Cluster: c, Server: server, Now: time.Now()}).Examine(cmd.Context()) {
-			if say("%-7s  %s", finding.Verdict, finding.What); finding.Cure != "" {
-				say("%7s  %s", "", finding.Cure)
+		printf, failed := progress.To(cmd.OutOrStdout()), 0
+		checker := &doctor.Doctor{Cluster: c, Server: server, Now: time.Now()}
+		checker.Run(cmd.Context(), func(result doctor.Result) {
+			printf("%-7s  %s", result.Verdict, result.Message)
+			if result.Advice != "" {
+				printf("%7s  %s", "", result.Advice)
 			}
-			if finding.Verdict == doctor.Failed {
+			if result.Verdict == doctor.Failed {
 				failed++
 			}
-		}
+		})
 		if failed > 0 {
 			return fmt.Errorf("%d check(s) failed", failed)
 		}

@@ -13,20 +13,21 @@ import (
 func newDrain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drain SEED",
-		Short: "Cordon a Seed, and wait until its workloads have ended or moved",
-		Long: `Cordon a Seed, and wait until its workloads have ended. With --move, the hub stops each and
-starts it anew on another Seed. It stops none until there is room for it there.`,
-		Args: cobra.ExactArgs(1),
+		Short: "Cordon a Seed, and wait until its workloads have finished or moved",
+		Long: `Cordon a Seed, and wait until its workloads have finished. With --move, the hub stops each workload and starts it again
+on another Seed. It stops a workload only when another Seed has capacity for it.`,
+		Example: "  seedbed drain east --move --dry-run",
+		Args:    cobra.ExactArgs(1),
 	}
-	move := cmd.Flags().Bool("move", false, "restart the workloads elsewhere")
-	deleteData := cmd.Flags().Bool("delete-data", false, "with --move: also move those with volumes or persistentContents, and delete that data")
-	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan, and change nothing")
+	move := cmd.Flags().Bool("move", false, "stop each workload and start it again on another Seed, instead of waiting for it to finish")
+	deleteData := cmd.Flags().Bool("delete-data", false, "with --move, also move workloads that have PVCs or persistentContents, and delete that data")
+	dryRun := cmd.Flags().Bool("dry-run", false, "show what the drain would do with each workload, and change nothing")
 
-	return asTask(cmd, func(ctx context.Context, t task) error {
-		d := &drain.Drain{Name: t.args[0], Hub: t.client, Say: t.say}
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) error {
+		d := &drain.Drain{Name: t.args[0], Hub: t.client, Printf: t.printf}
 		switch {
 		case *deleteData && !*move:
-			return errors.New("--delete-data goes with --move")
+			return errors.New("--delete-data requires --move")
 		case *deleteData:
 			d.Mode = seedbed.DrainMoveAndDeleteData
 		case *move:
@@ -43,6 +44,6 @@ starts it anew on another Seed. It stops none until there is room for it there.`
 		for _, step := range steps {
 			rows = append(rows, []string{step.Workload, step.Action})
 		}
-		return printTable(cmd.OutOrStdout(), rows, "The Seed has no unfinished workloads: the drain would only cordon it.")
+		return printTable(cmd.OutOrStdout(), rows, "The Seed has no unfinished workloads, so the drain would only cordon it.")
 	})
 }

@@ -11,28 +11,29 @@ import (
 
 func newExec() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:         "exec [-it] [KIND/]NAME -- COMMAND [ARG...]",
-		Short:       "Run a command in a workload",
-		Long:        "Run a command in a workload, and exit as that does. A failure of Seedbed's own exits with 125.",
-		Annotations: map[string]string{passesExitCode: "true"},
+		Use:   "exec [-it] [KIND/]NAME -- COMMAND [ARG...]",
+		Short: "Run a command in a workload",
+		Long: `Run a command in a workload's container, and exit with the command's exit code. If Seedbed itself fails, the exit code
+is 125.`,
 		Example:     "  seedbed exec -it box -- sh",
+		Annotations: map[string]string{passesExitCodeAnnotation: "true"},
 	}
-	entry, terminal := addEntryFlags(cmd).addContainerFlag(cmd), addTerminalFlags(cmd)
+	flags, terminal := addGatewayFlags(cmd).addContainerFlag(cmd), addTerminalFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, command, err := splitCommand(cmd, args)
 		if err != nil || len(command) == 0 {
 			return fmt.Errorf("usage: %s", cmd.UseLine())
 		}
-		t, door, err := entry.open(cmd.Context(), name)
+		t, gateway, err := flags.connect(cmd.Context(), name)
 		if err != nil {
 			return notStarted(err)
 		}
-		return execIn(cmd, t, door, terminal, command)
+		return execIn(cmd, t, gateway, terminal, command)
 	}
 	return cmd
 }
 
-func execIn(cmd *cobra.Command, t *target, door *gatewayclient.Client, terminal *terminal, command []string) error {
-	err := terminal.connect(cmd, func(streams remotecommand.StreamOptions) error { return door.Exec(cmd.Context(), command, streams) })
-	return t.explainEnd(cmd.Context(), door, err)
+func execIn(cmd *cobra.Command, t *target, gateway *gatewayclient.Client, terminal *terminalFlags, command []string) error {
+	err := terminal.withStreams(cmd, func(streams remotecommand.StreamOptions) error { return gateway.Exec(cmd.Context(), command, streams) })
+	return t.explainStreamError(cmd.Context(), gateway, err)
 }

@@ -22,49 +22,50 @@ import (
 func newExplain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain ([KIND/]NAME | -f FILE)",
-		Short: "Say where a workload can go, and why",
-		Long: `Give the verdict and score of each Seed and datacenter that you may see, from the hub's own scheduler.
-With -f nothing is applied, and the files' namespaces, policies and templates count as if they had been.`,
+		Short: "Show where a workload can be placed, and why",
+		Long: `Run the hub's scheduler for a workload, and show the verdict and the score of each Seed and datacenter that you may
+read. With -f, nothing is applied, but the namespaces, policies and templates in the files are treated as if they had
+been.`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	source := addOptionalFileFlags(cmd)
-	cmd.ValidArgsFunction = source.cluster.completeWorkloads(workload.Kinds()...)
+	hub, files := addClusterFlags(cmd, namespaced), addManifestFlags(cmd)
+	cmd.ValidArgsFunction = hub.completeWorkloads(workload.Kinds()...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if source.given() == (len(args) == 1) {
-			return errors.New("name one workload, or give files with -f")
+		if files.given() == (len(args) == 1) {
+			return errors.New("give either the name of one workload, or files with -f")
 		}
-		if source.given() {
-			return explainFiles(cmd.Context(), cmd.OutOrStdout(), source)
+		if files.given() {
+			return explainFiles(cmd.Context(), cmd.OutOrStdout(), hub, files)
 		}
-		return explainNamed(cmd.Context(), cmd.OutOrStdout(), source.cluster, args[0])
+		return explainNamed(cmd.Context(), cmd.OutOrStdout(), hub, args[0])
 	}
 	return cmd
 }
 
-func explainNamed(ctx context.Context, out io.Writer, hub cluster, name string) error {
-	t, err := hub.workload(ctx, name)
+func explainNamed(ctx context.Context, out io.Writer, hub clusterFlags, name string) error {
+	t, err := hub.findWorkload(ctx, name)
 	if err != nil {
 		return err
 	}
-	fleet, err := dryrun.New(ctx, t.hub, nil)
+	dryRun, err := dryrun.New(ctx, t.hub, nil)
 	if err != nil {
 		return err
 	}
-	return explain(ctx, out, fleet, t.kind, t.Workload)
+	return explain(ctx, out, dryRun, t.kind, t.Workload)
 }
 
-func explainFiles(ctx context.Context, out io.Writer, source *files) error {
-	c, all, err := source.read()
+func explainFiles(ctx context.Context, out io.Writer, hub clusterFlags, files *manifestFlags) error {
+	c, all, err := files.read(hub)
 	if err != nil {
 		return err
 	}
-	fleet, err := dryrun.New(ctx, c, all)
+	dryRun, err := dryrun.New(ctx, c, all)
 	if err != nil {
 		return err
 	}
 	var errs []error
-	for _, draft := range all {
-		kind := workload.KindOf(draft.GroupVersionKind().GroupKind())
+	for _, obj := range all {
+		kind := workload.KindOf(obj.GroupVersionKind().GroupKind())
 		if kind == nil {
 			continue
 		}
@@ -72,36 +73,38 @@ func explainFiles(ctx context.Context, out io.Writer, source *files) error {
 			_, _ = fmt.Fprintln(out)
 		}
 		w := kind.New()
-		if err = manifest.Decode(draft, w.Object()); err == nil {
-			err = explain(ctx, out, fleet, kind, w)
+		if err = manifest.Decode(obj, w.Object()); err == nil {
+			err = explain(ctx, out, dryRun, kind, w)
 		}
 		errs = append(errs, err)
 	}
 	if len(errs) == 0 {
-		return errors.New("the files hold no workload")
+		return errors.New("the files contain no workload")
 	}
 	return errors.Join(errs...)
 }
 
-func explain(ctx context.Context, out io.Writer, fleet *dryrun.Scheduler, kind workload.Kind, w workload.Workload) error {
-	outcome, err := fleet.Explain(ctx, kind, w)
+// explain prints a workload's demand, the hub's own conditions, the scheduler's evaluation of each datacenter, and the decision.
+func explain(ctx context.Context, out io.Writer, dryRun *dryrun.Scheduler, kind workload.Kind, w workload.Workload) error {
+	outcome, err := dryRun.Explain(ctx, kind, w)
 	if err != nil {
 		return fmt.Errorf("%s: %w", workload.NameOf(kind, w), err)
 	}
-	say, request, status := progress.To(out), outcome.Request, w.Status()
-	when := ""
+	printf := progress.To(out)
+	request, status := outcome.Request, w.Status()
+	qualifier := ""
 	if request.Resting {
-		when = " once it resumes"
+		qualifier = " once it resumes"
 	} else if len(request.PerNode) > 0 && request.Nodes == 0 {
-		when = ", and " + resources.String(request.PerNode) + " for each node after the first"
+		qualifier = ", and " + resources.String(request.PerNode) + " for each node after the first"
 	}
-	say("%s needs %s%s, at priority %d.", workload.NameOf(kind, w), resources.String(request.Total()), when, request.Priority)
+	printf("%s needs %s%s, at priority %d.", workload.NameOf(kind, w), resources.String(request.Total()), qualifier, request.Priority)
 	for _, conditionType := range []string{seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadMovable} {
 		if condition := status.Condition(conditionType); condition != nil {
-			say("The hub says: %s.", condition.Message)
+			printf("The hub says: %s.", condition.Message)
 		}
 	}
-	if err := printVerdicts(out, outcome.Verdicts); err != nil {
+	if err := printEvaluations(out, outcome.Evaluations); err != nil {
 		return err
 	}
 	subject := "It"
@@ -109,25 +112,25 @@ func explain(ctx context.Context, out io.Writer, fleet *dryrun.Scheduler, kind w
 		subject = "If it were new, it"
 	}
 	switch decision := outcome.Decision; {
-	case fleet.Partial && decision.Reason != seedbed.ReasonOverQuota:
-		say("Seeds that you may not read are left out: an admin can give you the verb get on some.")
+	case dryRun.Partial && decision.Reason != seedbed.ReasonOverQuota:
+		printf(`Seeds that you may not read are left out. An admin can give you "get" permission on individual Seeds.`)
 	case decision.Fits() && status.Obstacle() != nil:
-		say("Seed %s, datacenter %s, has room by its status, which does not show the queue.", decision.Seed, decision.Datacenter)
+		printf("Seed %s, datacenter %s, has enough capacity according to its status. The status does not show which other workloads are waiting for that capacity.", decision.Seed, decision.Datacenter)
 	case decision.Fits():
-		fleet.Count(decision)
-		say("%s would go to Seed %s, datacenter %s.", subject, decision.Seed, decision.Datacenter)
+		dryRun.Assume(decision)
+		printf("%s would be placed on Seed %s, datacenter %s.", subject, decision.Seed, decision.Datacenter)
 	default:
-		say("%s would wait: %s.", subject, decision.Message)
+		printf("%s would wait: %s.", subject, decision.Message)
 	}
 	return nil
 }
 
-func printVerdicts(out io.Writer, verdicts []scheduler.Evaluation) error {
-	if len(verdicts) == 0 {
+func printEvaluations(out io.Writer, evaluations []scheduler.Evaluation) error {
+	if len(evaluations) == 0 {
 		return nil
 	}
 	rows := [][]string{{"SEED", "DATACENTER", "AVOIDED", "PREFERENCE", "FULLNESS", "WORKLOADS", "VERDICT"}}
-	for _, v := range verdicts {
+	for _, v := range evaluations {
 		score := make([]string, 4)
 		if s := v.Score; s != nil {
 			score = []string{fmt.Sprint(s.Avoided), fmt.Sprint(s.Preference), fmt.Sprintf("%.1f%%", 100*s.Fullness), fmt.Sprint(s.SeedWorkloads)}

@@ -16,16 +16,16 @@ import (
 func newFailover() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "failover SEED",
-		Short: "Stop waiting for a Seed that is out of reach",
-		Long: `Let the workloads of a Seed that is out of reach fail over as their policies say, though the brake is on. After a restore,
-it also ends the wait for that Seed. It holds until the Seed is back.
+		Short: "Stop waiting for an unreachable Seed, and let its workloads fail over",
+		Long: `Let the workloads of an unreachable Seed fail over as their policies say, even during a failover hold. After a restore,
+this also stops the hub from waiting for that Seed. The effect lasts until the Seed is reachable again.
 
-With --dead you say that nothing runs there any more. Then workloads with no failover move too, and deletions end.
-If you are wrong, they run twice.`,
+With --dead, you declare that nothing runs on the Seed any more. Workloads with the failover mode Never then fail over
+too, and deletions stop waiting for the Seed. If the spoke is in fact still running, those workloads run twice.`,
 		Args: cobra.ExactArgs(1),
 	}
-	dead := cmd.Flags().Bool("dead", false, "the cluster is destroyed, or switched off for good")
-	return asTask(cmd, func(ctx context.Context, t task) error {
+	dead := cmd.Flags().Bool("dead", false, "declare that the Seed's cluster is destroyed or permanently switched off")
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) error {
 		seed, release := &seedbed.Seed{}, seedbed.ReleaseHeld
 		if *dead {
 			release = seedbed.ReleaseDead
@@ -36,17 +36,17 @@ If you are wrong, they run twice.`,
 			}
 			access := seedstatus.AccessTo(seed.Name, seed)
 			if !access.Down() {
-				return fmt.Errorf(`the Seed %s is not out of reach: to empty it, run "seedbed drain %[1]s --move"`, seed.Name)
+				return fmt.Errorf(`the Seed %s is not reported as unreachable: to move its workloads away, run "seedbed drain %[1]s --move"`, seed.Name)
 			}
 			if access.Release == seedbed.ReleaseDead {
-				release = seedbed.ReleaseDead // which says more, and so stands
+				release = seedbed.ReleaseDead // An earlier --dead is the stronger statement, so it is kept.
 			}
 			metav1.SetMetaDataAnnotation(&seed.ObjectMeta, seedbed.FailoverAnnotation, string(release))
 			return t.client.Update(ctx, seed)
 		})
 		if err == nil {
 			state := map[seedbed.Release]string{seedbed.ReleaseHeld: "is released", seedbed.ReleaseDead: "counts as dead"}[release]
-			t.say(`Seed %s %s until it is back. A workload that stays says why in its condition Movable.`, seed.Name, state)
+			t.printf(`Seed %s %s until it is reachable again. If a workload does not fail over, its condition Movable says why.`, seed.Name, state)
 		}
 		return err
 	})

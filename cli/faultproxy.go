@@ -6,7 +6,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
 )
 
-// newFaultProxy is in the image so that devfleet can run it beside a kind cluster's API server.
+// newFaultProxy returns a hidden command for tests. It is part of the image so that devfleet can run it next to a kind cluster's
+// API server.
 func newFaultProxy() *cobra.Command {
 	return &cobra.Command{
 		Use:    "fault-proxy LISTEN TARGET",

@@ -11,7 +11,7 @@ import (
 	"github.com/seedbed-dev/seedbed/controllers/hub"
 )
 
-// hubGCPercent is half of Go's, since most of the hub's heap is a cache that stays.
+// hubGCPercent is half of Go's default, because most of the hub's heap is a long-lived cache, and the default would double it.
 const hubGCPercent = 50
 
 func newHub() *cobra.Command {
@@ -19,8 +19,8 @@ func newHub() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hub",
 		Short: "Run the hub's controllers",
-		Long: `Run the hub's controllers. They connect to every Seed, place workloads, copy them
-to their spokes and bring status back.`,
+		Long: `Run the hub's controllers. They connect to every Seed, place workloads, copy each workload to its spoke, and bring the
+copy's status back to the hub. "seedbed install" deploys this command for you.`,
 	}
 	options.AddFlags(cmd.Flags())
 	return asDaemon(cmd, &options.Options, func(ctx context.Context, config *rest.Config) error {

@@ -12,13 +12,13 @@ func newInstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade the hub",
-		Long: `Install or upgrade the hub, from the same chart that Helm would use, and wait until it runs.
-An upgrade keeps the values that were given before.`,
+		Long: `Install or upgrade the hub from its Helm chart, which is built into this program, and wait until the hub is running. An
+upgrade keeps the chart values that were set before.`,
 		Args: cobra.NoArgs,
 	}
 	chart := addChartFlags(cmd)
-	fleetID := cmd.Flags().String("fleet-id", "", "the fleet's id (default: random)")
-	return asTask(cmd, func(ctx context.Context, t task) error {
+	fleetID := cmd.Flags().String("fleet-id", "", "the fleet's id; to restore a backup, give the id of the backup's fleet (default: a random id)")
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) error {
 		values, err := chart.values()
 		if err != nil {
 			return err
@@ -26,16 +26,16 @@ An upgrade keeps the values that were given before.`,
 		if *fleetID != "" {
 			values["fleetID"] = *fleetID
 		}
-		if err := install.Hub.Install(ctx, t.client, values, t.say); err != nil {
+		if err := install.Hub.Install(ctx, t.client, values, t.printf); err != nil {
 			return err
 		}
-		if err := install.AwaitLeader(ctx, t.client, t.say); err != nil {
+		if err := install.AwaitLeader(ctx, t.client, t.printf); err != nil {
 			return err
 		}
-		if err := install.AwaitGateway(ctx, t.client, t.say); err != nil {
+		if err := install.AwaitGateway(ctx, t.client, t.printf); err != nil {
 			return err
 		}
-		t.say("The hub is running. Add a cluster with: seedbed join NAME --spoke-kubeconfig FILE")
+		t.printf("The hub is running. Add a cluster with: seedbed join NAME --spoke-kubeconfig FILE")
 		return nil
 	})
 }

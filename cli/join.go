@@ -13,23 +13,24 @@ func newJoin() *cobra.Command {
 	join := &membership.Join{}
 	cmd := &cobra.Command{
 		Use:   "join NAME --spoke-kubeconfig FILE",
-		Short: "Make a cluster a Seed of the hub",
-		Long: `Make a cluster a Seed: install its seedlet, give the hub a credential with only the rights that it
-needs there, and wait until the Seed is Healthy. Your own credential for the spoke stays on this machine.
+		Short: "Add a cluster to the fleet as a Seed",
+		Long: `Add a cluster to the fleet as a Seed. The command installs the seedlet on the cluster, gives the hub a credential with
+only the permissions that it needs there, and waits until the Seed is Healthy. Your own credential for the spoke stays
+on this machine.
 
-It is safe to repeat. Doing so upgrades the seedlet, and mends a credential that has lapsed.`,
+You can safely run the command again. That upgrades the seedlet, and replaces an expired credential.`,
 		Args: cobra.ExactArgs(1),
 	}
 	spoke, seed, chart := addSpokeFlags(cmd), addSeedFlags(cmd), addChartFlags(cmd)
-	join.Terms.AddFlags(cmd.Flags())
-	cmd.Flags().StringSliceVar(&join.AdoptNamespaces, "adopt-namespace", nil, "a namespace of the spoke's own, such as default, that workloads may use")
-	runtime := cmd.Flags().String("sandbox-runtime", "", `"builtin" (the default), or "external" to leave Sandboxes to another controller`)
+	join.CredentialOptions.AddFlags(cmd.Flags())
+	cmd.Flags().StringSliceVar(&join.AdoptNamespaces, "adopt-namespace", nil, "existing namespace of the spoke, such as default, that workloads may use; can be repeated")
+	runtime := cmd.Flags().String("sandbox-runtime", "", `controller that runs Sandboxes on the spoke: "builtin" for the seedlet (the default), or "external" for another controller`)
 
-	return asTask(cmd, func(ctx context.Context, t task) (err error) {
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) (err error) {
 		if !spoke.given() {
-			return errors.New("name the spoke with --spoke-kubeconfig or --spoke-context")
+			return errors.New("choose the spoke with --spoke-kubeconfig or --spoke-context")
 		}
-		if join.Declaration, err = seed.declare(t.args[0]); err != nil {
+		if join.Declaration, err = seed.declarationFor(t.args[0]); err != nil {
 			return err
 		}
 		if join.Values, err = chart.values(); err != nil {
@@ -41,11 +42,11 @@ It is safe to repeat. Doing so upgrades the seedlet, and mends a credential that
 		if join.SpokeConfig, join.Spoke, err = spoke.connect(t.cluster); err != nil {
 			return err
 		}
-		join.Hub, join.Say = t.client, t.say
+		join.Hub, join.Printf = t.client, t.printf
 		if err := join.Run(ctx); err != nil {
 			return err
 		}
-		t.say("Seed %s has joined the fleet.", join.Name)
+		t.printf("Seed %s has joined the fleet.", join.Name)
 		return nil
 	})
 }

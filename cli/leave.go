@@ -12,18 +12,18 @@ import (
 func newLeave() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "leave SEED",
-		Short: "Take a Seed out of the fleet",
-		Long: `Take a Seed out of the fleet. It gets no new workloads, and goes once those on it have been deleted.
-Given the spoke's kubeconfig, this removes its seedlet too.`,
+		Short: "Remove a Seed from the fleet",
+		Long: `Remove a Seed from the fleet. The Seed gets no new workloads, and is deleted once all its workloads have been deleted.
+With --spoke-kubeconfig or --spoke-context, the command also uninstalls the seedlet from the spoke.`,
 		Args: cobra.ExactArgs(1),
 	}
 	spoke := addSpokeFlags(cmd)
-	keep := cmd.Flags().Bool("keep-workloads", false, "leave its workloads running, out of the hub's hands")
-	force := cmd.Flags().Bool("force", false, "give up on a dead spoke, whatever may remain there")
+	keep := cmd.Flags().Bool("keep-workloads", false, "leave the Seed's workloads running on the spoke, where the hub no longer manages them")
+	force := cmd.Flags().Bool("force", false, "remove the Seed of a dead spoke at once, even if workloads may remain there")
 	cmd.MarkFlagsMutuallyExclusive("keep-workloads", "force")
 
-	return asTask(cmd, func(ctx context.Context, t task) (err error) {
-		leave := &membership.Leave{Name: t.args[0], Hub: t.client, Say: t.say}
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) (err error) {
+		leave := &membership.Leave{Name: t.args[0], Hub: t.client, Printf: t.printf}
 		switch {
 		case *keep:
 			leave.Mode = seedbed.LeaveKeepWorkloads

@@ -15,17 +15,18 @@ import (
 func newLogs() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs [-f] [KIND/]NAME",
-		Short: "Print a workload's log",
+		Short: "Print the log of a workload's container",
 		Args:  cobra.ExactArgs(1),
 	}
-	entry, flags := addEntryFlags(cmd).addContainerFlag(cmd), cmd.Flags()
+	connection := addGatewayFlags(cmd).addContainerFlag(cmd)
+	flags := cmd.Flags()
 	var options corev1.PodLogOptions
-	flags.BoolVarP(&options.Follow, "follow", "f", false, "go on until the container ends")
-	flags.BoolVarP(&options.Previous, "previous", "p", false, "that of the container before its last restart")
-	flags.BoolVar(&options.Timestamps, "timestamps", false, "start each line with its time")
-	tail := flags.Int64("tail", -1, "only this many of the last lines")
-	since := flags.Duration("since", 0, "only lines newer than this, such as 5m")
-	limit := flags.Duration("timeout", 5*time.Minute, "with -f: how long to wait for a hub or a Seed that has gone out of reach")
+	flags.BoolVarP(&options.Follow, "follow", "f", false, "keep printing new lines until the container exits")
+	flags.BoolVarP(&options.Previous, "previous", "p", false, "print the log of the container from before its last restart")
+	flags.BoolVar(&options.Timestamps, "timestamps", false, "start each line with its timestamp")
+	tail := flags.Int64("tail", -1, "number of lines to print from the end of the log, or -1 for all lines")
+	since := flags.Duration("since", 0, "print only lines that are newer than this duration, such as 5m")
+	timeout := flags.Duration("timeout", 5*time.Minute, "with --follow, how long to keep trying to reconnect while the hub or the Seed is unreachable")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *tail >= 0 {
 			options.TailLines = tail
@@ -33,25 +34,26 @@ func newLogs() *cobra.Command {
 		if *since != 0 {
 			options.SinceSeconds = new(int64(math.Ceil(since.Seconds())))
 		}
-		_, door, err := entry.open(cmd.Context(), args[0])
+		_, gateway, err := connection.connect(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		// Log also gives the gateway's own words for a workload that has nothing to follow.
-		if options.Follow && !options.Previous && hasPod(cmd.Context(), door) {
-			_, err := door.FollowLog(cmd.Context(), options, tamed(cmd.OutOrStdout()), patienceOf(cmd, *limit))
+		// If the workload has no Pod, Log is called even with --follow, because Log returns the gateway's explanation of why
+		// there is no log.
+		if options.Follow && !options.Previous && hasPod(cmd.Context(), gateway) {
+			_, err := gateway.FollowLog(cmd.Context(), options, terminalSafe(cmd.OutOrStdout()), logRetryOptions(cmd, *timeout))
 			return err
 		}
-		return door.Log(cmd.Context(), options, tamed(cmd.OutOrStdout()))
+		return gateway.Log(cmd.Context(), options, terminalSafe(cmd.OutOrStdout()))
 	}
 	return cmd
 }
 
-func hasPod(ctx context.Context, door *gatewayclient.Client) bool {
-	pods, err := door.Pods(ctx)
+func hasPod(ctx context.Context, gateway *gatewayclient.Client) bool {
+	pods, err := gateway.Pods(ctx)
 	return err == nil && len(pods) > 0
 }
 
-func patienceOf(cmd *cobra.Command, limit time.Duration) gatewayclient.RetryOptions {
-	return gatewayclient.RetryOptions{Limit: limit, Interval: 500 * time.Millisecond, Say: progress.To(cmd.ErrOrStderr())}
+func logRetryOptions(cmd *cobra.Command, timeout time.Duration) gatewayclient.RetryOptions {
+	return gatewayclient.RetryOptions{Timeout: timeout, Interval: 500 * time.Millisecond, Printf: progress.To(cmd.ErrOrStderr())}
 }

@@ -19,43 +19,46 @@ import (
 func newOrphans() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "orphans [SEED [NAMESPACE/NAME...]]",
-		Short: "List, adopt or delete the copies on spokes that the hub has no record of",
-		Long: `List the copies on spokes that the hub has no record of, such as those that are newer than a restored backup.
-They run on until you adopt or delete them. An adopted one becomes a workload on the hub, and is not restarted.
-A volume claim that has outlived both its copy and its workload is listed too, and goes with all claims of that copy.`,
+		Short: "List, adopt or delete copies on spokes that belong to no workload on the hub",
+		Long: `List orphans, which are copies on spokes that belong to no workload on the hub. For example, a copy that was created
+after a backup is an orphan once that backup is restored. An orphan keeps running until you adopt or delete it. Adopting
+creates a workload for it on the hub, and restarts nothing.
+
+A PVC whose copy and workload are both gone is listed too. Deleting it deletes all PVCs of that copy.`,
 		Example: "  seedbed orphans\n  seedbed orphans east team/box --adopt\n  seedbed orphans east --all --delete",
 	}
-	adopt := cmd.Flags().Bool("adopt", false, "make workloads of them")
-	remove := cmd.Flags().Bool("delete", false, "remove them, with their volumes")
-	all := cmd.Flags().Bool("all", false, "act on all that would be listed")
+	adopt := cmd.Flags().Bool("adopt", false, "create a workload on the hub for each selected orphan")
+	remove := cmd.Flags().Bool("delete", false, "delete the selected orphans and their PVCs")
+	all := cmd.Flags().Bool("all", false, "with --adopt or --delete, select every orphan that the command would list")
 	cmd.MarkFlagsMutuallyExclusive("adopt", "delete")
-	return asTask(cmd, func(ctx context.Context, t task) error {
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) error {
 		if (*adopt || *remove) && *all == (len(t.args) > 1) {
-			return errors.New("name a Seed and its orphans, or add --all")
+			return errors.New("--adopt and --delete need either a Seed and the names of its orphans, or --all")
 		}
 		listed, err := findOrphans(ctx, t)
 		if !*adopt && !*remove {
 			return errors.Join(printOrphans(cmd.OutOrStdout(), listed, err == nil), err)
 		}
-		act, done := orphans.Orphan.Delete, "is being deleted"
+		action, result := orphans.Orphan.Delete, "is being deleted"
 		if *adopt {
-			act, done = orphans.Orphan.Adopt, "is adopted"
+			action, result = orphans.Orphan.Adopt, "is adopted"
 		}
 		for _, o := range listed {
-			if failure := act(o, ctx, t.client); *all && errors.Is(failure, orphans.ErrNoCopy) {
-				t.say("%s stays: %v.", o, failure)
+			if failure := action(o, ctx, t.client); *all && errors.Is(failure, orphans.ErrNoCopy) {
+				t.printf("%s is skipped: %v.", o, failure)
 			} else if failure != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", o, failure))
 			} else {
-				t.say("%s %s.", o, done)
+				t.printf("%s %s.", o, result)
 			}
 		}
 		return err
 	})
 }
 
-// findOrphans carries on past a Seed that cannot be listed.
-func findOrphans(ctx context.Context, t task) (listed []orphans.Orphan, err error) {
+// findOrphans returns the orphans that the arguments select. If it cannot list one Seed's orphans, it continues with the other
+// Seeds, and returns their orphans together with the error.
+func findOrphans(ctx context.Context, t adminTask) (listed []orphans.Orphan, err error) {
 	seeds := &seedbed.SeedList{}
 	if len(t.args) > 0 {
 		seeds.Items = make([]seedbed.Seed, 1)
@@ -65,25 +68,27 @@ func findOrphans(ctx context.Context, t task) (listed []orphans.Orphan, err erro
 	} else if err := t.client.List(ctx, seeds); err != nil {
 		return nil, err
 	}
-	config, _ := t.cluster.config() // the client has come from it
+	config, _ := t.cluster.restConfig() // The client was created from this config without an error.
 	named, seen := sets.New(t.args[min(1, len(t.args)):]...), sets.New[string]()
 	for _, seed := range seeds.Items {
 		found, failure := orphans.Find(ctx, config, t.client, seed.Name)
 		if failure != nil {
-			err = errors.Join(err, fmt.Errorf("the orphans of Seed %s are left out: %w", seed.Name, failure))
+			err = errors.Join(err, fmt.Errorf("cannot list the orphans of Seed %s: %w", seed.Name, failure))
 		}
 		for _, o := range found {
 			if name := client.ObjectKeyFromObject(o.Object).String(); len(named) == 0 || named.Has(name) {
-				listed, seen = append(listed, o), seen.Insert(name)
+				listed = append(listed, o)
+				seen.Insert(name)
 			}
 		}
 	}
 	if missing := named.Difference(seen); err == nil && len(missing) > 0 {
-		return nil, fmt.Errorf("the Seed %s has no orphan %s: name each as NAMESPACE/NAME", t.args[0], progress.Some(sets.List(missing)))
+		return nil, fmt.Errorf("the Seed %s has no orphan %s: give each orphan as NAMESPACE/NAME", t.args[0], progress.Some(sets.List(missing)))
 	}
 	return listed, err
 }
 
+// printOrphans prints a table of orphans. It says "No orphans." only if the list is complete.
 func printOrphans(out io.Writer, listed []orphans.Orphan, complete bool) error {
 	if len(listed) == 0 && !complete {
 		return nil

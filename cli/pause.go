@@ -17,30 +17,32 @@ import (
 )
 
 func newPause() *cobra.Command {
-	return asSwitch(true, &cobra.Command{
+	return asPauseOrResume(true, &cobra.Command{
 		Use:   "pause NAME",
-		Short: "Pause a Sandbox, and wait until it is",
-		Long:  "Pause a Sandbox, and wait until it is. With spec.persistentContents its Pod is frozen, and without them it is deleted.",
+		Short: "Pause a Sandbox, and wait until it is paused",
+		Long: `Pause a Sandbox, and wait until it is paused. If the Sandbox has spec.persistentContents, its Pod is frozen. Otherwise
+its Pod is deleted.`,
 	})
 }
 
 func newResume() *cobra.Command {
-	return asSwitch(false, &cobra.Command{
+	return asPauseOrResume(false, &cobra.Command{
 		Use:   "resume NAME",
 		Short: "Resume a Sandbox, and wait until it is ready",
-		Long:  "Resume a Sandbox, and wait until it is ready. A pauseTime that has passed is cleared.",
+		Long:  "Resume a Sandbox, and wait until it is ready. If the Sandbox's spec.pauseTime has passed, the command clears it.",
 	})
 }
 
-func asSwitch(paused bool, cmd *cobra.Command) *cobra.Command {
-	hub, limit := addClusterFlags(cmd, namespaced), addTimeoutFlag(cmd)
+// asPauseOrResume sets up cmd to write paused into the spec of a Sandbox, and to wait until the spoke has acted on it.
+func asPauseOrResume(paused bool, cmd *cobra.Command) *cobra.Command {
+	hub, timeout := addClusterFlags(cmd, namespaced), addTimeoutFlag(cmd)
 	condition, outcome := seedbed.WorkloadReady, "running"
 	if paused {
 		condition, outcome = agents.ConditionPaused, "paused"
 	}
 	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), hub.completeWorkloads(workload.Sandboxes)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		t, err := hub.workload(cmd.Context(), args[0])
+		t, err := hub.findWorkload(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -49,10 +51,10 @@ func asSwitch(paused bool, cmd *cobra.Command) *cobra.Command {
 			return fmt.Errorf("%s cannot %s: only a Sandbox can", t, cmd.Name())
 		}
 		if !t.Finished() {
-			if err := t.hub.Patch(cmd.Context(), sandbox, switchPatch(sandbox, paused, time.Now())); err != nil {
+			if err := t.hub.Patch(cmd.Context(), sandbox, pausePatch(sandbox, paused, time.Now())); err != nil {
 				return err
 			}
-			if err := t.await(cmd, *limit, condition, cmd.Name(), false); err != nil {
+			if err := t.waitForCondition(cmd, *timeout, condition, cmd.Name(), false); err != nil {
 				return err
 			}
 		}
@@ -61,27 +63,31 @@ func asSwitch(paused bool, cmd *cobra.Command) *cobra.Command {
 		}
 		progress.To(cmd.OutOrStdout())("%s is %s.", t, outcome)
 		if paused {
-			warnOfDeadline(cmd, t)
+			warnAboutDeadline(cmd, t)
 		}
 		return nil
 	}
 	return cmd
 }
 
-// warnOfDeadline tells the owner of a paused Sandbox that the pause does not put off its deletion.
-func warnOfDeadline(cmd *cobra.Command, t *target) {
-	// A placed Sandbox has its namespace's lifetime in its shutdownTime, and one that is paused has been placed.
+// warnAboutDeadline tells the owner of a paused Sandbox that the pause does not postpone the Sandbox's deletion.
+func warnAboutDeadline(cmd *cobra.Command, t *target) {
+	// The namespace's maximum lifetime needs no separate check. A paused Sandbox has been placed, and the shutdownTime of a
+	// placed Sandbox includes that lifetime.
 	if deadline := deadlineOf(t.Workload); deadline != nil {
-		warn(cmd, `Warning: a pause does not stop its deadline. At its shutdownTime, %s (in %s), the Sandbox is deleted with its volumes. To keep it longer, set a later spec.shutdownTime.`,
+		warn(cmd, `Warning: a pause does not postpone the Sandbox's deadline. At its shutdownTime, %s (in %s), the Sandbox is deleted with its PVCs. To keep it longer, set a later spec.shutdownTime.`,
 			deadline.UTC().Format(time.RFC3339), duration.HumanDuration(max(0, time.Until(deadline.Time))))
 	}
 }
 
-func switchPatch(sandbox *agents.Sandbox, paused bool, now time.Time) client.Patch {
+// pausePatch returns the patch that sets spec.paused. A resume also clears a pauseTime that has passed, which would otherwise
+// keep the Sandbox paused.
+func pausePatch(sandbox *agents.Sandbox, paused bool, now time.Time) client.Patch {
 	spec := &sandbox.Spec
-	// The spoke's clock may be ahead of this one.
-	fired := spec.PauseTime != nil && (!now.Before(spec.PauseTime.Time) || (!spec.Paused && sandbox.Status.Phase == agents.SandboxPaused))
-	if !paused && fired {
+	// The spoke's clock may be ahead of this machine's. So a Sandbox that is Paused without spec.paused also counts as past its
+	// pauseTime.
+	pauseTimePassed := spec.PauseTime != nil && (!now.Before(spec.PauseTime.Time) || (!spec.Paused && sandbox.Status.Phase == agents.SandboxPaused))
+	if !paused && pauseTimePassed {
 		return client.RawPatch(types.MergePatchType, []byte(`{"spec":{"paused":false,"pauseTime":null}}`))
 	}
 	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"paused":%t}}`, paused))

@@ -13,49 +13,51 @@ import (
 
 func newPortForward() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "port-forward [KIND/]NAME [LOCAL:]REMOTE...",
-		Short:   "Forward local ports to a workload",
-		Long:    "Forward local ports to a workload. REMOTE is a number or a port's name. With an empty LOCAL, a free port is taken.",
+		Use:   "port-forward [KIND/]NAME [LOCAL:]REMOTE...",
+		Short: "Forward local ports to a workload",
+		Long: `Forward local ports to a workload's Pod. REMOTE is the number or the name of a port in the Pod. If LOCAL is empty, as in
+:9090, a free local port is chosen.`,
 		Example: "  seedbed port-forward box 8080 :9090 3000:http",
 		Args:    cobra.MinimumNArgs(2),
 	}
-	entry := addEntryFlags(cmd)
-	addresses := cmd.Flags().StringSlice("address", []string{"localhost"}, "where to listen")
+	flags := addGatewayFlags(cmd)
+	addresses := cmd.Flags().StringSlice("address", []string{"localhost"}, "local addresses to listen on, separated by commas")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, ports := cmd.Context(), args[1:]
-		t, door, err := entry.open(ctx, args[0])
+		t, gateway, err := flags.connect(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		pods, err := door.Pods(ctx)
+		pods, err := gateway.Pods(ctx)
 		if err != nil {
 			return err
 		}
-		if door.Wish.Pod, err = resolvePorts(t, pods, door.Wish, ports); err != nil {
+		if gateway.Selection.Pod, err = resolvePorts(t, pods, gateway.Selection, ports); err != nil {
 			return fmt.Errorf("%s %w", t, err)
 		}
-		return door.Forward(ctx, *addresses, ports, cmd.OutOrStdout(), tamed(cmd.ErrOrStderr()))
+		return gateway.Forward(ctx, *addresses, ports, cmd.OutOrStdout(), terminalSafe(cmd.ErrOrStderr()))
 	}
 	return cmd
 }
 
-// resolvePorts turns the ports' names into numbers, and returns the Pod that the first port chooses.
-func resolvePorts(t *target, pods []corev1.Pod, wish podaccess.Selection, ports []string) (string, error) {
+// resolvePorts replaces the port names in ports with numbers, in place. It returns the name of the Pod to forward to, which it
+// chooses by the first port.
+func resolvePorts(t *target, pods []corev1.Pod, selection podaccess.Selection, ports []string) (string, error) {
 	if now := time.Now(); len(pods) == 0 || podaccess.Awake(t.Workload, now) != nil {
 		return "", podaccess.Podless(t.Workload, now)
 	}
 	for i, port := range ports {
 		remote := strings.LastIndex(port, ":") + 1
-		wish.Port = port[remote:]
-		pod, _, err := podaccess.Choose(pods, wish)
+		selection.Port = port[remote:]
+		pod, _, err := podaccess.Choose(pods, selection)
 		if err != nil {
 			return "", err
 		}
-		number, err := podaccess.Port(pod, wish.Port)
+		number, err := podaccess.Port(pod, selection.Port)
 		if err != nil {
 			return "", err
 		}
-		wish.Pod, ports[i] = pod.Name, fmt.Sprint(port[:remote], number)
+		selection.Pod, ports[i] = pod.Name, fmt.Sprint(port[:remote], number)
 	}
-	return wish.Pod, nil
+	return selection.Pod, nil
 }

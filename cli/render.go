@@ -29,17 +29,17 @@ import (
 func newRender() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render -f FILE",
-		Short: "Print the objects that workloads become on a spoke",
-		Long: `Print the objects that each Erda, PodSpecApp and Sandbox in the files becomes. This needs no cluster, so what a
-datacenter adds, and sidecars, are left out. A Sandbox's template must be among the files.`,
+		Short: "Print the Kubernetes objects that workloads become on a spoke",
+		Long: `Print the Kubernetes objects that each Erda, PodSpecApp and Sandbox in the files becomes on a spoke. The command needs
+no cluster, so the output has no sidecars, and none of the Pod settings that a datacenter adds. If a Sandbox refers to a
+template, that template must be in the files too.`,
 		Args: cobra.NoArgs,
 	}
-	source := &files{}
-	source.addFlag(cmd)
+	files := addManifestFlags(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
-	namespace := cmd.Flags().StringP("namespace", "n", metav1.NamespaceDefault, "that of objects that name none")
+	namespace := cmd.Flags().StringP("namespace", "n", metav1.NamespaceDefault, "namespace for objects that do not name one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		manifests, err := source.parse()
+		manifests, err := files.parse()
 		if err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 				return err
 			}
 			if workload.KindOf(document.GroupVersionKind().GroupKind()) != nil {
-				// A name that the API server would make up is shown by its prefix.
+				// With generateName, the API server would choose the name, so the output shows only the prefix.
 				document.SetName(cmp.Or(document.GetName(), strings.TrimSuffix(document.GetGenerateName(), "-")))
 				if errs := validate.Name(field.NewPath("metadata", "name"), document.GetName(), validation.IsDNS1123Subdomain); len(errs) > 0 {
 					return fmt.Errorf("%s: %w", document.Source, errs[0])
@@ -64,14 +64,15 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 		}
 		var objects []client.Object
 		var errs []error
-		for _, draft := range all {
-			if kind := workload.KindOf(draft.GroupVersionKind().GroupKind()); kind != nil {
-				made, err := render(cmd, kind, draft, all)
-				objects, errs = append(objects, made...), append(errs, err)
+		for _, obj := range all {
+			if kind := workload.KindOf(obj.GroupVersionKind().GroupKind()); kind != nil {
+				rendered, err := render(cmd, kind, obj, all)
+				objects = append(objects, rendered...)
+				errs = append(errs, err)
 			}
 		}
 		if len(errs) == 0 {
-			return errors.New("the files hold no workload")
+			return errors.New("the files contain no workload")
 		}
 		if err := errors.Join(errs...); err != nil {
 			return err
@@ -81,52 +82,53 @@ datacenter adds, and sidecars, are left out. A Sandbox's template must be among 
 	return cmd
 }
 
-func render(cmd *cobra.Command, kind workload.Kind, draft *unstructured.Unstructured, all manifest.Objects) ([]client.Object, error) {
+func render(cmd *cobra.Command, kind workload.Kind, obj *unstructured.Unstructured, all manifest.Objects) ([]client.Object, error) {
 	w := kind.New()
-	if err := manifest.Decode(draft, w.Object()); err != nil {
+	if err := manifest.Decode(obj, w.Object()); err != nil {
 		return nil, err
 	}
 	if sandbox, ok := w.Object().(*agents.Sandbox); ok {
 		objects, err := renderSandbox(cmd, sandbox, all)
-		return objects, listErrors(nameOf(draft), err)
+		return objects, listErrors(nameOf(obj), err)
 	}
-	p, err := planOf(cmd, nameOf(draft), w)
+	p, err := planApplication(cmd, nameOf(obj), w)
 	if err != nil {
 		return nil, err
 	}
-	return objectsOf(w.Object(), p), nil
+	return plannedObjects(w.Object(), p), nil
 }
 
 func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Objects) (objects []client.Object, err error) {
 	w := workload.Sandboxes.Wrap(sandbox)
 	if ref := sandbox.Spec.TemplateRef; ref != nil {
 		template, err := templates.LookUp(cmd.Context(), all, sandbox.Namespace, ref)
-		if obstacle, ok := errors.AsType[*conditions.Cause](err); ok && obstacle.Reason == seedbed.ReasonTemplateMissing {
-			err = fmt.Errorf("spec.templateRef: add the file with the template %s", ref.Name)
+		if cause, ok := errors.AsType[*conditions.Cause](err); ok && cause.Reason == seedbed.ReasonTemplateMissing {
+			err = fmt.Errorf("spec.templateRef: the template %s is not in the files: add its file with -f", ref.Name)
 		}
 		if err != nil {
 			return nil, err
 		}
 		w.(workload.Templated).Inherit(template)
 	}
-	needs, err := w.Requirements()
+	requirements, err := w.Requirements()
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range needs.Demand.Runtimes {
+	for _, name := range requirements.Demand.Runtimes {
 		warn(cmd, "Left out of sandbox/%s: the sidecar %s, which its spoke configures.", sandbox.Name, name)
 	}
 	sandbox.Spec.Runtimes = nil
-	template, _ := sandboxpod.Parse(sandbox) // Needs has done that
+	template, _ := sandboxpod.Parse(sandbox) // Requirements has already checked for errors.
 	pod, err := template.Pod(sandboxpod.SpokeSettings{Warden: wardenpod.Options{Image: "seedbed:" + version.Current, Port: wardenpod.DefaultPort}})
 	if err != nil {
 		return nil, err
 	}
-	for _, claim := range template.Claims() {
-		objects = append(objects, claim)
+	for _, pvc := range template.Claims() {
+		objects = append(objects, pvc)
 	}
 	objects = append(objects, pod)
-	for _, obj := range objects { // only a copy on a spoke gives these a value
+	// The owner reference and these labels get their values from the copy on a spoke, which does not exist here.
+	for _, obj := range objects {
 		obj.SetOwnerReferences(nil)
 		delete(obj.GetLabels(), seedbed.FleetLabel)
 		delete(obj.GetLabels(), seedbed.BindingIDLabel)
@@ -134,22 +136,23 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Obj
 	return objects, nil
 }
 
-// planOf checks an application as the hub would, and warns of its fields that have no effect.
-func planOf(cmd *cobra.Command, name string, w workload.Workload) (*plan.Plan, error) {
+// planApplication validates an application as the hub would, and returns its plan. It warns about fields that are not applied as
+// they are written.
+func planApplication(cmd *cobra.Command, name string, w workload.Workload) (*plan.Plan, error) {
 	if problems := validation.IsDNS1123Label(w.Object().GetNamespace()); len(problems) > 0 {
-		return nil, fmt.Errorf("%s: %q is no name for a namespace: %s", name, w.Object().GetNamespace(), problems[0])
+		return nil, fmt.Errorf("%s: %q is not a valid namespace name: %s", name, w.Object().GetNamespace(), problems[0])
 	}
 	if _, err := w.Requirements(); err != nil {
 		return nil, listErrors(name, err)
 	}
-	p, _ := w.(workload.Application).Plan(nil) // Needs has done that
+	p, _ := w.(workload.Application).Plan(nil) // Requirements has already checked for errors.
 	for _, note := range p.Notes {
 		warn(cmd, "Not applied as written: %s.", note)
 	}
 	return p, nil
 }
 
-func objectsOf(owner client.Object, p *plan.Plan) (objects []client.Object) {
+func plannedObjects(owner client.Object, p *plan.Plan) (objects []client.Object) {
 	p.Settle(owner, owner.GetObjectKind().GroupVersionKind(), plan.SpokeSettings{})
 	for _, item := range p.Items {
 		objects = append(objects, item.Object)

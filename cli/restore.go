@@ -17,36 +17,38 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
-// seedPatience is longer than a hub takes to give up on a spoke.
-const seedPatience = 20 * time.Second
+// seedHealthTimeout is how long a restore waits for the Seeds to become Healthy. It is longer than the hub takes to find that a
+// spoke is unreachable.
+const seedHealthTimeout = 20 * time.Second
 
 func newRestore() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
-		Short: "Restore a backup to a hub, which takes up the workloads that run",
-		Long: `Restore a backup, from a file or with "-" from standard input, to a hub that was installed with the same --fleet-id.
-It creates what the hub lacks, and can be run again. The hub takes the spokes over, and the workloads as they run.`,
+		Short: "Restore a backup to a hub, which then adopts the running workloads",
+		Long: `Restore a backup from FILE, or from standard input if FILE is "-". The hub must have been installed with the backup's
+--fleet-id. The command creates only the objects that the hub lacks, so you can run it again. The hub then takes over
+the spokes, and adopts the running workloads without restarting them.`,
 		Args: cobra.ExactArgs(1),
 	}
-	return asTask(cmd, func(ctx context.Context, t task) error {
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) error {
 		b, err := readBackup(cmd, t.args[0])
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.args[0], err)
 		}
 		outcome, err := b.Restore(ctx, t.client)
 		if err != nil {
-			return errors.Join(failuresOf(outcome), err)
+			return errors.Join(restoreFailures(outcome), err)
 		}
-		t.say("Restored %d objects of %s, and left %d that were there.", outcome.Made, b.Taken.Format(time.RFC3339), outcome.Kept)
-		return errors.Join(reportSeeds(ctx, t), failuresOf(outcome))
+		t.printf("Restored %d objects from the backup of %s, and kept %d that already existed.", outcome.Created, b.Taken.Format(time.RFC3339), outcome.Existing)
+		return errors.Join(reportUnhealthySeeds(ctx, t), restoreFailures(outcome))
 	})
 }
 
-func failuresOf(outcome backup.Outcome) error {
+func restoreFailures(outcome backup.Outcome) error {
 	if len(outcome.Failures) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d object(s) were not restored; mend each cause, and run this again:\n%w", len(outcome.Failures), errors.Join(outcome.Failures...))
+	return fmt.Errorf("%d object(s) were not restored; fix each cause, and run this command again:\n%w", len(outcome.Failures), errors.Join(outcome.Failures...))
 }
 
 func readBackup(cmd *cobra.Command, path string) (*backup.Archive, error) {
@@ -55,16 +57,17 @@ func readBackup(cmd *cobra.Command, path string) (*backup.Archive, error) {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, errors.Unwrap(err) // The caller adds the path.
 	}
 	defer func() { _ = file.Close() }()
 	return backup.Read(file)
 }
 
-// reportSeeds names each Seed that the hub cannot take over.
-func reportSeeds(ctx context.Context, t task) error {
-	seeds, deadline := &seedbed.SeedList{}, time.Now().Add(seedPatience)
-	err := progress.Await(ctx, t.say, func(ctx context.Context) (string, error) {
+// reportUnhealthySeeds waits for the hub to take over its Seeds, and then prints each Seed that is still not Healthy.
+func reportUnhealthySeeds(ctx context.Context, t adminTask) error {
+	seeds := &seedbed.SeedList{}
+	deadline := time.Now().Add(seedHealthTimeout)
+	err := progress.Await(ctx, t.printf, func(ctx context.Context) (string, error) {
 		if err := t.client.List(ctx, seeds); err != nil {
 			return "", err
 		}
@@ -78,11 +81,11 @@ func reportSeeds(ctx context.Context, t task) error {
 		return err
 	}
 	for _, seed := range seeds.Items {
-		t.say("Seed %s is %s: %s", seed.Name, cmp.Or(seed.Status.Phase, "not checked yet"), cmp.Or(seed.Status.Message, "is the hub running?"))
+		t.printf("Seed %s is %s: %s", seed.Name, cmp.Or(seed.Status.Phase, "not checked yet"), cmp.Or(seed.Status.Message, "check that the hub is running"))
 	}
 	if len(seeds.Items) > 0 {
-		t.say(`Workloads that may run there wait until you have mended each, or released it with "seedbed failover SEED". Until then, all that are Fenced stay frozen.`)
+		t.printf(`Workloads that may be running on these Seeds wait until you fix each Seed, or release it with "seedbed failover SEED". Until then, all Fenced workloads stay frozen.`)
 	}
-	t.say(`Work that is newer than the backup runs on: see "seedbed orphans".`)
+	t.printf(`Workloads that were created after the backup keep running. To list them, run "seedbed orphans".`)
 	return nil
 }

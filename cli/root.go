@@ -1,12 +1,20 @@
-// Package cli holds the commands of the seedbed program, one to a file.
+// Package cli defines the commands of the seedbed program. Each command has a file of its name, and the other files hold the
+// flags and helpers that commands share. The logic of the larger commands is in the subpackages.
 package cli
 
 import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	utilexec "k8s.io/client-go/util/exec"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 
@@ -18,10 +26,11 @@ func New() *cobra.Command {
 		Version:       version.Current,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		// The hub and the seedlet set up a real log instead.
+		// Commands discard the logs of libraries. The commands "hub" and "seedlet" override this hook, and set up real logging.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
 			log.SetLogger(logr.Discard())
-			// client-go logs a broken stream besides returning its error. Only port-forward has no other way to tell of one.
+			// client-go logs a broken stream in addition to returning the error. Only port-forward keeps that log, because it has
+			// no other way to report a broken stream.
 			if cmd.Name() != "port-forward" {
 				klog.SetLogger(logr.Discard())
 			}
@@ -32,8 +41,8 @@ func New() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run workloads", []*cobra.Command{newRun(), newApply(), newDelete(), newPause(), newResume(), newRender(), newPodSpec()}},
-		{"Reach into them", []*cobra.Command{newExec(), newAttach(), newLogs(), newPortForward(), newCp()}},
-		{"See what goes on", []*cobra.Command{newStatus(), newDescribe(), newExplain(), newDashboard(), newDoctor()}},
+		{"Access workloads", []*cobra.Command{newExec(), newAttach(), newLogs(), newPortForward(), newCp()}},
+		{"Inspect workloads and the fleet", []*cobra.Command{newStatus(), newDescribe(), newExplain(), newDashboard(), newDoctor()}},
 		{"Manage the fleet", []*cobra.Command{newInstall(), newUninstall(), newJoin(), newLeave(), newToken(), newCordon(), newUncordon(), newDrain()}},
 		{"Recover from faults", []*cobra.Command{newFailover(), newBackup(), newRestore(), newOrphans()}},
 	} {
@@ -45,4 +54,43 @@ func New() *cobra.Command {
 	}
 	root.AddCommand(newHub(), newSeedlet(), newFaultProxy(), newVersion())
 	return root
+}
+
+// A command with the annotation passesExitCodeAnnotation exits with the exit code of the command that it ran in a workload. If
+// Seedbed itself fails, such a command exits with exitOwnFailure, as "docker run" does.
+const (
+	passesExitCodeAnnotation = "seedbed.dev/passes-exit-code"
+	exitOwnFailure           = 125
+)
+
+// Main runs the command that argv selects, and returns the exit code. argv[0] shows whether the program was started as a kubectl
+// plugin.
+func Main(ctx context.Context, root *cobra.Command, argv []string) int {
+	args := argv[1:]
+	switch filepath.Base(argv[0]) {
+	case "kubectl_complete-seedbed": // kubectl runs this name to complete a plugin's arguments.
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	case "kubectl-seedbed":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl seedbed"}
+	}
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() == nil || !errors.Is(err, context.Canceled) {
+		for line := range strings.Lines(err.Error()) {
+			root.PrintErrln("error:", strings.TrimSpace(text.Printable(line)))
+		}
+	}
+	if exit, ok := errors.AsType[utilexec.ExitError](err); ok {
+		return exit.ExitStatus()
+	}
+	if ctx.Err() != nil {
+		return 130 // Shells use this code for a command that SIGINT has interrupted.
+	}
+	if cmd.Annotations[passesExitCodeAnnotation] != "" {
+		return exitOwnFailure
+	}
+	return 1
 }

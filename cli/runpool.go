@@ -17,69 +17,71 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// runFromPool claims a Sandbox. Its container runs already, so a command is run beside that.
-func runFromPool(cmd *cobra.Command, args []string, c cluster, flags *runFlags, limit time.Duration) (err error) {
+// runFromPool claims a Sandbox from a pool. The Sandbox's container is already running, so the command is run in it with exec.
+func runFromPool(cmd *cobra.Command, args []string, c clusterFlags, flags *runFlags, timeout time.Duration) (err error) {
 	for _, name := range []string{"image", "keep-memory", "env", "requests"} {
 		if cmd.Flags().Changed(name) {
-			return fmt.Errorf("with --from-pool the Sandbox runs already, as the pool's template says, so --%s cannot apply", name)
+			return fmt.Errorf("--%s cannot be used with --from-pool, because the Sandbox is already running as the pool's template specifies", name)
 		}
 	}
 	command := args
 	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-		return errors.New("with --from-pool the Sandbox has its name already: give none, and put any command after --")
+		return errors.New("a name cannot be used with --from-pool, because the Sandbox already has one: put any command after --")
 	}
 	if len(command) == 0 && (flags.remove || flags.stdin) {
 		return errors.New("with --from-pool, --rm and -i need a command, such as: -- sh")
 	}
-	claim, err := flags.claim(limit, time.Now())
+	claim, err := flags.newClaim(timeout, time.Now())
 	if err != nil {
 		return err
 	}
-	hub, err := c.create(cmd.Context(), claim)
+	hub, err := c.createInNamespace(cmd.Context(), claim)
 	if err != nil {
 		return err
 	}
-	defer outliveHangup(cmd)()
-	keep := false
+	defer cancelOnHangup(cmd)()
+	keepSandbox := false
 	defer func() {
-		remove := func() error { return withdraw(context.WithoutCancel(cmd.Context()), hub, claim, keep) }
-		if keep {
+		remove := func() error { return deleteClaim(context.WithoutCancel(cmd.Context()), hub, claim, keepSandbox) }
+		if keepSandbox {
 			err = errors.Join(err, remove())
 		} else {
-			err = removeUnlessRunning(err, remove) // a claim that is left goes by its own ttlAfterCompleted
+			err = removeUnlessRunning(err, remove) // A claim that is not deleted here expires by its ttlAfterCompleted.
 		}
 	}()
 
-	t, err := awaitClaim(cmd, hub, claim, limit)
+	t, err := waitForClaimedSandbox(cmd, hub, claim, timeout)
 	if err != nil {
 		return err
 	}
-	if keep = !flags.remove; len(command) == 0 {
+	keepSandbox = !flags.remove
+	if len(command) == 0 {
 		progress.To(cmd.OutOrStdout())("%s is %s on Seed %s.", t, t.Status().Phase, t.Object().GetLabels()[seedbed.SeedLabel])
 		return nil
 	}
-	if keep {
-		progress.To(cmd.ErrOrStderr())("Claimed %s.", t)
+	if keepSandbox {
+		warn(cmd, "Claimed %s.", t)
 	}
-	door, err := c.door(t)
+	gateway, err := c.gatewayFor(t)
 	if err != nil {
 		return err
 	}
-	return execIn(cmd, t, door, flags.terminal, command)
+	return execIn(cmd, t, gateway, flags.terminalFlags, command)
 }
 
-func (f *runFlags) claim(limit time.Duration, now time.Time) (*agents.SandboxClaim, error) {
-	deadline, err := f.deadline(now)
-	patience := &metav1.Duration{Duration: max(limit, time.Second)}
+func (f *runFlags) newClaim(timeout time.Duration, now time.Time) (*agents.SandboxClaim, error) {
+	deadline, err := f.shutdownTime(now)
+	claimTimeout := &metav1.Duration{Duration: max(timeout, time.Second)}
 	return &agents.SandboxClaim{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "run-", Annotations: f.wishes()},
-		Spec:       agents.SandboxClaimSpec{TemplateName: f.pool, ShutdownTime: deadline, ClaimTimeout: patience, WaitReadyTimeout: patience},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "run-", Annotations: f.placementAnnotations()},
+		Spec:       agents.SandboxClaimSpec{TemplateName: f.pool, ShutdownTime: deadline, ClaimTimeout: claimTimeout, WaitReadyTimeout: claimTimeout},
 	}, err
 }
 
-// awaitClaim leaves the hub a moment to end the claim itself, and say why.
-func awaitClaim(cmd *cobra.Command, hub client.Client, claim *agents.SandboxClaim, limit time.Duration) (*target, error) {
-	ctx, cancel := context.WithTimeout(cmd.Context(), limit+5*time.Second)
+// waitForClaimedSandbox waits until the claim has completed, and returns its Sandbox. It waits a little longer than the claim's
+// own timeout, so that the hub can complete the claim and say why it got no Sandbox.
+func waitForClaimedSandbox(cmd *cobra.Command, hub client.Client, claim *agents.SandboxClaim, timeout time.Duration) (*target, error) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), timeout+5*time.Second)
 	defer cancel()
 	err := progress.AwaitEvery(ctx, 25*time.Millisecond, progress.To(cmd.ErrOrStderr()), func(ctx context.Context) (string, error) {
 		if err := hub.Get(ctx, client.ObjectKeyFromObject(claim), claim); err != nil || claim.Status.Phase == agents.ClaimCompleted {
@@ -91,21 +93,21 @@ func awaitClaim(cmd *cobra.Command, hub client.Client, claim *agents.SandboxClai
 		return nil, err
 	}
 	if len(claim.Status.Sandboxes) == 0 {
-		return nil, fmt.Errorf("got no Sandbox: %s", claim.Status.Message)
+		return nil, fmt.Errorf("the claim got no Sandbox: %s", claim.Status.Message)
 	}
 	t := &target{workload.Sandboxes.New(), workload.Sandboxes, hub}
 	return t, hub.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: claim.Status.Sandboxes[0]}, t.Object())
 }
 
-// withdraw deletes the claim and, unless that is to be kept, what it took.
-func withdraw(ctx context.Context, hub client.Client, claim *agents.SandboxClaim, keep bool) error {
-	if err := client.IgnoreNotFound(hub.Delete(ctx, claim)); err != nil || keep {
+// deleteClaim deletes the claim. Unless keepSandbox is set, it also deletes the Sandbox that the claim took.
+func deleteClaim(ctx context.Context, hub client.Client, claim *agents.SandboxClaim, keepSandbox bool) error {
+	if err := client.IgnoreNotFound(hub.Delete(ctx, claim)); err != nil || keepSandbox {
 		return err
 	}
-	taken := &agents.SandboxList{}
-	errs := []error{hub.List(ctx, taken, client.InNamespace(claim.Namespace), client.MatchingLabels{agents.ClaimNameLabel: claim.Name})}
-	for i := range taken.Items {
-		if sandbox := &taken.Items[i]; sandbox.Annotations[agents.OwnerAnnotation] == string(claim.UID) {
+	claimed := &agents.SandboxList{}
+	errs := []error{hub.List(ctx, claimed, client.InNamespace(claim.Namespace), client.MatchingLabels{agents.ClaimNameLabel: claim.Name})}
+	for i := range claimed.Items {
+		if sandbox := &claimed.Items[i]; sandbox.Annotations[agents.OwnerAnnotation] == string(claim.UID) {
 			errs = append(errs, client.IgnoreNotFound(hub.Delete(ctx, sandbox)))
 		}
 	}

@@ -15,17 +15,18 @@ import (
 func newToken() *cobra.Command {
 	create := &cobra.Command{
 		Use:   "create NAME",
-		Short: "Declare a Seed, and print a token with which its seedlet registers",
-		Long: `Declare a Seed, or take one that is declared and not connected, and print a token for the seedlet chart's
-value join.token. The token can only hand over that Seed's credential. The hub revokes it on first contact.`,
+		Short: "Declare a Seed, and print a token with which its seedlet can join",
+		Long: `Create a Seed, or use an existing Seed that is not connected, and print a join token for it. Pass the token to the
+seedlet's Helm chart as the value join.token. The token only lets the seedlet give the hub a credential for that Seed.
+The hub revokes the token once it has reached the spoke.`,
 		Args: cobra.ExactArgs(1),
 	}
 	seed := addSeedFlags(create)
-	ttl := create.Flags().Duration("ttl", time.Hour, "how long the token lasts, from 10m to 24h")
-	server := create.Flags().String("hub-server", "", "the URL of the hub's API server, as the spoke sees it (default: the kubeconfig's)")
+	ttl := create.Flags().Duration("ttl", time.Hour, "how long the token is valid, from 10m to 24h")
+	server := create.Flags().String("hub-server", "", "URL at which the spoke reaches the hub's API server (default: the URL in the kubeconfig)")
 
-	asTask(create, func(ctx context.Context, t task) error {
-		declaration, err := seed.declare(t.args[0])
+	asAdminTask(create, func(ctx context.Context, t adminTask) error {
+		declaration, err := seed.declarationFor(t.args[0])
 		if err != nil {
 			return err
 		}
@@ -42,12 +43,14 @@ value join.token. The token can only hand over that Seed's credential. The hub r
 		return err
 	})
 
-	cmd := &cobra.Command{Use: "token", Short: "Make join tokens", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: "token", Short: "Create join tokens, with which a spoke can register itself", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(create)
 	return cmd
 }
 
-func hubAddress(ctx context.Context, t task, server string) (address credential.HubAddress, err error) {
+// hubAddress returns the URL and the certificate authority with which a seedlet reaches the hub. server is the value of
+// --hub-server.
+func hubAddress(ctx context.Context, t adminTask, server string) (address credential.HubAddress, err error) {
 	if parsed, err := url.Parse(server); server != "" && (err != nil || parsed.Scheme != "https" || parsed.Host == "") {
 		return address, fmt.Errorf("--hub-server must look like https://host:6443, not %q", server)
 	}
@@ -55,7 +58,8 @@ func hubAddress(ctx context.Context, t task, server string) (address credential.
 	if err != nil {
 		return address, err
 	}
-	if address.Server = server; server == "" {
+	address.Server = server
+	if server == "" {
 		address.Server, address.ServerName = credential.ServerForOthers(ctx, t.client, config.Host), config.ServerName
 	}
 	address.CA, err = membership.TrustedCA(ctx, t.client, config)

@@ -13,17 +13,17 @@ func newUninstall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Remove the hub, or a spoke's seedlet, from a cluster",
-		Long: `Remove the hub, or a spoke's seedlet, with Seedbed's CRDs and the namespace seedbed-system.
-It refuses while workloads exist.`,
+		Long: `Remove the hub, or a spoke's seedlet, from a cluster. This also deletes Seedbed's CRDs and the namespace seedbed-system.
+The command refuses to run while any workloads exist.`,
 		Args: cobra.NoArgs,
 	}
-	cmd.Flags().BoolVar(&options.Force, "force", false, "go ahead though a hub still has Seeds, or a spoke still belongs to a fleet")
-	cmd.Flags().BoolVar(&options.DeleteNamespaces, "delete-namespaces", false, "on a spoke: also delete the namespaces that the hub made, with all that they hold")
-	return asTask(cmd, func(ctx context.Context, t task) error {
-		if err := install.Uninstall(ctx, t.client, options, t.say); err != nil {
+	cmd.Flags().BoolVar(&options.Force, "force", false, "uninstall even if the hub still has Seeds, or the spoke still belongs to a fleet")
+	cmd.Flags().BoolVar(&options.DeleteNamespaces, "delete-namespaces", false, "on a spoke, also delete the namespaces that the hub created, with everything in them")
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) error {
+		if err := install.Uninstall(ctx, t.client, options, t.printf); err != nil {
 			return err
 		}
-		t.say("Seedbed is gone from this cluster.")
+		t.printf("Seedbed has been removed from this cluster.")
 		return nil
 	})
 }

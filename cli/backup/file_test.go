@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-func packed(content string) []byte {
+func gzipped(content string) []byte {
 	var out bytes.Buffer
 	writer := gzip.NewWriter(&out)
 	_, _ = io.WriteString(writer, content)
@@ -22,12 +22,12 @@ func packed(content string) []byte {
 	return out.Bytes()
 }
 
-// Every later release must read this.
+// format1 is a backup in format 1, which every later release must be able to read.
 const format1 = `{"seedbedBackup":1,"fleetID":"ours","taken":"2026-12-26T10:00:00Z","namespace":"seedbed-system",
 "objects":[{"apiVersion":"seedbed.dev/v1alpha1","kind":"Seed","metadata":{"name":"east"}}]}`
 
-func TestOnlyAWholeBackupIsRead(t *testing.T) {
-	g, whole := NewWithT(t), packed(format1)
+func TestReadAcceptsOnlyCompleteBackup(t *testing.T) {
+	g, whole := NewWithT(t), gzipped(format1)
 	archive, err := Read(bytes.NewReader(whole))
 	g.Expect(archive, err).To(HaveField("FleetID", "ours"))
 	var names []string
@@ -37,17 +37,17 @@ func TestOnlyAWholeBackupIsRead(t *testing.T) {
 		g.Expect(Read(bytes.NewReader(whole[:size]))).Error().To(MatchError(ContainSubstring("cut short")), "%d bytes", size)
 	}
 	for content, cause := range map[string]string{`{"seedbedBackup":2,"objects":7}`: "format 2", `{}`: "not a backup", `kind: Seed`: "not a backup"} {
-		g.Expect(Read(bytes.NewReader(packed(content)))).Error().To(MatchError(ContainSubstring(cause)))
+		g.Expect(Read(bytes.NewReader(gzipped(content)))).Error().To(MatchError(ContainSubstring(cause)))
 	}
 }
 
-func TestOnlyItsOwnerCanReadASavedBackup(t *testing.T) {
+func TestSavedBackupIsReadableOnlyByOwner(t *testing.T) {
 	g, path := NewWithT(t), filepath.Join(t.TempDir(), "backup")
 	g.Expect(errors.Join(os.WriteFile(path, nil, 0o644), new(Backup).Save(path))).To(Succeed())
 	g.Expect(os.Stat(path)).To(HaveField("Mode()", BeEquivalentTo(0o600)))
 }
 
-func TestSavingFollowsALinkAndReplacesOnlyAFile(t *testing.T) {
+func TestSaveFollowsSymlinkAndReplacesOnlyRegularFile(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	file, link, pipe := filepath.Join(dir, "file"), filepath.Join(dir, "link"), filepath.Join(dir, "pipe")
 	g.Expect(errors.Join(os.WriteFile(file, nil, 0o600), os.Symlink(file, link), syscall.Mkfifo(pipe, 0o600))).To(Succeed())

@@ -14,51 +14,53 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
-// The limits of a backup. A hub's etcd holds at most 8 GiB, of which a backup has only a part.
+// These are the size limits of a backup. A hub's etcd holds at most 8 GiB, and a backup contains only a part of that.
 const (
 	maxFileBytes    = 8 << 30
 	maxContentBytes = 16 << 30
 	maxObjects      = 2_000_000
-	// maxObjectBytes allows for the largest object that etcd takes, with every character of it escaped.
+	// maxObjectBytes is enough for the largest object that etcd accepts, even if every character of it is escaped in JSON.
 	maxObjectBytes = 16 << 20
 )
 
 var (
-	errFileTooLarge    = errors.New("it is larger than the limit of 8 GiB")
-	errContentTooLarge = errors.New("unpacked, it is larger than the limit of 16 GiB")
-	errTooManyObjects  = errors.New("it holds more than the limit of 2,000,000 objects")
-	errObjectTooLarge  = errors.New("one of its objects is larger than the limit of 16 MiB")
-	errNotABackup      = errors.New("it is not a backup of Seedbed's")
+	errFileTooLarge    = errors.New("the file is larger than the limit of 8 GiB")
+	errContentTooLarge = errors.New("the decompressed file is larger than the limit of 16 GiB")
+	errTooManyObjects  = errors.New("the file contains more than the limit of 2,000,000 objects")
+	errObjectTooLarge  = errors.New("an object in the file is larger than the limit of 16 MiB")
+	errNotABackup      = errors.New("the file is not a backup from Seedbed")
 )
 
-// Archive is a backup that has been checked to its end. It keeps only the compressed bytes, and
-// unpacks one object at a time, so the memory that it takes does not depend on what the file unpacks to.
+// Archive is a backup file that has been validated completely. It keeps only the compressed bytes, and decompresses one object at
+// a time, so its memory use does not depend on the decompressed size.
 type Archive struct {
 	Header
-	packed []byte
+	compressed []byte
 }
 
-// Read checks all of a file, its checksum included, so that a damaged one changes nothing.
+// Read reads and validates a whole backup file, including its checksum. A damaged file is therefore rejected before any object is
+// restored.
 func Read(in io.Reader) (*Archive, error) {
-	var packed bytes.Buffer
-	header, err := scan(io.TeeReader(&allowance{in, maxFileBytes, errFileTooLarge}, &packed), func(*unstructured.Unstructured) error { return nil })
+	var compressed bytes.Buffer
+	header, err := scan(io.TeeReader(&limitedReader{in, maxFileBytes, errFileTooLarge}, &compressed), func(*unstructured.Unstructured) error { return nil })
 	if err != nil {
 		return nil, err
 	}
-	return &Archive{Header: header, packed: packed.Bytes()}, nil
+	return &Archive{Header: header, compressed: compressed.Bytes()}, nil
 }
 
-// Each calls visit for every object, in the order in which they are to be restored, until visit fails.
+// Each calls visit for every object, in the order in which the objects must be restored. It stops at the first error.
 func (a *Archive) Each(visit func(*unstructured.Unstructured) error) error {
-	_, err := scan(bytes.NewReader(a.packed), visit)
+	_, err := scan(bytes.NewReader(a.compressed), visit)
 	return err
 }
 
 // scanner reads the JSON of a backup as a stream.
 type scanner struct {
 	decoder *json.Decoder
-	// nextValue is renewed before each value, so that the decoder never buffers more than one object.
-	nextValue *allowance
+	// nextValue limits how much the decoder can read. The limit is reset before each object, so the decoder never buffers more
+	// than one object's worth.
+	nextValue *limitedReader
 	header    Header
 	objects   int
 }
@@ -67,31 +69,32 @@ func scan(in io.Reader, visit func(*unstructured.Unstructured) error) (Header, e
 	content, err := gzip.NewReader(in)
 	switch {
 	case errors.Is(err, gzip.ErrHeader):
-		return Header{}, errors.New(`it is not a gzip file, as "seedbed backup" writes`)
+		return Header{}, errors.New(`the file is not gzipped, so "seedbed backup" did not write it`)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return Header{}, errors.New("it is cut short")
+		return Header{}, errors.New("the file is cut short")
 	case err != nil:
 		return Header{}, err
 	}
-	s := &scanner{nextValue: &allowance{&allowance{content, maxContentBytes, errContentTooLarge}, maxObjectBytes, errObjectTooLarge}}
+	s := &scanner{nextValue: &limitedReader{&limitedReader{content, maxContentBytes, errContentTooLarge}, maxObjectBytes, errObjectTooLarge}}
 	s.decoder = json.NewDecoder(s.nextValue)
 	err = s.readDocument(visit)
-	return s.header, s.explain(err)
+	return s.header, s.explainError(err)
 }
 
-func (s *scanner) explain(err error) error {
+// explainError turns the result of reading the document into an error that tells the user what is wrong with the file.
+func (s *scanner) explainError(err error) error {
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	_, badSyntax := errors.AsType[*json.SyntaxError](err)
 	_, badType := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case s.header.Format > Format:
-		return fmt.Errorf("it has format %d, and this seedbed reads up to %d: use a later one", s.header.Format, Format)
+		return fmt.Errorf("the file has format %d, but this version of seedbed reads only formats up to %d: use a later version", s.header.Format, Format)
 	case corrupt, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader):
-		return fmt.Errorf("it is cut short or damaged: %w", err)
+		return fmt.Errorf("the file is cut short or damaged: %w", err)
 	case badSyntax, badType:
 		return fmt.Errorf("%w: %w", errNotABackup, err)
 	case err == nil && (s.header.Format < 1 || s.header.FleetID == ""):
-		return fmt.Errorf("%w: it names no format or no fleet", errNotABackup)
+		return fmt.Errorf("%w: its format version or fleet id is missing", errNotABackup)
 	}
 	return err
 }
@@ -110,7 +113,7 @@ func (s *scanner) readDocument(visit func(*unstructured.Unstructured) error) err
 		case key == "objects" && s.header.Format <= Format:
 			err = s.readObjects(visit)
 		default:
-			err = fmt.Errorf("%w: it has the key %.40q", errNotABackup, key)
+			err = fmt.Errorf("%w: it has the unknown key %.40q", errNotABackup, key)
 		}
 		if err != nil {
 			return err
@@ -119,9 +122,9 @@ func (s *scanner) readDocument(visit func(*unstructured.Unstructured) error) err
 	if err := s.expect('}'); err != nil {
 		return err
 	}
-	// Reading on to the end is what makes gzip compare its checksum.
+	// gzip verifies its checksum only when the stream is read to its end.
 	if _, err := s.decoder.Token(); !errors.Is(err, io.EOF) {
-		return cmp.Or(err, fmt.Errorf("%w: more follows its end", errNotABackup))
+		return cmp.Or(err, fmt.Errorf("%w: more data follows the end of the JSON document", errNotABackup))
 	}
 	return nil
 }
@@ -129,7 +132,7 @@ func (s *scanner) readDocument(visit func(*unstructured.Unstructured) error) err
 func (s *scanner) readObjects(visit func(*unstructured.Unstructured) error) error {
 	start, err := s.decoder.Token()
 	switch {
-	case err != nil, start == nil: // the backup of an empty hub has null here
+	case err != nil, start == nil: // The backup of an empty hub has null instead of a list.
 		return err
 	case start != json.Delim('['):
 		return fmt.Errorf("%w: its objects are not a list", errNotABackup)
@@ -138,7 +141,7 @@ func (s *scanner) readObjects(visit func(*unstructured.Unstructured) error) erro
 		if s.objects++; s.objects > maxObjects {
 			return errTooManyObjects
 		}
-		s.nextValue.left = maxObjectBytes
+		s.nextValue.remaining = maxObjectBytes
 		var raw json.RawMessage
 		if err := s.decoder.Decode(&raw); err != nil {
 			return err
@@ -157,29 +160,30 @@ func (s *scanner) readObjects(visit func(*unstructured.Unstructured) error) erro
 func (s *scanner) expect(delimiter json.Delim) error {
 	token, err := s.decoder.Token()
 	if err == nil && token != delimiter {
-		return fmt.Errorf("%w: it lacks a %q", errNotABackup, delimiter.String())
+		return fmt.Errorf("%w: its JSON lacks an expected %q", errNotABackup, delimiter.String())
 	}
 	return err
 }
 
-// allowance is a reader that fails with the error exceeded once it has given that many bytes.
-type allowance struct {
-	in       io.Reader
-	left     int64
-	exceeded error
+// limitedReader is like io.LimitedReader, but fails with the error in exceeded when the limit is reached.
+type limitedReader struct {
+	in        io.Reader
+	remaining int64
+	exceeded  error
 }
 
-// Read fills the buffer. A json.Decoder scans pending white space again after every read, which takes quadratic time with short reads.
-func (a *allowance) Read(buffer []byte) (filled int, err error) {
-	if a.left <= 0 {
-		return 0, a.exceeded
+// Read fills the whole buffer if it can. A json.Decoder scans pending white space again after every read, so short reads would
+// take quadratic time.
+func (r *limitedReader) Read(buffer []byte) (filled int, err error) {
+	if r.remaining <= 0 {
+		return 0, r.exceeded
 	}
-	buffer = buffer[:min(int64(len(buffer)), a.left)]
+	buffer = buffer[:min(int64(len(buffer)), r.remaining)]
 	for filled < len(buffer) && err == nil {
 		var n int
-		n, err = a.in.Read(buffer[filled:])
+		n, err = r.in.Read(buffer[filled:])
 		filled += n
 	}
-	a.left -= int64(filled)
+	r.remaining -= int64(filled)
 	return filled, err
 }

@@ -23,26 +23,26 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-const atOnce = 8
+const restoreWorkers = 8
 
-// Outcome is what became of a restore's objects.
+// Outcome counts the objects that a restore created, and the objects that already existed.
 type Outcome struct {
-	Made, Kept int64
-	// Failures has an error for each object that the hub did not take.
+	Created, Existing int64
+	// Failures has an error for each object that could not be restored.
 	Failures []error
 }
 
-// Restore creates what the hub lacks, and leaves what it has, so it can be run again.
-// An object that fails stops no other. The error is for what ended the whole restore.
+// Restore creates the objects that the hub lacks, and keeps those that it has, so it can be run again. If one object fails,
+// Restore records that in the Outcome and continues. It returns an error only if the whole restore had to stop.
 func (a *Archive) Restore(ctx context.Context, hub client.Client) (Outcome, error) {
-	fleet, err := theFleet(ctx, hub)
+	fleet, err := readFleet(ctx, hub)
 	switch install := "seedbed install --fleet-id " + a.FleetID; {
 	case errors.Is(err, errNoHub):
 		return Outcome{}, fmt.Errorf("%w: first run %q", err, install)
 	case err != nil:
 		return Outcome{}, err
 	case fleet.Spec.ID != a.FleetID:
-		return Outcome{}, fmt.Errorf(`the backup is of fleet %s, and this hub of fleet %s: if the hub is new, run "seedbed uninstall" and then %q`, a.FleetID, fleet.Spec.ID, install)
+		return Outcome{}, fmt.Errorf(`the backup is of fleet %s, but this hub belongs to fleet %s: if the hub is new, run "seedbed uninstall" and then %q`, a.FleetID, fleet.Spec.ID, install)
 	}
 
 	var (
@@ -51,21 +51,22 @@ func (a *Archive) Restore(ctx context.Context, hub client.Client) (Outcome, erro
 		workers  errgroup.Group
 		lastKind string
 	)
-	workers.SetLimit(atOnce)
+	workers.SetLimit(restoreWorkers)
 	err = a.Each(func(obj *unstructured.Unstructured) error {
-		// The objects of one kind do not depend on each other, but may on those of the kinds before.
+		// Objects of one kind do not depend on each other, so they are restored in parallel. They may depend on objects of
+		// earlier kinds.
 		if obj.GetKind() != lastKind {
-			_ = workers.Wait() // the workers note their errors in the outcome
+			_ = workers.Wait() // The workers record their errors in outcome.
 			lastKind = obj.GetKind()
 		}
 		if obj.GetNamespace() == a.Namespace {
 			obj.SetNamespace(fleet.Status.Namespace)
 		}
 		workers.Go(func() error {
-			isNew, err := restore(ctx, hub, obj)
+			isNew, err := restoreObject(ctx, hub, obj)
 			mu.Lock()
 			defer mu.Unlock()
-			outcome.note(obj, isNew, err)
+			outcome.record(obj, isNew, err)
 			return nil
 		})
 		return ctx.Err()
@@ -74,20 +75,21 @@ func (a *Archive) Restore(ctx context.Context, hub client.Client) (Outcome, erro
 	return outcome, err
 }
 
-func (o *Outcome) note(obj client.Object, isNew bool, err error) {
+func (o *Outcome) record(obj client.Object, isNew bool, err error) {
 	switch {
 	case err != nil:
 		kind, name := obj.GetObjectKind().GroupVersionKind().Kind, path.Join(obj.GetNamespace(), obj.GetName())
 		o.Failures = append(o.Failures, fmt.Errorf("%s %s: %s", kind, name, text.Message(err.Error())))
 	case isNew:
-		o.Made++
+		o.Created++
 	default:
-		o.Kept++
+		o.Existing++
 	}
 }
 
-// fitMark moves the backup's own annotation into a label, if it takes an object past the API server's limit for annotations.
-func fitMark(obj client.Object) {
+// moveRestoredMarkToLabel turns the annotation that marks an object as restored into a label, if the object's annotations would
+// otherwise exceed the API server's size limit.
+func moveRestoredMarkToLabel(obj client.Object) {
 	annotations := obj.GetAnnotations()
 	mark, marked := annotations[seedbed.RestoredAnnotation]
 	if marked && apivalidation.ValidateAnnotationsSize(annotations) != nil {
@@ -97,7 +99,8 @@ func fitMark(obj client.Object) {
 	}
 }
 
-// create sends a ConfigMap as its Go type, and so as Protobuf. Escaped as JSON, a full one can pass the limit for a request.
+// create creates an object. It sends a ConfigMap as its Go type, and therefore as Protobuf, because a full ConfigMap can exceed
+// the request size limit when it is escaped as JSON.
 func create(ctx context.Context, hub client.Client, obj *unstructured.Unstructured) error {
 	if obj.GetKind() != "ConfigMap" {
 		return hub.Create(ctx, obj)
@@ -109,25 +112,30 @@ func create(ctx context.Context, hub client.Client, obj *unstructured.Unstructur
 	return hub.Create(ctx, typed)
 }
 
-func restore(ctx context.Context, hub client.Client, saved *unstructured.Unstructured) (isNew bool, err error) {
-	fitMark(saved)
+// restoreObject creates one object unless it exists, and then restores its saved status. isNew reports whether the object was
+// created.
+func restoreObject(ctx context.Context, hub client.Client, saved *unstructured.Unstructured) (isNew bool, err error) {
+	moveRestoredMarkToLabel(saved)
 	obj := saved.DeepCopy()
 	if err = create(ctx, hub, obj); apierrors.IsAlreadyExists(err) {
-		err = complete(ctx, hub, saved, obj)
+		err = mergeIntoExisting(ctx, hub, saved, obj)
 	} else {
 		isNew = true
 	}
-	// A status with a phase is that of an object that has finished. Any other is older than that of an object which was there.
+	// A saved status has a phase only if the object had finished, and such a status is always restored. Any other saved status is
+	// restored only to a new object, because an existing object has a more recent status. An unrelated object of the same name is
+	// left alone.
 	status, _ := saved.Object["status"].(map[string]any)
 	if finished := status["phase"] != nil; err != nil || status == nil || (!finished && !isNew) || recovery.Origin(obj) != recovery.Origin(saved) {
 		return isNew, err
 	}
 	capGenerations(status, obj.GetGeneration())
-	patch, _ := json.Marshal(map[string]any{"status": status}) // it came from JSON
+	patch, _ := json.Marshal(map[string]any{"status": status}) // This cannot fail, because the status was decoded from JSON.
 	return isNew, client.IgnoreNotFound(hub.Status().Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch)))
 }
 
-// capGenerations keeps a saved status from naming a generation that its object, which counts from 1 again, has not reached.
+// capGenerations lowers each observedGeneration in a saved status to at most generation. A restored object's generation starts
+// from 1 again, so the saved values may be ahead of it.
 func capGenerations(status map[string]any, generation int64) {
 	conditions, _ := status["conditions"].([]any)
 	for _, part := range append([]any{status}, conditions...) {
@@ -139,20 +147,21 @@ func capGenerations(status map[string]any, generation int64) {
 	}
 }
 
-// complete reads the object that is there. Every cluster makes some namespaces and accounts itself, and those get what they lack.
-func complete(ctx context.Context, hub client.Client, saved, found *unstructured.Unstructured) error {
-	if err := hub.Get(ctx, client.ObjectKeyFromObject(saved), found); err != nil {
+// mergeIntoExisting reads the object that already exists into existing. Every cluster creates some namespaces and ServiceAccounts
+// by itself, so those kinds get the saved labels, annotations or imagePullSecrets that they lack.
+func mergeIntoExisting(ctx context.Context, hub client.Client, saved, existing *unstructured.Unstructured) error {
+	if err := hub.Get(ctx, client.ObjectKeyFromObject(saved), existing); err != nil {
 		return err
 	}
-	before := found.DeepCopy()
+	before := existing.DeepCopy()
 	switch pullSecrets := saved.Object["imagePullSecrets"]; {
 	case saved.GetKind() == "Namespace":
-		found.SetLabels(labels.Merge(saved.GetLabels(), found.GetLabels()))
-		found.SetAnnotations(labels.Merge(saved.GetAnnotations(), found.GetAnnotations()))
-	case saved.GetKind() == "ServiceAccount" && pullSecrets != nil && found.Object["imagePullSecrets"] == nil:
-		found.Object["imagePullSecrets"] = pullSecrets
+		existing.SetLabels(labels.Merge(saved.GetLabels(), existing.GetLabels()))
+		existing.SetAnnotations(labels.Merge(saved.GetAnnotations(), existing.GetAnnotations()))
+	case saved.GetKind() == "ServiceAccount" && pullSecrets != nil && existing.Object["imagePullSecrets"] == nil:
+		existing.Object["imagePullSecrets"] = pullSecrets
 	default:
 		return nil
 	}
-	return hub.Patch(ctx, found, client.MergeFrom(before))
+	return hub.Patch(ctx, existing, client.MergeFrom(before))
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
-func object(apiVersion, kind, name string, annotations map[string]string) *unstructured.Unstructured {
+func newObject(apiVersion, kind, name string, annotations map[string]string) *unstructured.Unstructured {
 	obj := &unstructured.Unstructured{}
 	obj.SetAPIVersion(apiVersion)
 	obj.SetKind(kind)
@@ -32,13 +32,14 @@ func object(apiVersion, kind, name string, annotations map[string]string) *unstr
 	return obj
 }
 
-func fileOf(t testing.TB, objects ...*unstructured.Unstructured) []byte {
+func backupFile(t testing.TB, objects ...*unstructured.Unstructured) []byte {
 	var file bytes.Buffer
 	NewWithT(t).Expect((&Backup{Header{Format: Format, FleetID: "ours", Namespace: "system"}, objects}).Write(&file)).To(Succeed())
 	return file.Bytes()
 }
 
-// restoreTo restores to a simulated hub, which has the API server's limit for annotations, and refuses the name "refused".
+// restoreTo restores the objects to a fake hub. The fake enforces the API server's size limit for annotations, and rejects any
+// object that is named "refused".
 func restoreTo(t *testing.T, objects ...*unstructured.Unstructured) (client.Client, Outcome) {
 	g := NewWithT(t)
 	fleet := &seedbed.Fleet{ObjectMeta: metav1.ObjectMeta{Name: seedbed.FleetName}, Spec: seedbed.FleetSpec{ID: "ours"}, Status: seedbed.FleetStatus{Namespace: "system"}}
@@ -53,24 +54,24 @@ func restoreTo(t *testing.T, objects ...*unstructured.Unstructured) (client.Clie
 			return hub.Create(ctx, obj, options...)
 		},
 	}).Build()
-	archive, err := Read(bytes.NewReader(fileOf(t, objects...)))
+	archive, err := Read(bytes.NewReader(backupFile(t, objects...)))
 	g.Expect(err).NotTo(HaveOccurred())
 	outcome, err := archive.Restore(t.Context(), hub)
 	g.Expect(err).NotTo(HaveOccurred())
 	return hub, outcome
 }
 
-func TestOneObjectsFailureStopsNoOther(t *testing.T) {
+func TestRestoreContinuesAfterObjectFails(t *testing.T) {
 	g := NewWithT(t)
-	hub, outcome := restoreTo(t, object("v1", "ConfigMap", "refused", nil), object("v1", "ConfigMap", "fine", nil), object("v1", "Secret", "credential", nil))
-	g.Expect(outcome.Made).To(BeEquivalentTo(2))
+	hub, outcome := restoreTo(t, newObject("v1", "ConfigMap", "refused", nil), newObject("v1", "ConfigMap", "fine", nil), newObject("v1", "Secret", "credential", nil))
+	g.Expect(outcome.Created).To(BeEquivalentTo(2))
 	g.Expect(outcome.Failures).To(ConsistOf(MatchError("ConfigMap team/refused: not allowed")))
 	g.Expect(hub.Get(t.Context(), client.ObjectKey{Namespace: "team", Name: "credential"}, &corev1.Secret{})).To(Succeed())
 }
 
-func TestAWorkloadWithFullAnnotationsIsRestoredWithItsOrigin(t *testing.T) {
+func TestWorkloadWithFullAnnotationsIsRestoredWithItsOrigin(t *testing.T) {
 	g, note := NewWithT(t), strings.Repeat("x", apivalidation.TotalAnnotationSizeLimitB-10)
-	hub, outcome := restoreTo(t, object(agents.GroupVersion.String(), agents.SandboxKind, "big", map[string]string{"note": note, seedbed.RestoredAnnotation: "first-uid"}))
+	hub, outcome := restoreTo(t, newObject(agents.GroupVersion.String(), agents.SandboxKind, "big", map[string]string{"note": note, seedbed.RestoredAnnotation: "first-uid"}))
 	g.Expect(outcome.Failures).To(BeEmpty())
 	sandbox := &agents.Sandbox{}
 	g.Expect(hub.Get(t.Context(), client.ObjectKey{Namespace: "team", Name: "big"}, sandbox)).To(Succeed())

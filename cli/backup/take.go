@@ -28,17 +28,18 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// taker lists a hub's objects. It keeps the first error, and then lists no more.
-type taker struct {
+// lister lists a hub's objects page by page. It keeps the first error, and lists nothing after that, so callers check for an
+// error only once.
+type lister struct {
 	hub client.Reader
 	err error
 }
 
-func (t *taker) list(ctx context.Context, kind schema.GroupVersionKind, options ...client.ListOption) (objects []*unstructured.Unstructured) {
-	for next := ""; t.err == nil; {
+func (l *lister) list(ctx context.Context, kind schema.GroupVersionKind, options ...client.ListOption) (objects []*unstructured.Unstructured) {
+	for next := ""; l.err == nil; {
 		page := &unstructured.UnstructuredList{}
 		page.SetGroupVersionKind(kind)
-		t.err = t.hub.List(ctx, page, append(options, client.Limit(500), client.Continue(next))...)
+		l.err = l.hub.List(ctx, page, append(options, client.Limit(500), client.Continue(next))...)
 		for i := range page.Items {
 			objects = append(objects, &page.Items[i])
 		}
@@ -49,85 +50,92 @@ func (t *taker) list(ctx context.Context, kind schema.GroupVersionKind, options 
 	return objects
 }
 
-// Take reads a running hub. Workloads come first, since all that they depend on is made before them.
+// Take reads a backup from a running hub. It lists the workloads first. Everything that a workload depends on was created before
+// the workload, so the later lists include it.
 func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error) {
-	fleet, err := theFleet(ctx, hub)
+	fleet, err := readFleet(ctx, hub)
 	if err != nil {
 		return nil, err
 	}
-	t, own, core, ours := &taker{hub: hub}, client.InNamespace(fleet.Status.Namespace), corev1.SchemeGroupVersion.WithKind, seedbed.GroupVersion.WithKind
-	workloads, stones := t.workloads(ctx)
-	workloads = append(workloads, t.pools(ctx)...)
-	stones = append(stones, t.list(ctx, ours("Tombstone"))...)
-	terms := slices.Concat(t.list(ctx, ours("PlacementPolicy")), t.list(ctx, ours("FleetQuota")), t.list(ctx, agents.GroupVersion.WithKind("SandboxTemplate")), t.deletions(ctx))
-	snapshots := t.list(ctx, appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), own, client.MatchingLabelsSelector{Selector: templates.Selector})
+	l := &lister{hub: hub}
+	hubNamespace := client.InNamespace(fleet.Status.Namespace)
+	coreKind, seedbedKind := corev1.SchemeGroupVersion.WithKind, seedbed.GroupVersion.WithKind
+	workloads, tombstones := l.workloads(ctx)
+	workloads = append(workloads, l.pools(ctx)...)
+	tombstones = append(tombstones, l.list(ctx, seedbedKind("Tombstone"))...)
+	settings := slices.Concat(l.list(ctx, seedbedKind("PlacementPolicy")), l.list(ctx, seedbedKind("FleetQuota")), l.list(ctx, agents.GroupVersion.WithKind("SandboxTemplate")), l.dataDeletions(ctx))
+	revisions := l.list(ctx, appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), hubNamespace, client.MatchingLabelsSelector{Selector: templates.Selector})
 
-	used := sets.New[string]()
-	for _, obj := range slices.Concat(workloads, terms) {
-		used.Insert(obj.GetNamespace())
+	usedNamespaces := sets.New[string]()
+	for _, obj := range slices.Concat(workloads, settings) {
+		usedNamespaces.Insert(obj.GetNamespace())
 	}
-	namespaces := slices.DeleteFunc(t.list(ctx, core("Namespace")), func(namespace *unstructured.Unstructured) bool {
-		return !used.Has(namespace.GetName()) || namespace.GetName() == string(own)
+	namespaces := slices.DeleteFunc(l.list(ctx, coreKind("Namespace")), func(namespace *unstructured.Unstructured) bool {
+		return !usedNamespaces.Has(namespace.GetName()) || namespace.GetName() == string(hubNamespace)
 	})
 	var contents []*unstructured.Unstructured
 	for _, namespace := range namespaces {
 		for _, kind := range []string{"ConfigMap", "Secret", "ServiceAccount", "PodTemplate"} {
-			contents = append(contents, slices.DeleteFunc(t.list(ctx, core(kind), client.InNamespace(namespace.GetName())), ofThisCluster)...)
+			contents = append(contents, slices.DeleteFunc(l.list(ctx, coreKind(kind), client.InNamespace(namespace.GetName())), isClusterSpecific)...)
 		}
 	}
 	for _, obj := range contents {
-		t.err = cmp.Or(t.err, noteVersion(obj))
+		l.err = cmp.Or(l.err, recordSavedVersion(obj))
 	}
-	seeds, named := t.list(ctx, ours("Seed")), sets.New[string]()
+	seeds, credentialNames := l.list(ctx, seedbedKind("Seed")), sets.New[string]()
 	for _, seed := range seeds {
 		name, _, _ := unstructured.NestedString(seed.Object, "spec", "connection", "kubeconfigSecretRef", "name")
-		named.Insert(name)
-		annotate(seed, "true")
-		unstructured.RemoveNestedField(seed.Object, "spec", "drain") // it may have been called off since; the cordon stays
+		credentialNames.Insert(name)
+		markAsRestored(seed, "true")
+		// The drain may be cancelled after the backup is taken, so only the cordon is saved.
+		unstructured.RemoveNestedField(seed.Object, "spec", "drain")
 	}
-	credentials := slices.DeleteFunc(t.list(ctx, core("Secret"), own), func(secret *unstructured.Unstructured) bool { return !named.Has(secret.GetName()) })
+	credentials := slices.DeleteFunc(l.list(ctx, coreKind("Secret"), hubNamespace), func(secret *unstructured.Unstructured) bool { return !credentialNames.Has(secret.GetName()) })
 
-	// With the credentials last, a running hub reaches no spoke until it knows all that it should find there.
-	b := &Backup{Header: Header{Format: Format, FleetID: fleet.Spec.ID, Taken: metav1.NewTime(now), Namespace: string(own)}}
-	b.Objects = slices.Concat(namespaces, contents, terms, snapshots, stones, seeds, workloads, credentials)
+	// The credentials are restored last, so that a running hub cannot reach a spoke before it knows all the workloads that it
+	// should find there.
+	b := &Backup{Header: Header{Format: Format, FleetID: fleet.Spec.ID, Taken: metav1.NewTime(now), Namespace: string(hubNamespace)}}
+	b.Objects = slices.Concat(namespaces, contents, settings, revisions, tombstones, seeds, workloads, credentials)
 	for _, obj := range b.Objects {
-		obj.Object["metadata"] = portable(obj)
+		obj.Object["metadata"] = portableMetadata(obj)
 	}
-	for _, obj := range slices.Concat(namespaces, terms, seeds) {
+	for _, obj := range slices.Concat(namespaces, settings, seeds) {
 		delete(obj.Object, "status")
 	}
-	return b, t.err
+	return b, l.err
 }
 
-// workloads has a Tombstone stand for each that is being deleted, unless its copy is to stay as an orphan.
-func (t *taker) workloads(ctx context.Context) (kept, stones []*unstructured.Unstructured) {
+// workloads returns the workloads to save. For a workload that is being deleted it returns a Tombstone instead, unless the
+// workload's copy is meant to stay on the spoke as an orphan.
+func (l *lister) workloads(ctx context.Context) (kept, tombstones []*unstructured.Unstructured) {
 	for _, kind := range workload.Kinds() {
-		for _, obj := range t.list(ctx, workload.GroupVersionResource(kind).GroupVersion().WithKind(kind.Name())) {
+		for _, obj := range l.list(ctx, workload.GroupVersionResource(kind).GroupVersion().WithKind(kind.Name())) {
 			switch b, bound := binding.Of(obj); {
 			case obj.GetDeletionTimestamp() == nil:
 				if phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase"); !kind.RunsOnce() || !agents.SandboxPhase(phase).Final() {
-					keepDataRecord(obj)
+					trimStatusToDataRecord(obj)
 				}
-				annotate(obj, recovery.Origin(obj))
+				markAsRestored(obj, recovery.Origin(obj))
 				kept = append(kept, obj)
 			case bound && !b.Left && !slices.Contains(obj.GetFinalizers(), metav1.FinalizerOrphanDependents):
 				content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(failover.For(kind, client.ObjectKeyFromObject(obj), b))
-				stone := &unstructured.Unstructured{Object: content}
-				stone.SetGroupVersionKind(seedbed.GroupVersion.WithKind("Tombstone"))
-				stones, t.err = append(stones, stone), cmp.Or(t.err, err)
+				tombstone := &unstructured.Unstructured{Object: content}
+				tombstone.SetGroupVersionKind(seedbed.GroupVersion.WithKind("Tombstone"))
+				tombstones = append(tombstones, tombstone)
+				l.err = cmp.Or(l.err, err)
 			}
 		}
 	}
-	return kept, stones
+	return kept, tombstones
 }
 
-// keepDataRecord cuts the status of a workload that has not finished down to what no spoke can
-// tell a restored hub again: which volumes the workload had, and whether it has lost any.
-func keepDataRecord(obj *unstructured.Unstructured) {
+// trimStatusToDataRecord reduces the status of an unfinished workload to the facts that no spoke can report to a restored hub:
+// which PVCs the workload had, and whether it has lost data.
+func trimStatusToDataRecord(obj *unstructured.Unstructured) {
 	status, _ := obj.Object["status"].(map[string]any)
 	record := map[string]any{}
-	if claims, has := status["volumeClaims"]; has {
-		record["volumeClaims"] = claims
+	if pvcs, has := status["volumeClaims"]; has {
+		record["volumeClaims"] = pvcs
 	}
 	conditions, _ := status["conditions"].([]any)
 	for _, condition := range conditions {
@@ -135,29 +143,32 @@ func keepDataRecord(obj *unstructured.Unstructured) {
 			record["conditions"] = []any{condition}
 		}
 	}
-	if obj.Object["status"] = record; len(record) == 0 {
+	obj.Object["status"] = record
+	if len(record) == 0 {
 		delete(obj.Object, "status")
 	}
 }
 
-// deletions returns none from a hub that is too old to have that kind, so that it can be backed up before its upgrade.
-func (t *taker) deletions(ctx context.Context) []*unstructured.Unstructured {
-	own := &taker{hub: t.hub}
-	records := own.list(ctx, seedbed.GroupVersion.WithKind("DataDeletion"))
-	if !meta.IsNoMatchError(own.err) {
-		t.err = cmp.Or(t.err, own.err)
+// dataDeletions lists the DataDeletions. It returns none if the hub is too old to serve that kind, so that such a hub can be
+// backed up before it is upgraded.
+func (l *lister) dataDeletions(ctx context.Context) []*unstructured.Unstructured {
+	separate := &lister{hub: l.hub}
+	records := separate.list(ctx, seedbed.GroupVersion.WithKind("DataDeletion"))
+	if !meta.IsNoMatchError(separate.err) {
+		l.err = cmp.Or(l.err, separate.err)
 	}
 	return records
 }
 
-// pools returns the sets and their claims. They are restored after the Sandboxes, so that a set finds its members.
-func (t *taker) pools(ctx context.Context) (kept []*unstructured.Unstructured) {
+// pools returns the SandboxSets and SandboxClaims. They are restored after the Sandboxes, so that each pool finds its members.
+func (l *lister) pools(ctx context.Context) (kept []*unstructured.Unstructured) {
 	for _, kind := range []string{agents.SandboxSetKind, agents.SandboxClaimKind} {
-		for _, obj := range t.list(ctx, agents.GroupVersion.WithKind(kind)) {
+		for _, obj := range l.list(ctx, agents.GroupVersion.WithKind(kind)) {
 			if phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase"); phase != string(agents.ClaimCompleted) {
 				delete(obj.Object, "status")
 			}
-			if annotate(obj, recovery.Origin(obj)); obj.GetDeletionTimestamp() == nil {
+			if obj.GetDeletionTimestamp() == nil {
+				markAsRestored(obj, recovery.Origin(obj))
 				kept = append(kept, obj)
 			}
 		}
@@ -165,12 +176,13 @@ func (t *taker) pools(ctx context.Context) (kept []*unstructured.Unstructured) {
 	return kept
 }
 
-func annotate(obj client.Object, restored string) {
-	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.RestoredAnnotation: restored}))
+func markAsRestored(obj client.Object, value string) {
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.RestoredAnnotation: value}))
 }
 
-// noteVersion lets a restored hub tell whether a spoke has a later version of a ConfigMap or Secret. One whose annotations are full goes without.
-func noteVersion(obj *unstructured.Unstructured) error {
+// recordSavedVersion annotates a ConfigMap or Secret with its version, so that a restored hub can tell whether a spoke has a
+// later version. The annotation is left out if it would exceed the size limit for annotations.
+func recordSavedVersion(obj *unstructured.Unstructured) error {
 	typed := map[string]client.Object{"ConfigMap": &corev1.ConfigMap{}, "Secret": &corev1.Secret{}}[obj.GetKind()]
 	if typed == nil {
 		return nil
@@ -178,29 +190,32 @@ func noteVersion(obj *unstructured.Unstructured) error {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, typed); err != nil {
 		return err
 	}
-	notes := labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.SavedVersionAnnotation: refsync.SavedVersion(typed)})
-	if apivalidation.ValidateAnnotationsSize(notes) == nil {
-		obj.SetAnnotations(notes)
+	annotations := labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.SavedVersionAnnotation: refsync.SavedVersion(typed)})
+	if apivalidation.ValidateAnnotationsSize(annotations) == nil {
+		obj.SetAnnotations(annotations)
 	}
 	return nil
 }
 
-func ofThisCluster(obj *unstructured.Unstructured) bool {
+// isClusterSpecific reports whether an object is valid only in the cluster that it was read from, and so must not be saved.
+func isClusterSpecific(obj *unstructured.Unstructured) bool {
 	return obj.GetName() == "kube-root-ca.crt" || obj.Object["type"] == string(corev1.SecretTypeServiceAccountToken) || obj.Object["type"] == "helm.sh/release.v1"
 }
 
-// portable drops owners too, since a new cluster's garbage collector would not find them, and delete the object.
-func portable(obj *unstructured.Unstructured) any {
-	kept, notes := &unstructured.Unstructured{}, obj.GetAnnotations()
-	delete(notes, seedbed.FailoverAnnotation)
-	// These were orders for the copies and claims of their time.
-	delete(notes, seedbed.OverwriteCopyAnnotation)
-	delete(notes, seedbed.DeleteClaimsAnnotation)
+// portableMetadata returns the part of an object's metadata that can be restored to another cluster. It omits owner references,
+// because the new cluster's garbage collector would not find the owners, and would delete the object.
+func portableMetadata(obj *unstructured.Unstructured) any {
+	kept, annotations := &unstructured.Unstructured{}, obj.GetAnnotations()
+	delete(annotations, seedbed.FailoverAnnotation)
+	// These two annotations are requests about the copies and PVCs that existed when they were set.
+	delete(annotations, seedbed.OverwriteCopyAnnotation)
+	delete(annotations, seedbed.DeleteClaimsAnnotation)
 	kept.SetNamespace(obj.GetNamespace())
 	kept.SetName(obj.GetName())
 	kept.SetLabels(obj.GetLabels())
-	kept.SetAnnotations(notes)
-	if slices.Contains(obj.GetFinalizers(), seedbed.BindingFinalizer) { // so that a deletion reaches the copy even before that is taken up
+	kept.SetAnnotations(annotations)
+	// The finalizer is kept so that deleting a restored workload also deletes its copy, even before the hub has adopted the copy.
+	if slices.Contains(obj.GetFinalizers(), seedbed.BindingFinalizer) {
 		kept.SetFinalizers([]string{seedbed.BindingFinalizer})
 	}
 	return kept.Object["metadata"]

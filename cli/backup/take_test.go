@@ -16,7 +16,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-func TestABackupKeepsTheRecordOfDataAndBuriesNoOrphan(t *testing.T) {
+func TestBackupKeepsDataRecordAndCreatesNoTombstoneForOrphan(t *testing.T) {
 	g := NewWithT(t)
 	running := sandboxtest.Decode[agents.Sandbox](`{metadata: {namespace: team, name: running, annotations: {seedbed.dev/overwrite-copy: ""}},
 		status: {phase: Running, volumeClaims: {data: its-uid}, conditions: [{type: Ready}, {type: DataLost}]}}`)
@@ -27,12 +27,12 @@ func TestABackupKeepsTheRecordOfDataAndBuriesNoOrphan(t *testing.T) {
 	}
 	fleet := sandboxtest.Decode[seedbed.Fleet](`{metadata: {name: default}, spec: {id: ours}, status: {namespace: system}}`)
 	record := sandboxtest.Decode[seedbed.DataDeletion](`{metadata: {namespace: team, name: record}}`)
-	hub := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(fleet, running, record, deleted("buried"), deleted("orphaned", metav1.FinalizerOrphanDependents)).Build()
+	hub := fake.NewClientBuilder().WithScheme(scheme.Scheme).WithObjects(fleet, running, record, deleted("deleted"), deleted("orphaned", metav1.FinalizerOrphanDependents)).Build()
 
 	taken, err := Take(t.Context(), hub, time.Now())
 	g.Expect(taken, err).To(HaveField("Objects", HaveExactElements(
 		HaveField("GetKind()", "DataDeletion"),
-		HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("name", "buried"))),
+		HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("name", "deleted"))),
 		HaveField("GetAnnotations()", Not(HaveKey(seedbed.OverwriteCopyAnnotation))),
 	)))
 

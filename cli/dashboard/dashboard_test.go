@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,8 +26,8 @@ const token = "secret"
 
 const markup = `<img src=x onerror=alert(1)>`
 
-func crowded(workloads int) *state {
-	s := &state{Now: time.Now(), Liveness: seedstatus.Leading}
+func stateWithWorkloads(workloads int) *state {
+	s := &state{Liveness: seedstatus.Leading}
 	for i := range workloads {
 		box := &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: fmt.Sprintf("box-%05d", i), Labels: map[string]string{seedbed.SeedLabel: "east"}}}
 		if i%100 == 99 {
@@ -44,19 +43,19 @@ func crowded(workloads int) *state {
 }
 
 func get(t testing.TB, routes http.Handler, method, target string) *httptest.ResponseRecorder {
-	answer := httptest.NewRecorder()
+	response := httptest.NewRecorder()
 	req := httptest.NewRequestWithContext(t.Context(), method, target, nil)
 	req.AddCookie(&http.Cookie{Name: "seedbed-dashboard-" + req.URL.Port(), Value: token})
-	routes.ServeHTTP(answer, req)
-	return answer
+	routes.ServeHTTP(response, req)
+	return response
 }
 
 func routesOf(s *state) http.Handler {
 	return (&server{Options{Token: token}, func() *state { return s }}).routes()
 }
 
-func TestPagesShowTextAsText(t *testing.T) {
-	routes := routesOf(crowded(10_000))
+func TestPagesEscapeMarkup(t *testing.T) {
+	routes := routesOf(stateWithWorkloads(10_000))
 	for target, wanted := range map[string]string{
 		"/":                               `(?s)/seeds/west.*&lt;img.*/seeds/east.*1 / 4`,
 		"/seeds/east":                     `(?s)&lt;img.*1–50 of 10000`,
@@ -72,7 +71,7 @@ func TestPagesShowTextAsText(t *testing.T) {
 	}
 }
 
-func TestAnEmptyPageSaysWhy(t *testing.T) {
+func TestEmptyPageExplainsWhyItIsEmpty(t *testing.T) {
 	for wanted, err := range map[string]error{
 		"seedbed join": nil, "Loading": watchcache.ErrLoading, "not a Seedbed hub": &meta.NoKindMatchError{},
 		"may not": apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no")), "The hub does not answer": errors.New("refused"),
@@ -82,14 +81,14 @@ func TestAnEmptyPageSaysWhy(t *testing.T) {
 	}
 }
 
-func TestOnlyReadsFromLoopbackAreServed(t *testing.T) {
-	g, routes := NewWithT(t), routesOf(crowded(1))
+func TestOnlyGETRequestsToLoopbackHostAreServed(t *testing.T) {
+	g, routes := NewWithT(t), routesOf(stateWithWorkloads(1))
 	g.Expect(get(t, routes, http.MethodGet, "http://localhost.example:8484/")).To(HaveHTTPStatus(http.StatusForbidden))
 	g.Expect(get(t, routes, http.MethodPost, "http://localhost:8484/")).To(HaveHTTPStatus(http.StatusMethodNotAllowed))
 }
 
 func BenchmarkSearchAmong10000(b *testing.B) {
-	routes := routesOf(crowded(10_000))
+	routes := routesOf(stateWithWorkloads(10_000))
 	for b.Loop() {
 		get(b, routes, http.MethodGet, "http://localhost/workloads?q=box&page=100")
 	}

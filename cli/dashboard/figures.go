@@ -18,7 +18,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
-var helpers = template.FuncMap{
+var templateFuncs = template.FuncMap{
 	"age":            func(since metav1.Time) string { return duration.ShortHumanDuration(max(0, time.Since(since.Time))) },
 	"tone":           func(word any) string { return toneOf(fmt.Sprint(word)) },
 	"phases":         shares[string],
@@ -34,9 +34,11 @@ var helpers = template.FuncMap{
 	},
 }
 
-// tones are the stylesheet's. Each has a colour and a shape, and always stands beside its word.
+// tones are the stylesheet's classes for states, in the order in which a bar shows them. Each tone has a colour and a shape, and
+// is always shown next to the state's name.
 var tones = []string{"good", "rest", "done", "wait", "bad"}
 
+// toneOf returns the tone for a phase, a condition status or an Event type.
 func toneOf(word string) string {
 	switch word {
 	case "Healthy", "Running", "Ready", "True", "Normal":
@@ -51,7 +53,7 @@ func toneOf(word string) string {
 	return "wait"
 }
 
-// share is one part of a bar. From and Width are in percent.
+// share is one segment of a stacked bar. From and Width are percentages of the bar.
 type share struct {
 	Name        string
 	Count       int64
@@ -61,7 +63,8 @@ type share struct {
 func shares[Name ~string](counts map[Name]int64) (parts []share) {
 	var total, from float64
 	for name, count := range counts {
-		parts, total = append(parts, share{Name: string(name), Count: count}), total+float64(count)
+		parts = append(parts, share{Name: string(name), Count: count})
+		total += float64(count)
 	}
 	slices.SortFunc(parts, func(a, b share) int {
 		return cmp.Or(cmp.Compare(slices.Index(tones, toneOf(a.Name)), slices.Index(tones, toneOf(b.Name))), cmp.Compare(a.Name, b.Name))
@@ -80,10 +83,11 @@ func percent(part, whole float64) float64 {
 	return math.Round(1e4*min(1, part/whole)) / 100
 }
 
-// gauge is the use of one resource. Ours and Taken, which adds others' Pods, are in percent.
+// gauge shows how much of one resource is requested. FleetPercent counts the fleet's workloads, and TotalPercent also counts
+// other Pods.
 type gauge struct {
-	Name, Text  string
-	Ours, Taken float64
+	Name, Text                 string
+	FleetPercent, TotalPercent float64
 }
 
 func gauges(usage seedbed.Usage) (all []gauge) {
@@ -94,16 +98,17 @@ func gauges(usage seedbed.Usage) (all []gauge) {
 		}
 	}
 	for _, name := range names {
-		scale, unit, label := 1.0, "", cmp.Or(map[corev1.ResourceName]string{corev1.ResourceCPU: "CPU", corev1.ResourceMemory: "Memory", corev1.ResourcePods: "Pods"}[name], string(name))
+		scale, unit := 1.0, ""
+		label := cmp.Or(map[corev1.ResourceName]string{corev1.ResourceCPU: "CPU", corev1.ResourceMemory: "Memory", corev1.ResourcePods: "Pods"}[name], string(name))
 		if name == corev1.ResourceMemory {
 			scale, unit = 1<<30, " GiB"
 		}
-		of := func(list corev1.ResourceList) float64 {
+		amount := func(list corev1.ResourceList) float64 {
 			return new(list[name].DeepCopy()).AsApproximateFloat64() / scale
 		}
-		if capacity, taken := of(usage.Capacity), of(usage.Used)+of(usage.Others); capacity > 0 {
-			text := fmt.Sprintf("%.7g / %.7g%s", math.Round(10*taken)/10, math.Round(10*capacity)/10, unit)
-			all = append(all, gauge{label, text, percent(of(usage.Used), capacity), percent(taken, capacity)})
+		if capacity, requested := amount(usage.Capacity), amount(usage.Used)+amount(usage.Others); capacity > 0 {
+			text := fmt.Sprintf("%.7g / %.7g%s", math.Round(10*requested)/10, math.Round(10*capacity)/10, unit)
+			all = append(all, gauge{label, text, percent(amount(usage.Used), capacity), percent(requested, capacity)})
 		}
 	}
 	return all

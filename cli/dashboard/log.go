@@ -17,17 +17,18 @@ import (
 
 const logLines = 500
 
-// through gives a handler the door of the workload that the path names, and passes its error on as text.
-func (s *server) through(serve func(http.ResponseWriter, *http.Request, *gatewayclient.Client) error) http.HandlerFunc {
+// withGateway calls serve with a gateway client for the workload that the request's path names. It sends any error to the browser
+// as plain text.
+func (s *server) withGateway(serve func(http.ResponseWriter, *http.Request, *gatewayclient.Client) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
 		kind := workload.KindNamed(req.PathValue("kind"))
 		if kind == nil {
 			http.NotFound(w, req)
 			return
 		}
-		door, err := gatewayclient.New(s.Config, kind, client.ObjectKey{Namespace: req.PathValue("namespace"), Name: req.PathValue("name")})
+		gateway, err := gatewayclient.New(s.Config, kind, client.ObjectKey{Namespace: req.PathValue("namespace"), Name: req.PathValue("name")})
 		if err == nil {
-			err = serve(w, req, door)
+			err = serve(w, req, gateway)
 		}
 		if err != nil && req.Context().Err() == nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
@@ -35,8 +36,8 @@ func (s *server) through(serve func(http.ResponseWriter, *http.Request, *gateway
 	}
 }
 
-func serveContainers(w http.ResponseWriter, req *http.Request, door *gatewayclient.Client) error {
-	pods, err := door.Pods(req.Context())
+func serveContainers(w http.ResponseWriter, req *http.Request, gateway *gatewayclient.Client) error {
+	pods, err := gateway.Pods(req.Context())
 	if err != nil {
 		return err
 	}
@@ -50,8 +51,8 @@ func serveContainers(w http.ResponseWriter, req *http.Request, door *gatewayclie
 	return json.NewEncoder(w).Encode(names)
 }
 
-func serveLog(w http.ResponseWriter, req *http.Request, door *gatewayclient.Client) error {
-	door.Wish.Pod, door.Wish.Container, _ = strings.Cut(req.URL.Query().Get("of"), "/")
+func serveLog(w http.ResponseWriter, req *http.Request, gateway *gatewayclient.Client) error {
+	gateway.Selection.Pod, gateway.Selection.Container, _ = strings.Cut(req.URL.Query().Get("of"), "/")
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	return door.Log(req.Context(), corev1.PodLogOptions{Follow: true, TailLines: new(int64(logLines))}, text.Inert(flushwriter.Wrap(w)))
+	return gateway.Log(req.Context(), corev1.PodLogOptions{Follow: true, TailLines: new(int64(logLines))}, text.Inert(flushwriter.Wrap(w)))
 }

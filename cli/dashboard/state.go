@@ -25,12 +25,11 @@ import (
 
 const probeInterval, probeTimeout = 2 * time.Second, 5 * time.Second
 
-// state is what is known of the hub at one time.
+// state is what the dashboard knows about the hub at one moment.
 type state struct {
-	Now time.Time
-	// Lost says why the hub's API server does not answer.
-	Lost error
-	// Liveness says whether a hub keeps the status current.
+	// ProbeErr is set if the hub's API server did not answer the last probe.
+	ProbeErr error
+	// Liveness says whether a hub is running, and so is keeping the status current.
 	Liveness  seedstatus.Liveness
 	Fleets    listing[*seedbed.Fleet]
 	Seeds     listing[*seedbed.Seed]
@@ -40,7 +39,7 @@ type state struct {
 	Claims    listing[*agents.SandboxClaim]
 }
 
-// listing holds, with an error, the last rows that were known.
+// listing holds the objects of one kind. If Err is set, Rows are the last that were known.
 type listing[T any] struct {
 	Rows []T
 	Err  error
@@ -50,7 +49,7 @@ func (l listing[T]) Loading() bool   { return errors.Is(l.Err, watchcache.ErrLoa
 func (l listing[T]) Forbidden() bool { return apierrors.IsForbidden(l.Err) }
 func (l listing[T]) Unserved() bool  { return meta.IsNoMatchError(l.Err) }
 
-// Stale returns any error but those.
+// Stale returns Err, unless it is one of the errors that Loading, Forbidden and Unserved report.
 func (l listing[T]) Stale() error {
 	if l.Loading() || l.Forbidden() || l.Unserved() {
 		return nil
@@ -58,17 +57,18 @@ func (l listing[T]) Stale() error {
 	return l.Err
 }
 
-// row is all that is kept of a workload.
+// row holds the fields of a workload that the dashboard needs.
 type row struct {
 	workload.Status
 	Kind, Namespace, Name, Seed, Datacenter string
 	Created                                 metav1.Time
-	// Reason says what it waits for. The tile "Waiting" counts, and its list shows, the rows that have one.
+	// Reason says why the workload is waiting. The "Waiting" tile counts the rows that have a Reason, and links to a list of
+	// them.
 	Reason string
-	// unknown is the row to show in its place while the hub's status is not current.
+	// unknown is the row to show instead of this row while the hub's status is not current.
 	unknown *row
-	// words is what a search looks in.
-	words string
+	// searchText is the lower-case text that the search box matches against.
+	searchText string
 }
 
 func rowOf(kind workload.Kind, obj client.Object) *row {
@@ -81,8 +81,8 @@ func rowOf(kind workload.Kind, obj client.Object) *row {
 	if cause := cmp.Or(r.Obstacle(), ready); cause != nil && !w.Finished() {
 		r.Reason, r.Message = cause.Reason, cmp.Or(cause.Message, r.Message)
 	}
-	r.unknown = newRow(kind, obj, workload.View(w, false)).indexed()
-	return r.indexed()
+	r.unknown = newRow(kind, obj, workload.View(w, false)).withSearchText()
+	return r.withSearchText()
 }
 
 func newRow(kind workload.Kind, obj client.Object, status workload.Status) *row {
@@ -92,12 +92,12 @@ func newRow(kind workload.Kind, obj client.Object, status workload.Status) *row 
 	}
 }
 
-func (r *row) indexed() *row {
-	r.words = strings.ToLower(strings.Join([]string{r.Namespace + "/" + r.Name, r.Seed, r.Phase, r.Reason, r.Message}, "\n"))
+func (r *row) withSearchText() *row {
+	r.searchText = strings.ToLower(strings.Join([]string{r.Namespace + "/" + r.Name, r.Seed, r.Phase, r.Reason, r.Message}, "\n"))
 	return r
 }
 
-// Tone keeps a phase from looking good while something is amiss.
+// Tone returns the tone of the workload's phase. A waiting workload gets the tone "wait" even if its phase looks healthy.
 func (r *row) Tone() string {
 	if tone := toneOf(r.Phase); r.Reason == "" || tone == "bad" {
 		return tone
@@ -105,19 +105,19 @@ func (r *row) Tone() string {
 	return "wait"
 }
 
-// Path is that of the workload's page.
+// Path returns the URL path of the workload's page.
 func (r *row) Path() string {
 	return path.Join("/workloads", strings.ToLower(r.Kind), r.Namespace, r.Name)
 }
 
-func start[T client.Object](ctx context.Context, source watchcache.Source) func() listing[T] {
+func startListing[T client.Object](ctx context.Context, source watchcache.Source) func() listing[T] {
 	table := watchcache.Start(ctx, source, func(obj client.Object) T { return obj.(T) }, nil)
 	return func() listing[T] {
 		return listingOf(table.Rows())
 	}
 }
 
-// listingOf drops the rows of a caller who has lost the right to see them.
+// listingOf returns a listing of rows. It drops the rows if the user has lost the permission to read them.
 func listingOf[T any](rows []T, err error) listing[T] {
 	if apierrors.IsForbidden(err) {
 		rows = nil
@@ -125,22 +125,23 @@ func listingOf[T any](rows []T, err error) listing[T] {
 	return listing[T]{rows, err}
 }
 
-func watch(ctx context.Context, options Options) func() *state {
-	source := func(list client.ObjectList, which ...client.ListOption) watchcache.Source {
-		return watchcache.Source{Client: options.Client, List: list, Options: which}
+// watchHub starts the watches and the probe, and returns a function that reads the latest state.
+func watchHub(ctx context.Context, options Options) func() *state {
+	source := func(list client.ObjectList, listOptions ...client.ListOption) watchcache.Source {
+		return watchcache.Source{Client: options.Client, List: list, Options: listOptions}
 	}
-	fleets, seeds := start[*seedbed.Fleet](ctx, source(&seedbed.FleetList{})), start[*seedbed.Seed](ctx, source(&seedbed.SeedList{}))
-	events := start[*corev1.Event](ctx, source(&corev1.EventList{}, client.InNamespace(metav1.NamespaceDefault), client.MatchingFields{"involvedObject.kind": "Seed"}))
-	pools := start[*agents.SandboxSet](ctx, source(&agents.SandboxSetList{}, client.InNamespace(options.Namespace)))
-	claims := start[*agents.SandboxClaim](ctx, source(&agents.SandboxClaimList{}, client.InNamespace(options.Namespace)))
+	fleets, seeds := startListing[*seedbed.Fleet](ctx, source(&seedbed.FleetList{})), startListing[*seedbed.Seed](ctx, source(&seedbed.SeedList{}))
+	events := startListing[*corev1.Event](ctx, source(&corev1.EventList{}, client.InNamespace(metav1.NamespaceDefault), client.MatchingFields{"involvedObject.kind": "Seed"}))
+	pools := startListing[*agents.SandboxSet](ctx, source(&agents.SandboxSetList{}, client.InNamespace(options.Namespace)))
+	claims := startListing[*agents.SandboxClaim](ctx, source(&agents.SandboxClaimList{}, client.InNamespace(options.Namespace)))
 	var tables []*watchcache.Table[*row]
 	for _, kind := range workload.Kinds() {
 		tables = append(tables, watchcache.Start(ctx, source(kind.NewList(), client.InNamespace(options.Namespace)), func(obj client.Object) *row { return rowOf(kind, obj) }, nil))
 	}
-	latest := probe(ctx, options.Client, func() *seedbed.Fleet { return (&state{Fleets: fleets()}).Fleet() })
+	latest := startProbing(ctx, options.Client, func() *seedbed.Fleet { return (&state{Fleets: fleets()}).Fleet() })
 	return func() *state {
-		found := latest.Load()
-		s := &state{Now: time.Now(), Lost: found.lost, Liveness: found.liveness, Fleets: fleets(), Seeds: seeds(), Events: events(), Pools: pools(), Claims: claims()}
+		result := latest.Load()
+		s := &state{ProbeErr: result.err, Liveness: result.liveness, Fleets: fleets(), Seeds: seeds(), Events: events(), Pools: pools(), Claims: claims()}
 		for _, table := range tables {
 			kind := listingOf(table.Rows())
 			s.Workloads = listing[*row]{append(s.Workloads.Rows, kind.Rows...), cmp.Or(s.Workloads.Err, kind.Err)}
@@ -149,28 +150,29 @@ func watch(ctx context.Context, options Options) func() *state {
 	}
 }
 
-// probed is the result of one probe.
-type probed struct {
-	lost     error
+// probeResult is the result of one probe of the hub.
+type probeResult struct {
+	err      error
 	liveness seedstatus.Liveness
 }
 
-// probe notices an API server that falls silent and a hub that stops, both of which a watch takes for a
-// fleet where nothing happens. It returns after its first look, so that no page is served before that.
-func probe(ctx context.Context, hub client.Reader, fleet func() *seedbed.Fleet) *atomic.Pointer[probed] {
-	latest, leader := &atomic.Pointer[probed]{}, &seedstatus.LeaderWatch{}
-	look := func(ctx context.Context) {
+// startProbing regularly checks that the API server answers and that a hub is running. A watch cannot detect either failure,
+// because both look like a fleet in which nothing changes. startProbing returns after the first probe, so that no page is served
+// without a result.
+func startProbing(ctx context.Context, hub client.Reader, fleet func() *seedbed.Fleet) *atomic.Pointer[probeResult] {
+	latest, leader := &atomic.Pointer[probeResult]{}, &seedstatus.LeaderWatch{}
+	probe := func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
 		liveness, err := leader.Look(ctx, hub, fleet(), time.Now())
-		latest.Store(&probed{err, liveness})
+		latest.Store(&probeResult{err, liveness})
 	}
-	look(ctx)
-	go wait.UntilWithContext(ctx, look, probeInterval)
+	probe(ctx)
+	go wait.UntilWithContext(ctx, probe, probeInterval)
 	return latest
 }
 
-// Fleet is nil if it is not known.
+// Fleet returns the Fleet, or nil if it is not known.
 func (s *state) Fleet() *seedbed.Fleet {
 	if len(s.Fleets.Rows) == 0 {
 		return nil
@@ -178,24 +180,27 @@ func (s *state) Fleet() *seedbed.Fleet {
 	return s.Fleets.Rows[0]
 }
 
-// Trouble says why what is shown may be out of date, if that is for want of an answer.
-func (s *state) Trouble() error {
-	return cmp.Or(s.Lost, s.Seeds.Stale(), s.Workloads.Stale(), s.Pools.Stale(), s.Claims.Stale())
+// ConnectionErr returns the error of a failed probe or watch, which means that the state may be out of date.
+func (s *state) ConnectionErr() error {
+	return cmp.Or(s.ProbeErr, s.Seeds.Stale(), s.Workloads.Stale(), s.Pools.Stale(), s.Claims.Stale())
 }
 
-// HubSilent reports whether the API server answers, but no hub writes to it.
-func (s *state) HubSilent() bool { return s.Trouble() == nil && s.Liveness == seedstatus.NotLeading }
-
-// HubUnseen reports whether the caller has no way to tell that.
-func (s *state) HubUnseen() bool {
-	return s.Trouble() == nil && s.Liveness == seedstatus.LivenessUnknown
+// HubStopped reports whether the API server answers, but no hub is running.
+func (s *state) HubStopped() bool {
+	return s.ConnectionErr() == nil && s.Liveness == seedstatus.NotLeading
 }
 
-// Current reports whether what is known can be taken as the present state.
-func (s *state) Current() bool { return s.Trouble() == nil && !s.HubSilent() }
+// HubLivenessUnknown reports whether the API server answers, but the user cannot find out whether a hub is running.
+func (s *state) HubLivenessUnknown() bool {
+	return s.ConnectionErr() == nil && s.Liveness == seedstatus.LivenessUnknown
+}
 
-// shown returns the state that pages are made from. If it is not current, every phase that can change is Unknown in it.
-func (s *state) shown() *state {
+// Current reports whether the state can be shown as the present state of the fleet.
+func (s *state) Current() bool { return s.ConnectionErr() == nil && !s.HubStopped() }
+
+// forDisplay returns the state from which pages are rendered. If the state is not current, every phase that could have changed is
+// replaced by Unknown.
+func (s *state) forDisplay() *state {
 	if s.Current() {
 		return s
 	}
@@ -210,5 +215,5 @@ func (s *state) shown() *state {
 	return &unknown
 }
 
-// FailoverHeld says why the brake is on, or nothing.
+// FailoverHeld returns the reason for the failover hold, or an empty string if there is no hold.
 func (s *state) FailoverHeld() string { return seedstatus.FailoverHeld(s.Fleet()) }

@@ -25,17 +25,17 @@ func sandboxOn(seed, name string, ready metav1.ConditionStatus, reason string) *
 }
 
 func mixedFleet() *state {
-	s := crowded(0)
+	s := stateWithWorkloads(0)
 	s.Seeds.Rows[0].Status.Conditions = map[seedbed.SeedConditionType]seedbed.SeedCondition{seedbed.SeedReachable: {Status: metav1.ConditionTrue}}
 	s.Workloads.Rows = []*row{
-		sandboxOn("east", "well", metav1.ConditionTrue, ""), sandboxOn("east", "slow", metav1.ConditionFalse, "Starting"),
-		sandboxOn("west", "cut-1", metav1.ConditionUnknown, seedbed.ReasonSeedUnreachable), sandboxOn("west", "cut-2", metav1.ConditionUnknown, seedbed.ReasonSeedUnreachable),
+		sandboxOn("east", "ready", metav1.ConditionTrue, ""), sandboxOn("east", "slow", metav1.ConditionFalse, "Starting"),
+		sandboxOn("west", "unreachable-1", metav1.ConditionUnknown, seedbed.ReasonSeedUnreachable), sandboxOn("west", "unreachable-2", metav1.ConditionUnknown, seedbed.ReasonSeedUnreachable),
 	}
 	s.Pools.Rows = *sandboxtest.Decode[[]*agents.SandboxSet](`[{spec: {replicas: 1}, status: {replicas: 1, availableReplicas: 1, availableBySeed: {east: 1}, conditions: [{type: Ready, status: "True"}]}}]`)
 	return s
 }
 
-func TestATileAgreesWithItsListAndCountsACutSeedsWorkloadsAsUnknown(t *testing.T) {
+func TestTilesMatchListsAndCountWorkloadsOfUnreachableSeedAsUnknown(t *testing.T) {
 	routes := routesOf(mixedFleet())
 	for target, wanted := range map[string]string{
 		"/":                                     `(?s)<b>2</b> Running.*<b>2</b> Unknown.*Waiting</a></h2><p class="big">1<.*reason=Starting.*data-seed="west".*<b>2</b> Unknown.*data-seed="east"`,
@@ -48,10 +48,10 @@ func TestATileAgreesWithItsListAndCountsACutSeedsWorkloadsAsUnknown(t *testing.T
 }
 
 func TestNothingLooksHealthyWhileTheStatusIsNotCurrent(t *testing.T) {
-	g, healthy := NewWithT(t), MatchRegexp(`class="[^"]*\bgood\b|>Healthy<|>Running<|in stock`)
+	g, healthy := NewWithT(t), MatchRegexp(`class="[^"]*\bgood\b|>Healthy<|>Running<|members ready`)
 	stopped, lost := mixedFleet(), mixedFleet()
-	stopped.Liveness, lost.Lost = seedstatus.NotLeading, errors.New("refused")
-	for _, target := range []string{"/", "/seeds/east", "/workloads", "/workloads/sandbox/team/well", "/pools"} {
+	stopped.Liveness, lost.ProbeErr = seedstatus.NotLeading, errors.New("refused")
+	for _, target := range []string{"/", "/seeds/east", "/workloads", "/workloads/sandbox/team/ready", "/pools"} {
 		g.Expect(get(t, routesOf(mixedFleet()), http.MethodGet, "http://localhost"+target)).To(HaveHTTPBody(healthy), target)
 		for _, s := range []*state{stopped, lost} {
 			g.Expect(get(t, routesOf(s), http.MethodGet, "http://localhost"+target)).To(HaveHTTPBody(And(Not(healthy), ContainSubstring("is unknown"))), target)
@@ -59,21 +59,21 @@ func TestNothingLooksHealthyWhileTheStatusIsNotCurrent(t *testing.T) {
 	}
 }
 
-func TestRowsGoWithTheRightToSeeThem(t *testing.T) {
+func TestRowsDisappearWhenPermissionIsRevoked(t *testing.T) {
 	s := mixedFleet()
 	s.Workloads = listingOf(s.Workloads.Rows, apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no")))
-	NewWithT(t).Expect(get(t, routesOf(s), http.MethodGet, "http://localhost/workloads")).To(HaveHTTPBody(And(ContainSubstring("may not see"), Not(ContainSubstring("cut-1")))))
+	NewWithT(t).Expect(get(t, routesOf(s), http.MethodGet, "http://localhost/workloads")).To(HaveHTTPBody(And(ContainSubstring("may not see"), Not(ContainSubstring("unreachable-1")))))
 }
 
-func TestOnlyWhoHasTheTokenIsServed(t *testing.T) {
-	g, routes := NewWithT(t), routesOf(crowded(1))
+func TestOnlyRequestsWithTokenAreServed(t *testing.T) {
+	g, routes := NewWithT(t), routesOf(stateWithWorkloads(1))
 	visit := func(target string, cookies ...*http.Cookie) *httptest.ResponseRecorder {
-		answer, req := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost:8484"+target, nil)
+		response, req := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost:8484"+target, nil)
 		for _, cookie := range cookies {
 			req.AddCookie(cookie)
 		}
-		routes.ServeHTTP(answer, req)
-		return answer
+		routes.ServeHTTP(response, req)
+		return response
 	}
 	for _, target := range []string{"/", "/?token=", "/?token=wrong", "/workloads/sandbox/team/box-00000/log"} {
 		g.Expect(visit(target, &http.Cookie{Name: "seedbed-dashboard-8484", Value: "wrong"})).To(HaveHTTPStatus(http.StatusUnauthorized), target)

@@ -1,5 +1,5 @@
-// Package demo holds the commands under "seedbed demo". "up" leaves a supervisor
-// process behind, which runs the fleet, and the other commands call it.
+// Package demo defines the commands under "seedbed demo". "demo up" starts a background supervisor process, which runs the
+// fleet with devfleet. The other commands send requests to that supervisor.
 package demo
 
 import (
@@ -17,11 +17,11 @@ func New() *cobra.Command {
 	dir := new(directory)
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Run a throw-away fleet on this machine, and break it",
+		Short: "Run a disposable fleet on this machine, and simulate faults in it",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().StringVar((*string)(dir), "dir", ".demo", "the demo's directory, for its kubeconfigs, logs and state")
+	cmd.PersistentFlags().StringVar((*string)(dir), "dir", ".demo", "directory for the demo's kubeconfigs, logs and state")
 	cmd.PersistentPreRunE = func(*cobra.Command, []string) error {
 		log.SetLogger(logr.Discard())
 		absolute, err := filepath.Abs(string(*dir))
@@ -30,14 +30,15 @@ func New() *cobra.Command {
 	}
 	cmd.AddCommand(
 		newUp(dir), newDown(dir), newSupervise(dir), newEtcd(),
-		newAction(dir, "cut", "SPOKE", "Make a spoke a black hole to the hub", "%s is cut off. Its Seed turns Unhealthy within 15 s."),
-		newAction(dir, "heal", "SPOKE", "Let the hub reach a spoke again", "%s is healed."),
-		newAction(dir, "restart", "hub|SPOKE", "Kill the hub's process, or a spoke's seedlet, with SIGKILL and start it again", "%s is restarted."),
+		newAction(dir, "cut", "SPOKE", "Make a spoke unreachable, by silently dropping all traffic from the hub", "%s is cut off from the hub. Its Seed becomes Unhealthy within 15 s."),
+		newAction(dir, "heal", "SPOKE", "Make a spoke that was cut off reachable again", "%s is healed."),
+		newAction(dir, "restart", "hub|SPOKE", "Kill the hub's process, or a spoke's seedlet, with SIGKILL and start it again", "%s has been restarted."),
 	)
 	return cmd
 }
 
-func newAction(dir *directory, action, argument, short, done string) *cobra.Command {
+// newAction returns a command that asks the supervisor to perform an action on one cluster.
+func newAction(dir *directory, action, argument, short, doneFormat string) *cobra.Command {
 	return &cobra.Command{
 		Use:   action + " " + argument,
 		Short: short,
@@ -46,7 +47,7 @@ func newAction(dir *directory, action, argument, short, done string) *cobra.Comm
 			if _, err := dir.call(cmd.Context(), action, url.Values{"cluster": args}); err != nil {
 				return err
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), done+"\n", args[0])
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), doneFormat+"\n", args[0])
 			return err
 		},
 	}

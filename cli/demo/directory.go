@@ -17,12 +17,12 @@ import (
 
 const callTimeout = 5 * time.Minute
 
-// directory is a demo's directory.
+// directory is the path of the directory that holds a demo's kubeconfigs, logs and state.
 type directory string
 
-// contact is how to reach a demo's supervisor. The supervisor keeps the file that
-// holds it locked while it lives, so a stale one is never mistaken for a running demo.
-type contact struct {
+// supervisorInfo says how to reach a demo's supervisor. It is stored in a file that the supervisor keeps locked while it runs, so
+// a stale file is never mistaken for a running demo.
+type supervisorInfo struct {
 	PID int `json:"pid"`
 	// Address is empty until the fleet is up.
 	Address string `json:"address,omitempty"`
@@ -33,11 +33,11 @@ func (d directory) path(elements ...string) string {
 	return filepath.Join(append([]string{string(d)}, elements...)...)
 }
 
-func (d directory) contactPath() string { return d.path(".seedbed-demo.json") }
+func (d directory) supervisorInfoPath() string { return d.path(".seedbed-demo.json") }
 
-// claim takes the directory for this process, until it exits or closes the file.
-func (d directory) claim() (*os.File, error) {
-	file, err := os.OpenFile(d.contactPath(), os.O_CREATE|os.O_RDWR, 0o600)
+// lock opens and locks the supervisor's file, which reserves the directory for this process until it exits or closes the file.
+func (d directory) lock() (*os.File, error) {
+	file, err := os.OpenFile(d.supervisorInfoPath(), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -47,8 +47,8 @@ func (d directory) claim() (*os.File, error) {
 	return file, nil
 }
 
-func publish(file *os.File, c contact) error {
-	data, err := json.Marshal(c)
+func writeSupervisorInfo(file *os.File, info supervisorInfo) error {
+	data, err := json.Marshal(info)
 	if err != nil {
 		return err
 	}
@@ -56,9 +56,9 @@ func publish(file *os.File, c contact) error {
 	return errors.Join(err, file.Truncate(int64(len(data))))
 }
 
-// supervisor returns the contact of the running supervisor, or nil.
-func (d directory) supervisor() (*contact, error) {
-	file, err := os.Open(d.contactPath())
+// runningSupervisor returns how to reach the demo's supervisor, or nil if none is running.
+func (d directory) runningSupervisor() (*supervisorInfo, error) {
+	file, err := os.Open(d.supervisorInfoPath())
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
 	}
@@ -69,33 +69,33 @@ func (d directory) supervisor() (*contact, error) {
 	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil {
 		return nil, nil
 	}
-	c := &contact{}
-	if err := json.NewDecoder(file).Decode(c); err != nil {
+	info := &supervisorInfo{}
+	if err := json.NewDecoder(file).Decode(info); err != nil {
 		return nil, fmt.Errorf("read %s: %w", file.Name(), err)
 	}
-	return c, nil
+	return info, nil
 }
 
-// call asks the supervisor to act, and returns its answer.
+// call asks the supervisor to perform an action, and returns its response.
 func (d directory) call(ctx context.Context, action string, arguments url.Values) (string, error) {
-	c, err := d.supervisor()
+	info, err := d.runningSupervisor()
 	switch {
 	case err != nil:
 		return "", err
-	case c == nil:
-		return "", fmt.Errorf(`no demo is running in %s: start one with "seedbed demo up", or name its --dir`, d)
-	case c.Address == "":
+	case info == nil:
+		return "", fmt.Errorf(`no demo is running in %s: start one with "seedbed demo up", or give the directory of a running demo with --dir`, d)
+	case info.Address == "":
 		return "", fmt.Errorf("the demo in %s is still starting", d)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	target := url.URL{Scheme: "http", Host: c.Address, Path: "/" + action, RawQuery: arguments.Encode()}
+	target := url.URL{Scheme: "http", Host: info.Address, Path: "/" + action, RawQuery: arguments.Encode()}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), nil)
 	if err != nil {
 		return "", err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.Token)
+	request.Header.Set("Authorization", "Bearer "+info.Token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return "", err

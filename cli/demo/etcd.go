@@ -8,8 +8,8 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 )
 
-// newEtcd returns the command that devfleet runs as a fleet's etcd. It is part of the program,
-// so that users need not install etcd, and importing devfleet does not link it.
+// newEtcd returns the hidden command that devfleet runs as a fleet's etcd. etcd is part of this program so that users need not
+// install it, and so that programs which import devfleet do not link it.
 func newEtcd() *cobra.Command {
 	return &cobra.Command{
 		Use:    "etcd DATA_DIR CLIENT_SOCKET PEER_SOCKET",
@@ -20,7 +20,8 @@ func newEtcd() *cobra.Command {
 			config := embed.NewConfig()
 			config.Dir = args[0]
 			config.ListenClientUrls, config.AdvertiseClientUrls = client, client
-			// etcd's peer listener reads only a URL's host. With none, it would bind an abstract socket, which every user can reach.
+			// etcd's peer listener reads only the host of a URL. With an empty host it would bind an abstract socket, which every
+			// user of the machine can reach.
 			config.ListenPeerUrls, config.AdvertisePeerUrls = []url.URL{{Scheme: "unix", Host: args[2]}}, peer
 			config.InitialCluster = config.InitialClusterFromName(config.Name)
 			config.EnableGRPCGateway = false

@@ -25,7 +25,7 @@ func newSupervise(dir *directory) *cobra.Command {
 	cmd := &cobra.Command{Use: "supervise", Hidden: true, Args: cobra.NoArgs}
 	addFleetFlags(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		signal.Ignore(syscall.SIGPIPE) // "up" may be gone
+		signal.Ignore(syscall.SIGPIPE) // "demo up", which reads the output, may have exited.
 		err := supervise(cmd.Context(), *dir, options, os.Stdout)
 		if err != nil {
 			for line := range strings.SplitSeq(err.Error(), "\n") {
@@ -37,14 +37,14 @@ func newSupervise(dir *directory) *cobra.Command {
 	return cmd
 }
 
-// supervise runs the fleet until ctx ends. It closes progress once the fleet is up.
+// supervise runs the fleet until ctx is cancelled. It closes progress when the fleet is up, which tells "demo up" to return.
 func supervise(ctx context.Context, dir directory, options devfleet.Options, progress *os.File) (err error) {
-	file, err := dir.claim()
+	file, err := dir.lock()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if err := errors.Join(publish(file, contact{PID: os.Getpid()}), devfleet.Clean(string(dir))); err != nil {
+	if err := errors.Join(writeSupervisorInfo(file, supervisorInfo{PID: os.Getpid()}), devfleet.Clean(string(dir))); err != nil {
 		return err
 	}
 
@@ -62,8 +62,8 @@ func supervise(ctx context.Context, dir directory, options devfleet.Options, pro
 	if err != nil {
 		return err
 	}
-	control := &control{fleet: fleet, token: rand.Text()}
-	if err := publish(file, contact{PID: os.Getpid(), Address: listener.Addr().String(), Token: control.token}); err != nil {
+	control := &controlHandler{fleet: fleet, token: rand.Text()}
+	if err := writeSupervisorInfo(file, supervisorInfo{PID: os.Getpid(), Address: listener.Addr().String(), Token: control.token}); err != nil {
 		return err
 	}
 	_ = progress.Close()
@@ -76,22 +76,22 @@ func supervise(ctx context.Context, dir directory, options devfleet.Options, pro
 	return nil
 }
 
-// control serves the other demo commands, one at a time.
-type control struct {
+// controlHandler serves the requests of the other demo commands, one at a time.
+type controlHandler struct {
 	fleet *devfleet.Fleet
 	token string
 	mu    sync.Mutex
 }
 
-func (c *control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (c *controlHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+c.token)) != 1 {
 		http.Error(w, "wrong token", http.StatusUnauthorized)
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// An interrupted "restart" must not leave the process down.
-	answer, err := c.act(context.WithoutCancel(r.Context()), strings.TrimPrefix(r.URL.Path, "/"), r.URL.Query().Get("cluster"))
+	// The action is not cancelled with the request, because an interrupted "demo restart" must not leave the process stopped.
+	answer, err := c.runAction(context.WithoutCancel(r.Context()), strings.TrimPrefix(r.URL.Path, "/"), r.URL.Query().Get("cluster"))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
@@ -99,7 +99,7 @@ func (c *control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = fmt.Fprint(w, answer)
 }
 
-func (c *control) act(ctx context.Context, action, name string) (string, error) {
+func (c *controlHandler) runAction(ctx context.Context, action, name string) (string, error) {
 	var spokes []string
 	for _, spoke := range c.fleet.Spokes() {
 		spokes = append(spokes, spoke.Name)
@@ -108,7 +108,7 @@ func (c *control) act(ctx context.Context, action, name string) (string, error) 
 	case action == "spokes":
 		return strings.Join(spokes, " "), nil
 	case cluster == nil:
-		return "", fmt.Errorf("the demo has no cluster %q, only %s, %s", name, devfleet.HubName, strings.Join(spokes, ", "))
+		return "", fmt.Errorf("the demo has no cluster %q; available: %s, %s", name, devfleet.HubName, strings.Join(spokes, ", "))
 	case action == "cut":
 		return "", cluster.Cut()
 	case action == "heal":

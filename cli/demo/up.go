@@ -3,6 +3,7 @@ package demo
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,14 +18,14 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// failurePrefix marks a line of the supervisor's progress as part of an error.
+// failurePrefix marks a line of the supervisor's output as part of an error message, and not as progress.
 const failurePrefix = "failed: "
 
 func addFleetFlags(cmd *cobra.Command, options *devfleet.Options) {
-	cmd.Flags().IntVar(&options.Spokes, "spokes", 3, fmt.Sprintf("the number of spokes, from 1 to %d", devfleet.MaxSpokes))
-	cmd.Flags().StringVar((*string)(&options.Backend), "backend", string(devfleet.Local), `"local" simulates nodes; "kind" runs real containers, and needs Docker and kind`)
-	cmd.Flags().StringVar(&options.Image, "image", "", `with kind: Seedbed's image, in the local Docker daemon (default: what "make image" builds)`)
-	cmd.Flags().StringSliceVar(&options.LoadImages, "load-image", nil, "with kind: an image of yours to copy from Docker to every node")
+	cmd.Flags().IntVar(&options.Spokes, "spokes", 3, fmt.Sprintf("number of spokes, from 1 to %d", devfleet.MaxSpokes))
+	cmd.Flags().StringVar((*string)(&options.Backend), "backend", string(devfleet.Local), `how to run the clusters: "local" simulates nodes; "kind" runs real containers, and needs Docker and kind`)
+	cmd.Flags().StringVar(&options.Image, "image", "", `with --backend kind, Seedbed's image in the local Docker daemon (default: the image that "make image" builds)`)
+	cmd.Flags().StringSliceVar(&options.LoadImages, "load-image", nil, "with --backend kind, an image to copy from the local Docker daemon to every node; can be repeated")
 }
 
 func newUp(dir *directory) *cobra.Command {
@@ -32,12 +33,13 @@ func newUp(dir *directory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Start a hub and its spokes, and leave them running",
-		Long: `Start a hub and its spokes, and return once every Seed is Healthy. On the local backend the API servers
-are real, but nodes are simulated and no container runs. On kind everything is real.`,
+		Long: `Start a hub and its spokes in the background, and wait until every Seed is Healthy. With the local backend, the API
+servers are real, but the nodes are simulated and no containers run. With the kind backend, the nodes and containers are
+real too.`,
 		Args: cobra.NoArgs,
 	}
 	addFleetFlags(cmd, &options)
-	output := cmd.Flags().StringP("output", "o", "", `Set to "json" to print the clusters and their kubeconfigs for another program. Progress then goes to standard error`)
+	output := cmd.Flags().StringP("output", "o", "", `set to "json" to print the clusters and their kubeconfigs for another program; progress then goes to standard error`)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if options.Spokes < 1 || options.Spokes > devfleet.MaxSpokes {
 			return fmt.Errorf("--spokes must be from 1 to %d", devfleet.MaxSpokes)
@@ -48,15 +50,15 @@ are real, but nodes are simulated and no container runs. On kind everything is r
 		} else if *output != "" {
 			return fmt.Errorf(`--output must be "json", not %q`, *output)
 		}
-		running, err := dir.supervisor()
+		running, err := dir.runningSupervisor()
 		if err == nil && running == nil {
-			err = launch(cmd.Context(), *dir, options, progress)
+			err = launchSupervisor(cmd.Context(), *dir, options, progress)
 		}
 		if err != nil {
 			return err
 		}
 		if running != nil && (cmd.Flags().Changed("backend") || options.Image != "" || len(options.LoadImages) > 0) {
-			cmd.PrintErrln("The demo was already up, so it keeps its backend and images.")
+			cmd.PrintErrln("The demo was already running, so it keeps its backend and images.")
 		}
 		spokes, err := dir.call(cmd.Context(), "spokes", nil)
 		if err != nil {
@@ -75,9 +77,9 @@ are real, but nodes are simulated and no container runs. On kind everything is r
 	return cmd
 }
 
-// launch starts the supervisor in a session of its own, and relays its progress
-// until it closes its output, which it does once the fleet is up or has failed.
-func launch(ctx context.Context, dir directory, options devfleet.Options, out io.Writer) error {
+// launchSupervisor starts the supervisor in its own process session, and copies its progress to out. It returns when the
+// supervisor closes its output, which happens when the fleet is up or has failed to start.
+func launchSupervisor(ctx context.Context, dir directory, options devfleet.Options, out io.Writer) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -112,4 +114,35 @@ func launch(ctx context.Context, dir directory, options devfleet.Options, out io
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// fleetJSON is the output of "seedbed demo up -o json". docs/devfleet.md documents it.
+type fleetJSON struct {
+	Dir    string        `json:"dir"`
+	Hub    clusterJSON   `json:"hub"`
+	Spokes []clusterJSON `json:"spokes"`
+}
+
+type clusterJSON struct {
+	Name           string `json:"name"`
+	Kubeconfig     string `json:"kubeconfig"`
+	Server         string `json:"server"`
+	InternalServer string `json:"internalServer"`
+}
+
+func printJSON(out io.Writer, dir directory) error {
+	fleet, err := devfleet.Attach(string(dir))
+	if err != nil {
+		return err
+	}
+	describe := func(c *devfleet.Cluster) clusterJSON {
+		return clusterJSON{Name: c.Name, Kubeconfig: c.Kubeconfig, Server: c.Config.Host, InternalServer: c.InternalServer}
+	}
+	description := fleetJSON{Dir: string(dir), Hub: describe(fleet.Hub())}
+	for _, spoke := range fleet.Spokes() {
+		description.Spokes = append(description.Spokes, describe(spoke))
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(description)
 }

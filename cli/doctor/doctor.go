@@ -1,10 +1,9 @@
-// Package doctor checks an installation, and says how to mend it.
+// Package doctor implements "seedbed doctor". It checks a hub or a spoke, and says how to fix each problem that it finds.
 package doctor
 
 import (
 	"context"
 	"fmt"
-	"iter"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,73 +21,69 @@ import (
 // Verdict is the outcome of a check.
 type Verdict string
 
-// The verdicts.
+// These are the possible verdicts.
 const (
 	OK      Verdict = "ok"
 	Warning Verdict = "warning"
 	Failed  Verdict = "FAILED"
-	// Unknown means that the caller lacks a right, or that no hub is there to tell.
+	// Unknown means that the user lacks a permission that the check needs, or that no hub is running to report the status.
 	Unknown Verdict = "unknown"
 )
 
-// Finding is one line of the report, and what to do about it.
-type Finding struct {
-	Verdict    Verdict
-	What, Cure string
+// Result is one line of the report. Advice says how to fix the problem, and may be empty.
+type Result struct {
+	Verdict         Verdict
+	Message, Advice string
 }
 
-// Doctor reads one cluster.
+// Doctor checks one cluster. It only reads.
 type Doctor struct {
 	Cluster client.Client
 	Server  discovery.DiscoveryInterface
 	Now     time.Time
 
-	// leaderless is set once the hub's status is found not to be current.
+	// leaderless is set when checkFleet finds that no hub is leading, which means that the Seeds' status may be out of date.
 	leaderless bool
 }
 
 type check struct {
+	// subject names what the check reads, for the message that is shown if it cannot be read.
 	subject string
-	run     func(context.Context) ([]Finding, error)
+	run     func(context.Context) ([]Result, error)
 }
 
-func one(verdict Verdict, cure, format string, args ...any) ([]Finding, error) {
-	return []Finding{{verdict, fmt.Sprintf(format, args...), cure}}, nil
+func oneResult(verdict Verdict, advice, format string, args ...any) ([]Result, error) {
+	return []Result{{verdict, fmt.Sprintf(format, args...), advice}}, nil
 }
 
-// Examine gives each finding as it is made.
-func (d *Doctor) Examine(ctx context.Context) iter.Seq[Finding] {
-	return func(yield func(Finding) bool) {
-		checks, first := d.plan()
-		if !yield(first) {
-			return
+// Run runs the checks that apply to the cluster, and calls report with each result as soon as it is known.
+func (d *Doctor) Run(ctx context.Context, report func(Result)) {
+	checks, clusterResult := d.detectCluster()
+	report(clusterResult)
+	for _, c := range checks {
+		results, err := c.run(ctx)
+		if apierrors.IsForbidden(err) {
+			results = []Result{{Unknown, "You may not read " + c.subject + ".", ""}}
+		} else if err != nil {
+			results = []Result{{Failed, fmt.Sprintf("Cannot read %s: %v", c.subject, err), ""}}
 		}
-		for _, c := range checks {
-			findings, err := c.run(ctx)
-			if apierrors.IsForbidden(err) {
-				findings = []Finding{{Unknown, "You may not read " + c.subject + ".", ""}}
-			} else if err != nil {
-				findings = []Finding{{Failed, fmt.Sprintf("Cannot read %s: %v", c.subject, err), ""}}
-			}
-			for _, finding := range findings {
-				if !yield(finding) {
-					return
-				}
-			}
+		for _, result := range results {
+			report(result)
 		}
 	}
 }
 
-// plan finds out what the cluster is.
-func (d *Doctor) plan() ([]check, Finding) {
+// detectCluster finds out whether the cluster is a hub or a spoke. It returns the checks that apply, and a Result that says what
+// it found.
+func (d *Doctor) detectCluster() ([]check, Result) {
 	info, err := d.Server.ServerVersion()
 	if apierrors.IsUnauthorized(err) {
-		return nil, Finding{Failed, "The cluster rejects your credential.", "Log in again, or check the kubeconfig and its context."}
+		return nil, Result{Failed, "The cluster rejects your credential.", "Log in again, or check the kubeconfig and its context."}
 	} else if err != nil {
-		return nil, Finding{Failed, fmt.Sprintf("The cluster does not answer: %v", err), "Check the kubeconfig, its context and the network."}
+		return nil, Result{Failed, fmt.Sprintf("The cluster does not answer: %v", err), "Check the kubeconfig, its context and the network."}
 	}
 	if parsed, err := utilversion.ParseGeneric(info.GitVersion); err == nil && parsed.LessThan(utilversion.MajorMinor(1, 30)) {
-		return nil, Finding{Failed, "The cluster runs Kubernetes " + info.GitVersion + ".", "Upgrade it to 1.30 or later."}
+		return nil, Result{Failed, "The cluster runs Kubernetes " + info.GitVersion + ".", "Upgrade Kubernetes to 1.30 or later."}
 	}
 	serves := func(kind string) bool {
 		_, err := d.Cluster.RESTMapper().RESTMapping(seedbed.GroupVersion.WithKind(kind).GroupKind())
@@ -96,64 +91,64 @@ func (d *Doctor) plan() ([]check, Finding) {
 	}
 	switch {
 	case serves("Seedlet"):
-		return []check{{"the seedlet's Deployment", d.pods(install.Seedlet)}, {"the Seedlet", d.seedlet}, {"the hub's account", d.account}},
-			Finding{OK, "The cluster is a spoke, on Kubernetes " + info.GitVersion + ".", ""}
+		return []check{{"the seedlet's Deployment", d.checkDeployment(install.Seedlet)}, {"the Seedlet", d.checkSeedlet}, {"the hub's ServiceAccount", d.checkHubServiceAccount}},
+			Result{OK, "The cluster is a spoke, on Kubernetes " + info.GitVersion + ".", ""}
 	case serves("Seed"), serves("Fleet"):
 		return []check{
-			{"the hub's CRDs and policies", d.parts}, {"the hub's Deployment", d.pods(install.Hub)}, {"the Fleet", d.fleet},
-			{"the hub's flags", d.ocm}, {"the gateway", d.gateway}, {"the Seeds", d.seeds},
-		}, Finding{OK, "The cluster is a hub, on Kubernetes " + info.GitVersion + ".", ""}
+			{"the hub's CRDs and policies", d.checkClusterScopedObjects}, {"the hub's Deployment", d.checkDeployment(install.Hub)}, {"the Fleet", d.checkFleet},
+			{"the hub's flags", d.checkOCM}, {"the gateway", d.checkGateway}, {"the Seeds", d.checkSeeds},
+		}, Result{OK, "The cluster is a hub, on Kubernetes " + info.GitVersion + ".", ""}
 	}
-	return nil, Finding{Failed, "The cluster is neither a hub nor a spoke.", `Check the context, or run "seedbed install".`}
+	return nil, Result{Failed, "The cluster is neither a hub nor a spoke.", `Check the context, or run "seedbed install".`}
 }
 
-func (d *Doctor) pods(chart install.Chart) func(context.Context) ([]Finding, error) {
-	return func(ctx context.Context) ([]Finding, error) {
+func (d *Doctor) checkDeployment(chart install.Chart) func(context.Context) ([]Result, error) {
+	return func(ctx context.Context) ([]Result, error) {
 		deployment, err := chart.Deployment(ctx, d.Cluster)
 		switch {
 		case err != nil:
 			return nil, err
 		case deployment == nil:
-			return one(Warning, `Unless it runs elsewhere, run "seedbed install" for a hub, or "seedbed join" for a spoke.`, "There is no Deployment %s.", chart)
+			return oneResult(Warning, `Unless Seedbed runs outside the cluster, run "seedbed install" for a hub, or "seedbed join" for a spoke.`, "There is no Deployment %s.", chart)
 		case *deployment.Spec.Replicas == 0:
-			return one(Warning, "Unless it runs elsewhere, as the demo's does, set the value replicas.", "The Deployment %s has no replicas.", chart)
+			return oneResult(Warning, "Unless Seedbed runs outside the cluster, as it does in the demo, set the chart value replicas.", "The Deployment %s has no replicas.", chart)
 		}
 		awaited, err := chart.Awaited(ctx, d.Cluster, deployment)
 		if awaited == "" {
-			return []Finding{{OK, fmt.Sprintf("%s has %d ready Pod(s).", chart, deployment.Status.ReadyReplicas), ""}}, err
+			return []Result{{OK, fmt.Sprintf("%s has %d ready Pod(s).", chart, deployment.Status.ReadyReplicas), ""}}, err
 		}
-		return one(Failed, fmt.Sprintf("See: kubectl -n %s describe pods", deployment.Namespace), "Waiting for %s.", awaited)
+		return oneResult(Failed, fmt.Sprintf("For details, run: kubectl -n %s describe pods", deployment.Namespace), "Waiting for %s.", awaited)
 	}
 }
 
-func (d *Doctor) seedlet(ctx context.Context) (findings []Finding, err error) {
+func (d *Doctor) checkSeedlet(ctx context.Context) (results []Result, err error) {
 	seedlet := &seedbed.Seedlet{}
 	if err := d.Cluster.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	for _, condition := range seedlet.Status.Conditions {
 		if condition.Status == metav1.ConditionFalse {
-			findings = append(findings, Finding{Failed, fmt.Sprintf("The Seedlet has %s=False (%s).", condition.Type, condition.Reason), condition.Message})
+			results = append(results, Result{Failed, fmt.Sprintf("The Seedlet has %s=False (%s).", condition.Type, condition.Reason), condition.Message})
 		}
 	}
 	switch {
 	case d.Now.Sub(seedlet.Status.LastHeartbeatTime.Time) > time.Minute:
-		return append(findings, Finding{Failed, "The seedlet has had no heartbeat for a minute.", "Check its Pod and its log."}), nil
+		return append(results, Result{Failed, "The seedlet has written no heartbeat for more than a minute.", "Check the seedlet's Pod and its log."}), nil
 	case seedlet.Spec.FleetID == "":
-		return append(findings, Finding{Failed, "No hub has reached this spoke.", `Run "seedbed join", or "seedbed doctor" on the hub.`}), nil
+		return append(results, Result{Failed, "No hub has reached this spoke.", `Run "seedbed join", or run "seedbed doctor" on the hub.`}), nil
 	}
-	return append(findings, Finding{OK, fmt.Sprintf("The seedlet is alive, as Seed %s of fleet %s.", seedlet.Spec.Seed, seedlet.Spec.FleetID), ""}), nil
+	return append(results, Result{OK, fmt.Sprintf("The seedlet is alive, as Seed %s of fleet %s.", seedlet.Spec.Seed, seedlet.Spec.FleetID), ""}), nil
 }
 
-// account is silent unless the hub's access has been revoked.
-func (d *Doctor) account(ctx context.Context) ([]Finding, error) {
+// checkHubServiceAccount warns if the hub's access to the spoke has been revoked, and otherwise reports nothing.
+func (d *Doctor) checkHubServiceAccount(ctx context.Context) ([]Result, error) {
 	deployment, err := install.Seedlet.Deployment(ctx, d.Cluster)
 	if deployment == nil {
 		return nil, err
 	}
 	err = d.Cluster.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: credential.AccountName}, &corev1.ServiceAccount{})
 	if apierrors.IsNotFound(err) {
-		return one(Warning, `Unless the hub acts as another user, run "seedbed join" again.`, "The hub's ServiceAccount %s is gone.", credential.AccountName)
+		return oneResult(Warning, `Unless the hub connects to this spoke as another user, run "seedbed join" again.`, "The hub's ServiceAccount %s does not exist.", credential.AccountName)
 	}
 	return nil, err
 }

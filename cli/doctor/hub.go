@@ -17,10 +17,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
 
-const reinstall = `Run "seedbed install" again, or upgrade the chart.`
+const reinstallAdvice = `Run "seedbed install" again, or upgrade the Helm release.`
 
-// parts looks for what the chart makes whatever its values are.
-func (d *Doctor) parts(ctx context.Context) ([]Finding, error) {
+// checkClusterScopedObjects checks that the cluster has the cluster-scoped objects that the hub's chart creates with any values.
+func (d *Doctor) checkClusterScopedObjects(ctx context.Context) ([]Result, error) {
 	objects, err := install.Hub.Render(ctx, nil)
 	if err != nil {
 		return nil, err
@@ -37,12 +37,12 @@ func (d *Doctor) parts(ctx context.Context) ([]Finding, error) {
 		}
 	}
 	if len(missing) > 0 {
-		return one(Failed, reinstall, "The hub lacks %s.", progress.Some(missing))
+		return oneResult(Failed, reinstallAdvice, "The hub lacks %s.", progress.Some(missing))
 	}
-	return one(OK, "", "Its CRDs, roles and policies are in place.")
+	return oneResult(OK, "", "The hub's CRDs, roles and policies are in place.")
 }
 
-func (d *Doctor) fleet(ctx context.Context) ([]Finding, error) {
+func (d *Doctor) checkFleet(ctx context.Context) ([]Result, error) {
 	fleet := &seedbed.Fleet{}
 	if err := d.Cluster.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet); client.IgnoreNotFound(err) != nil {
 		return nil, err
@@ -53,82 +53,82 @@ func (d *Doctor) fleet(ctx context.Context) ([]Finding, error) {
 		return nil, err
 	}
 	if d.leaderless = liveness == seedstatus.NotLeading || status.LastHeartbeatTime.IsZero(); d.leaderless {
-		return one(Failed, "Check the hub's Pods and their logs.", "No hub is leading, so what follows may be out of date.")
+		return oneResult(Failed, "Check the hub's Pods and their logs.", "No hub is leading, so the following results may be out of date.")
 	}
-	findings := []Finding{{OK, fmt.Sprintf("A hub of version %s leads fleet %s.", status.HubVersion, fleet.Spec.ID), ""}}
+	results := []Result{{OK, fmt.Sprintf("A hub with version %s is leading fleet %s.", status.HubVersion, fleet.Spec.ID), ""}}
 	if status.HubVersion != version.Current {
-		findings = append(findings, Finding{Warning, "This program is of version " + version.Current + ".", "Use the hub's version, or upgrade the hub."})
+		results = append(results, Result{Warning, "This program has version " + version.Current + ".", "Use the same version as the hub, or upgrade the hub."})
 	}
 	if held := seedstatus.FailoverHeld(fleet); held != "" {
-		findings = append(findings, Finding{Failed, "Failover is held.", held})
+		results = append(results, Result{Failed, "Failover is held.", held})
 	}
 	for _, reason := range slices.Sorted(maps.Keys(status.Waiting)) {
-		findings = append(findings, Finding{Warning, fmt.Sprintf("%d workload(s) wait, with the reason %s.", status.Waiting[reason], reason), `"seedbed status" says what for.`})
+		results = append(results, Result{Warning, fmt.Sprintf("%d workload(s) are waiting, with the reason %s.", status.Waiting[reason], reason), `Run "seedbed status" to see what each is waiting for.`})
 	}
-	return findings, nil
+	return results, nil
 }
 
-// ocm finds a hub that is told to use Open Cluster Management, and runs without it.
-func (d *Doctor) ocm(ctx context.Context) ([]Finding, error) {
+// checkOCM warns if the hub is configured to use Open Cluster Management, but that is not installed.
+func (d *Doctor) checkOCM(ctx context.Context) ([]Result, error) {
 	deployment, err := install.Hub.Deployment(ctx, d.Cluster)
 	if deployment == nil || !slices.Contains(deployment.Spec.Template.Spec.Containers[0].Args, "--ocm") || install.ServesOCM(d.Cluster) {
 		return nil, err
 	}
-	return one(Warning, install.OCMRemedy, install.OCMMissing)
+	return oneResult(Warning, install.OCMRemedy, install.OCMMissing)
 }
 
-func (d *Doctor) gateway(ctx context.Context) ([]Finding, error) {
+func (d *Doctor) checkGateway(ctx context.Context) ([]Result, error) {
 	_, err := d.Server.ServerResourcesForGroupVersion(seedbed.AccessGroupVersion.String())
 	switch {
 	case err == nil:
-		return one(OK, "", "The gateway answers, for exec and logs.")
+		return oneResult(OK, "", "The gateway answers, so exec and logs are available.")
 	case apierrors.IsNotFound(err):
-		return one(Warning, "To use exec and logs, set the value gateway.enabled.", "The gateway is off.")
+		return oneResult(Warning, "To use exec and logs, set the chart value gateway.enabled.", "The gateway is off.")
 	}
-	trouble, _ := install.GatewayTrouble(ctx, d.Cluster) // a tenant may not read that
-	return one(Failed, "A hub Pod must run, and the API server must reach its port 10250. Or set gateway.enabled=false.",
-		"The gateway is down, and no namespace can be deleted: %s", cmp.Or(trouble, err.Error()))
+	cause, _ := install.GatewayTrouble(ctx, d.Cluster) // The error is ignored, because a tenant may not read the details.
+	return oneResult(Failed, "Check that a hub Pod is running, and that the API server can reach its port 10250. Or set the chart value gateway.enabled=false.",
+		"The gateway is down, so no namespace can be deleted: %s", cmp.Or(cause, err.Error()))
 }
 
-func (d *Doctor) seeds(ctx context.Context) (findings []Finding, err error) {
+func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 	seeds, healthy := &seedbed.SeedList{}, 0
 	if err := d.Cluster.List(ctx, seeds); err != nil {
 		return nil, err
 	}
 	if d.leaderless {
-		return one(Unknown, "", "The health of the %d Seed(s) is unknown while no hub is leading.", len(seeds.Items))
+		return oneResult(Unknown, "", "The health of the %d Seed(s) is unknown while no hub is leading.", len(seeds.Items))
 	}
 	for i := range seeds.Items {
 		seed := &seeds.Items[i]
-		note := func(verdict Verdict, what, cure string) {
-			findings = append(findings, Finding{verdict, "Seed " + seed.Name + " " + what + ".", cure})
+		add := func(verdict Verdict, message, advice string) {
+			results = append(results, Result{verdict, "Seed " + seed.Name + " " + message + ".", advice})
 		}
 		credential := seed.Status.Conditions[seedbed.SeedKubeconfigValid]
 		switch phase := cmp.Or(seed.Status.Phase, "not checked yet"); phase {
 		case seedbed.SeedPhaseHealthy:
 			healthy++
 		case seedbed.SeedPhasePaused, seedbed.SeedPhaseTerminating:
-			note(Warning, "is "+string(phase), seed.Status.Message)
+			add(Warning, "is "+string(phase), seed.Status.Message)
 		default:
-			note(Failed, "is "+string(phase), seed.Status.Message)
+			add(Failed, "is "+string(phase), seed.Status.Message)
 		}
 		if credential.Reason == seedbed.ReasonCredentialExpiring {
-			note(Warning, "will soon be out of reach", credential.Message)
+			add(Warning, "will soon be unreachable, because its credential is expiring", credential.Message)
 		}
 		if seed.Status.Orphans > 0 {
-			note(Warning, fmt.Sprintf("has %d orphan(s)", seed.Status.Orphans), "To list, adopt or delete them: seedbed orphans "+seed.Name)
+			add(Warning, fmt.Sprintf("has %d orphan(s)", seed.Status.Orphans), "To list, adopt or delete them, run: seedbed orphans "+seed.Name)
 		}
 		if seed.Spec.Unschedulable {
-			note(Warning, "is cordoned", "To use it again: seedbed uncordon "+seed.Name)
+			add(Warning, "is cordoned", "To allow new workloads on it again, run: seedbed uncordon "+seed.Name)
 		}
 		for _, name := range slices.Sorted(maps.Keys(seed.Status.Datacenters)) {
 			if message := seed.Status.Datacenters[name].Message; message != "" {
-				note(Warning, "has trouble in datacenter "+name, message)
+				add(Warning, "has a problem in datacenter "+name, message)
 			}
 		}
 	}
 	if healthy == 0 {
-		return append(findings, Finding{Failed, "No Seed is Healthy, so nothing can run.", `Mend one, or add one with "seedbed join".`}), nil
+		return append(results, Result{Failed, "No Seed is Healthy, so nothing can run.", `Fix a Seed, or add one with "seedbed join".`}), nil
 	}
-	return append(findings, Finding{OK, fmt.Sprintf("%d of %d Seed(s) are Healthy.", healthy, len(seeds.Items)), ""}), nil
+	return append(results, Result{OK, fmt.Sprintf("%d of %d Seed(s) are Healthy.", healthy, len(seeds.Items)), ""}), nil
 }

@@ -1,17 +1,21 @@
-// Package forecast runs the hub's scheduler outside the hub, on what Seeds and FleetQuotas
-// say in their status. That trails by about two seconds, and knows nothing of the queue.
+// Package dryrun runs the hub's scheduler in the CLI, for "seedbed explain" and "seedbed drain --dry-run". Its input is the
+// status of Seeds and FleetQuotas. That status is about two seconds behind the hub, and does not show pending workloads.
 package dryrun
 
 import (
 	"context"
 	"slices"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/cli/manifest"
 	"github.com/seedbed-dev/seedbed/hub/admission"
 	"github.com/seedbed-dev/seedbed/hub/failover"
 	"github.com/seedbed-dev/seedbed/hub/scheduler"
@@ -22,106 +26,149 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Scheduler holds the Seeds that the caller may see.
+// Scheduler predicts placements on the Seeds that the user may read.
 type Scheduler struct {
 	Seeds []*scheduler.Seed
-	// Partial means that there may be others.
+	// Partial is true if the user may not list Seeds, so there may be Seeds that are missing here.
 	Partial bool
 
 	reader admission.Reader
 }
 
-// New reads the Seeds. Drafts are objects that are taken as if they had been applied.
-func New(ctx context.Context, hub client.Client, drafts []*unstructured.Unstructured) (*Scheduler, error) {
+// New reads the Seeds, and returns a Scheduler for them. The Scheduler treats manifests as if they had been applied to the hub.
+func New(ctx context.Context, hub client.Client, manifests []*unstructured.Unstructured) (*Scheduler, error) {
 	seeds, partial, err := visibleSeeds(ctx, hub)
 	if err != nil {
 		return nil, err
 	}
-	drafted := withDrafts{Client: hub, drafts: drafts}
-	f := &Scheduler{Partial: partial, reader: admission.Reader{Client: drafted, Templates: &templates.Store{Client: drafted, Live: drafted}, Clock: clock.RealClock{}, OCM: true}}
+	overlay := overlayClient{Client: hub, manifests: manifests}
+	s := &Scheduler{Partial: partial, reader: admission.Reader{Client: overlay, Templates: &templates.Store{Client: overlay, Live: overlay}, Clock: clock.RealClock{}, OCM: true}}
 	for i := range seeds {
-		f.Seeds = append(f.Seeds, scheduler.AsReported(&seeds[i]))
+		s.Seeds = append(s.Seeds, scheduler.AsReported(&seeds[i]))
 	}
-	if own := (&seedbed.Fleet{}); hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, own) == nil {
-		f.reader.Templates.Namespace = own.Status.Namespace
+	if fleet := (&seedbed.Fleet{}); hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet) == nil {
+		s.reader.Templates.Namespace = fleet.Status.Namespace
 	}
-	return f, nil
+	return s, nil
 }
 
-// Outcome is what the scheduler makes of a workload.
+// Outcome is the scheduler's result for one workload.
 type Outcome struct {
-	Request  *scheduler.Request
-	Decision scheduler.Decision
-	Verdicts []scheduler.Evaluation
+	Request     *scheduler.Request
+	Decision    scheduler.Decision
+	Evaluations []scheduler.Evaluation
 }
 
-// Explain says where a workload would go. One that is placed is taken as new, unless it waits for more room where it is.
-func (f *Scheduler) Explain(ctx context.Context, kind workload.Kind, w workload.Workload) (Outcome, error) {
+// Explain returns where a workload would be placed. A workload that is already placed is treated as new, unless it has a spec
+// change that is waiting for more capacity on its current Seed.
+func (s *Scheduler) Explain(ctx context.Context, kind workload.Kind, w workload.Workload) (Outcome, error) {
 	b, bound := binding.Of(w.Object())
-	var stay *scheduler.Allocation
+	var current *scheduler.Allocation
 	if bound && !workload.Admitted(w, b) {
-		stay = scheduler.AllocationOf(b)
+		current = scheduler.AllocationOf(b)
 	}
-	request, err := f.request(ctx, kind, w, stay)
+	request, err := s.request(ctx, kind, w, current)
 	if err != nil {
 		return Outcome{}, err
 	}
 	quotas := &seedbed.FleetQuotaList{}
-	if err := f.reader.Client.List(ctx, quotas, client.InNamespace(request.Namespace)); err != nil {
+	if err := s.reader.Client.List(ctx, quotas, client.InNamespace(request.Namespace)); err != nil {
 		return Outcome{}, err
 	}
-	fleet := &scheduler.Fleet{Seeds: slices.Clone(f.Seeds), Quota: scheduler.QuotaAsReported(quotas.Items)}
-	if own := scheduler.AllocationOf(b); bound && stay == nil && !workload.Vacated(w) {
-		fleet.Quota.Used = resources.Excess(fleet.Quota.Used, own.Quota())
+	fleet := &scheduler.Fleet{Seeds: slices.Clone(s.Seeds), Quota: scheduler.QuotaAsReported(quotas.Items)}
+	if allocation := scheduler.AllocationOf(b); bound && current == nil && !workload.Vacated(w) {
+		fleet.Quota.Used = resources.Excess(fleet.Quota.Used, allocation.Quota())
 		for i, seed := range fleet.Seeds {
-			fleet.Seeds[i] = seed.Without(*own)
+			fleet.Seeds[i] = seed.Without(*allocation)
 		}
 	}
-	return Outcome{Request: request, Decision: scheduler.Decide(request, fleet), Verdicts: scheduler.Explain(request, fleet)}, nil
+	return Outcome{Request: request, Decision: scheduler.Decide(request, fleet), Evaluations: scheduler.Explain(request, fleet)}, nil
 }
 
-// Move says where a workload would go from a Seed that is drained, and what data it would lose, and counts
-// it there. A *conditions.Cause says why it would not go.
-func (f *Scheduler) Move(ctx context.Context, kind workload.Kind, w workload.Workload, from *seedbed.Seed) (to scheduler.Slot, loses string, err error) {
+// Move returns where a workload would move to from a Seed that is being drained, and which data it would lose. Later decisions
+// take the move into account. If the workload would not move, the error is a *conditions.Cause that says why.
+func (s *Scheduler) Move(ctx context.Context, kind workload.Kind, w workload.Workload, from *seedbed.Seed) (to scheduler.Slot, lostData string, err error) {
 	b, _ := binding.Of(w.Object())
-	if blocker := failover.Blocker(w, b, from); blocker != nil {
-		return to, "", blocker
+	if cause := failover.Blocker(w, b, from); cause != nil {
+		return to, "", cause
 	}
-	request, err := f.request(ctx, kind, w, nil)
+	request, err := s.request(ctx, kind, w, nil)
 	if err != nil {
 		return to, "", err
 	}
-	if loses, err = (failover.MoveDecision{}).Loss(w, workload.AskingFor(b, request.Demand), from, f.reader.Clock.Now()); err != nil {
+	if lostData, err = (failover.MoveDecision{}).Loss(w, workload.AskingFor(b, request.Demand), from, s.reader.Clock.Now()); err != nil {
 		return to, "", err
 	}
 	request.Avoid, request.Running = []string{from.Name}, true
-	decision := scheduler.Decide(request, &scheduler.Fleet{Seeds: f.Seeds})
+	decision := scheduler.Decide(request, &scheduler.Fleet{Seeds: s.Seeds})
 	if !decision.Fits() {
 		return to, "", &conditions.Cause{Reason: decision.Reason, Message: decision.Message}
 	}
-	f.Count(decision)
-	return decision.Slot, loses, nil
+	s.Assume(decision)
+	return decision.Slot, lostData, nil
 }
 
-// Count has later decisions allow for this one.
-func (f *Scheduler) Count(decision scheduler.Decision) {
-	for i, seed := range f.Seeds {
-		f.Seeds[i] = seed.With(decision.Allocation)
+// Assume adds a decision's allocation to the Seeds, so that later decisions take it into account.
+func (s *Scheduler) Assume(decision scheduler.Decision) {
+	for i, seed := range s.Seeds {
+		s.Seeds[i] = seed.With(decision.Allocation)
 	}
 }
 
-// request goes by the workload's template as it is now, if the caller may not read its snapshot.
-func (f *Scheduler) request(ctx context.Context, kind workload.Kind, w workload.Workload, stay *scheduler.Allocation) (*scheduler.Request, error) {
+// request builds the scheduler's request for a workload. If the user may not read the workload's template revision, it uses the
+// current template instead.
+func (s *Scheduler) request(ctx context.Context, kind workload.Kind, w workload.Workload, current *scheduler.Allocation) (*scheduler.Request, error) {
 	b, _ := binding.Of(w.Object())
-	if f.reader.Templates.Namespace == "" {
+	if s.reader.Templates.Namespace == "" {
 		b.Template = ""
 	}
-	spec, err := f.reader.Examine(ctx, kind, w, b.Template)
+	spec, err := s.reader.Examine(ctx, kind, w, b.Template)
 	if apierrors.IsForbidden(err) && b.Template != "" {
-		spec, err = f.reader.Examine(ctx, kind, w, "")
+		spec, err = s.reader.Examine(ctx, kind, w, "")
 	}
 	if err != nil {
 		return nil, err
 	}
-	return f.reader.Request(ctx, kind, w, spec, stay)
+	return s.reader.Request(ctx, kind, w, spec, current)
+}
+
+// visibleSeeds lists the Seeds. If the user may not list them, it gets each Seed that the user's RBAC rules name, and sets
+// partial.
+func visibleSeeds(ctx context.Context, hub client.Client) (seeds []seedbed.Seed, partial bool, err error) {
+	list := &seedbed.SeedList{}
+	if err := hub.List(ctx, list); !apierrors.IsForbidden(err) {
+		return list.Items, false, err
+	}
+	review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: metav1.NamespaceDefault}}
+	if err := hub.Create(ctx, review); err != nil {
+		return nil, true, err
+	}
+	names := sets.New[string]()
+	for _, rule := range review.Status.ResourceRules {
+		if slices.Contains(rule.Resources, "seeds") {
+			names.Insert(rule.ResourceNames...)
+		}
+	}
+	for _, name := range sets.List(names) {
+		switch seed := (seedbed.Seed{}); {
+		case hub.Get(ctx, client.ObjectKey{Name: name}, &seed) == nil:
+			seeds = append(seeds, seed)
+		case ctx.Err() != nil:
+			return nil, true, ctx.Err()
+		}
+	}
+	return seeds, true, nil
+}
+
+// overlayClient is a client whose Get looks in manifests first, and asks the hub only for objects that are not there.
+type overlayClient struct {
+	client.Client
+	manifests manifest.Objects
+}
+
+func (c overlayClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
+	if err := c.manifests.Get(ctx, key, obj); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return c.Client.Get(ctx, key, obj, options...)
 }

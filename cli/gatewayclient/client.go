@@ -1,4 +1,5 @@
-// Package enter is the client of the hub's gateway.
+// Package gatewayclient is the client for the hub's gateway, which relays exec, attach, logs and port-forward to a workload's
+// Pod. It also copies files over exec. The server is in hub/gateway.
 package gatewayclient
 
 import (
@@ -31,10 +32,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Client leads into one workload.
+// Client connects to the Pods of one workload through the gateway.
 type Client struct {
-	// Wish chooses the Pod and the container.
-	Wish podaccess.Selection
+	// Selection chooses the Pod and the container.
+	Selection podaccess.Selection
 
 	config   *rest.Config
 	client   rest.Interface
@@ -43,156 +44,158 @@ type Client struct {
 	timeout  time.Duration
 }
 
-// New sends nothing. The config's timeout bounds each call, and a log until it has started. The gateway bounds the start of the other streams.
+// New returns a Client, and sends no request. The config's timeout applies to each ordinary request, and to a log stream until it
+// has started. The gateway limits how long the other streams may take to start.
 func New(config *rest.Config, kind workload.Kind, key client.ObjectKey) (*Client, error) {
-	door := &Client{config: rest.CopyConfig(config), resource: kind.Resource(), key: key, timeout: cmp.Or(config.Timeout, time.Hour)}
-	door.config.APIPath, door.config.GroupVersion, door.config.Timeout = "/apis", &seedbed.AccessGroupVersion, 0
-	door.config.NegotiatedSerializer = clientgoscheme.Codecs.WithoutConversion()
+	c := &Client{config: rest.CopyConfig(config), resource: kind.Resource(), key: key, timeout: cmp.Or(config.Timeout, time.Hour)}
+	c.config.APIPath, c.config.GroupVersion, c.config.Timeout = "/apis", &seedbed.AccessGroupVersion, 0
+	c.config.NegotiatedSerializer = clientgoscheme.Codecs.WithoutConversion()
 	var err error
-	door.client, err = rest.RESTClientFor(door.config)
-	return door, err
+	c.client, err = rest.RESTClientFor(c.config)
+	return c, err
 }
 
-func (d *Client) request(subresource string, options runtime.Object) *rest.Request {
-	req := d.client.Get().Namespace(d.key.Namespace).Resource(d.resource).Name(d.key.Name).SubResource(subresource)
+func (c *Client) request(subresource string, options runtime.Object) *rest.Request {
+	req := c.client.Get().Namespace(c.key.Namespace).Resource(c.resource).Name(c.key.Name).SubResource(subresource)
 	if options != nil {
 		req.SpecificallyVersionedParams(options, clientgoscheme.ParameterCodec, corev1.SchemeGroupVersion)
 	}
-	if d.Wish.Pod != "" {
-		req.Param(seedbed.AccessPodParameter, d.Wish.Pod)
+	if c.Selection.Pod != "" {
+		req.Param(seedbed.AccessPodParameter, c.Selection.Pod)
 	}
 	return req
 }
 
-// Pods returns the outlines of the workload's Pods.
-func (d *Client) Pods(ctx context.Context) ([]corev1.Pod, error) {
+// Pods returns the workload's Pods. The gateway reduces each Pod to its containers and their state.
+func (c *Client) Pods(ctx context.Context) ([]corev1.Pod, error) {
 	list := &corev1.PodList{}
-	err := d.request(seedbed.AccessPods, nil).Timeout(d.timeout).Do(ctx).Into(list)
-	return list.Items, explain(err)
+	err := c.request(seedbed.AccessPods, nil).Timeout(c.timeout).Do(ctx).Into(list)
+	return list.Items, explainGatewayError(err)
 }
 
-// Events returns theirs, the oldest first.
-func (d *Client) Events(ctx context.Context) ([]corev1.Event, error) {
+// Events returns the Events of the workload's Pods, oldest first.
+func (c *Client) Events(ctx context.Context) ([]corev1.Event, error) {
 	list := &corev1.EventList{}
-	err := d.request(seedbed.AccessEvents, nil).Timeout(d.timeout).Do(ctx).Into(list)
-	return list.Items, explain(err)
+	err := c.request(seedbed.AccessEvents, nil).Timeout(c.timeout).Do(ctx).Into(list)
+	return list.Items, explainGatewayError(err)
 }
 
-// Copies returns the fleet's copies on a Seed, as its spoke has them.
+// Copies returns this fleet's copies and PVCs on a Seed, as they are stored on the spoke.
 func Copies(ctx context.Context, config *rest.Config, seed string) ([]runtime.RawExtension, error) {
-	d, err := New(config, workload.Sandboxes, client.ObjectKey{})
+	c, err := New(config, workload.Sandboxes, client.ObjectKey{})
 	if err != nil {
 		return nil, err
 	}
-	answer := d.client.Get().Resource("seeds").Name(seed).SubResource(seedbed.AccessCopies).Timeout(d.timeout).Do(ctx)
-	if err := answer.Error(); err != nil {
-		return nil, explain(err)
+	response := c.client.Get().Resource("seeds").Name(seed).SubResource(seedbed.AccessCopies).Timeout(c.timeout).Do(ctx)
+	if err := response.Error(); err != nil {
+		return nil, explainGatewayError(err)
 	}
-	data, _ := answer.Raw()
+	data, _ := response.Raw()
 	var list metav1.List
 	err = json.Unmarshal(data, &list)
 	return list.Items, err
 }
 
 // Log copies a container's log to out.
-func (d *Client) Log(ctx context.Context, options corev1.PodLogOptions, out io.Writer) error {
-	return d.readLog(ctx, options, func(log io.Reader) error {
+func (c *Client) Log(ctx context.Context, options corev1.PodLogOptions, out io.Writer) error {
+	return c.readLog(ctx, options, func(log io.Reader) error {
 		_, err := io.Copy(out, log)
 		return err
 	})
 }
 
-func (d *Client) readLog(ctx context.Context, options corev1.PodLogOptions, read func(io.Reader) error) error {
-	options.Container = d.Wish.Container
+func (c *Client) readLog(ctx context.Context, options corev1.PodLogOptions, read func(io.Reader) error) error {
+	options.Container = c.Selection.Container
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	deadline := time.AfterFunc(d.timeout, cancel)
-	log, err := d.request(seedbed.AccessLog, &options).Stream(ctx)
-	if deadline.Stop(); err != nil {
-		return explain(err)
+	deadline := time.AfterFunc(c.timeout, cancel)
+	log, err := c.request(seedbed.AccessLog, &options).Stream(ctx)
+	deadline.Stop()
+	if err != nil {
+		return explainGatewayError(err)
 	}
 	defer func() { _ = log.Close() }()
 	if err := read(log); err != nil {
-		return fmt.Errorf("%w: %w", errLogBroke, err)
+		return fmt.Errorf("%w: %w", errLogInterrupted, err)
 	}
 	return nil
 }
 
-var errLogBroke = errors.New("the log broke off")
+var errLogInterrupted = errors.New("the log stream was interrupted")
 
-// ErrBroken marks the error of a stream that was open, and ended with no exit code. Its command may still run.
+// ErrBroken marks the error of a stream that was opened, but ended without an exit code. The command may still be running.
 var ErrBroken = errors.New("the connection broke")
 
-// Exec runs a command. One that fails gives an exec.ExitError.
-func (d *Client) Exec(ctx context.Context, command []string, streams remotecommand.StreamOptions) error {
-	return d.stream(ctx, streams, d.request(seedbed.AccessExec, &corev1.PodExecOptions{
-		Container: d.Wish.Container, Command: command, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
+// Exec runs a command in the container. If the command's exit code is not 0, the error is an exec.ExitError.
+func (c *Client) Exec(ctx context.Context, command []string, streams remotecommand.StreamOptions) error {
+	return c.stream(ctx, streams, c.request(seedbed.AccessExec, &corev1.PodExecOptions{
+		Container: c.Selection.Container, Command: command, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
 	}))
 }
 
-// Attach joins a container's own process.
-func (d *Client) Attach(ctx context.Context, streams remotecommand.StreamOptions) error {
-	return d.stream(ctx, streams, d.request(seedbed.AccessAttach, &corev1.PodAttachOptions{
-		Container: d.Wish.Container, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
+// Attach connects the streams to the container's main process.
+func (c *Client) Attach(ctx context.Context, streams remotecommand.StreamOptions) error {
+	return c.stream(ctx, streams, c.request(seedbed.AccessAttach, &corev1.PodAttachOptions{
+		Container: c.Selection.Container, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil, TTY: streams.Tty,
 	}))
 }
 
-// stream falls back on SPDY as kubectl does, for proxies that cannot carry a WebSocket.
-func (d *Client) stream(ctx context.Context, streams remotecommand.StreamOptions, req *rest.Request) error {
-	config, handshake := rest.CopyConfig(d.config), &handshakeWatch{}
-	config.Wrap(handshake.wrap)
-	first, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, req.URL().String())
-	second, secondErr := remotecommand.NewSPDYExecutor(config, http.MethodPost, req.URL())
-	if err := cmp.Or(err, secondErr); err != nil {
+// stream runs an exec or attach request over a WebSocket. Like kubectl, it falls back to SPDY for proxies that do not support
+// WebSockets.
+func (c *Client) stream(ctx context.Context, streams remotecommand.StreamOptions, req *rest.Request) error {
+	var upgraded atomic.Bool
+	config := rest.CopyConfig(c.config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return upgradeDetector{next, &upgraded} })
+	websocketExecutor, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, req.URL().String())
+	spdyExecutor, spdyErr := remotecommand.NewSPDYExecutor(config, http.MethodPost, req.URL())
+	if err := cmp.Or(err, spdyErr); err != nil {
 		return err
 	}
-	executor, err := remotecommand.NewFallbackExecutor(first, second, mayFallBack)
+	executor, err := remotecommand.NewFallbackExecutor(websocketExecutor, spdyExecutor, shouldFallBack)
 	if err != nil {
 		return err
 	}
 	err = executor.StreamWithContext(ctx, streams)
-	if _, exited := errors.AsType[utilexec.ExitError](err); err == nil || exited || !handshake.done.Load() || neverStarted(err) {
-		return explain(err)
+	if _, exited := errors.AsType[utilexec.ExitError](err); err == nil || exited || !upgraded.Load() || isStartFailure(err) {
+		return explainGatewayError(err)
 	}
 	return fmt.Errorf("%w: %w", ErrBroken, err)
 }
 
-// WasCut reports whether a stream's connection was lost, as opposed to ended by the spoke with an error. client-go tells only in words.
-func WasCut(err error) bool {
+// IsConnectionLost reports whether a stream ended because its connection was lost, and not because the spoke sent an error.
+// client-go shows the difference only in the error's text.
+func IsConnectionLost(err error) bool {
 	return errors.Is(err, ErrBroken) && strings.Contains(err.Error(), "error reading from error stream")
 }
 
-// neverStarted knows the refusals of a kubelet and of a container runtime, which come through a stream that is open, and only as text.
-func neverStarted(err error) bool {
+// isStartFailure reports whether the kubelet or the container runtime refused to start the command. Those errors arrive through a
+// stream that is already open, and only as text.
+func isStartFailure(err error) bool {
 	return strings.Contains(err.Error(), "unable to upgrade connection") || strings.Contains(err.Error(), "exec failed")
 }
 
-// handshakeWatch notes whether a request has switched protocols.
-type handshakeWatch struct{ done atomic.Bool }
-
-func (h *handshakeWatch) wrap(next http.RoundTripper) http.RoundTripper {
-	return watchedTransport{next, h}
+// upgradeDetector is a transport that records whether a request has switched protocols, which means that the stream was opened.
+type upgradeDetector struct {
+	next     http.RoundTripper
+	upgraded *atomic.Bool
 }
 
-type watchedTransport struct {
-	next  http.RoundTripper
-	watch *handshakeWatch
-}
-
-func (t watchedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t upgradeDetector) RoundTrip(req *http.Request) (*http.Response, error) {
 	response, err := t.next.RoundTrip(req)
 	if err == nil && response.StatusCode == http.StatusSwitchingProtocols {
-		t.watch.done.Store(true)
+		t.upgraded.Store(true)
 	}
 	return response, err
 }
 
-// mayFallBack does not ask twice for what has been refused with a reason.
-func mayFallBack(err error) bool {
-	return httpstream.IsHTTPSProxyError(err) || (httpstream.IsUpgradeFailure(err) && refusal(err) == nil)
+// shouldFallBack reports whether to try SPDY after a WebSocket has failed. A request that the server rejected with a Status is
+// not sent again.
+func shouldFallBack(err error) bool {
+	return httpstream.IsHTTPSProxyError(err) || (httpstream.IsUpgradeFailure(err) && statusErrorOf(err) == nil)
 }
 
-func refusal(err error) *apierrors.StatusError {
+// statusErrorOf returns the Kubernetes Status error within err, or nil if there is none.
+func statusErrorOf(err error) *apierrors.StatusError {
 	if failure, ok := errors.AsType[*httpstream.UpgradeFailureError](err); ok {
 		err = failure.Cause
 	}
@@ -200,30 +203,32 @@ func refusal(err error) *apierrors.StatusError {
 	return status
 }
 
-// Forward listens on the addresses until ctx ends. Each port is [LOCAL:]REMOTE, in numbers.
-func (d *Client) Forward(ctx context.Context, addresses, ports []string, out, errOut io.Writer) error {
-	target := d.request(seedbed.AccessPortForward, nil).URL()
-	transport, upgrader, err := spdy.RoundTripperFor(d.config)
-	first, firstErr := portforward.NewSPDYOverWebsocketDialerForStreaming(target, d.config)
-	if err := cmp.Or(err, firstErr); err != nil {
+// Forward forwards ports from the local addresses to the Pod until ctx is cancelled. Each port has the form [LOCAL:]REMOTE, with
+// numbers and not names.
+func (c *Client) Forward(ctx context.Context, addresses, ports []string, out, errOut io.Writer) error {
+	target := c.request(seedbed.AccessPortForward, nil).URL()
+	transport, upgrader, err := spdy.RoundTripperFor(c.config)
+	websocketDialer, websocketErr := portforward.NewSPDYOverWebsocketDialerForStreaming(target, c.config)
+	if err := cmp.Or(err, websocketErr); err != nil {
 		return err
 	}
-	second := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, target)
-	forwarder, err := portforward.NewOnAddressesForStreaming(portforward.NewFallbackDialerForStreaming(first, second, mayFallBack), addresses, ports, ctx.Done(), nil, out, errOut)
+	spdyDialer := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, target)
+	forwarder, err := portforward.NewOnAddressesForStreaming(portforward.NewFallbackDialerForStreaming(websocketDialer, spdyDialer, shouldFallBack), addresses, ports, ctx.Done(), nil, out, errOut)
 	if err != nil {
 		return err
 	}
 	return forwarder.ForwardPorts()
 }
 
-// explain tells an answer of the gateway's from the bare one that the hub's API server gives in its stead.
-func explain(err error) error {
-	status := refusal(err)
+// explainGatewayError returns the gateway's own Status errors as they are. If the gateway is missing, the hub's API server
+// answers in its place with a generic error, and explainGatewayError adds advice to that.
+func explainGatewayError(err error) error {
+	status := statusErrorOf(err)
 	switch {
 	case status != nil && !apierrors.IsUnexpectedServerError(status):
 		return status
 	case apierrors.IsNotFound(err), apierrors.IsServiceUnavailable(err), err != nil && strings.HasPrefix(err.Error(), "unable to upgrade connection"):
-		return fmt.Errorf(`the hub's gateway is off or down, and "seedbed doctor" says which: %w`, err)
+		return fmt.Errorf(`the hub's gateway is off or down (run "seedbed doctor" to see which): %w`, err)
 	}
 	return err
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// hijackRecorder lets a handler drop a WebSocket's connection with no goodbye, as the end of a process does.
+// hijackRecorder lets a handler close a WebSocket's connection without a close frame, as happens when a process dies.
 type hijackRecorder struct {
 	http.ResponseWriter
 	conn net.Conn
@@ -29,7 +29,7 @@ func (h *hijackRecorder) Hijack() (_ net.Conn, buffers *bufio.ReadWriter, err er
 	return h.conn, buffers, err
 }
 
-func TestAStreamThatIsCutIsToldFromOneThatNeverOpened(t *testing.T) {
+func TestExecDistinguishesBrokenStreamFromRefusedStream(t *testing.T) {
 	g := NewWithT(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.URL.Query().Get("command") == "refused" {
@@ -42,9 +42,9 @@ func TestAStreamThatIsCutIsToldFromOneThatNeverOpened(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	door, err := New(&rest.Config{Host: server.URL}, workload.Sandboxes, client.ObjectKey{Namespace: "team", Name: "box"})
+	c, err := New(&rest.Config{Host: server.URL}, workload.Sandboxes, client.ObjectKey{Namespace: "team", Name: "box"})
 	g.Expect(err).NotTo(HaveOccurred())
 	streams := remotecommand.StreamOptions{Stdout: io.Discard}
-	g.Expect(door.Exec(t.Context(), []string{"cut"}, streams)).To(And(MatchError(ErrBroken), Satisfy(WasCut)))
-	g.Expect(door.Exec(t.Context(), []string{"refused"}, streams)).To(And(HaveOccurred(), Not(MatchError(ErrBroken))))
+	g.Expect(c.Exec(t.Context(), []string{"cut"}, streams)).To(And(MatchError(ErrBroken), Satisfy(IsConnectionLost)))
+	g.Expect(c.Exec(t.Context(), []string{"refused"}, streams)).To(And(HaveOccurred(), Not(MatchError(ErrBroken))))
 }

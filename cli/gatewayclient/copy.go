@@ -16,10 +16,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
-// Upload copies a file or a folder into a container, which needs sh and tar. If remote is a folder, it goes inside that.
-// A local path that ends in "/." stands for the folder's contents.
-func (d *Client) Upload(ctx context.Context, local, remote string, preserve bool, errOut io.Writer) error {
-	contentsOnly := namesContents(filepath.ToSlash(local))
+// Upload copies a file or a folder into a container, which must have sh and tar. If remote is a folder, the source is copied into
+// it. A local path that ends in "/." copies only the contents of the folder.
+func (c *Client) Upload(ctx context.Context, local, remote string, preserve bool, errOut io.Writer) error {
+	contentsOnly := meansFolderContents(filepath.ToSlash(local))
 	local, err := filepath.Abs(local)
 	if err != nil {
 		return err
@@ -28,19 +28,20 @@ func (d *Client) Upload(ctx context.Context, local, remote string, preserve bool
 	if err != nil {
 		return err
 	}
-	err = d.Exec(ctx, []string{"test", "-d", remote}, remotecommand.StreamOptions{Stderr: io.Discard})
+	err = c.Exec(ctx, []string{"test", "-d", remote}, remotecommand.StreamOptions{Stderr: io.Discard})
 	folder, name := path.Dir(path.Clean(remote)), path.Base(remote)
-	switch _, isNoFolder := errors.AsType[utilexec.ExitError](err); {
+	switch _, notAFolder := errors.AsType[utilexec.ExitError](err); {
 	case err == nil && contentsOnly:
 		folder, name = remote, "."
 	case err == nil:
 		folder, name = remote, filepath.Base(local)
-	case !isNoFolder:
+	case !notAFolder:
 		return err
 	case strings.HasSuffix(remote, "/"):
 		return fmt.Errorf("the container has no folder %s", remote)
 	}
-	// A container runtime may hang if a command ends with input unread.
+	// The script reads the rest of its input after tar has exited, because a container runtime may hang if a command leaves input
+	// unread.
 	command := []string{"sh", "-c", `tar "$@"; code=$?; cat >/dev/null; exit $code`, "sh", "-xmf", "-", "-C", folder}
 	if !preserve {
 		command = append(command, "--no-same-permissions", "--no-same-owner")
@@ -48,17 +49,17 @@ func (d *Client) Upload(ctx context.Context, local, remote string, preserve bool
 	return pipe(
 		func(out io.Writer) error { return Pack(out, source, name) },
 		func(in io.Reader) error {
-			return d.Exec(ctx, command, remotecommand.StreamOptions{Stdin: in, Stdout: errOut, Stderr: errOut})
+			return c.Exec(ctx, command, remotecommand.StreamOptions{Stdin: in, Stdout: errOut, Stderr: errOut})
 		},
 	)
 }
 
-func namesContents(source string) bool { return path.Base(source) == "." }
+func meansFolderContents(source string) bool { return path.Base(source) == "." }
 
-// Download is Upload the other way.
-func (d *Client) Download(ctx context.Context, remote, local string, errOut io.Writer) error {
+// Download copies a file or a folder out of a container. It treats folders and "/." as Upload does.
+func (c *Client) Download(ctx context.Context, remote, local string, errOut io.Writer) error {
 	folder, name := path.Dir(path.Clean(remote)), path.Base(remote)
-	if namesContents(remote) || name == "/" || name == ".." {
+	if meansFolderContents(remote) || name == "/" || name == ".." {
 		folder, name = remote, "."
 	}
 	if info, err := os.Stat(local); err == nil && info.IsDir() && name != "." {
@@ -70,7 +71,7 @@ func (d *Client) Download(ctx context.Context, remote, local string, errOut io.W
 	defer cancel()
 	return pipe(
 		func(out io.Writer) error {
-			return d.Exec(ctx, []string{"tar", "-cf", "-", "-C", folder, "./" + name}, remotecommand.StreamOptions{Stdout: out, Stderr: errOut})
+			return c.Exec(ctx, []string{"tar", "-cf", "-", "-C", folder, "./" + name}, remotecommand.StreamOptions{Stdout: out, Stderr: errOut})
 		},
 		func(in io.Reader) error {
 			err := Unpack(in, name, local, progress.To(errOut))
@@ -78,13 +79,13 @@ func (d *Client) Download(ctx context.Context, remote, local string, errOut io.W
 				cancel()
 				return err
 			}
-			_, _ = io.Copy(io.Discard, in) // tar's complaints and exit code come after its padding
+			_, _ = io.Copy(io.Discard, in) // tar's error messages and exit code arrive after the archive's padding.
 			return err
 		},
 	)
 }
 
-// pipe runs both ends, and returns the failure that came first.
+// pipe runs write and read concurrently, connected by a pipe. If both fail, it returns the error that caused the other.
 func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
 	in, out := io.Pipe()
 	written := make(chan error, 1)

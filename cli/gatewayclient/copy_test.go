@@ -19,7 +19,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// localExec simulates a gateway's exec, by running each command on this machine.
+// localExec returns a Client for a fake gateway, which runs each exec command on this machine.
 func localExec(t *testing.T) *Client {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		channels := []wsstream.ChannelType{wsstream.ReadChannel, wsstream.WriteChannel, wsstream.WriteChannel, wsstream.WriteChannel}
@@ -44,18 +44,18 @@ func localExec(t *testing.T) *Client {
 		_, _ = io.WriteString(streams[3], status)
 	}))
 	t.Cleanup(server.Close)
-	door, err := New(&rest.Config{Host: server.URL}, workload.Sandboxes, client.ObjectKey{Namespace: "team", Name: "box"})
+	c, err := New(&rest.Config{Host: server.URL}, workload.Sandboxes, client.ObjectKey{Namespace: "team", Name: "box"})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return door
+	return c
 }
 
-func TestASlashAndADotCopyAFoldersContents(t *testing.T) {
-	g, door, source := NewWithT(t), localExec(t), filepath.Join(t.TempDir(), "tree")
+func TestTrailingSlashDotCopiesFolderContents(t *testing.T) {
+	g, c, source := NewWithT(t), localExec(t), filepath.Join(t.TempDir(), "tree")
 	g.Expect(errors.Join(os.Mkdir(source, 0o700), os.WriteFile(filepath.Join(source, "file"), nil, 0o600))).To(Succeed())
 	for ending, wanted := range map[string]string{"": "tree", "/": "tree", "/.": "file", "/./": "file"} {
 		in, out := t.TempDir(), t.TempDir()
-		g.Expect(door.Upload(t.Context(), source+ending, in, true, io.Discard)).To(Succeed())
-		g.Expect(door.Download(t.Context(), source+ending, out, io.Discard)).To(Succeed())
+		g.Expect(c.Upload(t.Context(), source+ending, in, true, io.Discard)).To(Succeed())
+		g.Expect(c.Download(t.Context(), source+ending, out, io.Discard)).To(Succeed())
 		for _, target := range []string{in, out} {
 			g.Expect(os.ReadDir(target)).To(ConsistOf(HaveField("Name()", wanted)), "tree%s", ending)
 		}

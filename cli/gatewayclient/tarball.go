@@ -1,5 +1,3 @@
-// Package tarball packs and unpacks what "seedbed cp" carries. kubectl's own unpacking follows
-// links that the target already holds, and so can be led outside it.
 package gatewayclient
 
 import (
@@ -17,8 +15,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
-// Pack writes a file or a folder under another name. Under the name ".", it writes only a folder's
-// contents, so that the folder which they are unpacked in keeps its owner and its mode.
+// Pack writes the file or folder source to out as a tar archive, in which it has the given name. If name is ".", the archive has
+// only the folder's contents, so that the folder into which they are unpacked keeps its owner and mode.
 func Pack(out io.Writer, source, name string) error {
 	if info, err := os.Stat(source); err == nil && name == "." && !info.IsDir() {
 		return fmt.Errorf("%s is not a folder", source)
@@ -28,7 +26,7 @@ func Pack(out io.Writer, source, name string) error {
 		if err != nil || (name == "." && file == source) {
 			return err
 		}
-		link, _ := os.Readlink(file) // nothing, for what is no link
+		link, _ := os.Readlink(file) // link is empty if the file is not a symbolic link.
 		header, err := tar.FileInfoHeader(info, link)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
@@ -50,15 +48,17 @@ func Pack(out io.Writer, source, name string) error {
 	return archive.Close()
 }
 
-// Unpack writes what an archive from anyone holds under name to target. It makes no symbolic link, and nothing outside target.
+// Unpack extracts the file or folder called name from an untrusted tar archive to target. It creates no symbolic links, and
+// writes nothing outside target. kubectl's own code is not used, because it follows links that already exist in the target, and
+// so can be made to write outside it.
 func Unpack(in io.Reader, name, target string, warn progress.Printf) error {
 	archive := tar.NewReader(in)
 	first, err := archive.Next()
 	if err != nil {
-		return fmt.Errorf("nothing came to copy: %w", err)
+		return fmt.Errorf("the container sent nothing to copy: %w", err)
 	}
 	if first.Typeflag == tar.TypeSymlink {
-		return fmt.Errorf("%s is a symbolic link: copy what it leads to", name)
+		return fmt.Errorf("%s is a symbolic link: copy its target instead", name)
 	}
 	folder, inside := filepath.Dir(target), filepath.Base(target)
 	if first.Typeflag == tar.TypeDir {
@@ -72,15 +72,15 @@ func Unpack(in io.Reader, name, target string, warn progress.Printf) error {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	place := func(entry string) (string, error) {
+	localPath := func(entry string) (string, error) {
 		rest, err := filepath.Rel(name, filepath.FromSlash(entry))
 		if err != nil || !filepath.IsLocal(rest) || (inside != "." && rest != ".") {
-			return "", fmt.Errorf("the container sent %q, which was not asked for", entry)
+			return "", fmt.Errorf("the container sent %q, which was not requested", entry)
 		}
 		return filepath.Join(inside, rest), nil
 	}
 	for header := first; err == nil; header, err = archive.Next() {
-		if err := unpack(root, header, archive, place, warn); err != nil {
+		if err := unpackEntry(root, header, archive, localPath, warn); err != nil {
 			return err
 		}
 	}
@@ -90,8 +90,8 @@ func Unpack(in io.Reader, name, target string, warn progress.Printf) error {
 	return err
 }
 
-func unpack(root *os.Root, header *tar.Header, content io.Reader, place func(string) (string, error), warn progress.Printf) error {
-	file, err := place(header.Name)
+func unpackEntry(root *os.Root, header *tar.Header, content io.Reader, localPath func(string) (string, error), warn progress.Printf) error {
+	file, err := localPath(header.Name)
 	if err != nil {
 		return err
 	}
@@ -99,23 +99,24 @@ func unpack(root *os.Root, header *tar.Header, content io.Reader, place func(str
 	case tar.TypeDir:
 		return root.MkdirAll(file, 0o755)
 	case tar.TypeLink:
-		original, err := place(header.Linkname)
+		original, err := localPath(header.Linkname)
 		if err != nil {
 			return err
 		}
-		_ = root.Remove(file) // Link says if it is still in the way
+		_ = root.Remove(file) // If the file could not be removed, Link reports the error.
 		return root.Link(original, file)
 	case tar.TypeReg, tar.TypeGNUSparse:
-		return replace(root, file, header.FileInfo().Mode().Perm()|0o600, content)
+		return replaceFile(root, file, header.FileInfo().Mode().Perm()|0o600, content)
 	}
 	warn("warning: skipping %s, which is neither a file nor a folder", header.Name)
 	return nil
 }
 
-// replace writes beside the file first. So it writes through no link, and a copy that breaks off loses nothing.
-func replace(root *os.Root, file string, mode fs.FileMode, content io.Reader) error {
+// replaceFile writes content to a temporary file, and then renames that to file. It therefore never writes through a link, and an
+// interrupted copy leaves the old file intact.
+func replaceFile(root *os.Root, file string, mode fs.FileMode, content io.Reader) error {
 	if info, err := root.Lstat(file); err == nil && info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0 {
-		return fmt.Errorf("%s is not a file", filepath.Join(root.Name(), file))
+		return fmt.Errorf("%s is not a regular file", filepath.Join(root.Name(), file))
 	}
 	partial := filepath.Join(filepath.Dir(file), ".seedbed-"+rand.Text())
 	out, err := root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)

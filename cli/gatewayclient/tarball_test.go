@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestAFolderComesBackAsItWas(t *testing.T) {
+func TestPackAndUnpackPreserveFolder(t *testing.T) {
 	g, source, target, archive := NewWithT(t), t.TempDir(), filepath.Join(t.TempDir(), "new"), &bytes.Buffer{}
 	g.Expect(errors.Join(os.MkdirAll(source+"/a/empty", 0o755), os.WriteFile(source+"/a/[x] y", []byte("text"), 0o700))).To(Succeed())
 	g.Expect(errors.Join(Pack(archive, source, "it"), Unpack(archive, "it", target, t.Errorf))).To(Succeed())
@@ -21,7 +21,7 @@ func TestAFolderComesBackAsItWas(t *testing.T) {
 	g.Expect(target + "/a/empty").To(BeADirectory())
 }
 
-func TestNothingIsWrittenOutsideTheTarget(t *testing.T) {
+func TestUnpackWritesNothingOutsideTarget(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		g, outside, archive := NewWithT(r), t.TempDir(), &bytes.Buffer{}
 		target := outside + "/target"
@@ -41,7 +41,7 @@ func TestNothingIsWrittenOutsideTheTarget(t *testing.T) {
 	})
 }
 
-func TestPackingAFoldersContentsLeavesTheFolderOut(t *testing.T) {
+func TestPackOfFolderContentsOmitsFolderItself(t *testing.T) {
 	g, source := NewWithT(t), t.TempDir()
 	g.Expect(os.WriteFile(filepath.Join(source, "file"), nil, 0o600)).To(Succeed())
 	var packed bytes.Buffer
@@ -49,7 +49,7 @@ func TestPackingAFoldersContentsLeavesTheFolderOut(t *testing.T) {
 	g.Expect(tar.NewReader(&packed).Next()).To(HaveField("Name", "file"))
 }
 
-// FuzzUnpack checks that no archive makes anything beside its target.
+// FuzzUnpack checks that no archive can create a file outside the target.
 func FuzzUnpack(f *testing.F) {
 	f.Add("tree/file", "tree/../../other", byte(tar.TypeLink))
 	f.Add("tree/../other", "", byte(tar.TypeReg))
@@ -59,7 +59,7 @@ func FuzzUnpack(f *testing.F) {
 		if errors.Join(archive.WriteHeader(&tar.Header{Name: "tree", Typeflag: tar.TypeDir}), archive.WriteHeader(&tar.Header{Name: name, Linkname: link, Typeflag: kind}), archive.Close()) != nil {
 			return
 		}
-		_ = Unpack(&packed, "tree", filepath.Join(parent, "target"), func(string, ...any) {}) // it may refuse the archive
+		_ = Unpack(&packed, "tree", filepath.Join(parent, "target"), func(string, ...any) {}) // Unpack may reject the archive.
 		NewWithT(t).Expect(os.ReadDir(parent)).To(ConsistOf(HaveField("Name()", "target")))
 	})
 }

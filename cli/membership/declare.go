@@ -1,4 +1,5 @@
-// Package membership joins a cluster to a fleet, by command or by token, and takes it out again.
+// Package membership adds clusters to a fleet and removes them, for "seedbed join", "seedbed token create" and "seedbed leave".
+// The credentials and join tokens themselves are in internal/credential.
 package membership
 
 import (
@@ -19,7 +20,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/install/crds"
 )
 
-// Declaration is what an admin says of a Seed. What it leaves empty, an existing Seed keeps.
+// Declaration holds the settings that an admin gives for a Seed. For a field that is empty, an existing Seed keeps its value.
 type Declaration struct {
 	Name        string
 	Labels      map[string]string
@@ -28,18 +29,21 @@ type Declaration struct {
 	Datacenters map[string]seedbed.Datacenter
 }
 
-// pendingSeed is a Seed as it will be once declared, with its Secret. Neither need exist yet.
+// pendingSeed is a Seed and its Secret that are about to be written to the hub. They may or may not exist yet.
 type pendingSeed struct {
-	hub    client.Client
-	fleet  *seedbed.Fleet
+	hub   client.Client
+	fleet *seedbed.Fleet
+	// stored is the Seed as it is on the hub. It has no UID if the Seed does not exist.
 	stored *seedbed.Seed
+	// seed is stored with the Declaration applied.
 	seed   *seedbed.Seed
 	secret *corev1.Secret
-	key    string
+	// key is the key of the kubeconfig in secret.
+	key string
 }
 
-// prepare reads and checks, and changes nothing.
-func prepare(ctx context.Context, hub client.Client, d Declaration) (*pendingSeed, error) {
+// prepareSeed reads the Seed and its Secret, and checks with a dry run that the Declaration can be applied. It changes nothing.
+func prepareSeed(ctx context.Context, hub client.Client, d Declaration) (*pendingSeed, error) {
 	fleet, err := readFleet(ctx, hub)
 	if err != nil {
 		return nil, err
@@ -54,9 +58,9 @@ func prepare(ctx context.Context, hub client.Client, d Declaration) (*pendingSee
 	ref := p.stored.Spec.Connection.KubeconfigSecretRef
 	switch {
 	case p.stored.DeletionTimestamp != nil:
-		return nil, fmt.Errorf(`the Seed %s is being deleted: finish that with "seedbed leave %[1]s"`, d.Name)
+		return nil, fmt.Errorf(`the Seed %s is being deleted: complete the deletion with "seedbed leave %[1]s"`, d.Name)
 	case ref == nil:
-		return nil, fmt.Errorf("the Seed %s is not reached by a kubeconfig", d.Name)
+		return nil, fmt.Errorf("the Seed %s is not connected through a kubeconfig", d.Name)
 	}
 
 	p.seed, p.key = p.stored.DeepCopy(), ref.Key
@@ -83,7 +87,8 @@ func (d Declaration) applyTo(seed *seedbed.Seed) {
 	}
 }
 
-// readSecret refuses a Secret that holds more than this Seed's kubeconfig, since joining replaces it whole.
+// readSecret reads the Seed's Secret. It rejects a Secret that is used for anything besides this Seed's kubeconfig, because
+// joining replaces the whole Secret.
 func (p *pendingSeed) readSecret(ctx context.Context, name string) error {
 	p.secret = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.fleet.Status.Namespace, Name: name}}
 	if err := p.hub.Get(ctx, client.ObjectKeyFromObject(p.secret), p.secret); client.IgnoreNotFound(err) != nil {
@@ -94,11 +99,11 @@ func (p *pendingSeed) readSecret(ctx context.Context, name string) error {
 		return err
 	}
 	if other != "" {
-		return fmt.Errorf("the Seed %s uses Secret %s too: give Seed %s a Secret of its own", other, name, p.seed.Name)
+		return fmt.Errorf("the Seed %s also uses Secret %s: give Seed %s a Secret of its own", other, name, p.seed.Name)
 	}
 	for key := range p.secret.Data {
 		if key != p.key {
-			return fmt.Errorf("the Secret %s also holds %q, which joining would erase: give Seed %s a Secret of its own", name, key, p.seed.Name)
+			return fmt.Errorf("the Secret %s also has the key %q, which joining would erase: give Seed %s a Secret of its own", name, key, p.seed.Name)
 		}
 	}
 	return nil
@@ -114,7 +119,8 @@ func (p *pendingSeed) writeSeed(ctx context.Context, hub client.Client) error {
 	return nil
 }
 
-// writeSecret is unconditional: the hub may have renewed the old credential meanwhile.
+// writeSecret creates or replaces the Secret. The update is unconditional, because the hub may have renewed the old credential
+// since the Secret was read.
 func (p *pendingSeed) writeSecret(ctx context.Context, secret *corev1.Secret) error {
 	secret.ResourceVersion = ""
 	if secret.UID == "" {
@@ -127,7 +133,7 @@ func readFleet(ctx context.Context, hub client.Reader) (*seedbed.Fleet, error) {
 	fleet := &seedbed.Fleet{}
 	err := hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet)
 	if crds.IsUnserved(err) || (err == nil && fleet.Status.Namespace == "") {
-		return nil, errors.New(`no hub has run in this cluster: run "seedbed install" there, or name the hub with --kubeconfig or --context`)
+		return nil, errors.New(`no hub has run in this cluster: run "seedbed install" there, or choose the hub with --kubeconfig or --context`)
 	}
 	return fleet, err
 }

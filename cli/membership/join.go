@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,44 +24,45 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
-// Join makes a cluster a Seed in one step, with an admin's access to both clusters.
-// The admin's credential for the spoke stays here: the hub gets one of its own.
+// Join adds a cluster to the fleet as a Seed in one step, using an admin's access to both clusters. The admin's credential for
+// the spoke stays on this machine, and the hub gets a credential of its own.
 type Join struct {
 	Declaration
 	Hub         client.Client
 	Spoke       client.Client
 	SpokeConfig *rest.Config
-	// Terms that are left empty come from the last join, or else from SpokeConfig.
-	Terms credential.Options
-	// Values are for the seedlet's chart.
+	// CredentialOptions configure the hub's credential for the spoke. An empty field is taken from the previous join, or else
+	// from SpokeConfig.
+	CredentialOptions credential.Options
+	// Values are the values for the seedlet's Helm chart.
 	Values          install.Values
 	AdoptNamespaces []string
-	Say             progress.Printf
+	Printf          progress.Printf
 }
 
-// Run returns once the Seed is Healthy. It is safe to repeat, and mends a lapsed credential.
+// Run joins the cluster, and returns when the Seed is Healthy. It is safe to run again, which replaces an expired credential.
 func (j *Join) Run(ctx context.Context) error {
-	if err := j.Terms.Validate(); err != nil {
+	if err := j.CredentialOptions.Validate(); err != nil {
 		return err
 	}
-	p, err := prepare(ctx, j.Hub, j.Declaration)
+	pending, err := prepareSeed(ctx, j.Hub, j.Declaration)
 	if err != nil {
 		return err
 	}
-	if err := j.checkSpoke(ctx, p); err != nil {
+	if err := j.checkSpoke(ctx, pending); err != nil {
 		return err
 	}
-	terms, err := j.terms(ctx, p)
+	options, err := j.credentialOptions(ctx, pending)
 	if err != nil {
 		return err
 	}
-	// The hub may be using a permanent token, which must outlive the proof of its successor.
-	wasPermanent := p.secret.Annotations[seedbed.RenewForAnnotation] == credential.Never
-	namespace, err := j.installSeedlet(ctx, terms.Permanent || wasPermanent)
+	// If the hub is using a permanent token, that token must stay valid until the new credential is known to work.
+	wasPermanent := pending.secret.Annotations[seedbed.RenewForAnnotation] == credential.Never
+	namespace, err := j.installSeedlet(ctx, options.Permanent || wasPermanent)
 	if err != nil {
 		return err
 	}
-	if err := j.reclaim(ctx); err != nil && !crds.IsUnserved(err) {
+	if err := j.removeFromFormerHubs(ctx); err != nil && !crds.IsUnserved(err) {
 		return err
 	}
 	for _, name := range j.AdoptNamespaces {
@@ -69,35 +71,36 @@ func (j *Join) Run(ctx context.Context) error {
 			return fmt.Errorf("adopt namespace %s: %w", name, err)
 		}
 	}
-	if err := j.connect(ctx, p, namespace, terms); err != nil || terms.Permanent || !wasPermanent {
+	if err := j.connect(ctx, pending, namespace, options); err != nil || options.Permanent || !wasPermanent {
 		return err
 	}
-	j.Say("Revoking the permanent token.")
+	j.Printf("Revoking the permanent token.")
 	_, err = j.installSeedlet(ctx, false)
 	return err
 }
 
-// terms fills in what the admin left out. An address is kept only if it has worked.
-func (j *Join) terms(ctx context.Context, p *pendingSeed) (terms credential.Options, err error) {
-	terms = j.Terms
-	if renewFor := p.secret.Annotations[seedbed.RenewForAnnotation]; len(p.secret.Data[p.key]) > 0 && terms.TTL == 0 && !terms.Permanent {
-		terms.TTL, _ = time.ParseDuration(renewFor)
-		terms.Permanent = renewFor == credential.Never
+// credentialOptions fills in the options that the admin left out. It reuses the previous join's server address only if the hub
+// has reached the spoke before.
+func (j *Join) credentialOptions(ctx context.Context, pending *pendingSeed) (options credential.Options, err error) {
+	options = j.CredentialOptions
+	if renewFor := pending.secret.Annotations[seedbed.RenewForAnnotation]; len(pending.secret.Data[pending.key]) > 0 && options.TTL == 0 && !options.Permanent {
+		options.TTL, _ = time.ParseDuration(renewFor)
+		options.Permanent = renewFor == credential.Never
 	}
-	if earlier, err := kubeconfig.Decode(p.secret.Data[p.key]); err == nil && terms.Server == "" && p.stored.Status.ClusterID != "" {
-		terms.Server = earlier.Cluster.Server
-		terms.TLSServerName, terms.ProxyURL = cmp.Or(terms.TLSServerName, earlier.Cluster.TLSServerName), cmp.Or(terms.ProxyURL, earlier.Cluster.ProxyURL)
+	if earlier, err := kubeconfig.Decode(pending.secret.Data[pending.key]); err == nil && options.Server == "" && pending.stored.Status.ClusterID != "" {
+		options.Server = earlier.Cluster.Server
+		options.TLSServerName, options.ProxyURL = cmp.Or(options.TLSServerName, earlier.Cluster.TLSServerName), cmp.Or(options.ProxyURL, earlier.Cluster.ProxyURL)
 	}
-	if terms.Server == "" {
-		terms.Server = credential.ServerForOthers(ctx, j.Spoke, j.SpokeConfig.Host)
-		terms.TLSServerName = cmp.Or(terms.TLSServerName, j.SpokeConfig.ServerName)
+	if options.Server == "" {
+		options.Server = credential.ServerForOthers(ctx, j.Spoke, j.SpokeConfig.Host)
+		options.TLSServerName = cmp.Or(options.TLSServerName, j.SpokeConfig.ServerName)
 	}
-	terms.CA, err = TrustedCA(ctx, j.Spoke, j.SpokeConfig)
-	return terms, err
+	options.CA, err = TrustedCA(ctx, j.Spoke, j.SpokeConfig)
+	return options, err
 }
 
-// TrustedCA returns what an admin's config trusts. If that skips verification, which
-// Seedbed's own connections never do, it returns the cluster's own authority.
+// TrustedCA returns the certificate authority that an admin's config trusts. Seedbed's own connections never skip TLS
+// verification, so if the config does, TrustedCA returns the cluster's root certificate authority instead.
 func TrustedCA(ctx context.Context, cluster client.Reader, config *rest.Config) ([]byte, error) {
 	if !config.Insecure {
 		return kubeconfig.CA(config)
@@ -107,32 +110,35 @@ func TrustedCA(ctx context.Context, cluster client.Reader, config *rest.Config) 
 	return []byte(root.Data["ca.crt"]), err
 }
 
-// installSeedlet returns the seedlet's namespace.
+// installSeedlet installs or upgrades the seedlet, unless another tool manages it. It returns the seedlet's namespace.
 func (j *Join) installSeedlet(ctx context.Context, permanentToken bool) (string, error) {
 	values := install.Merge(j.Values, install.Values{"credential": install.Values{"permanent": permanentToken}})
-	err := install.Seedlet.Install(ctx, j.Spoke, values, j.Say)
+	err := install.Seedlet.Install(ctx, j.Spoke, values, j.Printf)
 	if !errors.Is(err, install.ErrManagedElsewhere) {
 		return seedbed.SystemNamespace, err
 	}
 	if len(j.Values) > 0 {
 		return "", err
 	}
-	j.Say("The seedlet was installed by another tool, and is left as it is.")
+	j.Printf("The seedlet was installed by another tool, and is left as it is.")
 	deployment, err := install.Seedlet.Deployment(ctx, j.Spoke)
 	if deployment == nil {
 		return "", cmp.Or(err, errors.New("the seedlet has just been removed: try again"))
 	}
-	// Deleting the account is how a credential is revoked, and that tool's chart would make it again.
+	// An admin revokes the hub's credential by deleting this ServiceAccount, so it may be missing. It is created again as the
+	// other tool's chart would create it.
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
 		Namespace: deployment.Namespace, Name: credential.AccountName, Labels: deployment.Labels, Annotations: install.Ownership(deployment),
 	}}
 	return deployment.Namespace, client.IgnoreAlreadyExists(j.Spoke.Create(ctx, account))
 }
 
-func (j *Join) connect(ctx context.Context, p *pendingSeed, namespace string, terms credential.Options) error {
+// connect creates a credential on the spoke, stores it and the Seed on the hub, and waits until the hub has connected. If the hub
+// cannot use the new credential, connect restores a previous credential that worked.
+func (j *Join) connect(ctx context.Context, pending *pendingSeed, namespace string, options credential.Options) error {
 	var minted credential.Credential
-	err := progress.Await(ctx, j.Say, func(ctx context.Context) (_ string, err error) {
-		if minted, err = credential.Mint(ctx, j.Spoke, namespace, j.Name, terms); errors.Is(err, credential.ErrTokenPending) {
+	err := progress.Await(ctx, j.Printf, func(ctx context.Context) (_ string, err error) {
+		if minted, err = credential.Mint(ctx, j.Spoke, namespace, j.Name, options); errors.Is(err, credential.ErrTokenPending) {
 			return "the spoke to issue a permanent token", nil
 		}
 		return "", err
@@ -141,51 +147,111 @@ func (j *Join) connect(ctx context.Context, p *pendingSeed, namespace string, te
 		return err
 	}
 
-	j.Say("Giving the hub a credential for ServiceAccount %s/%s at %s.", namespace, credential.AccountName, terms.Server)
-	secret := p.secret.DeepCopy()
-	minted.StoreIn(secret, p.key)
-	if err := p.writeSecret(ctx, secret); err != nil {
+	j.Printf("Giving the hub a credential for ServiceAccount %s/%s at %s.", namespace, credential.AccountName, options.Server)
+	secret := pending.secret.DeepCopy()
+	minted.StoreIn(secret, pending.key)
+	if err := pending.writeSecret(ctx, secret); err != nil {
 		return err
 	}
-	if err := p.writeSeed(ctx, j.Hub); err != nil {
+	if err := pending.writeSeed(ctx, j.Hub); err != nil {
 		return err
 	}
-	err = progress.Await(ctx, j.Say, func(ctx context.Context) (string, error) { return j.verdict(ctx, secret, terms.Server) })
-	if errors.Is(err, errRefused) && seedstatus.Connected(p.stored) {
-		j.Say("Putting back the credential that worked.")
-		return errors.Join(err, p.writeSecret(ctx, p.secret))
+	err = progress.Await(ctx, j.Printf, func(ctx context.Context) (string, error) { return j.checkConnection(ctx, secret, options.Server) })
+	if errors.Is(err, errSpokeUnusable) && seedstatus.Connected(pending.stored) {
+		j.Printf("Restoring the previous credential, which worked.")
+		return errors.Join(err, pending.writeSecret(ctx, pending.secret))
 	}
 	return err
 }
 
-var errRefused = errors.New("the hub cannot use the spoke")
+var errSpokeUnusable = errors.New("the hub cannot use the spoke")
 
-// verdict ignores what the hub said of any earlier credential.
-func (j *Join) verdict(ctx context.Context, secret *corev1.Secret, server string) (awaited string, err error) {
+// checkConnection returns what the join is still waiting for, or an empty string when the Seed is Healthy. It ignores a status
+// that the hub wrote for an earlier credential.
+func (j *Join) checkConnection(ctx context.Context, secret *corev1.Secret, server string) (awaited string, err error) {
 	seed := &seedbed.Seed{}
 	if err := j.Hub.Get(ctx, client.ObjectKey{Name: j.Name}, seed); err != nil {
 		return "", err
 	}
-	order, unordered := resourceversion.CompareResourceVersion(seed.Status.Credential.SecretVersion, secret.ResourceVersion)
-	if unordered != nil || order < 0 || seed.Status.ObservedGeneration != seed.Generation {
-		return "the hub to contact the spoke", nil //nolint:nilerr // no version means no verdict yet
+	order, compareErr := resourceversion.CompareResourceVersion(seed.Status.Credential.SecretVersion, secret.ResourceVersion)
+	if compareErr != nil || order < 0 || seed.Status.ObservedGeneration != seed.Generation {
+		return "the hub to contact the spoke", nil //nolint:nilerr // A missing version means that the hub has not tried the credential yet.
 	}
-	return judge(seed, server)
+	return checkSeedConditions(seed, server)
 }
 
-func judge(seed *seedbed.Seed, server string) (awaited string, err error) {
+// checkSeedConditions looks at the Seed's first False condition. It returns an error if waiting cannot help, and otherwise what
+// to wait for.
+func checkSeedConditions(seed *seedbed.Seed, server string) (awaited string, err error) {
 	for _, conditionType := range seedstatus.ConditionTypes {
 		switch condition := seed.Status.Conditions[conditionType]; {
 		case condition.Status != metav1.ConditionFalse:
 		case condition.Reason == seedbed.ReasonProbeFailed, condition.Reason == seedbed.ReasonCertificateUntrusted:
-			return "", fmt.Errorf("%w at %s; --spoke-server, --tls-server-name and --proxy-url say how to reach it: %s", errRefused, server, condition.Message)
+			return "", fmt.Errorf("%w at %s; use --spoke-server, --tls-server-name or --proxy-url to tell the hub how to reach it: %s", errSpokeUnusable, server, condition.Message)
 		case !seedstatus.Connected(seed), condition.Reason == seedbed.ReasonSeedletIncompatible:
-			return "", fmt.Errorf("%w: %s", errRefused, condition.Message)
+			return "", fmt.Errorf("%w: %s", errSpokeUnusable, condition.Message)
 		case seed.Status.Conditions[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletMissing:
-			return "the hub to find the seedlet", nil // the condition's advice is to run this very command
+			return "the hub to find the seedlet", nil // The condition's own message would advise running "seedbed join".
 		default:
 			return "the seedlet: " + condition.Message, nil
 		}
 	}
 	return "", nil
+}
+
+// checkSpoke rejects a spoke that the hub would reject later. It runs before anything is changed.
+func (j *Join) checkSpoke(ctx context.Context, pending *pendingSeed) error {
+	id, err := clusterID(ctx, j.Spoke)
+	if err != nil {
+		return err
+	}
+	if knownID := seedstatus.ClusterID(pending.stored); knownID != "" && knownID != id {
+		return fmt.Errorf(`the Seed %s is already connected to another cluster: choose another name, or run "seedbed leave %[1]s" first`, j.Name)
+	}
+	if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, &seedbed.Fleet{}); err == nil {
+		return errors.New("the spoke's kubeconfig points to a hub's own cluster, which cannot be a Seed")
+	} else if !crds.IsUnserved(err) {
+		return err
+	}
+
+	seeds := &seedbed.SeedList{}
+	if err := j.Hub.List(ctx, seeds); err != nil {
+		return err
+	}
+	for _, other := range seeds.Items {
+		if other.Name != j.Name && other.Status.ClusterID == id {
+			return fmt.Errorf("this cluster is already Seed %s", other.Name)
+		}
+	}
+
+	seedlet := &seedbed.Seedlet{}
+	if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil && !crds.IsUnserved(err) {
+		return err
+	}
+	return credential.CheckFleet(seedlet, pending.fleet.Spec.ID)
+}
+
+// clusterID returns the UID of the namespace kube-system, which identifies a cluster.
+func clusterID(ctx context.Context, cluster client.Reader) (string, error) {
+	system := &corev1.Namespace{}
+	if err := cluster.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+		return "", fmt.Errorf("reach the spoke: %w", err)
+	}
+	return string(system.UID), nil
+}
+
+// removeFromFormerHubs removes this hub from the Seedlet's list of former hubs. That lets this hub take the spoke back from
+// another hub that has taken it over.
+func (j *Join) removeFromFormerHubs(ctx context.Context) error {
+	seedlet := &seedbed.Seedlet{}
+	if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil || len(seedlet.Spec.FormerHubs) == 0 {
+		return client.IgnoreNotFound(err)
+	}
+	hubID, err := clusterID(ctx, j.Hub)
+	if err != nil {
+		return err
+	}
+	before := client.MergeFrom(seedlet.DeepCopy())
+	seedlet.Spec.FormerHubs = slices.DeleteFunc(seedlet.Spec.FormerHubs, func(former string) bool { return former == hubID })
+	return j.Spoke.Patch(ctx, seedlet, before)
 }

@@ -20,23 +20,23 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Leave takes a Seed out of its fleet.
+// Leave removes a Seed from its fleet.
 type Leave struct {
 	Name string
-	// Mode is empty to wait for the Seed's workloads to be deleted.
+	// Mode says what happens to the Seed's workloads. If it is empty, the Seed stays until they have been deleted.
 	Mode seedbed.LeaveMode
 	Hub  client.Client
-	// Spoke, if set, has its seedlet removed as well.
-	Spoke client.Client
-	Say   progress.Printf
+	// Spoke is optional. If it is set, the seedlet is uninstalled from that cluster too.
+	Spoke  client.Client
+	Printf progress.Printf
 }
 
-// Run returns once the Seed is gone. Interrupted, it can be run again, with another mode too.
+// Run deletes the Seed, and returns when it is gone. After an interruption it can be run again, also with a different Mode.
 func (l *Leave) Run(ctx context.Context) error {
 	seed := &seedbed.Seed{}
 	err := l.Hub.Get(ctx, client.ObjectKey{Name: l.Name}, seed)
 	if apierrors.IsNotFound(err) && l.Spoke != nil {
-		return l.finishEarlierLeave(ctx)
+		return l.uninstallUnverifiedSpoke(ctx)
 	}
 	if err != nil {
 		return err
@@ -44,16 +44,17 @@ func (l *Leave) Run(ctx context.Context) error {
 	if err := l.checkSpoke(ctx, seed); err != nil {
 		return err
 	}
-	if err := l.begin(ctx, seed.DeepCopy()); err != nil {
+	if err := l.deleteSeed(ctx, seed.DeepCopy()); err != nil {
 		return err
 	}
-	if err := progress.Await(ctx, l.Say, l.awaited); err != nil {
+	if err := progress.Await(ctx, l.Printf, l.checkProgress); err != nil {
 		return err
 	}
-	l.Say("Seed %s has left the fleet.", l.Name)
-	return l.finish(ctx, seed)
+	l.Printf("Seed %s has left the fleet.", l.Name)
+	return l.cleanUpSpoke(ctx, seed)
 }
 
+// checkSpoke checks that Spoke is the Seed's cluster. With LeaveForce, it drops a Spoke that cannot be reached.
 func (l *Leave) checkSpoke(ctx context.Context, seed *seedbed.Seed) error {
 	if l.Spoke == nil {
 		return nil
@@ -61,16 +62,17 @@ func (l *Leave) checkSpoke(ctx context.Context, seed *seedbed.Seed) error {
 	id, err := clusterID(ctx, l.Spoke)
 	switch {
 	case err != nil && l.Mode == seedbed.LeaveForce:
-		l.Say("Going on without the spoke: cannot %v", err)
+		l.Printf("Continuing without the spoke: cannot %v", err)
 		l.Spoke = nil
 		return nil
 	case err == nil && seed.Status.ClusterID != "" && id != seed.Status.ClusterID:
-		return fmt.Errorf("the spoke's kubeconfig leads to a cluster that is not Seed %s", l.Name)
+		return fmt.Errorf("the spoke's kubeconfig points to a cluster that is not Seed %s", l.Name)
 	}
 	return err
 }
 
-func (l *Leave) begin(ctx context.Context, seed *seedbed.Seed) error {
+// deleteSeed records Mode in the Seed's annotation, and then deletes the Seed.
+func (l *Leave) deleteSeed(ctx context.Context, seed *seedbed.Seed) error {
 	before := client.MergeFrom(seed.DeepCopy())
 	delete(seed.Annotations, seedbed.LeaveAnnotation)
 	if l.Mode != "" {
@@ -82,7 +84,8 @@ func (l *Leave) begin(ctx context.Context, seed *seedbed.Seed) error {
 	return client.IgnoreNotFound(l.Hub.Delete(ctx, seed))
 }
 
-func (l *Leave) awaited(ctx context.Context) (string, error) {
+// checkProgress returns what the Seed's deletion is waiting for, or an empty string when the Seed is gone.
+func (l *Leave) checkProgress(ctx context.Context) (string, error) {
 	if err := l.Hub.Get(ctx, client.ObjectKey{Name: l.Name}, &seedbed.Seed{}); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
@@ -93,18 +96,19 @@ func (l *Leave) awaited(ctx context.Context) (string, error) {
 	if seedstatus.HubSilent(fleet, time.Now()) {
 		return "the hub, which is not running", nil
 	}
-	bound, err := l.workloads(ctx, false)
+	bound, err := l.describeWorkloads(ctx, false)
 	switch {
 	case len(bound) == 0 || l.Mode == seedbed.LeaveForce:
-		return "the hub to let the Seed go", err
+		return "the hub to remove the Seed", err
 	case l.Mode == seedbed.LeaveKeepWorkloads:
-		return fmt.Sprintf("the hub to let go of %s (one that is being deleted needs its spoke, or --force)", progress.Some(bound)), err
+		return fmt.Sprintf("the hub to stop managing %s (a workload that is being deleted needs a reachable spoke, or --force)", progress.Some(bound)), err
 	}
 	return fmt.Sprintf("the deletion of %s (--keep-workloads leaves them running, and --force gives up on a dead spoke)", progress.Some(bound)), err
 }
 
-// workloads names those that are bound to the Seed, or those that were left on it, each with the data that it holds there.
-func (l *Leave) workloads(ctx context.Context, left bool) (names []string, err error) {
+// describeWorkloads returns the name of each workload of the Seed, with the data that it has there. If left is true, it lists the
+// workloads that the hub has left behind on the spoke, and otherwise those that are still bound.
+func (l *Leave) describeWorkloads(ctx context.Context, left bool) (names []string, err error) {
 	for _, kind := range workload.Kinds() {
 		err := workload.Each(ctx, l.Hub, kind, func(w workload.Workload) {
 			if b, bound := binding.Of(w.Object()); bound && b.Left == left {
@@ -122,36 +126,37 @@ func (l *Leave) workloads(ctx context.Context, left bool) (names []string, err e
 	return names, nil
 }
 
-// finish removes the seedlet if it can, and says what stays.
-func (l *Leave) finish(ctx context.Context, seed *seedbed.Seed) error {
-	left, err := l.workloads(ctx, true)
+// cleanUpSpoke uninstalls the seedlet if that is possible, and otherwise tells the admin what remains on the spoke.
+func (l *Leave) cleanUpSpoke(ctx context.Context, seed *seedbed.Seed) error {
+	left, err := l.describeWorkloads(ctx, true)
 	if err != nil {
 		return err
 	}
 	if len(left) > 0 {
-		l.Say("These may still run on the spoke: %s. They will not be placed again, and deleting them on the hub will not stop them. "+
-			"If the cluster joins again as %s, the hub takes them back.", progress.Some(left), l.Name)
+		l.Printf("These workloads may still run on the spoke: %s. They will not be placed again, and deleting them on the hub will not stop them. "+
+			"If the cluster joins again as %s, the hub manages them again.", progress.Some(left), l.Name)
 	}
 	switch {
 	case l.Spoke != nil && len(left) == 0 && seed.Status.ClusterID == "":
-		return l.finishEarlierLeave(ctx)
+		return l.uninstallUnverifiedSpoke(ctx)
 	case l.Spoke != nil && len(left) == 0:
-		return install.Uninstall(ctx, l.Spoke, install.UninstallOptions{Force: true}, l.Say)
+		return install.Uninstall(ctx, l.Spoke, install.UninstallOptions{Force: true}, l.Printf)
 	case seed.Status.ClusterID == "":
 	case !seedstatus.Connected(seed):
-		l.Say(`The spoke was out of reach. It may still hold the seedlet, the hub's ServiceAccount, its namespaces, and workloads that were ` +
+		l.Printf(`The spoke was unreachable. It may still have the seedlet, the hub's ServiceAccount, its namespaces, and workloads that were ` +
 			`being deleted. If it comes back, delete its Sandboxes and run "seedbed uninstall --force" there.`)
 	default:
-		l.Say(`The seedlet and the hub's ServiceAccount are still on the spoke: "seedbed uninstall" with the spoke's kubeconfig removes them.`)
+		l.Printf(`The seedlet and the hub's ServiceAccount are still on the spoke. To remove them, run "seedbed uninstall" with the spoke's kubeconfig.`)
 	}
 	return nil
 }
 
-// finishEarlierLeave has no Seed to check the spoke against, so it takes only a
-// seedlet that is in no fleet, or that still names this fleet and this Seed.
-func (l *Leave) finishEarlierLeave(ctx context.Context) error {
+// uninstallUnverifiedSpoke uninstalls the seedlet when there is no cluster id to check the spoke against, for example because an
+// earlier run has deleted the Seed. It therefore removes only a seedlet that belongs to no fleet, or that still names this fleet
+// and this Seed.
+func (l *Leave) uninstallUnverifiedSpoke(ctx context.Context) error {
 	if hub, err := install.Hub.Deployment(ctx, l.Spoke); err != nil || hub != nil {
-		return cmp.Or(err, errors.New("the spoke's kubeconfig leads to a hub"))
+		return cmp.Or(err, errors.New("the spoke's kubeconfig points to a hub"))
 	}
 	fleet, err := readFleet(ctx, l.Hub)
 	if err != nil {
@@ -162,5 +167,5 @@ func (l *Leave) finishEarlierLeave(ctx context.Context) error {
 		return err
 	}
 	ours := seedlet.Spec.FleetID == fleet.Spec.ID && seedlet.Spec.Seed == l.Name
-	return install.Uninstall(ctx, l.Spoke, install.UninstallOptions{Force: ours}, l.Say)
+	return install.Uninstall(ctx, l.Spoke, install.UninstallOptions{Force: ours}, l.Printf)
 }

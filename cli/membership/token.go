@@ -15,42 +15,43 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
-// MaxTokenTTL keeps join tokens short-lived.
+// MaxTokenTTL is the longest lifetime of a join token.
 const MaxTokenTTL = 24 * time.Hour
 
-// CreateToken declares a Seed, and returns a token for it. Any earlier one stops working.
+// CreateToken creates or updates a Seed, and returns a join token for it. Any earlier token for that Seed stops working.
 func CreateToken(ctx context.Context, hub client.Client, d Declaration, address credential.HubAddress, ttl time.Duration) (*credential.Token, error) {
 	if ttl < credential.MinTTL || ttl > MaxTokenTTL {
-		return nil, fmt.Errorf("a join token lasts from %s to %s, not %s", credential.MinTTL, MaxTokenTTL, ttl)
+		return nil, fmt.Errorf("the lifetime of a join token must be from %s to %s, not %s", credential.MinTTL, MaxTokenTTL, ttl)
 	}
-	p, err := prepare(ctx, hub, d)
+	pending, err := prepareSeed(ctx, hub, d)
 	if err != nil {
 		return nil, err
 	}
-	if seedstatus.Connected(p.stored) {
+	if seedstatus.Connected(pending.stored) {
 		return nil, fmt.Errorf(`the Seed %s is already connected: choose another name, or run "seedbed leave %[1]s" first`, d.Name)
 	}
-	if p.secret.UID == "" { // the token may replace the Secret, but not create it
-		credential.Credential{RenewFor: credential.Never}.StoreIn(p.secret, p.key)
-		if err := p.writeSecret(ctx, p.secret); err != nil {
+	if pending.secret.UID == "" { // The token may update the Secret but not create it, so it is created here.
+		credential.Credential{RenewFor: credential.Never}.StoreIn(pending.secret, pending.key)
+		if err := pending.writeSecret(ctx, pending.secret); err != nil {
 			return nil, err
 		}
 	}
-	if err := p.writeSeed(ctx, hub); err != nil {
+	if err := pending.writeSeed(ctx, hub); err != nil {
 		return nil, err
 	}
 
-	account, err := createJoinAccount(ctx, hub, d.Name, p.secret)
+	account, err := createJoinAccount(ctx, hub, d.Name, pending.secret)
 	if err != nil {
 		return nil, err
 	}
 	granted, err := credential.RequestToken(ctx, hub, client.ObjectKeyFromObject(account), ttl)
 	return &credential.Token{
-		Seed: d.Name, FleetID: p.fleet.Spec.ID, Expires: granted.ExpirationTimestamp, Hub: address, Bearer: granted.Token,
-		Namespace: p.secret.Namespace, Secret: p.secret.Name, Key: p.key,
+		Seed: d.Name, FleetID: pending.fleet.Spec.ID, Expires: granted.ExpirationTimestamp, Hub: address, Bearer: granted.Token,
+		Namespace: pending.secret.Namespace, Secret: pending.secret.Name, Key: pending.key,
 	}, err
 }
 
+// createJoinAccount replaces the ServiceAccount of a Seed's join token, and permits it to update only the Seed's Secret.
 func createJoinAccount(ctx context.Context, hub client.Client, seed string, secret *corev1.Secret) (*corev1.ServiceAccount, error) {
 	if err := credential.RevokeJoinToken(ctx, hub, secret.Namespace, seed); err != nil {
 		return nil, err
@@ -59,12 +60,13 @@ func createJoinAccount(ctx context.Context, hub client.Client, seed string, secr
 	if err := hub.Create(ctx, account); err != nil {
 		return nil, err
 	}
-	// Named apart from an earlier token's, which garbage collection may not have taken yet.
+	// The name includes the ServiceAccount's UID, because the garbage collector may not have deleted an earlier token's Role and
+	// RoleBinding yet.
 	owned := metav1.ObjectMeta{
 		Namespace: account.Namespace, Name: account.Name + "-" + string(account.UID)[:8], Labels: map[string]string{seedbed.SeedLabel: seed},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: account.Name, UID: account.UID}},
 	}
-	// Not patch, whose reply would hold the Secret's data.
+	// The Role does not allow patch, because the response to a patch would reveal the Secret's data.
 	role := &rbacv1.Role{ObjectMeta: *owned.DeepCopy(), Rules: []rbacv1.PolicyRule{{
 		APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{secret.Name}, Verbs: []string{"update"},
 	}}}

@@ -1,4 +1,5 @@
-// Package follow keeps a table of objects current from a watch, and says when it cannot.
+// Package watchcache keeps a list of objects up to date with a watch. Unlike an informer, it reports when the list is stale.
+// "seedbed status --watch" and the dashboard use it.
 package watchcache
 
 import (
@@ -23,24 +24,24 @@ import (
 
 const listTimeout, retryInterval = time.Minute, 2 * time.Second
 
-// watchSeconds is short because an API server checks a caller's rights only when a watch starts.
+// watchSeconds is how long one watch lasts. It is short because the API server checks permissions only when a watch starts.
 const watchSeconds int64 = 20
 
-// ErrLoading is a table's state until its first list.
+// ErrLoading is the error that Rows returns until the first list has completed.
 var ErrLoading = errors.New("loading")
 
-// Source is what to watch.
+// Source says which objects to watch.
 type Source struct {
-	// Client must have no timeout, which would cut the watch.
+	// Client must not have a request timeout, because that would end the watch.
 	Client  client.WithWatch
 	List    client.ObjectList
 	Options []client.ListOption
 }
 
-// Table has a row for each object.
+// Table holds one row of type T for each watched object.
 type Table[T any] struct {
-	convert func(client.Object) T
-	changed func(row T, gone bool)
+	convert  func(client.Object) T
+	onChange func(row T, deleted bool)
 
 	mu     sync.Mutex
 	rows   map[client.ObjectKey]T
@@ -48,9 +49,10 @@ type Table[T any] struct {
 	err    error
 }
 
-// Start fills a table until ctx ends. changed, if not nil, hears of each change, and of every row after each list.
-func Start[T any](ctx context.Context, source Source, convert func(client.Object) T, changed func(row T, gone bool)) *Table[T] {
-	t := &Table[T]{convert: convert, changed: changed, rows: map[client.ObjectKey]T{}, err: ErrLoading}
+// Start returns a Table, and keeps it up to date until ctx is cancelled. convert turns an object into a row. If onChange is not
+// nil, it is called for each change, and for every row after each list.
+func Start[T any](ctx context.Context, source Source, convert func(client.Object) T, onChange func(row T, deleted bool)) *Table[T] {
+	t := &Table[T]{convert: convert, onChange: onChange, rows: map[client.ObjectKey]T{}, err: ErrLoading}
 	options := func(raw metav1.ListOptions) []client.ListOption {
 		return append([]client.ListOption{&client.ListOptions{Raw: &raw, Limit: raw.Limit, Continue: raw.Continue}}, source.Options...)
 	}
@@ -59,28 +61,29 @@ func Start[T any](ctx context.Context, source Source, convert func(client.Object
 			ctx, cancel := context.WithTimeout(ctx, listTimeout)
 			defer cancel()
 			list := source.List.DeepCopyObject().(client.ObjectList)
-			return list, t.fail(source.Client.List(ctx, list, options(raw)...))
+			return list, t.recordError(source.Client.List(ctx, list, options(raw)...))
 		},
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
 			raw.TimeoutSeconds = new(watchSeconds)
 			events, err := source.Client.Watch(ctx, source.List, options(raw)...)
-			return events, t.fail(err)
+			return events, t.recordError(err)
 		},
 	}}
-	// The reflector's own retries would back off to a minute, in silence.
+	// This loop does the retrying, because the reflector's own retries would silently back off to a minute.
 	go wait.UntilWithContext(klog.NewContext(ctx, logr.Discard()), func(ctx context.Context) {
-		_ = toolscache.NewReflector(watcher, nil, store[T]{t}, 0).ListAndWatchWithContext(ctx) // fail has noted it
+		_ = toolscache.NewReflector(watcher, nil, store[T]{t}, 0).ListAndWatchWithContext(ctx) // recordError has stored the error.
 	}, retryInterval)
 	return t
 }
 
-// listWatch has the reflector list first, so that each failure is seen once.
+// listWatch turns off streaming lists, so that the reflector starts with an ordinary list and each failure is seen only once.
 type listWatch struct{ *toolscache.ListWatch }
 
 func (listWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-// fail returns an error of a kind that the reflector does not retry.
-func (t *Table[T]) fail(err error) error {
+// recordError stores err for Rows to return. It returns a generic error in its place, because the reflector would retry some
+// kinds of error by itself.
+func (t *Table[T]) recordError(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -90,7 +93,8 @@ func (t *Table[T]) fail(err error) error {
 	return errors.New("the table is stale")
 }
 
-// Rows returns them by namespace and name, not to be modified. With an error, they are the last that were known.
+// Rows returns the rows, sorted by namespace and name. The caller must not modify them. If the error is not nil, the rows are the
+// last that were known.
 func (t *Table[T]) Rows() ([]T, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -104,7 +108,8 @@ func (t *Table[T]) Rows() ([]T, error) {
 	return t.sorted, t.err
 }
 
-// store is the reflector's side of a table. Only the reflector writes rows, so it reads them with no lock.
+// store is the interface through which the reflector updates a Table. Only the reflector writes rows, so store can read them
+// without the lock.
 type store[T any] struct{ *Table[T] }
 
 func (s store[T]) Add(obj any) error    { return s.Update(obj) }
@@ -112,14 +117,15 @@ func (s store[T]) Update(obj any) error { return s.put(obj.(client.Object), fals
 func (s store[T]) Delete(obj any) error { return s.put(obj.(client.Object), true) }
 func (s store[T]) Resync() error        { return nil }
 
-func (s store[T]) put(obj client.Object, gone bool) error {
+func (s store[T]) put(obj client.Object, deleted bool) error {
 	key, row := client.ObjectKeyFromObject(obj), s.convert(obj)
 	s.mu.Lock()
-	if s.rows[key], s.sorted = row, nil; gone {
+	s.rows[key], s.sorted = row, nil
+	if deleted {
 		delete(s.rows, key)
 	}
 	s.mu.Unlock()
-	s.tell(row, gone)
+	s.notify(row, deleted)
 	return nil
 }
 
@@ -128,21 +134,21 @@ func (s store[T]) Replace(objects []any, _ string) error {
 	for _, obj := range objects {
 		key := client.ObjectKeyFromObject(obj.(client.Object))
 		rows[key] = s.convert(obj.(client.Object))
-		s.tell(rows[key], false)
+		s.notify(rows[key], false)
 	}
 	s.mu.Lock()
 	s.rows, s.sorted, s.err = rows, nil, nil
 	s.mu.Unlock()
 	for key, row := range before {
-		if _, stays := rows[key]; !stays {
-			s.tell(row, true)
+		if _, exists := rows[key]; !exists {
+			s.notify(row, true)
 		}
 	}
 	return nil
 }
 
-func (s store[T]) tell(row T, gone bool) {
-	if s.changed != nil {
-		s.changed(row, gone)
+func (s store[T]) notify(row T, deleted bool) {
+	if s.onChange != nil {
+		s.onChange(row, deleted)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Go writes coverage counters when a process exits, but the specs end most processes with SIGKILL.
+// Go writes coverage counters when a process exits, but the end-to-end specs stop most processes with SIGKILL.
 // So the build for "make cover" also writes them twice a second, and keeps only the latest file.
 func init() {
 	dir := os.Getenv("GOCOVERDIR")

@@ -1,4 +1,4 @@
-// Command seedbed is the hub, the seedlet and the command line in one program.
+// Command seedbed is the command-line tool. The same program runs the hub and the seedlet.
 package main
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/seedbed-dev/seedbed/cli"
 )
 
-// optionalCommands are those that a build tag can leave out.
+// optionalCommands are the commands that a build tag can leave out.
 var optionalCommands []*cobra.Command
 
 func main() {

@@ -1,4 +1,4 @@
-// Command warden is the sidecar that freezes a Sandbox's Pod. It runs only in one.
+// Command warden is the sidecar that freezes and thaws a Sandbox's Pod. It works only inside such a Pod.
 package main
 
 import (

@@ -1,11 +1,11 @@
-// Keeps the page as the server would render it now.
+// This module keeps the page up to date with the HTML that the server sends as events.
 import { followLog } from "./log.js";
 
 const main = document.getElementById("main");
 const stopped = document.getElementById("stopped");
 let source;
 
-// morph changes only what differs, so that focus, selection and typed text stay.
+// morph updates only the nodes that differ, so that the focus, the selection and typed text are kept.
 function morph(shown, wanted) {
   const children = [...wanted.childNodes];
   children.forEach((next, i) => {
@@ -24,16 +24,16 @@ function morph(shown, wanted) {
 
 function show({ data }) {
   const wanted = document.createElement("template");
-  wanted.innerHTML = JSON.parse(data); // escaped by the server's templates
+  wanted.innerHTML = JSON.parse(data); // The server's templates have escaped all text in this HTML.
   const link = main.contains(document.activeElement) && document.activeElement.getAttribute("href");
   morph(main, wanted.content);
-  // Rows change places, and focus goes with its own.
+  // Rows can change their order, so the focus is moved back to the link that had it.
   if (link && document.activeElement.getAttribute("href") !== link) main.querySelector(`a[href="${CSS.escape(link)}"]`)?.focus({ preventScroll: true });
   stopped.hidden = true;
   followLog();
 }
 
-// A browser allows six connections to one host, so a hidden tab holds none.
+// connect opens the event stream. A hidden tab keeps no stream open, because a browser allows only six connections to one host.
 function connect() {
   source?.close();
   followLog();

@@ -1,11 +1,11 @@
-// Follows the log on a workload's page.
+// This module follows the log on a workload's page.
 const keptCharacters = 200_000;
 const retryMilliseconds = 10_000;
 let current;
 
-export function followLog(anew = false) {
+export function followLog(restart = false) {
   const section = document.hidden ? null : document.getElementById("log");
-  if (!anew && section === current?.section) return;
+  if (!restart && section === current?.section) return;
   current?.control.abort();
   current = { section, control: new AbortController() };
   if (section) follow(section, current.control.signal);
@@ -30,10 +30,10 @@ async function follow(section, signal) {
     pre.replaceChildren();
     for (let kept = 0, part; !(part = await reader.read()).done; ) {
       const atEnd = pre.scrollTop + pre.clientHeight >= pre.scrollHeight - 4;
-      pre.append(part.value); // unlike new text for the whole, this keeps a selection
+      pre.append(part.value); // Appending keeps the user's selection, which replacing the whole text would lose.
       for (kept += part.value.length; kept > keptCharacters && pre.firstChild !== pre.lastChild; pre.firstChild.remove()) kept -= pre.firstChild.length;
       pre.hidden = false;
-      status.textContent = "Following.";
+      status.textContent = "Following the log.";
       if (atEnd) pre.scrollTop = pre.scrollHeight;
     }
     status.textContent = "The log has ended.";

@@ -9,12 +9,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-func TestJoinPassesOnAllAdviceButToJoin(t *testing.T) {
+func TestJoinShowsConditionMessageUnlessItAdvisesToJoin(t *testing.T) {
 	for conditions, wanted := range map[string]string{
 		`ClusterInitialized: {status: "False", reason: CRDsMissing}, ResourcesReconciled: {status: "False", reason: SeedletMissing}`: "the hub to find the seedlet",
 		`ResourcesReconciled: {status: "False", reason: CRDsMissing, message: install its controller}`:                               "the seedlet: install its controller",
 	} {
 		seed := sandboxtest.Decode[seedbed.Seed](`{status: {conditions: {KubeconfigValid: {status: "True"}, Reachable: {status: "True"}, ` + conditions + `}}}`)
-		NewWithT(t).Expect(judge(seed, "")).To(Equal(wanted))
+		NewWithT(t).Expect(checkSeedConditions(seed, "")).To(Equal(wanted))
 	}
 }

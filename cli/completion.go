@@ -16,12 +16,13 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// completionTimeout keeps a hub that is down from hanging a shell.
+// completionTimeout keeps the user's shell from hanging when the hub is down.
 const completionTimeout = 3 * time.Second
 
-// names returns nothing for an error, which a shell has no place for.
-func (c cluster) names(cmd *cobra.Command, kind schema.GroupVersionResource, namespace, prefix string) (names []string) {
-	config, err := c.config()
+// listNames returns the names of the objects that start with prefix. On an error it returns no names, because shell completion
+// cannot show errors.
+func (c clusterFlags) listNames(cmd *cobra.Command, resource schema.GroupVersionResource, namespace, prefix string) (names []string) {
+	config, err := c.restConfig()
 	if err != nil {
 		return nil
 	}
@@ -30,7 +31,7 @@ func (c cluster) names(cmd *cobra.Command, kind schema.GroupVersionResource, nam
 	if err != nil {
 		return nil
 	}
-	list, err := hub.Resource(kind).Namespace(namespace).List(cmd.Context(), metav1.ListOptions{})
+	list, err := hub.Resource(resource).Namespace(namespace).List(cmd.Context(), metav1.ListOptions{})
 	if err != nil {
 		return nil
 	}
@@ -42,20 +43,20 @@ func (c cluster) names(cmd *cobra.Command, kind schema.GroupVersionResource, nam
 	return names
 }
 
-func (c cluster) completeWorkloads(kinds ...workload.Kind) cobra.CompletionFunc {
+func (c clusterFlags) completeWorkloads(kinds ...workload.Kind) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 		namespace, _, err := c.ToRawKubeConfigLoader().Namespace()
 		for _, kind := range kinds {
 			if err == nil && len(args) == 0 {
-				names = append(names, c.names(cmd, workload.GroupVersionResource(kind), namespace, prefix)...)
+				names = append(names, c.listNames(cmd, workload.GroupVersionResource(kind), namespace, prefix)...)
 			}
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-// completePaths leaves it to the shell to offer files if no workload fits.
-func (c cluster) completePaths(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+// completePaths completes the "NAME:" of a path in a workload. If no workload matches, the shell offers local files instead.
+func (c clusterFlags) completePaths(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	names, _ := c.completeWorkloads(workload.Kinds()...)(cmd, nil, prefix)
 	for i := range names {
 		names[i] += ":"
@@ -63,21 +64,21 @@ func (c cluster) completePaths(cmd *cobra.Command, _ []string, prefix string) ([
 	return names, cobra.ShellCompDirectiveNoSpace
 }
 
-func (c cluster) completeSeeds(cmd *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
+func (c clusterFlags) completeSeeds(cmd *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 	if len(args) == 0 {
-		names = c.names(cmd, seedbed.GroupVersion.WithResource("seeds"), "", prefix)
+		names = c.listNames(cmd, seedbed.GroupVersion.WithResource("seeds"), "", prefix)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (c cluster) completeFlags(cmd *cobra.Command) {
+func (c clusterFlags) registerFlagCompletions(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		file, _ := c.ToRawKubeConfigLoader().RawConfig()
 		return slices.Sorted(maps.Keys(file.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	}))
 	if c.Namespace != nil {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-			return c.names(cmd, corev1.SchemeGroupVersion.WithResource("namespaces"), "", prefix), cobra.ShellCompDirectiveNoFileComp
+			return c.listNames(cmd, corev1.SchemeGroupVersion.WithResource("namespaces"), "", prefix), cobra.ShellCompDirectiveNoFileComp
 		}))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestAListStandsForItsItems(t *testing.T) {
+func TestParseExpandsListIntoItems(t *testing.T) {
 	manifests, err := Parse("f", []byte("# exported\napiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: Secret}\n- {apiVersion: v1, kind: PodList, items: [{}]}"))
 	NewWithT(t).Expect(manifests, err).To(HaveExactElements(
 		And(HaveField("GetKind()", "Secret"), HaveField("Source", "f: line 2, item 1")),
@@ -14,7 +14,7 @@ func TestAListStandsForItsItems(t *testing.T) {
 	))
 }
 
-// FuzzParse checks that all that is read from a file is an object that can be sent.
+// FuzzParse checks that every object that Parse returns can be encoded and sent to an API server.
 func FuzzParse(f *testing.F) {
 	f.Add("apiVersion: v1\nkind: List\nitems: [{apiVersion: agents.kruise.io/v1alpha1, kind: Sandbox, metadata: {name: a, finalizers: [b], labels: {c: d}}}]")
 	f.Fuzz(func(t *testing.T, text string) {

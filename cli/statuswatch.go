@@ -25,24 +25,26 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// watcher prints each object that differs from what was last printed of it.
-type watcher struct {
+// changePrinter prints an object whenever its summary differs from the summary that was last printed for it.
+type changePrinter struct {
 	out io.Writer
-	// printer is nil for a line of text.
+	// printer prints whole objects, for -o. If it is nil, each change is printed as one line of text.
 	printer printers.ResourcePrinter
 
 	mu      sync.Mutex
 	printed map[types.UID]string
 }
 
-func watchStatus(cmd *cobra.Command, hub cluster, s *survey, printer printers.ResourcePrinter) error {
-	c, err := hub.watchingClient()
+// watchStatus prints every change after the status s, until the command is interrupted. It warns when the hub stops or cannot be
+// reached, and when it is back.
+func watchStatus(cmd *cobra.Command, hub clusterFlags, s *fleetStatus, printer printers.ResourcePrinter) error {
+	c, err := hub.watchClient()
 	if err != nil {
 		return err
 	}
-	w := &watcher{out: cmd.OutOrStdout(), printer: printer, printed: map[types.UID]string{}}
+	p := &changePrinter{out: cmd.OutOrStdout(), printer: printer, printed: map[types.UID]string{}}
 	for _, obj := range s.objects() {
-		w.printed[obj.GetUID()] = w.gist(obj)
+		p.printed[obj.GetUID()] = p.summarize(obj)
 	}
 	var sources []watchcache.Source
 	if s.seeds != nil {
@@ -56,13 +58,14 @@ func watchStatus(cmd *cobra.Command, hub cluster, s *survey, printer printers.Re
 	}
 	var tables []*watchcache.Table[client.Object]
 	for _, source := range sources {
-		tables = append(tables, watchcache.Start(cmd.Context(), source, presentable, w.print))
+		tables = append(tables, watchcache.Start(cmd.Context(), source, preparedForOutput, p.printChange))
 	}
-	leader, wasLost, wasStopped := &seedstatus.LeaderWatch{}, false, s.liveness == seedstatus.NotLeading
+	leader := &seedstatus.LeaderWatch{}
+	wasLost, wasStopped := false, s.liveness == seedstatus.NotLeading
 	wait.UntilWithContext(cmd.Context(), func(ctx context.Context) {
-		brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+		timeoutCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
-		liveness, err := leader.Look(brief, c, readFleet(brief, c), time.Now())
+		liveness, err := leader.Look(timeoutCtx, c, readFleetOrNil(timeoutCtx, c), time.Now())
 		for _, table := range tables {
 			if _, stale := table.Rows(); !errors.Is(stale, watchcache.ErrLoading) {
 				err = cmp.Or(stale, err)
@@ -72,11 +75,11 @@ func watchStatus(cmd *cobra.Command, hub cluster, s *survey, printer printers.Re
 		switch {
 		case ctx.Err() != nil:
 		case lost && !wasLost && apierrors.IsForbidden(err):
-			warn(cmd, "You may no longer watch this, so the present state is unknown: %v", err)
+			warn(cmd, "You no longer have permission to watch these objects, so their present state is unknown: %v", err)
 		case lost && !wasLost:
-			warn(cmd, "The hub is lost, and will be tried again: %v", err)
+			warn(cmd, "The connection to the hub is lost, and will be retried: %v", err)
 		case stopped && !wasStopped:
-			warnOfLiveness(cmd, liveness)
+			warnIfStatusStale(cmd, liveness)
 		case !lost && !stopped && (wasLost || wasStopped):
 			warn(cmd, "The hub is back.")
 		}
@@ -85,49 +88,52 @@ func watchStatus(cmd *cobra.Command, hub cluster, s *survey, printer printers.Re
 	return nil
 }
 
-func (w *watcher) gist(obj client.Object) string {
-	if w.printer != nil {
+// summarize returns a text that changes whenever the object should be printed again. Without -o, this is also the text that is
+// printed.
+func (p *changePrinter) summarize(obj client.Object) string {
+	if p.printer != nil {
 		return obj.GetResourceVersion()
 	}
 	if seed, ok := obj.(*seedbed.Seed); ok {
 		return text.Join(string(cmp.Or(seed.Status.Phase, "New")), seed.Status.Message)
 	}
-	kind := workload.KindOf(presentable(obj).GetObjectKind().GroupVersionKind().GroupKind())
+	kind := workload.KindOf(preparedForOutput(obj).GetObjectKind().GroupVersionKind().GroupKind())
 	if kind == nil {
 		return ""
 	}
-	status := workload.View(kind.Wrap(obj), true) // a hub that stops is told of once, and not for each workload
-	gist := status.Phase
+	// The hub is assumed to be running here. watchStatus reports a stopped hub once, and not once for each workload.
+	status := workload.View(kind.Wrap(obj), true)
+	summary := status.Phase
 	if seed := obj.GetLabels()[seedbed.SeedLabel]; seed != "" {
-		gist += " on " + seed
+		summary += " on " + seed
 	}
 	if ready := readiness(status); ready != "" {
-		gist += ", Ready=" + ready
+		summary += ", Ready=" + ready
 	}
-	return text.Join(gist, status.Message)
+	return text.Join(summary, status.Message)
 }
 
-func (w *watcher) print(obj client.Object, gone bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	gist := w.gist(obj)
+func (p *changePrinter) printChange(obj client.Object, deleted bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	summary := p.summarize(obj)
 	switch {
-	case gone:
-		gist = "Deleted"
-		delete(w.printed, obj.GetUID())
-	case gist == w.printed[obj.GetUID()]:
+	case deleted:
+		summary = "Deleted"
+		delete(p.printed, obj.GetUID())
+	case summary == p.printed[obj.GetUID()]:
 		return
 	default:
-		w.printed[obj.GetUID()] = gist
+		p.printed[obj.GetUID()] = summary
 	}
-	if w.printer != nil {
-		if gone {
+	if p.printer != nil {
+		if deleted {
 			obj = obj.DeepCopyObject().(client.Object)
 			obj.SetDeletionTimestamp(cmp.Or(obj.GetDeletionTimestamp(), new(metav1.Now())))
 			obj.SetFinalizers(nil)
 		}
-		_ = w.printer.PrintObj(obj, w.out) // a closed pipe ends the program
+		_ = p.printer.PrintObj(obj, p.out) // A closed pipe kills the program with SIGPIPE.
 		return
 	}
-	progress.To(w.out)("%s  %s %s  %s", time.Now().Format(time.TimeOnly), obj.GetObjectKind().GroupVersionKind().Kind, path.Join(obj.GetNamespace(), obj.GetName()), gist)
+	progress.To(p.out)("%s  %s %s  %s", time.Now().Format(time.TimeOnly), obj.GetObjectKind().GroupVersionKind().Kind, path.Join(obj.GetNamespace(), obj.GetName()), summary)
 }

@@ -17,36 +17,25 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/userfile"
 )
 
-// files are the manifests that -f names. They may hold any kind, so they stay unstructured.
-type files struct {
-	cluster cluster
-	cmd     *cobra.Command
-	names   []string
+// manifestFlags holds the files that -f names. The files may contain objects of any kind, so the objects stay unstructured.
+type manifestFlags struct {
+	cmd   *cobra.Command
+	names []string
 }
 
-func addFileFlags(cmd *cobra.Command) *files {
-	f := addOptionalFileFlags(cmd)
-	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
+func addManifestFlags(cmd *cobra.Command) *manifestFlags {
+	f := &manifestFlags{cmd: cmd}
+	cmd.Flags().StringArrayVarP(&f.names, "filename", "f", nil, `YAML or JSON file, folder of such files, or "-" for standard input; can be repeated`)
 	return f
 }
 
-func addOptionalFileFlags(cmd *cobra.Command) *files {
-	f := &files{cluster: addClusterFlags(cmd, namespaced)}
-	f.addFlag(cmd)
-	return f
-}
+func (f *manifestFlags) given() bool { return len(f.names) > 0 }
 
-func (f *files) addFlag(cmd *cobra.Command) {
-	f.cmd = cmd
-	cmd.Flags().StringArrayVarP(&f.names, "filename", "f", nil, `a YAML or JSON file, a folder of them, or "-" for standard input`)
-}
-
-func (f *files) given() bool { return len(f.names) > 0 }
-
-// parse returns every object or none, so that a mistake in one file changes nothing.
-func (f *files) parse() (manifests []manifest.Manifest, err error) {
+// parse returns the objects of all files, or none if any file has an error. A mistake in one file therefore changes nothing on
+// the hub.
+func (f *manifestFlags) parse() (manifests []manifest.Manifest, err error) {
 	for _, name := range f.names {
-		paths, err := expand(name)
+		paths, err := expandPath(name)
 		if err != nil {
 			return nil, err
 		}
@@ -55,28 +44,28 @@ func (f *files) parse() (manifests []manifest.Manifest, err error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
-			more, err := manifest.Parse(path, text)
+			parsed, err := manifest.Parse(path, text)
 			if err != nil {
 				return nil, err
 			}
-			manifests = append(manifests, more...)
+			manifests = append(manifests, parsed...)
 		}
 	}
 	if len(manifests) == 0 {
-		return nil, errors.New("the files hold no objects")
+		return nil, errors.New("the files contain no objects")
 	}
 	return manifests, nil
 }
 
 var errStdinTwice = errors.New(`"-" is given twice, and standard input can be read only once`)
 
-// expand lists a folder's YAML and JSON files.
-func expand(name string) (paths []string, err error) {
+// expandPath returns the YAML and JSON files in a folder. Any other path is returned as it is.
+func expandPath(name string) (paths []string, err error) {
 	if strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
-		return nil, fmt.Errorf("%s: download it first, or pipe it to -f -", name)
+		return nil, fmt.Errorf(`%s: URLs are not supported: download the file first, or pipe it to "-f -"`, name)
 	}
 	if info, err := os.Stat(name); name == userfile.Stdin || err != nil || !info.IsDir() {
-		return []string{name}, nil //nolint:nilerr // reading the file reports it
+		return []string{name}, nil //nolint:nilerr // The caller gets the error when it reads the file.
 	}
 	entries, err := os.ReadDir(name)
 	for _, entry := range entries {
@@ -87,17 +76,18 @@ func expand(name string) (paths []string, err error) {
 	return paths, err
 }
 
-// read also gives each object its namespace, by what the hub says of its kind.
-func (f *files) read() (client.Client, []*unstructured.Unstructured, error) {
+// read parses the files, and returns a hub client and the objects, ready to be sent. It asks the hub which kinds are namespaced,
+// and gives objects of those kinds the default namespace if they name none.
+func (f *manifestFlags) read(hub clusterFlags) (client.Client, []*unstructured.Unstructured, error) {
 	manifests, err := f.parse()
 	if err != nil {
 		return nil, nil, err
 	}
-	c, err := f.cluster.client()
+	c, err := hub.hubClient()
 	if err != nil {
 		return nil, nil, err
 	}
-	namespace, explicit, err := f.cluster.ToRawKubeConfigLoader().Namespace()
+	namespace, explicit, err := hub.ToRawKubeConfigLoader().Namespace()
 	if err != nil {
 		return nil, nil, err
 	}
