@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,24 +28,24 @@ import (
 )
 
 const (
-	// findTimeout is short, since a person may be waiting to hear that the spoke is down.
-	findTimeout = 5 * time.Second
-	maxPods     = 500
+	// listPodsTimeout is short, because a person may be waiting to learn that the spoke is down.
+	listPodsTimeout = 5 * time.Second
+	maxPods         = 500
 )
 
-// call is one request, and what is known of its workload.
+// call is one request to the gateway, together with what has been looked up about its workload.
 type call struct {
 	w           http.ResponseWriter
 	req         *http.Request
 	kind        workload.Kind
 	subresource string
 
-	now      time.Time
-	workload workload.Workload
-	binding  binding.Binding
-	level    psa.LevelVersion
-	spoke    *connection.RequestClient
-	pods     []corev1.Pod
+	now           time.Time
+	workload      workload.Workload
+	binding       binding.Binding
+	securityLevel psa.LevelVersion
+	spoke         *connection.RequestClient
+	pods          []corev1.Pod
 }
 
 func (g *Gateway) serve(c *call, sub subresource) error {
@@ -57,21 +58,21 @@ func (g *Gateway) serve(c *call, sub subresource) error {
 	if err := g.findSpoke(ctx, c); err != nil {
 		return err
 	}
-	if err := podaccess.Awake(c.workload, c.now); err != nil && sub.enters {
-		return c.refuse(http.StatusBadRequest, err)
+	if err := podaccess.Awake(c.workload, c.now); err != nil && sub.needsRunning {
+		return c.workloadError(http.StatusBadRequest, err)
 	}
-	release, free := g.open.take(c.binding.Seed, c.workload.Object().GetNamespace())
-	if !free {
-		return c.refuse(http.StatusTooManyRequests, fmt.Errorf("shares the limit of %d open calls from its namespace to Seed %s: close some", maxOpen, c.binding.Seed))
+	release, ok := g.limiter.acquire(c.binding.Seed, c.workload.Object().GetNamespace())
+	if !ok {
+		return c.workloadError(http.StatusTooManyRequests, fmt.Errorf("cannot be reached, because its namespace has reached the limit of %d open calls to Seed %s: close some of them", maxOpenCalls, c.binding.Seed))
 	}
 	defer release()
 	var err error
 	if c.pods, err = c.readPods(ctx); err != nil {
-		return c.blame(err)
+		return c.spokeError(err)
 	}
-	// A stream to a spoke that has gone silent would hang for as long as TCP lets it.
+	// Cancel the call if the Seed becomes unreachable. Otherwise a stream to a silent spoke would hang until TCP times out.
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if _, err := g.reachable(ctx, c); err != nil {
+		if _, err := g.reachableSeed(ctx, c); err != nil {
 			cancel()
 		}
 	}, time.Second)
@@ -87,14 +88,14 @@ func (g *Gateway) findWorkload(ctx context.Context, c *call) (err error) {
 		return err
 	}
 	if c.binding, err = podaccess.Placed(c.workload); err != nil {
-		return c.refuse(http.StatusBadRequest, err)
+		return c.workloadError(http.StatusBadRequest, err)
 	}
 	err = g.Hub.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace)
-	c.level = tenancy.LevelOf(namespace, psa.LevelBaseline)
+	c.securityLevel = tenancy.LevelOf(namespace, psa.LevelBaseline)
 	return err
 }
 
-func (g *Gateway) reachable(ctx context.Context, c *call) (*seedbed.Seed, error) {
+func (g *Gateway) reachableSeed(ctx context.Context, c *call) (*seedbed.Seed, error) {
 	seed := &seedbed.Seed{}
 	if err := g.Hub.Get(ctx, client.ObjectKey{Name: c.binding.Seed}, seed, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		seed = nil
@@ -102,78 +103,109 @@ func (g *Gateway) reachable(ctx context.Context, c *call) (*seedbed.Seed, error)
 		return nil, err
 	}
 	if access := seedstatus.AccessTo(c.binding.Seed, seed); access.Unreachable {
-		return nil, c.refuse(http.StatusServiceUnavailable, errors.New("cannot be reached: "+access.Doubt.Message))
+		return nil, c.workloadError(http.StatusServiceUnavailable, errors.New("cannot be reached: "+access.Doubt.Message))
 	}
 	return seed, nil
 }
 
 func (g *Gateway) findSpoke(ctx context.Context, c *call) error {
-	seed, err := g.reachable(ctx, c)
+	seed, err := g.reachableSeed(ctx, c)
 	if err != nil {
 		return err
 	}
 	ref, secret := seed.Spec.Connection.KubeconfigSecretRef, &corev1.Secret{}
 	if ref == nil {
-		return c.refuse(http.StatusNotImplemented, fmt.Errorf("is on Seed %s, to which the hub has no direct connection: what must be entered needs the seed selector %s=direct", seed.Name, seedbed.TransportLabel))
+		return c.workloadError(http.StatusNotImplemented, fmt.Errorf("is on Seed %s, to which the hub has no direct connection: to use exec, logs or port-forward, create the workload with the seed selector %s=direct", seed.Name, seedbed.TransportLabel))
 	}
 	if err = g.Hub.Get(ctx, client.ObjectKey{Namespace: g.Namespace, Name: ref.Name}, secret); err == nil {
 		c.spoke, err = connection.NewVisit(secret.Data[ref.Key])
 	}
-	return c.blame(err)
+	return c.spokeError(err)
 }
 
-// readPods goes by the binding's random id, so no Pod is reached by its name alone, nor on another cluster.
+// readPods lists the workload's Pods by the binding's random id. So a call can never reach a Pod merely because its name matches,
+// or reach a Pod on a different cluster.
 func (c *call) readPods(ctx context.Context) ([]corev1.Pod, error) {
-	ctx, cancel := context.WithTimeout(ctx, findTimeout)
+	ctx, cancel := context.WithTimeout(ctx, listPodsTimeout)
 	defer cancel()
 	key := client.ObjectKeyFromObject(c.workload.Object())
-	which := new(client.ListOptions).ApplyOptions(append(c.kind.Pods(key, c.binding.ID), client.Limit(maxPods)))
-	list, err := c.spoke.Core.Pods(key.Namespace).List(ctx, *which.AsListOptions())
+	options := new(client.ListOptions).ApplyOptions(append(c.kind.Pods(key, c.binding.ID), client.Limit(maxPods)))
+	list, err := c.spoke.Core.Pods(key.Namespace).List(ctx, *options.AsListOptions())
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Labels[seedbed.BindingIDLabel] != c.binding.ID }), nil
 }
 
-func (c *call) choose(wish podaccess.Selection) (*corev1.Pod, *corev1.Container, error) {
+func (c *call) choosePod(selection podaccess.Selection) (*corev1.Pod, *corev1.Container, error) {
 	if len(c.pods) == 0 {
-		return nil, nil, c.refuse(http.StatusBadRequest, podaccess.Podless(c.workload, c.now))
+		return nil, nil, c.workloadError(http.StatusBadRequest, podaccess.Podless(c.workload, c.now))
 	}
-	pod, container, err := podaccess.Choose(c.pods, wish)
-	if err == nil && (pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodPending && wish.Container == "") {
+	pod, container, err := podaccess.Choose(c.pods, selection)
+	if err == nil && (pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodPending && selection.Container == "") {
 		err = errors.New(text.Join("has not started yet", c.workload.Status().Message))
 	}
-	return pod, container, c.refuse(http.StatusBadRequest, err)
+	return pod, container, c.workloadError(http.StatusBadRequest, err)
 }
 
-// refuse makes a sentence of the workload's name and err, if there is one.
-func (c *call) refuse(code int32, err error) error {
+// workloadError returns an API error whose message is the workload's name followed by err. It returns nil if err is nil.
+func (c *call) workloadError(code int32, err error) error {
 	if err == nil {
 		return nil
 	}
-	subject := "What was asked for"
+	subject := "The requested object"
 	if c.workload != nil {
 		subject = workload.NameOf(c.kind, c.workload)
 	}
-	return status(code, "%s %v", subject, err)
+	return statusError(code, "%s %v", subject, err)
 }
 
-// blame words a failure on the way to the spoke. Only a bad request's message is passed
-// on, since others hold the addresses of the spoke and its nodes, or the hub's name there.
-func (c *call) blame(err error) error {
+// spokeError turns a failed call to the spoke into an error for the caller. Only the message of a bad request is passed on. Other
+// messages may reveal the addresses of the spoke and its nodes, or the hub's user name on the spoke.
+func (c *call) spokeError(err error) error {
 	seed := c.binding.Seed
 	switch {
 	case err == nil:
 		return nil
 	case apierrors.IsBadRequest(err), apierrors.IsInvalid(err):
-		return c.refuse(http.StatusBadRequest, fmt.Errorf("is on Seed %s, which says: %w", seed, err))
+		return c.workloadError(http.StatusBadRequest, fmt.Errorf("is on Seed %s, which says: %w", seed, err))
 	}
 	log.Log.WithName("gateway").Info("A call to a spoke failed", "seed", seed, "subresource", c.subresource, "error", text.Message(err.Error()))
 	cause := "did not answer"
 	if _, answered := errors.AsType[*apierrors.StatusError](err); apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
-		cause = `does not allow the hub this: its admin can run "seedbed join" again`
+		cause = `does not allow the hub to make this call: the spoke's admin can run "seedbed join" again`
 	} else if answered {
-		cause = "could not reach its Pod: the hub's log says why"
+		cause = "could not reach the Pod: the hub's log has the cause"
 	}
-	return c.refuse(http.StatusServiceUnavailable, fmt.Errorf("is on Seed %s, which %s", seed, cause))
+	return c.workloadError(http.StatusServiceUnavailable, fmt.Errorf("is on Seed %s, which %s", seed, cause))
+}
+
+// maxOpenCalls limits the open calls from one namespace to one Seed, so that neither a tenant nor a hung spoke can use up the
+// calls of others.
+const maxOpenCalls = 500
+
+// callLimiter counts open calls by Seed and namespace. The zero value is ready to use.
+type callLimiter struct {
+	mu   sync.Mutex
+	open map[[2]string]int
+}
+
+func (l *callLimiter) acquire(seed, namespace string) (release func(), ok bool) {
+	key := [2]string{seed, namespace}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open[key] >= maxOpenCalls {
+		return nil, false
+	}
+	if l.open == nil {
+		l.open = map[[2]string]int{}
+	}
+	l.open[key]++
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.open[key]--; l.open[key] == 0 {
+			delete(l.open, key)
+		}
+	}, true
 }

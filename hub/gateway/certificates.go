@@ -1,7 +1,3 @@
-// Package serving keeps the gateway's certificates, in the data of one Secret.
-//
-// Each is made a period before it is served, and trusted for a period after. So however late the hub's API
-// server or a replica hears of a change, the two agree.
 package gateway
 
 import (
@@ -13,12 +9,16 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-const period = 120 * 24 * time.Hour
+// rotationPeriod is how long each certificate is served.
+const rotationPeriod = 120 * 24 * time.Hour
 
-// The keys of the Secret, beside those that a TLS Secret has.
+// These keys of the Secret are in addition to the keys of a standard TLS Secret.
 const nextCert, nextKey, formerCert = "next.crt", "next.key", "former.crt"
 
-// Data is that of the Secret.
+// Data is the data of the Secret that holds the gateway's serving certificates.
+//
+// Each certificate is trusted for one rotationPeriod before it is served, and for one rotationPeriod afterwards. So the hub's API
+// server trusts every replica of the gateway, even if one of them sees a rotation late.
 type Data map[string][]byte
 
 // Pair returns the certificate to serve.
@@ -26,21 +26,21 @@ func (d Data) Pair() (tls.Certificate, error) {
 	return tls.X509KeyPair(d[corev1.TLSCertKey], d[corev1.TLSPrivateKeyKey])
 }
 
-// Bundle returns all that is to be trusted.
+// Bundle returns the certificates that the hub's API server must trust: the former, the current and the next.
 func (d Data) Bundle() []byte { return slices.Concat(d[formerCert], d[corev1.TLSCertKey], d[nextCert]) }
 
-// Renew returns the data that is right at that time, which is mostly d itself.
+// Renew rotates the certificates if that is due, and replaces them all if they are invalid or too old. Otherwise it returns d.
 func (d Data) Renew(host string, now time.Time) (_ Data, err error) {
-	_, damage := d.Pair()
-	next, nextDamage := tls.X509KeyPair(d[nextCert], d[nextKey])
+	_, currentErr := d.Pair()
+	next, nextErr := tls.X509KeyPair(d[nextCert], d[nextKey])
 	renewed := Data{formerCert: d[corev1.TLSCertKey], corev1.TLSCertKey: d[nextCert], corev1.TLSPrivateKeyKey: d[nextKey]}
 	switch {
-	case damage != nil, nextDamage != nil, next.Leaf.VerifyHostname(host) != nil, now.Sub(next.Leaf.NotBefore) > 2*period:
+	case currentErr != nil, nextErr != nil, next.Leaf.VerifyHostname(host) != nil, now.Sub(next.Leaf.NotBefore) > 2*rotationPeriod:
 		renewed = Data{}
 		if renewed[corev1.TLSCertKey], renewed[corev1.TLSPrivateKeyKey], err = generate(host); err != nil {
 			return nil, err
 		}
-	case now.Sub(next.Leaf.NotBefore) < period:
+	case now.Sub(next.Leaf.NotBefore) < rotationPeriod:
 		return d, nil
 	}
 	renewed[nextCert], renewed[nextKey], err = generate(host)
@@ -48,5 +48,5 @@ func (d Data) Renew(host string, now time.Time) (_ Data, err error) {
 }
 
 func generate(host string) (certificate, key []byte, err error) {
-	return cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{Host: host, MaxAge: 4 * period})
+	return cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{Host: host, MaxAge: 4 * rotationPeriod})
 }

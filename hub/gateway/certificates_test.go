@@ -23,13 +23,13 @@ func TestBothSidesOfARenewalTrustEachOther(t *testing.T) {
 		roots, err := cert.NewPoolFromBytes(truster.Bundle())
 		pair, pairErr := server.Pair()
 		g.Expect(errors.Join(err, pairErr)).To(Succeed())
-		_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, CurrentTime: now.Add(3 * period)})
+		_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, CurrentTime: now.Add(3 * rotationPeriod)})
 		return err
 	}
 	first := renew(Data{corev1.TLSCertKey: []byte("damaged")}, 0)
-	g.Expect(renew(first, period/2)).To(Equal(first))
-	second := renew(first, period)
+	g.Expect(renew(first, rotationPeriod/2)).To(Equal(first))
+	second := renew(first, rotationPeriod)
 	g.Expect(second[corev1.TLSCertKey]).NotTo(Equal(first[corev1.TLSCertKey]))
 	g.Expect(errors.Join(verify(first, second), verify(second, first))).To(Succeed())
-	g.Expect(verify(first, renew(first, 5*period))).NotTo(Succeed(), "after a long outage, all is new")
+	g.Expect(verify(first, renew(first, 5*rotationPeriod))).NotTo(Succeed(), "after a long outage, every certificate must be replaced")
 }

@@ -1,5 +1,7 @@
-// Package gateway is the aggregated API through which tenants enter workloads by name. Every
-// replica serves it, from the hub's cache and over connections of its own to the spokes.
+// Package gateway is the hub's aggregated API, which relays exec, attach, logs, port-forward and HTTP requests to a workload's
+// Pods. Every replica of the hub serves it, using the hub's cache and its own connections to the spokes.
+//
+// The client is cli/gatewayclient, internal/podaccess chooses the Pod, and controllers/hub/gatewaycert renews the certificates.
 package gateway
 
 import (
@@ -23,14 +25,14 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
-// drainTimeout is how long open streams may go on once the process is to stop. The chart's
-// terminationGracePeriodSeconds must be longer.
+// drainTimeout is how long open streams may continue after the process is told to stop. The chart's terminationGracePeriodSeconds
+// must be longer.
 const drainTimeout = 2 * time.Minute
 
-// Gateway is a manager.Runnable.
+// Gateway is the server of the aggregated API. It implements manager.Runnable.
 type Gateway struct {
 	Address string
-	// Namespace is the hub's own.
+	// Namespace is the namespace that the hub runs in.
 	Namespace string
 	FleetID   string
 	Config    *rest.Config
@@ -38,25 +40,25 @@ type Gateway struct {
 	Hub   client.Reader
 	Clock clock.PassiveClock
 
-	open slots
-	// calls counts the requests in progress. The server does not know of those that have switched protocols.
+	limiter callLimiter
+	// calls counts the requests in progress, because http.Server does not track requests that have switched protocols.
 	calls atomic.Int64
 }
 
 // NeedLeaderElection implements manager.LeaderElectionRunnable.
 func (*Gateway) NeedLeaderElection() bool { return false }
 
-// Start takes calls until ctx ends. Those that are open then go on: see Drain.
+// Start accepts calls until ctx is cancelled. Calls that are already open continue after that: see Drain.
 func (g *Gateway) Start(ctx context.Context) error {
-	guarded, err := guard(ctx, g.Config, g.routes())
+	handler, err := withAuth(ctx, g.Config, g.routes())
 	if err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", g.Address)
 	if err != nil {
-		return fmt.Errorf("the gateway: %w", err)
+		return fmt.Errorf("starting the gateway: %w", err)
 	}
-	return g.listen(ctx, listener, guarded)
+	return g.listen(ctx, listener, handler)
 }
 
 func (g *Gateway) listen(ctx context.Context, listener net.Listener, handler http.Handler) error {
@@ -65,30 +67,31 @@ func (g *Gateway) listen(ctx context.Context, listener net.Listener, handler htt
 		defer g.calls.Add(-1)
 		handler.ServeHTTP(w, req)
 	})
-	lasting := context.WithoutCancel(ctx)
+	streamCtx := context.WithoutCancel(ctx)
 	server := &http.Server{
 		Handler: counted, ReadHeaderTimeout: connection.CallTimeout, IdleTimeout: 90 * time.Second,
-		BaseContext: func(net.Listener) context.Context { return lasting },
+		BaseContext: func(net.Listener) context.Context { return streamCtx },
 		ErrorLog:    quietLog,
 		TLSConfig:   &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: tls.RequestClientCert, GetCertificate: g.certificate},
 	}
-	defer context.AfterFunc(ctx, func() { _ = server.Shutdown(lasting) })()
+	defer context.AfterFunc(ctx, func() { _ = server.Shutdown(streamCtx) })()
 	if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
-		return fmt.Errorf("the gateway: %w", err)
+		return fmt.Errorf("serving the gateway: %w", err)
 	}
 	return nil
 }
 
-// Drain waits until the open calls have ended, or for drainTimeout. It is called once the manager has
-// stopped, so that another replica already leads while this one sees its streams out.
+// Drain waits until the open calls have finished, or for at most drainTimeout. It is called after the manager has stopped, so
+// that another replica can already be the leader while this replica finishes its streams.
 func (g *Gateway) Drain(ctx context.Context) {
 	if open := g.calls.Load(); open > 0 {
 		log.Log.WithName("gateway").Info("Waiting for open streams to end", "streams", open, "atMost", drainTimeout)
 	}
-	// The first wait lets the last bytes of a call that has just ended be sent.
+	// The delay before the first check leaves time to send the last bytes of a call that has just finished. Calls that are still
+	// open after the timeout are cut off when the process exits.
 	_ = wait.PollUntilContextTimeout(context.WithoutCancel(ctx), 200*time.Millisecond, drainTimeout, false, func(context.Context) (bool, error) {
 		return g.calls.Load() == 0, nil
-	}) // the end of the process cuts those that remain
+	})
 }
 
 func (g *Gateway) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {

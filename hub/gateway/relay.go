@@ -26,56 +26,57 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
-// handshake lists the only headers that pass between a caller and a spoke's API server, either way.
-var handshake = []string{
+// upgradeHeaders lists the only headers that are relayed between a caller and a spoke's API server, in either direction.
+var upgradeHeaders = []string{
 	"Connection", "Upgrade", httpstream.HeaderProtocolVersion, httpstream.HeaderAcceptedProtocolVersions,
 	"Sec-Websocket-Key", "Sec-Websocket-Accept", "Sec-Websocket-Version", protocolHeader,
 }
 
 const protocolHeader = "Sec-Websocket-Protocol"
 
-func (c *call) wish() podaccess.Selection {
+func (c *call) selection() podaccess.Selection {
 	query := c.req.URL.Query()
 	return podaccess.Selection{Pod: query.Get(seedbed.AccessPodParameter), Container: query.Get("container"), Port: query.Get("ports")}
 }
 
-// exec serves attach as well.
+// exec serves both the exec and the attach subresource.
 func (c *call) exec() error {
-	pod, container, err := c.choose(c.wish())
+	pod, container, err := c.choosePod(c.selection())
 	if err != nil {
 		return err
 	}
-	if err := podaccess.Enterable(pod, container, c.level); err != nil {
-		return c.refuse(http.StatusForbidden, err)
+	if err := podaccess.Enterable(pod, container, c.securityLevel); err != nil {
+		return c.workloadError(http.StatusForbidden, err)
 	}
-	ctx, hangUp := context.WithCancel(c.req.Context())
-	defer hangUp()
+	ctx, closeStream := context.WithCancel(c.req.Context())
+	defer closeStream()
 	c.req = c.req.WithContext(ctx)
-	go hangUpAfterEnd(ctx, podaccess.InstanceOf(pod, container.Name), c.readPods, endCheckInterval, hangUp)
+	go closeAfterContainerExit(ctx, podaccess.InstanceOf(pod, container.Name), c.readPods, exitCheckInterval, closeStream)
 	return c.relay(pod, url.Values{"container": {container.Name}}, "command", "stdin", "stdout", "stderr", "tty")
 }
 
-// endCheckInterval is how often the container of an open exec or attach is looked at.
-const endCheckInterval = 20 * time.Second
+// exitCheckInterval is how often the gateway checks whether the container of an open exec or attach has exited.
+const exitCheckInterval = 20 * time.Second
 
-// hangUpAfterEnd ends a stream whose container has ended, which a container runtime may leave open for ever.
-// It waits one more interval first, so that the last output and the exit code have time to arrive.
-func hangUpAfterEnd(ctx context.Context, container podaccess.Instance, readPods func(context.Context) ([]corev1.Pod, error), interval time.Duration, hangUp func()) {
-	seenEnded := false
-	_ = wait.PollUntilContextCancel(ctx, interval, false, func(ctx context.Context) (bool, error) { // it fails only when the stream has ended
-		if seenEnded {
-			hangUp()
+// closeAfterContainerExit closes a stream once its container has exited, because a container runtime may leave the stream open
+// forever. It first waits one more interval, so that the last output and the exit code have time to arrive.
+func closeAfterContainerExit(ctx context.Context, container podaccess.Instance, readPods func(context.Context) ([]corev1.Pod, error), interval time.Duration, closeStream func()) {
+	exited := false
+	// The poll fails only if the stream has already been closed.
+	_ = wait.PollUntilContextCancel(ctx, interval, false, func(ctx context.Context) (bool, error) {
+		if exited {
+			closeStream()
 			return true, nil
 		}
 		if pods, err := readPods(ctx); err == nil {
-			seenEnded = container.In(pods).Over()
+			exited = container.In(pods).Over()
 		}
 		return false, nil
 	})
 }
 
 func (c *call) log() error {
-	pod, container, err := c.choose(c.wish())
+	pod, container, err := c.choosePod(c.selection())
 	if err != nil {
 		return err
 	}
@@ -83,18 +84,18 @@ func (c *call) log() error {
 }
 
 func (c *call) portForward() error {
-	pod, _, err := c.choose(c.wish())
+	pod, _, err := c.choosePod(c.selection())
 	if err != nil {
 		return err
 	}
 	return c.relay(pod, url.Values{}, "ports")
 }
 
-// relay joins the caller to the same subresource of a Pod, with the named ones of its parameters.
+// relay connects the caller to the same subresource of a Pod. Of the caller's query, only the named parameters are passed on.
 func (c *call) relay(pod *corev1.Pod, query url.Values, parameters ...string) error {
-	asked := c.req.URL.Query()
+	callerQuery := c.req.URL.Query()
 	for _, name := range parameters {
-		query[name] = asked[name]
+		query[name] = callerQuery[name]
 	}
 	var failure error
 	relay := &httputil.ReverseProxy{
@@ -105,10 +106,11 @@ func (c *call) relay(pod *corev1.Pod, query url.Values, parameters ...string) er
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 	}
 	relay.ServeHTTP(c.w, c.req)
-	return c.blame(failure)
+	return c.spokeError(failure)
 }
 
-// open calls a Pod's subresource. The deadline is for the start of the answer, which then lasts as long as ctx.
+// open calls a Pod's subresource on the spoke. The timeout applies only until the response starts. The response body then stays
+// open until ctx is cancelled.
 func (c *call) open(ctx context.Context, method string, pod *corev1.Pod, subresource string, query url.Values, header http.Header) (*http.Response, error) {
 	target := c.spoke.Core.RESTClient().Get().Namespace(c.workload.Object().GetNamespace()).Resource("pods").Name(pod.Name).SubResource(subresource).URL()
 	target.RawQuery = query.Encode()
@@ -118,26 +120,26 @@ func (c *call) open(ctx context.Context, method string, pod *corev1.Pod, subreso
 	if err != nil {
 		return nil, err
 	}
-	req.Header = handshakeOf(header)
+	req.Header = upgradeHeadersOf(header)
 	response, err := c.spoke.Streams.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
 	if code := response.StatusCode; code != http.StatusOK && code != http.StatusSwitchingProtocols {
 		defer func() { _ = response.Body.Close() }()
-		said := metav1.Status{}
-		_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&said) // the code alone will do
-		return nil, status(int32(code), "%s", cmp.Or(said.Message, response.Status))
+		spokeStatus := metav1.Status{}
+		_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&spokeStatus) // If the body is not a Status, the status code is enough.
+		return nil, statusError(int32(code), "%s", cmp.Or(spokeStatus.Message, response.Status))
 	}
-	response.Header, response.Trailer = handshakeOf(response.Header), nil
+	response.Header, response.Trailer = upgradeHeadersOf(response.Header), nil
 	response.Header.Set("Content-Type", "text/plain")
 	response.Header.Set("X-Content-Type-Options", "nosniff")
 	return response, nil
 }
 
-func handshakeOf(header http.Header) http.Header {
+func upgradeHeadersOf(header http.Header) http.Header {
 	kept := http.Header{}
-	for _, name := range handshake {
+	for _, name := range upgradeHeaders {
 		if values := header.Values(name); len(values) > 0 {
 			kept[name] = values
 		}
@@ -146,12 +148,13 @@ func handshakeOf(header http.Header) http.Header {
 	return kept
 }
 
-// dropTokenProtocol drops the token that a browser, which cannot set headers, sends as a WebSocket protocol.
+// dropTokenProtocol removes the bearer token that browsers send as a WebSocket subprotocol, since they cannot set headers.
 func dropTokenProtocol(header http.Header) {
 	protocols := slices.DeleteFunc(text.List(strings.Join(header.Values(protocolHeader), ",")), func(protocol string) bool {
 		return strings.HasPrefix(protocol, "base64url.bearer.authorization.k8s.io.")
 	})
-	if header.Del(protocolHeader); len(protocols) > 0 {
+	header.Del(protocolHeader)
+	if len(protocols) > 0 {
 		header.Set(protocolHeader, strings.Join(protocols, ","))
 	}
 }
@@ -160,5 +163,5 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
-// quietLog takes net/http's complaints about streams that break, which is how most end.
+// quietLog logs net/http's errors about broken streams at debug level, because that is how most streams end.
 var quietLog = slog.NewLogLogger(logr.ToSlogHandler(log.Log.WithName("gateway").V(1)), slog.LevelInfo)

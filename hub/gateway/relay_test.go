@@ -20,16 +20,16 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// relayed sends a request through the relay to a spoke that the test plays.
+// relayed sends a request through the relay to a fake spoke.
 func relayed(t *testing.T, req *http.Request, spoke http.HandlerFunc) (*httptest.ResponseRecorder, error) {
 	server := httptest.NewTLSServer(spoke)
 	defer server.Close()
-	visit, err := connection.NewVisit(fmt.Appendf(nil, `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
+	spokeClient, err := connection.NewVisit(fmt.Appendf(nil, `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
 users: [{name: a, user: {token: the-hubs}}], clusters: [{name: a, cluster: {server: %q, insecure-skip-tls-verify: true}}]}`, server.URL))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	recorder, box := httptest.NewRecorder(), &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "box"}}
 	c := &call{
-		w: recorder, req: req, kind: workload.Sandboxes, workload: workload.Sandboxes.Wrap(box), subresource: seedbed.AccessLog, spoke: visit,
+		w: recorder, req: req, kind: workload.Sandboxes, workload: workload.Sandboxes.Wrap(box), subresource: seedbed.AccessLog, spoke: spokeClient,
 		pods: *sandboxtest.Decode[[]corev1.Pod](`[{metadata: {name: box}, spec: {nodeName: n1, containers: [{name: main}]}}]`),
 	}
 	return recorder, c.log()
@@ -52,7 +52,7 @@ func TestNoCredentialPassesEitherWay(t *testing.T) {
 	g.Expect(answer.Header()).To(And(HaveKeyWithValue("Content-Type", ConsistOf("text/plain")), Not(HaveKey("Authorization"))))
 }
 
-func TestASpokesFailureIsTheGatewaysToWord(t *testing.T) {
+func TestGatewayRewordsSpokeErrors(t *testing.T) {
 	for code, wanted := range map[int]string{
 		http.StatusFound: "could not reach", http.StatusUnauthorized: "does not allow", http.StatusInternalServerError: "could not reach", http.StatusBadRequest: "says: node  [2J",
 	} {
@@ -64,11 +64,11 @@ func TestASpokesFailureIsTheGatewaysToWord(t *testing.T) {
 	}
 }
 
-func TestSlotsAreKeptApart(t *testing.T) {
-	g, s := NewWithT(t), &slots{}
-	free := func(seed, namespace string) bool { _, free := s.take(seed, namespace); return free }
-	release, _ := s.take("a", "team")
-	for range maxOpen - 1 {
+func TestCallLimitIsPerSeedAndNamespace(t *testing.T) {
+	g, limiter := NewWithT(t), &callLimiter{}
+	free := func(seed, namespace string) bool { _, free := limiter.acquire(seed, namespace); return free }
+	release, _ := limiter.acquire("a", "team")
+	for range maxOpenCalls - 1 {
 		g.Expect(free("a", "team")).To(BeTrue())
 	}
 	g.Expect([]bool{free("a", "team"), free("b", "team"), free("a", "other")}).To(Equal([]bool{false, true, true}))

@@ -19,21 +19,21 @@ import (
 
 var codecs = clientgoscheme.Codecs.WithoutConversion()
 
-// subresource is one way into a workload.
+// subresource describes one subresource that the gateway serves for every workload kind.
 type subresource struct {
-	// kind and verbs are for discovery.
+	// kind and verbs are published in API discovery.
 	kind  string
 	verbs metav1.Verbs
-	// enters means that the workload must be running, and switches that the call switches protocols.
-	enters, switches bool
-	serve            func(*call) error
+	// needsRunning means that the workload must be running. upgrades means that the call switches protocols.
+	needsRunning, upgrades bool
+	serve                  func(*call) error
 }
 
 var subresources = map[string]subresource{
-	seedbed.AccessExec:        {kind: "PodExecOptions", verbs: metav1.Verbs{"create", "get"}, enters: true, switches: true, serve: (*call).exec},
-	seedbed.AccessAttach:      {kind: "PodAttachOptions", verbs: metav1.Verbs{"create", "get"}, enters: true, switches: true, serve: (*call).exec},
-	seedbed.AccessPortForward: {kind: "PodPortForwardOptions", verbs: metav1.Verbs{"create", "get"}, enters: true, switches: true, serve: (*call).portForward},
-	seedbed.AccessProxy:       {kind: "PodProxyOptions", verbs: metav1.Verbs{"create", "delete", "get", "patch", "update"}, enters: true, serve: (*call).proxy},
+	seedbed.AccessExec:        {kind: "PodExecOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*call).exec},
+	seedbed.AccessAttach:      {kind: "PodAttachOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*call).exec},
+	seedbed.AccessPortForward: {kind: "PodPortForwardOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*call).portForward},
+	seedbed.AccessProxy:       {kind: "PodProxyOptions", verbs: metav1.Verbs{"create", "delete", "get", "patch", "update"}, needsRunning: true, serve: (*call).proxy},
 	seedbed.AccessLog:         {kind: "Pod", verbs: metav1.Verbs{"get"}, serve: (*call).log},
 	seedbed.AccessPods:        {kind: "PodList", verbs: metav1.Verbs{"get"}, serve: (*call).listPods},
 	seedbed.AccessEvents:      {kind: "EventList", verbs: metav1.Verbs{"get"}, serve: (*call).listEvents},
@@ -46,16 +46,14 @@ func (g *Gateway) routes() http.Handler {
 		for _, name := range slices.Sorted(maps.Keys(subresources)) {
 			sub, path := subresources[name], root+"/namespaces/{namespace}/"+kind.Resource()+"/{name}/"+name
 			discovery.APIResources = append(discovery.APIResources, metav1.APIResource{Name: kind.Resource() + "/" + name, Namespaced: true, Kind: sub.kind, Verbs: sub.verbs})
-			handler := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-				if err := g.serve(&call{w: w, req: req, kind: kind, subresource: name}, sub); err != nil {
-					fail(w, err)
-				}
+			handler := handlerFunc(func(w http.ResponseWriter, req *http.Request) error {
+				return g.serve(&call{w: w, req: req, kind: kind, subresource: name}, sub)
 			})
 			switch {
 			case name == seedbed.AccessProxy:
 				mux.Handle(path+"/{port}", handler)
 				mux.Handle(path+"/{port}/{path...}", handler)
-			case sub.switches:
+			case sub.upgrades:
 				mux.Handle("POST "+path, handler)
 				fallthrough
 			default:
@@ -64,28 +62,31 @@ func (g *Gateway) routes() http.Handler {
 		}
 	}
 	discovery.APIResources = append(discovery.APIResources, metav1.APIResource{Name: "seeds/" + seedbed.AccessCopies, Kind: "List", Verbs: metav1.Verbs{"get"}})
-	mux.HandleFunc("GET "+root+"/seeds/{name}/"+seedbed.AccessCopies, func(w http.ResponseWriter, req *http.Request) {
-		if err := g.listCopies(w, req); err != nil {
-			fail(w, err)
-		}
-	})
+	mux.Handle("GET "+root+"/seeds/{name}/"+seedbed.AccessCopies, handlerFunc(g.listCopies))
 	mux.HandleFunc("GET "+root, func(w http.ResponseWriter, _ *http.Request) {
 		responsewriters.WriteRawJSON(http.StatusOK, discovery, w)
 	})
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		fail(w, status(http.StatusNotFound, "the gateway serves %s/namespaces/NAMESPACE/KINDS/NAME/ with exec, attach, portforward, log, pods, events or proxy/PORT/PATH", root))
-	})
+	mux.Handle("/", handlerFunc(func(http.ResponseWriter, *http.Request) error {
+		return statusError(http.StatusNotFound, "the gateway serves %s/namespaces/NAMESPACE/KINDS/NAME/ followed by exec, attach, portforward, log, pods, events or proxy/PORT/PATH", root)
+	}))
 	return mux
 }
 
-func status(code int32, format string, args ...any) error {
+// statusError returns an API error whose message is clipped and safe to print, since it may quote a spoke.
+func statusError(code int32, format string, args ...any) error {
 	err := apierrors.NewGenericServerResponse(int(code), "", schema.GroupResource{}, "", "", 0, false)
 	err.ErrStatus.Message = text.Printable(text.Message(fmt.Sprintf(format, args...)))
 	return err
 }
 
-// fail answers in JSON whatever was asked for, as a browser or a WebSocket asks for neither that nor Protobuf.
-func fail(w http.ResponseWriter, err error) {
-	failure := responsewriters.ErrorToAPIStatus(err)
-	responsewriters.WriteRawJSON(int(failure.Code), failure, w)
+// handlerFunc is an http.Handler that can return an error.
+type handlerFunc func(http.ResponseWriter, *http.Request) error
+
+// ServeHTTP writes an error as a Status in JSON, regardless of the Accept header, because browsers and WebSocket clients ask for
+// neither JSON nor Protobuf.
+func (f handlerFunc) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	if err := f(w, req); err != nil {
+		failure := responsewriters.ErrorToAPIStatus(err)
+		responsewriters.WriteRawJSON(int(failure.Code), failure, w)
+	}
 }

@@ -26,7 +26,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-// behindAggregator serves a workload's handler through the gateway's proxy, and that through the proxy that an API server uses for an aggregated API.
+// behindAggregator serves a workload's handler behind the gateway's proxy, which is in turn behind the proxy that an API server
+// uses for an aggregated API. It returns the URL to call.
 func behindAggregator(t *testing.T, workload http.HandlerFunc) string {
 	pod, mux := httptest.NewServer(workload), http.NewServeMux()
 	mux.HandleFunc("/proxy/{port}/{path...}", func(w http.ResponseWriter, req *http.Request) {
@@ -80,7 +81,7 @@ func TestProxyPassesPagesAndTargetsUnchanged(t *testing.T) {
 	g.Expect(fetch(t, root+"/", http.Header{seedbed.AccessTargetHeader: {"no-path"}})).To(HaveHTTPBody(ContainSubstring("must be an escaped path")))
 }
 
-func TestAStoppingGatewayLetsAnOpenStreamEnd(t *testing.T) {
+func TestStoppingGatewayLetsAnOpenStreamFinish(t *testing.T) {
 	g := NewWithT(t)
 	certificates, err := Data{}.Renew("localhost", time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
@@ -113,18 +114,18 @@ func TestAStoppingGatewayLetsAnOpenStreamEnd(t *testing.T) {
 	g.Eventually(drained).WithTimeout(time.Minute).Should(BeClosed())
 }
 
-func TestAStreamIsEndedOnlyAfterItsContainer(t *testing.T) {
+func TestStreamIsClosedOnlyAfterItsContainerExits(t *testing.T) {
 	running := sandboxtest.Decode[corev1.Pod](`{status: {containerStatuses: [{name: main, state: {running: {}}}]}}`)
 	restarted := sandboxtest.Decode[corev1.Pod](`{status: {containerStatuses: [{name: main, restartCount: 1, state: {running: {}}}]}}`)
-	looks, looksAtHangUp := 0, 0
-	hangUpAfterEnd(t.Context(), podaccess.InstanceOf(running, "main"), func(context.Context) ([]corev1.Pod, error) {
-		switch looks++; looks {
+	checks, checksAtClose := 0, 0
+	closeAfterContainerExit(t.Context(), podaccess.InstanceOf(running, "main"), func(context.Context) ([]corev1.Pod, error) {
+		switch checks++; checks {
 		case 1:
 			return []corev1.Pod{*running}, nil
 		case 2:
-			return nil, errors.New("an error is no end")
+			return nil, errors.New("a failed check must not count as an exit")
 		}
 		return []corev1.Pod{*restarted}, nil
-	}, time.Microsecond, func() { looksAtHangUp = looks })
-	NewWithT(t).Expect(looksAtHangUp).To(Equal(3))
+	}, time.Microsecond, func() { checksAtClose = checks })
+	NewWithT(t).Expect(checksAtClose).To(Equal(3))
 }

@@ -1,4 +1,5 @@
-// Package metrics describes the fleet to Prometheus. Only the leader does, so that sums need no care.
+// Package metrics defines the hub's Prometheus metrics. Only the leader exports them, so a sum over all replicas counts nothing
+// twice. The help texts are published as reference documentation, so each must make sense on its own.
 package metrics
 
 import (
@@ -21,33 +22,35 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	seedInfo      = describe("seed_info", "Always 1.", "seed", "location", "country", "seedlet_version", "kubernetes_version")
-	seedPhase     = describe("seed_phase", "1 for the Seed's phase, and 0 for the others.", "seed", "phase")
-	seedCondition = describe("seed_condition", "1 for the status of each of the Seed's conditions, and 0 for the others.", "seed", "condition", "status")
-	seedCapacity  = describe("seed_capacity", "What the Seed's nodes offer, in cores, bytes or pieces.", "seed", "resource")
-	seedUsed      = describe("seed_used", "What of that the fleet's workloads request.", "seed", "resource")
-	seedFree      = describe("seed_free", "What of it is left after those and the spoke's other Pods.", "seed", "resource")
-	seedWorkloads = describe("seed_workloads", "The workloads that are bound to the Seed.", "seed", "kind", "phase")
-	seedExpiry    = describe("seed_credential_expiry_timestamp_seconds", "When the hub's credential for a Seed expires. There is no series for one that does not.", "seed")
-	seedExpiring  = describe("seed_credential_expiring", "1 if that credential is in the last quarter of its life, and so has missed its renewal.", "seed")
-	seedOrphans   = describe("seed_orphans", "The copies on the spoke that the hub has no record of.", "seed")
-	spokeErrors   = describe("spoke_errors_total", "Calls to the spoke that failed.", "seed", "cause")
+	seedInfo      = describe("seed_info", "Information about a Seed, in the labels: its location, its country, and the versions of its seedlet and of Kubernetes. The value is always 1.", "seed", "location", "country", "seedlet_version", "kubernetes_version")
+	seedPhase     = describe("seed_phase", "The phase of a Seed. The value is 1 for the current phase, and 0 for each other phase.", "seed", "phase")
+	seedCondition = describe("seed_condition", "The status of each condition of a Seed. The value is 1 for the current status (true, false or unknown), and 0 for the other two.", "seed", "condition", "status")
+	seedCapacity  = describe("seed_capacity", "The total amount of a resource that a Seed offers, in cores for cpu, in bytes for memory and storage, and otherwise as a count. Absent while the Seed is unreachable or its status is stale.", "seed", "resource")
+	seedUsed      = describe("seed_used", "The amount of a resource that is allocated to the fleet's workloads on a Seed, in cores for cpu, in bytes for memory and storage, and otherwise as a count.", "seed", "resource")
+	seedFree      = describe("seed_free", "The amount of a resource on a Seed that neither the fleet's workloads nor the spoke's other Pods request, in cores for cpu, in bytes for memory and storage, and otherwise as a count. Absent while the Seed is unreachable or its status is stale.", "seed", "resource")
+	seedWorkloads = describe("seed_workloads", "The number of workloads that are bound to a Seed, by kind and phase.", "seed", "kind", "phase")
+	seedExpiry    = describe("seed_credential_expiry_timestamp_seconds", "The Unix time at which the hub's credential for a Seed expires. Absent if the credential never expires.", "seed")
+	seedExpiring  = describe("seed_credential_expiring", "1 if the hub's credential for a Seed is in the last quarter of its lifetime, which means that it was not renewed in time. Otherwise 0.", "seed")
+	seedOrphans   = describe("seed_orphans", "The number of orphans on a Seed: copies on its spoke that belong to no workload on the hub. Absent while the Seed is unreachable or its status is stale.", "seed")
+	spokeErrors   = describe("spoke_errors_total", "The number of failed calls from the hub to a Seed's spoke, including probes, by cause: unanswered, denied, invalid, throttled or server.", "seed", "cause")
 
-	fleetInfo      = describe("fleet_info", "Always 1.", "fleet", "hub_version")
-	fleetHeartbeat = describe("fleet_heartbeat_timestamp_seconds", "When the hub last wrote that it is alive.")
-	fleetWorkloads = describe("fleet_workloads", "All workloads, bound or not.", "kind", "phase")
-	failoverHeld   = describe("fleet_failover_held", "1 while more than half the Seeds are out of reach.")
-	fleetWaiting   = describe("fleet_waiting_workloads", "The workloads that are held up, by the reason in their condition.", "reason")
+	fleetInfo      = describe("fleet_info", "Information about the fleet, in the labels: its id and the version of the hub. The value is always 1.", "fleet", "hub_version")
+	fleetHeartbeat = describe("fleet_heartbeat_timestamp_seconds", "The Unix time at which the hub last wrote its heartbeat to the status of the Fleet.")
+	fleetWorkloads = describe("fleet_workloads", "The number of workloads on the hub, whether or not they are bound to a Seed, by kind and phase.", "kind", "phase")
+	failoverHeld   = describe("fleet_failover_held", "1 while the hub starts no failover because more than half of the Seeds are unreachable. Otherwise 0.")
+	fleetWaiting   = describe("fleet_waiting_workloads", "The number of unfinished workloads that are blocked, by the reason of the condition that blocks them.", "reason")
 )
 
-// Fleet is a prometheus.Collector that reads stored status at each scrape, so a removed Seed leaves no series.
+// Fleet is a prometheus.Collector for the Fleet and its Seeds. It reads their status at each scrape, so a deleted Seed leaves no
+// series behind.
 type Fleet struct {
 	// Hub is the hub's cache.
-	Hub      client.Reader
+	Hub client.Reader
+	// Failures returns the number of failed calls to a Seed's spoke, by cause.
 	Failures func(seed string) map[string]uint64
 }
 
-// Describe sends nothing, which tells the registry that the series come and go.
+// Describe sends nothing. That makes this an unchecked collector, whose series may come and go.
 func (Fleet) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
@@ -57,7 +60,7 @@ func (f Fleet) Collect(out chan<- prometheus.Metric) {
 	seeds, fleet := &seedbed.SeedList{}, &seedbed.Fleet{}
 	err := errors.Join(f.Hub.List(ctx, seeds, client.UnsafeDisableDeepCopy), f.Hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet))
 	if err != nil {
-		return // the alert on a silent hub covers it
+		return // The missing series trigger the alert for a silent hub.
 	}
 	scrape(out).fleet(fleet)
 	for i := range seeds.Items {
@@ -69,9 +72,10 @@ func (f Fleet) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
+// scrape is the output channel of one Collect call.
 type scrape chan<- prometheus.Metric
 
-// gauge cannot fail on a label, as all have come through JSON, and so are UTF-8.
+// gauge sends one sample. It cannot panic on a label value, because all values were decoded from JSON and so are valid UTF-8.
 func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
 	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 }
@@ -113,7 +117,7 @@ func (s scrape) seed(seed *seedbed.Seed) {
 			s.flag(seedCondition, condition.Status == value, name, string(conditionType), strings.ToLower(string(value)))
 		}
 	}
-	// What only the spoke can tell has no series while the spoke is out of sight.
+	// Values that only the spoke can report have no series while the Seed's status cannot be trusted.
 	amounts := map[*prometheus.Desc]corev1.ResourceList{seedUsed: status.Used}
 	if seedstatus.AccessTo(name, seed).Doubt.Reason == "" {
 		amounts[seedCapacity], amounts[seedFree] = status.Capacity, status.Free

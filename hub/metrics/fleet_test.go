@@ -10,7 +10,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-func TestASeedThatIsOutOfReachHasNoSeriesForWhatOnlyItsSpokeKnows(t *testing.T) {
+func TestUnreachableSeedHasNoSeriesThatDependOnItsSpoke(t *testing.T) {
 	seriesOf := func(reachable string) (all []*prometheus.Desc) {
 		out := make(chan prometheus.Metric, 100)
 		scrape(out).seed(sandboxtest.Decode[seedbed.Seed](`{status: {capacity: {cpu: "4"}, conditions: {Reachable: {status: "` + reachable + `"}}}}`))

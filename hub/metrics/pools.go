@@ -13,40 +13,44 @@ import (
 )
 
 var (
-	poolWanted    = describe("pool_wanted_sandboxes", "The SandboxSet's spec.replicas.", "namespace", "pool")
-	poolAvailable = describe("pool_available_sandboxes", "Its members that a claim can take now.", "namespace", "pool")
-	poolClaims    = describe("pool_claims_total", "Claims that the stock covered on arrival (hit), and those that it did not (miss).", "namespace", "pool", "result")
+	poolWanted    = describe("pool_wanted_sandboxes", "The number of unclaimed members that a pool should have, which is the spec.replicas of its SandboxSet.", "namespace", "pool")
+	poolAvailable = describe("pool_available_sandboxes", "The number of unclaimed members of a pool (SandboxSet) that are ready to be claimed.", "namespace", "pool")
+	poolClaims    = describe("pool_claims_total", "The number of SandboxClaims on a pool, by result: hit if the pool had enough ready members when the claim arrived, and otherwise miss.", "namespace", "pool", "result")
 )
 
-// Claims is a prometheus.Collector for pools and their claims. A set that is deleted leaves no series.
+// Claims is a prometheus.Collector for pools and their claims. A deleted SandboxSet leaves no series behind.
 type Claims struct {
 	hub      client.Reader
 	clock    clock.PassiveClock
 	duration *prometheus.HistogramVec
 
-	mu    sync.Mutex
-	began map[client.ObjectKey]time.Time
-	taken map[client.ObjectKey]takings
+	mu     sync.Mutex
+	began  map[client.ObjectKey]time.Time
+	counts map[claimResult]float64
 }
 
-type takings struct{ hits, misses float64 }
+// claimResult is the key by which claims are counted.
+type claimResult struct {
+	set client.ObjectKey
+	hit bool
+}
 
-// NewClaims takes the hub's cache.
+// NewClaims returns a collector that reads SandboxSets from hub, which should be the hub's cache.
 func NewClaims(hub client.Reader, clk clock.PassiveClock) *Claims {
-	c := &Claims{hub: hub, clock: clk, began: map[client.ObjectKey]time.Time{}, taken: map[client.ObjectKey]takings{}}
-	c.duration = histogram("seedbed_claim_duration_seconds", "From when the leader takes a claim up until it has ended, by the reason of that.", "reason")
+	c := &Claims{hub: hub, clock: clk, began: map[client.ObjectKey]time.Time{}, counts: map[claimResult]float64{}}
+	c.duration = histogram("seedbed_claim_duration_seconds", "The time in seconds from when the leading hub first reconciles a SandboxClaim until the claim is completed, by the reason of its Completed condition.", "reason")
 	c.duration.WithLabelValues(agents.ReasonAllReplicasClaimed)
 	return c
 }
 
-// Began starts a claim's clock.
+// Began starts timing a claim.
 func (c *Claims) Began(claim client.ObjectKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.began[claim] = c.clock.Now()
 }
 
-// Ended stops it.
+// Ended records the duration of a claim that has completed with the given reason.
 func (c *Claims) Ended(claim client.ObjectKey, reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -56,27 +60,21 @@ func (c *Claims) Ended(claim client.ObjectKey, reason string) {
 	delete(c.began, claim)
 }
 
-// Forget drops a claim that is gone.
+// Forget stops timing a claim that has been deleted.
 func (c *Claims) Forget(claim client.ObjectKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.began, claim)
 }
 
-// Arrived counts a new claim on that set.
+// Arrived counts a new claim on a SandboxSet. hit means that the pool had enough ready members.
 func (c *Claims) Arrived(set client.ObjectKey, hit bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t := c.taken[set]
-	if hit {
-		t.hits++
-	} else {
-		t.misses++
-	}
-	c.taken[set] = t
+	c.counts[claimResult{set, hit}]++
 }
 
-// Describe sends nothing, which tells the registry that the series come and go.
+// Describe sends nothing. That makes this an unchecked collector, whose series may come and go.
 func (*Claims) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
@@ -90,15 +88,17 @@ func (c *Claims) Collect(out chan<- prometheus.Metric) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	living := map[client.ObjectKey]takings{}
+	// Keep only the counts of the SandboxSets that still exist.
+	kept := map[claimResult]float64{}
 	for i := range sets.Items {
-		set, key := &sets.Items[i], client.ObjectKeyFromObject(&sets.Items[i])
-		living[key] = c.taken[key]
+		set := &sets.Items[i]
 		scrape(out).gauge(poolWanted, float64(set.Spec.Replicas), set.Namespace, set.Name)
 		scrape(out).gauge(poolAvailable, float64(set.Status.AvailableReplicas), set.Namespace, set.Name)
-		for result, count := range map[string]float64{"hit": living[key].hits, "miss": living[key].misses} {
-			out <- prometheus.MustNewConstMetric(poolClaims, prometheus.CounterValue, count, set.Namespace, set.Name, result)
+		for result, hit := range map[string]bool{"hit": true, "miss": false} {
+			key := claimResult{client.ObjectKeyFromObject(set), hit}
+			kept[key] = c.counts[key]
+			out <- prometheus.MustNewConstMetric(poolClaims, prometheus.CounterValue, kept[key], set.Namespace, set.Name, result)
 		}
 	}
-	c.taken = living
+	c.counts = kept
 }

@@ -18,47 +18,49 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/install"
 )
 
-// The works that hold no Parcel.
+// These are the names of the works that hold no Parcel.
 const (
-	lookWork    = "seedbed-look"
-	installWork = "seedbed-install"
+	identifyWork = "seedbed-look"
+	installWork  = "seedbed-install"
 )
 
-// installedBy holds the id of the fleet whose work made an object of the seedlet's chart.
+// installedBy is the annotation on each object of the seedlet's chart that holds the id of the fleet which installed it.
 const (
 	installedBy     = "seedbed.dev/installed-by"
 	installedByPath = `.metadata.annotations.seedbed\.dev/installed-by`
 )
 
-// The ordinals of the look's manifests.
+// These are the ordinals of the manifests in the identify work.
 const (
-	lookAtCluster int32 = iota
-	lookAtSeedlet
+	clusterOrdinal int32 = iota
+	seedletOrdinal
 )
 
-// look only reads. It finds the cluster's id, and whether it has a seedlet, which the agent would take over.
-func look() workv1.ManifestWorkSpec {
-	cluster := feedBack(workv1.ResourceIdentifier{Resource: "namespaces", Name: metav1.NamespaceSystem}, ".metadata.uid")
-	seedlet := feedBack(workv1.ResourceIdentifier{Group: rbacv1.GroupName, Resource: "clusterroles", Name: string(install.Seedlet)}, installedByPath)
+// identifySpec returns a read-only work. It finds the cluster's id, and whether the cluster already has a seedlet, which the work
+// agent would take over if the hub installed its own.
+func identifySpec() workv1.ManifestWorkSpec {
+	cluster := feedbackConfig(workv1.ResourceIdentifier{Resource: "namespaces", Name: metav1.NamespaceSystem}, ".metadata.uid")
+	seedlet := feedbackConfig(workv1.ResourceIdentifier{Group: rbacv1.GroupName, Resource: "clusterroles", Name: string(install.Seedlet)}, installedByPath)
 	cluster.UpdateStrategy = &workv1.UpdateStrategy{Type: workv1.UpdateStrategyTypeReadOnly}
 	seedlet.UpdateStrategy = cluster.UpdateStrategy
 	return workv1.ManifestWorkSpec{
 		Workload: workv1.ManifestsTemplate{Manifests: []workv1.Manifest{
-			lookAtCluster: named(corev1.SchemeGroupVersion.WithKind("Namespace"), metav1.NamespaceSystem),
-			lookAtSeedlet: named(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), string(install.Seedlet)),
+			clusterOrdinal: emptyManifest(corev1.SchemeGroupVersion.WithKind("Namespace"), metav1.NamespaceSystem),
+			seedletOrdinal: emptyManifest(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), string(install.Seedlet)),
 		}},
 		ManifestConfigs: []workv1.ManifestConfigOption{cluster, seedlet},
-		DeleteOption:    orphan(), // an agent too old to know ReadOnly must not delete these
+		DeleteOption:    keepObjects, // An agent that is too old to know ReadOnly must not delete these objects.
 	}
 }
 
-// installation holds the seedlet's chart. It outlives its work, so that losing that stops no workload.
-func installation(ctx context.Context, values install.Values, fleetID string) (workv1.ManifestWorkSpec, error) {
+// installSpec returns the work that installs the seedlet's chart. The chart's objects outlive the work, so that losing the work
+// stops no workload.
+func installSpec(ctx context.Context, values install.Values, fleetID string) (workv1.ManifestWorkSpec, error) {
 	objects, err := install.Seedlet.Render(ctx, install.Merge(values, install.Values{"ocm": true}))
 	if err != nil {
-		return workv1.ManifestWorkSpec{}, fmt.Errorf("the seedlet's values: %w", err)
+		return workv1.ManifestWorkSpec{}, fmt.Errorf("rendering the seedlet's chart with the given values: %w", err)
 	}
-	manifests := []workv1.Manifest{named(corev1.SchemeGroupVersion.WithKind("Namespace"), seedbed.SystemNamespace)}
+	manifests := []workv1.Manifest{emptyManifest(corev1.SchemeGroupVersion.WithKind("Namespace"), seedbed.SystemNamespace)}
 	for _, obj := range objects {
 		obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{installedBy: fleetID}))
 		raw, err := obj.MarshalJSON()
@@ -73,26 +75,26 @@ func installation(ctx context.Context, values install.Values, fleetID string) (w
 			ResourceIdentifier: workv1.ResourceIdentifier{Resource: "namespaces", Name: seedbed.SystemNamespace},
 			UpdateStrategy:     &workv1.UpdateStrategy{Type: workv1.UpdateStrategyTypeCreateOnly},
 		}},
-		DeleteOption: orphan(),
+		DeleteOption: keepObjects,
 	}, nil
 }
 
-func orphan() *workv1.DeleteOption {
-	return &workv1.DeleteOption{PropagationPolicy: workv1.DeletePropagationPolicyTypeOrphan}
-}
+// keepObjects makes the work agent leave a work's objects on the spoke when the work is deleted.
+var keepObjects = &workv1.DeleteOption{PropagationPolicy: workv1.DeletePropagationPolicyTypeOrphan}
 
-func named(kind schema.GroupVersionKind, name string) workv1.Manifest {
+func emptyManifest(kind schema.GroupVersionKind, name string) workv1.Manifest {
 	obj := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	obj.SetGroupVersionKind(kind)
-	raw, _ := json.Marshal(obj) // strings always encode
+	raw, _ := json.Marshal(obj) // Encoding strings cannot fail.
 	return workv1.Manifest{RawExtension: runtime.RawExtension{Raw: raw}}
 }
 
-// keepWork compares a note, since the API server adds defaults to the spec.
-func (t *Transport) keepWork(ctx context.Context, l *link, name string, spec workv1.ManifestWorkSpec) (*workv1.ManifestWork, error) {
-	work, err := readWork(ctx, t.client, l.cluster, name)
-	if note := digest.Of(spec); err == nil && !l.paused && work.Annotations[seedbed.DeliveryAnnotation] != note {
-		metav1.SetMetaDataAnnotation(&work.ObjectMeta, seedbed.DeliveryAnnotation, note)
+// ensureWork creates or updates a work, unless the Seed is paused. It compares a digest in an annotation rather than the spec
+// itself, because the API server adds defaults to the spec.
+func (t *Transport) ensureWork(ctx context.Context, state *seedState, name string, spec workv1.ManifestWorkSpec) (*workv1.ManifestWork, error) {
+	work, err := readWork(ctx, t.client, state.cluster, name)
+	if specDigest := digest.Of(spec); err == nil && !state.paused && work.Annotations[seedbed.DeliveryAnnotation] != specDigest {
+		metav1.SetMetaDataAnnotation(&work.ObjectMeta, seedbed.DeliveryAnnotation, specDigest)
 		err = t.writeWork(ctx, work, spec)
 	}
 	return work, err

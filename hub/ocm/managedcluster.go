@@ -1,4 +1,3 @@
-// Package managed works out what a Seed takes from its ManagedCluster. It is pure.
 package ocm
 
 import (
@@ -10,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
@@ -18,65 +18,67 @@ import (
 )
 
 const (
-	// noteAnnotation holds what was last taken, which tells the admin's edits from the cluster's.
-	noteAnnotation = "seedbed.dev/from-managed-cluster"
-	maxTaints      = 32
-	maxClaims      = 64
+	// lastSyncedAnnotation holds the labels and taints that were last copied from the ManagedCluster. It is what distinguishes an
+	// admin's edits of the Seed from changes of the ManagedCluster.
+	lastSyncedAnnotation = "seedbed.dev/from-managed-cluster"
+	maxTaints            = 32
+	maxClusterClaims     = 64
 )
 
-// Accepted reports whether the hub's admin has let the cluster in, and has not deleted it.
+// Accepted reports whether the hub's admin has accepted the ManagedCluster, and has not deleted it.
 func Accepted(cluster *clusterv1.ManagedCluster) bool {
 	return cluster.Spec.HubAcceptsClient && cluster.DeletionTimestamp == nil &&
 		meta.IsStatusConditionTrue(cluster.Status.Conditions, clusterv1.ManagedClusterConditionHubAccepted)
 }
 
-type note struct {
-	Labels map[string]string `json:"labels,omitempty"`
-	Taints []seedbed.Taint   `json:"taints,omitempty"`
+type lastSynced struct {
+	Labels labels.Set      `json:"labels,omitempty"`
+	Taints []seedbed.Taint `json:"taints,omitempty"`
 }
 
-// Follow passes on to the Seed what has changed in the cluster. What the admin has added, changed or removed stays so.
+// Follow applies changes of the ManagedCluster's labels and taints to the Seed. It preserves the labels and taints that an admin
+// has added, changed or removed on the Seed.
 func Follow(seed *seedbed.Seed, cluster *clusterv1.ManagedCluster) {
-	var last note
-	_ = json.Unmarshal([]byte(seed.Annotations[noteAnnotation]), &last) // with a damaged note, all that is there counts as the admin's
-	now := note{Labels: labelsOf(cluster), Taints: taintsOf(cluster)}
+	var last lastSynced
+	// If the annotation is malformed, all of the Seed's labels and taints count as the admin's.
+	_ = json.Unmarshal([]byte(seed.Annotations[lastSyncedAnnotation]), &last)
+	current := lastSynced{Labels: labelsOf(cluster), Taints: taintsOf(cluster)}
 
 	for key, was := range last.Labels {
 		if value, set := seed.Labels[key]; !set || value != was {
 			continue
 		}
-		if delete(seed.Labels, key); has(now.Labels, key) {
-			seed.Labels[key] = now.Labels[key]
+		delete(seed.Labels, key)
+		if current.Labels.Has(key) {
+			seed.Labels[key] = current.Labels[key]
 		}
 	}
-	for key, value := range now.Labels {
-		if !has(last.Labels, key) && !has(seed.Labels, key) {
+	for key, value := range current.Labels {
+		if !last.Labels.Has(key) && !metav1.HasLabel(seed.ObjectMeta, key) {
 			metav1.SetMetaDataLabel(&seed.ObjectMeta, key, value)
 		}
 	}
 
-	taints := slices.DeleteFunc(seed.Spec.Taints, func(t seedbed.Taint) bool { return slices.Contains(last.Taints, t) && !slices.Contains(now.Taints, t) })
-	for _, taint := range now.Taints {
+	taints := slices.DeleteFunc(seed.Spec.Taints, func(t seedbed.Taint) bool {
+		return slices.Contains(last.Taints, t) && !slices.Contains(current.Taints, t)
+	})
+	for _, taint := range current.Taints {
 		if !slices.Contains(last.Taints, taint) && !slices.Contains(taints, taint) && len(taints) < maxTaints {
 			taints = append(taints, taint)
 		}
 	}
 	seed.Spec.Taints = taints
 
-	encoded, _ := json.Marshal(now) // strings always encode
-	metav1.SetMetaDataAnnotation(&seed.ObjectMeta, noteAnnotation, string(encoded))
+	encoded, _ := json.Marshal(current) // Encoding strings cannot fail.
+	metav1.SetMetaDataAnnotation(&seed.ObjectMeta, lastSyncedAnnotation, string(encoded))
 }
 
-func has(labels map[string]string, key string) bool {
-	_, ok := labels[key]
-	return ok
-}
-
-// labelsOf gives claims a prefix, since they are the spoke's own word and must not pass for an admin's.
+// labelsOf returns the labels that a Seed gets from its ManagedCluster. ClusterClaims get a prefix, because the spoke reports
+// them itself, and they must not be mistaken for labels that an admin has set.
 func labelsOf(cluster *clusterv1.ManagedCluster) map[string]string {
 	all := map[string]string{}
 	claims := cluster.Status.ClusterClaims
-	for _, claim := range claims[:min(len(claims), maxClaims)] {
+	for _, claim := range claims[:min(len(claims), maxClusterClaims)] {
 		if key := seedbed.ClaimLabelPrefix + claim.Name; len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(claim.Value)) == 0 {
 			all[key] = claim.Value
 		}

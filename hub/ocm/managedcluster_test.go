@@ -12,7 +12,7 @@ import (
 
 var cluster = sandboxtest.Decode[clusterv1.ManagedCluster]
 
-func TestASeedFollowsItsClusterButKeepsItsAdminsEdits(t *testing.T) {
+func TestSeedSyncsWithItsManagedClusterButKeepsAdminEdits(t *testing.T) {
 	g, seed := NewWithT(t), &seedbed.Seed{}
 	Follow(seed, cluster(`
 metadata: {labels: {moves: a, edited: a, removed: a, goes: a, argocd.argoproj.io/instance: a}}

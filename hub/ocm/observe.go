@@ -15,43 +15,44 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// shipment reads that of a subject on the ref's Seed.
-func (t *Transport) shipment(ctx context.Context, reader client.Reader, ref transport.Ref, subject seedbed.ParcelSubject) (*Delivery, error) {
+// deliveryFor reads the Delivery of a subject on the ref's Seed.
+func (t *Transport) deliveryFor(ctx context.Context, reader client.Reader, ref transport.Ref, subject seedbed.ParcelSubject) (*Delivery, error) {
 	cluster, err := t.clusterOf(ref.Binding.Seed)
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, reader, cluster, subject)
+	return readDelivery(ctx, reader, cluster, subject)
 }
 
-// copyIn returns the copy in the receipt, if that is the one that the shipment is about.
-func (t *Transport) copyIn(s *Delivery, kind workload.Kind) workload.Workload {
+// copyIn returns the copy that the receipt reports, or nil if there is none or it is not the delivery's subject.
+func (t *Transport) copyIn(d *Delivery, kind workload.Kind) workload.Workload {
 	found := kind.New()
 	obj := found.Object()
-	if json.Unmarshal(s.Receipt.Copy, obj) != nil || obj.GetNamespace() != s.Namespace || obj.GetName() != s.Name || !workload.IsCopy(obj, t.options.FleetID, s.BindingID) {
+	if json.Unmarshal(d.Receipt.Copy, obj) != nil || obj.GetNamespace() != d.Namespace || obj.GetName() != d.Name || !workload.IsCopy(obj, t.options.FleetID, d.BindingID) {
 		return nil
 	}
-	if s.Action == seedbed.ParcelWithdraw && (s.Done() || !s.Answered()) {
-		s.condemn(obj)
+	if d.Action == seedbed.ParcelWithdraw && (d.Done() || !d.Answered()) {
+		d.markDeleting(obj)
 	}
 	return found
 }
 
-// condemn shows a copy as being deleted while an order to do that may yet take effect, so that no move is called off.
-func (s *Delivery) condemn(obj client.Object) {
-	obj.SetDeletionTimestamp(cmp.Or(obj.GetDeletionTimestamp(), &s.work.CreationTimestamp))
+// markDeleting makes a copy appear as being deleted. It is used while an instruction to delete the copy may still take effect, so
+// that the hub does not cancel a move in the meantime.
+func (d *Delivery) markDeleting(obj client.Object) {
+	obj.SetDeletionTimestamp(cmp.Or(obj.GetDeletionTimestamp(), &d.work.CreationTimestamp))
 }
 
 // Observe implements transport.Transport.
 func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
-	s, err := t.shipment(ctx, t.client, ref, parcel.OfCopy(ref))
+	d, err := t.deliveryFor(ctx, t.client, ref, parcel.OfCopy(ref))
 	if err != nil {
 		return nil, err
 	}
-	found, refusal := t.copyIn(s, ref.Kind), s.Receipt.Obstacle
-	// The seedlet tries again what the spoke has refused, unless the copy has changed.
-	if found != nil && ref.Binding.Next != nil && s.Action == seedbed.ParcelWithdraw && refusal != nil && refusal.Reason != seedbed.ReasonCopyRemains {
-		s.condemn(found.Object())
+	found, refusal := t.copyIn(d, ref.Kind), d.Receipt.Obstacle
+	// The seedlet retries a deletion that the spoke has refused, unless the copy has changed. So the deletion may still happen.
+	if found != nil && ref.Binding.Next != nil && d.Action == seedbed.ParcelWithdraw && refusal != nil && refusal.Reason != seedbed.ReasonCopyRemains {
+		d.markDeleting(found.Object())
 	}
 	return found, nil
 }
@@ -85,30 +86,31 @@ func (t *Transport) copies(ctx context.Context, ref transport.Ref, name string) 
 	return copies, err
 }
 
-// Confirm implements transport.Transport. A missing work proves nothing, so it asks the seedlet anew.
+// Confirm implements transport.Transport. A missing work does not prove that the copy is gone, so Confirm then asks the seedlet
+// for a report.
 func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.Confirmation, error) {
-	s, err := t.shipment(ctx, t.live, ref, parcel.OfCopy(ref))
-	if err == nil && (s.Order == "" || (s.Action == seedbed.ParcelCreate && (ref.Leaving || s.wouldRunAgain(ref.Kind)))) {
-		err = t.order(ctx, s, seedbed.ParcelReport, nil)
+	d, err := t.deliveryFor(ctx, t.live, ref, parcel.OfCopy(ref))
+	if err == nil && (d.Order == "" || (d.Action == seedbed.ParcelCreate && (ref.Leaving || d.wouldRunAgain(ref.Kind)))) {
+		err = t.instruct(ctx, d, seedbed.ParcelReport, nil)
 	}
 	switch {
 	case err != nil:
 		return transport.Confirmation{}, err
-	case t.copyIn(s, ref.Kind) != nil:
+	case t.copyIn(d, ref.Kind) != nil:
 		return transport.Confirmation{Presence: transport.Present}, nil
-	case s.Answered() && s.Receipt.Gone:
+	case d.Answered() && d.Receipt.Gone:
 		return transport.Confirmation{Presence: transport.Gone}, nil
-	case s.Answered() && s.Receipt.Remains != "":
-		return transport.Confirmation{Detail: text.Message(s.Receipt.Remains)}, nil
-	case s.Done():
-		return transport.Confirmation{}, inTransit(s.work.Namespace)
+	case d.Answered() && d.Receipt.Remains != "":
+		return transport.Confirmation{Detail: text.Message(d.Receipt.Remains)}, nil
+	case d.Done():
+		return transport.Confirmation{}, inTransit(d.work.Namespace)
 	}
-	return transport.Confirmation{}, s.outcome()
+	return transport.Confirmation{}, d.outcome()
 }
 
-// wouldRunAgain reports whether the order to create is for a copy that has arrived once, and must not run a second time.
-// An order for one that may be made again has to stand, or the agent would see it only by chance.
-func (s *Delivery) wouldRunAgain(kind workload.Kind) bool {
+// wouldRunAgain reports whether the instruction to create is for a copy that has already existed, and must not run a second time.
+// The instruction for a copy that may be created again must stay in place, or the work agent might never see it.
+func (d *Delivery) wouldRunAgain(kind workload.Kind) bool {
 	wanted := kind.New()
-	return s.Receipt.Arrived && (json.Unmarshal([]byte(s.Content), wanted.Object()) != nil || !workload.Repeatable(kind, wanted))
+	return d.Receipt.Arrived && (json.Unmarshal([]byte(d.Content), wanted.Object()) != nil || !workload.Repeatable(kind, wanted))
 }

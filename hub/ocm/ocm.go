@@ -1,8 +1,3 @@
-// Package ocm is the transport that goes through Open Cluster Management's ManifestWorks.
-//
-// A work agent adopts what it finds, makes again what the spoke has deleted, and deletes what a
-// lost work held. So no work holds a copy itself. Each holds a Parcel, which the seedlet carries
-// out by the rules of the direct transport.
 package ocm
 
 import (
@@ -23,7 +18,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
-// The hub's rights with OCM switched on.
+// The hub needs these permissions only when OCM is enabled.
 // +kubebuilder:rbac:groups=work.open-cluster-management.io,resources=manifestworks,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:groups=cluster.open-cluster-management.io,resources=managedclusters;placements;placementdecisions,verbs=get;list;watch
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seeds,verbs=create
@@ -31,29 +26,29 @@ import (
 // Options configures a Transport.
 type Options struct {
 	connection.Options
-	// Values are those of the seedlet's chart.
+	// Values are the values for the seedlet's chart.
 	Values install.Values
-	// Patience is how long a seedlet's heartbeat may stand still.
+	// Patience is how long a seedlet's heartbeat may stay unchanged before the seedlet counts as silent.
 	Patience time.Duration
-	// Registry is shared with the direct transport, so that no cluster is two Seeds.
+	// Registry is shared with the direct transport, so that one cluster cannot be registered as two Seeds.
 	Registry *connection.Registry
 }
 
 // Transport implements transport.Transport. It calls only the hub's own API server.
 type Transport struct {
-	// Changed tells of each Seed whose report may have changed.
+	// Changed publishes each Seed for which Ensure may now return a different report.
 	Changed notify.Topic[string]
 
 	options Options
-	// client reads the cache, whose works have no content: see CacheOptions.
-	client  client.Client
-	live    client.Reader
-	seedlet workv1.ManifestWorkSpec
-	events  notify.Topic[transport.Event]
+	// client reads from the hub's cache, in which Parcels have no content: see CacheOptions.
+	client      client.Client
+	live        client.Reader
+	installSpec workv1.ManifestWorkSpec
+	events      notify.Topic[transport.Event]
 
 	mu    sync.Mutex
-	links map[string]*link
-	// waiters holds, by work, the workloads that wait for the answer about something that they refer to.
+	seeds map[string]*seedState
+	// waiters holds, for the work of each reference, the workloads that wait for its receipt.
 	waiters map[client.ObjectKey]sets.Set[transport.Event]
 }
 
@@ -63,24 +58,24 @@ var _ transport.Transport = &Transport{}
 func New(ctx context.Context, mgr manager.Manager, options Options) (*Transport, error) {
 	t := &Transport{
 		options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(),
-		links: map[string]*link{}, waiters: map[client.ObjectKey]sets.Set[transport.Event]{},
+		seeds: map[string]*seedState{}, waiters: map[client.ObjectKey]sets.Set[transport.Event]{},
 	}
 	var err error
-	if t.seedlet, err = installation(ctx, options.Values, options.FleetID); err != nil {
+	if t.installSpec, err = installSpec(ctx, options.Values, options.FleetID); err != nil {
 		return nil, err
 	}
 	_, worksErr := notify.OnChange(ctx, mgr.GetCache(), &workv1.ManifestWork{}, t.workChanged)
 	_, clustersErr := notify.OnChange(ctx, mgr.GetCache(), &clusterv1.ManagedCluster{}, func(cluster *clusterv1.ManagedCluster, _ bool) {
-		for seed := range t.linksTo(cluster.Name) {
+		for seed := range t.seedsOf(cluster.Name) {
 			t.Changed.Publish(seed)
 		}
 	})
-	return t, errors.Join(worksErr, clustersErr, index(ctx, mgr.GetFieldIndexer()))
+	return t, errors.Join(worksErr, clustersErr, mgr.GetFieldIndexer().IndexField(ctx, &workv1.ManifestWork{}, subjectIndex, subjectKeys))
 }
 
 func (t *Transport) workChanged(work *workv1.ManifestWork, _ bool) {
 	subject := Open(work).ParcelSubject
-	for seed, connected := range t.linksTo(work.Namespace) {
+	for seed, connected := range t.seedsOf(work.Namespace) {
 		if subject.BindingID != "" && connected {
 			t.events.Publish(transport.Event{Seed: seed, Kind: subject.Kind, Key: client.ObjectKey{Namespace: subject.Namespace, Name: subject.Name}})
 		}
@@ -98,11 +93,12 @@ func (t *Transport) workChanged(work *workv1.ManifestWork, _ bool) {
 	}
 }
 
-// await has the workload woken by the next change of the work. Its own retries cover one that came too soon.
-func (t *Transport) await(s *Delivery, ref transport.Ref) {
+// requeueOnChange enqueues the workload at the next change of the delivery's work. If the work changed just before this call, the
+// workload's own retries make up for the missed event.
+func (t *Transport) requeueOnChange(d *Delivery, ref transport.Ref) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := client.ObjectKeyFromObject(s.work)
+	key := client.ObjectKeyFromObject(d.work)
 	t.waiters[key] = t.waiters[key].Union(sets.New(transport.Event{Seed: ref.Binding.Seed, Kind: ref.Kind.Name(), Key: ref.Key}))
 }
 
@@ -115,24 +111,24 @@ func (t *Transport) Connected(seed string) bool {
 	return err == nil
 }
 
-// clusterOf returns the ManagedCluster's name, which is also the namespace of its works.
+// clusterOf returns the name of a connected Seed's ManagedCluster, which is also the namespace of its works.
 func (t *Transport) clusterOf(seed string) (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if l := t.links[seed]; l != nil && l.connected {
-		return l.cluster, nil
+	if state := t.seeds[seed]; state != nil && state.connected {
+		return state.cluster, nil
 	}
 	return "", transport.ErrNotConnected
 }
 
-// linksTo returns the Seeds that name a cluster, and whether each is connected.
-func (t *Transport) linksTo(cluster string) map[string]bool {
+// seedsOf returns the Seeds that refer to a ManagedCluster, and whether each is connected.
+func (t *Transport) seedsOf(cluster string) map[string]bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	seeds := map[string]bool{}
-	for seed, l := range t.links {
-		if l.cluster == cluster {
-			seeds[seed] = l.connected
+	for seed, state := range t.seeds {
+		if state.cluster == cluster {
+			seeds[seed] = state.connected
 		}
 	}
 	return seeds

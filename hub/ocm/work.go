@@ -2,6 +2,7 @@ package ocm
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 	"open-cluster-management.io/api/utils/work/v1/workvalidator"
 	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -20,24 +22,25 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport"
 )
 
-// readWork returns one with no UID if there is none.
+// readWork reads a ManifestWork. If the work does not exist, it returns one that has only a namespace and a name.
 func readWork(ctx context.Context, reader client.Reader, cluster, name string) (*workv1.ManifestWork, error) {
 	work := &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Namespace: cluster, Name: name}}
 	return work, client.IgnoreNotFound(reader.Get(ctx, client.ObjectKeyFromObject(work), work))
 }
 
-// writeWork stores the spec, on the condition that the work is as it was read.
+// writeWork creates or updates the work with the given spec, on the condition that the work has not changed since it was read.
 func (t *Transport) writeWork(ctx context.Context, work *workv1.ManifestWork, spec workv1.ManifestWorkSpec) error {
 	if err := workvalidator.ManifestValidator.ValidateManifests(spec.Workload.Manifests); err != nil {
-		return refusal("Open Cluster Management cannot carry this: %v", err)
+		return refusal("The object cannot be sent in a ManifestWork of Open Cluster Management: %v", err)
 	}
 	var err error
-	switch work.Spec = *spec.DeepCopy(); {
+	work.Spec = *spec.DeepCopy()
+	switch {
 	case work.UID == "":
 		work.Labels = labels.Set{seedbed.FleetLabel: t.options.FleetID}
 		err = t.client.Create(ctx, work)
 	case work.Labels[seedbed.FleetLabel] != t.options.FleetID:
-		return refusal("ManifestWork %s/%s is not this fleet's: an admin must remove it", work.Namespace, work.Name)
+		return refusal("ManifestWork %s/%s does not belong to this fleet: an admin must delete it", work.Namespace, work.Name)
 	case work.DeletionTimestamp != nil:
 		return inTransit(work.Namespace)
 	default:
@@ -47,7 +50,7 @@ func (t *Transport) writeWork(ctx context.Context, work *workv1.ManifestWork, sp
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 		return transport.ErrOutdated
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err), apierrors.IsRequestEntityTooLargeError(err):
-		return refusal("The hub refuses ManifestWork %s/%s, which will be retried: %s", work.Namespace, work.Name, reconciler.StableMessage(err))
+		return refusal("The hub's API server refused a write to ManifestWork %s/%s, which will be retried: %s", work.Namespace, work.Name, reconciler.StableMessage(err))
 	}
 	return err
 }
@@ -57,11 +60,11 @@ func refusal(format string, args ...any) error {
 }
 
 func inTransit(cluster string) error {
-	return &conditions.Cause{Reason: seedbed.ReasonInTransit, Message: "Waiting for an answer through the work agent of ManagedCluster " + cluster}
+	return &conditions.Cause{Reason: seedbed.ReasonInTransit, Message: "Waiting for the seedlet's answer through the work agent of ManagedCluster " + cluster}
 }
 
-// notApplied says why the agent could not apply the work as it now is, or nothing.
-func notApplied(work *workv1.ManifestWork) string {
+// applyFailure explains why the work agent could not apply the work's current generation. It returns "" if there is no failure.
+func applyFailure(work *workv1.ManifestWork) string {
 	applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied)
 	if applied == nil || applied.Status != metav1.ConditionFalse || applied.ObservedGeneration != work.Generation {
 		return ""
@@ -75,10 +78,11 @@ func notApplied(work *workv1.ManifestWork) string {
 	return fmt.Sprintf("The work agent cannot apply ManifestWork %s/%s: %s", work.Namespace, work.Name, applied.Message)
 }
 
-// feedbackName is that of the one value that a manifest feeds back.
+// feedbackName is the name of the single status feedback value that the hub requests for a manifest.
 const feedbackName = "value"
 
-func feedBack(resource workv1.ResourceIdentifier, path string) workv1.ManifestConfigOption {
+// feedbackConfig asks the work agent to report the value at a JSON path of a resource.
+func feedbackConfig(resource workv1.ResourceIdentifier, path string) workv1.ManifestConfigOption {
 	return workv1.ManifestConfigOption{
 		ResourceIdentifier: resource,
 		FeedbackRules:      []workv1.FeedbackRule{{Type: workv1.JSONPathsType, JsonPaths: []workv1.JsonPath{{Name: feedbackName, Path: path}}}},
@@ -86,7 +90,8 @@ func feedBack(resource workv1.ResourceIdentifier, path string) workv1.ManifestCo
 	}
 }
 
-// feedback returns a manifest's value, and whether its object exists. The agent keeps the last value of one that is gone.
+// feedback returns a manifest's feedback value, and whether its object exists. It returns no value for an object that does not
+// exist, because the work agent keeps reporting the last value of a deleted object.
 func feedback(work *workv1.ManifestWork, ordinal int32) (value string, exists metav1.ConditionStatus) {
 	for _, manifest := range work.Status.ResourceStatus.Manifests {
 		available := meta.FindStatusCondition(manifest.Conditions, workv1.ManifestAvailable)
@@ -101,4 +106,41 @@ func feedback(work *workv1.ManifestWork, ordinal int32) (value string, exists me
 		return value, available.Status
 	}
 	return "", metav1.ConditionUnknown
+}
+
+// CacheOptions limits the hub's cache to this fleet's works, and strips the copies and Secrets that their Parcels contain.
+func CacheOptions(fleetID string) cache.ByObject {
+	return cache.ByObject{Label: labels.SelectorFromSet(labels.Set{seedbed.FleetLabel: fleetID}), Transform: stripContent}
+}
+
+func stripContent(item any) (_ any, err error) {
+	work, ok := item.(*workv1.ManifestWork)
+	if !ok {
+		return item, nil
+	}
+	work.ManagedFields = nil
+	if p := parcelIn(work); p.Spec.Name != "" {
+		p.Spec.Content = ""
+		work.Spec.Workload.Manifests[0].Raw, err = json.Marshal(p)
+	}
+	return work, err
+}
+
+const subjectIndex = "subject"
+
+// About returns list options that select a cluster's works by the subject of their Parcel. An empty name matches any name, and an
+// empty namespace and name match any subject of the kind. An empty kind and name match any subject in the namespace.
+func About(cluster, kind, namespace, name string) []client.ListOption {
+	return []client.ListOption{client.InNamespace(cluster), client.MatchingFields{subjectIndex: subjectKey(kind, namespace, name)}, client.UnsafeDisableDeepCopy}
+}
+
+func subjectKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
+
+// subjectKeys returns a work's keys in subjectIndex: one for each way in which MatchingSubject can select it.
+func subjectKeys(obj client.Object) []string {
+	s := parcelIn(obj.(*workv1.ManifestWork)).Spec
+	if s.Name == "" {
+		return nil
+	}
+	return []string{subjectKey(s.Kind, s.Namespace, s.Name), subjectKey(s.Kind, s.Namespace, ""), subjectKey(s.Kind, "", ""), subjectKey("", s.Namespace, "")}
 }

@@ -1,9 +1,8 @@
-// Package stock keeps the Sandboxes of pools and claims as the hub's cache shows them, with this
-// process's own writes laid over that. So no decision is made twice for a cache that lags.
 package pool
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,138 +17,146 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// patience is how long a new Sandbox counts unseen. One that came and went while the watch was down gives no event.
-const patience = 2 * time.Minute
+// unobservedTimeout is how long a Sandbox that this process created is counted while the hub's cache does not show it. The limit
+// is needed because a Sandbox that was created and deleted while the watch was down produces no event.
+const unobservedTimeout = 2 * time.Minute
 
-// Cache is safe for concurrent use. Its subscribers are called under its lock.
+// Cache holds the Sandboxes of pools and claims as the hub's cache shows them, overlaid with this process's own writes. So a
+// reconciler does not repeat a decision because the hub's cache lags.
+//
+// Cache is safe for concurrent use. Subscribers to its topics are called while it holds its lock.
 type Cache struct {
-	// PoolChanged and ClaimChanged tell of each set and claim whose Sandboxes have.
+	// PoolChanged and ClaimChanged publish each SandboxSet and each claim whose Sandboxes have changed.
 	PoolChanged, ClaimChanged notify.Topic[client.ObjectKey]
-	// Restocked tells of each set that has a member to give.
+	// Restocked publishes a SandboxSet whenever one of its members may have become available to a claim.
 	Restocked notify.Topic[client.ObjectKey]
 
 	clock clock.PassiveClock
 
 	mu      sync.Mutex
 	entries map[types.UID]*entry
-	shelves map[shelf]map[types.UID]*entry
-	// seen is the latest resource version that the cache has shown.
-	seen string
+	index   map[indexKey]map[types.UID]*entry
+	// lastVersion is the latest resource version that the hub's cache has shown.
+	lastVersion string
 }
 
-// shelf holds a set's spare Sandboxes, or those that bear a claim's name.
-type shelf struct {
+// indexKey selects the unclaimed members of a SandboxSet or, if claimed is true, the Sandboxes labelled with a claim's name.
+type indexKey struct {
 	client.ObjectKey
 	claimed bool
 }
 
 type entry struct {
 	*Member
-	shelf shelf
-	// unseenSince is set until the cache has shown a Sandbox that this process made.
-	unseenSince time.Time
-	// promised names the claim whose write to this version may be under way, or may have landed unanswered.
-	promised string
+	key indexKey
+	// unobservedSince is set for a Sandbox that this process has written, until the hub's cache shows it.
+	unobservedSince time.Time
+	// assignedTo names the claim that may be writing to this version, or whose write may have succeeded without a response.
+	assignedTo string
 }
 
-// NewCache returns an empty Stock.
+// NewCache returns an empty Cache.
 func NewCache(clk clock.PassiveClock) *Cache {
-	return &Cache{clock: clk, entries: map[types.UID]*entry{}, shelves: map[shelf]map[types.UID]*entry{}}
+	return &Cache{clock: clk, entries: map[types.UID]*entry{}, index: map[indexKey]map[types.UID]*entry{}}
 }
 
-// Observe takes in a Sandbox as the hub's cache shows it.
-func (s *Cache) Observe(sandbox *agents.Sandbox, gone bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if newer(sandbox.ResourceVersion, s.seen) {
-		s.seen = sandbox.ResourceVersion
+// Observe records a Sandbox as the hub's cache shows it.
+func (c *Cache) Observe(sandbox *agents.Sandbox, gone bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if newer(sandbox.ResourceVersion, c.lastVersion) {
+		c.lastVersion = sandbox.ResourceVersion
 	}
-	switch e := s.entries[sandbox.UID]; {
+	switch e := c.entries[sandbox.UID]; {
 	case gone:
-		s.remove(e)
+		c.remove(e)
 	case e == nil || newer(sandbox.ResourceVersion, e.ResourceVersion):
-		s.put(sandbox, time.Time{})
+		c.put(sandbox, time.Time{})
 	default:
-		e.unseenSince = time.Time{}
+		e.unobservedSince = time.Time{}
 	}
 }
 
-// Wrote takes in a Sandbox as the API server returned it.
-func (s *Cache) Wrote(sandbox *agents.Sandbox) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch e := s.entries[sandbox.UID]; {
-	case e == nil && newer(sandbox.ResourceVersion, s.seen):
-		s.put(sandbox, s.clock.Now())
+// Wrote records a Sandbox as the API server returned it.
+func (c *Cache) Wrote(sandbox *agents.Sandbox) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch e := c.entries[sandbox.UID]; {
+	case e == nil && newer(sandbox.ResourceVersion, c.lastVersion):
+		c.put(sandbox, c.clock.Now())
 	case e != nil && newer(sandbox.ResourceVersion, e.ResourceVersion):
-		s.put(sandbox, e.unseenSince)
+		c.put(sandbox, e.unobservedSince)
 	}
 }
 
-// Deleted takes in that this very version of a Sandbox has been deleted.
-func (s *Cache) Deleted(m *Member) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if e := s.entries[m.UID]; e != nil && e.ResourceVersion == m.ResourceVersion {
-		going := *m.Sandbox
-		going.DeletionTimestamp = new(metav1.NewTime(s.clock.Now()))
-		s.put(&going, e.unseenSince)
+// observeDeletion records that this process has deleted this exact version of a Sandbox.
+func (c *Cache) observeDeletion(m *Member) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.entries[m.UID]; e != nil && e.ResourceVersion == m.ResourceVersion {
+		deleting := *m.Sandbox
+		deleting.DeletionTimestamp = new(metav1.NewTime(c.clock.Now()))
+		c.put(&deleting, e.unobservedSince)
 	}
 }
 
-func (s *Cache) put(sandbox *agents.Sandbox, unseenSince time.Time) {
+func (c *Cache) put(sandbox *agents.Sandbox, unobservedSince time.Time) {
 	var previous *Member
-	if e := s.entries[sandbox.UID]; e != nil {
+	if e := c.entries[sandbox.UID]; e != nil {
 		previous = e.Member
-		s.remove(e)
+		c.remove(e)
 	}
 	pool := workload.SpareOf(sandbox)
-	at := shelf{client.ObjectKey{Namespace: sandbox.Namespace, Name: cmp.Or(pool, sandbox.Labels[agents.ClaimNameLabel])}, pool == ""}
-	if at.Name == "" {
+	key := indexKey{client.ObjectKey{Namespace: sandbox.Namespace, Name: cmp.Or(pool, sandbox.Labels[agents.ClaimNameLabel])}, pool == ""}
+	if key.Name == "" {
 		return
 	}
-	e := &entry{Member: MemberOf(sandbox), shelf: at, unseenSince: unseenSince}
-	if e.Follow(previous, s.clock.Now()); s.shelves[at] == nil {
-		s.shelves[at] = map[types.UID]*entry{}
+	e := &entry{Member: MemberOf(sandbox), key: key, unobservedSince: unobservedSince}
+	e.trackReadiness(previous, c.clock.Now())
+	if c.index[key] == nil {
+		c.index[key] = map[types.UID]*entry{}
 	}
-	s.entries[e.UID], s.shelves[at][e.UID] = e, e
-	if s.announce(at); e.Ready && !at.claimed {
-		s.Restocked.Publish(at.ObjectKey)
+	c.entries[e.UID], c.index[key][e.UID] = e, e
+	c.publish(key)
+	if e.Ready && !key.claimed {
+		c.Restocked.Publish(key.ObjectKey)
 	}
 }
 
-func (s *Cache) remove(e *entry) {
+func (c *Cache) remove(e *entry) {
 	if e == nil {
 		return
 	}
-	delete(s.entries, e.UID)
-	if delete(s.shelves[e.shelf], e.UID); len(s.shelves[e.shelf]) == 0 {
-		delete(s.shelves, e.shelf)
+	delete(c.entries, e.UID)
+	delete(c.index[e.key], e.UID)
+	if len(c.index[e.key]) == 0 {
+		delete(c.index, e.key)
 	}
-	if s.announce(e.shelf); e.promised != "" {
-		s.ClaimChanged.Publish(client.ObjectKey{Namespace: e.Namespace, Name: e.promised})
+	c.publish(e.key)
+	if e.assignedTo != "" {
+		c.ClaimChanged.Publish(client.ObjectKey{Namespace: e.Namespace, Name: e.assignedTo})
 	}
 }
 
-func (s *Cache) announce(at shelf) {
-	if at.claimed {
-		s.ClaimChanged.Publish(at.ObjectKey)
+func (c *Cache) publish(key indexKey) {
+	if key.claimed {
+		c.ClaimChanged.Publish(key.ObjectKey)
 	} else {
-		s.PoolChanged.Publish(at.ObjectKey)
+		c.PoolChanged.Publish(key.ObjectKey)
 	}
 }
 
-// Spares returns the unclaimed Sandboxes that bear a set's name.
-func (s *Cache) Spares(set client.ObjectKey) []*Member {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.list(shelf{ObjectKey: set})
+// Spares returns the unclaimed Sandboxes that are labelled with a SandboxSet's name.
+func (c *Cache) Spares(set client.ObjectKey) []*Member {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.list(indexKey{ObjectKey: set})
 }
 
-func (s *Cache) list(at shelf) (members []*Member) {
-	for _, e := range s.shelves[at] {
-		if !e.unseenSince.IsZero() && s.clock.Since(e.unseenSince) > patience {
-			s.remove(e)
+func (c *Cache) list(key indexKey) (members []*Member) {
+	for _, e := range c.index[key] {
+		if !e.unobservedSince.IsZero() && c.clock.Since(e.unobservedSince) > unobservedTimeout {
+			c.remove(e)
 		} else {
 			members = append(members, e.Member)
 		}
@@ -159,5 +166,69 @@ func (s *Cache) list(at shelf) (members []*Member) {
 
 func newer(version, than string) bool {
 	order, err := resourceversion.CompareResourceVersion(version, than)
-	return err != nil || order > 0 // the error is for an empty one
+	return err != nil || order > 0 // The comparison fails only for an empty version.
+}
+
+// Promise assigns up to n of a SandboxSet's members to a claim, choosing among those for which suitable is true. Assignments only
+// keep competing claims from wasting writes. The conditional patch is what guarantees that no two claims get the same member.
+//
+// An assignment lasts until the member is seen to change, because only then is it known whether the claim's write succeeded. So a
+// claim never takes a second Sandbox in place of one that it may already have.
+func (c *Cache) Promise(claim string, set *agents.SandboxSet, n int, suitable func(*Member) bool) (members []*Member) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range c.index[indexKey{ObjectKey: client.ObjectKeyFromObject(set)}] {
+		if len(members) >= n {
+			break
+		}
+		if e.assignedTo == "" && suitable(e.Member) {
+			e.assignedTo, members = claim, append(members, e.Member)
+		}
+	}
+	return members
+}
+
+// Holdings returns the Sandboxes that are marked as the claim's, and the members that are assigned to it. Both are read under one
+// lock, so that a member which changes from assigned to marked is counted exactly once.
+func (c *Cache) Holdings(claim *agents.SandboxClaim) (owned, assigned []*Member) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	owned = slices.DeleteFunc(c.list(indexKey{client.ObjectKeyFromObject(claim), true}), func(m *Member) bool {
+		return m.Annotations[agents.OwnerAnnotation] != string(claim.UID) && !Restored(claim)
+	})
+	for _, e := range c.index[indexKey{ObjectKey: client.ObjectKey{Namespace: claim.Namespace, Name: claim.Spec.TemplateName}}] {
+		if e.assignedTo == claim.Name {
+			assigned = append(assigned, e.Member)
+		}
+	}
+	return owned, assigned
+}
+
+// Return ends the assignments of members. The caller must not have written to them.
+func (c *Cache) Return(members []*Member) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, m := range members {
+		if e := c.entries[m.UID]; e != nil && e.Member == m {
+			e.assignedTo = ""
+			c.Restocked.Publish(e.key.ObjectKey)
+		}
+	}
+}
+
+// Release ends all assignments to a claim.
+func (c *Cache) Release(claim client.ObjectKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, entries := range c.index {
+		if key.claimed || key.Namespace != claim.Namespace {
+			continue
+		}
+		for _, e := range entries {
+			if e.assignedTo == claim.Name {
+				e.assignedTo = ""
+				c.Restocked.Publish(key.ObjectKey)
+			}
+		}
+	}
 }

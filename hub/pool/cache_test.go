@@ -33,38 +33,38 @@ func claimed(version string) *agents.Sandbox {
 	return sandbox
 }
 
-func TestALaggingCacheUndoesNoWrite(t *testing.T) {
+func TestLaggingCacheDoesNotUndoAWrite(t *testing.T) {
 	g, clk := NewWithT(t), clocktesting.NewFakePassiveClock(time.Now())
-	s := NewCache(clk)
-	spares := func() []*Member { return s.Spares(client.ObjectKeyFromObject(set)) }
+	cache := NewCache(clk)
+	unclaimed := func() []*Member { return cache.Spares(client.ObjectKeyFromObject(set)) }
 
-	s.Wrote(member("5"))
-	g.Expect(spares()).To(HaveLen(1))
-	s.Wrote(claimed("7"))
-	s.Observe(member("6"), false)
-	g.Expect(spares()).To(BeEmpty())
+	cache.Wrote(member("5"))
+	g.Expect(unclaimed()).To(HaveLen(1))
+	cache.Wrote(claimed("7"))
+	cache.Observe(member("6"), false)
+	g.Expect(unclaimed()).To(BeEmpty())
 
-	s.Observe(claimed("8"), true)
-	s.Wrote(member("5"))
-	g.Expect(spares()).To(BeEmpty(), "a late answer brought back what is gone")
+	cache.Observe(claimed("8"), true)
+	cache.Wrote(member("5"))
+	g.Expect(unclaimed()).To(BeEmpty(), "a late response brought back a deleted Sandbox")
 
-	s.Wrote(member("9"))
-	clk.SetTime(clk.Now().Add(patience + time.Second))
-	g.Expect(spares()).To(BeEmpty(), "what the cache never showed counts for ever")
+	cache.Wrote(member("9"))
+	clk.SetTime(clk.Now().Add(unobservedTimeout + time.Second))
+	g.Expect(unclaimed()).To(BeEmpty(), "a Sandbox that the hub's cache never showed is still counted")
 }
 
-func TestAPromiseHoldsUntilTheMemberChanges(t *testing.T) {
-	g, s := NewWithT(t), NewCache(clock.RealClock{})
-	promise := func(claim string) []*Member {
-		return s.Promise(claim, set, 1, func(*Member) bool { return true })
+func TestAssignmentLastsUntilTheMemberChanges(t *testing.T) {
+	g, cache := NewWithT(t), NewCache(clock.RealClock{})
+	assign := func(claim string) []*Member {
+		return cache.Promise(claim, set, 1, func(*Member) bool { return true })
 	}
 
-	s.Observe(member("5"), false)
-	g.Expect(promise("mine")).To(HaveLen(1))
-	s.Observe(member("5"), false)
-	g.Expect(promise("theirs")).To(BeEmpty())
-	s.Observe(member("6"), false)
-	g.Expect(promise("theirs")).To(HaveLen(1))
-	s.Release(client.ObjectKey{Name: "theirs"})
-	g.Expect(promise("mine")).To(HaveLen(1))
+	cache.Observe(member("5"), false)
+	g.Expect(assign("mine")).To(HaveLen(1))
+	cache.Observe(member("5"), false)
+	g.Expect(assign("theirs")).To(BeEmpty())
+	cache.Observe(member("6"), false)
+	g.Expect(assign("theirs")).To(HaveLen(1))
+	cache.Release(client.ObjectKey{Name: "theirs"})
+	g.Expect(assign("mine")).To(HaveLen(1))
 }

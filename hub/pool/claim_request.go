@@ -26,28 +26,29 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// UrgentPriority is that of a Sandbox made for a claim, unless a quota allows less.
+// UrgentPriority is the priority of a Sandbox that is created on demand for a claim, unless a FleetQuota's maxPriority is lower.
 const UrgentPriority = 1000
 
-// marks are the keys by which pools and claims know their Sandboxes.
-var marks = []string{
+// reservedKeys are the label and annotation keys by which pools and claims recognize their Sandboxes.
+var reservedKeys = []string{
 	agents.PoolLabel, agents.TemplateLabel, agents.TemplateHashLabel, agents.ClaimedLabel, agents.ClaimNameLabel, agents.LockAnnotation,
 	agents.OwnerAnnotation, agents.ClaimTimeAnnotation, agents.ClaimMetadataAnnotation, agents.ReservedFailedLabel, agents.SandboxIDKey,
 }
 
-// ClaimRequest is a valid claim.
+// ClaimRequest is a SandboxClaim that has been validated.
 type ClaimRequest struct {
 	*agents.SandboxClaim
-	// Seeds is its seed selector.
+	// Seeds is the claim's seed selector.
 	Seeds labels.Selector
-	// Lifetime is its namespace's default for a Sandbox, or nil.
+	// Lifetime is the default lifetime of a Sandbox in the claim's namespace, or nil.
 	Lifetime *time.Duration
-	// NameSalt differs for each process of the hub. After a rollback of etcd, a claim may have made
-	// Sandboxes that the hub has forgotten. Those still run, so their names must not be given again.
+	// NameSalt differs for each hub process. After an etcd rollback, the hub may have forgotten Sandboxes that it created for the
+	// claim. Their copies still run, so their names must not be used again.
 	NameSalt string
 }
 
-// ParseClaim checks a claim. The hub writes these keys with its own rights, so none may be one of the hub's.
+// ParseClaim validates a claim. The hub writes the claim's labels and annotations to Sandboxes with its own permissions, so a
+// claim may not use the keys that are reserved for the hub.
 func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 	if claim.Unreadable.Spec != "" {
 		return nil, errors.New("the spec cannot be read: " + claim.Unreadable.Spec)
@@ -67,7 +68,7 @@ func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 	return &ClaimRequest{SandboxClaim: claim, Seeds: seeds}, errs.ToAggregate()
 }
 
-// checkUpdate refuses what no member could be changed to, before one is spent on it.
+// checkUpdate rejects an in-place update that could not succeed on any member, before a member is wasted on it.
 func checkUpdate(update *agents.InplaceUpdate, path *field.Path) field.ErrorList {
 	if update == nil {
 		return nil
@@ -84,34 +85,38 @@ func checkUpdate(update *agents.InplaceUpdate, path *field.Path) field.ErrorList
 
 func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
-		if strings.HasPrefix(key, ours) || slices.Contains(marks, key) {
-			errs = append(errs, field.Forbidden(path.Key(key), "this key is the hub's to set"))
+		if strings.HasPrefix(key, seedbedPrefix) || slices.Contains(reservedKeys, key) {
+			errs = append(errs, field.Forbidden(path.Key(key), "only the hub may set this key"))
 		}
 	}
 	return errs
 }
 
-// Mark makes a Sandbox the claim's. For an inplaceUpdate, its template must be inline.
-func (o *ClaimRequest) Mark(sandbox *agents.Sandbox, now time.Time) error {
-	// Until it is ready for use the claim owns it, so that deleting the claim strands nothing.
-	if sandbox.OwnerReferences = nil; sandbox.UID == "" || o.Spec.InplaceUpdate != nil {
-		sandbox.OwnerReferences = []metav1.OwnerReference{{APIVersion: agents.GroupVersion.String(), Kind: agents.SandboxClaimKind, Name: o.Name, UID: o.UID}}
+// Mark modifies a Sandbox so that it belongs to the claim. If the claim has an inplaceUpdate, the Sandbox's template must be
+// inline.
+func (r *ClaimRequest) Mark(sandbox *agents.Sandbox, now time.Time) error {
+	// The claim owns a new or updated Sandbox until that Sandbox is ready for use, so that deleting the claim leaves nothing
+	// behind.
+	sandbox.OwnerReferences = nil
+	if sandbox.UID == "" || r.Spec.InplaceUpdate != nil {
+		sandbox.OwnerReferences = []metav1.OwnerReference{{APIVersion: agents.GroupVersion.String(), Kind: agents.SandboxClaimKind, Name: r.Name, UID: r.UID}}
 	}
-	sandbox.Labels = labels.Merge(labels.Merge(sandbox.Labels, o.Spec.Labels), labels.Set{agents.ClaimedLabel: "true", agents.ClaimNameLabel: o.Name})
-	sandbox.Annotations = labels.Merge(labels.Merge(sandbox.Annotations, o.Spec.Annotations), labels.Set{
-		agents.LockAnnotation: string(uuid.NewUUID()), agents.OwnerAnnotation: string(o.UID), agents.ClaimTimeAnnotation: now.UTC().Format(time.RFC3339),
+	sandbox.Labels = labels.Merge(labels.Merge(sandbox.Labels, r.Spec.Labels), labels.Set{agents.ClaimedLabel: "true", agents.ClaimNameLabel: r.Name})
+	sandbox.Annotations = labels.Merge(labels.Merge(sandbox.Annotations, r.Spec.Annotations), labels.Set{
+		agents.LockAnnotation: string(uuid.NewUUID()), agents.OwnerAnnotation: string(r.UID), agents.ClaimTimeAnnotation: now.UTC().Format(time.RFC3339),
 	})
 	delete(sandbox.Annotations, seedbed.FailuresAnnotation)
-	if len(o.Spec.Labels)+len(o.Spec.Annotations) > 0 {
-		keys, _ := json.Marshal(map[string][]string{ // strings always encode
-			"labels": slices.Sorted(maps.Keys(o.Spec.Labels)), "annotations": slices.Sorted(maps.Keys(o.Spec.Annotations)),
+	if len(r.Spec.Labels)+len(r.Spec.Annotations) > 0 {
+		// Encoding strings cannot fail.
+		keys, _ := json.Marshal(map[string][]string{
+			"labels": slices.Sorted(maps.Keys(r.Spec.Labels)), "annotations": slices.Sorted(maps.Keys(r.Spec.Annotations)),
 		})
 		sandbox.Annotations[agents.ClaimMetadataAnnotation] = string(keys)
 	}
-	if o.Spec.ShutdownTime != nil {
-		sandbox.Spec.ShutdownTime, sandbox.Spec.PauseTime = o.Spec.ShutdownTime, nil
-	} else if o.Lifetime != nil && sandbox.Spec.ShutdownTime == nil {
-		sandbox.Spec.ShutdownTime = new(metav1.NewTime(now.Add(*o.Lifetime)))
+	if r.Spec.ShutdownTime != nil {
+		sandbox.Spec.ShutdownTime, sandbox.Spec.PauseTime = r.Spec.ShutdownTime, nil
+	} else if r.Lifetime != nil && sandbox.Spec.ShutdownTime == nil {
+		sandbox.Spec.ShutdownTime = new(metav1.NewTime(now.Add(*r.Lifetime)))
 	}
 	if sandbox.Spec.Template == nil {
 		return nil
@@ -120,15 +125,15 @@ func (o *ClaimRequest) Mark(sandbox *agents.Sandbox, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	o.markPod(pod)
+	r.markPod(pod)
 	sandbox.Spec.Template.Raw, err = json.Marshal(pod)
 	return err
 }
 
-func (o *ClaimRequest) markPod(pod *corev1.PodTemplateSpec) {
-	pod.Labels = labels.Merge(labels.Merge(pod.Labels, o.Spec.Labels), labels.Set{agents.OwnerAnnotation: string(o.UID)})
-	pod.Annotations = labels.Merge(pod.Annotations, without(o.Spec.Annotations, upstreams, "e2b."+upstreams))
-	if update := o.Spec.InplaceUpdate; update != nil && len(pod.Spec.Containers) > 0 {
+func (r *ClaimRequest) markPod(pod *corev1.PodTemplateSpec) {
+	pod.Labels = labels.Merge(labels.Merge(pod.Labels, r.Spec.Labels), labels.Set{agents.OwnerAnnotation: string(r.UID)})
+	pod.Annotations = labels.Merge(pod.Annotations, withoutPrefixes(r.Spec.Annotations, openKruisePrefix, "e2b."+openKruisePrefix))
+	if update := r.Spec.InplaceUpdate; update != nil && len(pod.Spec.Containers) > 0 {
 		first := &pod.Spec.Containers[0]
 		first.Image = cmp.Or(update.Image, first.Image)
 		first.Resources.Requests = resources.Overlay(first.Resources.Requests, update.Resources.Requests)
@@ -136,16 +141,16 @@ func (o *ClaimRequest) markPod(pod *corev1.PodTemplateSpec) {
 	}
 }
 
-// Fresh returns a new Sandbox for the claim, yet to be marked. Its name is the first of the
-// claim's own that is not taken, so a create that this process repeats makes no second one.
-func (o *ClaimRequest) Fresh(recipe *Template, priority int32, taken func(name string) bool) *agents.Sandbox {
-	sandbox := recipe.model.DeepCopy()
+// Fresh returns a new Sandbox for the claim, which the caller must still pass to Mark. Its name is the first free name in a
+// sequence that is derived from the claim, so that a create which this process retries cannot produce a second Sandbox.
+func (r *ClaimRequest) Fresh(template *Template, priority int32, taken func(name string) bool) *agents.Sandbox {
+	sandbox := template.prototype.DeepCopy()
 	for n := 0; sandbox.Name == "" || taken(sandbox.Name); n++ {
-		sandbox.Name = digest.Shorten(recipe.set.Name, 52) + "-" + digest.Of(fmt.Sprint(o.UID, "/", o.NameSalt, "/", n))[:10]
+		sandbox.Name = digest.Shorten(template.set.Name, 52) + "-" + digest.Of(fmt.Sprint(r.UID, "/", r.NameSalt, "/", n))[:10]
 	}
 	sandbox.Annotations[agents.PriorityAnnotation] = strconv.Itoa(int(priority))
-	if !o.Seeds.Empty() {
-		both := sandbox.Annotations[seedbed.SeedSelectorAnnotation] + "," + o.Seeds.String()
+	if !r.Seeds.Empty() {
+		both := sandbox.Annotations[seedbed.SeedSelectorAnnotation] + "," + r.Seeds.String()
 		sandbox.Annotations[seedbed.SeedSelectorAnnotation] = strings.TrimLeft(both, ", ")
 	}
 	return sandbox

@@ -16,102 +16,104 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
-// Requirements is what a set now wants its members to be.
+// Requirements is what a SandboxSet currently requires of its members.
 type Requirements struct {
-	// Set is the set's UID.
+	// Set is the SandboxSet's UID.
 	Set types.UID
-	// Revision is a digest of all that a member is made from. It is empty while the set's template is faulty.
+	// Revision is a digest of everything that a member is created from. It is empty while the SandboxSet's template is invalid.
 	Revision string
-	// Environment is the value of seedbed.EnvironmentAnnotation for a new member, or empty if its containers read nothing when they start.
+	// Environment is the value of seedbed.EnvironmentAnnotation for a new member. It is empty if the member's containers read no
+	// ConfigMap or Secret when they start.
 	Environment string
 }
 
-// RequirementsOf returns a set's. The recipe is nil if its template is faulty.
-func RequirementsOf(set *agents.SandboxSet, recipe *Template) Requirements {
-	if recipe == nil {
+// RequirementsOf returns a SandboxSet's requirements. template is nil if the SandboxSet's template is invalid.
+func RequirementsOf(set *agents.SandboxSet, template *Template) Requirements {
+	if template == nil {
 		return Requirements{Set: set.UID}
 	}
-	return recipe.Requirements
+	return template.Requirements
 }
 
-// State says whether a member can be used and, if not, what is to become of it.
+// State says whether a member can be claimed and, if not, what must happen to it.
 type State int
 
 // The values of State.
 const (
-	// Starting members may yet become ready.
+	// Starting members may still become ready.
 	Starting State = iota
-	// Available members run, are ready, and are staying where they are.
+	// Available members are running and ready, and are not being moved.
 	Available
-	// Broken members have ended, were paused, or have been unready for too long. They are deleted and replaced.
+	// Broken members have finished, were paused, or have been unready for too long. They are deleted and replaced.
 	Broken
-	// Stray members have yet to be given the set as their owner.
-	Stray
-	// Unseen members cannot be vouched for now, but keep their places in the pool.
-	Unseen
-	// Evacuated members are on a Seed that takes no work. They are deleted and replaced.
+	// Ownerless members still need the SandboxSet as their owner.
+	Ownerless
+	// Unverified members have a status that cannot be trusted right now. They cannot be claimed, but are not replaced.
+	Unverified
+	// Evacuated members are on a Seed that accepts no workloads. They are deleted and replaced.
 	Evacuated
-	// Absent members are on a lost Seed, are being deleted, or belong to another. They do not count.
-	Absent
+	// Ignored members are on a lost Seed, are being deleted, or have another owner. They do not count towards the replicas.
+	Ignored
 )
 
-// Fitness is a member's fitness.
+// Fitness is the result of evaluating one member.
 type Fitness struct {
 	State
-	// Outdated means that it was not made from the present template, or started with earlier data of a ConfigMap or Secret.
+	// Outdated means that the member was created from an earlier template, or started with earlier data of a ConfigMap or Secret.
 	Outdated bool
-	// Why says what an Unseen or Stray member waits for.
-	Why conditions.Cause
-	// Wake is when the verdict changes by time alone. Zero means never.
-	Wake time.Duration
+	// Cause says what an Unverified or Ownerless member waits for.
+	Cause conditions.Cause
+	// RequeueAfter is how long until the result changes merely because time passes. Zero means never.
+	RequeueAfter time.Duration
 }
 
-// Fit reports whether the member may be handed out with nothing more to say.
-func (v Fitness) Fit() bool { return v.State == Available && !v.Outdated }
+// Fit reports whether the member is both available and up to date.
+func (f Fitness) Fit() bool { return f.State == Available && !f.Outdated }
 
-// Judge is the one answer to whether a member is fit to hand out. A set counts and replaces its
-// members by it, and a claim asks it both of the hub's object and of what the spoke now shows.
-func (s Requirements) Judge(m *Member, on SeedAvailability, now time.Time) Fitness {
-	v := Fitness{Outdated: s.outdates(m)}
+// Judge is the only code that decides whether a member is fit to hand out. The SandboxSet reconciler uses it to count and replace
+// members. The claim reconciler applies it both to the hub's object and to the status of the copy on the spoke.
+func (r Requirements) Judge(m *Member, seed SeedAvailability, now time.Time) Fitness {
+	f := Fitness{Outdated: r.isOutdated(m)}
 	switch owner, broken := metav1.GetControllerOfNoCopy(m), m.brokenTime(); {
-	case m.DeletionTimestamp != nil, owner != nil && owner.UID != s.Set, m.restoring() && (on.Availability == Lost || on.Availability == Closed):
-		v.State = Absent
+	case m.DeletionTimestamp != nil, owner != nil && owner.UID != r.Set, m.restoring() && (seed.Availability == Lost || seed.Availability == SeedClosed):
+		f.State = Ignored
 	case m.restoring():
-		v.State, v.Wake = Unseen, on.Wake
-		v.Why = conditions.False(seedbed.ReasonRestoring, "The hub was restored, and has yet to find the copy of Sandbox %s", m.Name)
+		f.State, f.RequeueAfter = Unverified, seed.RequeueAfter
+		f.Cause = conditions.False(seedbed.ReasonRestoring, "The hub was restored, and has not found the copy of Sandbox %s yet", m.Name)
 	case owner == nil:
-		v.State, v.Why = Stray, conditions.False(agents.ReasonStarting, "Sandbox %s is being adopted", m.Name)
-	case m.Binding.Left, on.Availability == Closed:
-		v.State = Evacuated
-	case on.Availability == Lost:
-		v.State = Absent
-	case on.Availability == Held:
-		v.State, v.Why, v.Wake = Unseen, on.Why, on.Wake
+		f.State, f.Cause = Ownerless, conditions.False(agents.ReasonStarting, "Sandbox %s is being adopted", m.Name)
+	case m.Binding.Left, seed.Availability == SeedClosed:
+		f.State = Evacuated
+	case seed.Availability == Lost:
+		f.State = Ignored
+	case seed.Availability == SeedUncertain:
+		f.State, f.Cause, f.RequeueAfter = Unverified, seed.Cause, seed.RequeueAfter
 	case m.Status.Phase.Final(), !broken.IsZero() && !now.Before(broken):
-		v.State = Broken
+		f.State = Broken
 	case m.Ready:
-		v.State = Available
+		f.State = Available
 	case !broken.IsZero():
-		v.Wake = broken.Sub(now)
+		f.RequeueAfter = broken.Sub(now)
 	}
-	return v
+	return f
 }
 
-func (s Requirements) outdates(m *Member) bool {
-	noted, known := m.Annotations[seedbed.EnvironmentAnnotation]
-	return m.Labels[agents.TemplateHashLabel] != s.Revision || (known && noted != s.Environment)
+func (r Requirements) isOutdated(m *Member) bool {
+	annotated, isAnnotated := m.Annotations[seedbed.EnvironmentAnnotation]
+	return m.Labels[agents.TemplateHashLabel] != r.Revision || (isAnnotated && annotated != r.Environment)
 }
 
-// Difference says how an outdated member differs from a new one.
-func (s Requirements) Difference(m *Member) string {
-	if revision := m.Labels[agents.TemplateHashLabel]; s.Revision == "" {
-		return fmt.Sprintf("Sandbox %s is of an earlier revision of the set, whose present template cannot be used", m.Name)
-	} else if revision != s.Revision {
-		return fmt.Sprintf("Sandbox %s was made from the set's earlier revision %s, and not from its present template, which is revision %s", m.Name, revision, s.Revision)
+// Difference explains how an outdated member differs from a new member.
+func (r Requirements) Difference(m *Member) string {
+	if revision := m.Labels[agents.TemplateHashLabel]; r.Revision == "" {
+		return fmt.Sprintf("Sandbox %s was created from an earlier revision of the SandboxSet, whose current template cannot be used", m.Name)
+	} else if revision != r.Revision {
+		return fmt.Sprintf("Sandbox %s was created from the SandboxSet's earlier revision %s, not from its current revision %s", m.Name, revision, r.Revision)
 	}
-	var then, now map[string]string
-	_ = json.Unmarshal([]byte(m.Annotations[seedbed.EnvironmentAnnotation]), &then) // all differ from a damaged note
-	_ = json.Unmarshal([]byte(s.Environment), &now)
-	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(now)), func(name string) bool { return then[name] == now[name] })
+	var before, now map[string]string
+	// If the annotation is malformed, every reference counts as changed.
+	_ = json.Unmarshal([]byte(m.Annotations[seedbed.EnvironmentAnnotation]), &before)
+	_ = json.Unmarshal([]byte(r.Environment), &now)
+	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(now)), func(name string) bool { return before[name] == now[name] })
 	return fmt.Sprintf("Sandbox %s started with earlier data of %s", m.Name, strings.Join(changed, " and "))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// running returns a member's Sandbox on a node, with that status and reason of Ready.
+// running returns a member's Sandbox that is on a node, with the given status and reason in its Ready condition.
 func running(ready metav1.ConditionStatus, reason string) *agents.Sandbox {
 	sandbox := testMember("member").Sandbox
 	sandbox.Labels[agents.PoolLabel], sandbox.Labels[agents.ClaimedLabel] = "warm", "false"
@@ -25,11 +25,11 @@ func running(ready metav1.ConditionStatus, reason string) *agents.Sandbox {
 	return sandbox
 }
 
-// seenAs returns the member after it has been each of those, ago before now.
+// seenAs returns a member for which each of the versions was observed in turn, at the time now minus ago.
 func seenAs(ago time.Duration, versions ...*agents.Sandbox) (m *Member) {
 	for _, version := range versions {
 		next := MemberOf(version)
-		next.Follow(m, now.Add(-ago))
+		next.trackReadiness(m, now.Add(-ago))
 		m = next
 	}
 	return m
@@ -43,19 +43,19 @@ func TestAMemberThatDoesNotStayReadyBreaks(t *testing.T) {
 		m    *Member
 		want State
 	}{
-		"ready":                     {seenAs(time.Hour, ready), Available},
-		"unready for a minute":      {seenAs(time.Minute, ready, slow), Starting},
-		"unready for two":           {seenAs(2*time.Minute, ready, slow), Broken},
-		"crashing from the start":   {seenAs(2*time.Minute, crashing, slow), Broken},
-		"slow to start":             {seenAs(9*time.Minute, slow), Starting},
-		"too slow":                  {seenAs(10*time.Minute, slow), Broken},
-		"ready again":               {seenAs(time.Hour, ready, crashing, ready), Available},
-		"ready between its crashes": {seenAs(0, ready, crashing, ready, crashing, ready, crashing, ready), Broken},
-		"waiting for a node":        {seenAs(time.Hour, unscheduled), Starting},
-		"out of sight for a while":  {seenAs(time.Hour, ready, unknown), Starting},
-		"paused by an eviction":     {seenAs(0, ready, paused), Broken},
+		"ready":                            {seenAs(time.Hour, ready), Available},
+		"unready for a minute":             {seenAs(time.Minute, ready, slow), Starting},
+		"unready for two minutes":          {seenAs(2*time.Minute, ready, slow), Broken},
+		"crashing from the start":          {seenAs(2*time.Minute, crashing, slow), Broken},
+		"slow to start":                    {seenAs(9*time.Minute, slow), Starting},
+		"too slow":                         {seenAs(10*time.Minute, slow), Broken},
+		"ready again":                      {seenAs(time.Hour, ready, crashing, ready), Available},
+		"ready between its crashes":        {seenAs(0, ready, crashing, ready, crashing, ready, crashing, ready), Broken},
+		"waiting for a node":               {seenAs(time.Hour, unscheduled), Starting},
+		"of unknown readiness for a while": {seenAs(time.Hour, ready, unknown), Starting},
+		"paused by an eviction":            {seenAs(0, ready, paused), Broken},
 	} {
-		NewWithT(t).Expect(testStandard.Judge(c.m, SeedAvailability{}, now).State).To(Equal(c.want), name)
+		NewWithT(t).Expect(testRequirements.Judge(c.m, SeedAvailability{}, now).State).To(Equal(c.want), name)
 	}
 }
 
@@ -63,13 +63,13 @@ func TestACrashingMemberDoesNotStopTheRefillAndIsReplaced(t *testing.T) {
 	g, set := NewWithT(t), testSet(3)
 	set.Spec.ScaleStrategy.MaxUnavailable = new(intstr.FromInt(1))
 	versions := []*agents.Sandbox{running("True", ""), running("False", agents.ReasonStartContainerFailed)}
-	census := censusOf(set, []*Member{seenAs(time.Second, versions...)})
-	g.Expect(census.Plan()).To(And(HaveField("Create", HaveLen(1)), HaveField("Delete", BeEmpty())))
-	g.Expect(census.Wake).To(Equal(troublePatience - time.Second))
-	g.Expect(censusOf(set, []*Member{seenAs(3*time.Minute, versions...)}).Plan().Delete).To(HaveLen(1))
+	inventory := inventoryOf(set, []*Member{seenAs(time.Second, versions...)})
+	g.Expect(inventory.Plan()).To(And(HaveField("Create", HaveLen(1)), HaveField("Delete", BeEmpty())))
+	g.Expect(inventory.Wake).To(Equal(unreadyTimeout - time.Second))
+	g.Expect(inventoryOf(set, []*Member{seenAs(3*time.Minute, versions...)}).Plan().Delete).To(HaveLen(1))
 }
 
-func TestOnlyWhatTheSpokeShowsAsReadyAndUnusedIsFit(t *testing.T) {
+func TestMemberIsFitOnlyIfItsCopyIsReadyAndWasNeverClaimed(t *testing.T) {
 	m := MemberOf(running("True", ""))
 	for name, c := range map[string]struct {
 		change func(*agents.Sandbox)
@@ -81,23 +81,23 @@ func TestOnlyWhatTheSpokeShowsAsReadyAndUnusedIsFit(t *testing.T) {
 		"being deleted": {func(s *agents.Sandbox) { s.DeletionTimestamp = new(metav1.NewTime(now)) }, false},
 		"once claimed":  {func(s *agents.Sandbox) { delete(s.Annotations, seedbed.SpareAnnotation) }, false},
 	} {
-		held := m.DeepCopy()
-		held.Annotations[seedbed.SpareAnnotation] = "true"
-		c.change(held)
-		NewWithT(t).Expect(testStandard.Judge(m.AsOnSpoke(held), SeedAvailability{}, now).Fit()).To(Equal(c.fit), name)
+		spokeCopy := m.DeepCopy()
+		spokeCopy.Annotations[seedbed.SpareAnnotation] = "true"
+		c.change(spokeCopy)
+		NewWithT(t).Expect(testRequirements.Judge(m.AsOnSpoke(spokeCopy), SeedAvailability{}, now).Fit()).To(Equal(c.fit), name)
 	}
-	NewWithT(t).Expect(testStandard.Judge(m.AsOnSpoke(nil), SeedAvailability{}, now).Fit()).To(BeFalse())
+	NewWithT(t).Expect(testRequirements.Judge(m.AsOnSpoke(nil), SeedAvailability{}, now).Fit()).To(BeFalse())
 }
 
-func TestAMemberThatDoesNotSayWhatItStartedWithIsKeptAndAnnotated(t *testing.T) {
-	g, standard, m := NewWithT(t), testStandard, testMember("ready")
-	standard.Environment = `{"Secret key":"a"}`
-	plan := NewInventory(testSet(1), standard, []*Member{m}, func(string) SeedAvailability { return SeedAvailability{} }, now).Plan()
+func TestMemberWithoutEnvironmentAnnotationIsKeptAndAnnotated(t *testing.T) {
+	g, requirements, m := NewWithT(t), testRequirements, testMember("ready")
+	requirements.Environment = `{"Secret key":"a"}`
+	plan := NewInventory(testSet(1), requirements, []*Member{m}, func(string) SeedAvailability { return SeedAvailability{} }, now).Plan()
 	g.Expect(plan).To(Equal(Plan{Annotate: []*Member{m}}))
 }
 
-func TestASetKeepsFewMembersThatHaveNoPlace(t *testing.T) {
-	refused := func(n int) []*Member {
+func TestSetLimitsItsUnplacedMembers(t *testing.T) {
+	unschedulable := func(n int) []*Member {
 		members := testMembers(slices.Repeat([]string{"starting"}, n)...)
 		for _, m := range members {
 			m.Status.Conditions = []metav1.Condition{{Type: seedbed.WorkloadPlaced, Status: metav1.ConditionFalse}}
@@ -105,8 +105,8 @@ func TestASetKeepsFewMembersThatHaveNoPlace(t *testing.T) {
 		return members
 	}
 	g, set := NewWithT(t), testSet(10000)
-	g.Expect(censusOf(set, nil).Plan().Create).To(HaveLen(fewUnplaced))
-	g.Expect(censusOf(set, refused(fewUnplaced)).Plan()).To(And(HaveField("Create", BeEmpty()), HaveField("Delete", BeEmpty())))
-	g.Expect(censusOf(set, refused(maxUnplaced+7)).Plan().Delete).To(HaveLen(7))
-	g.Expect(censusOf(set, testMembers(slices.Repeat([]string{"ready"}, 100)...)).Plan().Create).To(HaveLen(Batch))
+	g.Expect(inventoryOf(set, nil).Plan().Create).To(HaveLen(initialUnplaced))
+	g.Expect(inventoryOf(set, unschedulable(initialUnplaced)).Plan()).To(And(HaveField("Create", BeEmpty()), HaveField("Delete", BeEmpty())))
+	g.Expect(inventoryOf(set, unschedulable(maxUnplaced+7)).Plan().Delete).To(HaveLen(7))
+	g.Expect(inventoryOf(set, testMembers(slices.Repeat([]string{"ready"}, 100)...)).Plan().Create).To(HaveLen(Batch))
 }

@@ -1,4 +1,3 @@
-// Package warm decides what a warm pool, and a claim on it, are to do. It is pure.
 package pool
 
 import (
@@ -19,15 +18,15 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Member is a Sandbox of a pool, or one that a claim has taken from it. It must not be modified.
+// Member is a Sandbox that is in a pool, or that a claim has taken. It is shared, and must not be modified.
 type Member struct {
 	*agents.Sandbox
-	// Binding is the zero value until it has one.
+	// Binding is the zero value until the member is placed.
 	Binding binding.Binding
-	// Ready means that it runs, with an address, and is staying where it is.
+	// Ready means that the member is running and ready, has an IP address, and is not being moved, restored, paused or deleted.
 	Ready bool
 
-	history history
+	history readinessHistory
 }
 
 // MemberOf reads a Sandbox's binding and status.
@@ -40,37 +39,34 @@ func MemberOf(sandbox *agents.Sandbox) *Member {
 	return m
 }
 
-// AsOnSpoke returns the member with the status that its copy has now, which the hub's object may not show yet. The copy is nil if there is none.
-func (m *Member) AsOnSpoke(held *agents.Sandbox) *Member {
+// AsOnSpoke returns the member with the current status of its copy, which the hub's object may not show yet. spokeCopy is nil if
+// the spoke has no copy.
+func (m *Member) AsOnSpoke(spokeCopy *agents.Sandbox) *Member {
 	sandbox := *m.Sandbox
 	sandbox.Status = agents.SandboxStatus{}
-	// The copy of a member that anybody has claimed loses its mark, even if the hub no longer knows of the claim.
-	if held != nil && held.DeletionTimestamp == nil && (!workload.IsUnclaimedMember(m) || metav1.HasAnnotation(held.ObjectMeta, seedbed.SpareAnnotation)) {
-		sandbox.Status = held.Status
+	// A copy loses seedbed.SpareAnnotation when its member is claimed. That reveals a claim which the hub no longer knows about.
+	if spokeCopy != nil && spokeCopy.DeletionTimestamp == nil && (!workload.IsUnclaimedMember(m) || metav1.HasAnnotation(spokeCopy.ObjectMeta, seedbed.SpareAnnotation)) {
+		sandbox.Status = spokeCopy.Status
 	}
 	seen := MemberOf(&sandbox)
 	seen.history = m.history
 	return seen
 }
 
-// refused means that placement has found it no place so far.
-func (m *Member) refused() bool {
+// unschedulable reports whether placement has tried to place the member, and has not succeeded so far.
+func (m *Member) unschedulable() bool {
 	return m.Binding.Seed == "" && meta.IsStatusConditionFalse(m.Status.Conditions, seedbed.WorkloadPlaced)
 }
 
-// restoring means that its copy, which alone knows whether it was claimed after the backup, is yet to be seen.
+// restoring reports whether the member was restored and its copy has not been found yet. Only the copy shows whether the member
+// was claimed after the backup.
 func (m *Member) restoring() bool {
 	return m.Binding.MadeForAnother(m) || (m.Binding.Seed == "" && recovery.Marked(m))
 }
 
-func (m *Member) adapted() workload.Workload { return workload.Sandboxes.Wrap(m.Sandbox) }
-
-// settled means that the spoke has carried out its present spec.
-func (m *Member) settled() bool { return m.adapted().Applied() }
-
-// holdUp says why it is not ready, and whether that is more than the usual start.
-func (m *Member) holdUp() (why conditions.Cause, amiss bool) {
-	status := m.adapted().Status()
+// unreadyCause explains why the member is not ready. abnormal is false if the member is merely starting.
+func (m *Member) unreadyCause() (why conditions.Cause, abnormal bool) {
+	status := workload.Sandboxes.Wrap(m.Sandbox).Status()
 	cause := status.Obstacle()
 	for _, conditionType := range []string{agents.ConditionInplaceUpdate, agents.ConditionReady} {
 		c := status.Condition(conditionType)
@@ -84,53 +80,55 @@ func (m *Member) holdUp() (why conditions.Cause, amiss bool) {
 	return conditions.False(cause.Reason, "%s", text.Join("Sandbox "+m.Name, cmp.Or(cause.Message, status.Message, cause.Reason))), true
 }
 
-// Availability is what a Seed's state means for the members on it.
+// Availability is what a Seed's state means for the members on that Seed.
 type Availability int
 
-// The values of Ground.
+// The values of Availability.
 const (
-	// Firm members can be claimed.
-	Firm Availability = iota
-	// Held members cannot be, but keep their places in the pool.
-	Held
-	// Lost members are replaced. They are not deleted, since the Seed may be back soon.
+	// SeedUsable means that the members can be claimed.
+	SeedUsable Availability = iota
+	// SeedUncertain means that the members cannot be claimed, but are not replaced.
+	SeedUncertain
+	// Lost means that the members are replaced. They are not deleted, because the Seed may be reachable again soon.
 	Lost
-	// Closed members are replaced and deleted.
-	Closed
+	// SeedClosed means that the members are deleted and replaced.
+	SeedClosed
 )
 
-// lossGrace lets a blip pass, and the brake come on if more Seeds follow.
-const lossGrace = 10 * time.Second
+// lostGracePeriod is how long a Seed must be unreachable before its members are replaced. It covers a brief outage, and leaves
+// time for the failover hold to start if more Seeds become unreachable.
+const lostGracePeriod = 10 * time.Second
 
-// SeedAvailability is a Ground, with why it is Held and when that ends by itself.
+// SeedAvailability is an Availability with details. For SeedUncertain, Cause explains the state, and RequeueAfter is how long
+// until the state changes merely because time passes.
 type SeedAvailability struct {
 	Availability
-	Why  conditions.Cause
-	Wake time.Duration
+	Cause        conditions.Cause
+	RequeueAfter time.Duration
 }
 
-// AvailabilityOf returns that on the named Seed. The Seed is nil if it does not exist.
-func AvailabilityOf(name string, seed *seedbed.Seed, standing failover.OutageStatus) SeedAvailability {
+// AvailabilityOf returns the availability of the named Seed. seed is nil if the Seed does not exist.
+func AvailabilityOf(name string, seed *seedbed.Seed, outage failover.OutageStatus) SeedAvailability {
 	access := seedstatus.AccessTo(name, seed)
-	doubt := cmp.Or(access.Doubt, conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s is out of reach", name))
+	unreachable := cmp.Or(access.Doubt, conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s is unreachable", name))
 	switch {
 	case seed == nil:
 		return SeedAvailability{Availability: Lost}
 	case access.Paused:
-		return SeedAvailability{Availability: Held, Why: conditions.False(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
+		return SeedAvailability{Availability: SeedUncertain, Cause: conditions.False(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
 	case access.Down() && access.Release == seedbed.ReleaseDead:
-		return SeedAvailability{Availability: Closed}
-	case access.Down() && (access.Release != "" || standing.BeforeBrake >= lossGrace):
+		return SeedAvailability{Availability: SeedClosed}
+	case access.Down() && (access.Release != "" || outage.BeforeBrake >= lostGracePeriod):
 		return SeedAvailability{Availability: Lost}
-	case access.Down() && standing.Braked:
-		return SeedAvailability{Availability: Held, Why: conditions.False(seedbed.ReasonFailoverHeld,
-			`More than half the Seeds are out of reach, so members there are not replaced: an admin can run "seedbed failover %s"`, name)}
-	case access.Down() && standing.Counted >= lossGrace:
+	case access.Down() && outage.Braked:
+		return SeedAvailability{Availability: SeedUncertain, Cause: conditions.False(seedbed.ReasonFailoverHeld,
+			`More than half of the Seeds are unreachable, so the members on them are not replaced: an admin can run "seedbed failover %s"`, name)}
+	case access.Down() && outage.Counted >= lostGracePeriod:
 		return SeedAvailability{Availability: Lost}
-	case access.Doubt.Reason != "", standing.Down:
-		return SeedAvailability{Availability: Held, Why: doubt, Wake: max(0, lossGrace-standing.Counted)}
+	case access.Doubt.Reason != "", outage.Down:
+		return SeedAvailability{Availability: SeedUncertain, Cause: unreachable, RequeueAfter: max(0, lostGracePeriod-outage.Counted)}
 	case access.Terminating, seed.Spec.Unschedulable, seed.Spec.Drain != "":
-		return SeedAvailability{Availability: Closed}
+		return SeedAvailability{Availability: SeedClosed}
 	}
 	return SeedAvailability{}
 }

@@ -3,6 +3,7 @@ package pool
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -10,25 +11,26 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Batch is the most Sandboxes that one pass of a set or a claim creates, takes or deletes.
+// Batch is the most Sandboxes that one reconcile of a SandboxSet or a claim creates, takes or deletes.
 const Batch = 50
 
-// A set or a claim has few Sandboxes that have no Seed, so that one small object cannot fill the hub with thousands that cannot run.
+// These constants limit how many unplaced Sandboxes a SandboxSet or a claim may have, so that one small object cannot fill the
+// hub with thousands of Sandboxes that cannot run.
 const (
-	// maxUnplaced is the most while placement keeps up.
+	// maxUnplaced is the limit while placement keeps up.
 	maxUnplaced = Batch
-	// fewUnplaced is the most at first, and while placement refuses any.
-	fewUnplaced = 10
+	// initialUnplaced is the limit at first, and while any of the Sandboxes is unschedulable.
+	initialUnplaced = 10
 )
 
-// roomForUnplaced returns how many more Sandboxes may be created beside those that are starting, and so many that are ready.
-func roomForUnplaced(starting []*Member, ready int) int {
+// createBudget returns how many more Sandboxes may be created, given those that are starting and the number that are ready.
+func createBudget(starting []*Member, ready int) int {
 	unplaced := count(starting, func(m *Member) bool { return m.Binding.Seed == "" })
-	if slices.ContainsFunc(starting, (*Member).refused) {
-		return max(0, fewUnplaced-unplaced)
+	if slices.ContainsFunc(starting, (*Member).unschedulable) {
+		return max(0, initialUnplaced-unplaced)
 	}
 	placed := ready + len(starting) - unplaced
-	return max(0, min(fewUnplaced+placed, maxUnplaced)-unplaced)
+	return max(0, min(initialUnplaced+placed, maxUnplaced)-unplaced)
 }
 
 func count(members []*Member, matches func(*Member) bool) (n int) {
@@ -40,75 +42,77 @@ func count(members []*Member, matches func(*Member) bool) (n int) {
 	return n
 }
 
-// Plan is a set's next writes. Deletions come first, and if one fails the rest is out of date.
+// Plan lists the next writes for a SandboxSet. Deletions must come first: if one fails, the rest of the plan is out of date.
 type Plan struct {
 	Adopt, Delete []*Member
-	// Annotate are members that do not say what data they started with. They are taken to have the present, so that the next change replaces them.
+	// Annotate lists the members that do not record which ConfigMap and Secret data they started with. They are assumed to have
+	// the current data, so that the next change of the data replaces them.
 	Annotate []*Member
-	// Failed are those of Delete that broke without ever having been ready.
+	// Failed lists the members in Delete that broke without ever having been ready.
 	Failed []*Member
-	// Create has, for each new member, the failures in a row that it follows.
+	// Create has an entry for each new member: the number of consecutive broken members that it replaces.
 	Create []int
 }
 
-// Plan returns what brings the set closer to its spec.
-func (c *Inventory) Plan() Plan {
-	if c.set.Unreadable.Spec != "" {
-		return Plan{} // its replicas read as 0, which nobody has asked for
+// Plan returns the writes that bring the SandboxSet closer to its spec.
+func (inv *Inventory) Plan() Plan {
+	if inv.set.Unreadable.Spec != "" {
+		return Plan{} // An unreadable spec appears to have 0 replicas, which must not delete the members.
 	}
-	if len(c.strays) > 0 {
-		return Plan{Adopt: batch(c.strays)}
+	if len(inv.ownerless) > 0 {
+		return Plan{Adopt: batch(inv.ownerless)}
 	}
-	if unnoted := c.unnoted(); len(unnoted) > 0 {
-		return Plan{Annotate: batch(unnoted)}
+	if unannotated := inv.unannotated(); len(unannotated) > 0 {
+		return Plan{Annotate: batch(unannotated)}
 	}
-	want := int(c.set.Spec.Replicas)
-	starting, oldStarting := c.split(c.starting)
-	ready, oldReady := c.split(c.ready)
-	doomed := slices.Concat(c.closed, oldStarting)
+	want := int(inv.set.Spec.Replicas)
+	starting, oldStarting := inv.splitOutdated(inv.starting)
+	ready, oldReady := inv.splitOutdated(inv.ready)
+	toDelete := slices.Concat(inv.evacuated, oldStarting)
 	drop := func(group *[]*Member, n int) {
 		n = max(0, min(n, len(*group)))
-		doomed, *group = append(doomed, (*group)[:n]...), (*group)[n:]
+		toDelete, *group = append(toDelete, (*group)[:n]...), (*group)[n:]
 	}
-	// What cannot be seen is never a reason to delete what can, so held members are not part of a surplus.
+	// Unavailable members do not count towards a surplus, so that a usable member is never deleted in favour of an unusable one.
 	surplus := func() int { return len(starting) + len(ready) + len(oldReady) - want }
-	spareReady := func() int { return len(ready) + len(oldReady) - want + c.updateBudget() }
-	drop(&oldReady, spareReady())
-	slices.Reverse(starting) // the newest have furthest to go
+	updatable := func() int { return len(ready) + len(oldReady) - want + UpdateBudget(inv.set) }
+	drop(&oldReady, updatable())
+	slices.Reverse(starting) // Delete the newest first, because they are furthest from ready.
 	drop(&starting, surplus())
 	drop(&oldReady, surplus())
 	drop(&ready, surplus())
-	starting, excess := trimRefused(starting)
-	doomed = append(doomed, excess...)
-	ended := c.ended
-	drop(&ended, surplus()+len(ended))
+	starting, excess := trimUnschedulable(starting)
+	toDelete = append(toDelete, excess...)
+	backingOff := inv.backingOff
+	drop(&backingOff, surplus()+len(backingOff))
 
-	missing := -surplus() - len(c.held) - len(ended)
-	room := budget(c.set.Spec.ScaleStrategy, intstr.FromString("100%"), want) - len(starting) - len(ended)
-	room += count(starting, (*Member).WasReady) // one that has stopped being ready is not starting, and must not stop the refill
-	plan := Plan{Delete: batch(slices.Concat(c.spent, doomed))}
-	for _, m := range batch(c.spent) {
-		if c.current(m) && !m.WasReady() {
+	missing := -surplus() - len(inv.unavailable) - len(backingOff)
+	startBudget := maxUnavailable(inv.set.Spec.ScaleStrategy, intstr.FromString("100%"), want) - len(starting) - len(backingOff)
+	// A member that was ready before is not really starting, and must not block the refill.
+	startBudget += count(starting, (*Member).WasReady)
+	plan := Plan{Delete: batch(slices.Concat(inv.replaceable, toDelete))}
+	for _, m := range batch(inv.replaceable) {
+		if inv.upToDate(m) && !m.WasReady() {
 			plan.Failed = append(plan.Failed, m)
 		}
 	}
-	if c.standard.Revision == "" || len(doomed) > Batch {
+	if inv.requirements.Revision == "" || len(toDelete) > Batch {
 		return plan
 	}
-	plan.Create = make([]int, max(0, min(missing, room, roomForUnplaced(starting, len(ready)+len(oldReady)))))
-	for i, m := range c.spent[:min(len(c.spent), len(plan.Create))] {
-		if c.current(m) {
-			plan.Create[i] = m.failures()
+	plan.Create = make([]int, max(0, min(missing, startBudget, createBudget(starting, len(ready)+len(oldReady)))))
+	for i, m := range inv.replaceable[:min(len(inv.replaceable), len(plan.Create))] {
+		if inv.upToDate(m) {
+			plan.Create[i] = m.consecutiveFailures()
 		}
 	}
 	return plan
 }
 
-// trimRefused takes members that are the newest first, and keeps the oldest maxUnplaced of those that have been refused a place.
-func trimRefused(members []*Member) (kept, excess []*Member) {
-	refused := count(members, (*Member).refused)
+// trimUnschedulable keeps only the oldest maxUnplaced of the unschedulable members. members must be sorted newest first.
+func trimUnschedulable(members []*Member) (kept, excess []*Member) {
+	unschedulable := count(members, (*Member).unschedulable)
 	for _, m := range members {
-		if m.refused() && refused-len(excess) > maxUnplaced {
+		if m.unschedulable() && unschedulable-len(excess) > maxUnplaced {
 			excess = append(excess, m)
 		} else {
 			kept = append(kept, m)
@@ -117,18 +121,16 @@ func trimRefused(members []*Member) (kept, excess []*Member) {
 	return kept, excess
 }
 
-func (c *Inventory) unnoted() (members []*Member) {
-	for _, m := range slices.Concat(c.ready, c.starting) {
-		if _, noted := m.Annotations[seedbed.EnvironmentAnnotation]; !noted && c.standard.Environment != "" && c.current(m) {
-			members = append(members, m)
-		}
-	}
-	return members
+// unannotated returns the up-to-date members that need seedbed.EnvironmentAnnotation and do not have it.
+func (inv *Inventory) unannotated() []*Member {
+	return slices.DeleteFunc(slices.Concat(inv.ready, inv.starting), func(m *Member) bool {
+		return inv.requirements.Environment == "" || !inv.upToDate(m) || metav1.HasAnnotation(m.ObjectMeta, seedbed.EnvironmentAnnotation)
+	})
 }
 
-func (c *Inventory) split(members []*Member) (current, old []*Member) {
+func (inv *Inventory) splitOutdated(members []*Member) (current, old []*Member) {
 	for _, m := range members {
-		if c.current(m) {
+		if inv.upToDate(m) {
 			current = append(current, m)
 		} else {
 			old = append(old, m)
@@ -137,15 +139,14 @@ func (c *Inventory) split(members []*Member) (current, old []*Member) {
 	return current, old
 }
 
-func (c *Inventory) updateBudget() int { return UpdateBudget(c.set) }
-
-// UpdateBudget is how many members a change may take out of stock. With zero, outdated members leave only by claims.
+// UpdateBudget returns how many ready members an update may make unavailable. If it is zero, outdated members leave the pool only
+// when they are claimed.
 func UpdateBudget(set *agents.SandboxSet) int {
-	return budget(set.Spec.UpdateStrategy, intstr.FromString("20%"), int(set.Spec.Replicas))
+	return maxUnavailable(set.Spec.UpdateStrategy, intstr.FromString("20%"), int(set.Spec.Replicas))
 }
 
-func budget(strategy agents.Strategy, standard intstr.IntOrString, replicas int) int {
-	n, _ := intstr.GetScaledValueFromIntOrPercent(new(ptr.Deref(strategy.MaxUnavailable, standard)), replicas, true) // the schema has checked it
+func maxUnavailable(strategy agents.Strategy, defaultValue intstr.IntOrString, replicas int) int {
+	n, _ := intstr.GetScaledValueFromIntOrPercent(new(ptr.Deref(strategy.MaxUnavailable, defaultValue)), replicas, true) // The CRD's schema has validated the value.
 	return n
 }
 

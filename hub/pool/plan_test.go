@@ -21,7 +21,7 @@ func testSet(replicas int32) *agents.SandboxSet {
 	return &agents.SandboxSet{ObjectMeta: metav1.ObjectMeta{Name: "warm", UID: "set"}, Spec: agents.SandboxSetSpec{Replicas: replicas}}
 }
 
-// testMember reads a name such as "ready old lost".
+// testMember builds a member whose state is described by the words of its name, such as "ready old lost".
 func testMember(name string) *Member {
 	is := func(word string) bool { return slices.Contains(strings.Fields(name), word) }
 	m := &Member{Ready: is("ready"), Sandbox: &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{
@@ -39,7 +39,7 @@ func testMember(name string) *Member {
 	if is("earlier") {
 		m.CreationTimestamp.Time = now.Add(-time.Minute)
 	}
-	for seed := range grounds {
+	for seed := range availabilities {
 		if is(seed) {
 			m.Binding.Seed = seed
 		}
@@ -47,12 +47,12 @@ func testMember(name string) *Member {
 	return m
 }
 
-var grounds = map[string]Availability{"held": Held, "lost": Lost, "closed": Closed}
+var availabilities = map[string]Availability{"held": SeedUncertain, "lost": Lost, "closed": SeedClosed}
 
-var testStandard = Requirements{Set: "set", Revision: "new"}
+var testRequirements = Requirements{Set: "set", Revision: "new"}
 
-func censusOf(set *agents.SandboxSet, members []*Member) *Inventory {
-	return NewInventory(set, testStandard, members, func(seed string) SeedAvailability { return SeedAvailability{Availability: grounds[seed]} }, now)
+func inventoryOf(set *agents.SandboxSet, members []*Member) *Inventory {
+	return NewInventory(set, testRequirements, members, func(seed string) SeedAvailability { return SeedAvailability{Availability: availabilities[seed]} }, now)
 }
 
 func testMembers(names ...string) (members []*Member) {
@@ -76,21 +76,21 @@ func TestPlan(t *testing.T) {
 		adopts, delete []string
 		creates        []int
 	}{
-		"fills":                             {replicas: 3, members: []string{"ready"}, creates: []int{0, 0}},
-		"sheds what starts first":           {replicas: 1, members: []string{"ready", "starting"}, delete: []string{"starting"}},
-		"replaces one of two at a time":     {replicas: 2, members: []string{"ready old a", "ready old b"}, delete: []string{"ready old a"}, creates: []int{0}},
-		"waits for the new one":             {replicas: 2, members: []string{"ready old", "starting"}},
-		"replaces the lost, and keeps them": {replicas: 1, members: []string{"ready lost"}, creates: []int{0}},
-		"keeps a place for the held":        {replicas: 1, members: []string{"ready held"}},
-		"deletes nothing for the held":      {replicas: 1, members: []string{"ready held", "ready"}},
-		"leaves a closed Seed":              {replicas: 1, members: []string{"ready closed"}, delete: []string{"ready closed"}, creates: []int{0}},
-		"backs off":                         {replicas: 1, members: []string{"ended"}},
-		"then counts the failure":           {replicas: 1, members: []string{"ended earlier"}, delete: []string{"ended earlier"}, creates: []int{1}},
-		"but not an old revision's":         {replicas: 1, members: []string{"ended old"}, delete: []string{"ended old"}, creates: []int{0}},
-		"adopts before all else":            {replicas: 2, members: []string{"ready stray"}, adopts: []string{"ready stray"}},
+		"fills the pool":                                  {replicas: 3, members: []string{"ready"}, creates: []int{0, 0}},
+		"scales down starting members first":              {replicas: 1, members: []string{"ready", "starting"}, delete: []string{"starting"}},
+		"replaces one of two at a time":                   {replicas: 2, members: []string{"ready old a", "ready old b"}, delete: []string{"ready old a"}, creates: []int{0}},
+		"waits for a replacement to be ready":             {replicas: 2, members: []string{"ready old", "starting"}},
+		"replaces members on a lost Seed, and keeps them": {replicas: 1, members: []string{"ready lost"}, creates: []int{0}},
+		"does not replace an unverified member":           {replicas: 1, members: []string{"ready held"}},
+		"does not count an unverified member as surplus":  {replicas: 1, members: []string{"ready held", "ready"}},
+		"evacuates a closed Seed":                         {replicas: 1, members: []string{"ready closed"}, delete: []string{"ready closed"}, creates: []int{0}},
+		"backs off before replacing a broken member":      {replicas: 1, members: []string{"ended"}},
+		"counts the failure after the backoff":            {replicas: 1, members: []string{"ended earlier"}, delete: []string{"ended earlier"}, creates: []int{1}},
+		"does not count an outdated member's failure":     {replicas: 1, members: []string{"ended old"}, delete: []string{"ended old"}, creates: []int{0}},
+		"adopts before anything else":                     {replicas: 2, members: []string{"ready stray"}, adopts: []string{"ready stray"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, plan := NewWithT(t), censusOf(testSet(c.replicas), testMembers(c.members...)).Plan()
+			g, plan := NewWithT(t), inventoryOf(testSet(c.replicas), testMembers(c.members...)).Plan()
 			g.Expect(namesOf(plan.Adopt)).To(ConsistOf(c.adopts))
 			g.Expect(namesOf(plan.Delete)).To(ConsistOf(c.delete))
 			g.Expect(plan.Create).To(ConsistOf(c.creates))
@@ -101,7 +101,7 @@ func TestPlan(t *testing.T) {
 func TestASetThatCannotBeReadKeepsItsMembers(t *testing.T) {
 	set := testSet(0)
 	set.Unreadable.Spec = "malformed"
-	NewWithT(t).Expect(censusOf(set, testMembers("ready", "starting")).Plan()).To(BeZero())
+	NewWithT(t).Expect(inventoryOf(set, testMembers("ready", "starting")).Plan()).To(BeZero())
 }
 
 func TestPlansConvergeWithinTheirBudgets(t *testing.T) {
@@ -112,14 +112,14 @@ func TestPlansConvergeWithinTheirBudgets(t *testing.T) {
 		set.Spec.UpdateStrategy.MaxUnavailable, set.Spec.ScaleStrategy.MaxUnavailable = new(intstr.FromInt(unavailable)), new(intstr.FromInt(atOnce))
 		members := testMembers(rapid.SliceOfN(rapid.SampledFrom([]string{"ready", "ready old", "starting", "starting old", "ended earlier", "ready closed"}), 0, 150).Draw(t, "members")...)
 		for range 400 {
-			before := censusOf(set, members)
+			before := inventoryOf(set, members)
 			plan := before.Plan()
 			members = slices.DeleteFunc(members, func(m *Member) bool { return slices.Contains(plan.Delete, m) })
 			members = append(members, testMembers(slices.Repeat([]string{"starting"}, len(plan.Create))...)...)
-			after := censusOf(set, members)
+			after := inventoryOf(set, members)
 			g.Expect(len(after.ready)).To(BeNumerically(">=", min(len(before.ready), want-unavailable)))
 			if len(plan.Create) > 0 {
-				starting, _ := after.split(after.starting)
+				starting, _ := after.splitOutdated(after.starting)
 				g.Expect(len(starting)).To(BeNumerically("<=", atOnce))
 				g.Expect(len(after.ready) + len(starting)).To(BeNumerically("<=", want))
 			}
@@ -130,6 +130,6 @@ func TestPlansConvergeWithinTheirBudgets(t *testing.T) {
 			}
 		}
 		g.Expect(members).To(HaveLen(want))
-		g.Expect(censusOf(set, members).Status(conditions.Cause{}, now).UpdatedAvailableReplicas).To(BeEquivalentTo(want))
+		g.Expect(inventoryOf(set, members).Status(conditions.Cause{}, now).UpdatedAvailableReplicas).To(BeEquivalentTo(want))
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
-func TestAClaimEnds(t *testing.T) {
+func TestClaimCompletes(t *testing.T) {
 	for name, c := range map[string]struct {
 		named, owned []string
 		failed       int32
@@ -19,15 +19,15 @@ func TestAClaimEnds(t *testing.T) {
 		missing      int
 		reason       string
 	}{
-		"not with one of two":                    {owned: []string{"ready"}, missing: 1},
-		"nor while one starts":                   {owned: []string{"ready", "starting"}},
-		"with two":                               {owned: []string{"ready a", "ready b"}, reason: agents.ReasonAllReplicasClaimed},
-		"though one that it named has gone":      {named: []string{"gone"}, owned: []string{"ready"}, reason: agents.ReasonAllReplicasClaimed},
-		"not for counting one twice":             {named: []string{"ready"}, owned: []string{"ready"}, missing: 1},
-		"not at the third failure":               {owned: []string{"ended"}, failed: 2, missing: 2},
-		"at the fourth":                          {owned: []string{"ended"}, failed: 3, missing: 2, reason: agents.ReasonSetupFailed},
-		"not early for a start time that is cut": {after: time.Minute, missing: 2},
-		"after its time":                         {after: time.Minute + time.Second, missing: 2, reason: agents.ReasonTimeoutReached},
+		"not with one of two Sandboxes":                 {owned: []string{"ready"}, missing: 1},
+		"not while a Sandbox starts":                    {owned: []string{"ready", "starting"}},
+		"with both Sandboxes":                           {owned: []string{"ready a", "ready b"}, reason: agents.ReasonAllReplicasClaimed},
+		"even if a claimed Sandbox was deleted":         {named: []string{"gone"}, owned: []string{"ready"}, reason: agents.ReasonAllReplicasClaimed},
+		"not by counting a Sandbox twice":               {named: []string{"ready"}, owned: []string{"ready"}, missing: 1},
+		"not at the third failure":                      {owned: []string{"ended"}, failed: 2, missing: 2},
+		"at the fourth failure":                         {owned: []string{"ended"}, failed: 3, missing: 2, reason: agents.ReasonSetupFailed},
+		"not early because the start time is truncated": {after: time.Minute, missing: 2},
+		"after its timeout":                             {after: time.Minute + time.Second, missing: 2, reason: agents.ReasonTimeoutReached},
 	} {
 		t.Run(name, func(t *testing.T) {
 			minute := &metav1.Duration{Duration: time.Minute}

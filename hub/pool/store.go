@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"k8s.io/client-go/util/workqueue"
@@ -21,8 +22,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// Store reads and writes the hub for pools and claims. Each write is on the condition
-// that the Sandbox is as it was seen, and shows in the Stock at once.
+// Store reads and writes the hub's objects for the SandboxSet and SandboxClaim reconcilers. Each patch or deletion is conditional
+// on the version of the Sandbox that was read, and each write shows in the Cache at once.
 type Store struct {
 	*Cache
 	Client     client.Client
@@ -34,116 +35,122 @@ type Store struct {
 	Failures   *state.StartFailures
 }
 
-// Recipe reads a set's template. An error that the set's owner can mend is a *conditions.Cause.
-func (k *Store) Recipe(ctx context.Context, set *agents.SandboxSet) (*Template, error) {
-	resolved, err := k.Resolve(ctx, Draft(set), "")
+// Recipe loads a SandboxSet's template. An error that the SandboxSet's owner can fix is a *conditions.Cause.
+func (s *Store) Recipe(ctx context.Context, set *agents.SandboxSet) (*Template, error) {
+	resolved, err := s.Resolve(ctx, Draft(set), "")
 	if err != nil {
 		return nil, err
 	}
-	recipe, err := NewTemplate(set, resolved)
+	template, err := NewTemplate(set, resolved)
 	if err != nil {
 		return nil, conditions.Errorf(seedbed.ReasonInvalidSpec, "%v", err)
 	}
 	fingerprints := map[string]string{}
-	for _, name := range recipe.Reads {
-		if fingerprints[reference.String(name)], err = k.References.Fingerprint(ctx, set.Namespace, name); err != nil {
+	for _, name := range template.StartupReferences {
+		if fingerprints[reference.String(name)], err = s.References.Fingerprint(ctx, set.Namespace, name); err != nil {
 			return nil, err
 		}
 	}
-	recipe.SetEnvironment(fingerprints)
-	return recipe, nil
+	if len(fingerprints) > 0 {
+		encoded, _ := json.Marshal(fingerprints) // Encoding strings cannot fail.
+		template.Environment, template.prototype.Annotations[seedbed.EnvironmentAnnotation] = string(encoded), string(encoded)
+	}
+	return template, nil
 }
 
-// AsOnSpoke returns a member as its spoke now shows it, without calling the spoke. It returns
-// transport.ErrNotConnected if this process cannot see that yet, or if the hub's object may be from a snapshot of its etcd.
-func (k *Store) AsOnSpoke(ctx context.Context, m *Member) (*Member, error) {
-	if k.Recovery.Doubts(m, m.Binding.Seed) {
+// AsOnSpoke returns a member with the status of its copy, read from the hub's cache of the spoke. It returns
+// transport.ErrNotConnected if that cache is not available yet, or if the hub's object may be stale because of an etcd rollback.
+func (s *Store) AsOnSpoke(ctx context.Context, m *Member) (*Member, error) {
+	if s.Recovery.Doubts(m, m.Binding.Seed) {
 		return nil, transport.ErrNotConnected
 	}
-	held, err := k.Transport.Observe(ctx, transport.Ref{Kind: workload.Sandboxes, Key: client.ObjectKeyFromObject(m), Binding: m.Binding})
+	spokeCopy, err := s.Transport.Observe(ctx, transport.Ref{Kind: workload.Sandboxes, Key: client.ObjectKeyFromObject(m), Binding: m.Binding})
 	switch {
 	case err != nil:
 		return nil, err
-	case held == nil:
+	case spokeCopy == nil:
 		return m.AsOnSpoke(nil), nil
 	}
-	return m.AsOnSpoke(held.Object().(*agents.Sandbox)), nil
+	return m.AsOnSpoke(spokeCopy.Object().(*agents.Sandbox)), nil
 }
 
-// NoteFailure has the next Sandbox with a member's images go elsewhere first, since this one did not become ready on its Seed.
-func (k *Store) NoteFailure(ctx context.Context, m *Member) {
+// NoteFailure records that a member did not become ready on its Seed, so that the next Sandbox with the same images prefers other
+// Seeds.
+func (s *Store) NoteFailure(ctx context.Context, m *Member) {
 	if status := workload.Sandboxes.Wrap(m.Sandbox).Status(); !status.Delivered() {
-		return // what it waited for was not the Seed's to give
+		return // The copy never reached the spoke, so the Seed is not at fault.
 	}
-	resolved, err := k.Resolve(ctx, m.Sandbox, m.Binding.Template)
+	resolved, err := s.Resolve(ctx, m.Sandbox, m.Binding.Template)
 	if err != nil {
-		return // it only costs a worse choice of Seed
+		return // An unrecorded failure only leads to a worse choice of Seed.
 	}
 	if needs, err := workload.Sandboxes.Wrap(resolved).Requirements(); err == nil {
-		k.Failures.Record(m.UID, state.StartFailure{
-			StartSubject: state.StartSubject{Namespace: m.Namespace, Images: needs.Demand.Images}, Seed: m.Binding.Seed, Reason: seedbed.ReasonNotReady, Time: k.clock.Now(),
+		s.Failures.Record(m.UID, state.StartFailure{
+			StartSubject: state.StartSubject{Namespace: m.Namespace, Images: needs.Demand.Images}, Seed: m.Binding.Seed, Reason: seedbed.ReasonNotReady, Time: s.clock.Now(),
 		})
 	}
 }
 
-// Resolve returns a copy of the Sandbox with its template inline.
-func (k *Store) Resolve(ctx context.Context, sandbox *agents.Sandbox, snapshot string) (*agents.Sandbox, error) {
-	resolved, _, err := k.Templates.Resolve(ctx, workload.Sandboxes, workload.Sandboxes.Wrap(sandbox), snapshot)
+// Resolve returns a deep copy of the Sandbox with its template inlined. revision names a template revision, and may be empty.
+func (s *Store) Resolve(ctx context.Context, sandbox *agents.Sandbox, revision string) (*agents.Sandbox, error) {
+	resolved, _, err := s.Templates.Resolve(ctx, workload.Sandboxes, workload.Sandboxes.Wrap(sandbox), revision)
 	if err != nil {
 		return nil, err
 	}
 	return resolved.Object().(*agents.Sandbox), nil
 }
 
-// Footing returns that on a Seed, and the Seed itself unless it does not exist.
-func (k *Store) Footing(ctx context.Context, name string) (SeedAvailability, *seedbed.Seed) {
+// Footing returns the availability of the named Seed, and the Seed itself, or nil if it does not exist.
+func (s *Store) Footing(ctx context.Context, name string) (SeedAvailability, *seedbed.Seed) {
 	seed := &seedbed.Seed{}
-	if k.Client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) != nil { // a full cache has no other error
+	// A synced cache can only fail with NotFound.
+	if s.Client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) != nil {
 		seed = nil
 	}
-	return AvailabilityOf(name, seed, k.Outages.Status(name)), seed
+	return AvailabilityOf(name, seed, s.Outages.Status(name)), seed
 }
 
-// Create makes a Sandbox.
-func (k *Store) Create(ctx context.Context, sandbox *agents.Sandbox) error {
-	return k.record(sandbox, k.Client.Create(ctx, sandbox))
+// Create creates a Sandbox.
+func (s *Store) Create(ctx context.Context, sandbox *agents.Sandbox) error {
+	return s.record(sandbox, s.Client.Create(ctx, sandbox))
 }
 
-// Patch turns a member into the changed copy of it.
-func (k *Store) Patch(ctx context.Context, m *Member, changed *agents.Sandbox) error {
-	return k.record(changed, k.Client.Patch(ctx, changed, client.MergeFromWithOptions(m.Sandbox, client.MergeFromWithOptimisticLock{})))
+// Patch updates a member's Sandbox to match changed.
+func (s *Store) Patch(ctx context.Context, m *Member, changed *agents.Sandbox) error {
+	return s.record(changed, s.Client.Patch(ctx, changed, client.MergeFromWithOptions(m.Sandbox, client.MergeFromWithOptimisticLock{})))
 }
 
 // Delete deletes a member.
-func (k *Store) Delete(ctx context.Context, m *Member) error {
-	err := client.IgnoreNotFound(k.Client.Delete(ctx, m.DeepCopy(), client.Preconditions{UID: &m.UID, ResourceVersion: &m.ResourceVersion}))
+func (s *Store) Delete(ctx context.Context, m *Member) error {
+	err := client.IgnoreNotFound(s.Client.Delete(ctx, m.DeepCopy(), client.Preconditions{UID: &m.UID, ResourceVersion: &m.ResourceVersion}))
 	if err == nil {
-		k.Deleted(m)
+		s.observeDeletion(m)
 	}
-	return refusal(err)
+	return explainRefusal(err)
 }
 
-func (k *Store) record(sandbox *agents.Sandbox, err error) error {
+func (s *Store) record(sandbox *agents.Sandbox, err error) error {
 	if err == nil {
 		sandbox.ManagedFields = nil
-		k.Wrote(sandbox)
+		s.Wrote(sandbox)
 	}
-	return refusal(err)
+	return explainRefusal(err)
 }
 
-func refusal(err error) error {
+// explainRefusal turns an API server's refusal into a *conditions.Cause, so that it shows in the status.
+func explainRefusal(err error) error {
 	if reconciler.Refused(err) {
-		return conditions.Errorf(agents.ReasonWriteRefused, "The hub's own API server refuses a write to a Sandbox, which will be retried: %s", reconciler.StableMessage(err))
+		return conditions.Errorf(agents.ReasonWriteRefused, "The hub's API server refused a write to a Sandbox, which will be retried: %s", reconciler.StableMessage(err))
 	}
 	return err
 }
 
-// atOnce is how many writes one set or claim has in flight.
-const atOnce = 8
+// maxConcurrentWrites is how many writes one SandboxSet or claim may have in flight.
+const maxConcurrentWrites = 8
 
-// Each calls write for all the items, several at a time.
+// Each calls write for every item, several at a time, and joins the errors.
 func Each[T any](ctx context.Context, items []T, write func(context.Context, T) error) error {
 	errs := make([]error, len(items))
-	workqueue.ParallelizeUntil(ctx, atOnce, len(items), func(i int) { errs[i] = write(ctx, items[i]) })
+	workqueue.ParallelizeUntil(ctx, maxConcurrentWrites, len(items), func(i int) { errs[i] = write(ctx, items[i]) })
 	return errors.Join(append(errs, ctx.Err())...)
 }

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"encoding/json"
 	"maps"
 	"strconv"
 	"strings"
@@ -16,19 +15,19 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-const ours, upstreams = "seedbed.dev/", "agents.kruise.io/"
+const seedbedPrefix, openKruisePrefix = "seedbed.dev/", "agents.kruise.io/"
 
-// Template is what a set's Sandboxes are made from.
+// Template is what a SandboxSet's Sandboxes are created from.
 type Template struct {
 	Requirements
-	// Reads lists the ConfigMaps and Secrets that a member reads only when its containers start.
-	Reads []seedbed.Reference
+	// StartupReferences lists the ConfigMaps and Secrets that a member reads only when its containers start.
+	StartupReferences []seedbed.Reference
 
-	set   *agents.SandboxSet
-	model *agents.Sandbox
+	set       *agents.SandboxSet
+	prototype *agents.Sandbox
 }
 
-// Draft returns what a set says of its members, with any template still a reference.
+// Draft returns a Sandbox with the fields that a SandboxSet specifies for its members. A templateRef is left unresolved.
 func Draft(set *agents.SandboxSet) *agents.Sandbox {
 	spec := set.Spec.DeepCopy()
 	draft := &agents.Sandbox{
@@ -40,14 +39,15 @@ func Draft(set *agents.SandboxSet) *agents.Sandbox {
 		Unreadable: agents.Unreadable{Spec: set.Unreadable.Spec},
 	}
 	for _, key := range []string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation} {
-		if value, set := set.Annotations[key]; set {
+		if value, ok := set.Annotations[key]; ok {
 			draft.Annotations[key] = value
 		}
 	}
 	return draft
 }
 
-// NewTemplate takes the set's Draft with its template inherited. Its error names the field.
+// NewTemplate builds a SandboxSet's Template. resolved is the SandboxSet's Draft with its template inlined. An error names the
+// invalid field.
 func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, error) {
 	if _, err := workload.Sandboxes.Wrap(resolved).Requirements(); err != nil {
 		return nil, err
@@ -56,48 +56,40 @@ func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, e
 	if err != nil {
 		return nil, err
 	}
-	model, template := Draft(set), set.Name
+	model, templateName := Draft(set), set.Name
 	if ref := set.Spec.TemplateRef; ref != nil {
-		template = digest.Shorten(ref.Name, 63)
+		templateName = digest.Shorten(ref.Name, 63)
 	}
 	revision := digest.Of([]string{digest.Of(resolved.Spec), digest.Of(model.Annotations)})[:10]
 	model.Name = ""
-	model.Labels = labels.Merge(without(pod.Labels, ours, upstreams), labels.Set{
-		agents.PoolLabel: set.Name, agents.TemplateLabel: template, agents.TemplateHashLabel: revision, agents.ClaimedLabel: "false",
+	model.Labels = labels.Merge(withoutPrefixes(pod.Labels, seedbedPrefix, openKruisePrefix), labels.Set{
+		agents.PoolLabel: set.Name, agents.TemplateLabel: templateName, agents.TemplateHashLabel: revision, agents.ClaimedLabel: "false",
 	})
-	model.Annotations = labels.Merge(without(pod.Annotations, ours, upstreams), model.Annotations)
-	return &Template{Requirements: Requirements{Set: set.UID, Revision: revision}, Reads: reference.ReadAtStart(&pod.Spec), set: set, model: model}, nil
+	model.Annotations = labels.Merge(withoutPrefixes(pod.Annotations, seedbedPrefix, openKruisePrefix), model.Annotations)
+	return &Template{Requirements: Requirements{Set: set.UID, Revision: revision}, StartupReferences: reference.ReadAtStart(&pod.Spec), set: set, prototype: model}, nil
 }
 
-// SetEnvironment takes a fingerprint of the data of each of Reads, by its kind and name.
-func (r *Template) SetEnvironment(fingerprints map[string]string) {
-	if len(fingerprints) > 0 {
-		encoded, _ := json.Marshal(fingerprints) // strings always encode
-		r.Environment, r.model.Annotations[seedbed.EnvironmentAnnotation] = string(encoded), string(encoded)
-	}
-}
-
-// Spare returns a new member, to follow that many that have failed in a row.
-func (r *Template) Spare(failures int) *agents.Sandbox {
-	member := r.model.DeepCopy()
-	member.GenerateName, member.OwnerReferences = r.set.Name+"-", []metav1.OwnerReference{OwnerRef(r.set)}
+// Spare returns a new unclaimed member. failures is the number of consecutive broken members that it replaces.
+func (t *Template) Spare(failures int) *agents.Sandbox {
+	member := t.prototype.DeepCopy()
+	member.GenerateName, member.OwnerReferences = t.set.Name+"-", []metav1.OwnerReference{OwnerRef(t.set)}
 	if failures > 0 {
 		member.Annotations[seedbed.FailuresAnnotation] = strconv.Itoa(failures)
 	}
 	return member
 }
 
-// OwnerRef makes a Sandbox a member of the set.
+// OwnerRef returns the owner reference that makes a Sandbox a member of the SandboxSet.
 func OwnerRef(set *agents.SandboxSet) metav1.OwnerReference {
 	return *metav1.NewControllerRef(set, agents.GroupVersion.WithKind(agents.SandboxSetKind))
 }
 
-// Selector matches the members of the named set.
+// Selector returns the labels of the named SandboxSet's unclaimed members.
 func Selector(set string) labels.Set {
 	return labels.Set{agents.PoolLabel: set, agents.ClaimedLabel: "false"}
 }
 
-func without(m map[string]string, prefixes ...string) map[string]string {
+func withoutPrefixes(m map[string]string, prefixes ...string) map[string]string {
 	m = maps.Clone(m)
 	for _, prefix := range prefixes {
 		maps.DeleteFunc(m, func(key, _ string) bool { return strings.HasPrefix(key, prefix) })

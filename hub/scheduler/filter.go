@@ -12,165 +12,166 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// finding is a misfit, with the name of what is missing.
-type finding struct {
-	misfit
-	what string
+// filterResult is the outcome of filtering one datacenter. detail names the resource or feature that is missing, if any.
+type filterResult struct {
+	filterCode
+	detail string
 }
 
-// bars says what keeps a workload from a site, whatever its room.
-func (r *Request) bars(seed *Seed, s *site) finding {
-	wishes := &r.Wishes
+// filterConstraints runs the filters that do not depend on capacity.
+func (r *Request) filterConstraints(seed *Seed, dc *datacenterInfo) filterResult {
+	placement := &r.Wishes
 	switch {
-	case r.Stay == nil && wishes.selector != nil && !wishes.selector.Matches(s.labels):
-		return finding{misfit: unselected}
-	case r.Stay == nil && wishes.required != nil && !wishes.required.Matches(s.labels):
-		return finding{misfit: unwanted}
-	case r.Stay == nil && wishes.Policy.OCMPlacement != "" && !wishes.chosen(seed.object):
-		return finding{misfit: unchosen}
-	case s.problem != nil:
-		return finding{misfit: misdeclared}
-	case s.namespaces != nil && !s.namespaces.Matches(r.NamespaceLabels):
-		return finding{misfit: closed}
-	case r.Stay != nil: // cordons, taints and wishes concern only new work
-		return finding{misfit: fits}
+	case r.Stay == nil && placement.selector != nil && !placement.selector.Matches(dc.labels):
+		return filterResult{filterCode: selectorMismatch}
+	case r.Stay == nil && placement.required != nil && !placement.required.Matches(dc.labels):
+		return filterResult{filterCode: policyMismatch}
+	case r.Stay == nil && placement.Policy.OCMPlacement != "" && !placement.inOCMPlacement(seed.object):
+		return filterResult{filterCode: notInOCMPlacement}
+	case dc.declarationErr != nil:
+		return filterResult{filterCode: malformedSelector}
+	case dc.namespaces != nil && !dc.namespaces.Matches(r.NamespaceLabels):
+		return filterResult{filterCode: namespaceNotAllowed}
+	case r.Stay != nil: // Cordons, taints and placement constraints apply only to new placements.
+		return filterResult{filterCode: fits}
 	case seed.state != fits && r.Found == nil:
-		return finding{misfit: seed.state}
-	case len(r.Avoid) > 0 && (slices.Contains(r.Avoid, s.Seed) || slices.Contains(r.Avoid, s.String())):
-		return finding{misfit: tried}
-	case wishes.repelled(seed.object.Spec.Taints, corev1.TaintEffectNoSchedule) > 0:
-		return finding{misfit: tainted}
+		return filterResult{filterCode: seed.state}
+	case len(r.Avoid) > 0 && (slices.Contains(r.Avoid, dc.Seed) || slices.Contains(r.Avoid, dc.String())):
+		return filterResult{filterCode: alreadyTried}
+	case placement.countUntolerated(seed.object.Spec.Taints, corev1.TaintEffectNoSchedule) > 0:
+		return filterResult{filterCode: untoleratedTaint}
 	}
-	return r.missing(&seed.object.Status, s)
+	return r.filterCapabilities(&seed.object.Status, dc)
 }
 
-// missing names what the workload needs and the spoke does not have.
-func (r *Request) missing(spoke *seedbed.SeedStatus, s *site) finding {
+// filterCapabilities checks that the spoke has every feature and class that the workload needs.
+func (r *Request) filterCapabilities(spoke *seedbed.SeedStatus, dc *datacenterInfo) filterResult {
 	switch {
 	case !slices.Contains(spoke.Capabilities.Kinds, r.Kind):
-		return finding{misfit: kindNotServed}
+		return filterResult{filterCode: kindNotSupported}
 	case r.Freeze && !spoke.Capabilities.Freeze:
-		return finding{misfit: cannotFreeze}
+		return filterResult{filterCode: cannotFreeze}
 	case r.Fence && !spoke.Capabilities.Fence:
-		return finding{misfit: cannotFence}
+		return filterResult{filterCode: cannotFence}
 	case len(r.Powers) > 0 && !slices.Contains(spoke.Capabilities.TrustedNamespaces, r.Namespace):
-		return finding{misfit: untrusting}
+		return filterResult{filterCode: namespaceNotTrusted}
 	}
-	if lack := tenancy.Beyond(r.Tolerations, s.declared.Tolerations); lack != "" {
-		return finding{lacks, lack}
+	if missing := tenancy.Beyond(r.Tolerations, dc.declared.Tolerations); missing != "" {
+		return filterResult{missingRequirement, missing}
 	}
 	for _, name := range r.Runtimes {
 		if !slices.Contains(spoke.Capabilities.Runtimes, name) {
-			return finding{lacks, "the sidecar " + name + " of spec.runtimes"}
+			return filterResult{missingRequirement, "the sidecar " + name + " of spec.runtimes"}
 		}
 	}
-	if lack := LackedPodField(r.PodFields, spoke); lack != "" && r.Found == nil {
-		return finding{lacks, lack}
+	if missing := LackedPodField(r.PodFields, spoke); missing != "" && r.Found == nil {
+		return filterResult{missingRequirement, missing}
 	}
 	if spoke.Nodes == nil {
-		return r.unmatched(s)
+		return r.filterNodeConstraints(dc)
 	}
 	for _, name := range r.RuntimeClasses {
 		_, exists := spoke.Nodes.RuntimeClasses[name]
-		if !exists || (s.measured() && !slices.ContainsFunc(s.groups, func(g *seedbed.NodeGroup) bool { return slices.Contains(g.RuntimeClasses, name) })) {
-			return finding{lacks, "RuntimeClass " + name}
+		if !exists || (dc.capacityFromNodes() && !slices.ContainsFunc(dc.groups, func(g *seedbed.NodeGroup) bool { return slices.Contains(g.RuntimeClasses, name) })) {
+			return filterResult{missingRequirement, "RuntimeClass " + name}
 		}
 	}
 	for _, name := range r.StorageClasses {
 		switch {
 		case name == workload.DefaultStorageClass && !spoke.Nodes.DefaultStorage:
-			return finding{lacks, "a default StorageClass"}
+			return filterResult{missingRequirement, "a default StorageClass"}
 		case name != workload.DefaultStorageClass && !slices.Contains(spoke.Nodes.StorageClasses, name):
-			return finding{lacks, "StorageClass " + name}
+			return filterResult{missingRequirement, "StorageClass " + name}
 		}
 	}
-	return r.unmatched(s)
+	return r.filterNodeConstraints(dc)
 }
 
-// LackedPodField names the first of those Pod fields that a spoke would drop, or nothing.
+// LackedPodField describes the first of the used Pod fields that the spoke would drop. It returns "" if there is none.
 func LackedPodField(used []string, spoke *seedbed.SeedStatus) string {
-	has := spoke.Capabilities.PodFields
-	if len(used) > 0 && len(has) == 0 {
-		has = podfields.OfVersion(spoke.Versions.Cluster)
+	supported := spoke.Capabilities.PodFields
+	if len(used) > 0 && len(supported) == 0 {
+		supported = podfields.OfVersion(spoke.Versions.Cluster)
 	}
 	for _, name := range used {
-		if !slices.Contains(has, name) {
+		if !slices.Contains(supported, name) {
 			return "the Pod field " + name
 		}
 	}
 	return ""
 }
 
-// Lacks names what a workload needs and its own datacenter does not have, or nothing.
+// Lacks describes something that a placed workload needs and its datacenter does not have. It returns "" if it can name nothing.
 func Lacks(r *Request, seed *seedbed.Seed, datacenter string) string {
-	own := newSite(seed, datacenter, seed.Spec.EffectiveDatacenters()[datacenter])
-	return r.missing(&seed.Status, &own).what
+	dc := newDatacenterInfo(seed, datacenter, seed.Spec.EffectiveDatacenters()[datacenter])
+	return r.filterCapabilities(&seed.Status, &dc).detail
 }
 
-// cramps says why a site could not hold the workload even with none of the fleet's work there.
-func (s *site) cramps(want *size) finding {
-	if limit := s.declared.MaxWorkloads; limit != nil && *limit == 0 && slices.ContainsFunc(want.more, func(p portion) bool { return p.name == resources.Workloads }) {
-		return finding{misfit: shut}
+// filterCapacity checks that the datacenter could hold the workload if none of the fleet's other workloads were there.
+func (dc *datacenterInfo) filterCapacity(want *resourceRequest) filterResult {
+	if limit := dc.declared.MaxWorkloads; limit != nil && *limit == 0 && slices.ContainsFunc(want.additional, func(p resourceAmount) bool { return p.name == resources.Workloads }) {
+		return filterResult{filterCode: maxWorkloadsZero}
 	}
-	if s.total == nil {
-		return finding{misfit: fits}
+	if dc.total == nil {
+		return filterResult{filterCode: fits}
 	}
-	if s.measured() && len(s.groups) == 0 {
-		return finding{misfit: noNodes}
+	if dc.capacityFromNodes() && len(dc.groups) == 0 {
+		return filterResult{filterCode: noReadyNodes}
 	}
-	for _, p := range want.whole {
-		switch total := s.total[p.name]; {
+	for _, p := range want.total {
+		switch total := dc.total[p.name]; {
 		case total == 0:
-			return finding{lacks, string(p.name)}
+			return filterResult{missingRequirement, string(p.name)}
 		case total < p.amount:
-			return finding{tooSmall, string(p.name)}
+			return filterResult{insufficientTotal, string(p.name)}
 		}
 	}
-	if s.measured() && !s.hasNodes(want.pods, false) {
-		return finding{misfit: nodesTooSmall}
+	if dc.capacityFromNodes() && !dc.hasNodes(want.pods, false) {
+		return filterResult{filterCode: nodesTooSmall}
 	}
-	return finding{misfit: fits}
+	return filterResult{filterCode: fits}
 }
 
-// crowds says why a site has no room for the workload now, with held kept for others.
-func (s *site) crowds(want *size, held seedbed.Amounts) finding {
-	found := finding{misfit: fits}
-	for _, p := range want.more {
-		switch free := s.left(p.name); {
+// filterFreeCapacity checks that the datacenter can hold the workload now, without using what is reserved for other workloads.
+func (dc *datacenterInfo) filterFreeCapacity(want *resourceRequest, reservedCapacity seedbed.Amounts) filterResult {
+	result := filterResult{filterCode: fits}
+	for _, p := range want.additional {
+		switch free := dc.available(p.name); {
 		case free < p.amount && p.name == resources.Workloads:
-			return finding{misfit: atMax}
+			return filterResult{filterCode: maxWorkloadsReached}
 		case free < p.amount:
-			return finding{short, string(p.name)}
-		case held != nil && free-held[p.name] < p.amount:
-			found.misfit = reserved
+			return filterResult{insufficientFree, string(p.name)}
+		case reservedCapacity != nil && free-reservedCapacity[p.name] < p.amount:
+			result.filterCode = reservedForOthers
 		}
 	}
-	if want.newPods && s.measured() && !s.hasNodes(want.pods, true) {
-		return finding{misfit: nodesFull}
+	if want.newPods && dc.capacityFromNodes() && !dc.hasNodes(want.pods, true) {
+		return filterResult{filterCode: nodesFull}
 	}
-	return found
+	return result
 }
 
-// left returns what is free of one resource.
-func (s *site) left(name corev1.ResourceName) int64 {
+// available returns the free amount of one resource.
+func (dc *datacenterInfo) available(name corev1.ResourceName) int64 {
 	switch {
-	case name == resources.Workloads && s.declared.MaxWorkloads != nil:
-		return int64(*s.declared.MaxWorkloads) - s.workloads
-	case name == resources.Workloads, s.total == nil:
+	case name == resources.Workloads && dc.declared.MaxWorkloads != nil:
+		return int64(*dc.declared.MaxWorkloads) - dc.workloads
+	case name == resources.Workloads, dc.total == nil:
 		return resources.Limit
 	}
-	return s.free[name]
+	return dc.free[name]
 }
 
-// hasNodes reports whether each Pod, taken alone, has a node: now, or once the fleet's work has ended.
-func (s *site) hasNodes(pods [][]portion, now bool) bool {
+// hasNodes reports whether each Pod, considered alone, fits on a node. If now is true, the Pod must fit in what is free on the
+// node now. Otherwise it need only fit once the fleet's workloads have finished.
+func (dc *datacenterInfo) hasNodes(pods [][]resourceAmount, now bool) bool {
 	for _, pod := range pods {
-		holds := func(node seedbed.Amounts) bool { return fitsNode(pod, node) }
-		if !slices.ContainsFunc(s.groups, func(group *seedbed.NodeGroup) bool {
+		bigEnough := func(node seedbed.Amounts) bool { return fitsNode(pod, node) }
+		if !slices.ContainsFunc(dc.groups, func(group *seedbed.NodeGroup) bool {
 			if now {
-				return slices.ContainsFunc(group.LargestFree, holds)
+				return slices.ContainsFunc(group.LargestFree, bigEnough)
 			}
-			return slices.ContainsFunc(group.Largest, holds)
+			return slices.ContainsFunc(group.Largest, bigEnough)
 		}) {
 			return false
 		}

@@ -11,7 +11,7 @@ import (
 
 var of = seedtest.Amounts
 
-// seed has two nodes of 4 CPUs.
+// seed returns a Seed with two nodes of 4 CPUs each.
 func seed(name, spec string) *seedbed.Seed {
 	return seedtest.New(name, spec, seedtest.Node("a", "cpu=4 memory=16Gi", nil), seedtest.Node("b", "cpu=4 memory=16Gi", nil))
 }
@@ -24,7 +24,7 @@ func fleetOf(seeds ...*seedbed.Seed) *Fleet {
 	return fleet
 }
 
-// put counts a workload in a slot such as "east/default".
+// put allocates a workload in a slot such as "east/default".
 func (f *Fleet) put(slot, demand string) *Fleet {
 	seed, datacenter, _ := strings.Cut(slot, "/")
 	for i := range f.Seeds {
@@ -37,7 +37,7 @@ func request(demand string) *Request {
 	return &Request{Key: "box", Kind: "Sandbox", Namespace: "team", Demand: workload.Demand{Pods: []seedbed.Amounts{of(demand + " pods=1")}}}
 }
 
-func (r *Request) wishing(policy string) *Request {
+func (r *Request) withPolicy(policy string) *Request {
 	var err error
 	if r.Wishes, err = r.Wishes.WithPolicy(*sandboxtest.Decode[seedbed.PlacementPolicySpec](policy)); err != nil {
 		panic(err)
@@ -45,13 +45,13 @@ func (r *Request) wishing(policy string) *Request {
 	return r
 }
 
-func (r *Request) staying(slot, demand string) *Request {
+func (r *Request) allocatedIn(slot, demand string) *Request {
 	seed, datacenter, _ := strings.Cut(slot, "/")
 	r.Stay = &Allocation{Slot: Slot{seed, datacenter}, Demand: of(demand)}
 	return r
 }
 
-// outcome is a decision's slot, or its message.
+// outcome returns the slot that the scheduler chooses, or its message if no slot fits.
 func outcome(r *Request, fleet *Fleet) string {
 	decision := Decide(r, fleet)
 	if decision.Fits() {

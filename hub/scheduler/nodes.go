@@ -9,91 +9,97 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// maxConstraintText is how much of a Pod's constraint a message quotes.
+// maxConstraintText is the most bytes of a Pod's node constraint that a message quotes.
 const maxConstraintText = 200
 
-// match says how well the site's nodes are known to satisfy a constraint. Of the nodes that exist, it asks those that pass a test of their size, or all if that is nil.
-func (s *site) match(c *nodematch.Constraint, holds func(*seedbed.NodeSet) bool) nodematch.Match {
-	selector, best := s.declared.NodeSelector, nodematch.No
-	// Of nodes that an autoscaler has yet to make, and of those that are reported with no labels, only the datacenter's selector is known.
-	unseen := !s.measured()
-	for _, group := range s.groups {
+// matchNodes reports whether the datacenter is known to have a node that satisfies the constraint. Of the reported nodes, it
+// considers only those for which bigEnough is true, or all of them if bigEnough is nil.
+func (dc *datacenterInfo) matchNodes(c *nodematch.Constraint, bigEnough func(*seedbed.NodeSet) bool) nodematch.Match {
+	selector, best := dc.declared.NodeSelector, nodematch.No
+	// Some nodes have unknown labels: an autoscaler has not created them yet, or the report omits their labels. All that is known
+	// of these nodes is that they match the datacenter's nodeSelector.
+	labelsUnknown := !dc.capacityFromNodes()
+	for _, group := range dc.groups {
 		if group.Labels == nil {
-			unseen = unseen || group.Nodes > 0
+			labelsUnknown = labelsUnknown || group.Nodes > 0
 			continue
 		}
 		nodes := &nodematch.Nodes{Common: group.Labels.Common, Unlisted: group.Labels.Unlisted}
 		for i := 0; i < len(group.Labels.Sets) && best != nodematch.Yes; i++ {
-			if set := &group.Labels.Sets[i]; holds == nil || holds(set) {
+			if set := &group.Labels.Sets[i]; bigEnough == nil || bigEnough(set) {
 				nodes.Own = set.Labels
 				best = max(best, c.Match(nodes, selector))
 			}
 		}
 	}
-	// The report also leaves out nodes that are cordoned, or have a taint that the datacenter does not tolerate.
-	if best == nodematch.No && (c.Assigned || tenancy.Tolerates(c.Tolerations, s.declared.Tolerations)) {
-		best = min(nodematch.Maybe, c.Match(&nodematch.Nodes{Common: selector, Open: true}, selector))
+	// The report omits nodes that are cordoned, or that have a taint which the datacenter does not tolerate. A Pod with a
+	// nodeName, or with tolerations of its own, might still run on such a node.
+	if best == nodematch.No && (c.Assigned || tenancy.Tolerates(c.Tolerations, dc.declared.Tolerations)) {
+		best = min(nodematch.Maybe, c.Match(&nodematch.Nodes{Common: selector, Incomplete: true}, selector))
 	}
-	if unseen {
-		best = max(best, c.Match(&nodematch.Nodes{Common: selector, Open: true}, selector))
+	if labelsUnknown {
+		best = max(best, c.Match(&nodematch.Nodes{Common: selector, Incomplete: true}, selector))
 	}
 	return best
 }
 
-// leastMatch is the Match that the workload must have. One that runs is not stopped on a guess.
-func (r *Request) leastMatch() nodematch.Match {
+// requiredMatch returns the weakest Match that the workload accepts. A running workload is not stopped for a datacenter that only
+// might have a matching node.
+func (r *Request) requiredMatch() nodematch.Match {
 	if r.Running {
 		return nodematch.Yes
 	}
 	return nodematch.Maybe
 }
 
-// unmatched says which Pod's constraint the site has no node for.
-func (r *Request) unmatched(s *site) finding {
-	if r.Found != nil || (s.measured() && len(s.groups) == 0) {
-		return finding{misfit: fits} // it runs there already, or "has no ready node" says more
+// filterNodeConstraints checks that the datacenter has a node that matches each Pod's node constraint.
+func (r *Request) filterNodeConstraints(dc *datacenterInfo) filterResult {
+	if r.Found != nil || (dc.capacityFromNodes() && len(dc.groups) == 0) {
+		// The workload already runs here, or the later result "has no ready node" is more useful.
+		return filterResult{filterCode: fits}
 	}
 	for _, c := range r.Constraints {
 		if c == nil {
 			continue
 		}
-		if match := s.match(c, nil); match < r.leastMatch() {
-			what := "a node that matches the Pod's " + text.Clip(c.Text, maxConstraintText)
+		if match := dc.matchNodes(c, nil); match < r.requiredMatch() {
+			detail := "a node that matches the Pod's " + text.Clip(c.Text, maxConstraintText)
 			if match == nodematch.Maybe {
-				return finding{unconfirmed, what}
+				return filterResult{unconfirmedRequirement, detail}
 			}
-			return finding{lacks, what}
+			return filterResult{missingRequirement, detail}
 		}
 	}
-	return finding{misfit: fits}
+	return filterResult{filterCode: fits}
 }
 
-// hasMatchingNodes is hasNodes among the nodes that satisfy each Pod's constraint.
-func (r *Request) hasMatchingNodes(s *site, want *size, now bool) bool {
-	if r.Stay != nil || !s.measured() {
+// hasMatchingNodes is like hasNodes, but considers only the nodes that satisfy each Pod's node constraint.
+func (r *Request) hasMatchingNodes(dc *datacenterInfo, want *resourceRequest, now bool) bool {
+	if r.Stay != nil || !dc.capacityFromNodes() {
 		return true
 	}
 	for i, c := range r.Constraints {
-		holds := func(set *seedbed.NodeSet) bool {
+		bigEnough := func(set *seedbed.NodeSet) bool {
 			if now {
 				return fitsNode(want.pods[i], set.LargestFree)
 			}
 			return fitsNode(want.pods[i], set.Largest)
 		}
-		if c != nil && s.match(c, holds) < r.leastMatch() {
+		if c != nil && dc.matchNodes(c, bigEnough) < r.requiredMatch() {
 			return false
 		}
 	}
 	return true
 }
 
-// doubts reports whether a Pod may find no node on the site, or gets other nodes than its own nodeSelector asks for.
-func (r *Request) doubts(s *site) bool {
+// nodeMatchUncertain reports whether a Pod might find no matching node in the datacenter, or the datacenter's nodeSelector
+// overrides a value of the Pod's own nodeSelector.
+func (r *Request) nodeMatchUncertain(dc *datacenterInfo) bool {
 	return slices.ContainsFunc(r.Constraints, func(c *nodematch.Constraint) bool {
-		return c != nil && (c.Overridden(s.declared.NodeSelector) || s.match(c, nil) != nodematch.Yes)
+		return c != nil && (c.Overridden(dc.declared.NodeSelector) || dc.matchNodes(c, nil) != nodematch.Yes)
 	})
 }
 
-func fitsNode(pod []portion, node seedbed.Amounts) bool {
-	return !slices.ContainsFunc(pod, func(p portion) bool { return node[p.name] < p.amount })
+func fitsNode(pod []resourceAmount, node seedbed.Amounts) bool {
+	return !slices.ContainsFunc(pod, func(p resourceAmount) bool { return node[p.name] < p.amount })
 }

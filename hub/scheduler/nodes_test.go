@@ -13,7 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// requestFor returns the request of a Sandbox of one CPU, whose Pod spec has those further fields in YAML.
+// requestFor returns the request of a Sandbox with one CPU. fields holds further fields of its Pod spec, in YAML.
 func requestFor(fields string) *Request {
 	needs, err := workload.Sandboxes.Wrap(sandboxtest.WithTemplate(`spec: {containers: [{name: main, image: busybox, resources: {requests: {cpu: 1}}}], ` + fields + `}`)).Requirements()
 	if err != nil {
@@ -42,7 +42,7 @@ func TestAPodsOwnConstraintsAreMatchedAgainstTheNodes(t *testing.T) {
 		requiring(`{matchExpressions: [{key: os, operator: NotIn, values: [linux]}]}`):                                     "node affinity os notin (linux)",
 		requiring(`{matchFields: [{key: metadata.name, operator: In, values: [b]}]}`):                                      "east/default",
 		requiring(`{matchFields: [{key: metadata.name, operator: In, values: [c]}]}`):                                      "lacks a node that matches",
-		requiring(`{matchExpressions: [{key: os, operator: Near}]}`):                                                       "a malformed test",
+		requiring(`{matchExpressions: [{key: os, operator: Near}]}`):                                                       "a malformed requirement",
 	} {
 		g, r := NewWithT(t), requestFor(fields)
 		g.Expect(outcome(r, fleetOf(east))).To(ContainSubstring(want), fields)
@@ -52,7 +52,7 @@ func TestAPodsOwnConstraintsAreMatchedAgainstTheNodes(t *testing.T) {
 	}
 }
 
-func TestADoubtfulPlaceComesLastAndTakesNothingThatRuns(t *testing.T) {
+func TestUncertainNodeMatchRanksLastAndRejectsRunningWorkloads(t *testing.T) {
 	var many []corev1.Node
 	for i := range 100 {
 		many = append(many, seedtest.Node(fmt.Sprint("n", i), "cpu=4", map[string]string{"disk": fmt.Sprint("serial-", i)}))
@@ -60,9 +60,9 @@ func TestADoubtfulPlaceComesLastAndTakesNothingThatRuns(t *testing.T) {
 	unlabelled := seed("east", "")
 	unlabelled.Status.Nodes.Groups[0].Labels = nil
 	for name, east := range map[string]*seedbed.Seed{
-		"it scales from zero":               seedtest.New("east", `datacenters: {default: {capacity: {cpu: 100}}}`),
-		"the label has too many values":     seedtest.New("east", "", many...),
-		"its seedlet reports no such thing": unlabelled,
+		"the datacenter scales from zero": seedtest.New("east", `datacenters: {default: {capacity: {cpu: 100}}}`),
+		"the label has too many values":   seedtest.New("east", "", many...),
+		"the seedlet reports no labels":   unlabelled,
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, r := NewWithT(t), requestFor(`nodeSelector: {disk: ssd}`)
@@ -75,7 +75,7 @@ func TestADoubtfulPlaceComesLastAndTakesNothingThatRuns(t *testing.T) {
 	}
 }
 
-func TestADatacenterCanMakeTheNodesThatItsSelectorNames(t *testing.T) {
+func TestAutoscaledNodesMatchTheirDatacentersSelector(t *testing.T) {
 	g, fleet := NewWithT(t), fleetOf(seedtest.New("east", `datacenters: {auto: {capacity: {cpu: 100}, nodeSelector: {pool: gpu}}}`))
 	r := requestFor(requiring(`{matchExpressions: [{key: pool, operator: In, values: [gpu]}]}`))
 	r.Running = true
@@ -86,46 +86,47 @@ func TestADatacenterCanMakeTheNodesThatItsSelectorNames(t *testing.T) {
 func TestAPodWaitsWhileTheNodesThatItMatchesAreFull(t *testing.T) {
 	east := seedtest.New("east", "", seedtest.Node("a", "cpu=4", map[string]string{"disk": "ssd"}), seedtest.Node("b", "cpu=4", map[string]string{"disk": "hdd"}))
 	east.Status.Nodes.Groups[0].Labels.Sets[1].LargestFree = of("pods=9")
-	NewWithT(t).Expect(outcome(requestFor(`nodeSelector: {disk: ssd}`), fleetOf(east))).To(HaveSuffix("has no node with enough left"))
+	NewWithT(t).Expect(outcome(requestFor(`nodeSelector: {disk: ssd}`), fleetOf(east))).To(HaveSuffix("has no node with enough free resources"))
 }
 
-func TestAPodGoesWhereItsFieldsAreKept(t *testing.T) {
+func TestPodIsPlacedOnlyWhereItsFieldsAreSupported(t *testing.T) {
 	g, r := NewWithT(t), requestFor(`hostUsers: false`)
 	old, recent := seed("old", ""), seed("recent", "")
 	old.Status.Versions.Cluster, recent.Status.Versions.Cluster = "v1.32.4-eks-1", "v1.33.0"
 	g.Expect(outcome(r, fleetOf(old))).To(HaveSuffix("lacks the Pod field hostUsers"))
 	g.Expect(outcome(r, fleetOf(old, recent).put("recent/default", "cpu=3"))).To(Equal("recent/default"))
 
-	// What a seedlet has found out counts for more than the version.
+	// The Pod fields that a seedlet reports take precedence over the Kubernetes version.
 	old.Status.Capabilities.PodFields, recent.Status.Capabilities.PodFields = []string{"hostUsers"}, []string{"resources"}
 	g.Expect(outcome(r, fleetOf(old, recent).put("old/default", "cpu=3"))).To(Equal("old/default"))
 }
 
-func TestASeedWhereItsLikeFailedToStartComesLast(t *testing.T) {
+func TestSeedWithRecentStartFailuresRanksLast(t *testing.T) {
 	g, r, fleet := NewWithT(t), request("cpu=1"), fleetOf(seed("east", ""), seed("west", "")).put("west/default", "cpu=3")
 	r.Failures = map[string]int{"east": 1}
 	g.Expect(outcome(r, fleet)).To(Equal("west/default"))
 	g.Expect(outcome(r, fleet.put("west/default", "cpu=5"))).To(Equal("east/default"))
 }
 
-func TestACappedResourceMustBeRequested(t *testing.T) {
+func TestResourceThatAQuotaLimitsMustBeRequested(t *testing.T) {
 	for name, c := range map[string]struct {
-		fields, quota, stay string
+		fields, quota, held string
 		refused             bool
 	}{
-		"memory by none":                    {quota: `hard: {memory: 1Gi}`, refused: true},
-		"under a cap of zero":               {quota: `hard: {memory: 0}`, refused: true},
-		"cpu by only one container":         {quota: `hard: {cpu: 9}`, fields: `initContainers: [{name: a, image: a}]`, refused: true},
-		"cpu as zero":                       {quota: `hard: {cpu: 9}`, fields: `initContainers: [{name: a, image: a, resources: {requests: {cpu: 0}}}]`, refused: true},
-		"a limit will do":                   {quota: `hard: {cpu: 9}`, fields: `initContainers: [{name: a, image: a, resources: {limits: {cpu: 1}}}]`},
-		"other resources need not be":       {quota: `hard: {nvidia.com/gpu: 1, ephemeral-storage: 1Gi}`},
-		"what runs without one may change":  {quota: `hard: {memory: 1Gi}`, stay: "cpu=500m pods=1"},
-		"but a request may not be given up": {quota: `hard: {memory: 1Gi}`, stay: "cpu=1 memory=1Gi pods=1", refused: true},
+		"no container requests memory":                          {quota: `hard: {memory: 1Gi}`, refused: true},
+		"the limit is zero":                                     {quota: `hard: {memory: 0}`, refused: true},
+		"only one container requests cpu":                       {quota: `hard: {cpu: 9}`, fields: `initContainers: [{name: a, image: a}]`, refused: true},
+		"a container requests zero cpu":                         {quota: `hard: {cpu: 9}`, fields: `initContainers: [{name: a, image: a, resources: {requests: {cpu: 0}}}]`, refused: true},
+		"a limit counts as a request":                           {quota: `hard: {cpu: 9}`, fields: `initContainers: [{name: a, image: a, resources: {limits: {cpu: 1}}}]`},
+		"other resources need no request":                       {quota: `hard: {nvidia.com/gpu: 1, ephemeral-storage: 1Gi}`},
+		"a workload that runs without a request may be resized": {quota: `hard: {memory: 1Gi}`, held: "cpu=500m pods=1"},
+		"an existing request may not be removed":                {quota: `hard: {memory: 1Gi}`, held: "cpu=1 memory=1Gi pods=1", refused: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, fleet := requestFor(c.fields), fleetOf(seed("east", ""))
-			if fleet.Quota.Caps = []*seedbed.FleetQuota{seedtest.Quota("team", c.quota)}; c.stay != "" {
-				r.staying("east/default", c.stay)
+			fleet.Quota.FleetQuotas = []*seedbed.FleetQuota{seedtest.Quota("team", c.quota)}
+			if c.held != "" {
+				r.allocatedIn("east/default", c.held)
 			}
 			want := Equal("east/default")
 			if c.refused {

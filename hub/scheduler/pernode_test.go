@@ -9,16 +9,16 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
 )
 
-func TestAPodForEachNode(t *testing.T) {
+func TestDemandOfAWorkloadWithAPodPerNode(t *testing.T) {
 	g, r := NewWithT(t), request("cpu=1")
 	r.PerNode = r.Pods[0]
 	fleet := fleetOf(seed("two", `{}`))
 	g.Expect(Decide(r, fleet).Demand).To(Equal(of("cpu=2 pods=2")))
 
-	fleet.Quota = Quota{Caps: []*seedbed.FleetQuota{seedtest.Quota("team", `hard: {cpu: 2}`)}, Used: of("cpu=1")}
-	g.Expect(outcome(r, fleet)).To(ContainSubstring("too little left"))
-	fleet.Quota = Quota{Caps: []*seedbed.FleetQuota{seedtest.Quota("team", `hard: {cpu: 1}`)}}
-	g.Expect(outcome(r, fleet)).To(ContainSubstring("1 has more nodes than the FleetQuota allows"))
+	fleet.Quota = Quota{FleetQuotas: []*seedbed.FleetQuota{seedtest.Quota("team", `hard: {cpu: 2}`)}, Used: of("cpu=1")}
+	g.Expect(outcome(r, fleet)).To(ContainSubstring("not enough of that is free"))
+	fleet.Quota = Quota{FleetQuotas: []*seedbed.FleetQuota{seedtest.Quota("team", `hard: {cpu: 1}`)}}
+	g.Expect(outcome(r, fleet)).To(ContainSubstring("1 has too many nodes for the FleetQuota"))
 	fleet.Seeds = append(fleet.Seeds, NewSeed(seedtest.New("one", `{}`, seedtest.Node("a", "cpu=1", nil)), true, nil))
 	g.Expect(outcome(r, fleet)).To(Equal("one/default"))
 }

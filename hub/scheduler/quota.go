@@ -10,24 +10,24 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
-// Quota is a namespace's FleetQuotas, with its use.
+// Quota holds the FleetQuotas of a namespace, and the namespace's usage.
 type Quota struct {
-	Caps []*seedbed.FleetQuota
-	Used seedbed.Amounts
+	FleetQuotas []*seedbed.FleetQuota
+	Used        seedbed.Amounts
 }
 
-// QuotaAsReported returns the quotas with the use that their status shows.
-func QuotaAsReported(caps []seedbed.FleetQuota) (quota Quota) {
-	for i := range caps {
-		status := caps[i].Status
-		quota.Caps = append(quota.Caps, &caps[i])
+// QuotaAsReported returns a Quota with the usage that the FleetQuotas' status shows, for callers that run outside the hub.
+func QuotaAsReported(quotas []seedbed.FleetQuota) (quota Quota) {
+	for i := range quotas {
+		status := quotas[i].Status
+		quota.FleetQuotas = append(quota.FleetQuotas, &quotas[i])
 		quota.Used = resources.Max(quota.Used, resources.Sum(resources.Of(status.Used), seedbed.Amounts{resources.Workloads: status.Workloads}))
 	}
 	return quota
 }
 
-// moreQuota returns what the workload would take of a quota, beyond what it holds.
-func (r *Request) moreQuota() seedbed.Amounts {
+// additionalQuota returns the quota that the workload needs beyond what it already holds.
+func (r *Request) additionalQuota() seedbed.Amounts {
 	var held seedbed.Amounts
 	switch {
 	case r.Held != nil:
@@ -35,15 +35,16 @@ func (r *Request) moreQuota() seedbed.Amounts {
 	case r.Stay != nil:
 		held = r.Stay.Quota()
 	}
-	return resources.Excess(r.quota(), held)
+	return resources.Excess(r.totalQuota(), held)
 }
 
-// quota returns all that the workload would take of a quota.
-func (r *Request) quota() seedbed.Amounts {
+// totalQuota returns all the quota that the workload needs.
+func (r *Request) totalQuota() seedbed.Amounts {
 	return Allocation{Demand: r.Needed(), Storage: r.Storage}.Quota()
 }
 
-// Evades reports whether the workload would start to use a resource without requesting it. What runs as it was admitted does not.
+// Evades reports whether the workload would start to use a resource without requesting it, which would bypass a quota on that
+// resource. It is false for a workload that keeps running as it was admitted.
 func (r *Request) Evades(name corev1.ResourceName) bool {
 	switch {
 	case !slices.Contains(r.Unrequested, name), r.Held != nil, r.Found != nil:
@@ -55,12 +56,13 @@ func (r *Request) Evades(name corev1.ResourceName) bool {
 	return !r.Resting && (total[corev1.ResourcePods] > r.Stay.Demand[corev1.ResourcePods] || total[name] < r.Stay.Demand[name])
 }
 
-// Granted returns the priority that counts against other namespaces: none above zero, unless a quota grants it with maxPriority.
-func (q Quota) Granted(priority int32) int32 {
+// GrantedPriority returns the priority that counts against other namespaces. It is at most zero, unless a FleetQuota allows more
+// with maxPriority.
+func (q Quota) GrantedPriority(priority int32) int32 {
 	granted := false
-	for _, quota := range q.Caps {
-		if most := quota.Spec.MaxPriority; most != nil {
-			priority, granted = min(priority, *most), true
+	for _, quota := range q.FleetQuotas {
+		if limit := quota.Spec.MaxPriority; limit != nil {
+			priority, granted = min(priority, *limit), true
 		}
 	}
 	if !granted {
@@ -69,50 +71,52 @@ func (q Quota) Granted(priority int32) int32 {
 	return priority
 }
 
-// forbids says why the workload is over quota though nothing else ran, or nothing.
-func (q Quota) forbids(r *Request) string {
-	for _, quota := range q.Caps {
-		if most := quota.Spec.MaxPriority; most != nil && r.Priority > *most && r.Held == nil {
-			return fmt.Sprintf("FleetQuota %s allows a priority of at most %d, and this has %d: lower it, or have an admin raise the quota", quota.Name, *most, r.Priority)
+// checkLimits explains why the workload would exceed the quota even if the namespace had no other workloads. It returns "" if the
+// workload is within the limits.
+func (q Quota) checkLimits(r *Request) string {
+	for _, quota := range q.FleetQuotas {
+		if limit := quota.Spec.MaxPriority; limit != nil && r.Priority > *limit && r.Held == nil {
+			return fmt.Sprintf("FleetQuota %s allows a priority of at most %d, but the workload has priority %d: lower the priority, or ask an admin to raise the quota", quota.Name, *limit, r.Priority)
 		}
-		caps, needed := capsOf(quota), r.quota()
+		limits, needed := limitsOf(quota), r.totalQuota()
 		for _, name := range r.Unrequested {
-			if _, capped := caps[name]; capped && r.Evades(name) {
-				return fmt.Sprintf("FleetQuota %s caps %s, so each container must request it: set resources.requests.%[2]s", quota.Name, name)
+			if _, limited := limits[name]; limited && r.Evades(name) {
+				return fmt.Sprintf("FleetQuota %s limits %s, so each container must request it: set resources.requests.%[2]s", quota.Name, name)
 			}
 		}
-		for _, name := range resources.Names(r.moreQuota()) {
-			if most, capped := caps[name]; capped && needed[name] > most {
-				return fmt.Sprintf("FleetQuota %s allows %s %s in all, and this needs %s: an admin must raise it",
-					quota.Name, resources.Quantity(name, most), name, resources.Quantity(name, needed[name]))
+		for _, name := range resources.Names(r.additionalQuota()) {
+			if limit, limited := limits[name]; limited && needed[name] > limit {
+				return fmt.Sprintf("FleetQuota %s allows %s %s in total, but the workload needs %s: an admin must raise the quota",
+					quota.Name, resources.Quantity(name, limit), name, resources.Quantity(name, needed[name]))
 			}
 		}
 	}
 	return ""
 }
 
-// delays says why the workload is over quota now, with held kept for others, or nothing.
-func (q Quota) delays(more, held seedbed.Amounts) (why string, w wait) {
-	for _, quota := range q.Caps {
-		caps := capsOf(quota)
-		full := func() string { return quota.Name + " " + resources.String(caps) }
-		for _, name := range resources.Names(more) {
-			switch most, capped := caps[name]; {
-			case !capped:
-			case q.Used[name]+more[name] > most:
-				return fmt.Sprintf("FleetQuota %s has too little left of its %s %s: this waits until other work frees some", quota.Name, resources.Quantity(name, most), name), wait{quota: full()}
-			case q.Used[name]+held[name]+more[name] > most:
-				why, w = fmt.Sprintf("FleetQuota %s is keeping what is left of its %s for a higher priority", quota.Name, name), wait{quota: full(), behindPriority: true}
+// checkFree explains why the quota cannot cover the additional amounts now, without using what is reserved for other workloads.
+// It returns "" if the quota can cover them.
+func (q Quota) checkFree(additional, reservedQuota seedbed.Amounts) (message string, cause waitCause) {
+	for _, quota := range q.FleetQuotas {
+		limits := limitsOf(quota)
+		identity := func() string { return quota.Name + " " + resources.String(limits) }
+		for _, name := range resources.Names(additional) {
+			switch limit, limited := limits[name]; {
+			case !limited:
+			case q.Used[name]+additional[name] > limit:
+				return fmt.Sprintf("FleetQuota %s allows %s %s, and not enough of that is free: waiting for other workloads to release some", quota.Name, resources.Quantity(name, limit), name), waitCause{quota: identity()}
+			case q.Used[name]+reservedQuota[name]+additional[name] > limit:
+				message, cause = fmt.Sprintf("FleetQuota %s has its remaining %s reserved for a higher-priority workload", quota.Name, name), waitCause{quota: identity(), behindReservation: true}
 			}
 		}
 	}
-	return why, w
+	return message, cause
 }
 
-func capsOf(quota *seedbed.FleetQuota) seedbed.Amounts {
-	caps := resources.Of(quota.Spec.Hard)
-	if most := quota.Spec.MaxWorkloads; most != nil {
-		caps[resources.Workloads] = int64(*most)
+func limitsOf(quota *seedbed.FleetQuota) seedbed.Amounts {
+	limits := resources.Of(quota.Spec.Hard)
+	if limit := quota.Spec.MaxWorkloads; limit != nil {
+		limits[resources.Workloads] = int64(*limit)
 	}
-	return caps
+	return limits
 }

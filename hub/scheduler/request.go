@@ -1,8 +1,13 @@
 package scheduler
 
 import (
+	"fmt"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/klog/v2"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/resources"
@@ -10,59 +15,62 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Request is what a workload asks for. Requests that encode alike get the same answer, but for ties.
+// Request is what a workload asks of the scheduler. Requests with the same JSON encoding get the same decision, apart from how
+// ties are broken.
 type Request struct {
-	// Key identifies the workload. It only breaks ties.
+	// Key identifies the workload. It is used only to break ties.
 	Key             string `json:"-"`
 	Kind            string
 	Namespace       string
 	NamespaceLabels labels.Set
 	Wishes          Constraints
 	workload.Demand
-	// Storage is the bytes that its volume claims are to hold of its quota.
+	// Storage is the number of bytes that the workload's PVCs will count against its quota.
 	Storage int64
-	// Failures counts, by Seed, the workloads like it that have lately failed to start.
+	// Failures counts, for each Seed, the workloads with the same namespace and images that recently failed to start there.
 	Failures map[string]int
-	// Running means that it would be stopped to move, and so must be certain to have nodes at its next place.
+	// Running means that a move would stop the workload, so the new datacenter must be known to have matching nodes.
 	Running bool
 
-	// Pool names the SandboxSet of which it is an unclaimed member.
+	// Pool names the SandboxSet, if the workload is an unclaimed member of one.
 	Pool string
-	// Resting means that it needs no room yet, but a place where it can run later.
+	// Resting means that the workload is paused. It needs no free capacity now, only a datacenter where it could run later.
 	Resting bool
-	// Stay is set for a workload that wants more where it is.
+	// Stay is the existing allocation of a placed workload that needs more resources in the same datacenter.
 	Stay *Allocation
-	// Avoid and Held are set for one that moves. They name Seeds, or slots, that are out of the question, and what it has of its quota.
+	// Avoid and HeldQuota are set for a workload that is moving. Avoid lists the Seeds or slots ("seed/datacenter") to exclude.
+	// HeldQuota is the quota that the workload already holds.
 	Avoid []string
 	Held  seedbed.Amounts
-	// Found is set for one that already runs there, after a restore. It needs leave to, and no room.
+	// Found is set when a restored workload is adopted, and is the slot in which its copy already runs. Constraints are checked.
+	// Capacity is not.
 	Found *Slot
 }
 
-// Allocation is what a workload already holds.
+// Allocation is the capacity and quota that a placed workload holds.
 type Allocation struct {
 	Slot
 	Demand, Overhead seedbed.Amounts
-	// Storage is the bytes of its volume claims, which count only against quotas.
+	// Storage is the size of the workload's PVCs in bytes. It counts against quotas, but not against capacity.
 	Storage int64
 }
 
-// AllocationOf returns what a binding holds.
+// AllocationOf returns the allocation that a binding records.
 func AllocationOf(b binding.Binding) *Allocation {
 	return &Allocation{Slot: Slot{Seed: b.Seed, Datacenter: b.Datacenter}, Demand: b.Demand, Overhead: b.Overhead, Storage: resources.OfStorage(b.Storage)}
 }
 
-// Room returns what it takes of its datacenter.
-func (s Allocation) Room() seedbed.Amounts {
-	if len(s.Demand) == 0 {
+// Capacity returns what the allocation takes from its datacenter.
+func (a Allocation) Capacity() seedbed.Amounts {
+	if len(a.Demand) == 0 {
 		return seedbed.Amounts{resources.Workloads: 1}
 	}
-	return resources.Sum(s.Demand, s.Overhead, seedbed.Amounts{resources.Workloads: 1})
+	return resources.Sum(a.Demand, a.Overhead, seedbed.Amounts{resources.Workloads: 1})
 }
 
-// Quota returns what it takes of its namespace's quotas.
-func (s Allocation) Quota() seedbed.Amounts {
-	return resources.Sum(s.Demand, seedbed.Amounts{resources.Workloads: 1, corev1.ResourceRequestsStorage: s.Storage})
+// Quota returns what the allocation counts against its namespace's quotas.
+func (a Allocation) Quota() seedbed.Amounts {
+	return resources.Sum(a.Demand, seedbed.Amounts{resources.Workloads: 1, corev1.ResourceRequestsStorage: a.Storage})
 }
 
 // Slot is one datacenter of one Seed.
@@ -73,7 +81,7 @@ type Slot struct {
 
 func (s Slot) String() string { return s.Seed + "/" + s.Datacenter }
 
-// Needed returns the demand that is to be held from now on.
+// Needed returns the demand that the workload must hold from now on. It is never less than the demand that it already holds.
 func (r *Request) Needed() seedbed.Amounts {
 	var held seedbed.Amounts
 	if r.Stay != nil {
@@ -85,60 +93,60 @@ func (r *Request) Needed() seedbed.Amounts {
 	return resources.Max(held, r.Total())
 }
 
-// on returns the request with a Pod of its own for each of the site's nodes, where it wants that.
-func (r *Request) on(s *site) *Request {
-	there := *r
-	there.Nodes = s.nodes
-	return &there
+// forDatacenter returns the request with the datacenter's node count, which sets the demand of a workload with a Pod per node.
+func (r *Request) forDatacenter(dc *datacenterInfo) *Request {
+	sized := *r
+	sized.Nodes = dc.nodes
+	return &sized
 }
 
-// portion is one entry of an Amounts. A slice of them is much quicker to go through.
-type portion struct {
+// resourceAmount is one entry of an Amounts. Iterating over a slice of these is much faster than iterating over the map.
+type resourceAmount struct {
 	name   corev1.ResourceName
 	amount int64
 }
 
-func portions(a seedbed.Amounts) (sorted []portion) {
+func sortedAmounts(a seedbed.Amounts) (sorted []resourceAmount) {
 	for _, name := range resources.Names(a) {
-		sorted = append(sorted, portion{name, a[name]})
+		sorted = append(sorted, resourceAmount{name, a[name]})
 	}
 	return sorted
 }
 
-// size is a request as one Seed would have to meet it.
-type size struct {
+// resourceRequest is the resources that a request needs on one Seed, including the overhead that the Seed adds.
+type resourceRequest struct {
 	overhead seedbed.Amounts
-	// whole is all that it takes when it runs, and more what it takes now beyond what it holds.
-	whole, more []portion
-	pods        [][]portion
-	// newPods means that they have yet to find nodes.
+	// total is everything that the workload takes while it runs. additional is what it needs now beyond what it already holds.
+	total, additional []resourceAmount
+	pods              [][]resourceAmount
+	// newPods means that the workload's Pods still have to be scheduled to nodes.
 	newPods bool
 }
 
-func (r *Request) size(overhead seedbed.Amounts) *size {
+func (r *Request) resourceRequest(overhead seedbed.Amounts) *resourceRequest {
 	var held seedbed.Amounts
 	running := r.Stay != nil && len(r.Stay.Demand) > 0
 	if r.Stay != nil {
-		held = r.Stay.Room()
+		held = r.Stay.Capacity()
 	}
 	if running {
-		overhead = r.Stay.Overhead // sidecars do not change in place
+		overhead = r.Stay.Overhead // The sidecars of a running Pod do not change.
 	}
-	s := &size{
+	want := &resourceRequest{
 		overhead: overhead, newPods: !r.Resting && !running,
-		whole: portions(resources.Sum(r.Total(), overhead)),
-		more:  portions(resources.Excess(Allocation{Demand: r.Needed(), Overhead: overhead}.Room(), held)),
+		total:      sortedAmounts(resources.Sum(r.Total(), overhead)),
+		additional: sortedAmounts(resources.Excess(Allocation{Demand: r.Needed(), Overhead: overhead}.Capacity(), held)),
 	}
 	for _, pod := range r.Pods {
 		if len(r.Pods) == 1 {
 			pod = resources.Sum(pod, overhead)
 		}
-		s.pods = append(s.pods, portions(pod))
+		want.pods = append(want.pods, sortedAmounts(pod))
 	}
-	return s
+	return want
 }
 
-// overheadOn returns what a spoke adds to the workload's Pods, or nil.
+// overheadOn returns the resources that a spoke's sidecars and RuntimeClasses add to the workload's Pods, or nil.
 func (r *Request) overheadOn(report *seedbed.NodeReport) (overhead seedbed.Amounts) {
 	add := func(table map[string]seedbed.Amounts, names []string) {
 		for _, name := range names {
@@ -154,4 +162,71 @@ func (r *Request) overheadOn(report *seedbed.NodeReport) (overhead seedbed.Amoun
 		add(report.RuntimeClasses, r.RuntimeClasses)
 	}
 	return overhead
+}
+
+// Constraints combines a workload's seed selector and its PlacementPolicy. The zero value has no constraints.
+type Constraints struct {
+	Selector string
+	Policy   seedbed.PlacementPolicySpec
+	// Decided is the sorted list of clusters that the policy's OCM Placement has selected.
+	Decided []string
+
+	selector, required labels.Selector
+	preferred          []labels.Selector
+}
+
+// WithSelector returns the constraints with a seed selector added.
+func (c Constraints) WithSelector(selector string) (_ Constraints, err error) {
+	c.Selector = selector
+	c.selector, err = labels.Parse(selector)
+	return c, err
+}
+
+// WithPolicy returns the constraints with a policy added. An error names the malformed field of the policy.
+func (c Constraints) WithPolicy(policy seedbed.PlacementPolicySpec) (_ Constraints, err error) {
+	c.Policy, c.required, c.preferred = policy, nil, make([]labels.Selector, len(policy.Preferred))
+	if policy.Required != nil {
+		if c.required, err = metav1.LabelSelectorAsSelector(policy.Required); err != nil {
+			return c, fmt.Errorf("spec.required: %w", err)
+		}
+	}
+	for i := range policy.Preferred {
+		if c.preferred[i], err = metav1.LabelSelectorAsSelector(&policy.Preferred[i].Selector); err != nil {
+			return c, fmt.Errorf("spec.preferred[%d].selector: %w", i, err)
+		}
+	}
+	return c, nil
+}
+
+// preference sums the weights of the policy's preferred selectors that match a datacenter's labels.
+func (c *Constraints) preference(datacenterLabels labels.Set) (sum int32) {
+	for i, selector := range c.preferred {
+		if selector.Matches(datacenterLabels) {
+			sum += c.Policy.Preferred[i].Weight
+		}
+	}
+	return sum
+}
+
+// countUntolerated counts the taints with the given effect that the policy does not tolerate.
+func (c *Constraints) countUntolerated(taints []seedbed.Taint, effect corev1.TaintEffect) (count int) {
+	for _, taint := range taints {
+		if taint.Effect == effect && !slices.ContainsFunc(c.Policy.Tolerations, func(t seedbed.Toleration) bool {
+			toleration := corev1.Toleration{Key: t.Key, Operator: t.Operator, Value: t.Value, Effect: t.Effect}
+			return toleration.ToleratesTaint(klog.Background(), &corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}, false)
+		}) {
+			count++
+		}
+	}
+	return count
+}
+
+// inOCMPlacement reports whether the policy's OCM Placement has selected the Seed.
+func (c *Constraints) inOCMPlacement(seed *seedbed.Seed) bool {
+	name := seed.Name
+	if cluster := seed.Spec.Connection.ManagedCluster; cluster != nil {
+		name = cluster.Name
+	}
+	_, decided := slices.BinarySearch(c.Decided, name)
+	return decided
 }

@@ -7,35 +7,35 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
-// Reservation is what a waiting workload keeps from those of lower priority, so that they cannot starve it.
+// Reservation is the capacity and quota that are kept for a pending workload, so that lower priorities cannot starve it.
 type Reservation struct {
 	Namespace string
 	Quota     seedbed.Amounts
-	// Slot is the one datacenter that it waits for, if its quota lets it.
+	// Slot is the datacenter in which Capacity is reserved. Both are empty while the workload waits for quota.
 	Slot
-	Room seedbed.Amounts
+	Capacity seedbed.Amounts
 }
 
-// Reservations is a set of them. The zero value is empty.
+// Reservations is the sum of several reservations. The zero value is empty.
 type Reservations struct {
-	quotas map[string]seedbed.Amounts
-	rooms  map[string]map[string]seedbed.Amounts // by Seed and datacenter
+	quotas   map[string]seedbed.Amounts
+	capacity map[string]map[string]seedbed.Amounts // The keys are the Seed and then the datacenter.
 }
 
-// Add adds a hold.
-func (h *Reservations) Add(hold *Reservation) {
-	if h.quotas == nil {
-		h.quotas, h.rooms = map[string]seedbed.Amounts{}, map[string]map[string]seedbed.Amounts{}
+// Add adds a reservation to the sum.
+func (r *Reservations) Add(reservation *Reservation) {
+	if r.quotas == nil {
+		r.quotas, r.capacity = map[string]seedbed.Amounts{}, map[string]map[string]seedbed.Amounts{}
 	}
-	h.quotas[hold.Namespace] = capped(h.quotas[hold.Namespace], hold.Quota)
-	if h.rooms[hold.Seed] == nil {
-		h.rooms[hold.Seed] = map[string]seedbed.Amounts{}
+	r.quotas[reservation.Namespace] = saturatingSum(r.quotas[reservation.Namespace], reservation.Quota)
+	if r.capacity[reservation.Seed] == nil {
+		r.capacity[reservation.Seed] = map[string]seedbed.Amounts{}
 	}
-	h.rooms[hold.Seed][hold.Datacenter] = capped(h.rooms[hold.Seed][hold.Datacenter], hold.Room)
+	r.capacity[reservation.Seed][reservation.Datacenter] = saturatingSum(r.capacity[reservation.Seed][reservation.Datacenter], reservation.Capacity)
 }
 
-// capped adds, and cannot overflow however often it is done.
-func capped(a, b seedbed.Amounts) seedbed.Amounts {
+// saturatingSum adds a and b, and limits each amount to resources.Limit so that repeated additions cannot overflow.
+func saturatingSum(a, b seedbed.Amounts) seedbed.Amounts {
 	sum := resources.Sum(a, b)
 	for name := range sum {
 		sum[name] = min(sum[name], resources.Limit)
@@ -43,33 +43,33 @@ func capped(a, b seedbed.Amounts) seedbed.Amounts {
 	return sum
 }
 
-// on returns what is held of a site's nodes, or nil.
-func (h *Reservations) on(s *site) (held seedbed.Amounts) {
-	for datacenter, room := range h.rooms[s.Seed] {
-		if s.sharesNodesWith(datacenter) {
-			held = capped(held, room)
+// forDatacenter returns what is reserved in the datacenter and in those that share nodes with it, or nil.
+func (r *Reservations) forDatacenter(dc *datacenterInfo) (sum seedbed.Amounts) {
+	for datacenter, amounts := range r.capacity[dc.Seed] {
+		if dc.sharesNodesWith(datacenter) {
+			sum = saturatingSum(sum, amounts)
 		}
 	}
-	return held
+	return sum
 }
 
-// shortfall is the greatest share of a site that must be freed for the workload.
-func (s *site) shortfall(want *size) (share float64) {
-	for _, p := range want.more {
-		share = max(share, float64(p.amount-s.left(p.name))/float64(max(s.total[p.name], s.workloads, 1)))
+// shortfall returns the fraction of the datacenter that must be freed for the workload to fit, for the scarcest resource.
+func (dc *datacenterInfo) shortfall(want *resourceRequest) (share float64) {
+	for _, p := range want.additional {
+		share = max(share, float64(p.amount-dc.available(p.name))/float64(max(dc.total[p.name], dc.workloads, 1)))
 	}
 	return share
 }
 
-// roomToHold is what the workload needs. If there is that much, but on no one node, it
-// is all that is free: the hub cannot keep small Pods off just one of the nodes.
-func (s *site) roomToHold(want *size, why misfit) seedbed.Amounts {
-	room := seedbed.Amounts{}
-	for _, p := range want.more {
-		room[p.name] = p.amount
-		if why == nodesFull && p.name != resources.Workloads && p.name != corev1.ResourcePods {
-			room[p.name] = s.left(p.name)
+// capacityToReserve normally returns what the workload needs. If that much is free, but not on any single node, it returns all
+// the free capacity, because the hub cannot keep small Pods off one particular node.
+func (dc *datacenterInfo) capacityToReserve(want *resourceRequest, code filterCode) seedbed.Amounts {
+	amounts := seedbed.Amounts{}
+	for _, p := range want.additional {
+		amounts[p.name] = p.amount
+		if code == nodesFull && p.name != resources.Workloads && p.name != corev1.ResourcePods {
+			amounts[p.name] = dc.available(p.name)
 		}
 	}
-	return room
+	return amounts
 }

@@ -1,4 +1,3 @@
-// Package scheduler picks a Seed and datacenter for a workload: it filters, and then scores. It is pure.
 package scheduler
 
 import (
@@ -9,195 +8,203 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Fleet is all that a decision goes by.
+// Fleet is the state of the fleet that one decision is based on.
 type Fleet struct {
 	Seeds []*Seed
-	// Quota is that of the workload's namespace.
+	// Quota is the quota of the workload's namespace.
 	Quota Quota
-	// Holds are those of waiting workloads of higher priority.
-	Holds Reservations
-	// Siblings counts, by Seed, the members of the workload's pool.
-	Siblings map[string]int64
+	// Reservations are the reservations of pending workloads that outrank this workload.
+	Reservations Reservations
+	// PoolMembers counts the members of the workload's pool on each Seed.
+	PoolMembers map[string]int64
 }
 
-// Decision is a slot, or why there is none. With neither, it is too early to say.
+// Decision holds either an allocation, or the reason why the workload does not fit. If it holds neither, a Seed that might fit
+// has not reported yet, and the workload must wait for a later decision.
 type Decision struct {
-	// Stay is what the workload is to hold.
+	// Allocation is what the workload holds once the decision is applied.
 	Allocation
 	Reason, Message string
-	// Hold is set if the workload only has to wait for other work to end.
-	Hold *Reservation
-	// wait is set with Hold.
-	wait wait
+	// Reservation is set if the workload would fit once other workloads finish.
+	Reservation *Reservation
+	// waitCause is set together with Reservation.
+	waitCause waitCause
 }
 
-// Fits reports whether the decision holds a slot.
+// Fits reports whether the decision holds an allocation.
 func (d Decision) Fits() bool { return d.Seed != "" }
 
-// Decide returns the best datacenter that fits.
+// Decide allocates the best datacenter that fits the request, or explains why none does.
 func Decide(r *Request, fleet *Fleet) Decision {
-	if why := fleet.Quota.forbids(r); why != "" {
-		return Decision{Reason: seedbed.ReasonOverQuota, Message: why}
+	if message := fleet.Quota.checkLimits(r); message != "" {
+		return Decision{Reason: seedbed.ReasonOverQuota, Message: message}
 	}
-	more := r.moreQuota()
-	if r.Stay != nil && len(more) == 0 {
+	additional := r.additionalQuota()
+	if r.Stay != nil && len(additional) == 0 {
 		return Decision{Allocation: *r.Stay}
 	}
-	found := search(r, fleet)
-	if chosen := cmp.Or(found.best.site, found.nearest.site); chosen != nil && len(r.PerNode) > 0 {
-		r = r.on(chosen)
-		more = r.moreQuota()
+	res := search(r, fleet)
+	if chosen := cmp.Or(res.best.datacenter, res.nearest.datacenter); chosen != nil && len(r.PerNode) > 0 {
+		r = r.forDatacenter(chosen)
+		additional = r.additionalQuota()
 	}
-	hold := &Reservation{Namespace: r.Namespace, Quota: more}
-	switch overQuota, waits := fleet.Quota.delays(more, fleet.Holds.quotas[r.Namespace]); {
-	case found.best.site == nil && found.unsure:
+	reservation := &Reservation{Namespace: r.Namespace, Quota: additional}
+	overQuota, cause := fleet.Quota.checkFree(additional, fleet.Reservations.quotas[r.Namespace])
+	switch {
+	case res.best.datacenter == nil && res.awaitingStatus:
 		return Decision{}
-	case found.best.site == nil && found.nearest.site == nil:
-		return found.refusal(r, fleet, nil)
+	case res.best.datacenter == nil && res.nearest.datacenter == nil:
+		return res.unschedulable(r, fleet, nil)
 	case overQuota != "":
-		if found.best.site == nil {
-			room := found.wait(len(fleet.Seeds))
-			waits.seeds, waits.behindPriority = room.seeds, waits.behindPriority || room.behindPriority
+		if res.best.datacenter == nil {
+			capacityCause := res.waitCause(len(fleet.Seeds))
+			cause.seeds, cause.behindReservation = capacityCause.seeds, cause.behindReservation || capacityCause.behindReservation
 		}
-		return Decision{Reason: seedbed.ReasonOverQuota, Message: overQuota, Hold: hold, wait: waits}
-	case found.best.site == nil:
-		hold.Slot, hold.Room = found.nearest.site.Slot, found.nearest.site.roomToHold(found.nearest.want, found.nearest.misfit)
-		refusal := found.refusal(r, fleet, hold)
-		refusal.wait = found.wait(len(fleet.Seeds))
+		return Decision{Reason: seedbed.ReasonOverQuota, Message: overQuota, Reservation: reservation, waitCause: cause}
+	case res.best.datacenter == nil:
+		reservation.Slot, reservation.Capacity = res.nearest.datacenter.Slot, res.nearest.datacenter.capacityToReserve(res.nearest.want, res.nearest.filterCode)
+		refusal := res.unschedulable(r, fleet, reservation)
+		refusal.waitCause = res.waitCause(len(fleet.Seeds))
 		return refusal
 	}
-	return Decision{Allocation: Allocation{Slot: found.best.site.Slot, Demand: r.Needed(), Overhead: found.best.want.overhead, Storage: r.Storage}}
+	return Decision{Allocation: Allocation{Slot: res.best.datacenter.Slot, Demand: r.Needed(), Overhead: res.best.want.overhead, Storage: r.Storage}}
 }
 
-// Stands reports whether a Seed still lets the workload into a datacenter in which it has been given room.
-func Stands(r *Request, seed *Seed, datacenter string) bool {
-	if r.Stay != nil && len(r.moreQuota()) == 0 {
+// StillAllowed reports whether the Seed's constraints still allow the workload in a datacenter that it has been allocated.
+func StillAllowed(r *Request, seed *Seed, datacenter string) bool {
+	if r.Stay != nil && len(r.additionalQuota()) == 0 {
 		return true
 	}
-	return seed != nil && seed.site(datacenter) != nil && r.bars(seed, seed.site(datacenter)).misfit == fits
+	return seed != nil && seed.datacenter(datacenter) != nil && r.filterConstraints(seed, seed.datacenter(datacenter)).filterCode == fits
 }
 
-// option is how one datacenter would do.
-type option struct {
-	finding
-	site  *site
-	want  *size
-	score Score
+// candidate is the result of evaluating one datacenter for a request.
+type candidate struct {
+	filterResult
+	datacenter *datacenterInfo
+	want       *resourceRequest
+	score      Score
 }
 
-// judge weighs the datacenters for one request.
-type judge struct {
+// evaluator filters and scores datacenters for one request.
+type evaluator struct {
 	*Request
-	holds    *Reservations
-	quota    Quota
-	siblings map[string]int64
-	key      uint64
-	// plain is the request with no overhead, and padded with the last that a Seed added, which most Seeds share.
-	plain, padded *size
+	fleet *Fleet
+	// keyHash is the hash of the request's Key.
+	keyHash uint64
+	// withoutOverhead is the request on a Seed that adds nothing to Pods. withOverhead caches the request with the overhead that
+	// was seen last, because most Seeds add the same overhead.
+	withoutOverhead, withOverhead *resourceRequest
 }
 
-func newJudge(r *Request, fleet *Fleet) judge {
-	return judge{Request: r, holds: &fleet.Holds, quota: fleet.Quota, siblings: fleet.Siblings, key: hash(r.Key), plain: r.size(nil)}
+func newEvaluator(r *Request, fleet *Fleet) evaluator {
+	return evaluator{Request: r, fleet: fleet, keyHash: hash(r.Key), withoutOverhead: r.resourceRequest(nil)}
 }
 
-// weigh applies the filters in turn, and scores what passes them.
-func (j *judge) weigh(seed *Seed, s *site) option {
-	o := option{finding: j.bars(seed, s), site: s, want: j.plain}
-	if o.misfit != fits {
-		return o
+// evaluate runs the filters in order, and scores the datacenter if it passes all of them.
+func (e *evaluator) evaluate(seed *Seed, dc *datacenterInfo) candidate {
+	c := candidate{filterResult: e.filterConstraints(seed, dc), datacenter: dc, want: e.withoutOverhead}
+	if c.filterCode != fits {
+		return c
 	}
-	if overhead := j.overheadOn(seed.object.Status.Nodes); len(j.PerNode) > 0 {
-		there := j.on(s)
-		if o.want = there.size(overhead); j.quota.forbids(there) != "" {
-			o.misfit = tooManyNodes
-			return o
+	overhead := e.overheadOn(seed.object.Status.Nodes)
+	if len(e.PerNode) > 0 {
+		sized := e.forDatacenter(dc)
+		c.want = sized.resourceRequest(overhead)
+		if e.fleet.Quota.checkLimits(sized) != "" {
+			c.filterCode = tooManyNodes
+			return c
 		}
 	} else if overhead != nil {
-		if j.padded == nil || !maps.Equal(overhead, j.padded.overhead) {
-			j.padded = j.size(overhead)
+		if e.withOverhead == nil || !maps.Equal(overhead, e.withOverhead.overhead) {
+			e.withOverhead = e.resourceRequest(overhead)
 		}
-		o.want = j.padded
+		c.want = e.withOverhead
 	}
-	if j.Found != nil {
-		return o
+	if e.Found != nil {
+		return c
 	}
-	if o.finding = s.cramps(o.want); o.misfit != fits {
-		return o
+	if c.filterResult = dc.filterCapacity(c.want); c.filterCode != fits {
+		return c
 	}
-	if !j.hasMatchingNodes(s, o.want, false) {
-		o.misfit = nodesTooSmall
-		return o
+	if !e.hasMatchingNodes(dc, c.want, false) {
+		c.filterCode = nodesTooSmall
+		return c
 	}
-	if o.finding = s.crowds(o.want, j.holds.on(s)); o.misfit >= reserved && o.want.newPods && !j.hasMatchingNodes(s, o.want, true) {
-		o.misfit = nodesFull
+	c.filterResult = dc.filterFreeCapacity(c.want, e.fleet.Reservations.forDatacenter(dc))
+	if c.filterCode >= reservedForOthers && c.want.newPods && !e.hasMatchingNodes(dc, c.want, true) {
+		c.filterCode = nodesFull
 	}
-	if o.misfit == fits {
-		o.score = j.score(seed, s, o.want, j.key)
-		o.score.Siblings = j.siblings[s.Seed]
+	if c.filterCode == fits {
+		c.score = e.score(seed, dc, c.want, e.keyHash)
+		c.score.PoolMembers = e.fleet.PoolMembers[dc.Seed]
 	}
-	return o
+	return c
 }
 
-type result struct {
-	best option
-	// nearest is the datacenter that would fit soonest.
-	nearest   option
+// searchResult is the outcome of evaluating every datacenter.
+type searchResult struct {
+	best candidate
+	// nearest is the full datacenter that is closest to fitting the request, and shortfall is how far it is from fitting.
+	nearest   candidate
 	shortfall float64
-	// unsure means that a Seed that may fit has yet to report.
-	unsure bool
-	// closest counts the Seeds by the finding on their datacenter that came closest.
-	closest map[finding]int
+	// awaitingStatus means that a Seed that might fit has no current status yet.
+	awaitingStatus bool
+	// seedsByResult counts the Seeds by the filter result of their datacenter that passed the most filters.
+	seedsByResult map[filterResult]int
 }
 
-func search(r *Request, fleet *Fleet) result {
-	j, found := newJudge(r, fleet), result{closest: map[finding]int{}}
+func search(r *Request, fleet *Fleet) searchResult {
+	e, res := newEvaluator(r, fleet), searchResult{seedsByResult: map[filterResult]int{}}
 	for _, seed := range fleet.Seeds {
-		closest := finding{misfit: -1}
-		for i := range seed.sites {
-			if slot := &seed.sites[i].Slot; (r.Stay != nil && r.Stay.Slot != *slot) || (r.Found != nil && *r.Found != *slot) {
+		closest := filterResult{filterCode: -1}
+		for i := range seed.datacenters {
+			if slot := &seed.datacenters[i].Slot; (r.Stay != nil && r.Stay.Slot != *slot) || (r.Found != nil && *r.Found != *slot) {
 				continue
 			}
-			o := j.weigh(seed, &seed.sites[i])
-			if o.misfit > closest.misfit {
-				closest = o.finding
+			c := e.evaluate(seed, &seed.datacenters[i])
+			if c.filterCode > closest.filterCode {
+				closest = c.filterResult
 			}
-			found.consider(r, seed, &o)
+			res.consider(r, seed, &c)
 		}
-		if found.best.site == nil && closest.misfit >= 0 {
-			found.closest[closest]++
+		if res.best.datacenter == nil && closest.filterCode >= 0 {
+			res.seedsByResult[closest]++
 		}
 	}
-	return found
+	return res
 }
 
-func (found *result) consider(r *Request, seed *Seed, o *option) {
+// consider records the candidate if it is the best or the nearest so far.
+func (res *searchResult) consider(r *Request, seed *Seed, c *candidate) {
 	switch {
-	case o.misfit < noNodes:
-	case !seed.current && r.Stay == nil:
-		found.unsure = true
-	case o.misfit == fits:
-		if found.best.site == nil || r.Wishes.compare(&o.score, &found.best.score) < 0 {
-			found.best = *o
+	case c.filterCode < noReadyNodes:
+	case !seed.statusCurrent && r.Stay == nil:
+		res.awaitingStatus = true
+	case c.filterCode == fits:
+		if res.best.datacenter == nil || r.Wishes.compare(&c.score, &res.best.score) < 0 {
+			res.best = *c
 		}
-	case o.misfit >= atMax && found.best.site == nil:
-		shortfall := o.site.shortfall(o.want)
-		if found.nearest.site == nil || cmp.Or(cmp.Compare(shortfall, found.shortfall), cmp.Compare(o.site.lot, found.nearest.site.lot)) < 0 {
-			found.nearest, found.shortfall = *o, shortfall
+	case c.filterCode >= maxWorkloadsReached && res.best.datacenter == nil:
+		shortfall := c.datacenter.shortfall(c.want)
+		if res.nearest.datacenter == nil || cmp.Or(cmp.Compare(shortfall, res.shortfall), cmp.Compare(c.datacenter.tieBreaker, res.nearest.datacenter.tieBreaker)) < 0 {
+			res.nearest, res.shortfall = *c, shortfall
 		}
 	}
 }
 
-func (found *result) refusal(r *Request, fleet *Fleet, hold *Reservation) Decision {
+// unschedulable returns the decision for a request that no datacenter fits.
+func (res *searchResult) unschedulable(r *Request, fleet *Fleet, reservation *Reservation) Decision {
 	if r.Stay == nil && r.Found == nil {
-		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: summarize(len(fleet.Seeds), found.closest), Hold: hold}
+		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: summarize(len(fleet.Seeds), res.seedsByResult), Reservation: reservation}
 	}
-	why := "is no longer declared: an admin must declare it again"
-	for only := range found.closest {
-		why = only.phrase(1)
+	message := "is no longer declared on the Seed: an admin must declare it again"
+	for rejection := range res.seedsByResult {
+		message = rejection.phrase(1)
 	}
 	if r.Found != nil {
-		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: "datacenter " + r.Found.Datacenter + " " + why}
+		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: "datacenter " + r.Found.Datacenter + " " + message}
 	}
-	return Decision{Reason: seedbed.ReasonNoRoom, Hold: hold, Message: fmt.Sprintf(
-		"Waiting for room on Seed %s: datacenter %s %s", r.Stay.Seed, r.Stay.Datacenter, why)}
+	return Decision{Reason: seedbed.ReasonNoRoom, Reservation: reservation, Message: fmt.Sprintf(
+		"Waiting for capacity on Seed %s: datacenter %s %s", r.Stay.Seed, r.Stay.Datacenter, message)}
 }

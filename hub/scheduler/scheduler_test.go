@@ -8,7 +8,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
 )
 
-// BenchmarkDecide makes one decision among 1,000 Seeds, none of which a cheap filter rules out.
+// BenchmarkDecide makes one decision among 1,000 Seeds that all pass the cheap filters.
 func BenchmarkDecide(b *testing.B) {
 	const policy = `{required: {matchLabels: {seedbed.dev/provider: aws}}, preferred: [{weight: 1, selector: {matchLabels: {seedbed.dev/country: DE}}}]}`
 	for _, c := range []struct {
@@ -20,7 +20,7 @@ func BenchmarkDecide(b *testing.B) {
 		{name: "all are full", demand: "cpu=4 memory=1Gi"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			fleet, r := &Fleet{Quota: Quota{Caps: []*seedbed.FleetQuota{seedtest.Quota("team", `hard: {cpu: 100}`)}}}, request(c.demand).wishing(policy)
+			fleet, r := &Fleet{Quota: Quota{FleetQuotas: []*seedbed.FleetQuota{seedtest.Quota("team", `hard: {cpu: 100}`)}}}, request(c.demand).withPolicy(policy)
 			for i := range 1000 {
 				s := seed(fmt.Sprint("seed-", i), `{country: DE, datacenters: {main: {provider: aws}}}`)
 				s.Status.Nodes.RuntimeClasses["kata"], s.Status.Nodes.Groups[0].RuntimeClasses = of("cpu=250m memory=160Mi"), []string{"kata"}

@@ -11,56 +11,58 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
-// Score ranks the datacenters that fit. Its fields count in their order.
+// Score ranks the datacenters that fit. The fields are compared in the order in which they are declared.
 type Score struct {
-	// Doubtful means that a Pod may find no node there that matches its own nodeSelector and affinity. False is better.
-	Doubtful bool
-	// Failures counts the workloads like it that have lately failed to start on the Seed. Fewer is better.
-	Failures int
+	// NodeMatchUncertain means that the datacenter may have no node that matches a Pod's own nodeSelector and affinity. False is
+	// better.
+	NodeMatchUncertain bool
+	// StartFailures counts the workloads with the same namespace and images that recently failed to start on the Seed. Fewer is
+	// better.
+	StartFailures int
 	// Avoided counts the PreferNoSchedule taints that are not tolerated. Fewer is better.
 	Avoided int
-	// Preference is the sum of the policy's matching weights. More is better.
+	// Preference is the sum of the weights of the policy's preferred selectors that match. More is better.
 	Preference int32
-	// Siblings counts the members of its pool on the Seed.
-	Siblings int64
-	// Fullness is the share, with the workload there, of whichever of its resources is then
-	// the most used. This and the counts are better low for Spread, and high for Pack.
+	// PoolMembers counts the members of the workload's pool on the Seed.
+	PoolMembers int64
+	// Fullness is the used fraction of the fullest resource that the workload requests, with the workload included. For Fullness,
+	// PoolMembers and the two workload counts, lower is better under Spread, and higher is better under Pack.
 	Fullness                           float64
 	SeedWorkloads, DatacenterWorkloads int64
 
-	lot uint64
+	tieBreaker uint64
 }
 
-func (r *Request) score(seed *Seed, s *site, want *size, key uint64) Score {
+func (r *Request) score(seed *Seed, dc *datacenterInfo, want *resourceRequest, keyHash uint64) Score {
 	score := Score{
-		Doubtful: r.doubts(s), Failures: r.Failures[s.Seed],
-		Avoided: r.Wishes.repelled(seed.object.Spec.Taints, corev1.TaintEffectPreferNoSchedule), Preference: r.Wishes.preference(s.labels),
-		SeedWorkloads: seed.workloads, DatacenterWorkloads: s.workloads,
-		// A hash, unlike the order of names, spreads short-lived work over idle Seeds.
-		lot: mix(key ^ s.lot),
+		NodeMatchUncertain: r.nodeMatchUncertain(dc), StartFailures: r.Failures[dc.Seed],
+		Avoided: r.Wishes.countUntolerated(seed.object.Spec.Taints, corev1.TaintEffectPreferNoSchedule), Preference: r.Wishes.preference(dc.labels),
+		SeedWorkloads: seed.workloads, DatacenterWorkloads: dc.workloads,
+		// Breaking ties by a hash, rather than by name, spreads short-lived workloads over idle Seeds.
+		tieBreaker: mix(keyHash ^ dc.tieBreaker),
 	}
-	for _, p := range want.more {
-		if total := s.total[p.name]; total > 0 && total < resources.Limit {
-			score.Fullness = max(score.Fullness, float64(total-s.free[p.name]+p.amount)/float64(total))
+	for _, p := range want.additional {
+		if total := dc.total[p.name]; total > 0 && total < resources.Limit {
+			score.Fullness = max(score.Fullness, float64(total-dc.free[p.name]+p.amount)/float64(total))
 		}
 	}
 	return score
 }
 
-// compare is negative if a is the better.
-func (w *Constraints) compare(a, b *Score) int {
-	load := cmp.Or(cmp.Compare(a.Siblings, b.Siblings), cmp.Compare(a.Fullness, b.Fullness),
+// compare returns a negative number if a is the better score.
+func (c *Constraints) compare(a, b *Score) int {
+	load := cmp.Or(cmp.Compare(a.PoolMembers, b.PoolMembers), cmp.Compare(a.Fullness, b.Fullness),
 		cmp.Compare(a.SeedWorkloads, b.SeedWorkloads), cmp.Compare(a.DatacenterWorkloads, b.DatacenterWorkloads))
-	if w.Policy.Strategy == seedbed.Pack {
+	if c.Policy.Strategy == seedbed.Pack {
 		load = -load
 	}
-	if a.Doubtful != b.Doubtful {
-		if a.Doubtful {
+	if a.NodeMatchUncertain != b.NodeMatchUncertain {
+		if a.NodeMatchUncertain {
 			return 1
 		}
 		return -1
 	}
-	return cmp.Or(cmp.Compare(a.Failures, b.Failures), cmp.Compare(a.Avoided, b.Avoided), cmp.Compare(b.Preference, a.Preference), load, cmp.Compare(a.lot, b.lot))
+	return cmp.Or(cmp.Compare(a.StartFailures, b.StartFailures), cmp.Compare(a.Avoided, b.Avoided), cmp.Compare(b.Preference, a.Preference), load, cmp.Compare(a.tieBreaker, b.tieBreaker))
 }
 
 func hash(s string) uint64 {
@@ -68,7 +70,7 @@ func hash(s string) uint64 {
 	return binary.BigEndian.Uint64(sum[:])
 }
 
-// mix makes each bit of its result depend on all of x, as SplitMix64 does.
+// mix is the finalizer of SplitMix64. Each bit of the result depends on every bit of x.
 func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb

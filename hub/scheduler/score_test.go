@@ -22,7 +22,7 @@ func TestScores(t *testing.T) {
 	} {
 		fleet := fleetOf(seed("heavy", `datacenters: {own: {provider: aws}}`), seed("light", `country: DE`), seed("avoided", `taints: [{key: k, effect: PreferNoSchedule}]`)).
 			put("heavy/own", "cpu=5").put("light/default", "cpu=1").put("light/default", "cpu=1")
-		g, r := NewWithT(t), request("cpu=1").wishing(strings.ReplaceAll(policy, "\t", " "))
+		g, r := NewWithT(t), request("cpu=1").withPolicy(strings.ReplaceAll(policy, "\t", " "))
 		g.Expect(outcome(r, fleet)).To(Equal(want), policy)
 		g.Expect(Explain(r, fleet)[0].String()).To(Equal(want), policy)
 	}

@@ -1,5 +1,3 @@
-// Package ledger counts what is placed where, and gives out room: to namespaces in turn, and within each by priority.
-// A placement counts from the moment it is decided, so no two decisions see the same free room.
 package state
 
 import (
@@ -13,19 +11,25 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/scheduler"
+	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Allocator is rebuilt from the hub's cache on every start. It is safe for concurrent use.
+// Allocator tracks what is allocated where, and allocates capacity and quota to pending workloads. Namespaces take turns, and
+// within a namespace the highest priority goes first. An allocation counts from the moment it is decided, under the same lock, so
+// no two decisions can use the same free capacity.
+//
+// The Allocator stores nothing: it is rebuilt from the hub's cache at every start. It is safe for concurrent use.
 type Allocator struct {
-	// Answered tells of each workload that should ask, or ask again.
+	// Answered publishes each workload that should be reconciled, so that it calls Allocate for the first time or again.
 	Answered notify.Topic[Name]
-	// SeedChanged and NamespaceChanged tell of each whose use has changed.
+	// SeedChanged and NamespaceChanged publish each Seed and each namespace whose usage has changed.
 	SeedChanged, NamespaceChanged notify.Topic[string]
 
-	// StartFailures ranks the Seeds for a request before it is made. The ledger keeps it for those who place and those who report.
+	// StartFailures is read to build a request, before Allocate is called. It lives here so that the controllers that place
+	// workloads and the controller that writes Seed status share it.
 	StartFailures StartFailures
 
 	connected func(seed string) bool
@@ -33,185 +37,285 @@ type Allocator struct {
 	mu      sync.Mutex
 	entries map[types.UID]*entry
 	seeds   map[string]*scheduler.Seed
-	// listed holds the same Seeds, or nil if one has been replaced.
-	listed []*scheduler.Seed
-	quotas map[string][]*seedbed.FleetQuota
-	use    use
-	queue  queue
+	// seedList caches the values of seeds. It is reset to nil whenever a Seed is replaced.
+	seedList []*scheduler.Seed
+	quotas   map[string][]*seedbed.FleetQuota
+	usage    usage
+	queue    queue
 }
 
-// Name names a workload.
+// Name identifies a workload by kind, namespace and name.
 type Name struct {
 	Kind string
 	client.ObjectKey
 }
 
-// entry is what the ledger knows of one workload.
+// entry is what the Allocator knows about one workload.
 type entry struct {
 	name Name
-	// version and note are those of the object last observed: its resource version, and its binding.
-	version, note string
-	// stays holds what its binding does: its place, and any next one.
-	stays []scheduler.Allocation
-	// finished means that it has ended and its Pod has stopped, so that it holds only storage.
+	// resourceVersion and bindingAnnotation are those of the object that was observed last.
+	resourceVersion, bindingAnnotation string
+	// allocations holds the allocation that the binding records and, during a move, the allocation at the destination.
+	allocations []scheduler.Allocation
+	// finished means that the workload has finished and its Pod has stopped, so that it holds only storage quota.
 	finished bool
 	priority int32
-	// pool names the SandboxSet of which it is an unclaimed member.
+	// pool names the SandboxSet, if the workload is an unclaimed member of one.
 	pool string
-	// granted is a decision that the hub's cache does not show yet.
-	granted *grant
-	place
+	// assumed is an allocation that has been decided, but whose binding the hub's cache does not show yet.
+	assumed *assumedAllocation
+	queueState
 }
 
-// NewAllocator returns an empty Ledger. Its subscribers are called under its lock.
+// NewAllocator returns an empty Allocator. Subscribers to its topics are called while it holds its lock.
 func NewAllocator(connected func(seed string) bool) *Allocator {
-	l := &Allocator{
+	a := &Allocator{
 		connected: connected, entries: map[types.UID]*entry{}, seeds: map[string]*scheduler.Seed{}, quotas: map[string][]*seedbed.FleetQuota{},
-		use: newUse(), queue: queue{lines: map[string]*line{}, namespaces: map[string]*namespace{}},
+		usage: newUsage(), queue: queue{groups: map[string]*requestGroup{}, namespaces: map[string]*namespaceQueue{}},
 	}
-	l.StartFailures.Changed.Subscribe(l.SeedChanged.Publish)
-	return l
+	a.StartFailures.Changed.Subscribe(a.SeedChanged.Publish)
+	return a
 }
 
-// Observe takes in a workload as the hub's cache shows it.
-func (l *Allocator) Observe(kind string, w workload.Workload, gone bool) {
+// Observe records a workload as the hub's cache shows it.
+func (a *Allocator) Observe(kind string, w workload.Workload, gone bool) {
 	obj := w.Object()
 	b, bound := binding.Of(obj)
 	ended := gone || b.Left || w.Finished() || obj.GetDeletionTimestamp() != nil
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	defer l.serve()
-	e := l.entry(kind, obj)
-	note := obj.GetAnnotations()[seedbed.BindingAnnotation]
-	l.change(e, func() {
-		if ended || note != e.note { // a grant has now been written, or no longer can be
-			e.granted = nil
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	defer a.schedule()
+	e := a.entry(kind, obj)
+	annotation := obj.GetAnnotations()[seedbed.BindingAnnotation]
+	a.update(e, func() {
+		// The assumed allocation has now been written to the binding, or can no longer be written.
+		if ended || annotation != e.bindingAnnotation {
+			e.assumed = nil
 		}
-		e.version, e.note, e.finished, e.stays = obj.GetResourceVersion(), note, workload.Vacated(w), nil
+		e.resourceVersion, e.bindingAnnotation = obj.GetResourceVersion(), annotation
 		e.priority, e.pool = workload.Priority(w), workload.SpareOf(obj)
+		e.finished, e.allocations = workload.Vacated(w), nil
 		if bound && !gone && !b.Left {
-			e.stays = staysOf(b)
+			e.allocations = append(e.allocations, *scheduler.AllocationOf(b))
+			if b.Next != nil {
+				e.allocations = append(e.allocations, *scheduler.AllocationOf(b.Moved()))
+			}
 		}
 	})
 	if ended {
-		l.queue.leave(e)
+		a.queue.remove(e)
 	}
 	if gone {
-		delete(l.entries, obj.GetUID())
+		delete(a.entries, obj.GetUID())
 	}
-	if l.queue.expect(e, obj.GetGeneration(), !ended && (!bound || b.Generation != obj.GetGeneration() || l.draining(b.Seed))) || (e.missed && !gone) {
-		e.missed = false
-		l.Answered.Publish(e.name)
+	needsDecision := !ended && (!bound || b.Generation != obj.GetGeneration() || a.draining(b.Seed))
+	if a.queue.expect(e, obj.GetGeneration(), needsDecision) || (e.viewMismatch && !gone) {
+		e.viewMismatch = false
+		a.Answered.Publish(e.name)
 	}
 }
 
-func (l *Allocator) entry(kind string, obj client.Object) *entry {
-	e := l.entries[obj.GetUID()]
+func (a *Allocator) entry(kind string, obj client.Object) *entry {
+	e := a.entries[obj.GetUID()]
 	if e == nil {
-		e = &entry{name: Name{Kind: kind, ObjectKey: client.ObjectKeyFromObject(obj)}, place: l.queue.arrive(obj)}
-		l.entries[obj.GetUID()] = e
+		e = &entry{name: Name{Kind: kind, ObjectKey: client.ObjectKeyFromObject(obj)}, queueState: a.queue.newState(obj)}
+		a.entries[obj.GetUID()] = e
 	}
 	return e
 }
 
-func staysOf(b binding.Binding) []scheduler.Allocation {
-	stays := []scheduler.Allocation{*scheduler.AllocationOf(b)}
-	if next := b.Next; next != nil {
-		stays = append(stays, *scheduler.AllocationOf(b.Moved()))
-	}
-	return stays
-}
-
-// ObserveSeed takes in a Seed as the hub's cache shows it.
-func (l *Allocator) ObserveSeed(seed *seedbed.Seed, gone bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	before, wasDraining := l.seeds[seed.Name], l.draining(seed.Name)
+// ObserveSeed records a Seed as the hub's cache shows it.
+func (a *Allocator) ObserveSeed(seed *seedbed.Seed, gone bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	before, wasDraining := a.seeds[seed.Name], a.draining(seed.Name)
 	if gone {
-		delete(l.seeds, seed.Name)
+		delete(a.seeds, seed.Name)
 	} else {
-		l.seeds[seed.Name] = scheduler.NewSeed(seed, l.connected(seed.Name), l.use.seeds[seed.Name])
+		a.seeds[seed.Name] = scheduler.NewSeed(seed, a.connected(seed.Name), a.usage.seeds[seed.Name])
 	}
 	if seed.DeletionTimestamp != nil {
-		l.SeedChanged.Publish(seed.Name)
+		a.SeedChanged.Publish(seed.Name)
 	}
-	if wasDraining != l.draining(seed.Name) {
-		l.wakeResidents(seed.Name)
+	if wasDraining != a.draining(seed.Name) {
+		a.requeueWorkloadsOn(seed.Name)
 	}
-	if l.listed = nil; gone || before == nil || !before.Alike(l.seeds[seed.Name]) {
-		l.queue.reconsider()
-		l.serve()
+	a.seedList = nil
+	if gone || before == nil || !before.Equivalent(a.seeds[seed.Name]) {
+		a.queue.invalidateDecisions()
+		a.schedule()
 	}
 }
 
-func (l *Allocator) draining(seed string) bool {
-	return l.seeds[seed] != nil && l.seeds[seed].Object().Spec.Drain != ""
+func (a *Allocator) draining(seed string) bool {
+	return a.seeds[seed] != nil && a.seeds[seed].Object().Spec.Drain != ""
 }
 
-// wakeResidents follows the start or end of a drain. At its start all must ask before any is served, so that they move in order of priority.
-func (l *Allocator) wakeResidents(seed string) {
-	for _, e := range l.entries {
-		if len(e.stays) == 0 || e.stays[0].Seed != seed {
+// requeueWorkloadsOn requeues a Seed's workloads when a drain starts or stops. At the start it also marks them as expected, so
+// that they move in order of priority, rather than in the order in which they are reconciled.
+func (a *Allocator) requeueWorkloadsOn(seed string) {
+	for _, e := range a.entries {
+		if len(e.allocations) == 0 || e.allocations[0].Seed != seed {
 			continue
 		}
-		if l.draining(seed) && len(e.stays) == 1 && !e.finished {
-			e.read = -1
-			l.queue.expect(e, 0, true)
+		if a.draining(seed) && len(e.allocations) == 1 && !e.finished {
+			e.checkedInGeneration = -1
+			a.queue.expect(e, 0, true)
 		}
-		l.Answered.Publish(e.name)
+		a.Answered.Publish(e.name)
 	}
 }
 
-// Reconnected takes in that a Seed has a new connection.
-func (l *Allocator) Reconnected(name string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if seed := l.seeds[name]; seed != nil {
-		l.seeds[name], l.listed = scheduler.NewSeed(seed.Object(), true, l.use.seeds[name]), nil
-		l.queue.reconsider()
-		l.serve()
+// Reconnected records that the hub has a new connection to a Seed.
+func (a *Allocator) Reconnected(name string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if seed := a.seeds[name]; seed != nil {
+		a.seeds[name], a.seedList = scheduler.NewSeed(seed.Object(), true, a.usage.seeds[name]), nil
+		a.queue.invalidateDecisions()
+		a.schedule()
 	}
 }
 
-// ObserveQuota takes in a FleetQuota as the hub's cache shows it.
-func (l *Allocator) ObserveQuota(quota *seedbed.FleetQuota, gone bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	quotas := slices.DeleteFunc(l.quotas[quota.Namespace], func(other *seedbed.FleetQuota) bool { return other.Name == quota.Name })
+// ObserveQuota records a FleetQuota as the hub's cache shows it.
+func (a *Allocator) ObserveQuota(quota *seedbed.FleetQuota, gone bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	quotas := slices.DeleteFunc(a.quotas[quota.Namespace], func(other *seedbed.FleetQuota) bool { return other.Name == quota.Name })
 	if !gone {
 		quotas = append(quotas, quota)
 	}
-	slices.SortFunc(quotas, func(a, b *seedbed.FleetQuota) int { return cmp.Compare(a.Name, b.Name) })
-	if l.quotas[quota.Namespace] = quotas; len(quotas) == 0 {
-		delete(l.quotas, quota.Namespace)
+	slices.SortFunc(quotas, func(x, y *seedbed.FleetQuota) int { return cmp.Compare(x.Name, y.Name) })
+	a.quotas[quota.Namespace] = quotas
+	if len(quotas) == 0 {
+		delete(a.quotas, quota.Namespace)
 	}
-	l.queue.reconsider()
-	l.serve()
+	a.queue.invalidateDecisions()
+	a.schedule()
 }
 
-// Vacated reports whether a Seed that is being deleted has no workload, finished or not, and will get none.
-func (l *Allocator) Vacated(name string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	seed := l.seeds[name]
-	return seed != nil && seed.Object().DeletionTimestamp != nil && l.use.bound[name] == 0
+// Vacated reports whether a Seed is being deleted and has no workloads left, not even finished ones. Such a Seed can get no new
+// workloads either.
+func (a *Allocator) Vacated(name string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	seed := a.seeds[name]
+	return seed != nil && seed.Object().DeletionTimestamp != nil && a.usage.bound[name] == 0
 }
 
-// SeedUse returns what is placed in each of a Seed's datacenters.
-func (l *Allocator) SeedUse(name string) map[string]seedbed.Amounts {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+// SeedUse returns what is allocated in each of a Seed's datacenters.
+func (a *Allocator) SeedUse(name string) map[string]seedbed.Amounts {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	used := map[string]seedbed.Amounts{}
-	for datacenter, use := range l.use.seeds[name] {
-		used[datacenter] = maps.Clone(use)
+	for datacenter, amounts := range a.usage.seeds[name] {
+		used[datacenter] = maps.Clone(amounts)
 	}
 	return used
 }
 
 // NamespaceUse returns what counts against a namespace's quotas.
-func (l *Allocator) NamespaceUse(name string) seedbed.Amounts {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return maps.Clone(l.use.namespaces[name])
+func (a *Allocator) NamespaceUse(name string) seedbed.Amounts {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return maps.Clone(a.usage.namespaces[name])
+}
+
+// assumedAllocation is an allocation together with the digest of the request that it was decided for.
+type assumedAllocation struct {
+	scheduler.Allocation
+	requestDigest string
+}
+
+// View is what one reconcile has read about a workload and its Seed. The Allocator observes both objects independently of the
+// reconcilers, so either side may have the newer version.
+type View struct {
+	uid             types.UID
+	resourceVersion string
+	generation      int64
+	draining        bool
+}
+
+// ViewOf returns the view of a workload and of the Seed that it is bound to. seed may be nil.
+func ViewOf(obj client.Object, seed *seedbed.Seed) View {
+	return View{uid: obj.GetUID(), resourceVersion: obj.GetResourceVersion(), generation: obj.GetGeneration(), draining: seed != nil && seed.Spec.Drain != ""}
+}
+
+// Ask adds a workload to the queue, unless it is already there, and returns the current decision. An allocation is kept for the
+// workload until the Allocator observes its binding, or until Withdraw is called.
+func (a *Allocator) Ask(view View, request *scheduler.Request) scheduler.Decision {
+	requestDigest := digest.Of(request)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	e := a.checkIn(view)
+	if e == nil {
+		return scheduler.Decision{}
+	}
+	if assumed := e.assumed; assumed != nil && (assumed.requestDigest != requestDigest || !scheduler.StillAllowed(request, a.seeds[assumed.Seed], assumed.Datacenter)) {
+		a.update(e, func() { e.assumed = nil })
+	}
+	if e.assumed == nil {
+		a.queue.add(e, requestDigest, request)
+	}
+	a.scheduleFor(e)
+	if e.assumed != nil {
+		return scheduler.Decision{Allocation: e.assumed.Allocation}
+	}
+	if e.group.decision.Reason == "" {
+		return scheduler.Decision{}
+	}
+	return e.group.reported
+}
+
+// Withdraw removes a workload from the queue, and frees any allocation that it has not written to its binding.
+func (a *Allocator) Withdraw(view View) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if e := a.checkIn(view); e != nil {
+		a.queue.remove(e)
+		if e.assumed != nil {
+			a.update(e, func() { e.assumed = nil })
+		}
+		a.schedule()
+	}
+}
+
+// Skip lets other workloads go ahead of a workload whose request cannot be built right now.
+func (a *Allocator) Skip(view View) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.checkIn(view)
+	a.schedule()
+}
+
+// checkIn records that the workload is no longer expected, and returns its entry. If the view differs from what the Allocator has
+// observed, one of the two is stale: checkIn then returns nil, and the workload is requeued once the stale side has caught up.
+func (a *Allocator) checkIn(view View) *entry {
+	e := a.entries[view.uid]
+	if e == nil {
+		return nil
+	}
+	if e.viewMismatch = e.resourceVersion != view.resourceVersion || (len(e.allocations) > 0 && a.draining(e.allocations[0].Seed) != view.draining); e.viewMismatch {
+		return nil
+	}
+	e.checkedInGeneration = view.generation
+	a.queue.unexpect(e)
+	return e
+}
+
+func (a *Allocator) schedule() { a.scheduleFor(nil) }
+
+// scheduleFor runs scheduling cycles until no decision can change. It requeues each workload whose decision changes, except for
+// the caller, which reads its decision directly.
+func (a *Allocator) scheduleFor(caller *entry) {
+	q := &a.queue
+	for q.dirty && len(q.groups) > 0 {
+		q.dirty = false
+		a.runCycle(func(e *entry) {
+			if e != caller {
+				a.Answered.Publish(e.name)
+			}
+		})
+	}
 }

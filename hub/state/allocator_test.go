@@ -19,12 +19,13 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// world is a hub that is checked against sums made afresh from what is stored.
+// world is a hub whose Allocator is checked against sums that are recomputed from the stored objects.
 type world struct {
 	*hub
-	// On each Seed, "all" has a plain node and a shared one, and "part" the shared one only.
+	// Each Seed has a plain node and a shared node. The datacenter "all" has both, and the datacenter "part" has only the shared
+	// node.
 	plain, shared map[string]int64
-	closedTo      map[string]string
+	excluded      map[string]string
 	quota         map[string]int64
 	created       int
 }
@@ -34,15 +35,15 @@ const maxInPart, maxInNamespace = 2, 5
 var namespaces = []string{"red", "blue"}
 
 func (w *world) declare(t *rapid.T, name string) {
-	w.closedTo[name] = rapid.SampledFrom(append(namespaces, "none")).Draw(t, "closed to")
+	w.excluded[name] = rapid.SampledFrom(append(namespaces, "none")).Draw(t, "closed to")
 	w.setSeed(seedtest.New(name, fmt.Sprintf(`datacenters: {
   all: {namespaceSelector: {matchExpressions: [{key: name, operator: NotIn, values: [%s]}]}},
-  part: {nodeSelector: {pool: shared}, maxWorkloads: %d}}`, w.closedTo[name], maxInPart),
+  part: {nodeSelector: {pool: shared}, maxWorkloads: %d}}`, w.excluded[name], maxInPart),
 		seedtest.Node("plain", fmt.Sprint("cpu=", w.plain[name]), nil),
 		seedtest.Node("shared", fmt.Sprint("cpu=", w.shared[name]), map[string]string{"pool": "shared"})))
 }
 
-// sums returns the CPUs and the workloads of each Seed, slot and namespace.
+// sums returns the allocated CPUs and the number of workloads for each Seed, slot and namespace.
 func (w *world) sums() (cpus, count map[string]int64) {
 	cpus, count = map[string]int64{}, map[string]int64{}
 	for _, sandbox := range w.stored {
@@ -56,7 +57,7 @@ func (w *world) sums() (cpus, count map[string]int64) {
 	return cpus, count
 }
 
-func (w *world) checkCaps(t *rapid.T) {
+func (w *world) checkLimits(t *rapid.T) {
 	g := NewWithT(t)
 	cpus, count := w.sums()
 	for name := range w.seeds {
@@ -70,11 +71,11 @@ func (w *world) checkCaps(t *rapid.T) {
 	}
 }
 
-// checkAtRest finds room that has leaked, and any workload that should have been woken.
-func (w *world) checkAtRest(t *rapid.T) {
+// checkSettled detects leaked capacity, and workloads that should have been requeued.
+func (w *world) checkSettled(t *rapid.T) {
 	g := NewWithT(t)
 	w.settle()
-	w.checkCaps(t)
+	w.checkLimits(t)
 	cpus, count := w.sums()
 	for _, name := range namespaces {
 		use := w.NamespaceUse(name)
@@ -83,10 +84,10 @@ func (w *world) checkAtRest(t *rapid.T) {
 	version := w.version
 	w.restart()
 	w.settle()
-	g.Expect(w.version).To(Equal(version), "a fresh hub found room for one that waited")
+	g.Expect(w.version).To(Equal(version), "a restarted hub placed a workload that had been left pending")
 }
 
-func (w *world) some(t *rapid.T) string {
+func (w *world) drawWorkload(t *rapid.T) string {
 	if len(w.stored) == 0 {
 		t.Skip("there is no workload yet")
 	}
@@ -103,12 +104,12 @@ func (w *world) events() map[string]func(*rapid.T) {
 			}
 		},
 		"resize or resume": func(t *rapid.T) {
-			w.edit(w.some(t), func(s *agents.Sandbox) {
+			w.edit(w.drawWorkload(t), func(s *agents.Sandbox) {
 				s.Generation, s.Spec.Paused, s.Spec.Template.Raw = s.Generation+1, false, template(cpus.Draw(t, "cpus"))
 			})
 		},
 		"pause": func(t *rapid.T) {
-			w.edit(w.some(t), func(s *agents.Sandbox) {
+			w.edit(w.drawWorkload(t), func(s *agents.Sandbox) {
 				s.Generation, s.Spec.Paused = s.Generation+1, true
 				if b, bound := binding.Of(s); bound {
 					b.Generation, b.Demand = s.Generation, nil
@@ -116,9 +117,11 @@ func (w *world) events() map[string]func(*rapid.T) {
 				}
 			})
 		},
-		"finish": func(t *rapid.T) { w.edit(w.some(t), func(s *agents.Sandbox) { s.Status.Phase = agents.SandboxFailed }) },
-		"touch":  func(t *rapid.T) { w.edit(w.some(t), func(*agents.Sandbox) {}) },
-		"delete": func(t *rapid.T) { w.delete(w.some(t)) },
+		"finish": func(t *rapid.T) {
+			w.edit(w.drawWorkload(t), func(s *agents.Sandbox) { s.Status.Phase = agents.SandboxFailed })
+		},
+		"touch":  func(t *rapid.T) { w.edit(w.drawWorkload(t), func(*agents.Sandbox) {}) },
+		"delete": func(t *rapid.T) { w.delete(w.drawWorkload(t)) },
 		"catch up": func(t *rapid.T) {
 			for range rapid.IntRange(0, len(w.hub.events)).Draw(t, "events") {
 				w.catchUp()
@@ -130,21 +133,21 @@ func (w *world) events() map[string]func(*rapid.T) {
 			}
 		},
 		"reconcile": func(t *rapid.T) {
-			order := rapid.Permutation(sets.List(w.woken)).Draw(t, "order")
+			order := rapid.Permutation(sets.List(w.enqueued)).Draw(t, "order")
 			for _, name := range order[rapid.IntRange(0, len(order)).Draw(t, "left out"):] {
 				w.reconcile(name)
 			}
 		},
 		"close or open": func(t *rapid.T) { w.declare(t, rapid.SampledFrom([]string{"east", "west"}).Draw(t, "seed")) },
 		"crash":         func(*rapid.T) { w.restart() },
-		"":              w.checkCaps,
+		"":              w.checkLimits,
 	}
 }
 
-func TestNoOrderOfEventsOverfillsOrLetsANamespaceIntoAClosedDatacenter(t *testing.T) {
+func TestNoOrderOfEventsOverallocatesOrViolatesANamespaceSelector(t *testing.T) {
 	bindings := 0
 	rapid.Check(t, func(t *rapid.T) {
-		w := &world{hub: newHub(), plain: map[string]int64{}, shared: map[string]int64{}, closedTo: map[string]string{}, quota: map[string]int64{}}
+		w := &world{hub: newHub(), plain: map[string]int64{}, shared: map[string]int64{}, excluded: map[string]string{}, quota: map[string]int64{}}
 		for _, name := range []string{"east", "west"} {
 			w.plain[name], w.shared[name] = rapid.Int64Range(1, 4).Draw(t, "plain"), rapid.Int64Range(1, 4).Draw(t, "shared")
 			w.declare(t, name)
@@ -153,16 +156,16 @@ func TestNoOrderOfEventsOverfillsOrLetsANamespaceIntoAClosedDatacenter(t *testin
 			w.quota[name] = rapid.Int64Range(2, 12).Draw(t, "quota")
 			w.setQuota(name, fmt.Sprintf(`{hard: {cpu: %d}, maxWorkloads: %d}`, w.quota[name], maxInNamespace))
 		}
-		w.bound = func(sandbox *agents.Sandbox, given scheduler.Allocation) {
+		w.onBind = func(sandbox *agents.Sandbox, given scheduler.Allocation) {
 			bindings++
 			held, bound := binding.Of(sandbox)
-			if (!bound || !resources.Fits(given.Demand, held.Demand)) && given.Datacenter == "all" && w.closedTo[given.Seed] == sandbox.Namespace {
+			if (!bound || !resources.Fits(given.Demand, held.Demand)) && given.Datacenter == "all" && w.excluded[given.Seed] == sandbox.Namespace {
 				t.Fatalf("%s was let into %s", sandbox.Name, given.Slot)
 			}
 		}
 		for range 3 {
 			t.Repeat(w.events())
-			w.checkAtRest(t)
+			w.checkSettled(t)
 		}
 	})
 	NewWithT(t).Expect(bindings).To(BeNumerically(">", 0))

@@ -9,7 +9,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
 )
 
-// drain has two workloads on a Seed whose drain the ledger has yet to hear of, and room for one elsewhere.
+// drain has two workloads on a Seed whose drain the Allocator has not observed yet, and capacity for one of them on another Seed.
 type drain struct {
 	*hub
 	before, after *seedbed.Seed
@@ -25,20 +25,20 @@ func newDrain() drain {
 	return d
 }
 
-// moves asks for another place, as a reconcile that sees the drain does.
+// moves requests an allocation on another Seed, as a reconcile that sees the drain does, and reports whether it got one.
 func (d drain) moves(name string) bool {
 	request := requestOf(d.cached[name])
 	request.Stay, request.Avoid = nil, []string{"east"}
 	return d.Ask(ViewOf(d.cached[name], d.after), request).Fits()
 }
 
-func TestADrainGoesByPriorityWhoeverHearsOfItFirst(t *testing.T) {
+func TestDrainMovesByPriorityWhicheverSideSeesItFirst(t *testing.T) {
 	for name, race := range map[string]func(drain){
-		"a reconcile is ahead of the ledger": func(d drain) {
+		"a reconcile is ahead of the Allocator": func(d drain) {
 			d.moves("low")
 			d.setSeed(d.after)
 		},
-		"a reconcile is behind it": func(d drain) {
+		"a reconcile is behind the Allocator": func(d drain) {
 			d.setSeed(d.after)
 			d.Withdraw(ViewOf(d.cached["high"], d.before))
 		},
@@ -46,19 +46,19 @@ func TestADrainGoesByPriorityWhoeverHearsOfItFirst(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g, d := NewWithT(t), newDrain()
 			race(d)
-			g.Expect(d.woken.UnsortedList()).To(ConsistOf("low", "high"))
+			g.Expect(d.enqueued.UnsortedList()).To(ConsistOf("low", "high"))
 			g.Expect(d.moves("low")).To(BeFalse())
 			g.Expect(d.moves("high")).To(BeTrue())
 		})
 	}
 }
 
-func TestAMoveThatWasAskedForEndsWithItsDrain(t *testing.T) {
+func TestEndingADrainFreesTheAllocationForAMove(t *testing.T) {
 	g, d := NewWithT(t), newDrain()
 	d.setSeed(d.after)
 	g.Expect(d.moves("high")).To(BeTrue())
 	d.seeds["east"] = d.before
-	d.settle() // ahead of the ledger
+	d.settle() // The reconciles see the end of the drain before the Allocator does.
 	d.setSeed(d.before)
 	d.settle()
 	g.Expect(d.SeedUse("west")).To(BeEmpty())

@@ -14,17 +14,17 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
 )
 
-func TestAHoldBindsOtherNamespacesOnlyWithAGrantedPriority(t *testing.T) {
+func TestReservationAppliesToOtherNamespacesOnlyWithAGrantedPriority(t *testing.T) {
 	for name, c := range map[string]struct {
-		quota    string
-		priority int
-		spare    bool
-		holds    bool
+		quota     string
+		priority  int
+		unclaimed bool
+		reserves  bool
 	}{
 		"with no quota":                      {priority: 1},
 		"with a quota that grants nothing":   {priority: 1, quota: `maxWorkloads: 9`},
-		"at priority 0 against pool members": {spare: true},
-		"with a grant":                       {priority: 1, quota: `maxPriority: 1`, holds: true},
+		"at priority 0 against pool members": {unclaimed: true},
+		"with a grant":                       {priority: 1, quota: `maxPriority: 1`, reserves: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, h := NewWithT(t), newHub(east(4))
@@ -37,11 +37,11 @@ func TestAHoldBindsOtherNamespacesOnlyWithAGrantedPriority(t *testing.T) {
 			h.settle()
 			h.create("team", "small", 0, 1)
 			h.edit("small", func(s *agents.Sandbox) {
-				if c.spare {
+				if c.unclaimed {
 					s.Labels = map[string]string{agents.PoolLabel: "warm", agents.ClaimedLabel: "false"}
 				}
 			})
-			g.Expect(sets.New(h.placed()...).Has("small")).To(Equal(!c.holds))
+			g.Expect(sets.New(h.placed()...).Has("small")).To(Equal(!c.reserves))
 		})
 	}
 }
@@ -60,7 +60,7 @@ func TestNamespacesTakeTurnsOnAFullFleetWhateverPriorityTheyGiveThemselves(t *te
 	}
 }
 
-func TestAWorkloadThatIsYetToAskDelaysNoOtherNamespace(t *testing.T) {
+func TestExpectedWorkloadDelaysNoOtherNamespace(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(4))
 	h.create("slow", "unread", 9, 1)
 	h.create("team", "box", 0, 1)
@@ -70,46 +70,46 @@ func TestAWorkloadThatIsYetToAskDelaysNoOtherNamespace(t *testing.T) {
 	g.Expect(h.stored["box"].Labels).To(HaveKey(seedbed.SeedLabel))
 }
 
-func TestADecisionThatPanicsStopsNoOther(t *testing.T) {
+func TestSchedulerPanicAffectsOnlyOneRequest(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(4))
 	h.create("team", "bad", 0, 1)
 	h.catchUp()
 	request := requestOf(h.cached["bad"])
 	request.Wishes, _ = request.Wishes.WithPolicy(seedbed.PlacementPolicySpec{Strategy: seedbed.Pack, Preferred: make([]seedbed.Preference, 1)})
-	request.Wishes.Policy.Preferred = nil // so scoring indexes past its end
+	request.Wishes.Policy.Preferred = nil // This makes scoring index out of range.
 	var decision scheduler.Decision
 	g.Expect(func() { decision = h.Ask(ViewOf(h.cached["bad"], nil), request) }).NotTo(Panic())
 	g.Expect(decision.Reason).To(Equal("InternalError"))
 
-	h.woken.Delete("bad")
+	h.enqueued.Delete("bad")
 	h.create("team", "good", 0, 1)
 	g.Expect(h.placed()).To(ConsistOf("good"))
 }
 
-func TestTheEndOfOneWorkloadRewordsNoOthersWait(t *testing.T) {
+func TestDeletingAWorkloadDoesNotRewordPendingMessages(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(1))
 	for i := range 50 {
 		h.create("team", fmt.Sprint(i), 0, 1)
 	}
 	h.settle()
-	// The hub frees the room at once, and the spoke's report of its nodes follows.
+	// The hub frees the capacity at once, and the spoke's node report follows later.
 	occupied := east(1)
 	occupied.Status.Nodes.Groups[0].LargestFree = []seedbed.Amounts{seedtest.Amounts("pods=99")}
 	h.setSeed(occupied)
 	h.delete("0")
 	h.catchUp()
 	h.setSeed(east(1))
-	g.Expect(h.woken.UnsortedList()).To(ConsistOf("0", "1"))
+	g.Expect(h.enqueued.UnsortedList()).To(ConsistOf("0", "1"))
 
 	h.settle()
 	cordoned := east(1)
 	cordoned.Spec.Unschedulable = true
 	h.setSeed(cordoned)
 	h.settle()
-	g.Expect(h.said["49"]).To(HaveSuffix("is cordoned"), "a new cause must still be told")
+	g.Expect(h.messages["49"]).To(HaveSuffix("is cordoned"), "a new cause must still be reported")
 }
 
-func TestRoomAndQuotaAreHeldUntilThePodHasStopped(t *testing.T) {
+func TestCapacityAndQuotaAreHeldUntilThePodHasStopped(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(1))
 	h.create("team", "first", 0, 1)
 	h.create("team", "second", 0, 1)

@@ -18,21 +18,21 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// hub plays the API server, the cache and the placement controller around a Ledger. The
-// cache lags until it is told to catch up, and only a workload that was woken asks again.
+// hub simulates the API server, the cache and the placement controller around an Allocator. The cache lags until catchUp is
+// called, and a workload is reconciled only after it has been enqueued.
 type hub struct {
 	*Allocator
 	seeds  map[string]*seedbed.Seed
 	quotas map[string]*seedbed.FleetQuota
-	// stored is what the API server has, and cached what the controller reads.
+	// stored is what the API server has, and cached is what the controller reads.
 	stored, cached map[string]*agents.Sandbox
 	events         []event
-	woken          sets.Set[string]
+	enqueued       sets.Set[string]
 	version        int
-	// said is the last reason to wait that each was given.
-	said map[string]string
-	// bound hears of each binding before it is stored.
-	bound func(*agents.Sandbox, scheduler.Allocation)
+	// messages holds the latest pending message of each workload.
+	messages map[string]string
+	// onBind is called with each allocation before its binding is stored.
+	onBind func(*agents.Sandbox, scheduler.Allocation)
 }
 
 type event struct {
@@ -43,7 +43,7 @@ type event struct {
 func newHub(seeds ...*seedbed.Seed) *hub {
 	h := &hub{
 		seeds: map[string]*seedbed.Seed{}, quotas: map[string]*seedbed.FleetQuota{}, stored: map[string]*agents.Sandbox{},
-		said: map[string]string{}, bound: func(*agents.Sandbox, scheduler.Allocation) {},
+		messages: map[string]string{}, onBind: func(*agents.Sandbox, scheduler.Allocation) {},
 	}
 	h.restart()
 	for _, seed := range seeds {
@@ -52,10 +52,10 @@ func newHub(seeds ...*seedbed.Seed) *hub {
 	return h
 }
 
-// restart forgets all that is not stored.
+// restart discards all state that the API server does not store.
 func (h *hub) restart() {
-	h.Allocator, h.cached, h.events, h.woken = NewAllocator(func(string) bool { return true }), map[string]*agents.Sandbox{}, nil, sets.New[string]()
-	h.Answered.Subscribe(func(name Name) { h.woken.Insert(name.Name) })
+	h.Allocator, h.cached, h.events, h.enqueued = NewAllocator(func(string) bool { return true }), map[string]*agents.Sandbox{}, nil, sets.New[string]()
+	h.Answered.Subscribe(func(name Name) { h.enqueued.Insert(name.Name) })
 	for _, name := range slices.Sorted(maps.Keys(h.stored)) {
 		h.events = append(h.events, event{sandbox: h.stored[name]})
 		h.catchUp()
@@ -84,7 +84,7 @@ func (h *hub) store(sandbox *agents.Sandbox) {
 	h.stored[sandbox.Name], h.events = sandbox, append(h.events, event{sandbox: sandbox})
 }
 
-// create stores a Sandbox that is a second younger than all others.
+// create stores a Sandbox that is at least a second younger than all others.
 func (h *hub) create(namespace, name string, priority, cpus int) {
 	sandbox := sandboxtest.New(name)
 	sandbox.Namespace, sandbox.CreationTimestamp = namespace, metav1.Unix(int64(h.version), 0)
@@ -108,14 +108,15 @@ func (h *hub) delete(name string) {
 	delete(h.stored, name)
 }
 
-// catchUp passes one event on.
+// catchUp delivers one event to the cache.
 func (h *hub) catchUp() {
 	e := h.events[0]
-	if h.events, h.cached[e.sandbox.Name] = h.events[1:], e.sandbox; e.gone {
+	h.events, h.cached[e.sandbox.Name] = h.events[1:], e.sandbox
+	if e.gone {
 		delete(h.cached, e.sandbox.Name)
 	}
 	h.Observe("Sandbox", workload.Sandboxes.Wrap(e.sandbox), e.gone)
-	h.woken.Insert(e.sandbox.Name)
+	h.enqueued.Insert(e.sandbox.Name)
 }
 
 func requestOf(sandbox *agents.Sandbox) *scheduler.Request {
@@ -133,28 +134,30 @@ func requestOf(sandbox *agents.Sandbox) *scheduler.Request {
 	return request
 }
 
-func waits(sandbox *agents.Sandbox) bool {
+func needsDecision(sandbox *agents.Sandbox) bool {
 	b, bound := binding.Of(sandbox)
 	return sandbox.Status.Phase != agents.SandboxFailed && (!bound || b.Generation != sandbox.Generation)
 }
 
 func (h *hub) reconcile(name string) {
-	h.woken.Delete(name)
+	h.enqueued.Delete(name)
 	sandbox := h.cached[name]
 	if sandbox == nil {
 		return
 	}
 	b, _ := binding.Of(sandbox)
 	seen := ViewOf(sandbox, h.seeds[b.Seed])
-	if !waits(sandbox) {
+	if !needsDecision(sandbox) {
 		h.Withdraw(seen)
 		return
 	}
 	decision := h.Ask(seen, requestOf(sandbox))
-	if h.said[name] = decision.Message; !decision.Fits() || h.stored[name] != sandbox { // the patch is conditional
+	h.messages[name] = decision.Message
+	// The real patch is conditional on the resource version.
+	if !decision.Fits() || h.stored[name] != sandbox {
 		return
 	}
-	h.bound(sandbox, decision.Allocation)
+	h.onBind(sandbox, decision.Allocation)
 	h.edit(name, func(sandbox *agents.Sandbox) {
 		b := binding.New(decision.Seed, decision.Datacenter)
 		b.Generation, b.Demand = sandbox.Generation, decision.Demand
@@ -162,13 +165,14 @@ func (h *hub) reconcile(name string) {
 	})
 }
 
-// settle reconciles in the reverse order of names, which no test has as its order of rank.
+// settle reconciles until nothing is left to do. It goes in reverse order of names, which differs from the order of rank in every
+// test.
 func (h *hub) settle() {
-	for len(h.events)+len(h.woken) > 0 {
+	for len(h.events)+len(h.enqueued) > 0 {
 		if len(h.events) > 0 {
 			h.catchUp()
 		} else {
-			h.reconcile(slices.Max(h.woken.UnsortedList()))
+			h.reconcile(slices.Max(h.enqueued.UnsortedList()))
 		}
 	}
 }

@@ -12,72 +12,75 @@ import (
 	"github.com/seedbed-dev/seedbed/hub/scheduler"
 )
 
-// queue holds the workloads that wait for room.
+// queue holds the pending workloads.
 type queue struct {
-	lines map[string]*line
-	// namespaces holds those that have a line, or a workload that is yet to ask.
-	namespaces map[string]*namespace
-	// grants counts the workloads that have been given room.
-	grants   uint64
-	arrivals uint64
-	// due means that there may be someone to serve.
-	due bool
+	groups map[string]*requestGroup
+	// namespaces holds each namespace that has a group or an expected workload.
+	namespaces map[string]*namespaceQueue
+	// allocationCount counts the allocations made so far. It is the clock by which namespaces take turns.
+	allocationCount uint64
+	arrivals        uint64
+	// dirty means that a scheduling cycle might change a decision.
+	dirty bool
 }
 
-// namespace is one namespace's part of the queue.
-type namespace struct {
-	// turn is the count of grants when it was last served, or began to wait. The lowest goes next.
-	turn  uint64
-	lines int
-	// unread counts its workloads that are yet to ask. None of a lower rank is served
-	// meanwhile, or after a restart the first to be read would win.
-	unread map[rank]int
+// namespaceQueue is one namespace's part of the queue.
+type namespaceQueue struct {
+	// turn is the value of allocationCount when the namespace last got an allocation, or began to wait. The lowest goes next.
+	turn   uint64
+	groups int
+	// expected counts, by rank, the workloads that need a decision but have not called Allocate yet. No workload of a lower rank
+	// gets an allocation in the meantime. Otherwise, after a restart, the first workload to be reconciled would win.
+	expected map[rank]int
 }
 
-// line holds the workloads whose requests are alike, in order. While the first must wait,
-// so must the rest, and so a change costs one decision for each line.
-type line struct {
-	shape   string
-	request scheduler.Request
-	entries []*entry
-	// decision is the last. Its zero value tells nothing yet.
+// requestGroup holds the pending workloads that have identical requests, in order of rank. If the first does not fit, neither do
+// the others, so a change in the fleet costs only one decision per group.
+type requestGroup struct {
+	requestDigest string
+	request       scheduler.Request
+	entries       []*entry
+	// decision is the latest decision. Its zero value means that nothing is known yet.
 	decision scheduler.Decision
-	// said is the reason to wait that its workloads were last given. It stands for as long as it explains the later decisions.
-	said scheduler.Decision
-	// granted is the priority that counts against other namespaces, as of the last pass.
-	granted int32
-	// decided means that nothing has happened since that may let it in.
+	// reported is the decision whose message the workloads were last given. It is kept while it still explains later decisions.
+	reported scheduler.Decision
+	// grantedPriority is the priority that counts against other namespaces, as of the last cycle.
+	grantedPriority int32
+	// decided means that nothing has happened since the latest decision that could make the request fit.
 	decided bool
-	// overtaken means that others have since been given room, so that it may now hold something else.
+	// overtaken means that other workloads got allocations since the latest decision, so the reservation may be out of date.
 	overtaken bool
 }
 
-// class says whom a hold binds in its own namespace: all of a lower one. A pool's spares are below other work of their priority.
-func (l *line) class() int64 {
-	if l.request.Pool != "" {
-		return 2 * int64(l.request.Priority)
+// precedence orders the groups of one namespace: a reservation applies to all groups of lower precedence. It follows priority,
+// and puts unclaimed pool members below other workloads of the same priority.
+func (g *requestGroup) precedence() int64 {
+	if g.request.Pool != "" {
+		return 2 * int64(g.request.Priority)
 	}
-	return 2*int64(l.request.Priority) + 1
+	return 2*int64(g.request.Priority) + 1
 }
 
-// binds reports whether the line's hold keeps room from another. Only a priority that an admin has granted binds another namespace.
-func (l *line) binds(other *line) bool {
-	if l.request.Namespace == other.request.Namespace {
-		return l.class() > other.class()
+// reservesAgainst reports whether the group's reservation applies to the other group. Across namespaces, it applies only if an
+// admin has granted the priority.
+func (g *requestGroup) reservesAgainst(other *requestGroup) bool {
+	if g.request.Namespace == other.request.Namespace {
+		return g.precedence() > other.precedence()
 	}
-	return l.granted > max(0, other.granted)
+	return g.grantedPriority > max(0, other.grantedPriority)
 }
 
-// rank orders the workloads of one namespace by priority, then puts a pool's spares last, and then goes by age, which is known to the second.
+// rank orders the workloads of one namespace: by priority, then with unclaimed pool members last, and then by creation time,
+// which has a precision of one second.
 type rank struct {
-	priority int32
-	spare    bool
-	created  int64
+	priority  int32
+	unclaimed bool
+	created   int64
 }
 
 func (r rank) compare(other rank) int {
-	if r.priority == other.priority && r.spare != other.spare {
-		if r.spare {
+	if r.priority == other.priority && r.unclaimed != other.unclaimed {
+		if r.unclaimed {
 			return 1
 		}
 		return -1
@@ -85,98 +88,102 @@ func (r rank) compare(other rank) int {
 	return cmp.Or(cmp.Compare(other.priority, r.priority), cmp.Compare(r.created, other.created))
 }
 
-// place is an entry's standing in the queue.
-type place struct {
+// queueState is an entry's position in the queue.
+type queueState struct {
 	uid     types.UID
 	rank    rank
 	arrival uint64
-	line    *line
-	// unreadAs is the rank at which it counts as unread, and read the generation that last asked.
-	unreadAs *rank
-	read     int64
-	// missed means that it asked with another view than the ledger has.
-	missed bool
+	group   *requestGroup
+	// expectedAt is the rank at which the workload counts as expected, or nil. checkedInGeneration is the generation at its last
+	// checkIn, or -1.
+	expectedAt          *rank
+	checkedInGeneration int64
+	// viewMismatch means that the workload's last View differed from what the Allocator had observed.
+	viewMismatch bool
 }
 
 func inOrder(a, b *entry) int {
 	return cmp.Or(a.rank.compare(b.rank), cmp.Compare(a.arrival, b.arrival))
 }
 
-func byHead(a, b *line) int { return inOrder(a.entries[0], b.entries[0]) }
+func byHead(a, b *requestGroup) int { return inOrder(a.entries[0], b.entries[0]) }
 
-func (q *queue) arrive(obj client.Object) place {
+func (q *queue) newState(obj client.Object) queueState {
 	q.arrivals++
-	return place{uid: obj.GetUID(), rank: rank{created: obj.GetCreationTimestamp().Unix()}, arrival: q.arrivals, read: -1}
+	return queueState{uid: obj.GetUID(), rank: rank{created: obj.GetCreationTimestamp().Unix()}, arrival: q.arrivals, checkedInGeneration: -1}
 }
 
-func (q *queue) namespace(name string) *namespace {
+func (q *queue) namespace(name string) *namespaceQueue {
 	if q.namespaces[name] == nil {
-		q.namespaces[name] = &namespace{turn: q.grants, unread: map[rank]int{}}
+		q.namespaces[name] = &namespaceQueue{turn: q.allocationCount, expected: map[rank]int{}}
 	}
 	return q.namespaces[name]
 }
 
 func (q *queue) dropIfIdle(name string) {
-	if own := q.namespaces[name]; own.lines == 0 && len(own.unread) == 0 {
+	if nsQueue := q.namespaces[name]; nsQueue.groups == 0 && len(nsQueue.expected) == 0 {
 		delete(q.namespaces, name)
 	}
 }
 
-func (q *queue) reconsider() {
-	for _, waiting := range q.lines {
-		waiting.decided, q.due = false, true
+// invalidateDecisions makes the next cycle decide every group again.
+func (q *queue) invalidateDecisions() {
+	for _, group := range q.groups {
+		group.decided, q.dirty = false, true
 	}
 }
 
-func (q *queue) overtake() {
-	for _, waiting := range q.lines {
-		if waiting.decision.Hold != nil {
-			waiting.overtaken, q.due = true, true
+// markOvertaken records that an allocation has grown. That cannot make a group fit, but may change what it should reserve.
+func (q *queue) markOvertaken() {
+	for _, group := range q.groups {
+		if group.decision.Reservation != nil {
+			group.overtaken, q.dirty = true, true
 		}
 	}
 }
 
-// setHold also has those decided anew whom the hold binds.
-func (q *queue) setHold(waiting *line, hold *scheduler.Reservation) {
-	if reflect.DeepEqual(hold, waiting.decision.Hold) {
+// setReservation replaces a group's reservation. If that is a change, the groups that it applies to are decided again.
+func (q *queue) setReservation(group *requestGroup, reservation *scheduler.Reservation) {
+	if reflect.DeepEqual(reservation, group.decision.Reservation) {
 		return
 	}
-	waiting.decision.Hold = hold
-	for _, other := range q.lines {
-		if waiting.binds(other) {
-			other.decided, q.due = false, true
+	group.decision.Reservation = reservation
+	for _, other := range q.groups {
+		if group.reservesAgainst(other) {
+			other.decided, q.dirty = false, true
 		}
 	}
 }
 
-// expect notes whether a workload has a spec that is yet to ask, and reports whether that is news.
-func (q *queue) expect(e *entry, generation int64, waits bool) bool {
-	was := e.unreadAs != nil
+// expect marks a workload as expected if it needs a decision and has not checked in at this generation. It reports whether the
+// workload has newly become expected.
+func (q *queue) expect(e *entry, generation int64, needsDecision bool) bool {
+	wasExpected := e.expectedAt != nil
 	q.unexpect(e)
-	if waits && e.read != generation {
-		e.unreadAs = &rank{priority: e.priority, spare: e.pool != "", created: e.rank.created}
-		q.namespace(e.name.Namespace).unread[*e.unreadAs]++
+	if needsDecision && e.checkedInGeneration != generation {
+		e.expectedAt = &rank{priority: e.priority, unclaimed: e.pool != "", created: e.rank.created}
+		q.namespace(e.name.Namespace).expected[*e.expectedAt]++
 	}
-	return e.unreadAs != nil && !was
+	return e.expectedAt != nil && !wasExpected
 }
 
 func (q *queue) unexpect(e *entry) {
-	if e.unreadAs == nil {
+	if e.expectedAt == nil {
 		return
 	}
-	unread := q.namespaces[e.name.Namespace].unread
-	if unread[*e.unreadAs]--; unread[*e.unreadAs] == 0 {
-		delete(unread, *e.unreadAs)
+	expected := q.namespaces[e.name.Namespace].expected
+	if expected[*e.expectedAt]--; expected[*e.expectedAt] == 0 {
+		delete(expected, *e.expectedAt)
 		q.dropIfIdle(e.name.Namespace)
-		q.due = true
+		q.dirty = true
 	}
-	e.unreadAs = nil
+	e.expectedAt = nil
 }
 
-// firstUnread returns the best rank that is yet to ask.
-func (n *namespace) firstUnread() rank {
-	first := rank{priority: math.MinInt32, spare: true, created: math.MaxInt64}
-	for r := range n.unread {
+// firstExpected returns the best rank among the expected workloads, or the worst possible rank if there are none.
+func (n *namespaceQueue) firstExpected() rank {
+	first := rank{priority: math.MinInt32, unclaimed: true, created: math.MaxInt64}
+	for r := range n.expected {
 		if r.compare(first) < 0 {
 			first = r
 		}
@@ -184,31 +191,32 @@ func (n *namespace) firstUnread() rank {
 	return first
 }
 
-func (q *queue) join(e *entry, shape string, request *scheduler.Request) {
-	if e.line != nil && e.line.shape == shape {
+func (q *queue) add(e *entry, requestDigest string, request *scheduler.Request) {
+	if e.group != nil && e.group.requestDigest == requestDigest {
 		return
 	}
-	q.leave(e)
-	if q.lines[shape] == nil {
-		q.lines[shape], q.due = &line{shape: shape, request: *request}, true
-		q.namespace(request.Namespace).lines++
+	q.remove(e)
+	if q.groups[requestDigest] == nil {
+		q.groups[requestDigest], q.dirty = &requestGroup{requestDigest: requestDigest, request: *request}, true
+		q.namespace(request.Namespace).groups++
 	}
-	e.line, e.rank.priority, e.rank.spare = q.lines[shape], request.Priority, request.Pool != ""
-	at, _ := slices.BinarySearchFunc(e.line.entries, e, inOrder)
-	e.line.entries, q.due = slices.Insert(e.line.entries, at, e), q.due || at == 0
+	e.group, e.rank.priority, e.rank.unclaimed = q.groups[requestDigest], request.Priority, request.Pool != ""
+	at, _ := slices.BinarySearchFunc(e.group.entries, e, inOrder)
+	e.group.entries = slices.Insert(e.group.entries, at, e)
+	q.dirty = q.dirty || at == 0
 }
 
-func (q *queue) leave(e *entry) {
-	left := e.line
-	if left == nil {
+func (q *queue) remove(e *entry) {
+	group := e.group
+	if group == nil {
 		return
 	}
-	at, _ := slices.BinarySearchFunc(left.entries, e, inOrder)
-	e.line, left.entries = nil, slices.Delete(left.entries, at, at+1)
-	if len(left.entries) == 0 {
-		delete(q.lines, left.shape)
-		q.setHold(left, nil)
-		q.namespaces[left.request.Namespace].lines--
-		q.dropIfIdle(left.request.Namespace)
+	at, _ := slices.BinarySearchFunc(group.entries, e, inOrder)
+	e.group, group.entries = nil, slices.Delete(group.entries, at, at+1)
+	if len(group.entries) == 0 {
+		delete(q.groups, group.requestDigest)
+		q.setReservation(group, nil)
+		q.namespaces[group.request.Namespace].groups--
+		q.dropIfIdle(group.request.Namespace)
 	}
 }

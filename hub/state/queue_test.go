@@ -17,7 +17,7 @@ func east(cpus int) *seedbed.Seed {
 	return seedtest.New("east", "", seedtest.Node("a", fmt.Sprint("cpu=", cpus), nil))
 }
 
-func TestRoomGoesByPriorityAndThenAgeEvenAfterARestart(t *testing.T) {
+func TestAllocationGoesByPriorityAndThenAgeEvenAfterARestart(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(1))
 	h.create("team", "c", 0, 1)
 	h.create("team", "d", 0, 1)
@@ -26,7 +26,8 @@ func TestRoomGoesByPriorityAndThenAgeEvenAfterARestart(t *testing.T) {
 	h.create("team", "e", -1, 1)
 	for _, next := range []string{"a", "b", "c", "d", "e"} {
 		g.Expect(h.placed()).To(ConsistOf(next))
-		if h.delete(next); next == "b" {
+		h.delete(next)
+		if next == "b" {
 			h.restart()
 		}
 	}
@@ -47,8 +48,8 @@ func TestAGrantedPriorityGoesBeforeOtherNamespacesEvenAfterARestart(t *testing.T
 
 func TestSmallWorkloadsDoNotStarveALargeOne(t *testing.T) {
 	for name, prepare := range map[string]func(*hub){
-		"of room":  func(h *hub) { h.setSeed(east(2)) },
-		"of quota": func(h *hub) { h.setQuota("team", `hard: {cpu: 2}`) },
+		"of capacity": func(h *hub) { h.setSeed(east(2)) },
+		"of quota":    func(h *hub) { h.setQuota("team", `hard: {cpu: 2}`) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, h := NewWithT(t), newHub(east(100))
@@ -58,14 +59,14 @@ func TestSmallWorkloadsDoNotStarveALargeOne(t *testing.T) {
 			h.create("team", "large", 1, 2)
 			h.create("team", "small", 0, 1)
 			g.Expect(h.placed()).To(ConsistOf("first"))
-			g.Expect(h.said["small"]).To(HaveSuffix("for a higher priority"))
+			g.Expect(h.messages["small"]).To(HaveSuffix("reserved for a higher-priority workload"))
 			h.delete("first")
 			g.Expect(h.placed()).To(ConsistOf("large"))
 		})
 	}
 }
 
-func TestAHoldEndsWithItsHolder(t *testing.T) {
+func TestDeletingAPendingWorkloadFreesItsReservation(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(2))
 	h.create("team", "first", 2, 1)
 	h.create("team", "large", 1, 2)
@@ -75,7 +76,7 @@ func TestAHoldEndsWithItsHolder(t *testing.T) {
 	g.Expect(h.placed()).To(ConsistOf("first", "small"))
 }
 
-func TestOneThatCannotFitBlocksNobody(t *testing.T) {
+func TestWorkloadThatCannotFitBlocksNoOther(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(4))
 	h.setQuota("capped", `{hard: {cpu: 2}, maxPriority: 9}`)
 	h.setQuota("team", `maxPriority: 9`)
@@ -87,19 +88,19 @@ func TestOneThatCannotFitBlocksNobody(t *testing.T) {
 	g.Expect(h.placed()).To(ConsistOf("first", "small"))
 }
 
-func TestFreedRoomWakesOnlyWhomItHelps(t *testing.T) {
+func TestFreedCapacityRequeuesOnlyWorkloadsThatFit(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(1))
 	for i := range 50 {
 		h.create("team", fmt.Sprint(i), 0, 1)
 	}
 	g.Expect(h.placed()).To(ConsistOf("0"))
 	h.ObserveSeed(east(1), false)
-	g.Expect(h.woken).To(BeEmpty())
+	g.Expect(h.enqueued).To(BeEmpty())
 	h.ObserveSeed(east(2), false)
-	g.Expect(h.woken).To(Equal(sets.New("1")))
+	g.Expect(h.enqueued).To(Equal(sets.New("1")))
 }
 
-func TestRoomThatWasGivenIsTakenBackIfTheDatacenterCloses(t *testing.T) {
+func TestAssumedAllocationIsRevokedWhenItsSeedIsCordoned(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(0))
 	h.create("team", "box", 0, 1)
 	h.settle()
@@ -113,7 +114,7 @@ func TestRoomThatWasGivenIsTakenBackIfTheDatacenterCloses(t *testing.T) {
 	g.Expect(h.SeedUse("east")).To(BeEmpty())
 }
 
-func TestAMoveHoldsRoomAtBothEndsAndQuotaOnce(t *testing.T) {
+func TestMoveHoldsCapacityAtBothEndsAndQuotaOnce(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(4))
 	h.create("team", "box", 0, 1)
 	h.settle()
@@ -127,7 +128,7 @@ func TestAMoveHoldsRoomAtBothEndsAndQuotaOnce(t *testing.T) {
 	g.Expect([]seedbed.Amounts{h.SeedUse("east")["default"], h.SeedUse("west")["default"], h.NamespaceUse("team")}).To(HaveEach(one))
 }
 
-func TestOneThatHasSinceGoneOverQuotaNoLongerHoldsRoom(t *testing.T) {
+func TestWorkloadThatGoesOverQuotaStopsReservingCapacity(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(4))
 	h.setQuota("capped", `{hard: {cpu: 3}, maxPriority: 1}`)
 	h.create("team", "first", 9, 2)
@@ -139,7 +140,7 @@ func TestOneThatHasSinceGoneOverQuotaNoLongerHoldsRoom(t *testing.T) {
 	g.Expect(h.placed()).To(ConsistOf("first", "equal", "small"))
 }
 
-func TestSmallRefillsDoNotStarveLargeWork(t *testing.T) {
+func TestPoolRefillsDoNotStarveALargeWorkload(t *testing.T) {
 	g, h := NewWithT(t), newHub(east(2))
 	h.create("red", "a", 0, 1)
 	h.create("red", "b", 0, 1)

@@ -1,5 +1,3 @@
-// Package startfailure remembers on which Seeds workloads have lately failed to start, so that
-// the next with the same images goes elsewhere first. A new hub process learns this anew.
 package state
 
 import (
@@ -19,101 +17,108 @@ import (
 )
 
 const (
-	// Memory is how long a failure counts.
-	Memory = 10 * time.Minute
-	// maxCount is the count past which Seeds are ranked alike. Requests with different counts are decided apart.
-	maxCount = 3
+	// startFailureTTL is how long a failure is remembered.
+	startFailureTTL = 10 * time.Minute
+	// maxFailureCount caps the count for one Seed. Requests with different counts need separate decisions, so the cap limits the
+	// number of groups in the queue.
+	maxFailureCount = 3
 )
 
-// pullErrors are the reasons with which a kubelet says that it has no image for a container.
+// pullErrors are the reasons that a kubelet reports when it cannot get a container's image.
 var pullErrors = []string{"ImagePullBackOff", "ErrImagePull", "ErrImageNeverPull", "RegistryUnavailable", "ImageInspectError"}
 
-// CannotPull reports whether a workload's status, of any kind and runtime, quotes a kubelet that cannot get one of its images.
+// CannotPull reports whether a workload's status quotes a kubelet's failure to pull an image. It works for every workload kind
+// and container runtime.
 func CannotPull(status workload.Status) bool {
 	ready := status.Condition(seedbed.WorkloadReady)
 	return ready != nil && ready.Status == metav1.ConditionFalse &&
 		slices.ContainsFunc(pullErrors, func(reason string) bool { return ready.Reason == reason || strings.Contains(ready.Message, reason) })
 }
 
-// StartSubject is what a failure counts for. It has a namespace, so that one tenant's mistake steers no other tenant's work.
+// StartSubject identifies the workloads that a failure affects. It includes the namespace, so that one tenant's mistake cannot
+// influence where another tenant's workloads are placed.
 type StartSubject struct {
 	Namespace string
 	// Images identifies the workload's images.
 	Images string
 }
 
-// StartFailure is that of one workload.
+// StartFailure records that one workload failed to start on a Seed.
 type StartFailure struct {
 	StartSubject
 	Seed, Reason string
 	Time         time.Time
 }
 
-// StartFailures is safe for concurrent use. The zero value is ready.
+// StartFailures remembers the Seeds on which workloads recently failed to start, so that the next workload with the same images
+// prefers other Seeds. It is kept only in memory. It is safe for concurrent use, and the zero value is ready to use.
 type StartFailures struct {
-	// Changed tells of each Seed that has a new failure, or one less.
+	// Changed publishes each Seed for which a failure is added or removed.
 	Changed notify.Topic[string]
 
 	mu       sync.Mutex
 	failures map[types.UID]StartFailure
-	// counts has the number of those failures by subject and Seed.
+	// counts holds the number of failures by key and then by Seed.
 	counts map[StartSubject]map[string]int
 	pruned time.Time
 }
 
-// Has reports whether a failure of that workload on that Seed is remembered.
-func (t *StartFailures) Has(uid types.UID, seed string) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.failures[uid].Seed == seed
+// Has reports whether a failure of the workload on the Seed is remembered.
+func (f *StartFailures) Has(uid types.UID, seed string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.failures[uid].Seed == seed
 }
 
-// Record notes a workload's failure. Each workload counts once.
-func (t *StartFailures) Record(uid types.UID, failure StartFailure) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.prune(failure.Time); t.failures[uid].Seed == failure.Seed {
+// Record remembers a workload's failure. Each workload counts only once.
+func (f *StartFailures) Record(uid types.UID, failure StartFailure) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.prune(failure.Time)
+	if f.failures[uid].Seed == failure.Seed {
 		return
 	}
-	if t.remove(uid); t.failures == nil {
-		t.failures, t.counts = map[types.UID]StartFailure{}, map[StartSubject]map[string]int{}
+	f.remove(uid)
+	if f.failures == nil {
+		f.failures, f.counts = map[types.UID]StartFailure{}, map[StartSubject]map[string]int{}
 	}
-	if t.counts[failure.StartSubject] == nil {
-		t.counts[failure.StartSubject] = map[string]int{}
+	if f.counts[failure.StartSubject] == nil {
+		f.counts[failure.StartSubject] = map[string]int{}
 	}
-	t.failures[uid] = failure
-	t.counts[failure.StartSubject][failure.Seed]++
-	t.Changed.Publish(failure.Seed)
+	f.failures[uid] = failure
+	f.counts[failure.StartSubject][failure.Seed]++
+	f.Changed.Publish(failure.Seed)
 }
 
-// Started forgets the failure of a workload that has become ready on that Seed after all.
-func (t *StartFailures) Started(uid types.UID, seed string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.failures[uid].Seed == seed {
-		t.remove(uid)
+// Started forgets a workload's failure on a Seed, because the workload has become ready there after all.
+func (f *StartFailures) Started(uid types.UID, seed string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.failures[uid].Seed == seed {
+		f.remove(uid)
 	}
 }
 
-// BySeed counts a subject's failures, up to maxCount for each Seed. It returns nil if there are none.
-func (t *StartFailures) BySeed(subject StartSubject, now time.Time) map[string]int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.prune(now)
-	counts := maps.Clone(t.counts[subject])
+// BySeed counts the failures with the given key on each Seed, up to maxFailureCount. It returns nil if there are none.
+func (f *StartFailures) BySeed(key StartSubject, now time.Time) map[string]int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.prune(now)
+	counts := maps.Clone(f.counts[key])
 	for seed, count := range counts {
-		counts[seed] = min(count, maxCount)
+		counts[seed] = min(count, maxFailureCount)
 	}
 	return counts
 }
 
-// On sums up a Seed's failures for its status. That names no namespace and no image, since tenants may be allowed to read it.
-func (t *StartFailures) On(seed string, now time.Time) []seedbed.StartFailures {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.prune(now)
+// On summarizes a Seed's failures for its status. The summary names no namespace or image, because tenants may be allowed to read
+// Seeds.
+func (f *StartFailures) On(seed string, now time.Time) []seedbed.StartFailures {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.prune(now)
 	byReason := map[string]seedbed.StartFailures{}
-	for _, failure := range t.failures {
+	for _, failure := range f.failures {
 		if failure.Seed != seed {
 			continue
 		}
@@ -127,31 +132,31 @@ func (t *StartFailures) On(seed string, now time.Time) []seedbed.StartFailures {
 	return slices.SortedFunc(maps.Values(byReason), func(a, b seedbed.StartFailures) int { return cmp.Compare(a.Reason, b.Reason) })
 }
 
-// prune forgets old failures. It looks at most once a second, since every placement calls it.
-func (t *StartFailures) prune(now time.Time) {
-	if now.Sub(t.pruned) < time.Second {
+// prune forgets expired failures. It scans at most once per second, because every placement calls it.
+func (f *StartFailures) prune(now time.Time) {
+	if now.Sub(f.pruned) < time.Second {
 		return
 	}
-	t.pruned = now
-	for uid, failure := range t.failures {
-		if now.Sub(failure.Time) >= Memory {
-			t.remove(uid)
+	f.pruned = now
+	for uid, failure := range f.failures {
+		if now.Sub(failure.Time) >= startFailureTTL {
+			f.remove(uid)
 		}
 	}
 }
 
-func (t *StartFailures) remove(uid types.UID) {
-	failure, known := t.failures[uid]
+func (f *StartFailures) remove(uid types.UID) {
+	failure, known := f.failures[uid]
 	if !known {
 		return
 	}
-	delete(t.failures, uid)
-	counts := t.counts[failure.StartSubject]
+	delete(f.failures, uid)
+	counts := f.counts[failure.StartSubject]
 	if counts[failure.Seed]--; counts[failure.Seed] == 0 {
 		delete(counts, failure.Seed)
 	}
 	if len(counts) == 0 {
-		delete(t.counts, failure.StartSubject)
+		delete(f.counts, failure.StartSubject)
 	}
-	t.Changed.Publish(failure.Seed)
+	f.Changed.Publish(failure.Seed)
 }

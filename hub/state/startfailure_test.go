@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestAFailureCountsForItsSubjectUntilItIsOldOrTheWorkloadStarts(t *testing.T) {
+func TestStartFailureCountsUntilItExpiresOrTheWorkloadStarts(t *testing.T) {
 	g, now, subject := NewWithT(t), time.Now(), StartSubject{Namespace: "team", Images: "a"}
 	var tracker StartFailures
 	failure := StartFailure{StartSubject: subject, Seed: "east", Reason: "ImagePullFailed", Time: now}
@@ -20,6 +20,6 @@ func TestAFailureCountsForItsSubjectUntilItIsOldOrTheWorkloadStarts(t *testing.T
 
 	tracker.Started("second", "east")
 	g.Expect(tracker.BySeed(subject, now)).To(Equal(map[string]int{"east": 1}))
-	g.Expect(tracker.BySeed(subject, now.Add(Memory))).To(BeEmpty())
-	g.Expect(tracker.On("east", now.Add(Memory))).To(BeEmpty())
+	g.Expect(tracker.BySeed(subject, now.Add(startFailureTTL))).To(BeEmpty())
+	g.Expect(tracker.On("east", now.Add(startFailureTTL))).To(BeEmpty())
 }

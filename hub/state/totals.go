@@ -1,4 +1,3 @@
-// Package tally keeps running totals of the hub's workloads, for Seed and Fleet status.
 package state
 
 import (
@@ -17,7 +16,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// maxKeys bounds the phases, and the condition types, in a summary: spokes choose them.
+// maxKeys limits the number of phases, and of condition types, in a summary, because spokes can report arbitrary values.
 const maxKeys = 32
 
 type dimension int
@@ -27,10 +26,10 @@ const (
 	byPhase
 	byCondition
 	byDatacenter
-	byObstacle
+	byWaitingReason
 )
 
-// counter is one thing that a workload is counted under.
+// counter identifies one count that a workload contributes to.
 type counter struct {
 	dimension dimension
 	kind      string
@@ -38,17 +37,18 @@ type counter struct {
 	status    metav1.ConditionStatus
 }
 
+// contribution lists the counts that one workload adds to.
 type contribution struct {
 	seed string
-	// Most workloads have the same counters, so they share them.
+	// The counters are interned to save memory, because most workloads have the same counters.
 	counters []unique.Handle[counter]
 }
 
 type counts map[counter]int64
 
-// Totals is safe for concurrent use.
+// Totals keeps running counts of the hub's workloads, for the status of the Seeds and the Fleet. It is safe for concurrent use.
 type Totals struct {
-	// Changed tells of each Seed whose totals change, and workload.Unbound for the rest.
+	// Changed publishes each Seed whose totals change. For workloads that have no Seed, it publishes workload.Unbound.
 	Changed notify.Topic[string]
 
 	mu            sync.Mutex
@@ -57,12 +57,12 @@ type Totals struct {
 	fleet         counts
 }
 
-// NewTotals returns an empty Tally.
+// NewTotals returns empty Totals.
 func NewTotals() *Totals {
 	return &Totals{contributions: map[types.UID]contribution{}, seeds: map[string]counts{}, fleet: counts{}}
 }
 
-// Observe takes in a workload as the hub's cache shows it.
+// Observe records a workload as the hub's cache shows it.
 func (t *Totals) Observe(kind string, w workload.Workload, gone bool) {
 	var next contribution
 	if !gone {
@@ -93,14 +93,14 @@ func (t *Totals) Observe(kind string, w workload.Workload, gone bool) {
 func (t *Totals) Seed(name string) (seedbed.Totals, map[string]int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.seeds[name].totals(), t.seeds[name].along(byDatacenter)
+	return t.seeds[name].totals(), t.seeds[name].byName(byDatacenter)
 }
 
-// Fleet returns the totals of all workloads, and the number that wait for each reason.
+// Fleet returns the totals of all workloads, and the number of waiting workloads for each reason.
 func (t *Totals) Fleet() (seedbed.Totals, map[string]int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.fleet.totals(), t.fleet.along(byObstacle)
+	return t.fleet.totals(), t.fleet.byName(byWaitingReason)
 }
 
 func contributionOf(kind string, w workload.Workload) contribution {
@@ -109,22 +109,18 @@ func contributionOf(kind string, w workload.Workload) contribution {
 		b.Seed = workload.Unbound
 	}
 	status := w.Status()
-	counters := []counter{
-		{dimension: byKind, kind: kind},
-		{dimension: byPhase, kind: kind, name: workload.KnownPhase(w)},
-		{dimension: byDatacenter, name: b.Datacenter},
+	counters := []unique.Handle[counter]{
+		unique.Make(counter{dimension: byKind, kind: kind}),
+		unique.Make(counter{dimension: byPhase, kind: kind, name: workload.KnownPhase(w)}),
+		unique.Make(counter{dimension: byDatacenter, name: b.Datacenter}),
 	}
 	for _, c := range status.Conditions {
-		counters = append(counters, counter{dimension: byCondition, kind: kind, name: c.Type, status: c.Status})
+		counters = append(counters, unique.Make(counter{dimension: byCondition, kind: kind, name: c.Type, status: c.Status}))
 	}
-	if obstacle := status.Obstacle(); obstacle != nil && !w.Finished() {
-		counters = append(counters, counter{dimension: byObstacle, name: obstacle.Reason})
+	if cause := status.Obstacle(); cause != nil && !w.Finished() {
+		counters = append(counters, unique.Make(counter{dimension: byWaitingReason, name: cause.Reason}))
 	}
-	shared := make([]unique.Handle[counter], len(counters))
-	for i, c := range counters {
-		shared[i] = unique.Make(c)
-	}
-	return contribution{seed: b.Seed, counters: shared}
+	return contribution{seed: b.Seed, counters: counters}
 }
 
 func (t *Totals) add(c contribution, delta int64) {
@@ -132,8 +128,8 @@ func (t *Totals) add(c contribution, delta int64) {
 		t.seeds[c.seed] = counts{}
 	}
 	for _, table := range []counts{t.seeds[c.seed], t.fleet} {
-		for _, shared := range c.counters {
-			key := shared.Value()
+		for _, handle := range c.counters {
+			key := handle.Value()
 			if table[key] += delta; table[key] == 0 {
 				delete(table, key)
 			}
@@ -144,7 +140,7 @@ func (t *Totals) add(c contribution, delta int64) {
 	}
 }
 
-func (c counts) along(d dimension) map[string]int64 {
+func (c counts) byName(d dimension) map[string]int64 {
 	result := map[string]int64{}
 	for key, n := range c {
 		if key.dimension == d {
@@ -156,7 +152,7 @@ func (c counts) along(d dimension) map[string]int64 {
 
 func (c counts) totals() seedbed.Totals {
 	totals := seedbed.Totals{Summary: map[string]seedbed.KindSummary{}}
-	// Kinds first, then the commonest keys, so that those are the ones kept.
+	// Kinds sort first, so that each summary exists before it is filled. The most common keys follow, so that maxKeys keeps them.
 	for _, key := range slices.SortedFunc(maps.Keys(c), func(a, b counter) int {
 		return cmp.Or(cmp.Compare(a.dimension, b.dimension), cmp.Compare(c[b], c[a]), cmp.Compare(a.name, b.name))
 	}) {

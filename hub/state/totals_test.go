@@ -24,30 +24,30 @@ func sandbox(name, seed string, phase agents.SandboxPhase, conditions ...metav1.
 }
 
 func TestTotalsFollowWorkloads(t *testing.T) {
-	g, tally := NewWithT(t), NewTotals()
+	g, tracker := NewWithT(t), NewTotals()
 	unplaced := metav1.Condition{Type: "Placed", Status: "False", Reason: "NoSeedFits"}
-	tally.Observe("Sandbox", sandbox("a", workload.Unbound, "", unplaced), false)
-	tally.Observe("Sandbox", sandbox("b", workload.Unbound, "", unplaced), false)
-	tally.Observe("Sandbox", sandbox("b", "east", "Running", metav1.Condition{Type: "Ready", Status: "Unknown"}), false)
-	tally.Observe("Sandbox", sandbox("c", "east", "Failed"), false)
-	tally.Observe("Sandbox", sandbox("c", "east", "Failed"), true)
+	tracker.Observe("Sandbox", sandbox("a", workload.Unbound, "", unplaced), false)
+	tracker.Observe("Sandbox", sandbox("b", workload.Unbound, "", unplaced), false)
+	tracker.Observe("Sandbox", sandbox("b", "east", "Running", metav1.Condition{Type: "Ready", Status: "Unknown"}), false)
+	tracker.Observe("Sandbox", sandbox("c", "east", "Failed"), false)
+	tracker.Observe("Sandbox", sandbox("c", "east", "Failed"), true)
 
-	totals, datacenters := tally.Seed("east")
+	totals, datacenters := tracker.Seed("east")
 	g.Expect(totals).To(Equal(seedbed.Totals{Workloads: 1, Summary: map[string]seedbed.KindSummary{"Sandbox": {
 		Total: 1, Phases: map[string]int64{"Unknown": 1}, Conditions: map[string]seedbed.ConditionCounts{"Ready": {Unknown: 1}},
 	}}}))
 	g.Expect(datacenters).To(Equal(map[string]int64{"default": 1}))
 
-	totals, waiting := tally.Fleet()
+	totals, waiting := tracker.Fleet()
 	g.Expect(totals.Summary["Sandbox"].Phases).To(Equal(map[string]int64{"Pending": 1, "Unknown": 1}))
 	g.Expect(waiting).To(Equal(map[string]int64{"NoSeedFits": 1}))
 }
 
-func TestInventedPhasesAreBounded(t *testing.T) {
-	tally := NewTotals()
+func TestNumberOfPhasesIsBounded(t *testing.T) {
+	tracker := NewTotals()
 	for i := range 100 {
-		tally.Observe("Sandbox", sandbox(fmt.Sprint(i), "east", agents.SandboxPhase(fmt.Sprint("Phase", i))), false)
+		tracker.Observe("Sandbox", sandbox(fmt.Sprint(i), "east", agents.SandboxPhase(fmt.Sprint("Phase", i))), false)
 	}
-	totals, _ := tally.Seed("east")
+	totals, _ := tracker.Seed("east")
 	NewWithT(t).Expect(totals.Summary["Sandbox"].Phases).To(And(HaveLen(maxKeys+1), HaveKeyWithValue("Other", int64(100-maxKeys))))
 }

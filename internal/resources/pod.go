@@ -13,33 +13,34 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// maxRequest is over 70 TB. It keeps the sum of all workloads from overflowing.
+// maxRequest is the largest valid request or limit, a little over 70 TB. It keeps the sum over all workloads from overflowing.
 const maxRequest = 1 << 46
 
-// OfPod returns what a Pod takes of its node, a Pod slot included, as the spoke's scheduler counts it.
+// OfPod returns what a Pod takes from its node, as kube-scheduler counts it, including one of the node's Pod slots.
 func OfPod(pod *corev1.Pod) seedbed.Amounts {
 	requests := Of(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}))
 	return Sum(requests, seedbed.Amounts{corev1.ResourcePods: 1})
 }
 
-// OfTemplate returns what a Pod made from a checked spec will take, less what its spoke adds.
+// OfTemplate returns what a Pod with this spec will take, without the overhead that its spoke adds. The spec must have passed
+// Check.
 func OfTemplate(spec *corev1.PodSpec) seedbed.Amounts {
 	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
-	pod.Spec.Overhead = nil // that is its RuntimeClass's to say
-	// An API server fills in a missing request from the limit.
+	pod.Spec.Overhead = nil // The overhead comes from the RuntimeClass on the spoke.
+	// An API server defaults a missing request to the limit.
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
 			resources := &containers[i].Resources
 			resources.Requests = Overlay(resources.Limits, resources.Requests)
 		}
 	}
-	if whole := pod.Spec.Resources; whole != nil {
-		whole.Requests = Overlay(whole.Limits, resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}), whole.Requests)
+	if podLevel := pod.Spec.Resources; podLevel != nil {
+		podLevel.Requests = Overlay(podLevel.Limits, resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}), podLevel.Requests)
 	}
 	return OfPod(pod)
 }
 
-// Overlay merges resource lists. For a name that several have, the last list wins.
+// Overlay merges resource lists. If several lists have the same resource, the last list wins.
 func Overlay(lists ...corev1.ResourceList) corev1.ResourceList {
 	result := corev1.ResourceList{}
 	for _, list := range lists {
@@ -48,16 +49,16 @@ func Overlay(lists ...corev1.ResourceList) corev1.ResourceList {
 	return result
 }
 
-// Unrequested names those of cpu and memory that a Pod could use without requesting them. As for a ResourceQuota, a limit stands
-// in for a request, and the Pod's own resources for those of its containers. With each false, one container's request is enough.
-func Unrequested(spec *corev1.PodSpec, each bool) (names []corev1.ResourceName) {
+// Unrequested returns which of cpu and memory a Pod could use without requesting it. As with a ResourceQuota, a limit counts as a
+// request, and Pod-level resources count for all containers. If everyContainer is false, a request by one container is enough.
+func Unrequested(spec *corev1.PodSpec, everyContainer bool) (names []corev1.ResourceName) {
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		requests := func(resources corev1.ResourceRequirements) bool {
 			request := Overlay(resources.Limits, resources.Requests)[name]
 			return request.Sign() > 0
 		}
 		met := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return requests(c.Resources) })
-		if each {
+		if everyContainer {
 			met = !slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool { return !requests(c.Resources) })
 		}
 		if !met && (spec.Resources == nil || !requests(*spec.Resources)) {
@@ -67,24 +68,21 @@ func Unrequested(spec *corev1.PodSpec, each bool) (names []corev1.ResourceName) 
 	return names
 }
 
-// Check names each request or limit of a Pod that cannot be counted.
+// Check returns an error for each request or limit in a Pod spec that the hub cannot count.
 func Check(spec *corev1.PodSpec, path *field.Path) (errs field.ErrorList) {
-	check := func(resources *corev1.ResourceRequirements, path *field.Path) {
-		errs = append(errs, CheckResources(resources, path)...)
-	}
 	for i := range spec.InitContainers {
-		check(&spec.InitContainers[i].Resources, path.Child("initContainers").Index(i).Child("resources"))
+		errs = append(errs, CheckResources(&spec.InitContainers[i].Resources, path.Child("initContainers").Index(i).Child("resources"))...)
 	}
 	for i := range spec.Containers {
-		check(&spec.Containers[i].Resources, path.Child("containers").Index(i).Child("resources"))
+		errs = append(errs, CheckResources(&spec.Containers[i].Resources, path.Child("containers").Index(i).Child("resources"))...)
 	}
 	if spec.Resources != nil {
-		check(spec.Resources, path.Child("resources"))
+		errs = append(errs, CheckResources(spec.Resources, path.Child("resources"))...)
 	}
 	return errs
 }
 
-// CheckResources does that for one container.
+// CheckResources returns an error for each request or limit of one container that the hub cannot count.
 func CheckResources(resources *corev1.ResourceRequirements, path *field.Path) field.ErrorList {
 	return slices.Concat(checkList(resources.Requests, path.Child("requests")), checkList(resources.Limits, path.Child("limits")))
 }
@@ -92,19 +90,19 @@ func CheckResources(resources *corev1.ResourceRequirements, path *field.Path) fi
 func checkList(list corev1.ResourceList, path *field.Path) (errs field.ErrorList) {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		path := path.Key(string(name))
-		switch rough := approximate(name, list[name]); {
+		switch estimate := approximate(name, list[name]); {
 		case !Native(name) && !strings.Contains(string(name), "/") && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix), name == corev1.ResourcePods:
 			errs = append(errs, field.Invalid(path, name, "must be cpu, memory, ephemeral-storage, hugepages-SIZE, or an extended resource such as nvidia.com/gpu"))
-		case rough < 0:
+		case estimate < 0:
 			errs = append(errs, field.Invalid(path, field.OmitValueType{}, "must not be negative"))
-		case rough > maxRequest || math.IsNaN(rough):
+		case estimate > maxRequest || math.IsNaN(estimate):
 			errs = append(errs, field.Invalid(path, field.OmitValueType{}, "is more than any node has"))
 		}
 	}
 	return errs
 }
 
-// Native reports whether every node has the resource.
+// Native reports whether the resource is one that every node has.
 func Native(name corev1.ResourceName) bool {
 	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || name == corev1.ResourcePods
 }

@@ -1,4 +1,5 @@
-// Package amounts does arithmetic on resources. It is pure.
+// Package resources converts resource quantities to integer amounts, does arithmetic on them, and computes what Pods and PVCs
+// request. It makes no API calls.
 package resources
 
 import (
@@ -13,20 +14,20 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Workloads counts unfinished workloads, as if they were a resource. No Pod can request it.
+// Workloads is a pseudo-resource that counts unfinished workloads. No Pod can request it.
 const Workloads corev1.ResourceName = "workloads"
 
-// Limit is the most of anything that is counted. Sums of many such still fit an int64.
+// Limit is the largest amount of any resource. It is small enough that a sum of many amounts still fits in an int64.
 const Limit = 1 << 56
 
-// Of converts quantities, rounding up. It leaves out none, not even zeros, which in a cap mean something.
+// Of converts quantities to amounts, rounding up. It keeps zeros, because a quota limit of zero differs from no limit.
 func Of[List ~map[corev1.ResourceName]resource.Quantity](list List) seedbed.Amounts {
 	result := make(seedbed.Amounts, len(list))
 	for name, quantity := range list {
-		switch rough := approximate(name, quantity); {
-		case !(rough > 0): // also for NaN, which a zero with a huge exponent gives
+		switch estimate := approximate(name, quantity); {
+		case !(estimate > 0): // This also catches NaN, which results from a zero with a huge exponent.
 			result[name] = 0
-		case rough > Limit:
+		case estimate > Limit:
 			result[name] = Limit
 		case name == corev1.ResourceCPU:
 			result[name] = quantity.MilliValue()
@@ -37,7 +38,7 @@ func Of[List ~map[corev1.ResourceName]resource.Quantity](list List) seedbed.Amou
 	return result
 }
 
-// approximate is quick for any quantity, which exact arithmetic is not.
+// approximate converts a quantity to a float. Unlike exact arithmetic, it is fast even for a quantity with a huge exponent.
 func approximate(name corev1.ResourceName, quantity resource.Quantity) float64 {
 	if name == corev1.ResourceCPU {
 		return 1000 * quantity.AsApproximateFloat64()
@@ -45,7 +46,7 @@ func approximate(name corev1.ResourceName, quantity resource.Quantity) float64 {
 	return quantity.AsApproximateFloat64()
 }
 
-// Quantity converts one amount for people.
+// Quantity converts one amount to a quantity in the format that is easiest to read.
 func Quantity(name corev1.ResourceName, amount int64) *resource.Quantity {
 	switch {
 	case name == corev1.ResourceCPU:
@@ -59,7 +60,7 @@ func Quantity(name corev1.ResourceName, amount int64) *resource.Quantity {
 	return resource.NewQuantity(amount, resource.DecimalSI)
 }
 
-// List converts amounts for people, less Workloads.
+// List converts amounts to quantities for display, and omits Workloads.
 func List(a seedbed.Amounts) corev1.ResourceList {
 	list := corev1.ResourceList{}
 	for name, amount := range a {
@@ -70,10 +71,10 @@ func List(a seedbed.Amounts) corev1.ResourceList {
 	return list
 }
 
-// Names lists the resources in order.
+// Names returns the sorted names of the resources.
 func Names(a seedbed.Amounts) []corev1.ResourceName { return slices.Sorted(maps.Keys(a)) }
 
-// String reads like "cpu=500m memory=1Gi".
+// String formats amounts like "cpu=500m memory=1Gi".
 func String(a seedbed.Amounts) string {
 	var parts []string
 	for _, name := range Names(a) {
@@ -82,7 +83,7 @@ func String(a seedbed.Amounts) string {
 	return strings.Join(parts, " ")
 }
 
-// Add adds times × b to a, and drops what comes to zero.
+// Add adds times × b to a in place, and removes the entries that become zero.
 func Add(a, b seedbed.Amounts, times int64) {
 	for name, amount := range b {
 		if a[name] += times * amount; a[name] == 0 {
@@ -91,7 +92,7 @@ func Add(a, b seedbed.Amounts, times int64) {
 	}
 }
 
-// Sum returns the sum of all.
+// Sum returns the sum of its arguments in a new map.
 func Sum(all ...seedbed.Amounts) seedbed.Amounts {
 	sum := seedbed.Amounts{}
 	for _, a := range all {
@@ -100,7 +101,7 @@ func Sum(all ...seedbed.Amounts) seedbed.Amounts {
 	return sum
 }
 
-// Times returns n times a, up to Limit, or nil if n is not positive.
+// Times returns n × a with each amount capped at Limit, or nil if n is not positive.
 func Times(a seedbed.Amounts, n int64) seedbed.Amounts {
 	if n <= 0 {
 		return nil
@@ -112,7 +113,7 @@ func Times(a seedbed.Amounts, n int64) seedbed.Amounts {
 	return product
 }
 
-// Excess returns by how much a exceeds b, for the resources in which it does.
+// Excess returns a − b for the resources in which a is greater than b.
 func Excess(a, b seedbed.Amounts) seedbed.Amounts {
 	excess := seedbed.Amounts{}
 	for name, amount := range a {
@@ -126,12 +127,51 @@ func Excess(a, b seedbed.Amounts) seedbed.Amounts {
 // Max returns the greater of a and b in each resource.
 func Max(a, b seedbed.Amounts) seedbed.Amounts { return Sum(b, Excess(a, b)) }
 
-// Fits reports whether a exceeds room in nothing.
-func Fits(a, room seedbed.Amounts) bool {
+// Fits reports whether no amount in a is greater than the same resource in capacity.
+func Fits(a, capacity seedbed.Amounts) bool {
 	for name, amount := range a {
-		if amount > room[name] {
+		if amount > capacity[name] {
 			return false
 		}
 	}
 	return true
+}
+
+// OfClaims returns the bytes that count PVCs with the same spec request together, capped at maxStorage.
+func OfClaims(pvc *corev1.PersistentVolumeClaimSpec, count int64) int64 {
+	return min(Times(Of(pvc.Resources.Requests), count)[corev1.ResourceStorage], maxStorage)
+}
+
+// maxStorage caps the storage of one workload at a little over a petabyte, so that the sum over all workloads cannot overflow.
+const maxStorage = 1 << 50
+
+// NextStorage returns the storage that a workload holds after its spec changes to one with the given PVC sizes. A PVC outlives
+// the spec that created it, so PVCs that the new spec drops or shrinks still count. held is the storage so far, and may be nil.
+func NextStorage(held *seedbed.ClaimSizes, pvcs map[string]int64) *seedbed.ClaimSizes {
+	next := &seedbed.ClaimSizes{Claims: pvcs, Former: map[string]int64{}}
+	if held == nil {
+		return next
+	}
+	for _, earlier := range []map[string]int64{held.Claims, held.Former} {
+		for name, bytes := range earlier {
+			if bytes > max(pvcs[name], next.Former[name]) {
+				next.Former[name] = bytes
+			}
+		}
+	}
+	return next
+}
+
+// OfStorage returns the total bytes of a workload's current and former PVCs. storage may be nil.
+func OfStorage(storage *seedbed.ClaimSizes) (bytes int64) {
+	if storage == nil {
+		return 0
+	}
+	for name, size := range storage.Claims {
+		bytes = min(bytes+max(0, size-storage.Former[name]), maxStorage)
+	}
+	for _, size := range storage.Former {
+		bytes = min(bytes+size, maxStorage)
+	}
+	return bytes
 }

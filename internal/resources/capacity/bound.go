@@ -11,7 +11,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
-// Bounds on a report. What is past them counts as absent.
+// These constants limit the size of a node report. Anything beyond a limit is treated as if it did not exist.
 const (
 	maxGroups    = 32
 	maxShapes    = 4
@@ -20,7 +20,7 @@ const (
 	maxName      = 128
 )
 
-// Bound returns a report in its one canonical form, and of a size and range that are safe to store and to sum.
+// Bound returns a node report in canonical form, and limits its size and its amounts so that it is safe to store and to sum.
 func Bound(report *seedbed.NodeReport) *seedbed.NodeReport {
 	if report == nil {
 		return nil
@@ -34,14 +34,14 @@ func Bound(report *seedbed.NodeReport) *seedbed.NodeReport {
 		bounded.Groups = append(bounded.Groups, seedbed.NodeGroup{
 			Datacenters: append([]string{}, boundNames(group.Datacenters)...), RuntimeClasses: boundNames(group.RuntimeClasses),
 			Nodes: max(group.Nodes, 0), Allocatable: boundAmounts(group.Allocatable), Others: boundAmounts(group.Others), Ours: boundAmounts(group.Ours),
-			Largest: frontier(group.Largest), LargestFree: frontier(group.LargestFree), Labels: boundLabels(group.Labels, &labelBytes),
+			Largest: largestShapes(group.Largest), LargestFree: largestShapes(group.LargestFree), Labels: boundLabels(group.Labels, &labelBytes),
 		})
 	}
 	return bounded
 }
 
-// frontier returns a few shapes, such that whatever fits one of the nodes fits one of them.
-func frontier(nodes []seedbed.Amounts) (shapes []seedbed.Amounts) {
+// largestShapes returns at most maxShapes node shapes, such that a Pod which fits one of the nodes also fits one of the shapes.
+func largestShapes(nodes []seedbed.Amounts) (shapes []seedbed.Amounts) {
 	nodes = slices.Clone(nodes)
 	for i := range nodes {
 		nodes[i] = boundAmounts(nodes[i])

@@ -10,10 +10,9 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/resources"
-	"github.com/seedbed-dev/seedbed/internal/resources/nodematch"
 )
 
-// Bounds on what a report says of node labels. What is past them counts as unknown, and not as absent.
+// These constants limit what a report says about node labels. Labels beyond a limit are treated as unknown, not as absent.
 const (
 	// maxNodeSets and maxVaryingLabels apply to each group.
 	maxNodeSets      = 32
@@ -22,41 +21,37 @@ const (
 	maxLabelBytes = 96 << 10
 )
 
-// labelledNode is one node that takes new Pods.
+// labelledNode is one node that accepts new Pods.
 type labelledNode struct {
 	labels map[string]string
-	// room is what it has with none of the fleet's Pods, and free what it has now.
-	room, free seedbed.Amounts
+	// capacity is what the node would have free without the fleet's Pods, and free is what it has free now.
+	capacity, free seedbed.Amounts
 }
 
-func labelsOf(node *corev1.Node) map[string]string {
-	return labels.Merge(node.Labels, labels.Set{nodematch.NameKey: nodematch.NameValue(node.Name)})
-}
-
-// describeLabels sorts a group's nodes into sets by their labels. It takes the labels with
-// the fewest values first, and leaves out each that would make too many sets.
+// describeLabels partitions a group's nodes into sets with the same labels. It considers the labels with the fewest values first,
+// and omits each label that would produce too many sets.
 func describeLabels(nodes []labelledNode) *seedbed.NodeLabels {
 	if len(nodes) == 0 {
 		return nil
 	}
 	described := &seedbed.NodeLabels{Common: map[string]string{}}
-	carriers := map[string]map[string]int{} // by key and value
+	nodeCounts := map[string]map[string]int{} // The keys are the label's key and then its value.
 	for _, node := range nodes {
 		for key, value := range node.labels {
-			if carriers[key] == nil {
-				carriers[key] = map[string]int{}
+			if nodeCounts[key] == nil {
+				nodeCounts[key] = map[string]int{}
 			}
-			carriers[key][value]++
+			nodeCounts[key][value]++
 		}
 	}
 	var varying []string
 	setOf, sets := make([]int, len(nodes)), 1
-	for _, key := range slices.SortedFunc(maps.Keys(carriers), func(a, b string) int {
-		return cmp.Or(cmp.Compare(len(carriers[a]), len(carriers[b])), cmp.Compare(a, b))
+	for _, key := range slices.SortedFunc(maps.Keys(nodeCounts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(nodeCounts[a]), len(nodeCounts[b])), cmp.Compare(a, b))
 	}) {
-		if value := nodes[0].labels[key]; carriers[key][value] == len(nodes) {
+		if value := nodes[0].labels[key]; nodeCounts[key][value] == len(nodes) {
 			described.Common[key] = value
-		} else if finer, count := divide(nodes, setOf, key); count <= maxNodeSets && len(varying) < maxVaryingLabels {
+		} else if finer, count := splitSets(nodes, setOf, key); count <= maxNodeSets && len(varying) < maxVaryingLabels {
 			setOf, sets, varying = finer, count, append(varying, key)
 		} else {
 			described.Unlisted = append(described.Unlisted, key)
@@ -72,8 +67,8 @@ func describeLabels(nodes []labelledNode) *seedbed.NodeLabels {
 	return described
 }
 
-// divide splits the sets further by one label. It returns the new set of each node, and the number of sets.
-func divide(nodes []labelledNode, setOf []int, key string) (finer []int, count int) {
+// splitSets splits the sets further by the value of one label. It returns the new set of each node, and the number of sets.
+func splitSets(nodes []labelledNode, setOf []int, key string) (finer []int, count int) {
 	type part struct {
 		set   int
 		value string
@@ -100,18 +95,19 @@ func addToSet(set *seedbed.NodeSet, node labelledNode, varying []string) {
 			}
 		}
 	}
-	set.Largest = resources.Max(set.Largest, node.room)
+	set.Largest = resources.Max(set.Largest, node.capacity)
 	if node.free[corev1.ResourcePods] > 0 {
 		set.LargestFree = resources.Max(set.LargestFree, node.free)
 	}
 }
 
-// boundLabels returns a group's labels whole, or nil if they are past the bounds, and takes their size from what is left of the report's.
+// boundLabels returns all of a group's labels, or nil if they exceed a limit. It subtracts their estimated size from bytesLeft,
+// which is shared by the whole report.
 func boundLabels(described *seedbed.NodeLabels, bytesLeft *int) *seedbed.NodeLabels {
 	if described == nil || len(described.Sets) > maxNodeSets {
 		return nil
 	}
-	const punctuation, amountSize = 6, 24 // of an entry in JSON
+	const punctuation, amountSize = 6, 24 // These estimate the bytes that an entry takes in JSON.
 	size := 0
 	count := func(all map[string]string) {
 		for key, value := range all {

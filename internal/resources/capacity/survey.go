@@ -1,4 +1,5 @@
-// Package capacity sums up a spoke's nodes, and works out what datacenters that share them have left. It is pure.
+// Package capacity summarizes a spoke's nodes in a report, and computes the free capacity of datacenters that share nodes. It
+// makes no API calls. controllers/spoke/heartbeat publishes the report, and hub/scheduler reads it.
 package capacity
 
 import (
@@ -16,20 +17,21 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/resources/nodematch"
 )
 
-// Spoke is what a survey looks at.
+// Spoke holds the objects of a spoke that Survey summarizes.
 type Spoke struct {
 	Datacenters map[string]seedbed.PodSettings
 	Nodes       []corev1.Node
-	// Pods are those that have not ended.
+	// Pods are the Pods that have not finished.
 	Pods           []corev1.Pod
 	RuntimeClasses []nodev1.RuntimeClass
 	StorageClasses []storagev1.StorageClass
 	Sidecars       map[string]seedbed.Amounts
 }
 
-// Survey returns the seedlet's report.
+// Survey returns the node report that the seedlet publishes.
 func Survey(spoke Spoke) *seedbed.NodeReport {
 	report := &seedbed.NodeReport{Groups: groupNodes(spoke), Sidecars: spoke.Sidecars, RuntimeClasses: map[string]seedbed.Amounts{}}
 	for _, class := range spoke.RuntimeClasses {
@@ -43,38 +45,36 @@ func Survey(spoke Spoke) *seedbed.NodeReport {
 	return Bound(report)
 }
 
-// load is what the Pods on one node request.
+// load is what the Pods on one node request, split into the fleet's Pods and all other Pods.
 type load struct{ ours, others seedbed.Amounts }
 
 func loads(pods []corev1.Pod) map[string]load {
 	byNode := map[string]load{}
 	for i := range pods {
 		pod := &pods[i]
-		l, known := byNode[pod.Spec.NodeName]
-		if !known {
-			l = load{ours: seedbed.Amounts{}, others: seedbed.Amounts{}}
-			byNode[pod.Spec.NodeName] = l
-		}
+		l := byNode[pod.Spec.NodeName]
 		if pod.Labels[seedbed.BindingIDLabel] != "" {
-			resources.Add(l.ours, resources.OfPod(pod), 1)
+			l.ours = resources.Sum(l.ours, resources.OfPod(pod))
 		} else {
-			resources.Add(l.others, resources.OfPod(pod), 1)
+			l.others = resources.Sum(l.others, resources.OfPod(pod))
 		}
+		byNode[pod.Spec.NodeName] = l
 	}
 	return byNode
 }
 
+// groupNodes groups the nodes by the set of datacenters that they belong to.
 func groupNodes(spoke Spoke) (sorted []seedbed.NodeGroup) {
 	byNode, groups := loads(spoke.Pods), map[string]*seedbed.NodeGroup{}
 	labelled := map[string][]labelledNode{}
 	for i := range spoke.Nodes {
 		node := &spoke.Nodes[i]
 		selecting, using := datacentersOf(node, spoke.Datacenters)
-		l, open := byNode[node.Name], len(using) > 0
-		if !open {
+		l, schedulable := byNode[node.Name], len(using) > 0
+		if !schedulable {
 			using = selecting
 		}
-		if len(using) == 0 || (!open && len(l.ours) == 0) {
+		if len(using) == 0 || (!schedulable && len(l.ours) == 0) {
 			continue
 		}
 		key := strings.Join(using, " ")
@@ -82,9 +82,11 @@ func groupNodes(spoke Spoke) (sorted []seedbed.NodeGroup) {
 			groups[key] = &seedbed.NodeGroup{Datacenters: using, Allocatable: seedbed.Amounts{}, Others: seedbed.Amounts{}, Ours: seedbed.Amounts{}}
 		}
 		resources.Add(groups[key].Ours, l.ours, 1)
-		if open {
+		if schedulable {
 			labelled[key] = append(labelled[key], addNode(groups[key], node, l, spoke.RuntimeClasses))
-		} else { // the hub counts these Pods, and would otherwise charge them to the other nodes
+		} else {
+			// The node accepts no new Pods, but the hub still counts the fleet's Pods on it. Add just enough capacity to cover
+			// these Pods, or the hub would charge them to the other nodes.
 			resources.Add(groups[key].Allocatable, l.ours, 1)
 		}
 	}
@@ -95,7 +97,7 @@ func groupNodes(spoke Spoke) (sorted []seedbed.NodeGroup) {
 	return sorted
 }
 
-// datacentersOf names those that select the node, and those of them whose new Pods it would take.
+// datacentersOf returns the datacenters that select the node, and the subset whose new Pods the node would accept.
 func datacentersOf(node *corev1.Node, datacenters map[string]seedbed.PodSettings) (selecting, using []string) {
 	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
@@ -105,9 +107,9 @@ func datacentersOf(node *corev1.Node, datacenters map[string]seedbed.PodSettings
 			continue
 		}
 		selecting = append(selecting, name)
-		_, repelled := corehelpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, datacenters[name].Tolerations,
+		_, untolerated := corehelpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, datacenters[name].Tolerations,
 			func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }, false)
-		if ready && !node.Spec.Unschedulable && !repelled {
+		if ready && !node.Spec.Unschedulable && !untolerated {
 			using = append(using, name)
 		}
 	}
@@ -120,13 +122,13 @@ func selects(selector map[string]string, node *corev1.Node) bool {
 
 func addNode(group *seedbed.NodeGroup, node *corev1.Node, l load, classes []nodev1.RuntimeClass) labelledNode {
 	allocatable := resources.Of(node.Status.Allocatable)
-	room := resources.Excess(allocatable, l.others)
+	capacity := resources.Excess(allocatable, l.others)
 	group.Nodes++
 	resources.Add(group.Allocatable, allocatable, 1)
-	resources.Add(group.Others, resources.Excess(allocatable, room), 1)
+	resources.Add(group.Others, resources.Excess(allocatable, capacity), 1)
 
-	free := resources.Excess(room, l.ours)
-	group.Largest = append(group.Largest, room)
+	free := resources.Excess(capacity, l.ours)
+	group.Largest = append(group.Largest, capacity)
 	if free[corev1.ResourcePods] > 0 {
 		group.LargestFree = append(group.LargestFree, free)
 	}
@@ -135,5 +137,6 @@ func addNode(group *seedbed.NodeGroup, node *corev1.Node, l load, classes []node
 			group.RuntimeClasses = append(group.RuntimeClasses, class.Name)
 		}
 	}
-	return labelledNode{labels: labelsOf(node), room: room, free: free}
+	nameLabel := labels.Set{nodematch.NameKey: nodematch.NameValue(node.Name)}
+	return labelledNode{labels: labels.Merge(node.Labels, nameLabel), capacity: capacity, free: free}
 }

@@ -43,7 +43,7 @@ func TestASurveyCountsEachNodeOnce(t *testing.T) {
 		},
 	})
 	for i := range report.Groups {
-		report.Groups[i].Labels = nil // they have a test of their own
+		report.Groups[i].Labels = nil // Labels have their own test.
 	}
 	gpuLeft := []seedbed.Amounts{of("cpu=8 nvidia.com/gpu=1 pods=99")}
 	NewWithT(t).Expect(report).To(Equal(&seedbed.NodeReport{
@@ -59,7 +59,7 @@ func TestASurveyCountsEachNodeOnce(t *testing.T) {
 	}))
 }
 
-func TestANodeThatTakesNoPodsGivesNoRoom(t *testing.T) {
+func TestUnschedulableNodeAddsNoFreeCapacity(t *testing.T) {
 	taint := func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: "k", Effect: corev1.TaintEffectNoSchedule}} }
 	survey := func(settings seedbed.PodSettings, change func(*corev1.Node)) seedbed.Amounts {
 		node := seedtest.Node("a", "cpu=4", nil)
@@ -88,19 +88,19 @@ func TestABoundedReportRulesOutNoPodThatFitsANode(t *testing.T) {
 		for _, node := range nodes {
 			g.Expect(shapes).To(ContainElement(Satisfy(func(shape seedbed.Amounts) bool { return resources.Fits(node, shape) })))
 		}
-		// The order of a cache's list must not cause a write.
+		// The order in which a cache lists the nodes must not change the report, or it would cause a write.
 		shuffled := &seedbed.NodeReport{Groups: []seedbed.NodeGroup{{Largest: rapid.Permutation(nodes).Draw(t, "order")}}}
 		g.Expect(capacity.Bound(shuffled)).To(Equal(bounded))
 	})
 }
 
-func TestALyingSpokeIsCutToSize(t *testing.T) {
-	g, lie := NewWithT(t), &seedbed.NodeReport{}
+func TestOversizedReportIsBounded(t *testing.T) {
+	g, oversized := NewWithT(t), &seedbed.NodeReport{}
 	for i := range 1000 {
-		lie.StorageClasses = append(lie.StorageClasses, fmt.Sprint(i))
-		lie.Groups = append(lie.Groups, seedbed.NodeGroup{Allocatable: seedbed.Amounts{"cpu": math.MaxInt64}, Others: seedbed.Amounts{"cpu": -1}})
+		oversized.StorageClasses = append(oversized.StorageClasses, fmt.Sprint(i))
+		oversized.Groups = append(oversized.Groups, seedbed.NodeGroup{Allocatable: seedbed.Amounts{"cpu": math.MaxInt64}, Others: seedbed.Amounts{"cpu": -1}})
 	}
-	bounded := capacity.Bound(lie)
+	bounded := capacity.Bound(oversized)
 	g.Expect(bounded.StorageClasses).To(HaveLen(64))
 	g.Expect(bounded.Groups).To(And(HaveLen(32), HaveEach(And(HaveField("Allocatable", seedbed.Amounts{"cpu": resources.Limit}), HaveField("Others", BeEmpty())))))
 }

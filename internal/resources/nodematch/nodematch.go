@@ -1,5 +1,5 @@
-// Package nodematch tells whether nodes, of which only some labels may be known, satisfy
-// a Pod's nodeSelector, required node affinity and nodeName. It is pure.
+// Package nodematch decides whether nodes satisfy a Pod's nodeSelector, required node affinity and nodeName, when only some of
+// the nodes' labels are known. It makes no API calls.
 package nodematch
 
 import (
@@ -20,40 +20,40 @@ import (
 // NameKey is the key under which a node's name is listed among its labels.
 const NameKey = metav1.ObjectNameField
 
-// MaxValues is the most keys and values that the node selectors and required node affinities of
-// one workload may name. They are matched against every Seed while other workloads wait.
+// MaxValues limits the number of keys and values in the node selectors and required node affinities of one workload. The limit is
+// needed because they are matched against every Seed while other workloads wait.
 const MaxValues = 1000
 
 // NameValue returns a node's name as a valid label value.
 func NameValue(name string) string { return digest.Shorten(name, validation.LabelValueMaxLength) }
 
-// Match is how well nodes are known to satisfy a Constraint. A greater value is better.
+// Match says whether nodes are known to satisfy a Constraint. A greater value is better.
 type Match int
 
 // The values of Match.
 const (
 	No Match = iota
-	// Maybe means that it depends on a label whose value is not known.
+	// Maybe means that the result depends on a label whose value is not known.
 	Maybe
 	Yes
 )
 
 // Constraint is what one Pod requires of its node.
 type Constraint struct {
-	// Text says all of it, for people. Constraints with the same Text match the same nodes.
+	// Text describes the whole constraint for messages. Constraints with the same Text match the same nodes.
 	Text string
-	// Tolerations are the Pod's own, and Assigned means that it has a nodeName. Either
-	// can let it onto a node that takes no other Pod of its datacenter.
+	// Tolerations are the Pod's own tolerations, and Assigned means that the Pod has a nodeName. Either can let the Pod run on a
+	// node that accepts no other Pod of its datacenter.
 	Tolerations []corev1.Toleration
 	Assigned    bool
 
 	selector, name []requirement
-	// terms are alternatives. It is nil if the Pod has no required node affinity.
+	// terms are the node affinity's terms, of which one must match. It is nil if the Pod has no required node affinity.
 	terms [][]requirement
 	size  int
 }
 
-// requirement is one test of a label. As for a scheduler, one that is malformed matches no node.
+// requirement is one condition on a label. parsed is nil if it is malformed. As in kube-scheduler, it then matches no node.
 type requirement struct {
 	key    string
 	parsed *labels.Requirement
@@ -65,7 +65,7 @@ var operators = map[corev1.NodeSelectorOperator]selection.Operator{
 	corev1.NodeSelectorOpGt: selection.GreaterThan, corev1.NodeSelectorOpLt: selection.LessThan,
 }
 
-// Of returns a Pod's constraint, or nil if any node will do.
+// Of returns a Pod's constraint, or nil if the Pod can run on any node.
 func Of(pod *corev1.PodSpec) *Constraint {
 	c := &Constraint{Tolerations: pod.Tolerations, Assigned: pod.NodeName != ""}
 	for _, key := range slices.Sorted(maps.Keys(pod.NodeSelector)) {
@@ -87,17 +87,18 @@ func Of(pod *corev1.PodSpec) *Constraint {
 }
 
 func (c *Constraint) parseTerm(term corev1.NodeSelectorTerm) (all []requirement) {
-	for _, test := range term.MatchExpressions {
-		all = append(all, c.parse(test.Key, operators[test.Operator], test.Values...))
+	for _, expression := range term.MatchExpressions {
+		all = append(all, c.parse(expression.Key, operators[expression.Operator], expression.Values...))
 	}
-	for _, test := range term.MatchFields {
+	for _, expression := range term.MatchFields {
 		var names []string
-		for _, name := range test.Values {
+		for _, name := range expression.Values {
 			names = append(names, NameValue(name))
 		}
-		all = append(all, c.parse(test.Key, operators[test.Operator], names...))
+		all = append(all, c.parse(expression.Key, operators[expression.Operator], names...))
 	}
-	if len(all) == 0 { // an empty term matches no node
+	// An empty term matches no node.
+	if len(all) == 0 {
 		all = append(all, c.parse("", ""))
 	}
 	return all
@@ -119,7 +120,7 @@ func (c *Constraint) describe() string {
 		var parts []string
 		for _, r := range all {
 			if r.parsed == nil {
-				parts = append(parts, fmt.Sprintf("a malformed test of %q", r.key))
+				parts = append(parts, fmt.Sprintf("a malformed requirement on %q", r.key))
 			} else {
 				parts = append(parts, r.parsed.String())
 			}
@@ -142,7 +143,7 @@ func (c *Constraint) describe() string {
 	return strings.Join(parts, " and ")
 }
 
-// CheckSize refuses the constraints of one workload if they are past MaxValues. Any of them may be nil.
+// CheckSize returns an error if the constraints of one workload together exceed MaxValues. Any of the constraints may be nil.
 func CheckSize(constraints []*Constraint) error {
 	size := 0
 	for _, c := range constraints {
@@ -151,19 +152,19 @@ func CheckSize(constraints []*Constraint) error {
 		}
 	}
 	if size > MaxValues {
-		return fmt.Errorf("its nodeSelector and required node affinity name %d keys and values, and the limit is %d", size, MaxValues)
+		return fmt.Errorf("the workload's nodeSelector and required node affinity have %d keys and values, but the limit is %d", size, MaxValues)
 	}
 	return nil
 }
 
-// Nodes is what is known of the labels of some nodes that are alike.
+// Nodes is what is known about the labels of a set of similar nodes.
 type Nodes struct {
-	// Common and Own together are the labels that they are known to have.
+	// Common and Own together are the labels that the nodes are known to have.
 	Common, Own map[string]string
-	// Unlisted names, in order, labels that have too many values among the nodes to be listed.
+	// Unlisted holds the sorted keys of the labels that have too many different values among the nodes to be listed.
 	Unlisted []string
-	// Open means that they may have any other label too.
-	Open bool
+	// Incomplete means that the nodes may also have any other label.
+	Incomplete bool
 }
 
 // Has implements labels.Labels.
@@ -187,7 +188,8 @@ func (n *Nodes) Lookup(key string) (string, bool) {
 	return value, has
 }
 
-// Match matches the nodes. The Pod's nodeSelector is not asked about the keys of its datacenter's, which replace them.
+// Match reports whether the nodes satisfy the constraint. It skips the keys of the Pod's nodeSelector that are also in
+// datacenterSelector, because the datacenter's values replace the Pod's.
 func (c *Constraint) Match(nodes *Nodes, datacenterSelector map[string]string) Match {
 	match := matchAll(c.name, nodes)
 	for _, r := range c.selector {
@@ -205,7 +207,7 @@ func (c *Constraint) Match(nodes *Nodes, datacenterSelector map[string]string) M
 	return min(match, best)
 }
 
-// Overridden reports whether a datacenter's nodeSelector would replace a value of the Pod's with another.
+// Overridden reports whether a datacenter's nodeSelector would replace a value in the Pod's nodeSelector with a different value.
 func (c *Constraint) Overridden(datacenterSelector map[string]string) bool {
 	return slices.ContainsFunc(c.selector, func(r requirement) bool {
 		_, replaced := datacenterSelector[r.key]
@@ -227,8 +229,8 @@ func (r requirement) match(nodes *Nodes) Match {
 	case r.parsed == nil:
 		return No
 	case unlisted && r.parsed.Operator() == selection.NotIn:
-		return Yes // the nodes have many values, and a Pod rules out a few
-	case unlisted, nodes.Open && !nodes.Has(r.key):
+		return Yes // The nodes have many different values, and a Pod excludes only a few.
+	case unlisted, nodes.Incomplete && !nodes.Has(r.key):
 		return Maybe
 	case r.parsed.Matches(nodes):
 		return Yes

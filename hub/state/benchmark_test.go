@@ -5,7 +5,8 @@ import (
 	"testing"
 )
 
-// One tenant's workloads that wait, each with a request of its own, are what another's creation and deletion must get past.
+// BenchmarkBesideManyDifferentRequests measures creating and deleting one tenant's workload while another tenant has many pending
+// workloads, each with a different request.
 func BenchmarkBesideManyDifferentRequests(b *testing.B) {
 	for _, waiting := range []int{50, 500} {
 		b.Run(fmt.Sprint(waiting), func(b *testing.B) {

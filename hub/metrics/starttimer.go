@@ -13,31 +13,33 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// StartTimer times each new workload's way to its spoke, by the hub's own clock, as stored times have only seconds.
+// StartTimer is a prometheus.Collector that times the placement and the dispatch of each new workload. It uses the hub's own
+// clock, because stored timestamps have a precision of only one second.
 type StartTimer struct {
 	clock               clock.PassiveClock
 	placement, dispatch *prometheus.HistogramVec
 
-	mu      sync.Mutex
-	running map[entrant]lap
+	mu     sync.Mutex
+	stages map[workloadKey]stage
 }
 
-type entrant struct {
+type workloadKey struct {
 	kind string
 	key  client.ObjectKey
 }
 
-type lap struct {
+// stage is the step that is being timed for a workload: placement until it is bound, and dispatch after that.
+type stage struct {
 	began time.Time
 	bound bool
 }
 
-// NewStopwatch returns one that is a prometheus.Collector.
+// NewStopwatch returns a StartTimer with an empty series for each kind.
 func NewStopwatch(clk clock.PassiveClock, kinds []workload.Kind) *StartTimer {
 	s := &StartTimer{
-		clock: clk, running: map[entrant]lap{},
-		placement: histogram("seedbed_placement_duration_seconds", "From when the leader first sees a workload until it is bound, with any wait for room.", "kind"),
-		dispatch:  histogram("seedbed_dispatch_duration_seconds", "From then until the leader sees its copy on the spoke.", "kind"),
+		clock: clk, stages: map[workloadKey]stage{},
+		placement: histogram("seedbed_placement_duration_seconds", "The time in seconds from when the leading hub first sees a workload until the workload is bound to a Seed, including any wait for capacity or quota.", "kind"),
+		dispatch:  histogram("seedbed_dispatch_duration_seconds", "The time in seconds from when a new workload is bound to a Seed until the leading hub sees its copy on the spoke.", "kind"),
 	}
 	for _, kind := range kinds {
 		s.placement.WithLabelValues(kind.Name())
@@ -52,31 +54,31 @@ func histogram(name, help, label string) *prometheus.HistogramVec {
 	}, []string{label})
 }
 
-// Observe takes each change of a workload on the hub.
+// Observe must be called for each change of a workload on the hub.
 func (s *StartTimer) Observe(kind string, w workload.Workload, gone bool) {
-	who, now := entrant{kind, client.ObjectKeyFromObject(w.Object())}, s.clock.Now()
+	key, now := workloadKey{kind, client.ObjectKeyFromObject(w.Object())}, s.clock.Now()
 	bound, status := w.Object().GetLabels()[seedbed.SeedLabel] != "", w.Status()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch current, timed := s.running[who]; {
+	switch current, timed := s.stages[key]; {
 	case gone, status.Delivered():
-		delete(s.running, who)
+		delete(s.stages, key)
 	case !timed && !bound:
-		s.running[who] = lap{began: now}
+		s.stages[key] = stage{began: now}
 	case timed && bound && !current.bound:
 		s.placement.WithLabelValues(kind).Observe(now.Sub(current.began).Seconds())
-		s.running[who] = lap{began: now, bound: true}
+		s.stages[key] = stage{began: now, bound: true}
 	}
 }
 
-// Arrived takes each change of a copy.
+// Arrived must be called for each change of a copy on a spoke.
 func (s *StartTimer) Arrived(e transport.Event) {
-	who := entrant{e.Kind, e.Key}
+	key := workloadKey{e.Kind, e.Key}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if current := s.running[who]; current.bound {
+	if current := s.stages[key]; current.bound {
 		s.dispatch.WithLabelValues(e.Kind).Observe(s.clock.Since(current.began).Seconds())
-		delete(s.running, who)
+		delete(s.stages, key)
 	}
 }
 
