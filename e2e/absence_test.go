@@ -22,7 +22,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// slowHub returns a kubeconfig for the hub through a proxy that holds back each list of Sandboxes.
+// slowHub returns a kubeconfig for the hub, through a proxy that delays each list of Sandboxes.
 func slowHub(delay time.Duration) string {
 	GinkgoHelper()
 	target, err := url.Parse(hub.Config.Host)
@@ -33,7 +33,7 @@ func slowHub(delay time.Duration) string {
 	proxy.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, 0)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if strings.HasSuffix(req.URL.Path, "v1alpha1/sandboxes") {
-			time.Sleep(delay) // the fault itself
+			time.Sleep(delay) // This delay is the injected fault.
 		}
 		proxy.ServeHTTP(w, req)
 	}))
@@ -42,8 +42,8 @@ func slowHub(delay time.Duration) string {
 	return harness.WriteFile("slow", fmt.Sprintf(`{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: %q}}]}`, server.URL))
 }
 
-var _ = Describe("P5, absence is not an order", Label("local"), func() {
-	It("deletes and creates nothing at a start with slow lists on both sides", disruptive, func() {
+var _ = Describe("The hub, when objects seem to be absent,", Label("local"), func() {
+	It("deletes and creates nothing when it starts while lists are slow on the hub and on the spoke", disruptive, func() {
 		sandbox := run("box", on(near))
 		written := writesBySeedbed(near)
 		Expect(near.Delay(time.Second)).To(Succeed())
@@ -55,7 +55,7 @@ var _ = Describe("P5, absence is not an order", Label("local"), func() {
 		await(sandbox, beRunning(), haveItsPod(sandbox))
 	})
 
-	It("leaves a spoke's own namespace, and what is in it, when the hub's of that name is deleted", func() {
+	It("keeps a spoke's own namespace and its contents when the hub's namespace of that name is deleted", func() {
 		adoptNamespace(near)
 		theirs := create(near, newSecret("theirs", "x"))
 		run("box", on(near))
@@ -65,7 +65,7 @@ var _ = Describe("P5, absence is not an order", Label("local"), func() {
 		Expect(fetch(near, theirs)()).To(HaveField("ResourceVersion", theirs.ResourceVersion))
 	})
 
-	It("keeps no goroutine and no series of a Seed that comes and goes", disruptive, func() {
+	It("leaks no goroutine and no metric series when a Seed is added and removed", disruptive, func() {
 		goroutines := func() (int, error) {
 			metrics, err := hub.Metrics(ctx)
 			Expect(err).NotTo(HaveOccurred())

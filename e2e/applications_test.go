@@ -26,7 +26,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// component is one that runs, with those further fields.
+// component returns a runnable Erda component with those additional fields.
 func component(name string, fields ...string) string {
 	return fmt.Sprintf(`{name: %s, imageInfo: {image: "%s"}, command: ["trap exit TERM; sleep inf & wait"], %s}`, name, image, strings.Join(fields, ", "))
 }
@@ -34,7 +34,7 @@ func component(name string, fields ...string) string {
 func erdaSpec(components ...string) erda.Spec {
 	GinkgoHelper()
 	spec := &erda.Spec{}
-	Expect(yaml.Unmarshal([]byte(`applications: [{name: app, components: [`+strings.Join(components, ", ")+`]}]`), spec)).To(Succeed()) // a repeated key wins
+	Expect(yaml.Unmarshal([]byte(`applications: [{name: app, components: [`+strings.Join(components, ", ")+`]}]`), spec)).To(Succeed()) // If a key is repeated, the last one wins.
 	return *spec
 }
 
@@ -46,7 +46,7 @@ func onSpoke(name string, spoke *devfleet.Cluster) metav1.ObjectMeta {
 	return metadata
 }
 
-// deploy creates an Erda for the spoke near, which goes with the spec.
+// deploy creates an Erda on the spoke near, and deletes it when the spec ends.
 func deploy(name string, components ...string) *erda.Erda {
 	GinkgoHelper()
 	return create(hub, &erda.Erda{ObjectMeta: onSpoke(name, near), Spec: erdaSpec(components...)})
@@ -66,7 +66,7 @@ func progressOf(obj client.Object) seedbed.ApplicationStatus {
 	return obj.(*seedbed.PodSpecApp).Status
 }
 
-// beAt matches an application whose present spec has that phase.
+// beAt matches an application that has reached that phase with its present spec.
 func beAt(phase string) gomegatypes.GomegaMatcher {
 	return And(HaveField("Status.Phase", phase), Satisfy(func(obj client.Object) bool { return progressOf(obj).ObservedGeneration == obj.GetGeneration() }))
 }
@@ -88,7 +88,7 @@ func haveComponents(states ...seedbed.State) gomegatypes.GomegaMatcher {
 
 func deploymentOf(name string) *appsv1.Deployment { return &appsv1.Deployment{ObjectMeta: named(name)} }
 
-// livePods lists those on near whose names start so, and that are not being deleted.
+// livePods lists the Pods on near that have that name prefix and are not being deleted.
 func livePods(prefix string) []corev1.Pod {
 	GinkgoHelper()
 	pods := &corev1.PodList{}
@@ -101,7 +101,7 @@ func execIn(prefix, script string) (string, error) {
 	return execute(near, client.ObjectKeyFromObject(&pod), pod.Spec.Containers[0].Name, script)
 }
 
-// removeWhole deletes an application, and checks at once that its spoke is clean.
+// removeWhole deletes an application, and checks that its spoke is clean as soon as the application is gone.
 func removeWhole[T client.Object](app T) {
 	GinkgoHelper()
 	remove(hub, app)
@@ -134,7 +134,7 @@ var _ = Describe("An application", func() {
 		awaitOn(hub, quota, useCPU("10m"))
 	})
 
-	It("touches nothing of another's, and changes nothing while one name is taken", func() {
+	It("never changes another owner's object, and applies nothing while one of its names is taken", func() {
 		first, second := awaitOn(hub, deploy("first", component("one")), beReady()), awaitOn(hub, deploy("second", component("two")), beReady())
 		foreign := create(near, &corev1.ConfigMap{ObjectMeta: named("theirs"), Data: map[string]string{"k": "theirs"}})
 		respec(second, erdaSpec(component("two", "replicas: 2"), component("one")))
@@ -151,10 +151,10 @@ var _ = Describe("An application", func() {
 		removeWhole(first)
 	})
 
-	It("does not take over what appears between its look and its write", Label("local"), func() {
+	It("does not take over an object that appears between the seedlet's read and its write", Label("local"), func() {
 		adoptNamespace(near)
 		intercept(near, func(_ context.Context, req admission.Request) admission.Response {
-			if req.SubResource == "status" && req.Kind.Kind == "Erda" { // the record of what is about to be made
+			if req.SubResource == "status" && req.Kind.Kind == "Erda" { // This write records the objects that are about to be created.
 				_ = near.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("raced")})
 			}
 			return admission.Allowed("")
@@ -175,7 +175,7 @@ var _ = Describe("An application", func() {
 		awaitOn(hub, app, beReady())
 	})
 
-	It("says why its Pods are refused, and puts back what is changed or deleted on the spoke", func() {
+	It("says why its Pods are refused, and restores objects that are changed or deleted on the spoke", func() {
 		adoptNamespace(near)
 		relent := refuseWhile(near, "pods", "no Pods today")
 		app := deploy("app", component("db", "workload: Stateful"))
@@ -204,7 +204,7 @@ var _ = Describe("An application", func() {
 		Expect(names(from, &appsv1.DeploymentList{})).To(BeEmpty())
 	})
 
-	It("converges with the seedlet killed between every two of its writes, and then rests", disruptive, Label("local"), func() {
+	It("converges with the seedlet killed between every two of its writes, and then causes no more writes", disruptive, Label("local"), func() {
 		config := `configurations: [{name: %s, type: Secret, targetPath: /c, stringData: {k: v}}]`
 		var app *erda.Erda
 		By("crashing", func() {

@@ -20,7 +20,7 @@ var _ = Describe("Bad input", func() {
 		Entry("with no template", `{}`, "exactly one of template and templateRef"),
 		Entry("with both", `{`+goodTemplate+`, templateRef: {name: t}}`, "exactly one of template and templateRef"),
 		Entry("with a template that is a string", `{template: nginx}`, "spec.template in body must be of type object"),
-		Entry("with claims that are no list", `{`+goodTemplate+`, volumeClaimTemplates: {}}`, "must be of type array"),
+		Entry("with volumeClaimTemplates that are not a list", `{`+goodTemplate+`, volumeClaimTemplates: {}}`, "must be of type array"),
 	)
 
 	DescribeTable("that the API server admits gets a condition, and harms no other Sandbox", func(spec, cause string) {
@@ -28,16 +28,16 @@ var _ = Describe("Bad input", func() {
 		bad := await(newSandbox("bad"), haveCondition("Placed", "False", "InvalidSpec", cause))
 		run("good")
 
-		By("running once it is mended")
+		By("running once the spec is fixed")
 		patch(hub, bad, `{"spec":{"template":null,"templateRef":{"name":"t"},"shutdownTime":null,"volumeClaimTemplates":null,"persistentContents":null,"runtimes":null}}`)
 		patch(hub, bad, `{"spec":{"templateRef":null,"template":%s}}`, newSandbox("bad").Spec.Template.Raw)
 		await(bad, beRunning())
 	},
 		Entry("with containers of the wrong type", `{template: {spec: {containers: nginx}}}`, "spec.containers"),
 		Entry("with a mistyped key", `{template: {spec: {containers: [{name: a, imagee: b}]}}}`, `unknown field "spec.containers[0].imagee"`),
-		Entry("with a claim that has no name", `{`+goodTemplate+`, volumeClaimTemplates: [{}]}`, "spec.volumeClaimTemplates[0].metadata.name"),
-		Entry("with an unknown content to keep", `{`+goodTemplate+`, persistentContents: [ram]}`, `spec.persistentContents[0]: Unsupported value: "ram"`),
-		Entry("with a freeze of the node's processes", `{template: {spec: {hostPID: true, containers: [{name: a}]}}, persistentContents: [ip]}`, "spec.template.spec.hostPID"),
+		Entry("with a PVC template that has no name", `{`+goodTemplate+`, volumeClaimTemplates: [{}]}`, "spec.volumeClaimTemplates[0].metadata.name"),
+		Entry("with an unknown value in persistentContents", `{`+goodTemplate+`, persistentContents: [ram]}`, `spec.persistentContents[0]: Unsupported value: "ram"`),
+		Entry("with hostPID, which would freeze the node's processes", `{template: {spec: {hostPID: true, containers: [{name: a}]}}, persistentContents: [ip]}`, "spec.template.spec.hostPID"),
 		Entry("with an unknown kind of template", `{templateRef: {name: t, kind: Deployment}}`, `spec.templateRef.kind "Deployment"`),
 		Entry("with a time that Go cannot parse", `{`+goodTemplate+`, shutdownTime: "2030-01-01t00:00:00z"}`, "2030-01-01t00:00:00z"),
 	)
@@ -61,14 +61,14 @@ var _ = Describe("Bad input", func() {
 		await(sandbox, beRunning(), lackCondition("Admitted"), HaveField("Status.PodInfo", sandbox.Status.PodInfo))
 	})
 
-	It("that leaves no room for the binding gets a condition", func() {
+	It("whose annotations leave no space for the binding gets a condition", func() {
 		sandbox := apply("box", func(d *draft) { d.Annotations = map[string]string{"big": strings.Repeat("x", 256<<10-10)} })
 		await(sandbox, haveCondition("Placed", "False", "BindingRefused", "annotations"))
 		patch(hub, sandbox, `{"metadata":{"annotations":null}}`)
 		await(sandbox, beRunning())
 	})
 
-	It("on a spoke breaks neither the hub's watch nor the seedlet's, even at their start", disruptive, func() {
+	It("on a spoke breaks neither the hub's watch nor the seedlet's, even when they start", disruptive, func() {
 		adoptNamespace(near)
 		bad := rawSandbox("bad", `{template: {spec: {containers: 7}}, pauseTime: "2030-01-01t00:00:00z"}`)
 		bad.SetLabels(map[string]string{seedbed.FleetLabel: awaitOn(hub, theFleet()).Spec.ID, seedbed.DatacenterLabel: "default"})
@@ -84,14 +84,14 @@ var _ = Describe("Bad input", func() {
 	Context("that a spoke refuses", func() {
 		BeforeEach(func() { adoptNamespace(near) })
 
-		It("shows the spoke's message for a copy, and goes on once it relents", func() {
+		It("shows the spoke's message for a refused copy, and continues once the spoke accepts it", func() {
 			relent := refuseWhile(near, "sandboxes", "not today")
 			sandbox := await(apply("box", on(near)), haveCondition("Dispatched", "False", "SpokeRefused", "not today"))
 			relent()
 			await(sandbox, beRunning(), haveCondition("Dispatched", "True", "Delivered"))
 		})
 
-		It("does so for a change", func() {
+		It("shows the spoke's message for a refused change", func() {
 			sandbox := run("box", on(near))
 			relent := refuseWhile(near, "sandboxes", "no changes")
 			setPaused(sandbox, true)
@@ -100,7 +100,7 @@ var _ = Describe("Bad input", func() {
 			await(sandbox, bePaused())
 		})
 
-		It("does so for a Pod", func() {
+		It("shows the spoke's message for a refused Pod", func() {
 			relent := refuseWhile(near, "pods", "no Pods")
 			sandbox := await(apply("box", on(near)), inPhase(agents.SandboxPending), haveCondition("Ready", "False", "PodCreateFailed", "no Pods"))
 			relent()
@@ -114,9 +114,9 @@ var _ = Describe("Bad input", func() {
 		Expect(hub.Client.Create(ctx, seed)).To(MatchError(ContainSubstring(cause)))
 	},
 		Entry("with no connection", func(s *seedbed.Seed) { s.Spec.Connection = seedbed.Connection{} }, "exactly one of"),
-		Entry("with two", func(s *seedbed.Seed) { s.Spec.Connection.ManagedCluster = &seedbed.ManagedClusterRef{Name: "x"} }, "exactly one of"),
+		Entry("with two connections", func(s *seedbed.Seed) { s.Spec.Connection.ManagedCluster = &seedbed.ManagedClusterRef{Name: "x"} }, "exactly one of"),
 		Entry("with too long a name", func(s *seedbed.Seed) { s.Name = strings.Repeat("s", 64) }, "at most 63"),
-		Entry("with a datacenter name that is no label value", func(s *seedbed.Seed) {
+		Entry("with a datacenter name that is not a valid label value", func(s *seedbed.Seed) {
 			s.Spec.Datacenters = map[string]seedbed.Datacenter{"EU West": {}}
 		}, "datacenter's name"),
 	)

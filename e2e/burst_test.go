@@ -23,7 +23,7 @@ import (
 // namespaceWorkers is how many writes a hub controller has in flight for one namespace.
 const namespaceWorkers = 4
 
-// standing sorts the spec's Sandboxes into those that run and those that wait for room, each by falling priority.
+// standing splits the spec's Sandboxes into those that run and those that wait for capacity, each by descending priority.
 type standing struct{ Running, Waiting, Other []int }
 
 func readStanding() (s standing, err error) {
@@ -31,7 +31,7 @@ func readStanding() (s standing, err error) {
 	err = hub.Client.List(ctx, list, client.InNamespace(namespace))
 	for i := range list.Items {
 		sandbox, group := &list.Items[i], &s.Other
-		if waits, _ := beUnplaced("too little free " + string(widget())).Match(sandbox); waits && sandbox.Labels[seedbed.SeedLabel] == "" {
+		if waits, _ := beUnplaced("insufficient free " + string(widget())).Match(sandbox); waits && sandbox.Labels[seedbed.SeedLabel] == "" {
 			group = &s.Waiting
 		} else if sandbox.Status.Phase == agents.SandboxRunning {
 			group = &s.Running
@@ -44,7 +44,7 @@ func readStanding() (s standing, err error) {
 	return s, err
 }
 
-var _ = Describe("A burst of 200 against room for 50", disruptive, Label("local"), func() {
+var _ = Describe("A burst of 200 Sandboxes with capacity for 50", disruptive, Label("local"), func() {
 	box := func(priority int) *agents.Sandbox {
 		return newSandbox(fmt.Sprint("box-", priority), needing(1), withPriority(priority))
 	}

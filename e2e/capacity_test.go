@@ -19,7 +19,7 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// widget is an extended resource that is the spec's own, so that specs do not compete for room.
+// widget returns an extended resource that only this spec uses, so that specs do not compete for capacity.
 func widget() corev1.ResourceName { return corev1.ResourceName("seedbed.test/" + namespace) }
 
 func needing(widgets int) option {
@@ -67,12 +67,12 @@ func declare(spoke *devfleet.Cluster, datacenters string) {
 }
 
 var _ = Describe("Capacity", func() {
-	It("counts others' Pods, shows in the Seed's status, and wakes what waits", func() {
+	It("counts other owners' Pods, shows in the Seed's status, and goes to a waiting workload once it is free", func() {
 		node := offer(far, 3)
 		adoptNamespace(far)
 		foreign := create(far, &corev1.Pod{ObjectMeta: named("foreign"), Spec: newDraft("", needing(2), func(d *draft) { d.pod.Spec.NodeName = node }).pod.Spec})
 		awaitOn(hub, seedOf(far), HaveField("Status.Others", haveWidgets(2)), HaveField("Status.Free", haveWidgets(1)))
-		sandbox := await(apply("box", needing(2)), beUnplaced("1 has too little "+string(widget())))
+		sandbox := await(apply("box", needing(2)), beUnplaced("1 has insufficient total "+string(widget())))
 
 		remove(far, foreign)
 		await(sandbox, beRunning(), beOn(far))
@@ -80,28 +80,28 @@ var _ = Describe("Capacity", func() {
 			HaveField("Status.Datacenters", HaveKeyWithValue("default", And(HaveField("Used", haveWidgets(2)), HaveField("Free", haveWidgets(1))))))
 	})
 
-	It("rules out a Pod that fits on no one node, and lets others past it", Label("local"), func() {
+	It("rules out a Pod that fits on no single node, and lets later workloads pass it", Label("local"), func() {
 		offer(near, 2, 2)
 		await(apply("huge", needing(3), withPriority(9)), beUnplaced("1 has no node that is big enough"))
 		run("small", needing(2))
 	})
 
-	It("is given back by a pause and by an end, and a resume waits for it", func() {
+	It("is freed when a Sandbox pauses or finishes, and a resume waits for it", func() {
 		offer(near, 1)
 		first := run("first", needing(1))
-		second := await(apply("second", needing(1)), beUnplaced("1 has too little free "+string(widget())))
+		second := await(apply("second", needing(1)), beUnplaced("1 has insufficient free "+string(widget())))
 		setPaused(first, true)
 		await(second, beRunning())
 
 		setPaused(first, false)
-		await(first, inPhase(agents.SandboxPaused), haveCondition("Admitted", "False", "NoRoom", near.Name, "too little free"))
+		await(first, inPhase(agents.SandboxPaused), haveCondition("Admitted", "False", "NoRoom", near.Name, "insufficient free"))
 		Expect(fetch(near, first)()).To(HaveField("Spec.Paused", true))
 		remove(near, podOf(second))
 		await(second, inPhase(agents.SandboxFailed))
 		await(first, beRunning(), beOn(near), lackCondition("Admitted"))
 	})
 
-	It("is given back when a timer pauses, and kept by a freeze", func() {
+	It("is freed when a timer pauses a Sandbox, and kept by a freeze", func() {
 		offer(near, 2)
 		frozen, timed := run("frozen", needing(1), keeping("memory")), run("timed", needing(1))
 		setPaused(frozen, true)
@@ -113,17 +113,17 @@ var _ = Describe("Capacity", func() {
 		Consistently(fetch(hub, third)).Should(beUnplaced())
 	})
 
-	It("is kept for a large workload from smaller ones of lower priority", func() {
+	It("is reserved for a large workload against smaller ones of lower priority", func() {
 		offer(near, 2)
 		first := run("first", needing(1))
-		large := await(apply("large", needing(2), withPriority(1)), beUnplaced("too little free"))
+		large := await(apply("large", needing(2), withPriority(1)), beUnplaced("insufficient free"))
 		small := await(apply("small", needing(1)), beUnplaced("keeping room for a higher priority"))
 		remove(hub, first)
 		await(large, beRunning())
-		await(small, beUnplaced("too little free"))
+		await(small, beUnplaced("insufficient free"))
 	})
 
-	It("takes in RuntimeClasses and StorageClasses", func() {
+	It("takes RuntimeClasses and StorageClasses into account", func() {
 		sandbox := await(apply("box", withClaim, func(d *draft) {
 			d.pod.Spec.RuntimeClassName, d.claims[0].Spec.StorageClassName = &namespace, &namespace
 		}), beUnplaced("lack RuntimeClass "+namespace))
@@ -133,28 +133,28 @@ var _ = Describe("Capacity", func() {
 		standard.ObjectMeta = metav1.ObjectMeta{Name: namespace}
 		create(far, standard)
 		await(sandbox, beRunning(), beOn(far))
-		remove(hub, sandbox) // while its classes exist
+		remove(hub, sandbox) // The Sandbox is deleted while its classes still exist.
 	})
 
-	It("counts once for datacenters that share nodes, and work stays in one that is removed", disruptive, func() {
+	It("counts once for datacenters that share nodes, and workloads stay in a datacenter that is removed", disruptive, func() {
 		declare(near, `{"a":{},"b":{}}`)
 		offer(near, 1)
 		first := run("first", needing(1), selecting(seedbed.DatacenterLabel+"=a"))
-		second := await(apply("second", needing(1), selecting(seedbed.DatacenterLabel+"=b")), beUnplaced("1 has too little free"))
+		second := await(apply("second", needing(1), selecting(seedbed.DatacenterLabel+"=b")), beUnplaced("1 has insufficient free"))
 
 		patch(hub, seedOf(near), `{"spec":{"datacenters":{"a":null}}}`)
 		awaitOn(hub, seedOf(near), HaveField("Status.Datacenters", HaveKeyWithValue("a", HaveField("Message", ContainSubstring("no longer declared")))))
-		Consistently(fetch(hub, second)).Should(beUnplaced("1 has too little free"))
+		Consistently(fetch(hub, second)).Should(beUnplaced("1 has insufficient free"))
 		await(first, beRunning(), haveItsPod(first))
 		remove(hub, first)
 		await(second, beRunning())
 	})
 
-	It("can be declared, and growing then waits for it", disruptive, func() {
+	It("can be declared, and a resize then waits for it", disruptive, func() {
 		declare(near, `{"default":{"capacity":{"cpu":"30m"}}}`)
 		growing, other := run("growing", on(near), withResources(`requests: {cpu: 10m}`)), run("other", on(near), withResources(`requests: {cpu: 20m}`))
 		change(growing, withResources(`requests: {cpu: 20m}`))
-		await(growing, haveCondition("Admitted", "False", "NoRoom", "too little free cpu"))
+		await(growing, haveCondition("Admitted", "False", "NoRoom", "insufficient free cpu"))
 		change(other, withResources(`requests: {cpu: 10m}`))
 		await(growing, beUpdated(), haveItsPod(growing))
 	})

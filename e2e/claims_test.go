@@ -27,7 +27,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// newClaim is one on the spec's pool, with those further fields.
+// newClaim returns a claim on the spec's pool, with those additional fields.
 func newClaim(name, fields, selector string) *agents.SandboxClaim {
 	GinkgoHelper()
 	claim := &agents.SandboxClaim{ObjectMeta: named(name), Spec: *decode[agents.SandboxClaimSpec]("{templateName: warm, " + fields + "}")}
@@ -44,7 +44,7 @@ func beServed() gomegatypes.GomegaMatcher {
 	return And(HaveField("Status.Phase", agents.ClaimCompleted), haveCondition("Completed", "True", "AllReplicasClaimed"))
 }
 
-// got returns the Sandboxes that a claim names, once it matches.
+// got waits until the claim matches, and returns the Sandboxes that it names.
 func got(claim *agents.SandboxClaim, matchers ...gomegatypes.GomegaMatcher) (sandboxes []*agents.Sandbox) {
 	GinkgoHelper()
 	claim = awaitOn(hub, claim, matchers...)
@@ -61,7 +61,7 @@ func claimOne(fields string) *agents.Sandbox {
 }
 
 var _ = Describe("A SandboxClaim", func() {
-	It("takes a ready member of the Seed that it selects, marks it, and goes after its time", func() {
+	It("takes a ready member on the Seed that it selects, marks it as claimed, and is deleted after its TTL", func() {
 		set := stock(int32(len(fleet.Spokes())))
 		member := members()[slices.IndexFunc(members(), func(m *agents.Sandbox) bool { return spokeOf(m) == far })]
 		pod, end := awaitOn(far, podOf(member), beEvictable(true)), metav1.NewTime(time.Now().Add(time.Hour)).Rfc3339Copy()
@@ -110,7 +110,7 @@ var _ = Describe("A SandboxClaim", func() {
 		))
 	})
 
-	It("takes along what it still waits for when it is deleted, and keeps to a quota's priority", func() {
+	It("deletes its unready Sandboxes when it is deleted, and respects a quota's maxPriority", func() {
 		impose(`{maxWorkloads: 1, maxPriority: 7}`)
 		stock(0)
 		claim := order("three", `replicas: 3, claimTimeout: 1h`, "")
@@ -122,7 +122,7 @@ var _ = Describe("A SandboxClaim", func() {
 		Expect(hub.Metrics(ctx)).To(ContainSubstring(`seedbed_pool_claims_total{namespace=%q,pool="warm",result="miss"} 1`, namespace))
 	})
 
-	It("has its Sandbox stop being a spare on the spoke, even if the rest of the change is refused", func() {
+	It("removes the unclaimed mark from its Sandbox's copy, even if the rest of the change is refused", func() {
 		setLevel(hub, "privileged")
 		stock(1, func(d *draft) { d.pod.Spec.HostIPC = true })
 		member := members()[0]
@@ -168,7 +168,7 @@ var _ = Describe("A SandboxClaim", func() {
 		}).Should(HaveLen(1))
 	})
 
-	It("waits on an empty pool if it may not create, and ends at once with no pool or a spec that cannot be served", func() {
+	It("waits on an empty pool if it may not create, and completes at once if the pool is missing or its spec is invalid", func() {
 		awaitOn(hub, order("early", ``, ""), haveCondition("Completed", "True", "SandboxSetNotFound", "named warm"))
 		set := stock(0)
 		awaitOn(hub, order("sly", `labels: {seedbed.dev/seed: x}`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.labels[seedbed.dev/seed]"))
@@ -182,7 +182,7 @@ var _ = Describe("A SandboxClaim", func() {
 		Expect(got(claim, beServed())).To(HaveLen(1))
 	})
 
-	It("among 300 on a pool of 200 shares no Sandbox and strands none, with the hub killed and a Seed cut", disruptive, Label("local"), prioritySlow, func() {
+	It("among 300 on a pool of 200 shares no Sandbox and leaks none, with the hub killed and a Seed cut off", disruptive, Label("local"), prioritySlow, func() {
 		set := create(hub, newPool(200))
 		Eventually(fetch(hub, set)).WithPolling(time.Second).Should(beStocked())
 		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0}}}`)
@@ -243,7 +243,7 @@ var _ = Describe("seedbed run --from-pool", func() {
 	It("takes a Sandbox, leaves no claim, and says why if it cannot", func() {
 		tenant := newUser("seedbed-tenant")
 		Expect(harness.Failure(tenant.run("run", "--from-pool", "warm"))).To(ContainSubstring("no SandboxSet named warm"))
-		Expect(harness.Failure(tenant.run("run", "--from-pool", "warm", "--env", "A=b"))).To(ContainSubstring("--env cannot apply"))
+		Expect(harness.Failure(tenant.run("run", "--from-pool", "warm", "--env", "A=b"))).To(ContainSubstring("--env cannot be used with --from-pool"))
 		stock(1)
 		member := members()[0]
 		Expect(tenant.run("run", "--from-pool", "warm", "--ttl", "1h")).To(ContainSubstring(member.Name + " is Running"))
@@ -251,7 +251,7 @@ var _ = Describe("seedbed run --from-pool", func() {
 		Expect(names(hub, &agents.SandboxClaimList{})).To(BeEmpty())
 	})
 
-	It("runs a command in a container that was warm, and exits as that does", Label("kind"), func() {
+	It("runs a command in a member's container, and exits with the command's exit code", Label("kind"), func() {
 		awaitGateway()
 		stock(1)
 		member := members()[0]

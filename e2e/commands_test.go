@@ -42,9 +42,9 @@ var _ = Describe("The command line", func() {
 		Eventually(watch).Should(gbytes.Say("/box  Deleted"))
 	})
 
-	It("says what run waits for, and does not wait for what needs a person", func() {
+	It("says what run waits for, and does not wait for a cause that a person must fix", func() {
 		Expect(harness.Failure(cli("run", "box", "-n", namespace, "--image", image, "--seed-selector", "no=such", "--timeout", "5s", "--rm"))).
-			To(MatchRegexp(`error: gave up waiting for Sandbox \S+ to start: 0/\d seeds fit`))
+			To(MatchRegexp(`error: gave up waiting for Sandbox \S+ to start: 0/\d Seeds are available`))
 		Expect(names(hub, &agents.SandboxList{})).To(BeEmpty())
 		Expect(harness.Failure(cli("run", "box", "-n", namespace, "--image", image, "--seed-selector", "((("))).To(ContainSubstring("cannot start"))
 	})
@@ -69,7 +69,7 @@ var _ = Describe("The command line", func() {
 		Expect(admin().command(plugins+"/kubectl_complete-seedbed", "logs", "-n", namespace, "").Output()).To(HavePrefix("box\n:"))
 	})
 
-	It("finds a sound hub and spoke sound, and names a part that is missing", disruptive, func() {
+	It("finds no problem on a healthy hub and spoke, and names a missing part", disruptive, func() {
 		awaitGateway()
 		Expect(cli("doctor")).To(ContainSubstring("Seed(s) are Healthy"))
 		Expect(user(near.Kubeconfig).run("doctor")).To(ContainSubstring("The seedlet is alive, as Seed " + near.Name))

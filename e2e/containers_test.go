@@ -51,7 +51,7 @@ var _ = Describe("A real container", Label("kind"), func() {
 		await(apply("box", running("nslookup kubernetes.default.svc.cluster.local")), inPhase(agents.SandboxSucceeded))
 	})
 
-	It("finds its claim's data again after a pause, and nothing else", func() {
+	It("finds its PVC's data again after a pause, and no other files", func() {
 		sandbox := run("box", withClaim)
 		Expect(shell(sandbox, "echo kept >/data/mark; touch /lost")).Error().NotTo(HaveOccurred())
 		setPaused(sandbox, true)
@@ -61,7 +61,7 @@ var _ = Describe("A real container", Label("kind"), func() {
 		Expect(shell(sandbox, "test ! -e /lost && cat /data/mark")).To(Equal("kept"))
 	})
 
-	It("has the cause of its trouble shown on the hub", func() {
+	It("has the cause of its failure shown on the hub", func() {
 		setLevel(hub, "privileged")
 		hungry := apply("hungry", running("sleep 1; exec tail /dev/zero"), withResources(`limits: {memory: 32Mi}`))
 		unmountable := apply("unmountable", func(d *draft) {

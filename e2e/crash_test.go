@@ -16,8 +16,8 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// crashBetweenWrites lets each life of the victim's process make one write, on any
-// of the clusters, and kills it at its second. It returns what ends that, and counts the kills.
+// crashBetweenWrites lets each run of the victim's process make one write, on any cluster, and kills it at its second write. It
+// returns a function that stops doing so, and counts the kills.
 func crashBetweenWrites(victim *devfleet.Cluster, accounts []string, clusters ...*devfleet.Cluster) func() int32 {
 	GinkgoHelper()
 	var spent atomic.Bool
@@ -63,7 +63,7 @@ func crashBetweenWrites(victim *devfleet.Cluster, accounts []string, clusters ..
 	return end
 }
 
-// stores is false for a dry run, and for an apply that changes nothing.
+// stores reports whether a request changes stored data. A dry run does not, and nor does an apply that changes nothing.
 func stores(req admission.Request) bool {
 	var before, after unstructured.Unstructured
 	if before.UnmarshalJSON(req.OldObject.Raw) != nil || after.UnmarshalJSON(req.Object.Raw) != nil {
@@ -73,7 +73,7 @@ func stores(req admission.Request) bool {
 	return !*req.DryRun && !equality.Semantic.DeepEqual(before, after)
 }
 
-var _ = Describe("P7, any crash is safe", disruptive, Label("local"), func() {
+var _ = Describe("A Sandbox, when processes crash,", disruptive, Label("local"), func() {
 	liveOneLife := func() {
 		GinkgoHelper()
 		create(hub, newSecret("login", "x"))

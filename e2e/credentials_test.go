@@ -19,7 +19,7 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// editCredential returns the hub's kubeconfig for a spoke, changed.
+// editCredential returns a changed copy of the hub's kubeconfig for a spoke.
 func editCredential(spoke *devfleet.Cluster, change func(*clientcmdapi.AuthInfo, *clientcmdapi.Cluster)) []byte {
 	GinkgoHelper()
 	return editKubeconfig(credentialOf(spoke), change)
@@ -43,7 +43,7 @@ func adminCredential(cluster *devfleet.Cluster, server string) []byte {
 	return editKubeconfig(own, func(_ *clientcmdapi.AuthInfo, entry *clientcmdapi.Cluster) { entry.Server = server })
 }
 
-// newCredential makes another account on the spoke with the hub's rights, less one verb if given.
+// newCredential creates another ServiceAccount on the spoke with the hub's permissions, minus one verb if that is given.
 func newCredential(spoke *devfleet.Cluster, name, withoutVerb string) (*corev1.ServiceAccount, []byte) {
 	GinkgoHelper()
 	name = namespace + "-" + name
@@ -109,7 +109,7 @@ var _ = Describe("A Seed's kubeconfig", disruptive, func() {
 		Expect(fetch(far, theSeedlet())()).To(HaveField("Spec.Seed", far.Name))
 	})
 
-	It("may not come to lead to another cluster, and nothing is lost meanwhile", func() {
+	It("may not change to another cluster, and nothing is lost while it does", func() {
 		sandbox, original := run("box", on(far)), credentialOf(far)
 		swapCredential(far, credentialOf(near))
 		awaitOn(hub, seedOf(far), beInvalid("ClusterChanged"))
@@ -139,7 +139,8 @@ var _ = Describe("A Seed's kubeconfig", disruptive, func() {
 			}).Should(ContainElement(HavePrefix(account.Name + ": create sandboxes")))
 		}
 		before := awaitHealthy(far).Status.Conditions[seedbed.SeedReachable].LastTransitionTime
-		run("before", on(far)) // the seedlet lets only the hub's usual account set a new namespace up
+		// The seedlet grants access to a new namespace only to the hub's usual ServiceAccount.
+		run("before", on(far))
 		swapCredential(far, firstCredential)
 		usedBy(first)
 		swapCredential(far, secondCredential)

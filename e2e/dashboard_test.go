@@ -46,7 +46,7 @@ func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	Expect(chromedp.Do(b.tab, actions...)).To(Succeed())
 }
 
-// text reads all that a selector finds.
+// text returns the text of all elements that a selector matches.
 func (b browser) text(selector string) func() (string, error) {
 	return func() (string, error) {
 		return chromedp.Run(b.tab, chromedp.Evaluate[string](fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent).join("|")`, selector)))
@@ -69,7 +69,7 @@ var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
 		Eventually(card(near)).Should(And(ContainSubstring("Healthy"), ContainSubstring("1 Running")))
 		Expect(b.text(".context")()).To(Equal("never reloaded"))
 
-		By("keeping the focus on its link, though that has moved")
+		By("keeping the focus on the Seed's link, although that has moved")
 		b.do(chromedp.KeyEvent("\r"))
 		Eventually(b.text("h1, tbody th")).Should(And(HavePrefix("Fleet / "+near.Name), HaveSuffix("|box")))
 		run("second", on(near))
@@ -130,6 +130,6 @@ var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
 		b.do(chromedp.Navigate(b.address + "/pools"))
 		stock(2)
 		order("picky", `createOnNoStock: false`, "no=such")
-		Eventually(b.text("[data-pool], tbody tr")).Should(MatchRegexp(`(?s)warm.*1 claim waiting.*2 of 2 in stock.*picky.*0 of 1.*NoStock`))
+		Eventually(b.text("[data-pool], tbody tr")).Should(MatchRegexp(`(?s)warm.*1 claim waiting.*2 of 2 members ready.*picky.*0 of 1.*NoStock`))
 	})
 })

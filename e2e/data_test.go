@@ -28,7 +28,7 @@ func claimOn(spoke *devfleet.Cluster, name string) *corev1.PersistentVolumeClaim
 	return awaitOn(spoke, &corev1.PersistentVolumeClaim{ObjectMeta: named(name)})
 }
 
-// expectKept checks that each is the same claim as before, and is not being deleted.
+// expectKept checks that each PVC still has the same UID, and is not being deleted.
 func expectKept(spoke *devfleet.Cluster, claims ...*corev1.PersistentVolumeClaim) {
 	GinkgoHelper()
 	for _, claim := range claims {
@@ -40,7 +40,7 @@ func haveClaim(claim *corev1.PersistentVolumeClaim) types.GomegaMatcher {
 	return HaveField("Status.VolumeClaims", HaveKeyWithValue(claim.Name, claim.UID))
 }
 
-// beInterrupted matches a Sandbox that was paused unasked, and that its owner can now resume.
+// beInterrupted matches a Sandbox that was interrupted, and that its owner can now resume.
 func beInterrupted(reason string, words ...string) types.GomegaMatcher {
 	return And(bePaused(), HaveField("Spec.Paused", true), haveCondition("Interrupted", "True", reason, words...))
 }
@@ -69,7 +69,7 @@ func recording(name, data, cause string) types.GomegaMatcher {
 	return And(HaveField("Name", name), HaveField("Data", ContainSubstring(data)), HaveField("Cause", ContainSubstring(cause)))
 }
 
-// refuseOnNode writes what a kubelet does when it does not admit a Pod.
+// refuseOnNode writes the status that a kubelet writes when it does not admit a Pod.
 func refuseOnNode(sandbox *agents.Sandbox) (refused *corev1.Pod) {
 	GinkgoHelper()
 	refused = awaitOn(near, podOf(sandbox), HaveField("Status.ContainerStatuses", Not(BeEmpty())))
@@ -82,15 +82,15 @@ func crdOf(name string) *apiextensionsv1.CustomResourceDefinition {
 	return &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}
 }
 
-// forceCRDAway deletes a CRD as an admin can who means it.
+// forceCRDAway deletes a CRD, with the annotation that lets an admin bypass its protection.
 func forceCRDAway(cluster *devfleet.Cluster, name string) {
 	GinkgoHelper()
 	patch(cluster, crdOf(name), `{"metadata":{"annotations":{%q:""}}}`, seedbed.AllowDeletionAnnotation)
 	Expect(cluster.Client.Delete(ctx, crdOf(name))).To(Succeed())
 }
 
-var _ = Describe("P11, a Sandbox with volumes", func() {
-	It("is paused by an eviction, and resumes on the same claim only when asked", Label("containers"), func() {
+var _ = Describe("A Sandbox with PVCs", func() {
+	It("is paused by an eviction, and resumes on the same PVC only when asked", Label("containers"), func() {
 		sandbox := run("box", on(near), withClaim)
 		claim := claimOn(near, "data-box")
 		for range 2 {
@@ -103,7 +103,7 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		awaitEvent("Interrupted", "evicted")
 	})
 
-	It("comes back paused, on the same claim, if its copy is deleted on the spoke", func() {
+	It("comes back paused, on the same PVC, if its copy is deleted on the spoke", func() {
 		sandbox := run("box", on(near), withClaim)
 		claim := claimOn(near, "data-box")
 		await(sandbox, haveClaim(claim))
@@ -113,7 +113,7 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		await(sandbox, beRunning(), haveClaim(claim), lackCondition("DataLost"))
 	})
 
-	It("names the claim that was deleted on the spoke, for good", func() {
+	It("permanently reports a PVC that was deleted on the spoke", func() {
 		sandbox := run("box", on(near), withClaim)
 		claim := claimOn(near, "data-box")
 		setPaused(sandbox, true)
@@ -124,7 +124,7 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		awaitEvent("DataLost", string(claim.UID))
 	})
 
-	It("takes its claim along when it is deleted, also if it had finished and lost its copy", func() {
+	It("deletes its PVC when it is deleted, also if it had finished and lost its copy", func() {
 		sandbox := await(apply("box", on(near), withClaim, exiting("0")), inPhase("Succeeded"))
 		remove(near, sandbox.DeepCopy())
 		expectKept(near, claimOn(near, "data-box"))
@@ -133,13 +133,13 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		Expect(deletions()).To(BeEmpty(), "its owner asked for that")
 	})
 
-	It("is only paused by a deadline that had been put off on the hub", func() {
+	It("is only paused by a deadline that has been extended on the hub", func() {
 		sandbox := run("box", on(near), withClaim)
 		claim := claimOn(near, "data-box")
 		kept := in(time.Hour)
 		setTimer(sandbox, "shutdownTime", kept)
 		await(sandbox, beRunning(), HaveField("Generation", int64(2)))
-		// The copy is given the earlier time that it would have, had the later one not reached it.
+		// The copy gets the earlier deadline, as if the extension had not reached it.
 		patch(near, sandbox, `{"spec":{"shutdownTime":%q}}`, time.Now().UTC().Format(time.RFC3339))
 		await(sandbox, beInterrupted("Expired"))
 		setTimer(sandbox, "shutdownTime", in(2*time.Hour))
@@ -158,13 +158,13 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		await(sandbox, beRunning(), haveClaim(claim))
 		Consistently(fetch(hub, sandbox)).Should(And(beRunning(), HaveField("DeletionTimestamp", BeNil())))
 
-		By("going at a time that its owner then sets")
+		By("being deleted at a time that its owner then sets")
 		setTimer(sandbox, "shutdownTime", in(-time.Hour))
 		awaitGone(hub, sandbox)
 		expectNothingLeft(near)
 	})
 
-	It("is kept for as long, and no longer, if an eviction has paused it before its timer", func() {
+	It("is kept for exactly as long if an eviction has paused it before its timer", func() {
 		sandbox := run("box", on(near), withClaim, withAnnotation(agents.ReservePausedAnnotation, "4s"))
 		Expect(near.Client.SubResource("eviction").Create(ctx, podOf(sandbox), &policyv1.Eviction{})).To(Succeed())
 		await(sandbox, beInterrupted("PodLost"))
@@ -173,7 +173,7 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		awaitGone(hub, sandbox)
 	})
 
-	It("leaves a record when its time runs out", func() {
+	It("leaves a DataDeletion when it expires", func() {
 		annotateNamespace(seedbed.KeepFinishedAnnotation, "0s")
 		paused, plain := run("paused", on(near), withClaim), run("plain", on(near))
 		setPaused(paused, true)
@@ -189,7 +189,7 @@ var _ = Describe("P11, a Sandbox with volumes", func() {
 		awaitEvent("DataDeleted", "data-paused")
 	})
 
-	It("shares them with no other Sandbox, and says which Pod holds its deletion up", func() {
+	It("shares its PVCs with no other Sandbox, and says which Pod blocks its deletion", func() {
 		mountIt := func(d *draft) {
 			d.pod.Spec.Volumes = []corev1.Volume{{Name: "theirs", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-box"}}}}
 		}
@@ -224,7 +224,7 @@ var _ = Describe("A Pod that its node", Label("local"), func() {
 		await(sandbox, beRunning())
 	})
 
-	It("ends at its shutdown has not succeeded", func() {
+	It("stops during its shutdown has not succeeded", func() {
 		sandbox := run("box", on(near), running("sleep inf"))
 		Expect(near.Client.Status().Patch(ctx, podOf(sandbox), mergePatch(
 			`{"status":{"phase":"Succeeded","conditions":[{"type":"DisruptionTarget","status":"True","reason":"TerminationByKubelet"}]}}`))).To(Succeed())
@@ -232,8 +232,8 @@ var _ = Describe("A Pod that its node", Label("local"), func() {
 	})
 })
 
-var _ = Describe("P11, an application", func() {
-	// claimsOf returns the claim at each path of the component's one Pod.
+var _ = Describe("An application with PVCs", func() {
+	// claimsOf returns the name of the PVC at each mount path of the component's only Pod.
 	claimsOf := func(component string) map[string]string {
 		claims, pods := map[string]string{}, livePods(component)
 		Expect(pods).To(HaveLen(1))
@@ -247,7 +247,7 @@ var _ = Describe("P11, an application", func() {
 		return claims
 	}
 
-	It("keeps each claim with its mount path through a removal and a reordering", func() {
+	It("keeps each PVC at its mount path when volumes are removed and reordered", func() {
 		with := func(paths ...string) erda.Spec {
 			volumes := ""
 			for _, path := range paths {
@@ -268,7 +268,7 @@ var _ = Describe("P11, an application", func() {
 		Expect(claimsOf("db")).To(Equal(map[string]string{"/cache": "volume-db-0-db-0", "/data": "volume-db-1-db-0", "/new": "volume-db-2-db-0"}))
 	})
 
-	It("keeps its claims if its copy is deleted on the spoke, and names one that is deleted there", func() {
+	It("keeps its PVCs if its copy is deleted on the spoke, and reports a PVC that is deleted there", func() {
 		app := awaitOn(hub, deploy("app", component("web", oneVolume), component("db", "workload: Stateful", oneVolume)), beReady())
 		web, db, first := claimOn(near, "pvc-web-0"), claimOn(near, "volume-db-0-db-0"), awaitOn(near, app)
 		Expect(near.Client.Delete(ctx, first)).To(Succeed())
@@ -282,7 +282,7 @@ var _ = Describe("P11, an application", func() {
 		removeWhole(app)
 	})
 
-	It("lets Kubernetes delete a Job only once its outcome is on record", func() {
+	It("lets Kubernetes delete a Job only once its result is recorded", func() {
 		spec := erdaSpec()
 		spec.Jobs = *decode[[]erda.Job](`[{name: once, type: PreJob, imageInfo: {image: "` + image + `"}, command: ["true"]}]`)
 		adoptNamespace(near)
@@ -296,14 +296,14 @@ var _ = Describe("P11, an application", func() {
 	})
 })
 
-var _ = Describe("P11, a deletion that is no order to delete a copy", func() {
-	It("is refused, if it is of a CRD", func() {
+var _ = Describe("A deletion that must not delete the copy", func() {
+	It("is refused if it is the deletion of a CRD", func() {
 		for _, cluster := range []*devfleet.Cluster{hub, near} {
 			Expect(cluster.Client.Delete(ctx, crdOf("sandboxes.agents.kruise.io"), client.DryRunAll)).To(MatchError(ContainSubstring(seedbed.AllowDeletionAnnotation)))
 		}
 	})
 
-	It("leaves an orphan that can be adopted, if it says so, even while the hub is down", disruptive, func() {
+	It("leaves an orphan that can be adopted if it asks for that, even while the hub is down", disruptive, func() {
 		sandbox, app := run("box", on(near), withClaim), awaitOn(hub, deploy("app", component("web", oneVolume)), beReady())
 		claims, pods := []*corev1.PersistentVolumeClaim{claimOn(near, "data-box"), claimOn(near, "pvc-web-0")}, podUIDs()
 		kill(hub)
@@ -326,7 +326,7 @@ var _ = Describe("P11, a deletion that is no order to delete a copy", func() {
 	})
 })
 
-var _ = Describe("P11, a workload that an admin creates with the binding of another", func() {
+var _ = Describe("A workload that an admin creates with another workload's binding", func() {
 	createTwin := func(original client.Object, name string) client.Object {
 		twin := original.DeepCopyObject().(client.Object)
 		twin.SetName(name)
@@ -336,7 +336,7 @@ var _ = Describe("P11, a workload that an admin creates with the binding of anot
 		return twin
 	}
 
-	It("runs as a new Sandbox, and its deletion leaves the other's claim", func() {
+	It("runs as a new Sandbox, and its deletion keeps the other workload's PVC", func() {
 		original := run("box", on(near), withClaim)
 		claim := claimOn(near, "data-box")
 		original = await(original, haveClaim(claim))
@@ -347,7 +347,7 @@ var _ = Describe("P11, a workload that an admin creates with the binding of anot
 		await(original, beRunning(), lackCondition("DataLost"))
 	})
 
-	It("takes nothing from an application", func() {
+	It("takes over no object of an application", func() {
 		original := awaitOn(hub, deploy("app", component("web", oneVolume)), beReady())
 		claim, pods := claimOn(near, "pvc-web-0"), podUIDs()
 		twin := createTwin(original, "twin")
@@ -358,9 +358,9 @@ var _ = Describe("P11, a workload that an admin creates with the binding of anot
 	})
 })
 
-var _ = Describe("P11, a Sandbox whose copy is deleted before the hub has heard of its claim", disruptive, func() {
-	It("comes back paused, on its claim", func() {
-		run("first", on(near)) // the hub needs the seedlet to enter a namespace
+var _ = Describe("A Sandbox whose copy is deleted before the hub has learned of its PVC", disruptive, func() {
+	It("comes back paused, on its PVC", func() {
+		run("first", on(near)) // The hub needs a running seedlet to get access to the namespace.
 		kill(near)
 		sandbox := await(apply("box", on(near), withClaim), haveCondition("Dispatched", "True", "Delivered"))
 		kill(hub)
@@ -372,8 +372,8 @@ var _ = Describe("P11, a Sandbox whose copy is deleted before the hub has heard 
 	})
 })
 
-var _ = Describe("P11, a restored Sandbox whose copy is gone", disruptive, func() {
-	It("comes back paused, on its claim", func() {
+var _ = Describe("A restored Sandbox whose copy is gone", disruptive, func() {
+	It("comes back paused, on its PVC", func() {
 		sandbox, file := run("box", on(near), withClaim), filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		claim := claimOn(near, "data-box")
 		await(sandbox, haveClaim(claim))
@@ -388,7 +388,7 @@ var _ = Describe("P11, a restored Sandbox whose copy is gone", disruptive, func(
 	})
 })
 
-var _ = Describe("A claim that has outlived its copy and its workload", disruptive, func() {
+var _ = Describe("A PVC that has outlived its copy and its workload", disruptive, func() {
 	It("is an orphan, which an admin can delete", func() {
 		sandbox := run("box", on(near), withClaim)
 		claim := claimOn(near, "data-box")
@@ -408,8 +408,8 @@ var _ = Describe("A claim that has outlived its copy and its workload", disrupti
 	})
 })
 
-var _ = Describe("A key of OpenKruise's", func() {
-	It("that restricts a Sandbox is refused, and one that asks for more is named", func() {
+var _ = Describe("An unsupported label or annotation of OpenKruise", func() {
+	It("is refused if it restricts the Sandbox, and is reported if it asks for a feature", func() {
 		offline := map[string]string{agents.InternetAccessLabel: "false"}
 		await(apply("labelled", func(d *draft) { d.Labels = offline }), haveCondition("Placed", "False", "InvalidSpec", agents.InternetAccessLabel))
 		await(apply("templated", func(d *draft) { d.pod.Labels = offline }), haveCondition("Placed", "False", "InvalidSpec", "spec.template.metadata.labels"))

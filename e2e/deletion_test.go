@@ -73,12 +73,12 @@ var _ = Describe("A Sandbox that is placed while the hub's API server is deletin
 		}
 	}
 
-	It("leaves nothing on its spoke, though the deletion ignores the finalizer", func() {
+	It("leaves nothing on its spoke, although the deletion ignores the finalizer", func() {
 		deleteAcrossPlacement(apply("box", on(near), withAnnotation(seedbed.PlacementAnnotation, "later")))
 		awaitEmptySpoke()
 	})
 
-	It("leaves an orphan if it has run on a volume, since the hub sees the same when etcd loses an object", func() {
+	It("leaves an orphan if it has run with a PVC, because the hub cannot tell this from etcd losing the object", func() {
 		deleteAcrossPlacement(apply("box", on(near), withClaim, withAnnotation(seedbed.PlacementAnnotation, "later")))
 		awaitOn(hub, seedOf(near), HaveField("Status.Orphans", int64(1)))
 		Expect(names(near, &corev1.PersistentVolumeClaimList{})).To(HaveLen(1))

@@ -51,7 +51,7 @@ var _ = Describe("A tenant with only its role", Label("kind"), func() {
 		Expect(terminal.WriteString("\r")).To(Equal(1))
 		Expect(cmd.Wait()).To(MatchError("exit status 3"))
 
-		By("keeping output from steering a terminal that was not asked for")
+		By("keeping output from controlling the terminal when no TTY was requested")
 		_, screen, cmd = onTerminal("exec", "box", "--", "printf", `\033[2J`)
 		Eventually(screen).Should(gbytes.Say(`^␛\[2J`))
 		Expect(cmd.Wait()).To(Succeed())
@@ -107,7 +107,7 @@ var _ = Describe("A tenant with only its role", Label("kind"), func() {
 		Eventually(func() (any, error) { return left, hub.Client.List(ctx, left, client.InNamespace(namespace)) }).Should(HaveField("Items", BeEmpty()))
 	})
 
-	It("runs one command in a Sandbox that then goes", func() {
+	It("runs one command in a Sandbox that is then deleted", func() {
 		session := tenant.start(strings.NewReader("piped\n"), "run", "once", "--image", image, "--rm", "-i", "--", "sh", "-c", `echo early '$$'; cat; exit 4`)
 		Eventually(session).Should(gexec.Exit(4))
 		Expect(session.Out.Contents()).To(BeEquivalentTo("early $$\npiped\n"))

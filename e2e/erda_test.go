@@ -34,7 +34,7 @@ var _ = Describe("An Erda", func() {
 		removeWhole(app)
 	})
 
-	It("rolls the Pods of a changed configuration, its own or the hub's, and prunes what is dropped", func() {
+	It("restarts its Pods when its own configuration or a ConfigMap on the hub changes, and prunes removed objects", func() {
 		grant(seedbed.AllowHostsAnnotation, "web.example.com")
 		secret := create(hub, newSecret("login", "first"))
 		reader := component("reader", `configurations: [{name: login, type: Secret, targetPath: /login}]`)
@@ -59,7 +59,7 @@ var _ = Describe("An Erda", func() {
 		removeWhole(app)
 	})
 
-	It("follows later breakage, and gets past a bad image", func() {
+	It("reports a later failure, and recovers from a bad image", func() {
 		app := awaitOn(hub, deploy("app", component("web"), component("db", "workload: Stateful")), beReady())
 		relent := refuseWhile(near, "pods", "no Pods today")
 		Expect(near.Client.Delete(ctx, &livePods("web")[0])).To(Succeed())
@@ -74,7 +74,7 @@ var _ = Describe("An Erda", func() {
 		awaitOn(hub, app, beReady())
 	})
 
-	It("keeps the claims of a removed component until they are named, and takes a new volume", func() {
+	It("keeps the PVCs of a removed component until they are listed for deletion, and accepts a new volume", func() {
 		const one, two = `storage: {volumes: [{size: 1Mi, targetPath: /a}]}`, `storage: {volumes: [{size: 1Mi, targetPath: /a}, {size: 1Mi, targetPath: /b}]}`
 		app := awaitOn(hub, deploy("app", component("web", one), component("db", "workload: Stateful", one)), beReady())
 		first := awaitOn(near, &corev1.PersistentVolumeClaim{ObjectMeta: named("volume-db-0-db-0")})
@@ -88,7 +88,7 @@ var _ = Describe("An Erda", func() {
 		Eventually(names).WithArguments(near, &corev1.PersistentVolumeClaimList{}).Should(ConsistOf(first.Name))
 		Expect(awaitOn(near, first).UID).To(Equal(first.UID))
 
-		By("sparing a later claim of a name that is still listed")
+		By("keeping a later PVC whose name is still listed")
 		respec(app, erdaSpec(component("web", one)))
 		awaitOn(hub, app, beReady())
 		respec(app, erdaSpec())
@@ -121,7 +121,7 @@ var _ = Describe("An Erda", func() {
 		Expect(names(near, &batchv1.JobList{})).To(BeEmpty())
 	})
 
-	It("runs on through a mistake, which is named with no password", func() {
+	It("keeps running after an invalid change, whose error contains no password", func() {
 		app := awaitOn(hub, deploy("app", component("web")), beReady())
 		respec(app, erdaSpec(component("web", "dependsOn: [nobody]", "imageInfo: {image: x, password: hunter2}"), component("web")))
 		awaitOn(hub, app, haveCondition("Ready", "True", "Ready"), HaveField("Status.Message", Not(ContainSubstring("hunter2"))),

@@ -12,7 +12,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 )
 
-// These specs play OpenKruise's controller themselves.
+// These specs act as OpenKruise's controller themselves.
 var _ = Describe("A spoke with an external runtime", disruptive, func() {
 	report := func(sandbox *agents.Sandbox, phase agents.SandboxPhase) {
 		GinkgoHelper()
@@ -20,12 +20,12 @@ var _ = Describe("A spoke with an external runtime", disruptive, func() {
 		await(sandbox, inPhase(phase), beCurrent())
 	}
 
-	It("gets what its controller understands, and keeps what that writes", func() {
+	It("gets a Sandbox that its controller understands, and keeps what that controller writes", func() {
 		useExternalRuntime(far)
 		declare(far, `{"default":{"nodeSelector":{"kubernetes.io/os":"linux"}}}`)
 		Expect(client.IgnoreAlreadyExists(far.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "sandbox-system"}}))).To(Succeed())
 		configureRuntime(far, "sandbox-system", "csi", `{}`)
-		await(apply("freezing", on(far), keeping("memory")), haveCondition("Placed", "False", "NoSeedFits", "cannot keep spec.persistentContents"))
+		await(apply("freezing", on(far), keeping("memory")), haveCondition("Placed", "False", "NoSeedFits", "cannot freeze Pods to keep spec.persistentContents"))
 
 		create(hub, newSandboxTemplate("t"))
 		sandbox := apply("box", on(far), from("", "t"), withAnnotation(agents.InjectCSIPluginAnnotation, "true"),
@@ -38,7 +38,7 @@ var _ = Describe("A spoke with an external runtime", disruptive, func() {
 		Expect(sent.Spec.PodTemplate()).To(And(HaveField("Annotations", HaveKey("karpenter.sh/do-not-disrupt")), HaveField("Spec.NodeSelector", HaveKey("kubernetes.io/os"))))
 		report(sandbox, "Running")
 
-		By("writing as its timer, its guard and its bulk upgrade do")
+		By("writing what that controller's timer, hash guard and bulk upgrade write")
 		patch(far, sandbox, `{"metadata": {"finalizers": ["agents.kruise.io/sandbox"], "labels": {"agents.kruise.io/update-ops": "ops"},
 			"annotations": {"sandbox.agents.kruise.io/hash-immutable-part": "abc", "agents.kruise.io/runtime-tls-port": "1"}},
 			"spec": {"paused": true, "pauseTime": "2040-01-01T00:00:00Z", "shutdownTime": "2040-01-01T00:00:00Z",
@@ -61,7 +61,7 @@ var _ = Describe("A spoke with an external runtime", disruptive, func() {
 		patch(hub, sandbox, `{"spec":{"persistentContents":["ip"]}}`)
 		await(sandbox, haveCondition("Admitted", "False", "SeedUnable", "spec.persistentContents"))
 
-		By("not making again what it deletes")
+		By("not recreating a Sandbox that the controller deletes")
 		patch(far, sandbox, `{"metadata":{"finalizers":null}}`)
 		remove(far, sandbox.DeepCopy())
 		await(sandbox, inPhase("Failed"), haveCondition("Ready", "False", "CopyLost"))

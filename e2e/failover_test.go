@@ -16,7 +16,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// failing names a new policy that prefers far, with that failover.
+// failing creates a policy that prefers far and has those failover settings, and returns its name.
 func failing(name, failover string) option {
 	GinkgoHelper()
 	create(hub, newPolicy(name, `{preferred: [{weight: 1, selector: {matchLabels: {seedbed.dev/seed: `+far.Name+`}}}], failover: {`+failover+`}}`))
@@ -41,9 +41,9 @@ func stayFor(reason string, words ...string) gomegatypes.GomegaMatcher {
 }
 
 var _ = Describe("Failover", Label("local"), func() {
-	It("refuses a grace that is too short, and a fence that cannot hold", func() {
+	It("refuses a grace period that is too short, and a Pod that cannot be fenced", func() {
 		for _, terms := range []string{`{mode: Replace, after: 9s}`, `{mode: Fenced, after: 19s}`} {
-			Expect(hub.Client.Create(ctx, newPolicy("short", `failover: `+terms))).To(MatchError(ContainSubstring("would act on a blip")))
+			Expect(hub.Client.Create(ctx, newPolicy("short", `failover: `+terms))).To(MatchError(ContainSubstring("brief network fault")))
 		}
 		fenced := failing("fenced", `mode: Fenced`)
 		setLevel(hub, "privileged")
@@ -83,7 +83,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		await(holder, stayFor("HoldsData", "acceptDataLoss"))
 		Expect(cli("status", "-n", namespace)).To(And(MatchRegexp(far.Name+` +Unhealthy`), MatchRegexp(`never +Sandbox +Unknown +Unknown .*Last seen Running`)))
 
-		By("ignoring an old copy, and remembering it past its workload and a restart")
+		By("ignoring an old copy, and remembering it after its workload is deleted and the hub restarts")
 		patch(far, podOf(movers[0]), `{"metadata":{"annotations":{%q:"1"}}}`, devfleet.ExitCodeAnnotation)
 		remove(hub, movers[1])
 		Expect(tombstones()).To(HaveLen(5))
@@ -98,7 +98,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		}
 	})
 
-	It("carries a move through when the Seed that it leaves is lost", disruptive, func() {
+	It("completes a move when the Seed that it leaves becomes unreachable", disruptive, func() {
 		sandbox := run("box", failing("replace", `mode: Replace, after: 10s`))
 		old, seed := awaitOn(far, sandbox), &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: far.Name}}
 		patch(far, old, `{"metadata":{"finalizers":["example.com/slow"]}}`)
@@ -112,7 +112,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		Eventually(tombstones).Should(BeEmpty())
 	})
 
-	It("counts no time that the hub did not see, and runs nothing again that ended meanwhile", disruptive, func() {
+	It("counts no time during which the hub was down, and reruns no Sandbox that finished meanwhile", disruptive, func() {
 		replace := failing("replace", `mode: Replace, after: 10s`)
 		sandbox, vanished := run("box", replace), run("vanished", replace)
 		refuse(far)
@@ -128,13 +128,13 @@ var _ = Describe("Failover", Label("local"), func() {
 		Expect(names(far, &corev1.PodList{})).To(ConsistOf("box"))
 	})
 
-	It("is held while most Seeds are out of reach, until an admin releases one or says that it is dead", disruptive, func() {
+	It("is held while most Seeds are unreachable, until an admin releases one or declares it dead", disruptive, func() {
 		middle := fleet.Spokes()[1]
 		replace := failing("replace", `mode: Replace, after: 10s`)
 		sandbox, held, never, doomed := run("box", replace), run("held", replace, selecting("seedbed.dev/seed!="+far.Name+",seedbed.dev/seed!="+near.Name)), run("never", prefer(far)), run("doomed", on(far))
 		pinned := run("pinned", on(far))
 		patch(hub, held, `{"metadata":{"annotations":{%q:null}}}`, seedbed.SeedSelectorAnnotation)
-		Expect(harness.Failure(cli("failover", far.Name))).To(ContainSubstring("not out of reach"))
+		Expect(harness.Failure(cli("failover", far.Name))).To(ContainSubstring("not reported as unreachable"))
 		for _, spoke := range fleet.Spokes() {
 			refuse(spoke)
 		}
@@ -156,7 +156,7 @@ var _ = Describe("Failover", Label("local"), func() {
 		await(never, beOn(near), beRunning())
 		awaitGone(hub, doomed)
 
-		By("giving the last Seed back its whole grace")
+		By("giving the last Seed its full grace period again")
 		Expect(far.Heal()).To(Succeed())
 		await(held, beOn(middle), haveCondition("Movable", "False", "GracePeriod"))
 		Expect(middle.Heal()).To(Succeed())

@@ -13,13 +13,13 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-var _ = Describe("What a tenant can hold", func() {
-	It("includes a Pod that is still stopping after its Sandbox has ended", func() {
+var _ = Describe("A tenant's use of resources", func() {
+	It("includes a Pod that is still stopping after its Sandbox has finished", func() {
 		impose(`maxWorkloads: 1`)
 		first := run("first", on(near))
 		second := await(apply("second"), beOverQuota())
 		patch(near, podOf(first), `{"metadata":{"finalizers":["seedbed.test/hold"]}}`)
-		// With a long grace period, a real container goes on running too.
+		// With a long grace period, a real container keeps running too.
 		Expect(near.Client.Delete(ctx, podOf(first), client.GracePeriodSeconds(600))).To(Succeed())
 		await(first, inPhase(agents.SandboxFailed))
 		Consistently(fetch(hub, second)).Should(beOverQuota())
@@ -30,13 +30,13 @@ var _ = Describe("What a tenant can hold", func() {
 		await(first, lackCondition("PodStopping"))
 	})
 
-	It("leaves out a resource that is capped and not requested", func() {
+	It("cannot evade a quota by omitting the request for a capped resource", func() {
 		impose(`hard: {cpu: 0}`)
 		await(apply("box"), beOverQuota("resources.requests.cpu"))
 		awaitOn(hub, deploy("app", component("web")), beOverQuota("resources.requests.cpu"))
 	})
 
-	It("counts volume claims for as long as they exist", func() {
+	It("includes PVCs for as long as they exist", func() {
 		quota := impose(`hard: {requests.storage: 2Mi}`)
 		renamed := func(d *draft) { d.claims[0].Name, d.pod.Spec.Containers[0].VolumeMounts[0].Name = "other", "other" }
 		first := run("first", withClaim)
@@ -68,7 +68,8 @@ var _ = Describe("What a tenant can hold", func() {
 			gone.Spec.Finalizers = nil
 			return fmt.Errorf("not yet gone: %w", hub.Client.SubResource("finalize").Update(ctx, gone))
 		}).Should(MatchError(ContainSubstring("not found")))
-		// An API server takes no write to an object whose namespace does not exist, so the Sandbox itself goes only once that is back.
+		// An API server accepts no write to an object whose namespace does not exist. So the Sandbox disappears only once the
+		// namespace is back.
 		DeferCleanup(func() {
 			Expect(hub.Client.Create(ctx, ownNamespace())).To(Succeed())
 		})

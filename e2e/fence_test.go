@@ -18,12 +18,13 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// stamping logs the machine's uptime, which all of kind's nodes share, twenty times a second.
-// Once /tmp/kill exists it also kills the warden whenever that runs.
+// stamping is a script that logs the machine's uptime twenty times a second. All of kind's nodes share that clock. Once
+// /tmp/kill exists, the script also kills the warden whenever that runs.
 const stamping = `while :; do read t _ </proc/uptime; echo $t; usleep 50000
 	[ -e /tmp/kill ] && kill -9 $(ps -o pid,args | awk '$3 == "watch" {print $1}') 2>/dev/null; done`
 
-// stamps follows the log of a Sandbox's Pod on one spoke, to its end. It returns what reads the stamps so far.
+// stamps follows the log of a Sandbox's Pod on one spoke until it ends. It returns a function that reads the uptimes logged so
+// far.
 func stamps(spoke *devfleet.Cluster, sandbox *agents.Sandbox) func() []float64 {
 	GinkgoHelper()
 	log, err := kubernetes.NewForConfigOrDie(spoke.Config).CoreV1().Pods(namespace).GetLogs(sandbox.Name, &corev1.PodLogOptions{Container: "main", Follow: true}).Stream(ctx)
@@ -42,7 +43,7 @@ func stamps(spoke *devfleet.Cluster, sandbox *agents.Sandbox) func() []float64 {
 }
 
 var _ = Describe("A Fenced Sandbox with real containers", disruptive, Label("kind"), func() {
-	DescribeTable("has stopped before its successor starts, and never runs again", func(fault func()) {
+	DescribeTable("has stopped before its replacement starts, and never runs again", func(fault func()) {
 		fenced := failing("fenced", `mode: Fenced, after: 20s`)
 		sandboxes := []*agents.Sandbox{apply("plain", fenced, running(stamping)), apply("wardenless", fenced, running(stamping))}
 		var old []func() []float64
@@ -69,7 +70,7 @@ var _ = Describe("A Fenced Sandbox with real containers", disruptive, Label("kin
 		Entry("with the seedlet killed too", func() { cut(far); kill(far) }),
 	)
 
-	It("freezes while the hub is down for longer than its lease, and goes on with the same process", func() {
+	It("freezes while the hub is down for longer than its lease, and continues with the same process", func() {
 		sandbox := run("box", failing("fenced", `mode: Fenced, after: 20s`), running(counting))
 		kill(hub)
 		awaitOn(far, sandbox, haveCondition("Ready", "False", "NoLease"))

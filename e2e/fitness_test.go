@@ -9,8 +9,8 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-var _ = Describe("What a claim gets", func() {
-	It("is of the present template, or the claim says that it is not", func() {
+var _ = Describe("The Sandbox that a claim gets", func() {
+	It("has the present template, or the claim says that it does not", func() {
 		set := stock(3)
 		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0},"template":{"metadata":{"annotations":{"example.com/edition":"2"}}}}}`)
 		awaitOn(hub, set, HaveField("Status.ObservedGeneration", int64(2)))
@@ -39,7 +39,7 @@ var _ = Describe("What a claim gets", func() {
 		stock(1)
 		used := members()[0]
 		patch(spokeOf(used), used.DeepCopy(), `{"metadata":{"annotations":{%q:null}}}`, seedbed.SpareAnnotation)
-		// The hub's watch of the spoke has shown that change once it shows a later one.
+		// Once the hub's watch of the spoke shows a later change, it has shown that change too.
 		run("later", on(spokeOf(used)))
 		Expect(claimOne(``).Name).NotTo(Equal(used.Name))
 	})
@@ -54,7 +54,7 @@ var _ = Describe("What a claim gets", func() {
 })
 
 var _ = Describe("A pool or a claim that is too large for its quota", func() {
-	It("keeps few Sandboxes that cannot be placed", func() {
+	It("creates only a few Sandboxes that cannot be placed", func() {
 		impose(`maxWorkloads: 1`)
 		awaitOn(hub, create(hub, newPool(300)), haveCondition("Ready", "False", "OverQuota"))
 		awaitOn(hub, order("many", `replicas: 300, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "OverQuota"))

@@ -23,10 +23,10 @@ func beFrozen() types.GomegaMatcher {
 	return And(inPhase(agents.SandboxPaused), beCurrent(), haveCondition(agents.ConditionPaused, "True", agents.ReasonSetPause))
 }
 
-// counting holds a number in memory, and logs it twenty times a second.
+// counting is a script that keeps a counter in memory, and logs it twenty times a second.
 const counting = `i=0; while :; do i=$((i+1)); echo $i; usleep 50000; done`
 
-// count returns the last number that a container has logged, and checks that it never began anew.
+// count returns the last number that a container has logged, and checks that the counter never restarted.
 func count(sandbox *agents.Sandbox, container string) int {
 	GinkgoHelper()
 	lines := strings.Fields(logs(sandbox, container))
@@ -42,7 +42,7 @@ func enforce(level string) {
 	patch(near, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata":{"labels":{"pod-security.kubernetes.io/enforce":%q}}}`, level)
 }
 
-// standStill freezes a Sandbox, and sees each container's count stop and then go on.
+// standStill freezes and thaws a Sandbox, and checks that each container's counter stops and then continues.
 func standStill(sandbox *agents.Sandbox, duration time.Duration, containers ...string) {
 	GinkgoHelper()
 	total := func() (sum int) {
@@ -54,7 +54,7 @@ func standStill(sandbox *agents.Sandbox, duration time.Duration, containers ...s
 	setPaused(sandbox, true)
 	await(sandbox, beFrozen())
 	stood := -1
-	Eventually(func() bool { // the log trails the process
+	Eventually(func() bool { // The log lags behind the process.
 		before := stood
 		stood = total()
 		return stood == before
@@ -77,7 +77,7 @@ var _ = Describe("A pause with persistentContents", func() {
 		await(sandbox, beRunning(), haveCondition("SandboxResumed", "True", "ResumePod"), lackCondition("SandboxPaused"), haveItsPod(sandbox))
 	}, Entry(nil, "ip"), Entry(nil, "filesystem"))
 
-	It("does not delete a Pod that was made without the field", func() {
+	It("does not delete a Pod that was created without the field", func() {
 		sandbox := run("box")
 		patch(hub, sandbox, `{"spec":{"persistentContents":["memory"],"paused":true}}`)
 		await(sandbox, beRunning(), haveItsPod(sandbox), haveCondition("SandboxPaused", "False", "SetPause", "cannot be frozen"))
@@ -111,7 +111,7 @@ var _ = Describe("A pause with persistentContents", func() {
 			awaitOn(near, podOf(sandbox), HaveField("Status.ContainerStatuses", ContainElement(And(HaveField("Name", "main"), HaveField("RestartCount", Not(BeZero()))))))
 		})
 
-		It("waits for a slow starter, and keeps a Pod of which only part runs", func() {
+		It("waits for a container that is slow to start, and keeps a Pod of which only some containers run", func() {
 			sandbox := apply("box", on(near), keeping("memory"), func(d *draft) {
 				main := &d.pod.Spec.Containers[0]
 				main.Command, main.StartupProbe = []string{"sh", "-c", counting}, decode[corev1.Probe](`{exec: {command: [ls, /up]}, periodSeconds: 1, failureThreshold: 300}`)
@@ -151,7 +151,7 @@ var _ = Describe("A pause with persistentContents", func() {
 			Eventually(count).WithArguments(sandbox, "main").Should(BeNumerically(">", count(sandbox, "main")))
 		})
 
-		It("lets a frozen Pod end without sitting out its grace period", func() {
+		It("lets a frozen Pod be deleted without waiting for its whole grace period", func() {
 			sandbox := run("box", on(near), keeping("memory"), running(`trap exit TERM; `+counting), func(d *draft) { d.pod.Spec.TerminationGracePeriodSeconds = new(int64(3600)) })
 			Eventually(count).WithArguments(sandbox, "main").ShouldNot(BeZero())
 			setPaused(sandbox, true)

@@ -18,7 +18,7 @@ import (
 )
 
 var _ = Describe("The gateway", func() {
-	It("says in one line why a workload cannot be entered", func() {
+	It("says in one line why it cannot connect to a workload", func() {
 		tenant := newUser("seedbed-tenant")
 		await(apply("unplaced", selecting("no=such")), beUnplaced())
 		await(apply("paused", func(d *draft) { d.Spec.Paused = true }), bePaused())
@@ -35,7 +35,7 @@ var _ = Describe("The gateway", func() {
 		Expect(harness.Failure(tenant.run("exec", "frozen", "--", "true"))).To(beOneError("is paused"))
 	})
 
-	It("goes by the hub's RBAC, and lets nobody in who may only read", func() {
+	It("follows the hub's RBAC, and refuses exec to a user who may only read", func() {
 		run("box")
 		create(hub, &rbacv1.ClusterRole{
 			ObjectMeta: metav1.ObjectMeta{Name: namespace}, Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get"}}},
@@ -56,7 +56,7 @@ var _ = Describe("The gateway", func() {
 		}
 	})
 
-	It("reaches only the named workload's Pods, and shows little of them", func() {
+	It("reaches only the named workload's Pods, and shows only some of their fields", func() {
 		run("box", on(near), func(d *draft) { d.pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "HIDDEN"}} })
 		awaitOn(hub, deploy("app", component("web"), component("db")), beReady())
 		Expect(admin().raw("erdas/app/log?pod=box")).To(HaveHTTPBody(ContainSubstring("has no Pod box, but db-")))
@@ -76,7 +76,7 @@ var _ = Describe("The gateway", func() {
 		Expect(web.Do(req)).To(HaveHTTPStatus(http.StatusUnauthorized))
 	})
 
-	It("makes its certificate anew, and ends its streams to a Seed that is cut off", disruptive, func() {
+	It("replaces its certificate, and ends its streams to a Seed that is cut off", disruptive, func() {
 		secret := awaitOn(hub, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: seedbed.GatewayName}})
 		Expect(hub.Client.Delete(ctx, secret)).To(Succeed())
 		awaitOn(hub, secret, HaveField("UID", Not(Equal(secret.UID))))

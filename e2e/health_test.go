@@ -20,7 +20,7 @@ var _ = Describe("A Seed", disruptive, func() {
 		Expect(seed.Status.Versions).To(And(HaveField("Cluster", HavePrefix("v1.")), HaveField("Seedlet", HavePrefix("v"))))
 		sandbox := run("box", on(far))
 
-		// A probe starts at most 2 s into the cut, and is given up 3 s later.
+		// A probe starts at most 2 s after the cut, and times out 3 s later.
 		cut(far)
 		Consistently(fetch(hub, seed), 5200*time.Millisecond).Should(seedInPhase("Healthy"))
 		Expect(far.Heal()).To(Succeed())
@@ -44,7 +44,7 @@ var _ = Describe("A Seed", disruptive, func() {
 		}).Should(ContainElement(And(HaveField("Type", "Warning"), HaveField("Message", ContainSubstring("probes in a row failed")))))
 	})
 
-	It("notices a dead seedlet, while its own heartbeats and the Fleet's go on", prioritySlow, func() {
+	It("notices a dead seedlet, while its own heartbeats and the Fleet's continue", prioritySlow, func() {
 		sandbox, since := run("box", on(far)), time.Now()
 		kill(far)
 		awaitOn(hub, seedOf(far), seedInPhase("Unhealthy"),

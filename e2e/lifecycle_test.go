@@ -41,7 +41,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		await(sandbox, bePaused(), haveCondition("Ready", "False", "Paused"), HaveField("Status.SandboxIP", ""))
 		Expect(names(spoke, &corev1.PodList{})).To(BeEmpty())
 
-		By("resuming with a new Pod and the same claim")
+		By("resuming with a new Pod and the same PVC")
 		setPaused(sandbox, false)
 		resumed := await(sandbox, beRunning(), haveCondition("SandboxResumed", "True", "CreatePod"), lackCondition("SandboxPaused"))
 		Expect(resumed.Status.PodInfo.PodUID).NotTo(Equal(pod.UID))
@@ -65,7 +65,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		awaitOn(near, sandbox, inPhase(agents.SandboxTerminating))
 		await(sandbox, inPhase(agents.SandboxTerminating), haveCondition("Withdrawn", "False", "CopyRemains", near.Name))
 
-		By("waiting for the Pod even if the copy is forced away")
+		By("waiting for the Pod even if the copy's finalizer is removed by force")
 		patch(near, awaitOn(near, sandbox), `{"metadata":{"finalizers":null}}`)
 		await(sandbox, haveCondition("Withdrawn", "False", "CopyRemains", "Pod box is still there"))
 
@@ -73,7 +73,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		awaitGone(hub, sandbox)
 	})
 
-	It("goes with its namespace, and leaves the spoke's namespace", func() {
+	It("is deleted with its namespace, and the spoke's namespace stays", func() {
 		sandbox := run("box", on(near), withClaim)
 		own := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
 		Expect(hub.Client.Delete(ctx, own)).To(Succeed())
@@ -82,7 +82,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Expect(fetch(near, own)()).To(HaveField("Status.Phase", corev1.NamespaceActive))
 	})
 
-	DescribeTable("ends for good with its Pod", Label("containers"), func(exitCode string, phase agents.SandboxPhase, message string) {
+	DescribeTable("finishes permanently with its Pod", Label("containers"), func(exitCode string, phase agents.SandboxPhase, message string) {
 		sandbox := await(apply("box", exiting(exitCode)),
 			inPhase(phase), haveCondition("Ready", "False", string(phase), message))
 
@@ -103,7 +103,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Consistently(names).WithArguments(near, &corev1.PodList{}).Should(BeEmpty())
 	})
 
-	It("fails, and is not made again, if its copy is deleted while the hub is down", disruptive, func() {
+	It("fails, and is not recreated, if its copy is deleted while the hub is down", disruptive, func() {
 		sandbox := run("box", on(near))
 		kill(hub)
 		remove(near, sandbox.DeepCopy())
@@ -112,7 +112,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		Consistently(names).WithArguments(near, &agents.SandboxList{}).Should(BeEmpty())
 	})
 
-	It("is not called lost while its Pod is still there", func() {
+	It("is not reported as lost while its Pod still exists", func() {
 		sandbox := run("box", on(near))
 		id := awaitOn(near, sandbox).Labels[seedbed.FleetLabel]
 		patch(near, sandbox, `{"metadata":{"labels":{%q:null}}}`, seedbed.FleetLabel)
@@ -121,7 +121,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		await(sandbox, beRunning())
 	})
 
-	It("says that a change to a claim is not applied", func() {
+	It("says that a change to a PVC template is not applied", func() {
 		sandbox := await(run("box", withClaim), lackCondition("SpecApplied"))
 		patch(hub, sandbox, `{"spec":{"volumeClaimTemplates":[%s,%s]}}`,
 			bytes.Replace(sandbox.Spec.VolumeClaimTemplates[0].Raw, []byte("1Mi"), []byte("2Mi"), 1),
@@ -132,7 +132,8 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 	It("says why its Pod does not start", func() {
 		await(apply("pull", withAbsentImage),
 			inPhase(agents.SandboxPending), haveCondition("Ready", "False", "StartContainerFailed", "main", "ErrImageNeverPull"))
-		grant(seedbed.AllowAnnotation, "tolerations") // which may open nodes that the hub does not see, so it lets the spoke try
+		// A toleration may open nodes that the hub does not see, so the hub lets the spoke try.
+		grant(seedbed.AllowAnnotation, "tolerations")
 		await(apply("fit", func(d *draft) {
 			d.pod.Spec.NodeSelector, d.pod.Spec.Tolerations = map[string]string{"no": "such"}, []corev1.Toleration{{Key: "any", Operator: corev1.TolerationOpExists}}
 		}),
@@ -181,13 +182,13 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 		replaced.ResourceVersion = sandbox.ResourceVersion
 		Expect(hub.Client.Update(ctx, replaced)).To(MatchError(ContainSubstring("not replace")))
 
-		By("with the policy against that switched off")
+		By("with the admission policy that prevents this turned off")
 		patchForSpec(hub, &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "seedbed-binding"}},
 			`{"spec":{"validationActions":["Audit"]}}`, `{"spec":{"validationActions":["Deny"]}}`)
 		Eventually(hub.Client.Update).WithArguments(ctx, replaced).Should(Succeed())
 		await(sandbox, haveCondition("Placed", "False", "BindingLost"), haveCondition("Ready", "Unknown", "BindingLost"))
 
-		By("carrying on once the binding is put back")
+		By("continuing once the binding is restored")
 		patch(hub, sandbox, `{"metadata":{"labels":{%q:%q,%q:"default"},"annotations":{%q:%q}}}`,
 			seedbed.SeedLabel, near.Name, seedbed.DatacenterLabel, seedbed.BindingAnnotation, sandbox.Annotations[seedbed.BindingAnnotation])
 		await(sandbox, beRunning(), HaveField("Status.PodInfo", awaitOn(near, sandbox).Status.PodInfo))

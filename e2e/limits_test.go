@@ -26,7 +26,7 @@ func post(cluster *devfleet.Cluster, groupVersion, resource, kind, metadata, spe
 	return server.RESTClient().Post().AbsPath("/apis", groupVersion, "namespaces", namespace, resource).Body(body).Do(ctx).Error()
 }
 
-var _ = Describe("An object that would end a list or a watch", func() {
+var _ = Describe("An object that would break a list or a watch", func() {
 	const kruise, ours = "agents.kruise.io/v1alpha1", "seedbed.dev/v1alpha1"
 	deepTemplate := func(levels int) string { return `{"template":{"x":` + nestedLists(levels-1) + `}}` }
 
@@ -46,15 +46,16 @@ var _ = Describe("An object that would end a list or a watch", func() {
 			Expect(post(hub, refused.groupVersion, refused.resource, refused.kind, refused.metadata, refused.spec)).To(MatchError(ContainSubstring(refused.limit)), refused.kind)
 		}
 
-		By("taking one at the limit, and one with many times the usual number of values")
+		By("accepting an object at the limit, and one with many times the usual number of values")
 		Expect(post(hub, kruise, "sandboxes", "Sandbox", "", deepTemplate(20))).To(Succeed())
 		variables := strings.Repeat(`{"name":"A","value":"b"},`, 2_000)
 		Expect(post(hub, kruise, "sandboxtemplates", "SandboxTemplate", "", `{"template":{"spec":{"containers":[{"env":[`+variables+`{}]}]}}}`)).To(Succeed())
 	})
 
-	It("stops nobody if it is stored all the same, on the hub or on a spoke", disruptive, func() {
+	It("breaks no controller if it is stored anyway, on the hub or on a spoke", disruptive, func() {
 		adoptNamespace(near)
-		// The policy passes over the hub's own account, so an object that is made as that stands for one that is older than the policy.
+		// The policy exempts the hub's own ServiceAccount. So an object created as that account simulates one that is older than the
+		// policy.
 		const hubAccount = "system:serviceaccount:" + seedbed.SystemNamespace + ":seedbed-hub"
 		asHub := &devfleet.Cluster{Config: rest.CopyConfig(hub.Config)}
 		asHub.Config.Impersonate = rest.ImpersonationConfig{UserName: hubAccount, Groups: []string{"system:masters"}}

@@ -24,13 +24,13 @@ func join(name string, spoke *devfleet.Cluster, flags ...string) (string, error)
 	return cli(append([]string{"join", name, "--spoke-kubeconfig", spoke.Kubeconfig}, flags...)...)
 }
 
-// rejoin puts a spoke back as the fleet had it.
+// rejoin joins a spoke again, with the fleet's original settings.
 func rejoin(spoke *devfleet.Cluster) {
 	GinkgoHelper()
 	harness.Success(join(spoke.Name, spoke, "--spoke-server", spoke.InternalServer))
 }
 
-// leaveForSpec takes a spoke out of the fleet until the spec ends, or joins it again.
+// leaveForSpec removes a spoke from the fleet, until the spec ends or joins it again.
 func leaveForSpec(spoke *devfleet.Cluster, flags ...string) string {
 	GinkgoHelper()
 	DeferCleanup(rejoin, spoke)
@@ -90,7 +90,7 @@ var _ = Describe("seedbed join", disruptive, func() {
 		harness.Success(cli("install"))
 	})
 
-	It("refuses another fleet's spoke, and another product's CRD, until that is mended", func() {
+	It("refuses another fleet's spoke, and another product's CRD, until that is fixed", func() {
 		leaveForSpec(far)
 		patch(far, theSeedlet(), `{"spec":{"fleetID":"another"}}`)
 		Expect(harness.Failure(join(far.Name, far))).To(ContainSubstring("another fleet"))
@@ -122,7 +122,7 @@ var _ = Describe("The hub's credential for a spoke", disruptive, func() {
 		Expect(awaitOn(hub, secretOf(far.Name)).Annotations).To(HaveKeyWithValue(seedbed.RenewForAnnotation, "168h0m0s"))
 	})
 
-	It("is rotated and revoked under load, and join mends it, with no Pod restarted", func() {
+	It("is rotated and revoked under load, and join replaces it, with no Pod restarted", func() {
 		before, first := credentialOf(far), run("first", on(far))
 		var load []*agents.Sandbox
 		more := func() {
@@ -194,7 +194,7 @@ var _ = Describe("The hub's credential for a spoke", disruptive, func() {
 })
 
 var _ = Describe("seedbed leave", disruptive, func() {
-	It("waits, saying for what, while workloads remain, and then takes the credential with it", func() {
+	It("waits while workloads remain, names them, and then deletes the credential", func() {
 		sandbox := run("box", on(far))
 		DeferCleanup(rejoin, far)
 		Expect(harness.Failure(cli("leave", far.Name, "--timeout", "3s"))).To(And(ContainSubstring(namespace+"/box"), ContainSubstring("--keep-workloads")))
@@ -214,7 +214,7 @@ var _ = Describe("seedbed leave", disruptive, func() {
 		harness.Success(cli("leave", long))
 	})
 
-	It("with --keep-workloads leaves them running, places them nowhere else, and takes them back", func() {
+	It("with --keep-workloads leaves them running, places them nowhere else, and manages them again after a join", func() {
 		kept, dropped := run("kept", on(far)), run("dropped", on(far))
 		patch(hub, kept, `{"metadata":{"annotations":{%q:null}}}`, seedbed.SeedSelectorAnnotation)
 		Expect(leaveForSpec(far, "--keep-workloads")).To(And(ContainSubstring("may still run"), ContainSubstring(namespace+"/kept")))

@@ -19,7 +19,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-var _ = Describe("The command line, with what people give it,", func() {
+var _ = Describe("The command line, given typical mistakes and input,", func() {
 	manifest := func(obj client.Object, kind string) string {
 		GinkgoHelper()
 		obj.GetObjectKind().SetGroupVersionKind(agents.GroupVersion.WithKind(kind))
@@ -28,7 +28,7 @@ var _ = Describe("The command line, with what people give it,", func() {
 		return harness.WriteFile("manifest.json", string(data))
 	}
 
-	It("does nothing on a spoke that is taken for the hub", func() {
+	It("changes nothing on a spoke that is mistaken for the hub", func() {
 		adoptNamespace(near)
 		file := manifest(newSandbox("box"), agents.SandboxKind)
 		for _, args := range [][]string{{"apply", "-f", file}, {"delete", "-f", file}, {"run", "box", "--image", image, "--timeout", "1s"}, {"pause", "box"}} {
@@ -51,8 +51,8 @@ var _ = Describe("The command line, with what people give it,", func() {
 		applyExport(exported)
 	})
 
-	It("waits for a pool's stock", func() {
-		Expect(harness.Failure(cli("apply", "-f", manifest(newPool(1, selecting("no=such")), agents.SandboxSetKind), "--wait", "1s"))).To(ContainSubstring("still at 0 of 1 in stock"))
+	It("waits for a pool's members to be ready", func() {
+		Expect(harness.Failure(cli("apply", "-f", manifest(newPool(1, selecting("no=such")), agents.SandboxSetKind), "--wait", "1s"))).To(ContainSubstring("still at 0 of 1 ready members"))
 		remove(hub, newPool(1))
 		harness.Success(cli("apply", "-f", manifest(newPool(1), agents.SandboxSetKind), "--wait", "1m"))
 		Expect(fetch(hub, newPool(1))()).To(HaveField("Status.AvailableReplicas", BeEquivalentTo(1)))
@@ -61,11 +61,11 @@ var _ = Describe("The command line, with what people give it,", func() {
 
 	It("warns that a pause does not stop a namespace's lifetime", func() {
 		patch(hub, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata":{"annotations":{%q:"8h"}}}`, seedbed.DefaultLifetimeAnnotation)
-		Eventually(func() *metav1.Time { // the hub's cache may not have the annotation at once
+		Eventually(func() *metav1.Time { // The hub's cache may not have the annotation yet.
 			deleteSandboxes()
 			return run("box", withClaim).Spec.ShutdownTime
 		}).ShouldNot(BeNil())
-		Expect(cli("pause", "-n", namespace, "box")).To(MatchRegexp(`Warning: .*shutdownTime.*\(in 7h5\dm\).*deleted with its volumes`))
+		Expect(cli("pause", "-n", namespace, "box")).To(MatchRegexp(`Warning: .*shutdownTime.*\(in 7h5\dm\).*deleted with its PVCs`))
 	})
 
 	It("gives one error for a duration in days", func() {
@@ -91,7 +91,7 @@ var _ = Describe("The command line, with what people give it,", func() {
 })
 
 var _ = Describe("While no hub runs", Label("local"), func() {
-	It("status shows nothing as healthy, and run --rm keeps its job and then exits as that does", disruptive, func() {
+	It("status shows nothing as healthy, and run --rm keeps its command running and then exits with its exit code", disruptive, func() {
 		awaitGateway()
 		tenant := newUser("seedbed-tenant")
 		job := tenant.start(nil, "run", "job", "--image", image, "--rm", "--", "work")

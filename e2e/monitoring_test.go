@@ -25,7 +25,7 @@ var _ = Describe("Monitoring", func() {
 	}
 	metrics := func() (string, error) { return hub.Metrics(ctx) }
 
-	It("has every metric that the Grafana and alert files use, and none for each workload", func() {
+	It("has every metric that the Grafana and alert files use, and no series for a single workload", func() {
 		run("uncounted")
 		stock(0)
 		await(apply("waiting", selecting("no=such")), beUnplaced())
@@ -40,11 +40,11 @@ var _ = Describe("Monitoring", func() {
 		))
 	})
 
-	It("shows that the hub collects its garbage at half of Go's growth", func() {
+	It("shows that the hub runs with GOGC=50", func() {
 		Expect(metrics()).To(ContainSubstring("\ngo_gc_gogc_percent " + cmp.Or(os.Getenv("GOGC"), "50") + "\n"))
 	})
 
-	It("counts a Seed's failed calls, and drops its series when it goes", disruptive, func() {
+	It("counts a Seed's failed calls, and drops its series when it is deleted", disruptive, func() {
 		Expect(far.Refuse()).To(Succeed())
 		DeferCleanup(far.Heal)
 		Eventually(metrics).Should(MatchRegexp(`seedbed_spoke_errors_total{cause="unanswered",seed="%s"} [1-9]`, far.Name))

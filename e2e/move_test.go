@@ -58,7 +58,7 @@ var _ = Describe("A workload that does not start", func() {
 			cordon(other)
 			awaitHealthy(other)
 		}
-		sandbox := await(apply("box"), beOn(near), beStuck("NoSeedFits", "no node in 2s", "cordoned"), haveCondition("Ready", "False", "Unschedulable"))
+		sandbox := await(apply("box"), beOn(near), beStuck("NoSeedFits", "could schedule the Pod within 2s", "cordoned"), haveCondition("Ready", "False", "Unschedulable"))
 		patch(near, podOf(sandbox), `{"metadata":{"finalizers":["seedbed.test/hold"]}}`)
 
 		uncordon(far)
@@ -71,10 +71,10 @@ var _ = Describe("A workload that does not start", func() {
 })
 
 var _ = Describe("A drain", disruptive, func() {
-	It("cordons, and waits for workloads to end", func() {
+	It("cordons the Seed, and waits for its workloads to finish", func() {
 		sandbox := run("box", on(near))
 		drain := startDrain(near)
-		Eventually(drain).Should(gbytes.Say("the end of Sandbox %s/box", namespace))
+		Eventually(drain).Should(gbytes.Say("Sandbox %s/box to finish", namespace))
 		next := await(apply("next", on(near)), beUnplaced("1 is cordoned"))
 		Expect(fetch(hub, sandbox)()).To(And(beRunning(), haveItsPod(sandbox)))
 		remove(hub, sandbox)
@@ -96,7 +96,7 @@ var _ = Describe("A drain", disruptive, func() {
 		await(dropped, beCurrent(), haveCondition("DataKept", "True", "ClaimsUnused", "data-dropped"))
 
 		plan := harness.Success(cli("drain", near.Name, "--move", "--dry-run"))
-		Expect(plan).To(And(MatchRegexp(`/plain +stop it, and start it on Seed`), MatchRegexp(`/rare +leave it running: 0/\d seeds fit`),
+		Expect(plan).To(And(MatchRegexp(`/plain +stop it, and start it on Seed`), MatchRegexp(`/rare +leave it running: 0/\d Seeds are available`),
 			MatchRegexp(`/claimed +leave it running: .*volumes`), MatchRegexp(`/frozen +leave it running: .*frozen state`),
 			MatchRegexp(`/dropped +leave it running: .*data-dropped`), MatchRegexp(`/awake +leave it running: .*persistentContents`)))
 		Expect(cli("drain", near.Name, "--move", "--delete-data", "--dry-run")).To(MatchRegexp(`/claimed +stop it, delete its volumes \(data-claimed\), and start`))
@@ -111,7 +111,7 @@ var _ = Describe("A drain", disruptive, func() {
 			await(sandbox, haveItsPod(sandbox), beStuck("HoldsData"))
 		}
 		remove(hub, dropped)
-		Eventually(drain).Should(gbytes.Say("what blocks"))
+		Eventually(drain).Should(gbytes.Say("the blocked move of"))
 		offer(far, 1)
 		await(rare, beRunning(), beOn(far))
 
@@ -124,7 +124,7 @@ var _ = Describe("A drain", disruptive, func() {
 		await(frozen, inPhase(agents.SandboxPaused), beCurrent(), Not(beOn(near)))
 	})
 
-	It("gives scarce room to the highest priorities", func() {
+	It("gives scarce capacity to the highest priorities", func() {
 		offer(far, 12)
 		var sandboxes []*agents.Sandbox
 		for i := range 12 {
@@ -139,7 +139,7 @@ var _ = Describe("A drain", disruptive, func() {
 		await(sandboxes[10], beOn(near))
 	})
 
-	It("ends with uncordon, and moves nothing off a Seed that is out of reach", func() {
+	It("ends with uncordon, and moves nothing off an unreachable Seed", func() {
 		sandbox := run("box", prefer(far))
 		cut(far)
 		awaitOn(hub, seedOf(far), haveSeedCondition("Reachable", "False", "ProbeFailed"))
@@ -151,7 +151,7 @@ var _ = Describe("A drain", disruptive, func() {
 		await(sandbox, beRunning(), haveItsPod(sandbox), lackCondition("Movable"))
 	})
 
-	It("stops before it starts, with the hub killed between every two of its writes", Label("local"), func() {
+	It("stops the old copy before it starts the new one, with the hub killed between every two of its writes", Label("local"), func() {
 		sandbox := run("box", prefer(near))
 		cordon(fleet.Spokes()[1])
 		kills := crashBetweenWrites(hub, []string{"seedbed-hub", "seedbed-hub-access"}, hub, near, far)
@@ -165,6 +165,6 @@ var _ = Describe("A drain", disruptive, func() {
 
 	It("names bad arguments", func() {
 		Expect(harness.Failure(cli("drain", "nowhere"))).To(ContainSubstring(`"nowhere" not found`))
-		Expect(harness.Failure(cli("drain", near.Name, "--delete-data"))).To(ContainSubstring("goes with --move"))
+		Expect(harness.Failure(cli("drain", near.Name, "--delete-data"))).To(ContainSubstring("requires --move"))
 	})
 })

@@ -43,7 +43,7 @@ var _ = Describe("A Pod's own choice of nodes", func() {
 		awaitOn(hub, app, beReady())
 	})
 
-	It("keeps a drain from stopping what could run nowhere else, as does a Secret that only its own spoke has", disruptive, func() {
+	It("keeps a drain from stopping a workload that could run nowhere else, as does a Secret that only its spoke has", disruptive, func() {
 		addToRack(near)
 		adoptNamespace(near)
 		lent := newSecret("lent", "x")
@@ -68,7 +68,7 @@ var _ = Describe("A Pod field that a spoke would drop", Label("local"), func() {
 		d.pod.Spec.Containers[0].ReadinessProbe = decode[corev1.Probe](`httpGet: {port: 80, protocol: HTTP2}`)
 	}
 
-	It("rules the Seed out, unlike one that it keeps", func() {
+	It("rules the Seed out, unlike a field that the spoke supports", func() {
 		awaitOn(hub, seedOf(near), HaveField("Status.Capabilities.PodFields", And(ContainElement("containers.volumeMounts.recursiveReadOnly"), Not(ContainElement("httpGet.protocol")))))
 		await(apply("box", withHTTP2), beUnplaced("the Pod field httpGet.protocol"))
 		awaitOn(hub, create(hub, podSpecWith(probe, ``)()), beUnplaced("the Pod field httpGet.protocol"))

@@ -23,7 +23,7 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// named is the metadata of an object in the spec's namespace.
+// named returns the metadata of an object in the spec's namespace.
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
 
 func decode[T any](document string) *T {
@@ -33,13 +33,13 @@ func decode[T any](document string) *T {
 	return value
 }
 
-// fetch returns a function that reads afresh the object of obj's kind and name.
+// fetch returns a function that reads the latest version of obj.
 func fetch[T client.Object](cluster *devfleet.Cluster, obj T) func() (T, error) {
 	key := client.ObjectKeyFromObject(obj)
 	return func() (T, error) {
 		fresh := reflect.New(reflect.TypeOf(obj).Elem()).Interface().(T)
 		err := cluster.Client.Get(ctx, key, fresh)
-		fresh.SetManagedFields(nil) // noise in failure messages
+		fresh.SetManagedFields(nil) // Managed fields would clutter failure messages.
 		return fresh, err
 	}
 }
@@ -67,7 +67,7 @@ func remove[T client.Object](cluster *devfleet.Cluster, obj T) {
 	awaitGone(cluster, obj)
 }
 
-// create makes an object that goes with the spec.
+// create creates an object, and deletes it when the spec ends.
 func create[T client.Object](cluster *devfleet.Cluster, obj T) T {
 	GinkgoHelper()
 	Expect(cluster.Client.Create(ctx, obj)).To(Succeed())
@@ -83,7 +83,7 @@ func jsonPatch(format string, args ...any) client.Patch {
 	return client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, format, args...))
 }
 
-// patch leaves obj as it was.
+// patch patches the object in the cluster, and does not modify obj.
 func patch(cluster *devfleet.Cluster, obj client.Object, format string, args ...any) {
 	GinkgoHelper()
 	Expect(cluster.Client.Patch(ctx, obj.DeepCopyObject().(client.Object), mergePatch(format, args...))).To(Succeed())
@@ -97,7 +97,7 @@ func patchForSpec(cluster *devfleet.Cluster, obj client.Object, change, undo str
 	DeferCleanup(func() { patch(cluster, obj, "%s", undo) })
 }
 
-// names lists what the cluster holds in the spec's namespace.
+// names lists the names of the objects of one kind in the spec's namespace.
 func names(cluster *devfleet.Cluster, list client.ObjectList) ([]string, error) {
 	if err := cluster.Client.List(ctx, list, client.InNamespace(namespace)); err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func names(cluster *devfleet.Cluster, list client.ObjectList) ([]string, error) 
 	return found, err
 }
 
-// rawSandbox makes a Sandbox that the Go types could not express.
+// rawSandbox returns a Sandbox that the Go types could not express.
 func rawSandbox(name, spec string) *unstructured.Unstructured {
 	GinkgoHelper()
 	obj := &unstructured.Unstructured{}
@@ -119,7 +119,7 @@ func rawSandbox(name, spec string) *unstructured.Unstructured {
 	return obj
 }
 
-// adoptNamespace makes the spec's namespace on a spoke, as its admin would.
+// adoptNamespace creates the spec's namespace on a spoke, and labels it as adopted.
 func adoptNamespace(spoke *devfleet.Cluster) {
 	GinkgoHelper()
 	Expect(spoke.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
@@ -171,7 +171,7 @@ func refuseMatching(spoke *devfleet.Cluster, resource, expression, message strin
 		ObjectMeta: metav1.ObjectMeta{Name: namespace},
 		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: namespace, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
 	})
-	// A policy takes a moment to come into force, so it also covers a kind to try it with.
+	// A policy takes a moment to take effect, so it also covers a kind with which this helper can test it.
 	Eventually(func() error {
 		return spoke.Client.Create(ctx, &corev1.PodTemplate{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe"},

@@ -28,7 +28,7 @@ var _ = Describe("Placement", disruptive, func() {
 
 	It("waits, saying why, until a Seed matches the selector", func() {
 		sandbox := await(apply("box", selecting("region in (north)")), inPhase(agents.SandboxPending),
-			haveCondition("Placed", "False", "NoSeedFits", fmt.Sprintf("0/%[1]d seeds fit: %[1]d do not match", len(fleet.Spokes()))))
+			haveCondition("Placed", "False", "NoSeedFits", fmt.Sprintf("0/%[1]d Seeds are available: %[1]d do not match", len(fleet.Spokes()))))
 		awaitOn(hub, theFleet(), HaveField("Status.Waiting", map[string]int64{"NoSeedFits": 1}))
 
 		patchForSpec(hub, seedOf(far), `{"metadata":{"labels":{"region":"north"}}}`, `{"metadata":{"labels":{"region":null}}}`)
@@ -39,7 +39,7 @@ var _ = Describe("Placement", disruptive, func() {
 		await(apply("box", selecting("region in north")), haveCondition("Placed", "False", "InvalidSelector", seedbed.SeedSelectorAnnotation))
 	})
 
-	It("gives Pods their datacenter's settings, and keeps to its cap", func() {
+	It("gives Pods their datacenter's settings, and respects its maxWorkloads", func() {
 		declare(near, `{"small":{"maxWorkloads":1,"httpProxy":"http://proxy.test:3128","nodeSelector":{"kubernetes.io/os":"linux"}}}`)
 		first := run("first", selecting(seedbed.DatacenterLabel+"=small"))
 		Expect(awaitOn(near, podOf(first)).Spec).To(And(
@@ -47,7 +47,7 @@ var _ = Describe("Placement", disruptive, func() {
 			HaveField("Containers", ContainElement(HaveField("Env", ContainElement(corev1.EnvVar{Name: "HTTPS_PROXY", Value: "http://proxy.test:3128"})))),
 		))
 
-		second := await(apply("second", selecting(seedbed.DatacenterLabel+"=small")), haveCondition("Placed", "False", "NoSeedFits", "1 is at maxWorkloads"))
+		second := await(apply("second", selecting(seedbed.DatacenterLabel+"=small")), haveCondition("Placed", "False", "NoSeedFits", "1 has reached maxWorkloads"))
 		remove(hub, first)
 		await(second, beRunning())
 	})

@@ -30,7 +30,7 @@ containers:
   files: [{name: pages, mountPath: /www, files: {index.html: TEXT}}]
 `
 
-// operator has one of each kind that needs trust, in the shapes of v1beta1.
+// operator is a pod spec with one object of each kind that needs trust, in the formats of v1beta1.
 const operator = `kubernetesResources:
   serviceAccounts: [{name: reader, global: true, rules: [{apiGroups: [""], resources: [nodes], verbs: [get]}]}]
   customResourceDefinitions:
@@ -66,7 +66,7 @@ var _ = Describe("A pod spec", func() {
 		removeWhole(app)
 	})
 
-	It("takes what it leaves out from flags, and changes its strategy and its kind", func() {
+	It("takes missing settings from flags, and changes its strategy and its kind", func() {
 		app := awaitOn(hub, applyPodSpec("\uFEFF---\r\n"+strings.ReplaceAll(site, "\n", "\r\n"), "--replicas", "2", "--requests", "cpu=10m"), beReady())
 		Expect(livePods("site")).To(HaveLen(2))
 		Expect(names(near, &corev1.ConfigMapList{})).To(ContainElement("site-pages-config"))
@@ -126,7 +126,7 @@ var _ = Describe("A pod spec", func() {
 		Expect(near.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "queen"}, queen)).To(Succeed())
 		Expect(queen.Object["spec"]).To(HaveKey("unlisted"))
 
-		By("deleting all but the CRD, which the next application of the name takes up")
+		By("deleting everything but the CRD, which the next application of that name adopts")
 		awaitOn(near, role)
 		removeWhole(app)
 		for _, obj := range []client.Object{role, hooks, queen} {
@@ -136,7 +136,7 @@ var _ = Describe("A pod spec", func() {
 		app = awaitOn(hub, applyPodSpec(site, resources...), beReady())
 		Expect(awaitOn(near, crd).UID).To(Equal(kept.UID))
 
-		By("holding changes back, and still letting go, once the trust is withdrawn")
+		By("refusing changes, and still allowing the deletion, once the trust is withdrawn")
 		trustOnNear("null")
 		DeferCleanup(func() { remove(near, role); remove(near, hooks) })
 		awaitOn(hub, app, haveCondition("Ready", "False", "NotTrusted", "applications.trustedNamespaces"))

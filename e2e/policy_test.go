@@ -23,7 +23,7 @@ func prefer(spoke *devfleet.Cluster) option {
 }
 
 var _ = Describe("A PlacementPolicy", func() {
-	It("is waited for, is explained if malformed, and moves nothing when edited", func() {
+	It("is awaited if missing, is explained if malformed, and moves nothing when edited", func() {
 		sandbox := await(apply("box", withAnnotation(seedbed.PlacementAnnotation, "mine")), haveCondition("Placed", "False", "PolicyMissing", "mine"))
 		policy := create(hub, newPolicy("mine", `required: {matchExpressions: [{key: a, operator: Near}]}`))
 		await(sandbox, haveCondition("Placed", "False", "InvalidPolicy", "spec.required", "Near"))
@@ -40,9 +40,9 @@ var _ = Describe("A PlacementPolicy", func() {
 		await(sandbox, beRunning(), beOn(far))
 	})
 
-	It("applies by default under that name, tolerates taints, and packs", disruptive, func() {
+	It("applies by default if it is named default, tolerates taints, and packs workloads", disruptive, func() {
 		patchForSpec(hub, seedOf(far), `{"spec":{"taints":[{"key":"spot","effect":"NoSchedule"}]}}`, `{"spec":{"taints":null}}`)
-		first := await(apply("first", on(far)), beUnplaced("1 is tainted"))
+		first := await(apply("first", on(far)), beUnplaced("1 has an untolerated taint"))
 		create(hub, newPolicy("default", `{strategy: Pack, tolerations: [{key: spot, operator: Exists}]}`))
 		await(first, beRunning())
 		offer(near, 10)
@@ -56,7 +56,7 @@ var _ = Describe("A PlacementPolicy", func() {
 	It("opens no datacenter that is closed to its namespace", disruptive, func() {
 		declare(far, `{"vault":{"provider":"aws","namespaceSelector":{"matchLabels":{"trusted":"yes"}}}}`)
 		create(hub, newPolicy("default", `required: {matchLabels: {seedbed.dev/provider: aws}}`))
-		sandbox := await(apply("box"), beUnplaced("1 is closed to this namespace"))
+		sandbox := await(apply("box"), beUnplaced("1 has a namespaceSelector that excludes this namespace"))
 		patch(hub, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata":{"labels":{"trusted":"yes"}}}`)
 		await(sandbox, beRunning(), beOn(far))
 	})

@@ -16,7 +16,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// newPool takes the options of its members.
+// newPool returns a pool whose members have those options.
 func newPool(replicas int32, options ...option) *agents.SandboxSet {
 	GinkgoHelper()
 	model := newSandbox("warm", options...)
@@ -25,7 +25,7 @@ func newPool(replicas int32, options ...option) *agents.SandboxSet {
 	}}
 }
 
-// stock makes the spec's pool, and returns it once it is full.
+// stock creates the spec's pool, and returns it once it is full.
 func stock(replicas int32, options ...option) *agents.SandboxSet {
 	GinkgoHelper()
 	return awaitOn(hub, create(hub, newPool(replicas, options...)), beStocked())
@@ -55,7 +55,7 @@ func beEvictable(may bool) gomegatypes.GomegaMatcher {
 }
 
 var _ = Describe("A SandboxSet", func() {
-	It("spreads its members, scales through its subresource, and takes them along when it is deleted", func() {
+	It("spreads its members, scales through its subresource, and deletes them when it is deleted", func() {
 		spokes := int32(len(fleet.Spokes()))
 		set, tenant := newPool(2*spokes), asTenant()
 		Expect(tenant.Create(ctx, set)).To(Succeed())
@@ -100,13 +100,13 @@ var _ = Describe("A SandboxSet", func() {
 		Expect(members()).To(HaveEach(HaveField("Annotations", HaveKeyWithValue("example.com/edition", "2"))))
 	})
 
-	It("backs off from members that keep ending", func() {
+	It("backs off when its members keep exiting", func() {
 		set := create(hub, newPool(1, exiting("1")))
 		Eventually(members).Should(ConsistOf(HaveField("Annotations", HaveKeyWithValue(seedbed.FailuresAnnotation, "2"))))
-		awaitOn(hub, set, haveCondition("Ready", "False", "BackingOff", "is replaced at"), HaveField("Status.AvailableReplicas", BeZero()))
+		awaitOn(hub, set, haveCondition("Ready", "False", "BackingOff", "will be replaced at"), HaveField("Status.AvailableReplicas", BeZero()))
 	})
 
-	It("refills behind real demand", func() {
+	It("refills only after waiting workloads have been placed", func() {
 		impose(`maxWorkloads: 1`)
 		first := run("first")
 		set := awaitOn(hub, create(hub, newPool(1)), haveCondition("Ready", "False", "OverQuota"))
@@ -131,7 +131,7 @@ var _ = Describe("A SandboxSet", func() {
 		Expect(claimOne(`createOnNoStock: false`).Name).To(BeElementOf(before[0].Name, before[1].Name))
 	})
 
-	It("replaces members on a Seed that is drained or lost, but not while the brake is on", disruptive, Label("local"), prioritySlow, func() {
+	It("replaces members on a drained or unreachable Seed, but not during a failover hold", disruptive, Label("local"), prioritySlow, func() {
 		middle := fleet.Spokes()[1]
 		set := stock(3)
 		Expect(cli("drain", middle.Name, "--move", "--dry-run")).To(ContainSubstring("delete it: SandboxSet " + set.Name))
@@ -147,7 +147,7 @@ var _ = Describe("A SandboxSet", func() {
 		Expect(middle.Heal()).To(Succeed())
 		awaitOn(hub, set, beStocked(), HaveField("Status.AvailableBySeed", Not(HaveKey(far.Name))))
 
-		By("not counting again those that it had replaced before the brake came on")
+		By("not counting the members again that it had replaced before the hold began")
 		patch(hub, set, `{"spec":{"replicas":4}}`)
 		awaitOn(hub, set, beStocked(), HaveField("Status.AvailableBySeed", HaveKey(middle.Name)))
 		refuse(middle)
@@ -177,7 +177,8 @@ var _ = Describe("A SandboxSet", func() {
 			await(used, inPhase("Running"), HaveField("Labels", HaveKeyWithValue(agents.ClaimedLabel, "true")), HaveField("OwnerReferences", BeEmpty()))
 		}
 		await(since, haveItsPod(since))
-		for _, member := range unclaimed { // a claim that never reached the spoke may have had it
+		// A claim that never reached the spoke may have taken any of these members.
+		for _, member := range unclaimed {
 			awaitGone(spokeOf(member), member)
 		}
 		awaitOn(hub, set, beStocked())

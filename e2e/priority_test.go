@@ -43,7 +43,7 @@ var _ = Describe("API priority", disruptive, Label("local"), func() {
 		}
 	}
 
-	It("gives the hub a level of its own when asked, with its lease apart, and takes that back", func() {
+	It("gives the hub its own priority level when asked, with a separate one for its Lease, and removes them again", func() {
 		harness.Success(cli("install", "--set", "apiPriority.shares=100"))
 		Eventually(levels).Should(HaveExactElements("seedbed-hub", "leader-election"))
 		run("served")

@@ -67,13 +67,13 @@ var _ = Describe("The hub process", disruptive, Label("local"), func() {
 		Expect(fetch(hub, hubLease())()).To(HaveField("Spec.HolderIdentity", HaveValue(BeEmpty())))
 	})
 
-	It("brings a deleted Fleet back with its id", func() {
+	It("recreates a deleted Fleet with the same id", func() {
 		before := awaitOn(hub, theFleet())
 		Expect(hub.Client.Delete(ctx, before)).To(Succeed())
 		awaitOn(hub, theFleet(), HaveField("UID", Not(Equal(before.UID))), HaveField("Spec.ID", before.Spec.ID), HaveField("Status.HubVersion", before.Status.HubVersion))
 	})
 
-	It("does not start on another fleet's hub, or on a cluster that is no hub", func() {
+	It("does not start on another fleet's hub, or on a cluster that is not a hub", func() {
 		output, err := harness.Run(ctx, binary, "hub", "--kubeconfig", hub.Kubeconfig, "--fleet-id", "mine")
 		Expect(err).To(HaveOccurred())
 		Expect(output).To(ContainSubstring(`not "mine"`))

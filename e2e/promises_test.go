@@ -20,7 +20,7 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-var _ = Describe("P1, isolation", disruptive, func() {
+var _ = Describe("Isolation between spokes: the hub", disruptive, func() {
 	// These compare the order of events, not times: the work on near is done
 	// before the hub has given up on far, so it cannot have waited for far.
 	It("starts, and serves the other spokes, while one accepts connections and never answers", func() {
@@ -35,7 +35,7 @@ var _ = Describe("P1, isolation", disruptive, func() {
 		run("later", on(far))
 	})
 
-	It("keeps a spoke whose writes hang from taking the others' workers", Label("local"), func() {
+	It("keeps a spoke whose writes hang from occupying the other spokes' workers", Label("local"), func() {
 		run("warm", on(near))
 		adoptNamespace(far)
 		var hanging, givenUp atomic.Int32
@@ -73,7 +73,7 @@ var _ = Describe("P1, isolation", disruptive, func() {
 	})
 })
 
-var _ = Describe("P3, truth", disruptive, func() {
+var _ = Describe("Truthful status: the hub", disruptive, func() {
 	It("turns a silent spoke unreachable within 15 s, and its workloads Ready=Unknown, until it is back", func() {
 		sandbox, doomed := run("box", on(far)), run("doomed", on(far))
 		cut(far)
@@ -82,7 +82,7 @@ var _ = Describe("P3, truth", disruptive, func() {
 		awaitOn(hub, seedOf(far), HaveField("Status.Summary", HaveKeyWithValue("Sandbox",
 			HaveField("Conditions", HaveKeyWithValue("Ready", seedbed.ConditionCounts{Unknown: 2})))))
 
-		By("holding a change and a deletion meanwhile")
+		By("deferring a change and a deletion meanwhile")
 		patch(hub, sandbox, `{"spec":{"pauseTime":"2040-01-01T00:00:00Z"}}`)
 		await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "out of reach"))
 		Expect(hub.Client.Delete(ctx, doomed)).To(Succeed())
@@ -93,7 +93,7 @@ var _ = Describe("P3, truth", disruptive, func() {
 		awaitGone(hub, doomed)
 	})
 
-	It("claims a generation only once the spoke has acted on it", func() {
+	It("reports a generation only once the spoke has acted on it", func() {
 		sandbox := run("box", on(far))
 		By("putting the spoke's generation far ahead of the hub's")
 		for i := range 5 {
@@ -115,7 +115,7 @@ var _ = Describe("P3, truth", disruptive, func() {
 		await(sandbox, beRunning(), HaveField("Status.ObservedGeneration", int64(3)))
 	})
 
-	It("does not call a copy gone while an unanswered create may still land", prioritySlow, func() {
+	It("does not treat a copy as gone while an unanswered create may still take effect", prioritySlow, func() {
 		run("warm", on(far))
 		cut(far)
 		sandbox := await(apply("box", on(far)), haveCondition("Dispatched", "False", "SeedUnreachable"))
@@ -127,7 +127,7 @@ var _ = Describe("P3, truth", disruptive, func() {
 	})
 })
 
-var _ = Describe("P4, nothing foreign is touched", func() {
+var _ = Describe("Objects that Seedbed did not create: the hub", func() {
 	It("waits for a Sandbox of the same name, and never changes or deletes it", func() {
 		adoptNamespace(near)
 		foreign := create(near, newSandbox("box"))
@@ -164,7 +164,7 @@ var _ = Describe("P4, nothing foreign is touched", func() {
 		await(sandbox, beRunning())
 	})
 
-	It("neither takes nor deletes a Pod or a claim of the same name", func() {
+	It("neither adopts nor deletes a Pod or a PVC of the same name", func() {
 		adoptNamespace(near)
 		d := &draft{pod: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "theirs", Image: image}}, TerminationGracePeriodSeconds: new(int64(1))}}}
 		pod := podOf(newSandbox("one"))
@@ -183,7 +183,7 @@ var _ = Describe("P4, nothing foreign is touched", func() {
 	})
 })
 
-var _ = Describe("P8, rest is silent", disruptive, Label("local"), func() {
+var _ = Describe("A fleet at rest", disruptive, Label("local"), func() {
 	It("writes nothing for settled workloads, through restarts and a spoke's webhook", func() {
 		intercept(near, func(_ context.Context, req admission.Request) admission.Response {
 			if req.Resource.Resource != "sandboxes" || req.SubResource != "" || req.Operation == "DELETE" {
@@ -202,11 +202,12 @@ var _ = Describe("P8, rest is silent", disruptive, Label("local"), func() {
 
 		writes := func() []string {
 			return slices.DeleteFunc(slices.Concat(writesBySeedbed(hub), writesBySeedbed(near)), func(write string) bool {
-				return strings.HasSuffix(write, " canary") || strings.HasSuffix(write, "create pods invalid") // which is tried again
+				// The refused create is retried.
+				return strings.HasSuffix(write, " canary") || strings.HasSuffix(write, "create pods invalid")
 			})
 		}
 		var settled []string
-		Eventually(func() bool { // the audit log trails the watch
+		Eventually(func() bool { // The audit log lags behind the watch.
 			before := settled
 			settled = writes()
 			return slices.Equal(before, settled)
@@ -237,7 +238,7 @@ var _ = Describe("P8, rest is silent", disruptive, Label("local"), func() {
 		awaitOn(hub, seedOf(near), HaveField("Status.Workloads", int64(0)))
 		awaitOn(hub, theFleet(), HaveField("Status.Workloads", int64(0)))
 		for resource, name := range map[string]string{"seeds": near.Name, "fleets": seedbed.FleetName} {
-			most := int(time.Since(began)/(2*time.Second)) + 2 // the first, and one heartbeat
+			most := int(time.Since(began)/(2*time.Second)) + 2 // The 2 are the first write and one heartbeat.
 			Expect(len(times(hub, resource, name, began))).To(And(BeNumerically(">=", 2), BeNumerically("<=", most)), resource)
 		}
 
@@ -250,7 +251,7 @@ var _ = Describe("P8, rest is silent", disruptive, Label("local"), func() {
 
 var _ = Describe("The write budget", disruptive, Label("local"), func() {
 	It("is a binding, a create and a status write, and one more to delete", func() {
-		// The budget holds when the spoke answers within a second. On a busy machine, try again until it does.
+		// The budget holds only if the spoke answers within a second. On a busy machine, retry until it does.
 		attempt := 0
 		var sandbox *agents.Sandbox
 		Eventually(func() time.Duration {

@@ -50,7 +50,7 @@ var _ = Describe("A FleetQuota", func() {
 		await(second, beUpdated(), haveItsPod(second))
 	})
 
-	It("caps the count and the priority", func() {
+	It("caps the number of workloads and their priority", func() {
 		quota := impose(`{maxWorkloads: 1, maxPriority: 5}`)
 		urgent := await(apply("urgent", withPriority(6)), beOverQuota("priority of at most 5"))
 		run("first", withPriority(5))

@@ -38,10 +38,10 @@ func withEnvFrom(configMap string, optional bool) option {
 	}
 }
 
-var _ = Describe("What a Sandbox refers to", func() {
+var _ = Describe("A Sandbox's reference", func() {
 	secrets := func() ([]string, error) { return names(near, &corev1.SecretList{}) }
 
-	It("follows it, with nothing else, and goes with its last user", func() {
+	It("is copied to its spoke, with no other object, and is deleted there with its last user", func() {
 		secret := create(hub, newSecret("login", "one"))
 		create(hub, newSecret("unused", "x"))
 		pull := newSecret("pull", "")
@@ -72,7 +72,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		Expect(secrets()).To(BeEmpty())
 	})
 
-	It("is there before the copy, and costs no write at rest", disruptive, Label("local"), func() {
+	It("arrives before the copy, and costs no write at rest", disruptive, Label("local"), func() {
 		create(hub, newSecret("login", "one"))
 		run("box", on(near), mounting("login"))
 		writes := func() []string {
@@ -95,7 +95,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		await(sandbox, beRunning())
 		awaitOn(near, create(hub, &corev1.ConfigMap{ObjectMeta: named("maybe")}))
 
-		By("leaving the spoke when it is deleted, and holding up no pause")
+		By("being removed from the spoke when it is deleted, and blocking no pause")
 		remove(hub, secret)
 		awaitGone(near, secret)
 		await(sandbox, inPhase("Running"), haveCondition("Dispatched", "False", "UpdatePending", "Secret login"))
@@ -103,7 +103,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		await(sandbox, bePaused())
 	})
 
-	It("follows a Secret that is made anew with another type while the hub is down", disruptive, func() {
+	It("follows a Secret that is recreated with another type while the hub is down", disruptive, func() {
 		secret := newSecret("login", "one")
 		secret.Immutable = new(true)
 		create(hub, secret)
@@ -148,7 +148,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		await(create(hub, sandbox), haveCondition("Dispatched", "False", "ReferenceRefused", "Seeds' credentials"))
 	})
 
-	It("is the spoke's own only if its admin has labelled it, and then is never touched", func() {
+	It("can be the spoke's own object only if its admin has labelled it, and is then never changed", func() {
 		adoptNamespace(near)
 		own := create(near, newSecret("login", "the spoke's"))
 		create(hub, newSecret("login", "the hub's"))
@@ -159,7 +159,7 @@ var _ = Describe("What a Sandbox refers to", func() {
 		Expect(fetch(near, own)()).To(HaveField("ResourceVersion", own.ResourceVersion))
 	})
 
-	It("goes when all its users are deleted at once", func() {
+	It("is deleted when all its users are deleted at once", func() {
 		create(hub, newSecret("login", "x"))
 		for _, sandbox := range []*agents.Sandbox{apply("a", on(near), mounting("login")), apply("b", on(near), mounting("login")), apply("c", on(near), mounting("login"))} {
 			await(sandbox, beRunning())
@@ -174,7 +174,8 @@ var _ = Describe("What a Sandbox refers to", func() {
 		Expect(shell(sandbox, "cat /login/key")).To(Equal("one"))
 		patch(hub, secret, `{"stringData":{"key":"two"}}`)
 		awaitOn(near, secret, hold("two"))
-		patch(near, podOf(sandbox), `{"metadata":{"annotations":{"nudge":"yes"}}}`) // or the kubelet looks only once a minute
+		// Without a change to the Pod, the kubelet syncs its volumes only once a minute.
+		patch(near, podOf(sandbox), `{"metadata":{"annotations":{"nudge":"yes"}}}`)
 		Eventually(shell).WithArguments(sandbox, "cat /login/key").Should(Equal("two"))
 	})
 })

@@ -10,8 +10,8 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// No token lasts less than ten minutes. So each fleet starts by giving one to a spoke
-// that few specs break, and the spec that waits for its renewal runs last.
+// No token can last less than ten minutes. So each fleet starts by giving such a token to a spoke that few specs break, and the
+// spec that waits for its renewal runs last.
 var (
 	shortLived  *devfleet.Cluster
 	firstExpiry time.Time

@@ -19,7 +19,7 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// useSpareHub makes a new, empty cluster the hub, until the spec ends and the old one takes its spokes back.
+// useSpareHub makes a new, empty cluster the hub. When the spec ends, the old hub takes its spokes back.
 func useSpareHub() (old *devfleet.Cluster) {
 	GinkgoHelper()
 	spare, stop, err := fleet.StartSpareHub(ctx)
@@ -49,7 +49,7 @@ func podUIDs() (uids []string) {
 }
 
 var _ = Describe("A hub that is restored into a new cluster", disruptive, Label("local"), func() {
-	It("takes up what runs, restarts nothing, runs nothing twice, and reports what it does not know", prioritySlow, func() {
+	It("adopts running copies, restarts nothing, runs nothing twice, and reports unknown copies", prioritySlow, func() {
 		middle, file := fleet.Spokes()[1], filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		create(hub, newSecret("login", "x"))
 		rotated := create(hub, newSecret("rotated", "old"))
@@ -66,7 +66,7 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		denied := await(apply("denied", selecting("no=such")), beUnplaced())
 		harness.Success(cli("backup", file))
 
-		By("going on after the backup")
+		By("making changes after the backup")
 		harness.Success(cli("drain", middle.Name, "--move"))
 		harness.Success(cli("uncordon", middle.Name))
 		setPaused(resumed, false)
@@ -94,7 +94,7 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		Expect(harness.Failure(cli("restore", harness.WriteFile("short", string(whole[:len(whole)-1]))))).To(ContainSubstring("cut short"))
 		Expect(names(hub, &agents.SandboxList{})).To(BeEmpty())
 
-		By("restoring, with one credential lapsed")
+		By("restoring, with one credential expired")
 		remove(middle, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seedbed-hub-access"}})
 		awaitOn(old, seedOf(middle), beInvalid("CredentialRejected"))
 		Expect(cli("restore", file)).To(MatchRegexp(`Seed %s is Invalid: .*seedbed join`, middle.Name))
@@ -127,7 +127,7 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		await(resumed, beRunning(), lackCondition("Admitted"))
 		Expect(cli("restore", file)).To(ContainSubstring("Restored 0 objects"))
 
-		By("taking up the orphan of a workload that is applied again, and not that of another with its name")
+		By("adopting the orphan of a workload that is applied again, but not that of another workload with its name")
 		await(apply(reapplied.Name, prefer(far)), beRunning(), haveItsPod(reapplied), HaveField("Spec.ShutdownTime", reapplied.Spec.ShutdownTime))
 		await(apply(fromEdited.Name, from("", edited.Name)), inPhase("Running"), haveItsPod(fromEdited), haveCondition("Admitted", "False", "ChangedSinceBackup"))
 		Expect(awaitOn(near, podOf(fromEdited)).Spec.Containers[0].Image).To(Equal("busybox:2"))
@@ -172,7 +172,7 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		await(sandbox, beRunning(), beOn(far), haveItsPod(sandbox))
 		Expect(podUIDs()).To(HaveLen(1))
 
-		By("leaving the copy as an orphan when the hub's CRD is forced away")
+		By("leaving the copy as an orphan when the hub's CRD is deleted by force")
 		forceCRDAway(hub, "sandboxes.agents.kruise.io")
 		awaitGone(hub, crdOf("sandboxes.agents.kruise.io"))
 		Expect(fetch(far, sandbox)()).To(And(HaveField("DeletionTimestamp", BeNil()), haveItsPod(sandbox)))

@@ -61,7 +61,7 @@ var _ = Describe("The shipped roles", func() {
 		Entry(nil, "seedbed-admin", "delete"+seeds, "get secrets"),
 	)
 
-	It("do not let a tenant bring or change a binding", func() {
+	It("do not let a tenant create or change a binding", func() {
 		sandbox, user := run("box"), bindRole("seedbed-tenant")
 		config := rest.CopyConfig(hub.Config)
 		config.Impersonate.UserName = user
@@ -76,7 +76,7 @@ var _ = Describe("The shipped roles", func() {
 		Expect(tenant.Delete(ctx, sandbox)).To(Succeed())
 	})
 
-	It("let an admin make a token and take the Seed out again, once bound in the hub's namespace too", disruptive, func() {
+	It("let an admin create a token and remove the Seed again, once also bound in the hub's namespace", disruptive, func() {
 		user := bindRole("seedbed-admin")
 		Eventually(may).WithArguments(hub, user, "create"+seeds).Should(BeTrue())
 		Expect(harness.Failure(cli("token", "create", "extra", "--as", user))).To(ContainSubstring(`cannot get resource "secrets"`))
@@ -90,7 +90,7 @@ var _ = Describe("The shipped roles", func() {
 		harness.Success(cli("leave", "extra", "--as", user))
 	})
 
-	It("do not let the hub's credential start a Pod in a namespace of the spoke's own", func() {
+	It("do not let the hub's credential start a Pod in one of the spoke's own namespaces", func() {
 		own := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
 		Expect(near.Client.Create(ctx, own)).To(Succeed())
 		planted := newSandbox("planted")
@@ -99,7 +99,7 @@ var _ = Describe("The shipped roles", func() {
 		Expect(names(near, &corev1.PodList{})).To(BeEmpty())
 	})
 
-	It("let the hub make no Pods or rights on a spoke, and reach Secrets and exec only where it works", func() {
+	It("let the hub create no Pods or permissions on a spoke, and reach Secrets and exec only in its own namespaces", func() {
 		access := accountPrefix + "seedbed-hub-access"
 		Expect(may(near, access, "create"+sandboxes)).To(BeTrue())
 		Expect(may(near, access, "get secrets")).To(BeFalse())

@@ -13,7 +13,7 @@ import (
 )
 
 var _ = Describe("A hub whose etcd is restored from a snapshot", disruptive, Label("local"), func() {
-	It("deletes, reverts, moves and hands out nothing by what it then says", func() {
+	It("deletes, reverts, moves and hands out nothing because of the outdated data", func() {
 		middle := fleet.Spokes()[1]
 		set, empty := stock(2, on(near)), newPool(0, on(near))
 		empty.Name = "empty"
@@ -22,7 +22,7 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", disruptive, Lab
 		moved, app := run("moved", prefer(middle)), awaitOn(hub, deploy("app", component("web")), beReady())
 		placed := await(apply("placed", withAnnotation(seedbed.PlacementAnnotation, "later")), haveCondition("Placed", "False", "PolicyMissing"))
 
-		By("taking a snapshot with orders in it that never take effect")
+		By("taking a snapshot that contains requests which never take effect")
 		kill(hub)
 		setTimer(kept, "shutdownTime", in(0))
 		patch(hub, seedOf(far), `{"spec":{"unschedulable":true,"drain":"MoveAndDeleteData"}}`)
@@ -37,7 +37,7 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", disruptive, Lab
 		uncordon(far)
 		restart(hub)
 
-		By("going on after the snapshot")
+		By("making changes after the snapshot")
 		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0}}}`)
 		awaitOn(hub, set, beStocked())
 		first := claimOne(``)

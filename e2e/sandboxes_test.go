@@ -14,7 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// namespace is the running spec's own, on the hub.
+// namespace is the running spec's own namespace on the hub.
 var namespace string
 
 const image = "busybox:1.37"
@@ -49,7 +49,7 @@ func withPodAnnotation(key, value string) option {
 	return func(d *draft) { metav1.SetMetaDataAnnotation(&d.pod.ObjectMeta, key, value) }
 }
 
-// running makes the container run a script, once.
+// running makes the container run a script once.
 func running(script string) option {
 	return func(d *draft) {
 		d.pod.Spec.RestartPolicy, d.pod.Spec.Containers[0].Command = corev1.RestartPolicyNever, []string{"sh", "-c", script}
@@ -145,7 +145,7 @@ func spokeOf(sandbox *agents.Sandbox) *devfleet.Cluster {
 
 func deleteSandboxes() {
 	Expect(hub.Client.DeleteAllOf(ctx, &agents.Sandbox{}, client.InNamespace(namespace))).To(Succeed())
-	// One is enough to tell, and listing hundreds at every poll would slow their deletion.
+	// One Sandbox is enough to tell, and listing hundreds at every poll would slow their deletion.
 	Eventually(func() ([]agents.Sandbox, error) {
 		list := &agents.SandboxList{}
 		err := hub.Client.List(ctx, list, client.InNamespace(namespace), client.Limit(1))
@@ -153,7 +153,7 @@ func deleteSandboxes() {
 	}).Should(BeEmpty())
 }
 
-// expectNothingLeft checks at once: by the time a Sandbox leaves the hub, its spoke must be clean.
+// expectNothingLeft does not wait: by the time a Sandbox is gone from the hub, its spoke must be clean.
 func expectNothingLeft(spoke *devfleet.Cluster) {
 	GinkgoHelper()
 	for _, list := range []client.ObjectList{&agents.SandboxList{}, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}} {

@@ -18,7 +18,7 @@ import (
 )
 
 var _ = Describe("A secret value", func() {
-	It("is in no status, Event or log, though all that holds it is refused", Label("local"), func() {
+	It("appears in no status, Event or log, although every object that holds it is refused", Label("local"), func() {
 		value := "hush-" + namespace
 		adoptNamespace(near)
 		refuseWhile(near, "secrets", "no Secrets today")

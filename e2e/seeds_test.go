@@ -69,7 +69,7 @@ func newSeed(name string) *seedbed.Seed {
 	}
 }
 
-// register adds a Seed, by hand, that goes with the spec.
+// register creates a Seed without seedbed join, and deletes it when the spec ends.
 func register(name string, kubeconfig []byte) *seedbed.Seed {
 	GinkgoHelper()
 	secret := secretOf(name)
@@ -78,7 +78,7 @@ func register(name string, kubeconfig []byte) *seedbed.Seed {
 	return create(hub, newSeed(name))
 }
 
-// cut makes a spoke a black hole until the spec ends, or heals it.
+// cut blocks all traffic to a spoke, until the spec ends or heals it.
 func cut(spoke *devfleet.Cluster) {
 	GinkgoHelper()
 	requireDisruptive()
@@ -86,7 +86,7 @@ func cut(spoke *devfleet.Cluster) {
 	DeferCleanup(spoke.Heal)
 }
 
-// kill stops a cluster's hub or seedlet until the spec ends, or restarts it.
+// kill stops a cluster's hub or seedlet, until the spec ends or restarts it.
 func kill(cluster *devfleet.Cluster) {
 	GinkgoHelper()
 	requireDisruptive()
@@ -100,7 +100,7 @@ func restart(cluster *devfleet.Cluster) {
 	Expect(cluster.Restart(ctx)).To(Succeed())
 }
 
-// useExternalRuntime leaves the spoke's Sandboxes to the spec, which plays the other controller.
+// useExternalRuntime leaves the spoke's Sandboxes to the spec, which acts as the other controller.
 func useExternalRuntime(spoke *devfleet.Cluster) {
 	GinkgoHelper()
 	Expect(spoke.Restart(ctx, "--sandbox-runtime=external")).To(Succeed())

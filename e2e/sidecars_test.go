@@ -25,7 +25,7 @@ func configureRuntime(spoke *devfleet.Cluster, configNamespace, name, config str
 	DeferCleanup(func() { patch(spoke, configMap, `{"data":{%q:null}}`, name) })
 }
 
-// offerRuntime gives one spoke a runtime that is the spec's own, and returns its name.
+// offerRuntime gives one spoke a runtime that only this spec uses, and returns its name.
 func offerRuntime(spoke *devfleet.Cluster, config string) string {
 	GinkgoHelper()
 	configureRuntime(spoke, seedbed.SystemNamespace, namespace, config)
@@ -37,7 +37,7 @@ var _ = Describe("Sidecars", func() {
 		return `{"name": "` + name + `", "image": "` + image + `", "command": ["sleep", "inf"], "restartPolicy": "Always"}`
 	}
 
-	It("keep a Sandbox waiting until a Seed has them, and then take it there", func() {
+	It("keep a Sandbox waiting until a Seed offers them, and the Sandbox is then placed there", func() {
 		sandbox := await(apply("box", withRuntime(namespace)), haveCondition("Placed", "False", "NoSeedFits", "lack the sidecar "+namespace))
 		offerRuntime(far, `{"initContainers": [`+sidecar("proxy")+`]}`)
 		Expect(spokeOf(await(sandbox, beRunning()))).To(BeIdenticalTo(far))

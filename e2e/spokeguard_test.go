@@ -13,8 +13,8 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-var _ = Describe("A namespace that the hub makes", func() {
-	It("is guarded before its first Pod, and follows the hub's", func() {
+var _ = Describe("A namespace that the hub creates on a spoke", func() {
+	It("is isolated before its first Pod, and follows the policy of the hub's namespace", func() {
 		pod, policy := awaitOn(near, podOf(run("box", on(near)))), &networkingv1.NetworkPolicy{ObjectMeta: named("seedbed-isolation")}
 		Expect(fetch(near, ownNamespace())()).To(HaveField("Labels", HaveKeyWithValue(levelLabel, "baseline")))
 		Expect(resourceversion.CompareResourceVersion(awaitOn(near, policy).ResourceVersion, pod.ResourceVersion)).To(Equal(-1))
@@ -27,7 +27,7 @@ var _ = Describe("A namespace that the hub makes", func() {
 		awaitOn(near, policy, opened)
 	})
 
-	It("names the sidecar that breaks its level", func() {
+	It("names the sidecar that violates its Pod security level", func() {
 		configureRuntime(near, seedbed.SystemNamespace, namespace,
 			`{"csiSidecar":[{"name":"mounter","image":"`+image+`","command":["sleep","inf"],"restartPolicy":"Always","securityContext":{"privileged":true}}]}`)
 		sandbox := apply("box", on(near), withRuntime(namespace))
@@ -36,7 +36,7 @@ var _ = Describe("A namespace that the hub makes", func() {
 		await(sandbox, beRunning())
 	})
 
-	It("names the warden when that breaks its level", func() {
+	It("names the warden when that violates its Pod security level", func() {
 		setLevel(hub, "restricted")
 		const strict = `command: [sleep, inf], image: "` + image + `", securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsUser: `
 		twoUsers := boxWith(`{securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}, containers: [{name: a, `+strict+`1}}, {name: b, `+strict+`2}}]}`, keeping("memory"))
@@ -45,7 +45,7 @@ var _ = Describe("A namespace that the hub makes", func() {
 		awaitOn(hub, sandbox, beRunning())
 	})
 
-	It("is not one that was adopted, where only Seedbed's Pods are isolated, and the admin's rules stand alone", func() {
+	It("differs from an adopted namespace, where only Seedbed's Pods are isolated, and the admin's rules take precedence", func() {
 		adoptNamespace(near)
 		pod := awaitOn(near, podOf(run("box", on(near))))
 		Expect(awaitOn(near, ownNamespace()).Labels).NotTo(HaveKey(levelLabel))
@@ -60,7 +60,7 @@ var _ = Describe("A namespace that the hub makes", func() {
 	})
 })
 
-var _ = Describe("P9, a spoke", func() {
+var _ = Describe("A hostile spoke", func() {
 	It("changes nothing of another Seed's workload by forging its copy", func() {
 		sandbox := run("box", on(near))
 		forged := awaitOn(near, sandbox)
@@ -70,7 +70,7 @@ var _ = Describe("P9, a spoke", func() {
 		Consistently(fetch(hub, sandbox)).Should(HaveField("ResourceVersion", sandbox.ResourceVersion))
 	})
 
-	It("causes few and small writes on the hub with a status that is huge, and changes without end", disruptive, Label("local"), func() {
+	It("causes only few and small writes on the hub with a huge status that changes continuously", disruptive, Label("local"), func() {
 		sandbox := run("box", on(near))
 		kill(near)
 		began, before := time.Now(), len(writesBySeedbed(hub))

@@ -127,7 +127,8 @@ var _ = BeforeEach(func() {
 
 // expectNoOrphans deletes any that it finds, so that the spec that fails is the one that left them.
 func expectNoOrphans() {
-	if listed, _ := cli("orphans"); strings.Contains(listed, "NAMESPACE") { // the error is that of a Seed that has yet to heal
+	// The command fails if a Seed has not recovered yet, which does not matter here.
+	if listed, _ := cli("orphans"); strings.Contains(listed, "NAMESPACE") {
 		_, _ = cli("orphans", "--all", "--delete")
 		Fail("Copies were left with no workload:\n" + listed)
 	}
@@ -135,7 +136,7 @@ func expectNoOrphans() {
 
 var _ = JustAfterEach(func() { harness.DumpOnFailure(ctx, fleet, artifacts) })
 
-// The summary names the specs that failed, and their messages are far up in a long log.
+// Ginkgo's summary only names the specs that failed, and their messages are far up in a long log. So this repeats them.
 var _ = ReportAfterSuite("Why specs failed", func(report Report) {
 	for _, spec := range report.SpecReports.WithState(types.SpecStateFailureStates) {
 		fmt.Printf("%s (seed %d)\n%.1500s\n", spec.Failure.Location, report.SuiteConfig.RandomSeed, spec.Failure.Message)

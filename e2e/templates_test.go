@@ -99,7 +99,7 @@ var _ = Describe("A templateRef", func() {
 		Expect(originOf(sandbox)).To(Equal("two"))
 	})
 
-	It("names the field of a faulty template, and goes on once that is mended", func() {
+	It("names the field of a faulty template, and continues once that is fixed", func() {
 		template := newSandboxTemplate("t")
 		good := template.Spec.Template.Raw
 		template.Spec.Template.Raw = []byte(`{"spec":{"containers":[{"name":"main","imagee":"x"}]}}`)

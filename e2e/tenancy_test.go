@@ -16,44 +16,44 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-var _ = Describe("P9, a tenant", func() {
+var _ = Describe("A tenant", func() {
 	const ingress = `ingressResources: [{name: door, %s spec: {rules: [{host: a.example.com}]}}]`
 	allow := func(word string) func() { return func() { grant(seedbed.AllowAnnotation, word) } }
 	privileged, hosts := func() { setLevel(hub, "privileged") }, func() { grant(seedbed.AllowHostsAnnotation, "*.example.com") }
 
-	DescribeTable("is refused, by field and grant, until an admin allows it", func(workload maker, give func(), words ...string) {
+	DescribeTable("is refused, with the field and the permission named, until an admin allows it", func(workload maker, give func(), words ...string) {
 		obj := awaitOn(hub, createAs(asTenant(), workload), haveCondition("Placed", "False", "NotAllowed", words...))
 		give()
 		awaitOn(hub, obj, haveReady())
 	},
 		Entry("a Sandbox's hostPath", boxWith(`volumes: [{name: v, hostPath: {path: /tmp}}]`), privileged, "spec.template", "hostPath", levelLabel),
-		Entry("an Erda's", erdaWith(`storage: {volumes: [{sourcePath: /tmp, targetPath: /t}]}`), privileged, "components[0]", "baseline forbids hostPath"),
-		Entry("a pod spec's", podSpecWith(`volumeConfig: [{name: v, mountPath: /t, hostPath: {path: /tmp}}]`, ``), privileged, "Deployment it", "hostPath"),
+		Entry("an Erda's hostPath", erdaWith(`storage: {volumes: [{sourcePath: /tmp, targetPath: /t}]}`), privileged, "components[0]", "baseline forbids hostPath"),
+		Entry("a pod spec's hostPath", podSpecWith(`volumeConfig: [{name: v, mountPath: /t, hostPath: {path: /tmp}}]`, ``), privileged, "Deployment it", "hostPath"),
 		Entry("a nodeName", func() client.Object {
 			nodes := &corev1.NodeList{}
 			Expect(near.Client.List(ctx, nodes)).To(Succeed())
 			return boxWith(`nodeName: ` + nodes.Items[0].Name)()
 		}, allow("nodeName"), "spec.nodeName", "add nodeName"),
 		Entry("a Sandbox's system priority", boxWith(`priorityClassName: system-cluster-critical`), allow("systemPriority"), "spec.priorityClassName"),
-		Entry("a pod spec's", podSpecWith(``, `pod: {priorityClassName: system-cluster-critical}`), allow("systemPriority"), "add systemPriority"),
+		Entry("a pod spec's system priority", podSpecWith(``, `pod: {priorityClassName: system-cluster-critical}`), allow("systemPriority"), "add systemPriority"),
 		Entry("externalIPs", podSpecWith(``, `services: [{name: more, spec: {externalIPs: [192.0.2.1], ports: [{port: 80}]}}]`), allow("externalIPs"), "services[0]", "spec.externalIPs"),
 		Entry("an Erda's host", erdaWith(`network: {serviceDiscovery: [{port: 80, domain: a.example.com}]}`), hosts, "a.example.com", seedbed.AllowHostsAnnotation),
-		Entry("a pod spec's", podSpecWith(``, fmt.Sprintf(ingress, "")), hosts, "ingressResources[0]", "a.example.com"),
+		Entry("a pod spec's host", podSpecWith(``, fmt.Sprintf(ingress, "")), hosts, "ingressResources[0]", "a.example.com"),
 		Entry("an Erda's snippet", erdaWith(`network: {serviceDiscovery: [{port: 80, domain: a.example.com}]}, annotations: {erda.erda.cloud/ingress-annotations: "a.io/server-snippet: x"}`),
 			func() { hosts(); allow("ingressSnippets")() }, "a.io/server-snippet"),
-		Entry("a pod spec's", podSpecWith(``, fmt.Sprintf(ingress, "annotations: {a.io/server-snippet: x},")), func() { hosts(); allow("ingressSnippets")() }, "add ingressSnippets"),
+		Entry("a pod spec's snippet", podSpecWith(``, fmt.Sprintf(ingress, "annotations: {a.io/server-snippet: x},")), func() { hosts(); allow("ingressSnippets")() }, "add ingressSnippets"),
 		Entry("a token Secret", podSpecWith(``, `secrets: [{name: s, type: kubernetes.io/service-account-token, annotations: {kubernetes.io/service-account.name: default}}]`),
 			allow("tokenSecrets"), "secrets[0]", "add tokenSecrets"),
 	)
 
-	It("is refused a claim on devices", func() {
+	It("is refused a resource claim for devices", func() {
 		sandbox := createAs(asTenant(), boxWith(`resourceClaims: [{name: gpu, resourceClaimName: theirs}]`))
 		awaitOn(hub, sandbox, haveCondition("Placed", "False", "NotAllowed", "spec.resourceClaims", "add resourceClaims"))
 		allow("resourceClaims")()
 		awaitOn(near, &corev1.Pod{ObjectMeta: named(sandbox.GetName())}, HaveField("Spec.ResourceClaims", HaveLen(1)))
 	})
 
-	It("is refused a claim's volumeName, also through a template", func() {
+	It("is refused a PVC's volumeName, also through a template", func() {
 		tenant := asTenant()
 		Expect(tenant.Create(ctx, newSandboxTemplate("t", withClaim, func(d *draft) { d.claims[0].Spec.VolumeName = "theirs" }))).To(Succeed())
 		obj := awaitOn(hub, createAs(tenant, boxWith(`{}`, from("", "t"))), haveCondition("Placed", "False", "NotAllowed", "template t", "volumeClaimTemplates[0]: spec.volumeName"))
@@ -67,7 +67,7 @@ var _ = Describe("P9, a tenant", func() {
 		allow("tolerations")()
 		awaitOn(hub, sandbox, haveReady())
 		allow("")()
-		Eventually(func() (client.Object, error) { // until the hub has seen the grant go
+		Eventually(func() (client.Object, error) { // Retry until the hub has seen that the permission is removed.
 			Expect(tenant.Patch(ctx, sandbox, mergePatch(`{"spec":{"shutdownTime":%q}}`, time.Now().Add(time.Hour).Format(time.RFC3339)))).To(Succeed())
 			return fetch(hub, sandbox)()
 		}).Should(haveCondition("Admitted", "False", "NotAllowed", "tolerates gpu"))
@@ -81,7 +81,7 @@ var _ = Describe("P9, a tenant", func() {
 		awaitOn(hub, obj, haveCondition("Admitted", "False", "NotAllowed", "host namespaces"), haveReady())
 		Expect(livePods("it")).To(ConsistOf(HaveField("UID", pods[0].UID)))
 
-		By("nor can it forge, change or drop the binding")
+		By("refusing to let the tenant forge, change or remove the binding")
 		theHubs, twin := MatchError(Or(ContainSubstring("the hub's to set"), ContainSubstring("drop the workload's binding"))), before()
 		twin.SetName("twin")
 		for _, part := range []metav1.ObjectMeta{
@@ -113,7 +113,7 @@ var _ = Describe("P9, a tenant", func() {
 		remove(hub, awaitOn(hub, obj, haveReady()))
 		Expect(awaitOn(near, own).GetDeletionTimestamp()).To(BeNil())
 	},
-		Entry("a claim", boxWith(`volumes: [{name: v, persistentVolumeClaim: {claimName: theirs}}]`),
+		Entry("a PVC", boxWith(`volumes: [{name: v, persistentVolumeClaim: {claimName: theirs}}]`),
 			decode[corev1.PersistentVolumeClaim](`spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}`)),
 		Entry("the default account's token", boxWith(`automountServiceAccountToken: true`), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}),
 		Entry("a Secret", boxWith(`{}`, mounting("theirs")), &corev1.Secret{}),
@@ -163,10 +163,10 @@ var _ = Describe("P9, a tenant", func() {
 		awaitOn(near, obj, HaveField("Generation", int64(2)))
 	},
 		Entry("by resizing a Sandbox", boxWith(`{}`, withResources(`requests: {cpu: 10m}`)), boxWith(`{}`, withResources(`requests: {cpu: 20m}`))),
-		Entry("or an Erda", resized(erdaWith(), 1, "10m"), resized(erdaWith(), 1, "20m")),
-		Entry("or a pod spec", resized(podSpecWith(``, ``), 1, "10m"), resized(podSpecWith(``, ``), 1, "20m")),
+		Entry("by resizing an Erda", resized(erdaWith(), 1, "10m"), resized(erdaWith(), 1, "20m")),
+		Entry("by resizing a pod spec", resized(podSpecWith(``, ``), 1, "10m"), resized(podSpecWith(``, ``), 1, "20m")),
 		Entry("by scaling an Erda", resized(erdaWith(), 1, "10m"), resized(erdaWith(), 2, "10m")),
-		Entry("or a pod spec", resized(podSpecWith(``, ``), 1, "10m"), resized(podSpecWith(``, ``), 2, "10m")),
+		Entry("by scaling a pod spec", resized(podSpecWith(``, ``), 1, "10m"), resized(podSpecWith(``, ``), 2, "10m")),
 	)
 
 	It("cannot resume past a quota", func() {

@@ -36,7 +36,7 @@ func setLevel(cluster *devfleet.Cluster, level string) {
 	patch(cluster, ownNamespace(), `{"metadata":{"labels":{%q:%q}}}`, levelLabel, level)
 }
 
-// asTenant returns a client with the shipped tenant role, in the spec's namespace alone.
+// asTenant returns a client with the shipped tenant role, in the spec's namespace only.
 func asTenant() client.Client {
 	GinkgoHelper()
 	create(hub, &rbacv1.RoleBinding{
@@ -53,7 +53,7 @@ func asTenant() client.Client {
 // maker returns a workload for the spoke near.
 type maker func() client.Object
 
-// boxWith lays a Pod spec over that of a Sandbox.
+// boxWith returns a Sandbox with those fields added to its Pod spec.
 func boxWith(pod string, options ...option) maker {
 	return func() client.Object {
 		overlay := func(d *draft) { Expect(yaml.UnmarshalStrict([]byte(pod), &d.pod.Spec)).To(Succeed()) }
@@ -74,7 +74,7 @@ func podSpecWith(container, resources string) maker {
 	}
 }
 
-// resized has that many Pods, each with that much CPU.
+// resized returns the application with that many Pods, each with that much CPU.
 func resized(workload maker, replicas int32, cpu string) maker {
 	return func() client.Object {
 		obj, resources := workload(), *decode[corev1.ResourceRequirements](`requests: {cpu: ` + cpu + `}`)

@@ -28,7 +28,7 @@ func annotateNamespace(key, value string) {
 }
 
 var _ = Describe("Timers", func() {
-	It("fire on the spoke while the hub is down, and the hub takes the result", disruptive, func() {
+	It("fire on the spoke while the hub is down, and the hub accepts the result", disruptive, func() {
 		running, frozen, stuck, doomed := apply("running", on(near)), apply("frozen", on(near), keeping("memory")), apply("stuck", on(near), withAbsentImage), apply("doomed", on(near))
 		for _, sandbox := range []*agents.Sandbox{running, frozen, doomed} {
 			await(sandbox, beRunning())
@@ -77,7 +77,7 @@ var _ = Describe("Timers", func() {
 			patch(hub, sandbox, `{"metadata":{"labels":{"forbidden":"yes"}}}`)
 			await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "not that label"))
 		}),
-		Entry("by a mistake", func(sandbox *agents.Sandbox) {
+		Entry("by an invalid spec", func(sandbox *agents.Sandbox) {
 			patch(hub, sandbox, `{"metadata":{"annotations":{%q:"high"}}}`, agents.PriorityAnnotation)
 		}),
 	)
@@ -102,7 +102,7 @@ var _ = Describe("Timers", func() {
 var _ = Describe("A namespace", func() {
 	It("gives a default lifetime to Sandboxes with none, once it is well formed", func() {
 		annotateNamespace(seedbed.DefaultLifetimeAnnotation, "1d")
-		Eventually(func() (*agents.Sandbox, error) { // until the hub has seen the annotation
+		Eventually(func() (*agents.Sandbox, error) { // Retry until the hub has seen the annotation.
 			deleteSandboxes()
 			return await(apply("box"), HaveField("Status.Conditions", Not(BeEmpty()))), nil
 		}).Should(haveCondition("Placed", "False", "InvalidNamespace", seedbed.DefaultLifetimeAnnotation))

@@ -23,7 +23,7 @@ func newToken(args ...string) string {
 	return harness.LastLine(harness.Success(cli(append([]string{"token", "create"}, args...)...)))
 }
 
-// bearerOf returns a client of the hub that has a join token's rights.
+// bearerOf returns a client of the hub that has a join token's permissions.
 func bearerOf(token string) client.Client {
 	GinkgoHelper()
 	_, payload, _ := strings.Cut(token, ".")
@@ -73,7 +73,7 @@ var _ = Describe("A join token", disruptive, func() {
 		Expect(handover("extra", func(s *corev1.Secret) { s.Type = "other" })).To(MatchError(ContainSubstring("immutable")))
 	})
 
-	It("is refused by the seedlet with the cause, works once that is mended, and only once", Label("local"), func() {
+	It("is refused by the seedlet with the cause, works once that is fixed, and works only once", Label("local"), func() {
 		leaveForSpec(far)
 		DeferCleanup(restart, far)
 		file := harness.WriteFile("token", "")
@@ -108,12 +108,12 @@ var _ = Describe("A join token", disruptive, func() {
 		Expect(awaitHealthy(far).Generation).To(Equal(declared.Generation))
 		awaitGone(hub, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "join-" + far.Name}})
 
-		By("a restart with the spent token")
+		By("a restart with the used token")
 		start(far.InternalServer)
 		remove(hub, run("box", on(far)))
 		registered("True", "Joined")
 
-		By("the spent token, after leaving")
+		By("the used token, after leaving")
 		harness.Success(cli("leave", far.Name))
 		start(far.InternalServer)
 		registered("False", "TokenRejected", "has been used")

@@ -18,7 +18,7 @@ func haveItsPod(before *agents.Sandbox) types.GomegaMatcher {
 	return HaveField("Status.PodInfo", before.Status.PodInfo)
 }
 
-// change gives a Sandbox the template that those options make.
+// change gives a Sandbox the template that results from those options.
 func change(sandbox *agents.Sandbox, options ...option) {
 	GinkgoHelper()
 	Expect(hub.Client.Patch(ctx, sandbox.DeepCopy(), jsonPatch(`[{"op":"replace","path":"/spec/template","value":%s}]`,
@@ -31,7 +31,7 @@ func withResources(resources string) option {
 
 var _ = Describe("An update in place", Label("containers"), func() {
 	It("takes an image from good to bad and back, twice, in one Pod", func() {
-		// The pull policy cannot change, so the good image has the bad one's.
+		// The pull policy cannot change in place, so the good image uses the same policy as the bad one.
 		local := func(d *draft) { d.pod.Spec.Containers[0].ImagePullPolicy = corev1.PullNever }
 		sandbox := run("box", on(near), local)
 		guard := awaitOn(near, sandbox).Annotations[agents.GuardHashAnnotation]

@@ -28,7 +28,7 @@ type user string
 
 func admin() user { return user(hub.Kubeconfig) }
 
-// newUser returns one with a token of its own, and one role in the spec's namespace alone.
+// newUser returns a user with its own token, and one role in the spec's namespace only.
 func newUser(role string) user {
 	GinkgoHelper()
 	account, token := create(hub, &corev1.ServiceAccount{ObjectMeta: named(role)}), &authenticationv1.TokenRequest{}
@@ -54,7 +54,7 @@ func (u user) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// run returns all that seedbed printed.
+// run runs seedbed as that user, and returns its output.
 func (u user) run(args ...string) (string, error) {
 	output, err := u.command(binary, args...).CombinedOutput()
 	return string(output), err

@@ -49,7 +49,8 @@ func intercept(cluster *devfleet.Cluster, handle admission.HandlerFunc) {
 				},
 			}},
 			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
-			FailurePolicy:           new(admissionregistrationv1.Ignore), // the server stops before the API server forgets it
+			// The webhook's server stops before the API server has noticed that the webhook is deleted.
+			FailurePolicy:           new(admissionregistrationv1.Ignore),
 			SideEffects:             new(admissionregistrationv1.SideEffectClassNone),
 			TimeoutSeconds:          new(int32(30)),
 			AdmissionReviewVersions: []string{"v1"},

@@ -15,8 +15,8 @@ import (
 
 const claimsPerRound = 50
 
-// BenchmarkClaims times claims on a pool that is full again, and on one that refills meanwhile.
-// Its yardstick is one client that makes a claim's three writes itself, with the hub stopped.
+// BenchmarkClaims times claims on a full pool, and on a pool that is refilling. The baseline is one client that makes a claim's
+// three writes itself, with the hub stopped.
 func BenchmarkClaims(b *testing.B) {
 	r := newRig(b, 3)
 	set := &agents.SandboxSet{ObjectMeta: anyName(), Spec: agents.SandboxSetSpec{Replicas: 2 * claimsPerRound}}
@@ -30,13 +30,14 @@ func BenchmarkClaims(b *testing.B) {
 	})).Error().NotTo(HaveOccurred())
 
 	refill := func() {
-		<-time.After(600 * time.Millisecond) // the pool gathers changes before it refills, and again before it reports
+		// The pool batches changes before it refills, and again before it updates its status.
+		<-time.After(600 * time.Millisecond)
 		Eventually(func() (int32, error) {
 			err := r.hub.Client.Get(ctx, client.ObjectKeyFromObject(set), set)
 			return set.Status.AvailableReplicas, err
 		}).Should(Equal(set.Spec.Replicas))
 	}
-	// serve is whatever the client does between its create and its wait.
+	// serve is what the client does between creating the claim and waiting for it.
 	measure := func(name string, rest func(), serve func(int, *agents.SandboxClaim)) {
 		var plain, claims []float64
 		for i := range claimsPerRound {
@@ -49,7 +50,7 @@ func BenchmarkClaims(b *testing.B) {
 				claim := &agents.SandboxClaim{ObjectMeta: anyName(), Spec: agents.SandboxClaimSpec{TemplateName: set.Name, CreateOnNoStock: new(false)}}
 				Expect(r.hub.Client.Create(ctx, claim)).To(Succeed())
 				serve(i, claim)
-				Expect((<-completed).Status.Sandboxes).To(HaveLen(1)) // a claim has its own timeout
+				Expect((<-completed).Status.Sandboxes).To(HaveLen(1)) // The claim's own timeout bounds this wait.
 			}))
 		}
 		write := r.record(name+": plain write: median ms", percentile(plain, 50))

@@ -18,14 +18,14 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// gap lets the work that trails one of a sequence end before the next begins.
+// gap lets the remaining writes for one Sandbox of a sequence finish before the next is created.
 const gap = 30 * time.Millisecond
 
 var blueprint = agents.Blueprint{Template: &runtime.RawExtension{Raw: []byte(
 	`{"spec":{"containers":[{"name":"main","image":"sandbox:1","command":["sleep","3600"],"resources":{"requests":{"cpu":"100m","memory":"128Mi"}}}]}}`,
 )}}
 
-// driver creates Sandboxes in one namespace, and sees by a watch when each gets where it should.
+// driver creates Sandboxes in one namespace, and watches for the moment at which each reaches the wanted state.
 type driver struct {
 	hub       client.Client
 	namespace string
@@ -34,7 +34,7 @@ type driver struct {
 	awaited sync.Map
 }
 
-// trip is one Sandbox's way from its create to a state.
+// trip times one Sandbox from its creation to the wanted state.
 type trip struct {
 	*agents.Sandbox
 	until      func(*agents.Sandbox) bool
@@ -48,7 +48,7 @@ func selecting(selector string) option {
 	return func(t *trip) { t.Annotations = map[string]string{seedbed.SeedSelectorAnnotation: selector} }
 }
 
-// untilDecided ends a trip at a binding, or at the word that there is none.
+// untilDecided ends a trip when the Sandbox is placed, or is reported as unplaceable.
 func untilDecided(t *trip) {
 	t.until = func(sandbox *agents.Sandbox) bool { return len(sandbox.Finalizers)+len(sandbox.Status.Conditions) > 0 }
 }
@@ -93,7 +93,7 @@ func (d *driver) await(trips ...*trip) {
 	}
 }
 
-// sequence sends n, each once the one before has arrived.
+// sequence creates n Sandboxes, each after the previous one has reached the wanted state.
 func (d *driver) sequence(n int, options ...option) (trips []*trip) {
 	for range n {
 		trips = append(trips, d.burst(1, options...)...)
@@ -102,7 +102,7 @@ func (d *driver) sequence(n int, options ...option) (trips []*trip) {
 	return trips
 }
 
-// burst sends n as fast as the API server takes them, and waits for all.
+// burst creates n Sandboxes as fast as the API server accepts them, and waits for all.
 func (d *driver) burst(n int, options ...option) []*trip {
 	trips := make([]*trip, n)
 	each(n, func(i int) (err error) {
@@ -113,7 +113,7 @@ func (d *driver) burst(n int, options ...option) []*trip {
 	return trips
 }
 
-// remove deletes them, and waits until they are gone from the hub.
+// remove deletes the Sandboxes, and waits until they are gone from the hub.
 func (d *driver) remove(trips []*trip) {
 	each(len(trips), func(i int) error { return d.hub.Delete(ctx, trips[i].Sandbox) })
 	d.awaitGone(trips)
@@ -131,7 +131,7 @@ func each(n int, do func(i int) error) {
 	Expect(cmp.Or(errs...)).To(Succeed())
 }
 
-// latencies are in milliseconds.
+// latencies returns each trip's duration in milliseconds.
 func latencies(trips []*trip) (ms []float64) {
 	for _, t := range trips {
 		ms = append(ms, milliseconds(t.seen.Sub(t.sent)))
@@ -141,7 +141,7 @@ func latencies(trips []*trip) (ms []float64) {
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-// rate is Sandboxes a second, from the first create to the last arrival.
+// rate returns Sandboxes per second, from the first create until the last Sandbox has reached its state.
 func rate(trips []*trip) float64 {
 	first := slices.MinFunc(trips, func(a, b *trip) int { return a.sent.Compare(b.sent) })
 	last := slices.MaxFunc(trips, func(a, b *trip) int { return a.seen.Compare(b.seen) })

@@ -19,11 +19,11 @@ const (
 
 var (
 	writeVerb = regexp.MustCompile(`verb="(POST|PUT|PATCH|APPLY|DELETE)"`)
-	// notWorkloads is what is written whatever the load, or is not stored.
+	// notWorkloads matches the resources that are written regardless of the load, or are not stored.
 	notWorkloads = regexp.MustCompile(`resource="(leases|seeds|fleets|\w*reviews|)"`)
 )
 
-// sum adds up the series of one metric whose labels pass.
+// sum adds up those series of one metric whose labels match.
 func sum(metrics, name string, pass func(labels string) bool) (total float64) {
 	for _, series := range regexp.MustCompile(`(?m)^`+name+`(\{.*\})? (\S+)$`).FindAllStringSubmatch(metrics, -1) {
 		value, err := strconv.ParseFloat(series[2], 64)
@@ -43,7 +43,8 @@ func (r *rig) gauge(name string) float64 {
 	return sum(metrics, name, nil)
 }
 
-// recordMemory returns the resident size. Beside it goes what Go holds, which leaves out the pages of the program's file.
+// recordMemory returns the hub's resident size. It also records the memory that Go holds, which excludes the pages of the
+// program's file.
 func (r *rig) recordMemory(when string) float64 {
 	resident := r.gauge("process_resident_memory_bytes") / mebibyte
 	r.record(when+": MiB resident", resident)
@@ -57,7 +58,7 @@ func apiServerMetrics(cluster *devfleet.Cluster) string {
 	return string(metrics)
 }
 
-// cpu is the seconds that the API servers of some clusters have used.
+// cpu returns the CPU seconds that the API servers of some clusters have used.
 func cpu(clusters ...*devfleet.Cluster) (seconds float64) {
 	for _, cluster := range clusters {
 		seconds += sum(apiServerMetrics(cluster), cpuMetric, nil)
@@ -65,12 +66,12 @@ func cpu(clusters ...*devfleet.Cluster) (seconds float64) {
 	return seconds
 }
 
-// writes counts those that the hub's API server has answered, from anyone and with any code.
+// writes counts the writes that the hub's API server has answered, from any client and with any status code.
 func (r *rig) writes(pass func(labels string) bool) float64 {
 	return sum(apiServerMetrics(r.hub), "apiserver_request_total", func(labels string) bool { return writeVerb.MatchString(labels) && pass(labels) })
 }
 
-// workloadWrites waits for the writes that trail some work, and includes them.
+// workloadWrites waits for the last writes of some work, and returns a count that includes them.
 func (r *rig) workloadWrites() float64 {
 	total := -1.0
 	Eventually(func() bool {

@@ -25,8 +25,8 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// relay is the least that a hub can do: one patch to record the placement, one create on the spoke, and one
-// status patch back. It is a yardstick with no safety: it places in turn, ignores changes, and forgets all when it stops.
+// relay is the minimal hub, and the benchmarks' baseline: one patch to record the placement, one create on the spoke, and one
+// status patch back. It has no safety: it places round-robin, ignores changes, and forgets everything when it stops.
 type relay struct {
 	hub    side
 	spokes []side
@@ -47,7 +47,7 @@ type progress struct {
 	mirrored                  agents.SandboxStatus
 }
 
-// runRelay reaches the spokes as the hub does, through their fault proxies.
+// runRelay runs the relay. Like the hub, it reaches the spokes through their fault proxies.
 func runRelay() error {
 	fleet, err := devfleet.Attach(artifacts)
 	if err != nil {
@@ -70,7 +70,7 @@ func runRelay() error {
 	return tellCPU(os.Stdin, os.Stdout)
 }
 
-// tellCPU answers each line with the seconds that this process has used, until its parent is gone.
+// tellCPU answers each line of input with the CPU seconds that this process has used, until its parent exits.
 func tellCPU(in io.Reader, out io.Writer) error {
 	for lines := bufio.NewScanner(in); lines.Scan(); {
 		var usage syscall.Rusage
@@ -140,7 +140,7 @@ func (r *relay) release(ctx context.Context, key client.ObjectKey, p *progress) 
 	return err
 }
 
-// withRelay puts the relay in the hub's place. Seedbed's admission policy is off meanwhile, so its cost is the hub's alone.
+// withRelay runs the relay in place of the hub. Seedbed's admission policy is off meanwhile, so only the hub pays for it.
 func (r *rig) withRelay(measure func(ownCPU func() float64)) {
 	Expect(r.hub.Kill(ctx)).To(Succeed())
 	guard := &admissionregistrationv1.ValidatingAdmissionPolicyBinding{}

@@ -1,5 +1,5 @@
-// Package bench measures the hub on a local fleet, beside the least that any hub can do. Each benchmark
-// runs once, whatever -benchtime says, and prints a table. None fails for being slow.
+// Package bench measures the hub on a local fleet, beside a minimal relay. Each benchmark runs once, regardless of -benchtime,
+// and prints a table. No benchmark fails for being slow.
 package bench
 
 import (
@@ -26,7 +26,7 @@ const (
 	artifacts = "../../_artifacts/bench"
 	// The hub serves the Sandboxes of one namespace, and the relay those of another.
 	hubNamespace, relayNamespace = "bench", "relay"
-	// relayVariable makes this program the relay.
+	// relayVariable is the environment variable that makes this program run as the relay.
 	relayVariable = "SEEDBED_BENCH_RELAY"
 	// inFlight is how many calls the driver, the relay and each stand-in make at once.
 	inFlight = 32
@@ -49,7 +49,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// rig is a fleet whose spokes have endless room, and a stand-in for a Sandbox controller.
+// rig is a fleet whose spokes have unlimited capacity, and a stand-in for a Sandbox controller.
 type rig struct {
 	*devfleet.Fleet
 	*driver
@@ -82,7 +82,7 @@ func newRig(b *testing.B, spokes int) *rig {
 	return r
 }
 
-// restartHub returns once a new process has used every Seed.
+// restartHub restarts the hub, and returns once the new process has placed a Sandbox on every Seed.
 func (r *rig) restartHub() {
 	Expect(r.hub.Restart(ctx, "--pprof-bind-address="+*profile)).To(Succeed())
 	for _, spoke := range r.Spokes() {

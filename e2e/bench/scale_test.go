@@ -18,7 +18,7 @@ var (
 	steadyShare = flag.Float64("share", 0.5, "its pace, as a share of the burst rate")
 )
 
-// BenchmarkSteady creates at a share of the burst rate, and deletes each Sandbox once it runs.
+// BenchmarkSteady creates Sandboxes at a fraction of the burst rate, and deletes each once it runs.
 func BenchmarkSteady(b *testing.B) {
 	r := newRig(b, 3)
 	r.remove(r.burst(burstSize / 4))
@@ -47,7 +47,8 @@ func BenchmarkSteady(b *testing.B) {
 	Expect(lives.Wait()).To(Succeed())
 }
 
-// BenchmarkScale measures one hub under loads. It measures the empty hub before and after each, since a machine's speed drifts.
+// BenchmarkScale measures one hub under several loads. It measures the empty hub before and after each, because a machine's
+// speed drifts.
 func BenchmarkScale(b *testing.B) {
 	r := newRig(b, 3)
 	r.remove(r.burst(burstSize / 4))
@@ -71,7 +72,7 @@ func BenchmarkScale(b *testing.B) {
 	r.recordMemory("30,000 settled")
 }
 
-// bursts measures one in each round, and takes it away again.
+// bursts measures one burst in each round, and deletes its Sandboxes again.
 func (r *rig) bursts(name string) (rates *row) {
 	for range *rounds {
 		r.workloadWrites()
@@ -89,7 +90,7 @@ func (r *rig) fill(total int) (trips []*trip) {
 	return trips
 }
 
-// measureRestart counts from the start of the process.
+// measureRestart measures the time from the start of the hub's process.
 func (r *rig) measureRestart() {
 	versions := func() map[string]string {
 		versions := map[string]string{}

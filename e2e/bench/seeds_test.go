@@ -41,7 +41,7 @@ func BenchmarkIdleSeeds(b *testing.B) {
 	r.record("each Seed: writes a minute", (allWrites-oneWrites)/(devfleet.MaxSpokes-1))
 }
 
-// BenchmarkSeedChurn adds and removes a Seed whose spoke is full of others' Pods.
+// BenchmarkSeedChurn adds and removes a Seed whose spoke is full of Pods that are not the fleet's.
 func BenchmarkSeedChurn(b *testing.B) {
 	r := newRig(b, 1)
 	spoke := r.Spokes()[0]
@@ -55,7 +55,7 @@ func BenchmarkSeedChurn(b *testing.B) {
 	Expect(r.hub.Client.Get(ctx, client.ObjectKeyFromObject(seed), seed)).To(Succeed())
 	ref := seed.Spec.Connection.KubeconfigSecretRef
 	Expect(r.hub.Client.Get(ctx, client.ObjectKey{Namespace: seedbed.SystemNamespace, Name: ref.Name}, secret)).To(Succeed())
-	ref.Name = "lasting" // the Seed's own Secret goes with it
+	ref.Name = "lasting" // The Seed's own Secret is deleted with the Seed.
 	Expect(r.hub.Client.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: secret.Namespace, Name: ref.Name}, Data: secret.Data})).To(Succeed())
 
 	for n := 1; n <= 300; n++ {

@@ -19,7 +19,7 @@ const (
 // BenchmarkRelay has the relay and the hub take turns on the same API servers. Each round has a new process.
 func BenchmarkRelay(b *testing.B) {
 	r := newRig(b, 3)
-	r.remove(r.burst(burstSize / 4)) // or the first round would be that of cold API servers
+	r.remove(r.burst(burstSize / 4)) // This warms up the API servers for the first round.
 	for range *rounds {
 		r.withRelay(func(ownCPU func() float64) { r.measureRound("relay", ownCPU) })
 		r.restartHub()
@@ -72,7 +72,7 @@ func timed(work func()) float64 {
 	return milliseconds(time.Since(began))
 }
 
-// BenchmarkBadSpoke times Sandboxes of two spokes, while the third is sound, distant or hung, and has work of its own.
+// BenchmarkBadSpoke times Sandboxes on two spokes, while a third spoke, which has work of its own, is healthy, distant or hung.
 func BenchmarkBadSpoke(b *testing.B) {
 	r := newRig(b, 3)
 	bad := r.Spokes()[2]

@@ -44,7 +44,7 @@ func (t *table) print(out io.Writer) {
 	_ = w.Flush()
 }
 
-// percentile is by nearest rank.
+// percentile uses the nearest-rank method.
 func percentile(values []float64, p int) float64 {
 	return slices.Sorted(slices.Values(values))[(p*len(values)+99)/100-1]
 }

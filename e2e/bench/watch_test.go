@@ -65,7 +65,7 @@ func newQueue() queue {
 	return workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[client.ObjectKey]())
 }
 
-// serve hands each key to handle, again if that fails, until ctx ends.
+// serve calls handle for each key, and retries on failure, until ctx ends.
 func serve(ctx context.Context, keys queue, handle func(context.Context, client.ObjectKey) error) {
 	context.AfterFunc(ctx, keys.ShutDown)
 	workqueue.ParallelizeUntil(ctx, inFlight, inFlight, func(int) {
@@ -82,7 +82,7 @@ func serve(ctx context.Context, keys queue, handle func(context.Context, client.
 	})
 }
 
-// standIn plays a spoke's Sandbox controller: one status write for each generation, and no Pod.
+// standIn replaces a spoke's Sandbox controller. It writes one status for each generation, and creates no Pod.
 func standIn(ctx context.Context, spoke client.WithWatch) error {
 	keys := newQueue()
 	store, err := followSandboxes(ctx, spoke, metav1.NamespaceAll, func(sandbox *agents.Sandbox) { keys.Add(client.ObjectKeyFromObject(sandbox)) })

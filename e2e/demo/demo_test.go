@@ -142,10 +142,10 @@ var _ = Describe("The demo", Ordered, func() {
 		Expect(etcdSockets).NotTo(BeADirectory())
 	})
 
-	It("works with an API server alone, and says what that leaves out", func() {
+	It("works without a controller manager, and says what is then missing", func() {
 		cache, err := os.UserCacheDir()
 		Expect(err).NotTo(HaveOccurred())
-		// Wherever the first demo found its API server, offer only that.
+		// Offer only the API server, from wherever the first demo found it.
 		candidates, err := filepath.Glob(filepath.Join(cache, "seedbed", "*", "*", "kube-apiserver"))
 		Expect(err).NotTo(HaveOccurred())
 		for _, folder := range append(filepath.SplitList(os.Getenv("PATH")), os.Getenv("KUBEBUILDER_ASSETS")) {

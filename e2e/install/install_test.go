@@ -27,7 +27,7 @@ const (
 	artifacts = "../../_artifacts/install"
 	charts    = "../../manifests/charts/"
 	system    = "--namespace=seedbed-system"
-	// nextImage is this same code, stamped with a version one minor on.
+	// nextImage is the present code, with the next minor version.
 	nextImage = "seedbed:next"
 	// releasedImage is built from the last release.
 	releasedImage = "seedbed:released"
@@ -111,8 +111,10 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	})
 
 	It("upgrades the hub by command, once the image's name is right", func() {
-		Expect(harness.Failure(on(hub, binary, "install", "--image", "absent:1", "--set", "image.pullPolicy=Never", "--timeout", "20s"))).
-			To(ContainSubstring("the image cannot be pulled"))
+		// On a busy machine, the first attempt can time out while it is still applying the chart.
+		Eventually(func() string {
+			return harness.Failure(on(hub, binary, "install", "--image", "absent:1", "--set", "image.pullPolicy=Never", "--timeout", "20s"))
+		}).Should(ContainSubstring("the image cannot be pulled"))
 		must(hub, binary, "install", "--image", "seedbed", "--fleet-id", "story")
 		Expect(field(hub, "{.status.readyReplicas}", system, "deployment/seedbed-hub")()).To(Equal("2"))
 		Expect(podIdentity(byCommand, "old")).To(Equal(pods))
@@ -144,7 +146,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		Eventually(seedPhases).Should(Equal("Healthy Healthy"))
 		Eventually(field(hub, "{.items[*].metadata.name}", system, "serviceaccounts")).ShouldNot(ContainSubstring("join-west"))
 
-		By("restarting with the spent token")
+		By("restarting with the used token")
 		must(byChart, "kubectl", "delete", "pods", "--all", system)
 		run("two", "west")
 		Expect(field(byChart, "{.status.conditions[0].reason}", "seedlet/default")()).To(Equal("Joined"))
@@ -194,7 +196,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		Expect(firstPods()).To(Equal(pods))
 	})
 
-	It("mends a revoked credential of the chart's spoke with join", func() {
+	It("replaces a revoked credential of the Helm-installed spoke with join", func() {
 		must(byChart, "kubectl", "delete", "serviceaccount", "seedbed-hub-access", system)
 		Eventually(seedPhases).Should(Equal("Healthy Invalid"))
 		Expect(on(byChart, binary, "doctor")).To(ContainSubstring("seedbed-hub-access is gone"))

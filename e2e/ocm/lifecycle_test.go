@@ -13,7 +13,7 @@ var _ = DescribeTableSubtree("A workload", func(cluster **devfleet.Cluster) {
 	BeforeEach(func() { spoke = *cluster })
 	kinds := []TableEntry{Entry("a Sandbox", sandbox), Entry("an Erda", erda), Entry("a PodSpecApp", podSpec)}
 
-	DescribeTable("runs, changes and goes, with what it refers to", func(k kind) {
+	DescribeTable("runs, changes and is deleted, together with its references", func(k kind) {
 		obj, key := await(hub, k.apply("it", on(spoke)), beReady(), beOn(spoke)), &corev1.Secret{ObjectMeta: named("key")}
 		await(spoke, key, HaveField("Data", HaveKeyWithValue("K", BeEquivalentTo("one"))))
 		await(spoke, &corev1.Namespace{ObjectMeta: in("", namespace)}, HaveField("Labels", HaveKeyWithValue("pod-security.kubernetes.io/enforce", "baseline")))
@@ -30,21 +30,21 @@ var _ = DescribeTableSubtree("A workload", func(cluster **devfleet.Cluster) {
 		Eventually(gone(spoke, key)).Should(BeTrue())
 	}, kinds)
 
-	DescribeTable("leaves a stranger of its name alone", func(k kind) {
+	DescribeTable("leaves an unrelated object of the same name alone", func(k kind) {
 		create(spoke, `{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {seedbed.dev/adopted: "true"}}}`, namespace)
 		stranger := create(spoke, k.manifest, "it", "")
 		remove(hub, await(hub, k.apply("it", on(spoke)), haveCondition("Dispatched", "False", "NameTaken", "not this workload's copy")))
 		await(spoke, stranger, HaveField("GetResourceVersion()", stranger.GetResourceVersion()))
 	}, kinds)
 
-	DescribeTable("is made again if its copy is deleted", func(k kind) {
+	DescribeTable("is recreated if its copy is deleted", func(k kind) {
 		obj := await(hub, k.apply("it", on(spoke)), beReady())
 		first := await(spoke, obj)
 		Expect(spoke.Client.Delete(ctx, first)).To(Succeed())
 		await(spoke, obj, HaveField("GetUID()", Not(Equal(first.GetUID()))), beReady())
 	}, kinds[1:])
 
-	It("keeps its volume if its copy is deleted, and takes it along when it is deleted itself", func() {
+	It("keeps its PVC if its copy is deleted, and deletes the PVC when it is deleted itself", func() {
 		obj := await(hub, sandbox.apply("it", on(spoke)), beReady())
 		patch(hub, obj, `spec: {paused: true, volumeClaimTemplates: [{metadata: {name: data}, spec: {resources: {requests: {storage: 1Mi}}}}]}`)
 		await(hub, obj, haveCondition("SandboxPaused", "True", "", ""))
@@ -72,7 +72,7 @@ var _ = DescribeTableSubtree("A workload", func(cluster **devfleet.Cluster) {
 		await(hub, obj, beReady())
 	})
 
-	It("shares a Secret, which goes with the last user or with the hub's", func() {
+	It("shares a Secret, which is deleted with its last user or with the hub's Secret", func() {
 		first, second, key := sandbox.apply("first", on(spoke)), podSpec.apply("second", on(spoke)), &corev1.Secret{ObjectMeta: named("key")}
 		await(hub, second, beReady())
 		remove(hub, await(hub, first, beReady()))

@@ -39,7 +39,8 @@ func on(spoke *devfleet.Cluster) string {
 	return seedbed.SeedSelectorAnnotation + ": seedbed.dev/seed=" + spoke.Name
 }
 
-// apply leaves nothing behind, which also shows that the workload can be deleted from the state that the spec ends in.
+// apply creates a workload, and deletes it when the spec ends. That also shows that it can be deleted from whatever state it is
+// in.
 func (k kind) apply(name, annotations string) client.Object {
 	GinkgoHelper()
 	Expect(client.IgnoreAlreadyExists(hub.Client.Create(ctx, &corev1.Secret{ObjectMeta: named("key"), StringData: map[string]string{"K": "one"}}))).To(Succeed())
@@ -126,7 +127,7 @@ func works() ([]workv1.ManifestWork, error) {
 	return list.Items, err
 }
 
-// ordersGiven counts the orders that the hub has put into the works for this spec's namespace.
+// ordersGiven counts the requests that the hub has put into the ManifestWorks for this spec's namespace.
 func ordersGiven() (count int64) {
 	GinkgoHelper()
 	all, err := works()
@@ -139,7 +140,7 @@ func ordersGiven() (count int64) {
 	return count
 }
 
-// haveCondition wants it for the workload's present generation.
+// haveCondition matches a condition of the workload's present generation.
 func haveCondition(conditionType, status, reason, words string) types.GomegaMatcher {
 	return WithTransform(func(obj *unstructured.Unstructured) (current []any) {
 		conditions, _, _ := unstructured.NestedSlice(obj.Object, "status", "conditions")

@@ -19,7 +19,7 @@ func pauseAgent() {
 	DeferCleanup(agent.Pause, false)
 }
 
-// killHub also has it run again if the spec fails.
+// killHub kills the hub, and restarts it when the spec ends, even after a failure.
 func killHub() {
 	GinkgoHelper()
 	Expect(hub.Kill(ctx)).To(Succeed())
@@ -33,7 +33,7 @@ func killHub() {
 func workNamed(prefix string) OmegaMatcher { return HaveField("Name", HavePrefix(prefix)) }
 
 var _ = Describe("Through the work agent", func() {
-	It("a Sandbox that has expired or was deleted stays dead, even if its Parcel is made again", func() {
+	It("a Sandbox that has expired or was deleted never runs again, even if its Parcel is recreated", func() {
 		expiring, deleted := sandbox.apply("expiring", on(walled)), sandbox.apply("deleted", on(walled))
 		await(hub, deleted, beReady())
 		patch(hub, await(hub, expiring, beReady()), `spec: {shutdownTime: %q}`, time.Now().Add(5*time.Second).Format(time.RFC3339))
@@ -51,7 +51,7 @@ var _ = Describe("Through the work agent", func() {
 		Eventually(works).ShouldNot(ContainElement(HaveField("Spec.Workload.Manifests", ContainElement(HaveField("Raw", ContainSubstring(`"expiring"`))))))
 	})
 
-	It("a Sandbox that comes and goes between two answers does not run again", func() {
+	It("a Sandbox that starts and is deleted between two receipts does not run again", func() {
 		await(hub, sandbox.apply("first", on(walled)), beReady())
 		agent.Mute(true)
 		DeferCleanup(agent.Mute, false)
@@ -64,7 +64,7 @@ var _ = Describe("Through the work agent", func() {
 		Consistently(gone(walled, obj)).Should(BeTrue())
 	})
 
-	It("status is not newer than the facts, and health follows the heartbeat while OCM still sees no fault", func() {
+	It("status claims no more than has happened, and health follows the heartbeat while OCM still sees no fault", func() {
 		obj := await(hub, sandbox.apply("it", on(walled)), beReady())
 		pauseAgent()
 		patch(hub, obj, "%s", sandbox.change)
@@ -75,7 +75,7 @@ var _ = Describe("Through the work agent", func() {
 		await(hub, obj, beReady())
 	})
 
-	It("a workload that is deleted on its way leaves nothing", func() {
+	It("a workload that is deleted before it arrives leaves nothing behind", func() {
 		await(hub, sandbox.apply("first", on(walled)), beReady())
 		pauseAgent()
 		obj := await(hub, sandbox.apply("it", on(walled)), haveCondition("Dispatched", "False", "InTransit", "work agent"))
@@ -129,7 +129,7 @@ var _ = Describe("Through the work agent", func() {
 		remove(walled, orphan)
 	})
 
-	It("what is too large for a work is refused with the cause, until it is smaller", func() {
+	It("a workload that is too large for a ManifestWork is refused with the cause, until it is smaller", func() {
 		key := &corev1.Secret{ObjectMeta: named("key"), Data: map[string][]byte{"K": make([]byte, 600<<10)}}
 		Expect(hub.Client.Create(ctx, key)).To(Succeed())
 		obj := await(hub, sandbox.apply("it", on(walled)), haveCondition("Dispatched", "False", "SpokeRefused", "exceeds the 512000 limit"))
@@ -137,7 +137,7 @@ var _ = Describe("Through the work agent", func() {
 		await(hub, obj, beReady())
 	})
 
-	It("what the agent cannot apply is reported with the cause, until it can", func() {
+	It("a ManifestWork that the agent cannot apply is reported with the cause, until it can", func() {
 		await(hub, sandbox.apply("first", on(walled)), beReady())
 		rights := await(walled, &rbacv1.ClusterRole{ObjectMeta: in("", "seedbed-work-agent")})
 		patch(walled, rights, `rules: [{apiGroups: [seedbed.dev], resources: [parcels], verbs: [get, update]}]`)

@@ -25,7 +25,7 @@ func policy(spec string) {
 const byPolicy = seedbed.PlacementAnnotation + ": named"
 
 var _ = Describe("The Seed of a ManagedCluster", func() {
-	It("follows it, keeps the admin's edits, and has the seedlet's report", func() {
+	It("follows the ManagedCluster, keeps the admin's edits, and shows the seedlet's report", func() {
 		cluster := &clusterv1.ManagedCluster{ObjectMeta: in("", walled.Name)}
 		own := await(hub, seed(walled.Name),
 			HaveField("Labels", And(HaveKeyWithValue("region", "eu"), HaveKeyWithValue("claim.seedbed.dev/platform.open-cluster-management.io", "Other"))),
@@ -50,7 +50,7 @@ var _ = Describe("The Seed of a ManagedCluster", func() {
 		}
 	})
 
-	It("is not made for one that the selector leaves out, and installs nothing in a cluster that is already a Seed", func() {
+	It("is not created if the selector excludes the cluster, and installs nothing in a cluster that is already a Seed", func() {
 		startAgent(dialled, "twin")
 		register("twin", `{}`)
 		Consistently(gone(hub, seed("twin"))).Should(BeTrue())
@@ -65,7 +65,7 @@ var _ = Describe("The Seed of a ManagedCluster", func() {
 		Expect(fetch(hub, seed(dialled.Name))()).To(beHealthy())
 	})
 
-	It("gets nothing that is Fenced or must be entered", func() {
+	It("gets no workload that is Fenced or needs exec", func() {
 		running := await(hub, sandbox.apply("it", on(walled)), beReady())
 		Expect(harness.Failure(cli("logs", "-n", namespace, running.GetName()))).To(ContainSubstring("seedbed.dev/transport=direct"))
 		Expect(harness.Failure(cli("run", "box", "-n", namespace, "--image", "app", "--seed-selector", "seedbed.dev/seed=walled", "--timeout", "2s", "--rm"))).
@@ -99,7 +99,7 @@ var _ = It("An OCM Placement narrows where new work goes, and never evicts", fun
 	obj := await(hub, sandbox.apply("it", byPolicy), haveCondition("Placed", "False", "PolicyMissing", "OCM Placement near"))
 	create(hub, `{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: Placement, metadata: {name: near}, spec: {}}`)
 	decide("one", "elsewhere")
-	await(hub, obj, haveCondition("Placed", "False", "", "2 are in no decision of the OCM Placement"))
+	await(hub, obj, haveCondition("Placed", "False", "", "2 are not selected by the OCM Placement"))
 	decide("two", walled.Name)
 	await(hub, obj, beReady(), beOn(walled))
 

@@ -44,7 +44,7 @@ func TestOCM(t *testing.T) {
 
 var _ = BeforeSuite(func() {
 	binary = harness.Program(ctx)
-	By("with no CRDs of OCM's, a hub with --ocm runs as any other")
+	By("running a hub with --ocm normally while OCM's CRDs are missing")
 	fleet = harness.StartFleet(ctx, artifacts, devfleet.Options{Binary: binary, Spokes: 1, OCM: true})
 	hub, dialled = fleet.Hub(), fleet.Spokes()[0]
 	create(hub, `{apiVersion: seedbed.dev/v1alpha1, kind: Seed, metadata: {name: early}, spec: {connection: {managedCluster: {name: early}}}}`)
@@ -59,7 +59,7 @@ var _ = BeforeSuite(func() {
 	agent = startAgent(walled, walled.Name)
 	register(walled.Name, `{seedbed.dev/enabled: "true", region: eu}`)
 
-	By("the seedlet comes by ManifestWork; its Pod is simulated, so the program is run beside it")
+	By("installing the seedlet by ManifestWork, and running the program beside its simulated Pod")
 	await(walled, &appsv1.Deployment{ObjectMeta: in("seedbed-system", "seedbed-seedlet")}, HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Args", ContainElement("--ocm")))))
 	await(hub, seed(walled.Name), haveSeedReason("ResourcesReconciled", "SeedletMissing"))
 	Expect(walled.Restart(ctx, "--ocm")).To(Succeed())
@@ -112,7 +112,7 @@ func startAgent(spoke *devfleet.Cluster, cluster string) *workagent.Agent {
 	return started
 }
 
-// register does what OCM's registration would.
+// register creates the objects that OCM's registration would create.
 func register(name, labels string) {
 	GinkgoHelper()
 	Expect(client.IgnoreAlreadyExists(hub.Client.Create(ctx, &corev1.Namespace{ObjectMeta: in("", name)}))).To(Succeed())

@@ -24,13 +24,13 @@ const (
 	namespace = metav1.NamespaceDefault
 	// population is about how many Sandboxes there are at a time.
 	population = 150
-	// poolName also starts the name of each member, and of each claim.
+	// poolName is also the prefix of each member's name and each claim's name.
 	poolName, poolSize = "warm", 6
 	appName, appClaim  = "shop", "pvc-db-0"
 	volumeName         = "data"
 )
 
-// Each Sandbox's name is that of its policy, its fate and its number.
+// Each Sandbox's name consists of its policy, its behaviour and its number.
 var (
 	policies = map[string]seedbed.Failover{
 		"never":   {},
@@ -38,7 +38,8 @@ var (
 		"fenced":  {Mode: seedbed.FailoverFenced, After: metav1.Duration{Duration: 20 * time.Second}},
 	}
 	plainFates = []string{"runs", "runs", "pauses", "ends", "expires"}
-	// These have a volume. One that stores is never resumed, one that sleeps is, and one that renews has its deadline put off.
+	// These behaviours have a PVC. A Sandbox that stores is never resumed, one that sleeps is resumed, and one that renews has its
+	// deadline extended.
 	volumeFates = []string{"stores", "sleeps", "renews"}
 )
 
@@ -76,7 +77,8 @@ func theApp() *erda.Erda {
 	return app
 }
 
-// prepare makes the policies, the pool, an application, and a Sandbox on each spoke that is not the fleet's. It returns the versions of those last.
+// prepare creates the policies, the pool and an application. It also creates a Sandbox on each spoke that is not the fleet's,
+// and returns the versions of those.
 func prepare(w *world) map[string]string {
 	objects := []client.Object{thePool(), theApp()}
 	for name, failover := range policies {
@@ -94,7 +96,7 @@ func prepare(w *world) map[string]string {
 	return versions
 }
 
-// churn creates, claims, pauses, resumes, renews and deletes at an even pace, until the storm ends.
+// churn creates, claims, pauses, resumes, renews and deletes Sandboxes at a steady rate, until the faults end.
 func churn(storm context.Context, w *world, random *rand.Rand) (created int) {
 	in := func(least, more int) *metav1.Time {
 		return new(metav1.NewTime(time.Now().Add(time.Duration(least+random.IntN(more)) * time.Second)))
@@ -137,11 +139,12 @@ func churn(storm context.Context, w *world, random *rand.Rand) (created int) {
 	return created
 }
 
-// mend does what the manual asks of people once a hub has gone back in time. It is safe to repeat.
+// mend does what the manual asks users to do after a restore or a rollback. It is safe to repeat.
 func mend(w *world) error {
 	w.mending.Store(true)
 	w.patch(seedOf(w.drainable()), `{"spec":{"unschedulable":null,"drain":null}}`)
-	_, _ = w.cli("orphans", "--all", "--adopt") // any that are left show as Pods with no workload
+	// Orphans that remain are detected later, as Pods without a workload.
+	_, _ = w.cli("orphans", "--all", "--adopt")
 	sandboxes := &agents.SandboxList{}
 	if err := w.hub().Client.List(ctx, sandboxes); err != nil {
 		return err

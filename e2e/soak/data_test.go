@@ -12,9 +12,9 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// dataWatch follows every volume claim that a Pod has mounted, for P11.
+// dataWatch tracks every PVC that a Pod has mounted, to check that data is deleted only on request.
 type dataWatch struct {
-	// claims has the owner of each such claim, by spoke.
+	// claims has the owner of each such PVC, by spoke.
 	claims map[*devfleet.Cluster]map[types.UID]string
 	// onHub is each Sandbox's deadline as the hub last had it, and onSpoke the latest that any copy has had.
 	onHub, onSpoke map[string]time.Time
@@ -27,8 +27,8 @@ func newDataWatch() dataWatch {
 	return dataWatch{claims: map[*devfleet.Cluster]map[types.UID]string{}, onHub: map[string]time.Time{}, onSpoke: map[string]time.Time{}}
 }
 
-// checkData requires an order for each claim that goes: its owner's deletion, or its owner's latest deadline. A deadline that
-// was put off on the hub alone, and then lost with the hub's etcd, is the one order that nobody could know of.
+// checkData requires a request for each PVC that is deleted: its owner's deletion, or its owner's latest deadline. It allows
+// one exception that nobody could know of: a deadline that was extended only on the hub, and then lost with the hub's etcd.
 func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox, era int32) {
 	d := &w.data
 	if era != d.era {
@@ -61,7 +61,7 @@ func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox, era
 		for uid, owner := range d.claims[spoke] {
 			expired := fated(owner, "renews") && time.Now().After(d.onHub[owner]) && time.Now().After(d.onSpoke[owner])
 			if present[uid] == "" && !w.wasDeleted(owner) && !expired {
-				w.violate("P11: the volume of %s on %s was deleted with no order", owner, spoke.Name)
+				w.violate("Data: the PVC of %s on %s was deleted without a request", owner, spoke.Name)
 			}
 		}
 		d.claims[spoke] = present

@@ -20,13 +20,13 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// outage is long enough for a Seed to be found out of reach, and for every kind of failover.
+// outage is long enough for a Seed to be found unreachable, and for every kind of failover.
 const outage = 45 * time.Second
 
-// errNoVictim means that a fault found nothing to strike, and so did not take place.
+// errNoVictim means that a fault found no Sandbox to act on, and so did not take place.
 var errNoVictim = errors.New("there is nothing to strike")
 
-// fault lasts from begin to end. One with no end is over at once.
+// fault lasts from begin to end. A fault with no end is over at once.
 type fault struct {
 	name       string
 	begin, end func() error
@@ -41,7 +41,7 @@ func seedOf(spoke *devfleet.Cluster) *seedbed.Seed {
 	return &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: spoke.Name}}
 }
 
-// hubFaults goes back in time by as long as the fault lasts.
+// hubFaults returns the faults of the hub. A rollback or a restore goes back in time by as long as the fault lasts.
 func hubFaults(w *world) []fault {
 	var rollBack func(context.Context) error
 	file, stopHub := filepath.Join(GinkgoT().TempDir(), "hub.backup"), func() error { return w.Hub().Kill(ctx) }
@@ -85,8 +85,8 @@ func hubFaults(w *world) []fault {
 
 func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seed-" + spoke.Name}}
-	// strike does something to one running Sandbox that has a volume. It spares those of which the hub may
-	// forget that they have run: if such a one's copy is deleted too, nothing is left to show it, and it is placed anew.
+	// strike does something to one running Sandbox that has a PVC. It skips Sandboxes for which a restored hub may forget that
+	// they have run. If such a Sandbox's copy were deleted too, nothing would show that it has run, and it would be placed again.
 	strike := func(do func(pod *corev1.Pod) error) func() error {
 		return func() error {
 			pods, known := &corev1.PodList{}, w.knownToHaveRun()
@@ -100,7 +100,8 @@ func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 				return errNoVictim
 			}
 			victim := &victims[random.IntN(len(victims))]
-			if record("%s is chosen on %s", victim.Name, spoke.Name); do(victim) != nil { // its owner may have just deleted it
+			// The victim's owner may have just deleted it.
+			if record("%s is chosen on %s", victim.Name, spoke.Name); do(victim) != nil {
 				return errNoVictim
 			}
 			return nil
@@ -132,24 +133,25 @@ func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 	return faults
 }
 
-// schedule is what one cluster is to suffer: first what is planned, in order, and then any of its faults at random.
+// schedule lists the faults of one cluster: first the planned ones in order, and then random ones.
 type schedule struct {
 	cluster         string
 	faults, planned []fault
-	// wait is the time before the first fault, and pause the least between two random ones.
+	// wait is the time before the first fault, and pause is the shortest time between two random faults.
 	wait, pause time.Duration
 	// first, if not zero, is how long the first fault lasts.
 	first  time.Duration
 	random *rand.Rand
 }
 
-// schedules shares out the kinds of fault, so that even a short run has each. The first spoke starts with
-// a long cut, which the hub lives through, so that there are failovers.
+// schedules distributes the kinds of fault, so that even a short run has each kind. The first spoke starts with a long cut
+// during which the hub stays up, so that there are failovers.
 func schedules(w *world) []schedule {
 	newRandom := func(i int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(i+1))) }
 	const lead = 8 * time.Second
 	faults := hubFaults(w)
-	all := []schedule{{cluster: "hub", faults: faults, planned: faults, wait: lead + outage, pause: 30 * time.Second, random: newRandom(0)}} // a grace starts anew with each hub
+	// The hub's first fault waits, because each new hub process starts the grace periods again.
+	all := []schedule{{cluster: "hub", faults: faults, planned: faults, wait: lead + outage, pause: 30 * time.Second, random: newRandom(0)}}
 	for i, spoke := range w.Spokes() {
 		s := schedule{cluster: spoke.Name, wait: lead, random: newRandom(i + 1)}
 		switch s.faults = spokeFaults(w, spoke, s.random); {
@@ -157,7 +159,7 @@ func schedules(w *world) []schedule {
 			s.planned, s.first = s.faults[:1], outage
 		case spoke == w.drainable():
 			s.planned = slices.Concat(s.faults[len(s.faults)-1:], s.faults[4:6])
-			s.first = outage / 2 // a drain moves nothing until another spoke is back in reach
+			s.first = outage / 2 // A drain moves nothing until another spoke is reachable again.
 		default:
 			s.planned = slices.Concat(s.faults[1:4], s.faults[6:])
 		}
@@ -166,7 +168,8 @@ func schedules(w *world) []schedule {
 	return all
 }
 
-// run names the faults that took place. It calls planDone after the planned ones, and goes on until the storm ends.
+// run returns the names of the faults that took place. It calls planDone after the planned faults, and continues until the run
+// ends.
 func (s schedule) run(storm context.Context, planDone func()) (names []string) {
 	pass := func(d time.Duration) bool {
 		select {

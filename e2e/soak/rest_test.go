@@ -15,7 +15,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// unsettled names what is not as its spec asks, on the hub or on a spoke.
+// unsettled names the objects that do not match their spec, on the hub or on a spoke.
 func (w *world) unsettled() (names []string, err error) {
 	hub, sandboxes, stones, pool, app := w.hub().Client, &agents.SandboxList{}, &seedbed.TombstoneList{}, &agents.SandboxSet{}, &erda.Erda{}
 	err = errors.Join(hub.List(ctx, sandboxes), hub.List(ctx, stones),
@@ -54,7 +54,7 @@ func (w *world) unsettled() (names []string, err error) {
 	return append(names, sets.List(wanted.SymmetricDifference(found))...), err
 }
 
-// versions has that of every Sandbox, Pod and volume claim in every cluster.
+// versions returns the resource version of every Sandbox, Pod and PVC in every cluster.
 func (w *world) versions() map[string]string {
 	versions := map[string]string{}
 	for _, cluster := range append(w.Spokes(), w.hub()) {

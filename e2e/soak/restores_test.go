@@ -24,8 +24,8 @@ import (
 
 var restores = flag.Int("restores", 2, "how often to repeat each way of restoring a hub")
 
-// repetition restores one hub over and over. Each time it empties the hub's cluster, and tells the
-// spokes that another hub held them, which is far quicker than starting a cluster, and looks the same to a hub.
+// repetition restores one hub repeatedly. Each time, it empties the hub's cluster, and tells the spokes that another hub held
+// them. That is much faster than starting a cluster, and looks the same to a hub.
 type repetition struct {
 	*world
 	random *rand.Rand
@@ -52,7 +52,7 @@ var _ = Describe("A restore, repeated with random delays", Ordered, func() {
 			r.secrets = append(r.secrets, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Data: secret.Data})
 		}
 		for i := range restored + 1 {
-			if i == restored { // so that the last is an orphan after each restore of the backup
+			if i == restored { // The last Sandbox is then an orphan after each restore of the backup.
 				r.awaitRunning(restored)
 				harness.Success(r.cli("backup", file))
 			}
@@ -63,7 +63,7 @@ var _ = Describe("A restore, repeated with random delays", Ordered, func() {
 	})
 	JustAfterEach(func() { harness.DumpOnFailure(ctx, r.Fleet, artifacts+"-restores") })
 
-	It("from a backup counts the orphans rightly", func() {
+	It("from a backup counts the orphans correctly", func() {
 		for round := range *restores {
 			r.round(func() { harness.Success(r.cli("restore", file)) })
 			r.awaitRunning(restored)
@@ -83,12 +83,12 @@ var _ = Describe("A restore, repeated with random delays", Ordered, func() {
 	})
 })
 
-// linger is one of the random delays.
+// linger waits for a random delay.
 func (r *repetition) linger(most time.Duration) {
 	<-time.After(time.Duration(r.random.Int64N(int64(most))))
 }
 
-// round empties the hub, and restores it while one spoke is slow and the other perhaps out of reach.
+// round empties the hub, and restores it while one spoke is slow and the other may be unreachable.
 func (r *repetition) round(restore func()) {
 	r.empty()
 	Expect(r.hub().Restart(ctx)).To(Succeed())
@@ -124,7 +124,7 @@ func (r *repetition) empty() {
 	}
 }
 
-// applyFromGit has the Seeds come before their credentials, as the manual asks, and the workloads at any time.
+// applyFromGit applies the Seeds before their credentials, as the manual asks, and the workloads at a random time.
 func (r *repetition) applyFromGit() {
 	objects := slices.Concat(r.seeds, r.secrets)
 	for i := range restored + 1 {

@@ -71,7 +71,7 @@ var _ = BeforeSuite(func() {
 	daemonBinary = harness.Build(ctx, flags...)
 })
 
-// expectNoDetectorReports reads the logs, because a process goes on after a data race, and is restarted after a panic.
+// expectNoDetectorReports reads the logs, because a process continues after a data race, and is restarted after a panic.
 func expectNoDetectorReports(dir string) {
 	logs, err := filepath.Glob(filepath.Join(dir, "logs", "*-seedbed.log"))
 	Expect(logs, err).NotTo(BeEmpty())
@@ -93,7 +93,7 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 
 	created, planned, faults := storm(w)
 	if *broken {
-		Expect(watcher.violations()).To(ContainElement(ContainSubstring("P2: never-")))
+		Expect(watcher.violations()).To(ContainElement(ContainSubstring("Once: never-")))
 		AddReportEntry("The watcher caught", watcher.violations()[0])
 		return
 	}
@@ -105,7 +105,7 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 		return names, errors.Join(err, unread)
 	}).WithTimeout(5*time.Minute).WithPolling(time.Second).Should(BeEmpty(), func() string { return fmt.Sprint(watcher.violations()) })
 	settled := time.Since(ended).Round(time.Second)
-	Eventually(func() bool { // P8
+	Eventually(func() bool { // A fleet at rest writes nothing.
 		before := watcher.versions()
 		<-time.After(5 * time.Second)
 		return maps.Equal(before, watcher.versions())
@@ -114,11 +114,11 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 	watcher.stop()
 	w.remove(thePool())
 	w.remove(theApp())
-	harness.Success(w.cli("orphans", "--all", "--delete")) // claims whose workloads a hub has forgotten
-	Eventually(func() (map[string]string, error) {         // until the set has stopped making members
+	harness.Success(w.cli("orphans", "--all", "--delete")) // These are PVCs whose workloads a restored hub has forgotten.
+	Eventually(func() (map[string]string, error) {         // Wait until the pool has stopped creating members.
 		err := w.hub().Client.DeleteAllOf(ctx, &agents.Sandbox{}, client.InNamespace(namespace))
 		return watcher.versions(), err
-	}).WithTimeout(3*time.Minute).WithPolling(time.Second).Should(Equal(foreign), "P4, P7: only what is foreign may be left, and as it was")
+	}).WithTimeout(3*time.Minute).WithPolling(time.Second).Should(Equal(foreign), "Only the objects that Seedbed did not create may be left, and they must be unchanged")
 	Expect(watcher.violations()).To(BeEmpty())
 	for _, name := range planned {
 		Expect(faults).To(HaveKey(name), "a planned kind of fault never took place")

@@ -22,7 +22,7 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// What the faults are there to bring about. A run in which one was never seen has not tested it.
+// The effects that the faults must cause. A run in which one of them was never seen has not tested it.
 const (
 	sawReplace      = "a failover in the mode Replace"
 	sawFenced       = "a failover in the mode Fenced"
@@ -34,7 +34,7 @@ const (
 	sawRetirement   = "a member retired after the hub went back in time"
 )
 
-// watcher shares nothing with Seedbed. It reads each cluster as its admin, past every fault of the links.
+// watcher shares no code with Seedbed. It reads each cluster as its admin, so no injected network fault affects it.
 type watcher struct {
 	*world
 	stop context.CancelFunc
@@ -73,7 +73,7 @@ func watch(world *world) *watcher {
 	return w
 }
 
-// executes goes by readiness, which the simulated warden takes from a Pod with no lease.
+// executes reports whether a Pod is running. It uses readiness, which the simulated warden removes from a Pod with no lease.
 func executes(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodRunning &&
 		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
@@ -91,7 +91,7 @@ func reasonOf(sandbox *agents.Sandbox, conditionType string) string {
 	return ""
 }
 
-// look leaves out a cluster whose API server is down.
+// look reads every cluster, except one whose API server is down.
 func (w *watcher) look(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -153,20 +153,21 @@ func (w *watcher) checkStatus(sandbox *agents.Sandbox, era int32) {
 	switch {
 	case status.ObservedGeneration > sandbox.Generation,
 		status.ObservedGeneration == sandbox.Generation && sandbox.Spec.Paused && ready != nil && ready.Status == metav1.ConditionTrue:
-		w.violate("P3: %s claims generation %d, which its spoke has not acted on, with the binding %s",
+		w.violate("Truth: %s claims generation %d, which its spoke has not acted on, with the binding %s",
 			sandbox.Name, status.ObservedGeneration, sandbox.Annotations[seedbed.BindingAnnotation])
 	case status.Phase == agents.SandboxFailed && !w.mayFail(sandbox, era):
-		w.violate("P5: %s has failed: %s", sandbox.Name, status.Message)
+		w.violate("Absence is not an order: %s has failed: %s", sandbox.Name, status.Message)
 	case w.endedAs.Has(object) && !status.Phase.Final():
-		w.violate("P2: %s had finished, and is %s", sandbox.Name, status.Phase)
+		w.violate("Once: %s had finished, and is %s", sandbox.Name, status.Phase)
 	case status.Phase.Final():
 		w.ended.Insert(sandbox.Name)
 		w.endedAs.Insert(object)
 	}
 }
 
-// mayFail allows for a hub that has gone back to before a copy was deleted, or was made. Nothing else
-// takes the copy of one that stays where it is, but for the fault that does so to Sandboxes with volumes.
+// mayFail reports whether a Sandbox's failure has a legitimate cause: the hub has gone back to before its copy was deleted or
+// created. Nothing else removes the copy of a Sandbox that does not move, except the fault that deletes copies of Sandboxes
+// with PVCs.
 func (w *watcher) mayFail(sandbox *agents.Sandbox, era int32) bool {
 	name := sandbox.Name
 	last, hasRun := w.lastPod[name]
@@ -176,11 +177,12 @@ func (w *watcher) mayFail(sandbox *agents.Sandbox, era int32) bool {
 
 func (w *watcher) checkPods(ctx context.Context, name string, all []sighting) {
 	mayOverlap := strings.HasPrefix(name, "replace")
-	// The lists were not of one moment. A Pod that executes before and after another is read overlaps with it.
+	// The lists were not taken at the same moment. So two Pods overlap only if one executes both before and after the other is
+	// read.
 	if !mayOverlap && len(all) > 1 && all[1].stillExecutes(ctx) && all[0].stillExecutes(ctx) {
-		w.violate("P2: %s executes on %s and on %s", name, all[0].spoke.Name, all[1].spoke.Name)
+		w.violate("Once: %s executes on %s and on %s", name, all[0].spoke.Name, all[1].spoke.Name)
 	}
-	// A hub that has gone back to before one was placed cannot know that it has since run and been deleted.
+	// A hub that has gone back to before a Sandbox was placed cannot know that it has since run and been deleted.
 	forgotten := w.era.Load() > 0 && w.wasDeleted(name)
 	for _, s := range all {
 		if w.seenPods.Has(s.pod.UID) {
@@ -192,12 +194,12 @@ func (w *watcher) checkPods(ctx context.Context, name string, all []sighting) {
 		switch {
 		case forgotten:
 		case !mayOverlap && w.ended.Has(name):
-			w.violate("P2: %s had finished, and has a new Pod", name)
+			w.violate("Once: %s had finished, and has a new Pod", name)
 		case !hadPod:
 		case fated(name, "stores") && !w.mending.Load():
-			w.violate("P2: %s has been started again unasked", name)
+			w.violate("Once: %s has been started again unasked", name)
 		case strings.HasPrefix(name, "never-runs") && last.spoke != w.drainable():
-			w.violate("P6: %s has had its Pod replaced", name)
+			w.violate("Spokes stand alone: %s has had its Pod replaced", name)
 		case last.spoke == s.spoke:
 		case last.spoke == w.drainable():
 			w.saw(sawDrainMove, name)

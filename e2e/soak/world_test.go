@@ -17,17 +17,19 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-// world is the fleet, with what the soak itself has done to it. The watcher goes by that, and never by Seedbed's word.
+// world is the fleet, with a record of what the soak has done to it. The watcher relies on that record, and never on what
+// Seedbed reports.
 type world struct {
 	*devfleet.Fleet
 	binary string
 	// current is the hub, which a restore replaces.
 	current atomic.Pointer[devfleet.Cluster]
-	// era moves on before and after the hub goes back in time.
+	// era is incremented before and after the hub goes back in time.
 	era atomic.Int32
 	// deleted has the name of each workload that its owner has deleted.
 	deleted sync.Map
-	// saved has the Sandboxes that ran when the snapshot or backup was taken that the hub is about to go back to. It is nil otherwise.
+	// saved has the Sandboxes that were running when the snapshot or backup was taken, while the hub is about to go back to it.
+	// Otherwise it is nil.
 	saved atomic.Pointer[sets.Set[string]]
 	// mending means that the owners are sending their specs again, after the last fault.
 	mending atomic.Bool
@@ -61,7 +63,7 @@ func (w *world) running() sets.Set[string] {
 	return names
 }
 
-// knownToHaveRun names the Sandboxes of which the hub knows that they have run, and still will once it has gone back in time.
+// knownToHaveRun names the Sandboxes that the hub knows to have run, and will still know after it has gone back in time.
 func (w *world) knownToHaveRun() sets.Set[string] {
 	saved, names := w.saved.Load(), w.running()
 	if saved = cmp.Or(w.saved.Load(), saved); saved != nil {
@@ -76,7 +78,7 @@ func (w *world) cliOn(hub *devfleet.Cluster, args ...string) (string, error) {
 	return harness.Run(ctx, w.binary, append(args, "--kubeconfig", hub.Kubeconfig)...)
 }
 
-// persist tries a write again while the hub's API server is down. An object that the hub has forgotten takes none.
+// persist retries a write while the hub's API server is down. It gives up on an object that the hub has forgotten.
 func (w *world) persist(write func(hub client.Client) error) {
 	Eventually(func() error {
 		return client.IgnoreNotFound(client.IgnoreAlreadyExists(write(w.hub().Client)))

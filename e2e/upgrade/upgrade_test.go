@@ -35,7 +35,7 @@ const artifacts = "../../_artifacts/upgrade"
 var (
 	ctx = context.Background()
 
-	// program is what the demo runs as the hub and the seedlet: the release's at first, and then the present one.
+	// program is what the demo runs as the hub and the seedlet: first the release's build, and then the present one.
 	program, present, backup string
 	hub, spoke               *devfleet.Cluster
 )
@@ -93,13 +93,14 @@ func uids(list client.ObjectList) (found []string) {
 	return found
 }
 
-// footprint is every Pod and every claim on the spoke.
+// footprint returns every Pod and every PVC on the spoke.
 func footprint() []string {
 	GinkgoHelper()
 	return slices.Concat(uids(&corev1.PodList{}), uids(&corev1.PersistentVolumeClaimList{}))
 }
 
-// awaitWorkloads has each go through a change of metadata, which shows that the programs that now run have seen it.
+// awaitWorkloads changes each workload's metadata, and waits for the change. That shows that the programs that now run have
+// seen it.
 func awaitWorkloads(mark string) {
 	GinkgoHelper()
 	for obj, condition := range map[client.Object]string{
@@ -142,7 +143,7 @@ var _ = Describe("A fleet that the last release started", Ordered, func() {
 		Expect(before).To(HaveLen(9+9), "nine Pods and nine claims")
 	})
 
-	It("is upgraded in place, with no Pod restarted and no claim renamed", func() {
+	It("is upgraded in place, with no Pod restarted and no PVC renamed", func() {
 		By("upgrading the hub, which then works with the old seedlet")
 		Expect(errors.Join(os.Remove(program), os.Symlink(present, program))).To(Succeed())
 		cli("install")
@@ -161,7 +162,7 @@ var _ = Describe("A fleet that the last release started", Ordered, func() {
 		await(box("dropped"), HaveField("Status.VolumeClaims", HaveKey("old-dropped")))
 		Consistently(footprint, 3*time.Second).Should(Equal(before))
 
-		By("guarding the data that it inherited")
+		By("protecting the data that the old release created")
 		claims := &corev1.PersistentVolumeClaimList{}
 		Expect(spoke.Client.List(ctx, claims)).To(Succeed())
 		Expect(claims.Items).To(HaveEach(HaveField("OwnerReferences", BeEmpty())))
@@ -183,12 +184,12 @@ var _ = Describe("A fleet that the last release started", Ordered, func() {
 		ofPool := regexp.MustCompile(`^warm-`).MatchString
 		Expect(slices.DeleteFunc(footprint(), ofPool)).To(Equal(slices.DeleteFunc(slices.Clone(before), ofPool)))
 
-		By("keeping the Erda's claims with their paths when its first volumes go")
+		By("keeping the Erda's PVCs at their paths when its first volumes are removed")
 		patch(shop, types.JSONPatchType, `[{"op":"remove","path":"/spec/applications/0/components/0/storage/volumes/0"},
 			{"op":"remove","path":"/spec/applications/0/components/1/storage/volumes/0"}]`)
 		await(shop, have("Ready", "True"), HaveField("Status.Conditions", ContainElement(HaveField("Message", HaveSuffix(": pvc-web-0,volume-db-0-db-0")))))
 
-		By("deleting every claim with its workload")
+		By("deleting every PVC with its workload")
 		for _, obj := range []client.Object{box("running"), box("paused"), box("frozen"), box("dropped"), shop, &seedbed.PodSpecApp{ObjectMeta: named("notes")}} {
 			Expect(hub.Client.Delete(ctx, obj)).To(Succeed())
 		}

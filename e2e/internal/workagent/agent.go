@@ -1,5 +1,5 @@
-// Package workagent stands in for Open Cluster Management's work agent at its default settings, faults included:
-// it adopts what it finds, makes again what was deleted, keeps stale feedback, and feeds back only scalars.
+// Package workagent simulates Open Cluster Management's work agent at its default settings, including its flaws: it adopts
+// existing objects, recreates deleted ones, keeps stale feedback, and feeds back only scalars.
 package workagent
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const interval = 150 * time.Millisecond
 
-// Agent serves the works in one namespace of the hub.
+// Agent applies the ManifestWorks in one namespace of the hub.
 type Agent struct {
 	Hub, Spoke client.Client
 	Cluster    string
@@ -30,7 +30,7 @@ type Agent struct {
 	invalid       []string
 }
 
-// Run serves until ctx ends. What fails is tried again in the next round.
+// Run works until ctx ends. A failed step is retried in the next round.
 func (a *Agent) Run(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		a.mu.Lock()
@@ -41,28 +41,28 @@ func (a *Agent) Run(ctx context.Context) {
 	}, interval)
 }
 
-// Pause has the agent act as if dead, or alive again.
+// Pause makes the agent act as if it were dead, or alive again.
 func (a *Agent) Pause(paused bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.paused = paused
 }
 
-// Mute has the agent apply works and feed nothing back, as one that polls does between its rounds.
+// Mute makes the agent apply works without sending feedback, as a polling agent does between its rounds.
 func (a *Agent) Mute(muted bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.muted = muted
 }
 
-// Resync applies every work again, as the real agent does each four to six minutes.
+// Resync applies every work again, as the real agent does every four to six minutes.
 func (a *Agent) Resync(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.round(ctx, true)
 }
 
-// Invalid lists the works seen that OCM's webhook would have refused.
+// Invalid lists the works that OCM's webhook would have refused.
 func (a *Agent) Invalid() []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()

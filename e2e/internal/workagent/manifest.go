@@ -19,11 +19,11 @@ type manifest struct {
 	config workv1.ManifestConfigOption
 }
 
-// manifestsOf matches each with its config. As in OCM, a mismatch is silent.
+// manifestsOf pairs each manifest with its config. As in OCM, a config that matches nothing is silently ignored.
 func (a *Agent) manifestsOf(work *workv1.ManifestWork) (all []manifest) {
 	for _, raw := range work.Spec.Workload.Manifests {
 		m := manifest{object: &unstructured.Unstructured{}}
-		_ = m.object.UnmarshalJSON(raw.Raw) // the validator has decoded it
+		_ = m.object.UnmarshalJSON(raw.Raw) // The validator has already decoded it.
 		if mapping, err := a.Spoke.RESTMapper().RESTMapping(m.object.GroupVersionKind().GroupKind(), m.object.GroupVersionKind().Version); err == nil {
 			id := workv1.ResourceIdentifier{Group: mapping.Resource.Group, Resource: mapping.Resource.Resource, Namespace: m.object.GetNamespace(), Name: m.object.GetName()}
 			for _, config := range work.Spec.ManifestConfigs {
@@ -93,7 +93,7 @@ func (a *Agent) get(ctx context.Context, m manifest) (*unstructured.Unstructured
 	return found, a.Spoke.Get(ctx, client.ObjectKeyFromObject(m.object), found)
 }
 
-// scrape leaves the last values of an object that is gone.
+// scrape reads the feedback values. As in OCM, it keeps the last values of an object that is gone.
 func (a *Agent) scrape(ctx context.Context, m manifest, status *workv1.ManifestCondition) {
 	if a.muted || len(m.config.FeedbackRules) == 0 {
 		return
