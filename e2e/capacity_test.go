@@ -117,7 +117,7 @@ var _ = Describe("Capacity", func() {
 		offer(near, 2)
 		first := run("first", needing(1))
 		large := await(apply("large", needing(2), withPriority(1)), beUnplaced("insufficient free"))
-		small := await(apply("small", needing(1)), beUnplaced("keeping room for a higher priority"))
+		small := await(apply("small", needing(1)), beUnplaced("reserved for a higher-priority workload"))
 		remove(hub, first)
 		await(large, beRunning())
 		await(small, beUnplaced("insufficient free"))

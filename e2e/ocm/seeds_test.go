@@ -108,7 +108,7 @@ var _ = It("An OCM Placement narrows where new work goes, and never evicts", fun
 	Eventually(func() (string, error) {
 		return cli("explain", "-n", namespace, "-f", harness.WriteFile("new.yaml", fmt.Sprintf(sandbox.manifest, "new", byPolicy)))
 	}).
-		Should(ContainSubstring("in no decision"))
+		Should(ContainSubstring("not selected by the OCM Placement"))
 	patch(hub, obj, "%s", sandbox.change)
 	await(hub, obj, beReady(), beOn(walled))
 })

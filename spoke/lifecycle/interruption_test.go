@@ -65,7 +65,7 @@ func TestAPodThatItsNodeRefuses(t *testing.T) {
 		{name: "ends a resume", from: "Resuming", recorded: "pod", facts: Observation{Pod: pod("Failed", outOfMemory)}, delete: true,
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod", "Interrupted": "True/PodRefused"}, message: "OutOfmemory"},
 		{name: "may be one that is being evicted", from: "Pending", recorded: "pod", had: "Ready=False/PodPending", facts: Observation{Pod: pod("Pending", shutDown, deleting)},
-			to: "Pending", conditions: conditions{"Ready": "False/PodPending"}, message: "Waiting for it to stop"},
+			to: "Pending", conditions: conditions{"Ready": "False/PodPending"}, message: "Waiting for the Pod to stop"},
 		{name: "is one that was evicted before it started", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Failed", shutDown, deleting)}, to: "Pending", conditions: refused, message: "evicted"},
 		{name: "is not one that has started a container", from: "Pending", recorded: "pod", facts: Observation{Pod: pod("Failed", outOfMemory, ran)}, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
 		{name: "is not one that ran until its node rebooted", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Failed", outOfMemory)}, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
@@ -78,7 +78,7 @@ func TestRefusedPodsAreReplacedEverMoreSlowly(t *testing.T) {
 		refused.CreationTimestamp, refused.Spec.NodeName = metav1.NewTime(now), "node"
 		sandbox.Status.Conditions = []metav1.Condition{{Type: "Ready", Status: "False", LastTransitionTime: metav1.NewTime(now.Add(-waited))}}
 		NewWithT(t).Expect(Next(Observation{Sandbox: sandbox, Pod: refused}, now)).To(And(
-			HaveField("Wake", wait), HaveField("DeletePod", false), HaveField("Status.NodeName", "")))
+			HaveField("RequeueAfter", wait), HaveField("DeletePod", false), HaveField("Status.NodeName", "")))
 	}
 }
 

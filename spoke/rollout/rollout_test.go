@@ -43,10 +43,10 @@ func TestReadiness(t *testing.T) {
 	}{
 		"ready":           {deployment(two + `replicas: 2, updatedReplicas: 2, availableReplicas: 2}}`), ""},
 		"new":             {deployment(`{}`), "Deployment a has 0 of 1 Pods ready"},
-		"not yet seen":    {deployment(`status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}`), "Deployment a is bringing its Pods up to date"},
-		"an old Pod left": {deployment(two + `replicas: 3, updatedReplicas: 2, availableReplicas: 2}}`), "Deployment a is bringing its Pods up to date"},
+		"not yet seen":    {deployment(`status: {observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: 1}`), "Deployment a is updating its Pods"},
+		"an old Pod left": {deployment(two + `replicas: 3, updatedReplicas: 2, availableReplicas: 2}}`), "Deployment a is updating its Pods"},
 		"scaled to zero":  {deployment(`{spec: {replicas: 0}, status: {observedGeneration: 2}}`), ""},
-		"half rolled":     {stateful(two + `replicas: 2, updatedReplicas: 1, availableReplicas: 2}}`), "StatefulSet a is bringing its Pods up to date"},
+		"half rolled":     {stateful(two + `replicas: 2, updatedReplicas: 1, availableReplicas: 2}}`), "StatefulSet a is updating its Pods"},
 		"partitioned": {stateful(`{spec: {replicas: 2, updateStrategy: {rollingUpdate: {partition: 1}}},
 			status: {observedGeneration: 2, replicas: 2, updatedReplicas: 1, availableReplicas: 2}}`), ""},
 		"on delete": {daemon(`{spec: {updateStrategy: {type: OnDelete}}, status: {observedGeneration: 2, desiredNumberScheduled: 1, numberAvailable: 1}}`), ""},

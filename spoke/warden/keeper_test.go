@@ -133,7 +133,7 @@ func TestAThawSparesWhatTheUserHadStopped(t *testing.T) {
 }
 
 func TestAFailedFreezeIsNotReportedAsFrozen(t *testing.T) {
-	for problem, refusal := range map[string]error{"another user's": syscall.EPERM, "does not stop": syscall.ESRCH} {
+	for problem, refusal := range map[string]error{"another user": syscall.EPERM, "does not stop": syscall.ESRCH} {
 		r := newRig(t)
 		r.onSignal = func(p process, _ syscall.Signal) error { return map[int]error{3: refusal}[p.PID] }
 		r.Expect(r.give(wardenapi.Order{Serial: 1, Freeze: true})).To(And(HaveField("Frozen", false), HaveField("Problem", ContainSubstring(problem))))
