@@ -17,7 +17,7 @@ var _ = Describe("seedbed explain", func() {
 		await(apply("second", needing(1)), beUnplaced())
 		Eventually(cli).WithArguments("explain", "second", "-n", namespace).Should(And(
 			MatchRegexp(far.Name+` +default[ -]+has insufficient free `+string(widget())),
-			MatchRegexp(near.Name+` +default[ -]+lacks `+string(widget())), ContainSubstring("would wait: 0/")))
+			MatchRegexp(near.Name+` +default[ -]+lacks `+string(widget())), ContainSubstring("It would wait: 0/")))
 		Expect(cli("explain", "sandbox/first", "-n", namespace)).To(ContainSubstring("If it were new, it"))
 		Expect(harness.Failure(cli("explain", "third", "-n", namespace))).To(ContainSubstring("has no workload third"))
 	})
@@ -32,7 +32,7 @@ var _ = Describe("seedbed explain", func() {
 {apiVersion: seedbed.dev/v1alpha1, kind: PlacementPolicy, metadata: {name: default},
  spec: {preferred: [{weight: 7, selector: {matchLabels: {seedbed.dev/seed: `+far.Name+`}}}]}}`)
 		Expect(cli("explain", "-f", file, "-n", namespace)).To(And(ContainSubstring("needs cpu=10m pods=1"),
-			MatchRegexp(far.Name+` +default +0 +7 +[\d.]+% +\d+ +fits`), ContainSubstring("would be placed on Seed "+far.Name)))
+			MatchRegexp(far.Name+` +default +0 +7 +[\d.]+% +\d+ +fits`), ContainSubstring("It would be placed on Seed "+far.Name)))
 		Expect(names(hub, &agents.SandboxList{})).To(BeEmpty())
 	})
 

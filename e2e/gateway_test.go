@@ -29,7 +29,7 @@ var _ = Describe("The gateway", func() {
 		}
 		frozen := run("frozen", keeping("memory"))
 		Expect(harness.Failure(tenant.run("exec", "frozen", "-c", "seedbed-warden", "--", "true"))).To(beOneError("Seedbed's own use"))
-		Expect(harness.Failure(tenant.run("logs", "frozen", "-c", "other"))).To(beOneError("no container other, but main"))
+		Expect(harness.Failure(tenant.run("logs", "frozen", "-c", "other"))).To(beOneError(`no container "other"; available: main`))
 		harness.Success(tenant.run("pause", "frozen"))
 		await(frozen, beFrozen())
 		Expect(harness.Failure(tenant.run("exec", "frozen", "--", "true"))).To(beOneError("is paused"))
@@ -59,7 +59,7 @@ var _ = Describe("The gateway", func() {
 	It("reaches only the named workload's Pods, and shows only some of their fields", func() {
 		run("box", on(near), func(d *draft) { d.pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "HIDDEN"}} })
 		awaitOn(hub, deploy("app", component("web"), component("db")), beReady())
-		Expect(admin().raw("erdas/app/log?pod=box")).To(HaveHTTPBody(ContainSubstring("has no Pod box, but db-")))
+		Expect(admin().raw("erdas/app/log?pod=box")).To(HaveHTTPBody(ContainSubstring(`has no Pod \"box\"; available: db-`)))
 		Expect(admin().raw("erdas/app/log?container=web")).To(HaveHTTPStatus(http.StatusOK))
 		Expect(admin().raw("sandboxes/box/pods")).To(HaveHTTPBody(And(ContainSubstring(image), Not(ContainSubstring("HIDDEN")))))
 		patch(near, podOf(newSandbox("box")), `{"metadata":{"labels":{%q:"anothers"}}}`, seedbed.BindingIDLabel)

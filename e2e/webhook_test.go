@@ -48,7 +48,7 @@ func intercept(cluster *devfleet.Cluster, handle admission.HandlerFunc) {
 					APIGroups: []string{"", "apps", "agents.kruise.io", "core.erda.cloud"}, APIVersions: []string{"*"}, Resources: []string{"*/*"},
 				},
 			}},
-			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
 			// The webhook's server stops before the API server has noticed that the webhook is deleted.
 			FailurePolicy:           new(admissionregistrationv1.Ignore),
 			SideEffects:             new(admissionregistrationv1.SideEffectClassNone),

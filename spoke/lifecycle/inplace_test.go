@@ -108,11 +108,11 @@ func TestWhatCannotChangeInPlace(t *testing.T) {
 		}
 	}
 	for cause, change := range map[string]func(*agents.Sandbox){
-		"in more than its images":   replace("image: b, resources: {limits: {cpu: 1}}, args: [x]"),
-		"restartPolicy is Always":   replace("image: b, resources: {limits: {cpu: 1}}"),
-		"a request or limit of container main was removed":   replace("image: a"),
-		"spec.runtimes has changed": func(s *agents.Sandbox) { s.Spec.Runtimes = []agents.Runtime{{Name: "csi"}} },
-		"spec.persistentContents":   func(s *agents.Sandbox) { s.Spec.PersistentContents = []string{"ip"} },
+		"in more than its images":                          replace("image: b, resources: {limits: {cpu: 1}}, args: [x]"),
+		"restartPolicy is Always":                          replace("image: b, resources: {limits: {cpu: 1}}"),
+		"a request or limit of container main was removed": replace("image: a"),
+		"spec.runtimes has changed":                        func(s *agents.Sandbox) { s.Spec.Runtimes = []agents.Runtime{{Name: "csi"}} },
+		"spec.persistentContents":                          func(s *agents.Sandbox) { s.Spec.PersistentContents = []string{"ip"} },
 	} {
 		g, sandbox := NewWithT(t), sandboxtest.WithTemplate(base)
 		pod := start(g, parse(g, sandbox))
