@@ -35,8 +35,8 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: Erda is a set of applications and jobs. Applied to a Seedbed
-          hub, it runs whole on one of the hub's Seeds.
+        description: Erda is a set of applications and jobs. The hub runs all of them
+          together, in one datacenter of one Seed.
         properties:
           apiVersion:
             description: |-
@@ -56,7 +56,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is what is wanted.
+            description: spec describes the desired applications and jobs.
             properties:
               applications:
                 description: applications are groups of components.
@@ -67,33 +67,39 @@ spec:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: annotations go on the object that runs the Pods.
-                        Five under erda.erda.cloud/ steer what is made.
+                      description: |-
+                        annotations are put on the object that runs the Pods. Five annotations with the prefix erda.erda.cloud/ change what is
+                        rendered.
                       type: object
                     components:
-                      description: components each run one container.
+                      description: components lists the application's components.
+                        Each runs one container.
                       items:
                         description: Component runs one container, in as many Pods
                           as it asks for.
                         properties:
                           affinity:
-                            description: affinity tests the labels of nodes. Of several
-                              that are NodeRequested, one must hold.
+                            description: affinity lists tests of a node's labels.
+                              If several have the type NodeRequested, a node must
+                              pass at least one.
                             items:
                               description: Affinity is one test of a node's labels.
                               properties:
                                 exist:
-                                  description: exist says, with no value, whether
-                                    the label must be present or absent.
+                                  description: exist says whether the label must be
+                                    present or absent. It is used only if value is
+                                    empty.
                                   type: boolean
                                 key:
+                                  description: key is the key of the node label.
                                   type: string
                                 type:
-                                  description: type is NodePreferred or NodeRequested.
+                                  description: type is NodePreferred for a preference,
+                                    or NodeRequested for a requirement.
                                   type: string
                                 value:
-                                  description: value, if set, is what the label must
-                                    be.
+                                  description: value is the value that the label must
+                                    have. If it is empty, exist decides.
                                   type: string
                               required:
                               - key
@@ -104,22 +110,26 @@ spec:
                           annotations:
                             additionalProperties:
                               type: string
-                            description: annotations go on the object that runs the
-                              Pods. Five under erda.erda.cloud/ steer what is made.
+                            description: |-
+                              annotations are put on the object that runs the Pods. Five annotations with the prefix erda.erda.cloud/ change what is
+                              rendered.
                             type: object
                           command:
-                            description: command replaces the image's. A component's
-                              goes through /bin/sh -c if it is one item.
+                            description: command replaces the image's command. If
+                              a component's command has only one item, that is run
+                              as a script by /bin/sh -c.
                             items:
                               type: string
                             type: array
                             x-kubernetes-list-type: atomic
                           configurations:
-                            description: configurations are mounted as folders. A
-                              change to one rolls the Pods.
+                            description: configurations are ConfigMaps and Secrets
+                              to mount as directories. A change to one of them replaces
+                              the Pods.
                             items:
-                              description: Configuration is a ConfigMap or a Secret.
-                                With no content, it must exist in the Erda's namespace.
+                              description: |-
+                                Configuration is a ConfigMap or a Secret to mount. If it has no data, an object of that name must exist in the Erda's
+                                namespace.
                               properties:
                                 data:
                                   additionalProperties:
@@ -129,6 +139,8 @@ spec:
                                     in base64.
                                   type: object
                                 name:
+                                  description: name is the name of the ConfigMap or
+                                    Secret.
                                   type: string
                                 stringData:
                                   additionalProperties:
@@ -137,8 +149,8 @@ spec:
                                     text.
                                   type: object
                                 targetPath:
-                                  description: targetPath is the folder at which it
-                                    is mounted.
+                                  description: targetPath is the directory at which
+                                    the files are mounted.
                                   type: string
                                 type:
                                   description: type is ConfigMap or Secret.
@@ -151,15 +163,17 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           dependsOn:
-                            description: dependsOn names components whose addresses
-                              this one must get. It sets no start order.
+                            description: dependsOn names the components whose addresses
+                              this component must get as environment variables. It
+                              sets no start order.
                             items:
                               type: string
                             type: array
                             x-kubernetes-list-type: atomic
                           envFrom:
-                            description: envFrom takes variables from ConfigMaps and
-                              Secrets, the application's first.
+                            description: envFrom takes environment variables from
+                              ConfigMaps and Secrets. The application's sources come
+                              before the component's.
                             items:
                               description: EnvFromSource represents the source of
                                 a set of ConfigMaps or Secrets
@@ -209,8 +223,9 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           envs:
-                            description: envs are variables. A component's win over
-                              its application's, and one named _X_ overrides X.
+                            description: |-
+                              envs are environment variables. A component's variables win over those of its application. A variable named _X_ overrides
+                              the variable X.
                             items:
                               description: EnvVar represents an environment variable
                                 present in a Container.
@@ -376,61 +391,67 @@ spec:
                               probe.
                             properties:
                               duration:
-                                description: duration is for how many seconds failures
-                                  are tolerated.
+                                description: duration is the number of seconds for
+                                  which the check may fail.
                                 format: int32
                                 type: integer
                               execCheck:
-                                description: execCheck wins over httpCheck.
+                                description: execCheck checks the container with a
+                                  command. It wins over httpCheck.
                                 properties:
                                   command:
-                                    description: command goes through /bin/sh -c if
-                                      it is one item.
+                                    description: command is the command to run. If
+                                      it has only one item, that is run as a script
+                                      by /bin/sh -c.
                                     items:
                                       type: string
                                     type: array
                                     x-kubernetes-list-type: atomic
                                 type: object
                               httpCheck:
-                                description: HTTPCheck is a GET request.
+                                description: httpCheck checks the container with an
+                                  HTTP GET request.
                                 properties:
                                   path:
+                                    description: path is the path to request.
                                     type: string
                                   port:
-                                    description: port is by default the component's
-                                      first TCP port.
+                                    description: port is the port to request. The
+                                      default is the component's first TCP port.
                                     format: int32
                                     type: integer
                                 type: object
                             type: object
                           hosts:
-                            description: 'hosts are lines for /etc/hosts: an address,
-                              and then names.'
+                            description: hosts are lines for /etc/hosts. Each has
+                              an address, followed by host names.
                             items:
                               type: string
                             type: array
                             x-kubernetes-list-type: atomic
                           imageInfo:
-                            description: imageInfo says what to run, and how to pull
-                              it.
+                            description: imageInfo names the image, and says how to
+                              pull it.
                             properties:
                               image:
+                                description: image is the name of the container image.
                                 type: string
                               password:
-                                description: password can be read by all who can read
-                                  the Erda, which that of a pullSecret cannot.
+                                description: password is the password for the image's
+                                  registry. Everyone who can read the Erda can read
+                                  it, so prefer pullSecret.
                                 type: string
                               pullPolicy:
                                 description: pullPolicy is Always, IfNotPresent or
                                   Never.
                                 type: string
                               pullSecret:
-                                description: pullSecret names a Secret in the Erda's
-                                  namespace.
+                                description: pullSecret names an image pull Secret
+                                  in the Erda's namespace.
                                 type: string
                               userName:
-                                description: userName, with password, logs in to the
-                                  image's registry.
+                                description: userName is the user name for the image's
+                                  registry. It needs password.
                                 type: string
                             required:
                             - image
@@ -438,49 +459,57 @@ spec:
                           labels:
                             additionalProperties:
                               type: string
-                            description: labels go on the objects and their Pods.
-                              A component's win over its application's.
+                            description: labels are put on the rendered objects and
+                              their Pods. A component's labels win over those of its
+                              application.
                             type: object
                           name:
-                            description: name is a DNS label. A component's is also
-                              that of its objects, so it must be unique in the namespace.
+                            description: name must be a DNS label. A component's objects
+                              have the component's name, so that must be unique in
+                              the namespace.
                             type: string
                           network:
-                            description: network holds its ports and routes.
+                            description: network holds the component's ports and routes.
                             properties:
                               microcomponent:
                                 description: microcomponent is another spelling of
                                   microcomponents.
                                 properties:
                                   endpoints:
-                                    description: endpoints become rules of the Ingress,
-                                      to the first TCP port.
+                                    description: endpoints become rules of the component's
+                                      Ingress, which lead to its first TCP port.
                                     items:
-                                      description: Endpoint is a route from outside.
+                                      description: Endpoint is a route from outside
+                                        the cluster.
                                       properties:
                                         backend_path:
                                           description: 'backend_path is accepted,
-                                            and not applied: the component sees the
-                                            path as it was sent.'
+                                            and has no effect: the component sees
+                                            the path as the client sent it.'
                                           type: string
                                         domain:
-                                          description: domain is the host.
+                                          description: domain is the host name of
+                                            the route.
                                           type: string
                                         path:
-                                          description: path is a prefix. The default
-                                            is /.
+                                          description: path is the path prefix of
+                                            the route. The default is /.
                                           type: string
                                         policies:
                                           description: policies are accepted, and
-                                            not applied.
+                                            have no effect.
                                           properties:
                                             cors:
                                               additionalProperties:
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              description: cors is accepted, and has
+                                                no effect.
                                               type: object
                                             rateLimit:
                                               additionalProperties:
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              description: rateLimit is accepted,
+                                                and has no effect.
                                               type: object
                                           type: object
                                       type: object
@@ -492,45 +521,53 @@ spec:
                                     type: boolean
                                   trafficSecurity:
                                     description: trafficSecurity is accepted, and
-                                      not applied.
+                                      has no effect.
                                     properties:
                                       mode:
+                                        description: mode is accepted, and has no
+                                          effect.
                                         type: string
                                     type: object
                                 type: object
                               microcomponents:
-                                description: microcomponents holds the mesh's and
-                                  the gateway's settings.
+                                description: microcomponents holds the settings for
+                                  the service mesh and for routes from outside.
                                 properties:
                                   endpoints:
-                                    description: endpoints become rules of the Ingress,
-                                      to the first TCP port.
+                                    description: endpoints become rules of the component's
+                                      Ingress, which lead to its first TCP port.
                                     items:
-                                      description: Endpoint is a route from outside.
+                                      description: Endpoint is a route from outside
+                                        the cluster.
                                       properties:
                                         backend_path:
                                           description: 'backend_path is accepted,
-                                            and not applied: the component sees the
-                                            path as it was sent.'
+                                            and has no effect: the component sees
+                                            the path as the client sent it.'
                                           type: string
                                         domain:
-                                          description: domain is the host.
+                                          description: domain is the host name of
+                                            the route.
                                           type: string
                                         path:
-                                          description: path is a prefix. The default
-                                            is /.
+                                          description: path is the path prefix of
+                                            the route. The default is /.
                                           type: string
                                         policies:
                                           description: policies are accepted, and
-                                            not applied.
+                                            have no effect.
                                           properties:
                                             cors:
                                               additionalProperties:
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              description: cors is accepted, and has
+                                                no effect.
                                               type: object
                                             rateLimit:
                                               additionalProperties:
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              description: rateLimit is accepted,
+                                                and has no effect.
                                               type: object
                                           type: object
                                       type: object
@@ -542,9 +579,11 @@ spec:
                                     type: boolean
                                   trafficSecurity:
                                     description: trafficSecurity is accepted, and
-                                      not applied.
+                                      has no effect.
                                     properties:
                                       mode:
+                                        description: mode is accepted, and has no
+                                          effect.
                                         type: string
                                     type: object
                                 type: object
@@ -552,34 +591,40 @@ spec:
                                 description: microservice is another spelling of microcomponents.
                                 properties:
                                   endpoints:
-                                    description: endpoints become rules of the Ingress,
-                                      to the first TCP port.
+                                    description: endpoints become rules of the component's
+                                      Ingress, which lead to its first TCP port.
                                     items:
-                                      description: Endpoint is a route from outside.
+                                      description: Endpoint is a route from outside
+                                        the cluster.
                                       properties:
                                         backend_path:
                                           description: 'backend_path is accepted,
-                                            and not applied: the component sees the
-                                            path as it was sent.'
+                                            and has no effect: the component sees
+                                            the path as the client sent it.'
                                           type: string
                                         domain:
-                                          description: domain is the host.
+                                          description: domain is the host name of
+                                            the route.
                                           type: string
                                         path:
-                                          description: path is a prefix. The default
-                                            is /.
+                                          description: path is the path prefix of
+                                            the route. The default is /.
                                           type: string
                                         policies:
                                           description: policies are accepted, and
-                                            not applied.
+                                            have no effect.
                                           properties:
                                             cors:
                                               additionalProperties:
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              description: cors is accepted, and has
+                                                no effect.
                                               type: object
                                             rateLimit:
                                               additionalProperties:
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              description: rateLimit is accepted,
+                                                and has no effect.
                                               type: object
                                           type: object
                                       type: object
@@ -591,9 +636,11 @@ spec:
                                     type: boolean
                                   trafficSecurity:
                                     description: trafficSecurity is accepted, and
-                                      not applied.
+                                      has no effect.
                                     properties:
                                       mode:
+                                        description: mode is accepted, and has no
+                                          effect.
                                         type: string
                                     type: object
                                 type: object
@@ -602,34 +649,40 @@ spec:
                                   microcomponents.
                                 properties:
                                   endpoints:
-                                    description: endpoints become rules of the Ingress,
-                                      to the first TCP port.
+                                    description: endpoints become rules of the component's
+                                      Ingress, which lead to its first TCP port.
                                     items:
-                                      description: Endpoint is a route from outside.
+                                      description: Endpoint is a route from outside
+                                        the cluster.
                                       properties:
                                         backend_path:
                                           description: 'backend_path is accepted,
-                                            and not applied: the component sees the
-                                            path as it was sent.'
+                                            and has no effect: the component sees
+                                            the path as the client sent it.'
                                           type: string
                                         domain:
-                                          description: domain is the host.
+                                          description: domain is the host name of
+                                            the route.
                                           type: string
                                         path:
-                                          description: path is a prefix. The default
-                                            is /.
+                                          description: path is the path prefix of
+                                            the route. The default is /.
                                           type: string
                                         policies:
                                           description: policies are accepted, and
-                                            not applied.
+                                            have no effect.
                                           properties:
                                             cors:
                                               additionalProperties:
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              description: cors is accepted, and has
+                                                no effect.
                                               type: object
                                             rateLimit:
                                               additionalProperties:
                                                 x-kubernetes-preserve-unknown-fields: true
+                                              description: rateLimit is accepted,
+                                                and has no effect.
                                               type: object
                                           type: object
                                       type: object
@@ -641,32 +694,37 @@ spec:
                                     type: boolean
                                   trafficSecurity:
                                     description: trafficSecurity is accepted, and
-                                      not applied.
+                                      has no effect.
                                     properties:
                                       mode:
+                                        description: mode is accepted, and has no
+                                          effect.
                                         type: string
                                     type: object
                                 type: object
                               serviceDiscovery:
-                                description: serviceDiscovery lists the ports of the
-                                  component's Service. The first is its address.
+                                description: |-
+                                  serviceDiscovery lists the ports of the component's Service. The first port is the one in the component's address
+                                  variables.
                                 items:
                                   description: Port is one port of a component.
                                   properties:
                                     domain:
                                       description: domain publishes the port under
-                                        that host, through an Ingress.
+                                        this host name, through an Ingress.
                                       type: string
                                     path:
-                                      description: path limits that to one path.
+                                      description: path limits the Ingress rule to
+                                        this path.
                                       type: string
                                     port:
+                                      description: port is the port number.
                                       format: int32
                                       type: integer
                                     protocol:
                                       description: protocol is TCP, UDP or SCTP. Any
-                                        other, such as HTTP, names the port and means
-                                        TCP.
+                                        other value, such as HTTP, means TCP, and
+                                        is used in the name of the port.
                                       type: string
                                   required:
                                   - port
@@ -679,8 +737,8 @@ spec:
                                 type: string
                             type: object
                           replicas:
-                            description: replicas is the number of Pods, unless the
-                              workload is PerNode. The default is 1.
+                            description: replicas is the number of Pods. The default
+                              is 1. It is ignored if workload is PerNode.
                             format: int32
                             maximum: 1000
                             minimum: 0
@@ -747,44 +805,52 @@ spec:
                                 type: object
                             type: object
                           storage:
-                            description: storage holds its volumes.
+                            description: storage holds the container's volumes.
                             properties:
                               volumes:
-                                description: volumes are known by their place in this
-                                  list, so add new ones at its end.
+                                description: volumes lists the volumes to mount. A
+                                  PVC stays with its targetPath when the list is edited.
                                 items:
-                                  description: Volume is a claim, or a path on the
-                                    node.
+                                  description: Volume is a PVC, or a directory of
+                                    the node.
                                   properties:
                                     readOnly:
+                                      description: readOnly mounts the volume read-only.
                                       type: boolean
                                     size:
                                       anyOf:
                                       - type: integer
                                       - type: string
-                                      description: size is what the claim requests.
+                                      description: size is the storage that the PVC
+                                        requests.
                                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                       x-kubernetes-int-or-string: true
                                     snapshot:
-                                      description: snapshot is accepted, and not applied.
+                                      description: snapshot is accepted, and has no
+                                        effect.
                                       properties:
                                         maxHistory:
+                                          description: maxHistory is accepted, and
+                                            has no effect.
                                           format: int32
                                           type: integer
                                         snapshotClass:
+                                          description: snapshotClass is accepted,
+                                            and has no effect.
                                           type: string
                                       type: object
                                     sourcePath:
-                                      description: sourcePath mounts that folder of
-                                        the node, and makes no claim.
+                                      description: sourcePath is a directory of the
+                                        node to mount. If it is set, no PVC is created.
                                       type: string
                                     storageClass:
-                                      description: storageClass is the spoke's default
-                                        if empty.
+                                      description: storageClass is the StorageClass
+                                        of the PVC. If it is empty, the spoke's default
+                                        is used.
                                       type: string
                                     targetPath:
-                                      description: targetPath is where the container
-                                        sees it.
+                                      description: targetPath is where the volume
+                                        is mounted in the container.
                                       type: string
                                   type: object
                                 type: array
@@ -807,8 +873,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     envFrom:
-                      description: envFrom takes variables from ConfigMaps and Secrets,
-                        the application's first.
+                      description: envFrom takes environment variables from ConfigMaps
+                        and Secrets. The application's sources come before the component's.
                       items:
                         description: EnvFromSource represents the source of a set
                           of ConfigMaps or Secrets
@@ -857,8 +923,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     envs:
-                      description: envs are variables. A component's win over its
-                        application's, and one named _X_ overrides X.
+                      description: |-
+                        envs are environment variables. A component's variables win over those of its application. A variable named _X_ overrides
+                        the variable X.
                       items:
                         description: EnvVar represents an environment variable present
                           in a Container.
@@ -1021,12 +1088,12 @@ spec:
                     labels:
                       additionalProperties:
                         type: string
-                      description: labels go on the objects and their Pods. A component's
-                        win over its application's.
+                      description: labels are put on the rendered objects and their
+                        Pods. A component's labels win over those of its application.
                       type: object
                     name:
-                      description: name is a DNS label. A component's is also that
-                        of its objects, so it must be unique in the namespace.
+                      description: name must be a DNS label. A component's objects
+                        have the component's name, so that must be unique in the namespace.
                       type: string
                   required:
                   - name
@@ -1037,25 +1104,28 @@ spec:
               jobs:
                 description: jobs run once each, before or after the components.
                 items:
-                  description: Job runs one container to its end.
+                  description: Job runs one container to completion.
                   properties:
                     affinity:
-                      description: affinity tests the labels of nodes. Of several
-                        that are NodeRequested, one must hold.
+                      description: affinity lists tests of a node's labels. If several
+                        have the type NodeRequested, a node must pass at least one.
                       items:
                         description: Affinity is one test of a node's labels.
                         properties:
                           exist:
-                            description: exist says, with no value, whether the label
-                              must be present or absent.
+                            description: exist says whether the label must be present
+                              or absent. It is used only if value is empty.
                             type: boolean
                           key:
+                            description: key is the key of the node label.
                             type: string
                           type:
-                            description: type is NodePreferred or NodeRequested.
+                            description: type is NodePreferred for a preference, or
+                              NodeRequested for a requirement.
                             type: string
                           value:
-                            description: value, if set, is what the label must be.
+                            description: value is the value that the label must have.
+                              If it is empty, exist decides.
                             type: string
                         required:
                         - key
@@ -1066,18 +1136,20 @@ spec:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: annotations go on the object that runs the Pods.
-                        Five under erda.erda.cloud/ steer what is made.
+                      description: |-
+                        annotations are put on the object that runs the Pods. Five annotations with the prefix erda.erda.cloud/ change what is
+                        rendered.
                       type: object
                     command:
-                      description: command replaces the image's. A component's goes
-                        through /bin/sh -c if it is one item.
+                      description: command replaces the image's command. If a component's
+                        command has only one item, that is run as a script by /bin/sh
+                        -c.
                       items:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
                     envs:
-                      description: envs are its variables.
+                      description: envs are the job's environment variables.
                       items:
                         description: EnvVar represents an environment variable present
                           in a Container.
@@ -1238,30 +1310,34 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     hosts:
-                      description: 'hosts are lines for /etc/hosts: an address, and
-                        then names.'
+                      description: hosts are lines for /etc/hosts. Each has an address,
+                        followed by host names.
                       items:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
                     imageInfo:
-                      description: imageInfo says what to run, and how to pull it.
+                      description: imageInfo names the image, and says how to pull
+                        it.
                       properties:
                         image:
+                          description: image is the name of the container image.
                           type: string
                         password:
-                          description: password can be read by all who can read the
-                            Erda, which that of a pullSecret cannot.
+                          description: password is the password for the image's registry.
+                            Everyone who can read the Erda can read it, so prefer
+                            pullSecret.
                           type: string
                         pullPolicy:
                           description: pullPolicy is Always, IfNotPresent or Never.
                           type: string
                         pullSecret:
-                          description: pullSecret names a Secret in the Erda's namespace.
+                          description: pullSecret names an image pull Secret in the
+                            Erda's namespace.
                           type: string
                         userName:
-                          description: userName, with password, logs in to the image's
-                            registry.
+                          description: userName is the user name for the image's registry.
+                            It needs password.
                           type: string
                       required:
                       - image
@@ -1269,12 +1345,12 @@ spec:
                     labels:
                       additionalProperties:
                         type: string
-                      description: labels go on the objects and their Pods. A component's
-                        win over its application's.
+                      description: labels are put on the rendered objects and their
+                        Pods. A component's labels win over those of its application.
                       type: object
                     name:
-                      description: name is a DNS label. A component's is also that
-                        of its objects, so it must be unique in the namespace.
+                      description: name must be a DNS label. A component's objects
+                        have the component's name, so that must be unique in the namespace.
                       type: string
                     resources:
                       description: resources are the container's requests and limits.
@@ -1336,49 +1412,54 @@ spec:
                           type: object
                       type: object
                     retries:
-                      description: retries is how often it may fail. The default is
-                        6.
+                      description: retries is how often the job may fail. The default
+                        is 6.
                       format: int32
                       minimum: 0
                       type: integer
                     storage:
-                      description: storage holds its volumes.
+                      description: storage holds the container's volumes.
                       properties:
                         volumes:
-                          description: volumes are known by their place in this list,
-                            so add new ones at its end.
+                          description: volumes lists the volumes to mount. A PVC stays
+                            with its targetPath when the list is edited.
                           items:
-                            description: Volume is a claim, or a path on the node.
+                            description: Volume is a PVC, or a directory of the node.
                             properties:
                               readOnly:
+                                description: readOnly mounts the volume read-only.
                                 type: boolean
                               size:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                description: size is what the claim requests.
+                                description: size is the storage that the PVC requests.
                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                 x-kubernetes-int-or-string: true
                               snapshot:
-                                description: snapshot is accepted, and not applied.
+                                description: snapshot is accepted, and has no effect.
                                 properties:
                                   maxHistory:
+                                    description: maxHistory is accepted, and has no
+                                      effect.
                                     format: int32
                                     type: integer
                                   snapshotClass:
+                                    description: snapshotClass is accepted, and has
+                                      no effect.
                                     type: string
                                 type: object
                               sourcePath:
-                                description: sourcePath mounts that folder of the
-                                  node, and makes no claim.
+                                description: sourcePath is a directory of the node
+                                  to mount. If it is set, no PVC is created.
                                 type: string
                               storageClass:
-                                description: storageClass is the spoke's default if
-                                  empty.
+                                description: storageClass is the StorageClass of the
+                                  PVC. If it is empty, the spoke's default is used.
                                 type: string
                               targetPath:
-                                description: targetPath is where the container sees
-                                  it.
+                                description: targetPath is where the volume is mounted
+                                  in the container.
                                 type: string
                             type: object
                           type: array
@@ -1386,8 +1467,8 @@ spec:
                       type: object
                     type:
                       description: |-
-                        type is PreJob, which completes before any component is touched, or PostJob, which
-                        starts once all are ready. A job that has completed never runs again under its name.
+                        type is PreJob or PostJob. A PreJob completes before any component is created or changed. A PostJob starts once all
+                        components are ready. A job that has completed does not run again under the same name.
                       enum:
                       - PreJob
                       - PostJob
@@ -1405,19 +1486,24 @@ spec:
             description: status is what the spoke last reported.
             properties:
               applications:
-                description: applications has the status of each, and of its components.
+                description: applications has the status of each application, and
+                  of its components.
                 items:
-                  description: ApplicationStatus is that of one application.
+                  description: ApplicationStatus is the status of one application.
                   properties:
                     components:
+                      description: components has the status of each of the application's
+                        components.
                       items:
-                        description: ComponentStatus is that of one component.
+                        description: ComponentStatus is the status of one component.
                         properties:
                           name:
+                            description: name is the name of the component.
                             type: string
                           status:
-                            description: status is UnKnown until it is made, Deploying,
-                              Ready, or Unready if it was ready and no longer is.
+                            description: |-
+                              status is UnKnown until the component is created, then Deploying and Ready. It is Unready if the component was ready and
+                              no longer is.
                             type: string
                         required:
                         - name
@@ -1426,10 +1512,11 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     name:
+                      description: name is the name of the application.
                       type: string
                     status:
-                      description: status is Ready if all its components are, Unready
-                        if one is, and else Deploying.
+                      description: status is Ready if all components are Ready, Unready
+                        if any is Unready, and Deploying otherwise.
                       type: string
                   required:
                   - components
@@ -1440,8 +1527,8 @@ spec:
                 x-kubernetes-list-type: atomic
               conditions:
                 description: |-
-                  conditions holds Ready, RolledOut and Started, and on the hub Placed and Dispatched.
-                  SpecApplied is present while a field has no effect, and DataKept while a claim has no user.
+                  conditions holds Ready, RolledOut and Started, and on the hub also Placed and Dispatched. SpecApplied is present while a
+                  field of the spec has no effect. DataKept is present while a PVC is kept that nothing mounts.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1502,39 +1589,46 @@ spec:
                 x-kubernetes-list-type: map
               jobs:
                 additionalProperties:
-                  description: State is how far an object that runs Pods has come.
+                  description: State is the progress of an object that runs Pods.
                   type: string
                 description: jobs maps each job's name to UnKnown, Running, Completed
                   or Failed.
                 type: object
               message:
-                description: message says what is being waited for.
+                description: message says what the application is waiting for.
                 type: string
               objects:
-                description: objects is the seedlet's record of what it has made.
-                  Only the copy on the spoke has it.
+                description: objects lists the objects that the seedlet has created
+                  for the application. It is set only on the spoke's copy.
                 items:
-                  description: AppliedObject is one object of an application.
+                  description: AppliedObject is the seedlet's record of one object
+                    of an application.
                   properties:
                     apiVersion:
+                      description: apiVersion is the API version of the object.
                       type: string
                     digest:
-                      description: digest stands for what was last applied. It is
-                        empty while the object is only about to be made.
+                      description: digest is a hash of what the seedlet last applied.
+                        It is empty while the object is about to be created.
                       type: string
                     kind:
+                      description: kind is the kind of the object.
                       type: string
                     name:
+                      description: name is the name of the object.
                       type: string
                     namespace:
-                      description: namespace is empty for an object of the whole cluster.
+                      description: namespace is the namespace of the object. It is
+                        empty for a cluster-scoped object.
                       type: string
                     state:
-                      description: state is that of an object that runs Pods.
+                      description: state is the progress of an object that runs Pods,
+                        such as a Deployment or a Job.
                       type: string
                     version:
-                      description: version tells whether someone has changed the object
-                        since.
+                      description: version identifies the object as the seedlet left
+                        it, so that the seedlet can tell whether someone else has
+                        changed it.
                       type: string
                   required:
                   - apiVersion
@@ -1550,9 +1644,8 @@ spec:
                 type: integer
               phase:
                 description: |-
-                  phase is Initialization while pre jobs run, Deploying, Ready, or Failed if a job has
-                  failed. A PodSpecApp that was ready and no longer is, is Unready. The hub adds
-                  Pending and Terminating. None is final.
+                  phase is Initialization while pre jobs run, then Deploying and Ready. It is Failed if a job has failed. A PodSpecApp that
+                  was ready and no longer is, is Unready. The hub adds Pending and Terminating. No phase is final.
                 type: string
               volumeClaims:
                 additionalProperties:
@@ -1561,8 +1654,8 @@ spec:
                     don't ONLY use UUIDs, this is an alias to string.  Being a type captures
                     intent and helps make sure that UIDs and names do not get conflated.
                   type: string
-                description: volumeClaims maps the name of each claim that the application
-                  has on its spoke to its UID there.
+                description: volumeClaims maps the name of each of the application's
+                  PVCs on its spoke to the PVC's UID.
                 type: object
                 x-kubernetes-map-type: atomic
             type: object

@@ -41,9 +41,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          DataDeletion records that the hub deleted a workload's data at a time when its owner had not just
-          asked for that: at a deadline, in a drain or a failover, or as an orphan. The hub keeps each
-          for 30 days, and at most the newest 200 of a namespace.
+          DataDeletion records that the hub deleted a workload's data when the owner had not just asked for it: at a deadline, in a
+          drain or a failover, or as an orphan. The hub keeps a record for 30 days, and keeps at most the newest 200 of each
+          namespace.
         properties:
           apiVersion:
             description: |-
@@ -66,26 +66,27 @@ spec:
             description: spec says what was deleted, and why.
             properties:
               cause:
-                description: cause says on whose order.
+                description: cause says who or what ordered the deletion.
                 maxLength: 1024
                 type: string
               data:
-                description: data names what was deleted.
+                description: data describes what was deleted, such as the names of
+                  PVCs.
                 maxLength: 1024
                 type: string
               kind:
-                description: kind is that of the workload.
+                description: kind is the kind of the workload.
                 enum:
                 - Sandbox
                 - Erda
                 - PodSpecApp
                 type: string
               name:
-                description: name is that of the workload.
+                description: name is the name of the workload.
                 maxLength: 253
                 type: string
               seed:
-                description: seed names the Seed that held the data.
+                description: seed is the name of the Seed that held the data.
                 maxLength: 253
                 type: string
               time:

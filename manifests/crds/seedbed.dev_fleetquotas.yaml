@@ -38,8 +38,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          FleetQuota is an admin's cap on a namespace, across all Seeds. Work over it waits, and
-          work that runs stays. If a namespace has several, all apply.
+          FleetQuota limits what the workloads of a namespace may use across all Seeds. A workload that would exceed it waits.
+          Lowering it stops no running workload. If a namespace has several FleetQuotas, all of them apply.
         properties:
           apiVersion:
             description: |-
@@ -59,7 +59,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec holds the caps.
+            description: spec holds the limits.
             properties:
               hard:
                 additionalProperties:
@@ -69,13 +69,13 @@ spec:
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
                 description: |-
-                  hard caps the sum of the workloads' requests, such as cpu, memory or nvidia.com/gpu, and with requests.storage
-                  the sum of their volume claims. If it caps cpu or memory, each workload must request that.
+                  hard limits the sum of the workloads' requests, such as cpu, memory or nvidia.com/gpu. The key requests.storage limits the
+                  sum of their PVCs. If it limits cpu or memory, every workload must request that resource.
                 maxProperties: 24
                 type: object
                 x-kubernetes-validations:
-                - message: name resources as a container's requests do, such as cpu,
-                    memory or nvidia.com/gpu, and volumes as requests.storage
+                - message: use the resource names of a container's requests, such
+                    as cpu, memory or nvidia.com/gpu, or requests.storage for PVCs
                   rule: self.all(name, name in ['cpu', 'memory', 'ephemeral-storage',
                     'pods', 'requests.storage'] || name.startsWith('hugepages-') ||
                     (name.contains('/') && !name.startsWith('requests.') && !name.startsWith('limits.')))
@@ -84,22 +84,22 @@ spec:
                     : !self[name].startsWith(''-''))'
               maxPriority:
                 description: |-
-                  maxPriority is the highest priority that a workload may ask for. Setting it also makes the
-                  namespace's priorities count against other namespaces. Without it they count only within the namespace.
+                  maxPriority is the highest priority that a workload may ask for. Setting it also makes the namespace's priorities count
+                  against other namespaces. Without it, priorities count only within the namespace.
                 format: int32
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
               maxWorkloads:
-                description: maxWorkloads caps the workloads that are placed and have
-                  not finished, paused ones included.
+                description: maxWorkloads limits the number of workloads that are
+                  placed and have not finished. Paused workloads count.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
                 type: integer
             type: object
           status:
-            description: status holds the namespace's use.
+            description: status says how much the namespace uses.
             properties:
               observedGeneration:
                 description: observedGeneration is the generation of the FleetQuota
@@ -113,10 +113,12 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: used is the use of each resource in spec.hard.
+                description: used is how much the namespace uses of each resource
+                  in spec.hard.
                 type: object
               workloads:
-                description: workloads counts those that are placed and have not finished.
+                description: workloads is the number of workloads that are placed
+                  and have not finished.
                 format: int64
                 type: integer
             type: object

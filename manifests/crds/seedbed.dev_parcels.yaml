@@ -36,8 +36,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Parcel is an order from the hub to a seedlet, which Open Cluster Management carries to the
-          spoke. The seedlet carries it out, and answers in its status. Deleting one deletes nothing else.
+          Parcel is a request from the hub to a seedlet, which Open Cluster Management delivers to the spoke. The seedlet carries the
+          request out, and answers in the status. Deleting a Parcel deletes nothing else.
         properties:
           apiVersion:
             description: |-
@@ -57,10 +57,11 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is the hub's latest order.
+            description: spec is the hub's latest request.
             properties:
               action:
-                description: action says what to do with the subject.
+                description: action says what to do with the object that the Parcel
+                  is about.
                 enum:
                 - Report
                 - Create
@@ -68,26 +69,27 @@ spec:
                 - Withdraw
                 type: string
               bindingID:
-                description: bindingID tells a workload's copy from any other of its
-                  name.
+                description: bindingID distinguishes a workload's copy from any other
+                  object of the same name.
                 type: string
               content:
-                description: content is what the action needs, as JSON. It may hold
+                description: content is the input of the action, as JSON. It may hold
                   a Secret's data.
                 type: string
               kind:
-                description: kind is Seedlet, Namespace, a workload's, or that of
-                  something that a workload refers to.
+                description: kind is Seedlet, Namespace, the kind of a workload, or
+                  the kind of one of a workload's references.
                 type: string
               name:
-                description: name is that of the subject.
+                description: name is the name of the object.
                 type: string
               namespace:
-                description: namespace is that of the subject, or the subject itself.
+                description: namespace is the namespace of the object. For the kind
+                  Namespace, it is the object itself.
                 type: string
               order:
-                description: order is random, and new with each change, so that an
-                  old answer cannot pass for a new one.
+                description: order is a random id that changes with each request,
+                  so that the hub cannot mistake an old answer for a new one.
                 type: string
             required:
             - action
@@ -98,8 +100,8 @@ spec:
             description: status is written by the seedlet.
             properties:
               receipt:
-                description: receipt is JSON in one string, since by default a work
-                  agent feeds back only scalars.
+                description: receipt is the seedlet's answer, as JSON in one string.
+                  By default, a work agent reports only scalar fields to the hub.
                 type: string
             type: object
         required:

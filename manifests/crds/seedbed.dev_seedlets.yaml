@@ -41,9 +41,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Seedlet is where the hub and a spoke's agent meet. It lives on the spoke, and is
-          named "default". The hub writes its spec and the agent its status, so the agent
-          needs no credential for the hub.
+          Seedlet is the object through which the hub and a spoke's seedlet exchange settings and status. Each spoke has one, named
+          "default". The hub writes its spec and the seedlet writes its status, so the seedlet needs no credential for the hub.
         properties:
           apiVersion:
             description: |-
@@ -63,29 +62,30 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is written by the hub. It names no fleet while the spoke
-              is in none.
+            description: spec is written by the hub. Its fleetID is empty while the
+              spoke belongs to no fleet.
             properties:
               datacenters:
                 additionalProperties:
-                  description: PodSettings is the part of a datacenter that reaches
-                    its Pods.
+                  description: PodSettings is the part of a datacenter that is applied
+                    to its Pods.
                   properties:
                     httpProxy:
-                      description: |-
-                        httpProxy becomes HTTP_PROXY and HTTPS_PROXY, in both cases, in every
-                        container that does not set them itself.
+                      description: httpProxy is set as HTTP_PROXY and HTTPS_PROXY,
+                        in upper and lower case, in every container that does not
+                        set them itself.
                       type: string
                     noProxy:
-                      description: noProxy is a comma-separated list that becomes
-                        NO_PROXY in the same way.
+                      description: |-
+                        noProxy is a comma-separated list that is set as NO_PROXY, in upper and lower case, in every container that does not set
+                        that itself.
                       type: string
                     nodeSelector:
                       additionalProperties:
                         type: string
-                      description: |-
-                        nodeSelector picks the datacenter's nodes. It is added to every Pod, and wins
-                        over a Pod's own value for the same key.
+                      description: nodeSelector selects the datacenter's nodes. It
+                        is added to every Pod, and wins over the Pod's own value for
+                        the same key.
                       type: object
                     tolerations:
                       description: tolerations are added to every Pod.
@@ -129,34 +129,35 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                   type: object
-                description: datacenters holds what each of the Seed's datacenters
-                  adds to its Pods.
+                description: datacenters holds the settings that each of the Seed's
+                  datacenters adds to its Pods.
                 type: object
               fleetID:
-                description: fleetID is the fleet that the spoke belongs to. Hubs
-                  of other fleets refuse it.
+                description: fleetID is the id of the fleet that the spoke belongs
+                  to. The hub of any other fleet refuses the spoke.
                 maxLength: 63
                 type: string
               formerHubs:
-                description: formerHubs lists those that the spoke was taken over
-                  from, the last first. They leave it alone.
+                description: |-
+                  formerHubs lists the ids of the hubs that the spoke was taken over from, the latest first. A hub that finds its own id
+                  here leaves the spoke alone.
                 items:
                   type: string
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
               hubID:
-                description: hubID is the UID of the kube-system namespace of the
-                  hub that holds the spoke.
+                description: hubID identifies the hub that manages the spoke, by the
+                  UID of its kube-system namespace.
                 maxLength: 63
                 type: string
               seed:
-                description: seed is the spoke's name on that hub.
+                description: seed is the name of the spoke's Seed on the hub.
                 maxLength: 63
                 type: string
             type: object
           status:
-            description: status is written by the agent.
+            description: status is written by the seedlet.
             properties:
               capabilities:
                 description: capabilities says what the spoke can run.
@@ -178,8 +179,8 @@ spec:
                     x-kubernetes-list-type: set
                   podFields:
                     description: |-
-                      podFields lists which the spoke has of the Pod fields that some clusters lack, such as hostUsers.
-                      If it is empty, the hub goes by the spoke's version of Kubernetes.
+                      podFields lists the Pod fields that this spoke supports, out of those that some clusters lack, such as hostUsers. If it is
+                      empty, the hub infers them from the spoke's Kubernetes version.
                     items:
                       type: string
                     type: array
@@ -193,12 +194,12 @@ spec:
                     x-kubernetes-list-type: set
                   sandboxRuntime:
                     description: |-
-                      sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
-                      "external" for another controller.
+                      sandboxRuntime says which controller turns Sandboxes into Pods: "builtin" for the seedlet, or "external" for another
+                      controller.
                     type: string
                   trustedNamespaces:
-                    description: trustedNamespaces lists those whose applications
-                      may bring CRDs, custom resources, webhooks and RBAC.
+                    description: trustedNamespaces lists the namespaces whose applications
+                      may create CRDs, custom resources, webhooks and RBAC objects.
                     items:
                       type: string
                     type: array
@@ -206,8 +207,8 @@ spec:
                 type: object
               conditions:
                 description: |-
-                  conditions holds Registered, which says whether the spoke is in a fleet and, if not, why.
-                  RuntimesValid is present, and False, while a sidecar's configuration cannot be used.
+                  conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. RuntimesValid is present, and
+                  False, while the configuration of a sidecar is invalid.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -268,139 +269,146 @@ spec:
                 x-kubernetes-list-type: map
               lastHeartbeatTime:
                 description: |-
-                  lastHeartbeatTime moves every 10 seconds while the agent is running. The hub
-                  only watches it move, so the two clusters' clocks need not agree.
+                  lastHeartbeatTime is updated every 10 seconds while the seedlet is running. The hub only checks that it changes, so the
+                  clocks of the two clusters need not agree.
                 format: date-time
                 pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               leaseChallenge:
-                description: leaseChallenge is what the hub answers to renew the leases
-                  of Fenced workloads. It is empty while there are none.
+                description: |-
+                  leaseChallenge is a random value that the hub answers to renew the fencing leases of the spoke's Fenced workloads. It is
+                  empty while there are none.
                 maxLength: 64
                 type: string
               nodes:
-                description: nodes says what room each datacenter has. It changes
-                  at most once a second.
+                description: |-
+                  nodes summarizes the spoke's nodes, from which the hub computes the capacity of each datacenter. It changes at most once a
+                  second.
                 properties:
                   defaultStorage:
-                    description: defaultStorage says whether one of them is the default.
+                    description: defaultStorage says whether the spoke has a default
+                      StorageClass.
                     type: boolean
                   groups:
-                    description: groups divides the nodes by the datacenters that
-                      they are in, so that each counts once.
+                    description: groups divides the nodes by the set of datacenters
+                      that they belong to, so that each node is counted once.
                     items:
-                      description: NodeGroup sums up the nodes that are in just the
-                        same datacenters.
+                      description: NodeGroup summarizes the nodes that belong to exactly
+                        the same datacenters.
                       properties:
                         allocatable:
                           additionalProperties:
                             format: int64
                             type: integer
                           description: |-
-                            allocatable is the sum over the nodes, with their Pod slots as "pods". Of a node that
-                            takes no new Pods, only what the fleet's Pods use there counts.
+                            allocatable is the sum of the nodes' allocatable resources, with their Pod slots as "pods". Of a node that accepts no new
+                            Pods, only the resources that the fleet's Pods use there are counted.
                           type: object
                         datacenters:
-                          description: datacenters names them.
+                          description: datacenters lists the datacenters that the
+                            nodes belong to.
                           items:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
                         labels:
                           description: labels describes the labels of the nodes that
-                            take new Pods. If it is unset, they are not known.
+                            accept new Pods. If it is unset, the labels are not known.
                           properties:
                             common:
                               additionalProperties:
                                 type: string
-                              description: common holds the labels that all the nodes
-                                have.
+                              description: common holds the labels that all nodes
+                                of the group have.
                               type: object
                             sets:
-                              description: sets divides the nodes by their other labels.
+                              description: sets divides the nodes by the labels that
+                                they do not have in common.
                               items:
-                                description: NodeSet sums up the nodes of a group
+                                description: NodeSet summarizes the nodes of a group
                                   that have the same listed labels.
                                 properties:
                                   labels:
                                     additionalProperties:
                                       type: string
-                                    description: labels holds those that the group's
-                                      nodes do not all have.
+                                    description: labels holds the labels of these
+                                      nodes that are not common to the group.
                                     type: object
                                   largest:
                                     additionalProperties:
                                       format: int64
                                       type: integer
                                     description: largest is the most of each resource
-                                      that one of the nodes would have with none of
+                                      that one of the nodes would have free without
                                       the fleet's Pods.
                                     type: object
                                   largestFree:
                                     additionalProperties:
                                       format: int64
                                       type: integer
-                                    description: largestFree is the most that one
-                                      of them has now.
+                                    description: largestFree is the most of each resource
+                                      that one of the nodes has free now.
                                     type: object
                                 type: object
                               type: array
                               x-kubernetes-list-type: atomic
                             unlisted:
-                              description: unlisted names the labels that are left
-                                out of both, since they would make too many sets.
+                              description: unlisted names the labels that are in neither
+                                common nor sets, because they would make too many
+                                sets.
                               items:
                                 type: string
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
                         largest:
-                          description: |-
-                            largest describes the nodes as they would be with none of the fleet's Pods. A Pod that
-                            fits no entry fits no node.
+                          description: largest describes the largest nodes as they
+                            would be without the fleet's Pods. A Pod that fits no
+                            entry fits no node.
                           items:
                             additionalProperties:
                               format: int64
                               type: integer
-                            description: 'Amounts holds what programs tell each other
-                              of resources: CPU in millicores, and all else in whole
-                              units.'
+                            description: 'Amounts maps resource names to integers:
+                              millicores for CPU, and whole units for all other resources.'
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
                         largestFree:
-                          description: largestFree describes them likewise, as they
-                            are now.
+                          description: largestFree describes the nodes that have the
+                            most free resources now. A Pod that fits no entry has
+                            to wait.
                           items:
                             additionalProperties:
                               format: int64
                               type: integer
-                            description: 'Amounts holds what programs tell each other
-                              of resources: CPU in millicores, and all else in whole
-                              units.'
+                            description: 'Amounts maps resource names to integers:
+                              millicores for CPU, and whole units for all other resources.'
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
                         nodes:
-                          description: nodes counts those that take new Pods.
+                          description: nodes is the number of nodes in the group that
+                            accept new Pods.
                           format: int32
                           type: integer
                         others:
                           additionalProperties:
                             format: int64
                             type: integer
-                          description: others is what Pods that are not the fleet's
-                            request.
+                          description: others is the sum of the requests of the Pods
+                            that do not belong to the fleet.
                           type: object
                         ours:
                           additionalProperties:
                             format: int64
                             type: integer
-                          description: ours is what the fleet's Pods request there.
+                          description: ours is the sum of the requests of the fleet's
+                            Pods.
                           type: object
                         runtimeClasses:
-                          description: runtimeClasses names those whose node selector
-                            one of the nodes matches.
+                          description: runtimeClasses lists the RuntimeClasses whose
+                            node selector matches at least one of the nodes.
                           items:
                             type: string
                           type: array
@@ -415,24 +423,25 @@ spec:
                       additionalProperties:
                         format: int64
                         type: integer
-                      description: 'Amounts holds what programs tell each other of
-                        resources: CPU in millicores, and all else in whole units.'
+                      description: 'Amounts maps resource names to integers: millicores
+                        for CPU, and whole units for all other resources.'
                       type: object
-                    description: runtimeClasses maps each RuntimeClass to its overhead.
+                    description: runtimeClasses maps the name of each RuntimeClass
+                      to its Pod overhead.
                     type: object
                   sidecars:
                     additionalProperties:
                       additionalProperties:
                         format: int64
                         type: integer
-                      description: 'Amounts holds what programs tell each other of
-                        resources: CPU in millicores, and all else in whole units.'
+                      description: 'Amounts maps resource names to integers: millicores
+                        for CPU, and whole units for all other resources.'
                       type: object
-                    description: sidecars maps each runtime that requests resources
-                      to what it adds to a Pod.
+                    description: sidecars maps the name of each sidecar runtime that
+                      requests resources to the requests that it adds to a Pod.
                     type: object
                   storageClasses:
-                    description: storageClasses names the StorageClasses.
+                    description: storageClasses lists the names of the spoke's StorageClasses.
                     items:
                       type: string
                     type: array
@@ -440,11 +449,11 @@ spec:
                 type: object
               observedGeneration:
                 description: observedGeneration is the generation of the spec that
-                  the agent works by.
+                  the seedlet has applied.
                 format: int64
                 type: integer
               version:
-                description: version of the agent.
+                description: version is the version of the seedlet.
                 maxLength: 128
                 type: string
             type: object

@@ -45,8 +45,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Seed is one spoke cluster: where it is, how the hub reaches it, how healthy it
-          is and what runs on it. It is never the hub's own cluster.
+          Seed registers one spoke cluster with the hub. It says where the spoke is and how the hub reaches it, and reports the
+          spoke's health and workloads. The hub's own cluster cannot be a Seed.
         properties:
           apiVersion:
             description: |-
@@ -79,12 +79,13 @@ spec:
                     properties:
                       key:
                         default: kubeconfig
-                        description: key within the Secret's data.
+                        description: key is the key of the kubeconfig in the Secret's
+                          data.
                         maxLength: 253
                         minLength: 1
                         type: string
                       name:
-                        description: name of the Secret.
+                        description: name is the name of the Secret.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -92,12 +93,11 @@ spec:
                     - name
                     type: object
                   managedCluster:
-                    description: |-
-                      managedCluster names an Open Cluster Management cluster. The hub must
-                      run with --ocm.
+                    description: managedCluster names an Open Cluster Management ManagedCluster.
+                      The hub must run with --ocm.
                     properties:
                       name:
-                        description: name of the ManagedCluster.
+                        description: name is the name of the ManagedCluster.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -109,12 +109,13 @@ spec:
                 - message: set exactly one of kubeconfigSecretRef and managedCluster
                   rule: has(self.kubeconfigSecretRef) != has(self.managedCluster)
               country:
-                description: country is a two-letter code such as DE.
+                description: country is a two-letter code such as DE. Seed selectors
+                  see it as the label seedbed.dev/country.
                 pattern: ^[A-Z]{2}$
                 type: string
               datacenters:
                 additionalProperties:
-                  description: Datacenter is a slice of a spoke's nodes.
+                  description: Datacenter is a named group of a spoke's nodes.
                   properties:
                     capacity:
                       additionalProperties:
@@ -124,13 +125,13 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       description: |-
-                        capacity, for nodes that autoscale, is how much may be placed here. It overrides the
-                        seedlet's report. CPU, memory, storage and Pods have no limit unless it names them.
+                        capacity is how much may be placed here. Set it for nodes that autoscale: it replaces the capacity that the seedlet
+                        reports. CPU, memory, ephemeral storage and Pods have no limit unless it names them.
                       maxProperties: 24
                       type: object
                       x-kubernetes-validations:
-                      - message: name resources as a container's requests do, such
-                          as cpu, memory or nvidia.com/gpu
+                      - message: use the resource names of a container's requests,
+                          such as cpu, memory or nvidia.com/gpu
                         rule: self.all(name, name in ['cpu', 'memory', 'ephemeral-storage',
                           'pods'] || name.startsWith('hugepages-') || (name.contains('/')
                           && !name.startsWith('requests.') && !name.startsWith('limits.')))
@@ -138,28 +139,27 @@ spec:
                         rule: 'self.all(name, type(self[name]) == int ? self[name]
                           >= 0 : !self[name].startsWith(''-''))'
                     httpProxy:
-                      description: |-
-                        httpProxy becomes HTTP_PROXY and HTTPS_PROXY, in both cases, in every
-                        container that does not set them itself.
+                      description: httpProxy is set as HTTP_PROXY and HTTPS_PROXY,
+                        in upper and lower case, in every container that does not
+                        set them itself.
                       type: string
                     labels:
                       additionalProperties:
                         type: string
                       description: |-
-                        labels describe the datacenter. Seed selectors see them on top of the
-                        Seed's own labels.
+                        labels describe the datacenter. Seed selectors see them together with the Seed's own labels, and these win for the same
+                        key.
                       type: object
                     maxWorkloads:
-                      description: maxWorkloads caps the unfinished workloads placed
-                        here. Unset means no cap.
+                      description: maxWorkloads is the most unfinished workloads that
+                        may be placed here. If it is unset, there is no limit.
                       format: int32
                       maximum: 2147483647
                       minimum: 0
                       type: integer
                     namespaceSelector:
-                      description: |-
-                        namespaceSelector picks the hub namespaces that may place workloads here.
-                        Unset means all.
+                      description: namespaceSelector selects the hub namespaces whose
+                        workloads may be placed here. If it is unset, all may.
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -205,25 +205,26 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     noProxy:
-                      description: noProxy is a comma-separated list that becomes
-                        NO_PROXY in the same way.
+                      description: |-
+                        noProxy is a comma-separated list that is set as NO_PROXY, in upper and lower case, in every container that does not set
+                        that itself.
                       type: string
                     nodeSelector:
                       additionalProperties:
                         type: string
-                      description: |-
-                        nodeSelector picks the datacenter's nodes. It is added to every Pod, and wins
-                        over a Pod's own value for the same key.
+                      description: nodeSelector selects the datacenter's nodes. It
+                        is added to every Pod, and wins over the Pod's own value for
+                        the same key.
                       type: object
                     provider:
                       description: provider names who runs the nodes, such as aws
-                        or bringyourown.
+                        or bringyourown. Seed selectors see it as the label seedbed.dev/provider.
                       pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
                       type: string
                     startTimeout:
                       description: |-
-                        startTimeout is how long a workload may wait for a node here before it is tried
-                        elsewhere. The default is 2m.
+                        startTimeout is how long a workload's Pod may wait for a node here before the hub tries another datacenter. The default is
+                        2m.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -274,8 +275,8 @@ spec:
                       x-kubernetes-list-type: atomic
                   type: object
                 description: |-
-                  datacenters divides the spoke's nodes into named slices. With none declared,
-                  the Seed has one named "default" that covers every node.
+                  datacenters divides the spoke's nodes into named groups. If none is declared, the Seed has one datacenter, named
+                  "default", with every node.
                 maxProperties: 32
                 type: object
                 x-kubernetes-validations:
@@ -284,8 +285,8 @@ spec:
                   rule: self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
               drain:
                 description: |-
-                  drain has the hub restart the Seed's workloads elsewhere, each once there is room for it.
-                  Move leaves those with volumes or frozen state. MoveAndDeleteData moves them without.
+                  drain makes the hub move the Seed's workloads to other Seeds, each as soon as there is capacity for it. Move leaves the
+                  workloads that have PVCs or persistentContents. MoveAndDeleteData moves those too, and deletes their data.
                 enum:
                 - Move
                 - MoveAndDeleteData
@@ -295,26 +296,28 @@ spec:
                 maxLength: 128
                 type: string
               taints:
-                description: taints keep away new workloads whose PlacementPolicy
-                  does not tolerate them. Running ones stay.
+                description: taints keep new workloads away, unless their PlacementPolicy
+                  tolerates them. Running workloads stay.
                 items:
-                  description: Taint marks a Seed as unfit for ordinary workloads.
+                  description: Taint keeps workloads off a Seed, unless their PlacementPolicy
+                    tolerates it.
                   properties:
                     effect:
-                      description: |-
-                        effect is NoSchedule, which rules the Seed out, or PreferNoSchedule, which
-                        makes it the last resort.
+                      description: effect is NoSchedule, which rules the Seed out,
+                        or PreferNoSchedule, which uses the Seed only if no other
+                        fits.
                       enum:
                       - NoSchedule
                       - PreferNoSchedule
                       type: string
                     key:
-                      description: key names the taint.
+                      description: key is the name of the taint.
                       maxLength: 317
                       minLength: 1
                       type: string
                     value:
-                      description: value qualifies the key.
+                      description: value is an optional value that a toleration can
+                        match.
                       maxLength: 63
                       type: string
                   required:
@@ -326,20 +329,20 @@ spec:
                 x-kubernetes-list-type: atomic
               unschedulable:
                 description: unschedulable stops new workloads from being placed here.
-                  Running ones stay.
+                  Running workloads stay.
                 type: boolean
             required:
             - connection
             type: object
             x-kubernetes-validations:
-            - message: drain needs unschedulable
+            - message: drain needs unschedulable to be true
               rule: '!has(self.drain) || (has(self.unschedulable) && self.unschedulable)'
           status:
             description: status is what the hub last saw of the spoke.
             properties:
               capabilities:
-                description: capabilities is what the spoke's seedlet last said it
-                  can run.
+                description: capabilities says what the spoke can run, as its seedlet
+                  last reported.
                 properties:
                   fence:
                     description: fence says whether the spoke can run workloads with
@@ -358,8 +361,8 @@ spec:
                     x-kubernetes-list-type: set
                   podFields:
                     description: |-
-                      podFields lists which the spoke has of the Pod fields that some clusters lack, such as hostUsers.
-                      If it is empty, the hub goes by the spoke's version of Kubernetes.
+                      podFields lists the Pod fields that this spoke supports, out of those that some clusters lack, such as hostUsers. If it is
+                      empty, the hub infers them from the spoke's Kubernetes version.
                     items:
                       type: string
                     type: array
@@ -373,12 +376,12 @@ spec:
                     x-kubernetes-list-type: set
                   sandboxRuntime:
                     description: |-
-                      sandboxRuntime says who turns Sandboxes into Pods: "builtin" for the seedlet,
-                      "external" for another controller.
+                      sandboxRuntime says which controller turns Sandboxes into Pods: "builtin" for the seedlet, or "external" for another
+                      controller.
                     type: string
                   trustedNamespaces:
-                    description: trustedNamespaces lists those whose applications
-                      may bring CRDs, custom resources, webhooks and RBAC.
+                    description: trustedNamespaces lists the namespaces whose applications
+                      may create CRDs, custom resources, webhooks and RBAC objects.
                     items:
                       type: string
                     type: array
@@ -391,23 +394,21 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: capacity is what the nodes can allocate, or what the
-                  admin has declared.
+                description: capacity is the nodes' allocatable resources, or the
+                  capacity that the admin has declared.
                 type: object
               clusterID:
                 description: |-
-                  clusterID is the UID of the spoke's kube-system namespace, noted when the hub
-                  first finds a seedlet there. A kubeconfig that later leads elsewhere makes the
-                  Seed Invalid.
+                  clusterID is the UID of the spoke's kube-system namespace. The hub records it when it first finds a seedlet there. If the
+                  kubeconfig later leads to another cluster, the Seed becomes Invalid.
                 type: string
               conditions:
                 additionalProperties:
-                  description: SeedCondition is one fact about a Seed.
+                  description: SeedCondition is one condition of a Seed.
                   properties:
                     lastHeartbeatTime:
-                      description: |-
-                        lastHeartbeatTime is when the hub last confirmed the condition. A running hub
-                        moves it every 30 seconds.
+                      description: lastHeartbeatTime is when the hub last confirmed
+                        the condition. A running hub updates it every 30 seconds.
                       format: date-time
                       pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
@@ -417,7 +418,8 @@ spec:
                       pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
-                      description: message gives the cause, and what to do, for people.
+                      description: message explains the reason to people, and says
+                        what to do.
                       type: string
                     reason:
                       description: reason is the cause in one CamelCase word.
@@ -435,12 +437,10 @@ spec:
                   - status
                   type: object
                 description: |-
-                  conditions is a map from type to condition. True is always the good state.
-                  KubeconfigValid: the kubeconfig parses, is safe, is accepted, and leads to the
-                  right cluster. Reachable: probes answer and watches are alive.
-                  ClusterInitialized: the spoke has served Seedbed's CRDs; it never returns to
-                  False. ResourcesReconciled: the seedlet is alive, of a compatible version, and
-                  has taken its spec.
+                  conditions maps each condition type to the condition. True is always the good state. KubeconfigValid: the kubeconfig
+                  parses, is safe, is accepted, and leads to the right cluster. Reachable: the spoke answers probes, and the hub's watches
+                  work. ClusterInitialized: the spoke has served Seedbed's CRDs; it never returns to False. ResourcesReconciled: the seedlet
+                  is running, has a compatible version, and has applied its spec.
                 maxProperties: 16
                 type: object
                 x-kubernetes-validations:
@@ -456,8 +456,8 @@ spec:
                   are about.
                 properties:
                   expires:
-                    description: expires is when the token or client certificate lapses.
-                      It is unset if it names no end.
+                    description: expires is when the token or client certificate expires.
+                      It is unset if the credential does not expire.
                     format: date-time
                     pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                     type: string
@@ -468,8 +468,8 @@ spec:
                 type: object
               datacenters:
                 additionalProperties:
-                  description: DatacenterStatus holds the totals, capacity and use
-                    of one datacenter.
+                  description: DatacenterStatus has the totals, the capacity and the
+                    usage of one datacenter.
                   properties:
                     capacity:
                       additionalProperties:
@@ -478,8 +478,8 @@ spec:
                         - type: string
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
-                      description: capacity is what the nodes can allocate, or what
-                        the admin has declared.
+                      description: capacity is the nodes' allocatable resources, or
+                        the capacity that the admin has declared.
                       type: object
                     free:
                       additionalProperties:
@@ -488,12 +488,12 @@ spec:
                         - type: string
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
-                      description: free is what can still be placed. Datacenters that
-                        share nodes show the same free room.
+                      description: free is how much can still be placed. Datacenters
+                        that share nodes each show the free capacity that they share.
                       type: object
                     message:
                       description: message says why nothing can be placed in the datacenter,
-                        if its declaration is the cause.
+                        if its entry in the Seed's spec is the cause.
                       type: string
                     others:
                       additionalProperties:
@@ -502,11 +502,12 @@ spec:
                         - type: string
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
-                      description: others is what Pods that are not the fleet's request.
+                      description: others is the sum of the requests of the Pods that
+                        do not belong to the fleet.
                       type: object
                     unfinished:
-                      description: unfinished counts those of them that have not finished,
-                        which is what maxWorkloads caps.
+                      description: unfinished is the number of those workloads that
+                        have not finished. maxWorkloads limits this number.
                       format: int64
                       type: integer
                     used:
@@ -516,7 +517,8 @@ spec:
                         - type: string
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
-                      description: used is what the workloads placed here request.
+                      description: used is the sum of the requests of the workloads
+                        that are placed here.
                       type: object
                     workloads:
                       default: 0
@@ -528,8 +530,8 @@ spec:
                   required:
                   - workloads
                   type: object
-                description: datacenters holds the totals, capacity and use of each
-                  datacenter.
+                description: datacenters has the totals, the capacity and the usage
+                  of each datacenter.
                 type: object
               free:
                 additionalProperties:
@@ -538,13 +540,13 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: free is what can still be placed. Datacenters that share
-                  nodes show the same free room.
+                description: free is how much can still be placed. Datacenters that
+                  share nodes each show the free capacity that they share.
                 type: object
               inheritedTime:
                 description: |-
-                  inheritedTime is when this hub first reached the spoke, if it found it held by an earlier hub of
-                  the fleet, and was not restored by "seedbed restore".
+                  inheritedTime is when this hub took the spoke over from an earlier hub of the same fleet. It is unset if there was no
+                  earlier hub, or if this hub was restored with "seedbed restore".
                 format: date-time
                 type: string
               message:
@@ -552,128 +554,134 @@ spec:
                   do.
                 type: string
               nodes:
-                description: nodes is the seedlet's last report, which placement goes
-                  by. With none, only declared capacity limits it.
+                description: |-
+                  nodes is the seedlet's last report on the spoke's nodes, which placement uses. If it is unset, only a datacenter's
+                  declared capacity limits placement.
                 properties:
                   defaultStorage:
-                    description: defaultStorage says whether one of them is the default.
+                    description: defaultStorage says whether the spoke has a default
+                      StorageClass.
                     type: boolean
                   groups:
-                    description: groups divides the nodes by the datacenters that
-                      they are in, so that each counts once.
+                    description: groups divides the nodes by the set of datacenters
+                      that they belong to, so that each node is counted once.
                     items:
-                      description: NodeGroup sums up the nodes that are in just the
-                        same datacenters.
+                      description: NodeGroup summarizes the nodes that belong to exactly
+                        the same datacenters.
                       properties:
                         allocatable:
                           additionalProperties:
                             format: int64
                             type: integer
                           description: |-
-                            allocatable is the sum over the nodes, with their Pod slots as "pods". Of a node that
-                            takes no new Pods, only what the fleet's Pods use there counts.
+                            allocatable is the sum of the nodes' allocatable resources, with their Pod slots as "pods". Of a node that accepts no new
+                            Pods, only the resources that the fleet's Pods use there are counted.
                           type: object
                         datacenters:
-                          description: datacenters names them.
+                          description: datacenters lists the datacenters that the
+                            nodes belong to.
                           items:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
                         labels:
                           description: labels describes the labels of the nodes that
-                            take new Pods. If it is unset, they are not known.
+                            accept new Pods. If it is unset, the labels are not known.
                           properties:
                             common:
                               additionalProperties:
                                 type: string
-                              description: common holds the labels that all the nodes
-                                have.
+                              description: common holds the labels that all nodes
+                                of the group have.
                               type: object
                             sets:
-                              description: sets divides the nodes by their other labels.
+                              description: sets divides the nodes by the labels that
+                                they do not have in common.
                               items:
-                                description: NodeSet sums up the nodes of a group
+                                description: NodeSet summarizes the nodes of a group
                                   that have the same listed labels.
                                 properties:
                                   labels:
                                     additionalProperties:
                                       type: string
-                                    description: labels holds those that the group's
-                                      nodes do not all have.
+                                    description: labels holds the labels of these
+                                      nodes that are not common to the group.
                                     type: object
                                   largest:
                                     additionalProperties:
                                       format: int64
                                       type: integer
                                     description: largest is the most of each resource
-                                      that one of the nodes would have with none of
+                                      that one of the nodes would have free without
                                       the fleet's Pods.
                                     type: object
                                   largestFree:
                                     additionalProperties:
                                       format: int64
                                       type: integer
-                                    description: largestFree is the most that one
-                                      of them has now.
+                                    description: largestFree is the most of each resource
+                                      that one of the nodes has free now.
                                     type: object
                                 type: object
                               type: array
                               x-kubernetes-list-type: atomic
                             unlisted:
-                              description: unlisted names the labels that are left
-                                out of both, since they would make too many sets.
+                              description: unlisted names the labels that are in neither
+                                common nor sets, because they would make too many
+                                sets.
                               items:
                                 type: string
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
                         largest:
-                          description: |-
-                            largest describes the nodes as they would be with none of the fleet's Pods. A Pod that
-                            fits no entry fits no node.
+                          description: largest describes the largest nodes as they
+                            would be without the fleet's Pods. A Pod that fits no
+                            entry fits no node.
                           items:
                             additionalProperties:
                               format: int64
                               type: integer
-                            description: 'Amounts holds what programs tell each other
-                              of resources: CPU in millicores, and all else in whole
-                              units.'
+                            description: 'Amounts maps resource names to integers:
+                              millicores for CPU, and whole units for all other resources.'
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
                         largestFree:
-                          description: largestFree describes them likewise, as they
-                            are now.
+                          description: largestFree describes the nodes that have the
+                            most free resources now. A Pod that fits no entry has
+                            to wait.
                           items:
                             additionalProperties:
                               format: int64
                               type: integer
-                            description: 'Amounts holds what programs tell each other
-                              of resources: CPU in millicores, and all else in whole
-                              units.'
+                            description: 'Amounts maps resource names to integers:
+                              millicores for CPU, and whole units for all other resources.'
                             type: object
                           type: array
                           x-kubernetes-list-type: atomic
                         nodes:
-                          description: nodes counts those that take new Pods.
+                          description: nodes is the number of nodes in the group that
+                            accept new Pods.
                           format: int32
                           type: integer
                         others:
                           additionalProperties:
                             format: int64
                             type: integer
-                          description: others is what Pods that are not the fleet's
-                            request.
+                          description: others is the sum of the requests of the Pods
+                            that do not belong to the fleet.
                           type: object
                         ours:
                           additionalProperties:
                             format: int64
                             type: integer
-                          description: ours is what the fleet's Pods request there.
+                          description: ours is the sum of the requests of the fleet's
+                            Pods.
                           type: object
                         runtimeClasses:
-                          description: runtimeClasses names those whose node selector
-                            one of the nodes matches.
+                          description: runtimeClasses lists the RuntimeClasses whose
+                            node selector matches at least one of the nodes.
                           items:
                             type: string
                           type: array
@@ -688,24 +696,25 @@ spec:
                       additionalProperties:
                         format: int64
                         type: integer
-                      description: 'Amounts holds what programs tell each other of
-                        resources: CPU in millicores, and all else in whole units.'
+                      description: 'Amounts maps resource names to integers: millicores
+                        for CPU, and whole units for all other resources.'
                       type: object
-                    description: runtimeClasses maps each RuntimeClass to its overhead.
+                    description: runtimeClasses maps the name of each RuntimeClass
+                      to its Pod overhead.
                     type: object
                   sidecars:
                     additionalProperties:
                       additionalProperties:
                         format: int64
                         type: integer
-                      description: 'Amounts holds what programs tell each other of
-                        resources: CPU in millicores, and all else in whole units.'
+                      description: 'Amounts maps resource names to integers: millicores
+                        for CPU, and whole units for all other resources.'
                       type: object
-                    description: sidecars maps each runtime that requests resources
-                      to what it adds to a Pod.
+                    description: sidecars maps the name of each sidecar runtime that
+                      requests resources to the requests that it adds to a Pod.
                     type: object
                   storageClasses:
-                    description: storageClasses names the StorageClasses.
+                    description: storageClasses lists the names of the spoke's StorageClasses.
                     items:
                       type: string
                     type: array
@@ -717,8 +726,8 @@ spec:
                 format: int64
                 type: integer
               orphans:
-                description: orphans counts the copies on the spoke that the hub has
-                  no record of. "seedbed orphans" lists them.
+                description: orphans is the number of copies on the spoke that belong
+                  to no workload on the hub. "seedbed orphans" lists them.
                 format: int64
                 type: integer
               others:
@@ -728,11 +737,12 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: others is what Pods that are not the fleet's request.
+                description: others is the sum of the requests of the Pods that do
+                  not belong to the fleet.
                 type: object
               phase:
-                description: phase sums up the conditions for people. Programs should
-                  read the conditions.
+                description: phase summarizes the conditions for people. Programs
+                  should read the conditions.
                 enum:
                 - Healthy
                 - Unhealthy
@@ -742,8 +752,8 @@ spec:
                 type: string
               startFailures:
                 description: |-
-                  startFailures counts the workloads that failed to start here in the last 10 minutes. Those
-                  of the same namespace and images are placed elsewhere first.
+                  startFailures counts the workloads that failed to start here in the last 10 minutes. The hub places later workloads with
+                  the same namespace and images on other Seeds first.
                 items:
                   description: StartFailures counts the workloads that failed to start
                     on a Seed for one reason.
@@ -753,13 +763,13 @@ spec:
                       format: int64
                       type: integer
                     lastTime:
-                      description: lastTime is when the hub saw the latest.
+                      description: lastTime is when the hub saw the latest failure.
                       format: date-time
                       pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     reason:
                       description: reason is ImagePullFailed, or NotReady for a Sandbox
-                        that a pool or a claim gave up for another cause.
+                        that a pool or a claim deleted because it never became ready.
                       type: string
                   required:
                   - count
@@ -780,15 +790,18 @@ spec:
                           of one condition.
                         properties:
                           "false":
-                            description: false counts those for which it is False.
+                            description: false is the number of workloads for which
+                              the condition is False.
                             format: int64
                             type: integer
                           "true":
-                            description: true counts those for which it is True.
+                            description: true is the number of workloads for which
+                              the condition is True.
                             format: int64
                             type: integer
                           unknown:
-                            description: unknown counts those for which it is Unknown.
+                            description: unknown is the number of workloads for which
+                              the condition is Unknown.
                             format: int64
                             type: integer
                         required:
@@ -813,9 +826,8 @@ spec:
                   required:
                   - total
                   type: object
-                description: |-
-                  summary breaks that number down by kind, such as Sandbox. It trails the
-                  workloads by about two seconds.
+                description: summary breaks the number of workloads down by kind,
+                  such as Sandbox. It is about two seconds behind the workloads.
                 type: object
               used:
                 additionalProperties:
@@ -824,16 +836,18 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: used is what the workloads placed here request.
+                description: used is the sum of the requests of the workloads that
+                  are placed here.
                 type: object
               versions:
-                description: versions of the software on the spoke, as last seen.
+                description: versions has the versions of the software on the spoke,
+                  as the hub last saw them.
                 properties:
                   cluster:
                     description: cluster is the version of the Kubernetes API server.
                     type: string
                   seedlet:
-                    description: seedlet is the version of Seedbed's agent.
+                    description: seedlet is the version of the seedlet.
                     type: string
                 type: object
               workloads:

@@ -38,8 +38,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Tombstone records a copy that is to be removed once its Seed can be reached, whatever has
-          become of its workload. Its name is the id of the copy's binding. It goes when the copy has.
+          Tombstone records a copy that the hub must delete once its Seed is reachable, even if the workload is gone by then. Its
+          name is the id of the copy's binding. The hub deletes the Tombstone when the copy is gone.
         properties:
           apiVersion:
             description: |-
@@ -62,28 +62,29 @@ spec:
             description: spec says where the copy is.
             properties:
               cause:
-                description: cause says who gave the copy up, for the record of any
-                  data that goes with it.
+                description: cause says why the copy was given up. If the copy has
+                  data, the hub writes this into the DataDeletion.
                 maxLength: 1024
                 type: string
               kind:
-                description: kind is the workload's.
+                description: kind is the kind of the copy.
                 enum:
                 - Sandbox
                 - Erda
                 - PodSpecApp
                 type: string
               name:
-                description: name is the workload's.
+                description: name is the name of the copy.
                 minLength: 1
                 type: string
               namespace:
-                description: namespace is the workload's.
+                description: namespace is the namespace of the copy.
                 minLength: 1
                 type: string
               references:
-                description: references lists what the hub sent for the copy. Each
-                  goes too, unless another workload there uses it.
+                description: |-
+                  references lists the Secrets, ConfigMaps and ServiceAccounts that the hub sent for the copy. Each is deleted too, unless
+                  another workload on the Seed uses it.
                 items:
                   description: Reference names an object in a workload's namespace.
                   properties:
@@ -93,8 +94,8 @@ spec:
                     name:
                       type: string
                     optional:
-                      description: Optional means that the workload starts without
-                        it.
+                      description: Optional means that the workload can start without
+                        the object.
                       type: boolean
                   required:
                   - kind
@@ -103,7 +104,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               seed:
-                description: seed names the Seed.
+                description: seed is the name of the Seed that has the copy.
                 type: string
             required:
             - kind

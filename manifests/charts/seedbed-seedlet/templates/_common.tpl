@@ -1,4 +1,4 @@
-{{/* Shared by both charts. Edit the hub's; "make generate" copies it. */}}
+{{/* Both charts use this file. Edit the one in the hub's chart: "make generate" copies it to the other. */}}
 
 {{- define "seedbed.labels" -}}
 {app.kubernetes.io/name: {{ .Chart.Name }}, app.kubernetes.io/part-of: seedbed}
@@ -14,7 +14,7 @@ metadata:
   labels: {{ include "seedbed.labels" .root }}
 {{- end }}
 
-{{/* The roles in a generated file, each bound to an account if one is given. */}}
+{{/* Renders the roles in a generated file, and binds each to a ServiceAccount if one is given. */}}
 {{- define "seedbed.roles" }}
 {{- range .root.Files.Get (printf "generated/%s.yaml" .file) | splitList "\n---\n" }}
 {{- $role := fromYaml . }}
@@ -45,7 +45,7 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* Takes args, and optionally annotations, a gatewayPort, and a Secret to mount at /etc/seedbed. */}}
+{{/* Renders the Deployment. It takes args, and optionally annotations, a gatewayPort, and a Secret to mount at /etc/seedbed. */}}
 {{- define "seedbed.deployment" }}
 {{- $values := .root.Values }}
 ---

@@ -41,7 +41,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: SandboxClaim takes ready Sandboxes out of a SandboxSet. It acts
-          once, and deleting it leaves them running.
+          once. Deleting it leaves those Sandboxes running.
         properties:
           apiVersion:
             description: |-
@@ -61,17 +61,18 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is what is claimed.
+            description: spec says which Sandboxes to take.
             properties:
               annotations:
                 additionalProperties:
                   type: string
-                description: annotations are added likewise.
+                description: annotations are added to each Sandbox. They are also
+                  added to its Pod, if the Sandbox's template is inline.
                 type: object
               claimTimeout:
                 default: 1m
-                description: claimTimeout is how long the whole claim may take. It
-                  then ends with what it has.
+                description: claimTimeout is how long the whole claim may take. The
+                  claim then completes, and keeps the Sandboxes that are ready.
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration of at least 1s, such as 90s, 10m or
@@ -79,11 +80,12 @@ spec:
                   rule: duration(self) >= duration('1s')
               createOnNoStock:
                 default: true
-                description: createOnNoStock starts a new Sandbox, at high priority,
-                  if the pool has none ready.
+                description: createOnNoStock starts a new Sandbox, at a high priority,
+                  if the pool has no ready member.
                 type: boolean
               dynamicVolumesMount:
-                description: dynamicVolumesMount is not applied either.
+                description: dynamicVolumesMount has no effect, because it needs OpenKruise's
+                  agent runtime. The condition SpecApplied says so.
                 items:
                   description: DynamicMount is a PersistentVolume for OpenKruise's
                     agent runtime to mount.
@@ -91,19 +93,19 @@ spec:
                     attributes:
                       additionalProperties:
                         type: string
-                      description: attributes are for the CSI driver.
+                      description: attributes are passed to the CSI driver.
                       type: object
                     mountID:
                       description: mountID identifies the mount.
                       type: string
                     mountPath:
-                      description: mountPath is where it goes.
+                      description: mountPath is where the volume is mounted.
                       type: string
                     pvName:
                       description: pvName names the PersistentVolume.
                       type: string
                     readOnly:
-                      description: readOnly forbids writes.
+                      description: readOnly mounts the volume read-only.
                       type: boolean
                     subPath:
                       description: subPath is the part of the volume to mount.
@@ -119,19 +121,20 @@ spec:
               envVars:
                 additionalProperties:
                   type: string
-                description: envVars needs OpenKruise's agent runtime. It is not applied,
-                  and a condition says so.
+                description: envVars has no effect, because it needs OpenKruise's
+                  agent runtime. The condition SpecApplied says so.
                 type: object
               inplaceUpdate:
                 description: inplaceUpdate changes the first container of each Sandbox.
-                  The claim waits for that.
+                  The claim waits until the change is applied.
                 properties:
                   image:
-                    description: image replaces the container's, which restarts it.
+                    description: image replaces the container's image, which restarts
+                      the container.
                     type: string
                   resources:
-                    description: resources are laid over the container's. They must
-                      not change the Pod's QoS class.
+                    description: resources override the container's requests and limits
+                      of the same names. They must not change the Pod's QoS class.
                     properties:
                       limits:
                         additionalProperties:
@@ -140,7 +143,7 @@ spec:
                           - type: string
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
-                        description: limits to set.
+                        description: limits are the resource limits to set.
                         type: object
                       requests:
                         additionalProperties:
@@ -149,15 +152,15 @@ spec:
                           - type: string
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
-                        description: requests to set.
+                        description: requests are the resource requests to set.
                         type: object
                     type: object
                 type: object
               labels:
                 additionalProperties:
                   type: string
-                description: labels are added to each Sandbox, and to its Pod if its
-                  template is inline.
+                description: labels are added to each Sandbox. They are also added
+                  to its Pod, if the Sandbox's template is inline.
                 type: object
               replicas:
                 default: 1
@@ -170,16 +173,18 @@ spec:
                 - message: replicas is immutable
                   rule: self == oldSelf
               reserveFailedSandbox:
-                description: reserveFailedSandbox keeps a Sandbox that did not become
-                  ready, for its owner to look at and delete.
+                description: |-
+                  reserveFailedSandbox keeps a Sandbox that did not become ready, so that its owner can inspect it. The owner must delete
+                  it.
                 type: boolean
               runtimes:
-                description: runtimes is not applied either. Set it on the SandboxSet.
+                description: runtimes has no effect on a claim. Set it on the SandboxSet.
                 items:
                   description: Runtime names a sidecar.
                   properties:
                     name:
-                      description: name of the sidecar, such as agent-runtime or csi.
+                      description: name is the name of the sidecar, such as agent-runtime
+                        or csi.
                       type: string
                   required:
                   - name
@@ -187,23 +192,24 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               shutdownTime:
-                description: shutdownTime is when the Sandboxes are to be deleted.
+                description: shutdownTime is set as the shutdownTime of each Sandbox.
                 format: date-time
                 type: string
               skipInitRuntime:
-                description: skipInitRuntime has no effect, since Seedbed never calls
-                  the agent runtime.
+                description: skipInitRuntime has no effect, because Seedbed never
+                  calls OpenKruise's agent runtime.
                 type: boolean
               templateName:
-                description: templateName names a SandboxSet in the same namespace,
-                  not a SandboxTemplate.
+                description: templateName is the name of a SandboxSet in the same
+                  namespace. Despite its name, it does not name a SandboxTemplate.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               ttlAfterCompleted:
                 default: 60m
-                description: ttlAfterCompleted is how long after its end the claim,
-                  and not its Sandboxes, is deleted. Negative means never.
+                description: |-
+                  ttlAfterCompleted is how long after its completion the claim is deleted. Its Sandboxes are not deleted. A negative value
+                  keeps the claim for ever.
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration such as 90s, 10m or 24h
@@ -211,7 +217,7 @@ spec:
               waitReadyTimeout:
                 default: 30s
                 description: waitReadyTimeout is how long a new or updated Sandbox
-                  may take to be ready, once it has a Seed.
+                  may take to become ready, once it is placed.
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration of at least 1s, such as 90s, 10m or
@@ -221,20 +227,20 @@ spec:
             - templateName
             type: object
           status:
-            description: status is what the claim got.
+            description: status says which Sandboxes the claim has taken.
             properties:
               claimStartTime:
-                description: claimStartTime is when the hub took the claim up. claimTimeout
-                  counts from it.
+                description: claimStartTime is when the hub began to serve the claim.
+                  claimTimeout counts from this time.
                 format: date-time
                 type: string
               claimedReplicas:
-                description: claimedReplicas counts the Sandboxes that the claim got,
-                  ready for use.
+                description: claimedReplicas is the number of Sandboxes that the claim
+                  has taken and that are ready for use.
                 format: int32
                 type: integer
               completionTime:
-                description: completionTime is when it ended.
+                description: completionTime is when the claim completed.
                 format: date-time
                 type: string
               conditions:
@@ -299,12 +305,14 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failedReplicas:
-                description: failedReplicas counts those that were given up, since
-                  they did not become ready. It is Seedbed's own.
+                description: |-
+                  failedReplicas is the number of Sandboxes that the claim gave up because they did not become ready. It is an addition by
+                  Seedbed.
                 format: int32
                 type: integer
               message:
-                description: message says what the claim waits for, or how it ended.
+                description: message says what the claim is waiting for, or how it
+                  completed.
                 type: string
               observedGeneration:
                 description: observedGeneration is the last generation that the hub
@@ -312,11 +320,12 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: 'phase is Claiming or Completed. Completed is not success:
-                  check claimedReplicas.'
+                description: phase is Claiming or Completed. A claim that has timed
+                  out is Completed too, so check claimedReplicas.
                 type: string
               sandboxes:
-                description: sandboxes names them. It is Seedbed's own.
+                description: sandboxes lists the names of the Sandboxes that claimedReplicas
+                  counts. It is an addition by Seedbed.
                 items:
                   type: string
                 type: array

@@ -51,9 +51,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: |-
-          Sandbox is one Pod, with its volume claims, that can be paused and resumed.
-          Applied to a Seedbed hub, it runs on one of the hub's Seeds.
+        description: Sandbox is one Pod, with its PVCs, that can be paused and resumed.
+          The hub runs it on one of its Seeds.
         properties:
           apiVersion:
             description: |-
@@ -73,17 +72,18 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is the Sandbox that is wanted.
+            description: spec describes the desired Sandbox.
             properties:
               lifecycle:
-                description: lifecycle holds commands to run around such a replacement.
-                  It is passed on likewise.
+                description: |-
+                  lifecycle holds the commands to run before and after upgradePolicy replaces the Pod. Only a spoke that runs OpenKruise's
+                  own controller acts on it.
                 properties:
                   postUpgrade:
                     description: postUpgrade runs in the new Pod.
                     properties:
                       exec:
-                        description: exec is the command.
+                        description: exec is the command to run.
                         properties:
                           command:
                             description: |-
@@ -99,7 +99,7 @@ spec:
                         type: object
                       timeoutSeconds:
                         default: 60
-                        description: timeoutSeconds is how long it may take.
+                        description: timeoutSeconds is how long the command may take.
                         format: int32
                         type: integer
                     type: object
@@ -107,7 +107,7 @@ spec:
                     description: preUpgrade runs in the old Pod.
                     properties:
                       exec:
-                        description: exec is the command.
+                        description: exec is the command to run.
                         properties:
                           command:
                             description: |-
@@ -123,19 +123,20 @@ spec:
                         type: object
                       timeoutSeconds:
                         default: 60
-                        description: timeoutSeconds is how long it may take.
+                        description: timeoutSeconds is how long the command may take.
                         format: int32
                         type: integer
                     type: object
                 type: object
               pauseStrategy:
-                description: pauseStrategy chooses how to pause. It is passed on likewise.
+                description: pauseStrategy chooses how to pause. Only a spoke that
+                  runs OpenKruise's own controller acts on it.
                 properties:
                   hibernateStrategy:
-                    description: hibernateStrategy refines Hibernate.
+                    description: hibernateStrategy has the settings for the type Hibernate.
                     properties:
                       type:
-                        description: type is the method, such as Snapshot.
+                        description: type is the method of hibernation, such as Snapshot.
                         type: string
                     type: object
                   type:
@@ -147,30 +148,31 @@ spec:
                 type: object
               pauseTime:
                 description: pauseTime is when the Sandbox pauses by itself. To resume
-                  it, clear or move this.
+                  the Sandbox, clear this field or set a later time.
                 format: date-time
                 type: string
               paused:
                 description: |-
-                  paused freezes the Pod's processes if persistentContents is set. Otherwise it
-                  deletes the Pod, and a new one is made on the same Seed, with the same claims.
+                  paused stops the Sandbox until it is set to false again. If persistentContents is set, the Pod's processes are frozen.
+                  Otherwise the Pod is deleted, and resuming creates a new Pod on the same Seed, with the same PVCs.
                 type: boolean
               persistentContents:
                 description: |-
-                  persistentContents lists what should outlive a pause: ip, memory, filesystem.
-                  Any of them keeps all three. Set it before the Pod is made.
+                  persistentContents lists what a pause must keep: ip, memory or filesystem. Any of them keeps all three. Set it before the
+                  Pod is created.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               runtimes:
-                description: runtimes names the sidecars to inject. Only Seeds that
-                  have them are chosen.
+                description: runtimes names the sidecars to inject. The Sandbox is
+                  placed only on a Seed that has all of them.
                 items:
                   description: Runtime names a sidecar.
                   properties:
                     name:
-                      description: name of the sidecar, such as agent-runtime or csi.
+                      description: name is the name of the sidecar, such as agent-runtime
+                        or csi.
                       type: string
                   required:
                   - name
@@ -178,8 +180,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               shutdownTime:
-                description: shutdownTime is when the Sandbox is to be deleted, such
-                  as 2030-01-02T15:04:05Z.
+                description: shutdownTime is when the Sandbox is deleted, with its
+                  PVCs. An example is 2030-01-02T15:04:05Z.
                 format: date-time
                 type: string
               template:
@@ -190,18 +192,18 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               templateRef:
                 description: |-
-                  templateRef names a template in the same namespace. Set this or template.
-                  It is read once: later edits of the template do not reach the Sandbox.
+                  templateRef names a template in the same namespace. Set either this or template. The template is read once, so later edits
+                  to it do not change the Sandbox.
                 properties:
                   apiVersion:
-                    description: apiVersion of that kind.
+                    description: apiVersion is the API version of the template's kind.
                     type: string
                   kind:
-                    description: kind is PodTemplate or SandboxTemplate. With none,
-                      they are tried in that order.
+                    description: kind is PodTemplate or SandboxTemplate. If it is
+                      unset, the two are tried in that order.
                     type: string
                   name:
-                    description: name of the template.
+                    description: name is the name of the template.
                     minLength: 1
                     type: string
                 required:
@@ -209,8 +211,8 @@ spec:
                 type: object
               upgradePolicy:
                 description: |-
-                  upgradePolicy makes a change of template replace the Pod. It is passed on to
-                  spokes that run OpenKruise's own controller.
+                  upgradePolicy asks that a change of the template replaces the Pod. Only a spoke that runs OpenKruise's own controller acts
+                  on it.
                 properties:
                   type:
                     description: type is Recreate or CheckpointRestore.
@@ -221,9 +223,8 @@ spec:
                 type: object
               volumeClaimTemplates:
                 description: |-
-                  volumeClaimTemplates lists core/v1 PersistentVolumeClaims. Each gives a claim
-                  named "<its name>-<sandbox name>", and a Pod volume of its own name for
-                  containers to mount. The claims are deleted with the Sandbox.
+                  volumeClaimTemplates lists core/v1 PersistentVolumeClaims. For each, the Sandbox gets a PVC named TEMPLATE-SANDBOX, and
+                  its Pod gets a volume with the template's name, for containers to mount. The PVCs are deleted with the Sandbox.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -238,9 +239,8 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions holds Ready, SandboxPaused, SandboxResumed and InplaceUpdate from the
-                  spoke and, on the hub, Placed and Dispatched. A Sandbox is usable when it is
-                  Running and Ready is True.
+                  conditions holds Ready, SandboxPaused, SandboxResumed and InplaceUpdate from the spoke. The hub adds Placed and
+                  Dispatched. A Sandbox is usable when its phase is Running and Ready is True.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -300,25 +300,26 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               interruptions:
-                description: interruptions is how often the Sandbox was paused unasked
-                  on its Seed, as by an eviction.
+                description: interruptions is how often the Sandbox was paused on
+                  its Seed although nobody asked, for example by an eviction.
                 format: int32
                 type: integer
               message:
-                description: message says why the Sandbox waits, or how it ended.
+                description: message says what the Sandbox is waiting for, or how
+                  it finished.
                 type: string
               nodeName:
                 description: nodeName is the spoke's node that runs the Pod.
                 type: string
               observedGeneration:
-                description: observedGeneration is the last generation that the spoke
-                  has acted on.
+                description: observedGeneration is the latest generation of the spec
+                  that the spoke has acted on.
                 format: int64
                 type: integer
               phase:
                 description: |-
-                  phase is Pending, Running, Paused, Resuming, Succeeded, Failed or Terminating.
-                  Succeeded and Failed are final. Other runtimes may report more.
+                  phase is Pending, Running, Paused, Resuming, Succeeded, Failed or Terminating. Succeeded and Failed are final. An external
+                  runtime may report other phases.
                 type: string
               podInfo:
                 description: podInfo describes the Pod.
@@ -326,12 +327,14 @@ spec:
                   annotations:
                     additionalProperties:
                       type: string
-                    description: annotations of the Pod, if the runtime reports them.
+                    description: annotations are the Pod's annotations, if the runtime
+                      reports them.
                     type: object
                   labels:
                     additionalProperties:
                       type: string
-                    description: labels of the Pod, if the runtime reports them.
+                    description: labels are the Pod's labels, if the runtime reports
+                      them.
                     type: object
                   nodeName:
                     description: nodeName is the node that runs the Pod.
@@ -340,19 +343,20 @@ spec:
                     description: podIP is the Pod's address.
                     type: string
                   podUID:
-                    description: podUID changes whenever the Pod is made anew.
+                    description: podUID is the Pod's UID. It changes whenever the
+                      Pod is replaced.
                     type: string
                 type: object
               recycledCount:
-                description: recycledCount is how often OpenKruise's controller returned
-                  the Sandbox to a pool.
+                description: recycledCount is how often OpenKruise's controller has
+                  returned the Sandbox to a pool.
                 format: int32
                 type: integer
               sandboxIp:
                 description: sandboxIp is the Pod's address within the spoke.
                 type: string
               updateRevision:
-                description: updateRevision is a hash of the wanted Pod template.
+                description: updateRevision is a hash of the desired Pod template.
                 type: string
               volumeClaims:
                 additionalProperties:
@@ -362,8 +366,8 @@ spec:
                     intent and helps make sure that UIDs and names do not get conflated.
                   type: string
                 description: |-
-                  volumeClaims maps the name of each claim that the Sandbox has on its spoke to its UID there.
-                  Only Seedbed's own runtime reports it.
+                  volumeClaims maps the name of each of the Sandbox's PVCs on its spoke to the PVC's UID. Only Seedbed's own runtime reports
+                  it.
                 type: object
                 x-kubernetes-map-type: atomic
             type: object

@@ -67,16 +67,17 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is the pool that is wanted.
+            description: spec describes the desired pool.
             properties:
               pauseStrategy:
-                description: pauseStrategy chooses how to pause.
+                description: pauseStrategy chooses how to pause. Only a spoke that
+                  runs OpenKruise's own controller acts on it.
                 properties:
                   hibernateStrategy:
-                    description: hibernateStrategy refines Hibernate.
+                    description: hibernateStrategy has the settings for the type Hibernate.
                     properties:
                       type:
-                        description: type is the method, such as Snapshot.
+                        description: type is the method of hibernation, such as Snapshot.
                         type: string
                     type: object
                   type:
@@ -87,15 +88,15 @@ spec:
                     type: string
                 type: object
               persistentContents:
-                description: 'persistentContents lists what should outlive a pause:
-                  ip, memory, filesystem.'
+                description: 'persistentContents lists what a pause must keep: ip,
+                  memory or filesystem. Any of them keeps all three.'
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               replicas:
-                description: replicas is how many unclaimed Sandboxes to keep, starting
-                  or ready.
+                description: replicas is the number of unclaimed members to keep.
+                  Members that are still starting count.
                 format: int32
                 maximum: 10000
                 minimum: 0
@@ -106,7 +107,8 @@ spec:
                   description: Runtime names a sidecar.
                   properties:
                     name:
-                      description: name of the sidecar, such as agent-runtime or csi.
+                      description: name is the name of the sidecar, such as agent-runtime
+                        or csi.
                       type: string
                   required:
                   - name
@@ -122,7 +124,7 @@ spec:
                     - type: integer
                     - type: string
                     description: maxUnavailable is a number, or a percentage of replicas
-                      that is rounded up. Zero holds the change.
+                      that is rounded up. With zero, the pool makes no such change.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number of at least 0, or a percentage such
@@ -138,33 +140,33 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               templateRef:
                 description: |-
-                  templateRef names a template in the same namespace. Set this or template.
-                  An edit of that template replaces the members.
+                  templateRef names a template in the same namespace. Set either this or template. Editing that template replaces the
+                  unclaimed members.
                 properties:
                   apiVersion:
-                    description: apiVersion of that kind.
+                    description: apiVersion is the API version of the template's kind.
                     type: string
                   kind:
-                    description: kind is PodTemplate or SandboxTemplate. With none,
-                      they are tried in that order.
+                    description: kind is PodTemplate or SandboxTemplate. If it is
+                      unset, the two are tried in that order.
                     type: string
                   name:
-                    description: name of the template.
+                    description: name is the name of the template.
                     minLength: 1
                     type: string
                 required:
                 - name
                 type: object
               updateStrategy:
-                description: updateStrategy limits how many members a change may make
-                  unavailable. The default is 20%.
+                description: updateStrategy limits how many members may be unavailable
+                  while outdated members are replaced. The default is 20%.
                 properties:
                   maxUnavailable:
                     anyOf:
                     - type: integer
                     - type: string
                     description: maxUnavailable is a number, or a percentage of replicas
-                      that is rounded up. Zero holds the change.
+                      that is rounded up. With zero, the pool makes no such change.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number of at least 0, or a percentage such
@@ -174,9 +176,8 @@ spec:
                 type: object
               volumeClaimTemplates:
                 description: |-
-                  volumeClaimTemplates lists core/v1 PersistentVolumeClaims. Each gives a claim
-                  named "<its name>-<sandbox name>", and a Pod volume of its own name for
-                  containers to mount. The claims are deleted with the Sandbox.
+                  volumeClaimTemplates lists core/v1 PersistentVolumeClaims. For each, the Sandbox gets a PVC named TEMPLATE-SANDBOX, and
+                  its Pod gets a volume with the template's name, for containers to mount. The PVCs are deleted with the Sandbox.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -189,24 +190,24 @@ spec:
             - message: set exactly one of template and templateRef
               rule: has(self.template) != has(self.templateRef)
           status:
-            description: status counts the members. Claimed Sandboxes are no longer
-              members.
+            description: status counts the pool's unclaimed members.
             properties:
               availableBySeed:
                 additionalProperties:
                   format: int32
                   type: integer
-                description: availableBySeed splits availableReplicas by Seed. It
-                  is Seedbed's own.
+                description: availableBySeed breaks availableReplicas down by Seed.
+                  It is an addition by Seedbed.
                 type: object
               availableReplicas:
-                description: availableReplicas counts those that are ready. A claim
-                  takes an outdated one only if it can get no other.
+                description: |-
+                  availableReplicas is the number of unclaimed members that are ready. It includes outdated members, which a claim takes
+                  only as a last resort.
                 format: int32
                 type: integer
               conditions:
-                description: conditions holds Ready, which says why the pool is not
-                  full and up to date.
+                description: conditions holds Ready, which says whether the pool is
+                  full and up to date, and if not, why.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -275,24 +276,27 @@ spec:
                 format: int64
                 type: integer
               replicas:
-                description: replicas counts the members that are starting or ready.
+                description: replicas is the number of unclaimed members that are
+                  starting or ready.
                 format: int32
                 type: integer
               selector:
-                description: selector matches the members.
+                description: selector is a label selector that matches the unclaimed
+                  members.
                 type: string
               updateRevision:
-                description: updateRevision is a hash of all that a new member is
-                  made from.
+                description: updateRevision is a hash of everything that a new member
+                  is created from.
                 type: string
               updatedAvailableReplicas:
-                description: updatedAvailableReplicas is availableReplicas, for those
-                  alone.
+                description: updatedAvailableReplicas is the number of unclaimed members
+                  that are both up to date and ready.
                 format: int32
                 type: integer
               updatedReplicas:
-                description: updatedReplicas is replicas, for those of updateRevision
-                  that started with the present data of their ConfigMaps and Secrets.
+                description: |-
+                  updatedReplicas is the number of unclaimed members that are up to date: they were created from updateRevision, and started
+                  with the present data of their ConfigMaps and Secrets.
                 format: int32
                 type: integer
             required:

@@ -21,8 +21,8 @@ spec:
   - name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: SandboxTemplate is a reusable description of a Sandbox, named
-          by its templateRef.
+        description: SandboxTemplate is a reusable description of a Sandbox. A Sandbox
+          or a SandboxSet names it in spec.templateRef.
         properties:
           apiVersion:
             description: |-
@@ -42,17 +42,18 @@ spec:
           metadata:
             type: object
           spec:
-            description: 'spec is what Sandboxes take from the template: each field
-              that they do not set themselves.'
+            description: spec has the fields that a Sandbox inherits, unless the Sandbox
+              sets them itself.
             properties:
               pauseStrategy:
-                description: pauseStrategy chooses how to pause.
+                description: pauseStrategy chooses how to pause. Only a spoke that
+                  runs OpenKruise's own controller acts on it.
                 properties:
                   hibernateStrategy:
-                    description: hibernateStrategy refines Hibernate.
+                    description: hibernateStrategy has the settings for the type Hibernate.
                     properties:
                       type:
-                        description: type is the method, such as Snapshot.
+                        description: type is the method of hibernation, such as Snapshot.
                         type: string
                     type: object
                   type:
@@ -63,8 +64,8 @@ spec:
                     type: string
                 type: object
               persistentContents:
-                description: 'persistentContents lists what should outlive a pause:
-                  ip, memory, filesystem.'
+                description: 'persistentContents lists what a pause must keep: ip,
+                  memory or filesystem. Any of them keeps all three.'
                 items:
                   type: string
                 type: array
@@ -75,7 +76,8 @@ spec:
                   description: Runtime names a sidecar.
                   properties:
                     name:
-                      description: name of the sidecar, such as agent-runtime or csi.
+                      description: name is the name of the sidecar, such as agent-runtime
+                        or csi.
                       type: string
                   required:
                   - name
@@ -90,9 +92,8 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               volumeClaimTemplates:
                 description: |-
-                  volumeClaimTemplates lists core/v1 PersistentVolumeClaims. Each gives a claim
-                  named "<its name>-<sandbox name>", and a Pod volume of its own name for
-                  containers to mount. The claims are deleted with the Sandbox.
+                  volumeClaimTemplates lists core/v1 PersistentVolumeClaims. For each, the Sandbox gets a PVC named TEMPLATE-SANDBOX, and
+                  its Pod gets a volume with the template's name, for containers to mount. The PVCs are deleted with the Sandbox.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true

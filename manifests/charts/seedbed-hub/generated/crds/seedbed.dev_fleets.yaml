@@ -41,8 +41,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Fleet holds the identity and the totals of a hub with all its Seeds. There is
-          one, named "default", and the hub creates it if it is missing.
+          Fleet holds the identity of a hub and its spokes, and the totals over all of them. A hub has one Fleet, named "default",
+          and creates it if it is missing.
         properties:
           apiVersion:
             description: |-
@@ -66,18 +66,18 @@ spec:
             properties:
               id:
                 description: |-
-                  id marks the spokes, namespaces and copies that belong to this fleet. The hub
-                  picks a random one if it is unset. It cannot change, and belongs in backups.
+                  id marks the spokes, namespaces and copies that belong to this fleet. The hub chooses a random id if this is unset. The id
+                  cannot change, and a restored hub needs the same one.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
             type: object
           status:
-            description: status sums up all Seeds and workloads.
+            description: status has the totals over all Seeds and workloads.
             properties:
               conditions:
                 description: conditions holds FailoverHeld, which is True while more
-                  than half the Seeds are out of reach.
+                  than half of the Seeds are unreachable.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -140,13 +140,14 @@ spec:
                 description: hubVersion is the version of the leading hub process.
                 type: string
               lastHeartbeatTime:
-                description: lastHeartbeatTime moves every 30 seconds while a hub
-                  is running.
+                description: lastHeartbeatTime is updated every 30 seconds while a
+                  hub is running.
                 format: date-time
                 pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               namespace:
-                description: namespace is the hub's own, which holds the Seeds' Secrets.
+                description: namespace is the namespace that the hub runs in, which
+                  holds the Seeds' Secrets.
                 type: string
               observedGeneration:
                 description: observedGeneration is the generation of the Fleet that
@@ -179,15 +180,18 @@ spec:
                           of one condition.
                         properties:
                           "false":
-                            description: false counts those for which it is False.
+                            description: false is the number of workloads for which
+                              the condition is False.
                             format: int64
                             type: integer
                           "true":
-                            description: true counts those for which it is True.
+                            description: true is the number of workloads for which
+                              the condition is True.
                             format: int64
                             type: integer
                           unknown:
-                            description: unknown counts those for which it is Unknown.
+                            description: unknown is the number of workloads for which
+                              the condition is Unknown.
                             format: int64
                             type: integer
                         required:
@@ -212,17 +216,15 @@ spec:
                   required:
                   - total
                   type: object
-                description: |-
-                  summary breaks that number down by kind, such as Sandbox. It trails the
-                  workloads by about two seconds.
+                description: summary breaks the number of workloads down by kind,
+                  such as Sandbox. It is about two seconds behind the workloads.
                 type: object
               waiting:
                 additionalProperties:
                   format: int64
                   type: integer
-                description: |-
-                  waiting maps a reason to the number of workloads that it keeps from being
-                  placed or dispatched.
+                description: waiting counts the workloads that are not placed or not
+                  dispatched, by the reason that they wait for.
                 type: object
               workloads:
                 default: 0

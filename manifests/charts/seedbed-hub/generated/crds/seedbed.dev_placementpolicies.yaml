@@ -32,9 +32,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          PlacementPolicy is a tenant's wishes for where workloads go. A workload names one in
-          the annotation seedbed.dev/placement, or else gets the one named "default". Editing
-          it moves nothing.
+          PlacementPolicy says where a tenant's workloads may be placed, and whether they fail over. A workload names its policy in
+          the annotation seedbed.dev/placement, or else uses the policy named "default". Editing a policy moves no workload.
         properties:
           apiVersion:
             description: |-
@@ -55,20 +54,22 @@ spec:
             type: object
           spec:
             default: {}
-            description: spec holds the wishes.
+            description: spec holds the constraints and preferences.
             properties:
               failover:
-                description: failover says what becomes of a workload whose Seed is
-                  out of reach. Each keeps what it was placed with.
+                description: |-
+                  failover says what happens to a workload whose Seed is unreachable. A workload keeps the settings that it was first placed
+                  with.
                 properties:
                   acceptDataLoss:
-                    description: acceptDataLoss lets a workload with volumes or frozen
-                      state fail over, and start without them.
+                    description: acceptDataLoss lets a workload that has PVCs or persistentContents
+                      fail over. It then starts without that data.
                     type: boolean
                   after:
                     default: 2m
-                    description: after is how long the hub must have seen the Seed
-                      out of reach. With Fenced it is also the lease.
+                    description: |-
+                      after is how long the hub must have seen the Seed unreachable before it fails the workload over. With Fenced, it is also
+                      the length of the fencing lease.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -78,8 +79,9 @@ spec:
                   mode:
                     default: Never
                     description: |-
-                      mode is Never, Replace or Fenced. Replace starts the workload elsewhere though it may still
-                      run. Fenced first has it freeze itself, as it also does while the hub is down.
+                      mode is Never, Replace or Fenced. With Never, the workload waits for its Seed. With Replace, it starts on another Seed,
+                      although the old copy may still run. With Fenced, the old copy freezes itself before the new one starts. A Fenced workload
+                      also freezes if the hub is down for longer than after.
                     enum:
                     - Never
                     - Replace
@@ -88,7 +90,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: 'after must be at least 10s, or 20s with Fenced: a shorter
-                    one would act on a blip'
+                    time would fail over on a brief network fault'
                   rule: '!self.after.matches(''^([0-9]{1,8}([.][0-9]+)?(ms|s|m|h))+$'')
                     || duration(self.after) >= duration(self.mode == ''Fenced'' ?
                     ''20s'' : ''10s'')'
@@ -97,18 +99,18 @@ spec:
                     || duration(self.after) <= duration(''24h'')'
               ocmPlacement:
                 description: |-
-                  ocmPlacement names an Open Cluster Management Placement in this namespace. It rules out
-                  every Seed whose ManagedCluster, or else whose own name, is in none of its decisions.
+                  ocmPlacement names an Open Cluster Management Placement in this namespace. A Seed is used only if its ManagedCluster is in
+                  one of the Placement's decisions. A Seed with no ManagedCluster counts by its own name.
                 pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                 type: string
               preferred:
-                description: 'preferred ranks those that fit: the highest sum of matching
-                  weights wins.'
+                description: preferred ranks the datacenters that fit. The datacenter
+                  with the highest sum of matching weights wins.
                 items:
                   description: Preference is a selector with a weight.
                   properties:
                     selector:
-                      description: selector picks the datacenters.
+                      description: selector selects the datacenters that get the weight.
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -168,8 +170,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               required:
-                description: required rules out every datacenter that it does not
-                  match.
+                description: required is a label selector that a datacenter must match.
+                  It sees the labels of the Seed and of the datacenter.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -216,39 +218,41 @@ spec:
                 x-kubernetes-map-type: atomic
               strategy:
                 default: Spread
-                description: 'strategy decides among equally preferred datacenters:
-                  Spread takes the emptiest, and Pack the fullest.'
+                description: strategy chooses among equally preferred datacenters.
+                  Spread takes the emptiest, and Pack takes the fullest.
                 enum:
                 - Spread
                 - Pack
                 type: string
               tolerations:
-                description: tolerations let workloads onto Seeds with those taints.
-                  They do not reach Pods.
+                description: tolerations let workloads be placed on Seeds that have
+                  matching taints. They are not added to Pods.
                 items:
-                  description: Toleration matches taints of Seeds, as a Pod's does
-                    those of nodes.
+                  description: Toleration matches the taints of Seeds, in the way
+                    that a Pod's toleration matches the taints of nodes.
                   properties:
                     effect:
-                      description: effect is that of the taint. None means either.
+                      description: effect is the effect of the taint. If it is empty,
+                        any effect matches.
                       enum:
                       - NoSchedule
                       - PreferNoSchedule
                       type: string
                     key:
-                      description: key is that of the taint. With the operator Exists,
-                        none means all.
+                      description: key is the key of the taint. With the operator
+                        Exists, an empty key matches all taints.
                       maxLength: 317
                       type: string
                     operator:
                       default: Equal
-                      description: operator is Equal, which compares values, or Exists.
+                      description: operator is Equal, which also compares the value,
+                        or Exists, which does not.
                       enum:
                       - Equal
                       - Exists
                       type: string
                     value:
-                      description: value is that of the taint.
+                      description: value is the value of the taint.
                       maxLength: 63
                       type: string
                   type: object

@@ -40,8 +40,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          PodSpecApp is a Juju pod spec, with what that format leaves out. Its name is the
-          application's. Applied to a Seedbed hub, it runs on one of the hub's Seeds.
+          PodSpecApp is an application that a Juju pod spec describes, together with the settings that this format leaves out. The
+          object's name is the application's name. The hub runs it on one of its Seeds.
         properties:
           apiVersion:
             description: |-
@@ -61,7 +61,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is the application that is wanted.
+            description: spec describes the desired application.
             properties:
               externalName:
                 description: externalName is the host that a Service of type external
@@ -74,20 +74,20 @@ spec:
                 type: string
               podSpec:
                 description: |-
-                  podSpec is the document, as YAML or JSON text: version 2, version 3, or the legacy
-                  format with no version. With k8sResources it may take 1 MiB.
+                  podSpec is the pod spec, as YAML or JSON text: version 2, version 3, or the legacy format with no version. Together with
+                  k8sResources, it may have at most 1 MiB.
                 maxLength: 1048576
                 type: string
               replicas:
-                description: replicas is the number of Pods. The default is 1. A daemon
-                  has one on each node instead.
+                description: replicas is the number of Pods. The default is 1. It
+                  is ignored for a daemon, which has one Pod on each node.
                 format: int32
                 maximum: 1000
                 minimum: 0
                 type: integer
               resources:
-                description: resources are those of the first container that is no
-                  init container.
+                description: resources are the requests and limits of the first container
+                  that is not an init container.
                 properties:
                   claims:
                     description: |-
@@ -156,27 +156,30 @@ spec:
                 - omit
                 type: string
               storage:
-                description: storage is mounted in that container. A stateful application
-                  gets claims for each Pod.
+                description: |-
+                  storage lists the volumes to mount in the first container that is not an init container. A stateful application gets
+                  separate PVCs for each Pod.
                 items:
-                  description: Storage is a claimed volume.
+                  description: Storage is a volume with a PVC.
                   properties:
                     mountPath:
-                      description: mountPath is where the container sees it.
+                      description: mountPath is where the volume is mounted in the
+                        container.
                       type: string
                     name:
-                      description: name is that of the Pod's volume, and part of the
-                        claim's.
+                      description: name is the name of the Pod's volume, and part
+                        of the name of the PVC.
                       type: string
                     size:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: size is what the claim requests.
+                      description: size is the storage that the PVC requests.
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
                     storageClass:
-                      description: storageClass is the spoke's default if empty.
+                      description: storageClass is the StorageClass of the PVC. If
+                        it is empty, the spoke's default is used.
                       type: string
                   required:
                   - mountPath
@@ -189,8 +192,8 @@ spec:
                 x-kubernetes-list-type: map
               workload:
                 description: |-
-                  workload is stateless for a Deployment, stateful for a StatefulSet, or daemon for a
-                  DaemonSet. The default is stateful if there is storage or a scalePolicy, else stateless.
+                  workload is stateless for a Deployment, stateful for a StatefulSet, or daemon for a DaemonSet. The default is stateful if
+                  the application has storage or a scalePolicy, and stateless otherwise.
                 enum:
                 - stateless
                 - stateful
@@ -204,8 +207,8 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions holds Ready, RolledOut and Started, and on the hub Placed and Dispatched.
-                  SpecApplied is present while a field has no effect, and DataKept while a claim has no user.
+                  conditions holds Ready, RolledOut and Started, and on the hub also Placed and Dispatched. SpecApplied is present while a
+                  field of the spec has no effect. DataKept is present while a PVC is kept that nothing mounts.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -265,33 +268,40 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               message:
-                description: message says what is being waited for.
+                description: message says what the application is waiting for.
                 type: string
               objects:
-                description: objects is the seedlet's record of what it has made.
-                  Only the copy on the spoke has it.
+                description: objects lists the objects that the seedlet has created
+                  for the application. It is set only on the spoke's copy.
                 items:
-                  description: AppliedObject is one object of an application.
+                  description: AppliedObject is the seedlet's record of one object
+                    of an application.
                   properties:
                     apiVersion:
+                      description: apiVersion is the API version of the object.
                       type: string
                     digest:
-                      description: digest stands for what was last applied. It is
-                        empty while the object is only about to be made.
+                      description: digest is a hash of what the seedlet last applied.
+                        It is empty while the object is about to be created.
                       type: string
                     kind:
+                      description: kind is the kind of the object.
                       type: string
                     name:
+                      description: name is the name of the object.
                       type: string
                     namespace:
-                      description: namespace is empty for an object of the whole cluster.
+                      description: namespace is the namespace of the object. It is
+                        empty for a cluster-scoped object.
                       type: string
                     state:
-                      description: state is that of an object that runs Pods.
+                      description: state is the progress of an object that runs Pods,
+                        such as a Deployment or a Job.
                       type: string
                     version:
-                      description: version tells whether someone has changed the object
-                        since.
+                      description: version identifies the object as the seedlet left
+                        it, so that the seedlet can tell whether someone else has
+                        changed it.
                       type: string
                   required:
                   - apiVersion
@@ -307,9 +317,8 @@ spec:
                 type: integer
               phase:
                 description: |-
-                  phase is Initialization while pre jobs run, Deploying, Ready, or Failed if a job has
-                  failed. A PodSpecApp that was ready and no longer is, is Unready. The hub adds
-                  Pending and Terminating. None is final.
+                  phase is Initialization while pre jobs run, then Deploying and Ready. It is Failed if a job has failed. A PodSpecApp that
+                  was ready and no longer is, is Unready. The hub adds Pending and Terminating. No phase is final.
                 type: string
               volumeClaims:
                 additionalProperties:
@@ -318,8 +327,8 @@ spec:
                     don't ONLY use UUIDs, this is an alias to string.  Being a type captures
                     intent and helps make sure that UIDs and names do not get conflated.
                   type: string
-                description: volumeClaims maps the name of each claim that the application
-                  has on its spoke to its UID there.
+                description: volumeClaims maps the name of each of the application's
+                  PVCs on its spoke to the PVC's UID.
                 type: object
                 x-kubernetes-map-type: atomic
             type: object
