@@ -71,21 +71,21 @@ type Options struct {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Options.AddFlags(flags)
 	flags.StringVar(&o.SandboxRuntime, "sandbox-runtime", string(seedbed.SandboxRuntimeBuiltin),
-		`What runs Sandboxes: "builtin" is the seedlet itself, and "external" is another controller, which also installs their CRDs`)
+		`what runs Sandboxes: "builtin" is the seedlet itself, and "external" is another controller, which also installs their CRDs`)
 	flags.StringVar(&o.SidecarNamespace, "sidecar-namespace", "",
-		"Namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: the seedlet's namespace, or "+upstreamNamespace+" with an external runtime)")
-	flags.BoolVar(&o.Applications, "applications", true, "Run Erdas and PodSpecApps")
-	flags.BoolVar(&o.OCM, "ocm", false, "Carry out the hub's requests that Open Cluster Management delivers as Parcels")
-	flags.StringVar(&o.Warden.Image, "warden-image", "", "Image of the warden, the sidecar that freezes Pods. Without it, Sandboxes with persistentContents are not placed on this spoke")
-	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "Port on which the warden listens in a Pod")
-	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "Image pull Secret for the warden's image. It must exist in each Pod's namespace")
+		"namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: the seedlet's namespace, or "+upstreamNamespace+" with an external runtime)")
+	flags.BoolVar(&o.Applications, "applications", true, "run Erdas and PodSpecApps")
+	flags.BoolVar(&o.OCM, "ocm", false, "carry out the hub's requests that Open Cluster Management delivers as Parcels")
+	flags.StringVar(&o.Warden.Image, "warden-image", "", "image of the warden, the sidecar that freezes Pods. Without it, Sandboxes with persistentContents are not placed on this spoke")
+	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "port on which the warden listens in a Pod")
+	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "image pull Secret for the warden's image. It must exist in each Pod's namespace")
 	flags.StringVar(&o.Warden.LeaseURL, "lease-url", "", "URL at which Pods reach --lease-bind-address. Without it, workloads with the failover mode Fenced are not placed on this spoke")
-	flags.StringVar(&o.LeaseAddress, "lease-bind-address", ":8082", "Address on which the seedlet serves fencing leases to wardens")
-	flags.BoolVar(&o.Isolate, "isolate", true, "Create NetworkPolicies that keep workloads' Pods from reaching other namespaces and private addresses")
+	flags.StringVar(&o.LeaseAddress, "lease-bind-address", ":8082", "address on which the seedlet serves fencing leases to wardens")
+	flags.BoolVar(&o.Isolate, "isolate", true, "create NetworkPolicies that keep workloads' Pods from reaching other namespaces and private addresses")
 	flags.StringSliceVar(&o.Isolation.From, "allow-ingress", nil, "CIDR that may reach workloads' Pods despite --isolate")
-	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "Private CIDR that workloads' Pods may reach despite --isolate")
-	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `File with a token from "seedbed token create", with which the seedlet registers this cluster`)
-	flags.StringVar(&o.Seed, "seed", "", "Name of this cluster's Seed. The seedlet refuses a join token for any other Seed")
+	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "private CIDR that workloads' Pods may reach despite --isolate")
+	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `file with a token from "seedbed token create", with which the seedlet registers this cluster`)
+	flags.StringVar(&o.Seed, "seed", "", "name of this cluster's Seed. The seedlet refuses a join token for any other Seed")
 	o.Credential.AddFlags(flags)
 }
 

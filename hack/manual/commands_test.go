@@ -15,7 +15,7 @@ import (
 )
 
 // connectionFlags are listed once, because nearly every command has them.
-var connectionFlags = []string{"kubeconfig", "context"}
+var connectionFlags = []string{"kubeconfig", "context", "as", "as-group", "request-timeout"}
 
 func TestCommandReference(t *testing.T) {
 	root := cli.New()
@@ -23,7 +23,7 @@ func TestCommandReference(t *testing.T) {
 	commands := subcommands(root)
 
 	p := newPage("Commands and flags", "the commands in cli/",
-		"`seedbed COMMAND --help` shows the same text. Every command that calls the hub also takes `--kubeconfig` and `--context`, as kubectl does.")
+		"`seedbed COMMAND --help` shows the same text. The commands that call a cluster for you also take kubectl's flags `--"+strings.Join(connectionFlags, "`, `--")+"`.")
 	p.table("Command", "Purpose")
 	for _, cmd := range commands {
 		p.row(fmt.Sprintf("[%s](#%s)", code(cmd.CommandPath()), anchor(cmd.CommandPath())), prose(cmd.Short))

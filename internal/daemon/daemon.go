@@ -46,15 +46,15 @@ type Options struct {
 
 // AddFlags declares the shared flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.Namespace, "namespace", seedbed.SystemNamespace, "Namespace in which Seedbed is installed in this cluster")
-	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "Reconcile only while holding a Lease, so that further replicas can stand by")
+	flags.StringVar(&o.Namespace, "namespace", seedbed.SystemNamespace, "namespace in which Seedbed is installed in this cluster")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "reconcile only while holding a Lease, so that further replicas can stand by")
 	flags.StringVar(&o.LeaderID, "leader-elect-id", "",
-		"This process's identity in the Lease, such as its Pod's name. A process that restarts with the same identity leads again at once (default: random)")
-	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", `Address on which to serve /healthz and /readyz, or "0" to turn them off`)
-	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `Address on which to serve /metrics, or "0" to turn it off`)
-	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", `Address on which to serve /debug/pprof without authentication, or "0" to turn it off`)
-	flags.StringVar(&o.LogFormat, "log-format", "json", `Format of the log: "json" or "console"`)
-	flags.Int8VarP(&o.Verbosity, "verbosity", "v", 0, "Verbosity of the log. A higher number logs more")
+		"this process's identity in the Lease, such as its Pod's name. A process that restarts with the same identity leads again at once (default: random)")
+	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", `address on which to serve /healthz and /readyz, or "0" to turn them off`)
+	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `address on which to serve /metrics, or "0" to turn it off`)
+	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", `address on which to serve /debug/pprof without authentication, or "0" to turn it off`)
+	flags.StringVar(&o.LogFormat, "log-format", "json", `format of the log: "json" or "console"`)
+	flags.Int8VarP(&o.Verbosity, "verbosity", "v", 0, "verbosity of the log. A higher number logs more")
 }
 
 // SetupLog sends the logs of controller-runtime and client-go to zap.

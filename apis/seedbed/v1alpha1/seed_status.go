@@ -210,9 +210,12 @@ const (
 	ReasonSpecPending = "SpecPending"
 )
 
-// ReasonNotChecked means that the hub could not check a condition of the Seed, because another condition is False. Its status
-// is Unknown.
-const ReasonNotChecked = "NotChecked"
+// Reasons of any of a Seed's conditions.
+const (
+	// ReasonNotChecked means that the hub could not check the condition, because another condition is False. The condition's
+	// status is Unknown.
+	ReasonNotChecked = "NotChecked"
+)
 
 // SeedCondition is one condition of a Seed.
 type SeedCondition struct {
