@@ -12,8 +12,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
 )
 
-// record is what Attach needs to know of a running fleet.
-type record struct {
+// fleetRecord describes a running fleet. Start stores it in a file, from which Attach reads it in another process.
+type fleetRecord struct {
 	Backend  Backend
 	Clusters []clusterRecord
 }
@@ -26,9 +26,9 @@ type clusterRecord struct {
 func recordPath(dir string) string { return filepath.Join(dir, stateDir, HubName, "fleet.json") }
 
 func (f *Fleet) writeRecord(context.Context) error {
-	r := record{Backend: f.options.Backend}
+	r := fleetRecord{Backend: f.options.Backend}
 	for _, c := range f.Clusters() {
-		r.Clusters = append(r.Clusters, clusterRecord{Name: c.Name, InternalServer: c.InternalServer, AuditLog: c.audit.path, MetricsURL: c.metricsURL, Node: c.node})
+		r.Clusters = append(r.Clusters, clusterRecord{Name: c.Name, InternalServer: c.InternalServer, AuditLog: c.audit.path, MetricsURL: c.metricsURL, Node: c.kindCluster})
 	}
 	data, err := json.Marshal(r)
 	if err != nil {
@@ -37,8 +37,10 @@ func (f *Fleet) writeRecord(context.Context) error {
 	return os.WriteFile(recordPath(f.options.Dir), data, 0o600)
 }
 
-// Attach returns the fleet that another process has started in dir, for the workers of a
-// parallel suite. It cannot be broken or stopped from here: its Stop does nothing.
+// Attach returns the fleet that another process has started in dir. Use it in the worker processes of a parallel test suite.
+//
+// Only the process that started a fleet controls it. On an attached fleet, the methods that inject faults or restart processes
+// return an error, and [Fleet.Stop] does nothing.
 func Attach(dir string) (*Fleet, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -48,7 +50,7 @@ func Attach(dir string) (*Fleet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no fleet is running in %s: %w", dir, err)
 	}
-	var r record
+	var r fleetRecord
 	if err := json.Unmarshal(data, &r); err != nil {
 		return nil, fmt.Errorf("read %s: %w", recordPath(dir), err)
 	}
@@ -56,7 +58,7 @@ func Attach(dir string) (*Fleet, error) {
 	for _, recorded := range r.Clusters {
 		c := f.newCluster(recorded.Name)
 		c.InternalServer, c.audit.path, c.metricsURL = recorded.InternalServer, recorded.AuditLog, recorded.MetricsURL
-		c.node, c.seedbed, c.proxy = recorded.Node, elsewhere{}, elsewhere{}
+		c.kindCluster, c.daemon, c.proxy = recorded.Node, notOwned{}, notOwned{}
 		if err := c.connectByKubeconfig(); err != nil {
 			return nil, err
 		}
@@ -69,11 +71,11 @@ func Attach(dir string) (*Fleet, error) {
 	return f, nil
 }
 
-// elsewhere stands for a program or a proxy that another process has charge of.
-type elsewhere struct{}
+// notOwned replaces the daemon and the fault proxy of an attached cluster, which belong to the process that started the fleet.
+type notOwned struct{}
 
-var errAttached = errors.New("only the process that started a fleet can break it")
+var errAttached = errors.New("only the process that started a fleet can inject faults into it")
 
-func (elsewhere) start(context.Context, []string) error { return errAttached }
-func (elsewhere) kill(context.Context) error            { return errAttached }
-func (elsewhere) Set(faultproxy.Fault) error            { return errAttached }
+func (notOwned) start(context.Context, []string) error { return errAttached }
+func (notOwned) kill(context.Context) error            { return errAttached }
+func (notOwned) Set(faultproxy.Fault) error            { return errAttached }

@@ -17,20 +17,24 @@ import (
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 )
 
-// Write is one create, update, patch or delete that an API server answered.
+// Write is a create, update, patch or delete request that an API server has answered, as recorded in its audit log.
 type Write struct {
+	// Time is when the API server received the request.
 	Time time.Time
+	// User is the name of the user who made the request or, if the request used impersonation, of the impersonated user.
 	User string
+	// Verb is "create", "update", "patch", "delete" or "deletecollection".
 	Verb string
-	// Resource includes any subresource, as in "sandboxes/status".
-	Resource  string
+	// Resource is the plural name of the resource, followed by the subresource if there is one, as in "sandboxes/status".
+	Resource string
+	// Namespace and Name identify the object.
 	Namespace string
 	Name      string
-	// Code is the HTTP status, so refused writes and conflicts can be told apart.
+	// Code is the HTTP status of the response. It tells successful writes from refused writes and conflicts.
 	Code int32
 }
 
-// auditLog follows an API server's audit log. It decodes each line once, because tests poll Writes.
+// auditLog reads an API server's audit log incrementally. Tests poll Writes, so each line is decoded only once.
 type auditLog struct {
 	path string
 
@@ -39,7 +43,8 @@ type auditLog struct {
 	writes []Write
 }
 
-// Writes returns every write to the cluster so far, oldest first. It needs Options.Audit.
+// Writes returns every write that the cluster's API server has answered so far, oldest first. The fleet must have been started
+// with [Options.Audit].
 func (c *Cluster) Writes() ([]Write, error) {
 	if c.audit.path == "" {
 		return nil, errors.New("the fleet was started without Options.Audit")
@@ -59,7 +64,8 @@ func (l *auditLog) read() ([]Write, error) {
 	if err != nil {
 		return nil, err
 	}
-	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) { // The last line may be incomplete.
+	// The API server may still be writing the last line, so only complete lines are read.
+	for line := range bytes.Lines(data[:bytes.LastIndexByte(data, '\n')+1]) {
 		var event auditv1.Event
 		if err := json.Unmarshal(line, &event); err != nil {
 			return nil, fmt.Errorf("read %s: %w", l.path, err)

@@ -3,14 +3,20 @@ package devfleet
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
 	"path/filepath"
 	"strings"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/controlplane"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/simulator"
@@ -18,42 +24,48 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
-// Pod annotations that steer the Local backend's simulated kubelet.
+// These Pod annotations control the simulated kubelet of the [Local] backend.
 const (
-	// ExitCodeAnnotation makes the Pod end, with that exit code. A Job's ends with 0 by default.
+	// ExitCodeAnnotation makes a running Pod finish. Its value is the exit code, such as "3". The Pod of a Job finishes with
+	// exit code 0 even without this annotation.
 	ExitCodeAnnotation = simulator.ExitCodeAnnotation
-	// WaitingAnnotation keeps the Pod from starting, for that reason, such as ImagePullBackOff.
+	// WaitingAnnotation keeps a Pod from starting. Its value is the reason that the waiting containers report, such as
+	// "ImagePullBackOff".
 	WaitingAnnotation = simulator.WaitingAnnotation
 )
 
-// Cluster is the hub or one spoke. Its Kubeconfig, Config and Client are an admin's,
-// and go straight to the API server: faults lie only between the hub and a spoke.
+// Cluster is one Kubernetes cluster of a fleet: the hub or a spoke.
+//
+// Kubeconfig, Config and Client have an admin's permissions, and connect directly to the API server. They keep working during a
+// [Cluster.Cut], [Cluster.Refuse] or [Cluster.Delay], which affect only the traffic between the hub and a spoke.
 type Cluster struct {
-	// Name is "hub", or the name of the spoke's Seed.
+	// Name is [HubName] for the hub. For a spoke, it is the name of the spoke's Seed.
 	Name string
-	// Kubeconfig is the path of a kubeconfig file.
+	// Kubeconfig is the path of a kubeconfig file for the cluster.
 	Kubeconfig string
-	Config     *rest.Config
-	// Client is uncached, and knows Kubernetes' kinds and Seedbed's.
+	// Config is the client configuration for the cluster.
+	Config *rest.Config
+	// Client reads from the API server, without a cache. Its scheme has the built-in Kubernetes kinds and Seedbed's kinds.
 	Client client.WithWatch
-	// InternalServer is the URL by which the fleet's other clusters reach this one. A
-	// spoke's leads through its faults. On kind, this machine may have no route to it.
+	// InternalServer is the URL at which the fleet's other clusters reach this cluster's API server. A spoke's URL leads
+	// through the proxy that injects faults. With the [Kind] backend, the URL may not be reachable from your machine.
 	InternalServer string
 
 	stateDir   string
 	audit      auditLog
 	metricsURL string
-	flags      []string
-	isHub      bool
-	plane      *controlplane.ControlPlane
-	seedbed    program
-	proxy      interface{ Set(faultproxy.Fault) error }
-	node       kind.Cluster
+	// daemonFlags are the flags of a local hub or seedlet that differ between clusters.
+	daemonFlags  []string
+	isHub        bool
+	controlPlane *controlplane.ControlPlane
+	daemon       daemon
+	proxy        interface{ Set(faultproxy.Fault) error }
+	kindCluster  kind.Cluster
 }
 
-// program is a cluster's Seedbed process: the hub or the seedlet.
-type program interface {
-	start(ctx context.Context, args []string) error
+// daemon controls the Seedbed controller of a cluster: the hub or the seedlet.
+type daemon interface {
+	start(ctx context.Context, extraFlags []string) error
 	kill(ctx context.Context) error
 }
 
@@ -81,19 +93,21 @@ func (c *Cluster) connectByKubeconfig() error {
 	return c.connect(admin)
 }
 
-// Cut makes the spoke a black hole to the hub: connections stay open and new ones
-// are accepted, but nothing gets through. What was sent arrives after Heal.
+// Cut blocks all traffic between the hub and the spoke, as a network partition would. Existing connections stay open and new
+// connections are accepted, but no data gets through. Data that is sent in the meantime arrives after [Cluster.Heal].
+//
+// Cut, Refuse, Delay and Heal each replace the spoke's previous fault. They return an error if the cluster is the hub.
 func (c *Cluster) Cut() error { return c.setFault(faultproxy.Fault{Hold: true}) }
 
-// Refuse breaks the hub's connections to the spoke, and resets each new one.
+// Refuse breaks the hub's existing connections to the spoke, and resets each new connection, until [Cluster.Heal] is called.
 func (c *Cluster) Refuse() error { return c.setFault(faultproxy.Fault{Refuse: true}) }
 
-// Delay adds that much to each round trip between the hub and the spoke.
+// Delay adds the given latency to each round trip between the hub and the spoke, until [Cluster.Heal] is called.
 func (c *Cluster) Delay(roundTrip time.Duration) error {
 	return c.setFault(faultproxy.Fault{Delay: roundTrip / 2})
 }
 
-// Heal ends a Cut, Refuse or Delay.
+// Heal removes the fault that [Cluster.Cut], [Cluster.Refuse] or [Cluster.Delay] has injected.
 func (c *Cluster) Heal() error { return c.setFault(faultproxy.Fault{}) }
 
 func (c *Cluster) setFault(fault faultproxy.Fault) error {
@@ -103,14 +117,71 @@ func (c *Cluster) setFault(fault faultproxy.Fault) error {
 	return c.proxy.Set(fault)
 }
 
-// Kill ends the cluster's hub or seedlet, every replica, with SIGKILL, and keeps it down until Restart.
-func (c *Cluster) Kill(ctx context.Context) error { return c.seedbed.kill(ctx) }
+// Kill sends SIGKILL to every replica of the cluster's Seedbed controller, which is the hub or the seedlet. The controller
+// stays down until [Cluster.Restart] is called. The cluster's API server keeps running.
+func (c *Cluster) Kill(ctx context.Context) error { return c.daemon.kill(ctx) }
 
-// Restart kills that process, if it runs, and starts a new one with these flags
-// added to its usual ones. It returns once the process is ready.
+// Restart kills the cluster's hub or seedlet if it is running, starts it again, and waits until it is ready. The given
+// command-line flags are added to the usual flags, and apply until the next Restart.
 func (c *Cluster) Restart(ctx context.Context, flags ...string) error {
-	if err := c.seedbed.kill(ctx); err != nil {
+	if err := c.daemon.kill(ctx); err != nil {
 		return err
 	}
-	return c.seedbed.start(ctx, flags)
+	return c.daemon.start(ctx, flags)
+}
+
+// RestartAPIServer kills the cluster's API server with SIGKILL, starts it again, and waits until it is ready. It requires the
+// [Local] backend.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	if c.controlPlane == nil {
+		return errors.New("only the process that started a local fleet can restart an API server")
+	}
+	return c.controlPlane.RestartAPIServer(ctx)
+}
+
+// Snapshot takes a snapshot of the cluster's data in etcd, and returns a function that rolls the cluster back to that snapshot.
+// The function does what an admin would do: it stops the control plane and the cluster's hub or seedlet, restores the data, and
+// starts them again.
+//
+// Snapshot requires the [Local] backend.
+func (c *Cluster) Snapshot(ctx context.Context) (rollBack func(context.Context) error, err error) {
+	if c.controlPlane == nil {
+		return nil, errors.New("only the process that started a local fleet can take a snapshot of etcd")
+	}
+	snapshot, err := c.controlPlane.Snapshot(ctx)
+	return func(ctx context.Context) error {
+		if err := c.Kill(ctx); err != nil {
+			return err
+		}
+		if err := c.controlPlane.RollBack(ctx, snapshot); err != nil {
+			return err
+		}
+		return c.Restart(ctx)
+	}, err
+}
+
+// Metrics returns the metrics of the cluster's hub or seedlet, in the Prometheus text format. If there are several replicas, it
+// reads those of the leader.
+func (c *Cluster) Metrics(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	config, address := &rest.Config{}, c.metricsURL
+	if address == "" { // On kind, the leader's Pod is reached through the API server's proxy.
+		lease := &coordinationv1.Lease{}
+		if err := c.Client.Get(ctx, client.ObjectKey{Namespace: seedbed.SystemNamespace, Name: c.chartName()}, lease); err != nil {
+			return "", err
+		}
+		config = c.Config
+		address = fmt.Sprintf("%s/api/v1/namespaces/%s/pods/%s:8080/proxy/metrics", config.Host, lease.Namespace, ptr.Deref(lease.Spec.HolderIdentity, ""))
+	}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return "", err
+	}
+	target, err := url.Parse(address)
+	if err != nil {
+		return "", err
+	}
+	body, err := rest.NewRequestWithClient(target, "", rest.ClientContentConfig{}, httpClient).Verb(http.MethodGet).DoRaw(ctx)
+	return string(body), err
 }

@@ -22,8 +22,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/install/crds"
 )
 
-// Dump saves each cluster's objects, and the logs of Seedbed's Pods, in a directory,
-// for a look after a failed test. It saves no Secret, but for what a workload's spec holds.
+// Dump writes each cluster's objects to files in dir, to help you debug a failed test. With the [Kind] backend, it also writes
+// the logs of Seedbed's Pods. The logs of the [Local] backend are always in logs/ under [Options.Dir].
+//
+// Dump does not save Secrets. It does save the specs of workloads, including any credentials that are written in them.
 func (f *Fleet) Dump(ctx context.Context, dir string) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
@@ -60,11 +62,12 @@ func (c *Cluster) saveObjects(ctx context.Context, dir string) error {
 	return os.WriteFile(filepath.Join(dir, c.Name+"-objects.yaml"), all, 0o600)
 }
 
-// saveLogs has nothing to do on the Local backend, whose processes write to the fleet's logs/.
+// saveLogs writes the logs of Seedbed's Pods to a file in dir. It does nothing on the Local backend, whose processes write
+// directly to the fleet's log directory.
 func (c *Cluster) saveLogs(ctx context.Context, dir string) error {
-	if c.node == "" {
+	if c.kindCluster == "" {
 		return nil
 	}
-	logs, err := c.node.SeedbedLogs(ctx)
+	logs, err := c.kindCluster.SeedbedLogs(ctx)
 	return errors.Join(err, os.WriteFile(filepath.Join(dir, c.Name+"-seedbed.log"), []byte(logs), 0o600))
 }

@@ -1,10 +1,3 @@
-// Package devfleet starts a throw-away Seedbed fleet, and cuts, stalls and heals
-// its spokes. Seedbed's demo and tests use it, and so can your own e2e suite.
-//
-// The Local backend runs real API servers and controller managers, on real etcd,
-// on loopback. It needs neither Docker nor root. Nodes, the scheduler, kubelets and
-// storage are simulated there, so no container runs. The Kind backend runs
-// everything for real, and needs the programs docker and kind.
 package devfleet
 
 import (
@@ -27,75 +20,85 @@ import (
 )
 
 const (
-	// HubName is the name of the hub's Cluster. Spokes are spoke-1, spoke-2 and so on.
+	// HubName is the name of the hub's [Cluster]. The spokes are named spoke-1, spoke-2, and so on.
 	HubName = "hub"
-	// MaxSpokes is the most spokes in a fleet. Each takes about 400 MiB of memory.
+	// MaxSpokes is the maximum number of spokes in a fleet. Each spoke uses about 400 MiB of memory.
 	MaxSpokes = 20
 
 	defaultSpokes = 3
 	startTimeout  = 15 * time.Minute
-	// stateDir, within Options.Dir, is the fleet's own, and is removed whole.
+	// stateDir is the subdirectory of Options.Dir that holds the fleet's state, in a directory for each cluster. Clean removes
+	// it with all its contents.
 	stateDir = ".devfleet"
 )
 
-// Backend says what a fleet's clusters are made of.
+// Backend selects how the clusters of a fleet are run.
 type Backend string
 
-// The backends.
 const (
+	// Local runs real API servers, controller managers and etcd as processes on the loopback interface. It needs neither Docker
+	// nor root. Nodes, the scheduler, kubelets and storage are simulated, so no container runs.
 	Local Backend = "local"
-	Kind  Backend = "kind"
+	// Kind runs each cluster with kind, so nodes and containers are real. It needs the programs docker and kind on PATH.
+	Kind Backend = "kind"
 )
 
-// Options configures a fleet.
+// Options configures the fleet that [Start] starts. Only Dir is required.
 type Options struct {
-	// Dir receives a kubeconfig for each cluster, logs/, and the fleet's state. Required.
+	// Dir is the directory in which the fleet stores a kubeconfig for each cluster, its logs (in logs/), and its state. It is
+	// created if it does not exist, and must not hold the files of another fleet.
 	Dir string
-	// Spokes is the number of spokes. The default is 3.
+	// Spokes is the number of spokes, from 1 to [MaxSpokes]. The default is 3.
 	Spokes int
-	// Backend is Local by default.
+	// Backend selects how the clusters are run. The default is [Local].
 	Backend Backend
-	// Progress receives a line for each step of the start. The default is none.
+	// Progress receives a line of text for each step of [Start]. By default, these lines are discarded.
 	Progress io.Writer
 
-	// Binary is the seedbed program that Local runs. The default is the one on PATH.
+	// Binary is the path of the seedbed program that the [Local] backend runs. It must have the same version as this module.
+	// The default is the seedbed on PATH.
 	Binary string
-	// DaemonBinary is the program that Local runs as the hub and the seedlets, if that is
-	// another build, such as one with the race detector. The default is Binary.
+	// DaemonBinary is the path of the program that the [Local] backend runs as the hub and the seedlets. Set it to run them
+	// from another build, such as one with the race detector. The default is Binary.
 	DaemonBinary string
-	// ControlPlaneEnv is added to the environment of Local's etcd, API servers and controller
-	// managers. For example, GOGC=400 trades memory for CPU time.
+	// ControlPlaneEnv lists additional environment variables for the [Local] backend's etcd, API servers and controller
+	// managers. For example, "GOGC=400" makes them use more memory and less CPU time.
 	ControlPlaneEnv []string
-	// Audit makes Local's API servers record every write, for Cluster.Writes.
+	// Audit makes the API servers record every write, which [Cluster.Writes] then returns. It requires the [Local] backend.
 	Audit bool
-	// OCM runs Local's hub with --ocm. Install Open Cluster Management's CRDs, and then restart it.
+	// OCM runs the hub with the flag --ocm. After [Start], install the CRDs of Open Cluster Management on the hub, and then
+	// call [Cluster.Restart] on it. OCM requires the [Local] backend.
 	OCM bool
 
-	// Image is Seedbed's image for Kind, in the local Docker daemon. The default is
+	// Image is the Seedbed image that the [Kind] backend runs. The image must be in the local Docker daemon. The default is
 	// "seedbed", with this module's version as its tag.
 	Image string
-	// LoadImages are copied from that daemon to every node of Kind.
+	// LoadImages lists additional images to copy from the local Docker daemon to every node. It requires the [Kind] backend.
 	LoadImages []string
-	// Bare has Kind make the clusters and load the images, but install nothing.
+	// Bare creates the clusters and loads the images, but does not install Seedbed. It requires the [Kind] backend.
 	Bare bool
 }
 
-// Fleet is a running hub with its spokes.
+// Fleet is a running hub with its spokes. [Start] and [Attach] return one.
 type Fleet struct {
 	options Options
 	hub     *Cluster
 	spokes  []*Cluster
 
-	programs assets.Programs
-	etcdURL  string
-	spares   atomic.Int32
+	// programs and etcdURL are set only in the process that started a Local fleet.
+	programs      assets.Programs
+	etcdURL       string
+	spareHubCount atomic.Int32
 
 	mu       sync.Mutex
 	cleanups []func() error
 }
 
-// Start returns once every spoke is a Healthy Seed, with its namespace "default"
-// adopted. ctx bounds only the start: the fleet runs until Stop.
+// Start starts a fleet, and waits until every spoke has joined the hub as a Healthy Seed. Each spoke's namespace "default" is
+// adopted, so workloads can run in it. With [Options.Bare], Start waits only until the clusters are up.
+//
+// The context applies only to the start, which times out after 15 minutes. The fleet then runs until [Fleet.Stop] is called. If
+// Start fails, it stops whatever it has started.
 func Start(ctx context.Context, options Options) (*Fleet, error) {
 	if err := options.complete(); err != nil {
 		return nil, err
@@ -123,13 +126,13 @@ func Start(ctx context.Context, options Options) (*Fleet, error) {
 // Hub returns the hub's cluster.
 func (f *Fleet) Hub() *Cluster { return f.hub }
 
-// Spokes returns the spokes, in the order of their numbers.
+// Spokes returns the spokes in order: spoke-1, spoke-2, and so on.
 func (f *Fleet) Spokes() []*Cluster { return slices.Clone(f.spokes) }
 
-// Clusters returns the hub, and then the spokes.
+// Clusters returns the hub, followed by the spokes.
 func (f *Fleet) Clusters() []*Cluster { return append([]*Cluster{f.hub}, f.spokes...) }
 
-// Cluster returns the hub or spoke of that name, or nil.
+// Cluster returns the hub or spoke with the given name, or nil if the fleet has no such cluster.
 func (f *Fleet) Cluster(name string) *Cluster {
 	for _, cluster := range f.Clusters() {
 		if cluster.Name == name {
@@ -139,7 +142,8 @@ func (f *Fleet) Cluster(name string) *Cluster {
 	return nil
 }
 
-// Stop ends every process of the fleet, and removes all that it wrote but the logs.
+// Stop stops all processes and clusters of the fleet, and removes all of its files except the logs. It is safe to call Stop
+// more than once.
 func (f *Fleet) Stop() error {
 	f.mu.Lock()
 	cleanups := f.cleanups
@@ -153,47 +157,49 @@ func (f *Fleet) Stop() error {
 	return errors.Join(errs...)
 }
 
-// Clean removes the kubeconfigs, state and kind clusters of a fleet that was killed
-// before it could stop. It does nothing to a directory that no fleet has used.
+// Clean removes the kubeconfigs, the state and the kind clusters that a fleet has left behind because its process was killed
+// before it could call [Fleet.Stop]. Pass the fleet's [Options.Dir]. Clean does nothing if no fleet has used that directory.
 func Clean(dir string) error {
 	state := filepath.Join(dir, stateDir)
 	entries, err := os.ReadDir(state)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	for _, entry := range entries { // a folder for each cluster
+	// Each entry is the state directory of one cluster.
+	for _, entry := range entries {
 		if removeErr := os.Remove(kubeconfigPath(dir, entry.Name())); !errors.Is(removeErr, os.ErrNotExist) {
 			err = errors.Join(err, removeErr)
 		}
 		err = errors.Join(err, deleteKindCluster(filepath.Join(state, entry.Name())))
 	}
 	if err != nil {
-		return err // the state is what a later try goes by
+		// The state is kept, because the next attempt needs it to find what is left.
+		return err
 	}
 	return os.RemoveAll(state)
 }
 
+// complete fills in the defaults and validates the options.
 func (o *Options) complete() (err error) {
 	o.Spokes = cmp.Or(o.Spokes, defaultSpokes)
+	o.Backend = cmp.Or(o.Backend, Local)
 	if o.Progress == nil {
 		o.Progress = io.Discard
 	}
 	switch {
 	case o.Dir == "":
-		return errors.New("a fleet needs a directory")
+		return errors.New("the option Dir is required")
 	case o.Spokes < 1 || o.Spokes > MaxSpokes:
-		return fmt.Errorf("a fleet has 1 to %d spokes, not %d", MaxSpokes, o.Spokes)
-	}
-	switch o.Backend = cmp.Or(o.Backend, Local); {
+		return fmt.Errorf("the number of spokes must be from 1 to %d, not %d", MaxSpokes, o.Spokes)
 	case o.Backend == Kind && o.Audit:
-		return errors.New("only the local backend records writes")
+		return errors.New("the option Audit requires the local backend")
 	case o.Backend == Kind && o.OCM:
-		return errors.New("only the local backend has the option OCM")
+		return errors.New("the option OCM requires the local backend")
 	case o.Backend == Kind:
 	case o.Backend != Local:
 		return fmt.Errorf("the backend must be local or kind, not %q", o.Backend)
 	case o.Bare || o.Image != "" || len(o.LoadImages) > 0:
-		return errors.New("the local backend runs no images, and always runs Seedbed: use the kind backend")
+		return errors.New("the local backend runs no images, and always installs Seedbed: use the kind backend")
 	default:
 		if o.Binary, err = exec.LookPath(cmp.Or(o.Binary, "seedbed")); err != nil {
 			return fmt.Errorf("find the seedbed program: %w", err)
@@ -204,13 +210,14 @@ func (o *Options) complete() (err error) {
 	return err
 }
 
+// prepareDir creates the fleet's directories. It fails if a file that the fleet would write and later remove already exists.
 func (f *Fleet) prepareDir(context.Context) error {
 	state := filepath.Join(f.options.Dir, stateDir)
-	taken := []string{state}
+	paths := []string{state}
 	for _, cluster := range f.Clusters() {
-		taken = append(taken, cluster.Kubeconfig)
+		paths = append(paths, cluster.Kubeconfig)
 	}
-	for _, path := range taken {
+	for _, path := range paths {
 		if _, err := os.Lstat(path); err == nil {
 			return fmt.Errorf("%s already exists: remove it, or use another directory", path)
 		}
@@ -223,13 +230,14 @@ func (f *Fleet) prepareDir(context.Context) error {
 	return errors.Join(errs...)
 }
 
+// onStop registers a cleanup. Stop runs the cleanups in reverse order.
 func (f *Fleet) onStop(cleanup func() error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.cleanups = append(f.cleanups, cleanup)
 }
 
-func (f *Fleet) say(format string, args ...any) {
+func (f *Fleet) reportProgress(format string, args ...any) {
 	_, _ = fmt.Fprintf(f.options.Progress, format+"\n", args...)
 }
 
@@ -237,8 +245,8 @@ func (f *Fleet) logDir() string { return filepath.Join(f.options.Dir, "logs") }
 
 func kubeconfigPath(dir, cluster string) string { return filepath.Join(dir, cluster+".kubeconfig") }
 
-// each runs do for all the clusters at once.
-func each(ctx context.Context, clusters []*Cluster, do func(context.Context, *Cluster) error) error {
+// forEachCluster calls do for all the clusters in parallel. It returns the first error, which cancels the other calls.
+func forEachCluster(ctx context.Context, clusters []*Cluster, do func(context.Context, *Cluster) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, cluster := range clusters {
 		group.Go(func() error {

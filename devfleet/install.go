@@ -11,9 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// A fleet is installed as an admin would install it, with "seedbed install" and "seedbed join".
+// Both backends install Seedbed as an admin would, with "seedbed install" and "seedbed join".
 
-// joinArgs returns the command that makes the spoke a Seed, which the hub reaches through the spoke's fault proxy.
+// joinArgs returns the arguments of the "seedbed join" command for a spoke. They make the hub connect through the spoke's fault
+// proxy.
 func joinArgs(spoke *Cluster, hubKubeconfig, spokeKubeconfig, location string) []string {
 	return []string{
 		"join", spoke.Name, "--kubeconfig", hubKubeconfig, "--spoke-kubeconfig", spokeKubeconfig,
@@ -21,9 +22,10 @@ func joinArgs(spoke *Cluster, hubKubeconfig, spokeKubeconfig, location string) [
 	}
 }
 
-// chart returns the name of the cluster's chart, which is also that of its Deployment, ServiceAccount and Lease.
-func (c *Cluster) chart() string { return "seedbed-" + c.daemonCommand() }
+// chartName returns the name of the cluster's chart. The chart's Deployment, ServiceAccount and Lease have the same name.
+func (c *Cluster) chartName() string { return "seedbed-" + c.daemonCommand() }
 
+// daemonCommand returns the subcommand of seedbed that runs the cluster's controller.
 func (c *Cluster) daemonCommand() string {
 	if c.isHub {
 		return "hub"
@@ -32,18 +34,18 @@ func (c *Cluster) daemonCommand() string {
 }
 
 func (c *Cluster) chartLabels() client.MatchingLabels {
-	return client.MatchingLabels{"app.kubernetes.io/name": c.chart()}
+	return client.MatchingLabels{"app.kubernetes.io/name": c.chartName()}
 }
 
-// awaitDeployment returns the chart's Deployment, in any namespace, once it exists and satisfies done.
-func (c *Cluster) awaitDeployment(ctx context.Context, done func(*appsv1.Deployment) bool) (*appsv1.Deployment, error) {
+// waitForDeployment waits until the chart's Deployment exists in some namespace and satisfies done, and returns it.
+func (c *Cluster) waitForDeployment(ctx context.Context, done func(*appsv1.Deployment) bool) (*appsv1.Deployment, error) {
 	list := &appsv1.DeploymentList{}
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
 		err := c.Client.List(ctx, list, c.chartLabels())
 		return len(list.Items) > 0 && done(&list.Items[0]), err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("wait for the Deployment %s: %w", c.chart(), err)
+		return nil, fmt.Errorf("wait for the Deployment %s: %w", c.chartName(), err)
 	}
 	return &list.Items[0], nil
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/assets"
@@ -23,14 +25,14 @@ import (
 )
 
 func (f *Fleet) startLocal(ctx context.Context) error {
-	programs, err := assets.Find(ctx, f.say)
+	programs, err := assets.Find(ctx, f.reportProgress)
 	if err != nil {
 		return err
 	}
-	f.say("Starting a hub and %d spoke(s) on loopback. The API servers and etcd are real.", len(f.spokes))
-	f.say("Nodes, kubelets and storage are simulated: Pods report Running, but no container runs.")
+	f.reportProgress("Starting a hub and %d spoke(s) on loopback. The API servers and etcd are real.", len(f.spokes))
+	f.reportProgress("Nodes, kubelets and storage are simulated: Pods report Running, but no container runs.")
 	if programs.ControllerManager == "" {
-		f.say("There is no kube-controller-manager, so there is no garbage collection, no namespace deletion, no ResourceQuota, and no Pods for applications.")
+		f.reportProgress("No kube-controller-manager was found, so there is no garbage collection, no namespace deletion, no ResourceQuota, and no Pods for applications.")
 	}
 
 	etcd, err := controlplane.StartEtcd(ctx, f.options.Binary, filepath.Join(f.hub.stateDir, "etcd"), filepath.Join(f.logDir(), "etcd.log"), f.options.ControlPlaneEnv)
@@ -39,15 +41,15 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 	}
 	f.onStop(etcd.Stop)
 	f.programs, f.etcdURL = programs, etcd.URL
-	if err := each(ctx, f.Clusters(), f.startLocalCluster); err != nil {
+	if err := forEachCluster(ctx, f.Clusters(), f.startLocalCluster); err != nil {
 		return err
 	}
 
-	f.say("Starting the hub and the seedlets.")
+	f.reportProgress("Starting the hub and the seedlets.")
 	if err := f.installLocalHub(ctx, f.hub); err != nil {
 		return err
 	}
-	return each(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error {
+	return forEachCluster(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error {
 		return f.installLocal(ctx, spoke, joinArgs(spoke, f.hub.Kubeconfig, spoke.Kubeconfig, "local (simulated nodes)"))
 	})
 }
@@ -56,32 +58,34 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 	if f.options.Audit {
 		cluster.audit.path = filepath.Join(cluster.stateDir, "audit.log")
 	}
-	plane, err := controlplane.Start(ctx, controlplane.Options{
+	controlPlane, err := controlplane.Start(ctx, controlplane.Options{
 		Name: cluster.Name, Programs: f.programs, EtcdURL: f.etcdURL,
 		StateDir: cluster.stateDir, LogDir: f.logDir(), AuditLog: cluster.audit.path, Env: f.options.ControlPlaneEnv,
 	})
 	if err != nil {
 		return err
 	}
-	f.onStop(plane.Stop)
-	cluster.plane, cluster.InternalServer = plane, plane.Admin.Host
-	if err := errors.Join(cluster.connect(plane.Admin), kubeconfig.Write(cluster.Kubeconfig, cluster.Name, plane.Admin)); err != nil || cluster == f.hub {
+	f.onStop(controlPlane.Stop)
+	cluster.controlPlane, cluster.InternalServer = controlPlane, controlPlane.Admin.Host
+	err = errors.Join(cluster.connect(controlPlane.Admin), kubeconfig.Write(cluster.Kubeconfig, cluster.Name, controlPlane.Admin))
+	if err != nil || cluster == f.hub {
 		return err
 	}
 
-	proxy, err := faultproxy.Listen(ctx, "127.0.0.1:0", plane.Address)
+	// Only a spoke has a fault proxy and simulated nodes.
+	proxy, err := faultproxy.Listen(ctx, "127.0.0.1:0", controlPlane.Address)
 	if err != nil {
 		return err
 	}
 	f.onStop(proxy.Close)
 	cluster.proxy, cluster.InternalServer = proxy, "https://"+proxy.Address()
-	wardenPort, stopSimulator, err := simulator.Start(ctx, cluster.Name, plane.Admin)
+	wardenPort, stopSimulator, err := simulator.Start(ctx, cluster.Name, controlPlane.Admin)
 	if err != nil {
 		return err
 	}
 	f.onStop(stopSimulator)
 	leases, err := process.FreeAddress(ctx)
-	cluster.flags = []string{"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort), "--lease-bind-address=" + leases, "--lease-url=http://" + leases}
+	cluster.daemonFlags = []string{"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort), "--lease-bind-address=" + leases, "--lease-url=http://" + leases}
 	return err
 }
 
@@ -90,16 +94,16 @@ func (f *Fleet) installLocalHub(ctx context.Context, hub *Cluster) error {
 	if err != nil {
 		return err
 	}
-	hub.flags = append(hub.flags, "--gateway-bind-address="+address, fmt.Sprint("--ocm=", f.options.OCM))
+	hub.daemonFlags = append(hub.daemonFlags, "--gateway-bind-address="+address, fmt.Sprint("--ocm=", f.options.OCM))
 	gateway := netip.MustParseAddrPort(address)
 	values := fmt.Sprintf("gateway.externalName=%s,gateway.port=%d,ocm.enabled=%t", gateway.Addr(), gateway.Port(), f.options.OCM)
 	return f.installLocal(ctx, hub, []string{"install", "--kubeconfig", hub.Kubeconfig, "--set", values})
 }
 
-// installLocal runs a seedbed command that installs the cluster's chart, with no Pods. The command waits
-// for the hub or the seedlet, so that is started as a process as soon as its Deployment exists.
+// installLocal runs a seedbed command that installs the cluster's chart with zero replicas. That command waits until the hub or
+// the seedlet is running, so installLocal starts it as a local process as soon as its Deployment exists.
 func (f *Fleet) installLocal(ctx context.Context, cluster *Cluster, args []string) error {
-	if err := f.prepareProgram(ctx, cluster); err != nil {
+	if err := f.prepareDaemon(ctx, cluster); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -110,18 +114,19 @@ func (f *Fleet) installLocal(ctx context.Context, cluster *Cluster, args []strin
 		return nil
 	})
 	group.Go(func() error {
-		if _, err := cluster.awaitDeployment(ctx, exists); err != nil {
+		if _, err := cluster.waitForDeployment(ctx, exists); err != nil {
 			return err
 		}
-		return cluster.seedbed.start(ctx, nil)
+		return cluster.daemon.start(ctx, nil)
 	})
 	return group.Wait()
 }
 
-func (f *Fleet) prepareProgram(ctx context.Context, cluster *Cluster) error {
-	// Unlike a token of the account's own, impersonation does not lapse under a long-running demo.
+// prepareDaemon sets up the process of the cluster's hub or seedlet, but does not start it.
+func (f *Fleet) prepareDaemon(ctx context.Context, cluster *Cluster) error {
+	// The process impersonates the chart's ServiceAccount, because a token of that account would expire in a long-running demo.
 	config := rest.CopyConfig(cluster.Config)
-	config.Impersonate.UserName = serviceaccount.MakeUsername(seedbed.SystemNamespace, cluster.chart())
+	config.Impersonate.UserName = serviceaccount.MakeUsername(seedbed.SystemNamespace, cluster.chartName())
 	command := cluster.daemonCommand()
 	path := filepath.Join(cluster.stateDir, command+".kubeconfig")
 	if err := kubeconfig.Write(path, cluster.Name, config); err != nil {
@@ -136,27 +141,76 @@ func (f *Fleet) prepareProgram(ctx context.Context, cluster *Cluster) error {
 		return err
 	}
 
-	local := &localProgram{
-		process: process.New(f.options.DaemonBinary, filepath.Join(f.logDir(), fmt.Sprintf("%s-seedbed.log", cluster.Name))),
-		ready:   "http://" + health + "/readyz",
+	local := &localDaemon{
+		process:  process.New(f.options.DaemonBinary, filepath.Join(f.logDir(), fmt.Sprintf("%s-seedbed.log", cluster.Name))),
+		readyURL: "http://" + health + "/readyz",
 		args: append([]string{
 			command, "--kubeconfig", path, "--log-format", "console", "--leader-elect-id", "devfleet-" + cluster.Name,
 			"--health-probe-bind-address", health, "--metrics-bind-address", metrics,
-		}, cluster.flags...),
+		}, cluster.daemonFlags...),
 	}
-	cluster.seedbed, cluster.metricsURL = local, "http://"+metrics+"/metrics"
+	cluster.daemon, cluster.metricsURL = local, "http://"+metrics+"/metrics"
 	f.onStop(local.process.Kill)
 	return nil
 }
 
-type localProgram struct {
-	process *process.Process
-	args    []string
-	ready   string
+// localDaemon runs the hub or the seedlet as a child process.
+type localDaemon struct {
+	process  *process.Process
+	args     []string
+	readyURL string
 }
 
-func (p *localProgram) start(ctx context.Context, flags []string) error {
-	return p.process.Start(ctx, slices.Concat(p.args, flags), process.HTTPReady(http.DefaultClient, p.ready))
+func (p *localDaemon) start(ctx context.Context, flags []string) error {
+	return p.process.Start(ctx, slices.Concat(p.args, flags), process.HTTPReady(http.DefaultClient, p.readyURL))
 }
 
-func (p *localProgram) kill(context.Context) error { return p.process.Kill() }
+func (p *localDaemon) kill(context.Context) error { return p.process.Kill() }
+
+// StartSpareHub starts an additional hub that has the same fleet id and is otherwise empty, so that a test can restore a backup
+// to it. The new hub runs until the returned stop function or [Fleet.Stop] is called.
+//
+// StartSpareHub requires the [Local] backend.
+func (f *Fleet) StartSpareHub(ctx context.Context) (spare *Cluster, stop func() error, err error) {
+	if f.etcdURL == "" {
+		return nil, nil, errors.New("only the process that started a local fleet can start a spare hub")
+	}
+	fleet := &seedbed.Fleet{}
+	// The spare hub gets a Fleet of its own, so that it has its own cleanups and can be stopped separately.
+	spareFleet := &Fleet{options: f.options, programs: f.programs, etcdURL: f.etcdURL}
+	f.onStop(spareFleet.Stop)
+	spareFleet.hub = spareFleet.newCluster(fmt.Sprintf("%s-%d", HubName, f.spareHubCount.Add(1)+1))
+	for _, step := range []func() error{
+		func() error { return f.hub.Client.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet) },
+		func() error { return os.MkdirAll(spareFleet.hub.stateDir, 0o700) },
+		func() error { return spareFleet.startLocalCluster(ctx, spareFleet.hub) },
+		func() error {
+			spareFleet.hub.daemonFlags = []string{"--fleet-id=" + fleet.Spec.ID}
+			return spareFleet.installLocalHub(ctx, spareFleet.hub)
+		},
+	} {
+		if err := step(); err != nil {
+			return nil, nil, errors.Join(err, spareFleet.Stop())
+		}
+	}
+	return spareFleet.hub, spareFleet.Stop, nil
+}
+
+// StartSpareSpoke starts an additional cluster that has simulated nodes, and on which Seedbed is not installed. After you have
+// installed the seedlet's chart there, call [Cluster.Restart] to run the seedlet. The cluster runs until [Fleet.Stop] is
+// called.
+//
+// StartSpareSpoke requires the [Local] backend.
+func (f *Fleet) StartSpareSpoke(ctx context.Context, name string) (*Cluster, error) {
+	if f.etcdURL == "" {
+		return nil, errors.New("only the process that started a local fleet can start a spare spoke")
+	}
+	spare := f.newCluster(name)
+	if err := os.Mkdir(spare.stateDir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := f.startLocalCluster(ctx, spare); err != nil {
+		return nil, err
+	}
+	return spare, f.prepareDaemon(ctx, spare)
+}

@@ -11,28 +11,27 @@ import (
 
 	yaml11 "go.yaml.in/yaml/v2"
 	yamltree "go.yaml.in/yaml/v3"
-
-	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-// The limits of one document.
+// These limits apply to each document.
 const (
-	// MaxDocumentBytes is what an API server takes in one request.
+	// MaxDocumentBytes is the largest request that an API server accepts.
 	MaxDocumentBytes = 3 << 20
-	MaxDepth         = 128
+	// MaxDepth is the maximum nesting depth of maps and lists.
+	MaxDepth = 128
 )
 
 var errTooDeep = fmt.Errorf("the document nests deeper than the limit of %d levels", MaxDepth)
 
 // Document is one document of a file.
 type Document struct {
-	// Line is where it starts.
+	// Line is the number of the line at which the document starts.
 	Line int
 	JSON []byte
 }
 
-// Documents splits a text into its documents, leaving out the empty ones. The text is YAML, which
-// is read as kubectl reads it, or a series of JSON values.
+// Documents splits text into its documents, converts them to JSON, and skips those that are empty. The text is either a series
+// of JSON objects, or YAML, which is interpreted as kubectl interprets it.
 func Documents(text []byte) ([]Document, error) {
 	if isJSON(text) {
 		return jsonDocuments(text)
@@ -41,7 +40,7 @@ func Documents(text []byte) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Only this older decoder gives "yes" and "0755" the meanings that they have to kubectl and Helm.
+	// Only this YAML 1.1 decoder interprets values such as "yes" and "0755" as kubectl and Helm do.
 	decoder := yaml11.NewDecoder(bytes.NewReader(text))
 	var documents []Document
 	for _, line := range lines {
@@ -53,7 +52,7 @@ func Documents(text []byte) ([]Document, error) {
 			continue
 		}
 		document := Document{Line: line}
-		if document.JSON, err = json.Marshal(withTextKeys(value)); err != nil {
+		if document.JSON, err = json.Marshal(withStringKeys(value)); err != nil {
 			return nil, fmt.Errorf("the document at line %d: %w", line, err)
 		}
 		documents = append(documents, document)
@@ -61,7 +60,8 @@ func Documents(text []byte) ([]Document, error) {
 	return documents, nil
 }
 
-// Check returns the first error of syntax, size, depth or a repeated key that Documents would, at less cost.
+// Check returns the first error about syntax, size, depth or a repeated key that Documents would return. It is cheaper than
+// Documents, because it converts nothing.
 func Check(text []byte) (err error) {
 	if isJSON(text) {
 		_, err = jsonDocuments(text)
@@ -71,7 +71,7 @@ func Check(text []byte) (err error) {
 	return err
 }
 
-// RepeatedKeyError is about a map that has one key twice, so that a decoder would drop the first value.
+// RepeatedKeyError reports a map that has the same key twice. A decoder would silently drop the first value.
 type RepeatedKeyError struct {
 	Key             string
 	Line, FirstLine int
@@ -81,12 +81,12 @@ func (e *RepeatedKeyError) Error() string {
 	return fmt.Sprintf(`line %d: the key %.60q was already given at line %d: remove one, or put a line of "---" between two documents`, e.Line, e.Key, e.FirstLine)
 }
 
-// Outcome says what becomes of the key in a format that lets the last one win.
-func (e *RepeatedKeyError) Outcome() string {
+// LastWinsNote describes the effect of the repeated key, for a format in which the last value wins.
+func (e *RepeatedKeyError) LastWinsNote() string {
 	return fmt.Sprintf("the key %.60q at line %d is replaced by the one at line %d", e.Key, e.FirstLine, e.Line)
 }
 
-// checkYAML returns the line at which each document starts.
+// checkYAML checks the syntax, size, depth and keys of each document, and returns the lines at which the documents start.
 func checkYAML(text []byte) (lines []int, err error) {
 	decoder, total := yamltree.NewDecoder(bytes.NewReader(text)), 0
 	for {
@@ -97,11 +97,12 @@ func checkYAML(text []byte) (lines []int, err error) {
 			return nil, ExplainYAML(text, err)
 		}
 		root := document.Content[0]
-		weight := validate.Weight(root, MaxBytes)
-		if total += weight; total > MaxBytes {
+		size := ExpandedSize(root, MaxBytes)
+		total += size
+		if total > MaxBytes {
 			return nil, fmt.Errorf("line %d: with its aliases expanded, the file is larger than the limit of 64 MiB", root.Line)
 		}
-		if weight > MaxDocumentBytes && !isList(root) {
+		if size > MaxDocumentBytes && !isList(root) {
 			return nil, fmt.Errorf("line %d: with its aliases expanded, the document is larger than the limit of 3 MiB", root.Line)
 		}
 		if err := checkNode(root, 1); err != nil {
@@ -111,7 +112,7 @@ func checkYAML(text []byte) (lines []int, err error) {
 	}
 }
 
-// isList reports whether a document has the key "items", as what "kubectl get -o yaml" prints for many objects has.
+// isList reports whether a document has the key "items", like the List that "kubectl get -o yaml" prints for several objects.
 func isList(root *yamltree.Node) bool {
 	return root.Kind == yamltree.MappingNode && slices.ContainsFunc(root.Content, func(node *yamltree.Node) bool { return node.Value == "items" })
 }
@@ -137,7 +138,7 @@ func checkNode(node *yamltree.Node, depth int) error {
 	return nil
 }
 
-// keyLines has the line of each key of one map.
+// keyLines maps each key of one map to the number of its line.
 type keyLines map[string]int
 
 func (k keyLines) add(key string, line int) error {
@@ -148,27 +149,28 @@ func (k keyLines) add(key string, line int) error {
 	return nil
 }
 
-// withTextKeys gives the maps of a decoded YAML value the keys that they have in JSON.
-func withTextKeys(value any) any {
+// withStringKeys converts the keys of all maps in a decoded YAML value to strings, as JSON requires.
+func withStringKeys(value any) any {
 	switch value := value.(type) {
 	case map[any]any:
 		converted := make(map[string]any, len(value))
 		for key, entry := range value {
-			converted[fmt.Sprint(key)] = withTextKeys(entry)
+			converted[fmt.Sprint(key)] = withStringKeys(entry)
 		}
 		return converted
 	case []any:
 		for i, item := range value {
-			value[i] = withTextKeys(item)
+			value[i] = withStringKeys(item)
 		}
 	}
 	return value
 }
 
-// keyOf returns the key that a node becomes. Two that are written differently, such as "yes" and "on", may become one.
+// keyOf returns the JSON key for a YAML node. Keys that are written differently, such as "yes" and "on", may become the same
+// key.
 func keyOf(node *yamltree.Node) string {
 	node = cmp.Or(node.Alias, node)
-	// The words that are booleans only to the older decoder have at most three letters.
+	// The words that are booleans only in YAML 1.1 have at most three letters.
 	var key any
 	if node.Style == 0 && (node.Tag != "!!str" || len(node.Value) <= 3) && yaml11.Unmarshal([]byte(node.Value), &key) == nil {
 		switch key.(type) {

@@ -8,7 +8,8 @@ import (
 	"io"
 )
 
-// isJSON reports whether a text is one or more JSON objects. Not all of those are YAML too.
+// isJSON reports whether text is a series of JSON objects. Such a text needs its own reader, because it is not always valid
+// YAML.
 func isJSON(text []byte) bool {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	for {
@@ -19,7 +20,7 @@ func isJSON(text []byte) bool {
 	}
 }
 
-// jsonReader reads valid JSON token by token, and knows the line that it has reached.
+// jsonReader reads valid JSON token by token, and keeps track of the current line.
 type jsonReader struct {
 	text         []byte
 	decoder      *json.Decoder
@@ -41,13 +42,13 @@ func jsonDocuments(text []byte) (documents []Document, err error) {
 }
 
 func (r *jsonReader) next() json.Token {
-	token, _ := r.decoder.Token() // isJSON has read the text before
+	token, _ := r.decoder.Token() // isJSON has already checked the syntax.
 	end := int(r.decoder.InputOffset())
-	r.line, r.offset = r.line+lineEnds(r.text[r.offset:end]), end
+	r.line, r.offset = r.line+countLineEnds(r.text[r.offset:end]), end
 	return token
 }
 
-// checkValue reads the rest of the value that starts with that token.
+// checkValue reads the rest of the value that starts with the token first, and checks its depth and its keys.
 func (r *jsonReader) checkValue(first json.Token, depth int) error {
 	opening, nests := first.(json.Delim)
 	if !nests {
@@ -68,6 +69,6 @@ func (r *jsonReader) checkValue(first json.Token, depth int) error {
 			return err
 		}
 	}
-	r.next() // the closing bracket
+	r.next() // Skip the closing bracket.
 	return nil
 }

@@ -26,7 +26,7 @@ func documentsOf(content string) ([]string, error) {
 	return all, err
 }
 
-func TestEveryDocumentIsReadHoweverTheFileWasSaved(t *testing.T) {
+func TestDocumentsAcceptsCommonEncodingsAndLineEnds(t *testing.T) {
 	const file = "a: Zoë\n---\n# nothing\n--- # next\nb: |\n  one\n  two\n...\n--- {c: yes}\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(file)
 	for _, content := range []string{file, "\ufeff" + file, utf16, strings.ReplaceAll(file, "\n", "\r\n"), strings.ReplaceAll(file, "\n", "\r")} {
@@ -36,7 +36,7 @@ func TestEveryDocumentIsReadHoweverTheFileWasSaved(t *testing.T) {
 	NewWithT(t).Expect(documentsOf("a: &a {x: 1}\nb: {<<: *a, x: 2}")).To(Equal([]string{`1 {"a":{"x":1},"b":{"x":2}}`}))
 }
 
-func TestWhatWouldBeDroppedOrGarbledIsRefused(t *testing.T) {
+func TestDocumentsRefusesContentThatWouldBeDroppedOrCorrupted(t *testing.T) {
 	nested := strings.Repeat("[", MaxDepth) + "1" + strings.Repeat("]", MaxDepth)
 	for content, cause := range map[string]string{
 		"a: 1\r\nb: Zo\xeb\r\n":          "line 2: the file is not UTF-8",
@@ -62,10 +62,11 @@ func TestWhatWouldBeDroppedOrGarbledIsRefused(t *testing.T) {
 	NewWithT(t).Expect(Text(rand.Reader, 1<<20)).Error().To(MatchError(ContainSubstring("limit of 1 MiB")))
 }
 
-// numericKey matches a key that was a number. kubectl rounds one with a fraction, and Documents does not.
+// numericKey matches a key that was a number in YAML. kubectl rounds a key that has a fraction, but Documents does not.
 var numericKey = regexp.MustCompile(`"[-.0-9][^"]*":`)
 
-// FuzzDocuments checks that what is accepted is JSON, and that a lone YAML document means what it means to kubectl.
+// FuzzDocuments checks that every returned document is valid JSON, and that a single YAML document is interpreted as kubectl
+// interprets it.
 func FuzzDocuments(f *testing.F) {
 	f.Add("a: &a {x: 0755}\nb: [*a, no, 1.0, 2030-01-01]\nc: >\n  folded\n")
 	f.Add("{\"a\":[1,{}]}\n{}")

@@ -1,4 +1,4 @@
-// Package assets finds, or fetches and caches, the Kubernetes programs that the local backend runs.
+// Package assets finds the Kubernetes programs that the local backend runs. It downloads and caches them if necessary.
 package assets
 
 import (
@@ -13,41 +13,41 @@ import (
 )
 
 const (
-	// Version is the Kubernetes release taken from conda-forge.
+	// Version is the Kubernetes release that is installed from conda-forge.
 	Version = "1.34.3"
-	// envtestVersion leaves the patch release to envtest, which does not publish each.
+	// envtestVersion has no patch number, because envtest does not publish every patch release.
 	envtestVersion = "1.34"
 
 	apiServer         = "kube-apiserver"
 	controllerManager = "kube-controller-manager"
 )
 
-// Programs holds paths. ControllerManager is empty if there is none to be had.
+// Programs holds the paths of the control plane's programs. ControllerManager is empty if none is available.
 type Programs struct {
 	APIServer         string
 	ControllerManager string
 }
 
-// Find looks in KUBEBUILDER_ASSETS and on PATH, then turns to conda-forge if there
-// is a micromamba, and last to envtest's download.
-func Find(ctx context.Context, say func(format string, args ...any)) (Programs, error) {
+// Find returns the programs from the first source that is available: KUBEBUILDER_ASSETS, PATH, conda-forge (if micromamba is
+// installed), or envtest's download. It calls progress before a download.
+func Find(ctx context.Context, progress func(format string, args ...any)) (Programs, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return Programs{}, err
 	}
-	return finder{cache: filepath.Join(cache, "seedbed"), say: say}.find(ctx)
+	return finder{cache: filepath.Join(cache, "seedbed"), progress: progress}.find(ctx)
 }
 
 type finder struct {
-	cache string
-	say   func(format string, args ...any)
-	// envtestIndex is empty for envtest's own.
+	cache    string
+	progress func(format string, args ...any)
+	// envtestIndex is the URL of the index of envtest's releases. If it is empty, envtest uses its default.
 	envtestIndex string
 }
 
 func (f finder) find(ctx context.Context) (Programs, error) {
-	if given := (Programs{APIServer: provided(apiServer), ControllerManager: provided(controllerManager)}); given.APIServer != "" {
-		return given, nil
+	if installed := (Programs{APIServer: findInstalled(apiServer), ControllerManager: findInstalled(controllerManager)}); installed.APIServer != "" {
+		return installed, nil
 	}
 	if err := os.MkdirAll(f.cache, 0o750); err != nil {
 		return Programs{}, err
@@ -56,16 +56,17 @@ func (f finder) find(ctx context.Context) (Programs, error) {
 	if _, err := os.Stat(conda); err != nil {
 		micromamba, err := exec.LookPath("micromamba")
 		if err != nil {
-			return f.fromEnvtest()
+			return f.downloadWithEnvtest()
 		}
-		if err := f.fromConda(ctx, micromamba, conda); err != nil {
+		if err := f.installFromConda(ctx, micromamba, conda); err != nil {
 			return Programs{}, err
 		}
 	}
 	return Programs{APIServer: filepath.Join(conda, "bin", apiServer), ControllerManager: filepath.Join(conda, "bin", controllerManager)}, nil
 }
 
-func provided(name string) string {
+// findInstalled returns the path of a program in KUBEBUILDER_ASSETS or on PATH, or "" if it is in neither.
+func findInstalled(name string) string {
 	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 			return path
@@ -75,36 +76,40 @@ func provided(name string) string {
 	return path
 }
 
-// fromConda installs beside the target and renames, so an interrupted install is never taken for a whole one.
-func (f finder) fromConda(ctx context.Context, micromamba, target string) error {
-	f.say("Fetching Kubernetes %s from conda-forge into %s.", Version, f.cache)
-	scratch, err := os.MkdirTemp(f.cache, "fetch-")
+// installFromConda installs into a temporary directory and then renames it to target, so that an interrupted installation is
+// never mistaken for a complete one.
+func (f finder) installFromConda(ctx context.Context, micromamba, target string) error {
+	f.progress("Fetching Kubernetes %s from conda-forge into %s.", Version, f.cache)
+	tempDir, err := os.MkdirTemp(f.cache, "fetch-")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
+	defer func() { _ = os.RemoveAll(tempDir) }()
 
-	prefix := filepath.Join(scratch, "env")
+	prefix := filepath.Join(tempDir, "env")
 	output, err := exec.CommandContext(ctx, micromamba, "create", "--quiet", "--yes", "--prefix", prefix,
 		"--override-channels", "--channel", "conda-forge", "kubernetes-server="+Version).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("micromamba could not install kubernetes-server=%s; put %s on PATH instead: %w\n%s", Version, apiServer, err, output)
 	}
-	if err := os.Rename(prefix, target); err != nil && !os.IsExist(err) { // another process may have won
+	// The target exists if another process has finished the same installation first.
+	if err := os.Rename(prefix, target); err != nil && !os.IsExist(err) {
 		return err
 	}
 	return nil
 }
 
-func (f finder) fromEnvtest() (Programs, error) {
+func (f finder) downloadWithEnvtest() (Programs, error) {
 	dir := filepath.Join(f.cache, "envtest")
-	done := filepath.Join(dir, fmt.Sprintf("%s-%s-%s-%s", apiServer, envtestVersion, runtime.GOOS, runtime.GOARCH))
-	if _, err := os.Stat(done); err == nil {
-		return Programs{APIServer: done}, nil
+	// This symbolic link is created after the download, so its presence shows that the download is complete.
+	link := filepath.Join(dir, fmt.Sprintf("%s-%s-%s-%s", apiServer, envtestVersion, runtime.GOOS, runtime.GOARCH))
+	if _, err := os.Stat(link); err == nil {
+		return Programs{APIServer: link}, nil
 	}
 
-	f.say("Fetching Kubernetes %s with envtest into %s.", envtestVersion, dir)
-	// envtest downloads only as the first step of a start, and names the program once that step is done.
+	f.progress("Fetching Kubernetes %s with envtest into %s.", envtestVersion, dir)
+	// envtest can download only as the first step of starting an environment. It sets the program's path once the download has
+	// succeeded, even if the rest of the start fails.
 	environment := &envtest.Environment{
 		UseExistingCluster:           new(false),
 		DownloadBinaryAssets:         true,
@@ -118,7 +123,7 @@ func (f finder) fromEnvtest() (Programs, error) {
 	}
 	path := environment.ControlPlane.GetAPIServer().Path
 	if path == "" {
-		return Programs{}, fmt.Errorf("download %s; put it on PATH, or install micromamba, instead: %w", apiServer, err)
+		return Programs{}, fmt.Errorf("could not download %s; put it on PATH, or install micromamba: %w", apiServer, err)
 	}
-	return Programs{APIServer: done}, os.Symlink(path, done)
+	return Programs{APIServer: link}, os.Symlink(path, link)
 }

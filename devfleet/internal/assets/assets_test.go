@@ -17,27 +17,27 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-const standIn = "#!/bin/sh\nexit 1\n"
+const fakeProgram = "#!/bin/sh\nexit 1\n"
 
-func TestTheUsersOwnProgramsComeFirst(t *testing.T) {
-	g, given, path := NewWithT(t), t.TempDir(), t.TempDir()
-	for _, file := range []string{filepath.Join(given, apiServer), filepath.Join(path, apiServer), filepath.Join(path, controllerManager)} {
-		g.Expect(os.WriteFile(file, []byte(standIn), 0o700)).To(Succeed())
+func TestFindPrefersInstalledPrograms(t *testing.T) {
+	g, assetsDir, path := NewWithT(t), t.TempDir(), t.TempDir()
+	for _, file := range []string{filepath.Join(assetsDir, apiServer), filepath.Join(path, apiServer), filepath.Join(path, controllerManager)} {
+		g.Expect(os.WriteFile(file, []byte(fakeProgram), 0o700)).To(Succeed())
 	}
-	t.Setenv("KUBEBUILDER_ASSETS", given)
+	t.Setenv("KUBEBUILDER_ASSETS", assetsDir)
 	t.Setenv("PATH", path)
-	g.Expect(finder{}.find(t.Context())).To(Equal(Programs{filepath.Join(given, apiServer), filepath.Join(path, controllerManager)}))
+	g.Expect(finder{}.find(t.Context())).To(Equal(Programs{filepath.Join(assetsDir, apiServer), filepath.Join(path, controllerManager)}))
 }
 
-// The index and its archive are stand-ins, served here. The code that fetches them is envtest's.
-func TestEnvtestsDownloadIsTheLastResortAndIsCached(t *testing.T) {
+// The test serves a fake index and a fake archive, which envtest's real code downloads.
+func TestFindFallsBackToEnvtestAndCachesTheDownload(t *testing.T) {
 	g := NewWithT(t)
 	var archive bytes.Buffer
 	zipped := gzip.NewWriter(&archive)
 	files := tar.NewWriter(zipped)
 	for _, name := range []string{apiServer, "etcd", "kubectl"} {
-		g.Expect(files.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(standIn))})).To(Succeed())
-		g.Expect(files.Write([]byte(standIn))).To(Equal(len(standIn)))
+		g.Expect(files.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(fakeProgram))})).To(Succeed())
+		g.Expect(files.Write([]byte(fakeProgram))).To(Equal(len(fakeProgram)))
 	}
 	g.Expect(errors.Join(files.Close(), zipped.Close())).To(Succeed())
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -50,12 +50,12 @@ func TestEnvtestsDownloadIsTheLastResortAndIsCached(t *testing.T) {
 	}))
 	t.Setenv("KUBEBUILDER_ASSETS", "")
 	t.Setenv("PATH", t.TempDir())
-	f := finder{cache: t.TempDir(), say: t.Logf, envtestIndex: server.URL}
+	f := finder{cache: t.TempDir(), progress: t.Logf, envtestIndex: server.URL}
 
 	programs, err := f.find(t.Context())
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(programs.ControllerManager).To(BeEmpty())
-	g.Expect(os.ReadFile(programs.APIServer)).To(BeEquivalentTo(standIn))
+	g.Expect(os.ReadFile(programs.APIServer)).To(BeEquivalentTo(fakeProgram))
 
 	server.Close()
 	g.Expect(f.find(t.Context())).To(Equal(programs))

@@ -1,4 +1,4 @@
-// Package controlplane runs a real Kubernetes control plane on loopback.
+// Package controlplane runs a real Kubernetes control plane as processes on the loopback interface.
 package controlplane
 
 import (
@@ -25,12 +25,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 )
 
-// controllers are those that need no real node.
+// controllers lists the controllers of kube-controller-manager that work without real nodes.
 const controllers = "garbagecollector,namespace,serviceaccount,serviceaccount-token,root-ca-cert-publisher," +
 	"pvc-protection,resourcequota,clusterrole-aggregation,deployment,replicaset,statefulset,daemonset,job,ttl-after-finished"
 
-// maxTokenLife caps tokens, as managed clusters do.
-const maxTokenLife = 48 * time.Hour
+// maxTokenLifetime limits the lifetime of ServiceAccount tokens, as managed clusters do.
+const maxTokenLifetime = 48 * time.Hour
 
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -46,25 +46,26 @@ type Options struct {
 	EtcdURL  string
 	StateDir string
 	LogDir   string
-	// AuditLog, if set, receives a line for each write.
+	// AuditLog is the path of a file in which the API server records each write. If it is empty, nothing is recorded.
 	AuditLog string
 	// Env is added to the environment of the API server and the controller manager.
 	Env []string
 }
 
-// ControlPlane is a running API server and, if there is one, controller manager.
+// ControlPlane is a running API server, with a controller manager if that program is available.
 type ControlPlane struct {
 	// Address is the API server's host and port.
 	Address string
 	Admin   *rest.Config
 
-	options   Options
+	options Options
+	// processes holds the API server, followed by the controller manager.
 	processes []*process.Process
-	// starts has what starts each of those.
+	// starts holds the function that starts each of the processes, at the same index.
 	starts []func(context.Context) error
 }
 
-// Start returns once the API server is ready.
+// Start starts a control plane, and waits until it is ready.
 func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	address, err := process.FreeAddress(ctx)
 	if err != nil {
@@ -79,7 +80,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	return p, nil
 }
 
-// Stop kills the processes. Their data is thrown away, so there is nothing to flush.
+// Stop kills the processes. They need no clean shutdown, because their data is thrown away.
 func (p *ControlPlane) Stop() error {
 	var errs []error
 	for _, child := range p.processes {
@@ -95,7 +96,7 @@ func (p *ControlPlane) writeFiles(context.Context) error {
 	if err != nil {
 		return err
 	}
-	proxyCertificate, proxyKey, err := newClientCertificate()
+	proxyCertificate, proxyKey, err := newFrontProxyCertificate()
 	if err != nil {
 		return err
 	}
@@ -122,8 +123,9 @@ func (p *ControlPlane) writeFiles(context.Context) error {
 	return errors.Join(errs...)
 }
 
-// newClientCertificate returns one that is its own authority, by which the API server proves itself to the hub's gateway.
-func newClientCertificate() (certificate, key []byte, err error) {
+// newFrontProxyCertificate returns the self-signed client certificate with which the API server authenticates to the hub's
+// gateway. The certificate is also its own CA.
+func newFrontProxyCertificate() (certificate, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
@@ -141,7 +143,7 @@ func (p *ControlPlane) startAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// These admission plugins leave work for controllers that do not run here.
+	// These admission plugins depend on controllers that do not run here.
 	disabled := "TaintNodesByCondition"
 	if p.options.Programs.ControllerManager == "" {
 		disabled += ",ServiceAccount,StorageObjectInUseProtection,ResourceQuota"
@@ -153,7 +155,7 @@ func (p *ControlPlane) startAPIServer(ctx context.Context) error {
 		"--token-auth-file=" + p.file("tokens.csv"), "--authorization-mode=RBAC",
 		"--service-account-issuer=https://" + p.options.Name + ".devfleet.invalid",
 		"--service-account-key-file=" + p.file("signing.key"), "--service-account-signing-key-file=" + p.file("signing.key"),
-		"--service-account-max-token-expiration=" + maxTokenLife.String(),
+		"--service-account-max-token-expiration=" + maxTokenLifetime.String(),
 		"--proxy-client-cert-file=" + p.file("proxy.crt"), "--proxy-client-key-file=" + p.file("proxy.key"), "--requestheader-client-ca-file=" + p.file("proxy.crt"),
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group", "--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged", "--disable-admission-plugins=" + disabled,
@@ -176,7 +178,7 @@ func (p *ControlPlane) startControllerManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// No Pod is admitted until the controller manager has made this account.
+	// The API server admits no Pod until the controller manager has created the default ServiceAccount.
 	ready := func(ctx context.Context) bool {
 		_, err := admin.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err == nil
@@ -195,7 +197,7 @@ func (p *ControlPlane) run(ctx context.Context, program, logName string, args []
 	return start(ctx)
 }
 
-// RestartAPIServer kills it, and starts another.
+// RestartAPIServer kills the API server, starts it again, and waits until it is ready.
 func (p *ControlPlane) RestartAPIServer(ctx context.Context) error {
 	return errors.Join(p.processes[0].Kill(), p.starts[0](ctx))
 }

@@ -1,5 +1,5 @@
-// Package kind drives the programs kind and docker. The host reaches a node only
-// through Docker, since on macOS it has no route to the node's address.
+// Package kind manages kind clusters by running the programs kind and docker. It reaches a node only through Docker, because on
+// macOS the host has no route to the node's address.
 package kind
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
 )
 
-// The ports, on a node, of its API server and of the fault proxy before that.
+// A node's API server listens on APIPort. The fault proxy in front of the API server listens on ProxyPort.
 const (
 	APIPort   = "6443"
 	ProxyPort = "16443"
@@ -25,7 +25,8 @@ const (
 // Cluster is the name of a kind cluster.
 type Cluster string
 
-// Check fails early if a program or an image is missing.
+// Check returns an error if docker, kind, the Docker daemon or one of the images is missing. It lets a start fail before any
+// cluster is created.
 func Check(ctx context.Context, image string, others []string) error {
 	for _, program := range []string{"docker", "kind"} {
 		if _, err := exec.LookPath(program); err != nil {
@@ -46,8 +47,8 @@ func Check(ctx context.Context, image string, others []string) error {
 	return nil
 }
 
-// Create makes the cluster, and writes its kubeconfig. SEEDBED_KIND_NODE_IMAGE and
-// SEEDBED_KIND_CONFIG, if set, replace kind's own node image and config.
+// Create creates the cluster, and writes its kubeconfig. The environment variables SEEDBED_KIND_NODE_IMAGE and
+// SEEDBED_KIND_CONFIG replace kind's default node image and config.
 func (c Cluster) Create(ctx context.Context, kubeconfig string) error {
 	args := []string{"create", "cluster", "--name", string(c), "--kubeconfig", kubeconfig, "--wait", "3m"}
 	for flag, variable := range map[string]string{"--image": "SEEDBED_KIND_NODE_IMAGE", "--config": "SEEDBED_KIND_CONFIG"} {
@@ -59,7 +60,7 @@ func (c Cluster) Create(ctx context.Context, kubeconfig string) error {
 	return err
 }
 
-// Delete removes the cluster. kind edits a kubeconfig as it does, so name one that is not the user's.
+// Delete deletes the cluster. kind also edits the given kubeconfig, so do not pass the user's own.
 func (c Cluster) Delete(ctx context.Context, kubeconfig string) error {
 	_, err := run(ctx, "kind", "delete", "cluster", "--name", string(c), "--kubeconfig", kubeconfig)
 	return err
@@ -73,13 +74,13 @@ func (c Cluster) Load(ctx context.Context, images ...string) error {
 
 func (c Cluster) node() string { return string(c) + "-control-plane" }
 
-// Server returns the URL of one of the node's ports, for other nodes and their Pods.
+// Server returns the URL at which other nodes and their Pods reach the given port of the cluster's node.
 func (c Cluster) Server(ctx context.Context, port string) (string, error) {
 	ip, err := run(ctx, "docker", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", c.node())
 	return "https://" + net.JoinHostPort(ip, port), err
 }
 
-// Signal signals the hub's or the seedlet's processes on the node, if there are any.
+// Signal sends a signal to the hub's or the seedlet's processes on the node. It is not an error if none is running.
 func (c Cluster) Signal(ctx context.Context, signal string) error {
 	_, err := run(ctx, "docker", "exec", c.node(), "pkill", "-"+signal, "-f", "^/seedbed (hub|seedlet)")
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
@@ -88,17 +89,18 @@ func (c Cluster) Signal(ctx context.Context, signal string) error {
 	return err
 }
 
-// SeedbedLogs returns the logs that the node still has of Seedbed's Pods.
+// SeedbedLogs returns the logs of Seedbed's Pods that are still on the node.
 func (c Cluster) SeedbedLogs(ctx context.Context) (string, error) {
 	return run(ctx, "docker", "exec", c.node(), "find", "/var/log/pods", "-path", "*/seedbed/*.log", "-exec", "tail", "-v", "-n", "+1", "{}", "+")
 }
 
-// StartProxy runs a fault proxy on the node's own address, which its API server's certificate names.
+// StartProxy runs a fault proxy in front of the cluster's API server. The proxy listens on the node's own address, because the
+// API server's certificate is valid for that address.
 func (c Cluster) StartProxy(ctx context.Context, image string) (proxy *faultproxy.Remote, stop func() error, err error) {
 	command := exec.CommandContext(context.WithoutCancel(ctx), "docker", "run", "--rm", "--interactive", "--network", "container:"+c.node(),
 		image, "fault-proxy", ":"+ProxyPort, "127.0.0.1:"+APIPort)
-	var complaint strings.Builder
-	command.Stderr = &complaint
+	var stderr strings.Builder
+	command.Stderr = &stderr
 	in, err := command.StdinPipe()
 	if err != nil {
 		return nil, nil, err
@@ -113,7 +115,7 @@ func (c Cluster) StartProxy(ctx context.Context, image string) (proxy *faultprox
 	stop = func() error { return errors.Join(in.Close(), command.Wait()) }
 	proxy = faultproxy.NewRemote(in, out)
 	if proxy.Set(faultproxy.Fault{}) != nil {
-		return nil, nil, fmt.Errorf("start the fault proxy: %w: %s", stop(), &complaint)
+		return nil, nil, fmt.Errorf("start the fault proxy: %w: %s", stop(), &stderr)
 	}
 	return proxy, stop, nil
 }
@@ -125,7 +127,7 @@ func (c Cluster) WriteFile(ctx context.Context, name string, data []byte) (strin
 	return path, err
 }
 
-// RunImage runs an image to its end, in the node's network and with the node's volumes.
+// RunImage runs a container in the node's network and with the node's volumes, and waits until it exits.
 func (c Cluster) RunImage(ctx context.Context, image string, args ...string) error {
 	_, err := run(ctx, "docker", append([]string{"run", "--rm", "--network", "container:" + c.node(), "--volumes-from", c.node() + ":ro", image}, args...)...)
 	return err

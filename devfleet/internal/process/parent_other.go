@@ -4,5 +4,5 @@ package process
 
 import "syscall"
 
-// dieWithParent has no counterpart outside Linux.
+// dieWithParent returns nil, because the parent-death signal is a feature of Linux.
 func dieWithParent() *syscall.SysProcAttr { return nil }

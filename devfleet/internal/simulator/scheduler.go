@@ -16,11 +16,12 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// schedule honours node selectors, affinity, taints and claims, but not resources.
+// schedule binds a Pod to a node, or marks it Unschedulable. It considers node selectors, node affinity, taints and PVCs, but
+// not resources.
 func (s *simulator) schedule(ctx context.Context, pod *corev1.Pod) error {
 	node, err := s.pickNode(pod)
 	if err == nil {
-		err = s.bindClaims(ctx, pod)
+		err = s.bindPVCs(ctx, pod)
 	}
 	if err == nil {
 		return s.client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
@@ -38,6 +39,7 @@ func (s *simulator) schedule(ctx context.Context, pod *corev1.Pod) error {
 	return err
 }
 
+// pickNode chooses among the matching nodes in round-robin order.
 func (s *simulator) pickNode(pod *corev1.Pod) (string, error) {
 	nodes, err := s.nodes.List(labels.Everything())
 	if err != nil {
@@ -46,9 +48,9 @@ func (s *simulator) pickNode(pod *corev1.Pod) (string, error) {
 	total := len(nodes)
 	nodes = slices.DeleteFunc(nodes, func(node *corev1.Node) bool {
 		selected, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-		_, repelled := corehelpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, pod.Spec.Tolerations,
+		_, untolerated := corehelpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, pod.Spec.Tolerations,
 			func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }, false)
-		return !selected || repelled || node.Spec.Unschedulable
+		return !selected || untolerated || node.Spec.Unschedulable
 	})
 	if len(nodes) == 0 {
 		return "", fmt.Errorf("0/%d simulated nodes match the Pod's selectors and tolerations", total)
@@ -57,30 +59,30 @@ func (s *simulator) pickNode(pod *corev1.Pod) (string, error) {
 	return nodes[int(s.scheduled.Add(1))%len(nodes)].Name, nil
 }
 
-// bindClaims marks each of the Pod's claims Bound, if its class exists. No volume is made.
-func (s *simulator) bindClaims(ctx context.Context, pod *corev1.Pod) error {
-	claims := s.client.CoreV1().PersistentVolumeClaims(pod.Namespace)
+// bindPVCs marks each of the Pod's PVCs as Bound, if its StorageClass exists. It creates no PersistentVolume.
+func (s *simulator) bindPVCs(ctx context.Context, pod *corev1.Pod) error {
+	pvcs := s.client.CoreV1().PersistentVolumeClaims(pod.Namespace)
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim == nil {
 			continue
 		}
-		claim, err := claims.Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
+		pvc, err := pvcs.Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-		if claim.DeletionTimestamp != nil {
-			return fmt.Errorf("claim %s is being deleted", claim.Name)
+		if pvc.DeletionTimestamp != nil {
+			return fmt.Errorf("PVC %s is being deleted", pvc.Name)
 		}
-		if claim.Status.Phase == corev1.ClaimBound {
+		if pvc.Status.Phase == corev1.ClaimBound {
 			continue
 		}
-		if _, err := s.client.StorageV1().StorageClasses().Get(ctx, ptr.Deref(claim.Spec.StorageClassName, ""), metav1.GetOptions{}); err != nil {
-			return fmt.Errorf("claim %s is unbound: %w", claim.Name, err)
+		if _, err := s.client.StorageV1().StorageClasses().Get(ctx, ptr.Deref(pvc.Spec.StorageClassName, ""), metav1.GetOptions{}); err != nil {
+			return fmt.Errorf("PVC %s is unbound: %w", pvc.Name, err)
 		}
-		claim.Status = corev1.PersistentVolumeClaimStatus{
-			Phase: corev1.ClaimBound, AccessModes: claim.Spec.AccessModes, Capacity: claim.Spec.Resources.Requests,
+		pvc.Status = corev1.PersistentVolumeClaimStatus{
+			Phase: corev1.ClaimBound, AccessModes: pvc.Spec.AccessModes, Capacity: pvc.Spec.Resources.Requests,
 		}
-		if _, err := claims.UpdateStatus(ctx, claim, metav1.UpdateOptions{}); err != nil {
+		if _, err := pvcs.UpdateStatus(ctx, pvc, metav1.UpdateOptions{}); err != nil {
 			return err
 		}
 	}

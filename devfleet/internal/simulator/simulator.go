@@ -1,5 +1,5 @@
-// Package simulator stands in for a cluster's nodes, scheduler, kubelets, wardens and storage.
-// Pods and claims go through their real API states, but nothing runs and nothing is stored.
+// Package simulator simulates a cluster's nodes, scheduler, kubelets, wardens and storage. Pods and PVCs go through the same
+// states in the API as on a real cluster, but no container runs and no data is stored.
 package simulator
 
 import (
@@ -25,6 +25,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/seedbed-dev/seedbed/internal/reconciler"
 )
 
 const (
@@ -35,7 +37,7 @@ const (
 	callTimeout = 10 * time.Second
 )
 
-// storageClasses holds the default class, and the one in OpenKruise's sample Sandbox.
+// storageClasses lists the default StorageClass, followed by the class that OpenKruise's sample Sandbox uses.
 var storageClasses = []string{"standard", "alicloud-disk-ssd"}
 
 type simulator struct {
@@ -43,15 +45,16 @@ type simulator struct {
 	pods   corelisters.PodLister
 	nodes  corelisters.NodeLister
 	queue  workqueue.TypedRateLimitingInterface[cache.ObjectName]
-	// started numbers the Pods, to give each an address and a node in turn.
-	started   atomic.Uint32
+	// started counts the Pods that have started, to give each its own address.
+	started atomic.Uint32
+	// scheduled counts the choices of a node, so that the nodes are chosen in turn.
 	scheduled atomic.Uint32
-	// leased holds the Fenced Pods that may run.
+	// leased holds the UIDs of the Fenced Pods that have a valid fencing lease.
 	leased atomic.Pointer[sets.Set[types.UID]]
 }
 
-// Start creates the nodes and storage classes, and simulates until stop is called.
-// It answers for every Pod's warden on one port of loopback, which the seedlet must be told.
+// Start creates the nodes and StorageClasses, and runs the simulation until stop is called. One loopback port serves as the
+// warden of every Pod. The caller must pass that port to the seedlet.
 func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort int, stop func() error, err error) {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
@@ -63,7 +66,7 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 			kubelets.Close()
 		}
 	}()
-	if err := furnish(ctx, client, cluster, kubelets.Listener.Addr().(*net.TCPAddr)); err != nil {
+	if err := createNodesAndStorageClasses(ctx, client, cluster, kubelets.Listener.Addr().(*net.TCPAddr)); err != nil {
 		return 0, nil, fmt.Errorf("create simulated nodes and storage: %w", err)
 	}
 
@@ -83,17 +86,17 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	if err != nil {
 		return 0, nil, err
 	}
-	wardens := &http.Server{Handler: http.HandlerFunc(s.answerForWarden), ReadHeaderTimeout: callTimeout}
+	wardens := &http.Server{Handler: http.HandlerFunc(s.serveWardenReport), ReadHeaderTimeout: callTimeout}
 
 	runCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	factory.Start(runCtx.Done())
 	factory.WaitForCacheSync(ctx.Done())
 	var running sync.WaitGroup
 	for range workers {
-		running.Go(func() { s.work(runCtx) })
+		running.Go(func() { s.runWorker(runCtx) })
 	}
-	running.Go(func() { s.keepLeases(runCtx) })
-	running.Go(func() { _ = wardens.Serve(listener) }) // until it is closed
+	running.Go(func() { s.pollLeases(runCtx) })
+	running.Go(func() { _ = wardens.Serve(listener) }) // Serve returns when the server is closed.
 	return listener.Addr().(*net.TCPAddr).Port, func() error {
 		cancel()
 		kubelets.CloseClientConnections()
@@ -106,14 +109,14 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	}, nil
 }
 
-func (s *simulator) work(ctx context.Context) {
+func (s *simulator) runWorker(ctx context.Context) {
 	for {
 		name, shutdown := s.queue.Get()
 		if shutdown {
 			return
 		}
 		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
-		if pod, err := s.pods.Pods(name.Namespace).Get(name.Name); err == nil && s.advance(callCtx, pod.DeepCopy()) != nil {
+		if pod, err := s.pods.Pods(name.Namespace).Get(name.Name); err == nil && s.syncPod(callCtx, pod.DeepCopy()) != nil {
 			s.queue.AddRateLimited(name)
 		} else {
 			s.queue.Forget(name)
@@ -123,9 +126,9 @@ func (s *simulator) work(ctx context.Context) {
 	}
 }
 
-func furnish(ctx context.Context, client kubernetes.Interface, cluster string, kubelet *net.TCPAddr) error {
+func createNodesAndStorageClasses(ctx context.Context, client kubernetes.Interface, cluster string, kubelet *net.TCPAddr) error {
 	var errs []error
-	room := corev1.ResourceList{
+	capacity := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("32"), corev1.ResourceMemory: resource.MustParse("128Gi"), corev1.ResourcePods: resource.MustParse("250"),
 	}
 	for i := range nodeCount {
@@ -133,7 +136,7 @@ func furnish(ctx context.Context, client kubernetes.Interface, cluster string, k
 		_, err := client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
 			Status: corev1.NodeStatus{
-				Capacity: room, Allocatable: room,
+				Capacity: capacity, Allocatable: capacity,
 				Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: kubelet.IP.String()}},
 				DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(kubelet.Port)}},
 				Conditions:      []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated"}},
@@ -150,4 +153,17 @@ func furnish(ctx context.Context, client kubernetes.Interface, cluster string, k
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// newQueue returns the work queue of Pods, which serves the namespaces in turn. A few workers simulate the kubelets of all
+// nodes, and real kubelets do not make one tenant's Pods wait until another tenant's have started.
+func newQueue() workqueue.TypedRateLimitingInterface[cache.ObjectName] {
+	pods := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[cache.ObjectName]{
+		Queue: reconciler.InTurns(func(pod cache.ObjectName) string { return pod.Namespace }),
+	})
+	return workqueue.NewTypedRateLimitingQueueWithConfig(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, time.Second),
+		workqueue.TypedRateLimitingQueueConfig[cache.ObjectName]{
+			DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[cache.ObjectName]{Queue: pods}),
+		})
 }

@@ -1,4 +1,5 @@
-// Package upgrade turns v1beta1 CRDs, webhooks and Ingresses into v1 ones that behave the same. It is pure.
+// Package apiupgrade converts v1beta1 CRDs, webhooks and Ingresses to v1, and preserves their behaviour as far as v1 allows. It
+// makes no API calls.
 package apiupgrade
 
 import (
@@ -10,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Note is told of each change that alters behaviour.
-type Note func(path *field.Path, why string)
+// NoteFunc is called for each change that alters an object's behaviour.
+type NoteFunc func(path *field.Path, why string)
 
-// CRDSpec converts by the library's own defaults and conversions. The result still needs RepairCRD.
+// CRDSpec converts a CRD's spec to v1, with the defaults and conversions of Kubernetes' library. Call RepairCRD on the result.
 func CRDSpec(old *apiextensionsv1beta1.CustomResourceDefinitionSpec) (*apiextensionsv1.CustomResourceDefinitionSpec, error) {
 	defaulted := &apiextensionsv1beta1.CustomResourceDefinition{Spec: *old.DeepCopy()}
 	apiextensionsv1beta1.SetObjectDefaults_CustomResourceDefinition(defaulted)
@@ -22,36 +23,37 @@ func CRDSpec(old *apiextensionsv1beta1.CustomResourceDefinitionSpec) (*apiextens
 		return spec, err
 	}
 	err := apiextensionsv1.Convert_apiextensions_CustomResourceDefinitionSpec_To_v1_CustomResourceDefinitionSpec(internal, spec, nil)
-	return spec.DeepCopy(), err // its versions share one schema
+	// After the conversion, all versions point to the same schema. The deep copy gives each version its own.
+	return spec.DeepCopy(), err
 }
 
-// RepairCRD gives each version a structural schema, and returns what no repair can mend.
-func RepairCRD(crd *apiextensionsv1.CustomResourceDefinition, path *field.Path, note Note) (errs field.ErrorList) {
+// RepairCRD gives each version of a CRD a structural schema, which v1 requires. It returns the errors that it cannot fix.
+func RepairCRD(crd *apiextensionsv1.CustomResourceDefinition, path *field.Path, note NoteFunc) (errs field.ErrorList) {
 	spec := &crd.Spec
 	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(spec)
-	repairer := repairer{preserve: spec.PreserveUnknownFields, note: note}
+	repairer := repairer{preserveUnknownFields: spec.PreserveUnknownFields, note: note}
 	spec.PreserveUnknownFields = false
-	stored := 0
+	storageVersions := 0
 	for i := range spec.Versions {
 		version := &spec.Versions[i]
 		if version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
 			version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{XPreserveUnknownFields: new(true)}}
 		}
-		schema, at := version.Schema.OpenAPIV3Schema, path.Child("versions").Key(version.Name).Child("schema")
-		repairer.root(schema, at)
-		errs = append(errs, structural(schema, at)...)
+		schema, schemaPath := version.Schema.OpenAPIV3Schema, path.Child("versions").Key(version.Name).Child("schema")
+		repairer.repairRoot(schema, schemaPath)
+		errs = append(errs, validateStructural(schema, schemaPath)...)
 		if version.Storage {
-			stored++
+			storageVersions++
 		}
 	}
-	if stored != 1 {
-		errs = append(errs, field.Invalid(path.Child("versions"), field.OmitValueType{}, "there must be exactly one with storage: true"))
+	if storageVersions != 1 {
+		errs = append(errs, field.Invalid(path.Child("versions"), field.OmitValueType{}, "exactly one version must have storage: true"))
 	}
 	if spec.Names.Kind == "" {
 		errs = append(errs, field.Required(path.Child("names", "kind"), ""))
 	}
 	if name := spec.Names.Plural + "." + spec.Group; crd.Name != name {
-		errs = append(errs, field.Invalid(path, crd.Name, "a CRD's name must be its plural and its group: "+name))
+		errs = append(errs, field.Invalid(path, crd.Name, "a CRD's name must consist of its plural and its group: "+name))
 	}
 	if apihelpers.IsProtectedCommunityGroup(spec.Group) && crd.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation] == "" {
 		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, apiextensionsv1.KubeAPIApprovedAnnotation, "unapproved, from a pod spec")

@@ -14,9 +14,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-const keeps = "x-kubernetes-preserve-unknown-fields: true"
+const preserveUnknown = "x-kubernetes-preserve-unknown-fields: true"
 
-func upgraded(g Gomega, group, fields string) (crd *apiextensionsv1.CustomResourceDefinition, notes []string) {
+func upgradeCRD(g Gomega, group, fields string) (crd *apiextensionsv1.CustomResourceDefinition, notes []string) {
 	spec, err := CRDSpec(sandboxtest.Decode[apiextensionsv1beta1.CustomResourceDefinitionSpec](
 		`{group: ` + group + `, version: v1, scope: Cluster, names: {kind: A, plural: as}, ` + fields + `}`))
 	g.Expect(err).NotTo(HaveOccurred())
@@ -25,28 +25,28 @@ func upgraded(g Gomega, group, fields string) (crd *apiextensionsv1.CustomResour
 	return crd, notes
 }
 
-func TestSchemasBecomeStructural(t *testing.T) {
+func TestRepairCRDMakesSchemasStructural(t *testing.T) {
 	for _, tc := range []struct{ old, wanted, note string }{
-		{`{properties: {a: {type: string}}}`, `{type: object, ` + keeps + `, properties: {a: {type: string}}}`, ""},
-		{`{description: any}`, `{description: any, ` + keeps + `}`, ""},
-		{`{type: array}`, `{type: array, items: {` + keeps + `}}`, ""},
-		{`{items: [{type: string}]}`, `{type: array, items: {` + keeps + `}}`, "by their place"},
+		{`{properties: {a: {type: string}}}`, `{type: object, ` + preserveUnknown + `, properties: {a: {type: string}}}`, ""},
+		{`{description: any}`, `{description: any, ` + preserveUnknown + `}`, ""},
+		{`{type: array}`, `{type: array, items: {` + preserveUnknown + `}}`, ""},
+		{`{items: [{type: string}]}`, `{type: array, items: {` + preserveUnknown + `}}`, "by their position"},
 		{`{anyOf: [{type: string}, {type: integer}]}`, `{x-kubernetes-int-or-string: true}`, ""},
-		{`{additionalProperties: {items: {type: string}}}`, `{type: object, ` + keeps + `, additionalProperties: {type: array, items: {type: string}}}`, ""},
-		{`{properties: {a: {type: string}}, additionalProperties: false}`, `{type: object, ` + keeps + `, properties: {a: {type: string}}}`, "additionalProperties"},
-		{`{type: object, oneOf: [{required: [a]}]}`, `{type: object, ` + keeps + `, oneOf: [{required: [a]}]}`, ""},
-		{`{oneOf: [{type: object}, {type: boolean}]}`, `{` + keeps + `}`, "oneOf"},
+		{`{additionalProperties: {items: {type: string}}}`, `{type: object, ` + preserveUnknown + `, additionalProperties: {type: array, items: {type: string}}}`, ""},
+		{`{properties: {a: {type: string}}, additionalProperties: false}`, `{type: object, ` + preserveUnknown + `, properties: {a: {type: string}}}`, "additionalProperties"},
+		{`{type: object, oneOf: [{required: [a]}]}`, `{type: object, ` + preserveUnknown + `, oneOf: [{required: [a]}]}`, ""},
+		{`{oneOf: [{type: object}, {type: boolean}]}`, `{` + preserveUnknown + `}`, "oneOf"},
 	} {
 		g := NewWithT(t)
-		crd, notes := upgraded(g, "b.example", `validation: {openAPIV3Schema: {properties: {spec: `+tc.old+`}}}`)
-		g.Expect(yaml.Marshal(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)).To(MatchYAML(`{type: object, `+keeps+`, properties: {spec: `+tc.wanted+`}}`), tc.old)
+		crd, notes := upgradeCRD(g, "b.example", `validation: {openAPIV3Schema: {properties: {spec: `+tc.old+`}}}`)
+		g.Expect(yaml.Marshal(crd.Spec.Versions[0].Schema.OpenAPIV3Schema)).To(MatchYAML(`{type: object, `+preserveUnknown+`, properties: {spec: `+tc.wanted+`}}`), tc.old)
 		g.Expect(strings.Join(notes, "")).To(And(ContainSubstring(tc.note), WithTransform(func(s string) bool { return s == "" }, Equal(tc.note == ""))), tc.old)
 	}
 }
 
-func TestTheRoot(t *testing.T) {
+func TestRepairCRDFixesTheRootSchema(t *testing.T) {
 	g := NewWithT(t)
-	crd, notes := upgraded(g, "b.k8s.io", `preserveUnknownFields: false, subresources: {status: {}},
+	crd, notes := upgradeCRD(g, "b.k8s.io", `preserveUnknownFields: false, subresources: {status: {}},
 		versions: [{name: v1, served: true, storage: true}, {name: v2, served: true, storage: false}],
 		validation: {openAPIV3Schema: {properties: {kind: {}, metadata: {properties: {name: {maxLength: 9}, labels: {}}}}}}`)
 	g.Expect(notes).To(HaveLen(2))

@@ -8,11 +8,11 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// IngressSpec converts one. Kubernetes' own conversion is in no library.
+// IngressSpec converts an Ingress's spec to v1. Kubernetes does not publish its own conversion as a library.
 func IngressSpec(old *networkingv1beta1.IngressSpec) *networkingv1.IngressSpec {
 	spec := &networkingv1.IngressSpec{IngressClassName: old.IngressClassName}
 	if old.Backend != nil {
-		spec.DefaultBackend = new(backend(*old.Backend))
+		spec.DefaultBackend = new(convertBackend(*old.Backend))
 	}
 	for _, tls := range old.TLS {
 		spec.TLS = append(spec.TLS, networkingv1.IngressTLS(tls))
@@ -23,7 +23,7 @@ func IngressSpec(old *networkingv1beta1.IngressSpec) *networkingv1.IngressSpec {
 			rule.HTTP = &networkingv1.HTTPIngressRuleValue{}
 			for _, path := range oldRule.HTTP.Paths {
 				rule.HTTP.Paths = append(rule.HTTP.Paths, networkingv1.HTTPIngressPath{
-					Path: path.Path, PathType: (*networkingv1.PathType)(path.PathType), Backend: backend(path.Backend),
+					Path: path.Path, PathType: (*networkingv1.PathType)(path.PathType), Backend: convertBackend(path.Backend),
 				})
 			}
 		}
@@ -42,7 +42,7 @@ func RepairIngress(spec *networkingv1.IngressSpec) {
 	}
 }
 
-func backend(old networkingv1beta1.IngressBackend) networkingv1.IngressBackend {
+func convertBackend(old networkingv1beta1.IngressBackend) networkingv1.IngressBackend {
 	if old.Resource != nil {
 		return networkingv1.IngressBackend{Resource: old.Resource}
 	}

@@ -13,14 +13,14 @@ import (
 
 type node = apiextensionsv1.JSONSchemaProps
 
-// repairer makes a schema structural, and never stricter.
+// repairer makes a schema structural. It may loosen the schema, but never makes it stricter.
 type repairer struct {
-	// preserve means that no unlisted field may be pruned, at any depth.
-	preserve bool
-	note     Note
+	// preserveUnknownFields means that fields which the schema does not list must not be pruned, at any depth.
+	preserveUnknownFields bool
+	note                  NoteFunc
 }
 
-func (r repairer) root(root *node, path *field.Path) {
+func (r repairer) repairRoot(root *node, path *field.Path) {
 	root.Type = "object"
 	if root.AdditionalProperties != nil {
 		root.AdditionalProperties = nil
@@ -32,19 +32,19 @@ func (r repairer) root(root *node, path *field.Path) {
 			root.Properties[key] = property
 		}
 	}
-	metadata, described := root.Properties["metadata"]
+	metadata, hasMetadata := root.Properties["metadata"]
 	delete(root.Properties, "metadata")
-	r.children(root, path)
-	if described {
-		root.Properties["metadata"] = r.metadata(metadata, path.Child("metadata"))
+	r.repairChildren(root, path)
+	if hasMetadata {
+		root.Properties["metadata"] = r.repairMetadata(metadata, path.Child("metadata"))
 	}
-	if hasJunctors(root) && len(structural(root, nil)) > 0 {
+	if hasJunctors(root) && len(validateStructural(root, nil)) > 0 {
 		r.dropJunctors(root, path)
 	}
 }
 
-// metadata keeps the two fields that v1 lets a schema constrain.
-func (r repairer) metadata(old node, path *field.Path) node {
+// repairMetadata keeps only name and generateName, because a v1 schema may not constrain any other field of metadata.
+func (r repairer) repairMetadata(old node, path *field.Path) node {
 	kept := node{Type: "object", Properties: map[string]node{}}
 	for _, key := range []string{"name", "generateName"} {
 		if property, ok := old.Properties[key]; ok {
@@ -53,12 +53,12 @@ func (r repairer) metadata(old node, path *field.Path) node {
 		}
 	}
 	if len(kept.Properties) < len(old.Properties) || len(old.Required) > 0 {
-		r.note(path, "a v1 CRD checks only name and generateName here")
+		r.note(path, "a v1 CRD can validate only name and generateName in metadata")
 	}
 	return kept
 }
 
-func (r repairer) nested(n *node, path *field.Path) {
+func (r repairer) repairNested(n *node, path *field.Path) {
 	if isIntOrString(n.AnyOf) && !n.XIntOrString {
 		n.AnyOf, n.XIntOrString = nil, true
 	} else if isIntOrString(n.OneOf) {
@@ -73,36 +73,36 @@ func (r repairer) nested(n *node, path *field.Path) {
 	default:
 		n.XPreserveUnknownFields = new(true)
 	}
-	if more := n.AdditionalProperties; more != nil && len(n.Properties) > 0 && (more.Schema != nil || !more.Allows) {
+	if additional := n.AdditionalProperties; additional != nil && len(n.Properties) > 0 && (additional.Schema != nil || !additional.Allows) {
 		n.AdditionalProperties = nil
 		r.loosen(n, path, "additionalProperties")
 	}
-	r.children(n, path)
-	if hasJunctors(n) && len(structural(&node{Type: "object", Properties: map[string]node{"only": *n}}, nil)) > 0 {
+	r.repairChildren(n, path)
+	if hasJunctors(n) && len(validateStructural(&node{Type: "object", Properties: map[string]node{"only": *n}}, nil)) > 0 {
 		r.dropJunctors(n, path)
 	}
 }
 
-func (r repairer) children(n *node, path *field.Path) {
-	if r.preserve && n.Type == "object" {
+func (r repairer) repairChildren(n *node, path *field.Path) {
+	if r.preserveUnknownFields && n.Type == "object" {
 		n.XPreserveUnknownFields = new(true)
 	}
 	for _, key := range slices.Sorted(maps.Keys(n.Properties)) {
 		property := n.Properties[key]
-		r.nested(&property, path.Child(key))
+		r.repairNested(&property, path.Child(key))
 		n.Properties[key] = property
 	}
-	if more := n.AdditionalProperties; more != nil && more.Schema != nil {
-		r.nested(more.Schema, path.Key("*"))
+	if additional := n.AdditionalProperties; additional != nil && additional.Schema != nil {
+		r.repairNested(additional.Schema, path.Key("*"))
 	}
 	if n.Items != nil && len(n.Items.JSONSchemas) > 0 {
-		r.note(path, "a v1 CRD cannot check items by their place")
+		r.note(path, "a v1 CRD cannot validate items by their position")
 	}
 	if n.Type == "array" && (n.Items == nil || n.Items.Schema == nil) {
 		n.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &node{}}
 	}
 	if n.Items != nil && n.Items.Schema != nil {
-		r.nested(n.Items.Schema, path.Key("*"))
+		r.repairNested(n.Items.Schema, path.Key("*"))
 	}
 }
 
@@ -111,13 +111,16 @@ func (r repairer) dropJunctors(n *node, path *field.Path) {
 	r.loosen(n, path, "allOf, anyOf, oneOf or not")
 }
 
-func (r repairer) loosen(n *node, path *field.Path, what string) {
+// loosen is called after a keyword was removed from a schema. It keeps the fields that the keyword described from being pruned,
+// and adds a note.
+func (r repairer) loosen(n *node, path *field.Path, keyword string) {
 	if n.Type == "object" {
 		n.XPreserveUnknownFields = new(true)
 	}
-	r.note(path, "a v1 CRD cannot check this "+what)
+	r.note(path, "a v1 CRD cannot enforce this use of "+keyword)
 }
 
+// hasJunctors reports whether a schema uses allOf, anyOf, oneOf or not, which Kubernetes calls logical junctors.
 func hasJunctors(n *node) bool { return len(n.AllOf)+len(n.AnyOf)+len(n.OneOf) > 0 || n.Not != nil }
 
 func isIntOrString(choices []node) bool {
@@ -127,8 +130,8 @@ func isIntOrString(choices []node) bool {
 	return len(choices) == 2 && has("integer") && has("string")
 }
 
-// structural checks a schema as an API server does.
-func structural(root *node, path *field.Path) field.ErrorList {
+// validateStructural checks that a schema is structural, as an API server does.
+func validateStructural(root *node, path *field.Path) field.ErrorList {
 	internal := &apiextensions.JSONSchemaProps{}
 	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(root, internal, nil); err != nil {
 		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, err.Error())}

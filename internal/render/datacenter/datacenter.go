@@ -11,7 +11,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Apply confines the Pod to the datacenter's nodes and points it at their proxy.
+// Apply adds the datacenter's node selector, tolerations and proxy variables to a Pod.
 func Apply(pod *corev1.PodSpec, settings seedbed.PodSettings) {
 	if len(settings.NodeSelector) > 0 {
 		pod.NodeSelector = labels.Merge(pod.NodeSelector, settings.NodeSelector)
@@ -19,16 +19,16 @@ func Apply(pod *corev1.PodSpec, settings seedbed.PodSettings) {
 	pod.Tolerations = append(pod.Tolerations, settings.Tolerations...)
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
-			defaultEnv(&containers[i], "HTTP_PROXY", settings.HTTPProxy)
-			defaultEnv(&containers[i], "HTTPS_PROXY", settings.HTTPProxy)
-			defaultEnv(&containers[i], "NO_PROXY", settings.NoProxy)
+			setDefaultEnv(&containers[i], "HTTP_PROXY", settings.HTTPProxy)
+			setDefaultEnv(&containers[i], "HTTPS_PROXY", settings.HTTPProxy)
+			setDefaultEnv(&containers[i], "NO_PROXY", settings.NoProxy)
 		}
 	}
 }
 
-// defaultEnv sets the variable in both cases, since programs differ in which they
-// read. If the container sets either, it keeps its own.
-func defaultEnv(container *corev1.Container, name, value string) {
+// setDefaultEnv sets a variable in both upper and lower case, because programs differ in which spelling they read. It does
+// nothing if the container already sets the variable in any spelling.
+func setDefaultEnv(container *corev1.Container, name, value string) {
 	isSet := slices.ContainsFunc(container.Env, func(env corev1.EnvVar) bool { return strings.EqualFold(env.Name, name) })
 	if value == "" || isSet {
 		return

@@ -13,35 +13,35 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-func (r *renderer) nodeAffinity(u *unit) *corev1.NodeAffinity {
+func (r *renderer) nodeAffinity(u *unit) *corev1.Affinity {
 	if len(u.Affinity) == 0 {
 		return nil
 	}
 	nodes := &corev1.NodeAffinity{}
 	var required []corev1.NodeSelectorTerm
-	for i, test := range u.Affinity {
-		path, term := u.path.Child("affinity").Index(i), nodeTerm(test)
-		r.Refuse(validate.Name(path.Child("key"), test.Key, validation.IsQualifiedName)...)
-		switch test.Type {
+	for i, rule := range u.Affinity {
+		path, term := u.path.Child("affinity").Index(i), nodeTerm(rule)
+		r.AddErrors(validate.Name(path.Child("key"), rule.Key, validation.IsQualifiedName)...)
+		switch rule.Type {
 		case erda.NodeRequested:
 			required = append(required, term)
 		case erda.NodePreferred:
 			prefer(nodes, 100, term)
 		default:
-			r.Refuse(field.NotSupported(path.Child("type"), test.Type, []string{erda.NodePreferred, erda.NodeRequested}))
+			r.AddErrors(field.NotSupported(path.Child("type"), rule.Type, []string{erda.NodePreferred, erda.NodeRequested}))
 		}
 	}
 	if len(required) > 0 {
 		nodes.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: required}
 	}
-	return nodes
+	return &corev1.Affinity{NodeAffinity: nodes}
 }
 
-func nodeTerm(test erda.Affinity) corev1.NodeSelectorTerm {
-	requirement := corev1.NodeSelectorRequirement{Key: test.Key, Operator: corev1.NodeSelectorOpDoesNotExist}
-	if test.Value != "" {
-		requirement.Operator, requirement.Values = corev1.NodeSelectorOpIn, []string{test.Value}
-	} else if test.Exist {
+func nodeTerm(rule erda.Affinity) corev1.NodeSelectorTerm {
+	requirement := corev1.NodeSelectorRequirement{Key: rule.Key, Operator: corev1.NodeSelectorOpDoesNotExist}
+	if rule.Value != "" {
+		requirement.Operator, requirement.Values = corev1.NodeSelectorOpIn, []string{rule.Value}
+	} else if rule.Exist {
 		requirement.Operator = corev1.NodeSelectorOpExists
 	}
 	return corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{requirement}}
@@ -52,11 +52,13 @@ func prefer(nodes *corev1.NodeAffinity, weight int32, term corev1.NodeSelectorTe
 		corev1.PreferredSchedulingTerm{Weight: weight, Preference: term})
 }
 
-// spread adds the preferences that every component has, and those of cpu_bound and io_bound.
-func spread(c *component, template *corev1.PodTemplateSpec) {
-	var apart []corev1.WeightedPodAffinityTerm
+// addSchedulingPreferences makes a component's Pods prefer different nodes and zones, and nodes that are neither masters nor
+// load balancers. Pods with the label cpu_bound or io_bound also avoid other Pods with that label. A PerNode component gets the
+// labels, but no preferences.
+func addSchedulingPreferences(c *component, template *corev1.PodTemplateSpec) {
+	var antiAffinity []corev1.WeightedPodAffinityTerm
 	avoid := func(pods labels.Set, topology string) {
-		apart = append(apart, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{
+		antiAffinity = append(antiAffinity, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{
 			LabelSelector: &metav1.LabelSelector{MatchLabels: pods}, TopologyKey: topology,
 		}})
 	}
@@ -73,7 +75,7 @@ func spread(c *component, template *corev1.PodTemplateSpec) {
 	avoid(c.selector(), corev1.LabelTopologyZone)
 
 	affinity := cmp.Or(template.Spec.Affinity, &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{}})
-	affinity.PodAntiAffinity = &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: apart}
+	affinity.PodAntiAffinity = &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: antiAffinity}
 	prefer(affinity.NodeAffinity, 100, nodeTerm(erda.Affinity{Key: "node-role.kubernetes.io/master"}))
 	prefer(affinity.NodeAffinity, 80, nodeTerm(erda.Affinity{Key: "node-role.kubernetes.io/lb"}))
 	template.Spec.Affinity = affinity

@@ -24,7 +24,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-// component is one with what it inherits from its application.
+// component is an Erda component, together with the settings that it inherits from its application.
 type component struct {
 	unit
 	spec        *erda.Component
@@ -32,15 +32,15 @@ type component struct {
 	annotations labels.Set
 	mesh        erda.Mesh
 	meshPath    *field.Path
-	// secure means that its public URL is https.
-	secure bool
+	// https means that the component's public URL starts with https.
+	https bool
 }
 
 const meshKey = "sidecar.istio.io/inject"
 
 func (r *renderer) newComponent(app *erda.Application, spec *erda.Component, path *field.Path) *component {
 	c := &component{
-		unit: unit{Container: spec.Container, name: spec.Name, path: path, title: spec.Name, stage: plan.Main},
+		unit: unit{Container: spec.Container, name: spec.Name, path: path, displayName: spec.Name, stage: plan.Main},
 		spec: spec, app: app, annotations: labels.Merge(app.Annotations, spec.Annotations),
 	}
 	c.labels = labels.Merge(labels.Merge(app.Labels, spec.Labels), operatorLabels())
@@ -54,7 +54,7 @@ func (r *renderer) newComponent(app *erda.Application, spec *erda.Component, pat
 	for _, key := range slices.Sorted(maps.Keys(spellings)) {
 		switch mesh := spellings[key]; {
 		case mesh != nil && c.meshPath != nil:
-			r.Refuse(field.Forbidden(path.Child("network", key), "it is another spelling of "+c.meshPath.String()+": keep one"))
+			r.AddErrors(field.Forbidden(path.Child("network", key), "this field is another spelling of "+c.meshPath.String()+": keep only one of them"))
 		case mesh != nil:
 			c.mesh, c.meshPath = *mesh, path.Child("network", key)
 		}
@@ -62,60 +62,65 @@ func (r *renderer) newComponent(app *erda.Application, spec *erda.Component, pat
 	return c
 }
 
-// selector holds no label of the user's, since a selector cannot change.
+// selector returns the labels that select the component's Pods. It includes none of the user's labels, because a selector is
+// immutable.
 func (c *component) selector() labels.Set {
 	return labels.Set{erda.OperatorLabel: "true", erda.ComponentLabel: c.name}
 }
 
-func (r *renderer) component(c *component) {
+func (r *renderer) addComponent(c *component) {
 	r.checkComponent(c)
-	pod, claims := r.pod(&c.unit, c.spec.Workload == erda.Stateful)
-	if many := c.spec.Workload == erda.PerNode || ptr.Deref(c.spec.Replicas, 1) > 1; many && slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) {
-		r.skip(&c.unit, c.path.Child("storage"), "its Pods share one ReadWriteOnce claim, which only one node can mount: use the workload Stateful")
+	pod, pvcs := r.podSpec(&c.unit, c.spec.Workload == erda.Stateful)
+	severalPods := c.spec.Workload == erda.PerNode || ptr.Deref(c.spec.Replicas, 1) > 1
+	if severalPods && slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) {
+		r.addUnitNote(&c.unit, c.path.Child("storage"), "the component's Pods share one ReadWriteOnce PVC, which only one node can mount: set workload to Stateful")
 	}
 	container := &pod.Containers[0]
-	container.Command, container.Env, container.EnvFrom = throughShell(c.Command), r.environment(c), slices.Concat(c.app.EnvFrom, c.spec.EnvFrom)
+	container.Command = containerCommand(c.Command)
+	container.Env, container.EnvFrom = r.environment(c), slices.Concat(c.app.EnvFrom, c.spec.EnvFrom)
 	container.LivenessProbe, container.ReadinessProbe = r.probes(c)
-	if r.flag(c.path, c.annotations, erda.PrivilegedAnnotation) {
+	if r.parseBoolAnnotation(c.path, c.annotations, erda.PrivilegedAnnotation) {
 		container.SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
 	}
 	mountConfigurations(c, &pod)
-	r.Refuse(checkMounts(c.path, container.VolumeMounts)...)
+	r.AddErrors(checkMounts(c.path, container.VolumeMounts)...)
 	pod.ServiceAccountName = c.annotations[erda.AccountAnnotation]
 	if c.spec.Network.Type == erda.HostNetwork {
 		pod.HostNetwork, pod.DNSPolicy = true, corev1.DNSClusterFirstWithHostNet
 	}
 
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: maps.Clone(c.labels), Annotations: r.annotationsIn(c, erda.PodAnnotations)}, Spec: pod}
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: maps.Clone(c.labels), Annotations: r.parseNestedAnnotations(c, erda.PodAnnotations)}, Spec: pod}
 	if enable := c.mesh.MeshEnable; enable != nil {
 		template.Labels[meshKey] = strconv.FormatBool(*enable)
 		metav1.SetMetaDataAnnotation(&template.ObjectMeta, meshKey, template.Labels[meshKey])
 	}
-	spread(c, &template)
+	addSchedulingPreferences(c, &template)
 
-	r.service(c)
-	r.Add(plan.Main, c.path.Child("name"), r.runner(c, template, claims))
-	r.ingress(c)
+	r.addService(c)
+	r.Add(plan.Main, c.path.Child("name"), r.newRunner(c, template, pvcs))
+	r.addIngress(c)
 }
 
-func (r *renderer) runner(c *component, template corev1.PodTemplateSpec, claims []corev1.PersistentVolumeClaim) client.Object {
+func (r *renderer) newRunner(c *component, template corev1.PodTemplateSpec, pvcs []corev1.PersistentVolumeClaim) client.Object {
 	metadata, selector := r.metadata(&c.unit, c.name), &metav1.LabelSelector{MatchLabels: c.selector()}
 	metadata.Annotations = maps.Clone(c.annotations)
-	for _, steering := range []string{erda.SSLAnnotation, erda.IngressAnnotations, erda.PodAnnotations, erda.AccountAnnotation, erda.PrivilegedAnnotation} {
-		delete(metadata.Annotations, steering)
+	// These annotations only control the rendering, so they are not copied to the object.
+	for _, key := range []string{erda.SSLAnnotation, erda.IngressAnnotations, erda.PodAnnotations, erda.AccountAnnotation, erda.PrivilegedAnnotation} {
+		delete(metadata.Annotations, key)
 	}
 	replicas, history := new(ptr.Deref(c.spec.Replicas, 1)), new(int32(3))
 	switch c.spec.Workload {
 	case erda.Stateful:
 		return &appsv1.StatefulSet{ObjectMeta: metadata, Spec: appsv1.StatefulSetSpec{
-			Selector: selector, Template: template, Replicas: replicas, RevisionHistoryLimit: history, ServiceName: c.name, VolumeClaimTemplates: claims,
-			PodManagementPolicy: appsv1.ParallelPodManagement, // an ordered set never gets past a Pod with a bad image
+			Selector: selector, Template: template, Replicas: replicas, RevisionHistoryLimit: history, ServiceName: c.name, VolumeClaimTemplates: pvcs,
+			// With OrderedReady, a rollout would never get past a Pod that has a bad image.
+			PodManagementPolicy: appsv1.ParallelPodManagement,
 		}}
 	case erda.PerNode:
 		return &appsv1.DaemonSet{ObjectMeta: metadata, Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template, RevisionHistoryLimit: history}}
 	}
 	return &appsv1.Deployment{ObjectMeta: metadata, Spec: appsv1.DeploymentSpec{
-		Selector: selector, Template: template, Replicas: replicas, RevisionHistoryLimit: history, Strategy: plan.Rolling(&template.Spec),
+		Selector: selector, Template: template, Replicas: replicas, RevisionHistoryLimit: history, Strategy: plan.DefaultDeploymentStrategy(&template.Spec),
 	}}
 }
 
@@ -125,44 +130,45 @@ func (r *renderer) checkComponent(c *component) {
 	if len(spec.Network.ServiceDiscovery) > 0 {
 		isName = validation.IsDNS1035Label
 	}
-	r.Refuse(slices.Concat(
+	r.AddErrors(slices.Concat(
 		validate.Name(name, c.name, isName), validate.Metadata(c.path, spec.Labels, spec.Annotations), checkEnvs(c.path, spec.Envs),
 		validate.OneOf(c.path.Child("workload"), spec.Workload, erda.Stateless, erda.Stateful, erda.PerNode),
 		validate.OneOf(c.path.Child("network", "type"), spec.Network.Type, erda.HostNetwork),
 		apivalidation.ValidateNonnegativeField(int64(ptr.Deref(spec.Replicas, 0)), c.path.Child("replicas")),
 	)...)
 	if spec.Workload == erda.Stateful && len(c.name) > plan.MaxStatefulName {
-		r.Refuse(field.TooLong(name, c.name, plan.MaxStatefulName))
+		r.AddErrors(field.TooLong(name, c.name, plan.MaxStatefulName))
 	}
 	if spec.Workload == erda.PerNode && ptr.Deref(spec.Replicas, 1) != 1 {
-		r.skip(&c.unit, c.path.Child("replicas"), "PerNode runs one Pod on each node")
+		r.addUnitNote(&c.unit, c.path.Child("replicas"), "PerNode runs one Pod on each node")
 	}
 	if _, set := spec.Annotations[erda.SSLAnnotation]; set {
-		r.skip(&c.unit, c.path.Child("annotations").Key(erda.SSLAnnotation), "it counts only on the application")
+		r.addUnitNote(&c.unit, c.path.Child("annotations").Key(erda.SSLAnnotation), "this annotation has an effect only on the application")
 	}
 }
 
-// annotationsIn reads an annotation that holds others.
-func (r *renderer) annotationsIn(c *component, key string) (annotations map[string]string) {
+// parseNestedAnnotations parses the value of an annotation that holds other annotations, as a YAML map.
+func (r *renderer) parseNestedAnnotations(c *component, key string) (annotations map[string]string) {
 	path := c.path.Child("annotations").Key(key)
 	document := []byte(c.annotations[key])
 	var tree yamltree.Node
-	if limit := apivalidation.TotalAnnotationSizeLimitB; yamltree.Unmarshal(document, &tree) == nil && validate.Weight(&tree, limit) > limit {
-		r.Refuse(field.Invalid(path, field.OmitValueType{}, "with its aliases expanded, it is larger than the limit of 256 KiB"))
+	if limit := apivalidation.TotalAnnotationSizeLimitB; yamltree.Unmarshal(document, &tree) == nil && userfile.ExpandedSize(&tree, limit) > limit {
+		r.AddErrors(field.Invalid(path, field.OmitValueType{}, "with its aliases expanded, the value is larger than the limit of 256 KiB"))
 		return nil
 	}
 	if repeated, ok := errors.AsType[*userfile.RepeatedKeyError](userfile.Check(document)); ok {
-		r.skip(&c.unit, path, repeated.Outcome())
+		r.addUnitNote(&c.unit, path, repeated.LastWinsNote())
 	}
 	if err := yaml.Unmarshal(document, &annotations); err != nil {
-		r.Refuse(field.Invalid(path, field.OmitValueType{}, "must be a YAML map of annotations"))
+		r.AddErrors(field.Invalid(path, field.OmitValueType{}, "must be a YAML map of annotations"))
 	}
-	r.Refuse(validate.Sorted(apivalidation.ValidateAnnotations(annotations, path))...)
+	r.AddErrors(validate.Sorted(apivalidation.ValidateAnnotations(annotations, path))...)
 	return annotations
 }
 
-// throughShell runs one item as a script. Several are a command and its arguments, which a shell would drop.
-func throughShell(command []string) []string {
+// containerCommand runs a command that has one item as a shell script. A command with several items is a program and its
+// arguments. It runs directly, because "sh -c" would drop the arguments.
+func containerCommand(command []string) []string {
 	if len(command) == 1 {
 		return []string{"/bin/sh", "-c", command[0]}
 	}

@@ -1,4 +1,4 @@
-// Package erdaplan turns an Erda into its objects. It is pure.
+// Package erdaplan renders an Erda into a plan of Kubernetes objects, and derives the Erda's status. It makes no API calls.
 package erdaplan
 
 import (
@@ -33,63 +33,68 @@ type renderer struct {
 	components []*component
 }
 
-// unit is a component or a job, each of which has one container.
+// unit holds what a component and a job have in common. Each has exactly one container.
 type unit struct {
 	erda.Container
-	// name is that of its objects.
-	name  string
-	path  *field.Path
-	title string
-	stage plan.Stage
-	// labels go on all its objects.
+	// name is the name of the unit's objects.
+	name string
+	path *field.Path
+	// displayName identifies the unit in notes.
+	displayName string
+	stage       plan.Stage
+	// labels are set on all of the unit's objects.
 	labels labels.Set
 }
 
-// Render returns the Erda's objects, or all that is wrong with it. Each existing claim stays with its mount path.
+// Render returns the plan for an Erda, or all the errors in its spec. existing describes the PVCs that already exist, so that
+// each of them stays mounted at the same path.
 func Render(source *erda.Erda, existing plan.Mounts) (*plan.Plan, error) {
 	if source.Unreadable.Spec != "" {
 		return nil, errors.New(source.Unreadable.Spec)
 	}
-	if encoded, _ := json.Marshal(source.Spec); len(encoded) > maxSpecBytes { // it was decoded from JSON
-		return nil, fmt.Errorf("spec: it takes %d bytes, and the limit is 1 MiB", len(encoded))
+	// The spec was decoded from JSON, so encoding cannot fail.
+	if encoded, _ := json.Marshal(source.Spec); len(encoded) > maxSpecBytes {
+		return nil, fmt.Errorf("spec: the size is %d bytes, and the limit is 1 MiB", len(encoded))
 	}
 	r := &renderer{erda: source.DeepCopy(), existing: existing}
-	if r.gather(); len(r.components) > maxComponents {
+	r.collectComponents()
+	if len(r.components) > maxComponents {
 		return nil, fmt.Errorf("spec.applications: there are %d components, and the limit is %d", len(r.components), maxComponents)
 	}
-	for _, c := range r.components { // first, since another component or a job may use them too
-		r.configurations(c)
+	// Configurations come first, because another component or a job may use them too.
+	for _, c := range r.components {
+		r.addConfigurations(c)
 	}
 	for _, c := range r.components {
-		r.component(c)
+		r.addComponent(c)
 	}
-	var names validate.Unique
+	names := validate.Unique{}
 	for i := range r.erda.Spec.Jobs {
 		job, path := &r.erda.Spec.Jobs[i], field.NewPath("spec", "jobs").Index(i)
 		if errs := names.Add(path.Child("name"), job.Name); len(errs) > 0 {
-			r.Refuse(errs...)
+			r.AddErrors(errs...)
 			continue
 		}
-		r.job(job, path)
+		r.addJob(job, path)
 	}
 	return r.Plan()
 }
 
-// gather lists the components, each with what it inherits.
-func (r *renderer) gather() {
-	var applications, names validate.Unique
+// collectComponents validates the applications, and stores their components in r.components.
+func (r *renderer) collectComponents() {
+	applications, names := validate.Unique{}, validate.Unique{}
 	for i := range r.erda.Spec.Applications {
 		app, path := &r.erda.Spec.Applications[i], field.NewPath("spec", "applications").Index(i)
-		r.Refuse(slices.Concat(
+		r.AddErrors(slices.Concat(
 			validate.Name(path.Child("name"), app.Name, validation.IsValidLabelValue), applications.Add(path.Child("name"), app.Name),
 			validate.Metadata(path, app.Labels, app.Annotations), checkEnvs(path, app.Envs),
 		)...)
-		secure := r.flag(path, app.Annotations, erda.SSLAnnotation)
+		https := r.parseBoolAnnotation(path, app.Annotations, erda.SSLAnnotation)
 		for j := range app.Components {
 			c := r.newComponent(app, &app.Components[j], path.Child("components").Index(j))
-			c.secure = secure
+			c.https = https
 			if errs := names.Add(c.path.Child("name"), c.name); len(errs) > 0 {
-				r.Refuse(errs...)
+				r.AddErrors(errs...)
 				continue
 			}
 			r.components = append(r.components, c)
@@ -101,16 +106,16 @@ func (r *renderer) metadata(u *unit, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: r.erda.Namespace, Name: name, Labels: maps.Clone(u.labels)}
 }
 
-// skip notes a field of a component or job that has no effect.
-func (r *renderer) skip(u *unit, path *field.Path, why string) {
-	r.Note(strings.TrimPrefix(path.String(), u.path.String()+".")+" of "+u.title, why)
+// addUnitNote records that a field of a component or job is not applied as written.
+func (r *renderer) addUnitNote(u *unit, path *field.Path, why string) {
+	r.AddNote(strings.TrimPrefix(path.String(), u.path.String()+".")+" of "+u.displayName, why)
 }
 
-// flag reads an annotation that is true or false.
-func (r *renderer) flag(path *field.Path, annotations map[string]string, key string) bool {
+// parseBoolAnnotation parses an annotation whose value is true or false. A missing annotation is false.
+func (r *renderer) parseBoolAnnotation(path *field.Path, annotations map[string]string, key string) bool {
 	value, err := strconv.ParseBool(cmp.Or(annotations[key], "false"))
 	if err != nil {
-		r.Refuse(field.Invalid(path.Child("annotations").Key(key), annotations[key], "must be true or false"))
+		r.AddErrors(field.Invalid(path.Child("annotations").Key(key), annotations[key], "must be true or false"))
 	}
 	return value
 }

@@ -13,21 +13,21 @@ import (
 )
 
 func withIngressAnnotations(document string) *erda.Erda {
-	return with(`annotations: {erda.erda.cloud/ingress-annotations: ` + strconv.Quote(document) + `}`)
+	return newErda(`annotations: {erda.erda.cloud/ingress-annotations: ` + strconv.Quote(document) + `}`)
 }
 
-func TestAnAliasBombInAnAnnotationIsRefusedUnexpanded(t *testing.T) {
+func TestAliasBombInAnnotationIsRefusedWithoutExpansion(t *testing.T) {
 	bomb := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 100) + "]"
 	NewWithT(t).Expect(Render(withIngressAnnotations(bomb), nil)).Error().To(MatchError(ContainSubstring("limit of 256 KiB")))
 }
 
-func TestARepeatedKeyInAnAnnotationIsNamed(t *testing.T) {
+func TestRepeatedKeyInAnnotationGetsNote(t *testing.T) {
 	NewWithT(t).Expect(Render(withIngressAnnotations("a: one\na: two"), nil)).To(HaveField("Notes", ContainElement(HaveField("Why", ContainSubstring(`"a"`)))))
 }
 
-// FuzzRender checks that no spec fails the decoding of its Erda, and that it renders alike each time.
+// FuzzRender checks that an Erda can be decoded whatever its spec holds, and that Render returns the same error each time.
 func FuzzRender(f *testing.F) {
-	seed, _ := json.Marshal(with(`hosts: [192.0.2.1 name], storage: {volumes: [{size: 1Gi, targetPath: /a}]}, healthCheck: {httpCheck: {port: 80, path: /}},
+	seed, _ := json.Marshal(newErda(`hosts: [192.0.2.1 name], storage: {volumes: [{size: 1Gi, targetPath: /a}]}, healthCheck: {httpCheck: {port: 80, path: /}},
 		annotations: {erda.erda.cloud/ingress-annotations: "a: b"}, network: {serviceDiscovery: [{port: 80}], microservice: {endpoints: [{domain: a.example}]}}`).Spec)
 	f.Add(string(seed))
 	f.Fuzz(func(t *testing.T, spec string) {
@@ -49,7 +49,7 @@ func BenchmarkRender(b *testing.B) {
 		for i := 1; i < size; i++ {
 			others = append(others, fmt.Sprintf(`{name: c%d, imageInfo: {image: x}, dependsOn: [web], network: {serviceDiscovery: [{port: 80}]}}`, i))
 		}
-		source := with(`network: {serviceDiscovery: [{port: 80}]}`, others...)
+		source := newErda(`network: {serviceDiscovery: [{port: 80}]}`, others...)
 		b.Run(fmt.Sprint("components=", size), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

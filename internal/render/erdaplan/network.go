@@ -17,32 +17,33 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-// transportOf takes any other protocol, such as HTTP, to run over TCP.
-func transportOf(port erda.Port) corev1.Protocol {
+// transportProtocol returns a port's protocol for a Service. Any protocol other than UDP and SCTP, such as HTTP, is assumed to
+// run over TCP.
+func transportProtocol(port erda.Port) corev1.Protocol {
 	if protocol := corev1.Protocol(strings.ToUpper(port.Protocol)); protocol == corev1.ProtocolUDP || protocol == corev1.ProtocolSCTP {
 		return protocol
 	}
 	return corev1.ProtocolTCP
 }
 
-// firstTCPPort is zero if there is none.
+// firstTCPPort returns the component's first TCP port, or zero if it has none.
 func (c *component) firstTCPPort() int32 {
 	for _, port := range c.spec.Network.ServiceDiscovery {
-		if transportOf(port) == corev1.ProtocolTCP {
+		if transportProtocol(port) == corev1.ProtocolTCP {
 			return port.Port
 		}
 	}
 	return 0
 }
 
-func (r *renderer) service(c *component) {
+func (r *renderer) addService(c *component) {
 	list := c.path.Child("network", "serviceDiscovery")
 	var ports []corev1.ServicePort
 	for i, entry := range c.spec.Network.ServiceDiscovery {
 		protocol := strings.ToLower(cmp.Or(entry.Protocol, "tcp"))
-		r.Refuse(validate.Port(list.Index(i).Child("port"), entry.Port)...)
-		r.Refuse(validate.Name(list.Index(i).Child("protocol"), protocol, validation.IsValidPortName)...)
-		port := corev1.ServicePort{Name: fmt.Sprintf("%s-%d", protocol, entry.Port), Protocol: transportOf(entry), Port: entry.Port, TargetPort: intstr.FromInt32(entry.Port)}
+		r.AddErrors(validate.Port(list.Index(i).Child("port"), entry.Port)...)
+		r.AddErrors(validate.Name(list.Index(i).Child("protocol"), protocol, validation.IsValidPortName)...)
+		port := corev1.ServicePort{Name: fmt.Sprintf("%s-%d", protocol, entry.Port), Protocol: transportProtocol(entry), Port: entry.Port, TargetPort: intstr.FromInt32(entry.Port)}
 		if !slices.ContainsFunc(ports, func(other corev1.ServicePort) bool { return other.Port == port.Port && other.Protocol == port.Protocol }) {
 			ports = append(ports, port)
 		}
@@ -56,10 +57,11 @@ func (r *renderer) service(c *component) {
 	})
 }
 
-func (r *renderer) ingress(c *component) {
-	rules, annotations := slices.Concat(r.portRules(c), r.endpointRules(c)), r.annotationsIn(c, erda.IngressAnnotations)
+func (r *renderer) addIngress(c *component) {
+	rules := slices.Concat(r.portRules(c), r.endpointRules(c))
+	annotations := r.parseNestedAnnotations(c, erda.IngressAnnotations)
 	if c.mesh.TrafficSecurity.Mode != "" {
-		r.skip(&c.unit, c.meshPath.Child("trafficSecurity"), "traffic is not encrypted")
+		r.addUnitNote(&c.unit, c.meshPath.Child("trafficSecurity"), "traffic is not encrypted")
 	}
 	if len(rules) == 0 {
 		return
@@ -81,12 +83,12 @@ func (r *renderer) portRules(c *component) (rules []networkingv1.IngressRule) {
 	for i, entry := range c.spec.Network.ServiceDiscovery {
 		switch path := c.path.Child("network", "serviceDiscovery").Index(i); {
 		case entry.Domain == "" && entry.Path != "":
-			r.skip(&c.unit, path.Child("path"), "a path needs a domain")
+			r.addUnitNote(&c.unit, path.Child("path"), "a path needs a domain")
 		case entry.Domain == "":
-		case transportOf(entry) != corev1.ProtocolTCP:
-			r.Refuse(field.Forbidden(path.Child("domain"), "an Ingress reaches only TCP ports"))
+		case transportProtocol(entry) != corev1.ProtocolTCP:
+			r.AddErrors(field.Forbidden(path.Child("domain"), "an Ingress can route only to TCP ports"))
 		default:
-			rules = append(rules, r.rule(c, path, entry, networkingv1.PathTypeImplementationSpecific))
+			rules = append(rules, r.ingressRule(c, path, entry, networkingv1.PathTypeImplementationSpecific))
 		}
 	}
 	return rules
@@ -97,29 +99,29 @@ func (r *renderer) endpointRules(c *component) (rules []networkingv1.IngressRule
 		path, route := c.meshPath.Child("endpoints").Index(i), erda.Port{Port: c.firstTCPPort(), Domain: endpoint.Domain, Path: cmp.Or(endpoint.Path, "/")}
 		switch {
 		case route.Port == 0:
-			r.Refuse(field.Forbidden(path, "an endpoint needs a TCP port in serviceDiscovery"))
+			r.AddErrors(field.Forbidden(path, "an endpoint needs a TCP port in serviceDiscovery"))
 		case strings.HasSuffix(route.Domain, ".*"):
-			r.skip(&c.unit, path, "a Seed has no domain with which to complete its own")
+			r.addUnitNote(&c.unit, path, "the domain ends in .*, and a Seed has no base domain to complete it with")
 		default:
-			rules = append(rules, r.rule(c, path, route, networkingv1.PathTypePrefix))
+			rules = append(rules, r.ingressRule(c, path, route, networkingv1.PathTypePrefix))
 		}
 		if cmp.Or(endpoint.BackendPath, route.Path) != route.Path {
-			r.skip(&c.unit, path.Child("backend_path"), "paths are not rewritten")
+			r.addUnitNote(&c.unit, path.Child("backend_path"), "paths are not rewritten")
 		}
 		if len(endpoint.Policies.CORS) > 0 {
-			r.skip(&c.unit, path.Child("policies", "cors"), "no CORS headers are added")
+			r.addUnitNote(&c.unit, path.Child("policies", "cors"), "no CORS headers are added")
 		}
 		if len(endpoint.Policies.RateLimit) > 0 {
-			r.skip(&c.unit, path.Child("policies", "rateLimit"), "rates are not limited")
+			r.addUnitNote(&c.unit, path.Child("policies", "rateLimit"), "rates are not limited")
 		}
 	}
 	return rules
 }
 
-func (r *renderer) rule(c *component, path *field.Path, route erda.Port, match networkingv1.PathType) networkingv1.IngressRule {
-	r.Refuse(validate.Name(path.Child("domain"), strings.TrimPrefix(route.Domain, "*."), validation.IsDNS1123Subdomain)...)
+func (r *renderer) ingressRule(c *component, path *field.Path, route erda.Port, match networkingv1.PathType) networkingv1.IngressRule {
+	r.AddErrors(validate.Name(path.Child("domain"), strings.TrimPrefix(route.Domain, "*."), validation.IsDNS1123Subdomain)...)
 	if route.Path != "" && !strings.HasPrefix(route.Path, "/") {
-		r.Refuse(field.Invalid(path.Child("path"), route.Path, "must start with /"))
+		r.AddErrors(field.Invalid(path.Child("path"), route.Path, "must start with /"))
 	}
 	backend := networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{Name: c.name, Port: networkingv1.ServiceBackendPort{Number: route.Port}}}
 	return networkingv1.IngressRule{Host: route.Domain, IngressRuleValue: networkingv1.IngressRuleValue{

@@ -16,15 +16,16 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-// The test plays the seedlet: it keeps every claim that a plan makes, with the note of where that was mounted.
-func TestAClaimStaysWithItsPathThroughAnyEdits(t *testing.T) {
+// The test acts as the seedlet: it keeps every PVC that a plan creates, with the annotation that says where the PVC was
+// mounted.
+func TestPVCKeepsItsMountPathAcrossEdits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g, source := NewWithT(t), sandboxtest.Decode[erda.Erda](`spec: {applications: [{name: app, components: [{imageInfo: {image: x}}]}]}`)
 		component := &source.Spec.Applications[0].Components[0]
 		component.Name = rapid.SampledFrom([]string{"db", strings.Repeat("x", plan.MaxStatefulName)}).Draw(t, "name")
 		component.Workload = rapid.SampledFrom([]string{erda.Stateless, erda.Stateful}).Draw(t, "workload")
-		var claims []corev1.PersistentVolumeClaim
-		claimAt, pathOf := map[string]string{}, map[string]string{}
+		var pvcs []corev1.PersistentVolumeClaim
+		pvcAt, pathOf := map[string]string{}, map[string]string{}
 		for range rapid.IntRange(1, 6).Draw(t, "edits") {
 			component.Storage.Volumes = nil
 			for _, path := range rapid.SliceOfDistinct(rapid.SampledFrom([]string{"/a", "/b", "/c", "/d", "/host"}), rapid.ID).Draw(t, "paths") {
@@ -34,25 +35,25 @@ func TestAClaimStaysWithItsPathThroughAnyEdits(t *testing.T) {
 				}
 				component.Storage.Volumes = append(component.Storage.Volumes, volume)
 			}
-			p, err := Render(source, plan.MountsOf(claims))
+			p, err := Render(source, plan.MountsOf(pvcs))
 			g.Expect(err).NotTo(HaveOccurred())
 			runner := p.Items[len(p.Items)-1].Object
-			made := plan.ClaimsOf(runner)
+			created := plan.ClaimsOf(runner)
 			for _, item := range p.Items {
-				if claim, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
-					made = append(made, *claim)
+				if pvc, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
+					created = append(created, *pvc)
 				}
 			}
-			for _, claim := range made {
-				mount := plan.MountOf(runner, claim.Name)
+			for _, pvc := range created {
+				mount := plan.MountOf(runner, pvc.Name)
 				_, path, _ := strings.Cut(mount, ":")
-				if claimAt[path] == "" && pathOf[claim.Name] == "" {
-					claimAt[path], pathOf[claim.Name] = claim.Name, path
-					claims = append(claims, corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{seedbed.MountAnnotation: mount}}})
+				if pvcAt[path] == "" && pathOf[pvc.Name] == "" {
+					pvcAt[path], pathOf[pvc.Name] = pvc.Name, path
+					pvcs = append(pvcs, corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{seedbed.MountAnnotation: mount}}})
 				}
-				g.Expect(claimAt[path]).To(Equal(claim.Name))
+				g.Expect(pvcAt[path]).To(Equal(pvc.Name))
 			}
-			g.Expect(Render(source, plan.MountsOf(claims))).To(Equal(p), "the notes must not roll the Pods")
+			g.Expect(Render(source, plan.MountsOf(pvcs))).To(Equal(p), "the mount annotations must not trigger a rollout")
 		}
 	})
 }

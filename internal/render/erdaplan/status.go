@@ -5,9 +5,9 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-var kinds = map[string]string{"": "Deployment", erda.Stateless: "Deployment", erda.Stateful: "StatefulSet", erda.PerNode: "DaemonSet"}
+var kindByWorkload = map[string]string{"": "Deployment", erda.Stateless: "Deployment", erda.Stateful: "StatefulSet", erda.PerNode: "DaemonSet"}
 
-// Status tells of an Erda's applications, components and jobs, by the record of their objects.
+// Status derives the status of an Erda's applications, components and jobs from the recorded states of their objects.
 func Status(source *erda.Erda, progress seedbed.ApplicationStatus) erda.Status {
 	stateOf := func(kind, name string) seedbed.State {
 		for _, object := range progress.Objects {
@@ -18,21 +18,21 @@ func Status(source *erda.Erda, progress seedbed.ApplicationStatus) erda.Status {
 		return seedbed.StateUnknown
 	}
 	status := erda.Status{ApplicationStatus: progress}
-	if status.Phase == seedbed.PhaseUnready { // the format has no such phase
+	if status.Phase == seedbed.PhaseUnready { // The Erda format has no phase Unready.
 		status.Phase = seedbed.PhaseDeploying
 	}
 	for _, app := range source.Spec.Applications {
-		whole := erda.ApplicationStatus{Name: app.Name, Status: seedbed.StateReady, Components: []erda.ComponentStatus{}}
+		appStatus := erda.ApplicationStatus{Name: app.Name, Status: seedbed.StateReady, Components: []erda.ComponentStatus{}}
 		for _, component := range app.Components {
-			state := stateOf(kinds[component.Workload], component.Name)
-			whole.Components = append(whole.Components, erda.ComponentStatus{Name: component.Name, Status: state})
+			state := stateOf(kindByWorkload[component.Workload], component.Name)
+			appStatus.Components = append(appStatus.Components, erda.ComponentStatus{Name: component.Name, Status: state})
 			if state == seedbed.StateUnready {
-				whole.Status = state
-			} else if state != seedbed.StateReady && whole.Status == seedbed.StateReady {
-				whole.Status = seedbed.StateDeploying
+				appStatus.Status = state
+			} else if state != seedbed.StateReady && appStatus.Status == seedbed.StateReady {
+				appStatus.Status = seedbed.StateDeploying
 			}
 		}
-		status.Applications = append(status.Applications, whole)
+		status.Applications = append(status.Applications, appStatus)
 	}
 	status.Jobs = map[string]seedbed.State{}
 	for _, job := range source.Spec.Jobs {

@@ -16,8 +16,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// volumes mounts the unit's storage in the Pod's one container.
-func (r *renderer) volumes(u *unit, pod *corev1.PodSpec, ownClaims bool) (templates []corev1.PersistentVolumeClaim) {
+// addVolumes mounts the unit's storage in the Pod's only container. If pvcPerPod is true, it returns the PVCs as templates
+// instead of adding them to the plan.
+func (r *renderer) addVolumes(u *unit, pod *corev1.PodSpec, pvcPerPod bool) (templates []corev1.PersistentVolumeClaim) {
 	container, numbers := &pod.Containers[0], r.numberVolumes(u)
 	for i, volume := range u.Storage.Volumes {
 		path, name := u.path.Child("storage", "volumes").Index(i), volumeName(u, numbers[i])
@@ -29,38 +30,36 @@ func (r *renderer) volumes(u *unit, pod *corev1.PodSpec, ownClaims bool) (templa
 				HostPath: &corev1.HostPathVolumeSource{Path: volume.SourcePath, Type: new(corev1.HostPathDirectoryOrCreate)},
 			}})
 		case volume.Size == nil:
-		case ownClaims:
-			templates = append(templates, *plan.Claim(metav1.ObjectMeta{Name: name}, *volume.Size, volume.StorageClass))
+		case pvcPerPod:
+			templates = append(templates, *plan.NewPVC(metav1.ObjectMeta{Name: name}, *volume.Size, volume.StorageClass))
 		default:
-			claim := plan.Claim(r.metadata(u, fmt.Sprintf("pvc-%s-%d", u.name, numbers[i])), *volume.Size, volume.StorageClass)
-			r.Add(u.stage, path, claim)
-			pod.Volumes = append(pod.Volumes, plan.ClaimVolume(name, claim.Name))
+			pvc := plan.NewPVC(r.metadata(u, fmt.Sprintf("pvc-%s-%d", u.name, numbers[i])), *volume.Size, volume.StorageClass)
+			r.Add(u.stage, path, pvc)
+			pod.Volumes = append(pod.Volumes, plan.PVCVolume(name, pvc.Name))
 		}
 	}
 	return templates
 }
 
 func (r *renderer) checkVolume(u *unit, volume erda.Volume, path *field.Path) {
-	if volume.TargetPath == "" {
-		r.Refuse(field.Required(path.Child("targetPath"), ""))
-	}
-	switch onNode := volume.SourcePath != ""; {
-	case onNode && volume.Snapshot != nil:
-		r.Refuse(field.Forbidden(path.Child("snapshot"), "a folder of the node has none"))
-	case onNode && (volume.Size != nil || volume.StorageClass != ""):
-		r.skip(u, path, "with a sourcePath, size and storageClass have no effect")
-	case onNode:
+	r.AddErrors(validate.Required(path.Child("targetPath"), volume.TargetPath)...)
+	switch isHostPath := volume.SourcePath != ""; {
+	case isHostPath && volume.Snapshot != nil:
+		r.AddErrors(field.Forbidden(path.Child("snapshot"), "a volume with a sourcePath is a directory on the node, which cannot have snapshots"))
+	case isHostPath && (volume.Size != nil || volume.StorageClass != ""):
+		r.addUnitNote(u, path, "with a sourcePath, size and storageClass have no effect")
+	case isHostPath:
 	case volume.Size == nil:
-		r.Refuse(field.Required(path.Child("size"), "a volume needs this for a claim, or a sourcePath"))
+		r.AddErrors(field.Required(path.Child("size"), "a volume needs either a size for its PVC, or a sourcePath"))
 	case volume.Size.Sign() <= 0:
-		r.Refuse(field.Invalid(path.Child("size"), volume.Size.String(), "must be more than zero"))
+		r.AddErrors(field.Invalid(path.Child("size"), volume.Size.String(), "must be more than zero"))
 	case volume.Snapshot != nil:
-		r.skip(u, path.Child("snapshot"), "no snapshots are taken")
+		r.addUnitNote(u, path.Child("snapshot"), "no snapshots are taken")
 	}
 }
 
 func checkMounts(path *field.Path, mounts []corev1.VolumeMount) (errs field.ErrorList) {
-	var taken validate.Unique
+	taken := validate.Unique{}
 	for _, mount := range mounts {
 		if len(taken.Add(path, mount.MountPath)) > 0 {
 			errs = append(errs, field.Invalid(path, mount.MountPath, "two volumes or configurations have this targetPath"))
@@ -69,24 +68,23 @@ func checkMounts(path *field.Path, mounts []corev1.VolumeMount) (errs field.Erro
 	return errs
 }
 
-// configurations adds those of a component that have content, and follows the rest.
-func (r *renderer) configurations(c *component) {
+// addConfigurations adds a ConfigMap or Secret for each of the component's configurations that has data. A configuration
+// without data refers to an existing object, whose changes trigger a rollout.
+func (r *renderer) addConfigurations(c *component) {
 	for i, config := range c.spec.Configurations {
 		path := c.path.Child("configurations").Index(i)
-		r.Refuse(slices.Concat(
+		r.AddErrors(slices.Concat(
 			validate.Name(path.Child("name"), config.Name, validation.IsDNS1123Subdomain),
 			validate.Keys(path.Child("data"), config.Data), validate.Keys(path.Child("stringData"), config.StringData),
 		)...)
-		if config.TargetPath == "" {
-			r.Refuse(field.Required(path.Child("targetPath"), ""))
-		}
-		// Components may share one, so it has none's labels.
+		r.AddErrors(validate.Required(path.Child("targetPath"), config.TargetPath)...)
+		// Several components may share a configuration, so its object gets no component's labels.
 		ref, metadata := seedbed.Reference{Kind: config.Type, Name: config.Name}, metav1.ObjectMeta{Namespace: r.erda.Namespace, Name: config.Name, Labels: operatorLabels()}
 		switch {
 		case config.Type != reference.ConfigMap && config.Type != reference.Secret:
-			r.Refuse(field.NotSupported(path.Child("type"), config.Type, []string{reference.ConfigMap, reference.Secret}))
+			r.AddErrors(field.NotSupported(path.Child("type"), config.Type, []string{reference.ConfigMap, reference.Secret}))
 		case len(config.Data)+len(config.StringData) == 0:
-			r.Follow(ref)
+			r.RollOnChange(ref)
 		case config.Type == reference.Secret:
 			r.Add(r.stageOf(ref), path, &corev1.Secret{ObjectMeta: metadata, Data: plan.SecretData(config.Data, config.StringData)})
 		default:
@@ -95,10 +93,10 @@ func (r *renderer) configurations(c *component) {
 	}
 }
 
-// stageOf puts a configuration ahead of the pre jobs only if one of them reads it.
+// stageOf returns the stage of a configuration. It is applied before the pre jobs only if one of those jobs reads it.
 func (r *renderer) stageOf(config seedbed.Reference) plan.Stage {
 	for _, job := range r.erda.Spec.Jobs {
-		read, _ := reference.In(corev1.PodSpec{Containers: []corev1.Container{{Env: job.Envs}}}) // a bad name is no configuration's
+		read, _ := reference.In(corev1.PodSpec{Containers: []corev1.Container{{Env: job.Envs}}}) // An invalid name matches no configuration.
 		if job.Type == erda.PreJob && reference.Contains(read, config) {
 			return plan.Before
 		}
@@ -106,7 +104,8 @@ func (r *renderer) stageOf(config seedbed.Reference) plan.Stage {
 	return plan.Main
 }
 
-// mountConfigurations puts them ahead of the Pod's storage.
+// mountConfigurations mounts the component's configurations. Their volumes and mounts are listed before those of the Pod's
+// storage.
 func mountConfigurations(c *component, pod *corev1.PodSpec) {
 	var volumes []corev1.Volume
 	var mounts []corev1.VolumeMount

@@ -13,32 +13,36 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// maxSelectors is the most policies for one direction. The seedlet's role lists their names.
+// maxSelectors is the maximum number of policies for one direction. The number is limited because the seedlet's role lists the
+// policies by name.
 const maxSelectors = 4
 
 type requirements = []metav1.LabelSelectorRequirement
 
-// Adopted returns the policies of a namespace that is shared with others' Pods and with the admin's own policies.
-// They select only Seedbed's Pods. Policies add up, so in each direction the rules go only to the Pods that none
-// of the admin's selects: for the rest, the admin's rules stand alone.
-func Adopted(namespace string, options Options, allowed []string, admins []networkingv1.NetworkPolicy) []*networkingv1.NetworkPolicy {
-	ours := metav1.LabelSelectorRequirement{Key: seedbed.BindingIDLabel, Operator: metav1.LabelSelectorOpExists}
-	whole := Policy(namespace, options, allowed)
-	whole.Spec.PodSelector.MatchExpressions = requirements{ours}
-	if len(admins) == 0 {
-		return []*networkingv1.NetworkPolicy{whole}
+// Adopted returns the NetworkPolicies for an adopted namespace, which may also hold other Pods and the admin's own policies.
+// The returned policies select only Seedbed's Pods.
+//
+// NetworkPolicies are additive, so Seedbed's rules could allow traffic that the admin's policies deny. In each direction,
+// Seedbed's rules therefore apply only to the Pods that none of the admin's policies selects.
+func Adopted(namespace string, options Options, allowed []string, adminPolicies []networkingv1.NetworkPolicy) []*networkingv1.NetworkPolicy {
+	seedbedPods := metav1.LabelSelectorRequirement{Key: seedbed.BindingIDLabel, Operator: metav1.LabelSelectorOpExists}
+	base := Policy(namespace, options, allowed)
+	base.Spec.PodSelector.MatchExpressions = requirements{seedbedPods}
+	if len(adminPolicies) == 0 {
+		return []*networkingv1.NetworkPolicy{base}
 	}
 
-	// With no rules, this one allows nothing, and isolates any Pod that the others miss.
-	closed := whole.DeepCopy()
-	closed.Spec.Ingress, closed.Spec.Egress = nil, nil
-	policies := []*networkingv1.NetworkPolicy{closed}
-	for _, direction := range whole.Spec.PolicyTypes {
-		for i, selector := range unselected(admins, direction) {
-			policy := whole.DeepCopy()
+	// This policy has no rules, so it allows nothing. It isolates any Pod that the other policies do not select.
+	denyAll := base.DeepCopy()
+	denyAll.Spec.Ingress, denyAll.Spec.Egress = nil, nil
+	policies := []*networkingv1.NetworkPolicy{denyAll}
+	for _, direction := range base.Spec.PolicyTypes {
+		for i, selector := range complementSelectors(adminPolicies, direction) {
+			policy := base.DeepCopy()
 			policy.Name = fmt.Sprintf("%s-%s-%d", Name, strings.ToLower(string(direction)), i+1)
-			policy.Spec.PodSelector.MatchExpressions = append(requirements{ours}, selector...)
-			if policy.Spec.PolicyTypes = []networkingv1.PolicyType{direction}; direction == networkingv1.PolicyTypeIngress {
+			policy.Spec.PodSelector.MatchExpressions = append(requirements{seedbedPods}, selector...)
+			policy.Spec.PolicyTypes = []networkingv1.PolicyType{direction}
+			if direction == networkingv1.PolicyTypeIngress {
 				policy.Spec.Egress = nil
 			} else {
 				policy.Spec.Ingress = nil
@@ -49,9 +53,10 @@ func Adopted(namespace string, options Options, allowed []string, admins []netwo
 	return policies
 }
 
-// unselected returns selectors for the Pods that none of the policies selects in that direction. A Pod escapes
-// a selector by failing any one of its terms. Past maxSelectors some such Pods are left out, and so get no rules.
-func unselected(policies []networkingv1.NetworkPolicy, direction networkingv1.PolicyType) []requirements {
+// complementSelectors returns selectors that together match the Pods which none of the policies selects in the given direction.
+// A policy does not select a Pod that fails any one of its requirements. At most maxSelectors are returned. A Pod that only a
+// dropped selector would match gets no rules, and so is fully isolated.
+func complementSelectors(policies []networkingv1.NetworkPolicy, direction networkingv1.PolicyType) []requirements {
 	selectors := []requirements{nil}
 	for _, policy := range slices.SortedFunc(slices.Values(policies), func(a, b networkingv1.NetworkPolicy) int { return cmp.Compare(a.Name, b.Name) }) {
 		if !slices.Contains(policy.Spec.PolicyTypes, direction) {
@@ -59,8 +64,8 @@ func unselected(policies []networkingv1.NetworkPolicy, direction networkingv1.Po
 		}
 		var next []requirements
 		for _, selector := range selectors {
-			for _, term := range negatedTerms(policy.Spec.PodSelector) {
-				next = append(next, append(slices.Clone(selector), term))
+			for _, requirement := range negatedRequirements(policy.Spec.PodSelector) {
+				next = append(next, append(slices.Clone(selector), requirement))
 			}
 		}
 		selectors = next[:min(len(next), maxSelectors)]
@@ -73,16 +78,17 @@ var opposite = map[metav1.LabelSelectorOperator]metav1.LabelSelectorOperator{
 	metav1.LabelSelectorOpExists: metav1.LabelSelectorOpDoesNotExist, metav1.LabelSelectorOpDoesNotExist: metav1.LabelSelectorOpExists,
 }
 
-func negatedTerms(selector metav1.LabelSelector) (terms requirements) {
+func negatedRequirements(selector metav1.LabelSelector) (negated requirements) {
 	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
-		terms = append(terms, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpNotIn, Values: []string{selector.MatchLabels[key]}})
+		negated = append(negated, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpNotIn, Values: []string{selector.MatchLabels[key]}})
 	}
-	for _, term := range selector.MatchExpressions {
-		term.Operator = opposite[term.Operator]
-		terms = append(terms, term)
+	for _, requirement := range selector.MatchExpressions {
+		requirement.Operator = opposite[requirement.Operator]
+		negated = append(negated, requirement)
 	}
-	return terms
+	return negated
 }
 
-// AdoptedMark stands for the fleet's id on the policies of an adopted namespace, which may be older than the spoke's fleet.
+// AdoptedMark replaces the fleet's id in the FleetLabel of an adopted namespace's policies, because the namespace may have been
+// adopted before the spoke joined its current fleet.
 const AdoptedMark = "adopted"

@@ -14,17 +14,17 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-func TestAnAdoptedNamespaceIsolatesOurPodsAndWidensNothing(t *testing.T) {
+func TestAdoptedPoliciesIsolateOnlySeedbedPodsAndNeverWidenAdminPolicies(t *testing.T) {
 	both := []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress}
 	someLabels := rapid.MapOf(rapid.SampledFrom([]string{"app", "tier"}), rapid.SampledFrom([]string{"a", "b"}))
 	rapid.Check(t, func(t *rapid.T) {
-		g, admins := NewWithT(t), make([]networkingv1.NetworkPolicy, rapid.IntRange(0, 4).Draw(t, "policies"))
-		for i := range admins {
-			admins[i].Name, admins[i].Spec.PodSelector.MatchLabels = fmt.Sprint(i), someLabels.Draw(t, "selector")
-			admins[i].Spec.PolicyTypes = rapid.SliceOfNDistinct(rapid.SampledFrom(both), 1, 2, rapid.ID).Draw(t, "directions")
+		g, adminPolicies := NewWithT(t), make([]networkingv1.NetworkPolicy, rapid.IntRange(0, 4).Draw(t, "policies"))
+		for i := range adminPolicies {
+			adminPolicies[i].Name, adminPolicies[i].Spec.PodSelector.MatchLabels = fmt.Sprint(i), someLabels.Draw(t, "selector")
+			adminPolicies[i].Spec.PolicyTypes = rapid.SliceOfNDistinct(rapid.SampledFrom(both), 1, 2, rapid.ID).Draw(t, "directions")
 		}
 		foreign := labels.Set(someLabels.Draw(t, "pod"))
-		ours, policies := labels.Merge(foreign, labels.Set{seedbed.BindingIDLabel: "x"}), Adopted("team", Options{}, nil, admins)
+		ours, policies := labels.Merge(foreign, labels.Set{seedbed.BindingIDLabel: "x"}), Adopted("team", Options{}, nil, adminPolicies)
 		for _, direction := range both {
 			selects := func(policy *networkingv1.NetworkPolicy, pod labels.Set) bool {
 				selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
@@ -38,9 +38,9 @@ func TestAnAdoptedNamespaceIsolatesOurPodsAndWidensNothing(t *testing.T) {
 				isolated, opened = isolated || selects(policy, ours), opened || (selects(policy, ours) && rules > 0)
 			}
 			g.Expect(isolated).To(BeTrue())
-			if slices.ContainsFunc(admins, func(policy networkingv1.NetworkPolicy) bool { return selects(&policy, ours) }) {
-				g.Expect(opened).To(BeFalse(), "the admin's rules must stand alone")
-			} else if len(admins) <= 2 { // so few selectors are always within the limit
+			if slices.ContainsFunc(adminPolicies, func(policy networkingv1.NetworkPolicy) bool { return selects(&policy, ours) }) {
+				g.Expect(opened).To(BeFalse(), "only the admin's rules may apply to a Pod that an admin's policy selects")
+			} else if len(adminPolicies) <= 2 { // Two policies never need more than maxSelectors.
 				g.Expect(opened).To(BeTrue())
 			}
 		}

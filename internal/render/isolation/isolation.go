@@ -1,4 +1,4 @@
-// Package isolation renders the NetworkPolicies that isolate Seedbed's Pods. It is pure.
+// Package isolation renders the NetworkPolicies that isolate Seedbed's Pods. controllers/spoke/namespace applies them.
 package isolation
 
 import (
@@ -12,35 +12,38 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Name is that of the policy.
+// Name is the name of a namespace's main policy, and the prefix of the names of its other policies.
 const Name = "seedbed-isolation"
 
-// closed lists, for each family, the ranges that hold a cluster, its network and its cloud's metadata.
-var closed = []networkingv1.IPBlock{
+// publicAddresses allows, for each IP family, all addresses except the ranges that hold a cluster, its private network and its
+// cloud's metadata service.
+var publicAddresses = []networkingv1.IPBlock{
 	{CIDR: "0.0.0.0/0", Except: []string{"10.0.0.0/8", "100.64.0.0/10", "168.63.129.16/32", "169.254.0.0/16", "172.16.0.0/12", "192.168.0.0/16"}},
 	{CIDR: "::/0", Except: []string{"64:ff9b::/96", "fc00::/7", "fe80::/10"}},
 }
 
-// Options is what a spoke's admin opens for all namespaces.
+// Options holds the traffic that a spoke's admin allows in all namespaces.
 type Options struct {
-	// From and To are address ranges.
+	// From and To list the CIDRs that are allowed for ingress and for egress.
 	From, To []string
-	// Seedlet is the namespace of the seedlet, if wardens must reach its LeasePort.
+	// Seedlet is the namespace of the seedlet. If it is set, Pods may reach the seedlet's LeasePort, which wardens need.
 	Seedlet   string
 	LeasePort intstr.IntOrString
 }
 
-// Policy keeps other tenants out, and the namespace's Pods off private addresses but for those in allowed.
+// Policy returns the NetworkPolicy for a namespace. It denies ingress from other tenants, and egress to private addresses other
+// than the CIDRs in allowed.
 func Policy(namespace string, options Options, allowed []string) *networkingv1.NetworkPolicy {
-	own := networkingv1.NetworkPolicyPeer{PodSelector: &metav1.LabelSelector{}}
-	// Whichever namespaces the seedlet and an ingress controller are in, they are no tenant's.
-	noTenants := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+	sameNamespace := networkingv1.NetworkPolicyPeer{PodSelector: &metav1.LabelSelector{}}
+	// The seedlet and an ingress controller may run in any namespace, so ingress is allowed from all namespaces that belong to
+	// no tenant.
+	nonTenantNamespaces := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 		{Key: seedbed.FleetLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
 		{Key: seedbed.AdoptedLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"true"}},
 	}}}
-	outward := []networkingv1.NetworkPolicyPeer{own}
-	for _, block := range closed {
-		outward = append(outward, networkingv1.NetworkPolicyPeer{IPBlock: block.DeepCopy()})
+	egressPeers := []networkingv1.NetworkPolicyPeer{sameNamespace}
+	for _, block := range publicAddresses {
+		egressPeers = append(egressPeers, networkingv1.NetworkPolicyPeer{IPBlock: block.DeepCopy()})
 	}
 	dns := func(protocol corev1.Protocol) networkingv1.NetworkPolicyPort {
 		return networkingv1.NetworkPolicyPort{Protocol: &protocol, Port: new(intstr.FromInt32(53))}
@@ -49,10 +52,11 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name},
 		Spec: networkingv1.NetworkPolicySpec{
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
-			Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: append([]networkingv1.NetworkPolicyPeer{own, noTenants}, blocks(options.From)...)}},
+			Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: append([]networkingv1.NetworkPolicyPeer{sameNamespace, nonTenantNamespaces}, ipBlockPeers(options.From)...)}},
 			Egress: []networkingv1.NetworkPolicyEgressRule{
-				{To: append(outward, blocks(slices.Concat(options.To, allowed))...)},
-				// To any address, since a resolver may be a Pod, or a link-local address of the node.
+				{To: append(egressPeers, ipBlockPeers(slices.Concat(options.To, allowed))...)},
+				// DNS is allowed to any address, because a resolver may be a Pod, or may listen on a link-local address of the
+				// node.
 				{Ports: []networkingv1.NetworkPolicyPort{dns(corev1.ProtocolUDP), dns(corev1.ProtocolTCP)}},
 			},
 		},
@@ -69,7 +73,7 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 	return policy
 }
 
-func blocks(ranges []string) (peers []networkingv1.NetworkPolicyPeer) {
+func ipBlockPeers(ranges []string) (peers []networkingv1.NetworkPolicyPeer) {
 	for _, cidr := range ranges {
 		peers = append(peers, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: cidr}})
 	}

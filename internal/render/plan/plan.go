@@ -1,5 +1,6 @@
-// Package plan is what a renderer makes of an application: objects, in the order in
-// which a seedlet applies them. It is pure.
+// Package plan defines the result of rendering an application: its objects, in the order in which the seedlet applies them. The
+// packages erdaplan and podspecplan build plans, and controllers/spoke/application applies them. This package makes no API
+// calls.
 package plan
 
 import (
@@ -24,7 +25,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// Limits on one application.
+// These limits apply to each application.
 const (
 	MaxObjects = 500
 	MaxPods    = 1000
@@ -33,104 +34,111 @@ const (
 // Stage says when an object is applied.
 type Stage int
 
-// The stages.
+// The stages are applied in this order.
 const (
-	// Before holds Jobs that must complete first, and what they use.
+	// Before holds the Jobs that must complete first, and the objects that those Jobs use.
 	Before Stage = iota
+	// Main holds all objects that are in no other stage.
 	Main
-	// After begins once all of Main is ready.
+	// After holds the objects that are applied once all objects of Main are ready.
 	After
 )
 
-// Item is one object.
+// Item is one object of a plan.
 type Item struct {
 	Object client.Object
 	Stage  Stage
-	// Field is the part of the spec that asks for it.
+	// Field is the path of the field in the application's spec from which the object was rendered.
 	Field string
-	// Lasting means that it outlives the application.
+	// Lasting means that the object is kept when the application is deleted.
 	Lasting bool
-	// Definition names the CRD of a custom resource.
+	// Definition is the name of the object's CRD, if the object is a custom resource.
 	Definition string
 }
 
-// Kind is that of the object.
+// Kind returns the kind of the item's object.
 func (i *Item) Kind() string { return i.Object.GetObjectKind().GroupVersionKind().Kind }
 
-// Note names a field that is accepted, and does not have the effect that it asks for.
+// Note names a field that is accepted but is not applied as written, and says why.
 type Note struct{ Field, Why string }
 
 func (n Note) String() string { return n.Field + ": " + n.Why }
 
-// Plan is all that an application becomes.
+// Plan holds all the objects that an application is rendered into.
 type Plan struct {
 	Items []*Item
 	Notes []Note
-	// Followed lists ConfigMaps and Secrets that it does not make, and whose changes roll its Pods.
+	// Followed lists ConfigMaps and Secrets that are not part of the plan, but whose changes trigger a rollout of the Pods that
+	// use them.
 	Followed []seedbed.Reference
 }
 
-// Builder gathers a Plan, and all that is wrong with the spec.
+// Builder collects the items and notes of a Plan, and the errors in the application's spec. The zero value is ready to use.
 type Builder struct {
 	plan Plan
 	errs field.ErrorList
-	// added finds an item by its kind and name.
+	// added indexes the items by group, kind and name.
 	added map[string]*Item
 }
 
-// Add appends an object. One that the plan has already must be the same again.
+// Add adds an object to the plan, and returns its item. If the plan already has an object of the same kind and name, Add
+// returns the existing item, and records an error if the two objects differ.
 func (b *Builder) Add(stage Stage, path *field.Path, obj client.Object) *Item {
-	if kind, err := apiutil.GVKForObject(obj, scheme.Scheme); err == nil { // a custom resource brings its own
+	// A custom resource is not in the scheme, but already has its kind set.
+	if kind, err := apiutil.GVKForObject(obj, scheme.Scheme); err == nil {
 		obj.GetObjectKind().SetGroupVersionKind(kind)
 	}
 	item := &Item{Object: obj, Stage: stage, Field: path.String()}
 	key := obj.GetObjectKind().GroupVersionKind().GroupKind().String() + "/" + obj.GetName()
-	if first := b.added[key]; first != nil {
-		if obj.GetName() != "" && !equality.Semantic.DeepEqual(first.Object, obj) {
-			b.Refuse(field.Invalid(path, obj.GetName(), fmt.Sprintf("%s makes another %s of this name", first.Field, item.Kind())))
+	if existing := b.added[key]; existing != nil {
+		if obj.GetName() != "" && !equality.Semantic.DeepEqual(existing.Object, obj) {
+			b.AddErrors(field.Invalid(path, obj.GetName(), fmt.Sprintf("%s creates a different %s with this name", existing.Field, item.Kind())))
 		}
-		return first
+		return existing
 	}
 	if b.added == nil {
 		b.added = map[string]*Item{}
 	}
-	b.added[key], b.plan.Items = item, append(b.plan.Items, item)
+	b.added[key] = item
+	b.plan.Items = append(b.plan.Items, item)
 	return item
 }
 
-// Note adds one.
-func (b *Builder) Note(where, why string) { b.plan.Notes = append(b.plan.Notes, Note{where, why}) }
+// AddNote records that a field is not applied as written.
+func (b *Builder) AddNote(where, why string) { b.plan.Notes = append(b.plan.Notes, Note{where, why}) }
 
-// Follow has changes to a ConfigMap or Secret roll the Pods that use it.
-func (b *Builder) Follow(ref seedbed.Reference) {
+// RollOnChange makes each change to a ConfigMap or Secret trigger a rollout of the Pods that use it.
+func (b *Builder) RollOnChange(ref seedbed.Reference) {
 	b.plan.Followed = reference.Add(b.plan.Followed, ref)
 }
 
-// Refuse records what is wrong.
-func (b *Builder) Refuse(errs ...*field.Error) { b.errs = validate.Cap(append(b.errs, errs...)) }
+// AddErrors records errors in the spec.
+func (b *Builder) AddErrors(errs ...*field.Error) {
+	b.errs = validate.Truncate(append(b.errs, errs...))
+}
 
-// Plan returns the plan, or the errors.
+// Plan returns the finished plan. It fails if errors were recorded, or if the plan exceeds a limit.
 func (b *Builder) Plan() (*Plan, error) {
-	p, whole := &b.plan, field.NewPath("spec")
+	p, specPath := &b.plan, field.NewPath("spec")
 	pods := 0
 	for _, runner := range p.Runners() {
 		pods += int(runner.Replicas)
 	}
 	if len(p.Items) > MaxObjects {
-		b.Refuse(field.Forbidden(whole, fmt.Sprintf("it makes %d objects, and the limit is %d", len(p.Items), MaxObjects)))
+		b.AddErrors(field.Forbidden(specPath, fmt.Sprintf("the application has %d objects, and the limit is %d", len(p.Items), MaxObjects)))
 	}
 	if pods > MaxPods {
-		b.Refuse(field.Forbidden(whole, fmt.Sprintf("it makes %d Pods, and the limit is %d", pods, MaxPods)))
+		b.AddErrors(field.Forbidden(specPath, fmt.Sprintf("the application has %d Pods, and the limit is %d", pods, MaxPods)))
 	}
 	if len(b.errs) > 0 {
 		return nil, b.errs.ToAggregate()
 	}
 	slices.SortStableFunc(p.Items, func(a, b *Item) int { return cmp.Compare(a.Stage, b.Stage) })
-	p.Followed = reference.Without(p.Followed, p.made())
+	p.Followed = reference.Without(p.Followed, p.provided())
 	return p, nil
 }
 
-// Runners returns the objects that run Pods.
+// Runners returns a Runner for each of the plan's objects that runs Pods.
 func (p *Plan) Runners() (runners []Runner) {
 	for _, item := range p.Items {
 		if runner, ok := RunnerOf(item.Object); ok {
@@ -140,7 +148,8 @@ func (p *Plan) Runners() (runners []Runner) {
 	return runners
 }
 
-// Powers names the kinds in the plan that give power over a spoke.
+// Powers returns the kinds in the plan that can give control over a spoke. Only a namespace that the spoke trusts may create
+// them.
 func (p *Plan) Powers() []string {
 	kinds := sets.New[string]()
 	for _, item := range p.Items {
@@ -151,7 +160,8 @@ func (p *Plan) Powers() []string {
 	return sets.List(kinds)
 }
 
-// IsPower reports whether a kind is beyond those that any application may make.
+// IsPower reports whether an application needs the spoke's trust to create objects of a kind. Any application may use the API
+// groups core, apps, batch and networking.
 func IsPower(kind schema.GroupKind) bool {
 	return !slices.Contains([]string{corev1.GroupName, appsv1.GroupName, batchv1.GroupName, networkingv1.GroupName}, kind.Group)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// made lists the plan's own ConfigMaps, Secrets, ServiceAccounts and claims.
-func (p *Plan) made() (refs []seedbed.Reference) {
+// provided lists the ConfigMaps, Secrets, ServiceAccounts and PVCs that the plan itself creates.
+func (p *Plan) provided() (refs []seedbed.Reference) {
 	for _, item := range p.Items {
 		switch item.Object.(type) {
 		case *corev1.ConfigMap, *corev1.Secret, *corev1.ServiceAccount, *corev1.PersistentVolumeClaim:
@@ -23,7 +23,7 @@ func (p *Plan) made() (refs []seedbed.Reference) {
 	return refs
 }
 
-// References returns what the plan uses and does not make, and so the hub must supply.
+// References returns the objects that the plan uses but does not create. The hub must sync them to the spoke.
 func (p *Plan) References() ([]seedbed.Reference, error) {
 	var pods []corev1.PodSpec
 	for _, runner := range p.Runners() {
@@ -38,27 +38,29 @@ func (p *Plan) References() ([]seedbed.Reference, error) {
 		}
 		if ingress, ok := item.Object.(*networkingv1.Ingress); ok {
 			for _, tls := range ingress.Spec.TLS {
-				if tls.SecretName != "" { // optional, since something on the spoke may issue it
+				// The Secret is optional, because a controller on the spoke may issue the certificate.
+				if tls.SecretName != "" {
 					refs = reference.Add(refs, seedbed.Reference{Kind: reference.Secret, Name: tls.SecretName, Optional: true})
 				}
 			}
 		}
 	}
-	return reference.Without(refs, p.made()), err
+	return reference.Without(refs, p.provided()), err
 }
 
-// PullAccount names the first of the hub's ServiceAccounts whose pull Secrets a Pod would get, if any.
+// PullAccount returns the name of the first ServiceAccount on the hub whose image pull Secrets one of the Pods would get, or ""
+// if there is none.
 func (p *Plan) PullAccount() string {
 	for _, runner := range p.Runners() {
 		name := reference.PullAccount(&runner.Template.Spec)
-		if name != "" && !reference.Contains(p.made(), seedbed.Reference{Kind: reference.ServiceAccount, Name: name}) {
+		if name != "" && !reference.Contains(p.provided(), seedbed.Reference{Kind: reference.ServiceAccount, Name: name}) {
 			return name
 		}
 	}
 	return ""
 }
 
-// Content returns a digest of the data in a ConfigMap or Secret, and nothing for another object.
+// Content returns a digest of the data in a ConfigMap or Secret, or "" for any other object.
 func Content(obj client.Object) string {
 	switch obj := obj.(type) {
 	case *corev1.ConfigMap:
@@ -69,19 +71,20 @@ func Content(obj client.Object) string {
 	return ""
 }
 
-// stamp has a Pod template change with the content of what it mounts or reads.
-func stamp(template *corev1.PodTemplateSpec, contents map[seedbed.Reference]string) {
+// annotateWithConfigDigest annotates a Pod template with a digest of the ConfigMaps and Secrets that it mounts or reads, so
+// that a change to their data triggers a rollout.
+func annotateWithConfigDigest(template *corev1.PodTemplateSpec, digests map[seedbed.Reference]string) {
 	pod := template.Spec
 	pod.ImagePullSecrets = nil
-	refs, _ := reference.In(pod) // the hub has refused bad names
+	refs, _ := reference.In(pod) // The hub has already refused invalid names.
 	var used []string
 	for _, ref := range refs {
-		if content := contents[seedbed.Reference{Kind: ref.Kind, Name: ref.Name}]; content != "" {
+		if content := digests[seedbed.Reference{Kind: ref.Kind, Name: ref.Name}]; content != "" {
 			used = append(used, content)
 		}
 	}
 	if len(used) > 0 {
-		// Short, so that it tells a reader of Pods little about a Secret.
+		// The digest is cut short, so that someone who can read Pods learns little about a Secret.
 		template.Annotations = labels.Merge(template.Annotations, labels.Set{seedbed.ConfigurationAnnotation: digest.Of(used)[:6]})
 	}
 }

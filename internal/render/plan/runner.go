@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -10,26 +11,30 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Runner is what the kinds that run Pods have in common. It points into its object.
+// Runner is a common view of the objects that run Pods: Deployments, StatefulSets, DaemonSets and Jobs. Changes to its
+// templates change the object.
 type Runner struct {
 	Template *corev1.PodTemplateSpec
-	// Replicas is 1 for a Job, and for a DaemonSet, which has that many on each node.
-	Replicas      int32
-	PerNode, Once bool
-	// Surge is how many more a Deployment may run during an update, beyond the usual quarter.
+	// Replicas is the number of Pods. It is 1 for a Job, and 1 for a DaemonSet, where it counts for each node.
+	Replicas int32
+	// PerNode is true for a DaemonSet, and IsJob is true for a Job.
+	PerNode, IsJob bool
+	// Surge is the number of extra Pods that a Deployment may run during an update, beyond the default maxSurge of 25%.
 	Surge int64
-	// Claims are a StatefulSet's, for each Pod.
+	// Claims holds a StatefulSet's volumeClaimTemplates.
 	Claims []corev1.PersistentVolumeClaim
 }
 
-// RunnerOf returns false for an object that runs no Pods.
+// RunnerOf returns the Runner for an object, or false if the object runs no Pods.
 func RunnerOf(obj client.Object) (Runner, bool) {
 	switch obj := obj.(type) {
 	case *appsv1.Deployment:
 		replicas := ptr.Deref(obj.Spec.Replicas, 1)
-		// A malformed one counts as none, and the spoke refuses it.
+		// A malformed maxSurge counts as zero. The spoke's API server refuses it later.
 		surge, _ := intstr.GetScaledValueFromIntOrPercent(ptr.Deref(obj.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}).MaxSurge, int(replicas), true)
 		return Runner{Template: &obj.Spec.Template, Replicas: replicas, Surge: max(0, int64(min(surge, math.MaxInt32))-int64(replicas+3)/4)}, true
 	case *appsv1.StatefulSet:
@@ -37,20 +42,62 @@ func RunnerOf(obj client.Object) (Runner, bool) {
 	case *appsv1.DaemonSet:
 		return Runner{Template: &obj.Spec.Template, Replicas: 1, PerNode: true}, true
 	case *batchv1.Job:
-		return Runner{Template: &obj.Spec.Template, Replicas: 1, Once: true}, true
+		return Runner{Template: &obj.Spec.Template, Replicas: 1, IsJob: true}, true
 	}
 	return Runner{}, false
 }
 
-// ClaimsOf returns the claims that a StatefulSet will make for its Pods, and none for another object.
-func ClaimsOf(obj client.Object) (claims []corev1.PersistentVolumeClaim) {
+// ClaimsOf returns the PVCs that a StatefulSet will create for its Pods, or nil for any other object.
+func ClaimsOf(obj client.Object) (pvcs []corev1.PersistentVolumeClaim) {
 	runner, _ := RunnerOf(obj)
-	for _, claim := range runner.Claims {
-		prefix := claim.Name + "-" + obj.GetName()
+	for _, pvc := range runner.Claims {
+		prefix := pvc.Name + "-" + obj.GetName()
 		for ordinal := range runner.Replicas {
-			claim.Namespace, claim.Name = obj.GetNamespace(), fmt.Sprintf("%s-%d", prefix, ordinal)
-			claims = append(claims, claim)
+			pvc.Namespace, pvc.Name = obj.GetNamespace(), fmt.Sprintf("%s-%d", prefix, ordinal)
+			pvcs = append(pvcs, pvc)
 		}
 	}
-	return claims
+	return pvcs
+}
+
+// Mounts maps the name of a Pod's volume to the path at which the volume's PVCs were first mounted.
+type Mounts map[string]string
+
+// MountsOf collects the Mounts from the MountAnnotation of the given PVCs.
+func MountsOf(pvcs []corev1.PersistentVolumeClaim) Mounts {
+	mounts := Mounts{}
+	for i := range pvcs {
+		if volume, path, ok := strings.Cut(pvcs[i].Annotations[seedbed.MountAnnotation], ":"); ok {
+			mounts[volume] = path
+		}
+	}
+	return mounts
+}
+
+// MountOf returns the value of the MountAnnotation for a PVC, as "<volume>:<path>". It returns "" unless the Pods of obj mount
+// the PVC, or mounted it before obj was scaled down.
+func MountOf(obj client.Object, pvc string) string {
+	runner, ok := RunnerOf(obj)
+	if !ok {
+		return ""
+	}
+	name := ""
+	for _, volume := range runner.Template.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == pvc {
+			name = volume.Name
+		}
+	}
+	for _, template := range runner.Claims {
+		if ordinal, ok := strings.CutPrefix(pvc, template.Name+"-"+obj.GetName()+"-"); ok && strings.Trim(ordinal, "0123456789") == "" {
+			name = template.Name
+		}
+	}
+	for _, container := range runner.Template.Spec.Containers {
+		for _, mount := range container.VolumeMounts {
+			if mount.Name == name {
+				return name + ":" + mount.MountPath
+			}
+		}
+	}
+	return ""
 }

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestARepeatedKeyIsNamed(t *testing.T) {
+func TestRepeatedKeyGetsNote(t *testing.T) {
 	doc, errs := Parse([]byte("version: 3\ncontainers: [{name: a, image: i}]\ncontainers: [{name: b, image: i}]\n"), nil)
 	g := NewWithT(t)
 	g.Expect(errs).To(BeEmpty())

@@ -12,7 +12,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-const least = "version: 2\ncontainers: [{name: c, image: i}]\n"
+const minimalSpec = "version: 2\ncontainers: [{name: c, image: i}]\n"
 
 func parse(spec string, resources ...string) (*Document, error) {
 	doc, errs := Parse([]byte(spec), []byte(strings.Join(resources, "")))
@@ -22,10 +22,10 @@ func parse(spec string, resources ...string) (*Document, error) {
 func container(fields string) string { return "containers: [{name: c, image: i, " + fields + "}]" }
 func resources(fields string) string { return "kubernetesResources: {" + fields + "}" }
 
-func TestEachRuleNamesItsPath(t *testing.T) {
+func TestParseErrorsNameTheField(t *testing.T) {
 	const rules, files = `rules: [{verbs: [get]}]`, `files: {a: b}`
 	v3 := func(text string) string { return "version: 3\n" + text }
-	// A repeated key wins, so each case overrides the least spec.
+	// The last of two repeated keys wins, so each case can override a key of the minimal spec.
 	for text, wanted := range map[string]string{
 		`version: 1`:                               "version: Invalid",
 		`version: "2"`:                             "version: Invalid",
@@ -85,32 +85,32 @@ func TestEachRuleNamesItsPath(t *testing.T) {
 		`password: {{ hunter2 }}`: "map key",
 		`password: !!int hunter2`: "cannot decode",
 	} {
-		_, errs := Parse([]byte(least+text), nil)
+		_, errs := Parse([]byte(minimalSpec+text), nil)
 		NewWithT(t).Expect(errs).To(ConsistOf(MatchError(And(ContainSubstring(wanted), Not(ContainSubstring("hunter2"))))), text)
 	}
 }
 
-func TestAllErrorsComeAtOnce(t *testing.T) {
+func TestParseReportsAllErrors(t *testing.T) {
 	_, errs := Parse([]byte("version: 2\ntypo: 1\nserviceAccount: {}\ncontainers: [{name: c, args: [1]}]"), nil)
 	NewWithT(t).Expect(errs).To(ConsistOf(
 		HaveField("Field", "typo"), HaveField("Field", "containers[0].args[0]"), HaveField("Field", "containers[0].image"), HaveField("Field", "serviceAccount.rules")))
 }
 
-func TestValuesBecomeText(t *testing.T) {
+func TestEnvValuesAreConvertedToStrings(t *testing.T) {
 	g := NewWithT(t)
 	for given, wanted := range map[string]string{
 		`""`: "", `'yes'`: "yes", `Off`: "false", `2001-02-03`: "2001-02-03", `5242880`: "5242880", `0755`: "493", `1_000`: "1000", `1.10`: "1.1", `2.0`: "2",
 	} {
-		doc, err := parse(least + container(`config: {A: `+given+`}`))
+		doc, err := parse(minimalSpec + container(`config: {A: `+given+`}`))
 		g.Expect(doc.Containers[0].EnvConfig["A"].Text(), err).To(Equal(wanted))
 	}
 	doc, err := parse(`{"version": 2, "containers": [{"name": "c", "image": "i", "config": {"A": 1.10}}]}`)
 	g.Expect(doc.Containers[0].EnvConfig["A"].Text(), err).To(Equal("1.10"))
 }
 
-func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
+func TestParseAcceptsCommonEncodingsAndLayouts(t *testing.T) {
 	g := NewWithT(t)
-	const spec, more = least + "configmaps:\n  m:\n    k: |\n      one\n      two\n", "kubernetesResources:\n  pod: {hostPID: true}\n"
+	const spec, more = minimalSpec + "configmaps:\n  m:\n    k: |\n      one\n      two\n", "kubernetesResources:\n  pod: {hostPID: true}\n"
 	clean, err := parse(spec + more)
 	g.Expect(err).NotTo(HaveOccurred())
 	for name, save := range map[string]func(string) string{
@@ -131,16 +131,16 @@ func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 }
 
 func TestHugeFilesAreRefused(t *testing.T) {
-	laughs := "a0: &a0 [x]\n"
+	aliasBomb := "a0: &a0 [x]\n"
 	for i := range 40 {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		aliasBomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	for text, wanted := range map[string]string{
-		least + "#" + strings.Repeat("x", MaxBytes): "at most 1 MiB",
-		laughs:       "aliases expanded",
+		minimalSpec + "#" + strings.Repeat("x", MaxBytes): "at most 1 MiB",
+		aliasBomb:    "aliases expanded",
 		"a: &a [*a]": "aliases expanded",
 		"a: &a " + strings.Repeat("x", MaxBytes/4) + "\nb: [*a, *a, *a, *a]": "aliases expanded",
-		"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200):          "nests more than",
+		"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200):          "nests deeper than",
 		"# nothing": "is empty",
 		"a: \xff":   "not UTF-8",
 	} {
@@ -150,7 +150,7 @@ func TestHugeFilesAreRefused(t *testing.T) {
 
 func TestConversionIsSorted(t *testing.T) {
 	g := NewWithT(t)
-	doc, err := parse(least + container(`config: {A: no}, files: [{name: f, mountPath: /, files: {z: "1", a: "2"}}]`) + `
+	doc, err := parse(minimalSpec + container(`config: {A: no}, files: [{name: f, mountPath: /, files: {z: "1", a: "2"}}]`) + `
 omitServiceFrontend: true
 serviceAccount: {global: true, rules: [{verbs: [get]}]}
 ` + resources(`validatingWebhookConfigurations: {z: [{name: z}], a: [{name: a}]}`))
@@ -165,7 +165,7 @@ kubernetesResources:
   - {name: z, webhooks: [{name: z, clientConfig: {}, sideEffects: null, admissionReviewVersions: null}]}`))
 }
 
-func TestErrorsAreFewAndQuoteNoPartOfAPassword(t *testing.T) {
+func TestErrorsAreLimitedAndNeverQuotePasswords(t *testing.T) {
 	g := NewWithT(t)
 	_, errs := Parse([]byte("version: 2\ncontainers: [{name: a, imageDetails: {imagePath: a, username: a, password: abc,hunter2}, config: {PW: {hunter2}}}]"), nil)
 	g.Expect(errs.ToAggregate()).To(MatchError(And(ContainSubstring("lack its quotes"), Not(ContainSubstring("hunter2")))))

@@ -15,44 +15,42 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/seedbed-dev/seedbed/internal/userfile"
-	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-const maxDepth = userfile.MaxDepth
-
-// merge reads each file by itself. Joined as text, a second that starts with "---" would be lost.
-func (doc *Document) merge(spec, resources []byte) (map[string]any, field.ErrorList) {
-	first, second := field.NewPath("podSpec"), field.NewPath("k8sResources")
+// mergeFiles parses the two files separately, and merges their keys. If they were concatenated as text, a second file that
+// starts with "---" would become a second YAML document, and be ignored.
+func (doc *Document) mergeFiles(spec, resources []byte) (map[string]any, field.ErrorList) {
+	specPath, resourcesPath := field.NewPath("podSpec"), field.NewPath("k8sResources")
 	if len(spec)+len(resources) > MaxBytes {
-		return nil, field.ErrorList{field.Forbidden(first, "a pod spec, with its resources, may take at most 1 MiB")}
+		return nil, field.ErrorList{field.Forbidden(specPath, "a pod spec and its resources file together must be at most 1 MiB")}
 	}
 	var errs field.ErrorList
 	read := func(path *field.Path, data []byte) map[string]any {
-		tree, err := doc.read(path, data)
+		tree, err := doc.readFile(path, data)
 		if err != nil {
 			errs = append(errs, field.Invalid(path, field.OmitValueType{}, err.Error()))
 		}
 		return tree
 	}
-	tree, more := read(first, spec), read(second, resources)
+	tree, resourcesTree := read(specPath, spec), read(resourcesPath, resources)
 	if len(tree) == 0 && len(errs) == 0 {
-		return nil, field.ErrorList{field.Required(first, "the file is empty")}
+		return nil, field.ErrorList{field.Required(specPath, "the file is empty")}
 	}
-	for _, key := range slices.Sorted(maps.Keys(more)) {
+	for _, key := range slices.Sorted(maps.Keys(resourcesTree)) {
 		switch {
 		case slices.ContainsFunc(slices.Collect(maps.Keys(tree)), func(other string) bool { return strings.EqualFold(key, other) }):
 			errs = append(errs, field.Forbidden(field.NewPath(key), "both files have this key"))
 		case !strings.EqualFold(key, "kubernetesResources"):
-			return nil, append(errs, field.Forbidden(second.Child(key), "the only key of this file is kubernetesResources"))
+			return nil, append(errs, field.Forbidden(resourcesPath.Child(key), "this file may have only the key kubernetesResources"))
 		case tree != nil:
-			tree[key] = more[key]
+			tree[key] = resourcesTree[key]
 		}
 	}
 	return tree, errs
 }
 
-// read returns what JSON would make of a file, with numbers kept as text.
-func (doc *Document) read(path *field.Path, data []byte) (map[string]any, error) {
+// readFile decodes a YAML or JSON file into generic JSON values. Numbers are kept as json.Number.
+func (doc *Document) readFile(path *field.Path, data []byte) (map[string]any, error) {
 	data, err := userfile.Text(bytes.NewReader(data), MaxBytes)
 	if err != nil {
 		return nil, err
@@ -75,15 +73,15 @@ func (doc *Document) read(path *field.Path, data []byte) (map[string]any, error)
 	tree, isMap := value.(map[string]any)
 	switch _, err := reader.Token(); {
 	case !errors.Is(err, io.EOF):
-		return nil, errors.New("the file goes on after its JSON")
+		return nil, errors.New("the file has more content after its JSON value")
 	case !isMap && value != nil:
 		return nil, errors.New("the file must hold a map of keys")
-	case deeperThan(value, maxDepth):
-		return nil, fmt.Errorf("the file nests more than %d deep", maxDepth)
+	case deeperThan(value, userfile.MaxDepth):
+		return nil, fmt.Errorf("the file nests deeper than the limit of %d levels", userfile.MaxDepth)
 	}
-	// The format lets the last of a repeated key win, and stored applications may rely on that.
+	// A repeated key is not an error, because the format lets the last value win, and existing applications may rely on that.
 	if repeated, ok := errors.AsType[*userfile.RepeatedKeyError](userfile.Check(original)); ok {
-		doc.note(path.String(), repeated.Outcome())
+		doc.addNote(path.String(), repeated.LastWinsNote())
 	}
 	return tree, nil
 }
@@ -94,11 +92,11 @@ func (doc *Document) fromYAML(path *field.Path, data []byte) ([]byte, error) {
 	if err := documents.Decode(&first); err != nil && !errors.Is(err, io.EOF) {
 		return nil, userfile.ExplainYAML(data, err)
 	}
-	if validate.Weight(&first, MaxBytes) > MaxBytes {
-		return nil, errors.New("with its aliases expanded, the file takes more than 1 MiB")
+	if userfile.ExpandedSize(&first, MaxBytes) > MaxBytes {
+		return nil, errors.New("with its aliases expanded, the file is larger than the limit of 1 MiB")
 	}
 	if err := documents.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
-		doc.note(path.String(), "only the first YAML document is read")
+		doc.addNote(path.String(), "only the first YAML document is read")
 	}
 	converted, err := yaml.YAMLToJSON(data)
 	return converted, userfile.ExplainYAML(data, err)

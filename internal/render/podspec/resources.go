@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Resources is kubernetesResources in version 3. Webhooks are v1beta1, whose keys are those of v1.
+// Resources is the key kubernetesResources of version 3. Its webhooks have v1beta1 semantics, but are decoded into the v1
+// types, which have the same keys.
 type Resources struct {
 	CommonResources
 	CustomResourceDefinitions       []CRD                                     `json:"customResourceDefinitions,omitempty"`
@@ -22,11 +23,11 @@ type Resources struct {
 	Services                        []ExtraService                            `json:"services,omitempty"`
 }
 
-// CommonResources are alike in versions 2 and 3.
+// CommonResources holds the resources that versions 2 and 3 write in the same way.
 type CommonResources struct {
 	Pod     Pod      `json:"pod,omitzero"`
 	Secrets []Secret `json:"secrets,omitempty"`
-	// CustomResources holds whole objects, by the name of their CRD.
+	// CustomResources maps the name of a CRD to complete objects of that CRD.
 	CustomResources  map[string][]map[string]any `json:"customResources,omitempty"`
 	IngressResources []Ingress                   `json:"ingressResources,omitempty"`
 }
@@ -47,7 +48,7 @@ type Pod struct {
 	Priority                      *int32                     `json:"priority,omitempty"`
 }
 
-// Secret is one that the spec declares.
+// Secret is a Secret that the pod spec declares.
 type Secret struct {
 	Name        string            `json:"name"`
 	Type        corev1.SecretType `json:"type,omitempty"`
@@ -56,26 +57,26 @@ type Secret struct {
 	StringData  map[string]string `json:"stringData,omitempty"`
 }
 
-// Metadata is that of a further object.
+// Metadata is the metadata of an object that the pod spec declares.
 type Metadata struct {
 	Name        string            `json:"name"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// NamedAccount is one that the Pod does not use.
+// NamedAccount is an additional ServiceAccount, which the application's Pods do not use.
 type NamedAccount struct {
 	Name string `json:"name"`
 	Account
 }
 
-// Webhooks is one configuration.
+// Webhooks is a mutating or validating webhook configuration.
 type Webhooks[Webhook any] struct {
 	Metadata
 	Webhooks []Webhook `json:"webhooks"`
 }
 
-// ExtraService is used as it is written.
+// ExtraService is an additional Service. Its spec is applied unchanged.
 type ExtraService struct {
 	Metadata
 	Spec corev1.ServiceSpec `json:"spec"`
@@ -87,20 +88,20 @@ type CRD struct {
 	Spec Versioned[apiextensionsv1.CustomResourceDefinitionSpec, apiextensionsv1beta1.CustomResourceDefinitionSpec] `json:"spec"`
 }
 
-// Ingress is one that the spec declares.
+// Ingress is an Ingress that the pod spec declares.
 type Ingress struct {
 	Metadata
 	Spec Versioned[networkingv1.IngressSpec, networkingv1beta1.IngressSpec] `json:"spec"`
 }
 
-// Versioned holds a spec in the version in which it was written. Both are nil if it was left out.
+// Versioned holds a spec in the API version in which it was written. Both fields are nil if the spec is missing.
 type Versioned[Stable, Beta any] struct {
 	V1      *Stable
 	V1beta1 *Beta
 }
 
 func (v *Versioned[Stable, Beta]) decode(d *decoder, value any, path *field.Path) {
-	v.V1, v.V1beta1 = either[Stable, Beta](d, value, path)
+	v.V1, v.V1beta1 = decodeEither[Stable, Beta](d, value, path)
 }
 
 // MarshalJSON implements json.Marshaler.

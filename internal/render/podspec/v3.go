@@ -15,7 +15,7 @@ type Spec struct {
 	KubernetesResources Resources   `json:"kubernetesResources,omitzero"`
 }
 
-// Common is what all versions have at the top.
+// Common holds the top-level keys that all versions share.
 type Common struct {
 	Version             int                          `json:"version"`
 	OmitServiceFrontend bool                         `json:"omitServiceFrontend,omitempty"`
@@ -30,35 +30,35 @@ type Service struct {
 	UpdateStrategy *UpdateStrategy   `json:"updateStrategy,omitempty"`
 }
 
-// The values of Service.ScalePolicy.
+// These are the values of Service.ScalePolicy.
 const (
 	ScaleParallel = "parallel"
 	ScaleSerial   = "serial"
 )
 
-// UpdateStrategy is that of a Deployment, a StatefulSet or a DaemonSet.
+// UpdateStrategy is the update strategy of a Deployment, a StatefulSet or a DaemonSet.
 type UpdateStrategy struct {
 	Type          string         `json:"type"`
 	RollingUpdate *RollingUpdate `json:"rollingUpdate,omitempty"`
 }
 
-// RollingUpdate has the settings of all three.
+// RollingUpdate combines the rolling-update settings of Deployments, StatefulSets and DaemonSets.
 type RollingUpdate struct {
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	MaxSurge       *intstr.IntOrString `json:"maxSurge,omitempty"`
 	Partition      *int32              `json:"partition,omitempty"`
 }
 
-// Container is one of the Pod's.
+// Container is a container or an init container of the Pod.
 type Container struct {
-	Process
-	EnvConfig    map[string]Value `json:"envConfig,omitempty"`
-	VolumeConfig []Volume         `json:"volumeConfig,omitempty"`
-	Kubernetes   Supervision      `json:"kubernetes,omitzero"`
+	CommonContainer
+	EnvConfig    map[string]Value   `json:"envConfig,omitempty"`
+	VolumeConfig []Volume           `json:"volumeConfig,omitempty"`
+	Kubernetes   KubernetesSettings `json:"kubernetes,omitzero"`
 }
 
-// Process is what a container has in all versions.
-type Process struct {
+// CommonContainer holds the keys of a container that all versions share.
+type CommonContainer struct {
 	Name            string            `json:"name"`
 	Init            bool              `json:"init,omitempty"`
 	Image           string            `json:"image,omitempty"`
@@ -70,36 +70,36 @@ type Process struct {
 	Ports           []Port            `json:"ports,omitempty"`
 }
 
-// ImageDetails is an image with a login.
+// ImageDetails is an image, with the credentials for its registry.
 type ImageDetails struct {
 	ImagePath string `json:"imagePath,omitempty"`
 	Username  string `json:"username,omitempty"`
 	Password  string `json:"password,omitempty"`
 }
 
-// Port is one of a container's.
+// Port is a port of a container.
 type Port struct {
 	ContainerPort int32           `json:"containerPort"`
 	Name          string          `json:"name,omitempty"`
 	Protocol      corev1.Protocol `json:"protocol,omitempty"`
 }
 
-// Supervision holds a container's probes and its limits of privilege.
-type Supervision struct {
+// KubernetesSettings holds a container's probes and its security context.
+type KubernetesSettings struct {
 	LivenessProbe   *corev1.Probe           `json:"livenessProbe,omitempty"`
 	ReadinessProbe  *corev1.Probe           `json:"readinessProbe,omitempty"`
 	StartupProbe    *corev1.Probe           `json:"startupProbe,omitempty"`
 	SecurityContext *corev1.SecurityContext `json:"securityContext,omitempty"`
 }
 
-// Volume is mounted in a container.
+// Volume is a volume, with the path at which a container mounts it.
 type Volume struct {
 	Name      string `json:"name"`
 	MountPath string `json:"mountPath"`
 	VolumeSource
 }
 
-// VolumeSource has exactly one of its fields.
+// VolumeSource is the source of a volume. Exactly one field must be set.
 type VolumeSource struct {
 	Files     []File                       `json:"files,omitempty"`
 	HostPath  *corev1.HostPathVolumeSource `json:"hostPath,omitempty"`
@@ -108,40 +108,40 @@ type VolumeSource struct {
 	Secret    *Projection                  `json:"secret,omitempty"`
 }
 
-// File is one whose content is in the spec.
+// File is a file whose content is written in the pod spec.
 type File struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
 	Mode    *int32 `json:"mode,omitempty"`
 }
 
-// EmptyDir is scratch space.
+// EmptyDir configures an emptyDir volume.
 type EmptyDir struct {
 	Medium    corev1.StorageMedium `json:"medium,omitempty"`
 	SizeLimit *resource.Quantity   `json:"sizeLimit,omitempty"`
 }
 
-// Projection shows one of the spec's ConfigMaps or Secrets as files.
+// Projection mounts one of the pod spec's ConfigMaps or Secrets as files.
 type Projection struct {
 	Name        string          `json:"name"`
 	DefaultMode *int32          `json:"defaultMode,omitempty"`
 	Files       []ProjectedFile `json:"files,omitempty"`
 }
 
-// ProjectedFile is one key of that.
+// ProjectedFile maps one key of a ConfigMap or Secret to a file.
 type ProjectedFile struct {
 	Key  string `json:"key"`
 	Path string `json:"path"`
 	Mode *int32 `json:"mode,omitempty"`
 }
 
-// Account is a ServiceAccount with its rights.
+// Account is a ServiceAccount with its roles.
 type Account struct {
 	AutomountServiceAccountToken *bool  `json:"automountServiceAccountToken,omitempty"`
 	Roles                        []Role `json:"roles"`
 }
 
-// Role is a Role or, if global, a ClusterRole.
+// Role is a Role or, if Global is true, a ClusterRole.
 type Role struct {
 	Name   string              `json:"name,omitempty"`
 	Global bool                `json:"global,omitempty"`

@@ -32,7 +32,8 @@ func (doc *Document) validateData() (errs field.ErrorList) {
 	}
 	for i, ingress := range doc.KubernetesResources.IngressResources {
 		path := doc.Paths.Resource("ingressResources").Index(i)
-		if errs = append(errs, ingress.validate(path, validation.IsDNS1123Subdomain)...); ingress.Spec.V1 == nil && ingress.Spec.V1beta1 == nil {
+		errs = append(errs, ingress.validate(path, validation.IsDNS1123Subdomain)...)
+		if ingress.Spec.V1 == nil && ingress.Spec.V1beta1 == nil {
 			errs = append(errs, field.Required(path.Child("spec"), ""))
 		}
 	}
@@ -47,7 +48,7 @@ func (doc *Document) validateAccounts() (errs field.ErrorList) {
 	if doc.ServiceAccount != nil {
 		errs = doc.validateRoles(doc.ServiceAccount.Roles, field.NewPath("serviceAccount"))
 	}
-	var names validate.Unique
+	names := validate.Unique{}
 	for i, account := range doc.KubernetesResources.ServiceAccounts {
 		path := doc.Paths.Resource("serviceAccounts").Index(i)
 		errs = append(errs, slices.Concat(
@@ -59,22 +60,22 @@ func (doc *Document) validateAccounts() (errs field.ErrorList) {
 
 func (doc *Document) validateRoles(roles []Role, account *field.Path) (errs field.ErrorList) {
 	if len(roles) == 0 {
-		return field.ErrorList{field.Required(account.Child("roles"), "an account needs a role")}
+		return field.ErrorList{field.Required(account.Child("roles"), "a ServiceAccount needs a role")}
 	}
-	var names validate.Unique
+	names := validate.Unique{}
 	for i, role := range roles {
 		path := doc.Paths.Role(account, i)
 		if (role.Name == "") != (roles[0].Name == "") {
-			errs = append(errs, field.Invalid(path.Child("name"), role.Name, "name all of an account's roles, or none"))
+			errs = append(errs, field.Invalid(path.Child("name"), role.Name, "either all or none of a ServiceAccount's roles must have a name"))
 		} else if role.Name != "" {
 			errs = append(errs, slices.Concat(validate.Name(path.Child("name"), role.Name, content.IsPathSegmentName), names.Add(path.Child("name"), role.Name))...)
 		}
 		if len(role.Rules) == 0 {
-			errs = append(errs, field.Required(path.Child("rules"), "an account needs rules"))
+			errs = append(errs, field.Required(path.Child("rules"), "a ServiceAccount's role needs rules"))
 		}
 		for j, rule := range role.Rules {
 			if len(rule.NonResourceURLs) > 0 && !role.Global {
-				errs = append(errs, field.Forbidden(path.Child("rules").Index(j).Child("nonResourceURLs"), "only a global role may have these"))
+				errs = append(errs, field.Forbidden(path.Child("rules").Index(j).Child("nonResourceURLs"), "only a global role may have nonResourceURLs"))
 			}
 		}
 	}
@@ -90,13 +91,14 @@ func (doc *Document) validateExtensions() (errs field.ErrorList) {
 		} else if crd.Spec.V1beta1 != nil {
 			scope = string(crd.Spec.V1beta1.Scope)
 		}
-		if errs = append(errs, crd.validate(path, validation.IsDNS1123Subdomain)...); scope != "Namespaced" && scope != "Cluster" {
+		errs = append(errs, crd.validate(path, validation.IsDNS1123Subdomain)...)
+		if scope != "Namespaced" && scope != "Cluster" {
 			errs = append(errs, field.NotSupported(doc.Paths.Body(path, "spec").Child("scope"), scope, []string{"Namespaced", "Cluster"}))
 		}
 	}
-	for _, definition := range slices.Sorted(maps.Keys(resources.CustomResources)) {
-		for i, object := range resources.CustomResources[definition] {
-			errs = append(errs, validateCustom(&unstructured.Unstructured{Object: object}, definition, doc.Paths.Resource("customResources").Key(definition).Index(i))...)
+	for _, crdName := range slices.Sorted(maps.Keys(resources.CustomResources)) {
+		for i, object := range resources.CustomResources[crdName] {
+			errs = append(errs, validateCustomResource(&unstructured.Unstructured{Object: object}, crdName, doc.Paths.Resource("customResources").Key(crdName).Index(i))...)
 		}
 	}
 	return slices.Concat(errs,
@@ -104,25 +106,27 @@ func (doc *Document) validateExtensions() (errs field.ErrorList) {
 		validateWebhooks(doc.Paths, "validatingWebhookConfigurations", resources.ValidatingWebhookConfigurations))
 }
 
-// validateCustom also keeps out Kubernetes' own kinds, such as a Pod that placement would not count.
-func validateCustom(obj *unstructured.Unstructured, definition string, path *field.Path) field.ErrorList {
-	errs := slices.Concat(required(path.Child("kind"), obj.GetKind()), validate.Name(path.Child("metadata", "name"), obj.GetName(), validation.IsDNS1123Subdomain))
+// validateCustomResource validates a custom resource. It also refuses the built-in kinds, with which a tenant could create, for
+// example, a Pod that placement does not count.
+func validateCustomResource(obj *unstructured.Unstructured, crdName string, path *field.Path) field.ErrorList {
+	errs := slices.Concat(validate.Required(path.Child("kind"), obj.GetKind()), validate.Name(path.Child("metadata", "name"), obj.GetName(), validation.IsDNS1123Subdomain))
 	kind := obj.GroupVersionKind()
-	if _, group, _ := strings.Cut(definition, "."); kind.Version == "" || kind.Group != group {
-		errs = append(errs, field.Invalid(path.Child("apiVersion"), obj.GetAPIVersion(), "must be a version of the group of its CRD, "+definition))
+	if _, group, _ := strings.Cut(crdName, "."); kind.Version == "" || kind.Group != group {
+		errs = append(errs, field.Invalid(path.Child("apiVersion"), obj.GetAPIVersion(), "must be a version of the group of its CRD, "+crdName))
 	} else if !strings.Contains(group, ".") || scheme.Scheme.IsGroupRegistered(group) {
-		errs = append(errs, field.Invalid(path.Child("apiVersion"), obj.GetAPIVersion(), "this group is Kubernetes' or Seedbed's own"))
+		errs = append(errs, field.Invalid(path.Child("apiVersion"), obj.GetAPIVersion(), "this API group belongs to Kubernetes or Seedbed"))
 	}
 	var metadata decoder
-	decoded[metav1.ObjectMeta](&metadata, obj.Object["metadata"], path.Child("metadata"))
+	decodeAs[metav1.ObjectMeta](&metadata, obj.Object["metadata"], path.Child("metadata"))
 	return append(errs, metadata.errs...)
 }
 
 func validateWebhooks[Webhook any](paths Paths, key string, configurations []Webhooks[Webhook]) (errs field.ErrorList) {
 	for i, configuration := range configurations {
 		path := paths.Entry(key, i, configuration.Name)
-		if errs = append(errs, configuration.validate(path, validation.IsDNS1123Subdomain)...); len(configuration.Webhooks) == 0 {
-			errs = append(errs, field.Required(paths.Body(path, "webhooks"), "a configuration needs a webhook"))
+		errs = append(errs, configuration.validate(path, validation.IsDNS1123Subdomain)...)
+		if len(configuration.Webhooks) == 0 {
+			errs = append(errs, field.Required(paths.Body(path, "webhooks"), "a webhook configuration needs at least one webhook"))
 		}
 	}
 	return errs

@@ -12,14 +12,14 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-// Value is an entry of a container's environment. It has text, or a source.
+// Value is the value of an environment variable. It is either a literal, or a reference to a Source.
 type Value struct {
 	// literal is a string, a bool or a json.Number.
 	literal any
 	Source  *Source
 }
 
-// Source has exactly one of its fields.
+// Source is a reference from which a variable gets its value. Exactly one field must be set.
 type Source struct {
 	Field *struct {
 		Path       string `json:"path"`
@@ -34,28 +34,29 @@ type Source struct {
 	ConfigMap *KeyRef `json:"config-map,omitempty"`
 }
 
-// KeyRef is one key of a Secret or ConfigMap or, with no key, all of them.
+// KeyRef refers to one key of a Secret or ConfigMap or, if Key is empty, to all of its keys.
 type KeyRef struct {
 	Name     string `json:"name"`
 	Key      string `json:"key,omitempty"`
 	Optional *bool  `json:"optional,omitempty"`
 }
 
-// Text is that of a Value with no Source.
+// Text returns the literal as a string. Call it only if Source is nil.
 func (v Value) Text() string { return fmt.Sprint(v.literal) }
 
 func (v *Value) decode(d *decoder, value any, path *field.Path) {
 	switch value.(type) {
 	case map[string]any:
-		v.Source = decoded[Source](d, value, path)
+		v.Source = decodeAs[Source](d, value, path)
 	case []any:
-		d.mistyped(path, "a string, a number, true or false, or a reference")
+		d.addTypeError(path, "a string, a number, true or false, or a reference")
 	default:
 		v.literal = value
 	}
 }
 
-// MarshalJSON writes as a string any number whose digits YAML would change, such as the 1.10 of a JSON file.
+// MarshalJSON implements json.Marshaler. It writes a number as a string if a round trip through YAML would change its digits,
+// as with 1.10 from a JSON file.
 func (v Value) MarshalJSON() ([]byte, error) {
 	if v.Source != nil {
 		return json.Marshal(v.Source)
@@ -71,15 +72,15 @@ func (v Value) MarshalJSON() ([]byte, error) {
 func (v Value) validate(path *field.Path) field.ErrorList {
 	switch s := v.Source; {
 	case s == nil && v.literal == nil:
-		return field.ErrorList{field.Required(path, `it has no value: write "" for an empty one`)}
+		return field.ErrorList{field.Required(path, `the variable has no value: write "" for an empty value`)}
 	case s == nil:
 		return nil
-	case count(s.Field != nil, s.Resource != nil, s.Secret != nil, s.ConfigMap != nil) != 1:
-		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "a reference has exactly one of field, resource, secret and config-map")}
+	case countTrue(s.Field != nil, s.Resource != nil, s.Secret != nil, s.ConfigMap != nil) != 1:
+		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "a reference needs exactly one of field, resource, secret and config-map")}
 	case s.Field != nil:
-		return required(path.Child("field", "path"), s.Field.Path)
+		return validate.Required(path.Child("field", "path"), s.Field.Path)
 	case s.Resource != nil:
-		return required(path.Child("resource", "resource"), s.Resource.Resource)
+		return validate.Required(path.Child("resource", "resource"), s.Resource.Resource)
 	case s.Secret != nil:
 		return validate.Name(path.Child("secret", "name"), s.Secret.Name, validation.IsDNS1123Subdomain)
 	}

@@ -11,27 +11,27 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/render/podspec"
 )
 
-func (r *renderer) accounts() {
+func (r *renderer) addServiceAccounts() {
 	if own := r.doc.ServiceAccount; own != nil {
-		r.account(r.name, *own, field.NewPath("serviceAccount"))
+		r.addServiceAccount(r.name, *own, field.NewPath("serviceAccount"))
 	}
 	for i, extra := range r.doc.KubernetesResources.ServiceAccounts {
-		r.account(extra.Name, extra.Account, r.doc.Paths.Resource("serviceAccounts").Index(i))
+		r.addServiceAccount(extra.Name, extra.Account, r.doc.Paths.Resource("serviceAccounts").Index(i))
 	}
 }
 
-func (r *renderer) account(name string, account podspec.Account, path *field.Path) {
-	r.add(path, &corev1.ServiceAccount{ObjectMeta: r.named(name), AutomountServiceAccountToken: account.AutomountServiceAccountToken})
+func (r *renderer) addServiceAccount(name string, account podspec.Account, path *field.Path) {
+	r.add(path, &corev1.ServiceAccount{ObjectMeta: r.namedMeta(name), AutomountServiceAccountToken: account.AutomountServiceAccountToken})
 	for i, role := range account.Roles {
 		if role.Name == "" && i > 0 {
 			role.Name = name + strconv.Itoa(i)
 		}
 		role.Name = cmp.Or(role.Name, name)
-		r.role(name, role, r.doc.Paths.Role(path, i))
+		r.addRole(name, role, r.doc.Paths.Role(path, i))
 	}
 }
 
-func (r *renderer) role(account string, role podspec.Role, path *field.Path) {
+func (r *renderer) addRole(account string, role podspec.Role, path *field.Path) {
 	ref, binding := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name}, account
 	if role.Global {
 		ref.Kind, ref.Name = "ClusterRole", r.namespace+"-"+role.Name
@@ -41,10 +41,10 @@ func (r *renderer) role(account string, role podspec.Role, path *field.Path) {
 	}
 	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: r.namespace, Name: account}}
 	if role.Global {
-		r.add(path, &rbacv1.ClusterRole{ObjectMeta: r.inCluster(podspec.Metadata{Name: ref.Name}), Rules: role.Rules})
-		r.add(path, &rbacv1.ClusterRoleBinding{ObjectMeta: r.inCluster(podspec.Metadata{Name: binding}), RoleRef: ref, Subjects: subjects})
+		r.add(path, &rbacv1.ClusterRole{ObjectMeta: r.clusterMeta(podspec.Metadata{Name: ref.Name}), Rules: role.Rules})
+		r.add(path, &rbacv1.ClusterRoleBinding{ObjectMeta: r.clusterMeta(podspec.Metadata{Name: binding}), RoleRef: ref, Subjects: subjects})
 	} else {
-		r.add(path, &rbacv1.Role{ObjectMeta: r.named(ref.Name), Rules: role.Rules})
-		r.add(path, &rbacv1.RoleBinding{ObjectMeta: r.named(binding), RoleRef: ref, Subjects: subjects})
+		r.add(path, &rbacv1.Role{ObjectMeta: r.namedMeta(ref.Name), Rules: role.Rules})
+		r.add(path, &rbacv1.RoleBinding{ObjectMeta: r.namedMeta(binding), RoleRef: ref, Subjects: subjects})
 	}
 }

@@ -1,4 +1,5 @@
-// Package podspecplan turns a PodSpecApp into its objects, under the names that Juju gave them. It is pure.
+// Package podspecplan renders a PodSpecApp into a plan of Kubernetes objects, with the names that Juju gave them. Package
+// podspec parses the pod spec. Neither package makes API calls.
 package podspecplan
 
 import (
@@ -23,7 +24,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-// Juju's labels and annotations, on which charms rely.
+// These are Juju's labels and annotations, on which charms rely.
 const (
 	nameLabel          = "app.kubernetes.io/name"
 	managerLabel       = "app.kubernetes.io/managed-by"
@@ -41,7 +42,7 @@ type renderer struct {
 	doc             *podspec.Document
 }
 
-// Render returns the application's objects, or all that is wrong with it.
+// Render returns the plan for a PodSpecApp, or all the errors in its spec.
 func Render(source *seedbed.PodSpecApp) (*plan.Plan, error) {
 	if source.Unreadable.Spec != "" {
 		return nil, errors.New(source.Unreadable.Spec)
@@ -51,35 +52,35 @@ func Render(source *seedbed.PodSpecApp) (*plan.Plan, error) {
 		return nil, errs.ToAggregate()
 	}
 	r := &renderer{name: source.Name, namespace: source.Namespace, app: source.Spec.DeepCopy(), doc: doc}
-	r.Refuse(errs...)
+	r.AddErrors(errs...)
 	for _, note := range doc.Notes {
-		r.Note(note.Field, note.Why)
+		r.AddNote(note.Field, note.Why)
 	}
-	r.chooseDefaults()
+	r.setDefaults()
 	r.checkApp()
 
-	r.extraServices()
-	r.data()
-	r.customResources(r.definitions())
-	r.webhooks()
-	r.ingresses()
-	r.accounts()
-	r.pullSecrets()
-	r.service()
-	r.runner()
+	r.addExtraServices()
+	r.addConfigMapsAndSecrets()
+	r.addCustomResources(r.addCRDs())
+	r.addWebhooks()
+	r.addIngresses()
+	r.addServiceAccounts()
+	r.addPullSecrets()
+	r.addService()
+	r.addRunner()
 	return r.Plan()
 }
 
-// refuse leaves out what only follows from an error of the parser's.
-func (r *renderer) refuse(errs ...*field.Error) { r.Refuse(r.doc.Fresh(errs)...) }
+// addDocErrors records errors in the pod spec, except those about fields that the parser could not decode.
+func (r *renderer) addDocErrors(errs ...*field.Error) { r.AddErrors(r.doc.DropFollowOnErrors(errs)...) }
 
-func (r *renderer) note(path *field.Path, why string) { r.Note(path.String(), why) }
+func (r *renderer) noteAt(path *field.Path, why string) { r.AddNote(path.String(), why) }
 
 func (r *renderer) add(path *field.Path, obj client.Object) *plan.Item {
 	return r.Add(plan.Main, path, obj)
 }
 
-func (r *renderer) chooseDefaults() {
+func (r *renderer) setDefaults() {
 	if len(r.app.Storage) > 0 || r.doc.Service.ScalePolicy != "" {
 		r.app.Workload = cmp.Or(r.app.Workload, seedbed.WorkloadStateful)
 	}
@@ -91,7 +92,7 @@ func (r *renderer) chooseDefaults() {
 
 func (r *renderer) checkApp() {
 	app := r.app
-	r.Refuse(slices.Concat(
+	r.AddErrors(slices.Concat(
 		validate.Name(namePath, r.name, validation.IsDNS1035Label),
 		validate.OneOf(specPath.Child("workload"), app.Workload, seedbed.WorkloadStateless, seedbed.WorkloadStateful, seedbed.WorkloadDaemon),
 		validate.OneOf(specPath.Child("serviceType"), app.ServiceType, seedbed.ServiceCluster, seedbed.ServiceLoadBalancer, seedbed.ServiceExternal, seedbed.ServiceOmit),
@@ -99,40 +100,40 @@ func (r *renderer) checkApp() {
 		resources.CheckResources(&app.Resources, specPath.Child("resources")),
 	)...)
 	if app.Workload == seedbed.WorkloadStateful && len(r.name) > plan.MaxStatefulName {
-		r.Refuse(field.TooLong(namePath, r.name, plan.MaxStatefulName))
+		r.AddErrors(field.TooLong(namePath, r.name, plan.MaxStatefulName))
 	}
 	if app.Workload == seedbed.WorkloadDaemon && ptr.Deref(app.Replicas, 1) != 1 {
-		r.note(specPath.Child("replicas"), "a daemon has one Pod on each node")
+		r.noteAt(specPath.Child("replicas"), "a daemon has one Pod on each node")
 	}
 }
 
 func (r *renderer) selector() labels.Set { return labels.Set{nameLabel: r.name} }
 
-// inNamespace returns the metadata of an object, with Juju's labels on top of the user's.
-func (r *renderer) inNamespace(given podspec.Metadata) metav1.ObjectMeta {
+// namespacedMeta returns the metadata of a namespaced object. Juju's labels override the user's.
+func (r *renderer) namespacedMeta(given podspec.Metadata) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: r.namespace, Name: given.Name, Annotations: maps.Clone(given.Annotations),
 		Labels: labels.Merge(given.Labels, labels.Set{nameLabel: r.name, managerLabel: "juju"}),
 	}
 }
 
-func (r *renderer) named(name string) metav1.ObjectMeta {
-	return r.inNamespace(podspec.Metadata{Name: name})
+func (r *renderer) namedMeta(name string) metav1.ObjectMeta {
+	return r.namespacedMeta(podspec.Metadata{Name: name})
 }
 
-func (r *renderer) inCluster(given podspec.Metadata) metav1.ObjectMeta {
-	metadata := r.inNamespace(given)
+func (r *renderer) clusterMeta(given podspec.Metadata) metav1.ObjectMeta {
+	metadata := r.namespacedMeta(given)
 	metadata.Namespace, metadata.Labels[modelLabel] = "", r.namespace
 	return metadata
 }
 
-func (r *renderer) data() {
+func (r *renderer) addConfigMapsAndSecrets() {
 	for _, name := range slices.Sorted(maps.Keys(r.doc.ConfigMaps)) {
-		r.add(field.NewPath("configmaps").Key(name), &corev1.ConfigMap{ObjectMeta: r.named(name), Data: r.doc.ConfigMaps[name]})
+		r.add(field.NewPath("configmaps").Key(name), &corev1.ConfigMap{ObjectMeta: r.namedMeta(name), Data: r.doc.ConfigMaps[name]})
 	}
 	for i, secret := range r.doc.KubernetesResources.Secrets {
 		r.add(r.doc.Paths.Resource("secrets").Index(i), &corev1.Secret{
-			ObjectMeta: r.inNamespace(podspec.Metadata{Name: secret.Name, Annotations: secret.Annotations}),
+			ObjectMeta: r.namespacedMeta(podspec.Metadata{Name: secret.Name, Annotations: secret.Annotations}),
 			Type:       secret.Type, Data: plan.SecretData(secret.Data, secret.StringData),
 		})
 	}

@@ -35,24 +35,24 @@ func fixtures(t testing.TB) (apps []*seedbed.PodSpecApp) {
 	return apps
 }
 
-func TestMistakesAreNamed(t *testing.T) {
+func TestRenderErrorsNameTheField(t *testing.T) {
 	const crd = `kubernetesResources: {customResourceDefinitions: {as.b.example: {group: b.example, version: v1, scope: Cluster, names: {kind: A, plural: as}}}, `
 	for wanted, tc := range map[string]struct{ spec, doc string }{
-		"service.scalePolicy: Forbidden":           {`workload: stateless`, `service: {scalePolicy: serial}`},
-		"updateStrategy.type: Unsupported":         {``, `service: {updateStrategy: {type: OnDelete}}`},
-		"rollingUpdate.partition: Forbidden":       {``, `service: {updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 1}}}`},
-		"rollingUpdate.maxSurge: Forbidden":        {`workload: daemon`, `service: {updateStrategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1}}}`},
-		"rollingUpdate: Required":                  {`workload: stateful`, `service: {updateStrategy: {type: RollingUpdate, rollingUpdate: {}}}`},
-		"rollingUpdate: Forbidden":                 {``, `service: {updateStrategy: {type: Recreate, rollingUpdate: {maxSurge: 1}}}`},
-		"no container has a port":                  {`serviceType: cluster`, ``},
-		"spec.externalName: Required":              {`serviceType: external`, ``},
-		"ports[1].name: Required":                  {``, `containers: [{name: c, image: i, ports: [{containerPort: 1, name: a}, {containerPort: 2}]}]`},
-		`ingressResources[0].name: Invalid`:        {``, `kubernetesResources: {ingressResources: [{name: app, spec: {}}]}`},
-		"spec.storage[0]: Forbidden":               {`workload: daemon, storage: [{name: s, size: 1, mountPath: /s}]`, ``},
-		"its plural and its group: as.b.example":   {``, strings.Replace(crd, "as.b", "bs.b", 1) + `}`},
-		"its CRD does not serve this version":      {``, crd + `customResources: {as.b.example: [{apiVersion: b.example/v2, kind: A, metadata: {name: a}}]}}`},
-		"makes another ConfigMap of this name":     {``, "configmaps: {app-f-config: {}}\ncontainers: [{name: c, image: i, files: [{name: f, mountPath: /f, files: {a: b}}]}]"},
-		`no such key, service.scalePolicy: Forbid`: {`workload: daemon`, "service: {scalePolicy: serial}\ntypo: 1"},
+		"service.scalePolicy: Forbidden":                 {`workload: stateless`, `service: {scalePolicy: serial}`},
+		"updateStrategy.type: Unsupported":               {``, `service: {updateStrategy: {type: OnDelete}}`},
+		"rollingUpdate.partition: Forbidden":             {``, `service: {updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 1}}}`},
+		"rollingUpdate.maxSurge: Forbidden":              {`workload: daemon`, `service: {updateStrategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1}}}`},
+		"rollingUpdate: Required":                        {`workload: stateful`, `service: {updateStrategy: {type: RollingUpdate, rollingUpdate: {}}}`},
+		"rollingUpdate: Forbidden":                       {``, `service: {updateStrategy: {type: Recreate, rollingUpdate: {maxSurge: 1}}}`},
+		"no container has a port":                        {`serviceType: cluster`, ``},
+		"spec.externalName: Required":                    {`serviceType: external`, ``},
+		"ports[1].name: Required":                        {``, `containers: [{name: c, image: i, ports: [{containerPort: 1, name: a}, {containerPort: 2}]}]`},
+		`ingressResources[0].name: Invalid`:              {``, `kubernetesResources: {ingressResources: [{name: app, spec: {}}]}`},
+		"spec.storage[0]: Forbidden":                     {`workload: daemon, storage: [{name: s, size: 1, mountPath: /s}]`, ``},
+		"its plural and its group: as.b.example":         {``, strings.Replace(crd, "as.b", "bs.b", 1) + `}`},
+		"the resource's CRD does not serve this version": {``, crd + `customResources: {as.b.example: [{apiVersion: b.example/v2, kind: A, metadata: {name: a}}]}}`},
+		"creates a different ConfigMap with this name":   {``, "configmaps: {app-f-config: {}}\ncontainers: [{name: c, image: i, files: [{name: f, mountPath: /f, files: {a: b}}]}]"},
+		`no such key, service.scalePolicy: Forbid`:       {`workload: daemon`, "service: {scalePolicy: serial}\ntypo: 1"},
 	} {
 		app := sandboxtest.Decode[seedbed.PodSpecApp](`{metadata: {name: app, namespace: ns}, spec: {` + tc.spec + `}}`)
 		app.Spec.PodSpec = "version: 2\ncontainers: [{name: c, image: i}]\n" + tc.doc
@@ -75,7 +75,8 @@ func TestSandboxTemplate(t *testing.T) {
 	g.Expect(template.PodSpec().ServiceAccountName).To(BeEmpty())
 }
 
-// FuzzParse holds that no input panics, and that one which renders does so alike once converted to version 3.
+// FuzzParse checks that no input causes a panic, and that a valid input renders the same objects after it is converted to
+// version 3.
 func FuzzParse(f *testing.F) {
 	for _, app := range fixtures(f) {
 		f.Add(app.Spec.PodSpec, app.Spec.K8sResources)

@@ -20,19 +20,19 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/validate"
 )
 
-const rolling = "RollingUpdate"
+const rollingUpdate = "RollingUpdate"
 
-func (r *renderer) runner() {
-	service, metadata, selector := r.doc.Service, r.named(r.name), &metav1.LabelSelector{MatchLabels: r.selector()}
+func (r *renderer) addRunner() {
+	service, metadata, selector := r.doc.Service, r.namedMeta(r.name), &metav1.LabelSelector{MatchLabels: r.selector()}
 	if service.ScalePolicy != "" && r.app.Workload != seedbed.WorkloadStateful {
-		r.refuse(field.Forbidden(field.NewPath("service", "scalePolicy"), "it needs the workload stateful"))
+		r.addDocErrors(field.Forbidden(field.NewPath("service", "scalePolicy"), "this field requires spec.workload: stateful"))
 	}
 	serviceName := ""
 	if r.app.Workload == seedbed.WorkloadStateful {
-		serviceName = r.headless()
+		serviceName = r.addHeadlessService()
 	}
-	template := r.template()
-	claims := r.storage(&template.Spec)
+	template := r.podTemplate()
+	pvcTemplates := r.addResourcesAndStorage(&template.Spec)
 	replicas, history := new(ptr.Deref(r.app.Replicas, 1)), new(int32(0))
 
 	switch r.app.Workload {
@@ -43,7 +43,7 @@ func (r *renderer) runner() {
 		}
 		r.add(namePath, &appsv1.StatefulSet{ObjectMeta: metadata, Spec: appsv1.StatefulSetSpec{
 			Selector: selector, Template: template, Replicas: replicas, RevisionHistoryLimit: history, UpdateStrategy: r.statefulStrategy(),
-			ServiceName: serviceName, PodManagementPolicy: policy, VolumeClaimTemplates: claims,
+			ServiceName: serviceName, PodManagementPolicy: policy, VolumeClaimTemplates: pvcTemplates,
 		}})
 	case seedbed.WorkloadDaemon:
 		r.add(namePath, &appsv1.DaemonSet{ObjectMeta: metadata, Spec: appsv1.DaemonSetSpec{
@@ -57,19 +57,19 @@ func (r *renderer) runner() {
 }
 
 func (r *renderer) statelessStrategy(pod *corev1.PodSpec) appsv1.DeploymentStrategy {
-	given, strategy := r.strategy("Recreate", "maxSurge", "maxUnavailable"), plan.Rolling(pod)
+	given, strategy := r.validatedStrategy("Recreate", "maxSurge", "maxUnavailable"), plan.DefaultDeploymentStrategy(pod)
 	if given.Type == "Recreate" {
 		return appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 	}
 	if settings := given.RollingUpdate; settings != nil {
-		usual := new(intstr.FromString("25%"))
-		strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: cmp.Or(settings.MaxSurge, usual), MaxUnavailable: cmp.Or(settings.MaxUnavailable, usual)}
+		defaultLimit := new(intstr.FromString("25%"))
+		strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: cmp.Or(settings.MaxSurge, defaultLimit), MaxUnavailable: cmp.Or(settings.MaxUnavailable, defaultLimit)}
 	}
 	return strategy
 }
 
 func (r *renderer) statefulStrategy() appsv1.StatefulSetUpdateStrategy {
-	given := r.strategy("OnDelete", "partition")
+	given := r.validatedStrategy("OnDelete", "partition")
 	strategy := appsv1.StatefulSetUpdateStrategy{Type: appsv1.StatefulSetUpdateStrategyType(given.Type)}
 	if settings := given.RollingUpdate; settings != nil {
 		strategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: settings.Partition}
@@ -78,7 +78,7 @@ func (r *renderer) statefulStrategy() appsv1.StatefulSetUpdateStrategy {
 }
 
 func (r *renderer) daemonStrategy() appsv1.DaemonSetUpdateStrategy {
-	given := r.strategy("OnDelete", "maxUnavailable")
+	given := r.validatedStrategy("OnDelete", "maxUnavailable")
 	strategy := appsv1.DaemonSetUpdateStrategy{Type: appsv1.DaemonSetUpdateStrategyType(given.Type)}
 	if settings := given.RollingUpdate; settings != nil {
 		strategy.RollingUpdate = &appsv1.RollingUpdateDaemonSet{MaxUnavailable: settings.MaxUnavailable}
@@ -86,31 +86,33 @@ func (r *renderer) daemonStrategy() appsv1.DaemonSetUpdateStrategy {
 	return strategy
 }
 
-// strategy returns the document's, having checked it against the kind's other type, and the keys of its rolling one.
-func (r *renderer) strategy(otherType string, keys ...string) podspec.UpdateStrategy {
+// validatedStrategy validates and returns the pod spec's update strategy. The type must be RollingUpdate or otherType, and
+// rollingUpdate may set only the given keys.
+func (r *renderer) validatedStrategy(otherType string, keys ...string) podspec.UpdateStrategy {
 	given, path := ptr.Deref(r.doc.Service.UpdateStrategy, podspec.UpdateStrategy{}), field.NewPath("service", "updateStrategy")
-	r.refuse(validate.OneOf(path.Child("type"), given.Type, rolling, otherType)...)
+	r.addDocErrors(validate.OneOf(path.Child("type"), given.Type, rollingUpdate, otherType)...)
 	switch settings, path := given.RollingUpdate, path.Child("rollingUpdate"); {
 	case settings == nil:
-	case given.Type != rolling && given.Type != "":
-		r.refuse(field.Forbidden(path, "it goes only with the type "+rolling))
+	case given.Type != rollingUpdate && given.Type != "":
+		r.addDocErrors(field.Forbidden(path, "this field requires the type "+rollingUpdate))
 	case *settings == podspec.RollingUpdate{}:
-		r.refuse(field.Required(path, "give "+strings.Join(keys, " or ")+", or leave it out"))
+		r.addDocErrors(field.Required(path, "set "+strings.Join(keys, " or ")+", or remove rollingUpdate"))
 	default:
 		set := map[string]bool{"maxSurge": settings.MaxSurge != nil, "maxUnavailable": settings.MaxUnavailable != nil, "partition": settings.Partition != nil}
 		for _, key := range slices.Sorted(maps.Keys(set)) {
 			if set[key] && !slices.Contains(keys, key) {
-				r.refuse(field.Forbidden(path.Child(key), "the workload "+r.app.Workload+" takes only "+strings.Join(keys, " and ")))
+				r.addDocErrors(field.Forbidden(path.Child(key), "a "+r.app.Workload+" workload supports only "+strings.Join(keys, " and ")))
 			}
 		}
 	}
 	return given
 }
 
-// storage gives the first container its resources and claims, and returns those of a StatefulSet as templates.
-func (r *renderer) storage(pod *corev1.PodSpec) (templates []corev1.PersistentVolumeClaim) {
+// addResourcesAndStorage sets the resources of the first container, and mounts the application's storage in it. For a
+// StatefulSet, it returns the PVCs as templates. Otherwise it adds them to the plan.
+func (r *renderer) addResourcesAndStorage(pod *corev1.PodSpec) (templates []corev1.PersistentVolumeClaim) {
 	if len(pod.Containers) == 0 {
-		return nil // the parser has said so
+		return nil // The parser has already reported this error.
 	}
 	first := &pod.Containers[0]
 	first.Resources = r.app.Resources
@@ -119,29 +121,29 @@ func (r *renderer) storage(pod *corev1.PodSpec) (templates []corev1.PersistentVo
 		r.checkStorage(storage, pod, path)
 		first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: storage.Name, MountPath: storage.MountPath})
 		if r.app.Workload == seedbed.WorkloadStateful {
-			templates = append(templates, *plan.Claim(metav1.ObjectMeta{Name: storage.Name}, storage.Size, storage.StorageClass))
+			templates = append(templates, *plan.NewPVC(metav1.ObjectMeta{Name: storage.Name}, storage.Size, storage.StorageClass))
 			continue
 		}
-		claim := plan.Claim(r.named(r.name+"-"+storage.Name), storage.Size, storage.StorageClass)
-		r.add(path, claim)
-		pod.Volumes = append(pod.Volumes, plan.ClaimVolume(storage.Name, claim.Name))
+		pvc := plan.NewPVC(r.namedMeta(r.name+"-"+storage.Name), storage.Size, storage.StorageClass)
+		r.add(path, pvc)
+		pod.Volumes = append(pod.Volumes, plan.PVCVolume(storage.Name, pvc.Name))
 	}
 	return templates
 }
 
 func (r *renderer) checkStorage(storage seedbed.Storage, pod *corev1.PodSpec, path *field.Path) {
-	r.Refuse(validate.Name(path.Child("name"), storage.Name, validation.IsDNS1123Label)...)
+	r.AddErrors(validate.Name(path.Child("name"), storage.Name, validation.IsDNS1123Label)...)
 	mounts := pod.Containers[0].VolumeMounts
 	switch {
 	case r.app.Workload == seedbed.WorkloadDaemon:
-		r.Refuse(field.Forbidden(path, "a daemon's Pods cannot share a claim: use a hostPath"))
+		r.AddErrors(field.Forbidden(path, "a daemon's Pods cannot share a PVC: use a hostPath"))
 	case storage.MountPath == "":
-		r.Refuse(field.Required(path.Child("mountPath"), ""))
+		r.AddErrors(field.Required(path.Child("mountPath"), ""))
 	case storage.Size.Sign() <= 0:
-		r.Refuse(field.Invalid(path.Child("size"), storage.Size.String(), "must be more than zero"))
+		r.AddErrors(field.Invalid(path.Child("size"), storage.Size.String(), "must be more than zero"))
 	case slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return m.MountPath == storage.MountPath }):
-		r.Refuse(field.Duplicate(path.Child("mountPath"), storage.MountPath))
+		r.AddErrors(field.Duplicate(path.Child("mountPath"), storage.MountPath))
 	case hasVolume(pod, storage.Name), slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return m.Name == storage.Name }):
-		r.Refuse(field.Duplicate(path.Child("name"), storage.Name))
+		r.AddErrors(field.Duplicate(path.Child("name"), storage.Name))
 	}
 }

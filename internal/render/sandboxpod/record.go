@@ -10,13 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// RecordAnnotation on a Pod holds its Record.
+// RecordAnnotation is the annotation that holds a Pod's Record.
 const RecordAnnotation = "seedbed.dev/applied"
 
-// Record is what a Pod was given from its template. Comparing records, and not the Pod
-// itself, leaves alone what defaults and webhooks have made of it.
+// Record describes what was applied to a Pod from its template. In-place updates compare records instead of Pod specs, so that
+// they ignore the changes that defaulting and webhooks have made to the Pod.
 type Record struct {
-	// Guard is a hash of the template without its metadata, images and resources.
+	// Guard is a hash of the parts of the template that cannot change in place: everything except its metadata, images and
+	// resources.
 	Guard       string               `json:"guard"`
 	Runtimes    []string             `json:"runtimes,omitempty"`
 	Containers  map[string]Container `json:"containers"`
@@ -26,13 +27,13 @@ type Record struct {
 	Updated bool `json:"updated,omitempty"`
 }
 
-// Container is the part of a Record for one of the template's containers.
+// Container is the part of a Record that describes one of the template's containers.
 type Container struct {
 	Image     string                      `json:"image"`
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
-	// Resized means that the resources have changed since the Pod was made.
+	// Resized means that the resources have changed since the Pod was created.
 	Resized bool `json:"resized,omitempty"`
-	// Replaced is what ran when the image last changed.
+	// Replaced is the instance of the container that was running when the image was last changed.
 	Replaced *Instance `json:"replaced,omitempty"`
 }
 
@@ -42,26 +43,26 @@ type Instance struct {
 	Image string `json:"image"`
 }
 
-// Record returns that of a new Pod.
+// Record returns the Record for a Pod that is newly created from the template.
 func (t *Template) Record() Record {
 	record := Record{
 		Runtimes: sets.List(sets.New(t.runtimes()...)), Containers: map[string]Container{},
 		Labels: slices.Sorted(maps.Keys(t.pod.Labels)), Annotations: slices.Sorted(maps.Keys(t.pod.Annotations)),
 	}
-	fixed := t.PodSpec()
-	for _, container := range Containers(&fixed) {
+	immutable := t.PodSpec()
+	for _, container := range Containers(&immutable) {
 		record.Containers[container.Name] = Container{Image: container.Image, Resources: withDefaultRequests(container.Resources)}
 		container.Image, container.Resources = "", corev1.ResourceRequirements{Claims: container.Resources.Claims}
 	}
-	encoded, _ := json.Marshal(fixed) // it was decoded from JSON
+	encoded, _ := json.Marshal(immutable) // The spec was decoded from JSON, so encoding cannot fail.
 	record.Guard = hash(encoded)
 	return record
 }
 
-// Freezes reports whether the Pod needs a warden.
+// Freezes reports whether a pause freezes the Pod, in which case the Pod needs a warden.
 func (t *Template) Freezes() bool { return Freezes(t.sandbox) }
 
-// withDefaultRequests does as the API server does for a new Pod, and not for a resize.
+// withDefaultRequests sets each missing request to its limit. The API server does that for a new Pod, but not for a resize.
 func withDefaultRequests(resources corev1.ResourceRequirements) corev1.ResourceRequirements {
 	requests := corev1.ResourceList{}
 	maps.Copy(requests, resources.Limits)
@@ -72,7 +73,8 @@ func withDefaultRequests(resources corev1.ResourceRequirements) corev1.ResourceR
 	return corev1.ResourceRequirements{Requests: requests, Limits: resources.Limits}
 }
 
-// RecordOf returns a Pod's record. A damaged one is empty, and so allows no update.
+// RecordOf returns a Pod's Record. If the annotation is missing or malformed, the Record is empty, which allows no in-place
+// update.
 func RecordOf(pod *corev1.Pod) (record Record) {
 	if json.Unmarshal([]byte(pod.Annotations[RecordAnnotation]), &record) != nil {
 		return Record{}
@@ -80,13 +82,13 @@ func RecordOf(pod *corev1.Pod) (record Record) {
 	return record
 }
 
-// Put stores the record on a Pod.
+// Put stores the record in a Pod's RecordAnnotation.
 func (r Record) Put(pod *corev1.Pod) {
-	encoded, _ := json.Marshal(r) // strings and quantities always encode
+	encoded, _ := json.Marshal(r) // Encoding strings and quantities cannot fail.
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, RecordAnnotation, string(encoded))
 }
 
-// Containers points at each of a Pod's init containers and containers.
+// Containers returns pointers to a Pod's init containers and containers.
 func Containers(pod *corev1.PodSpec) (all []*corev1.Container) {
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {

@@ -13,6 +13,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
+	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
@@ -20,70 +21,68 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// SpokeSettings is what a spoke adds to a Sandbox's Pod.
+// SpokeSettings holds the spoke's configuration that affects a Sandbox's Pod.
 type SpokeSettings struct {
 	Datacenter seedbed.PodSettings
 	Sidecars   sidecar.Config
 	Warden     wardenpod.Options
 }
 
-// Pod returns the Sandbox's Pod.
+// Pod renders the Sandbox's Pod.
 func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
 	t.Record().Put(pod)
 	WithholdToken(&pod.Spec)
-	if b, _ := binding.Of(t.sandbox); len(pod.Spec.ImagePullSecrets) == 0 {
+	if len(pod.Spec.ImagePullSecrets) == 0 {
+		b, _ := binding.Of(t.sandbox)
 		pod.Spec.ImagePullSecrets = reference.Local(b.PullSecrets)
 	}
-	for _, claim := range t.claims {
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
-			Name: claim.Name,
-			VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{
-				ClaimName: ClaimName(claim.Name, t.sandbox.Name),
-			}},
-		})
+	for _, pvc := range t.pvcTemplates {
+		pod.Spec.Volumes = append(pod.Spec.Volumes, plan.PVCVolume(pvc.Name, PVCName(pvc.Name, t.sandbox.Name)))
 	}
 	if err := spoke.Sidecars.Inject(pod, t.runtimes()); err != nil {
 		return nil, err
 	}
 	datacenter.Apply(&pod.Spec, spoke.Datacenter)
-	return pod, t.guard(pod, spoke.Warden)
+	return pod, t.addWarden(pod, spoke.Warden)
 }
 
-// guard adds a warden to a Pod that needs one.
-func (t *Template) guard(pod *corev1.Pod, options wardenpod.Options) error {
+// addWarden adds the warden to the Pod, if the Sandbox is Fenced or freezes on a pause.
+func (t *Template) addWarden(pod *corev1.Pod, options wardenpod.Options) error {
 	switch b, _ := binding.Of(t.sandbox); {
 	case b.Failover.Fenced():
-		return wardenpod.Fence(pod, options, b)
+		return wardenpod.AddWithFencing(pod, options, b)
 	case Freezes(t.sandbox):
 		return wardenpod.Add(pod, options)
 	}
 	return nil
 }
 
-// WithholdToken gives a Pod no service-account token, unless it asks for one.
+// WithholdToken disables the automatic mount of a ServiceAccount token, unless the Pod explicitly asks for it.
 func WithholdToken(pod *corev1.PodSpec) {
 	pod.AutomountServiceAccountToken = cmp.Or(pod.AutomountServiceAccountToken, new(false))
 }
 
-// Culprit names the addition that first gives the Pod a flaw, with that flaw. It returns nothing if none does.
-func (t *Template) Culprit(spoke SpokeSettings, flaw func(*corev1.Pod) string) string {
+// Culprit finds the first addition to the Pod, a sidecar or the warden, after which violation returns a message. It returns
+// that message together with the name of the addition. It returns "" if the template already has a violation, or if no addition
+// causes one.
+func (t *Template) Culprit(spoke SpokeSettings, violation func(*corev1.Pod) string) string {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
-	if flaw(pod) != "" {
+	if violation(pod) != "" {
 		return ""
 	}
 	for _, name := range t.runtimes() {
-		if spoke.Sidecars.Inject(pod, []string{name}) == nil && flaw(pod) != "" {
-			return "with the sidecar " + name + ", " + flaw(pod)
+		if spoke.Sidecars.Inject(pod, []string{name}) == nil && violation(pod) != "" {
+			return "with the sidecar " + name + ", " + violation(pod)
 		}
 	}
-	if t.guard(pod, spoke.Warden) == nil && flaw(pod) != "" {
-		return "with the warden, which spec.persistentContents or the failover mode Fenced adds, " + flaw(pod)
+	if t.addWarden(pod, spoke.Warden) == nil && violation(pod) != "" {
+		return "with the warden (added for spec.persistentContents or the failover mode Fenced), " + violation(pod)
 	}
 	return ""
 }
 
-// Metadata returns the Pod's, less what sidecars and in-place updates add.
+// Metadata returns the Pod's metadata, without what sidecars and in-place updates add.
 func (t *Template) Metadata() metav1.ObjectMeta {
 	createdBy := labels.Set{agents.CreatedByLabel: agents.CreatedBySandbox}
 	metadata := t.ownedMeta(PodName(t.sandbox.Namespace, t.sandbox.Name), t.pod.ObjectMeta)
@@ -96,8 +95,8 @@ func (t *Template) Metadata() metav1.ObjectMeta {
 }
 
 // Evictable returns the annotations that tell Karpenter and the cluster autoscaler whether they may evict a Pod.
-func Evictable(may bool) map[string]string {
-	return map[string]string{"karpenter.sh/do-not-disrupt": strconv.FormatBool(!may), "cluster-autoscaler.kubernetes.io/safe-to-evict": strconv.FormatBool(may)}
+func Evictable(allowed bool) map[string]string {
+	return map[string]string{"karpenter.sh/do-not-disrupt": strconv.FormatBool(!allowed), "cluster-autoscaler.kubernetes.io/safe-to-evict": strconv.FormatBool(allowed)}
 }
 
 func (t *Template) runtimes() (names []string) {
@@ -107,36 +106,37 @@ func (t *Template) runtimes() (names []string) {
 	return names
 }
 
-// ClaimRevisionAnnotation on a claim is a hash of the template that it was made from.
+// ClaimRevisionAnnotation holds a hash of the volumeClaimTemplate from which a PVC was created.
 const ClaimRevisionAnnotation = "seedbed.dev/template-hash"
 
-// Claims returns the Sandbox's volume claims.
+// Claims renders the Sandbox's PVCs.
 func (t *Template) Claims() []*corev1.PersistentVolumeClaim {
-	var claims []*corev1.PersistentVolumeClaim
-	for i, template := range t.claims {
-		claim := &corev1.PersistentVolumeClaim{
-			ObjectMeta: t.ownedMeta(ClaimName(template.Name, t.sandbox.Name), template.ObjectMeta),
+	var pvcs []*corev1.PersistentVolumeClaim
+	for i, template := range t.pvcTemplates {
+		pvc := &corev1.PersistentVolumeClaim{
+			ObjectMeta: t.ownedMeta(PVCName(template.Name, t.sandbox.Name), template.ObjectMeta),
 			Spec:       *template.Spec.DeepCopy(),
 		}
-		claim.OwnerReferences = nil // only the hub's order deletes a claim
-		claim.Annotations = labels.Merge(claim.Annotations, labels.Set{ClaimRevisionAnnotation: hash(t.sandbox.Spec.VolumeClaimTemplates[i].Raw)})
-		if len(claim.Spec.AccessModes) == 0 {
-			claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+		// A PVC must be deleted only on the hub's request, and never by the garbage collector.
+		pvc.OwnerReferences = nil
+		pvc.Annotations = labels.Merge(pvc.Annotations, labels.Set{ClaimRevisionAnnotation: hash(t.sandbox.Spec.VolumeClaimTemplates[i].Raw)})
+		if len(pvc.Spec.AccessModes) == 0 {
+			pvc.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 		}
-		claims = append(claims, claim)
+		pvcs = append(pvcs, pvc)
 	}
-	return claims
+	return pvcs
 }
 
-// PodName is the Sandbox's own name, unless no kubelet could start a Pod of that name:
-// its log folder, "<namespace>_<name>_<uid>", must fit in a file name.
+// PodName returns the name of a Sandbox's Pod. That is the Sandbox's name, shortened if no kubelet could start the Pod
+// otherwise: the name of its log directory, "<namespace>_<name>_<uid>", must fit in a file name.
 func PodName(namespace, sandbox string) string {
 	const maxFileName, uidLength = 255, 36
 	return digest.Shorten(sandbox, maxFileName-len(namespace)-len("__")-uidLength)
 }
 
-// ClaimName is "<template>-<sandbox>", if that is not too long.
-func ClaimName(template, sandbox string) string {
+// PVCName returns the name of a Sandbox's PVC: "<template>-<sandbox>", shortened if it is too long.
+func PVCName(template, sandbox string) string {
 	return digest.Shorten(template+"-"+sandbox, validation.DNS1123SubdomainMaxLength)
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-func TestRender(t *testing.T) {
+func TestRenderPodAndPVCs(t *testing.T) {
 	g := NewWithT(t)
 	sandbox := sandboxtest.New("box")
 	sandbox.Labels = map[string]string{seedbed.FleetLabel: "fleet", seedbed.BindingIDLabel: "id", "own": "x"}
@@ -42,7 +42,7 @@ func TestRender(t *testing.T) {
 	g.Expect(template.Claims()).To(ConsistOf(And(HaveField("Name", "data-box"), HaveField("Labels", HaveKey("keep")))))
 }
 
-func TestATemplateCanAllowEvictionButNotGiveOrders(t *testing.T) {
+func TestTemplateCanAllowEvictionButCannotSetSeedbedAnnotations(t *testing.T) {
 	g := NewWithT(t)
 	template, err := Parse(sandboxtest.WithTemplate(`{spec: {containers: [{name: main}]}, metadata: {annotations: {
 		karpenter.sh/do-not-disrupt: "false", seedbed.dev/warden-order: '{"freeze":true}', seedbed.dev/applied: forged}}}`))
@@ -52,8 +52,8 @@ func TestATemplateCanAllowEvictionButNotGiveOrders(t *testing.T) {
 	}))
 }
 
-func TestParseNamesTheField(t *testing.T) {
-	for _, tc := range []struct{ template, claim, problem string }{
+func TestParseErrorsNameTheField(t *testing.T) {
+	for _, tc := range []struct{ template, pvc, problem string }{
 		{`{}`, "", "spec.template.spec.containers: Required"},
 		{`{"spec":{"containers":[{}],"volumes":[{"name":"a"}]}}`, `{"metadata":{"name":"a"}}`, "already has a volume"},
 		{`{"spec":{"containers":[{}]}}`, `{"metadata":{"name":"A.b"}}`, "spec.volumeClaimTemplates[0].metadata.name: Invalid"},
@@ -61,25 +61,25 @@ func TestParseNamesTheField(t *testing.T) {
 	} {
 		sandbox := sandboxtest.New("box")
 		sandbox.Spec.Template.Raw = []byte(tc.template)
-		if tc.claim != "" {
-			sandbox.Spec.VolumeClaimTemplates = []runtime.RawExtension{{Raw: []byte(tc.claim)}}
+		if tc.pvc != "" {
+			sandbox.Spec.VolumeClaimTemplates = []runtime.RawExtension{{Raw: []byte(tc.pvc)}}
 		}
 		NewWithT(t).Expect(Parse(sandbox)).Error().To(MatchError(ContainSubstring(tc.problem)))
 	}
 }
 
-func TestClaimNamesAreValidAndDistinct(t *testing.T) {
+func TestPVCNamesAreValidAndDistinct(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		claim := strings.Repeat("c", rapid.IntRange(1, 63).Draw(t, "claim"))
+		pvc := strings.Repeat("c", rapid.IntRange(1, 63).Draw(t, "pvc"))
 		stem := strings.Repeat(rapid.SampledFrom([]string{"aa", "a.", "a-"}).Draw(t, "unit"), rapid.IntRange(80, 126).Draw(t, "units"))
-		one, other := ClaimName(claim, stem+"x"), ClaimName(claim, stem+"y")
+		one, other := PVCName(pvc, stem+"x"), PVCName(pvc, stem+"y")
 		if problems := validation.IsDNS1123Subdomain(one); len(problems) > 0 || one == other {
 			t.Fatalf("%q and %q: %v", one, other, problems)
 		}
 	})
 }
 
-func TestAPodsLogFolderFitsInAFileName(t *testing.T) {
+func TestPodNameKeepsLogDirectoryWithinFileNameLimit(t *testing.T) {
 	g, namespace := NewWithT(t), strings.Repeat("n", 63)
 	g.Expect(PodName(namespace, strings.Repeat("x", 154))).To(Equal(strings.Repeat("x", 154)))
 	g.Expect(PodName(namespace, strings.Repeat("x", 155))).To(HaveLen(154))

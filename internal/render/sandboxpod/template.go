@@ -1,4 +1,5 @@
-// Package sandboxpod turns a Sandbox into its Pod and its volume claims. It is pure.
+// Package sandboxpod renders a Sandbox into its Pod and its PVCs. It makes no API calls: controllers/spoke/sandbox creates the
+// objects.
 package sandboxpod
 
 import (
@@ -17,25 +18,25 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 )
 
-// Template is a Sandbox with its raw templates decoded and checked.
+// Template is a Sandbox whose Pod template and PVC templates have been decoded and validated.
 type Template struct {
-	sandbox *agents.Sandbox
-	pod     *corev1.PodTemplateSpec
-	claims  []corev1.PersistentVolumeClaim
+	sandbox      *agents.Sandbox
+	pod          *corev1.PodTemplateSpec
+	pvcTemplates []corev1.PersistentVolumeClaim
 }
 
-// Parse decodes a Sandbox's templates. It checks only what rendering relies on:
-// whether the Pod is valid is for the spoke's API server to say.
+// Parse decodes a Sandbox's templates. It validates only what rendering relies on, and leaves the full validation of the Pod to
+// the spoke's API server.
 func Parse(sandbox *agents.Sandbox) (*Template, error) {
 	if sandbox.Unreadable.Spec != "" {
 		return nil, fmt.Errorf("spec: %s", sandbox.Unreadable.Spec)
 	}
 	pod, podErr := sandbox.Spec.PodTemplate()
-	claims, claimsErr := sandbox.Spec.ClaimTemplates()
-	if err := errors.Join(podErr, claimsErr); err != nil {
+	pvcs, pvcsErr := sandbox.Spec.ClaimTemplates()
+	if err := errors.Join(podErr, pvcsErr); err != nil {
 		return nil, err
 	}
-	t := &Template{sandbox: sandbox, pod: pod, claims: claims}
+	t := &Template{sandbox: sandbox, pod: pod, pvcTemplates: pvcs}
 	if errs := slices.Concat(t.validate(), t.validatePause()); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
@@ -51,17 +52,17 @@ func (t *Template) validate() field.ErrorList {
 	for _, volume := range t.pod.Spec.Volumes {
 		volumes = append(volumes, volume.Name)
 	}
-	for i, claim := range t.claims {
+	for i, pvc := range t.pvcTemplates {
 		path := field.NewPath("spec", "volumeClaimTemplates").Index(i).Child("metadata", "name")
-		switch problems := validation.IsDNS1123Label(claim.Name); {
-		case claim.Name == "":
-			errs = append(errs, field.Required(path, "it names the claim and the Pod's volume"))
+		switch problems := validation.IsDNS1123Label(pvc.Name); {
+		case pvc.Name == "":
+			errs = append(errs, field.Required(path, "the PVC and the Pod's volume are named after this field"))
 		case len(problems) > 0:
-			errs = append(errs, field.Invalid(path, claim.Name, strings.Join(problems, "; ")))
-		case slices.Contains(volumes, claim.Name):
-			errs = append(errs, field.Invalid(path, claim.Name, "the Pod already has a volume of this name"))
+			errs = append(errs, field.Invalid(path, pvc.Name, strings.Join(problems, "; ")))
+		case slices.Contains(volumes, pvc.Name):
+			errs = append(errs, field.Invalid(path, pvc.Name, "the Pod already has a volume with this name"))
 		}
-		volumes = append(volumes, claim.Name)
+		volumes = append(volumes, pvc.Name)
 	}
 	for i, runtime := range t.sandbox.Spec.Runtimes {
 		if problems := validation.IsConfigMapKey(runtime.Name); len(problems) > 0 {
@@ -79,18 +80,18 @@ func (t *Template) validatePause() (errs field.ErrorList) {
 		}
 	}
 	if Freezes(t.sandbox) {
-		errs = append(errs, wardenpod.Check(&t.pod.Spec, field.NewPath("spec", "template", "spec"))...)
+		errs = append(errs, wardenpod.ValidateForFreeze(&t.pod.Spec, field.NewPath("spec", "template", "spec"))...)
 	}
 	return errs
 }
 
-// PodSpec returns the Pod as the tenant wrote it.
+// PodSpec returns a copy of the Pod's spec as the tenant wrote it.
 func (t *Template) PodSpec() corev1.PodSpec { return *t.pod.Spec.DeepCopy() }
 
-// Freezes reports whether a pause is to keep the Sandbox's Pod.
+// Freezes reports whether a pause freezes the Sandbox's Pod, instead of deleting it.
 func Freezes(sandbox *agents.Sandbox) bool { return len(sandbox.Spec.PersistentContents) > 0 }
 
-// Revision hashes the Pod template, in the alphabet and length that OpenKruise uses.
+// Revision returns a hash of the Pod template, with the alphabet and the length that OpenKruise uses.
 func Revision(sandbox *agents.Sandbox) string {
 	if sandbox.Spec.Template == nil {
 		return ""

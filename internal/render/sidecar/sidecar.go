@@ -1,5 +1,5 @@
-// Package sidecar adds to a Pod the runtimes that a spoke's admin has configured, in
-// the format of OpenKruise Agents. It is pure.
+// Package sidecar injects runtimes into a Pod. A runtime is a set of sidecar containers and volumes that a spoke's admin has
+// configured, in the format of OpenKruise Agents. The package makes no API calls.
 package sidecar
 
 import (
@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -17,17 +19,17 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/resources"
 )
 
-// ConfigMapName is that of the ConfigMap whose data is a Config.
+// ConfigMapName is the name of the ConfigMap that holds the Config.
 const ConfigMapName = "sandbox-injection-config"
 
-// Config holds each runtime's JSON under its name.
+// Config maps the name of each runtime to its definition in JSON.
 type Config map[string]string
 
-// formerKeys maps the keys that the format began with to the runtimes' names.
-var formerKeys = map[string]string{"agent-runtime-config": agents.RuntimeAgent, "csi-config": agents.RuntimeCSI}
+// legacyKeys maps the keys that early versions of the format used to the names of their runtimes.
+var legacyKeys = map[string]string{"agent-runtime-config": agents.RuntimeAgent, "csi-config": agents.RuntimeCSI}
 
 type runtime struct {
-	// MainContainer gives the Pod's first container its env, volumeMounts and postStart.
+	// MainContainer holds the env, volumeMounts and postStart hook to add to the Pod's first container.
 	MainContainer  corev1.Container   `json:"mainContainer"`
 	Sidecars       []corev1.Container `json:"csiSidecar"`
 	Volumes        []corev1.Volume    `json:"volume"`
@@ -37,12 +39,12 @@ type runtime struct {
 	Annotations    map[string]string  `json:"annotations"`
 }
 
-// Names lists the runtimes that can be used. The error names those that cannot.
+// Names returns the sorted names of the valid runtimes. The error names the runtimes that cannot be decoded.
 func (c Config) Names() (names []string, err error) {
-	keys := c.keys()
+	keys := c.keysByName()
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
-		if _, broken := c.decode(keys[name]); broken != nil {
-			err = errors.Join(err, broken)
+		if _, decodeErr := c.decode(keys[name]); decodeErr != nil {
+			err = errors.Join(err, decodeErr)
 		} else {
 			names = append(names, name)
 		}
@@ -50,13 +52,15 @@ func (c Config) Names() (names []string, err error) {
 	return names, err
 }
 
-// Requests returns the most that each runtime adds to a Pod's, for those that add any.
+// Requests returns, for each runtime, the most that it can add to a Pod's resource requests. It omits runtimes that add
+// nothing.
 func (c Config) Requests() map[string]seedbed.Amounts {
 	requests := map[string]seedbed.Amounts{}
-	for name, key := range c.keys() {
+	for name, key := range c.keysByName() {
 		if r, err := c.decode(key); err == nil {
 			added := resources.OfTemplate(&corev1.PodSpec{InitContainers: slices.Concat(r.Sidecars, r.InitContainers), Containers: r.Containers})
-			if delete(added, corev1.ResourcePods); len(added) > 0 {
+			delete(added, corev1.ResourcePods)
+			if len(added) > 0 {
 				requests[name] = added
 			}
 		}
@@ -64,11 +68,12 @@ func (c Config) Requests() map[string]seedbed.Amounts {
 	return requests
 }
 
-// keys maps each runtime's name to its key.
-func (c Config) keys() map[string]string {
+// keysByName maps the name of each runtime to its key in the Config. A key that equals the name takes precedence over a legacy
+// key.
+func (c Config) keysByName() map[string]string {
 	keys := map[string]string{}
 	for key := range c {
-		if name := cmp.Or(formerKeys[key], key); name == key || keys[name] == "" {
+		if name := cmp.Or(legacyKeys[key], key); name == key || keys[name] == "" {
 			keys[name] = key
 		}
 	}
@@ -86,9 +91,9 @@ func (c Config) decode(key string) (*runtime, error) {
 	return r, nil
 }
 
-// Inject adds the named runtimes: agent-runtime, then csi, then the rest in the order given.
+// Inject adds the named runtimes to a Pod. agent-runtime and csi come first, followed by the others in the given order.
 func (c Config) Inject(pod *corev1.Pod, names []string) error {
-	keys, done := c.keys(), map[string]bool{}
+	keys, done := c.keysByName(), map[string]bool{}
 	for _, name := range slices.Concat([]string{agents.RuntimeAgent, agents.RuntimeCSI}, names) {
 		if done[name] || !slices.Contains(names, name) {
 			continue
@@ -106,4 +111,69 @@ func (c Config) Inject(pod *corev1.Pod, names []string) error {
 		}
 	}
 	return nil
+}
+
+func (r *runtime) inject(pod *corev1.Pod) error {
+	spec := &pod.Spec
+	nameIsTaken := func(added corev1.Container) bool {
+		return slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool { return c.Name == added.Name })
+	}
+	if slices.ContainsFunc(r.Sidecars, nameIsTaken) {
+		return nil // The template already includes this runtime.
+	}
+	added := slices.Concat(r.InitContainers, r.Containers)
+	if i := slices.IndexFunc(added, nameIsTaken); i >= 0 {
+		return fmt.Errorf("the Pod already has a container %s: rename that container", added[i].Name)
+	}
+	for _, volume := range r.Volumes {
+		switch i := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }); {
+		case i < 0 && volume.EmptyDir == nil && mountsVolume(spec, volume.Name):
+			// Admission has never checked that the tenant may access this volume.
+			return fmt.Errorf("the Pod mounts the runtime's own volume %s: remove that mount", volume.Name)
+		case i < 0:
+			spec.Volumes = append(spec.Volumes, volume)
+		case !equality.Semantic.DeepEqual(spec.Volumes[i], volume):
+			// The sidecar would mount a volume that the tenant has chosen.
+			return fmt.Errorf("the Pod already has another volume %s: rename that volume", volume.Name)
+		}
+	}
+	r.extendMainContainer(&spec.Containers[0])
+	spec.InitContainers = slices.Concat(spec.InitContainers, r.Sidecars, r.InitContainers)
+	spec.Containers = append(spec.Containers, r.Containers...)
+	pod.Labels, pod.Annotations = labels.Merge(r.Labels, pod.Labels), labels.Merge(r.Annotations, pod.Annotations)
+	return nil
+}
+
+func mountsVolume(pod *corev1.PodSpec, volume string) bool {
+	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == volume }) ||
+			slices.ContainsFunc(c.VolumeDevices, func(device corev1.VolumeDevice) bool { return device.Name == volume })
+	})
+}
+
+// extendMainContainer adds the runtime's variables, mounts and postStart hook to a container. The container's own variables and
+// mounts take precedence.
+func (r *runtime) extendMainContainer(main *corev1.Container) {
+	for _, env := range r.MainContainer.Env {
+		if !slices.ContainsFunc(main.Env, func(own corev1.EnvVar) bool { return own.Name == env.Name }) {
+			main.Env = append(main.Env, env)
+		}
+	}
+	for _, mount := range r.MainContainer.VolumeMounts {
+		if !slices.ContainsFunc(main.VolumeMounts, func(own corev1.VolumeMount) bool { return own.MountPath == mount.MountPath }) {
+			main.VolumeMounts = append(main.VolumeMounts, mount)
+		}
+	}
+	if r.MainContainer.Lifecycle == nil || r.MainContainer.Lifecycle.PostStart == nil {
+		return
+	}
+	if main.Lifecycle == nil {
+		main.Lifecycle = &corev1.Lifecycle{}
+	}
+	switch own, hook := main.Lifecycle.PostStart, r.MainContainer.Lifecycle.PostStart; {
+	case own == nil:
+		main.Lifecycle.PostStart = hook
+	case own.Exec != nil && hook.Exec != nil: // The runtime's hook runs the command that follows "--".
+		own.Exec.Command = slices.Concat(hook.Exec.Command, []string{"--"}, own.Exec.Command)
+	}
 }

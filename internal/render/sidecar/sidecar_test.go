@@ -20,14 +20,14 @@ var config = Config{
 
 var pod = sandboxtest.Decode[corev1.Pod]
 
-func TestOnlyRuntimesThatDecodeAreOffered(t *testing.T) {
+func TestNamesListsOnlyValidRuntimes(t *testing.T) {
 	g := NewWithT(t)
 	names, err := config.Names()
 	g.Expect(names).To(Equal([]string{"agent-runtime", "csi", "proxy"}))
 	g.Expect(err).To(MatchError(And(ContainSubstring(`unknown field "volumes"`), ContainSubstring("key blank is empty"))))
 }
 
-func TestInjection(t *testing.T) {
+func TestInject(t *testing.T) {
 	g := NewWithT(t)
 	injected := pod(`{metadata: {labels: {a: own}}, spec: {containers: [{name: main, env: [{name: A, value: own}], lifecycle: {postStart: {exec: {command: [own]}}}}]}}`)
 	g.Expect(config.Inject(injected, []string{"proxy", "csi", "agent-runtime", "proxy"})).To(Succeed())
@@ -45,14 +45,14 @@ spec:
 `)))
 }
 
-func TestARuntimeThatTheTemplateBringsIsSkipped(t *testing.T) {
+func TestInjectSkipsRuntimeThatTemplateIncludes(t *testing.T) {
 	const own = `spec: {initContainers: [{name: runtime}], containers: [{name: main}]}`
 	g, injected := NewWithT(t), pod(own)
 	g.Expect(config.Inject(injected, []string{"agent-runtime"})).To(Succeed())
 	g.Expect(injected).To(Equal(pod(own)))
 }
 
-func TestWhatCannotBeInjected(t *testing.T) {
+func TestInjectErrors(t *testing.T) {
 	for name, cause := range map[string]string{
 		"absent": "the spoke has no runtime absent", "typo": "runtime typo: key typo", "proxy": "already has a container proxy", "csi": "already has another volume bin",
 	} {
@@ -61,8 +61,8 @@ func TestWhatCannotBeInjected(t *testing.T) {
 	}
 }
 
-func TestATenantCannotMountARuntimesSecret(t *testing.T) {
+func TestInjectRefusesPodThatMountsRuntimeSecret(t *testing.T) {
 	keyed := Config{"keyed": `{"volume": [{"name": "key", "secret": {"secretName": "theirs"}}]}`}
-	prying := pod(`spec: {containers: [{name: main, volumeMounts: [{name: key, mountPath: /key}]}]}`)
-	NewWithT(t).Expect(keyed.Inject(prying, []string{"keyed"})).To(MatchError(ContainSubstring("the runtime's own volume key")))
+	tenantPod := pod(`spec: {containers: [{name: main, volumeMounts: [{name: key, mountPath: /key}]}]}`)
+	NewWithT(t).Expect(keyed.Inject(tenantPod, []string{"keyed"})).To(MatchError(ContainSubstring("the runtime's own volume key")))
 }

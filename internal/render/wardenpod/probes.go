@@ -15,8 +15,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
-// shieldProbes has the warden make each probe, since it knows when silence means frozen.
-func shieldProbes(pod *corev1.PodSpec, sidecar *corev1.Container) {
+// routeProbesThroughWarden makes the warden run each of the Pod's probes. A frozen container cannot answer a probe, and only
+// the warden knows whether the container is frozen or has failed.
+func routeProbesThroughWarden(pod *corev1.PodSpec, warden *corev1.Container) {
 	var relayed []wardenapi.Probe
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
@@ -31,41 +32,43 @@ func shieldProbes(pod *corev1.PodSpec, sidecar *corev1.Container) {
 				}
 				switch {
 				case probe.Exec != nil:
-					wrap(probe.Exec, original, container)
-					sidecar.Lifecycle.PostStart = hook(wardenapi.InstallCommand)
-				case describe(probe, container, &original):
+					wrapExecProbe(probe.Exec, original, container)
+					warden.Lifecycle.PostStart = execHook(wardenapi.InstallCommand)
+				case convertNetworkProbe(probe, container, &original):
 					probe.ProbeHandler = corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{
-						Path: wardenapi.ProbePath(len(relayed)), Port: intstr.FromInt32(sidecar.Ports[0].ContainerPort),
+						Path: wardenapi.ProbePath(len(relayed)), Port: intstr.FromInt32(warden.Ports[0].ContainerPort),
 					}}
 					relayed = append(relayed, original)
 				default:
 					continue
 				}
-				probe.TimeoutSeconds = int32(original.Timeout) + 1 // the warden keeps the real one
+				// The warden enforces the original timeout, so the kubelet must wait a little longer.
+				probe.TimeoutSeconds = int32(original.Timeout) + 1
 			}
 		}
 	}
 	if len(relayed) > 0 {
-		encoded, _ := json.Marshal(relayed) // strings and integers always encode
-		// Doubled, a dollar sign is not expanded by the kubelet.
-		sidecar.Env = append(sidecar.Env, corev1.EnvVar{Name: wardenapi.ProbesEnv, Value: strings.ReplaceAll(string(encoded), "$", "$$")})
+		encoded, _ := json.Marshal(relayed) // Encoding strings and integers cannot fail.
+		// Dollar signs are doubled, so that the kubelet does not expand them.
+		warden.Env = append(warden.Env, corev1.EnvVar{Name: wardenapi.ProbesEnv, Value: strings.ReplaceAll(string(encoded), "$", "$$")})
 	}
 }
 
-func wrap(exec *corev1.ExecAction, original wardenapi.Probe, container *corev1.Container) {
+func wrapExecProbe(exec *corev1.ExecAction, original wardenapi.Probe, container *corev1.Container) {
 	exec.Command = slices.Concat([]string{wardenapi.Installed, wardenapi.ProbeCommand, strconv.Itoa(original.Timeout), cmp.Or(original.ReadinessOf, "-")}, exec.Command)
 	mountProgram(container)
 }
 
+// mountProgram mounts the volume that holds the warden's program into a container, unless it is already mounted.
 func mountProgram(container *corev1.Container) {
-	if mount := (corev1.VolumeMount{Name: Name, MountPath: wardenapi.StateDir, ReadOnly: true}); !slices.ContainsFunc(container.VolumeMounts,
-		func(own corev1.VolumeMount) bool { return own.Name == Name }) {
-		container.VolumeMounts = append(container.VolumeMounts, mount)
+	if !slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == Name }) {
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: Name, MountPath: wardenapi.StateDir, ReadOnly: true})
 	}
 }
 
-// describe returns false for a probe that no kubelet could make either.
-func describe(probe *corev1.Probe, container *corev1.Container, to *wardenapi.Probe) bool {
+// convertNetworkProbe copies the target of an HTTP, TCP or gRPC probe into to. It returns false if the probe has no valid port,
+// in which case a kubelet could not run it either.
+func convertNetworkProbe(probe *corev1.Probe, container *corev1.Container, to *wardenapi.Probe) bool {
 	switch {
 	case probe.HTTPGet != nil:
 		get := probe.HTTPGet

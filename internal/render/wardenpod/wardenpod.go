@@ -1,4 +1,5 @@
-// Package wardenpod adds the warden to a Pod, so that the Pod can be frozen. It is pure.
+// Package wardenpod adds the warden to a Pod's spec, so that the Pod can be frozen. It makes no API calls. The warden's program
+// is in spoke/warden, and its protocol is in internal/wardenapi.
 package wardenpod
 
 import (
@@ -14,74 +15,73 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
 const (
-	// Name is that of the warden's container, and the start of its volumes'.
+	// Name is the name of the warden's container, and the prefix of the names of its volumes.
 	Name = "seedbed-warden"
-	// DefaultPort lies below the range of ephemeral ports.
+	// DefaultPort is the warden's default port. It is below the range of ephemeral ports.
 	DefaultPort = 28470
 
 	orderVolume = Name + "-order"
 )
 
-// Options is a spoke's choice of warden.
+// Options is a spoke's configuration of the warden.
 type Options struct {
 	Image       string
 	Port        uint16
 	PullSecrets []string
-	// LeaseURL is where Pods reach the seedlet. With none, no Pod can be Fenced.
+	// LeaseURL is the URL at which wardens ask the seedlet for fencing leases. If it is empty, no Pod can be Fenced.
 	LeaseURL string
 }
 
-// Check says what keeps the warden out of a Pod.
-func Check(pod *corev1.PodSpec, path *field.Path) field.ErrorList {
-	return check(pod, path, "spec.persistentContents")
+// ValidateForFreeze returns the settings of a Pod that keep the warden from freezing it.
+func ValidateForFreeze(pod *corev1.PodSpec, path *field.Path) field.ErrorList {
+	return validatePod(pod, path, "spec.persistentContents")
 }
 
-func forbidden(path *field.Path, cause, why string) *field.Error {
-	return field.Forbidden(path, "not with "+cause+", since "+why)
+func forbidden(path *field.Path, feature, why string) *field.Error {
+	return field.Forbidden(path, "not allowed with "+feature+", because "+why)
 }
 
-func check(pod *corev1.PodSpec, path *field.Path, cause string) (errs field.ErrorList) {
-	forbid := func(is bool, name, why string) {
-		if is {
-			errs = append(errs, forbidden(path.Child(name), cause, why))
+func validatePod(pod *corev1.PodSpec, path *field.Path, feature string) (errs field.ErrorList) {
+	forbid := func(violated bool, name, why string) {
+		if violated {
+			errs = append(errs, forbidden(path.Child(name), feature, why))
 		}
 	}
 	forbid(pod.HostPID, "hostPID", "a freeze would stop the node's processes")
-	forbid(pod.HostNetwork, "hostNetwork", "the warden needs a port of the Pod's own")
+	forbid(pod.HostNetwork, "hostNetwork", "the warden needs a port in the Pod's own network namespace")
 	forbid(!ptr.Deref(pod.ShareProcessNamespace, true), "shareProcessNamespace", "the warden must see the processes that it freezes")
-	forbid(pod.OS != nil && pod.OS.Name != corev1.Linux, "os", "the warden runs on Linux alone")
-	forbid(slices.ContainsFunc(containers(pod), func(c corev1.Container) bool { return Own(c.Name) }), "containers", "the names "+Name+" and "+DeputyName+" are Seedbed's")
+	forbid(pod.OS != nil && pod.OS.Name != corev1.Linux, "os", "the warden runs only on Linux")
+	forbid(slices.ContainsFunc(containers(pod), func(c corev1.Container) bool { return Own(c.Name) }), "containers", "the names "+Name+" and "+DeputyName+" are reserved for Seedbed")
 	return errs
 }
 
-// Add puts the warden into a Pod as its first sidecar, and shields the Pod's probes from a freeze.
+// Add adds the warden to a Pod as its first sidecar, and rewrites the Pod's probes so that they do not fail during a freeze.
 func Add(pod *corev1.Pod, options Options) error {
 	spec := &pod.Spec
 	if options.Image == "" {
-		return errors.New("spec.persistentContents: the spoke has no warden to freeze Pods with: its admin must enable it")
+		return errors.New("spec.persistentContents: the spoke has no warden to freeze Pods with: its admin must enable the warden")
 	}
 	for _, container := range containers(spec) {
 		if slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool { return port.ContainerPort == int32(options.Port) }) {
 			return fmt.Errorf("container %s has port %d, which the warden needs", container.Name, options.Port)
 		}
 	}
-	sidecar := newContainer(spec, options)
-	shieldProbes(spec, &sidecar)
+	warden := newContainer(spec, options)
+	routeProbesThroughWarden(spec, &warden)
 
 	spec.ShareProcessNamespace = new(true)
-	spec.InitContainers = slices.Insert(spec.InitContainers, 0, sidecar)
+	spec.InitContainers = slices.Insert(spec.InitContainers, 0, warden)
 	spec.Volumes = append(spec.Volumes,
 		corev1.Volume{Name: Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 		corev1.Volume{Name: orderVolume, VolumeSource: corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
 			Items: []corev1.DownwardAPIVolumeFile{{Path: wardenapi.OrderFile, FieldRef: fieldRef("metadata.annotations['" + wardenapi.OrderAnnotation + "']")}},
 		}}},
 	)
-	for _, name := range options.PullSecrets {
-		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
-	}
+	spec.ImagePullSecrets = append(spec.ImagePullSecrets, reference.Local(options.PullSecrets)...)
 	return nil
 }
 
@@ -91,21 +91,23 @@ func newContainer(pod *corev1.PodSpec, options Options) corev1.Container {
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Env: []corev1.EnvVar{
 			{Name: wardenapi.PortEnv, Value: strconv.Itoa(int(options.Port))},
-			podUID(),
+			podUIDEnv(),
 			{Name: wardenapi.PodIPEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("status.podIP")}},
 		},
 		Ports:        []corev1.ContainerPort{{ContainerPort: int32(options.Port)}},
 		VolumeMounts: []corev1.VolumeMount{{Name: Name, MountPath: wardenapi.StateDir}, {Name: orderVolume, MountPath: wardenapi.OrderDir, ReadOnly: true}},
-		// A sidecar is stopped last, but this hook runs at once. Frozen processes would sit out their grace period.
-		Lifecycle:                &corev1.Lifecycle{PreStop: hook(wardenapi.ReleaseCommand)},
+		// This hook thaws the Pod when it is deleted, so that frozen processes can exit before their grace period ends. The
+		// kubelet stops a sidecar last, but runs its preStop hook at once.
+		Lifecycle:                &corev1.Lifecycle{PreStop: execHook(wardenapi.ReleaseCommand)},
 		Resources:                Resources(pod),
 		SecurityContext:          securityContext(pod),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
 }
 
-// securityContext is root with KILL alone, which Pod security "baseline" allows. If no
-// process can have another user than one, the warden is that user, as "restricted" demands.
+// securityContext returns the warden's security context. By default, the warden runs as root with only the capability KILL,
+// which the Pod Security level "baseline" allows. If all processes in the Pod must run as the same non-root user, the warden
+// runs as that user, as the level "restricted" requires.
 func securityContext(pod *corev1.PodSpec) *corev1.SecurityContext {
 	context := &corev1.SecurityContext{
 		RunAsUser: new(int64(0)), RunAsNonRoot: new(false),
@@ -113,25 +115,28 @@ func securityContext(pod *corev1.PodSpec) *corev1.SecurityContext {
 		Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"KILL"}},
 		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
-	if user := onlyUser(pod); user != 0 {
+	if user := commonUser(pod); user != 0 {
 		context.RunAsUser, context.RunAsNonRoot, context.Capabilities.Add = &user, new(true), nil
 	}
 	return context
 }
 
-func onlyUser(pod *corev1.PodSpec) (only int64) {
+// commonUser returns the user as which all containers run. It returns 0 if their users differ or are not set, or if a container
+// may escalate its privileges.
+func commonUser(pod *corev1.PodSpec) (common int64) {
 	for _, container := range containers(pod) {
-		own := ptr.Deref(container.SecurityContext, corev1.SecurityContext{})
-		user := ptr.Deref(cmp.Or(own.RunAsUser, ptr.Deref(pod.SecurityContext, corev1.PodSecurityContext{}).RunAsUser), 0)
-		if user == 0 || user != cmp.Or(only, user) || ptr.Deref(own.AllowPrivilegeEscalation, true) {
+		security := ptr.Deref(container.SecurityContext, corev1.SecurityContext{})
+		user := ptr.Deref(cmp.Or(security.RunAsUser, ptr.Deref(pod.SecurityContext, corev1.PodSecurityContext{}).RunAsUser), 0)
+		if user == 0 || user != cmp.Or(common, user) || ptr.Deref(security.AllowPrivilegeEscalation, true) {
 			return 0
 		}
-		only = user
+		common = user
 	}
-	return only
+	return common
 }
 
-// Resources returns the warden's. They have limits, as quotas demand, and leave a Guaranteed Pod in its class.
+// Resources returns the warden's resource requirements. They include limits, because a ResourceQuota may require them. In a
+// Guaranteed Pod, the requests equal the limits, so that the Pod keeps its QoS class.
 func Resources(pod *corev1.PodSpec) corev1.ResourceRequirements {
 	list := func(cpu, memory string) corev1.ResourceList {
 		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
@@ -147,7 +152,7 @@ func Resources(pod *corev1.PodSpec) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Requests: list("100m", "64Mi"), Limits: list("100m", "64Mi")}
 }
 
-// Port returns that of the Pod's warden, or zero if it has none.
+// Port returns the port of the Pod's warden, or zero if the Pod has no warden.
 func Port(pod *corev1.Pod) int32 {
 	for _, container := range pod.Spec.InitContainers {
 		if container.Name == Name && len(container.Ports) == 1 {
@@ -166,7 +171,7 @@ func containers(pod *corev1.PodSpec) []corev1.Container {
 	return slices.Concat(pod.InitContainers, pod.Containers)
 }
 
-func podUID() corev1.EnvVar {
+func podUIDEnv() corev1.EnvVar {
 	return corev1.EnvVar{Name: wardenapi.PodUIDEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: fieldRef("metadata.uid")}}
 }
 
@@ -174,6 +179,6 @@ func fieldRef(path string) *corev1.ObjectFieldSelector {
 	return &corev1.ObjectFieldSelector{FieldPath: path}
 }
 
-func hook(command string) *corev1.LifecycleHandler {
+func execHook(command string) *corev1.LifecycleHandler {
 	return &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{wardenapi.Program, command}}}
 }

@@ -14,7 +14,7 @@ import (
 
 var spec = sandboxtest.Decode[corev1.PodSpec]
 
-func warded(g Gomega, document string) *corev1.Pod {
+func podWithWarden(g Gomega, document string) *corev1.Pod {
 	pod := &corev1.Pod{Spec: *spec(document)}
 	g.Expect(Add(pod, Options{Image: "warden", Port: 99})).To(Succeed())
 	g.Expect(Port(pod)).To(BeEquivalentTo(99))
@@ -27,14 +27,14 @@ func TestPodsThatCannotBeFrozen(t *testing.T) {
 		"hostPID": "hostPID: true", "hostNetwork": "hostNetwork: true", "shareProcessNamespace": "shareProcessNamespace: false",
 		"os": "os: {name: windows}", "containers": "initContainers: [{name: seedbed-warden}]",
 	} {
-		g.Expect(Check(spec(document), field.NewPath("spec"))).To(ConsistOf(HaveField("Field", "spec."+name)))
+		g.Expect(ValidateForFreeze(spec(document), field.NewPath("spec"))).To(ConsistOf(HaveField("Field", "spec."+name)))
 	}
 	g.Expect(Add(&corev1.Pod{}, Options{})).To(MatchError(ContainSubstring("no warden")))
 	g.Expect(Add(&corev1.Pod{Spec: *spec(`containers: [{name: a, ports: [{containerPort: 99}]}]`)}, Options{Image: "warden", Port: 99})).
 		To(MatchError(ContainSubstring("container a has port 99")))
 }
 
-func TestTheWardenIsRootOnlyIfUsersCanDiffer(t *testing.T) {
+func TestWardenIsRootOnlyIfUsersCanDiffer(t *testing.T) {
 	const fixed = "allowPrivilegeEscalation: false"
 	for containers, user := range map[string]int64{
 		`{securityContext: {` + fixed + `}}`:                                                   7,
@@ -43,21 +43,21 @@ func TestTheWardenIsRootOnlyIfUsersCanDiffer(t *testing.T) {
 		`{}`: 0,
 	} {
 		g := NewWithT(t)
-		context := warded(g, `{securityContext: {runAsUser: 7}, containers: [`+containers+`]}`).Spec.InitContainers[0].SecurityContext
+		context := podWithWarden(g, `{securityContext: {runAsUser: 7}, containers: [`+containers+`]}`).Spec.InitContainers[0].SecurityContext
 		g.Expect(*context.RunAsUser).To(Equal(user), containers)
 		g.Expect(slices.Contains(context.Capabilities.Add, "KILL")).To(Equal(user == 0))
 	}
 }
 
-func TestAGuaranteedPodStaysSo(t *testing.T) {
+func TestGuaranteedPodKeepsItsQoSClass(t *testing.T) {
 	g := NewWithT(t)
-	resources := warded(g, `containers: [{resources: {limits: {cpu: 1, memory: 1Gi}}}]`).Spec.InitContainers[0].Resources
+	resources := podWithWarden(g, `containers: [{resources: {limits: {cpu: 1, memory: 1Gi}}}]`).Spec.InitContainers[0].Resources
 	g.Expect(resources.Requests).To(And(HaveLen(2), Equal(resources.Limits)))
 }
 
 func TestProbesGoThroughTheWarden(t *testing.T) {
 	g := NewWithT(t)
-	pod := warded(g, `
+	pod := podWithWarden(g, `
 containers:
 - name: main
   ports: [{name: web, containerPort: 80}]

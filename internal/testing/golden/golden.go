@@ -1,4 +1,4 @@
-// Package golden compares what a renderer makes with a file that has been read and found right.
+// Package golden compares a renderer's output with golden files, which hold the reviewed, expected output.
 package golden
 
 import (
@@ -15,9 +15,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 )
 
-var update = flag.Bool("update", false, "write the golden files anew")
+var update = flag.Bool("update", false, "overwrite the golden files with the current output")
 
-// Each renders every testdata/*.in.yaml, and compares the plan with the .out.yaml beside it.
+// Each renders every testdata/*.in.yaml, and compares the plan with the .out.yaml file of the same name.
 func Each(t *testing.T, render func(input []byte) (*plan.Plan, error)) {
 	inputs, _ := filepath.Glob("testdata/*.in.yaml")
 	NewWithT(t).Expect(inputs).NotTo(BeEmpty())
@@ -29,16 +29,16 @@ func Each(t *testing.T, render func(input []byte) (*plan.Plan, error)) {
 			p, err := render(data)
 			g.Expect(err).NotTo(HaveOccurred())
 			if *update {
-				g.Expect(os.WriteFile(output, []byte(Print(g, p)), 0o600)).To(Succeed())
+				g.Expect(os.WriteFile(output, []byte(format(g, p)), 0o600)).To(Succeed())
 			}
 			wanted, err := os.ReadFile(output)
-			g.Expect(strings.Split(Print(g, p), "\n"), err).To(BeComparableTo(strings.Split(string(wanted), "\n")))
+			g.Expect(strings.Split(format(g, p), "\n"), err).To(BeComparableTo(strings.Split(string(wanted), "\n")))
 		})
 	}
 }
 
-// Print returns a plan's notes as comments, and then its objects.
-func Print(g Gomega, p *plan.Plan) string {
+// format returns a plan as YAML: its notes as comments, followed by its objects.
+func format(g Gomega, p *plan.Plan) string {
 	var out strings.Builder
 	for _, note := range p.Notes {
 		fmt.Fprintf(&out, "# %s\n", note)

@@ -1,4 +1,4 @@
-// Package sandboxtest builds Sandboxes for the tests of pure code.
+// Package sandboxtest builds Sandboxes for unit tests.
 package sandboxtest
 
 import (
@@ -29,7 +29,7 @@ func WithTemplate(template string) *agents.Sandbox {
 	return sandbox
 }
 
-// Conditions returns a Sandbox's conditions as type to "status/reason".
+// Conditions maps the type of each of a Sandbox's conditions to "status/reason".
 func Conditions(status agents.SandboxStatus) map[string]string {
 	conditions := map[string]string{}
 	for _, c := range status.Conditions {
@@ -38,7 +38,7 @@ func Conditions(status agents.SandboxStatus) map[string]string {
 	return conditions
 }
 
-// Decode reads a test's own YAML, and panics on a mistake in it.
+// Decode decodes YAML that is written in a test. It panics if the YAML is invalid or has an unknown field.
 func Decode[T any](document string) *T {
 	value := new(T)
 	if err := yaml.UnmarshalStrict([]byte(document), value); err != nil {

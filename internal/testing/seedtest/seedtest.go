@@ -1,4 +1,4 @@
-// Package seedtest builds Seeds for the tests of pure code.
+// Package seedtest builds Seeds, nodes and quotas for unit tests.
 package seedtest
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-// Amounts reads a list such as "cpu=500m memory=1Gi".
+// Amounts parses a list of resources, such as "cpu=500m memory=1Gi".
 func Amounts(list string) seedbed.Amounts {
 	quantities := corev1.ResourceList{}
 	for entry := range strings.FieldsSeq(list) {
@@ -25,7 +25,7 @@ func Amounts(list string) seedbed.Amounts {
 	return resources.Of(quantities)
 }
 
-// Node returns a ready node with that much to allocate and, unless that says otherwise, 100 Pod slots.
+// Node returns a ready node with the given allocatable resources. It allows 100 Pods, unless allocatable sets "pods".
 func Node(name, allocatable string, labels map[string]string) corev1.Node {
 	return corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
@@ -36,7 +36,7 @@ func Node(name, allocatable string, labels map[string]string) corev1.Node {
 	}
 }
 
-// New returns a healthy Seed whose spec is given in YAML, with a report of those nodes.
+// New returns a healthy Seed whose spec is given in YAML, and whose status reports the given nodes.
 func New(name, spec string, nodes ...corev1.Node) *seedbed.Seed {
 	seed := &seedbed.Seed{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: *sandboxtest.Decode[seedbed.SeedSpec](spec)}
 	seed.Status.Capabilities.Kinds = []string{"Sandbox"}
@@ -52,7 +52,7 @@ func New(name, spec string, nodes ...corev1.Node) *seedbed.Seed {
 	return seed
 }
 
-// Quota returns the FleetQuota "cap" of a namespace, whose spec is given in YAML.
+// Quota returns a FleetQuota named "cap", whose spec is given in YAML.
 func Quota(namespace, spec string) *seedbed.FleetQuota {
 	return &seedbed.FleetQuota{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "cap"}, Spec: *sandboxtest.Decode[seedbed.FleetQuotaSpec](spec)}
 }

@@ -1,9 +1,9 @@
 # hosts[2] of front-desk: a line needs an address and a name
-# storage of front-desk: its Pods share one ReadWriteOnce claim, which only one node can mount: use the workload Stateful
+# storage of front-desk: the component's Pods share one ReadWriteOnce PVC, which only one node can mount: set workload to Stateful
 # network.microservices.endpoints[0].backend_path of front-desk: paths are not rewritten
 # network.microservices.endpoints[0].policies.cors of front-desk: no CORS headers are added
 # network.microservices.endpoints[0].policies.rateLimit of front-desk: rates are not limited
-# network.microservices.endpoints[1] of front-desk: a Seed has no domain with which to complete its own
+# network.microservices.endpoints[1] of front-desk: the domain ends in .*, and a Seed has no base domain to complete it with
 # network.microservices.trafficSecurity of front-desk: traffic is not encrypted
 # storage.volumes[0].snapshot of shelves: no snapshots are taken
 --- # stage 0, from spec.applications[0].components[0].configurations[1]

@@ -1,4 +1,4 @@
-# serviceAccountName: the legacy format drops it
+# serviceAccountName: the legacy format ignores this field
 --- # stage 1, from metadata.name
 apiVersion: apps/v1
 kind: DaemonSet

@@ -1,5 +1,5 @@
-# kubernetesResources.validatingWebhookConfigurations[scales][0].sideEffects: v1 makes it NoneOnDryRun, so dry runs reach the webhook
-# kubernetesResources.validatingWebhookConfigurations[scales][1].name: v1 allows a name once, so a repeat gets a number
+# kubernetesResources.validatingWebhookConfigurations[scales][0].sideEffects: the value becomes NoneOnDryRun in v1, so dry runs reach the webhook
+# kubernetesResources.validatingWebhookConfigurations[scales][1].name: v1 requires unique webhook names, so a number is prefixed to this duplicate
 --- # stage 1, from configmaps[recipe]
 apiVersion: v1
 data:

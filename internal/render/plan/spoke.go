@@ -19,19 +19,20 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// SpokeSettings is what a spoke adds to a plan.
+// SpokeSettings holds the inputs to a plan that only the spoke knows.
 type SpokeSettings struct {
 	Datacenter seedbed.PodSettings
-	// Contents has the Content of each object that the plan follows.
+	// Contents holds the ContentDigest of each object in Plan.RolloutTriggers.
 	Contents map[seedbed.Reference]string
 }
 
-// Settle fits the plan to its spoke, and marks each object as the copy's own.
+// Settle applies the spoke's settings to the plan's Pod templates. If owner is a copy with a binding, it also marks each object
+// as belonging to that copy.
 func (p *Plan) Settle(owner client.Object, kind schema.GroupVersionKind, spoke SpokeSettings) {
-	contents := map[seedbed.Reference]string{}
-	maps.Copy(contents, spoke.Contents)
+	digests := map[seedbed.Reference]string{}
+	maps.Copy(digests, spoke.Contents)
 	for _, item := range p.Items {
-		contents[seedbed.Reference{Kind: item.Kind(), Name: item.Object.GetName()}] = Content(item.Object)
+		digests[seedbed.Reference{Kind: item.Kind(), Name: item.Object.GetName()}] = Content(item.Object)
 	}
 	b, bound := binding.Of(owner)
 	for _, runner := range p.Runners() {
@@ -43,49 +44,50 @@ func (p *Plan) Settle(owner client.Object, kind schema.GroupVersionKind, spoke S
 		if b.Account != "" && reference.PullAccount(pod) == b.Account {
 			pod.ImagePullSecrets = reference.Local(b.PullSecrets)
 		}
-		if !runner.Once {
-			stamp(runner.Template, contents)
+		if !runner.IsJob {
+			annotateWithConfigDigest(runner.Template, digests)
 		}
 	}
 	if !bound {
 		return
 	}
 	for _, item := range p.Items {
-		item.mark(owner, kind)
+		item.markAsOwned(owner, kind)
 	}
 }
 
-func (i *Item) mark(owner client.Object, kind schema.GroupVersionKind) {
-	obj, marks := i.Object, labels.Set{seedbed.FleetLabel: owner.GetLabels()[seedbed.FleetLabel]}
+// markAsOwned sets the labels, the annotation and the owner reference that tie the item's object to owner.
+func (i *Item) markAsOwned(owner client.Object, kind schema.GroupVersionKind) {
+	obj, ownerLabels := i.Object, labels.Set{seedbed.FleetLabel: owner.GetLabels()[seedbed.FleetLabel]}
 	if i.Lasting {
 		obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.MadeForAnnotation: client.ObjectKeyFromObject(owner).String()}))
 	} else {
-		marks[seedbed.BindingIDLabel] = owner.GetLabels()[seedbed.BindingIDLabel]
+		ownerLabels[seedbed.BindingIDLabel] = owner.GetLabels()[seedbed.BindingIDLabel]
 	}
-	obj.SetLabels(labels.Merge(obj.GetLabels(), marks))
-	// Only the hub's order deletes a claim.
-	if _, isClaim := obj.(*corev1.PersistentVolumeClaim); !isClaim && !i.Lasting && obj.GetNamespace() != "" {
+	obj.SetLabels(labels.Merge(obj.GetLabels(), ownerLabels))
+	// A PVC gets no owner reference, because it must be deleted only on the hub's request, and never by the garbage collector.
+	if _, isPVC := obj.(*corev1.PersistentVolumeClaim); !isPVC && !i.Lasting && obj.GetNamespace() != "" {
 		obj.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)})
 	}
 	if runner, ok := RunnerOf(obj); ok {
-		runner.Template.Labels = labels.Merge(runner.Template.Labels, marks)
+		runner.Template.Labels = labels.Merge(runner.Template.Labels, ownerLabels)
 		for n := range runner.Claims {
-			runner.Claims[n].Labels = labels.Merge(runner.Claims[n].Labels, marks)
+			runner.Claims[n].Labels = labels.Merge(runner.Claims[n].Labels, ownerLabels)
 		}
 	}
 }
 
-// Owns reports whether an object bears the id of the copy's binding.
+// Owns reports whether obj has the same binding id as the copy owner.
 func Owns(owner, obj client.Object) bool {
 	return obj.GetLabels()[seedbed.BindingIDLabel] == owner.GetLabels()[seedbed.BindingIDLabel]
 }
 
-// Inherits reports whether an object was made to outlast an application of the copy's namespace and name.
+// Inherits reports whether obj was created as a retained object by an application with the same namespace and name as owner.
 func Inherits(owner, obj client.Object) bool {
 	return obj.GetAnnotations()[seedbed.MadeForAnnotation] == client.ObjectKeyFromObject(owner).String()
 }
 
-// Manifest returns an object as it is applied, or printed.
+// Manifest returns an object in the form in which it is applied or printed. The status of a typed object is removed.
 func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 	if custom, ok := obj.(*unstructured.Unstructured); ok {
 		return custom.DeepCopy(), nil
@@ -95,7 +97,8 @@ func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: content}, err
 }
 
-// Fence gives every Pod a warden, if the copy's binding is Fenced. It comes after Settle.
+// Fence adds a warden to every Pod template, if the binding of the copy owner has the failover mode Fenced. Call it after
+// PrepareForSpoke.
 func (p *Plan) Fence(owner client.Object, options wardenpod.Options) error {
 	b, _ := binding.Of(owner)
 	if !b.Failover.Fenced() {
@@ -103,7 +106,7 @@ func (p *Plan) Fence(owner client.Object, options wardenpod.Options) error {
 	}
 	for _, runner := range p.Runners() {
 		pod := &corev1.Pod{Spec: runner.Template.Spec}
-		if err := wardenpod.Fence(pod, options, b); err != nil {
+		if err := wardenpod.AddWithFencing(pod, options, b); err != nil {
 			return err
 		}
 		runner.Template.Spec = pod.Spec

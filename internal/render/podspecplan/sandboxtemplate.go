@@ -12,10 +12,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// SandboxTemplate returns one with a rendered application's Pod, after the ConfigMaps and
-// Secrets that the Pod uses. It also names what it has had to leave out.
+// SandboxTemplate converts an application's plan to a SandboxTemplate that has the application's Pod. It returns the ConfigMaps
+// and Secrets that the Pod uses, followed by the SandboxTemplate. leftOut describes the objects that it could not convert.
 func SandboxTemplate(p *plan.Plan) (objects []client.Object, leftOut []string, err error) {
-	last := p.Items[len(p.Items)-1].Object // the one that runs the Pods
+	last := p.Items[len(p.Items)-1].Object // Render adds the object that runs the Pods last.
 	runner, _ := plan.RunnerOf(last)
 	pod := runner.Template.DeepCopy()
 	pod.Spec.ServiceAccountName, pod.Spec.AutomountServiceAccountToken = "", nil
@@ -36,6 +36,6 @@ func SandboxTemplate(p *plan.Plan) (objects []client.Object, leftOut []string, e
 		ObjectMeta: metav1.ObjectMeta{Name: last.GetName()},
 	}
 	template.Spec.Blueprint, err = agents.NewBlueprint(*pod, runner.Claims...)
-	leftOut = append(leftOut, fmt.Sprintf("%s %s, with its replicas and its way to update", last.GetObjectKind().GroupVersionKind().Kind, last.GetName()))
+	leftOut = append(leftOut, fmt.Sprintf("%s %s, with its replicas and its update strategy", last.GetObjectKind().GroupVersionKind().Kind, last.GetName()))
 	return append(objects, template), leftOut, err
 }

@@ -14,7 +14,7 @@ type specV2 struct {
 	ServiceAccount *accountV2 `json:"serviceAccount"`
 	Containers     []struct {
 		containerV2
-		Kubernetes Supervision `json:"kubernetes"`
+		Kubernetes KubernetesSettings `json:"kubernetes"`
 	} `json:"containers"`
 	KubernetesResources struct {
 		CommonResources
@@ -39,7 +39,7 @@ type specLegacy struct {
 }
 
 type containerV2 struct {
-	Process
+	CommonContainer
 	Config map[string]Value `json:"config"`
 	Files  []struct {
 		Name      string            `json:"name"`
@@ -50,7 +50,7 @@ type containerV2 struct {
 
 type containerLegacy struct {
 	containerV2
-	Supervision
+	KubernetesSettings
 }
 
 type accountV2 struct {
@@ -61,9 +61,10 @@ type accountV2 struct {
 
 type crdsV2 map[string]*apiextensionsv1beta1.CustomResourceDefinitionSpec
 
-// fromV2 sorts whatever was a map, so that the same spec always converts alike.
+// fromV2 converts a spec of version 2. Maps become sorted lists, so that the result is deterministic.
 func (doc *Document) fromV2(old *specV2) {
-	doc.Paths.version, doc.Common = 2, old.Common
+	doc.Paths.version = 2
+	doc.Common = old.Common
 	if old.ServiceAccount != nil {
 		doc.ServiceAccount = new(old.ServiceAccount.convert())
 	}
@@ -83,26 +84,27 @@ func (doc *Document) fromV2(old *specV2) {
 }
 
 func (doc *Document) fromLegacy(old *specLegacy) {
-	doc.Paths.containers, doc.Common = len(old.Containers), old.Common
+	doc.Paths.containers = len(old.Containers)
+	doc.Common = old.Common
 	doc.OmitService, doc.OmitServiceFrontend = old.OmitServiceFrontend, false
 	for i, container := range slices.Concat(old.Containers, old.InitContainers) {
 		if container.Init && i < len(old.Containers) {
-			doc.note(doc.Paths.Container(i).Child("init").String(), "the legacy format has initContainers for that")
+			doc.addNote(doc.Paths.Container(i).Child("init").String(), "the legacy format ignores this field: use initContainers")
 		}
 		container.Init = i >= len(old.Containers)
-		doc.Containers = append(doc.Containers, container.convert(container.Supervision))
+		doc.Containers = append(doc.Containers, container.convert(container.KubernetesSettings))
 	}
 	doc.KubernetesResources.Pod, doc.KubernetesResources.CustomResourceDefinitions = old.Pod, old.CustomResourceDefinitions.convert()
 	if old.ServiceAccountName != "" {
-		doc.note("serviceAccountName", "the legacy format drops it")
+		doc.addNote("serviceAccountName", "the legacy format ignores this field")
 	}
 	if old.AutomountServiceAccountToken != nil {
-		doc.note("automountServiceAccountToken", "the legacy format drops it")
+		doc.addNote("automountServiceAccountToken", "the legacy format ignores this field")
 	}
 }
 
-func (c containerV2) convert(supervision Supervision) Container {
-	container := Container{Process: c.Process, EnvConfig: c.Config, Kubernetes: supervision}
+func (c containerV2) convert(settings KubernetesSettings) Container {
+	container := Container{CommonContainer: c.CommonContainer, EnvConfig: c.Config, Kubernetes: settings}
 	for _, set := range c.Files {
 		volume := Volume{Name: set.Name, MountPath: set.MountPath}
 		for _, name := range slices.Sorted(maps.Keys(set.Files)) {
@@ -120,7 +122,8 @@ func (a accountV2) convert() Account {
 func (c crdsV2) convert() (crds []CRD) {
 	for _, name := range slices.Sorted(maps.Keys(c)) {
 		crd, spec := CRD{Metadata: Metadata{Name: name}}, c[name]
-		// With nothing that only v1beta1 has, version 3 would read it as v1, whose default is the opposite.
+		// Version 3 reads a spec that has no v1beta1-only field as v1, where preserveUnknownFields defaults to false. So the
+		// default of v1beta1 is set explicitly.
 		if spec != nil && spec.PreserveUnknownFields == nil && spec.Version == "" && spec.Validation == nil {
 			spec.PreserveUnknownFields = new(true)
 		}
