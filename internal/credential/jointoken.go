@@ -19,8 +19,8 @@ import (
 
 const tokenPrefix = "seedbed1."
 
-// Token is all that a seedlet needs to register. Its bearer token can replace one
-// Secret on the hub, and do nothing else.
+// Token is a join token, which holds everything that a seedlet needs to register with a hub. Its bearer token allows replacing
+// one Secret on the hub, and nothing else.
 type Token struct {
 	Seed    string      `json:"seed"`
 	FleetID string      `json:"fleetID"`
@@ -34,20 +34,20 @@ type Token struct {
 	Key       string `json:"key"`
 }
 
-// HubAddress is the hub's API server as a spoke sees it.
+// HubAddress says how a spoke reaches the hub's API server.
 type HubAddress struct {
 	Server     string `json:"server"`
 	ServerName string `json:"serverName,omitempty"`
 	CA         []byte `json:"ca,omitempty"`
 }
 
-// Encode returns the token as one word, which is safe in a shell and in "helm --set".
+// Encode returns the token as one string that needs no quoting in a shell or in "helm --set".
 func (t *Token) Encode() string {
-	data, _ := json.Marshal(t) // strings, bytes and a time always encode
+	data, _ := json.Marshal(t) // Encoding strings, bytes and a time cannot fail.
 	return tokenPrefix + base64.RawURLEncoding.EncodeToString(data)
 }
 
-// ParseToken reverses Encode.
+// ParseToken decodes the result of Encode.
 func ParseToken(encoded string) (*Token, error) {
 	payload, prefixed := strings.CutPrefix(strings.Trim(encoded, "\uFEFF \t\r\n"), tokenPrefix)
 	data, err := base64.RawURLEncoding.DecodeString(payload)
@@ -58,7 +58,8 @@ func ParseToken(encoded string) (*Token, error) {
 	return token, nil
 }
 
-// HandOver gives the hub the spoke's credential. It can be repeated until the hub has used one.
+// HandOver stores the credential for the spoke in the Seed's Secret on the hub. It can be repeated until the hub has used a
+// credential.
 func (t *Token) HandOver(ctx context.Context, c Credential) error {
 	hub, err := corev1client.NewForConfig(&rest.Config{
 		Host: t.Hub.Server, BearerToken: t.Bearer, Timeout: 10 * time.Second,
@@ -73,11 +74,11 @@ func (t *Token) HandOver(ctx context.Context, c Credential) error {
 	return err
 }
 
-// CheckFleet fails if the spoke belongs to a fleet other than that one.
+// CheckFleet returns an error if the spoke belongs to a fleet other than the one with the given id.
 func CheckFleet(seedlet *seedbed.Seedlet, fleetID string) error {
 	if other := seedlet.Spec.FleetID; other != "" && other != fleetID {
 		return fmt.Errorf(`this cluster is Seed %s of another fleet, %s: run "seedbed leave %[1]s" on that fleet's hub or, `+
-			`if that is gone, "kubectl delete seedlet default" here`, seedlet.Spec.Seed, other)
+			`if that hub is gone, run "kubectl delete seedlet default" on this cluster`, seedlet.Spec.Seed, other)
 	}
 	return nil
 }

@@ -7,8 +7,8 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-// FuzzParseToken checks that a token which is accepted reads the same once it has been encoded again.
-func FuzzParseToken(f *testing.F) {
+// FuzzParseJoinToken checks that an accepted token has the same bearer token after it is encoded and parsed again.
+func FuzzParseJoinToken(f *testing.F) {
 	f.Add([]byte(`{"seed":"east","bearer":"b","expires":"2030-01-01T00:00:00Z","hub":{"ca":"AA=="}}`))
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		if token, err := ParseToken(tokenPrefix + base64.RawURLEncoding.EncodeToString(payload)); err == nil {

@@ -1,5 +1,5 @@
-// Package credential knows the hub's credentials for spokes: how they are made on
-// the spoke, how they are stored on the hub, and how long they last.
+// Package credential creates the hub's credentials for spokes, stores them on the hub, and reads how long they last. It also has
+// the join token, with which a seedlet sends such a credential to the hub. controllers/hub/seed renews the credentials.
 package credential
 
 import (
@@ -13,14 +13,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Lifetime is what a credential says of itself. It is zero if it names no end.
+// Lifetime is the validity period that a credential states. It is the zero value if the credential has no expiry time.
 type Lifetime struct {
 	Issued, Expires time.Time
-	// Account is set for a ServiceAccount's token.
+	// Account is set if the credential is a ServiceAccount's token.
 	Account client.ObjectKey
 }
 
-// LifetimeOf reads a token's claims, or a client certificate. It verifies nothing: that is for the spoke.
+// LifetimeOf reads the lifetime from a config's client certificate or bearer token. It verifies no signature, because the spoke
+// does that.
 func LifetimeOf(config *rest.Config) Lifetime {
 	if certificates, err := cert.ParseCertsPEM(config.CertData); err == nil {
 		return Lifetime{Issued: certificates[0].NotBefore, Expires: certificates[0].NotAfter}
@@ -39,7 +40,8 @@ func LifetimeOf(config *rest.Config) Lifetime {
 			} `json:"serviceaccount"`
 		} `json:"kubernetes.io"`
 	}
-	const lastStorable = 253402300799 // the end of the year 9999
+	// A status cannot store a time after the end of the year 9999.
+	const lastStorable = 253402300799
 	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
 	if err != nil || json.Unmarshal(payload, &claims) != nil || claims.Expires <= 0 || claims.Expires > lastStorable {
 		return Lifetime{}
@@ -50,17 +52,17 @@ func LifetimeOf(config *rest.Config) Lifetime {
 	}
 }
 
-// RenewAt is halfway through the life that was granted, which may be far less than was asked for.
+// RenewAt returns the time halfway through the credential's lifetime. That lifetime may be far shorter than the requested one.
 func (l Lifetime) RenewAt() time.Time {
 	return l.Expires.Add(-l.Expires.Sub(l.Issued) / 2)
 }
 
-// Expiring reports whether the credential is in the last quarter of its life, or past it.
+// Expiring reports whether the credential is in the last quarter of its lifetime, or has expired.
 func (l Lifetime) Expiring(now time.Time) bool {
 	return !l.Expires.IsZero() && now.After(l.Expires.Add(-l.Expires.Sub(l.Issued)/4))
 }
 
-// Expired reports whether the credential has lapsed.
+// Expired reports whether the credential's expiry time has passed.
 func (l Lifetime) Expired(now time.Time) bool {
 	return !l.Expires.IsZero() && now.After(l.Expires)
 }

@@ -14,17 +14,17 @@ import (
 )
 
 const (
-	// AccountName names the hub's ServiceAccount on a spoke, and the Secret of its permanent token.
+	// AccountName is the name of the hub's ServiceAccount on a spoke, and of the Secret that holds its permanent token.
 	AccountName = "seedbed-hub-access"
-	// MinTTL is the shortest life that Kubernetes grants a token.
+	// MinTTL is the shortest lifetime that Kubernetes grants a token.
 	MinTTL = 10 * time.Minute
-	// DefaultTTL lets a hub be down for half a week before a credential lapses.
+	// DefaultTTL lets a hub be down for half a week before a credential expires.
 	DefaultTTL = 7 * 24 * time.Hour
 	// Never is the value of RenewForAnnotation for a token that does not expire.
 	Never = "never"
 )
 
-// RequestToken asks a cluster for a ServiceAccount's token. The cluster may grant less than ttl.
+// RequestToken asks a cluster for a ServiceAccount's token. The cluster may grant a shorter lifetime than ttl.
 func RequestToken(ctx context.Context, cluster client.Client, account client.ObjectKey, ttl time.Duration) (authenticationv1.TokenRequestStatus, error) {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(ttl.Seconds()))}}
 	err := cluster.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name}}, request)
@@ -34,27 +34,28 @@ func RequestToken(ctx context.Context, cluster client.Client, account client.Obj
 	return request.Status, nil
 }
 
-// Credential is a kubeconfig for the hub, with how to renew it.
+// Credential is a kubeconfig with which the hub reaches a spoke, and the setting for its renewal.
 type Credential struct {
 	Kubeconfig []byte
-	// RenewFor is a duration, or Never.
+	// RenewFor is the lifetime to request at each renewal, or RenewNever.
 	RenewFor string
 }
 
-// StoreIn puts the credential in a Seed's Secret, which marks that as Seedbed's to renew and to delete.
+// StoreIn writes the credential to a Seed's Secret. The annotation that it sets also tells Seedbed that it may renew and delete
+// the Secret.
 func (c Credential) StoreIn(secret *corev1.Secret, key string) {
 	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, seedbed.RenewForAnnotation, c.RenewFor)
 	secret.Data = map[string][]byte{key: c.Kubeconfig}
 }
 
-// JoinAccount returns the ServiceAccount, on the hub, behind a Seed's join token.
+// JoinAccount returns the ServiceAccount on the hub that a Seed's join token authenticates as.
 func JoinAccount(namespace, seed string) *corev1.ServiceAccount {
 	return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
 		Namespace: namespace, Name: "join-" + seed, Labels: map[string]string{seedbed.SeedLabel: seed},
 	}}
 }
 
-// RevokeJoinToken deletes that account, and with it the token's role.
+// RevokeJoinToken deletes the ServiceAccount of a Seed's join token. The token's Role is deleted with the ServiceAccount.
 func RevokeJoinToken(ctx context.Context, hub client.Client, namespace, seed string) error {
 	account := &corev1.ServiceAccount{}
 	err := hub.Get(ctx, client.ObjectKeyFromObject(JoinAccount(namespace, seed)), account)
@@ -64,7 +65,8 @@ func RevokeJoinToken(ctx context.Context, hub client.Client, namespace, seed str
 	return client.IgnoreNotFound(err)
 }
 
-// Discard removes a departing Seed's join token and, unless it was written by hand, its Secret.
+// Discard revokes the join token of a Seed that is leaving, and deletes the Seed's Secret. It keeps a Secret that was written by
+// hand, or that another Seed uses.
 func Discard(ctx context.Context, hub client.Client, namespace string, seed *seedbed.Seed) error {
 	ref := seed.Spec.Connection.KubeconfigSecretRef
 	if err := RevokeJoinToken(ctx, hub, namespace, seed.Name); err != nil || ref == nil {
@@ -81,7 +83,7 @@ func Discard(ctx context.Context, hub client.Client, namespace string, seed *see
 	return client.IgnoreNotFound(err)
 }
 
-// SharedWith names another Seed that uses the Seed's Secret, if there is one.
+// SharedWith returns the name of another Seed that uses the same Secret as seed, or "".
 func SharedWith(ctx context.Context, hub client.Reader, seed *seedbed.Seed) (string, error) {
 	users, err := SeedsUsing(ctx, hub, seed.Spec.Connection.KubeconfigSecretRef.Name)
 	for _, name := range users {
@@ -92,7 +94,7 @@ func SharedWith(ctx context.Context, hub client.Reader, seed *seedbed.Seed) (str
 	return "", err
 }
 
-// SeedsUsing names the Seeds whose kubeconfig is in that Secret.
+// SeedsUsing returns the names of the Seeds whose kubeconfig is in the named Secret.
 func SeedsUsing(ctx context.Context, hub client.Reader, secret string) ([]string, error) {
 	seeds := &seedbed.SeedList{}
 	err := hub.List(ctx, seeds, client.UnsafeDisableDeepCopy)

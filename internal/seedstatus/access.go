@@ -12,12 +12,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
-// Paused reports whether the Seed bears the skip annotation, whatever its value.
+// Paused reports whether the Seed has the SkipReconcilingAnnotation, whatever its value.
 func Paused(seed *seedbed.Seed) bool {
 	return metav1.HasAnnotation(seed.ObjectMeta, seedbed.SkipReconcilingAnnotation)
 }
 
-// Healthy reports whether all four conditions are True.
+// Healthy reports whether all four of the Seed's conditions are True.
 func Healthy(seed *seedbed.Seed) bool {
 	for _, conditionType := range ConditionTypes {
 		if seed.Status.Conditions[conditionType].Status != metav1.ConditionTrue {
@@ -27,19 +27,19 @@ func Healthy(seed *seedbed.Seed) bool {
 	return true
 }
 
-// Connected reports whether the hub's credential works, whatever the state of the seedlet.
+// Connected reports whether the hub can reach the spoke with a valid credential, whatever the state of the seedlet.
 func Connected(seed *seedbed.Seed) bool {
 	conditions := seed.Status.Conditions
 	return conditions[seedbed.SeedKubeconfigValid].Status == metav1.ConditionTrue && conditions[seedbed.SeedReachable].Status == metav1.ConditionTrue
 }
 
-// HubSilent reports whether a hub has run, and has since missed three heartbeats.
+// HubSilent reports whether a hub has written the Fleet's heartbeat before, and has since missed three heartbeats.
 func HubSilent(fleet *seedbed.Fleet, now time.Time) bool {
-	beat := fleet.Status.LastHeartbeatTime
-	return !beat.IsZero() && now.Sub(beat.Time) > 3*HeartbeatInterval
+	heartbeat := fleet.Status.LastHeartbeatTime
+	return !heartbeat.IsZero() && now.Sub(heartbeat.Time) > 3*HeartbeatInterval
 }
 
-// FailoverHeld says why the brake is on, or nothing. The Fleet may be nil.
+// FailoverHeld returns the message that says why the failover hold is active, or "" if it is not. fleet may be nil.
 func FailoverHeld(fleet *seedbed.Fleet) string {
 	if fleet == nil || !meta.IsStatusConditionTrue(fleet.Status.Conditions, seedbed.FleetFailoverHeld) {
 		return ""
@@ -47,33 +47,35 @@ func FailoverHeld(fleet *seedbed.Fleet) string {
 	return meta.FindStatusCondition(fleet.Status.Conditions, seedbed.FleetFailoverHeld).Message
 }
 
-// Access is what a Seed's state means for the workloads bound to it. It comes from
-// stored status alone, so its messages do not change when the hub restarts.
+// Access says what a Seed's state means for the workloads that are bound to the Seed. It is derived only from the stored Seed, so
+// its messages do not change when the hub restarts.
 type Access struct {
-	// Paused forbids writes to the spoke.
+	// Paused means that the hub must not write to the spoke.
 	Paused bool
-	// Terminating means that the Seed is being deleted. Leave then says whether it waits for its workloads.
+	// Terminating means that the Seed is being deleted. Leave then says whether the deletion waits for the Seed's workloads.
 	Terminating bool
 	Leave       seedbed.LeaveMode
 	// Unreachable means that the spoke can be neither read nor written.
 	Unreachable bool
-	// Doubt, if set, says why the copies' status cannot be trusted.
+	// Doubt says why the status of the Seed's copies may be stale. It is the zero value while their status is current.
 	Doubt conditions.Cause
-	// TakenOver means that the cause is another hub, which now holds the spoke.
+	// TakenOver means that the Seed is unreachable because another hub now controls the spoke.
 	TakenOver bool
-	// Release is an admin's word on the outage.
+	// Release is what an admin has declared about the outage with "seedbed failover", if anything.
 	Release seedbed.Release
 }
 
-// Down reports whether the Seed is out of reach in a way that calls for failover.
+// Down reports whether the Seed has an outage that can lead to failover: the Seed is unreachable or its seedlet has stopped
+// reporting, and the cause is not a takeover by another hub.
 func (a Access) Down() bool { return a.Doubt.Reason != "" && !a.TakenOver }
 
-// ClusterID returns that of the Seed's cluster, if this hub or one that it was restored from has ever reached it.
+// ClusterID returns the id of the Seed's cluster. It returns "" unless this hub, or a hub from whose backup it was restored, has
+// reached that cluster.
 func ClusterID(seed *seedbed.Seed) string {
 	return cmp.Or(seed.Status.ClusterID, seed.Annotations[seedbed.ClusterIDAnnotation])
 }
 
-// AccessTo returns the access to the named Seed. The Seed is nil if it does not exist.
+// AccessTo returns the Access for the named Seed. seed is nil if the Seed does not exist.
 func AccessTo(name string, seed *seedbed.Seed) Access {
 	if seed == nil {
 		return Access{Unreachable: true, Doubt: conditions.False(seedbed.ReasonSeedUnreachable,
@@ -96,7 +98,7 @@ func AccessTo(name string, seed *seedbed.Seed) Access {
 		switch {
 		case conditionType == seedbed.SeedKubeconfigValid, conditionType == seedbed.SeedReachable:
 			access.Unreachable, access.TakenOver = true, condition.Reason == seedbed.ReasonOtherHub
-			access.Doubt = conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s has been out of reach %s", name, since)
+			access.Doubt = conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s has been unreachable %s", name, since)
 			return access
 		case condition.Reason != seedbed.ReasonSpecPending && condition.Reason != seedbed.ReasonSeedletIncompatible:
 			access.Doubt = conditions.False(seedbed.ReasonSeedletSilent, "The seedlet of Seed %s has not reported %s", name, since)

@@ -3,10 +3,12 @@ package seedstatus
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,14 +29,14 @@ const (
 	NotLeading
 )
 
-// LeaderWatch follows the hub's Lease. Once it has seen the Lease move it goes by this machine's
-// clock alone, so a clock that differs from the hub's does no harm. The zero value is ready.
+// LeaderWatch tracks the hub's leader Lease. Once it has seen a renewal, it uses only this machine's clock, so a difference from
+// the hub's clock does not matter. The zero value is ready to use.
 type LeaderWatch struct {
-	// renewed is the latest renewal, by the hub's clock, and seen is when that took place by this machine's.
+	// renewed is the time of the latest renewal by the hub's clock. seen is the time of that renewal by this machine's clock.
 	renewed, seen time.Time
 }
 
-// Look reads the Lease once. The Fleet is nil for a caller who may not read it.
+// Look reads the Lease once, and reports whether a hub is leading. fleet is nil if the caller may not read the Fleet.
 func (w *LeaderWatch) Look(ctx context.Context, hub client.Reader, fleet *seedbed.Fleet, now time.Time) (Liveness, error) {
 	key, lease := client.ObjectKey{Namespace: seedbed.SystemNamespace, Name: LeaderLease}, &coordinationv1.Lease{}
 	if fleet != nil {
@@ -43,12 +45,12 @@ func (w *LeaderWatch) Look(ctx context.Context, hub client.Reader, fleet *seedbe
 	if err := hub.Get(ctx, key, lease); client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 		return LivenessUnknown, err
 	}
-	return w.judge(lease.Spec, fleet, now), nil
+	return w.evaluate(lease.Spec, fleet, now), nil
 }
 
-func (w *LeaderWatch) judge(lease coordinationv1.LeaseSpec, fleet *seedbed.Fleet, now time.Time) Liveness {
-	term := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
-	// A hub that runs with no leader election renews no Lease, and has only the Fleet's slower heartbeat.
+func (w *LeaderWatch) evaluate(lease coordinationv1.LeaseSpec, fleet *seedbed.Fleet, now time.Time) Liveness {
+	leaseDuration := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
+	// A hub that runs without leader election renews no Lease, so only the Fleet's slower heartbeat shows that it is running.
 	if fleet != nil && (lease.RenewTime == nil || fleet.Status.LastHeartbeatTime.After(lease.RenewTime.Add(HeartbeatInterval))) {
 		if fleet.Status.LastHeartbeatTime.IsZero() || HubSilent(fleet, now) {
 			return NotLeading
@@ -63,19 +65,43 @@ func (w *LeaderWatch) judge(lease coordinationv1.LeaseSpec, fleet *seedbed.Fleet
 	case !w.renewed.Equal(lease.RenewTime.Time):
 		w.renewed, w.seen = lease.RenewTime.Time, now
 	}
-	if ptr.Deref(lease.HolderIdentity, "") == "" || now.Sub(w.seen).Abs() > term {
+	if ptr.Deref(lease.HolderIdentity, "") == "" || now.Sub(w.seen).Abs() > leaseDuration {
 		return NotLeading
 	}
 	return Leading
 }
 
-// CheckLeader is for a command that looks once. If the Lease seems old it waits a moment
-// for a renewal, since the cause may be this machine's clock.
+// CheckLeader reports whether a hub is leading, for a command that checks only once. If the Lease seems to have expired,
+// CheckLeader waits up to three seconds for a renewal, because this machine's clock may be wrong.
 func CheckLeader(ctx context.Context, hub client.Reader, fleet *seedbed.Fleet) (liveness Liveness, err error) {
 	watch := &LeaderWatch{}
-	for giveUp := time.Now().Add(3 * time.Second); ; time.Sleep(500 * time.Millisecond) {
-		if liveness, err = watch.Look(ctx, hub, fleet, time.Now()); liveness != NotLeading || time.Now().After(giveUp) {
+	for deadline := time.Now().Add(3 * time.Second); ; time.Sleep(500 * time.Millisecond) {
+		if liveness, err = watch.Look(ctx, hub, fleet, time.Now()); liveness != NotLeading || time.Now().After(deadline) {
 			return liveness, err
 		}
 	}
+}
+
+// reasonNotCurrent is the reason that conditions are shown with while no hub keeps them current. It is never stored.
+const reasonNotCurrent = "NotCurrent"
+
+// UnknownSeed returns a deep copy of a Seed with its phase and conditions set to Unknown, to show while no hub keeps the status
+// current.
+func UnknownSeed(seed *seedbed.Seed) *seedbed.Seed {
+	seed = seed.DeepCopy()
+	seed.Status.Phase, seed.Status.Message = "Unknown", ""
+	for conditionType, condition := range seed.Status.Conditions {
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionUnknown, reasonNotCurrent, ""
+		seed.Status.Conditions[conditionType] = condition
+	}
+	return seed
+}
+
+// UnknownConditions returns a workload's conditions set to Unknown, to show while no hub keeps the status current.
+func UnknownConditions(conditions []metav1.Condition) []metav1.Condition {
+	conditions = slices.Clone(conditions)
+	for i := range conditions {
+		conditions[i].Status, conditions[i].Reason, conditions[i].Message = metav1.ConditionUnknown, reasonNotCurrent, ""
+	}
+	return conditions
 }

@@ -1,3 +1,5 @@
+// Package seedstatus computes a Seed's status from a transport's report on the spoke, and answers questions about that status. It
+// also checks whether a hub is leading, because no status on the hub is current otherwise.
 package seedstatus
 
 import (
@@ -5,17 +7,42 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// HeartbeatInterval is how often a running hub confirms Seed and Fleet status.
+// ConditionTypes lists a Seed's condition types. Each comes after the conditions that it depends on.
+var ConditionTypes = []seedbed.SeedConditionType{
+	seedbed.SeedKubeconfigValid, seedbed.SeedReachable, seedbed.SeedClusterInitialized, seedbed.SeedResourcesReconciled,
+}
+
+// Phases lists a Seed's phases, with the most severe first.
+var Phases = []seedbed.SeedPhase{
+	seedbed.SeedPhaseInvalid, seedbed.SeedPhaseUnhealthy, seedbed.SeedPhaseTerminating, seedbed.SeedPhasePaused, seedbed.SeedPhaseHealthy,
+}
+
+// Report is the result of a transport's latest check of a spoke. A field or a condition that could not be checked is left empty.
+type Report struct {
+	// Generation is the generation of the Seed that was checked.
+	Generation int64
+	Findings   map[seedbed.SeedConditionType]conditions.Cause
+	Credential seedbed.CredentialStatus
+	ClusterID  string
+	// Inherited means that another hub has controlled the spoke before.
+	Inherited    bool
+	Versions     seedbed.SeedVersions
+	Capabilities *seedbed.Capabilities
+	// Nodes is meaningful only if Capabilities is set.
+	Nodes *seedbed.NodeReport
+}
+
+// HeartbeatInterval is how often a running hub updates the heartbeat times in the status of each Seed and of the Fleet.
 const HeartbeatInterval = 30 * time.Second
 
-// Status returns a Seed's status in the light of a report. With no report yet, as
-// just after the hub starts, the conditions stand. Heartbeats and totals are untouched.
+// Status returns a Seed's status, updated from a report. If report is nil, as it is just after the hub starts, the stored
+// conditions are kept. Totals are not changed, and neither is the heartbeat of a condition whose status stays the same.
 func Status(seed *seedbed.Seed, report *Report, now time.Time) seedbed.SeedStatus {
 	next := seed.DeepCopy()
 	status := &next.Status
@@ -41,19 +68,21 @@ func conditionsOf(stored map[seedbed.SeedConditionType]seedbed.SeedCondition, re
 	result := map[seedbed.SeedConditionType]seedbed.SeedCondition{}
 	for _, conditionType := range ConditionTypes {
 		condition := stored[conditionType]
-		finding, checked := report.Findings[conditionType]
+		cause, checked := report.Findings[conditionType]
 		wasTrue := condition.Status == metav1.ConditionTrue
 		switch {
+		// ClusterInitialized stays True once it is True. KubeconfigValid stays True while it cannot be checked, because an outage
+		// does not show that the kubeconfig is invalid.
 		case wasTrue && conditionType == seedbed.SeedClusterInitialized,
-			wasTrue && conditionType == seedbed.SeedKubeconfigValid && !checked: // an outage says nothing against it
-			finding = conditions.Cause{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
+			wasTrue && conditionType == seedbed.SeedKubeconfigValid && !checked:
+			cause = conditions.Cause{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
 		case !checked:
-			finding = conditions.Cause{Status: metav1.ConditionUnknown, Reason: seedbed.ReasonNotChecked}
+			cause = conditions.Cause{Status: metav1.ConditionUnknown, Reason: seedbed.ReasonNotChecked}
 		}
-		if condition.Status != finding.Status {
+		if condition.Status != cause.Status {
 			condition.LastTransitionTime, condition.LastHeartbeatTime = now, now
 		}
-		condition.Status, condition.Reason, condition.Message = finding.Status, finding.Reason, finding.Message
+		condition.Status, condition.Reason, condition.Message = cause.Status, cause.Reason, cause.Message
 		result[conditionType] = condition
 	}
 	return result
@@ -63,10 +92,10 @@ func phase(seed *seedbed.Seed) (seedbed.SeedPhase, string) {
 	switch {
 	case seed.DeletionTimestamp != nil:
 		return seedbed.SeedPhaseTerminating, fmt.Sprintf(
-			`The Seed goes once no workload is bound to it: delete those labelled %s=%s, or run "seedbed leave %[2]s" with --keep-workloads or --force`,
+			`The Seed is deleted once no workload is bound to it: delete the workloads labelled %s=%s, or run "seedbed leave %[2]s" with --keep-workloads or --force`,
 			seedbed.SeedLabel, seed.Name)
 	case Paused(seed):
-		return seedbed.SeedPhasePaused, "Nothing is placed or dispatched until the annotation " + seedbed.SkipReconcilingAnnotation + " is removed"
+		return seedbed.SeedPhasePaused, "No workload is placed on the Seed or dispatched to it until the annotation " + seedbed.SkipReconcilingAnnotation + " is removed"
 	case Healthy(seed):
 		return seedbed.SeedPhaseHealthy, ""
 	}
@@ -82,7 +111,7 @@ func phase(seed *seedbed.Seed) (seedbed.SeedPhase, string) {
 	return seedbed.SeedPhaseUnhealthy, "Connecting to the spoke"
 }
 
-// Beat moves every condition's heartbeat to now.
+// Beat sets the heartbeat time of every condition to now.
 func Beat(status *seedbed.SeedStatus, now time.Time) {
 	for conditionType, condition := range status.Conditions {
 		condition.LastHeartbeatTime = metav1.NewTime(now).Rfc3339Copy()
@@ -90,10 +119,10 @@ func Beat(status *seedbed.SeedStatus, now time.Time) {
 	}
 }
 
-// UntilBeat returns how long until a heartbeat is due after last. Zero means now.
+// UntilBeat returns the time until the next heartbeat is due, given the last heartbeat. Zero means that a heartbeat is due now.
 func UntilBeat(last metav1.Time, now time.Time) time.Duration {
 	if last.After(now) {
-		return 0 // written by a leader whose clock was ahead
+		return 0 // A leader whose clock was ahead wrote the last heartbeat.
 	}
 	return max(0, last.Add(HeartbeatInterval).Sub(now))
 }

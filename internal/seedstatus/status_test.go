@@ -21,7 +21,7 @@ func allGood() *Report {
 	return report
 }
 
-func only(conditionType seedbed.SeedConditionType) *Report {
+func failing(conditionType seedbed.SeedConditionType) *Report {
 	return &Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{conditionType: conditions.False("Broken", "the cause")}}
 }
 
@@ -36,15 +36,15 @@ func TestStatusOfAHealthySeed(t *testing.T) {
 		change func(*seedbed.Seed)
 		report *Report
 		phase  seedbed.SeedPhase
-		// The first letter of each condition's status, in the order of ConditionTypes.
-		conditions           string
-		unreachable, doubted bool
+		// conditions has the first letter of each condition's status, in the order of ConditionTypes.
+		conditions         string
+		unreachable, stale bool
 	}{
 		{name: "just after a restart", phase: "Healthy", conditions: "TTTT"},
-		{name: "in an outage", report: only(seedbed.SeedReachable), phase: "Unhealthy", conditions: "TFTU", unreachable: true, doubted: true},
-		{name: "with a bad credential", report: only(seedbed.SeedKubeconfigValid), phase: "Invalid", conditions: "FUTU", unreachable: true, doubted: true},
-		{name: "with its seedlet removed", report: uninstalled, phase: "Unhealthy", conditions: "TTTF", doubted: true},
-		{name: "paused and invalid", change: pause, report: only(seedbed.SeedKubeconfigValid), phase: "Paused", conditions: "FUTU", unreachable: true, doubted: true},
+		{name: "in an outage", report: failing(seedbed.SeedReachable), phase: "Unhealthy", conditions: "TFTU", unreachable: true, stale: true},
+		{name: "with a bad credential", report: failing(seedbed.SeedKubeconfigValid), phase: "Invalid", conditions: "FUTU", unreachable: true, stale: true},
+		{name: "with its seedlet removed", report: uninstalled, phase: "Unhealthy", conditions: "TTTF", stale: true},
+		{name: "paused and invalid", change: pause, report: failing(seedbed.SeedKubeconfigValid), phase: "Paused", conditions: "FUTU", unreachable: true, stale: true},
 		{name: "paused and deleted", change: func(s *seedbed.Seed) { pause(s); s.DeletionTimestamp = new(metav1.Now()) }, phase: "Terminating", conditions: "TTTT"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -64,12 +64,12 @@ func TestStatusOfAHealthySeed(t *testing.T) {
 				g.Expect(condition.LastTransitionTime.Time).To(BeTemporally("==", since), string(conditionType))
 			}
 			access := AccessTo("east", seed)
-			g.Expect([]bool{access.Unreachable, access.Doubt.Reason != ""}).To(Equal([]bool{tc.unreachable, tc.doubted}))
+			g.Expect([]bool{access.Unreachable, access.Doubt.Reason != ""}).To(Equal([]bool{tc.unreachable, tc.stale}))
 		})
 	}
 }
 
-func TestUntilBeat(t *testing.T) {
+func TestUntilHeartbeat(t *testing.T) {
 	for age, want := range map[time.Duration]time.Duration{10 * time.Second: 20 * time.Second, time.Hour: 0, -time.Hour: 0} {
 		NewWithT(t).Expect(UntilBeat(metav1.NewTime(now.Add(-age)), now)).To(Equal(want))
 	}

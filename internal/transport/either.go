@@ -9,12 +9,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Either returns a Transport that uses, for each Seed, the one of the two that is connected to it.
+// Either returns a Transport that sends each call through a if a is connected to the call's Seed, and otherwise through b.
 func Either(a, b Transport) Transport { return either{a, b} }
 
 type either struct{ a, b Transport }
 
-func (e either) to(ref Ref) Transport {
+func (e either) forSeed(ref Ref) Transport {
 	if e.a.Connected(ref.Binding.Seed) {
 		return e.a
 	}
@@ -24,43 +24,43 @@ func (e either) to(ref Ref) Transport {
 func (e either) Connected(seed string) bool { return e.a.Connected(seed) || e.b.Connected(seed) }
 
 func (e either) Observe(ctx context.Context, ref Ref) (workload.Workload, error) {
-	return e.to(ref).Observe(ctx, ref)
+	return e.forSeed(ref).Observe(ctx, ref)
 }
 
 func (e either) GetByName(ctx context.Context, ref Ref) (workload.Workload, error) {
-	return e.to(ref).GetByName(ctx, ref)
+	return e.forSeed(ref).GetByName(ctx, ref)
 }
 
 func (e either) Confirm(ctx context.Context, ref Ref) (Confirmation, error) {
-	return e.to(ref).Confirm(ctx, ref)
+	return e.forSeed(ref).Confirm(ctx, ref)
 }
 
 func (e either) Deliver(ctx context.Context, ref Ref, observed, wanted workload.Workload) error {
-	return e.to(ref).Deliver(ctx, ref, observed, wanted)
+	return e.forSeed(ref).Deliver(ctx, ref, observed, wanted)
 }
 
 func (e either) SyncNamespace(ctx context.Context, ref Ref) error {
-	return e.to(ref).SyncNamespace(ctx, ref)
+	return e.forSeed(ref).SyncNamespace(ctx, ref)
 }
 
 func (e either) Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error {
-	return e.to(ref).Withdraw(ctx, ref, observed)
+	return e.forSeed(ref).Withdraw(ctx, ref, observed)
 }
 
 func (e either) DeleteVolumes(ctx context.Context, ref Ref) (string, error) {
-	return e.to(ref).DeleteVolumes(ctx, ref)
+	return e.forSeed(ref).DeleteVolumes(ctx, ref)
 }
 
 func (e either) List(ctx context.Context, ref Ref) ([]workload.Workload, error) {
-	return e.to(ref).List(ctx, ref)
+	return e.forSeed(ref).List(ctx, ref)
 }
 
 func (e either) Supply(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (Holding, error) {
-	return e.to(ref).Supply(ctx, ref, name, source)
+	return e.forSeed(ref).Supply(ctx, ref, name, source)
 }
 
 func (e either) Retract(ctx context.Context, ref Ref, name seedbed.Reference) error {
-	return e.to(ref).Retract(ctx, ref, name)
+	return e.forSeed(ref).Retract(ctx, ref, name)
 }
 
 func (e either) Subscribe(subscriber func(Event)) {

@@ -1,6 +1,6 @@
-// Package transport is the seam between dispatch and the ways of reaching a spoke.
-// A transport delivers a copy and what it refers to, withdraws them, and observes the
-// copy. It exposes no client.
+// Package transport defines the interface through which the hub reaches spokes. A transport delivers, observes and withdraws
+// copies, and syncs their references. It exposes no Kubernetes client. The implementations are internal/transport/direct, which
+// calls a spoke's API server, and hub/ocm, which goes through Open Cluster Management.
 package transport
 
 import (
@@ -17,93 +17,97 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// Transport carries copies to spokes. Every call has a deadline of its own, and
-// fails at once with ErrNotConnected if the Seed has no live connection. One that must wait
-// for the spoke's answer fails with the reason InTransit, and is to be made again.
+// Transport sends copies to spokes. Every call has its own deadline, and fails at once with ErrNotConnected if the Seed has no
+// live connection. A call that must wait for the spoke's answer fails with the reason InTransit, and the caller repeats it later.
 type Transport interface {
-	// Connected reports whether calls for that Seed can be made now.
+	// Connected reports whether calls to the Seed can be made now.
 	Connected(seed string) bool
-	// Observe returns the copy as last heard of, without calling the spoke. Nil
-	// means only that none has been heard of.
+	// Observe returns the last known state of the binding's copy, without calling the spoke. A nil result does not prove that
+	// there is no copy: use Confirm for that.
 	Observe(ctx context.Context, ref Ref) (workload.Workload, error)
-	// GetByName is Observe for the fleet's copy of that name, of whichever binding.
+	// GetByName is like Observe, but returns the fleet's copy with the name in ref, whichever binding the copy has.
 	GetByName(ctx context.Context, ref Ref) (workload.Workload, error)
-	// Confirm asks the spoke itself whether the copy is there.
+	// Confirm asks the spoke itself whether the copy exists.
 	Confirm(ctx context.Context, ref Ref) (Confirmation, error)
-	// Deliver creates the wanted copy, or updates the observed one if that is not
-	// nil. It never touches an object that is not the binding's own.
+	// Deliver creates the wanted copy or, if observed is not nil, updates that copy. It never changes an object that belongs to
+	// another binding, or that Seedbed did not create.
 	Deliver(ctx context.Context, ref Ref, observed, wanted workload.Workload) error
-	// SyncNamespace has a namespace that the hub made enforce the terms. It calls the spoke only if those have changed.
+	// SyncNamespace applies the namespace policy to the spoke's namespace, if the hub created that namespace. It calls the spoke
+	// only if the policy has changed.
 	SyncNamespace(ctx context.Context, ref Ref) error
-	// Withdraw asks the spoke to delete the observed copy. For a move, it must be just as observed.
+	// Withdraw asks the spoke to delete the observed copy. For a move, the copy is deleted only if it has not changed since it
+	// was observed.
 	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
-	// DeleteVolumes deletes the binding's volume claims, once its copy is Gone. It names what
-	// is still there, and returns nothing once all are gone. Nothing else deletes them.
+	// DeleteVolumes deletes the binding's PVCs, and must be called only once the copy is Gone. It describes a PVC that still
+	// exists, or returns "" once all are gone. No other method deletes PVCs.
 	DeleteVolumes(ctx context.Context, ref Ref) (remains string, err error)
-	// List returns, as Observe would, the fleet's copies of the kind in that namespace of the Seed, or in all.
+	// List returns the last known state of the fleet's copies of one kind on the Seed. It lists the namespace in ref, or all
+	// namespaces if that is empty.
 	List(ctx context.Context, ref Ref) ([]workload.Workload, error)
-	// Supply makes the spoke hold what source returns, unless it has its own of that name.
-	// Source returns nil to send nothing. It is called once the spoke's object has been
-	// read, so that of two calls at once the older version cannot win.
+	// Supply creates or updates a referenced object on the spoke, unless the spoke has its own object with that name. source
+	// returns the object to send, or nil to send nothing. source is called after the spoke's object has been read, so that of two
+	// concurrent calls, the one with the older version cannot win.
 	Supply(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (Holding, error)
-	// Retract deletes what Supply made.
+	// Retract deletes a referenced object from the spoke, if SyncReference created it.
 	Retract(ctx context.Context, ref Ref, name seedbed.Reference) error
-	// Subscribe adds a subscriber to news of copies and connections. It must not block.
+	// Subscribe registers a function that is called when a copy changes or a Seed connects. The function must not block.
 	Subscribe(subscriber func(Event))
 }
 
-// Ref names one binding's copy.
+// Ref identifies the copy of one binding.
 type Ref struct {
 	Kind    workload.Kind
 	Key     client.ObjectKey
 	Binding binding.Binding
-	// Policy are those of the workload's namespace on the hub.
+	// Policy is the policy of the workload's namespace on the hub.
 	Policy tenancy.Policy
-	// UnrecordedSince is the workload's creation time if the hub has no record that
-	// a copy arrived. An earlier hub process may then have had a create under way.
+	// UnrecordedSince is the workload's creation time, and is set only if the hub has no record that a copy arrived. An earlier
+	// hub process may then have sent a create request that is still in flight.
 	UnrecordedSince time.Time
-	// Leaving means that the copy is no longer wanted there, so Confirm calls off one that is on its way.
+	// Leaving means that the copy is no longer wanted on this Seed, so Confirm cancels a copy that is still in transit.
 	Leaving bool
 }
 
-// Holding is what a spoke has under the name that a workload refers to.
+// Holding says what a spoke has under the name that a workload refers to. The numbers are sent in receipts, so they must not
+// change.
 type Holding int
 
-// The values of Holding.
+// The values of ReferenceState.
 const (
-	// Nothing means that the name is free.
+	// Nothing means that the spoke has no object with that name.
 	Nothing Holding = iota
-	// Supplied means an object that this fleet sent.
+	// Supplied means that the spoke has an object that this fleet sent.
 	Supplied
-	// Lent means the spoke's own object, which its admin lets workloads use.
+	// Lent means that the spoke has its own object, which the spoke's admin lets workloads use.
 	Lent
-	// Foreign means the spoke's own object, which they may not use.
+	// Foreign means that the spoke has its own object, which workloads may not use.
 	Foreign
-	// Later means an object that this fleet sent, in a later version than a hub that has gone back in time now has.
+	// Later means that the spoke has an object that this fleet sent, in a later version than the hub has now. This happens after
+	// a restore or a rollback.
 	Later
 )
 
-// Presence is what a spoke says of a copy.
+// Presence says whether a copy exists on its spoke.
 type Presence int
 
 // The values of Presence.
 const (
-	// Unknown means that the copy is not there, but a Pod of it is, or a create may still land.
+	// Unknown means that the copy does not exist, but one of its Pods does, or a create request may still arrive.
 	Unknown Presence = iota
-	// Present means that the copy is there.
+	// Present means that the copy exists.
 	Present
-	// Gone means that nothing of the binding is there, or can arrive.
+	// Gone means that neither the copy nor any of its Pods exists, and that no create request can still arrive.
 	Gone
 )
 
-// Confirmation is the answer to Confirm.
+// Confirmation is the result of Confirm.
 type Confirmation struct {
 	Presence Presence
-	// Detail says what stands between Unknown and Gone.
+	// Detail says why the Presence is Unknown, and not yet Gone.
 	Detail string
 }
 
-// Event tells of a change on a Seed: to one copy or, with no Kind, that it has connected.
+// Event reports that a copy on a Seed has changed or, if Kind is empty, that the Seed has connected.
 type Event struct {
 	Seed string
 	Kind string
@@ -111,14 +115,13 @@ type Event struct {
 }
 
 var (
-	// ErrNotConnected means that the Seed has no live connection. An Event follows when it has.
+	// ErrNotConnected means that the Seed has no live connection. An Event is published when the Seed connects.
 	ErrNotConnected = errors.New("the Seed is not connected")
-	// ErrOutdated means that the spoke is ahead of what was observed.
+	// ErrOutdated means that the object on the spoke has changed since it was observed.
 	ErrOutdated = errors.New("the copy has changed since it was observed")
 )
 
-// InTransit reports whether a call has only to be made again, once the spoke has answered.
+// InTransit reports whether an error means only that the call must be repeated once the spoke has answered.
 func InTransit(err error) bool {
-	obstacle, ok := errors.AsType[*conditions.Cause](err)
-	return ok && obstacle.Reason == seedbed.ReasonInTransit
+	return conditions.FromError(err).Reason == seedbed.ReasonInTransit
 }

@@ -19,20 +19,23 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// Application is a Workload that a seedlet turns into a set of objects, and keeps running.
+// Application is a Workload that the seedlet renders into a set of objects, which it then keeps running.
 type Application interface {
 	Workload
-	// Plan returns those objects, or all that is wrong with the spec. Each claim that it has stays with its mount path.
+	// Plan renders the spec into the objects to create on the spoke, or returns every error in the spec. existing has the PVCs
+	// that the application already has, so that each stays at its mount path. The hub passes nil, because it renders an
+	// application only to compute its Requirements.
 	Plan(existing plan.Mounts) (*plan.Plan, error)
-	// Progress returns the part of the status that all applications have.
+	// Progress returns a deep copy of the status fields that all application kinds have.
 	Progress() seedbed.ApplicationStatus
-	// SetProgress replaces that part, and derives the rest from it.
+	// SetProgress replaces those status fields, and derives the kind's own status fields from them. The seedlet calls it.
 	SetProgress(seedbed.ApplicationStatus)
 }
 
-// Applications returns the kinds whose workloads are Applications.
+// Applications returns the kinds whose workloads implement Application.
 func Applications() []Kind { return []Kind{Erdas, PodSpecApps} }
 
+// applicationKind implements Kind for every application kind. object and list are empty prototypes.
 type applicationKind struct {
 	kind   schema.GroupKind
 	object client.Object
@@ -54,7 +57,7 @@ func (k *applicationKind) Pods(key client.ObjectKey, bindingID string) []client.
 	return []client.ListOption{client.InNamespace(key.Namespace), client.MatchingLabels{seedbed.BindingIDLabel: bindingID}}
 }
 
-// application is what the adapters of those kinds share.
+// application implements the Workload methods that are the same for all application kinds. Each kind's adapter embeds it.
 type application struct {
 	object     client.Object
 	status     *seedbed.ApplicationStatus
@@ -81,12 +84,7 @@ func (a application) SetStatus(to Status) {
 	a.status.VolumeClaims = to.VolumeClaims
 }
 
-func (a application) StatusError() error {
-	if a.unreadable.Status != "" {
-		return fmt.Errorf("status: %s", a.unreadable.Status)
-	}
-	return nil
-}
+func (a application) StatusError() error { return statusDecodeError(a.unreadable.Status) }
 
 func (a application) Applied() bool {
 	return a.status.ObservedGeneration == a.object.GetGeneration() && meta.IsStatusConditionTrue(a.status.Conditions, seedbed.ApplicationRolledOut)
@@ -103,29 +101,30 @@ func (a application) Start() Start {
 	return Unscheduled
 }
 
-// revision is that of the spec, with the one annotation that counts as spec.
+// revision combines the digest of the spec with the priority annotation, which acts as spec, and with any error from decoding the
+// spec.
 func (a application) revision(spec string) string {
 	return digest.Of([]string{spec, a.object.GetAnnotations()[agents.PriorityAnnotation], a.unreadable.Spec})
 }
 
-// needsOf sums up an application's parts.
-func needsOf(app Application) (needs Requirements, err error) {
+// requirementsOf renders an application, and adds up the requirements of the rendered objects.
+func requirementsOf(app Application) (requirements Requirements, err error) {
 	p, err := app.Plan(nil)
-	if err := errors.Join(err, checkPriority(app.Object()).ToAggregate()); err != nil {
-		return needs, err
+	if err := errors.Join(err, CheckPriority(app.Object().GetAnnotations(), annotationsPath).ToAggregate()); err != nil {
+		return requirements, err
 	}
-	needs.Account, needs.Demand = p.PullAccount(), Demand{Priority: Priority(app), Powers: p.Powers()}
+	requirements.Account, requirements.Demand = p.PullAccount(), Demand{Priority: Priority(app), Powers: p.Powers()}
 	for _, item := range p.Items {
 		where := fmt.Sprintf("%s (%s %s)", item.Field, item.Kind(), item.Object.GetName())
 		subject := tenancy.Subject{Where: where, Object: item.Object}
 		if runner, ok := plan.RunnerOf(item.Object); ok {
-			needs.Demand.addRunner(item.Object.GetName(), runner)
+			requirements.Demand.addRunner(item.Object.GetName(), runner)
 			subject = tenancy.PodSubject(where, runner.Template)
-		} else if claim, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
-			needs.Demand.addClaim(claim)
+		} else if pvc, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
+			requirements.Demand.addPVCs(pvc.Name, &pvc.Spec, 1)
 		}
-		needs.Subjects = append(needs.Subjects, subject)
+		requirements.Subjects = append(requirements.Subjects, subject)
 	}
-	needs.References, err = p.References()
-	return needs, err
+	requirements.References, err = p.References()
+	return requirements, err
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// hubOnly lists prefixes of label and annotation keys that stay on the hub.
-var hubOnly = []string{
+// hubOnlyKeys lists the prefixes of the label and annotation keys that are not sent to a spoke.
+var hubOnlyKeys = []string{
 	"seedbed.dev/",
-	// These would make a spoke's deployment tools claim, and prune, the copy.
+	// These keys would make a spoke's deployment tools treat the copy as their own, and prune it.
 	"kubectl.kubernetes.io/",
 	"applyset.kubernetes.io/",
 	"app.kubernetes.io/instance",
@@ -25,7 +25,7 @@ var hubOnly = []string{
 	"kustomize.toolkit.fluxcd.io/",
 	"helm.toolkit.fluxcd.io/",
 	"meta.helm.sh/",
-	// These are for OpenKruise's controllers on a spoke to write.
+	// On a spoke, only OpenKruise's controllers may write these keys.
 	"sandbox.agents.kruise.io/hash-",
 	"security.agents.kruise.io/token-status",
 	"agents.kruise.io/runtime-tls-port",
@@ -43,138 +43,144 @@ var hubOnly = []string{
 	"agents.kruise.io/trace-context",
 }
 
-// delivery is the note on a copy of what the hub last sent. Comparing notes, not
-// objects, lets a spoke's webhooks and controllers change a copy without a fight.
-type delivery struct {
+// deliveryRecord is stored in a copy's DeliveryAnnotation, and records what the hub last sent. The hub compares records instead
+// of objects, so it does not keep undoing the changes that a spoke's webhooks and controllers make to a copy.
+type deliveryRecord struct {
+	// Digest covers the labels and annotations that were sent. They include the binding, which identifies the spec.
 	Digest string `json:"digest"`
-	// The tenant's keys, so that one dropped on the hub is dropped on the spoke.
+	// Labels and Annotations list the tenant's keys, so that a key that is removed on the hub is also removed on the spoke.
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
-	// Parts is what Workload.Parts said, so that a part is sent only when the hub's has changed.
+	// Parts is the result of Workload.SpecPartDigests, so that a part is sent again only when it has changed on the hub.
 	Parts map[string]string `json:"parts,omitempty"`
-	// Timers is the Sequence of the spec whose timers were sent ahead of the rest.
+	// Timers is the SpecSequence of a later spec, if that spec's timers were sent ahead of the rest of it.
 	Timers int64 `json:"timers,omitempty"`
 }
 
-// NewCopy returns a copy with the admitted spec. It takes that from resolved: the same workload, with its
-// template filled in, and tailored to the Seed. SyncTimers completes the copy.
+// NewCopy builds the copy of a workload whose spec is admitted. resolved is the workload after InlineTemplate and PrepareForSeed.
+// The caller must call SyncTimers on the copy before sending it.
 func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Workload {
-	allLabels, allAnnotations, note := describe(resolved.Object(), b, fleetID)
-	note.Parts = resolved.Parts()
+	allLabels, allAnnotations, record := copyMetadata(resolved.Object(), b, fleetID)
+	record.Parts = resolved.Parts()
 
 	c := Bare(kind, resolved)
 	c.Object().SetLabels(allLabels)
 	c.Object().SetAnnotations(allAnnotations)
-	setNote(c, note)
+	setRecord(c, record)
 	return c
 }
 
-func describe(original client.Object, b binding.Binding, fleetID string) (allLabels, allAnnotations labels.Set, note delivery) {
+// copyMetadata returns the labels and annotations of a workload's copy, and the deliveryRecord that describes them.
+func copyMetadata(original client.Object, b binding.Binding, fleetID string) (allLabels, allAnnotations labels.Set, record deliveryRecord) {
 	b = b.ForSpoke()
 	tenantLabels, tenantAnnotations := ForwardedMetadata(original.GetLabels()), ForwardedMetadata(original.GetAnnotations())
-	if IsUnclaimedMember(original) { // among the tenant's, so that a claim takes it off the copy
+	// The annotation is listed among the tenant's keys, so that it is removed from the copy when the member is claimed.
+	if IsUnclaimedMember(original) {
 		tenantAnnotations = labels.Merge(tenantAnnotations, labels.Set{seedbed.SpareAnnotation: "true"})
 	}
 	allLabels = labels.Merge(tenantLabels, b.Labels())
 	allLabels[seedbed.FleetLabel], allLabels[seedbed.BindingIDLabel] = fleetID, b.ID
 	allAnnotations = labels.Merge(tenantAnnotations, b.Annotations())
-	return allLabels, allAnnotations, delivery{
-		Digest:      digest.Of([]labels.Set{allLabels, allAnnotations}), // the binding stands for the spec
+	return allLabels, allAnnotations, deliveryRecord{
+		Digest:      digest.Of([]labels.Set{allLabels, allAnnotations}),
 		Labels:      slices.Sorted(maps.Keys(tenantLabels)),
 		Annotations: slices.Sorted(maps.Keys(tenantAnnotations)),
 	}
 }
 
-// Wanted is the Delivery that an admitted workload's copy should have.
+// Wanted returns the DeliveredDigest that an admitted workload's copy has when the copy is up to date.
 func Wanted(original Workload, b binding.Binding, fleetID string) string {
-	_, _, note := describe(original.Object(), b, fleetID)
-	return note.Digest
+	_, _, record := copyMetadata(original.Object(), b, fleetID)
+	return record.Digest
 }
 
-// Delivery identifies what was sent in a copy. Copies with equal values need no update.
-func Delivery(c Workload) string { return noteOn(c).Digest }
+// Delivery returns the digest of what the hub last sent in a copy. The copy needs no update if this equals DesiredDigest.
+func Delivery(c Workload) string { return recordOf(c).Digest }
 
-func noteOn(c Workload) (note delivery) {
-	_ = json.Unmarshal([]byte(c.Object().GetAnnotations()[seedbed.DeliveryAnnotation]), &note) // a damaged note only has everything sent again
-	return note
+func recordOf(c Workload) (record deliveryRecord) {
+	// A damaged record is harmless: it only makes the hub send everything again.
+	_ = json.Unmarshal([]byte(c.Object().GetAnnotations()[seedbed.DeliveryAnnotation]), &record)
+	return record
 }
 
-func setNote(c Workload, note delivery) {
-	encoded, _ := json.Marshal(note) // Strings always encode.
+func setRecord(c Workload, record deliveryRecord) {
+	encoded, _ := json.Marshal(record) // Encoding strings and integers cannot fail.
 	c.Object().GetAnnotations()[seedbed.DeliveryAnnotation] = string(encoded)
 }
 
-// Sequence places a workload's present spec among all that it has had, across restores.
+// Sequence returns a number that orders a workload's current spec among all its specs. Unlike the generation, the number does not
+// start again after a restore.
 func Sequence(w Workload, b binding.Binding) int64 { return b.Base + w.Object().GetGeneration() }
 
-// SequenceHeld is the Sequence of the latest spec of which a copy has any part.
+// SequenceHeld returns the SpecSequence of the latest spec of which a copy has any part, even if only the timers.
 func SequenceHeld(c Workload) int64 {
-	held, _ := binding.Of(c.Object())
-	return max(held.Base+held.Generation, noteOn(c).Timers)
+	copyBinding, _ := binding.Of(c.Object())
+	return max(copyBinding.Base+copyBinding.Generation, recordOf(c).Timers)
 }
 
-// Repeatable reports whether that copy may be made though an earlier one has vanished. One that is paused runs nothing twice.
+// Repeatable reports whether the copy c may be created although an earlier copy has disappeared. For a kind that runs once, that
+// is allowed only if c is paused, because a paused copy runs nothing a second time.
 func Repeatable(kind Kind, c Workload) bool {
-	box, isSandbox := c.(sandbox)
-	return !kind.RunsOnce() || (isSandbox && box.obj.Spec.Paused)
+	asSandbox, isSandbox := c.(sandbox)
+	return !kind.RunsOnce() || (isSandbox && asSandbox.obj.Spec.Paused)
 }
 
-// HoldsRevision reports whether a copy has the spec of that revision, with no timer of a later one.
+// HoldsRevision reports whether a copy has the spec with the given revision, and no timer from a later spec.
 func HoldsRevision(c Workload, revision string) bool {
-	held, _ := binding.Of(c.Object())
-	return held.Revision == revision && noteOn(c).Timers == 0
+	copyBinding, _ := binding.Of(c.Object())
+	return copyBinding.Revision == revision && recordOf(c).Timers == 0
 }
 
-// Refresh turns the copy on a spoke into the wanted one. It keeps the labels, annotations
-// and finalizers that the spoke has added, and each part of the spec that the hub has not changed.
+// Refresh changes current, which is the copy on a spoke, to match wanted. It keeps the labels, annotations and finalizers that
+// the spoke has added, and each part of the spec that has not changed on the hub.
 func Refresh(current, wanted Workload) {
-	last := noteOn(current)
+	last := recordOf(current)
 	var unchanged []string
-	for part, hash := range noteOn(wanted).Parts {
-		if last.Parts[part] == hash {
+	for part, partDigest := range recordOf(wanted).Parts {
+		if last.Parts[part] == partDigest {
 			unchanged = append(unchanged, part)
 		}
 	}
 	obj := current.Object()
-	obj.SetLabels(labels.Merge(without(obj.GetLabels(), last.Labels), wanted.Object().GetLabels()))
-	obj.SetAnnotations(labels.Merge(without(obj.GetAnnotations(), last.Annotations), wanted.Object().GetAnnotations()))
+	obj.SetLabels(labels.Merge(deleteKeys(obj.GetLabels(), last.Labels), wanted.Object().GetLabels()))
+	obj.SetAnnotations(labels.Merge(deleteKeys(obj.GetAnnotations(), last.Annotations), wanted.Object().GetAnnotations()))
 	current.TakeSpec(wanted, unchanged...)
 }
 
-// IsCopy reports whether an object on a spoke is this fleet's copy for that binding.
+// IsCopy reports whether an object on a spoke is this fleet's copy for the given binding.
 func IsCopy(obj client.Object, fleetID, bindingID string) bool {
 	return obj.GetLabels()[seedbed.FleetLabel] == fleetID && obj.GetLabels()[seedbed.BindingIDLabel] == bindingID
 }
 
-// ForwardedMetadata returns the labels or annotations that may leave the hub.
+// ForwardedMetadata returns the labels or annotations in m that may be sent to a spoke.
 func ForwardedMetadata(m map[string]string) map[string]string {
 	m = maps.Clone(m)
 	maps.DeleteFunc(m, func(key, _ string) bool {
-		return key != seedbed.DeleteClaimsAnnotation && hasAnyPrefix(key, hubOnly)
+		return key != seedbed.DeleteClaimsAnnotation && hasAnyPrefix(key, hubOnlyKeys)
 	})
 	return m
 }
 
-func without(m map[string]string, keys []string) map[string]string {
+func deleteKeys(m map[string]string, keys []string) map[string]string {
 	for _, key := range keys {
 		delete(m, key)
 	}
 	return m
 }
 
-// NamespaceAllowsHub reports whether a spoke's namespace was made by a hub, or adopted for one.
+// NamespaceAllowsHub reports whether a spoke's namespace was created by a hub, or labelled as adopted by the spoke's admin.
 func NamespaceAllowsHub(namespace client.Object) bool {
-	marks := namespace.GetLabels()
-	return marks[seedbed.FleetLabel] != "" || marks[seedbed.AdoptedLabel] == "true"
+	entries := namespace.GetLabels()
+	return entries[seedbed.FleetLabel] != "" || entries[seedbed.AdoptedLabel] == "true"
 }
 
-// Bare returns a copy with only what the hub sends of it.
+// Bare returns a new object with only the fields of w that the hub sends: namespace, name, labels, annotations and spec.
 func Bare(kind Kind, w Workload) Workload {
-	bare, from := kind.New(), w.Object()
-	bare.TakeSpec(w)
-	bare.Object().SetNamespace(from.GetNamespace())
-	bare.Object().SetName(from.GetName())
-	bare.Object().SetLabels(from.GetLabels())
-	bare.Object().SetAnnotations(from.GetAnnotations())
-	return bare
+	stripped, from := kind.New(), w.Object()
+	stripped.TakeSpec(w)
+	stripped.Object().SetNamespace(from.GetNamespace())
+	stripped.Object().SetName(from.GetName())
+	stripped.Object().SetLabels(from.GetLabels())
+	stripped.Object().SetAnnotations(from.GetAnnotations())
+	return stripped
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// DataOf names, for people, the data that goes when the workload's copy is removed from its Seed. It is empty
-// if there is none. It is the one answer to "what data does this workload hold?", and goes both by what the
-// spoke has reported and by what the owner has ever asked to keep there.
+// DataOf describes, for use in messages, the data that is lost if the workload's copy is deleted from its Seed. It returns "" if
+// there is no such data. All code that asks what data a workload holds must use DataOf. It considers both what the spoke has
+// reported, and what the owner has ever asked to keep there.
 func DataOf(w Workload, b binding.Binding, now time.Time) string {
 	var parts []string
 	switch status := w.Status(); {
@@ -33,37 +33,40 @@ func DataOf(w Workload, b binding.Binding, now time.Time) string {
 	return strings.Join(parts, " and ")
 }
 
-// HasVolumes reports whether a workload may have claims on its Seed. Its status need not show them yet.
-func HasVolumes(w Workload, b binding.Binding) bool { return b.Data.Volumes || reportsVolumes(w) }
+// HasVolumes reports whether a workload may have PVCs on its Seed, even if its status does not show them yet.
+func HasVolumes(w Workload, b binding.Binding) bool { return b.Data.Volumes || reportsPVCs(w) }
 
-// HasRun is the one answer to "may this workload have run on its Seed?". Only one that has not is moved unasked.
-// Volumes that are older than what the hub knows of the copy may have been written to.
+// HasRun reports whether a workload may have run on its Seed. All code that asks this must use HasRun, because only a workload
+// that has not run is moved without an admin's request. After a restore or an interruption, the PVCs may be older than the status
+// that the hub has, and so may have been written to.
 func HasRun(w Workload, b binding.Binding) bool {
 	return w.Start() == Started || (b.Data.Volumes && (b.Restored || b.Interruptions > 0))
 }
 
-// AskingFor returns b with the data that a spec of that demand asks for. Claims outlive their templates, so Volumes stays set.
+// AskingFor returns b with its Data set to what a spec with the given demand asks for. Volumes is never cleared, because PVCs
+// remain after their templates are removed from the spec.
 func AskingFor(b binding.Binding, demand Demand) binding.Binding {
 	b.Data = seedbed.Data{Volumes: b.Data.Volumes || demand.Volumes, PersistentContents: demand.Freeze}
 	return b
 }
 
-// DataSeenOn returns the binding's Data, corrected by what its copy shows. It clears a
-// field only if the copy has the admitted spec, since any other may be about to change.
+// DataSeenOn returns the binding's Data, corrected by what the copy c shows. It clears a field only if the copy has the admitted
+// spec, because any other spec may be about to change.
 func DataSeenOn(c Workload, b binding.Binding) seedbed.Data {
 	data, current := b.Data, HoldsRevision(c, b.Revision)
-	data.Volumes = data.Volumes || reportsVolumes(c)
-	if box, ok := c.(sandbox); ok {
-		data.Volumes = data.Volumes || len(box.obj.Spec.VolumeClaimTemplates) > 0
-		data.PersistentContents = sandboxpod.Freezes(box.obj) || (data.PersistentContents && !current)
-	} else if data.Volumes && !reportsVolumes(c) && current && c.Applied() { // the owner may have deleted the last claim
-		needs, err := c.Requirements()
-		data.Volumes = err != nil || needs.Demand.Volumes
+	data.Volumes = data.Volumes || reportsPVCs(c)
+	if asSandbox, ok := c.(sandbox); ok {
+		data.Volumes = data.Volumes || len(asSandbox.obj.Spec.VolumeClaimTemplates) > 0
+		data.PersistentContents = sandboxpod.Freezes(asSandbox.obj) || (data.PersistentContents && !current)
+	} else if data.Volumes && !reportsPVCs(c) && current && c.Applied() {
+		// The owner may have deleted the application's last PVC.
+		requirements, err := c.Requirements()
+		data.Volumes = err != nil || requirements.Demand.Volumes
 	}
 	return data
 }
 
-func reportsVolumes(w Workload) bool {
+func reportsPVCs(w Workload) bool {
 	status := w.Status()
 	return len(status.VolumeClaims) > 0 || status.Condition(seedbed.ApplicationDataKept) != nil
 }

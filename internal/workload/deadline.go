@@ -9,76 +9,80 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Deadline returns the time at which a workload is to be deleted, or nil. That is
-// the time in its spec, unless the binding records that another has replaced it.
+// Deadline returns the time at which a workload is to be deleted, or nil. This is the deadline in the spec, unless the binding
+// has an Extension that replaces that deadline.
 func Deadline(w Workload, b binding.Binding) *metav1.Time {
-	mortal, ok := w.(Expirable)
+	expirable, ok := w.(Expirable)
 	if !ok {
 		return nil
 	}
 	if Extended(w, b) {
 		return b.Extension.To
 	}
-	return mortal.Deadline()
+	return expirable.Deadline()
 }
 
-// Extended reports whether the binding's Extension is for the time that the spec now has.
+// Extended reports whether the binding has an Extension that replaces the deadline which is in the spec now.
 func Extended(w Workload, b binding.Binding) bool {
-	mortal, ok := w.(Expirable)
-	return ok && b.Extension != nil && b.Extension.From.Equal(mortal.Deadline())
+	expirable, ok := w.(Expirable)
+	return ok && b.Extension != nil && b.Extension.From.Equal(expirable.Deadline())
 }
 
-// ExtensionBy returns the Extension that the binding is to have, given the workload's copy. The copy's deadline
-// counts if the spoke moved it after it had the hub's, or if the hub's is from a backup that the copy has outlived.
+// ExtensionBy returns the Extension that the binding of w should have, given the copy c. The copy's deadline applies if the spoke
+// changed it after receiving the hub's deadline, or if the hub's deadline comes from a backup that is older than the copy.
 func ExtensionBy(c, w Workload, b binding.Binding) *seedbed.Extension {
-	mortal, ok := w.(Expirable)
-	if !ok || mortal.Deadline() == nil {
+	expirable, ok := w.(Expirable)
+	if !ok || expirable.Deadline() == nil {
 		return b.Extension
 	}
-	own, held := mortal.Deadline(), c.(Expirable).Deadline()
-	if held.Equal(Deadline(w, b)) || (b.Diverged != w.Revision() && noteOn(c).Parts[shutdownPart] != w.Parts()[shutdownPart]) {
-		return b.Extension // nothing has moved, or the owner's latest time is still on its way
-	}
-	if held != nil && held.Before(own) && !mortal.SpokeDecides() {
+	hubDeadline, copyDeadline := expirable.Deadline(), c.(Expirable).Deadline()
+	if copyDeadline.Equal(Deadline(w, b)) || (b.Diverged != w.Revision() && recordOf(c).Parts[shutdownPart] != w.Parts()[shutdownPart]) {
+		// Either the deadline has not changed, or the owner's latest deadline has not reached the copy yet.
 		return b.Extension
 	}
-	return &seedbed.Extension{From: *own, To: held}
+	if copyDeadline != nil && copyDeadline.Before(hubDeadline) && !expirable.SpokeDecides() {
+		return b.Extension
+	}
+	return &seedbed.Extension{From: *hubDeadline, To: copyDeadline}
 }
 
-// SyncTimers gives a copy the timers that count, before each write to its spoke. The copy is either new, or
-// the one that the spoke holds, if the rest of a change is held back: a timer must not fire at a time that
-// its owner has moved. For the same reason it clears the mark of an unclaimed pool member once that is claimed.
+// SyncTimers sets the effective timers on the copy c, and must be called before each write to the spoke. c is either a new copy
+// or, if the rest of a spec change cannot be sent, the copy that the spoke has. Timers are sent even then, because a timer must
+// not fire at a time that its owner has changed. For the same reason, SyncTimers removes the SpareAnnotation once a pool's member
+// is claimed.
 func SyncTimers(c, original Workload, b binding.Binding, now time.Time) {
-	timed, ok := c.(Expirable)
-	note := noteOn(c)
-	if !ok || note.Parts == nil {
+	expirable, ok := c.(Expirable)
+	record := recordOf(c)
+	if !ok || record.Parts == nil {
 		return
 	}
 	before := c.Parts()
-	timed.TakeTimers(original, changedParts(note.Parts, original.Parts()), now)
+	expirable.SetTimersFrom(original, differingParts(record.Parts, original.Parts()), now)
 	after := c.Parts()
-	moved := changedParts(before, after)
-	for _, part := range moved {
-		note.Parts[part] = after[part]
+	updatedParts := differingParts(before, after)
+	for _, part := range updatedParts {
+		record.Parts[part] = after[part]
 	}
 	annotations := c.Object().GetAnnotations()
-	if claimed := annotations[seedbed.SpareAnnotation] != "" && !IsUnclaimedMember(original.Object()); claimed || len(moved) > 0 {
-		if claimed {
-			delete(annotations, seedbed.SpareAnnotation)
-		}
-		note.Timers = Sequence(original, b)
-		setNote(c, note)
+	claimed := annotations[seedbed.SpareAnnotation] != "" && !IsUnclaimedMember(original.Object())
+	if claimed {
+		delete(annotations, seedbed.SpareAnnotation)
+	}
+	if claimed || len(updatedParts) > 0 {
+		record.Timers = Sequence(original, b)
+		setRecord(c, record)
 	}
 
-	// The note stands for the hub's own spec. The extension goes on top, so that a move does not bring back a deadline that has passed.
+	// The deliveryRecord describes the hub's own spec, so the Extension is applied afterwards. Without the Extension, a move
+	// would bring back a deadline that has passed.
 	if Extended(c, b) && b.Extension.To == nil {
-		timed.ClearDeadline()
+		expirable.ClearDeadline()
 	} else if Extended(c, b) {
-		timed.SetDeadline(*b.Extension.To)
+		expirable.SetDeadline(*b.Extension.To)
 	}
 }
 
-func changedParts(before, after map[string]string) (changed []string) {
+func differingParts(before, after map[string]string) (changed []string) {
 	for part, digest := range after {
 		if before[part] != digest {
 			changed = append(changed, part)

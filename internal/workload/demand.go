@@ -16,45 +16,45 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/resources/nodematch"
 )
 
-// DefaultStorageClass stands for whichever class a spoke has as its default.
+// DefaultStorageClass is used in Demand.StorageClasses for a PVC that names no class, and so gets the spoke's default class.
 const DefaultStorageClass = "(default)"
 
-// Demand is what placement goes by.
+// Demand is the resources and features that a workload's Pods and PVCs need. The scheduler places the workload by it.
 type Demand struct {
 	Priority int32
-	// Pods holds the requests of one Pod of each template.
+	// Pods has the resource requests of one Pod of each Pod template.
 	Pods []seedbed.Amounts
-	// Constraints holds what each of those Pods requires of its node, or nil for one that takes any.
+	// Constraints has, for each entry of Pods, what the Pod requires of its node. It is nil for a Pod that can run on any node.
 	Constraints []*nodematch.Constraint
-	// Unrequested names those of cpu and memory that one of the Pods does not request.
+	// Unrequested lists cpu, memory or both, if at least one Pod has no request for that resource.
 	Unrequested []corev1.ResourceName
-	// PodFields names the fields of those Pods that a spoke may lack.
+	// PodFields lists the fields that the Pods use and that some spokes do not support.
 	PodFields []string
-	// Images identifies the Pods' images. It and Claims are left out of the JSON by which the
-	// ledger tells requests apart, since they differ among requests that get the same answer.
+	// Images is a digest of the Pods' images. Images and PVCSizes are left out of the JSON by which the allocator groups equal
+	// requests, because requests that differ only in these fields get the same decision.
 	Images string `json:"-"`
-	// Claims holds the bytes that the volume claims request, by the name of the claim or of its template.
+	// Claims has the bytes that the PVCs request, by the name of the PVC or of its template.
 	Claims map[string]int64 `json:"-"`
-	// Replicas is what the further Pods of those templates request.
+	// Replicas is the sum of the requests of all Pods after the first of each template.
 	Replicas seedbed.Amounts
-	// PerNode is what it requests again for each of its Nodes after the first.
+	// PerNode is what the Pods that run on every node request for each node after the first.
 	PerNode seedbed.Amounts
-	// Nodes is zero until it is known where it runs.
+	// Nodes is the number of nodes in the workload's datacenter. It is zero until the datacenter is known.
 	Nodes int64
-	// Tolerations are those that its datacenter must have too.
+	// Tolerations lists the Pods' tolerations that the datacenter must have too.
 	Tolerations []corev1.Toleration
-	// Powers names its kinds that need a spoke's trust.
+	// Powers lists the kinds of rendered objects that a spoke creates only in a namespace that it trusts.
 	Powers []string
-	// RuntimeClasses has an entry for each Pod that names one.
+	// RuntimeClasses has the RuntimeClass of each Pod template that names a RuntimeClass.
 	RuntimeClasses []string
 	StorageClasses []string
-	// Runtimes names the sidecars.
+	// Runtimes names the runtime sidecars that the Pod needs.
 	Runtimes []string
-	// Freeze means a pause that keeps memory.
+	// Freeze means that a pause must freeze the Pod, to keep its memory.
 	Freeze bool
-	// Fence means the failover mode Fenced.
+	// Fence means that the workload has the failover mode Fenced.
 	Fence bool
-	// Volumes means that it keeps data in volume claims.
+	// Volumes means that the workload keeps data in PVCs.
 	Volumes bool
 }
 
@@ -63,9 +63,10 @@ func (d *Demand) Total() seedbed.Amounts {
 	return resources.Sum(resources.Sum(d.Pods...), d.Replicas, resources.Times(d.PerNode, d.Nodes-1))
 }
 
+// addRunner adds the Pods and PVCs of one of an application's Deployments, Jobs or similar objects.
 func (d *Demand) addRunner(name string, runner plan.Runner) {
-	for _, claim := range runner.Claims {
-		d.addClaims(claim.Name+"-"+name+mountPath(&runner.Template.Spec, claim.Name), &claim.Spec, int64(runner.Replicas))
+	for _, pvc := range runner.Claims {
+		d.addPVCs(pvc.Name+"-"+name+mountPath(&runner.Template.Spec, pvc.Name), &pvc.Spec, int64(runner.Replicas))
 	}
 	for _, volume := range runner.Template.Spec.Volumes {
 		if source := volume.PersistentVolumeClaim; source != nil && d.Claims[source.ClaimName] > 0 {
@@ -77,16 +78,18 @@ func (d *Demand) addRunner(name string, runner plan.Runner) {
 		return
 	}
 	d.addTemplate(name, &runner.Template.Spec, nil, int64(runner.Replicas))
-	// One container's request is enough, since a pod spec can give resources to its first container only.
+	// A request in one container is enough, because a PodSpecApp can set resources only for its first container.
 	d.Unrequested = union(d.Unrequested, resources.Unrequested(&runner.Template.Spec, false))
-	one := d.Pods[len(d.Pods)-1]
-	if d.Replicas = resources.Sum(d.Replicas, resources.Times(one, int64(runner.Replicas-1)+runner.Surge)); runner.PerNode {
-		d.PerNode = resources.Sum(d.PerNode, one)
+	podRequests := d.Pods[len(d.Pods)-1]
+	d.Replicas = resources.Sum(d.Replicas, resources.Times(podRequests, int64(runner.Replicas-1)+runner.Surge))
+	if runner.PerNode {
+		d.PerNode = resources.Sum(d.PerNode, podRequests)
 	}
 }
 
-// mountPath returns where a Pod first mounts a volume, after a colon. It is part of what identifies an application's
-// claim, since an Erda's volume gets a new claim on its spoke when its path changes, though its name in the hub's plan stays.
+// mountPath returns a colon and the path at which a Pod first mounts a volume. The path is part of the key of an application's
+// PVC in Demand.PVCSizes. When the path of an Erda's volume changes, the spoke creates a new PVC, although the PVC's name in the
+// hub's plan stays the same.
 func mountPath(pod *corev1.PodSpec, volume string) string {
 	for _, container := range pod.Containers {
 		for _, mount := range container.VolumeMounts {
@@ -98,14 +101,15 @@ func mountPath(pod *corev1.PodSpec, volume string) string {
 	return ""
 }
 
-// addPod counts a Sandbox's Pod that has passed amounts.Check, with what Seedbed adds to it.
+// addPod adds a Sandbox's Pod, which must have passed resources.Check. added is the requests of the containers that Seedbed adds.
 func (d *Demand) addPod(pod *corev1.PodSpec, added seedbed.Amounts) {
 	d.addTemplate("", pod, added, 1)
 	d.Unrequested = resources.Unrequested(pod, true)
 }
 
 func (d *Demand) addTemplate(owner string, pod *corev1.PodSpec, added seedbed.Amounts, replicas int64) {
-	d.Pods, d.Constraints = append(d.Pods, resources.Sum(resources.OfTemplate(pod), added)), append(d.Constraints, nodematch.Of(pod))
+	d.Pods = append(d.Pods, resources.Sum(resources.OfTemplate(pod), added))
+	d.Constraints = append(d.Constraints, nodematch.Of(pod))
 	d.PodFields = union(d.PodFields, podfields.Used(pod))
 	images := []string{d.Images}
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
@@ -118,22 +122,18 @@ func (d *Demand) addTemplate(owner string, pod *corev1.PodSpec, added seedbed.Am
 	for _, volume := range pod.Volumes {
 		d.Volumes = d.Volumes || volume.PersistentVolumeClaim != nil
 		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
-			d.addClaims(owner+"/"+volume.Name, &volume.Ephemeral.VolumeClaimTemplate.Spec, replicas)
+			d.addPVCs(owner+"/"+volume.Name, &volume.Ephemeral.VolumeClaimTemplate.Spec, replicas)
 		}
 	}
 }
 
-func (d *Demand) addClaim(claim *corev1.PersistentVolumeClaim) {
-	d.addClaims(claim.Name, &claim.Spec, 1)
-}
-
-func (d *Demand) addClaims(name string, claim *corev1.PersistentVolumeClaimSpec, count int64) {
+func (d *Demand) addPVCs(name string, pvc *corev1.PersistentVolumeClaimSpec, count int64) {
 	if d.Claims == nil {
 		d.Claims = map[string]int64{}
 	}
-	d.Claims[name] = resources.OfClaims(claim, count)
+	d.Claims[name] = resources.OfClaims(pvc, count)
 	d.Volumes = true
-	if class := ptr.Deref(claim.StorageClassName, DefaultStorageClass); class != "" && claim.VolumeName == "" {
+	if class := ptr.Deref(pvc.StorageClassName, DefaultStorageClass); class != "" && pvc.VolumeName == "" {
 		d.StorageClasses = append(d.StorageClasses, class)
 	}
 }
@@ -142,7 +142,7 @@ func union[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(append(a, b...))))
 }
 
-// Vacated reports whether a workload has ended, and its Pod has stopped. Only then is its room free.
+// Vacated reports whether a workload has finished and its Pod has stopped. Only then is its capacity free.
 func Vacated(w Workload) bool {
 	if !w.Finished() {
 		return false
@@ -151,7 +151,7 @@ func Vacated(w Workload) bool {
 	return status.Condition(seedbed.WorkloadPodStopping) == nil
 }
 
-// Rests reports whether the workload's spec asks for a pause at that time.
+// Rests reports whether the workload is Pausable, and its spec asks for it to be paused at the given time.
 func Rests(w Workload, now time.Time) bool {
 	pausable, ok := w.(Pausable)
 	return ok && pausable.Rests(now)

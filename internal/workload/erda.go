@@ -31,7 +31,7 @@ type erdaApp struct {
 func (e erdaApp) Plan(existing plan.Mounts) (*plan.Plan, error) {
 	return erdaplan.Render(e.obj, existing)
 }
-func (e erdaApp) Requirements() (Requirements, error) { return needsOf(e) }
+func (e erdaApp) Requirements() (Requirements, error) { return requirementsOf(e) }
 func (e erdaApp) Revision() string                    { return e.revision(digest.Of(&e.obj.Spec)) }
 func (e erdaApp) TakeSpec(from Workload, _ ...string) {
 	e.obj.Spec = *from.(erdaApp).obj.Spec.DeepCopy()
@@ -41,22 +41,23 @@ func (e erdaApp) SetProgress(progress seedbed.ApplicationStatus) {
 	e.obj.Status = erdaplan.Status(e.obj, progress)
 }
 
-// TakeStatus keeps no more entries than a spec can have.
+// TakeStatus keeps no more applications, components and jobs than a spec can have.
 func (e erdaApp) TakeStatus(from Workload) {
-	const most = 100
-	theirs, components := &from.(erdaApp).obj.Status, 0
-	state := func(s seedbed.State) seedbed.State { return seedbed.State(text.Clip(string(s), maxName)) }
+	const maxEntries = 100
+	source, components := &from.(erdaApp).obj.Status, 0
+	clipState := func(s seedbed.State) seedbed.State { return seedbed.State(text.Clip(string(s), maxNameLength)) }
 	status := erda.Status{}
-	for _, app := range theirs.Applications[:min(len(theirs.Applications), most)] {
-		taken := erda.ApplicationStatus{Name: text.Clip(app.Name, maxName), Status: state(app.Status), Components: []erda.ComponentStatus{}}
-		for _, component := range app.Components[:min(len(app.Components), most-components)] {
-			taken.Components = append(taken.Components, erda.ComponentStatus{Name: text.Clip(component.Name, maxName), Status: state(component.Status)})
+	for _, app := range source.Applications[:min(len(source.Applications), maxEntries)] {
+		bounded := erda.ApplicationStatus{Name: text.Clip(app.Name, maxNameLength), Status: clipState(app.Status), Components: []erda.ComponentStatus{}}
+		for _, component := range app.Components[:min(len(app.Components), maxEntries-components)] {
+			bounded.Components = append(bounded.Components, erda.ComponentStatus{Name: text.Clip(component.Name, maxNameLength), Status: clipState(component.Status)})
 		}
-		status.Applications, components = append(status.Applications, taken), components+len(taken.Components)
+		status.Applications = append(status.Applications, bounded)
+		components += len(bounded.Components)
 	}
 	status.Jobs = map[string]seedbed.State{}
-	for _, name := range slices.Sorted(maps.Keys(theirs.Jobs))[:min(len(theirs.Jobs), most)] {
-		status.Jobs[text.Clip(name, maxName)] = state(theirs.Jobs[name])
+	for _, name := range slices.Sorted(maps.Keys(source.Jobs))[:min(len(source.Jobs), maxEntries)] {
+		status.Jobs[text.Clip(name, maxNameLength)] = clipState(source.Jobs[name])
 	}
 	e.obj.Status = status
 }

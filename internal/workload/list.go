@@ -2,23 +2,106 @@ package workload
 
 import (
 	"context"
+	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/notify"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// OnChange is notify.OnChange for the workloads of a kind.
+// IndexName is the name of the only cache index of workloads. The index serves several selectors, and the keys of each selector
+// have their own prefix.
+const IndexName = "binding"
+
+// Unbound is used in place of a Seed's name for a workload that has no binding.
+const Unbound = ""
+
+// OnSeed selects the workloads that are bound to a Seed.
+func OnSeed(seed string) client.MatchingFields {
+	return client.MatchingFields{IndexName: "seed:" + seed}
+}
+
+// Waiting selects the workloads that are waiting for placement: those that have no Seed, that were just restored, or that have a
+// spec change or a move which is blocked.
+func Waiting() client.MatchingFields { return client.MatchingFields{IndexName: "waiting"} }
+
+// FromSnapshot selects the workloads that were admitted with the named template revision.
+func FromSnapshot(name string) client.MatchingFields {
+	return client.MatchingFields{IndexName: "template:" + name}
+}
+
+// ReferringTo selects the workloads whose admitted spec, or an earlier spec that may still run, refers to an object.
+func ReferringTo(ref seedbed.Reference) client.MatchingFields {
+	return client.MatchingFields{IndexName: "reference:" + reference.String(ref)}
+}
+
+// Index adds the index to the hub's cache. OnSeed and the other selectors need it.
+func Index(ctx context.Context, indexer client.FieldIndexer, kind Kind) error {
+	return indexer.IndexField(ctx, kind.New().Object(), IndexName, IndexKeys(kind))
+}
+
+// IndexKeys returns the function that computes a workload's keys in the index.
+func IndexKeys(kind Kind) client.IndexerFunc {
+	return func(obj client.Object) []string {
+		b, bound := binding.Of(obj)
+		if !bound {
+			return []string{Waiting()[IndexName]}
+		}
+		keys := []string{OnSeed(b.Seed)[IndexName]}
+		status := kind.Wrap(obj).Status()
+		if b.MadeForAnother(obj) || status.Condition(seedbed.WorkloadAdmitted) != nil || status.Condition(seedbed.WorkloadMovable) != nil {
+			keys = append(keys, Waiting()[IndexName])
+		}
+		if b.Template != "" {
+			keys = append(keys, FromSnapshot(b.Template)[IndexName])
+		}
+		for _, ref := range append(b.Held(), seedbed.Reference{Kind: reference.ServiceAccount, Name: b.Account}) {
+			keys = append(keys, ReferringTo(ref)[IndexName])
+		}
+		return keys
+	}
+}
+
+// Cached lists the workloads of a kind in a cache. The results are the cache's own objects, and must not be modified.
+func Cached(ctx context.Context, cache client.Reader, kind Kind, options ...client.ListOption) ([]Workload, error) {
+	list := kind.NewList()
+	if err := cache.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
+		return nil, fmt.Errorf("list %s workloads: %w", kind.Name(), err)
+	}
+	var found []Workload
+	err := meta.EachListItem(list, func(item runtime.Object) error {
+		found = append(found, kind.Wrap(item.(client.Object)))
+		return nil
+	})
+	return found, err
+}
+
+// Requests returns a reconcile request for each workload that ListCached returns.
+func Requests(ctx context.Context, cache client.Reader, kind Kind, options ...client.ListOption) ([]reconcile.Request, error) {
+	found, err := Cached(ctx, cache, kind, options...)
+	requests := make([]reconcile.Request, len(found))
+	for i, w := range found {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(w.Object())
+	}
+	return requests, err
+}
+
+// OnChange calls changed whenever a workload of the kind is added to the cache, updated or deleted. See notify.OnChange.
 func OnChange(ctx context.Context, informers cache.Informers, kind Kind, changed func(w Workload, gone bool)) (toolscache.InformerSynced, error) {
 	return notify.OnChange(ctx, informers, kind.New().Object(), func(obj client.Object, gone bool) { changed(kind.Wrap(obj), gone) })
 }
 
-// Each calls visit for every workload of the kind on an API server, a page at a time.
+// Each calls visit for every workload of the kind on an API server. It lists the workloads one page at a time.
 func Each(ctx context.Context, live client.Reader, kind Kind, visit func(Workload), options ...client.ListOption) error {
 	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
 		list := kind.NewList()

@@ -23,9 +23,9 @@ type podSpecApp struct {
 	obj *seedbed.PodSpecApp
 }
 
-// Plan has no use for the mounts, because the owner names each claim.
+// Plan ignores the existing mounts, because a pod spec names each of its PVCs itself.
 func (p podSpecApp) Plan(plan.Mounts) (*plan.Plan, error) { return podspecplan.Render(p.obj) }
-func (p podSpecApp) Requirements() (Requirements, error)  { return needsOf(p) }
+func (p podSpecApp) Requirements() (Requirements, error)  { return requirementsOf(p) }
 func (p podSpecApp) Revision() string                     { return p.revision(digest.Of(&p.obj.Spec)) }
 func (p podSpecApp) TakeSpec(from Workload, _ ...string) {
 	p.obj.Spec = *from.(podSpecApp).obj.Spec.DeepCopy()
@@ -33,5 +33,6 @@ func (p podSpecApp) TakeSpec(from Workload, _ ...string) {
 
 func (p podSpecApp) SetProgress(progress seedbed.ApplicationStatus) { p.obj.Status = progress }
 
-// TakeStatus has nothing to take beyond what SetStatus gives: the record of objects stays on the spoke.
+// TakeStatus only clears the status. SetStatus sets every field that the hub shows, and the list of rendered objects stays on the
+// spoke.
 func (p podSpecApp) TakeStatus(Workload) { p.obj.Status = seedbed.ApplicationStatus{} }

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -35,7 +34,7 @@ func (sandboxKind) GroupKind() schema.GroupKind {
 	return agents.GroupVersion.WithKind(agents.SandboxKind).GroupKind()
 }
 
-// Pods goes by name, since another runtime's Pod does not bear the binding's id.
+// Pods selects the Pod by name, because a Pod that an external runtime created may lack the label with the binding's id.
 func (sandboxKind) Pods(key client.ObjectKey, _ string) []client.ListOption {
 	return []client.ListOption{
 		client.InNamespace(key.Namespace),
@@ -44,6 +43,7 @@ func (sandboxKind) Pods(key client.ObjectKey, _ string) []client.ListOption {
 	}
 }
 
+// sandbox implements Workload, and all the optional interfaces except Application, for a Sandbox.
 type sandbox struct {
 	obj *agents.Sandbox
 }
@@ -71,24 +71,20 @@ func (s sandbox) SetStatus(to Status) {
 	status.VolumeClaims = to.VolumeClaims
 }
 
-func (s sandbox) StatusError() error {
-	if problem := s.obj.Unreadable.Status; problem != "" {
-		return fmt.Errorf("status: %s", problem)
-	}
-	return nil
-}
+func (s sandbox) StatusError() error { return statusDecodeError(s.obj.Unreadable.Status) }
 
 func (s sandbox) TakeStatus(from Workload) {
 	status := from.(sandbox).obj.Status.DeepCopy()
-	// Another runtime takes a Pod's phase at its word.
+	// An external runtime reports the Pod's phase as it is. A Pod that always restarts has the phase Succeeded only if its node
+	// stopped it, which is a failure.
 	if status.Phase == agents.SandboxSucceeded && s.obj.Status.Phase != agents.SandboxSucceeded && from.(sandbox).alwaysRestarts() {
-		status.Phase, status.Message = agents.SandboxFailed, "The Pod was stopped by its node: with restartPolicy Always, it cannot succeed by itself"
+		status.Phase, status.Message = agents.SandboxFailed, "The Pod was stopped by its node. This is a failure, because a Pod with restartPolicy Always cannot succeed by itself"
 	}
 	pod := &status.PodInfo
 	for _, name := range []*string{&status.NodeName, &status.SandboxIP, &status.UpdateRevision, &pod.NodeName, &pod.PodIP} {
-		*name = text.Clip(*name, maxName)
+		*name = text.Clip(*name, maxNameLength)
 	}
-	pod.PodUID = types.UID(text.Clip(string(pod.PodUID), maxName))
+	pod.PodUID = types.UID(text.Clip(string(pod.PodUID), maxNameLength))
 	pod.Labels, pod.Annotations = boundedMap(pod.Labels), boundedMap(pod.Annotations)
 	s.obj.Status = *status
 }
@@ -132,10 +128,11 @@ func (s sandbox) Rests(now time.Time) bool {
 	return s.obj.Spec.Paused || (s.obj.Spec.PauseTime != nil && !now.Before(s.obj.Spec.PauseTime.Time))
 }
 
+// Idle also evaluates the pause timer at the time of the pause, because the timer fires by the spoke's clock, which may be ahead.
 func (s sandbox) Idle(now time.Time) bool {
 	paused := meta.FindStatusCondition(s.obj.Status.Conditions, agents.ConditionPaused)
 	return paused != nil && paused.Status == metav1.ConditionTrue && !s.Frozen() && s.obj.Status.ObservedGeneration == s.obj.Generation &&
-		(s.Rests(now) || s.Rests(paused.LastTransitionTime.Time)) // the timer goes by the spoke's clock
+		(s.Rests(now) || s.Rests(paused.LastTransitionTime.Time))
 }
 
 func (s sandbox) Frozen() bool {
@@ -158,18 +155,20 @@ func (s sandbox) Fail(message string) {
 }
 
 const (
-	maxName     = 253
-	maxMapBytes = 4096
+	// maxNameLength and maxMapBytes limit the status fields that are mirrored from a spoke.
+	maxNameLength = 253
+	maxMapBytes   = 4096
 )
 
+// boundedMap returns the entries of m that fit in maxMapBytes. It takes them in key order, so that the result is deterministic.
 func boundedMap(m map[string]string) map[string]string {
 	if len(m) == 0 {
 		return nil
 	}
-	bounded, left := map[string]string{}, maxMapBytes
+	bounded, bytesLeft := map[string]string{}, maxMapBytes
 	for _, key := range slices.Sorted(maps.Keys(m)) {
-		if value := text.Message(m[key]); len(key)+len(value) <= left {
-			bounded[key], left = value, left-len(key)-len(value)
+		if value := text.Message(m[key]); len(key)+len(value) <= bytesLeft {
+			bounded[key], bytesLeft = value, bytesLeft-len(key)-len(value)
 		}
 	}
 	return bounded

@@ -31,13 +31,14 @@ var (
 	_ Pausable  = sandbox{}
 )
 
-// injections pairs each inject annotation with the runtime that it stands for.
-var injections = [][2]string{{agents.InjectAgentRuntimeAnnotation, agents.RuntimeAgent}, {agents.InjectCSIPluginAnnotation, agents.RuntimeCSI}}
+// injections pairs each inject annotation with the name of the runtime sidecar that the annotation asks for.
+var injections = []struct{ annotation, runtime string }{{agents.InjectAgentRuntimeAnnotation, agents.RuntimeAgent}, {agents.InjectCSIPluginAnnotation, agents.RuntimeCSI}}
 
 func (s sandbox) Revision() string {
-	notes := s.obj.Annotations
-	parts := []string{digest.Of(&s.obj.Spec), notes[agents.PriorityAnnotation], notes[agents.InjectAgentRuntimeAnnotation], notes[agents.InjectCSIPluginAnnotation]}
-	if len(CheckRestrictions(&s.obj.ObjectMeta, nil)) > 0 { // so that adding one to a running Sandbox is refused too
+	annotations := s.obj.Annotations
+	parts := []string{digest.Of(&s.obj.Spec), annotations[agents.PriorityAnnotation], annotations[agents.InjectAgentRuntimeAnnotation], annotations[agents.InjectCSIPluginAnnotation]}
+	// A restriction changes the revision, so that adding one to a running Sandbox is refused too.
+	if len(CheckRestrictions(&s.obj.ObjectMeta, nil)) > 0 {
 		parts = append(parts, agents.InternetAccessLabel)
 	}
 	return digest.Of(parts)
@@ -81,35 +82,36 @@ func (s sandbox) Requirements() (Requirements, error) {
 	}
 	demand.addPod(&pod, warden)
 	subjects := []tenancy.Subject{tenancy.PodSubject("spec.template", &corev1.PodTemplateSpec{ObjectMeta: metadata, Spec: pod})}
-	var own []seedbed.Reference
-	for i, claim := range template.Claims() {
-		demand.addClaim(claim)
-		subjects = append(subjects, tenancy.Subject{Where: fmt.Sprintf("spec.volumeClaimTemplates[%d]", i), Object: claim})
-		own = append(own, seedbed.Reference{Kind: reference.Claim, Name: claim.Name})
+	var ownPVCs []seedbed.Reference
+	for i, pvc := range template.Claims() {
+		demand.addPVCs(pvc.Name, &pvc.Spec, 1)
+		subjects = append(subjects, tenancy.Subject{Where: fmt.Sprintf("spec.volumeClaimTemplates[%d]", i), Object: pvc})
+		ownPVCs = append(ownPVCs, seedbed.Reference{Kind: reference.PVC, Name: pvc.Name})
 	}
 	for _, runtime := range s.runtimes() {
 		demand.Runtimes = append(demand.Runtimes, runtime.Name)
 	}
 	references, err := reference.In(pod)
-	return Requirements{Subjects: subjects, Demand: demand, References: reference.Without(references, own), Account: reference.PullAccount(&pod)}, err
+	return Requirements{Subjects: subjects, Demand: demand, References: reference.Without(references, ownPVCs), Account: reference.PullAccount(&pod)}, err
 }
 
 func (s sandbox) checkAnnotations() field.ErrorList {
-	path, errs := field.NewPath("metadata", "annotations"), checkPriority(s.obj)
+	errs := CheckPriority(s.obj.Annotations, annotationsPath)
 	errs = append(errs, CheckRestrictions(&s.obj.ObjectMeta, field.NewPath("metadata"))...)
 	for _, injection := range injections {
-		if value, set := s.obj.Annotations[injection[0]]; set && value != "true" && value != "false" {
-			errs = append(errs, field.NotSupported(path.Key(injection[0]), value, []string{"true", "false"}))
+		if value, set := s.obj.Annotations[injection.annotation]; set && value != "true" && value != "false" {
+			errs = append(errs, field.NotSupported(annotationsPath.Key(injection.annotation), value, []string{"true", "false"}))
 		}
 	}
 	return errs
 }
 
-// runtimes adds those that the annotations ask for, which no release of OpenKruise reads.
+// runtimes returns spec.runtimes, plus the runtimes that the inject annotations ask for. No release of OpenKruise reads those
+// annotations, so the hub turns them into spec.
 func (s sandbox) runtimes() []agents.Runtime {
 	runtimes := slices.Clone(s.obj.Spec.Runtimes)
 	for _, injection := range injections {
-		if runtime := (agents.Runtime{Name: injection[1]}); s.obj.Annotations[injection[0]] == "true" && !slices.Contains(runtimes, runtime) {
+		if runtime := (agents.Runtime{Name: injection.runtime}); s.obj.Annotations[injection.annotation] == "true" && !slices.Contains(runtimes, runtime) {
 			runtimes = append(runtimes, runtime)
 		}
 	}
@@ -118,19 +120,19 @@ func (s sandbox) runtimes() []agents.Runtime {
 
 func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
 	s.obj.Spec.Runtimes = s.runtimes()
-	spare, external := IsUnclaimedMember(s.obj), seed.Status.Capabilities.SandboxRuntime == seedbed.SandboxRuntimeExternal
-	if !spare && !external {
+	unclaimed, external := IsUnclaimedMember(s.obj), seed.Status.Capabilities.SandboxRuntime == seedbed.SandboxRuntimeExternal
+	if !unclaimed && !external {
 		return nil
 	}
 	pod, err := s.obj.Spec.PodTemplate()
 	if err != nil {
 		return err
 	}
-	if spare {
+	if unclaimed {
 		pod.Annotations = labels.Merge(sandboxpod.Evictable(true), pod.Annotations)
 	}
 	if external {
-		if err := spellOut(pod, seed, b); err != nil {
+		if err := addPodSettings(pod, seed, b); err != nil {
 			return err
 		}
 	}
@@ -138,8 +140,9 @@ func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
 	return err
 }
 
-// spellOut puts in the template, for another runtime to find, what our own adds to a Pod.
-func spellOut(pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.Binding) error {
+// addPodSettings writes into the Pod template what the built-in runtime adds to a Pod itself, so that an external runtime creates
+// an equivalent Pod.
+func addPodSettings(pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.Binding) error {
 	declared, ok := seed.Spec.EffectiveDatacenters()[b.Datacenter]
 	if !ok {
 		return fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", b.Datacenter)
@@ -156,9 +159,10 @@ func spellOut(pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.Binding
 
 const pausePart, shutdownPart = "pause", "shutdown"
 
-// sandboxParts copies each part of a spec that OpenKruise's controllers write.
+// sandboxParts lists the parts of a spec that OpenKruise's controllers also write. Each function copies one part to another spec.
 var sandboxParts = map[string]func(to, from *agents.SandboxSpec){
-	// The pause timer sets paused, so only a change of either field on the hub may undo that.
+	// The pause timer sets spec.paused on the spoke. Both fields are one part, so only a change to one of them on the hub undoes
+	// such a pause.
 	pausePart:    func(to, from *agents.SandboxSpec) { to.Paused, to.PauseTime = from.Paused, from.PauseTime },
 	shutdownPart: func(to, from *agents.SandboxSpec) { to.ShutdownTime = from.ShutdownTime },
 	"template":   func(to, from *agents.SandboxSpec) { to.Template = from.Template },
@@ -169,29 +173,30 @@ var sandboxParts = map[string]func(to, from *agents.SandboxSpec){
 
 func (s sandbox) Parts() map[string]string {
 	digests := map[string]string{}
-	for name, take := range sandboxParts {
-		only := &agents.SandboxSpec{}
-		take(only, &s.obj.Spec)
-		digests[name] = digest.Of(only)
+	for name, copyPart := range sandboxParts {
+		partOnly := &agents.SandboxSpec{}
+		copyPart(partOnly, &s.obj.Spec)
+		digests[name] = digest.Of(partOnly)
 	}
 	return digests
 }
 
-// PausedOnSpoke reports whether a copy is paused with other values of spec.paused and spec.pauseTime than the hub sent.
+// PausedOnSpoke reports whether the spoke itself has paused a copy. The copy is then paused and has a pause timer, and its
+// spec.paused and spec.pauseTime are not the values that the hub sent.
 func PausedOnSpoke(c *agents.Sandbox) bool {
 	if !c.Spec.Paused || c.Spec.PauseTime == nil {
 		return false
 	}
 	w := Sandboxes.Wrap(c)
-	sent, noted := noteOn(w).Parts[pausePart]
-	return !noted || sent != w.Parts()[pausePart]
+	sent, recorded := recordOf(w).Parts[pausePart]
+	return !recorded || sent != w.Parts()[pausePart]
 }
 
 func (s sandbox) TakeSpec(from Workload, keep ...string) {
 	spec := from.(sandbox).obj.Spec.DeepCopy()
-	for name, take := range sandboxParts {
+	for name, copyPart := range sandboxParts {
 		if slices.Contains(keep, name) && s.obj.Unreadable.Spec == "" {
-			take(spec, &s.obj.Spec)
+			copyPart(spec, &s.obj.Spec)
 		}
 	}
 	s.obj.Spec = *spec
@@ -207,17 +212,17 @@ func (s sandbox) SpokeDecides() bool {
 	return metav1.HasAnnotation(s.obj.ObjectMeta, agents.ReservePausedAnnotation)
 }
 
-func (s sandbox) TakeTimers(original Workload, parts []string, now time.Time) {
+func (s sandbox) SetTimersFrom(original Workload, changedParts []string, now time.Time) {
 	to, from := &s.obj.Spec, &original.(sandbox).obj.Spec
 	if s.obj.Unreadable.Spec != "" || original.(sandbox).obj.Unreadable.Spec != "" {
 		return
 	}
-	if slices.Contains(parts, shutdownPart) {
+	if slices.Contains(changedParts, shutdownPart) {
 		to.ShutdownTime = from.ShutdownTime
 	}
 	resumes := to.Paused || (to.PauseTime != nil && !now.Before(to.PauseTime.Time))
 	losesState := from.PauseTime != nil && to.PauseTime == nil && len(from.PersistentContents) > 0 && len(to.PersistentContents) == 0
-	if slices.Contains(parts, pausePart) && !resumes && !losesState {
+	if slices.Contains(changedParts, pausePart) && !resumes && !losesState {
 		to.PauseTime = from.PauseTime
 	}
 }

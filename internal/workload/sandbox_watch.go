@@ -24,19 +24,20 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 )
 
-// maxEvent is the size at which client-go also gives up on an event.
-const maxEvent = 16 << 20
+// maxEventBytes is the largest watch event that is accepted. client-go has the same limit.
+const maxEventBytes = 16 << 20
 
-// SandboxWatcher watches the Sandboxes of all namespaces. client-go parses each event six times
-// to learn its type and then read it, which was half of a restart. This parses it once.
+// SandboxWatcher watches the Sandboxes of all namespaces, and parses each event once. client-go parses each event six times to
+// find its type and then decode it, which would double the time that a restart takes.
 type SandboxWatcher struct {
 	Config     *rest.Config
 	HTTPClient *http.Client
-	// Selector must be that of the cache.
+	// Selector must be the label selector of the cache.
 	Selector labels.Selector
 }
 
-// Replace returns an informer's source with this watch, if it is one of Sandboxes, and as it is otherwise.
+// Replace returns a ListerWatcher that lists through source and watches through w, if example is a Sandbox. For any other kind it
+// returns source.
 func (w SandboxWatcher) Replace(source toolscache.ListerWatcher, example runtime.Object) toolscache.ListerWatcher {
 	if _, ok := example.(*agents.Sandbox); !ok {
 		return source
@@ -54,39 +55,40 @@ func (w SandboxWatcher) open(ctx context.Context, options metav1.ListOptions) (w
 	if err != nil {
 		return nil, err
 	}
-	events := &sandboxEvents{body: body, limit: io.LimitedReader{R: body}}
-	events.lines = bufio.NewReader(&events.limit)
-	return watch.NewStreamWatcher(events, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
+	decoder := &sandboxDecoder{body: body, limit: io.LimitedReader{R: body}}
+	decoder.lines = bufio.NewReader(&decoder.limit)
+	return watch.NewStreamWatcher(decoder, apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }
 
-// sandboxEvents implements watch.Decoder. An API server sends one event a line.
-type sandboxEvents struct {
+// sandboxDecoder implements watch.Decoder. It relies on the API server sending one event on each line.
+type sandboxDecoder struct {
 	body  io.Closer
 	limit io.LimitedReader
 	lines *bufio.Reader
 }
 
-func (e *sandboxEvents) Close() { _ = e.body.Close() }
+func (e *sandboxDecoder) Close() { _ = e.body.Close() }
 
-func (e *sandboxEvents) Decode() (watch.EventType, runtime.Object, error) {
-	e.limit.N = maxEvent
+func (e *sandboxDecoder) Decode() (watch.EventType, runtime.Object, error) {
+	e.limit.N = maxEventBytes
 	line, err := e.lines.ReadBytes('\n')
 	if err != nil && e.limit.N == 0 {
-		return "", nil, errors.New("it is over 16 MiB")
+		return "", nil, errors.New("the event is over 16 MiB")
 	} else if err != nil {
 		return "", nil, err
 	}
 
-	// A Sandbox's own decoder would parse it again, so that is kept for the malformed.
+	// The type plain lacks Sandbox's UnmarshalJSON, which would parse the event again. That method is used only for a malformed
+	// Sandbox.
 	type plain agents.Sandbox
-	what, sandbox, err := decodeEvent[plain](line)
+	eventType, sandbox, err := decodeEvent[plain](line)
 	switch {
-	case what == watch.Error:
+	case eventType == watch.Error:
 		return decodeEvent[metav1.Status](line)
 	case err != nil:
-		return kindless(decodeEvent[agents.Sandbox](line))
+		return withoutTypeMeta(decodeEvent[agents.Sandbox](line))
 	}
-	return kindless(what, (*agents.Sandbox)(sandbox), nil)
+	return withoutTypeMeta(eventType, (*agents.Sandbox)(sandbox), nil)
 }
 
 func decodeEvent[T any](line []byte) (watch.EventType, *T, error) {
@@ -96,13 +98,13 @@ func decodeEvent[T any](line []byte) (watch.EventType, *T, error) {
 	}
 	err := kjson.UnmarshalCaseSensitivePreserveInts(line, &event)
 	if err == nil && !slices.Contains([]watch.EventType{watch.Added, watch.Modified, watch.Deleted, watch.Bookmark, watch.Error}, event.Type) {
-		err = fmt.Errorf("it has the unknown type %.40q", event.Type)
+		err = fmt.Errorf("the event has the unknown type %.40q", event.Type)
 	}
 	return event.Type, &event.Object, err
 }
 
-// kindless drops the kind, as client-go's decoder does.
-func kindless(what watch.EventType, sandbox *agents.Sandbox, err error) (watch.EventType, runtime.Object, error) {
+// withoutTypeMeta clears the kind and the API version of a decoded Sandbox, as client-go's decoder does.
+func withoutTypeMeta(eventType watch.EventType, sandbox *agents.Sandbox, err error) (watch.EventType, runtime.Object, error) {
 	sandbox.TypeMeta = metav1.TypeMeta{}
-	return what, sandbox, err
+	return eventType, sandbox, err
 }

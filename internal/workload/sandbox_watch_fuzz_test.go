@@ -11,8 +11,8 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-// FuzzSandboxEvents checks that no spec and no status, if it is JSON, ends a watch or costs it the next event.
-func FuzzSandboxEvents(f *testing.F) {
+// FuzzSandboxDecoder checks that no spec or status that is valid JSON ends a watch, or makes the watch lose the next event.
+func FuzzSandboxDecoder(f *testing.F) {
 	f.Add(`{"paused":true,"template":{}}`, `{"phase":"Running"}`)
 	f.Add(`{"shutdownTime":"2030-01-01t00:00:00z"}`, `[]`)
 	f.Fuzz(func(t *testing.T, spec, status string) {
@@ -21,10 +21,10 @@ func FuzzSandboxEvents(f *testing.F) {
 		if !json.Valid([]byte(spec)) || !json.Valid([]byte(status)) || json.Compact(&stream, []byte(event)) != nil {
 			return
 		}
-		events := &sandboxEvents{limit: io.LimitedReader{R: strings.NewReader(strings.Repeat(stream.String()+"\n", 2))}}
-		events.lines = bufio.NewReader(&events.limit)
+		decoder := &sandboxDecoder{limit: io.LimitedReader{R: strings.NewReader(strings.Repeat(stream.String()+"\n", 2))}}
+		decoder.lines = bufio.NewReader(&decoder.limit)
 		for range 2 {
-			_, obj, err := events.Decode()
+			_, obj, err := decoder.Decode()
 			NewWithT(t).Expect(obj, err).To(HaveField("Name", "box"))
 		}
 	})

@@ -20,7 +20,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 )
 
-// watchOf reads a watch of a server to its end.
+// watchOf starts a test server with the given handler, watches it, and returns all the events up to the end of the watch.
 func watchOf(t *testing.T, serve http.HandlerFunc) (events []watch.Event, err error) {
 	server := httptest.NewServer(serve)
 	defer server.Close()
@@ -44,19 +44,19 @@ func eventOfSize(size int) string {
 	return `{"type":"ADDED","object":{"metadata":{"name":"` + strings.Repeat("x", size) + `"}}}`
 }
 
-func TestAWatchAsksForWhatTheCacheSelects(t *testing.T) {
+func TestWatchUsesTheCacheSelector(t *testing.T) {
 	g := NewWithT(t)
 	asked := make(chan *url.URL, 1)
 	g.Expect(watchOf(t, func(_ http.ResponseWriter, r *http.Request) { asked <- r.URL })).To(BeEmpty())
 	g.Expect((<-asked).String()).To(Equal("/apis/agents.kruise.io/v1alpha1/sandboxes?allowWatchBookmarks=true&labelSelector=fleet%3Da&resourceVersion=7&watch=true"))
 }
 
-func TestOtherKindsKeepTheirWatch(t *testing.T) {
+func TestReplaceIgnoresOtherKinds(t *testing.T) {
 	source := &toolscache.ListWatch{}
 	NewWithT(t).Expect(SandboxWatcher{}.Replace(source, &corev1.Namespace{})).To(BeIdenticalTo(source))
 }
 
-func TestAWatchGoesOnPastAMalformedSandbox(t *testing.T) {
+func TestWatchContinuesAfterAMalformedSandbox(t *testing.T) {
 	NewWithT(t).Expect(watchOf(t, sending(
 		`{"type":"ADDED","object":{"kind":"Sandbox","metadata":{"name":"a"},"spec":{"paused":true}}}`,
 		`{"type":"MODIFIED","object":{"metadata":{"name":"a"},"spec":{"shutdownTime":"soon"}}}`,
@@ -70,9 +70,9 @@ func TestAWatchGoesOnPastAMalformedSandbox(t *testing.T) {
 	))
 }
 
-func TestAWatchEndsInAnErrorThatNamesTheCause(t *testing.T) {
+func TestWatchErrorNamesTheCause(t *testing.T) {
 	for cause, line := range map[string]string{
-		"over 16 MiB":       eventOfSize(maxEvent),
+		"over 16 MiB":       eventOfSize(maxEventBytes),
 		"unknown type":      `{"type":"MOVED","object":{}}`,
 		"invalid character": "<html>",
 	} {
@@ -83,19 +83,19 @@ func TestAWatchEndsInAnErrorThatNamesTheCause(t *testing.T) {
 	}
 }
 
-func TestAnEventThatIsCutShortIsDropped(t *testing.T) {
+func TestTruncatedEventIsDropped(t *testing.T) {
 	NewWithT(t).Expect(watchOf(t, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, eventOfSize(1)+"\n"+eventOfSize(1)[:20])
 	})).To(HaveExactElements(HaveField("Type", watch.Added)))
 }
 
-func TestTheSizeLimitIsOfEachEvent(t *testing.T) {
-	large := eventOfSize(maxEvent / 2)
+func TestSizeLimitAppliesToEachEvent(t *testing.T) {
+	large := eventOfSize(maxEventBytes / 2)
 	NewWithT(t).Expect(watchOf(t, sending(large, large, large))).To(And(HaveLen(3), HaveEach(HaveField("Type", watch.Added))))
 }
 
-// An informer lists again, backs off or reports a lost right by these.
-func TestAWatchKeepsTheServersErrors(t *testing.T) {
+// An informer uses these errors to decide whether to list again, to back off, or to report a missing permission.
+func TestWatchPreservesServerErrors(t *testing.T) {
 	g := NewWithT(t)
 	events, err := watchOf(t, sending(`{"object":{"kind":"Status","status":"Failure","reason":"Expired","code":410},"type":"ERROR"}`))
 	g.Expect(events, err).To(HaveLen(1))

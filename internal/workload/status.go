@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,46 +14,56 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// The phases that the hub itself gives a workload of any kind.
+// The phases that the hub itself sets on a workload of any kind.
 const (
 	PhasePending     = "Pending"
 	PhaseTerminating = "Terminating"
 )
 
-// Status is the part of a status that all kinds have.
+// Status holds the status fields that all workload kinds have.
 type Status struct {
 	ObservedGeneration int64
 	Phase              string
 	Message            string
 	Conditions         []metav1.Condition
-	// VolumeClaims has the UID of each claim on the spoke, by name. It must not be modified.
+	// VolumeClaims maps the name of each PVC on the spoke to its UID. The map must not be modified.
 	VolumeClaims map[string]types.UID
 }
 
-// Condition returns the condition of that type, or nil.
+// statusDecodeError turns the Unreadable.Status of an object into the result of Workload.StatusError.
+func statusDecodeError(message string) error {
+	if message == "" {
+		return nil
+	}
+	return errors.New("status: " + message)
+}
+
+// Condition returns the condition of the given type, or nil.
 func (s *Status) Condition(conditionType string) *metav1.Condition {
 	return meta.FindStatusCondition(s.Conditions, conditionType)
 }
 
-// Set adds or updates a condition. Its transition time moves only with its status.
+// Set adds or updates a condition. The transition time changes only if the condition's status does.
 func (s *Status) Set(condition metav1.Condition, now time.Time) {
 	condition.Message = text.Message(condition.Message)
 	condition.LastTransitionTime = metav1.NewTime(now).Rfc3339Copy()
 	meta.SetStatusCondition(&s.Conditions, condition)
 }
 
-// Remove drops a condition.
+// Remove deletes the condition of the given type.
 func (s *Status) Remove(conditionType string) {
 	meta.RemoveStatusCondition(&s.Conditions, conditionType)
 }
 
-// HubConditions are the types that only the hub may set, the most telling first.
+// HubConditions lists the condition types that only the hub may set. They are in the order in which they best explain why a
+// workload is waiting.
 var HubConditions = []string{
 	seedbed.WorkloadWithdrawn, seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadDispatched,
 	seedbed.WorkloadMovable, seedbed.WorkloadFinished, seedbed.WorkloadDataLost, seedbed.WorkloadDeadlineExtended,
 }
 
-// Obstacle returns the hub condition that holds the workload up, or nil. One that only cannot move is not held up.
+// Obstacle returns the first False hub condition, which says why the workload is waiting, or nil. Movable is skipped, because a
+// workload that cannot move still runs.
 func (s *Status) Obstacle() *metav1.Condition {
 	for _, conditionType := range HubConditions {
 		if c := s.Condition(conditionType); c != nil && c.Status == metav1.ConditionFalse && conditionType != seedbed.WorkloadMovable {
@@ -69,11 +80,12 @@ func (s *Status) Delivered() bool {
 		c.Reason == seedbed.ReasonUpdatePending || c.Reason == seedbed.ReasonCopyLost)
 }
 
-// PhaseUnknown stands, in views and totals, for the phase of a workload whose status cannot be trusted. It is never stored in a workload.
+// PhaseUnknown is shown and counted in place of the phase of a workload whose status may be stale. It is never stored in a
+// workload.
 const PhaseUnknown = "Unknown"
 
-// KnownPhase returns the phase to show and to count. A workload whose Seed is out of reach
-// keeps its last phase in its status, and has Ready=Unknown.
+// KnownPhase returns the phase to show and to count. It returns PhaseUnknown for an unfinished workload with Ready=Unknown, such
+// as one whose Seed is unreachable, because the stored phase is then only the last one seen.
 func KnownPhase(w Workload) string {
 	status := w.Status()
 	if ready := status.Condition(seedbed.WorkloadReady); ready != nil && ready.Status == metav1.ConditionUnknown && !w.Finished() {
@@ -82,11 +94,13 @@ func KnownPhase(w Workload) string {
 	return cmp.Or(status.Phase, PhasePending)
 }
 
-// View returns the status to show a person, which claims nothing that is not known. current says whether a hub keeps the status up to date.
+// View returns the status to show to a user, with anything that may be stale marked as unknown. current says whether a hub is
+// running, and so keeps the stored status up to date.
 func View(w Workload, current bool) Status {
 	status := w.Status()
 	last := cmp.Or(status.Phase, PhasePending)
-	switch status.Phase = KnownPhase(w); {
+	status.Phase = KnownPhase(w)
+	switch {
 	case !current && !w.Finished():
 		status.Phase, status.Conditions, status.Message = PhaseUnknown, seedstatus.UnknownConditions(status.Conditions), "Last seen "+last
 	case status.Phase == PhaseUnknown:

@@ -1,6 +1,3 @@
-// Package workload is the seam between the hub and the kinds that it carries.
-// Placement, dispatch and totals know only these interfaces, so a new kind is one
-// adapter here and one renderer on the spoke.
 package workload
 
 import (
@@ -20,139 +17,160 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// Kind describes one kind of workload.
+// Kind describes one kind of workload. Kinds lists the implementations.
 type Kind interface {
-	// Name is the Kubernetes kind, such as Sandbox.
+	// Name returns the Kubernetes kind, such as Sandbox.
 	Name() string
-	// Resource is its plural, such as sandboxes.
+	// Resource returns the plural name of the API resource, such as sandboxes.
 	Resource() string
-	// GroupKind is that name with its API group.
+	// GroupKind returns the Kubernetes kind with its API group.
 	GroupKind() schema.GroupKind
-	// New returns an empty workload.
+	// New returns a Workload that wraps an empty object of this kind.
 	New() Workload
-	// NewList returns an empty list.
+	// NewList returns an empty list object of this kind.
 	NewList() client.ObjectList
-	// Wrap adapts an object of this kind, without copying it.
+	// Wrap returns a Workload for an object of this kind. The object is not copied, so changes through the Workload modify it.
 	Wrap(client.Object) Workload
-	// RunsOnce is true if a workload whose copy has vanished fails, and false if it gets a new one.
+	// RunsOnce says what happens when a workload's copy disappears from its spoke. If RunsOnce is true, the workload must not run
+	// a second time, and so it fails. Such a kind must implement Failable, and also Pausable if its workloads can have PVCs. If
+	// RunsOnce is false, the hub creates a new copy.
 	RunsOnce() bool
-	// Pods selects, on a spoke, every Pod that the named copy may have made.
+	// Pods returns the options that list, on a spoke, every Pod that the named copy may have created. The hub uses them to
+	// confirm that nothing of a deleted copy still runs.
 	Pods(key client.ObjectKey, bindingID string) []client.ListOption
 }
 
-// Workload adapts one object: an original on the hub, or its copy on a spoke.
+// Workload gives the controllers access to an object of any workload kind. The object is either a workload on the hub, or its
+// copy on a spoke.
 type Workload interface {
-	// Object is the adapted object itself.
+	// Object returns the wrapped Kubernetes object.
 	Object() client.Object
-	// Requirements returns what the spec asks of a spoke. Its error says why the spec cannot
-	// run, and names the field.
+	// Requirements validates the spec, and returns what the spec needs from a spoke. Admission calls it. The error is shown to
+	// the workload's owner, so it must say why the spec cannot run, and name the field.
 	Requirements() (Requirements, error)
-	// Revision is a digest of the spec, and of any metadata that counts as spec.
+	// Revision returns a digest of the spec, and of any labels and annotations that act as spec. The binding records the digest
+	// to identify the admitted spec, so the same spec must always have the same digest.
 	Revision() string
-	// Tailor turns a valid spec into the form that that Seed's spoke acts on.
+	// Tailor rewrites a valid spec into the form that the given Seed's spoke acts on. Dispatch calls it on a clone of the
+	// workload before it builds the copy. A kind whose spec is the same for every spoke returns nil.
 	Tailor(seed *seedbed.Seed, b binding.Binding) error
-	// Parts has a digest for each part of the spec that a spoke's controllers may write.
+	// Parts returns a digest, by name, of each part of the spec that controllers on a spoke may also write. The hub sends such a
+	// part only when the hub's own value has changed, so that it does not undo the spoke's writes. A kind whose spec only the hub
+	// writes returns nil.
 	Parts() map[string]string
-	// TakeSpec replaces the spec, but for the named parts, with that of another workload of the kind.
+	// TakeSpec replaces the spec with the spec of another workload of the same kind. The parts named in keep, which are keys of
+	// SpecPartDigests, keep their current values.
 	TakeSpec(from Workload, keep ...string)
 
-	// Status returns a copy of the part of the status that all kinds have.
+	// Status returns the status fields that all kinds have. Changes to the result take effect only through SetStatus.
 	Status() Status
-	// SetStatus replaces that part.
+	// SetStatus replaces the status fields that all kinds have, and leaves the other fields as they are.
 	SetStatus(Status)
-	// StatusError says why the status could not be decoded, and so is empty.
+	// StatusError returns the error from decoding the object's status, or nil. A status that could not be decoded reads as empty.
 	StatusError() error
-	// TakeStatus replaces the whole status with that of another workload of the
-	// kind. It cuts the parts that are particular to the kind to a safe size.
+	// TakeStatus replaces the status with the status of another workload of the same kind. The hub calls it to mirror a copy's
+	// status, and then sets the common fields with SetStatus. A spoke is not trusted, so SetStatusFrom must limit the size of
+	// every field that is specific to the kind.
 	TakeStatus(from Workload)
-	// Settled reports whether the status is one that lasts, and not a step on the way.
+	// Settled reports whether the status is a lasting one, such as ready, paused or finished, and not an intermediate step.
+	// Dispatch briefly delays mirroring any other status, to save writes.
 	Settled() bool
-	// Applied reports whether the status shows that nothing of an earlier spec still runs.
+	// Applied reports whether the status shows that the current spec is in effect, and that no Pod of an earlier spec still runs.
+	// The hub then releases the capacity and the references that only the earlier spec needed.
 	Applied() bool
-	// Start says how far the workload has come towards running for the first time. To ask
-	// whether it has ever run, use HasRun: a copy that was made again starts with an empty status.
+	// Start returns how far the workload has got towards running for the first time. Placement uses it to move a workload that
+	// cannot start. To ask whether a workload has ever run, use HasRun, because a recreated copy starts with an empty status.
 	Start() Start
-	// Ignored names the labels and annotations that ask for something that such a runtime does not do.
+	// Ignored returns the sorted keys of the object's labels and annotations that ask for a feature which the given runtime
+	// lacks. The hub lists them in the condition SpecApplied. A kind that has no such keys returns nil.
 	Ignored(runtime seedbed.SandboxRuntime) []string
-	// Finished reports whether the workload has ended for good.
+	// Finished reports whether the workload has succeeded or failed, and so will never run again. A kind that is always kept
+	// running returns false.
 	Finished() bool
 }
 
-// Failable is a Workload of a kind that RunsOnce.
+// Failable is a Workload that the hub can mark as failed. A kind must implement it if Kind.RunsOnce is true.
 type Failable interface {
-	// Fail ends the workload for good.
+	// Fail sets the status to a final, failed phase with the given message. The hub calls it when the workload's copy is lost.
 	Fail(message string)
 }
 
-// Start is how far a workload has come towards running for the first time.
+// Start is how far a workload has got towards running for the first time.
 type Start int
 
-// The values of Start.
+// The values of StartState.
 const (
-	// Started means that it has, or has had, a node, or that it does not want one yet.
+	// Started means that the workload's Pods have or had a node, or that the workload does not need a node yet.
 	Started Start = iota
-	// Unscheduled means that it waits for a node.
+	// Unscheduled means that the workload's Pods are waiting for a node.
 	Unscheduled
-	// Refused means that the spoke will not create its Pods.
+	// Refused means that the spoke refuses to create the workload's Pods.
 	Refused
 )
 
-// Requirements is what a workload asks of a spoke.
+// Requirements is what a workload's spec needs from a spoke.
 type Requirements struct {
-	// Subjects are its Pods, and all else that a namespace's terms concern.
+	// Subjects are the workload's Pods, and the other objects that are checked against the namespace policy.
 	Subjects []tenancy.Subject
 	Demand   Demand
-	// References lists what the hub must supply.
+	// References lists the objects that the Pods refer to, which must exist on the spoke.
 	References []seedbed.Reference
-	// Account is the ServiceAccount whose pull Secrets its Pods get, if any.
+	// Account is the ServiceAccount whose image pull Secrets the Pods get, if any.
 	Account string
 }
 
-// Pausable is a Workload that can be paused.
+// Pausable is a Workload that can be paused and resumed.
 type Pausable interface {
-	// PauseTime is when a timer pauses it, or nil.
+	// PauseTime returns the time at which the spec's timer pauses the workload, or nil if there is no such timer.
 	PauseTime() *metav1.Time
-	// Rests reports whether the spec asks for a pause at that time.
+	// Rests reports whether the spec asks for the workload to be paused at the given time, either directly or because its pause
+	// timer has fired. The Pod may still be running.
 	Rests(now time.Time) bool
-	// Idle reports whether it also has no Pod, by the spoke's word on the present spec.
+	// Idle reports whether the spec asks for a pause, and the spoke has reported for the current spec that the workload is paused
+	// and has no Pod. The hub then releases the workload's capacity.
 	Idle(now time.Time) bool
-	// Frozen reports whether it is paused with its Pod kept.
+	// Frozen reports whether the status shows a pause that keeps the Pod, with its memory.
 	Frozen() bool
-	// Pause sets the field of the spec that asks for a pause.
+	// Pause changes the spec to ask for a pause. The hub calls it to record an interruption.
 	Pause()
-	// Interruptions returns how often its spoke has paused it unasked, and whether that is why it is paused now.
+	// Interruptions returns how often the spoke has paused the workload although the spec did not ask for a pause, and whether
+	// the workload is paused for that reason now.
 	Interruptions() (count int32, current bool)
 }
 
-// Templated is a Workload whose spec may be in a template. Needs and Tailor work only once it has inherited that.
+// Templated is a Workload whose spec may refer to a template. Requirements and PrepareForSeed work only after InlineTemplate has
+// resolved that reference.
 type Templated interface {
-	// TemplateRef is nil if the spec is complete.
+	// TemplateRef returns the spec's reference to a template, or nil if the spec is complete without a template.
 	TemplateRef() *agents.TemplateRef
-	// Inherit replaces the reference with what it names.
+	// Inherit merges the given template into the spec, and clears the reference to the template.
 	Inherit(*agents.SandboxTemplateSpec)
 }
 
-// Expirable is a Workload that can be given a time at which it is deleted.
+// Expirable is a Workload whose spec can have a deadline, at which the workload is deleted.
 type Expirable interface {
-	// Deadline is that time, or nil.
+	// Deadline returns the deadline in the spec, or nil. The spoke may have moved the deadline: see EffectiveDeadline.
 	Deadline() *metav1.Time
+	// SetDeadline sets the deadline in the spec.
 	SetDeadline(metav1.Time)
-	// ClearDeadline has it live until it is deleted.
+	// ClearDeadline removes the deadline from the spec.
 	ClearDeadline()
-	// SpokeDecides reports whether the owner lets the spoke move the deadline, either way.
+	// SpokeDecides reports whether the workload's owner lets the spoke move the deadline to an earlier or a later time.
 	SpokeDecides() bool
-	// Expired reports whether its status says that the spoke has stopped it at its deadline.
+	// Expired reports whether the status shows that the spoke has stopped the workload at its deadline.
 	Expired() bool
-	// TakeTimers gives a copy those of its original's timers that are in the named Parts, and safe to take alone.
-	TakeTimers(original Workload, parts []string, now time.Time)
+	// SetTimersFrom is called on a copy, and sets its timers to those of the workload on the hub. changedParts has the keys of
+	// SpecPartDigests that have changed on the hub, and timers in other parts must stay as they are. The rest of the hub's spec
+	// may not be admitted, so a timer must also stay as it is if changing it alone would resume the copy or lose data.
+	SetTimersFrom(original Workload, changedParts []string, now time.Time)
 }
 
-// Kinds returns every kind that the hub carries.
+// Kinds returns every workload kind.
 func Kinds() []Kind {
 	return append([]Kind{Sandboxes}, Applications()...)
 }
 
-// KindOf returns the workload kind of that group and name, or nil.
+// KindOf returns the workload kind with the given API group and name, or nil.
 func KindOf(groupKind schema.GroupKind) Kind {
 	for _, kind := range Kinds() {
 		if kind.GroupKind() == groupKind {
@@ -162,18 +180,19 @@ func KindOf(groupKind schema.GroupKind) Kind {
 	return nil
 }
 
-// KindNamed returns the kind that a word stands for, as it would to kubectl, or nil.
-func KindNamed(word string) Kind {
-	word, _, _ = strings.Cut(strings.ToLower(word), ".")
+// KindNamed returns the kind that a name stands for, or nil. Like kubectl, it accepts the singular, plural and short names, and
+// ignores an API group after the name.
+func KindNamed(name string) Kind {
+	name, _, _ = strings.Cut(strings.ToLower(name), ".")
 	for _, kind := range Kinds() {
-		if word == strings.ToLower(kind.Name()) || word == kind.Resource() || (word == "sbx" && kind == Sandboxes) {
+		if name == strings.ToLower(kind.Name()) || name == kind.Resource() || (name == "sbx" && kind == Sandboxes) {
 			return kind
 		}
 	}
 	return nil
 }
 
-// GroupVersionResource returns a kind's.
+// GroupVersionResource returns the API group, version and resource of a kind.
 func GroupVersionResource(kind Kind) schema.GroupVersionResource {
 	return scheme.Scheme.VersionsForGroupKind(kind.GroupKind())[0].WithResource(kind.Resource())
 }
@@ -183,34 +202,34 @@ func Clone(kind Kind, w Workload) Workload {
 	return kind.Wrap(w.Object().DeepCopyObject().(client.Object))
 }
 
-// Admitted reports whether b admits the workload's present spec. Generations
-// start again after a restore, so the revision must match too.
+// Admitted reports whether the workload's current spec is the one that b has admitted. Generations start again after a restore,
+// so the revision must match too.
 func Admitted(w Workload, b binding.Binding) bool {
 	return b.Generation == w.Object().GetGeneration() && b.Revision == w.Revision()
 }
 
-// Admit returns b with the workload's present spec admitted.
+// Admit returns b with the workload's current spec recorded as admitted.
 func Admit(w Workload, b binding.Binding) binding.Binding {
 	b.Generation, b.Revision = w.Object().GetGeneration(), w.Revision()
 	return b
 }
 
-// EditSpec makes a change of the hub's own to a workload's spec. A restored spec that is held back
-// stays held back, because only a change by the owner says which spec they want.
+// EditSpec calls edit, which makes a change of the hub's own to a workload's spec. If the binding marks the spec as Diverged, the
+// edited spec is marked too, because only a change by the owner says which spec they want after a restore.
 func EditSpec(w Workload, b *binding.Binding, edit func()) {
-	heldBack := b.Diverged == w.Revision()
+	diverged := b.Diverged == w.Revision()
 	edit()
-	if heldBack {
+	if diverged {
 		b.Diverged = w.Revision()
 	}
 }
 
-// NameOf returns a workload's kind, namespace and name, for people.
+// NameOf returns a workload's kind, namespace and name, for use in messages.
 func NameOf(kind Kind, w Workload) string {
 	return kind.Name() + " " + client.ObjectKeyFromObject(w.Object()).String()
 }
 
-// Priority returns a workload's, or zero if it has none that is valid.
+// Priority returns the value of a workload's priority annotation, or zero if that annotation is missing or invalid.
 func Priority(w Workload) int32 {
 	priority, err := strconv.ParseInt(w.Object().GetAnnotations()[agents.PriorityAnnotation], 10, 32)
 	if err != nil {
@@ -219,11 +238,9 @@ func Priority(w Workload) int32 {
 	return int32(priority)
 }
 
-func checkPriority(obj client.Object) field.ErrorList {
-	return CheckPriority(obj.GetAnnotations(), field.NewPath("metadata", "annotations"))
-}
+var annotationsPath = field.NewPath("metadata", "annotations")
 
-// CheckPriority checks the one among these annotations, if any.
+// CheckPriority validates the priority annotation, if the annotations include it.
 func CheckPriority(annotations map[string]string, path *field.Path) field.ErrorList {
 	priority, set := annotations[agents.PriorityAnnotation]
 	if _, err := strconv.ParseInt(priority, 10, 32); set && err != nil {

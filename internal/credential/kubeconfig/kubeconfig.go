@@ -1,4 +1,4 @@
-// Package kubeconfig writes and amends self-contained kubeconfigs that hold a token.
+// Package kubeconfig writes and edits self-contained kubeconfigs that hold a token.
 package kubeconfig
 
 import (
@@ -10,7 +10,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// Encode returns a kubeconfig with one context, of that name.
+// Encode returns a kubeconfig with one context, one user and one cluster, which all have the given name.
 func Encode(name string, user clientcmdapi.AuthInfo, cluster clientcmdapi.Cluster) ([]byte, error) {
 	return clientcmd.Write(clientcmdapi.Config{
 		CurrentContext: name,
@@ -20,7 +20,7 @@ func Encode(name string, user clientcmdapi.AuthInfo, cluster clientcmdapi.Cluste
 	})
 }
 
-// Write saves such a kubeconfig, for its owner alone to read.
+// Write saves a client config as a kubeconfig file that only its owner can read.
 func Write(path, name string, config *rest.Config) error {
 	data, err := Encode(name, clientcmdapi.AuthInfo{Token: config.BearerToken, Impersonate: config.Impersonate.UserName},
 		clientcmdapi.Cluster{Server: config.Host, CertificateAuthorityData: config.CAData})
@@ -37,7 +37,7 @@ type Current struct {
 	file    *clientcmdapi.Config
 }
 
-// Decode returns those entries. It opens no file that they name.
+// Decode returns the entries of a kubeconfig's current context. It does not open any file that they name.
 func Decode(data []byte) (Current, error) {
 	file, err := clientcmd.Load(data)
 	if err != nil {
@@ -51,10 +51,10 @@ func Decode(data []byte) (Current, error) {
 	return Current{}, errors.New("the kubeconfig has no complete current context")
 }
 
-// Encode returns the whole kubeconfig, with any change made to the entries.
+// Encode returns the whole kubeconfig, including any changes that were made to Cluster and User.
 func (c Current) Encode() ([]byte, error) { return clientcmd.Write(*c.file) }
 
-// CA returns the certificates that a client config trusts, reading their file if need be.
+// CA returns the CA certificates that a client config trusts. It reads them from their file if necessary.
 func CA(config *rest.Config) ([]byte, error) {
 	if len(config.CAData) > 0 || config.CAFile == "" {
 		return config.CAData, nil

@@ -29,9 +29,10 @@ type identity struct {
 	readAt    time.Time
 }
 
-// check is one round of the link. At rest it costs the spoke one GET.
+// check connects to the spoke if necessary, probes the spoke, and keeps its cache running. When nothing has changed, a check
+// costs the spoke one GET.
 func (l *link) check(ctx context.Context, target Target) (*seedstatus.Report, error) {
-	if err := l.dial(target); err != nil {
+	if err := l.ensureEndpoint(target); err != nil {
 		return nil, err
 	}
 	if err := l.identify(ctx, target.Seed); err != nil {
@@ -44,25 +45,26 @@ func (l *link) check(ctx context.Context, target Target) (*seedstatus.Report, er
 			seedbed.SeedReachable:       conditions.True(seedbed.ReasonProbeSucceeded),
 		},
 	}
-	kinds, err := l.meetSeedlet(ctx, target.Seed, report)
+	kinds, err := l.probeSeedlet(ctx, target.Seed, report)
 	if err != nil {
 		return nil, err
 	}
-	return report, l.watch(ctx, kinds)
+	return report, l.ensureSpoke(ctx, kinds)
 }
 
-// dial follows the kubeconfig. The engaged Spoke serves on until its successor has synced.
-func (l *link) dial(target Target) error {
-	if !bytes.Equal(l.tried, target.Kubeconfig) {
-		l.tried, l.failures, l.lifetime = target.Kubeconfig, 0, credential.Lifetime{}
+// ensureEndpoint creates a new endpoint when the kubeconfig changes. The engaged Spoke keeps using its old endpoint until the
+// Spoke that replaces it has synced.
+func (l *link) ensureEndpoint(target Target) error {
+	if !bytes.Equal(l.lastKubeconfig, target.Kubeconfig) {
+		l.lastKubeconfig, l.consecutiveFailures, l.lifetime = target.Kubeconfig, 0, credential.Lifetime{}
 	}
 	if target.Unusable != (conditions.Cause{}) {
-		return &fault{condition: seedbed.SeedKubeconfigValid, finding: target.Unusable, certain: true}
+		return &checkError{condition: seedbed.SeedKubeconfigValid, cause: target.Unusable, immediate: true}
 	}
 	if l.endpoint != nil && bytes.Equal(l.endpoint.kubeconfig, target.Kubeconfig) {
 		return nil
 	}
-	next, err := dial(target.Kubeconfig, &l.failed)
+	next, err := newEndpoint(target.Kubeconfig, &l.failedCalls)
 	if err != nil {
 		return err
 	}
@@ -73,7 +75,8 @@ func (l *link) dial(target Target) error {
 	return nil
 }
 
-// identify makes sure that the kubeconfig leads to this Seed's cluster, and no other's.
+// identify reads the cluster's id and version. It checks that the kubeconfig leads to this Seed's cluster, and that no other Seed
+// has that cluster.
 func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
 	options := l.provider.options
 	if options.Clock.Since(l.identity.readAt) < identityTTL {
@@ -84,10 +87,10 @@ func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
 		return err
 	}
 	id := text.Clip(string(system.UID), handshake.MaxWord)
-	if refusal, err := l.provider.Registry.Claim(ctx, seed, id, l.pinned, "kubeconfig"); err != nil {
+	if refusal, err := l.provider.Registry.Claim(ctx, seed, id, l.pinnedClusterID, "kubeconfig"); err != nil {
 		return err
 	} else if refusal.Reason != "" {
-		return invalid(refusal.Reason, "%s", refusal.Message)
+		return invalidKubeconfig(refusal.Reason, "%s", refusal.Message)
 	}
 	version, err := l.endpoint.serverVersion(ctx)
 	if err != nil {
@@ -97,11 +100,12 @@ func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
 	return nil
 }
 
-// watch keeps an engaged Spoke for the present endpoint and kinds. With no kinds
-// there is still one, because its credential must be renewed.
-func (l *link) watch(ctx context.Context, kinds []workload.Kind) error {
+// ensureSpoke makes sure that a Spoke is engaged for the current endpoint and kinds. A Spoke is engaged even if there are no
+// kinds, because its credential must still be renewed.
+func (l *link) ensureSpoke(ctx context.Context, kinds []workload.Kind) error {
 	if l.live != nil && len(kinds) == 0 {
-		kinds = l.live.Kinds // the seedlet is away, but its copies are still there
+		// The seedlet is missing, but the copies still exist, so the hub keeps watching them.
+		kinds = l.live.Kinds
 	}
 	current := func(spoke *Spoke) bool {
 		return spoke != nil && spoke.endpoint == l.endpoint && slices.Equal(spoke.Kinds, kinds)
@@ -129,15 +133,17 @@ func (l *link) watch(ctx context.Context, kinds []workload.Kind) error {
 	return l.engage()
 }
 
+// engage replaces the live Spoke with the Spoke that has just synced.
 func (l *link) engage() error {
 	next := l.syncing
 	l.syncing = nil
-	old := l.swap(next)
+	old := l.swapLive(next)
 	err := l.provider.aware.Engage(next.ctx, multicluster.ClusterName(l.name), next)
 	if old != nil {
 		old.stop()
 		if old.endpoint != next.endpoint {
-			time.AfterFunc(CallTimeout, old.endpoint.close) // lets calls under way finish
+			// The delay lets the calls that are in flight finish.
+			time.AfterFunc(CallTimeout, old.endpoint.close)
 		}
 	}
 	if err != nil {

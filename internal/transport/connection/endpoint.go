@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	apiversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,53 +26,56 @@ import (
 // CallTimeout is the deadline of any call to a spoke, other than a watch or a probe.
 const CallTimeout = 10 * time.Second
 
-// endpoint is the clients for one kubeconfig, over connections that can be closed together.
+// endpoint holds the clients for one kubeconfig. Their network connections can all be closed together.
 type endpoint struct {
 	kubeconfig []byte
 	config     *rest.Config
-	// streams has no timeout, which would cut watches.
+	// streams is the client for watches. It has no timeout, because a timeout would end them.
 	streams   *http.Client
 	mapper    meta.RESTMapper
 	discovery *discovery.DiscoveryClient
-	calls     client.Client
-	probes    client.Client
-	close     func()
+	// calls has the deadline CallTimeout, and probes has the deadline probeTimeout.
+	calls  client.Client
+	probes client.Client
+	close  func()
 }
 
-// dial prepares an endpoint. It sends nothing.
-func dial(kubeconfig []byte, failed *failures) (*endpoint, error) {
+// newEndpoint creates the clients for a kubeconfig. It does not contact the spoke.
+func newEndpoint(kubeconfig []byte, failedCalls *failureCounts) (*endpoint, error) {
 	config, err := parseKubeconfig(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
-	e, err := dialConfig(config, failed)
+	e, err := newEndpointForConfig(config, failedCalls)
 	if err == nil {
 		e.kubeconfig = kubeconfig
 	}
 	return e, err
 }
 
-func dialConfig(config *rest.Config, failed *failures) (*endpoint, error) {
+func newEndpointForConfig(config *rest.Config, failedCalls *failureCounts) (*endpoint, error) {
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: probeTimeout}).DialContext)
 	config.Dial = dialer.DialContext
-	config.QPS = -1 // dispatch bounds the calls in flight, and the spoke has priority and fairness
+	// No client-side rate limit is needed: dispatch limits the calls in flight, and the spoke has API Priority and Fairness.
+	config.QPS = -1
 	config.UserAgent = "seedbed-hub/" + version.Current
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 
 	e := &endpoint{config: config, close: dialer.CloseAll}
-	if err := e.buildClients(failed); err != nil {
-		return nil, invalid(seedbed.ReasonKubeconfigUnparsable, "The kubeconfig cannot be used: %v", err)
+	if err := e.buildClients(failedCalls); err != nil {
+		return nil, invalidKubeconfig(seedbed.ReasonKubeconfigUnparsable, "The kubeconfig cannot be used: %v", err)
 	}
 	return e, nil
 }
 
-func (e *endpoint) buildClients(failed *failures) error {
+func (e *endpoint) buildClients(failedCalls *failureCounts) error {
 	transport, err := rest.TransportFor(e.config)
 	if err != nil {
 		return err
 	}
-	transport = counting{jsondepth.Limit(transport), failed}
-	work := newThrottle(transport) // apart from the probes, which a long list must not fail
+	transport = failureCounter{jsondepth.Limit(transport), failedCalls}
+	// Probes get a separate throttle, so that a long list cannot make them fail.
+	work := newThrottle(transport)
 	e.streams = httpClient(work, 0)
 	calls, probes := httpClient(work, CallTimeout), httpClient(newThrottle(transport), probeTimeout)
 
@@ -88,12 +92,13 @@ func (e *endpoint) buildClients(failed *failures) error {
 	return err
 }
 
-// httpClient's timeout also goes to the API server, as client-go sends it as the request's deadline.
+// httpClient returns a client that follows no redirects. client-go also sends the client's timeout to the API server, as the
+// deadline of each request.
 func httpClient(transport http.RoundTripper, timeout time.Duration) *http.Client {
 	return &http.Client{
 		Transport: transport,
 		Timeout:   timeout,
-		// A spoke must not send the hub, and its token, to another address.
+		// A spoke must not be able to redirect the hub, with its token, to another address.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -108,11 +113,36 @@ func (e *endpoint) serverVersion(ctx context.Context) (string, error) {
 	return info.GitVersion, err
 }
 
-// probeMapper knows the two kinds that probes read, so that a probe is one request
-// that can be cancelled. Discovery takes no context.
+// probeMapper returns a static mapper for the two kinds that probes read, so that a probe is one request that can be cancelled. A
+// dynamic mapper would use discovery, which takes no context.
 func probeMapper() meta.RESTMapper {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
 	mapper.Add(seedbed.GroupVersion.WithKind("Seedlet"), meta.RESTScopeRoot)
 	return mapper
+}
+
+// RequestClient calls a spoke for one request from a user. Any replica of the hub can create one, not only the leader. It need
+// not be closed, because client-go shares one pool of connections among all clients with the same TLS settings.
+type RequestClient struct {
+	// Core is the client for the core API group. The caller must set a deadline on each call.
+	Core corev1client.CoreV1Interface
+	// Streams is for calls that upgrade the connection, such as exec. It adds the hub's credential, and follows no redirects.
+	Streams http.RoundTripper
+}
+
+// NewVisit returns a RequestClient for a spoke's kubeconfig. It does not contact the spoke.
+func NewVisit(kubeconfig []byte) (*RequestClient, error) {
+	config, err := parseKubeconfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config.QPS, config.UserAgent, config.WarningHandlerWithContext = -1, "seedbed-gateway/"+version.Current, rest.NoWarnings{}
+	config.NextProtos = []string{"http/1.1"} // HTTP/2 cannot upgrade a connection.
+	requestClient := &RequestClient{}
+	if requestClient.Streams, err = rest.TransportFor(config); err != nil {
+		return nil, err
+	}
+	requestClient.Core, err = corev1client.NewForConfigAndClient(config, httpClient(newThrottle(jsondepth.Limit(requestClient.Streams)), CallTimeout))
+	return requestClient, err
 }

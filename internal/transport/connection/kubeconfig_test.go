@@ -23,7 +23,7 @@ users: [{name: u, user: {%s}}]
 
 func TestBadKubeconfigsAreRefused(t *testing.T) {
 	with := func(cluster, user string) string { return kubeconfigWith("https://spoke.invalid", cluster, user) }
-	// The files do not exist, so an attempt to read one would give another error.
+	// The named files do not exist, so an attempt to read one of them would give a different error.
 	for _, tc := range []struct{ kubeconfig, reason, cause string }{
 		{with("", "exec: {command: absent}"), "KubeconfigUnsafe", "exec"},
 		{with("", "auth-provider: {name: oidc}"), "KubeconfigUnsafe", "auth-provider"},
@@ -38,10 +38,10 @@ func TestBadKubeconfigsAreRefused(t *testing.T) {
 		{"{", "KubeconfigUnparsable", "does not parse"},
 	} {
 		t.Run(tc.cause, func(t *testing.T) {
-			_, err := dial([]byte(tc.kubeconfig), &failures{})
+			_, err := newEndpoint([]byte(tc.kubeconfig), &failureCounts{})
 			g := NewWithT(t)
 			g.Expect(err).To(MatchError(ContainSubstring(tc.cause)))
-			g.Expect(asFault(err).finding.Reason).To(Equal(tc.reason))
+			g.Expect(asCheckError(err).cause.Reason).To(Equal(tc.reason))
 		})
 	}
 }
@@ -59,7 +59,7 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	defer spoke.Close()
 
 	g := NewWithT(t)
-	e, err := dial([]byte(kubeconfigWith(spoke.URL, "", "token: t")), &failures{})
+	e, err := newEndpoint([]byte(kubeconfigWith(spoke.URL, "", "token: t")), &failureCounts{})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer e.close()
 	g.Expect(e.serverVersion(t.Context())).Error().To(HaveOccurred())

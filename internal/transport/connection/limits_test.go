@@ -16,7 +16,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 )
 
-func TestAnEndlessAnswerIsCutShort(t *testing.T) {
+func TestEndlessResponseFailsAtItsDeadline(t *testing.T) {
 	g := NewWithT(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, rand.Reader) }))
 	defer server.Close()
@@ -30,10 +30,10 @@ func TestAnEndlessAnswerIsCutShort(t *testing.T) {
 	g.Expect(read).To(BeNumerically("~", 2<<20, 1<<20))
 }
 
-func TestACacheThatGrowsTooLargeIsAFault(t *testing.T) {
-	g, w := NewWithT(t), &watches{}
-	w.held.Store(maxHeld - 1500)
-	events := weigh(&w.held)
+func TestOversizedCacheFailsTheCheck(t *testing.T) {
+	g, w := NewWithT(t), &watchMonitor{}
+	w.cachedBytes.Store(maxCachedBytes - 1500)
+	events := trackSize(&w.cachedBytes)
 	named := func(name string) *corev1.Namespace {
 		return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{"a": strings.Repeat("x", 1000)}}}
 	}

@@ -17,51 +17,56 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/handshake"
 )
 
-// A spoke that falls silent is reported within probeInterval + failureThreshold × probeTimeout.
+// A spoke that stops answering is reported as unreachable within probeInterval + failureThreshold × probeTimeout.
 const (
 	probeInterval    = 2 * time.Second
 	probeTimeout     = 3 * time.Second
 	failureThreshold = 3
-	// recheckInterval applies while a verdict is moments away.
+	// recheckInterval replaces probeInterval after a check that returned errUndecided.
 	recheckInterval = 200 * time.Millisecond
 )
 
-// link is one Seed's connection, from its first probe until it is removed.
+// link maintains one Seed's connection, from the first probe until the Provider removes the link.
 type link struct {
 	provider *Provider
 	name     string
 	uid      types.UID
 	stop     context.CancelFunc
 	done     chan struct{}
-	wake     chan struct{}
-	failed   failures
+	// checkNow starts the next check without waiting for the interval.
+	checkNow    chan struct{}
+	failedCalls failureCounts
 
 	mu     sync.Mutex
 	target Target
 	report *seedstatus.Report
-	live   *Spoke
+	// live is the engaged Spoke, or nil. Only the link's goroutine writes it, so that goroutine reads it without the lock.
+	live *Spoke
 
-	// The rest belongs to the link's goroutine.
+	// Only the link's goroutine uses the remaining fields.
 	endpoint *endpoint
 	identity identity
-	pinned   string
-	pulse    handshake.HeartbeatMonitor
-	spec     sentSpec
-	answered string
-	syncing  *Spoke
-	failures int
-	// tried is the last kubeconfig dialled, and lifetime is its own.
-	tried    []byte
-	lifetime credential.Lifetime
+	// pinnedClusterID is the cluster that the Seed is known to be, if any. The kubeconfig must not lead to any other.
+	pinnedClusterID string
+	heartbeat       handshake.HeartbeatMonitor
+	lastSpecWrite   specWrite
+	// answeredChallenge is the last fencing lease challenge that the hub answered.
+	answeredChallenge string
+	// syncing is the Spoke that replaces live once its cache has synced.
+	syncing             *Spoke
+	consecutiveFailures int
+	// lastKubeconfig is the last kubeconfig that the link tried, and lifetime is the lifetime of its credential.
+	lastKubeconfig []byte
+	lifetime       credential.Lifetime
 }
 
 func newLink(provider *Provider, target Target, stop context.CancelFunc) *link {
 	seed := target.Seed
 	return &link{
 		provider: provider, name: seed.Name, uid: seed.UID, target: target, stop: stop,
-		done: make(chan struct{}), wake: make(chan struct{}, 1),
-		pinned: seedstatus.ClusterID(seed),
-		pulse:  handshake.NewHeartbeatMonitor(seed),
+		done: make(chan struct{}), checkNow: make(chan struct{}, 1),
+		pinnedClusterID: seedstatus.ClusterID(seed),
+		heartbeat:       handshake.NewHeartbeatMonitor(seed),
 	}
 }
 
@@ -70,26 +75,26 @@ func (l *link) run(ctx context.Context) {
 	defer l.disconnect()
 	clock := l.provider.options.Clock
 	for {
-		began := clock.Now()
+		started := clock.Now()
 		target := l.currentTarget()
 		report, err := l.check(ctx, target)
 		if ctx.Err() != nil {
 			return
 		}
-		interval := l.conclude(ctx, target, report, err)
+		interval := l.handleResult(ctx, target, report, err)
 		select {
 		case <-ctx.Done():
 			return
-		case <-l.wake:
-		case <-clock.After(interval - clock.Since(began)):
+		case <-l.checkNow:
+		case <-clock.After(interval - clock.Since(started)):
 		}
 	}
 }
 
-// conclude publishes the verdict that a check allows, and returns the time until the next.
-func (l *link) conclude(ctx context.Context, target Target, report *seedstatus.Report, err error) time.Duration {
+// handleResult publishes a report if the result of a check is conclusive, and returns the time until the next check.
+func (l *link) handleResult(ctx context.Context, target Target, report *seedstatus.Report, err error) time.Duration {
 	if err == nil || errors.Is(err, errUndecided) {
-		l.failures = 0
+		l.consecutiveFailures = 0
 		if err != nil {
 			return recheckInterval
 		}
@@ -97,21 +102,22 @@ func (l *link) conclude(ctx context.Context, target Target, report *seedstatus.R
 		return probeInterval
 	}
 
-	log.FromContext(ctx).V(1).Info("Check failed", "error", err)
-	l.identity = identity{} // whatever answers next may be another cluster
-	l.failures++
-	if f := asFault(err); f.certain || l.failures >= failureThreshold {
-		// Informers would come back by themselves, but only after a long backoff
-		// spent serving stale data. A new connection starts from a full list.
+	log.FromContext(ctx).V(1).Info("The check of the spoke failed", "error", err)
+	// The server that answers next may be another cluster, so the identity must be read again.
+	l.identity = identity{}
+	l.consecutiveFailures++
+	if failure := asCheckError(err); failure.immediate || l.consecutiveFailures >= failureThreshold {
+		// The informers would recover by themselves, but only after a long backoff, during which they would serve stale data. A
+		// new connection starts from a full list.
 		l.disconnect()
-		l.publish(target, &seedstatus.Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{f.condition: f.finding}})
+		l.publish(target, &seedstatus.Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{failure.condition: failure.cause}})
 	}
 	return probeInterval
 }
 
 func (l *link) publish(target Target, report *seedstatus.Report) {
 	report.Generation, report.Credential.SecretVersion = target.Seed.Generation, target.SecretVersion
-	noteExpiry(report, l.lifetime, l.provider.options.Clock.Now())
+	addExpiry(report, l.lifetime, l.provider.options.Clock.Now())
 	l.mu.Lock()
 	changed := !equality.Semantic.DeepEqual(l.report, report)
 	l.report = report
@@ -121,8 +127,8 @@ func (l *link) publish(target Target, report *seedstatus.Report) {
 	}
 }
 
-// retarget hands the link a new target, and returns its latest report.
-func (l *link) retarget(target Target) *seedstatus.Report {
+// setTarget replaces the link's target, and returns the latest report. A relevant change triggers a check at once.
+func (l *link) setTarget(target Target) *seedstatus.Report {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	old := l.target
@@ -130,7 +136,7 @@ func (l *link) retarget(target Target) *seedstatus.Report {
 	if old.Seed.Generation != target.Seed.Generation || seedstatus.Paused(old.Seed) != seedstatus.Paused(target.Seed) ||
 		old.Unusable != target.Unusable || old.SecretVersion != target.SecretVersion {
 		select {
-		case l.wake <- struct{}{}:
+		case l.checkNow <- struct{}{}:
 		default:
 		}
 	}
@@ -149,8 +155,8 @@ func (l *link) engaged() *Spoke {
 	return l.live
 }
 
-// swap makes next the engaged Spoke, and returns the one before.
-func (l *link) swap(next *Spoke) *Spoke {
+// swapLive makes next the engaged Spoke, and returns the previous one.
+func (l *link) swapLive(next *Spoke) *Spoke {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	old := l.live
@@ -159,7 +165,7 @@ func (l *link) swap(next *Spoke) *Spoke {
 }
 
 func (l *link) disconnect() {
-	for _, spoke := range []*Spoke{l.swap(nil), l.syncing} {
+	for _, spoke := range []*Spoke{l.swapLive(nil), l.syncing} {
 		if spoke != nil {
 			spoke.stop()
 			spoke.endpoint.close()

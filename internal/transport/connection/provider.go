@@ -1,6 +1,6 @@
-// Package connection keeps the hub's connections to spokes, and is the
-// multicluster-runtime provider of them. Each Seed has a goroutine of its own that
-// dials, probes and syncs under deadlines, so no spoke can delay another.
+// Package connection maintains the hub's connections to the API servers of spokes, and is the multicluster-runtime provider for
+// them. Each Seed has its own goroutine (link.go), which connects, probes and fills a cache, all with deadlines, so no spoke can
+// delay another. controllers/hub/seed asks for the connections and stores their reports, and internal/transport/direct uses them.
 package connection
 
 import (
@@ -22,18 +22,18 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// The hub's rights on a spoke, beside those of the transport.
+// The hub's permissions on a spoke. internal/transport/direct declares the others.
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets,resourceNames=default,verbs=get;update
 // +kubebuilder:rbac:groups="",resources=serviceaccounts/token,resourceNames=seedbed-hub-access,verbs=create,namespace=seedbed-system
 
-// Target is what the hub wants of one connection.
+// Target is the desired state of one connection.
 type Target struct {
-	// Seed must not be modified once it is here.
+	// Seed must not be modified after the Target is passed to Ensure.
 	Seed       *seedbed.Seed
 	Kubeconfig []byte
 	// SecretVersion is the resourceVersion of the kubeconfig's Secret.
 	SecretVersion string
-	// Unusable, if set, says why there is no kubeconfig.
+	// Unusable says why there is no kubeconfig. It is the zero value if there is a kubeconfig.
 	Unusable conditions.Cause
 }
 
@@ -46,21 +46,23 @@ type Options struct {
 	Clock clock.Clock
 }
 
-// Provider engages a spoke once its caches are full, and disengages it when it is lost.
+// Provider engages a spoke once the spoke's cache has synced, and disengages the spoke when the connection is lost.
 type Provider struct {
-	// Changed tells of each Seed whose report changes.
+	// Changed publishes the name of each Seed whose report changes.
 	Changed notify.Topic[string]
-	// Vouch is called before each renewal of a Seed's leases, and returns the bindings to leave out.
+	// Vouch is called before each renewal of a Seed's fencing leases. It returns the ids of the bindings whose leases must not be
+	// renewed.
 	Vouch func(ctx context.Context, seed string) ([]string, error)
-	// Registry knows which Seed holds which cluster.
+	// Registry records which Seed is connected to which cluster.
 	Registry *Registry
 
 	options Options
 	started chan struct{}
 	running sync.WaitGroup
 
-	mu    sync.Mutex
-	ctx   context.Context // of Start: links outlive the reconciles that ask for them
+	mu sync.Mutex
+	// ctx is the context of Start. Links use it because they outlive the reconciles that ask for them.
+	ctx   context.Context
 	aware multicluster.Aware
 	links map[string]*link
 }
@@ -70,17 +72,18 @@ var (
 	_ multicluster.ProviderRunnable = &Provider{}
 )
 
-// NewProvider returns a Provider with no connections. seeds is the hub's cache.
+// NewProvider returns a Provider with no connections. seeds must read from the hub's cache.
 func NewProvider(seeds client.Reader, options Options) *Provider {
 	return &Provider{
 		options:  options,
-		Registry: &Registry{hubID: options.HubID, seeds: seeds, held: map[string]string{}},
+		Registry: &Registry{hubID: options.HubID, seeds: seeds, clusters: map[string]string{}},
 		started:  make(chan struct{}),
 		links:    map[string]*link{},
 	}
 }
 
-// Start is called by the manager, on the leader. It returns once all connections are closed.
+// Start is called by the manager when this process becomes the leader. It returns once ctx has ended and all connections are
+// closed.
 func (p *Provider) Start(ctx context.Context, aware multicluster.Aware) error {
 	p.mu.Lock()
 	p.ctx, p.aware = ctx, aware
@@ -88,15 +91,16 @@ func (p *Provider) Start(ctx context.Context, aware multicluster.Aware) error {
 	close(p.started)
 
 	<-ctx.Done()
-	p.mu.Lock() // no link starts after this
+	// Clearing ctx keeps Ensure from starting more links.
+	p.mu.Lock()
 	p.ctx = nil
 	p.mu.Unlock()
 	p.running.Wait()
 	return nil
 }
 
-// Ensure starts or updates a Seed's connection, and returns its latest report, or
-// nil if it has none yet. It does not wait for the spoke.
+// Ensure starts or updates a Seed's connection, and returns the connection's latest report, or nil if there is no report yet. It
+// does not wait for the spoke.
 func (p *Provider) Ensure(ctx context.Context, target Target) (*seedstatus.Report, error) {
 	select {
 	case <-p.started:
@@ -105,13 +109,14 @@ func (p *Provider) Ensure(ctx context.Context, target Target) (*seedstatus.Repor
 	}
 	name := target.Seed.Name
 	if l := p.link(name); l != nil && l.uid != target.Seed.UID {
-		p.Remove(name) // a new Seed under an old name
+		// The Seed was deleted, and another was created with the same name.
+		p.Remove(name)
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if l := p.links[name]; l != nil {
-		return l.retarget(target), nil
+		return l.setTarget(target), nil
 	}
 	if p.ctx == nil {
 		return nil, context.Canceled
@@ -136,19 +141,20 @@ func (p *Provider) Remove(name string) {
 	}
 }
 
-// Leave closes a Seed's connection and tells the spoke, if it can be written to, that
-// it is free to join another fleet.
+// Leave closes a Seed's connection. If the spoke is connected and the Seed is not paused, Leave also releases the spoke's
+// Seedlet, so that the spoke can join another fleet.
 func (p *Provider) Leave(ctx context.Context, name string) error {
 	l := p.link(name)
 	if l == nil {
 		return nil
 	}
 	spoke := l.engaged()
-	p.Remove(name) // first, or the link would claim the spoke again
+	// The link must stop first, or it would write this fleet's spec to the Seedlet again.
+	p.Remove(name)
 	if spoke == nil || seedstatus.Paused(l.currentTarget().Seed) {
 		return nil
 	}
-	e, err := dial(spoke.endpoint.kubeconfig, &l.failed)
+	e, err := newEndpoint(spoke.endpoint.kubeconfig, &l.failedCalls)
 	if err != nil {
 		return err
 	}
@@ -166,9 +172,9 @@ func (p *Provider) Get(_ context.Context, name multicluster.ClusterName) (cluste
 	return nil, fmt.Errorf("seed %s: %w", name, multicluster.ErrClusterNotFound)
 }
 
-// IndexField implements multicluster.Provider. It refuses: copies are only read by name.
+// IndexField implements multicluster.Provider. It always fails, because copies are only read by name.
 func (p *Provider) IndexField(context.Context, client.Object, string, client.IndexerFunc) error {
-	return errors.New("spoke caches take no indexes")
+	return errors.New("the caches of spokes do not support indexes")
 }
 
 func (p *Provider) link(name string) *link {

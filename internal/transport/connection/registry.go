@@ -12,34 +12,37 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
-// Registry lets one Seed at a time hold a cluster.
+// Registry makes sure that only one Seed at a time is connected to a cluster.
 type Registry struct {
 	hubID string
 	seeds client.Reader
 
-	mu   sync.Mutex
-	held map[string]string // Seed name to cluster id
+	mu sync.Mutex
+	// clusters maps the name of each Seed to the id of its cluster.
+	clusters map[string]string
 }
 
-// Claim gives the Seed the cluster that its way leads to, or says why not. pinned is the cluster that it is known to be, if any.
-func (r *Registry) Claim(ctx context.Context, seed *seedbed.Seed, id, pinned, way string) (refusal conditions.Cause, err error) {
+// Claim assigns the cluster with the given id to the Seed, or returns the reason why the Seed may not use that cluster. pinnedID
+// is the cluster that the Seed is already known to be, if any. via names what leads to the cluster, such as "kubeconfig", for use
+// in the message.
+func (r *Registry) Claim(ctx context.Context, seed *seedbed.Seed, id, pinnedID, via string) (refusal conditions.Cause, err error) {
 	switch {
 	case id == r.hubID:
-		return conditions.False(seedbed.ReasonHubCluster, "The %s leads to the hub's own cluster, which cannot be a Seed", way), nil
-	case id != cmp.Or(pinned, id):
+		return conditions.False(seedbed.ReasonHubCluster, "The %s leads to the hub's own cluster, which cannot be a Seed", via), nil
+	case id != cmp.Or(pinnedID, id):
 		return conditions.False(seedbed.ReasonClusterChanged,
-			"The %s now leads to cluster %s, but this Seed is cluster %s: restore it, and register the other cluster as a new Seed", way, id, pinned), nil
+			"The %s now leads to cluster %s, but this Seed is cluster %s: restore the previous %[1]s, and register the other cluster as a new Seed", via, id, pinnedID), nil
 	}
-	holder, err := r.claim(ctx, seed, id)
+	holder, err := r.assign(ctx, seed, id)
 	if err == nil && holder != seed.Name {
-		refusal = conditions.False(seedbed.ReasonDuplicateCluster, "The %s leads to the cluster of Seed %s: delete one of the two Seeds", way, holder)
+		refusal = conditions.False(seedbed.ReasonDuplicateCluster, "The %s leads to the cluster of Seed %s: delete one of the two Seeds", via, holder)
 	}
 	return refusal, err
 }
 
-// claim gives the cluster to the Seed, or names the Seed that has it. Stored status
-// decides across restarts, and memory between two Seeds that are both new.
-func (r *Registry) claim(ctx context.Context, seed *seedbed.Seed, clusterID string) (holder string, err error) {
+// assign assigns the cluster to the Seed unless another Seed has it, and returns the name of the Seed that then has the cluster.
+// The Seeds' stored status decides, so that the result survives a restart. Between two new Seeds, the first to call assign wins.
+func (r *Registry) assign(ctx context.Context, seed *seedbed.Seed, clusterID string) (holder string, err error) {
 	if seed.Status.ClusterID != clusterID {
 		seeds := &seedbed.SeedList{}
 		if err := r.seeds.List(ctx, seeds, client.UnsafeDisableDeepCopy); err != nil {
@@ -54,19 +57,19 @@ func (r *Registry) claim(ctx context.Context, seed *seedbed.Seed, clusterID stri
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.held, seed.Name)
-	for name, id := range r.held {
+	delete(r.clusters, seed.Name)
+	for name, id := range r.clusters {
 		if id == clusterID {
 			return name, nil
 		}
 	}
-	r.held[seed.Name] = clusterID
+	r.clusters[seed.Name] = clusterID
 	return seed.Name, nil
 }
 
-// Release frees the cluster that a Seed holds.
+// Release frees a Seed's cluster for use by another Seed.
 func (r *Registry) Release(seed string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.held, seed)
+	delete(r.clusters, seed)
 }

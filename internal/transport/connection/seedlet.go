@@ -2,37 +2,44 @@ package connection
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
+	"github.com/seedbed-dev/seedbed/internal/fencing"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/transport/handshake"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 const (
-	// seedletPatience allows for two lost heartbeats, or for a new seedlet to take the lease.
-	seedletPatience = 35 * time.Second
-	// specPatience is how long a seedlet may take over a new spec before it shows.
-	specPatience = 3 * time.Second
+	// heartbeatTimeout allows for two lost heartbeats, or for a new seedlet to win the leader election.
+	heartbeatTimeout = 35 * time.Second
+	// specGracePeriod is how long a seedlet may take to observe a new spec before the Seed's status reports the delay.
+	specGracePeriod = 3 * time.Second
 )
 
 var seedletKey = client.ObjectKey{Name: seedbed.SeedletName}
 
-// meetSeedlet is the probe: it reads the spoke's Seedlet, keeps its spec current,
-// and adds what it finds to the report. It returns the kinds to watch.
-func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *seedstatus.Report) ([]workload.Kind, error) {
+// probeSeedlet reads the spoke's Seedlet, updates its spec if necessary, and adds the results to the report. It returns the
+// workload kinds to watch.
+func (l *link) probeSeedlet(ctx context.Context, seed *seedbed.Seed, report *seedstatus.Report) ([]workload.Kind, error) {
 	options := l.provider.options
 	seedlet := &seedbed.Seedlet{}
 	err := l.endpoint.probes.Get(ctx, seedletKey, seedlet)
 	if apierrors.IsNotFound(err) {
-		const message = `The spoke has no seedlet yet: unless one is starting, run "seedbed join" or install the seedlet's chart there`
+		const message = `The spoke has no seedlet yet: unless the seedlet is still starting, run "seedbed join" or install the seedlet's chart on the spoke`
 		report.Findings[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, message)
 		report.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSeedletMissing, message)
 		return nil, nil
@@ -40,35 +47,36 @@ func (l *link) meetSeedlet(ctx context.Context, seed *seedbed.Seed, report *seed
 	if err != nil {
 		return nil, err
 	}
-	if finding, other := handshake.OtherFleet(seedlet, options.FleetID); other {
+	if cause, other := handshake.OtherFleet(seedlet, options.FleetID); other {
 		l.provider.Registry.Release(l.name)
-		return nil, invalid(finding.Reason, "%s", finding.Message)
+		return nil, invalidKubeconfig(cause.Reason, "%s", cause.Message)
 	}
-	if err := checkCustody(seedlet, options.HubID); err != nil {
+	if err := checkNotTakenOver(seedlet, options.HubID); err != nil {
 		return nil, err
 	}
-	l.pinned = l.identity.clusterID
+	l.pinnedClusterID = l.identity.clusterID
 
 	now := options.Clock.Now()
 	if err := l.sendSpec(ctx, seed, seedlet, now); err != nil {
 		return nil, err
 	}
 	l.renewLeases(ctx, seedlet)
-	l.pulse.Observe(seedlet.Status.LastHeartbeatTime, now)
-	if !handshake.TookSpec(seedlet) && now.Sub(l.spec.sent) < specPatience {
+	l.heartbeat.Observe(seedlet.Status.LastHeartbeatTime, now)
+	if !handshake.TookSpec(seedlet) && now.Sub(l.lastSpecWrite.sentAt) < specGracePeriod {
 		return nil, errUndecided
 	}
 
 	kinds := handshake.Describe(seedlet, options.Kinds, report)
-	report.ClusterID, report.Inherited = l.pinned, len(seedlet.Spec.FormerHubs) > 0
-	report.Findings[seedbed.SeedResourcesReconciled] = handshake.Judge(seedlet, len(kinds), l.pulse.Alive(now, seedletPatience))
-	if l.spec.refusal != nil {
+	report.ClusterID, report.Inherited = l.pinnedClusterID, len(seedlet.Spec.FormerHubs) > 0
+	report.Findings[seedbed.SeedResourcesReconciled] = handshake.Judge(seedlet, len(kinds), l.heartbeat.Alive(now, heartbeatTimeout))
+	if l.lastSpecWrite.refusal != nil {
 		report.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSpecPending,
-			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciler.StableMessage(l.spec.refusal))
+			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciler.StableMessage(l.lastSpecWrite.refusal))
 	}
 	return kinds, nil
 }
 
+// releaseSeedlet removes this fleet and this hub from the Seedlet's spec, unless another fleet or hub controls the spoke by now.
 func releaseSeedlet(ctx context.Context, e *endpoint, options Options) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		seedlet := &seedbed.Seedlet{}
@@ -78,4 +86,76 @@ func releaseSeedlet(ctx context.Context, e *endpoint, options Options) error {
 		seedlet.Spec = handshake.Released(&seedlet.Spec)
 		return e.probes.Update(ctx, seedlet)
 	})
+}
+
+// specWrite records the last attempt to write the Seedlet's spec.
+type specWrite struct {
+	sentAt time.Time
+	// wanted is the spec that the hub sent. stored is that spec after the spoke's webhooks have changed it, and also counts as up
+	// to date.
+	wanted, stored seedbed.SeedletSpec
+	refusal        error
+}
+
+// sendSpec keeps the Seedlet's spec up to date. If the spoke refuses the spec, sendSpec records that and returns no error,
+// because the spoke is still reachable.
+func (l *link) sendSpec(ctx context.Context, seed *seedbed.Seed, seedlet *seedbed.Seedlet, now time.Time) error {
+	same, last := equality.Semantic.DeepEqual, l.lastSpecWrite
+	wanted := handshake.Spec(seed, l.provider.options.FleetID, l.provider.options.HubID)
+	wanted.FormerHubs = handshake.FormerHubs(&seedlet.Spec, wanted.HubID)
+	repeat := same(wanted, last.wanted)
+	switch {
+	case seedstatus.Paused(seed), same(seedlet.Spec, wanted), repeat && last.refusal == nil && same(seedlet.Spec, last.stored):
+		l.lastSpecWrite.refusal = nil
+		return nil
+	case repeat && last.refusal != nil && now.Sub(last.sentAt) < reconciler.MaxBackoff:
+		return nil
+	}
+
+	updated := seedlet.DeepCopy()
+	wanted.DeepCopyInto(&updated.Spec)
+	switch err := l.endpoint.probes.Update(ctx, updated); {
+	case err == nil:
+		*seedlet, l.lastSpecWrite = *updated, specWrite{sentAt: now, wanted: wanted, stored: updated.Spec}
+	case apierrors.IsConflict(err):
+		return errUndecided
+	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsInternalError(err):
+		l.lastSpecWrite = specWrite{sentAt: now, wanted: wanted, refusal: err}
+	default:
+		return err
+	}
+	return nil
+}
+
+// checkNotTakenOver returns an error if another hub of this fleet has taken the spoke over from this hub.
+func checkNotTakenOver(seedlet *seedbed.Seedlet, hubID string) error {
+	if spec := &seedlet.Spec; spec.HubID != hubID && slices.Contains(spec.FormerHubs, hubID) {
+		return invalidKubeconfig(seedbed.ReasonOtherHub,
+			`Another hub of this fleet, in cluster %s, has taken the spoke over: to take it back, run "seedbed join" against this hub`, text.Clip(spec.HubID, handshake.MaxWord))
+	}
+	return nil
+}
+
+// renewLeases renews the spoke's fencing leases by answering the seedlet's challenge. The update is conditional on the Seedlet
+// being unchanged, so it fails if another hub has just taken the spoke over. renewLeases does nothing until the cache has synced,
+// because the cache shows which leases to deny. After a failure, the next probe tries again.
+func (l *link) renewLeases(ctx context.Context, seedlet *seedbed.Seedlet) {
+	options, challenge := l.provider.options, seedlet.Status.LeaseChallenge
+	if challenge == "" || challenge == l.answeredChallenge || l.live == nil || seedlet.Spec.HubID != options.HubID {
+		return
+	}
+	denied, err := l.provider.Vouch(ctx, l.name)
+	if err == nil && len(denied) > fencing.MaxDenied {
+		err = fmt.Errorf("more than %d superseded copies have not been deleted yet", fencing.MaxDenied)
+	}
+	if err == nil {
+		answered := seedlet.DeepCopy()
+		metav1.SetMetaDataAnnotation(&answered.ObjectMeta, fencing.Annotation, fencing.Answer{Challenge: challenge, Denied: denied}.String())
+		if err = l.endpoint.probes.Update(ctx, answered); err == nil {
+			l.answeredChallenge = challenge
+		}
+	}
+	if err != nil && !apierrors.IsConflict(err) {
+		log.FromContext(ctx).Error(err, "Cannot renew the fencing leases")
+	}
 }

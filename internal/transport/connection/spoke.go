@@ -20,31 +20,31 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// Spoke is an engaged cluster. Its cache holds the spoke's namespaces and this
-// fleet's copies, and nothing else.
+// Spoke is an engaged cluster. Its cache holds only the spoke's namespaces and this fleet's copies.
 type Spoke struct {
 	cluster.Cluster
-	// Live bypasses the cache, and gives each call CallTimeout.
+	// Live bypasses the cache. Each call has the deadline CallTimeout.
 	Live client.Client
 	// Kinds are the workload kinds in the cache.
 	Kinds []workload.Kind
 
 	endpoint *endpoint
-	watches  *watches
-	ctx      context.Context // ends when the Spoke is disengaged
-	stop     context.CancelFunc
+	watches  *watchMonitor
+	// ctx ends when the Spoke is disengaged.
+	ctx  context.Context
+	stop context.CancelFunc
 }
 
-// Uses reports whether the Spoke is reached through that very kubeconfig.
+// Uses reports whether the Spoke's connection was made with exactly this kubeconfig.
 func (s *Spoke) Uses(kubeconfig []byte) bool { return bytes.Equal(s.endpoint.kubeconfig, kubeconfig) }
 
-// Lifetime returns that of the credential in use.
+// Lifetime returns the lifetime of the credential that the connection uses.
 func (s *Spoke) Lifetime() credential.Lifetime { return credential.LifetimeOf(s.endpoint.config) }
 
-// startSpoke starts filling a cache, and does not wait for it.
+// startSpoke returns a Spoke whose cache has started. It does not wait for the cache to sync.
 func startSpoke(ctx context.Context, e *endpoint, kinds []workload.Kind, options Options) (*Spoke, error) {
 	ours := labels.SelectorFromSet(labels.Set{seedbed.FleetLabel: options.FleetID})
-	watches := &watches{clock: options.Clock, sandboxes: workload.SandboxWatcher{Config: e.config, HTTPClient: e.streams, Selector: ours}}
+	watches := &watchMonitor{clock: options.Clock, sandboxes: workload.SandboxWatcher{Config: e.config, HTTPClient: e.streams, Selector: ours}}
 	objects := []client.Object{&corev1.Namespace{}}
 	selectors := map[client.Object]cache.ByObject{}
 	for _, kind := range kinds {
@@ -81,4 +81,15 @@ func startSpoke(ctx context.Context, e *endpoint, kinds []workload.Kind, options
 		}
 	}()
 	return &Spoke{Cluster: spoke, Live: e.calls, Kinds: kinds, endpoint: e, watches: watches, ctx: ctx, stop: stop}, nil
+}
+
+// OpenOwn returns a Spoke for the cluster that a seedlet itself runs in. The Spoke works until ctx ends. OpenLocal does not wait
+// for the cache to sync.
+func OpenOwn(ctx context.Context, config *rest.Config, options Options) (*Spoke, error) {
+	e, err := newEndpointForConfig(rest.CopyConfig(config), &failureCounts{})
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, e.close)
+	return startSpoke(ctx, e, options.Kinds, options)
 }

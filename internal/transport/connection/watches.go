@@ -2,6 +2,7 @@ package connection
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -19,56 +20,62 @@ import (
 )
 
 const (
-	// errorPatience is how long a list or watch may keep failing.
-	errorPatience = 5 * time.Second
-	// syncPatience is how long it may take to list and to open a watch.
-	syncPatience = time.Minute
+	// watchErrorTimeout is how long a list or a watch may keep failing before the connection is dropped.
+	watchErrorTimeout = 5 * time.Second
+	// syncTimeout is how long an informer may take to list and to open its watch.
+	syncTimeout = time.Minute
+	// maxCachedBytes limits how much data one spoke can make the hub keep in memory. Ten thousand Sandboxes take about a tenth of it.
+	maxCachedBytes = 256 << 20
 )
 
-// watches follows the informers of one cache. An informer whose watch is down goes
-// on serving old data with no error, so this is the only way to know.
-type watches struct {
+// watchMonitor tracks the lists and watches of one cache's informers. An informer whose watch is down keeps serving stale data
+// without an error, so there is no other way to detect that.
+type watchMonitor struct {
 	clock     clock.PassiveClock
 	sandboxes workload.SandboxWatcher
-	// held is how many bytes the informers have.
-	held atomic.Int64
+	// cachedBytes is the size of all the objects in the informers.
+	cachedBytes atomic.Int64
 
 	mu     sync.Mutex
 	states []*watchState
 }
 
+// watchState is the state of one informer's list and watch.
 type watchState struct {
-	synced  func() bool
-	started time.Time
-	open    bool
-	closed  time.Time
-	err     error
-	failing time.Time
+	synced       func() bool
+	started      time.Time
+	open         bool
+	closed       time.Time
+	err          error
+	failingSince time.Time
 }
 
-func (w *watches) newInformer(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+func (w *watchMonitor) newInformer(source toolscache.ListerWatcher, obj runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	state := &watchState{started: w.clock.Now(), closed: w.clock.Now()}
 	inner := toolscache.ToListerWatcherWithContext(w.sandboxes.Replace(source, obj))
 	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list, err := inner.ListWithContext(ctx, options)
-			w.noteError(state, err)
+			w.recordError(state, err)
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			stream, err := inner.WatchWithContext(ctx, options)
 			if err != nil {
-				if options.SendInitialEvents == nil { // older servers refuse this, and the informer lists instead
-					w.noteError(state, err)
+				// An older API server rejects a watch with SendInitialEvents. That is not a failure, because the informer then
+				// lists instead.
+				if options.SendInitialEvents == nil {
+					w.recordError(state, err)
 				}
 				return nil, err
 			}
-			w.noteOpen(state, true)
-			return &followedWatch{Interface: stream, stopped: sync.OnceFunc(func() { w.noteOpen(state, false) })}, nil
+			w.recordOpen(state, true)
+			return &monitoredWatch{Interface: stream, stopped: sync.OnceFunc(func() { w.recordOpen(state, false) })}, nil
 		},
 	}, obj, resync, indexers)
 
-	_, _ = informer.AddEventHandler(weigh(&w.held)) // that fails only once it has stopped
+	// AddEventHandler fails only for an informer that has stopped.
+	_, _ = informer.AddEventHandler(trackSize(&w.cachedBytes))
 	state.synced = informer.HasSynced
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -76,26 +83,26 @@ func (w *watches) newInformer(source toolscache.ListerWatcher, obj runtime.Objec
 	return informer
 }
 
-func (w *watches) noteError(state *watchState, err error) {
+func (w *watchMonitor) recordError(state *watchState, err error) {
 	if err == nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if state.err == nil {
-		state.failing = w.clock.Now()
+		state.failingSince = w.clock.Now()
 	}
 	state.err = err
 }
 
-func (w *watches) noteOpen(state *watchState, open bool) {
+func (w *watchMonitor) recordOpen(state *watchState, open bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	state.open, state.closed, state.err = open, w.clock.Now(), nil
 }
 
 // ready reports whether every informer has listed, and is watching.
-func (w *watches) ready() bool {
+func (w *watchMonitor) ready() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, state := range w.states {
@@ -106,37 +113,57 @@ func (w *watches) ready() bool {
 	return true
 }
 
-// check returns a fault once an informer has been blind for too long.
-func (w *watches) check() error {
-	if w.held.Load() > maxHeld {
-		return watchFailed(fmt.Errorf("its copies and namespaces take more than %d MiB", maxHeld>>20))
+// check returns a *checkError if the cache is too large, or if an informer has had no working watch for too long.
+func (w *watchMonitor) check() error {
+	if w.cachedBytes.Load() > maxCachedBytes {
+		return watchFailed(fmt.Errorf("the spoke's copies and namespaces take more than %d MiB", maxCachedBytes>>20))
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, state := range w.states {
 		switch {
-		case state.err != nil && w.clock.Since(state.failing) > errorPatience:
+		case state.err != nil && w.clock.Since(state.failingSince) > watchErrorTimeout:
 			return watchFailed(state.err)
-		case !state.open && w.clock.Since(state.closed) > syncPatience,
-			!state.synced() && w.clock.Since(state.started) > syncPatience:
-			return watchFailed(fmt.Errorf("no list and watch within %s", syncPatience))
+		case !state.open && w.clock.Since(state.closed) > syncTimeout,
+			!state.synced() && w.clock.Since(state.started) > syncTimeout:
+			return watchFailed(fmt.Errorf("the hub could not list and open a watch within %s", syncTimeout))
 		}
 	}
 	return nil
 }
 
 func watchFailed(err error) error {
-	return &fault{condition: seedbed.SeedReachable, certain: true, finding: conditions.False(seedbed.ReasonWatchFailed,
-		"The spoke answers probes, but the hub cannot watch it: %s", cause(err))}
+	return &checkError{condition: seedbed.SeedReachable, immediate: true, cause: conditions.False(seedbed.ReasonWatchFailed,
+		"The spoke answers probes, but the hub cannot watch it: %s", stableErrorText(err))}
 }
 
-// followedWatch relies on the reflector calling Stop on every watch that it is done with.
-type followedWatch struct {
+// monitoredWatch calls stopped when a watch ends. It relies on the reflector calling Stop on every watch that it has finished
+// with.
+type monitoredWatch struct {
 	watch.Interface
 	stopped func()
 }
 
-func (f *followedWatch) Stop() {
+func (f *monitoredWatch) Stop() {
 	f.stopped()
 	f.Interface.Stop()
+}
+
+// trackSize returns an event handler that keeps the size of one informer's objects, as JSON, added to total.
+func trackSize(total *atomic.Int64) toolscache.ResourceEventHandler {
+	// The map needs no lock, because an informer calls a handler with one event at a time.
+	sizes := map[string]int{}
+	set := func(obj any, size int) {
+		// This cannot fail, because the informer has already computed the same key.
+		key, _ := toolscache.DeletionHandlingMetaNamespaceKeyFunc(obj)
+		total.Add(int64(size - sizes[key]))
+		if sizes[key] = size; size == 0 {
+			delete(sizes, key)
+		}
+	}
+	put := func(obj any) {
+		data, _ := json.Marshal(obj) // The object was decoded from JSON, so it can be encoded.
+		set(obj, len(data))
+	}
+	return toolscache.ResourceEventHandlerFuncs{AddFunc: put, UpdateFunc: func(_, obj any) { put(obj) }, DeleteFunc: func(obj any) { set(obj, 0) }}
 }

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -25,7 +26,7 @@ func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wa
 	updated := workload.Clone(ref.Kind, observed)
 	workload.Refresh(updated, wanted)
 	// Unlike an update, a patch keeps fields that the spoke's CRD knows and our types do not.
-	return explain(ref, spoke.Live.Patch(ctx, updated.Object(), client.MergeFromWithOptions(observed.Object(), client.MergeFromWithOptimisticLock{})))
+	return translateError(ref, spoke.Live.Patch(ctx, updated.Object(), client.MergeFromWithOptions(observed.Object(), client.MergeFromWithOptimisticLock{})))
 }
 
 // Withdraw implements transport.Transport.
@@ -34,37 +35,38 @@ func (t *Transport) Withdraw(ctx context.Context, ref transport.Ref, observed wo
 	if err != nil {
 		return err
 	}
-	unchanged := client.Preconditions{UID: new(observed.Object().GetUID())}
+	preconditions := client.Preconditions{UID: new(observed.Object().GetUID())}
 	if ref.Binding.Next != nil {
-		unchanged.ResourceVersion = new(observed.Object().GetResourceVersion())
+		preconditions.ResourceVersion = new(observed.Object().GetResourceVersion())
 	}
-	err = spoke.Live.Delete(ctx, observed.Object(), unchanged, client.PropagationPolicy(metav1.DeletePropagationBackground))
-	return explain(ref, client.IgnoreNotFound(err))
+	err = spoke.Live.Delete(ctx, observed.Object(), preconditions, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	return translateError(ref, client.IgnoreNotFound(err))
 }
 
-// create uses a plain create because, unlike an apply, it cannot take over a stranger's object.
+// create creates the copy. It does not use server-side apply, which could take over an object of the same name that Seedbed did
+// not create.
 func (t *Transport) create(ctx context.Context, spoke *connection.Spoke, ref transport.Ref, wanted workload.Workload) error {
 	if _, err := t.ensureNamespace(ctx, spoke, ref); err != nil {
 		return err
 	}
 	err := spoke.Live.Create(ctx, wanted.Object())
-	t.landings.record(ref, err)
+	t.inFlight.record(ref, err)
 	if !apierrors.IsAlreadyExists(err) {
-		return explain(ref, err)
+		return translateError(ref, err)
 	}
 
 	found, err := read(ctx, spoke.Live, ref)
 	switch {
 	case err != nil:
-		return explain(ref, err)
-	case found == nil || t.isOurs(found, ref):
+		return translateError(ref, err)
+	case found == nil || t.isBindingCopy(found, ref):
 		return transport.ErrOutdated
 	case found.Object().GetLabels()[seedbed.FleetLabel] == t.fleetID:
-		return obstacle(seedbed.ReasonNameTaken,
-			`Seed %s already has a %s %s that is an earlier workload's copy, and may hold its data: use another name, or an admin can adopt or delete that copy with "seedbed orphans"`,
+		return conditions.Errorf(seedbed.ReasonNameTaken,
+			`Seed %s already has a %s %s that is an earlier workload's copy, and may hold its data: use another name, or ask an admin to adopt or delete that copy with "seedbed orphans"`,
 			ref.Binding.Seed, ref.Kind.Name(), ref.Key)
 	}
-	return obstacle(seedbed.ReasonNameTaken,
-		"Seed %s already has a %s %s that is not this workload's copy: remove it there, or use another name",
+	return conditions.Errorf(seedbed.ReasonNameTaken,
+		"Seed %s already has a %s %s that is not this workload's copy: remove that object from the spoke, or use another name",
 		ref.Binding.Seed, ref.Kind.Name(), ref.Key)
 }

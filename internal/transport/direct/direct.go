@@ -1,5 +1,5 @@
-// Package direct is the transport that calls a spoke's API server itself, over the
-// clusters that a multicluster-runtime provider engages.
+// Package direct is the transport that calls a spoke's API server itself. It uses the clusters that the multicluster-runtime
+// provider in internal/transport/connection engages.
 package direct
 
 import (
@@ -24,20 +24,21 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
-// The hub's rights on a spoke.
+// The hub's permissions on a spoke.
 // +kubebuilder:rbac:groups=agents.kruise.io,resources=sandboxes,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=core.erda.cloud,resources=erdas,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=seedbed.dev,resources=podspecapps,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 
-// Transport implements transport.Transport. Add it to the manager, which engages it.
+// Transport implements transport.Transport. It must be added to the manager, which then calls Engage for each connected spoke.
 type Transport struct {
 	fleetID  string
 	clock    clock.PassiveClock
 	events   notify.Topic[transport.Event]
-	landings *landings
-	spokes   sync.Map // Seed name to *connection.Spoke
+	inFlight *inFlightCreates
+	// spokes maps the name of each connected Seed to its *connection.Spoke.
+	spokes sync.Map
 }
 
 var (
@@ -45,20 +46,20 @@ var (
 	_ mcmanager.Runnable  = &Transport{}
 )
 
-// New returns a Transport for that fleet.
+// New returns a Transport for the fleet with the given id.
 func New(fleetID string, clk clock.PassiveClock) *Transport {
-	return &Transport{fleetID: fleetID, clock: clk, landings: newLandings(clk)}
+	return &Transport{fleetID: fleetID, clock: clk, inFlight: newInFlightCreates(clk)}
 }
 
-// Start runs when this process becomes the leader, and so the only one that creates copies.
+// Start runs when this process becomes the leader. From then on, no other process creates copies.
 func (t *Transport) Start(ctx context.Context) error {
-	t.landings.takeOver()
+	t.inFlight.becameLeader()
 	<-ctx.Done()
 	return nil
 }
 
-// Engage takes a spoke into use until ctx ends. Unlike the library's own sources it
-// never waits for the spoke, so it cannot hold up the others.
+// Engage starts using a spoke, until ctx ends. Unlike multicluster-runtime's own sources, Engage never waits for the spoke, so a
+// slow spoke cannot delay the others.
 func (t *Transport) Engage(ctx context.Context, name multicluster.ClusterName, engaged cluster.Cluster) error {
 	seed := name.String()
 	spoke, ok := engaged.(*connection.Spoke)
@@ -76,7 +77,8 @@ func (t *Transport) Engage(ctx context.Context, name multicluster.ClusterName, e
 			return err
 		}
 	}
-	t.events.Publish(transport.Event{Seed: seed}) // which stands for the copies that it already has
+	// This one Event stands for all the copies that are already in the cache.
+	t.events.Publish(transport.Event{Seed: seed})
 	return nil
 }
 
@@ -98,18 +100,14 @@ func (t *Transport) spoke(ref transport.Ref) (*connection.Spoke, error) {
 	}
 	spoke := value.(*connection.Spoke)
 	if !slices.Contains(spoke.Kinds, ref.Kind) {
-		return nil, obstacle(seedbed.ReasonSpokeRefused,
-			"Seed %s no longer serves the kind %s: its admin must restore the CRD", ref.Binding.Seed, ref.Kind.Name())
+		return nil, conditions.Errorf(seedbed.ReasonSpokeRefused,
+			"Seed %s no longer serves the kind %s: the spoke's admin must restore the CRD", ref.Binding.Seed, ref.Kind.Name())
 	}
 	return spoke, nil
 }
 
-func obstacle(reason, format string, args ...any) error {
-	return &conditions.Cause{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
-// explain turns the error of a call to a spoke into one of the transport's own.
-func explain(ref transport.Ref, err error) error {
+// translateError turns the error of a call to a spoke into ErrOutdated, or into a *conditions.Cause that tenants may read.
+func translateError(ref transport.Ref, err error) error {
 	var status apierrors.APIStatus
 	switch {
 	case err == nil:
@@ -117,8 +115,8 @@ func explain(ref transport.Ref, err error) error {
 	case apierrors.IsConflict(err), errors.Is(err, transport.ErrOutdated):
 		return transport.ErrOutdated
 	case errors.As(err, &status):
-		return obstacle(seedbed.ReasonSpokeRefused, "Seed %s refused the request, which will be retried: %s", ref.Binding.Seed, reconciler.StableMessage(err))
+		return conditions.Errorf(seedbed.ReasonSpokeRefused, "Seed %s refused the request, which will be retried: %s", ref.Binding.Seed, reconciler.StableMessage(err))
 	}
-	// The error itself would tell tenants the spoke's address.
-	return obstacle(seedbed.ReasonSeedUnreachable, "Seed %s did not answer; the request will be retried", ref.Binding.Seed)
+	// The text of the error is left out, because it would tell tenants the spoke's address.
+	return conditions.Errorf(seedbed.ReasonSeedUnreachable, "Seed %s did not answer; the request will be retried", ref.Binding.Seed)
 }

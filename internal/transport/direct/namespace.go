@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
@@ -24,17 +25,19 @@ func (t *Transport) SyncNamespace(ctx context.Context, ref transport.Ref) error 
 	if err := spoke.GetCache().Get(ctx, client.ObjectKey{Name: ref.Key.Namespace}, namespace, client.UnsafeDisableDeepCopy); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	return t.mark(ctx, spoke, ref, namespace)
+	return t.applyPolicy(ctx, spoke, ref, namespace)
 }
 
-// ensureNamespace returns once the namespace is the hub's to use and, if the hub made it, guarded.
+// ensureNamespace creates the copy's namespace on the spoke if it is missing. It succeeds only if the hub may use the namespace
+// and, if the hub created the namespace, the namespace policy is enforced there.
 func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke, ref transport.Ref) (*corev1.Namespace, error) {
 	name := ref.Key.Namespace
 	namespace := &corev1.Namespace{}
 	err := spoke.GetCache().Get(ctx, client.ObjectKey{Name: name}, namespace)
 	if apierrors.IsNotFound(err) {
 		namespace.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: map[string]string{seedbed.FleetLabel: t.fleetID}}
-		// The annotation is left for mark to add. The right to do that comes only after the seedlet has made the NetworkPolicy.
+		// The namespace is created without the policy's annotation, which applyPolicy adds below. The seedlet lets the hub patch
+		// a namespace only after it has created the NetworkPolicy there, so no copy can be created before the NetworkPolicy.
 		ref.Policy.Mark(namespace)
 		namespace.Annotations = nil
 		err = spoke.Live.Create(ctx, namespace)
@@ -44,32 +47,35 @@ func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke
 		err = spoke.Live.Get(ctx, client.ObjectKey{Name: name}, namespace)
 	}
 	if err != nil {
-		return nil, explain(ref, err)
+		return nil, translateError(ref, err)
 	}
 	if !t.mayUse(namespace) {
-		return nil, obstacle(seedbed.ReasonNamespaceNotAdopted,
-			"Seed %s has a namespace %s that this fleet did not create: its admin can allow its use with the label %s=true",
+		return nil, conditions.Errorf(seedbed.ReasonNamespaceNotAdopted,
+			"Seed %s has a namespace %s that this fleet did not create: the spoke's admin can allow its use with the label %s=true",
 			ref.Binding.Seed, name, seedbed.AdoptedLabel)
 	}
-	return namespace, t.mark(ctx, spoke, ref, namespace)
+	return namespace, t.applyPolicy(ctx, spoke, ref, namespace)
 }
 
-// mark leaves an adopted namespace as its admin has it.
-func (t *Transport) mark(ctx context.Context, spoke *connection.Spoke, ref transport.Ref, namespace *corev1.Namespace) error {
-	if !t.made(namespace) || namespace.DeletionTimestamp != nil {
+// applyPolicy writes the namespace policy to a namespace that this fleet created. An adopted namespace stays as the spoke's admin
+// configured it.
+func (t *Transport) applyPolicy(ctx context.Context, spoke *connection.Spoke, ref transport.Ref, namespace *corev1.Namespace) error {
+	if !t.createdByFleet(namespace) || namespace.DeletionTimestamp != nil {
 		return nil
 	}
-	marked := namespace.DeepCopy()
-	if ref.Policy.Mark(marked); maps.Equal(marked.Labels, namespace.Labels) && maps.Equal(marked.Annotations, namespace.Annotations) {
+	updated := namespace.DeepCopy()
+	ref.Policy.Mark(updated)
+	if maps.Equal(updated.Labels, namespace.Labels) && maps.Equal(updated.Annotations, namespace.Annotations) {
 		return nil
 	}
-	return t.explainIn(namespace, ref, spoke.Live.Patch(ctx, marked, client.MergeFrom(namespace)))
+	return t.translateErrorIn(namespace, ref, spoke.Live.Patch(ctx, updated, client.MergeFrom(namespace)))
 }
 
-func (t *Transport) made(obj client.Object) bool {
+func (t *Transport) createdByFleet(obj client.Object) bool {
 	return obj.GetLabels()[seedbed.FleetLabel] == t.fleetID
 }
 
+// mayUse reports whether this fleet created an object, or the spoke's admin has labelled the object as adopted.
 func (t *Transport) mayUse(obj client.Object) bool {
-	return t.made(obj) || obj.GetLabels()[seedbed.AdoptedLabel] == "true"
+	return t.createdByFleet(obj) || obj.GetLabels()[seedbed.AdoptedLabel] == "true"
 }

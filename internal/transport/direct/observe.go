@@ -17,7 +17,7 @@ import (
 // Observe implements transport.Transport.
 func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Workload, error) {
 	found, err := t.GetByName(ctx, ref)
-	if err != nil || !t.isOurs(found, ref) {
+	if err != nil || !t.isBindingCopy(found, ref) {
 		return nil, err
 	}
 	return found, nil
@@ -47,23 +47,24 @@ func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.C
 	if err != nil {
 		return transport.Confirmation{}, err
 	}
-	// Asked first, so that a create cannot land between the reads and the verdict.
-	mayLand := t.landings.pending(ref)
+	// This is checked before the reads. Otherwise a create request could take effect after the reads, and no longer count as in
+	// flight by the time of the check.
+	createInFlight := t.inFlight.pending(ref)
 
 	found, err := read(ctx, spoke.Live, ref)
 	switch {
 	case err != nil:
-		return transport.Confirmation{}, explain(ref, err)
-	case t.isOurs(found, ref):
+		return transport.Confirmation{}, translateError(ref, err)
+	case t.isBindingCopy(found, ref):
 		return transport.Confirmation{Presence: transport.Present}, nil
-	case mayLand:
+	case createInFlight:
 		return transport.Confirmation{Detail: "an unanswered request to create the copy may still arrive"}, nil
 	}
 
 	pods := &metav1.PartialObjectMetadataList{}
 	pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
 	if err := spoke.Live.List(ctx, pods, ref.Kind.Pods(ref.Key, ref.Binding.ID)...); err != nil {
-		return transport.Confirmation{}, explain(ref, err)
+		return transport.Confirmation{}, translateError(ref, err)
 	}
 	for i := range pods.Items {
 		if pod := &pods.Items[i]; mayBelongTo(ref, pod, found) {
@@ -73,20 +74,20 @@ func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.C
 	return transport.Confirmation{Presence: transport.Gone}, nil
 }
 
-// mayBelongTo gives a Pod that bears no binding's id to the object that now holds
-// the copy's name, if that controls it, and to the binding otherwise.
-func mayBelongTo(ref transport.Ref, pod client.Object, foreign workload.Workload) bool {
+// mayBelongTo reports whether a Pod may belong to the binding's copy. A Pod without a binding id is assumed to belong to the
+// copy, unless it is controlled by sameName, which is the object that has the copy's name now.
+func mayBelongTo(ref transport.Ref, pod client.Object, sameName workload.Workload) bool {
 	if id, labelled := pod.GetLabels()[seedbed.BindingIDLabel]; labelled {
 		return id == ref.Binding.ID
 	}
-	return foreign == nil || !metav1.IsControlledBy(pod, foreign.Object())
+	return sameName == nil || !metav1.IsControlledBy(pod, sameName.Object())
 }
 
-func (t *Transport) isOurs(found workload.Workload, ref transport.Ref) bool {
+func (t *Transport) isBindingCopy(found workload.Workload, ref transport.Ref) bool {
 	return found != nil && workload.IsCopy(found.Object(), t.fleetID, ref.Binding.ID)
 }
 
-// read returns whatever holds the copy's name, or nil.
+// read returns the object that has the copy's kind, namespace and name, whoever created it, or nil if there is none.
 func read(ctx context.Context, reader client.Reader, ref transport.Ref) (workload.Workload, error) {
 	found := ref.Kind.New()
 	err := reader.Get(ctx, ref.Key, found.Object())

@@ -1,5 +1,5 @@
-// Package meeting holds what the hub writes in a spoke's Seedlet, and what it makes of the
-// answer, over any transport. It is pure.
+// Package handshake computes the spec that the hub writes to a spoke's Seedlet, and interprets the status that the seedlet writes
+// back. It does no I/O, so that both internal/transport/connection and hub/ocm can use it.
 package handshake
 
 import (
@@ -20,14 +20,14 @@ import (
 )
 
 const (
-	// MaxWord is the most bytes that the hub keeps of a version or an id that a spoke gives.
+	// MaxWord is the number of bytes to which the hub cuts a version or an id that a spoke reports.
 	MaxWord       = 128
 	maxRuntimes   = 64
 	maxTrusted    = 256
 	maxFormerHubs = 16
 )
 
-// Spec returns what the hub tells a Seed's spoke.
+// Spec returns the Seedlet spec for a Seed's spoke.
 func Spec(seed *seedbed.Seed, fleetID, hubID string) seedbed.SeedletSpec {
 	spec := seedbed.SeedletSpec{FleetID: fleetID, HubID: hubID, Seed: seed.Name, Datacenters: map[string]seedbed.PodSettings{}}
 	for name, datacenter := range seed.Spec.EffectiveDatacenters() {
@@ -36,19 +36,21 @@ func Spec(seed *seedbed.Seed, fleetID, hubID string) seedbed.SeedletSpec {
 	return spec
 }
 
-// Released returns the spec of a spoke that has left its fleet. Workloads that stay may need new Pods, so it keeps the datacenters.
+// Released returns the Seedlet spec for a spoke that has left its fleet. The spec keeps the datacenters, because workloads that
+// stay on the spoke may need new Pods.
 func Released(spec *seedbed.SeedletSpec) seedbed.SeedletSpec {
 	return seedbed.SeedletSpec{Datacenters: spec.Datacenters}
 }
 
-// OtherFleet is the finding, if there is one, that the spoke is not this fleet's to use.
+// OtherFleet reports whether the spoke belongs to another fleet. If so, the Cause says that for the Seed's status.
 func OtherFleet(seedlet *seedbed.Seedlet, fleetID string) (conditions.Cause, bool) {
 	other := seedlet.Spec.FleetID
 	return conditions.False(seedbed.ReasonOtherFleet,
-		"The spoke belongs to fleet %q: delete its Seed on that fleet's hub or, if that hub is gone, the Seedlet on the spoke", other), other != "" && other != fleetID
+		"The spoke belongs to fleet %q: delete its Seed on that fleet's hub or, if that hub is gone, delete the Seedlet on the spoke", other), other != "" && other != fleetID
 }
 
-// FormerHubs adds the hub that holds the spoke, if that is another.
+// FormerHubs returns the value of spec.formerHubs that the hub with the given id should write. If another hub controls the spoke
+// now, that hub is added at the front.
 func FormerHubs(spec *seedbed.SeedletSpec, hubID string) []string {
 	former := spec.FormerHubs
 	if spec.HubID != "" && spec.HubID != hubID {
@@ -57,17 +59,19 @@ func FormerHubs(spec *seedbed.SeedletSpec, hubID string) []string {
 	return former[:min(len(former), maxFormerHubs)]
 }
 
-// Describe takes from a seedlet's own word only what the hub knows of, and returns the kinds served.
+// Describe adds the seedlet's version, capabilities and nodes to the report, and returns the workload kinds that the spoke
+// serves. A spoke is not trusted, so FillReport limits the size of each value, and drops kinds and Pod fields that the hub does
+// not know.
 func Describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *seedstatus.Report) []workload.Kind {
-	said := seedlet.Status.Capabilities
+	reported := seedlet.Status.Capabilities
 	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, MaxWord)
-	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(said.SandboxRuntime), MaxWord)), Freeze: said.Freeze, Fence: said.Fence}
+	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(reported.SandboxRuntime), MaxWord)), Freeze: reported.Freeze, Fence: reported.Fence}
 	report.Nodes = capacity.Bound(seedlet.Status.Nodes)
-	report.Capabilities.Runtimes, report.Capabilities.TrustedNamespaces = someNames(said.Runtimes, maxRuntimes), someNames(said.TrustedNamespaces, maxTrusted)
-	report.Capabilities.PodFields = podfields.Known(said.PodFields)
+	report.Capabilities.Runtimes, report.Capabilities.TrustedNamespaces = boundedNames(reported.Runtimes, maxRuntimes), boundedNames(reported.TrustedNamespaces, maxTrusted)
+	report.Capabilities.PodFields = podfields.Known(reported.PodFields)
 	var kinds []workload.Kind
 	for _, kind := range known {
-		if slices.Contains(said.Kinds, kind.Name()) {
+		if slices.Contains(reported.Kinds, kind.Name()) {
 			kinds = append(kinds, kind)
 			report.Capabilities.Kinds = append(report.Capabilities.Kinds, kind.Name())
 		}
@@ -79,8 +83,9 @@ func Describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *seedstatu
 	return kinds
 }
 
-func someNames(all []string, most int) (names []string) {
-	for _, name := range all[:min(len(all), most)] {
+// boundedNames returns at most limit names, without duplicates and without names that are too long to be valid.
+func boundedNames(all []string, limit int) (names []string) {
+	for _, name := range all[:min(len(all), limit)] {
 		if len(name) <= validation.DNS1123SubdomainMaxLength && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -89,15 +94,16 @@ func someNames(all []string, most int) (names []string) {
 }
 
 var noKinds = conditions.False(seedbed.ReasonCRDsMissing,
-	"The spoke serves no workload kind: if its seedlet has --sandbox-runtime=external, install that controller and its CRDs")
+	"The spoke serves no workload kind: if its seedlet runs with --sandbox-runtime=external, install the external Sandbox controller and its CRDs")
 
-// Judge returns the finding for ResourcesReconciled.
+// Judge returns the cause of the Seed's condition ResourcesReconciled. kinds is the number of workload kinds that the spoke
+// serves.
 func Judge(seedlet *seedbed.Seedlet, kinds int, alive bool) conditions.Cause {
 	if !alive {
 		return conditions.False(seedbed.ReasonSeedletSilent, "The seedlet's heartbeat has stopped: check its Pod and log on the spoke")
 	}
 	if !TookSpec(seedlet) {
-		return conditions.False(seedbed.ReasonSpecPending, "The seedlet has not taken its spec yet: if this lasts, check its log on the spoke")
+		return conditions.False(seedbed.ReasonSpecPending, "The seedlet has not applied its latest spec yet: if this continues, check the seedlet's log on the spoke")
 	}
 	if err := version.CheckSeedlet(version.Current, seedlet.Status.Version); err != nil {
 		return conditions.False(seedbed.ReasonSeedletIncompatible, "%v", err)
@@ -108,35 +114,36 @@ func Judge(seedlet *seedbed.Seedlet, kinds int, alive bool) conditions.Cause {
 	return conditions.True(seedbed.ReasonSeedletReady)
 }
 
-// TookSpec reports whether the seedlet works by the spec that it has.
+// TookSpec reports whether the Seedlet has a spec from a hub, and the seedlet has observed the latest generation of that spec.
 func TookSpec(seedlet *seedbed.Seedlet) bool {
 	return seedlet.Spec.FleetID != "" && seedlet.Status.ObservedGeneration == seedlet.Generation
 }
 
-// HeartbeatMonitor tells whether a seedlet lives by watching its heartbeat move, on the hub's own clock.
+// HeartbeatMonitor decides whether a seedlet is alive. It measures on the hub's clock how long ago the heartbeat last changed, so
+// the spoke's clock does not matter.
 type HeartbeatMonitor struct {
-	// presumedDead keeps a hub restart from reviving a seedlet that was already silent.
+	// presumedDead keeps a seedlet whose heartbeat had already stopped from counting as alive after the hub restarts.
 	presumedDead bool
 	last         metav1.Time
-	movedAt      time.Time
+	changedAt    time.Time
 }
 
-// NewHeartbeatMonitor starts from what the Seed's status last said.
+// NewHeartbeatMonitor returns a monitor that starts from the Seed's stored status.
 func NewHeartbeatMonitor(seed *seedbed.Seed) HeartbeatMonitor {
 	return HeartbeatMonitor{presumedDead: seed.Status.Conditions[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletSilent}
 }
 
-// Observe takes in a heartbeat.
-func (p *HeartbeatMonitor) Observe(heartbeat metav1.Time, now time.Time) {
+// Observe records the heartbeat time that the Seedlet has now.
+func (m *HeartbeatMonitor) Observe(heartbeat metav1.Time, now time.Time) {
 	switch {
-	case p.movedAt.IsZero():
-		p.last, p.movedAt = heartbeat, now
-	case !heartbeat.Equal(&p.last):
-		p.last, p.movedAt, p.presumedDead = heartbeat, now, false
+	case m.changedAt.IsZero():
+		m.last, m.changedAt = heartbeat, now
+	case !heartbeat.Equal(&m.last):
+		m.last, m.changedAt, m.presumedDead = heartbeat, now, false
 	}
 }
 
-// Alive reports whether the heartbeat has moved within the patience.
-func (p *HeartbeatMonitor) Alive(now time.Time, patience time.Duration) bool {
-	return !p.presumedDead && now.Sub(p.movedAt) < patience
+// Alive reports whether the heartbeat has changed within the timeout.
+func (m *HeartbeatMonitor) Alive(now time.Time, timeout time.Duration) bool {
+	return !m.presumedDead && now.Sub(m.changedAt) < timeout
 }

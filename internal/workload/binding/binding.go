@@ -1,4 +1,5 @@
-// Package binding reads and writes the metadata that ties a workload to a Seed.
+// Package binding reads and writes the labels, annotation and finalizer that bind a workload to a Seed. state.go derives the
+// binding's state, and transition.go has the events that change the state.
 package binding
 
 import (
@@ -17,7 +18,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// Binding is a workload's place, with the record of what was admitted there.
+// Binding records where a workload is placed, and which spec was admitted there. Seed and Datacenter are stored as labels, and
+// the rest as an annotation.
 type Binding struct {
 	seedbed.Binding
 	Seed       string
@@ -29,12 +31,12 @@ func NewID() string {
 	return strings.ToLower(rand.Text())
 }
 
-// New returns a workload's first binding, with nothing admitted yet.
+// New returns a workload's first binding, in which no spec is admitted yet.
 func New(seed, datacenter string) Binding {
 	return Binding{Binding: seedbed.Binding{ID: NewID(), Attempt: 1}, Seed: seed, Datacenter: datacenter}
 }
 
-// Of returns the binding of a workload or a copy. Part of one counts as none.
+// Of returns the binding of a workload or a copy, and whether the object has one. An incomplete binding counts as missing.
 func Of(obj client.Object) (Binding, bool) {
 	b := Binding{Seed: obj.GetLabels()[seedbed.SeedLabel], Datacenter: obj.GetLabels()[seedbed.DatacenterLabel]}
 	if b.Seed == "" || b.Datacenter == "" {
@@ -46,7 +48,8 @@ func Of(obj client.Object) (Binding, bool) {
 	return b, true
 }
 
-// OfCopy returns the binding that a copy claims, with the Seed that it was found on, and whether that is well formed.
+// OfCopy returns the binding that a copy carries, with Seed set to the Seed on which the copy was found. It also reports whether
+// the binding is valid, because a spoke can write anything into it.
 func OfCopy(obj client.Object, seed string) (Binding, bool) {
 	b, valid := Of(obj)
 	id := obj.GetLabels()[seedbed.BindingIDLabel]
@@ -56,7 +59,8 @@ func OfCopy(obj client.Object, seed string) (Binding, bool) {
 	return b, valid
 }
 
-// FindSeed returns the cache's own object of the binding's Seed, which must not be modified, or nil if there is none.
+// FindSeed returns the binding's Seed, or nil if the Seed does not exist. The result is the cache's own object, and must not be
+// modified.
 func (b Binding) FindSeed(ctx context.Context, cache client.Reader) (*seedbed.Seed, error) {
 	if b.Seed == "" {
 		return nil, nil
@@ -68,19 +72,20 @@ func (b Binding) FindSeed(ctx context.Context, cache client.Reader) (*seedbed.Se
 	return seed, nil
 }
 
-// MadeForAnother reports whether the binding was made for an object with another UID, as one from a backup was.
+// MadeForAnother reports whether the binding was written for an object with a different UID than obj. That is the case for a
+// workload that was restored from a backup.
 func (b Binding) MadeForAnother(obj client.Object) bool {
 	return b.Origin != "" && cmp.Or(b.Holder, b.Origin) != string(obj.GetUID())
 }
 
-// Labels returns the labels that name the binding's place.
+// Labels returns the labels that name the binding's Seed and datacenter.
 func (b Binding) Labels() map[string]string {
 	return map[string]string{seedbed.SeedLabel: b.Seed, seedbed.DatacenterLabel: b.Datacenter}
 }
 
 // Annotations returns the annotation that holds the rest of the binding.
 func (b Binding) Annotations() map[string]string {
-	encoded, _ := json.Marshal(b.Binding) // strings and integers always encode
+	encoded, _ := json.Marshal(b.Binding) // Encoding strings and integers cannot fail.
 	return map[string]string{seedbed.BindingAnnotation: string(encoded)}
 }
 
@@ -93,7 +98,7 @@ func (b Binding) ForSpoke() Binding {
 	}}
 }
 
-// Needed returns what the spoke is to hold for the admitted spec.
+// Needed returns the references that must be on the spoke for the admitted spec.
 func (b Binding) Needed() []seedbed.Reference {
 	needed := slices.Clone(b.References)
 	for _, name := range b.PullSecrets {
@@ -102,25 +107,26 @@ func (b Binding) Needed() []seedbed.Reference {
 	return needed
 }
 
-// Held returns what the spoke may hold for this or an earlier spec.
+// Held returns the references that may be on the spoke, for the admitted spec or for an earlier spec.
 func (b Binding) Held() []seedbed.Reference {
 	return append(b.Needed(), b.Former...)
 }
 
-// Succeed returns next, with what b holds and next does not need noted as Former.
+// Succeed returns next, which is about to replace b. It sets Former in the result to the references of b that next does not need.
 func (b Binding) Succeed(next Binding) Binding {
 	next.Former = reference.Without(b.Held(), next.Needed())
 	return next
 }
 
-// Moved returns the binding that Next describes. It has yet to be given an id of its own.
+// Moved returns the binding that the workload has after the move in Next. The caller must give the result a new ID.
 func (b Binding) Moved() Binding {
 	next := b.Next
 	b.Seed, b.Datacenter, b.Demand, b.Overhead, b.Tried = next.Seed, next.Datacenter, next.Demand, next.Overhead, next.Tried
 	b.Attempt, b.Surplus, b.Former, b.Next, b.Restored = b.Attempt+1, nil, nil, nil, false
-	b.Interruptions = 0
-	if b.Recovered = nil; b.Storage != nil {
-		b.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims} // claims of earlier specs stay behind
+	b.Interruptions, b.Recovered = 0, nil
+	if b.Storage != nil {
+		// The PVCs of earlier specs do not exist on the new Seed.
+		b.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims}
 	}
 	return b
 }

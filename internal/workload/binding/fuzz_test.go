@@ -9,7 +9,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// FuzzOfCopy checks that a binding which is accepted from a spoke can be stored, and is then read back.
+// FuzzOfCopy checks that a binding which is accepted from a spoke can be stored on a workload, and reads back unchanged.
 func FuzzOfCopy(f *testing.F) {
 	f.Add(`{"id":"a","attempt":1,"origin":"b","demand":{"cpu":1},"failover":{"mode":"Fenced","after":"1m"},"next":{"seed":"west"}}`)
 	f.Fuzz(func(t *testing.T, annotation string) {

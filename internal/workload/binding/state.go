@@ -4,8 +4,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// State says what the hub is doing about a workload's place. It is not stored: StateOf derives it from the
-// workload's metadata. docs/architecture.md has a diagram of the states and of the events that change them.
+// State says what the hub is doing about a workload's placement. The state is not stored: StateOf derives it from the workload's
+// metadata. docs/architecture.md has a diagram of the states and of the events that change them.
 type State string
 
 // The states.
@@ -32,7 +32,7 @@ func StateOf(obj client.Object) State {
 	return b.State(obj)
 }
 
-// State returns the state of a hub workload that has this binding, which is the zero value if it has none.
+// State returns the state of the hub workload obj, whose binding is b. For a workload with no binding, b is the zero value.
 func (b Binding) State(obj client.Object) State {
 	switch {
 	case b.ID == "":

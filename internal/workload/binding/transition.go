@@ -14,29 +14,29 @@ import (
 // Event is a reason to write a workload's binding.
 type Event string
 
-// The events. The table below says in which states each is allowed.
+// The events. allowedStates says in which states each event is allowed.
 const (
 	// Place gives a workload its first binding.
 	Place Event = "Place"
-	// Adopt binds a workload to a copy that an earlier hub made.
+	// Adopt binds a workload to a copy that an earlier hub created.
 	Adopt Event = "Adopt"
-	// Discard removes a binding that belongs to another workload, as one in an exported manifest does.
+	// Discard removes a binding that belongs to another workload, such as the binding in an exported manifest.
 	Discard Event = "Discard"
-	// Update records what was admitted, or what the copy has shown. It keeps the state.
+	// Update records a newly admitted spec, or what was observed on the copy. It does not change the state.
 	Update Event = "Update"
 	// StartMove begins a move to the Seed in Next.
 	StartMove Event = "StartMove"
-	// StartFailover begins a failover to the Seed in Next, or turns a move into one.
+	// StartFailover begins a failover to the Seed in Next, or turns a move into a failover.
 	StartFailover Event = "StartFailover"
-	// CancelMove keeps the workload where it is.
+	// CancelMove clears Next, so that the workload stays on its current Seed.
 	CancelMove Event = "CancelMove"
 	// CompleteMove replaces the binding with a new one for the Seed in Next.
 	CompleteMove Event = "CompleteMove"
-	// DetectRollback notes that the hub's etcd was rolled back, so a later binding may exist.
+	// DetectRollback records that the hub's etcd was rolled back, so a copy with a later binding may exist.
 	DetectRollback Event = "DetectRollback"
-	// LeaveSeed gives up a copy whose Seed is leaving the fleet.
+	// LeaveSeed stops managing a copy whose Seed is leaving the fleet.
 	LeaveSeed Event = "LeaveSeed"
-	// RejoinSeed takes that copy back, because its Seed has joined again.
+	// RejoinSeed starts managing the copy again, because its Seed has rejoined the fleet.
 	RejoinSeed Event = "RejoinSeed"
 )
 
@@ -57,15 +57,16 @@ var allowedStates = map[Event][]State{
 	RejoinSeed:     {SeedLeft},
 }
 
-// Transition writes b to the metadata of a hub workload, as the event changes it. The hub changes a binding in no other way.
-// The fields that decide the state come from the workload's present binding, and not from b, so only an event can change the state.
+// Transition applies the event to b, and writes the result to the metadata of a hub workload. The hub changes a binding in no
+// other way. The fields that decide the state come from the workload's current binding, and not from b, so only an event can
+// change the state.
 func (b Binding) Transition(obj client.Object, event Event) error {
-	present, _ := Of(obj)
-	if state := present.State(obj); !slices.Contains(allowedStates[event], state) {
+	current, _ := Of(obj)
+	if state := current.State(obj); !slices.Contains(allowedStates[event], state) {
 		return fmt.Errorf("the event %s is not allowed for a binding in the state %s", event, state)
 	}
 	destination, uid := b.Next, string(obj.GetUID())
-	b.Next, b.Left, b.Holder, b.Restored = present.Next, present.Left, present.Holder, present.Restored
+	b.Next, b.Left, b.Holder, b.Restored = current.Next, current.Left, current.Holder, current.Restored
 
 	switch event {
 	case Place:
@@ -74,9 +75,13 @@ func (b Binding) Transition(obj client.Object, event Event) error {
 		}
 	case Adopt:
 		b.Holder, b.Restored, b.Next = uid, true, nil
-		b.Recovered = nil // That list described the hub that the backup was taken from.
+		// Recovered described the hub from which the backup was taken.
+		b.Recovered = nil
 	case Discard:
-		Remove(obj)
+		delete(obj.GetLabels(), seedbed.SeedLabel)
+		delete(obj.GetLabels(), seedbed.DatacenterLabel)
+		delete(obj.GetAnnotations(), seedbed.BindingAnnotation)
+		controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
 		return nil
 	case StartMove, StartFailover:
 		b.Next = destination.DeepCopy()
@@ -95,8 +100,8 @@ func (b Binding) Transition(obj client.Object, event Event) error {
 	return nil
 }
 
-// Attach puts the binding on a workload that is yet to be created. For one that exists, use Transition.
-// It also sets the finalizer, which guards the copy for as long as the hub is responsible for that.
+// Attach puts the binding on a workload that has not been created yet. For an existing workload, use Transition. Attach also sets
+// the finalizer, which keeps the workload for as long as the hub is responsible for its copy.
 func (b Binding) Attach(obj client.Object) {
 	obj.SetLabels(labels.Merge(obj.GetLabels(), b.Labels()))
 	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), b.Annotations()))
@@ -105,12 +110,4 @@ func (b Binding) Attach(obj client.Object) {
 	} else {
 		controllerutil.AddFinalizer(obj, seedbed.BindingFinalizer)
 	}
-}
-
-// Remove takes a binding off a hub workload.
-func Remove(obj client.Object) {
-	delete(obj.GetLabels(), seedbed.SeedLabel)
-	delete(obj.GetLabels(), seedbed.DatacenterLabel)
-	delete(obj.GetAnnotations(), seedbed.BindingAnnotation)
-	controllerutil.RemoveFinalizer(obj, seedbed.BindingFinalizer)
 }

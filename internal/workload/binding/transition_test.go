@@ -28,7 +28,7 @@ var transitions = map[State]map[Event]State{
 
 func toWest() *seedbed.Move { return &seedbed.Move{Seed: "west", Datacenter: "default"} }
 
-// workloadIn returns a workload in that state, and a binding for Seed east to pass to Transition.
+// workloadIn returns a workload in the given state, and a binding for Seed east to pass to Transition.
 func workloadIn(state State) (*agents.Sandbox, Binding) {
 	sandbox, b := &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{UID: "own"}}, New("east", "default")
 	b.Origin = "own"
@@ -70,7 +70,7 @@ func TestEveryEventInEveryState(t *testing.T) {
 				g.Expect(StateOf(sandbox)).To(Equal(to))
 				g.Expect(len(sandbox.Finalizers) > 0).To(Equal(to != Unbound && to != SeedLeft), "the finalizer guards a copy that the hub is responsible for")
 				if after, bound := Of(sandbox); bound {
-					g.Expect(after.ID == b.ID).To(Equal(event != CompleteMove), "only a completed move makes a new copy")
+					g.Expect(after.ID == b.ID).To(Equal(event != CompleteMove), "only a completed move changes the binding's id")
 					g.Expect(after.Seed).To(Equal(map[bool]string{false: "east", true: "west"}[event == CompleteMove]))
 				}
 			})
@@ -115,7 +115,7 @@ func TestTheManualsDiagramHasEveryChangeOfState(t *testing.T) {
 }
 
 // A copy's digest covers this annotation, so a change to it would update every copy in the fleet at the next upgrade.
-func TestWhatASpokeSeesOfABinding(t *testing.T) {
+func TestForSpokeKeepsOnlyTheFieldsThatACopyCarries(t *testing.T) {
 	amounts, references := seedbed.Amounts{"cpu": 1}, []seedbed.Reference{{Kind: "Secret", Name: "login"}}
 	b := Binding{Binding: seedbed.Binding{
 		ID: "id", Attempt: 2, Origin: "origin", Holder: "holder", Base: 3, Restored: true, Diverged: "diverged", Generation: 4, Revision: "revision",

@@ -1,4 +1,5 @@
-// Package reference finds the ConfigMaps, Secrets and ServiceAccounts that Pods refer to. It is pure.
+// Package reference finds the ConfigMaps, Secrets, ServiceAccounts and PVCs that Pods refer to. It does no I/O. hub/refsync sends
+// the referenced objects to spokes.
 package reference
 
 import (
@@ -9,37 +10,40 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// The kinds that follow a workload.
+// The kinds of reference that the hub sends to a workload's spoke.
 const (
 	ConfigMap      = "ConfigMap"
 	Secret         = "Secret"
 	ServiceAccount = "ServiceAccount"
 )
 
-// Claim is the kind of a volume claim, which does not follow: a spoke can only lend one.
-const Claim = "PersistentVolumeClaim"
+// PVC is the kind of a reference to a PVC. The hub never sends a PVC, so a workload can only refer to one that the spoke's admin
+// has labelled as adopted.
+const PVC = "PersistentVolumeClaim"
 
-// DefaultAccount is the ServiceAccount that each cluster makes in every namespace.
+// DefaultAccount is the ServiceAccount that each cluster creates in every namespace.
 const DefaultAccount = "default"
 
-// Max is the most references that one workload may have.
+// Max is the largest number of references that one workload may have.
 const Max = 100
 
-// rootCA is what each cluster puts in every namespace for all to read.
+// rootCA is the public ConfigMap that each cluster creates in every namespace. It does not count as a reference.
 var rootCA = seedbed.Reference{Kind: ConfigMap, Name: "kube-root-ca.crt"}
 
-// OnlyLent reports whether an object is always the spoke's own, and never sent.
+// OnlyLent reports whether a reference always means the spoke's own object, so that the hub never sends the object.
 func OnlyLent(ref seedbed.Reference) bool {
-	return ref.Kind == Claim || (ref.Kind == ServiceAccount && ref.Name == DefaultAccount)
+	return ref.Kind == PVC || (ref.Kind == ServiceAccount && ref.Name == DefaultAccount)
 }
 
-// String returns the kind and the name.
+// String returns the kind and the name of a reference.
 func String(ref seedbed.Reference) string { return ref.Kind + " " + ref.Name }
 
 func compare(a, b seedbed.Reference) int {
@@ -48,10 +52,10 @@ func compare(a, b seedbed.Reference) int {
 
 // Contains reports whether refs names the same object as ref.
 func Contains(refs []seedbed.Reference, ref seedbed.Reference) bool {
-	return slices.ContainsFunc(refs, func(other seedbed.Reference) bool { return compare(ref, other) == 0 })
+	return slices.ContainsFunc(refs, func(b seedbed.Reference) bool { return compare(ref, b) == 0 })
 }
 
-// Add puts ref into a sorted list. An object is optional only if each use of it is.
+// Add inserts ref into a sorted list. An object that is listed already stays optional only if ref is optional too.
 func Add(refs []seedbed.Reference, ref seedbed.Reference) []seedbed.Reference {
 	i, found := slices.BinarySearchFunc(refs, ref, compare)
 	if !found {
@@ -61,7 +65,7 @@ func Add(refs []seedbed.Reference, ref seedbed.Reference) []seedbed.Reference {
 	return refs
 }
 
-// Without returns, sorted, what refs names and others does not.
+// Without returns the references in refs that are not in others, sorted.
 func Without(refs, others []seedbed.Reference) (rest []seedbed.Reference) {
 	for _, ref := range refs {
 		if !Contains(others, ref) {
@@ -71,43 +75,43 @@ func Without(refs, others []seedbed.Reference) (rest []seedbed.Reference) {
 	return rest
 }
 
-// In returns, sorted, what the Pods refer to.
+// In returns the references of the Pods, sorted. The error names each reference that has an invalid name.
 func In(pods ...corev1.PodSpec) ([]seedbed.Reference, error) {
 	found := &finder{}
 	for i := range pods {
-		found.pod(&pods[i])
+		found.addPod(&pods[i])
 	}
 	return Without(found.refs, []seedbed.Reference{rootCA}), errors.Join(found.errs...)
 }
 
-// ReadAtStart returns, sorted, the ConfigMaps and Secrets whose later changes never reach a running Pod: those
-// of its containers' environment, those that are mounted by a subPath, and those that an init container mounts.
+// ReadAtStart returns the ConfigMaps and Secrets whose later changes never reach a running Pod, sorted. These are the ones that a
+// container's environment uses, that are mounted with a subPath, or that an init container mounts.
 func ReadAtStart(pod *corev1.PodSpec) []seedbed.Reference {
 	found, readOnce := &finder{}, map[string]bool{}
 	for i, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		found.container(&container)
-		ends := i < len(pod.InitContainers) && container.RestartPolicy == nil
+		found.addContainer(&container)
+		runsOnce := i < len(pod.InitContainers) && container.RestartPolicy == nil
 		for _, mount := range container.VolumeMounts {
-			readOnce[mount.Name] = readOnce[mount.Name] || ends || mount.SubPath != "" || mount.SubPathExpr != ""
+			readOnce[mount.Name] = readOnce[mount.Name] || runsOnce || mount.SubPath != "" || mount.SubPathExpr != ""
 		}
 	}
 	for _, volume := range pod.Volumes {
 		if readOnce[volume.Name] {
-			found.volume(volume.Name, &corev1.VolumeSource{ConfigMap: volume.ConfigMap, Secret: volume.Secret, Projected: volume.Projected})
+			found.addVolume(volume.Name, &corev1.VolumeSource{ConfigMap: volume.ConfigMap, Secret: volume.Secret, Projected: volume.Projected})
 		}
 	}
 	return Without(found.refs, []seedbed.Reference{rootCA})
 }
 
-// CheckCount refuses more than Max.
+// CheckCount returns an error if there are more than MaxPerWorkload references.
 func CheckCount(refs []seedbed.Reference) error {
 	if len(refs) > Max {
-		return fmt.Errorf("it refers to %d ConfigMaps, Secrets and ServiceAccounts, and the limit is %d", len(refs), Max)
+		return fmt.Errorf("the workload refers to %d ConfigMaps, Secrets and ServiceAccounts, and the limit is %d", len(refs), Max)
 	}
 	return nil
 }
 
-// Local returns names in the form that a Pod holds pull Secrets in.
+// Local converts names to the type of a Pod's imagePullSecrets.
 func Local(names []string) (refs []corev1.LocalObjectReference) {
 	for _, name := range names {
 		refs = append(refs, corev1.LocalObjectReference{Name: name})
@@ -115,19 +119,21 @@ func Local(names []string) (refs []corev1.LocalObjectReference) {
 	return refs
 }
 
-// PullAccount names the ServiceAccount whose pull Secrets Kubernetes would give the Pod, if any.
+// PullAccount returns the ServiceAccount whose image pull Secrets Kubernetes would give the Pod. It returns "" if the Pod names
+// its own image pull Secrets.
 func PullAccount(pod *corev1.PodSpec) string {
 	if len(pod.ImagePullSecrets) > 0 {
 		return ""
 	}
-	return account(pod)
+	return accountOf(pod)
 }
 
-func account(pod *corev1.PodSpec) string {
+func accountOf(pod *corev1.PodSpec) string {
 	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, DefaultAccount)
 }
 
-// asksForToken counts a CSI volume too, since its driver may be handed one.
+// asksForToken reports whether the Pod explicitly asks for its ServiceAccount's credentials. A CSI volume counts, because its
+// driver may be given a token.
 func asksForToken(pod *corev1.PodSpec) bool {
 	return ptr.Deref(pod.AutomountServiceAccountToken, false) || slices.ContainsFunc(pod.Volumes, func(volume corev1.Volume) bool {
 		return volume.CSI != nil || slices.ContainsFunc(orZero(volume.Projected).Sources, func(source corev1.VolumeProjection) bool {
@@ -136,6 +142,7 @@ func asksForToken(pod *corev1.PodSpec) bool {
 	})
 }
 
+// finder collects references, and the errors for those with invalid names.
 type finder struct {
 	refs []seedbed.Reference
 	errs []error
@@ -143,30 +150,31 @@ type finder struct {
 
 func (f *finder) add(where, kind, name string, optional *bool) {
 	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
-		f.errs = append(f.errs, fmt.Errorf("%s: %q is no name for a %s: %s", where, name, kind, strings.Join(problems, "; ")))
+		f.errs = append(f.errs, fmt.Errorf("%s: %q is not a valid name for a %s: %s", where, name, kind, strings.Join(problems, "; ")))
 		return
 	}
 	f.refs = Add(f.refs, seedbed.Reference{Kind: kind, Name: name, Optional: ptr.Deref(optional, false)})
 }
 
-func (f *finder) pod(pod *corev1.PodSpec) {
-	if account(pod) != DefaultAccount || asksForToken(pod) {
-		f.add("serviceAccountName", ServiceAccount, account(pod), nil)
+func (f *finder) addPod(pod *corev1.PodSpec) {
+	if accountOf(pod) != DefaultAccount || asksForToken(pod) {
+		f.add("serviceAccountName", ServiceAccount, accountOf(pod), nil)
 	}
 	for _, secret := range pod.ImagePullSecrets {
-		if secret.Name != "" { // charts often leave one empty, and Kubernetes ignores it
+		// Charts often leave a name empty, and Kubernetes ignores such an entry.
+		if secret.Name != "" {
 			f.add("imagePullSecrets", Secret, secret.Name, nil)
 		}
 	}
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		f.container(&container)
+		f.addContainer(&container)
 	}
 	for _, volume := range pod.Volumes {
-		f.volume("volume "+volume.Name, &volume.VolumeSource)
+		f.addVolume("volume "+volume.Name, &volume.VolumeSource)
 	}
 }
 
-func (f *finder) container(container *corev1.Container) {
+func (f *finder) addContainer(container *corev1.Container) {
 	for _, from := range container.EnvFrom {
 		where := "envFrom of container " + container.Name
 		if ref := from.ConfigMapRef; ref != nil {
@@ -187,7 +195,7 @@ func (f *finder) container(container *corev1.Container) {
 	}
 }
 
-func (f *finder) volume(where string, volume *corev1.VolumeSource) {
+func (f *finder) addVolume(where string, volume *corev1.VolumeSource) {
 	if ref := volume.ConfigMap; ref != nil {
 		f.add(where, ConfigMap, ref.Name, ref.Optional)
 	}
@@ -203,7 +211,7 @@ func (f *finder) volume(where string, volume *corev1.VolumeSource) {
 		}
 	}
 	if ref := volume.PersistentVolumeClaim; ref != nil {
-		f.add(where, Claim, ref.ClaimName, nil)
+		f.add(where, PVC, ref.ClaimName, nil)
 	}
 	if volume.AzureFile != nil {
 		f.add(where, Secret, volume.AzureFile.SecretName, nil)
@@ -220,3 +228,17 @@ func (f *finder) volume(where string, volume *corev1.VolumeSource) {
 }
 
 func orZero[T any](pointer *T) (value T) { return ptr.Deref(pointer, value) }
+
+// Version identifies one state of an object on the hub. It is not a digest of the data, because anyone who can read annotations
+// on a spoke could use a digest to test guesses at a password.
+func Version(obj client.Object) string {
+	return string(obj.GetUID()) + "/" + obj.GetResourceVersion()
+}
+
+// IsNewer reports whether the Versions a and b are of the same object, and a is the later one.
+func IsNewer(a, b string) bool {
+	aUID, aVersion, _ := strings.Cut(a, "/")
+	bUID, bVersion, _ := strings.Cut(b, "/")
+	order, err := resourceversion.CompareResourceVersion(aVersion, bVersion)
+	return aUID == bUID && err == nil && order > 0
+}

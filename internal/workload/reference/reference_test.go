@@ -11,10 +11,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-func in(pod string) ([]seedbed.Reference, error) { return In(*sandboxtest.Decode[corev1.PodSpec](pod)) }
+func referencesIn(pod string) ([]seedbed.Reference, error) {
+	return In(*sandboxtest.Decode[corev1.PodSpec](pod))
+}
 
 func TestReferencesAreFoundOnceAndSorted(t *testing.T) {
-	NewWithT(t).Expect(in(`
+	NewWithT(t).Expect(referencesIn(`
 serviceAccountName: robot
 imagePullSecrets: [{name: pull}, {}]
 initContainers: [{name: a, envFrom: [{configMapRef: {name: both, optional: true}}, {secretRef: {name: maybe, optional: true}}]}]
@@ -32,7 +34,7 @@ volumes:
 	}))
 }
 
-// This fails when a new version of Kubernetes adds a kind of volume with a Secret.
+// This test fails when a new version of Kubernetes adds a volume source that refers to a Secret.
 func TestEveryVolumesSecretIsFound(t *testing.T) {
 	checked := 0
 	for source := range reflect.TypeFor[corev1.VolumeSource]().Fields() {
@@ -57,16 +59,16 @@ func TestEveryVolumesSecretIsFound(t *testing.T) {
 
 func TestBadReferencesAreRefused(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(in(`volumes: [{name: v, secret: {secretName: ../other/x}}]`)).Error().To(MatchError(ContainSubstring(`volume v: "../other/x" is no name for a Secret`)))
+	g.Expect(referencesIn(`volumes: [{name: v, secret: {secretName: ../other/x}}]`)).Error().To(MatchError(ContainSubstring(`volume v: "../other/x" is not a valid name for a Secret`)))
 
 	g.Expect(CheckCount(make([]seedbed.Reference, Max))).To(Succeed())
 	g.Expect(CheckCount(make([]seedbed.Reference, Max+1))).To(MatchError(ContainSubstring("the limit is 100")))
 }
 
-func TestLater(t *testing.T) {
+func TestIsNewer(t *testing.T) {
 	for versions, later := range map[[2]string]bool{
 		{"a/10", "a/9"}: true, {"a/9", "a/9"}: false, {"a/9", "a/10"}: false, {"b/10", "a/9"}: false, {"", "a/9"}: false, {"a/x", "a/9"}: false,
 	} {
-		NewWithT(t).Expect(Later(versions[0], versions[1])).To(Equal(later), "%q", versions)
+		NewWithT(t).Expect(IsNewer(versions[0], versions[1])).To(Equal(later), "%q", versions)
 	}
 }

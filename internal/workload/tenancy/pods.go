@@ -14,19 +14,21 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// LevelRemedy says how an admin allows more.
+// LevelRemedy says how an admin changes a namespace's Pod Security level. It is appended to messages.
 const LevelRemedy = "an admin can set another level in the namespace's label " + psa.EnforceLevelLabel
 
 var evaluator = sync.OnceValue(func() policy.Evaluator {
 	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
-	utilruntime.Must(err) // the checks are the library's own
+	// The library's default checks are always valid.
+	utilruntime.Must(err)
 	return evaluator
 })
 
-// Violation says how a Pod breaks a level of Pod security, or nothing.
+// Violation describes how a Pod violates a Pod Security level. It returns "" if the Pod meets the level.
 func Violation(level psa.LevelVersion, pod *corev1.Pod) string {
 	spec := pod.Spec.DeepCopy()
-	for i := range spec.Volumes { // an API server makes this of a volume with no source
+	// An API server defaults a volume with no source to emptyDir, so the check does the same.
+	for i := range spec.Volumes {
 		if source := &spec.Volumes[i].VolumeSource; *source == (corev1.VolumeSource{}) {
 			source.EmptyDir = &corev1.EmptyDirVolumeSource{}
 		}
@@ -38,45 +40,49 @@ func Violation(level psa.LevelVersion, pod *corev1.Pod) string {
 	return fmt.Sprintf("Pod security %s forbids %s", level.Level, result.ForbiddenDetail())
 }
 
-// everyPods are the tolerations that Kubernetes gives to all.
-var everyPods = []corev1.Toleration{
+// defaultTolerations are the tolerations that Kubernetes adds to every Pod.
+var defaultTolerations = []corev1.Toleration{
 	{Key: corev1.TaintNodeNotReady, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
 	{Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
 }
 
-// Tolerations returns those of the Pods that their datacenter must have too.
-func (t *Policy) Tolerations(subjects []Subject) (asked []corev1.Toleration) {
+// Tolerations returns the Pods' tolerations that are allowed only if the datacenter has them too. It returns none if the
+// namespace has the permission Tolerations.
+func (p *Policy) Tolerations(subjects []Subject) (requested []corev1.Toleration) {
 	for _, subject := range subjects {
-		if pod, ok := subject.Object.(*corev1.Pod); ok && !t.Allows(Tolerations) {
-			asked = append(asked, pod.Spec.Tolerations...)
+		if pod, ok := subject.Object.(*corev1.Pod); ok && !p.Allows(Tolerations) {
+			requested = append(requested, pod.Spec.Tolerations...)
 		}
 	}
-	return slices.DeleteFunc(asked, func(one corev1.Toleration) bool { return covers(everyPods, one) })
+	return slices.DeleteFunc(requested, func(toleration corev1.Toleration) bool { return covers(defaultTolerations, toleration) })
 }
 
-// Tolerates reports whether a Pod's tolerations open more nodes to it than its datacenter's do.
-func Tolerates(own, given []corev1.Toleration) bool {
-	return slices.ContainsFunc(own, func(one corev1.Toleration) bool { return !covers(everyPods, one) && !covers(given, one) })
+// Tolerates reports whether a Pod's tolerations let it run on more nodes than its datacenter's tolerations do.
+func Tolerates(requested, allowed []corev1.Toleration) bool {
+	return slices.ContainsFunc(requested, func(toleration corev1.Toleration) bool {
+		return !covers(defaultTolerations, toleration) && !covers(allowed, toleration)
+	})
 }
 
-// Beyond describes the first toleration that goes further than a datacenter's, or nothing.
-func Beyond(asked, given []corev1.Toleration) string {
-	for _, one := range asked {
-		if !covers(given, one) {
-			return fmt.Sprintf("a datacenter that tolerates %s, as the Pod's spec.tolerations does (%s)", cmp.Or(text.Clip(one.Key, 128), "every taint"), Tolerations.Remedy())
+// Beyond finds the first requested toleration that the datacenter's tolerations do not cover, and describes the datacenter that
+// the Pod would need. It returns "" if all are covered.
+func Beyond(requested, allowed []corev1.Toleration) string {
+	for _, toleration := range requested {
+		if !covers(allowed, toleration) {
+			return fmt.Sprintf("a datacenter that tolerates %s, to match the Pod's spec.tolerations (%s)", cmp.Or(text.Clip(toleration.Key, 128), "every taint"), Tolerations.Hint())
 		}
 	}
 	return ""
 }
 
-// covers reports whether one of given tolerates every taint that one does.
-func covers(given []corev1.Toleration, one corev1.Toleration) bool {
+// covers reports whether one of the allowed tolerations tolerates every taint that toleration does.
+func covers(allowed []corev1.Toleration, toleration corev1.Toleration) bool {
 	operator := func(t corev1.Toleration) corev1.TolerationOperator {
 		return cmp.Or(t.Operator, corev1.TolerationOpEqual)
 	}
-	return slices.ContainsFunc(given, func(g corev1.Toleration) bool {
-		anyValue := g.Operator == corev1.TolerationOpExists
-		return (g.Effect == "" || g.Effect == one.Effect) && (g.Key == one.Key || (g.Key == "" && anyValue)) &&
-			(anyValue || (operator(g) == operator(one) && g.Value == one.Value))
+	return slices.ContainsFunc(allowed, func(candidate corev1.Toleration) bool {
+		anyValue := candidate.Operator == corev1.TolerationOpExists
+		return (candidate.Effect == "" || candidate.Effect == toleration.Effect) && (candidate.Key == toleration.Key || (candidate.Key == "" && anyValue)) &&
+			(anyValue || (operator(candidate) == operator(toleration) && candidate.Value == toleration.Value))
 	})
 }

@@ -17,104 +17,108 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Subject is something that a workload would put on a spoke.
+// Subject is an object that a workload would create on a spoke, and that is checked against the namespace policy.
 type Subject struct {
-	// Where says which part of the spec it is, or comes from.
+	// Where names the part of the workload's spec that the object comes from, for use in messages.
 	Where  string
 	Object client.Object
 }
 
-// PodSubject returns one for a Pod's template.
+// PodSubject returns the Subject for a Pod template.
 func PodSubject(where string, template *corev1.PodTemplateSpec) Subject {
 	return Subject{where, &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}}
 }
 
-// Check names each field that the terms refuse, with the rule and the grant. Tolerations
-// depend on the datacenter, and a spoke's own objects on the spoke, so those are checked later.
-func (t *Policy) Check(subjects []Subject) error {
-	var refusals []string
+// Check returns an error that names each field which the policy forbids, with the reason and the permission that would allow the
+// field. Tolerations depend on the datacenter, and the use of a spoke's own objects depends on the spoke, so both are checked
+// later.
+func (p *Policy) Check(subjects []Subject) error {
+	var violations []string
 	for _, subject := range subjects {
-		c := checker{terms: t}
+		c := checker{policy: p}
 		switch obj := subject.Object.(type) {
 		case *corev1.Pod:
-			c.pod(obj)
+			c.checkPod(obj)
 		case *corev1.PersistentVolumeClaim:
-			c.claim("spec", &obj.Spec)
+			c.checkPVC("spec", &obj.Spec)
 		case *corev1.Service:
-			c.refuse(len(obj.Spec.ExternalIPs) > 0, ExternalIPs, "spec.externalIPs would take over others' traffic")
-			c.refuse(obj.Spec.LoadBalancerIP != "", ExternalIPs, "spec.loadBalancerIP would take an address of the spoke's")
+			c.require(len(obj.Spec.ExternalIPs) > 0, ExternalIPs, "spec.externalIPs could intercept the traffic of other workloads")
+			c.require(obj.Spec.LoadBalancerIP != "", ExternalIPs, "spec.loadBalancerIP could take an IP address that belongs to the spoke")
 		case *corev1.Secret:
-			c.refuse(obj.Type == corev1.SecretTypeServiceAccountToken, TokenSecrets, "its type would have the spoke fill it with an account's token")
+			c.require(obj.Type == corev1.SecretTypeServiceAccountToken, TokenSecrets, "the Secret's type would make the spoke fill it with a ServiceAccount's token")
 		case *networkingv1.Ingress:
-			c.ingress(obj)
+			c.checkIngress(obj)
 		}
-		for _, refusal := range c.refusals {
-			refusals = append(refusals, subject.Where+": "+refusal)
+		for _, violation := range c.violations {
+			violations = append(violations, subject.Where+": "+violation)
 		}
 	}
-	if len(refusals) == 0 {
+	if len(violations) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(refusals, "; "))
+	return errors.New(strings.Join(violations, "; "))
 }
 
+// checker collects the policy violations of one Subject.
 type checker struct {
-	terms    *Policy
-	refusals []string
+	policy     *Policy
+	violations []string
 }
 
-func (c *checker) refuse(asked bool, grant Grant, rule string) {
-	if asked && !c.terms.Allows(grant) {
-		c.refusals = append(c.refusals, rule+": "+grant.Remedy())
+// require records a violation if the object uses a feature and the namespace lacks the permission for it.
+func (c *checker) require(used bool, permission Permission, reason string) {
+	if used && !c.policy.Allows(permission) {
+		c.violations = append(c.violations, reason+": "+permission.Hint())
 	}
 }
 
-func (c *checker) pod(pod *corev1.Pod) {
-	if violation := Violation(c.terms.Level, pod); violation != "" {
-		enough := psa.LevelBaseline
-		if Violation(psa.LevelVersion{Level: enough, Version: c.terms.Level.Version}, pod) != "" {
-			enough = psa.LevelPrivileged
+func (c *checker) checkPod(pod *corev1.Pod) {
+	if violation := Violation(c.policy.Level, pod); violation != "" {
+		required := psa.LevelBaseline
+		if Violation(psa.LevelVersion{Level: required, Version: c.policy.Level.Version}, pod) != "" {
+			required = psa.LevelPrivileged
 		}
-		c.refusals = append(c.refusals, fmt.Sprintf("%s: %s; it needs %s", violation, LevelRemedy, enough))
+		c.violations = append(c.violations, fmt.Sprintf("%s: %s; the Pod needs %s", violation, LevelRemedy, required))
 	}
 	spec := &pod.Spec
-	c.refuse(spec.NodeName != "", NodeName, "spec.nodeName would get past the datacenter and its nodes' taints")
-	c.refuse(strings.HasPrefix(spec.PriorityClassName, "system-"), SystemPriority, "spec.priorityClassName would let it evict others")
-	c.refuse(len(spec.ResourceClaims) > 0, ResourceClaims, "spec.resourceClaims would take devices that no quota counts")
+	c.require(spec.NodeName != "", NodeName, "spec.nodeName would bypass the datacenter and the taints of its nodes")
+	c.require(strings.HasPrefix(spec.PriorityClassName, "system-"), SystemPriority, "spec.priorityClassName would let the Pod preempt other Pods")
+	c.require(len(spec.ResourceClaims) > 0, ResourceClaims, "spec.resourceClaims would use devices that no quota counts")
 	for i, volume := range spec.Volumes {
-		c.refuse(c.terms.Level.Level == psa.LevelBaseline && fromNetwork(volume.VolumeSource), NetworkVolumes,
-			fmt.Sprintf("spec.volumes[%d] would have its node reach storage that the NetworkPolicy keeps the Pod from", i))
+		c.require(c.policy.Level.Level == psa.LevelBaseline && isNetworkVolume(volume.VolumeSource), NetworkVolumes,
+			fmt.Sprintf("spec.volumes[%d] would make the node connect to network storage, which bypasses the Pod's NetworkPolicy", i))
 		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
-			c.claim(fmt.Sprintf("spec.volumes[%d].ephemeral.volumeClaimTemplate.spec", i), &volume.Ephemeral.VolumeClaimTemplate.Spec)
+			c.checkPVC(fmt.Sprintf("spec.volumes[%d].ephemeral.volumeClaimTemplate.spec", i), &volume.Ephemeral.VolumeClaimTemplate.Spec)
 		}
 	}
 }
 
-// fromNetwork is true of NFS, iSCSI, cloud disks and the like, which baseline allows. Restricted forbids them by
-// itself, and privileged allows the node's network anyway. A CSI driver takes inline volumes only if its admin says so.
-func fromNetwork(source corev1.VolumeSource) bool {
+// isNetworkVolume reports whether a volume is on NFS, iSCSI, a cloud disk or the like. Only the level baseline needs this check:
+// restricted already forbids such volumes, and privileged allows the node's network anyway. An inline CSI volume does not count,
+// because a CSI driver accepts one only if the spoke's admin has enabled that.
+func isNetworkVolume(source corev1.VolumeSource) bool {
 	source.ConfigMap, source.Secret, source.Projected, source.DownwardAPI, source.EmptyDir, source.HostPath = nil, nil, nil, nil, nil, nil
 	source.PersistentVolumeClaim, source.Ephemeral, source.CSI, source.Image = nil, nil, nil, nil
 	return source != corev1.VolumeSource{}
 }
 
-func (c *checker) claim(path string, spec *corev1.PersistentVolumeClaimSpec) {
-	const rule = " would reach data that the spoke already has"
-	c.refuse(spec.VolumeName != "", VolumeName, path+".volumeName"+rule)
-	c.refuse(spec.Selector != nil, VolumeName, path+".selector"+rule)
-	c.refuse(spec.DataSource != nil || spec.DataSourceRef != nil, VolumeName, path+".dataSource"+rule)
+func (c *checker) checkPVC(path string, spec *corev1.PersistentVolumeClaimSpec) {
+	const reason = " would give access to data that already exists on the spoke"
+	c.require(spec.VolumeName != "", VolumeName, path+".volumeName"+reason)
+	c.require(spec.Selector != nil, VolumeName, path+".selector"+reason)
+	c.require(spec.DataSource != nil || spec.DataSourceRef != nil, VolumeName, path+".dataSource"+reason)
 }
 
-func (c *checker) ingress(ingress *networkingv1.Ingress) {
+func (c *checker) checkIngress(ingress *networkingv1.Ingress) {
 	for _, key := range slices.Sorted(maps.Keys(ingress.Annotations)) {
-		// These hold raw configuration, further hosts, or a Secret of any namespace.
+		// These annotations can hold raw configuration, add hosts, or name a Secret in any namespace.
 		name := strings.ToLower(key)
-		c.refuse(strings.Contains(name, "snippet") || strings.Contains(name, "server-alias") || strings.HasSuffix(name, "secret"),
+		c.require(strings.Contains(name, "snippet") || strings.Contains(name, "server-alias") || strings.HasSuffix(name, "secret"),
 			IngressSnippets, "the annotation "+key+" would configure the ingress controller")
 	}
 	hosts := sets.New[string]()
-	for _, rule := range ingress.Spec.Rules {
-		hosts.Insert(rule.Host)
+	for _, reason := range ingress.Spec.Rules {
+		hosts.Insert(reason.Host)
 	}
 	for _, tls := range ingress.Spec.TLS {
 		hosts.Insert(tls.Hosts...)
@@ -123,13 +127,19 @@ func (c *checker) ingress(ingress *networkingv1.Ingress) {
 		hosts.Insert("")
 	}
 	for _, host := range sets.List(hosts) {
-		if c.terms.allowsHost(host) {
+		if c.policy.allowsHost(host) {
 			continue
 		}
-		what := "the host " + host + " is not this namespace's"
+		what := "the host " + host + " is not allowed in this namespace"
 		if host == "" {
-			what = "a rule with no host, or a default backend, would take every host"
+			what = "a rule with no host, or a default backend, would receive the traffic for every host"
 		}
-		c.refusals = append(c.refusals, fmt.Sprintf("%s: an admin can add %s to the namespace's annotation %s", what, cmp.Or(host, "*"), seedbed.AllowHostsAnnotation))
+		c.violations = append(c.violations, fmt.Sprintf("%s: an admin can add %s to the namespace's annotation %s", what, cmp.Or(host, "*"), seedbed.AllowHostsAnnotation))
 	}
+}
+
+// UntrustedMessage says that a spoke does not let a namespace create the given kinds, and how the spoke's admin can allow that.
+func UntrustedMessage(namespace string, kinds []string) string {
+	return fmt.Sprintf("the spoke does not trust namespace %s to create a %s: the spoke's admin can add the namespace to applications.trustedNamespaces in the seedlet's chart",
+		namespace, strings.Join(kinds, " or "))
 }

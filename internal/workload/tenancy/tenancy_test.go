@@ -14,47 +14,47 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
-func termsOf(annotation, value string) (Policy, error) {
+func policyWith(annotation, value string) (Policy, error) {
 	return PolicyOf(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{annotation: value}}})
 }
 
-func TestEachRuleHasItsGrant(t *testing.T) {
-	pod, claim := sandboxtest.Decode[corev1.Pod], sandboxtest.Decode[corev1.PersistentVolumeClaim]
+func TestEachRuleIsLiftedByItsPermission(t *testing.T) {
+	pod, pvc := sandboxtest.Decode[corev1.Pod], sandboxtest.Decode[corev1.PersistentVolumeClaim]
 	annotated := func(key string) client.Object {
 		return sandboxtest.Decode[networkingv1.Ingress](`metadata: {annotations: {` + key + `: x}}`)
 	}
 	for wanted, tc := range map[string]struct {
-		grant  Grant
-		object client.Object
+		permission Permission
+		object     client.Object
 	}{
 		"spec.nodeName":          {NodeName, pod(`spec: {nodeName: n1}`)},
 		"spec.priorityClassName": {SystemPriority, pod(`spec: {priorityClassName: system-node-critical}`)},
 		"spec.volumes[1] would":  {NetworkVolumes, pod(`spec: {volumes: [{emptyDir: {}}, {nfs: {server: 192.0.2.1, path: /}}]}`)},
 		"spec.resourceClaims":    {ResourceClaims, pod(`spec: {resourceClaims: [{name: a}]}`)},
 		"spec.volumes[0].ephemeral.volumeClaimTemplate.spec.volumeName": {VolumeName, pod(`spec: {volumes: [{ephemeral: {volumeClaimTemplate: {spec: {volumeName: v}}}}]}`)},
-		"spec.selector":                 {VolumeName, claim(`spec: {selector: {}}`)},
-		"spec.dataSource":               {VolumeName, claim(`spec: {dataSourceRef: {name: a}}`)},
+		"spec.selector":                 {VolumeName, pvc(`spec: {selector: {}}`)},
+		"spec.dataSource":               {VolumeName, pvc(`spec: {dataSourceRef: {name: a}}`)},
 		"spec.loadBalancerIP":           {ExternalIPs, sandboxtest.Decode[corev1.Service](`spec: {loadBalancerIP: 192.0.2.1}`)},
-		"its type":                      {TokenSecrets, &corev1.Secret{Type: corev1.SecretTypeServiceAccountToken}},
+		"the Secret's type":             {TokenSecrets, &corev1.Secret{Type: corev1.SecretTypeServiceAccountToken}},
 		"the annotation a/server-alias": {IngressSnippets, annotated("a/server-alias")},
 		"the annotation a/auth-secret":  {IngressSnippets, annotated("a/auth-secret")},
 	} {
 		g, subjects := NewWithT(t), []Subject{{"here", tc.object}}
-		none, _ := termsOf(seedbed.AllowAnnotation, "")
-		g.Expect(none.Check(subjects)).To(MatchError(And(HavePrefix("here: "+wanted), HaveSuffix(tc.grant.Remedy()))))
-		granted, err := termsOf(seedbed.AllowAnnotation, "tolerations, "+string(tc.grant))
+		none, _ := policyWith(seedbed.AllowAnnotation, "")
+		g.Expect(none.Check(subjects)).To(MatchError(And(HavePrefix("here: "+wanted), HaveSuffix(tc.permission.Hint()))))
+		granted, err := policyWith(seedbed.AllowAnnotation, "tolerations, "+string(tc.permission))
 		g.Expect(errors.Join(err, granted.Check(subjects))).To(Succeed())
 	}
 }
 
 func TestHosts(t *testing.T) {
-	terms, _ := termsOf(seedbed.AllowHostsAnnotation, "*.shop.example,one.example")
+	policy, _ := policyWith(seedbed.AllowHostsAnnotation, "*.shop.example,one.example")
 	for host, allowed := range map[string]bool{
 		"one.example": true, "a.b.shop.example": true, "*.shop.example": true,
 		"shop.example": false, "workshop.example": false, "a.one.example": false, "*.example": false, "": false,
 	} {
 		for _, spec := range []networkingv1.IngressSpec{{Rules: []networkingv1.IngressRule{{Host: host}}}, {TLS: []networkingv1.IngressTLS{{Hosts: []string{host}}}}} {
-			NewWithT(t).Expect(terms.Check([]Subject{{Object: &networkingv1.Ingress{Spec: spec}}}) == nil).To(Equal(allowed), host)
+			NewWithT(t).Expect(policy.Check([]Subject{{Object: &networkingv1.Ingress{Spec: spec}}}) == nil).To(Equal(allowed), host)
 		}
 	}
 }
@@ -72,9 +72,9 @@ func TestTolerations(t *testing.T) {
 	}
 }
 
-func TestAnAdminsMistakeIsNamed(t *testing.T) {
+func TestErrorNamesTheInvalidAnnotation(t *testing.T) {
 	for annotation, value := range map[string]string{seedbed.AllowAnnotation: "nodename", seedbed.AllowHostsAnnotation: "*example.com", seedbed.AllowEgressAnnotation: "10.0.0.1"} {
-		_, err := termsOf(annotation, value)
+		_, err := policyWith(annotation, value)
 		NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring(annotation), ContainSubstring(value))))
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-func TestACreateMayStillLand(t *testing.T) {
+func TestCreateWithUnknownOutcomeStaysInFlight(t *testing.T) {
 	start := time.Unix(1e9, 0)
 	for _, tc := range []struct {
 		name       string
@@ -26,17 +26,17 @@ func TestACreateMayStillLand(t *testing.T) {
 		{name: "unanswered", result: context.DeadlineExceeded, pending: true},
 		{name: "timed out in the server", result: apierrors.NewTimeoutError("slow", 0), pending: true},
 		{name: "perhaps sent by an earlier process", unrecorded: start.Add(-time.Second), pending: true},
-		{name: "younger than this process", unrecorded: start.Add(time.Second)},
+		{name: "workload created after this process began to lead", unrecorded: start.Add(time.Second)},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			g, clock := NewWithT(t), testingclock.NewFakePassiveClock(start)
-			l, ref := newLandings(clock), transport.Ref{Binding: binding.New("east", "default"), UnrecordedSince: tc.unrecorded}
-			l.record(ref, tc.result)
+			creates, ref := newInFlightCreates(clock), transport.Ref{Binding: binding.New("east", "default"), UnrecordedSince: tc.unrecorded}
+			creates.record(ref, tc.result)
 
-			clock.SetTime(start.Add(landingWindow - time.Second))
-			g.Expect(l.pending(ref)).To(Equal(tc.pending))
-			clock.SetTime(start.Add(landingWindow))
-			g.Expect(l.pending(ref)).To(BeFalse())
+			clock.SetTime(start.Add(inFlightWindow - time.Second))
+			g.Expect(creates.pending(ref)).To(Equal(tc.pending))
+			clock.SetTime(start.Add(inFlightWindow))
+			g.Expect(creates.pending(ref)).To(BeFalse())
 		})
 	}
 }

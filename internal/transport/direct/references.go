@@ -16,8 +16,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-// grantPatience is how long a seedlet may take to give the hub its rights in a new namespace.
-const grantPatience = 10 * time.Second
+// rbacGracePeriod is how long a seedlet may take to grant the hub its permissions in a new namespace.
+const rbacGracePeriod = 10 * time.Second
 
 // Supply implements transport.Transport.
 func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, source func() (client.Object, error)) (transport.Holding, error) {
@@ -32,14 +32,14 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 	found, err := readMetadata(ctx, spoke, ref, name)
 	switch {
 	case err != nil:
-		return transport.Nothing, t.explainIn(namespace, ref, err)
+		return transport.Nothing, t.translateErrorIn(namespace, ref, err)
 	case reference.OnlyLent(name) && found == nil:
 		return transport.Nothing, nil
-	case reference.OnlyLent(name) && !ofApplication(found) && (t.mayUse(found) || (name.Kind == reference.ServiceAccount && t.made(namespace))):
+	case reference.OnlyLent(name) && !ownedByApplication(found) && (t.mayUse(found) || (name.Kind == reference.ServiceAccount && t.createdByFleet(namespace))):
 		return transport.Lent, nil
-	case found != nil && (!t.mayUse(found) || ofApplication(found)):
+	case found != nil && (!t.mayUse(found) || ownedByApplication(found)):
 		return transport.Foreign, nil
-	case found != nil && !t.made(found):
+	case found != nil && !t.createdByFleet(found):
 		return transport.Lent, nil
 	}
 
@@ -49,17 +49,19 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 		return transport.Nothing, err
 	case wanted == nil:
 		return transport.Supplied, nil
-	case found != nil && reference.Later(found.Annotations[seedbed.DeliveryAnnotation], wanted.GetAnnotations()[seedbed.DeliveryAnnotation]):
+	case found != nil && reference.IsNewer(found.Annotations[seedbed.DeliveryAnnotation], wanted.GetAnnotations()[seedbed.DeliveryAnnotation]):
 		return transport.Later, nil
 	}
 	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{seedbed.FleetLabel: t.fleetID}))
-	return transport.Supplied, explain(ref, put(ctx, spoke, found, wanted))
+	return transport.Supplied, translateError(ref, createOrUpdate(ctx, spoke, found, wanted))
 }
 
-// ofApplication reports whether a seedlet made the object, for one workload alone.
-func ofApplication(obj client.Object) bool { return obj.GetLabels()[seedbed.BindingIDLabel] != "" }
+// ownedByApplication reports whether the seedlet created the object for one application. No other workload may use such an
+// object.
+func ownedByApplication(obj client.Object) bool { return obj.GetLabels()[seedbed.BindingIDLabel] != "" }
 
-func put(ctx context.Context, spoke *connection.Spoke, found *metav1.PartialObjectMetadata, wanted client.Object) error {
+// createOrUpdate writes wanted to the spoke, unless the spoke already has that version. found is the spoke's object, or nil.
+func createOrUpdate(ctx context.Context, spoke *connection.Spoke, found *metav1.PartialObjectMetadata, wanted client.Object) error {
 	if found == nil {
 		err := spoke.Live.Create(ctx, wanted)
 		if apierrors.IsAlreadyExists(err) {
@@ -76,12 +78,12 @@ func put(ctx context.Context, spoke *connection.Spoke, found *metav1.PartialObje
 	if cause, ok := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); !ok || cause.Field != "type" {
 		return err
 	}
-	// The hub's Secret was made anew with another type, which no update can change.
+	// The hub's Secret was recreated with another type. The type is immutable, so the spoke's Secret must be recreated too.
 	if err := spoke.Live.Delete(ctx, found, client.Preconditions{UID: &found.UID}); err != nil {
 		return err
 	}
 	wanted.SetResourceVersion("")
-	return put(ctx, spoke, nil, wanted)
+	return createOrUpdate(ctx, spoke, nil, wanted)
 }
 
 // Retract implements transport.Transport.
@@ -92,16 +94,18 @@ func (t *Transport) Retract(ctx context.Context, ref transport.Ref, name seedbed
 	}
 	namespace := &corev1.Namespace{}
 	if err := spoke.Live.Get(ctx, client.ObjectKey{Name: ref.Key.Namespace}, namespace); err != nil || !t.mayUse(namespace) || namespace.DeletionTimestamp != nil {
-		return explain(ref, client.IgnoreNotFound(err)) // the hub has no rights there
+		// The hub has no permissions in such a namespace.
+		return translateError(ref, client.IgnoreNotFound(err))
 	}
 	found, err := readMetadata(ctx, spoke, ref, name)
-	if found != nil && t.made(found) && !ofApplication(found) {
+	if found != nil && t.createdByFleet(found) && !ownedByApplication(found) {
 		err = spoke.Live.Delete(ctx, found, client.Preconditions{UID: &found.UID})
 	}
-	return t.explainIn(namespace, ref, client.IgnoreNotFound(err))
+	return t.translateErrorIn(namespace, ref, client.IgnoreNotFound(err))
 }
 
-// readMetadata returns nil if the name is free. The data of a spoke's own Secret never reaches the hub.
+// readMetadata returns the metadata of a referenced object on the spoke, or nil if there is no such object. It reads only
+// metadata, so that the data of a spoke's own Secret never reaches the hub.
 func readMetadata(ctx context.Context, spoke *connection.Spoke, ref transport.Ref, name seedbed.Reference) (*metav1.PartialObjectMetadata, error) {
 	found := &metav1.PartialObjectMetadata{}
 	found.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(name.Kind))
@@ -111,10 +115,11 @@ func readMetadata(ctx context.Context, spoke *connection.Spoke, ref transport.Re
 	return found, nil
 }
 
-// explainIn is explain for a call that rests on the rights that the seedlet grants in a namespace.
-func (t *Transport) explainIn(namespace *corev1.Namespace, ref transport.Ref, err error) error {
-	if apierrors.IsForbidden(err) && t.clock.Since(namespace.CreationTimestamp.Time).Abs() < grantPatience {
+// translateErrorIn is translateError for a call that needs the permissions which the seedlet grants in a namespace. In a new
+// namespace, Forbidden only means that the call should be retried.
+func (t *Transport) translateErrorIn(namespace *corev1.Namespace, ref transport.Ref, err error) error {
+	if apierrors.IsForbidden(err) && t.clock.Since(namespace.CreationTimestamp.Time).Abs() < rbacGracePeriod {
 		return transport.ErrOutdated
 	}
-	return explain(ref, err)
+	return translateError(ref, err)
 }

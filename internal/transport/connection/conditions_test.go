@@ -17,7 +17,7 @@ func TestExpiryShowsInTheCondition(t *testing.T) {
 	accepted, rejected := conditions.True("Accepted"), conditions.False("CredentialRejected", "401")
 	for _, tc := range []struct {
 		hours           time.Duration
-		finding         conditions.Cause
+		cause           conditions.Cause
 		reason, message string
 	}{
 		{13, accepted, "Accepted", "expires at 2030-01-02T00:00:00Z"},
@@ -25,9 +25,9 @@ func TestExpiryShowsInTheCondition(t *testing.T) {
 		{23, rejected, "CredentialRejected", "401"},
 		{25, rejected, "CredentialExpired", "seedbed join"},
 	} {
-		report := &seedstatus.Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{seedbed.SeedKubeconfigValid: tc.finding}}
-		noteExpiry(report, credential.Lifetime{Issued: issued, Expires: issued.Add(24 * time.Hour)}, issued.Add(tc.hours*time.Hour))
+		report := &seedstatus.Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{seedbed.SeedKubeconfigValid: tc.cause}}
+		addExpiry(report, credential.Lifetime{Issued: issued, Expires: issued.Add(24 * time.Hour)}, issued.Add(tc.hours*time.Hour))
 		NewWithT(t).Expect(report.Findings[seedbed.SeedKubeconfigValid]).To(And(
-			HaveField("Status", tc.finding.Status), HaveField("Reason", tc.reason), HaveField("Message", ContainSubstring(tc.message))))
+			HaveField("Status", tc.cause.Status), HaveField("Reason", tc.reason), HaveField("Message", ContainSubstring(tc.message))))
 	}
 }

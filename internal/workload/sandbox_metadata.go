@@ -1,0 +1,78 @@
+package workload
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+)
+
+// knownKeys lists the prefixes of OpenKruise's label and annotation keys that Seedbed acts on, or that ask for no feature.
+var knownKeys = []string{
+	agents.PriorityAnnotation, agents.InjectAgentRuntimeAnnotation, agents.InjectCSIPluginAnnotation,
+	agents.ReservePausedAnnotation, agents.InternetAccessLabel, agents.CreatedByLabel,
+	// Pools and claims set these keys.
+	"agents.kruise.io/sandbox-pool", "agents.kruise.io/sandbox-template", "agents.kruise.io/sandbox-claimed", "agents.kruise.io/template-hash",
+	"agents.kruise.io/claim-", "agents.kruise.io/lock", "agents.kruise.io/owner", "agents.kruise.io/reserved-failed-sandbox", "agents.kruise.io/updated-metadata-in-claim",
+	// OpenKruise's controllers set these keys for their own use, and an exported Sandbox still has them.
+	"sandbox.agents.kruise.io/hash-", "security.agents.kruise.io/token-status", "agents.kruise.io/runtime-tls-port",
+	"agents.kruise.io/trace-context", "agents.kruise.io/sandbox-id",
+}
+
+// Ignored returns every OpenKruise key that is not in knownKeys, so that a key which a later OpenKruise adds is reported too. An
+// external runtime is responsible for the keys that reach it, so with that runtime only the keys that stay on the hub count.
+func (s sandbox) Ignored(runtime seedbed.SandboxRuntime) (keys []string) {
+	for _, entries := range []map[string]string{s.obj.Labels, s.obj.Annotations} {
+		for key := range entries {
+			domain, _, _ := strings.Cut(key, "/")
+			source := domain == agents.GroupVersion.Group || strings.HasSuffix(domain, "."+agents.GroupVersion.Group)
+			if source && !hasAnyPrefix(key, knownKeys) && (runtime != seedbed.SandboxRuntimeExternal || hasAnyPrefix(key, hubOnlyKeys)) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// CheckRestrictions rejects a label or annotation that would restrict a Sandbox in a way that Seedbed cannot enforce.
+func CheckRestrictions(metadata *metav1.ObjectMeta, path *field.Path) (errs field.ErrorList) {
+	check := func(name string, entries map[string]string) {
+		if value, set := entries[agents.InternetAccessLabel]; set && value != "true" {
+			errs = append(errs, field.Forbidden(path.Child(name).Key(agents.InternetAccessLabel),
+				"Seedbed cannot block internet access for a single Sandbox, so it does not run a Sandbox that asks for that: remove this key"))
+		}
+	}
+	check("labels", metadata.Labels)
+	check("annotations", metadata.Annotations)
+	return errs
+}
+
+func hasAnyPrefix(key string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
+
+// IsUnclaimedMember reports whether a workload on the hub is an unclaimed member of a pool.
+func IsUnclaimedMember(obj client.Object) bool { return SpareOf(obj) != "" }
+
+// SpareOf returns the name of the pool of which a workload is an unclaimed member. It returns "" for any other workload.
+func SpareOf(obj client.Object) string {
+	entries := obj.GetLabels()
+	if _, locked := obj.GetAnnotations()[agents.LockAnnotation]; locked || entries[agents.ClaimedLabel] != "false" {
+		return ""
+	}
+	return entries[agents.PoolLabel]
+}
+
+// LeavePool marks an unclaimed member as claimed, and removes its owner references. It does not change any other workload.
+func LeavePool(obj client.Object) {
+	if IsUnclaimedMember(obj) {
+		obj.GetLabels()[agents.ClaimedLabel] = "true"
+		obj.SetOwnerReferences(nil)
+	}
+}
