@@ -198,7 +198,7 @@ var _ = Describe("A Sandbox with PVCs", func() {
 
 		admins := awaitOn(near, create(near, &corev1.Pod{ObjectMeta: named("admins"), Spec: newDraft("admins", mountIt).pod.Spec}), HaveField("Spec.NodeName", Not(BeEmpty())))
 		Expect(hub.Client.Delete(ctx, owner)).To(Succeed())
-		await(owner, haveCondition("Withdrawn", "False", "CopyRemains", "claim data-box", "Pod admins"))
+		await(owner, haveCondition("Withdrawn", "False", "CopyRemains", "PVC data-box", "Pod admins"))
 		remove(near, admins)
 		awaitGone(hub, owner)
 	})

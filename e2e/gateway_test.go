@@ -90,7 +90,7 @@ var _ = Describe("The gateway", func() {
 		Expect(harness.Failure(cli("logs", "-n", namespace, "box"))).To(beOneError("did not answer"))
 		harness.Success(cli("logs", "-n", namespace, "other"))
 		Eventually(log).Should(gexec.Exit(1))
-		Expect(harness.Failure(cli("logs", "-n", namespace, "box"))).To(beOneError("out of reach"))
+		Expect(harness.Failure(cli("logs", "-n", namespace, "box"))).To(beOneError("unreachable"))
 		Expect(harness.Failure(cli("doctor"))).To(MatchRegexp(`FAILED +Seed ` + far.Name + ` is Unhealthy.\n.*check the spoke's API server`))
 	})
 })

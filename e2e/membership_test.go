@@ -242,7 +242,7 @@ var _ = Describe("seedbed leave", disruptive, func() {
 		dead := harness.WriteFile("dead", string(adminCredential(far, "https://127.0.0.1:1")))
 		output := leaveForSpec(far, "--force", "--spoke-kubeconfig", dead)
 		Expect(far.Heal()).To(Succeed())
-		Expect(output).To(And(ContainSubstring(namespace+"/left"), ContainSubstring("out of reach"), ContainSubstring("uninstall --force")))
+		Expect(output).To(And(ContainSubstring(namespace+"/left"), ContainSubstring("unreachable"), ContainSubstring("uninstall --force")))
 		awaitGone(hub, stuck)
 		remove(hub, await(left, haveCondition("Placed", "False", "SeedLeft")))
 	})

@@ -76,7 +76,7 @@ var _ = Describe("The command line, given typical mistakes and input,", func() {
 	It("does not say that a command may run where none can", Label("local"), func() {
 		run("box")
 		awaitGateway()
-		Expect(harness.Failure(admin().run("exec", "-n", namespace, "box", "--", "true"))).To(And(ContainSubstring("no container to enter"), Not(ContainSubstring("may still run"))))
+		Expect(harness.Failure(admin().run("exec", "-n", namespace, "box", "--", "true"))).To(And(ContainSubstring("no container to connect to"), Not(ContainSubstring("may still run"))))
 	})
 
 	It("exits with 125 for a failure that is not the command's, and names a deadline", func() {

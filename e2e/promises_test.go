@@ -84,7 +84,7 @@ var _ = Describe("Truthful status: the hub", disruptive, func() {
 
 		By("deferring a change and a deletion meanwhile")
 		patch(hub, sandbox, `{"spec":{"pauseTime":"2040-01-01T00:00:00Z"}}`)
-		await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "out of reach"))
+		await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "unreachable"))
 		Expect(hub.Client.Delete(ctx, doomed)).To(Succeed())
 		await(doomed, inPhase("Terminating"), haveCondition("Withdrawn", "False", "SeedUnreachable"))
 
@@ -175,7 +175,7 @@ var _ = Describe("Objects that Seedbed did not create: the hub", func() {
 		foreign := []client.Object{create(near, pod), create(near, claim)}
 
 		remove(hub, await(apply("one", on(near)), haveCondition("Ready", "False", "PodCreateFailed", "already has a Pod one")))
-		remove(hub, await(apply("two", on(near), withClaim), haveCondition("Ready", "False", "PodCreateFailed", "already has a claim data-two")))
+		remove(hub, await(apply("two", on(near), withClaim), haveCondition("Ready", "False", "PodCreateFailed", "already has a PVC data-two")))
 		for _, obj := range foreign {
 			Expect(near.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
 			Expect(obj).To(And(HaveField("DeletionTimestamp", BeNil()), HaveField("OwnerReferences", BeEmpty())))

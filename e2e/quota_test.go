@@ -64,6 +64,6 @@ var _ = Describe("A FleetQuota", func() {
 		Expect(hub.Client.Create(ctx, newQuota(spec))).To(MatchError(ContainSubstring(complaint)))
 	},
 		Entry("with a negative quantity", `hard: {memory: -1Gi}`, "must not be negative"),
-		Entry("with a ResourceQuota's key", `hard: {requests.cpu: 1}`, "as a container's requests do"),
+		Entry("with a ResourceQuota's key", `hard: {requests.cpu: 1}`, "resource names of a container's requests"),
 	)
 })
