@@ -92,7 +92,7 @@ func (t *target) stoppedError(ctx context.Context) error {
 	}
 	// A pause stops the command only if it deletes the Pod. A frozen command continues after the resume.
 	pausable, _ := t.Workload.(workload.Pausable)
-	if sandbox, ok := t.Object().(*agents.Sandbox); ok && pausable.Rests(now) && len(sandbox.Spec.PersistentContents) == 0 && !pausable.Frozen() {
+	if sandbox, ok := t.Object().(*agents.Sandbox); ok && pausable.PauseRequested(now) && len(sandbox.Spec.PersistentContents) == 0 && !pausable.Frozen() {
 		return fmt.Errorf(format, t, "was paused")
 	}
 	return nil

@@ -40,7 +40,7 @@ func newDescribe() *cobra.Command {
 			return err
 		}
 		warnIfStatusStale(cmd, liveness)
-		status := workload.View(t.Workload, liveness != seedstatus.NotLeading)
+		status := workload.DisplayStatus(t.Workload, liveness != seedstatus.NotLeading)
 		out, now := cmd.OutOrStdout(), time.Now()
 		printSection := func(rows [][]string, ifEmpty string) error {
 			_, _ = fmt.Fprintln(out)

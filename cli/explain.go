@@ -93,7 +93,7 @@ func explain(ctx context.Context, out io.Writer, dryRun *dryrun.Scheduler, kind 
 	printf := progress.To(out)
 	request, status := outcome.Request, w.Status()
 	qualifier := ""
-	if request.Resting {
+	if request.Paused {
 		qualifier = " once it resumes"
 	} else if len(request.PerNode) > 0 && request.Nodes == 0 {
 		qualifier = ", and " + resources.String(request.PerNode) + " for each node after the first"
@@ -108,13 +108,13 @@ func explain(ctx context.Context, out io.Writer, dryRun *dryrun.Scheduler, kind 
 		return err
 	}
 	subject := "It"
-	if _, bound := binding.Of(w.Object()); bound && request.Stay == nil {
+	if _, bound := binding.Of(w.Object()); bound && request.Current == nil {
 		subject = "If it were new, it"
 	}
 	switch decision := outcome.Decision; {
 	case dryRun.Partial && decision.Reason != seedbed.ReasonOverQuota:
 		printf(`Seeds that you may not read are left out. An admin can give you "get" permission on individual Seeds.`)
-	case decision.Fits() && status.Obstacle() != nil:
+	case decision.Fits() && status.BlockingCondition() != nil:
 		printf("Seed %s, datacenter %s, has enough capacity according to its status. The status does not show which other workloads are waiting for that capacity.", decision.Seed, decision.Datacenter)
 	case decision.Fits():
 		dryRun.Assume(decision)
@@ -135,7 +135,7 @@ func printEvaluations(out io.Writer, evaluations []scheduler.Evaluation) error {
 		if s := v.Score; s != nil {
 			score = []string{fmt.Sprint(s.Avoided), fmt.Sprint(s.Preference), fmt.Sprintf("%.1f%%", 100*s.Fullness), fmt.Sprint(s.SeedWorkloads)}
 		}
-		rows = append(rows, slices.Concat([]string{v.Seed, v.Datacenter}, score, []string{v.Finding}))
+		rows = append(rows, slices.Concat([]string{v.Seed, v.Datacenter}, score, []string{v.Verdict}))
 	}
 	return printTable(out, rows, "")
 }

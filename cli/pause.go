@@ -59,7 +59,7 @@ func asPauseOrResume(paused bool, cmd *cobra.Command) *cobra.Command {
 			}
 		}
 		if t.Finished() {
-			return fmt.Errorf("%s %w", t, podaccess.Awake(t.Workload, time.Now()))
+			return fmt.Errorf("%s %w", t, podaccess.CheckActive(t.Workload, time.Now()))
 		}
 		progress.To(cmd.OutOrStdout())("%s is %s.", t, outcome)
 		if paused {

@@ -174,7 +174,7 @@ func (f *podSpecFlags) read(cmd *cobra.Command, path string) (app *seedbed.PodSp
 	app = &seedbed.PodSpecApp{TypeMeta: metav1.TypeMeta{APIVersion: seedbed.GroupVersion.String(), Kind: seedbed.PodSpecAppKind}, Spec: f.spec}
 	if app.Name = f.name; app.Name == "" {
 		app.Name, _, _ = strings.Cut(strings.ToLower(strings.ReplaceAll(filepath.Base(path), "_", "-")), ".")
-		if len(validation.IsDNS1035Label(app.Name)) > 0 || len(app.Name) > plan.MaxStatefulName {
+		if len(validation.IsDNS1035Label(app.Name)) > 0 || len(app.Name) > plan.MaxStatefulSetNameLength {
 			if cmd.Name() == "apply" {
 				return nil, fmt.Errorf("cannot derive the application's name from the file name %s: add --name", path)
 			}

@@ -43,8 +43,8 @@ func newPortForward() *cobra.Command {
 // resolvePorts replaces the port names in ports with numbers, in place. It returns the name of the Pod to forward to, which it
 // chooses by the first port.
 func resolvePorts(t *target, pods []corev1.Pod, selection podaccess.Selection, ports []string) (string, error) {
-	if now := time.Now(); len(pods) == 0 || podaccess.Awake(t.Workload, now) != nil {
-		return "", podaccess.Podless(t.Workload, now)
+	if now := time.Now(); len(pods) == 0 || podaccess.CheckActive(t.Workload, now) != nil {
+		return "", podaccess.NoPodError(t.Workload, now)
 	}
 	for i, port := range ports {
 		remote := strings.LastIndex(port, ":") + 1

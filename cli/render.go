@@ -108,7 +108,7 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Obj
 		if err != nil {
 			return nil, err
 		}
-		w.(workload.Templated).Inherit(template)
+		w.(workload.Templated).InlineTemplate(template)
 	}
 	requirements, err := w.Requirements()
 	if err != nil {
@@ -123,7 +123,7 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Obj
 	if err != nil {
 		return nil, err
 	}
-	for _, pvc := range template.Claims() {
+	for _, pvc := range template.PVCs() {
 		objects = append(objects, pvc)
 	}
 	objects = append(objects, pod)
@@ -153,7 +153,7 @@ func planApplication(cmd *cobra.Command, name string, w workload.Workload) (*pla
 }
 
 func plannedObjects(owner client.Object, p *plan.Plan) (objects []client.Object) {
-	p.Settle(owner, owner.GetObjectKind().GroupVersionKind(), plan.SpokeSettings{})
+	p.PrepareForSpoke(owner, owner.GetObjectKind().GroupVersionKind(), plan.SpokeSettings{})
 	for _, item := range p.Items {
 		objects = append(objects, item.Object)
 	}

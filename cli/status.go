@@ -64,7 +64,7 @@ func (s *fleetStatus) print(out io.Writer, now time.Time) error {
 	rows := [][]string{{"NAMESPACE", "NAME", "KIND", "PHASE", "READY", "SEED", "AGE", "MESSAGE"}}
 	workloadsBySeed := map[string]int64{}
 	for _, t := range s.workloads {
-		obj, status := t.Object(), workload.View(t.Workload, s.liveness != seedstatus.NotLeading)
+		obj, status := t.Object(), workload.DisplayStatus(t.Workload, s.liveness != seedstatus.NotLeading)
 		seed := obj.GetLabels()[seedbed.SeedLabel]
 		workloadsBySeed[seed]++
 		rows = append(rows, []string{
@@ -129,7 +129,7 @@ func readFleetStatus(ctx context.Context, hub clusterFlags) (*fleetStatus, error
 	}
 	s := &fleetStatus{namespace: hub.visibleNamespace(ctx, c), fleet: readFleetOrNil(ctx, c), seeds: &seedbed.SeedList{}}
 	for _, kind := range workload.Kinds() {
-		err := workload.Each(ctx, c, kind, func(w workload.Workload) { s.workloads = append(s.workloads, target{w, kind, c}) }, client.InNamespace(s.namespace))
+		err := workload.ForEach(ctx, c, kind, func(w workload.Workload) { s.workloads = append(s.workloads, target{w, kind, c}) }, client.InNamespace(s.namespace))
 		if err != nil {
 			return nil, err
 		}

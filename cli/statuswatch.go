@@ -65,7 +65,7 @@ func watchStatus(cmd *cobra.Command, hub clusterFlags, s *fleetStatus, printer p
 	wait.UntilWithContext(cmd.Context(), func(ctx context.Context) {
 		timeoutCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
-		liveness, err := leader.Look(timeoutCtx, c, readFleetOrNil(timeoutCtx, c), time.Now())
+		liveness, err := leader.Check(timeoutCtx, c, readFleetOrNil(timeoutCtx, c), time.Now())
 		for _, table := range tables {
 			if _, stale := table.Rows(); !errors.Is(stale, watchcache.ErrLoading) {
 				err = cmp.Or(stale, err)
@@ -102,7 +102,7 @@ func (p *changePrinter) summarize(obj client.Object) string {
 		return ""
 	}
 	// The hub is assumed to be running here. watchStatus reports a stopped hub once, and not once for each workload.
-	status := workload.View(kind.Wrap(obj), true)
+	status := workload.DisplayStatus(kind.Wrap(obj), true)
 	summary := status.Phase
 	if seed := obj.GetLabels()[seedbed.SeedLabel]; seed != "" {
 		summary += " on " + seed

@@ -91,7 +91,7 @@ func (c clusterFlags) findWorkload(ctx context.Context, name string) (*target, e
 // deadlineOf returns the time at which the hub will delete a workload, or nil if the workload has no deadline.
 func deadlineOf(w workload.Workload) *metav1.Time {
 	b, _ := binding.Of(w.Object())
-	return workload.Deadline(w, b)
+	return workload.EffectiveDeadline(w, b)
 }
 
 func addTimeoutFlag(cmd *cobra.Command) *time.Duration {
@@ -115,7 +115,7 @@ func (t *target) waitForCondition(cmd *cobra.Command, timeout time.Duration, con
 			return "", err
 		}
 		status := t.Status()
-		ready, cause := status.Condition(seedbed.WorkloadReady), status.Obstacle()
+		ready, cause := status.Condition(seedbed.WorkloadReady), status.BlockingCondition()
 		current := status.ObservedGeneration >= generation
 		switch {
 		case t.Finished(), current && meta.IsStatusConditionTrue(status.Conditions, conditionType):

@@ -60,7 +60,7 @@ func hubAddress(ctx context.Context, t adminTask, server string) (address creden
 	}
 	address.Server = server
 	if server == "" {
-		address.Server, address.ServerName = credential.ServerForOthers(ctx, t.client, config.Host), config.ServerName
+		address.Server, address.ServerName = credential.ExternalServer(ctx, t.client, config.Host), config.ServerName
 	}
 	address.CA, err = membership.TrustedCA(ctx, t.client, config)
 	return address, err

@@ -118,7 +118,7 @@ func (l *lister) workloads(ctx context.Context) (kept, tombstones []*unstructure
 				markAsRestored(obj, recovery.Origin(obj))
 				kept = append(kept, obj)
 			case bound && !b.Left && !slices.Contains(obj.GetFinalizers(), metav1.FinalizerOrphanDependents):
-				content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(failover.For(kind, client.ObjectKeyFromObject(obj), b))
+				content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(failover.NewTombstone(kind, client.ObjectKeyFromObject(obj), b))
 				tombstone := &unstructured.Unstructured{Object: content}
 				tombstone.SetGroupVersionKind(seedbed.GroupVersion.WithKind("Tombstone"))
 				tombstones = append(tombstones, tombstone)

@@ -25,7 +25,7 @@ var templateFuncs = template.FuncMap{
 	"seedPhases":     shares[seedbed.SeedPhase],
 	"gauges":         gauges,
 	"conditionTypes": func() []seedbed.SeedConditionType { return seedstatus.ConditionTypes },
-	"outdated":       func(seed *seedbed.Seed) bool { return seedstatus.AccessTo(seed.Name, seed).Doubt.Reason != "" },
+	"outdated":       func(seed *seedbed.Seed) bool { return seedstatus.AccessTo(seed.Name, seed).StaleCause.Reason != "" },
 	"sum": func(counts map[string]int64) (sum int64) {
 		for _, count := range counts {
 			sum += count

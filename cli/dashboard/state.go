@@ -73,15 +73,15 @@ type row struct {
 
 func rowOf(kind workload.Kind, obj client.Object) *row {
 	w := kind.Wrap(obj)
-	r := newRow(kind, obj, workload.View(w, true))
+	r := newRow(kind, obj, workload.DisplayStatus(w, true))
 	ready := r.Condition(seedbed.WorkloadReady)
 	if r.Phase == workload.PhaseUnknown || w.Settled() || (ready != nil && ready.Status == metav1.ConditionTrue) {
 		ready = nil
 	}
-	if cause := cmp.Or(r.Obstacle(), ready); cause != nil && !w.Finished() {
+	if cause := cmp.Or(r.BlockingCondition(), ready); cause != nil && !w.Finished() {
 		r.Reason, r.Message = cause.Reason, cmp.Or(cause.Message, r.Message)
 	}
-	r.unknown = newRow(kind, obj, workload.View(w, false)).withSearchText()
+	r.unknown = newRow(kind, obj, workload.DisplayStatus(w, false)).withSearchText()
 	return r.withSearchText()
 }
 
@@ -164,7 +164,7 @@ func startProbing(ctx context.Context, hub client.Reader, fleet func() *seedbed.
 	probe := func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
-		liveness, err := leader.Look(ctx, hub, fleet(), time.Now())
+		liveness, err := leader.Check(ctx, hub, fleet(), time.Now())
 		latest.Store(&probeResult{err, liveness})
 	}
 	probe(ctx)

@@ -85,7 +85,7 @@ func (d *Doctor) checkGateway(ctx context.Context) ([]Result, error) {
 	case apierrors.IsNotFound(err):
 		return oneResult(Warning, "To use exec and logs, set the chart value gateway.enabled.", "The gateway is off.")
 	}
-	cause, _ := install.GatewayTrouble(ctx, d.Cluster) // The error is ignored, because a tenant may not read the details.
+	cause, _ := install.GatewayProblem(ctx, d.Cluster) // The error is ignored, because a tenant may not read the details.
 	return oneResult(Failed, "Check that a hub Pod is running, and that the API server can reach its port 10250. Or set the chart value gateway.enabled=false.",
 		"The gateway is down, so no namespace can be deleted: %s", cmp.Or(cause, err.Error()))
 }

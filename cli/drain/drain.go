@@ -152,7 +152,7 @@ func (bw boundWorkload) moveStatus() (message string, isBlocked bool) {
 // that still have data.
 func (d *Drain) listWorkloads(ctx context.Context) (unfinished, finished []boundWorkload, err error) {
 	for _, kind := range workload.Kinds() {
-		err := workload.Each(ctx, d.Hub, kind, func(w workload.Workload) {
+		err := workload.ForEach(ctx, d.Hub, kind, func(w workload.Workload) {
 			b, bound := binding.Of(w.Object())
 			switch bw := (boundWorkload{Workload: w, kind: kind}); {
 			case !bound, b.Left:
@@ -194,7 +194,7 @@ func (d *Drain) Plan(ctx context.Context) ([]Step, error) {
 	}
 	for i, other := range dryRun.Seeds {
 		if other.Object().Name == d.Name {
-			dryRun.Seeds[i] = scheduler.AsReported(seed)
+			dryRun.Seeds[i] = scheduler.SeedFromStatus(seed)
 		}
 	}
 
@@ -216,7 +216,7 @@ func (d *Drain) planAction(ctx context.Context, dryRun *dryrun.Scheduler, seed *
 	if message, isBlocked := bw.moveStatus(); message != "" && !isBlocked {
 		return "wait: it " + message, nil
 	}
-	if pool := workload.SpareOf(bw.Object()); pool != "" {
+	if pool := workload.UnclaimedMemberOf(bw.Object()); pool != "" {
 		return "delete it: SandboxSet " + pool + " replaces it", nil
 	}
 	if d.Mode == "" {

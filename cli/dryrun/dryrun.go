@@ -44,7 +44,7 @@ func New(ctx context.Context, hub client.Client, manifests []*unstructured.Unstr
 	overlay := overlayClient{Client: hub, manifests: manifests}
 	s := &Scheduler{Partial: partial, reader: admission.Reader{Client: overlay, Templates: &templates.Store{Client: overlay, Live: overlay}, Clock: clock.RealClock{}, OCM: true}}
 	for i := range seeds {
-		s.Seeds = append(s.Seeds, scheduler.AsReported(&seeds[i]))
+		s.Seeds = append(s.Seeds, scheduler.SeedFromStatus(&seeds[i]))
 	}
 	if fleet := (&seedbed.Fleet{}); hub.Get(ctx, client.ObjectKey{Name: seedbed.FleetName}, fleet) == nil {
 		s.reader.Templates.Namespace = fleet.Status.Namespace
@@ -75,8 +75,8 @@ func (s *Scheduler) Explain(ctx context.Context, kind workload.Kind, w workload.
 	if err := s.reader.Client.List(ctx, quotas, client.InNamespace(request.Namespace)); err != nil {
 		return Outcome{}, err
 	}
-	fleet := &scheduler.Fleet{Seeds: slices.Clone(s.Seeds), Quota: scheduler.QuotaAsReported(quotas.Items)}
-	if allocation := scheduler.AllocationOf(b); bound && current == nil && !workload.Vacated(w) {
+	fleet := &scheduler.Fleet{Seeds: slices.Clone(s.Seeds), Quota: scheduler.QuotaFromStatus(quotas.Items)}
+	if allocation := scheduler.AllocationOf(b); bound && current == nil && !workload.FinishedAndStopped(w) {
 		fleet.Quota.Used = resources.Excess(fleet.Quota.Used, allocation.Quota())
 		for i, seed := range fleet.Seeds {
 			fleet.Seeds[i] = seed.Without(*allocation)
@@ -89,14 +89,14 @@ func (s *Scheduler) Explain(ctx context.Context, kind workload.Kind, w workload.
 // take the move into account. If the workload would not move, the error is a *conditions.Cause that says why.
 func (s *Scheduler) Move(ctx context.Context, kind workload.Kind, w workload.Workload, from *seedbed.Seed) (to scheduler.Slot, lostData string, err error) {
 	b, _ := binding.Of(w.Object())
-	if cause := failover.Blocker(w, b, from); cause != nil {
+	if cause := failover.CheckMovable(w, b, from); cause != nil {
 		return to, "", cause
 	}
 	request, err := s.request(ctx, kind, w, nil)
 	if err != nil {
 		return to, "", err
 	}
-	if lostData, err = (failover.MoveDecision{}).Loss(w, workload.AskingFor(b, request.Demand), from, s.reader.Clock.Now()); err != nil {
+	if lostData, err = (failover.MoveDecision{}).DataLoss(w, workload.WithRequestedData(b, request.Demand), from, s.reader.Clock.Now()); err != nil {
 		return to, "", err
 	}
 	request.Avoid, request.Running = []string{from.Name}, true
@@ -122,9 +122,9 @@ func (s *Scheduler) request(ctx context.Context, kind workload.Kind, w workload.
 	if s.reader.Templates.Namespace == "" {
 		b.Template = ""
 	}
-	spec, err := s.reader.Examine(ctx, kind, w, b.Template)
+	spec, err := s.reader.CheckSpec(ctx, kind, w, b.Template)
 	if apierrors.IsForbidden(err) && b.Template != "" {
-		spec, err = s.reader.Examine(ctx, kind, w, "")
+		spec, err = s.reader.CheckSpec(ctx, kind, w, "")
 	}
 	if err != nil {
 		return nil, err

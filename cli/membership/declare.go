@@ -94,7 +94,7 @@ func (p *pendingSeed) readSecret(ctx context.Context, name string) error {
 	if err := p.hub.Get(ctx, client.ObjectKeyFromObject(p.secret), p.secret); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	other, err := credential.SharedWith(ctx, p.hub, p.seed)
+	other, err := credential.OtherSeedUsingSecret(ctx, p.hub, p.seed)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (j *Join) Run(ctx context.Context) error {
 		return err
 	}
 	// If the hub is using a permanent token, that token must stay valid until the new credential is known to work.
-	wasPermanent := pending.secret.Annotations[seedbed.RenewForAnnotation] == credential.Never
+	wasPermanent := pending.secret.Annotations[seedbed.RenewForAnnotation] == credential.RenewNever
 	namespace, err := j.installSeedlet(ctx, options.Permanent || wasPermanent)
 	if err != nil {
 		return err
@@ -85,14 +85,14 @@ func (j *Join) credentialOptions(ctx context.Context, pending *pendingSeed) (opt
 	options = j.CredentialOptions
 	if renewFor := pending.secret.Annotations[seedbed.RenewForAnnotation]; len(pending.secret.Data[pending.key]) > 0 && options.TTL == 0 && !options.Permanent {
 		options.TTL, _ = time.ParseDuration(renewFor)
-		options.Permanent = renewFor == credential.Never
+		options.Permanent = renewFor == credential.RenewNever
 	}
 	if earlier, err := kubeconfig.Decode(pending.secret.Data[pending.key]); err == nil && options.Server == "" && pending.stored.Status.ClusterID != "" {
 		options.Server = earlier.Cluster.Server
 		options.TLSServerName, options.ProxyURL = cmp.Or(options.TLSServerName, earlier.Cluster.TLSServerName), cmp.Or(options.ProxyURL, earlier.Cluster.ProxyURL)
 	}
 	if options.Server == "" {
-		options.Server = credential.ServerForOthers(ctx, j.Spoke, j.SpokeConfig.Host)
+		options.Server = credential.ExternalServer(ctx, j.Spoke, j.SpokeConfig.Host)
 		options.TLSServerName = cmp.Or(options.TLSServerName, j.SpokeConfig.ServerName)
 	}
 	options.CA, err = TrustedCA(ctx, j.Spoke, j.SpokeConfig)
@@ -138,7 +138,7 @@ func (j *Join) installSeedlet(ctx context.Context, permanentToken bool) (string,
 func (j *Join) connect(ctx context.Context, pending *pendingSeed, namespace string, options credential.Options) error {
 	var minted credential.Credential
 	err := progress.Await(ctx, j.Printf, func(ctx context.Context) (_ string, err error) {
-		if minted, err = credential.Mint(ctx, j.Spoke, namespace, j.Name, options); errors.Is(err, credential.ErrTokenPending) {
+		if minted, err = credential.Issue(ctx, j.Spoke, namespace, j.Name, options); errors.Is(err, credential.ErrTokenPending) {
 			return "the spoke to issue a permanent token", nil
 		}
 		return "", err

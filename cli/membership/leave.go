@@ -93,7 +93,7 @@ func (l *Leave) checkProgress(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if seedstatus.HubSilent(fleet, time.Now()) {
+	if seedstatus.HubHeartbeatStale(fleet, time.Now()) {
 		return "the hub, which is not running", nil
 	}
 	bound, err := l.describeWorkloads(ctx, false)
@@ -110,7 +110,7 @@ func (l *Leave) checkProgress(ctx context.Context) (string, error) {
 // workloads that the hub has left behind on the spoke, and otherwise those that are still bound.
 func (l *Leave) describeWorkloads(ctx context.Context, left bool) (names []string, err error) {
 	for _, kind := range workload.Kinds() {
-		err := workload.Each(ctx, l.Hub, kind, func(w workload.Workload) {
+		err := workload.ForEach(ctx, l.Hub, kind, func(w workload.Workload) {
 			if b, bound := binding.Of(w.Object()); bound && b.Left == left {
 				name := workload.NameOf(kind, w)
 				if data := workload.DataOf(w, b, time.Now()); data != "" {

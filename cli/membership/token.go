@@ -19,7 +19,7 @@ import (
 const MaxTokenTTL = 24 * time.Hour
 
 // CreateToken creates or updates a Seed, and returns a join token for it. Any earlier token for that Seed stops working.
-func CreateToken(ctx context.Context, hub client.Client, d Declaration, address credential.HubAddress, ttl time.Duration) (*credential.Token, error) {
+func CreateToken(ctx context.Context, hub client.Client, d Declaration, address credential.HubAddress, ttl time.Duration) (*credential.JoinToken, error) {
 	if ttl < credential.MinTTL || ttl > MaxTokenTTL {
 		return nil, fmt.Errorf("the lifetime of a join token must be from %s to %s, not %s", credential.MinTTL, MaxTokenTTL, ttl)
 	}
@@ -31,7 +31,7 @@ func CreateToken(ctx context.Context, hub client.Client, d Declaration, address 
 		return nil, fmt.Errorf(`the Seed %s is already connected: choose another name, or run "seedbed leave %[1]s" first`, d.Name)
 	}
 	if pending.secret.UID == "" { // The token may update the Secret but not create it, so it is created here.
-		credential.Credential{RenewFor: credential.Never}.StoreIn(pending.secret, pending.key)
+		credential.Credential{RenewFor: credential.RenewNever}.StoreIn(pending.secret, pending.key)
 		if err := pending.writeSecret(ctx, pending.secret); err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func CreateToken(ctx context.Context, hub client.Client, d Declaration, address 
 		return nil, err
 	}
 	granted, err := credential.RequestToken(ctx, hub, client.ObjectKeyFromObject(account), ttl)
-	return &credential.Token{
+	return &credential.JoinToken{
 		Seed: d.Name, FleetID: pending.fleet.Spec.ID, Expires: granted.ExpirationTimestamp, Hub: address, Bearer: granted.Token,
 		Namespace: pending.secret.Namespace, Secret: pending.secret.Name, Key: pending.key,
 	}, err

@@ -49,7 +49,7 @@ func Find(ctx context.Context, config *rest.Config, hub client.Reader, seed stri
 	}
 	knownBindings, restoring := sets.New[string](), sets.New[string]()
 	for _, kind := range workload.Kinds() {
-		err = errors.Join(err, workload.Each(ctx, hub, kind, func(w workload.Workload) {
+		err = errors.Join(err, workload.ForEach(ctx, hub, kind, func(w workload.Workload) {
 			if b, _ := binding.Of(w.Object()); b.Seed == seed {
 				knownBindings.Insert(b.ID)
 			}
@@ -111,7 +111,7 @@ func mayStillAdopt(w workload.Workload) bool {
 	if placed := status.Condition(seedbed.WorkloadPlaced); placed != nil {
 		return placed.Reason == seedbed.ReasonRestoring
 	}
-	return recovery.Marked(obj)
+	return recovery.MarkedAsRestored(obj)
 }
 
 func (o Orphan) String() string {
@@ -130,7 +130,7 @@ func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
 		return ErrNoCopy
 	}
 	w, copyBinding := o.workloadKind.New(), o.Binding
-	w.TakeSpec(o.workloadKind.Wrap(o.Object))
+	w.SetSpecFrom(o.workloadKind.Wrap(o.Object))
 	from, obj := o.Object, w.Object()
 	obj.SetNamespace(from.GetNamespace())
 	obj.SetName(from.GetName())
@@ -145,7 +145,7 @@ func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
 	}
 	binding.Binding{Seed: copyBinding.Seed, Datacenter: copyBinding.Datacenter, Binding: seedbed.Binding{
 		ID: copyBinding.ID, Attempt: copyBinding.Attempt, Origin: copyBinding.Origin, Failover: copyBinding.Failover, Demand: requirements.Demand.Total(),
-		Data: workload.DataSeenOn(o.workloadKind.Wrap(from), workload.AskingFor(binding.Binding{}, requirements.Demand)),
+		Data: workload.ObservedData(o.workloadKind.Wrap(from), workload.WithRequestedData(binding.Binding{}, requirements.Demand)),
 	}}.Attach(obj)
 	if err = hub.Create(ctx, obj); apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("another workload on the hub has its name, and must be deleted first: %w", err)

@@ -148,7 +148,7 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 	}
 	outages := failover.NewOutageTracker(clk)
 	auditor := &failover.Auditor{Hub: local.GetCache(), Transport: spokes, Recovery: shared.finder, Outages: outages}
-	provider.Vouch = auditor.RenewLeases
+	provider.DeniedBindings = auditor.RenewLeases
 	poolStore := &pool.Store{
 		Cache: shared.poolCache, Client: local.GetClient(), Templates: templateStore, Outages: outages,
 		Transport: spokes, Recovery: shared.finder, References: references, Failures: &shared.allocator.StartFailures,
@@ -183,8 +183,8 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 
 // metricsRunnable returns a runnable that registers the fleet's metrics once this process is the leader.
 func metricsRunnable(mgr manager.Manager, provider *connection.Provider, spokes transport.Transport, identity connection.Options, claims *metrics.Claims) manager.RunnableFunc {
-	stopwatch := metrics.NewStopwatch(identity.Clock, identity.Kinds)
-	spokes.Subscribe(stopwatch.Arrived)
+	stopwatch := metrics.NewStartTimer(identity.Clock, identity.Kinds)
+	spokes.Subscribe(stopwatch.ObserveCopy)
 	return func(ctx context.Context) error {
 		for _, kind := range identity.Kinds {
 			_, err := workload.OnChange(ctx, mgr.GetCache(), kind, func(w workload.Workload, gone bool) { stopwatch.Observe(kind.Name(), w, gone) })

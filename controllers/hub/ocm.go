@@ -77,7 +77,7 @@ func addOCM(ctx context.Context, mgr manager.Manager, o OCMOptions, provider *co
 	if err != nil {
 		return nil, fmt.Errorf("--ocm-seedlet-values: %w", err)
 	}
-	ocmTransport, err := ocm.New(ctx, mgr, ocm.Options{Options: identity, Values: values, Patience: o.HeartbeatTimeout, Registry: provider.Registry})
+	ocmTransport, err := ocm.New(ctx, mgr, ocm.Options{Options: identity, Values: values, HeartbeatTimeout: o.HeartbeatTimeout, Registry: provider.Registry})
 	if err != nil {
 		return nil, err
 	}

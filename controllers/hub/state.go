@@ -64,7 +64,7 @@ func newSharedState(ctx context.Context, mgr manager.Manager, kinds []workload.K
 	track(notify.OnChange(ctx, mgr.GetCache(), &seedbed.FleetQuota{}, s.allocator.ObserveQuota))
 	track(notify.OnChange(ctx, mgr.GetCache(), &agents.Sandbox{}, s.poolCache.Observe))
 	for _, kind := range kinds {
-		errs = append(errs, workload.Index(ctx, mgr.GetFieldIndexer(), kind))
+		errs = append(errs, workload.AddIndex(ctx, mgr.GetFieldIndexer(), kind))
 		track(workload.OnChange(ctx, mgr.GetCache(), kind, func(w workload.Workload, gone bool) {
 			s.allocator.Observe(kind.Name(), w, gone)
 			s.totals.Observe(kind.Name(), w, gone)

@@ -99,8 +99,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return errors.New("--warden-port must not be 0")
 	}
 	var badFrom, badTo error
-	options.Isolation.From, badFrom = tenancy.Ranges(options.Isolation.From)
-	options.Isolation.To, badTo = tenancy.Ranges(options.Isolation.To)
+	options.Isolation.From, badFrom = tenancy.ParseCIDRs(options.Isolation.From)
+	options.Isolation.To, badTo = tenancy.ParseCIDRs(options.Isolation.To)
 	if err := errors.Join(badFrom, badTo, options.Credential.Validate()); err != nil {
 		return err
 	}

@@ -199,7 +199,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	It("replaces a revoked credential of the Helm-installed spoke with join", func() {
 		must(byChart, "kubectl", "delete", "serviceaccount", "seedbed-hub-access", system)
 		Eventually(seedPhases).Should(Equal("Healthy Invalid"))
-		Expect(on(byChart, binary, "doctor")).To(ContainSubstring("seedbed-hub-access is gone"))
+		Expect(on(byChart, binary, "doctor")).To(ContainSubstring("seedbed-hub-access does not exist"))
 		must(hub, binary, "join", "west", "--spoke-kubeconfig", byChart.Kubeconfig)
 		run("six", "west")
 		Expect(firstPods()).To(Equal(pods))

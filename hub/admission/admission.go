@@ -46,9 +46,9 @@ type Reader struct {
 	OCM bool
 }
 
-// Examine validates a workload's spec and checks it against the namespace policy. admittedRevision names the template revision in
+// CheckSpec validates a workload's spec and checks it against the namespace policy. admittedRevision names the template revision in
 // the workload's binding, if any.
-func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Workload, admittedRevision string) (Spec, error) {
+func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Workload, admittedRevision string) (Spec, error) {
 	resolved, template, err := r.Templates.Resolve(ctx, kind, w, admittedRevision)
 	if err != nil {
 		return Spec{}, err
@@ -75,7 +75,7 @@ func (r Reader) Examine(ctx context.Context, kind workload.Kind, w workload.Work
 	if err := namespacePolicy.Check(needs.Subjects); err != nil {
 		return Spec{}, refuse(seedbed.ReasonNotAllowed, err)
 	}
-	needs.Demand.Tolerations = namespacePolicy.Tolerations(needs.Subjects)
+	needs.Demand.Tolerations = namespacePolicy.TolerationsToCheck(needs.Subjects)
 	failover, err := r.failoverPolicy(ctx, w.Object())
 	if err != nil {
 		return Spec{}, err
@@ -111,20 +111,20 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 	obj := w.Object()
 	request := &scheduler.Request{
 		Key: string(obj.GetUID()), Kind: kind.Name(), Namespace: obj.GetNamespace(), NamespaceLabels: spec.NamespaceLabels,
-		Demand: spec.Demand, Pool: workload.SpareOf(obj), Resting: workload.Rests(w, r.Clock.Now()), Stay: current,
+		Demand: spec.Demand, Pool: workload.UnclaimedMemberOf(obj), Paused: workload.PauseRequested(w, r.Clock.Now()), Current: current,
 	}
 	var b binding.Binding
 	if current != nil {
 		b, _ = binding.Of(obj)
 	}
-	request.Storage = resources.OfStorage(resources.NextStorage(b.Storage, spec.Demand.Claims))
+	request.Storage = resources.OfStorage(resources.NextStorage(b.Storage, spec.Demand.PVCSizes))
 	var err error
 	if current == nil {
-		request.Wishes, err = r.constraints(ctx, obj)
+		request.Placement, err = r.constraints(ctx, obj)
 	} else if len(spec.Demand.PerNode) > 0 {
 		seed := &seedbed.Seed{}
 		err = client.IgnoreNotFound(r.Client.Get(ctx, client.ObjectKey{Name: current.Seed}, seed))
-		request.Nodes = scheduler.NodesOf(seed, current.Datacenter)
+		request.Nodes = scheduler.NodeCount(seed, current.Datacenter)
 	}
 	return request, err
 }

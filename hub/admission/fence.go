@@ -24,13 +24,13 @@ func addFencing(needs *workload.Requirements, level psa.LevelVersion) error {
 			continue
 		}
 		fenced := pod.DeepCopy()
-		if errs := wardenpod.CheckFence(&pod.Spec, field.NewPath("spec")); len(errs) > 0 {
+		if errs := wardenpod.ValidateForFencing(&pod.Spec, field.NewPath("spec")); len(errs) > 0 {
 			return fmt.Errorf("%s: %w", subject.Where, errs.ToAggregate())
 		}
 		if err := wardenpod.Add(fenced, wardenpod.Options{Image: "any", Port: wardenpod.DefaultPort}); err != nil {
 			return fmt.Errorf("%s: %w", subject.Where, err)
 		}
-		if tenancy.Violation(level, fenced) != "" {
+		if tenancy.PodSecurityViolation(level, fenced) != "" {
 			return fmt.Errorf("%s: under the Pod Security level %s, the warden for the failover mode Fenced can signal only processes of its own user: give all containers one runAsUser", subject.Where, level.Level)
 		}
 		sidecar = resources.Max(sidecar, resources.Of(wardenpod.Resources(&pod.Spec).Requests))

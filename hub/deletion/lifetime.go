@@ -60,7 +60,7 @@ func (p LifetimePolicy) DeletionTime(w workload.Workload) (end time.Time, rule R
 	}
 	b, bound := binding.Of(w.Object())
 	status := w.Status()
-	if deadline := workload.Deadline(w, b); deadline != nil {
+	if deadline := workload.EffectiveDeadline(w, b); deadline != nil {
 		consider(deadline.Time, ShutdownTime)
 	}
 	// A workload whose binding was removed is not new, and may still be running, so the default does not apply to it.
@@ -94,7 +94,7 @@ func CopyHasExpired(c, w workload.Workload, b binding.Binding, now time.Time) bo
 	case c.Finished(), expirable.Expired(), !workload.HasRun(c, b):
 		return true
 	}
-	return !expirable.SpokeDecides() && workload.DataOf(w, b, now) == ""
+	return !expirable.SpokeControlsDeadline() && workload.DataOf(w, b, now) == ""
 }
 
 // Expired reports whether the workload's DeletionTime has been reached.

@@ -42,7 +42,7 @@ func DecideFailover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, 
 	switch {
 	case access.Paused:
 		decision.Held = conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused")
-	case outage.Braked && access.Release == "":
+	case outage.FailoverHeld && access.Release == "":
 		decision.Held = conditions.Errorf(seedbed.ReasonFailoverHeld,
 			`failover is on hold, because more than half of the Seeds are unreachable: an admin can release the hold with "seedbed failover %s"`, b.Seed)
 	case remaining > 0 || !outage.Down:

@@ -18,7 +18,7 @@ func TestDecideFailover(t *testing.T) {
 	after := func(d time.Duration) OutageStatus {
 		return OutageStatus{Down: true, DownFor: d, Counted: d, SinceRenewal: d}
 	}
-	onHold := OutageStatus{Down: true, Braked: true, DownFor: 9 * m, SinceRenewal: 9 * m}
+	onHold := OutageStatus{Down: true, FailoverHeld: true, DownFor: 9 * m, SinceRenewal: 9 * m}
 	for name, tc := range map[string]struct {
 		mode       seedbed.FailoverMode
 		outage     OutageStatus

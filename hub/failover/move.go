@@ -51,7 +51,7 @@ func DecideMove(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now 
 	if declared := seed.Spec.Datacenters[b.Datacenter].StartTimeout; declared != nil {
 		timeout = declared.Duration
 	}
-	dispatched, start := status.Condition(seedbed.WorkloadDispatched), w.Start()
+	dispatched, start := status.Condition(seedbed.WorkloadDispatched), w.StartState()
 	var avoid, cause string
 	switch {
 	case dispatched == nil || workload.HasRun(w, b) || !seedstatus.Healthy(seed):
@@ -83,11 +83,11 @@ func refused(dispatched *metav1.Condition) bool {
 		slices.Contains([]string{seedbed.ReasonSpokeRefused, seedbed.ReasonNameTaken, seedbed.ReasonNamespaceNotAdopted}, dispatched.Reason)
 }
 
-// Blocker returns an error that says why a workload cannot move off its Seed, whatever capacity other Seeds have, or nil.
-func Blocker(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
+// CheckMovable returns an error that says why a workload cannot move off its Seed, whatever capacity other Seeds have, or nil.
+func CheckMovable(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 	switch access := seedstatus.AccessTo(b.Seed, seed); {
-	case access.Doubt.Reason != "":
-		return conditions.Errorf(access.Doubt.Reason, "the workload cannot be stopped there: %s", access.Doubt.Message)
+	case access.StaleCause.Reason != "":
+		return conditions.Errorf(access.StaleCause.Reason, "the workload cannot be stopped there: %s", access.StaleCause.Message)
 	case access.Paused:
 		return conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused")
 	}
@@ -106,15 +106,15 @@ func checkAdmitted(w workload.Workload, b binding.Binding) error {
 func (d MoveDecision) CheckMovable(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 	switch {
 	case !d.Abandon:
-		return Blocker(w, b, seed)
+		return CheckMovable(w, b, seed)
 	case d.Held != nil:
 		return d.Held
 	}
 	return checkAdmitted(w, b)
 }
 
-// Loss describes the data that the move would delete. It returns an error if that loss has not been allowed.
-func (d MoveDecision) Loss(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) (string, error) {
+// DataLoss describes the data that the move would delete. It returns an error if that loss has not been allowed.
+func (d MoveDecision) DataLoss(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now time.Time) (string, error) {
 	switch data := workload.DataOf(w, b, now); {
 	case data == "", d.Unstarted:
 		return "", nil

@@ -66,11 +66,11 @@ func TestDecideMove(t *testing.T) {
 func TestNoWorkloadMovesOffAnUnreachableSeed(t *testing.T) {
 	g, w, seed := NewWithT(t), placed(seedbed.ReasonDelivered, ""), seedtest.New("east", "")
 	b := workload.Admit(w, binding.New("east", "a"))
-	g.Expect(Blocker(w, b, seed)).To(Succeed())
+	g.Expect(CheckMovable(w, b, seed)).To(Succeed())
 
 	seed.Status.Conditions[seedbed.SeedReachable] = seedbed.SeedCondition{Status: metav1.ConditionFalse}
 	g.Expect(DecideMove(w, b, seed, sentAt.Add(time.Hour))).To(BeZero())
-	g.Expect(Blocker(w, b, seed)).To(HaveField("Reason", seedbed.ReasonSeedUnreachable))
+	g.Expect(CheckMovable(w, b, seed)).To(HaveField("Reason", seedbed.ReasonSeedUnreachable))
 }
 
 func TestDataIsLostOnlyOnRequest(t *testing.T) {
@@ -96,15 +96,15 @@ func TestDataIsLostOnlyOnRequest(t *testing.T) {
 				refused = MatchError(ContainSubstring("would lose the workload's " + tc.holds))
 			}
 			for _, decision := range []MoveDecision{{}, {Abandon: true}} {
-				_, err := decision.Loss(w, b, seedtest.New("east", `drain: Move`), sentAt)
+				_, err := decision.DataLoss(w, b, seedtest.New("east", `drain: Move`), sentAt)
 				g.Expect(err).To(refused)
 			}
-			_, err := MoveDecision{Abandon: true}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)
+			_, err := MoveDecision{Abandon: true}.DataLoss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)
 			g.Expect(err).To(refused, "a drain's --delete-data does not apply to a failover")
 
-			g.Expect(MoveDecision{}.Loss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)).To(Equal(tc.holds))
+			g.Expect(MoveDecision{}.DataLoss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)).To(Equal(tc.holds))
 			b.Failover.AcceptDataLoss = true
-			g.Expect(MoveDecision{Abandon: true}.Loss(w, b, seedtest.New("east", ""), sentAt)).To(Equal(tc.holds))
+			g.Expect(MoveDecision{Abandon: true}.DataLoss(w, b, seedtest.New("east", ""), sentAt)).To(Equal(tc.holds))
 		})
 	}
 }

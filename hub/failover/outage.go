@@ -53,14 +53,14 @@ func (c SeedCounts) FailoverHeld() bool { return 2*c.Down > c.Joined }
 type OutageStatus struct {
 	// Down means that this process has seen the Seed become unreachable.
 	Down bool
-	// Braked means that the failover hold is in effect.
-	Braked bool
+	// FailoverHeld means that the failover hold is in effect.
+	FailoverHeld bool
 	// DownFor is how long the outage has lasted.
 	DownFor time.Duration
 	// Counted is the part of the outage since the failover hold last ended. It counts toward the grace period.
 	Counted time.Duration
-	// BeforeBrake is the value that Counted had when the current failover hold started. It is zero if there is no hold.
-	BeforeBrake time.Duration
+	// CountedBeforeHold is the value that Counted had when the current failover hold started. It is zero if there is no hold.
+	CountedBeforeHold time.Duration
 	// SinceRenewal is a lower bound on the time since a fencing lease on the Seed was last renewed.
 	SinceRenewal time.Duration
 }
@@ -157,11 +157,11 @@ func (t *OutageTracker) statusLocked(seed string) OutageStatus {
 	}
 	lasted := t.clock.Since(r.downSince)
 	outage := OutageStatus{
-		Down: true, Braked: t.counts.FailoverHeld(), DownFor: lasted,
+		Down: true, FailoverHeld: t.counts.FailoverHeld(), DownFor: lasted,
 		Counted: min(lasted, t.clock.Since(t.holdEnded)), SinceRenewal: min(lasted, t.clock.Since(r.renewedAt)),
 	}
-	if outage.Braked {
-		outage.BeforeBrake = max(0, outage.Counted-t.clock.Since(t.holdStarted))
+	if outage.FailoverHeld {
+		outage.CountedBeforeHold = max(0, outage.Counted-t.clock.Since(t.holdStarted))
 	}
 	return outage
 }

@@ -17,7 +17,7 @@ func TestTheGracePeriodRestartsWhenTheFailoverHoldEnds(t *testing.T) {
 	g.Expect(tracker.SeedCounts().FailoverHeld()).To(BeFalse(), "half is not more than half")
 	tracker.Observe("c", true, true)
 	clock.Step(time.Hour)
-	g.Expect(tracker.Status("a").Braked).To(BeTrue())
+	g.Expect(tracker.Status("a").FailoverHeld).To(BeTrue())
 
 	tracker.Observe("c", true, false)
 	clock.Step(time.Second)

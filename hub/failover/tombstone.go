@@ -15,17 +15,17 @@ import (
 
 const tombstoneSeedIndex = "spec.seed"
 
-// For returns a Tombstone for the copy of a binding, without storing it.
-func For(kind workload.Kind, key client.ObjectKey, b binding.Binding) *seedbed.Tombstone {
+// NewTombstone returns a Tombstone for the copy of a binding, without storing it.
+func NewTombstone(kind workload.Kind, key client.ObjectKey, b binding.Binding) *seedbed.Tombstone {
 	return &seedbed.Tombstone{
 		ObjectMeta: metav1.ObjectMeta{Name: b.ID},
-		Spec:       seedbed.TombstoneSpec{Seed: b.Seed, Kind: kind.Name(), Namespace: key.Namespace, Name: key.Name, References: b.Held()},
+		Spec:       seedbed.TombstoneSpec{Seed: b.Seed, Kind: kind.Name(), Namespace: key.Namespace, Name: key.Name, References: b.AllReferences()},
 	}
 }
 
 // CreateTombstone stores a Tombstone for the copy of a binding, unless one exists. cause is a sentence for the workload's owner.
 func CreateTombstone(ctx context.Context, hub client.Writer, kind workload.Kind, key client.ObjectKey, b binding.Binding, cause string) error {
-	tombstone := For(kind, key, b)
+	tombstone := NewTombstone(kind, key, b)
 	tombstone.Spec.Cause = cause
 	return client.IgnoreAlreadyExists(hub.Create(ctx, tombstone))
 }

@@ -58,7 +58,7 @@ func (g *Gateway) serve(c *call, sub subresource) error {
 	if err := g.findSpoke(ctx, c); err != nil {
 		return err
 	}
-	if err := podaccess.Awake(c.workload, c.now); err != nil && sub.needsRunning {
+	if err := podaccess.CheckActive(c.workload, c.now); err != nil && sub.needsRunning {
 		return c.workloadError(http.StatusBadRequest, err)
 	}
 	release, ok := g.limiter.acquire(c.binding.Seed, c.workload.Object().GetNamespace())
@@ -87,7 +87,7 @@ func (g *Gateway) findWorkload(ctx context.Context, c *call) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if c.binding, err = podaccess.Placed(c.workload); err != nil {
+	if c.binding, err = podaccess.PlacedBinding(c.workload); err != nil {
 		return c.workloadError(http.StatusBadRequest, err)
 	}
 	err = g.Hub.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace)
@@ -103,7 +103,7 @@ func (g *Gateway) reachableSeed(ctx context.Context, c *call) (*seedbed.Seed, er
 		return nil, err
 	}
 	if access := seedstatus.AccessTo(c.binding.Seed, seed); access.Unreachable {
-		return nil, c.workloadError(http.StatusServiceUnavailable, errors.New("cannot be reached: "+access.Doubt.Message))
+		return nil, c.workloadError(http.StatusServiceUnavailable, errors.New("cannot be reached: "+access.StaleCause.Message))
 	}
 	return seed, nil
 }
@@ -118,7 +118,7 @@ func (g *Gateway) findSpoke(ctx context.Context, c *call) error {
 		return c.workloadError(http.StatusNotImplemented, fmt.Errorf("is on Seed %s, to which the hub has no direct connection: to use exec, logs or port-forward, create the workload with the seed selector %s=direct", seed.Name, seedbed.TransportLabel))
 	}
 	if err = g.Hub.Get(ctx, client.ObjectKey{Namespace: g.Namespace, Name: ref.Name}, secret); err == nil {
-		c.spoke, err = connection.NewVisit(secret.Data[ref.Key])
+		c.spoke, err = connection.NewRequestClient(secret.Data[ref.Key])
 	}
 	return c.spokeError(err)
 }
@@ -129,7 +129,7 @@ func (c *call) readPods(ctx context.Context) ([]corev1.Pod, error) {
 	ctx, cancel := context.WithTimeout(ctx, listPodsTimeout)
 	defer cancel()
 	key := client.ObjectKeyFromObject(c.workload.Object())
-	options := new(client.ListOptions).ApplyOptions(append(c.kind.Pods(key, c.binding.ID), client.Limit(maxPods)))
+	options := new(client.ListOptions).ApplyOptions(append(c.kind.PodListOptions(key, c.binding.ID), client.Limit(maxPods)))
 	list, err := c.spoke.Core.Pods(key.Namespace).List(ctx, *options.AsListOptions())
 	if err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func (c *call) readPods(ctx context.Context) ([]corev1.Pod, error) {
 
 func (c *call) choosePod(selection podaccess.Selection) (*corev1.Pod, *corev1.Container, error) {
 	if len(c.pods) == 0 {
-		return nil, nil, c.workloadError(http.StatusBadRequest, podaccess.Podless(c.workload, c.now))
+		return nil, nil, c.workloadError(http.StatusBadRequest, podaccess.NoPodError(c.workload, c.now))
 	}
 	pod, container, err := podaccess.Choose(c.pods, selection)
 	if err == nil && (pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodPending && selection.Container == "") {

@@ -14,19 +14,19 @@ import (
 func TestBothSidesOfARenewalTrustEachOther(t *testing.T) {
 	const host = "gateway.example.svc"
 	g, now := NewWithT(t), time.Now()
-	renew := func(d Data, after time.Duration) Data {
+	renew := func(d Certificates, after time.Duration) Certificates {
 		renewed, err := d.Renew(host, now.Add(after))
 		g.Expect(err).NotTo(HaveOccurred())
 		return renewed
 	}
-	verify := func(truster, server Data) error {
+	verify := func(truster, server Certificates) error {
 		roots, err := cert.NewPoolFromBytes(truster.Bundle())
 		pair, pairErr := server.Pair()
 		g.Expect(errors.Join(err, pairErr)).To(Succeed())
 		_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, CurrentTime: now.Add(3 * rotationPeriod)})
 		return err
 	}
-	first := renew(Data{corev1.TLSCertKey: []byte("damaged")}, 0)
+	first := renew(Certificates{corev1.TLSCertKey: []byte("damaged")}, 0)
 	g.Expect(renew(first, rotationPeriod/2)).To(Equal(first))
 	second := renew(first, rotationPeriod)
 	g.Expect(second[corev1.TLSCertKey]).NotTo(Equal(first[corev1.TLSCertKey]))

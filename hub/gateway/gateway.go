@@ -99,6 +99,6 @@ func (g *Gateway) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, err
 	if err := g.Hub.Get(hello.Context(), client.ObjectKey{Namespace: g.Namespace, Name: seedbed.GatewayName}, secret); err != nil {
 		return nil, err
 	}
-	pair, err := Data(secret.Data).Pair()
+	pair, err := Certificates(secret.Data).Pair()
 	return &pair, err
 }

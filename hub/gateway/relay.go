@@ -45,7 +45,7 @@ func (c *call) exec() error {
 	if err != nil {
 		return err
 	}
-	if err := podaccess.Enterable(pod, container, c.securityLevel); err != nil {
+	if err := podaccess.CheckContainer(pod, container, c.securityLevel); err != nil {
 		return c.workloadError(http.StatusForbidden, err)
 	}
 	ctx, closeStream := context.WithCancel(c.req.Context())

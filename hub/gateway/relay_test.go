@@ -24,7 +24,7 @@ import (
 func relayed(t *testing.T, req *http.Request, spoke http.HandlerFunc) (*httptest.ResponseRecorder, error) {
 	server := httptest.NewTLSServer(spoke)
 	defer server.Close()
-	spokeClient, err := connection.NewVisit(fmt.Appendf(nil, `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
+	spokeClient, err := connection.NewRequestClient(fmt.Appendf(nil, `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
 users: [{name: a, user: {token: the-hubs}}], clusters: [{name: a, cluster: {server: %q, insecure-skip-tls-verify: true}}]}`, server.URL))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	recorder, box := httptest.NewRecorder(), &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "box"}}

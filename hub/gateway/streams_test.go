@@ -83,7 +83,7 @@ func TestProxyPassesPagesAndTargetsUnchanged(t *testing.T) {
 
 func TestStoppingGatewayLetsAnOpenStreamFinish(t *testing.T) {
 	g := NewWithT(t)
-	certificates, err := Data{}.Renew("localhost", time.Now())
+	certificates, err := Certificates{}.Renew("localhost", time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
 	gateway := &Gateway{Hub: fake.NewClientBuilder().WithObjects(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayName}, Data: certificates}).Build()}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")

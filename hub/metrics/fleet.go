@@ -119,7 +119,7 @@ func (s scrape) seed(seed *seedbed.Seed) {
 	}
 	// Values that only the spoke can report have no series while the Seed's status cannot be trusted.
 	amounts := map[*prometheus.Desc]corev1.ResourceList{seedUsed: status.Used}
-	if seedstatus.AccessTo(name, seed).Doubt.Reason == "" {
+	if seedstatus.AccessTo(name, seed).StaleCause.Reason == "" {
 		amounts[seedCapacity], amounts[seedFree] = status.Capacity, status.Free
 		s.gauge(seedOrphans, float64(status.Orphans), name)
 	}

@@ -43,15 +43,15 @@ func NewClaims(hub client.Reader, clk clock.PassiveClock) *Claims {
 	return c
 }
 
-// Began starts timing a claim.
-func (c *Claims) Began(claim client.ObjectKey) {
+// Started starts timing a claim.
+func (c *Claims) Started(claim client.ObjectKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.began[claim] = c.clock.Now()
 }
 
-// Ended records the duration of a claim that has completed with the given reason.
-func (c *Claims) Ended(claim client.ObjectKey, reason string) {
+// Completed records the duration of a claim that has completed with the given reason.
+func (c *Claims) Completed(claim client.ObjectKey, reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if began, timed := c.began[claim]; timed {
@@ -67,8 +67,8 @@ func (c *Claims) Forget(claim client.ObjectKey) {
 	delete(c.began, claim)
 }
 
-// Arrived counts a new claim on a SandboxSet. hit means that the pool had enough ready members.
-func (c *Claims) Arrived(set client.ObjectKey, hit bool) {
+// CountArrival counts a new claim on a SandboxSet. hit means that the pool had enough ready members.
+func (c *Claims) CountArrival(set client.ObjectKey, hit bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.counts[claimResult{set, hit}]++

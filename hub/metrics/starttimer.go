@@ -34,8 +34,8 @@ type stage struct {
 	bound bool
 }
 
-// NewStopwatch returns a StartTimer with an empty series for each kind.
-func NewStopwatch(clk clock.PassiveClock, kinds []workload.Kind) *StartTimer {
+// NewStartTimer returns a StartTimer with an empty series for each kind.
+func NewStartTimer(clk clock.PassiveClock, kinds []workload.Kind) *StartTimer {
 	s := &StartTimer{
 		clock: clk, stages: map[workloadKey]stage{},
 		placement: histogram("seedbed_placement_duration_seconds", "The time in seconds from when the leading hub first sees a workload until the workload is bound to a Seed, including any wait for capacity or quota.", "kind"),
@@ -71,8 +71,8 @@ func (s *StartTimer) Observe(kind string, w workload.Workload, gone bool) {
 	}
 }
 
-// Arrived must be called for each change of a copy on a spoke.
-func (s *StartTimer) Arrived(e transport.Event) {
+// ObserveCopy must be called for each change of a copy on a spoke.
+func (s *StartTimer) ObserveCopy(e transport.Event) {
 	key := workloadKey{e.Kind, e.Key}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -26,8 +26,8 @@ type Delivery struct {
 	work    *workv1.ManifestWork
 }
 
-// Open returns the Delivery in a work. If the work holds no Parcel, the Delivery's Order is empty.
-func Open(work *workv1.ManifestWork) *Delivery {
+// DeliveryOf returns the Delivery in a work. If the work holds no Parcel, the Delivery's Order is empty.
+func DeliveryOf(work *workv1.ManifestWork) *Delivery {
 	receipt, _ := feedback(work, 0)
 	return &Delivery{ParcelSpec: parcelIn(work).Spec, Receipt: parcel.ReadReceipt(receipt), work: work}
 }
@@ -42,7 +42,7 @@ func parcelIn(work *workv1.ManifestWork) *seedbed.Parcel {
 
 func readDelivery(ctx context.Context, reader client.Reader, cluster string, subject seedbed.ParcelSubject) (*Delivery, error) {
 	work, err := readWork(ctx, reader, cluster, parcel.Name(subject))
-	d := Open(work)
+	d := DeliveryOf(work)
 	d.ParcelSubject = subject
 	return d, err
 }
@@ -58,7 +58,7 @@ var allowedReceiptReasons = []string{seedbed.ReasonNameTaken, seedbed.ReasonName
 
 // outcome returns nil once the instruction is done. Until then it returns a *conditions.Cause that says why it is not.
 func (d *Delivery) outcome() error {
-	switch cause, failure := d.Receipt.Obstacle, applyFailure(d.work); {
+	switch cause, failure := d.Receipt.Cause, applyFailure(d.work); {
 	case d.Done():
 		return nil
 	case d.Answered() && cause != nil && slices.Contains(allowedReceiptReasons, cause.Reason):

@@ -47,20 +47,20 @@ func (t *Transport) exchangeHandshake(ctx context.Context, p *probe) (bool, erro
 func (t *Transport) evaluateHandshake(p *probe, d *Delivery, surveyed bool) (bool, error) {
 	seedlet, now := d.Receipt.Seedlet, t.options.Clock.Now()
 	if seedlet == nil {
-		p.report.Findings[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, "%s", p.missingSeedletMessage)
+		p.report.Conditions[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, "%s", p.missingSeedletMessage)
 		return p.fail(seedbed.SeedResourcesReconciled, conditions.False(seedbed.ReasonSeedletMissing, "%s", p.missingSeedletMessage))
 	}
-	if cause, other := handshake.OtherFleet(seedlet, t.options.FleetID); other {
+	if cause, other := handshake.CheckOtherFleet(seedlet, t.options.FleetID); other {
 		return p.fail(seedbed.SeedKubeconfigValid, cause)
 	}
 	p.surveyed = surveyed
 	p.heartbeat.Observe(seedlet.Status.LastHeartbeatTime, now)
-	kinds := handshake.Describe(seedlet, t.options.Kinds, p.report)
+	kinds := handshake.FillReport(seedlet, t.options.Kinds, p.report)
 	p.report.Capabilities.Fence = false // Fencing leases could not be renewed in time through OCM.
 	p.report.ClusterID, p.report.Inherited = p.clusterID, len(seedlet.Spec.FormerHubs) > 0
 
-	alive := p.heartbeat.Alive(now, t.options.Patience)
-	cause := handshake.Judge(seedlet, len(kinds), alive)
+	alive := p.heartbeat.Alive(now, t.options.HeartbeatTimeout)
+	cause := handshake.SeedletCondition(seedlet, len(kinds), alive)
 	pendingCause, pending := errors.AsType[*conditions.Cause](d.outcome())
 	switch {
 	case !alive:
@@ -69,14 +69,14 @@ func (t *Transport) evaluateHandshake(p *probe, d *Delivery, surveyed bool) (boo
 		cause = conditions.False(seedbed.ReasonSpecPending, "%s", pendingCause.Message)
 	case !surveyed:
 		cause = conditions.False(seedbed.ReasonSpecPending, "Waiting for the seedlet to list the copies on the spoke")
-	case (pending || !handshake.TookSpec(seedlet)) && p.connected && p.lastReport.Findings[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletReady:
+	case (pending || !handshake.SpecObserved(seedlet)) && p.connected && p.lastReport.Conditions[seedbed.SeedResourcesReconciled].Reason == seedbed.ReasonSeedletReady:
 		// The Seed was edited, which is not a fault. Keep the last report: placement waits for the new generation anyway.
 		p.report = p.lastReport
 		return false, nil
 	case pending && p.seed.Status.ObservedGeneration != p.seed.Generation:
 		cause = conditions.False(seedbed.ReasonSpecPending, "%s", pendingCause.Message)
 	}
-	p.report.Findings[seedbed.SeedResourcesReconciled] = cause
+	p.report.Conditions[seedbed.SeedResourcesReconciled] = cause
 	return true, nil
 }
 

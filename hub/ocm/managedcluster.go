@@ -36,9 +36,9 @@ type lastSynced struct {
 	Taints []seedbed.Taint `json:"taints,omitempty"`
 }
 
-// Follow applies changes of the ManagedCluster's labels and taints to the Seed. It preserves the labels and taints that an admin
+// SyncSeed applies changes of the ManagedCluster's labels and taints to the Seed. It preserves the labels and taints that an admin
 // has added, changed or removed on the Seed.
-func Follow(seed *seedbed.Seed, cluster *clusterv1.ManagedCluster) {
+func SyncSeed(seed *seedbed.Seed, cluster *clusterv1.ManagedCluster) {
 	var last lastSynced
 	// If the annotation is malformed, all of the Seed's labels and taints count as the admin's.
 	_ = json.Unmarshal([]byte(seed.Annotations[lastSyncedAnnotation]), &last)

@@ -14,7 +14,7 @@ var cluster = sandboxtest.Decode[clusterv1.ManagedCluster]
 
 func TestSeedSyncsWithItsManagedClusterButKeepsAdminEdits(t *testing.T) {
 	g, seed := NewWithT(t), &seedbed.Seed{}
-	Follow(seed, cluster(`
+	SyncSeed(seed, cluster(`
 metadata: {labels: {moves: a, edited: a, removed: a, goes: a, argocd.argoproj.io/instance: a}}
 spec: {taints: [{key: goes, effect: NoSelectIfNew}, {key: removed, effect: NoSelect}]}
 status: {clusterClaims: [{name: region.example.com, value: eu}, {name: url, value: "https://no.label"}]}`))
@@ -25,7 +25,7 @@ status: {clusterClaims: [{name: region.example.com, value: eu}, {name: url, valu
 	delete(seed.Labels, "removed")
 	seed.Spec.Taints[1].Key = "mine"
 	for range 2 {
-		Follow(seed, cluster(`
+		SyncSeed(seed, cluster(`
 metadata: {labels: {moves: b, edited: b, removed: b, added: b}}
 spec: {taints: [{key: removed, effect: NoSelect}, {key: new, effect: PreferNoSelect}]}`))
 		g.Expect(seed.Labels).To(Equal(map[string]string{"moves": "b", "edited": "mine", "added": "mine"}))

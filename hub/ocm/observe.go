@@ -49,7 +49,7 @@ func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Wo
 	if err != nil {
 		return nil, err
 	}
-	found, refusal := t.copyIn(d, ref.Kind), d.Receipt.Obstacle
+	found, refusal := t.copyIn(d, ref.Kind), d.Receipt.Cause
 	// The seedlet retries a deletion that the spoke has refused, unless the copy has changed. So the deletion may still happen.
 	if found != nil && ref.Binding.Next != nil && d.Action == seedbed.ParcelWithdraw && refusal != nil && refusal.Reason != seedbed.ReasonCopyRemains {
 		d.markDeleting(found.Object())
@@ -77,9 +77,9 @@ func (t *Transport) copies(ctx context.Context, ref transport.Ref, name string) 
 		return nil, err
 	}
 	works := &workv1.ManifestWorkList{}
-	err = t.client.List(ctx, works, About(cluster, ref.Kind.Name(), ref.Key.Namespace, name)...)
+	err = t.client.List(ctx, works, MatchingSubject(cluster, ref.Kind.Name(), ref.Key.Namespace, name)...)
 	for i := range works.Items {
-		if found := t.copyIn(Open(&works.Items[i]), ref.Kind); found != nil {
+		if found := t.copyIn(DeliveryOf(&works.Items[i]), ref.Kind); found != nil {
 			copies = append(copies, found)
 		}
 	}
@@ -112,5 +112,5 @@ func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.C
 // The instruction for a copy that may be created again must stay in place, or the work agent might never see it.
 func (d *Delivery) wouldRunAgain(kind workload.Kind) bool {
 	wanted := kind.New()
-	return d.Receipt.Arrived && (json.Unmarshal([]byte(d.Content), wanted.Object()) != nil || !workload.Repeatable(kind, wanted))
+	return d.Receipt.Arrived && (json.Unmarshal([]byte(d.Content), wanted.Object()) != nil || !workload.CanRecreate(kind, wanted))
 }

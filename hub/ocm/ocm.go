@@ -28,8 +28,8 @@ type Options struct {
 	connection.Options
 	// Values are the values for the seedlet's chart.
 	Values install.Values
-	// Patience is how long a seedlet's heartbeat may stay unchanged before the seedlet counts as silent.
-	Patience time.Duration
+	// HeartbeatTimeout is how long a seedlet's heartbeat may stay unchanged before the seedlet counts as silent.
+	HeartbeatTimeout time.Duration
 	// Registry is shared with the direct transport, so that one cluster cannot be registered as two Seeds.
 	Registry *connection.Registry
 }
@@ -74,7 +74,7 @@ func New(ctx context.Context, mgr manager.Manager, options Options) (*Transport,
 }
 
 func (t *Transport) workChanged(work *workv1.ManifestWork, _ bool) {
-	subject := Open(work).ParcelSubject
+	subject := DeliveryOf(work).ParcelSubject
 	for seed, connected := range t.seedsOf(work.Namespace) {
 		if subject.BindingID != "" && connected {
 			t.events.Publish(transport.Event{Seed: seed, Kind: subject.Kind, Key: client.ObjectKey{Namespace: subject.Namespace, Name: subject.Name}})

@@ -49,7 +49,7 @@ type probe struct {
 }
 
 func (p *probe) fail(condition seedbed.SeedConditionType, cause conditions.Cause) (proceed bool, err error) {
-	p.report.Findings[condition] = cause
+	p.report.Conditions[condition] = cause
 	return false, nil
 }
 
@@ -58,7 +58,7 @@ func (p *probe) fail(condition seedbed.SeedConditionType, cause conditions.Cause
 //
 // Ensure must not be called concurrently for one Seed, and must be called again within Options.HeartbeatTimeout.
 func (t *Transport) Ensure(ctx context.Context, seed *seedbed.Seed) (*seedstatus.Report, error) {
-	p := &probe{seedState: t.stateOf(seed), seed: seed, report: &seedstatus.Report{Generation: seed.Generation, Findings: map[seedbed.SeedConditionType]conditions.Cause{}}}
+	p := &probe{seedState: t.stateOf(seed), seed: seed, report: &seedstatus.Report{Generation: seed.Generation, Conditions: map[seedbed.SeedConditionType]conditions.Cause{}}}
 	p.paused = seedstatus.Paused(seed)
 	for _, step := range []func(context.Context, *probe) (bool, error){t.findCluster, t.identify, t.install, t.exchangeHandshake} {
 		proceed, err := step(ctx, p)
@@ -106,8 +106,8 @@ func (t *Transport) findCluster(ctx context.Context, p *probe) (bool, error) {
 	case err != nil:
 		return false, err
 	}
-	p.report.Versions.Cluster = text.Clip(cluster.Status.Version.Kubernetes, handshake.MaxWord)
-	p.report.Findings[seedbed.SeedKubeconfigValid] = conditions.True(seedbed.ReasonManagedClusterAccepted)
+	p.report.Versions.Cluster = text.Clip(cluster.Status.Version.Kubernetes, handshake.MaxValueLength)
+	p.report.Conditions[seedbed.SeedKubeconfigValid] = conditions.True(seedbed.ReasonManagedClusterAccepted)
 	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, clusterv1.ManagedClusterConditionAvailable) {
 		return p.fail(seedbed.SeedReachable, conditions.False(seedbed.ReasonManagedClusterUnavailable, "ManagedCluster %s is not available: check its klusterlet", p.cluster))
 	}
@@ -126,14 +126,14 @@ func (t *Transport) identify(ctx context.Context, p *probe) (bool, error) {
 		return p.fail(seedbed.SeedReachable, conditions.False(seedbed.ReasonAwaitingWorkAgent, "%s",
 			text.Join("Waiting for the work agent to answer ManifestWork "+p.cluster+"/"+identifyWork, applyFailure(work))))
 	}
-	p.clusterID, p.foreignSeedlet = text.Clip(id, handshake.MaxWord), exists == metav1.ConditionTrue && installer != t.options.FleetID
+	p.clusterID, p.foreignSeedlet = text.Clip(id, handshake.MaxValueLength), exists == metav1.ConditionTrue && installer != t.options.FleetID
 
-	conflict, err := t.options.Registry.Claim(ctx, p.seed, p.clusterID, seedstatus.ClusterID(p.seed), "ManagedCluster")
+	conflict, err := t.options.Registry.Acquire(ctx, p.seed, p.clusterID, seedstatus.ClusterID(p.seed), "ManagedCluster")
 	p.ownsCluster = err == nil && conflict.Reason == ""
 	if conflict.Reason != "" {
 		return p.fail(seedbed.SeedKubeconfigValid, conflict)
 	}
-	p.report.Findings[seedbed.SeedReachable] = conditions.True(seedbed.ReasonManagedClusterAvailable)
+	p.report.Conditions[seedbed.SeedReachable] = conditions.True(seedbed.ReasonManagedClusterAvailable)
 	return p.ownsCluster, err
 }
 

@@ -32,12 +32,12 @@ func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wa
 	switch vanished := d.Receipt.Arrived && found == nil; {
 	case vanished && !d.Receipt.Gone:
 		return inTransit(d.work.Namespace)
-	case vanished && !workload.Repeatable(ref.Kind, wanted):
+	case vanished && !workload.CanRecreate(ref.Kind, wanted):
 		return nil // The copy was created and deleted between two receipts, and must not run again.
 	case vanished && d.Done():
 		d.Order = "" // Only a new instruction makes the seedlet create the copy again.
 	}
-	if err := t.instruct(ctx, d, action, workload.Bare(ref.Kind, wanted).Object()); err != nil {
+	if err := t.instruct(ctx, d, action, workload.SpecAndMetadata(ref.Kind, wanted).Object()); err != nil {
 		return err
 	}
 	return cmp.Or(t.sendNamespacePolicy(ctx, ref), d.outcome())
@@ -65,7 +65,7 @@ func (t *Transport) sendNamespacePolicy(ctx context.Context, ref transport.Ref) 
 		return err
 	}
 	namespace := &corev1.Namespace{}
-	ref.Policy.Mark(namespace)
+	ref.Policy.ApplyToNamespace(namespace)
 	if err := t.instruct(ctx, d, seedbed.ParcelUpdate, namespace); err != nil {
 		return err
 	}
@@ -91,9 +91,9 @@ func (t *Transport) Withdraw(ctx context.Context, ref transport.Ref, observed wo
 	return d.outcome()
 }
 
-// DeleteVolumes implements transport.Transport. Under this instruction, the seedlet reports the copy as gone only once its PVCs
+// DeletePVCs implements transport.Transport. Under this instruction, the seedlet reports the copy as gone only once its PVCs
 // are gone too.
-func (t *Transport) DeleteVolumes(ctx context.Context, ref transport.Ref) (remains string, err error) {
+func (t *Transport) DeletePVCs(ctx context.Context, ref transport.Ref) (remains string, err error) {
 	d, err := t.deliveryFor(ctx, t.live, ref, parcel.OfCopy(ref))
 	if err == nil {
 		err = t.instruct(ctx, d, seedbed.ParcelWithdraw, parcel.Withdrawal{Volumes: true})
@@ -104,11 +104,11 @@ func (t *Transport) DeleteVolumes(ctx context.Context, ref transport.Ref) (remai
 	return "", cmp.Or(d.outcome(), inTransit(d.work.Namespace))
 }
 
-// Supply implements transport.Transport.
-func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, source func() (client.Object, error)) (transport.Holding, error) {
+// SyncReference implements transport.Transport.
+func (t *Transport) SyncReference(ctx context.Context, ref transport.Ref, name seedbed.Reference, source func() (client.Object, error)) (transport.ReferenceState, error) {
 	d, err := t.deliveryFor(ctx, t.live, ref, parcel.OfReference(ref.Key.Namespace, name))
 	var wanted client.Object
-	if err == nil && !reference.OnlyLent(name) {
+	if err == nil && !reference.NeverSent(name) {
 		wanted, err = source()
 	}
 	switch {
@@ -116,22 +116,22 @@ func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.
 	case wanted != nil:
 		err = t.instruct(ctx, d, seedbed.ParcelUpdate, wanted)
 	case d.Action == seedbed.ParcelWithdraw && !d.Done():
-		return transport.Nothing, nil // A new instruction would cancel the pending deletion.
+		return transport.ReferenceAbsent, nil // A new instruction would cancel the pending deletion.
 	default:
 		err = t.instruct(ctx, d, seedbed.ParcelReport, nil)
 	}
 	if err != nil {
-		return transport.Nothing, err
+		return transport.ReferenceAbsent, err
 	}
 	if err := cmp.Or(t.sendNamespacePolicy(ctx, ref), d.outcome()); err != nil {
 		t.requeueOnChange(d, ref)
-		return transport.Nothing, err
+		return transport.ReferenceAbsent, err
 	}
-	return d.Receipt.Holding, nil
+	return d.Receipt.ReferenceState, nil
 }
 
-// Retract implements transport.Transport. It need not wait for the receipt, because the instruction outlives the workload.
-func (t *Transport) Retract(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
+// DeleteReference implements transport.Transport. It need not wait for the receipt, because the instruction outlives the workload.
+func (t *Transport) DeleteReference(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
 	d, err := t.deliveryFor(ctx, t.live, ref, parcel.OfReference(ref.Key.Namespace, name))
 	if err != nil || (d.Action == seedbed.ParcelWithdraw && d.work.DeletionTimestamp != nil) {
 		return err

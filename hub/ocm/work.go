@@ -128,9 +128,9 @@ func stripContent(item any) (_ any, err error) {
 
 const subjectIndex = "subject"
 
-// About returns list options that select a cluster's works by the subject of their Parcel. An empty name matches any name, and an
+// MatchingSubject returns list options that select a cluster's works by the subject of their Parcel. An empty name matches any name, and an
 // empty namespace and name match any subject of the kind. An empty kind and name match any subject in the namespace.
-func About(cluster, kind, namespace, name string) []client.ListOption {
+func MatchingSubject(cluster, kind, namespace, name string) []client.ListOption {
 	return []client.ListOption{client.InNamespace(cluster), client.MatchingFields{subjectIndex: subjectKey(kind, namespace, name)}, client.UnsafeDisableDeepCopy}
 }
 

@@ -28,8 +28,8 @@ const unobservedTimeout = 2 * time.Minute
 type Cache struct {
 	// PoolChanged and ClaimChanged publish each SandboxSet and each claim whose Sandboxes have changed.
 	PoolChanged, ClaimChanged notify.Topic[client.ObjectKey]
-	// Restocked publishes a SandboxSet whenever one of its members may have become available to a claim.
-	Restocked notify.Topic[client.ObjectKey]
+	// MemberAvailable publishes a SandboxSet whenever one of its members may have become available to a claim.
+	MemberAvailable notify.Topic[client.ObjectKey]
 
 	clock clock.PassiveClock
 
@@ -77,8 +77,8 @@ func (c *Cache) Observe(sandbox *agents.Sandbox, gone bool) {
 	}
 }
 
-// Wrote records a Sandbox as the API server returned it.
-func (c *Cache) Wrote(sandbox *agents.Sandbox) {
+// ObserveWrite records a Sandbox as the API server returned it.
+func (c *Cache) ObserveWrite(sandbox *agents.Sandbox) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch e := c.entries[sandbox.UID]; {
@@ -106,7 +106,7 @@ func (c *Cache) put(sandbox *agents.Sandbox, unobservedSince time.Time) {
 		previous = e.Member
 		c.remove(e)
 	}
-	pool := workload.SpareOf(sandbox)
+	pool := workload.UnclaimedMemberOf(sandbox)
 	key := indexKey{client.ObjectKey{Namespace: sandbox.Namespace, Name: cmp.Or(pool, sandbox.Labels[agents.ClaimNameLabel])}, pool == ""}
 	if key.Name == "" {
 		return
@@ -119,7 +119,7 @@ func (c *Cache) put(sandbox *agents.Sandbox, unobservedSince time.Time) {
 	c.entries[e.UID], c.index[key][e.UID] = e, e
 	c.publish(key)
 	if e.Ready && !key.claimed {
-		c.Restocked.Publish(key.ObjectKey)
+		c.MemberAvailable.Publish(key.ObjectKey)
 	}
 }
 
@@ -146,8 +146,8 @@ func (c *Cache) publish(key indexKey) {
 	}
 }
 
-// Spares returns the unclaimed Sandboxes that are labelled with a SandboxSet's name.
-func (c *Cache) Spares(set client.ObjectKey) []*Member {
+// Unclaimed returns the unclaimed Sandboxes that are labelled with a SandboxSet's name.
+func (c *Cache) Unclaimed(set client.ObjectKey) []*Member {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.list(indexKey{ObjectKey: set})
@@ -169,12 +169,12 @@ func newer(version, than string) bool {
 	return err != nil || order > 0 // The comparison fails only for an empty version.
 }
 
-// Promise assigns up to n of a SandboxSet's members to a claim, choosing among those for which suitable is true. Assignments only
+// Assign assigns up to n of a SandboxSet's members to a claim, choosing among those for which suitable is true. Assignments only
 // keep competing claims from wasting writes. The conditional patch is what guarantees that no two claims get the same member.
 //
 // An assignment lasts until the member is seen to change, because only then is it known whether the claim's write succeeded. So a
 // claim never takes a second Sandbox in place of one that it may already have.
-func (c *Cache) Promise(claim string, set *agents.SandboxSet, n int, suitable func(*Member) bool) (members []*Member) {
+func (c *Cache) Assign(claim string, set *agents.SandboxSet, n int, suitable func(*Member) bool) (members []*Member) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range c.index[indexKey{ObjectKey: client.ObjectKeyFromObject(set)}] {
@@ -188,9 +188,9 @@ func (c *Cache) Promise(claim string, set *agents.SandboxSet, n int, suitable fu
 	return members
 }
 
-// Holdings returns the Sandboxes that are marked as the claim's, and the members that are assigned to it. Both are read under one
+// SandboxesOf returns the Sandboxes that are marked as the claim's, and the members that are assigned to it. Both are read under one
 // lock, so that a member which changes from assigned to marked is counted exactly once.
-func (c *Cache) Holdings(claim *agents.SandboxClaim) (owned, assigned []*Member) {
+func (c *Cache) SandboxesOf(claim *agents.SandboxClaim) (owned, assigned []*Member) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	owned = slices.DeleteFunc(c.list(indexKey{client.ObjectKeyFromObject(claim), true}), func(m *Member) bool {
@@ -204,20 +204,20 @@ func (c *Cache) Holdings(claim *agents.SandboxClaim) (owned, assigned []*Member)
 	return owned, assigned
 }
 
-// Return ends the assignments of members. The caller must not have written to them.
-func (c *Cache) Return(members []*Member) {
+// Unassign ends the assignments of members. The caller must not have written to them.
+func (c *Cache) Unassign(members []*Member) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, m := range members {
 		if e := c.entries[m.UID]; e != nil && e.Member == m {
 			e.assignedTo = ""
-			c.Restocked.Publish(e.key.ObjectKey)
+			c.MemberAvailable.Publish(e.key.ObjectKey)
 		}
 	}
 }
 
-// Release ends all assignments to a claim.
-func (c *Cache) Release(claim client.ObjectKey) {
+// UnassignAll ends all assignments to a claim.
+func (c *Cache) UnassignAll(claim client.ObjectKey) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, entries := range c.index {
@@ -227,7 +227,7 @@ func (c *Cache) Release(claim client.ObjectKey) {
 		for _, e := range entries {
 			if e.assignedTo == claim.Name {
 				e.assignedTo = ""
-				c.Restocked.Publish(key.ObjectKey)
+				c.MemberAvailable.Publish(key.ObjectKey)
 			}
 		}
 	}

@@ -36,19 +36,19 @@ func claimed(version string) *agents.Sandbox {
 func TestLaggingCacheDoesNotUndoAWrite(t *testing.T) {
 	g, clk := NewWithT(t), clocktesting.NewFakePassiveClock(time.Now())
 	cache := NewCache(clk)
-	unclaimed := func() []*Member { return cache.Spares(client.ObjectKeyFromObject(set)) }
+	unclaimed := func() []*Member { return cache.Unclaimed(client.ObjectKeyFromObject(set)) }
 
-	cache.Wrote(member("5"))
+	cache.ObserveWrite(member("5"))
 	g.Expect(unclaimed()).To(HaveLen(1))
-	cache.Wrote(claimed("7"))
+	cache.ObserveWrite(claimed("7"))
 	cache.Observe(member("6"), false)
 	g.Expect(unclaimed()).To(BeEmpty())
 
 	cache.Observe(claimed("8"), true)
-	cache.Wrote(member("5"))
+	cache.ObserveWrite(member("5"))
 	g.Expect(unclaimed()).To(BeEmpty(), "a late response brought back a deleted Sandbox")
 
-	cache.Wrote(member("9"))
+	cache.ObserveWrite(member("9"))
 	clk.SetTime(clk.Now().Add(unobservedTimeout + time.Second))
 	g.Expect(unclaimed()).To(BeEmpty(), "a Sandbox that the hub's cache never showed is still counted")
 }
@@ -56,7 +56,7 @@ func TestLaggingCacheDoesNotUndoAWrite(t *testing.T) {
 func TestAssignmentLastsUntilTheMemberChanges(t *testing.T) {
 	g, cache := NewWithT(t), NewCache(clock.RealClock{})
 	assign := func(claim string) []*Member {
-		return cache.Promise(claim, set, 1, func(*Member) bool { return true })
+		return cache.Assign(claim, set, 1, func(*Member) bool { return true })
 	}
 
 	cache.Observe(member("5"), false)
@@ -65,6 +65,6 @@ func TestAssignmentLastsUntilTheMemberChanges(t *testing.T) {
 	g.Expect(assign("theirs")).To(BeEmpty())
 	cache.Observe(member("6"), false)
 	g.Expect(assign("theirs")).To(HaveLen(1))
-	cache.Release(client.ObjectKey{Name: "theirs"})
+	cache.UnassignAll(client.ObjectKey{Name: "theirs"})
 	g.Expect(assign("mine")).To(HaveLen(1))
 }

@@ -26,8 +26,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// UrgentPriority is the priority of a Sandbox that is created on demand for a claim, unless a FleetQuota's maxPriority is lower.
-const UrgentPriority = 1000
+// OnDemandPriority is the priority of a Sandbox that is created on demand for a claim, unless a FleetQuota's maxPriority is lower.
+const OnDemandPriority = 1000
 
 // reservedKeys are the label and annotation keys by which pools and claims recognize their Sandboxes.
 var reservedKeys = []string{
@@ -141,9 +141,9 @@ func (r *ClaimRequest) markPod(pod *corev1.PodTemplateSpec) {
 	}
 }
 
-// Fresh returns a new Sandbox for the claim, which the caller must still pass to Mark. Its name is the first free name in a
+// NewSandbox returns a new Sandbox for the claim, which the caller must still pass to Mark. Its name is the first free name in a
 // sequence that is derived from the claim, so that a create which this process retries cannot produce a second Sandbox.
-func (r *ClaimRequest) Fresh(template *Template, priority int32, taken func(name string) bool) *agents.Sandbox {
+func (r *ClaimRequest) NewSandbox(template *Template, priority int32, taken func(name string) bool) *agents.Sandbox {
 	sandbox := template.prototype.DeepCopy()
 	for n := 0; sandbox.Name == "" || taken(sandbox.Name); n++ {
 		sandbox.Name = digest.Shorten(template.set.Name, 52) + "-" + digest.Of(fmt.Sprint(r.UID, "/", r.NameSalt, "/", n))[:10]

@@ -70,12 +70,12 @@ type Fitness struct {
 // Fit reports whether the member is both available and up to date.
 func (f Fitness) Fit() bool { return f.State == Available && !f.Outdated }
 
-// Judge is the only code that decides whether a member is fit to hand out. The SandboxSet reconciler uses it to count and replace
+// Evaluate is the only code that decides whether a member is fit to hand out. The SandboxSet reconciler uses it to count and replace
 // members. The claim reconciler applies it both to the hub's object and to the status of the copy on the spoke.
-func (r Requirements) Judge(m *Member, seed SeedAvailability, now time.Time) Fitness {
+func (r Requirements) Evaluate(m *Member, seed SeedAvailability, now time.Time) Fitness {
 	f := Fitness{Outdated: r.isOutdated(m)}
 	switch owner, broken := metav1.GetControllerOfNoCopy(m), m.brokenTime(); {
-	case m.DeletionTimestamp != nil, owner != nil && owner.UID != r.Set, m.restoring() && (seed.Availability == Lost || seed.Availability == SeedClosed):
+	case m.DeletionTimestamp != nil, owner != nil && owner.UID != r.Set, m.restoring() && (seed.Availability == SeedLost || seed.Availability == SeedClosed):
 		f.State = Ignored
 	case m.restoring():
 		f.State, f.RequeueAfter = Unverified, seed.RequeueAfter
@@ -84,7 +84,7 @@ func (r Requirements) Judge(m *Member, seed SeedAvailability, now time.Time) Fit
 		f.State, f.Cause = Ownerless, conditions.False(agents.ReasonStarting, "Sandbox %s is being adopted", m.Name)
 	case m.Binding.Left, seed.Availability == SeedClosed:
 		f.State = Evacuated
-	case seed.Availability == Lost:
+	case seed.Availability == SeedLost:
 		f.State = Ignored
 	case seed.Availability == SeedUncertain:
 		f.State, f.Cause, f.RequeueAfter = Unverified, seed.Cause, seed.RequeueAfter

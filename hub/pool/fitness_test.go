@@ -55,7 +55,7 @@ func TestAMemberThatDoesNotStayReadyBreaks(t *testing.T) {
 		"of unknown readiness for a while": {seenAs(time.Hour, ready, unknown), Starting},
 		"paused by an eviction":            {seenAs(0, ready, paused), Broken},
 	} {
-		NewWithT(t).Expect(testRequirements.Judge(c.m, SeedAvailability{}, now).State).To(Equal(c.want), name)
+		NewWithT(t).Expect(testRequirements.Evaluate(c.m, SeedAvailability{}, now).State).To(Equal(c.want), name)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestACrashingMemberDoesNotStopTheRefillAndIsReplaced(t *testing.T) {
 	versions := []*agents.Sandbox{running("True", ""), running("False", agents.ReasonStartContainerFailed)}
 	inventory := inventoryOf(set, []*Member{seenAs(time.Second, versions...)})
 	g.Expect(inventory.Plan()).To(And(HaveField("Create", HaveLen(1)), HaveField("Delete", BeEmpty())))
-	g.Expect(inventory.Wake).To(Equal(unreadyTimeout - time.Second))
+	g.Expect(inventory.RequeueAfter).To(Equal(unreadyTimeout - time.Second))
 	g.Expect(inventoryOf(set, []*Member{seenAs(3*time.Minute, versions...)}).Plan().Delete).To(HaveLen(1))
 }
 
@@ -84,9 +84,9 @@ func TestMemberIsFitOnlyIfItsCopyIsReadyAndWasNeverClaimed(t *testing.T) {
 		spokeCopy := m.DeepCopy()
 		spokeCopy.Annotations[seedbed.SpareAnnotation] = "true"
 		c.change(spokeCopy)
-		NewWithT(t).Expect(testRequirements.Judge(m.AsOnSpoke(spokeCopy), SeedAvailability{}, now).Fit()).To(Equal(c.fit), name)
+		NewWithT(t).Expect(testRequirements.Evaluate(m.AsOnSpoke(spokeCopy), SeedAvailability{}, now).Fit()).To(Equal(c.fit), name)
 	}
-	NewWithT(t).Expect(testRequirements.Judge(m.AsOnSpoke(nil), SeedAvailability{}, now).Fit()).To(BeFalse())
+	NewWithT(t).Expect(testRequirements.Evaluate(m.AsOnSpoke(nil), SeedAvailability{}, now).Fit()).To(BeFalse())
 }
 
 func TestMemberWithoutEnvironmentAnnotationIsKeptAndAnnotated(t *testing.T) {
@@ -108,5 +108,5 @@ func TestSetLimitsItsUnplacedMembers(t *testing.T) {
 	g.Expect(inventoryOf(set, nil).Plan().Create).To(HaveLen(initialUnplaced))
 	g.Expect(inventoryOf(set, unschedulable(initialUnplaced)).Plan()).To(And(HaveField("Create", BeEmpty()), HaveField("Delete", BeEmpty())))
 	g.Expect(inventoryOf(set, unschedulable(maxUnplaced+7)).Plan().Delete).To(HaveLen(7))
-	g.Expect(inventoryOf(set, testMembers(slices.Repeat([]string{"ready"}, 100)...)).Plan().Create).To(HaveLen(Batch))
+	g.Expect(inventoryOf(set, testMembers(slices.Repeat([]string{"ready"}, 100)...)).Plan().Create).To(HaveLen(BatchSize))
 }

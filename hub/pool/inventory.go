@@ -29,8 +29,8 @@ type Inventory struct {
 	evacuated, ownerless []*Member
 
 	unavailableCause conditions.Cause
-	// Wake is how long until the inventory changes merely because time passes. Zero means never.
-	Wake time.Duration
+	// RequeueAfter is how long until the inventory changes merely because time passes. Zero means never.
+	RequeueAfter time.Duration
 }
 
 // NewInventory evaluates the unclaimed Sandboxes that are labelled with the SandboxSet's name.
@@ -50,8 +50,8 @@ func NewInventory(set *agents.SandboxSet, requirements Requirements, unclaimed [
 }
 
 func (inv *Inventory) add(m *Member, availability SeedAvailability, now time.Time) {
-	fitness := inv.requirements.Judge(m, availability, now)
-	inv.Wake, inv.unavailableCause = reconciler.Soonest(inv.Wake, fitness.RequeueAfter), cmp.Or(inv.unavailableCause, fitness.Cause)
+	fitness := inv.requirements.Evaluate(m, availability, now)
+	inv.RequeueAfter, inv.unavailableCause = reconciler.Soonest(inv.RequeueAfter, fitness.RequeueAfter), cmp.Or(inv.unavailableCause, fitness.Cause)
 	switch fitness.State {
 	case Starting:
 		inv.starting = append(inv.starting, m)
@@ -59,7 +59,7 @@ func (inv *Inventory) add(m *Member, availability SeedAvailability, now time.Tim
 		inv.ready = append(inv.ready, m)
 	case Broken:
 		if wait := m.replacementTime().Sub(now); wait > 0 && inv.upToDate(m) {
-			inv.backingOff, inv.Wake = append(inv.backingOff, m), reconciler.Soonest(inv.Wake, wait)
+			inv.backingOff, inv.RequeueAfter = append(inv.backingOff, m), reconciler.Soonest(inv.RequeueAfter, wait)
 		} else {
 			inv.replaceable = append(inv.replaceable, m)
 		}

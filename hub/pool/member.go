@@ -61,13 +61,13 @@ func (m *Member) unschedulable() bool {
 // restoring reports whether the member was restored and its copy has not been found yet. Only the copy shows whether the member
 // was claimed after the backup.
 func (m *Member) restoring() bool {
-	return m.Binding.MadeForAnother(m) || (m.Binding.Seed == "" && recovery.Marked(m))
+	return m.Binding.BelongsToOtherUID(m) || (m.Binding.Seed == "" && recovery.MarkedAsRestored(m))
 }
 
 // unreadyCause explains why the member is not ready. abnormal is false if the member is merely starting.
 func (m *Member) unreadyCause() (why conditions.Cause, abnormal bool) {
 	status := workload.Sandboxes.Wrap(m.Sandbox).Status()
-	cause := status.Obstacle()
+	cause := status.BlockingCondition()
 	for _, conditionType := range []string{agents.ConditionInplaceUpdate, agents.ConditionReady} {
 		c := status.Condition(conditionType)
 		if cause == nil && c != nil && c.Status != metav1.ConditionTrue && c.Reason != agents.ReasonPodPending && c.Reason != agents.ReasonInplaceUpdating {
@@ -89,8 +89,8 @@ const (
 	SeedUsable Availability = iota
 	// SeedUncertain means that the members cannot be claimed, but are not replaced.
 	SeedUncertain
-	// Lost means that the members are replaced. They are not deleted, because the Seed may be reachable again soon.
-	Lost
+	// SeedLost means that the members are replaced. They are not deleted, because the Seed may be reachable again soon.
+	SeedLost
 	// SeedClosed means that the members are deleted and replaced.
 	SeedClosed
 )
@@ -110,22 +110,22 @@ type SeedAvailability struct {
 // AvailabilityOf returns the availability of the named Seed. seed is nil if the Seed does not exist.
 func AvailabilityOf(name string, seed *seedbed.Seed, outage failover.OutageStatus) SeedAvailability {
 	access := seedstatus.AccessTo(name, seed)
-	unreachable := cmp.Or(access.Doubt, conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s is unreachable", name))
+	unreachable := cmp.Or(access.StaleCause, conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s is unreachable", name))
 	switch {
 	case seed == nil:
-		return SeedAvailability{Availability: Lost}
+		return SeedAvailability{Availability: SeedLost}
 	case access.Paused:
 		return SeedAvailability{Availability: SeedUncertain, Cause: conditions.False(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
 	case access.Down() && access.Release == seedbed.ReleaseDead:
 		return SeedAvailability{Availability: SeedClosed}
-	case access.Down() && (access.Release != "" || outage.BeforeBrake >= lostGracePeriod):
-		return SeedAvailability{Availability: Lost}
-	case access.Down() && outage.Braked:
+	case access.Down() && (access.Release != "" || outage.CountedBeforeHold >= lostGracePeriod):
+		return SeedAvailability{Availability: SeedLost}
+	case access.Down() && outage.FailoverHeld:
 		return SeedAvailability{Availability: SeedUncertain, Cause: conditions.False(seedbed.ReasonFailoverHeld,
 			`More than half of the Seeds are unreachable, so the members on them are not replaced: an admin can run "seedbed failover %s"`, name)}
 	case access.Down() && outage.Counted >= lostGracePeriod:
-		return SeedAvailability{Availability: Lost}
-	case access.Doubt.Reason != "", outage.Down:
+		return SeedAvailability{Availability: SeedLost}
+	case access.StaleCause.Reason != "", outage.Down:
 		return SeedAvailability{Availability: SeedUncertain, Cause: unreachable, RequeueAfter: max(0, lostGracePeriod-outage.Counted)}
 	case access.Terminating, seed.Spec.Unschedulable, seed.Spec.Drain != "":
 		return SeedAvailability{Availability: SeedClosed}

@@ -11,14 +11,14 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// Batch is the most Sandboxes that one reconcile of a SandboxSet or a claim creates, takes or deletes.
-const Batch = 50
+// BatchSize is the most Sandboxes that one reconcile of a SandboxSet or a claim creates, takes or deletes.
+const BatchSize = 50
 
 // These constants limit how many unplaced Sandboxes a SandboxSet or a claim may have, so that one small object cannot fill the
 // hub with thousands of Sandboxes that cannot run.
 const (
 	// maxUnplaced is the limit while placement keeps up.
-	maxUnplaced = Batch
+	maxUnplaced = BatchSize
 	// initialUnplaced is the limit at first, and while any of the Sandboxes is unschedulable.
 	initialUnplaced = 10
 )
@@ -96,7 +96,7 @@ func (inv *Inventory) Plan() Plan {
 			plan.Failed = append(plan.Failed, m)
 		}
 	}
-	if inv.requirements.Revision == "" || len(toDelete) > Batch {
+	if inv.requirements.Revision == "" || len(toDelete) > BatchSize {
 		return plan
 	}
 	plan.Create = make([]int, max(0, min(missing, startBudget, createBudget(starting, len(ready)+len(oldReady)))))
@@ -150,4 +150,4 @@ func maxUnavailable(strategy agents.Strategy, defaultValue intstr.IntOrString, r
 	return n
 }
 
-func batch[T any](all []T) []T { return all[:min(len(all), Batch)] }
+func batch[T any](all []T) []T { return all[:min(len(all), BatchSize)] }

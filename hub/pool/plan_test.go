@@ -47,7 +47,7 @@ func testMember(name string) *Member {
 	return m
 }
 
-var availabilities = map[string]Availability{"held": SeedUncertain, "lost": Lost, "closed": SeedClosed}
+var availabilities = map[string]Availability{"held": SeedUncertain, "lost": SeedLost, "closed": SeedClosed}
 
 var testRequirements = Requirements{Set: "set", Revision: "new"}
 

@@ -25,22 +25,22 @@ const extraAttempts = 2
 type Progress struct {
 	claim *agents.SandboxClaim
 	now   time.Time
-	// Got names the Sandboxes that the claim has handed over ready for use, even if they have been deleted since.
-	Got []string
+	// Claimed names the Sandboxes that the claim has handed over ready for use, even if they have been deleted since.
+	Claimed []string
 	// newlyClaimed are the Sandboxes in Claimed that the claim's status does not list yet.
 	newlyClaimed []*Member
 	// readyOwned are ready for use, but still have the claim as their owner.
 	readyOwned []*Member
 	// Pending are still starting or being updated. Failed have finished, or did not become ready in time.
 	Pending, Failed []*Member
-	// Wake is how long until the progress changes merely because time passes.
-	Wake time.Duration
+	// RequeueAfter is how long until the progress changes merely because time passes.
+	RequeueAfter time.Duration
 }
 
 // ProgressOf computes a claim's progress. The claim's status.claimStartTime must be set.
 func ProgressOf(claim *agents.SandboxClaim, owned []*Member, now time.Time) *Progress {
-	p := &Progress{claim: claim, now: now, Got: slices.Clone(claim.Status.Sandboxes)}
-	p.Wake = p.timeLeft()
+	p := &Progress{claim: claim, now: now, Claimed: slices.Clone(claim.Status.Sandboxes)}
+	p.RequeueAfter = p.timeLeft()
 	slices.SortFunc(owned, func(a, b *Member) int { return cmp.Compare(a.Name, b.Name) })
 	for _, m := range owned {
 		switch left := p.readyTimeLeft(m); {
@@ -48,11 +48,11 @@ func ProgressOf(claim *agents.SandboxClaim, owned []*Member, now time.Time) *Pro
 		case p.usable(m) && p.owns(m):
 			p.readyOwned = append(p.readyOwned, m)
 		case p.usable(m):
-			p.Got, p.newlyClaimed = append(p.Got, m.Name), append(p.newlyClaimed, m)
+			p.Claimed, p.newlyClaimed = append(p.Claimed, m.Name), append(p.newlyClaimed, m)
 		case m.Status.Phase.Final(), left <= 0:
 			p.Failed = append(p.Failed, m)
 		default:
-			p.Pending, p.Wake = append(p.Pending, m), reconciler.Soonest(p.Wake, left)
+			p.Pending, p.RequeueAfter = append(p.Pending, m), reconciler.Soonest(p.RequeueAfter, left)
 		}
 	}
 	return p
@@ -60,16 +60,16 @@ func ProgressOf(claim *agents.SandboxClaim, owned []*Member, now time.Time) *Pro
 
 // usable reports whether the member is ready, and the spoke has applied any in-place update.
 func (p *Progress) usable(m *Member) bool {
-	return m.Ready && (p.claim.Spec.InplaceUpdate == nil || workload.Sandboxes.Wrap(m.Sandbox).Applied())
+	return m.Ready && (p.claim.Spec.InplaceUpdate == nil || workload.Sandboxes.Wrap(m.Sandbox).RolledOut())
 }
 
 func (p *Progress) owns(m *Member) bool {
 	return slices.ContainsFunc(m.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == p.claim.UID })
 }
 
-// Due returns the ready Sandboxes that the claim still owns and still needs. Removing their owner reference hands them over.
-func (p *Progress) Due() []*Member {
-	return p.readyOwned[:min(len(p.readyOwned), max(0, p.wanted()-len(p.Got)))]
+// ReadyToHandOver returns the ready Sandboxes that the claim still owns and still needs. Removing their owner reference hands them over.
+func (p *Progress) ReadyToHandOver() []*Member {
+	return p.readyOwned[:min(len(p.readyOwned), max(0, p.wanted()-len(p.Claimed)))]
 }
 
 // Leftovers returns the Sandboxes that a completed claim still owns.
@@ -102,11 +102,11 @@ func (p *Progress) readyTimeLeft(m *Member) time.Duration {
 func (p *Progress) wanted() int { return int(ptr.Deref(p.claim.Spec.Replicas, 1)) }
 
 // Complete reports whether the claim has all the Sandboxes that it asked for.
-func (p *Progress) Complete() bool { return len(p.Got) >= p.wanted() }
+func (p *Progress) Complete() bool { return len(p.Claimed) >= p.wanted() }
 
 // Missing returns how many more Sandboxes the claim must take or create.
 func (p *Progress) Missing() int {
-	return max(0, p.wanted()-len(p.Got)-len(p.readyOwned)-len(p.Pending))
+	return max(0, p.wanted()-len(p.Claimed)-len(p.readyOwned)-len(p.Pending))
 }
 
 // Unplaced returns the Sandboxes that were created for the claim and are unschedulable so far. A ready member should replace
@@ -115,36 +115,38 @@ func (p *Progress) Unplaced() []*Member {
 	return slices.DeleteFunc(slices.Clone(p.Pending), func(m *Member) bool { return !m.unschedulable() })
 }
 
-// RoomToCreate returns how many more Sandboxes may be created for the claim until placement catches up.
-func (p *Progress) RoomToCreate() int { return createBudget(p.Pending, len(p.Got)+len(p.readyOwned)) }
+// CreateBudget returns how many more Sandboxes may be created for the claim until placement catches up.
+func (p *Progress) CreateBudget() int {
+	return createBudget(p.Pending, len(p.Claimed)+len(p.readyOwned))
+}
 
-// NoteOutdated sets UpToDate=False in the claim's status if a newly claimed Sandbox differs from what its SandboxSet would create
+// RecordOutdated sets UpToDate=False in the claim's status if a newly claimed Sandbox differs from what its SandboxSet would create
 // now.
-func (p *Progress) NoteOutdated(requirements Requirements) {
+func (p *Progress) RecordOutdated(requirements Requirements) {
 	if at := slices.IndexFunc(p.newlyClaimed, requirements.isOutdated); at >= 0 {
 		cause := conditions.False(agents.ReasonOutdated, "%s", requirements.Difference(p.newlyClaimed[at]))
 		setCondition(&p.claim.Status.Conditions, agents.ConditionUpToDate, false, cause, p.claim.Generation, p.now)
 	}
 }
 
-// End returns why the claim is completed, or the zero value if it is not. waiting is quoted if the claim has timed out.
-func (p *Progress) End(waiting conditions.Cause) conditions.Cause {
+// CompletionCause returns why the claim is completed, or the zero value if it is not. waiting is quoted if the claim has timed out.
+func (p *Progress) CompletionCause(waiting conditions.Cause) conditions.Cause {
 	switch failed := int(p.claim.Status.FailedReplicas) + len(p.Failed); {
 	case p.Complete():
-		return conditions.False(agents.ReasonAllReplicasClaimed, "Claimed %s", progress.Some(p.Got))
+		return conditions.False(agents.ReasonAllReplicasClaimed, "Claimed %s", progress.Some(p.Claimed))
 	case len(p.Failed) > 0 && failed >= p.wanted()+extraAttempts:
 		cause, _ := p.Failed[0].unreadyCause()
-		return conditions.False(agents.ReasonSetupFailed, "Claimed %d of %d Sandboxes, and gave up because %d did not become ready. %s", len(p.Got), p.wanted(), failed, cause.Message)
+		return conditions.False(agents.ReasonSetupFailed, "Claimed %d of %d Sandboxes, and gave up because %d did not become ready. %s", len(p.Claimed), p.wanted(), failed, cause.Message)
 	case p.claim.Spec.ShutdownTime != nil && !p.now.Before(p.claim.Spec.ShutdownTime.Time):
 		return conditions.False(seedbed.ReasonInvalidSpec, "spec.shutdownTime has passed, so a Sandbox would be deleted as soon as it was claimed")
 	case p.timeLeft() <= 0:
-		return conditions.False(agents.ReasonTimeoutReached, "Claimed %d of %d Sandboxes within spec.claimTimeout. %s", len(p.Got), p.wanted(), waiting.Message)
+		return conditions.False(agents.ReasonTimeoutReached, "Claimed %d of %d Sandboxes within spec.claimTimeout. %s", len(p.Claimed), p.wanted(), waiting.Message)
 	}
 	return conditions.Cause{}
 }
 
-// Waiting returns what the claim waits for. shortage, if set, is why no Sandbox could be created for the claim.
-func (p *Progress) Waiting(shortage conditions.Cause) conditions.Cause {
+// WaitingCause returns what the claim waits for. shortage, if set, is why no Sandbox could be created for the claim.
+func (p *Progress) WaitingCause(shortage conditions.Cause) conditions.Cause {
 	var starting conditions.Cause
 	for _, m := range slices.Concat(p.Failed, p.Pending) {
 		cause, abnormal := m.unreadyCause()
@@ -165,7 +167,7 @@ func (p *Progress) Status(cause conditions.Cause, completed bool) agents.Sandbox
 	claim := p.claim
 	status := *claim.Status.DeepCopy()
 	status.ObservedGeneration, status.Phase = claim.Generation, agents.ClaimClaiming
-	status.Sandboxes, status.ClaimedReplicas = p.Got, int32(len(p.Got))
+	status.Sandboxes, status.ClaimedReplicas = p.Claimed, int32(len(p.Claimed))
 	if outdated := meta.FindStatusCondition(status.Conditions, agents.ConditionUpToDate); outdated != nil && completed {
 		cause.Message += ". " + outdated.Message
 	}

@@ -37,7 +37,7 @@ func TestClaimCompletes(t *testing.T) {
 			}
 			g, p := NewWithT(t), ProgressOf(claim, testMembers(c.owned...), now.Add(c.after))
 			g.Expect(p.Missing()).To(Equal(c.missing))
-			g.Expect(p.End(conditions.Cause{}).Reason).To(Equal(c.reason))
+			g.Expect(p.CompletionCause(conditions.Cause{}).Reason).To(Equal(c.reason))
 		})
 	}
 }
@@ -50,13 +50,13 @@ func TestAClaimKeepsNoMoreThanItAskedFor(t *testing.T) {
 	for _, m := range owned {
 		m.OwnerReferences = []metav1.OwnerReference{{UID: claim.UID}}
 	}
-	due := ProgressOf(claim, owned, now).Due()
+	due := ProgressOf(claim, owned, now).ReadyToHandOver()
 	g.Expect(due).To(HaveLen(1))
 
 	due[0].OwnerReferences = nil
 	p := ProgressOf(claim, owned, now)
-	g.Expect(p.Got).To(ConsistOf(due[0].Name))
-	g.Expect(p.Due()).To(BeEmpty())
+	g.Expect(p.Claimed).To(ConsistOf(due[0].Name))
+	g.Expect(p.ReadyToHandOver()).To(BeEmpty())
 	g.Expect(p.Leftovers()).To(And(HaveLen(2), Not(ContainElement(due[0]))))
 }
 

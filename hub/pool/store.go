@@ -35,8 +35,8 @@ type Store struct {
 	Failures   *state.StartFailures
 }
 
-// Recipe loads a SandboxSet's template. An error that the SandboxSet's owner can fix is a *conditions.Cause.
-func (s *Store) Recipe(ctx context.Context, set *agents.SandboxSet) (*Template, error) {
+// LoadTemplate loads a SandboxSet's template. An error that the SandboxSet's owner can fix is a *conditions.Cause.
+func (s *Store) LoadTemplate(ctx context.Context, set *agents.SandboxSet) (*Template, error) {
 	resolved, err := s.Resolve(ctx, Draft(set), "")
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (s *Store) Recipe(ctx context.Context, set *agents.SandboxSet) (*Template, 
 // AsOnSpoke returns a member with the status of its copy, read from the hub's cache of the spoke. It returns
 // transport.ErrNotConnected if that cache is not available yet, or if the hub's object may be stale because of an etcd rollback.
 func (s *Store) AsOnSpoke(ctx context.Context, m *Member) (*Member, error) {
-	if s.Recovery.Doubts(m, m.Binding.Seed) {
+	if s.Recovery.MayBeRolledBack(m, m.Binding.Seed) {
 		return nil, transport.ErrNotConnected
 	}
 	spokeCopy, err := s.Transport.Observe(ctx, transport.Ref{Kind: workload.Sandboxes, Key: client.ObjectKeyFromObject(m), Binding: m.Binding})
@@ -74,9 +74,9 @@ func (s *Store) AsOnSpoke(ctx context.Context, m *Member) (*Member, error) {
 	return m.AsOnSpoke(spokeCopy.Object().(*agents.Sandbox)), nil
 }
 
-// NoteFailure records that a member did not become ready on its Seed, so that the next Sandbox with the same images prefers other
+// RecordStartFailure records that a member did not become ready on its Seed, so that the next Sandbox with the same images prefers other
 // Seeds.
-func (s *Store) NoteFailure(ctx context.Context, m *Member) {
+func (s *Store) RecordStartFailure(ctx context.Context, m *Member) {
 	if status := workload.Sandboxes.Wrap(m.Sandbox).Status(); !status.Delivered() {
 		return // The copy never reached the spoke, so the Seed is not at fault.
 	}
@@ -86,7 +86,7 @@ func (s *Store) NoteFailure(ctx context.Context, m *Member) {
 	}
 	if needs, err := workload.Sandboxes.Wrap(resolved).Requirements(); err == nil {
 		s.Failures.Record(m.UID, state.StartFailure{
-			StartSubject: state.StartSubject{Namespace: m.Namespace, Images: needs.Demand.Images}, Seed: m.Binding.Seed, Reason: seedbed.ReasonNotReady, Time: s.clock.Now(),
+			StartFailureKey: state.StartFailureKey{Namespace: m.Namespace, Images: needs.Demand.Images}, Seed: m.Binding.Seed, Reason: seedbed.ReasonNotReady, Time: s.clock.Now(),
 		})
 	}
 }
@@ -100,8 +100,8 @@ func (s *Store) Resolve(ctx context.Context, sandbox *agents.Sandbox, revision s
 	return resolved.Object().(*agents.Sandbox), nil
 }
 
-// Footing returns the availability of the named Seed, and the Seed itself, or nil if it does not exist.
-func (s *Store) Footing(ctx context.Context, name string) (SeedAvailability, *seedbed.Seed) {
+// AvailabilityOn returns the availability of the named Seed, and the Seed itself, or nil if it does not exist.
+func (s *Store) AvailabilityOn(ctx context.Context, name string) (SeedAvailability, *seedbed.Seed) {
 	seed := &seedbed.Seed{}
 	// A synced cache can only fail with NotFound.
 	if s.Client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) != nil {
@@ -132,7 +132,7 @@ func (s *Store) Delete(ctx context.Context, m *Member) error {
 func (s *Store) record(sandbox *agents.Sandbox, err error) error {
 	if err == nil {
 		sandbox.ManagedFields = nil
-		s.Wrote(sandbox)
+		s.ObserveWrite(sandbox)
 	}
 	return explainRefusal(err)
 }
@@ -148,8 +148,8 @@ func explainRefusal(err error) error {
 // maxConcurrentWrites is how many writes one SandboxSet or claim may have in flight.
 const maxConcurrentWrites = 8
 
-// Each calls write for every item, several at a time, and joins the errors.
-func Each[T any](ctx context.Context, items []T, write func(context.Context, T) error) error {
+// ForEachParallel calls write for every item, several at a time, and joins the errors.
+func ForEachParallel[T any](ctx context.Context, items []T, write func(context.Context, T) error) error {
 	errs := make([]error, len(items))
 	workqueue.ParallelizeUntil(ctx, maxConcurrentWrites, len(items), func(i int) { errs[i] = write(ctx, items[i]) })
 	return errors.Join(append(errs, ctx.Err())...)

@@ -69,8 +69,8 @@ func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, e
 	return &Template{Requirements: Requirements{Set: set.UID, Revision: revision}, StartupReferences: reference.ReadAtStart(&pod.Spec), set: set, prototype: model}, nil
 }
 
-// Spare returns a new unclaimed member. failures is the number of consecutive broken members that it replaces.
-func (t *Template) Spare(failures int) *agents.Sandbox {
+// NewMember returns a new unclaimed member. failures is the number of consecutive broken members that it replaces.
+func (t *Template) NewMember(failures int) *agents.Sandbox {
 	member := t.prototype.DeepCopy()
 	member.GenerateName, member.OwnerReferences = t.set.Name+"-", []metav1.OwnerReference{OwnerRef(t.set)}
 	if failures > 0 {

@@ -110,9 +110,9 @@ func (f *Finder) Epoch() uint64 {
 // NeedsRecovery reports whether the hub must look for a copy that an earlier hub made before it treats the workload as usual.
 func (f *Finder) NeedsRecovery(obj client.Object) bool {
 	if b, bound := binding.Of(obj); bound {
-		return b.MadeForAnother(obj)
+		return b.BelongsToOtherUID(obj)
 	}
-	if Marked(obj) || f.Superseded(obj) {
+	if MarkedAsRestored(obj) || f.Superseded(obj) {
 		return true
 	}
 	f.mu.RLock()
@@ -120,9 +120,9 @@ func (f *Finder) NeedsRecovery(obj client.Object) bool {
 	return f.awaitingSeed || obj.GetCreationTimestamp().Time.Before(f.windowEnd)
 }
 
-// Marked reports whether a workload's own metadata shows a restore or a rollback. That metadata then also identifies the
+// MarkedAsRestored reports whether a workload's own metadata shows a restore or a rollback. That metadata then also identifies the
 // workload's copies, by their origin.
-func Marked(obj client.Object) bool {
+func MarkedAsRestored(obj client.Object) bool {
 	b, _ := binding.Of(obj)
 	return Origin(obj) != string(obj.GetUID()) || b.Holder == binding.RolledBack
 }
@@ -157,7 +157,7 @@ func (f *Finder) findCopyOn(ctx context.Context, kind workload.Kind, obj client.
 	var found []binding.Binding
 	var unlisted, released []string
 	copies := map[[2]string]workload.Workload{} // The key is the Seed's name and the binding's id.
-	sameOrigin := Marked(obj) || f.Superseded(obj)
+	sameOrigin := MarkedAsRestored(obj) || f.Superseded(obj)
 	if b, bound := binding.Of(obj); bound {
 		own = &b
 		if !slices.Contains(seeds, b.Seed) {

@@ -18,7 +18,7 @@ import (
 // nor a PVC since. The objects on the spoke that have this binding may then belong to another workload.
 func BindingUnconfirmed(w workload.Workload) bool {
 	b, _ := binding.Of(w.Object())
-	if !b.Restored && !b.MadeForAnother(w.Object()) {
+	if !b.Restored && !b.BelongsToOtherUID(w.Object()) {
 		return false
 	}
 	status := w.Status()
@@ -42,7 +42,7 @@ func (f *Finder) HasForeignBinding(ctx context.Context, kind workload.Kind, w wo
 		theirs, _ := binding.Of(obj)
 		return theirs.ID == b.ID
 	}
-	onHub, err := workload.Cached(ctx, f.Hub, kind, workload.OnSeed(b.Seed))
+	onHub, err := workload.ListCached(ctx, f.Hub, kind, workload.OnSeed(b.Seed))
 	if err != nil {
 		return false, err
 	}

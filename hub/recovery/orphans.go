@@ -102,7 +102,7 @@ func matchesSpec(kind workload.Kind, c, w workload.Workload) bool {
 			specs = append(specs, paused)
 		}
 	}
-	return !c.Finished() && slices.ContainsFunc(specs, func(spec workload.Workload) bool { return workload.HoldsRevision(c, spec.Revision()) })
+	return !c.Finished() && slices.ContainsFunc(specs, func(spec workload.Workload) bool { return workload.HasRevision(c, spec.Revision()) })
 }
 
 // mayHaveLostWorkload reports whether a restore or a rollback may explain why the orphan has no workload. Otherwise someone

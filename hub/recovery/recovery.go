@@ -73,7 +73,7 @@ func Origin(obj client.Object) string {
 // CopyIsAhead reports whether the workload's own copy has a newer spec than the workload. That happens only
 // after a restore or a rollback.
 func CopyIsAhead(c, w workload.Workload, b binding.Binding) bool {
-	return workload.SequenceHeld(c) > workload.Sequence(w, b)
+	return workload.CopySequence(c) > workload.SpecSequence(w, b)
 }
 
 // ClaimedOnlyOnSpoke reports whether the workload is an unclaimed pool member on the hub, while its copy shows that it was claimed.
@@ -87,7 +87,7 @@ func CatchUp(c workload.Workload, b binding.Binding) binding.Binding {
 	b.Base, b.Generation = b.Base+b.Generation, 0
 	if c != nil {
 		copyBinding, _ := binding.Of(c.Object())
-		b.Base, b.Interruptions = max(b.Base, workload.SequenceHeld(c)), copyBinding.Interruptions
+		b.Base, b.Interruptions = max(b.Base, workload.CopySequence(c)), copyBinding.Interruptions
 	}
 	return b
 }
@@ -102,6 +102,6 @@ func Retire(w, c workload.Workload, b binding.Binding, now time.Time) {
 	if c != nil && !ClaimedOnlyOnSpoke(c, w) && workload.DataOf(w, b, now) == "" && workload.DataOf(c, b, now) == "" {
 		w.(workload.Expirable).SetDeadline(metav1.NewTime(now).Rfc3339Copy())
 	}
-	workload.LeavePool(obj)
+	workload.MarkClaimed(obj)
 	obj.GetLabels()[seedbed.RetiredLabel] = "true"
 }

@@ -112,9 +112,9 @@ func (f *Finder) ForgetSuperseded(obj client.Object) {
 	delete(f.rollback.successors, obj.GetUID())
 }
 
-// Doubts reports whether the workload may come from an etcd snapshot, judging by the evidence on the given Seed. For an object
+// MayBeRolledBack reports whether the workload may come from an etcd snapshot, judging by the evidence on the given Seed. For an object
 // that is older than this leader, it is true until the Seed has been inspected.
-func (f *Finder) Doubts(obj client.Object, seed string) bool {
+func (f *Finder) MayBeRolledBack(obj client.Object, seed string) bool {
 	if !f.predatesLeadership(obj) {
 		return false
 	}
@@ -191,7 +191,7 @@ func (f *Finder) compare(ctx context.Context, seed string) (comparison, error) {
 			if !c.Finished() {
 				found.orphans = append(found.orphans, orphan{seed: seed, bindingID: copyBinding.ID, copy: c})
 			}
-		case b.MadeForAnother(obj), b.Left:
+		case b.BelongsToOtherUID(obj), b.Left:
 		case bound && b.ID == copyBinding.ID:
 			if b.Seed == seed && (CopyIsAhead(c, w, b) || ClaimedOnlyOnSpoke(c, w)) {
 				found.rolledBackSeeds.Insert(seed)

@@ -29,7 +29,7 @@ var defaultAccount = seedbed.Reference{Kind: reference.ServiceAccount, Name: ref
 
 // probeResult is a spoke's answer about one reference.
 type probeResult struct {
-	holding transport.Holding
+	holding transport.ReferenceState
 	err     error
 }
 
@@ -47,7 +47,7 @@ func (s *Syncer) CheckDestination(ctx context.Context, kind workload.Kind, obj c
 	if _, err := s.probe(ctx, ref, defaultAccount); err != nil {
 		return err
 	}
-	for _, name := range b.Needed() {
+	for _, name := range b.NeededReferences() {
 		version, err := s.cachedVersion(ctx, ref.Key.Namespace, name)
 		if err != nil {
 			return err
@@ -59,8 +59,8 @@ func (s *Syncer) CheckDestination(ctx context.Context, kind workload.Kind, obj c
 		if err != nil {
 			return err
 		}
-		if holding == transport.Supplied {
-			holding = transport.Nothing // The hub's object was deleted, so a new Pod cannot rely on this leftover.
+		if holding == transport.ReferenceSynced {
+			holding = transport.ReferenceAbsent // The hub's object was deleted, so a new Pod cannot rely on this leftover.
 		}
 		if err := (syncResult{holding: holding}).check(ref, name); err != nil {
 			return err
@@ -69,21 +69,21 @@ func (s *Syncer) CheckDestination(ctx context.Context, kind workload.Kind, obj c
 	return nil
 }
 
-func (s *Syncer) probe(ctx context.Context, ref transport.Ref, name seedbed.Reference) (transport.Holding, error) {
+func (s *Syncer) probe(ctx context.Context, ref transport.Ref, name seedbed.Reference) (transport.ReferenceState, error) {
 	if known, ok := s.probes.Get(keyOf(ref, name)); ok {
 		return known.(probeResult).holding, known.(probeResult).err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	holding, err := s.transport.Supply(ctx, ref, name, func() (client.Object, error) { return nil, nil })
+	holding, err := s.transport.SyncReference(ctx, ref, name, func() (client.Object, error) { return nil, nil })
 	if _, refused := errors.AsType[*conditions.Cause](err); err != nil && (!refused || transport.InTransit(err)) {
 		return holding, err
 	}
 	s.probes.Add(keyOf(ref, name), probeResult{holding, err}, probeTTL)
 	// A transport may keep polling the spoke for a reference until Retract is called. No workload will call Retract for a
 	// reference that it cannot use or does not name, so the probe does.
-	if holding != transport.Supplied && (holding != transport.Lent || name == defaultAccount) {
-		retractErr := s.transport.Retract(ctx, ref, name)
+	if holding != transport.ReferenceSynced && (holding != transport.ReferenceAdopted || name == defaultAccount) {
+		retractErr := s.transport.DeleteReference(ctx, ref, name)
 		err = cmp.Or(err, retractErr)
 	}
 	return holding, err

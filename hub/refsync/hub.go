@@ -54,7 +54,7 @@ func newCachedObject(kind string) client.Object {
 // kind of reference to watch.
 func (s *Syncer) WatchForWorkloads(kind workload.Kind, referred string) source.Source {
 	return s.Watch(referred, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-		requests, err := workload.Requests(ctx, s.workloads, kind,
+		requests, err := workload.ReconcileRequests(ctx, s.workloads, kind,
 			client.InNamespace(obj.GetNamespace()), workload.ReferringTo(seedbed.Reference{Kind: referred, Name: obj.GetName()}))
 		if err != nil {
 			log.FromContext(ctx).Error(err, "Cannot list the workloads that refer to a changed object")
@@ -65,7 +65,7 @@ func (s *Syncer) WatchForWorkloads(kind workload.Kind, referred string) source.S
 
 // cachedVersion returns the version of the hub's object, or "" if the object does not exist or is of a kind that is never sent.
 func (s *Syncer) cachedVersion(ctx context.Context, namespace string, name seedbed.Reference) (string, error) {
-	if reference.OnlyLent(name) {
+	if reference.NeverSent(name) {
 		return "", nil
 	}
 	obj := newCachedObject(name.Kind)
@@ -135,7 +135,7 @@ func pullSecrets(ctx context.Context, reader client.Reader, namespace, name stri
 		return nil, client.IgnoreNotFound(err)
 	}
 	for _, secret := range account.ImagePullSecrets {
-		if len(names) < reference.Max && len(validation.IsDNS1123Subdomain(secret.Name)) == 0 {
+		if len(names) < reference.MaxPerWorkload && len(validation.IsDNS1123Subdomain(secret.Name)) == 0 {
 			names = append(names, secret.Name)
 		}
 	}

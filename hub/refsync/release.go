@@ -16,7 +16,7 @@ import (
 
 // FormerUnused reports whether a workload no longer needs the references that its binding lists as Former.
 func FormerUnused(w workload.Workload, b binding.Binding) bool {
-	return workload.Admitted(w, b) && (w.Applied() || w.Finished())
+	return workload.Admitted(w, b) && (w.RolledOut() || w.Finished())
 }
 
 // Release deletes the given references from the workload's Seed, except for the references that another workload there uses.
@@ -42,7 +42,7 @@ func (s *Syncer) deleteIfUnused(ctx context.Context, ref transport.Ref, name see
 		return err
 	}
 	s.results.Delete(keyOf(ref, name))
-	if err := s.transport.Retract(ctx, ref, name); err != nil {
+	if err := s.transport.DeleteReference(ctx, ref, name); err != nil {
 		return err
 	}
 	s.usage.deleted.Add(keyOf(ref, name), true, usageTTL)
@@ -75,7 +75,7 @@ func (s *Syncer) shouldDelete(ctx context.Context, ref transport.Ref, name seedb
 // last two users could each leave the deletion to the other.
 func uses(w workload.Workload, b binding.Binding, name seedbed.Reference) bool {
 	return w.Object().GetDeletionTimestamp() == nil && b.Next == nil &&
-		(reference.Contains(b.Needed(), name) || (reference.Contains(b.Former, name) && !FormerUnused(w, b)))
+		(reference.Contains(b.NeededReferences(), name) || (reference.Contains(b.Former, name) && !FormerUnused(w, b)))
 }
 
 func (s *Syncer) stillUses(ctx context.Context, ref transport.Ref, u user, name seedbed.Reference) (bool, error) {
@@ -98,7 +98,7 @@ func (s *Syncer) hubWorkload(ctx context.Context, u user) (workload.Workload, bi
 // chosen workload outlasts half of the users on average, in whatever order they are deleted.
 func (s *Syncer) findWorkload(ctx context.Context, ref transport.Ref, name seedbed.Reference, matches func(workload.Workload, binding.Binding) bool) (*user, error) {
 	for _, kind := range workload.Kinds() {
-		all, err := workload.Cached(ctx, s.workloads, kind, client.InNamespace(ref.Key.Namespace), workload.ReferringTo(name))
+		all, err := workload.ListCached(ctx, s.workloads, kind, client.InNamespace(ref.Key.Namespace), workload.ReferringTo(name))
 		if err != nil {
 			return nil, err
 		}
@@ -134,7 +134,7 @@ func (s *Syncer) orphanUses(ctx context.Context, ref transport.Ref, u user, name
 		return false, ignoreUnserved(err)
 	}
 	copyBinding, _ := binding.Of(c.Object())
-	if copyBinding.ID == ref.Binding.ID || c.Object().GetDeletionTimestamp() != nil || !reference.Contains(copyBinding.Needed(), name) {
+	if copyBinding.ID == ref.Binding.ID || c.Object().GetDeletionTimestamp() != nil || !reference.Contains(copyBinding.NeededReferences(), name) {
 		return false, nil
 	}
 	_, b, err := s.hubWorkload(ctx, u)
@@ -146,7 +146,7 @@ func (s *Syncer) orphanUses(ctx context.Context, ref transport.Ref, u user, name
 // have the only remaining instance.
 func (s *Syncer) awaitsRestore(ctx context.Context, ref transport.Ref, name seedbed.Reference) (bool, error) {
 	found, err := s.findWorkload(ctx, ref, name, func(w workload.Workload, b binding.Binding) bool {
-		return b.MadeForAnother(w.Object()) || (b.Restored && !reference.Contains(b.Recovered, name))
+		return b.BelongsToOtherUID(w.Object()) || (b.Restored && !reference.Contains(b.Recovered, name))
 	})
 	if found == nil && err == nil {
 		found, err = s.findOrphan(ctx, ref, name)
@@ -160,7 +160,7 @@ func (s *Syncer) Recovered(ctx context.Context, namespace string, b binding.Bind
 		return nil, nil
 	}
 	recovered := slices.Clone(b.Recovered)
-	for _, name := range reference.Without(b.Needed(), recovered) {
+	for _, name := range reference.Without(b.NeededReferences(), recovered) {
 		version, err := s.cachedVersion(ctx, namespace, name)
 		if err != nil {
 			return nil, err

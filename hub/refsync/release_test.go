@@ -61,12 +61,12 @@ func (f *fleet) GetByName(_ context.Context, ref transport.Ref) (workload.Worklo
 	return nil, nil
 }
 
-func (f *fleet) Supply(_ context.Context, _ transport.Ref, _ seedbed.Reference, source func() (client.Object, error)) (transport.Holding, error) {
+func (f *fleet) SyncReference(_ context.Context, _ transport.Ref, _ seedbed.Reference, source func() (client.Object, error)) (transport.ReferenceState, error) {
 	_, err := source()
-	return transport.Supplied, err
+	return transport.ReferenceSynced, err
 }
 
-func (f *fleet) Retract(_ context.Context, _ transport.Ref, name seedbed.Reference) error {
+func (f *fleet) DeleteReference(_ context.Context, _ transport.Ref, name seedbed.Reference) error {
 	f.retracted = append(f.retracted, name.Name)
 	return nil
 }
@@ -89,11 +89,11 @@ func TestAnOrphanOfAnyKindKeepsWhatItUses(t *testing.T) {
 			orphan, _ := using(orphaned, "orphan", secret)
 			f.copies[orphaned] = []workload.Workload{orphan}
 			_, last := using(leaving, "last", secret)
-			g.Expect(f.Release(t.Context(), last, last.Binding.Held())).To(Succeed())
+			g.Expect(f.Release(t.Context(), last, last.Binding.AllReferences())).To(Succeed())
 			g.Expect(f.retracted).To(BeEmpty(), "releasing a %s deleted the Secret of an orphaned %s", leaving.Name(), orphaned.Name())
 
 			f.copies[orphaned] = nil
-			g.Expect(f.Release(t.Context(), last, last.Binding.Held())).To(Succeed())
+			g.Expect(f.Release(t.Context(), last, last.Binding.AllReferences())).To(Succeed())
 			g.Expect(f.retracted).To(ConsistOf(secret.Name))
 		}
 	}
@@ -115,7 +115,7 @@ func TestDeletingManyUsersOfASecretListsThemOnlyAFewTimes(t *testing.T) {
 		for i, ref := range refs {
 			g.Expect(atOnce || len(f.retracted) == 0).To(BeTrue(), "the Secret was deleted while it had %d users", users-i)
 			g.Expect(client.IgnoreNotFound(f.hub.Delete(t.Context(), objects[i]))).To(Succeed())
-			g.Expect(f.Release(t.Context(), ref, ref.Binding.Held())).To(Succeed())
+			g.Expect(f.Release(t.Context(), ref, ref.Binding.AllReferences())).To(Succeed())
 		}
 		g.Expect(f.retracted).To(HaveLen(1))
 		g.Expect(f.lists).To(BeNumerically("<", users/4))
@@ -123,7 +123,7 @@ func TestDeletingManyUsersOfASecretListsThemOnlyAFewTimes(t *testing.T) {
 		// A new user causes the Secret to be sent again, and then to be deleted again.
 		g.Expect(f.hub.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: secret.Name}})).To(Succeed())
 		g.Expect(f.Prepare(t.Context(), refs[0], nil)).To(Succeed())
-		g.Expect(f.Release(t.Context(), refs[0], refs[0].Binding.Held())).To(Succeed())
+		g.Expect(f.Release(t.Context(), refs[0], refs[0].Binding.AllReferences())).To(Succeed())
 		g.Expect(f.retracted).To(HaveLen(2))
 	}
 }

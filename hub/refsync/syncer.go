@@ -77,7 +77,7 @@ func keyOf(ref transport.Ref, name seedbed.Reference) key {
 
 // syncResult is the result of the last sync of one reference to one Seed.
 type syncResult struct {
-	holding transport.Holding
+	holding transport.ReferenceState
 	// version is the version of the hub's object, or "" if the hub has no such object.
 	version string
 	// withheld, if set, says why the hub's object must not be sent.
@@ -107,7 +107,7 @@ func newSyncer(spokes transport.Transport, namespace string, clk clock.PassiveCl
 // the references in existing, which the copy already uses, so that a deleted Secret cannot block a pause.
 func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, existing []seedbed.Reference) (inTransitErr error) {
 	s.usage.expectCopy(ref)
-	for _, name := range ref.Binding.Needed() {
+	for _, name := range ref.Binding.NeededReferences() {
 		result, err := s.syncOne(ctx, ref, name, true)
 		if transport.InTransit(err) { // The other references can be sent in the meantime.
 			inTransitErr = err
@@ -115,7 +115,7 @@ func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, existing []seed
 		} else if err != nil {
 			return err
 		}
-		if result.holding == transport.Foreign || !reference.Contains(existing, name) {
+		if result.holding == transport.ReferenceForbidden || !reference.Contains(existing, name) {
 			if err := result.check(ref, name); err != nil {
 				return err
 			}
@@ -127,7 +127,7 @@ func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, existing []seed
 // Sync sends the references that have changed on the hub, and returns the first error. If none has changed, it makes no API calls
 // until RecheckInterval has passed.
 func (s *Syncer) Sync(ctx context.Context, ref transport.Ref) (firstErr error) {
-	for _, name := range ref.Binding.Needed() {
+	for _, name := range ref.Binding.NeededReferences() {
 		result, err := s.syncOne(ctx, ref, name, false)
 		if err == nil {
 			err = result.check(ref, name)
@@ -164,7 +164,7 @@ func (s *Syncer) Invalidate(seed string) {
 
 // Forget drops the cached results for a workload whose copy the hub no longer manages.
 func (s *Syncer) Forget(ref transport.Ref) {
-	for _, name := range ref.Binding.Held() {
+	for _, name := range ref.Binding.AllReferences() {
 		s.results.Delete(keyOf(ref, name))
 	}
 }
@@ -195,7 +195,7 @@ func (s *Syncer) syncOne(ctx context.Context, ref transport.Ref, name seedbed.Re
 		return syncResult{}, err
 	}
 	result.validUntil = s.clock.Now().Add(RecheckInterval)
-	if result.holding != transport.Supplied && result.holding != transport.Lent {
+	if result.holding != transport.ReferenceSynced && result.holding != transport.ReferenceAdopted {
 		result.validUntil = s.clock.Now().Add(retryInterval)
 	}
 	s.results.Store(keyOf(ref, name), result)
@@ -205,7 +205,7 @@ func (s *Syncer) syncOne(ctx context.Context, ref transport.Ref, name seedbed.Re
 // supply sends the hub's object to the spoke. If the hub no longer has an object to send, supply deletes the spoke's object.
 func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, version string, last syncResult) (result syncResult, err error) {
 	result.version = version
-	result.holding, err = s.transport.Supply(ctx, ref, name, func() (client.Object, error) {
+	result.holding, err = s.transport.SyncReference(ctx, ref, name, func() (client.Object, error) {
 		original, err := s.read(ctx, ref.Key.Namespace, name)
 		if original == nil {
 			result.version = ""
@@ -217,11 +217,11 @@ func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Ref
 		}
 		return exportOf(original), nil
 	})
-	if err != nil || result.holding != transport.Supplied || (result.version != "" && result.withheld == "") {
+	if err != nil || result.holding != transport.ReferenceSynced || (result.version != "" && result.withheld == "") {
 		return result, err
 	}
 	// The spoke has an object from the hub that the hub no longer has, or must no longer send.
-	result.holding = transport.Nothing
+	result.holding = transport.ReferenceAbsent
 	deleted := last.version != "" || result.withheld != "" // A last version means that this process saw the deletion.
 	if !deleted {
 		var awaited bool
@@ -229,7 +229,7 @@ func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Ref
 		deleted = err == nil && !awaited
 	}
 	if deleted {
-		err = s.transport.Retract(ctx, ref, name)
+		err = s.transport.DeleteReference(ctx, ref, name)
 	}
 	return result, err
 }
@@ -238,15 +238,15 @@ func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Ref
 func (r syncResult) check(ref transport.Ref, name seedbed.Reference) error {
 	what, seed := reference.String(name), ref.Binding.Seed
 	switch {
-	case r.holding == transport.Foreign:
+	case r.holding == transport.ReferenceForbidden:
 		return conditions.Errorf(seedbed.ReasonReferenceRefused,
 			"Seed %s has its own %s in this namespace: use another name, or ask the spoke's admin to allow its use with the label %s=true", seed, what, seedbed.AdoptedLabel)
-	case r.holding == transport.Later:
+	case r.holding == transport.ReferenceNewer:
 		return conditions.Errorf(seedbed.ReasonChangedSinceBackup,
 			"%s was changed after the backup, and Seed %s keeps that newer content: apply the content that you want or, to use the restored content, add the annotation %s", what, seed, seedbed.OverwriteCopyAnnotation)
-	case r.holding != transport.Nothing, name.Optional:
+	case r.holding != transport.ReferenceAbsent, name.Optional:
 		return nil
-	case reference.OnlyLent(name):
+	case reference.NeverSent(name):
 		return conditions.Errorf(seedbed.ReasonReferenceMissing,
 			"Waiting for Seed %s to have %s in this namespace, because the hub does not send it: the spoke's admin can create it, with the label %s=true", seed, what, seedbed.AdoptedLabel)
 	case r.withheld != "":

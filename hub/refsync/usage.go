@@ -67,7 +67,7 @@ func (l *listing) add(ref transport.Ref, u user, names []seedbed.Reference) {
 // expectCopy adds a copy that is about to be written to the listing of its seedNamespace, if that listing is cached.
 func (u usage) expectCopy(ref transport.Ref) {
 	if known, ok := u.listings.Get(seedNamespaceOf(ref)); ok {
-		known.(*listing).add(ref, user{kind: ref.Kind, key: ref.Key}, ref.Binding.Needed())
+		known.(*listing).add(ref, user{kind: ref.Kind, key: ref.Key}, ref.Binding.NeededReferences())
 	}
 }
 
@@ -85,7 +85,7 @@ func (u usage) copiesUsing(ctx context.Context, spokes transport.Transport, ref 
 			}
 			for _, c := range copies {
 				copyBinding, _ := binding.Of(c.Object())
-				listed.add(ref, user{kind: kind, key: client.ObjectKeyFromObject(c.Object())}, copyBinding.Needed())
+				listed.add(ref, user{kind: kind, key: client.ObjectKeyFromObject(c.Object())}, copyBinding.NeededReferences())
 			}
 		}
 		u.listings.Add(seedNamespaceOf(ref), listed, listingTTL)

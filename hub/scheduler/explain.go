@@ -13,8 +13,8 @@ import (
 // Evaluation is the scheduler's verdict on one datacenter for one workload.
 type Evaluation struct {
 	Slot
-	// Finding is a phrase such as "fits" or "lacks nvidia.com/gpu".
-	Finding string
+	// Verdict is a phrase such as "fits" or "lacks nvidia.com/gpu".
+	Verdict string
 	// Score is nil unless the datacenter fits.
 	Score *Score
 }
@@ -26,21 +26,21 @@ func Explain(r *Request, fleet *Fleet) []Evaluation {
 	var candidates []candidate
 	for _, seed := range fleet.Seeds {
 		for i := range seed.datacenters {
-			if r.Stay == nil || r.Stay.Slot == seed.datacenters[i].Slot {
+			if r.Current == nil || r.Current.Slot == seed.datacenters[i].Slot {
 				candidates = append(candidates, e.evaluate(seed, &seed.datacenters[i]))
 			}
 		}
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(b.filterCode, a.filterCode), r.Wishes.compare(&a.score, &b.score), cmp.Compare(a.datacenter.String(), b.datacenter.String()))
+		return cmp.Or(cmp.Compare(b.filterCode, a.filterCode), r.Placement.compare(&a.score, &b.score), cmp.Compare(a.datacenter.String(), b.datacenter.String()))
 	})
 	evaluations := make([]Evaluation, len(candidates))
 	for i, c := range candidates {
-		evaluations[i] = Evaluation{Slot: c.datacenter.Slot, Finding: c.phrase(1)}
+		evaluations[i] = Evaluation{Slot: c.datacenter.Slot, Verdict: c.phrase(1)}
 		if c.filterCode == fits {
 			evaluations[i].Score = &c.score
 			if c.score.NodeMatchUncertain {
-				evaluations[i].Finding = "fits, but is not known to have a node that matches the Pod's own nodeSelector and affinity"
+				evaluations[i].Verdict = "fits, but is not known to have a node that matches the Pod's own nodeSelector and affinity"
 			}
 		}
 	}

@@ -20,21 +20,21 @@ type filterResult struct {
 
 // filterConstraints runs the filters that do not depend on capacity.
 func (r *Request) filterConstraints(seed *Seed, dc *datacenterInfo) filterResult {
-	placement := &r.Wishes
+	placement := &r.Placement
 	switch {
-	case r.Stay == nil && placement.selector != nil && !placement.selector.Matches(dc.labels):
+	case r.Current == nil && placement.selector != nil && !placement.selector.Matches(dc.labels):
 		return filterResult{filterCode: selectorMismatch}
-	case r.Stay == nil && placement.required != nil && !placement.required.Matches(dc.labels):
+	case r.Current == nil && placement.required != nil && !placement.required.Matches(dc.labels):
 		return filterResult{filterCode: policyMismatch}
-	case r.Stay == nil && placement.Policy.OCMPlacement != "" && !placement.inOCMPlacement(seed.object):
+	case r.Current == nil && placement.Policy.OCMPlacement != "" && !placement.inOCMPlacement(seed.object):
 		return filterResult{filterCode: notInOCMPlacement}
 	case dc.declarationErr != nil:
 		return filterResult{filterCode: malformedSelector}
 	case dc.namespaces != nil && !dc.namespaces.Matches(r.NamespaceLabels):
 		return filterResult{filterCode: namespaceNotAllowed}
-	case r.Stay != nil: // Cordons, taints and placement constraints apply only to new placements.
+	case r.Current != nil: // Cordons, taints and placement constraints apply only to new placements.
 		return filterResult{filterCode: fits}
-	case seed.state != fits && r.Found == nil:
+	case seed.state != fits && r.AdoptSlot == nil:
 		return filterResult{filterCode: seed.state}
 	case len(r.Avoid) > 0 && (slices.Contains(r.Avoid, dc.Seed) || slices.Contains(r.Avoid, dc.String())):
 		return filterResult{filterCode: alreadyTried}
@@ -53,10 +53,10 @@ func (r *Request) filterCapabilities(spoke *seedbed.SeedStatus, dc *datacenterIn
 		return filterResult{filterCode: cannotFreeze}
 	case r.Fence && !spoke.Capabilities.Fence:
 		return filterResult{filterCode: cannotFence}
-	case len(r.Powers) > 0 && !slices.Contains(spoke.Capabilities.TrustedNamespaces, r.Namespace):
+	case len(r.PrivilegedKinds) > 0 && !slices.Contains(spoke.Capabilities.TrustedNamespaces, r.Namespace):
 		return filterResult{filterCode: namespaceNotTrusted}
 	}
-	if missing := tenancy.Beyond(r.Tolerations, dc.declared.Tolerations); missing != "" {
+	if missing := tenancy.MissingToleration(r.Tolerations, dc.declared.Tolerations); missing != "" {
 		return filterResult{missingRequirement, missing}
 	}
 	for _, name := range r.Runtimes {
@@ -64,7 +64,7 @@ func (r *Request) filterCapabilities(spoke *seedbed.SeedStatus, dc *datacenterIn
 			return filterResult{missingRequirement, "the sidecar " + name + " of spec.runtimes"}
 		}
 	}
-	if missing := LackedPodField(r.PodFields, spoke); missing != "" && r.Found == nil {
+	if missing := MissingPodField(r.PodFields, spoke); missing != "" && r.AdoptSlot == nil {
 		return filterResult{missingRequirement, missing}
 	}
 	if spoke.Nodes == nil {
@@ -87,8 +87,8 @@ func (r *Request) filterCapabilities(spoke *seedbed.SeedStatus, dc *datacenterIn
 	return r.filterNodeConstraints(dc)
 }
 
-// LackedPodField describes the first of the used Pod fields that the spoke would drop. It returns "" if there is none.
-func LackedPodField(used []string, spoke *seedbed.SeedStatus) string {
+// MissingPodField describes the first of the used Pod fields that the spoke would drop. It returns "" if there is none.
+func MissingPodField(used []string, spoke *seedbed.SeedStatus) string {
 	supported := spoke.Capabilities.PodFields
 	if len(used) > 0 && len(supported) == 0 {
 		supported = podfields.OfVersion(spoke.Versions.Cluster)
@@ -101,8 +101,8 @@ func LackedPodField(used []string, spoke *seedbed.SeedStatus) string {
 	return ""
 }
 
-// Lacks describes something that a placed workload needs and its datacenter does not have. It returns "" if it can name nothing.
-func Lacks(r *Request, seed *seedbed.Seed, datacenter string) string {
+// MissingRequirement describes something that a placed workload needs and its datacenter does not have. It returns "" if it can name nothing.
+func MissingRequirement(r *Request, seed *seedbed.Seed, datacenter string) string {
 	dc := newDatacenterInfo(seed, datacenter, seed.Spec.EffectiveDatacenters()[datacenter])
 	return r.filterCapabilities(&seed.Status, &dc).detail
 }

@@ -24,7 +24,7 @@ func TestEachRejectionIsExplained(t *testing.T) {
 		spec, demand, used string
 		change             func(*seedbed.Seed, *Request)
 	}{
-		"does not match the seed selector":                     {change: func(_ *seedbed.Seed, r *Request) { r.Wishes, _ = r.Wishes.WithSelector("region=eu") }},
+		"does not match the seed selector":                     {change: func(_ *seedbed.Seed, r *Request) { r.Placement, _ = r.Placement.WithSelector("region=eu") }},
 		"does not match the PlacementPolicy":                   {spec: `country: US`, change: func(_ *seedbed.Seed, r *Request) { r.withPolicy(`required: {matchLabels: {seedbed.dev/country: DE}}`) }},
 		"has a malformed nodeSelector or namespaceSelector":    {spec: `datacenters: {default: {namespaceSelector: {matchExpressions: [{key: a, operator: Near}]}}}`},
 		"has a namespaceSelector that excludes this namespace": {spec: `datacenters: {default: {namespaceSelector: {matchLabels: {a: b}}}}`},
@@ -64,7 +64,7 @@ func TestEachRejectionIsExplained(t *testing.T) {
 				fleet.put("east/default", c.used)
 			}
 			g.Expect(outcome(r, fleet)).To(Equal("0/1 Seeds are available: 1 " + want))
-			g.Expect(Explain(r, fleet)).To(Equal([]Evaluation{{Slot: Slot{"east", "default"}, Finding: want}}))
+			g.Expect(Explain(r, fleet)).To(Equal([]Evaluation{{Slot: Slot{"east", "default"}, Verdict: want}}))
 		})
 	}
 }
@@ -116,7 +116,7 @@ func TestOverheadUsesCapacityButNotQuota(t *testing.T) {
 func TestPausedWorkloadNeedsTotalCapacityButNoFreeCapacity(t *testing.T) {
 	g, fleet := NewWithT(t), fleetOf(seed("east", "")).put("east/default", "cpu=8")
 	small, huge := request("cpu=1"), request("cpu=9")
-	small.Resting, huge.Resting = true, true
+	small.Paused, huge.Paused = true, true
 	g.Expect(Decide(small, fleet)).To(Equal(Decision{Allocation: Allocation{Slot: Slot{"east", "default"}}}))
 	g.Expect(outcome(huge, fleet)).To(HaveSuffix("insufficient total cpu"))
 }

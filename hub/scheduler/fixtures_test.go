@@ -39,7 +39,7 @@ func request(demand string) *Request {
 
 func (r *Request) withPolicy(policy string) *Request {
 	var err error
-	if r.Wishes, err = r.Wishes.WithPolicy(*sandboxtest.Decode[seedbed.PlacementPolicySpec](policy)); err != nil {
+	if r.Placement, err = r.Placement.WithPolicy(*sandboxtest.Decode[seedbed.PlacementPolicySpec](policy)); err != nil {
 		panic(err)
 	}
 	return r
@@ -47,7 +47,7 @@ func (r *Request) withPolicy(policy string) *Request {
 
 func (r *Request) allocatedIn(slot, demand string) *Request {
 	seed, datacenter, _ := strings.Cut(slot, "/")
-	r.Stay = &Allocation{Slot: Slot{seed, datacenter}, Demand: of(demand)}
+	r.Current = &Allocation{Slot: Slot{seed, datacenter}, Demand: of(demand)}
 	return r
 }
 

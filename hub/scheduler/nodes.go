@@ -34,7 +34,7 @@ func (dc *datacenterInfo) matchNodes(c *nodematch.Constraint, bigEnough func(*se
 	}
 	// The report omits nodes that are cordoned, or that have a taint which the datacenter does not tolerate. A Pod with a
 	// nodeName, or with tolerations of its own, might still run on such a node.
-	if best == nodematch.No && (c.Assigned || tenancy.Tolerates(c.Tolerations, dc.declared.Tolerations)) {
+	if best == nodematch.No && (c.Assigned || tenancy.ToleratesMoreThan(c.Tolerations, dc.declared.Tolerations)) {
 		best = min(nodematch.Maybe, c.Match(&nodematch.Nodes{Common: selector, Incomplete: true}, selector))
 	}
 	if labelsUnknown {
@@ -54,7 +54,7 @@ func (r *Request) requiredMatch() nodematch.Match {
 
 // filterNodeConstraints checks that the datacenter has a node that matches each Pod's node constraint.
 func (r *Request) filterNodeConstraints(dc *datacenterInfo) filterResult {
-	if r.Found != nil || (dc.capacityFromNodes() && len(dc.groups) == 0) {
+	if r.AdoptSlot != nil || (dc.capacityFromNodes() && len(dc.groups) == 0) {
 		// The workload already runs here, or the later result "has no ready node" is more useful.
 		return filterResult{filterCode: fits}
 	}
@@ -75,7 +75,7 @@ func (r *Request) filterNodeConstraints(dc *datacenterInfo) filterResult {
 
 // hasMatchingNodes is like hasNodes, but considers only the nodes that satisfy each Pod's node constraint.
 func (r *Request) hasMatchingNodes(dc *datacenterInfo, want *resourceRequest, now bool) bool {
-	if r.Stay != nil || !dc.capacityFromNodes() {
+	if r.Current != nil || !dc.capacityFromNodes() {
 		return true
 	}
 	for i, c := range r.Constraints {

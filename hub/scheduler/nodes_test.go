@@ -47,7 +47,7 @@ func TestAPodsOwnConstraintsAreMatchedAgainstTheNodes(t *testing.T) {
 		g, r := NewWithT(t), requestFor(fields)
 		g.Expect(outcome(r, fleetOf(east))).To(ContainSubstring(want), fields)
 		if want != "east/default" {
-			g.Expect(outcome(r, fleetOf(east))).To(HaveSuffix(Explain(r, fleetOf(east))[0].Finding), fields)
+			g.Expect(outcome(r, fleetOf(east))).To(HaveSuffix(Explain(r, fleetOf(east))[0].Verdict), fields)
 		}
 	}
 }
@@ -103,7 +103,7 @@ func TestPodIsPlacedOnlyWhereItsFieldsAreSupported(t *testing.T) {
 
 func TestSeedWithRecentStartFailuresRanksLast(t *testing.T) {
 	g, r, fleet := NewWithT(t), request("cpu=1"), fleetOf(seed("east", ""), seed("west", "")).put("west/default", "cpu=3")
-	r.Failures = map[string]int{"east": 1}
+	r.StartFailures = map[string]int{"east": 1}
 	g.Expect(outcome(r, fleet)).To(Equal("west/default"))
 	g.Expect(outcome(r, fleet.put("west/default", "cpu=5"))).To(Equal("east/default"))
 }

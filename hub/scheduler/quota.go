@@ -16,8 +16,8 @@ type Quota struct {
 	Used        seedbed.Amounts
 }
 
-// QuotaAsReported returns a Quota with the usage that the FleetQuotas' status shows, for callers that run outside the hub.
-func QuotaAsReported(quotas []seedbed.FleetQuota) (quota Quota) {
+// QuotaFromStatus returns a Quota with the usage that the FleetQuotas' status shows, for callers that run outside the hub.
+func QuotaFromStatus(quotas []seedbed.FleetQuota) (quota Quota) {
 	for i := range quotas {
 		status := quotas[i].Status
 		quota.FleetQuotas = append(quota.FleetQuotas, &quotas[i])
@@ -30,30 +30,30 @@ func QuotaAsReported(quotas []seedbed.FleetQuota) (quota Quota) {
 func (r *Request) additionalQuota() seedbed.Amounts {
 	var held seedbed.Amounts
 	switch {
-	case r.Held != nil:
-		held = r.Held
-	case r.Stay != nil:
-		held = r.Stay.Quota()
+	case r.HeldQuota != nil:
+		held = r.HeldQuota
+	case r.Current != nil:
+		held = r.Current.Quota()
 	}
 	return resources.Excess(r.totalQuota(), held)
 }
 
 // totalQuota returns all the quota that the workload needs.
 func (r *Request) totalQuota() seedbed.Amounts {
-	return Allocation{Demand: r.Needed(), Storage: r.Storage}.Quota()
+	return Allocation{Demand: r.DemandToHold(), Storage: r.Storage}.Quota()
 }
 
-// Evades reports whether the workload would start to use a resource without requesting it, which would bypass a quota on that
+// OmitsRequest reports whether the workload would start to use a resource without requesting it, which would bypass a quota on that
 // resource. It is false for a workload that keeps running as it was admitted.
-func (r *Request) Evades(name corev1.ResourceName) bool {
+func (r *Request) OmitsRequest(name corev1.ResourceName) bool {
 	switch {
-	case !slices.Contains(r.Unrequested, name), r.Held != nil, r.Found != nil:
+	case !slices.Contains(r.Unrequested, name), r.HeldQuota != nil, r.AdoptSlot != nil:
 		return false
-	case r.Stay == nil:
+	case r.Current == nil:
 		return true
 	}
 	total := r.Total()
-	return !r.Resting && (total[corev1.ResourcePods] > r.Stay.Demand[corev1.ResourcePods] || total[name] < r.Stay.Demand[name])
+	return !r.Paused && (total[corev1.ResourcePods] > r.Current.Demand[corev1.ResourcePods] || total[name] < r.Current.Demand[name])
 }
 
 // GrantedPriority returns the priority that counts against other namespaces. It is at most zero, unless a FleetQuota allows more
@@ -75,12 +75,12 @@ func (q Quota) GrantedPriority(priority int32) int32 {
 // workload is within the limits.
 func (q Quota) checkLimits(r *Request) string {
 	for _, quota := range q.FleetQuotas {
-		if limit := quota.Spec.MaxPriority; limit != nil && r.Priority > *limit && r.Held == nil {
+		if limit := quota.Spec.MaxPriority; limit != nil && r.Priority > *limit && r.HeldQuota == nil {
 			return fmt.Sprintf("FleetQuota %s allows a priority of at most %d, but the workload has priority %d: lower the priority, or ask an admin to raise the quota", quota.Name, *limit, r.Priority)
 		}
 		limits, needed := limitsOf(quota), r.totalQuota()
 		for _, name := range r.Unrequested {
-			if _, limited := limits[name]; limited && r.Evades(name) {
+			if _, limited := limits[name]; limited && r.OmitsRequest(name) {
 				return fmt.Sprintf("FleetQuota %s limits %s, so each container must request it: set resources.requests.%[2]s", quota.Name, name)
 			}
 		}

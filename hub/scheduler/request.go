@@ -23,28 +23,28 @@ type Request struct {
 	Kind            string
 	Namespace       string
 	NamespaceLabels labels.Set
-	Wishes          Constraints
+	Placement       Constraints
 	workload.Demand
 	// Storage is the number of bytes that the workload's PVCs will count against its quota.
 	Storage int64
-	// Failures counts, for each Seed, the workloads with the same namespace and images that recently failed to start there.
-	Failures map[string]int
+	// StartFailures counts, for each Seed, the workloads with the same namespace and images that recently failed to start there.
+	StartFailures map[string]int
 	// Running means that a move would stop the workload, so the new datacenter must be known to have matching nodes.
 	Running bool
 
 	// Pool names the SandboxSet, if the workload is an unclaimed member of one.
 	Pool string
-	// Resting means that the workload is paused. It needs no free capacity now, only a datacenter where it could run later.
-	Resting bool
-	// Stay is the existing allocation of a placed workload that needs more resources in the same datacenter.
-	Stay *Allocation
+	// Paused means that the workload is paused. It needs no free capacity now, only a datacenter where it could run later.
+	Paused bool
+	// Current is the existing allocation of a placed workload that needs more resources in the same datacenter.
+	Current *Allocation
 	// Avoid and HeldQuota are set for a workload that is moving. Avoid lists the Seeds or slots ("seed/datacenter") to exclude.
 	// HeldQuota is the quota that the workload already holds.
-	Avoid []string
-	Held  seedbed.Amounts
-	// Found is set when a restored workload is adopted, and is the slot in which its copy already runs. Constraints are checked.
+	Avoid     []string
+	HeldQuota seedbed.Amounts
+	// AdoptSlot is set when a restored workload is adopted, and is the slot in which its copy already runs. Constraints are checked.
 	// Capacity is not.
-	Found *Slot
+	AdoptSlot *Slot
 }
 
 // Allocation is the capacity and quota that a placed workload holds.
@@ -81,13 +81,13 @@ type Slot struct {
 
 func (s Slot) String() string { return s.Seed + "/" + s.Datacenter }
 
-// Needed returns the demand that the workload must hold from now on. It is never less than the demand that it already holds.
-func (r *Request) Needed() seedbed.Amounts {
+// DemandToHold returns the demand that the workload must hold from now on. It is never less than the demand that it already holds.
+func (r *Request) DemandToHold() seedbed.Amounts {
 	var held seedbed.Amounts
-	if r.Stay != nil {
-		held = r.Stay.Demand
+	if r.Current != nil {
+		held = r.Current.Demand
 	}
-	if r.Resting {
+	if r.Paused {
 		return held
 	}
 	return resources.Max(held, r.Total())
@@ -125,17 +125,17 @@ type resourceRequest struct {
 
 func (r *Request) resourceRequest(overhead seedbed.Amounts) *resourceRequest {
 	var held seedbed.Amounts
-	running := r.Stay != nil && len(r.Stay.Demand) > 0
-	if r.Stay != nil {
-		held = r.Stay.Capacity()
+	running := r.Current != nil && len(r.Current.Demand) > 0
+	if r.Current != nil {
+		held = r.Current.Capacity()
 	}
 	if running {
-		overhead = r.Stay.Overhead // The sidecars of a running Pod do not change.
+		overhead = r.Current.Overhead // The sidecars of a running Pod do not change.
 	}
 	want := &resourceRequest{
-		overhead: overhead, newPods: !r.Resting && !running,
+		overhead: overhead, newPods: !r.Paused && !running,
 		total:      sortedAmounts(resources.Sum(r.Total(), overhead)),
-		additional: sortedAmounts(resources.Excess(Allocation{Demand: r.Needed(), Overhead: overhead}.Capacity(), held)),
+		additional: sortedAmounts(resources.Excess(Allocation{Demand: r.DemandToHold(), Overhead: overhead}.Capacity(), held)),
 	}
 	for _, pod := range r.Pods {
 		if len(r.Pods) == 1 {

@@ -40,8 +40,8 @@ func Decide(r *Request, fleet *Fleet) Decision {
 		return Decision{Reason: seedbed.ReasonOverQuota, Message: message}
 	}
 	additional := r.additionalQuota()
-	if r.Stay != nil && len(additional) == 0 {
-		return Decision{Allocation: *r.Stay}
+	if r.Current != nil && len(additional) == 0 {
+		return Decision{Allocation: *r.Current}
 	}
 	res := search(r, fleet)
 	if chosen := cmp.Or(res.best.datacenter, res.nearest.datacenter); chosen != nil && len(r.PerNode) > 0 {
@@ -67,12 +67,12 @@ func Decide(r *Request, fleet *Fleet) Decision {
 		refusal.waitCause = res.waitCause(len(fleet.Seeds))
 		return refusal
 	}
-	return Decision{Allocation: Allocation{Slot: res.best.datacenter.Slot, Demand: r.Needed(), Overhead: res.best.want.overhead, Storage: r.Storage}}
+	return Decision{Allocation: Allocation{Slot: res.best.datacenter.Slot, Demand: r.DemandToHold(), Overhead: res.best.want.overhead, Storage: r.Storage}}
 }
 
 // StillAllowed reports whether the Seed's constraints still allow the workload in a datacenter that it has been allocated.
 func StillAllowed(r *Request, seed *Seed, datacenter string) bool {
-	if r.Stay != nil && len(r.additionalQuota()) == 0 {
+	if r.Current != nil && len(r.additionalQuota()) == 0 {
 		return true
 	}
 	return seed != nil && seed.datacenter(datacenter) != nil && r.filterConstraints(seed, seed.datacenter(datacenter)).filterCode == fits
@@ -121,7 +121,7 @@ func (e *evaluator) evaluate(seed *Seed, dc *datacenterInfo) candidate {
 		}
 		c.want = e.withOverhead
 	}
-	if e.Found != nil {
+	if e.AdoptSlot != nil {
 		return c
 	}
 	if c.filterResult = dc.filterCapacity(c.want); c.filterCode != fits {
@@ -159,7 +159,7 @@ func search(r *Request, fleet *Fleet) searchResult {
 	for _, seed := range fleet.Seeds {
 		closest := filterResult{filterCode: -1}
 		for i := range seed.datacenters {
-			if slot := &seed.datacenters[i].Slot; (r.Stay != nil && r.Stay.Slot != *slot) || (r.Found != nil && *r.Found != *slot) {
+			if slot := &seed.datacenters[i].Slot; (r.Current != nil && r.Current.Slot != *slot) || (r.AdoptSlot != nil && *r.AdoptSlot != *slot) {
 				continue
 			}
 			c := e.evaluate(seed, &seed.datacenters[i])
@@ -179,10 +179,10 @@ func search(r *Request, fleet *Fleet) searchResult {
 func (res *searchResult) consider(r *Request, seed *Seed, c *candidate) {
 	switch {
 	case c.filterCode < noReadyNodes:
-	case !seed.statusCurrent && r.Stay == nil:
+	case !seed.statusCurrent && r.Current == nil:
 		res.awaitingStatus = true
 	case c.filterCode == fits:
-		if res.best.datacenter == nil || r.Wishes.compare(&c.score, &res.best.score) < 0 {
+		if res.best.datacenter == nil || r.Placement.compare(&c.score, &res.best.score) < 0 {
 			res.best = *c
 		}
 	case c.filterCode >= maxWorkloadsReached && res.best.datacenter == nil:
@@ -195,16 +195,16 @@ func (res *searchResult) consider(r *Request, seed *Seed, c *candidate) {
 
 // unschedulable returns the decision for a request that no datacenter fits.
 func (res *searchResult) unschedulable(r *Request, fleet *Fleet, reservation *Reservation) Decision {
-	if r.Stay == nil && r.Found == nil {
+	if r.Current == nil && r.AdoptSlot == nil {
 		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: summarize(len(fleet.Seeds), res.seedsByResult), Reservation: reservation}
 	}
 	message := "is no longer declared on the Seed: an admin must declare it again"
 	for rejection := range res.seedsByResult {
 		message = rejection.phrase(1)
 	}
-	if r.Found != nil {
-		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: "datacenter " + r.Found.Datacenter + " " + message}
+	if r.AdoptSlot != nil {
+		return Decision{Reason: seedbed.ReasonNoSeedFits, Message: "datacenter " + r.AdoptSlot.Datacenter + " " + message}
 	}
 	return Decision{Reason: seedbed.ReasonNoRoom, Reservation: reservation, Message: fmt.Sprintf(
-		"Waiting for capacity on Seed %s: datacenter %s %s", r.Stay.Seed, r.Stay.Datacenter, message)}
+		"Waiting for capacity on Seed %s: datacenter %s %s", r.Current.Seed, r.Current.Datacenter, message)}
 }

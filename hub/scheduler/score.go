@@ -35,8 +35,8 @@ type Score struct {
 
 func (r *Request) score(seed *Seed, dc *datacenterInfo, want *resourceRequest, keyHash uint64) Score {
 	score := Score{
-		NodeMatchUncertain: r.nodeMatchUncertain(dc), StartFailures: r.Failures[dc.Seed],
-		Avoided: r.Wishes.countUntolerated(seed.object.Spec.Taints, corev1.TaintEffectPreferNoSchedule), Preference: r.Wishes.preference(dc.labels),
+		NodeMatchUncertain: r.nodeMatchUncertain(dc), StartFailures: r.StartFailures[dc.Seed],
+		Avoided: r.Placement.countUntolerated(seed.object.Spec.Taints, corev1.TaintEffectPreferNoSchedule), Preference: r.Placement.preference(dc.labels),
 		SeedWorkloads: seed.workloads, DatacenterWorkloads: dc.workloads,
 		// Breaking ties by a hash, rather than by name, spreads short-lived workloads over idle Seeds.
 		tieBreaker: mix(keyHash ^ dc.tieBreaker),

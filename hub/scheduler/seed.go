@@ -66,8 +66,8 @@ func NewSeed(object *seedbed.Seed, connected bool, used map[string]seedbed.Amoun
 	return s
 }
 
-// AsReported returns a Seed with the usage that its status shows, for callers that run outside the hub.
-func AsReported(object *seedbed.Seed) *Seed {
+// SeedFromStatus returns a Seed with the usage that its status shows, for callers that run outside the hub.
+func SeedFromStatus(object *seedbed.Seed) *Seed {
 	used := map[string]seedbed.Amounts{}
 	for name, status := range object.Status.Datacenters {
 		used[name] = resources.Sum(resources.Of(status.Used), seedbed.Amounts{resources.Workloads: status.Unfinished})
@@ -162,8 +162,8 @@ func (s *Seed) datacenter(datacenter string) *datacenterInfo {
 	return nil
 }
 
-// TakesWork reports whether a Seed's state allows new workloads to be placed on it.
-func TakesWork(seed *seedbed.Seed) bool { return stateOf(seed) == fits }
+// Schedulable reports whether a Seed's state allows new workloads to be placed on it.
+func Schedulable(seed *seedbed.Seed) bool { return stateOf(seed) == fits }
 
 func stateOf(seed *seedbed.Seed) filterCode {
 	switch {
@@ -200,7 +200,7 @@ func LabelsOf(seed *seedbed.Seed, datacenter string) labels.Set {
 
 func newDatacenterInfo(seed *seedbed.Seed, name string, declared seedbed.Datacenter) datacenterInfo {
 	dc := datacenterInfo{Slot: Slot{Seed: seed.Name, Datacenter: name}, declared: declared, labels: LabelsOf(seed, name)}
-	dc.tieBreaker, dc.nodes = hash(dc.String()), NodesOf(seed, name)
+	dc.tieBreaker, dc.nodes = hash(dc.String()), NodeCount(seed, name)
 	dc.namespaces, dc.declarationErr = checkDeclaration(declared)
 
 	if report := seed.Status.Nodes; report != nil {
@@ -221,8 +221,8 @@ func newDatacenterInfo(seed *seedbed.Seed, name string, declared seedbed.Datacen
 	return dc
 }
 
-// NodesOf counts the nodes of a datacenter that accept new Pods.
-func NodesOf(seed *seedbed.Seed, datacenter string) (nodes int64) {
+// NodeCount counts the nodes of a datacenter that accept new Pods.
+func NodeCount(seed *seedbed.Seed, datacenter string) (nodes int64) {
 	for _, group := range ptr.Deref(seed.Status.Nodes, seedbed.NodeReport{}).Groups {
 		if slices.Contains(group.Datacenters, datacenter) {
 			nodes += int64(group.Nodes)
@@ -231,8 +231,8 @@ func NodesOf(seed *seedbed.Seed, datacenter string) (nodes int64) {
 	return nodes
 }
 
-// Open reports whether a namespace with the given labels may use a datacenter.
-func Open(declared seedbed.Datacenter, namespace labels.Set) bool {
+// AllowsNamespace reports whether a namespace with the given labels may use a datacenter.
+func AllowsNamespace(declared seedbed.Datacenter, namespace labels.Set) bool {
 	selector, err := checkDeclaration(declared)
 	return declared.NamespaceSelector == nil || (err == nil && selector.Matches(namespace))
 }

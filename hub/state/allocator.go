@@ -23,8 +23,8 @@ import (
 //
 // The Allocator stores nothing: it is rebuilt from the hub's cache at every start. It is safe for concurrent use.
 type Allocator struct {
-	// Answered publishes each workload that should be reconciled, so that it calls Allocate for the first time or again.
-	Answered notify.Topic[Name]
+	// Requeue publishes each workload that should be reconciled, so that it calls Allocate for the first time or again.
+	Requeue notify.Topic[WorkloadKey]
 	// SeedChanged and NamespaceChanged publish each Seed and each namespace whose usage has changed.
 	SeedChanged, NamespaceChanged notify.Topic[string]
 
@@ -44,15 +44,15 @@ type Allocator struct {
 	queue    queue
 }
 
-// Name identifies a workload by kind, namespace and name.
-type Name struct {
+// WorkloadKey identifies a workload by kind, namespace and name.
+type WorkloadKey struct {
 	Kind string
 	client.ObjectKey
 }
 
 // entry is what the Allocator knows about one workload.
 type entry struct {
-	name Name
+	name WorkloadKey
 	// resourceVersion and bindingAnnotation are those of the object that was observed last.
 	resourceVersion, bindingAnnotation string
 	// allocations holds the allocation that the binding records and, during a move, the allocation at the destination.
@@ -94,12 +94,12 @@ func (a *Allocator) Observe(kind string, w workload.Workload, gone bool) {
 			e.assumed = nil
 		}
 		e.resourceVersion, e.bindingAnnotation = obj.GetResourceVersion(), annotation
-		e.priority, e.pool = workload.Priority(w), workload.SpareOf(obj)
-		e.finished, e.allocations = workload.Vacated(w), nil
+		e.priority, e.pool = workload.Priority(w), workload.UnclaimedMemberOf(obj)
+		e.finished, e.allocations = workload.FinishedAndStopped(w), nil
 		if bound && !gone && !b.Left {
 			e.allocations = append(e.allocations, *scheduler.AllocationOf(b))
 			if b.Next != nil {
-				e.allocations = append(e.allocations, *scheduler.AllocationOf(b.Moved()))
+				e.allocations = append(e.allocations, *scheduler.AllocationOf(b.AfterMove()))
 			}
 		}
 	})
@@ -112,14 +112,14 @@ func (a *Allocator) Observe(kind string, w workload.Workload, gone bool) {
 	needsDecision := !ended && (!bound || b.Generation != obj.GetGeneration() || a.draining(b.Seed))
 	if a.queue.expect(e, obj.GetGeneration(), needsDecision) || (e.viewMismatch && !gone) {
 		e.viewMismatch = false
-		a.Answered.Publish(e.name)
+		a.Requeue.Publish(e.name)
 	}
 }
 
 func (a *Allocator) entry(kind string, obj client.Object) *entry {
 	e := a.entries[obj.GetUID()]
 	if e == nil {
-		e = &entry{name: Name{Kind: kind, ObjectKey: client.ObjectKeyFromObject(obj)}, queueState: a.queue.newState(obj)}
+		e = &entry{name: WorkloadKey{Kind: kind, ObjectKey: client.ObjectKeyFromObject(obj)}, queueState: a.queue.newState(obj)}
 		a.entries[obj.GetUID()] = e
 	}
 	return e
@@ -163,7 +163,7 @@ func (a *Allocator) requeueWorkloadsOn(seed string) {
 			e.checkedInGeneration = -1
 			a.queue.expect(e, 0, true)
 		}
-		a.Answered.Publish(e.name)
+		a.Requeue.Publish(e.name)
 	}
 }
 
@@ -195,17 +195,17 @@ func (a *Allocator) ObserveQuota(quota *seedbed.FleetQuota, gone bool) {
 	a.schedule()
 }
 
-// Vacated reports whether a Seed is being deleted and has no workloads left, not even finished ones. Such a Seed can get no new
+// SeedVacated reports whether a Seed is being deleted and has no workloads left, not even finished ones. Such a Seed can get no new
 // workloads either.
-func (a *Allocator) Vacated(name string) bool {
+func (a *Allocator) SeedVacated(name string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	seed := a.seeds[name]
 	return seed != nil && seed.Object().DeletionTimestamp != nil && a.usage.bound[name] == 0
 }
 
-// SeedUse returns what is allocated in each of a Seed's datacenters.
-func (a *Allocator) SeedUse(name string) map[string]seedbed.Amounts {
+// SeedUsage returns what is allocated in each of a Seed's datacenters.
+func (a *Allocator) SeedUsage(name string) map[string]seedbed.Amounts {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	used := map[string]seedbed.Amounts{}
@@ -215,8 +215,8 @@ func (a *Allocator) SeedUse(name string) map[string]seedbed.Amounts {
 	return used
 }
 
-// NamespaceUse returns what counts against a namespace's quotas.
-func (a *Allocator) NamespaceUse(name string) seedbed.Amounts {
+// NamespaceUsage returns what counts against a namespace's quotas.
+func (a *Allocator) NamespaceUsage(name string) seedbed.Amounts {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return maps.Clone(a.usage.namespaces[name])
@@ -242,9 +242,9 @@ func ViewOf(obj client.Object, seed *seedbed.Seed) View {
 	return View{uid: obj.GetUID(), resourceVersion: obj.GetResourceVersion(), generation: obj.GetGeneration(), draining: seed != nil && seed.Spec.Drain != ""}
 }
 
-// Ask adds a workload to the queue, unless it is already there, and returns the current decision. An allocation is kept for the
+// Allocate adds a workload to the queue, unless it is already there, and returns the current decision. An allocation is kept for the
 // workload until the Allocator observes its binding, or until Withdraw is called.
-func (a *Allocator) Ask(view View, request *scheduler.Request) scheduler.Decision {
+func (a *Allocator) Allocate(view View, request *scheduler.Request) scheduler.Decision {
 	requestDigest := digest.Of(request)
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -314,7 +314,7 @@ func (a *Allocator) scheduleFor(caller *entry) {
 		q.dirty = false
 		a.runCycle(func(e *entry) {
 			if e != caller {
-				a.Answered.Publish(e.name)
+				a.Requeue.Publish(e.name)
 			}
 		})
 	}

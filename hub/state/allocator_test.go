@@ -78,7 +78,7 @@ func (w *world) checkSettled(t *rapid.T) {
 	w.checkLimits(t)
 	cpus, count := w.sums()
 	for _, name := range namespaces {
-		use := w.NamespaceUse(name)
+		use := w.NamespaceUsage(name)
 		g.Expect([]int64{use[corev1.ResourceCPU] / 1000, use[resources.Workloads]}).To(Equal([]int64{cpus[name], count[name]}))
 	}
 	version := w.version

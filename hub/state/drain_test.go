@@ -28,8 +28,8 @@ func newDrain() drain {
 // moves requests an allocation on another Seed, as a reconcile that sees the drain does, and reports whether it got one.
 func (d drain) moves(name string) bool {
 	request := requestOf(d.cached[name])
-	request.Stay, request.Avoid = nil, []string{"east"}
-	return d.Ask(ViewOf(d.cached[name], d.after), request).Fits()
+	request.Current, request.Avoid = nil, []string{"east"}
+	return d.Allocate(ViewOf(d.cached[name], d.after), request).Fits()
 }
 
 func TestDrainMovesByPriorityWhicheverSideSeesItFirst(t *testing.T) {
@@ -61,5 +61,5 @@ func TestEndingADrainFreesTheAllocationForAMove(t *testing.T) {
 	d.settle() // The reconciles see the end of the drain before the Allocator does.
 	d.setSeed(d.before)
 	d.settle()
-	g.Expect(d.SeedUse("west")).To(BeEmpty())
+	g.Expect(d.SeedUsage("west")).To(BeEmpty())
 }

@@ -75,10 +75,10 @@ func TestSchedulerPanicAffectsOnlyOneRequest(t *testing.T) {
 	h.create("team", "bad", 0, 1)
 	h.catchUp()
 	request := requestOf(h.cached["bad"])
-	request.Wishes, _ = request.Wishes.WithPolicy(seedbed.PlacementPolicySpec{Strategy: seedbed.Pack, Preferred: make([]seedbed.Preference, 1)})
-	request.Wishes.Policy.Preferred = nil // This makes scoring index out of range.
+	request.Placement, _ = request.Placement.WithPolicy(seedbed.PlacementPolicySpec{Strategy: seedbed.Pack, Preferred: make([]seedbed.Preference, 1)})
+	request.Placement.Policy.Preferred = nil // This makes scoring index out of range.
 	var decision scheduler.Decision
-	g.Expect(func() { decision = h.Ask(ViewOf(h.cached["bad"], nil), request) }).NotTo(Panic())
+	g.Expect(func() { decision = h.Allocate(ViewOf(h.cached["bad"], nil), request) }).NotTo(Panic())
 	g.Expect(decision.Reason).To(Equal("InternalError"))
 
 	h.enqueued.Delete("bad")
@@ -118,7 +118,7 @@ func TestCapacityAndQuotaAreHeldUntilThePodHasStopped(t *testing.T) {
 		s.Status.Phase, s.Status.Conditions = agents.SandboxFailed, []metav1.Condition{{Type: "PodStopping", Status: metav1.ConditionTrue}}
 	})
 	g.Expect(h.placed()).To(ConsistOf("first"))
-	g.Expect(h.NamespaceUse("team")).To(Equal(seedtest.Amounts("cpu=1 pods=1 workloads=1")))
+	g.Expect(h.NamespaceUsage("team")).To(Equal(seedtest.Amounts("cpu=1 pods=1 workloads=1")))
 	h.edit("first", func(s *agents.Sandbox) { s.Status.Conditions = nil })
 	g.Expect(h.placed()).To(ConsistOf("first", "second"))
 }

@@ -55,7 +55,7 @@ func newHub(seeds ...*seedbed.Seed) *hub {
 // restart discards all state that the API server does not store.
 func (h *hub) restart() {
 	h.Allocator, h.cached, h.events, h.enqueued = NewAllocator(func(string) bool { return true }), map[string]*agents.Sandbox{}, nil, sets.New[string]()
-	h.Answered.Subscribe(func(name Name) { h.enqueued.Insert(name.Name) })
+	h.Requeue.Subscribe(func(name WorkloadKey) { h.enqueued.Insert(name.Name) })
 	for _, name := range slices.Sorted(maps.Keys(h.stored)) {
 		h.events = append(h.events, event{sandbox: h.stored[name]})
 		h.catchUp()
@@ -125,11 +125,11 @@ func requestOf(sandbox *agents.Sandbox) *scheduler.Request {
 		panic(err)
 	}
 	request := &scheduler.Request{
-		Kind: "Sandbox", Namespace: sandbox.Namespace, NamespaceLabels: labels.Set{"name": sandbox.Namespace}, Demand: needs.Demand, Resting: sandbox.Spec.Paused,
-		Pool: workload.SpareOf(sandbox),
+		Kind: "Sandbox", Namespace: sandbox.Namespace, NamespaceLabels: labels.Set{"name": sandbox.Namespace}, Demand: needs.Demand, Paused: sandbox.Spec.Paused,
+		Pool: workload.UnclaimedMemberOf(sandbox),
 	}
 	if b, bound := binding.Of(sandbox); bound {
-		request.Stay = scheduler.AllocationOf(b)
+		request.Current = scheduler.AllocationOf(b)
 	}
 	return request
 }
@@ -151,7 +151,7 @@ func (h *hub) reconcile(name string) {
 		h.Withdraw(seen)
 		return
 	}
-	decision := h.Ask(seen, requestOf(sandbox))
+	decision := h.Allocate(seen, requestOf(sandbox))
 	h.messages[name] = decision.Message
 	// The real patch is conditional on the resource version.
 	if !decision.Fits() || h.stored[name] != sandbox {

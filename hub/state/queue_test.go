@@ -105,13 +105,13 @@ func TestAssumedAllocationIsRevokedWhenItsSeedIsCordoned(t *testing.T) {
 	h.create("team", "box", 0, 1)
 	h.settle()
 	h.setSeed(east(1))
-	g.Expect(h.SeedUse("east")).To(HaveKey("default"))
+	g.Expect(h.SeedUsage("east")).To(HaveKey("default"))
 
 	cordoned := east(1)
 	cordoned.Spec.Unschedulable = true
 	h.setSeed(cordoned)
 	g.Expect(h.placed()).To(BeEmpty())
-	g.Expect(h.SeedUse("east")).To(BeEmpty())
+	g.Expect(h.SeedUsage("east")).To(BeEmpty())
 }
 
 func TestMoveHoldsCapacityAtBothEndsAndQuotaOnce(t *testing.T) {
@@ -125,7 +125,7 @@ func TestMoveHoldsCapacityAtBothEndsAndQuotaOnce(t *testing.T) {
 	})
 	h.settle()
 	one := seedtest.Amounts("cpu=1 pods=1 workloads=1")
-	g.Expect([]seedbed.Amounts{h.SeedUse("east")["default"], h.SeedUse("west")["default"], h.NamespaceUse("team")}).To(HaveEach(one))
+	g.Expect([]seedbed.Amounts{h.SeedUsage("east")["default"], h.SeedUsage("west")["default"], h.NamespaceUsage("team")}).To(HaveEach(one))
 }
 
 func TestWorkloadThatGoesOverQuotaStopsReservingCapacity(t *testing.T) {

@@ -35,9 +35,9 @@ func CannotPull(status workload.Status) bool {
 		slices.ContainsFunc(pullErrors, func(reason string) bool { return ready.Reason == reason || strings.Contains(ready.Message, reason) })
 }
 
-// StartSubject identifies the workloads that a failure affects. It includes the namespace, so that one tenant's mistake cannot
+// StartFailureKey identifies the workloads that a failure affects. It includes the namespace, so that one tenant's mistake cannot
 // influence where another tenant's workloads are placed.
-type StartSubject struct {
+type StartFailureKey struct {
 	Namespace string
 	// Images identifies the workload's images.
 	Images string
@@ -45,7 +45,7 @@ type StartSubject struct {
 
 // StartFailure records that one workload failed to start on a Seed.
 type StartFailure struct {
-	StartSubject
+	StartFailureKey
 	Seed, Reason string
 	Time         time.Time
 }
@@ -59,7 +59,7 @@ type StartFailures struct {
 	mu       sync.Mutex
 	failures map[types.UID]StartFailure
 	// counts holds the number of failures by key and then by Seed.
-	counts map[StartSubject]map[string]int
+	counts map[StartFailureKey]map[string]int
 	pruned time.Time
 }
 
@@ -80,13 +80,13 @@ func (f *StartFailures) Record(uid types.UID, failure StartFailure) {
 	}
 	f.remove(uid)
 	if f.failures == nil {
-		f.failures, f.counts = map[types.UID]StartFailure{}, map[StartSubject]map[string]int{}
+		f.failures, f.counts = map[types.UID]StartFailure{}, map[StartFailureKey]map[string]int{}
 	}
-	if f.counts[failure.StartSubject] == nil {
-		f.counts[failure.StartSubject] = map[string]int{}
+	if f.counts[failure.StartFailureKey] == nil {
+		f.counts[failure.StartFailureKey] = map[string]int{}
 	}
 	f.failures[uid] = failure
-	f.counts[failure.StartSubject][failure.Seed]++
+	f.counts[failure.StartFailureKey][failure.Seed]++
 	f.Changed.Publish(failure.Seed)
 }
 
@@ -100,7 +100,7 @@ func (f *StartFailures) Started(uid types.UID, seed string) {
 }
 
 // BySeed counts the failures with the given key on each Seed, up to maxFailureCount. It returns nil if there are none.
-func (f *StartFailures) BySeed(key StartSubject, now time.Time) map[string]int {
+func (f *StartFailures) BySeed(key StartFailureKey, now time.Time) map[string]int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.prune(now)
@@ -111,9 +111,9 @@ func (f *StartFailures) BySeed(key StartSubject, now time.Time) map[string]int {
 	return counts
 }
 
-// On summarizes a Seed's failures for its status. The summary names no namespace or image, because tenants may be allowed to read
+// ForSeed summarizes a Seed's failures for its status. The summary names no namespace or image, because tenants may be allowed to read
 // Seeds.
-func (f *StartFailures) On(seed string, now time.Time) []seedbed.StartFailures {
+func (f *StartFailures) ForSeed(seed string, now time.Time) []seedbed.StartFailures {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.prune(now)
@@ -151,12 +151,12 @@ func (f *StartFailures) remove(uid types.UID) {
 		return
 	}
 	delete(f.failures, uid)
-	counts := f.counts[failure.StartSubject]
+	counts := f.counts[failure.StartFailureKey]
 	if counts[failure.Seed]--; counts[failure.Seed] == 0 {
 		delete(counts, failure.Seed)
 	}
 	if len(counts) == 0 {
-		delete(f.counts, failure.StartSubject)
+		delete(f.counts, failure.StartFailureKey)
 	}
 	f.Changed.Publish(failure.Seed)
 }

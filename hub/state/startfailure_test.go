@@ -8,18 +8,18 @@ import (
 )
 
 func TestStartFailureCountsUntilItExpiresOrTheWorkloadStarts(t *testing.T) {
-	g, now, subject := NewWithT(t), time.Now(), StartSubject{Namespace: "team", Images: "a"}
+	g, now, subject := NewWithT(t), time.Now(), StartFailureKey{Namespace: "team", Images: "a"}
 	var tracker StartFailures
-	failure := StartFailure{StartSubject: subject, Seed: "east", Reason: "ImagePullFailed", Time: now}
+	failure := StartFailure{StartFailureKey: subject, Seed: "east", Reason: "ImagePullFailed", Time: now}
 	tracker.Record("first", failure)
 	tracker.Record("first", failure)
 	tracker.Record("second", failure)
 	g.Expect(tracker.BySeed(subject, now)).To(Equal(map[string]int{"east": 2}))
-	g.Expect(tracker.BySeed(StartSubject{Namespace: "other", Images: "a"}, now)).To(BeEmpty())
-	g.Expect(tracker.On("east", now)).To(ConsistOf(HaveField("Count", int64(2))))
+	g.Expect(tracker.BySeed(StartFailureKey{Namespace: "other", Images: "a"}, now)).To(BeEmpty())
+	g.Expect(tracker.ForSeed("east", now)).To(ConsistOf(HaveField("Count", int64(2))))
 
 	tracker.Started("second", "east")
 	g.Expect(tracker.BySeed(subject, now)).To(Equal(map[string]int{"east": 1}))
 	g.Expect(tracker.BySeed(subject, now.Add(startFailureTTL))).To(BeEmpty())
-	g.Expect(tracker.On("east", now.Add(startFailureTTL))).To(BeEmpty())
+	g.Expect(tracker.ForSeed("east", now.Add(startFailureTTL))).To(BeEmpty())
 }

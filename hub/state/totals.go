@@ -106,7 +106,7 @@ func (t *Totals) Fleet() (seedbed.Totals, map[string]int64) {
 func contributionOf(kind string, w workload.Workload) contribution {
 	b, _ := binding.Of(w.Object())
 	if b.Left {
-		b.Seed = workload.Unbound
+		b.Seed = workload.NoSeed
 	}
 	status := w.Status()
 	counters := []unique.Handle[counter]{
@@ -117,7 +117,7 @@ func contributionOf(kind string, w workload.Workload) contribution {
 	for _, c := range status.Conditions {
 		counters = append(counters, unique.Make(counter{dimension: byCondition, kind: kind, name: c.Type, status: c.Status}))
 	}
-	if cause := status.Obstacle(); cause != nil && !w.Finished() {
+	if cause := status.BlockingCondition(); cause != nil && !w.Finished() {
 		counters = append(counters, unique.Make(counter{dimension: byWaitingReason, name: cause.Reason}))
 	}
 	return contribution{seed: b.Seed, counters: counters}

@@ -16,7 +16,7 @@ import (
 
 func sandbox(name, seed string, phase agents.SandboxPhase, conditions ...metav1.Condition) workload.Workload {
 	s := sandboxtest.New(name)
-	if seed != workload.Unbound {
+	if seed != workload.NoSeed {
 		binding.New(seed, "default").Attach(s)
 	}
 	s.Status.Phase, s.Status.Conditions = phase, conditions
@@ -26,8 +26,8 @@ func sandbox(name, seed string, phase agents.SandboxPhase, conditions ...metav1.
 func TestTotalsFollowWorkloads(t *testing.T) {
 	g, tracker := NewWithT(t), NewTotals()
 	unplaced := metav1.Condition{Type: "Placed", Status: "False", Reason: "NoSeedFits"}
-	tracker.Observe("Sandbox", sandbox("a", workload.Unbound, "", unplaced), false)
-	tracker.Observe("Sandbox", sandbox("b", workload.Unbound, "", unplaced), false)
+	tracker.Observe("Sandbox", sandbox("a", workload.NoSeed, "", unplaced), false)
+	tracker.Observe("Sandbox", sandbox("b", workload.NoSeed, "", unplaced), false)
 	tracker.Observe("Sandbox", sandbox("b", "east", "Running", metav1.Condition{Type: "Ready", Status: "Unknown"}), false)
 	tracker.Observe("Sandbox", sandbox("c", "east", "Failed"), false)
 	tracker.Observe("Sandbox", sandbox("c", "east", "Failed"), true)

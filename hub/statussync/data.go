@@ -59,20 +59,20 @@ func recordDataLoss(status *workload.Status, reason, message string, now time.Ti
 			return
 		}
 		message += EarlierLosses + earlier.Message
-		status.Remove(seedbed.WorkloadDataLost) // This makes lastTransitionTime the time of the latest loss.
+		status.RemoveCondition(seedbed.WorkloadDataLost) // This makes lastTransitionTime the time of the latest loss.
 	}
-	status.Set(condition(seedbed.WorkloadDataLost, metav1.ConditionTrue, reason, message, 0), now)
+	status.SetCondition(condition(seedbed.WorkloadDataLost, metav1.ConditionTrue, reason, message, 0), now)
 }
 
 // setExtension reports the effective deadline if it differs from spec.shutdownTime.
 func setExtension(w workload.Workload, status *workload.Status, b binding.Binding, now time.Time) {
-	if !workload.Extended(w, b) {
-		status.Remove(seedbed.WorkloadDeadlineExtended)
+	if !workload.HasExtension(w, b) {
+		status.RemoveCondition(seedbed.WorkloadDeadlineExtended)
 		return
 	}
 	message := "The Sandbox's copy has no deadline, so spec.shutdownTime does not apply"
 	if to := b.Extension.To; to != nil {
 		message = "The Sandbox will be deleted at " + to.UTC().Format(time.RFC3339) + ", the deadline of its copy, and not at spec.shutdownTime"
 	}
-	status.Set(condition(seedbed.WorkloadDeadlineExtended, metav1.ConditionTrue, seedbed.ReasonSetOnSpoke, message+". A new value of spec.shutdownTime would take effect", b.Generation), now)
+	status.SetCondition(condition(seedbed.WorkloadDeadlineExtended, metav1.ConditionTrue, seedbed.ReasonSetOnSpoke, message+". A new value of spec.shutdownTime would take effect", b.Generation), now)
 }

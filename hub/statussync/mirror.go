@@ -62,17 +62,17 @@ func Apply(w workload.Workload, observation Observation, now time.Time) {
 	setExtension(w, &status, observation.Binding, now)
 	switch generation := w.Object().GetGeneration(); {
 	case observation.Lost:
-		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
-		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
+		status.SetCondition(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
+		status.SetCondition(condition(seedbed.WorkloadReady, metav1.ConditionFalse, seedbed.ReasonCopyLost, status.Message, generation), now)
 	case !w.Finished():
 		setUnfinished(w, &status, stale, reported, now)
 	case status.Condition(seedbed.WorkloadWithdrawn) != nil:
-		status.Message = status.Obstacle().Message
+		status.Message = status.BlockingCondition().Message
 	}
 	if w.Finished() {
 		setFinished(&status, now)
 		if observation.Copy == nil && stale.Reason == "" { // A copy is removed only after its Pod is gone.
-			status.Remove(seedbed.WorkloadPodStopping)
+			status.RemoveCondition(seedbed.WorkloadPodStopping)
 		}
 	}
 	sortConditions(&status)
@@ -85,18 +85,18 @@ func setFinished(status *workload.Status, now time.Time) {
 	if status.Phase == agents.ReasonSucceeded {
 		reason = agents.ReasonSucceeded
 	}
-	status.Set(condition(seedbed.WorkloadFinished, metav1.ConditionTrue, reason, "", status.ObservedGeneration), now)
+	status.SetCondition(condition(seedbed.WorkloadFinished, metav1.ConditionTrue, reason, "", status.ObservedGeneration), now)
 	if ready := status.Condition(seedbed.WorkloadReady); ready == nil || ready.Status != metav1.ConditionFalse {
 		ended := status.Condition(seedbed.WorkloadFinished).LastTransitionTime.Time
-		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionFalse, reason, "The workload has finished", status.ObservedGeneration), ended)
+		status.SetCondition(condition(seedbed.WorkloadReady, metav1.ConditionFalse, reason, "The workload has finished", status.ObservedGeneration), ended)
 	}
 }
 
 func setPlaced(w workload.Workload, status *workload.Status, b binding.Binding, now time.Time) {
-	status.Set(condition(seedbed.WorkloadPlaced, metav1.ConditionTrue, seedbed.ReasonBound,
+	status.SetCondition(condition(seedbed.WorkloadPlaced, metav1.ConditionTrue, seedbed.ReasonBound,
 		fmt.Sprintf("Placed on Seed %s, datacenter %s", b.Seed, b.Datacenter), b.Generation), now)
 	if workload.Admitted(w, b) {
-		status.Remove(seedbed.WorkloadAdmitted)
+		status.RemoveCondition(seedbed.WorkloadAdmitted)
 	}
 }
 
@@ -104,17 +104,17 @@ func setDispatched(w workload.Workload, status *workload.Status, observation Obs
 	cause := observation.DispatchError
 	switch {
 	case cause != nil && w.Object().GetDeletionTimestamp() != nil:
-		status.Set(condition(seedbed.WorkloadWithdrawn, metav1.ConditionFalse, cause.Reason, cause.Message, w.Object().GetGeneration()), now)
+		status.SetCondition(condition(seedbed.WorkloadWithdrawn, metav1.ConditionFalse, cause.Reason, cause.Message, w.Object().GetGeneration()), now)
 		cause = nil
 	case cause != nil:
 		reason := cause.Reason
 		if observation.Copy != nil || status.Delivered() {
 			reason = seedbed.ReasonUpdatePending // This reason preserves the fact that a copy was delivered.
 		}
-		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, reason, cause.Message, observation.Binding.Generation), now)
+		status.SetCondition(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, reason, cause.Message, observation.Binding.Generation), now)
 	}
 	if cause == nil && observation.Copy != nil {
-		status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionTrue, seedbed.ReasonDelivered, "", copyGeneration(observation)), now)
+		status.SetCondition(condition(seedbed.WorkloadDispatched, metav1.ConditionTrue, seedbed.ReasonDelivered, "", copyGeneration(observation)), now)
 	}
 }
 
@@ -124,12 +124,12 @@ func setUnfinished(w workload.Workload, status *workload.Status, stale condition
 		status.Message = ""
 	}
 	if stale.Reason != "" {
-		status.Set(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, stale.Reason, stale.Message, status.ObservedGeneration), now)
+		status.SetCondition(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, stale.Reason, stale.Message, status.ObservedGeneration), now)
 		status.Message = stale.Message
 	} else if status.ObservedGeneration == 0 && !reported {
-		status.Remove(seedbed.WorkloadReady) // The condition is left over from an outage before the spoke's first report.
+		status.RemoveCondition(seedbed.WorkloadReady) // The condition is left over from an outage before the spoke's first report.
 	}
-	if cause := status.Obstacle(); cause != nil {
+	if cause := status.BlockingCondition(); cause != nil {
 		status.Message = cause.Message
 	}
 	status.Phase = cmp.Or(status.Phase, workload.PhasePending)
@@ -162,12 +162,12 @@ func lostMessage(w workload.Workload, b binding.Binding) string {
 // admitted, or why it cannot move.
 func SetBlocked(w workload.Workload, conditionType, reason, message string, now time.Time) {
 	status := w.Status()
-	status.Set(condition(conditionType, metav1.ConditionFalse, reason, message, w.Object().GetGeneration()), now)
+	status.SetCondition(condition(conditionType, metav1.ConditionFalse, reason, message, w.Object().GetGeneration()), now)
 	if !w.Finished() && conditionType != seedbed.WorkloadMovable {
 		status.Phase = cmp.Or(status.Phase, workload.PhasePending)
-		status.Message = status.Obstacle().Message
+		status.Message = status.BlockingCondition().Message
 		if reason == seedbed.ReasonBindingLost || reason == seedbed.ReasonSeedLeft { // The hub can no longer observe the copy.
-			status.Set(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, reason, message, status.ObservedGeneration), now)
+			status.SetCondition(condition(seedbed.WorkloadReady, metav1.ConditionUnknown, reason, message, status.ObservedGeneration), now)
 		}
 	}
 	sortConditions(&status)

@@ -53,7 +53,7 @@ func (w *fixture) edit() {
 }
 
 func (w *fixture) forward() {
-	workload.Refresh(w.observation.Copy, w.wanted())
+	workload.UpdateCopy(w.observation.Copy, w.wanted())
 	w.spoke.Generation++
 }
 

@@ -21,13 +21,13 @@ func setMoving(status *workload.Status, observation Observation, now time.Time) 
 		message = text.Join(message, observation.DispatchError.Message)
 	}
 	status.Phase, status.Message = workload.PhasePending, text.Message(message)
-	status.Remove(seedbed.WorkloadMovable)
-	status.Set(condition(seedbed.WorkloadPlaced, metav1.ConditionFalse, seedbed.ReasonMoving, message, b.Generation), now)
+	status.RemoveCondition(seedbed.WorkloadMovable)
+	status.SetCondition(condition(seedbed.WorkloadPlaced, metav1.ConditionFalse, seedbed.ReasonMoving, message, b.Generation), now)
 	ready := metav1.ConditionFalse
 	if observation.StaleCause.Reason != "" {
 		ready = metav1.ConditionUnknown
 	}
-	status.Set(condition(seedbed.WorkloadReady, ready, seedbed.ReasonMoving, message, status.ObservedGeneration), now)
+	status.SetCondition(condition(seedbed.WorkloadReady, ready, seedbed.ReasonMoving, message, status.ObservedGeneration), now)
 }
 
 // ResetAfterMove clears the status of a moving workload whose old copy is gone or abandoned, and records any data loss.
@@ -41,11 +41,11 @@ func ResetAfterMove(kind workload.Kind, w workload.Workload, b binding.Binding, 
 		reason, cause := MoveCause(b)
 		recordDataLoss(&status, reason, fmt.Sprintf("%s. The workload lost its %s there, and starts empty on Seed %s (attempt %d)", cause, b.Next.Loses, b.Next.Seed, b.Attempt+1), now)
 	}
-	status.Set(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonMoving,
+	status.SetCondition(condition(seedbed.WorkloadDispatched, metav1.ConditionFalse, seedbed.ReasonMoving,
 		fmt.Sprintf("The copy on Seed %s is gone, or was abandoned because that Seed is unreachable", b.Seed), b.Generation), now)
 	setMoving(&status, Observation{Binding: b}, now)
 	sortConditions(&status)
-	w.TakeStatus(kind.New())
+	w.SetStatusFrom(kind.New())
 	w.SetStatus(status)
 }
 

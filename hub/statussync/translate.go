@@ -46,7 +46,7 @@ func mirrorCopyStatus(w workload.Workload, observation Observation, now time.Tim
 		return false, nil // Conditions without an observedGeneration would be mistaken for current conditions.
 	}
 
-	w.TakeStatus(c)
+	w.SetStatusFrom(c)
 	taken := w.Status() // This includes any correction that TakeStatus made to the phase and the message.
 	status := workload.Status{
 		ObservedGeneration: observed,
@@ -64,7 +64,7 @@ func mirrorCopyStatus(w workload.Workload, observation Observation, now time.Tim
 	if copyStatus.ObservedGeneration > 0 {
 		syncPVCs(w, &status, copyStatus.VolumeClaims, observation.Binding, now)
 	}
-	reportIgnoredKeys(&status, hubStatus, w.Ignored(observation.Runtime), now)
+	reportIgnoredKeys(&status, hubStatus, w.IgnoredKeys(observation.Runtime), now)
 	w.SetStatus(status)
 	return true, nil
 }
@@ -80,7 +80,7 @@ func reportIgnoredKeys(status *workload.Status, last workload.Status, keys []str
 	} else if before := last.Condition(agents.ConditionSpecApplied); before != nil {
 		now = before.LastTransitionTime.Time
 	}
-	status.Set(condition(agents.ConditionSpecApplied, metav1.ConditionFalse, agents.ReasonNotSupported, message, status.ObservedGeneration), now)
+	status.SetCondition(condition(agents.ConditionSpecApplied, metav1.ConditionFalse, agents.ReasonNotSupported, message, status.ObservedGeneration), now)
 }
 
 // copyGeneration returns the hub generation that was last sent to the copy. It returns zero if the copy names a generation that

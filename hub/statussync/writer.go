@@ -39,7 +39,7 @@ func (sw Writer) Update(ctx context.Context, w workload.Workload, change func())
 		return err
 	}
 	status := w.Status()
-	previous, current := statusBefore.Obstacle(), status.Obstacle()
+	previous, current := statusBefore.BlockingCondition(), status.BlockingCondition()
 	if current != nil && obj.GetDeletionTimestamp() == nil && (previous == nil || previous.Reason != current.Reason) {
 		sw.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, current.Reason, "Reconcile", "%s", current.Message)
 	}

@@ -60,7 +60,7 @@ func (s *Store) Resolve(ctx context.Context, kind workload.Kind, w workload.Work
 	if err != nil {
 		return nil, Revision{}, err
 	}
-	templated.Inherit(revision.spec)
+	templated.InlineTemplate(revision.spec)
 	return resolved, revision, nil
 }
 

@@ -56,8 +56,8 @@ func (o Options) Validate() error {
 // ErrTokenPending means that Kubernetes has not yet written the permanent token to its Secret.
 var ErrTokenPending = errors.New("the permanent token has not been issued yet")
 
-// Mint creates the hub's credential for a spoke. namespace is the namespace of the spoke's seedlet.
-func Mint(ctx context.Context, spoke client.Client, namespace, seed string, options Options) (Credential, error) {
+// Issue creates the hub's credential for a spoke. namespace is the namespace of the spoke's seedlet.
+func Issue(ctx context.Context, spoke client.Client, namespace, seed string, options Options) (Credential, error) {
 	account := client.ObjectKey{Namespace: namespace, Name: AccountName}
 	var token, renewFor string
 	if options.Permanent {
@@ -65,7 +65,7 @@ func Mint(ctx context.Context, spoke client.Client, namespace, seed string, opti
 		if err := spoke.Get(ctx, account, secret); err != nil {
 			return Credential{}, fmt.Errorf("read the permanent token, which the seedlet's chart creates if credential.permanent is set: %w", err)
 		}
-		token, renewFor = string(secret.Data[corev1.ServiceAccountTokenKey]), Never
+		token, renewFor = string(secret.Data[corev1.ServiceAccountTokenKey]), RenewNever
 		if token == "" {
 			return Credential{}, ErrTokenPending
 		}
@@ -98,9 +98,9 @@ func PublishedServer(ctx context.Context, cluster client.Reader) string {
 	return ""
 }
 
-// ServerForOthers returns the address at which another cluster can reach this cluster. That is server, the address in the user's
+// ExternalServer returns the address at which another cluster can reach this cluster. That is server, the address in the user's
 // kubeconfig, unless server is a loopback address, as it is with kind.
-func ServerForOthers(ctx context.Context, cluster client.Reader, address string) string {
+func ExternalServer(ctx context.Context, cluster client.Reader, address string) string {
 	if server, err := url.Parse(address); err == nil && (server.Hostname() == "localhost" || net.ParseIP(server.Hostname()).IsLoopback()) {
 		return cmp.Or(PublishedServer(ctx, cluster), address)
 	}

@@ -19,9 +19,9 @@ import (
 
 const tokenPrefix = "seedbed1."
 
-// Token is a join token, which holds everything that a seedlet needs to register with a hub. Its bearer token allows replacing
+// JoinToken is a join token, which holds everything that a seedlet needs to register with a hub. Its bearer token allows replacing
 // one Secret on the hub, and nothing else.
-type Token struct {
+type JoinToken struct {
 	Seed    string      `json:"seed"`
 	FleetID string      `json:"fleetID"`
 	Expires metav1.Time `json:"expires"`
@@ -42,25 +42,25 @@ type HubAddress struct {
 }
 
 // Encode returns the token as one string that needs no quoting in a shell or in "helm --set".
-func (t *Token) Encode() string {
+func (t *JoinToken) Encode() string {
 	data, _ := json.Marshal(t) // Encoding strings, bytes and a time cannot fail.
 	return tokenPrefix + base64.RawURLEncoding.EncodeToString(data)
 }
 
-// ParseToken decodes the result of Encode.
-func ParseToken(encoded string) (*Token, error) {
+// ParseJoinToken decodes the result of Encode.
+func ParseJoinToken(encoded string) (*JoinToken, error) {
 	payload, prefixed := strings.CutPrefix(strings.Trim(encoded, "\uFEFF \t\r\n"), tokenPrefix)
 	data, err := base64.RawURLEncoding.DecodeString(payload)
-	token := &Token{}
+	token := &JoinToken{}
 	if !prefixed || err != nil || json.Unmarshal(data, token) != nil || token.Bearer == "" {
 		return nil, errors.New(`the join token is damaged or cut short: copy the whole line that "seedbed token create" prints`)
 	}
 	return token, nil
 }
 
-// HandOver stores the credential for the spoke in the Seed's Secret on the hub. It can be repeated until the hub has used a
+// SendCredential stores the credential for the spoke in the Seed's Secret on the hub. It can be repeated until the hub has used a
 // credential.
-func (t *Token) HandOver(ctx context.Context, c Credential) error {
+func (t *JoinToken) SendCredential(ctx context.Context, c Credential) error {
 	hub, err := corev1client.NewForConfig(&rest.Config{
 		Host: t.Hub.Server, BearerToken: t.Bearer, Timeout: 10 * time.Second,
 		TLSClientConfig: rest.TLSClientConfig{CAData: t.Hub.CA, ServerName: t.Hub.ServerName},

@@ -20,8 +20,8 @@ const (
 	MinTTL = 10 * time.Minute
 	// DefaultTTL lets a hub be down for half a week before a credential expires.
 	DefaultTTL = 7 * 24 * time.Hour
-	// Never is the value of RenewForAnnotation for a token that does not expire.
-	Never = "never"
+	// RenewNever is the value of RenewForAnnotation for a token that does not expire.
+	RenewNever = "never"
 )
 
 // RequestToken asks a cluster for a ServiceAccount's token. The cluster may grant a shorter lifetime than ttl.
@@ -65,14 +65,14 @@ func RevokeJoinToken(ctx context.Context, hub client.Client, namespace, seed str
 	return client.IgnoreNotFound(err)
 }
 
-// Discard revokes the join token of a Seed that is leaving, and deletes the Seed's Secret. It keeps a Secret that was written by
+// DeleteForSeed revokes the join token of a Seed that is leaving, and deletes the Seed's Secret. It keeps a Secret that was written by
 // hand, or that another Seed uses.
-func Discard(ctx context.Context, hub client.Client, namespace string, seed *seedbed.Seed) error {
+func DeleteForSeed(ctx context.Context, hub client.Client, namespace string, seed *seedbed.Seed) error {
 	ref := seed.Spec.Connection.KubeconfigSecretRef
 	if err := RevokeJoinToken(ctx, hub, namespace, seed.Name); err != nil || ref == nil {
 		return err
 	}
-	if other, err := SharedWith(ctx, hub, seed); err != nil || other != "" {
+	if other, err := OtherSeedUsingSecret(ctx, hub, seed); err != nil || other != "" {
 		return err
 	}
 	secret := &corev1.Secret{}
@@ -83,9 +83,9 @@ func Discard(ctx context.Context, hub client.Client, namespace string, seed *see
 	return client.IgnoreNotFound(err)
 }
 
-// SharedWith returns the name of another Seed that uses the same Secret as seed, or "".
-func SharedWith(ctx context.Context, hub client.Reader, seed *seedbed.Seed) (string, error) {
-	users, err := SeedsUsing(ctx, hub, seed.Spec.Connection.KubeconfigSecretRef.Name)
+// OtherSeedUsingSecret returns the name of another Seed that uses the same Secret as seed, or "".
+func OtherSeedUsingSecret(ctx context.Context, hub client.Reader, seed *seedbed.Seed) (string, error) {
+	users, err := SeedsUsingSecret(ctx, hub, seed.Spec.Connection.KubeconfigSecretRef.Name)
 	for _, name := range users {
 		if name != seed.Name {
 			return name, nil
@@ -94,8 +94,8 @@ func SharedWith(ctx context.Context, hub client.Reader, seed *seedbed.Seed) (str
 	return "", err
 }
 
-// SeedsUsing returns the names of the Seeds whose kubeconfig is in the named Secret.
-func SeedsUsing(ctx context.Context, hub client.Reader, secret string) ([]string, error) {
+// SeedsUsingSecret returns the names of the Seeds whose kubeconfig is in the named Secret.
+func SeedsUsingSecret(ctx context.Context, hub client.Reader, secret string) ([]string, error) {
 	seeds := &seedbed.SeedList{}
 	err := hub.List(ctx, seeds, client.UnsafeDisableDeepCopy)
 	var names []string

@@ -32,8 +32,8 @@ const (
 	interval = 4 * time.Second
 
 	keptChallenges = 8
-	// patience is how long the seedlet keeps publishing challenges after a warden last asked for a lease.
-	patience = time.Minute
+	// idleTimeout is how long the seedlet keeps publishing challenges after a warden last asked for a lease.
+	idleTimeout = time.Minute
 )
 
 // Answer renews every lease on a spoke, except those of the denied bindings.
@@ -48,8 +48,8 @@ func (a Answer) String() string {
 }
 
 type challenge struct {
-	word string
-	made time.Time
+	value string
+	made  time.Time
 }
 
 // Server is the seedlet's side of the exchange. It is a manager.Runnable that only the leader runs, so no warden reaches a
@@ -62,7 +62,7 @@ type Server struct {
 
 	mu             sync.Mutex
 	challenges     []challenge
-	asked, vouched time.Time
+	asked, renewed time.Time
 	denied         sets.Set[string]
 }
 
@@ -70,17 +70,17 @@ type Server struct {
 func (s *Server) Challenge() (string, time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.Clock.Since(s.asked) > patience {
+	if s.Clock.Since(s.asked) > idleTimeout {
 		return "", 0
 	}
 	if len(s.challenges) == 0 || s.Clock.Since(s.challenges[0].made) >= interval {
 		s.challenges = slices.Insert(s.challenges[:min(len(s.challenges), keptChallenges-1)], 0, challenge{rand.Text(), s.Clock.Now()})
 	}
-	return s.challenges[0].word, interval - s.Clock.Since(s.challenges[0].made) + time.Millisecond
+	return s.challenges[0].value, interval - s.Clock.Since(s.challenges[0].made) + time.Millisecond
 }
 
-// Take reads the hub's answer from the value of Annotation. It ignores an answer to a challenge that this process did not make.
-func (s *Server) Take(annotation string) {
+// ReadAnswer reads the hub's answer from the value of Annotation. It ignores an answer to a challenge that this process did not make.
+func (s *Server) ReadAnswer(annotation string) {
 	var answer Answer
 	if json.Unmarshal([]byte(annotation), &answer) != nil {
 		return
@@ -88,8 +88,8 @@ func (s *Server) Take(annotation string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.challenges {
-		if c.word == answer.Challenge && !c.made.Before(s.vouched) {
-			s.vouched, s.denied = c.made, sets.New(answer.Denied...)
+		if c.value == answer.Challenge && !c.made.Before(s.renewed) {
+			s.renewed, s.denied = c.made, sets.New(answer.Denied...)
 		}
 	}
 }
@@ -99,13 +99,13 @@ func (s *Server) Take(annotation string) {
 func (s *Server) Age(bindingID string) (time.Duration, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.Clock.Since(s.asked) > patience {
+	if s.Clock.Since(s.asked) > idleTimeout {
 		defer s.Wanted.Publish(struct{}{})
 	}
 	s.asked = s.Clock.Now()
 	// The monotonic clock stops while this node is suspended, but the wall clock does not.
-	age := max(s.Clock.Since(s.vouched), s.Clock.Since(s.vouched.Round(0)))
-	return age, !s.vouched.IsZero() && !s.denied.Has(bindingID)
+	age := max(s.Clock.Since(s.renewed), s.Clock.Since(s.renewed.Round(0)))
+	return age, !s.renewed.IsZero() && !s.denied.Has(bindingID)
 }
 
 // Start answers wardens until ctx ends.
@@ -118,7 +118,7 @@ func (s *Server) Start(ctx context.Context) error {
 			http.Error(w, "the hub has not renewed the fencing lease of this copy", http.StatusForbidden)
 		}
 	})
-	server := &http.Server{Addr: s.Address, Handler: mux, ReadTimeout: 5 * time.Second, WriteTimeout: 5 * time.Second, IdleTimeout: patience, MaxHeaderBytes: 4 << 10}
+	server := &http.Server{Addr: s.Address, Handler: mux, ReadTimeout: 5 * time.Second, WriteTimeout: 5 * time.Second, IdleTimeout: idleTimeout, MaxHeaderBytes: 4 << 10}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve leases: %w", err)

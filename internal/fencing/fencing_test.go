@@ -31,7 +31,7 @@ func TestALeaseIsNeverNewerThanTheHubsLastRenewal(t *testing.T) {
 				}
 				inFlight = slices.Insert(inFlight, 0, answer.String())
 			},
-			"an answer lands, in any order": func(t *rapid.T) { keeper.Take(rapid.SampledFrom(inFlight).Draw(t, "answer")) },
+			"an answer lands, in any order": func(t *rapid.T) { keeper.ReadAnswer(rapid.SampledFrom(inFlight).Draw(t, "answer")) },
 			"": func(*rapid.T) {
 				if age, renewed := keeper.Age("it"); renewed {
 					granted++
@@ -51,7 +51,7 @@ func FuzzTake(f *testing.F) {
 		keeper := &Server{Clock: testingclock.NewFakeClock(time.Unix(1e9, 0))}
 		keeper.Age("it")
 		keeper.Challenge()
-		keeper.Take(annotation)
+		keeper.ReadAnswer(annotation)
 		_, renewed := keeper.Age("it")
 		NewWithT(t).Expect(renewed).To(BeFalse(), "only an answer to the keeper's random challenge gives a lease")
 	})

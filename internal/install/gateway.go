@@ -16,40 +16,40 @@ func gatewayService() *apiregistrationv1.APIService {
 	return &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayAPIService}}
 }
 
-// GatewayTrouble says why the hub's API server cannot use the gateway. It returns "" if the gateway works or is turned off.
-func GatewayTrouble(ctx context.Context, hub client.Reader) (string, error) {
+// GatewayProblem says why the hub's API server cannot use the gateway. It returns "" if the gateway works or is turned off.
+func GatewayProblem(ctx context.Context, hub client.Reader) (string, error) {
 	service := gatewayService()
 	if err := hub.Get(ctx, client.ObjectKeyFromObject(service), service); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
-	trouble := "the API server has not checked it yet"
+	problem := "the API server has not checked it yet"
 	for _, condition := range service.Status.Conditions {
 		if condition.Type == apiregistrationv1.Available && condition.Status == apiregistrationv1.ConditionTrue {
-			trouble = ""
+			problem = ""
 		} else if condition.Type == apiregistrationv1.Available {
-			trouble = condition.Message
+			problem = condition.Message
 		}
 	}
 	// The API server's own availability check does not verify the certificate.
 	if len(service.Spec.CABundle) == 0 {
 		return "the hub has not created its certificate yet", nil
 	}
-	return trouble, nil
+	return problem, nil
 }
 
 // AwaitGateway waits until the hub's API server can use the gateway.
 func AwaitGateway(ctx context.Context, hub client.Reader, say progress.Printf) error {
-	var trouble string
+	var problem string
 	err := progress.Await(ctx, say, func(ctx context.Context) (string, error) {
-		latest, err := GatewayTrouble(ctx, hub)
+		latest, err := GatewayProblem(ctx, hub)
 		if latest == "" {
 			return "", err
 		}
-		trouble = latest
+		problem = latest
 		return "the gateway", nil
 	})
-	if err != nil && trouble != "" {
-		return fmt.Errorf("%w: %s: let the API server reach the hub's Pods on port 10250, or add --set gateway.enabled=false", err, trouble)
+	if err != nil && problem != "" {
+		return fmt.Errorf("%w: %s: let the API server reach the hub's Pods on port 10250, or add --set gateway.enabled=false", err, problem)
 	}
 	return err
 }

@@ -56,7 +56,7 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 	}
 	// The Deployment is applied after the CRDs and permissions that its Pods need. The APIService is applied last, because no
 	// namespace can be deleted while an APIService has no Pods.
-	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return lateness(a) - lateness(b) })
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return applyOrder(a) - applyOrder(b) })
 	for _, obj := range objects {
 		if err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), fieldOwner, client.ForceOwnership); err != nil {
 			return fmt.Errorf("apply %s %s: %w", obj.GetKind(), obj.GetName(), err)
@@ -76,7 +76,7 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 	return nil
 }
 
-func lateness(obj *unstructured.Unstructured) int {
+func applyOrder(obj *unstructured.Unstructured) int {
 	return slices.Index([]string{"Deployment", "APIService"}, obj.GetKind())
 }
 
@@ -157,7 +157,7 @@ func (c Chart) prepare(ctx context.Context, cluster client.Client, objects []*un
 	if err := cluster.Apply(ctx, namespace, fieldOwner); err != nil && !apierrors.IsConflict(err) {
 		return err
 	}
-	if err := rehearse(ctx, cluster, objects); err != nil {
+	if err := dryRun(ctx, cluster, objects); err != nil {
 		return err
 	}
 	encoded, err := yaml.Marshal(values)
@@ -168,7 +168,7 @@ func (c Chart) prepare(ctx context.Context, cluster client.Client, objects []*un
 		WithData(map[string]string{valuesKey: string(encoded)}), fieldOwner, client.ForceOwnership)
 }
 
-func rehearse(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured) error {
+func dryRun(ctx context.Context, cluster client.Client, objects []*unstructured.Unstructured) error {
 	for _, obj := range objects {
 		// CRDs are large, and do not depend on the values.
 		if obj.GetKind() == "CustomResourceDefinition" {

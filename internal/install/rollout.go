@@ -39,7 +39,7 @@ func (c Chart) Awaited(ctx context.Context, cluster client.Reader, deployment *a
 	if err := cluster.List(ctx, pods, c.Labels(), client.InNamespace(deployment.Namespace)); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s to run %s%s", c, deployment.Spec.Template.Spec.Containers[0].Image, trouble(deployment, pods.Items)), nil
+	return fmt.Sprintf("%s to run %s%s", c, deployment.Spec.Template.Spec.Containers[0].Image, podProblem(deployment, pods.Items)), nil
 }
 
 // AwaitLeader waits until a hub has become the leader and has created the Fleet.
@@ -53,8 +53,8 @@ func AwaitLeader(ctx context.Context, hub client.Reader, say progress.Printf) er
 	})
 }
 
-// trouble says what keeps the Pods from running, as a suffix for a message.
-func trouble(deployment *appsv1.Deployment, pods []corev1.Pod) string {
+// podProblem says what keeps the Pods from running, as a suffix for a message.
+func podProblem(deployment *appsv1.Deployment, pods []corev1.Pod) string {
 	for _, condition := range deployment.Status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure {
 			return ": " + condition.Message

@@ -40,7 +40,7 @@ func TestARolloutSaysWhyItWaits(t *testing.T) {
 
 func TestTheGatewayWorksOnlyIfItIsAvailableAndHasACertificate(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(GatewayTrouble(t.Context(), clusterWith())).To(BeEmpty(), "a gateway that is turned off has no problem")
+	g.Expect(GatewayProblem(t.Context(), clusterWith())).To(BeEmpty(), "a gateway that is turned off has no problem")
 	for document, want := range map[string]OmegaMatcher{
 		`{spec: {caBundle: Q0E=}, status: {conditions: [{type: Available, status: "True"}]}}`:                    BeEmpty(),
 		`{spec: {caBundle: Q0E=}, status: {conditions: [{type: Available, status: "False", message: timeout}]}}`: Equal("timeout"),
@@ -49,6 +49,6 @@ func TestTheGatewayWorksOnlyIfItIsAvailableAndHasACertificate(t *testing.T) {
 	} {
 		service := sandboxtest.Decode[apiregistrationv1.APIService](document)
 		service.Name = seedbed.GatewayAPIService
-		g.Expect(GatewayTrouble(t.Context(), clusterWith(service))).To(want, document)
+		g.Expect(GatewayProblem(t.Context(), clusterWith(service))).To(want, document)
 	}
 }

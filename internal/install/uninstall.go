@@ -23,8 +23,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// seedPatience is how long Uninstall waits for a running hub to remove its Seeds.
-const seedPatience = 30 * time.Second
+// seedDeletionTimeout is how long Uninstall waits for a running hub to remove its Seeds.
+const seedDeletionTimeout = 30 * time.Second
 
 // UninstallOptions configures Uninstall.
 type UninstallOptions struct {
@@ -59,7 +59,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 		}
 	}
 
-	doomed := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: seedbed.SystemNamespace}}}
+	toDelete := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: seedbed.SystemNamespace}}}
 	for _, crd := range owned {
 		// The policy that protects the CRD has just been deleted, but an API server enforces it for a moment longer.
 		before := client.MergeFrom(crd.DeepCopy())
@@ -67,7 +67,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 		if err := cluster.Patch(ctx, crd, before); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		doomed = append(doomed, crd)
+		toDelete = append(toDelete, crd)
 	}
 	// The seedlet created these NetworkPolicies in adopted namespaces, which are not deleted.
 	policies := &networkingv1.NetworkPolicyList{}
@@ -75,7 +75,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 		return err
 	}
 	for i := range policies.Items {
-		doomed = append(doomed, &policies.Items[i])
+		toDelete = append(toDelete, &policies.Items[i])
 	}
 	made := &corev1.NamespaceList{}
 	if err := cluster.List(ctx, made, client.HasLabels{seedbed.FleetLabel}); err != nil {
@@ -84,7 +84,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 	var kept []string
 	for i := range made.Items {
 		if options.DeleteNamespaces {
-			doomed = append(doomed, &made.Items[i])
+			toDelete = append(toDelete, &made.Items[i])
 		} else {
 			kept = append(kept, made.Items[i].Name)
 		}
@@ -92,7 +92,7 @@ func Uninstall(ctx context.Context, cluster client.Client, options UninstallOpti
 	if len(kept) > 0 {
 		say("Leaving the namespaces that the hub created here (%s). To delete them: seedbed uninstall --delete-namespaces", progress.Some(kept))
 	}
-	return deleteAll(ctx, cluster, say, "the CRDs and namespaces to be deleted", doomed...)
+	return deleteAll(ctx, cluster, say, "the CRDs and namespaces to be deleted", toDelete...)
 }
 
 func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, options UninstallOptions) error {
@@ -103,7 +103,7 @@ func refuseIfInUse(ctx context.Context, cluster client.Client, owned crds.Set, o
 		if owned.Defines(kind.GroupKind()) {
 			selector = nil
 		}
-		err := workload.Each(ctx, cluster, kind, func(w workload.Workload) { inUse = append(inUse, workload.NameOf(kind, w)) }, selector...)
+		err := workload.ForEach(ctx, cluster, kind, func(w workload.Workload) { inUse = append(inUse, workload.NameOf(kind, w)) }, selector...)
 		if err != nil && !crds.IsUnserved(err) {
 			return err
 		}
@@ -153,9 +153,9 @@ func deleteSeeds(ctx context.Context, cluster client.Client, force bool, say pro
 		return fmt.Errorf(`this cluster is a hub, with Seeds (%s): run "seedbed leave" for each first, or add --force`, progress.Some(names))
 	}
 	say(`Deleting the Seeds (%s). Their seedlets stay until "seedbed uninstall" is run on each spoke.`, progress.Some(names))
-	patient, cancel := context.WithTimeout(ctx, seedPatience)
+	waitCtx, cancel := context.WithTimeout(ctx, seedDeletionTimeout)
 	defer cancel()
-	if err := deleteAll(patient, cluster, say, "the hub to release its spokes", objects...); !errors.Is(err, context.DeadlineExceeded) {
+	if err := deleteAll(waitCtx, cluster, say, "the hub to release its spokes", objects...); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 

@@ -22,41 +22,41 @@ type Selection struct {
 }
 
 // Choose returns the most suitable of a workload's Pods, and one of its containers. pods must not be empty.
-func Choose(pods []corev1.Pod, wish Selection) (*corev1.Pod, *corev1.Container, error) {
+func Choose(pods []corev1.Pod, selection Selection) (*corev1.Pod, *corev1.Container, error) {
 	var fitting []*corev1.Pod
 	podNames, containerNames := sets.New[string](), sets.New[string]()
 	for i := range pods {
 		pod := &pods[i]
 		podNames.Insert(pod.Name)
-		if wish.Pod != "" && pod.Name != wish.Pod {
+		if selection.Pod != "" && pod.Name != selection.Pod {
 			continue
 		}
 		for _, container := range Containers(pod) {
 			containerNames.Insert(container.Name)
 		}
-		if containerOf(pod, wish.Container) != nil {
+		if containerOf(pod, selection.Container) != nil {
 			fitting = append(fitting, pod)
 		}
 	}
 	switch {
-	case wish.Pod != "" && !podNames.Has(wish.Pod):
-		return nil, nil, fmt.Errorf("has no Pod %q; available: %s", wish.Pod, progress.Some(sets.List(podNames)))
+	case selection.Pod != "" && !podNames.Has(selection.Pod):
+		return nil, nil, fmt.Errorf("has no Pod %q; available: %s", selection.Pod, progress.Some(sets.List(podNames)))
 	case len(fitting) == 0:
-		return nil, nil, fmt.Errorf("has no container %q; available: %s", wish.Container, progress.Some(sets.List(containerNames)))
+		return nil, nil, fmt.Errorf("has no container %q; available: %s", selection.Container, progress.Some(sets.List(containerNames)))
 	}
 	best := slices.MinFunc(fitting, func(a, b *corev1.Pod) int {
-		return cmp.Or(slices.Compare(flaws(a, wish), flaws(b, wish)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(slices.Compare(sortKey(a, selection), sortKey(b, selection)), cmp.Compare(a.Name, b.Name))
 	})
-	return best, containerOf(best, wish.Container), nil
+	return best, containerOf(best, selection.Container), nil
 }
 
-// flaws returns a sort key, in which a 1 marks each reason to avoid the Pod. The most important reason comes first.
-func flaws(pod *corev1.Pod, wish Selection) []int {
+// sortKey returns a sort key, in which a 1 marks each reason to avoid the Pod. The most important reason comes first.
+func sortKey(pod *corev1.Pod, selection Selection) []int {
 	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
 	ranks := make([]int, 4)
-	for i, flawed := range []bool{declared(pod, wish.Port) == 0, pod.Status.Phase != corev1.PodRunning, pod.DeletionTimestamp != nil, !ready} {
+	for i, flawed := range []bool{declared(pod, selection.Port) == 0, pod.Status.Phase != corev1.PodRunning, pod.DeletionTimestamp != nil, !ready} {
 		if flawed {
 			ranks[i] = 1
 		}

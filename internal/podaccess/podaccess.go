@@ -24,13 +24,13 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods/log,verbs=get
 // +kubebuilder:rbac:groups="",resources=events,verbs=list
 
-// Placed returns a workload's binding, or an error that says why the hub cannot ask a spoke about the workload.
-func Placed(w workload.Workload) (binding.Binding, error) {
+// PlacedBinding returns a workload's binding, or an error that says why the hub cannot ask a spoke about the workload.
+func PlacedBinding(w workload.Workload) (binding.Binding, error) {
 	b, bound := binding.Of(w.Object())
 	switch status := w.Status(); {
 	case !bound:
 		return b, errors.New(text.Join("is not placed yet", status.Message))
-	case b.MadeForAnother(w.Object()):
+	case b.BelongsToOtherUID(w.Object()):
 		return b, errors.New(text.Join("is being restored", status.Message))
 	case b.Left:
 		return b, fmt.Errorf("is no longer managed by the hub, because Seed %s has left the fleet", b.Seed)
@@ -38,36 +38,36 @@ func Placed(w workload.Workload) (binding.Binding, error) {
 	return b, nil
 }
 
-// Awake returns an error if the workload has finished or is paused. A process that exec started in a frozen Pod would not be
+// CheckActive returns an error if the workload has finished or is paused. A process that exec started in a frozen Pod would not be
 // frozen.
-func Awake(w workload.Workload, now time.Time) error {
+func CheckActive(w workload.Workload, now time.Time) error {
 	status := w.Status()
 	if w.Finished() {
 		return errors.New(text.Join("has finished", status.Phase, status.Message))
 	}
-	if pausable, ok := w.(workload.Pausable); ok && (pausable.Rests(now) || status.Phase == string(agents.SandboxPaused)) {
+	if pausable, ok := w.(workload.Pausable); ok && (pausable.PauseRequested(now) || status.Phase == string(agents.SandboxPaused)) {
 		return fmt.Errorf(`is paused: run "seedbed resume %s"`, w.Object().GetName())
 	}
 	return nil
 }
 
-// Podless returns an error that says why a workload has no Pod.
-func Podless(w workload.Workload, now time.Time) error {
-	return cmp.Or(Awake(w, now), errors.New(text.Join("has no Pod yet", w.Status().Message)))
+// NoPodError returns an error that says why a workload has no Pod.
+func NoPodError(w workload.Workload, now time.Time) error {
+	return cmp.Or(CheckActive(w, now), errors.New(text.Join("has no Pod yet", w.Status().Message)))
 }
 
-// Enterable returns an error for a container that the tenant may not exec into: the warden, or a sidecar that has more
+// CheckContainer returns an error for a container that the tenant may not exec into: the warden, or a sidecar that has more
 // privileges than the namespace allows.
-func Enterable(pod *corev1.Pod, container *corev1.Container, level psa.LevelVersion) error {
-	if wardenpod.Own(container.Name) && wardenpod.Port(pod) != 0 {
+func CheckContainer(pod *corev1.Pod, container *corev1.Container, level psa.LevelVersion) error {
+	if wardenpod.IsWardenContainer(container.Name) && wardenpod.Port(pod) != 0 {
 		return fmt.Errorf("does not allow access to container %s, which is for Seedbed's own use", container.Name)
 	}
 	alone := &corev1.Pod{Spec: corev1.PodSpec{
 		SecurityContext: pod.Spec.SecurityContext, HostUsers: pod.Spec.HostUsers, OS: pod.Spec.OS,
 		Containers: []corev1.Container{{Name: container.Name, SecurityContext: container.SecurityContext}},
 	}}
-	if violation := tenancy.Violation(level, alone); violation != "" {
-		return fmt.Errorf("does not allow access to container %s, because %s: %s", container.Name, violation, tenancy.LevelRemedy)
+	if violation := tenancy.PodSecurityViolation(level, alone); violation != "" {
+		return fmt.Errorf("does not allow access to container %s, because %s: %s", container.Name, violation, tenancy.LevelHint)
 	}
 	return nil
 }

@@ -66,8 +66,8 @@ func CheckKept(sent, answered *corev1.PodSpec) error {
 	return nil
 }
 
-// Rehearse creates a Pod in a dry run, and applies CheckKept to the result. It makes no call if the Pod uses no optional field.
-func Rehearse(ctx context.Context, c client.Writer, pod *corev1.Pod) error {
+// CheckByDryRun creates a Pod in a dry run, and applies CheckKept to the result. It makes no call if the Pod uses no optional field.
+func CheckByDryRun(ctx context.Context, c client.Writer, pod *corev1.Pod) error {
 	if len(Used(&pod.Spec)) == 0 {
 		return nil
 	}

@@ -36,8 +36,8 @@ func Container(pod *corev1.Pod, name string) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// Trouble says why a container cannot start. It returns "" if nothing is wrong.
-func Trouble(container corev1.ContainerStatus) string {
+// StartProblem says why a container cannot start. It returns "" if nothing is wrong.
+func StartProblem(container corev1.ContainerStatus) string {
 	waiting, last := container.State.Waiting, container.LastTerminationState.Terminated
 	switch {
 	case waiting == nil || slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):

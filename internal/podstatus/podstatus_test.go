@@ -16,7 +16,7 @@ func TestTroubleDoesNotQuoteAnExpandedCommand(t *testing.T) {
 		`state: {waiting: {reason: RunContainerError, message: %q}}`,
 		`{state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 128, reason: StartError, message: %q}}}`,
 	} {
-		trouble := Trouble(*sandboxtest.Decode[corev1.ContainerStatus](fmt.Sprintf(form, message)))
+		trouble := StartProblem(*sandboxtest.Decode[corev1.ContainerStatus](fmt.Sprintf(form, message)))
 		NewWithT(t).Expect(trouble).To(And(HaveSuffix("no such file or directory"), Not(ContainSubstring("hunter2"))))
 	}
 }

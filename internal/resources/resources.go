@@ -137,8 +137,8 @@ func Fits(a, capacity seedbed.Amounts) bool {
 	return true
 }
 
-// OfClaims returns the bytes that count PVCs with the same spec request together, capped at maxStorage.
-func OfClaims(pvc *corev1.PersistentVolumeClaimSpec, count int64) int64 {
+// OfPVCs returns the bytes that count PVCs with the same spec request together, capped at maxStorage.
+func OfPVCs(pvc *corev1.PersistentVolumeClaimSpec, count int64) int64 {
 	return min(Times(Of(pvc.Resources.Requests), count)[corev1.ResourceStorage], maxStorage)
 }
 

@@ -33,8 +33,8 @@ func Connected(seed *seedbed.Seed) bool {
 	return conditions[seedbed.SeedKubeconfigValid].Status == metav1.ConditionTrue && conditions[seedbed.SeedReachable].Status == metav1.ConditionTrue
 }
 
-// HubSilent reports whether a hub has written the Fleet's heartbeat before, and has since missed three heartbeats.
-func HubSilent(fleet *seedbed.Fleet, now time.Time) bool {
+// HubHeartbeatStale reports whether a hub has written the Fleet's heartbeat before, and has since missed three heartbeats.
+func HubHeartbeatStale(fleet *seedbed.Fleet, now time.Time) bool {
 	heartbeat := fleet.Status.LastHeartbeatTime
 	return !heartbeat.IsZero() && now.Sub(heartbeat.Time) > 3*HeartbeatInterval
 }
@@ -57,8 +57,8 @@ type Access struct {
 	Leave       seedbed.LeaveMode
 	// Unreachable means that the spoke can be neither read nor written.
 	Unreachable bool
-	// Doubt says why the status of the Seed's copies may be stale. It is the zero value while their status is current.
-	Doubt conditions.Cause
+	// StaleCause says why the status of the Seed's copies may be stale. It is the zero value while their status is current.
+	StaleCause conditions.Cause
 	// TakenOver means that the Seed is unreachable because another hub now controls the spoke.
 	TakenOver bool
 	// Release is what an admin has declared about the outage with "seedbed failover", if anything.
@@ -67,7 +67,7 @@ type Access struct {
 
 // Down reports whether the Seed has an outage that can lead to failover: the Seed is unreachable or its seedlet has stopped
 // reporting, and the cause is not a takeover by another hub.
-func (a Access) Down() bool { return a.Doubt.Reason != "" && !a.TakenOver }
+func (a Access) Down() bool { return a.StaleCause.Reason != "" && !a.TakenOver }
 
 // ClusterID returns the id of the Seed's cluster. It returns "" unless this hub, or a hub from whose backup it was restored, has
 // reached that cluster.
@@ -78,7 +78,7 @@ func ClusterID(seed *seedbed.Seed) string {
 // AccessTo returns the Access for the named Seed. seed is nil if the Seed does not exist.
 func AccessTo(name string, seed *seedbed.Seed) Access {
 	if seed == nil {
-		return Access{Unreachable: true, Doubt: conditions.False(seedbed.ReasonSeedUnreachable,
+		return Access{Unreachable: true, StaleCause: conditions.False(seedbed.ReasonSeedUnreachable,
 			"Seed %s does not exist: an admin must register it again", name)}
 	}
 	access := Access{Paused: Paused(seed), Terminating: seed.DeletionTimestamp != nil}
@@ -98,10 +98,10 @@ func AccessTo(name string, seed *seedbed.Seed) Access {
 		switch {
 		case conditionType == seedbed.SeedKubeconfigValid, conditionType == seedbed.SeedReachable:
 			access.Unreachable, access.TakenOver = true, condition.Reason == seedbed.ReasonOtherHub
-			access.Doubt = conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s has been unreachable %s", name, since)
+			access.StaleCause = conditions.False(seedbed.ReasonSeedUnreachable, "Seed %s has been unreachable %s", name, since)
 			return access
 		case condition.Reason != seedbed.ReasonSpecPending && condition.Reason != seedbed.ReasonSeedletIncompatible:
-			access.Doubt = conditions.False(seedbed.ReasonSeedletSilent, "The seedlet of Seed %s has not reported %s", name, since)
+			access.StaleCause = conditions.False(seedbed.ReasonSeedletSilent, "The seedlet of Seed %s has not reported %s", name, since)
 		}
 	}
 	return access

@@ -36,8 +36,8 @@ type LeaderWatch struct {
 	renewed, seen time.Time
 }
 
-// Look reads the Lease once, and reports whether a hub is leading. fleet is nil if the caller may not read the Fleet.
-func (w *LeaderWatch) Look(ctx context.Context, hub client.Reader, fleet *seedbed.Fleet, now time.Time) (Liveness, error) {
+// Check reads the Lease once, and reports whether a hub is leading. fleet is nil if the caller may not read the Fleet.
+func (w *LeaderWatch) Check(ctx context.Context, hub client.Reader, fleet *seedbed.Fleet, now time.Time) (Liveness, error) {
 	key, lease := client.ObjectKey{Namespace: seedbed.SystemNamespace, Name: LeaderLease}, &coordinationv1.Lease{}
 	if fleet != nil {
 		key.Namespace = cmp.Or(fleet.Status.Namespace, key.Namespace)
@@ -52,7 +52,7 @@ func (w *LeaderWatch) evaluate(lease coordinationv1.LeaseSpec, fleet *seedbed.Fl
 	leaseDuration := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
 	// A hub that runs without leader election renews no Lease, so only the Fleet's slower heartbeat shows that it is running.
 	if fleet != nil && (lease.RenewTime == nil || fleet.Status.LastHeartbeatTime.After(lease.RenewTime.Add(HeartbeatInterval))) {
-		if fleet.Status.LastHeartbeatTime.IsZero() || HubSilent(fleet, now) {
+		if fleet.Status.LastHeartbeatTime.IsZero() || HubHeartbeatStale(fleet, now) {
 			return NotLeading
 		}
 		return Leading
@@ -76,7 +76,7 @@ func (w *LeaderWatch) evaluate(lease coordinationv1.LeaseSpec, fleet *seedbed.Fl
 func CheckLeader(ctx context.Context, hub client.Reader, fleet *seedbed.Fleet) (liveness Liveness, err error) {
 	watch := &LeaderWatch{}
 	for deadline := time.Now().Add(3 * time.Second); ; time.Sleep(500 * time.Millisecond) {
-		if liveness, err = watch.Look(ctx, hub, fleet, time.Now()); liveness != NotLeading || time.Now().After(deadline) {
+		if liveness, err = watch.Check(ctx, hub, fleet, time.Now()); liveness != NotLeading || time.Now().After(deadline) {
 			return liveness, err
 		}
 	}

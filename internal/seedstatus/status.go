@@ -27,7 +27,7 @@ var Phases = []seedbed.SeedPhase{
 type Report struct {
 	// Generation is the generation of the Seed that was checked.
 	Generation int64
-	Findings   map[seedbed.SeedConditionType]conditions.Cause
+	Conditions map[seedbed.SeedConditionType]conditions.Cause
 	Credential seedbed.CredentialStatus
 	ClusterID  string
 	// Inherited means that another hub has controlled the spoke before.
@@ -41,9 +41,9 @@ type Report struct {
 // HeartbeatInterval is how often a running hub updates the heartbeat times in the status of each Seed and of the Fleet.
 const HeartbeatInterval = 30 * time.Second
 
-// Status returns a Seed's status, updated from a report. If report is nil, as it is just after the hub starts, the stored
+// Compute returns a Seed's status, updated from a report. If report is nil, as it is just after the hub starts, the stored
 // conditions are kept. Totals are not changed, and neither is the heartbeat of a condition whose status stays the same.
-func Status(seed *seedbed.Seed, report *Report, now time.Time) seedbed.SeedStatus {
+func Compute(seed *seedbed.Seed, report *Report, now time.Time) seedbed.SeedStatus {
 	next := seed.DeepCopy()
 	status := &next.Status
 	if report != nil {
@@ -68,7 +68,7 @@ func conditionsOf(stored map[seedbed.SeedConditionType]seedbed.SeedCondition, re
 	result := map[seedbed.SeedConditionType]seedbed.SeedCondition{}
 	for _, conditionType := range ConditionTypes {
 		condition := stored[conditionType]
-		cause, checked := report.Findings[conditionType]
+		cause, checked := report.Conditions[conditionType]
 		wasTrue := condition.Status == metav1.ConditionTrue
 		switch {
 		// ClusterInitialized stays True once it is True. KubeconfigValid stays True while it cannot be checked, because an outage
@@ -111,16 +111,16 @@ func phase(seed *seedbed.Seed) (seedbed.SeedPhase, string) {
 	return seedbed.SeedPhaseUnhealthy, "Connecting to the spoke"
 }
 
-// Beat sets the heartbeat time of every condition to now.
-func Beat(status *seedbed.SeedStatus, now time.Time) {
+// SetHeartbeat sets the heartbeat time of every condition to now.
+func SetHeartbeat(status *seedbed.SeedStatus, now time.Time) {
 	for conditionType, condition := range status.Conditions {
 		condition.LastHeartbeatTime = metav1.NewTime(now).Rfc3339Copy()
 		status.Conditions[conditionType] = condition
 	}
 }
 
-// UntilBeat returns the time until the next heartbeat is due, given the last heartbeat. Zero means that a heartbeat is due now.
-func UntilBeat(last metav1.Time, now time.Time) time.Duration {
+// UntilHeartbeat returns the time until the next heartbeat is due, given the last heartbeat. Zero means that a heartbeat is due now.
+func UntilHeartbeat(last metav1.Time, now time.Time) time.Duration {
 	if last.After(now) {
 		return 0 // A leader whose clock was ahead wrote the last heartbeat.
 	}

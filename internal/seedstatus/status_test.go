@@ -14,21 +14,21 @@ import (
 var then, now = time.Unix(1e9, 0), time.Unix(1e9+60, 0)
 
 func allGood() *Report {
-	report := &Report{ClusterID: "id", Versions: seedbed.SeedVersions{Cluster: "v1"}, Findings: map[seedbed.SeedConditionType]conditions.Cause{}}
+	report := &Report{ClusterID: "id", Versions: seedbed.SeedVersions{Cluster: "v1"}, Conditions: map[seedbed.SeedConditionType]conditions.Cause{}}
 	for _, conditionType := range ConditionTypes {
-		report.Findings[conditionType] = conditions.True("Fine")
+		report.Conditions[conditionType] = conditions.True("Fine")
 	}
 	return report
 }
 
 func failing(conditionType seedbed.SeedConditionType) *Report {
-	return &Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{conditionType: conditions.False("Broken", "the cause")}}
+	return &Report{Conditions: map[seedbed.SeedConditionType]conditions.Cause{conditionType: conditions.False("Broken", "the cause")}}
 }
 
 func TestStatusOfAHealthySeed(t *testing.T) {
 	uninstalled := allGood()
-	uninstalled.Findings[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, "")
-	uninstalled.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSeedletMissing, "")
+	uninstalled.Conditions[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, "")
+	uninstalled.Conditions[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSeedletMissing, "")
 	pause := func(s *seedbed.Seed) { s.Annotations = map[string]string{seedbed.SkipReconcilingAnnotation: "false"} }
 
 	for _, tc := range []struct {
@@ -49,10 +49,10 @@ func TestStatusOfAHealthySeed(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			g, seed := NewWithT(t), &seedbed.Seed{}
-			if seed.Status = Status(seed, allGood(), then); tc.change != nil {
+			if seed.Status = Compute(seed, allGood(), then); tc.change != nil {
 				tc.change(seed)
 			}
-			seed.Status = Status(seed, tc.report, now)
+			seed.Status = Compute(seed, tc.report, now)
 
 			g.Expect(seed.Status).To(And(HaveField("Phase", tc.phase), HaveField("ClusterID", "id"), HaveField("Versions.Cluster", "v1")))
 			for i, conditionType := range ConditionTypes {
@@ -64,13 +64,13 @@ func TestStatusOfAHealthySeed(t *testing.T) {
 				g.Expect(condition.LastTransitionTime.Time).To(BeTemporally("==", since), string(conditionType))
 			}
 			access := AccessTo("east", seed)
-			g.Expect([]bool{access.Unreachable, access.Doubt.Reason != ""}).To(Equal([]bool{tc.unreachable, tc.stale}))
+			g.Expect([]bool{access.Unreachable, access.StaleCause.Reason != ""}).To(Equal([]bool{tc.unreachable, tc.stale}))
 		})
 	}
 }
 
 func TestUntilHeartbeat(t *testing.T) {
 	for age, want := range map[time.Duration]time.Duration{10 * time.Second: 20 * time.Second, time.Hour: 0, -time.Hour: 0} {
-		NewWithT(t).Expect(UntilBeat(metav1.NewTime(now.Add(-age)), now)).To(Equal(want))
+		NewWithT(t).Expect(UntilHeartbeat(metav1.NewTime(now.Add(-age)), now)).To(Equal(want))
 	}
 }

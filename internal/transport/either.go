@@ -47,20 +47,20 @@ func (e either) Withdraw(ctx context.Context, ref Ref, observed workload.Workloa
 	return e.forSeed(ref).Withdraw(ctx, ref, observed)
 }
 
-func (e either) DeleteVolumes(ctx context.Context, ref Ref) (string, error) {
-	return e.forSeed(ref).DeleteVolumes(ctx, ref)
+func (e either) DeletePVCs(ctx context.Context, ref Ref) (string, error) {
+	return e.forSeed(ref).DeletePVCs(ctx, ref)
 }
 
 func (e either) List(ctx context.Context, ref Ref) ([]workload.Workload, error) {
 	return e.forSeed(ref).List(ctx, ref)
 }
 
-func (e either) Supply(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (Holding, error) {
-	return e.forSeed(ref).Supply(ctx, ref, name, source)
+func (e either) SyncReference(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (ReferenceState, error) {
+	return e.forSeed(ref).SyncReference(ctx, ref, name, source)
 }
 
-func (e either) Retract(ctx context.Context, ref Ref, name seedbed.Reference) error {
-	return e.forSeed(ref).Retract(ctx, ref, name)
+func (e either) DeleteReference(ctx context.Context, ref Ref, name seedbed.Reference) error {
+	return e.forSeed(ref).DeleteReference(ctx, ref, name)
 }
 
 func (e either) Subscribe(subscriber func(Event)) {

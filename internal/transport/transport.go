@@ -38,18 +38,18 @@ type Transport interface {
 	// Withdraw asks the spoke to delete the observed copy. For a move, the copy is deleted only if it has not changed since it
 	// was observed.
 	Withdraw(ctx context.Context, ref Ref, observed workload.Workload) error
-	// DeleteVolumes deletes the binding's PVCs, and must be called only once the copy is Gone. It describes a PVC that still
+	// DeletePVCs deletes the binding's PVCs, and must be called only once the copy is Gone. It describes a PVC that still
 	// exists, or returns "" once all are gone. No other method deletes PVCs.
-	DeleteVolumes(ctx context.Context, ref Ref) (remains string, err error)
+	DeletePVCs(ctx context.Context, ref Ref) (remains string, err error)
 	// List returns the last known state of the fleet's copies of one kind on the Seed. It lists the namespace in ref, or all
 	// namespaces if that is empty.
 	List(ctx context.Context, ref Ref) ([]workload.Workload, error)
-	// Supply creates or updates a referenced object on the spoke, unless the spoke has its own object with that name. source
+	// SyncReference creates or updates a referenced object on the spoke, unless the spoke has its own object with that name. source
 	// returns the object to send, or nil to send nothing. source is called after the spoke's object has been read, so that of two
 	// concurrent calls, the one with the older version cannot win.
-	Supply(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (Holding, error)
-	// Retract deletes a referenced object from the spoke, if SyncReference created it.
-	Retract(ctx context.Context, ref Ref, name seedbed.Reference) error
+	SyncReference(ctx context.Context, ref Ref, name seedbed.Reference, source func() (client.Object, error)) (ReferenceState, error)
+	// DeleteReference deletes a referenced object from the spoke, if SyncReference created it.
+	DeleteReference(ctx context.Context, ref Ref, name seedbed.Reference) error
 	// Subscribe registers a function that is called when a copy changes or a Seed connects. The function must not block.
 	Subscribe(subscriber func(Event))
 }
@@ -68,23 +68,23 @@ type Ref struct {
 	Leaving bool
 }
 
-// Holding says what a spoke has under the name that a workload refers to. The numbers are sent in receipts, so they must not
+// ReferenceState says what a spoke has under the name that a workload refers to. The numbers are sent in receipts, so they must not
 // change.
-type Holding int
+type ReferenceState int
 
 // The values of ReferenceState.
 const (
-	// Nothing means that the spoke has no object with that name.
-	Nothing Holding = iota
-	// Supplied means that the spoke has an object that this fleet sent.
-	Supplied
-	// Lent means that the spoke has its own object, which the spoke's admin lets workloads use.
-	Lent
-	// Foreign means that the spoke has its own object, which workloads may not use.
-	Foreign
-	// Later means that the spoke has an object that this fleet sent, in a later version than the hub has now. This happens after
+	// ReferenceAbsent means that the spoke has no object with that name.
+	ReferenceAbsent ReferenceState = iota
+	// ReferenceSynced means that the spoke has an object that this fleet sent.
+	ReferenceSynced
+	// ReferenceAdopted means that the spoke has its own object, which the spoke's admin lets workloads use.
+	ReferenceAdopted
+	// ReferenceForbidden means that the spoke has its own object, which workloads may not use.
+	ReferenceForbidden
+	// ReferenceNewer means that the spoke has an object that this fleet sent, in a later version than the hub has now. This happens after
 	// a restore or a rollback.
-	Later
+	ReferenceNewer
 )
 
 // Presence says whether a copy exists on its spoke.

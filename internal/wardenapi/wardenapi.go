@@ -90,20 +90,20 @@ func ProbePath(index int) string { return "/probe/" + strconv.Itoa(index) }
 
 const maxReport = 4 << 10
 
-// asker uses no proxy and follows no redirect, because a tenant can control what answers on the warden's port.
-var asker = &http.Client{
+// reportClient uses no proxy and follows no redirect, because a tenant can control what answers on the warden's port.
+var reportClient = &http.Client{
 	Timeout:       time.Second,
 	Transport:     &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: maxReport},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// Ask returns the report of a Pod's warden.
-func Ask(ctx context.Context, podIP string, port int32, podUID string) (*Report, error) {
+// GetReport returns the report of a Pod's warden.
+func GetReport(ctx context.Context, podIP string, port int32, podUID string) (*Report, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(podIP, strconv.Itoa(int(port)))+ReportPath(podUID), nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := asker.Do(request)
+	response, err := reportClient.Do(request)
 	if err != nil {
 		return nil, err
 	}

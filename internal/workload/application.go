@@ -53,7 +53,7 @@ func (k *applicationKind) NewList() client.ObjectList {
 }
 func (k *applicationKind) Wrap(obj client.Object) Workload { return k.wrap(obj) }
 
-func (k *applicationKind) Pods(key client.ObjectKey, bindingID string) []client.ListOption {
+func (k *applicationKind) PodListOptions(key client.ObjectKey, bindingID string) []client.ListOption {
 	return []client.ListOption{client.InNamespace(key.Namespace), client.MatchingLabels{seedbed.BindingIDLabel: bindingID}}
 }
 
@@ -64,13 +64,13 @@ type application struct {
 	unreadable *seedbed.Unreadable
 }
 
-func (a application) Object() client.Object                     { return a.object }
-func (a application) Progress() seedbed.ApplicationStatus       { return *a.status.DeepCopy() }
-func (application) Tailor(*seedbed.Seed, binding.Binding) error { return nil }
-func (application) Parts() map[string]string                    { return nil }
-func (application) Ignored(seedbed.SandboxRuntime) []string     { return nil }
-func (application) Finished() bool                              { return false }
-func (a application) Settled() bool                             { return a.status.Phase == seedbed.PhaseReady }
+func (a application) Object() client.Object                             { return a.object }
+func (a application) Progress() seedbed.ApplicationStatus               { return *a.status.DeepCopy() }
+func (application) PrepareForSeed(*seedbed.Seed, binding.Binding) error { return nil }
+func (application) SpecPartDigests() map[string]string                  { return nil }
+func (application) IgnoredKeys(seedbed.SandboxRuntime) []string         { return nil }
+func (application) Finished() bool                                      { return false }
+func (a application) Settled() bool                                     { return a.status.Phase == seedbed.PhaseReady }
 
 func (a application) Status() Status {
 	return Status{
@@ -86,11 +86,11 @@ func (a application) SetStatus(to Status) {
 
 func (a application) StatusError() error { return statusDecodeError(a.unreadable.Status) }
 
-func (a application) Applied() bool {
+func (a application) RolledOut() bool {
 	return a.status.ObservedGeneration == a.object.GetGeneration() && meta.IsStatusConditionTrue(a.status.Conditions, seedbed.ApplicationRolledOut)
 }
 
-func (a application) Start() Start {
+func (a application) StartState() StartState {
 	refusals := []string{seedbed.ReasonNameTaken, seedbed.ReasonSpokeRefused, seedbed.ReasonNotTrusted, seedbed.ReasonPodCreateFailed}
 	switch ready := meta.FindStatusCondition(a.status.Conditions, seedbed.WorkloadReady); {
 	case meta.IsStatusConditionTrue(a.status.Conditions, seedbed.ApplicationStarted):
@@ -113,7 +113,7 @@ func requirementsOf(app Application) (requirements Requirements, err error) {
 	if err := errors.Join(err, CheckPriority(app.Object().GetAnnotations(), annotationsPath).ToAggregate()); err != nil {
 		return requirements, err
 	}
-	requirements.Account, requirements.Demand = p.PullAccount(), Demand{Priority: Priority(app), Powers: p.Powers()}
+	requirements.Account, requirements.Demand = p.PullAccount(), Demand{Priority: Priority(app), PrivilegedKinds: p.KindsNeedingTrust()}
 	for _, item := range p.Items {
 		where := fmt.Sprintf("%s (%s %s)", item.Field, item.Kind(), item.Object.GetName())
 		subject := tenancy.Subject{Where: where, Object: item.Object}

@@ -61,9 +61,9 @@ type deliveryRecord struct {
 // The caller must call SyncTimers on the copy before sending it.
 func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Workload {
 	allLabels, allAnnotations, record := copyMetadata(resolved.Object(), b, fleetID)
-	record.Parts = resolved.Parts()
+	record.Parts = resolved.SpecPartDigests()
 
-	c := Bare(kind, resolved)
+	c := SpecAndMetadata(kind, resolved)
 	c.Object().SetLabels(allLabels)
 	c.Object().SetAnnotations(allAnnotations)
 	setRecord(c, record)
@@ -88,14 +88,14 @@ func copyMetadata(original client.Object, b binding.Binding, fleetID string) (al
 	}
 }
 
-// Wanted returns the DeliveredDigest that an admitted workload's copy has when the copy is up to date.
-func Wanted(original Workload, b binding.Binding, fleetID string) string {
+// DesiredDigest returns the DeliveredDigest that an admitted workload's copy has when the copy is up to date.
+func DesiredDigest(original Workload, b binding.Binding, fleetID string) string {
 	_, _, record := copyMetadata(original.Object(), b, fleetID)
 	return record.Digest
 }
 
-// Delivery returns the digest of what the hub last sent in a copy. The copy needs no update if this equals DesiredDigest.
-func Delivery(c Workload) string { return recordOf(c).Digest }
+// DeliveredDigest returns the digest of what the hub last sent in a copy. The copy needs no update if this equals DesiredDigest.
+func DeliveredDigest(c Workload) string { return recordOf(c).Digest }
 
 func recordOf(c Workload) (record deliveryRecord) {
 	// A damaged record is harmless: it only makes the hub send everything again.
@@ -108,32 +108,32 @@ func setRecord(c Workload, record deliveryRecord) {
 	c.Object().GetAnnotations()[seedbed.DeliveryAnnotation] = string(encoded)
 }
 
-// Sequence returns a number that orders a workload's current spec among all its specs. Unlike the generation, the number does not
+// SpecSequence returns a number that orders a workload's current spec among all its specs. Unlike the generation, the number does not
 // start again after a restore.
-func Sequence(w Workload, b binding.Binding) int64 { return b.Base + w.Object().GetGeneration() }
+func SpecSequence(w Workload, b binding.Binding) int64 { return b.Base + w.Object().GetGeneration() }
 
-// SequenceHeld returns the SpecSequence of the latest spec of which a copy has any part, even if only the timers.
-func SequenceHeld(c Workload) int64 {
+// CopySequence returns the SpecSequence of the latest spec of which a copy has any part, even if only the timers.
+func CopySequence(c Workload) int64 {
 	copyBinding, _ := binding.Of(c.Object())
 	return max(copyBinding.Base+copyBinding.Generation, recordOf(c).Timers)
 }
 
-// Repeatable reports whether the copy c may be created although an earlier copy has disappeared. For a kind that runs once, that
+// CanRecreate reports whether the copy c may be created although an earlier copy has disappeared. For a kind that runs once, that
 // is allowed only if c is paused, because a paused copy runs nothing a second time.
-func Repeatable(kind Kind, c Workload) bool {
+func CanRecreate(kind Kind, c Workload) bool {
 	asSandbox, isSandbox := c.(sandbox)
 	return !kind.RunsOnce() || (isSandbox && asSandbox.obj.Spec.Paused)
 }
 
-// HoldsRevision reports whether a copy has the spec with the given revision, and no timer from a later spec.
-func HoldsRevision(c Workload, revision string) bool {
+// HasRevision reports whether a copy has the spec with the given revision, and no timer from a later spec.
+func HasRevision(c Workload, revision string) bool {
 	copyBinding, _ := binding.Of(c.Object())
 	return copyBinding.Revision == revision && recordOf(c).Timers == 0
 }
 
-// Refresh changes current, which is the copy on a spoke, to match wanted. It keeps the labels, annotations and finalizers that
+// UpdateCopy changes current, which is the copy on a spoke, to match wanted. It keeps the labels, annotations and finalizers that
 // the spoke has added, and each part of the spec that has not changed on the hub.
-func Refresh(current, wanted Workload) {
+func UpdateCopy(current, wanted Workload) {
 	last := recordOf(current)
 	var unchanged []string
 	for part, partDigest := range recordOf(wanted).Parts {
@@ -144,7 +144,7 @@ func Refresh(current, wanted Workload) {
 	obj := current.Object()
 	obj.SetLabels(labels.Merge(deleteKeys(obj.GetLabels(), last.Labels), wanted.Object().GetLabels()))
 	obj.SetAnnotations(labels.Merge(deleteKeys(obj.GetAnnotations(), last.Annotations), wanted.Object().GetAnnotations()))
-	current.TakeSpec(wanted, unchanged...)
+	current.SetSpecFrom(wanted, unchanged...)
 }
 
 // IsCopy reports whether an object on a spoke is this fleet's copy for the given binding.
@@ -174,10 +174,10 @@ func NamespaceAllowsHub(namespace client.Object) bool {
 	return entries[seedbed.FleetLabel] != "" || entries[seedbed.AdoptedLabel] == "true"
 }
 
-// Bare returns a new object with only the fields of w that the hub sends: namespace, name, labels, annotations and spec.
-func Bare(kind Kind, w Workload) Workload {
+// SpecAndMetadata returns a new object with only the fields of w that the hub sends: namespace, name, labels, annotations and spec.
+func SpecAndMetadata(kind Kind, w Workload) Workload {
 	stripped, from := kind.New(), w.Object()
-	stripped.TakeSpec(w)
+	stripped.SetSpecFrom(w)
 	stripped.Object().SetNamespace(from.GetNamespace())
 	stripped.Object().SetName(from.GetName())
 	stripped.Object().SetLabels(from.GetLabels())

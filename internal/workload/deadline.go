@@ -9,38 +9,38 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-// Deadline returns the time at which a workload is to be deleted, or nil. This is the deadline in the spec, unless the binding
+// EffectiveDeadline returns the time at which a workload is to be deleted, or nil. This is the deadline in the spec, unless the binding
 // has an Extension that replaces that deadline.
-func Deadline(w Workload, b binding.Binding) *metav1.Time {
+func EffectiveDeadline(w Workload, b binding.Binding) *metav1.Time {
 	expirable, ok := w.(Expirable)
 	if !ok {
 		return nil
 	}
-	if Extended(w, b) {
+	if HasExtension(w, b) {
 		return b.Extension.To
 	}
 	return expirable.Deadline()
 }
 
-// Extended reports whether the binding has an Extension that replaces the deadline which is in the spec now.
-func Extended(w Workload, b binding.Binding) bool {
+// HasExtension reports whether the binding has an Extension that replaces the deadline which is in the spec now.
+func HasExtension(w Workload, b binding.Binding) bool {
 	expirable, ok := w.(Expirable)
 	return ok && b.Extension != nil && b.Extension.From.Equal(expirable.Deadline())
 }
 
-// ExtensionBy returns the Extension that the binding of w should have, given the copy c. The copy's deadline applies if the spoke
+// ExtensionFromCopy returns the Extension that the binding of w should have, given the copy c. The copy's deadline applies if the spoke
 // changed it after receiving the hub's deadline, or if the hub's deadline comes from a backup that is older than the copy.
-func ExtensionBy(c, w Workload, b binding.Binding) *seedbed.Extension {
+func ExtensionFromCopy(c, w Workload, b binding.Binding) *seedbed.Extension {
 	expirable, ok := w.(Expirable)
 	if !ok || expirable.Deadline() == nil {
 		return b.Extension
 	}
 	hubDeadline, copyDeadline := expirable.Deadline(), c.(Expirable).Deadline()
-	if copyDeadline.Equal(Deadline(w, b)) || (b.Diverged != w.Revision() && recordOf(c).Parts[shutdownPart] != w.Parts()[shutdownPart]) {
+	if copyDeadline.Equal(EffectiveDeadline(w, b)) || (b.Diverged != w.Revision() && recordOf(c).Parts[shutdownPart] != w.SpecPartDigests()[shutdownPart]) {
 		// Either the deadline has not changed, or the owner's latest deadline has not reached the copy yet.
 		return b.Extension
 	}
-	if copyDeadline != nil && copyDeadline.Before(hubDeadline) && !expirable.SpokeDecides() {
+	if copyDeadline != nil && copyDeadline.Before(hubDeadline) && !expirable.SpokeControlsDeadline() {
 		return b.Extension
 	}
 	return &seedbed.Extension{From: *hubDeadline, To: copyDeadline}
@@ -56,9 +56,9 @@ func SyncTimers(c, original Workload, b binding.Binding, now time.Time) {
 	if !ok || record.Parts == nil {
 		return
 	}
-	before := c.Parts()
-	expirable.SetTimersFrom(original, differingParts(record.Parts, original.Parts()), now)
-	after := c.Parts()
+	before := c.SpecPartDigests()
+	expirable.SetTimersFrom(original, differingParts(record.Parts, original.SpecPartDigests()), now)
+	after := c.SpecPartDigests()
 	updatedParts := differingParts(before, after)
 	for _, part := range updatedParts {
 		record.Parts[part] = after[part]
@@ -69,15 +69,15 @@ func SyncTimers(c, original Workload, b binding.Binding, now time.Time) {
 		delete(annotations, seedbed.SpareAnnotation)
 	}
 	if claimed || len(updatedParts) > 0 {
-		record.Timers = Sequence(original, b)
+		record.Timers = SpecSequence(original, b)
 		setRecord(c, record)
 	}
 
 	// The deliveryRecord describes the hub's own spec, so the Extension is applied afterwards. Without the Extension, a move
 	// would bring back a deadline that has passed.
-	if Extended(c, b) && b.Extension.To == nil {
+	if HasExtension(c, b) && b.Extension.To == nil {
 		expirable.ClearDeadline()
-	} else if Extended(c, b) {
+	} else if HasExtension(c, b) {
 		expirable.SetDeadline(*b.Extension.To)
 	}
 }

@@ -33,8 +33,8 @@ type Demand struct {
 	// Images is a digest of the Pods' images. Images and PVCSizes are left out of the JSON by which the allocator groups equal
 	// requests, because requests that differ only in these fields get the same decision.
 	Images string `json:"-"`
-	// Claims has the bytes that the PVCs request, by the name of the PVC or of its template.
-	Claims map[string]int64 `json:"-"`
+	// PVCSizes has the bytes that the PVCs request, by the name of the PVC or of its template.
+	PVCSizes map[string]int64 `json:"-"`
 	// Replicas is the sum of the requests of all Pods after the first of each template.
 	Replicas seedbed.Amounts
 	// PerNode is what the Pods that run on every node request for each node after the first.
@@ -43,8 +43,8 @@ type Demand struct {
 	Nodes int64
 	// Tolerations lists the Pods' tolerations that the datacenter must have too.
 	Tolerations []corev1.Toleration
-	// Powers lists the kinds of rendered objects that a spoke creates only in a namespace that it trusts.
-	Powers []string
+	// PrivilegedKinds lists the kinds of rendered objects that a spoke creates only in a namespace that it trusts.
+	PrivilegedKinds []string
 	// RuntimeClasses has the RuntimeClass of each Pod template that names a RuntimeClass.
 	RuntimeClasses []string
 	StorageClasses []string
@@ -65,13 +65,13 @@ func (d *Demand) Total() seedbed.Amounts {
 
 // addRunner adds the Pods and PVCs of one of an application's Deployments, Jobs or similar objects.
 func (d *Demand) addRunner(name string, runner plan.Runner) {
-	for _, pvc := range runner.Claims {
+	for _, pvc := range runner.PVCTemplates {
 		d.addPVCs(pvc.Name+"-"+name+mountPath(&runner.Template.Spec, pvc.Name), &pvc.Spec, int64(runner.Replicas))
 	}
 	for _, volume := range runner.Template.Spec.Volumes {
-		if source := volume.PersistentVolumeClaim; source != nil && d.Claims[source.ClaimName] > 0 {
-			d.Claims[source.ClaimName+mountPath(&runner.Template.Spec, volume.Name)] = d.Claims[source.ClaimName]
-			delete(d.Claims, source.ClaimName)
+		if source := volume.PersistentVolumeClaim; source != nil && d.PVCSizes[source.ClaimName] > 0 {
+			d.PVCSizes[source.ClaimName+mountPath(&runner.Template.Spec, volume.Name)] = d.PVCSizes[source.ClaimName]
+			delete(d.PVCSizes, source.ClaimName)
 		}
 	}
 	if runner.Replicas == 0 {
@@ -128,10 +128,10 @@ func (d *Demand) addTemplate(owner string, pod *corev1.PodSpec, added seedbed.Am
 }
 
 func (d *Demand) addPVCs(name string, pvc *corev1.PersistentVolumeClaimSpec, count int64) {
-	if d.Claims == nil {
-		d.Claims = map[string]int64{}
+	if d.PVCSizes == nil {
+		d.PVCSizes = map[string]int64{}
 	}
-	d.Claims[name] = resources.OfClaims(pvc, count)
+	d.PVCSizes[name] = resources.OfPVCs(pvc, count)
 	d.Volumes = true
 	if class := ptr.Deref(pvc.StorageClassName, DefaultStorageClass); class != "" && pvc.VolumeName == "" {
 		d.StorageClasses = append(d.StorageClasses, class)
@@ -142,8 +142,8 @@ func union[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(append(a, b...))))
 }
 
-// Vacated reports whether a workload has finished and its Pod has stopped. Only then is its capacity free.
-func Vacated(w Workload) bool {
+// FinishedAndStopped reports whether a workload has finished and its Pod has stopped. Only then is its capacity free.
+func FinishedAndStopped(w Workload) bool {
 	if !w.Finished() {
 		return false
 	}
@@ -151,8 +151,8 @@ func Vacated(w Workload) bool {
 	return status.Condition(seedbed.WorkloadPodStopping) == nil
 }
 
-// Rests reports whether the workload is Pausable, and its spec asks for it to be paused at the given time.
-func Rests(w Workload, now time.Time) bool {
+// PauseRequested reports whether the workload is Pausable, and its spec asks for it to be paused at the given time.
+func PauseRequested(w Workload, now time.Time) bool {
 	pausable, ok := w.(Pausable)
-	return ok && pausable.Rests(now)
+	return ok && pausable.PauseRequested(now)
 }

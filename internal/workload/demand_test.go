@@ -17,7 +17,7 @@ func TestApplicationStorageIncludesPVCsOfEarlierSpecs(t *testing.T) {
 			requirements, err := Erdas.Wrap(sandboxtest.Decode[erda.Erda](`{metadata: {name: app, namespace: team}, spec: {applications: [{name: app, components: [
   {name: db, workload: ` + kind + `, replicas: 3, imageInfo: {image: db}, storage: {volumes: [{size: 1k, storageClass: ssd, targetPath: ` + path + `}]}}]}]}}`)).Requirements()
 			g.Expect(err).NotTo(HaveOccurred())
-			return requirements.Demand.Claims
+			return requirements.Demand.PVCSizes
 		}
 		allocated := resources.NextStorage(nil, pvcSizesAt("/a"))
 		g.Expect(resources.OfStorage(resources.NextStorage(allocated, pvcSizesAt("/a")))).To(Equal(1000*pvcs), kind)

@@ -33,7 +33,7 @@ func (e erdaApp) Plan(existing plan.Mounts) (*plan.Plan, error) {
 }
 func (e erdaApp) Requirements() (Requirements, error) { return requirementsOf(e) }
 func (e erdaApp) Revision() string                    { return e.revision(digest.Of(&e.obj.Spec)) }
-func (e erdaApp) TakeSpec(from Workload, _ ...string) {
+func (e erdaApp) SetSpecFrom(from Workload, _ ...string) {
 	e.obj.Spec = *from.(erdaApp).obj.Spec.DeepCopy()
 }
 
@@ -41,8 +41,8 @@ func (e erdaApp) SetProgress(progress seedbed.ApplicationStatus) {
 	e.obj.Status = erdaplan.Status(e.obj, progress)
 }
 
-// TakeStatus keeps no more applications, components and jobs than a spec can have.
-func (e erdaApp) TakeStatus(from Workload) {
+// SetStatusFrom keeps no more applications, components and jobs than a spec can have.
+func (e erdaApp) SetStatusFrom(from Workload) {
 	const maxEntries = 100
 	source, components := &from.(erdaApp).obj.Status, 0
 	clipState := func(s seedbed.State) seedbed.State { return seedbed.State(text.Clip(string(s), maxNameLength)) }

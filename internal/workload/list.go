@@ -23,8 +23,8 @@ import (
 // have their own prefix.
 const IndexName = "binding"
 
-// Unbound is used in place of a Seed's name for a workload that has no binding.
-const Unbound = ""
+// NoSeed is used in place of a Seed's name for a workload that has no binding.
+const NoSeed = ""
 
 // OnSeed selects the workloads that are bound to a Seed.
 func OnSeed(seed string) client.MatchingFields {
@@ -35,8 +35,8 @@ func OnSeed(seed string) client.MatchingFields {
 // spec change or a move which is blocked.
 func Waiting() client.MatchingFields { return client.MatchingFields{IndexName: "waiting"} }
 
-// FromSnapshot selects the workloads that were admitted with the named template revision.
-func FromSnapshot(name string) client.MatchingFields {
+// UsingTemplateRevision selects the workloads that were admitted with the named template revision.
+func UsingTemplateRevision(name string) client.MatchingFields {
 	return client.MatchingFields{IndexName: "template:" + name}
 }
 
@@ -45,8 +45,8 @@ func ReferringTo(ref seedbed.Reference) client.MatchingFields {
 	return client.MatchingFields{IndexName: "reference:" + reference.String(ref)}
 }
 
-// Index adds the index to the hub's cache. OnSeed and the other selectors need it.
-func Index(ctx context.Context, indexer client.FieldIndexer, kind Kind) error {
+// AddIndex adds the index to the hub's cache. OnSeed and the other selectors need it.
+func AddIndex(ctx context.Context, indexer client.FieldIndexer, kind Kind) error {
 	return indexer.IndexField(ctx, kind.New().Object(), IndexName, IndexKeys(kind))
 }
 
@@ -59,21 +59,21 @@ func IndexKeys(kind Kind) client.IndexerFunc {
 		}
 		keys := []string{OnSeed(b.Seed)[IndexName]}
 		status := kind.Wrap(obj).Status()
-		if b.MadeForAnother(obj) || status.Condition(seedbed.WorkloadAdmitted) != nil || status.Condition(seedbed.WorkloadMovable) != nil {
+		if b.BelongsToOtherUID(obj) || status.Condition(seedbed.WorkloadAdmitted) != nil || status.Condition(seedbed.WorkloadMovable) != nil {
 			keys = append(keys, Waiting()[IndexName])
 		}
 		if b.Template != "" {
-			keys = append(keys, FromSnapshot(b.Template)[IndexName])
+			keys = append(keys, UsingTemplateRevision(b.Template)[IndexName])
 		}
-		for _, ref := range append(b.Held(), seedbed.Reference{Kind: reference.ServiceAccount, Name: b.Account}) {
+		for _, ref := range append(b.AllReferences(), seedbed.Reference{Kind: reference.ServiceAccount, Name: b.Account}) {
 			keys = append(keys, ReferringTo(ref)[IndexName])
 		}
 		return keys
 	}
 }
 
-// Cached lists the workloads of a kind in a cache. The results are the cache's own objects, and must not be modified.
-func Cached(ctx context.Context, cache client.Reader, kind Kind, options ...client.ListOption) ([]Workload, error) {
+// ListCached lists the workloads of a kind in a cache. The results are the cache's own objects, and must not be modified.
+func ListCached(ctx context.Context, cache client.Reader, kind Kind, options ...client.ListOption) ([]Workload, error) {
 	list := kind.NewList()
 	if err := cache.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, fmt.Errorf("list %s workloads: %w", kind.Name(), err)
@@ -86,9 +86,9 @@ func Cached(ctx context.Context, cache client.Reader, kind Kind, options ...clie
 	return found, err
 }
 
-// Requests returns a reconcile request for each workload that ListCached returns.
-func Requests(ctx context.Context, cache client.Reader, kind Kind, options ...client.ListOption) ([]reconcile.Request, error) {
-	found, err := Cached(ctx, cache, kind, options...)
+// ReconcileRequests returns a reconcile request for each workload that ListCached returns.
+func ReconcileRequests(ctx context.Context, cache client.Reader, kind Kind, options ...client.ListOption) ([]reconcile.Request, error) {
+	found, err := ListCached(ctx, cache, kind, options...)
 	requests := make([]reconcile.Request, len(found))
 	for i, w := range found {
 		requests[i].NamespacedName = client.ObjectKeyFromObject(w.Object())
@@ -101,8 +101,8 @@ func OnChange(ctx context.Context, informers cache.Informers, kind Kind, changed
 	return notify.OnChange(ctx, informers, kind.New().Object(), func(obj client.Object, gone bool) { changed(kind.Wrap(obj), gone) })
 }
 
-// Each calls visit for every workload of the kind on an API server. It lists the workloads one page at a time.
-func Each(ctx context.Context, live client.Reader, kind Kind, visit func(Workload), options ...client.ListOption) error {
+// ForEach calls visit for every workload of the kind on an API server. It lists the workloads one page at a time.
+func ForEach(ctx context.Context, live client.Reader, kind Kind, visit func(Workload), options ...client.ListOption) error {
 	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
 		list := kind.NewList()
 		return list, live.List(ctx, list, append([]client.ListOption{client.Limit(page.Limit), client.Continue(page.Continue)}, options...)...)

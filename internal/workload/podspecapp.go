@@ -27,12 +27,12 @@ type podSpecApp struct {
 func (p podSpecApp) Plan(plan.Mounts) (*plan.Plan, error) { return podspecplan.Render(p.obj) }
 func (p podSpecApp) Requirements() (Requirements, error)  { return requirementsOf(p) }
 func (p podSpecApp) Revision() string                     { return p.revision(digest.Of(&p.obj.Spec)) }
-func (p podSpecApp) TakeSpec(from Workload, _ ...string) {
+func (p podSpecApp) SetSpecFrom(from Workload, _ ...string) {
 	p.obj.Spec = *from.(podSpecApp).obj.Spec.DeepCopy()
 }
 
 func (p podSpecApp) SetProgress(progress seedbed.ApplicationStatus) { p.obj.Status = progress }
 
-// TakeStatus only clears the status. SetStatus sets every field that the hub shows, and the list of rendered objects stays on the
+// SetStatusFrom only clears the status. SetStatus sets every field that the hub shows, and the list of rendered objects stays on the
 // spoke.
-func (p podSpecApp) TakeStatus(Workload) { p.obj.Status = seedbed.ApplicationStatus{} }
+func (p podSpecApp) SetStatusFrom(Workload) { p.obj.Status = seedbed.ApplicationStatus{} }

@@ -34,8 +34,8 @@ func (sandboxKind) GroupKind() schema.GroupKind {
 	return agents.GroupVersion.WithKind(agents.SandboxKind).GroupKind()
 }
 
-// Pods selects the Pod by name, because a Pod that an external runtime created may lack the label with the binding's id.
-func (sandboxKind) Pods(key client.ObjectKey, _ string) []client.ListOption {
+// PodListOptions selects the Pod by name, because a Pod that an external runtime created may lack the label with the binding's id.
+func (sandboxKind) PodListOptions(key client.ObjectKey, _ string) []client.ListOption {
 	return []client.ListOption{
 		client.InNamespace(key.Namespace),
 		client.MatchingFields{"metadata.name": sandboxpod.PodName(key.Namespace, key.Name)},
@@ -73,7 +73,7 @@ func (s sandbox) SetStatus(to Status) {
 
 func (s sandbox) StatusError() error { return statusDecodeError(s.obj.Unreadable.Status) }
 
-func (s sandbox) TakeStatus(from Workload) {
+func (s sandbox) SetStatusFrom(from Workload) {
 	status := from.(sandbox).obj.Status.DeepCopy()
 	// An external runtime reports the Pod's phase as it is. A Pod that always restarts has the phase Succeeded only if its node
 	// stopped it, which is a failure.
@@ -106,11 +106,11 @@ func (s sandbox) Settled() bool {
 	return s.Finished() || ready || (paused && s.obj.Spec.PauseTime != nil)
 }
 
-func (s sandbox) Applied() bool {
+func (s sandbox) RolledOut() bool {
 	return s.obj.Status.ObservedGeneration == s.obj.Generation && !meta.IsStatusConditionFalse(s.obj.Status.Conditions, agents.ConditionInplaceUpdate)
 }
 
-func (s sandbox) Start() Start {
+func (s sandbox) StartState() StartState {
 	status := &s.obj.Status
 	ready := meta.FindStatusCondition(status.Conditions, agents.ConditionReady)
 	switch {
@@ -124,15 +124,15 @@ func (s sandbox) Start() Start {
 
 func (s sandbox) PauseTime() *metav1.Time { return s.obj.Spec.PauseTime }
 
-func (s sandbox) Rests(now time.Time) bool {
+func (s sandbox) PauseRequested(now time.Time) bool {
 	return s.obj.Spec.Paused || (s.obj.Spec.PauseTime != nil && !now.Before(s.obj.Spec.PauseTime.Time))
 }
 
-// Idle also evaluates the pause timer at the time of the pause, because the timer fires by the spoke's clock, which may be ahead.
-func (s sandbox) Idle(now time.Time) bool {
+// PausedWithoutPod also evaluates the pause timer at the time of the pause, because the timer fires by the spoke's clock, which may be ahead.
+func (s sandbox) PausedWithoutPod(now time.Time) bool {
 	paused := meta.FindStatusCondition(s.obj.Status.Conditions, agents.ConditionPaused)
 	return paused != nil && paused.Status == metav1.ConditionTrue && !s.Frozen() && s.obj.Status.ObservedGeneration == s.obj.Generation &&
-		(s.Rests(now) || s.Rests(paused.LastTransitionTime.Time))
+		(s.PauseRequested(now) || s.PauseRequested(paused.LastTransitionTime.Time))
 }
 
 func (s sandbox) Frozen() bool {

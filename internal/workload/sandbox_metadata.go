@@ -24,9 +24,9 @@ var knownKeys = []string{
 	"agents.kruise.io/trace-context", "agents.kruise.io/sandbox-id",
 }
 
-// Ignored returns every OpenKruise key that is not in knownKeys, so that a key which a later OpenKruise adds is reported too. An
+// IgnoredKeys returns every OpenKruise key that is not in knownKeys, so that a key which a later OpenKruise adds is reported too. An
 // external runtime is responsible for the keys that reach it, so with that runtime only the keys that stay on the hub count.
-func (s sandbox) Ignored(runtime seedbed.SandboxRuntime) (keys []string) {
+func (s sandbox) IgnoredKeys(runtime seedbed.SandboxRuntime) (keys []string) {
 	for _, entries := range []map[string]string{s.obj.Labels, s.obj.Annotations} {
 		for key := range entries {
 			domain, _, _ := strings.Cut(key, "/")
@@ -58,10 +58,10 @@ func hasAnyPrefix(key string, prefixes []string) bool {
 }
 
 // IsUnclaimedMember reports whether a workload on the hub is an unclaimed member of a pool.
-func IsUnclaimedMember(obj client.Object) bool { return SpareOf(obj) != "" }
+func IsUnclaimedMember(obj client.Object) bool { return UnclaimedMemberOf(obj) != "" }
 
-// SpareOf returns the name of the pool of which a workload is an unclaimed member. It returns "" for any other workload.
-func SpareOf(obj client.Object) string {
+// UnclaimedMemberOf returns the name of the pool of which a workload is an unclaimed member. It returns "" for any other workload.
+func UnclaimedMemberOf(obj client.Object) string {
 	entries := obj.GetLabels()
 	if _, locked := obj.GetAnnotations()[agents.LockAnnotation]; locked || entries[agents.ClaimedLabel] != "false" {
 		return ""
@@ -69,8 +69,8 @@ func SpareOf(obj client.Object) string {
 	return entries[agents.PoolLabel]
 }
 
-// LeavePool marks an unclaimed member as claimed, and removes its owner references. It does not change any other workload.
-func LeavePool(obj client.Object) {
+// MarkClaimed marks an unclaimed member as claimed, and removes its owner references. It does not change any other workload.
+func MarkClaimed(obj client.Object) {
 	if IsUnclaimedMember(obj) {
 		obj.GetLabels()[agents.ClaimedLabel] = "true"
 		obj.SetOwnerReferences(nil)

@@ -46,7 +46,7 @@ func (s sandbox) Revision() string {
 
 func (s sandbox) TemplateRef() *agents.TemplateRef { return s.obj.Spec.TemplateRef }
 
-func (s sandbox) Inherit(template *agents.SandboxTemplateSpec) {
+func (s sandbox) InlineTemplate(template *agents.SandboxTemplateSpec) {
 	spec, template := &s.obj.Spec, template.DeepCopy()
 	spec.TemplateRef, spec.Template = nil, template.Template
 	if len(spec.VolumeClaimTemplates) == 0 {
@@ -68,7 +68,7 @@ func (s sandbox) Requirements() (Requirements, error) {
 	if err := errors.Join(err, s.checkAnnotations().ToAggregate()); err != nil {
 		return Requirements{}, err
 	}
-	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.Freezes(s.obj)}
+	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.FreezesOnPause(s.obj)}
 	metadata := template.Metadata()
 	if errs := CheckRestrictions(&metadata, field.NewPath("spec", "template", "metadata")); len(errs) > 0 {
 		return Requirements{}, errs.ToAggregate()
@@ -83,7 +83,7 @@ func (s sandbox) Requirements() (Requirements, error) {
 	demand.addPod(&pod, warden)
 	subjects := []tenancy.Subject{tenancy.PodSubject("spec.template", &corev1.PodTemplateSpec{ObjectMeta: metadata, Spec: pod})}
 	var ownPVCs []seedbed.Reference
-	for i, pvc := range template.Claims() {
+	for i, pvc := range template.PVCs() {
 		demand.addPVCs(pvc.Name, &pvc.Spec, 1)
 		subjects = append(subjects, tenancy.Subject{Where: fmt.Sprintf("spec.volumeClaimTemplates[%d]", i), Object: pvc})
 		ownPVCs = append(ownPVCs, seedbed.Reference{Kind: reference.PVC, Name: pvc.Name})
@@ -91,7 +91,7 @@ func (s sandbox) Requirements() (Requirements, error) {
 	for _, runtime := range s.runtimes() {
 		demand.Runtimes = append(demand.Runtimes, runtime.Name)
 	}
-	references, err := reference.In(pod)
+	references, err := reference.InPods(pod)
 	return Requirements{Subjects: subjects, Demand: demand, References: reference.Without(references, ownPVCs), Account: reference.PullAccount(&pod)}, err
 }
 
@@ -118,7 +118,7 @@ func (s sandbox) runtimes() []agents.Runtime {
 	return runtimes
 }
 
-func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
+func (s sandbox) PrepareForSeed(seed *seedbed.Seed, b binding.Binding) error {
 	s.obj.Spec.Runtimes = s.runtimes()
 	unclaimed, external := IsUnclaimedMember(s.obj), seed.Status.Capabilities.SandboxRuntime == seedbed.SandboxRuntimeExternal
 	if !unclaimed && !external {
@@ -129,7 +129,7 @@ func (s sandbox) Tailor(seed *seedbed.Seed, b binding.Binding) error {
 		return err
 	}
 	if unclaimed {
-		pod.Annotations = labels.Merge(sandboxpod.Evictable(true), pod.Annotations)
+		pod.Annotations = labels.Merge(sandboxpod.EvictionAnnotations(true), pod.Annotations)
 	}
 	if external {
 		if err := addPodSettings(pod, seed, b); err != nil {
@@ -149,10 +149,10 @@ func addPodSettings(pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.B
 	}
 	datacenter.Apply(&pod.Spec, declared.PodSettings)
 	sandboxpod.WithholdToken(&pod.Spec)
-	pod.Annotations = labels.Merge(sandboxpod.Evictable(false), pod.Annotations)
+	pod.Annotations = labels.Merge(sandboxpod.EvictionAnnotations(false), pod.Annotations)
 	pod.Labels = labels.Merge(pod.Labels, labels.Set{seedbed.BindingIDLabel: b.ID})
 	if len(pod.Spec.ImagePullSecrets) == 0 {
-		pod.Spec.ImagePullSecrets = reference.Local(b.PullSecrets)
+		pod.Spec.ImagePullSecrets = reference.LocalObjectReferences(b.PullSecrets)
 	}
 	return nil
 }
@@ -171,7 +171,7 @@ var sandboxParts = map[string]func(to, from *agents.SandboxSpec){
 	},
 }
 
-func (s sandbox) Parts() map[string]string {
+func (s sandbox) SpecPartDigests() map[string]string {
 	digests := map[string]string{}
 	for name, copyPart := range sandboxParts {
 		partOnly := &agents.SandboxSpec{}
@@ -189,10 +189,10 @@ func PausedOnSpoke(c *agents.Sandbox) bool {
 	}
 	w := Sandboxes.Wrap(c)
 	sent, recorded := recordOf(w).Parts[pausePart]
-	return !recorded || sent != w.Parts()[pausePart]
+	return !recorded || sent != w.SpecPartDigests()[pausePart]
 }
 
-func (s sandbox) TakeSpec(from Workload, keep ...string) {
+func (s sandbox) SetSpecFrom(from Workload, keep ...string) {
 	spec := from.(sandbox).obj.Spec.DeepCopy()
 	for name, copyPart := range sandboxParts {
 		if slices.Contains(keep, name) && s.obj.Unreadable.Spec == "" {
@@ -208,7 +208,7 @@ func (s sandbox) SetDeadline(deadline metav1.Time) { s.obj.Spec.ShutdownTime = &
 
 func (s sandbox) ClearDeadline() { s.obj.Spec.ShutdownTime = nil }
 
-func (s sandbox) SpokeDecides() bool {
+func (s sandbox) SpokeControlsDeadline() bool {
 	return metav1.HasAnnotation(s.obj.ObjectMeta, agents.ReservePausedAnnotation)
 }
 

@@ -43,15 +43,15 @@ func (s *Status) Condition(conditionType string) *metav1.Condition {
 	return meta.FindStatusCondition(s.Conditions, conditionType)
 }
 
-// Set adds or updates a condition. The transition time changes only if the condition's status does.
-func (s *Status) Set(condition metav1.Condition, now time.Time) {
+// SetCondition adds or updates a condition. The transition time changes only if the condition's status does.
+func (s *Status) SetCondition(condition metav1.Condition, now time.Time) {
 	condition.Message = text.Message(condition.Message)
 	condition.LastTransitionTime = metav1.NewTime(now).Rfc3339Copy()
 	meta.SetStatusCondition(&s.Conditions, condition)
 }
 
-// Remove deletes the condition of the given type.
-func (s *Status) Remove(conditionType string) {
+// RemoveCondition deletes the condition of the given type.
+func (s *Status) RemoveCondition(conditionType string) {
 	meta.RemoveStatusCondition(&s.Conditions, conditionType)
 }
 
@@ -62,9 +62,9 @@ var HubConditions = []string{
 	seedbed.WorkloadMovable, seedbed.WorkloadFinished, seedbed.WorkloadDataLost, seedbed.WorkloadDeadlineExtended,
 }
 
-// Obstacle returns the first False hub condition, which says why the workload is waiting, or nil. Movable is skipped, because a
+// BlockingCondition returns the first False hub condition, which says why the workload is waiting, or nil. Movable is skipped, because a
 // workload that cannot move still runs.
-func (s *Status) Obstacle() *metav1.Condition {
+func (s *Status) BlockingCondition() *metav1.Condition {
 	for _, conditionType := range HubConditions {
 		if c := s.Condition(conditionType); c != nil && c.Status == metav1.ConditionFalse && conditionType != seedbed.WorkloadMovable {
 			return c
@@ -94,9 +94,9 @@ func KnownPhase(w Workload) string {
 	return cmp.Or(status.Phase, PhasePending)
 }
 
-// View returns the status to show to a user, with anything that may be stale marked as unknown. current says whether a hub is
+// DisplayStatus returns the status to show to a user, with anything that may be stale marked as unknown. current says whether a hub is
 // running, and so keeps the stored status up to date.
-func View(w Workload, current bool) Status {
+func DisplayStatus(w Workload, current bool) Status {
 	status := w.Status()
 	last := cmp.Or(status.Phase, PhasePending)
 	status.Phase = KnownPhase(w)

@@ -35,9 +35,9 @@ type Kind interface {
 	// a second time, and so it fails. Such a kind must implement Failable, and also Pausable if its workloads can have PVCs. If
 	// RunsOnce is false, the hub creates a new copy.
 	RunsOnce() bool
-	// Pods returns the options that list, on a spoke, every Pod that the named copy may have created. The hub uses them to
+	// PodListOptions returns the options that list, on a spoke, every Pod that the named copy may have created. The hub uses them to
 	// confirm that nothing of a deleted copy still runs.
-	Pods(key client.ObjectKey, bindingID string) []client.ListOption
+	PodListOptions(key client.ObjectKey, bindingID string) []client.ListOption
 }
 
 // Workload gives the controllers access to an object of any workload kind. The object is either a workload on the hub, or its
@@ -51,16 +51,16 @@ type Workload interface {
 	// Revision returns a digest of the spec, and of any labels and annotations that act as spec. The binding records the digest
 	// to identify the admitted spec, so the same spec must always have the same digest.
 	Revision() string
-	// Tailor rewrites a valid spec into the form that the given Seed's spoke acts on. Dispatch calls it on a clone of the
+	// PrepareForSeed rewrites a valid spec into the form that the given Seed's spoke acts on. Dispatch calls it on a clone of the
 	// workload before it builds the copy. A kind whose spec is the same for every spoke returns nil.
-	Tailor(seed *seedbed.Seed, b binding.Binding) error
-	// Parts returns a digest, by name, of each part of the spec that controllers on a spoke may also write. The hub sends such a
+	PrepareForSeed(seed *seedbed.Seed, b binding.Binding) error
+	// SpecPartDigests returns a digest, by name, of each part of the spec that controllers on a spoke may also write. The hub sends such a
 	// part only when the hub's own value has changed, so that it does not undo the spoke's writes. A kind whose spec only the hub
 	// writes returns nil.
-	Parts() map[string]string
-	// TakeSpec replaces the spec with the spec of another workload of the same kind. The parts named in keep, which are keys of
+	SpecPartDigests() map[string]string
+	// SetSpecFrom replaces the spec with the spec of another workload of the same kind. The parts named in keep, which are keys of
 	// SpecPartDigests, keep their current values.
-	TakeSpec(from Workload, keep ...string)
+	SetSpecFrom(from Workload, keep ...string)
 
 	// Status returns the status fields that all kinds have. Changes to the result take effect only through SetStatus.
 	Status() Status
@@ -68,22 +68,22 @@ type Workload interface {
 	SetStatus(Status)
 	// StatusError returns the error from decoding the object's status, or nil. A status that could not be decoded reads as empty.
 	StatusError() error
-	// TakeStatus replaces the status with the status of another workload of the same kind. The hub calls it to mirror a copy's
+	// SetStatusFrom replaces the status with the status of another workload of the same kind. The hub calls it to mirror a copy's
 	// status, and then sets the common fields with SetStatus. A spoke is not trusted, so SetStatusFrom must limit the size of
 	// every field that is specific to the kind.
-	TakeStatus(from Workload)
+	SetStatusFrom(from Workload)
 	// Settled reports whether the status is a lasting one, such as ready, paused or finished, and not an intermediate step.
 	// Dispatch briefly delays mirroring any other status, to save writes.
 	Settled() bool
-	// Applied reports whether the status shows that the current spec is in effect, and that no Pod of an earlier spec still runs.
+	// RolledOut reports whether the status shows that the current spec is in effect, and that no Pod of an earlier spec still runs.
 	// The hub then releases the capacity and the references that only the earlier spec needed.
-	Applied() bool
-	// Start returns how far the workload has got towards running for the first time. Placement uses it to move a workload that
+	RolledOut() bool
+	// StartState returns how far the workload has got towards running for the first time. Placement uses it to move a workload that
 	// cannot start. To ask whether a workload has ever run, use HasRun, because a recreated copy starts with an empty status.
-	Start() Start
-	// Ignored returns the sorted keys of the object's labels and annotations that ask for a feature which the given runtime
+	StartState() StartState
+	// IgnoredKeys returns the sorted keys of the object's labels and annotations that ask for a feature which the given runtime
 	// lacks. The hub lists them in the condition SpecApplied. A kind that has no such keys returns nil.
-	Ignored(runtime seedbed.SandboxRuntime) []string
+	IgnoredKeys(runtime seedbed.SandboxRuntime) []string
 	// Finished reports whether the workload has succeeded or failed, and so will never run again. A kind that is always kept
 	// running returns false.
 	Finished() bool
@@ -95,13 +95,13 @@ type Failable interface {
 	Fail(message string)
 }
 
-// Start is how far a workload has got towards running for the first time.
-type Start int
+// StartState is how far a workload has got towards running for the first time.
+type StartState int
 
 // The values of StartState.
 const (
 	// Started means that the workload's Pods have or had a node, or that the workload does not need a node yet.
-	Started Start = iota
+	Started StartState = iota
 	// Unscheduled means that the workload's Pods are waiting for a node.
 	Unscheduled
 	// Refused means that the spoke refuses to create the workload's Pods.
@@ -123,12 +123,12 @@ type Requirements struct {
 type Pausable interface {
 	// PauseTime returns the time at which the spec's timer pauses the workload, or nil if there is no such timer.
 	PauseTime() *metav1.Time
-	// Rests reports whether the spec asks for the workload to be paused at the given time, either directly or because its pause
+	// PauseRequested reports whether the spec asks for the workload to be paused at the given time, either directly or because its pause
 	// timer has fired. The Pod may still be running.
-	Rests(now time.Time) bool
-	// Idle reports whether the spec asks for a pause, and the spoke has reported for the current spec that the workload is paused
+	PauseRequested(now time.Time) bool
+	// PausedWithoutPod reports whether the spec asks for a pause, and the spoke has reported for the current spec that the workload is paused
 	// and has no Pod. The hub then releases the workload's capacity.
-	Idle(now time.Time) bool
+	PausedWithoutPod(now time.Time) bool
 	// Frozen reports whether the status shows a pause that keeps the Pod, with its memory.
 	Frozen() bool
 	// Pause changes the spec to ask for a pause. The hub calls it to record an interruption.
@@ -143,8 +143,8 @@ type Pausable interface {
 type Templated interface {
 	// TemplateRef returns the spec's reference to a template, or nil if the spec is complete without a template.
 	TemplateRef() *agents.TemplateRef
-	// Inherit merges the given template into the spec, and clears the reference to the template.
-	Inherit(*agents.SandboxTemplateSpec)
+	// InlineTemplate merges the given template into the spec, and clears the reference to the template.
+	InlineTemplate(*agents.SandboxTemplateSpec)
 }
 
 // Expirable is a Workload whose spec can have a deadline, at which the workload is deleted.
@@ -155,8 +155,8 @@ type Expirable interface {
 	SetDeadline(metav1.Time)
 	// ClearDeadline removes the deadline from the spec.
 	ClearDeadline()
-	// SpokeDecides reports whether the workload's owner lets the spoke move the deadline to an earlier or a later time.
-	SpokeDecides() bool
+	// SpokeControlsDeadline reports whether the workload's owner lets the spoke move the deadline to an earlier or a later time.
+	SpokeControlsDeadline() bool
 	// Expired reports whether the status shows that the spoke has stopped the workload at its deadline.
 	Expired() bool
 	// SetTimersFrom is called on a copy, and sets its timers to those of the workload on the hub. changedParts has the keys of

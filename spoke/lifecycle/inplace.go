@@ -28,13 +28,13 @@ func CheckInPlace(template *sandboxpod.Template, pod *corev1.Pod) error {
 func checkPod(template *sandboxpod.Template, pod *corev1.Pod) error {
 	has, wants := sandboxpod.RecordOf(pod), template.Record()
 	switch {
-	case template.Freezes() && wardenpod.Port(pod) == 0:
+	case template.FreezesOnPause() && wardenpod.Port(pod) == 0:
 		return errors.New("spec.persistentContents was set after the Pod was created")
 	case !slices.Equal(has.Runtimes, wants.Runtimes):
 		return errors.New("spec.runtimes has changed")
 	case !isOutdated(template, pod):
 		return nil
-	case has.Guard != wants.Guard:
+	case has.ImmutableHash != wants.ImmutableHash:
 		return errors.New("spec.template has changed in more than its images, resources, labels and annotations")
 	}
 	for _, container := range sandboxpod.Containers(&pod.Spec) {
@@ -99,7 +99,7 @@ func Patched(template *sandboxpod.Template, pod *corev1.Pod) *corev1.Pod {
 		next.Containers[container.Name] = to
 	}
 	next.Updated = true
-	next.Put(patched)
+	next.StoreOn(patched)
 	return patched
 }
 

@@ -43,7 +43,7 @@ func imageProgress(pod *corev1.Pod, record sandboxpod.Record) (progress Progress
 			continue
 		}
 		runsIt := status.ContainerID != wants.Replaced.ID || wants.Image == wants.Replaced.Image
-		switch trouble := podstatus.Trouble(status); {
+		switch trouble := podstatus.StartProblem(status); {
 		case trouble != "":
 			return Progress{Reason: agents.ReasonFailed, Message: trouble}
 		case status.State.Terminated != nil && (runsIt || isCompletedInit(pod, container)):

@@ -54,7 +54,7 @@ func (s *state) handleLostPod(observed Observation) {
 		return
 	}
 	message := describeLoss(pod) + ". The Sandbox's volumes are kept"
-	if sandboxpod.Freezes(sandbox) {
+	if sandboxpod.FreezesOnPause(sandbox) {
 		message += ", but its memory and its other files are lost"
 	}
 	s.interrupt(sandbox, agents.ReasonPodLost, message)

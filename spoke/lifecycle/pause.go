@@ -41,7 +41,7 @@ func (s *state) pause(observed Observation) {
 	pod := observed.Pod
 	hasRun := Alive(pod) && (pod.Status.Phase == corev1.PodRunning || s.Phase == agents.SandboxRunning || s.frozen() || anyRuns(pod))
 	switch {
-	case !hasRun || !sandboxpod.Freezes(observed.Sandbox):
+	case !hasRun || !sandboxpod.FreezesOnPause(observed.Sandbox):
 		s.deleteForPause(observed.Sandbox, pod)
 	case wardenpod.Port(pod) != 0:
 		s.freeze(observed)
@@ -145,7 +145,7 @@ func (s *state) orderWarden(observed Observation, freeze bool) string {
 		}
 		return pending
 	case report == nil && !wardenRuns(pod):
-		return text.Join("The Pod's warden is not running", podstatus.Trouble(podstatus.Container(pod, wardenpod.Name)))
+		return text.Join("The Pod's warden is not running", podstatus.StartProblem(podstatus.Container(pod, wardenpod.Name)))
 	case report == nil:
 		return fmt.Sprintf("The Pod's warden does not answer: the spoke's admin must let the seedlet reach port %d of Pods", wardenpod.Port(pod))
 	case report.Problem != "":
@@ -168,7 +168,9 @@ func wardenRuns(pod *corev1.Pod) bool {
 
 // anyRuns reports whether any of the tenant's containers is running. The Pod's phase is Pending until all of them are.
 func anyRuns(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return !wardenpod.Own(c.Name) && c.State.Running != nil })
+	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool {
+		return !wardenpod.IsWardenContainer(c.Name) && c.State.Running != nil
+	})
 }
 
 // startingUp returns the name of a running container that has not passed its startup probe, or "".

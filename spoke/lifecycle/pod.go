@@ -33,7 +33,7 @@ func readiness(observed Observation) (ready bool, reason, message string) {
 		return false, agents.ReasonUnschedulable, "The Pod cannot be scheduled: " + scheduled.Message
 	}
 	for _, container := range podstatus.Containers(pod) {
-		if trouble := podstatus.Trouble(container); trouble != "" {
+		if trouble := podstatus.StartProblem(container); trouble != "" {
 			return false, agents.ReasonStartContainerFailed, trouble
 		}
 	}

@@ -67,7 +67,7 @@ func due(timer *metav1.Time, now time.Time) bool { return timer != nil && !now.B
 func (s *state) expire(observed Observation) {
 	sandbox, pod := observed.Sandbox, observed.Pod
 	message := "The Sandbox was stopped at its shutdownTime, " + sandbox.Spec.ShutdownTime.UTC().Format(time.RFC3339)
-	keepsPod := Alive(pod) && !podFinished(pod) && sandboxpod.Freezes(sandbox) && wardenpod.Port(pod) != 0 && !s.has(agents.ConditionPaused, agents.ReasonDeletePod)
+	keepsPod := Alive(pod) && !podFinished(pod) && sandboxpod.FreezesOnPause(sandbox) && wardenpod.Port(pod) != 0 && !s.has(agents.ConditionPaused, agents.ReasonDeletePod)
 	if !keepsPod && !hasVolumes(observed) {
 		s.fail(agents.ReasonExpired, message)
 		s.step.DeletePod = Alive(pod)

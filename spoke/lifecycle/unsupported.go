@@ -17,7 +17,7 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedPVCs []string) 
 	}{
 		{"spec.upgradePolicy", spec.UpgradePolicy != nil},
 		{"spec.lifecycle", spec.Lifecycle != nil},
-		{"spec.pauseStrategy", spec.PauseStrategy != nil && (spec.PauseStrategy.Type == "Hibernate" || sandboxpod.Freezes(sandbox))},
+		{"spec.pauseStrategy", spec.PauseStrategy != nil && (spec.PauseStrategy.Type == "Hibernate" || sandboxpod.FreezesOnPause(sandbox))},
 		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedPVCs, " and ") +
 			" (an existing PVC never changes, and a new PVC is created at the next resume)", len(outdatedPVCs) > 0},
 	} {

@@ -66,7 +66,7 @@ func (o *Observation) Stuck() (stuck []*corev1.Pod) {
 			continue
 		}
 		for _, pod := range o.PodsOf(part) {
-			troubled := slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return podstatus.Trouble(c) != "" })
+			troubled := slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool { return podstatus.StartProblem(c) != "" })
 			if troubled && pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision {
 				stuck = append(stuck, pod)
 			}
@@ -107,7 +107,7 @@ func (o *Observation) podProblem(part *Part) string {
 			return text.Join("A Pod cannot be scheduled", scheduled.Message)
 		}
 		for _, container := range podstatus.Containers(pod) {
-			if trouble := podstatus.Trouble(container); trouble != "" {
+			if trouble := podstatus.StartProblem(container); trouble != "" {
 				return trouble
 			}
 		}

@@ -124,7 +124,7 @@ func (r *Reconciler) reconcileCopy(ctx context.Context, req reconcile.Request, s
 
 	switch err := r.syncCopy(ctx, s); {
 	case errors.Is(err, transport.ErrNotConnected):
-		if s.access.Doubt.Reason == "" {
+		if s.access.StaleCause.Reason == "" {
 			return reconcile.Result{}, nil // The workload is enqueued when the Seed connects, or is reported unreachable.
 		}
 		s.observation.DispatchError = s.unreachableCause()
@@ -194,7 +194,7 @@ func (r *Reconciler) newScope(ctx context.Context, req reconcile.Request) (*scop
 	}
 	s.ref.Policy, _ = tenancy.PolicyOf(namespace) // Placement reports an invalid namespace policy.
 	s.ref.Leaving = s.deleting() || b.Next != nil
-	s.observation = statussync.Observation{Binding: b, StaleCause: s.access.Doubt, SeedDead: s.access.Release == seedbed.ReleaseDead}
+	s.observation = statussync.Observation{Binding: b, StaleCause: s.access.StaleCause, SeedDead: s.access.Release == seedbed.ReleaseDead}
 	if seed != nil {
 		s.observation.Runtime = seed.Status.Capabilities.SandboxRuntime
 	}
@@ -211,7 +211,7 @@ func (r *Reconciler) statusDelay(s *scope) time.Duration {
 	if !ok || s.observation.Lost {
 		return 0
 	}
-	if c := s.observation.Copy; c != nil && workload.Delivery(c) == last.delivery && c.Settled() &&
+	if c := s.observation.Copy; c != nil && workload.DeliveredDigest(c) == last.delivery && c.Settled() &&
 		c.Status().ObservedGeneration == c.Object().GetGeneration() {
 		return 0
 	}

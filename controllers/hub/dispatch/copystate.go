@@ -29,16 +29,16 @@ type workloadPatch struct {
 func (r *Reconciler) recordCopyState(ctx context.Context, s *scope) error {
 	w, c, b := s.workload, s.observation.Copy, s.ref.Binding
 	patch := workloadPatch{binding: b}
-	patch.binding.Data = workload.DataSeenOn(c, b)
+	patch.binding.Data = workload.ObservedData(c, b)
 	if !s.deleting() {
 		if patch.rolledBack = recovery.CopyIsAhead(c, w, b); patch.rolledBack {
 			patch.binding = recovery.CatchUp(c, patch.binding)
-			if !workload.HoldsRevision(c, w.Revision()) {
+			if !workload.HasRevision(c, w.Revision()) {
 				patch.binding.Diverged = w.Revision()
 			}
 		}
-		patch.binding.Extension = workload.ExtensionBy(c, w, patch.binding)
-		patch.retire = workload.IsUnclaimedMember(w.Object()) && (recovery.ClaimedOnlyOnSpoke(c, w) || r.Recovery.Doubts(w.Object(), b.Seed))
+		patch.binding.Extension = workload.ExtensionFromCopy(c, w, patch.binding)
+		patch.retire = workload.IsUnclaimedMember(w.Object()) && (recovery.ClaimedOnlyOnSpoke(c, w) || r.Recovery.MayBeRolledBack(w.Object(), b.Seed))
 		if count := newInterruption(c, w, patch.binding, r.Clock.Now()); count > 0 {
 			patch.binding.Interruptions, patch.pause = count, true
 		}
@@ -57,7 +57,7 @@ func newInterruption(c, w workload.Workload, b binding.Binding, now time.Time) i
 		return 0
 	}
 	count, current := paused.Interruptions()
-	if deadline := workload.Deadline(w, b); !current || count <= b.Interruptions || (deadline != nil && !now.Before(deadline.Time)) {
+	if deadline := workload.EffectiveDeadline(w, b); !current || count <= b.Interruptions || (deadline != nil && !now.Before(deadline.Time)) {
 		return 0
 	}
 	return count

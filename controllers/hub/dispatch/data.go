@@ -20,7 +20,7 @@ func (s *scope) mayHavePVCs() bool {
 	// The status normally confirms that the binding is this workload's own. A restore writes the status only after it has created
 	// the object, so the restore mark counts as confirmation too.
 	_, fromBackup := seedbed.RestoreMark(s.workload.Object())
-	return workload.HasVolumes(s.workload, s.ref.Binding) && s.observation.Runtime != seedbed.SandboxRuntimeExternal &&
+	return workload.MayHavePVCs(s.workload, s.ref.Binding) && s.observation.Runtime != seedbed.SandboxRuntimeExternal &&
 		(fromBackup || !recovery.BindingUnconfirmed(s.workload))
 }
 
@@ -41,7 +41,7 @@ func (r *Reconciler) deletePVCs(ctx context.Context, s *scope) error {
 			return err
 		}
 	}
-	remaining, err := r.Transport.DeleteVolumes(ctx, s.ref)
+	remaining, err := r.Transport.DeletePVCs(ctx, s.ref)
 	if err != nil || remaining == "" {
 		return err
 	}

@@ -107,7 +107,7 @@ func missedFinalizer(last workload.Workload, now time.Time) bool {
 	justPlaced := placed == nil || (placed.Status != metav1.ConditionTrue && !status.Delivered()) ||
 		(placed.Status == metav1.ConditionTrue && now.Sub(placed.LastTransitionTime.Time) < requestTimeout)
 	holdsData := workload.HasRun(last, b) && workload.DataOf(last, b, now) != ""
-	firstBinding := bound && b.Attempt == 1 && !b.Restored && !b.Left && !b.MadeForAnother(obj)
+	firstBinding := bound && b.Attempt == 1 && !b.Restored && !b.Left && !b.BelongsToOtherUID(obj)
 	return firstBinding && justPlaced && !holdsData
 }
 

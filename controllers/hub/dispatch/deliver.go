@@ -18,7 +18,7 @@ import (
 // deliver creates or updates the copy and its references.
 func (r *Reconciler) deliver(ctx context.Context, s *scope) error {
 	observed, b := s.observation.Copy, s.ref.Binding
-	admitted, delivery := workload.Admitted(s.workload, b), workload.Wanted(s.workload, b, r.FleetID)
+	admitted, delivery := workload.Admitted(s.workload, b), workload.DesiredDigest(s.workload, b, r.FleetID)
 	switch {
 	case observed == nil && !admitted:
 		return nil // Placement will admit the spec, or report why it cannot.
@@ -28,7 +28,7 @@ func (r *Reconciler) deliver(ctx context.Context, s *scope) error {
 		sendErr := r.sendWithoutSpec(ctx, s)
 		followErr := r.syncReferences(ctx, s) // A changed Secret is synced even if that write failed.
 		return cmp.Or(sendErr, followErr)
-	case !admitted, observed != nil && workload.Delivery(observed) == delivery:
+	case !admitted, observed != nil && workload.DeliveredDigest(observed) == delivery:
 		return r.syncReferences(ctx, s)
 	case r.spokeWrites.justSent(s.ref, delivery, r.Clock.Now()):
 		return nil
@@ -102,7 +102,7 @@ func (r *Reconciler) prepareReferences(ctx context.Context, s *scope) error {
 		return r.References.Prepare(ctx, s.ref, nil)
 	}
 	copyBinding, _ := binding.Of(s.observation.Copy.Object())
-	return r.References.Prepare(ctx, s.ref, copyBinding.Needed())
+	return r.References.Prepare(ctx, s.ref, copyBinding.NeededReferences())
 }
 
 func (r *Reconciler) newCopy(ctx context.Context, s *scope) (workload.Workload, error) {
@@ -114,7 +114,7 @@ func (r *Reconciler) newCopy(ctx context.Context, s *scope) (workload.Workload, 
 	if err := r.Templates.Save(ctx, template); err != nil {
 		return nil, err
 	}
-	if err := resolved.Tailor(s.seed, b); err != nil {
+	if err := resolved.PrepareForSeed(s.seed, b); err != nil {
 		return nil, conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
 	return workload.NewCopy(r.Kind, resolved, b, r.FleetID), nil
@@ -134,7 +134,7 @@ func (r *Reconciler) annotateReferenceVersions(s *scope, c workload.Workload) bo
 // syncReferences sends changed references to the spoke, and releases the references that only an earlier spec used.
 func (r *Reconciler) syncReferences(ctx context.Context, s *scope) error {
 	b := s.ref.Binding
-	if s.access.Paused || len(b.Held()) == 0 {
+	if s.access.Paused || len(b.AllReferences()) == 0 {
 		return nil
 	}
 	if len(b.Former) > 0 && refsync.FormerUnused(s.workload, b) {

@@ -47,7 +47,7 @@ func (r *Reconciler) moveStillRequested(s *scope) bool {
 
 func (r *Reconciler) acceptsWorkloads(ctx context.Context, name string) bool {
 	seed := &seedbed.Seed{}
-	return r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) == nil && scheduler.TakesWork(seed)
+	return r.client.Get(ctx, client.ObjectKey{Name: name}, seed, client.UnsafeDisableDeepCopy) == nil && scheduler.Schedulable(seed)
 }
 
 // cancelMove updates the status before the binding, so that placement sees why the workload no longer needs to move.

@@ -70,7 +70,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 }
 
 func (r *Reconciler) requests(ctx context.Context, selector client.ListOption) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, r.Kind, selector)
+	requests, err := workload.ReconcileRequests(ctx, r.client, r.Kind, selector)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list the workloads to enqueue")
 	}

@@ -60,7 +60,7 @@ func (s *scope) unreachableCause() *conditions.Cause {
 	if s.state == binding.Bound && (s.workload.Finished() || (sent != nil && sent.Status == metav1.ConditionTrue && sent.ObservedGeneration == s.ref.Binding.Generation)) {
 		return nil
 	}
-	return &conditions.Cause{Reason: s.access.Doubt.Reason, Message: s.access.Doubt.Message}
+	return &conditions.Cause{Reason: s.access.StaleCause.Reason, Message: s.access.StaleCause.Message}
 }
 
 func (s *scope) deleting() bool { return s.workload.Object().GetDeletionTimestamp() != nil }
@@ -101,7 +101,7 @@ func (r *Reconciler) handleLostSandbox(ctx context.Context, s *scope) error {
 		s.observation.Lost = true
 		return nil
 	}
-	if seen, _ := s.workload.(workload.Pausable).Interruptions(); b.Interruptions <= seen || !workload.Repeatable(r.Kind, s.workload) {
+	if seen, _ := s.workload.(workload.Pausable).Interruptions(); b.Interruptions <= seen || !workload.CanRecreate(r.Kind, s.workload) {
 		b.Interruptions = max(b.Interruptions, seen) + 1
 		return r.applyPatch(ctx, s, workloadPatch{binding: b, pause: true})
 	}
@@ -146,7 +146,7 @@ func (r *Reconciler) confirmGone(ctx context.Context, s *scope) error {
 	if err := r.deletePVCs(ctx, s); err != nil {
 		return err
 	}
-	err = r.releaseReferences(ctx, s, s.ref.Binding.Held())
+	err = r.releaseReferences(ctx, s, s.ref.Binding.AllReferences())
 	s.copyGone = err == nil
 	return err
 }

@@ -93,7 +93,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 
 	now := r.Clock.Now()
-	wait := seedstatus.UntilBeat(status.LastHeartbeatTime, now)
+	wait := seedstatus.UntilHeartbeat(status.LastHeartbeatTime, now)
 	if !equality.Semantic.DeepEqual(status, fleet.Status) {
 		wait = r.pacer.Wait(fleet.Name, now)
 	}

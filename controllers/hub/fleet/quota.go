@@ -59,7 +59,7 @@ func (r *QuotaReconciler) Reconcile(ctx context.Context, req reconcile.Request) 
 	r.pacer.Forget(req.Name)
 	quotas := &seedbed.FleetQuotaList{}
 	err := r.client.List(ctx, quotas, client.InNamespace(req.Name))
-	used := r.Allocator.NamespaceUse(req.Name)
+	used := r.Allocator.NamespaceUsage(req.Name)
 	for i := 0; i < len(quotas.Items) && err == nil; i++ {
 		quota := &quotas.Items[i]
 		if next := quotaStatus(quota, used); !equality.Semantic.DeepEqual(next, quota.Status) {

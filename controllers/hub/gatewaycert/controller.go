@@ -61,10 +61,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: req.Namespace, Name: req.Name}}
 	_, err := controllerutil.CreateOrUpdate(ctx, r.client, secret, func() (err error) {
-		secret.Data, err = gateway.Data(secret.Data).Renew(req.Name+"."+req.Namespace+".svc", r.Clock.Now())
+		secret.Data, err = gateway.Certificates(secret.Data).Renew(req.Name+"."+req.Namespace+".svc", r.Clock.Now())
 		return errors.Join(err, controllerutil.SetOwnerReference(service, secret, r.client.Scheme()))
 	})
-	if bundle := gateway.Data(secret.Data).Bundle(); err == nil && !bytes.Equal(service.Spec.CABundle, bundle) {
+	if bundle := gateway.Certificates(secret.Data).Bundle(); err == nil && !bytes.Equal(service.Spec.CABundle, bundle) {
 		before := client.MergeFrom(service.DeepCopy())
 		service.Spec.CABundle = bundle
 		err = r.client.Patch(ctx, service, before)

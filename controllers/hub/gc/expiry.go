@@ -58,7 +58,7 @@ func (r *ExpiryReconciler) SetupWithManager(mgr manager.Manager, synced source.S
 }
 
 func (r *ExpiryReconciler) requestsInNamespace(ctx context.Context, namespace client.Object) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, r.Kind, client.InNamespace(namespace.GetName()))
+	requests, err := workload.ReconcileRequests(ctx, r.client, r.Kind, client.InNamespace(namespace.GetName()))
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list a namespace's workloads to enqueue them")
 	}
@@ -103,7 +103,7 @@ func (r *ExpiryReconciler) waitForCopy(ctx context.Context, w workload.Workload)
 		return 0, err
 	case !r.Recovery.InspectionDone(obj):
 		return recovery.InspectionPollInterval, nil
-	case b.MadeForAnother(obj), !bound && (recovery.Marked(obj) || r.Recovery.Superseded(obj)) && !w.Finished():
+	case b.BelongsToOtherUID(obj), !bound && (recovery.MarkedAsRestored(obj) || r.Recovery.Superseded(obj)) && !w.Finished():
 		return reconciler.MaxBackoff, nil
 	case !bound, seed == nil, access.Down() && access.Release == seedbed.ReleaseDead:
 		return 0, nil

@@ -49,7 +49,7 @@ func (r *TemplateReconciler) Reconcile(ctx context.Context, req reconcile.Reques
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	for _, kind := range r.Kinds {
-		users, err := workload.Cached(ctx, hub, kind, workload.FromSnapshot(req.Name), client.Limit(1))
+		users, err := workload.ListCached(ctx, hub, kind, workload.UsingTemplateRevision(req.Name), client.Limit(1))
 		if err != nil {
 			return reconcile.Result{}, err
 		}

@@ -107,7 +107,7 @@ func (r *TombstoneReconciler) deleteCopy(ctx context.Context, tombstone *seedbed
 	case err != nil, observed != nil && observed.Object().GetDeletionTimestamp() != nil:
 		return false, err
 	case observed != nil:
-		seen := binding.Binding{Binding: seedbed.Binding{Data: workload.DataSeenOn(observed, ref.Binding)}}
+		seen := binding.Binding{Binding: seedbed.Binding{Data: workload.ObservedData(observed, ref.Binding)}}
 		if err := r.recordDataDeletion(ctx, tombstone, workload.DataOf(observed, seen, r.Clock.Now())); err != nil {
 			return false, err
 		}
@@ -116,7 +116,7 @@ func (r *TombstoneReconciler) deleteCopy(ctx context.Context, tombstone *seedbed
 	if confirmation, err := r.Transport.Confirm(ctx, ref); err != nil || confirmation.Presence != transport.Gone {
 		return false, err
 	}
-	if remains, err := r.Transport.DeleteVolumes(ctx, ref); err != nil {
+	if remains, err := r.Transport.DeletePVCs(ctx, ref); err != nil {
 		return false, err
 	} else if remains != "" {
 		// If the hub did not delete the copy itself, nothing has recorded the deletion of its PVCs yet.

@@ -76,7 +76,7 @@ func (r *SeedReconciler) Reconcile(ctx context.Context, req reconcile.Request) (
 	}
 	for i := 0; i < len(seeds) && err == nil; i++ {
 		updated := seeds[i].DeepCopy()
-		ocm.Follow(updated, cluster)
+		ocm.SyncSeed(updated, cluster)
 		if !equality.Semantic.DeepEqual(updated, &seeds[i]) {
 			err = r.client.Patch(ctx, updated, client.MergeFromWithOptions(&seeds[i], client.MergeFromWithOptimisticLock{}))
 		}
@@ -95,7 +95,7 @@ func (r *SeedReconciler) create(ctx context.Context, cluster *clusterv1.ManagedC
 		return err
 	}
 	seed.Spec.Connection.ManagedCluster = &seedbed.ManagedClusterRef{Name: cluster.Name}
-	ocm.Follow(seed, cluster)
+	ocm.SyncSeed(seed, cluster)
 	if err = r.client.Create(ctx, seed); apierrors.IsInvalid(err) {
 		r.recorder.Eventf(cluster, nil, corev1.EventTypeWarning, seedbed.ReasonInvalidSpec, "CreateSeed", "Cannot create a Seed for this ManagedCluster: %s", reconciler.StableMessage(err))
 		return nil

@@ -82,14 +82,14 @@ func (r *WorkReconciler) isObsolete(ctx context.Context, work *workv1.ManifestWo
 	if err != nil {
 		return false, 0, err
 	}
-	switch shipment := ocm.Open(work); {
+	switch shipment := ocm.DeliveryOf(work); {
 	case len(seeds) == 0:
 		return shipment.Action != seedbed.ParcelWithdraw || shipment.Answered(), 0, nil
 	case seedstatus.Paused(&seeds[0]), shipment.Namespace == "":
 		return false, 0, nil
 	case shipment.Kind == parcel.KindNamespace:
 		others := &workv1.ManifestWorkList{}
-		err := r.client.List(ctx, others, ocm.About(work.Namespace, "", shipment.Namespace, "")...)
+		err := r.client.List(ctx, others, ocm.MatchingSubject(work.Namespace, "", shipment.Namespace, "")...)
 		return len(others.Items) == 0 && r.Clock.Since(work.CreationTimestamp.Time) > namespaceWorkRetention, namespaceWorkRetention, err
 	case shipment.BindingID == "":
 		return shipment.Action == seedbed.ParcelWithdraw && shipment.Done(), 0, nil

@@ -29,7 +29,7 @@ func (r *Reconciler) admit(ctx context.Context, s *scope, b binding.Binding) err
 		return err
 	}
 	b.Diverged = ""
-	spec, err := r.reader.Examine(ctx, r.Kind, s.Workload, b.Template)
+	spec, err := r.reader.CheckSpec(ctx, r.Kind, s.Workload, b.Template)
 	if err != nil {
 		return err
 	}
@@ -54,8 +54,8 @@ func (r *Reconciler) resize(ctx context.Context, s *scope, b *binding.Binding, s
 	if err != nil {
 		return false, err
 	}
-	grows := !resources.Fits(request.Needed(), b.Demand) || (b.Storage != nil && request.Storage > request.Stay.Storage)
-	if grows || spec.Demand.Priority > b.Priority || slices.ContainsFunc(request.Unrequested, request.Evades) {
+	grows := !resources.Fits(request.DemandToHold(), b.Demand) || (b.Storage != nil && request.Storage > request.Current.Storage)
+	if grows || spec.Demand.Priority > b.Priority || slices.ContainsFunc(request.Unrequested, request.OmitsRequest) {
 		allocation, err := r.allocate(s, request)
 		if allocation == nil {
 			return false, err
@@ -63,7 +63,7 @@ func (r *Reconciler) resize(ctx context.Context, s *scope, b *binding.Binding, s
 		b.Demand, b.Overhead = allocation.Demand, allocation.Overhead
 	}
 	b.Surplus = nil
-	if !request.Resting {
+	if !request.Paused {
 		b.Surplus = resources.Excess(b.Demand, request.Total())
 	}
 	return true, nil
@@ -83,22 +83,22 @@ func (r *Reconciler) refreshBinding(ctx context.Context, s *scope, b binding.Bin
 	}
 	if b.Storage == nil { // The binding has no count of the PVCs yet.
 		if demand, known := r.admittedDemand(ctx, s, b); known {
-			next.Storage = resources.NextStorage(nil, demand.Claims)
+			next.Storage = resources.NextStorage(nil, demand.PVCSizes)
 		}
 	}
-	if _, ok := s.Workload.(workload.Application); ok && b.Storage != nil && s.Applied() && status.Condition(seedbed.ApplicationDataKept) == nil {
+	if _, ok := s.Workload.(workload.Application); ok && b.Storage != nil && s.RolledOut() && status.Condition(seedbed.ApplicationDataKept) == nil {
 		next.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims}
 	}
 	switch pausable, ok := s.Workload.(workload.Pausable); {
-	case ok && pausable.Idle(r.Clock.Now()):
+	case ok && pausable.PausedWithoutPod(r.Clock.Now()):
 		next.Demand, next.Surplus = nil, nil
-	case len(b.Surplus) > 0 && s.Applied():
+	case len(b.Surplus) > 0 && s.RolledOut():
 		next.Demand, next.Surplus = resources.Excess(b.Demand, b.Surplus), nil
 	}
 	if equality.Semantic.DeepEqual(next, b) && controllerutil.ContainsFinalizer(obj, seedbed.BindingFinalizer) {
 		return nil
 	}
-	return r.bind(ctx, s, b.Succeed(next), binding.Update, nil)
+	return r.bind(ctx, s, b.CarryReferencesTo(next), binding.Update, nil)
 }
 
 // admittedDemand returns the demand of a bound workload, without checking the namespace policy, which may have changed since the
@@ -124,7 +124,7 @@ func (r *Reconciler) trackImagePulls(ctx context.Context, s *scope, b binding.Bi
 	}
 	if demand, known := r.admittedDemand(ctx, s, b); known {
 		failures.Record(obj.GetUID(), state.StartFailure{
-			StartSubject: state.StartSubject{Namespace: obj.GetNamespace(), Images: demand.Images}, Seed: b.Seed, Reason: seedbed.ReasonImagePullFailed, Time: r.Clock.Now(),
+			StartFailureKey: state.StartFailureKey{Namespace: obj.GetNamespace(), Images: demand.Images}, Seed: b.Seed, Reason: seedbed.ReasonImagePullFailed, Time: r.Clock.Now(),
 		})
 	}
 }
@@ -139,23 +139,23 @@ func (r *Reconciler) checkSeed(s *scope, b binding.Binding, spec admission.Spec)
 		return conditions.Errorf(seedbed.ReasonSeedUnable,
 			"Seed %s does not support spec.persistentContents: remove that field, or create the Sandbox again so that it is placed on another Seed", name)
 	}
-	if len(spec.Demand.Powers) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
-		return conditions.Errorf(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, tenancy.UntrustedMessage(namespace, spec.Demand.Powers))
+	if len(spec.Demand.PrivilegedKinds) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
+		return conditions.Errorf(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, tenancy.UntrustedMessage(namespace, spec.Demand.PrivilegedKinds))
 	}
-	if missing := scheduler.LackedPodField(spec.Demand.PodFields, &seed.Status); missing != "" && !workload.Rests(s.Workload, r.Clock.Now()) {
+	if missing := scheduler.MissingPodField(spec.Demand.PodFields, &seed.Status); missing != "" && !workload.PauseRequested(s.Workload, r.Clock.Now()) {
 		return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s: remove that from the spec, or create the workload again so that it is placed on another Seed", name, missing)
 	}
 	datacenter := seed.Spec.EffectiveDatacenters()[b.Datacenter]
-	if missing := tenancy.Beyond(spec.Demand.Tolerations, datacenter.Tolerations); missing != "" {
+	if missing := tenancy.MissingToleration(spec.Demand.Tolerations, datacenter.Tolerations); missing != "" {
 		return conditions.Errorf(seedbed.ReasonNotAllowed, "The changed spec would need %s", missing)
 	}
 	// The classes that a Sandbox names cannot be changed. An application's can, and naming a missing class would cost it its Pods.
 	if _, ok := s.Workload.(workload.Application); ok {
-		if missing := scheduler.Lacks(&scheduler.Request{Kind: r.Kind.Name(), Namespace: namespace, Demand: spec.Demand}, seed, b.Datacenter); missing != "" {
+		if missing := scheduler.MissingRequirement(&scheduler.Request{Kind: r.Kind.Name(), Namespace: namespace, Demand: spec.Demand}, seed, b.Datacenter); missing != "" {
 			return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s", name, missing)
 		}
 	}
-	if !scheduler.Open(datacenter, spec.NamespaceLabels) && !workload.Rests(s.Workload, r.Clock.Now()) {
+	if !scheduler.AllowsNamespace(datacenter, spec.NamespaceLabels) && !workload.PauseRequested(s.Workload, r.Clock.Now()) {
 		return conditions.Errorf(seedbed.ReasonNotAllowed,
 			"The namespaceSelector of datacenter %s on Seed %s no longer matches this namespace: an admin can change the selector or the namespace's labels", b.Datacenter, name)
 	}

@@ -146,7 +146,7 @@ func (r *Reconciler) reconcileBound(ctx context.Context, s *scope, b binding.Bin
 // or nil if the allocator has not decided yet.
 func (r *Reconciler) allocate(s *scope, request *scheduler.Request) (*scheduler.Allocation, error) {
 	s.requested = true
-	switch decision := r.Allocator.Ask(s.view, request); {
+	switch decision := r.Allocator.Allocate(s.view, request); {
 	case decision.Fits():
 		return &decision.Allocation, nil
 	case decision.Reason != "":

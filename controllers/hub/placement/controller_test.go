@@ -46,7 +46,7 @@ func TestAHangingOrPanickingReconcileDoesNotDelayYoungerWorkloads(t *testing.T) 
 				r.Allocator.Observe(r.Kind.Name(), r.Kind.Wrap(bad), false)
 				r.Allocator.Observe(r.Kind.Name(), r.Kind.Wrap(younger), false)
 				placed := func() bool {
-					return r.Allocator.Ask(state.ViewOf(younger, nil), &scheduler.Request{Kind: r.Kind.Name(), Namespace: younger.Namespace}).Fits()
+					return r.Allocator.Allocate(state.ViewOf(younger, nil), &scheduler.Request{Kind: r.Kind.Name(), Namespace: younger.Namespace}).Fits()
 				}
 				g := NewWithT(t)
 				g.Expect(placed()).To(BeFalse(), "the older workload has not asked the allocator yet")

@@ -75,7 +75,7 @@ func (r *Reconciler) escalateToFailover(ctx context.Context, s *scope, b binding
 	// A workload that had not started may have started since. It may then hold data that the move was not allowed to delete.
 	if b.Next.Unstarted {
 		var refusal error
-		if b.Next.Loses, refusal = decision.Loss(s.Workload, b, s.seed, r.Clock.Now()); refusal != nil {
+		if b.Next.Loses, refusal = decision.DataLoss(s.Workload, b, s.seed, r.Clock.Now()); refusal != nil {
 			return nil //nolint:nilerr // The workload remains Moving, and waits for its Seed.
 		}
 	}
@@ -99,18 +99,18 @@ func (r *Reconciler) findDestination(ctx context.Context, s *scope, b binding.Bi
 	if blocker := decision.CheckMovable(s.Workload, b, s.seed); blocker != nil {
 		return nil, "", blocker
 	}
-	spec, err := r.reader.Examine(ctx, r.Kind, s.Workload, b.Template)
+	spec, err := r.reader.CheckSpec(ctx, r.Kind, s.Workload, b.Template)
 	if err != nil {
 		return nil, "", err
 	}
-	if loses, err = decision.Loss(s.Workload, workload.AskingFor(b, spec.Demand), s.seed, r.Clock.Now()); err != nil {
+	if loses, err = decision.DataLoss(s.Workload, workload.WithRequestedData(b, spec.Demand), s.seed, r.Clock.Now()); err != nil {
 		return nil, "", err
 	}
 	request, err := r.schedulerRequest(ctx, s, spec, nil)
 	if err != nil {
 		return nil, "", err
 	}
-	request.Avoid, request.Held = decision.Avoid, scheduler.AllocationOf(b).Quota()
+	request.Avoid, request.HeldQuota = decision.Avoid, scheduler.AllocationOf(b).Quota()
 	if decision.Unstarted || decision.Abandon {
 		allocation, err = r.allocate(s, request)
 	} else {
@@ -125,7 +125,7 @@ func (r *Reconciler) clearMovable(ctx context.Context, s *scope) error {
 	if status.Condition(seedbed.WorkloadMovable) == nil {
 		return nil
 	}
-	status.Remove(seedbed.WorkloadMovable)
+	status.RemoveCondition(seedbed.WorkloadMovable)
 	return r.statusWriter.Update(ctx, s.Workload, func() { s.SetStatus(status) })
 }
 

@@ -27,10 +27,10 @@ func (r *Reconciler) place(ctx context.Context, s *scope) error {
 	if err != nil {
 		return err
 	}
-	if (policy.Expired(s.Workload, r.Clock.Now()) && !recovery.Marked(s.Object())) || s.Finished() {
+	if (policy.Expired(s.Workload, r.Clock.Now()) && !recovery.MarkedAsRestored(s.Object())) || s.Finished() {
 		return nil // The workload is about to be deleted, or had already finished when it was backed up.
 	}
-	spec, err := r.reader.Examine(ctx, r.Kind, s.Workload, "")
+	spec, err := r.reader.CheckSpec(ctx, r.Kind, s.Workload, "")
 	if err != nil {
 		return err
 	}
@@ -81,23 +81,23 @@ func (r *Reconciler) schedulerRequest(ctx context.Context, s *scope, spec admiss
 	}
 	request, err := r.reader.Request(ctx, r.Kind, s.Workload, spec, current)
 	if current == nil {
-		request.Failures = r.Allocator.StartFailures.BySeed(state.StartSubject{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
+		request.StartFailures = r.Allocator.StartFailures.BySeed(state.StartFailureKey{Namespace: request.Namespace, Images: request.Images}, r.Clock.Now())
 	}
 	return request, err
 }
 
 // recordSpec returns b updated with the requirements of the spec, and stores the spec's template revision.
 func (r *Reconciler) recordSpec(ctx context.Context, s *scope, b binding.Binding, spec admission.Spec) (_ binding.Binding, err error) {
-	next := workload.AskingFor(b, spec.Demand)
-	if !workload.Extended(s.Workload, b) {
+	next := workload.WithRequestedData(b, spec.Demand)
+	if !workload.HasExtension(s.Workload, b) {
 		next.Extension = nil
 	}
 	next.Template, next.References, next.Account = spec.TemplateRevision.Name, spec.References, spec.Account
-	next.Priority, next.Storage = spec.Demand.Priority, resources.NextStorage(b.Storage, spec.Demand.Claims)
+	next.Priority, next.Storage = spec.Demand.Priority, resources.NextStorage(b.Storage, spec.Demand.PVCSizes)
 	if next.PullSecrets, err = r.References.PullSecrets(ctx, s.Object().GetNamespace(), next.Account); err != nil {
 		return b, err
 	}
-	return b.Succeed(next), r.reportRefusal(ctx, s, r.Templates.Save(ctx, spec.TemplateRevision))
+	return b.CarryReferencesTo(next), r.reportRefusal(ctx, s, r.Templates.Save(ctx, spec.TemplateRevision))
 }
 
 // bind marks the workload's spec as admitted and writes the binding. If deadline is not nil, the same patch sets it in the spec.

@@ -60,12 +60,12 @@ func TestARestoreDetectedDuringAReconcileStopsThePlacement(t *testing.T) {
 
 	req := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sandbox)}
 	g.Expect(r.Reconcile(t.Context(), req)).To(BeZero())
-	g.Expect(r.Allocator.SeedUse("east")).NotTo(BeEmpty(), "the first reconcile should have got an allocation")
+	g.Expect(r.Allocator.SeedUsage("east")).NotTo(BeEmpty(), "the first reconcile should have got an allocation")
 	g.Expect(r.Reconcile(t.Context(), req)).To(BeZero())
 	g.Expect(r.client.Get(t.Context(), req.NamespacedName, sandbox)).To(Succeed())
 	g.Expect(sandbox.Labels).NotTo(HaveKey(seedbed.SeedLabel))
 	g.Expect(sandbox.Status.Conditions).To(ContainElement(HaveField("Reason", seedbed.ReasonRestoring)))
-	g.Expect(r.Allocator.SeedUse("east")).To(BeEmpty())
+	g.Expect(r.Allocator.SeedUsage("east")).To(BeEmpty())
 }
 
 // orphanOnEachSeed is a Transport whose Seeds each have a copy of an earlier Sandbox "box".

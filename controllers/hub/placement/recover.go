@@ -58,7 +58,7 @@ func (r *Reconciler) reconcileRecovering(ctx context.Context, s *scope) error {
 	// A spec from a backup may be older than the copy's spec, and sending it would restart the Pod. A spec that was applied from
 	// Git is current, and is recognized by its different origin.
 	if found := decision.Adopt; found != nil && found.Origin == recovery.Origin(s.Object()) &&
-		(found.Template != next.Template || (!workload.HoldsRevision(decision.Copy, s.Revision()) && !workload.HoldsRevision(decision.Copy, b.Revision))) {
+		(found.Template != next.Template || (!workload.HasRevision(decision.Copy, s.Revision()) && !workload.HasRevision(decision.Copy, b.Revision))) {
 		next.Diverged = s.Revision()
 	}
 	for _, stale := range decision.Stale {
@@ -112,7 +112,7 @@ func (r *Reconciler) awaitLeases(ctx context.Context, s *scope, releasedSeeds []
 	if len(releasedSeeds) == 0 {
 		return nil
 	}
-	spec, err := r.reader.Examine(ctx, r.Kind, s.Workload, "")
+	spec, err := r.reader.CheckSpec(ctx, r.Kind, s.Workload, "")
 	if err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (r *Reconciler) admitFoundCopy(ctx context.Context, s *scope, own, found bi
 				`Allow it to run there, or ask an admin to delete the copy with "seedbed orphans"`, found.Seed, cause.Message)
 		}
 	}()
-	spec, err := r.reader.Examine(ctx, r.Kind, s.Workload, own.Template)
+	spec, err := r.reader.CheckSpec(ctx, r.Kind, s.Workload, own.Template)
 	if err != nil {
 		return b, nil, false, err
 	}
@@ -152,9 +152,9 @@ func (r *Reconciler) admitFoundCopy(ctx context.Context, s *scope, own, found bi
 	if err != nil {
 		return b, nil, false, err
 	}
-	request.Found = &scheduler.AllocationOf(found).Slot
+	request.AdoptSlot = &scheduler.AllocationOf(found).Slot
 	if own.ID != "" {
-		request.Held = scheduler.AllocationOf(own).Quota()
+		request.HeldQuota = scheduler.AllocationOf(own).Quota()
 	}
 	allocation, err := r.allocate(s, request)
 	if allocation == nil {

@@ -74,7 +74,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source)
 
 // subscribe enqueues the workloads that the allocator has decided on, and the workloads that an outage or a restore affects.
 func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
-	r.Allocator.Answered.Subscribe(func(name state.Name) {
+	r.Allocator.Requeue.Subscribe(func(name state.WorkloadKey) {
 		if name.Kind == r.Kind.Name() {
 			queue.Add(reconcile.Request{NamespacedName: name.ObjectKey})
 		}
@@ -92,7 +92,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 }
 
 func (r *Reconciler) requests(ctx context.Context, selector ...client.ListOption) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, r.Kind, selector...)
+	requests, err := workload.ReconcileRequests(ctx, r.client, r.Kind, selector...)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list the workloads to enqueue")
 	}

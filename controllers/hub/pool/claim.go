@@ -66,7 +66,7 @@ func (r *ClaimReconciler) Reconcile(ctx context.Context, req reconcile.Request) 
 	claim := &agents.SandboxClaim{}
 	if current, err := r.writes.Get(ctx, r.Store.Client, req.NamespacedName, claim); !current || claim.DeletionTimestamp != nil {
 		if err == nil && (claim.UID == "" || claim.DeletionTimestamp != nil) {
-			r.Store.Release(req.NamespacedName)
+			r.Store.UnassignAll(req.NamespacedName)
 			r.Metrics.Forget(req.NamespacedName)
 		}
 		return reconciler.Result(0, err)
@@ -94,7 +94,7 @@ func (r *ClaimReconciler) serve(ctx context.Context, s *scope) error {
 	}
 	if s.shortage = conditions.FromError(err); s.shortage.Reason != "" {
 		// A refused write has certainly not been stored, so other claims may have the promised members.
-		r.Store.Release(client.ObjectKeyFromObject(s.claim))
+		r.Store.UnassignAll(client.ObjectKeyFromObject(s.claim))
 		return nil
 	}
 	return err
@@ -105,7 +105,7 @@ func (r *ClaimReconciler) newScope(ctx context.Context, claim *agents.SandboxCla
 	s = &scope{claim: claim, storedStatus: *claim.Status.DeepCopy(), set: &agents.SandboxSet{}}
 	if claim.Status.ClaimStartTime == nil {
 		claim.Status.ClaimStartTime = new(metav1.NewTime(r.Clock.Now()))
-		r.Metrics.Began(client.ObjectKeyFromObject(claim))
+		r.Metrics.Started(client.ObjectKeyFromObject(claim))
 	}
 	if pool.Restored(claim) {
 		s.completion = conditions.False(agents.ReasonRestored, "The claim was restored from a backup, and takes no more Sandboxes. The Sandboxes that it took have the label %s=%s", agents.ClaimNameLabel, claim.Name)
@@ -133,7 +133,7 @@ func (r *ClaimReconciler) newScope(ctx context.Context, claim *agents.SandboxCla
 	policy, _ := deletion.LifetimePolicyOf(namespace) // Placement reports a malformed policy.
 	s.request.Lifetime, s.request.NameSalt = policy.Default, r.nameSalt
 	// The template is read directly, because the SandboxSet's status may not yet reflect a change that was made before the claim.
-	s.template, err = r.Store.Recipe(ctx, s.set)
+	s.template, err = r.Store.LoadTemplate(ctx, s.set)
 	s.templateError = conditions.FromError(err)
 	if err != nil && s.templateError.Reason == "" {
 		return nil, err
@@ -143,7 +143,7 @@ func (r *ClaimReconciler) newScope(ctx context.Context, claim *agents.SandboxCla
 
 // progress returns the claim's current progress, and the members that are promised to the claim.
 func (r *ClaimReconciler) progress(claim *agents.SandboxClaim) (*pool.Progress, []*pool.Member) {
-	owned, promised := r.Store.Holdings(claim)
+	owned, promised := r.Store.SandboxesOf(claim)
 	return pool.ProgressOf(claim, owned, r.Clock.Now()), promised
 }
 
@@ -151,27 +151,27 @@ func (r *ClaimReconciler) progress(claim *agents.SandboxClaim) (*pool.Progress, 
 func (r *ClaimReconciler) updateStatus(ctx context.Context, s *scope) (requeueAfter time.Duration, err error) {
 	progress, _ := r.progress(s.claim)
 	if s.template != nil || s.templateError.Reason != "" {
-		progress.NoteOutdated(pool.RequirementsOf(s.set, s.template))
+		progress.RecordOutdated(pool.RequirementsOf(s.set, s.template))
 	}
 	if progress.Complete() && s.completion.Reason != agents.ReasonRestored {
-		s.completion = progress.End(conditions.Cause{})
+		s.completion = progress.CompletionCause(conditions.Cause{})
 	}
 	key, completed := client.ObjectKeyFromObject(s.claim), s.completion.Reason != ""
-	s.claim.Status = progress.Status(cmp.Or(s.completion, progress.Waiting(s.shortage)), completed)
+	s.claim.Status = progress.Status(cmp.Or(s.completion, progress.WaitingCause(s.shortage)), completed)
 	if !equality.Semantic.DeepEqual(s.claim.Status, s.storedStatus) {
 		if err := r.writes.UpdateStatus(ctx, r.Store.Client, s.claim); err != nil {
 			return 0, err
 		}
 	}
 	if s.poolAsked && s.storedStatus.ClaimStartTime == nil {
-		r.Metrics.Arrived(client.ObjectKeyFromObject(s.set), !s.poolMissed)
+		r.Metrics.CountArrival(client.ObjectKeyFromObject(s.set), !s.poolMissed)
 	}
 	if completed {
-		r.Store.Release(key)
-		r.Metrics.Ended(key, s.completion.Reason)
+		r.Store.UnassignAll(key)
+		r.Metrics.Completed(key, s.completion.Reason)
 		return 0, nil
 	}
-	return reconciler.Soonest(max(progress.Wake, time.Millisecond), claimPollInterval), nil
+	return reconciler.Soonest(max(progress.RequeueAfter, time.Millisecond), claimPollInterval), nil
 }
 
 // reconcileCompleted deletes a completed claim once its ttlAfterCompleted has passed. Until then, it deletes the Sandboxes that
@@ -179,11 +179,11 @@ func (r *ClaimReconciler) updateStatus(ctx context.Context, s *scope) (requeueAf
 // Sandbox that would otherwise be listed nowhere.
 func (r *ClaimReconciler) reconcileCompleted(ctx context.Context, claim *agents.SandboxClaim) (requeueAfter time.Duration, err error) {
 	progress, _ := r.progress(claim)
-	if err := pool.Each(ctx, progress.Leftovers(), r.Store.Delete); err != nil {
+	if err := pool.ForEachParallel(ctx, progress.Leftovers(), r.Store.Delete); err != nil {
 		return 0, err
 	}
-	if len(progress.Got) > len(claim.Status.Sandboxes) && !pool.Restored(claim) {
-		claim.Status.Sandboxes, claim.Status.ClaimedReplicas = progress.Got, int32(len(progress.Got))
+	if len(progress.Claimed) > len(claim.Status.Sandboxes) && !pool.Restored(claim) {
+		claim.Status.Sandboxes, claim.Status.ClaimedReplicas = progress.Claimed, int32(len(progress.Claimed))
 		return 0, r.writes.UpdateStatus(ctx, r.Store.Client, claim)
 	}
 	at, expires := pool.Expiry(claim)
@@ -222,7 +222,7 @@ func (r *ClaimReconciler) SetupWithManager(ctx context.Context, mgr manager.Mana
 
 func (r *ClaimReconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 	r.Store.ClaimChanged.Subscribe(func(claim client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: claim}) })
-	r.Store.Restocked.Subscribe(func(set client.ObjectKey) {
+	r.Store.MemberAvailable.Subscribe(func(set client.ObjectKey) {
 		claims := &agents.SandboxClaimList{}
 		if err := r.Store.Client.List(ctx, claims, client.InNamespace(set.Namespace), client.MatchingFields{pendingClaimsIndex: set.Name}, client.UnsafeDisableDeepCopy); err != nil {
 			log.FromContext(ctx).Error(err, "Cannot list the SandboxClaims to enqueue")

@@ -23,7 +23,7 @@ import (
 // handOverReady removes the claim's owner reference from the Sandboxes that have become ready, so that they outlive the claim.
 func (r *ClaimReconciler) handOverReady(ctx context.Context, s *scope) error {
 	progress, _ := r.progress(s.claim)
-	return pool.Each(ctx, progress.Due(), func(ctx context.Context, m *pool.Member) error {
+	return pool.ForEachParallel(ctx, progress.ReadyToHandOver(), func(ctx context.Context, m *pool.Member) error {
 		if onSpoke, _ := r.Store.AsOnSpoke(ctx, m); onSpoke == nil || !onSpoke.Ready {
 			return nil // The copy is not ready after all, or the hub cannot see it.
 		}
@@ -38,19 +38,19 @@ func (r *ClaimReconciler) discardFailed(ctx context.Context, s *scope) error {
 	if pool.Restored(s.claim) {
 		return nil
 	}
-	waiting, toDiscard := progress.Waiting(conditions.Cause{}), progress.Failed
+	waiting, toDiscard := progress.WaitingCause(conditions.Cause{}), progress.Failed
 	if len(progress.Pending)+len(progress.Failed) == 0 && s.storedStatus.Message != "" {
 		waiting.Message = s.storedStatus.Message
 	}
-	s.completion = cmp.Or(s.completion, progress.End(waiting))
+	s.completion = cmp.Or(s.completion, progress.CompletionCause(waiting))
 	if s.completion.Reason != "" && !progress.Complete() {
 		toDiscard = slices.Concat(toDiscard, progress.Pending)
 	}
 	for _, m := range progress.Failed {
-		r.Store.NoteFailure(ctx, m)
+		r.Store.RecordStartFailure(ctx, m)
 	}
 	var discarded atomic.Int32
-	err := pool.Each(ctx, toDiscard, func(ctx context.Context, m *pool.Member) error {
+	err := pool.ForEachParallel(ctx, toDiscard, func(ctx context.Context, m *pool.Member) error {
 		err := r.discard(ctx, s, m)
 		if err == nil {
 			discarded.Add(1)
@@ -86,7 +86,7 @@ func (r *ClaimReconciler) acquireSandboxes(ctx context.Context, s *scope) error 
 	progress, promised := r.progress(s.claim)
 	unplaced, missing := progress.Unplaced(), max(0, progress.Missing()-len(promised))
 	picker := &picker{ClaimReconciler: r, scope: s, availabilities: map[scheduler.Slot]pool.SeedAvailability{}}
-	wanted, mayCreate := min(missing+len(unplaced), pool.Batch), ptr.Deref(s.claim.Spec.CreateOnNoStock, true)
+	wanted, mayCreate := min(missing+len(unplaced), pool.BatchSize), ptr.Deref(s.claim.Spec.CreateOnNoStock, true)
 	picked := picker.pick(ctx, wanted, false)
 	// An outdated member is the last resort. It is used in place of a Sandbox that could not be placed, or if no new Sandbox
 	// can or should be created.
@@ -97,20 +97,20 @@ func (r *ClaimReconciler) acquireSandboxes(ctx context.Context, s *scope) error 
 	if !picker.awaitingSeed {
 		picked = append(picked, picker.pick(ctx, lacking, true)...)
 	}
-	short := min(missing, pool.Batch) - len(picked)
+	short := min(missing, pool.BatchSize) - len(picked)
 	s.poolAsked, s.poolMissed = true, short > 0
 
 	promised = append(promised, picked...)
 	replaced := unplaced[:max(0, min(len(unplaced), len(promised)-progress.Missing()))]
-	if err := pool.Each(ctx, replaced, r.Store.Delete); err != nil {
-		r.Store.Return(picked) // The Sandbox that was to be replaced may have just been placed.
+	if err := pool.ForEachParallel(ctx, replaced, r.Store.Delete); err != nil {
+		r.Store.Unassign(picked) // The Sandbox that was to be replaced may have just been placed.
 		return err
 	}
-	if err := pool.Each(ctx, promised, func(ctx context.Context, m *pool.Member) error { return r.takeMember(ctx, s, m) }); err != nil {
+	if err := pool.ForEachParallel(ctx, promised, func(ctx context.Context, m *pool.Member) error { return r.takeMember(ctx, s, m) }); err != nil {
 		return err
 	}
 	if short > 0 && !picker.awaitingSeed && mayCreate {
-		return r.createSandboxes(ctx, s, min(short, progress.RoomToCreate()))
+		return r.createSandboxes(ctx, s, min(short, progress.CreateBudget()))
 	}
 	return nil
 }
@@ -129,10 +129,10 @@ type picker struct {
 func (p *picker) pick(ctx context.Context, n int, outdated bool) []*pool.Member {
 	requirements, now := pool.RequirementsOf(p.set, p.template), p.Clock.Now()
 	eligible := func(m *pool.Member) bool {
-		fitness := requirements.Judge(m, p.availability(ctx, m), now)
+		fitness := requirements.Evaluate(m, p.availability(ctx, m), now)
 		return fitness.Fit() || (outdated && fitness.State == pool.Available)
 	}
-	return p.Store.Promise(p.claim.Name, p.set, n, func(m *pool.Member) bool {
+	return p.Store.Assign(p.claim.Name, p.set, n, func(m *pool.Member) bool {
 		if !eligible(m) {
 			return false
 		}
@@ -150,9 +150,9 @@ func (p *picker) availability(ctx context.Context, m *pool.Member) pool.SeedAvai
 	availability, known := p.availabilities[slot]
 	if !known {
 		var seed *seedbed.Seed
-		availability, seed = p.Store.Footing(ctx, slot.Seed)
+		availability, seed = p.Store.AvailabilityOn(ctx, slot.Seed)
 		if seed != nil && !p.request.Seeds.Matches(scheduler.LabelsOf(seed, slot.Datacenter)) {
-			availability = pool.SeedAvailability{Availability: pool.Lost}
+			availability = pool.SeedAvailability{Availability: pool.SeedLost}
 		}
 		p.availabilities[slot] = availability
 	}
@@ -179,17 +179,17 @@ func (r *ClaimReconciler) createSandboxes(ctx context.Context, s *scope, n int) 
 	if err != nil {
 		return err
 	}
-	owned, _ := r.Store.Holdings(s.claim)
+	owned, _ := r.Store.SandboxesOf(s.claim)
 	taken := sets.New(s.claim.Status.Sandboxes...)
 	for _, m := range owned {
 		taken.Insert(m.Name)
 	}
 	fresh := make([]*agents.Sandbox, n)
 	for i := range fresh {
-		fresh[i] = s.request.Fresh(s.template, priority, taken.Has)
+		fresh[i] = s.request.NewSandbox(s.template, priority, taken.Has)
 		taken.Insert(fresh[i].Name)
 	}
-	return pool.Each(ctx, fresh, func(ctx context.Context, sandbox *agents.Sandbox) (err error) {
+	return pool.ForEachParallel(ctx, fresh, func(ctx context.Context, sandbox *agents.Sandbox) (err error) {
 		if sandbox, err = r.markClaimed(ctx, s, sandbox, ""); err == nil {
 			err = r.Store.Create(ctx, sandbox)
 		}
@@ -210,7 +210,7 @@ func (r *ClaimReconciler) markClaimed(ctx context.Context, s *scope, sandbox *ag
 
 // priority returns the priority of a Sandbox that is created for a claim: urgent, but no higher than the namespace's quotas allow.
 func (r *ClaimReconciler) priority(ctx context.Context, namespace string) (int32, error) {
-	priority, quotas := int32(pool.UrgentPriority), &seedbed.FleetQuotaList{}
+	priority, quotas := int32(pool.OnDemandPriority), &seedbed.FleetQuotaList{}
 	err := r.Store.Client.List(ctx, quotas, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
 	for _, quota := range quotas.Items {
 		priority = min(priority, ptr.Deref(quota.Spec.MaxPriority, priority))

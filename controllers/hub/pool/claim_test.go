@@ -72,10 +72,10 @@ func newFixture(t *testing.T, members ...string) *fixture {
 	f.Expect(store.Recovery.Start(f.ctx)).To(Succeed())
 	f.reconciler = &ClaimReconciler{Store: store, Metrics: metrics.NewClaims(f.server, f.clock), Clock: f.clock, live: f.server}
 
-	template, err := store.Recipe(f.ctx, set)
+	template, err := store.LoadTemplate(f.ctx, set)
 	f.Expect(err).NotTo(HaveOccurred())
 	for _, name := range members {
-		member := template.Spare(0)
+		member := template.NewMember(0)
 		member.Name, member.UID, member.CreationTimestamp = name, types.UID(name), metav1.NewTime(f.clock.Now())
 		binding.New("east", "default").Attach(member)
 		member.Status = agents.SandboxStatus{

@@ -52,14 +52,14 @@ func (r *SetReconciler) Reconcile(ctx context.Context, req reconcile.Request) (r
 	if err := r.loadRestoredMembers(ctx, set); err != nil {
 		return reconciler.Result(0, err)
 	}
-	template, templateErr := r.Store.Recipe(ctx, set)
+	template, templateErr := r.Store.LoadTemplate(ctx, set)
 	if templateErr != nil && conditions.FromError(templateErr).Reason == "" {
 		return reconciler.Result(0, templateErr)
 	}
 	err := r.applyPlan(ctx, set, template, r.inventory(ctx, set, template).Plan())
 	inventory := r.inventory(ctx, set, template)
 	status := inventory.Status(conditions.FromError(cmp.Or(templateErr, err)), r.Clock.Now())
-	return reconciler.Result(inventory.Wake, errors.Join(err, r.updateStatus(ctx, set, status)))
+	return reconciler.Result(inventory.RequeueAfter, errors.Join(err, r.updateStatus(ctx, set, status)))
 }
 
 // loadRestoredMembers lists the members of a new SandboxSet from the API server. They may have been restored just before the
@@ -68,16 +68,16 @@ func (r *SetReconciler) loadRestoredMembers(ctx context.Context, set *agents.San
 	if set.Status.ObservedGeneration != 0 {
 		return nil
 	}
-	return workload.Each(ctx, r.live, workload.Sandboxes, func(w workload.Workload) { r.Store.Wrote(w.Object().(*agents.Sandbox)) },
+	return workload.ForEach(ctx, r.live, workload.Sandboxes, func(w workload.Workload) { r.Store.ObserveWrite(w.Object().(*agents.Sandbox)) },
 		client.InNamespace(set.Namespace), client.MatchingLabels(pool.Selector(set.Name)))
 }
 
 func (r *SetReconciler) inventory(ctx context.Context, set *agents.SandboxSet, template *pool.Template) *pool.Inventory {
 	availability := func(seed string) pool.SeedAvailability {
-		availability, _ := r.Store.Footing(ctx, seed)
+		availability, _ := r.Store.AvailabilityOn(ctx, seed)
 		return availability
 	}
-	return pool.NewInventory(set, pool.RequirementsOf(set, template), r.Store.Spares(client.ObjectKeyFromObject(set)), availability, r.Clock.Now())
+	return pool.NewInventory(set, pool.RequirementsOf(set, template), r.Store.Unclaimed(client.ObjectKeyFromObject(set)), availability, r.Clock.Now())
 }
 
 func (r *SetReconciler) applyPlan(ctx context.Context, set *agents.SandboxSet, template *pool.Template, plan pool.Plan) error {
@@ -92,18 +92,20 @@ func (r *SetReconciler) applyPlan(ctx context.Context, set *agents.SandboxSet, t
 		return r.Store.Patch(ctx, m, annotated)
 	}
 	for _, m := range plan.Failed {
-		r.Store.NoteFailure(ctx, m)
+		r.Store.RecordStartFailure(ctx, m)
 	}
-	if err := errors.Join(pool.Each(ctx, plan.Adopt, adopt), pool.Each(ctx, plan.Annotate, annotate), pool.Each(ctx, plan.Delete, r.Store.Delete)); err != nil {
+	if err := errors.Join(pool.ForEachParallel(ctx, plan.Adopt, adopt), pool.ForEachParallel(ctx, plan.Annotate, annotate), pool.ForEachParallel(ctx, plan.Delete, r.Store.Delete)); err != nil {
 		return err
 	}
 	// One member is created first, so that a refusal costs one API call instead of a whole batch.
-	create := func(ctx context.Context, failures int) error { return r.Store.Create(ctx, template.Spare(failures)) }
+	create := func(ctx context.Context, failures int) error {
+		return r.Store.Create(ctx, template.NewMember(failures))
+	}
 	first := min(1, len(plan.Create))
-	if err := pool.Each(ctx, plan.Create[:first], create); err != nil {
+	if err := pool.ForEachParallel(ctx, plan.Create[:first], create); err != nil {
 		return err
 	}
-	return pool.Each(ctx, plan.Create[first:], create)
+	return pool.ForEachParallel(ctx, plan.Create[first:], create)
 }
 
 func (r *SetReconciler) updateStatus(ctx context.Context, set *agents.SandboxSet, status agents.SandboxSetStatus) error {

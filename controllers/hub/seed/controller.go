@@ -82,7 +82,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if deleting && report != nil && r.Allocator.Vacated(seed.Name) {
+	if deleting && report != nil && r.Allocator.SeedVacated(seed.Name) {
 		return reconciler.Result(0, r.finalize(ctx, seed))
 	}
 	r.trackOutage(seed, report)
@@ -112,7 +112,7 @@ func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*seedstat
 	r.removeFromOCM(seed.Name)
 	target := connection.Target{Seed: seed.DeepCopy()}
 	if ref == nil {
-		target.Unusable = conditions.False(seedbed.ReasonTransportUnsupported,
+		target.UnusableCause = conditions.False(seedbed.ReasonTransportUnsupported,
 			"The hub does not run with Open Cluster Management: install OCM, and then start the hub with the Helm value ocm.enabled")
 		return r.Provider.Ensure(ctx, target)
 	}
@@ -122,11 +122,11 @@ func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*seedstat
 	target.Kubeconfig, target.SecretVersion = secret.Data[ref.Key], secret.ResourceVersion
 	switch {
 	case apierrors.IsNotFound(err):
-		target.Unusable = conditions.False(seedbed.ReasonKubeconfigMissing, "Secret %s does not exist: %s", key, howToJoin)
+		target.UnusableCause = conditions.False(seedbed.ReasonKubeconfigMissing, "Secret %s does not exist: %s", key, howToJoin)
 	case err != nil:
 		return nil, err
 	case len(target.Kubeconfig) == 0:
-		target.Unusable = conditions.False(seedbed.ReasonKubeconfigMissing, "Secret %s has no kubeconfig under the key %q: %s", key, ref.Key, howToJoin)
+		target.UnusableCause = conditions.False(seedbed.ReasonKubeconfigMissing, "Secret %s has no kubeconfig under the key %q: %s", key, ref.Key, howToJoin)
 	}
 	return r.Provider.Ensure(ctx, target)
 }
@@ -147,7 +147,7 @@ func (r *Reconciler) finalize(ctx context.Context, seed *seedbed.Seed) error {
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot release the spoke, so its Seedlet still names this fleet")
 	}
-	if err := credential.Discard(ctx, r.client, r.Namespace, seed); err != nil {
+	if err := credential.DeleteForSeed(ctx, r.client, r.Namespace, seed); err != nil {
 		return err
 	}
 	return r.writes.Patch(ctx, r.client, seed, func() { controllerutil.RemoveFinalizer(seed, seedbed.SeedFinalizer) })
@@ -181,14 +181,14 @@ func (r *Reconciler) subscribe(_ context.Context, queue reconciler.Queue) {
 	}
 	r.Allocator.SeedChanged.Subscribe(func(name string) { queue.AddAfter(request(name), batchDelay) })
 	r.Totals.Changed.Subscribe(func(name string) {
-		if name != workload.Unbound {
+		if name != workload.NoSeed {
 			queue.AddAfter(request(name), batchDelay)
 		}
 	})
 }
 
 func (r *Reconciler) seedsUsing(ctx context.Context, secret client.Object) []reconcile.Request {
-	seeds, err := credential.SeedsUsing(ctx, r.client, secret.GetName())
+	seeds, err := credential.SeedsUsingSecret(ctx, r.client, secret.GetName())
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list the Seeds that use a Secret")
 	}

@@ -79,7 +79,7 @@ func (r *RenewalReconciler) Reconcile(ctx context.Context, req reconcile.Request
 		return reconciler.Result(0, err)
 	}
 
-	ttl, wait, renewable := renewalSchedule(secret.ObjectMeta, spoke.Lifetime(), r.Clock.Now())
+	ttl, wait, renewable := renewalSchedule(secret.ObjectMeta, spoke.CredentialLifetime(), r.Clock.Now())
 	if !renewable && metav1.HasAnnotation(secret.ObjectMeta, seedbed.RenewNowAnnotation) {
 		return reconciler.Result(0, r.declineRenewal(ctx, seed, secret))
 	}
@@ -107,7 +107,7 @@ func (r *RenewalReconciler) declineRenewal(ctx context.Context, seed *seedbed.Se
 // one cluster's token could be stored together with another cluster's address.
 func (r *RenewalReconciler) spokeReachedBy(ctx context.Context, seed string, kubeconfig []byte) *connection.Spoke {
 	engaged, _ := r.manager.GetCluster(ctx, multicluster.ClusterName(seed))
-	if spoke, ok := engaged.(*connection.Spoke); ok && spoke.Uses(kubeconfig) {
+	if spoke, ok := engaged.(*connection.Spoke); ok && spoke.UsesKubeconfig(kubeconfig) {
 		return spoke
 	}
 	return nil
@@ -126,7 +126,7 @@ func renewalSchedule(secret metav1.ObjectMeta, lifetime credential.Lifetime, now
 }
 
 func (r *RenewalReconciler) renew(ctx context.Context, spoke *connection.Spoke, secret *corev1.Secret, key string, ttl time.Duration) error {
-	granted, err := credential.RequestToken(ctx, spoke.Live, spoke.Lifetime().Account, ttl)
+	granted, err := credential.RequestToken(ctx, spoke.Live, spoke.CredentialLifetime().Account, ttl)
 	if err != nil {
 		return err
 	}

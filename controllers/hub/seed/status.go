@@ -20,7 +20,7 @@ import (
 // the next of those writes is due.
 func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report *seedstatus.Report) (time.Duration, error) {
 	now, before := r.Clock.Now(), seed.Status
-	status := seedstatus.Status(seed, report, now)
+	status := seedstatus.Compute(seed, report, now)
 
 	counted := r.withTotals(seed, status, report)
 	counted.Orphans = r.countOrphans(ctx, seed)
@@ -38,9 +38,9 @@ func (r *Reconciler) writeStatus(ctx context.Context, seed *seedbed.Seed, report
 	changed := !equality.Semantic.DeepEqual(status, before)
 	var untilHeartbeat time.Duration
 	if report != nil { // Without a report, a heartbeat would confirm nothing.
-		untilHeartbeat = seedstatus.UntilBeat(before.Conditions[seedbed.SeedReachable].LastHeartbeatTime, now)
+		untilHeartbeat = seedstatus.UntilHeartbeat(before.Conditions[seedbed.SeedReachable].LastHeartbeatTime, now)
 		if changed || untilHeartbeat == 0 {
-			seedstatus.Beat(&status, now)
+			seedstatus.SetHeartbeat(&status, now)
 			changed, untilHeartbeat = true, seedstatus.HeartbeatInterval
 		}
 	}
@@ -64,9 +64,9 @@ func (r *Reconciler) withTotals(seed *seedbed.Seed, status seedbed.SeedStatus, r
 	}
 	described := *seed
 	described.Status = status
-	status.Usage, status.Datacenters = scheduler.NewSeed(&described, true, r.Allocator.SeedUse(seed.Name)).Usage()
+	status.Usage, status.Datacenters = scheduler.NewSeed(&described, true, r.Allocator.SeedUsage(seed.Name)).Usage()
 
-	status.StartFailures = r.Allocator.StartFailures.On(seed.Name, r.Clock.Now())
+	status.StartFailures = r.Allocator.StartFailures.ForSeed(seed.Name, r.Clock.Now())
 	var counts map[string]int64
 	status.Totals, counts = r.Totals.Seed(seed.Name)
 	for name, count := range counts {
@@ -104,7 +104,7 @@ func (r *Reconciler) trackOutage(seed *seedbed.Seed, report *seedstatus.Report) 
 		return
 	}
 	probed := *seed
-	probed.Status = seedstatus.Status(seed, report, r.Clock.Now())
+	probed.Status = seedstatus.Compute(seed, report, r.Clock.Now())
 	access := seedstatus.AccessTo(seed.Name, &probed)
 	r.Outages.Observe(seed.Name, seedstatus.ClusterID(&probed) != "" && !access.TakenOver, access.Down())
 }
@@ -117,7 +117,7 @@ func (r *Reconciler) updateAnnotations(ctx context.Context, seed *seedbed.Seed, 
 	}
 	wanted := labels.Merge(seed.Annotations, labels.Set{seedbed.ClusterIDAnnotation: seed.Status.ClusterID})
 	delete(wanted, seedbed.RestoredAnnotation)
-	if seedstatus.AccessTo(seed.Name, seed).Doubt.Reason == "" {
+	if seedstatus.AccessTo(seed.Name, seed).StaleCause.Reason == "" {
 		delete(wanted, seedbed.FailoverAnnotation)
 	}
 	if _, restored := seedbed.RestoreMark(seed); !restored && maps.Equal(wanted, seed.Annotations) {

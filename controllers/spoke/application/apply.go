@@ -51,7 +51,7 @@ func (r *Reconciler) applyDue(ctx context.Context, s *scope) (postponed error) {
 			continue
 		}
 		// A custom resource may need a webhook that only the remaining objects can start, so its error is postponed.
-		if err := r.apply(ctx, s, part); part.Item.Definition != "" {
+		if err := r.apply(ctx, s, part); part.Item.CRDName != "" {
 			postponed = cmp.Or(postponed, err)
 		} else if err != nil {
 			return err
@@ -62,7 +62,7 @@ func (r *Reconciler) applyDue(ctx context.Context, s *scope) (postponed error) {
 
 func (r *Reconciler) dryRun(ctx context.Context, s *scope) error {
 	for _, part := range s.Parts {
-		if !part.Due() || part.Terminating() || part.Item.Definition != "" {
+		if !part.Due() || part.Terminating() || part.Item.CRDName != "" {
 			continue
 		}
 		if err := r.resizePVCs(ctx, s, part, client.DryRunAll); err != nil {
@@ -145,7 +145,7 @@ func (r *Reconciler) replace(ctx context.Context, part *rollout.Part) error {
 	policy := metav1.DeletePropagationForeground
 	old, _ := plan.RunnerOf(part.Live)
 	next, _ := plan.RunnerOf(part.Item.Object)
-	if part.Is("StatefulSet") && slices.EqualFunc(old.Claims, next.Claims, func(a, b corev1.PersistentVolumeClaim) bool { return a.Name == b.Name }) {
+	if part.Is("StatefulSet") && slices.EqualFunc(old.PVCTemplates, next.PVCTemplates, func(a, b corev1.PersistentVolumeClaim) bool { return a.Name == b.Name }) {
 		policy = metav1.DeletePropagationOrphan
 	}
 	return r.deleteObject(ctx, part.Live, client.PropagationPolicy(policy))
@@ -153,7 +153,7 @@ func (r *Reconciler) replace(ctx context.Context, part *rollout.Part) error {
 
 func partRefusalError(part *rollout.Part, err error) error {
 	if meta.IsNoMatchError(err) {
-		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s: waiting for the spoke to serve %s in the CRD %s", part.Item.Field, part.APIVersion, part.Item.Definition)
+		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s: waiting for the spoke to serve %s in the CRD %s", part.Item.Field, part.APIVersion, part.Item.CRDName)
 	}
 	return refusalError(part.Item.Field+": "+part.String(), err)
 }

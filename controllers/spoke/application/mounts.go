@@ -64,7 +64,7 @@ func (r *Reconciler) noteMounts(ctx context.Context, s *scope, runners []client.
 	for i := range s.pvcs {
 		pvc := &s.pvcs[i]
 		for _, runner := range runners {
-			mount := plan.MountOf(runner, pvc.Name)
+			mount := plan.MountAnnotationFor(runner, pvc.Name)
 			if mount == "" || metav1.HasAnnotation(pvc.ObjectMeta, seedbed.MountAnnotation) {
 				continue
 			}

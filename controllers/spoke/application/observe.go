@@ -68,12 +68,12 @@ func (r *Reconciler) read(ctx context.Context, part *rollout.Part) (client.Objec
 }
 
 func mayChange(owner client.Object, part *rollout.Part, live client.Object) bool {
-	return plan.Owns(owner, live) || (part.Item != nil && plan.Inherits(owner, live))
+	return plan.Owns(owner, live) || (part.Item != nil && plan.WasRetainedFor(owner, live))
 }
 
 func nameTakenError(item *plan.Item, what string) error {
 	remedy := "remove it there, or use another name"
-	if item.Lasting {
+	if item.Retained {
 		remedy = "the spoke's admin can give it to this application with the annotation " + seedbed.MadeForAnnotation + "=" + item.Object.GetAnnotations()[seedbed.MadeForAnnotation]
 	}
 	return conditions.Errorf(seedbed.ReasonNameTaken, "%s: the spoke has a %s that this application did not create: %s", item.Field, what, remedy)

@@ -36,7 +36,7 @@ func (r *Reconciler) deletePart(ctx context.Context, s *scope, part *rollout.Par
 		return true, nil
 	}
 	live, err := r.read(ctx, part)
-	if apierrors.IsForbidden(err) && plan.IsPower(part.GroupVersionKind().GroupKind()) {
+	if apierrors.IsForbidden(err) && plan.NeedsTrust(part.GroupVersionKind().GroupKind()) {
 		if trusted, err := r.trusted(ctx, s); !trusted {
 			log.FromContext(ctx).Info("Cannot delete an application's object, because the namespace is no longer trusted", "object", part.String())
 			return true, err

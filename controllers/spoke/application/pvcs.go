@@ -21,7 +21,7 @@ import (
 // resizePVCs checks that the PVCs of a StatefulSet belong to this application, and resizes them, which a StatefulSet does not
 // do.
 func (r *Reconciler) resizePVCs(ctx context.Context, s *scope, part *rollout.Part, options ...client.PatchOption) error {
-	for _, wanted := range plan.ClaimsOf(part.Item.Object) {
+	for _, wanted := range plan.PVCsOf(part.Item.Object) {
 		found, what := &corev1.PersistentVolumeClaim{}, "PersistentVolumeClaim "+wanted.Name
 		switch err := r.live.Get(ctx, client.ObjectKeyFromObject(&wanted), found); {
 		case apierrors.IsNotFound(err):
@@ -53,7 +53,7 @@ func (r *Reconciler) reconcileUnusedPVCs(ctx context.Context, s *scope) error {
 		if part.Is("PersistentVolumeClaim") {
 			used.Insert(part.Name)
 		}
-		for _, pvc := range plan.ClaimsOf(part.Item.Object) {
+		for _, pvc := range plan.PVCsOf(part.Item.Object) {
 			used.Insert(pvc.Name)
 		}
 	}

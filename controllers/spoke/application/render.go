@@ -31,21 +31,21 @@ func (r *Reconciler) render(ctx context.Context, s *scope) error {
 	if err != nil {
 		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
-	if powers := wanted.Powers(); len(powers) > 0 {
+	if powers := wanted.KindsNeedingTrust(); len(powers) > 0 {
 		if trusted, err := r.trusted(ctx, s); !trusted {
 			return cmp.Or[error](err, conditions.Errorf(seedbed.ReasonNotTrusted, "%s", tenancy.UntrustedMessage(s.obj.GetNamespace(), powers)))
 		}
 	}
 	if s.readAll {
-		if s.contents, err = r.readContents(ctx, s, wanted.Followed); err != nil {
+		if s.contents, err = r.readContents(ctx, s, wanted.RolloutTriggers); err != nil {
 			return err
 		}
 	}
 	if err := r.clearClusterScopedNamespaces(wanted); err != nil {
 		return err
 	}
-	wanted.Settle(s.obj, r.kind, plan.SpokeSettings{Datacenter: settings, Contents: s.contents})
-	if err := wanted.Fence(s.obj, r.Warden); err != nil {
+	wanted.PrepareForSpoke(s.obj, r.kind, plan.SpokeSettings{Datacenter: settings, ContentDigests: s.contents})
+	if err := wanted.AddFencing(s.obj, r.Warden); err != nil {
 		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
 	s.Parts = rollout.Match(wanted.Items, s.app.Progress().Objects)
@@ -67,7 +67,7 @@ func (r *Reconciler) readContents(ctx context.Context, s *scope, refs []seedbed.
 		case err != nil:
 			return nil, refusalError(reference.String(ref), err)
 		}
-		contents[ref] = plan.Content(obj)
+		contents[ref] = plan.ContentDigest(obj)
 	}
 	return contents, nil
 }
@@ -76,7 +76,7 @@ func (r *Reconciler) readContents(ctx context.Context, s *scope, refs []seedbed.
 // CRD that is not part of the application.
 func (r *Reconciler) clearClusterScopedNamespaces(wanted *plan.Plan) error {
 	for _, item := range wanted.Items {
-		if item.Definition == "" {
+		if item.CRDName == "" {
 			continue
 		}
 		switch namespaced, err := r.client.IsObjectNamespaced(item.Object); {

@@ -50,7 +50,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 }
 
 func (r *Reconciler) requests(ctx context.Context, options ...client.ListOption) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, r.Kind, options...)
+	requests, err := workload.ReconcileRequests(ctx, r.client, r.Kind, options...)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot list the applications to reconcile")
 	}

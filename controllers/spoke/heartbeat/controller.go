@@ -156,7 +156,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 // reconcile.
 func (r *Reconciler) exchangeLease(seedlet *seedbed.Seedlet) (challenge string, next time.Duration) {
 	if r.Leases != nil {
-		r.Leases.Take(seedlet.Annotations[fencing.Annotation])
+		r.Leases.ReadAnswer(seedlet.Annotations[fencing.Annotation])
 		challenge, next = r.Leases.Challenge()
 	}
 	return challenge, reconciler.Soonest(next, heartbeatInterval)

@@ -59,10 +59,10 @@ func (r *Reconciler) policies(namespace *corev1.Namespace, admins []networkingv1
 	if r.Isolation == nil {
 		return nil
 	}
-	allowed, _ := tenancy.Ranges(text.List(namespace.Annotations[seedbed.AllowEgressAnnotation])) // An invalid range allows nothing.
+	allowed, _ := tenancy.ParseCIDRs(text.List(namespace.Annotations[seedbed.AllowEgressAnnotation])) // An invalid range allows nothing.
 	mark, policies := namespace.Labels[seedbed.FleetLabel], []*networkingv1.NetworkPolicy{isolation.Policy(namespace.Name, *r.Isolation, allowed)}
 	if mark == "" {
-		mark, policies = isolation.AdoptedMark, isolation.Adopted(namespace.Name, *r.Isolation, allowed, admins)
+		mark, policies = isolation.AdoptedMark, isolation.AdoptedPolicies(namespace.Name, *r.Isolation, allowed, admins)
 	}
 	for _, policy := range policies {
 		policy.Labels = map[string]string{seedbed.FleetLabel: mark}

@@ -113,7 +113,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	switch err := r.carryOut(ctx, s); {
 	case errors.Is(err, transport.ErrOutdated):
 		return reconcile.Result{RequeueAfter: r.backoff.When(req)}, nil
-	case errors.As(err, &s.receipt.Obstacle):
+	case errors.As(err, &s.receipt.Cause):
 		s.requeueAfter = r.backoff.When(req)
 	case err != nil:
 		return reconciler.Result(0, err)

@@ -72,7 +72,7 @@ func (r *Reconciler) act(ctx context.Context, s *scope, spoke *ownSpoke, ref tra
 	}
 	// A Sandbox that was delivered once is not created again. And a request from a hub that was rolled back must not undo a later
 	// one.
-	if (observed == nil && s.receipt.Arrived && !workload.Repeatable(ref.Kind, wanted)) || (observed != nil && workload.SequenceHeld(wanted) < workload.SequenceHeld(observed)) {
+	if (observed == nil && s.receipt.Arrived && !workload.CanRecreate(ref.Kind, wanted)) || (observed != nil && workload.CopySequence(wanted) < workload.CopySequence(observed)) {
 		return nil
 	}
 	if ref.Policy, err = r.namespacePolicy(ctx, s.Namespace); err != nil {
@@ -117,7 +117,7 @@ func (s *scope) confirm(ctx context.Context, spoke *ownSpoke, ref transport.Ref)
 	s.receipt.Gone, s.receipt.Remains = err == nil && confirmation.Presence == transport.Gone, confirmation.Detail
 	var order parcel.Withdrawal
 	if s.receipt.Gone && s.Action == seedbed.ParcelWithdraw && s.decode(&order) == nil && order.Volumes {
-		if s.receipt.Remains, err = spoke.DeleteVolumes(ctx, ref); err != nil {
+		if s.receipt.Remains, err = spoke.DeletePVCs(ctx, ref); err != nil {
 			s.receipt.Remains = err.Error()
 		}
 		s.receipt.Gone = s.receipt.Remains == ""

@@ -25,14 +25,14 @@ func (r *Reconciler) reconcileHandshake(ctx context.Context, s *scope) error {
 	defer func() {
 		s.receipt.Seedlet = &seedbed.Seedlet{ObjectMeta: metav1.ObjectMeta{Generation: s.seedlet.Generation}, Spec: s.seedlet.Spec, Status: s.seedlet.Status}
 	}()
-	if _, other := handshake.OtherFleet(s.seedlet, s.fleetID); other {
+	if _, other := handshake.CheckOtherFleet(s.seedlet, s.fleetID); other {
 		return nil
 	}
 	if s.Action == seedbed.ParcelWithdraw {
 		if s.receipt.Done {
 			return nil
 		}
-		return r.setSpec(ctx, s, handshake.Released(&s.seedlet.Spec))
+		return r.setSpec(ctx, s, handshake.ReleasedSpec(&s.seedlet.Spec))
 	}
 
 	var order parcel.Handshake

@@ -54,7 +54,7 @@ func (l *local) open(ctx context.Context, fleetID string, seedlet *seedbed.Seedl
 
 	life, stop := context.WithCancel(l.ctx)
 	next := &ownSpoke{Transport: direct.New(fleetID, l.clock), fleetID: fleetID, seed: seedlet.Spec.Seed, kinds: kinds, stop: stop}
-	spoke, err := connection.OpenOwn(life, l.config, connection.Options{FleetID: fleetID, Kinds: kinds, Clock: l.clock})
+	spoke, err := connection.OpenLocal(life, l.config, connection.Options{FleetID: fleetID, Kinds: kinds, Clock: l.clock})
 	if err == nil {
 		err = next.Engage(life, multicluster.ClusterName(next.seed), spoke)
 	}

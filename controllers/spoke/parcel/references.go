@@ -55,7 +55,7 @@ func (r *Reconciler) reconcileReference(ctx context.Context, s *scope, spoke *ow
 	ref, name := s.ref(spoke, spoke.kinds[0]), seedbed.Reference{Kind: s.Kind, Name: s.Name}
 	if s.Action == seedbed.ParcelWithdraw {
 		if !s.receipt.Done {
-			err = spoke.Retract(ctx, ref, name)
+			err = spoke.DeleteReference(ctx, ref, name)
 		}
 		s.receipt.Done = err == nil
 		return err
@@ -64,9 +64,9 @@ func (r *Reconciler) reconcileReference(ctx context.Context, s *scope, spoke *ow
 	if ref.Policy, err = r.namespacePolicy(ctx, s.Namespace); err != nil {
 		return err
 	}
-	s.receipt.Holding, err = spoke.Supply(ctx, ref, name, s.source)
+	s.receipt.ReferenceState, err = spoke.SyncReference(ctx, ref, name, s.source)
 	s.receipt.Done, s.requeueAfter = err == nil, awaitedInterval
-	if s.receipt.Holding == transport.Supplied || s.receipt.Holding == transport.Lent {
+	if s.receipt.ReferenceState == transport.ReferenceSynced || s.receipt.ReferenceState == transport.ReferenceAdopted {
 		s.requeueAfter = recheckInterval
 	}
 	return err

@@ -94,7 +94,7 @@ func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, enc
 	joined := seedlet.Spec.FleetID != ""
 	cause := conditions.False(seedbed.ReasonNoToken, `This cluster is in no fleet: run "seedbed join", or give the chart a token from "seedbed token create"`)
 	if encoded != "" {
-		token, err := credential.ParseToken(encoded)
+		token, err := credential.ParseJoinToken(encoded)
 		if err != nil {
 			return conditions.False(seedbed.ReasonTokenDamaged, "%v", err)
 		}
@@ -121,21 +121,21 @@ func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, enc
 
 // handOver creates a credential for the hub and sends it. It returns the result, and whether a retry could not change that
 // result.
-func (r *Reconciler) handOver(ctx context.Context, token *credential.Token) (_ conditions.Cause, final bool) {
+func (r *Reconciler) handOver(ctx context.Context, token *credential.JoinToken) (_ conditions.Cause, final bool) {
 	options := r.Credential
 	if options.Server == "" {
 		if options.Server = credential.PublishedServer(ctx, r.Live); options.Server == "" {
 			return conditions.False(seedbed.ReasonHandoverFailed, "This cluster does not publish its address: set the chart's value join.server"), false
 		}
 	}
-	minted, err := credential.Mint(ctx, r.Live, r.Namespace, token.Seed, options)
+	minted, err := credential.Issue(ctx, r.Live, r.Namespace, token.Seed, options)
 	if err != nil {
 		return conditions.False(seedbed.ReasonHandoverFailed, "The hub's credential cannot be created: %v", err), false
 	}
-	return explainHandover(token, options.Server, token.HandOver(ctx, minted), r.Clock.Now())
+	return explainHandover(token, options.Server, token.SendCredential(ctx, minted), r.Clock.Now())
 }
 
-func explainHandover(token *credential.Token, server string, err error, now time.Time) (_ conditions.Cause, final bool) {
+func explainHandover(token *credential.JoinToken, server string, err error, now time.Time) (_ conditions.Cause, final bool) {
 	again := fmt.Sprintf(`get a new one with "seedbed token create %s"`, token.Seed)
 	switch {
 	case err == nil:

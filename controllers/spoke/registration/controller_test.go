@@ -15,7 +15,7 @@ import (
 
 func TestTheHubsAnswerIsExplained(t *testing.T) {
 	expires := time.Unix(1e9, 0)
-	token := &credential.Token{Seed: "east", Expires: metav1.NewTime(expires)}
+	token := &credential.JoinToken{Seed: "east", Expires: metav1.NewTime(expires)}
 	for _, tc := range []struct {
 		err    error
 		late   time.Duration
@@ -33,7 +33,7 @@ func TestTheHubsAnswerIsExplained(t *testing.T) {
 }
 
 func TestAWrongTokenIsNeverSent(t *testing.T) {
-	token := (&credential.Token{Seed: "east", FleetID: "ours", Bearer: "b"}).Encode()
+	token := (&credential.JoinToken{Seed: "east", FleetID: "ours", Bearer: "b"}).Encode()
 	for _, tc := range []struct {
 		token  string
 		spec   seedbed.SeedletSpec

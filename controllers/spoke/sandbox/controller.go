@@ -155,7 +155,7 @@ func (r *Reconciler) ensureFinalizer(ctx context.Context, sandbox *agents.Sandbo
 	hash := stamped
 	if sandbox.Status.PodInfo.PodUID == "" {
 		if template, err := sandboxpod.Parse(sandbox); err == nil {
-			hash = template.Record().Guard
+			hash = template.Record().ImmutableHash
 		}
 	}
 	if hasFinalizer && hash == stamped {

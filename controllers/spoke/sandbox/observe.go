@@ -17,7 +17,7 @@ func (r *Reconciler) observePod(ctx context.Context, observed *lifecycle.Observa
 	var err error
 	switch pod := observed.Pod; {
 	case lifecycle.NeedsWarden(*observed):
-		observed.Warden, err = wardenapi.Ask(ctx, pod.Status.PodIP, wardenpod.Port(pod), string(pod.UID))
+		observed.Warden, err = wardenapi.GetReport(ctx, pod.Status.PodIP, wardenpod.Port(pod), string(pod.UID))
 	case lifecycle.NeedsWarning(*observed, r.Clock.Now()):
 		observed.Warning, err = lookup.LastWarning(ctx, r.live, pod)
 	}

@@ -40,7 +40,7 @@ func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*c
 	if err != nil {
 		return nil, err
 	}
-	if err := podfields.Rehearse(ctx, r.client, pod); err != nil {
+	if err := podfields.CheckByDryRun(ctx, r.client, pod); err != nil {
 		return nil, cmp.Or(r.explainSecurityViolation(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciler.StableMessage(err)))
 	}
 	if err := r.createPVCs(ctx, sandbox, template); err != nil {
@@ -60,8 +60,8 @@ func (r *Reconciler) explainSecurityViolation(ctx context.Context, name string, 
 		return client.IgnoreNotFound(err)
 	}
 	level := tenancy.LevelOf(namespace, psa.LevelPrivileged)
-	if culprit := template.Culprit(spoke, func(pod *corev1.Pod) string { return tenancy.Violation(level, pod) }); culprit != "" {
-		return fmt.Errorf("%s: %s", culprit, tenancy.LevelRemedy)
+	if culprit := template.ExplainViolation(spoke, func(pod *corev1.Pod) string { return tenancy.PodSecurityViolation(level, pod) }); culprit != "" {
+		return fmt.Errorf("%s: %s", culprit, tenancy.LevelHint)
 	}
 	return nil
 }

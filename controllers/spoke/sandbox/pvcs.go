@@ -19,7 +19,7 @@ import (
 
 // requestsForPVC returns a request for the Sandbox, if any, that a PVC belongs to.
 func (r *Reconciler) requestsForPVC(ctx context.Context, pvc client.Object) []reconcile.Request {
-	requests, err := workload.Requests(ctx, r.client, workload.Sandboxes, lookup.SameBinding(pvc)...)
+	requests, err := workload.ReconcileRequests(ctx, r.client, workload.Sandboxes, lookup.SameBinding(pvc)...)
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot find the Sandbox that a PVC belongs to")
 	}
@@ -28,7 +28,7 @@ func (r *Reconciler) requestsForPVC(ctx context.Context, pvc client.Object) []re
 
 // createPVCs creates the PVCs that the Sandbox lacks. The error is shown to the Sandbox's owner.
 func (r *Reconciler) createPVCs(ctx context.Context, sandbox *agents.Sandbox, template *sandboxpod.Template) (err error) {
-	for _, wanted := range template.Claims() {
+	for _, wanted := range template.PVCs() {
 		pvc := &corev1.PersistentVolumeClaim{}
 		if r.client.Get(ctx, client.ObjectKeyFromObject(wanted), pvc) != nil || !owns(sandbox, pvc) {
 			if pvc, err = create(ctx, r, sandbox, "PVC", wanted, &corev1.PersistentVolumeClaim{}); err != nil {
@@ -54,15 +54,15 @@ func comparePVCs(sandbox *agents.Sandbox, pod *corev1.Pod, pvcs []corev1.Persist
 	}
 	revisions := map[string]string{}
 	for i := range pvcs {
-		revisions[pvcs[i].Name] = pvcs[i].Annotations[sandboxpod.ClaimRevisionAnnotation]
+		revisions[pvcs[i].Name] = pvcs[i].Annotations[sandboxpod.PVCRevisionAnnotation]
 	}
-	for _, wanted := range template.Claims() {
+	for _, wanted := range template.PVCs() {
 		revision, exists := revisions[wanted.Name]
 		delete(revisions, wanted.Name)
 		unmounted := pod != nil && !slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
 			return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == wanted.Name
 		})
-		if unmounted || (exists && revision != wanted.Annotations[sandboxpod.ClaimRevisionAnnotation]) {
+		if unmounted || (exists && revision != wanted.Annotations[sandboxpod.PVCRevisionAnnotation]) {
 			outdated = append(outdated, wanted.Name)
 		}
 	}

@@ -136,8 +136,8 @@ func (r *renderer) checkComponent(c *component) {
 		validate.OneOf(c.path.Child("network", "type"), spec.Network.Type, erda.HostNetwork),
 		apivalidation.ValidateNonnegativeField(int64(ptr.Deref(spec.Replicas, 0)), c.path.Child("replicas")),
 	)...)
-	if spec.Workload == erda.Stateful && len(c.name) > plan.MaxStatefulName {
-		r.AddErrors(field.TooLong(name, c.name, plan.MaxStatefulName))
+	if spec.Workload == erda.Stateful && len(c.name) > plan.MaxStatefulSetNameLength {
+		r.AddErrors(field.TooLong(name, c.name, plan.MaxStatefulSetNameLength))
 	}
 	if spec.Workload == erda.PerNode && ptr.Deref(spec.Replicas, 1) != 1 {
 		r.addUnitNote(&c.unit, c.path.Child("replicas"), "PerNode runs one Pod on each node")

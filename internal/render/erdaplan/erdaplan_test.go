@@ -73,8 +73,8 @@ func TestConfigurationChangeRollsOnlyThePodsThatUseIt(t *testing.T) {
 			`{name: follower, imageInfo: {image: x}, configurations: [{name: other, type: Secret, targetPath: /a}]}`)
 		p, err := Render(source, nil)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(p.References()).To(Equal(p.Followed))
-		p.Settle(source, schema.GroupVersionKind{}, plan.SpokeSettings{Contents: map[seedbed.Reference]string{p.Followed[0]: followed}})
+		g.Expect(p.References()).To(Equal(p.RolloutTriggers))
+		p.PrepareForSpoke(source, schema.GroupVersionKind{}, plan.SpokeSettings{ContentDigests: map[seedbed.Reference]string{p.RolloutTriggers[0]: followed}})
 		for _, runner := range p.Runners() {
 			all = append(all, runner.Template.Annotations[seedbed.ConfigurationAnnotation])
 		}

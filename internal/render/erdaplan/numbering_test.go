@@ -22,7 +22,7 @@ func TestPVCKeepsItsMountPathAcrossEdits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g, source := NewWithT(t), sandboxtest.Decode[erda.Erda](`spec: {applications: [{name: app, components: [{imageInfo: {image: x}}]}]}`)
 		component := &source.Spec.Applications[0].Components[0]
-		component.Name = rapid.SampledFrom([]string{"db", strings.Repeat("x", plan.MaxStatefulName)}).Draw(t, "name")
+		component.Name = rapid.SampledFrom([]string{"db", strings.Repeat("x", plan.MaxStatefulSetNameLength)}).Draw(t, "name")
 		component.Workload = rapid.SampledFrom([]string{erda.Stateless, erda.Stateful}).Draw(t, "workload")
 		var pvcs []corev1.PersistentVolumeClaim
 		pvcAt, pathOf := map[string]string{}, map[string]string{}
@@ -38,14 +38,14 @@ func TestPVCKeepsItsMountPathAcrossEdits(t *testing.T) {
 			p, err := Render(source, plan.MountsOf(pvcs))
 			g.Expect(err).NotTo(HaveOccurred())
 			runner := p.Items[len(p.Items)-1].Object
-			created := plan.ClaimsOf(runner)
+			created := plan.PVCsOf(runner)
 			for _, item := range p.Items {
 				if pvc, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
 					created = append(created, *pvc)
 				}
 			}
 			for _, pvc := range created {
-				mount := plan.MountOf(runner, pvc.Name)
+				mount := plan.MountAnnotationFor(runner, pvc.Name)
 				_, path, _ := strings.Cut(mount, ":")
 				if pvcAt[path] == "" && pathOf[pvc.Name] == "" {
 					pvcAt[path], pathOf[pvc.Name] = pvc.Name, path

@@ -39,7 +39,7 @@ func (r *renderer) pullSecrets(u *unit, path *field.Path) []corev1.LocalObjectRe
 		r.AddErrors(field.Forbidden(path.Child("pullSecret"), "set either pullSecret, or userName and password, but not both"))
 	case image.PullSecret != "":
 		r.AddErrors(validate.Name(path.Child("pullSecret"), image.PullSecret, validation.IsDNS1123Subdomain)...)
-		return reference.Local([]string{image.PullSecret})
+		return reference.LocalObjectReferences([]string{image.PullSecret})
 	case image.UserName != "" && image.Password == "":
 		r.AddErrors(field.Required(path.Child("password"), "a registry login needs both userName and password"))
 	case image.UserName == "" && image.Password != "":
@@ -47,7 +47,7 @@ func (r *renderer) pullSecrets(u *unit, path *field.Path) []corev1.LocalObjectRe
 	case image.UserName != "":
 		secret := plan.NewPullSecret(r.metadata(u, u.name+"-registry"), image.Image, image.UserName, image.Password)
 		r.Add(u.stage, path.Child("userName"), secret)
-		return reference.Local([]string{secret.Name})
+		return reference.LocalObjectReferences([]string{secret.Name})
 	}
 	return nil
 }

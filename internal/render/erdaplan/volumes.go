@@ -96,7 +96,7 @@ func (r *renderer) addConfigurations(c *component) {
 // stageOf returns the stage of a configuration. It is applied before the pre jobs only if one of those jobs reads it.
 func (r *renderer) stageOf(config seedbed.Reference) plan.Stage {
 	for _, job := range r.erda.Spec.Jobs {
-		read, _ := reference.In(corev1.PodSpec{Containers: []corev1.Container{{Env: job.Envs}}}) // An invalid name matches no configuration.
+		read, _ := reference.InPods(corev1.PodSpec{Containers: []corev1.Container{{Env: job.Envs}}}) // An invalid name matches no configuration.
 		if job.Type == erda.PreJob && reference.Contains(read, config) {
 			return plan.Before
 		}

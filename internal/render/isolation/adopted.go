@@ -19,12 +19,12 @@ const maxSelectors = 4
 
 type requirements = []metav1.LabelSelectorRequirement
 
-// Adopted returns the NetworkPolicies for an adopted namespace, which may also hold other Pods and the admin's own policies.
+// AdoptedPolicies returns the NetworkPolicies for an adopted namespace, which may also hold other Pods and the admin's own policies.
 // The returned policies select only Seedbed's Pods.
 //
 // NetworkPolicies are additive, so Seedbed's rules could allow traffic that the admin's policies deny. In each direction,
 // Seedbed's rules therefore apply only to the Pods that none of the admin's policies selects.
-func Adopted(namespace string, options Options, allowed []string, adminPolicies []networkingv1.NetworkPolicy) []*networkingv1.NetworkPolicy {
+func AdoptedPolicies(namespace string, options Options, allowed []string, adminPolicies []networkingv1.NetworkPolicy) []*networkingv1.NetworkPolicy {
 	seedbedPods := metav1.LabelSelectorRequirement{Key: seedbed.BindingIDLabel, Operator: metav1.LabelSelectorOpExists}
 	base := Policy(namespace, options, allowed)
 	base.Spec.PodSelector.MatchExpressions = requirements{seedbedPods}

@@ -24,7 +24,7 @@ func TestAdoptedPoliciesIsolateOnlySeedbedPodsAndNeverWidenAdminPolicies(t *test
 			adminPolicies[i].Spec.PolicyTypes = rapid.SliceOfNDistinct(rapid.SampledFrom(both), 1, 2, rapid.ID).Draw(t, "directions")
 		}
 		foreign := labels.Set(someLabels.Draw(t, "pod"))
-		ours, policies := labels.Merge(foreign, labels.Set{seedbed.BindingIDLabel: "x"}), Adopted("team", Options{}, nil, adminPolicies)
+		ours, policies := labels.Merge(foreign, labels.Set{seedbed.BindingIDLabel: "x"}), AdoptedPolicies("team", Options{}, nil, adminPolicies)
 		for _, direction := range both {
 			selects := func(policy *networkingv1.NetworkPolicy, pod labels.Set) bool {
 				selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)

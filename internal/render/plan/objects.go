@@ -66,6 +66,6 @@ func DefaultDeploymentStrategy(pod *corev1.PodSpec) appsv1.DeploymentStrategy {
 	}
 }
 
-// MaxStatefulName is the maximum length of a StatefulSet's name. The name, followed by a hash, must fit in the value of a label
+// MaxStatefulSetNameLength is the maximum length of a StatefulSet's name. The name, followed by a hash, must fit in the value of a label
 // on the StatefulSet's Pods.
-const MaxStatefulName = 52
+const MaxStatefulSetNameLength = 52

@@ -50,10 +50,10 @@ type Item struct {
 	Stage  Stage
 	// Field is the path of the field in the application's spec from which the object was rendered.
 	Field string
-	// Lasting means that the object is kept when the application is deleted.
-	Lasting bool
-	// Definition is the name of the object's CRD, if the object is a custom resource.
-	Definition string
+	// Retained means that the object is kept when the application is deleted.
+	Retained bool
+	// CRDName is the name of the object's CRD, if the object is a custom resource.
+	CRDName string
 }
 
 // Kind returns the kind of the item's object.
@@ -68,9 +68,9 @@ func (n Note) String() string { return n.Field + ": " + n.Why }
 type Plan struct {
 	Items []*Item
 	Notes []Note
-	// Followed lists ConfigMaps and Secrets that are not part of the plan, but whose changes trigger a rollout of the Pods that
+	// RolloutTriggers lists ConfigMaps and Secrets that are not part of the plan, but whose changes trigger a rollout of the Pods that
 	// use them.
-	Followed []seedbed.Reference
+	RolloutTriggers []seedbed.Reference
 }
 
 // Builder collects the items and notes of a Plan, and the errors in the application's spec. The zero value is ready to use.
@@ -109,7 +109,7 @@ func (b *Builder) AddNote(where, why string) { b.plan.Notes = append(b.plan.Note
 
 // RollOnChange makes each change to a ConfigMap or Secret trigger a rollout of the Pods that use it.
 func (b *Builder) RollOnChange(ref seedbed.Reference) {
-	b.plan.Followed = reference.Add(b.plan.Followed, ref)
+	b.plan.RolloutTriggers = reference.Add(b.plan.RolloutTriggers, ref)
 }
 
 // AddErrors records errors in the spec.
@@ -134,7 +134,7 @@ func (b *Builder) Plan() (*Plan, error) {
 		return nil, b.errs.ToAggregate()
 	}
 	slices.SortStableFunc(p.Items, func(a, b *Item) int { return cmp.Compare(a.Stage, b.Stage) })
-	p.Followed = reference.Without(p.Followed, p.provided())
+	p.RolloutTriggers = reference.Without(p.RolloutTriggers, p.provided())
 	return p, nil
 }
 
@@ -148,20 +148,20 @@ func (p *Plan) Runners() (runners []Runner) {
 	return runners
 }
 
-// Powers returns the kinds in the plan that can give control over a spoke. Only a namespace that the spoke trusts may create
+// KindsNeedingTrust returns the kinds in the plan that can give control over a spoke. Only a namespace that the spoke trusts may create
 // them.
-func (p *Plan) Powers() []string {
+func (p *Plan) KindsNeedingTrust() []string {
 	kinds := sets.New[string]()
 	for _, item := range p.Items {
-		if IsPower(item.Object.GetObjectKind().GroupVersionKind().GroupKind()) || item.Definition != "" {
+		if NeedsTrust(item.Object.GetObjectKind().GroupVersionKind().GroupKind()) || item.CRDName != "" {
 			kinds.Insert(item.Kind())
 		}
 	}
 	return sets.List(kinds)
 }
 
-// IsPower reports whether an application needs the spoke's trust to create objects of a kind. Any application may use the API
+// NeedsTrust reports whether an application needs the spoke's trust to create objects of a kind. Any application may use the API
 // groups core, apps, batch and networking.
-func IsPower(kind schema.GroupKind) bool {
+func NeedsTrust(kind schema.GroupKind) bool {
 	return !slices.Contains([]string{corev1.GroupName, appsv1.GroupName, batchv1.GroupName, networkingv1.GroupName}, kind.Group)
 }

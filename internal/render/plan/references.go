@@ -29,7 +29,7 @@ func (p *Plan) References() ([]seedbed.Reference, error) {
 	for _, runner := range p.Runners() {
 		pods = append(pods, runner.Template.Spec)
 	}
-	refs, err := reference.In(pods...)
+	refs, err := reference.InPods(pods...)
 	for _, item := range p.Items {
 		if secret, ok := item.Object.(*corev1.Secret); ok && secret.Type == corev1.SecretTypeServiceAccountToken {
 			if account := secret.Annotations[corev1.ServiceAccountNameKey]; len(validation.IsDNS1123Subdomain(account)) == 0 {
@@ -60,8 +60,8 @@ func (p *Plan) PullAccount() string {
 	return ""
 }
 
-// Content returns a digest of the data in a ConfigMap or Secret, or "" for any other object.
-func Content(obj client.Object) string {
+// ContentDigest returns a digest of the data in a ConfigMap or Secret, or "" for any other object.
+func ContentDigest(obj client.Object) string {
 	switch obj := obj.(type) {
 	case *corev1.ConfigMap:
 		return digest.Of([]any{obj.Data, obj.BinaryData})
@@ -76,7 +76,7 @@ func Content(obj client.Object) string {
 func annotateWithConfigDigest(template *corev1.PodTemplateSpec, digests map[seedbed.Reference]string) {
 	pod := template.Spec
 	pod.ImagePullSecrets = nil
-	refs, _ := reference.In(pod) // The hub has already refused invalid names.
+	refs, _ := reference.InPods(pod) // The hub has already refused invalid names.
 	var used []string
 	for _, ref := range refs {
 		if content := digests[seedbed.Reference{Kind: ref.Kind, Name: ref.Name}]; content != "" {

@@ -25,8 +25,8 @@ type Runner struct {
 	PerNode, IsJob bool
 	// Surge is the number of extra Pods that a Deployment may run during an update, beyond the default maxSurge of 25%.
 	Surge int64
-	// Claims holds a StatefulSet's volumeClaimTemplates.
-	Claims []corev1.PersistentVolumeClaim
+	// PVCTemplates holds a StatefulSet's volumeClaimTemplates.
+	PVCTemplates []corev1.PersistentVolumeClaim
 }
 
 // RunnerOf returns the Runner for an object, or false if the object runs no Pods.
@@ -38,7 +38,7 @@ func RunnerOf(obj client.Object) (Runner, bool) {
 		surge, _ := intstr.GetScaledValueFromIntOrPercent(ptr.Deref(obj.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}).MaxSurge, int(replicas), true)
 		return Runner{Template: &obj.Spec.Template, Replicas: replicas, Surge: max(0, int64(min(surge, math.MaxInt32))-int64(replicas+3)/4)}, true
 	case *appsv1.StatefulSet:
-		return Runner{Template: &obj.Spec.Template, Replicas: ptr.Deref(obj.Spec.Replicas, 1), Claims: obj.Spec.VolumeClaimTemplates}, true
+		return Runner{Template: &obj.Spec.Template, Replicas: ptr.Deref(obj.Spec.Replicas, 1), PVCTemplates: obj.Spec.VolumeClaimTemplates}, true
 	case *appsv1.DaemonSet:
 		return Runner{Template: &obj.Spec.Template, Replicas: 1, PerNode: true}, true
 	case *batchv1.Job:
@@ -47,10 +47,10 @@ func RunnerOf(obj client.Object) (Runner, bool) {
 	return Runner{}, false
 }
 
-// ClaimsOf returns the PVCs that a StatefulSet will create for its Pods, or nil for any other object.
-func ClaimsOf(obj client.Object) (pvcs []corev1.PersistentVolumeClaim) {
+// PVCsOf returns the PVCs that a StatefulSet will create for its Pods, or nil for any other object.
+func PVCsOf(obj client.Object) (pvcs []corev1.PersistentVolumeClaim) {
 	runner, _ := RunnerOf(obj)
-	for _, pvc := range runner.Claims {
+	for _, pvc := range runner.PVCTemplates {
 		prefix := pvc.Name + "-" + obj.GetName()
 		for ordinal := range runner.Replicas {
 			pvc.Namespace, pvc.Name = obj.GetNamespace(), fmt.Sprintf("%s-%d", prefix, ordinal)
@@ -74,9 +74,9 @@ func MountsOf(pvcs []corev1.PersistentVolumeClaim) Mounts {
 	return mounts
 }
 
-// MountOf returns the value of the MountAnnotation for a PVC, as "<volume>:<path>". It returns "" unless the Pods of obj mount
+// MountAnnotationFor returns the value of the MountAnnotation for a PVC, as "<volume>:<path>". It returns "" unless the Pods of obj mount
 // the PVC, or mounted it before obj was scaled down.
-func MountOf(obj client.Object, pvc string) string {
+func MountAnnotationFor(obj client.Object, pvc string) string {
 	runner, ok := RunnerOf(obj)
 	if !ok {
 		return ""
@@ -87,7 +87,7 @@ func MountOf(obj client.Object, pvc string) string {
 			name = volume.Name
 		}
 	}
-	for _, template := range runner.Claims {
+	for _, template := range runner.PVCTemplates {
 		if ordinal, ok := strings.CutPrefix(pvc, template.Name+"-"+obj.GetName()+"-"); ok && strings.Trim(ordinal, "0123456789") == "" {
 			name = template.Name
 		}

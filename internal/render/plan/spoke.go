@@ -22,17 +22,17 @@ import (
 // SpokeSettings holds the inputs to a plan that only the spoke knows.
 type SpokeSettings struct {
 	Datacenter seedbed.PodSettings
-	// Contents holds the ContentDigest of each object in Plan.RolloutTriggers.
-	Contents map[seedbed.Reference]string
+	// ContentDigests holds the ContentDigest of each object in Plan.RolloutTriggers.
+	ContentDigests map[seedbed.Reference]string
 }
 
-// Settle applies the spoke's settings to the plan's Pod templates. If owner is a copy with a binding, it also marks each object
+// PrepareForSpoke applies the spoke's settings to the plan's Pod templates. If owner is a copy with a binding, it also marks each object
 // as belonging to that copy.
-func (p *Plan) Settle(owner client.Object, kind schema.GroupVersionKind, spoke SpokeSettings) {
+func (p *Plan) PrepareForSpoke(owner client.Object, kind schema.GroupVersionKind, spoke SpokeSettings) {
 	digests := map[seedbed.Reference]string{}
-	maps.Copy(digests, spoke.Contents)
+	maps.Copy(digests, spoke.ContentDigests)
 	for _, item := range p.Items {
-		digests[seedbed.Reference{Kind: item.Kind(), Name: item.Object.GetName()}] = Content(item.Object)
+		digests[seedbed.Reference{Kind: item.Kind(), Name: item.Object.GetName()}] = ContentDigest(item.Object)
 	}
 	b, bound := binding.Of(owner)
 	for _, runner := range p.Runners() {
@@ -42,7 +42,7 @@ func (p *Plan) Settle(owner client.Object, kind schema.GroupVersionKind, spoke S
 			pod.AutomountServiceAccountToken = new(false)
 		}
 		if b.Account != "" && reference.PullAccount(pod) == b.Account {
-			pod.ImagePullSecrets = reference.Local(b.PullSecrets)
+			pod.ImagePullSecrets = reference.LocalObjectReferences(b.PullSecrets)
 		}
 		if !runner.IsJob {
 			annotateWithConfigDigest(runner.Template, digests)
@@ -59,20 +59,20 @@ func (p *Plan) Settle(owner client.Object, kind schema.GroupVersionKind, spoke S
 // markAsOwned sets the labels, the annotation and the owner reference that tie the item's object to owner.
 func (i *Item) markAsOwned(owner client.Object, kind schema.GroupVersionKind) {
 	obj, ownerLabels := i.Object, labels.Set{seedbed.FleetLabel: owner.GetLabels()[seedbed.FleetLabel]}
-	if i.Lasting {
+	if i.Retained {
 		obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.MadeForAnnotation: client.ObjectKeyFromObject(owner).String()}))
 	} else {
 		ownerLabels[seedbed.BindingIDLabel] = owner.GetLabels()[seedbed.BindingIDLabel]
 	}
 	obj.SetLabels(labels.Merge(obj.GetLabels(), ownerLabels))
 	// A PVC gets no owner reference, because it must be deleted only on the hub's request, and never by the garbage collector.
-	if _, isPVC := obj.(*corev1.PersistentVolumeClaim); !isPVC && !i.Lasting && obj.GetNamespace() != "" {
+	if _, isPVC := obj.(*corev1.PersistentVolumeClaim); !isPVC && !i.Retained && obj.GetNamespace() != "" {
 		obj.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)})
 	}
 	if runner, ok := RunnerOf(obj); ok {
 		runner.Template.Labels = labels.Merge(runner.Template.Labels, ownerLabels)
-		for n := range runner.Claims {
-			runner.Claims[n].Labels = labels.Merge(runner.Claims[n].Labels, ownerLabels)
+		for n := range runner.PVCTemplates {
+			runner.PVCTemplates[n].Labels = labels.Merge(runner.PVCTemplates[n].Labels, ownerLabels)
 		}
 	}
 }
@@ -82,8 +82,8 @@ func Owns(owner, obj client.Object) bool {
 	return obj.GetLabels()[seedbed.BindingIDLabel] == owner.GetLabels()[seedbed.BindingIDLabel]
 }
 
-// Inherits reports whether obj was created as a retained object by an application with the same namespace and name as owner.
-func Inherits(owner, obj client.Object) bool {
+// WasRetainedFor reports whether obj was created as a retained object by an application with the same namespace and name as owner.
+func WasRetainedFor(owner, obj client.Object) bool {
 	return obj.GetAnnotations()[seedbed.MadeForAnnotation] == client.ObjectKeyFromObject(owner).String()
 }
 
@@ -97,9 +97,9 @@ func Manifest(obj client.Object) (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: content}, err
 }
 
-// Fence adds a warden to every Pod template, if the binding of the copy owner has the failover mode Fenced. Call it after
+// AddFencing adds a warden to every Pod template, if the binding of the copy owner has the failover mode Fenced. Call it after
 // PrepareForSpoke.
-func (p *Plan) Fence(owner client.Object, options wardenpod.Options) error {
+func (p *Plan) AddFencing(owner client.Object, options wardenpod.Options) error {
 	b, _ := binding.Of(owner)
 	if !b.Failover.Fenced() {
 		return nil

@@ -32,7 +32,7 @@ func (r *renderer) addCRDs() map[string]*apiextensionsv1.CustomResourceDefinitio
 		}
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: r.clusterMeta(given.Metadata), Spec: *spec}
 		r.addDocErrors(apiupgrade.RepairCRD(crd, r.doc.Paths.Body(path, "spec"), r.noteAt)...)
-		r.add(path, crd).Lasting = true
+		r.add(path, crd).Retained = true
 		byName[crd.Name] = crd
 	}
 	return byName
@@ -62,7 +62,7 @@ func (r *renderer) addCustomResources(crds map[string]*apiextensionsv1.CustomRes
 			obj.SetNamespace(metadata.Namespace)
 			obj.SetLabels(metadata.Labels)
 			item := r.add(path, obj)
-			item.Definition, item.Lasting = crdName, slices.Contains([]string{"model", "persistent"}, given.Labels[lifecycleLabel])
+			item.CRDName, item.Retained = crdName, slices.Contains([]string{"model", "persistent"}, given.Labels[lifecycleLabel])
 		}
 	}
 }

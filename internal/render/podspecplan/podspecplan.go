@@ -99,8 +99,8 @@ func (r *renderer) checkApp() {
 		apivalidation.ValidateNonnegativeField(int64(ptr.Deref(app.Replicas, 0)), specPath.Child("replicas")),
 		resources.CheckResources(&app.Resources, specPath.Child("resources")),
 	)...)
-	if app.Workload == seedbed.WorkloadStateful && len(r.name) > plan.MaxStatefulName {
-		r.AddErrors(field.TooLong(namePath, r.name, plan.MaxStatefulName))
+	if app.Workload == seedbed.WorkloadStateful && len(r.name) > plan.MaxStatefulSetNameLength {
+		r.AddErrors(field.TooLong(namePath, r.name, plan.MaxStatefulSetNameLength))
 	}
 	if app.Workload == seedbed.WorkloadDaemon && ptr.Deref(app.Replicas, 1) != 1 {
 		r.noteAt(specPath.Child("replicas"), "a daemon has one Pod on each node")

@@ -71,7 +71,7 @@ func TestSandboxTemplate(t *testing.T) {
 	sandbox := &agents.Sandbox{Spec: agents.SandboxSpec{Blueprint: objects[3].(*agents.SandboxTemplate).Spec.Blueprint}}
 	template, err := sandboxpod.Parse(sandbox)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(template.Claims()).To(HaveLen(1))
+	g.Expect(template.PVCs()).To(HaveLen(1))
 	g.Expect(template.PodSpec().ServiceAccountName).To(BeEmpty())
 }
 

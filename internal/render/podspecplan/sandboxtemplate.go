@@ -19,7 +19,7 @@ func SandboxTemplate(p *plan.Plan) (objects []client.Object, leftOut []string, e
 	runner, _ := plan.RunnerOf(last)
 	pod := runner.Template.DeepCopy()
 	pod.Spec.ServiceAccountName, pod.Spec.AutomountServiceAccountToken = "", nil
-	used, err := reference.In(pod.Spec)
+	used, err := reference.InPods(pod.Spec)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -35,7 +35,7 @@ func SandboxTemplate(p *plan.Plan) (objects []client.Object, leftOut []string, e
 		TypeMeta:   metav1.TypeMeta{APIVersion: agents.GroupVersion.String(), Kind: agents.SandboxTemplateKind},
 		ObjectMeta: metav1.ObjectMeta{Name: last.GetName()},
 	}
-	template.Spec.Blueprint, err = agents.NewBlueprint(*pod, runner.Claims...)
+	template.Spec.Blueprint, err = agents.NewBlueprint(*pod, runner.PVCTemplates...)
 	leftOut = append(leftOut, fmt.Sprintf("%s %s, with its replicas and its update strategy", last.GetObjectKind().GroupVersionKind().Kind, last.GetName()))
 	return append(objects, template), leftOut, err
 }

@@ -16,13 +16,13 @@ const RecordAnnotation = "seedbed.dev/applied"
 // Record describes what was applied to a Pod from its template. In-place updates compare records instead of Pod specs, so that
 // they ignore the changes that defaulting and webhooks have made to the Pod.
 type Record struct {
-	// Guard is a hash of the parts of the template that cannot change in place: everything except its metadata, images and
+	// ImmutableHash is a hash of the parts of the template that cannot change in place: everything except its metadata, images and
 	// resources.
-	Guard       string               `json:"guard"`
-	Runtimes    []string             `json:"runtimes,omitempty"`
-	Containers  map[string]Container `json:"containers"`
-	Labels      []string             `json:"labels,omitempty"`
-	Annotations []string             `json:"annotations,omitempty"`
+	ImmutableHash string               `json:"guard"`
+	Runtimes      []string             `json:"runtimes,omitempty"`
+	Containers    map[string]Container `json:"containers"`
+	Labels        []string             `json:"labels,omitempty"`
+	Annotations   []string             `json:"annotations,omitempty"`
 	// Updated means that the Pod has been updated in place.
 	Updated bool `json:"updated,omitempty"`
 }
@@ -55,12 +55,12 @@ func (t *Template) Record() Record {
 		container.Image, container.Resources = "", corev1.ResourceRequirements{Claims: container.Resources.Claims}
 	}
 	encoded, _ := json.Marshal(immutable) // The spec was decoded from JSON, so encoding cannot fail.
-	record.Guard = hash(encoded)
+	record.ImmutableHash = hash(encoded)
 	return record
 }
 
-// Freezes reports whether a pause freezes the Pod, in which case the Pod needs a warden.
-func (t *Template) Freezes() bool { return Freezes(t.sandbox) }
+// FreezesOnPause reports whether a pause freezes the Pod, in which case the Pod needs a warden.
+func (t *Template) FreezesOnPause() bool { return FreezesOnPause(t.sandbox) }
 
 // withDefaultRequests sets each missing request to its limit. The API server does that for a new Pod, but not for a resize.
 func withDefaultRequests(resources corev1.ResourceRequirements) corev1.ResourceRequirements {
@@ -82,8 +82,8 @@ func RecordOf(pod *corev1.Pod) (record Record) {
 	return record
 }
 
-// Put stores the record in a Pod's RecordAnnotation.
-func (r Record) Put(pod *corev1.Pod) {
+// StoreOn stores the record in a Pod's RecordAnnotation.
+func (r Record) StoreOn(pod *corev1.Pod) {
 	encoded, _ := json.Marshal(r) // Encoding strings and quantities cannot fail.
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, RecordAnnotation, string(encoded))
 }

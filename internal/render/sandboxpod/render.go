@@ -31,11 +31,11 @@ type SpokeSettings struct {
 // Pod renders the Sandbox's Pod.
 func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
-	t.Record().Put(pod)
+	t.Record().StoreOn(pod)
 	WithholdToken(&pod.Spec)
 	if len(pod.Spec.ImagePullSecrets) == 0 {
 		b, _ := binding.Of(t.sandbox)
-		pod.Spec.ImagePullSecrets = reference.Local(b.PullSecrets)
+		pod.Spec.ImagePullSecrets = reference.LocalObjectReferences(b.PullSecrets)
 	}
 	for _, pvc := range t.pvcTemplates {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, plan.PVCVolume(pvc.Name, PVCName(pvc.Name, t.sandbox.Name)))
@@ -52,7 +52,7 @@ func (t *Template) addWarden(pod *corev1.Pod, options wardenpod.Options) error {
 	switch b, _ := binding.Of(t.sandbox); {
 	case b.Failover.Fenced():
 		return wardenpod.AddWithFencing(pod, options, b)
-	case Freezes(t.sandbox):
+	case FreezesOnPause(t.sandbox):
 		return wardenpod.Add(pod, options)
 	}
 	return nil
@@ -63,10 +63,10 @@ func WithholdToken(pod *corev1.PodSpec) {
 	pod.AutomountServiceAccountToken = cmp.Or(pod.AutomountServiceAccountToken, new(false))
 }
 
-// Culprit finds the first addition to the Pod, a sidecar or the warden, after which violation returns a message. It returns
+// ExplainViolation finds the first addition to the Pod, a sidecar or the warden, after which violation returns a message. It returns
 // that message together with the name of the addition. It returns "" if the template already has a violation, or if no addition
 // causes one.
-func (t *Template) Culprit(spoke SpokeSettings, violation func(*corev1.Pod) string) string {
+func (t *Template) ExplainViolation(spoke SpokeSettings, violation func(*corev1.Pod) string) string {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
 	if violation(pod) != "" {
 		return ""
@@ -88,14 +88,14 @@ func (t *Template) Metadata() metav1.ObjectMeta {
 	metadata := t.ownedMeta(PodName(t.sandbox.Namespace, t.sandbox.Name), t.pod.ObjectMeta)
 	metadata.Labels = labels.Merge(metadata.Labels, createdBy)
 	metadata.Labels[agents.PodTemplateHashLabel] = Revision(t.sandbox)
-	metadata.Annotations = labels.Merge(labels.Merge(Evictable(false), metadata.Annotations), createdBy)
+	metadata.Annotations = labels.Merge(labels.Merge(EvictionAnnotations(false), metadata.Annotations), createdBy)
 	delete(metadata.Annotations, RecordAnnotation)
 	delete(metadata.Annotations, wardenapi.OrderAnnotation)
 	return metadata
 }
 
-// Evictable returns the annotations that tell Karpenter and the cluster autoscaler whether they may evict a Pod.
-func Evictable(allowed bool) map[string]string {
+// EvictionAnnotations returns the annotations that tell Karpenter and the cluster autoscaler whether they may evict a Pod.
+func EvictionAnnotations(allowed bool) map[string]string {
 	return map[string]string{"karpenter.sh/do-not-disrupt": strconv.FormatBool(!allowed), "cluster-autoscaler.kubernetes.io/safe-to-evict": strconv.FormatBool(allowed)}
 }
 
@@ -106,11 +106,11 @@ func (t *Template) runtimes() (names []string) {
 	return names
 }
 
-// ClaimRevisionAnnotation holds a hash of the volumeClaimTemplate from which a PVC was created.
-const ClaimRevisionAnnotation = "seedbed.dev/template-hash"
+// PVCRevisionAnnotation holds a hash of the volumeClaimTemplate from which a PVC was created.
+const PVCRevisionAnnotation = "seedbed.dev/template-hash"
 
-// Claims renders the Sandbox's PVCs.
-func (t *Template) Claims() []*corev1.PersistentVolumeClaim {
+// PVCs renders the Sandbox's PVCs.
+func (t *Template) PVCs() []*corev1.PersistentVolumeClaim {
 	var pvcs []*corev1.PersistentVolumeClaim
 	for i, template := range t.pvcTemplates {
 		pvc := &corev1.PersistentVolumeClaim{
@@ -119,7 +119,7 @@ func (t *Template) Claims() []*corev1.PersistentVolumeClaim {
 		}
 		// A PVC must be deleted only on the hub's request, and never by the garbage collector.
 		pvc.OwnerReferences = nil
-		pvc.Annotations = labels.Merge(pvc.Annotations, labels.Set{ClaimRevisionAnnotation: hash(t.sandbox.Spec.VolumeClaimTemplates[i].Raw)})
+		pvc.Annotations = labels.Merge(pvc.Annotations, labels.Set{PVCRevisionAnnotation: hash(t.sandbox.Spec.VolumeClaimTemplates[i].Raw)})
 		if len(pvc.Spec.AccessModes) == 0 {
 			pvc.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 		}

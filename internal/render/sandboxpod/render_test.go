@@ -39,7 +39,7 @@ func TestRenderPodAndPVCs(t *testing.T) {
 	g.Expect(pod.Spec.Containers[0].Env).To(And(HaveLen(5), ContainElement(corev1.EnvVar{Name: "https_proxy", Value: "proxy"}),
 		Not(ContainElement(HaveField("Value", "theirs")))))
 	g.Expect(pod.Spec.Volumes).To(ConsistOf(And(HaveField("Name", "data"), HaveField("PersistentVolumeClaim.ClaimName", "data-box"))))
-	g.Expect(template.Claims()).To(ConsistOf(And(HaveField("Name", "data-box"), HaveField("Labels", HaveKey("keep")))))
+	g.Expect(template.PVCs()).To(ConsistOf(And(HaveField("Name", "data-box"), HaveField("Labels", HaveKey("keep")))))
 }
 
 func TestTemplateCanAllowEvictionButCannotSetSeedbedAnnotations(t *testing.T) {

@@ -79,7 +79,7 @@ func (t *Template) validatePause() (errs field.ErrorList) {
 			errs = append(errs, field.NotSupported(field.NewPath("spec", "persistentContents").Index(i), content, known))
 		}
 	}
-	if Freezes(t.sandbox) {
+	if FreezesOnPause(t.sandbox) {
 		errs = append(errs, wardenpod.ValidateForFreeze(&t.pod.Spec, field.NewPath("spec", "template", "spec"))...)
 	}
 	return errs
@@ -88,8 +88,8 @@ func (t *Template) validatePause() (errs field.ErrorList) {
 // PodSpec returns a copy of the Pod's spec as the tenant wrote it.
 func (t *Template) PodSpec() corev1.PodSpec { return *t.pod.Spec.DeepCopy() }
 
-// Freezes reports whether a pause freezes the Sandbox's Pod, instead of deleting it.
-func Freezes(sandbox *agents.Sandbox) bool { return len(sandbox.Spec.PersistentContents) > 0 }
+// FreezesOnPause reports whether a pause freezes the Sandbox's Pod, instead of deleting it.
+func FreezesOnPause(sandbox *agents.Sandbox) bool { return len(sandbox.Spec.PersistentContents) > 0 }
 
 // Revision returns a hash of the Pod template, with the alphabet and the length that OpenKruise uses.
 func Revision(sandbox *agents.Sandbox) string {

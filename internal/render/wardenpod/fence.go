@@ -18,13 +18,13 @@ import (
 // down.
 const DeputyName = "seedbed-deputy"
 
-// Own reports whether a container name is that of the warden or the deputy. The answer is meaningful only for a Pod that has a
+// IsWardenContainer reports whether a container name is that of the warden or the deputy. The answer is meaningful only for a Pod that has a
 // warden.
-func Own(container string) bool { return container == Name || container == DeputyName }
+func IsWardenContainer(container string) bool { return container == Name || container == DeputyName }
 
-// CheckFence returns the settings of a Pod that conflict with the failover mode Fenced. They include those that
+// ValidateForFencing returns the settings of a Pod that conflict with the failover mode Fenced. They include those that
 // ValidateForFreeze returns.
-func CheckFence(pod *corev1.PodSpec, path *field.Path) field.ErrorList {
+func ValidateForFencing(pod *corev1.PodSpec, path *field.Path) field.ErrorList {
 	const feature = "the failover mode Fenced"
 	errs := validatePod(pod, path, feature)
 	if pod.DNSPolicy == corev1.DNSDefault || pod.DNSPolicy == corev1.DNSNone {

@@ -55,7 +55,7 @@ func validatePod(pod *corev1.PodSpec, path *field.Path, feature string) (errs fi
 	forbid(pod.HostNetwork, "hostNetwork", "the warden needs a port in the Pod's own network namespace")
 	forbid(!ptr.Deref(pod.ShareProcessNamespace, true), "shareProcessNamespace", "the warden must see the processes that it freezes")
 	forbid(pod.OS != nil && pod.OS.Name != corev1.Linux, "os", "the warden runs only on Linux")
-	forbid(slices.ContainsFunc(containers(pod), func(c corev1.Container) bool { return Own(c.Name) }), "containers", "the names "+Name+" and "+DeputyName+" are reserved for Seedbed")
+	forbid(slices.ContainsFunc(containers(pod), func(c corev1.Container) bool { return IsWardenContainer(c.Name) }), "containers", "the names "+Name+" and "+DeputyName+" are reserved for Seedbed")
 	return errs
 }
 
@@ -81,7 +81,7 @@ func Add(pod *corev1.Pod, options Options) error {
 			Items: []corev1.DownwardAPIVolumeFile{{Path: wardenapi.OrderFile, FieldRef: fieldRef("metadata.annotations['" + wardenapi.OrderAnnotation + "']")}},
 		}}},
 	)
-	spec.ImagePullSecrets = append(spec.ImagePullSecrets, reference.Local(options.PullSecrets)...)
+	spec.ImagePullSecrets = append(spec.ImagePullSecrets, reference.LocalObjectReferences(options.PullSecrets)...)
 	return nil
 }
 

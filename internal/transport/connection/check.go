@@ -40,7 +40,7 @@ func (l *link) check(ctx context.Context, target Target) (*seedstatus.Report, er
 	}
 	report := &seedstatus.Report{
 		Versions: seedbed.SeedVersions{Cluster: l.identity.version},
-		Findings: map[seedbed.SeedConditionType]conditions.Cause{
+		Conditions: map[seedbed.SeedConditionType]conditions.Cause{
 			seedbed.SeedKubeconfigValid: conditions.True(seedbed.ReasonKubeconfigAccepted),
 			seedbed.SeedReachable:       conditions.True(seedbed.ReasonProbeSucceeded),
 		},
@@ -58,8 +58,8 @@ func (l *link) ensureEndpoint(target Target) error {
 	if !bytes.Equal(l.lastKubeconfig, target.Kubeconfig) {
 		l.lastKubeconfig, l.consecutiveFailures, l.lifetime = target.Kubeconfig, 0, credential.Lifetime{}
 	}
-	if target.Unusable != (conditions.Cause{}) {
-		return &checkError{condition: seedbed.SeedKubeconfigValid, cause: target.Unusable, immediate: true}
+	if target.UnusableCause != (conditions.Cause{}) {
+		return &checkError{condition: seedbed.SeedKubeconfigValid, cause: target.UnusableCause, immediate: true}
 	}
 	if l.endpoint != nil && bytes.Equal(l.endpoint.kubeconfig, target.Kubeconfig) {
 		return nil
@@ -86,8 +86,8 @@ func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
 	if err := l.endpoint.probes.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
 		return err
 	}
-	id := text.Clip(string(system.UID), handshake.MaxWord)
-	if refusal, err := l.provider.Registry.Claim(ctx, seed, id, l.pinnedClusterID, "kubeconfig"); err != nil {
+	id := text.Clip(string(system.UID), handshake.MaxValueLength)
+	if refusal, err := l.provider.Registry.Acquire(ctx, seed, id, l.pinnedClusterID, "kubeconfig"); err != nil {
 		return err
 	} else if refusal.Reason != "" {
 		return invalidKubeconfig(refusal.Reason, "%s", refusal.Message)
@@ -96,7 +96,7 @@ func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
 	if err != nil {
 		return err
 	}
-	l.identity = identity{clusterID: id, version: text.Clip(version, handshake.MaxWord), readAt: options.Clock.Now()}
+	l.identity = identity{clusterID: id, version: text.Clip(version, handshake.MaxValueLength), readAt: options.Clock.Now()}
 	return nil
 }
 

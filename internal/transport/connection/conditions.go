@@ -80,7 +80,7 @@ func addExpiry(report *seedstatus.Report, lifetime credential.Lifetime, now time
 		return
 	}
 	report.Credential.Expires = &metav1.Time{Time: lifetime.Expires}
-	cause, when := report.Findings[seedbed.SeedKubeconfigValid], lifetime.Expires.UTC().Format(time.RFC3339)
+	cause, when := report.Conditions[seedbed.SeedKubeconfigValid], lifetime.Expires.UTC().Format(time.RFC3339)
 	const hint = `run "seedbed join" again, or replace the kubeconfig`
 	switch accepted := cause.Status == metav1.ConditionTrue; {
 	case accepted && lifetime.Expiring(now):
@@ -92,5 +92,5 @@ func addExpiry(report *seedstatus.Report, lifetime credential.Lifetime, now time
 	default:
 		return
 	}
-	report.Findings[seedbed.SeedKubeconfigValid] = cause
+	report.Conditions[seedbed.SeedKubeconfigValid] = cause
 }

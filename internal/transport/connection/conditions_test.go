@@ -25,9 +25,9 @@ func TestExpiryShowsInTheCondition(t *testing.T) {
 		{23, rejected, "CredentialRejected", "401"},
 		{25, rejected, "CredentialExpired", "seedbed join"},
 	} {
-		report := &seedstatus.Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{seedbed.SeedKubeconfigValid: tc.cause}}
+		report := &seedstatus.Report{Conditions: map[seedbed.SeedConditionType]conditions.Cause{seedbed.SeedKubeconfigValid: tc.cause}}
 		addExpiry(report, credential.Lifetime{Issued: issued, Expires: issued.Add(24 * time.Hour)}, issued.Add(tc.hours*time.Hour))
-		NewWithT(t).Expect(report.Findings[seedbed.SeedKubeconfigValid]).To(And(
+		NewWithT(t).Expect(report.Conditions[seedbed.SeedKubeconfigValid]).To(And(
 			HaveField("Status", tc.cause.Status), HaveField("Reason", tc.reason), HaveField("Message", ContainSubstring(tc.message))))
 	}
 }

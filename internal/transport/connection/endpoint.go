@@ -131,8 +131,8 @@ type RequestClient struct {
 	Streams http.RoundTripper
 }
 
-// NewVisit returns a RequestClient for a spoke's kubeconfig. It does not contact the spoke.
-func NewVisit(kubeconfig []byte) (*RequestClient, error) {
+// NewRequestClient returns a RequestClient for a spoke's kubeconfig. It does not contact the spoke.
+func NewRequestClient(kubeconfig []byte) (*RequestClient, error) {
 	config, err := parseKubeconfig(kubeconfig)
 	if err != nil {
 		return nil, err

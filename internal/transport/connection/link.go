@@ -110,7 +110,7 @@ func (l *link) handleResult(ctx context.Context, target Target, report *seedstat
 		// The informers would recover by themselves, but only after a long backoff, during which they would serve stale data. A
 		// new connection starts from a full list.
 		l.disconnect()
-		l.publish(target, &seedstatus.Report{Findings: map[seedbed.SeedConditionType]conditions.Cause{failure.condition: failure.cause}})
+		l.publish(target, &seedstatus.Report{Conditions: map[seedbed.SeedConditionType]conditions.Cause{failure.condition: failure.cause}})
 	}
 	return probeInterval
 }
@@ -134,7 +134,7 @@ func (l *link) setTarget(target Target) *seedstatus.Report {
 	old := l.target
 	l.target = target
 	if old.Seed.Generation != target.Seed.Generation || seedstatus.Paused(old.Seed) != seedstatus.Paused(target.Seed) ||
-		old.Unusable != target.Unusable || old.SecretVersion != target.SecretVersion {
+		old.UnusableCause != target.UnusableCause || old.SecretVersion != target.SecretVersion {
 		select {
 		case l.checkNow <- struct{}{}:
 		default:

@@ -33,8 +33,8 @@ type Target struct {
 	Kubeconfig []byte
 	// SecretVersion is the resourceVersion of the kubeconfig's Secret.
 	SecretVersion string
-	// Unusable says why there is no kubeconfig. It is the zero value if there is a kubeconfig.
-	Unusable conditions.Cause
+	// UnusableCause says why there is no kubeconfig. It is the zero value if there is a kubeconfig.
+	UnusableCause conditions.Cause
 }
 
 // Options configures a Provider.
@@ -50,9 +50,9 @@ type Options struct {
 type Provider struct {
 	// Changed publishes the name of each Seed whose report changes.
 	Changed notify.Topic[string]
-	// Vouch is called before each renewal of a Seed's fencing leases. It returns the ids of the bindings whose leases must not be
+	// DeniedBindings is called before each renewal of a Seed's fencing leases. It returns the ids of the bindings whose leases must not be
 	// renewed.
-	Vouch func(ctx context.Context, seed string) ([]string, error)
+	DeniedBindings func(ctx context.Context, seed string) ([]string, error)
 	// Registry records which Seed is connected to which cluster.
 	Registry *Registry
 

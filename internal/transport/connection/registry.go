@@ -22,10 +22,10 @@ type Registry struct {
 	clusters map[string]string
 }
 
-// Claim assigns the cluster with the given id to the Seed, or returns the reason why the Seed may not use that cluster. pinnedID
+// Acquire assigns the cluster with the given id to the Seed, or returns the reason why the Seed may not use that cluster. pinnedID
 // is the cluster that the Seed is already known to be, if any. via names what leads to the cluster, such as "kubeconfig", for use
 // in the message.
-func (r *Registry) Claim(ctx context.Context, seed *seedbed.Seed, id, pinnedID, via string) (refusal conditions.Cause, err error) {
+func (r *Registry) Acquire(ctx context.Context, seed *seedbed.Seed, id, pinnedID, via string) (refusal conditions.Cause, err error) {
 	switch {
 	case id == r.hubID:
 		return conditions.False(seedbed.ReasonHubCluster, "The %s leads to the hub's own cluster, which cannot be a Seed", via), nil

@@ -40,14 +40,14 @@ func (l *link) probeSeedlet(ctx context.Context, seed *seedbed.Seed, report *see
 	err := l.endpoint.probes.Get(ctx, seedletKey, seedlet)
 	if apierrors.IsNotFound(err) {
 		const message = `The spoke has no seedlet yet: unless the seedlet is still starting, run "seedbed join" or install the seedlet's chart on the spoke`
-		report.Findings[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, message)
-		report.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSeedletMissing, message)
+		report.Conditions[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, message)
+		report.Conditions[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSeedletMissing, message)
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if cause, other := handshake.OtherFleet(seedlet, options.FleetID); other {
+	if cause, other := handshake.CheckOtherFleet(seedlet, options.FleetID); other {
 		l.provider.Registry.Release(l.name)
 		return nil, invalidKubeconfig(cause.Reason, "%s", cause.Message)
 	}
@@ -62,15 +62,15 @@ func (l *link) probeSeedlet(ctx context.Context, seed *seedbed.Seed, report *see
 	}
 	l.renewLeases(ctx, seedlet)
 	l.heartbeat.Observe(seedlet.Status.LastHeartbeatTime, now)
-	if !handshake.TookSpec(seedlet) && now.Sub(l.lastSpecWrite.sentAt) < specGracePeriod {
+	if !handshake.SpecObserved(seedlet) && now.Sub(l.lastSpecWrite.sentAt) < specGracePeriod {
 		return nil, errUndecided
 	}
 
-	kinds := handshake.Describe(seedlet, options.Kinds, report)
+	kinds := handshake.FillReport(seedlet, options.Kinds, report)
 	report.ClusterID, report.Inherited = l.pinnedClusterID, len(seedlet.Spec.FormerHubs) > 0
-	report.Findings[seedbed.SeedResourcesReconciled] = handshake.Judge(seedlet, len(kinds), l.heartbeat.Alive(now, heartbeatTimeout))
+	report.Conditions[seedbed.SeedResourcesReconciled] = handshake.SeedletCondition(seedlet, len(kinds), l.heartbeat.Alive(now, heartbeatTimeout))
 	if l.lastSpecWrite.refusal != nil {
-		report.Findings[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSpecPending,
+		report.Conditions[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSpecPending,
 			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciler.StableMessage(l.lastSpecWrite.refusal))
 	}
 	return kinds, nil
@@ -83,7 +83,7 @@ func releaseSeedlet(ctx context.Context, e *endpoint, options Options) error {
 		if err := e.probes.Get(ctx, seedletKey, seedlet); err != nil || seedlet.Spec.FleetID != options.FleetID || seedlet.Spec.HubID != options.HubID {
 			return client.IgnoreNotFound(err)
 		}
-		seedlet.Spec = handshake.Released(&seedlet.Spec)
+		seedlet.Spec = handshake.ReleasedSpec(&seedlet.Spec)
 		return e.probes.Update(ctx, seedlet)
 	})
 }
@@ -131,7 +131,7 @@ func (l *link) sendSpec(ctx context.Context, seed *seedbed.Seed, seedlet *seedbe
 func checkNotTakenOver(seedlet *seedbed.Seedlet, hubID string) error {
 	if spec := &seedlet.Spec; spec.HubID != hubID && slices.Contains(spec.FormerHubs, hubID) {
 		return invalidKubeconfig(seedbed.ReasonOtherHub,
-			`Another hub of this fleet, in cluster %s, has taken the spoke over: to take it back, run "seedbed join" against this hub`, text.Clip(spec.HubID, handshake.MaxWord))
+			`Another hub of this fleet, in cluster %s, has taken the spoke over: to take it back, run "seedbed join" against this hub`, text.Clip(spec.HubID, handshake.MaxValueLength))
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (l *link) renewLeases(ctx context.Context, seedlet *seedbed.Seedlet) {
 	if challenge == "" || challenge == l.answeredChallenge || l.live == nil || seedlet.Spec.HubID != options.HubID {
 		return
 	}
-	denied, err := l.provider.Vouch(ctx, l.name)
+	denied, err := l.provider.DeniedBindings(ctx, l.name)
 	if err == nil && len(denied) > fencing.MaxDenied {
 		err = fmt.Errorf("more than %d superseded copies have not been deleted yet", fencing.MaxDenied)
 	}

@@ -35,11 +35,15 @@ type Spoke struct {
 	stop context.CancelFunc
 }
 
-// Uses reports whether the Spoke's connection was made with exactly this kubeconfig.
-func (s *Spoke) Uses(kubeconfig []byte) bool { return bytes.Equal(s.endpoint.kubeconfig, kubeconfig) }
+// UsesKubeconfig reports whether the Spoke's connection was made with exactly this kubeconfig.
+func (s *Spoke) UsesKubeconfig(kubeconfig []byte) bool {
+	return bytes.Equal(s.endpoint.kubeconfig, kubeconfig)
+}
 
-// Lifetime returns the lifetime of the credential that the connection uses.
-func (s *Spoke) Lifetime() credential.Lifetime { return credential.LifetimeOf(s.endpoint.config) }
+// CredentialLifetime returns the lifetime of the credential that the connection uses.
+func (s *Spoke) CredentialLifetime() credential.Lifetime {
+	return credential.LifetimeOf(s.endpoint.config)
+}
 
 // startSpoke returns a Spoke whose cache has started. It does not wait for the cache to sync.
 func startSpoke(ctx context.Context, e *endpoint, kinds []workload.Kind, options Options) (*Spoke, error) {
@@ -83,9 +87,9 @@ func startSpoke(ctx context.Context, e *endpoint, kinds []workload.Kind, options
 	return &Spoke{Cluster: spoke, Live: e.calls, Kinds: kinds, endpoint: e, watches: watches, ctx: ctx, stop: stop}, nil
 }
 
-// OpenOwn returns a Spoke for the cluster that a seedlet itself runs in. The Spoke works until ctx ends. OpenLocal does not wait
+// OpenLocal returns a Spoke for the cluster that a seedlet itself runs in. The Spoke works until ctx ends. OpenLocal does not wait
 // for the cache to sync.
-func OpenOwn(ctx context.Context, config *rest.Config, options Options) (*Spoke, error) {
+func OpenLocal(ctx context.Context, config *rest.Config, options Options) (*Spoke, error) {
 	e, err := newEndpointForConfig(rest.CopyConfig(config), &failureCounts{})
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wa
 		return t.create(ctx, spoke, ref, wanted)
 	}
 	updated := workload.Clone(ref.Kind, observed)
-	workload.Refresh(updated, wanted)
+	workload.UpdateCopy(updated, wanted)
 	// Unlike an update, a patch keeps fields that the spoke's CRD knows and our types do not.
 	return translateError(ref, spoke.Live.Patch(ctx, updated.Object(), client.MergeFromWithOptions(observed.Object(), client.MergeFromWithOptimisticLock{})))
 }

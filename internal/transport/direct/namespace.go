@@ -38,7 +38,7 @@ func (t *Transport) ensureNamespace(ctx context.Context, spoke *connection.Spoke
 		namespace.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: map[string]string{seedbed.FleetLabel: t.fleetID}}
 		// The namespace is created without the policy's annotation, which applyPolicy adds below. The seedlet lets the hub patch
 		// a namespace only after it has created the NetworkPolicy there, so no copy can be created before the NetworkPolicy.
-		ref.Policy.Mark(namespace)
+		ref.Policy.ApplyToNamespace(namespace)
 		namespace.Annotations = nil
 		err = spoke.Live.Create(ctx, namespace)
 	}
@@ -64,7 +64,7 @@ func (t *Transport) applyPolicy(ctx context.Context, spoke *connection.Spoke, re
 		return nil
 	}
 	updated := namespace.DeepCopy()
-	ref.Policy.Mark(updated)
+	ref.Policy.ApplyToNamespace(updated)
 	if maps.Equal(updated.Labels, namespace.Labels) && maps.Equal(updated.Annotations, namespace.Annotations) {
 		return nil
 	}

@@ -38,7 +38,7 @@ func (t *Transport) List(ctx context.Context, ref transport.Ref) ([]workload.Wor
 	if err != nil {
 		return nil, err
 	}
-	return workload.Cached(ctx, spoke.GetCache(), ref.Kind, client.InNamespace(ref.Key.Namespace))
+	return workload.ListCached(ctx, spoke.GetCache(), ref.Kind, client.InNamespace(ref.Key.Namespace))
 }
 
 // Confirm implements transport.Transport.
@@ -63,7 +63,7 @@ func (t *Transport) Confirm(ctx context.Context, ref transport.Ref) (transport.C
 
 	pods := &metav1.PartialObjectMetadataList{}
 	pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
-	if err := spoke.Live.List(ctx, pods, ref.Kind.Pods(ref.Key, ref.Binding.ID)...); err != nil {
+	if err := spoke.Live.List(ctx, pods, ref.Kind.PodListOptions(ref.Key, ref.Binding.ID)...); err != nil {
 		return transport.Confirmation{}, translateError(ref, err)
 	}
 	for i := range pods.Items {

@@ -22,8 +22,8 @@ import (
 // slowDeletionThreshold is how long a PVC may be terminating before the hub looks for the Pods that still use it.
 const slowDeletionThreshold = 2 * time.Second
 
-// DeleteVolumes implements transport.Transport.
-func (t *Transport) DeleteVolumes(ctx context.Context, ref transport.Ref) (remains string, err error) {
+// DeletePVCs implements transport.Transport.
+func (t *Transport) DeletePVCs(ctx context.Context, ref transport.Ref) (remains string, err error) {
 	spoke, err := t.spoke(ref)
 	if err != nil {
 		return "", err

@@ -19,41 +19,41 @@ import (
 // rbacGracePeriod is how long a seedlet may take to grant the hub its permissions in a new namespace.
 const rbacGracePeriod = 10 * time.Second
 
-// Supply implements transport.Transport.
-func (t *Transport) Supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, source func() (client.Object, error)) (transport.Holding, error) {
+// SyncReference implements transport.Transport.
+func (t *Transport) SyncReference(ctx context.Context, ref transport.Ref, name seedbed.Reference, source func() (client.Object, error)) (transport.ReferenceState, error) {
 	spoke, err := t.spoke(ref)
 	if err != nil {
-		return transport.Nothing, err
+		return transport.ReferenceAbsent, err
 	}
 	namespace, err := t.ensureNamespace(ctx, spoke, ref)
 	if err != nil {
-		return transport.Nothing, err
+		return transport.ReferenceAbsent, err
 	}
 	found, err := readMetadata(ctx, spoke, ref, name)
 	switch {
 	case err != nil:
-		return transport.Nothing, t.translateErrorIn(namespace, ref, err)
-	case reference.OnlyLent(name) && found == nil:
-		return transport.Nothing, nil
-	case reference.OnlyLent(name) && !ownedByApplication(found) && (t.mayUse(found) || (name.Kind == reference.ServiceAccount && t.createdByFleet(namespace))):
-		return transport.Lent, nil
+		return transport.ReferenceAbsent, t.translateErrorIn(namespace, ref, err)
+	case reference.NeverSent(name) && found == nil:
+		return transport.ReferenceAbsent, nil
+	case reference.NeverSent(name) && !ownedByApplication(found) && (t.mayUse(found) || (name.Kind == reference.ServiceAccount && t.createdByFleet(namespace))):
+		return transport.ReferenceAdopted, nil
 	case found != nil && (!t.mayUse(found) || ownedByApplication(found)):
-		return transport.Foreign, nil
+		return transport.ReferenceForbidden, nil
 	case found != nil && !t.createdByFleet(found):
-		return transport.Lent, nil
+		return transport.ReferenceAdopted, nil
 	}
 
 	wanted, err := source()
 	switch {
 	case err != nil || (wanted == nil && found == nil):
-		return transport.Nothing, err
+		return transport.ReferenceAbsent, err
 	case wanted == nil:
-		return transport.Supplied, nil
+		return transport.ReferenceSynced, nil
 	case found != nil && reference.IsNewer(found.Annotations[seedbed.DeliveryAnnotation], wanted.GetAnnotations()[seedbed.DeliveryAnnotation]):
-		return transport.Later, nil
+		return transport.ReferenceNewer, nil
 	}
 	wanted.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{seedbed.FleetLabel: t.fleetID}))
-	return transport.Supplied, translateError(ref, createOrUpdate(ctx, spoke, found, wanted))
+	return transport.ReferenceSynced, translateError(ref, createOrUpdate(ctx, spoke, found, wanted))
 }
 
 // ownedByApplication reports whether the seedlet created the object for one application. No other workload may use such an
@@ -86,10 +86,10 @@ func createOrUpdate(ctx context.Context, spoke *connection.Spoke, found *metav1.
 	return createOrUpdate(ctx, spoke, nil, wanted)
 }
 
-// Retract implements transport.Transport.
-func (t *Transport) Retract(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
+// DeleteReference implements transport.Transport.
+func (t *Transport) DeleteReference(ctx context.Context, ref transport.Ref, name seedbed.Reference) error {
 	spoke, err := t.spoke(ref)
-	if err != nil || reference.OnlyLent(name) {
+	if err != nil || reference.NeverSent(name) {
 		return err
 	}
 	namespace := &corev1.Namespace{}

@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// MaxWord is the number of bytes to which the hub cuts a version or an id that a spoke reports.
-	MaxWord       = 128
-	maxRuntimes   = 64
-	maxTrusted    = 256
-	maxFormerHubs = 16
+	// MaxValueLength is the number of bytes to which the hub cuts a version or an id that a spoke reports.
+	MaxValueLength = 128
+	maxRuntimes    = 64
+	maxTrusted     = 256
+	maxFormerHubs  = 16
 )
 
 // Spec returns the Seedlet spec for a Seed's spoke.
@@ -36,14 +36,14 @@ func Spec(seed *seedbed.Seed, fleetID, hubID string) seedbed.SeedletSpec {
 	return spec
 }
 
-// Released returns the Seedlet spec for a spoke that has left its fleet. The spec keeps the datacenters, because workloads that
+// ReleasedSpec returns the Seedlet spec for a spoke that has left its fleet. The spec keeps the datacenters, because workloads that
 // stay on the spoke may need new Pods.
-func Released(spec *seedbed.SeedletSpec) seedbed.SeedletSpec {
+func ReleasedSpec(spec *seedbed.SeedletSpec) seedbed.SeedletSpec {
 	return seedbed.SeedletSpec{Datacenters: spec.Datacenters}
 }
 
-// OtherFleet reports whether the spoke belongs to another fleet. If so, the Cause says that for the Seed's status.
-func OtherFleet(seedlet *seedbed.Seedlet, fleetID string) (conditions.Cause, bool) {
+// CheckOtherFleet reports whether the spoke belongs to another fleet. If so, the Cause says that for the Seed's status.
+func CheckOtherFleet(seedlet *seedbed.Seedlet, fleetID string) (conditions.Cause, bool) {
 	other := seedlet.Spec.FleetID
 	return conditions.False(seedbed.ReasonOtherFleet,
 		"The spoke belongs to fleet %q: delete its Seed on that fleet's hub or, if that hub is gone, delete the Seedlet on the spoke", other), other != "" && other != fleetID
@@ -59,13 +59,13 @@ func FormerHubs(spec *seedbed.SeedletSpec, hubID string) []string {
 	return former[:min(len(former), maxFormerHubs)]
 }
 
-// Describe adds the seedlet's version, capabilities and nodes to the report, and returns the workload kinds that the spoke
+// FillReport adds the seedlet's version, capabilities and nodes to the report, and returns the workload kinds that the spoke
 // serves. A spoke is not trusted, so FillReport limits the size of each value, and drops kinds and Pod fields that the hub does
 // not know.
-func Describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *seedstatus.Report) []workload.Kind {
+func FillReport(seedlet *seedbed.Seedlet, known []workload.Kind, report *seedstatus.Report) []workload.Kind {
 	reported := seedlet.Status.Capabilities
-	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, MaxWord)
-	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(reported.SandboxRuntime), MaxWord)), Freeze: reported.Freeze, Fence: reported.Fence}
+	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, MaxValueLength)
+	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(reported.SandboxRuntime), MaxValueLength)), Freeze: reported.Freeze, Fence: reported.Fence}
 	report.Nodes = capacity.Bound(seedlet.Status.Nodes)
 	report.Capabilities.Runtimes, report.Capabilities.TrustedNamespaces = boundedNames(reported.Runtimes, maxRuntimes), boundedNames(reported.TrustedNamespaces, maxTrusted)
 	report.Capabilities.PodFields = podfields.Known(reported.PodFields)
@@ -76,9 +76,9 @@ func Describe(seedlet *seedbed.Seedlet, known []workload.Kind, report *seedstatu
 			report.Capabilities.Kinds = append(report.Capabilities.Kinds, kind.Name())
 		}
 	}
-	report.Findings[seedbed.SeedClusterInitialized] = conditions.True(seedbed.ReasonCRDsServed)
+	report.Conditions[seedbed.SeedClusterInitialized] = conditions.True(seedbed.ReasonCRDsServed)
 	if len(kinds) == 0 {
-		report.Findings[seedbed.SeedClusterInitialized] = noKinds
+		report.Conditions[seedbed.SeedClusterInitialized] = noKinds
 	}
 	return kinds
 }
@@ -96,13 +96,13 @@ func boundedNames(all []string, limit int) (names []string) {
 var noKinds = conditions.False(seedbed.ReasonCRDsMissing,
 	"The spoke serves no workload kind: if its seedlet runs with --sandbox-runtime=external, install the external Sandbox controller and its CRDs")
 
-// Judge returns the cause of the Seed's condition ResourcesReconciled. kinds is the number of workload kinds that the spoke
+// SeedletCondition returns the cause of the Seed's condition ResourcesReconciled. kinds is the number of workload kinds that the spoke
 // serves.
-func Judge(seedlet *seedbed.Seedlet, kinds int, alive bool) conditions.Cause {
+func SeedletCondition(seedlet *seedbed.Seedlet, kinds int, alive bool) conditions.Cause {
 	if !alive {
 		return conditions.False(seedbed.ReasonSeedletSilent, "The seedlet's heartbeat has stopped: check its Pod and log on the spoke")
 	}
-	if !TookSpec(seedlet) {
+	if !SpecObserved(seedlet) {
 		return conditions.False(seedbed.ReasonSpecPending, "The seedlet has not applied its latest spec yet: if this continues, check the seedlet's log on the spoke")
 	}
 	if err := version.CheckSeedlet(version.Current, seedlet.Status.Version); err != nil {
@@ -114,8 +114,8 @@ func Judge(seedlet *seedbed.Seedlet, kinds int, alive bool) conditions.Cause {
 	return conditions.True(seedbed.ReasonSeedletReady)
 }
 
-// TookSpec reports whether the Seedlet has a spec from a hub, and the seedlet has observed the latest generation of that spec.
-func TookSpec(seedlet *seedbed.Seedlet) bool {
+// SpecObserved reports whether the Seedlet has a spec from a hub, and the seedlet has observed the latest generation of that spec.
+func SpecObserved(seedlet *seedbed.Seedlet) bool {
 	return seedlet.Spec.FleetID != "" && seedlet.Status.ObservedGeneration == seedlet.Generation
 }
 

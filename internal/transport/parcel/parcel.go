@@ -75,9 +75,9 @@ type Survey struct {
 type Receipt struct {
 	// Order identifies the instruction that the seedlet has seen. Done means that the seedlet has carried it out. Otherwise,
 	// Cause may say what prevents that.
-	Order    string            `json:"order"`
-	Done     bool              `json:"done,omitempty"`
-	Obstacle *conditions.Cause `json:"obstacle,omitempty"`
+	Order string            `json:"order"`
+	Done  bool              `json:"done,omitempty"`
+	Cause *conditions.Cause `json:"obstacle,omitempty"`
 
 	// Arrived means that the copy has existed on the spoke, because of this instruction or an earlier one.
 	Arrived bool            `json:"arrived,omitempty"`
@@ -86,7 +86,7 @@ type Receipt struct {
 	Gone    bool   `json:"gone,omitempty"`
 	Remains string `json:"remains,omitempty"`
 
-	Holding transport.Holding `json:"holding,omitempty"`
+	ReferenceState transport.ReferenceState `json:"holding,omitempty"`
 
 	Seedlet   *seedbed.Seedlet        `json:"seedlet,omitempty"`
 	Inventory []seedbed.ParcelSubject `json:"inventory,omitempty"`

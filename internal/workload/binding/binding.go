@@ -72,9 +72,9 @@ func (b Binding) FindSeed(ctx context.Context, cache client.Reader) (*seedbed.Se
 	return seed, nil
 }
 
-// MadeForAnother reports whether the binding was written for an object with a different UID than obj. That is the case for a
+// BelongsToOtherUID reports whether the binding was written for an object with a different UID than obj. That is the case for a
 // workload that was restored from a backup.
-func (b Binding) MadeForAnother(obj client.Object) bool {
+func (b Binding) BelongsToOtherUID(obj client.Object) bool {
 	return b.Origin != "" && cmp.Or(b.Holder, b.Origin) != string(obj.GetUID())
 }
 
@@ -98,8 +98,8 @@ func (b Binding) ForSpoke() Binding {
 	}}
 }
 
-// Needed returns the references that must be on the spoke for the admitted spec.
-func (b Binding) Needed() []seedbed.Reference {
+// NeededReferences returns the references that must be on the spoke for the admitted spec.
+func (b Binding) NeededReferences() []seedbed.Reference {
 	needed := slices.Clone(b.References)
 	for _, name := range b.PullSecrets {
 		needed = reference.Add(needed, seedbed.Reference{Kind: reference.Secret, Name: name, Optional: true})
@@ -107,19 +107,19 @@ func (b Binding) Needed() []seedbed.Reference {
 	return needed
 }
 
-// Held returns the references that may be on the spoke, for the admitted spec or for an earlier spec.
-func (b Binding) Held() []seedbed.Reference {
-	return append(b.Needed(), b.Former...)
+// AllReferences returns the references that may be on the spoke, for the admitted spec or for an earlier spec.
+func (b Binding) AllReferences() []seedbed.Reference {
+	return append(b.NeededReferences(), b.Former...)
 }
 
-// Succeed returns next, which is about to replace b. It sets Former in the result to the references of b that next does not need.
-func (b Binding) Succeed(next Binding) Binding {
-	next.Former = reference.Without(b.Held(), next.Needed())
+// CarryReferencesTo returns next, which is about to replace b. It sets Former in the result to the references of b that next does not need.
+func (b Binding) CarryReferencesTo(next Binding) Binding {
+	next.Former = reference.Without(b.AllReferences(), next.NeededReferences())
 	return next
 }
 
-// Moved returns the binding that the workload has after the move in Next. The caller must give the result a new ID.
-func (b Binding) Moved() Binding {
+// AfterMove returns the binding that the workload has after the move in Next. The caller must give the result a new ID.
+func (b Binding) AfterMove() Binding {
 	next := b.Next
 	b.Seed, b.Datacenter, b.Demand, b.Overhead, b.Tried = next.Seed, next.Datacenter, next.Demand, next.Overhead, next.Tried
 	b.Attempt, b.Surplus, b.Former, b.Next, b.Restored = b.Attempt+1, nil, nil, nil, false

@@ -41,7 +41,7 @@ func (b Binding) State(obj client.Object) State {
 		return SeedLeft
 	case obj.GetDeletionTimestamp() != nil:
 		return Deleting
-	case b.MadeForAnother(obj):
+	case b.BelongsToOtherUID(obj):
 		return Recovering
 	case b.Next == nil:
 		return Bound

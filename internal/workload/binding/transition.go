@@ -70,7 +70,7 @@ func (b Binding) Transition(obj client.Object, event Event) error {
 
 	switch event {
 	case Place:
-		if b.MadeForAnother(obj) { // A restored workload keeps the Origin that it had in the backup.
+		if b.BelongsToOtherUID(obj) { // A restored workload keeps the Origin that it had in the backup.
 			b.Holder = uid
 		}
 	case Adopt:
@@ -89,7 +89,7 @@ func (b Binding) Transition(obj client.Object, event Event) error {
 	case CancelMove:
 		b.Next = nil
 	case CompleteMove:
-		b = b.Moved()
+		b = b.AfterMove()
 		b.ID = NewID()
 	case DetectRollback:
 		b.Holder = RolledBack

@@ -32,14 +32,14 @@ const PVC = "PersistentVolumeClaim"
 // DefaultAccount is the ServiceAccount that each cluster creates in every namespace.
 const DefaultAccount = "default"
 
-// Max is the largest number of references that one workload may have.
-const Max = 100
+// MaxPerWorkload is the largest number of references that one workload may have.
+const MaxPerWorkload = 100
 
 // rootCA is the public ConfigMap that each cluster creates in every namespace. It does not count as a reference.
 var rootCA = seedbed.Reference{Kind: ConfigMap, Name: "kube-root-ca.crt"}
 
-// OnlyLent reports whether a reference always means the spoke's own object, so that the hub never sends the object.
-func OnlyLent(ref seedbed.Reference) bool {
+// NeverSent reports whether a reference always means the spoke's own object, so that the hub never sends the object.
+func NeverSent(ref seedbed.Reference) bool {
 	return ref.Kind == PVC || (ref.Kind == ServiceAccount && ref.Name == DefaultAccount)
 }
 
@@ -75,8 +75,8 @@ func Without(refs, others []seedbed.Reference) (rest []seedbed.Reference) {
 	return rest
 }
 
-// In returns the references of the Pods, sorted. The error names each reference that has an invalid name.
-func In(pods ...corev1.PodSpec) ([]seedbed.Reference, error) {
+// InPods returns the references of the Pods, sorted. The error names each reference that has an invalid name.
+func InPods(pods ...corev1.PodSpec) ([]seedbed.Reference, error) {
 	found := &finder{}
 	for i := range pods {
 		found.addPod(&pods[i])
@@ -105,14 +105,14 @@ func ReadAtStart(pod *corev1.PodSpec) []seedbed.Reference {
 
 // CheckCount returns an error if there are more than MaxPerWorkload references.
 func CheckCount(refs []seedbed.Reference) error {
-	if len(refs) > Max {
-		return fmt.Errorf("the workload refers to %d ConfigMaps, Secrets and ServiceAccounts, and the limit is %d", len(refs), Max)
+	if len(refs) > MaxPerWorkload {
+		return fmt.Errorf("the workload refers to %d ConfigMaps, Secrets and ServiceAccounts, and the limit is %d", len(refs), MaxPerWorkload)
 	}
 	return nil
 }
 
-// Local converts names to the type of a Pod's imagePullSecrets.
-func Local(names []string) (refs []corev1.LocalObjectReference) {
+// LocalObjectReferences converts names to the type of a Pod's imagePullSecrets.
+func LocalObjectReferences(names []string) (refs []corev1.LocalObjectReference) {
 	for _, name := range names {
 		refs = append(refs, corev1.LocalObjectReference{Name: name})
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func referencesIn(pod string) ([]seedbed.Reference, error) {
-	return In(*sandboxtest.Decode[corev1.PodSpec](pod))
+	return InPods(*sandboxtest.Decode[corev1.PodSpec](pod))
 }
 
 func TestReferencesAreFoundOnceAndSorted(t *testing.T) {
@@ -51,7 +51,7 @@ func TestEveryVolumesSecretIsFound(t *testing.T) {
 				continue
 			}
 			checked++
-			NewWithT(t).Expect(In(corev1.PodSpec{Volumes: []corev1.Volume{volume}})).To(ContainElement(seedbed.Reference{Kind: Secret, Name: "it"}), source.Name)
+			NewWithT(t).Expect(InPods(corev1.PodSpec{Volumes: []corev1.Volume{volume}})).To(ContainElement(seedbed.Reference{Kind: Secret, Name: "it"}), source.Name)
 		}
 	}
 	NewWithT(t).Expect(checked).To(BeNumerically(">=", 10))
@@ -61,8 +61,8 @@ func TestBadReferencesAreRefused(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(referencesIn(`volumes: [{name: v, secret: {secretName: ../other/x}}]`)).Error().To(MatchError(ContainSubstring(`volume v: "../other/x" is not a valid name for a Secret`)))
 
-	g.Expect(CheckCount(make([]seedbed.Reference, Max))).To(Succeed())
-	g.Expect(CheckCount(make([]seedbed.Reference, Max+1))).To(MatchError(ContainSubstring("the limit is 100")))
+	g.Expect(CheckCount(make([]seedbed.Reference, MaxPerWorkload))).To(Succeed())
+	g.Expect(CheckCount(make([]seedbed.Reference, MaxPerWorkload+1))).To(MatchError(ContainSubstring("the limit is 100")))
 }
 
 func TestIsNewer(t *testing.T) {

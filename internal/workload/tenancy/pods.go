@@ -14,8 +14,8 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// LevelRemedy says how an admin changes a namespace's Pod Security level. It is appended to messages.
-const LevelRemedy = "an admin can set another level in the namespace's label " + psa.EnforceLevelLabel
+// LevelHint says how an admin changes a namespace's Pod Security level. It is appended to messages.
+const LevelHint = "an admin can set another level in the namespace's label " + psa.EnforceLevelLabel
 
 var evaluator = sync.OnceValue(func() policy.Evaluator {
 	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
@@ -24,8 +24,8 @@ var evaluator = sync.OnceValue(func() policy.Evaluator {
 	return evaluator
 })
 
-// Violation describes how a Pod violates a Pod Security level. It returns "" if the Pod meets the level.
-func Violation(level psa.LevelVersion, pod *corev1.Pod) string {
+// PodSecurityViolation describes how a Pod violates a Pod Security level. It returns "" if the Pod meets the level.
+func PodSecurityViolation(level psa.LevelVersion, pod *corev1.Pod) string {
 	spec := pod.Spec.DeepCopy()
 	// An API server defaults a volume with no source to emptyDir, so the check does the same.
 	for i := range spec.Volumes {
@@ -46,9 +46,9 @@ var defaultTolerations = []corev1.Toleration{
 	{Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute},
 }
 
-// Tolerations returns the Pods' tolerations that are allowed only if the datacenter has them too. It returns none if the
+// TolerationsToCheck returns the Pods' tolerations that are allowed only if the datacenter has them too. It returns none if the
 // namespace has the permission Tolerations.
-func (p *Policy) Tolerations(subjects []Subject) (requested []corev1.Toleration) {
+func (p *Policy) TolerationsToCheck(subjects []Subject) (requested []corev1.Toleration) {
 	for _, subject := range subjects {
 		if pod, ok := subject.Object.(*corev1.Pod); ok && !p.Allows(Tolerations) {
 			requested = append(requested, pod.Spec.Tolerations...)
@@ -57,16 +57,16 @@ func (p *Policy) Tolerations(subjects []Subject) (requested []corev1.Toleration)
 	return slices.DeleteFunc(requested, func(toleration corev1.Toleration) bool { return covers(defaultTolerations, toleration) })
 }
 
-// Tolerates reports whether a Pod's tolerations let it run on more nodes than its datacenter's tolerations do.
-func Tolerates(requested, allowed []corev1.Toleration) bool {
+// ToleratesMoreThan reports whether a Pod's tolerations let it run on more nodes than its datacenter's tolerations do.
+func ToleratesMoreThan(requested, allowed []corev1.Toleration) bool {
 	return slices.ContainsFunc(requested, func(toleration corev1.Toleration) bool {
 		return !covers(defaultTolerations, toleration) && !covers(allowed, toleration)
 	})
 }
 
-// Beyond finds the first requested toleration that the datacenter's tolerations do not cover, and describes the datacenter that
+// MissingToleration finds the first requested toleration that the datacenter's tolerations do not cover, and describes the datacenter that
 // the Pod would need. It returns "" if all are covered.
-func Beyond(requested, allowed []corev1.Toleration) string {
+func MissingToleration(requested, allowed []corev1.Toleration) string {
 	for _, toleration := range requested {
 		if !covers(allowed, toleration) {
 			return fmt.Sprintf("a datacenter that tolerates %s, to match the Pod's spec.tolerations (%s)", cmp.Or(text.Clip(toleration.Key, 128), "every taint"), Tolerations.Hint())

@@ -69,7 +69,7 @@ func PolicyOf(namespace *corev1.Namespace) (Policy, error) {
 		}
 	}
 	var err error
-	if policy.Egress, err = Ranges(text.List(namespace.Annotations[seedbed.AllowEgressAnnotation])); err != nil {
+	if policy.Egress, err = ParseCIDRs(text.List(namespace.Annotations[seedbed.AllowEgressAnnotation])); err != nil {
 		errs = append(errs, field.Invalid(path.Key(seedbed.AllowEgressAnnotation), field.OmitValueType{}, err.Error()))
 	}
 	if len(errs) > 0 {
@@ -85,8 +85,8 @@ func LevelOf(namespace *corev1.Namespace, defaultLevel psa.Level) psa.LevelVersi
 	return evaluated.Enforce
 }
 
-// Ranges returns the values that are valid CIDR ranges, in canonical form. If any value is invalid, it also returns an error.
-func Ranges(values []string) (ranges []string, err error) {
+// ParseCIDRs returns the values that are valid CIDR ranges, in canonical form. If any value is invalid, it also returns an error.
+func ParseCIDRs(values []string) (ranges []string, err error) {
 	for _, value := range values {
 		if prefix, parseErr := netip.ParsePrefix(value); parseErr == nil {
 			ranges = append(ranges, prefix.Masked().String())
@@ -111,8 +111,8 @@ func (p *Policy) allowsHost(host string) bool {
 	})
 }
 
-// Mark sets the labels and the annotation by which a spoke enforces the policy in a namespace that Seedbed created there.
-func (p *Policy) Mark(namespace *corev1.Namespace) {
+// ApplyToNamespace sets the labels and the annotation by which a spoke enforces the policy in a namespace that Seedbed created there.
+func (p *Policy) ApplyToNamespace(namespace *corev1.Namespace) {
 	namespace.Labels = labels.Merge(namespace.Labels, labels.Set{psa.EnforceLevelLabel: string(p.Level.Level), psa.EnforceVersionLabel: p.Level.Version.String()})
 	metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, seedbed.AllowEgressAnnotation, strings.Join(p.Egress, ","))
 }

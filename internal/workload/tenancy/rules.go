@@ -73,12 +73,12 @@ func (c *checker) require(used bool, permission Permission, reason string) {
 }
 
 func (c *checker) checkPod(pod *corev1.Pod) {
-	if violation := Violation(c.policy.Level, pod); violation != "" {
+	if violation := PodSecurityViolation(c.policy.Level, pod); violation != "" {
 		required := psa.LevelBaseline
-		if Violation(psa.LevelVersion{Level: required, Version: c.policy.Level.Version}, pod) != "" {
+		if PodSecurityViolation(psa.LevelVersion{Level: required, Version: c.policy.Level.Version}, pod) != "" {
 			required = psa.LevelPrivileged
 		}
-		c.violations = append(c.violations, fmt.Sprintf("%s: %s; the Pod needs %s", violation, LevelRemedy, required))
+		c.violations = append(c.violations, fmt.Sprintf("%s: %s; the Pod needs %s", violation, LevelHint, required))
 	}
 	spec := &pod.Spec
 	c.require(spec.NodeName != "", NodeName, "spec.nodeName would bypass the datacenter and the taints of its nodes")

@@ -66,8 +66,8 @@ func TestTolerations(t *testing.T) {
 		`{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 5}`: true,
 		`{key: gpu, operator: Exists}`: false, `{key: team, operator: Exists}`: false, `{key: team, value: b}`: false, `{operator: Exists}`: false,
 	} {
-		asked := new(Policy).Tolerations([]Subject{{Object: sandboxtest.Decode[corev1.Pod](`spec: {tolerations: [` + toleration + `]}`)}})
-		covered := Beyond(asked, given) == ""
+		asked := new(Policy).TolerationsToCheck([]Subject{{Object: sandboxtest.Decode[corev1.Pod](`spec: {tolerations: [` + toleration + `]}`)}})
+		covered := MissingToleration(asked, given) == ""
 		NewWithT(t).Expect(covered).To(Equal(within), toleration)
 	}
 }
