@@ -48,7 +48,7 @@ type counts map[counter]int64
 
 // Totals keeps running counts of the hub's workloads, for the status of the Seeds and the Fleet. It is safe for concurrent use.
 type Totals struct {
-	// Changed publishes each Seed whose totals change. For workloads that have no Seed, it publishes workload.Unbound.
+	// Changed publishes each Seed whose totals change. For workloads that have no Seed, it publishes workload.NoSeed.
 	Changed notify.Topic[string]
 
 	mu            sync.Mutex

@@ -47,7 +47,7 @@ func mirrorCopyStatus(w workload.Workload, observation Observation, now time.Tim
 	}
 
 	w.SetStatusFrom(c)
-	taken := w.Status() // This includes any correction that TakeStatus made to the phase and the message.
+	taken := w.Status() // This includes any correction that SetStatusFrom made to the phase and the message.
 	status := workload.Status{
 		ObservedGeneration: observed,
 		Phase:              text.Clip(cmp.Or(taken.Phase, copyStatus.Phase), maxPhaseLength),
