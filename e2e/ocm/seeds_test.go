@@ -35,7 +35,7 @@ var _ = Describe("The Seed of a ManagedCluster", func() {
 		await(hub, own, HaveField("Labels", And(HaveKeyWithValue("region", "mine"), HaveKeyWithValue("tier", "gold"))), HaveField("Spec.Location", "Oslo"))
 		await(walled, &seedbed.Seedlet{ObjectMeta: in("", "default")}, HaveField("Spec.Datacenters", HaveKeyWithValue("default", HaveField("NoProxy", "example.com"))))
 
-		obj := await(hub, sandbox.apply("it", on(walled)), haveCondition("Placed", "False", "", "tainted"))
+		obj := await(hub, sandbox.apply("it", on(walled)), haveCondition("Placed", "False", "", "untolerated taint"))
 		patch(hub, cluster, `spec: {taints: null}`)
 		await(hub, obj, beReady())
 	})

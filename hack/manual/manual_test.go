@@ -22,12 +22,12 @@ type page struct{ strings.Builder }
 
 func newPage(title, source, introduction string) *page {
 	p := &page{}
-	fmt.Fprintf(p, "<!-- \"make generate\" writes this page from %s. Do not edit it. -->\n\n# %s\n\n%s\n", source, title, introduction)
+	_, _ = fmt.Fprintf(p, "<!-- \"make generate\" writes this page from %s. Do not edit it. -->\n\n# %s\n\n%s\n", source, title, introduction)
 	return p
 }
 
 func (p *page) paragraph(format string, args ...any) {
-	fmt.Fprintf(p, "\n"+format+"\n", args...)
+	_, _ = fmt.Fprintf(p, "\n"+format+"\n", args...)
 }
 
 func (p *page) table(columns ...string) {
@@ -36,7 +36,7 @@ func (p *page) table(columns ...string) {
 
 func (p *page) row(cells ...string) {
 	for _, cell := range cells {
-		fmt.Fprintf(p, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
+		_, _ = fmt.Fprintf(p, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
 	}
 	p.WriteString("|\n")
 }

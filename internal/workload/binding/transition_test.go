@@ -68,9 +68,11 @@ func TestEveryEventInEveryState(t *testing.T) {
 				}
 				g.Expect(err).NotTo(HaveOccurred())
 				g.Expect(StateOf(sandbox)).To(Equal(to))
-				g.Expect(len(sandbox.Finalizers) > 0).To(Equal(to != Unbound && to != SeedLeft), "the finalizer guards a copy that the hub is responsible for")
+				hasFinalizer := len(sandbox.Finalizers) > 0
+				g.Expect(hasFinalizer).To(Equal(to != Unbound && to != SeedLeft), "the finalizer guards a copy that the hub is responsible for")
 				if after, bound := Of(sandbox); bound {
-					g.Expect(after.ID == b.ID).To(Equal(event != CompleteMove), "only a completed move changes the binding's id")
+					sameID := after.ID == b.ID
+					g.Expect(sameID).To(Equal(event != CompleteMove), "only a completed move changes the binding's id")
 					g.Expect(after.Seed).To(Equal(map[bool]string{false: "east", true: "west"}[event == CompleteMove]))
 				}
 			})
