@@ -130,7 +130,7 @@ var _ = Describe("The demo", Ordered, func() {
 		Expect(demo("heal", "spoke-2")).To(ContainSubstring("healed"))
 		Eventually(onHub).WithArguments("status").Should(And(MatchRegexp(`windows +Sandbox +Running +True`), MatchRegexp(`late +Sandbox +Running +True`)))
 
-		Expect(harness.Failure(demo("cut", "spoke-9"))).To(ContainSubstring("only hub, spoke-1, spoke-2"))
+		Expect(harness.Failure(demo("cut", "spoke-9"))).To(ContainSubstring("available: hub, spoke-1, spoke-2"))
 		Expect(harness.Failure(demo("cut", "hub"))).To(ContainSubstring("only a spoke"))
 	})
 

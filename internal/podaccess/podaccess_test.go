@@ -22,7 +22,7 @@ func TestChoose(t *testing.T) {
 	for selection, wanted := range map[Selection]string{
 		{}: "c-web/web", {Container: "job"}: "a-job/job", {Container: "setup"}: "c-web/setup", {Pod: "b-db"}: "b-db/db",
 		{Port: "sql"}: "b-db/db", {Port: "5432"}: "b-db/db", {Port: "80"}: "c-web/web",
-		{Pod: "other"}: `has no Pod "other"; available: a-job, b-db, c-web`, {Pod: "b-db", Container: "web"}: "has no container web, but db",
+		{Pod: "other"}: `has no Pod "other"; available: a-job, b-db, c-web`, {Pod: "b-db", Container: "web"}: `has no container "web"; available: db`,
 	} {
 		pod, container, err := Choose(pods, selection)
 		got := fmt.Sprint(err)
