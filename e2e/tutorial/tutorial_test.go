@@ -30,8 +30,8 @@ const (
 var (
 	// step matches a block of commands, and the block of output that may follow it.
 	step = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?")
-	// varying matches what differs between runs: ages and IP addresses.
-	varying = regexp.MustCompile(`\b(\d+m)?\d+[sm]\b|\d+\.\d+\.\d+\.\d+`)
+	// varying matches what differs between runs: ages, versions, and totals, which lag by up to 2 s.
+	varying = regexp.MustCompile(`\d[\d.sm]*`)
 )
 
 var _ = It("prints what the page shows", NodeTimeout(20*time.Minute), func(ctx context.Context) {
@@ -40,10 +40,11 @@ var _ = It("prints what the page shows", NodeTimeout(20*time.Minute), func(ctx c
 	steps := step.FindAllStringSubmatch(string(page), -1)
 	Expect(len(steps)).To(BeNumerically(">", 10))
 
+	temp := GinkgoT().TempDir()
 	cleanUp := steps[len(steps)-1][1]
 	Expect(cleanUp).To(HavePrefix("kind delete"))
 	DeferCleanup(func(ctx context.Context) {
-		output, err := runScript(ctx, cleanUp)
+		output, err := runScript(ctx, temp, cleanUp)
 		Expect(err).NotTo(HaveOccurred(), output)
 	})
 
@@ -51,7 +52,7 @@ var _ = It("prints what the page shows", NodeTimeout(20*time.Minute), func(ctx c
 	for _, step := range steps {
 		script.WriteString(step[1] + "echo '" + separator + "'\n")
 	}
-	transcript, err := runScript(ctx, script.String())
+	transcript, err := runScript(ctx, temp, script.String())
 	Expect(os.MkdirAll(artifacts, 0o750)).To(Succeed())
 	Expect(os.WriteFile(filepath.Join(artifacts, "transcript.txt"), []byte(transcript), 0o600)).To(Succeed())
 	Expect(err).NotTo(HaveOccurred(), transcript)
@@ -59,25 +60,40 @@ var _ = It("prints what the page shows", NodeTimeout(20*time.Minute), func(ctx c
 	outputs := strings.Split(transcript, separator)
 	Expect(outputs).To(HaveLen(len(steps) + 1))
 	for i, step := range steps {
-		// The page may leave out lines of progress, whose number depends on the machine's speed.
-		Expect(comparableLines(outputs[i])).To(ContainElements(comparableLines(step[2])), "The commands were:\n%s", step[1])
+		if step[2] != "" {
+			expectOutput(step[1], outputs[i], step[2])
+		}
 	}
 })
 
-func runScript(ctx context.Context, script string) (string, error) {
+// expectOutput compares what some commands printed with what the page shows, line by line.
+func expectOutput(commands, printed, shown string) {
+	GinkgoHelper()
+	var wanted []OmegaMatcher
+	for _, line := range comparableLines(shown) {
+		if start, shortened := strings.CutSuffix(line, "..."); shortened {
+			wanted = append(wanted, HavePrefix(start))
+		} else {
+			wanted = append(wanted, Equal(line))
+		}
+	}
+	Expect(comparableLines(printed)).To(HaveExactElements(wanted), "The commands were:\n%s", commands)
+}
+
+func runScript(ctx context.Context, temp, script string) (string, error) {
 	shell := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", script)
 	shell.Dir = repository
 	// kind edits the kubeconfig, so it must not find the user's. The variables of a calling make are not meant for the tutorial's.
-	shell.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(GinkgoT().TempDir(), "config"), "TMPDIR="+GinkgoT().TempDir(), "MAKEFLAGS=")
+	shell.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(temp, "config"), "TMPDIR="+temp, "MAKEFLAGS=")
 	shell.WaitDelay = 10 * time.Second
 	output, err := shell.CombinedOutput()
 	return string(output), err
 }
 
-// comparableLines returns the lines of a text without what varies between runs, such as the widths of columns.
+// comparableLines returns the lines of a text without what varies between runs: numbers, the widths of columns, and lines of progress.
 func comparableLines(text string) (lines []string) {
 	for line := range strings.Lines(varying.ReplaceAllString(text, "*")) {
-		if words := strings.Fields(line); len(words) > 0 {
+		if words := strings.Fields(line); len(words) > 0 && !strings.HasPrefix(line, "Waiting for") {
 			lines = append(lines, strings.Join(words, " "))
 		}
 	}
