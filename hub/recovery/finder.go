@@ -28,6 +28,8 @@ const restoreWindow = 10 * time.Minute
 type Finder struct {
 	// Changed is published when a waiting workload may be able to proceed.
 	Changed notify.Topic[struct{}]
+	// RollbackConfirmed is published once, when MayBeRolledBack becomes true on every Seed.
+	RollbackConfirmed notify.Topic[struct{}]
 	// Hub reads from the hub's cache.
 	Hub       client.Client
 	Transport transport.Transport

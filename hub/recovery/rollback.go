@@ -26,11 +26,13 @@ const (
 	// minSnapshotAge is the minimum age, when the hub starts, of an object from an etcd snapshot. It is shorter than it takes to
 	// restore etcd and start a hub, and longer than the rounding error of a creationTimestamp.
 	minSnapshotAge = 2 * time.Second
+	// rollbackQuorum is how many Seeds must each show a rollback before the hub assumes it for all Seeds. One spoke may lie.
+	rollbackQuorum = 2
 )
 
 // rollbackState holds what this process has learned about a rollback of the hub's etcd. Nothing on the hub reveals a rollback, so
 // each Seed is inspected once, when it first connects: its copies are compared with the hub's workloads. A spoke may lie, so
-// evidence from one Seed never stops a workload that runs on another Seed.
+// evidence from only one Seed never stops a workload that runs on another Seed.
 type rollbackState struct {
 	// inspections maps a Seed's name to the *sync.Mutex that serializes its inspections.
 	inspections sync.Map
@@ -38,6 +40,8 @@ type rollbackState struct {
 	mu        sync.RWMutex
 	started   time.Time
 	inspected sets.Set[string]
+	// witnesses counts the Seeds whose own copies have shown a rollback.
+	witnesses int
 	// proven has an entry for each Seed that is affected by a detected rollback. The value is the first generation of the Seed
 	// whose spec.drain cannot come from the snapshot.
 	proven map[string]int64
@@ -112,8 +116,9 @@ func (f *Finder) ForgetSuperseded(obj client.Object) {
 	delete(f.rollback.successors, obj.GetUID())
 }
 
-// MayBeRolledBack reports whether the workload may come from an etcd snapshot, judging by the evidence on the given Seed. For an object
-// that is older than this leader, it is true until the Seed has been inspected.
+// MayBeRolledBack reports whether a workload on the given Seed may come from an etcd snapshot. For an object that is older than this
+// leader, it is true until the Seed has been inspected, and stays true if that Seed, or a quorum of Seeds, shows a rollback.
+// The quorum covers a pool member whose claim had not reached its spoke yet, so that its own Seed shows nothing.
 func (f *Finder) MayBeRolledBack(obj client.Object, seed string) bool {
 	if !f.predatesLeadership(obj) {
 		return false
@@ -121,7 +126,7 @@ func (f *Finder) MayBeRolledBack(obj client.Object, seed string) bool {
 	f.rollback.mu.RLock()
 	defer f.rollback.mu.RUnlock()
 	_, proven := f.rollback.proven[seed]
-	return proven || !f.rollback.inspected.Has(seed)
+	return proven || f.rollback.witnesses >= rollbackQuorum || !f.rollback.inspected.Has(seed)
 }
 
 // EffectiveDrain returns the Seed's drain mode. It ignores a drain that came from an etcd snapshot, and whose cancellation
@@ -230,6 +235,12 @@ func (f *Finder) recordInspection(seed string, proven map[string]int64, found co
 		r.inspected, r.proven, r.successors = sets.New[string](), map[string]int64{}, map[types.UID]int32{}
 	}
 	r.inspected.Insert(seed)
+	if len(proven) > 0 {
+		r.witnesses++
+		if r.witnesses == rollbackQuorum {
+			f.RollbackConfirmed.Publish(struct{}{})
+		}
+	}
 	for name, generation := range proven {
 		r.proven[name] = max(r.proven[name], generation)
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/statussync"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
@@ -57,6 +58,10 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source)
 }
 
 func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
+	// The pool members on Seeds that were inspected earlier must now be retired too.
+	r.Recovery.RollbackConfirmed.Subscribe(func(struct{}) {
+		reconciler.Recheck(queue, r.requests(ctx, client.MatchingLabels{agents.ClaimedLabel: "false"}))
+	})
 	r.Transport.Subscribe(func(e transport.Event) {
 		switch e.Kind {
 		case r.Kind.Name():
