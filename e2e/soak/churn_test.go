@@ -77,12 +77,20 @@ func theApp() *erda.Erda {
 	return app
 }
 
-// prepare creates the policies, the pool and an application. It also creates a Sandbox on each spoke that is not the fleet's,
-// and returns the versions of those.
+// prepare creates the policies, the pool, an application and some long-lived Sandboxes. It also creates a Sandbox on each
+// spoke that is not the fleet's, and returns the versions of those.
 func prepare(w *world) map[string]string {
 	objects := []client.Object{thePool(), theApp()}
 	for name, failover := range policies {
 		objects = append(objects, &seedbed.PlacementPolicy{ObjectMeta: named(name), Spec: seedbed.PlacementPolicySpec{Failover: failover}})
+	}
+	// Churn may leave no running Sandbox of a mode on the spoke that is cut first. These are spread over all spokes, and never deleted.
+	for _, policy := range []string{"replace", "fenced"} {
+		for i := range 3 * len(w.Spokes()) {
+			sandbox := newSandbox(fmt.Sprintf("%s-runs-always-%d", policy, i))
+			sandbox.Annotations = map[string]string{seedbed.PlacementAnnotation: policy}
+			objects = append(objects, sandbox)
+		}
 	}
 	for _, obj := range objects {
 		Expect(w.hub().Client.Create(ctx, obj)).To(Succeed())

@@ -21,7 +21,7 @@ import (
 )
 
 // outage is long enough for a Seed to be found unreachable, and for every kind of failover.
-const outage = 45 * time.Second
+const outage = 55 * time.Second
 
 // errNoVictim means that a fault found no Sandbox to act on, and so did not take place.
 var errNoVictim = errors.New("there is nothing to strike")
