@@ -65,10 +65,5 @@ func writeFlags(p *page, cmd *cobra.Command) {
 		}
 		rows = append(rows, []string{code(names...), code(defaultValue), prose(usage)})
 	})
-	if len(rows) > 0 {
-		p.table("Flag", "Default", "Description")
-	}
-	for _, row := range rows {
-		p.row(row...)
-	}
+	p.tableOf(rows, "Flag", "Default", "Description")
 }

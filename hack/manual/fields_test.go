@@ -25,7 +25,7 @@ func TestFieldReference(t *testing.T) {
 		crd, err := manifests.CRD(file.Name())
 		g.Expect(err).NotTo(HaveOccurred())
 		crds = append(crds, crd)
-		links = append(links, fmt.Sprintf("[%s](#%s)", crd.Spec.Names.Kind, strings.ToLower(crd.Spec.Names.Kind)))
+		links = append(links, fmt.Sprintf("[%s](#%s)", crd.Spec.Names.Kind, anchor(crd.Spec.Names.Kind)))
 	}
 	p.paragraph("%s", strings.Join(links, " · "))
 

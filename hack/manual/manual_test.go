@@ -41,6 +41,16 @@ func (p *page) row(cells ...string) {
 	p.WriteString("|\n")
 }
 
+// tableOf writes a table of rows that are already known. If there are none, it writes nothing.
+func (p *page) tableOf(rows [][]string, columns ...string) {
+	if len(rows) > 0 {
+		p.table(columns...)
+	}
+	for _, row := range rows {
+		p.row(row...)
+	}
+}
+
 func (p *page) expectInFile(t *testing.T, name string) {
 	t.Helper()
 	g, path := NewWithT(t), filepath.Join(repository, "docs", "reference", name)

@@ -28,10 +28,7 @@ func TestMetricReference(t *testing.T) {
 	p := newPage("Metrics", "hub/metrics",
 		"The leading hub serves these metrics at `:8080/metrics`, together with those of controller-runtime. "+
 			"[Monitoring](../admins/monitoring.md) says how to collect them, and has the alerts.")
-	p.table("Metric", "Type", "Labels", "Meaning")
-	for _, row := range rows {
-		p.row(row...)
-	}
+	p.tableOf(rows, "Metric", "Type", "Labels", "Meaning")
 	p.expectInFile(t, "metrics.md")
 }
 

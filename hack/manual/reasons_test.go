@@ -44,8 +44,5 @@ func writeReasons(g Gomega, p *page, group *ast.GenDecl) {
 		return
 	}
 	p.paragraph("## %s", strings.TrimSuffix(prose(group.Doc.Text()), "."))
-	p.table("Reason", "Meaning")
-	for _, row := range rows {
-		p.row(row...)
-	}
+	p.tableOf(rows, "Reason", "Meaning")
 }
