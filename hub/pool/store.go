@@ -61,7 +61,8 @@ func (s *Store) LoadTemplate(ctx context.Context, set *agents.SandboxSet) (*Temp
 // AsOnSpoke returns a member with the status of its copy, read from the hub's cache of the spoke. It returns
 // transport.ErrNotConnected if that cache is not available yet, or if the hub's object may be stale because of an etcd rollback.
 func (s *Store) AsOnSpoke(ctx context.Context, m *Member) (*Member, error) {
-	if s.Recovery.MayBeRolledBack(m, m.Binding.Seed) {
+	// The order matters: the inspection that ends the wait for a quorum may also be the one that proves the rollback.
+	if s.Recovery.AwaitsQuorum(m) || s.Recovery.MayBeRolledBack(m, m.Binding.Seed) {
 		return nil, transport.ErrNotConnected
 	}
 	spokeCopy, err := s.Transport.Observe(ctx, transport.Ref{Kind: workload.Sandboxes, Key: client.ObjectKeyFromObject(m), Binding: m.Binding})

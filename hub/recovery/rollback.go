@@ -28,6 +28,8 @@ const (
 	minSnapshotAge = 2 * time.Second
 	// rollbackQuorum is how many Seeds must each show a rollback before the hub assumes it for all Seeds. One spoke may lie.
 	rollbackQuorum = 2
+	// quorumTimeout limits the wait for that quorum, counted from the first inspection, so that a hung spoke holds up no pool.
+	quorumTimeout = 2 * time.Second
 )
 
 // rollbackState holds what this process has learned about a rollback of the hub's etcd. Nothing on the hub reveals a rollback, so
@@ -40,6 +42,8 @@ type rollbackState struct {
 	mu        sync.RWMutex
 	started   time.Time
 	inspected sets.Set[string]
+	// firstInspection is when the first Seed was inspected.
+	firstInspection time.Time
 	// witnesses counts the Seeds whose own copies have shown a rollback.
 	witnesses int
 	// proven has an entry for each Seed that is affected by a detected rollback. The value is the first generation of the Seed
@@ -127,6 +131,14 @@ func (f *Finder) MayBeRolledBack(obj client.Object, seed string) bool {
 	defer f.rollback.mu.RUnlock()
 	_, proven := f.rollback.proven[seed]
 	return proven || f.rollback.witnesses >= rollbackQuorum || !f.rollback.inspected.Has(seed)
+}
+
+// AwaitsQuorum reports whether Seeds that are about to be inspected could still show that the object comes from an etcd snapshot.
+func (f *Finder) AwaitsQuorum(obj client.Object) bool {
+	f.rollback.mu.RLock()
+	first := f.rollback.firstInspection
+	f.rollback.mu.RUnlock()
+	return !f.InspectionDone(obj) && (first.IsZero() || f.Clock.Since(first) < quorumTimeout)
 }
 
 // EffectiveDrain returns the Seed's drain mode. It ignores a drain that came from an etcd snapshot, and whose cancellation
@@ -233,6 +245,7 @@ func (f *Finder) recordInspection(seed string, proven map[string]int64, found co
 	defer r.mu.Unlock()
 	if r.inspected == nil {
 		r.inspected, r.proven, r.successors = sets.New[string](), map[string]int64{}, map[types.UID]int32{}
+		r.firstInspection = f.Clock.Now()
 	}
 	r.inspected.Insert(seed)
 	if len(proven) > 0 {

@@ -31,3 +31,28 @@ func TestTwoSeedsProveARollbackForASeedThatShowsNone(t *testing.T) {
 	g.Expect(finder.MayBeRolledBack(recent, "quiet")).To(BeFalse())
 	g.Expect(confirmations).To(Equal(1))
 }
+
+func TestTheWaitForAQuorumEndsWithTheLastReachableSeedOrATimeout(t *testing.T) {
+	started := time.Unix(1e9, 0)
+	old, recent := sandboxtest.New("old"), sandboxtest.New("recent")
+	old.CreationTimestamp, recent.CreationTimestamp = metav1.NewTime(started.Add(-time.Hour)), metav1.NewTime(started)
+	for name, end := range map[string]func(*Finder, *clocktesting.FakePassiveClock){
+		"the last Seed is inspected": func(f *Finder, _ *clocktesting.FakePassiveClock) { f.recordInspection("west", nil, comparison{}) },
+		"the last Seed hangs":        func(_ *Finder, c *clocktesting.FakePassiveClock) { c.SetTime(c.Now().Add(quorumTimeout)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, clock := NewWithT(t), clocktesting.NewFakePassiveClock(started)
+			finder := &Finder{Clock: clock, seeds: map[string]seedFacts{"east": {reachable: true}, "west": {reachable: true}, "down": {}}}
+			g.Expect(finder.Start(t.Context())).To(Succeed())
+			clock.SetTime(started.Add(2 * quorumTimeout))
+			g.Expect(finder.AwaitsQuorum(old)).To(BeTrue(), "the timeout starts with the first inspection")
+
+			finder.recordInspection("east", nil, comparison{})
+			g.Expect(finder.AwaitsQuorum(old)).To(BeTrue())
+			g.Expect(finder.AwaitsQuorum(recent)).To(BeFalse())
+
+			end(finder, clock)
+			g.Expect(finder.AwaitsQuorum(old)).To(BeFalse())
+		})
+	}
+}
