@@ -121,6 +121,7 @@ verify: generate ## Fail if generated files or go.mod are not current, or a link
 
 lint: bin/typecheck ## Check the Go code, the scripts, the charts and the workflow
 	go vet ./...
+	go vet -tags image,cover ./cmd/seedbed
 	GOOS=darwin GOARCH=arm64 bin/typecheck ./...
 	@# Its cache holds paths, so one that checkouts share reports the files of another.
 	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run

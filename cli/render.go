@@ -115,7 +115,7 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Obj
 		return nil, err
 	}
 	for _, name := range requirements.Demand.Runtimes {
-		warn(cmd, "Left out of sandbox/%s: the sidecar %s, which its spoke configures.", sandbox.Name, name)
+		warn(cmd, "The output for sandbox/%s omits the sidecar %s, because each spoke configures its own sidecars.", sandbox.Name, name)
 	}
 	sandbox.Spec.Runtimes = nil
 	template, _ := sandboxpod.Parse(sandbox) // Requirements has already checked for errors.

@@ -52,7 +52,7 @@ func deploy(name string, components ...string) *erda.Erda {
 	return create(hub, &erda.Erda{ObjectMeta: onSpoke(name, near), Spec: erdaSpec(components...)})
 }
 
-func respec(app *erda.Erda, spec erda.Spec) {
+func replaceSpec(app *erda.Erda, spec erda.Spec) {
 	GinkgoHelper()
 	data, err := json.Marshal(spec)
 	Expect(err).NotTo(HaveOccurred())
@@ -128,18 +128,18 @@ var _ = Describe("An application", func() {
 		awaitOn(hub, quota, useCPU(all))
 		awaitOn(hub, seedOf(near), HaveField("Status.Summary", HaveKeyWithValue("Erda", HaveField("Phases", HaveKey("Ready")))))
 
-		respec(app, erdaSpec(component("pair", cpu, "replicas: 3"), component("each", cpu, "workload: PerNode")))
+		replaceSpec(app, erdaSpec(component("pair", cpu, "replicas: 3"), component("each", cpu, "workload: PerNode")))
 		awaitOn(hub, app, haveCondition("Admitted", "False", "OverQuota"))
-		respec(app, erdaSpec(component("pair", cpu)))
+		replaceSpec(app, erdaSpec(component("pair", cpu)))
 		awaitOn(hub, quota, useCPU("10m"))
 	})
 
 	It("never changes another owner's object, and applies nothing while one of its names is taken", func() {
 		first, second := awaitOn(hub, deploy("first", component("one")), beReady()), awaitOn(hub, deploy("second", component("two")), beReady())
 		foreign := create(near, &corev1.ConfigMap{ObjectMeta: named("theirs"), Data: map[string]string{"k": "theirs"}})
-		respec(second, erdaSpec(component("two", "replicas: 2"), component("one")))
+		replaceSpec(second, erdaSpec(component("two", "replicas: 2"), component("one")))
 		awaitOn(hub, second, haveCondition("Ready", "False", "NameTaken", "components[1].name", "Deployment one"), haveComponents("Ready", "UnKnown"))
-		respec(second, erdaSpec(component("two", "replicas: 2", `configurations: [{name: theirs, type: ConfigMap, targetPath: /c, stringData: {k: ours}}]`)))
+		replaceSpec(second, erdaSpec(component("two", "replicas: 2", `configurations: [{name: theirs, type: ConfigMap, targetPath: /c, stringData: {k: ours}}]`)))
 		awaitOn(hub, second, haveCondition("Ready", "False", "NameTaken", "configurations[0]", "ConfigMap theirs"))
 		Expect(awaitOn(near, deploymentOf("two")).Generation).To(BeEquivalentTo(1))
 		Expect(awaitOn(near, foreign).Data).To(Equal(foreign.Data))
@@ -167,21 +167,21 @@ var _ = Describe("An application", func() {
 
 	It("applies no part of a change that the spoke refuses", func() {
 		app := awaitOn(hub, deploy("app", component("web")), beReady())
-		relent := refuseWhile(near, "services", "no Services today")
-		respec(app, erdaSpec(component("web", "replicas: 2"), component("new", `network: {serviceDiscovery: [{port: 80}]}`)))
+		stopRefusing := refuseWhile(near, "services", "no Services today")
+		replaceSpec(app, erdaSpec(component("web", "replicas: 2"), component("new", `network: {serviceDiscovery: [{port: 80}]}`)))
 		awaitOn(hub, app, haveCondition("Ready", "False", "SpokeRefused", "serviceDiscovery", "no Services today"))
 		Expect(awaitOn(near, deploymentOf("web")).Generation).To(BeEquivalentTo(1))
-		relent()
+		stopRefusing()
 		awaitOn(hub, app, beReady())
 	})
 
 	It("says why its Pods are refused, and restores objects that are changed or deleted on the spoke", func() {
 		adoptNamespace(near)
-		relent := refuseWhile(near, "pods", "no Pods today")
+		stopRefusing := refuseWhile(near, "pods", "no Pods today")
 		app := deploy("app", component("db", "workload: Stateful"))
 		awaitOn(hub, app, haveCondition("Ready", "False", "PodCreateFailed", "no Pods today"))
-		relent()
-		respec(app, erdaSpec(component("web", `network: {serviceDiscovery: [{port: 80}]}`)))
+		stopRefusing()
+		replaceSpec(app, erdaSpec(component("web", `network: {serviceDiscovery: [{port: 80}]}`)))
 		awaitOn(hub, app, beReady())
 
 		service := awaitOn(near, &corev1.Service{ObjectMeta: named("web")})
@@ -211,7 +211,7 @@ var _ = Describe("An application", func() {
 			adoptNamespace(near)
 			kills := crashBetweenWrites(near, []string{"seedbed-seedlet"}, near)
 			app = awaitOn(hub, deploy("app", component("old", fmt.Sprintf(config, "old"))), beReady())
-			respec(app, erdaSpec(component("new", fmt.Sprintf(config, "new"))))
+			replaceSpec(app, erdaSpec(component("new", fmt.Sprintf(config, "new"))))
 			awaitOn(hub, app, beReady())
 			Expect(names(near, &corev1.SecretList{})).To(ConsistOf("new"))
 			Expect(kills()).To(BeNumerically(">=", 8))

@@ -85,25 +85,25 @@ var _ = Describe("Bad input", func() {
 		BeforeEach(func() { adoptNamespace(near) })
 
 		It("shows the spoke's message for a refused copy, and continues once the spoke accepts it", func() {
-			relent := refuseWhile(near, "sandboxes", "not today")
+			stopRefusing := refuseWhile(near, "sandboxes", "not today")
 			sandbox := await(apply("box", on(near)), haveCondition("Dispatched", "False", "SpokeRefused", "not today"))
-			relent()
+			stopRefusing()
 			await(sandbox, beRunning(), haveCondition("Dispatched", "True", "Delivered"))
 		})
 
 		It("shows the spoke's message for a refused change", func() {
 			sandbox := run("box", on(near))
-			relent := refuseWhile(near, "sandboxes", "no changes")
+			stopRefusing := refuseWhile(near, "sandboxes", "no changes")
 			setPaused(sandbox, true)
 			await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "no changes"), Not(beCurrent()))
-			relent()
+			stopRefusing()
 			await(sandbox, bePaused())
 		})
 
 		It("shows the spoke's message for a refused Pod", func() {
-			relent := refuseWhile(near, "pods", "no Pods")
+			stopRefusing := refuseWhile(near, "pods", "no Pods")
 			sandbox := await(apply("box", on(near)), inPhase(agents.SandboxPending), haveCondition("Ready", "False", "PodCreateFailed", "no Pods"))
-			relent()
+			stopRefusing()
 			await(sandbox, beRunning())
 		})
 	})

@@ -23,10 +23,10 @@ import (
 // namespaceWorkers is how many writes a hub controller has in flight for one namespace.
 const namespaceWorkers = 4
 
-// standing splits the spec's Sandboxes into those that run and those that wait for capacity, each by descending priority.
-type standing struct{ Running, Waiting, Other []int }
+// priorities splits the spec's Sandboxes into those that run and those that wait for capacity, each by descending priority.
+type priorities struct{ Running, Waiting, Other []int }
 
-func readStanding() (s standing, err error) {
+func readPriorities() (s priorities, err error) {
 	list := &agents.SandboxList{}
 	err = hub.Client.List(ctx, list, client.InNamespace(namespace))
 	for i := range list.Items {
@@ -76,17 +76,17 @@ var _ = Describe("A burst of 200 Sandboxes with capacity for 50", disruptive, La
 		restart(hub)
 		creating.Wait()
 
-		Eventually(readStanding).WithPolling(time.Second).Should(And(HaveField("Running", HaveLen(50)), HaveField("Waiting", HaveLen(150))))
+		Eventually(readPriorities).WithPolling(time.Second).Should(And(HaveField("Running", HaveLen(50)), HaveField("Waiting", HaveLen(150))))
 		Expect(names(near, &agents.SandboxList{})).To(HaveLen(30))
 		Expect(names(far, &agents.SandboxList{})).To(HaveLen(20))
 
 		for _, freed := range []int{1, 1, 1, 7, 40, 50, 50} {
-			before, err := readStanding()
+			before, err := readPriorities()
 			Expect(err).NotTo(HaveOccurred())
 			for _, priority := range before.Running[:freed] {
 				Expect(hub.Client.Delete(ctx, box(priority))).To(Succeed())
 			}
-			Eventually(readStanding).WithPolling(time.Second).Should(And(
+			Eventually(readPriorities).WithPolling(time.Second).Should(And(
 				HaveField("Running", ConsistOf(slices.Concat(before.Running[freed:], before.Waiting[:freed]))),
 				HaveField("Waiting", HaveLen(len(before.Waiting)-freed)), HaveField("Other", BeEmpty())))
 		}

@@ -124,7 +124,7 @@ var _ = Describe("Capacity", func() {
 	})
 
 	It("takes RuntimeClasses and StorageClasses into account", func() {
-		sandbox := await(apply("box", withClaim, func(d *draft) {
+		sandbox := await(apply("box", withPVC, func(d *draft) {
 			d.pod.Spec.RuntimeClassName, d.claims[0].Spec.StorageClassName = &namespace, &namespace
 		}), beUnplaced("lack RuntimeClass "+namespace))
 		create(far, &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: namespace}, Handler: "runc"})

@@ -35,7 +35,7 @@ func newClaim(name, fields, selector string) *agents.SandboxClaim {
 	return claim
 }
 
-func order(name, fields, selector string) *agents.SandboxClaim {
+func createClaim(name, fields, selector string) *agents.SandboxClaim {
 	GinkgoHelper()
 	return create(hub, newClaim(name, fields, selector))
 }
@@ -57,7 +57,7 @@ func got(claim *agents.SandboxClaim, matchers ...gomegatypes.GomegaMatcher) (san
 
 func claimOne(fields string) *agents.Sandbox {
 	GinkgoHelper()
-	return got(order("one-"+rand.String(5), fields, ""), beServed())[0]
+	return got(createClaim("one-"+rand.String(5), fields, ""), beServed())[0]
 }
 
 var _ = Describe("A SandboxClaim", func() {
@@ -90,7 +90,7 @@ var _ = Describe("A SandboxClaim", func() {
 		awaitOn(hub, set, beStocked())
 		refuseWhile(near, "sandboxes", "not today")
 		before := len(writesBySeedbed(hub))
-		taken := got(order("mine", ``, ""), beServed())[0]
+		taken := got(createClaim("mine", ``, ""), beServed())[0]
 		writes := func() []string {
 			return slices.DeleteFunc(writesBySeedbed(hub)[before:], func(write string) bool {
 				return strings.Contains(write, "sandboxsets") || strings.Contains(write, "sandboxes/status") || strings.Contains(write, "events")
@@ -104,7 +104,7 @@ var _ = Describe("A SandboxClaim", func() {
 		grant(seedbed.DefaultLifetimeAnnotation, "1h")
 		stock(1)
 		Expect(members()).To(ConsistOf(HaveField("Spec.ShutdownTime", BeNil())))
-		Expect(got(order("two", `replicas: 2`, ""), beServed())).To(And(
+		Expect(got(createClaim("two", `replicas: 2`, ""), beServed())).To(And(
 			HaveEach(HaveField("Spec.ShutdownTime", Not(BeNil()))), HaveEach(HaveField("OwnerReferences", BeEmpty())),
 			ContainElement(HaveField("Annotations", HaveKeyWithValue(agents.PriorityAnnotation, "1000"))),
 		))
@@ -113,7 +113,7 @@ var _ = Describe("A SandboxClaim", func() {
 	It("deletes its unready Sandboxes when it is deleted, and respects a quota's maxPriority", func() {
 		impose(`{maxWorkloads: 1, maxPriority: 7}`)
 		stock(0)
-		claim := order("three", `replicas: 3, claimTimeout: 1h`, "")
+		claim := createClaim("three", `replicas: 3, claimTimeout: 1h`, "")
 		kept := got(claim, HaveField("Status.ClaimedReplicas", int32(1)))[0]
 		Expect(kept.Annotations).To(HaveKeyWithValue(agents.PriorityAnnotation, "7"))
 		Eventually(names).WithArguments(hub, &agents.SandboxList{}).Should(HaveLen(3))
@@ -149,7 +149,7 @@ var _ = Describe("A SandboxClaim", func() {
 
 	It("gives up on Sandboxes that do not start, and keeps them if asked to", func() {
 		create(hub, newPool(0, withAbsentImage))
-		Expect(got(order("doomed", `reserveFailedSandbox: true, waitReadyTimeout: 1s`, ""), haveCondition("Completed", "True", "SetupFailed", "3 did not become ready"))).To(BeEmpty())
+		Expect(got(createClaim("doomed", `reserveFailedSandbox: true, waitReadyTimeout: 1s`, ""), haveCondition("Completed", "True", "SetupFailed", "3 did not become ready"))).To(BeEmpty())
 		kept := &agents.SandboxList{}
 		Expect(hub.Client.List(ctx, kept, client.InNamespace(namespace))).To(Succeed())
 		Expect(kept.Items).To(And(HaveLen(3), HaveEach(HaveField("Labels", HaveKey(agents.ReservedFailedLabel)))))
@@ -158,7 +158,7 @@ var _ = Describe("A SandboxClaim", func() {
 	It("beyond its quota says so, keeps what it got, and leaves nothing waiting", func() {
 		impose(`maxWorkloads: 1`)
 		stock(1)
-		claim := awaitOn(hub, order("two", `replicas: 2, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "OverQuota", "FleetQuota cap"))
+		claim := awaitOn(hub, createClaim("two", `replicas: 2, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "OverQuota", "FleetQuota cap"))
 		patch(hub, claim, `{"spec":{"claimTimeout":"1s"}}`)
 		Expect(got(claim, haveCondition("Completed", "True", "TimeoutReached", "1 of 2", "FleetQuota"), haveCondition("TimedOut", "True", "ClaimTimeoutReached"))).To(HaveLen(1))
 		Eventually(func() ([]agents.Sandbox, error) {
@@ -169,15 +169,15 @@ var _ = Describe("A SandboxClaim", func() {
 	})
 
 	It("waits on an empty pool if it may not create, and completes at once if the pool is missing or its spec is invalid", func() {
-		awaitOn(hub, order("early", ``, ""), haveCondition("Completed", "True", "SandboxSetNotFound", "named warm"))
+		awaitOn(hub, createClaim("early", ``, ""), haveCondition("Completed", "True", "SandboxSetNotFound", "named warm"))
 		set := stock(0)
-		awaitOn(hub, order("sly", `labels: {seedbed.dev/seed: x}`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.labels[seedbed.dev/seed]"))
-		awaitOn(hub, order("stale", `shutdownTime: "2020-01-01T00:00:00Z"`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.shutdownTime has passed"))
-		awaitOn(hub, order("vague", `annotations: {`+agents.PriorityAnnotation+`: high}`, ""), haveCondition("Completed", "True", "InvalidSpec", "decimal integer"))
-		awaitOn(hub, order("odd", `inplaceUpdate: {resources: {requests: {cpu: 2, memory: -1}, limits: {cpu: 1}}}`, ""),
+		awaitOn(hub, createClaim("sly", `labels: {seedbed.dev/seed: x}`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.labels[seedbed.dev/seed]"))
+		awaitOn(hub, createClaim("stale", `shutdownTime: "2020-01-01T00:00:00Z"`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.shutdownTime has passed"))
+		awaitOn(hub, createClaim("vague", `annotations: {`+agents.PriorityAnnotation+`: high}`, ""), haveCondition("Completed", "True", "InvalidSpec", "decimal integer"))
+		awaitOn(hub, createClaim("odd", `inplaceUpdate: {resources: {requests: {cpu: 2, memory: -1}, limits: {cpu: 1}}}`, ""),
 			haveCondition("Completed", "True", "InvalidSpec", "more than its limit", "must not be negative"))
 		Expect(names(hub, &agents.SandboxList{})).To(BeEmpty())
-		claim := awaitOn(hub, order("patient", `createOnNoStock: false, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "NoStock"))
+		claim := awaitOn(hub, createClaim("patient", `createOnNoStock: false, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "NoStock"))
 		patch(hub, set, `{"spec":{"replicas":1}}`)
 		Expect(got(claim, beServed())).To(HaveLen(1))
 	})

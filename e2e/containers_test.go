@@ -52,7 +52,7 @@ var _ = Describe("A real container", Label("kind"), func() {
 	})
 
 	It("finds its PVC's data again after a pause, and no other files", func() {
-		sandbox := run("box", withClaim)
+		sandbox := run("box", withPVC)
 		Expect(shell(sandbox, "echo kept >/data/mark; touch /lost")).Error().NotTo(HaveOccurred())
 		setPaused(sandbox, true)
 		await(sandbox, bePaused())

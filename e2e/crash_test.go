@@ -77,7 +77,7 @@ var _ = Describe("A Sandbox, when processes crash,", disruptive, Label("local"),
 	liveOneLife := func() {
 		GinkgoHelper()
 		create(hub, newSecret("login", "x"))
-		create(hub, newSandboxTemplate("full", withClaim, mounting("login")))
+		create(hub, newSandboxTemplate("full", withPVC, mounting("login")))
 		sandbox := run("box", on(near), from("", "full"))
 		setPaused(sandbox, true)
 		await(sandbox, bePaused())

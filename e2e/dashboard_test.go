@@ -129,7 +129,7 @@ var _ = Describe("The dashboard, in a browser", Label("tools"), func() {
 
 		b.do(chromedp.Navigate(b.address + "/pools"))
 		stock(2)
-		order("picky", `createOnNoStock: false`, "no=such")
+		createClaim("picky", `createOnNoStock: false`, "no=such")
 		Eventually(b.text("[data-pool], tbody tr")).Should(MatchRegexp(`(?s)warm.*1 claim waiting.*2 of 2 members ready.*picky.*0 of 1.*NoStock`))
 	})
 })

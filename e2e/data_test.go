@@ -23,21 +23,21 @@ import (
 
 const oneVolume = `storage: {volumes: [{size: 1Mi, targetPath: /data}]}`
 
-func claimOn(spoke *devfleet.Cluster, name string) *corev1.PersistentVolumeClaim {
+func pvcOn(spoke *devfleet.Cluster, name string) *corev1.PersistentVolumeClaim {
 	GinkgoHelper()
 	return awaitOn(spoke, &corev1.PersistentVolumeClaim{ObjectMeta: named(name)})
 }
 
 // expectKept checks that each PVC still has the same UID, and is not being deleted.
-func expectKept(spoke *devfleet.Cluster, claims ...*corev1.PersistentVolumeClaim) {
+func expectKept(spoke *devfleet.Cluster, pvcs ...*corev1.PersistentVolumeClaim) {
 	GinkgoHelper()
-	for _, claim := range claims {
-		Expect(fetch(spoke, claim)()).To(And(HaveField("UID", claim.UID), HaveField("DeletionTimestamp", BeNil())))
+	for _, pvc := range pvcs {
+		Expect(fetch(spoke, pvc)()).To(And(HaveField("UID", pvc.UID), HaveField("DeletionTimestamp", BeNil())))
 	}
 }
 
-func haveClaim(claim *corev1.PersistentVolumeClaim) types.GomegaMatcher {
-	return HaveField("Status.VolumeClaims", HaveKeyWithValue(claim.Name, claim.UID))
+func havePVC(pvc *corev1.PersistentVolumeClaim) types.GomegaMatcher {
+	return HaveField("Status.VolumeClaims", HaveKeyWithValue(pvc.Name, pvc.UID))
 }
 
 // beInterrupted matches a Sandbox that was interrupted, and that its owner can now resume.
@@ -91,51 +91,51 @@ func forceCRDAway(cluster *devfleet.Cluster, name string) {
 
 var _ = Describe("A Sandbox with PVCs", func() {
 	It("is paused by an eviction, and resumes on the same PVC only when asked", Label("containers"), func() {
-		sandbox := run("box", on(near), withClaim)
-		claim := claimOn(near, "data-box")
+		sandbox := run("box", on(near), withPVC)
+		pvc := pvcOn(near, "data-box")
 		for range 2 {
 			Expect(near.Client.SubResource("eviction").Create(ctx, podOf(sandbox), &policyv1.Eviction{})).To(Succeed())
-			await(sandbox, beInterrupted("PodLost", "evicted"), HaveField("Status.Message", ContainSubstring("volumes are kept")))
+			await(sandbox, beInterrupted("PodLost", "evicted"), HaveField("Status.Message", ContainSubstring("PVCs are kept")))
 			Consistently(names, time.Second).WithArguments(near, &corev1.PodList{}).Should(BeEmpty())
 			harness.Success(cli("resume", "box", "-n", namespace))
-			await(sandbox, beRunning(), haveClaim(claim), lackCondition("Interrupted"), lackCondition("DataLost"))
+			await(sandbox, beRunning(), havePVC(pvc), lackCondition("Interrupted"), lackCondition("DataLost"))
 		}
 		awaitEvent("Interrupted", "evicted")
 	})
 
 	It("comes back paused, on the same PVC, if its copy is deleted on the spoke", func() {
-		sandbox := run("box", on(near), withClaim)
-		claim := claimOn(near, "data-box")
-		await(sandbox, haveClaim(claim))
+		sandbox := run("box", on(near), withPVC)
+		pvc := pvcOn(near, "data-box")
+		await(sandbox, havePVC(pvc))
 		Expect(near.Client.Delete(ctx, sandbox.DeepCopy(), client.PropagationPolicy(metav1.DeletePropagationForeground))).To(Succeed())
 		await(sandbox, beInterrupted("CopyLost"))
 		setPaused(sandbox, false)
-		await(sandbox, beRunning(), haveClaim(claim), lackCondition("DataLost"))
+		await(sandbox, beRunning(), havePVC(pvc), lackCondition("DataLost"))
 	})
 
 	It("permanently reports a PVC that was deleted on the spoke", func() {
-		sandbox := run("box", on(near), withClaim)
-		claim := claimOn(near, "data-box")
+		sandbox := run("box", on(near), withPVC)
+		pvc := pvcOn(near, "data-box")
 		setPaused(sandbox, true)
-		await(sandbox, bePaused(), haveClaim(claim))
-		remove(near, claim)
+		await(sandbox, bePaused(), havePVC(pvc))
+		remove(near, pvc)
 		setPaused(sandbox, false)
-		await(sandbox, beRunning(), haveCondition("DataLost", "True", "VolumeDeleted", "data-box", string(claim.UID)))
-		awaitEvent("DataLost", string(claim.UID))
+		await(sandbox, beRunning(), haveCondition("DataLost", "True", "VolumeDeleted", "data-box", string(pvc.UID)))
+		awaitEvent("DataLost", string(pvc.UID))
 	})
 
 	It("deletes its PVC when it is deleted, also if it had finished and lost its copy", func() {
-		sandbox := await(apply("box", on(near), withClaim, exiting("0")), inPhase("Succeeded"))
+		sandbox := await(apply("box", on(near), withPVC, exiting("0")), inPhase("Succeeded"))
 		remove(near, sandbox.DeepCopy())
-		expectKept(near, claimOn(near, "data-box"))
+		expectKept(near, pvcOn(near, "data-box"))
 		remove(hub, sandbox)
 		expectNothingLeft(near)
 		Expect(deletions()).To(BeEmpty(), "its owner asked for that")
 	})
 
 	It("is only paused by a deadline that has been extended on the hub", func() {
-		sandbox := run("box", on(near), withClaim)
-		claim := claimOn(near, "data-box")
+		sandbox := run("box", on(near), withPVC)
+		pvc := pvcOn(near, "data-box")
 		kept := in(time.Hour)
 		setTimer(sandbox, "shutdownTime", kept)
 		await(sandbox, beRunning(), HaveField("Generation", int64(2)))
@@ -144,18 +144,18 @@ var _ = Describe("A Sandbox with PVCs", func() {
 		await(sandbox, beInterrupted("Expired"))
 		setTimer(sandbox, "shutdownTime", in(2*time.Hour))
 		setPaused(sandbox, false)
-		await(sandbox, beRunning(), haveClaim(claim))
+		await(sandbox, beRunning(), havePVC(pvc))
 	})
 
 	It("is kept after its timed pause for as long as its annotation says, also once it is resumed", func() {
-		sandbox := run("box", on(near), withClaim, withAnnotation(agents.ReservePausedAnnotation, "48h"))
-		claim, due := claimOn(near, "data-box"), in(0).UTC().Format(time.RFC3339)
+		sandbox := run("box", on(near), withPVC, withAnnotation(agents.ReservePausedAnnotation, "48h"))
+		pvc, due := pvcOn(near, "data-box"), in(0).UTC().Format(time.RFC3339)
 		patch(hub, sandbox, `{"spec":{"pauseTime":%q,"shutdownTime":%[1]q}}`, due)
 		await(sandbox, bePaused(), haveCondition("DeadlineExtended", "True", "SetOnSpoke"), haveCondition("Ready", "False", "Paused", "spec.pauseTime"), lackCondition("SpecApplied"))
 		Expect(awaitOn(near, sandbox).Spec.ShutdownTime.Time).To(BeTemporally("~", time.Now().Add(48*time.Hour), time.Hour))
 
 		patch(hub, sandbox, `{"spec":{"pauseTime":null}}`)
-		await(sandbox, beRunning(), haveClaim(claim))
+		await(sandbox, beRunning(), havePVC(pvc))
 		Consistently(fetch(hub, sandbox)).Should(And(beRunning(), HaveField("DeletionTimestamp", BeNil())))
 
 		By("being deleted at a time that its owner then sets")
@@ -165,7 +165,7 @@ var _ = Describe("A Sandbox with PVCs", func() {
 	})
 
 	It("is kept for exactly as long if an eviction has paused it before its timer", func() {
-		sandbox := run("box", on(near), withClaim, withAnnotation(agents.ReservePausedAnnotation, "4s"))
+		sandbox := run("box", on(near), withPVC, withAnnotation(agents.ReservePausedAnnotation, "4s"))
 		Expect(near.Client.SubResource("eviction").Create(ctx, podOf(sandbox), &policyv1.Eviction{})).To(Succeed())
 		await(sandbox, beInterrupted("PodLost"))
 		patch(hub, sandbox, `{"spec":{"pauseTime":%q,"shutdownTime":%[1]q}}`, in(0).UTC().Format(time.RFC3339))
@@ -175,13 +175,13 @@ var _ = Describe("A Sandbox with PVCs", func() {
 
 	It("leaves a DataDeletion when it expires", func() {
 		annotateNamespace(seedbed.KeepFinishedAnnotation, "0s")
-		paused, plain := run("paused", on(near), withClaim), run("plain", on(near))
+		paused, plain := run("paused", on(near), withPVC), run("plain", on(near))
 		setPaused(paused, true)
 		await(paused, bePaused())
 		for _, sandbox := range []*agents.Sandbox{paused, plain} {
 			setTimer(sandbox, "shutdownTime", in(0))
 		}
-		apply("finished", on(near), withClaim, exiting("0"))
+		apply("finished", on(near), withPVC, exiting("0"))
 		Eventually(names).WithArguments(hub, &agents.SandboxList{}).Should(BeEmpty())
 		expectNothingLeft(near)
 		Expect(deletions()).To(ConsistOf(recording("paused", "data-paused", "shutdownTime"), recording("finished", "data-finished", "keep-finished")))
@@ -193,7 +193,7 @@ var _ = Describe("A Sandbox with PVCs", func() {
 		mountIt := func(d *draft) {
 			d.pod.Spec.Volumes = []corev1.Volume{{Name: "theirs", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data-box"}}}}
 		}
-		owner := run("box", on(near), withClaim)
+		owner := run("box", on(near), withPVC)
 		await(apply("other", on(near), mountIt), haveCondition("Dispatched", "False", "ReferenceRefused", "data-box"))
 
 		admins := awaitOn(near, create(near, &corev1.Pod{ObjectMeta: named("admins"), Spec: newDraft("admins", mountIt).pod.Spec}), HaveField("Spec.NodeName", Not(BeEmpty())))
@@ -216,7 +216,7 @@ var _ = Describe("A Pod that its node", Label("local"), func() {
 	})
 
 	It("refuses at a resume leaves the Sandbox paused", func() {
-		sandbox := await(apply("box", on(near), withClaim, slow, func(d *draft) { d.Spec.Paused = true }), bePaused())
+		sandbox := await(apply("box", on(near), withPVC, slow, func(d *draft) { d.Spec.Paused = true }), bePaused())
 		setPaused(sandbox, false)
 		refuseOnNode(sandbox)
 		await(sandbox, beInterrupted("PodRefused", "OutOfmemory"))
@@ -233,18 +233,18 @@ var _ = Describe("A Pod that its node", Label("local"), func() {
 })
 
 var _ = Describe("An application with PVCs", func() {
-	// claimsOf returns the name of the PVC at each mount path of the component's only Pod.
-	claimsOf := func(component string) map[string]string {
-		claims, pods := map[string]string{}, livePods(component)
+	// pvcsOf returns the name of the PVC at each mount path of the component's only Pod.
+	pvcsOf := func(component string) map[string]string {
+		pvcs, pods := map[string]string{}, livePods(component)
 		Expect(pods).To(HaveLen(1))
 		for _, mount := range pods[0].Spec.Containers[0].VolumeMounts {
 			for _, volume := range pods[0].Spec.Volumes {
 				if volume.Name == mount.Name && volume.PersistentVolumeClaim != nil {
-					claims[mount.MountPath] = volume.PersistentVolumeClaim.ClaimName
+					pvcs[mount.MountPath] = volume.PersistentVolumeClaim.ClaimName
 				}
 			}
 		}
-		return claims
+		return pvcs
 	}
 
 	It("keeps each PVC at its mount path when volumes are removed and reordered", func() {
@@ -256,25 +256,25 @@ var _ = Describe("An application with PVCs", func() {
 			return erdaSpec(component("web", `storage: {volumes: [`+volumes+`]}`), component("db", "workload: Stateful", `storage: {volumes: [`+volumes+`]}`))
 		}
 		app := awaitOn(hub, create(hub, &erda.Erda{ObjectMeta: onSpoke("app", near), Spec: with("/cache", "/data")}), beReady())
-		respec(app, with("/data"))
+		replaceSpec(app, with("/data"))
 		awaitOn(hub, app, beReady(), haveCondition("DataKept", "True", "ClaimsUnused", "pvc-web-0,volume-db-0-db-0"))
-		Expect(claimsOf("web")).To(Equal(map[string]string{"/data": "pvc-web-1"}))
-		Expect(claimsOf("db")).To(Equal(map[string]string{"/data": "volume-db-1-db-0"}))
+		Expect(pvcsOf("web")).To(Equal(map[string]string{"/data": "pvc-web-1"}))
+		Expect(pvcsOf("db")).To(Equal(map[string]string{"/data": "volume-db-1-db-0"}))
 		awaitEvent("DataKept", "pvc-web-0")
 
-		respec(app, with("/new", "/data", "/cache"))
+		replaceSpec(app, with("/new", "/data", "/cache"))
 		awaitOn(hub, app, beReady(), lackCondition("DataKept"), lackCondition("DataLost"))
-		Expect(claimsOf("web")).To(Equal(map[string]string{"/cache": "pvc-web-0", "/data": "pvc-web-1", "/new": "pvc-web-2"}))
-		Expect(claimsOf("db")).To(Equal(map[string]string{"/cache": "volume-db-0-db-0", "/data": "volume-db-1-db-0", "/new": "volume-db-2-db-0"}))
+		Expect(pvcsOf("web")).To(Equal(map[string]string{"/cache": "pvc-web-0", "/data": "pvc-web-1", "/new": "pvc-web-2"}))
+		Expect(pvcsOf("db")).To(Equal(map[string]string{"/cache": "volume-db-0-db-0", "/data": "volume-db-1-db-0", "/new": "volume-db-2-db-0"}))
 	})
 
 	It("keeps its PVCs if its copy is deleted on the spoke, and reports a PVC that is deleted there", func() {
 		app := awaitOn(hub, deploy("app", component("web", oneVolume), component("db", "workload: Stateful", oneVolume)), beReady())
-		web, db, first := claimOn(near, "pvc-web-0"), claimOn(near, "volume-db-0-db-0"), awaitOn(near, app)
+		web, db, first := pvcOn(near, "pvc-web-0"), pvcOn(near, "volume-db-0-db-0"), awaitOn(near, app)
 		Expect(near.Client.Delete(ctx, first)).To(Succeed())
 		awaitOn(near, app, HaveField("UID", Not(Equal(first.UID))), beReady())
 		expectKept(near, web, db)
-		awaitOn(hub, app, beReady(), haveClaim(web), haveClaim(db), lackCondition("DataLost"))
+		awaitOn(hub, app, beReady(), havePVC(web), havePVC(db), lackCondition("DataLost"))
 
 		Expect(near.Client.Delete(ctx, web)).To(Succeed())
 		Expect(near.Client.Delete(ctx, &livePods("web")[0])).To(Succeed())
@@ -286,11 +286,11 @@ var _ = Describe("An application with PVCs", func() {
 		spec := erdaSpec()
 		spec.Jobs = *decode[[]erda.Job](`[{name: once, type: PreJob, imageInfo: {image: "` + image + `"}, command: ["true"]}]`)
 		adoptNamespace(near)
-		relent := refuseWhile(near, "pods", "no Pods yet")
+		stopRefusing := refuseWhile(near, "pods", "no Pods yet")
 		app := create(hub, &erda.Erda{ObjectMeta: onSpoke("app", near), Spec: spec})
 		job := awaitOn(near, &batchv1.Job{ObjectMeta: named("app-prejob-once")})
 		Expect(job.Spec.TTLSecondsAfterFinished).To(BeNil())
-		relent()
+		stopRefusing()
 		awaitOn(near, job, HaveField("Spec.TTLSecondsAfterFinished", HaveValue(BeEquivalentTo(600))))
 		Expect(fetch(near, app)()).To(HaveField("Status.Jobs", HaveKeyWithValue("once", seedbed.StateCompleted)))
 	})
@@ -304,8 +304,8 @@ var _ = Describe("A deletion that must not delete the copy", func() {
 	})
 
 	It("leaves an orphan that can be adopted if it asks for that, even while the hub is down", disruptive, func() {
-		sandbox, app := run("box", on(near), withClaim), awaitOn(hub, deploy("app", component("web", oneVolume)), beReady())
-		claims, pods := []*corev1.PersistentVolumeClaim{claimOn(near, "data-box"), claimOn(near, "pvc-web-0")}, podUIDs()
+		sandbox, app := run("box", on(near), withPVC), awaitOn(hub, deploy("app", component("web", oneVolume)), beReady())
+		pvcs, pods := []*corev1.PersistentVolumeClaim{pvcOn(near, "data-box"), pvcOn(near, "pvc-web-0")}, podUIDs()
 		kill(hub)
 		for _, obj := range []client.Object{sandbox, app} {
 			Expect(hub.Client.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
@@ -319,7 +319,7 @@ var _ = Describe("A deletion that must not delete the copy", func() {
 		harness.Success(cli("orphans", near.Name, "--all", "--adopt"))
 		await(sandbox, beRunning())
 		awaitOn(hub, app, beReady())
-		expectKept(near, claims...)
+		expectKept(near, pvcs...)
 		Expect(podUIDs()).To(Equal(pods))
 		deleteSandboxes()
 		removeWhole(app)
@@ -337,23 +337,23 @@ var _ = Describe("A workload that an admin creates with another workload's bindi
 	}
 
 	It("runs as a new Sandbox, and its deletion keeps the other workload's PVC", func() {
-		original := run("box", on(near), withClaim)
-		claim := claimOn(near, "data-box")
-		original = await(original, haveClaim(claim))
+		original := run("box", on(near), withPVC)
+		pvc := pvcOn(near, "data-box")
+		original = await(original, havePVC(pvc))
 		createTwin(original, "twin")
 		remove(hub, await(newSandbox("twin"), beRunning()))
 		remove(hub, createTwin(original, "deleted-at-once"))
-		expectKept(near, claim)
+		expectKept(near, pvc)
 		await(original, beRunning(), lackCondition("DataLost"))
 	})
 
 	It("takes over no object of an application", func() {
 		original := awaitOn(hub, deploy("app", component("web", oneVolume)), beReady())
-		claim, pods := claimOn(near, "pvc-web-0"), podUIDs()
+		pvc, pods := pvcOn(near, "pvc-web-0"), podUIDs()
 		twin := createTwin(original, "twin")
-		awaitOn(hub, twin, HaveField("Annotations", Not(HaveKeyWithValue(seedbed.BindingAnnotation, ContainSubstring(claim.Labels[seedbed.BindingIDLabel])))))
+		awaitOn(hub, twin, HaveField("Annotations", Not(HaveKeyWithValue(seedbed.BindingAnnotation, ContainSubstring(pvc.Labels[seedbed.BindingIDLabel])))))
 		remove(hub, twin)
-		expectKept(near, claim)
+		expectKept(near, pvc)
 		Expect(podUIDs()).To(Equal(pods))
 	})
 })
@@ -362,21 +362,21 @@ var _ = Describe("A Sandbox whose copy is deleted before the hub has learned of 
 	It("comes back paused, on its PVC", func() {
 		run("first", on(near)) // The hub needs a running seedlet to get access to the namespace.
 		kill(near)
-		sandbox := await(apply("box", on(near), withClaim), haveCondition("Dispatched", "True", "Delivered"))
+		sandbox := await(apply("box", on(near), withPVC), haveCondition("Dispatched", "True", "Delivered"))
 		kill(hub)
 		restart(near)
-		claim := claimOn(near, "data-box")
+		pvc := pvcOn(near, "data-box")
 		remove(near, sandbox.DeepCopy())
 		restart(hub)
-		await(sandbox, beInterrupted("CopyLost"), haveClaim(claim))
+		await(sandbox, beInterrupted("CopyLost"), havePVC(pvc))
 	})
 })
 
 var _ = Describe("A restored Sandbox whose copy is gone", disruptive, func() {
 	It("comes back paused, on its PVC", func() {
-		sandbox, file := run("box", on(near), withClaim), filepath.Join(GinkgoT().TempDir(), "hub.backup")
-		claim := claimOn(near, "data-box")
-		await(sandbox, haveClaim(claim))
+		sandbox, file := run("box", on(near), withPVC), filepath.Join(GinkgoT().TempDir(), "hub.backup")
+		pvc := pvcOn(near, "data-box")
+		await(sandbox, havePVC(pvc))
 		harness.Success(cli("backup", file))
 		Expect(hub.Client.Delete(ctx, sandbox, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
 		awaitGone(hub, sandbox)
@@ -384,14 +384,14 @@ var _ = Describe("A restored Sandbox whose copy is gone", disruptive, func() {
 		harness.Success(cli("restore", file))
 		await(sandbox, beInterrupted("CopyLost"))
 		setPaused(sandbox, false)
-		await(sandbox, beRunning(), haveClaim(claim), lackCondition("DataLost"))
+		await(sandbox, beRunning(), havePVC(pvc), lackCondition("DataLost"))
 	})
 })
 
 var _ = Describe("A PVC that has outlived its copy and its workload", disruptive, func() {
 	It("is an orphan, which an admin can delete", func() {
-		sandbox := run("box", on(near), withClaim)
-		claim := claimOn(near, "data-box")
+		sandbox := run("box", on(near), withPVC)
+		pvc := pvcOn(near, "data-box")
 		Expect(hub.Client.Delete(ctx, sandbox, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
 		awaitGone(hub, sandbox)
 		awaitGateway()
@@ -400,9 +400,9 @@ var _ = Describe("A PVC that has outlived its copy and its workload", disruptive
 		remove(near, sandbox.DeepCopy())
 		Expect(cli("orphans")).To(MatchRegexp(`^SEED.*\n.* data-box +PersistentVolumeClaim +Bound .*\n$`))
 		Expect(cli("orphans", "--all", "--adopt")).To(ContainSubstring("cannot be adopted"))
-		expectKept(near, claim)
+		expectKept(near, pvc)
 		harness.Success(cli("orphans", near.Name, namespace+"/data-box", "--delete"))
-		awaitGone(near, claim)
+		awaitGone(near, pvc)
 		Eventually(deletions).Should(ConsistOf(recording("data-box", "volumes", "orphans --delete")))
 		Eventually(tombstones).Should(BeEmpty())
 	})

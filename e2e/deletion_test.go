@@ -79,7 +79,7 @@ var _ = Describe("A Sandbox that is placed while the hub's API server is deletin
 	})
 
 	It("leaves an orphan if it has run with a PVC, because the hub cannot tell this from etcd losing the object", func() {
-		deleteAcrossPlacement(apply("box", on(near), withClaim, withAnnotation(seedbed.PlacementAnnotation, "later")))
+		deleteAcrossPlacement(apply("box", on(near), withPVC, withAnnotation(seedbed.PlacementAnnotation, "later")))
 		awaitOn(hub, seedOf(near), HaveField("Status.Orphans", int64(1)))
 		Expect(names(near, &corev1.PersistentVolumeClaimList{})).To(HaveLen(1))
 		harness.Success(cli("orphans", near.Name, namespace+"/box", "--delete"))

@@ -28,7 +28,7 @@ var _ = Describe("An Erda", func() {
 		}
 		app := awaitOn(hub, create(hub, &erda.Erda{ObjectMeta: onSpoke("pair", near), Spec: spec("first")}), beReady())
 		Eventually(execIn).WithArguments("front", `timeout 5 wget -qO- "http://$BACK_ADDR"`).Should(Equal("first"))
-		respec(app, spec("second"))
+		replaceSpec(app, spec("second"))
 		awaitOn(hub, app, beReady())
 		Eventually(execIn).WithArguments("front", `timeout 5 wget -qO- "http://$BACK_ADDR"`).Should(Equal("second"))
 		removeWhole(app)
@@ -47,11 +47,11 @@ var _ = Describe("An Erda", func() {
 		awaitOn(near, deploymentOf("reader"), HaveField("Generation", int64(2)))
 		Expect(awaitOn(near, deploymentOf("web")).Generation).To(BeEquivalentTo(1))
 		before := livePods("web")[0].Name
-		respec(app, erdaSpec(component("web", page("two"), published), reader))
+		replaceSpec(app, erdaSpec(component("web", page("two"), published), reader))
 		awaitOn(hub, app, beReady())
 		Expect(livePods("web")).To(ConsistOf(HaveField("Name", Not(Equal(before)))))
 
-		respec(app, erdaSpec(component("web", "labels: {edited: later}")))
+		replaceSpec(app, erdaSpec(component("web", "labels: {edited: later}")))
 		awaitOn(hub, app, beReady(), lackCondition("SpecApplied"))
 		Expect(names(near, &appsv1.DeploymentList{})).To(ConsistOf("web"))
 		Expect(names(near, &networkingv1.IngressList{})).To(BeEmpty())
@@ -61,16 +61,16 @@ var _ = Describe("An Erda", func() {
 
 	It("reports a later failure, and recovers from a bad image", func() {
 		app := awaitOn(hub, deploy("app", component("web"), component("db", "workload: Stateful")), beReady())
-		relent := refuseWhile(near, "pods", "no Pods today")
+		stopRefusing := refuseWhile(near, "pods", "no Pods today")
 		Expect(near.Client.Delete(ctx, &livePods("web")[0])).To(Succeed())
 		awaitOn(hub, app, beAt("Deploying"), haveComponents("Unready", "Ready"), HaveField("Status.Applications", ConsistOf(HaveField("Status", seedbed.StateUnready))))
-		relent()
+		stopRefusing()
 		awaitOn(hub, app, beReady())
 
-		respec(app, erdaSpec(component("web"), component("db", `workload: Stateful, imageInfo: {image: "absent:1", pullPolicy: Never}`,
+		replaceSpec(app, erdaSpec(component("web"), component("db", `workload: Stateful, imageInfo: {image: "absent:1", pullPolicy: Never}`,
 			`annotations: {erda.erda.cloud/component-annotations: "`+devfleet.WaitingAnnotation+`: ErrImageNeverPull"}`)))
 		awaitOn(hub, app, haveCondition("Ready", "False", "Deploying", "StatefulSet db", "ErrImageNeverPull"), haveComponents("Ready", "Deploying"))
-		respec(app, erdaSpec(component("web"), component("db", "workload: Stateful")))
+		replaceSpec(app, erdaSpec(component("web"), component("db", "workload: Stateful")))
 		awaitOn(hub, app, beReady())
 	})
 
@@ -78,24 +78,24 @@ var _ = Describe("An Erda", func() {
 		const one, two = `storage: {volumes: [{size: 1Mi, targetPath: /a}]}`, `storage: {volumes: [{size: 1Mi, targetPath: /a}, {size: 1Mi, targetPath: /b}]}`
 		app := awaitOn(hub, deploy("app", component("web", one), component("db", "workload: Stateful", one)), beReady())
 		first := awaitOn(near, &corev1.PersistentVolumeClaim{ObjectMeta: named("volume-db-0-db-0")})
-		respec(app, erdaSpec(component("db", "workload: Stateful", two)))
+		replaceSpec(app, erdaSpec(component("db", "workload: Stateful", two)))
 		awaitOn(hub, app, beReady(), haveCondition("DataKept", "True", "ClaimsUnused", ": pvc-web-0"))
 		Expect(livePods("db")).To(ConsistOf(HaveField("Spec.Volumes", ContainElement(HaveField("Name", "volume-db-1")))))
 
-		respec(app, erdaSpec())
+		replaceSpec(app, erdaSpec())
 		awaitOn(hub, app, beReady(), haveCondition("DataKept", "True", "ClaimsUnused", "pvc-web-0,volume-db-0-db-0,volume-db-1-db-0"))
 		patch(hub, app, `{"metadata":{"annotations":{%q:"pvc-web-0, volume-db-1-db-0"}}}`, seedbed.DeleteClaimsAnnotation)
 		Eventually(names).WithArguments(near, &corev1.PersistentVolumeClaimList{}).Should(ConsistOf(first.Name))
 		Expect(awaitOn(near, first).UID).To(Equal(first.UID))
 
 		By("keeping a later PVC whose name is still listed")
-		respec(app, erdaSpec(component("web", one)))
+		replaceSpec(app, erdaSpec(component("web", one)))
 		awaitOn(hub, app, beReady())
-		respec(app, erdaSpec())
+		replaceSpec(app, erdaSpec())
 		awaitOn(hub, app, beReady(), haveCondition("DataKept", "True", "ClaimsUnused", "pvc-web-0"))
 
 		By("holding back a volume of a class that the Seed lacks")
-		respec(app, erdaSpec(component("db", `storage: {volumes: [{size: 1Mi, targetPath: /e, storageClass: nope}]}`)))
+		replaceSpec(app, erdaSpec(component("db", `storage: {volumes: [{size: 1Mi, targetPath: /e, storageClass: nope}]}`)))
 		awaitOn(hub, app, haveCondition("Admitted", "False", "SeedUnable", "StorageClass nope"))
 		removeWhole(app)
 	})
@@ -113,17 +113,17 @@ var _ = Describe("An Erda", func() {
 			HaveField("Status.Jobs", map[string]seedbed.State{"before": "Failed", "after": "UnKnown"}))
 		Expect(names(near, &appsv1.DeploymentList{})).To(BeEmpty())
 
-		respec(app, spec("0"))
+		replaceSpec(app, spec("0"))
 		awaitOn(hub, app, beReady(), HaveField("Status.Jobs", HaveEach(seedbed.StateCompleted)))
 		Expect(near.Client.DeleteAllOf(ctx, &batchv1.Job{}, client.InNamespace(namespace), client.PropagationPolicy("Background"))).To(Succeed())
-		respec(app, spec("4"))
+		replaceSpec(app, spec("4"))
 		awaitOn(hub, app, beReady())
 		Expect(names(near, &batchv1.JobList{})).To(BeEmpty())
 	})
 
 	It("keeps running after an invalid change, whose error contains no password", func() {
 		app := awaitOn(hub, deploy("app", component("web")), beReady())
-		respec(app, erdaSpec(component("web", "dependsOn: [nobody]", "imageInfo: {image: x, password: hunter2}"), component("web")))
+		replaceSpec(app, erdaSpec(component("web", "dependsOn: [nobody]", "imageInfo: {image: x, password: hunter2}"), component("web")))
 		awaitOn(hub, app, haveCondition("Ready", "True", "Ready"), HaveField("Status.Message", Not(ContainSubstring("hunter2"))),
 			haveCondition("Admitted", "False", "InvalidSpec", "components[1].name: Duplicate", "dependsOn[0]", "imageInfo.userName"))
 

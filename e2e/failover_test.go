@@ -62,12 +62,12 @@ var _ = Describe("Failover", Label("local"), func() {
 	It("moves what its policy allows, and removes the old copies when the Seed returns", disruptive, prioritySlow, func() {
 		replace, fenced := failing("replace", `mode: Replace, after: 10s`), failing("fenced", `mode: Fenced, after: 20s`)
 		create(hub, newSecret("login", "x"))
-		never, pinned, holder := run("never", failing("never", ``)), run("pinned", replace, on(far)), run("holder", replace, withClaim)
+		never, pinned, holder := run("never", failing("never", ``)), run("pinned", replace, on(far)), run("holder", replace, withPVC)
 		app := create(hub, &erda.Erda{ObjectMeta: newDraft("app", fenced).ObjectMeta, Spec: erdaSpec(component("web"))})
 		awaitOn(hub, app, beReady(), beOn(far))
 		movers := []*agents.Sandbox{
 			run("replaced", replace), run("deleted", replace, mounting("login")), run("fenced", fenced),
-			run("loser", failing("lossy", `mode: Replace, after: 10s, acceptDataLoss: true`), withClaim),
+			run("loser", failing("lossy", `mode: Replace, after: 10s, acceptDataLoss: true`), withPVC),
 		}
 		patch(hub, newPolicy("never", `{}`), `{"spec":{"failover":{"mode":"Fenced","after":"20s"}}}`)
 
@@ -131,7 +131,7 @@ var _ = Describe("Failover", Label("local"), func() {
 	It("is held while most Seeds are unreachable, until an admin releases one or declares it dead", disruptive, func() {
 		middle := fleet.Spokes()[1]
 		replace := failing("replace", `mode: Replace, after: 10s`)
-		sandbox, held, never, doomed := run("box", replace), run("held", replace, selecting("seedbed.dev/seed!="+far.Name+",seedbed.dev/seed!="+near.Name)), run("never", prefer(far)), run("doomed", on(far))
+		sandbox, held, never, deleted := run("box", replace), run("held", replace, selecting("seedbed.dev/seed!="+far.Name+",seedbed.dev/seed!="+near.Name)), run("never", prefer(far)), run("doomed", on(far))
 		pinned := run("pinned", on(far))
 		patch(hub, held, `{"metadata":{"annotations":{%q:null}}}`, seedbed.SeedSelectorAnnotation)
 		Expect(harness.Failure(cli("failover", far.Name))).To(ContainSubstring("not reported as unreachable"))
@@ -140,21 +140,21 @@ var _ = Describe("Failover", Label("local"), func() {
 		}
 		awaitOn(hub, theFleet(), haveCondition("FailoverHeld", "True", "MostSeedsDown", "3 of 3"))
 		Expect(near.Heal()).To(Succeed())
-		Expect(hub.Client.Delete(ctx, doomed)).To(Succeed())
+		Expect(hub.Client.Delete(ctx, deleted)).To(Succeed())
 		Consistently(fetch(hub, sandbox), 11*time.Second).Should(beOn(far))
 		await(sandbox, stayFor("FailoverHeld", "seedbed failover "+far.Name))
 		Expect(hub.Metrics(ctx)).To(ContainSubstring("\nseedbed_fleet_failover_held 1"))
 
 		harness.Success(cli("failover", far.Name))
 		await(sandbox, beOn(near), beRunning())
-		await(doomed, haveCondition("Withdrawn", "False", "SeedUnreachable"))
+		await(deleted, haveCondition("Withdrawn", "False", "SeedUnreachable"))
 		Expect(fetch(hub, never)()).To(beOn(far))
 		await(pinned, HaveField("Status.Message", ContainSubstring("PlacementPolicy")))
 		harness.Success(cli("failover", far.Name, "--dead"))
 		await(pinned, stayFor("NoSeedFits", "seed selector"), HaveField("Status.Message", Not(ContainSubstring("PlacementPolicy"))))
 		Expect(cli("failover", far.Name)).To(ContainSubstring("counts as dead"))
 		await(never, beOn(near), beRunning())
-		awaitGone(hub, doomed)
+		awaitGone(hub, deleted)
 
 		By("giving the last Seed its full grace period again")
 		Expect(far.Heal()).To(Succeed())

@@ -39,14 +39,14 @@ var _ = Describe("A tenant's use of resources", func() {
 	It("includes PVCs for as long as they exist", func() {
 		quota := impose(`hard: {requests.storage: 2Mi}`)
 		renamed := func(d *draft) { d.claims[0].Name, d.pod.Spec.Containers[0].VolumeMounts[0].Name = "other", "other" }
-		first := run("first", withClaim)
+		first := run("first", withPVC)
 		setPaused(first, true)
 		await(first, bePaused())
-		patch(hub, first, `{"spec":{"volumeClaimTemplates":[%s]}}`, newSandbox("first", withClaim, renamed).Spec.VolumeClaimTemplates[0].Raw)
-		patch(hub, first, `{"spec":{"template":%s}}`, newSandbox("first", withClaim, renamed).Spec.Template.Raw)
+		patch(hub, first, `{"spec":{"volumeClaimTemplates":[%s]}}`, newSandbox("first", withPVC, renamed).Spec.VolumeClaimTemplates[0].Raw)
+		patch(hub, first, `{"spec":{"template":%s}}`, newSandbox("first", withPVC, renamed).Spec.Template.Raw)
 		awaitOn(hub, quota, HaveField("Status.Used", HaveKeyWithValue(corev1.ResourceRequestsStorage, BeComparableTo(resource.MustParse("2Mi")))))
 
-		second := await(apply("second", withClaim), beOverQuota("2Mi requests.storage"))
+		second := await(apply("second", withPVC), beOverQuota("2Mi requests.storage"))
 		run("plain")
 		remove(hub, first)
 		await(second, beRunning())

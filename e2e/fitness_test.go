@@ -14,8 +14,8 @@ var _ = Describe("The Sandbox that a claim gets", func() {
 		set := stock(3)
 		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0},"template":{"metadata":{"annotations":{"example.com/edition":"2"}}}}}`)
 		awaitOn(hub, set, HaveField("Status.ObservedGeneration", int64(2)))
-		Expect(got(order("new", ``, ""), beServed(), lackCondition("UpToDate"))).To(ConsistOf(HaveField("Annotations", HaveKey("example.com/edition"))))
-		Expect(got(order("old", `createOnNoStock: false`, ""), beServed(), haveCondition("UpToDate", "False", "Outdated", "earlier revision"))).To(HaveLen(1))
+		Expect(got(createClaim("new", ``, ""), beServed(), lackCondition("UpToDate"))).To(ConsistOf(HaveField("Annotations", HaveKey("example.com/edition"))))
+		Expect(got(createClaim("old", `createOnNoStock: false`, ""), beServed(), haveCondition("UpToDate", "False", "Outdated", "earlier revision"))).To(HaveLen(1))
 	})
 
 	It("has started with the present data of a Secret", func() {
@@ -28,7 +28,7 @@ var _ = Describe("The Sandbox that a claim gets", func() {
 		awaitOn(hub, set, beStocked())
 		patch(hub, secret, `{"stringData":{"rotated":"yes"}}`)
 		awaitOn(hub, set, haveCondition("Ready", "False", "Updating"))
-		got(order("old", `replicas: 1`, ""), beServed(), haveCondition("UpToDate", "False", "Outdated", "Secret key"))
+		got(createClaim("old", `replicas: 1`, ""), beServed(), haveCondition("UpToDate", "False", "Outdated", "Secret key"))
 
 		patch(hub, set, `{"spec":{"updateStrategy":null}}`)
 		awaitOn(hub, set, beStocked())
@@ -57,7 +57,7 @@ var _ = Describe("A pool or a claim that is too large for its quota", func() {
 	It("creates only a few Sandboxes that cannot be placed", func() {
 		impose(`maxWorkloads: 1`)
 		awaitOn(hub, create(hub, newPool(300)), haveCondition("Ready", "False", "OverQuota"))
-		awaitOn(hub, order("many", `replicas: 300, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "OverQuota"))
+		awaitOn(hub, createClaim("many", `replicas: 300, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "OverQuota"))
 		Consistently(func() (int, error) {
 			all, err := names(hub, &agents.SandboxList{})
 			return len(all), err

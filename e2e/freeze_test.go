@@ -53,13 +53,13 @@ func standStill(sandbox *agents.Sandbox, duration time.Duration, containers ...s
 	}
 	setPaused(sandbox, true)
 	await(sandbox, beFrozen())
-	stood := -1
+	stoppedAt := -1
 	Eventually(func() bool { // The log lags behind the process.
-		before := stood
-		stood = total()
-		return stood == before
+		before := stoppedAt
+		stoppedAt = total()
+		return stoppedAt == before
 	}).WithPolling(300 * time.Millisecond).Should(BeTrue())
-	Consistently(total, duration, time.Second).Should(Equal(stood))
+	Consistently(total, duration, time.Second).Should(Equal(stoppedAt))
 
 	setPaused(sandbox, false)
 	await(sandbox, beRunning(), haveItsPod(sandbox))

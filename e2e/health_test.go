@@ -66,21 +66,21 @@ var _ = Describe("A Seed", disruptive, func() {
 
 	It("is still reachable if its spoke refuses the Seedlet's spec", func() {
 		sandbox := run("box", on(far))
-		relent := refuseWhile(far, "seedlets", "frozen")
+		stopRefusing := refuseWhile(far, "seedlets", "frozen")
 		patchForSpec(hub, seedOf(far), `{"spec":{"datacenters":{"default":{},"more":{}}}}`, `{"spec":{"datacenters":null}}`)
 		awaitOn(hub, seedOf(far), haveSeedCondition("Reachable", "True", "ProbeSucceeded"), haveSeedCondition("ResourcesReconciled", "False", "SpecPending", "frozen"))
 		Expect(fetch(hub, sandbox)()).To(beRunning())
-		relent()
+		stopRefusing()
 		awaitHealthy(far)
 	})
 
 	It("recovers by itself if the Sandbox CRD is deleted on its spoke", func() {
-		sandbox, stored := run("box", on(far)), run("stored", on(far), withClaim)
-		claim := claimOn(far, "data-stored")
-		await(stored, haveClaim(claim))
+		sandbox, stored := run("box", on(far)), run("stored", on(far), withPVC)
+		claim := pvcOn(far, "data-stored")
+		await(stored, havePVC(claim))
 		forceCRDAway(far, "sandboxes.agents.kruise.io")
 		await(sandbox, inPhase("Failed"))
-		await(stored, beInterrupted("CopyLost"), haveClaim(claim))
+		await(stored, beInterrupted("CopyLost"), havePVC(claim))
 		run("next", on(far))
 	})
 

@@ -18,7 +18,7 @@ import (
 
 var _ = Describe("A Sandbox applied on the hub", func() {
 	It("runs on a spoke, pauses, resumes, and leaves nothing behind", disruptive, func() {
-		sandbox := run("box", withClaim)
+		sandbox := run("box", withPVC)
 		spoke := spokeOf(sandbox)
 		pod := awaitOn(spoke, podOf(sandbox))
 		claim := awaitOn(spoke, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "data-box"}})
@@ -74,7 +74,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 	})
 
 	It("is deleted with its namespace, and the spoke's namespace stays", func() {
-		sandbox := run("box", on(near), withClaim)
+		sandbox := run("box", on(near), withPVC)
 		own := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
 		Expect(hub.Client.Delete(ctx, own)).To(Succeed())
 		awaitGone(hub, sandbox)
@@ -122,7 +122,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 	})
 
 	It("says that a change to a PVC template is not applied", func() {
-		sandbox := await(run("box", withClaim), lackCondition("SpecApplied"))
+		sandbox := await(run("box", withPVC), lackCondition("SpecApplied"))
 		patch(hub, sandbox, `{"spec":{"volumeClaimTemplates":[%s,%s]}}`,
 			bytes.Replace(sandbox.Spec.VolumeClaimTemplates[0].Raw, []byte("1Mi"), []byte("2Mi"), 1),
 			bytes.Replace(sandbox.Spec.VolumeClaimTemplates[0].Raw, []byte(`"data"`), []byte(`"more"`), 1))
@@ -157,7 +157,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 	It("works with names of the longest legal length", func() {
 		namespace = (namespace + strings.Repeat("n", 63))[:63]
 		Expect(hub.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})).To(Succeed())
-		sandbox := await(apply(strings.Repeat("x", 253), withClaim, selecting("long=names")), haveCondition("Placed", "False", "NoSeedFits"))
+		sandbox := await(apply(strings.Repeat("x", 253), withPVC, selecting("long=names")), haveCondition("Placed", "False", "NoSeedFits"))
 		events := &corev1.EventList{}
 		Eventually(names).WithArguments(hub, events).ShouldNot(BeEmpty())
 

@@ -63,7 +63,7 @@ var _ = Describe("The command line, given typical mistakes and input,", func() {
 		patch(hub, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, `{"metadata":{"annotations":{%q:"8h"}}}`, seedbed.DefaultLifetimeAnnotation)
 		Eventually(func() *metav1.Time { // The hub's cache may not have the annotation yet.
 			deleteSandboxes()
-			return run("box", withClaim).Spec.ShutdownTime
+			return run("box", withPVC).Spec.ShutdownTime
 		}).ShouldNot(BeNil())
 		Expect(cli("pause", "-n", namespace, "box")).To(MatchRegexp(`Warning: .*shutdownTime.*\(in 7h5\dm\).*deleted with its PVCs`))
 	})

@@ -88,10 +88,10 @@ var _ = Describe("A drain", disruptive, func() {
 		offer(near, 1)
 		create(hub, newSecret("login", "x"))
 		plain, rare := run("plain", here, mounting("login")), run("rare", here, needing(1))
-		claimed, frozen := run("claimed", here, withClaim), run("frozen", here, keeping("memory"))
+		claimed, frozen := run("claimed", here, withPVC), run("frozen", here, keeping("memory"))
 		setPaused(frozen, true)
 		await(frozen, beFrozen())
-		dropped, awake := run("dropped", here, withClaim), run("awake", here, keeping("filesystem"))
+		dropped, awake := run("dropped", here, withPVC), run("awake", here, keeping("filesystem"))
 		patch(hub, dropped, `{"spec":{"volumeClaimTemplates":null}}`)
 		await(dropped, beCurrent(), haveCondition("DataKept", "True", "ClaimsUnused", "data-dropped"))
 

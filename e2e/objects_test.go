@@ -146,13 +146,13 @@ func writesBySeedbed(cluster *devfleet.Cluster) []string {
 
 // refuseWhile makes a spoke refuse to create or update a resource in the spec's
 // namespace, until the returned function is called.
-func refuseWhile(spoke *devfleet.Cluster, resource, message string) (relent func()) {
+func refuseWhile(spoke *devfleet.Cluster, resource, message string) (stopRefusing func()) {
 	GinkgoHelper()
 	return refuseMatching(spoke, resource, "true", message)
 }
 
 // refuseMatching is refuseWhile for only the objects that satisfy a CEL expression.
-func refuseMatching(spoke *devfleet.Cluster, resource, expression, message string) (relent func()) {
+func refuseMatching(spoke *devfleet.Cluster, resource, expression, message string) (stopRefusing func()) {
 	GinkgoHelper()
 	create(spoke, &admissionv1.ValidatingAdmissionPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: namespace},

@@ -161,7 +161,7 @@ var _ = Describe("A SandboxSet", func() {
 	It("hands out no member from before a restore, and no claim acts again", disruptive, Label("local"), func() {
 		set, file := stock(3), filepath.Join(GinkgoT().TempDir(), "hub.backup")
 		before := claimOne(``)
-		waiting := awaitOn(hub, order("waiting", `createOnNoStock: false, claimTimeout: 1h`, "no=such"), haveCondition("Completed", "False", "NoStock"))
+		waiting := awaitOn(hub, createClaim("waiting", `createOnNoStock: false, claimTimeout: 1h`, "no=such"), haveCondition("Completed", "False", "NoStock"))
 		Eventually(members).Should(And(HaveLen(3), HaveEach(beRunning())))
 		harness.Success(cli("backup", file))
 		patch(hub, set, `{"spec":{"scaleStrategy":{"maxUnavailable":0}}}`)

@@ -75,7 +75,7 @@ var _ = Describe("Isolation between spokes: the hub", disruptive, func() {
 
 var _ = Describe("Truthful status: the hub", disruptive, func() {
 	It("turns a silent spoke unreachable within 15 s, and its workloads Ready=Unknown, until it is back", func() {
-		sandbox, doomed := run("box", on(far)), run("doomed", on(far))
+		sandbox, deleted := run("box", on(far)), run("doomed", on(far))
 		cut(far)
 		Eventually(fetch(hub, seedOf(far)), 15*time.Second).Should(haveSeedCondition("Reachable", "False", "ProbeFailed"))
 		await(sandbox, inPhase("Running"), haveCondition("Ready", "Unknown", "SeedUnreachable", far.Name, "since"))
@@ -85,12 +85,12 @@ var _ = Describe("Truthful status: the hub", disruptive, func() {
 		By("deferring a change and a deletion meanwhile")
 		patch(hub, sandbox, `{"spec":{"pauseTime":"2040-01-01T00:00:00Z"}}`)
 		await(sandbox, haveCondition("Dispatched", "False", "UpdatePending", "unreachable"))
-		Expect(hub.Client.Delete(ctx, doomed)).To(Succeed())
-		await(doomed, inPhase("Terminating"), haveCondition("Withdrawn", "False", "SeedUnreachable"))
+		Expect(hub.Client.Delete(ctx, deleted)).To(Succeed())
+		await(deleted, inPhase("Terminating"), haveCondition("Withdrawn", "False", "SeedUnreachable"))
 
 		Expect(far.Heal()).To(Succeed())
 		await(sandbox, beRunning(), HaveField("Status.PodInfo", sandbox.Status.PodInfo))
-		awaitGone(hub, doomed)
+		awaitGone(hub, deleted)
 	})
 
 	It("reports a generation only once the spoke has acted on it", func() {
@@ -169,13 +169,13 @@ var _ = Describe("Objects that Seedbed did not create: the hub", func() {
 		d := &draft{pod: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "theirs", Image: image}}, TerminationGracePeriodSeconds: new(int64(1))}}}
 		pod := podOf(newSandbox("one"))
 		pod.Spec = *d.pod.Spec.DeepCopy()
-		withClaim(d)
+		withPVC(d)
 		claim := &d.claims[0]
 		claim.Namespace, claim.Name, claim.Spec.AccessModes = namespace, "data-two", []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 		foreign := []client.Object{create(near, pod), create(near, claim)}
 
 		remove(hub, await(apply("one", on(near)), haveCondition("Ready", "False", "PodCreateFailed", "already has a Pod one")))
-		remove(hub, await(apply("two", on(near), withClaim), haveCondition("Ready", "False", "PodCreateFailed", "already has a PVC data-two")))
+		remove(hub, await(apply("two", on(near), withPVC), haveCondition("Ready", "False", "PodCreateFailed", "already has a PVC data-two")))
 		for _, obj := range foreign {
 			Expect(near.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
 			Expect(obj).To(And(HaveField("DeletionTimestamp", BeNil()), HaveField("OwnerReferences", BeEmpty())))
@@ -191,7 +191,7 @@ var _ = Describe("A fleet at rest", disruptive, Label("local"), func() {
 			}
 			return mutate(req, func(s *agents.Sandbox) { s.Labels["team"], s.Spec.PersistentContents = "rewritten", []string{"ip"} })
 		})
-		running := run("running", on(near), withClaim, func(d *draft) { d.Labels = map[string]string{"team": "a"} })
+		running := run("running", on(near), withPVC, func(d *draft) { d.Labels = map[string]string{"team": "a"} })
 		Expect(awaitOn(near, running).Labels).To(HaveKeyWithValue("team", "rewritten"))
 		await(apply("paused", on(near), func(d *draft) { d.Spec.Paused = true }), bePaused())
 		await(apply("finished", on(near), exiting("0")), inPhase("Succeeded"))

@@ -131,10 +131,10 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		await(apply(reapplied.Name, prefer(far)), beRunning(), haveItsPod(reapplied), HaveField("Spec.ShutdownTime", reapplied.Spec.ShutdownTime))
 		await(apply(fromEdited.Name, from("", edited.Name)), inPhase("Running"), haveItsPod(fromEdited), haveCondition("Admitted", "False", "ChangedSinceBackup"))
 		Expect(awaitOn(near, podOf(fromEdited)).Spec.Containers[0].Image).To(Equal("busybox:2"))
-		namesake := apply(unwanted.Name, on(near), otherImage)
-		await(namesake, haveCondition("Dispatched", "False", "NameTaken", "seedbed orphans"))
+		sameName := apply(unwanted.Name, on(near), otherImage)
+		await(sameName, haveCondition("Dispatched", "False", "NameTaken", "seedbed orphans"))
 		Expect(harness.Failure(cli("orphans", near.Name, namespace+"/unwanted", "--adopt"))).To(ContainSubstring("another workload on the hub has its name"))
-		remove(hub, namesake)
+		remove(hub, sameName)
 
 		By("listing, adopting and deleting orphans")
 		Expect(cli("orphans")).To(MatchRegexp(`^SEED.*\n.* adopted +Sandbox +Running.*\n.* denied .*\n.* unwanted .*\n$`))

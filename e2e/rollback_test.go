@@ -18,7 +18,7 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", disruptive, Lab
 		set, empty := stock(2, on(near)), newPool(0, on(near))
 		empty.Name = "empty"
 		create(hub, empty)
-		kept, updated, drained := run("kept", on(near), withClaim), run("updated", on(near)), run("drained", prefer(far), withClaim)
+		kept, updated, drained := run("kept", on(near), withPVC), run("updated", on(near)), run("drained", prefer(far), withPVC)
 		moved, app := run("moved", prefer(middle)), awaitOn(hub, deploy("app", component("web")), beReady())
 		placed := await(apply("placed", withAnnotation(seedbed.PlacementAnnotation, "later")), haveCondition("Placed", "False", "PolicyMissing"))
 
@@ -46,7 +46,7 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", disruptive, Lab
 		change(updated, func(d *draft) { d.pod.Spec.Containers[0].Image = "busybox:2" })
 		awaitOn(near, podOf(updated), newImage)
 		setTimer(drained, "shutdownTime", in(time.Hour))
-		respec(app, erdaSpec(component("web", "replicas: 2")))
+		replaceSpec(app, erdaSpec(component("web", "replicas: 2")))
 		harness.Success(cli("drain", middle.Name, "--move"))
 		uncordon(middle)
 		awaitOn(hub, app, beReady())

@@ -70,7 +70,7 @@ func withAbsentImage(d *draft) {
 	withPodAnnotation(devfleet.WaitingAnnotation, "ErrImageNeverPull")(d)
 }
 
-func withClaim(d *draft) {
+func withPVC(d *draft) {
 	d.pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 	d.claims = []corev1.PersistentVolumeClaim{{
 		ObjectMeta: metav1.ObjectMeta{Name: "data"},

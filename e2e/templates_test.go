@@ -61,7 +61,7 @@ var _ = Describe("A templateRef", func() {
 
 	It("inherits all four fields of a SandboxTemplate, which no spoke needs", func() {
 		runtime := offerRuntime(near, `{"labels": {"injected": "yes"}}`)
-		create(hub, newSandboxTemplate("t", withClaim, keeping("memory"), withRuntime(runtime)))
+		create(hub, newSandboxTemplate("t", withPVC, keeping("memory"), withRuntime(runtime)))
 		sandbox := run("box", from("", "t"))
 
 		Expect(sandbox.Spec).To(Equal(agents.SandboxSpec{TemplateRef: &agents.TemplateRef{Name: "t"}}))

@@ -55,7 +55,7 @@ var _ = Describe("A tenant", func() {
 
 	It("is refused a PVC's volumeName, also through a template", func() {
 		tenant := asTenant()
-		Expect(tenant.Create(ctx, newSandboxTemplate("t", withClaim, func(d *draft) { d.claims[0].Spec.VolumeName = "theirs" }))).To(Succeed())
+		Expect(tenant.Create(ctx, newSandboxTemplate("t", withPVC, func(d *draft) { d.claims[0].Spec.VolumeName = "theirs" }))).To(Succeed())
 		obj := awaitOn(hub, createAs(tenant, boxWith(`{}`, from("", "t"))), haveCondition("Placed", "False", "NotAllowed", "template t", "volumeClaimTemplates[0]: spec.volumeName"))
 		allow("volumeName")()
 		awaitOn(near, &corev1.PersistentVolumeClaim{ObjectMeta: named("data-" + obj.GetName())}, HaveField("Spec.VolumeName", "theirs"))

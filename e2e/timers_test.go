@@ -29,20 +29,20 @@ func annotateNamespace(key, value string) {
 
 var _ = Describe("Timers", func() {
 	It("fire on the spoke while the hub is down, and the hub accepts the result", disruptive, func() {
-		running, frozen, stuck, doomed := apply("running", on(near)), apply("frozen", on(near), keeping("memory")), apply("stuck", on(near), withAbsentImage), apply("doomed", on(near))
-		for _, sandbox := range []*agents.Sandbox{running, frozen, doomed} {
+		running, frozen, stuck, deleted := apply("running", on(near)), apply("frozen", on(near), keeping("memory")), apply("stuck", on(near), withAbsentImage), apply("doomed", on(near))
+		for _, sandbox := range []*agents.Sandbox{running, frozen, deleted} {
 			await(sandbox, beRunning())
 		}
 		due := in(15 * time.Second)
-		for sandbox, field := range map[*agents.Sandbox]string{running: "pauseTime", frozen: "pauseTime", stuck: "pauseTime", doomed: "shutdownTime"} {
+		for sandbox, field := range map[*agents.Sandbox]string{running: "pauseTime", frozen: "pauseTime", stuck: "pauseTime", deleted: "shutdownTime"} {
 			setTimer(sandbox, field, due)
 		}
-		for _, sandbox := range []*agents.Sandbox{running, frozen, stuck, doomed} {
+		for _, sandbox := range []*agents.Sandbox{running, frozen, stuck, deleted} {
 			awaitOn(near, sandbox, Or(HaveField("Spec.PauseTime", Not(BeNil())), HaveField("Spec.ShutdownTime", Not(BeNil()))))
 		}
 		kill(hub)
 
-		expired := awaitOn(near, doomed, inPhase("Failed"), haveCondition("Ready", "False", "Expired"))
+		expired := awaitOn(near, deleted, inPhase("Failed"), haveCondition("Ready", "False", "Expired"))
 		Expect(expired.Status.Conditions).To(ContainElement(HaveField("LastTransitionTime.Time", BeTemporally(">=", due.Time))))
 		awaitOn(near, running, bePaused())
 		awaitOn(near, stuck, bePaused())
@@ -50,7 +50,7 @@ var _ = Describe("Timers", func() {
 		Eventually(names).WithArguments(near, &corev1.PodList{}).Should(ConsistOf("frozen"))
 
 		restart(hub)
-		awaitGone(hub, doomed)
+		awaitGone(hub, deleted)
 		await(frozen, beFrozen())
 		await(running, bePaused(), HaveField("Generation", int64(2)), haveCondition("Ready", "False", "Paused", "spec.pauseTime"))
 		Consistently(names).WithArguments(near, &corev1.PodList{}).Should(ConsistOf("frozen"))

@@ -76,7 +76,8 @@ func (s *Scheduler) Explain(ctx context.Context, kind workload.Kind, w workload.
 		return Outcome{}, err
 	}
 	fleet := &scheduler.Fleet{Seeds: slices.Clone(s.Seeds), Quota: scheduler.QuotaFromStatus(quotas.Items)}
-	if allocation := scheduler.AllocationOf(b); bound && current == nil && !workload.FinishedAndStopped(w) {
+	if bound && current == nil && !workload.FinishedAndStopped(w) {
+		allocation := scheduler.AllocationOf(b)
 		fleet.Quota.Used = resources.Excess(fleet.Quota.Used, allocation.Quota())
 		for i, seed := range fleet.Seeds {
 			fleet.Seeds[i] = seed.Without(*allocation)

@@ -83,7 +83,8 @@ func (j *Join) Run(ctx context.Context) error {
 // has reached the spoke before.
 func (j *Join) credentialOptions(ctx context.Context, pending *pendingSeed) (options credential.Options, err error) {
 	options = j.CredentialOptions
-	if renewFor := pending.secret.Annotations[seedbed.RenewForAnnotation]; len(pending.secret.Data[pending.key]) > 0 && options.TTL == 0 && !options.Permanent {
+	if len(pending.secret.Data[pending.key]) > 0 && options.TTL == 0 && !options.Permanent {
+		renewFor := pending.secret.Annotations[seedbed.RenewForAnnotation]
 		options.TTL, _ = time.ParseDuration(renewFor)
 		options.Permanent = renewFor == credential.RenewNever
 	}

@@ -83,7 +83,7 @@ func (d *driver) send(options ...option) (*trip, error) {
 }
 
 func (d *driver) await(trips ...*trip) {
-	limit := time.After(patience)
+	limit := time.After(waitTimeout)
 	for _, t := range trips {
 		select {
 		case <-t.arrived:

@@ -29,8 +29,8 @@ const (
 	// relayVariable is the environment variable that makes this program run as the relay.
 	relayVariable = "SEEDBED_BENCH_RELAY"
 	// inFlight is how many calls the driver, the relay and each stand-in make at once.
-	inFlight = 32
-	patience = 20 * time.Minute
+	inFlight    = 32
+	waitTimeout = 20 * time.Minute
 )
 
 var (
@@ -59,7 +59,7 @@ type rig struct {
 
 func newRig(b *testing.B, spokes int) *rig {
 	RegisterTestingT(b)
-	SetDefaultEventuallyTimeout(patience)
+	SetDefaultEventuallyTimeout(waitTimeout)
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	Expect(devfleet.Clean(artifacts)).To(Succeed())
 	Expect(os.RemoveAll(artifacts)).To(Succeed())

@@ -88,6 +88,13 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		return harness.Success(field(hub, "{.spec.holderIdentity}", system, "lease/seedbed-hub")())
 	}
 	seedPhases := func() (string, error) { return field(hub, "{.items[*].status.phase}", "seeds")() }
+	installWithAbsentImage := func() {
+		GinkgoHelper()
+		// On a busy machine, the first attempt can time out while it is still applying the chart.
+		Eventually(func() string {
+			return harness.Failure(on(hub, binary, "install", "--image", "absent:1", "--set", "image.pullPolicy=Never", "--timeout", "20s"))
+		}).Should(ContainSubstring("the image cannot be pulled"))
+	}
 
 	BeforeAll(func() {
 		binary = harness.Program(ctx)
@@ -111,10 +118,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 	})
 
 	It("upgrades the hub by command, once the image's name is right", func() {
-		// On a busy machine, the first attempt can time out while it is still applying the chart.
-		Eventually(func() string {
-			return harness.Failure(on(hub, binary, "install", "--image", "absent:1", "--set", "image.pullPolicy=Never", "--timeout", "20s"))
-		}).Should(ContainSubstring("the image cannot be pulled"))
+		installWithAbsentImage()
 		must(hub, binary, "install", "--image", "seedbed", "--fleet-id", "story")
 		Expect(field(hub, "{.status.readyReplicas}", system, "deployment/seedbed-hub")()).To(Equal("2"))
 		Expect(podIdentity(byCommand, "old")).To(Equal(pods))
@@ -222,5 +226,13 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 			must(spoke, binary, "uninstall", "--delete-namespaces")
 		}
 		Expect(strings.Fields(inventory())).To(Equal(strings.Fields(before)))
+	})
+
+	It("installs on the empty clusters, once the image's name is right", func() {
+		installWithAbsentImage()
+		must(hub, binary, "install", "--image", "seedbed")
+		Expect(on(hub, binary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig)).
+			NotTo(ContainSubstring(`"seedbed join"`), "a first join must not advise to join while its seedlet starts")
+		Expect(seedPhases()).To(Equal("Healthy"))
 	})
 })

@@ -32,9 +32,9 @@ var _ = DescribeTableSubtree("A workload", func(cluster **devfleet.Cluster) {
 
 	DescribeTable("leaves an unrelated object of the same name alone", func(k kind) {
 		create(spoke, `{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {seedbed.dev/adopted: "true"}}}`, namespace)
-		stranger := create(spoke, k.manifest, "it", "")
+		foreign := create(spoke, k.manifest, "it", "")
 		remove(hub, await(hub, k.apply("it", on(spoke)), haveCondition("Dispatched", "False", "NameTaken", "not this workload's copy")))
-		await(spoke, stranger, HaveField("GetResourceVersion()", stranger.GetResourceVersion()))
+		await(spoke, foreign, HaveField("GetResourceVersion()", foreign.GetResourceVersion()))
 	}, kinds)
 
 	DescribeTable("is recreated if its copy is deleted", func(k kind) {
@@ -52,10 +52,10 @@ var _ = DescribeTableSubtree("A workload", func(cluster **devfleet.Cluster) {
 		await(hub, obj, beReady())
 		claim := await(spoke, &corev1.PersistentVolumeClaim{ObjectMeta: named("data-it")})
 
-		before := ordersGiven()
+		before := requestsSent()
 		Expect(spoke.Client.Delete(ctx, await(spoke, obj))).To(Succeed())
 		await(hub, obj, haveCondition("Interrupted", "True", "CopyLost", ""))
-		Expect(ordersGiven()-before).To(BeNumerically("<=", 3), "the order for the new copy must stand until the agent has taken it")
+		Expect(requestsSent()-before).To(BeNumerically("<=", 3), "the request for the new copy must not change until the agent has taken it")
 		patch(hub, obj, `spec: {paused: false}`)
 		await(hub, obj, beReady())
 		Expect(await(spoke, claim).GetUID()).To(Equal(claim.GetUID()))

@@ -127,8 +127,8 @@ func works() ([]workv1.ManifestWork, error) {
 	return list.Items, err
 }
 
-// ordersGiven counts the requests that the hub has put into the ManifestWorks for this spec's namespace.
-func ordersGiven() (count int64) {
+// requestsSent counts the requests that the hub has put into the ManifestWorks for this spec's namespace.
+func requestsSent() (count int64) {
 	GinkgoHelper()
 	all, err := works()
 	Expect(err).NotTo(HaveOccurred())

@@ -139,8 +139,8 @@ var _ = Describe("Through the work agent", func() {
 
 	It("a ManifestWork that the agent cannot apply is reported with the cause, until it can", func() {
 		await(hub, sandbox.apply("first", on(walled)), beReady())
-		rights := await(walled, &rbacv1.ClusterRole{ObjectMeta: in("", "seedbed-work-agent")})
-		patch(walled, rights, `rules: [{apiGroups: [seedbed.dev], resources: [parcels], verbs: [get, update]}]`)
+		role := await(walled, &rbacv1.ClusterRole{ObjectMeta: in("", "seedbed-work-agent")})
+		patch(walled, role, `rules: [{apiGroups: [seedbed.dev], resources: [parcels], verbs: [get, update]}]`)
 		Eventually(func() error {
 			return agent.Spoke.Create(ctx, decode(`{apiVersion: seedbed.dev/v1alpha1, kind: Parcel, metadata: {name: a}}`), client.DryRunAll)
 		}).

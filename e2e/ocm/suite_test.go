@@ -95,9 +95,9 @@ func restartHub() {
 
 func startAgent(spoke *devfleet.Cluster, cluster string) *workagent.Agent {
 	GinkgoHelper()
-	rights, err := os.ReadFile("testdata/klusterlet.yaml")
+	role, err := os.ReadFile("testdata/klusterlet.yaml")
 	Expect(err).NotTo(HaveOccurred())
-	for document := range strings.SplitSeq(string(rights), "\n---\n") {
+	for document := range strings.SplitSeq(string(role), "\n---\n") {
 		Expect(client.IgnoreAlreadyExists(spoke.Client.Create(ctx, decode(document)))).To(Succeed())
 	}
 	config := rest.CopyConfig(spoke.Config)

@@ -26,7 +26,7 @@ const (
 	population = 150
 	// poolName is also the prefix of each member's name and each claim's name.
 	poolName, poolSize = "warm", 6
-	appName, appClaim  = "shop", "pvc-db-0"
+	appName, appPVC    = "shop", "pvc-db-0"
 	volumeName         = "data"
 )
 
@@ -37,14 +37,14 @@ var (
 		"replace": {Mode: seedbed.FailoverReplace, After: metav1.Duration{Duration: 10 * time.Second}},
 		"fenced":  {Mode: seedbed.FailoverFenced, After: metav1.Duration{Duration: 20 * time.Second}},
 	}
-	plainFates = []string{"runs", "runs", "pauses", "ends", "expires"}
+	plainBehaviours = []string{"runs", "runs", "pauses", "ends", "expires"}
 	// These behaviours have a PVC. A Sandbox that stores is never resumed, one that sleeps is resumed, and one that renews has its
 	// deadline extended.
-	volumeFates = []string{"stores", "sleeps", "renews"}
+	pvcBehaviours = []string{"stores", "sleeps", "renews"}
 )
 
-func fated(name string, fates ...string) bool {
-	return slices.ContainsFunc(fates, func(fate string) bool { return strings.Contains(name, "-"+fate+"-") })
+func behaves(name string, behaviours ...string) bool {
+	return slices.ContainsFunc(behaviours, func(behaviour string) bool { return strings.Contains(name, "-"+behaviour+"-") })
 }
 
 func ofPool(name string) bool { return strings.HasPrefix(name, poolName) }
@@ -53,12 +53,12 @@ func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: 
 
 func newSandbox(name string) *agents.Sandbox {
 	sandbox, podAnnotations := &agents.Sandbox{ObjectMeta: named(name)}, ""
-	if fated(name, "ends") {
+	if behaves(name, "ends") {
 		podAnnotations = `"` + devfleet.ExitCodeAnnotation + `":"0"`
 	}
 	sandbox.Spec.Template = &runtime.RawExtension{Raw: fmt.Appendf(nil,
 		`{"metadata":{"annotations":{%s}},"spec":{"restartPolicy":"Never","containers":[{"name":"main","image":"busybox"}]}}`, podAnnotations)}
-	if fated(name, volumeFates...) {
+	if behaves(name, pvcBehaviours...) {
 		sandbox.Spec.VolumeClaimTemplates = []runtime.RawExtension{{Raw: []byte(`{"metadata":{"name":"` + volumeName + `"},"spec":{"resources":{"requests":{"storage":"1Mi"}}}}`)}}
 	}
 	return sandbox
@@ -105,22 +105,22 @@ func prepare(w *world) map[string]string {
 }
 
 // churn creates, claims, pauses, resumes, renews and deletes Sandboxes at a steady rate, until the faults end.
-func churn(storm context.Context, w *world, random *rand.Rand) (created int) {
+func churn(faultPhase context.Context, w *world, random *rand.Rand) (created int) {
 	in := func(least, more int) *metav1.Time {
 		return new(metav1.NewTime(time.Now().Add(time.Duration(least+random.IntN(more)) * time.Second)))
 	}
-	fates, pace := slices.Concat(plainFates, volumeFates), time.NewTicker(*duration/time.Duration(*workloads))
+	behaviours, pace := slices.Concat(plainBehaviours, pvcBehaviours), time.NewTicker(*duration/time.Duration(*workloads))
 	defer pace.Stop()
 	var alive, toRenew []*agents.Sandbox
-	for ; storm.Err() == nil; created++ {
+	for ; faultPhase.Err() == nil; created++ {
 		<-pace.C
 		policy := []string{"never", "replace", "fenced"}[random.IntN(3)]
-		sandbox := newSandbox(fmt.Sprintf("%s-%s-%d", policy, fates[random.IntN(len(fates))], created))
+		sandbox := newSandbox(fmt.Sprintf("%s-%s-%d", policy, behaviours[random.IntN(len(behaviours))], created))
 		sandbox.Annotations = map[string]string{seedbed.PlacementAnnotation: policy}
 		switch {
-		case fated(sandbox.Name, "expires"):
+		case behaves(sandbox.Name, "expires"):
 			sandbox.Spec.ShutdownTime = in(1, 20)
-		case fated(sandbox.Name, "renews"):
+		case behaves(sandbox.Name, "renews"):
 			sandbox.Spec.ShutdownTime, toRenew = in(5, 15), append(toRenew, sandbox)
 		}
 		w.persist(func(hub client.Client) error { return hub.Create(ctx, sandbox.DeepCopy()) })
@@ -136,7 +136,7 @@ func churn(storm context.Context, w *world, random *rand.Rand) (created int) {
 			}}
 			w.persist(func(hub client.Client) error { return hub.Create(ctx, claim.DeepCopy()) })
 		}
-		if i, paused := random.IntN(len(alive)), random.IntN(2) == 0; fated(alive[i].Name, "pauses", "sleeps") {
+		if i, paused := random.IntN(len(alive)), random.IntN(2) == 0; behaves(alive[i].Name, "pauses", "sleeps") {
 			w.patch(alive[i], `{"spec":{"paused":%t}}`, paused)
 		}
 		if i := random.IntN(len(alive)); len(alive) > population {
@@ -147,9 +147,9 @@ func churn(storm context.Context, w *world, random *rand.Rand) (created int) {
 	return created
 }
 
-// mend does what the manual asks users to do after a restore or a rollback. It is safe to repeat.
-func mend(w *world) error {
-	w.mending.Store(true)
+// cleanUpAfterRestore does what the manual asks users to do after a restore or a rollback. It is safe to repeat.
+func cleanUpAfterRestore(w *world) error {
+	w.cleaningUp.Store(true)
 	w.patch(seedOf(w.drainable()), `{"spec":{"unschedulable":null,"drain":null}}`)
 	// Orphans that remain are detected later, as Pods without a workload.
 	_, _ = w.cli("orphans", "--all", "--adopt")

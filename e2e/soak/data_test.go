@@ -14,25 +14,25 @@ import (
 
 // dataWatch tracks every PVC that a Pod has mounted, to check that data is deleted only on request.
 type dataWatch struct {
-	// claims has the owner of each such PVC, by spoke.
-	claims map[*devfleet.Cluster]map[types.UID]string
+	// pvcs has the owner of each such PVC, by spoke.
+	pvcs map[*devfleet.Cluster]map[types.UID]string
 	// onHub is each Sandbox's deadline as the hub last had it, and onSpoke the latest that any copy has had.
 	onHub, onSpoke map[string]time.Time
-	// era is the one in which onHub was filled.
-	era      int32
+	// epoch is the one in which onHub was filled.
+	epoch    int32
 	followed int
 }
 
 func newDataWatch() dataWatch {
-	return dataWatch{claims: map[*devfleet.Cluster]map[types.UID]string{}, onHub: map[string]time.Time{}, onSpoke: map[string]time.Time{}}
+	return dataWatch{pvcs: map[*devfleet.Cluster]map[types.UID]string{}, onHub: map[string]time.Time{}, onSpoke: map[string]time.Time{}}
 }
 
 // checkData requires a request for each PVC that is deleted: its owner's deletion, or its owner's latest deadline. It allows
 // one exception that nobody could know of: a deadline that was extended only on the hub, and then lost with the hub's etcd.
-func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox, era int32) {
+func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox, epoch int32) {
 	d := &w.data
-	if era != d.era {
-		d.era, d.onHub = era, map[string]time.Time{}
+	if epoch != d.epoch {
+		d.epoch, d.onHub = epoch, map[string]time.Time{}
 	}
 	for i := range sandboxes {
 		if sandbox := &sandboxes[i]; sandbox.Spec.ShutdownTime != nil && sandbox.DeletionTimestamp == nil {
@@ -40,8 +40,8 @@ func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox, era
 		}
 	}
 	for _, spoke := range w.Spokes() {
-		copies, claims := &agents.SandboxList{}, &corev1.PersistentVolumeClaimList{}
-		if spoke.Client.List(ctx, copies) != nil || spoke.Client.List(ctx, claims) != nil {
+		copies, pvcs := &agents.SandboxList{}, &corev1.PersistentVolumeClaimList{}
+		if spoke.Client.List(ctx, copies) != nil || spoke.Client.List(ctx, pvcs) != nil {
 			continue
 		}
 		for i := range copies.Items {
@@ -50,27 +50,27 @@ func (w *watcher) checkData(ctx context.Context, sandboxes []agents.Sandbox, era
 			}
 		}
 		present := map[types.UID]string{}
-		for i := range claims.Items {
-			if claim := &claims.Items[i]; claim.Status.Phase == corev1.ClaimBound && claim.DeletionTimestamp == nil {
-				present[claim.UID] = ownerOf(claim)
-				if d.claims[spoke][claim.UID] == "" {
+		for i := range pvcs.Items {
+			if pvc := &pvcs.Items[i]; pvc.Status.Phase == corev1.ClaimBound && pvc.DeletionTimestamp == nil {
+				present[pvc.UID] = ownerOf(pvc)
+				if d.pvcs[spoke][pvc.UID] == "" {
 					d.followed++
 				}
 			}
 		}
-		for uid, owner := range d.claims[spoke] {
-			expired := fated(owner, "renews") && time.Now().After(d.onHub[owner]) && time.Now().After(d.onSpoke[owner])
+		for uid, owner := range d.pvcs[spoke] {
+			expired := behaves(owner, "renews") && time.Now().After(d.onHub[owner]) && time.Now().After(d.onSpoke[owner])
 			if present[uid] == "" && !w.wasDeleted(owner) && !expired {
 				w.violate("Data: the PVC of %s on %s was deleted without a request", owner, spoke.Name)
 			}
 		}
-		d.claims[spoke] = present
+		d.pvcs[spoke] = present
 	}
 }
 
-func ownerOf(claim *corev1.PersistentVolumeClaim) string {
-	if claim.Name == appClaim {
+func ownerOf(pvc *corev1.PersistentVolumeClaim) string {
+	if pvc.Name == appPVC {
 		return appName
 	}
-	return strings.TrimPrefix(claim.Name, volumeName+"-")
+	return strings.TrimPrefix(pvc.Name, volumeName+"-")
 }

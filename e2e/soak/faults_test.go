@@ -23,8 +23,8 @@ import (
 // outage is long enough for a Seed to be found unreachable, and for every kind of failover.
 const outage = 55 * time.Second
 
-// errNoVictim means that a fault found no Sandbox to act on, and so did not take place.
-var errNoVictim = errors.New("there is nothing to strike")
+// errNoTarget means that a fault found no Sandbox to act on, and so did not take place.
+var errNoTarget = errors.New("no Sandbox is suitable for the fault")
 
 // fault lasts from begin to end. A fault with no end is over at once.
 type fault struct {
@@ -51,11 +51,11 @@ func hubFaults(w *world) []fault {
 			return save()
 		}
 	}
-	inNewEra := func(travel func() error) func() error {
+	inNewEpoch := func(travel func() error) func() error {
 		return func() error {
 			defer w.saved.Store(nil)
-			w.era.Add(1)
-			defer w.era.Add(1)
+			w.epoch.Add(1)
+			defer w.epoch.Add(1)
 			return travel()
 		}
 	}
@@ -77,32 +77,32 @@ func hubFaults(w *world) []fault {
 	}
 	return []fault{
 		{"kill the hub", func() error { return w.hub().Kill(ctx) }, func() error { return w.hub().Restart(ctx) }},
-		{"roll etcd back", saving(func() (err error) { rollBack, err = w.hub().Snapshot(ctx); return err }), inNewEra(func() error { return rollBack(ctx) })},
+		{"roll etcd back", saving(func() (err error) { rollBack, err = w.hub().Snapshot(ctx); return err }), inNewEpoch(func() error { return rollBack(ctx) })},
 		{name: "restart the hub's API server", begin: func() error { return w.hub().RestartAPIServer(ctx) }},
-		{"restore a backup", saving(func() error { _, err := w.cli("backup", file); return err }), inNewEra(restore)},
+		{"restore a backup", saving(func() error { _, err := w.cli("backup", file); return err }), inNewEpoch(restore)},
 	}
 }
 
 func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seed-" + spoke.Name}}
-	// strike does something to one running Sandbox that has a PVC. It skips Sandboxes for which a restored hub may forget that
+	// onRandomPod does something to one running Sandbox that has a PVC. It skips Sandboxes for which a restored hub may forget that
 	// they have run. If such a Sandbox's copy were deleted too, nothing would show that it has run, and it would be placed again.
-	strike := func(do func(pod *corev1.Pod) error) func() error {
+	onRandomPod := func(do func(pod *corev1.Pod) error) func() error {
 		return func() error {
 			pods, known := &corev1.PodList{}, w.knownToHaveRun()
 			if err := spoke.Client.List(ctx, pods); err != nil {
 				return err
 			}
-			victims := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
-				return !executes(&pod) || !fated(pod.Name, "stores", "sleeps") || !known.Has(pod.Name)
+			targets := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+				return !executes(&pod) || !behaves(pod.Name, "stores", "sleeps") || !known.Has(pod.Name)
 			})
-			if len(victims) == 0 {
-				return errNoVictim
+			if len(targets) == 0 {
+				return errNoTarget
 			}
-			victim := &victims[random.IntN(len(victims))]
-			// The victim's owner may have just deleted it.
-			if record("%s is chosen on %s", victim.Name, spoke.Name); do(victim) != nil {
-				return errNoVictim
+			target := &targets[random.IntN(len(targets))]
+			// The target's owner may have just deleted it.
+			if record("%s is chosen on %s", target.Name, spoke.Name); do(target) != nil {
+				return errNoTarget
 			}
 			return nil
 		}
@@ -115,10 +115,10 @@ func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 		{"refuse", spoke.Refuse, spoke.Heal},
 		{"kill a seedlet", func() error { return spoke.Kill(ctx) }, func() error { return spoke.Restart(ctx) }},
 		{"delay", func() error { return spoke.Delay(time.Second) }, spoke.Heal},
-		{name: "evict a Pod", begin: strike(func(pod *corev1.Pod) error {
+		{name: "evict a Pod", begin: onRandomPod(func(pod *corev1.Pod) error {
 			return spoke.Client.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{})
 		})},
-		{name: "delete a copy", begin: strike(func(pod *corev1.Pod) error {
+		{name: "delete a copy", begin: onRandomPod(func(pod *corev1.Pod) error {
 			return spoke.Client.Delete(ctx, &agents.Sandbox{ObjectMeta: named(pod.Name)})
 		})},
 		{name: "restart a spoke's API server", begin: func() error { return spoke.RestartAPIServer(ctx) }},
@@ -170,18 +170,18 @@ func schedules(w *world) []schedule {
 
 // run returns the names of the faults that took place. It calls planDone after the planned faults, and continues until the run
 // ends.
-func (s schedule) run(storm context.Context, planDone func()) (names []string) {
+func (s schedule) run(faultPhase context.Context, planDone func()) (names []string) {
 	pass := func(d time.Duration) bool {
 		select {
-		case <-storm.Done():
+		case <-faultPhase.Done():
 		case <-time.After(d):
 		}
-		return storm.Err() == nil
+		return faultPhase.Err() == nil
 	}
 	upTo := func(seconds int) time.Duration { return time.Duration(s.random.IntN(1000*seconds)) * time.Millisecond }
-	suffer := func(next fault, lasts time.Duration) (tookPlace bool) {
+	inject := func(next fault, lasts time.Duration) (tookPlace bool) {
 		err := next.begin()
-		if errors.Is(err, errNoVictim) {
+		if errors.Is(err, errNoTarget) {
 			return false
 		}
 		Expect(err).To(Succeed(), next.name)
@@ -201,7 +201,7 @@ func (s schedule) run(storm context.Context, planDone func()) (names []string) {
 			if s.first > 0 && i == 0 {
 				lasts = s.first
 			}
-			Eventually(suffer, time.Minute, time.Second).WithArguments(next, lasts).Should(BeTrue(), "no victim to %s", next.name)
+			Eventually(inject, time.Minute, time.Second).WithArguments(next, lasts).Should(BeTrue(), "no target to %s", next.name)
 			pass(2*time.Second + upTo(3))
 		}
 	}()
@@ -210,7 +210,7 @@ func (s schedule) run(storm context.Context, planDone func()) (names []string) {
 		if s.random.IntN(6) == 0 {
 			lasts = outage
 		}
-		suffer(s.faults[s.random.IntN(len(s.faults))], lasts)
+		inject(s.faults[s.random.IntN(len(s.faults))], lasts)
 	}
 	return names
 }

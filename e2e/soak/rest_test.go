@@ -32,11 +32,11 @@ func (w *world) unsettled() (names []string, err error) {
 	wanted := sets.New[string]()
 	for _, sandbox := range sandboxes.Items {
 		condition := map[bool]string{false: "Ready", true: agents.ConditionPaused}[sandbox.Spec.Paused]
-		if fated(sandbox.Name, "ends") {
+		if behaves(sandbox.Name, "ends") {
 			condition = "Finished"
 		}
 		if !meta.IsStatusConditionTrue(sandbox.Status.Conditions, condition) || sandbox.Status.ObservedGeneration != sandbox.Generation ||
-			fated(sandbox.Name, "expires") || sandbox.DeletionTimestamp != nil {
+			behaves(sandbox.Name, "expires") || sandbox.DeletionTimestamp != nil {
 			names = append(names, sandbox.Name+": "+sandbox.Status.Message)
 		}
 		if !sandbox.Spec.Paused {

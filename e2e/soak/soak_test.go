@@ -91,7 +91,7 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 	foreign := prepare(w)
 	watcher := watch(w)
 
-	created, planned, faults := storm(w)
+	created, planned, faults := runFaults(w)
 	if *broken {
 		Expect(watcher.violations()).To(ContainElement(ContainSubstring("Once: never-")))
 		AddReportEntry("The watcher caught", watcher.violations()[0])
@@ -100,7 +100,7 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 
 	ended := time.Now()
 	Eventually(func() ([]string, error) {
-		err := mend(w)
+		err := cleanUpAfterRestore(w)
 		names, unread := watcher.unsettled()
 		return names, errors.Join(err, unread)
 	}).WithTimeout(5*time.Minute).WithPolling(time.Second).Should(BeEmpty(), func() string { return fmt.Sprint(watcher.violations()) })
@@ -127,13 +127,13 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 	AddReportEntry("Figures", fmt.Sprintf("%d Sandboxes, faults %v, %s; settled %s after the last fault", created, faults, watcher.figures(), settled))
 })
 
-// storm runs churn and faults until the time is up and every planned fault has been tried. It counts the faults by kind.
-func storm(w *world) (created int, planned []string, faults map[string]int) {
-	lasting, end := context.WithCancel(ctx)
+// runFaults runs churn and faults until the time is up and every planned fault has been tried. It counts the faults by kind.
+func runFaults(w *world) (created int, planned []string, faults map[string]int) {
+	faultPhase, end := context.WithCancel(ctx)
 	defer end()
 	var plans, running sync.WaitGroup
 	all := schedules(w)
-	suffered := make([][]string, len(all))
+	injected := make([][]string, len(all))
 	plans.Add(len(all))
 	for i, s := range all {
 		for _, fault := range s.faults {
@@ -141,7 +141,7 @@ func storm(w *world) (created int, planned []string, faults map[string]int) {
 		}
 		running.Go(func() {
 			defer GinkgoRecover()
-			suffered[i] = s.run(lasting, plans.Done)
+			injected[i] = s.run(faultPhase, plans.Done)
 		})
 	}
 	running.Go(func() {
@@ -149,10 +149,10 @@ func storm(w *world) (created int, planned []string, faults map[string]int) {
 		plans.Wait()
 		end()
 	})
-	created = churn(lasting, w, rand.New(rand.NewPCG(*seed, 0)))
+	created = churn(faultPhase, w, rand.New(rand.NewPCG(*seed, 0)))
 	running.Wait()
 	faults = map[string]int{}
-	for _, name := range slices.Concat(suffered...) {
+	for _, name := range slices.Concat(injected...) {
 		faults[name]++
 	}
 	return created, planned, faults

@@ -39,20 +39,20 @@ type watcher struct {
 	*world
 	stop context.CancelFunc
 
-	mu    sync.Mutex
-	found []string
-	looks int
-	seen  map[string]sets.Set[string]
-	// ended has the Sandboxes that have finished, and endedAs the same for one object in one era.
+	mu      sync.Mutex
+	found   []string
+	samples int
+	seen    map[string]sets.Set[string]
+	// ended has the Sandboxes that have finished, and endedAs the same for one object in one epoch.
 	ended, endedAs sets.Set[string]
-	lastPod        map[string]sighting
+	lastPod        map[string]observedPod
 	seenPods       sets.Set[types.UID]
 	// takenBy has the claim that each Sandbox of the pool went to.
 	takenBy map[string]string
 	data    dataWatch
 }
 
-type sighting struct {
+type observedPod struct {
 	spoke *devfleet.Cluster
 	pod   corev1.Pod
 }
@@ -60,7 +60,7 @@ type sighting struct {
 func watch(world *world) *watcher {
 	w := &watcher{
 		world: world, seen: map[string]sets.Set[string]{}, ended: sets.New[string](), endedAs: sets.New[string](),
-		lastPod: map[string]sighting{}, seenPods: sets.New[types.UID](), takenBy: map[string]string{}, data: newDataWatch(),
+		lastPod: map[string]observedPod{}, seenPods: sets.New[types.UID](), takenBy: map[string]string{}, data: newDataWatch(),
 	}
 	watching, stop := context.WithCancel(ctx)
 	stopped := make(chan struct{})
@@ -68,7 +68,7 @@ func watch(world *world) *watcher {
 	DeferCleanup(stop)
 	go func() {
 		defer close(stopped)
-		wait.UntilWithContext(watching, w.look, 300*time.Millisecond)
+		wait.UntilWithContext(watching, w.sample, 300*time.Millisecond)
 	}()
 	return w
 }
@@ -79,7 +79,7 @@ func executes(pod *corev1.Pod) bool {
 		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
 }
 
-func (s sighting) stillExecutes(ctx context.Context) bool {
+func (s observedPod) stillExecutes(ctx context.Context) bool {
 	pod := &corev1.Pod{}
 	return s.spoke.Client.Get(ctx, client.ObjectKeyFromObject(&s.pod), pod) == nil && pod.UID == s.pod.UID && executes(pod)
 }
@@ -91,29 +91,29 @@ func reasonOf(sandbox *agents.Sandbox, conditionType string) string {
 	return ""
 }
 
-// look reads every cluster, except one whose API server is down.
-func (w *watcher) look(ctx context.Context) {
+// sample reads every cluster, except one whose API server is down.
+func (w *watcher) sample(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	era, sandboxes, claims, pods := w.era.Load(), &agents.SandboxList{}, &agents.SandboxClaimList{}, map[string][]sighting{}
+	epoch, sandboxes, claims, pods := w.epoch.Load(), &agents.SandboxList{}, &agents.SandboxClaimList{}, map[string][]observedPod{}
 	_ = w.hub().Client.List(ctx, sandboxes)
 	_ = w.hub().Client.List(ctx, claims)
-	steady := era%2 == 0 && era == w.era.Load()
+	steady := epoch%2 == 0 && epoch == w.epoch.Load()
 	for _, spoke := range w.Spokes() {
 		list := &corev1.PodList{}
 		_ = spoke.Client.List(ctx, list, client.HasLabels{agents.CreatedByLabel})
 		for _, pod := range list.Items {
 			if executes(&pod) {
-				pods[pod.Name] = append(pods[pod.Name], sighting{spoke, pod})
+				pods[pod.Name] = append(pods[pod.Name], observedPod{spoke, pod})
 			}
 		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.looks++
+	w.samples++
 	for i := range sandboxes.Items {
 		if w.noteEffects(&sandboxes.Items[i]); steady {
-			w.checkStatus(&sandboxes.Items[i], era)
+			w.checkStatus(&sandboxes.Items[i], epoch)
 		}
 	}
 	for name, all := range pods {
@@ -122,7 +122,7 @@ func (w *watcher) look(ctx context.Context) {
 	for i := range claims.Items {
 		w.checkClaim(&claims.Items[i])
 	}
-	w.checkData(ctx, sandboxes.Items, era)
+	w.checkData(ctx, sandboxes.Items, epoch)
 }
 
 func (w *watcher) violate(format string, args ...any) {
@@ -147,16 +147,16 @@ func (w *watcher) noteEffects(sandbox *agents.Sandbox) {
 	}
 }
 
-func (w *watcher) checkStatus(sandbox *agents.Sandbox, era int32) {
+func (w *watcher) checkStatus(sandbox *agents.Sandbox, epoch int32) {
 	status, ready := sandbox.Status, meta.FindStatusCondition(sandbox.Status.Conditions, "Ready")
-	object := fmt.Sprint(sandbox.UID, era)
+	object := fmt.Sprint(sandbox.UID, epoch)
 	switch {
 	case status.ObservedGeneration > sandbox.Generation,
 		status.ObservedGeneration == sandbox.Generation && sandbox.Spec.Paused && ready != nil && ready.Status == metav1.ConditionTrue:
 		w.violate("Truth: %s claims generation %d, which its spoke has not acted on, with the binding %s",
 			sandbox.Name, status.ObservedGeneration, sandbox.Annotations[seedbed.BindingAnnotation])
-	case status.Phase == agents.SandboxFailed && !w.mayFail(sandbox, era):
-		w.violate("Absence is not an order: %s has failed: %s", sandbox.Name, status.Message)
+	case status.Phase == agents.SandboxFailed && !w.mayFail(sandbox, epoch):
+		w.violate("Missing information deletes nothing: %s has failed: %s", sandbox.Name, status.Message)
 	case w.endedAs.Has(object) && !status.Phase.Final():
 		w.violate("Once: %s had finished, and is %s", sandbox.Name, status.Phase)
 	case status.Phase.Final():
@@ -168,14 +168,14 @@ func (w *watcher) checkStatus(sandbox *agents.Sandbox, era int32) {
 // mayFail reports whether a Sandbox's failure has a legitimate cause: the hub has gone back to before its copy was deleted or
 // created. Nothing else removes the copy of a Sandbox that does not move, except the fault that deletes copies of Sandboxes
 // with PVCs.
-func (w *watcher) mayFail(sandbox *agents.Sandbox, era int32) bool {
+func (w *watcher) mayFail(sandbox *agents.Sandbox, epoch int32) bool {
 	name := sandbox.Name
 	last, hasRun := w.lastPod[name]
-	stays := hasRun && strings.HasPrefix(name, "never") && last.spoke != w.drainable() && !w.wasDeleted(name) && !fated(name, volumeFates...)
-	return fated(name, "expires") || ofPool(name) || (era > 0 && reasonOf(sandbox, "Ready") == seedbed.ReasonCopyLost && !stays)
+	stays := hasRun && strings.HasPrefix(name, "never") && last.spoke != w.drainable() && !w.wasDeleted(name) && !behaves(name, pvcBehaviours...)
+	return behaves(name, "expires") || ofPool(name) || (epoch > 0 && reasonOf(sandbox, "Ready") == seedbed.ReasonCopyLost && !stays)
 }
 
-func (w *watcher) checkPods(ctx context.Context, name string, all []sighting) {
+func (w *watcher) checkPods(ctx context.Context, name string, all []observedPod) {
 	mayOverlap := strings.HasPrefix(name, "replace")
 	// The lists were not taken at the same moment. So two Pods overlap only if one executes both before and after the other is
 	// read.
@@ -183,7 +183,7 @@ func (w *watcher) checkPods(ctx context.Context, name string, all []sighting) {
 		w.violate("Once: %s executes on %s and on %s", name, all[0].spoke.Name, all[1].spoke.Name)
 	}
 	// A hub that has gone back to before a Sandbox was placed cannot know that it has since run and been deleted.
-	forgotten := w.era.Load() > 0 && w.wasDeleted(name)
+	forgotten := w.epoch.Load() > 0 && w.wasDeleted(name)
 	for _, s := range all {
 		if w.seenPods.Has(s.pod.UID) {
 			continue
@@ -196,7 +196,7 @@ func (w *watcher) checkPods(ctx context.Context, name string, all []sighting) {
 		case !mayOverlap && w.ended.Has(name):
 			w.violate("Once: %s had finished, and has a new Pod", name)
 		case !hadPod:
-		case fated(name, "stores") && !w.mending.Load():
+		case behaves(name, "stores") && !w.cleaningUp.Load():
 			w.violate("Once: %s has been started again unasked", name)
 		case strings.HasPrefix(name, "never-runs") && last.spoke != w.drainable():
 			w.violate("Spokes stand alone: %s has had its Pod replaced", name)
@@ -243,5 +243,5 @@ func (w *watcher) figures() string {
 	for effect, names := range w.seen {
 		counts[effect] = len(names)
 	}
-	return fmt.Sprintf("%d looks, %d volumes, seen %v", w.looks, w.data.followed, counts)
+	return fmt.Sprintf("%d samples, %d volumes, seen %v", w.samples, w.data.followed, counts)
 }

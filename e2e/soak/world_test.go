@@ -24,15 +24,15 @@ type world struct {
 	binary string
 	// current is the hub, which a restore replaces.
 	current atomic.Pointer[devfleet.Cluster]
-	// era is incremented before and after the hub goes back in time.
-	era atomic.Int32
+	// epoch is incremented before and after the hub goes back in time.
+	epoch atomic.Int32
 	// deleted has the name of each workload that its owner has deleted.
 	deleted sync.Map
 	// saved has the Sandboxes that were running when the snapshot or backup was taken, while the hub is about to go back to it.
 	// Otherwise it is nil.
 	saved atomic.Pointer[sets.Set[string]]
-	// mending means that the owners are sending their specs again, after the last fault.
-	mending atomic.Bool
+	// cleaningUp means that the owners are sending their specs again, after the last fault.
+	cleaningUp atomic.Bool
 }
 
 func newWorld(fleet *devfleet.Fleet, binary string) *world {

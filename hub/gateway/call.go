@@ -172,9 +172,9 @@ func (c *call) spokeError(err error) error {
 	}
 	log.Log.WithName("gateway").Info("A call to a spoke failed", "seed", seed, "subresource", c.subresource, "error", text.Message(err.Error()))
 	cause := "did not answer"
-	if _, answered := errors.AsType[*apierrors.StatusError](err); apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+	if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 		cause = `does not allow the hub to make this call: the spoke's admin can run "seedbed join" again`
-	} else if answered {
+	} else if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
 		cause = "could not reach the Pod: the hub's log has the cause"
 	}
 	return c.workloadError(http.StatusServiceUnavailable, fmt.Errorf("is on Seed %s, which %s", seed, cause))

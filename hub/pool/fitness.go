@@ -105,9 +105,9 @@ func (r Requirements) isOutdated(m *Member) bool {
 
 // Difference explains how an outdated member differs from a new member.
 func (r Requirements) Difference(m *Member) string {
-	if revision := m.Labels[agents.TemplateHashLabel]; r.Revision == "" {
+	if r.Revision == "" {
 		return fmt.Sprintf("Sandbox %s was created from an earlier revision of the SandboxSet, whose current template cannot be used", m.Name)
-	} else if revision != r.Revision {
+	} else if revision := m.Labels[agents.TemplateHashLabel]; revision != r.Revision {
 		return fmt.Sprintf("Sandbox %s was created from the SandboxSet's earlier revision %s, not from its current revision %s", m.Name, revision, r.Revision)
 	}
 	var before, now map[string]string

@@ -37,7 +37,7 @@ type Store struct {
 
 // LoadTemplate loads a SandboxSet's template. An error that the SandboxSet's owner can fix is a *conditions.Cause.
 func (s *Store) LoadTemplate(ctx context.Context, set *agents.SandboxSet) (*Template, error) {
-	resolved, err := s.Resolve(ctx, Draft(set), "")
+	resolved, err := s.Resolve(ctx, BaseSandbox(set), "")
 	if err != nil {
 		return nil, err
 	}

@@ -27,10 +27,10 @@ type Template struct {
 	prototype *agents.Sandbox
 }
 
-// Draft returns a Sandbox with the fields that a SandboxSet specifies for its members. A templateRef is left unresolved.
-func Draft(set *agents.SandboxSet) *agents.Sandbox {
+// BaseSandbox returns a Sandbox with the fields that a SandboxSet specifies for its members. A templateRef is left unresolved.
+func BaseSandbox(set *agents.SandboxSet) *agents.Sandbox {
 	spec := set.Spec.DeepCopy()
-	draft := &agents.Sandbox{
+	base := &agents.Sandbox{
 		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Name, Annotations: map[string]string{}},
 		Spec: agents.SandboxSpec{
 			TemplateRef: spec.TemplateRef, Blueprint: spec.Blueprint,
@@ -40,13 +40,13 @@ func Draft(set *agents.SandboxSet) *agents.Sandbox {
 	}
 	for _, key := range []string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation} {
 		if value, ok := set.Annotations[key]; ok {
-			draft.Annotations[key] = value
+			base.Annotations[key] = value
 		}
 	}
-	return draft
+	return base
 }
 
-// NewTemplate builds a SandboxSet's Template. resolved is the SandboxSet's Draft with its template inlined. An error names the
+// NewTemplate builds a SandboxSet's Template. resolved is the SandboxSet's BaseSandbox with its template inlined. An error names the
 // invalid field.
 func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, error) {
 	if _, err := workload.Sandboxes.Wrap(resolved).Requirements(); err != nil {
@@ -56,7 +56,7 @@ func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, e
 	if err != nil {
 		return nil, err
 	}
-	model, templateName := Draft(set), set.Name
+	model, templateName := BaseSandbox(set), set.Name
 	if ref := set.Spec.TemplateRef; ref != nil {
 		templateName = digest.Shorten(ref.Name, 63)
 	}

@@ -154,7 +154,8 @@ func (s *Syncer) Versions(ref transport.Ref) string {
 // Invalidate expires the cached results for a Seed, so that each reference there is checked again.
 func (s *Syncer) Invalidate(seed string) {
 	s.results.Range(func(k, value any) bool {
-		if result := value.(syncResult); k.(key).seed == seed {
+		if k.(key).seed == seed {
+			result := value.(syncResult)
 			result.validUntil = time.Time{}
 			s.results.CompareAndSwap(k, value, result)
 		}
@@ -190,7 +191,7 @@ func (s *Syncer) syncOne(ctx context.Context, ref transport.Ref, name seedbed.Re
 	lock.RLock()
 	defer lock.RUnlock()
 	s.usage.deleted.Remove(keyOf(ref, name))
-	result, err := s.supply(ctx, ref, name, version, last)
+	result, err := s.send(ctx, ref, name, version, last)
 	if err != nil {
 		return syncResult{}, err
 	}
@@ -202,8 +203,8 @@ func (s *Syncer) syncOne(ctx context.Context, ref transport.Ref, name seedbed.Re
 	return result, nil
 }
 
-// supply sends the hub's object to the spoke. If the hub no longer has an object to send, supply deletes the spoke's object.
-func (s *Syncer) supply(ctx context.Context, ref transport.Ref, name seedbed.Reference, version string, last syncResult) (result syncResult, err error) {
+// send writes the hub's object to the spoke. If the hub no longer has an object to send, send deletes the spoke's object.
+func (s *Syncer) send(ctx context.Context, ref transport.Ref, name seedbed.Reference, version string, last syncResult) (result syncResult, err error) {
 	result.version = version
 	result.holding, err = s.transport.SyncReference(ctx, ref, name, func() (client.Object, error) {
 		original, err := s.read(ctx, ref.Key.Namespace, name)

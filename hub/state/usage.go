@@ -135,7 +135,8 @@ func addTo(sums map[string]seedbed.Amounts, key string, a seedbed.Amounts, times
 	if sums[key] == nil {
 		sums[key] = seedbed.Amounts{}
 	}
-	if resources.Add(sums[key], a, times); len(sums[key]) == 0 {
+	resources.Add(sums[key], a, times)
+	if len(sums[key]) == 0 {
 		delete(sums, key)
 	}
 }

@@ -49,7 +49,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Namespace, "namespace", seedbed.SystemNamespace, "namespace in which Seedbed is installed in this cluster")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "reconcile only while holding a Lease, so that further replicas can stand by")
 	flags.StringVar(&o.LeaderID, "leader-elect-id", "",
-		"this process's identity in the Lease, such as its Pod's name. A process that restarts with the same identity leads again at once (default: random)")
+		"this process's identity in the Lease, such as its Pod's name. No two processes may share one. A process that restarts with the same identity leads again at once (default: random)")
 	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", `address on which to serve /healthz and /readyz, or "0" to turn them off`)
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `address on which to serve /metrics, or "0" to turn it off`)
 	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", `address on which to serve /debug/pprof without authentication, or "0" to turn it off`)

@@ -15,9 +15,9 @@ func Serve(ctx context.Context, address, target string, in io.Reader, out io.Wri
 	if err != nil {
 		return err
 	}
-	for orders := json.NewDecoder(in); err == nil; {
+	for requests := json.NewDecoder(in); err == nil; {
 		var fault Fault
-		if err = orders.Decode(&fault); err == nil {
+		if err = requests.Decode(&fault); err == nil {
 			err = errors.Join(p.Set(fault), json.NewEncoder(out).Encode(fault))
 		}
 	}
@@ -29,22 +29,22 @@ func Serve(ctx context.Context, address, target string, in io.Reader, out io.Wri
 
 // Remote controls a proxy in another process.
 type Remote struct {
-	mu      sync.Mutex
-	orders  *json.Encoder
-	answers *json.Decoder
+	mu        sync.Mutex
+	requests  *json.Encoder
+	responses *json.Decoder
 }
 
 // NewRemote returns a Remote, given the input and output of a process that runs Serve.
 func NewRemote(in io.Writer, out io.Reader) *Remote {
-	return &Remote{orders: json.NewEncoder(in), answers: json.NewDecoder(out)}
+	return &Remote{requests: json.NewEncoder(in), responses: json.NewDecoder(out)}
 }
 
 // Set changes the fault, and returns once the proxy has applied it.
 func (r *Remote) Set(fault Fault) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.orders.Encode(fault); err != nil {
+	if err := r.requests.Encode(fault); err != nil {
 		return err
 	}
-	return r.answers.Decode(&fault)
+	return r.responses.Decode(&fault)
 }

@@ -34,6 +34,8 @@ var ErrManagedElsewhere = errors.New("it was installed by Helm or another tool, 
 
 // Install installs or upgrades the chart, and waits for its Pods. The values are merged over those of the previous Install, so
 // an upgrade does not have to repeat them.
+//
+// It does not use Helm's pkg/action, which would link a plugin runtime, an OCI client and a SQL driver into the program.
 func (c Chart) Install(ctx context.Context, cluster client.Client, values Values, say progress.Printf) error {
 	values, err := c.withEarlierValues(ctx, cluster, values)
 	if err != nil {

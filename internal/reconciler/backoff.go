@@ -15,7 +15,8 @@ import (
 )
 
 // WriteBackoff delays the retries of a write that keeps failing. Reporting a failure in a status triggers another reconcile. So
-// without this, a failure whose message varies would be retried in a tight loop. The zero value is ready to use.
+// without this, a failure whose message varies would be retried in a tight loop. Unlike flowcontrol.Backoff, it keeps
+// the last error, for the status to show during the delay. The zero value is ready to use.
 type WriteBackoff struct {
 	last sync.Map // client.ObjectKey to refusal
 }

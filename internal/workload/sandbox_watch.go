@@ -27,8 +27,8 @@ import (
 // maxEventBytes is the largest watch event that is accepted. client-go has the same limit.
 const maxEventBytes = 16 << 20
 
-// SandboxWatcher watches the Sandboxes of all namespaces, and parses each event once. client-go parses each event six times to
-// find its type and then decode it, which would double the time that a restart takes.
+// SandboxWatcher watches the Sandboxes of all namespaces, and parses each event once. client-go parses each event several times,
+// to find its type and then decode it, and a restart reads every Sandbox as an event. BenchmarkWatch compares the two.
 type SandboxWatcher struct {
 	Config     *rest.Config
 	HTTPClient *http.Client

@@ -1,10 +1,12 @@
 package workload
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,12 +14,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/scheme"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // watchOf starts a test server with the given handler, watches it, and returns all the events up to the end of the watch.
@@ -106,4 +115,42 @@ func TestWatchPreservesServerErrors(t *testing.T) {
 		w.WriteHeader(http.StatusForbidden)
 		_, _ = io.WriteString(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","message":"no right","code":403}`)
 	})).Error().To(And(MatchError("no right"), MatchError(apierrors.IsForbidden, "IsForbidden")))
+}
+
+// BenchmarkWatch reads 1,000 Sandboxes from a watch, as a hub does when it starts.
+func BenchmarkWatch(b *testing.B) {
+	sandbox := sandboxtest.New("box")
+	sandbox.SetGroupVersionKind(agents.GroupVersion.WithKind(agents.SandboxKind))
+	binding.New("east", "default").Attach(sandbox)
+	sandbox.Status.Conditions = slices.Repeat([]metav1.Condition{{Type: "Ready", Status: "True", Reason: "Running", LastTransitionTime: metav1.Now()}}, 3)
+	event, err := json.Marshal(metav1.WatchEvent{Type: "ADDED", Object: runtime.RawExtension{Object: sandbox}})
+	g := NewWithT(b)
+	g.Expect(err).NotTo(HaveOccurred())
+	const events = 1000
+	send := sending(slices.Repeat([]string{string(event)}, events)...)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		send(w, r)
+	}))
+	defer server.Close()
+	config := &rest.Config{Host: server.URL, QPS: -1}
+	api, err := apiutil.RESTClientForGVK(sandbox.GroupVersionKind(), false, false, config, serializer.NewCodecFactory(scheme.Scheme), server.Client())
+	g.Expect(err).NotTo(HaveOccurred())
+
+	for name, open := range map[string]toolscache.WatchFuncWithContext{
+		"SandboxWatcher": SandboxWatcher{Config: config, HTTPClient: server.Client(), Selector: labels.Everything()}.open,
+		"client-go":      toolscache.NewListWatchFromClient(api, Sandboxes.Resource(), "", fields.Everything()).WatchWithContext,
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				stream, err := open(b.Context(), metav1.ListOptions{})
+				NewWithT(b).Expect(err).NotTo(HaveOccurred())
+				added := 0
+				for (<-stream.ResultChan()).Type == watch.Added {
+					added++
+				}
+				NewWithT(b).Expect(added).To(Equal(events))
+			}
+		})
+	}
 }

@@ -464,9 +464,9 @@ spec:
                               application.
                             type: object
                           name:
-                            description: name must be a DNS label. A component's objects
-                              have the component's name, so that must be unique in
-                              the namespace.
+                            description: name must be a DNS label. The objects of
+                              a component are named after it, so no two components
+                              in a namespace may share a name.
                             type: string
                           network:
                             description: network holds the component's ports and routes.
@@ -1092,8 +1092,9 @@ spec:
                         Pods. A component's labels win over those of its application.
                       type: object
                     name:
-                      description: name must be a DNS label. A component's objects
-                        have the component's name, so that must be unique in the namespace.
+                      description: name must be a DNS label. The objects of a component
+                        are named after it, so no two components in a namespace may
+                        share a name.
                       type: string
                   required:
                   - name
@@ -1349,8 +1350,9 @@ spec:
                         Pods. A component's labels win over those of its application.
                       type: object
                     name:
-                      description: name must be a DNS label. A component's objects
-                        have the component's name, so that must be unique in the namespace.
+                      description: name must be a DNS label. The objects of a component
+                        are named after it, so no two components in a namespace may
+                        share a name.
                       type: string
                     resources:
                       description: resources are the container's requests and limits.

@@ -66,7 +66,7 @@ spec:
             description: spec says what was deleted, and why.
             properties:
               cause:
-                description: cause says who or what ordered the deletion.
+                description: cause says who or what requested the deletion.
                 maxLength: 1024
                 type: string
               data:

@@ -24,7 +24,7 @@ var cases = []struct{ name, kind, status, argo, flux string }{
 	{"yet to join", "Seed", `{` + current + `, conditions: {KubeconfigValid: {status: "False", reason: KubeconfigMissing}}}`, "Progressing", "inProgress"},
 	{"new", "Seed", `{}`, "Progressing", "inProgress"},
 	{"ready", "Sandbox", `{` + current + `, phase: Running, conditions: [{type: Ready, status: "True"}]}`, "Healthy", "current"},
-	{"out of reach", "Sandbox", `{` + current + `, phase: Running, conditions: [{type: Ready, status: Unknown}]}`, "Progressing", "inProgress"},
+	{"on an unreachable Seed", "Sandbox", `{` + current + `, phase: Running, conditions: [{type: Ready, status: Unknown}]}`, "Progressing", "inProgress"},
 	{"unplaced", "Sandbox", `{phase: Pending, conditions: [{type: Placed, status: "False"}]}`, "Progressing", "inProgress"},
 	{"paused", "Sandbox", `{` + current + `, phase: Paused, conditions: [{type: SandboxPaused, status: "True"}]}`, "Suspended", "current"},
 	{"failed", "Sandbox", `{phase: Failed}`, "Degraded", "failed"},

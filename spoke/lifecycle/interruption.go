@@ -53,7 +53,7 @@ func (s *state) handleLostPod(observed Observation) {
 		s.fail(agents.ReasonPodLost, describeLoss(pod)+". The Sandbox will not be started again")
 		return
 	}
-	message := describeLoss(pod) + ". The Sandbox's volumes are kept"
+	message := describeLoss(pod) + ". The Sandbox's PVCs are kept"
 	if sandboxpod.FreezesOnPause(sandbox) {
 		message += ", but its memory and its other files are lost"
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
-var oneClaim = map[string]types.UID{"data-box": "claim"}
+var onePVC = map[string]types.UID{"data-box": "claim"}
 
 func shutDown(p *corev1.Pod) {
 	p.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "TerminationByKubelet"}}
@@ -42,13 +42,13 @@ func TestAPodThatIsEvictedOrDeleted(t *testing.T) {
 	check(t, []transition{
 		{name: "has not succeeded at a node's shutdown", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded", shutDown)}, to: "Failed", conditions: lost, message: "TerminationByKubelet"},
 		{name: "has not succeeded if it was to run for ever", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded", always)}, to: "Failed", conditions: lost},
-		{name: "pauses a Sandbox with volumes", from: "Running", recorded: "pod", facts: Observation{PVCs: oneClaim}, to: "Paused", conditions: paused, message: "volumes are kept"},
-		{name: "is deleted, if its node has only stopped it", from: "Running", recorded: "pod", facts: Observation{PVCs: oneClaim, Pod: pod("Succeeded", shutDown)},
+		{name: "pauses a Sandbox with volumes", from: "Running", recorded: "pod", facts: Observation{PVCs: onePVC}, to: "Paused", conditions: paused, message: "volumes are kept"},
+		{name: "is deleted, if its node has only stopped it", from: "Running", recorded: "pod", facts: Observation{PVCs: onePVC, Pod: pod("Succeeded", shutDown)},
 			delete: true, to: "Paused", conditions: pausing},
 		{name: "is not one that met its own deadline", from: "Running", recorded: "pod",
-			facts: Observation{PVCs: oneClaim, Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "DeadlineExceeded" })}, to: "Failed", conditions: conditions{"Ready": "False/Failed"}},
-		{name: "is not replaced before the hub has heard of it", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(0), facts: Observation{PVCs: oneClaim}, to: "Paused", conditions: paused},
-		{name: "is replaced at a resume", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(1), facts: Observation{PVCs: oneClaim}, needsPod: true,
+			facts: Observation{PVCs: onePVC, Pod: pod("Failed", func(p *corev1.Pod) { p.Status.Reason = "DeadlineExceeded" })}, to: "Failed", conditions: conditions{"Ready": "False/Failed"}},
+		{name: "is not replaced before the hub has heard of it", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(0), facts: Observation{PVCs: onePVC}, to: "Paused", conditions: paused},
+		{name: "is replaced at a resume", from: "Paused", had: "Interrupted=True/PodLost", spec: acknowledged(1), facts: Observation{PVCs: onePVC}, needsPod: true,
 			to: "Resuming", conditions: conditions{"Ready": "False/PodPending", "SandboxResumed": "False/CreatePod"}},
 	})
 }
@@ -84,13 +84,13 @@ func TestRefusedPodsAreReplacedEverMoreSlowly(t *testing.T) {
 
 func TestADeadlineOnlyPausesWhatHoldsData(t *testing.T) {
 	expired := func(s *agents.Sandbox) { s.Spec.ShutdownTime = &metav1.Time{Time: now} }
-	warded := pod("Running", ready)
-	NewWithT(t).Expect(wardenpod.Add(warded, wardenpod.Options{Image: "warden", Port: 1234})).To(Succeed())
+	withWarden := pod("Running", ready)
+	NewWithT(t).Expect(wardenpod.Add(withWarden, wardenpod.Options{Image: "warden", Port: 1234})).To(Succeed())
 	check(t, []transition{
-		{name: "volumes", from: "Running", recorded: "pod", spec: expired, facts: Observation{PVCs: oneClaim, Pod: pod("Running")}, delete: true,
+		{name: "volumes", from: "Running", recorded: "pod", spec: expired, facts: Observation{PVCs: onePVC, Pod: pod("Running")}, delete: true,
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod", "Interrupted": "True/Expired"}},
 		{name: "memory", from: "Running", recorded: "pod", spec: func(s *agents.Sandbox) { expired(s); s.Spec.PersistentContents = []string{"memory"} },
-			facts: Observation{Pod: warded}, order: &wardenapi.Order{Serial: 1, Freeze: true},
+			facts: Observation{Pod: withWarden}, order: &wardenapi.Order{Serial: 1, Freeze: true},
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/SetPause", "Interrupted": "True/Expired"}},
 	})
 }

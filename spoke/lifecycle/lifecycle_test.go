@@ -158,7 +158,7 @@ func TestAPauseGivesFiveSecondsUnlessTheTemplateSays(t *testing.T) {
 func TestFreezing(t *testing.T) {
 	keep := func(s *agents.Sandbox) { s.Spec.PersistentContents = []string{"memory"} }
 	keepPaused := func(s *agents.Sandbox) { keep(s); paused(s) }
-	warded := func(order wardenapi.Order, report *wardenapi.Report, changes ...func(*corev1.Pod)) Observation {
+	withWarden := func(order wardenapi.Order, report *wardenapi.Report, changes ...func(*corev1.Pod)) Observation {
 		p := pod("Running", ready)
 		NewWithT(t).Expect(wardenpod.Add(p, wardenpod.Options{Image: "warden", Port: 1234})).To(Succeed())
 		p.Annotations = map[string]string{wardenapi.OrderAnnotation: order.String()}
@@ -179,26 +179,26 @@ func TestFreezing(t *testing.T) {
 	thawing := conditions{"Ready": "False/Paused", "SandboxResumed": "False/ResumePod"}
 
 	table := []transition{
-		{name: "gives the order", from: "Running", spec: keepPaused, facts: warded(wardenapi.Order{Serial: 2}, nil), order: &freeze, to: "Paused", conditions: pausing},
-		{name: "keeps a container unready", from: "Running", spec: keepPaused, facts: warded(wardenapi.Order{}, nil, container(corev1.ContainerState{})),
+		{name: "gives the order", from: "Running", spec: keepPaused, facts: withWarden(wardenapi.Order{Serial: 2}, nil), order: &freeze, to: "Paused", conditions: pausing},
+		{name: "keeps a container unready", from: "Running", spec: keepPaused, facts: withWarden(wardenapi.Order{}, nil, container(corev1.ContainerState{})),
 			order: &wardenapi.Order{Serial: 1, Freeze: true, Unready: []string{"main"}}, to: "Paused", conditions: pausing},
-		{name: "keeps a Pod of which only part runs", from: "Pending", spec: keepPaused, facts: warded(wardenapi.Order{}, nil, runs, pending),
+		{name: "keeps a Pod of which only part runs", from: "Pending", spec: keepPaused, facts: withWarden(wardenapi.Order{}, nil, runs, pending),
 			order: &wardenapi.Order{Serial: 1, Freeze: true, Unready: []string{"main"}}, to: "Paused", conditions: pausing},
-		{name: "waits for a startup probe", from: "Running", spec: keepPaused, facts: warded(wardenapi.Order{}, nil, runs, probed),
+		{name: "waits for a startup probe", from: "Running", spec: keepPaused, facts: withWarden(wardenapi.Order{}, nil, runs, probed),
 			to: "Paused", conditions: pausing, message: "main to pass its startup probe"},
-		{name: "is confirmed", from: "Paused", had: begun, spec: keepPaused, facts: warded(freeze, frozen), to: "Paused", conditions: done},
-		{name: "gets no answer", from: "Paused", had: begun, spec: keepPaused, facts: warded(freeze, nil), to: "Paused", conditions: pausing, message: "port 1234"},
-		{name: "gets the answer to an earlier order", from: "Paused", had: begun, spec: keepPaused, facts: warded(freeze, &wardenapi.Report{Serial: 1, Frozen: true}),
+		{name: "is confirmed", from: "Paused", had: begun, spec: keepPaused, facts: withWarden(freeze, frozen), to: "Paused", conditions: done},
+		{name: "gets no answer", from: "Paused", had: begun, spec: keepPaused, facts: withWarden(freeze, nil), to: "Paused", conditions: pausing, message: "port 1234"},
+		{name: "gets the answer to an earlier order", from: "Paused", had: begun, spec: keepPaused, facts: withWarden(freeze, &wardenapi.Report{Serial: 1, Frozen: true}),
 			to: "Paused", conditions: pausing},
-		{name: "does not take", from: "Paused", had: begun, spec: keepPaused, facts: warded(freeze, &wardenapi.Report{Serial: 3, Problem: "EPERM"}),
+		{name: "does not take", from: "Paused", had: begun, spec: keepPaused, facts: withWarden(freeze, &wardenapi.Report{Serial: 3, Problem: "EPERM"}),
 			to: "Paused", conditions: pausing, message: "EPERM"},
-		{name: "outlasts a lost answer", from: "Paused", had: complete, spec: keepPaused, facts: warded(freeze, nil), to: "Paused", conditions: done},
-		{name: "is in doubt once the warden has died", from: "Paused", had: complete, spec: keepPaused, facts: warded(freeze, nil, crashed),
+		{name: "outlasts a lost answer", from: "Paused", had: complete, spec: keepPaused, facts: withWarden(freeze, nil), to: "Paused", conditions: done},
+		{name: "is in doubt once the warden has died", from: "Paused", had: complete, spec: keepPaused, facts: withWarden(freeze, nil, crashed),
 			to: "Paused", conditions: pausing, message: "not running"},
 		{name: "loses its frozen Pod", from: "Paused", had: complete, spec: keepPaused, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
-		{name: "orders the thaw", from: "Paused", had: complete, spec: keep, facts: warded(freeze, frozen), order: &thaw, to: "Resuming", conditions: thawing},
-		{name: "awaits the thaw", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: warded(thaw, frozen), to: "Resuming", conditions: thawing},
-		{name: "has thawed", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: warded(thaw, &wardenapi.Report{Serial: 4}),
+		{name: "orders the thaw", from: "Paused", had: complete, spec: keep, facts: withWarden(freeze, frozen), order: &thaw, to: "Resuming", conditions: thawing},
+		{name: "awaits the thaw", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: withWarden(thaw, frozen), to: "Resuming", conditions: thawing},
+		{name: "has thawed", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: withWarden(thaw, &wardenapi.Report{Serial: 4}),
 			to: "Running", conditions: conditions{"Ready": "True/PodReady", "SandboxResumed": "True/ResumePod"}},
 		{name: "deletes a Pod that has nothing to keep yet", from: "Pending", spec: keepPaused, facts: Observation{Pod: pod("Pending")}, delete: true,
 			to: "Paused", conditions: conditions{"Ready": "False/Paused", "SandboxPaused": "False/DeletePod"}},

@@ -62,7 +62,7 @@ func lastRestart(pod *corev1.Pod) string {
 	return ""
 }
 
-// describeTerminatingPod says why the Pod of a deleted Sandbox still exists. The hub passes on messages that start with "Waiting for".
+// describeTerminatingPod says why the Pod of a deleted Sandbox still exists.
 func describeTerminatingPod(pod *corev1.Pod) string {
 	switch {
 	case pod == nil:

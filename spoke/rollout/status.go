@@ -152,10 +152,10 @@ func summarize(notes []plan.Note) string {
 	return "Not applied as written: " + strings.Join(lines, "; ")
 }
 
-func keptMessage(claims []string) string {
-	if len(claims) == 0 {
+func keptMessage(pvcs []string) string {
+	if len(pvcs) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("Nothing mounts these PVCs. They are kept until the application is deleted, or until you add them to its annotation %s: %s",
-		seedbed.DeleteClaimsAnnotation, strings.Join(claims, ","))
+		seedbed.DeleteClaimsAnnotation, strings.Join(pvcs, ","))
 }

@@ -153,7 +153,7 @@ const (
 	ReasonUnschedulable = "Unschedulable"
 	// ReasonPaused means that the Sandbox is not ready because it is paused.
 	ReasonPaused = "Paused"
-	// ReasonPodLost means that the Pod was evicted or deleted, or that its node stopped it. A Sandbox with PVCs is paused, and
+	// ReasonPodLost means that the Pod was evicted or deleted, or its node stopped it. A Sandbox with PVCs is paused, and
 	// any other fails.
 	ReasonPodLost = "PodLost"
 	// ReasonTerminating means that the Sandbox's Pod is being deleted.

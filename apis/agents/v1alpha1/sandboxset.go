@@ -118,7 +118,7 @@ type SandboxSetStatus struct {
 
 // Reasons of a SandboxSet's condition Ready.
 const (
-	// ReasonStocked means that the pool has all its members, and that they are ready and up to date.
+	// ReasonStocked means that the pool has all its members, and they are ready and up to date.
 	ReasonStocked = "Stocked"
 	// ReasonStarting means that the pool or the claim waits for Sandboxes to start.
 	ReasonStarting = "Starting"

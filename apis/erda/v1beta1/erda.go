@@ -69,7 +69,7 @@ type Spec struct {
 
 // Metadata is the name, the labels and the annotations of an application, a component or a job.
 type Metadata struct {
-	// name must be a DNS label. A component's objects have the component's name, so that must be unique in the namespace.
+	// name must be a DNS label. The objects of a component are named after it, so no two components in a namespace may share a name.
 	Name string `json:"name"`
 	// labels are put on the rendered objects and their Pods. A component's labels win over those of its application.
 	// +optional

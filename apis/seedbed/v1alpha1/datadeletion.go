@@ -51,7 +51,7 @@ type DataDeletionSpec struct {
 	// data describes what was deleted, such as the names of PVCs.
 	// +kubebuilder:validation:MaxLength=1024
 	Data string `json:"data"`
-	// cause says who or what ordered the deletion.
+	// cause says who or what requested the deletion.
 	// +kubebuilder:validation:MaxLength=1024
 	Cause string `json:"cause"`
 }

@@ -205,7 +205,7 @@ const (
 	// ReasonSeedletIncompatible means that the seedlet's version is neither the hub's minor version nor the one before. Upgrade
 	// the older of the two.
 	ReasonSeedletIncompatible = "SeedletIncompatible"
-	// ReasonSpecPending means that the seedlet has not applied the Seed's latest spec yet, or that the spoke refuses the hub's
+	// ReasonSpecPending means that the seedlet has not applied the Seed's latest spec yet, or the spoke refuses the hub's
 	// write to the Seedlet.
 	ReasonSpecPending = "SpecPending"
 )

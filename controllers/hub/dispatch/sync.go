@@ -105,7 +105,7 @@ func (r *Reconciler) handleLostSandbox(ctx context.Context, s *scope) error {
 		b.Interruptions = max(b.Interruptions, seen) + 1
 		return r.applyPatch(ctx, s, workloadPatch{binding: b, pause: true})
 	}
-	s.observation.StaleCause = conditions.False(seedbed.ReasonCopyLost, "The copy on Seed %s was deleted on the spoke. The hub is creating a paused copy with the same volumes", b.Seed)
+	s.observation.StaleCause = conditions.False(seedbed.ReasonCopyLost, "The copy on Seed %s was deleted on the spoke. The hub is creating a paused copy with the same PVCs", b.Seed)
 	return r.deliver(ctx, s)
 }
 
@@ -151,9 +151,10 @@ func (r *Reconciler) confirmGone(ctx context.Context, s *scope) error {
 	return err
 }
 
-// deletionDetail describes what a terminating copy is waiting for.
+// deletionDetail describes what a terminating copy is waiting for. The spoke's message says so only once the spoke has seen the deletion.
 func deletionDetail(c workload.Workload) string {
-	if status := c.Status(); strings.HasPrefix(status.Message, "Waiting for") {
+	status := c.Status()
+	if ready := status.Condition(seedbed.WorkloadReady); ready != nil && ready.Reason == workload.PhaseTerminating && status.Message != "" {
 		return text.Clip(status.Message, text.MaxMessage/2)
 	}
 	return text.Clip("the copy is terminating, and has the finalizers "+strings.Join(c.Object().GetFinalizers(), ", "), text.MaxMessage/2)

@@ -51,7 +51,8 @@ func (r *Reconciler) applyDue(ctx context.Context, s *scope) (postponed error) {
 			continue
 		}
 		// A custom resource may need a webhook that only the remaining objects can start, so its error is postponed.
-		if err := r.apply(ctx, s, part); part.Item.CRDName != "" {
+		err := r.apply(ctx, s, part)
+		if part.Item.CRDName != "" {
 			postponed = cmp.Or(postponed, err)
 		} else if err != nil {
 			return err

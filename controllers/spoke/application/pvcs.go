@@ -83,7 +83,7 @@ func (r *Reconciler) reconcileUnusedPVCs(ctx context.Context, s *scope) error {
 // the same name, so it must not delete this one later.
 const ignoreDeletionAnnotation = "seedbed.dev/spared"
 
-// markStaleDeletion sets or removes sparedAnnotation, and reports whether the PVC has it. The annotation stays until the PVC is no longer
+// markStaleDeletion sets or removes ignoreDeletionAnnotation, and reports whether the PVC has it. The annotation stays until the PVC is no longer
 // named.
 func (r *Reconciler) markStaleDeletion(ctx context.Context, pvc *corev1.PersistentVolumeClaim, named, used bool) (bool, error) {
 	was, before := metav1.HasAnnotation(pvc.ObjectMeta, ignoreDeletionAnnotation), client.MergeFrom(pvc.DeepCopy())

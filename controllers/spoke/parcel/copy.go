@@ -115,8 +115,8 @@ func (s *scope) withdraw(ctx context.Context, spoke *ownSpoke, ref transport.Ref
 func (s *scope) confirm(ctx context.Context, spoke *ownSpoke, ref transport.Ref) {
 	confirmation, err := spoke.Confirm(ctx, ref)
 	s.receipt.Gone, s.receipt.Remains = err == nil && confirmation.Presence == transport.Gone, confirmation.Detail
-	var order parcel.Withdrawal
-	if s.receipt.Gone && s.Action == seedbed.ParcelWithdraw && s.decode(&order) == nil && order.Volumes {
+	var withdrawal parcel.Withdrawal
+	if s.receipt.Gone && s.Action == seedbed.ParcelWithdraw && s.decode(&withdrawal) == nil && withdrawal.Volumes {
 		if s.receipt.Remains, err = spoke.DeletePVCs(ctx, ref); err != nil {
 			s.receipt.Remains = err.Error()
 		}

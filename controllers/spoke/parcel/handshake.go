@@ -35,21 +35,21 @@ func (r *Reconciler) reconcileHandshake(ctx context.Context, s *scope) error {
 		return r.setSpec(ctx, s, handshake.ReleasedSpec(&s.seedlet.Spec))
 	}
 
-	var order parcel.Handshake
-	if err := s.decode(&order); err != nil {
+	var request parcel.Handshake
+	if err := s.decode(&request); err != nil {
 		return err
 	}
 	if !s.receipt.Done || s.seedlet.Spec.FleetID == "" {
 		system := &corev1.Namespace{}
-		if err := r.client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil || string(system.UID) != order.ClusterID {
+		if err := r.client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil || string(system.UID) != request.ClusterID {
 			return cmp.Or[error](err, &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: "The Parcel was meant for another cluster than this one"})
 		}
-		order.Spec.FormerHubs = handshake.FormerHubs(&s.seedlet.Spec, order.Spec.HubID)
-		if err := r.setSpec(ctx, s, order.Spec); err != nil {
+		request.Spec.FormerHubs = handshake.FormerHubs(&s.seedlet.Spec, request.Spec.HubID)
+		if err := r.setSpec(ctx, s, request.Spec); err != nil {
 			return err
 		}
 	}
-	return r.list(ctx, s, order.Survey)
+	return r.list(ctx, s, request.Survey)
 }
 
 func (r *Reconciler) setSpec(ctx context.Context, s *scope, spec seedbed.SeedletSpec) (err error) {
@@ -90,8 +90,8 @@ func (r *Reconciler) inventory(ctx context.Context, spoke *ownSpoke) (all []seed
 		return nil, err
 	}
 	for i := range parcels.Items {
-		if order := &parcels.Items[i].Spec; order.Action == seedbed.ParcelCreate {
-			all = append(all, order.ParcelSubject)
+		if spec := &parcels.Items[i].Spec; spec.Action == seedbed.ParcelCreate {
+			all = append(all, spec.ParcelSubject)
 		}
 	}
 	for _, kind := range spoke.kinds {

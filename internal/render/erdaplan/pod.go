@@ -57,7 +57,7 @@ func (r *renderer) hostAliases(u *unit) (aliases []corev1.HostAlias) {
 	for i, line := range u.Hosts {
 		words, path := strings.Fields(line), u.path.Child("hosts").Index(i)
 		if len(words) < 2 {
-			r.addUnitNote(u, path, "a line needs an address and a name")
+			r.addUnitNote(u, path, "this entry is ignored, because it does not have both an IP address and a host name")
 			continue
 		}
 		r.AddErrors(validation.IsValidIP(path, words[0])...)

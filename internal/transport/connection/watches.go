@@ -157,7 +157,8 @@ func trackSize(total *atomic.Int64) toolscache.ResourceEventHandler {
 		// This cannot fail, because the informer has already computed the same key.
 		key, _ := toolscache.DeletionHandlingMetaNamespaceKeyFunc(obj)
 		total.Add(int64(size - sizes[key]))
-		if sizes[key] = size; size == 0 {
+		sizes[key] = size
+		if size == 0 {
 			delete(sizes, key)
 		}
 	}

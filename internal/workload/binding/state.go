@@ -26,12 +26,6 @@ const (
 	Deleting State = "Deleting"
 )
 
-// StateOf returns the state of a hub workload.
-func StateOf(obj client.Object) State {
-	b, _ := Of(obj)
-	return b.State(obj)
-}
-
 // State returns the state of the hub workload obj, whose binding is b. For a workload with no binding, b is the zero value.
 func (b Binding) State(obj client.Object) State {
 	switch {

@@ -55,7 +55,7 @@ func TestEveryEventInEveryState(t *testing.T) {
 			t.Run(fmt.Sprint(event, " in ", from), func(t *testing.T) {
 				g := NewWithT(t)
 				sandbox, b := workloadIn(from)
-				g.Expect(StateOf(sandbox)).To(Equal(from))
+				g.Expect(stateOf(sandbox)).To(Equal(from))
 				before := sandbox.DeepCopy()
 				b.Next = toWest()
 
@@ -67,7 +67,7 @@ func TestEveryEventInEveryState(t *testing.T) {
 					return
 				}
 				g.Expect(err).NotTo(HaveOccurred())
-				g.Expect(StateOf(sandbox)).To(Equal(to))
+				g.Expect(stateOf(sandbox)).To(Equal(to))
 				hasFinalizer := len(sandbox.Finalizers) > 0
 				g.Expect(hasFinalizer).To(Equal(to != Unbound && to != SeedLeft), "the finalizer guards a copy that the hub is responsible for")
 				if after, bound := Of(sandbox); bound {
@@ -95,7 +95,7 @@ func TestAWorkloadFromABackupIsBoundOnceItIsPlaced(t *testing.T) {
 	sandbox, b := workloadIn(Unbound)
 	b.Origin = "earlier"
 	g.Expect(b.Transition(sandbox, Place)).To(Succeed())
-	g.Expect(StateOf(sandbox)).To(Equal(Bound))
+	g.Expect(stateOf(sandbox)).To(Equal(Bound))
 }
 
 func TestTheManualsDiagramHasEveryChangeOfState(t *testing.T) {
@@ -128,4 +128,9 @@ func TestForSpokeKeepsOnlyTheFieldsThatACopyCarries(t *testing.T) {
 	NewWithT(t).Expect(b.ForSpoke().Annotations()[seedbed.BindingAnnotation]).To(MatchJSON(`{
 		"id": "id", "attempt": 2, "origin": "origin", "base": 3, "failover": {"acceptDataLoss": true}, "generation": 4, "revision": "revision",
 		"template": "template", "references": [{"kind": "Secret", "name": "login"}], "account": "account", "pullSecrets": ["pull"], "priority": 5, "interruptions": 6}`))
+}
+
+func stateOf(sandbox *agents.Sandbox) State {
+	b, _ := Of(sandbox)
+	return b.State(sandbox)
 }

@@ -10,7 +10,7 @@ import sys
 from kubernetes import client, config, watch
 from kubernetes.stream import stream
 
-PATIENCE = 120  # seconds, for the start and again for the command
+TIMEOUT = 120  # seconds, for the start and again for the command
 CALL = {"_request_timeout": 30}
 
 
@@ -26,7 +26,7 @@ class Sandbox:
     def wait(self):
         status = {}
         changes = watch.Watch().stream(
-            self.objects.list_namespaced_custom_object, field_selector=f"metadata.name={self.name}", timeout_seconds=PATIENCE, **self.where
+            self.objects.list_namespaced_custom_object, field_selector=f"metadata.name={self.name}", timeout_seconds=TIMEOUT, **self.where
         )
         for change in changes:
             status = change["object"].get("status", {})
@@ -40,9 +40,9 @@ class Sandbox:
         """Return the command's exit code, output and error output."""
         process = stream(self._exec, command)
         try:
-            process.run_forever(timeout=PATIENCE)
+            process.run_forever(timeout=TIMEOUT)
             if process.is_open():
-                raise TimeoutError(f"{command[0]} still runs after {PATIENCE} s")
+                raise TimeoutError(f"{command[0]} still runs after {TIMEOUT} s")
             return process.returncode, process.read_stdout(timeout=0), process.read_stderr(timeout=0)
         except ValueError as error:  # how the client reports a failure that has no exit code
             raise RuntimeError(f"{command[0]} could not be started") from error

@@ -1,4 +1,4 @@
-# hosts[2] of front-desk: a line needs an address and a name
+# hosts[2] of front-desk: this entry is ignored, because it does not have both an IP address and a host name
 # storage of front-desk: the component's Pods share one ReadWriteOnce PVC, which only one node can mount: set workload to Stateful
 # network.microservices.endpoints[0].backend_path of front-desk: paths are not rewritten
 # network.microservices.endpoints[0].policies.cors of front-desk: no CORS headers are added
