@@ -59,7 +59,7 @@ func (t *target) explainLostCommand(ctx context.Context, gateway *gatewayclient.
 	ctx, cancel := context.WithTimeout(ctx, diagnosisTimeout)
 	defer cancel()
 	if pods, err := gateway.Pods(ctx); err == nil && !anyContainerRuns(pods, gateway.Selection) {
-		return fmt.Errorf("%w; the command does not run, because its container is not running", cause)
+		return fmt.Errorf("%w; the command is not running, because its container is not running", cause)
 	}
 	return fmt.Errorf("%w; %w in %s", cause, errMayRun, t)
 }

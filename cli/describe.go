@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -13,7 +14,6 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
 	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
-	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
@@ -69,11 +69,11 @@ func summaryRows(t *target, status workload.Status, now time.Time) [][]string {
 	obj := t.Object()
 	rows := [][]string{
 		{t.kind.Name() + ":", t.key().String()}, {"Age:", age(obj.GetCreationTimestamp(), now)},
-		{"Phase:", text.Join(status.Phase, status.Message)},
+		{"Phase:", status.Phase}, {"Message:", cmp.Or(status.Message, "-")},
 	}
 	b, bound := binding.Of(obj)
 	if bound {
-		rows = append(rows, []string{"Seed:", fmt.Sprintf("%s, datacenter %s, attempt %d", b.Seed, b.Datacenter, b.Attempt)}, []string{"Holds:", resources.String(b.Demand)})
+		rows = append(rows, []string{"Seed:", fmt.Sprintf("%s, datacenter %s, attempt %d", b.Seed, b.Datacenter, b.Attempt)}, []string{"Allocation:", resources.String(b.Demand)})
 	}
 	if b.Failover.Moves() {
 		rows = append(rows, []string{"Failover:", fmt.Sprintf("%s, after %s", b.Failover.Mode, b.Failover.After.Duration)})

@@ -22,7 +22,7 @@ is 125.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, command, err := splitCommand(cmd, args)
 		if err != nil || len(command) == 0 {
-			return fmt.Errorf("usage: %s", cmd.UseLine())
+			return fmt.Errorf(`give a workload's name, then "--", then the command; the usage is: %s`, cmd.UseLine())
 		}
 		t, gateway, err := flags.connect(cmd.Context(), name)
 		if err != nil {

@@ -25,7 +25,14 @@ func newExplain() *cobra.Command {
 		Short: "Show where a workload can be placed, and why",
 		Long: `Run the hub's scheduler for a workload, and show the verdict and the score of each Seed and datacenter that you may
 read. With -f, nothing is applied, but the namespaces, policies and templates in the files are treated as if they had
-been.`,
+been.
+
+Among the datacenters that fit, the first of these columns that differs decides:
+
+  AVOIDED      the Seed's PreferNoSchedule taints that the workload does not tolerate; fewer wins
+  PREFERENCE   the sum of the weights of the PlacementPolicy's preferences that match; higher wins
+  FULLNESS     how full the datacenter would be with the workload; lower wins, or higher with the strategy Pack
+  WORKLOADS    the other workloads on the Seed; fewer wins, or more with the strategy Pack`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	hub, files := addClusterFlags(cmd, namespaced), addManifestFlags(cmd)
@@ -99,6 +106,9 @@ func explain(ctx context.Context, out io.Writer, dryRun *dryrun.Scheduler, kind 
 		qualifier = ", and " + resources.String(request.PerNode) + " for each node after the first"
 	}
 	printf("%s needs %s%s, at priority %d.", workload.NameOf(kind, w), resources.String(request.Total()), qualifier, request.Priority)
+	if selector := w.Object().GetAnnotations()[seedbed.SeedSelectorAnnotation]; selector != "" {
+		printf("Its seed selector is %q, from the annotation %s.", selector, seedbed.SeedSelectorAnnotation)
+	}
 	for _, conditionType := range []string{seedbed.WorkloadPlaced, seedbed.WorkloadAdmitted, seedbed.WorkloadMovable} {
 		if condition := status.Condition(conditionType); condition != nil {
 			printf("The hub says: %s.", condition.Message)

@@ -57,7 +57,7 @@ func (c clusterFlags) gatewayFor(t *target) (*gatewayclient.Client, error) {
 // splitCommand splits the arguments into the workload's name and the command that follows "--".
 func splitCommand(cmd *cobra.Command, args []string) (name string, command []string, err error) {
 	if dash := cmd.ArgsLenAtDash(); dash != 1 && (dash >= 0 || len(args) != 1) {
-		return "", nil, fmt.Errorf("usage: %s", cmd.UseLine())
+		return "", nil, fmt.Errorf(`give one name, and put "--" before any command; the usage is: %s`, cmd.UseLine())
 	}
 	return args[0], args[1:], nil
 }

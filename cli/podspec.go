@@ -34,7 +34,7 @@ legacy format that has no version. FILE may be "-" for standard input. Only "pod
 }
 
 func newPodSpecValidate() *cobra.Command {
-	cmd := &cobra.Command{Use: "validate FILE", Short: "Check a pod spec, and report all its errors"}
+	cmd := &cobra.Command{Use: "validate FILE", Short: "Check a Juju pod spec, and report all its errors"}
 	return withPodSpecPlan(cmd, defaultNamespace, func(_ *seedbed.PodSpecApp, p *plan.Plan) error {
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "The pod spec is valid, and renders to %d object(s).\n", len(p.Items))
 		return err
@@ -42,7 +42,7 @@ func newPodSpecValidate() *cobra.Command {
 }
 
 func newPodSpecConvert() *cobra.Command {
-	cmd := &cobra.Command{Use: "convert FILE", Short: "Convert a pod spec to version 3 or to a SandboxTemplate, and print the result"}
+	cmd := &cobra.Command{Use: "convert FILE", Short: "Convert a Juju pod spec to version 3 or to a SandboxTemplate, and print the result"}
 	to := cmd.Flags().String("to", "v3", `format to convert to: "v3" or "sandbox-template"; anything that the format cannot express is reported on standard error`)
 	return withPodSpec(cmd, defaultNamespace, func(file string, app *seedbed.PodSpecApp) error {
 		switch *to {
@@ -86,7 +86,7 @@ func printAsTemplate(cmd *cobra.Command, file string, app *seedbed.PodSpecApp) e
 }
 
 func newPodSpecRender() *cobra.Command {
-	cmd := &cobra.Command{Use: "render FILE", Short: "Print the Kubernetes objects that a pod spec becomes on a spoke"}
+	cmd := &cobra.Command{Use: "render FILE", Short: "Print the Kubernetes objects that a Juju pod spec becomes on a spoke"}
 	namespace := cmd.Flags().StringP("namespace", "n", metav1.NamespaceDefault, "namespace of the application")
 	return withPodSpecPlan(cmd, func() (string, error) { return *namespace, nil }, func(app *seedbed.PodSpecApp, p *plan.Plan) error {
 		return printObjects(cmd.OutOrStdout(), plannedObjects(app, p)...)
@@ -94,7 +94,7 @@ func newPodSpecRender() *cobra.Command {
 }
 
 func newPodSpecApply() *cobra.Command {
-	cmd := &cobra.Command{Use: "apply FILE", Short: "Create or update a PodSpecApp on the hub from a pod spec"}
+	cmd := &cobra.Command{Use: "apply FILE", Short: "Create or update a PodSpecApp on the hub from a Juju pod spec"}
 	hub, timeout := addClusterFlags(cmd, namespaced), addWaitFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the PodSpecApp instead of applying it, for example to store it in Git; needs no cluster")
 	namespace := func() (name string, err error) {

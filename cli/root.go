@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -78,8 +79,12 @@ func Main(ctx context.Context, root *cobra.Command, argv []string) int {
 	if err == nil {
 		return 0
 	}
+	if cmd.ValidateArgs(cmd.Flags().Args()) != nil {
+		err = fmt.Errorf("%w; the usage is: %s", err, cmd.UseLine())
+	}
 	if ctx.Err() == nil || !errors.Is(err, context.Canceled) {
-		for line := range strings.Lines(err.Error()) {
+		// The replacer puts cobra's suggestions for a mistyped command on one line.
+		for line := range strings.Lines(strings.NewReplacer("\n\n", ". ", "\n\t", " ").Replace(err.Error())) {
 			root.PrintErrln("error:", strings.TrimSpace(text.Printable(line)))
 		}
 	}

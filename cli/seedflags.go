@@ -71,10 +71,12 @@ func (f *spokeFlags) connect(hub clusterFlags) (*rest.Config, client.Client, err
 	}
 	// The deferred loader is not used, because it would treat an empty file as the cluster that this program runs in.
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, f.context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
+	switch {
+	case f.context != "" && file.Contexts[f.context] == nil:
+		return nil, nil, fmt.Errorf("the spoke's kubeconfig has no context %q: check --spoke-context", f.context)
+	case clientcmd.IsEmptyConfig(err):
 		return nil, nil, errors.New("the spoke's kubeconfig names no cluster: check the file, or choose a context with --spoke-context")
-	}
-	if err != nil {
+	case err != nil:
 		return nil, nil, fmt.Errorf("load the spoke's kubeconfig: %w", err)
 	}
 	config.QPS = -1

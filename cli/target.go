@@ -62,7 +62,7 @@ func (c clusterFlags) findWorkload(ctx context.Context, name string) (*target, e
 	if kindName, objectName, qualified := strings.Cut(name, "/"); qualified {
 		kind := workload.KindNamed(kindName)
 		if kind == nil {
-			return nil, fmt.Errorf("%s is not a workload kind: use sandbox, erda or podspecapp", kindName)
+			return nil, fmt.Errorf("%s is not a workload kind: use sandbox, erda or podspecapp, or use kubectl for other kinds", kindName)
 		}
 		key.Name, kinds = objectName, []workload.Kind{kind}
 	}
@@ -83,7 +83,7 @@ func (c clusterFlags) findWorkload(ctx context.Context, name string) (*target, e
 		}
 	}
 	if found == nil {
-		return nil, cmp.Or(forbidden, fmt.Errorf("namespace %s has no workload %s", key.Namespace, name))
+		return nil, cmp.Or(forbidden, fmt.Errorf(`namespace %s has no workload %s: "seedbed status" lists the workloads`, key.Namespace, name))
 	}
 	return found, nil
 }

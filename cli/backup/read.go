@@ -71,7 +71,7 @@ func scan(in io.Reader, visit func(*unstructured.Unstructured) error) (Header, e
 	case errors.Is(err, gzip.ErrHeader):
 		return Header{}, errors.New(`the file is not gzipped, so "seedbed backup" did not write it`)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return Header{}, errors.New("the file is cut short")
+		return Header{}, errors.New("the file is empty or cut short")
 	case err != nil:
 		return Header{}, err
 	}

@@ -130,5 +130,5 @@ func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 	if healthy == 0 {
 		return append(results, Result{Failed, "No Seed is Healthy, so nothing can run.", `Fix a Seed, or add one with "seedbed join".`}), nil
 	}
-	return append(results, Result{OK, fmt.Sprintf("%d of %d Seed(s) are Healthy.", healthy, len(seeds.Items)), ""}), nil
+	return append(results, Result{OK, fmt.Sprintf("Workloads can run, because %d of %d Seed(s) are Healthy.", healthy, len(seeds.Items)), ""}), nil
 }

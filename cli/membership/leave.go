@@ -66,7 +66,7 @@ func (l *Leave) checkSpoke(ctx context.Context, seed *seedbed.Seed) error {
 		l.Spoke = nil
 		return nil
 	case err == nil && seed.Status.ClusterID != "" && id != seed.Status.ClusterID:
-		return fmt.Errorf("the spoke's kubeconfig points to a cluster that is not Seed %s", l.Name)
+		return fmt.Errorf("the spoke's kubeconfig points to a cluster that is not Seed %s: check --spoke-context and --spoke-kubeconfig", l.Name)
 	}
 	return err
 }

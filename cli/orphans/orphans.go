@@ -29,7 +29,7 @@ import (
 var decoder = serializer.NewCodecFactory(scheme.Scheme).UniversalDeserializer()
 
 // ErrNoCopy means that an orphan is only a PVC, so there is no spec from which to create a workload.
-var ErrNoCopy = errors.New("a PVC whose copy is gone cannot be adopted")
+var ErrNoCopy = errors.New("this orphan is only a PVC, with no Sandbox or application, so it cannot be adopted")
 
 // Orphan is a copy that belongs to no workload on the hub, or a PVC whose copy and workload are both gone.
 type Orphan struct {

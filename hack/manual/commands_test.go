@@ -60,7 +60,7 @@ func writeFlags(p *page, cmd *cobra.Command) {
 			names = slices.Insert(names, 0, "-"+flag.Shorthand)
 		}
 		defaultValue := flag.DefValue
-		if slices.Contains([]string{"false", "0", "0s", "[]"}, defaultValue) {
+		if flag.Value.Type() != "string" && slices.Contains([]string{"false", "0", "0s", "[]"}, defaultValue) {
 			defaultValue = ""
 		}
 		rows = append(rows, []string{code(names...), code(defaultValue), prose(usage)})

@@ -21,19 +21,19 @@ func FenceWait(policy seedbed.Failover) time.Duration {
 }
 
 // DecideFailover decides whether a workload should fail over from its Seed. It returns the zero value if the workload should not.
-// If the workload should, but not yet, the decision's Held says why.
+// If the workload should, but not yet, the decision's Blocked says why.
 func DecideFailover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, outage OutageStatus) MoveDecision {
 	access, policy := seedstatus.AccessTo(b.Seed, seed), b.Failover
 	dead := access.Release == seedbed.ReleaseDead
 	if w.Finished() || !access.Down() || (!policy.Moves() && !dead) {
 		return MoveDecision{}
 	}
-	decision := MoveDecision{Cause: fmt.Sprintf("Seed %s is unreachable", b.Seed), Avoid: []string{b.Seed}, Abandon: true}
+	decision := MoveDecision{Cause: fmt.Sprintf("Seed %s is unreachable", b.Seed), Avoid: []string{b.Seed}, Failover: true}
 	// An admin's release also counts the time under the failover hold. Declaring the Seed dead skips the grace period. Neither
 	// shortens the wait for a fencing lease to expire.
-	grace := policy.After.Duration - outage.Counted
+	grace := policy.After.Duration - outage.GraceElapsed
 	switch access.Release {
-	case seedbed.ReleaseHeld:
+	case seedbed.ReleaseHeld: // An admin has released the workloads that the hold kept back.
 		grace = policy.After.Duration - outage.DownFor
 	case seedbed.ReleaseDead:
 		grace = 0
@@ -41,13 +41,13 @@ func DecideFailover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, 
 	remaining := max(grace, FenceWait(policy)-outage.SinceRenewal)
 	switch {
 	case access.Paused:
-		decision.Held = conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused")
+		decision.Blocked = conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused until an admin removes its annotation %s", seedbed.SkipReconcilingAnnotation)
 	case outage.FailoverHeld && access.Release == "":
-		decision.Held = conditions.Errorf(seedbed.ReasonFailoverHeld,
+		decision.Blocked = conditions.Errorf(seedbed.ReasonFailoverHeld,
 			`failover is on hold, because more than half of the Seeds are unreachable: an admin can release the hold with "seedbed failover %s"`, b.Seed)
 	case remaining > 0 || !outage.Down:
 		decision.RequeueAfter = max(0, remaining)
-		decision.Held = conditions.Errorf(seedbed.ReasonGracePeriod,
+		decision.Blocked = conditions.Errorf(seedbed.ReasonGracePeriod,
 			"the workload fails over only after the hub has seen the outage last for %s", max(policy.After.Duration, FenceWait(policy)).Round(time.Second))
 	}
 	return decision

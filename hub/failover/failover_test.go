@@ -16,7 +16,7 @@ import (
 func TestDecideFailover(t *testing.T) {
 	const m = time.Minute
 	after := func(d time.Duration) OutageStatus {
-		return OutageStatus{Down: true, DownFor: d, Counted: d, SinceRenewal: d}
+		return OutageStatus{Down: true, DownFor: d, GraceElapsed: d, SinceRenewal: d}
 	}
 	onHold := OutageStatus{Down: true, FailoverHeld: true, DownFor: 9 * m, SinceRenewal: 9 * m}
 	for name, tc := range map[string]struct {
@@ -37,15 +37,15 @@ func TestDecideFailover(t *testing.T) {
 		"in the fencing margin":       {"Fenced", after(m + 5*time.Second), "", "GracePeriod"},
 		"fenced":                      {"Fenced", after(m + 6*time.Second), "", "fails over"},
 		"fenced, dead":                {"Fenced", after(m), "seedbed.dev/failover: dead", "GracePeriod"},
-		"lease renewed recently":      {"Fenced", OutageStatus{Down: true, DownFor: 9 * m, Counted: 9 * m, SinceRenewal: m}, "", "GracePeriod"},
+		"lease renewed recently":      {"Fenced", OutageStatus{Down: true, DownFor: 9 * m, GraceElapsed: 9 * m, SinceRenewal: m}, "", "GracePeriod"},
 	} {
 		seed := sandboxtest.Decode[seedbed.Seed](`{metadata: {annotations: {` + tc.annotation + `}}, status: {conditions: {Reachable: {status: "False"}}}}`)
 		b := binding.New("east", "default")
 		b.Failover = seedbed.Failover{Mode: tc.mode, After: metav1.Duration{Duration: m}}
 		got := "stays"
-		if decision := DecideFailover(workload.Sandboxes.New(), b, seed, tc.outage); decision.Held != nil {
-			got = decision.Held.Reason
-		} else if decision.Abandon {
+		if decision := DecideFailover(workload.Sandboxes.New(), b, seed, tc.outage); decision.Blocked != nil {
+			got = decision.Blocked.Reason
+		} else if decision.Failover {
 			got = "fails over"
 		}
 		NewWithT(t).Expect(got).To(Equal(tc.wanted), name)

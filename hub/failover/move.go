@@ -30,10 +30,10 @@ type MoveDecision struct {
 	Cause string
 	// Avoid lists where the workload must not go, each as "seed" or "seed/datacenter".
 	Avoid []string
-	// Unstarted means that the workload has never run. Abandon means a failover. If neither is set, the Seed is being drained.
-	Unstarted, Abandon bool
-	// Held, if set, says why the failover must not start yet.
-	Held *conditions.Cause
+	// Unstarted means that the workload has never run. Failover means that its Seed is unreachable. If neither is set, the Seed is being drained.
+	Unstarted, Failover bool
+	// Blocked, if set, says why the failover must not start yet.
+	Blocked *conditions.Cause
 	// RequeueAfter is when the decision can change through the passing of time alone. Zero means never.
 	RequeueAfter time.Duration
 }
@@ -89,7 +89,7 @@ func CheckMovable(w workload.Workload, b binding.Binding, seed *seedbed.Seed) er
 	case access.StaleCause.Reason != "":
 		return conditions.Errorf(access.StaleCause.Reason, "the workload cannot be stopped there: %s", access.StaleCause.Message)
 	case access.Paused:
-		return conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused")
+		return conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused until an admin removes its annotation %s", seedbed.SkipReconcilingAnnotation)
 	}
 	return checkAdmitted(w, b)
 }
@@ -105,10 +105,10 @@ func checkAdmitted(w workload.Workload, b binding.Binding) error {
 // need the Seed to be reachable.
 func (d MoveDecision) CheckMovable(w workload.Workload, b binding.Binding, seed *seedbed.Seed) error {
 	switch {
-	case !d.Abandon:
+	case !d.Failover:
 		return CheckMovable(w, b, seed)
-	case d.Held != nil:
-		return d.Held
+	case d.Blocked != nil:
+		return d.Blocked
 	}
 	return checkAdmitted(w, b)
 }
@@ -118,9 +118,9 @@ func (d MoveDecision) DataLoss(w workload.Workload, b binding.Binding, seed *see
 	switch data := workload.DataOf(w, b, now); {
 	case data == "", d.Unstarted:
 		return "", nil
-	case d.Abandon && !b.Failover.AcceptDataLoss:
+	case d.Failover && !b.Failover.AcceptDataLoss:
 		return "", conditions.Errorf(seedbed.ReasonHoldsData, "a failover would lose the workload's %s, and the workload was placed without failover.acceptDataLoss", data)
-	case !d.Abandon && seed.Spec.Drain != seedbed.DrainMoveAndDeleteData:
+	case !d.Failover && seed.Spec.Drain != seedbed.DrainMoveAndDeleteData:
 		return "", conditions.Errorf(seedbed.ReasonHoldsData, "a move would lose the workload's %s, and the drain was started without --delete-data", data)
 	default:
 		return data, nil

@@ -95,16 +95,16 @@ func TestDataIsLostOnlyOnRequest(t *testing.T) {
 			if tc.holds != "" {
 				refused = MatchError(ContainSubstring("would lose the workload's " + tc.holds))
 			}
-			for _, decision := range []MoveDecision{{}, {Abandon: true}} {
+			for _, decision := range []MoveDecision{{}, {Failover: true}} {
 				_, err := decision.DataLoss(w, b, seedtest.New("east", `drain: Move`), sentAt)
 				g.Expect(err).To(refused)
 			}
-			_, err := MoveDecision{Abandon: true}.DataLoss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)
+			_, err := MoveDecision{Failover: true}.DataLoss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)
 			g.Expect(err).To(refused, "a drain's --delete-data does not apply to a failover")
 
 			g.Expect(MoveDecision{}.DataLoss(w, b, seedtest.New("east", `drain: MoveAndDeleteData`), sentAt)).To(Equal(tc.holds))
 			b.Failover.AcceptDataLoss = true
-			g.Expect(MoveDecision{Abandon: true}.DataLoss(w, b, seedtest.New("east", ""), sentAt)).To(Equal(tc.holds))
+			g.Expect(MoveDecision{Failover: true}.DataLoss(w, b, seedtest.New("east", ""), sentAt)).To(Equal(tc.holds))
 		})
 	}
 }

@@ -57,10 +57,10 @@ type OutageStatus struct {
 	FailoverHeld bool
 	// DownFor is how long the outage has lasted.
 	DownFor time.Duration
-	// Counted is the part of the outage since the failover hold last ended. It counts toward the grace period.
-	Counted time.Duration
-	// CountedBeforeHold is the value that Counted had when the current failover hold started. It is zero if there is no hold.
-	CountedBeforeHold time.Duration
+	// GraceElapsed is the part of the outage since the failover hold last ended. It counts toward the grace period.
+	GraceElapsed time.Duration
+	// GraceBeforeHold is the value that GraceElapsed had when the current failover hold started. It is zero if there is no hold.
+	GraceBeforeHold time.Duration
 	// SinceRenewal is a lower bound on the time since a fencing lease on the Seed was last renewed.
 	SinceRenewal time.Duration
 }
@@ -158,10 +158,10 @@ func (t *OutageTracker) statusLocked(seed string) OutageStatus {
 	lasted := t.clock.Since(r.downSince)
 	outage := OutageStatus{
 		Down: true, FailoverHeld: t.counts.FailoverHeld(), DownFor: lasted,
-		Counted: min(lasted, t.clock.Since(t.holdEnded)), SinceRenewal: min(lasted, t.clock.Since(r.renewedAt)),
+		GraceElapsed: min(lasted, t.clock.Since(t.holdEnded)), SinceRenewal: min(lasted, t.clock.Since(r.renewedAt)),
 	}
 	if outage.FailoverHeld {
-		outage.CountedBeforeHold = max(0, outage.Counted-t.clock.Since(t.holdStarted))
+		outage.GraceBeforeHold = max(0, outage.GraceElapsed-t.clock.Since(t.holdStarted))
 	}
 	return outage
 }

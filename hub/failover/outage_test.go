@@ -21,7 +21,7 @@ func TestTheGracePeriodRestartsWhenTheFailoverHoldEnds(t *testing.T) {
 
 	tracker.Observe("c", true, false)
 	clock.Step(time.Second)
-	g.Expect(tracker.Status("a")).To(Equal(OutageStatus{Down: true, DownFor: time.Hour + time.Second, Counted: time.Second, SinceRenewal: time.Hour + time.Second}))
+	g.Expect(tracker.Status("a")).To(Equal(OutageStatus{Down: true, DownFor: time.Hour + time.Second, GraceElapsed: time.Second, SinceRenewal: time.Hour + time.Second}))
 	tracker.Observe("a", true, false)
 	tracker.Observe("a", true, true)
 	g.Expect(tracker.Status("a")).To(Equal(OutageStatus{Down: true}))

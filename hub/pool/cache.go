@@ -23,7 +23,7 @@ const unobservedTimeout = 2 * time.Minute
 
 // Cache holds the Sandboxes of pools and claims as the hub's cache shows them, overlaid with this process's own writes. So a
 // reconciler does not repeat a decision because the hub's cache lags. client-go's MutationCache would not do, because it can
-// neither hide an object that this process has deleted, nor promise a member to one claim.
+// neither hide an object that this process has deleted, nor assign a member to one claim.
 //
 // Cache is safe for concurrent use. Subscribers to its topics are called while it holds its lock.
 type Cache struct {

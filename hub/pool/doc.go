@@ -2,20 +2,14 @@
 // to create and delete, when a claim is completed, and what the status of each says. The reconcilers that call this package and
 // carry out its decisions are in controllers/hub/pool. Store is the only type here that calls the API server.
 //
-// # How a claim is served
+// # Claims
 //
-// ClaimReconciler, in controllers/hub/pool, drives these steps. None of them calls a spoke.
+// The documentation of controllers/hub/pool says step by step how a claim is served. These are the parts that it uses:
 //
-//  1. ParseClaim validates the claim (claim_request.go).
-//  2. ProgressOf works out what the claim already has, and how many Sandboxes are missing (progress.go).
-//  3. Cache.Assign sets unclaimed members aside for the claim (cache.go). Requirements.Evaluate decides which members are fit
-//     (fitness.go), both by the hub's object and by the cached status of the copy on the spoke.
-//  4. ClaimRequest.Mark labels each member as claimed, and Store.Patch writes it (store.go). The patch is conditional on the
-//     member's resource version, so no two claims can get the same member.
-//  5. If the pool has too few members, ClaimRequest.NewSandbox builds the rest on demand. The claim owns a Sandbox that is new,
-//     or is being updated in place, until the Sandbox is ready. Progress.ReadyToHandOver then lists it, and the reconciler
-//     removes the owner reference.
-//  6. Progress.CompletionCause decides whether the claim is completed, and Progress.Status returns its status.
+//   - ClaimRequest is a valid claim. It marks a member as claimed, or builds a new Sandbox (claim_request.go).
+//   - Progress is what a claim already has, and decides whether the claim is completed (progress.go).
+//   - Requirements.Evaluate decides whether a member is fit to hand out (fitness.go).
+//   - Cache.Assign assigns a member to one claim, so that competing claims pick different members (cache.go).
 //
 // # How a pool is kept full
 //

@@ -118,15 +118,15 @@ func AvailabilityOf(name string, seed *seedbed.Seed, outage failover.OutageStatu
 		return SeedAvailability{Availability: SeedUncertain, Cause: conditions.False(seedbed.ReasonSeedPaused, "Seed %s is paused", name)}
 	case access.Down() && access.Release == seedbed.ReleaseDead:
 		return SeedAvailability{Availability: SeedClosed}
-	case access.Down() && (access.Release != "" || outage.CountedBeforeHold >= lostGracePeriod):
+	case access.Down() && (access.Release != "" || outage.GraceBeforeHold >= lostGracePeriod):
 		return SeedAvailability{Availability: SeedLost}
 	case access.Down() && outage.FailoverHeld:
 		return SeedAvailability{Availability: SeedUncertain, Cause: conditions.False(seedbed.ReasonFailoverHeld,
 			`More than half of the Seeds are unreachable, so the members on them are not replaced: an admin can run "seedbed failover %s"`, name)}
-	case access.Down() && outage.Counted >= lostGracePeriod:
+	case access.Down() && outage.GraceElapsed >= lostGracePeriod:
 		return SeedAvailability{Availability: SeedLost}
 	case access.StaleCause.Reason != "", outage.Down:
-		return SeedAvailability{Availability: SeedUncertain, Cause: unreachable, RequeueAfter: max(0, lostGracePeriod-outage.Counted)}
+		return SeedAvailability{Availability: SeedUncertain, Cause: unreachable, RequeueAfter: max(0, lostGracePeriod-outage.GraceElapsed)}
 	case access.Terminating, seed.Spec.Unschedulable, seed.Spec.Drain != "":
 		return SeedAvailability{Availability: SeedClosed}
 	}

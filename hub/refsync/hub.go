@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -54,12 +53,8 @@ func newCachedObject(kind string) client.Object {
 // kind of reference to watch.
 func (s *Syncer) WatchForWorkloads(kind workload.Kind, referred string) source.Source {
 	return s.Watch(referred, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-		requests, err := workload.ReconcileRequests(ctx, s.workloads, kind,
+		return workload.ReconcileRequests(ctx, s.workloads, kind,
 			client.InNamespace(obj.GetNamespace()), workload.ReferringTo(seedbed.Reference{Kind: referred, Name: obj.GetName()}))
-		if err != nil {
-			log.FromContext(ctx).Error(err, "Cannot list the workloads that refer to a changed object")
-		}
-		return requests
 	}))
 }
 

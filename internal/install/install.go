@@ -115,7 +115,7 @@ func (c Chart) withEarlierValues(ctx context.Context, cluster client.Client, val
 	}
 	earlier, err := ReadValues([]byte(stored.Data[valuesKey]))
 	if err != nil {
-		return nil, fmt.Errorf("ConfigMap %s: %w", c.valuesName(), err)
+		return nil, fmt.Errorf("cannot parse the chart values that an earlier installation saved in ConfigMap %s: %w", c.valuesName(), err)
 	}
 	return Merge(earlier, values), nil
 }
@@ -179,7 +179,7 @@ func dryRun(ctx context.Context, cluster client.Client, objects []*unstructured.
 		err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj.DeepCopy()), fieldOwner, client.ForceOwnership, client.DryRunAll)
 		// NotFound means that the role of a binding does not exist yet.
 		if client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("the cluster refuses %s %s, so the values were neither applied nor kept: %w", obj.GetKind(), obj.GetName(), err)
+			return fmt.Errorf("the cluster refused %s %s in a dry run, so the chart was not applied and your values were not saved: %w", obj.GetKind(), obj.GetName(), err)
 		}
 	}
 	return nil

@@ -33,7 +33,7 @@ func PlacedBinding(w workload.Workload) (binding.Binding, error) {
 	case b.BelongsToOtherUID(w.Object()):
 		return b, errors.New(text.Join("is being restored", status.Message))
 	case b.Left:
-		return b, fmt.Errorf("is no longer managed by the hub, because Seed %s has left the fleet", b.Seed)
+		return b, fmt.Errorf("is no longer managed by the hub, because Seed %s has left the fleet: an admin can join that spoke again", b.Seed)
 	}
 	return b, nil
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -86,14 +87,18 @@ func ListCached(ctx context.Context, cache client.Reader, kind Kind, options ...
 	return found, err
 }
 
-// ReconcileRequests returns a reconcile request for each workload that ListCached returns.
-func ReconcileRequests(ctx context.Context, cache client.Reader, kind Kind, options ...client.ListOption) ([]reconcile.Request, error) {
+// ReconcileRequests returns a reconcile request for each workload that ListCached returns. It logs a failed list, because an event
+// handler cannot return an error.
+func ReconcileRequests(ctx context.Context, cache client.Reader, kind Kind, options ...client.ListOption) []reconcile.Request {
 	found, err := ListCached(ctx, cache, kind, options...)
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list the workloads to enqueue", "kind", kind.Name())
+	}
 	requests := make([]reconcile.Request, len(found))
 	for i, w := range found {
 		requests[i].NamespacedName = client.ObjectKeyFromObject(w.Object())
 	}
-	return requests, err
+	return requests
 }
 
 // OnChange calls changed whenever a workload of the kind is added to the cache, updated or deleted. See notify.OnChange.

@@ -301,8 +301,8 @@ spec:
                             format: int64
                             type: integer
                           description: |-
-                            allocatable is the sum of the nodes' allocatable resources, with their Pod slots as "pods". Of a node that accepts no new
-                            Pods, only the resources that the fleet's Pods use there are counted.
+                            allocatable is the sum of the nodes' allocatable resources, with their Pod slots as "pods". A node that accepts no new
+                            Pods adds only what the fleet's Pods already use on it.
                           type: object
                         datacenters:
                           description: datacenters lists the datacenters that the
@@ -375,9 +375,9 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         largestFree:
-                          description: largestFree describes the nodes that have the
-                            most free resources now. A Pod that fits no entry has
-                            to wait.
+                          description: largestFree lists the free resources of the
+                            nodes that have the most free now. A Pod that fits no
+                            entry has to wait.
                           items:
                             additionalProperties:
                               format: int64

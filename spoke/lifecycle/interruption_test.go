@@ -42,7 +42,7 @@ func TestAPodThatIsEvictedOrDeleted(t *testing.T) {
 	check(t, []transition{
 		{name: "has not succeeded at a node's shutdown", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded", shutDown)}, to: "Failed", conditions: lost, message: "TerminationByKubelet"},
 		{name: "has not succeeded if it was to run for ever", from: "Running", recorded: "pod", facts: Observation{Pod: pod("Succeeded", always)}, to: "Failed", conditions: lost},
-		{name: "pauses a Sandbox with volumes", from: "Running", recorded: "pod", facts: Observation{PVCs: onePVC}, to: "Paused", conditions: paused, message: "volumes are kept"},
+		{name: "pauses a Sandbox with volumes", from: "Running", recorded: "pod", facts: Observation{PVCs: onePVC}, to: "Paused", conditions: paused, message: "PVCs are kept"},
 		{name: "is deleted, if its node has only stopped it", from: "Running", recorded: "pod", facts: Observation{PVCs: onePVC, Pod: pod("Succeeded", shutDown)},
 			delete: true, to: "Paused", conditions: pausing},
 		{name: "is not one that met its own deadline", from: "Running", recorded: "pod",

@@ -1,6 +1,6 @@
 // Package lifecycle is the state machine of a Sandbox on its spoke: it decides when the Pod is created, updated in place,
 // frozen and deleted, and what the Sandbox's status says. It makes no API calls. controllers/spoke/sandbox gathers an
-// Observation, and carries out the Step that Next returns.
+// Observation, creates the Pod if NeedsPod says so, and then carries out the Step that Next returns.
 package lifecycle
 
 import (
@@ -44,7 +44,7 @@ type Observation struct {
 type Step struct {
 	Status    agents.SandboxStatus
 	DeletePod bool
-	// Grace, if not nil, overrides the Pod's termination grace period, in seconds.
+	// GracePeriodSeconds, if not nil, overrides the Pod's termination grace period, in seconds.
 	GracePeriodSeconds *int64
 	// Order, if not nil, is a new order for the warden. It is written to an annotation of the Pod.
 	Order *wardenapi.Order
@@ -81,7 +81,9 @@ func Next(observed Observation, now time.Time) Step {
 	case recorded && s.has(agents.ConditionPaused, agents.ReasonDeletePod):
 		// A deletion that has begun is completed, even if the Sandbox has been resumed since.
 		s.deleteForPause(sandbox, pod)
-	case recorded && s.has(agents.ConditionReady, agents.ReasonPodRefused), (alive || recorded) && s.Phase != agents.SandboxRunning && !s.frozen() && refused(pod):
+	case recorded && s.has(agents.ConditionReady, agents.ReasonPodRefused),
+		(alive || recorded) && s.Phase != agents.SandboxRunning && !s.frozen() && refused(pod):
+		// The node did not admit the Pod. The status may say so already, or only the Pod does, which then must not have run yet.
 		s.replaceRefused(observed)
 	case recorded && s.Phase == agents.SandboxPending && evictedPending(pod):
 		s.Message = text.Message(describeLoss(pod) + ". Waiting for the Pod to stop")

@@ -68,7 +68,8 @@ type Container struct {
 	// +optional
 	Hosts []string `json:"hosts,omitempty"`
 
-	// affinity lists tests of a node's labels. If several have the type NodeRequested, a node must pass at least one.
+	// affinity lists requirements and preferences for a node's labels. If any have the type NodeRequested, a node must match
+	// at least one of those.
 	// +listType=atomic
 	// +optional
 	Affinity []Affinity `json:"affinity,omitempty"`

@@ -49,8 +49,8 @@ type NodeGroup struct {
 	// +optional
 	Nodes int32 `json:"nodes,omitempty"`
 
-	// allocatable is the sum of the nodes' allocatable resources, with their Pod slots as "pods". Of a node that accepts no new
-	// Pods, only the resources that the fleet's Pods use there are counted.
+	// allocatable is the sum of the nodes' allocatable resources, with their Pod slots as "pods". A node that accepts no new
+	// Pods adds only what the fleet's Pods already use on it.
 	// +optional
 	Allocatable Amounts `json:"allocatable,omitempty"`
 
@@ -67,7 +67,7 @@ type NodeGroup struct {
 	// +optional
 	Largest []Amounts `json:"largest,omitempty"`
 
-	// largestFree describes the nodes that have the most free resources now. A Pod that fits no entry has to wait.
+	// largestFree lists the free resources of the nodes that have the most free now. A Pod that fits no entry has to wait.
 	// +listType=atomic
 	// +optional
 	LargestFree []Amounts `json:"largestFree,omitempty"`

@@ -176,7 +176,8 @@ const (
 	ReasonManagedClusterAccepted = "ManagedClusterAccepted"
 	// ReasonManagedClusterAvailable means that Open Cluster Management reports the Seed's ManagedCluster as available.
 	ReasonManagedClusterAvailable = "ManagedClusterAvailable"
-	// ReasonManagedClusterMissing means that the Seed's ManagedCluster does not exist.
+	// ReasonManagedClusterMissing means that the Seed's ManagedCluster does not exist. Register the cluster with Open Cluster
+	// Management, or correct its name in the Seed.
 	ReasonManagedClusterMissing = "ManagedClusterMissing"
 	// ReasonManagedClusterUnavailable means that Open Cluster Management does not report the Seed's ManagedCluster as available.
 	ReasonManagedClusterUnavailable = "ManagedClusterUnavailable"

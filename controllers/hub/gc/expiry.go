@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -58,11 +57,7 @@ func (r *ExpiryReconciler) SetupWithManager(mgr manager.Manager, synced source.S
 }
 
 func (r *ExpiryReconciler) requestsInNamespace(ctx context.Context, namespace client.Object) []reconcile.Request {
-	requests, err := workload.ReconcileRequests(ctx, r.client, r.Kind, client.InNamespace(namespace.GetName()))
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot list a namespace's workloads to enqueue them")
-	}
-	return requests
+	return workload.ReconcileRequests(ctx, r.client, r.Kind, client.InNamespace(namespace.GetName()))
 }
 
 // Reconcile implements reconcile.Reconciler.

@@ -45,7 +45,7 @@ func (r *Reconciler) startMove(ctx context.Context, s *scope, b binding.Binding)
 		return nil // The status still describes the previous move. Dispatch's next status update enqueues the workload.
 	}
 	event := binding.StartMove
-	if decision.Abandon {
+	if decision.Failover {
 		if !r.denyLease(s, b) {
 			return nil
 		}
@@ -69,7 +69,7 @@ func (r *Reconciler) escalateToFailover(ctx context.Context, s *scope, b binding
 	}
 	decision := failover.DecideFailover(s.Workload, b, s.seed, r.Outages.Status(b.Seed))
 	s.requeueAfter = decision.RequeueAfter
-	if !decision.Abandon || decision.Held != nil {
+	if !decision.Failover || decision.Blocked != nil {
 		return nil //nolint:nilerr // Held is a cause to report in the status, and not a failure.
 	}
 	// A workload that had not started may have started since. It may then hold data that the move was not allowed to delete.
@@ -111,7 +111,7 @@ func (r *Reconciler) findDestination(ctx context.Context, s *scope, b binding.Bi
 		return nil, "", err
 	}
 	request.Avoid, request.HeldQuota = decision.Avoid, scheduler.AllocationOf(b).Quota()
-	if decision.Unstarted || decision.Abandon {
+	if decision.Unstarted || decision.Failover {
 		allocation, err = r.allocate(s, request)
 	} else {
 		allocation, err = r.allocateForDrain(ctx, s, b, request)

@@ -141,7 +141,7 @@ func (r *Reconciler) admitFoundCopy(ctx context.Context, s *scope, own, found bi
 		if cause, denied := errors.AsType[*conditions.Cause](err); denied {
 			s.requeueAfter = reconciler.MaxBackoff // The deletion of the copy does not enqueue the workload.
 			err = conditions.Errorf(seedbed.ReasonCopyContested, `Seed %s has a copy of this workload from before the restore, but the workload may not run there: %s. `+
-				`Allow it to run there, or ask an admin to delete the copy with "seedbed orphans"`, found.Seed, cause.Message)
+				`Fix that cause to keep the copy, or ask an admin to delete the copy with "seedbed orphans"`, found.Seed, cause.Message)
 		}
 	}()
 	spec, err := r.reader.CheckSpec(ctx, r.Kind, s.Workload, own.Template)

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -92,11 +91,7 @@ func (r *Reconciler) subscribe(ctx context.Context, queue reconciler.Queue) {
 }
 
 func (r *Reconciler) requests(ctx context.Context, selector ...client.ListOption) []reconcile.Request {
-	requests, err := workload.ReconcileRequests(ctx, r.client, r.Kind, selector...)
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot list the workloads to enqueue")
-	}
-	return requests
+	return workload.ReconcileRequests(ctx, r.client, r.Kind, selector...)
 }
 
 func (r *Reconciler) enqueue(selector func(client.Object) []client.ListOption) handler.EventHandler {

@@ -83,23 +83,6 @@ func (r *ClaimReconciler) Reconcile(ctx context.Context, req reconcile.Request) 
 	return reconciler.Result(requeueAfter, errors.Join(serveErr, statusErr))
 }
 
-// serve advances the Sandboxes that the claim already has, and then acquires the missing ones. An error that the claim's owner
-// should read is stored in s.shortage instead of being returned.
-func (r *ClaimReconciler) serve(ctx context.Context, s *scope) error {
-	handOverErr := r.handOverReady(ctx, s)
-	discardErr := r.discardFailed(ctx, s)
-	err := cmp.Or(handOverErr, discardErr)
-	if err == nil && s.completion.Reason == "" {
-		err = r.acquireSandboxes(ctx, s)
-	}
-	if s.shortage = conditions.FromError(err); s.shortage.Reason != "" {
-		// A refused write has certainly not been stored, so other claims may have the promised members.
-		r.Store.UnassignAll(client.ObjectKeyFromObject(s.claim))
-		return nil
-	}
-	return err
-}
-
 // newScope reads the claim's SandboxSet and its template. It sets s.completion for a claim that can never be served.
 func (r *ClaimReconciler) newScope(ctx context.Context, claim *agents.SandboxClaim) (s *scope, err error) {
 	s = &scope{claim: claim, storedStatus: *claim.Status.DeepCopy(), set: &agents.SandboxSet{}}
@@ -141,10 +124,10 @@ func (r *ClaimReconciler) newScope(ctx context.Context, claim *agents.SandboxCla
 	return s, nil
 }
 
-// progress returns the claim's current progress, and the members that are promised to the claim.
+// progress returns the claim's current progress, and the members that are assigned to the claim.
 func (r *ClaimReconciler) progress(claim *agents.SandboxClaim) (*pool.Progress, []*pool.Member) {
-	owned, promised := r.Store.SandboxesOf(claim)
-	return pool.ProgressOf(claim, owned, r.Clock.Now()), promised
+	owned, assigned := r.Store.SandboxesOf(claim)
+	return pool.ProgressOf(claim, owned, r.Clock.Now()), assigned
 }
 
 // updateStatus writes the claim's status if it has changed, and records the claim's metrics.

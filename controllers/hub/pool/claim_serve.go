@@ -20,6 +20,23 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport"
 )
 
+// serve advances the Sandboxes that the claim already has, and then acquires the missing ones. An error that the claim's owner
+// should read is stored in s.shortage instead of being returned.
+func (r *ClaimReconciler) serve(ctx context.Context, s *scope) error {
+	handOverErr := r.handOverReady(ctx, s)
+	discardErr := r.discardFailed(ctx, s)
+	err := cmp.Or(handOverErr, discardErr)
+	if err == nil && s.completion.Reason == "" {
+		err = r.acquireSandboxes(ctx, s)
+	}
+	if s.shortage = conditions.FromError(err); s.shortage.Reason != "" {
+		// A refused write has certainly not been stored, so other claims may have the assigned members.
+		r.Store.UnassignAll(client.ObjectKeyFromObject(s.claim))
+		return nil
+	}
+	return err
+}
+
 // handOverReady removes the claim's owner reference from the Sandboxes that have become ready, so that they outlive the claim.
 func (r *ClaimReconciler) handOverReady(ctx context.Context, s *scope) error {
 	progress, _ := r.progress(s.claim)
@@ -59,7 +76,8 @@ func (r *ClaimReconciler) discardFailed(ctx context.Context, s *scope) error {
 	})
 	s.claim.Status.FailedReplicas += discarded.Load()
 	if err != nil && conditions.FromError(err).Reason == "" {
-		s.completion = conditions.Cause{} // A Sandbox may have just become ready, so the next reconcile decides again.
+		// The write was not refused, so it may have conflicted with a Sandbox that just became ready. The next reconcile decides again.
+		s.completion = conditions.Cause{}
 	}
 	return err
 }
@@ -83,34 +101,26 @@ func withoutOwners(m *pool.Member) *agents.Sandbox {
 // acquireSandboxes takes pool members for the replicas that the claim is missing, and creates Sandboxes if the pool has too few.
 // It also swaps a Sandbox that was created for the claim, but could not be placed, for a ready member.
 func (r *ClaimReconciler) acquireSandboxes(ctx context.Context, s *scope) error {
-	progress, promised := r.progress(s.claim)
-	unplaced, missing := progress.Unplaced(), max(0, progress.Missing()-len(promised))
+	progress, assigned := r.progress(s.claim)
+	unplaced, missing := progress.Unplaced(), max(0, progress.Missing()-len(assigned))
 	picker := &picker{ClaimReconciler: r, scope: s, availabilities: map[scheduler.Slot]pool.SeedAvailability{}}
-	wanted, mayCreate := min(missing+len(unplaced), pool.BatchSize), ptr.Deref(s.claim.Spec.CreateOnNoStock, true)
-	picked := picker.pick(ctx, wanted, false)
-	// An outdated member is the last resort. It is used in place of a Sandbox that could not be placed, or if no new Sandbox
-	// can or should be created.
-	lacking := wanted - len(picked)
-	if mayCreate && s.template != nil && (pool.UpdateBudget(s.set) > 0 || s.set.Spec.Replicas == 0) {
-		lacking = min(lacking, len(unplaced))
-	}
-	if !picker.awaitingSeed {
-		picked = append(picked, picker.pick(ctx, lacking, true)...)
-	}
-	short := min(missing, pool.BatchSize) - len(picked)
-	s.poolAsked, s.poolMissed = true, short > 0
+	mayCreate := ptr.Deref(s.claim.Spec.CreateOnNoStock, true)
+	picked := picker.pickBest(ctx, missing, len(unplaced), mayCreate)
+	stillMissing := min(missing, pool.BatchSize) - len(picked)
+	s.poolAsked, s.poolMissed = true, stillMissing > 0
 
-	promised = append(promised, picked...)
-	replaced := unplaced[:max(0, min(len(unplaced), len(promised)-progress.Missing()))]
-	if err := pool.ForEachParallel(ctx, replaced, r.Store.Delete); err != nil {
+	// Members beyond those that the claim is missing replace its unplaced Sandboxes.
+	assigned = append(assigned, picked...)
+	surplus := max(0, len(assigned)-progress.Missing())
+	if err := pool.ForEachParallel(ctx, unplaced[:min(surplus, len(unplaced))], r.Store.Delete); err != nil {
 		r.Store.Unassign(picked) // The Sandbox that was to be replaced may have just been placed.
 		return err
 	}
-	if err := pool.ForEachParallel(ctx, promised, func(ctx context.Context, m *pool.Member) error { return r.takeMember(ctx, s, m) }); err != nil {
+	if err := pool.ForEachParallel(ctx, assigned, func(ctx context.Context, m *pool.Member) error { return r.takeMember(ctx, s, m) }); err != nil {
 		return err
 	}
-	if short > 0 && !picker.awaitingSeed && mayCreate {
-		return r.createSandboxes(ctx, s, min(short, progress.CreateBudget()))
+	if stillMissing > 0 && !picker.awaitingSeed && mayCreate {
+		return r.createSandboxes(ctx, s, min(stillMissing, progress.CreateBudget()))
 	}
 	return nil
 }
@@ -124,14 +134,25 @@ type picker struct {
 	awaitingSeed bool
 }
 
-// pick promises up to n eligible members to the claim. If outdated is true, members that are outdated but otherwise
-// available are eligible too.
-func (p *picker) pick(ctx context.Context, n int, outdated bool) []*pool.Member {
-	requirements, now := pool.RequirementsOf(p.set, p.template), p.Clock.Now()
-	eligible := func(m *pool.Member) bool {
-		fitness := requirements.Evaluate(m, p.availability(ctx, m), now)
-		return fitness.Fit() || (outdated && fitness.State == pool.Available)
+// pickBest picks a member for each missing replica and each unplaced Sandbox. An outdated member is the last resort: it is used in
+// place of an unplaced Sandbox, or if no new Sandbox can or should be created.
+func (p *picker) pickBest(ctx context.Context, missing, unplaced int, mayCreate bool) []*pool.Member {
+	wanted := min(missing+unplaced, pool.BatchSize)
+	upToDate := p.pick(ctx, wanted, pool.Fitness.Fit)
+	if p.awaitingSeed {
+		return upToDate
 	}
+	wanted -= len(upToDate)
+	if mayCreate && p.template != nil && (pool.UpdateBudget(p.set) > 0 || p.set.Spec.Replicas == 0) {
+		wanted = min(wanted, unplaced)
+	}
+	return append(upToDate, p.pick(ctx, wanted, func(f pool.Fitness) bool { return f.State == pool.Available })...)
+}
+
+// pick assigns up to n members of an acceptable fitness to the claim.
+func (p *picker) pick(ctx context.Context, n int, acceptable func(pool.Fitness) bool) []*pool.Member {
+	requirements, now := pool.RequirementsOf(p.set, p.template), p.Clock.Now()
+	eligible := func(m *pool.Member) bool { return acceptable(requirements.Evaluate(m, p.availability(ctx, m), now)) }
 	return p.Store.Assign(p.claim.Name, p.set, n, func(m *pool.Member) bool {
 		if !eligible(m) {
 			return false

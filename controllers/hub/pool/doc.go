@@ -13,7 +13,7 @@
 //  3. discardFailed deletes the claim's Sandboxes that failed or did not become ready in time. It also decides whether the claim
 //     is complete, has timed out, or has had too many failures.
 //  4. acquireSandboxes gets the Sandboxes that are still missing. It picks members that are ready both on the hub and in the
-//     spoke's cache, and the pool cache promises each to this claim, so that competing claims pick different members. takeMember
+//     spoke's cache, and the pool cache assigns each to this claim, so that competing claims pick different members. takeMember
 //     then marks each as claimed with a conditional patch, which guarantees that no member goes to two claims. If the pool has
 //     too few members, createSandboxes creates new Sandboxes, unless spec.createOnNoStock is false.
 //  5. updateStatus lists the claimed Sandboxes, and says what the claim is waiting for or why it completed.

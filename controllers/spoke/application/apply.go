@@ -154,7 +154,7 @@ func (r *Reconciler) replace(ctx context.Context, part *rollout.Part) error {
 
 func partRefusalError(part *rollout.Part, err error) error {
 	if meta.IsNoMatchError(err) {
-		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s: waiting for the spoke to serve %s in the CRD %s", part.Item.Field, part.APIVersion, part.Item.CRDName)
+		return conditions.Errorf(seedbed.ReasonSpokeRefused, "%s: waiting for the CRD %s to be installed on the spoke, and to serve %s", part.Item.Field, part.Item.CRDName, part.APIVersion)
 	}
 	return refusalError(part.Item.Field+": "+part.String(), err)
 }

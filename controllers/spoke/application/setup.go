@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -50,9 +49,5 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 }
 
 func (r *Reconciler) requests(ctx context.Context, options ...client.ListOption) []reconcile.Request {
-	requests, err := workload.ReconcileRequests(ctx, r.client, r.Kind, options...)
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot list the applications to reconcile")
-	}
-	return requests
+	return workload.ReconcileRequests(ctx, r.client, r.Kind, options...)
 }

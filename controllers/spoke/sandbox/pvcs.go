@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -19,11 +18,7 @@ import (
 
 // requestsForPVC returns a request for the Sandbox, if any, that a PVC belongs to.
 func (r *Reconciler) requestsForPVC(ctx context.Context, pvc client.Object) []reconcile.Request {
-	requests, err := workload.ReconcileRequests(ctx, r.client, workload.Sandboxes, lookup.SameBinding(pvc)...)
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot find the Sandbox that a PVC belongs to")
-	}
-	return requests
+	return workload.ReconcileRequests(ctx, r.client, workload.Sandboxes, lookup.SameBinding(pvc)...)
 }
 
 // createPVCs creates the PVCs that the Sandbox lacks. The error is shown to the Sandbox's owner.

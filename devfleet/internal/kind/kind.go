@@ -114,8 +114,8 @@ func (c Cluster) StartProxy(ctx context.Context, image string) (proxy *faultprox
 	}
 	stop = func() error { return errors.Join(in.Close(), command.Wait()) }
 	proxy = faultproxy.NewRemote(in, out)
-	if proxy.Set(faultproxy.Fault{}) != nil {
-		return nil, nil, fmt.Errorf("start the fault proxy: %w: %s", stop(), &stderr)
+	if err := proxy.Set(faultproxy.Fault{}); err != nil {
+		return nil, nil, fmt.Errorf("start the fault proxy: %w: %s", errors.Join(err, stop()), &stderr)
 	}
 	return proxy, stop, nil
 }

@@ -31,7 +31,7 @@ type SpokeSettings struct {
 // Pod renders the Sandbox's Pod.
 func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
-	t.Record().StoreOn(pod)
+	t.Record().StoreOn(pod) // An update in place later compares the template with this record of it.
 	WithholdToken(&pod.Spec)
 	if len(pod.Spec.ImagePullSecrets) == 0 {
 		b, _ := binding.Of(t.sandbox)

@@ -79,9 +79,9 @@ spec:
                           as it asks for.
                         properties:
                           affinity:
-                            description: affinity lists tests of a node's labels.
-                              If several have the type NodeRequested, a node must
-                              pass at least one.
+                            description: |-
+                              affinity lists requirements and preferences for a node's labels. If any have the type NodeRequested, a node must match
+                              at least one of those.
                             items:
                               description: Affinity is one test of a node's labels.
                               properties:
@@ -1108,8 +1108,9 @@ spec:
                   description: Job runs one container to completion.
                   properties:
                     affinity:
-                      description: affinity lists tests of a node's labels. If several
-                        have the type NodeRequested, a node must pass at least one.
+                      description: |-
+                        affinity lists requirements and preferences for a node's labels. If any have the type NodeRequested, a node must match
+                        at least one of those.
                       items:
                         description: Affinity is one test of a node's labels.
                         properties:
