@@ -19,6 +19,8 @@ var _ = Describe("seedbed explain", func() {
 			MatchRegexp(far.Name+` +default[ -]+has insufficient free `+string(widget())),
 			MatchRegexp(near.Name+` +default[ -]+lacks `+string(widget())), ContainSubstring("It would wait: 0/")))
 		Expect(cli("explain", "sandbox/first", "-n", namespace)).To(ContainSubstring("If it were new, it"))
+		await(apply("picky", selecting("no=such")), beUnplaced())
+		Expect(cli("explain", "picky", "-n", namespace)).To(ContainSubstring(`Its seed selector is "no=such"`))
 		Expect(harness.Failure(cli("explain", "third", "-n", namespace))).To(ContainSubstring("has no workload third"))
 	})
 

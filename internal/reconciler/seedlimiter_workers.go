@@ -19,6 +19,7 @@ func (l *SeedLimiter) Options() controller.Options { return fairOptions(l.Width,
 
 // Attach connects the limiter to a controller, which must watch the returned source. controller-runtime cannot add workers to a
 // running controller. So the limiter adds further controllers on the same queue, each named for its number of workers.
+// Starting all workers at once would be simpler, but the 1,536 idle goroutines of three kinds take 4 MiB.
 func (l *SeedLimiter) Attach(mgr manager.Manager, name string, r reconcile.Reconciler) source.Source {
 	return Source(func(ctx context.Context, queue Queue) {
 		l.requeue = queue.Add
