@@ -85,7 +85,7 @@ var _ = Describe("seedbed join", disruptive, func() {
 
 	It("keeps no value that the cluster refuses", func() {
 		for value, refused := range map[string]string{"monitoring.serviceMonitor=true": "ServiceMonitor", "resources.requests.memory=lots": "Deployment"} {
-			Expect(harness.Failure(cli("install", "--set", value))).To(ContainSubstring("the cluster refuses " + refused))
+			Expect(harness.Failure(cli("install", "--set", value))).To(ContainSubstring("the cluster refused " + refused))
 		}
 		harness.Success(cli("install"))
 	})
