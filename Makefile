@@ -42,7 +42,7 @@ demo-down: build ## Stop the demo
 	bin/seedbed demo down --dir $(DEMO_DIR)
 
 # Specs spend much of their time waiting, so more processes run them than there are cores.
-PROCS ?= 3
+PROCS ?= 4
 GINKGO = go tool ginkgo -v --silence-skips --fail-on-empty $(if $(CI),--no-color) --timeout=40m
 export SEEDBED_BINARY ?= $(CURDIR)/bin/seedbed
 # With "go test ./...", Go would also compile the packages that have no tests.

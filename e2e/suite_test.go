@@ -24,6 +24,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
@@ -115,7 +116,7 @@ func requireDisruptive() {
 // Each spec starts with a healthy, empty fleet and a namespace of its own.
 var _ = BeforeEach(func() {
 	for _, spoke := range fleet.Spokes() {
-		awaitHealthy(spoke)
+		forgetTakeover(awaitHealthy(spoke))
 	}
 	namespace = newNamespace()
 	if isDisruptive() {
@@ -124,6 +125,14 @@ var _ = BeforeEach(func() {
 	}
 	DeferCleanup(deleteSandboxes)
 })
+
+// forgetTakeover undoes what an earlier spec has left by joining a spoke that once had another hub. For ten minutes after such a
+// takeover, the hub would place no workload while any Seed is unreachable.
+func forgetTakeover(seed *seedbed.Seed) {
+	if !seed.Status.InheritedTime.IsZero() {
+		Expect(hub.Client.Status().Patch(ctx, seed, mergePatch(`{"status":{"inheritedTime":null}}`))).To(Succeed())
+	}
+}
 
 // expectNoOrphans deletes any that it finds, so that the spec that fails is the one that left them.
 func expectNoOrphans() {
