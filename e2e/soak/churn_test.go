@@ -85,7 +85,7 @@ func prepare(w *world) map[string]string {
 		objects = append(objects, &seedbed.PlacementPolicy{ObjectMeta: named(name), Spec: seedbed.PlacementPolicySpec{Failover: failover}})
 	}
 	// Churn may leave no running Sandbox of a mode on the spoke that is cut first. These are spread over all spokes, and never deleted.
-	for _, policy := range []string{"replace", "fenced"} {
+	for _, policy := range []string{"never", "replace", "fenced"} {
 		for i := range 3 * len(w.Spokes()) {
 			sandbox := newSandbox(fmt.Sprintf("%s-runs-always-%d", policy, i))
 			sandbox.Annotations = map[string]string{seedbed.PlacementAnnotation: policy}
