@@ -77,7 +77,7 @@ func hubFaults(w *world) []fault {
 	}
 	return []fault{
 		{"kill the hub", func() error { return w.hub().Kill(ctx) }, func() error { return w.hub().Restart(ctx) }},
-		{"roll etcd back", saving(func() (err error) { rollBack, err = w.hub().Snapshot(ctx); return err }), inNewEpoch(func() error { return rollBack(ctx) })},
+		{"roll etcd back", saving(func() (err error) { rollBack, err = w.hub().Snapshot(ctx); return err }), inNewEpoch(func() error { w.noteSpareCopies(); return rollBack(ctx) })},
 		{name: "restart the hub's API server", begin: func() error { return w.hub().RestartAPIServer(ctx) }},
 		{"restore a backup", saving(func() error { _, err := w.cli("backup", file); return err }), inNewEpoch(restore)},
 	}

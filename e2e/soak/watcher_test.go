@@ -48,8 +48,13 @@ type watcher struct {
 	lastPod        map[string]observedPod
 	seenPods       sets.Set[types.UID]
 	// takenBy has the claim that each Sandbox of the pool went to.
-	takenBy map[string]string
+	takenBy map[string]observedClaim
 	data    dataWatch
+}
+
+type observedClaim struct {
+	name  string
+	epoch int32
 }
 
 type observedPod struct {
@@ -60,7 +65,7 @@ type observedPod struct {
 func watch(world *world) *watcher {
 	w := &watcher{
 		world: world, seen: map[string]sets.Set[string]{}, ended: sets.New[string](), endedAs: sets.New[string](),
-		lastPod: map[string]observedPod{}, seenPods: sets.New[types.UID](), takenBy: map[string]string{}, data: newDataWatch(),
+		lastPod: map[string]observedPod{}, seenPods: sets.New[types.UID](), takenBy: map[string]observedClaim{}, data: newDataWatch(),
 	}
 	watching, stop := context.WithCancel(ctx)
 	stopped := make(chan struct{})
@@ -120,7 +125,7 @@ func (w *watcher) sample(ctx context.Context) {
 		w.checkPods(ctx, name, all)
 	}
 	for i := range claims.Items {
-		w.checkClaim(&claims.Items[i])
+		w.checkClaim(&claims.Items[i], epoch)
 	}
 	w.checkData(ctx, sandboxes.Items, epoch)
 }
@@ -211,13 +216,19 @@ func (w *watcher) checkPods(ctx context.Context, name string, all []observedPod)
 	}
 }
 
-func (w *watcher) checkClaim(claim *agents.SandboxClaim) {
+// checkClaim requires that no Sandbox goes to two claims. It allows the one exception that the manual states: etcd was rolled
+// back before the first claim had reached the spoke, so that no trace of that claim was left anywhere.
+func (w *watcher) checkClaim(claim *agents.SandboxClaim, epoch int32) {
 	for _, name := range claim.Status.Sandboxes {
-		if first, taken := w.takenBy[name]; !taken {
-			w.takenBy[name] = claim.Name
+		first, taken := w.takenBy[name]
+		rollback, wasSpare := w.spareAtRollback.Load(name)
+		switch {
+		case first.name == claim.Name:
+		case !taken, wasSpare && first.epoch <= rollback.(int32):
+			w.takenBy[name] = observedClaim{claim.Name, epoch}
 			w.saw(sawClaim, claim.Name)
-		} else if first != claim.Name {
-			w.violate("Sandbox %s went to the claims %s and %s", name, first, claim.Name)
+		default:
+			w.violate("Sandbox %s went to the claims %s and %s", name, first.name, claim.Name)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
@@ -26,6 +27,8 @@ type world struct {
 	current atomic.Pointer[devfleet.Cluster]
 	// epoch is incremented before and after the hub goes back in time.
 	epoch atomic.Int32
+	// spareAtRollback maps a pool member's name to the epoch of the last etcd rollback at which its copy was still unclaimed.
+	spareAtRollback sync.Map
 	// deleted has the name of each workload that its owner has deleted.
 	deleted sync.Map
 	// saved has the Sandboxes that were running when the snapshot or backup was taken, while the hub is about to go back to it.
@@ -94,4 +97,17 @@ func (w *world) patch(obj client.Object, format string, args ...any) {
 func (w *world) remove(obj client.Object) {
 	w.deleted.Store(obj.GetName(), true)
 	w.persist(func(hub client.Client) error { return hub.Delete(ctx, obj) })
+}
+
+// noteSpareCopies fills spareAtRollback. It waits for a spoke whose API server is restarting.
+func (w *world) noteSpareCopies() {
+	for _, spoke := range w.Spokes() {
+		copies := &agents.SandboxList{}
+		Eventually(func() error { return spoke.Client.List(ctx, copies) }, time.Minute, 100*time.Millisecond).Should(Succeed())
+		for i := range copies.Items {
+			if c := &copies.Items[i]; c.Annotations[seedbed.SpareAnnotation] != "" {
+				w.spareAtRollback.Store(c.Name, w.epoch.Load())
+			}
+		}
+	}
 }
