@@ -27,7 +27,8 @@ func newExplain() *cobra.Command {
 read. With -f, nothing is applied, but the namespaces, policies and templates in the files are treated as if they had
 been.
 
-Among the datacenters that fit, the first of these columns that differs decides:
+Among the datacenters that fit, the hub prefers those that are known to have matching nodes, and then those where fewer
+such workloads have failed to start. After that, the first of these columns that differs decides:
 
   AVOIDED      the Seed's PreferNoSchedule taints that the workload does not tolerate; fewer wins
   PREFERENCE   the sum of the weights of the PlacementPolicy's preferences that match; higher wins
