@@ -41,7 +41,7 @@ func DecideFailover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, 
 	remaining := max(grace, FenceWait(policy)-outage.SinceRenewal)
 	switch {
 	case access.Paused:
-		decision.Blocked = conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused until an admin removes its annotation %s", seedbed.SkipReconcilingAnnotation)
+		decision.Blocked = seedPausedCause()
 	case outage.FailoverHeld && access.Release == "":
 		decision.Blocked = conditions.Errorf(seedbed.ReasonFailoverHeld,
 			`failover is on hold, because more than half of the Seeds are unreachable: an admin can release the hold with "seedbed failover %s"`, b.Seed)

@@ -89,9 +89,13 @@ func CheckMovable(w workload.Workload, b binding.Binding, seed *seedbed.Seed) er
 	case access.StaleCause.Reason != "":
 		return conditions.Errorf(access.StaleCause.Reason, "the workload cannot be stopped there: %s", access.StaleCause.Message)
 	case access.Paused:
-		return conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused until an admin removes its annotation %s", seedbed.SkipReconcilingAnnotation)
+		return seedPausedCause()
 	}
 	return checkAdmitted(w, b)
+}
+
+func seedPausedCause() *conditions.Cause {
+	return conditions.Errorf(seedbed.ReasonSeedPaused, "the Seed is paused until an admin removes its annotation %s", seedbed.SkipReconcilingAnnotation)
 }
 
 func checkAdmitted(w workload.Workload, b binding.Binding) error {

@@ -70,7 +70,7 @@ func (r *Reconciler) escalateToFailover(ctx context.Context, s *scope, b binding
 	decision := failover.DecideFailover(s.Workload, b, s.seed, r.Outages.Status(b.Seed))
 	s.requeueAfter = decision.RequeueAfter
 	if !decision.Failover || decision.Blocked != nil {
-		return nil //nolint:nilerr // Held is a cause to report in the status, and not a failure.
+		return nil //nolint:nilerr // Blocked is a cause to report in the status, and not a failure.
 	}
 	// A workload that had not started may have started since. It may then hold data that the move was not allowed to delete.
 	if b.Next.Unstarted {
