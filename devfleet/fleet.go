@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,6 +62,10 @@ type Options struct {
 	// DaemonBinary is the path of the program that the [Local] backend runs as the hub and the seedlets. Set it to run them
 	// from another build, such as one with the race detector. The default is Binary.
 	DaemonBinary string
+	// Kubernetes lists the versions of Kubernetes that the [Local] backend runs, such as "1.30": first the hub's, and then each
+	// spoke's. The last one also applies to all further clusters. The default is the comma-separated list in the environment
+	// variable SEEDBED_KUBERNETES. If that is empty too, the backend runs the programs that are installed, or else 1.34.
+	Kubernetes []string
 	// ControlPlaneEnv lists additional environment variables for the [Local] backend's etcd, API servers and controller
 	// managers. For example, "GOGC=400" makes them use more memory and less CPU time.
 	ControlPlaneEnv []string
@@ -75,6 +80,9 @@ type Options struct {
 	Image string
 	// LoadImages lists additional images to copy from the local Docker daemon to every node. It requires the [Kind] backend.
 	LoadImages []string
+	// Nodes has the number of nodes of each cluster that needs more than one, by the cluster's name. Pods can run on all of
+	// them. It requires the [Kind] backend.
+	Nodes map[string]int
 	// Bare creates the clusters and loads the images, but does not install Seedbed. It requires the [Kind] backend.
 	Bare bool
 }
@@ -85,8 +93,9 @@ type Fleet struct {
 	hub     *Cluster
 	spokes  []*Cluster
 
-	// programs and etcdURL are set only in the process that started a Local fleet.
-	programs      assets.Programs
+	// programs and etcdURL are set only in the process that started a Local fleet. programs has an entry for each of
+	// Options.Kubernetes.
+	programs      []assets.Programs
 	etcdURL       string
 	spareHubCount atomic.Int32
 
@@ -195,12 +204,19 @@ func (o *Options) complete() (err error) {
 		return errors.New("the option Audit requires the local backend")
 	case o.Backend == Kind && o.OCM:
 		return errors.New("the option OCM requires the local backend")
+	case o.Backend == Kind && len(o.Kubernetes) > 0:
+		return errors.New("the option Kubernetes requires the local backend: choose kind's version with SEEDBED_KIND_NODE_IMAGE")
 	case o.Backend == Kind:
 	case o.Backend != Local:
 		return fmt.Errorf("the backend must be local or kind, not %q", o.Backend)
 	case o.Bare || o.Image != "" || len(o.LoadImages) > 0:
 		return errors.New("the local backend runs no images, and always installs Seedbed: use the kind backend")
+	case len(o.Nodes) > 0:
+		return errors.New("the option Nodes requires the kind backend")
 	default:
+		if len(o.Kubernetes) == 0 {
+			o.Kubernetes = strings.Split(os.Getenv("SEEDBED_KUBERNETES"), ",")
+		}
 		if o.Binary, err = exec.LookPath(cmp.Or(o.Binary, "seedbed")); err != nil {
 			return fmt.Errorf("find the seedbed program: %w", err)
 		}

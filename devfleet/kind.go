@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
@@ -76,7 +77,7 @@ func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image st
 	if err := os.WriteFile(filepath.Join(cluster.stateDir, kindNameFile), []byte(kindCluster), 0o600); err != nil {
 		return err
 	}
-	if err := kindCluster.Create(ctx, cluster.Kubeconfig); err != nil {
+	if err := kindCluster.Create(ctx, cluster.Kubeconfig, f.options.Nodes[cluster.Name]); err != nil {
 		return err
 	}
 	if err := cluster.connectByKubeconfig(); err != nil {
@@ -85,6 +86,10 @@ func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image st
 	cluster.kindCluster = kindCluster
 	cluster.daemon = &kindDaemon{cluster: cluster}
 	f.onStop(func() error { return cluster.saveLogs(context.WithoutCancel(ctx), f.logDir()) })
+	// In a cluster with workers, kind keeps Pods off the control plane's node.
+	if err := cluster.removeControlPlaneTaint(ctx); err != nil {
+		return err
+	}
 	if err := kindCluster.Load(ctx, append([]string{image}, f.options.LoadImages...)...); err != nil {
 		return err
 	}
@@ -101,6 +106,28 @@ func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image st
 	cluster.proxy = proxy
 	cluster.InternalServer, err = kindCluster.Server(ctx, kind.ProxyPort)
 	return err
+}
+
+func (c *Cluster) removeControlPlaneTaint(ctx context.Context) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node := &corev1.Node{}
+		if err := c.Client.Get(ctx, client.ObjectKey{Name: c.kindCluster.ControlPlane()}, node); err != nil {
+			return err
+		}
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == "node-role.kubernetes.io/control-plane" })
+		return c.Client.Update(ctx, node)
+	})
+}
+
+// StopNode kills every process of one of the cluster's nodes at once, as a power cut would. The node must be one of the workers
+// that [Options.Nodes] adds, so StopNode requires the [Kind] backend.
+func (c *Cluster) StopNode(ctx context.Context, name string) error {
+	return c.kindCluster.StopNode(ctx, name)
+}
+
+// StartNode starts a node that [Cluster.StopNode] has stopped. It does not wait until the node is ready.
+func (c *Cluster) StartNode(ctx context.Context, name string) error {
+	return c.kindCluster.StartNode(ctx, name)
 }
 
 // LoadImages copies images from the local Docker daemon to every node of the fleet. It requires the [Kind] backend.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
@@ -25,13 +26,16 @@ import (
 )
 
 func (f *Fleet) startLocal(ctx context.Context) error {
-	programs, err := assets.Find(ctx, f.reportProgress)
-	if err != nil {
-		return err
+	for _, version := range f.options.Kubernetes {
+		programs, err := assets.Find(ctx, strings.TrimSpace(version), f.reportProgress)
+		if err != nil {
+			return err
+		}
+		f.programs = append(f.programs, programs)
 	}
 	f.reportProgress("Starting a hub and %d spoke(s) on loopback. The API servers and etcd are real.", len(f.spokes))
 	f.reportProgress("Nodes, kubelets and storage are simulated: Pods report Running, but no container runs.")
-	if programs.ControllerManager == "" {
+	if slices.ContainsFunc(f.programs, func(programs assets.Programs) bool { return programs.ControllerManager == "" }) {
 		f.reportProgress("No kube-controller-manager was found, so there is no garbage collection, no namespace deletion, no ResourceQuota, and no Pods for applications.")
 	}
 
@@ -40,7 +44,7 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 		return err
 	}
 	f.onStop(etcd.Stop)
-	f.programs, f.etcdURL = programs, etcd.URL
+	f.etcdURL = etcd.URL
 	if err := forEachCluster(ctx, f.Clusters(), f.startLocalCluster); err != nil {
 		return err
 	}
@@ -59,7 +63,7 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 		cluster.audit.path = filepath.Join(cluster.stateDir, "audit.log")
 	}
 	controlPlane, err := controlplane.Start(ctx, controlplane.Options{
-		Name: cluster.Name, Programs: f.programs, EtcdURL: f.etcdURL,
+		Name: cluster.Name, Programs: f.programsOf(cluster), EtcdURL: f.etcdURL,
 		StateDir: cluster.stateDir, LogDir: f.logDir(), AuditLog: cluster.audit.path, Env: f.options.ControlPlaneEnv,
 	})
 	if err != nil {
@@ -87,6 +91,14 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 	leases, err := process.FreeAddress(ctx)
 	cluster.daemonFlags = []string{"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort), "--lease-bind-address=" + leases, "--lease-url=http://" + leases}
 	return err
+}
+
+// programsOf returns the programs of the Kubernetes version that Options.Kubernetes gives a cluster.
+func (f *Fleet) programsOf(cluster *Cluster) assets.Programs {
+	if i := slices.Index(f.Clusters(), cluster); i >= 0 && i < len(f.programs) {
+		return f.programs[i]
+	}
+	return f.programs[len(f.programs)-1]
 }
 
 func (f *Fleet) installLocalHub(ctx context.Context, hub *Cluster) error {

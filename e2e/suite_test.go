@@ -62,7 +62,7 @@ func TestE2E(t *testing.T) {
 var _ = SynchronizedBeforeSuite(func() []byte {
 	program := harness.Program(ctx)
 	if backend == devfleet.Kind {
-		use(harness.StartFleet(ctx, kindArtifacts, devfleet.Options{Backend: backend, Spokes: 2}))
+		use(harness.StartFleet(ctx, kindArtifacts, devfleet.Options{Backend: backend, Spokes: 2, Nodes: map[string]int{"spoke-2": 2}}))
 	}
 	return []byte(program)
 }, func(program []byte) {

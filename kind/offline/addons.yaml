@@ -1,4 +1,39 @@
-# kind applies this in place of its CNI, which the offline node has built in.
+# kind applies this in place of its network plugin. The offline node has the CNI programs built in.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: network, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: network}
+rules:
+- {apiGroups: [""], resources: [nodes, pods, namespaces], verbs: [get, list, watch]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: network}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: network}
+subjects: [{kind: ServiceAccount, name: network, namespace: kube-system}]
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: network, namespace: kube-system}
+spec:
+  selector: {matchLabels: {k8s-app: network}}
+  template:
+    metadata: {labels: {k8s-app: network}}
+    spec:
+      serviceAccountName: network
+      hostNetwork: true
+      tolerations: [{operator: Exists}]
+      containers:
+      - name: network
+        image: offline/network:1
+        command: [network]
+        env: [{name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+        securityContext: {capabilities: {add: [NET_ADMIN, NET_RAW]}}
+---
 # The resolver is on the node's network so that it can ask Docker's for the names of other nodes.
 apiVersion: v1
 kind: ServiceAccount
@@ -22,7 +57,7 @@ kind: ConfigMap
 metadata: {name: coredns, namespace: kube-system}
 data:
   Corefile: |
-    .:1053 {
+    .:53 {
       errors
       ready :8181
       kubernetes cluster.local in-addr.arpa
@@ -41,6 +76,7 @@ spec:
       serviceAccountName: coredns
       hostNetwork: true
       dnsPolicy: Default
+      nodeSelector: {node-role.kubernetes.io/control-plane: ""}
       tolerations: [{operator: Exists}]
       containers:
       - name: coredns
@@ -57,5 +93,5 @@ spec:
   clusterIP: 10.96.0.10
   selector: {k8s-app: kube-dns}
   ports:
-  - {name: dns, port: 53, targetPort: 1053, protocol: UDP}
-  - {name: dns-tcp, port: 53, targetPort: 1053, protocol: TCP}
+  - {name: dns, port: 53, protocol: UDP}
+  - {name: dns-tcp, port: 53, protocol: TCP}

@@ -47,16 +47,18 @@ func Check(ctx context.Context, image string, others []string) error {
 	return nil
 }
 
-// Create creates the cluster, and writes its kubeconfig. The environment variables SEEDBED_KIND_NODE_IMAGE and
-// SEEDBED_KIND_CONFIG replace kind's default node image and config.
-func (c Cluster) Create(ctx context.Context, kubeconfig string) error {
-	args := []string{"create", "cluster", "--name", string(c), "--kubeconfig", kubeconfig, "--wait", "3m"}
-	for flag, variable := range map[string]string{"--image": "SEEDBED_KIND_NODE_IMAGE", "--config": "SEEDBED_KIND_CONFIG"} {
-		if value := os.Getenv(variable); value != "" {
-			args = append(args, flag, value)
-		}
+// Create creates the cluster with the given number of nodes, and writes its kubeconfig. The environment variables
+// SEEDBED_KIND_NODE_IMAGE and SEEDBED_KIND_CONFIG replace kind's default node image and config.
+func (c Cluster) Create(ctx context.Context, kubeconfig string, nodes int) error {
+	config, err := configWithNodes(os.Getenv("SEEDBED_KIND_CONFIG"), nodes)
+	if err != nil {
+		return err
 	}
-	_, err := run(ctx, "kind", args...)
+	args := []string{"create", "cluster", "--name", string(c), "--kubeconfig", kubeconfig, "--wait", "3m", "--config", "-"}
+	if image := os.Getenv("SEEDBED_KIND_NODE_IMAGE"); image != "" {
+		args = append(args, "--image", image)
+	}
+	_, err = process.Run(ctx, bytes.NewReader(config), "kind", args...)
 	return err
 }
 
@@ -72,32 +74,19 @@ func (c Cluster) Load(ctx context.Context, images ...string) error {
 	return err
 }
 
-func (c Cluster) node() string { return string(c) + "-control-plane" }
+// ControlPlane returns the name of the node that runs the API server. A node's container has the same name as the node.
+func (c Cluster) ControlPlane() string { return string(c) + "-control-plane" }
 
-// Server returns the URL at which other nodes and their Pods reach the given port of the cluster's node.
+// Server returns the URL at which other nodes and their Pods reach the given port of the control plane's node.
 func (c Cluster) Server(ctx context.Context, port string) (string, error) {
-	ip, err := run(ctx, "docker", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", c.node())
+	ip, err := run(ctx, "docker", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", c.ControlPlane())
 	return "https://" + net.JoinHostPort(ip, port), err
-}
-
-// Signal sends a signal to the hub's or the seedlet's processes on the node. It is not an error if none is running.
-func (c Cluster) Signal(ctx context.Context, signal string) error {
-	_, err := run(ctx, "docker", "exec", c.node(), "pkill", "-"+signal, "-f", "^/seedbed (hub|seedlet)")
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-		return nil
-	}
-	return err
-}
-
-// SeedbedLogs returns the logs of Seedbed's Pods that are still on the node.
-func (c Cluster) SeedbedLogs(ctx context.Context) (string, error) {
-	return run(ctx, "docker", "exec", c.node(), "find", "/var/log/pods", "-path", "*/seedbed/*.log", "-exec", "tail", "-v", "-n", "+1", "{}", "+")
 }
 
 // StartProxy runs a fault proxy in front of the cluster's API server. The proxy listens on the node's own address, because the
 // API server's certificate is valid for that address.
 func (c Cluster) StartProxy(ctx context.Context, image string) (proxy *faultproxy.Remote, stop func() error, err error) {
-	command := exec.CommandContext(context.WithoutCancel(ctx), "docker", "run", "--rm", "--interactive", "--network", "container:"+c.node(),
+	command := exec.CommandContext(context.WithoutCancel(ctx), "docker", "run", "--rm", "--interactive", "--network", "container:"+c.ControlPlane(),
 		image, "fault-proxy", ":"+ProxyPort, "127.0.0.1:"+APIPort)
 	var stderr strings.Builder
 	command.Stderr = &stderr
@@ -123,13 +112,13 @@ func (c Cluster) StartProxy(ctx context.Context, image string) (proxy *faultprox
 // WriteFile writes a file on the node, and returns the path under which RunImage sees it.
 func (c Cluster) WriteFile(ctx context.Context, name string, data []byte) (string, error) {
 	path := "/var/" + name // kind makes /var a volume, which another container can share.
-	_, err := process.Run(ctx, bytes.NewReader(data), "docker", "exec", "--interactive", c.node(), "tee", path)
+	_, err := process.Run(ctx, bytes.NewReader(data), "docker", "exec", "--interactive", c.ControlPlane(), "tee", path)
 	return path, err
 }
 
 // RunImage runs a container in the node's network and with the node's volumes, and waits until it exits.
 func (c Cluster) RunImage(ctx context.Context, image string, args ...string) error {
-	_, err := run(ctx, "docker", append([]string{"run", "--rm", "--network", "container:" + c.node(), "--volumes-from", c.node() + ":ro", image}, args...)...)
+	_, err := run(ctx, "docker", append([]string{"run", "--rm", "--network", "container:" + c.ControlPlane(), "--volumes-from", c.ControlPlane() + ":ro", image}, args...)...)
 	return err
 }
 
