@@ -14,7 +14,7 @@ SEEDLET_CHART = manifests/charts/seedbed-seedlet
 WITH_DOCKER = $(shell docker info >/dev/null 2>&1 || echo kind/offline.sh with)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: help build image-binary image demo demo-down test unit spec specs specs-main specs-other cover soak bench e2e e2e-run e2e-main e2e-install dist generate verify lint
+.PHONY: help build image-binary image demo demo-down test unit spec specs specs-main specs-other versions cover soak bench e2e e2e-run e2e-main e2e-install dist generate verify lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -66,6 +66,11 @@ specs-main:
 
 specs-other:
 	PATH="$(dir $(SEEDBED_BINARY)):$$PATH" go test -count=1 -p 1 -vet=off -timeout=40m ./e2e/ocm ./e2e/demo ./e2e/upgrade ./e2e/example
+
+# A label filter for the specs that run on a fleet with two versions of Kubernetes. With "!tools", all of them do.
+MIXED_SPECS ?= mixed || containers
+versions: build ## Run some specs on a fleet that mixes Kubernetes 1.30 and 1.34
+	SEEDBED_KUBERNETES=1.30,1.34,1.30 $(GINKGO) --procs=2 --label-filter='$(MIXED_SPECS)' ./e2e
 
 MIN_COVERAGE = 85
 cover: ## Measure how many statements the unit tests and the specs reach together

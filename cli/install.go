@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -29,10 +30,9 @@ upgrade keeps the chart values that were set before.`,
 		if err := install.Hub.Install(ctx, t.client, values, t.printf); err != nil {
 			return err
 		}
-		if err := install.AwaitLeader(ctx, t.client, t.printf); err != nil {
-			return err
-		}
-		if err := install.AwaitGateway(ctx, t.client, t.printf); err != nil {
+		// The gateway is checked even if no hub becomes the leader, so that no dead APIService stays behind.
+		leaderErr := install.AwaitLeader(ctx, t.client, t.printf)
+		if err := cmp.Or(leaderErr, install.AwaitGateway(ctx, t.client, t.printf)); err != nil {
 			return err
 		}
 		t.printf("The hub is running. Add a cluster with: seedbed join NAME --spoke-kubeconfig FILE")

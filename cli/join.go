@@ -18,7 +18,8 @@ func newJoin() *cobra.Command {
 only the permissions that it needs there, and waits until the Seed is Healthy. Your own credential for the spoke stays
 on this machine.
 
-You can safely run the command again. That upgrades the seedlet, and replaces an expired credential.`,
+You can safely run the command again. That upgrades the seedlet, and replaces an expired credential, even that of a Seed
+that is leaving. It keeps the earlier --spoke-server, --tls-server-name and --proxy-url. To clear one of the last two, set it to "".`,
 		Args: cobra.ExactArgs(1),
 	}
 	spoke, seed, chart := addSpokeFlags(cmd), addSeedFlags(cmd), addChartFlags(cmd)
@@ -43,8 +44,14 @@ You can safely run the command again. That upgrades the seedlet, and replaces an
 			return err
 		}
 		join.Hub, join.Printf = t.client, t.printf
+		join.NoProxy = cmd.Flags().Changed("proxy-url") && join.CredentialOptions.ProxyURL == ""
+		join.NoTLSServerName = cmd.Flags().Changed("tls-server-name") && join.CredentialOptions.TLSServerName == ""
 		if err := join.Run(ctx); err != nil {
 			return err
+		}
+		if join.Leaving {
+			t.printf("The hub can use the spoke again. Seed %s is still leaving the fleet: to wait for that, run: seedbed leave %[1]s", join.Name)
+			return nil
 		}
 		t.printf("Seed %s has joined the fleet.", join.Name)
 		return nil

@@ -53,7 +53,7 @@ func New() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(newHub(), newSeedlet(), newFaultProxy(), newVersion())
+	root.AddCommand(newHub(), newSeedlet(), newFaultProxy(), newAwaitConnection(), newVersion())
 	return root
 }
 

@@ -41,7 +41,7 @@ func createClaim(name, fields, selector string) *agents.SandboxClaim {
 }
 
 func beServed() gomegatypes.GomegaMatcher {
-	return And(HaveField("Status.Phase", agents.ClaimCompleted), haveCondition("Completed", "True", "AllReplicasClaimed"))
+	return And(HaveField("Status.Phase", agents.ClaimCompleted), haveCondition("Completed", "True", "AllReplicasClaimed", "Successfully claimed"))
 }
 
 // got waits until the claim matches, and returns the Sandboxes that it names.
@@ -132,7 +132,7 @@ var _ = Describe("A SandboxClaim", func() {
 		awaitOn(spokeOf(member), member, HaveField("Annotations", Not(HaveKey(seedbed.SpareAnnotation))))
 	})
 
-	It("updates its Sandbox in place, and waits for that", func() {
+	It("updates its Sandbox in place, and waits for that", Label("recent"), func() {
 		create(hub, newSandboxTemplate("t", withResources(`requests: {cpu: 10m}`)))
 		stock(1, from("", "t"))
 		member := members()[0]
@@ -147,6 +147,21 @@ var _ = Describe("A SandboxClaim", func() {
 		Expect(awaitOn(spokeOf(member), podOf(member)).Spec.Containers[0].Image).To(Equal("other"))
 	})
 
+	DescribeTable("gets its Sandbox at the old size and with the new image if the resize cannot be done", Label("containers"), func(resources, cause string) {
+		stock(1, on(near), withResources(`requests: {cpu: 10m, memory: 32Mi}`))
+		member, claim := members()[0], createClaim("large", `claimTimeout: 1h, waitReadyTimeout: 1h, inplaceUpdate: {image: "`+imageAlias+`", resources: `+resources+`}`, "")
+		taken := got(claim, beServed(), haveCondition("Resized", "False", "Infeasible", "infeasible", cause), HaveField("Status.FailedReplicas", BeZero()))[0]
+		Expect(taken).To(And(beRunning(), haveItsPod(member), haveCondition("InplaceUpdate", "False", "Failed", "infeasible", cause)))
+		container := awaitOn(near, podOf(member)).Spec.Containers[0]
+		Expect([]string{container.Image, container.Resources.Requests.Cpu().String()}).To(Equal([]string{imageAlias, "10m"}))
+
+		change(taken, withResources(`requests: {cpu: 10m, memory: 32Mi}`))
+		await(taken, beUpdated(), lackCondition("Resized"))
+	},
+		Entry("because no node is that large", `{requests: {cpu: 1000}}`, "cpu"),
+		Entry("because the QoS class would change", `{requests: {cpu: 20m}, limits: {cpu: 20m, memory: 32Mi}}`, "QoS"),
+	)
+
 	It("gives up on Sandboxes that do not start, and keeps them if asked to", func() {
 		create(hub, newPool(0, withAbsentImage))
 		Expect(got(createClaim("doomed", `reserveFailedSandbox: true, waitReadyTimeout: 1s`, ""), haveCondition("Completed", "True", "SetupFailed", "3 did not become ready"))).To(BeEmpty())
@@ -160,7 +175,7 @@ var _ = Describe("A SandboxClaim", func() {
 		stock(1)
 		claim := awaitOn(hub, createClaim("two", `replicas: 2, claimTimeout: 1h`, ""), haveCondition("Completed", "False", "OverQuota", "FleetQuota cap"))
 		patch(hub, claim, `{"spec":{"claimTimeout":"1s"}}`)
-		Expect(got(claim, haveCondition("Completed", "True", "TimeoutReached", "1 of 2", "FleetQuota"), haveCondition("TimedOut", "True", "ClaimTimeoutReached"))).To(HaveLen(1))
+		Expect(got(claim, haveCondition("Completed", "True", "TimeoutReached", "timeout", "claimed 1/2", "FleetQuota"), haveCondition("TimedOut", "True", "ClaimTimeoutReached"))).To(HaveLen(1))
 		Eventually(func() ([]agents.Sandbox, error) {
 			list := &agents.SandboxList{}
 			err := hub.Client.List(ctx, list, client.InNamespace(namespace), client.HasLabels{agents.ClaimNameLabel})
@@ -169,7 +184,7 @@ var _ = Describe("A SandboxClaim", func() {
 	})
 
 	It("waits on an empty pool if it may not create, and completes at once if the pool is missing or its spec is invalid", func() {
-		awaitOn(hub, createClaim("early", ``, ""), haveCondition("Completed", "True", "SandboxSetNotFound", "named warm"))
+		awaitOn(hub, createClaim("early", ``, ""), haveCondition("Completed", "True", "SandboxSetNotFound", "not found", "named warm"))
 		set := stock(0)
 		awaitOn(hub, createClaim("sly", `labels: {seedbed.dev/seed: x}`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.labels[seedbed.dev/seed]"))
 		awaitOn(hub, createClaim("stale", `shutdownTime: "2020-01-01T00:00:00Z"`, ""), haveCondition("Completed", "True", "InvalidSpec", "spec.shutdownTime has passed"))

@@ -83,6 +83,7 @@ var _ = Describe("A real container", Label("kind"), func() {
 		quota := create(near, &corev1.ResourceQuota{ObjectMeta: named("none"), Spec: *decode[corev1.ResourceQuotaSpec](`hard: {pods: 0}`)})
 		awaitOn(near, quota, HaveField("Status.Hard", Not(BeEmpty())))
 		sandbox := await(apply("box", on(near)), haveCondition("Ready", "False", "PodCreateFailed", "exceeded quota"))
+		awaitEvent("PodCreateFailed", "exceeded quota")
 		remove(near, quota)
 		await(sandbox, beRunning())
 	})

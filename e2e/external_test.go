@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -66,5 +67,64 @@ var _ = Describe("A spoke with an external runtime", disruptive, func() {
 		remove(far, sandbox.DeepCopy())
 		await(sandbox, inPhase("Failed"), haveCondition("Ready", "False", "CopyLost"))
 		Consistently(names).WithArguments(far, &agents.SandboxList{}).Should(BeEmpty())
+	})
+
+	It("is judged by its Pod where that controller says too little, and gets nothing that would harm it", Label("local"), func() {
+		useExternalRuntime(far)
+		declare(far, `{"default":{"startTimeout":"1s"}}`)
+		adoptNamespace(far)
+		// startPod creates a copy's Pod as that controller does, and writes no status.
+		startPod := func(sandbox *agents.Sandbox) *corev1.Pod {
+			GinkgoHelper()
+			sent := awaitOn(far, sandbox)
+			template, err := sent.Spec.PodTemplate()
+			Expect(err).NotTo(HaveOccurred())
+			pod := &corev1.Pod{ObjectMeta: named(sent.Name), Spec: template.Spec}
+			pod.Labels, pod.Annotations = template.Labels, template.Annotations
+			pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(sent, agents.GroupVersion.WithKind(agents.SandboxKind))}
+			Expect(far.Client.Create(ctx, pod)).To(Succeed())
+			return pod
+		}
+
+		By("moving a Pod that no node can take, and not one that is slow to start")
+		preferred := prefer(far)
+		slow, stuck := apply("slow", preferred, withAbsentImage), apply("stuck", preferred, withPVC)
+		await(slow, haveCondition("Ready", "False", "PodPending", "controller to create the Pod"))
+		startPod(slow)
+		Expect(awaitOn(far, stuck).Spec.ClaimTemplates()).To(ConsistOf(HaveField("Spec.AccessModes", ConsistOf(corev1.ReadWriteOnce))))
+		template, _ := awaitOn(far, stuck).Spec.PodTemplate()
+		template.Spec.Volumes = *decode[[]corev1.Volume](`[{name: data, persistentVolumeClaim: {claimName: missing}}]`)
+		raw, _ := json.Marshal(template)
+		patch(far, stuck, `{"spec":{"template":%s}}`, raw)
+		startPod(stuck)
+		await(stuck, Not(beOn(far)), beRunning())
+		await(slow, beOn(far), HaveField("Status.NodeName", Not(BeEmpty())), haveCondition("Ready", "False", "StartContainerFailed", "ErrImageNeverPull"))
+
+		By("waiting while the spoke has a PVC of its own with that name")
+		foreign := newDraft("", withPVC).claims[0]
+		foreign.ObjectMeta, foreign.Spec.AccessModes = named("data-taken"), []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+		create(far, &foreign)
+		taken := await(apply("taken", on(far), withPVC), haveCondition("Dispatched", "False", "NameTaken", "PVC data-taken"))
+		Expect(names(far, &agents.SandboxList{})).NotTo(ContainElement("taken"))
+		remove(far, &foreign)
+		awaitOn(far, taken)
+
+		By("keeping a datacenter's new settings from a running Pod")
+		sandbox := apply("box", on(far), recreating)
+		startPod(sandbox)
+		report(sandbox, "Running")
+		before := awaitOn(far, sandbox)
+		patch(hub, seedOf(far), `{"spec":{"datacenters":{"default":{"tolerations":[{"key":"new","operator":"Exists"}]}}}}`)
+		awaitHealthy(far)
+		patch(hub, sandbox, `{"metadata":{"labels":{"touched":"yes"}},"spec":{"upgradePolicy":null}}`)
+		Expect(awaitOn(far, sandbox, HaveField("Labels", HaveKey("touched"))).Spec.Template).To(Equal(before.Spec.Template))
+
+		By("saying that a change was not applied, although that controller reports success")
+		change(sandbox, func(d *draft) { d.pod.Spec.Containers[0].Image = "other:2" })
+		sent := awaitOn(far, sandbox, HaveField("Spec.Template.Raw", ContainSubstring("other:2")))
+		Expect(sent.Spec.PodTemplate()).To(HaveField("Spec.Tolerations", BeEmpty()))
+		Expect(far.Client.Status().Patch(ctx, sandbox.DeepCopy(), mergePatch(`{"status":{"observedGeneration":%d,"conditions":[
+			{"type":"InplaceUpdate","status":"True","reason":"Succeeded","message":"","lastTransitionTime":"2030-01-01T00:00:00Z"}]}}`, sent.Generation))).To(Succeed())
+		await(sandbox, beCurrent(), haveCondition("InplaceUpdate", "False", "Failed", "still has the image "+image))
 	})
 })

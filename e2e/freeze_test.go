@@ -83,6 +83,14 @@ var _ = Describe("A pause with persistentContents", func() {
 		await(sandbox, beRunning(), haveItsPod(sandbox), haveCondition("SandboxPaused", "False", "SetPause", "cannot be frozen"))
 	})
 
+	DescribeTable("adds the warden's resources to the Pod's own", Label("recent"), func(own, container, total string, class corev1.PodQOSClass) {
+		sandbox := run("box", on(near), keeping("memory"), withResources(container), func(d *draft) { d.pod.Spec.Resources = decode[corev1.ResourceRequirements](own) })
+		Expect(awaitOn(near, podOf(sandbox))).To(And(HaveField("Spec.Resources", BeComparableTo(decode[corev1.ResourceRequirements](total))), HaveField("Status.QOSClass", class)))
+	},
+		Entry("in a Guaranteed Pod", `limits: {cpu: 200m, memory: 64Mi}`, `{}`, `{requests: {cpu: 300m, memory: 128Mi}, limits: {cpu: 300m, memory: 128Mi}}`, corev1.PodQOSGuaranteed),
+		Entry("if the containers use up the Pod's requests", `requests: {cpu: 20m}`, `requests: {cpu: 20m}`, `requests: {cpu: 30m}`, corev1.PodQOSBurstable),
+	)
+
 	Context("on real processes", Label("kind"), func() {
 		It("keeps memory, address and files under Pod security baseline, for two users and through probes", func() {
 			enforce("baseline")

@@ -142,6 +142,7 @@ var _ = Describe("A Sandbox applied on the hub", func() {
 
 	It("has its labels and later fields forwarded, but not those of deployment tools", func() {
 		sandbox := run("box", on(near), withLaterFields, func(d *draft) {
+			d.Spec.UpgradePolicy.Type = "CheckpointRestore"
 			d.Labels = map[string]string{"team": "a", "old": "yes", "app.kubernetes.io/instance": "argo-app"}
 			d.Spec.PauseTime = &metav1.Time{Time: time.Now().Add(time.Hour)}
 		})

@@ -68,7 +68,7 @@ var _ = Describe("A Pod field that a spoke would drop", Label("local"), func() {
 		d.pod.Spec.Containers[0].ReadinessProbe = decode[corev1.Probe](`httpGet: {port: 80, protocol: HTTP2}`)
 	}
 
-	It("rules the Seed out, unlike a field that the spoke supports", func() {
+	It("rules the Seed out, unlike a field that the spoke supports", Label("recent"), func() {
 		awaitOn(hub, seedOf(near), HaveField("Status.Capabilities.PodFields", And(ContainElement("containers.volumeMounts.recursiveReadOnly"), Not(ContainElement("httpGet.protocol")))))
 		await(apply("box", withHTTP2), beUnplaced("the Pod field httpGet.protocol"))
 		awaitOn(hub, create(hub, podSpecWith(probe, ``)()), beUnplaced("the Pod field httpGet.protocol"))

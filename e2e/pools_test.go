@@ -77,6 +77,22 @@ var _ = Describe("A SandboxSet", func() {
 		Eventually(names).WithArguments(hub, &agents.SandboxList{}).Should(ConsistOf(taken.Name))
 	})
 
+	It("saves its inline template as a SandboxTemplate, which goes with it", func() {
+		set := awaitOn(hub, create(hub, newPool(0)), HaveField("Status.CurrentRevision", Not(BeEmpty())))
+		Expect(set.Status.CurrentRevision).To(Equal("warm-" + set.Status.UpdateRevision))
+		run("box", from("", set.Status.CurrentRevision))
+
+		By("keeping the ten newest, and a tenant's own")
+		create(hub, newSandboxTemplate("own"))
+		for i := range 11 {
+			patch(hub, set, `{"spec":{"template":{"metadata":{"labels":{"edition":"%d"}}}}}`, i)
+			set = awaitOn(hub, set, HaveField("Status.CurrentRevision", Not(BeElementOf("", set.Status.CurrentRevision))))
+		}
+		Eventually(names).WithArguments(hub, &agents.SandboxTemplateList{}).Should(And(HaveLen(11), ContainElements("own", set.Status.CurrentRevision)))
+		remove(hub, set)
+		Eventually(names).WithArguments(hub, &agents.SandboxTemplateList{}).Should(ConsistOf("own"))
+	})
+
 	It("replaces its members within maxUnavailable, and keeps the rest if the new ones do not start", func() {
 		create(hub, newSandboxTemplate("t"))
 		set := stock(4, from("", "t"))

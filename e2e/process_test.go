@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -10,9 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
-	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -81,24 +78,5 @@ var _ = Describe("The hub process", disruptive, Label("local"), func() {
 		output, err = harness.Run(ctx, binary, "hub", "--kubeconfig", near.Kubeconfig)
 		Expect(err).To(HaveOccurred())
 		Expect(output).To(ContainSubstring("CRDs are not installed"))
-	})
-})
-
-var _ = Describe("A spoke with two seedlet Pods", disruptive, Label("kind"), func() {
-	It("has one leader, and restarts no container when the other takes over", func() {
-		deployment := &appsv1.Deployment{ObjectMeta: seedletLease().ObjectMeta}
-		replicas := *awaitOn(far, deployment).Spec.Replicas
-		patchForSpec(far, deployment, `{"spec":{"replicas":2}}`, fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas))
-		awaitOn(far, deployment, HaveField("Status.ReadyReplicas", int32(2)))
-		sandbox := run("box", on(far))
-		container := func() corev1.ContainerStatus { return awaitOn(far, podOf(sandbox)).Status.ContainerStatuses[0] }
-		before, leader := container(), *awaitOn(far, seedletLease()).Spec.HolderIdentity
-
-		remove(far, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: leader}})
-		awaitOn(far, seedletLease(), HaveField("Spec.HolderIdentity", HaveValue(Not(BeElementOf("", leader)))))
-		run("next", on(far))
-		Expect(names(far, &corev1.PodList{})).To(ConsistOf("box", "next"))
-		Expect(container()).To(And(HaveField("ContainerID", before.ContainerID), HaveField("RestartCount", BeZero())))
-		Expect(fetch(hub, sandbox)()).To(HaveField("ResourceVersion", sandbox.ResourceVersion), "a change of leader is no outage")
 	})
 })

@@ -70,6 +70,17 @@ func withAbsentImage(d *draft) {
 	withPodAnnotation(devfleet.WaitingAnnotation, "ErrImageNeverPull")(d)
 }
 
+// imageAlias is another name of image, which the kubelet takes for another image.
+const imageAlias = "library/" + image
+
+func withImageAlias(d *draft) { d.pod.Spec.Containers[0].Image = imageAlias }
+
+func withEnv(name, value string) option {
+	return func(d *draft) {
+		d.pod.Spec.Containers[0].Env = append(d.pod.Spec.Containers[0].Env, corev1.EnvVar{Name: name, Value: value})
+	}
+}
+
 func withPVC(d *draft) {
 	d.pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 	d.claims = []corev1.PersistentVolumeClaim{{

@@ -56,7 +56,7 @@ var _ = Describe("A namespace that the hub creates on a spoke", func() {
 		awaitOn(near, policy, HaveField("Spec.Egress", BeEmpty()))
 		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("no-egress", "seedbed-isolation", "seedbed-isolation-ingress-1"))
 		remove(near, admins)
-		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("seedbed-isolation"))
+		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("seedbed-isolation", "seedbed-isolation-ipv6"))
 	})
 })
 

@@ -5,6 +5,8 @@
 //   - "local" needs the local backend's audit log, its third spoke or a server on loopback.
 //   - "kind" needs real containers.
 //   - "containers" runs on both backends, and states a promise that only real containers can prove.
+//   - "gvisor" needs the runtime handler that SEEDBED_KIND_GVISOR names. Only the nodes of kind/offline.sh have one.
+//   - "recent" needs Kubernetes 1.34 on every spoke. "mixed" needs the fleet of "make versions".
 //   - "tools" needs chromium, promtool or Debian's Python, so only "make e2e" runs it.
 package e2e
 
@@ -54,6 +56,12 @@ func TestE2E(t *testing.T) {
 	suite, _ := GinkgoConfiguration()
 	forBackend := map[devfleet.Backend]string{devfleet.Local: "!kind", devfleet.Kind: "!local"}[backend]
 	suite.LabelFilter = "(" + cmp.Or(suite.LabelFilter, forBackend) + ") && " + forBackend
+	versions := os.Getenv("SEEDBED_KUBERNETES")
+	for label, canRun := range map[string]bool{"gvisor": gVisorHandler != "", "recent": versions == "", "mixed": versions == mixedVersions} {
+		if !canRun {
+			suite.LabelFilter += " && !" + label
+		}
+	}
 	suite.RandomizeAllSpecs = true // Without this, a priority applies to a whole top-level container.
 	RunSpecs(t, "Seedbed on the backend "+string(backend), suite)
 }

@@ -49,7 +49,7 @@ var _ = Describe("An update in place", Label("containers"), func() {
 		Expect(awaitOn(near, sandbox).Annotations).To(HaveKeyWithValue(agents.GuardHashAnnotation, guard))
 	})
 
-	It("resizes up and down, and restarts nothing", func() {
+	It("resizes up and down, and restarts nothing", Label("recent"), func() {
 		small, large := withResources(`{requests: {cpu: 10m, memory: 16Mi}, limits: {memory: 64Mi}}`), withResources(`{requests: {cpu: 20m, memory: 32Mi}, limits: {memory: 128Mi}}`)
 		sandbox := run("box", on(near), small)
 		container := func() corev1.ContainerStatus { return awaitOn(near, podOf(sandbox)).Status.ContainerStatuses[0] }
@@ -66,7 +66,7 @@ var _ = Describe("An update in place", Label("containers"), func() {
 
 		By("saying so when the spoke refuses a change of QoS class")
 		change(sandbox, withResources(`{limits: {cpu: 20m, memory: 64Mi}}`), withPodAnnotation("new", "yes"))
-		await(sandbox, beRunning(), haveCondition("InplaceUpdate", "False", "Failed", "QOS"))
+		await(sandbox, beRunning(), haveCondition("InplaceUpdate", "False", "Failed", "QoS class from Burstable to Guaranteed"))
 		Expect(awaitOn(near, podOf(sandbox)).Annotations).NotTo(HaveKey("new"))
 		change(sandbox, small)
 		await(sandbox, beUpdated())
@@ -83,6 +83,21 @@ var _ = Describe("An update in place", Label("containers"), func() {
 		setPaused(sandbox, false)
 		await(sandbox, beRunning(), lackCondition("InplaceUpdate"))
 		Expect(awaitOn(near, podOf(sandbox)).Spec.Hostname).To(Equal("other"))
+	})
+
+	It("changes the image of a Pod that never restarts", func() {
+		sandbox := run("box", on(near), running("sleep inf"))
+		change(sandbox, running("sleep inf"), withImageAlias)
+		await(sandbox, beUpdated(), haveItsPod(sandbox))
+		Expect(awaitOn(near, podOf(sandbox)).Spec.Containers[0].Image).To(Equal(imageAlias))
+	})
+
+	It("pauses a Sandbox whose Pod never restarts and cannot start its new image, and keeps its data", Label("kind"), func() {
+		local := func(d *draft) { d.pod.Spec.Containers[0].ImagePullPolicy = corev1.PullNever }
+		script := running("trap 'exit 0' TERM; sleep inf & wait")
+		sandbox := run("box", on(near), script, local, withPVC)
+		change(sandbox, script, withAbsentImage, withPVC)
+		await(sandbox, beInterrupted("PodLost", "the image absent:1"))
 	})
 
 	It("waits while the Pod is frozen", func() {

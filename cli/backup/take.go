@@ -63,7 +63,7 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 	workloads, tombstones := l.workloads(ctx)
 	workloads = append(workloads, l.pools(ctx)...)
 	tombstones = append(tombstones, l.list(ctx, seedbedKind("Tombstone"))...)
-	settings := slices.Concat(l.list(ctx, seedbedKind("PlacementPolicy")), l.list(ctx, seedbedKind("FleetQuota")), l.list(ctx, agents.GroupVersion.WithKind("SandboxTemplate")), l.dataDeletions(ctx))
+	settings := slices.Concat(l.list(ctx, seedbedKind("PlacementPolicy")), l.list(ctx, seedbedKind("FleetQuota")), l.sandboxTemplates(ctx), l.dataDeletions(ctx))
 	revisions := l.list(ctx, appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), hubNamespace, client.MatchingLabelsSelector{Selector: templates.Selector})
 
 	usedNamespaces := sets.New[string]()
@@ -158,6 +158,14 @@ func (l *lister) dataDeletions(ctx context.Context) []*unstructured.Unstructured
 		l.err = cmp.Or(l.err, separate.err)
 	}
 	return records
+}
+
+// sandboxTemplates lists the SandboxTemplates, except those that a SandboxSet has saved. A restored SandboxSet saves its own again.
+func (l *lister) sandboxTemplates(ctx context.Context) []*unstructured.Unstructured {
+	return slices.DeleteFunc(l.list(ctx, agents.GroupVersion.WithKind(agents.SandboxTemplateKind)), func(template *unstructured.Unstructured) bool {
+		owner := metav1.GetControllerOf(template)
+		return owner != nil && owner.Kind == agents.SandboxSetKind
+	})
 }
 
 // pools returns the SandboxSets and SandboxClaims. They are restored after the Sandboxes, so that each pool finds its members.

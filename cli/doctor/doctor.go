@@ -26,7 +26,7 @@ const (
 	OK      Verdict = "ok"
 	Warning Verdict = "warning"
 	Failed  Verdict = "FAILED"
-	// Unknown means that the user lacks a permission that the check needs, or that no hub is running to report the status.
+	// Unknown means that the check could not be made, for example because the user lacks a permission or because no hub is running.
 	Unknown Verdict = "unknown"
 )
 
@@ -36,11 +36,13 @@ type Result struct {
 	Message, Advice string
 }
 
-// Doctor checks one cluster. It only reads.
+// Doctor checks one cluster. It only reads, except for the probe of a spoke's network.
 type Doctor struct {
 	Cluster client.Client
 	Server  discovery.DiscoveryInterface
 	Now     time.Time
+	// ReadOnly leaves out the probe of a spoke's network, which creates two Pods and a NetworkPolicy for a few seconds.
+	ReadOnly bool
 
 	// leaderless is set when checkFleet finds that no hub is leading, which means that the Seeds' status may be out of date.
 	leaderless bool
@@ -91,8 +93,10 @@ func (d *Doctor) detectCluster() ([]check, Result) {
 	}
 	switch {
 	case serves("Seedlet"):
-		return []check{{"the seedlet's Deployment", d.checkDeployment(install.Seedlet)}, {"the Seedlet", d.checkSeedlet}, {"the hub's ServiceAccount", d.checkHubServiceAccount}},
-			Result{OK, "The cluster is a spoke, on Kubernetes " + info.GitVersion + ".", ""}
+		return []check{
+			{"the seedlet's Deployment", d.checkDeployment(install.Seedlet)}, {"the Seedlet", d.checkSeedlet}, {"the hub's ServiceAccount", d.checkHubServiceAccount},
+			{"the seedlet's Pods and the nodes", d.checkSeedletSpread}, {"the seedlet's namespace", d.checkNetworkPolicy},
+		}, Result{OK, "The cluster is a spoke, on Kubernetes " + info.GitVersion + ".", ""}
 	case serves("Seed"), serves("Fleet"):
 		return []check{
 			{"the hub's CRDs and policies", d.checkClusterScopedObjects}, {"the hub's Deployment", d.checkDeployment(install.Hub)}, {"the Fleet", d.checkFleet},
@@ -130,6 +134,9 @@ func (d *Doctor) checkSeedlet(ctx context.Context) (results []Result, err error)
 		if condition.Status == metav1.ConditionFalse {
 			results = append(results, Result{Failed, fmt.Sprintf("The Seedlet has %s=False (%s).", condition.Type, condition.Reason), condition.Message})
 		}
+	}
+	if seedlet.UID != "" {
+		results = append(results, spokeFeatures{seedlet.Status.Nodes, seedlet.Status.Capabilities.PodFields}.check("The spoke", nil)...)
 	}
 	switch {
 	case d.Now.Sub(seedlet.Status.LastHeartbeatTime.Time) > time.Minute:

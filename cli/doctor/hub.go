@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -82,12 +83,22 @@ func (d *Doctor) checkGateway(ctx context.Context) ([]Result, error) {
 	switch {
 	case err == nil:
 		return oneResult(OK, "", "The gateway answers, so exec and logs are available.")
+	case apierrors.IsNotFound(err) && d.hubServesGateway(ctx):
+		return oneResult(Failed, "To use exec and logs, "+install.GatewayRemedy+".", "The hub runs its gateway, but the APIService is missing. The installation removes it if the API server cannot reach the gateway.")
 	case apierrors.IsNotFound(err):
 		return oneResult(Warning, "To use exec and logs, set the chart value gateway.enabled.", "The gateway is off.")
 	}
 	cause, _ := install.GatewayProblem(ctx, d.Cluster) // The error is ignored, because a tenant may not read the details.
-	return oneResult(Failed, "Check that a hub Pod is running, and that the API server can reach its port 10250. Or set the chart value gateway.enabled=false.",
+	return oneResult(Failed, "Check that a hub Pod is running. If one is, "+install.GatewayRemedy+".",
 		"The gateway is down, so no namespace can be deleted: %s", cmp.Or(cause, err.Error()))
+}
+
+// hubServesGateway returns false if the hub's Deployment cannot be read, as by a tenant.
+func (d *Doctor) hubServesGateway(ctx context.Context) bool {
+	deployment, _ := install.Hub.Deployment(ctx, d.Cluster)
+	return deployment != nil && slices.ContainsFunc(deployment.Spec.Template.Spec.Containers[0].Args, func(arg string) bool {
+		return strings.HasPrefix(arg, "--gateway-bind-address=")
+	})
 }
 
 func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
@@ -97,6 +108,10 @@ func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 	}
 	if d.leaderless {
 		return oneResult(Unknown, "", "The health of the %d Seed(s) is unknown while no hub is leading.", len(seeds.Items))
+	}
+	var fieldsOfFleet []string
+	for i := range seeds.Items {
+		fieldsOfFleet = append(fieldsOfFleet, featuresOf(&seeds.Items[i]).podFields...)
 	}
 	for i := range seeds.Items {
 		seed := &seeds.Items[i]
@@ -121,6 +136,7 @@ func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 		if seed.Spec.Unschedulable {
 			add(Warning, "is cordoned", "To allow new workloads on it again, run: seedbed uncordon "+seed.Name)
 		}
+		results = append(results, featuresOf(seed).check("Seed "+seed.Name, fieldsOfFleet)...)
 		for _, name := range slices.Sorted(maps.Keys(seed.Status.Datacenters)) {
 			if message := seed.Status.Datacenters[name].Message; message != "" {
 				add(Warning, "has a problem in datacenter "+name, message)
@@ -130,5 +146,6 @@ func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 	if healthy == 0 {
 		return append(results, Result{Failed, "No Seed is Healthy, so nothing can run.", `Fix a Seed, or add one with "seedbed join".`}), nil
 	}
+	results = append(results, Result{Unknown, "The hub cannot see whether a spoke enforces NetworkPolicy.", `Run "seedbed doctor" with each spoke's kubeconfig.`})
 	return append(results, Result{OK, fmt.Sprintf("Workloads can run, because %d of %d Seed(s) are Healthy.", healthy, len(seeds.Items)), ""}), nil
 }

@@ -40,9 +40,12 @@ type pendingSeed struct {
 	secret *corev1.Secret
 	// key is the key of the kubeconfig in secret.
 	key string
+	// written means that seed has been stored.
+	written bool
 }
 
 // prepareSeed reads the Seed and its Secret, and checks with a dry run that the Declaration can be applied. It changes nothing.
+// It accepts a Seed that is being deleted, because the hub needs a credential to delete that Seed's workloads.
 func prepareSeed(ctx context.Context, hub client.Client, d Declaration) (*pendingSeed, error) {
 	fleet, err := readFleet(ctx, hub)
 	if err != nil {
@@ -56,13 +59,9 @@ func prepareSeed(ctx context.Context, hub client.Client, d Declaration) (*pendin
 		return nil, err
 	}
 	ref := p.stored.Spec.Connection.KubeconfigSecretRef
-	switch {
-	case p.stored.DeletionTimestamp != nil:
-		return nil, fmt.Errorf(`the Seed %s is being deleted: complete the deletion with "seedbed leave %[1]s"`, d.Name)
-	case ref == nil:
+	if ref == nil {
 		return nil, fmt.Errorf("the Seed %s is not connected through a kubeconfig", d.Name)
 	}
-
 	p.seed, p.key = p.stored.DeepCopy(), ref.Key
 	d.applyTo(p.seed)
 	if err := p.writeSeed(ctx, client.NewDryRunClient(hub)); err != nil {
@@ -111,6 +110,7 @@ func (p *pendingSeed) readSecret(ctx context.Context, name string) error {
 
 func (p *pendingSeed) writeSeed(ctx context.Context, hub client.Client) error {
 	switch seed := p.seed.DeepCopy(); {
+	case p.written:
 	case p.stored.UID == "":
 		return hub.Create(ctx, seed)
 	case !equality.Semantic.DeepEqual(p.stored, seed):

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
@@ -17,7 +17,6 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/credential"
-	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/install/crds"
 	"github.com/seedbed-dev/seedbed/internal/progress"
@@ -34,10 +33,15 @@ type Join struct {
 	// CredentialOptions configure the hub's credential for the spoke. An empty field is taken from the previous join, or else
 	// from SpokeConfig.
 	CredentialOptions credential.Options
+	// NoProxy and NoTLSServerName mean that the admin has set that option to the empty string, so it is not taken from elsewhere.
+	NoProxy, NoTLSServerName bool
 	// Values are the values for the seedlet's Helm chart.
 	Values          install.Values
 	AdoptNamespaces []string
 	Printf          progress.Printf
+
+	// Leaving is set by Run if the Seed is being deleted. Run then only gives the hub a credential, and the deletion continues.
+	Leaving bool
 }
 
 // Run joins the cluster, and returns when the Seed is Healthy. It is safe to run again, which replaces an expired credential.
@@ -52,10 +56,8 @@ func (j *Join) Run(ctx context.Context) error {
 	if err := j.checkSpoke(ctx, pending); err != nil {
 		return err
 	}
-	options, err := j.credentialOptions(ctx, pending)
-	if err != nil {
-		return err
-	}
+	j.Leaving = pending.stored.DeletionTimestamp != nil
+	options := j.credentialOptions(ctx, pending)
 	// If the hub is using a permanent token, that token must stay valid until the new credential is known to work.
 	wasPermanent := pending.secret.Annotations[seedbed.RenewForAnnotation] == credential.RenewNever
 	namespace, err := j.installSeedlet(ctx, options.Permanent || wasPermanent)
@@ -71,44 +73,12 @@ func (j *Join) Run(ctx context.Context) error {
 			return fmt.Errorf("adopt namespace %s: %w", name, err)
 		}
 	}
-	if err := j.connect(ctx, pending, namespace, options); err != nil || options.Permanent || !wasPermanent {
+	if err := j.connectWithSomeCA(ctx, pending, namespace, options); err != nil || options.Permanent || !wasPermanent {
 		return err
 	}
 	j.Printf("Revoking the permanent token.")
 	_, err = j.installSeedlet(ctx, false)
 	return err
-}
-
-// credentialOptions fills in the options that the admin left out. It reuses the previous join's server address only if the hub
-// has reached the spoke before.
-func (j *Join) credentialOptions(ctx context.Context, pending *pendingSeed) (options credential.Options, err error) {
-	options = j.CredentialOptions
-	if len(pending.secret.Data[pending.key]) > 0 && options.TTL == 0 && !options.Permanent {
-		renewFor := pending.secret.Annotations[seedbed.RenewForAnnotation]
-		options.TTL, _ = time.ParseDuration(renewFor)
-		options.Permanent = renewFor == credential.RenewNever
-	}
-	if earlier, err := kubeconfig.Decode(pending.secret.Data[pending.key]); err == nil && options.Server == "" && pending.stored.Status.ClusterID != "" {
-		options.Server = earlier.Cluster.Server
-		options.TLSServerName, options.ProxyURL = cmp.Or(options.TLSServerName, earlier.Cluster.TLSServerName), cmp.Or(options.ProxyURL, earlier.Cluster.ProxyURL)
-	}
-	if options.Server == "" {
-		options.Server = credential.ExternalServer(ctx, j.Spoke, j.SpokeConfig.Host)
-		options.TLSServerName = cmp.Or(options.TLSServerName, j.SpokeConfig.ServerName)
-	}
-	options.CA, err = TrustedCA(ctx, j.Spoke, j.SpokeConfig)
-	return options, err
-}
-
-// TrustedCA returns the certificate authority that an admin's config trusts. Seedbed's own connections never skip TLS
-// verification, so if the config does, TrustedCA returns the cluster's root certificate authority instead.
-func TrustedCA(ctx context.Context, cluster client.Reader, config *rest.Config) ([]byte, error) {
-	if !config.Insecure {
-		return kubeconfig.CA(config)
-	}
-	root := &corev1.ConfigMap{}
-	err := cluster.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kube-root-ca.crt"}, root)
-	return []byte(root.Data["ca.crt"]), err
 }
 
 // installSeedlet installs or upgrades the seedlet, unless another tool manages it. It returns the seedlet's namespace.
@@ -157,6 +127,8 @@ func (j *Join) connect(ctx context.Context, pending *pendingSeed, namespace stri
 	if err := pending.writeSeed(ctx, j.Hub); err != nil {
 		return err
 	}
+	// Another attempt, with another certificate authority, must not create the two objects again.
+	pending.secret.UID, pending.written = secret.UID, true
 	err = progress.Await(ctx, j.Printf, func(ctx context.Context) (string, error) { return j.checkConnection(ctx, secret, options.Server) })
 	if errors.Is(err, errSpokeUnusable) && seedstatus.Connected(pending.stored) {
 		j.Printf("Restoring the previous credential, which worked.")
@@ -165,13 +137,18 @@ func (j *Join) connect(ctx context.Context, pending *pendingSeed, namespace stri
 	return err
 }
 
-var errSpokeUnusable = errors.New("the hub cannot use the spoke")
+var (
+	errSpokeUnusable = errors.New("the hub cannot use the spoke")
+	errUntrusted     = errors.New("the certificate there is not trusted")
+)
 
 // checkConnection returns what the join is still waiting for, or an empty string when the Seed is Healthy. It ignores a status
 // that the hub wrote for an earlier credential.
 func (j *Join) checkConnection(ctx context.Context, secret *corev1.Secret, server string) (awaited string, err error) {
 	seed := &seedbed.Seed{}
-	if err := j.Hub.Get(ctx, client.ObjectKey{Name: j.Name}, seed); err != nil {
+	if err := j.Hub.Get(ctx, client.ObjectKey{Name: j.Name}, seed); j.Leaving && apierrors.IsNotFound(err) {
+		return "", nil // The hub has used the credential to complete the deletion.
+	} else if err != nil {
 		return "", err
 	}
 	order, compareErr := resourceversion.CompareResourceVersion(seed.Status.Credential.SecretVersion, secret.ResourceVersion)
@@ -187,7 +164,13 @@ func checkSeedConditions(seed *seedbed.Seed, server string) (awaited string, err
 	for _, conditionType := range seedstatus.ConditionTypes {
 		switch condition := seed.Status.Conditions[conditionType]; {
 		case condition.Status != metav1.ConditionFalse:
-		case condition.Reason == seedbed.ReasonProbeFailed, condition.Reason == seedbed.ReasonCertificateUntrusted:
+		case condition.Reason == seedbed.ReasonCertificateUntrusted:
+			return "", fmt.Errorf("%w at %s, because %w. It must be signed by the cluster's own authority or by that of your kubeconfig, and "+
+				"--tls-server-name gives the name in it: %s", errSpokeUnusable, server, errUntrusted, condition.Message)
+		case condition.Reason == seedbed.ReasonCredentialRejected:
+			return "", fmt.Errorf("%w at %s, which rejects a token that the cluster has just issued. If that address is a proxy with its own "+
+				"authentication, as Rancher's is, give the address of the cluster's API server with --spoke-server", errSpokeUnusable, server)
+		case condition.Reason == seedbed.ReasonProbeFailed:
 			return "", fmt.Errorf("%w at %s; use --spoke-server, --tls-server-name or --proxy-url to tell the hub how to reach it: %s", errSpokeUnusable, server, condition.Message)
 		case !seedstatus.Connected(seed), condition.Reason == seedbed.ReasonSeedletIncompatible:
 			return "", fmt.Errorf("%w: %s", errSpokeUnusable, condition.Message)

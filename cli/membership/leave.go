@@ -86,7 +86,8 @@ func (l *Leave) deleteSeed(ctx context.Context, seed *seedbed.Seed) error {
 
 // checkProgress returns what the Seed's deletion is waiting for, or an empty string when the Seed is gone.
 func (l *Leave) checkProgress(ctx context.Context) (string, error) {
-	if err := l.Hub.Get(ctx, client.ObjectKey{Name: l.Name}, &seedbed.Seed{}); err != nil {
+	seed := &seedbed.Seed{}
+	if err := l.Hub.Get(ctx, client.ObjectKey{Name: l.Name}, seed); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
 	fleet, err := readFleet(ctx, l.Hub)
@@ -100,6 +101,8 @@ func (l *Leave) checkProgress(ctx context.Context) (string, error) {
 	switch {
 	case len(bound) == 0 || l.Mode == seedbed.LeaveForce:
 		return "the hub to remove the Seed", err
+	case seed.Status.Conditions[seedbed.SeedKubeconfigValid].Status == metav1.ConditionFalse:
+		return fmt.Sprintf(`a credential with which the hub can remove %s ("seedbed join %s" gives it one, and --force gives up on a dead spoke)`, progress.Some(bound), l.Name), err
 	case l.Mode == seedbed.LeaveKeepWorkloads:
 		return fmt.Sprintf("the hub to stop managing %s (a workload that is being deleted needs a reachable spoke, or --force)", progress.Some(bound)), err
 	}

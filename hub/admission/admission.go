@@ -116,6 +116,8 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 	var b binding.Binding
 	if current != nil {
 		b, _ = binding.Of(obj)
+		// An upgrade goes ahead of a pause, so the new Pod needs its capacity as long as the Sandbox has a Pod.
+		request.Paused = request.Paused && (!spec.Demand.ReplacesPod || len(b.Demand) == 0)
 	}
 	request.Storage = resources.OfStorage(resources.NextStorage(b.Storage, spec.Demand.PVCSizes))
 	var err error

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	psa "k8s.io/pod-security-admission/api"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -24,7 +23,7 @@ func addFencing(needs *workload.Requirements, level psa.LevelVersion) error {
 			continue
 		}
 		fenced := pod.DeepCopy()
-		if errs := wardenpod.ValidateForFencing(&pod.Spec, field.NewPath("spec")); len(errs) > 0 {
+		if errs := wardenpod.ValidateForFencing(pod); len(errs) > 0 {
 			return fmt.Errorf("%s: %w", subject.Where, errs.ToAggregate())
 		}
 		if err := wardenpod.Add(fenced, wardenpod.Options{Image: "any", Port: wardenpod.DefaultPort}); err != nil {

@@ -58,7 +58,7 @@ func DecideMove(w workload.Workload, b binding.Binding, seed *seedbed.Seed, now 
 		return MoveDecision{}
 	case start == workload.Refused, refused(dispatched):
 		avoid, cause, timeout = b.Seed, "Seed %s has refused the workload for %s", min(timeout, refusalTimeout)
-	case status.Delivered():
+	case start == workload.Unscheduled && status.Delivered():
 		avoid, cause = b.Seed+"/"+b.Datacenter, "No node on Seed %s could schedule the Pod within %s"
 	default:
 		return MoveDecision{}

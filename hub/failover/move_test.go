@@ -1,6 +1,7 @@
 package failover
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -18,10 +19,10 @@ import (
 
 var sentAt = time.Unix(1e9, 0)
 
-// placed returns a Sandbox whose Dispatched condition has had the given reason since sentAt.
+// placed returns a Sandbox whose Dispatched condition has had the given reason since sentAt. By default, no node can take its Pod.
 func placed(reason, status string) workload.Workload {
 	sandbox := sandboxtest.New("box")
-	sandbox.Status = *sandboxtest.Decode[agents.SandboxStatus](status)
+	sandbox.Status = *sandboxtest.Decode[agents.SandboxStatus](cmp.Or(status, `conditions: [{type: Ready, reason: Unschedulable}]`))
 	sent := metav1.Condition{Type: seedbed.WorkloadDispatched, Status: metav1.ConditionFalse, Reason: reason, LastTransitionTime: metav1.NewTime(sentAt)}
 	if reason == seedbed.ReasonDelivered {
 		sent.Status = metav1.ConditionTrue
@@ -48,6 +49,8 @@ func TestDecideMove(t *testing.T) {
 		"a pause after many tries":         {sent: delivered, tried: make([]string, maxTries-1), after: 2 * time.Minute, requeueAfter: retryPause},
 		"all places again after the pause": {sent: delivered, tried: make([]string, maxTries-1), after: 2*time.Minute + retryPause, avoid: []string{"east/a"}},
 		"a missing Secret":                 {sent: seedbed.ReasonReferenceMissing, after: time.Hour},
+		"a spoke's queue":                  {sent: delivered, status: `conditions: [{type: Ready, reason: SchedulingGated}]`, after: time.Hour},
+		"a runtime that has not reported":  {sent: delivered, status: `{}`, after: time.Hour},
 		"a slow pull":                      {sent: delivered, status: `{phase: Pending, nodeName: a}`, after: time.Hour},
 		"a resume that finds no node":      {sent: delivered, status: `phase: Resuming`, after: time.Hour},
 		"a drain":                          {sent: delivered, status: `phase: Running`, seed: `drain: Move`, avoid: []string{"east"}},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"time"
 
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -55,6 +56,11 @@ func (t *Transport) Observe(ctx context.Context, ref transport.Ref) (workload.Wo
 		d.markDeleting(found.Object())
 	}
 	return found, nil
+}
+
+// CompleteStatus implements transport.Transport. The seedlet has already done that for the copy in a receipt.
+func (t *Transport) CompleteStatus(context.Context, transport.Ref, workload.Workload) (time.Duration, error) {
+	return 0, nil
 }
 
 // GetByName implements transport.Transport.

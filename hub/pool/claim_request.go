@@ -125,6 +125,7 @@ func (r *ClaimRequest) Mark(sandbox *agents.Sandbox, now time.Time) error {
 	if err != nil {
 		return err
 	}
+	r.recordSize(sandbox, pod)
 	r.markPod(pod)
 	sandbox.Spec.Template.Raw, err = json.Marshal(pod)
 	return err

@@ -85,9 +85,6 @@ func (inv *Inventory) Status(blocker conditions.Cause, now time.Time) agents.San
 		ObservedGeneration: set.Generation, UpdateRevision: inv.requirements.Revision, Selector: Selector(set.Name).String(),
 		AvailableReplicas: int32(len(inv.ready)), Conditions: set.Status.DeepCopy().Conditions,
 	}
-	if set.Spec.TemplateRef != nil {
-		status.CurrentRevision = set.Spec.TemplateRef.Name
-	}
 	// Count unavailable members only up to spec.replicas. Some may have been replaced while their Seed was lost, and a restarted
 	// hub treats them as unavailable until it has seen the outage last for itself.
 	unavailable := inv.unavailable[:max(0, min(len(inv.unavailable), int(set.Spec.Replicas)-len(inv.ready)-len(inv.starting)))]

@@ -130,17 +130,18 @@ func (p *Progress) RecordOutdated(requirements Requirements) {
 }
 
 // CompletionCause returns why the claim is completed, or the zero value if it is not. waiting is quoted if the claim has timed out.
+// Programs that were written for OpenKruise look for "Successfully claimed", "timeout" and "claimed 0/1" in the message.
 func (p *Progress) CompletionCause(waiting conditions.Cause) conditions.Cause {
 	switch failed := int(p.claim.Status.FailedReplicas) + len(p.Failed); {
 	case p.Complete():
-		return conditions.False(agents.ReasonAllReplicasClaimed, "Claimed %s", progress.Some(p.Claimed))
+		return conditions.False(agents.ReasonAllReplicasClaimed, "Successfully claimed %d/%d Sandboxes: %s", len(p.Claimed), p.wanted(), progress.Some(p.Claimed))
 	case len(p.Failed) > 0 && failed >= p.wanted()+extraAttempts:
 		cause, _ := p.Failed[0].unreadyCause()
-		return conditions.False(agents.ReasonSetupFailed, "Claimed %d of %d Sandboxes, and gave up because %d did not become ready. %s", len(p.Claimed), p.wanted(), failed, cause.Message)
+		return conditions.False(agents.ReasonSetupFailed, "The claim has claimed %d/%d Sandboxes, and gave up because %d did not become ready. %s", len(p.Claimed), p.wanted(), failed, cause.Message)
 	case p.claim.Spec.ShutdownTime != nil && !p.now.Before(p.claim.Spec.ShutdownTime.Time):
 		return conditions.False(seedbed.ReasonInvalidSpec, "spec.shutdownTime has passed, so a Sandbox would be deleted as soon as it was claimed")
 	case p.timeLeft() <= 0:
-		return conditions.False(agents.ReasonTimeoutReached, "Claimed %d of %d Sandboxes within spec.claimTimeout. %s", len(p.Claimed), p.wanted(), waiting.Message)
+		return conditions.False(agents.ReasonTimeoutReached, "The claim has reached its timeout, spec.claimTimeout, and has claimed %d/%d Sandboxes. %s", len(p.Claimed), p.wanted(), waiting.Message)
 	}
 	return conditions.Cause{}
 }
@@ -168,8 +169,10 @@ func (p *Progress) Status(cause conditions.Cause, completed bool) agents.Sandbox
 	status := *claim.Status.DeepCopy()
 	status.ObservedGeneration, status.Phase = claim.Generation, agents.ClaimClaiming
 	status.Sandboxes, status.ClaimedReplicas = p.Claimed, int32(len(p.Claimed))
-	if outdated := meta.FindStatusCondition(status.Conditions, agents.ConditionUpToDate); outdated != nil && completed {
-		cause.Message += ". " + outdated.Message
+	for _, conditionType := range []string{agents.ConditionUpToDate, agents.ConditionResized} {
+		if shortfall := meta.FindStatusCondition(status.Conditions, conditionType); shortfall != nil && completed {
+			cause.Message += ". " + shortfall.Message
+		}
 	}
 	setCondition(&status.Conditions, agents.ConditionCompleted, completed, cause, claim.Generation, p.now)
 	status.Message = meta.FindStatusCondition(status.Conditions, agents.ConditionCompleted).Message

@@ -79,6 +79,15 @@ func (t *Template) NewMember(failures int) *agents.Sandbox {
 	return member
 }
 
+// AsSandboxTemplate returns the SandboxTemplate as which a SandboxSet's inline template is saved.
+func (t *Template) AsSandboxTemplate() *agents.SandboxTemplate {
+	spec := t.prototype.Spec.DeepCopy()
+	return &agents.SandboxTemplate{
+		ObjectMeta: metav1.ObjectMeta{Namespace: t.set.Namespace, Name: t.set.Name + "-" + t.Revision, OwnerReferences: []metav1.OwnerReference{OwnerRef(t.set)}},
+		Spec:       agents.SandboxTemplateSpec{Blueprint: spec.Blueprint, PersistentContents: spec.PersistentContents, Runtimes: spec.Runtimes, PauseStrategy: spec.PauseStrategy},
+	}
+}
+
 // OwnerRef returns the owner reference that makes a Sandbox a member of the SandboxSet.
 func OwnerRef(set *agents.SandboxSet) metav1.OwnerReference {
 	return *metav1.NewControllerRef(set, agents.GroupVersion.WithKind(agents.SandboxSetKind))

@@ -75,6 +75,9 @@ func (r *Request) filterCapabilities(spoke *seedbed.SeedStatus, dc *datacenterIn
 		if !exists || (dc.capacityFromNodes() && !slices.ContainsFunc(dc.groups, func(g *seedbed.NodeGroup) bool { return slices.Contains(g.RuntimeClasses, name) })) {
 			return filterResult{missingRequirement, "RuntimeClass " + name}
 		}
+		if r.Fence && slices.Contains(spoke.Nodes.GVisorClasses, name) {
+			return filterResult{missingRequirement, "the failover mode Fenced under gVisor (RuntimeClass " + name + "), where the warden cannot rely on the node's clock"}
+		}
 	}
 	for _, name := range r.StorageClasses {
 		switch {

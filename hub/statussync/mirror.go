@@ -44,7 +44,7 @@ func Apply(w workload.Workload, observation Observation, now time.Time) {
 		w.SetStatus(status)
 		return
 	}
-	stale := observation.StaleCause
+	stale, wasDelayed := observation.StaleCause, w.StartState() == workload.Delayed
 	reported, err := mirrorCopyStatus(w, observation, now)
 	if err != nil {
 		stale = conditions.False(seedbed.ReasonCopyUnreadable, "The copy on Seed %s cannot be read: %v", observation.Binding.Seed, err)
@@ -57,6 +57,10 @@ func Apply(w workload.Workload, observation Observation, now time.Time) {
 	}
 
 	status := w.Status()
+	if reported && wasDelayed && w.StartState() == workload.Unscheduled {
+		// The start timeout counts from this condition's transition time, and must not include the time spent in a spoke's queue.
+		status.RemoveCondition(seedbed.WorkloadDispatched)
+	}
 	setPlaced(w, &status, observation.Binding, now)
 	setDispatched(w, &status, observation, now)
 	setExtension(w, &status, observation.Binding, now)

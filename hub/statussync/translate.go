@@ -65,8 +65,24 @@ func mirrorCopyStatus(w workload.Workload, observation Observation, now time.Tim
 		syncPVCs(w, &status, copyStatus.VolumeClaims, observation.Binding, now)
 	}
 	reportIgnoredKeys(&status, hubStatus, w.IgnoredKeys(observation.Runtime), now)
+	if c.RolledOut() && observed == w.Object().GetGeneration() {
+		reportRefusedResize(&status, workload.AsSandbox(w))
+	}
 	w.SetStatus(status)
 	return true, nil
+}
+
+// reportRefusedResize says that a Sandbox does not have the size that its claim asked for. Programs that were written for
+// OpenKruise read that in the condition InplaceUpdate.
+func reportRefusedResize(status *workload.Status, sandbox *agents.Sandbox) {
+	refusal := workload.RefusedResize(sandbox)
+	if refusal == nil {
+		return
+	}
+	for conditionType, reason := range map[string]string{agents.ConditionInplaceUpdate: agents.ReasonFailed, agents.ConditionResized: agents.ReasonInfeasible} {
+		status.RemoveCondition(conditionType)
+		status.SetCondition(condition(conditionType, metav1.ConditionFalse, reason, refusal.Message, status.ObservedGeneration), refusal.Time.Time)
+	}
 }
 
 // reportIgnoredKeys adds the ignored label and annotation keys to the SpecApplied condition, after any message from the spoke.

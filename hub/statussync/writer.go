@@ -2,6 +2,7 @@ package statussync
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,8 +27,14 @@ type Writer struct {
 // EarlierLosses separates the latest loss from earlier losses in the message of the DataLost condition.
 const EarlierLosses = ". Earlier: "
 
+// failureReasons has, by condition type, the reasons from a spoke that also get an Event.
+var failureReasons = map[string][]string{
+	agents.ConditionReady:     {agents.ReasonPodCreateFailed},
+	agents.ConditionUpgrading: {agents.ReasonPreUpgradeFailed, agents.ReasonUpgradePodFailed, agents.ReasonPostUpgradeFailed},
+}
+
 // Update applies change to the workload's status, and writes the status if it differs. It emits an Event when the workload is
-// blocked for a new reason, and when a condition about data or an interruption has a new message.
+// blocked or fails to start for a new reason, and when a condition about data or an interruption has a new message.
 func (sw Writer) Update(ctx context.Context, w workload.Workload, change func()) error {
 	obj := w.Object()
 	before, statusBefore := obj.DeepCopyObject(), w.Status()
@@ -42,6 +49,12 @@ func (sw Writer) Update(ctx context.Context, w workload.Workload, change func())
 	previous, current := statusBefore.BlockingCondition(), status.BlockingCondition()
 	if current != nil && obj.GetDeletionTimestamp() == nil && (previous == nil || previous.Reason != current.Reason) {
 		sw.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, current.Reason, "Reconcile", "%s", current.Message)
+	}
+	for conditionType, failures := range failureReasons {
+		previous, current := statusBefore.Condition(conditionType), status.Condition(conditionType)
+		if current != nil && slices.Contains(failures, current.Reason) && (previous == nil || previous.Reason != current.Reason) {
+			sw.Recorder.Eventf(obj, nil, corev1.EventTypeWarning, current.Reason, "Reconcile", "%s", current.Message)
+		}
 	}
 	for _, conditionType := range []string{seedbed.WorkloadDataLost, seedbed.ApplicationDataKept, agents.ConditionInterrupted} {
 		previous, current := statusBefore.Condition(conditionType), status.Condition(conditionType)

@@ -10,9 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 )
-
-const defaultContainer = "kubectl.kubernetes.io/default-container"
 
 // Selection narrows the choice of Pod and container. Every field is optional.
 type Selection struct {
@@ -71,7 +70,9 @@ func Containers(pod *corev1.Pod) []corev1.Container {
 
 func containerOf(pod *corev1.Pod, name string) *corev1.Container {
 	all := Containers(pod)
-	i := slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == cmp.Or(name, pod.Annotations[defaultContainer]) })
+	i := slices.IndexFunc(all, func(c corev1.Container) bool {
+		return c.Name == cmp.Or(name, pod.Annotations[sandboxpod.DefaultContainerAnnotation])
+	})
 	switch {
 	case i >= 0:
 		return &all[i]

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
@@ -26,8 +27,8 @@ func Outline(pod *corev1.Pod) corev1.Pod {
 			ContainerStatuses: pod.Status.ContainerStatuses, InitContainerStatuses: pod.Status.InitContainerStatuses,
 		},
 	}
-	if name := pod.Annotations[defaultContainer]; name != "" {
-		outline.Annotations = map[string]string{defaultContainer: name}
+	if name := pod.Annotations[sandboxpod.DefaultContainerAnnotation]; name != "" {
+		outline.Annotations = map[string]string{sandboxpod.DefaultContainerAnnotation: name}
 	}
 	return outline
 }

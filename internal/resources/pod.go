@@ -25,18 +25,8 @@ func OfPod(pod *corev1.Pod) seedbed.Amounts {
 // OfTemplate returns what a Pod with this spec will take, without the overhead that its spoke adds. The spec must have passed
 // Check.
 func OfTemplate(spec *corev1.PodSpec) seedbed.Amounts {
-	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
+	pod := WithDefaults(spec)
 	pod.Spec.Overhead = nil // The overhead comes from the RuntimeClass on the spoke.
-	// An API server defaults a missing request to the limit.
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			resources := &containers[i].Resources
-			resources.Requests = Overlay(resources.Limits, resources.Requests)
-		}
-	}
-	if podLevel := pod.Spec.Resources; podLevel != nil {
-		podLevel.Requests = Overlay(podLevel.Limits, resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}), podLevel.Requests)
-	}
 	return OfPod(pod)
 }
 

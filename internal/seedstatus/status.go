@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // ConditionTypes lists a Seed's condition types. Each comes after the conditions that it depends on.
@@ -90,6 +90,9 @@ func conditionsOf(stored map[seedbed.SeedConditionType]seedbed.SeedCondition, re
 
 func phase(seed *seedbed.Seed) (seedbed.SeedPhase, string) {
 	switch {
+	case seed.DeletionTimestamp != nil && seed.Status.Conditions[seedbed.SeedKubeconfigValid].Status == metav1.ConditionFalse:
+		return seedbed.SeedPhaseTerminating, fmt.Sprintf(
+			`The hub cannot delete the Seed's workloads without a valid credential: run "seedbed join %s" to give it one, or "seedbed leave %[1]s --force" to give up`, seed.Name)
 	case seed.DeletionTimestamp != nil:
 		return seedbed.SeedPhaseTerminating, fmt.Sprintf(
 			`The Seed is deleted once no workload is bound to it: delete the workloads labelled %s=%s, or run "seedbed leave %[2]s" with --keep-workloads or --force`,

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,6 +30,10 @@ func (e either) Observe(ctx context.Context, ref Ref) (workload.Workload, error)
 
 func (e either) GetByName(ctx context.Context, ref Ref) (workload.Workload, error) {
 	return e.forSeed(ref).GetByName(ctx, ref)
+}
+
+func (e either) CompleteStatus(ctx context.Context, ref Ref, observed workload.Workload) (time.Duration, error) {
+	return e.forSeed(ref).CompleteStatus(ctx, ref, observed)
 }
 
 func (e either) Confirm(ctx context.Context, ref Ref) (Confirmation, error) {

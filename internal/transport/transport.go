@@ -27,6 +27,10 @@ type Transport interface {
 	Observe(ctx context.Context, ref Ref) (workload.Workload, error)
 	// GetByName is like Observe, but returns the fleet's copy with the name in ref, whichever binding the copy has.
 	GetByName(ctx context.Context, ref Ref) (workload.Workload, error)
+	// CompleteStatus adds to the status of an observed copy what an external runtime does not report, from the copy's Pod. It changes
+	// only the given object. It returns when to call it again even if the copy has not changed, or zero.
+	CompleteStatus(ctx context.Context, ref Ref, observed workload.Workload) (time.Duration, error)
+
 	// Confirm asks the spoke itself whether the copy exists.
 	Confirm(ctx context.Context, ref Ref) (Confirmation, error)
 	// Deliver creates the wanted copy or, if observed is not nil, updates that copy. It never changes an object that belongs to

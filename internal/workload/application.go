@@ -15,7 +15,6 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
-	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
@@ -64,13 +63,13 @@ type application struct {
 	unreadable *seedbed.Unreadable
 }
 
-func (a application) Object() client.Object                             { return a.object }
-func (a application) Progress() seedbed.ApplicationStatus               { return *a.status.DeepCopy() }
-func (application) PrepareForSeed(*seedbed.Seed, binding.Binding) error { return nil }
-func (application) SpecPartDigests() map[string]string                  { return nil }
-func (application) IgnoredKeys(seedbed.SandboxRuntime) []string         { return nil }
-func (application) Finished() bool                                      { return false }
-func (a application) Settled() bool                                     { return a.status.Phase == seedbed.PhaseReady }
+func (a application) Object() client.Object                     { return a.object }
+func (a application) Progress() seedbed.ApplicationStatus       { return *a.status.DeepCopy() }
+func (application) PrepareForSpoke() error                      { return nil }
+func (application) SpecPartDigests() map[string]string          { return nil }
+func (application) IgnoredKeys(seedbed.SandboxRuntime) []string { return nil }
+func (application) Finished() bool                              { return false }
+func (a application) Settled() bool                             { return a.status.Phase == seedbed.PhaseReady }
 
 func (a application) Status() Status {
 	return Status{
@@ -97,6 +96,8 @@ func (a application) StartState() StartState {
 		return Started
 	case ready != nil && slices.Contains(refusals, ready.Reason):
 		return Refused
+	case ready != nil && ready.Reason == agents.ReasonSchedulingGated:
+		return Delayed
 	}
 	return Unscheduled
 }

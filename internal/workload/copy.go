@@ -57,7 +57,7 @@ type deliveryRecord struct {
 	Timers int64 `json:"timers,omitempty"`
 }
 
-// NewCopy builds the copy of a workload whose spec is admitted. resolved is the workload after InlineTemplate and PrepareForSeed.
+// NewCopy builds the copy of a workload whose spec is admitted. resolved is the workload after InlineTemplate and PrepareForSpoke.
 // The caller must call SyncTimers on the copy before sending it.
 func NewCopy(kind Kind, resolved Workload, b binding.Binding, fleetID string) Workload {
 	allLabels, allAnnotations, record := copyMetadata(resolved.Object(), b, fleetID)

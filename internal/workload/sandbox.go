@@ -86,6 +86,7 @@ func (s sandbox) SetStatusFrom(from Workload) {
 	}
 	pod.PodUID = types.UID(text.Clip(string(pod.PodUID), maxNameLength))
 	pod.Labels, pod.Annotations = boundedMap(pod.Labels), boundedMap(pod.Annotations)
+	status.Upgrade = agents.UpgradeStatus{}
 	s.obj.Status = *status
 }
 
@@ -107,7 +108,12 @@ func (s sandbox) Settled() bool {
 }
 
 func (s sandbox) RolledOut() bool {
-	return s.obj.Status.ObservedGeneration == s.obj.Generation && !meta.IsStatusConditionFalse(s.obj.Status.Conditions, agents.ConditionInplaceUpdate)
+	isFalse := func(conditionType string) bool {
+		return meta.IsStatusConditionFalse(s.obj.Status.Conditions, conditionType)
+	}
+	// With the condition Resized, InplaceUpdate is about a claim's resize, which is no longer in the spec.
+	updating := isFalse(agents.ConditionInplaceUpdate) && !isFalse(agents.ConditionResized)
+	return s.obj.Status.ObservedGeneration == s.obj.Generation && !updating && !isFalse(agents.ConditionUpgrading)
 }
 
 func (s sandbox) StartState() StartState {
@@ -118,8 +124,10 @@ func (s sandbox) StartState() StartState {
 		return Started
 	case ready != nil && (ready.Reason == agents.ReasonPodCreateFailed || ready.Reason == agents.ReasonPodRefused):
 		return Refused
+	case ready != nil && ready.Reason == agents.ReasonUnschedulable:
+		return Unscheduled
 	}
-	return Unscheduled
+	return Delayed
 }
 
 func (s sandbox) PauseTime() *metav1.Time { return s.obj.Spec.PauseTime }

@@ -15,7 +15,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
-	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
+	"github.com/seedbed-dev/seedbed/internal/externalruntime"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/resources"
@@ -68,7 +68,7 @@ func (s sandbox) Requirements() (Requirements, error) {
 	if err := errors.Join(err, s.checkAnnotations().ToAggregate()); err != nil {
 		return Requirements{}, err
 	}
-	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.FreezesOnPause(s.obj)}
+	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.FreezesOnPause(s.obj), ReplacesPod: s.obj.Spec.UpgradePolicy != nil}
 	metadata := template.Metadata()
 	if errs := CheckRestrictions(&metadata, field.NewPath("spec", "template", "metadata")); len(errs) > 0 {
 		return Requirements{}, errs.ToAggregate()
@@ -118,43 +118,40 @@ func (s sandbox) runtimes() []agents.Runtime {
 	return runtimes
 }
 
-func (s sandbox) PrepareForSeed(seed *seedbed.Seed, b binding.Binding) error {
+func (s sandbox) PrepareForSpoke() error {
 	s.obj.Spec.Runtimes = s.runtimes()
-	unclaimed, external := IsUnclaimedMember(s.obj), seed.Status.Capabilities.SandboxRuntime == seedbed.SandboxRuntimeExternal
-	if !unclaimed && !external {
+	if !IsUnclaimedMember(s.obj) {
 		return nil
 	}
 	pod, err := s.obj.Spec.PodTemplate()
 	if err != nil {
 		return err
 	}
-	if unclaimed {
-		pod.Annotations = labels.Merge(sandboxpod.EvictionAnnotations(true), pod.Annotations)
-	}
-	if external {
-		if err := addPodSettings(pod, seed, b); err != nil {
-			return err
-		}
-	}
+	pod.Annotations = labels.Merge(sandboxpod.EvictionAnnotations(true), pod.Annotations)
 	s.obj.Spec.Template.Raw, err = json.Marshal(pod)
 	return err
 }
 
-// addPodSettings writes into the Pod template what the built-in runtime adds to a Pod itself, so that an external runtime creates
-// an equivalent Pod.
-func addPodSettings(pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.Binding) error {
-	declared, ok := seed.Spec.EffectiveDatacenters()[b.Datacenter]
-	if !ok {
-		return fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", b.Datacenter)
+// AdaptToRuntime adapts a Sandbox's new copy to its Seed, if that has an external runtime. existing is the copy that the spoke has
+// now, or nil.
+func AdaptToRuntime(c, existing Workload, seed *seedbed.Seed, b binding.Binding) error {
+	wanted, isSandbox := c.(sandbox)
+	if !isSandbox || seed.Status.Capabilities.SandboxRuntime != seedbed.SandboxRuntimeExternal {
+		return nil
 	}
-	datacenter.Apply(&pod.Spec, declared.PodSettings)
-	sandboxpod.WithholdToken(&pod.Spec)
-	pod.Annotations = labels.Merge(sandboxpod.EvictionAnnotations(false), pod.Annotations)
-	pod.Labels = labels.Merge(pod.Labels, labels.Set{seedbed.BindingIDLabel: b.ID})
-	if len(pod.Spec.ImagePullSecrets) == 0 {
-		pod.Spec.ImagePullSecrets = reference.LocalObjectReferences(b.PullSecrets)
+	if err := externalruntime.Adapt(wanted.obj, AsSandbox(existing), seed, b); err != nil {
+		return err
 	}
+	record := recordOf(c)
+	record.Parts = c.SpecPartDigests()
+	setRecord(c, record)
 	return nil
+}
+
+// AsSandbox returns the workload's object if it is a Sandbox, and otherwise nil.
+func AsSandbox(w Workload) *agents.Sandbox {
+	s, _ := w.(sandbox)
+	return s.obj
 }
 
 const pausePart, shutdownPart = "pause", "shutdown"

@@ -51,9 +51,10 @@ type Workload interface {
 	// Revision returns a digest of the spec, and of any labels and annotations that act as spec. The binding records the digest
 	// to identify the admitted spec, so the same spec must always have the same digest.
 	Revision() string
-	// PrepareForSeed rewrites a valid spec into the form that the given Seed's spoke acts on. Dispatch calls it on a clone of the
-	// workload before it builds the copy. A kind whose spec is the same for every spoke returns nil.
-	PrepareForSeed(seed *seedbed.Seed, b binding.Binding) error
+	// PrepareForSpoke rewrites a valid spec into the form that a spoke acts on. Dispatch calls it on a clone of the workload before
+	// it builds the copy. A kind whose spec needs no change returns nil.
+	PrepareForSpoke() error
+
 	// SpecPartDigests returns a digest, by name, of each part of the spec that controllers on a spoke may also write. The hub sends such a
 	// part only when the hub's own value has changed, so that it does not undo the spoke's writes. A kind whose spec only the hub
 	// writes returns nil.
@@ -102,8 +103,10 @@ type StartState int
 const (
 	// Started means that the workload's Pods have or had a node, or that the workload does not need a node yet.
 	Started StartState = iota
-	// Unscheduled means that the workload's Pods are waiting for a node.
+	// Unscheduled means that no node can take the workload's Pods.
 	Unscheduled
+	// Delayed means that the workload's Pods have no node for another reason, such as a queue on the spoke. A move would not help.
+	Delayed
 	// Refused means that the spoke refuses to create the workload's Pods.
 	Refused
 )
@@ -138,7 +141,7 @@ type Pausable interface {
 	Interruptions() (count int32, current bool)
 }
 
-// Templated is a Workload whose spec may refer to a template. Requirements and PrepareForSeed work only after InlineTemplate has
+// Templated is a Workload whose spec may refer to a template. Requirements and PrepareForSpoke work only after InlineTemplate has
 // resolved that reference.
 type Templated interface {
 	// TemplateRef returns the spec's reference to a template, or nil if the spec is complete without a template.

@@ -289,6 +289,13 @@ spec:
                     description: defaultStorage says whether the spoke has a default
                       StorageClass.
                     type: boolean
+                  gVisorClasses:
+                    description: gVisorClasses lists the RuntimeClasses that run gVisor,
+                      judging by the name of their handler.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   groups:
                     description: groups divides the nodes by the set of datacenters
                       that they belong to, so that each node is counted once.
@@ -397,7 +404,8 @@ spec:
                             format: int64
                             type: integer
                           description: others is the sum of the requests of the Pods
-                            that do not belong to the fleet.
+                            that do not belong to the fleet, and that a new Pod would
+                            not preempt.
                           type: object
                         ours:
                           additionalProperties:

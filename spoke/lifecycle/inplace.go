@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/kubectl/pkg/util/qos"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
@@ -20,9 +21,16 @@ import (
 // CheckInPlace returns an error if the Pod cannot be updated in place to match the template. No part of such a change is applied.
 func CheckInPlace(template *sandboxpod.Template, pod *corev1.Pod) error {
 	if err := checkPod(template, pod); err != nil {
-		return fmt.Errorf("%w: undo the change, or remove spec.persistentContents and then pause and resume to get a new Pod", err)
+		return fmt.Errorf("%w: undo the change, or %s", err, remedy(template))
 	}
 	return nil
+}
+
+func remedy(template *sandboxpod.Template) string {
+	if template.FreezesOnPause() {
+		return "remove spec.persistentContents and then pause and resume to get a new Pod"
+	}
+	return "set spec.upgradePolicy.type to Recreate to get a new Pod"
 }
 
 func checkPod(template *sandboxpod.Template, pod *corev1.Pod) error {
@@ -39,11 +47,8 @@ func checkPod(template *sandboxpod.Template, pod *corev1.Pod) error {
 	}
 	for _, container := range sandboxpod.Containers(&pod.Spec) {
 		from, to := has.Containers[container.Name], wants.Containers[container.Name]
-		switch {
-		case from.Image != to.Image && !restarts(pod, container) && podstatus.Container(pod, container.Name).State.Running != nil:
-			return fmt.Errorf("container %s has a new image, but a running container can change its image only if its restartPolicy is Always", container.Name)
-		case removesResource(from.Resources.Requests, to.Resources.Requests, container.Resources.Requests),
-			removesResource(from.Resources.Limits, to.Resources.Limits, container.Resources.Limits):
+		if removesResource(from.Resources.Requests, to.Resources.Requests, container.Resources.Requests) ||
+			removesResource(from.Resources.Limits, to.Resources.Limits, container.Resources.Limits) {
 			return fmt.Errorf("a request or limit of container %s was removed, which a running Pod does not allow", container.Name)
 		}
 	}
@@ -54,7 +59,7 @@ func isOutdated(template *sandboxpod.Template, pod *corev1.Pod) bool {
 	return pod.Labels[agents.PodTemplateHashLabel] != template.Metadata().Labels[agents.PodTemplateHashLabel]
 }
 
-// restarts reports whether the kubelet restarts the container when it stops. Otherwise a change of image would end the Pod.
+// restarts reports whether the kubelet restarts the container whenever it stops.
 func restarts(pod *corev1.Pod, container *corev1.Container) bool {
 	if container.RestartPolicy != nil {
 		return *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
@@ -88,13 +93,17 @@ func Patched(template *sandboxpod.Template, pod *corev1.Pod) *corev1.Pod {
 			continue
 		}
 		from := has.Containers[container.Name]
-		to.Resized, to.Replaced = from.Resized || !equality.Semantic.DeepEqual(from.Resources, to.Resources), from.Replaced
+		sameSize := equality.Semantic.DeepEqual(from.Resources, to.Resources)
+		to.Resized, to.ResizeSent, to.Replaced = from.Resized || !sameSize, from.ResizeSent && sameSize, from.Replaced
 		if from.Image != to.Image {
-			container.Image = to.Image
-			// If the previous change has not replaced the container yet, keep its record of the container that is still running.
-			if id := podstatus.Container(pod, container.Name).ContainerID; from.Replaced == nil || from.Replaced.ID != id {
-				to.Replaced = &sandboxpod.Instance{ID: id, Image: from.Image}
+			switch status := podstatus.Container(pod, container.Name); {
+			case from.Replaced != nil && from.Replaced.ID == status.ContainerID: // The previous change has not replaced the container yet.
+			case status.State.Terminated != nil && !restarts(pod, container): // The container has finished, and will not run again.
+				to.Replaced = nil
+			default:
+				to.Replaced = &sandboxpod.Instance{ID: status.ContainerID, Image: container.Image}
 			}
+			container.Image = to.Image
 		}
 		next.Containers[container.Name] = to
 	}
@@ -107,7 +116,7 @@ func Patched(template *sandboxpod.Template, pod *corev1.Pod) *corev1.Pod {
 func Resized(pod *corev1.Pod) *corev1.Pod {
 	record, resized := sandboxpod.RecordOf(pod), pod.DeepCopy()
 	for _, container := range sandboxpod.Containers(&resized.Spec) {
-		if wants := record.Containers[container.Name]; wants.Resized {
+		if wants := record.Containers[container.Name]; wants.Resized && !wants.ResizeSent {
 			container.Resources.Requests = resources.Overlay(container.Resources.Requests, wants.Resources.Requests)
 			container.Resources.Limits = resources.Overlay(container.Resources.Limits, wants.Resources.Limits)
 		}
@@ -116,6 +125,30 @@ func Resized(pod *corev1.Pod) *corev1.Pod {
 		return nil
 	}
 	return resized
+}
+
+// CheckResize returns an error if a resize would change the Pod's QoS class, which Kubernetes does not allow.
+func CheckResize(pod, resized *corev1.Pod) error {
+	if from, to := qos.ComputePodQOS(pod), qos.ComputePodQOS(resized); from != to {
+		return fmt.Errorf("the resize would change the Pod's QoS class from %s to %s", from, to)
+	}
+	return nil
+}
+
+// WithResizeSent returns the Pod with a record that says that its resize has been sent, or nil if the record already says so.
+func WithResizeSent(pod *corev1.Pod) *corev1.Pod {
+	record, changed := sandboxpod.RecordOf(pod), false
+	for name, container := range record.Containers {
+		changed = changed || container.Resized != container.ResizeSent
+		container.ResizeSent = container.Resized
+		record.Containers[name] = container
+	}
+	if !changed {
+		return nil
+	}
+	marked := pod.DeepCopy()
+	record.StoreOn(marked)
+	return marked
 }
 
 func without(m map[string]string, keys []string) map[string]string {

@@ -18,6 +18,8 @@ type Progress struct {
 	Message string
 	// Restarting means that a container is being replaced, so the Sandbox is not ready even if the Pod's status still says so.
 	Restarting bool
+	// Deferred means that the Pod's node is too full for the resize now.
+	Deferred bool
 }
 
 // UpdateProgress reports how far the Pod has been updated to match the template. updateErr is the error, if any, from Check or from
@@ -42,11 +44,13 @@ func imageProgress(pod *corev1.Pod, record sandboxpod.Record) (progress Progress
 		if wants.Replaced == nil {
 			continue
 		}
-		runsIt := status.ContainerID != wants.Replaced.ID || wants.Image == wants.Replaced.Image
+		runsIt := status.ContainerID != wants.Replaced.ID || container.Image == wants.Replaced.Image
 		switch trouble := podstatus.StartProblem(status); {
 		case trouble != "":
 			return Progress{Reason: agents.ReasonFailed, Message: trouble}
 		case status.State.Terminated != nil && (runsIt || isCompletedInit(pod, container)):
+		case stoppedForImage(pod, container.Name) && isCurrentGeneration(pod.Status.ObservedGeneration, pod):
+			return Progress{Reason: agents.ReasonFailed, Message: describeStopForImage(container)}
 		case status.State.Running == nil || !runsIt || !isCurrentGeneration(pod.Status.ObservedGeneration, pod):
 			progress = Progress{
 				Reason: agents.ReasonInplaceUpdating, Message: "Container " + container.Name + " is starting with the image " + wants.Image,
@@ -55,6 +59,33 @@ func imageProgress(pod *corev1.Pod, record sandboxpod.Record) (progress Progress
 		}
 	}
 	return progress
+}
+
+// stoppedForImage reports whether the kubelet has stopped a container for a new image, and has not started it again. The kubelet
+// tries that only once, unless the container's restartPolicy is Always.
+func stoppedForImage(pod *corev1.Pod, name string) bool {
+	status := podstatus.Container(pod, name)
+	if status.State.Terminated == nil {
+		return false
+	}
+	replaced := sandboxpod.RecordOf(pod).Containers[name].Replaced
+	return replaced != nil && replaced.ID == status.ContainerID && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return c.Name == name && c.Image != replaced.Image && !restarts(pod, &c)
+	})
+}
+
+// endedByImageChange returns the container that ended a Pod because its new image did not start, or nil.
+func endedByImageChange(pod *corev1.Pod) *corev1.Container {
+	for i := range pod.Spec.Containers {
+		if container := &pod.Spec.Containers[i]; podFinished(pod) && stoppedForImage(pod, container.Name) {
+			return container
+		}
+	}
+	return nil
+}
+
+func describeStopForImage(container *corev1.Container) string {
+	return "Container " + container.Name + " was stopped for the image " + container.Image + ", which did not start, and its restartPolicy allows no second try"
 }
 
 // isCompletedInit reports whether the container is an init container that has completed, and will not run again.
@@ -73,10 +104,13 @@ func resizeProgress(pod *corev1.Pod, record sandboxpod.Record) Progress {
 		}
 		for _, condition := range []corev1.PodCondition{pending, acting} {
 			if (condition.Reason == corev1.PodReasonInfeasible || condition.Reason == corev1.PodReasonError) && isCurrentGeneration(condition.ObservedGeneration, pod) {
-				return Progress{Reason: agents.ReasonFailed, Message: text.Join("The node cannot resize container "+container.Name, condition.Message)}
+				return Progress{Reason: agents.ReasonFailed, Message: text.Join("The resize of container "+container.Name+" is infeasible on its node", condition.Message)}
 			}
 		}
-		return Progress{Reason: agents.ReasonInplaceUpdating, Message: text.Join("Waiting for the node to resize container "+container.Name, pending.Message)}
+		return Progress{
+			Reason: agents.ReasonInplaceUpdating, Message: text.Join("Waiting for the node to resize container "+container.Name, pending.Message),
+			Deferred: pending.Reason == corev1.PodReasonDeferred && isCurrentGeneration(pending.ObservedGeneration, pod),
+		}
 	}
 	return Progress{}
 }

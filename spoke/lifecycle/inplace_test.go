@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
@@ -109,7 +110,6 @@ func TestWhatCannotChangeInPlace(t *testing.T) {
 	}
 	for cause, change := range map[string]func(*agents.Sandbox){
 		"in more than its images":                          replace("image: b, resources: {limits: {cpu: 1}}, args: [x]"),
-		"restartPolicy is Always":                          replace("image: b, resources: {limits: {cpu: 1}}"),
 		"a request or limit of container main was removed": replace("image: a"),
 		"spec.runtimes has changed":                        func(s *agents.Sandbox) { s.Spec.Runtimes = []agents.Runtime{{Name: "csi"}} },
 		"spec.persistentContents":                          func(s *agents.Sandbox) { s.Spec.PersistentContents = []string{"ip"} },
@@ -118,5 +118,49 @@ func TestWhatCannotChangeInPlace(t *testing.T) {
 		pod := start(g, parse(g, sandbox))
 		change(sandbox)
 		g.Expect(CheckInPlace(parse(g, sandbox), pod)).To(MatchError(ContainSubstring(cause)))
+	}
+}
+
+func TestAnImageThatAMirrorHasAlreadyGivenThePodIsNotAwaited(t *testing.T) {
+	g := NewWithT(t)
+	pod := start(g, with(g, "image: a"))
+	pod.Spec.Containers[0].Image = "mirror/a"
+	named := with(g, "image: mirror/a")
+	g.Expect(UpdateProgress(named, Patched(named, pod), nil).Reason).To(Equal("Succeeded"))
+}
+
+func TestAResizeThatWasSentIsNotRepeatedAfterAnAutoscalerChangesIt(t *testing.T) {
+	g := NewWithT(t)
+	pod := WithResizeSent(Resized(Patched(with(g, "image: a, resources: {requests: {cpu: 2}}"), start(g, with(g, "image: a, resources: {requests: {cpu: 1}}")))))
+	g.Expect(WithResizeSent(pod)).To(BeNil())
+	pod.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("3")
+	g.Expect(Resized(pod)).To(BeNil())
+	g.Expect(Resized(Patched(with(g, "image: a, resources: {requests: {cpu: 4}}"), pod))).NotTo(BeNil())
+}
+
+func TestANewImageThatEndsAPodIsNoSuccess(t *testing.T) {
+	g, template := NewWithT(t), func(image string) *agents.Sandbox {
+		return sandboxtest.WithTemplate(`{spec: {restartPolicy: Never, containers: [{name: main, image: ` + image + `}]}}`)
+	}
+	pod, sandbox := start(g, parse(g, template("good"))), template("bad")
+	g.Expect(CheckInPlace(parse(g, sandbox), pod)).To(Succeed())
+	pod = Patched(parse(g, sandbox), pod)
+	pod.UID, pod.Status.Phase = "pod", corev1.PodSucceeded // The old container exits with 0 on SIGTERM.
+	pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}
+	sandbox.Status.Phase, sandbox.Status.PodInfo.PodUID = agents.SandboxRunning, "pod"
+
+	g.Expect(Next(Observation{Sandbox: sandbox, Pod: pod}, now).Status).To(And(HaveField("Phase", agents.SandboxFailed), HaveField("Message", ContainSubstring("the image bad"))))
+	g.Expect(Next(Observation{Sandbox: sandbox, Pod: pod, PVCs: map[string]types.UID{"data": "x"}}, now).Status.Phase).To(Equal(agents.SandboxPaused))
+}
+
+func TestASandboxFinishesWithItsOwnContainersThoughASidecarRuns(t *testing.T) {
+	for code, phase := range map[int32]agents.SandboxPhase{0: agents.SandboxSucceeded, 3: agents.SandboxFailed} {
+		g, sandbox := NewWithT(t), sandboxtest.WithTemplate(`{spec: {restartPolicy: Never, containers: [{name: main, image: a}]}}`)
+		pod := start(g, parse(g, sandbox))
+		pod.Spec.Containers = append([]corev1.Container{{Name: "proxy"}}, pod.Spec.Containers...)
+		g.Expect(Next(Observation{Sandbox: sandbox, Pod: pod}, now)).To(And(HaveField("Status.Phase", agents.SandboxRunning), HaveField("StopPod", false)))
+
+		pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
+		g.Expect(Next(Observation{Sandbox: sandbox, Pod: pod}, now)).To(And(HaveField("Status.Phase", phase), HaveField("StopPod", true), HaveField("DeletePod", false)))
 	}
 }

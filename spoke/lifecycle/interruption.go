@@ -102,7 +102,7 @@ func podFinished(pod *corev1.Pod) bool {
 
 // disrupted reports whether a finished Pod was stopped by its cluster, and not by its containers or its own deadline.
 func disrupted(pod *corev1.Pod) bool {
-	return podstatus.Condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue ||
+	return podstatus.Condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue || endedByImageChange(pod) != nil ||
 		(pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" && pod.Status.Reason != "DeadlineExceeded") ||
 		(pod.Status.Phase == corev1.PodSucceeded && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways)
 }
@@ -135,6 +135,8 @@ func describeLoss(pod *corev1.Pod) string {
 		return text.Join("The Pod was stopped by its node", pod.Status.Reason, pod.Status.Message)
 	case cause.Status == corev1.ConditionTrue:
 		return text.Join("The Pod was evicted", cause.Reason, cause.Message)
+	case endedByImageChange(pod) != nil:
+		return describeStopForImage(endedByImageChange(pod))
 	case Alive(pod):
 		return "The Pod was stopped by its node"
 	}

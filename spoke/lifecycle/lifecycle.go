@@ -1,5 +1,5 @@
 // Package lifecycle is the state machine of a Sandbox on its spoke: it decides when the Pod is created, updated in place,
-// frozen and deleted, and what the Sandbox's status says. It makes no API calls. controllers/spoke/sandbox gathers an
+// replaced, frozen and deleted, and what the Sandbox's status says. It makes no API calls. controllers/spoke/sandbox gathers an
 // Observation, creates the Pod if NeedsPod says so, and then carries out the Step that Next returns.
 package lifecycle
 
@@ -33,6 +33,12 @@ type Observation struct {
 	CreateError error
 	// Update says how far the Pod has been updated to match the template.
 	Update Progress
+	// Outdated means that the Pod is not that of the present spec, and that upgradePolicy asks for a new one.
+	Outdated bool
+	// NewPodError says why the spoke would refuse the Pod of the present spec. It is set only if NeedsPreflight returned true.
+	NewPodError error
+	// HookResult is the result of the hook that DueHook returned. It is nil until that hook has ended.
+	HookResult *HookResult
 	// Warden is the report of the Pod's warden. It is nil if NeedsWarden returned false, or if the warden did not answer.
 	Warden *wardenapi.Report
 	// Warning is the Pod's latest warning Event. It is set only if NeedsWarning returned true.
@@ -46,6 +52,8 @@ type Step struct {
 	DeletePod bool
 	// GracePeriodSeconds, if not nil, overrides the Pod's termination grace period, in seconds.
 	GracePeriodSeconds *int64
+	// StopPod asks the kubelet to stop the Pod's remaining containers. The Pod and its logs are kept.
+	StopPod bool
 	// Order, if not nil, is a new order for the warden. It is written to an annotation of the Pod.
 	Order *wardenapi.Order
 	// RequeueAfter is the time until the Sandbox must be reconciled again, even without an event. Zero means never.
@@ -54,7 +62,8 @@ type Step struct {
 
 // NeedsPod reports whether a Pod must be created now. A Pod that was lost is replaced only when the Sandbox is resumed.
 func NeedsPod(observed Observation, now time.Time) bool {
-	return observed.Pod == nil && observed.Sandbox.Status.PodInfo.PodUID == "" && Active(observed.Sandbox, now)
+	sandbox := observed.Sandbox
+	return observed.Pod == nil && sandbox.Status.PodInfo.PodUID == "" && (Active(sandbox, now) || upgradeGoesFirst(observed, now))
 }
 
 // Next returns the step that follows from an observation.
@@ -74,7 +83,10 @@ func Next(observed Observation, now time.Time) Step {
 		s.terminate(pod)
 	case s.Phase.Final():
 		s.step.DeletePod = alive && (due(sandbox.Spec.ShutdownTime, now) || s.has(agents.ConditionReady, agents.ReasonExpired))
-	case alive && podFinished(pod) && !disrupted(pod):
+		s.step.StopPod = alive && outlivedBySidecars(pod)
+	case s.Phase == agents.SandboxUpgrading && !due(sandbox.Spec.ShutdownTime, now):
+		s.upgrade(observed)
+	case alive && s.Phase != agents.SandboxUpgrading && (outlivedBySidecars(pod) || (podFinished(pod) && !disrupted(pod))):
 		s.finish(pod)
 	case due(sandbox.Spec.ShutdownTime, now):
 		s.expire(observed)
@@ -85,16 +97,23 @@ func Next(observed Observation, now time.Time) Step {
 		(alive || recorded) && s.Phase != agents.SandboxRunning && !s.frozen() && refused(pod):
 		// The node did not admit the Pod. The status may say so already, or only the Pod does, which then must not have run yet.
 		s.replaceRefused(observed)
+	case s.mustReplaceUnstarted(observed):
+		s.replaceUnstarted(observed)
 	case recorded && s.Phase == agents.SandboxPending && evictedPending(pod):
 		s.Message = text.Message(describeLoss(pod) + ". Waiting for the Pod to stop")
 	case recorded && !alive, alive && podFinished(pod):
 		s.handleLostPod(observed)
+	case s.Phase == agents.SandboxRunning && observed.Outdated && !s.has(agents.ConditionPaused, agents.ReasonSetPause):
+		s.upgrade(observed) // As in OpenKruise, an upgrade goes ahead of a pause.
 	case Paused(sandbox, now):
 		s.pause(observed)
 	case s.frozen():
 		s.thaw(observed)
 	default:
 		s.run(observed)
+	}
+	if s.resumesIntoUpgrade(observed) {
+		s.upgrade(observed)
 	}
 	s.noteStopping(pod)
 	s.requeueForTimers(sandbox)
@@ -123,7 +142,9 @@ func (s *state) terminate(pod *corev1.Pod) {
 
 func (s *state) finish(pod *corev1.Pod) {
 	s.recordPod(pod)
-	s.end(agents.SandboxPhase(pod.Status.Phase), string(pod.Status.Phase), describeEnd(pod))
+	ended := withoutLingeringSidecars(pod)
+	s.end(agents.SandboxPhase(ended.Status.Phase), string(ended.Status.Phase), describeEnd(ended))
+	s.step.StopPod = outlivedBySidecars(pod)
 }
 
 func (s *state) fail(reason, message string) { s.end(agents.SandboxFailed, reason, message) }
@@ -131,7 +152,8 @@ func (s *state) fail(reason, message string) { s.end(agents.SandboxFailed, reaso
 func (s *state) end(phase agents.SandboxPhase, reason, message string) {
 	s.Phase, s.Message = phase, text.Message(message)
 	s.set(agents.ConditionReady, false, reason, message)
-	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
+	s.remove(agents.ConditionPaused, agents.ConditionInterrupted, agents.ConditionResizePending)
+	s.abandonUpgrade()
 }
 
 func (s *state) run(observed Observation) {
@@ -167,6 +189,11 @@ func (s *state) setReadiness(observed Observation) {
 }
 
 func (s *state) noteUpdate(update Progress) {
+	if update.Deferred {
+		s.set(agents.ConditionResizePending, true, agents.ReasonDeferred, update.Message)
+	} else {
+		s.remove(agents.ConditionResizePending)
+	}
 	if update.Reason == "" {
 		s.remove(agents.ConditionInplaceUpdate)
 		return

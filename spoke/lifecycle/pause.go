@@ -56,6 +56,7 @@ func (s *state) enterPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 	s.Phase = agents.SandboxPaused
 	s.recordPod(pod)
 	s.remove(agents.ConditionResumed)
+	s.suspendUpgrade()
 	remedy := "set spec.paused to false"
 	if due(sandbox.Spec.PauseTime, s.now) || workload.PausedOnSpoke(sandbox) {
 		remedy = "clear or move spec.pauseTime, and leave spec.paused false,"
@@ -70,24 +71,23 @@ func (s *state) enterPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 
 func (s *state) deleteForPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 	s.enterPause(sandbox, pod)
-	s.remove(agents.ConditionInplaceUpdate)
-	if s.step.DeletePod = Alive(pod); s.step.DeletePod {
-		s.step.GracePeriodSeconds = pauseGracePeriod(sandbox)
-	}
+	s.remove(agents.ConditionInplaceUpdate, agents.ConditionResizePending)
+	s.deletePod(sandbox, pod)
 	if pod != nil {
-		s.set(agents.ConditionPaused, false, agents.ReasonDeletePod, "Waiting for the Pod to stop")
+		s.set(agents.ConditionPaused, false, agents.ReasonDeletePod, describeTerminatingPod(pod))
 	} else {
 		s.set(agents.ConditionPaused, true, agents.ReasonDeletePod, "The Pod is deleted, and the PVCs are kept")
 	}
 }
 
-// pauseGracePeriod returns the grace period for a Pod that a pause deletes. It is 5 s, as in OpenKruise, unless the template sets
-// one.
-func pauseGracePeriod(sandbox *agents.Sandbox) *int64 {
-	if template, err := sandbox.Spec.PodTemplate(); err != nil || template.Spec.TerminationGracePeriodSeconds != nil {
-		return nil
+// deletePod deletes the Pod for a pause or an upgrade. The grace period is 5 s, as in OpenKruise, unless the template sets one.
+func (s *state) deletePod(sandbox *agents.Sandbox, pod *corev1.Pod) {
+	if s.step.DeletePod = Alive(pod); !s.step.DeletePod {
+		return
 	}
-	return new(int64(5))
+	if template, err := sandbox.Spec.PodTemplate(); err == nil && template.Spec.TerminationGracePeriodSeconds == nil {
+		s.step.GracePeriodSeconds = new(int64(5))
+	}
 }
 
 func (s *state) freeze(observed Observation) {

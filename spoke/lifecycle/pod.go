@@ -26,22 +26,17 @@ func readiness(observed Observation) (ready bool, reason, message string) {
 		return false, agents.ReasonPodPending, "Waiting for the Pod to be created"
 	case observed.Update.Restarting:
 		return false, agents.ReasonInplaceUpdating, observed.Update.Message
-	case pod.Status.Phase == corev1.PodRunning && podstatus.Condition(pod, corev1.PodReady).Status == corev1.ConditionTrue:
+	case podstatus.Ready(pod):
 		return true, agents.ReasonPodReady, lastRestart(pod)
 	}
-	if scheduled := podstatus.Condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
-		return false, agents.ReasonUnschedulable, "The Pod cannot be scheduled: " + scheduled.Message
-	}
-	for _, container := range podstatus.Containers(pod) {
-		if trouble := podstatus.StartProblem(container); trouble != "" {
-			return false, agents.ReasonStartContainerFailed, trouble
-		}
+	if reason, message := podstatus.Obstacle(pod); reason != "" {
+		return false, reason, message
 	}
 	if lacksLease(pod) {
 		return false, seedbed.ReasonNoLease, "The Pod cannot run until its warden has a fencing lease. If this lasts, see the log of its container " + wardenpod.Name
 	}
 	if pod.Status.Phase == corev1.PodRunning {
-		return false, agents.ReasonPodReady, text.Join("The Pod is not ready", podstatus.Condition(pod, corev1.PodReady).Message)
+		return false, agents.ReasonPodReady, podstatus.DescribeUnready(pod)
 	}
 	return false, agents.ReasonPodPending, text.Join("Waiting for the Pod to start", observed.Warning)
 }
@@ -62,7 +57,7 @@ func lastRestart(pod *corev1.Pod) string {
 	return ""
 }
 
-// describeTerminatingPod says why the Pod of a deleted Sandbox still exists.
+// describeTerminatingPod says why a Pod that is being deleted still exists.
 func describeTerminatingPod(pod *corev1.Pod) string {
 	switch {
 	case pod == nil:

@@ -15,11 +15,11 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedPVCs []string) 
 		name string
 		set  bool
 	}{
-		{"spec.upgradePolicy", spec.UpgradePolicy != nil},
-		{"spec.lifecycle", spec.Lifecycle != nil},
+		{"spec.upgradePolicy, whose type must be Recreate", spec.UpgradePolicy != nil && spec.UpgradePolicy.Type != "" && !sandboxpod.Recreates(sandbox)},
+		{"spec.lifecycle without the upgradePolicy Recreate", spec.Lifecycle != nil && !Replaces(sandbox)},
 		{"spec.pauseStrategy", spec.PauseStrategy != nil && (spec.PauseStrategy.Type == "Hibernate" || sandboxpod.FreezesOnPause(sandbox))},
 		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedPVCs, " and ") +
-			" (an existing PVC never changes, and a new PVC is created at the next resume)", len(outdatedPVCs) > 0},
+			" (an existing PVC never changes, and a new PVC is created with the next Pod)", len(outdatedPVCs) > 0},
 	} {
 		if field.set {
 			names = append(names, field.name)

@@ -94,6 +94,9 @@ func (p *Part) versionOf(live client.Object) string {
 
 // Observe records the live object, which is nil if it does not exist.
 func (p *Part) Observe(live client.Object) {
+	if live != nil && p.yields() {
+		p.Version = p.versionOf(live)
+	}
 	p.Live, p.drifted = live, live == nil || !p.Unchanged(live)
 	p.updateState()
 }

@@ -85,8 +85,20 @@ func ReplicaFailure(deployment *appsv1.Deployment) string {
 	return ""
 }
 
+// heldBack reports whether a queue or another controller on the spoke keeps a part's Pods from being created or scheduled.
+func (o *Observation) heldBack(part *Part) bool {
+	return suspended(part) || slices.ContainsFunc(o.PodsOf(part), func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) > 0 })
+}
+
+func suspended(part *Part) bool {
+	job, isJob := part.Live.(*batchv1.Job)
+	return isJob && ptr.Deref(job.Spec.Suspend, false)
+}
+
 func (o *Observation) progress(part *Part) string {
 	switch c := countsOf(part.Live); {
+	case suspended(part):
+		return part.String() + " is suspended until a queue or another controller on the spoke lets it run"
 	case part.State == seedbed.StateRunning:
 		return text.Join("Waiting for "+part.String()+" to complete", o.podProblem(part))
 	case c.paused:
@@ -103,13 +115,8 @@ func (o *Observation) progress(part *Part) string {
 // podProblem returns the first problem that the status of one of a part's Pods shows.
 func (o *Observation) podProblem(part *Part) string {
 	for _, pod := range o.PodsOf(part) {
-		if scheduled := podstatus.Condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
-			return text.Join("A Pod cannot be scheduled", scheduled.Message)
-		}
-		for _, container := range podstatus.Containers(pod) {
-			if trouble := podstatus.StartProblem(container); trouble != "" {
-				return trouble
-			}
+		if _, obstacle := podstatus.Obstacle(pod); obstacle != "" {
+			return obstacle
 		}
 	}
 	return o.Warning

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
@@ -93,7 +94,7 @@ func Status(last seedbed.ApplicationStatus, observed Observation, now time.Time)
 		slices.ContainsFunc(observed.Pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" }) {
 		set(seedbed.ApplicationStarted, true, seedbed.ApplicationStarted, "")
 	}
-	note(seedbed.ApplicationSpecApplied, false, seedbed.ReasonNotSupported, summarize(observed.Notes))
+	note(seedbed.ApplicationSpecApplied, false, seedbed.ReasonNotSupported, summarize(slices.Concat(observed.Notes, observed.Parts.yieldNotes())))
 	if observed.UnusedPVCs != nil {
 		note(seedbed.ApplicationDataKept, true, seedbed.ReasonClaimsUnused, keptMessage(observed.UnusedPVCs))
 	}
@@ -128,6 +129,9 @@ func (o *Observation) summary() (phase, reason, message string) {
 	}
 	if o.Refusal != "" {
 		return phase, seedbed.ReasonPodCreateFailed, text.Join(blocking.String()+" cannot create its Pods", o.Refusal)
+	}
+	if o.heldBack(blocking) {
+		return phase, agents.ReasonSchedulingGated, message
 	}
 	return phase, phase, message
 }

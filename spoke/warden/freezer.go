@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"syscall"
 	"time"
 )
 
-// freezeTimeout is how long processes may take to stop before the warden reports a failure.
-const freezeTimeout = 3 * time.Second
+const (
+	// freezeTimeout is how long processes may take to stop before the warden reports a failure.
+	freezeTimeout = 3 * time.Second
+	// orderlyShare is the share of that time, as a divisor, for which a process is signalled only after its parent has stopped.
+	orderlyShare = 30
+)
 
 // identity distinguishes a process from a later one that reuses its PID.
 type identity struct {
@@ -23,6 +28,9 @@ type process struct {
 	parent int
 	// stopped means that every thread of the process is stopped.
 	stopped bool
+	// threads lists the threads that are not stopped. blocked of them are in an uninterruptible sleep, as during a vfork.
+	threads []int
+	blocked int
 }
 
 // processes gives access to the Pod's processes that a freeze must stop.
@@ -31,6 +39,8 @@ type processes interface {
 	// wardens returns the PIDs of the warden's own processes, which list omits.
 	wardens() []int
 	signal(pid int, signal syscall.Signal) error
+	// stopThread sends SIGSTOP to one thread of a process.
+	stopThread(pid, thread int) error
 }
 
 type freezer struct {
@@ -52,16 +62,17 @@ func (f freezer) stopped() (found []identity, err error) {
 // child that is forked meanwhile.
 func (f freezer) freeze() error {
 	defer f.continueWardens()
-	deadline := time.Now().Add(f.timeout)
+	began, signalled := time.Now(), map[int]bool{}
 	for clean := 0; clean < 2; {
-		running, err := f.pass()
+		orderly := time.Since(began) < f.timeout/orderlyShare
+		running, err := f.pass(orderly, signalled)
 		switch {
-		case err != nil:
+		case err != nil && !orderly: // An earlier return would leave the children of a process that cannot be signalled running.
 			return err
-		case running == 0:
+		case running == 0 && err == nil:
 			clean++
-		case time.Now().After(deadline):
-			return errors.New("a process does not stop: it may be stuck in the kernel, or another process may be sending it SIGCONT")
+		case time.Since(began) > f.timeout:
+			return errors.New("a process does not stop: another process may be sending it SIGCONT")
 		default:
 			clean = 0
 			time.Sleep(time.Millisecond)
@@ -78,20 +89,40 @@ func (f freezer) continueWardens() {
 	}
 }
 
-// pass stops each running process whose parent has already stopped. Parents go first, because a shell that sees its job stop no
-// longer waits for that job.
-func (f freezer) pass() (running int, err error) {
+// pass stops the running processes. If orderly is true, it stops only those whose parent has already stopped, because a shell
+// that sees its job stop no longer waits for that job. signalled holds the threads that this freeze has signalled one by one.
+func (f freezer) pass(orderly bool, signalled map[int]bool) (running int, err error) {
 	all, err := f.processes.list()
+	// A blocked thread handles its signal before it runs any more of its program, so it is as good as stopped.
+	halted := map[int]bool{}
 	for pid, p := range all {
-		if p.stopped {
+		halted[pid] = p.stopped || (p.blocked > 0 && p.blocked == len(p.threads) && !slices.ContainsFunc(p.threads, func(thread int) bool { return !signalled[thread] }))
+	}
+	for pid, p := range all {
+		if halted[pid] {
 			continue
 		}
 		running++
-		if parent, ours := all[p.parent]; !ours || parent.stopped {
-			err = cmp.Or(err, f.send(pid, syscall.SIGSTOP))
+		if _, ours := all[p.parent]; !orderly || !ours || halted[p.parent] {
+			err = cmp.Or(err, f.stop(p, signalled))
 		}
 	}
 	return running, err
+}
+
+// stop signals a process. If one of its threads is blocked, it signals each thread, because the kernel may otherwise give the
+// signal to the blocked one, and leave the others running.
+func (f freezer) stop(p process, signalled map[int]bool) error {
+	if p.blocked == 0 {
+		return f.send(p.PID, syscall.SIGSTOP)
+	}
+	for _, thread := range p.threads {
+		if err := signalError(f.processes.stopThread(p.PID, thread)); err != nil {
+			return err
+		}
+		signalled[thread] = true
+	}
+	return nil
 }
 
 // thaw continues all processes but the spared ones. Children go first, so that no shell sees its job stopped.
@@ -110,8 +141,8 @@ func (f freezer) thaw(spared []identity) error {
 	}
 	slices.SortFunc(pids, func(a, b int) int { return cmp.Compare(depths[b], depths[a]) })
 	for _, pid := range pids {
-		// A process that the warden may not signal was never frozen.
-		if failure := f.send(pid, syscall.SIGCONT); !errors.Is(failure, syscall.EPERM) {
+		// A process that the warden may not signal was never frozen. The error is EPERM, or EACCES under AppArmor.
+		if failure := f.send(pid, syscall.SIGCONT); !errors.Is(failure, fs.ErrPermission) {
 			err = cmp.Or(err, failure)
 		}
 	}
@@ -127,7 +158,11 @@ func (f freezer) kill() error {
 }
 
 func (f freezer) send(pid int, signal syscall.Signal) error {
-	if err := f.processes.signal(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
+	return signalError(f.processes.signal(pid, signal))
+}
+
+func signalError(err error) error {
+	if err != nil && !errors.Is(err, syscall.ESRCH) {
 		return fmt.Errorf("it cannot signal a process, which may belong to another user: %w", err)
 	}
 	return nil

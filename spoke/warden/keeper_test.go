@@ -44,6 +44,16 @@ func (t *table) signal(pid int, signal syscall.Signal) error {
 	return nil
 }
 
+// stopThread stops a thread, unless it is one of the process's first threads, which are the blocked ones.
+func (t *table) stopThread(pid, thread int) error {
+	p := t.all[pid]
+	if slices.Index(p.threads, thread) >= p.blocked {
+		p.threads = slices.DeleteFunc(slices.Clone(p.threads), func(other int) bool { return other == thread })
+	}
+	t.all[pid] = p
+	return nil
+}
+
 func (t *table) fork(parent int) int {
 	pid := len(t.all) + 2
 	t.all[pid] = process{identity: identity{PID: pid}, parent: parent}
@@ -72,6 +82,31 @@ func TestAFreezeCatchesForksAndNoParentSeesItsChildStopped(t *testing.T) {
 		g.Expect(f.thaw(nil)).To(Succeed())
 		g.Expect(f.stopped()).To(BeEmpty())
 	})
+}
+
+func TestAFreezeStopsTheChildAndTheOtherThreadsOfAParentThatIsBlockedInVfork(t *testing.T) {
+	g, pod := NewWithT(t), &table{all: map[int]process{}}
+	parent := pod.fork(1)
+	child := pod.fork(parent)
+	pod.all[parent] = process{identity: identity{PID: parent}, parent: 1, threads: []int{parent, 100, 101}, blocked: 1}
+
+	g.Expect(freezer{processes: pod, timeout: time.Hour}.freeze()).To(Succeed())
+	g.Expect(pod.all[parent].threads).To(ConsistOf(parent))
+	g.Expect(pod.all[child].stopped).To(BeTrue())
+}
+
+func TestAFreezeStopsTheChildrenOfAProcessThatDoesNotStop(t *testing.T) {
+	for _, refusal := range []error{syscall.EPERM, syscall.EACCES, syscall.ESRCH} { // With the last, the signal is only lost.
+		g, pod := NewWithT(t), &table{all: map[int]process{}}
+		parent := pod.fork(1)
+		grandchild := pod.fork(pod.fork(parent))
+		pod.onSignal = func(p process, _ syscall.Signal) error { return map[int]error{parent: refusal}[p.PID] }
+		f := freezer{processes: pod, timeout: 300 * time.Millisecond}
+
+		g.Expect(f.freeze()).NotTo(Succeed())
+		g.Expect(pod.all[grandchild].stopped).To(BeTrue())
+		g.Expect(f.thaw(nil)).To(Succeed())
+	}
 }
 
 func TestAWardenThatWasStoppedAsItStartedIsContinued(t *testing.T) {

@@ -63,12 +63,14 @@ func (f *fence) renew(ctx context.Context, lease wardenapi.Lease) error {
 
 func (f *fence) keepRenewed(ctx context.Context, lease wardenapi.Lease) {
 	for last := ""; ctx.Err() == nil; {
-		if err := f.renew(ctx, lease); err != nil && err.Error() != last {
+		err := f.renew(ctx, lease)
+		if err != nil && err.Error() != last {
 			last = err.Error()
 			fmt.Fprintln(os.Stderr, "warden: cannot renew the fencing lease:", last)
 		}
+		// A failure is retried soon, because the seedlet's Service also leads to the standby, which refuses the connection.
 		pause := 500 * time.Millisecond
-		if f.valid() {
+		if err == nil && f.valid() {
 			pause = min(lease.Length/20, 10*time.Second)
 		}
 		select {

@@ -64,6 +64,10 @@ func watch(ctx context.Context, state stateDir) error {
 		if lease.Length, err = time.ParseDuration(os.Getenv(wardenapi.LeaseLengthEnv)); err != nil {
 			return fmt.Errorf("read %s: %w", wardenapi.LeaseLengthEnv, err)
 		}
+		// gVisor has its own clock and its own file locks, on neither of which a lease can rely.
+		if underGVisor(os.DirFS("/proc")) {
+			return errors.New("refusing to run: the failover mode Fenced does not work under gVisor")
+		}
 		k.fence = &fence{state, uptime}
 		k.leaseExpired = !k.fence.valid()
 		go k.fence.keepRenewed(ctx, lease)

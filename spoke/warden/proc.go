@@ -17,7 +17,7 @@ import (
 // proc reads processes from a proc file system.
 type proc struct {
 	files fs.FS
-	// cgroup is the content of the warden's own cgroup file.
+	// cgroup is the content of the warden's own cgroup file. It is empty under some versions of gVisor.
 	cgroup string
 }
 
@@ -27,10 +27,17 @@ func podProcesses(podUID string) (processes, error) {
 	files := os.DirFS("/proc")
 	own, ownErr := fs.ReadFile(files, "self/cgroup")
 	first, firstErr := fs.ReadFile(files, "1/cgroup")
-	if ownErr != nil || firstErr != nil || !inPod(podUID, string(own), string(first)) {
+	if ownErr != nil || firstErr != nil || (!inPod(podUID, string(own), string(first)) && (podUID == "" || !underGVisor(files))) {
 		return nil, errors.New("refusing to run: the warden stops every process that it sees, and it is not in the shared process namespace of a Pod")
 	}
 	return proc{files: files, cgroup: string(own)}, nil
+}
+
+// underGVisor reports whether the proc file system is gVisor's. gVisor is a kernel for one Pod, so it shows no other processes,
+// and its cgroup paths do not name the Pod.
+func underGVisor(files fs.FS) bool {
+	_, err := fs.Stat(files, "sentry-meminfo")
+	return err == nil
 }
 
 // sibling matches the cgroup path of another container of the same Pod, as seen from inside a cgroup namespace.
@@ -109,7 +116,7 @@ func isWarden(command []byte) bool {
 func (p proc) read(pid int) (found process, ours bool, err error) {
 	dir := strconv.Itoa(pid)
 	cgroup, err := fs.ReadFile(p.files, path.Join(dir, "cgroup"))
-	if err != nil || string(cgroup) == p.cgroup {
+	if err != nil || (p.cgroup != "" && string(cgroup) == p.cgroup) {
 		return found, false, err
 	}
 	command, err := fs.ReadFile(p.files, path.Join(dir, "cmdline"))
@@ -117,7 +124,7 @@ func (p proc) read(pid int) (found process, ours bool, err error) {
 		return found, false, err
 	}
 	threads, err := fs.ReadDir(p.files, path.Join(dir, "task"))
-	found.PID, found.stopped = pid, true
+	found.PID = pid
 	for _, thread := range threads {
 		name, fields, err := p.stat(path.Join(dir, "task", thread.Name(), "stat"))
 		switch {
@@ -129,10 +136,19 @@ func (p proc) read(pid int) (found process, ours bool, err error) {
 			found.parent, _ = strconv.Atoi(fields[statParent])
 			found.Started = fields[statStarted]
 		}
-		if state := fields[statState]; state != "Z" && state != "X" {
-			ours, found.stopped = true, found.stopped && (state == "T" || state == "t")
+		id, _ := strconv.Atoi(thread.Name())
+		switch fields[statState] {
+		case "Z", "X":
+			continue
+		case "T", "t":
+		case "D":
+			found.threads, found.blocked = append(found.threads, id), found.blocked+1
+		default:
+			found.threads = append(found.threads, id)
 		}
+		ours = true
 	}
+	found.stopped = len(found.threads) == 0
 	return found, ours, err
 }
 

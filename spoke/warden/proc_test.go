@@ -50,10 +50,12 @@ func TestWhichProcessesAFreezeIsFor(t *testing.T) {
 	add(30, "main", "", "sh", "Z", "T")
 	add(40, "main", "", "dead", "Z")
 	add(50, "main", "", "runc:[2:INIT]", "S")
+	add(70, "main", "", "vfork", "D", "R")
 	add(60, "main", wardenapi.Installed+"\x00probe\x001", "warden", "S")
 
 	NewWithT(t).Expect(proc{files: files, cgroup: "warden"}.list()).To(Equal(map[int]process{
-		20: {identity: identity{PID: 20, Started: "555"}, parent: 7},
+		20: {identity: identity{PID: 20, Started: "555"}, parent: 7, threads: []int{21}},
+		70: {identity: identity{PID: 70, Started: "555"}, parent: 7, threads: []int{70, 71}, blocked: 1},
 		30: {identity: identity{PID: 30, Started: "555"}, parent: 7, stopped: true},
 	}))
 }

@@ -83,13 +83,13 @@ type SandboxSpec struct {
 	// +optional
 	Runtimes []Runtime `json:"runtimes,omitempty"`
 
-	// upgradePolicy asks that a change of the template replaces the Pod. Only a spoke that runs OpenKruise's own controller acts
-	// on it.
+	// upgradePolicy, with the type Recreate, makes any change of the template replace the Pod. The PVCs are kept. Without it, the
+	// Pod is updated in place, which works only for its images, resources, labels and annotations.
 	// +optional
 	UpgradePolicy *UpgradePolicy `json:"upgradePolicy,omitempty"`
 
-	// lifecycle holds the commands to run before and after upgradePolicy replaces the Pod. Only a spoke that runs OpenKruise's
-	// own controller acts on it.
+	// lifecycle holds the commands to run before and after upgradePolicy replaces the Pod. They run in the template's first
+	// container.
 	// +optional
 	Lifecycle *Lifecycle `json:"lifecycle,omitempty"`
 
@@ -135,18 +135,21 @@ type Runtime struct {
 
 // UpgradePolicy says how a Pod is replaced.
 type UpgradePolicy struct {
-	// type is Recreate or CheckpointRestore.
+	// type is Recreate or CheckpointRestore. Only a spoke that runs OpenKruise's own controller acts on CheckpointRestore.
 	// +kubebuilder:validation:Enum=Recreate;CheckpointRestore
 	// +optional
 	Type string `json:"type,omitempty"`
 }
 
+// UpgradeRecreate is the type of UpgradePolicy that Seedbed's own runtime supports.
+const UpgradeRecreate = "Recreate"
+
 // Lifecycle holds the commands that run before and after a Pod is replaced.
 type Lifecycle struct {
-	// preUpgrade runs in the old Pod.
+	// preUpgrade runs in the old Pod. If it fails, the old Pod is kept.
 	// +optional
 	PreUpgrade *UpgradeAction `json:"preUpgrade,omitempty"`
-	// postUpgrade runs in the new Pod.
+	// postUpgrade runs in the new Pod, once that is ready. The Sandbox is ready only after it has succeeded.
 	// +optional
 	PostUpgrade *UpgradeAction `json:"postUpgrade,omitempty"`
 }

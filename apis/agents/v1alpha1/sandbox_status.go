@@ -11,8 +11,8 @@ type SandboxStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// phase is Pending, Running, Paused, Resuming, Succeeded, Failed or Terminating. Succeeded and Failed are final. An external
-	// runtime may report other phases.
+	// phase is Pending, Running, Paused, Resuming, Upgrading, Succeeded, Failed or Terminating. Succeeded and Failed are final. An
+	// external runtime may report other phases.
 	// +optional
 	Phase SandboxPhase `json:"phase,omitempty"`
 
@@ -20,8 +20,8 @@ type SandboxStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// conditions holds Ready, SandboxPaused, SandboxResumed and InplaceUpdate from the spoke. The hub adds Placed and
-	// Dispatched. A Sandbox is usable when its phase is Running and Ready is True.
+	// conditions holds Ready, SandboxPaused, SandboxResumed, InplaceUpdate and Upgrading from the spoke. The hub adds Placed
+	// and Dispatched. A Sandbox is usable when its phase is Running and Ready is True.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -56,6 +56,21 @@ type SandboxStatus struct {
 	// interruptions is how often the Sandbox was paused on its Seed although nobody asked, for example by an eviction.
 	// +optional
 	Interruptions int32 `json:"interruptions,omitempty"`
+
+	// upgrade is what Seedbed's own runtime must remember of an upgrade that has not finished. Only the copy on the spoke has it.
+	// +optional
+	Upgrade UpgradeStatus `json:"upgrade,omitzero"`
+}
+
+// UpgradeStatus is the state of an unfinished upgrade, beyond the step that the condition Upgrading names.
+type UpgradeStatus struct {
+	// replacedPodUID is the UID of the Pod that is being deleted, so that its deletion is not taken for a loss.
+	// +optional
+	ReplacedPodUID types.UID `json:"replacedPodUID,omitempty"`
+
+	// failedRevision is a hash of the template and the hooks with which a hook has failed. The hook runs again once they change.
+	// +optional
+	FailedRevision string `json:"failedRevision,omitempty"`
 }
 
 // PodInfo describes a Sandbox's Pod.
@@ -86,6 +101,7 @@ const (
 	SandboxRunning     SandboxPhase = "Running"
 	SandboxPaused      SandboxPhase = "Paused"
 	SandboxResuming    SandboxPhase = "Resuming"
+	SandboxUpgrading   SandboxPhase = "Upgrading"
 	SandboxSucceeded   SandboxPhase = "Succeeded"
 	SandboxFailed      SandboxPhase = "Failed"
 	SandboxTerminating SandboxPhase = "Terminating"
@@ -102,6 +118,13 @@ const (
 	ConditionPaused        = "SandboxPaused"
 	ConditionResumed       = "SandboxResumed"
 	ConditionInplaceUpdate = "InplaceUpdate"
+	// ConditionUpgrading is False while upgradePolicy replaces the Pod, and its reason names the step. It is True afterwards.
+	ConditionUpgrading = "Upgrading"
+	// ConditionResizePending is an addition by Seedbed. It is present, and True, while the Pod's node has no room for a resize.
+	ConditionResizePending = "PodResizePending"
+	// ConditionResized is an addition by Seedbed. It is present, and False, on a claim whose resize was infeasible, and on the
+	// Sandbox that the claim got at its old size.
+	ConditionResized = "Resized"
 	// ConditionSpecApplied is an addition by Seedbed. It is present, and False, while the spec has fields that the runtime does
 	// not act on.
 	ConditionSpecApplied = "SpecApplied"
@@ -136,12 +159,29 @@ const (
 	ReasonCreatePod = "CreatePod"
 	// ReasonResumePod means that the Sandbox resumes by thawing its frozen Pod.
 	ReasonResumePod = "ResumePod"
-	// ReasonSucceeded means that the Sandbox's containers have exited with 0. On InplaceUpdate, it means that the change is
-	// applied.
+	// ReasonSucceeded means that the Sandbox's containers have exited with 0. On InplaceUpdate and Upgrading, it means that
+	// the change is applied.
 	ReasonSucceeded = "Succeeded"
 	// ReasonFailed means that the Sandbox has failed, and never runs again. On InplaceUpdate, it means that the change cannot be
 	// applied to the running Pod.
 	ReasonFailed = "Failed"
+	// ReasonUpgrading means that the Sandbox is not ready because upgradePolicy is replacing its Pod.
+	ReasonUpgrading = "Upgrading"
+	// ReasonPreUpgrade means that the hook preUpgrade is running in the old Pod.
+	ReasonPreUpgrade = "PreUpgrade"
+	// ReasonPreUpgradeFailed means that the hook preUpgrade has failed, or that the spoke would refuse the new Pod. The old Pod
+	// still runs. Correct the template or the hook, or undo the change.
+	ReasonPreUpgradeFailed = "PreUpgradeFailed"
+	// ReasonUpgradePod means that the old Pod is stopping, or that the new Pod is starting.
+	ReasonUpgradePod = "UpgradePod"
+	// ReasonUpgradePodFailed means that the new Pod cannot be created or does not start. The PVCs are kept, and the upgrade
+	// continues with a corrected template.
+	ReasonUpgradePodFailed = "UpgradePodFailed"
+	// ReasonPostUpgrade means that the hook postUpgrade is running in the new Pod.
+	ReasonPostUpgrade = "PostUpgrade"
+	// ReasonPostUpgradeFailed means that the hook postUpgrade has failed. The new Pod runs. Correct the hook or the template, or
+	// remove the hook.
+	ReasonPostUpgradeFailed = "PostUpgradeFailed"
 )
 
 // Reasons of a Sandbox's conditions that Seedbed adds.
@@ -151,6 +191,13 @@ const (
 	ReasonPodPending = "PodPending"
 	// ReasonUnschedulable means that the spoke's scheduler finds no node for the Pod. The message is the scheduler's.
 	ReasonUnschedulable = "Unschedulable"
+	// ReasonSchedulingGated means that a queue or another controller on the spoke holds the Pod back. The workload stays on its
+	// Seed meanwhile.
+	ReasonSchedulingGated = "SchedulingGated"
+	// ReasonDeferred means that the Pod's node is too full for a resize now. The kubelet keeps trying.
+	ReasonDeferred = "Deferred"
+	// ReasonInfeasible means that a resize cannot be done. The message says why.
+	ReasonInfeasible = "Infeasible"
 	// ReasonPaused means that the Sandbox is not ready because it is paused.
 	ReasonPaused = "Paused"
 	// ReasonPodLost means that the Pod was evicted or deleted, or its node stopped it. A Sandbox with PVCs is paused, and

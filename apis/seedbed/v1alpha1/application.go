@@ -38,6 +38,15 @@ type ApplicationStatus struct {
 	Objects []AppliedObject `json:"objects,omitempty"`
 }
 
+// Reverts counts the changes to an object that the seedlet has undone in quick succession. At three, the seedlet leaves the
+// object alone until the spec changes, because a controller on the spoke evidently wants those changes.
+type Reverts struct {
+	// count is the number of changes that were undone, each within a minute of the one before.
+	Count int32 `json:"count"`
+	// unixTime is when the last change was undone, in seconds since 1970.
+	UnixTime int64 `json:"unixTime"`
+}
+
 // AppliedObject is the seedlet's record of one object of an application.
 type AppliedObject struct {
 	// apiVersion is the API version of the object.
@@ -58,6 +67,10 @@ type AppliedObject struct {
 	// version identifies the object as the seedlet left it, so that the seedlet can tell whether someone else has changed it.
 	// +optional
 	Version string `json:"version,omitempty"`
+
+	// reverts records how the seedlet has lately undone someone else's changes to the object.
+	// +optional
+	Reverts Reverts `json:"reverts,omitzero"`
 
 	// state is the progress of an object that runs Pods, such as a Deployment or a Job.
 	// +optional

@@ -25,6 +25,11 @@ type NodeReport struct {
 	// +optional
 	RuntimeClasses map[string]Amounts `json:"runtimeClasses,omitempty"`
 
+	// gVisorClasses lists the RuntimeClasses that run gVisor, judging by the name of their handler.
+	// +listType=atomic
+	// +optional
+	GVisorClasses []string `json:"gVisorClasses,omitempty"`
+
 	// sidecars maps the name of each sidecar runtime that requests resources to the requests that it adds to a Pod.
 	// +optional
 	Sidecars map[string]Amounts `json:"sidecars,omitempty"`
@@ -54,7 +59,7 @@ type NodeGroup struct {
 	// +optional
 	Allocatable Amounts `json:"allocatable,omitempty"`
 
-	// others is the sum of the requests of the Pods that do not belong to the fleet.
+	// others is the sum of the requests of the Pods that do not belong to the fleet, and that a new Pod would not preempt.
 	// +optional
 	Others Amounts `json:"others,omitempty"`
 
@@ -120,7 +125,7 @@ type Usage struct {
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 
-	// others is the sum of the requests of the Pods that do not belong to the fleet.
+	// others is the sum of the requests of the Pods that do not belong to the fleet, and that a new Pod would not preempt.
 	// +optional
 	Others corev1.ResourceList `json:"others,omitempty"`
 

@@ -76,6 +76,12 @@ const (
 
 	// FailuresAnnotation on a pool's member counts how many of the members that it replaces have failed in a row.
 	FailuresAnnotation = "seedbed.dev/failures"
+	// ResizeAnnotation on a claimed Sandbox records its size before the claim, and why the claim could not change that. Its format
+	// is private.
+	ResizeAnnotation = "seedbed.dev/resize"
+	// PodAdditionsAnnotation on a copy for an external runtime records what the hub has added to its Pod template. Its format is
+	// private.
+	PodAdditionsAnnotation = "seedbed.dev/pod-additions"
 )
 
 // Labels that exist only for seed selectors to match.

@@ -75,6 +75,8 @@ type scope struct {
 	requeueAfter time.Duration
 	// recheckAfter is when to verify that the spoke still has the workload's references.
 	recheckAfter time.Duration
+	// podRecheckAfter is when to read the Pod of an external runtime's Sandbox again.
+	podRecheckAfter time.Duration
 	// copyGone means that the workload is being deleted or moved, and that nothing of it is left on the spoke.
 	copyGone bool
 	// moveCanceled means that the workload's move must be canceled.
@@ -158,7 +160,7 @@ func (r *Reconciler) updateHub(ctx context.Context, s *scope) (reconcile.Result,
 	if s.observation.Copy != nil && r.hubWriteLimiter.exhausted(s.ref, r.Clock.Now()) {
 		return reconcile.Result{RequeueAfter: wait.Jitter(time.Second, 1)}, nil
 	}
-	return reconciler.Result(reconciler.Soonest(s.requeueAfter, s.recheckAfter), r.updateStatus(ctx, s))
+	return reconciler.Result(reconciler.Soonest(s.requeueAfter, s.recheckAfter, s.podRecheckAfter), r.updateStatus(ctx, s))
 }
 
 // newScope reads the workload, its Seed and its namespace. It returns nil if there is nothing to dispatch.

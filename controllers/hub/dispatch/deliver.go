@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
@@ -41,7 +42,7 @@ func (r *Reconciler) deliver(ctx context.Context, s *scope) error {
 	specBlocked := conditions.FromError(err).Reason != ""
 	if err == nil {
 		err = r.sendSpec(ctx, s, delivery)
-		specBlocked = conditions.FromError(err).Reason == seedbed.ReasonSpokeRefused
+		specBlocked = slices.Contains([]string{seedbed.ReasonSpokeRefused, seedbed.ReasonNameTaken}, conditions.FromError(err).Reason)
 	}
 	if specBlocked {
 		timersErr := r.sendWithoutSpec(ctx, s)
@@ -114,10 +115,14 @@ func (r *Reconciler) newCopy(ctx context.Context, s *scope) (workload.Workload, 
 	if err := r.Templates.Save(ctx, template); err != nil {
 		return nil, err
 	}
-	if err := resolved.PrepareForSeed(s.seed, b); err != nil {
+	if err := resolved.PrepareForSpoke(); err != nil {
 		return nil, conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
 	}
-	return workload.NewCopy(r.Kind, resolved, b, r.FleetID), nil
+	wanted := workload.NewCopy(r.Kind, resolved, b, r.FleetID)
+	if err := workload.AdaptToRuntime(wanted, s.observation.Copy, s.seed, b); err != nil {
+		return nil, conditions.Errorf(seedbed.ReasonSpokeRefused, "%v", err)
+	}
+	return wanted, nil
 }
 
 // annotateReferenceVersions records the versions of an application's references on its copy, and reports whether they have

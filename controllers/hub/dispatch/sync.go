@@ -26,6 +26,11 @@ func (r *Reconciler) syncCopy(ctx context.Context, s *scope) error {
 	if s.observation.Copy, err = r.Transport.Observe(ctx, s.ref); err != nil {
 		return err
 	}
+	if s.observation.Runtime == seedbed.SandboxRuntimeExternal && s.observation.Copy != nil && !s.deleting() {
+		if s.podRecheckAfter, err = r.Transport.CompleteStatus(ctx, s.ref, s.observation.Copy); err != nil {
+			return err
+		}
+	}
 	if err := r.Recovery.Inspect(ctx, s.ref.Binding.Seed); err != nil {
 		return err
 	}

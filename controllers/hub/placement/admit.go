@@ -3,6 +3,7 @@ package placement
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -149,9 +150,8 @@ func (r *Reconciler) checkSeed(s *scope, b binding.Binding, spec admission.Spec)
 	if missing := tenancy.MissingToleration(spec.Demand.Tolerations, datacenter.Tolerations); missing != "" {
 		return conditions.Errorf(seedbed.ReasonNotAllowed, "The changed spec would need %s", missing)
 	}
-	// The classes that a Sandbox names cannot be changed. An application's can, and naming a missing class would cost it its Pods.
-	if _, ok := s.Workload.(workload.Application); ok {
-		if missing := scheduler.MissingRequirement(&scheduler.Request{Kind: r.Kind.Name(), Namespace: namespace, Demand: spec.Demand}, seed, b.Datacenter); missing != "" {
+	if demand, replaces := demandOfNewPods(s.Workload, spec.Demand, r.Clock.Now()); replaces {
+		if missing := scheduler.MissingRequirement(&scheduler.Request{Kind: r.Kind.Name(), Namespace: namespace, Demand: demand}, seed, b.Datacenter); missing != "" {
 			return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s", name, missing)
 		}
 	}
@@ -160,4 +160,13 @@ func (r *Reconciler) checkSeed(s *scope, b binding.Binding, spec admission.Spec)
 			"The namespaceSelector of datacenter %s on Seed %s no longer matches this namespace: an admin can change the selector or the namespace's labels", b.Datacenter, name)
 	}
 	return nil
+}
+
+// demandOfNewPods returns what to check a Seed for if a changed spec replaces Pods, which must not be given up for Pods that cannot
+// run. A Sandbox's StorageClasses are left out, because they do not matter for the PVCs that it already has.
+func demandOfNewPods(w workload.Workload, demand workload.Demand, now time.Time) (_ workload.Demand, replaces bool) {
+	if _, isApplication := w.(workload.Application); isApplication {
+		return demand, true
+	}
+	return workload.Demand{RuntimeClasses: demand.RuntimeClasses, Runtimes: demand.Runtimes, Fence: demand.Fence}, demand.ReplacesPod && !workload.PauseRequested(w, now)
 }

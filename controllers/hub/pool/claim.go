@@ -103,7 +103,7 @@ func (r *ClaimReconciler) newScope(ctx context.Context, claim *agents.SandboxCla
 		err = r.live.Get(ctx, key, s.set) // The SandboxSet may be too new for the cache.
 	}
 	if apierrors.IsNotFound(err) || s.set.DeletionTimestamp != nil {
-		s.completion = conditions.False(agents.ReasonSandboxSetNotFound, "spec.templateName: this namespace has no SandboxSet named %s", key.Name)
+		s.completion = conditions.False(agents.ReasonSandboxSetNotFound, "spec.templateName was not found: this namespace has no SandboxSet named %s", key.Name)
 		return s, nil
 	}
 	if err != nil {
@@ -136,6 +136,7 @@ func (r *ClaimReconciler) updateStatus(ctx context.Context, s *scope) (requeueAf
 	if s.template != nil || s.templateError.Reason != "" {
 		progress.RecordOutdated(pool.RequirementsOf(s.set, s.template))
 	}
+	progress.RecordRefusedResize()
 	if progress.Complete() && s.completion.Reason != agents.ReasonRestored {
 		s.completion = progress.CompletionCause(conditions.Cause{})
 	}

@@ -23,9 +23,10 @@ import (
 // serve advances the Sandboxes that the claim already has, and then acquires the missing ones. An error that the claim's owner
 // should read is stored in s.shortage instead of being returned.
 func (r *ClaimReconciler) serve(ctx context.Context, s *scope) error {
+	resizeErr := r.undoInfeasibleResizes(ctx, s)
 	handOverErr := r.handOverReady(ctx, s)
 	discardErr := r.discardFailed(ctx, s)
-	err := cmp.Or(handOverErr, discardErr)
+	err := cmp.Or(resizeErr, handOverErr, discardErr)
 	if err == nil && s.completion.Reason == "" {
 		err = r.acquireSandboxes(ctx, s)
 	}
@@ -35,6 +36,18 @@ func (r *ClaimReconciler) serve(ctx context.Context, s *scope) error {
 		return nil
 	}
 	return err
+}
+
+// undoInfeasibleResizes gives a Sandbox its old size again if it cannot have the one that the claim asks for.
+func (r *ClaimReconciler) undoInfeasibleResizes(ctx context.Context, s *scope) error {
+	progress, _ := r.progress(s.claim)
+	return pool.ForEachParallel(ctx, progress.Unresizable(), func(ctx context.Context, m *pool.Member) error {
+		sandbox, err := m.WithoutResize(r.Clock.Now())
+		if err != nil {
+			return err
+		}
+		return r.Store.Patch(ctx, m, sandbox)
+	})
 }
 
 // handOverReady removes the claim's owner reference from the Sandboxes that have become ready, so that they outlive the claim.

@@ -8,8 +8,8 @@
 //
 //  1. newScope reads the claim's SandboxSet and its template. A claim that is invalid, names no existing SandboxSet, or was
 //     restored from a backup completes without taking a member.
-//  2. handOverReady removes the claim's owner reference from each of its Sandboxes that has become ready. The Sandbox then
-//     belongs to the tenant, and outlives the claim.
+//  2. undoInfeasibleResizes gives up a resize that cannot be done. handOverReady removes the claim's owner reference from each of
+//     its Sandboxes that has become ready. The Sandbox then belongs to the tenant, and outlives the claim.
 //  3. discardFailed deletes the claim's Sandboxes that failed or did not become ready in time. It also decides whether the claim
 //     is complete, has timed out, or has had too many failures.
 //  4. acquireSandboxes gets the Sandboxes that are still missing. It picks members that are ready both on the hub and in the

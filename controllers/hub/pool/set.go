@@ -59,7 +59,9 @@ func (r *SetReconciler) Reconcile(ctx context.Context, req reconcile.Request) (r
 	err := r.applyPlan(ctx, set, template, r.inventory(ctx, set, template).Plan())
 	inventory := r.inventory(ctx, set, template)
 	status := inventory.Status(conditions.FromError(cmp.Or(templateErr, err)), r.Clock.Now())
-	return reconciler.Result(inventory.RequeueAfter, errors.Join(err, r.updateStatus(ctx, set, status)))
+	var saveErr error
+	status.CurrentRevision, saveErr = r.saveTemplate(ctx, set, template)
+	return reconciler.Result(inventory.RequeueAfter, errors.Join(err, saveErr, r.updateStatus(ctx, set, status)))
 }
 
 // loadRestoredMembers lists the members of a new SandboxSet from the API server. They may have been restored just before the

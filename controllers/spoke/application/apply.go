@@ -3,6 +3,7 @@ package application
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -69,7 +70,7 @@ func (r *Reconciler) dryRun(ctx context.Context, s *scope) error {
 		if err := r.resizePVCs(ctx, s, part, client.DryRunAll); err != nil {
 			return err
 		}
-		if _, err := r.serverSideApply(ctx, part, client.DryRunAll); err != nil && !r.needsReplacing(ctx, part, err) {
+		if _, err := r.applyOrRepair(ctx, part, true); err != nil && !r.needsReplacing(ctx, part, err) {
 			return partRefusalError(part, err)
 		}
 		if err := r.checkPodFields(ctx, part); err != nil {
@@ -98,7 +99,7 @@ func (r *Reconciler) apply(ctx context.Context, s *scope, part *rollout.Part) er
 	if err := r.resizePVCs(ctx, s, part); err != nil {
 		return err
 	}
-	live, err := r.serverSideApply(ctx, part)
+	live, err := r.applyOrRepair(ctx, part, false)
 	switch {
 	case err != nil && r.needsReplacing(ctx, part, err):
 		s.retry = time.Second
@@ -106,6 +107,7 @@ func (r *Reconciler) apply(ctx context.Context, s *scope, part *rollout.Part) er
 	case err != nil:
 		return partRefusalError(part, err)
 	}
+	part.CountRevert(live, r.Clock.Now())
 	part.Applied(live)
 	if part.Is("CustomResourceDefinition") {
 		waitCtx, cancel := context.WithTimeout(ctx, crdServedTimeout)
@@ -134,9 +136,27 @@ func (r *Reconciler) serverSideApply(ctx context.Context, part *rollout.Part, op
 	return live, runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Object, live)
 }
 
-// needsReplacing reports whether an update was refused only for an immutable field, of an object that holds no data.
+// immutableFields has, for each kind that holds no data, the fields that an API server names when it refuses to change an
+// immutable one.
+var immutableFields = map[string][]string{
+	"StatefulSet":        {"spec", "spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"},
+	"Job":                {"spec.template", "spec.selector", "spec.completions", "spec.completionMode", "spec.podFailurePolicy"},
+	"Service":            {"spec.clusterIP", "spec.clusterIPs", "spec.clusterIPs[0]", "spec.ipFamilies[0]", "spec.loadBalancerClass", "spec.healthCheckNodePort"},
+	"Secret":             {"type", "data", "immutable"},
+	"RoleBinding":        {"roleRef"},
+	"ClusterRoleBinding": {"roleRef"},
+}
+
+// namesImmutableField reports whether an update of the part was refused for an immutable field.
+func namesImmutableField(part *rollout.Part, err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsInvalid(err) && part.Is(part.Kind) && status.ErrStatus.Details != nil &&
+		slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool { return slices.Contains(immutableFields[part.Kind], cause.Field) })
+}
+
+// needsReplacing reports whether an update was refused for an immutable field, and the object could be created anew.
 func (r *Reconciler) needsReplacing(ctx context.Context, part *rollout.Part, err error) bool {
-	return apierrors.IsInvalid(err) && part.Live != nil && part.Is("StatefulSet", "Job", "Service", "Secret", "RoleBinding", "ClusterRoleBinding") &&
+	return part.Live != nil && namesImmutableField(part, err) &&
 		apierrors.IsAlreadyExists(r.client.Create(ctx, part.Item.Object.DeepCopyObject().(client.Object), client.DryRunAll)) // Validation runs before that check.
 }
 

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=nodes;pods,verbs=list;watch
 // +kubebuilder:rbac:groups=node.k8s.io,resources=runtimeclasses,verbs=list;watch
 // +kubebuilder:rbac:groups=storage.k8s.io,resources=storageclasses,verbs=list;watch
+// +kubebuilder:rbac:groups=scheduling.k8s.io,resources=priorityclasses,verbs=list;watch
 
 // surveyInterval is the shortest time between two surveys that changes of nodes and Pods trigger.
 const surveyInterval = time.Second
@@ -57,7 +59,7 @@ func (r *Reconciler) watchNodes(mgr manager.Manager) ([]source.Source, error) {
 		},
 	}
 	var sources []source.Source
-	for _, obj := range []client.Object{&corev1.Node{}, &corev1.Pod{}, &nodev1.RuntimeClass{}, &storagev1.StorageClass{}} {
+	for _, obj := range []client.Object{&corev1.Node{}, &corev1.Pod{}, &nodev1.RuntimeClass{}, &storagev1.StorageClass{}, &schedulingv1.PriorityClass{}} {
 		sources = append(sources, source.Kind(everything.GetCache(), obj, handler.EventHandler(changed)))
 	}
 	return sources, mgr.Add(everything)
@@ -71,7 +73,7 @@ func stripForSurvey(item any) (any, error) {
 	switch obj := item.(type) {
 	case *corev1.Pod:
 		requests := resourcehelper.PodRequests(obj, resourcehelper.PodResourcesOptions{UseStatusResources: true})
-		pod := &corev1.Pod{ObjectMeta: identity(obj.ObjectMeta), Spec: corev1.PodSpec{NodeName: obj.Spec.NodeName, Overhead: requests}}
+		pod := &corev1.Pod{ObjectMeta: identity(obj.ObjectMeta), Spec: corev1.PodSpec{NodeName: obj.Spec.NodeName, Priority: obj.Spec.Priority, Overhead: requests}}
 		if id := obj.Labels[seedbed.BindingIDLabel]; id != "" {
 			pod.Labels = map[string]string{seedbed.BindingIDLabel: id}
 		}
@@ -89,13 +91,14 @@ func stripForSurvey(item any) (any, error) {
 
 func (r *Reconciler) survey(ctx context.Context, spec seedbed.SeedletSpec, sidecars sidecar.Config) (*seedbed.NodeReport, error) {
 	nodes, pods, runtimes, storage := &corev1.NodeList{}, &corev1.PodList{}, &nodev1.RuntimeClassList{}, &storagev1.StorageClassList{}
-	for _, list := range []client.ObjectList{nodes, pods, runtimes, storage} {
+	priorities := &schedulingv1.PriorityClassList{}
+	for _, list := range []client.ObjectList{nodes, pods, runtimes, storage, priorities} {
 		if err := r.nodes.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
 	}
 	return capacity.Survey(capacity.Spoke{
 		Datacenters: spec.Datacenters, Nodes: nodes.Items, Pods: pods.Items,
-		RuntimeClasses: runtimes.Items, StorageClasses: storage.Items, Sidecars: sidecars.Requests(),
+		RuntimeClasses: runtimes.Items, StorageClasses: storage.Items, PriorityClasses: priorities.Items, Sidecars: sidecars.Requests(),
 	}), nil
 }

@@ -19,6 +19,7 @@ import (
 
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,resourceNames=seedbed-isolation;seedbed-isolation-ingress-1;seedbed-isolation-ingress-2;seedbed-isolation-ingress-3;seedbed-isolation-ingress-4;seedbed-isolation-egress-1;seedbed-isolation-egress-2;seedbed-isolation-egress-3;seedbed-isolation-egress-4,verbs=update;delete
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,resourceNames=seedbed-isolation-ipv6;seedbed-isolation-ingress-1-ipv6;seedbed-isolation-ingress-2-ipv6;seedbed-isolation-ingress-3-ipv6;seedbed-isolation-ingress-4-ipv6;seedbed-isolation-egress-1-ipv6;seedbed-isolation-egress-2-ipv6;seedbed-isolation-egress-3-ipv6;seedbed-isolation-egress-4-ipv6,verbs=update;delete
 
 // isolate reconciles Seedbed's NetworkPolicies in a namespace. It keeps them in a namespace that is no longer adopted, because
 // the Pods there still run.
@@ -39,9 +40,6 @@ func (r *Reconciler) isolate(ctx context.Context, namespace *corev1.Namespace) e
 		return nil
 	}
 	for _, wanted := range r.policies(namespace, admins) {
-		if slices.ContainsFunc(admins, func(policy networkingv1.NetworkPolicy) bool { return policy.Name == wanted.Name }) {
-			continue // The admin has replaced this policy with their own.
-		}
 		if err := r.put(ctx, wanted, ours[wanted.Name]); err != nil {
 			return err
 		}
@@ -64,10 +62,15 @@ func (r *Reconciler) policies(namespace *corev1.Namespace, admins []networkingv1
 	if mark == "" {
 		mark, policies = isolation.AdoptedMark, isolation.AdoptedPolicies(namespace.Name, *r.Isolation, allowed, admins)
 	}
+	var split []*networkingv1.NetworkPolicy
 	for _, policy := range policies {
-		policy.Labels = map[string]string{seedbed.FleetLabel: mark}
+		// The admin may have replaced a policy with their own of the same name.
+		if !slices.ContainsFunc(admins, func(other networkingv1.NetworkPolicy) bool { return other.Name == policy.Name }) {
+			policy.Labels = map[string]string{seedbed.FleetLabel: mark}
+			split = append(split, isolation.SplitIPv6(policy)...)
+		}
 	}
-	return policies
+	return split
 }
 
 func (r *Reconciler) put(ctx context.Context, wanted, found *networkingv1.NetworkPolicy) error {

@@ -47,6 +47,11 @@ func (r *Reconciler) reconcileCopy(ctx context.Context, s *scope, spoke *ownSpok
 		}
 		s.receipt.Done = cause == nil
 	}
+	if observed != nil && s.seedlet.Status.Capabilities.SandboxRuntime == seedbed.SandboxRuntimeExternal {
+		if s.requeueAfter, err = spoke.CompleteStatus(ctx, ref, observed); err != nil {
+			return transport.ErrOutdated // A receipt without the copy would say that there is none.
+		}
+	}
 	if observed != nil {
 		s.receipt.Copy, err = json.Marshal(observed.Object())
 		return cmp.Or(err, cause)

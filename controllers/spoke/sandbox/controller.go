@@ -50,15 +50,18 @@ type Reconciler struct {
 	writes    reconciler.WriteTracker
 	podWrites reconciler.WriteTracker
 	refusals  reconciler.WriteBackoff
+	hooks     hookRunner
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client, r.live = mgr.GetClient(), mgr.GetAPIReader()
+	r.hooks.config = mgr.GetConfig()
 	return builder.ControllerManagedBy(mgr).
 		For(&agents.Sandbox{}).
 		Owns(&corev1.Pod{}).
 		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(r.requestsForPVC)).
+		WatchesRawSource(reconciler.Source(r.hooks.start)).
 		WithOptions(reconciler.Options(workers)).
 		Complete(r)
 }
@@ -69,6 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, sandbox); !current {
 		if sandbox.UID == "" {
 			r.refusals.Forget(req.NamespacedName)
+			r.hooks.forget(req.NamespacedName)
 			r.podWrites.Forget(podKey(req.NamespacedName))
 		}
 		return reconciler.Result(0, err)
@@ -91,10 +95,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconciler.Result(0, err)
 	}
 
-	observed := lifecycle.Observation{Sandbox: sandbox, Pod: pod, PVCs: lookup.UIDs(pvcs)}
+	observed := lifecycle.Observation{Sandbox: sandbox, Pod: pod, PVCs: lookup.UIDs(pvcs), Outdated: lifecycle.Outdated(sandbox, pod)}
 	observed.OutdatedPVCs, observed.UnusedPVCs = comparePVCs(sandbox, pod, pvcs)
 	retry, err := r.reconcilePod(ctx, &observed)
 	if err != nil {
+		return reconciler.Result(0, err)
+	}
+	if err := r.observeUpgrade(ctx, &observed); err != nil {
 		return reconciler.Result(0, err)
 	}
 	r.observePod(ctx, &observed)
@@ -115,6 +122,8 @@ func (r *Reconciler) reconcilePod(ctx context.Context, observed *lifecycle.Obser
 			observed.Pod, err = r.createPod(ctx, sandbox)
 			return err
 		})
+	case observed.Outdated:
+		observed.Update = lifecycle.Progress{Reason: agents.ReasonInplaceUpdating, Message: "The Pod is replaced once the Sandbox has resumed"}
 	case lifecycle.Alive(observed.Pod) && !sandbox.Status.Phase.Final():
 		return r.updatePod(ctx, observed)
 	}
@@ -133,11 +142,13 @@ func (r *Reconciler) extendDeadline(ctx context.Context, sandbox *agents.Sandbox
 	})
 }
 
-// applyStep deletes the Pod, or gives its warden an order. Both must wait until the status is stored.
+// applyStep deletes or stops the Pod, or gives its warden an order. Each must wait until the status is stored.
 func (r *Reconciler) applyStep(ctx context.Context, pod *corev1.Pod, step lifecycle.Step) error {
 	switch {
 	case step.DeletePod:
-		return r.deleteObject(ctx, pod, &client.DeleteOptions{GracePeriodSeconds: step.GracePeriodSeconds})
+		return r.deletePod(ctx, pod, step.GracePeriodSeconds)
+	case step.StopPod:
+		return r.stopPod(ctx, pod)
 	case step.Order != nil:
 		return r.podWrites.Patch(ctx, r.client, pod, func() { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, wardenapi.OrderAnnotation, step.Order.String()) })
 	}

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	psa "k8s.io/pod-security-admission/api"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -21,25 +22,38 @@ import (
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
-// createPod creates the Sandbox's PVCs and then its Pod. The error is shown to the Sandbox's owner.
-func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
+// newPod is a Pod that has been rendered and not yet created, together with what it was rendered from.
+type newPod struct {
+	pod      *corev1.Pod
+	template *sandboxpod.Template
+	spoke    sandboxpod.SpokeSettings
+}
+
+// renderPod renders the Sandbox's Pod with the spoke's present settings. The error is shown to the Sandbox's owner.
+func (r *Reconciler) renderPod(ctx context.Context, sandbox *agents.Sandbox) (rendered newPod, err error) {
 	settings, err := lookup.Datacenter(ctx, r.client, r.live, sandbox)
 	if err != nil {
-		return nil, err
+		return rendered, err
 	}
-	template, err := sandboxpod.Parse(sandbox)
-	if err != nil {
-		return nil, err
+	if rendered.template, err = sandboxpod.Parse(sandbox); err != nil {
+		return rendered, err
 	}
 	sidecars := &corev1.ConfigMap{}
 	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
-		return nil, err
+		return rendered, err
 	}
-	spoke := sandboxpod.SpokeSettings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden}
-	pod, err := template.Pod(spoke)
+	rendered.spoke = sandboxpod.SpokeSettings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden}
+	rendered.pod, err = rendered.template.Pod(rendered.spoke)
+	return rendered, err
+}
+
+// createPod creates the Sandbox's PVCs and then its Pod. The error is shown to the Sandbox's owner.
+func (r *Reconciler) createPod(ctx context.Context, sandbox *agents.Sandbox) (*corev1.Pod, error) {
+	rendered, err := r.renderPod(ctx, sandbox)
 	if err != nil {
 		return nil, err
 	}
+	pod, template, spoke := rendered.pod, rendered.template, rendered.spoke
 	if err := podfields.CheckByDryRun(ctx, r.client, pod); err != nil {
 		return nil, cmp.Or(r.explainSecurityViolation(ctx, sandbox.Namespace, template, spoke), fmt.Errorf("cannot create Pod %s: %s", pod.Name, reconciler.StableMessage(err)))
 	}
@@ -101,9 +115,19 @@ func (r *Reconciler) removeFinalizer(ctx context.Context, sandbox *agents.Sandbo
 	}))
 }
 
-func (r *Reconciler) deleteObject(ctx context.Context, obj client.Object, options ...client.DeleteOption) error {
-	if obj.GetDeletionTimestamp() != nil {
+// deletePod deletes a Pod with the given grace period, or else with its own. The period is at least one second, so that the Pod
+// exists until the kubelet has stopped it.
+func (r *Reconciler) deletePod(ctx context.Context, pod *corev1.Pod, grace *int64) error {
+	if grace = cmp.Or(grace, pod.Spec.TerminationGracePeriodSeconds); grace != nil {
+		grace = new(max(*grace, 1))
+	}
+	return client.IgnoreNotFound(r.client.Delete(ctx, pod, &client.DeleteOptions{GracePeriodSeconds: grace}, client.Preconditions{UID: new(pod.UID)}))
+}
+
+// stopPod makes the kubelet stop a Pod, by giving it a deadline that has passed.
+func (r *Reconciler) stopPod(ctx context.Context, pod *corev1.Pod) error {
+	if ptr.Deref(pod.Spec.ActiveDeadlineSeconds, 0) == 1 {
 		return nil
 	}
-	return client.IgnoreNotFound(r.client.Delete(ctx, obj, append(options, client.Preconditions{UID: new(obj.GetUID())})...))
+	return r.podWrites.Patch(ctx, r.client, pod, func() { pod.Spec.ActiveDeadlineSeconds = new(int64(1)) })
 }

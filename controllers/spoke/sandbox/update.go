@@ -57,7 +57,17 @@ func (r *Reconciler) applyUpdate(ctx context.Context, template *sandboxpod.Templ
 		r.podWrites.Record(resized)
 		observed.Pod = resized
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if marked := lifecycle.WithResizeSent(observed.Pod); marked != nil {
+		if err := r.client.Patch(ctx, marked, patchFrom(observed.Pod)); err != nil {
+			return refusalError("the change to the Pod", err)
+		}
+		r.podWrites.Record(marked)
+		observed.Pod = marked
+	}
+	return nil
 }
 
 // resize gives the Pod the resources that its record asks for, and returns the result. It returns nil if the Pod already had them.
@@ -65,6 +75,9 @@ func (r *Reconciler) resize(ctx context.Context, pod *corev1.Pod, options ...cli
 	resized := lifecycle.Resized(pod)
 	if resized == nil {
 		return nil, nil
+	}
+	if err := lifecycle.CheckResize(pod, resized); err != nil {
+		return nil, finalError{err}
 	}
 	switch err := r.client.SubResource("resize").Patch(ctx, resized, patchFrom(pod), options...); {
 	case apierrors.IsNotFound(err):

@@ -41,6 +41,8 @@ func (s *simulator) syncPod(ctx context.Context, pod *corev1.Pod) error {
 		return s.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 		})
+	case len(pod.Spec.SchedulingGates) > 0:
+		return nil
 	case pod.Spec.NodeName == "":
 		return s.schedule(ctx, pod)
 	case waiting != "" && (phase == corev1.PodPending || phase == corev1.PodRunning) && statusIsOutdated(pod):

@@ -2,6 +2,7 @@
 package isolation
 
 import (
+	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,15 +39,15 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 	// The seedlet and an ingress controller may run in any namespace, so ingress is allowed from all namespaces that belong to
 	// no tenant.
 	nonTenantNamespaces := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		// Every namespace has this label. On Cilium, a selector with only negative terms also matches the world outside the cluster.
+		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpExists},
 		{Key: seedbed.FleetLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
 		{Key: seedbed.AdoptedLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"true"}},
 	}}}
-	egressPeers := []networkingv1.NetworkPolicyPeer{sameNamespace}
-	for _, block := range publicAddresses {
-		egressPeers = append(egressPeers, networkingv1.NetworkPolicyPeer{IPBlock: block.DeepCopy()})
-	}
-	dns := func(protocol corev1.Protocol) networkingv1.NetworkPolicyPort {
-		return networkingv1.NetworkPolicyPort{Protocol: &protocol, Port: new(intstr.FromInt32(53))}
+	granted := slices.Concat(options.To, allowed)
+	public, denied := publicPeers(granted)
+	dns := []networkingv1.NetworkPolicyPort{
+		{Protocol: new(corev1.ProtocolUDP), Port: new(intstr.FromInt32(53))}, {Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(53))},
 	}
 	policy := &networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name},
@@ -54,12 +55,16 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
 			Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: append([]networkingv1.NetworkPolicyPeer{sameNamespace, nonTenantNamespaces}, ipBlockPeers(options.From)...)}},
 			Egress: []networkingv1.NetworkPolicyEgressRule{
-				{To: append(egressPeers, ipBlockPeers(slices.Concat(options.To, allowed))...)},
+				{To: slices.Concat([]networkingv1.NetworkPolicyPeer{sameNamespace}, public, ipBlockPeers(granted))},
 				// DNS is allowed to any address, because a resolver may be a Pod, or may listen on a link-local address of the
 				// node.
-				{Ports: []networkingv1.NetworkPolicyPort{dns(corev1.ProtocolUDP), dns(corev1.ProtocolTCP)}},
+				{Ports: dns},
 			},
 		},
+	}
+	// On EKS, an excepted range is a denial that beats every rule which does not name the range.
+	if len(denied) > 0 {
+		policy.Spec.Egress = append(policy.Spec.Egress, networkingv1.NetworkPolicyEgressRule{To: ipBlockPeers(denied), Ports: dns})
 	}
 	if options.Seedlet != "" {
 		policy.Spec.Egress = append(policy.Spec.Egress, networkingv1.NetworkPolicyEgressRule{
@@ -71,6 +76,25 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 		})
 	}
 	return policy
+}
+
+// publicPeers returns the peers for all public addresses, and the ranges that they except. A range that is granted as a whole is not
+// excepted, because on EKS the exception would beat the grant.
+func publicPeers(granted []string) (peers []networkingv1.NetworkPolicyPeer, excepted []string) {
+	isGranted := func(private string) bool {
+		inner := netip.MustParsePrefix(private)
+		return slices.ContainsFunc(granted, func(cidr string) bool {
+			outer, err := netip.ParsePrefix(cidr)
+			return err == nil && outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
+		})
+	}
+	for _, block := range publicAddresses {
+		if block.Except = slices.DeleteFunc(slices.Clone(block.Except), isGranted); len(block.Except) == 0 {
+			block.Except = nil // An API server stores an empty list as nil.
+		}
+		peers, excepted = append(peers, networkingv1.NetworkPolicyPeer{IPBlock: &block}), append(excepted, block.Except...)
+	}
+	return peers, excepted
 }
 
 func ipBlockPeers(ranges []string) (peers []networkingv1.NetworkPolicyPeer) {

@@ -14,7 +14,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 )
 
-// These tests evaluate the policy as a network plugin would, because no plugin that enforces it is available to them.
+// The specs on kind send real traffic through kube-router. These tests cover the addresses that no test may send to.
 
 func TestPolicyEgress(t *testing.T) {
 	peers := Policy("team", Options{To: []string{"10.9.0.0/16"}}, []string{"192.168.7.7/32"}).Spec.Egress[0].To

@@ -69,3 +69,11 @@ func DefaultDeploymentStrategy(pod *corev1.PodSpec) appsv1.DeploymentStrategy {
 // MaxStatefulSetNameLength is the maximum length of a StatefulSet's name. The name, followed by a hash, must fit in the value of a label
 // on the StatefulSet's Pods.
 const MaxStatefulSetNameLength = 52
+
+// AwaitKubelet raises a termination grace period of zero to one second. With zero, the API server removes a deleted Pod before the
+// kubelet has stopped its containers, and a new Pod could run beside them.
+func AwaitKubelet(pod *corev1.PodSpec) {
+	if grace := pod.TerminationGracePeriodSeconds; grace != nil && *grace == 0 {
+		pod.TerminationGracePeriodSeconds = new(int64(1))
+	}
+}

@@ -38,6 +38,7 @@ func (p *Plan) PrepareForSpoke(owner client.Object, kind schema.GroupVersionKind
 	for _, runner := range p.Runners() {
 		pod := &runner.Template.Spec
 		datacenter.Apply(pod, spoke.Datacenter)
+		AwaitKubelet(pod)
 		if cmp.Or(pod.ServiceAccountName, reference.DefaultAccount) == reference.DefaultAccount {
 			pod.AutomountServiceAccountToken = new(false)
 		}

@@ -126,6 +126,9 @@ func (r *renderer) addResourcesAndStorage(pod *corev1.PodSpec) (templates []core
 		}
 		pvc := plan.NewPVC(r.namedMeta(r.name+"-"+storage.Name), storage.Size, storage.StorageClass)
 		r.add(path, pvc)
+		if ptr.Deref(r.app.Replicas, 1) > 1 {
+			r.noteAt(path, "the application's Pods share one ReadWriteOnce PVC, which only one node can mount: set spec.workload to stateful")
+		}
 		pod.Volumes = append(pod.Volumes, plan.PVCVolume(storage.Name, pvc.Name))
 	}
 	return templates

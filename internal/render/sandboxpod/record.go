@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 )
 
 // RecordAnnotation is the annotation that holds a Pod's Record.
@@ -33,20 +35,24 @@ type Container struct {
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 	// Resized means that the resources have changed since the Pod was created.
 	Resized bool `json:"resized,omitempty"`
+	// ResizeSent means that the API server has accepted the latest of those changes. From then on, the Pod's resources are left to
+	// the spoke, where an autoscaler may change them.
+	ResizeSent bool `json:"resizeSent,omitempty"`
 	// Replaced is the instance of the container that was running when the image was last changed.
 	Replaced *Instance `json:"replaced,omitempty"`
 }
 
 // Instance is one run of a container.
 type Instance struct {
-	ID    string `json:"id,omitempty"`
+	ID string `json:"id,omitempty"`
+	// Image is the image in the Pod's spec, which a webhook may have rewritten to use a mirror.
 	Image string `json:"image"`
 }
 
 // Record returns the Record for a Pod that is newly created from the template.
 func (t *Template) Record() Record {
 	record := Record{
-		Runtimes: sets.List(sets.New(t.runtimes()...)), Containers: map[string]Container{},
+		Runtimes: RuntimeSet(t.sandbox), Containers: map[string]Container{},
 		Labels: slices.Sorted(maps.Keys(t.pod.Labels)), Annotations: slices.Sorted(maps.Keys(t.pod.Annotations)),
 	}
 	immutable := t.PodSpec()
@@ -57,6 +63,11 @@ func (t *Template) Record() Record {
 	encoded, _ := json.Marshal(immutable) // The spec was decoded from JSON, so encoding cannot fail.
 	record.ImmutableHash = hash(encoded)
 	return record
+}
+
+// RuntimeSet returns the sorted names of the Sandbox's runtimes, as a Record has them.
+func RuntimeSet(sandbox *agents.Sandbox) []string {
+	return sets.List(sets.New((&Template{sandbox: sandbox}).runtimes()...))
 }
 
 // FreezesOnPause reports whether a pause freezes the Pod, in which case the Pod needs a warden.

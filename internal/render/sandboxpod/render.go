@@ -16,6 +16,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
@@ -33,6 +34,7 @@ func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 	pod := &corev1.Pod{ObjectMeta: t.Metadata(), Spec: t.PodSpec()}
 	t.Record().StoreOn(pod) // An update in place later compares the template with this record of it.
 	WithholdToken(&pod.Spec)
+	plan.AwaitKubelet(&pod.Spec)
 	if len(pod.Spec.ImagePullSecrets) == 0 {
 		b, _ := binding.Of(t.sandbox)
 		pod.Spec.ImagePullSecrets = reference.LocalObjectReferences(b.PullSecrets)
@@ -40,7 +42,7 @@ func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 	for _, pvc := range t.pvcTemplates {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, plan.PVCVolume(pvc.Name, PVCName(pvc.Name, t.sandbox.Name)))
 	}
-	if err := spoke.Sidecars.Inject(pod, t.runtimes()); err != nil {
+	if err := resources.AddContainers(&pod.Spec, func() error { return spoke.Sidecars.Inject(pod, t.runtimes()) }); err != nil {
 		return nil, err
 	}
 	datacenter.Apply(&pod.Spec, spoke.Datacenter)
@@ -51,6 +53,10 @@ func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 func (t *Template) addWarden(pod *corev1.Pod, options wardenpod.Options) error {
 	switch b, _ := binding.Of(t.sandbox); {
 	case b.Failover.Fenced():
+		// The hub has checked the template, but not the sidecars that this spoke has added.
+		if errs := wardenpod.ValidateForFencing(pod); len(errs) > 0 {
+			return errs.ToAggregate()
+		}
 		return wardenpod.AddWithFencing(pod, options, b)
 	case FreezesOnPause(t.sandbox):
 		return wardenpod.Add(pod, options)
@@ -89,10 +95,15 @@ func (t *Template) Metadata() metav1.ObjectMeta {
 	metadata.Labels = labels.Merge(metadata.Labels, createdBy)
 	metadata.Labels[agents.PodTemplateHashLabel] = Revision(t.sandbox)
 	metadata.Annotations = labels.Merge(labels.Merge(EvictionAnnotations(false), metadata.Annotations), createdBy)
+	metadata.Annotations = labels.Merge(labels.Set{DefaultContainerAnnotation: t.FirstContainer()}, metadata.Annotations)
 	delete(metadata.Annotations, RecordAnnotation)
 	delete(metadata.Annotations, wardenapi.OrderAnnotation)
 	return metadata
 }
+
+// DefaultContainerAnnotation names the container that exec and logs use by default. Without it, a sidecar that a webhook puts first
+// would be that container.
+const DefaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 // EvictionAnnotations returns the annotations that tell Karpenter and the cluster autoscaler whether they may evict a Pod.
 func EvictionAnnotations(allowed bool) map[string]string {
@@ -105,6 +116,9 @@ func (t *Template) runtimes() (names []string) {
 	}
 	return names
 }
+
+// FirstContainer returns the name of the template's first container. A webhook may put another before it in the Pod.
+func (t *Template) FirstContainer() string { return t.pod.Spec.Containers[0].Name }
 
 // PVCRevisionAnnotation holds a hash of the volumeClaimTemplate from which a PVC was created.
 const PVCRevisionAnnotation = "seedbed.dev/template-hash"
@@ -120,12 +134,17 @@ func (t *Template) PVCs() []*corev1.PersistentVolumeClaim {
 		// A PVC must be deleted only on the hub's request, and never by the garbage collector.
 		pvc.OwnerReferences = nil
 		pvc.Annotations = labels.Merge(pvc.Annotations, labels.Set{PVCRevisionAnnotation: hash(t.sandbox.Spec.VolumeClaimTemplates[i].Raw)})
-		if len(pvc.Spec.AccessModes) == 0 {
-			pvc.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
-		}
+		DefaultAccessModes(&pvc.Spec)
 		pvcs = append(pvcs, pvc)
 	}
 	return pvcs
+}
+
+// DefaultAccessModes gives a PVC the access mode ReadWriteOnce if it has none. An API server has no default, and refuses such a PVC.
+func DefaultAccessModes(pvc *corev1.PersistentVolumeClaimSpec) {
+	if len(pvc.AccessModes) == 0 {
+		pvc.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	}
 }
 
 // PodName returns the name of a Sandbox's Pod. That is the Sandbox's name, shortened if no kubelet could start the Pod

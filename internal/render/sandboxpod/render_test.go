@@ -49,6 +49,7 @@ func TestTemplateCanAllowEvictionButCannotSetSeedbedAnnotations(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(template.Metadata().Annotations).To(Equal(map[string]string{
 		"karpenter.sh/do-not-disrupt": "false", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "agents.kruise.io/created-by": "sandbox",
+		DefaultContainerAnnotation: "main",
 	}))
 }
 

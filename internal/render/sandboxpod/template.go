@@ -91,6 +91,11 @@ func (t *Template) PodSpec() corev1.PodSpec { return *t.pod.Spec.DeepCopy() }
 // FreezesOnPause reports whether a pause freezes the Sandbox's Pod, instead of deleting it.
 func FreezesOnPause(sandbox *agents.Sandbox) bool { return len(sandbox.Spec.PersistentContents) > 0 }
 
+// Recreates reports whether a change of the Sandbox's template replaces its Pod, instead of updating it in place.
+func Recreates(sandbox *agents.Sandbox) bool {
+	return sandbox.Spec.UpgradePolicy != nil && sandbox.Spec.UpgradePolicy.Type == agents.UpgradeRecreate
+}
+
 // Revision returns a hash of the Pod template, with the alphabet and the length that OpenKruise uses.
 func Revision(sandbox *agents.Sandbox) string {
 	if sandbox.Spec.Template == nil {

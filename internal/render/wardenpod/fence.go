@@ -9,7 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
+	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
@@ -24,28 +26,52 @@ func IsWardenContainer(container string) bool { return container == Name || cont
 
 // ValidateForFencing returns the settings of a Pod that conflict with the failover mode Fenced. They include those that
 // ValidateForFreeze returns.
-func ValidateForFencing(pod *corev1.PodSpec, path *field.Path) field.ErrorList {
+func ValidateForFencing(pod *corev1.Pod) field.ErrorList {
 	const feature = "the failover mode Fenced"
-	errs := validatePod(pod, path, feature)
-	if pod.DNSPolicy == corev1.DNSDefault || pod.DNSPolicy == corev1.DNSNone {
+	spec, path := &pod.Spec, field.NewPath("spec")
+	errs := validatePod(spec, path, feature)
+	if spec.DNSPolicy == corev1.DNSDefault || spec.DNSPolicy == corev1.DNSNone {
 		errs = append(errs, forbidden(path.Child("dnsPolicy"), feature, "the warden must resolve the name of the seedlet's Service"))
 	}
-	for _, container := range containers(pod) {
-		if security := container.SecurityContext; security != nil && (security.SELinuxOptions != nil || security.AppArmorProfile != nil && security.AppArmorProfile.Type != corev1.AppArmorProfileTypeRuntimeDefault) {
-			errs = append(errs, forbidden(path.Child("containers").Key(container.Name).Child("securityContext"), feature,
-				"the warden may not be able to signal a process with another SELinux label or AppArmor profile"))
+	const cannotSignal = "the warden may not be able to signal a process with another SELinux label or AppArmor profile"
+	wardenProfile := profileName(ptr.Deref(spec.SecurityContext, corev1.PodSecurityContext{}).AppArmorProfile)
+	for _, container := range containers(spec) {
+		security, securityPath := ptr.Deref(container.SecurityContext, corev1.SecurityContext{}), path.Child("containers").Key(container.Name).Child("securityContext")
+		annotation := corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix + container.Name
+		switch annotated := pod.Annotations[annotation]; {
+		case ptr.Deref(security.Privileged, false):
+			errs = append(errs, forbidden(securityPath.Child("privileged"), feature, "a privileged container has no AppArmor profile, and "+cannotSignal))
+		case security.SELinuxOptions != nil, security.AppArmorProfile != nil && profileName(security.AppArmorProfile) != wardenProfile:
+			errs = append(errs, forbidden(securityPath, feature, cannotSignal))
+		case annotated != "" && annotated != wardenProfile:
+			errs = append(errs, forbidden(field.NewPath("metadata", "annotations").Key(annotation), feature, cannotSignal))
 		}
 	}
 	return errs
 }
 
+// profileName returns an AppArmor profile as the older annotation names it. nil stands for the runtime's default.
+func profileName(profile *corev1.AppArmorProfile) string {
+	switch {
+	case profile == nil || profile.Type == corev1.AppArmorProfileTypeRuntimeDefault:
+		return corev1.DeprecatedAppArmorBetaProfileRuntimeDefault
+	case profile.Type == corev1.AppArmorProfileTypeUnconfined:
+		return corev1.DeprecatedAppArmorBetaProfileNameUnconfined
+	}
+	return corev1.DeprecatedAppArmorBetaProfileNamePrefix + ptr.Deref(profile.LocalhostProfile, "")
+}
+
 // AddWithFencing adds a warden and its deputy to a Pod. They let the Pod run only while the binding b has a valid fencing
 // lease.
 func AddWithFencing(pod *corev1.Pod, options Options, b binding.Binding) error {
+	return resources.AddContainers(&pod.Spec, func() error { return addWithFencing(pod, options, b) })
+}
+
+func addWithFencing(pod *corev1.Pod, options Options, b binding.Binding) error {
 	if options.LeaseURL == "" {
 		return errors.New("the spoke serves no fencing leases, which the failover mode Fenced needs: its admin must enable the warden")
 	}
-	if err := Add(pod, options); err != nil {
+	if err := add(pod, options); err != nil {
 		return err
 	}
 	spec := &pod.Spec

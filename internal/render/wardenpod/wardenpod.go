@@ -12,8 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kubectl/pkg/util/qos"
 	"k8s.io/utils/ptr"
 
+	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
@@ -61,6 +63,10 @@ func validatePod(pod *corev1.PodSpec, path *field.Path, feature string) (errs fi
 
 // Add adds the warden to a Pod as its first sidecar, and rewrites the Pod's probes so that they do not fail during a freeze.
 func Add(pod *corev1.Pod, options Options) error {
+	return resources.AddContainers(&pod.Spec, func() error { return add(pod, options) })
+}
+
+func add(pod *corev1.Pod, options Options) error {
 	spec := &pod.Spec
 	if options.Image == "" {
 		return errors.New("spec.persistentContents: the spoke has no warden to freeze Pods with: its admin must enable the warden")
@@ -141,15 +147,10 @@ func Resources(pod *corev1.PodSpec) corev1.ResourceRequirements {
 	list := func(cpu, memory string) corev1.ResourceList {
 		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 	}
-	for _, container := range containers(pod) {
-		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-			limit, limited := container.Resources.Limits[name]
-			if request, requested := container.Resources.Requests[name]; !limited || (requested && !request.Equal(limit)) {
-				return corev1.ResourceRequirements{Requests: list("10m", "16Mi"), Limits: list("500m", "64Mi")}
-			}
-		}
+	if qos.ComputePodQOS(resources.WithDefaults(pod)) == corev1.PodQOSGuaranteed {
+		return corev1.ResourceRequirements{Requests: list("100m", "64Mi"), Limits: list("100m", "64Mi")}
 	}
-	return corev1.ResourceRequirements{Requests: list("100m", "64Mi"), Limits: list("100m", "64Mi")}
+	return corev1.ResourceRequirements{Requests: list("10m", "16Mi"), Limits: list("500m", "64Mi")}
 }
 
 // Port returns the port of the Pod's warden, or zero if the Pod has no warden.

@@ -26,7 +26,7 @@ func Bound(report *seedbed.NodeReport) *seedbed.NodeReport {
 		return nil
 	}
 	bounded := &seedbed.NodeReport{
-		RuntimeClasses: boundMap(report.RuntimeClasses), Sidecars: boundMap(report.Sidecars),
+		RuntimeClasses: boundMap(report.RuntimeClasses), GVisorClasses: boundNames(report.GVisorClasses), Sidecars: boundMap(report.Sidecars),
 		StorageClasses: boundNames(report.StorageClasses), DefaultStorage: report.DefaultStorage,
 	}
 	labelBytes := maxLabelBytes

@@ -3,12 +3,15 @@
 package capacity
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
@@ -25,10 +28,11 @@ type Spoke struct {
 	Datacenters map[string]seedbed.PodSettings
 	Nodes       []corev1.Node
 	// Pods are the Pods that have not finished.
-	Pods           []corev1.Pod
-	RuntimeClasses []nodev1.RuntimeClass
-	StorageClasses []storagev1.StorageClass
-	Sidecars       map[string]seedbed.Amounts
+	Pods            []corev1.Pod
+	RuntimeClasses  []nodev1.RuntimeClass
+	StorageClasses  []storagev1.StorageClass
+	PriorityClasses []schedulingv1.PriorityClass
+	Sidecars        map[string]seedbed.Amounts
 }
 
 // Survey returns the node report that the seedlet publishes.
@@ -36,6 +40,10 @@ func Survey(spoke Spoke) *seedbed.NodeReport {
 	report := &seedbed.NodeReport{Groups: groupNodes(spoke), Sidecars: spoke.Sidecars, RuntimeClasses: map[string]seedbed.Amounts{}}
 	for _, class := range spoke.RuntimeClasses {
 		report.RuntimeClasses[class.Name] = resources.Of(ptr.Deref(class.Overhead, nodev1.Overhead{}).PodFixed)
+		// gVisor's own guide names the handler runsc, and GKE names it gvisor.
+		if strings.Contains(class.Handler, "runsc") || strings.Contains(class.Handler, "gvisor") {
+			report.GVisorClasses = append(report.GVisorClasses, class.Name)
+		}
 	}
 	for _, class := range spoke.StorageClasses {
 		report.StorageClasses = append(report.StorageClasses, class.Name)
@@ -45,17 +53,32 @@ func Survey(spoke Spoke) *seedbed.NodeReport {
 	return Bound(report)
 }
 
-// load is what the Pods on one node request, split into the fleet's Pods and all other Pods.
+// load is what the Pods on one node request, split into the fleet's Pods and the other Pods that a new Pod would not preempt.
 type load struct{ ours, others seedbed.Amounts }
 
-func loads(pods []corev1.Pod) map[string]load {
+// preemptsBelow returns the priority below which a Pod that names no PriorityClass preempts other Pods. Placeholder Pods, which keep
+// an autoscaler's nodes ready for use, have such a priority.
+func preemptsBelow(classes []schedulingv1.PriorityClass) int32 {
+	defaults := slices.DeleteFunc(slices.Clone(classes), func(class schedulingv1.PriorityClass) bool { return !class.GlobalDefault })
+	if len(defaults) == 0 {
+		return 0
+	}
+	// If several classes are the default, an API server uses the one with the lowest value.
+	class := slices.MinFunc(defaults, func(a, b schedulingv1.PriorityClass) int { return cmp.Compare(a.Value, b.Value) })
+	if ptr.Deref(class.PreemptionPolicy, corev1.PreemptLowerPriority) == corev1.PreemptNever {
+		return math.MinInt32
+	}
+	return class.Value
+}
+
+func loads(pods []corev1.Pod, preemptedBelow int32) map[string]load {
 	byNode := map[string]load{}
 	for i := range pods {
 		pod := &pods[i]
 		l := byNode[pod.Spec.NodeName]
 		if pod.Labels[seedbed.BindingIDLabel] != "" {
 			l.ours = resources.Sum(l.ours, resources.OfPod(pod))
-		} else {
+		} else if ptr.Deref(pod.Spec.Priority, 0) >= preemptedBelow {
 			l.others = resources.Sum(l.others, resources.OfPod(pod))
 		}
 		byNode[pod.Spec.NodeName] = l
@@ -65,7 +88,7 @@ func loads(pods []corev1.Pod) map[string]load {
 
 // groupNodes groups the nodes by the set of datacenters that they belong to.
 func groupNodes(spoke Spoke) (sorted []seedbed.NodeGroup) {
-	byNode, groups := loads(spoke.Pods), map[string]*seedbed.NodeGroup{}
+	byNode, groups := loads(spoke.Pods, preemptsBelow(spoke.PriorityClasses)), map[string]*seedbed.NodeGroup{}
 	labelled := map[string][]labelledNode{}
 	for i := range spoke.Nodes {
 		node := &spoke.Nodes[i]

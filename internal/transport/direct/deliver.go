@@ -20,6 +20,9 @@ func (t *Transport) Deliver(ctx context.Context, ref transport.Ref, observed, wa
 	if err != nil {
 		return err
 	}
+	if err := t.checkPVCNames(ctx, spoke, ref, observed, wanted); err != nil {
+		return err
+	}
 	if observed == nil {
 		return t.create(ctx, spoke, ref, wanted)
 	}

@@ -63,7 +63,7 @@ func ownedByApplication(obj client.Object) bool { return obj.GetLabels()[seedbed
 // createOrUpdate writes wanted to the spoke, unless the spoke already has that version. found is the spoke's object, or nil.
 func createOrUpdate(ctx context.Context, spoke *connection.Spoke, found *metav1.PartialObjectMetadata, wanted client.Object) error {
 	if found == nil {
-		err := spoke.Live.Create(ctx, wanted)
+		err := spoke.Live.Create(ctx, wanted, client.FieldOwner(fieldManager))
 		if apierrors.IsAlreadyExists(err) {
 			return transport.ErrOutdated
 		}
@@ -72,9 +72,7 @@ func createOrUpdate(ctx context.Context, spoke *connection.Spoke, found *metav1.
 	if found.Annotations[seedbed.DeliveryAnnotation] == wanted.GetAnnotations()[seedbed.DeliveryAnnotation] {
 		return nil
 	}
-	wanted.SetResourceVersion(found.ResourceVersion)
-	wanted.SetFinalizers(found.Finalizers)
-	err := spoke.Live.Update(ctx, wanted)
+	err := update(ctx, spoke, found, wanted)
 	if cause, ok := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); !ok || cause.Field != "type" {
 		return err
 	}
@@ -82,7 +80,6 @@ func createOrUpdate(ctx context.Context, spoke *connection.Spoke, found *metav1.
 	if err := spoke.Live.Delete(ctx, found, client.Preconditions{UID: &found.UID}); err != nil {
 		return err
 	}
-	wanted.SetResourceVersion("")
 	return createOrUpdate(ctx, spoke, nil, wanted)
 }
 

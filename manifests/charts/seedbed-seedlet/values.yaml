@@ -50,7 +50,8 @@ network:
   # Private address ranges that all tenants' Pods may reach.
   allowEgress: []
 
-replicas: 1
+# One replica is the leader. The standby takes over if the leader's node is lost, before any workload fails over.
+replicas: 2
 
 image:
   # Nothing is published yet: build the image with "make image", and load or push it.

@@ -49,8 +49,17 @@ rules:
   - agents.kruise.io
   resources:
   - sandboxsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - agents.kruise.io
+  resources:
   - sandboxtemplates
   verbs:
+  - create
+  - delete
   - get
   - list
   - watch

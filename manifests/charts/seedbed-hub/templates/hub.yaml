@@ -15,17 +15,3 @@
 {{- $args = concat $args (list "--ocm" (printf "--ocm-selector=%s" .Values.ocm.selector) (printf "--ocm-seedlet-values=%s" (toJson $seedlet))) }}
 {{- end }}
 {{- include "seedbed.deployment" (dict "root" . "args" $args "gatewayPort" $port) }}
-{{- if gt (int .Values.replicas) 1 }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: seedbed-hub
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{ include "seedbed.labels" . }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels: {{ include "seedbed.labels" . }}
-{{- end }}

@@ -18,7 +18,8 @@ spec:
   selector:
     matchLabels: {{ include "seedbed.labels" . }}
   endpoints:
-  - {port: metrics, interval: 30s}
+  # Without honorLabels, the label namespace of a tenant's metrics would become that of the hub's Pod.
+  - {port: metrics, interval: 30s, honorLabels: true}
 {{- end }}
 {{- if .Values.monitoring.alerts }}
 ---

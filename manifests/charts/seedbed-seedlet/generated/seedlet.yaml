@@ -86,6 +86,23 @@ rules:
   - delete
   - update
 - apiGroups:
+  - networking.k8s.io
+  resourceNames:
+  - seedbed-isolation-egress-1-ipv6
+  - seedbed-isolation-egress-2-ipv6
+  - seedbed-isolation-egress-3-ipv6
+  - seedbed-isolation-egress-4-ipv6
+  - seedbed-isolation-ingress-1-ipv6
+  - seedbed-isolation-ingress-2-ipv6
+  - seedbed-isolation-ingress-3-ipv6
+  - seedbed-isolation-ingress-4-ipv6
+  - seedbed-isolation-ipv6
+  resources:
+  - networkpolicies
+  verbs:
+  - delete
+  - update
+- apiGroups:
   - node.k8s.io
   resources:
   - runtimeclasses
@@ -128,6 +145,13 @@ rules:
   verbs:
   - delete
   - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
   - list
   - watch
 - apiGroups:

@@ -45,7 +45,7 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* Renders the Deployment. It takes args, and optionally annotations, a gatewayPort, and a Secret to mount at /etc/seedbed. */}}
+{{/* Renders the Deployment and its PodDisruptionBudget. It takes args, and optionally annotations, a gatewayPort, and a Secret to mount at /etc/seedbed. */}}
 {{- define "seedbed.deployment" }}
 {{- $values := .root.Values }}
 ---
@@ -71,15 +71,24 @@ spec:
       # The gateway gives its open streams two minutes to end. With none open, the Pod stops at once.
       terminationGracePeriodSeconds: 150
       {{- end }}
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "priorityClassName" }}
       {{- with get $values $key }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
       {{- end }}
+      tolerations:
+      {{- range $values.tolerations }}
+      - {{ toJson . }}
+      {{- end }}
+      # By default, a Pod on a dead node is replaced after 300 s, which is longer than a workload waits before it fails over.
+      - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
+      - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
       topologySpreadConstraints:
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname
         whenUnsatisfiable: ScheduleAnyway
+        # Without this, the Pods that an upgrade is about to delete would count, and the new ones could all end up on one node.
+        matchLabelKeys: [pod-template-hash]
         labelSelector:
           matchLabels: {{ include "seedbed.labels" .root }}
       securityContext:
@@ -128,6 +137,20 @@ spec:
       - name: secret
         secret: {secretName: {{ quote . }}, optional: true}
       {{- end }}
+{{- if gt (int $values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ .root.Chart.Name }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  labels: {{ include "seedbed.labels" .root }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{ include "seedbed.labels" .root }}
+{{- end }}
 {{- end }}
 
 {{- /* The policy that keeps Seedbed's CRDs from being deleted by mistake. The hub and the seedlet each have one. */}}

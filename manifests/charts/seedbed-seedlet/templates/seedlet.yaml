@@ -73,7 +73,6 @@ metadata:
   labels: {{ include "seedbed.labels" . }}
 spec:
   selector: {{ include "seedbed.labels" . }}
-  publishNotReadyAddresses: true
   ports:
   - {name: lease, port: 8082}
 {{- end }}

@@ -76,11 +76,12 @@ spec:
             properties:
               lifecycle:
                 description: |-
-                  lifecycle holds the commands to run before and after upgradePolicy replaces the Pod. Only a spoke that runs OpenKruise's
-                  own controller acts on it.
+                  lifecycle holds the commands to run before and after upgradePolicy replaces the Pod. They run in the template's first
+                  container.
                 properties:
                   postUpgrade:
-                    description: postUpgrade runs in the new Pod.
+                    description: postUpgrade runs in the new Pod, once that is ready.
+                      The Sandbox is ready only after it has succeeded.
                     properties:
                       exec:
                         description: exec is the command to run.
@@ -104,7 +105,8 @@ spec:
                         type: integer
                     type: object
                   preUpgrade:
-                    description: preUpgrade runs in the old Pod.
+                    description: preUpgrade runs in the old Pod. If it fails, the
+                      old Pod is kept.
                     properties:
                       exec:
                         description: exec is the command to run.
@@ -211,11 +213,12 @@ spec:
                 type: object
               upgradePolicy:
                 description: |-
-                  upgradePolicy asks that a change of the template replaces the Pod. Only a spoke that runs OpenKruise's own controller acts
-                  on it.
+                  upgradePolicy, with the type Recreate, makes any change of the template replace the Pod. The PVCs are kept. Without it, the
+                  Pod is updated in place, which works only for its images, resources, labels and annotations.
                 properties:
                   type:
-                    description: type is Recreate or CheckpointRestore.
+                    description: type is Recreate or CheckpointRestore. Only a spoke
+                      that runs OpenKruise's own controller acts on CheckpointRestore.
                     enum:
                     - Recreate
                     - CheckpointRestore
@@ -239,8 +242,8 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions holds Ready, SandboxPaused, SandboxResumed and InplaceUpdate from the spoke. The hub adds Placed and
-                  Dispatched. A Sandbox is usable when its phase is Running and Ready is True.
+                  conditions holds Ready, SandboxPaused, SandboxResumed, InplaceUpdate and Upgrading from the spoke. The hub adds Placed
+                  and Dispatched. A Sandbox is usable when its phase is Running and Ready is True.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -318,8 +321,8 @@ spec:
                 type: integer
               phase:
                 description: |-
-                  phase is Pending, Running, Paused, Resuming, Succeeded, Failed or Terminating. Succeeded and Failed are final. An external
-                  runtime may report other phases.
+                  phase is Pending, Running, Paused, Resuming, Upgrading, Succeeded, Failed or Terminating. Succeeded and Failed are final. An
+                  external runtime may report other phases.
                 type: string
               podInfo:
                 description: podInfo describes the Pod.
@@ -358,6 +361,21 @@ spec:
               updateRevision:
                 description: updateRevision is a hash of the desired Pod template.
                 type: string
+              upgrade:
+                description: upgrade is what Seedbed's own runtime must remember of
+                  an upgrade that has not finished. Only the copy on the spoke has
+                  it.
+                properties:
+                  failedRevision:
+                    description: failedRevision is a hash of the template and the
+                      hooks with which a hook has failed. The hook runs again once
+                      they change.
+                    type: string
+                  replacedPodUID:
+                    description: replacedPodUID is the UID of the Pod that is being
+                      deleted, so that its deletion is not taken for a loss.
+                    type: string
+                type: object
               volumeClaims:
                 additionalProperties:
                   description: |-

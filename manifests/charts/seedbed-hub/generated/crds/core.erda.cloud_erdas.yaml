@@ -1624,6 +1624,24 @@ spec:
                       description: namespace is the namespace of the object. It is
                         empty for a cluster-scoped object.
                       type: string
+                    reverts:
+                      description: reverts records how the seedlet has lately undone
+                        someone else's changes to the object.
+                      properties:
+                        count:
+                          description: count is the number of changes that were undone,
+                            each within a minute of the one before.
+                          format: int32
+                          type: integer
+                        unixTime:
+                          description: unixTime is when the last change was undone,
+                            in seconds since 1970.
+                          format: int64
+                          type: integer
+                      required:
+                      - count
+                      - unixTime
+                      type: object
                     state:
                       description: state is the progress of an object that runs Pods,
                         such as a Deployment or a Job.

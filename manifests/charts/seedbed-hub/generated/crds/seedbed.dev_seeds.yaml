@@ -503,7 +503,7 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       description: others is the sum of the requests of the Pods that
-                        do not belong to the fleet.
+                        do not belong to the fleet, and that a new Pod would not preempt.
                       type: object
                     unfinished:
                       description: unfinished is the number of those workloads that
@@ -562,6 +562,13 @@ spec:
                     description: defaultStorage says whether the spoke has a default
                       StorageClass.
                     type: boolean
+                  gVisorClasses:
+                    description: gVisorClasses lists the RuntimeClasses that run gVisor,
+                      judging by the name of their handler.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   groups:
                     description: groups divides the nodes by the set of datacenters
                       that they belong to, so that each node is counted once.
@@ -670,7 +677,8 @@ spec:
                             format: int64
                             type: integer
                           description: others is the sum of the requests of the Pods
-                            that do not belong to the fleet.
+                            that do not belong to the fleet, and that a new Pod would
+                            not preempt.
                           type: object
                         ours:
                           additionalProperties:
@@ -738,7 +746,7 @@ spec:
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
                 description: others is the sum of the requests of the Pods that do
-                  not belong to the fleet.
+                  not belong to the fleet, and that a new Pod would not preempt.
                 type: object
               phase:
                 description: phase summarizes the conditions for people. Programs

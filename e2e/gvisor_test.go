@@ -1,0 +1,42 @@
+package e2e
+
+import (
+	"os"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// gVisorHandler is the name under which the nodes' container runtime knows runsc, or empty if they lack it.
+var gVisorHandler = os.Getenv("SEEDBED_KIND_GVISOR")
+
+// withGVisor creates a RuntimeClass for the spec on near.
+func withGVisor(handler string) option {
+	GinkgoHelper()
+	create(near, &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: namespace}, Handler: handler})
+	return func(d *draft) { d.pod.Spec.RuntimeClassName = new(namespace) }
+}
+
+var _ = Describe("A Sandbox under gVisor", func() {
+	It("is not placed with the failover mode Fenced, and says why", func() {
+		await(apply("box", on(near), withGVisor("runsc"), failing("fenced", `mode: Fenced`)), beUnplaced("Fenced under gVisor"))
+	})
+
+	It("runs, takes commands, and is frozen with its memory and through its probes", Label("kind", "gvisor"), func() {
+		awaitGateway()
+		sandbox := run("box", on(near), withGVisor(gVisorHandler), keeping("memory"), withPVC, func(d *draft) {
+			main := &d.pod.Spec.Containers[0]
+			main.Command = []string{"sh", "-c", counting}
+			main.LivenessProbe = decode[corev1.Probe](`{exec: {command: ["true"]}, periodSeconds: 2, timeoutSeconds: 10, failureThreshold: 2}`)
+		})
+		Expect(cli("exec", "box", "-n", namespace, "--", "sh", "-c", "echo kept | tee /mark >/data/mark; dmesg")).To(ContainSubstring("gVisor"))
+		Expect(cli("logs", "box", "-n", namespace)).To(HavePrefix("1\n2\n"))
+
+		standStill(sandbox, 5*time.Second, "main")
+		Expect(shell(sandbox, "cat /mark /data/mark")).To(Equal("kept\nkept"))
+	})
+})

@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+)
+
+func recreating(d *draft) { d.Spec.UpgradePolicy = &agents.UpgradePolicy{Type: agents.UpgradeRecreate} }
+
+func setHook(sandbox *agents.Sandbox, hook, script string, timeoutSeconds int) {
+	GinkgoHelper()
+	patch(hub, sandbox, `{"spec":{"lifecycle":{%q:{"exec":{"command":["sh","-c",%q]},"timeoutSeconds":%d}}}}`, hook, script, timeoutSeconds)
+}
+
+func beUpgraded() types.GomegaMatcher {
+	return And(beRunning(), haveCondition("Upgrading", "True", "Succeeded"), lackCondition("InplaceUpdate"), lackCondition("SpecApplied"))
+}
+
+func beUpgrading(step string, words ...string) types.GomegaMatcher {
+	return And(inPhase(agents.SandboxUpgrading), beCurrent(), haveCondition("Upgrading", "False", step, words...), haveCondition("Ready", "False", "Upgrading"))
+}
+
+var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
+	It("replaces the Pod for any change of the template, survives bad ones, and keeps the PVC", func() {
+		sandbox := run("box", on(near), recreating, withPVC)
+		pvc := pvcOn(near, "data-box")
+
+		By("leaving the Pod alone when something else changes")
+		patch(hub, sandbox, `{"metadata":{"labels":{"touched":"yes"}},"spec":{"shutdownTime":"2040-01-01T00:00:00Z"}}`)
+		await(sandbox, beRunning(), haveItsPod(sandbox), lackCondition("Upgrading"))
+
+		By("keeping the old Pod if the new one would be refused")
+		change(sandbox, withPVC, func(d *draft) { d.pod.Spec.Hostname = "Not_Valid" })
+		await(sandbox, beUpgrading("PreUpgradeFailed", "spec.hostname"), haveItsPod(sandbox))
+		change(sandbox, withPVC, func(d *draft) { d.pod.Spec.RuntimeClassName = new("absent") })
+		await(sandbox, haveCondition("Admitted", "False", "SeedUnable", "RuntimeClass absent"), haveItsPod(sandbox))
+
+		By("going on from a Pod that does not start")
+		change(sandbox, withPVC, withAbsentImage)
+		await(sandbox, beUpgrading("UpgradePodFailed", "ErrImageNeverPull"))
+		awaitEvent("UpgradePodFailed", "ErrImageNeverPull")
+		change(sandbox, withPVC, withEnv("EDITION", "2"))
+		await(sandbox, beUpgraded(), Not(haveItsPod(sandbox)), havePVC(pvc), lackCondition("DataLost"), lackCondition("Interrupted"))
+		Expect(awaitOn(near, podOf(sandbox)).Spec.Containers[0].Env).To(ContainElement(HaveField("Value", "2")))
+		expectKept(near, pvc)
+	})
+
+	It("goes ahead of a pause, but not beyond a quota", func() {
+		impose(`hard: {cpu: 20m}`)
+		sandbox := run("box", on(near), recreating, withResources(`requests: {cpu: 10m}`))
+		growAndPause := func(cpu string) {
+			patch(hub, sandbox, `{"spec":{"paused":true,"template":%s}}`, newSandbox("box", withResources(`requests: {cpu: `+cpu+`}`)).Spec.Template.Raw)
+		}
+		growAndPause("30m")
+		await(sandbox, haveCondition("Admitted", "False", "OverQuota"), haveItsPod(sandbox))
+		growAndPause("20m")
+		await(sandbox, bePaused(), haveCondition("Upgrading", "True", "Succeeded"))
+	})
+
+	It("runs the hooks before and after, and goes on from each that fails", Label("kind"), func() {
+		sandbox := run("box", on(near), recreating, withPVC, withEnv("EDITION", "1"))
+		harness.Success(shell(sandbox, "echo state >/state"))
+		setHook(sandbox, "preUpgrade", "echo a-secret; exit 7", 60)
+		setHook(sandbox, "postUpgrade", "sleep 60", 1)
+		change(sandbox, withPVC, withEnv("EDITION", "2"))
+		await(sandbox, beUpgrading("PreUpgradeFailed", "exited with code 7"), haveItsPod(sandbox), HaveField("Status.Message", Not(ContainSubstring("a-secret"))))
+
+		patch(hub, sandbox, `{"spec":{"lifecycle":{"preUpgrade":{"exec":{"command":["no-such-program"]}}}}}`)
+		await(sandbox, beUpgrading("PreUpgradeFailed", "executable file not found"), haveItsPod(sandbox))
+
+		setHook(sandbox, "preUpgrade", "cp /state /data/ && echo pre $EDITION >>/data/log", 60)
+		await(sandbox, beUpgrading("PostUpgradeFailed", "did not finish within 1s"), Not(haveItsPod(sandbox)))
+
+		setHook(sandbox, "postUpgrade", "cp /data/state / && echo post $EDITION >>/data/log", 60)
+		await(sandbox, beUpgraded())
+		Expect(shell(sandbox, "cat /state /data/log")).To(Equal("state\npre 1\npost 2"))
+	})
+})

@@ -1,0 +1,197 @@
+package lifecycle
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+)
+
+// spoke plays the controller, the kubelet and the hooks for one Sandbox with the upgradePolicy Recreate. A Pod whose image is "bad"
+// does not start, one whose image is "invalid" is refused, and a hook whose command is "false" fails.
+type spoke struct {
+	Gomega
+	sandbox *agents.Sandbox
+	pod     *corev1.Pod
+	created int
+	// log has an entry for each Pod that is created or deleted, and each hook that runs.
+	log []string
+}
+
+func newSpoke(g Gomega) *spoke {
+	s := &spoke{Gomega: g, sandbox: sandboxtest.New("box")}
+	s.sandbox.Spec.UpgradePolicy = &agents.UpgradePolicy{Type: agents.UpgradeRecreate}
+	s.setImage("v1")
+	s.setHooks("true", "true")
+	s.settle()
+	s.log = nil
+	return s
+}
+
+func (s *spoke) setImage(image string) {
+	s.sandbox.Spec.Template = sandboxtest.WithTemplate(`{spec: {restartPolicy: Always, containers: [{name: main, image: ` + image + `}]}}`).Spec.Template
+}
+
+func (s *spoke) setHooks(pre, post string) {
+	s.sandbox.Spec.Lifecycle = sandboxtest.Decode[agents.Lifecycle](fmt.Sprintf(`{preUpgrade: {exec: {command: [%q]}}, postUpgrade: {exec: {command: [%q]}}}`, pre, post))
+}
+
+func (s *spoke) image() string { return s.pod.Spec.Containers[0].Image }
+
+// reconcile does what the controller does once. With crash, it stops after it has stored the status.
+func (s *spoke) reconcile(crash bool) {
+	observed := Observation{Sandbox: s.sandbox, Pod: s.pod, PVCs: map[string]types.UID{"data": "pvc"}, Outdated: Outdated(s.sandbox, s.pod)}
+	template := parse(s, s.sandbox)
+	var refusal error
+	if template.PodSpec().Containers[0].Image == "invalid" {
+		refusal = errors.New("invalid")
+	}
+	if NeedsPod(observed, now) {
+		if observed.CreateError = refusal; refusal == nil {
+			s.pod, _ = template.Pod(sandboxpod.SpokeSettings{})
+			s.created++
+			s.pod.UID, s.pod.CreationTimestamp.Time, s.pod.Status.Phase = types.UID(fmt.Sprint(s.created)), now, corev1.PodPending
+			observed.Pod, s.log = s.pod, append(s.log, "create "+s.image())
+		}
+	}
+	if NeedsPreflight(observed) {
+		observed.NewPodError = refusal
+	}
+	if hook := DueHook(observed, now); hook != nil {
+		s.Expect(meta.IsStatusConditionFalse(s.sandbox.Status.Conditions, agents.ConditionReady)).To(BeTrue())
+		observed.HookResult, s.log = &HookResult{Failure: map[string]string{"false": "exited with code 1"}[hook.Command[0]]}, append(s.log, hook.Step+" "+s.image())
+	}
+	step := Next(observed, now)
+	if s.sandbox.Status = step.Status; step.DeletePod && !crash {
+		deleting(s.pod)
+		s.log = append(s.log, "delete "+s.image())
+	}
+}
+
+func (s *spoke) runKubelet() {
+	switch {
+	case !Alive(s.pod):
+		s.pod = nil
+	case s.image() == "bad":
+		container(corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}})(s.pod)
+	default:
+		s.pod.Status.Phase = corev1.PodRunning
+		runs(s.pod, "id")
+		ready(s.pod)
+	}
+}
+
+// settle runs until nothing more happens, and returns the phase and the condition Upgrading.
+func (s *spoke) settle() string {
+	for range 12 {
+		s.reconcile(false)
+		s.runKubelet()
+	}
+	return fmt.Sprint(s.sandbox.Status.Phase, " ", sandboxtest.Conditions(s.sandbox.Status)[agents.ConditionUpgrading])
+}
+
+func TestUpgrades(t *testing.T) {
+	type edit struct {
+		change func(*spoke)
+		state  string
+		log    []string
+	}
+	image := func(name string) func(*spoke) { return func(s *spoke) { s.setImage(name) } }
+	hooks := func(pre, post string) func(*spoke) { return func(s *spoke) { s.setHooks(pre, post) } }
+	pause := func(paused bool) func(*spoke) { return func(s *spoke) { s.sandbox.Spec.Paused = paused } }
+	const done = "Running True/Succeeded"
+	for name, edits := range map[string][]edit{
+		"the hooks run around the replacement": {{image("v2"), done, []string{"PreUpgrade v1", "delete v1", "create v2", "PostUpgrade v2"}}},
+		"a failed preUpgrade keeps the old Pod, and runs again once it is corrected": {
+			{hooks("false", "true"), "Running ", nil},
+			{image("v2"), "Upgrading False/PreUpgradeFailed", []string{"PreUpgrade v1"}},
+			{func(s *spoke) { s.sandbox.Generation++ }, "Upgrading False/PreUpgradeFailed", nil},
+			{image("v1"), "Running ", nil},
+			{image("v2"), "Upgrading False/PreUpgradeFailed", []string{"PreUpgrade v1"}},
+			{hooks("true", "true"), done, []string{"PreUpgrade v1", "delete v1", "create v2", "PostUpgrade v2"}},
+		},
+		"an invalid template costs nothing": {{image("invalid"), "Upgrading False/PreUpgradeFailed", nil}, {image("v1"), "Running ", nil}},
+		"a Pod that does not start is replaced, without a second preUpgrade": {
+			{image("bad"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create bad"}},
+			{image("invalid"), "Upgrading False/UpgradePodFailed", []string{"delete bad"}},
+			{image("v1"), done, []string{"create v1", "PostUpgrade v1"}},
+		},
+		"a failed postUpgrade never leads to a preUpgrade that would overwrite what was saved": {
+			{hooks("true", "false"), "Running ", nil},
+			{image("v2"), "Upgrading False/PostUpgradeFailed", []string{"PreUpgrade v1", "delete v1", "create v2", "PostUpgrade v2"}},
+			{image("v3"), "Upgrading False/PostUpgradeFailed", []string{"delete v2", "create v3", "PostUpgrade v3"}},
+			{hooks("true", "true"), done, []string{"PostUpgrade v3"}},
+		},
+		"an upgrade goes ahead of a pause": {{
+			func(s *spoke) { s.setImage("v2"); s.sandbox.Spec.Paused = true },
+			"Paused True/Succeeded", []string{"PreUpgrade v1", "delete v1", "create v2", "PostUpgrade v2", "delete v2"},
+		}},
+		"a stuck upgrade can be paused, and is finished after the resume": {
+			{image("bad"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create bad"}},
+			{pause(true), "Paused False/UpgradePod", []string{"delete bad"}},
+			{image("v2"), "Paused False/UpgradePod", nil},
+			{pause(false), done, []string{"create v2", "PostUpgrade v2"}},
+		},
+		"a Pod that has never run is replaced without hooks": {
+			{pause(true), "Paused ", []string{"delete v1"}},
+			{image("bad"), "Paused ", nil},
+			{pause(false), "Resuming ", []string{"create bad"}},
+			{image("v2"), "Running ", []string{"delete bad", "create v2"}},
+		},
+		"a new Pod that fails for good does not finish the Sandbox": {
+			{image("bad"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create bad"}},
+			{func(s *spoke) { s.pod.Status.Phase = corev1.PodFailed }, "Upgrading False/UpgradePodFailed", nil},
+			{image("v2"), done, []string{"delete bad", "create v2", "PostUpgrade v2"}},
+		},
+		"a new Pod that is evicted interrupts the Sandbox": {
+			{image("bad"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create bad"}},
+			{func(s *spoke) { s.pod = nil }, "Paused False/UpgradePod", nil},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSpoke(NewWithT(t))
+			for i, edit := range edits {
+				s.log = nil
+				edit.change(s)
+				s.Expect(s.settle()).To(Equal(edit.state), "edit %d", i)
+				s.Expect(s.log).To(Equal(edit.log), "edit %d", i)
+			}
+		})
+	}
+}
+
+func TestAfterAnyEditsAndCrashesACorrectedTemplateEndsUpRunning(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := newSpoke(NewWithT(t))
+		outcome := rapid.SampledFrom([]string{"true", "false"})
+		t.Repeat(map[string]func(*rapid.T){
+			"image": func(t *rapid.T) {
+				s.setImage(rapid.SampledFrom([]string{"v1", "v2", "bad", "invalid"}).Draw(t, "image"))
+			},
+			"hooks":     func(t *rapid.T) { s.setHooks(outcome.Draw(t, "pre"), outcome.Draw(t, "post")) },
+			"pause":     func(t *rapid.T) { s.sandbox.Spec.Paused = rapid.Bool().Draw(t, "paused") },
+			"kubelet":   func(*rapid.T) { s.runKubelet() },
+			"reconcile": func(*rapid.T) { s.reconcile(false) },
+			"crash":     func(*rapid.T) { s.reconcile(true) },
+			"": func(*rapid.T) {
+				s.Expect(s.sandbox.Status.Phase.Final()).To(BeFalse())
+				s.Expect(s.sandbox.Status.Interruptions).To(BeZero(), "an upgrade's own deletion is no loss")
+			},
+		})
+		s.setImage("last")
+		s.setHooks("true", "true")
+		s.sandbox.Spec.Paused = false
+		s.Expect(s.settle()).To(BeElementOf("Running ", "Running True/Succeeded"))
+		s.Expect(s.image()).To(Equal("last"))
+		s.Expect(sandboxtest.Conditions(s.sandbox.Status)).NotTo(ContainElement(HavePrefix("False/")))
+	})
+}
