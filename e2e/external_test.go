@@ -73,6 +73,7 @@ var _ = Describe("A spoke with an external runtime", disruptive, func() {
 		useExternalRuntime(far)
 		declare(far, `{"default":{"startTimeout":"1s"}}`)
 		adoptNamespace(far)
+		DeferCleanup(deleteSandboxes) // The seedlet must not take these Sandboxes over.
 		// startPod creates a copy's Pod as that controller does, and writes no status.
 		startPod := func(sandbox *agents.Sandbox) *corev1.Pod {
 			GinkgoHelper()

@@ -58,7 +58,7 @@ var _ = Describe("What a spoke does of its own", Label("local"), func() {
 	})
 
 	It("renumbers a named port, which is put back in place, beside what was only added", func() {
-		const withPort = `{version: 3, containers: [{name: web, image: "busybox:1.37", ports: [{name: http, containerPort: %d}]}]}`
+		const withPort = "version: 3\ncontainers: [{name: web, image: 'busybox:1.37', ports: [{name: http, containerPort: %d}]}]"
 		app := awaitOn(hub, applyPodSpec(fmt.Sprintf(withPort, 8080)), beReady())
 		service := awaitOn(near, &corev1.Service{ObjectMeta: named("site")})
 		Expect(near.Client.Patch(ctx, service.DeepCopy(), jsonPatch(

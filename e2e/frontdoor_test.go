@@ -81,17 +81,14 @@ var _ = Describe("seedbed join on a real platform", disruptive, Label("local"), 
 var _ = Describe("seedbed install", disruptive, Label("local"), func() {
 	It("leaves no dead APIService if the API server cannot reach the gateway", func() {
 		service := awaitOn(hub, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seedbed-gateway"}})
-		install := func(port string, flags ...string) *gexec.Session {
-			return admin().start(nil, append([]string{"install", "--set", "gateway.port=" + port}, flags...)...)
-		}
 		DeferCleanup(func() {
-			Eventually(install(fmt.Sprint(service.Spec.Ports[0].Port))).Should(gexec.Exit(0))
+			harness.Success(cli("install", "--set", fmt.Sprint("gateway.port=", service.Spec.Ports[0].Port)))
 			awaitGateway()
 		})
 		gateway := &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayAPIService}}
 		remove(hub, gateway)
 
-		session := install("1")
+		session := admin().start(nil, "install", "--set", "gateway.port=1")
 		awaitOn(hub, gateway, HaveField("Status.Conditions", ContainElement(HaveField("Status", apiregistrationv1.ConditionFalse))))
 		Eventually(session.Interrupt()).Should(gexec.Exit(1)) // Its own timeout has the same effect, after more than a minute.
 		Expect(session.Err).To(gbytes.Say("APIService was removed.*gateway.externalName"))

@@ -33,7 +33,7 @@ var _ = Describe("A Sandbox under gVisor", func() {
 			main.Command = []string{"sh", "-c", counting}
 			main.LivenessProbe = decode[corev1.Probe](`{exec: {command: ["true"]}, periodSeconds: 2, timeoutSeconds: 10, failureThreshold: 2}`)
 		})
-		Expect(cli("exec", "box", "-n", namespace, "--", "sh", "-c", "echo kept | tee /mark >/data/mark; dmesg")).To(ContainSubstring("gVisor"))
+		Expect(admin().run("exec", "box", "-n", namespace, "--", "sh", "-c", "echo kept | tee /mark >/data/mark; dmesg")).To(ContainSubstring("gVisor"))
 		Expect(cli("logs", "box", "-n", namespace)).To(HavePrefix("1\n2\n"))
 
 		standStill(sandbox, 5*time.Second, "main")

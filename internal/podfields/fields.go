@@ -33,7 +33,7 @@ var fields = []field{
 	{"securityContext.supplementalGroupsPolicy", 33, `{"securityContext":{"supplementalGroupsPolicy":"Strict"}}`, func(p *corev1.PodSpec) bool {
 		return ptr.Deref(orZero(p.SecurityContext).SupplementalGroupsPolicy, corev1.SupplementalGroupsPolicyMerge) != corev1.SupplementalGroupsPolicyMerge
 	}},
-	{"securityContext.seLinuxChangePolicy", 33, `{"securityContext":{"seLinuxChangePolicy":"MountOption"}}`, func(p *corev1.PodSpec) bool {
+	{"securityContext.seLinuxChangePolicy", 0, `{"securityContext":{"seLinuxChangePolicy":"MountOption"}}`, func(p *corev1.PodSpec) bool {
 		return ptr.Deref(orZero(p.SecurityContext).SELinuxChangePolicy, corev1.SELinuxChangePolicyRecursive) != corev1.SELinuxChangePolicyRecursive
 	}},
 	{"containers.securityContext.procMount", 33, `{"hostUsers":false,"containers":[{"securityContext":{"procMount":"Unmasked"}}]}`, inContainer(func(c *corev1.Container) bool {
