@@ -169,10 +169,10 @@ const (
 	ReasonUpgrading = "Upgrading"
 	// ReasonPreUpgrade means that the hook preUpgrade is running in the old Pod.
 	ReasonPreUpgrade = "PreUpgrade"
-	// ReasonPreUpgradeFailed means that the hook preUpgrade has failed, or that the spoke would refuse the new Pod. The old Pod
+	// ReasonPreUpgradeFailed means that the hook preUpgrade has failed, or the spoke would refuse the new Pod. The old Pod
 	// still runs. Correct the template or the hook, or undo the change.
 	ReasonPreUpgradeFailed = "PreUpgradeFailed"
-	// ReasonUpgradePod means that the old Pod is stopping, or that the new Pod is starting.
+	// ReasonUpgradePod means that the old Pod is stopping, or the new Pod is starting.
 	ReasonUpgradePod = "UpgradePod"
 	// ReasonUpgradePodFailed means that the new Pod cannot be created or does not start. The PVCs are kept, and the upgrade
 	// continues with a corrected template.

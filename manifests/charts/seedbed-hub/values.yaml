@@ -9,7 +9,8 @@ gateway:
   enabled: true
   # The default is 10250 because private managed clusters let their API server reach Pods on that port.
   port: 10250
-  # For a hub that runs outside the cluster: the host name or address at which the API server reaches the gateway.
+  # If the API server cannot reach the hub's Pods, or the hub runs outside the cluster: the host name or address at which the API
+  # server reaches the gateway, such as that of a load balancer.
   externalName: ""
 
 # Open Cluster Management, which must be installed in this cluster.
