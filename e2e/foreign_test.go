@@ -57,6 +57,19 @@ var _ = Describe("What a spoke does of its own", Label("local"), func() {
 		Expect(awaitOn(near, account, HaveField("Annotations", Not(HaveKey("ours"))))).To(And(HaveField("Annotations", HaveKey("theirs")), HaveField("ImagePullSecrets", HaveLen(1))))
 	})
 
+	It("restores a Secret under another field manager, which still loses the keys that the hub removes", func() {
+		secret := newSecret("login", "first")
+		secret.StringData = map[string]string{"changed": "1", "revoked": "x"}
+		create(hub, secret)
+		run("box", on(near), mounting("login"))
+		Expect(near.Client.Patch(ctx, secret.DeepCopy(), jsonPatch(`[{"op":"replace","path":"/metadata/managedFields/0/manager","value":"backup-tool"}]`))).To(Succeed())
+
+		patch(hub, secret, `{"stringData":{"changed":"2"}}`)
+		awaitOn(near, secret, HaveField("Data", HaveKeyWithValue("changed", []byte("2"))))
+		patch(hub, secret, `{"data":{"revoked":null}}`)
+		awaitOn(near, secret, HaveField("Data", Not(HaveKey("revoked"))))
+	})
+
 	It("renumbers a named port, which is put back in place, beside what was only added", func() {
 		const withPort = "version: 3\ncontainers: [{name: web, image: 'busybox:1.37', ports: [{name: http, containerPort: %d}]}]"
 		app := awaitOn(hub, applyPodSpec(fmt.Sprintf(withPort, 8080)), beReady())

@@ -1,9 +1,15 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
@@ -47,6 +53,29 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		await(sandbox, beUpgraded(), Not(haveItsPod(sandbox)), havePVC(pvc), lackCondition("DataLost"), lackCondition("Interrupted"))
 		Expect(awaitOn(near, podOf(sandbox)).Spec.Containers[0].Env).To(ContainElement(HaveField("Value", "2")))
 		expectKept(near, pvc)
+	})
+
+	It("keeps the old Pod if the spoke would refuse the new one or its PVC, and can still be deleted", Label("local"), func() {
+		adoptNamespace(near)
+		sandbox := run("box", on(near), recreating)
+		patch(hub, sandbox, `{"spec":{"template":%s,"volumeClaimTemplates":[{"metadata":{"name":"more"},"spec":{"storageClassName":"absent","resources":{"requests":{"storage":"1Mi"}}}}]}}`,
+			newSandbox("box", withEnv("EDITION", "2")).Spec.Template.Raw)
+		await(sandbox, beUpgrading("PreUpgradeFailed", "PVC more-box", `"absent" not found`), haveItsPod(sandbox))
+
+		var code atomic.Int32
+		intercept(near, func(_ context.Context, req admission.Request) admission.Response {
+			if req.Operation == "CREATE" && req.Kind.Kind == "Pod" {
+				return admission.Errored(code.Load(), fmt.Errorf("the webhook answers %d", code.Load()))
+			}
+			return admission.Allowed("")
+		})
+		for _, answer := range []int32{http.StatusForbidden, http.StatusInternalServerError} {
+			code.Store(answer)
+			change(sandbox, withEnv("EDITION", fmt.Sprint(answer)))
+			await(sandbox, beUpgrading("PreUpgradeFailed", fmt.Sprint("the webhook answers ", answer)), haveItsPod(sandbox))
+		}
+		remove(hub, sandbox)
+		awaitGone(near, podOf(sandbox))
 	})
 
 	It("goes ahead of a pause, but not beyond a quota", func() {

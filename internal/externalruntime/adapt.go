@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -49,20 +51,11 @@ func Adapt(wanted, existing *agents.Sandbox, seed *seedbed.Seed, b binding.Bindi
 	if err != nil {
 		return err
 	}
-	added, err := chooseAdditions(wanted, existing, digest.Of(pod), seed, b)
+	added, err := chooseAdditions(wanted, existing, pod, seed, b)
 	if err != nil {
 		return err
 	}
-	datacenter.Apply(&pod.Spec, added.Datacenter)
-	sandboxpod.WithholdToken(&pod.Spec)
-	if !added.KeepGracePeriod {
-		plan.AwaitKubelet(&pod.Spec)
-	}
-	pod.Annotations = labels.Merge(sandboxpod.EvictionAnnotations(false), pod.Annotations)
-	pod.Labels = labels.Merge(pod.Labels, labels.Set{seedbed.BindingIDLabel: b.ID})
-	if len(pod.Spec.ImagePullSecrets) == 0 {
-		pod.Spec.ImagePullSecrets = reference.LocalObjectReferences(added.PullSecrets)
-	}
+	added.applyTo(pod, b)
 
 	pvcs, err := wanted.Spec.ClaimTemplates()
 	if err != nil {
@@ -77,9 +70,22 @@ func Adapt(wanted, existing *agents.Sandbox, seed *seedbed.Seed, b binding.Bindi
 	return err
 }
 
+func (added additions) applyTo(pod *corev1.PodTemplateSpec, b binding.Binding) {
+	datacenter.Apply(&pod.Spec, added.Datacenter)
+	sandboxpod.WithholdToken(&pod.Spec)
+	if !added.KeepGracePeriod {
+		plan.AwaitKubelet(&pod.Spec)
+	}
+	pod.Annotations = labels.Merge(sandboxpod.EvictionAnnotations(false), pod.Annotations)
+	pod.Labels = labels.Merge(pod.Labels, labels.Set{seedbed.BindingIDLabel: b.ID})
+	if len(pod.Spec.ImagePullSecrets) == 0 {
+		pod.Spec.ImagePullSecrets = reference.LocalObjectReferences(added.PullSecrets)
+	}
+}
+
 // chooseAdditions returns the additions of the existing Pod, or the present ones if this spec leads to a new Pod.
-func chooseAdditions(wanted, existing *agents.Sandbox, template string, seed *seedbed.Seed, b binding.Binding) (additions, error) {
-	hasPod := existing != nil && !pausedWithoutPod(existing)
+func chooseAdditions(wanted, existing *agents.Sandbox, pod *corev1.PodTemplateSpec, seed *seedbed.Seed, b binding.Binding) (additions, error) {
+	template, hasPod := digest.Of(pod), existing != nil && !pausedWithoutPod(existing)
 	if hasPod {
 		added, recorded := additionsOf(existing)
 		if changed := added.Template != template; recorded && (!changed || !replacesPod(wanted)) {
@@ -91,9 +97,21 @@ func chooseAdditions(wanted, existing *agents.Sandbox, template string, seed *se
 	if !ok {
 		return additions{}, fmt.Errorf("the Seed has no datacenter %q: an admin must declare it again", b.Datacenter)
 	}
-	// A copy that an earlier release has sent has no record, so nothing is known of its Pod.
-	unknown := hasPod && !Adapted(existing)
-	return additions{Datacenter: declared.PodSettings, PullSecrets: b.PullSecrets, Template: template, KeepGracePeriod: unknown, Updated: unknown}, nil
+	present := additions{Datacenter: declared.PodSettings, PullSecrets: b.PullSecrets, Template: template}
+	if !hasPod || Adapted(existing) {
+		return present, nil
+	}
+	// A copy that an earlier release has sent has no record, so its template must show which additions its Pod has.
+	sent, err := existing.Spec.PodTemplate()
+	if err != nil {
+		return additions{}, err
+	}
+	inferred, again := present, pod.DeepCopy()
+	inferred.Datacenter, inferred.KeepGracePeriod, inferred.Updated = datacenter.Applied(&sent.Spec, declared.PodSettings), true, true
+	if inferred.applyTo(again, b); replacesPod(wanted) && !equality.Semantic.DeepEqual(again, sent) {
+		return present, nil
+	}
+	return inferred, nil
 }
 
 func pausedWithoutPod(sandbox *agents.Sandbox) bool {

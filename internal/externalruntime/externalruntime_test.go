@@ -10,16 +10,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
+var bound = binding.New("east", "a")
+
 func adapted(g Gomega, image, datacenter string, existing *agents.Sandbox, policy *agents.UpgradePolicy) *agents.Sandbox {
 	wanted := sandboxtest.WithTemplate(`{spec: {containers: [{name: main, image: ` + image + `}]}}`)
 	wanted.Spec.UpgradePolicy = policy
 	seed := seedtest.New("east", `datacenters: {a: {tolerations: [{key: `+datacenter+`}]}}`)
-	g.Expect(Adapt(wanted, existing, seed, binding.New("east", "a"))).To(Succeed())
+	g.Expect(Adapt(wanted, existing, seed, bound)).To(Succeed())
 	return wanted
 }
 
@@ -34,6 +37,12 @@ func TestADatacentersSettingsReachOnlyNewPods(t *testing.T) {
 	g.Expect(adapted(g, "v2", "new", running, nil).Spec.PodTemplate()).To(tolerating("old"), "an update in place")
 	g.Expect(adapted(g, "v2", "new", running, recreate).Spec.PodTemplate()).To(tolerating("new"), "an upgrade")
 	g.Expect(adapted(g, "v1", "new", paused, nil).Spec.PodTemplate()).To(tolerating("new"), "a resume")
+
+	unrecorded := running.DeepCopy()
+	delete(unrecorded.Annotations, seedbed.PodAdditionsAnnotation)
+	const gained = "old}, {key: new"
+	g.Expect(adapted(g, "v1", gained, unrecorded, recreate).Spec.Template).To(Equal(running.Spec.Template), "an edit of a copy from an earlier release")
+	g.Expect(adapted(g, "v2", gained, unrecorded, recreate).Spec.PodTemplate()).To(HaveField("Spec.Tolerations", HaveLen(2)), "its upgrade")
 }
 
 func TestAnUpdatesConditionSaysWhatThePodHas(t *testing.T) {

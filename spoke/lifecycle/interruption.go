@@ -61,9 +61,8 @@ func (s *state) handleLostPod(observed Observation) {
 	s.deleteForPause(sandbox, pod)
 }
 
-// replaceRefused deletes a Pod that its node refused, so that another is created. Each delay is as long as the Sandbox had
-// waited before, so the delays double. If the Pod was created for a resume, the Sandbox is paused again instead, because it
-// cannot move to another Seed.
+// replaceRefused deletes a Pod that its node refused, so that another is created. If the Pod was created for a resume, the Sandbox
+// is paused again instead, because it cannot move to another Seed.
 func (s *state) replaceRefused(observed Observation) {
 	sandbox, pod := observed.Sandbox, observed.Pod
 	if pod == nil {
@@ -71,10 +70,7 @@ func (s *state) replaceRefused(observed Observation) {
 		s.Message = meta.FindStatusCondition(s.Conditions, agents.ConditionReady).Message
 		return
 	}
-	message := text.Join("The node refused the Pod", pod.Status.Reason, pod.Status.Message)
-	if pod.Status.Reason == "" {
-		message = describeLoss(pod)
-	}
+	message := describeRefusal(pod)
 	if s.Phase == agents.SandboxResuming || s.Phase == agents.SandboxPaused {
 		s.interrupt(sandbox, agents.ReasonPodRefused, message)
 		s.deleteForPause(sandbox, pod)
@@ -84,12 +80,25 @@ func (s *state) replaceRefused(observed Observation) {
 	s.Phase, s.PodInfo, s.NodeName, s.SandboxIP = agents.SandboxPending, agents.PodInfo{PodUID: pod.UID}, "", ""
 	s.Message = text.Message(message + ". Another Pod will be created")
 	s.set(agents.ConditionReady, false, agents.ReasonPodRefused, s.Message)
+	s.step.DeletePod = s.retryIsDue(pod) && Alive(pod)
+}
+
+// retryIsDue reports whether it is time to replace a refused Pod, and otherwise asks for a reconcile at that time. Each delay is as
+// long as the Sandbox had been unready before, so the delays double.
+func (s *state) retryIsDue(pod *corev1.Pod) bool {
 	waited := pod.CreationTimestamp.Sub(meta.FindStatusCondition(s.Conditions, agents.ConditionReady).LastTransitionTime.Time)
-	if wait := pod.CreationTimestamp.Add(min(max(waited, minRetry), maxRetry)).Sub(s.now); wait > 0 {
+	wait := pod.CreationTimestamp.Add(min(max(waited, minRetry), maxRetry)).Sub(s.now)
+	if wait > 0 {
 		s.requeueAfter(wait)
-		return
 	}
-	s.step.DeletePod = Alive(pod)
+	return wait <= 0
+}
+
+func describeRefusal(pod *corev1.Pod) string {
+	if pod.Status.Reason == "" {
+		return describeLoss(pod)
+	}
+	return text.Join("The node refused the Pod", pod.Status.Reason, pod.Status.Message)
 }
 
 func hasVolumes(observed Observation) bool {

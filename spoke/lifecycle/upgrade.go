@@ -47,7 +47,8 @@ func Replaces(sandbox *agents.Sandbox) bool {
 // NeedsPreflight reports whether the next step depends on whether the spoke would accept the new Pod.
 func NeedsPreflight(observed Observation) bool {
 	phase := observed.Sandbox.Status.Phase
-	return observed.Outdated && (phase == agents.SandboxRunning || phase == agents.SandboxUpgrading) && !(&state{SandboxStatus: observed.Sandbox.Status}).pastPreUpgrade()
+	return observed.Outdated && observed.Sandbox.DeletionTimestamp == nil &&
+		(phase == agents.SandboxRunning || phase == agents.SandboxUpgrading) && !(&state{SandboxStatus: observed.Sandbox.Status}).pastPreUpgrade()
 }
 
 // upgradeStep returns the step of an unfinished upgrade, or "" if there is none.
@@ -149,6 +150,11 @@ func (s *state) awaitNewPod(observed Observation) {
 	ready, reason, message := readiness(observed)
 	hookBegun := s.upgradeStep() == agents.ReasonPostUpgrade || s.upgradeStep() == agents.ReasonPostUpgradeFailed
 	switch {
+	case refused(pod):
+		s.setUpgradeStep(agents.ReasonUpgradePodFailed, describeRefusal(pod)+". The PVCs are kept, and another Pod will be created")
+		if s.retryIsDue(pod) {
+			s.deleteForUpgrade(observed)
+		}
 	case pod != nil && withoutLingeringSidecars(pod).Status.Phase == corev1.PodFailed:
 		s.setUpgradeStep(agents.ReasonUpgradePodFailed, text.Join("The new Pod has failed", describeEnd(withoutLingeringSidecars(pod)))+remedy)
 	case s.hookStillFailed(sandbox):

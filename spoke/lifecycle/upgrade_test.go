@@ -152,6 +152,12 @@ func TestUpgrades(t *testing.T) {
 			{func(s *spoke) { s.pod.Status.Phase = corev1.PodFailed }, "Upgrading False/UpgradePodFailed", nil},
 			{image("v2"), done, []string{"delete bad", "create v2", "PostUpgrade v2"}},
 		},
+		"a new Pod that its node refuses is replaced": {
+			{image("bad"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create bad"}},
+			{func(s *spoke) {
+				s.pod.CreationTimestamp.Time, s.pod.Status = now.Add(-maxRetry), corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfcpu"}
+			}, "Upgrading False/UpgradePodFailed", []string{"delete bad", "create bad"}},
+		},
 		"a new Pod that is evicted interrupts the Sandbox": {
 			{image("bad"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create bad"}},
 			{func(s *spoke) { s.pod = nil }, "Paused False/UpgradePod", nil},

@@ -101,9 +101,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconciler.Result(0, err)
 	}
-	if err := r.observeUpgrade(ctx, &observed); err != nil {
-		return reconciler.Result(0, err)
-	}
+	r.observeUpgrade(ctx, &observed)
 	r.observePod(ctx, &observed)
 	step := lifecycle.Next(observed, r.Clock.Now())
 	if err := r.writeStatus(ctx, sandbox, step.Status); err != nil {

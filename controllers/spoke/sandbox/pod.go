@@ -82,10 +82,10 @@ func (r *Reconciler) explainSecurityViolation(ctx context.Context, name string, 
 
 // create creates an object, or returns the existing object of that name if it belongs to the Sandbox.
 // It never takes over any other object.
-func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents.Sandbox, noun string, wanted, found T) (T, error) {
+func create[T client.Object](ctx context.Context, r *Reconciler, sandbox *agents.Sandbox, noun string, wanted, found T, options ...client.CreateOption) (T, error) {
 	var none T
 	key := client.ObjectKeyFromObject(wanted)
-	err := r.client.Create(ctx, wanted)
+	err := r.client.Create(ctx, wanted, options...)
 	if err == nil {
 		return wanted, nil
 	}

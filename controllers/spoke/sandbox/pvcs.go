@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -32,6 +33,31 @@ func (r *Reconciler) createPVCs(ctx context.Context, sandbox *agents.Sandbox, te
 		}
 		if pvc.DeletionTimestamp != nil {
 			return fmt.Errorf("PVC %s is being deleted on the spoke, and an empty one will be created once it is gone", pvc.Name)
+		}
+	}
+	return nil
+}
+
+// checkNewPVCs returns why one of the PVCs that the Sandbox lacks could not be created, or would get no volume. A PVC never changes,
+// so a corrected template could not mend it afterwards.
+func (r *Reconciler) checkNewPVCs(ctx context.Context, sandbox *agents.Sandbox, template *sandboxpod.Template) error {
+	for _, wanted := range template.PVCs() {
+		if _, exists := sandbox.Status.VolumeClaims[wanted.Name]; exists {
+			continue
+		}
+		pvc, err := create(ctx, r, sandbox, "PVC", wanted, &corev1.PersistentVolumeClaim{}, client.DryRunAll)
+		if err != nil {
+			return err
+		}
+		// The API server has filled in the default class, if there is one.
+		switch class := pvc.Spec.StorageClassName; {
+		case pvc.Spec.VolumeName != "":
+		case class == nil:
+			return fmt.Errorf("PVC %s names no StorageClass, and the spoke has no default one", pvc.Name)
+		case *class != "":
+			if err := r.client.Get(ctx, client.ObjectKey{Name: *class}, &storagev1.StorageClass{}); err != nil {
+				return fmt.Errorf("PVC %s cannot get a volume: %w", pvc.Name, err)
+			}
 		}
 	}
 	return nil

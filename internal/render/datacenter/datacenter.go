@@ -2,6 +2,7 @@
 package datacenter
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,6 +25,21 @@ func Apply(pod *corev1.PodSpec, settings seedbed.PodSettings) {
 			setDefaultEnv(&containers[i], "NO_PROXY", settings.NoProxy)
 		}
 	}
+}
+
+// Applied returns the part of the settings that a Pod has.
+func Applied(pod *corev1.PodSpec, settings seedbed.PodSettings) seedbed.PodSettings {
+	applied := *settings.DeepCopy()
+	maps.DeleteFunc(applied.NodeSelector, func(key, value string) bool { return pod.NodeSelector[key] != value })
+	applied.Tolerations = slices.DeleteFunc(applied.Tolerations, func(toleration corev1.Toleration) bool {
+		return !slices.ContainsFunc(pod.Tolerations, func(has corev1.Toleration) bool { return has.MatchToleration(&toleration) })
+	})
+	for name, value := range map[string]*string{"HTTP_PROXY": &applied.HTTPProxy, "NO_PROXY": &applied.NoProxy} {
+		if !slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return slices.Contains(c.Env, corev1.EnvVar{Name: name, Value: *value}) }) {
+			*value = ""
+		}
+	}
+	return applied
 }
 
 // setDefaultEnv sets a variable in both upper and lower case, because programs differ in which spelling they read. It does

@@ -63,7 +63,7 @@ func ownedByApplication(obj client.Object) bool { return obj.GetLabels()[seedbed
 // createOrUpdate writes wanted to the spoke, unless the spoke already has that version. found is the spoke's object, or nil.
 func createOrUpdate(ctx context.Context, spoke *connection.Spoke, found *metav1.PartialObjectMetadata, wanted client.Object) error {
 	if found == nil {
-		err := spoke.Live.Create(ctx, wanted, client.FieldOwner(fieldManager))
+		err := spoke.Live.Create(ctx, wanted)
 		if apierrors.IsAlreadyExists(err) {
 			return transport.ErrOutdated
 		}

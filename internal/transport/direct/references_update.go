@@ -3,7 +3,6 @@ package direct
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -15,32 +14,41 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
-// fieldManager is the name under which the hub writes references. It is also the default for the program seedbed.
-const fieldManager = "seedbed"
+// managerPrefix starts the names of the field managers that write references. An API server takes those names from the user agents
+// of the hub and of the seedlet.
+const managerPrefix = "seedbed-"
 
 // update gives a referenced object the wanted content. It removes the keys that the hub has sent earlier and no longer has, and
 // keeps what the spoke's webhooks and controllers have added. The object's managed fields tell the two apart.
 func update(ctx context.Context, spoke *connection.Spoke, found *metav1.PartialObjectMetadata, wanted client.Object) error {
 	wanted = wanted.DeepCopyObject().(client.Object)
 	wanted.SetResourceVersion(found.ResourceVersion)
-	at := slices.IndexFunc(found.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == fieldManager && entry.FieldsV1 != nil
+	ours := slices.DeleteFunc(slices.Clone(found.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool {
+		return !strings.HasPrefix(entry.Manager, managerPrefix) || entry.FieldsV1 == nil
 	})
-	if at < 0 { // Nothing says which keys the hub has sent, and a key that was removed from a Secret must not stay.
+	if len(ours) == 0 {
+		// Nothing says which keys the hub has sent, and a key that was removed from a Secret must not stay. One empty entry ends the
+		// tracking of fields. Otherwise the next update would take the keys that this one changes for all that the hub has sent.
 		wanted.SetFinalizers(found.Finalizers)
-		return spoke.Live.Update(ctx, wanted, client.FieldOwner(fieldManager))
+		wanted.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
+		return spoke.Live.Update(ctx, wanted)
 	}
-	var sent fieldSet
 	changes, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
-	if err := errors.Join(err, json.Unmarshal(found.ManagedFields[at].FieldsV1.GetRawBytes(), &sent)); err != nil {
+	if err != nil {
 		return err
 	}
-	sent.removeMissing(changes)
+	for _, entry := range ours {
+		var sent fieldSet
+		if err := json.Unmarshal(entry.FieldsV1.GetRawBytes(), &sent); err != nil {
+			return err
+		}
+		sent.removeMissing(changes)
+	}
 	patch, err := json.Marshal(changes)
 	if err != nil {
 		return err
 	}
-	return spoke.Live.Patch(ctx, found.DeepCopy(), client.RawPatch(types.MergePatchType, patch), client.FieldOwner(fieldManager))
+	return spoke.Live.Patch(ctx, found.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
 }
 
 // fieldSet is a tree of managed fields. The key of a field is its name after "f:".
