@@ -150,7 +150,7 @@ var _ = Describe("Capacity", func() {
 		await(second, beRunning())
 	})
 
-	It("can be declared, and a resize then waits for it", disruptive, func() {
+	It("can be declared, and a resize then waits for it", disruptive, Label("recent"), func() {
 		declare(near, `{"default":{"capacity":{"cpu":"30m"}}}`)
 		growing, other := run("growing", on(near), withResources(`requests: {cpu: 10m}`)), run("other", on(near), withResources(`requests: {cpu: 20m}`))
 		change(growing, withResources(`requests: {cpu: 20m}`))

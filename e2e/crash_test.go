@@ -104,7 +104,7 @@ var _ = Describe("A Sandbox, when processes crash,", disruptive, Label("local"),
 		Expect(kills()).To(BeNumerically(">=", 10))
 	})
 
-	It("freezes, thaws and updates with the seedlet killed between every two of its writes", func() {
+	It("freezes, thaws and updates with the seedlet killed between every two of its writes", Label("recent"), func() {
 		sandbox := run("box", on(near), keeping("memory"), withResources(`requests: {cpu: 10m}`))
 		kills := crashBetweenWrites(near, []string{"seedbed-seedlet"}, near)
 		setPaused(sandbox, true)

@@ -21,7 +21,6 @@ import (
 // A spoke has its own queues, webhooks and controllers. These specs act as those.
 var _ = Describe("What a spoke does of its own", Label("local"), func() {
 	It("holds a Pod back in a queue, which is named, and is no reason to move", disruptive, func() {
-		declare(near, `{"default":{"startTimeout":"1s"}}`)
 		adoptNamespace(near)
 		intercept(near, func(_ context.Context, req admission.Request) admission.Response {
 			if req.Operation == "CREATE" && req.Kind.Kind == "Pod" {
@@ -34,6 +33,7 @@ var _ = Describe("What a spoke does of its own", Label("local"), func() {
 		preferred, queued := prefer(near), haveCondition("Ready", "False", "SchedulingGated", "queue.test/admission")
 		sandbox := await(apply("box", preferred), queued)
 		app := awaitOn(hub, create(hub, &erda.Erda{ObjectMeta: newDraft("app", preferred).ObjectMeta, Spec: erdaSpec(component("web"))}), queued)
+		declare(near, `{"default":{"startTimeout":"1s"}}`)
 		Consistently(fetch(hub, sandbox), 3*time.Second).Should(And(queued, beOn(near)))
 		Expect(fetch(hub, app)()).To(And(queued, beOn(near)))
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	stdlog "log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -88,7 +89,9 @@ var _ = Describe("seedbed install", disruptive, Label("local"), func() {
 		gateway := &apiregistrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayAPIService}}
 		remove(hub, gateway)
 
-		session := admin().start(nil, "install", "--set", "gateway.port=1")
+		notTheGateway := httptest.NewServer(http.NotFoundHandler())
+		DeferCleanup(notTheGateway.Close)
+		session := admin().start(nil, "install", "--set", fmt.Sprint("gateway.port=", notTheGateway.Listener.Addr().(*net.TCPAddr).Port))
 		awaitOn(hub, gateway, HaveField("Status.Conditions", ContainElement(HaveField("Status", apiregistrationv1.ConditionFalse))))
 		Eventually(session.Interrupt()).Should(gexec.Exit(1)) // Its own timeout has the same effect, after more than a minute.
 		Expect(session.Err).To(gbytes.Say("APIService was removed.*gateway.externalName"))

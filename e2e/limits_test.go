@@ -7,7 +7,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
@@ -52,7 +51,8 @@ var _ = Describe("An object that would break a list or a watch", func() {
 		Expect(post(hub, kruise, "sandboxtemplates", "SandboxTemplate", "", `{"template":{"spec":{"containers":[{"env":[`+variables+`{}]}]}}}`)).To(Succeed())
 	})
 
-	It("breaks no controller if it is stored anyway, on the hub or on a spoke", disruptive, func() {
+	// An API server of Kubernetes 1.30 fails to list such an object itself.
+	It("breaks no controller if it is stored anyway, on the hub or on a spoke", disruptive, Label("recent"), func() {
 		adoptNamespace(near)
 		// The policy exempts the hub's own ServiceAccount. So an object created as that account simulates one that is older than the
 		// policy.

@@ -33,7 +33,7 @@ func beOverQuota(words ...string) types.GomegaMatcher {
 var _ = Describe("A FleetQuota", func() {
 	small := withResources(`requests: {cpu: 10m}`)
 
-	It("caps a namespace across Seeds, shows its use, and stops nothing when lowered", func() {
+	It("caps a namespace across Seeds, shows its use, and stops nothing when lowered", Label("recent"), func() {
 		quota := impose(`hard: {cpu: 20m}`)
 		first, second := run("first", on(near), small), run("second", on(far), small)
 		third := await(apply("third", small), beOverQuota("FleetQuota cap", "20m cpu"))

@@ -155,7 +155,8 @@ func spokeOf(sandbox *agents.Sandbox) *devfleet.Cluster {
 }
 
 func deleteSandboxes() {
-	Expect(hub.Client.DeleteAllOf(ctx, &agents.Sandbox{}, client.InNamespace(namespace))).To(Succeed())
+	// A busy API server can give up on deleting hundreds in one request.
+	Eventually(func() error { return hub.Client.DeleteAllOf(ctx, &agents.Sandbox{}, client.InNamespace(namespace)) }).Should(Succeed())
 	// One Sandbox is enough to tell, and listing hundreds at every poll would slow their deletion.
 	Eventually(func() ([]agents.Sandbox, error) {
 		list := &agents.SandboxList{}

@@ -74,10 +74,13 @@ var _ = Describe("A hostile spoke", func() {
 		sandbox := run("box", on(near))
 		kill(near)
 		began, before := time.Now(), len(writesBySeedbed(hub))
-		for i := range 300 {
-			Expect(near.Client.Status().Patch(ctx, sandbox.DeepCopy(), mergePatch(`{"status":{"message":"%d %s"}}`, i, strings.Repeat("x", 50_000)))).To(Succeed())
+		// The changes must end well before the hub notices the dead seedlet, and replaces the message.
+		changes := 0
+		for changes < 300 && time.Since(began) < 10*time.Second {
+			changes++
+			Expect(near.Client.Status().Patch(ctx, sandbox.DeepCopy(), mergePatch(`{"status":{"message":"%d %s"}}`, changes, strings.Repeat("x", 50_000)))).To(Succeed())
 		}
-		await(sandbox, HaveField("Status.Message", And(HavePrefix("299 "), HaveLen(1024))))
+		await(sandbox, HaveField("Status.Message", And(HavePrefix("%d ", changes), HaveLen(1024))))
 		Expect(len(writesBySeedbed(hub)) - before).To(BeNumerically("<=", 21+time.Since(began).Seconds()))
 	})
 })

@@ -46,7 +46,7 @@ var _ = Describe("A tenant", func() {
 			allow("tokenSecrets"), "secrets[0]", "add tokenSecrets"),
 	)
 
-	It("is refused a resource claim for devices", func() {
+	It("is refused a resource claim for devices", Label("recent"), func() {
 		sandbox := createAs(asTenant(), boxWith(`resourceClaims: [{name: gpu, resourceClaimName: theirs}]`))
 		awaitOn(hub, sandbox, haveCondition("Placed", "False", "NotAllowed", "spec.resourceClaims", "add resourceClaims"))
 		allow("resourceClaims")()

@@ -25,7 +25,7 @@ func intercept(cluster *devfleet.Cluster, handle admission.HandlerFunc) {
 	GinkgoHelper()
 	var called atomic.Bool
 	var webhook http.Handler = &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
-		if *req.DryRun {
+		if *req.DryRun && req.Kind.Kind != "Pod" {
 			called.Store(true)
 			return admission.Allowed("")
 		}

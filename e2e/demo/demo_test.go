@@ -160,6 +160,7 @@ var _ = Describe("The demo", Ordered, func() {
 		}
 		GinkgoT().Setenv("KUBEBUILDER_ASSETS", assets)
 		GinkgoT().Setenv("PATH", assets)
+		GinkgoT().Setenv("SEEDBED_KUBERNETES", "")
 
 		Expect(demo("up", "--spokes", "1")).To(ContainSubstring("no garbage collection"))
 		Expect(onHub("apply", "-f", "../../manifests/examples", "--wait", "60s")).Error().NotTo(HaveOccurred())
