@@ -75,7 +75,7 @@ var _ = Describe("A spoke with an external runtime", disruptive, func() {
 		adoptNamespace(far)
 		DeferCleanup(deleteSandboxes) // The seedlet must not take these Sandboxes over.
 		// startPod creates a copy's Pod as that controller does, and writes no status.
-		startPod := func(sandbox *agents.Sandbox) *corev1.Pod {
+		startPod := func(sandbox *agents.Sandbox) {
 			GinkgoHelper()
 			sent := awaitOn(far, sandbox)
 			template, err := sent.Spec.PodTemplate()
@@ -84,7 +84,6 @@ var _ = Describe("A spoke with an external runtime", disruptive, func() {
 			pod.Labels, pod.Annotations = template.Labels, template.Annotations
 			pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(sent, agents.GroupVersion.WithKind(agents.SandboxKind))}
 			Expect(far.Client.Create(ctx, pod)).To(Succeed())
-			return pod
 		}
 
 		By("moving a Pod that no node can take, and not one that is slow to start")

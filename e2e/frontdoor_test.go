@@ -93,7 +93,7 @@ var _ = Describe("seedbed install", disruptive, Label("local"), func() {
 		DeferCleanup(notTheGateway.Close)
 		session := admin().start(nil, "install", "--set", fmt.Sprint("gateway.port=", notTheGateway.Listener.Addr().(*net.TCPAddr).Port))
 		awaitOn(hub, gateway, HaveField("Status.Conditions", ContainElement(HaveField("Status", apiregistrationv1.ConditionFalse))))
-		Eventually(session.Interrupt()).Should(gexec.Exit(1)) // Its own timeout has the same effect, after more than a minute.
+		Eventually(session.Interrupt()).Should(gexec.Exit(130)) // Its own timeout has the same effect, after more than a minute.
 		Expect(session.Err).To(gbytes.Say("APIService was removed.*gateway.externalName"))
 		awaitGone(hub, gateway)
 		Expect(harness.Failure(cli("doctor"))).To(ContainSubstring("the APIService is missing"))

@@ -198,7 +198,7 @@ var _ = Describe("A fleet at rest", disruptive, Label("local"), func() {
 		await(apply("waiting", selecting("no=such")), haveCondition("Placed", "False", "NoSeedFits"))
 		await(apply("invalid", on(near), func(d *draft) { d.pod.Labels = map[string]string{"a a": "", "b b": "", "c c": "", "d d": ""} }),
 			haveCondition("Ready", "False", "PodCreateFailed", "a a"))
-		Eventually(names).WithArguments(hub, &corev1.EventList{}).Should(HaveLen(1))
+		Eventually(names).WithArguments(hub, &corev1.EventList{}).Should(ConsistOf(HavePrefix("waiting."), HavePrefix("invalid.")))
 
 		writes := func() []string {
 			return slices.DeleteFunc(slices.Concat(writesBySeedbed(hub), writesBySeedbed(near)), func(write string) bool {

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -16,6 +17,10 @@ import (
 )
 
 func recreating(d *draft) { d.Spec.UpgradePolicy = &agents.UpgradePolicy{Type: agents.UpgradeRecreate} }
+
+func withEdition(edition string) option {
+	return func(d *draft) { d.pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "EDITION", Value: edition}} }
+}
 
 func setHook(sandbox *agents.Sandbox, hook, script string, timeoutSeconds int) {
 	GinkgoHelper()
@@ -49,7 +54,7 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		change(sandbox, withPVC, withAbsentImage)
 		await(sandbox, beUpgrading("UpgradePodFailed", "ErrImageNeverPull"))
 		awaitEvent("UpgradePodFailed", "ErrImageNeverPull")
-		change(sandbox, withPVC, withEnv("EDITION", "2"))
+		change(sandbox, withPVC, withEdition("2"))
 		await(sandbox, beUpgraded(), Not(haveItsPod(sandbox)), havePVC(pvc), lackCondition("DataLost"), lackCondition("Interrupted"))
 		Expect(awaitOn(near, podOf(sandbox)).Spec.Containers[0].Env).To(ContainElement(HaveField("Value", "2")))
 		expectKept(near, pvc)
@@ -59,7 +64,7 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		adoptNamespace(near)
 		sandbox := run("box", on(near), recreating)
 		patch(hub, sandbox, `{"spec":{"template":%s,"volumeClaimTemplates":[{"metadata":{"name":"more"},"spec":{"storageClassName":"absent","resources":{"requests":{"storage":"1Mi"}}}}]}}`,
-			newSandbox("box", withEnv("EDITION", "2")).Spec.Template.Raw)
+			newSandbox("box", withEdition("2")).Spec.Template.Raw)
 		await(sandbox, beUpgrading("PreUpgradeFailed", "PVC more-box", `"absent" not found`), haveItsPod(sandbox))
 
 		var code atomic.Int32
@@ -71,7 +76,7 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		})
 		for _, answer := range []int32{http.StatusForbidden, http.StatusInternalServerError} {
 			code.Store(answer)
-			change(sandbox, withEnv("EDITION", fmt.Sprint(answer)))
+			change(sandbox, withEdition(fmt.Sprint(answer)))
 			await(sandbox, beUpgrading("PreUpgradeFailed", fmt.Sprint("the webhook answers ", answer)), haveItsPod(sandbox))
 		}
 		remove(hub, sandbox)
@@ -91,11 +96,11 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 	})
 
 	It("runs the hooks before and after, and goes on from each that fails", Label("kind"), func() {
-		sandbox := run("box", on(near), recreating, withPVC, withEnv("EDITION", "1"))
+		sandbox := run("box", on(near), recreating, withPVC, withEdition("1"))
 		harness.Success(shell(sandbox, "echo state >/state"))
 		setHook(sandbox, "preUpgrade", "echo a-secret; exit 7", 60)
 		setHook(sandbox, "postUpgrade", "sleep 60", 1)
-		change(sandbox, withPVC, withEnv("EDITION", "2"))
+		change(sandbox, withPVC, withEdition("2"))
 		await(sandbox, beUpgrading("PreUpgradeFailed", "exited with code 7"), haveItsPod(sandbox), HaveField("Status.Message", Not(ContainSubstring("a-secret"))))
 
 		patch(hub, sandbox, `{"spec":{"lifecycle":{"preUpgrade":{"exec":{"command":["no-such-program"]}}}}}`)

@@ -75,12 +75,6 @@ const imageAlias = "library/" + image
 
 func withImageAlias(d *draft) { d.pod.Spec.Containers[0].Image = imageAlias }
 
-func withEnv(name, value string) option {
-	return func(d *draft) {
-		d.pod.Spec.Containers[0].Env = append(d.pod.Spec.Containers[0].Env, corev1.EnvVar{Name: name, Value: value})
-	}
-}
-
 func withPVC(d *draft) {
 	d.pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 	d.claims = []corev1.PersistentVolumeClaim{{
