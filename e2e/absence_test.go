@@ -2,11 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,7 +13,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
@@ -25,12 +21,7 @@ import (
 // slowHub returns a kubeconfig for the hub, through a proxy that delays each list of Sandboxes.
 func slowHub(delay time.Duration) string {
 	GinkgoHelper()
-	target, err := url.Parse(hub.Config.Host)
-	Expect(err).NotTo(HaveOccurred())
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(hub.Config)
-	Expect(err).NotTo(HaveOccurred())
-	proxy.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, 0)
+	proxy := adminProxy(hub)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if strings.HasSuffix(req.URL.Path, "v1alpha1/sandboxes") {
 			time.Sleep(delay) // This delay is the injected fault.

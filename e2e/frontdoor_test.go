@@ -26,14 +26,22 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
+// adminProxy returns a handler that passes requests to a cluster's API server, as its admin.
+func adminProxy(cluster *devfleet.Cluster) http.Handler {
+	GinkgoHelper()
+	target, err := url.Parse(cluster.Config.Host)
+	Expect(err).NotTo(HaveOccurred())
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport, err = rest.TransportFor(cluster.Config)
+	Expect(err).NotTo(HaveOccurred())
+	proxy.ErrorLog = stdlog.New(GinkgoWriter, "", 0)
+	return proxy
+}
+
 // frontDoor starts a proxy for a spoke that has its own CA and its own tokens, as Rancher's has. It returns a kubeconfig for it.
 func frontDoor(spoke *devfleet.Cluster) string {
 	GinkgoHelper()
-	target, err := url.Parse(spoke.Config.Host)
-	Expect(err).NotTo(HaveOccurred())
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(spoke.Config)
-	Expect(err).NotTo(HaveOccurred())
+	proxy := adminProxy(spoke)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if req.Header.Get("Authorization") != "Bearer door-key" {
 			w.WriteHeader(http.StatusUnauthorized)

@@ -49,7 +49,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// rig is a fleet whose spokes have unlimited capacity, and a stand-in for a Sandbox controller.
+// rig is a fleet, with a driver for the hub's namespace and a table for the results.
 type rig struct {
 	*devfleet.Fleet
 	*driver
@@ -57,7 +57,8 @@ type rig struct {
 	hub *devfleet.Cluster
 }
 
-func newRig(b *testing.B, spokes int) *rig {
+// newRigWithPods returns a rig whose seedlets create Pods on simulated nodes.
+func newRigWithPods(b *testing.B, spokes int) *rig {
 	RegisterTestingT(b)
 	SetDefaultEventuallyTimeout(waitTimeout)
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
@@ -70,14 +71,19 @@ func newRig(b *testing.B, spokes int) *rig {
 		r.print(os.Stdout)
 		Expect(fleet.Stop()).To(Succeed())
 	})
+	Expect(r.hub.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: hubNamespace}})).To(Succeed())
+	r.driver = newDriver(b.Context(), r.hub.Client, hubNamespace)
+	return r
+}
 
-	for _, spoke := range fleet.Spokes() {
+// newRig returns a rig whose spokes have unlimited capacity, and a stand-in for a Sandbox controller.
+func newRig(b *testing.B, spokes int) *rig {
+	r := newRigWithPods(b, spokes)
+	for _, spoke := range r.Spokes() {
 		Expect(spoke.Restart(ctx, "--sandbox-runtime=external")).To(Succeed())
 		Expect(r.hub.Client.Patch(ctx, seedOf(spoke), mergePatch(`{"spec":{"datacenters":{"default":{"capacity":{"cpu":"1M","memory":"1Pi","pods":"1M"}}}}}`))).To(Succeed())
 		Expect(standIn(b.Context(), spoke.Client)).To(Succeed())
 	}
-	Expect(r.hub.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: hubNamespace}})).To(Succeed())
-	r.driver = newDriver(b.Context(), r.hub.Client, hubNamespace)
 	r.restartHub()
 	return r
 }

@@ -79,11 +79,14 @@ func (t *Template) NewMember(failures int) *agents.Sandbox {
 	return member
 }
 
+// SavedName returns the name of the result of AsSandboxTemplate.
+func (t *Template) SavedName() string { return t.set.Name + "-" + t.Revision }
+
 // AsSandboxTemplate returns the SandboxTemplate as which a SandboxSet's inline template is saved.
 func (t *Template) AsSandboxTemplate() *agents.SandboxTemplate {
 	spec := t.prototype.Spec.DeepCopy()
 	return &agents.SandboxTemplate{
-		ObjectMeta: metav1.ObjectMeta{Namespace: t.set.Namespace, Name: t.set.Name + "-" + t.Revision, OwnerReferences: []metav1.OwnerReference{OwnerRef(t.set)}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: t.set.Namespace, Name: t.SavedName(), OwnerReferences: []metav1.OwnerReference{OwnerRef(t.set)}},
 		Spec:       agents.SandboxTemplateSpec{Blueprint: spec.Blueprint, PersistentContents: spec.PersistentContents, Runtimes: spec.Runtimes, PauseStrategy: spec.PauseStrategy},
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
+	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 )
 
 // minRecheck and maxRecheck bound the time between two reads of a Pod that is starting or being updated.
@@ -27,7 +28,7 @@ func starting(sandbox *agents.Sandbox) bool {
 
 func updatedInPlace(sandbox *agents.Sandbox) bool {
 	added, _ := additionsOf(sandbox)
-	return added.Updated && !replacesPod(sandbox) && sandbox.Status.Phase == agents.SandboxRunning && sandbox.Status.ObservedGeneration == sandbox.Generation
+	return added.Updated && !sandboxpod.ReplacesPod(sandbox) && sandbox.Status.Phase == agents.SandboxRunning && sandbox.Status.ObservedGeneration == sandbox.Generation
 }
 
 // CompleteStatus corrects the status of a copy for which NeedsPod is true. pod is nil if the copy has none. The result is when to

@@ -15,7 +15,7 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedPVCs []string) 
 		name string
 		set  bool
 	}{
-		{"spec.upgradePolicy, whose type must be Recreate", spec.UpgradePolicy != nil && spec.UpgradePolicy.Type != "" && !sandboxpod.Recreates(sandbox)},
+		{"spec.upgradePolicy, whose type must be Recreate", sandboxpod.ReplacesPod(sandbox) && !sandboxpod.Recreates(sandbox)},
 		{"spec.lifecycle without the upgradePolicy Recreate", spec.Lifecycle != nil && !Replaces(sandbox)},
 		{"spec.pauseStrategy", spec.PauseStrategy != nil && (spec.PauseStrategy.Type == "Hibernate" || sandboxpod.FreezesOnPause(sandbox))},
 		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedPVCs, " and ") +

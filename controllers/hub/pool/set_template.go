@@ -26,29 +26,34 @@ func (r *SetReconciler) saveTemplate(ctx context.Context, set *agents.SandboxSet
 	case template == nil:
 		return "", nil
 	}
-	all := &metav1.PartialObjectMetadataList{}
-	all.SetGroupVersionKind(agents.GroupVersion.WithKind(agents.SandboxTemplateKind + "List"))
-	if err := r.Store.Client.List(ctx, all, client.InNamespace(set.Namespace)); err != nil {
+	saved := &metav1.PartialObjectMetadata{}
+	saved.SetGroupVersionKind(agents.GroupVersion.WithKind(agents.SandboxTemplateKind))
+	switch err := r.Store.Client.Get(ctx, client.ObjectKey{Namespace: set.Namespace, Name: template.SavedName()}, saved); {
+	case client.IgnoreNotFound(err) != nil:
 		return set.Status.CurrentRevision, err
+	case err == nil && metav1.IsControlledBy(saved, set):
+		return saved.Name, nil
+	case err == nil:
+		return "", nil
 	}
-	wanted := template.AsSandboxTemplate()
-	if at := slices.IndexFunc(all.Items, func(saved metav1.PartialObjectMetadata) bool { return saved.Name == wanted.Name }); at >= 0 {
-		if !metav1.IsControlledBy(&all.Items[at], set) {
-			return "", nil
-		}
-		return wanted.Name, nil
-	}
-	if err := r.Store.Client.Create(ctx, wanted); apierrors.IsAlreadyExists(err) {
+	if err := r.Store.Client.Create(ctx, template.AsSandboxTemplate()); apierrors.IsAlreadyExists(err) {
 		return set.Status.CurrentRevision, nil // The cache is about to show whose it is.
 	} else if err != nil {
 		return "", err
 	}
-	return wanted.Name, r.deleteOldTemplates(ctx, set, all.Items)
+	return template.SavedName(), r.deleteOldTemplates(ctx, set, template.SavedName())
 }
 
-// deleteOldTemplates makes room for the SandboxTemplate that was just saved. earlier has the namespace's other SandboxTemplates.
-func (r *SetReconciler) deleteOldTemplates(ctx context.Context, set *agents.SandboxSet, earlier []metav1.PartialObjectMetadata) error {
-	earlier = slices.DeleteFunc(earlier, func(saved metav1.PartialObjectMetadata) bool { return !metav1.IsControlledBy(&saved, set) })
+// deleteOldTemplates makes room for the SandboxTemplate that was just saved, which the cache may not have yet.
+func (r *SetReconciler) deleteOldTemplates(ctx context.Context, set *agents.SandboxSet, justSaved string) error {
+	all := &metav1.PartialObjectMetadataList{}
+	all.SetGroupVersionKind(agents.GroupVersion.WithKind(agents.SandboxTemplateKind + "List"))
+	if err := r.Store.Client.List(ctx, all, client.InNamespace(set.Namespace)); err != nil {
+		return err
+	}
+	earlier := slices.DeleteFunc(all.Items, func(saved metav1.PartialObjectMetadata) bool {
+		return saved.Name == justSaved || !metav1.IsControlledBy(&saved, set)
+	})
 	slices.SortFunc(earlier, func(a, b metav1.PartialObjectMetadata) int {
 		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
 	})
