@@ -66,17 +66,19 @@ func cpu(clusters ...*devfleet.Cluster) (seconds float64) {
 	return seconds
 }
 
-// writes counts the writes that the hub's API server has answered, from any client and with any status code.
-func (r *rig) writes(pass func(labels string) bool) float64 {
-	return sum(apiServerMetrics(r.hub), "apiserver_request_total", func(labels string) bool { return writeVerb.MatchString(labels) && pass(labels) })
+// countWrites counts the writes that a cluster's API server has answered, from any client and with any status code.
+func countWrites(cluster *devfleet.Cluster, pass func(labels string) bool) float64 {
+	return sum(apiServerMetrics(cluster), "apiserver_request_total", func(labels string) bool { return writeVerb.MatchString(labels) && pass(labels) })
 }
+
+func isWorkload(labels string) bool { return !notWorkloads.MatchString(labels) }
 
 // workloadWrites waits for the last writes of some work, and returns a count that includes them.
 func (r *rig) workloadWrites() float64 {
 	total := -1.0
 	Eventually(func() bool {
 		before := total
-		total = r.writes(func(labels string) bool { return !notWorkloads.MatchString(labels) })
+		total = countWrites(r.hub, isWorkload)
 		return total == before
 	}).WithPolling(1500 * time.Millisecond).Should(BeTrue())
 	return total

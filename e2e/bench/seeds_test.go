@@ -24,7 +24,7 @@ func BenchmarkIdleSeeds(b *testing.B) {
 		Expect(r.hub.Restart(ctx, "--pprof-bind-address="+*profile)).To(Succeed())
 		<-time.After(30 * time.Second)
 		count := func() float64 {
-			return r.writes(func(labels string) bool { return !strings.Contains(labels, `resource="leases"`) })
+			return countWrites(r.hub, func(labels string) bool { return !strings.Contains(labels, `resource="leases"`) })
 		}
 		before := count()
 		<-time.After(watched)

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -44,10 +46,24 @@ func BenchmarkUpgrade(b *testing.B) {
 				times = append(times, timed(func() { way.replace(i) }))
 			}
 			record("median ms", percentile(times, 50))
+			before := r.costs()
 			record("a second", upgradesAtOnce*1000/timed(func() {
 				each(upgradesAtOnce, func(i int) error { way.replace(i); return nil })
 			}))
+			after := r.costs()
+			for _, cost := range slices.Sorted(maps.Keys(after)) {
+				r.record(way.name+": "+cost, (after[cost]-before[cost])/upgradesAtOnce)
+			}
 		}
+	}
+}
+
+// costs returns counters that only grow, by their names in the table.
+func (r *rig) costs() map[string]float64 {
+	spoke := r.Spokes()[0]
+	return map[string]float64{
+		"writes to the hub": r.workloadWrites(), "writes to the spoke": countWrites(spoke, isWorkload),
+		"CPU ms, the hub's API server": 1000 * cpu(r.hub), "CPU ms, the spoke's API server": 1000 * cpu(spoke), "CPU ms, the hub": 1000 * r.gauge(cpuMetric),
 	}
 }
 
