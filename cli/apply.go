@@ -103,7 +103,13 @@ func waitForWorkload(ctx context.Context, c client.Client, kind workload.Kind, a
 	return waitForObject(ctx, c, applied, kind.New().Object(), deadline, func(obj client.Object) (string, string) {
 		w := kind.Wrap(obj)
 		status := w.Status()
-		if w.Finished() || (w.Settled() && status.ObservedGeneration >= applied.GetGeneration()) {
+		current := status.ObservedGeneration >= applied.GetGeneration()
+		switch update := status.Condition(agents.ConditionInplaceUpdate); {
+		case w.Finished():
+			return "", ""
+		case current && update != nil && update.Reason == agents.ReasonFailed && !w.RolledOut():
+			return "not updated", update.Message
+		case current && w.Settled():
 			return "", ""
 		}
 		return workload.KnownPhase(w), status.Message

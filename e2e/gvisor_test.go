@@ -39,4 +39,13 @@ var _ = Describe("A Sandbox under gVisor", func() {
 		standStill(sandbox, 5*time.Second, "main")
 		Expect(shell(sandbox, "cat /mark /data/mark")).To(Equal("kept\nkept"))
 	})
+
+	It("cannot be resized in place, and gets its new size once it may be upgraded", Label("kind", "gvisor"), func() {
+		gVisor := withGVisor(gVisorHandler)
+		sandbox := run("box", on(near), gVisor, withResources(`limits: {memory: 200Mi}`))
+		change(sandbox, gVisor, withResources(`limits: {memory: 300Mi}`))
+		await(sandbox, haveCondition("InplaceUpdate", "False", "Failed"), haveItsPod(sandbox))
+		patch(hub, sandbox, `{"spec":{"upgradePolicy":{"type":"Recreate"}}}`)
+		await(sandbox, beUpgraded(), Not(haveItsPod(sandbox)))
+	})
 })

@@ -19,15 +19,16 @@ import (
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
-var _ = Describe("The command line, given typical mistakes and input,", func() {
-	manifest := func(obj client.Object, kind string) string {
-		GinkgoHelper()
-		obj.GetObjectKind().SetGroupVersionKind(agents.GroupVersion.WithKind(kind))
-		data, err := json.Marshal(obj)
-		Expect(err).NotTo(HaveOccurred())
-		return harness.WriteFile("manifest.json", string(data))
-	}
+// manifest writes an object of OpenKruise's API group to a file, and returns its path.
+func manifest(obj client.Object, kind string) string {
+	GinkgoHelper()
+	obj.GetObjectKind().SetGroupVersionKind(agents.GroupVersion.WithKind(kind))
+	data, err := json.Marshal(obj)
+	Expect(err).NotTo(HaveOccurred())
+	return harness.WriteFile("manifest.json", string(data))
+}
 
+var _ = Describe("The command line, given typical mistakes and input,", func() {
 	It("changes nothing on a spoke that is mistaken for the hub", func() {
 		adoptNamespace(near)
 		file := manifest(newSandbox("box"), agents.SandboxKind)

@@ -95,6 +95,44 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		await(sandbox, bePaused(), haveCondition("Upgrading", "True", "Succeeded"))
 	})
 
+	It("is what apply --wait advises for a change that the Pod cannot take, and waits for the resume of a frozen Sandbox", func() {
+		applyAndWait := func(timeout string, options ...option) (string, error) {
+			return cli("apply", "-f", manifest(newSandbox("box", append(options, on(near))...), agents.SandboxKind), "--wait", timeout)
+		}
+		harness.Success(applyAndWait("2m", withEdition("1")))
+		sandbox := await(newSandbox("box"), beRunning())
+		Expect(harness.Failure(applyAndWait("1ms", withEdition("2")))).To(ContainSubstring("sandbox/box is still"))
+		await(sandbox, haveCondition("InplaceUpdate", "False", "Failed"))
+		Expect(harness.Failure(applyAndWait("1ms", withEdition("2")))).To(And(ContainSubstring("is still not updated"), ContainSubstring("upgradePolicy")))
+		harness.Success(applyAndWait("2m", withEdition("2"), recreating, keeping("memory")))
+		sandbox = await(sandbox, beUpgraded(), Not(haveItsPod(sandbox)))
+
+		harness.Success(cli("pause", "box", "-n", namespace))
+		harness.Success(applyAndWait("2m", withEdition("3"), recreating, keeping("memory")))
+		await(sandbox, beFrozen(), haveItsPod(sandbox))
+		harness.Success(cli("resume", "box", "-n", namespace))
+		await(sandbox, beUpgraded(), Not(haveItsPod(sandbox)))
+	})
+
+	It("runs no hook for a first Pod whose command does not exist, and goes on from a Pod that exits before postUpgrade", Label("kind"), func() {
+		running := func(command ...string) option {
+			return func(d *draft) {
+				d.pod.Spec.RestartPolicy, d.pod.Spec.Containers[0].Command = corev1.RestartPolicyOnFailure, command
+			}
+		}
+		sandbox := await(apply("box", on(near), recreating, withPVC, running("/absent")), inPhase("Running"), haveCondition("Ready", "False", "StartContainerFailed"))
+		setHook(sandbox, "preUpgrade", "echo saved >/data/state", 60)
+		setHook(sandbox, "postUpgrade", "cp /data/state /", 60)
+		change(sandbox, withPVC, running("sleep", "3600"))
+		await(sandbox, beUpgraded())
+
+		change(sandbox, withPVC, running("true"))
+		await(sandbox, beUpgrading("UpgradePodFailed", "exited with code 0"))
+		change(sandbox, withPVC, running("sleep", "3600"))
+		await(sandbox, beUpgraded())
+		Expect(shell(sandbox, "cat /state")).To(Equal("saved"))
+	})
+
 	It("runs the hooks before and after, and goes on from each that fails", Label("kind"), func() {
 		sandbox := run("box", on(near), recreating, withPVC, withEdition("1"))
 		harness.Success(shell(sandbox, "echo state >/state"))

@@ -97,14 +97,12 @@ func (s sandbox) alwaysRestarts() bool {
 
 func (s sandbox) Settled() bool {
 	conditions := s.obj.Status.Conditions
-	if update := meta.FindStatusCondition(conditions, agents.ConditionInplaceUpdate); update != nil && update.Reason == agents.ReasonInplaceUpdating {
-		return s.Finished()
+	paused := meta.IsStatusConditionTrue(conditions, agents.ConditionPaused) && (s.obj.Spec.Paused || s.obj.Spec.PauseTime != nil)
+	if s.Finished() || paused {
+		return true // A change of a frozen Pod waits for the resume.
 	}
-	paused, ready := meta.IsStatusConditionTrue(conditions, agents.ConditionPaused), meta.IsStatusConditionTrue(conditions, agents.ConditionReady)
-	if s.obj.Spec.Paused {
-		return s.Finished() || paused
-	}
-	return s.Finished() || ready || (paused && s.obj.Spec.PauseTime != nil)
+	update := meta.FindStatusCondition(conditions, agents.ConditionInplaceUpdate)
+	return !s.obj.Spec.Paused && meta.IsStatusConditionTrue(conditions, agents.ConditionReady) && (update == nil || update.Reason != agents.ReasonInplaceUpdating)
 }
 
 func (s sandbox) RolledOut() bool {

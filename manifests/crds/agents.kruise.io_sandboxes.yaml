@@ -375,6 +375,10 @@ spec:
                     description: replacedPodUID is the UID of the Pod that is being
                       deleted, so that its deletion is not taken for a loss.
                     type: string
+                  withoutHooks:
+                    description: withoutHooks means that the old Pod's container could
+                      not be started, so that postUpgrade has nothing to restore.
+                    type: boolean
                 type: object
               volumeClaims:
                 additionalProperties:

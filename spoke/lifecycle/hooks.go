@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,6 +58,9 @@ func preUpgradeHook(observed Observation) *Hook {
 }
 
 func postUpgradeHook(observed Observation) *Hook {
+	if observed.Sandbox.Status.Upgrade.WithoutHooks {
+		return nil
+	}
 	return newHook(observed.Pod, agents.ReasonPostUpgrade, ptr.Deref(observed.Sandbox.Spec.Lifecycle, agents.Lifecycle{}).PostUpgrade)
 }
 
@@ -64,19 +68,30 @@ func newHook(pod *corev1.Pod, step string, action *agents.UpgradeAction) *Hook {
 	if action == nil || action.Exec == nil || len(action.Exec.Command) == 0 {
 		return nil
 	}
-	hook := &Hook{Step: step, Pod: pod.UID, Command: action.Exec.Command, Timeout: defaultHookTimeout}
+	hook := &Hook{Step: step, Pod: pod.UID, Container: hookContainer(pod), Command: action.Exec.Command, Timeout: defaultHookTimeout}
 	if seconds := ptr.Deref(action.TimeoutSeconds, 0); seconds > 0 {
 		hook.Timeout = time.Duration(seconds) * time.Second
 	}
-	// The Pod's first container may be a sidecar that a webhook has added.
+	return hook
+}
+
+// hookContainer returns the name of the template's first container. The Pod's first may be a sidecar that a webhook has added.
+func hookContainer(pod *corev1.Pod) string {
 	own := sandboxpod.RecordOf(pod).Containers
 	for _, container := range pod.Spec.Containers {
 		if _, ours := own[container.Name]; ours {
-			hook.Container = container.Name
-			break
+			return container.Name
 		}
 	}
-	return hook
+	return ""
+}
+
+// failedToStart reports whether the runtime could not start the hooks' container, for example because its command does not exist.
+// The Pod's phase is Running all the same.
+func failedToStart(pod *corev1.Pod) bool {
+	status := podstatus.Container(pod, hookContainer(pod))
+	end := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+	return status.State.Running == nil && end != nil && end.Reason == "StartError"
 }
 
 // failHook records a hook's failure. The hook does not run again until the owner changes the template or the hooks.

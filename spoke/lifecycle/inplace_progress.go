@@ -115,6 +115,13 @@ func resizeProgress(pod *corev1.Pod, record sandboxpod.Record) Progress {
 	return Progress{}
 }
 
+// resizeIsStuck reports whether a Pod has its template's revision, but not the size that goes with it. The revision is set before
+// the spoke answers a resize.
+func resizeIsStuck(pod *corev1.Pod, record sandboxpod.Record) bool {
+	progress := resizeProgress(pod, record)
+	return progress.Reason == agents.ReasonFailed || progress.Deferred || (record.Updated && Resized(pod) != nil)
+}
+
 func resourcesMatch(wanted, actual corev1.ResourceList) bool {
 	return wanted.Cpu().Equal(*actual.Cpu()) && wanted.Memory().Equal(*actual.Memory())
 }

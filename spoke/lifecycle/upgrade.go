@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,7 +37,9 @@ func Outdated(sandbox *agents.Sandbox, pod *corev1.Pod) bool {
 	if !Replaces(sandbox) || !Alive(pod) {
 		return false
 	}
-	return pod.Labels[agents.PodTemplateHashLabel] != sandboxpod.Revision(sandbox) || !slices.Equal(sandboxpod.RecordOf(pod).Runtimes, sandboxpod.RuntimeSet(sandbox))
+	record := sandboxpod.RecordOf(pod)
+	return pod.Labels[agents.PodTemplateHashLabel] != sandboxpod.Revision(sandbox) || !slices.Equal(record.Runtimes, sandboxpod.RuntimeSet(sandbox)) ||
+		resizeIsStuck(pod, record)
 }
 
 // Replaces reports whether a change of the template replaces the Pod. Otherwise the Pod is updated in place.
@@ -96,7 +99,7 @@ func (s *state) upgrade(observed Observation) {
 		s.deleteForUpgrade(observed)
 	case recorded != "" && (!Alive(pod) || (podFinished(pod) && disrupted(pod) && !refused(pod))):
 		s.handleLostPod(observed)
-	case Alive(pod) && withoutLingeringSidecars(pod).Status.Phase == corev1.PodSucceeded, Alive(pod) && podFinished(pod) && !s.pastPreUpgrade():
+	case Alive(pod) && s.finishesSandbox(observed):
 		s.finish(pod)
 	case s.Phase == agents.SandboxUpgrading && Paused(observed.Sandbox, s.now) && !upgradeGoesFirst(observed, s.now):
 		s.pauseUpgrade(observed)
@@ -107,6 +110,16 @@ func (s *state) upgrade(observed Observation) {
 	default:
 		s.awaitNewPod(observed)
 	}
+}
+
+// finishesSandbox reports whether the Pod has ended in a way that ends the Sandbox too. A finished Sandbox cannot be corrected, so
+// a new Pod does that only by succeeding when no step of the upgrade is left.
+func (s *state) finishesSandbox(observed Observation) bool {
+	pod := withoutLingeringSidecars(observed.Pod)
+	if !s.pastPreUpgrade() {
+		return podFinished(pod)
+	}
+	return pod.Status.Phase == corev1.PodSucceeded && !observed.Outdated && postUpgradeHook(observed) == nil
 }
 
 // prepareUpgrade runs the step PreUpgrade, during which the old Pod is still there.
@@ -125,6 +138,7 @@ func (s *state) prepareUpgrade(observed Observation) {
 	case !NeedsPreflight(observed): // The Sandbox was not Running when it was observed.
 		s.setUpgradeStep(agents.ReasonPreUpgrade, "Checking the new Pod")
 	case preUpgradeHook(observed) == nil, observed.HookResult != nil && observed.HookResult.Failure == "":
+		s.Upgrade.WithoutHooks = failedToStart(observed.Pod)
 		s.deleteForUpgrade(observed)
 	case observed.HookResult != nil:
 		s.failHook(sandbox, agents.ReasonPreUpgradeFailed, "The hook preUpgrade "+observed.HookResult.Failure+". The old Pod still runs: correct the template or the hook, or undo the change")
@@ -137,7 +151,7 @@ func (s *state) prepareUpgrade(observed Observation) {
 func (s *state) deleteForUpgrade(observed Observation) {
 	pod := observed.Pod
 	s.recordPod(pod)
-	s.Upgrade = agents.UpgradeStatus{ReplacedPodUID: s.PodInfo.PodUID}
+	s.Upgrade.ReplacedPodUID, s.Upgrade.FailedRevision = s.PodInfo.PodUID, ""
 	s.setUpgradeStep(agents.ReasonUpgradePod, cmp.Or(describeTerminatingPod(pod), "Waiting for the new Pod to be created"))
 	s.deletePod(observed.Sandbox, pod)
 }
@@ -157,12 +171,14 @@ func (s *state) awaitNewPod(observed Observation) {
 		}
 	case pod != nil && withoutLingeringSidecars(pod).Status.Phase == corev1.PodFailed:
 		s.setUpgradeStep(agents.ReasonUpgradePodFailed, text.Join("The new Pod has failed", describeEnd(withoutLingeringSidecars(pod)))+remedy)
+	case pod != nil && podFinished(withoutLingeringSidecars(pod)):
+		s.setUpgradeStep(agents.ReasonUpgradePodFailed, "The new Pod has exited with code 0 before the hook postUpgrade could succeed"+remedy)
 	case s.hookStillFailed(sandbox):
 		s.repeatUpgradeStep()
 	case ready, hookBegun:
 		s.runPostUpgrade(observed)
 	case slices.Contains([]string{agents.ReasonPodCreateFailed, agents.ReasonStartContainerFailed, agents.ReasonUnschedulable}, reason):
-		s.setUpgradeStep(agents.ReasonUpgradePodFailed, text.Join("The new Pod does not start", message)+remedy)
+		s.setUpgradeStep(agents.ReasonUpgradePodFailed, text.Join("The new Pod does not start", strings.TrimSuffix(message, "."))+remedy)
 	default:
 		s.setUpgradeStep(agents.ReasonUpgradePod, message)
 		if pod != nil {
@@ -219,6 +235,9 @@ func (s *state) setUpgradeStep(step, message string) {
 	s.set(agents.ConditionUpgrading, false, step, message)
 	s.set(agents.ConditionReady, false, agents.ReasonUpgrading, message)
 	s.remove(agents.ConditionInplaceUpdate, agents.ConditionResizePending, agents.ConditionPaused)
+	if meta.IsStatusConditionFalse(s.Conditions, agents.ConditionResumed) {
+		s.set(agents.ConditionResumed, false, agents.ReasonCreatePod, "Waiting for the upgrade to finish")
+	}
 }
 
 func (s *state) repeatUpgradeStep() {

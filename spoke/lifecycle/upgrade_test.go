@@ -17,7 +17,8 @@ import (
 )
 
 // spoke plays the controller, the kubelet and the hooks for one Sandbox with the upgradePolicy Recreate. A Pod whose image is "bad"
-// does not start, one whose image is "invalid" is refused, and a hook whose command is "false" fails.
+// cannot pull it, one whose image is "empty" lacks its command, one whose image is "brief" exits at once with code 0, and one whose
+// image is "invalid" is refused. A hook whose command is "false" fails.
 type spoke struct {
 	Gomega
 	sandbox *agents.Sandbox
@@ -83,6 +84,12 @@ func (s *spoke) runKubelet() {
 		s.pod = nil
 	case s.image() == "bad":
 		container(corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}})(s.pod)
+	case s.image() == "empty":
+		s.pod.Status.Phase = corev1.PodRunning
+		container(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "StartError", ExitCode: 128}})(s.pod)
+	case s.image() == "brief":
+		s.pod.Spec.RestartPolicy, s.pod.Status.Phase = corev1.RestartPolicyNever, corev1.PodSucceeded
+		container(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}})(s.pod)
 	default:
 		s.pod.Status.Phase = corev1.PodRunning
 		runs(s.pod, "id")
@@ -147,6 +154,24 @@ func TestUpgrades(t *testing.T) {
 			{pause(false), "Resuming ", []string{"create bad"}},
 			{image("v2"), "Running ", []string{"delete bad", "create v2"}},
 		},
+		"a container that could not be started has nothing to restore, though its Pod is Running": {
+			{pause(true), "Paused ", []string{"delete v1"}},
+			{func(s *spoke) { s.setImage("empty"); s.sandbox.Spec.Paused = false }, "Running ", []string{"create empty"}},
+			{image("bad"), "Upgrading False/UpgradePodFailed", []string{"delete empty", "create bad"}},
+			{image("v2"), done, []string{"delete bad", "create v2"}},
+			{image("v3"), done, []string{"PreUpgrade v2", "delete v2", "create v3", "PostUpgrade v3"}},
+		},
+		"what preUpgrade has saved is restored after a new container could not be started": {
+			{image("empty"), "Upgrading False/UpgradePod", []string{"PreUpgrade v1", "delete v1", "create empty"}},
+			{image("v2"), done, []string{"delete empty", "create v2", "PostUpgrade v2"}},
+		},
+		"a new Pod that exits with code 0 before postUpgrade does not finish the Sandbox": {
+			{image("brief"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create brief"}},
+			{image("v2"), done, []string{"delete brief", "create v2", "PostUpgrade v2"}},
+		},
+		"a new Pod that exits with code 0 finishes a Sandbox without hooks": {
+			{func(s *spoke) { s.setImage("brief"); s.sandbox.Spec.Lifecycle = nil }, "Succeeded ", []string{"delete v1", "create brief"}},
+		},
 		"a new Pod that fails for good does not finish the Sandbox": {
 			{image("bad"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create bad"}},
 			{func(s *spoke) { s.pod.Status.Phase = corev1.PodFailed }, "Upgrading False/UpgradePodFailed", nil},
@@ -175,13 +200,46 @@ func TestUpgrades(t *testing.T) {
 	}
 }
 
+func TestAPodWhoseResizeIsStuckIsReplacedOnceThePolicyIsSet(t *testing.T) {
+	sized := func(memory string) *agents.Sandbox {
+		return sandboxtest.WithTemplate(`{spec: {containers: [{name: main, image: v1, resources: {limits: {memory: ` + memory + `}}}]}}`)
+	}
+	answered := func(conditionType corev1.PodConditionType, reason string) func(*corev1.Pod) *corev1.Pod {
+		return func(pod *corev1.Pod) *corev1.Pod {
+			pod.Status.ContainerStatuses[0].Resources = pod.Spec.Containers[0].Resources.DeepCopy()
+			pod = WithResizeSent(Resized(pod))
+			pod.Status.Conditions = []corev1.PodCondition{{Type: conditionType, Reason: reason}}
+			return pod
+		}
+	}
+	for name, c := range map[string]struct {
+		resize   func(*corev1.Pod) *corev1.Pod
+		outdated bool
+	}{
+		"the API server refuses it": {func(pod *corev1.Pod) *corev1.Pod { return pod }, true},
+		"the runtime fails":         {answered(corev1.PodResizeInProgress, corev1.PodReasonError), true},
+		"the node is too small":     {answered(corev1.PodResizePending, corev1.PodReasonInfeasible), true},
+		"the node is too full":      {answered(corev1.PodResizePending, corev1.PodReasonDeferred), true},
+		"the node is at work":       {answered(corev1.PodResizeInProgress, ""), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, sandbox := NewWithT(t), sized("300Mi")
+			pod := c.resize(Patched(parse(g, sandbox), start(g, parse(g, sized("200Mi")))))
+			g.Expect(Outdated(sandbox, pod)).To(BeFalse())
+			sandbox.Spec.UpgradePolicy = &agents.UpgradePolicy{Type: agents.UpgradeRecreate}
+			g.Expect(Outdated(sandbox, pod)).To(Equal(c.outdated))
+			g.Expect(Outdated(sandbox, start(g, parse(g, sandbox)))).To(BeFalse(), "the new Pod")
+		})
+	}
+}
+
 func TestAfterAnyEditsAndCrashesACorrectedTemplateEndsUpRunning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := newSpoke(NewWithT(t))
 		outcome := rapid.SampledFrom([]string{"true", "false"})
 		t.Repeat(map[string]func(*rapid.T){
 			"image": func(t *rapid.T) {
-				s.setImage(rapid.SampledFrom([]string{"v1", "v2", "bad", "invalid"}).Draw(t, "image"))
+				s.setImage(rapid.SampledFrom([]string{"v1", "v2", "bad", "empty", "invalid"}).Draw(t, "image"))
 			},
 			"hooks":     func(t *rapid.T) { s.setHooks(outcome.Draw(t, "pre"), outcome.Draw(t, "post")) },
 			"pause":     func(t *rapid.T) { s.sandbox.Spec.Paused = rapid.Bool().Draw(t, "paused") },

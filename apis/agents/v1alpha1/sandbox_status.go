@@ -71,6 +71,10 @@ type UpgradeStatus struct {
 	// failedRevision is a hash of the template and the hooks with which a hook has failed. The hook runs again once they change.
 	// +optional
 	FailedRevision string `json:"failedRevision,omitempty"`
+
+	// withoutHooks means that the old Pod's container could not be started, so that postUpgrade has nothing to restore.
+	// +optional
+	WithoutHooks bool `json:"withoutHooks,omitempty"`
 }
 
 // PodInfo describes a Sandbox's Pod.
