@@ -7,6 +7,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -99,6 +101,17 @@ var _ = Describe("seedbed join", disruptive, func() {
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "sandboxes.agents.kruise.io"}}
 		patchForSpec(far, crd, `{"metadata":{"labels":null}}`, `{"metadata":{"labels":{"app.kubernetes.io/part-of":"seedbed"}}}`)
 		Expect(harness.Failure(join(far.Name, far))).To(And(ContainSubstring("another product"), ContainSubstring("--sandbox-runtime=external")))
+	})
+
+	It("waits for a new spoke that the hub cannot reach yet", Label("local"), func() {
+		leaveForSpec(far)
+		Expect(far.Refuse()).To(Succeed())
+		DeferCleanup(far.Heal)
+		session := admin().start(nil, "join", far.Name, "--spoke-kubeconfig", far.Kubeconfig, "--spoke-server", far.InternalServer)
+		Eventually(session).Should(gbytes.Say("Waiting for the spoke to answer the hub"))
+		Expect(far.Heal()).To(Succeed())
+		Eventually(session).Should(gexec.Exit(0))
+		run("box", on(far))
 	})
 
 	It("names an address that the hub cannot reach, and puts back the one that worked", func() {

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -41,12 +42,16 @@ func leadFrom(node string) {
 	GinkgoHelper()
 	restart(far)
 	Eventually(seedlets).Should(HaveLen(2), "by default, each node has a seedlet")
-	for other, pod := range seedlets() {
-		if other != node {
-			Expect(far.Client.Delete(ctx, pod)).To(Succeed())
+	// The successor of a deleted leader may take the Lease before the standby does, and is then deleted too.
+	Eventually(func() string {
+		leader := ptr.Deref(awaitOn(far, seedletLease()).Spec.HolderIdentity, "")
+		for other, pod := range seedlets() {
+			if other != node && pod.Name == leader {
+				Expect(far.Client.Delete(ctx, pod)).To(Succeed())
+			}
 		}
-	}
-	awaitOn(far, seedletLease(), HaveField("Spec.HolderIdentity", HaveValue(Equal(seedlets()[node].Name))))
+		return leader
+	}).Should(Equal(seedlets()[node].Name))
 	Eventually(seedlets).Should(HaveLen(2))
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -129,13 +130,21 @@ func (j *Join) connect(ctx context.Context, pending *pendingSeed, namespace stri
 	}
 	// Another attempt, with another certificate authority, must not create the two objects again.
 	pending.secret.UID, pending.written = secret.UID, true
-	err = progress.Await(ctx, j.Printf, func(ctx context.Context) (string, error) { return j.checkConnection(ctx, secret, options.Server) })
-	if errors.Is(err, errSpokeUnusable) && seedstatus.Connected(pending.stored) {
+	// A Seed that was connected gets no grace period, so that its previous credential is back before any workload fails over.
+	wasConnected, began := seedstatus.Connected(pending.stored), time.Now()
+	err = progress.Await(ctx, j.Printf, func(ctx context.Context) (string, error) {
+		return j.checkConnection(ctx, secret, options.Server, !wasConnected && time.Since(began) < probeGracePeriod)
+	})
+	if errors.Is(err, errSpokeUnusable) && wasConnected {
 		j.Printf("Restoring the previous credential, which worked.")
 		return errors.Join(err, pending.writeSecret(ctx, pending.secret))
 	}
 	return err
 }
+
+// probeGracePeriod is how long a join waits despite failed probes. A new cluster's DNS, load balancer or firewall rule may not be
+// ready yet.
+const probeGracePeriod = time.Minute
 
 var (
 	errSpokeUnusable = errors.New("the hub cannot use the spoke")
@@ -144,7 +153,7 @@ var (
 
 // checkConnection returns what the join is still waiting for, or an empty string when the Seed is Healthy. It ignores a status
 // that the hub wrote for an earlier credential.
-func (j *Join) checkConnection(ctx context.Context, secret *corev1.Secret, server string) (awaited string, err error) {
+func (j *Join) checkConnection(ctx context.Context, secret *corev1.Secret, server string, inGracePeriod bool) (awaited string, err error) {
 	seed := &seedbed.Seed{}
 	if err := j.Hub.Get(ctx, client.ObjectKey{Name: j.Name}, seed); j.Leaving && apierrors.IsNotFound(err) {
 		return "", nil // The hub has used the credential to complete the deletion.
@@ -155,12 +164,12 @@ func (j *Join) checkConnection(ctx context.Context, secret *corev1.Secret, serve
 	if compareErr != nil || order < 0 || seed.Status.ObservedGeneration != seed.Generation {
 		return "the hub to contact the spoke", nil //nolint:nilerr // A missing version means that the hub has not tried the credential yet.
 	}
-	return checkSeedConditions(seed, server)
+	return checkSeedConditions(seed, server, inGracePeriod)
 }
 
 // checkSeedConditions looks at the Seed's first False condition. It returns an error if waiting cannot help, and otherwise what
 // to wait for.
-func checkSeedConditions(seed *seedbed.Seed, server string) (awaited string, err error) {
+func checkSeedConditions(seed *seedbed.Seed, server string, inGracePeriod bool) (awaited string, err error) {
 	for _, conditionType := range seedstatus.ConditionTypes {
 		switch condition := seed.Status.Conditions[conditionType]; {
 		case condition.Status != metav1.ConditionFalse:
@@ -170,6 +179,8 @@ func checkSeedConditions(seed *seedbed.Seed, server string) (awaited string, err
 		case condition.Reason == seedbed.ReasonCredentialRejected:
 			return "", fmt.Errorf("%w at %s, which rejects a token that the cluster has just issued. If that address is a proxy with its own "+
 				"authentication, as Rancher's is, give the address of the cluster's API server with --spoke-server", errSpokeUnusable, server)
+		case condition.Reason == seedbed.ReasonProbeFailed && inGracePeriod:
+			return fmt.Sprintf("the spoke to answer the hub at %s: %s", server, condition.Message), nil
 		case condition.Reason == seedbed.ReasonProbeFailed:
 			return "", fmt.Errorf("%w at %s; use --spoke-server, --tls-server-name or --proxy-url to tell the hub how to reach it: %s", errSpokeUnusable, server, condition.Message)
 		case !seedstatus.Connected(seed), condition.Reason == seedbed.ReasonSeedletIncompatible:

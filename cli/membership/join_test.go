@@ -15,6 +15,6 @@ func TestJoinShowsConditionMessageUnlessItAdvisesToJoin(t *testing.T) {
 		`ResourcesReconciled: {status: "False", reason: CRDsMissing, message: install its controller}`:                               "the seedlet: install its controller",
 	} {
 		seed := sandboxtest.Decode[seedbed.Seed](`{status: {conditions: {KubeconfigValid: {status: "True"}, Reachable: {status: "True"}, ` + conditions + `}}}`)
-		NewWithT(t).Expect(checkSeedConditions(seed, "")).To(Equal(wanted))
+		NewWithT(t).Expect(checkSeedConditions(seed, "", false)).To(Equal(wanted))
 	}
 }
