@@ -88,7 +88,7 @@ func chooseAdditions(wanted, existing *agents.Sandbox, pod *corev1.PodTemplateSp
 	template, hasPod := digest.Of(pod), existing != nil && !pausedWithoutPod(existing)
 	if hasPod {
 		added, recorded := additionsOf(existing)
-		if changed := added.Template != template; recorded && (!changed || !sandboxpod.ReplacesPod(wanted)) {
+		if changed := added.Template != template; recorded && (!changed || !sandboxpod.HasUpgradePolicy(wanted)) {
 			added.Template, added.Updated = template, added.Updated || changed
 			return added, nil
 		}
@@ -108,7 +108,7 @@ func chooseAdditions(wanted, existing *agents.Sandbox, pod *corev1.PodTemplateSp
 	}
 	inferred, again := present, pod.DeepCopy()
 	inferred.Datacenter, inferred.KeepGracePeriod, inferred.Updated = datacenter.Applied(&sent.Spec, declared.PodSettings), true, true
-	if inferred.applyTo(again, b); sandboxpod.ReplacesPod(wanted) && !equality.Semantic.DeepEqual(again, sent) {
+	if inferred.applyTo(again, b); sandboxpod.HasUpgradePolicy(wanted) && !equality.Semantic.DeepEqual(again, sent) {
 		return present, nil
 	}
 	return inferred, nil

@@ -28,7 +28,7 @@ func starting(sandbox *agents.Sandbox) bool {
 
 func updatedInPlace(sandbox *agents.Sandbox) bool {
 	added, _ := additionsOf(sandbox)
-	return added.Updated && !sandboxpod.ReplacesPod(sandbox) && sandbox.Status.Phase == agents.SandboxRunning && sandbox.Status.ObservedGeneration == sandbox.Generation
+	return added.Updated && !sandboxpod.HasUpgradePolicy(sandbox) && sandbox.Status.Phase == agents.SandboxRunning && sandbox.Status.ObservedGeneration == sandbox.Generation
 }
 
 // CompleteStatus corrects the status of a copy for which NeedsPod is true. pod is nil if the copy has none. The result is when to

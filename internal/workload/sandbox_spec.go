@@ -68,7 +68,7 @@ func (s sandbox) Requirements() (Requirements, error) {
 	if err := errors.Join(err, s.checkAnnotations().ToAggregate()); err != nil {
 		return Requirements{}, err
 	}
-	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.FreezesOnPause(s.obj), ReplacesPod: sandboxpod.ReplacesPod(s.obj)}
+	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.FreezesOnPause(s.obj), ReplacesPod: sandboxpod.HasUpgradePolicy(s.obj)}
 	metadata := template.Metadata()
 	if errs := CheckRestrictions(&metadata, field.NewPath("spec", "template", "metadata")); len(errs) > 0 {
 		return Requirements{}, errs.ToAggregate()

@@ -15,8 +15,8 @@ func (s *state) noteUnsupported(sandbox *agents.Sandbox, outdatedPVCs []string) 
 		name string
 		set  bool
 	}{
-		{"spec.upgradePolicy, whose type must be Recreate", sandboxpod.ReplacesPod(sandbox) && !sandboxpod.Recreates(sandbox)},
-		{"spec.lifecycle without the upgradePolicy Recreate", spec.Lifecycle != nil && !Replaces(sandbox)},
+		{"spec.upgradePolicy, whose type must be Recreate", sandboxpod.HasUpgradePolicy(sandbox) && !sandboxpod.Recreates(sandbox)},
+		{"spec.lifecycle without the upgradePolicy Recreate", spec.Lifecycle != nil && !ReplacesPod(sandbox)},
 		{"spec.pauseStrategy", spec.PauseStrategy != nil && (spec.PauseStrategy.Type == "Hibernate" || sandboxpod.FreezesOnPause(sandbox))},
 		{"the change in spec.volumeClaimTemplates for " + strings.Join(outdatedPVCs, " and ") +
 			" (an existing PVC never changes, and a new PVC is created with the next Pod)", len(outdatedPVCs) > 0},

@@ -34,7 +34,7 @@ const (
 // Outdated reports whether upgradePolicy asks for the Pod to be replaced. An upgrade whose old Pod is gone continues even without
 // that policy.
 func Outdated(sandbox *agents.Sandbox, pod *corev1.Pod) bool {
-	if !Replaces(sandbox) || !Alive(pod) {
+	if !ReplacesPod(sandbox) || !Alive(pod) {
 		return false
 	}
 	record := sandboxpod.RecordOf(pod)
@@ -42,8 +42,8 @@ func Outdated(sandbox *agents.Sandbox, pod *corev1.Pod) bool {
 		resizeIsStuck(pod, record)
 }
 
-// Replaces reports whether a change of the template replaces the Pod. Otherwise the Pod is updated in place.
-func Replaces(sandbox *agents.Sandbox) bool {
+// ReplacesPod reports whether a change of the template replaces the Pod. Otherwise the Pod is updated in place.
+func ReplacesPod(sandbox *agents.Sandbox) bool {
 	return sandboxpod.Recreates(sandbox) || (&state{SandboxStatus: sandbox.Status}).pastPreUpgrade()
 }
 

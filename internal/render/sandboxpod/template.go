@@ -91,14 +91,14 @@ func (t *Template) PodSpec() corev1.PodSpec { return *t.pod.Spec.DeepCopy() }
 // FreezesOnPause reports whether a pause freezes the Sandbox's Pod, instead of deleting it.
 func FreezesOnPause(sandbox *agents.Sandbox) bool { return len(sandbox.Spec.PersistentContents) > 0 }
 
-// ReplacesPod reports whether a change of the Sandbox's template asks for a new Pod, instead of an update in place.
-func ReplacesPod(sandbox *agents.Sandbox) bool {
+// HasUpgradePolicy reports whether the Sandbox asks for a new Pod when its template changes, instead of an update in place.
+func HasUpgradePolicy(sandbox *agents.Sandbox) bool {
 	return sandbox.Spec.UpgradePolicy != nil && sandbox.Spec.UpgradePolicy.Type != ""
 }
 
 // Recreates reports whether the Sandbox has the one upgrade policy that the seedlet implements.
 func Recreates(sandbox *agents.Sandbox) bool {
-	return ReplacesPod(sandbox) && sandbox.Spec.UpgradePolicy.Type == agents.UpgradeRecreate
+	return HasUpgradePolicy(sandbox) && sandbox.Spec.UpgradePolicy.Type == agents.UpgradeRecreate
 }
 
 // Revision returns a hash of the Pod template, with the alphabet and the length that OpenKruise uses.
