@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
 
 // gVisorHandler is the name under which the nodes' container runtime knows runsc, or empty if they lack it.
@@ -24,6 +26,28 @@ func withGVisor(handler string) option {
 var _ = Describe("A Sandbox under gVisor", func() {
 	It("is not placed with the failover mode Fenced, and says why", func() {
 		await(apply("box", on(near), withGVisor("runsc"), failing("fenced", `mode: Fenced`)), beUnplaced("Fenced under gVisor"))
+	})
+
+	It("is refused for a Fenced Sandbox during a pause too", func() {
+		gVisor, sandbox := withGVisor("runsc"), run("box", on(near), failing("fenced", `mode: Fenced`))
+		harness.Success(cli("pause", "box", "-n", namespace))
+		awaitOn(hub, seedOf(near), HaveField("Status.Nodes.GVisorClasses", ContainElement(namespace)))
+		change(sandbox, gVisor)
+		await(sandbox, inPhase("Paused"), haveCondition("Admitted", "False", "SeedUnable", "Fenced under gVisor"))
+	})
+
+	It("changes its image in place, and keeps its PVC through a pause that deletes its Pod", Label("kind", "gvisor"), func() {
+		awaitGateway()
+		gVisor := withGVisor(gVisorHandler)
+		sandbox := run("box", on(near), gVisor, withPVC)
+		harness.Success(shell(sandbox, "echo kept >/data/mark"))
+		change(sandbox, gVisor, withPVC, withImageAlias)
+		await(sandbox, beRunning(), haveCondition("InplaceUpdate", "True", "Succeeded"), haveItsPod(sandbox))
+
+		harness.Success(cli("pause", "box", "-n", namespace))
+		harness.Success(cli("resume", "box", "-n", namespace))
+		await(sandbox, beRunning(), Not(haveItsPod(sandbox)))
+		Expect(shell(sandbox, "cat /data/mark")).To(Equal("kept"))
 	})
 
 	It("runs, takes commands, and is frozen with its memory and through its probes", Label("kind", "gvisor"), func() {

@@ -49,6 +49,8 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		await(sandbox, beUpgrading("PreUpgradeFailed", "spec.hostname"), haveItsPod(sandbox))
 		change(sandbox, withPVC, func(d *draft) { d.pod.Spec.RuntimeClassName = new("absent") })
 		await(sandbox, haveCondition("Admitted", "False", "SeedUnable", "RuntimeClass absent"), haveItsPod(sandbox))
+		change(sandbox, withPVC, func(d *draft) { d.pod.Spec.NodeSelector = map[string]string{"kubernetes.io/arch": "absent"} })
+		await(sandbox, haveCondition("Admitted", "False", "SeedUnable", "a node that matches"), haveItsPod(sandbox))
 
 		By("going on from a Pod that does not start")
 		change(sandbox, withPVC, withAbsentImage)
@@ -58,6 +60,15 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		await(sandbox, beUpgraded(), Not(haveItsPod(sandbox)), havePVC(pvc), lackCondition("DataLost"), lackCondition("Interrupted"))
 		Expect(awaitOn(near, podOf(sandbox)).Spec.Containers[0].Env).To(ContainElement(HaveField("Value", "2")))
 		expectKept(near, pvc)
+	})
+
+	It("keeps the Seed and the PVC of a Sandbox whose first Pod has a node but is still Pending", func() {
+		sandbox := await(apply("box", on(near), recreating, withPVC, withAbsentImage), inPhase("Pending"), haveCondition("Ready", "False", "StartContainerFailed"))
+		pvc := pvcOn(near, "data-box")
+		change(sandbox, withPVC, func(d *draft) { d.pod.Spec.Hostname = "Not_Valid" })
+		await(sandbox, beUpgrading("PreUpgradeFailed", "spec.hostname"), haveItsPod(sandbox))
+		change(sandbox, withPVC)
+		await(sandbox, beUpgraded(), havePVC(pvc))
 	})
 
 	It("keeps the old Pod if the spoke would refuse the new one or its PVC, and can still be deleted", Label("local"), func() {
@@ -114,7 +125,7 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		await(sandbox, beUpgraded(), Not(haveItsPod(sandbox)))
 	})
 
-	It("runs no hook for a first Pod whose command does not exist, and goes on from a Pod that exits before postUpgrade", Label("kind"), func() {
+	It("runs no hook for a first Pod whose command does not exist, and goes on from a Pod that exits or crashes before postUpgrade", Label("kind"), func() {
 		running := func(command ...string) option {
 			return func(d *draft) {
 				d.pod.Spec.RestartPolicy, d.pod.Spec.Containers[0].Command = corev1.RestartPolicyOnFailure, command
@@ -124,10 +135,14 @@ var _ = Describe("The upgradePolicy Recreate", Label("containers"), func() {
 		setHook(sandbox, "preUpgrade", "echo saved >/data/state", 60)
 		setHook(sandbox, "postUpgrade", "cp /data/state /", 60)
 		change(sandbox, withPVC, running("sleep", "3600"))
-		await(sandbox, beUpgraded())
+		await(sandbox, beUpgraded(), haveCondition("Upgrading", "True", "Succeeded", "The hooks were left out"))
 
 		change(sandbox, withPVC, running("true"))
 		await(sandbox, beUpgrading("UpgradePodFailed", "exited with code 0"))
+		change(sandbox, withPVC, running("sh", "-c", "exit 3"), func(d *draft) {
+			d.pod.Spec.Containers[0].ReadinessProbe = decode[corev1.Probe](`{exec: {command: ["false"]}}`)
+		})
+		await(sandbox, beUpgrading("UpgradePodFailed", "last exited with code 3"))
 		change(sandbox, withPVC, running("sleep", "3600"))
 		await(sandbox, beUpgraded())
 		Expect(shell(sandbox, "cat /state")).To(Equal("saved"))

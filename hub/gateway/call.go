@@ -143,7 +143,7 @@ func (c *call) choosePod(selection podaccess.Selection) (*corev1.Pod, *corev1.Co
 	}
 	pod, container, err := podaccess.Choose(c.pods, selection)
 	if err == nil && (pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodPending && selection.Container == "") {
-		err = errors.New(text.Join("has not started yet", c.workload.Status().Message))
+		err = errors.New(text.Join("has a Pod that has not started yet", c.workload.Status().Message))
 	}
 	return pod, container, c.workloadError(http.StatusBadRequest, err)
 }

@@ -75,9 +75,9 @@ func (r *Request) filterCapabilities(spoke *seedbed.SeedStatus, dc *datacenterIn
 		if !exists || (dc.capacityFromNodes() && !slices.ContainsFunc(dc.groups, func(g *seedbed.NodeGroup) bool { return slices.Contains(g.RuntimeClasses, name) })) {
 			return filterResult{missingRequirement, "RuntimeClass " + name}
 		}
-		if r.Fence && slices.Contains(spoke.Nodes.GVisorClasses, name) {
-			return filterResult{missingRequirement, "the failover mode Fenced under gVisor (RuntimeClass " + name + "), where the warden cannot rely on the node's clock"}
-		}
+	}
+	if missing := MissingFencing(&r.Demand, spoke); missing != "" {
+		return filterResult{missingRequirement, missing}
 	}
 	for _, name := range r.StorageClasses {
 		switch {
@@ -99,6 +99,16 @@ func MissingPodField(used []string, spoke *seedbed.SeedStatus) string {
 	for _, name := range used {
 		if !slices.Contains(supported, name) {
 			return "the Pod field " + name
+		}
+	}
+	return ""
+}
+
+// MissingFencing describes a RuntimeClass under which the spoke cannot fence the workload. It returns "" if there is none.
+func MissingFencing(demand *workload.Demand, spoke *seedbed.SeedStatus) string {
+	for _, name := range demand.RuntimeClasses {
+		if demand.Fence && spoke.Nodes != nil && slices.Contains(spoke.Nodes.GVisorClasses, name) {
+			return "the failover mode Fenced under gVisor (RuntimeClass " + name + "), where the warden cannot rely on the node's clock"
 		}
 	}
 	return ""

@@ -2,6 +2,7 @@
 package podstatus
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -49,12 +50,32 @@ func StartProblem(container corev1.ContainerStatus) string {
 	case waiting.Reason != "CrashLoopBackOff" || last == nil:
 		return text.Join("Container "+container.Name+" cannot start", waiting.Reason, waiting.Message)
 	}
-	trouble := text.Join(fmt.Sprintf("Container %s is in CrashLoopBackOff, and last exited with code %d", container.Name, last.ExitCode), last.Reason)
-	switch {
-	case last.Reason == "StartError":
-		return text.Join(trouble, text.StartFailure(last.Message))
-	case container.Name == wardenpod.Name: // Any other container's message is the tenant's output, which may contain secrets.
-		return text.Join(trouble, last.Message)
+	return "Container " + container.Name + " is in CrashLoopBackOff, and " + describeExit(container.Name, last)
+}
+
+// LastExit returns how the container last ended, or nil if it never has.
+func LastExit(container corev1.ContainerStatus) *corev1.ContainerStateTerminated {
+	return cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+}
+
+// DescribeCrash describes a container that has failed or was restarted, and has not become ready since. It returns "" if there is none.
+// The text stays the same while a container in a crash loop waits, runs and exits in turn.
+func DescribeCrash(pod *corev1.Pod) string {
+	for _, container := range Containers(pod) {
+		if end := LastExit(container); end != nil && !container.Ready && (end.ExitCode != 0 || container.RestartCount > 0) {
+			return "Container " + container.Name + " " + describeExit(container.Name, end)
+		}
 	}
-	return trouble
+	return ""
+}
+
+func describeExit(container string, end *corev1.ContainerStateTerminated) string {
+	exit := text.Join(fmt.Sprintf("last exited with code %d", end.ExitCode), end.Reason)
+	switch {
+	case end.Reason == "StartError":
+		return text.Join(exit, text.StartFailure(end.Message))
+	case container == wardenpod.Name: // Any other container's message is the tenant's output, which may contain secrets.
+		return text.Join(exit, end.Message)
+	}
+	return exit
 }

@@ -376,8 +376,12 @@ spec:
                       deleted, so that its deletion is not taken for a loss.
                     type: string
                   withoutHooks:
-                    description: withoutHooks means that the old Pod's container could
-                      not be started, so that postUpgrade has nothing to restore.
+                    description: withoutHooks means that the old Pod's container had
+                      not started, so that postUpgrade has nothing to restore.
+                    type: boolean
+                  withoutPreUpgrade:
+                    description: withoutPreUpgrade means that the old Pod's container
+                      was not running, so that preUpgrade was left out.
                     type: boolean
                 type: object
               volumeClaims:

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -86,12 +85,24 @@ func hookContainer(pod *corev1.Pod) string {
 	return ""
 }
 
-// failedToStart reports whether the runtime could not start the hooks' container, for example because its command does not exist.
-// The Pod's phase is Running all the same.
-func failedToStart(pod *corev1.Pod) bool {
-	status := podstatus.Container(pod, hookContainer(pod))
-	end := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
-	return status.State.Running == nil && end != nil && end.Reason == "StartError"
+// noteOmittedHooks records which hooks the state of the old Pod rules out. A container whose command does not exist has never
+// started, although its Pod's phase is Running.
+func (s *state) noteOmittedHooks(old *corev1.Pod) {
+	status := podstatus.Container(old, hookContainer(old))
+	end := podstatus.LastExit(status)
+	s.Upgrade.WithoutPreUpgrade = status.State.Running == nil
+	s.Upgrade.WithoutHooks = status.State.Running == nil && (end == nil || end.Reason == "StartError")
+}
+
+// describeOmittedHooks returns a sentence to append to a message, or "" if none of the Sandbox's hooks was left out.
+func (s *state) describeOmittedHooks(sandbox *agents.Sandbox) string {
+	switch hooks := sandbox.Spec.Lifecycle; {
+	case hooks != nil && s.Upgrade.WithoutHooks:
+		return ". The hooks were left out, because the old Pod had not started"
+	case hooks != nil && hooks.PreUpgrade != nil && s.Upgrade.WithoutPreUpgrade:
+		return ". The hook preUpgrade was left out, because its container was not running"
+	}
+	return ""
 }
 
 // failHook records a hook's failure. The hook does not run again until the owner changes the template or the hooks.

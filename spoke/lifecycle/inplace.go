@@ -20,24 +20,20 @@ import (
 
 // CheckInPlace returns an error if the Pod cannot be updated in place to match the template. No part of such a change is applied.
 func CheckInPlace(template *sandboxpod.Template, pod *corev1.Pod) error {
+	if template.FreezesOnPause() && wardenpod.Port(pod) == 0 {
+		// That field alone never replaces a Pod, which would lose exactly what it asks to keep.
+		return errors.New("spec.persistentContents was set after the Pod was created: undo the change. " +
+			"To get a new Pod that can be frozen, then pause the Sandbox, set the field again, and resume")
+	}
 	if err := checkPod(template, pod); err != nil {
-		return fmt.Errorf("%w: undo the change, or %s", err, remedy(template))
+		return fmt.Errorf("%w: undo the change, or set spec.upgradePolicy.type to Recreate to get a new Pod", err)
 	}
 	return nil
-}
-
-func remedy(template *sandboxpod.Template) string {
-	if template.FreezesOnPause() {
-		return "remove spec.persistentContents and then pause and resume to get a new Pod"
-	}
-	return "set spec.upgradePolicy.type to Recreate to get a new Pod"
 }
 
 func checkPod(template *sandboxpod.Template, pod *corev1.Pod) error {
 	has, wants := sandboxpod.RecordOf(pod), template.Record()
 	switch {
-	case template.FreezesOnPause() && wardenpod.Port(pod) == 0:
-		return errors.New("spec.persistentContents was set after the Pod was created")
 	case !slices.Equal(has.Runtimes, wants.Runtimes):
 		return errors.New("spec.runtimes has changed")
 	case !isOutdated(template, pod):

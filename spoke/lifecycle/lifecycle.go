@@ -97,8 +97,8 @@ func Next(observed Observation, now time.Time) Step {
 		(alive || recorded) && s.Phase != agents.SandboxRunning && !s.frozen() && refused(pod):
 		// The node did not admit the Pod. The status may say so already, or only the Pod does, which then must not have run yet.
 		s.replaceRefused(observed)
-	case s.mustReplaceUnstarted(observed):
-		s.replaceUnstarted(observed)
+	case s.mustReplaceUnscheduled(observed):
+		s.replaceUnscheduled(observed)
 	case recorded && s.Phase == agents.SandboxPending && evictedPending(pod):
 		s.Message = text.Message(describeLoss(pod) + ". Waiting for the Pod to stop")
 	case recorded && !alive, alive && podFinished(pod):
@@ -112,7 +112,7 @@ func Next(observed Observation, now time.Time) Step {
 	default:
 		s.run(observed)
 	}
-	if s.resumesIntoUpgrade(observed) {
+	if s.entersUpgrade(observed) {
 		s.upgrade(observed)
 	}
 	s.noteStopping(pod)

@@ -82,12 +82,17 @@ func upgradeGoesFirst(observed Observation, now time.Time) bool {
 	return false
 }
 
-// resumesIntoUpgrade reports whether a Sandbox that has just been resumed, or has just started, has an upgrade to begin or to finish.
-func (s *state) resumesIntoUpgrade(observed Observation) bool {
-	if Paused(observed.Sandbox, s.now) || s.frozen() {
+// entersUpgrade reports whether a Sandbox that is starting or resuming, or has just done so, has an upgrade to begin or to finish.
+func (s *state) entersUpgrade(observed Observation) bool {
+	switch {
+	case Paused(observed.Sandbox, s.now) || s.frozen():
 		return false
+	case s.Phase == agents.SandboxRunning:
+		return observed.Outdated || s.pastPreUpgrade()
+	case s.Phase == agents.SandboxPending, s.Phase == agents.SandboxResuming:
+		return s.pastPreUpgrade() || (observed.Outdated && !podFinished(observed.Pod) && hasNode(observed.Pod))
 	}
-	return (s.Phase == agents.SandboxRunning && observed.Outdated) || ((s.Phase == agents.SandboxRunning || s.Phase == agents.SandboxResuming) && s.pastPreUpgrade())
+	return false
 }
 
 // upgrade takes the next step of an upgrade.
@@ -97,7 +102,7 @@ func (s *state) upgrade(observed Observation) {
 	switch {
 	case replacing:
 		s.deleteForUpgrade(observed)
-	case recorded != "" && (!Alive(pod) || (podFinished(pod) && disrupted(pod) && !refused(pod))):
+	case recorded != "" && (!Alive(pod) || (podFinished(pod) && disrupted(pod) && (!refused(pod) || !s.pastPreUpgrade()))):
 		s.handleLostPod(observed)
 	case Alive(pod) && s.finishesSandbox(observed):
 		s.finish(pod)
@@ -128,7 +133,7 @@ func (s *state) prepareUpgrade(observed Observation) {
 	switch {
 	case !observed.Outdated: // The owner has undone the change.
 		s.abandonUpgrade()
-		s.run(observed)
+		s.runAfterUpgrade(observed)
 	case observed.NewPodError != nil:
 		s.setUpgradeStep(agents.ReasonPreUpgradeFailed, "The old Pod is kept, because the new one could not be created: "+observed.NewPodError.Error())
 		s.Upgrade.FailedRevision = ""
@@ -138,7 +143,7 @@ func (s *state) prepareUpgrade(observed Observation) {
 	case !NeedsPreflight(observed): // The Sandbox was not Running when it was observed.
 		s.setUpgradeStep(agents.ReasonPreUpgrade, "Checking the new Pod")
 	case preUpgradeHook(observed) == nil, observed.HookResult != nil && observed.HookResult.Failure == "":
-		s.Upgrade.WithoutHooks = failedToStart(observed.Pod)
+		s.noteOmittedHooks(observed.Pod)
 		s.deleteForUpgrade(observed)
 	case observed.HookResult != nil:
 		s.failHook(sandbox, agents.ReasonPreUpgradeFailed, "The hook preUpgrade "+observed.HookResult.Failure+". The old Pod still runs: correct the template or the hook, or undo the change")
@@ -177,6 +182,8 @@ func (s *state) awaitNewPod(observed Observation) {
 		s.repeatUpgradeStep()
 	case ready, hookBegun:
 		s.runPostUpgrade(observed)
+	case pod != nil && podstatus.DescribeCrash(pod) != "":
+		s.setUpgradeStep(agents.ReasonUpgradePodFailed, text.Join("The new Pod does not become ready", podstatus.DescribeCrash(pod))+remedy)
 	case slices.Contains([]string{agents.ReasonPodCreateFailed, agents.ReasonStartContainerFailed, agents.ReasonUnschedulable}, reason):
 		s.setUpgradeStep(agents.ReasonUpgradePodFailed, text.Join("The new Pod does not start", strings.TrimSuffix(message, "."))+remedy)
 	default:
@@ -188,19 +195,25 @@ func (s *state) awaitNewPod(observed Observation) {
 }
 
 func (s *state) runPostUpgrade(observed Observation) {
+	omitted := s.describeOmittedHooks(observed.Sandbox)
 	switch result := observed.HookResult; {
 	case postUpgradeHook(observed) == nil, result != nil && result.Failure == "":
 		s.Upgrade = agents.UpgradeStatus{}
-		s.set(agents.ConditionUpgrading, true, agents.ReasonSucceeded, "The Pod was replaced")
-		if meta.IsStatusConditionFalse(s.Conditions, agents.ConditionResumed) {
-			s.Phase = agents.SandboxResuming // A resume has led to this Pod, and is complete too.
-		}
-		s.run(observed)
+		s.set(agents.ConditionUpgrading, true, agents.ReasonSucceeded, "The Pod was replaced"+omitted)
+		s.runAfterUpgrade(observed)
 	case result != nil:
-		s.failHook(observed.Sandbox, agents.ReasonPostUpgradeFailed, "The hook postUpgrade "+result.Failure+". The new Pod runs: correct the hook or the template, or remove the hook")
+		s.failHook(observed.Sandbox, agents.ReasonPostUpgradeFailed, "The hook postUpgrade "+result.Failure+omitted+". The new Pod runs: correct the hook or the template, or remove the hook")
 	default:
 		s.setUpgradeStep(agents.ReasonPostUpgrade, "The hook postUpgrade is running in the new Pod")
 	}
+}
+
+// runAfterUpgrade leaves the phase Upgrading. A resume that was under way continues.
+func (s *state) runAfterUpgrade(observed Observation) {
+	if meta.IsStatusConditionFalse(s.Conditions, agents.ConditionResumed) {
+		s.Phase = agents.SandboxResuming
+	}
+	s.run(observed)
 }
 
 // pauseUpgrade pauses a Sandbox whose upgrade is stuck.
@@ -242,19 +255,4 @@ func (s *state) setUpgradeStep(step, message string) {
 
 func (s *state) repeatUpgradeStep() {
 	s.setUpgradeStep(s.upgradeStep(), meta.FindStatusCondition(s.Conditions, agents.ConditionUpgrading).Message)
-}
-
-// mustReplaceUnstarted reports whether a Pod that has never been Running is outdated, or is already being deleted for that reason.
-func (s *state) mustReplaceUnstarted(observed Observation) bool {
-	starting := s.Phase == agents.SandboxPending || (s.Phase == agents.SandboxResuming && !s.frozen())
-	replacing := s.PodInfo.PodUID != "" && s.PodInfo.PodUID == s.Upgrade.ReplacedPodUID
-	return starting && (replacing || (observed.Outdated && observed.Pod.Status.Phase == corev1.PodPending))
-}
-
-// replaceUnstarted replaces such a Pod. It runs no hook and keeps the phase, because there is nothing to save or to restore.
-func (s *state) replaceUnstarted(observed Observation) {
-	s.recordPod(observed.Pod)
-	s.Upgrade, s.Message = agents.UpgradeStatus{ReplacedPodUID: s.PodInfo.PodUID}, "The Pod has not started, and is being replaced because the template has changed"
-	s.set(agents.ConditionReady, false, agents.ReasonUpgrading, s.Message)
-	s.deletePod(observed.Sandbox, observed.Pod)
 }

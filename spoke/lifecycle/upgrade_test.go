@@ -14,11 +14,13 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // spoke plays the controller, the kubelet and the hooks for one Sandbox with the upgradePolicy Recreate. A Pod whose image is "bad"
-// cannot pull it, one whose image is "empty" lacks its command, one whose image is "brief" exits at once with code 0, and one whose
-// image is "invalid" is refused. A hook whose command is "false" fails.
+// cannot pull it, one whose image is "empty" lacks its command, one whose image is "brief" exits at once with code 0, one whose image
+// is "crash" keeps exiting with code 1, and one whose image is "invalid" is refused. A Pod whose image is "huge" gets no node, and one
+// whose image is "partial" stays Pending while its first container runs. A hook whose command is "false" fails.
 type spoke struct {
 	Gomega
 	sandbox *agents.Sandbox
@@ -28,10 +30,10 @@ type spoke struct {
 	log []string
 }
 
-func newSpoke(g Gomega) *spoke {
+func newSpoke(g Gomega, image string) *spoke {
 	s := &spoke{Gomega: g, sandbox: sandboxtest.New("box")}
 	s.sandbox.Spec.UpgradePolicy = &agents.UpgradePolicy{Type: agents.UpgradeRecreate}
-	s.setImage("v1")
+	s.setImage(image)
 	s.setHooks("true", "true")
 	s.settle()
 	s.log = nil
@@ -79,9 +81,21 @@ func (s *spoke) reconcile(crash bool) {
 }
 
 func (s *spoke) runKubelet() {
-	switch {
-	case !Alive(s.pod):
+	if !Alive(s.pod) {
 		s.pod = nil
+		return
+	}
+	if s.image() != "huge" {
+		s.pod.Spec.NodeName = "node"
+	}
+	switch {
+	case s.image() == "huge":
+		s.pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+	case s.image() == "partial":
+		runs(s.pod, "id")
+	case s.image() == "crash":
+		s.pod.Status.Phase, s.pod.Status.Conditions = corev1.PodRunning, nil
+		container(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1}})(s.pod)
 	case s.image() == "bad":
 		container(corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}})(s.pod)
 	case s.image() == "empty":
@@ -152,7 +166,19 @@ func TestUpgrades(t *testing.T) {
 			{pause(true), "Paused ", []string{"delete v1"}},
 			{image("bad"), "Paused ", nil},
 			{pause(false), "Resuming ", []string{"create bad"}},
-			{image("v2"), "Running ", []string{"delete bad", "create v2"}},
+			{image("v2"), done, []string{"delete bad", "create v2"}},
+		},
+		"a resume goes on when the upgrade of its Pod is undone": {
+			{pause(true), "Paused ", []string{"delete v1"}},
+			{func(s *spoke) { s.setImage("bad"); s.sandbox.Spec.Paused = false }, "Resuming ", []string{"create bad"}},
+			{image("invalid"), "Upgrading False/PreUpgradeFailed", nil},
+			{image("bad"), "Resuming ", nil},
+		},
+		"an old Pod that its node refuses interrupts the Sandbox": {
+			{pause(true), "Paused ", []string{"delete v1"}},
+			{func(s *spoke) { s.setImage("bad"); s.sandbox.Spec.Paused = false }, "Resuming ", []string{"create bad"}},
+			{image("invalid"), "Upgrading False/PreUpgradeFailed", nil},
+			{func(s *spoke) { s.pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfcpu"} }, "Paused ", []string{"delete bad"}},
 		},
 		"a container that could not be started has nothing to restore, though its Pod is Running": {
 			{pause(true), "Paused ", []string{"delete v1"}},
@@ -162,7 +188,7 @@ func TestUpgrades(t *testing.T) {
 			{image("v3"), done, []string{"PreUpgrade v2", "delete v2", "create v3", "PostUpgrade v3"}},
 		},
 		"what preUpgrade has saved is restored after a new container could not be started": {
-			{image("empty"), "Upgrading False/UpgradePod", []string{"PreUpgrade v1", "delete v1", "create empty"}},
+			{image("empty"), "Upgrading False/UpgradePodFailed", []string{"PreUpgrade v1", "delete v1", "create empty"}},
 			{image("v2"), done, []string{"delete empty", "create v2", "PostUpgrade v2"}},
 		},
 		"a new Pod that exits with code 0 before postUpgrade does not finish the Sandbox": {
@@ -189,7 +215,7 @@ func TestUpgrades(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSpoke(NewWithT(t))
+			s := newSpoke(NewWithT(t), "v1")
 			for i, edit := range edits {
 				s.log = nil
 				edit.change(s)
@@ -198,6 +224,60 @@ func TestUpgrades(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFirstPodThatIsStillPendingIsReplaced(t *testing.T) {
+	for first, c := range map[string]struct {
+		afterInvalid string
+		log          []string
+	}{
+		"huge":    {"Pending ", []string{"delete huge", "create v2"}},
+		"bad":     {"Upgrading False/PreUpgradeFailed", []string{"delete bad", "create v2"}},
+		"partial": {"Upgrading False/PreUpgradeFailed", []string{"PreUpgrade partial", "delete partial", "create v2", "PostUpgrade v2"}},
+	} {
+		t.Run(first, func(t *testing.T) {
+			s := newSpoke(NewWithT(t), first)
+			s.setImage("invalid")
+			s.Expect(s.settle()).To(Equal(c.afterInvalid))
+			s.setImage("v2")
+			s.Expect(s.settle()).To(HavePrefix("Running "))
+			s.Expect(s.log).To(Equal(c.log))
+		})
+	}
+}
+
+func TestAPodThatGetsANodeWhileItIsReplacedKeepsTheSandboxFromMoving(t *testing.T) {
+	s := newSpoke(NewWithT(t), "huge")
+	s.setImage("invalid")
+	s.reconcile(true)
+	s.pod.Spec.NodeName = "node"
+	s.Expect(s.settle()).To(Equal("Upgrading False/UpgradePodFailed"))
+}
+
+func TestTheStatusNamesACrashAndAHookThatWasLeftOut(t *testing.T) {
+	s := newSpoke(NewWithT(t), "crash")
+	s.setHooks("true", "false")
+	s.setImage("v2")
+	s.Expect(s.settle()).To(Equal("Upgrading False/PostUpgradeFailed"))
+	s.Expect(s.sandbox.Status.Message).To(ContainSubstring("preUpgrade was left out"))
+	s.setHooks("true", "true")
+	s.Expect(s.settle()).To(Equal("Running True/Succeeded"))
+	s.Expect(meta.FindStatusCondition(s.sandbox.Status.Conditions, agents.ConditionUpgrading).Message).To(ContainSubstring("preUpgrade was left out"))
+
+	s.setImage("crash")
+	s.Expect(s.settle()).To(Equal("Upgrading False/UpgradePodFailed"))
+	failed := s.sandbox.Status.DeepCopy()
+	s.Expect(failed.Message).To(ContainSubstring("exited with code 1"))
+	status := &s.pod.Status.ContainerStatuses[0]
+	status.LastTerminationState = status.State
+	for _, state := range []corev1.ContainerState{{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}, {Running: &corev1.ContainerStateRunning{}}} {
+		status.State = state
+		s.reconcile(false)
+		s.Expect(s.sandbox.Status).To(Equal(*failed))
+	}
+	s.setImage("v3")
+	s.Expect(s.settle()).To(Equal("Running True/Succeeded"))
+	s.Expect(meta.FindStatusCondition(s.sandbox.Status.Conditions, agents.ConditionUpgrading).Message).To(Equal("The Pod was replaced"))
 }
 
 func TestAPodWhoseResizeIsStuckIsReplacedOnceThePolicyIsSet(t *testing.T) {
@@ -235,12 +315,11 @@ func TestAPodWhoseResizeIsStuckIsReplacedOnceThePolicyIsSet(t *testing.T) {
 
 func TestAfterAnyEditsAndCrashesACorrectedTemplateEndsUpRunning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := newSpoke(NewWithT(t))
+		images := rapid.SampledFrom([]string{"v1", "v2", "bad", "empty", "crash", "huge", "partial", "invalid"})
+		s, started := newSpoke(NewWithT(t), images.Draw(t, "first image")), false
 		outcome := rapid.SampledFrom([]string{"true", "false"})
 		t.Repeat(map[string]func(*rapid.T){
-			"image": func(t *rapid.T) {
-				s.setImage(rapid.SampledFrom([]string{"v1", "v2", "bad", "empty", "invalid"}).Draw(t, "image"))
-			},
+			"image":     func(t *rapid.T) { s.setImage(images.Draw(t, "image")) },
 			"hooks":     func(t *rapid.T) { s.setHooks(outcome.Draw(t, "pre"), outcome.Draw(t, "post")) },
 			"pause":     func(t *rapid.T) { s.sandbox.Spec.Paused = rapid.Bool().Draw(t, "paused") },
 			"kubelet":   func(*rapid.T) { s.runKubelet() },
@@ -249,6 +328,9 @@ func TestAfterAnyEditsAndCrashesACorrectedTemplateEndsUpRunning(t *testing.T) {
 			"": func(*rapid.T) {
 				s.Expect(s.sandbox.Status.Phase.Final()).To(BeFalse())
 				s.Expect(s.sandbox.Status.Interruptions).To(BeZero(), "an upgrade's own deletion is no loss")
+				wasStarted := started
+				started = workload.Sandboxes.Wrap(s.sandbox).StartState() == workload.Started
+				s.Expect(started || !wasStarted).To(BeTrue(), "the hub would move the Sandbox without its PVCs")
 			},
 		})
 		s.setImage("last")

@@ -72,9 +72,13 @@ type UpgradeStatus struct {
 	// +optional
 	FailedRevision string `json:"failedRevision,omitempty"`
 
-	// withoutHooks means that the old Pod's container could not be started, so that postUpgrade has nothing to restore.
+	// withoutHooks means that the old Pod's container had not started, so that postUpgrade has nothing to restore.
 	// +optional
 	WithoutHooks bool `json:"withoutHooks,omitempty"`
+
+	// withoutPreUpgrade means that the old Pod's container was not running, so that preUpgrade was left out.
+	// +optional
+	WithoutPreUpgrade bool `json:"withoutPreUpgrade,omitempty"`
 }
 
 // PodInfo describes a Sandbox's Pod.

@@ -146,6 +146,9 @@ func (r *Reconciler) checkSeed(s *scope, b binding.Binding, spec admission.Spec)
 	if missing := scheduler.MissingPodField(spec.Demand.PodFields, &seed.Status); missing != "" && !workload.PauseRequested(s.Workload, r.Clock.Now()) {
 		return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s: remove that from the spec, or create the workload again so that it is placed on another Seed", name, missing)
 	}
+	if missing := scheduler.MissingFencing(&spec.Demand, &seed.Status); missing != "" {
+		return conditions.Errorf(seedbed.ReasonSeedUnable, "Seed %s lacks %s", name, missing)
+	}
 	datacenter := seed.Spec.EffectiveDatacenters()[b.Datacenter]
 	if missing := tenancy.MissingToleration(spec.Demand.Tolerations, datacenter.Tolerations); missing != "" {
 		return conditions.Errorf(seedbed.ReasonNotAllowed, "The changed spec would need %s", missing)
@@ -168,5 +171,6 @@ func demandOfNewPods(w workload.Workload, demand workload.Demand, now time.Time)
 	if _, isApplication := w.(workload.Application); isApplication {
 		return demand, true
 	}
-	return workload.Demand{RuntimeClasses: demand.RuntimeClasses, Runtimes: demand.Runtimes, Fence: demand.Fence}, demand.ReplacesPod && !workload.PauseRequested(w, now)
+	ofPod := workload.Demand{Constraints: demand.Constraints, RuntimeClasses: demand.RuntimeClasses, Runtimes: demand.Runtimes}
+	return ofPod, demand.ReplacesPod && !workload.PauseRequested(w, now)
 }
