@@ -23,7 +23,7 @@ func CheckInPlace(template *sandboxpod.Template, pod *corev1.Pod) error {
 	if template.FreezesOnPause() && wardenpod.Port(pod) == 0 {
 		// That field alone never replaces a Pod, which would lose exactly what it asks to keep.
 		return errors.New("spec.persistentContents was set after the Pod was created: undo the change. " +
-			"To get a new Pod that can be frozen, then pause the Sandbox, set the field again, and resume")
+			"After that, you get a new Pod that can be frozen if you pause the Sandbox, set the field again, and resume")
 	}
 	if err := checkPod(template, pod); err != nil {
 		return fmt.Errorf("%w: undo the change, or set spec.upgradePolicy.type to Recreate to get a new Pod", err)
