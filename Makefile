@@ -81,9 +81,10 @@ soak: build ## Run random churn and faults with the race detector, while a watch
 	go test -count=1 -v -vet=off -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 
 BENCH ?= Relay
+BENCH_ON_KIND = $(findstring Ports,$(BENCH))$(filter .,$(BENCH))
 bench: build ## Measure the image's build of the hub beside a bare relay. BENCH=. runs every benchmark
 	go build -tags image -ldflags '$(LDFLAGS)' -o bin/bench/ ./cmd/seedbed
-	PATH="$(CURDIR)/bin:$$PATH" SEEDBED_DAEMON_BINARY=$(CURDIR)/bin/bench/seedbed go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
+	PATH="$(CURDIR)/bin:$$PATH" SEEDBED_DAEMON_BINARY=$(CURDIR)/bin/bench/seedbed $(if $(BENCH_ON_KIND),$(WITH_DOCKER)) go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
 
 # A label filter for the specs that run on kind. Empty means all.
 SPECS ?=
@@ -107,16 +108,15 @@ role = $(CONTROLLER_GEN) rbac:roleName=seedbed-$(1),fileName=$(1).yaml output:di
 
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles, the charts' shared parts and docs/reference
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=manifests/crds
-	$(call role,hub,$(HUB_CHART),./controllers/hub/...;./hub/gateway)
+	$(call role,hub,$(HUB_CHART),./controllers/hub/...;./hub/gateway;./hub/relay)
 	$(call role,hub-ocm,$(HUB_CHART),./hub/ocm)
-	$(call role,courier,$(SEEDLET_CHART),./controllers/spoke/parcel)
-	$(call role,seedlet,$(SEEDLET_CHART),./controllers/spoke;./controllers/spoke/heartbeat;./controllers/spoke/registration;./controllers/spoke/namespace)
+	$(call role,seedlet,$(SEEDLET_CHART),./controllers/spoke;./controllers/spoke/heartbeat;./controllers/spoke/registration;./controllers/spoke/namespace;./spoke/linkserver)
 	$(call role,sandbox-runtime,$(SEEDLET_CHART),./controllers/spoke/sandbox)
 	$(call role,application-runtime,$(SEEDLET_CHART),./controllers/spoke/application)
 	$(call role,application-powers,$(SEEDLET_CHART),./spoke/trust)
 	$(call role,hub-access,$(SEEDLET_CHART),./internal/transport/connection;./internal/transport/direct)
 	$(call role,hub-supply,$(SEEDLET_CHART),./hub/refsync;./internal/podaccess)
-	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml $(HUB_CHART)/generated/crds/*_parcels.yaml
+	rm -rf $(HUB_CHART)/generated/crds && cp -R manifests/crds $(HUB_CHART)/generated/ && rm $(HUB_CHART)/generated/crds/*_seedlets.yaml
 	cp $(HUB_CHART)/templates/_common.tpl $(SEEDLET_CHART)/templates/
 	go test -count=1 -vet=off ./hack/manual -update
 

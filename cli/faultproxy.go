@@ -10,11 +10,18 @@ import (
 // API server.
 func newFaultProxy() *cobra.Command {
 	return &cobra.Command{
-		Use:    "fault-proxy LISTEN TARGET",
+		Use:    "fault-proxy LISTEN TARGET CONNECT_LISTEN CONNECT_HOST...",
 		Hidden: true,
-		Args:   cobra.ExactArgs(2),
+		Args:   cobra.MinimumNArgs(4),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return faultproxy.Serve(cmd.Context(), args[0], args[1], cmd.InOrStdin(), cmd.OutOrStdout())
+			proxy, err := faultproxy.Listen(cmd.Context(), args[0], args[1])
+			if err != nil {
+				return err
+			}
+			if _, err := proxy.ListenForCONNECT(cmd.Context(), args[2], args[3:]...); err != nil {
+				return err
+			}
+			return proxy.Serve(cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
 }

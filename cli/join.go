@@ -3,10 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/seedbed-dev/seedbed/cli/membership"
+	"github.com/seedbed-dev/seedbed/internal/install"
+	"github.com/seedbed-dev/seedbed/internal/link"
 )
 
 func newJoin() *cobra.Command {
@@ -19,12 +22,17 @@ only the permissions that it needs there, and waits until the Seed is Healthy. Y
 on this machine.
 
 You can safely run the command again. That upgrades the seedlet, and replaces an expired credential, even that of a Seed
-that is leaving. It keeps the earlier --spoke-server, --tls-server-name and --proxy-url. To clear one of the last two, set it to "".`,
+that is leaving. It keeps the earlier --spoke-server, --tls-server-name and --proxy-url. To clear one of the last two, set it to "".
+
+If the hub cannot reach the spoke, add --tunnel: the seedlet then dials the hub. Running the command again with --tunnel or
+--tunnel=false changes a Seed between the two, and restarts no workload.`,
 		Args: cobra.ExactArgs(1),
 	}
 	spoke, seed, chart := addSpokeFlags(cmd), addSeedFlags(cmd), addChartFlags(cmd)
 	join.CredentialOptions.AddFlags(cmd.Flags())
 	cmd.Flags().StringSliceVar(&join.AdoptNamespaces, "adopt-namespace", nil, "existing namespace of the spoke, such as default, that workloads may use; can be repeated")
+	cmd.Flags().StringVar(&join.HubServer, "hub-server", "", "with --tunnel, the URL at which the spoke reaches the hub's API server (default: the earlier one, or else the URL in the kubeconfig)")
+	hubProxy := cmd.Flags().String("hub-proxy-url", "", "the URL of a proxy through which the seedlet dials the hub")
 	runtime := cmd.Flags().String("sandbox-runtime", "", `controller that runs Sandboxes on the spoke: "builtin" for the seedlet (the default), or "external" for another controller`)
 
 	return asAdminTask(cmd, func(ctx context.Context, t adminTask) (err error) {
@@ -39,6 +47,14 @@ that is leaving. It keeps the earlier --spoke-server, --tls-server-name and --pr
 		}
 		if *runtime != "" {
 			join.Values["sandboxRuntime"] = *runtime
+		}
+		if _, err := link.ParseProxy(*hubProxy); err != nil {
+			return fmt.Errorf("--hub-proxy-url %w", err)
+		} else if cmd.Flags().Changed("hub-proxy-url") {
+			join.Values = install.Merge(join.Values, install.Values{"link": install.Values{"proxyURL": *hubProxy}})
+		}
+		if join.HubConfig, err = t.cluster.ToRESTConfig(); err != nil {
+			return err
 		}
 		if join.SpokeConfig, join.Spoke, err = spoke.connect(t.cluster); err != nil {
 			return err

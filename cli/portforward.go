@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
+	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
 func newPortForward() *cobra.Command {
@@ -21,7 +23,9 @@ func newPortForward() *cobra.Command {
 		Args:    cobra.MinimumNArgs(2),
 	}
 	flags := addGatewayFlags(cmd)
-	addresses := cmd.Flags().StringSlice("address", []string{"localhost"}, "local addresses to listen on, separated by commas")
+	var forward gatewayclient.PortForward
+	cmd.Flags().BoolVar(&forward.FromLocalhost, "from-localhost", false, "make connections come from the Pod's own loopback interface, for a server that trusts only that; this is slower")
+	cmd.Flags().StringSliceVar(&forward.Addresses, "address", []string{"localhost"}, "local addresses to listen on, separated by commas")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, ports := cmd.Context(), args[1:]
 		t, gateway, err := flags.connect(ctx, args[0])
@@ -35,7 +39,8 @@ func newPortForward() *cobra.Command {
 		if gateway.Selection.Pod, err = resolvePorts(t, pods, gateway.Selection, ports); err != nil {
 			return fmt.Errorf("%s %w", t, err)
 		}
-		return gateway.Forward(ctx, *addresses, ports, cmd.OutOrStdout(), terminalSafe(cmd.ErrOrStderr()))
+		forward.Ports, forward.Printf, forward.Warnf = ports, progress.To(cmd.OutOrStdout()), progress.To(cmd.ErrOrStderr())
+		return gateway.Forward(ctx, forward)
 	}
 	return cmd
 }

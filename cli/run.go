@@ -260,8 +260,10 @@ func (f *runFlags) shutdownTime(now time.Time) (*metav1.Time, error) {
 	return new(metav1.NewTime(now.Add(f.ttl))), nil
 }
 
-// placementAnnotations returns the Seed selector. It excludes Seeds with the OCM transport, because the gateway cannot reach
-// their Pods.
+// placementAnnotations returns the annotation for the Seed selector, if there is one.
 func (f *runFlags) placementAnnotations() map[string]string {
-	return map[string]string{seedbed.SeedSelectorAnnotation: strings.TrimPrefix(f.selector+","+seedbed.TransportLabel+"!=ocm", ",")}
+	if f.selector == "" {
+		return nil
+	}
+	return map[string]string{seedbed.SeedSelectorAnnotation: f.selector}
 }

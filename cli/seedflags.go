@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -22,10 +23,13 @@ import (
 type seedFlags struct {
 	declaration membership.Declaration
 	datacenters []string
+	tunnel      bool
+	flags       *pflag.FlagSet
 }
 
 func addSeedFlags(cmd *cobra.Command) *seedFlags {
-	f, flags := &seedFlags{}, cmd.Flags()
+	f, flags := &seedFlags{flags: cmd.Flags()}, cmd.Flags()
+	flags.BoolVar(&f.tunnel, "tunnel", false, "make the seedlet dial the hub, so that the hub needs no route to the spoke; --tunnel=false makes a tunnelled Seed direct")
 	flags.StringToStringVar(&f.declaration.Labels, "label", nil, "label of the Seed, as KEY=VALUE, such as region=eu; can be repeated")
 	flags.StringVar(&f.declaration.Location, "location", "", "free-form description of the cluster's location, such as Frankfurt")
 	flags.StringVar(&f.declaration.Country, "country", "", "two-letter code of the cluster's country, such as DE")
@@ -36,6 +40,9 @@ func addSeedFlags(cmd *cobra.Command) *seedFlags {
 func (f *seedFlags) declarationFor(name string) (membership.Declaration, error) {
 	d := f.declaration
 	d.Name, d.Datacenters = name, map[string]seedbed.Datacenter{}
+	if f.flags.Changed("tunnel") {
+		d.Tunnel = &f.tunnel
+	}
 	for _, flag := range f.datacenters {
 		datacenter, selector, _ := strings.Cut(flag, ":")
 		nodeSelector, err := labels.ConvertSelectorToLabelsMap(selector)

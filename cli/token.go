@@ -1,15 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"time"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/cli/membership"
-	"github.com/seedbed-dev/seedbed/internal/credential"
 )
 
 func newToken() *cobra.Command {
@@ -18,7 +19,7 @@ func newToken() *cobra.Command {
 		Short: "Declare a Seed, and print a token with which its seedlet can join",
 		Long: `Create a Seed, or use an existing Seed that is not connected, and print a join token for it. Pass the token to the
 seedlet's Helm chart as the value join.token. The token only lets the seedlet give the hub a credential for that Seed.
-The hub revokes the token once it has reached the spoke.`,
+With --tunnel, it only opens that Seed's link. The hub revokes the token once it has reached the spoke.`,
 		Args: cobra.ExactArgs(1),
 	}
 	seed := addSeedFlags(create)
@@ -30,7 +31,11 @@ The hub revokes the token once it has reached the spoke.`,
 		if err != nil {
 			return err
 		}
-		address, err := hubAddress(ctx, t, *server)
+		config, err := t.cluster.ToRESTConfig()
+		if err != nil {
+			return err
+		}
+		address, err := membership.HubAddress(ctx, t.client, config, *server)
 		if err != nil {
 			return err
 		}
@@ -38,30 +43,37 @@ The hub revokes the token once it has reached the spoke.`,
 		if err != nil {
 			return err
 		}
-		create.PrintErrf("This token registers Seed %s with the hub at %s, until %s.\n", token.Seed, address.Server, token.Expires.UTC().Format(time.RFC3339))
+		create.PrintErrf("This token registers Seed %s with the hub at %s, until %s.\n", token.Seed, cmp.Or(token.OwnAddress, &token.Hub).Server, token.Expires.UTC().Format(time.RFC3339))
 		_, err = fmt.Fprintln(create.OutOrStdout(), token.Encode())
 		return err
 	})
 
-	cmd := &cobra.Command{Use: "token", Short: "Create join tokens, with which a spoke can register itself", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(create)
+	cmd := &cobra.Command{Use: "token", Short: "Create and revoke the tokens with which a spoke registers itself and dials the hub", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(create, newTokenRevoke())
 	return cmd
 }
 
-// hubAddress returns the URL and the certificate authority with which a seedlet reaches the hub. server is the value of
-// --hub-server.
-func hubAddress(ctx context.Context, t adminTask, server string) (address credential.HubAddress, err error) {
-	if parsed, err := url.Parse(server); server != "" && (err != nil || parsed.Scheme != "https" || parsed.Host == "") {
-		return address, fmt.Errorf("--hub-server must look like https://host:6443, not %q", server)
+func newTokenRevoke() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "revoke SEED",
+		Short: "Revoke a Seed's join token and its link credential",
+		Long: `Revoke a Seed's join token and its link credential. The hub closes the links that were opened with them within seconds.
+A tunnelled Seed is then unreachable until you join it again, and its workloads fail over as their policies say. For a
+direct Seed, or that of a ManagedCluster, the hub issues a new link credential if the Seed needs one.`,
+		Args: cobra.ExactArgs(1),
 	}
-	config, err := t.cluster.ToRESTConfig()
-	if err != nil {
-		return address, err
-	}
-	address.Server = server
-	if server == "" {
-		address.Server, address.ServerName = credential.ExternalServer(ctx, t.client, config.Host), config.ServerName
-	}
-	address.CA, err = membership.TrustedCA(ctx, t.client, config)
-	return address, err
+	return asAdminTask(cmd, func(ctx context.Context, t adminTask) error {
+		seed := &seedbed.Seed{}
+		if err := t.client.Get(ctx, client.ObjectKey{Name: t.args[0]}, seed); err != nil {
+			return err
+		}
+		if err := membership.RevokeCredentials(ctx, t.client, seed.Name); err != nil {
+			return err
+		}
+		t.printf("The join token and the link credential of Seed %s no longer work.", seed.Name)
+		if seed.Spec.Connection.Tunnel {
+			t.printf(`The Seed is unreachable until you run "seedbed join %s --tunnel", or give its seedlet a new token.`, seed.Name)
+		}
+		return nil
+	})
 }

@@ -19,8 +19,8 @@ type fleetRecord struct {
 }
 
 type clusterRecord struct {
-	Name, InternalServer, AuditLog, MetricsURL string
-	Node                                       kind.Cluster
+	Name, InternalServer, HubProxy, AuditLog, MetricsURL string
+	Node                                                 kind.Cluster
 }
 
 func recordPath(dir string) string { return filepath.Join(dir, stateDir, HubName, "fleet.json") }
@@ -28,7 +28,7 @@ func recordPath(dir string) string { return filepath.Join(dir, stateDir, HubName
 func (f *Fleet) writeRecord(context.Context) error {
 	r := fleetRecord{Backend: f.options.Backend}
 	for _, c := range f.Clusters() {
-		r.Clusters = append(r.Clusters, clusterRecord{Name: c.Name, InternalServer: c.InternalServer, AuditLog: c.audit.path, MetricsURL: c.metricsURL, Node: c.kindCluster})
+		r.Clusters = append(r.Clusters, clusterRecord{Name: c.Name, InternalServer: c.InternalServer, HubProxy: c.HubProxy, AuditLog: c.audit.path, MetricsURL: c.metricsURL, Node: c.kindCluster})
 	}
 	data, err := json.Marshal(r)
 	if err != nil {
@@ -57,7 +57,7 @@ func Attach(dir string) (*Fleet, error) {
 	f := &Fleet{options: Options{Dir: dir, Backend: r.Backend}}
 	for _, recorded := range r.Clusters {
 		c := f.newCluster(recorded.Name)
-		c.InternalServer, c.audit.path, c.metricsURL = recorded.InternalServer, recorded.AuditLog, recorded.MetricsURL
+		c.InternalServer, c.HubProxy, c.audit.path, c.metricsURL = recorded.InternalServer, recorded.HubProxy, recorded.AuditLog, recorded.MetricsURL
 		c.kindCluster, c.daemon, c.proxy = recorded.Node, notOwned{}, notOwned{}
 		if err := c.connectByKubeconfig(); err != nil {
 			return nil, err

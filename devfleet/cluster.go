@@ -32,6 +32,9 @@ const (
 	// WaitingAnnotation keeps a Pod from starting. Its value is the reason that the waiting containers report, such as
 	// "ImagePullBackOff".
 	WaitingAnnotation = simulator.WaitingAnnotation
+	// PortsAnnotation lets a server of your own stand in for a container's. With the value "8080=45001", a connection to the Pod's
+	// port 8080 reaches 127.0.0.1:45001. Separate several ports with commas.
+	PortsAnnotation = simulator.PortsAnnotation
 )
 
 // Cluster is one Kubernetes cluster of a fleet: the hub or a spoke.
@@ -50,6 +53,8 @@ type Cluster struct {
 	// InternalServer is the URL at which the fleet's other clusters reach this cluster's API server. A spoke's URL leads
 	// through the proxy that injects faults. With the [Kind] backend, the URL may not be reachable from your machine.
 	InternalServer string
+	// HubProxy is the URL of the HTTP proxy through which a spoke's seedlet dials the hub. It injects the same faults.
+	HubProxy string
 
 	stateDir   string
 	audit      auditLog
@@ -61,6 +66,9 @@ type Cluster struct {
 	daemon       daemon
 	proxy        interface{ Set(faultproxy.Fault) error }
 	kindCluster  kind.Cluster
+	nodeIP       string
+	// linkPort is the port on which a local seedlet accepts links.
+	linkPort uint16
 }
 
 // daemon controls the Seedbed controller of a cluster: the hub or the seedlet.

@@ -53,6 +53,8 @@ type Options struct {
 	Spokes int
 	// Backend selects how the clusters are run. The default is [Local].
 	Backend Backend
+	// Tunnel joins every spoke with "seedbed join --tunnel", so that the seedlets dial the hub.
+	Tunnel bool
 	// Progress receives a line of text for each step of [Start]. By default, these lines are discarded.
 	Progress io.Writer
 

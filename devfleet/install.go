@@ -13,13 +13,17 @@ import (
 
 // Both backends install Seedbed as an admin would, with "seedbed install" and "seedbed join".
 
-// joinArgs returns the arguments of the "seedbed join" command for a spoke. They make the hub connect through the spoke's fault
-// proxy.
-func joinArgs(spoke *Cluster, hubKubeconfig, spokeKubeconfig, location string) []string {
-	return []string{
+// joinArgs returns the arguments of the "seedbed join" command for a spoke. They make the hub and the seedlet connect through the spoke's
+// fault proxy, whichever of them dials.
+func (f *Fleet) joinArgs(spoke *Cluster, hubKubeconfig, spokeKubeconfig, location string) []string {
+	args := []string{
 		"join", spoke.Name, "--kubeconfig", hubKubeconfig, "--spoke-kubeconfig", spokeKubeconfig,
-		"--spoke-server", spoke.InternalServer, "--location", location, "--adopt-namespace", metav1.NamespaceDefault,
+		"--hub-proxy-url", spoke.HubProxy, "--location", location, "--adopt-namespace", metav1.NamespaceDefault,
 	}
+	if f.options.Tunnel {
+		return append(args, "--tunnel")
+	}
+	return append(args, "--spoke-server", spoke.InternalServer)
 }
 
 // chartName returns the name of the cluster's chart. The chart's Deployment, ServiceAccount and Lease have the same name.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,9 @@ func (f *Fleet) startKind(ctx context.Context) error {
 	}
 	f.reportProgress("Creating kind clusters for a hub and %d spoke(s). Their nodes and containers are real.", len(f.spokes))
 	err := forEachCluster(ctx, f.Clusters(), func(ctx context.Context, cluster *Cluster) error { return f.startKindCluster(ctx, cluster, image) })
+	if err == nil {
+		err = forEachCluster(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error { return f.startKindProxy(ctx, spoke, image) })
+	}
 	if err != nil || f.options.Bare {
 		return err
 	}
@@ -55,7 +59,7 @@ func (f *Fleet) startKind(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return f.hub.kindCluster.RunImage(ctx, image, append(joinArgs(spoke, hubKubeconfig, spokeKubeconfig, "kind"), "--image", image)...)
+		return f.hub.kindCluster.RunImage(ctx, image, append(f.joinArgs(spoke, hubKubeconfig, spokeKubeconfig, "kind"), "--image", image)...)
 	})
 }
 
@@ -94,18 +98,21 @@ func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image st
 		return err
 	}
 
-	if cluster == f.hub {
-		cluster.InternalServer, err = kindCluster.Server(ctx, kind.APIPort)
-		return err
+	if cluster.nodeIP, err = kindCluster.IP(ctx); cluster == f.hub {
+		cluster.InternalServer = "https://" + net.JoinHostPort(cluster.nodeIP, kind.APIPort)
 	}
-	proxy, stop, err := kindCluster.StartProxy(ctx, image)
+	return err
+}
+
+func (f *Fleet) startKindProxy(ctx context.Context, spoke *Cluster, image string) error {
+	proxy, stop, err := spoke.kindCluster.StartProxy(ctx, image, f.hub.kindCluster, f.hub.nodeIP)
 	if err != nil {
 		return err
 	}
 	f.onStop(stop)
-	cluster.proxy = proxy
-	cluster.InternalServer, err = kindCluster.Server(ctx, kind.ProxyPort)
-	return err
+	spoke.proxy = proxy
+	spoke.InternalServer, spoke.HubProxy = "https://"+net.JoinHostPort(spoke.nodeIP, kind.ProxyPort), "http://"+net.JoinHostPort(spoke.nodeIP, kind.HubProxyPort)
+	return nil
 }
 
 func (c *Cluster) removeControlPlaneTaint(ctx context.Context) error {

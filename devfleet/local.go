@@ -10,10 +10,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -36,6 +40,9 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 	f.reportProgress("Starting a hub and %d spoke(s) on loopback. The API servers and etcd are real.", len(f.spokes))
 	f.reportProgress("Nodes, kubelets and storage are simulated: Pods report Running, but no container runs.")
 	if slices.ContainsFunc(f.programs, func(programs assets.Programs) bool { return programs.ControllerManager == "" }) {
+		if f.options.Tunnel {
+			return errors.New("a tunnel needs kube-controller-manager, which issues the seedlets' tokens: put it beside kube-apiserver")
+		}
 		f.reportProgress("No kube-controller-manager was found, so there is no garbage collection, no namespace deletion, no ResourceQuota, and no Pods for applications.")
 	}
 
@@ -54,7 +61,7 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 		return err
 	}
 	return forEachCluster(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error {
-		return f.installLocal(ctx, spoke, joinArgs(spoke, f.hub.Kubeconfig, spoke.Kubeconfig, "local (simulated nodes)"))
+		return f.installLocal(ctx, spoke, f.joinArgs(spoke, f.hub.Kubeconfig, spoke.Kubeconfig, "local (simulated nodes)"))
 	})
 }
 
@@ -83,14 +90,27 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 	}
 	f.onStop(proxy.Close)
 	cluster.proxy, cluster.InternalServer = proxy, "https://"+proxy.Address()
+	hubProxy, err := proxy.ListenForCONNECT(ctx, "127.0.0.1:0", "127.0.0.1")
+	if err != nil {
+		return err
+	}
+	cluster.HubProxy = "http://" + hubProxy
 	wardenPort, stopSimulator, err := simulator.Start(ctx, cluster.Name, controlPlane.Admin)
 	if err != nil {
 		return err
 	}
 	f.onStop(stopSimulator)
 	leases, err := process.FreeAddress(ctx)
-	cluster.daemonFlags = []string{"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort), "--lease-bind-address=" + leases, "--lease-url=http://" + leases}
-	return err
+	links, linksErr := process.FreeAddress(ctx)
+	if err := errors.Join(err, linksErr); err != nil {
+		return err
+	}
+	cluster.linkPort = netip.MustParseAddrPort(links).Port()
+	cluster.daemonFlags = []string{
+		"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort), "--lease-bind-address=" + leases, "--lease-url=http://" + leases,
+		fmt.Sprint("--link-port=", cluster.linkPort), "--hub-proxy-url=" + cluster.HubProxy,
+	}
+	return nil
 }
 
 // programsOf returns the programs of the Kubernetes version that Options.Kubernetes gives a cluster.
@@ -103,10 +123,11 @@ func (f *Fleet) programsOf(cluster *Cluster) assets.Programs {
 
 func (f *Fleet) installLocalHub(ctx context.Context, hub *Cluster) error {
 	address, err := process.FreeAddress(ctx)
-	if err != nil {
+	relay, relayErr := process.FreeAddress(ctx)
+	if err := errors.Join(err, relayErr); err != nil {
 		return err
 	}
-	hub.daemonFlags = append(hub.daemonFlags, "--gateway-bind-address="+address, fmt.Sprint("--ocm=", f.options.OCM))
+	hub.daemonFlags = append(hub.daemonFlags, "--gateway-bind-address="+address, "--relay-bind-address="+relay, fmt.Sprint("--ocm=", f.options.OCM))
 	gateway := netip.MustParseAddrPort(address)
 	values := fmt.Sprintf("gateway.externalName=%s,gateway.port=%d,ocm.enabled=%t", gateway.Addr(), gateway.Port(), f.options.OCM)
 	return f.installLocal(ctx, hub, []string{"install", "--kubeconfig", hub.Kubeconfig, "--set", values})
@@ -155,9 +176,10 @@ func (f *Fleet) prepareDaemon(ctx context.Context, cluster *Cluster) error {
 
 	local := &localDaemon{
 		process:  process.New(f.options.DaemonBinary, filepath.Join(f.logDir(), fmt.Sprintf("%s-seedbed.log", cluster.Name))),
+		cluster:  cluster,
 		readyURL: "http://" + health + "/readyz",
 		args: append([]string{
-			command, "--kubeconfig", path, "--log-format", "console", "--leader-elect-id", "devfleet-" + cluster.Name,
+			command, "--kubeconfig", path, "--log-format", "console", "--leader-elect-id", cluster.localPodName(),
 			"--health-probe-bind-address", health, "--metrics-bind-address", metrics,
 		}, cluster.daemonFlags...),
 	}
@@ -168,16 +190,35 @@ func (f *Fleet) prepareDaemon(ctx context.Context, cluster *Cluster) error {
 
 // localDaemon runs the hub or the seedlet as a child process.
 type localDaemon struct {
+	cluster  *Cluster
 	process  *process.Process
 	args     []string
 	readyURL string
 }
 
 func (p *localDaemon) start(ctx context.Context, flags []string) error {
+	if err := p.cluster.createLocalPod(ctx); err != nil {
+		return err
+	}
 	return p.process.Start(ctx, slices.Concat(p.args, flags), process.HTTPReady(http.DefaultClient, p.readyURL))
 }
 
 func (p *localDaemon) kill(context.Context) error { return p.process.Kill() }
+
+func (c *Cluster) localPodName() string { return "devfleet-" + c.Name }
+
+// createLocalPod creates a simulated Pod that stands for a seedlet's process, because the hub opens a direct Seed's link as a port-forward
+// to the seedlet's Pod. The Pod has finished, so it takes none of the spoke's capacity.
+func (c *Cluster) createLocalPod(ctx context.Context) error {
+	if c.isHub {
+		return nil
+	}
+	pod := simulator.StandInPod(c.Name, client.ObjectKey{Namespace: seedbed.SystemNamespace, Name: c.localPodName()}, c.linkPort)
+	// The namespace's default ServiceAccount, without which no Pod is admitted, may not exist yet.
+	return retry.OnError(wait.Backoff{Steps: 300, Duration: 100 * time.Millisecond}, apierrors.IsForbidden, func() error {
+		return client.IgnoreAlreadyExists(c.Client.Create(ctx, pod))
+	})
+}
 
 // StartSpareHub starts an additional hub that has the same fleet id and is otherwise empty, so that a test can restore a backup
 // to it. The new hub runs until the returned stop function or [Fleet.Stop] is called.

@@ -43,7 +43,8 @@ func stamps(spoke *devfleet.Cluster, sandbox *agents.Sandbox) func() []float64 {
 }
 
 var _ = Describe("A Fenced Sandbox with real containers", disruptive, Label("kind"), func() {
-	DescribeTable("has stopped before its replacement starts, and never runs again", func(fault func()) {
+	DescribeTable("has stopped before its replacement starts, and never runs again", func(connect func(*devfleet.Cluster), fault func()) {
+		connect(far)
 		fenced := failing("fenced", `mode: Fenced, after: 20s`)
 		sandboxes := []*agents.Sandbox{apply("plain", fenced, running(stamping)), apply("wardenless", fenced, running(stamping))}
 		var old []func() []float64
@@ -66,8 +67,9 @@ var _ = Describe("A Fenced Sandbox with real containers", disruptive, Label("kin
 			Expect(gap).To(BeNumerically(">", 0))
 		}
 	},
-		Entry("with the link cut", func() { cut(far) }),
-		Entry("with the seedlet killed too", func() { cut(far); kill(far) }),
+		Entry("with the network cut", func(*devfleet.Cluster) {}, func() { cut(far) }),
+		Entry("with the seedlet killed too", func(*devfleet.Cluster) {}, func() { cut(far); kill(far) }),
+		Entry("with a tunnel cut, behind a firewall", behindFirewall, func() { cut(far) }),
 	)
 
 	It("freezes while the hub is down for longer than its lease, and continues with the same process", func() {

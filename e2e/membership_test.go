@@ -29,7 +29,7 @@ func join(name string, spoke *devfleet.Cluster, flags ...string) (string, error)
 // rejoin joins a spoke again, with the fleet's original settings.
 func rejoin(spoke *devfleet.Cluster) {
 	GinkgoHelper()
-	harness.Success(join(spoke.Name, spoke, "--spoke-server", spoke.InternalServer))
+	harness.Success(join(spoke.Name, spoke, "--tunnel=false", "--spoke-server", spoke.InternalServer))
 }
 
 // leaveForSpec removes a spoke from the fleet, until the spec ends or joins it again.

@@ -78,7 +78,7 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 	switch {
 	case backend != devfleet.Kind:
 		artifacts = fmt.Sprint("../_artifacts/local-", GinkgoParallelProcess())
-		use(harness.StartFleet(ctx, artifacts, devfleet.Options{Backend: backend, Binary: binary, Audit: true}))
+		use(harness.StartFleet(ctx, artifacts, devfleet.Options{Backend: backend, Binary: binary, Audit: true, Tunnel: os.Getenv("SEEDBED_TUNNEL") != ""}))
 		shortenCredential(fleet.Spokes()[1])
 	case fleet == nil:
 		log.SetLogger(logr.Discard())

@@ -17,7 +17,6 @@ var Files embed.FS
 // The files of the CRDs that a seedlet installs. The hub's are in its chart.
 const (
 	SeedletCRD    = "seedbed.dev_seedlets.yaml"
-	ParcelCRD     = "seedbed.dev_parcels.yaml"
 	ErdaCRD       = "core.erda.cloud_erdas.yaml"
 	PodSpecAppCRD = "seedbed.dev_podspecapps.yaml"
 	SandboxCRD    = "agents.kruise.io_sandboxes.yaml"

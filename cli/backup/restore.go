@@ -51,6 +51,7 @@ func (a *Archive) Restore(ctx context.Context, hub client.Client) (Outcome, erro
 		workers  errgroup.Group
 		lastKind string
 	)
+	authorityKey := client.ObjectKey{Namespace: fleet.Status.Namespace, Name: seedbed.LinkName}
 	workers.SetLimit(restoreWorkers)
 	err = a.Each(func(obj *unstructured.Unstructured) error {
 		// Objects of one kind do not depend on each other, so they are restored in parallel. They may depend on objects of
@@ -64,6 +65,9 @@ func (a *Archive) Restore(ctx context.Context, hub client.Client) (Outcome, erro
 		}
 		workers.Go(func() error {
 			isNew, err := restoreObject(ctx, hub, obj)
+			if err == nil && !isNew && obj.GetKind() == "Secret" && client.ObjectKeyFromObject(obj) == authorityKey {
+				err = replaceAuthority(ctx, hub, obj)
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			outcome.record(obj, isNew, err)
@@ -132,6 +136,12 @@ func restoreObject(ctx context.Context, hub client.Client, saved *unstructured.U
 	capGenerations(status, obj.GetGeneration())
 	patch, _ := json.Marshal(map[string]any{"status": status}) // This cannot fail, because the status was decoded from JSON.
 	return isNew, client.IgnoreNotFound(hub.Status().Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch)))
+}
+
+// replaceAuthority replaces the certificate authority that a new hub has created for its relays. The spokes trust only the saved one.
+func replaceAuthority(ctx context.Context, hub client.Client, saved *unstructured.Unstructured) error {
+	patch, _ := json.Marshal(map[string]any{"data": saved.Object["data"]}) // This cannot fail, because the data was decoded from JSON.
+	return hub.Patch(ctx, saved.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
 }
 
 // capGenerations lowers each observedGeneration in a saved status to at most generation. A restored object's generation starts

@@ -24,6 +24,7 @@ import (
 	"github.com/seedbed-dev/seedbed/hub/recovery"
 	"github.com/seedbed-dev/seedbed/hub/refsync"
 	"github.com/seedbed-dev/seedbed/hub/templates"
+	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
@@ -82,20 +83,24 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 	for _, obj := range contents {
 		l.err = cmp.Or(l.err, recordSavedVersion(obj))
 	}
-	seeds, credentialNames := l.list(ctx, seedbedKind("Seed")), sets.New[string]()
+	seeds, credentialNames, linkAccountNames := l.list(ctx, seedbedKind("Seed")), sets.New(seedbed.LinkName), sets.New[string]()
 	for _, seed := range seeds {
-		name, _, _ := unstructured.NestedString(seed.Object, "spec", "connection", "kubeconfigSecretRef", "name")
-		credentialNames.Insert(name)
+		typed := &seedbed.Seed{}
+		l.err = cmp.Or(l.err, runtime.DefaultUnstructuredConverter.FromUnstructured(seed.Object, typed))
+		credentialNames.Insert(credential.SecretOf(typed).Name)
+		linkAccountNames.Insert(credential.LinkAccount("", typed.Name).Name)
 		markAsRestored(seed, "true")
 		// The drain may be cancelled after the backup is taken, so only the cordon is saved.
 		unstructured.RemoveNestedField(seed.Object, "spec", "drain")
 	}
 	credentials := slices.DeleteFunc(l.list(ctx, coreKind("Secret"), hubNamespace), func(secret *unstructured.Unstructured) bool { return !credentialNames.Has(secret.GetName()) })
+	// With these and the relays' authority, a seedlet that dials the link's own address finds a restored hub by itself.
+	linkAccounts := slices.DeleteFunc(l.list(ctx, coreKind("ServiceAccount"), hubNamespace), func(account *unstructured.Unstructured) bool { return !linkAccountNames.Has(account.GetName()) })
 
 	// The credentials are restored last, so that a running hub cannot reach a spoke before it knows all the workloads that it
 	// should find there.
 	b := &Backup{Header: Header{Format: Format, FleetID: fleet.Spec.ID, Taken: metav1.NewTime(now), Namespace: string(hubNamespace)}}
-	b.Objects = slices.Concat(namespaces, contents, settings, revisions, tombstones, seeds, workloads, credentials)
+	b.Objects = slices.Concat(namespaces, contents, settings, revisions, tombstones, seeds, workloads, credentials, linkAccounts)
 	for _, obj := range b.Objects {
 		obj.Object["metadata"] = portableMetadata(obj)
 	}

@@ -24,7 +24,7 @@ var templateFuncs = template.FuncMap{
 	"phases":         shares[string],
 	"seedPhases":     shares[seedbed.SeedPhase],
 	"gauges":         gauges,
-	"conditionTypes": func() []seedbed.SeedConditionType { return seedstatus.ConditionTypes },
+	"conditionTypes": func() []seedbed.SeedConditionType { return seedstatus.AllConditionTypes },
 	"outdated":       func(seed *seedbed.Seed) bool { return seedstatus.AccessTo(seed.Name, seed).StaleCause.Reason != "" },
 	"sum": func(counts map[string]int64) (sum int64) {
 		for _, count := range counts {

@@ -30,7 +30,7 @@ func New() *cobra.Command {
 	}
 	cmd.AddCommand(
 		newUp(dir), newDown(dir), newSupervise(dir), newEtcd(),
-		newAction(dir, "cut", "SPOKE", "Make a spoke unreachable, by silently dropping all traffic from the hub", "%s is cut off from the hub. Its Seed becomes Unhealthy within 15 s."),
+		newAction(dir, "cut", "SPOKE", "Make a spoke unreachable, by silently dropping all traffic between it and the hub", "%s is cut off from the hub. Its Seed becomes Unhealthy within 15 s."),
 		newAction(dir, "heal", "SPOKE", "Make a spoke that was cut off reachable again", "%s is healed."),
 		newAction(dir, "restart", "hub|SPOKE", "Kill the hub's process, or a spoke's seedlet, with SIGKILL and start it again", "%s has been restarted."),
 	)

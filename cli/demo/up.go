@@ -24,6 +24,7 @@ const failurePrefix = "failed: "
 func addFleetFlags(cmd *cobra.Command, options *devfleet.Options) {
 	cmd.Flags().IntVar(&options.Spokes, "spokes", 3, fmt.Sprintf("number of spokes, from 1 to %d", devfleet.MaxSpokes))
 	cmd.Flags().StringVar((*string)(&options.Backend), "backend", string(devfleet.Local), `how to run the clusters: "local" simulates nodes; "kind" runs real containers, and needs Docker and kind`)
+	cmd.Flags().BoolVar(&options.Tunnel, "tunnel", false, "join the spokes with --tunnel, so that their seedlets dial the hub")
 	cmd.Flags().StringVar(&options.Image, "image", "", `with --backend kind, Seedbed's image in the local Docker daemon (default: the image that "make image" builds)`)
 	cmd.Flags().StringSliceVar(&options.LoadImages, "load-image", nil, "with --backend kind, an image to copy from the local Docker daemon to every node; can be repeated")
 }
@@ -57,8 +58,8 @@ real too.`,
 		if err != nil {
 			return err
 		}
-		if running != nil && (cmd.Flags().Changed("backend") || options.Image != "" || len(options.LoadImages) > 0) {
-			cmd.PrintErrln("The demo was already running, so it keeps its backend and images.")
+		if running != nil && (cmd.Flags().Changed("backend") || cmd.Flags().Changed("tunnel") || options.Image != "" || len(options.LoadImages) > 0) {
+			cmd.PrintErrln("The demo was already running, so it keeps its backend, its images and the way in which its spokes joined.")
 		}
 		spokes, err := dir.call(cmd.Context(), "spokes", nil)
 		if err != nil {
@@ -94,7 +95,7 @@ func launchSupervisor(ctx context.Context, dir directory, options devfleet.Optio
 	defer func() { _ = logFile.Close() }()
 
 	supervisor := exec.CommandContext(context.WithoutCancel(ctx), self, "demo", "supervise", "--dir", string(dir), "--spokes", strconv.Itoa(options.Spokes),
-		"--backend", string(options.Backend), "--image", options.Image, "--load-image", strings.Join(options.LoadImages, ","))
+		"--backend", string(options.Backend), fmt.Sprint("--tunnel=", options.Tunnel), "--image", options.Image, "--load-image", strings.Join(options.LoadImages, ","))
 	supervisor.Stderr, supervisor.SysProcAttr = logFile, &syscall.SysProcAttr{Setsid: true}
 	progress, err := supervisor.StdoutPipe()
 	if err != nil {

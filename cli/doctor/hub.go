@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -86,7 +87,7 @@ func (d *Doctor) checkGateway(ctx context.Context) ([]Result, error) {
 	case apierrors.IsNotFound(err) && d.hubServesGateway(ctx):
 		return oneResult(Failed, "To use exec and logs, "+install.GatewayRemedy+".", "The hub runs its gateway, but the APIService is missing. The installation removes it if the API server cannot reach the gateway.")
 	case apierrors.IsNotFound(err):
-		return oneResult(Warning, "To use exec and logs, set the chart value gateway.enabled.", "The gateway is off.")
+		return oneResult(Warning, "To use exec, logs and tunnels, set the chart value gateway.enabled.", "The gateway is off.")
 	}
 	cause, _ := install.GatewayProblem(ctx, d.Cluster) // The error is ignored, because a tenant may not read the details.
 	return oneResult(Failed, "Check that a hub Pod is running. If one is, "+install.GatewayRemedy+".",
@@ -130,6 +131,11 @@ func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 		if credential.Reason == seedbed.ReasonCredentialExpiring {
 			add(Warning, "will soon be unreachable, because its credential is expiring", credential.Message)
 		}
+		if linked := seed.Status.Conditions[seedbed.SeedLinked]; seedstatus.Connected(seed) && linked.Status == metav1.ConditionFalse {
+			add(map[bool]Verdict{true: Failed, false: Warning}[seed.Spec.Connection.Tunnelled()], "has no data link", linked.Message)
+		} else if linked.Status == metav1.ConditionTrue && linked.Message != "" {
+			add(Warning, "has a link that passes an API server", linked.Message)
+		}
 		if seed.Status.Orphans > 0 {
 			add(Warning, fmt.Sprintf("has %d orphan(s)", seed.Status.Orphans), "To list, adopt or delete them, run: seedbed orphans "+seed.Name)
 		}
@@ -146,6 +152,19 @@ func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 	if healthy == 0 {
 		return append(results, Result{Failed, "No Seed is Healthy, so nothing can run.", `Fix a Seed, or add one with "seedbed join".`}), nil
 	}
-	results = append(results, Result{Unknown, "The hub cannot see whether a spoke enforces NetworkPolicy.", `Run "seedbed doctor" with each spoke's kubeconfig.`})
+	results = append(results, summarizeLinks(seeds.Items), Result{Unknown, "The hub cannot see whether a spoke enforces NetworkPolicy.", `Run "seedbed doctor" with each spoke's kubeconfig.`})
 	return append(results, Result{OK, fmt.Sprintf("Workloads can run, because %d of %d Seed(s) are Healthy.", healthy, len(seeds.Items)), ""}), nil
+}
+
+func summarizeLinks(seeds []seedbed.Seed) Result {
+	var linked, tunnelled int
+	for i := range seeds {
+		if seeds[i].Status.Conditions[seedbed.SeedLinked].Status != metav1.ConditionTrue {
+			continue
+		}
+		if linked++; seeds[i].Spec.Connection.Tunnelled() {
+			tunnelled++
+		}
+	}
+	return Result{OK, fmt.Sprintf("%d of %d Seed(s) have a link, %d of them as a tunnel.", linked, len(seeds), tunnelled), ""}
 }

@@ -1,4 +1,4 @@
-// Package gatewayclient is the client for the hub's gateway, which relays exec, attach, logs and port-forward to a workload's
+// Package gatewayclient is the client for the hub's gateway, which passes exec, attach, logs and port-forward to a workload's
 // Pod. It also copies files over exec. The server is in hub/gateway.
 package gatewayclient
 
@@ -20,9 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/tools/remotecommand"
-	"k8s.io/client-go/transport/spdy"
 	utilexec "k8s.io/client-go/util/exec"
 	"k8s.io/streaming/pkg/httpstream"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -201,23 +199,6 @@ func statusErrorOf(err error) *apierrors.StatusError {
 	}
 	status, _ := errors.AsType[*apierrors.StatusError](err)
 	return status
-}
-
-// Forward forwards ports from the local addresses to the Pod until ctx is cancelled. Each port has the form [LOCAL:]REMOTE, with
-// numbers and not names.
-func (c *Client) Forward(ctx context.Context, addresses, ports []string, out, errOut io.Writer) error {
-	target := c.request(seedbed.AccessPortForward, nil).URL()
-	transport, upgrader, err := spdy.RoundTripperFor(c.config)
-	websocketDialer, websocketErr := portforward.NewSPDYOverWebsocketDialerForStreaming(target, c.config)
-	if err := cmp.Or(err, websocketErr); err != nil {
-		return err
-	}
-	spdyDialer := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, target)
-	forwarder, err := portforward.NewOnAddressesForStreaming(portforward.NewFallbackDialerForStreaming(websocketDialer, spdyDialer, shouldFallBack), addresses, ports, ctx.Done(), nil, out, errOut)
-	if err != nil {
-		return err
-	}
-	return forwarder.ForwardPorts()
 }
 
 // explainGatewayError returns the gateway's own Status errors as they are. If the gateway is missing, the hub's API server

@@ -20,7 +20,7 @@ import (
 )
 
 // credentialOptions fills in the options that the admin left out, except for the CA. It reuses the previous join's server address
-// only if the hub has reached the spoke before.
+// only if the hub has reached the spoke there before. A tunnel has no address of the spoke.
 func (j *Join) credentialOptions(ctx context.Context, pending *pendingSeed) credential.Options {
 	options := j.CredentialOptions
 	if len(pending.secret.Data[pending.key]) > 0 && options.TTL == 0 && !options.Permanent {
@@ -28,8 +28,11 @@ func (j *Join) credentialOptions(ctx context.Context, pending *pendingSeed) cred
 		options.TTL, _ = time.ParseDuration(renewFor)
 		options.Permanent = renewFor == credential.RenewNever
 	}
+	if pending.seed.Spec.Connection.Tunnel {
+		return options
+	}
 	var inherited clientcmdapi.Cluster
-	if earlier, err := kubeconfig.Decode(pending.secret.Data[pending.key]); err == nil && options.Server == "" && pending.stored.Status.ClusterID != "" {
+	if earlier, err := kubeconfig.Decode(pending.secret.Data[pending.key]); err == nil && options.Server == "" && pending.stored.Status.ClusterID != "" && !pending.stored.Spec.Connection.Tunnel {
 		inherited = *earlier.Cluster
 	} else if options.Server == "" {
 		inherited = clientcmdapi.Cluster{Server: credential.ExternalServer(ctx, j.Spoke, j.SpokeConfig.Host), TLSServerName: j.SpokeConfig.ServerName}

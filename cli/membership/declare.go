@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -27,6 +28,7 @@ type Declaration struct {
 	Country     string
 	Location    string
 	Datacenters map[string]seedbed.Datacenter
+	Tunnel      *bool
 }
 
 // pendingSeed is a Seed and its Secret that are about to be written to the hub. They may or may not exist yet.
@@ -60,7 +62,7 @@ func prepareSeed(ctx context.Context, hub client.Client, d Declaration) (*pendin
 	}
 	ref := p.stored.Spec.Connection.KubeconfigSecretRef
 	if ref == nil {
-		return nil, fmt.Errorf("the Seed %s is not connected through a kubeconfig", d.Name)
+		return nil, fmt.Errorf("the Seed %s stands for a ManagedCluster, so Open Cluster Management installs its seedlet", d.Name)
 	}
 	p.seed, p.key = p.stored.DeepCopy(), ref.Key
 	d.applyTo(p.seed)
@@ -75,6 +77,7 @@ func (d Declaration) applyTo(seed *seedbed.Seed) {
 		seed.Labels = labels.Merge(seed.Labels, d.Labels)
 	}
 	spec := &seed.Spec
+	spec.Connection.Tunnel = ptr.Deref(d.Tunnel, spec.Connection.Tunnel)
 	spec.Country, spec.Location = cmp.Or(d.Country, spec.Country), cmp.Or(d.Location, spec.Location)
 	for name, declared := range d.Datacenters {
 		if spec.Datacenters == nil {
@@ -119,12 +122,24 @@ func (p *pendingSeed) writeSeed(ctx context.Context, hub client.Client) error {
 	return nil
 }
 
-// writeSecret creates or replaces the Secret. The update is unconditional, because the hub may have renewed the old credential
-// since the Secret was read.
+// restoreConnection undoes a change between direct and tunnelled.
+func (p *pendingSeed) restoreConnection(ctx context.Context) error {
+	restored := p.seed.DeepCopy()
+	if restored.Spec.Connection = p.stored.Spec.Connection; restored.Spec.Connection.Tunnel == p.seed.Spec.Connection.Tunnel {
+		return nil
+	}
+	p.written = false
+	return p.hub.Patch(ctx, restored, client.MergeFrom(p.seed))
+}
+
+// writeSecret creates or replaces the Secret. The update is unconditional, because the hub may have renewed the old credential, or got
+// one over a link, since the Secret was read.
 func (p *pendingSeed) writeSecret(ctx context.Context, secret *corev1.Secret) error {
 	secret.ResourceVersion = ""
 	if secret.UID == "" {
-		return p.hub.Create(ctx, secret)
+		if err := p.hub.Create(ctx, secret); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
 	}
 	return p.hub.Update(ctx, secret)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/install/crds"
+	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
@@ -29,6 +30,7 @@ import (
 type Join struct {
 	Declaration
 	Hub         client.Client
+	HubConfig   *rest.Config
 	Spoke       client.Client
 	SpokeConfig *rest.Config
 	// CredentialOptions configure the hub's credential for the spoke. An empty field is taken from the previous join, or else
@@ -36,6 +38,9 @@ type Join struct {
 	CredentialOptions credential.Options
 	// NoProxy and NoTLSServerName mean that the admin has set that option to the empty string, so it is not taken from elsewhere.
 	NoProxy, NoTLSServerName bool
+	// HubServer is the URL at which a tunnelled spoke reaches the hub's API server. If it is empty, it is taken from the previous join, or
+	// else from HubConfig.
+	HubServer string
 	// Values are the values for the seedlet's Helm chart.
 	Values          install.Values
 	AdoptNamespaces []string
@@ -57,6 +62,10 @@ func (j *Join) Run(ctx context.Context) error {
 	if err := j.checkSpoke(ctx, pending); err != nil {
 		return err
 	}
+	hubAPIServer, err := j.checkTunnel(ctx, pending)
+	if err != nil {
+		return err
+	}
 	j.Leaving = pending.stored.DeletionTimestamp != nil
 	options := j.credentialOptions(ctx, pending)
 	// If the hub is using a permanent token, that token must stay valid until the new credential is known to work.
@@ -68,18 +77,39 @@ func (j *Join) Run(ctx context.Context) error {
 	if err := j.removeFromFormerHubs(ctx); err != nil && !crds.IsUnserved(err) {
 		return err
 	}
+	if err := j.adoptNamespaces(ctx); err != nil {
+		return err
+	}
+	if err := j.connectOneWay(ctx, pending, namespace, options, hubAPIServer); err != nil || options.Permanent || !wasPermanent {
+		return err
+	}
+	j.Printf("Revoking the permanent token.")
+	_, err = j.installSeedlet(ctx, false)
+	return err
+}
+
+func (j *Join) adoptNamespaces(ctx context.Context) error {
 	for _, name := range j.AdoptNamespaces {
 		adopted := corev1apply.Namespace(name).WithLabels(map[string]string{seedbed.AdoptedLabel: "true"})
 		if err := j.Spoke.Apply(ctx, adopted, client.FieldOwner("seedbed-adopt"), client.ForceOwnership); err != nil {
 			return fmt.Errorf("adopt namespace %s: %w", name, err)
 		}
 	}
-	if err := j.connectWithSomeCA(ctx, pending, namespace, options); err != nil || options.Permanent || !wasPermanent {
+	return nil
+}
+
+// connectOneWay connects the Seed directly or through a tunnel. It gives up the other way only once the new one works.
+func (j *Join) connectOneWay(ctx context.Context, pending *pendingSeed, namespace string, options credential.Options, hubAPIServer *link.Address) (err error) {
+	if !pending.seed.Spec.Connection.Tunnel {
+		if err := j.connectWithSomeCA(ctx, pending, namespace, options); err != nil {
+			return err
+		}
+		return j.closeTunnel(ctx, pending, namespace)
+	}
+	if options.Server, err = j.openTunnel(ctx, pending, namespace, hubAPIServer); err != nil {
 		return err
 	}
-	j.Printf("Revoking the permanent token.")
-	_, err = j.installSeedlet(ctx, false)
-	return err
+	return j.connectWithSomeCA(ctx, pending, namespace, options)
 }
 
 // installSeedlet installs or upgrades the seedlet, unless another tool manages it. It returns the seedlet's namespace.
@@ -119,7 +149,11 @@ func (j *Join) connect(ctx context.Context, pending *pendingSeed, namespace stri
 		return err
 	}
 
-	j.Printf("Giving the hub a credential for ServiceAccount %s/%s at %s.", namespace, credential.AccountName, options.Server)
+	where := "at " + options.Server
+	if pending.seed.Spec.Connection.Tunnel {
+		where = "through the tunnel"
+	}
+	j.Printf("Giving the hub a credential for ServiceAccount %s/%s %s.", namespace, credential.AccountName, where)
 	secret := pending.secret.DeepCopy()
 	minted.StoreIn(secret, pending.key)
 	if err := pending.writeSecret(ctx, secret); err != nil {
@@ -137,7 +171,7 @@ func (j *Join) connect(ctx context.Context, pending *pendingSeed, namespace stri
 	})
 	if errors.Is(err, errSpokeUnusable) && wasConnected {
 		j.Printf("Restoring the previous credential, which worked.")
-		return errors.Join(err, pending.writeSecret(ctx, pending.secret))
+		return errors.Join(err, pending.writeSecret(ctx, pending.secret), pending.restoreConnection(ctx))
 	}
 	return err
 }
@@ -179,6 +213,10 @@ func checkSeedConditions(seed *seedbed.Seed, server string, inGracePeriod bool) 
 		case condition.Reason == seedbed.ReasonCredentialRejected:
 			return "", fmt.Errorf("%w at %s, which rejects a token that the cluster has just issued. If that address is a proxy with its own "+
 				"authentication, as Rancher's is, give the address of the cluster's API server with --spoke-server", errSpokeUnusable, server)
+		case conditionType == seedbed.SeedReachable && seed.Spec.Connection.Tunnel && inGracePeriod:
+			return "the hub to use the tunnel", nil
+		case conditionType == seedbed.SeedReachable && seed.Spec.Connection.Tunnel:
+			return "", fmt.Errorf("%w through the tunnel: %s", errSpokeUnusable, condition.Message)
 		case condition.Reason == seedbed.ReasonProbeFailed && inGracePeriod:
 			return fmt.Sprintf("the spoke to answer the hub at %s: %s", server, condition.Message), nil
 		case condition.Reason == seedbed.ReasonProbeFailed:

@@ -18,6 +18,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/ocm"
 	"github.com/seedbed-dev/seedbed/hub/templates"
+	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -27,6 +28,7 @@ func cacheOptions(config *rest.Config, options Options, fleetID string) (cache.O
 	byObject := map[client.Object]cache.ByObject{
 		&corev1.Secret{}: hubNamespace, &corev1.ServiceAccount{}: hubNamespace,
 		&apiregistrationv1.APIService{}: {Field: fields.OneTermEqualSelector("metadata.name", seedbed.GatewayAPIService)},
+		&corev1.Pod{}:                   {Namespaces: hubNamespace.Namespaces, Label: labels.SelectorFromSet(labels.Set(install.Hub.Labels()))},
 		&appsv1.ControllerRevision{}:    {Namespaces: hubNamespace.Namespaces, Label: templates.Selector},
 	}
 	if options.OCM.Enabled {

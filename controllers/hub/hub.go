@@ -21,17 +21,16 @@ import (
 
 	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
 	"github.com/seedbed-dev/seedbed/controllers/hub/fleet"
-	"github.com/seedbed-dev/seedbed/controllers/hub/gatewaycert"
 	"github.com/seedbed-dev/seedbed/controllers/hub/gc"
 	"github.com/seedbed-dev/seedbed/controllers/hub/placement"
 	poolcontroller "github.com/seedbed-dev/seedbed/controllers/hub/pool"
 	"github.com/seedbed-dev/seedbed/controllers/hub/seed"
 	"github.com/seedbed-dev/seedbed/hub/failover"
-	"github.com/seedbed-dev/seedbed/hub/gateway"
 	"github.com/seedbed-dev/seedbed/hub/metrics"
 	"github.com/seedbed-dev/seedbed/hub/ocm"
 	"github.com/seedbed-dev/seedbed/hub/pool"
 	"github.com/seedbed-dev/seedbed/hub/refsync"
+	"github.com/seedbed-dev/seedbed/hub/relay"
 	"github.com/seedbed-dev/seedbed/hub/templates"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
@@ -49,19 +48,24 @@ type Options struct {
 	daemon.Options
 	FleetID        string
 	GatewayAddress string
+	Relay          RelayOptions
 	OCM            OCMOptions
 }
 
 // AddFlags declares the hub's flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Options.AddFlags(flags)
+	o.Relay.addFlags(flags)
 	o.OCM.addFlags(flags)
 	flags.StringVar(&o.FleetID, "fleet-id", "", "the fleet's id; the hub refuses to start if its Fleet object has a different id (default: the Fleet's id, or a random id)")
-	flags.StringVar(&o.GatewayAddress, "gateway-bind-address", "0", `address on which to serve the gateway, the aggregated API for exec and logs, or "0" to disable it`)
+	flags.StringVar(&o.GatewayAddress, "gateway-bind-address", disabled, `address on which to serve the gateway, the aggregated API for exec and logs, or "0" to disable it`)
 }
 
 // Run runs the hub against its own cluster until ctx is canceled.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if err := options.Relay.validate(); err != nil {
+		return err
+	}
 	identity, err := identify(ctx, config, options.FleetID)
 	if err != nil {
 		return err
@@ -77,7 +81,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	provider := connection.NewProvider(local.GetClient(), identity)
+	links, gatewayServer, err := addDataPath(local, options, identity)
+	if err != nil {
+		return err
+	}
+	provider := connection.NewProvider(local.GetClient(), links, identity)
 	mgr, err := mcmanager.WithMultiCluster(local, provider)
 	if err != nil {
 		return err
@@ -85,14 +93,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if err := addControllers(ctx, mgr, provider, identity, options, stop); err != nil {
+	if err := addControllers(ctx, mgr, provider, links, identity, options, stop); err != nil {
 		return err
-	}
-	gatewayServer := &gateway.Gateway{Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: local.GetConfig(), Hub: local.GetCache(), Clock: identity.Clock}
-	if options.GatewayAddress != "0" {
-		if err := errors.Join(local.Add(gatewayServer), (&gatewaycert.Reconciler{Namespace: options.Namespace, Clock: identity.Clock}).SetupWithManager(local)); err != nil {
-			return err
-		}
 	}
 	log.Log.Info("Starting the hub", "version", version.Current, "fleet", identity.FleetID)
 	if err := mgr.Start(ctx); err != nil {
@@ -124,18 +126,16 @@ func identify(ctx context.Context, config *rest.Config, wantedFleetID string) (c
 	return identity, err
 }
 
-func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connection.Provider,
+func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connection.Provider, links *relay.Relay,
 	identity connection.Options, options Options, stop context.CancelCauseFunc,
 ) (err error) {
 	local, clk, namespace := mgr.GetLocalManager(), identity.Clock, options.Namespace
-	directTransport := direct.New(identity.FleetID, clk)
-	var spokes transport.Transport = directTransport
-	var ocmTransport *ocm.Transport
+	spokes := direct.New(identity.FleetID, clk)
+	var installer *ocm.Installer
 	if options.OCM.Enabled {
-		if ocmTransport, err = addOCM(ctx, local, options.OCM, provider, identity); err != nil {
+		if installer, err = addOCM(ctx, local, options, identity.FleetID, provider.Registry, links); err != nil {
 			return err
 		}
-		spokes = transport.Either(directTransport, ocmTransport)
 	}
 	shared, err := newSharedState(ctx, local, identity.Kinds, spokes, clk)
 	if err != nil {
@@ -158,20 +158,21 @@ func addControllers(ctx context.Context, mgr mcmanager.Manager, provider *connec
 		(&gc.TombstoneReconciler{Transport: spokes, References: references, Clock: clk}).SetupWithManager(local),
 		(&gc.DataDeletionReconciler{Clock: clk}).SetupWithManager(local),
 		(&gc.ExpiryReconciler{Kind: workload.Sandboxes, Transport: spokes, Recovery: shared.finder, Clock: clk}).SetupWithManager(local, shared),
-		mgr.Add(directTransport),
+		mgr.Add(spokes),
+		local.Add(relayCheckRunnable(links, outages, local.GetConfig(), options)),
 		local.Add(metricsRunnable(local, provider, spokes, identity, claimMetrics)),
 		(&poolcontroller.SetReconciler{Store: poolStore, Clock: clk}).SetupWithManager(local, shared),
 		(&poolcontroller.ClaimReconciler{Store: poolStore, Metrics: claimMetrics, Clock: clk}).SetupWithManager(ctx, local, shared),
 		(&gc.TemplateReconciler{Templates: templateStore, Kinds: identity.Kinds}).SetupWithManager(local, shared),
 		(&fleet.QuotaReconciler{Allocator: shared.allocator, Clock: clk}).SetupWithManager(local, shared),
-		(&seed.RenewalReconciler{Namespace: namespace, Clock: clk}).SetupWithManager(mgr),
-		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Totals: shared.totals, Outages: outages, Clock: clk, Stop: stop}).SetupWithManager(local, shared),
-		(&seed.Reconciler{Namespace: namespace, Provider: provider, OCM: ocmTransport, Allocator: shared.allocator, Totals: shared.totals, Outages: outages, Auditor: auditor, Clock: clk}).SetupWithManager(local, shared),
+		(&seed.RenewalReconciler{Namespace: namespace, Relay: links, Clock: clk}).SetupWithManager(mgr),
+		(&fleet.Reconciler{ID: identity.FleetID, Namespace: namespace, Totals: shared.totals, Outages: outages, Relay: links, Clock: clk, Stop: stop}).SetupWithManager(local, shared),
+		(&seed.Reconciler{Namespace: namespace, Provider: provider, OCM: installer, Allocator: shared.allocator, Totals: shared.totals, Outages: outages, Auditor: auditor, Clock: clk}).SetupWithManager(local, shared),
 	}
 	for _, kind := range identity.Kinds {
 		errs = append(errs,
 			(&placement.Reconciler{
-				Kind: kind, Allocator: shared.allocator, Templates: templateStore, References: references, Outages: outages, Recovery: shared.finder, Clock: clk, OCM: ocmTransport != nil,
+				Kind: kind, Allocator: shared.allocator, Templates: templateStore, References: references, Outages: outages, Recovery: shared.finder, Clock: clk, OCM: installer != nil,
 			}).SetupWithManager(local, shared),
 			(&dispatch.Reconciler{
 				Kind: kind, FleetID: identity.FleetID, Transport: spokes, Templates: templateStore, References: references, Outages: outages, Recovery: shared.finder, Clock: clk,

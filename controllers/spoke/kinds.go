@@ -42,11 +42,8 @@ func ownKinds(ctx context.Context, c client.Reader, options Options) (own []work
 	return append(own, workload.PodSpecApps), nil
 }
 
-func installCRDs(ctx context.Context, c client.Client, own []workload.Kind, parcels bool) error {
+func installCRDs(ctx context.Context, c client.Client, own []workload.Kind) error {
 	var files []string
-	if parcels {
-		files = append(files, manifests.ParcelCRD)
-	}
 	for _, kind := range own {
 		files = append(files, definitions[kind])
 	}

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -28,7 +27,6 @@ import (
 	"github.com/seedbed-dev/seedbed/controllers/spoke/application"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/heartbeat"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/namespace"
-	"github.com/seedbed-dev/seedbed/controllers/spoke/parcel"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/registration"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/sandbox"
 	"github.com/seedbed-dev/seedbed/internal/credential"
@@ -57,13 +55,14 @@ type Options struct {
 	SandboxRuntime   string
 	SidecarNamespace string
 	Applications     bool
-	OCM              bool
+	Link             LinkOptions
 	Warden           wardenpod.Options
 	LeaseAddress     string
 	Isolate          bool
 	Isolation        isolation.Options
 	JoinTokenFile    string
 	Seed             string
+	Tunnel           bool
 	Credential       credential.Options
 }
 
@@ -75,7 +74,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.SidecarNamespace, "sidecar-namespace", "",
 		"namespace of the ConfigMap "+sidecar.ConfigMapName+" (default: the seedlet's namespace, or "+upstreamNamespace+" with an external runtime)")
 	flags.BoolVar(&o.Applications, "applications", true, "run Erdas and PodSpecApps")
-	flags.BoolVar(&o.OCM, "ocm", false, "carry out the hub's requests that Open Cluster Management delivers as Parcels")
+	o.Link.addFlags(flags)
 	flags.StringVar(&o.Warden.Image, "warden-image", "", "image of the warden, the sidecar that freezes Pods. The chart sets it to the seedlet's own image. Without it, Sandboxes with persistentContents are not placed on this spoke")
 	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "port on which the warden listens in a Pod")
 	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "image pull Secret for the warden's image. It must exist in each Pod's namespace")
@@ -86,6 +85,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "private CIDR that workloads' Pods may reach despite --isolate")
 	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `file with a token from "seedbed token create", with which the seedlet registers this cluster`)
 	flags.StringVar(&o.Seed, "seed", "", "name of this cluster's Seed. The seedlet refuses a join token for any other Seed")
+	flags.BoolVar(&o.Tunnel, "tunnel", false, "register only as a tunnelled Seed. The seedlet refuses a join token for a direct Seed")
 	o.Credential.AddFlags(flags)
 }
 
@@ -112,7 +112,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := installCRDs(ctx, live, own, options.OCM); err != nil {
+	if err := installCRDs(ctx, live, own); err != nil {
 		return err
 	}
 	mgr, err := newManager(ctx, config, live, options, own)
@@ -122,8 +122,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if options.Credential.CA, err = kubeconfig.CA(config); err != nil {
 		return err
 	}
+	token := registration.TokenFile{Path: options.JoinTokenFile, Seed: options.Seed, OnlyTunnel: options.Tunnel, Clock: clock.RealClock{}}
+	dialer, err := addLink(ctx, mgr, live, options, token)
+	if err != nil {
+		return err
+	}
 	if err := (&registration.Reconciler{
-		TokenFile: options.JoinTokenFile, Seed: options.Seed, Namespace: options.Namespace, Credential: options.Credential, Live: live, Clock: clock.RealClock{},
+		Token: token, Namespace: options.Namespace, Credential: options.Credential, Dialer: dialer, Live: live, Clock: clock.RealClock{},
 	}).SetupWithManager(mgr); err != nil {
 		return err
 	}
@@ -134,7 +139,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 func newManager(ctx context.Context, config *rest.Config, live client.Client, options Options, own []workload.Kind) (manager.Manager, error) {
 	// The cache holds only the copies that a hub has sent, and the objects that the seedlet has created for them.
 	fromHub, err := labels.Parse(seedbed.FleetLabel)
-	if err != nil {
+	hasBinding, otherErr := labels.Parse(seedbed.BindingIDLabel)
+	if err := errors.Join(err, otherErr); err != nil {
 		return nil, err
 	}
 	builtin := slices.Contains(own, workload.Sandboxes)
@@ -144,18 +150,23 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 	}
 	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
 	selectors := map[client.Object]cache.ByObject{
-		&corev1.ConfigMap{}:          {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
+		&corev1.ConfigMap{}: {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
+		&corev1.Secret{}:    {Namespaces: map[string]cache.Config{options.Namespace: {}}, Field: named(seedbed.LinkName)},
+		// The link also leads to the Pods of an external runtime, which have a binding id but no fleet id.
+		&corev1.Pod{}:                {Label: hasBinding},
 		&rbacv1.RoleBinding{}:        {Field: named(namespace.Role)},
 		&rbacv1.ClusterRole{}:        {Field: named(namespace.Role)},
 		&rbacv1.ClusterRoleBinding{}: {Field: named(trust.Binding)},
 	}
-	// These kinds include the Pod and the PVCs of a Sandbox.
+	// These kinds include the PVCs of a Sandbox.
 	made := application.Watched()
 	for _, kind := range own {
 		made = append(made, kind.New().Object())
 	}
 	for _, obj := range made {
-		selectors[obj] = cache.ByObject{Label: fromHub}
+		if _, isPod := obj.(*corev1.Pod); !isPod {
+			selectors[obj] = cache.ByObject{Label: fromHub}
+		}
 	}
 	mgr, err := options.NewManager(config, "seedbed-seedlet", cache.Options{ByObject: selectors})
 	if err != nil {
@@ -183,16 +194,11 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 	err = errors.Join(err,
 		(&heartbeat.Reconciler{
 			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "",
-			Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
-			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own, options.OCM) },
+			Link: linkEnd(config, options), Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
+			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own) },
 		}).SetupWithManager(mgr),
 		namespaces.SetupWithManager(mgr),
 	)
-	if options.OCM {
-		asHub := rest.CopyConfig(config)
-		asHub.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(options.Namespace, credential.AccountName)}
-		err = errors.Join(err, (&parcel.Reconciler{AsHub: asHub, Clock: clk}).SetupWithManager(mgr))
-	}
 	for _, kind := range own {
 		if kind == workload.Sandboxes {
 			err = errors.Join(err, (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))

@@ -31,6 +31,13 @@ func (t *table) record(name string, value float64) *row {
 	return r
 }
 
+// compare records a figure of one way of doing something, beside the same figure of the base way.
+func (t *table) compare(way, base, figure string, value float64) {
+	if r := t.record(way+": "+figure, value); way != base {
+		r.base = t.row(base + ": " + figure)
+	}
+}
+
 func (t *table) print(out io.Writer) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(w, "\nFIGURE\tMEDIAN\tRANGE\tRATIO\tROUNDS")

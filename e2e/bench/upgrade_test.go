@@ -35,11 +35,7 @@ func BenchmarkUpgrade(b *testing.B) {
 	}
 	for range *rounds {
 		for _, way := range ways {
-			record := func(figure string, value float64) {
-				if row := r.record(way.name+": "+figure, value); way.name != ways[0].name {
-					row.base = r.row(ways[0].name + ": " + figure)
-				}
-			}
+			record := func(figure string, value float64) { r.compare(way.name, ways[0].name, figure, value) }
 			var times []float64
 			for i := range upgradesInSequence {
 				<-time.After(gap)

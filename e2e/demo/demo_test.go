@@ -142,6 +142,17 @@ var _ = Describe("The demo", Ordered, func() {
 		Expect(etcdSockets).NotTo(BeADirectory())
 	})
 
+	It("tunnels its spokes on request, and cuts and heals a tunnel", func() {
+		Expect(demo("up", "--spokes", "2", "--tunnel")).To(ContainSubstring("spoke-1, spoke-2."))
+		Eventually(onHub).WithArguments("doctor").Should(ContainSubstring("2 of 2 Seed(s) have a link, 2 of them as a tunnel"))
+		Expect(onHub("apply", "-f", file("box"), "--wait", "60s")).Error().NotTo(HaveOccurred())
+		Expect(demo("cut", "spoke-2")).Error().NotTo(HaveOccurred())
+		Eventually(onHub).WithArguments("status").Should(And(MatchRegexp(`spoke-1 +Healthy`), MatchRegexp(`spoke-2 +Unhealthy`), ContainSubstring("has no link")))
+		Expect(demo("heal", "spoke-2")).Error().NotTo(HaveOccurred())
+		Eventually(onHub).WithArguments("status").Should(MatchRegexp(`box +Sandbox +Running +True`))
+		Expect(demo("down")).To(ContainSubstring("stopped"))
+	})
+
 	It("works without a controller manager, and says what is then missing", func() {
 		cache, err := os.UserCacheDir()
 		Expect(err).NotTo(HaveOccurred())

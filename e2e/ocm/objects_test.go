@@ -1,7 +1,6 @@
 package ocm
 
 import (
-	"bytes"
 	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -125,19 +124,6 @@ func works() ([]workv1.ManifestWork, error) {
 	list := &workv1.ManifestWorkList{}
 	err := hub.Client.List(ctx, list, client.InNamespace(walled.Name))
 	return list.Items, err
-}
-
-// requestsSent counts the requests that the hub has put into the ManifestWorks for this spec's namespace.
-func requestsSent() (count int64) {
-	GinkgoHelper()
-	all, err := works()
-	Expect(err).NotTo(HaveOccurred())
-	for i := range all {
-		if bytes.Contains(all[i].Spec.Workload.Manifests[0].Raw, []byte(namespace)) {
-			count += all[i].Generation
-		}
-	}
-	return count
 }
 
 // haveCondition matches a condition of the workload's present generation.

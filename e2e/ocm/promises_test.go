@@ -1,17 +1,18 @@
 package ocm
 
 import (
-	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+	"github.com/seedbed-dev/seedbed/e2e/internal/workagent"
 )
 
 func pauseAgent() {
@@ -30,87 +31,33 @@ func killHub() {
 	})
 }
 
-func workNamed(prefix string) OmegaMatcher { return HaveField("Name", HavePrefix(prefix)) }
+func haveTheUsualWorks() OmegaMatcher {
+	return ConsistOf(HaveField("Name", "seedbed-look"), HaveField("Name", "seedbed-install"), HaveField("Name", "seedbed-link"))
+}
 
-var _ = Describe("Through the work agent", func() {
-	It("a Sandbox that has expired or was deleted never runs again, even if its Parcel is recreated", func() {
-		expiring, deleted := sandbox.apply("expiring", on(walled)), sandbox.apply("deleted", on(walled))
-		await(hub, deleted, beReady())
-		patch(hub, await(hub, expiring, beReady()), `spec: {shutdownTime: %q}`, time.Now().Add(5*time.Second).Format(time.RFC3339))
-		await(walled, expiring, HaveField("Object", HaveKeyWithValue("spec", HaveKey("shutdownTime"))))
-
-		killHub()
-		remove(walled, deleted)
-		remove(walled, await(walled, expiring, haveCondition("Ready", "False", "Expired", "")))
-		Expect(walled.Client.DeleteAllOf(ctx, &seedbed.Parcel{})).To(Succeed())
-		Eventually(agent.Resync).WithArguments(ctx).Should(Succeed())
-		restartHub()
-		await(hub, deleted, haveCondition("Ready", "False", "CopyLost", ""))
-		Eventually(gone(hub, expiring)).Should(BeTrue())
-		Consistently(pods).WithArguments(walled).Should(BeEmpty())
-		Eventually(works).ShouldNot(ContainElement(HaveField("Spec.Workload.Manifests", ContainElement(HaveField("Raw", ContainSubstring(`"expiring"`))))))
-	})
-
-	It("a Sandbox that starts and is deleted between two receipts does not run again", func() {
-		await(hub, sandbox.apply("first", on(walled)), beReady())
-		agent.Mute(true)
-		DeferCleanup(agent.Mute, false)
-		obj := sandbox.apply("brief", on(walled))
-		remove(walled, await(walled, obj, beReady()))
-		agent.Mute(false)
-		await(hub, obj, haveCondition("Ready", "False", "CopyLost", ""))
-		Expect(walled.Client.DeleteAllOf(ctx, &seedbed.Parcel{})).To(Succeed())
-		Eventually(agent.Resync).WithArguments(ctx).Should(Succeed())
-		Consistently(gone(walled, obj)).Should(BeTrue())
-	})
-
-	It("status claims no more than has happened, and health follows the heartbeat while OCM still sees no fault", func() {
+var _ = Describe("With Open Cluster Management", func() {
+	It("a workload needs no work agent and no ManifestWork, and its status follows the spoke at once", func() {
+		Eventually(works).Should(haveTheUsualWorks())
+		before, err := works()
+		Expect(err).NotTo(HaveOccurred())
+		pauseAgent()
 		obj := await(hub, sandbox.apply("it", on(walled)), beReady())
-		pauseAgent()
-		patch(hub, obj, "%s", sandbox.change)
-		await(hub, obj, haveCondition("Dispatched", "False", "UpdatePending", "work agent"), Not(beReady()))
-		await(hub, seed(walled.Name), haveSeedReason("ResourcesReconciled", "SeedletSilent"), haveSeedReason("Reachable", "ManagedClusterAvailable"))
-		await(hub, obj, HaveField("Object", HaveKeyWithValue("status", HaveKeyWithValue("conditions", ContainElement(HaveKeyWithValue("reason", "SeedletSilent"))))))
-		agent.Pause(false)
-		await(hub, obj, beReady())
+		remove(walled, await(walled, obj))
+		await(hub, obj, haveCondition("Ready", "False", "CopyLost", ""))
+		Expect(works()).To(Equal(before))
 	})
 
-	It("a workload that is deleted before it arrives leaves nothing behind", func() {
-		await(hub, sandbox.apply("first", on(walled)), beReady())
-		pauseAgent()
-		obj := await(hub, sandbox.apply("it", on(walled)), haveCondition("Dispatched", "False", "InTransit", "work agent"))
-		Expect(hub.Client.Delete(ctx, obj)).To(Succeed())
-		await(hub, obj, haveCondition("Withdrawn", "False", "InTransit", ""))
-		agent.Pause(false)
-		Eventually(gone(hub, obj)).Should(BeTrue())
-		Consistently(gone(walled, obj)).Should(BeTrue())
-	})
-
-	It("a settled workload costs no write", func() {
-		await(hub, erda.apply("it", on(walled)), beReady())
-		versions := func() (all []string) {
-			list, err := works()
-			Expect(list, err).To(ContainElement(workNamed("seedbed-erda-")))
-			for _, work := range list {
-				if strings.Contains(string(work.Spec.Workload.Manifests[0].Raw), namespace) {
-					all = append(all, work.ResourceVersion)
-				}
-			}
-			return all
-		}
-		Eventually(func() []string {
-			before := versions()
-			<-time.After(3 * time.Second)
-			return append(before, versions()...)
-		}).Should(Satisfy(func(all []string) bool {
-			return strings.Join(all[:len(all)/2], " ") == strings.Join(all[len(all)/2:], " ")
-		}))
+	It("a Secret that is too large for a ManifestWork is delivered", func() {
+		key := &corev1.Secret{ObjectMeta: named("key"), Data: map[string][]byte{"K": make([]byte, 600<<10)}}
+		Expect(hub.Client.Create(ctx, key)).To(Succeed())
+		await(hub, sandbox.apply("it", on(walled)), beReady())
 	})
 
 	It("a ManagedCluster that is removed with all its works loses nothing", func() {
 		obj, orphan := await(hub, sandbox.apply("it", on(walled)), beReady()), await(hub, sandbox.apply("orphan", on(walled)), beReady())
 		running, err := pods(walled)
 		Expect(running, err).To(HaveLen(2))
+		seedlet := await(walled, &appsv1.Deployment{ObjectMeta: in("seedbed-system", "seedbed-seedlet")})
 
 		remove(hub, decode(`{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: walled}}`))
 		await(hub, seed(walled.Name), haveSeedReason("Reachable", "ManagedClusterMissing"))
@@ -122,31 +69,55 @@ var _ = Describe("Through the work agent", func() {
 		remove(hub, orphan)
 		restartHub()
 
-		register(walled.Name, `{seedbed.dev/enabled: "true", region: eu}`)
+		workagent.Register(ctx, hub, walled.Name, `{seedbed.dev/enabled: "true", region: eu}`)
 		await(hub, obj, beReady())
 		await(hub, seed(walled.Name), HaveField("Status.Orphans", BeEquivalentTo(1)))
+		Eventually(works).Should(haveTheUsualWorks())
 		Expect(pods(walled)).To(ConsistOf(bePod(running[0]), bePod(running[1])))
-		remove(walled, orphan)
+		Expect(await(walled, seedlet).GetUID()).To(Equal(seedlet.GetUID()))
+		Eventually(cli).WithArguments("orphans", walled.Name, "--all", "--delete").Should(ContainSubstring("orphan"))
+		Eventually(gone(walled, orphan)).Should(BeTrue())
 	})
 
-	It("a workload that is too large for a ManifestWork is refused with the cause, until it is smaller", func() {
-		key := &corev1.Secret{ObjectMeta: named("key"), Data: map[string][]byte{"K": make([]byte, 600<<10)}}
-		Expect(hub.Client.Create(ctx, key)).To(Succeed())
-		obj := await(hub, sandbox.apply("it", on(walled)), haveCondition("Dispatched", "False", "SpokeRefused", "exceeds the 512000 limit"))
-		patch(hub, key, `stringData: {K: small}`)
-		await(hub, obj, beReady())
+	It("what leaves the seedlet's chart leaves the spoke", func() {
+		powers := []client.Object{&rbacv1.ClusterRoleBinding{ObjectMeta: in("", "seedbed-application-powers")}, &rbacv1.ClusterRole{ObjectMeta: in("", "seedbed-application-powers")}}
+		own := await(walled, &rbacv1.ClusterRole{ObjectMeta: in("", "seedbed-seedlet")})
+		restartHub(`--ocm-seedlet-values={"applications":{"trustedNamespaces":["operators"]}}`)
+		await(hub, seed(walled.Name), HaveField("Status.Capabilities.TrustedNamespaces", ConsistOf("operators")))
+		Eventually(works).Should(haveTheUsualWorks())
+		await(walled, powers[1], HaveField("Rules", Not(BeEmpty())))
+
+		restartHub()
+		await(hub, seed(walled.Name), HaveField("Status.Capabilities.TrustedNamespaces", BeEmpty()))
+		for _, obj := range powers {
+			Eventually(gone(walled, obj)).Should(BeTrue())
+		}
+		Eventually(works).Should(haveTheUsualWorks())
+		Expect(await(walled, own).GetUID()).To(Equal(own.GetUID()))
 	})
 
-	It("a ManifestWork that the agent cannot apply is reported with the cause, until it can", func() {
-		await(hub, sandbox.apply("first", on(walled)), beReady())
-		role := await(walled, &rbacv1.ClusterRole{ObjectMeta: in("", "seedbed-work-agent")})
-		patch(walled, role, `rules: [{apiGroups: [seedbed.dev], resources: [parcels], verbs: [get, update]}]`)
-		Eventually(func() error {
-			return agent.Spoke.Create(ctx, decode(`{apiVersion: seedbed.dev/v1alpha1, kind: Parcel, metadata: {name: a}}`), client.DryRunAll)
-		}).
-			Should(MatchError(ContainSubstring("forbidden")))
-		obj := await(hub, sandbox.apply("it", on(walled)), haveCondition("Dispatched", "False", "SpokeRefused", "cannot create resource"))
-		Eventually(agent.Resync).WithArguments(ctx).Should(Succeed())
-		await(hub, obj, beReady())
+	It("a revoked link credential is replaced, and until then the Seed says what the work agent cannot do", func() {
+		secret := await(walled, &corev1.Secret{ObjectMeta: in("seedbed-system", "seedbed-link")})
+		binding := await(walled, &rbacv1.ClusterRoleBinding{ObjectMeta: in("", "work-admin")})
+		const restore = `subjects: [{kind: User, name: work-agent}]`
+		patch(walled, binding, `subjects: null`)
+		DeferCleanup(func() { patch(walled, binding, restore) })
+		Eventually(func() error { return agent.Spoke.Get(ctx, client.ObjectKeyFromObject(secret), &corev1.Secret{}) }).Should(MatchError(ContainSubstring("forbidden")))
+		harness.Success(cli("token", "revoke", walled.Name))
+		await(hub, seed(walled.Name), haveSeedReason("Reachable", "WorkRefused"), HaveField("Status.Message", ContainSubstring("forbidden")))
+
+		patch(walled, binding, restore)
+		await(hub, seed(walled.Name), beHealthy())
+		Expect(await(walled, secret)).NotTo(HaveField("Data", secret.(*corev1.Secret).Data))
+	})
+
+	It("the Seed is Healthy soon after its seedlet starts, with no help from the work agent", func() {
+		Expect(walled.Kill(ctx)).To(Succeed())
+		await(hub, seed(walled.Name), haveSeedReason("Reachable", "LinkDown"))
+		pauseAgent()
+		Expect(walled.Restart(ctx)).To(Succeed())
+		started := time.Now()
+		await(hub, seed(walled.Name), beHealthy())
+		AddReportEntry("From the seedlet's start to a Healthy Seed", time.Since(started).Round(100*time.Millisecond))
 	})
 })

@@ -5,16 +5,16 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+	"github.com/seedbed-dev/seedbed/e2e/internal/workagent"
 )
 
 func cli(args ...string) (string, error) {
-	return harness.Run(ctx, binary, append([]string{args[0], "--kubeconfig", hub.Kubeconfig}, args[1:]...)...)
+	return harness.Run(ctx, binary, append(args, "--kubeconfig", hub.Kubeconfig)...)
 }
 
 func policy(spec string) {
@@ -29,7 +29,7 @@ var _ = Describe("The Seed of a ManagedCluster", func() {
 		cluster := &clusterv1.ManagedCluster{ObjectMeta: in("", walled.Name)}
 		own := await(hub, seed(walled.Name),
 			HaveField("Labels", And(HaveKeyWithValue("region", "eu"), HaveKeyWithValue("claim.seedbed.dev/platform.open-cluster-management.io", "Other"))),
-			HaveField("Status.Versions.Cluster", "v1.34.99"), HaveField("Status.Nodes.Groups", Not(BeEmpty())))
+			HaveField("Status.Nodes.Groups", Not(BeEmpty())))
 		patch(hub, own, `{metadata: {labels: {region: mine}}, spec: {location: Oslo, datacenters: {default: {noProxy: example.com}}}}`)
 		patch(hub, cluster, `{metadata: {labels: {region: us, tier: gold}}, spec: {taints: [{key: busy, effect: NoSelect, timeAdded: "2026-01-01T00:00:00Z"}]}}`)
 		await(hub, own, HaveField("Labels", And(HaveKeyWithValue("region", "mine"), HaveKeyWithValue("tier", "gold"))), HaveField("Spec.Location", "Oslo"))
@@ -40,19 +40,9 @@ var _ = Describe("The Seed of a ManagedCluster", func() {
 		await(hub, obj, beReady())
 	})
 
-	It("lets its seedlet act as the hub's account, and as no other", func() {
-		for account, allowed := range map[string]bool{"seedbed-hub-access": true, "default": false} {
-			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-				User:               "system:serviceaccount:seedbed-system:seedbed-seedlet",
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "impersonate", Resource: "serviceaccounts", Namespace: "seedbed-system", Name: account},
-			}}
-			Expect(review, walled.Client.Create(ctx, review)).To(HaveField("Status.Allowed", allowed))
-		}
-	})
-
 	It("is not created if the selector excludes the cluster, and installs nothing in a cluster that is already a Seed", func() {
 		startAgent(dialled, "twin")
-		register("twin", `{}`)
+		workagent.Register(ctx, hub, "twin", `{}`)
 		Consistently(gone(hub, seed("twin"))).Should(BeTrue())
 		cluster := &clusterv1.ManagedCluster{ObjectMeta: in("", "twin")}
 		patch(hub, cluster, `metadata: {labels: {seedbed.dev/enabled: "true"}}`)
@@ -65,16 +55,9 @@ var _ = Describe("The Seed of a ManagedCluster", func() {
 		Expect(fetch(hub, seed(dialled.Name))()).To(beHealthy())
 	})
 
-	It("gets no workload that is Fenced or needs exec", func() {
-		running := await(hub, sandbox.apply("it", on(walled)), beReady())
-		Expect(harness.Failure(cli("logs", "-n", namespace, running.GetName()))).To(ContainSubstring("seedbed.dev/transport=direct"))
-		Expect(harness.Failure(cli("run", "box", "-n", namespace, "--image", "app", "--seed-selector", "seedbed.dev/seed=walled", "--timeout", "2s", "--rm"))).
-			To(ContainSubstring("2 do not match the seed selector"))
-		policy(`failover: {mode: Fenced}`)
-		await(hub, sandbox.apply("fenced", on(walled)+", "+byPolicy), haveCondition("Placed", "False", "", "Fenced"))
-	})
-
 	It("can be drained", func() {
+		harness.Success(cli("cordon", tunnelled.Name))
+		DeferCleanup(func() { harness.Success(cli("uncordon", tunnelled.Name)) })
 		policy(`preferred: [{weight: 1, selector: {matchLabels: {seedbed.dev/transport: ocm}}}]`)
 		obj := await(hub, sandbox.apply("it", byPolicy), beReady(), beOn(walled))
 		DeferCleanup(func() { harness.Success(cli("uncordon", walled.Name)) })
@@ -99,7 +82,7 @@ var _ = It("An OCM Placement narrows where new work goes, and never evicts", fun
 	obj := await(hub, sandbox.apply("it", byPolicy), haveCondition("Placed", "False", "PolicyMissing", "OCM Placement near"))
 	create(hub, `{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: Placement, metadata: {name: near}, spec: {}}`)
 	decide("one", "elsewhere")
-	await(hub, obj, haveCondition("Placed", "False", "", "2 are not selected by the OCM Placement"))
+	await(hub, obj, haveCondition("Placed", "False", "", "3 are not selected by the OCM Placement"))
 	decide("two", walled.Name)
 	await(hub, obj, beReady(), beOn(walled))
 

@@ -67,6 +67,7 @@ func hubFaults(w *world) []fault {
 		if err := stopHub(); err != nil {
 			return err
 		}
+		w.useOCM(spare, `{}`) // The Seed comes from the backup, and must not be created before.
 		// The owners go on writing to the old cluster until the new one has their objects.
 		output, err := w.cliOn(spare, "restore", file)
 		w.current.Store(spare)
@@ -85,6 +86,9 @@ func hubFaults(w *world) []fault {
 
 func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: seedbed.SystemNamespace, Name: "seed-" + spoke.Name}}
+	if spoke == w.managed() {
+		secret.Name = "ocm-" + secret.Name
+	}
 	// onRandomPod does something to one running Sandbox that has a PVC. It skips Sandboxes for which a restored hub may forget that
 	// they have run. If such a Sandbox's copy were deleted too, nothing would show that it has run, and it would be placed again.
 	onRandomPod := func(do func(pod *corev1.Pod) error) func() error {

@@ -50,7 +50,7 @@ func TestSoak(t *testing.T) {
 func startFleet(dir string, spokes int) (*devfleet.Fleet, string) {
 	GinkgoT().Setenv("KUBE_CACHE_MUTATION_DETECTOR", "true")
 	binary := harness.Program(ctx)
-	fleet := harness.StartFleet(ctx, dir, devfleet.Options{Binary: binary, DaemonBinary: daemonBinary, Spokes: spokes})
+	fleet := harness.StartFleet(ctx, dir, devfleet.Options{Binary: binary, DaemonBinary: daemonBinary, Spokes: spokes, OCM: true})
 	DeferCleanup(expectNoDetectorReports, dir)
 	return fleet, binary
 }
@@ -88,6 +88,8 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 	fleet, binary := startFleet(artifacts, 3)
 	DeferCleanup(func() { harness.DumpOnFailure(ctx, fleet, artifacts) })
 	w := newWorld(fleet, binary)
+	w.mixConnections()
+	DeferCleanup(func() { w.stopAgent() })
 	foreign := prepare(w)
 	watcher := watch(w)
 

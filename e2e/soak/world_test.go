@@ -2,6 +2,7 @@ package soak
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,8 @@ type world struct {
 	saved atomic.Pointer[sets.Set[string]]
 	// cleaningUp means that the owners are sending their specs again, after the last fault.
 	cleaningUp atomic.Bool
+	// stopAgent stops the work agent of the current hub.
+	stopAgent context.CancelFunc
 }
 
 func newWorld(fleet *devfleet.Fleet, binary string) *world {

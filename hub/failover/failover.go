@@ -44,7 +44,7 @@ func DecideFailover(w workload.Workload, b binding.Binding, seed *seedbed.Seed, 
 		decision.Blocked = seedPausedCause()
 	case outage.FailoverHeld && access.Release == "":
 		decision.Blocked = conditions.Errorf(seedbed.ReasonFailoverHeld,
-			`failover is on hold, because more than half of the Seeds are unreachable: an admin can release the hold with "seedbed failover %s"`, b.Seed)
+			`failover is on hold, because %s: an admin can release the hold with "seedbed failover %s"`, outage.HoldCause, b.Seed)
 	case remaining > 0 || !outage.Down:
 		decision.RequeueAfter = max(0, remaining)
 		decision.Blocked = conditions.Errorf(seedbed.ReasonGracePeriod,

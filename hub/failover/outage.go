@@ -24,17 +24,29 @@ type OutageTracker struct {
 
 	clock clock.PassiveClock
 
-	mu     sync.Mutex
-	seeds  map[string]*seedRecord
-	counts SeedCounts
-	// holdStarted and holdEnded are when the failover hold last started and last ended.
-	holdStarted, holdEnded time.Time
-	denials                map[string]leaseDenial // The key is the binding's id.
+	mu      sync.Mutex
+	seeds   map[string]*seedRecord
+	counts  SeedCounts
+	denials map[string]leaseDenial // The key is the binding's id.
 }
 
 type seedRecord struct {
-	joined               bool
+	SeedState
 	downSince, renewedAt time.Time
+	// hold says why failover from the Seed is held, or is empty. holdStarted and holdEnded are when that last started and last ended.
+	hold                   string
+	holdStarted, holdEnded time.Time
+}
+
+// SeedState is the result of probing a Seed.
+type SeedState struct {
+	// Joined means that the Seed has been reached at least once, and has not been taken over by another hub.
+	Joined bool
+	Down   bool
+	// Tunnelled means that the Seed is also down if only its link is.
+	Tunnelled bool
+	// AwaitsFirstLink means that a tunnelled Seed's seedlet may not know this hub yet, as after an upgrade or a restore.
+	AwaitsFirstLink bool
 }
 
 type leaseDenial struct {
@@ -42,19 +54,13 @@ type leaseDenial struct {
 	deniedAt time.Time
 }
 
-// SeedCounts counts the Seeds that have ever been reached, and how many of those Seeds are unreachable now.
-type SeedCounts struct{ Down, Joined int }
-
-// FailoverHeld reports whether the failover hold is in effect. With more than half of the Seeds unreachable, the fault is more
-// likely in the hub or its network.
-func (c SeedCounts) FailoverHeld() bool { return 2*c.Down > c.Joined }
-
 // OutageStatus says how long a Seed has been unreachable. The zero value means that the Seed is not known to be unreachable.
 type OutageStatus struct {
 	// Down means that this process has seen the Seed become unreachable.
 	Down bool
-	// FailoverHeld means that the failover hold is in effect.
+	// FailoverHeld means that the failover hold applies to the Seed, and HoldCause says why.
 	FailoverHeld bool
+	HoldCause    string
 	// DownFor is how long the outage has lasted.
 	DownFor time.Duration
 	// GraceElapsed is the part of the outage since the failover hold last ended. It counts toward the grace period.
@@ -77,25 +83,33 @@ func (t *OutageTracker) recordFor(seed string) *seedRecord {
 	return t.seeds[seed]
 }
 
-// Observe records the result of probing a Seed. joined means that the Seed has been reached at least once, and has not
-// been taken over by another hub.
-func (t *OutageTracker) Observe(seed string, joined, down bool) {
+// Observe records the result of probing a Seed.
+func (t *OutageTracker) Observe(seed string, state SeedState) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.recordFor(seed)
-	changed := r.downSince.IsZero() == down
-	if r.joined == joined && !changed {
+	if r.SeedState == state {
 		return
 	}
-	r.joined = joined
-	if !down {
+	changed := r.Down != state.Down
+	r.SeedState = state
+	if !state.Down {
 		r.downSince = time.Time{}
-	} else if r.downSince.IsZero() {
+	} else if changed {
 		r.downSince = t.clock.Now()
 	}
-	t.recount()
+	t.recount(t.counts.RelayProblem)
 	if changed {
 		t.Changed.Publish(seed)
+	}
+}
+
+// ObserveRelays records what keeps seedlets from dialling the relays, or "" if nothing does.
+func (t *OutageTracker) ObserveRelays(problem string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if problem != t.counts.RelayProblem {
+		t.recount(problem)
 	}
 }
 
@@ -104,31 +118,27 @@ func (t *OutageTracker) Forget(seed string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.seeds, seed)
-	t.recount()
+	t.recount(t.counts.RelayProblem)
 	t.Changed.Publish(seed)
 }
 
-func (t *OutageTracker) recount() {
-	wasHeld := t.counts.FailoverHeld()
-	t.counts = SeedCounts{}
+func (t *OutageTracker) recount(relayProblem string) {
+	t.counts = SeedCounts{RelayProblem: relayProblem}
 	for _, r := range t.seeds {
-		if r.joined {
-			t.counts.Joined++
-		}
-		if r.joined && !r.downSince.IsZero() {
-			t.counts.Down++
-		}
-	}
-	// Seeds recover one by one. The grace period restarts when the hold ends, so that the last Seed is not failed
-	// over only for being last.
-	if wasHeld && !t.counts.FailoverHeld() {
-		t.holdEnded = t.clock.Now()
-	} else if !wasHeld && t.counts.FailoverHeld() {
-		t.holdStarted = t.clock.Now()
+		t.counts.add(r.SeedState)
 	}
 	t.CountsChanged.Publish(t.counts)
 	for name, r := range t.seeds {
-		if wasHeld != t.counts.FailoverHeld() && !r.downSince.IsZero() {
+		before := r.hold
+		r.hold = t.counts.holdFor(r.SeedState)
+		// Seeds recover one by one. The grace period restarts when the hold ends, so that the last Seed is not failed
+		// over only for being last.
+		if before != "" && r.hold == "" {
+			r.holdEnded = t.clock.Now()
+		} else if before == "" && r.hold != "" {
+			r.holdStarted = t.clock.Now()
+		}
+		if before != r.hold && r.Down {
 			t.Changed.Publish(name)
 		}
 	}
@@ -157,11 +167,11 @@ func (t *OutageTracker) statusLocked(seed string) OutageStatus {
 	}
 	lasted := t.clock.Since(r.downSince)
 	outage := OutageStatus{
-		Down: true, FailoverHeld: t.counts.FailoverHeld(), DownFor: lasted,
-		GraceElapsed: min(lasted, t.clock.Since(t.holdEnded)), SinceRenewal: min(lasted, t.clock.Since(r.renewedAt)),
+		Down: true, FailoverHeld: r.hold != "", HoldCause: r.hold, DownFor: lasted,
+		GraceElapsed: min(lasted, t.clock.Since(r.holdEnded)), SinceRenewal: min(lasted, t.clock.Since(r.renewedAt)),
 	}
 	if outage.FailoverHeld {
-		outage.GraceBeforeHold = max(0, outage.GraceElapsed-t.clock.Since(t.holdStarted))
+		outage.GraceBeforeHold = max(0, outage.GraceElapsed-t.clock.Since(r.holdStarted))
 	}
 	return outage
 }

@@ -35,7 +35,7 @@ func TombstoneRef(tombstone *seedbed.Tombstone) transport.Ref {
 	spec := &tombstone.Spec
 	return transport.Ref{
 		Kind: workload.KindNamed(spec.Kind), Key: client.ObjectKey{Namespace: spec.Namespace, Name: spec.Name},
-		Binding: binding.Binding{Binding: seedbed.Binding{ID: tombstone.Name}, Seed: spec.Seed}, UnrecordedSince: tombstone.CreationTimestamp.Time, Leaving: true,
+		Binding: binding.Binding{Binding: seedbed.Binding{ID: tombstone.Name}, Seed: spec.Seed}, UnrecordedSince: tombstone.CreationTimestamp.Time,
 	}
 }
 

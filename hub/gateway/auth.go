@@ -64,7 +64,8 @@ type upgradeAuthorizer struct {
 }
 
 func (a upgradeAuthorizer) Authorize(ctx context.Context, attributes authorizer.Attributes) (authorizer.Decision, string, error) {
-	if !subresources[attributes.GetSubresource()].upgrades || attributes.GetVerb() == "create" {
+	// The relay checks the credential of a seedlet that attaches.
+	if !subresources[attributes.GetSubresource()].upgrades || attributes.GetVerb() == "create" || attributes.GetResource() == "seeds" {
 		return authorizer.DecisionAllow, "", nil
 	}
 	user, extra := attributes.GetUser(), map[string]authorizationv1.ExtraValue{}

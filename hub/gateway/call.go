@@ -6,93 +6,98 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	psa "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
+	"github.com/seedbed-dev/seedbed/internal/podclient"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/text"
-	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
-	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-const (
-	// listPodsTimeout is short, because a person may be waiting to learn that the spoke is down.
-	listPodsTimeout = 5 * time.Second
-	maxPods         = 500
-)
+// spokeTimeout is how long it may take to list a workload's Pods, or to connect to a port. It is short, because a person may be waiting
+// to learn that the spoke is down.
+const spokeTimeout = 5 * time.Second
 
 // call is one request to the gateway, together with what has been looked up about its workload.
 type call struct {
 	w           http.ResponseWriter
 	req         *http.Request
 	kind        workload.Kind
+	key         client.ObjectKey
 	subresource string
+	// onlyBinding, if set, is the binding for which the caller was authorized. Another workload may have the name by now.
+	onlyBinding string
 
-	now           time.Time
-	workload      workload.Workload
-	binding       binding.Binding
-	securityLevel psa.LevelVersion
-	spoke         *connection.RequestClient
-	pods          []corev1.Pod
+	now      time.Time
+	workload workload.Workload
+	binding  binding.Binding
+	seed     *seedbed.Seed
+	// findPods sets the remaining fields.
+	spoke *podclient.Client
+	pods  []corev1.Pod
 }
 
 func (g *Gateway) serve(c *call, sub subresource) error {
-	ctx, cancel := context.WithCancel(c.req.Context())
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(c.req.Context())
+	defer cancel(nil)
 	c.req, c.now = c.req.WithContext(ctx), g.Clock.Now()
-	if err := g.findWorkload(ctx, c); err != nil {
+	err := g.findWorkload(ctx, c)
+	if err != nil {
 		return err
 	}
-	if err := g.findSpoke(ctx, c); err != nil {
+	if c.seed, err = g.reachableSeed(ctx, c); err != nil {
 		return err
 	}
 	if err := podaccess.CheckActive(c.workload, c.now); err != nil && sub.needsRunning {
 		return c.workloadError(http.StatusBadRequest, err)
 	}
-	release, ok := g.limiter.acquire(c.binding.Seed, c.workload.Object().GetNamespace())
+	release, ok := g.limiter.acquire(c.binding.Seed, c.key.Namespace)
 	if !ok {
 		return c.workloadError(http.StatusTooManyRequests, fmt.Errorf("cannot be reached, because its namespace has reached the limit of %d open calls to Seed %s: close some of them", maxOpenCalls, c.binding.Seed))
 	}
 	defer release()
-	var err error
-	if c.pods, err = c.readPods(ctx); err != nil {
-		return c.spokeError(err)
-	}
 	// Cancel the call if the Seed becomes unreachable. Otherwise a stream to a silent spoke would hang until TCP times out.
-	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if _, err := g.reachableSeed(ctx, c); err != nil {
-			cancel()
+	defer time.AfterFunc(time.Second, func() {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			if _, err := g.reachableSeed(ctx, c); err != nil {
+				cancel(err)
+			}
+		}, time.Second)
+	}).Stop()
+	return sub.serve(g, c)
+}
+
+// withPods returns a function that lists the workload's Pods on the spoke, and then serves the call.
+func withPods(serve func(*call) error) func(*Gateway, *call) error {
+	return func(g *Gateway, c *call) error {
+		if err := g.findPods(c); err != nil {
+			return err
 		}
-	}, time.Second)
-	return sub.serve(c)
+		return serve(c)
+	}
 }
 
 func (g *Gateway) findWorkload(ctx context.Context, c *call) (err error) {
-	key, namespace := client.ObjectKey{Namespace: c.req.PathValue("namespace"), Name: c.req.PathValue("name")}, &corev1.Namespace{}
 	c.workload = c.kind.New()
-	if err := g.Hub.Get(ctx, key, c.workload.Object()); apierrors.IsNotFound(err) {
-		return apierrors.NewNotFound(schema.GroupResource{Group: c.kind.GroupKind().Group, Resource: c.kind.Resource()}, key.Name)
+	if err := g.Hub.Get(ctx, c.key, c.workload.Object(), client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+		return apierrors.NewNotFound(schema.GroupResource{Group: c.kind.GroupKind().Group, Resource: c.kind.Resource()}, c.key.Name)
 	} else if err != nil {
-		return err
+		return apierrors.NewInternalError(err)
 	}
-	if c.binding, err = podaccess.PlacedBinding(c.workload); err != nil {
-		return c.workloadError(http.StatusBadRequest, err)
+	if c.binding, err = podaccess.PlacedBinding(c.workload); err == nil && c.onlyBinding != "" && c.onlyBinding != c.binding.ID {
+		err = errors.New("has been moved or replaced since the port-forward started")
 	}
-	err = g.Hub.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace)
-	c.securityLevel = tenancy.LevelOf(namespace, psa.LevelBaseline)
-	return err
+	return c.workloadError(http.StatusBadRequest, err)
 }
 
 func (g *Gateway) reachableSeed(ctx context.Context, c *call) (*seedbed.Seed, error) {
@@ -100,7 +105,7 @@ func (g *Gateway) reachableSeed(ctx context.Context, c *call) (*seedbed.Seed, er
 	if err := g.Hub.Get(ctx, client.ObjectKey{Name: c.binding.Seed}, seed, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		seed = nil
 	} else if err != nil {
-		return nil, err
+		return nil, apierrors.NewInternalError(err)
 	}
 	if access := seedstatus.AccessTo(c.binding.Seed, seed); access.Unreachable {
 		return nil, c.workloadError(http.StatusServiceUnavailable, errors.New("cannot be reached: "+access.StaleCause.Message))
@@ -108,29 +113,26 @@ func (g *Gateway) reachableSeed(ctx context.Context, c *call) (*seedbed.Seed, er
 	return seed, nil
 }
 
-func (g *Gateway) findSpoke(ctx context.Context, c *call) error {
-	seed, err := g.reachableSeed(ctx, c)
-	if err != nil {
-		return err
-	}
-	ref, secret := seed.Spec.Connection.KubeconfigSecretRef, &corev1.Secret{}
-	if ref == nil {
-		return c.workloadError(http.StatusNotImplemented, fmt.Errorf("is on Seed %s, to which the hub has no direct connection: to use exec, logs or port-forward, create the workload with the seed selector %s=direct", seed.Name, seedbed.TransportLabel))
-	}
-	if err = g.Hub.Get(ctx, client.ObjectKey{Namespace: g.Namespace, Name: ref.Name}, secret); err == nil {
-		c.spoke, err = connection.NewRequestClient(secret.Data[ref.Key])
-	}
-	return c.spokeError(err)
+func (g *Gateway) findPods(c *call) (err error) {
+	c.spoke, c.pods, err = g.readPods(c.req.Context(), c)
+	return err
 }
 
-// readPods lists the workload's Pods by the binding's random id. So a call can never reach a Pod merely because its name matches,
+// readPods returns a client for the workload's spoke, and the workload's Pods. The error is for the caller.
+func (g *Gateway) readPods(ctx context.Context, c *call) (spoke *podclient.Client, pods []corev1.Pod, err error) {
+	if spoke, err = g.Relay.Spoke(ctx, c.seed); err == nil {
+		pods, err = c.listPodsOn(ctx, spoke)
+	}
+	return spoke, pods, c.spokeError(err)
+}
+
+// listPodsOn lists the workload's Pods by the binding's random id. So a call can never reach a Pod merely because its name matches,
 // or reach a Pod on a different cluster.
-func (c *call) readPods(ctx context.Context) ([]corev1.Pod, error) {
-	ctx, cancel := context.WithTimeout(ctx, listPodsTimeout)
+func (c *call) listPodsOn(ctx context.Context, spoke *podclient.Client) ([]corev1.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, spokeTimeout)
 	defer cancel()
-	key := client.ObjectKeyFromObject(c.workload.Object())
-	options := new(client.ListOptions).ApplyOptions(append(c.kind.PodListOptions(key, c.binding.ID), client.Limit(maxPods)))
-	list, err := c.spoke.Core.Pods(key.Namespace).List(ctx, *options.AsListOptions())
+	options := new(client.ListOptions).ApplyOptions(append(c.kind.PodListOptions(c.key, c.binding.ID), client.Limit(podaccess.MaxPods)))
+	list, err := spoke.Core.Pods(c.key.Namespace).List(ctx, *options.AsListOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -178,34 +180,4 @@ func (c *call) spokeError(err error) error {
 		cause = "could not reach the Pod: the hub's log has the cause"
 	}
 	return c.workloadError(http.StatusServiceUnavailable, fmt.Errorf("is on Seed %s, which %s", seed, cause))
-}
-
-// maxOpenCalls limits the open calls from one namespace to one Seed, so that neither a tenant nor a hung spoke can use up the
-// calls of others.
-const maxOpenCalls = 500
-
-// callLimiter counts open calls by Seed and namespace. The zero value is ready to use.
-type callLimiter struct {
-	mu   sync.Mutex
-	open map[[2]string]int
-}
-
-func (l *callLimiter) acquire(seed, namespace string) (release func(), ok bool) {
-	key := [2]string{seed, namespace}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.open[key] >= maxOpenCalls {
-		return nil, false
-	}
-	if l.open == nil {
-		l.open = map[[2]string]int{}
-	}
-	l.open[key]++
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.open[key]--; l.open[key] == 0 {
-			delete(l.open, key)
-		}
-	}, true
 }

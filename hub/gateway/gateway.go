@@ -1,5 +1,5 @@
-// Package gateway is the hub's aggregated API, which relays exec, attach, logs, port-forward and HTTP requests to a workload's
-// Pods. Every replica of the hub serves it, using the hub's cache and its own connections to the spokes.
+// Package gateway is the hub's aggregated API, which passes exec, attach, logs, port-forward and HTTP requests to a workload's
+// Pods. Every replica of the hub serves it, using the hub's cache and its own relay.
 //
 // The client is cli/gatewayclient, internal/podaccess chooses the Pod, and controllers/hub/gatewaycert renews the certificates.
 package gateway
@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/hub/relay"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
@@ -38,6 +39,7 @@ type Gateway struct {
 	Config    *rest.Config
 	// Hub is the hub's cache.
 	Hub   client.Reader
+	Relay *relay.Relay
 	Clock clock.PassiveClock
 
 	limiter callLimiter
@@ -61,15 +63,19 @@ func (g *Gateway) Start(ctx context.Context) error {
 	return g.listen(ctx, listener, handler)
 }
 
-func (g *Gateway) listen(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	counted := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+// counted returns a handler whose calls Drain waits for.
+func (g *Gateway) counted(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		g.calls.Add(1)
 		defer g.calls.Add(-1)
 		handler.ServeHTTP(w, req)
 	})
+}
+
+func (g *Gateway) listen(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	streamCtx := context.WithoutCancel(ctx)
 	server := &http.Server{
-		Handler: counted, ReadHeaderTimeout: connection.CallTimeout, IdleTimeout: 90 * time.Second,
+		Handler: g.counted(handler), ReadHeaderTimeout: connection.CallTimeout, IdleTimeout: 90 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return streamCtx },
 		ErrorLog:    quietLog,
 		TLSConfig:   &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: tls.RequestClientCert, GetCertificate: g.certificate},
@@ -84,13 +90,14 @@ func (g *Gateway) listen(ctx context.Context, listener net.Listener, handler htt
 // Drain waits until the open calls have finished, or for at most drainTimeout. It is called after the manager has stopped, so
 // that another replica can already be the leader while this replica finishes its streams.
 func (g *Gateway) Drain(ctx context.Context) {
-	if open := g.calls.Load(); open > 0 {
+	openStreams := func() int64 { return g.calls.Load() + g.Relay.StreamsForPeers() }
+	if open := openStreams(); open > 0 {
 		log.Log.WithName("gateway").Info("Waiting for open streams to end", "streams", open, "atMost", drainTimeout)
 	}
 	// The delay before the first check leaves time to send the last bytes of a call that has just finished. Calls that are still
 	// open after the timeout are cut off when the process exits.
 	_ = wait.PollUntilContextTimeout(context.WithoutCancel(ctx), 200*time.Millisecond, drainTimeout, false, func(context.Context) (bool, error) {
-		return g.calls.Load() == 0, nil
+		return openStreams() == 0, nil
 	})
 }
 

@@ -60,11 +60,14 @@ func (g *Gateway) listCopies(w http.ResponseWriter, req *http.Request) error {
 	ctx, cancel := context.WithTimeout(req.Context(), 3*connection.CallTimeout)
 	defer cancel()
 	c := &call{req: req, subresource: seedbed.AccessCopies, binding: binding.Binding{Seed: req.PathValue("name")}}
-	if err := g.findSpoke(ctx, c); err != nil {
+	seed, err := g.reachableSeed(ctx, c)
+	if err != nil {
 		return err
 	}
+	if c.spoke, err = g.Relay.Spoke(ctx, seed); err != nil {
+		return c.spokeError(err)
+	}
 	all := &metav1.List{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}}
-	var err error
 	// List the PVCs first, so that a new PVC is never listed without its copy.
 	if all.Items, err = g.listPVCs(ctx, c); err != nil {
 		return c.spokeError(err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -15,46 +14,65 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/portforward"
-	"k8s.io/streaming/pkg/httpstream"
-	"k8s.io/streaming/pkg/httpstream/spdy"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
 )
 
 // privateHeaderPrefixes lists the prefixes of the headers that identify the caller, or could be used to impersonate the caller.
 var privateHeaderPrefixes = []string{"Authorization", "Cookie", "Set-Cookie", "Impersonate-", "X-Remote-", "X-Forwarded-", "X-Real-Ip", "Audit-Id"}
 
-// proxy forwards an HTTP request to a port of a Pod. It uses a port-forward rather than the spoke's Pod proxy, so that no
-// NetworkPolicy blocks the request, and the spoke's API server does not interpret it.
-func (c *call) proxy() error {
-	selection := podaccess.Selection{Port: c.req.PathValue("port")}
-	if name, port, both := strings.Cut(selection.Port, ":"); both {
-		selection = podaccess.Selection{Pod: name, Port: port}
+// proxy forwards an HTTP request to a port of a Pod.
+func (g *Gateway) proxy(c *call) error {
+	port := link.Port{BindingID: c.binding.ID, Port: c.req.PathValue("port")}
+	if pod, name, both := strings.Cut(port.Port, ":"); both {
+		port.Pod, port.Port = pod, name
 	}
-	pod, _, err := c.choosePod(selection)
+	number, err := g.portNumber(c, port)
 	if err != nil {
 		return err
-	}
-	port, err := podaccess.Port(pod, selection.Port)
-	if err != nil {
-		return c.workloadError(http.StatusBadRequest, err)
 	}
 	target, err := proxyTarget(c.req)
 	if err != nil {
 		return statusError(http.StatusBadRequest, "%v", err)
 	}
-	conn, err := c.tunnel(pod, port)
-	if err != nil {
-		return c.spokeError(err)
-	}
-	defer func() { _ = conn.Close() }()
-
-	if err := forward(c.w, c.req, conn, port, target); err != nil {
-		return c.workloadError(http.StatusBadGateway, fmt.Errorf("gave no HTTP answer on localhost:%d", port))
+	// A spoke can report any binding id after a restore, so the pool is also named by the Seed and the namespace.
+	target.Host = digest.Of([]string{string(c.seed.UID), c.key.Namespace, port.BindingID, port.Pod, port.Port})
+	err = forward(c.w, c.req, target, number, func(ctx context.Context) (net.Conn, error) { return g.dialPort(ctx, c, port) })
+	if status, explained := errors.AsType[*apierrors.StatusError](errors.Join(err, context.Cause(c.req.Context()))); err != nil && explained {
+		return status
+	} else if err != nil {
+		return c.workloadError(http.StatusBadGateway, fmt.Errorf("gave no HTTP answer on localhost:%d", number))
 	}
 	return nil
+}
+
+// portNumbers maps a link.Port that has a name to the port's number, which the request's header Host needs.
+var portNumbers = utilcache.NewLRUExpireCache(4096)
+
+const portNumberTTL = 5 * time.Second
+
+func (g *Gateway) portNumber(c *call, port link.Port) (int32, error) {
+	if number, err := podaccess.Port(&corev1.Pod{}, port.Port); err == nil {
+		return number, nil
+	}
+	if number, known := portNumbers.Get(port); known {
+		return number.(int32), nil
+	}
+	_, pods, err := g.readPods(c.req.Context(), c)
+	if err != nil {
+		return 0, err
+	}
+	_, number, err := podaccess.ChoosePort(pods, podaccess.Selection{Pod: port.Pod, Port: port.Port})
+	if err != nil {
+		return 0, c.choiceError(err)
+	}
+	portNumbers.Add(port, number, portNumberTTL)
+	return number, nil
 }
 
 // proxyTarget returns the path and the query to request from the workload. The hub's API server decodes the path and sorts the
@@ -71,15 +89,18 @@ func proxyTarget(req *http.Request) (*url.URL, error) {
 	return target, nil
 }
 
-func forward(w http.ResponseWriter, req *http.Request, conn net.Conn, port int32, target *url.URL) (failure error) {
+// flushInterval is how long a response of known length may wait to be sent together with what follows. Any other response is sent at once.
+const flushInterval = 10 * time.Millisecond
+
+// forward sends the request on a connection from the pool that target.Host names. If that pool has none, it calls dial.
+func forward(w http.ResponseWriter, req *http.Request, target *url.URL, port int32, dial dialFunc) (failure error) {
 	// Keep net/http from guessing a Content-Type for a response that has none.
 	w.Header()["Content-Type"] = nil
 	proxy := &httputil.ReverseProxy{
-		FlushInterval: -1, ErrorLog: quietLog,
-		Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }},
+		FlushInterval: flushInterval, ErrorLog: quietLog, Transport: portTransport, BufferPool: copyBuffers,
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.Host = ""
-			r.Out.URL = &url.URL{Scheme: "http", Host: fmt.Sprint("localhost:", port), Path: target.Path, RawPath: target.RawPath, RawQuery: target.RawQuery}
+			r.Out.Host = fmt.Sprint("localhost:", port)
+			r.Out.URL = &url.URL{Scheme: "http", Host: target.Host, Path: target.Path, RawPath: target.RawPath, RawQuery: target.RawQuery}
 			r.Out.Header.Del(seedbed.AccessTargetHeader)
 			dropPrivateHeaders(r.Out.Header)
 		},
@@ -92,7 +113,7 @@ func forward(w http.ResponseWriter, req *http.Request, conn net.Conn, port int32
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 	}
-	proxy.ServeHTTP(w, req)
+	proxy.ServeHTTP(w, req.WithContext(context.WithValue(req.Context(), dialKey{}, dial)))
 	return failure
 }
 
@@ -105,7 +126,7 @@ func preventLinkRewriting(response *http.Response, req *http.Request) {
 	}
 	// The API server does not rewrite a relative Location, and a relative Location leads back through the proxy.
 	location, err := url.Parse(response.Header.Get("Location"))
-	if err == nil && strings.HasPrefix(location.Path, "/") && (location.Host == "" || location.Host == response.Request.URL.Host) {
+	if err == nil && strings.HasPrefix(location.Path, "/") && (location.Host == "" || location.Host == response.Request.Host) {
 		location.Scheme, location.Host = "", ""
 		below := req.PathValue("path")
 		root := "./" + strings.Repeat("../", strings.Count(below, "/"))
@@ -122,56 +143,3 @@ func dropPrivateHeaders(header http.Header) {
 		return slices.ContainsFunc(privateHeaderPrefixes, func(start string) bool { return strings.HasPrefix(name, start) })
 	})
 }
-
-// tunnel opens a connection to a port of a Pod, which lasts until the call finishes. client-go's port forwarder is no use here,
-// because it can only listen on a local port and takes no context.
-func (c *call) tunnel(pod *corev1.Pod, port int32) (net.Conn, error) {
-	ctx := c.req.Context()
-	response, err := c.open(ctx, http.MethodPost, pod, seedbed.AccessPortForward, nil, http.Header{ //nolint:bodyclose // The body is closed when the call finishes.
-		"Connection": {"Upgrade"}, "Upgrade": {spdy.HeaderSpdy31}, httpstream.HeaderProtocolVersion: {portforward.PortForwardV1Name},
-	})
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, func() { _ = response.Body.Close() })
-	switched, ok := response.Body.(io.ReadWriteCloser)
-	if !ok {
-		return nil, errors.New("the spoke did not switch protocols for the port-forward")
-	}
-	session, err := spdy.NewClientConnection(streamConn{switched})
-	if err != nil {
-		return nil, err
-	}
-	stream := func(streamType string) (httpstream.Stream, error) {
-		header := http.Header{}
-		header.Set(corev1.StreamType, streamType)
-		header.Set(corev1.PortHeader, fmt.Sprint(port))
-		header.Set(corev1.PortForwardRequestIDHeader, "0")
-		return session.CreateStream(header)
-	}
-	failures, err := stream(corev1.StreamTypeError)
-	if err != nil {
-		return nil, err
-	}
-	data, err := stream(corev1.StreamTypeData)
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		if n, _ := io.Copy(io.Discard, failures); n > 0 {
-			_ = data.Close()
-		}
-	}()
-	return streamConn{data}, nil
-}
-
-// streamConn adapts a stream, which has neither addresses nor deadlines, to net.Conn.
-type streamConn struct {
-	io.ReadWriteCloser
-}
-
-func (streamConn) LocalAddr() net.Addr              { return &net.TCPAddr{} }
-func (streamConn) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
-func (streamConn) SetDeadline(time.Time) error      { return errors.ErrUnsupported }
-func (streamConn) SetReadDeadline(time.Time) error  { return errors.ErrUnsupported }
-func (streamConn) SetWriteDeadline(time.Time) error { return errors.ErrUnsupported }

@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/hub/relay"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -26,17 +28,17 @@ type subresource struct {
 	verbs metav1.Verbs
 	// needsRunning means that the workload must be running. upgrades means that the call switches protocols.
 	needsRunning, upgrades bool
-	serve                  func(*call) error
+	serve                  func(*Gateway, *call) error
 }
 
 var subresources = map[string]subresource{
-	seedbed.AccessExec:        {kind: "PodExecOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*call).exec},
-	seedbed.AccessAttach:      {kind: "PodAttachOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*call).exec},
-	seedbed.AccessPortForward: {kind: "PodPortForwardOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*call).portForward},
-	seedbed.AccessProxy:       {kind: "PodProxyOptions", verbs: metav1.Verbs{"create", "delete", "get", "patch", "update"}, needsRunning: true, serve: (*call).proxy},
-	seedbed.AccessLog:         {kind: "Pod", verbs: metav1.Verbs{"get"}, serve: (*call).log},
-	seedbed.AccessPods:        {kind: "PodList", verbs: metav1.Verbs{"get"}, serve: (*call).listPods},
-	seedbed.AccessEvents:      {kind: "EventList", verbs: metav1.Verbs{"get"}, serve: (*call).listEvents},
+	seedbed.AccessExec:        {kind: "PodExecOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*Gateway).exec},
+	seedbed.AccessAttach:      {kind: "PodAttachOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*Gateway).exec},
+	seedbed.AccessPortForward: {kind: "PodPortForwardOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*Gateway).portForward},
+	seedbed.AccessProxy:       {kind: "PodProxyOptions", verbs: metav1.Verbs{"create", "delete", "get", "patch", "update"}, needsRunning: true, serve: (*Gateway).proxy},
+	seedbed.AccessLog:         {kind: "Pod", verbs: metav1.Verbs{"get"}, serve: withPods((*call).log)},
+	seedbed.AccessPods:        {kind: "PodList", verbs: metav1.Verbs{"get"}, serve: withPods((*call).listPods)},
+	seedbed.AccessEvents:      {kind: "EventList", verbs: metav1.Verbs{"get"}, serve: withPods((*call).listEvents)},
 }
 
 func (g *Gateway) routes() http.Handler {
@@ -47,7 +49,8 @@ func (g *Gateway) routes() http.Handler {
 			sub, path := subresources[name], root+"/namespaces/{namespace}/"+kind.Resource()+"/{name}/"+name
 			discovery.APIResources = append(discovery.APIResources, metav1.APIResource{Name: kind.Resource() + "/" + name, Namespaced: true, Kind: sub.kind, Verbs: sub.verbs})
 			handler := handlerFunc(func(w http.ResponseWriter, req *http.Request) error {
-				return g.serve(&call{w: w, req: req, kind: kind, subresource: name}, sub)
+				key := client.ObjectKey{Namespace: req.PathValue("namespace"), Name: req.PathValue("name")}
+				return g.serve(&call{w: w, req: req, kind: kind, key: key, subresource: name}, sub)
 			})
 			switch {
 			case name == seedbed.AccessProxy:
@@ -63,6 +66,8 @@ func (g *Gateway) routes() http.Handler {
 	}
 	discovery.APIResources = append(discovery.APIResources, metav1.APIResource{Name: "seeds/" + seedbed.AccessCopies, Kind: "List", Verbs: metav1.Verbs{"get"}})
 	mux.Handle("GET "+root+"/seeds/{name}/"+seedbed.AccessCopies, handlerFunc(g.listCopies))
+	discovery.APIResources = append(discovery.APIResources, metav1.APIResource{Name: "seeds/" + seedbed.AccessAttach, Kind: "Status", Verbs: metav1.Verbs{"get"}})
+	mux.HandleFunc(relay.AttachPattern, g.Relay.Attach)
 	mux.HandleFunc("GET "+root, func(w http.ResponseWriter, _ *http.Request) {
 		responsewriters.WriteRawJSON(http.StatusOK, discovery, w)
 	})

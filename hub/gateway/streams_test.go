@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/hub/relay"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
@@ -32,9 +32,11 @@ func behindAggregator(t *testing.T, workload http.HandlerFunc) string {
 	pod, mux := httptest.NewServer(workload), http.NewServeMux()
 	mux.HandleFunc("/proxy/{port}/{path...}", func(w http.ResponseWriter, req *http.Request) {
 		target, err := proxyTarget(req)
-		conn, dialErr := new(net.Dialer).DialContext(req.Context(), "tcp", pod.Listener.Addr().String())
-		if err = cmp.Or(err, dialErr); err == nil {
-			err = forward(w, req, conn, 8080, target)
+		if err == nil {
+			target.Host = pod.Listener.Addr().String()
+			err = forward(w, req, target, 8080, func(ctx context.Context) (net.Conn, error) {
+				return new(net.Dialer).DialContext(ctx, "tcp", target.Host)
+			})
 		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
@@ -85,7 +87,7 @@ func TestStoppingGatewayLetsAnOpenStreamFinish(t *testing.T) {
 	g := NewWithT(t)
 	certificates, err := Certificates{}.Renew("localhost", time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
-	gateway := &Gateway{Hub: fake.NewClientBuilder().WithObjects(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayName}, Data: certificates}).Build()}
+	gateway := &Gateway{Relay: &relay.Relay{}, Hub: fake.NewClientBuilder().WithObjects(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: seedbed.GatewayName}, Data: certificates}).Build()}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	g.Expect(err).NotTo(HaveOccurred())
 	ctx, stop := context.WithCancel(t.Context())

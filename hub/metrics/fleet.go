@@ -1,5 +1,5 @@
-// Package metrics defines the hub's Prometheus metrics. Only the leader exports them, so a sum over all replicas counts nothing
-// twice. The help texts are published as reference documentation, so each must make sense on its own.
+// Package metrics defines the hub's Prometheus metrics. Only the leader exports those of the fleet, so a sum over all replicas
+// counts nothing twice. The help texts are published as reference documentation, so each must make sense on its own.
 package metrics
 
 import (
@@ -37,7 +37,7 @@ var (
 	fleetInfo      = describe("fleet_info", "Information about the fleet, in the labels: its id and the version of the hub. The value is always 1.", "fleet", "hub_version")
 	fleetHeartbeat = describe("fleet_heartbeat_timestamp_seconds", "The Unix time at which the hub last wrote its heartbeat to the status of the Fleet.")
 	fleetWorkloads = describe("fleet_workloads", "The number of workloads on the hub, whether or not they are bound to a Seed, by kind and phase.", "kind", "phase")
-	failoverHeld   = describe("fleet_failover_held", "1 while the hub starts no failover because more than half of the Seeds are unreachable. Otherwise 0.")
+	failoverHeld   = describe("fleet_failover_held", "1 while the hub starts no failover from some or all Seeds, because the fault may be its own. Otherwise 0.")
 	fleetWaiting   = describe("fleet_waiting_workloads", "The number of unfinished workloads that are blocked, by the reason of the condition that blocks them.", "reason")
 )
 

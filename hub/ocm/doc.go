@@ -1,10 +1,8 @@
-// Package ocm is the transport that reaches a spoke through the ManifestWorks ("works") of Open Cluster Management.
+// Package ocm makes a ManagedCluster of Open Cluster Management a tunnelled Seed. It copies the cluster's labels and taints to the Seed,
+// and sends the seedlet and its link credential in ManifestWorks ("works").
 //
-// OCM's work agent takes over objects that already exist, recreates objects that were deleted on the spoke, and deletes the
-// objects of a work that is lost. None of that is safe for a copy, so no work holds a copy directly. Instead each work holds a
-// Parcel: one instruction, whose random id is the Parcel's spec.order. The seedlet carries out the instruction by the same rules
-// as the direct transport, and answers with a receipt, which the work agent reports as status feedback.
+// No work holds a workload or a tenant's Secret. Those go over the link, as for any other Seed. That also matters for safety: OCM's work
+// agent takes over objects that already exist, and creates deleted objects again.
 //
-// The format of Parcels and receipts is in internal/transport/parcel, and the seedlet's side is in controllers/spoke/parcel.
-// controllers/hub/ocm creates Seeds for ManagedClusters, and deletes works that are no longer needed.
+// controllers/hub/ocm has the controllers.
 package ocm

@@ -2,7 +2,6 @@ package ocm
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,16 +9,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
-	"open-cluster-management.io/api/utils/work/v1/workvalidator"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
+	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
-	"github.com/seedbed-dev/seedbed/internal/text"
-	"github.com/seedbed-dev/seedbed/internal/transport"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
 // readWork reads a ManifestWork. If the work does not exist, it returns one that has only a namespace and a name.
@@ -28,39 +26,49 @@ func readWork(ctx context.Context, reader client.Reader, cluster, name string) (
 	return work, client.IgnoreNotFound(reader.Get(ctx, client.ObjectKeyFromObject(work), work))
 }
 
-// writeWork creates or updates the work with the given spec, on the condition that the work has not changed since it was read.
-func (t *Transport) writeWork(ctx context.Context, work *workv1.ManifestWork, spec workv1.ManifestWorkSpec) error {
-	if err := workvalidator.ManifestValidator.ValidateManifests(spec.Workload.Manifests); err != nil {
-		return refusal("The object cannot be sent in a ManifestWork of Open Cluster Management: %v", err)
+// ensureWork creates or updates a work, unless the Seed is paused. It compares a digest in an annotation rather than the spec
+// itself, because the API server adds defaults to the spec.
+func (i *Installer) ensureWork(ctx context.Context, p *pass, name string, spec workv1.ManifestWorkSpec) (*workv1.ManifestWork, error) {
+	work, err := readWork(ctx, i.client, p.cluster, name)
+	if specDigest := digest.Of(spec); err == nil && !seedstatus.Paused(p.seed) && work.DeletionTimestamp == nil && work.Annotations[seedbed.DeliveryAnnotation] != specDigest {
+		metav1.SetMetaDataAnnotation(&work.ObjectMeta, seedbed.DeliveryAnnotation, specDigest)
+		err = i.writeWork(ctx, work, spec)
 	}
-	var err error
-	work.Spec = *spec.DeepCopy()
-	switch {
-	case work.UID == "":
-		work.Labels = labels.Set{seedbed.FleetLabel: t.options.FleetID}
-		err = t.client.Create(ctx, work)
-	case work.Labels[seedbed.FleetLabel] != t.options.FleetID:
-		return refusal("ManifestWork %s/%s does not belong to this fleet: an admin must delete it", work.Namespace, work.Name)
-	case work.DeletionTimestamp != nil:
-		return inTransit(work.Namespace)
-	default:
-		err = t.client.Update(ctx, work)
-	}
-	switch {
-	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
-		return transport.ErrOutdated
-	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err), apierrors.IsRequestEntityTooLargeError(err):
-		return refusal("The hub's API server refused a write to ManifestWork %s/%s, which will be retried: %s", work.Namespace, work.Name, reconciler.StableMessage(err))
+	return work, err
+}
+
+// apply is ensureWork for a work without which the seedlet cannot dial.
+func (i *Installer) apply(ctx context.Context, p *pass, name string, spec workv1.ManifestWorkSpec) error {
+	work, err := i.ensureWork(ctx, p, name, spec)
+	if failure := applyFailure(work); failure != "" {
+		p.explain(seedbed.ReasonWorkRefused, "%s", failure)
 	}
 	return err
 }
 
-func refusal(format string, args ...any) error {
-	return &conditions.Cause{Reason: seedbed.ReasonSpokeRefused, Message: text.Message(fmt.Sprintf(format, args...))}
+// writeWork creates or updates the work with the given spec, on the condition that the work has not changed since it was read.
+func (i *Installer) writeWork(ctx context.Context, work *workv1.ManifestWork, spec workv1.ManifestWorkSpec) (err error) {
+	work.Spec = *spec.DeepCopy()
+	if work.UID == "" {
+		work.Labels = labels.Set{seedbed.FleetLabel: i.options.FleetID}
+		err = i.client.Create(ctx, work)
+	} else {
+		err = i.client.Update(ctx, work)
+	}
+	switch {
+	case apierrors.IsAlreadyExists(err) && i.isForeign(ctx, work):
+		return conditions.Errorf(seedbed.ReasonWorkRefused, "ManifestWork %s/%s does not belong to this fleet: an admin must delete it", work.Namespace, work.Name)
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err), apierrors.IsRequestEntityTooLargeError(err):
+		return conditions.Errorf(seedbed.ReasonWorkRefused,
+			"The hub's API server refused a write to ManifestWork %s/%s, which will be retried: %s", work.Namespace, work.Name, reconciler.StableMessage(err))
+	}
+	return err
 }
 
-func inTransit(cluster string) error {
-	return &conditions.Cause{Reason: seedbed.ReasonInTransit, Message: "Waiting for the seedlet's answer through the work agent of ManagedCluster " + cluster}
+// isForeign tells a work that is not this fleet's from one that the cache does not show yet.
+func (i *Installer) isForeign(ctx context.Context, work *workv1.ManifestWork) bool {
+	found, err := readWork(ctx, i.live, work.Namespace, work.Name)
+	return err == nil && found.UID != "" && found.Labels[seedbed.FleetLabel] != i.options.FleetID
 }
 
 // applyFailure explains why the work agent could not apply the work's current generation. It returns "" if there is no failure.
@@ -108,39 +116,7 @@ func feedback(work *workv1.ManifestWork, ordinal int32) (value string, exists me
 	return "", metav1.ConditionUnknown
 }
 
-// CacheOptions limits the hub's cache to this fleet's works, and strips the copies and Secrets that their Parcels contain.
+// CacheOptions limits the hub's cache to this fleet's works.
 func CacheOptions(fleetID string) cache.ByObject {
-	return cache.ByObject{Label: labels.SelectorFromSet(labels.Set{seedbed.FleetLabel: fleetID}), Transform: stripContent}
-}
-
-func stripContent(item any) (_ any, err error) {
-	work, ok := item.(*workv1.ManifestWork)
-	if !ok {
-		return item, nil
-	}
-	work.ManagedFields = nil
-	if p := parcelIn(work); p.Spec.Name != "" {
-		p.Spec.Content = ""
-		work.Spec.Workload.Manifests[0].Raw, err = json.Marshal(p)
-	}
-	return work, err
-}
-
-const subjectIndex = "subject"
-
-// MatchingSubject returns list options that select a cluster's works by the subject of their Parcel. An empty name matches any name, and an
-// empty namespace and name match any subject of the kind. An empty kind and name match any subject in the namespace.
-func MatchingSubject(cluster, kind, namespace, name string) []client.ListOption {
-	return []client.ListOption{client.InNamespace(cluster), client.MatchingFields{subjectIndex: subjectKey(kind, namespace, name)}, client.UnsafeDisableDeepCopy}
-}
-
-func subjectKey(kind, namespace, name string) string { return kind + "/" + namespace + "/" + name }
-
-// subjectKeys returns a work's keys in subjectIndex: one for each way in which MatchingSubject can select it.
-func subjectKeys(obj client.Object) []string {
-	s := parcelIn(obj.(*workv1.ManifestWork)).Spec
-	if s.Name == "" {
-		return nil
-	}
-	return []string{subjectKey(s.Kind, s.Namespace, s.Name), subjectKey(s.Kind, s.Namespace, ""), subjectKey(s.Kind, "", ""), subjectKey("", s.Namespace, "")}
+	return cache.ByObject{Label: labels.SelectorFromSet(labels.Set{seedbed.FleetLabel: fleetID})}
 }

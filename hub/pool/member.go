@@ -122,7 +122,7 @@ func AvailabilityOf(name string, seed *seedbed.Seed, outage failover.OutageStatu
 		return SeedAvailability{Availability: SeedLost}
 	case access.Down() && outage.FailoverHeld:
 		return SeedAvailability{Availability: SeedUncertain, Cause: conditions.False(seedbed.ReasonFailoverHeld,
-			`More than half of the Seeds are unreachable, so the members on them are not replaced: an admin can run "seedbed failover %s"`, name)}
+			`The members on Seed %s are not replaced, because %s: an admin can run "seedbed failover %[1]s"`, name, outage.HoldCause)}
 	case access.Down() && outage.GraceElapsed >= lostGracePeriod:
 		return SeedAvailability{Availability: SeedLost}
 	case access.StaleCause.Reason != "", outage.Down:

@@ -1,7 +1,6 @@
 package refsync
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -76,15 +75,9 @@ func (s *Syncer) probe(ctx context.Context, ref transport.Ref, name seedbed.Refe
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	holding, err := s.transport.SyncReference(ctx, ref, name, func() (client.Object, error) { return nil, nil })
-	if _, refused := errors.AsType[*conditions.Cause](err); err != nil && (!refused || transport.InTransit(err)) {
+	if _, refused := errors.AsType[*conditions.Cause](err); err != nil && !refused {
 		return holding, err
 	}
 	s.probes.Add(keyOf(ref, name), probeResult{holding, err}, probeTTL)
-	// A transport may keep polling the spoke for a reference until Retract is called. No workload will call Retract for a
-	// reference that it cannot use or does not name, so the probe does.
-	if holding != transport.ReferenceSynced && (holding != transport.ReferenceAdopted || name == defaultAccount) {
-		retractErr := s.transport.DeleteReference(ctx, ref, name)
-		err = cmp.Or(err, retractErr)
-	}
 	return holding, err
 }

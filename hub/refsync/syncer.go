@@ -105,14 +105,11 @@ func newSyncer(spokes transport.Transport, namespace string, clk clock.PassiveCl
 
 // Prepare syncs a workload's references before its copy is written, without relying on earlier successes. It does not wait for
 // the references in existing, which the copy already uses, so that a deleted Secret cannot block a pause.
-func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, existing []seedbed.Reference) (inTransitErr error) {
+func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, existing []seedbed.Reference) error {
 	s.usage.expectCopy(ref)
 	for _, name := range ref.Binding.NeededReferences() {
 		result, err := s.syncOne(ctx, ref, name, true)
-		if transport.InTransit(err) { // The other references can be sent in the meantime.
-			inTransitErr = err
-			continue
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		if result.holding == transport.ReferenceForbidden || !reference.Contains(existing, name) {
@@ -121,7 +118,7 @@ func (s *Syncer) Prepare(ctx context.Context, ref transport.Ref, existing []seed
 			}
 		}
 	}
-	return inTransitErr
+	return nil
 }
 
 // Sync sends the references that have changed on the hub, and returns the first error. If none has changed, it makes no API calls

@@ -188,6 +188,8 @@ func LabelsOf(seed *seedbed.Seed, datacenter string) labels.Set {
 	all[seedbed.SeedLabel], all[seedbed.DatacenterLabel], all[seedbed.TransportLabel] = seed.Name, datacenter, "direct"
 	if seed.Spec.Connection.ManagedCluster != nil {
 		all[seedbed.TransportLabel] = "ocm"
+	} else if seed.Spec.Connection.Tunnel {
+		all[seedbed.TransportLabel] = "tunnel"
 	}
 	if seed.Spec.Country != "" {
 		all[seedbed.CountryLabel] = seed.Spec.Country

@@ -15,30 +15,38 @@ import (
 	"k8s.io/client-go/rest"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/link"
 )
 
 const tokenPrefix = "seedbed1."
 
 // JoinToken is a join token, which holds everything that a seedlet needs to register with a hub. Its bearer token allows replacing
-// one Secret on the hub, and nothing else.
+// one Secret on the hub or, for a tunnel, opening one Seed's link, and nothing else.
 type JoinToken struct {
 	Seed    string      `json:"seed"`
 	FleetID string      `json:"fleetID"`
 	Expires metav1.Time `json:"expires"`
 
-	Hub    HubAddress `json:"hub"`
-	Bearer string     `json:"bearer"`
+	Hub    link.Address `json:"hub"`
+	Bearer string       `json:"bearer"`
 
 	Namespace string `json:"namespace"`
 	Secret    string `json:"secret"`
 	Key       string `json:"key"`
+
+	// Tunnel means that the seedlet dials with the token. The hub then asks for its credential over the link, and replaces the token with a
+	// link credential.
+	Tunnel     bool          `json:"tunnel,omitempty"`
+	OwnAddress *link.Address `json:"ownAddress,omitempty"`
 }
 
-// HubAddress says how a spoke reaches the hub's API server.
-type HubAddress struct {
-	Server     string `json:"server"`
-	ServerName string `json:"serverName,omitempty"`
-	CA         []byte `json:"ca,omitempty"`
+// Link returns a tunnel's join token as a link credential.
+func (t *JoinToken) Link() Link {
+	l := Link{Seed: t.Seed, Token: t.Bearer, Tunnel: true, OwnAddress: t.OwnAddress}
+	if t.Hub.Server != "" {
+		l.APIServer = &t.Hub
+	}
+	return l
 }
 
 // Encode returns the token as one string that needs no quoting in a shell or in "helm --set".

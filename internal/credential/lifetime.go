@@ -1,5 +1,6 @@
 // Package credential creates the hub's credentials for spokes, stores them on the hub, and reads how long they last. It also has
-// the join token, with which a seedlet sends such a credential to the hub. controllers/hub/seed renews the credentials.
+// the join token, with which a seedlet sends such a credential to the hub, and the link credential, with which a seedlet dials a relay.
+// controllers/hub/seed renews and delivers the credentials.
 package credential
 
 import (

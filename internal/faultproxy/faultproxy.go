@@ -28,11 +28,11 @@ type Fault struct {
 	Delay time.Duration
 }
 
-// Proxy forwards connections to one address.
+// Proxy forwards connections to one address, and optionally those of ListenForCONNECT.
 type Proxy struct {
-	listener net.Listener
-	target   string
-	running  sync.WaitGroup
+	address   string
+	listeners []net.Listener
+	running   sync.WaitGroup
 
 	mu    sync.Mutex
 	fault Fault
@@ -43,26 +43,36 @@ type Proxy struct {
 
 // Listen starts a proxy that runs until Close.
 func Listen(ctx context.Context, address, target string) (*Proxy, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
+	p := &Proxy{conns: map[net.Conn]bool{}}
+	p.changed = sync.NewCond(&p.mu)
+	var err error
+	if p.address, err = p.listen(ctx, address, func(net.Conn) (string, error) { return target, nil }); err != nil {
 		return nil, err
 	}
-	p := &Proxy{listener: listener, target: target, conns: map[net.Conn]bool{}}
-	p.changed = sync.NewCond(&p.mu)
+	return p, nil
+}
+
+// listen forwards each connection at the address to where targetOf says, and returns the address that it listens on.
+func (p *Proxy) listen(ctx context.Context, address string, targetOf func(client net.Conn) (string, error)) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return "", err
+	}
+	p.listeners = append(p.listeners, listener)
 	p.running.Go(func() {
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			p.running.Go(func() { p.serve(context.WithoutCancel(ctx), conn) })
+			p.running.Go(func() { p.serve(context.WithoutCancel(ctx), conn, targetOf) })
 		}
 	})
-	return p, nil
+	return listener.Addr().String(), nil
 }
 
 // Address returns the host and port to connect to.
-func (p *Proxy) Address() string { return p.listener.Addr().String() }
+func (p *Proxy) Address() string { return p.address }
 
 // Set changes the fault, also for open connections. It always returns nil.
 func (p *Proxy) Set(fault Fault) error {
@@ -80,17 +90,25 @@ func (p *Proxy) Set(fault Fault) error {
 
 // Close ends the proxy and its connections.
 func (p *Proxy) Close() error {
-	err := errors.Join(p.listener.Close(), p.Set(Fault{Refuse: true}))
+	var err error
+	for _, listener := range p.listeners {
+		err = errors.Join(err, listener.Close())
+	}
+	err = errors.Join(err, p.Set(Fault{Refuse: true}))
 	p.running.Wait()
 	return err
 }
 
-func (p *Proxy) serve(ctx context.Context, client net.Conn) {
+func (p *Proxy) serve(ctx context.Context, client net.Conn, targetOf func(net.Conn) (string, error)) {
 	defer p.drop(client)
 	if !p.admit(client) {
 		return
 	}
-	server, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", p.target)
+	target, err := targetOf(client)
+	if err != nil {
+		return
+	}
+	server, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", target)
 	if err != nil {
 		return
 	}

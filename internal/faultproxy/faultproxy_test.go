@@ -80,7 +80,9 @@ func TestServeAcknowledgesEachFaultAndEndsWithItsInput(t *testing.T) {
 	faultsIn, faultsOut := io.Pipe()
 	answersIn, answersOut := io.Pipe()
 	served := make(chan error, 1)
-	go func() { served <- Serve(t.Context(), "127.0.0.1:0", target, faultsIn, answersOut) }()
+	proxy, err := Listen(t.Context(), "127.0.0.1:0", target)
+	g.Expect(err).NotTo(HaveOccurred())
+	go func() { served <- proxy.Serve(faultsIn, answersOut) }()
 
 	remote := NewRemote(faultsOut, answersIn)
 	g.Expect(remote.Set(Fault{Hold: true})).To(Succeed())

@@ -1,20 +1,15 @@
 package faultproxy
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"sync"
 )
 
-// Serve runs a proxy that a Remote controls. It applies each fault that it reads from in, and echoes it to out. It returns when
-// in is closed, so it cannot outlive its Remote.
-func Serve(ctx context.Context, address, target string, in io.Reader, out io.Writer) error {
-	p, err := Listen(ctx, address, target)
-	if err != nil {
-		return err
-	}
+// Serve lets a Remote control the proxy. It applies each fault that it reads from in, and echoes it to out. It closes the proxy and returns
+// when in is closed, so the proxy cannot outlive its Remote.
+func (p *Proxy) Serve(in io.Reader, out io.Writer) (err error) {
 	for requests := json.NewDecoder(in); err == nil; {
 		var fault Fault
 		if err = requests.Decode(&fault); err == nil {

@@ -2,6 +2,7 @@ package podaccess
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,6 +19,28 @@ type Selection struct {
 	Pod, Container string
 	// Port is a port's number or name. A Pod that declares this port is preferred.
 	Port string
+}
+
+// MaxPods limits how many of a workload's Pods are read.
+const MaxPods = 500
+
+// ErrNoPod means that a workload has no Pod that has started.
+var ErrNoPod = errors.New("has no Pod that has started")
+
+// ChoosePort returns the most suitable of a workload's Pods, and the number of the selected port.
+func ChoosePort(pods []corev1.Pod, selection Selection) (*corev1.Pod, int32, error) {
+	if len(pods) == 0 {
+		return nil, 0, ErrNoPod
+	}
+	pod, _, err := Choose(pods, selection)
+	if err != nil {
+		return nil, 0, err
+	}
+	if pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodPending {
+		return nil, 0, ErrNoPod
+	}
+	port, err := Port(pod, selection.Port)
+	return pod, port, err
 }
 
 // Choose returns the most suitable of a workload's Pods, and one of its containers. pods must not be empty.

@@ -17,7 +17,7 @@ func Paused(seed *seedbed.Seed) bool {
 	return metav1.HasAnnotation(seed.ObjectMeta, seedbed.SkipReconcilingAnnotation)
 }
 
-// Healthy reports whether all four of the Seed's conditions are True.
+// Healthy reports whether all of the Seed's ConditionTypes are True.
 func Healthy(seed *seedbed.Seed) bool {
 	for _, conditionType := range ConditionTypes {
 		if seed.Status.Conditions[conditionType].Status != metav1.ConditionTrue {

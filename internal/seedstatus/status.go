@@ -5,6 +5,7 @@ package seedstatus
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,10 +14,13 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 )
 
-// ConditionTypes lists a Seed's condition types. Each comes after the conditions that it depends on.
+// ConditionTypes lists the conditions that decide a Seed's health. Each comes after the conditions that it depends on.
 var ConditionTypes = []seedbed.SeedConditionType{
 	seedbed.SeedKubeconfigValid, seedbed.SeedReachable, seedbed.SeedClusterInitialized, seedbed.SeedResourcesReconciled,
 }
+
+// AllConditionTypes also has Linked, without which a Seed can still run workloads.
+var AllConditionTypes = append(slices.Clip(ConditionTypes), seedbed.SeedLinked)
 
 // Phases lists a Seed's phases, with the most severe first.
 var Phases = []seedbed.SeedPhase{
@@ -66,15 +70,16 @@ func Compute(seed *seedbed.Seed, report *Report, now time.Time) seedbed.SeedStat
 
 func conditionsOf(stored map[seedbed.SeedConditionType]seedbed.SeedCondition, report *Report, now metav1.Time) map[seedbed.SeedConditionType]seedbed.SeedCondition {
 	result := map[seedbed.SeedConditionType]seedbed.SeedCondition{}
-	for _, conditionType := range ConditionTypes {
+	for _, conditionType := range AllConditionTypes {
 		condition := stored[conditionType]
 		cause, checked := report.Conditions[conditionType]
 		wasTrue := condition.Status == metav1.ConditionTrue
 		switch {
 		// ClusterInitialized stays True once it is True. KubeconfigValid stays True while it cannot be checked, because an outage
-		// does not show that the kubeconfig is invalid.
+		// does not show that the kubeconfig is invalid. Linked is tried just after a hub has connected, and stays True for that moment.
 		case wasTrue && conditionType == seedbed.SeedClusterInitialized,
-			wasTrue && conditionType == seedbed.SeedKubeconfigValid && !checked:
+			wasTrue && conditionType == seedbed.SeedKubeconfigValid && !checked,
+			wasTrue && conditionType == seedbed.SeedLinked && !checked && report.Conditions[seedbed.SeedReachable].Status == metav1.ConditionTrue:
 			cause = conditions.Cause{Status: condition.Status, Reason: condition.Reason, Message: condition.Message}
 		case !checked:
 			cause = conditions.Cause{Status: metav1.ConditionUnknown, Reason: seedbed.ReasonNotChecked}

@@ -1,6 +1,6 @@
-// Package transport defines the interface through which the hub reaches spokes. A transport delivers, observes and withdraws
-// copies, and syncs their references. It exposes no Kubernetes client. The implementations are internal/transport/direct, which
-// calls a spoke's API server, and hub/ocm, which goes through Open Cluster Management.
+// Package transport defines the interface through which the hub's controllers reach spokes. A transport delivers, observes and
+// withdraws copies, and syncs their references. It exposes no Kubernetes client. internal/transport/direct implements it, for direct
+// and for tunnelled Seeds.
 package transport
 
 import (
@@ -11,14 +11,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
-	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
 // Transport sends copies to spokes. Every call has its own deadline, and fails at once with ErrNotConnected if the Seed has no
-// live connection. A call that must wait for the spoke's answer fails with the reason InTransit, and the caller repeats it later.
+// live connection.
 type Transport interface {
 	// Connected reports whether calls to the Seed can be made now.
 	Connected(seed string) bool
@@ -68,12 +67,9 @@ type Ref struct {
 	// UnrecordedSince is the workload's creation time, and is set only if the hub has no record that a copy arrived. An earlier
 	// hub process may then have sent a create request that is still in flight.
 	UnrecordedSince time.Time
-	// Leaving means that the copy is no longer wanted on this Seed, so Confirm cancels a copy that is still in transit.
-	Leaving bool
 }
 
-// ReferenceState says what a spoke has under the name that a workload refers to. The numbers are sent in receipts, so they must not
-// change.
+// ReferenceState says what a spoke has under the name that a workload refers to.
 type ReferenceState int
 
 // The values of ReferenceState.
@@ -124,8 +120,3 @@ var (
 	// ErrOutdated means that the object on the spoke has changed since it was observed.
 	ErrOutdated = errors.New("the copy has changed since it was observed")
 )
-
-// InTransit reports whether an error means only that the call must be repeated once the spoke has answered.
-func InTransit(err error) bool {
-	return conditions.FromError(err).Reason == seedbed.ReasonInTransit
-}

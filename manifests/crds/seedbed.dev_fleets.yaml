@@ -76,8 +76,8 @@ spec:
             description: status has the totals over all Seeds and workloads.
             properties:
               conditions:
-                description: conditions holds FailoverHeld, which is True while more
-                  than half of the Seeds are unreachable.
+                description: conditions holds FailoverHeld, which is True while the
+                  hub starts no failover because the fault may be its own.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -145,6 +145,22 @@ spec:
                 format: date-time
                 pattern: ^[-0-9]+T[0-9:]+(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
+              linkAddress:
+                description: linkAddress is the link's own address. It is unset unless
+                  the hub's chart has the value link.address.
+                properties:
+                  ca:
+                    description: ca is the certificate authority of the relays, in
+                      PEM.
+                    format: byte
+                    type: string
+                  server:
+                    description: server is a URL such as https://link.example.com.
+                    type: string
+                required:
+                - ca
+                - server
+                type: object
               namespace:
                 description: namespace is the namespace that the hub runs in, which
                   holds the Seeds' Secrets.

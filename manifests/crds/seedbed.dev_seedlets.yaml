@@ -42,7 +42,7 @@ spec:
       openAPIV3Schema:
         description: |-
           Seedlet is the object through which the hub and a spoke's seedlet exchange settings and status. Each spoke has one, named
-          "default". The hub writes its spec and the seedlet writes its status, so the seedlet needs no credential for the hub.
+          "default". The hub writes its spec and the seedlet writes its status, so the seedlet reads and writes nothing on the hub.
         properties:
           apiVersion:
             description: |-
@@ -207,8 +207,8 @@ spec:
                 type: object
               conditions:
                 description: |-
-                  conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. RuntimesValid is present, and
-                  False, while the configuration of a sidecar is invalid.
+                  conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. Linked is present if the seedlet
+                  dials the hub. RuntimesValid is present, and False, while the configuration of a sidecar is invalid.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -280,6 +280,33 @@ spec:
                   empty while there are none.
                 maxLength: 64
                 type: string
+              link:
+                description: link says where a link to the seedlet ends.
+                properties:
+                  apiServer:
+                    description: apiServer is the URL at which the seedlet reaches
+                      its own API server. A tunnel ends there.
+                    maxLength: 1024
+                    type: string
+                  namespace:
+                    description: namespace is the namespace that the seedlet runs
+                      in.
+                    maxLength: 63
+                    type: string
+                  pod:
+                    description: pod is the name of the leading seedlet's Pod. The
+                      hub opens a direct Seed's link as a port-forward to that Pod.
+                    maxLength: 253
+                    type: string
+                  port:
+                    description: port is the port on which the Pod accepts links,
+                      on its loopback interface.
+                    format: int32
+                    type: integer
+                required:
+                - apiServer
+                - namespace
+                type: object
               nodes:
                 description: |-
                   nodes summarizes the spoke's nodes, from which the hub computes the capacity of each datacenter. It changes at most once a

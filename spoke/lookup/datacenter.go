@@ -16,7 +16,7 @@ import (
 // Datacenter returns the Pod settings of the copy's datacenter, after checking that the copy may run in its namespace. The
 // error is shown to the workload's owner.
 func Datacenter(ctx context.Context, cache, live client.Reader, obj client.Object) (settings seedbed.PodSettings, err error) {
-	if err := checkNamespace(ctx, cache, live, obj.GetNamespace()); err != nil {
+	if err := CheckNamespace(ctx, cache, live, obj.GetNamespace()); err != nil {
 		return settings, err
 	}
 	seedlet, name := &seedbed.Seedlet{}, obj.GetLabels()[seedbed.DatacenterLabel]
@@ -30,8 +30,8 @@ func Datacenter(ctx context.Context, cache, live client.Reader, obj client.Objec
 	return settings, nil
 }
 
-// checkNamespace keeps anyone who holds the hub's credential from running Pods in namespaces such as kube-system.
-func checkNamespace(ctx context.Context, cache, live client.Reader, name string) error {
+// CheckNamespace keeps anyone who holds the hub's credential from running or reaching Pods in namespaces such as kube-system.
+func CheckNamespace(ctx context.Context, cache, live client.Reader, name string) error {
 	key, namespace := client.ObjectKey{Name: name}, &corev1.Namespace{}
 	if cache.Get(ctx, key, namespace) == nil && workload.NamespaceAllowsHub(namespace) {
 		return nil

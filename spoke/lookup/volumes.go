@@ -21,7 +21,12 @@ func IndexByBinding(ctx context.Context, indexer client.FieldIndexer, kind clien
 
 // SameBinding selects the cached objects that have the same binding id as obj.
 func SameBinding(obj client.Object) []client.ListOption {
-	return []client.ListOption{client.InNamespace(obj.GetNamespace()), client.MatchingFields{byBinding: obj.GetLabels()[seedbed.BindingIDLabel]}}
+	return OfBinding(obj.GetNamespace(), obj.GetLabels()[seedbed.BindingIDLabel])
+}
+
+// OfBinding selects the cached objects that have the given binding id.
+func OfBinding(namespace, id string) []client.ListOption {
+	return []client.ListOption{client.InNamespace(namespace), client.MatchingFields{byBinding: id}}
 }
 
 // PVCs returns a copy's PVCs from the cache. A PVC belongs to a binding by a label, and must have no owner reference to

@@ -22,7 +22,6 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Tombstone{}, &TombstoneList{},
 		&DataDeletion{}, &DataDeletionList{},
 		&Seedlet{}, &SeedletList{},
-		&Parcel{}, &ParcelList{},
 		&PlacementPolicy{}, &PlacementPolicyList{},
 		&FleetQuota{}, &FleetQuotaList{},
 		&PodSpecApp{}, &PodSpecAppList{},

@@ -62,7 +62,7 @@ const (
 	ReleaseDead Release = "dead"
 )
 
-// FleetFailoverHeld is the Fleet's condition that is True while more than half of the Seeds are unreachable.
+// FleetFailoverHeld is the Fleet's condition that is True while the hub starts no failover because the fault may be its own.
 const FleetFailoverHeld = "FailoverHeld"
 
 // Reasons of the Fleet's condition FailoverHeld.
@@ -70,6 +70,12 @@ const (
 	// ReasonMostSeedsDown means that more than half of the Seeds are unreachable, so the hub starts no failover. Check the hub's
 	// own network first.
 	ReasonMostSeedsDown = "MostSeedsDown"
+	// ReasonMostTunnelsDown means that more than half of the tunnelled Seeds are unreachable, and at least two. The hub starts no
+	// failover from a tunnelled Seed. Check that spokes can reach the hub.
+	ReasonMostTunnelsDown = "MostTunnelsDown"
+	// ReasonRelaysDown means that a tunnelled Seed is unreachable, and that the hub cannot reach its own relays either. The hub starts
+	// no failover from a tunnelled Seed. Run "seedbed doctor".
+	ReasonRelaysDown = "RelaysDown"
 	// ReasonMostSeedsUp means that at least half of the Seeds are reachable, so failover is not held.
 	ReasonMostSeedsUp = "MostSeedsUp"
 )
@@ -95,7 +101,7 @@ const (
 	// ReasonGracePeriod means that the workload's Seed is unreachable, and the hub waits for the time in the PlacementPolicy's
 	// failover.after.
 	ReasonGracePeriod = "GracePeriod"
-	// ReasonFailoverHeld means that the workload would fail over, but more than half of the Seeds are unreachable. An admin can
+	// ReasonFailoverHeld means that the workload would fail over, but the fault may be the hub's own. An admin can
 	// release its Seed with "seedbed failover SEED".
 	ReasonFailoverHeld = "FailoverHeld"
 	// ReasonRestoring means that the hub was restored, and the workload may be running on a Seed that the hub cannot reach yet.

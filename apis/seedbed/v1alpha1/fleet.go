@@ -82,7 +82,11 @@ type FleetStatus struct {
 	// +optional
 	Waiting map[string]int64 `json:"waiting,omitempty"`
 
-	// conditions holds FailoverHeld, which is True while more than half of the Seeds are unreachable.
+	// linkAddress is the link's own address. It is unset unless the hub's chart has the value link.address.
+	// +optional
+	LinkAddress *LinkAddress `json:"linkAddress,omitempty"`
+
+	// conditions holds FailoverHeld, which is True while the hub starts no failover because the fault may be its own.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -91,7 +91,7 @@ const (
 	DrainMoveAndDeleteData DrainMode = "MoveAndDeleteData"
 )
 
-// Connection says how the hub reaches a spoke. Exactly one of its fields is set.
+// Connection says how the hub reaches a spoke. Exactly one of kubeconfigSecretRef and managedCluster is set.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.kubeconfigSecretRef) != has(self.managedCluster)",message="set exactly one of kubeconfigSecretRef and managedCluster"
 type Connection struct {
@@ -101,10 +101,18 @@ type Connection struct {
 	// +optional
 	KubeconfigSecretRef *SecretKeyRef `json:"kubeconfigSecretRef,omitempty"`
 
-	// managedCluster names an Open Cluster Management ManagedCluster. The hub must run with --ocm.
+	// tunnel makes the hub reach the spoke's API server through a link that the seedlet dials, so the hub needs no route to the
+	// spoke. The seedlet needs a link credential for that, which "seedbed join --tunnel" or "seedbed token create --tunnel" issues.
+	// +optional
+	Tunnel bool `json:"tunnel,omitempty"`
+
+	// managedCluster names an Open Cluster Management ManagedCluster. The hub must run with --ocm. Such a Seed is always tunnelled.
 	// +optional
 	ManagedCluster *ManagedClusterRef `json:"managedCluster,omitempty"`
 }
+
+// Tunnelled reports whether the hub reaches the spoke through a link that the seedlet dials.
+func (c Connection) Tunnelled() bool { return c.Tunnel || c.ManagedCluster != nil }
 
 // SecretKeyRef names one value of a Secret in the hub's own namespace.
 type SecretKeyRef struct {

@@ -19,9 +19,10 @@ type SeedStatus struct {
 	// conditions maps each condition type to the condition. True is always the good state. KubeconfigValid: the kubeconfig
 	// parses, is safe, is accepted, and leads to the right cluster. Reachable: the spoke answers probes, and the hub's watches
 	// work. ClusterInitialized: the spoke has served Seedbed's CRDs; it never returns to False. ResourcesReconciled: the seedlet
-	// is running, has a compatible version, and has applied its spec.
+	// is running, has a compatible version, and has applied its spec. Linked: the data link to the seedlet works; the phase
+	// does not depend on it.
 	// +kubebuilder:validation:MaxProperties=16
-	// +kubebuilder:validation:XValidation:rule="self.all(t, t in ['KubeconfigValid', 'Reachable', 'ClusterInitialized', 'ResourcesReconciled'])",message="unknown condition type"
+	// +kubebuilder:validation:XValidation:rule="self.all(t, t in ['KubeconfigValid', 'Reachable', 'ClusterInitialized', 'ResourcesReconciled', 'Linked'])",message="unknown condition type"
 	// +kubebuilder:validation:XValidation:rule="!('ClusterInitialized' in oldSelf) || oldSelf['ClusterInitialized'].status != 'True' || ('ClusterInitialized' in self && self['ClusterInitialized'].status == 'True')",message="ClusterInitialized stays True once it is True"
 	// +optional
 	Conditions map[SeedConditionType]SeedCondition `json:"conditions,omitempty"`
@@ -109,7 +110,7 @@ const (
 	SeedPhasePaused SeedPhase = "Paused"
 	// SeedPhaseInvalid means that the Seed's credential is bad, or leads to the wrong cluster.
 	SeedPhaseInvalid SeedPhase = "Invalid"
-	// SeedPhaseHealthy means that all four conditions are True.
+	// SeedPhaseHealthy means that all conditions are True, except perhaps Linked.
 	SeedPhaseHealthy SeedPhase = "Healthy"
 	// SeedPhaseUnhealthy covers every other case, such as an unreachable spoke.
 	SeedPhaseUnhealthy SeedPhase = "Unhealthy"
@@ -124,6 +125,7 @@ const (
 	SeedReachable           SeedConditionType = "Reachable"
 	SeedClusterInitialized  SeedConditionType = "ClusterInitialized"
 	SeedResourcesReconciled SeedConditionType = "ResourcesReconciled"
+	SeedLinked              SeedConditionType = "Linked"
 )
 
 // Reasons of a Seed's condition KubeconfigValid.
@@ -170,16 +172,11 @@ const (
 	ReasonProbeSucceeded = "ProbeSucceeded"
 	// ReasonProbeFailed means that three probes in a row have failed. Check the spoke's API server and the network to it.
 	ReasonProbeFailed = "ProbeFailed"
-
-	// ReasonManagedClusterAccepted means that Open Cluster Management has accepted the Seed's ManagedCluster. It is a reason of
-	// KubeconfigValid, because such a Seed needs no kubeconfig.
-	ReasonManagedClusterAccepted = "ManagedClusterAccepted"
-	// ReasonManagedClusterAvailable means that Open Cluster Management reports the Seed's ManagedCluster as available.
-	ReasonManagedClusterAvailable = "ManagedClusterAvailable"
 	// ReasonManagedClusterMissing means that the Seed's ManagedCluster does not exist. Register the cluster with Open Cluster
 	// Management, or correct its name in the Seed.
 	ReasonManagedClusterMissing = "ManagedClusterMissing"
-	// ReasonManagedClusterUnavailable means that Open Cluster Management does not report the Seed's ManagedCluster as available.
+	// ReasonManagedClusterUnavailable means that the Seed has no link, and that Open Cluster Management does not report its
+	// ManagedCluster as available.
 	ReasonManagedClusterUnavailable = "ManagedClusterUnavailable"
 	// ReasonAwaitingWorkAgent means that the hub is waiting for the first answer from the cluster's work agent.
 	ReasonAwaitingWorkAgent = "AwaitingWorkAgent"

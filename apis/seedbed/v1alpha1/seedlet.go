@@ -6,7 +6,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const SeedletName = "default"
 
 // Seedlet is the object through which the hub and a spoke's seedlet exchange settings and status. Each spoke has one, named
-// "default". The hub writes its spec and the seedlet writes its status, so the seedlet needs no credential for the hub.
+// "default". The hub writes its spec and the seedlet writes its status, so the seedlet reads and writes nothing on the hub.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=seedbed
@@ -103,8 +103,12 @@ type SeedletStatus struct {
 	// +optional
 	Nodes *NodeReport `json:"nodes,omitempty"`
 
-	// conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. RuntimesValid is present, and
-	// False, while the configuration of a sidecar is invalid.
+	// link says where a link to the seedlet ends.
+	// +optional
+	Link *SeedletLink `json:"link,omitempty"`
+
+	// conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. Linked is present if the seedlet
+	// dials the hub. RuntimesValid is present, and False, while the configuration of a sidecar is invalid.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -132,6 +136,9 @@ const (
 	// ReasonOtherSeedsToken means that the join token is for another Seed than the one in join.seed, or than the Seed that this
 	// cluster already is.
 	ReasonOtherSeedsToken = "OtherSeedsToken"
+	// ReasonTokenNotForTunnel means that the chart's value join.tunnel is set, but the join token is for a direct Seed. Create one
+	// with "seedbed token create --tunnel".
+	ReasonTokenNotForTunnel = "TokenNotForTunnel"
 	// ReasonHandoverFailed means that the seedlet could not give the hub its credential. The message says whether the hub is
 	// unreachable, or a permission is missing.
 	ReasonHandoverFailed = "HandoverFailed"

@@ -90,7 +90,7 @@ const (
 	CountryLabel = "seedbed.dev/country"
 	// ProviderLabel has the value of a datacenter's provider.
 	ProviderLabel = "seedbed.dev/provider"
-	// TransportLabel says how the hub reaches a Seed: "direct" or "ocm".
+	// TransportLabel says how the hub reaches a Seed: "direct", "tunnel", or "ocm" for the tunnel of a ManagedCluster.
 	TransportLabel = "seedbed.dev/transport"
 	// ClaimLabelPrefix is put before the name of a ManagedCluster's ClusterClaim, to make the key of a label on its Seed.
 	ClaimLabelPrefix = "claim.seedbed.dev/"
@@ -311,9 +311,6 @@ const (
 	// ReasonCopyLost means that the copy was deleted on the spoke. A Sandbox without PVCs fails, and one with PVCs comes back
 	// paused.
 	ReasonCopyLost = "CopyLost"
-	// ReasonInTransit means that the hub waits for Open Cluster Management's work agent to deliver a request and report the
-	// answer.
-	ReasonInTransit = "InTransit"
 	// ReasonCopyRemains means that the deletion waits for something on the spoke, such as a Pod's finalizer, or a Pod that
 	// mounts one of the PVCs.
 	ReasonCopyRemains = "CopyRemains"

@@ -195,7 +195,6 @@ func (r *Reconciler) newScope(ctx context.Context, req reconcile.Request) (*scop
 		return nil, err
 	}
 	s.ref.Policy, _ = tenancy.PolicyOf(namespace) // Placement reports an invalid namespace policy.
-	s.ref.Leaving = s.deleting() || b.Next != nil
 	s.observation = statussync.Observation{Binding: b, StaleCause: s.access.StaleCause, SeedDead: s.access.Release == seedbed.ReleaseDead}
 	if seed != nil {
 		s.observation.Runtime = seed.Status.Capabilities.SandboxRuntime

@@ -6,7 +6,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -23,6 +22,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/failover"
+	"github.com/seedbed-dev/seedbed/hub/relay"
 	"github.com/seedbed-dev/seedbed/hub/state"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
@@ -43,6 +43,7 @@ type Reconciler struct {
 	Namespace string
 	Totals    *state.Totals
 	Outages   *failover.OutageTracker
+	Relay     *relay.Relay
 	Clock     clock.PassiveClock
 	// Stop stops the process. It is called if the Fleet gets a different id, because the process's connections
 	// and caches are tied to ID.
@@ -66,6 +67,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source)
 		})).
 		WatchesRawSource(reconciler.Source(func(_ context.Context, queue reconciler.Queue) {
 			queue.Add(fleetRequest)
+			r.Relay.AuthorityChanged.Subscribe(func(struct{}) { queue.Add(fleetRequest) })
 			r.Outages.CountsChanged.Subscribe(func(failover.SeedCounts) { queue.AddAfter(fleetRequest, batchDelay) })
 			r.Totals.Changed.Subscribe(func(string) { queue.AddAfter(fleetRequest, batchDelay) })
 		})).
@@ -116,12 +118,16 @@ func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.
 		Namespace:          r.Namespace,
 		HubVersion:         version.Current,
 		LastHeartbeatTime:  fleet.Status.LastHeartbeatTime,
+		LinkAddress:        fleet.Status.LinkAddress,
 		Seeds:              seedbed.SeedCounts{Total: int64(len(seeds.Items)), Phases: map[seedbed.SeedPhase]int64{}},
 	}
 	for i := range seeds.Items {
 		if phase := seeds.Items[i].Status.Phase; phase != "" {
 			status.Seeds.Phases[phase]++
 		}
+	}
+	if address, known := r.Relay.OwnAddress(); known {
+		status.LinkAddress = address
 	}
 	status.Totals, status.Waiting = r.Totals.Fleet()
 	status.Conditions = slices.Clone(fleet.Status.Conditions)
@@ -130,13 +136,9 @@ func (r *Reconciler) status(ctx context.Context, fleet *seedbed.Fleet) (seedbed.
 }
 
 func failoverHeldCondition(counts failover.SeedCounts, generation int64, now time.Time) metav1.Condition {
-	condition := metav1.Condition{
-		Type: seedbed.FleetFailoverHeld, Status: metav1.ConditionFalse, Reason: seedbed.ReasonMostSeedsUp,
+	hold := counts.Hold()
+	return metav1.Condition{
+		Type: seedbed.FleetFailoverHeld, Status: hold.Status, Reason: hold.Reason, Message: hold.Message,
 		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),
 	}
-	if counts.FailoverHeld() {
-		condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, seedbed.ReasonMostSeedsDown, fmt.Sprintf(
-			`%d of %d Seeds are unreachable, so the fault may be in the hub or its network. For a Seed that is really down, run "seedbed failover SEED"`, counts.Down, counts.Joined)
-	}
-	return condition
 }

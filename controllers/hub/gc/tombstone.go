@@ -92,7 +92,7 @@ func (r *TombstoneReconciler) Reconcile(ctx context.Context, req reconcile.Reque
 	switch gone, err := r.deleteCopy(ctx, tombstone); {
 	case errors.Is(err, transport.ErrNotConnected):
 		return reconcile.Result{}, nil
-	case err != nil && !transport.InTransit(err):
+	case err != nil:
 		return reconcile.Result{}, err
 	case !gone:
 		return reconcile.Result{RequeueAfter: wait.Jitter(2*time.Second, 1)}, nil

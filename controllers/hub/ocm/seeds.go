@@ -1,5 +1,5 @@
-// Package ocm has the hub's controllers for Open Cluster Management. They create Seeds for ManagedClusters, and delete the
-// ManifestWorks that are no longer needed. The OCM transport is in hub/ocm, and its spoke side in controllers/spoke/parcel.
+// Package ocm has the hub's controllers for Open Cluster Management. They create Seeds for ManagedClusters, install their
+// seedlets, and delete the ManifestWorks that are no longer needed. hub/ocm builds those works.
 package ocm
 
 import (

@@ -148,7 +148,7 @@ func (r *Reconciler) allocateForDrain(ctx context.Context, s *scope, b binding.B
 		switch err := r.References.CheckDestination(ctx, r.Kind, s.Object(), b); {
 		case err == nil:
 			return allocation, nil
-		case transport.InTransit(err), errors.Is(err, transport.ErrOutdated), errors.Is(err, transport.ErrNotConnected):
+		case errors.Is(err, transport.ErrOutdated), errors.Is(err, transport.ErrNotConnected):
 			s.requeueAfter = reconciler.Soonest(s.requeueAfter, time.Second)
 			return nil, nil // The workload keeps the allocation until the spoke has answered.
 		case !errors.As(err, &refusal):

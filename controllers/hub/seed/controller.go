@@ -1,6 +1,7 @@
 // Package seed has the controllers for Seeds. Reconciler maintains a connection for each Seed, and writes the connection's health
 // and the Seed's totals into the Seed's status. It never waits for a probe, because each connection probes its spoke in its own
-// goroutine (see internal/transport/connection). RenewalReconciler renews the hub's credential for each spoke.
+// goroutine (see internal/transport/connection). RenewalReconciler keeps the hub's credential for each spoke, and the
+// spoke's link credential, current.
 package seed
 
 import (
@@ -9,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -25,10 +25,8 @@ import (
 	"github.com/seedbed-dev/seedbed/hub/failover"
 	"github.com/seedbed-dev/seedbed/hub/ocm"
 	"github.com/seedbed-dev/seedbed/hub/state"
-	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
-	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -37,15 +35,13 @@ import (
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seeds/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch,namespace=seedbed-system
 
-const howToJoin = `run "seedbed join", or have the seedlet register with a token from "seedbed token create"`
-
 // Reconciler reconciles Seeds.
 type Reconciler struct {
 	// Namespace is the namespace that the hub runs in. It holds the kubeconfig Secrets.
 	Namespace string
 	Provider  *connection.Provider
 	// OCM is nil unless the hub runs with Open Cluster Management.
-	OCM       *ocm.Transport
+	OCM       *ocm.Installer
 	Allocator *state.Allocator
 	Totals    *state.Totals
 	Outages   *failover.OutageTracker
@@ -78,14 +74,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		}))
 	}
 
-	report, err := r.connect(ctx, seed)
+	target, err := r.targetOf(ctx, seed)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	report, err := r.Provider.Ensure(ctx, target)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 	if deleting && report != nil && r.Allocator.SeedVacated(seed.Name) {
 		return reconciler.Result(0, r.finalize(ctx, seed))
 	}
-	r.trackOutage(seed, report)
+	r.trackOutage(target, report)
 	wait, err := r.writeStatus(ctx, seed, report)
 	if err == nil {
 		err = r.updateAnnotations(ctx, seed, report)
@@ -96,55 +96,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 // forget closes the connection of a deleted Seed, and drops its in-memory state.
 func (r *Reconciler) forget(name string) {
 	r.Provider.Remove(name)
-	r.removeFromOCM(name)
+	r.Provider.Registry.Release(name)
 	r.pacer.Forget(name)
 	r.Outages.Forget(name)
 	r.noOrphansAt.Delete(name)
 }
 
-// connect makes sure that the Seed has a connection, and returns the connection's latest report, or nil if there is none yet.
-func (r *Reconciler) connect(ctx context.Context, seed *seedbed.Seed) (*seedstatus.Report, error) {
-	ref := seed.Spec.Connection.KubeconfigSecretRef
-	if ref == nil && r.OCM != nil {
-		r.Provider.Remove(seed.Name)
-		return r.OCM.Ensure(ctx, seed)
-	}
-	r.removeFromOCM(seed.Name)
-	target := connection.Target{Seed: seed.DeepCopy()}
-	if ref == nil {
-		target.UnusableCause = conditions.False(seedbed.ReasonTransportUnsupported,
-			"The hub does not run with Open Cluster Management: install OCM, and then start the hub with the Helm value ocm.enabled")
-		return r.Provider.Ensure(ctx, target)
-	}
-
-	secret, key := &corev1.Secret{}, client.ObjectKey{Namespace: r.Namespace, Name: ref.Name}
-	err := r.client.Get(ctx, key, secret)
-	target.Kubeconfig, target.SecretVersion = secret.Data[ref.Key], secret.ResourceVersion
-	switch {
-	case apierrors.IsNotFound(err):
-		target.UnusableCause = conditions.False(seedbed.ReasonKubeconfigMissing, "Secret %s does not exist: %s", key, howToJoin)
-	case err != nil:
-		return nil, err
-	case len(target.Kubeconfig) == 0:
-		target.UnusableCause = conditions.False(seedbed.ReasonKubeconfigMissing, "Secret %s has no kubeconfig under the key %q: %s", key, ref.Key, howToJoin)
-	}
-	return r.Provider.Ensure(ctx, target)
-}
-
-func (r *Reconciler) removeFromOCM(seed string) {
-	if r.OCM != nil {
-		r.OCM.Remove(seed)
-	}
-}
-
 // finalize releases the spoke, deletes its credential and removes the finalizer. It does not wait for an unreachable spoke: no
 // workload is left there, so only the spec of the spoke's Seedlet stays behind.
 func (r *Reconciler) finalize(ctx context.Context, seed *seedbed.Seed) error {
-	err := r.Provider.Leave(ctx, seed.Name)
-	if r.OCM != nil && seed.Spec.Connection.ManagedCluster != nil {
-		err = r.OCM.Leave(ctx, seed)
-	}
-	if err != nil {
+	if err := r.Provider.Leave(ctx, seed.Name); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot release the spoke, so its Seedlet still names this fleet")
 	}
 	if err := credential.DeleteForSeed(ctx, r.client, r.Namespace, seed); err != nil {
@@ -168,6 +129,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source)
 	return builder.ControllerManagedBy(mgr).
 		For(&seedbed.Seed{}).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.seedsUsing)).
+		Watches(&corev1.ServiceAccount{}, handler.EnqueueRequestsFromMapFunc(credential.SeedOfAccount)).
 		WatchesRawSource(reconciler.Source(r.subscribe)).
 		WatchesRawSource(synced).
 		WithOptions(reconciler.Options(workers)).

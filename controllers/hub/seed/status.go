@@ -11,9 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/hub/failover"
 	"github.com/seedbed-dev/seedbed/hub/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
 // writeStatus writes a change of health at once, and rate limits the writes of totals and heartbeats. It returns the time until
@@ -99,14 +101,19 @@ const orphanCountInterval = 10 * time.Second
 
 // trackOutage passes the connection's report to the OutageTracker. It does not use the stored status, which another hub
 // process may have written.
-func (r *Reconciler) trackOutage(seed *seedbed.Seed, report *seedstatus.Report) {
+func (r *Reconciler) trackOutage(target connection.Target, report *seedstatus.Report) {
 	if report == nil {
 		return
 	}
+	seed := target.Seed
 	probed := *seed
 	probed.Status = seedstatus.Compute(seed, report, r.Clock.Now())
 	access := seedstatus.AccessTo(seed.Name, &probed)
-	r.Outages.Observe(seed.Name, seedstatus.ClusterID(&probed) != "" && !access.TakenOver, access.Down())
+	_, restored := seedbed.RestoreMark(seed)
+	r.Outages.Observe(seed.Name, failover.SeedState{
+		Joined: seedstatus.ClusterID(&probed) != "" && !access.TakenOver, Down: access.Down(),
+		Tunnelled: seed.Spec.Connection.Tunnelled(), AwaitsFirstLink: restored || len(target.Kubeconfig) == 0,
+	})
 }
 
 // updateAnnotations stores the cluster's id in an annotation, which backups include. It also removes the restore mark and the

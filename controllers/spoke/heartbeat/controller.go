@@ -52,6 +52,8 @@ type Reconciler struct {
 	Own []workload.Kind
 	// Freeze says whether the seedlet has a warden image, and so can freeze Pods.
 	Freeze bool
+	// Link says where a link to this process ends.
+	Link *seedbed.SeedletLink
 	// Leases serves fencing leases. It is nil if the seedlet cannot fence Pods.
 	Leases *fencing.Server
 	// Sidecars names the ConfigMap that configures the sidecars. The cache holds no other ConfigMap.
@@ -125,6 +127,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		Version:            version.Current,
 		LastHeartbeatTime:  seedlet.Status.LastHeartbeatTime,
 		LeaseChallenge:     challenge,
+		Link:               r.Link.DeepCopy(),
 		Capabilities:       capabilities,
 		Conditions:         slices.Clone(seedlet.Status.Conditions),
 	}

@@ -1,13 +1,10 @@
 // Package registration registers the seedlet's own cluster with the hub by a join token, and reports the result in the
-// Seedlet's condition Registered.
+// Seedlet's condition Registered. It also reports the condition Linked.
 package registration
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,6 +22,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/spoke/linkserver"
 )
 
 // +kubebuilder:rbac:groups=seedbed.dev,resources=seedlets/status,verbs=patch
@@ -37,12 +35,10 @@ const interval = 5 * time.Second
 
 // Reconciler registers the cluster.
 type Reconciler struct {
-	// TokenFile is the path of the join token. The file need not exist.
-	TokenFile string
-	// Seed, if set, is the only Seed whose token is accepted.
-	Seed       string
+	Token      TokenFile
 	Namespace  string
 	Credential credential.Options
+	Dialer     *linkserver.Dialer
 	// Live is an uncached client of this cluster.
 	Live  client.Client
 	Clock clock.PassiveClock
@@ -57,6 +53,11 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("register").
 		For(&seedbed.Seedlet{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(reconciler.Source(func(_ context.Context, queue reconciler.Queue) {
+			r.Dialer.Changed.Subscribe(func(struct{}) {
+				queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: seedbed.SeedletName}})
+			})
+		})).
 		WithOptions(reconciler.Options(1)).
 		Complete(r)
 }
@@ -67,56 +68,76 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.Live.Get(ctx, req.NamespacedName, seedlet); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	var encoded []byte
 	var retry time.Duration
-	if r.TokenFile != "" {
-		var err error
-		if encoded, err = os.ReadFile(r.TokenFile); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return reconcile.Result{}, err
-		}
+	if r.Token.Path != "" {
 		retry = interval
 	}
+	linked := r.Dialer.State()
+	registered, err := r.register(ctx, seedlet, linked)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 
-	cause := r.register(ctx, seedlet, string(encoded))
-	// Only this controller writes conditions, so the patch needs no lock against heartbeats.
+	// Only this controller writes these conditions, so the patch needs no lock against heartbeats.
 	before := client.MergeFrom(seedlet.DeepCopy())
-	if !meta.SetStatusCondition(&seedlet.Status.Conditions, metav1.Condition{
-		Type: seedbed.SeedletRegistered, Status: cause.Status, Reason: cause.Reason, Message: cause.Message,
-	}) {
+	changed := setCondition(seedlet, seedbed.SeedletRegistered, registered)
+	if changed {
+		log.FromContext(ctx).Info("The registration's status has changed", "status", registered.Status, "reason", registered.Reason, "message", registered.Message)
+	}
+	if !setCondition(seedlet, seedbed.SeedletLinked, linked) && !changed {
 		return reconcile.Result{RequeueAfter: retry}, nil
 	}
-	log.FromContext(ctx).Info("The registration's status has changed", "status", cause.Status, "reason", cause.Reason, "message", cause.Message)
 	return reconciler.Result(retry, r.Live.Status().Patch(ctx, seedlet, before))
 }
 
+// setCondition removes the condition if the cause is the zero value. It reports whether it has changed anything.
+func setCondition(seedlet *seedbed.Seedlet, conditionType string, cause conditions.Cause) bool {
+	if cause.Reason == "" {
+		return meta.RemoveStatusCondition(&seedlet.Status.Conditions, conditionType)
+	}
+	return meta.SetStatusCondition(&seedlet.Status.Conditions, metav1.Condition{Type: conditionType, Status: cause.Status, Reason: cause.Reason, Message: cause.Message})
+}
+
 // register uses a new token even if the cluster is already in a fleet, because that replaces an expired credential.
-func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, encoded string) conditions.Cause {
-	joined := seedlet.Spec.FleetID != ""
+func (r *Reconciler) register(ctx context.Context, seedlet *seedbed.Seedlet, linked conditions.Cause) (conditions.Cause, error) {
+	token, err := r.Token.read(seedlet)
+	if unusable := conditions.FromError(err); unusable.Reason != "" {
+		return unusable, nil
+	} else if err != nil {
+		return conditions.Cause{}, err
+	}
 	cause := conditions.False(seedbed.ReasonNoToken, `This cluster is in no fleet: run "seedbed join", or give the chart a token from "seedbed token create"`)
-	if encoded != "" {
-		token, err := credential.ParseJoinToken(encoded)
-		if err != nil {
-			return conditions.False(seedbed.ReasonTokenDamaged, "%v", err)
-		}
-		if err := credential.CheckFleet(seedlet, token.FleetID); err != nil {
-			return conditions.False(seedbed.ReasonOtherFleet, "%v", err)
-		}
-		if wanted := cmp.Or(r.Seed, seedlet.Spec.Seed, token.Seed); wanted != token.Seed {
-			return conditions.False(seedbed.ReasonOtherSeedsToken, "The token is for Seed %s, but this cluster is Seed %s", token.Seed, wanted)
-		}
-		if encoded != r.spent && (!joined || r.Clock.Now().Before(token.Expires.Time)) {
+	switch {
+	case token == nil && linked.Reason == "":
+	case token == nil, token.Tunnel:
+		cause = explainTunnel(token, linked, r.Clock.Now())
+	default:
+		if token.Bearer != r.spent && r.Token.worthTrying(token, seedlet) {
 			var final bool
 			if r.answer, final = r.handOver(ctx, token); final {
-				r.spent = encoded
+				r.spent = token.Bearer
 			}
 		}
 		cause = r.answer
 	}
-	if joined {
+	if seedlet.Spec.FleetID != "" {
 		r.answer = conditions.False(seedbed.ReasonTokenRejected, `This cluster has left its fleet, and its token has been used: to join again, get a new token`)
-		return conditions.True(seedbed.ReasonJoined)
+		return conditions.True(seedbed.ReasonJoined), nil
 	}
-	return cause
+	return cause, nil
+}
+
+// explainTunnel says why a spoke that dials the hub is not in a fleet yet. token is nil if the spoke dials with a link credential.
+func explainTunnel(token *credential.JoinToken, linked conditions.Cause, now time.Time) conditions.Cause {
+	switch {
+	case linked.Status != metav1.ConditionFalse:
+		return conditions.False(seedbed.ReasonAwaitingHub, "The seedlet dials the hub, which has not used the link yet. If this lasts, see the status of the Seed")
+	case linked.Reason != seedbed.ReasonLinkCredentialRejected:
+		return conditions.False(seedbed.ReasonHandoverFailed, "%s", linked.Message)
+	case token != nil && now.After(token.Expires.Time):
+		return conditions.False(seedbed.ReasonTokenExpired, `The token expired at %s: get a new one with "seedbed token create %s --tunnel"`, token.Expires.UTC().Format(time.RFC3339), token.Seed)
+	}
+	return conditions.False(seedbed.ReasonTokenRejected, "%s", linked.Message)
 }
 
 // handOver creates a credential for the hub and sends it. It returns the result, and whether a retry could not change that

@@ -2,6 +2,8 @@ package registration
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 )
 
@@ -43,8 +46,10 @@ func TestAWrongTokenIsNeverSent(t *testing.T) {
 		{token[:len(token)/2], seedbed.SeedletSpec{}, "TokenDamaged"},
 		{token, seedbed.SeedletSpec{FleetID: "theirs", Seed: "east"}, "OtherFleet"},
 		{token, seedbed.SeedletSpec{FleetID: "ours", Seed: "west"}, "OtherSeedsToken"},
+		{token, seedbed.SeedletSpec{}, "TokenNotForTunnel"},
 	} {
-		cause := (&Reconciler{}).register(t.Context(), &seedbed.Seedlet{Spec: tc.spec}, tc.token)
-		NewWithT(t).Expect(cause).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Reason", tc.reason)))
+		file := TokenFile{Path: filepath.Join(t.TempDir(), "token"), OnlyTunnel: true}
+		NewWithT(t).Expect(os.WriteFile(file.Path, []byte(tc.token), 0o600)).To(Succeed())
+		NewWithT(t).Expect((&Reconciler{Token: file}).register(t.Context(), &seedbed.Seedlet{Spec: tc.spec}, conditions.Cause{})).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Reason", tc.reason)))
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -16,10 +15,12 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/faultproxy"
 )
 
-// A node's API server listens on APIPort. The fault proxy in front of the API server listens on ProxyPort.
+// A node's API server listens on APIPort. The fault proxy in front of the API server listens on ProxyPort, and as the seedlet's HTTP
+// proxy on HubProxyPort.
 const (
-	APIPort   = "6443"
-	ProxyPort = "16443"
+	HubProxyPort = "16444"
+	APIPort      = "6443"
+	ProxyPort    = "16443"
 )
 
 // Cluster is the name of a kind cluster.
@@ -77,17 +78,16 @@ func (c Cluster) Load(ctx context.Context, images ...string) error {
 // ControlPlane returns the name of the node that runs the API server. A node's container has the same name as the node.
 func (c Cluster) ControlPlane() string { return string(c) + "-control-plane" }
 
-// Server returns the URL at which other nodes and their Pods reach the given port of the control plane's node.
-func (c Cluster) Server(ctx context.Context, port string) (string, error) {
-	ip, err := run(ctx, "docker", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", c.ControlPlane())
-	return "https://" + net.JoinHostPort(ip, port), err
+// IP returns the address at which other nodes and their Pods reach the control plane's node.
+func (c Cluster) IP(ctx context.Context) (string, error) {
+	return run(ctx, "docker", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", c.ControlPlane())
 }
 
 // StartProxy runs a fault proxy in front of the cluster's API server. The proxy listens on the node's own address, because the
-// API server's certificate is valid for that address.
-func (c Cluster) StartProxy(ctx context.Context, image string) (proxy *faultproxy.Remote, stop func() error, err error) {
+// API server's certificate is valid for that address. The proxy also carries what the seedlet dials at the hub.
+func (c Cluster) StartProxy(ctx context.Context, image string, hub Cluster, hubIP string) (proxy *faultproxy.Remote, stop func() error, err error) {
 	command := exec.CommandContext(context.WithoutCancel(ctx), "docker", "run", "--rm", "--interactive", "--network", "container:"+c.ControlPlane(),
-		image, "fault-proxy", ":"+ProxyPort, "127.0.0.1:"+APIPort)
+		image, "fault-proxy", ":"+ProxyPort, "127.0.0.1:"+APIPort, ":"+HubProxyPort, hubIP, hub.ControlPlane())
 	var stderr strings.Builder
 	command.Stderr = &stderr
 	in, err := command.StdinPipe()

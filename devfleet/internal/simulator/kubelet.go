@@ -55,7 +55,7 @@ func (s *simulator) syncPod(ctx context.Context, pod *corev1.Pod) error {
 		return nil
 	case phase == corev1.PodPending:
 		n := s.started.Add(1)
-		pod.Status.PodIP = fmt.Sprintf("10.244.%d.%d", n/250%250, n%250+1)
+		pod.Status.PodIP = fmt.Sprintf("127.244.%d.%d", n/250%250, n%250+1) // The seedlet dials it, which must not leave this machine.
 		if wardenpod.Port(pod) != 0 {
 			pod.Status.PodIP = loopback // The simulated warden listens there.
 		}
@@ -131,7 +131,7 @@ func (s *simulator) writeStatus(ctx context.Context, pod *corev1.Pod) error {
 }
 
 // startKubeletAPI serves the kubelet's API to the API server. It answers a request for logs with one line, which says that the
-// log is simulated, and refuses all other requests. A followed log ends when its Pod finishes.
+// log is simulated. It also serves port-forwards, and refuses all other requests. A followed log ends when its Pod finishes.
 func startKubeletAPI(client kubernetes.Interface) *httptest.Server {
 	logTime := time.Now().UTC()
 	mux := http.NewServeMux()
@@ -150,6 +150,7 @@ func startKubeletAPI(client kubernetes.Interface) *httptest.Server {
 			})
 		}
 	})
+	mux.HandleFunc("/portForward/{namespace}/{pod}", func(w http.ResponseWriter, req *http.Request) { servePortForward(client, w, req) })
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		// The message must not contain a colon, or a client would parse it as YAML.
 		http.Error(w, "the spoke's nodes are simulated, so there is no container to connect to. Use the kind backend", http.StatusBadRequest)

@@ -126,13 +126,17 @@ func (s *simulator) runWorker(ctx context.Context) {
 	}
 }
 
+func nodeName(cluster string, index int) string {
+	return fmt.Sprintf("%s-simulated-%d", cluster, index+1)
+}
+
 func createNodesAndStorageClasses(ctx context.Context, client kubernetes.Interface, cluster string, kubelet *net.TCPAddr) error {
 	var errs []error
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("32"), corev1.ResourceMemory: resource.MustParse("128Gi"), corev1.ResourcePods: resource.MustParse("250"),
 	}
 	for i := range nodeCount {
-		name := fmt.Sprintf("%s-simulated-%d", cluster, i+1)
+		name := nodeName(cluster, i)
 		_, err := client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux"}},
 			Status: corev1.NodeStatus{

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,7 +21,8 @@ func MakeReleased(ctx context.Context, args ...string) string {
 	// The path is always the same, so that Go's build cache serves later runs.
 	cache, err := os.UserCacheDir()
 	Expect(err).NotTo(HaveOccurred())
-	source, archive := filepath.Join(cache, "seedbed", "source-"+Released), filepath.Join(GinkgoT().TempDir(), "source.tar")
+	source, archive := filepath.Join(cache, "seedbed", "source-"+Released), filepath.Join(cache, "seedbed", fmt.Sprintf("source-%d.tar", os.Getpid()))
+	defer func() { _ = os.Remove(archive) }()
 	Expect(os.MkdirAll(source, 0o750)).To(Succeed())
 	output, err := Run(ctx, "git", "-C", "../..", "archive", "--output", archive, Released)
 	Expect(err).NotTo(HaveOccurred(), `this needs the checkout's history, which "git fetch --unshallow" fetches: %s`, output)

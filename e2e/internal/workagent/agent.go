@@ -1,5 +1,5 @@
 // Package workagent simulates Open Cluster Management's work agent at its default settings, including its flaws: it adopts
-// existing objects, recreates deleted ones, keeps stale feedback, and feeds back only scalars.
+// existing objects, keeps those that leave a work which orphans them, keeps stale feedback, and feeds back only scalars.
 package workagent
 
 import (
@@ -25,9 +25,9 @@ type Agent struct {
 	Hub, Spoke client.Client
 	Cluster    string
 
-	mu            sync.Mutex
-	paused, muted bool
-	invalid       []string
+	mu      sync.Mutex
+	paused  bool
+	invalid []string
 }
 
 // Run works until ctx ends. A failed step is retried in the next round.
@@ -36,7 +36,7 @@ func (a *Agent) Run(ctx context.Context) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		if !a.paused {
-			_ = a.round(ctx, false)
+			_ = a.round(ctx)
 		}
 	}, interval)
 }
@@ -48,20 +48,6 @@ func (a *Agent) Pause(paused bool) {
 	a.paused = paused
 }
 
-// Mute makes the agent apply works without sending feedback, as a polling agent does between its rounds.
-func (a *Agent) Mute(muted bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.muted = muted
-}
-
-// Resync applies every work again, as the real agent does every four to six minutes.
-func (a *Agent) Resync(ctx context.Context) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.round(ctx, true)
-}
-
 // Invalid lists the works that OCM's webhook would have refused.
 func (a *Agent) Invalid() []string {
 	a.mu.Lock()
@@ -69,16 +55,16 @@ func (a *Agent) Invalid() []string {
 	return slices.Clone(a.invalid)
 }
 
-func (a *Agent) round(ctx context.Context, resync bool) error {
+func (a *Agent) round(ctx context.Context) error {
 	works := &workv1.ManifestWorkList{}
 	err := a.Hub.List(ctx, works, client.InNamespace(a.Cluster))
 	for i := range works.Items {
-		err = errors.Join(err, a.serve(ctx, &works.Items[i], resync))
+		err = errors.Join(err, a.serve(ctx, &works.Items[i]))
 	}
 	return err
 }
 
-func (a *Agent) serve(ctx context.Context, work *workv1.ManifestWork, resync bool) error {
+func (a *Agent) serve(ctx context.Context, work *workv1.ManifestWork) error {
 	if err := workvalidator.ManifestValidator.ValidateManifests(work.Spec.Workload.Manifests); err != nil {
 		a.invalid = append(a.invalid, fmt.Sprintf("%s: %v", work.Name, err))
 		return err
@@ -96,7 +82,7 @@ func (a *Agent) serve(ctx context.Context, work *workv1.ManifestWork, resync boo
 	before := work.Status.DeepCopy()
 	statuses := &work.Status.ResourceStatus.Manifests
 	*statuses = append(*statuses, make([]workv1.ManifestCondition, len(manifests))...)[:len(manifests)]
-	if resync || !applied(work) {
+	if !applied(work) {
 		a.applyAll(ctx, work, manifests)
 	}
 	for i, m := range manifests {

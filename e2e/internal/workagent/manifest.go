@@ -95,7 +95,7 @@ func (a *Agent) get(ctx context.Context, m manifest) (*unstructured.Unstructured
 
 // scrape reads the feedback values. As in OCM, it keeps the last values of an object that is gone.
 func (a *Agent) scrape(ctx context.Context, m manifest, status *workv1.ManifestCondition) {
-	if a.muted || len(m.config.FeedbackRules) == 0 {
+	if len(m.config.FeedbackRules) == 0 {
 		return
 	}
 	found, err := a.get(ctx, m)

@@ -31,114 +31,114 @@ type identity struct {
 
 // check connects to the spoke if necessary, probes the spoke, and keeps its cache running. When nothing has changed, a check
 // costs the spoke one GET.
-func (l *link) check(ctx context.Context, target Target) (*seedstatus.Report, error) {
-	if err := l.ensureEndpoint(target); err != nil {
+func (m *monitor) check(ctx context.Context, target Target) (*seedstatus.Report, error) {
+	if err := m.ensureEndpoint(target); err != nil {
 		return nil, err
 	}
-	if err := l.identify(ctx, target.Seed); err != nil {
+	if err := m.identify(ctx, target.Seed); err != nil {
 		return nil, err
 	}
 	report := &seedstatus.Report{
-		Versions: seedbed.SeedVersions{Cluster: l.identity.version},
+		Versions: seedbed.SeedVersions{Cluster: m.identity.version},
 		Conditions: map[seedbed.SeedConditionType]conditions.Cause{
 			seedbed.SeedKubeconfigValid: conditions.True(seedbed.ReasonKubeconfigAccepted),
 			seedbed.SeedReachable:       conditions.True(seedbed.ReasonProbeSucceeded),
 		},
 	}
-	kinds, err := l.probeSeedlet(ctx, target.Seed, report)
+	kinds, err := m.probeSeedlet(ctx, target.Seed, report)
 	if err != nil {
 		return nil, err
 	}
-	return report, l.ensureSpoke(ctx, kinds)
+	return report, m.ensureSpoke(ctx, kinds)
 }
 
-// ensureEndpoint creates a new endpoint when the kubeconfig changes. The engaged Spoke keeps using its old endpoint until the
+// ensureEndpoint creates a new endpoint when the kubeconfig or the way to the spoke changes. The engaged Spoke keeps using its old endpoint until the
 // Spoke that replaces it has synced.
-func (l *link) ensureEndpoint(target Target) error {
-	if !bytes.Equal(l.lastKubeconfig, target.Kubeconfig) {
-		l.lastKubeconfig, l.consecutiveFailures, l.lifetime = target.Kubeconfig, 0, credential.Lifetime{}
+func (m *monitor) ensureEndpoint(target Target) error {
+	if !bytes.Equal(m.lastKubeconfig, target.Kubeconfig) {
+		m.lastKubeconfig, m.consecutiveFailures, m.lifetime = target.Kubeconfig, 0, credential.Lifetime{}
 	}
-	if target.UnusableCause != (conditions.Cause{}) {
-		return &checkError{condition: seedbed.SeedKubeconfigValid, cause: target.UnusableCause, immediate: true}
+	if target.Blocked != (Blocked{}) {
+		return &checkError{condition: target.Blocked.Condition, cause: target.Blocked.Cause, immediate: true}
 	}
-	if l.endpoint != nil && bytes.Equal(l.endpoint.kubeconfig, target.Kubeconfig) {
+	if m.endpoint != nil && bytes.Equal(m.endpoint.kubeconfig, target.Kubeconfig) && m.endpoint.tunnelled == target.Seed.Spec.Connection.Tunnelled() {
 		return nil
 	}
-	next, err := newEndpoint(target.Kubeconfig, &l.failedCalls)
+	next, err := newEndpoint(target.Kubeconfig, m.provider.tunnelTo(target.Seed), &m.failedCalls)
 	if err != nil {
 		return err
 	}
-	if l.endpoint != nil && (l.live == nil || l.live.endpoint != l.endpoint) {
-		l.endpoint.close()
+	if m.endpoint != nil && (m.live == nil || m.live.endpoint != m.endpoint) {
+		m.endpoint.close()
 	}
-	l.endpoint, l.identity, l.lifetime = next, identity{}, credential.LifetimeOf(next.config)
+	m.endpoint, m.identity, m.lifetime = next, identity{}, credential.LifetimeOf(next.config)
 	return nil
 }
 
 // identify reads the cluster's id and version. It checks that the kubeconfig leads to this Seed's cluster, and that no other Seed
 // has that cluster.
-func (l *link) identify(ctx context.Context, seed *seedbed.Seed) error {
-	options := l.provider.options
-	if options.Clock.Since(l.identity.readAt) < identityTTL {
+func (m *monitor) identify(ctx context.Context, seed *seedbed.Seed) error {
+	options := m.provider.options
+	if options.Clock.Since(m.identity.readAt) < identityTTL {
 		return nil
 	}
 	system := &corev1.Namespace{}
-	if err := l.endpoint.probes.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+	if err := m.endpoint.probes.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
 		return err
 	}
 	id := text.Clip(string(system.UID), handshake.MaxValueLength)
-	if refusal, err := l.provider.Registry.Acquire(ctx, seed, id, l.pinnedClusterID, "kubeconfig"); err != nil {
+	if refusal, err := m.provider.Registry.Acquire(ctx, seed, id, m.pinnedClusterID, "kubeconfig"); err != nil {
 		return err
 	} else if refusal.Reason != "" {
 		return invalidKubeconfig(refusal.Reason, "%s", refusal.Message)
 	}
-	version, err := l.endpoint.serverVersion(ctx)
+	version, err := m.endpoint.serverVersion(ctx)
 	if err != nil {
 		return err
 	}
-	l.identity = identity{clusterID: id, version: text.Clip(version, handshake.MaxValueLength), readAt: options.Clock.Now()}
+	m.identity = identity{clusterID: id, version: text.Clip(version, handshake.MaxValueLength), readAt: options.Clock.Now()}
 	return nil
 }
 
 // ensureSpoke makes sure that a Spoke is engaged for the current endpoint and kinds. A Spoke is engaged even if there are no
 // kinds, because its credential must still be renewed.
-func (l *link) ensureSpoke(ctx context.Context, kinds []workload.Kind) error {
-	if l.live != nil && len(kinds) == 0 {
+func (m *monitor) ensureSpoke(ctx context.Context, kinds []workload.Kind) error {
+	if m.live != nil && len(kinds) == 0 {
 		// The seedlet is missing, but the copies still exist, so the hub keeps watching them.
-		kinds = l.live.Kinds
+		kinds = m.live.Kinds
 	}
 	current := func(spoke *Spoke) bool {
-		return spoke != nil && spoke.endpoint == l.endpoint && slices.Equal(spoke.Kinds, kinds)
+		return spoke != nil && spoke.endpoint == m.endpoint && slices.Equal(spoke.Kinds, kinds)
 	}
-	if l.syncing != nil && !current(l.syncing) {
-		l.syncing.stop()
-		l.syncing = nil
+	if m.syncing != nil && !current(m.syncing) {
+		m.syncing.stop()
+		m.syncing = nil
 	}
 	switch {
-	case current(l.live):
-		return l.live.watches.check()
-	case l.syncing == nil:
-		spoke, err := startSpoke(ctx, l.endpoint, kinds, l.provider.options)
+	case current(m.live):
+		return m.live.watches.check()
+	case m.syncing == nil:
+		spoke, err := startSpoke(ctx, m.endpoint, kinds, m.provider.options)
 		if err != nil {
 			return err
 		}
-		l.syncing = spoke
+		m.syncing = spoke
 	}
-	if err := l.syncing.watches.check(); err != nil {
+	if err := m.syncing.watches.check(); err != nil {
 		return err
 	}
-	if !l.syncing.watches.ready() {
+	if !m.syncing.watches.ready() {
 		return errUndecided
 	}
-	return l.engage()
+	return m.engage()
 }
 
 // engage replaces the live Spoke with the Spoke that has just synced.
-func (l *link) engage() error {
-	next := l.syncing
-	l.syncing = nil
-	old := l.swapLive(next)
-	err := l.provider.aware.Engage(next.ctx, multicluster.ClusterName(l.name), next)
+func (m *monitor) engage() error {
+	next := m.syncing
+	m.syncing = nil
+	old := m.swapLive(next)
+	err := m.provider.aware.Engage(next.ctx, multicluster.ClusterName(m.name), next)
 	if old != nil {
 		old.stop()
 		if old.endpoint != next.endpoint {
@@ -149,5 +149,6 @@ func (l *link) engage() error {
 	if err != nil {
 		return watchFailed(err)
 	}
+	go m.watchLink(next.ctx)
 	return nil
 }

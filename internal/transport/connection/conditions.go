@@ -1,12 +1,9 @@
 package connection
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,7 +12,9 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
 // errUndecided means that the spoke answers, but that the result of the check is not known yet. The check is repeated shortly.
@@ -38,39 +37,23 @@ func invalidKubeconfig(reason, format string, args ...any) error {
 }
 
 // asCheckError decides which condition an error makes False, and with which cause.
-func asCheckError(err error) *checkError {
+func asCheckError(err error, target Target) *checkError {
 	if failure, ok := errors.AsType[*checkError](err); ok {
 		return failure
 	}
+	if errors.Is(err, link.ErrNoLink) {
+		return &checkError{condition: seedbed.SeedReachable, cause: target.NoLinkCause}
+	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return &checkError{condition: seedbed.SeedKubeconfigValid, cause: conditions.False(seedbed.ReasonCertificateUntrusted,
-			"The spoke's certificate does not match the kubeconfig's certificate-authority-data or server name: %s", stableErrorText(err))}
+			"The spoke's certificate does not match the kubeconfig's certificate-authority-data or server name: %s", text.StableError(err, probeTimeout))}
 	}
 	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
 		return &checkError{condition: seedbed.SeedKubeconfigValid, cause: conditions.False(seedbed.ReasonCredentialRejected,
 			`The spoke rejects the kubeconfig's credential; run "seedbed join" again, or grant the credential the missing permission: %v`, err)}
 	}
 	return &checkError{condition: seedbed.SeedReachable, cause: conditions.False(seedbed.ReasonProbeFailed,
-		"%d probes in a row failed; check the spoke's API server and the network: %s", failureThreshold, stableErrorText(err))}
-}
-
-// stableErrorText describes an error without the details that differ between attempts, such as local ports. Those details would
-// make every probe change the Seed's status.
-func stableErrorText(err error) string {
-	var (
-		netErr net.Error
-		opErr  *net.OpError
-		urlErr *url.Error
-	)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &netErr) && netErr.Timeout():
-		return "no answer within " + probeTimeout.String()
-	case errors.As(err, &opErr):
-		return opErr.Err.Error()
-	case errors.As(err, &urlErr):
-		return urlErr.Err.Error()
-	}
-	return err.Error()
+		"%d probes in a row failed; check the spoke's API server and the network: %s", failureThreshold, text.StableError(err, probeTimeout))}
 }
 
 // addExpiry adds the credential's expiry time to a report, and says in the condition KubeconfigValid when the credential expires,

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	apiversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +19,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/jsondepth"
+	"github.com/seedbed-dev/seedbed/internal/podclient"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 	"github.com/seedbed-dev/seedbed/internal/version"
 )
@@ -29,6 +30,7 @@ const CallTimeout = 10 * time.Second
 // endpoint holds the clients for one kubeconfig. Their network connections can all be closed together.
 type endpoint struct {
 	kubeconfig []byte
+	tunnelled  bool
 	config     *rest.Config
 	// streams is the client for watches. It has no timeout, because a timeout would end them.
 	streams   *http.Client
@@ -40,28 +42,34 @@ type endpoint struct {
 	close  func()
 }
 
+// Tunnel connects to a spoke's API server through a link. It is nil for a direct Seed.
+type Tunnel func(context.Context) (net.Conn, error)
+
+// applyTo sends all of a config's connections through the tunnel. The spoke has written the kubeconfig, so its server and its proxy must
+// not decide what the hub dials. The server's name is still used to verify the certificate.
+func (t Tunnel) applyTo(config *rest.Config) {
+	if t != nil {
+		config.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) { return t(ctx) }
+		config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	}
+}
+
 // newEndpoint creates the clients for a kubeconfig. It does not contact the spoke.
-func newEndpoint(kubeconfig []byte, failedCalls *failureCounts) (*endpoint, error) {
+func newEndpoint(kubeconfig []byte, tunnel Tunnel, failedCalls *failureCounts) (*endpoint, error) {
 	config, err := parseKubeconfig(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
-	e, err := newEndpointForConfig(config, failedCalls)
-	if err == nil {
-		e.kubeconfig = kubeconfig
-	}
-	return e, err
-}
-
-func newEndpointForConfig(config *rest.Config, failedCalls *failureCounts) (*endpoint, error) {
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: probeTimeout}).DialContext)
+	config.Dial = (&net.Dialer{Timeout: probeTimeout}).DialContext
+	tunnel.applyTo(config)
+	dialer := connrotation.NewDialer(config.Dial)
 	config.Dial = dialer.DialContext
 	// No client-side rate limit is needed: dispatch limits the calls in flight, and the spoke has API Priority and Fairness.
 	config.QPS = -1
 	config.UserAgent = "seedbed-hub/" + version.Current
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 
-	e := &endpoint{config: config, close: dialer.CloseAll}
+	e := &endpoint{kubeconfig: kubeconfig, tunnelled: tunnel != nil, config: config, close: dialer.CloseAll}
 	if err := e.buildClients(failedCalls); err != nil {
 		return nil, invalidKubeconfig(seedbed.ReasonKubeconfigUnparsable, "The kubeconfig cannot be used: %v", err)
 	}
@@ -122,27 +130,17 @@ func probeMapper() meta.RESTMapper {
 	return mapper
 }
 
-// RequestClient calls a spoke for one request from a user. Any replica of the hub can create one, not only the leader. It need
-// not be closed, because client-go shares one pool of connections among all clients with the same TLS settings.
-type RequestClient struct {
-	// Core is the client for the core API group. The caller must set a deadline on each call.
-	Core corev1client.CoreV1Interface
-	// Streams is for calls that upgrade the connection, such as exec. It adds the hub's credential, and follows no redirects.
-	Streams http.RoundTripper
-}
-
-// NewRequestClient returns a RequestClient for a spoke's kubeconfig. It does not contact the spoke.
-func NewRequestClient(kubeconfig []byte) (*RequestClient, error) {
+// NewRequestClient returns a client for users' calls to a spoke. Any replica of the hub can create one, not only the leader. It does not
+// contact the spoke, and need not be closed, because idle connections close by themselves.
+func NewRequestClient(kubeconfig []byte, tunnel Tunnel) (*podclient.Client, error) {
 	config, err := parseKubeconfig(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
+	tunnel.applyTo(config)
 	config.QPS, config.UserAgent, config.WarningHandlerWithContext = -1, "seedbed-gateway/"+version.Current, rest.NoWarnings{}
-	config.NextProtos = []string{"http/1.1"} // HTTP/2 cannot upgrade a connection.
-	requestClient := &RequestClient{}
-	if requestClient.Streams, err = rest.TransportFor(config); err != nil {
-		return nil, err
-	}
-	requestClient.Core, err = corev1client.NewForConfigAndClient(config, httpClient(newThrottle(jsondepth.Limit(requestClient.Streams)), CallTimeout))
-	return requestClient, err
+	return podclient.New(config, func(transport http.RoundTripper) *http.Client {
+		// The client is shared, so each call gets a throttle of its own. Otherwise one tenant's long lists would slow the others'.
+		return httpClient(throttleEach{jsondepth.Limit(transport)}, CallTimeout)
+	})
 }

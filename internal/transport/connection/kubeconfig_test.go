@@ -38,10 +38,10 @@ func TestBadKubeconfigsAreRefused(t *testing.T) {
 		{"{", "KubeconfigUnparsable", "does not parse"},
 	} {
 		t.Run(tc.cause, func(t *testing.T) {
-			_, err := newEndpoint([]byte(tc.kubeconfig), &failureCounts{})
+			_, err := newEndpoint([]byte(tc.kubeconfig), nil, &failureCounts{})
 			g := NewWithT(t)
 			g.Expect(err).To(MatchError(ContainSubstring(tc.cause)))
-			g.Expect(asCheckError(err).cause.Reason).To(Equal(tc.reason))
+			g.Expect(asCheckError(err, Target{}).cause.Reason).To(Equal(tc.reason))
 		})
 	}
 }
@@ -59,7 +59,7 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	defer spoke.Close()
 
 	g := NewWithT(t)
-	e, err := newEndpoint([]byte(kubeconfigWith(spoke.URL, "", "token: t")), &failureCounts{})
+	e, err := newEndpoint([]byte(kubeconfigWith(spoke.URL, "", "token: t")), nil, &failureCounts{})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer e.close()
 	g.Expect(e.serverVersion(t.Context())).Error().To(HaveOccurred())

@@ -46,9 +46,9 @@ func (c failureCounter) RoundTrip(req *http.Request) (*http.Response, error) {
 // Failures returns how many calls to a Seed have failed, by cause, since this process started the Seed's connection.
 func (p *Provider) Failures(seed string) map[string]uint64 {
 	counts := map[string]uint64{}
-	if l := p.link(seed); l != nil {
+	if m := p.monitor(seed); m != nil {
 		for i, cause := range failureCauses {
-			counts[cause] = l.failedCalls[i].Load()
+			counts[cause] = m.failedCalls[i].Load()
 		}
 	}
 	return counts
@@ -77,6 +77,13 @@ func (t throttle) RoundTrip(req *http.Request) (*http.Response, error) {
 		response.Body = throttledBody{response.Body, req.Context(), t.limiter}
 	}
 	return response, err
+}
+
+// throttleEach is like throttle, but limits each response separately.
+type throttleEach struct{ next http.RoundTripper }
+
+func (t throttleEach) RoundTrip(req *http.Request) (*http.Response, error) {
+	return newThrottle(t.next).RoundTrip(req)
 }
 
 type throttledBody struct {

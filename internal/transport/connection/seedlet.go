@@ -2,10 +2,12 @@ package connection
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,10 +36,10 @@ var seedletKey = client.ObjectKey{Name: seedbed.SeedletName}
 
 // probeSeedlet reads the spoke's Seedlet, updates its spec if necessary, and adds the results to the report. It returns the
 // workload kinds to watch.
-func (l *link) probeSeedlet(ctx context.Context, seed *seedbed.Seed, report *seedstatus.Report) ([]workload.Kind, error) {
-	options := l.provider.options
+func (m *monitor) probeSeedlet(ctx context.Context, seed *seedbed.Seed, report *seedstatus.Report) ([]workload.Kind, error) {
+	options := m.provider.options
 	seedlet := &seedbed.Seedlet{}
-	err := l.endpoint.probes.Get(ctx, seedletKey, seedlet)
+	err := m.endpoint.probes.Get(ctx, seedletKey, seedlet)
 	if apierrors.IsNotFound(err) {
 		const message = `The spoke has no seedlet yet: unless the seedlet is still starting, run "seedbed join" or install the seedlet's chart on the spoke`
 		report.Conditions[seedbed.SeedClusterInitialized] = conditions.False(seedbed.ReasonCRDsMissing, message)
@@ -48,30 +50,30 @@ func (l *link) probeSeedlet(ctx context.Context, seed *seedbed.Seed, report *see
 		return nil, err
 	}
 	if cause, other := handshake.CheckOtherFleet(seedlet, options.FleetID); other {
-		l.provider.Registry.Release(l.name)
+		m.provider.Registry.Release(m.name)
 		return nil, invalidKubeconfig(cause.Reason, "%s", cause.Message)
 	}
 	if err := checkNotTakenOver(seedlet, options.HubID); err != nil {
 		return nil, err
 	}
-	l.pinnedClusterID = l.identity.clusterID
+	m.pinnedClusterID = m.identity.clusterID
 
 	now := options.Clock.Now()
-	if err := l.sendSpec(ctx, seed, seedlet, now); err != nil {
+	if err := m.sendSpec(ctx, seed, seedlet, now); err != nil {
 		return nil, err
 	}
-	l.renewLeases(ctx, seedlet)
-	l.heartbeat.Observe(seedlet.Status.LastHeartbeatTime, now)
-	if !handshake.SpecObserved(seedlet) && now.Sub(l.lastSpecWrite.sentAt) < specGracePeriod {
+	m.renewLeases(ctx, seedlet)
+	m.heartbeat.Observe(seedlet.Status.LastHeartbeatTime, now)
+	if !handshake.SpecObserved(seedlet) && now.Sub(m.lastSpecWrite.sentAt) < specGracePeriod {
 		return nil, errUndecided
 	}
 
 	kinds := handshake.FillReport(seedlet, options.Kinds, report)
-	report.ClusterID, report.Inherited = l.pinnedClusterID, len(seedlet.Spec.FormerHubs) > 0
-	report.Conditions[seedbed.SeedResourcesReconciled] = handshake.SeedletCondition(seedlet, len(kinds), l.heartbeat.Alive(now, heartbeatTimeout))
-	if l.lastSpecWrite.refusal != nil {
+	report.ClusterID, report.Inherited = m.pinnedClusterID, len(seedlet.Spec.FormerHubs) > 0
+	report.Conditions[seedbed.SeedResourcesReconciled] = handshake.SeedletCondition(seedlet, len(kinds), m.heartbeat.Alive(now, heartbeatTimeout))
+	if m.lastSpecWrite.refusal != nil {
 		report.Conditions[seedbed.SeedResourcesReconciled] = conditions.False(seedbed.ReasonSpecPending,
-			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciler.StableMessage(l.lastSpecWrite.refusal))
+			"The spoke refuses the Seedlet's spec, which will be sent again: %s", reconciler.StableMessage(m.lastSpecWrite.refusal))
 	}
 	return kinds, nil
 }
@@ -84,8 +86,34 @@ func releaseSeedlet(ctx context.Context, e *endpoint, options Options) error {
 			return client.IgnoreNotFound(err)
 		}
 		seedlet.Spec = handshake.ReleasedSpec(&seedlet.Spec)
-		return e.probes.Update(ctx, seedlet)
+		if err := e.probes.Update(ctx, seedlet); err != nil {
+			return err
+		}
+		clearLinkCredential(ctx, e)
+		return nil
 	})
+}
+
+func (e *endpoint) linkSecret(ctx context.Context) (*corev1.Secret, error) {
+	seedlet, secret := &seedbed.Seedlet{}, &corev1.Secret{}
+	if err := e.probes.Get(ctx, seedletKey, seedlet); err != nil {
+		return nil, err
+	}
+	if seedlet.Status.Link == nil {
+		return nil, errNoLinkEnd
+	}
+	return secret, e.calls.Get(ctx, client.ObjectKey{Namespace: seedlet.Status.Link.Namespace, Name: seedbed.LinkName}, secret)
+}
+
+var errNoLinkEnd = errors.New("the seedlet has not said where its link ends")
+
+// clearLinkCredential stops the seedlet of a spoke that has left from dialling the hub. It ends a tunnel, so it must be the last call.
+func clearLinkCredential(ctx context.Context, e *endpoint) {
+	// If this fails, the seedlet is refused when it dials, and says so in its status.
+	if secret, err := e.linkSecret(ctx); err == nil && len(secret.Data) > 0 {
+		secret.Data = nil
+		_ = e.calls.Update(ctx, secret)
+	}
 }
 
 // specWrite records the last attempt to write the Seedlet's spec.
@@ -99,14 +127,14 @@ type specWrite struct {
 
 // sendSpec keeps the Seedlet's spec up to date. If the spoke refuses the spec, sendSpec records that and returns no error,
 // because the spoke is still reachable.
-func (l *link) sendSpec(ctx context.Context, seed *seedbed.Seed, seedlet *seedbed.Seedlet, now time.Time) error {
-	same, last := equality.Semantic.DeepEqual, l.lastSpecWrite
-	wanted := handshake.Spec(seed, l.provider.options.FleetID, l.provider.options.HubID)
+func (m *monitor) sendSpec(ctx context.Context, seed *seedbed.Seed, seedlet *seedbed.Seedlet, now time.Time) error {
+	same, last := equality.Semantic.DeepEqual, m.lastSpecWrite
+	wanted := handshake.Spec(seed, m.provider.options.FleetID, m.provider.options.HubID)
 	wanted.FormerHubs = handshake.FormerHubs(&seedlet.Spec, wanted.HubID)
 	repeat := same(wanted, last.wanted)
 	switch {
 	case seedstatus.Paused(seed), same(seedlet.Spec, wanted), repeat && last.refusal == nil && same(seedlet.Spec, last.stored):
-		l.lastSpecWrite.refusal = nil
+		m.lastSpecWrite.refusal = nil
 		return nil
 	case repeat && last.refusal != nil && now.Sub(last.sentAt) < reconciler.MaxBackoff:
 		return nil
@@ -114,13 +142,13 @@ func (l *link) sendSpec(ctx context.Context, seed *seedbed.Seed, seedlet *seedbe
 
 	updated := seedlet.DeepCopy()
 	wanted.DeepCopyInto(&updated.Spec)
-	switch err := l.endpoint.probes.Update(ctx, updated); {
+	switch err := m.endpoint.probes.Update(ctx, updated); {
 	case err == nil:
-		*seedlet, l.lastSpecWrite = *updated, specWrite{sentAt: now, wanted: wanted, stored: updated.Spec}
+		*seedlet, m.lastSpecWrite = *updated, specWrite{sentAt: now, wanted: wanted, stored: updated.Spec}
 	case apierrors.IsConflict(err):
 		return errUndecided
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsInternalError(err):
-		l.lastSpecWrite = specWrite{sentAt: now, wanted: wanted, refusal: err}
+		m.lastSpecWrite = specWrite{sentAt: now, wanted: wanted, refusal: err}
 	default:
 		return err
 	}
@@ -139,20 +167,20 @@ func checkNotTakenOver(seedlet *seedbed.Seedlet, hubID string) error {
 // renewLeases renews the spoke's fencing leases by answering the seedlet's challenge. The update is conditional on the Seedlet
 // being unchanged, so it fails if another hub has just taken the spoke over. renewLeases does nothing until the cache has synced,
 // because the cache shows which leases to deny. After a failure, the next probe tries again.
-func (l *link) renewLeases(ctx context.Context, seedlet *seedbed.Seedlet) {
-	options, challenge := l.provider.options, seedlet.Status.LeaseChallenge
-	if challenge == "" || challenge == l.answeredChallenge || l.live == nil || seedlet.Spec.HubID != options.HubID {
+func (m *monitor) renewLeases(ctx context.Context, seedlet *seedbed.Seedlet) {
+	options, challenge := m.provider.options, seedlet.Status.LeaseChallenge
+	if challenge == "" || challenge == m.answeredChallenge || m.live == nil || seedlet.Spec.HubID != options.HubID {
 		return
 	}
-	denied, err := l.provider.DeniedBindings(ctx, l.name)
+	denied, err := m.provider.DeniedBindings(ctx, m.name)
 	if err == nil && len(denied) > fencing.MaxDenied {
 		err = fmt.Errorf("more than %d superseded copies have not been deleted yet", fencing.MaxDenied)
 	}
 	if err == nil {
 		answered := seedlet.DeepCopy()
 		metav1.SetMetaDataAnnotation(&answered.ObjectMeta, fencing.Annotation, fencing.Answer{Challenge: challenge, Denied: denied}.String())
-		if err = l.endpoint.probes.Update(ctx, answered); err == nil {
-			l.answeredChallenge = challenge
+		if err = m.endpoint.probes.Update(ctx, answered); err == nil {
+			m.answeredChallenge = challenge
 		}
 	}
 	if err != nil && !apierrors.IsConflict(err) {

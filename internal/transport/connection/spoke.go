@@ -45,6 +45,11 @@ func (s *Spoke) CredentialLifetime() credential.Lifetime {
 	return credential.LifetimeOf(s.endpoint.config)
 }
 
+// LinkSecret reads the Secret that holds the spoke's link credential.
+func (s *Spoke) LinkSecret(ctx context.Context) (*corev1.Secret, error) {
+	return s.endpoint.linkSecret(ctx)
+}
+
 // startSpoke returns a Spoke whose cache has started. It does not wait for the cache to sync.
 func startSpoke(ctx context.Context, e *endpoint, kinds []workload.Kind, options Options) (*Spoke, error) {
 	ours := labels.SelectorFromSet(labels.Set{seedbed.FleetLabel: options.FleetID})
@@ -85,15 +90,4 @@ func startSpoke(ctx context.Context, e *endpoint, kinds []workload.Kind, options
 		}
 	}()
 	return &Spoke{Cluster: spoke, Live: e.calls, Kinds: kinds, endpoint: e, watches: watches, ctx: ctx, stop: stop}, nil
-}
-
-// OpenLocal returns a Spoke for the cluster that a seedlet itself runs in. The Spoke works until ctx ends. OpenLocal does not wait
-// for the cache to sync.
-func OpenLocal(ctx context.Context, config *rest.Config, options Options) (*Spoke, error) {
-	e, err := newEndpointForConfig(rest.CopyConfig(config), &failureCounts{})
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, e.close)
-	return startSpoke(ctx, e, options.Kinds, options)
 }

@@ -16,6 +16,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
+	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -134,7 +135,7 @@ func (w *watchMonitor) check() error {
 
 func watchFailed(err error) error {
 	return &checkError{condition: seedbed.SeedReachable, immediate: true, cause: conditions.False(seedbed.ReasonWatchFailed,
-		"The spoke answers probes, but the hub cannot watch it: %s", stableErrorText(err))}
+		"The spoke answers probes, but the hub cannot watch it: %s", text.StableError(err, probeTimeout))}
 }
 
 // monitoredWatch calls stopped when a watch ends. It relies on the reflector calling Stop on every watch that it has finished

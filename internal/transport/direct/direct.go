@@ -1,4 +1,4 @@
-// Package direct is the transport that calls a spoke's API server itself. It uses the clusters that the multicluster-runtime
+// Package direct is the transport that calls a spoke's API server, at its address or through a tunnel. It uses the clusters that the multicluster-runtime
 // provider in internal/transport/connection engages.
 package direct
 

@@ -1,5 +1,5 @@
 // Package handshake computes the spec that the hub writes to a spoke's Seedlet, and interprets the status that the seedlet writes
-// back. It does no I/O, so that both internal/transport/connection and hub/ocm can use it.
+// back. It does no I/O.
 package handshake
 
 import (

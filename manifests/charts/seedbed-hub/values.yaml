@@ -1,10 +1,10 @@
 # The fleet's id. If it is empty, the hub chooses a random one. Set it under GitOps, so that a rebuilt hub recognizes its spokes.
 fleetID: ""
 
-# One replica is the leader, and the others are on standby. All of them serve the gateway.
+# One replica is the leader, and the others are on standby. All of them serve the gateway, and are relays.
 replicas: 2
 
-# The aggregated API for exec, logs and port-forward. While it is enabled and no hub Pod runs, no namespace on the hub can be deleted.
+# The aggregated API for exec, logs, ports and tunnels. While it is enabled and no hub Pod runs, no namespace on the hub can be deleted.
 gateway:
   enabled: true
   # The default is 10250 because private managed clusters let their API server reach Pods on that port.
@@ -13,6 +13,19 @@ gateway:
   # server reaches the gateway, such as that of a load balancer.
   externalName: ""
 
+# The links between the hub and the seedlets.
+link:
+  # The port on which the hub's Pods reach each other, and to which the link's own address leads.
+  port: 8443
+  # An address of the link's own, such as https://link.example.com, so that users' bytes pass no API server. It must lead to the Service
+  # seedbed-link, which is created only if this is set. Spokes, users and the hub's own Pods should all be able to reach it.
+  address: ""
+  service:
+    type: LoadBalancer
+    # For the type NodePort. With 0, Kubernetes chooses the port.
+    nodePort: 0
+    annotations: {}
+
 # Open Cluster Management, which must be installed in this cluster.
 ocm:
   enabled: false
@@ -20,6 +33,11 @@ ocm:
   selector: seedbed.dev/enabled=true
   # The values for the seedlet's chart on those clusters. By default, the seedlet uses the hub's image.
   seedlet: {}
+  # The URL at which those clusters reach this cluster's API server, as their klusterlets do. If it is empty, the address in
+  # kube-public/cluster-info is used.
+  hubServer: ""
+  # The certificate authority for that URL, in PEM, if it is neither public nor this cluster's own.
+  hubCA: ""
 
 monitoring:
   # Create a ServiceMonitor and a PrometheusRule. Both need the Prometheus operator's CRDs.

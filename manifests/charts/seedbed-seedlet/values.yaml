@@ -5,6 +5,9 @@ join:
   existingSecret: ""
   # The name of the Seed that this cluster should become. If it is set, the seedlet refuses a token for any other Seed.
   seed: ""
+  # Register only as a tunnelled Seed: the seedlet dials the hub, and the three values below are not used. The token must be from
+  # "seedbed token create --tunnel". Such a token also works without this value.
+  tunnel: false
   # The URL at which the hub reaches this cluster's API server. If it is empty, the address in kube-public/cluster-info is used.
   server: ""
   # The name in the API server's certificate, if the certificate does not cover that URL.
@@ -18,7 +21,12 @@ credential:
   # Give the hub a token that never expires instead.
   permanent: false
 
-# Receive the hub's requests through Open Cluster Management. The hub sets this when it installs the seedlet itself.
+link:
+  # A proxy through which the seedlet dials the hub, such as http://proxy.example.com:3128. If it is empty, HTTPS_PROXY in extraEnv applies.
+  proxyURL: ""
+
+# Leave out what the work agent of Open Cluster Management may not create, and the Secret that it delivers itself. The hub sets this when
+# it installs the seedlet.
 ocm: false
 
 # With "builtin", the seedlet runs Sandboxes as Pods. With "external", it leaves Sandboxes and their CRDs to another controller.

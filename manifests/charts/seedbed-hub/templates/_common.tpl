@@ -45,7 +45,7 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* Renders the Deployment and its PodDisruptionBudget. It takes args, and optionally annotations, a gatewayPort, and a Secret to mount at /etc/seedbed. */}}
+{{/* Renders the Deployment and its PodDisruptionBudget. It takes args, and optionally annotations, a gatewayPort, a relayPort, and a Secret to mount at /etc/seedbed. */}}
 {{- define "seedbed.deployment" }}
 {{- $values := .root.Values }}
 ---
@@ -112,6 +112,9 @@ spec:
         - {name: health, containerPort: 8081}
         {{- with .gatewayPort }}
         - {name: gateway, containerPort: {{ . }}}
+        {{- end }}
+        {{- with .relayPort }}
+        - {name: relay, containerPort: {{ . }}}
         {{- end }}
         startupProbe:
           httpGet: {path: /healthz, port: health}

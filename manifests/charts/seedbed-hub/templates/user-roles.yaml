@@ -44,7 +44,7 @@ metadata:
   labels: {{ include "seedbed.labels" . }}
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [get, create, update, patch, delete]}
-- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create, delete]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create, patch, delete]}
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
 - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: [create]}
 ---

@@ -70,6 +70,21 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resources:
+  - pods/portforward
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - seedbed-link
+  resources:
+  - secrets
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - ""
   resourceNames:
   - seedbed-hub-access
   resources:

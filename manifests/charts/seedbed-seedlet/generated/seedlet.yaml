@@ -195,6 +195,16 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - seedbed-link
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resourceNames:
   - seedbed-hub-access
   resources:
   - serviceaccounts/token

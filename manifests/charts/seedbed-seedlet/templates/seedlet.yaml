@@ -18,8 +18,8 @@
 {{- if not .Values.applications.enabled }}
 {{- $args = append $args "--applications=false" }}
 {{- end }}
-{{- if .Values.ocm }}
-{{- $args = append $args "--ocm" }}
+{{- with .Values.link.proxyURL }}
+{{- $args = append $args (printf "--hub-proxy-url=%s" .) }}
 {{- end }}
 {{- if not .Values.network.isolate }}
 {{- $args = append $args "--isolate=false" }}
@@ -41,6 +41,9 @@
 {{- end }}
 {{- $secret := ternary "seedbed-join" $join.existingSecret (ne $join.token "") }}
 {{- if $secret }}
+{{- if $join.tunnel }}
+{{- $args = append $args "--tunnel" }}
+{{- end }}
 {{- $args = append $args "--join-token-file=/etc/seedbed/token" }}
 {{- $args = append $args (ternary "--permanent-credential" (printf "--credential-ttl=%s" .Values.credential.ttl) .Values.credential.permanent) }}
 {{- range $flag, $value := dict "seed" $join.seed "spoke-server" $join.server "tls-server-name" $join.tlsServerName "proxy-url" $join.proxyURL }}

@@ -94,7 +94,7 @@ spec:
                     type: object
                   managedCluster:
                     description: managedCluster names an Open Cluster Management ManagedCluster.
-                      The hub must run with --ocm.
+                      The hub must run with --ocm. Such a Seed is always tunnelled.
                     properties:
                       name:
                         description: name is the name of the ManagedCluster.
@@ -104,6 +104,11 @@ spec:
                     required:
                     - name
                     type: object
+                  tunnel:
+                    description: |-
+                      tunnel makes the hub reach the spoke's API server through a link that the seedlet dials, so the hub needs no route to the
+                      spoke. The seedlet needs a link credential for that, which "seedbed join --tunnel" or "seedbed token create --tunnel" issues.
+                    type: boolean
                 type: object
                 x-kubernetes-validations:
                 - message: set exactly one of kubeconfigSecretRef and managedCluster
@@ -440,13 +445,14 @@ spec:
                   conditions maps each condition type to the condition. True is always the good state. KubeconfigValid: the kubeconfig
                   parses, is safe, is accepted, and leads to the right cluster. Reachable: the spoke answers probes, and the hub's watches
                   work. ClusterInitialized: the spoke has served Seedbed's CRDs; it never returns to False. ResourcesReconciled: the seedlet
-                  is running, has a compatible version, and has applied its spec.
+                  is running, has a compatible version, and has applied its spec. Linked: the data link to the seedlet works; the phase
+                  does not depend on it.
                 maxProperties: 16
                 type: object
                 x-kubernetes-validations:
                 - message: unknown condition type
                   rule: self.all(t, t in ['KubeconfigValid', 'Reachable', 'ClusterInitialized',
-                    'ResourcesReconciled'])
+                    'ResourcesReconciled', 'Linked'])
                 - message: ClusterInitialized stays True once it is True
                   rule: '!(''ClusterInitialized'' in oldSelf) || oldSelf[''ClusterInitialized''].status
                     != ''True'' || (''ClusterInitialized'' in self && self[''ClusterInitialized''].status

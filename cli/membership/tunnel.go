@@ -1,0 +1,154 @@
+package membership
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/install/crds"
+	"github.com/seedbed-dev/seedbed/internal/link"
+	"github.com/seedbed-dev/seedbed/internal/progress"
+)
+
+// HubAddress returns the URL and the certificate authority with which a seedlet reaches the hub's API server. server is the value of
+// --hub-server, and may be empty.
+func HubAddress(ctx context.Context, hub client.Reader, config *rest.Config, server string) (address link.Address, err error) {
+	if err := link.CheckServer(server); server != "" && err != nil {
+		return address, fmt.Errorf("--hub-server %w", err)
+	}
+	if address.Server = server; server == "" {
+		address.Server, address.ServerName = credential.ExternalServer(ctx, hub, config.Host), config.ServerName
+	}
+	address.CA, err = TrustedCA(ctx, hub, config)
+	return address, err
+}
+
+// tunnelAddress completes the address of the hub's API server for a tunnel. The admin's kubeconfig may be for a proxy, while the address
+// leads past it, so the cluster's own authority is trusted too. It returns nil if seedlets can dial only the link's own address.
+func tunnelAddress(ctx context.Context, pending *pendingSeed, address link.Address) (*link.Address, error) {
+	err := pending.hub.Get(ctx, client.ObjectKey{Name: seedbed.GatewayAPIService}, &apiregistrationv1.APIService{})
+	switch {
+	case apierrors.IsNotFound(err) && pending.fleet.Status.LinkAddress == nil:
+		return nil, errors.New(`a tunnel needs the hub's gateway, which is off: run "seedbed install --set gateway.enabled=true", or give the link an address of its own with the value link.address`)
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	}
+	address.AlsoPublic = len(address.CA) == 0
+	// An admin who may not read the cluster's authority gets only that of their kubeconfig.
+	if own, err := rootCA(ctx, pending.hub); err == nil && !bytes.Contains(address.CA, own) {
+		address.CA = slices.Concat(address.CA, []byte("\n"), own)
+	}
+	return &address, nil
+}
+
+// issueTunnel returns the Seed's link credential, and creates it if necessary.
+func (p *pendingSeed) issueTunnel(ctx context.Context, apiServer *link.Address, say progress.Printf) (issued credential.Link, err error) {
+	err = progress.Await(ctx, say, func(ctx context.Context) (_ string, err error) {
+		if issued, err = credential.IssueTunnel(ctx, p.hub, p.secret.Namespace, p.seed.Name, apiServer); errors.Is(err, credential.ErrTokenPending) {
+			return "the hub's controller manager to issue a token", nil
+		}
+		return "", err
+	})
+	issued.OwnAddress = credential.OwnAddress(p.fleet.Status.LinkAddress)
+	return issued, err
+}
+
+// checkTunnel runs before anything is changed. It returns the address of the hub's API server that the seedlet will dial.
+func (j *Join) checkTunnel(ctx context.Context, pending *pendingSeed) (*link.Address, error) {
+	options := j.CredentialOptions
+	switch {
+	case !pending.seed.Spec.Connection.Tunnel && j.HubServer != "":
+		return nil, errors.New("--hub-server applies only with --tunnel")
+	case !pending.seed.Spec.Connection.Tunnel:
+		return nil, nil
+	case options.Server != "" || options.TLSServerName != "" || options.ProxyURL != "":
+		return nil, errors.New("the hub does not dial a tunnelled Seed, so --spoke-server, --tls-server-name and --proxy-url do not apply: " +
+			"--hub-server and --hub-proxy-url say how the seedlet reaches the hub, and --tunnel=false makes the Seed direct")
+	}
+	if earlier, err := credential.IssuedTunnel(ctx, j.Hub, pending.secret.Namespace, j.Name); err == nil && earlier.APIServer != nil && j.HubServer == "" {
+		return earlier.APIServer, nil
+	}
+	address, err := HubAddress(ctx, j.Hub, j.HubConfig, j.HubServer)
+	if err != nil {
+		return nil, err
+	}
+	return tunnelAddress(ctx, pending, address)
+}
+
+// openTunnel gives the seedlet a link credential, and waits until it has dialled the hub. It returns the URL at which the tunnel ends. An
+// existing Seed keeps its present connection until then.
+func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace string, apiServer *link.Address) (server string, err error) {
+	if pending.stored.UID == "" { // A relay admits only the seedlet of an existing Seed.
+		if err := pending.writeSeed(ctx, j.Hub); err != nil {
+			return "", err
+		}
+		pending.written = true
+	}
+	issued, err := pending.issueTunnel(ctx, apiServer, j.Printf)
+	if err != nil {
+		return "", err
+	}
+	j.Printf("Giving the seedlet a credential that opens only this Seed's link, at %s.", cmp.Or(issued.OwnAddress, issued.APIServer).Server)
+	if err := j.writeLinkSecret(ctx, namespace, issued.StoreIn); err != nil {
+		return "", err
+	}
+	began := time.Now()
+	err = progress.Await(ctx, j.Printf, func(ctx context.Context) (string, error) {
+		seedlet := &seedbed.Seedlet{}
+		if err := j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet); err != nil && !crds.IsUnserved(err) {
+			return "", err
+		}
+		linked := meta.FindStatusCondition(seedlet.Status.Conditions, seedbed.SeedletLinked)
+		switch {
+		case linked == nil || seedlet.Status.Link == nil:
+			return "the seedlet to dial the hub", nil
+		case linked.Status == metav1.ConditionTrue:
+			server = seedlet.Status.Link.APIServer
+			return "", nil
+		case time.Since(began) < probeGracePeriod:
+			return "the seedlet to dial the hub: " + linked.Message, nil
+		}
+		return "", fmt.Errorf("the seedlet has no link; use --hub-server or --hub-proxy-url to tell it how to reach the hub: %s", linked.Message)
+	})
+	return server, err
+}
+
+func (j *Join) writeLinkSecret(ctx context.Context, namespace string, change func(*corev1.Secret)) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: seedbed.LinkName}}
+		if err := j.Spoke.Get(ctx, client.ObjectKeyFromObject(secret), secret); apierrors.IsNotFound(err) {
+			return fmt.Errorf("the seedlet's chart has created no Secret %s/%s for the link credential: upgrade the chart, and do not set its value ocm", namespace, seedbed.LinkName)
+		} else if err != nil {
+			return err
+		}
+		change(secret)
+		return j.Spoke.Update(ctx, secret)
+	})
+}
+
+// closeTunnel revokes the link credential of a Seed that is direct, and stops its seedlet from dialling.
+func (j *Join) closeTunnel(ctx context.Context, pending *pendingSeed, namespace string) error {
+	if _, err := credential.IssuedTunnel(ctx, j.Hub, pending.secret.Namespace, j.Name); errors.Is(err, credential.ErrNotIssued) && !pending.stored.Spec.Connection.Tunnel {
+		return nil
+	}
+	j.Printf("Revoking the link credential.")
+	if err := j.writeLinkSecret(ctx, namespace, func(secret *corev1.Secret) { secret.Data = nil }); err != nil {
+		return err
+	}
+	return credential.RevokeLink(ctx, j.Hub, pending.secret.Namespace, j.Name)
+}

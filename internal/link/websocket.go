@@ -1,0 +1,157 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/gorilla/websocket"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	k8swebsocket "k8s.io/client-go/transport/websocket"
+	"k8s.io/streaming/pkg/httpstream"
+)
+
+// Protocol is the WebSocket subprotocol of a link. A link that is dialled to the hub is a WebSocket, because API servers, HTTP
+// proxies and load balancers all let that through.
+const Protocol = "v1.link.seedbed.dev"
+
+// DialTimeout is how long it may take to open a link.
+const DialTimeout = 10 * time.Second
+
+// Address says how to reach a server of the hub: its API server, or its relays.
+type Address struct {
+	Server     string `json:"server"`
+	ServerName string `json:"serverName,omitempty"`
+	// CA is empty for a server whose certificate is publicly trusted.
+	CA []byte `json:"ca,omitempty"`
+	// AlsoPublic trusts the public authorities in addition to CA, for a load balancer that has a certificate of its own.
+	AlsoPublic bool `json:"alsoPublic,omitempty"`
+}
+
+// CheckServer returns an error unless server is an HTTPS URL.
+func CheckServer(server string) error {
+	if parsed, err := url.Parse(server); err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
+		return fmt.Errorf("must look like https://host:port, not %q", server)
+	}
+	return nil
+}
+
+// ParseProxy parses the URL of a proxy. It returns nil for "". Its error does not repeat the URL, which may hold a password.
+func ParseProxy(address string) (*url.URL, error) {
+	if address == "" {
+		return nil, nil
+	}
+	proxy, err := url.Parse(address)
+	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme) {
+		return nil, errors.New("must look like http://host:3128, and may also start with https:// or socks5://")
+	}
+	return proxy, nil
+}
+
+// Dial opens a WebSocket to a path at the address. If proxy is nil, the environment's HTTPS_PROXY and NO_PROXY apply.
+func (a Address) Dial(ctx context.Context, path string, header http.Header, proxy *url.URL) (net.Conn, error) {
+	target, err := url.JoinPath(a.Server, path)
+	if err != nil {
+		return nil, err
+	}
+	transport := &k8swebsocket.RoundTripper{
+		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, ServerName: a.ServerName, RootCAs: a.roots()},
+		Proxier:   utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment),
+	}
+	if proxy != nil {
+		transport.Proxier = http.ProxyURL(proxy)
+	}
+	return DialWith(ctx, transport, transport, target, header)
+}
+
+func (a Address) roots() *x509.CertPool {
+	if len(a.CA) == 0 {
+		return nil
+	}
+	roots := x509.NewCertPool()
+	if a.AlsoPublic {
+		public, _ := x509.SystemCertPool() // Without the public authorities, CA is still trusted.
+		roots = cmp.Or(public, roots)
+	}
+	roots.AppendCertsFromPEM(a.CA)
+	return roots
+}
+
+// DialWith opens a WebSocket with one of client-go's transports. If the server answers with a Status, the error is an
+// *apierrors.StatusError.
+func DialWith(ctx context.Context, transport http.RoundTripper, holder k8swebsocket.ConnectionHolder, target string, header http.Header) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, DialTimeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+	if err != nil {
+		return nil, err
+	}
+	if header != nil {
+		req.Header = header.Clone()
+	}
+	socket, err := k8swebsocket.Negotiate(transport, holder, req, Protocol)
+	if failure, ok := errors.AsType[*httpstream.UpgradeFailureError](err); ok {
+		if status, ok := errors.AsType[*apierrors.StatusError](failure.Cause); ok {
+			return nil, status
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &socketConn{Conn: socket.NetConn(), socket: socket}, nil
+}
+
+// Requested reports whether a request asks for a link.
+func Requested(req *http.Request) bool {
+	protocols := websocket.Subprotocols(req)
+	return len(protocols) > 0 && protocols[0] == Protocol
+}
+
+// Upgrade turns a request into a connection. If it fails, it has already answered the request.
+func Upgrade(w http.ResponseWriter, req *http.Request) (net.Conn, error) {
+	upgrader := websocket.Upgrader{Subprotocols: []string{Protocol}, HandshakeTimeout: DialTimeout}
+	socket, err := upgrader.Upgrade(w, req, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &socketConn{Conn: socket.NetConn(), socket: socket}, nil
+}
+
+// socketConn is a net.Conn whose data travels in the binary messages of a WebSocket. HTTP/2 has one reader and one writer at a
+// time, as the WebSocket requires.
+type socketConn struct {
+	net.Conn
+	socket  *websocket.Conn
+	message io.Reader
+}
+
+func (c *socketConn) Read(p []byte) (n int, err error) {
+	for n == 0 && err == nil && len(p) > 0 {
+		if c.message == nil {
+			if _, c.message, err = c.socket.NextReader(); err != nil {
+				return 0, err
+			}
+		}
+		if n, err = c.message.Read(p); errors.Is(err, io.EOF) {
+			c.message, err = nil, nil
+		}
+	}
+	return n, err
+}
+
+func (c *socketConn) Write(p []byte) (int, error) {
+	if err := c.socket.WriteMessage(websocket.BinaryMessage, p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
