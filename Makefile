@@ -80,9 +80,9 @@ SOAK ?= -duration=8m -workloads=5000 -calm=6
 soak: build ## Run random churn and faults with the race detector, while a watcher checks the promises
 	go test -count=1 -v -vet=off -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 
-BENCH ?= Relay
+BENCH ?= Speed
 BENCH_ON_KIND = $(findstring Ports,$(BENCH))$(filter .,$(BENCH))
-bench: build ## Measure the image's build of the hub beside a bare relay. BENCH=. runs every benchmark
+bench: build ## Measure the image's build of the hub beside a baseline. BENCH=. runs every benchmark
 	go build -tags image -ldflags '$(LDFLAGS)' -o bin/bench/ ./cmd/seedbed
 	PATH="$(CURDIR)/bin:$$PATH" SEEDBED_DAEMON_BINARY=$(CURDIR)/bin/bench/seedbed $(if $(BENCH_ON_KIND),$(WITH_DOCKER)) go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
 

@@ -1,4 +1,4 @@
-// Package bench measures the hub on a local fleet, beside a minimal relay. Each benchmark runs once, regardless of -benchtime,
+// Package bench measures the hub on a local fleet, beside a minimal baseline. Each benchmark runs once, regardless of -benchtime,
 // and prints a table. No benchmark fails for being slow.
 package bench
 
@@ -24,11 +24,11 @@ import (
 
 const (
 	artifacts = "../../_artifacts/bench"
-	// The hub serves the Sandboxes of one namespace, and the relay those of another.
-	hubNamespace, relayNamespace = "bench", "relay"
-	// relayVariable is the environment variable that makes this program run as the relay.
-	relayVariable = "SEEDBED_BENCH_RELAY"
-	// inFlight is how many calls the driver, the relay and each stand-in make at once.
+	// The hub serves the Sandboxes of one namespace, and the baseline those of another.
+	hubNamespace, baselineNamespace = "bench", "baseline"
+	// baselineVariable is the environment variable that makes this program run as the baseline.
+	baselineVariable = "SEEDBED_BENCH_BASELINE"
+	// inFlight is how many calls the driver, the baseline and each stand-in make at once.
 	inFlight    = 32
 	waitTimeout = 20 * time.Minute
 )
@@ -42,8 +42,8 @@ var (
 
 func TestMain(m *testing.M) {
 	log.SetLogger(logr.Discard())
-	if os.Getenv(relayVariable) != "" {
-		fmt.Fprintln(os.Stderr, runRelay())
+	if os.Getenv(baselineVariable) != "" {
+		fmt.Fprintln(os.Stderr, runBaseline())
 		os.Exit(1)
 	}
 	m.Run()

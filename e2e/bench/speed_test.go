@@ -16,12 +16,12 @@ const (
 	burstSize    = 1000
 )
 
-// BenchmarkRelay has the relay and the hub take turns on the same API servers. Each round has a new process.
-func BenchmarkRelay(b *testing.B) {
+// BenchmarkSpeed has the baseline and the hub take turns on the same API servers. Each round has a new process.
+func BenchmarkSpeed(b *testing.B) {
 	r := newRig(b, 3)
 	r.remove(r.burst(burstSize / 4)) // This warms up the API servers for the first round.
 	for range *rounds {
-		r.withRelay(func(ownCPU func() float64) { r.measureRound("relay", ownCPU) })
+		r.withBaseline(func(ownCPU func() float64) { r.measureRound("baseline", ownCPU) })
 		r.restartHub()
 		r.measureRound("hub", func() float64 { return r.gauge(cpuMetric) })
 	}
@@ -29,8 +29,8 @@ func BenchmarkRelay(b *testing.B) {
 
 func (r *rig) measureRound(who string, ownCPU func() float64) {
 	record := func(figure string, value float64) {
-		if row := r.record(who+": "+figure, value); who != "relay" {
-			row.base = r.row("relay: " + figure)
+		if row := r.record(who+": "+figure, value); who != "baseline" {
+			row.base = r.row("baseline: " + figure)
 		}
 	}
 	before := r.workloadWrites()
@@ -58,7 +58,7 @@ func (r *rig) measureRound(who string, ownCPU func() float64) {
 	record("burst a second", rate(trips))
 	created = r.workloadWrites()
 	record("writes in a burst", (created-deleted)/burstSize)
-	if who != "relay" {
+	if who != "baseline" {
 		r.recordMemory("hub at 1,000")
 	}
 	metered("delete", func() { record("deletes a second", burstSize*1000/timed(func() { r.remove(trips) })) })

@@ -39,6 +39,19 @@ tests:
         runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedseedunhealthy
 - interval: 1m
   input_series:
+  - {series: 'seedbed_seed_condition{seed="east", condition="Linked", status="false"}', values: 1x70}
+  - {series: 'seedbed_seed_phase{seed="east", phase="Healthy"}', values: 0x40 1x30}
+  alert_rule_test:
+  - {alertname: SeedbedSeedNotLinked, eval_time: 20m}
+  - alertname: SeedbedSeedNotLinked
+    eval_time: 65m
+    exp_alerts:
+    - exp_labels: {severity: warning, seed: east}
+      exp_annotations:
+        summary: Seed east has no link for users' connections
+        runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedseednotlinked
+- interval: 1m
+  input_series:
   - {series: 'seedbed_seed_credential_expiring{seed="east"}', values: 0x50 1x20}
   alert_rule_test:
   - {alertname: SeedbedCredentialExpiring, eval_time: 20m}

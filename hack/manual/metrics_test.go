@@ -26,7 +26,7 @@ func TestMetricReference(t *testing.T) {
 	slices.SortFunc(rows, slices.Compare)
 
 	p := newPage("Metrics", "hub/metrics",
-		"The leading hub serves these metrics at `:8080/metrics`, together with those of controller-runtime. "+
+		"The leading hub serves these metrics at `:8080/metrics`, together with those of controller-runtime. A standby serves only those of its relay. "+
 			"[Monitoring](../admins/monitoring.md) says how to collect them, and has the alerts.")
 	p.tableOf(rows, "Metric", "Type", "Labels", "Meaning")
 	p.expectInFile(t, "metrics.md")

@@ -5,8 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	stdlog "log"
 	"net/http"
 
 	"github.com/seedbed-dev/seedbed/internal/link"
@@ -34,7 +32,7 @@ func (s *Server) Start(ctx context.Context) error {
 	server := &http.Server{
 		Addr: r.options.BindAddress, Handler: mux, HTTP2: link.Data.Settings(),
 		ReadHeaderTimeout: link.DialTimeout, IdleTimeout: link.DialTimeout, MaxHeaderBytes: 16 << 10,
-		ErrorLog:  stdlog.New(io.Discard, "", 0), // Whoever scans the address would fill the log.
+		ErrorLog:  link.DebugLog(), // Whoever scans the address would fill the log.
 		TLSConfig: &tls.Config{GetConfigForClient: r.serverConfig},
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Shutdown(context.WithoutCancel(ctx)) })()

@@ -10,13 +10,15 @@ package link
 import (
 	"context"
 	"errors"
-	"io"
 	"log"
-	"math"
+	"log/slog"
 	"net"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
 )
 
 // Kind says what a link carries. Each kind has connections of its own, so that users' traffic cannot delay a probe or a lease.
@@ -36,7 +38,7 @@ const (
 	// MaxStreams is the number of streams that a link carries at once. Their windows together fit in the window of the connection,
 	// so no number of stalled streams stops another stream.
 	MaxStreams       = 4000
-	connectionWindow = math.MaxInt32 - 1<<16
+	connectionWindow = MaxStreams * streamWindow
 	dataFrameSize    = 64 << 10
 )
 
@@ -102,11 +104,16 @@ func (c *Client) Close() { _ = c.http.Close() }
 
 const maxHeaderBytes = 8 << 10
 
+// DebugLog returns an error log for an http.Server, which is shown only at a high verbosity.
+func DebugLog() *log.Logger {
+	return slog.NewLogLogger(logr.ToSlogHandler(klog.Background()), slog.LevelDebug)
+}
+
 // NewServer returns a server that serves a link on each connection that it accepts.
 func NewServer(kind Kind, handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler: handler, Protocols: plainHTTP2(), HTTP2: kind.Settings(), MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: DialTimeout,
-		ErrorLog: log.New(io.Discard, "", 0), // The server would log each link that breaks, which its caller reports anyway.
+		ErrorLog: DebugLog(), // The server logs each link that breaks, which its caller reports anyway.
 	}
 }
 

@@ -88,7 +88,7 @@ func TestABreakNeverLooksLikeTheEndOfTheData(t *testing.T) {
 		Reset(conn)
 	}).open(t)
 	g.Expect(reset.Write([]byte("x"))).To(Equal(1))
-	g.Expect(io.ReadAll(reset)).Error().To(HaveOccurred(), "the target was reset")
+	g.Expect(io.Copy(io.Discard, reset)).Error().To(HaveOccurred(), "the target was reset")
 
 	atTarget := make(chan error, 1)
 	l := newLink(t, func(conn *net.TCPConn) {
@@ -97,7 +97,7 @@ func TestABreakNeverLooksLikeTheEndOfTheData(t *testing.T) {
 	})
 	lost := l.open(t)
 	g.Expect(l.conn.Close()).To(Succeed())
-	g.Expect(io.ReadAll(lost)).Error().To(HaveOccurred(), "the link was lost")
+	g.Expect(io.Copy(io.Discard, lost)).Error().To(HaveOccurred(), "the link was lost")
 	g.Expect(<-atTarget).To(HaveOccurred(), "the target must not take an upload as complete")
 	g.Eventually(l.Closed()).WithTimeout(time.Minute).Should(BeClosed())
 }
@@ -125,6 +125,19 @@ func TestStalledStreamsStopNoOther(t *testing.T) {
 	g.Expect(stream.Write([]byte("\x00still served"))).Error().NotTo(HaveOccurred())
 	g.Expect(stream.CloseWrite()).To(Succeed())
 	g.Expect(io.ReadAll(stream)).To(BeEquivalentTo("still served"))
+}
+
+func TestClosingStreamsRepeatedlyWithUnreadDataLeavesTheLinkWorking(t *testing.T) {
+	g, l := NewWithT(t), newLink(t, func(conn *net.TCPConn) { _, _ = io.Copy(conn, rand.Reader) })
+	for range 20 {
+		stream := l.open(t)
+		g.Expect(stream.Read(make([]byte, 1))).To(Equal(1))
+		// This many calls overflow the connection's window, if each gives even one small frame back to it.
+		for range 20_000 {
+			g.Expect(stream.Close()).To(Succeed())
+		}
+	}
+	g.Expect(l.open(t).Read(make([]byte, 1))).To(Equal(1))
 }
 
 func TestARetiredLinkFinishesItsStreamsAndThenEnds(t *testing.T) {

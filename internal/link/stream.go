@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/seedbed-dev/seedbed/internal/text"
@@ -37,6 +38,7 @@ type Stream struct {
 	// out is written to, and unsent is its other end, from which HTTP/2 reads.
 	out, unsent net.Conn
 	cancel      context.CancelFunc
+	closeOnce   sync.Once
 }
 
 var _ net.Conn = &Stream{}
@@ -80,10 +82,14 @@ func (s *Stream) Write(p []byte) (int, error) { return s.out.Write(p) }
 // CloseWrite tells the other side that no more data follows.
 func (s *Stream) CloseWrite() error { return s.out.Close() }
 
-// Close ends the stream in both directions.
-func (s *Stream) Close() error {
-	s.cancel()
-	return errors.Join(s.unsent.Close(), s.in.Close())
+// Close ends the stream in both directions. Only the first call has an effect: each Close of a response body gives its unread bytes
+// back to the connection's window again, and net/http panics with the connection locked once that window overflows.
+func (s *Stream) Close() (err error) {
+	s.closeOnce.Do(func() {
+		s.cancel()
+		err = errors.Join(s.unsent.Close(), s.in.Close())
+	})
+	return err
 }
 
 // ReadAll reads a short answer to its end, and closes the stream.

@@ -29,9 +29,17 @@ func (c *Client) Forward(ctx context.Context, pod client.ObjectKey, port int32) 
 	if err != nil {
 		return nil, err
 	}
-	stopWaiting := context.AfterFunc(ctx, func() { _ = response.Body.Close() })
-	conn, err := startForward(response.Body, port)
-	if !stopWaiting() {
+	// SPDY waits up to 30 s for a stream, even if its connection is closed meanwhile.
+	var conn net.Conn
+	started := make(chan error, 1)
+	go func() {
+		var err error
+		conn, err = startForward(response.Body, port)
+		started <- err
+	}()
+	select {
+	case err = <-started:
+	case <-ctx.Done():
 		err = ctx.Err()
 	}
 	if err != nil {

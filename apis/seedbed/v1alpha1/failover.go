@@ -73,7 +73,7 @@ const (
 	// ReasonMostTunnelsDown means that more than half of the tunnelled Seeds are unreachable, and at least two. The hub starts no
 	// failover from a tunnelled Seed. Check that spokes can reach the hub.
 	ReasonMostTunnelsDown = "MostTunnelsDown"
-	// ReasonRelaysDown means that a tunnelled Seed is unreachable, and that the hub cannot reach its own relays either. The hub starts
+	// ReasonRelaysDown means that a tunnelled Seed is unreachable while the hub cannot reach its own relays. The hub starts
 	// no failover from a tunnelled Seed. Run "seedbed doctor".
 	ReasonRelaysDown = "RelaysDown"
 	// ReasonMostSeedsUp means that at least half of the Seeds are reachable, so failover is not held.

@@ -175,7 +175,7 @@ const (
 	// ReasonManagedClusterMissing means that the Seed's ManagedCluster does not exist. Register the cluster with Open Cluster
 	// Management, or correct its name in the Seed.
 	ReasonManagedClusterMissing = "ManagedClusterMissing"
-	// ReasonManagedClusterUnavailable means that the Seed has no link, and that Open Cluster Management does not report its
+	// ReasonManagedClusterUnavailable means that the Seed has no link, and Open Cluster Management does not report its
 	// ManagedCluster as available.
 	ReasonManagedClusterUnavailable = "ManagedClusterUnavailable"
 	// ReasonAwaitingWorkAgent means that the hub is waiting for the first answer from the cluster's work agent.

@@ -146,9 +146,9 @@ func (m *monitor) engage() error {
 			time.AfterFunc(CallTimeout, old.endpoint.close)
 		}
 	}
+	go m.watchLink(next.ctx)
 	if err != nil {
 		return watchFailed(err)
 	}
-	go m.watchLink(next.ctx)
 	return nil
 }

@@ -22,6 +22,13 @@ groups:
     annotations:
       summary: Seed {{ $labels.seed }} is unhealthy
       runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedseedunhealthy
+  - alert: SeedbedSeedNotLinked
+    expr: max by (seed) (seedbed_seed_condition{condition="Linked", status="false"}) == 1 and max by (seed) (seedbed_seed_phase{phase="Healthy"}) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Seed {{ $labels.seed }} has no link for users' connections
+      runbook_url: https://github.com/seedbed-dev/seedbed/blob/main/docs/admins/monitoring.md#seedbedseednotlinked
   - alert: SeedbedCredentialExpiring
     expr: max by (seed) (seedbed_seed_credential_expiring) == 1
     for: 5m

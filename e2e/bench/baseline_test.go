@@ -25,9 +25,9 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
-// relay is the minimal hub, and the benchmarks' baseline: one patch to record the placement, one create on the spoke, and one
+// baseline is a minimal hub, which the benchmarks compare with: one patch to record the placement, one create on the spoke, and one
 // status patch back. It has no safety: it places round-robin, ignores changes, and forgets everything when it stops.
-type relay struct {
+type baseline struct {
 	hub    side
 	spokes []side
 	turn   atomic.Uint64
@@ -47,8 +47,8 @@ type progress struct {
 	mirrored                  agents.SandboxStatus
 }
 
-// runRelay runs the relay. Like the hub, it reaches the spokes through their fault proxies.
-func runRelay() error {
+// runBaseline runs the baseline. Like the hub, it reaches the spokes through their fault proxies.
+func runBaseline() error {
 	fleet, err := devfleet.Attach(artifacts)
 	if err != nil {
 		return err
@@ -60,13 +60,13 @@ func runRelay() error {
 		if err != nil {
 			return err
 		}
-		store, err := followSandboxes(ctx, c, relayNamespace, func(sandbox *agents.Sandbox) { keys.Add(client.ObjectKeyFromObject(sandbox)) })
+		store, err := followSandboxes(ctx, c, baselineNamespace, func(sandbox *agents.Sandbox) { keys.Add(client.ObjectKeyFromObject(sandbox)) })
 		if err != nil {
 			return err
 		}
 		sides = append(sides, side{c, cluster.Name, store})
 	}
-	go serve(ctx, keys, (&relay{hub: sides[0], spokes: sides[1:]}).sync)
+	go serve(ctx, keys, (&baseline{hub: sides[0], spokes: sides[1:]}).sync)
 	return tellCPU(os.Stdin, os.Stdout)
 }
 
@@ -82,7 +82,7 @@ func tellCPU(in io.Reader, out io.Writer) error {
 	return io.EOF
 }
 
-func (r *relay) sync(ctx context.Context, key client.ObjectKey) error {
+func (r *baseline) sync(ctx context.Context, key client.ObjectKey) error {
 	sandbox := lookup(r.hub.cache, key)
 	if sandbox == nil {
 		r.written.Delete(key)
@@ -97,7 +97,7 @@ func (r *relay) sync(ctx context.Context, key client.ObjectKey) error {
 		return r.release(ctx, key, p)
 	}
 	if !p.placed {
-		if err := r.hub.Patch(ctx, named(key), mergePatch(`{"metadata":{"labels":{"example.com/spoke":%q},"finalizers":["example.com/relay"]}}`, p.spoke.name)); err != nil {
+		if err := r.hub.Patch(ctx, named(key), mergePatch(`{"metadata":{"labels":{"example.com/spoke":%q},"finalizers":["example.com/baseline"]}}`, p.spoke.name)); err != nil {
 			return err
 		}
 		p.placed = true
@@ -113,7 +113,7 @@ func (r *relay) sync(ctx context.Context, key client.ObjectKey) error {
 	return r.mirror(ctx, key, p)
 }
 
-func (r *relay) mirror(ctx context.Context, key client.ObjectKey, p *progress) error {
+func (r *baseline) mirror(ctx context.Context, key client.ObjectKey, p *progress) error {
 	remote := lookup(p.spoke.cache, key)
 	if remote == nil || reflect.DeepEqual(remote.Status, p.mirrored) {
 		return nil
@@ -128,7 +128,7 @@ func (r *relay) mirror(ctx context.Context, key client.ObjectKey, p *progress) e
 	return err
 }
 
-func (r *relay) release(ctx context.Context, key client.ObjectKey, p *progress) error {
+func (r *baseline) release(ctx context.Context, key client.ObjectKey, p *progress) error {
 	if p.released {
 		return nil
 	}
@@ -140,19 +140,19 @@ func (r *relay) release(ctx context.Context, key client.ObjectKey, p *progress) 
 	return err
 }
 
-// withRelay runs the relay in place of the hub. Seedbed's admission policy is off meanwhile, so only the hub pays for it.
-func (r *rig) withRelay(measure func(ownCPU func() float64)) {
+// withBaseline runs the baseline in place of the hub. Seedbed's admission policy is off meanwhile, so only the hub pays for it.
+func (r *rig) withBaseline(measure func(ownCPU func() float64)) {
 	Expect(r.hub.Kill(ctx)).To(Succeed())
 	guard := &admissionregistrationv1.ValidatingAdmissionPolicyBinding{}
 	Expect(r.hub.Client.Get(ctx, client.ObjectKey{Name: "seedbed-binding"}, guard)).To(Succeed())
 	Expect(r.hub.Client.Delete(ctx, guard)).To(Succeed())
 	for _, cluster := range r.Clusters() {
-		Expect(client.IgnoreAlreadyExists(cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: relayNamespace}}))).To(Succeed())
+		Expect(client.IgnoreAlreadyExists(cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: baselineNamespace}}))).To(Succeed())
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	process := exec.CommandContext(running, os.Args[0])
-	process.Env, process.Stderr = append(os.Environ(), relayVariable+"=1"), os.Stderr
+	process.Env, process.Stderr = append(os.Environ(), baselineVariable+"=1"), os.Stderr
 	questions, err := process.StdinPipe()
 	Expect(err).NotTo(HaveOccurred())
 	answers, err := process.StdoutPipe()
@@ -160,7 +160,7 @@ func (r *rig) withRelay(measure func(ownCPU func() float64)) {
 	Expect(process.Start()).To(Succeed())
 
 	defer func(usual *driver) { r.driver = usual }(r.driver)
-	r.driver = newDriver(running, r.hub.Client, relayNamespace)
+	r.driver = newDriver(running, r.hub.Client, baselineNamespace)
 	r.remove(r.burst(4 * len(r.Spokes())))
 	measure(func() (seconds float64) {
 		Expect(fmt.Fprintln(questions)).Error().NotTo(HaveOccurred())
