@@ -29,7 +29,7 @@ func TestOnlyATunnelLeadsToTheAPIServerOrToACredential(t *testing.T) {
 }
 
 func TestAPodsIPIsDialledOnlyWhileItIsCertainlyThatPods(t *testing.T) {
-	const ready = `status: {podIP: 10.0.0.1, conditions: [{type: Ready, status: "True"}]}`
+	const ready = `status: {phase: Running, podIP: 10.0.0.1, conditions: [{type: Ready, status: "True"}]}`
 	for pod, owns := range map[string]bool{
 		`{` + ready + `}`: true, `{status: {podIP: 10.0.0.1}}`: false, `{spec: {hostNetwork: true}, ` + ready + `}`: false,
 		`{metadata: {deletionTimestamp: "2030-01-01T00:00:00Z"}, ` + ready + `}`: false,
