@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strconv"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -90,6 +91,7 @@ var _ = DescribeTableSubtree("A Pod's port", Label("local"), disruptive, func(co
 		Expect(tenant.raw("sandboxes/box/proxy/81/")).To(And(HaveHTTPStatus(http.StatusBadGateway), HaveHTTPBody(ContainSubstring("localhost:81"))))
 		Expect(tenant.raw("sandboxes/box/proxy/other/")).To(HaveHTTPBody(ContainSubstring(`has no TCP port \"other\"`)))
 		Expect(tenant.raw("sandboxes/box/proxy/absent:8080/")).To(HaveHTTPBody(ContainSubstring(`has no Pod \"absent\"; available: box`)))
+		Expect(tenant.raw("sandboxes/box/proxy/" + strings.Repeat("a", 9000) + ":8080/")).To(HaveHTTPBody(ContainSubstring("such a long name")))
 
 		By("not making the hub call the spoke's API server for a port")
 		url, session := tenant.forward("box", "web")

@@ -103,6 +103,12 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 		harness.Success(cli("orphans", far.Name))
 		Expect(tunnels()).To(BeZero())
 
+		By("keeping the hub's address if a new one does not work")
+		working, _ := linkCredential(far)
+		Expect(harness.Failure(join(far.Name, far, "--hub-server", "https://127.0.0.1:1"))).To(ContainSubstring("cannot dial the hub at https://127.0.0.1:1"))
+		awaitOn(far, linkSecret(), HaveField("Data", HaveKeyWithValue("credential", working)))
+		awaitOn(far, theSeedlet(), haveCondition("Linked", "True", "ThroughAPIServer"))
+
 		By("staying tunnelled if the direct way does not work")
 		Expect(harness.Failure(join(far.Name, far, "--tunnel=false", "--spoke-server", "https://127.0.0.1:1"))).To(ContainSubstring("Restoring the previous credential"))
 		awaitOn(hub, seedOf(far), beTunnelled(true))
@@ -225,6 +231,7 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 		useSpareHub()
 		harness.Success(cli("restore", file))
 		awaitOn(hub, seedOf(far), haveSeedCondition("Reachable", "False", "LinkDown"))
+		awaitOn(hub, theFleet(), haveCondition("FailoverHeld", "True", "AwaitingFirstLink"))
 		harness.Success(join(far.Name, far))
 		await(sandbox, beRunning(), beOn(far))
 		Expect(podUIDs()).To(Equal(before))

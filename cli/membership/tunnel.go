@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,6 +65,9 @@ func (p *pendingSeed) issueTunnel(ctx context.Context, apiServer *link.Address, 
 		}
 		return "", err
 	})
+	if err == nil { // The hub may have published its own address since the command started.
+		err = p.hub.Get(ctx, client.ObjectKeyFromObject(p.fleet), p.fleet)
+	}
 	issued.OwnAddress = credential.OwnAddress(p.fleet.Status.LinkAddress)
 	return issued, err
 }
@@ -99,14 +103,33 @@ func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace s
 		}
 		pending.written = true
 	}
-	issued, err := pending.issueTunnel(ctx, apiServer, j.Printf)
+	earlier, notIssued := credential.IssuedTunnel(ctx, j.Hub, pending.secret.Namespace, j.Name)
+	issued, err := j.giveLinkCredential(ctx, pending, namespace, apiServer)
 	if err != nil {
 		return "", err
 	}
-	j.Printf("Giving the seedlet a credential that opens only this Seed's link, at %s.", cmp.Or(issued.OwnAddress, issued.APIServer).Server)
-	if err := j.writeLinkSecret(ctx, namespace, issued.StoreIn); err != nil {
-		return "", err
+	server, err = j.awaitLink(ctx, issued)
+	if err != nil && notIssued == nil && pending.stored.Spec.Connection.Tunnel && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer) {
+		j.Printf("Restoring the previous address of the hub.")
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), link.DialTimeout)
+		defer cancel()
+		_, restoreErr := j.giveLinkCredential(ctx, pending, namespace, earlier.APIServer)
+		err = errors.Join(err, restoreErr)
 	}
+	return server, err
+}
+
+func (j *Join) giveLinkCredential(ctx context.Context, pending *pendingSeed, namespace string, apiServer *link.Address) (credential.Link, error) {
+	issued, err := pending.issueTunnel(ctx, apiServer, j.Printf)
+	if err != nil {
+		return issued, err
+	}
+	j.Printf("Giving the seedlet a credential that opens only this Seed's link, at %s.", cmp.Or(issued.OwnAddress, issued.APIServer, &link.Address{}).Server)
+	return issued, j.writeLinkSecret(ctx, namespace, issued.StoreIn)
+}
+
+// awaitLink waits until the seedlet has a link at one of the credential's addresses, and returns the URL at which the tunnel ends.
+func (j *Join) awaitLink(ctx context.Context, issued credential.Link) (server string, err error) {
 	began := time.Now()
 	err = progress.Await(ctx, j.Printf, func(ctx context.Context) (string, error) {
 		seedlet := &seedbed.Seedlet{}
@@ -115,7 +138,7 @@ func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace s
 		}
 		linked := meta.FindStatusCondition(seedlet.Status.Conditions, seedbed.SeedletLinked)
 		switch {
-		case linked == nil || seedlet.Status.Link == nil:
+		case linked == nil || seedlet.Status.Link == nil, linked.Status == metav1.ConditionTrue && !issued.HasServer(seedlet.Status.HubServer):
 			return "the seedlet to dial the hub", nil
 		case linked.Status == metav1.ConditionTrue:
 			server = seedlet.Status.Link.APIServer

@@ -15,6 +15,8 @@ type SeedCounts struct {
 	Down, Joined int
 	// TunnelsDown and Tunnelled count only the tunnelled Seeds.
 	TunnelsDown, Tunnelled int
+	// AwaitingFirstLink counts the unreachable tunnelled Seeds that have not had a link to this hub.
+	AwaitingFirstLink int
 	// RelayProblem says what keeps seedlets from dialling the relays. It is empty if nothing is known to.
 	RelayProblem string
 }
@@ -29,6 +31,7 @@ func (c *SeedCounts) add(seed SeedState) {
 	count(&c.Down, seed.Down)
 	count(&c.Tunnelled, seed.Tunnelled)
 	count(&c.TunnelsDown, seed.Tunnelled && seed.Down)
+	count(&c.AwaitingFirstLink, seed.Tunnelled && seed.Down && seed.AwaitsFirstLink)
 }
 
 func (c SeedCounts) mostSeedsDown() bool { return 2*c.Down > c.Joined }
@@ -66,6 +69,8 @@ func (c SeedCounts) Hold() conditions.Cause {
 		return held(seedbed.ReasonMostSeedsDown, "%d of %d Seeds are unreachable, so the fault may be in the hub or its network", c.Down, c.Joined)
 	case c.mostTunnelsDown():
 		return held(seedbed.ReasonMostTunnelsDown, "%d of %d tunnelled Seeds are unreachable, so spokes may be unable to reach the hub", c.TunnelsDown, c.Tunnelled)
+	case c.AwaitingFirstLink > 0:
+		return held(seedbed.ReasonAwaitingFirstLink, "%d of %d tunnelled Seeds have not had a link to this hub yet, so nothing fails over from those", c.AwaitingFirstLink, c.Tunnelled)
 	}
 	return conditions.Cause{Status: metav1.ConditionFalse, Reason: seedbed.ReasonMostSeedsUp}
 }

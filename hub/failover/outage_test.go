@@ -54,7 +54,7 @@ func TestFailoverFromATunnelIsHeldIfTheFaultMayBeTheRelays(t *testing.T) {
 		"half of the tunnels":  {[]SeedState{down, down, up, up}, "", false, "MostSeedsUp"},
 		"most of the tunnels":  {[]SeedState{down, down, up}, "", true, "MostTunnelsDown"},
 		"no way to the relays": {[]SeedState{down, up, up}, "closed", true, "RelaysDown"},
-		"a first link":         {[]SeedState{neverLinked, up, up}, "", true, "MostSeedsUp"},
+		"a first link":         {[]SeedState{neverLinked, up, up}, "", true, "AwaitingFirstLink"},
 	} {
 		g, clock := NewWithT(t), testingclock.NewFakeClock(time.Unix(1e9, 0))
 		tracker := NewOutageTracker(clock)

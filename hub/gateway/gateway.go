@@ -23,6 +23,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/relay"
+	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
@@ -81,7 +82,7 @@ func (g *Gateway) listen(ctx context.Context, listener net.Listener, handler htt
 		TLSConfig:   &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: tls.RequestClientCert, GetCertificate: g.certificate},
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Shutdown(streamCtx) })()
-	if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.ServeTLS(link.BatchListener(listener), "", ""); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serving the gateway: %w", err)
 	}
 	return nil

@@ -7,8 +7,10 @@ import (
 	"net"
 	"net/http"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/text"
@@ -19,8 +21,11 @@ import (
 func (g *Gateway) dialPort(ctx context.Context, c *call, port link.Port) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, spokeTimeout)
 	defer cancel()
+	if len(port.Pod) > validation.DNS1123SubdomainMaxLength || len(port.Port) > validation.DNS1123LabelMaxLength {
+		return nil, c.workloadError(http.StatusBadRequest, errors.New("has no Pod or port with such a long name"))
+	}
 	port.Namespace, port.BindingID = c.key.Namespace, c.binding.ID
-	stream, err := g.Relay.OpenOnceLinked(ctx, c.seed, link.Data, port.Target())
+	stream, err := g.openPort(ctx, c.seed, port)
 	refusal, refused := errors.AsType[*link.StreamError](err)
 	switch {
 	case err == nil:
@@ -33,6 +38,18 @@ func (g *Gateway) dialPort(ctx context.Context, c *call, port link.Port) (net.Co
 		return nil, c.workloadError(int32(refusal.Code), refusal)
 	}
 	return nil, c.spokeError(err)
+}
+
+// directLinkTimeout leaves time for a port-forward if a direct Seed's seedlet hangs, as when its node is lost.
+const directLinkTimeout = spokeTimeout / 2
+
+func (g *Gateway) openPort(ctx context.Context, seed *seedbed.Seed, port link.Port) (*link.Stream, error) {
+	if seed.Spec.Connection.Tunnelled() {
+		return g.Relay.OpenOnceLinked(ctx, seed, link.Data, port.Target())
+	}
+	ctx, cancel := context.WithTimeout(ctx, directLinkTimeout)
+	defer cancel()
+	return g.Relay.Open(ctx, seed, link.Data, port.Target())
 }
 
 func (g *Gateway) forwardThroughAPIServer(ctx context.Context, c *call, wanted link.Port) (net.Conn, error) {

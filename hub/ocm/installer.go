@@ -194,6 +194,10 @@ func (i *Installer) sendLinkCredential(ctx context.Context, p *pass) error {
 	case seedstatus.Paused(p.seed):
 		return nil
 	}
+	// The hub revokes the credential of a Seed just before that Seed is gone, and must not issue another one meanwhile.
+	if sent, err := readWork(ctx, i.client, p.cluster, linkWork); err != nil || (sent.UID != "" && p.seed.DeletionTimestamp != nil) {
+		return err
+	}
 	issued, err := credential.IssueTunnel(ctx, i.client, i.options.Namespace, p.seed.Name, i.options.APIServer)
 	if err != nil {
 		return err

@@ -20,9 +20,6 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/handshake"
 )
 
-// maxLinksPerSeed limits the links of one kind that one spoke can make a relay hold. Each replica of a seedlet needs one.
-const maxLinksPerSeed = 16
-
 // AttachPattern is the pattern of http.ServeMux under which Attach must be served.
 var AttachPattern = "GET " + link.AttachPath("{name}")
 
@@ -36,14 +33,14 @@ func (r *Relay) Attach(w http.ResponseWriter, req *http.Request) {
 	seed, err := r.admit(ctx, held)
 	switch refusal, refused := errors.AsType[*conditions.Cause](err); {
 	case refused:
-		r.recordRefusal(seed, refusal)
+		if held.seed != noSeed {
+			r.recordRefusal(seed, refusal)
+		}
 		responsewriters.WriteRawJSON(http.StatusForbidden, link.RefusalStatus(refusal), w)
 	case err != nil, r.stopped.Load():
 		http.Error(w, "the relay is starting or stopping", http.StatusServiceUnavailable)
 	case hello.Kind != link.Control && hello.Kind != link.Data, hello.ClusterID == "", !link.Requested(req):
 		http.Error(w, "the request is not for a link", http.StatusBadRequest)
-	case len(r.links.dialledBy(held.seed, held.kind)) >= maxLinksPerSeed:
-		http.Error(w, "the Seed has too many links to this relay", http.StatusTooManyRequests)
 	default:
 		conn, err := link.Upgrade(w, req)
 		if err == nil {

@@ -30,7 +30,11 @@ type registry struct {
 	bySeed map[string][]*heldLink
 }
 
-// add holds the link until it is closed.
+// maxLinksPerSeed limits the links of one kind that a relay holds for one Seed. Each replica of a seedlet needs one, and a link that it has
+// replaced lasts as long as its streams.
+const maxLinksPerSeed = 16
+
+// add holds the link until it is closed. Beyond the limit it closes the oldest link, because a refusal could lock the seedlet out.
 func (r *registry) add(held *heldLink) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -38,6 +42,10 @@ func (r *registry) add(held *heldLink) {
 		r.bySeed = map[string][]*heldLink{}
 	}
 	r.bySeed[held.seed] = slices.Insert(r.bySeed[held.seed], 0, held)
+	sameKind := slices.DeleteFunc(slices.Clone(r.bySeed[held.seed]), func(other *heldLink) bool { return other.kind != held.kind })
+	for _, oldest := range sameKind[min(len(sameKind), maxLinksPerSeed):] {
+		go oldest.Close()
+	}
 	go func() {
 		<-held.Closed()
 		r.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 
 	"github.com/seedbed-dev/seedbed/internal/link"
@@ -30,13 +31,17 @@ func (s *Server) Start(ctx context.Context) error {
 		mux.Handle("/", s.Others)
 	}
 	server := &http.Server{
-		Addr: r.options.BindAddress, Handler: mux, HTTP2: link.Data.Settings(),
+		Handler: mux, HTTP2: link.Data.Settings(),
 		ReadHeaderTimeout: link.DialTimeout, IdleTimeout: link.DialTimeout, MaxHeaderBytes: 16 << 10,
 		ErrorLog:  link.DebugLog(), // Whoever scans the address would fill the log.
 		TLSConfig: &tls.Config{GetConfigForClient: r.serverConfig},
 	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", r.options.BindAddress)
+	if err != nil {
+		return fmt.Errorf("starting the relay: %w", err)
+	}
 	defer context.AfterFunc(ctx, func() { _ = server.Shutdown(context.WithoutCancel(ctx)) })()
-	if err := server.ListenAndServeTLS("", ""); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.ServeTLS(link.BatchListener(listener), "", ""); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serving the relay: %w", err)
 	}
 	return nil

@@ -30,6 +30,11 @@ type Link struct {
 	APIServer  *link.Address `json:"apiServer,omitempty"`
 }
 
+// HasServer reports whether the URL is that of one of the credential's addresses.
+func (l Link) HasServer(server string) bool {
+	return (l.OwnAddress != nil && l.OwnAddress.Server == server) || (l.APIServer != nil && l.APIServer.Server == server)
+}
+
 const linkKey = "credential"
 
 // LinkIn returns the credential in a spoke's Secret. It returns the zero value if the Secret holds none.

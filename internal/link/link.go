@@ -34,12 +34,13 @@ const (
 
 const (
 	// streamWindow is how much one stream may send before the receiver has read it.
-	streamWindow = 512 << 10
+	streamWindow = 1 << 20
 	// MaxStreams is the number of streams that a link carries at once. Their windows together fit in the window of the connection,
 	// so no number of stalled streams stops another stream.
-	MaxStreams       = 4000
+	MaxStreams       = 2000
 	connectionWindow = MaxStreams * streamWindow
-	dataFrameSize    = 64 << 10
+	dataFrameSize    = 256 << 10
+	frameHeaderSize  = 9
 )
 
 // Settings returns the HTTP/2 settings for both ends of a connection that carries links of this kind.

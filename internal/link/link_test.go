@@ -22,38 +22,51 @@ type testLink struct {
 	retire context.CancelFunc
 }
 
-// newLink serves each stream by connecting it to a TCP connection that serve gets.
-func newLink(t *testing.T, serve func(*net.TCPConn)) testLink {
-	g, accepted := NewWithT(t), make(chan *Client, 1)
+// listen returns the address of a TCP server.
+func listen(t testing.TB, serve func(*net.TCPConn)) string {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	g.Expect(err).NotTo(HaveOccurred())
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for conn, err := listener.AcceptTCP(); err == nil; conn, err = listener.AcceptTCP() {
 			go func() { serve(conn); _ = conn.Close() }()
 		}
 	}()
-	relay := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	return listener.Addr().String()
+}
+
+// newLink serves each stream by connecting it to a TCP connection that serve gets.
+func newLink(t testing.TB, serve func(*net.TCPConn)) testLink {
+	address := listen(t, serve)
+	return newLinkTo(t, func(ctx context.Context, req *http.Request) (net.Conn, error) {
+		if req.URL.Path != PortPath {
+			return nil, &StreamError{Code: http.StatusNotFound, Message: "no \x1b[2Jsuch target"}
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	})
+}
+
+func newLinkTo(t testing.TB, dial func(context.Context, *http.Request) (net.Conn, error)) testLink {
+	g, accepted := NewWithT(t), make(chan *Client, 1)
+	relay := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if conn, err := Upgrade(w, req); err == nil {
 			client, _ := NewClient(req.Context(), conn, Data)
 			accepted <- client
 		}
 	}))
+	relay.Listener = BatchListener(relay.Listener)
+	relay.StartTLS()
 	address := Address{Server: relay.URL, CA: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: relay.Certificate().Raw})}
 	conn, err := address.Dial(t.Context(), "/", nil, nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	life, retire := context.WithCancel(t.Context())
-	go Serve(life, conn, Data, Connect(func(ctx context.Context, req *http.Request) (net.Conn, error) {
-		if req.URL.Path != PortPath {
-			return nil, &StreamError{Code: http.StatusNotFound, Message: "no \x1b[2Jsuch target"}
-		}
-		return new(net.Dialer).DialContext(ctx, "tcp", listener.Addr().String())
-	}))
+	go Serve(life, conn, Data, Connect(dial))
 	l := testLink{<-accepted, conn, retire}
-	t.Cleanup(func() { l.Close(); relay.Close(); _ = listener.Close() })
+	t.Cleanup(func() { l.Close(); relay.Close() })
 	return l
 }
 
-func (l testLink) open(t *testing.T) *Stream {
+func (l testLink) open(t testing.TB) *Stream {
 	stream, err := l.Open(t.Context(), Port{}.Target())
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { _ = stream.Close() })

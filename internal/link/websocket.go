@@ -5,17 +5,19 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	k8swebsocket "k8s.io/client-go/transport/websocket"
 	"k8s.io/streaming/pkg/httpstream"
@@ -64,14 +66,40 @@ func (a Address) Dial(ctx context.Context, path string, header http.Header, prox
 	if err != nil {
 		return nil, err
 	}
-	transport := &k8swebsocket.RoundTripper{
-		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, ServerName: a.ServerName, RootCAs: a.roots()},
-		Proxier:   utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment),
+	// client-go's WebSocket transport does not let its caller make the TCP connection.
+	dialer := websocket.Dialer{
+		Subprotocols: []string{Protocol}, HandshakeTimeout: DialTimeout, WriteBufferSize: dataFrameSize + frameHeaderSize,
+		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, ServerName: a.ServerName, RootCAs: a.roots()},
+		Proxy:           utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment),
+		NetDialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return &batchConn{Conn: conn}, nil
+		},
 	}
 	if proxy != nil {
-		transport.Proxier = http.ProxyURL(proxy)
+		dialer.Proxy = http.ProxyURL(proxy)
 	}
-	return DialWith(ctx, transport, transport, target, header)
+	socket, response, err := dialer.DialContext(ctx, "wss"+strings.TrimPrefix(target, "https"), header) //nolint:bodyclose // The library has read the body.
+	switch {
+	case errors.Is(err, websocket.ErrBadHandshake) && response != nil:
+		return nil, refusedUpgrade(response)
+	case err != nil:
+		return nil, err
+	case socket.Subprotocol() != Protocol:
+		return nil, errors.Join(errors.New("the server accepts WebSockets, but is not a hub"), socket.Close())
+	}
+	return newSocketConn(socket), nil
+}
+
+// refusedUpgrade returns an *apierrors.StatusError if the response holds a Status.
+func refusedUpgrade(response *http.Response) error {
+	if status := (metav1.Status{}); json.NewDecoder(response.Body).Decode(&status) == nil && status.Kind == "Status" {
+		return &apierrors.StatusError{ErrStatus: status}
+	}
+	return fmt.Errorf("the server did not accept a WebSocket, and answered %s", response.Status)
 }
 
 func (a Address) roots() *x509.CertPool {
@@ -108,7 +136,7 @@ func DialWith(ctx context.Context, transport http.RoundTripper, holder k8swebsoc
 	if err != nil {
 		return nil, err
 	}
-	return &socketConn{Conn: socket.NetConn(), socket: socket}, nil
+	return newSocketConn(socket), nil
 }
 
 // Requested reports whether a request asks for a link.
@@ -124,34 +152,5 @@ func Upgrade(w http.ResponseWriter, req *http.Request) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &socketConn{Conn: socket.NetConn(), socket: socket}, nil
-}
-
-// socketConn is a net.Conn whose data travels in the binary messages of a WebSocket. HTTP/2 has one reader and one writer at a
-// time, as the WebSocket requires.
-type socketConn struct {
-	net.Conn
-	socket  *websocket.Conn
-	message io.Reader
-}
-
-func (c *socketConn) Read(p []byte) (n int, err error) {
-	for n == 0 && err == nil && len(p) > 0 {
-		if c.message == nil {
-			if _, c.message, err = c.socket.NextReader(); err != nil {
-				return 0, err
-			}
-		}
-		if n, err = c.message.Read(p); errors.Is(err, io.EOF) {
-			c.message, err = nil, nil
-		}
-	}
-	return n, err
-}
-
-func (c *socketConn) Write(p []byte) (int, error) {
-	if err := c.socket.WriteMessage(websocket.BinaryMessage, p); err != nil {
-		return 0, err
-	}
-	return len(p), nil
+	return newSocketConn(socket), nil
 }

@@ -267,6 +267,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              hubServer:
+                description: hubServer is the URL at which the leading seedlet has
+                  dialled its link. It is empty if it has dialled none.
+                type: string
               lastHeartbeatTime:
                 description: |-
                   lastHeartbeatTime is updated every 10 seconds while the seedlet is running. The hub only checks that it changes, so the

@@ -46,22 +46,30 @@ type Dialer struct {
 	// Changed is published when State changes.
 	Changed notify.Topic[struct{}]
 
-	state atomic.Pointer[conditions.Cause]
+	state atomic.Pointer[State]
 	wake  chan struct{}
 }
 
 // NewDialer completes a Dialer.
 func NewDialer(d *Dialer) *Dialer {
 	d.wake = make(chan struct{}, 1)
-	d.state.Store(&conditions.Cause{})
+	d.state.Store(&State{})
 	return d
 }
 
 // NeedLeaderElection implements manager.LeaderElectionRunnable.
 func (*Dialer) NeedLeaderElection() bool { return false }
 
-// State returns the cause of the Seedlet's condition Linked. It is the zero value while the seedlet has nothing to dial.
-func (d *Dialer) State() conditions.Cause { return *d.state.Load() }
+// State describes the seedlet's link. It is the zero value while the seedlet has nothing to dial.
+type State struct {
+	// Linked is the cause of the Seedlet's condition Linked.
+	Linked conditions.Cause
+	// HubServer is the URL at which the present link was dialled.
+	HubServer string
+}
+
+// State returns the state of the link.
+func (d *Dialer) State() State { return *d.state.Load() }
 
 // CredentialsChanged makes the Dialer read the credentials at once.
 func (d *Dialer) CredentialsChanged() {
@@ -135,13 +143,13 @@ func (d *Dialer) readRoutes(ctx context.Context, known []route) []route {
 	credentials, err := d.Credentials(ctx)
 	if err != nil && len(credentials) == 0 {
 		if len(known) == 0 {
-			d.setState(conditions.False(seedbed.ReasonLinkDown, "The link credential cannot be read: %v", err))
+			d.setState(conditions.False(seedbed.ReasonLinkDown, "The link credential cannot be read: %v", err), nil)
 		}
 		return known
 	}
 	routes := routesOf(credentials)
 	if len(routes) == 0 {
-		d.setState(conditions.Cause{})
+		d.setState(conditions.Cause{}, nil)
 	}
 	return routes
 }
@@ -149,12 +157,13 @@ func (d *Dialer) readRoutes(ctx context.Context, known []route) []route {
 // improve dials the routes that come before the current one, and returns the session to use from now on. It gives up the current
 // session only for one that works.
 func (d *Dialer) improve(ctx context.Context, current *session, routes []route) *session {
-	if i := slices.IndexFunc(routes, func(r route) bool { return current != nil && equality.Semantic.DeepEqual(r, current.route) }); i >= 0 {
-		routes = routes[:i]
+	rank := slices.IndexFunc(routes, func(r route) bool { return current != nil && equality.Semantic.DeepEqual(r, current.route) })
+	if rank >= 0 {
+		routes = routes[:rank]
 	}
 	if len(routes) == 0 {
 		if current != nil {
-			d.setState(conditions.True(current.route.Reason))
+			d.setState(conditions.True(current.route.Reason), current)
 		}
 		return current
 	}
@@ -172,13 +181,14 @@ func (d *Dialer) improve(ctx context.Context, current *session, routes []route) 
 	switch {
 	case next != nil:
 		current.retire()
-		d.setState(linkedCause(next.route, routes, failures))
+		d.setState(linkedCause(next.route, routes, failures), next)
 		return next
 	case ctx.Err() != nil:
-	case current != nil:
-		d.setState(linkedCause(current.route, routes, failures))
+	case rank >= 0:
+		d.setState(linkedCause(current.route, routes, failures), current)
 	default:
-		d.setState(unlinkedCause(routes, failures))
+		// A session whose route is no longer in the credentials still works, but could not be replaced if it broke.
+		d.setState(unlinkedCause(routes, failures), current)
 	}
 	return current
 }
@@ -226,8 +236,12 @@ func refusalOf(err error) (conditions.Cause, bool) {
 	return cause, refused
 }
 
-func (d *Dialer) setState(cause conditions.Cause) {
-	if *d.state.Swap(&cause) != cause {
+func (d *Dialer) setState(cause conditions.Cause, present *session) {
+	state := State{Linked: cause}
+	if present != nil {
+		state.HubServer = present.route.Address.Server
+	}
+	if *d.state.Swap(&state) != state {
 		log.Log.WithName("link").Info("The link's state has changed", "status", cause.Status, "reason", cause.Reason, "message", cause.Message)
 		d.Changed.Publish(struct{}{})
 	}

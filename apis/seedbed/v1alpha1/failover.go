@@ -76,6 +76,9 @@ const (
 	// ReasonRelaysDown means that a tunnelled Seed is unreachable while the hub cannot reach its own relays. The hub starts
 	// no failover from a tunnelled Seed. Run "seedbed doctor".
 	ReasonRelaysDown = "RelaysDown"
+	// ReasonAwaitingFirstLink means that a tunnelled Seed has not had a link since a restore or an upgrade of the hub. The hub starts
+	// no failover from that Seed. Run "seedbed join" for it, or upgrade its seedlet.
+	ReasonAwaitingFirstLink = "AwaitingFirstLink"
 	// ReasonMostSeedsUp means that at least half of the Seeds are reachable, so failover is not held.
 	ReasonMostSeedsUp = "MostSeedsUp"
 )

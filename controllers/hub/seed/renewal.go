@@ -102,13 +102,16 @@ func (r *RenewalReconciler) Reconcile(ctx context.Context, req reconcile.Request
 // replaceJoinToken delivers the link credential, and revokes the join token. It returns when to try again, or zero. A failed delivery is no
 // error, because the hub's own credential must still be renewed.
 func (r *RenewalReconciler) replaceJoinToken(ctx context.Context, seed *seedbed.Seed, spoke *connection.Spoke) (retry time.Duration, err error) {
+	if seedstatus.Paused(seed) && seed.Spec.Connection.Tunnel {
+		return 10 * linkPollInterval, nil // The hub may not write the link credential, so the seedlet still needs its join token.
+	}
 	if err := r.deliverLinkCredential(ctx, seed, spoke); err != nil {
 		log.FromContext(ctx).V(1).Info("Cannot deliver the link credential", "error", err)
 		if retry = 10 * linkPollInterval; seed.Spec.Connection.Tunnel {
 			return retry, nil // The seedlet still needs its join token to dial.
 		}
 	}
-	return retry, credential.RevokeJoinToken(ctx, r.client, r.Namespace, seed.Name)
+	return reconciler.Soonest(retry, r.redeliveryInterval(seed)), credential.RevokeJoinToken(ctx, r.client, r.Namespace, seed.Name)
 }
 
 func (r *RenewalReconciler) renewIfDue(ctx context.Context, seed *seedbed.Seed, spoke *connection.Spoke, secret *corev1.Secret, key string) (reconcile.Result, error) {

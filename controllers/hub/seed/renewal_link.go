@@ -1,6 +1,7 @@
 package seed
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -98,7 +99,7 @@ func (r *RenewalReconciler) deliverLinkCredential(ctx context.Context, seed *see
 	if err := r.client.Get(ctx, client.ObjectKeyFromObject(account), account); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	inputs := digest.Of([]string{account.ResourceVersion, digest.Of(published), fmt.Sprint(seed.Generation)})
+	inputs := digest.Of([]string{account.ResourceVersion, digest.Of(published), fmt.Sprint(seed.Generation), seed.Status.Conditions[seedbed.SeedLinked].Reason})
 	switch last, _ := r.delivered.Get(seed.UID); {
 	case seed.Spec.Connection.ManagedCluster != nil, seedstatus.Paused(seed), account.UID == "" && published == nil && known, last == inputs:
 		return nil
@@ -120,8 +121,17 @@ func (r *RenewalReconciler) deliverLinkCredential(ctx context.Context, seed *see
 			return err
 		}
 	}
-	r.delivered.Set(seed.UID, inputs, deliveryTTL)
+	r.delivered.Set(seed.UID, inputs, cmp.Or(r.redeliveryInterval(seed), deliveryTTL))
 	return nil
+}
+
+// redeliveryInterval is not zero while a seedlet does not use the link's own address. "seedbed join" may have written a credential without
+// that address, if it ran just as the address was published.
+func (r *RenewalReconciler) redeliveryInterval(seed *seedbed.Seed) time.Duration {
+	if published, _ := r.Relay.OwnAddress(); published != nil && seed.Status.Conditions[seedbed.SeedLinked].Reason != seedbed.ReasonThroughOwnAddress {
+		return 20 * time.Second
+	}
+	return 0
 }
 
 // linkCredential returns the credential that the spoke should have. The hub never issues one for a tunnel, because that would undo a

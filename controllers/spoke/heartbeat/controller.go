@@ -128,6 +128,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		LastHeartbeatTime:  seedlet.Status.LastHeartbeatTime,
 		LeaseChallenge:     challenge,
 		Link:               r.Link.DeepCopy(),
+		HubServer:          seedlet.Status.HubServer,
 		Capabilities:       capabilities,
 		Conditions:         slices.Clone(seedlet.Status.Conditions),
 	}

@@ -72,21 +72,22 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if r.Token.Path != "" {
 		retry = interval
 	}
-	linked := r.Dialer.State()
-	registered, err := r.register(ctx, seedlet, linked)
+	link := r.Dialer.State()
+	registered, err := r.register(ctx, seedlet, link.Linked)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 
-	// Only this controller writes these conditions, so the patch needs no lock against heartbeats.
+	// Only this controller writes these fields, so the patch needs no lock against heartbeats.
 	before := client.MergeFrom(seedlet.DeepCopy())
 	changed := setCondition(seedlet, seedbed.SeedletRegistered, registered)
 	if changed {
 		log.FromContext(ctx).Info("The registration's status has changed", "status", registered.Status, "reason", registered.Reason, "message", registered.Message)
 	}
-	if !setCondition(seedlet, seedbed.SeedletLinked, linked) && !changed {
+	if !setCondition(seedlet, seedbed.SeedletLinked, link.Linked) && !changed && seedlet.Status.HubServer == link.HubServer {
 		return reconcile.Result{RequeueAfter: retry}, nil
 	}
+	seedlet.Status.HubServer = link.HubServer
 	return reconciler.Result(retry, r.Live.Status().Patch(ctx, seedlet, before))
 }
 

@@ -45,8 +45,12 @@ func asCheckError(err error, target Target) *checkError {
 		return &checkError{condition: seedbed.SeedReachable, cause: target.NoLinkCause}
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		var advice string
+		if target.Seed.Spec.Connection.Tunnelled() {
+			advice = "; if the spoke has a new authority, delete the Secret " + credential.SecretOf(target.Seed).Name + " on the hub"
+		}
 		return &checkError{condition: seedbed.SeedKubeconfigValid, cause: conditions.False(seedbed.ReasonCertificateUntrusted,
-			"The spoke's certificate does not match the kubeconfig's certificate-authority-data or server name: %s", text.StableError(err, probeTimeout))}
+			"The spoke's certificate does not match the kubeconfig's certificate-authority-data or server name%s: %s", advice, text.StableError(err, probeTimeout))}
 	}
 	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) {
 		return &checkError{condition: seedbed.SeedKubeconfigValid, cause: conditions.False(seedbed.ReasonCredentialRejected,
