@@ -131,11 +131,12 @@ func (d *Doctor) checkSeedlet(ctx context.Context) (results []Result, err error)
 		return nil, err
 	}
 	for _, condition := range seedlet.Status.Conditions {
-		if condition.Status == metav1.ConditionFalse {
+		switch {
+		case condition.Status == metav1.ConditionFalse:
 			results = append(results, Result{Failed, fmt.Sprintf("The Seedlet has %s=False (%s).", condition.Type, condition.Reason), condition.Message})
-		} else if condition.Type == seedbed.SeedletLinked && condition.Message != "" {
+		case condition.Type == seedbed.SeedletLinked && condition.Message != "":
 			results = append(results, Result{Warning, "The seedlet has dialled the hub's API server, and not the link's own address.", condition.Message})
-		} else if condition.Type == seedbed.SeedletLinked {
+		case condition.Type == seedbed.SeedletLinked:
 			results = append(results, Result{OK, fmt.Sprintf("The seedlet has a link to the hub (%s).", condition.Reason), ""})
 		}
 	}

@@ -209,6 +209,22 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		Expect(firstPods()).To(Equal(pods))
 	})
 
+	It("joins the Helm-installed spoke again as a tunnelled Seed, by chart and token", func() {
+		must(hub, binary, "leave", "west", "--keep-workloads")
+		token := strings.TrimSpace(harness.Success(on(hub, binary, "token", "create", "west", "--tunnel")))
+		must(byChart, "helm", "upgrade", "seedlet", charts+"seedbed-seedlet", system, "--reuse-values", "--set", "join.tunnel=true,join.token="+token, "--wait")
+		Eventually(seedPhases).Should(Equal("Healthy Healthy"))
+		Expect(field(hub, "{.spec.connection.tunnel}", "seed/west")()).To(Equal("true"))
+		Eventually(field(hub, "{.items[*].metadata.name}", system, "serviceaccounts")).ShouldNot(ContainSubstring("join-west"))
+
+		By("replacing every relay")
+		must(hub, "kubectl", "rollout", "restart", system, "deployment/seedbed-hub")
+		must(hub, "kubectl", "rollout", "status", system, "deployment/seedbed-hub")
+		run("seven", "west")
+		Eventually(on).WithArguments(hub, binary, "exec", "--namespace=team", "seven", "--", "hostname").Should(Equal("seven\n"))
+		Expect(firstPods()).To(Equal(pods))
+	})
+
 	It("finds each credential's expiry in a metric", func() {
 		Expect(on(hub, "kubectl", "get", "--raw", "/api/v1/namespaces/seedbed-system/pods/"+leader()+":8080/proxy/metrics")).
 			To(ContainSubstring(`seedbed_seed_credential_expiry_timestamp_seconds{seed="east"}`))

@@ -85,7 +85,7 @@ var _ = It("upgrades an OCM Seed of the last release with its Pods running, and 
 	Expect(hub.Client.Create(ctx, key)).To(Succeed())
 	cli("apply", "-f", harness.WriteFile("box.yaml", onManagedCluster))
 	onIt := HaveField("Labels", HaveKeyWithValue(seedbed.SeedLabel, spoke.Name))
-	await(box("running"), have("Ready", "True"), onIt)
+	await(box("running"), haveTrue("Ready"), onIt)
 	works := func() (string, error) {
 		list, parcels := &workv1.ManifestWorkList{}, &unstructured.UnstructuredList{}
 		parcels.SetGroupVersionKind(seedbed.GroupVersion.WithKind("ParcelList"))
@@ -110,7 +110,7 @@ var _ = It("upgrades an OCM Seed of the last release with its Pods running, and 
 	By("starting the seedlet that the work now asks for")
 	oldSeedlet.Kill().Wait()
 	Expect(spoke.Restart(ctx)).To(Succeed())
-	await(box("running"), have("Ready", "True"), onIt)
+	await(box("running"), haveTrue("Ready"), onIt)
 	Eventually(func() (string, error) {
 		return harness.Run(ctx, program, "logs", "running", "--kubeconfig", hub.Kubeconfig)
 	}).Should(ContainSubstring("simulated"))

@@ -77,8 +77,8 @@ func patch(obj client.Object, kind types.PatchType, change string) {
 	Expect(hub.Client.Patch(ctx, obj.DeepCopyObject().(client.Object), client.RawPatch(kind, []byte(change)))).To(Succeed())
 }
 
-func have(conditionType string, status metav1.ConditionStatus) OmegaMatcher {
-	return HaveField("Status.Conditions", ContainElement(And(HaveField("Type", conditionType), HaveField("Status", status))))
+func haveTrue(conditionType string) OmegaMatcher {
+	return HaveField("Status.Conditions", ContainElement(And(HaveField("Type", conditionType), HaveField("Status", metav1.ConditionTrue))))
 }
 
 // uids lists the spoke's objects of one kind.
@@ -112,7 +112,7 @@ func awaitWorkloads(mark string) {
 			err := spoke.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj)
 			return obj.GetLabels(), err
 		}).Should(HaveKeyWithValue("stage", mark))
-		await(obj, have(condition, "True"))
+		await(obj, haveTrue(condition))
 	}
 	await(&agents.SandboxSet{ObjectMeta: named("warm")}, HaveField("Status.AvailableReplicas", int32(2)))
 }
@@ -187,7 +187,7 @@ var _ = Describe("A fleet that the last release started", Ordered, func() {
 		By("keeping the Erda's PVCs at their paths when its first volumes are removed")
 		patch(shop, types.JSONPatchType, `[{"op":"remove","path":"/spec/applications/0/components/0/storage/volumes/0"},
 			{"op":"remove","path":"/spec/applications/0/components/1/storage/volumes/0"}]`)
-		await(shop, have("Ready", "True"), HaveField("Status.Conditions", ContainElement(HaveField("Message", HaveSuffix(": pvc-web-0,volume-db-0-db-0")))))
+		await(shop, haveTrue("Ready"), HaveField("Status.Conditions", ContainElement(HaveField("Message", HaveSuffix(": pvc-web-0,volume-db-0-db-0")))))
 
 		By("deleting every PVC with its workload")
 		for _, obj := range []client.Object{box("running"), box("paused"), box("frozen"), box("dropped"), shop, &seedbed.PodSpecApp{ObjectMeta: named("notes")}} {

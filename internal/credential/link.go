@@ -89,8 +89,8 @@ func OpensLink(ctx context.Context, hub client.Reader, namespace, seed, digest s
 		if err := hub.Get(ctx, client.ObjectKeyFromObject(account), account, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
-		expires, err := time.Parse(time.RFC3339, account.Annotations[expiresAnnotation])
-		if subtle.ConstantTimeCompare([]byte(account.Annotations[digestAnnotation]), []byte(digest)) == 1 && (err != nil || now.Before(expires)) {
+		expires, _ := time.Parse(time.RFC3339, account.Annotations[expiresAnnotation]) // A link credential has no such time.
+		if subtle.ConstantTimeCompare([]byte(account.Annotations[digestAnnotation]), []byte(digest)) == 1 && (expires.IsZero() || now.Before(expires)) {
 			return true, nil
 		}
 	}

@@ -23,7 +23,8 @@ func TestOnlyATunnelLeadsToTheAPIServerOrToACredential(t *testing.T) {
 		for _, tunnel := range []bool{false, true} {
 			answer := httptest.NewRecorder()
 			streams.handler("", credential.Link{Tunnel: tunnel}).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, string(target), nil))
-			NewWithT(t).Expect(answer.Code != http.StatusNotFound).To(Equal(tunnel), string(target))
+			served := answer.Code != http.StatusNotFound
+			NewWithT(t).Expect(served).To(Equal(tunnel), string(target))
 		}
 	}
 }

@@ -59,7 +59,7 @@ func (r *RenewalReconciler) askForCredential(ctx context.Context, seed *seedbed.
 	}
 	if err != nil {
 		r.recorder.Eventf(seed, nil, corev1.EventTypeWarning, "RenewalFailed", "Renew", "%s", text.Message("The seedlet has a link, but gives the hub no credential: "+err.Error()))
-		return reconcile.Result{RequeueAfter: 10 * linkPollInterval}, nil
+		return reconcile.Result{RequeueAfter: 10 * linkPollInterval}, nil //nolint:nilerr // The Event reports the error.
 	}
 	if secret.UID == "" {
 		err = client.IgnoreAlreadyExists(r.client.Create(ctx, secret))
