@@ -211,7 +211,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 
 	It("joins the Helm-installed spoke again as a tunnelled Seed, by chart and token", func() {
 		must(hub, binary, "leave", "west", "--keep-workloads")
-		token := strings.TrimSpace(harness.Success(on(hub, binary, "token", "create", "west", "--tunnel")))
+		token := harness.LastLine(must(hub, binary, "token", "create", "west", "--tunnel"))
 		must(byChart, "helm", "upgrade", "seedlet", charts+"seedbed-seedlet", system, "--reuse-values", "--set", "join.tunnel=true,join.token="+token, "--wait")
 		Eventually(seedPhases).Should(Equal("Healthy Healthy"))
 		Expect(field(hub, "{.spec.connection.tunnel}", "seed/west")()).To(Equal("true"))

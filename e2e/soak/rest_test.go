@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,12 +55,12 @@ func (w *world) unsettled() (names []string, err error) {
 	return append(names, sets.List(wanted.SymmetricDifference(found))...), err
 }
 
-// versions returns the resource version of every Sandbox, Pod and PVC in every cluster.
+// versions returns the resource version of every Sandbox, Pod and PVC in every cluster, outside Seedbed's own namespace.
 func (w *world) versions() map[string]string {
 	versions := map[string]string{}
 	for _, cluster := range append(w.Spokes(), w.hub()) {
 		for kind, list := range map[string]client.ObjectList{"sandbox": &agents.SandboxList{}, "pod": &corev1.PodList{}, "claim": &corev1.PersistentVolumeClaimList{}} {
-			Expect(cluster.Client.List(ctx, list)).To(Succeed())
+			Expect(cluster.Client.List(ctx, list, client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("metadata.namespace", seedbed.SystemNamespace)})).To(Succeed())
 			Expect(meta.EachListItem(list, func(item runtime.Object) error {
 				obj := item.(client.Object)
 				versions[cluster.Name+" "+kind+" "+obj.GetName()] = obj.GetResourceVersion()
