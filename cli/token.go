@@ -72,7 +72,7 @@ direct Seed, or that of a ManagedCluster, the hub issues a new link credential i
 		}
 		t.printf("The join token and the link credential of Seed %s no longer work.", seed.Name)
 		if seed.Spec.Connection.Tunnel {
-			t.printf(`The Seed is unreachable until you run "seedbed join %s --tunnel", or give its seedlet a new token.`, seed.Name)
+			t.printf(`The Seed is unreachable until you run "seedbed join %s --tunnel --spoke-kubeconfig FILE", or give its seedlet a new token.`, seed.Name)
 		}
 		return nil
 	})

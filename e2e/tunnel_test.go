@@ -85,6 +85,11 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 		before := podUIDs()
 		Expect(harness.Failure(join(far.Name, far, "--tunnel", "--spoke-server", far.InternalServer))).To(beOneError("do not apply"))
 		Expect(harness.Failure(join(far.Name, far, "--hub-server", hub.InternalServer))).To(beOneError("only with --tunnel"))
+
+		By("forgetting a first address of the hub that does not work")
+		Expect(harness.Failure(join(far.Name, far, "--tunnel", "--hub-server", "https://127.0.0.1:1", "--timeout", "20s"))).To(ContainSubstring("use --hub-server"))
+		awaitOn(far, linkSecret(), HaveField("Data", BeEmpty()))
+		awaitOn(hub, seedOf(far), beTunnelled(false))
 		tunnel(far)
 
 		By("ignoring the server and the proxy in the kubeconfig")
@@ -105,7 +110,7 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 
 		By("keeping the hub's address if a new one does not work")
 		working, _ := linkCredential(far)
-		Expect(harness.Failure(join(far.Name, far, "--hub-server", "https://127.0.0.1:1"))).To(ContainSubstring("cannot dial the hub at https://127.0.0.1:1"))
+		Expect(harness.Failure(join(far.Name, far, "--hub-server", "https://127.0.0.1:1", "--timeout", "20s"))).To(ContainSubstring("cannot dial the hub at https://127.0.0.1:1"))
 		awaitOn(far, linkSecret(), HaveField("Data", HaveKeyWithValue("credential", working)))
 		awaitOn(far, theSeedlet(), haveCondition("Linked", "True", "ThroughAPIServer"))
 

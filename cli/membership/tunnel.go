@@ -97,7 +97,8 @@ func (j *Join) checkTunnel(ctx context.Context, pending *pendingSeed) (*link.Add
 // openTunnel gives the seedlet a link credential, and waits until it has dialled the hub. It returns the URL at which the tunnel ends. An
 // existing Seed keeps its present connection until then.
 func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace string, apiServer *link.Address) (server string, err error) {
-	if pending.stored.UID == "" { // A relay admits only the seedlet of an existing Seed.
+	existed := pending.stored.UID != ""
+	if !existed { // A relay admits only the seedlet of an existing Seed.
 		if err := pending.writeSeed(ctx, j.Hub); err != nil {
 			return "", err
 		}
@@ -108,15 +109,21 @@ func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace s
 	if err != nil {
 		return "", err
 	}
-	server, err = j.awaitLink(ctx, issued)
-	if err != nil && notIssued == nil && pending.stored.Spec.Connection.Tunnel && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer) {
-		j.Printf("Restoring the previous address of the hub.")
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), link.DialTimeout)
-		defer cancel()
-		_, restoreErr := j.giveLinkCredential(ctx, pending, namespace, earlier.APIServer)
-		err = errors.Join(err, restoreErr)
+	if server, err = j.awaitLink(ctx, issued); err == nil {
+		return server, nil
 	}
-	return server, err
+	err = fmt.Errorf("the seedlet has no link; use --hub-server or --hub-proxy-url to tell it how to reach the hub: %w", err)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), link.DialTimeout)
+	defer cancel()
+	var restoreErr error
+	switch wasTunnelled := pending.stored.Spec.Connection.Tunnel; {
+	case existed && !wasTunnelled:
+		restoreErr = j.closeTunnel(ctx, pending, namespace)
+	case wasTunnelled && notIssued == nil && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer):
+		j.Printf("Restoring the previous address of the hub.")
+		_, restoreErr = j.giveLinkCredential(ctx, pending, namespace, earlier.APIServer)
+	}
+	return "", errors.Join(err, restoreErr)
 }
 
 func (j *Join) giveLinkCredential(ctx context.Context, pending *pendingSeed, namespace string, apiServer *link.Address) (credential.Link, error) {
@@ -143,10 +150,12 @@ func (j *Join) awaitLink(ctx context.Context, issued credential.Link) (server st
 		case linked.Status == metav1.ConditionTrue:
 			server = seedlet.Status.Link.APIServer
 			return "", nil
+		case time.Since(began) < 2*time.Second: // The condition may still be about an earlier credential.
+			return "the seedlet to dial the hub", nil
 		case time.Since(began) < probeGracePeriod:
 			return "the seedlet to dial the hub: " + linked.Message, nil
 		}
-		return "", fmt.Errorf("the seedlet has no link; use --hub-server or --hub-proxy-url to tell it how to reach the hub: %s", linked.Message)
+		return "", errors.New(linked.Message)
 	})
 	return server, err
 }

@@ -37,6 +37,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.connection.tunnel
+      name: Tunnel
+      priority: 1
+      type: boolean
     - jsonPath: .status.message
       name: Message
       priority: 1

@@ -18,6 +18,7 @@ import (
 // +kubebuilder:printcolumn:name="Cluster Version",type=string,JSONPath=`.status.versions.cluster`
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Tunnel,type=boolean,JSONPath=`.spec.connection.tunnel`,priority=1
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="a Seed's name is used as a label value, so it has at most 63 characters"
 type Seed struct {

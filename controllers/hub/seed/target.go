@@ -11,6 +11,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/credential"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
@@ -55,6 +56,9 @@ func (r *Reconciler) tunnelTarget(ctx context.Context, seed *seedbed.Seed) (conn
 		target.Blocked, target.NoLinkCause = status.Blocked, status.NoLinkCause
 	case spec.Tunnel:
 		target.NoLinkCause = conditions.False(seedbed.ReasonLinkDown, `The seedlet has no link to the hub: run "seedbed doctor" on the spoke, and check its route to the hub`)
+		if seedstatus.ClusterID(seed) == "" {
+			target.NoLinkCause.Message = `No seedlet has dialled the hub yet: install the seedlet with its join token or, if it is installed, run "seedbed doctor" on the spoke`
+		}
 		account := credential.LinkAccount(r.Namespace, seed.Name)
 		err := r.client.Get(ctx, client.ObjectKeyFromObject(account), account)
 		if apierrors.IsNotFound(err) {
