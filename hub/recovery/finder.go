@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/transport"
@@ -157,7 +158,7 @@ func (f *Finder) FindCopy(ctx context.Context, kind workload.Kind, obj client.Ob
 func (f *Finder) findCopyOn(ctx context.Context, kind workload.Kind, obj client.Object, seeds []string) (Decision, error) {
 	var own *binding.Binding
 	var found []binding.Binding
-	var unlisted, released []string
+	var unlisted, released, stopping []string
 	copies := map[[2]string]workload.Workload{} // The key is the Seed's name and the binding's id.
 	sameOrigin := MarkedAsRestored(obj) || f.Superseded(obj)
 	if b, bound := binding.Of(obj); bound {
@@ -176,11 +177,15 @@ func (f *Finder) findCopyOn(ctx context.Context, kind workload.Kind, obj client.
 		default:
 			unlisted = append(unlisted, seed)
 		}
-		if err != nil || c == nil || c.Object().GetDeletionTimestamp() != nil {
+		if err != nil || c == nil {
 			continue
 		}
 		b, valid := binding.OfCopy(c.Object(), seed)
 		if !valid || (sameOrigin && b.Origin != Origin(obj)) {
+			continue
+		}
+		if c.Object().GetDeletionTimestamp() != nil {
+			stopping = append(stopping, seed)
 			continue
 		}
 		if err := f.Hub.Get(ctx, client.ObjectKey{Name: b.ID}, &seedbed.Tombstone{}); apierrors.IsNotFound(err) {
@@ -191,6 +196,11 @@ func (f *Finder) findCopyOn(ctx context.Context, kind workload.Kind, obj client.
 	}
 	decision := Decide(own, found, unlisted)
 	decision.ReleasedSeeds = released
+	// The workload was placed and then deleted in the time that the hub has lost. A new Pod must not overlap with that copy's.
+	if sameOrigin && own == nil && decision.Adopt == nil && decision.Wait == nil && len(stopping) > 0 {
+		decision.AwaitsDeletion = true
+		decision.Wait = conditions.Errorf(seedbed.ReasonRestoring, "The hub was restored, and waits until the workload's earlier copy on Seed %s has stopped", stopping[0])
+	}
 	if decision.Adopt != nil {
 		decision.Copy = copies[[2]string{decision.Adopt.Seed, decision.Adopt.ID}]
 	}

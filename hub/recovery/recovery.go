@@ -19,6 +19,8 @@ import (
 type Decision struct {
 	// Wait, if set, says why no decision can be made yet.
 	Wait *conditions.Cause
+	// AwaitsDeletion means that the wait ends when a copy is gone, which enqueues no workload.
+	AwaitsDeletion bool
 	// Adopt is the binding of the copy to adopt.
 	Adopt *binding.Binding
 	// Stale lists the bindings that Adopt, or the workload's own binding, has replaced. Their copies must be deleted.

@@ -203,7 +203,12 @@ func (f *Finder) compare(ctx context.Context, seed string) (comparison, error) {
 		copyBinding, valid := binding.OfCopy(c.Object(), seed)
 		b, bound := binding.Of(obj)
 		switch {
-		case !valid, c.Object().GetDeletionTimestamp() != nil:
+		case !valid:
+		// This includes a copy that is being deleted, because its Pod may still run.
+		case !bound && obj.GetUID() != "" && copyBinding.Origin == string(obj.GetUID()) && !MarkedAsRestored(obj) && !status.Delivered():
+			found.successors[obj.GetUID()] = copyBinding.Attempt
+			found.rolledBackSeeds.Insert(seed)
+		case c.Object().GetDeletionTimestamp() != nil:
 		case obj.GetUID() == "", copyBinding.ID != b.ID && copyBinding.Origin != Origin(obj):
 			if !c.Finished() {
 				found.orphans = append(found.orphans, orphan{seed: seed, bindingID: copyBinding.ID, copy: c})
@@ -216,9 +221,6 @@ func (f *Finder) compare(ctx context.Context, seed string) (comparison, error) {
 		case bound && copyBinding.Origin == b.Origin && copyBinding.Attempt > b.Attempt:
 			found.successors[obj.GetUID()] = copyBinding.Attempt
 			found.rolledBackSeeds.Insert(seed, b.Seed)
-		case !bound && copyBinding.Origin == string(obj.GetUID()) && !status.Delivered():
-			found.successors[obj.GetUID()] = copyBinding.Attempt
-			found.rolledBackSeeds.Insert(seed)
 		}
 	})
 	return found, err

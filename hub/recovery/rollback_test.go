@@ -9,6 +9,8 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 func TestTwoSeedsProveARollbackForASeedThatShowsNone(t *testing.T) {
@@ -55,4 +57,23 @@ func TestTheWaitForAQuorumEndsWithTheLastReachableSeedOrATimeout(t *testing.T) {
 			g.Expect(finder.AwaitsQuorum(old)).To(BeFalse())
 		})
 	}
+}
+
+func TestAWorkloadThatARollbackBringsBackWaitsForItsStoppingCopy(t *testing.T) {
+	pending := box()
+	pending.UID = "same"
+	g, h := NewWithT(t), newRestoredHub(pending)
+	seed := h.addSeed("east", pending)
+	original, b := workload.Sandboxes.Wrap(pending), binding.New("east", "default")
+	b.Origin = string(pending.UID)
+	stopping := workload.NewCopy(workload.Sandboxes, original, workload.Admit(original, b), "fleet")
+	stopping.Object().SetDeletionTimestamp(new(metav1.NewTime(h.clock.Now())))
+	h.spokes.held["east"] = stopping
+	h.connect(t, seed)
+
+	g.Expect(h.NeedsRecovery(pending)).To(BeTrue())
+	g.Expect(h.FindCopy(t.Context(), workload.Sandboxes, pending)).
+		To(And(HaveField("Wait.Message", ContainSubstring("east has stopped")), HaveField("AwaitsDeletion", true), HaveField("Adopt", BeNil())))
+	delete(h.spokes.held, "east")
+	g.Expect(h.FindCopy(t.Context(), workload.Sandboxes, pending)).To(BeZero())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +32,9 @@ func (r *Reconciler) reconcileRecovering(ctx context.Context, s *scope) error {
 	case err != nil:
 		return err
 	case decision.Wait != nil:
+		if decision.AwaitsDeletion {
+			s.requeueAfter = time.Second
+		}
 		return decision.Wait
 	case decision.Adopt == nil && !bound:
 		if err := r.awaitLeases(ctx, s, decision.ReleasedSeeds); err != nil {
