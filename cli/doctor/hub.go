@@ -132,7 +132,11 @@ func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 			add(Warning, "will soon be unreachable, because its credential is expiring", credential.Message)
 		}
 		if linked := seed.Status.Conditions[seedbed.SeedLinked]; seedstatus.Connected(seed) && linked.Status == metav1.ConditionFalse {
-			add(map[bool]Verdict{true: Failed, false: Warning}[seed.Spec.Connection.Tunnelled()], "has no data link", linked.Message)
+			verdict := Warning // A direct Seed falls back to port-forwards.
+			if seed.Spec.Connection.Tunnelled() {
+				verdict = Failed
+			}
+			add(verdict, "has no data link", linked.Message)
 		} else if linked.Status == metav1.ConditionTrue && linked.Message != "" {
 			add(Warning, "has a link that passes an API server", linked.Message)
 		}

@@ -23,6 +23,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/progress"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
+	"github.com/seedbed-dev/seedbed/internal/transport/handshake"
 )
 
 // Join adds a cluster to the fleet as a Seed in one step, using an admin's access to both clusters. The admin's credential for
@@ -264,13 +265,13 @@ func (j *Join) checkSpoke(ctx context.Context, pending *pendingSeed) error {
 	return credential.CheckFleet(seedlet, pending.fleet.Spec.ID)
 }
 
-// clusterID returns the UID of the namespace kube-system, which identifies a cluster.
+// clusterID reads a spoke's id.
 func clusterID(ctx context.Context, cluster client.Reader) (string, error) {
-	system := &corev1.Namespace{}
-	if err := cluster.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+	id, err := handshake.ReadClusterID(ctx, cluster)
+	if err != nil {
 		return "", fmt.Errorf("reach the spoke: %w", err)
 	}
-	return string(system.UID), nil
+	return id, nil
 }
 
 // removeFromFormerHubs removes this hub from the Seedlet's list of former hubs. That lets this hub take the spoke back from

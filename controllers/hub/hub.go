@@ -8,12 +8,9 @@ import (
 	"fmt"
 
 	"github.com/spf13/pflag"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -37,6 +34,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 	"github.com/seedbed-dev/seedbed/internal/transport/direct"
+	"github.com/seedbed-dev/seedbed/internal/transport/handshake"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -114,11 +112,11 @@ func identify(ctx context.Context, config *rest.Config, wantedFleetID string) (c
 	if err != nil {
 		return identity, err
 	}
-	system := &corev1.Namespace{}
-	if err := c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+	clusterID, err := handshake.ReadClusterID(ctx, c)
+	if err != nil {
 		return identity, fmt.Errorf("read the hub's cluster id: %w", err)
 	}
-	identity.HubID = string(system.UID)
+	identity.HubID = clusterID
 	identity.FleetID, err = fleet.Identify(ctx, c, wantedFleetID)
 	if meta.IsNoMatchError(err) {
 		return identity, fmt.Errorf(`the hub's CRDs are not installed; install them with "seedbed install" or the Helm chart: %w`, err)

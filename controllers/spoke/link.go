@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,6 +21,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/podclient"
+	"github.com/seedbed-dev/seedbed/internal/transport/handshake"
 	"github.com/seedbed-dev/seedbed/spoke/linkserver"
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
@@ -54,12 +54,12 @@ func addLink(ctx context.Context, mgr manager.Manager, live client.Client, optio
 	if err != nil {
 		return nil, err
 	}
-	system := &corev1.Namespace{}
-	if err := live.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+	clusterID, err := handshake.ReadClusterID(ctx, live)
+	if err != nil {
 		return nil, fmt.Errorf("read the cluster's id: %w", err)
 	}
 	dialer := linkserver.NewDialer(&linkserver.Dialer{
-		ClusterID: string(system.UID), Proxy: proxy, Streams: streams, Clock: clock.RealClock{},
+		ClusterID: clusterID, Proxy: proxy, Streams: streams, Clock: clock.RealClock{},
 		Credentials: func(ctx context.Context) ([]credential.Link, error) {
 			return linkCredentials(ctx, mgr.GetCache(), options.Namespace, token)
 		},

@@ -138,7 +138,11 @@ func (r *Relay) OpenOnceLinked(ctx context.Context, seed *seedbed.Seed, kind lin
 
 // DialAPIServer connects to a tunnelled Seed's API server.
 func (r *Relay) DialAPIServer(ctx context.Context, seed *seedbed.Seed, kind link.Kind) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, map[link.Kind]time.Duration{link.Control: relinkWait, link.Data: link.DialTimeout}[kind])
+	timeout := link.DialTimeout
+	if kind == link.Control {
+		timeout = relinkWait
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	stream, err := r.OpenOnceLinked(ctx, seed, kind, link.APIServer)
 	if err != nil {

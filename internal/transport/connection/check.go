@@ -6,9 +6,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -82,11 +79,11 @@ func (m *monitor) identify(ctx context.Context, seed *seedbed.Seed) error {
 	if options.Clock.Since(m.identity.readAt) < identityTTL {
 		return nil
 	}
-	system := &corev1.Namespace{}
-	if err := m.endpoint.probes.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
+	clusterID, err := handshake.ReadClusterID(ctx, m.endpoint.probes)
+	if err != nil {
 		return err
 	}
-	id := text.Clip(string(system.UID), handshake.MaxValueLength)
+	id := text.Clip(clusterID, handshake.MaxValueLength)
 	if refusal, err := m.provider.Registry.Acquire(ctx, seed, id, m.pinnedClusterID, "kubeconfig"); err != nil {
 		return err
 	} else if refusal.Reason != "" {
