@@ -83,9 +83,7 @@ func newPortsRig(b *testing.B) *portsRig {
 
 	r.on(r.hub, released, "install", "--image", releasedImage)
 	for _, way := range connections {
-		// The release's join does not wait for a new hub's DNS to work.
-		Eventually(harness.Run).WithArguments(ctx, released, "--kubeconfig="+r.hub.Kubeconfig, "join", way, "--image", releasedImage,
-			"--spoke-kubeconfig", r.spokes[way].Kubeconfig, "--adopt-namespace", "default").Should(ContainSubstring("has joined"))
+		harness.JoinWithRelease(ctx, released, r.hub, r.spokes[way], way, "--image", releasedImage, "--adopt-namespace", "default")
 		r.on(r.hub, released, "run", way, "--image", "busybox:1.37", "--seed-selector", seedbed.SeedLabel+"="+way, "--",
 			"sh", "-c", "until [ -e /tmp/copied ]; do sleep 1; done; exec /tmp/server")
 		r.on(r.spokes[way], "kubectl", "cp", server, way+":/tmp/server")

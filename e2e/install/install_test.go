@@ -111,7 +111,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 
 	It("starts with the last release, and a workload on it", func() {
 		must(hub, releasedBinary, "install", "--image", releasedImage, "--fleet-id", "story")
-		must(hub, releasedBinary, "join", "east", "--spoke-kubeconfig", byCommand.Kubeconfig, "--image", releasedImage)
+		harness.JoinWithRelease(ctx, releasedBinary, hub, byCommand, "east", "--image", releasedImage)
 		must(hub, "kubectl", "create", "namespace", "team")
 		run("old", "east")
 		pods = podIdentity(byCommand, "old")

@@ -6,9 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/seedbed-dev/seedbed/devfleet"
 )
 
 // Released is the commit of the last release.
@@ -34,4 +37,16 @@ func MakeReleased(ctx context.Context, args ...string) string {
 	built, err := command.CombinedOutput()
 	Expect(err).NotTo(HaveOccurred(), string(built))
 	return source
+}
+
+// JoinWithRelease runs the last release's join until it succeeds. That command gives up at the hub's first failed probe, and the DNS of a
+// new kind cluster may not work yet. The present command waits for that by itself.
+func JoinWithRelease(ctx context.Context, program string, hub, spoke *devfleet.Cluster, args ...string) {
+	GinkgoHelper()
+	args = append([]string{"join", "--kubeconfig", hub.Kubeconfig, "--spoke-kubeconfig", spoke.Kubeconfig}, args...)
+	Eventually(func(g Gomega) {
+		output, err := Run(ctx, program, args...)
+		GinkgoWriter.Print(output)
+		g.Expect(err).NotTo(HaveOccurred(), output)
+	}, 5*time.Minute, time.Second).Should(Succeed())
 }
