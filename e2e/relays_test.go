@@ -3,11 +3,9 @@ package e2e
 import (
 	"crypto/tls"
 	"io"
-	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -20,44 +18,6 @@ import (
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
 )
-
-// loadBalancer stands in for the link's own address. It sends each new connection to the relay that was last set.
-type loadBalancer struct {
-	url     string
-	backend atomic.Value
-	// received counts the bytes from the relays.
-	received atomic.Int64
-}
-
-func startLoadBalancer(backend string) *loadBalancer {
-	GinkgoHelper()
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(listener.Close)
-	b := &loadBalancer{url: "https://" + listener.Addr().String()}
-	b.backend.Store(backend)
-	go func() {
-		for caller, err := listener.Accept(); err == nil; caller, err = listener.Accept() {
-			go b.serve(caller)
-		}
-	}()
-	return b
-}
-
-func (b *loadBalancer) serve(caller net.Conn) {
-	defer func() { _ = caller.Close() }()
-	relay, err := new(net.Dialer).DialContext(ctx, "tcp", b.backend.Load().(string))
-	if err != nil {
-		return
-	}
-	go func() { _, _ = io.Copy(relay, caller); _ = relay.Close() }()
-	_, _ = io.Copy(caller, io.TeeReader(relay, b))
-}
-
-func (b *loadBalancer) Write(p []byte) (int, error) {
-	b.received.Add(int64(len(p)))
-	return len(p), nil
-}
 
 // restartHubWith restarts the hub with more flags, until the spec ends.
 func restartHubWith(flags ...string) {
@@ -86,9 +46,9 @@ var _ = Describe("The link's own address", Label("local"), disruptive, priorityS
 			awaitOn(hub, seedOf(spoke), useOwnAddress())
 			run(spoke.Name, on(spoke), server.inPod)
 			url, session := admin().forward(spoke.Name, "8080")
-			before := balancer.received.Load()
+			before := balancer.receivedFrom(relay)
 			expectEcho(url)
-			Expect(balancer.received.Load()-before).To(BeNumerically(">", 6<<20), "the upload goes to the seedlet, and the answer to the caller")
+			Expect(balancer.receivedFrom(relay)-before).To(BeNumerically(">", 6<<20), "the upload goes to the seedlet, and the answer to the caller")
 			Expect(session.Err.Contents()).To(BeEmpty())
 		}
 
@@ -104,7 +64,7 @@ var _ = Describe("The link's own address", Label("local"), disruptive, priorityS
 		}
 
 		By("falling back to the API servers if the address stops working")
-		balancer.backend.Store("127.0.0.1:1")
+		balancer.sendTo("127.0.0.1:1")
 		breakLinks(far)
 		awaitOn(hub, seedOf(far), seedInPhase(seedbed.SeedPhaseHealthy), haveSeedCondition("Linked", "True", "ThroughAPIServer", balancer.url))
 		url, session := admin().forward(far.Name, "8080")
@@ -129,7 +89,20 @@ var _ = Describe("The link's own address", Label("local"), disruptive, priorityS
 		Expect(admin().raw("sandboxes/box/proxy/8080/host")).To(HaveHTTPBody("localhost:8080"))
 		Expect(cli("logs", "-n", namespace, "box")).To(ContainSubstring("simulated"))
 
-		balancer.backend.Store(leader)
+		By("a port-forward that looks for the relay with the link")
+		balancer.sendTo(leader, other)
+		for range 2 {
+			url, _ := admin().forward("box", "8080")
+			expectEcho(url)
+		}
+		Expect(balancer.receivedFrom(leader)).To(BeNumerically("<", 1<<20))
+
+		By("a port-forward that cannot find that relay")
+		balancer.sendTo(leader)
+		url, _ := admin().forward("box", "8080")
+		expectEcho(url)
+		Expect(balancer.receivedFrom(leader)).To(BeNumerically(">", 3<<20))
+
 		lost := time.Now()
 		standby.Kill()
 		Eventually(metric).WithArguments(controlLinks).Should(Equal(1.0))
@@ -152,7 +125,7 @@ var _ = Describe("The link's own address", Label("local"), disruptive, priorityS
 		Expect(first.Kill(ctx)).To(Succeed())
 		DeferCleanup(func() { Expect(first.Restart(ctx)).To(Succeed()) })
 		Expect(hub.Restart(ctx, "--relay-bind-address="+fresh, "--link-address="+balancer.url)).To(Succeed())
-		balancer.backend.Store(fresh)
+		balancer.sendTo(fresh)
 		harness.Success(cli("restore", file))
 		await(sandbox, beRunning(), beOn(far))
 		awaitOn(hub, seedOf(far), useOwnAddress())

@@ -3,7 +3,6 @@ package gatewayclient
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -11,18 +10,13 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"k8s.io/client-go/transport/websocket"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/progress"
-	"github.com/seedbed-dev/seedbed/internal/text"
 )
-
-// ownAddressTimeout is how long a port-forward tries the link's own address, which may be closed to this machine.
-const ownAddressTimeout = 3 * time.Second
 
 // PortForward says what to forward.
 type PortForward struct {
@@ -92,26 +86,6 @@ func (c *Client) openLink(ctx context.Context, warn progress.Printf) (*link.Clie
 	}
 	first.Close()
 	return second, nil
-}
-
-// takeOffer returns a link to the gateway at the link's own address, or nil if there is no such address.
-func takeOffer(ctx context.Context, gateway *link.Client) (*link.Client, error) {
-	ctx, cancel := context.WithTimeout(ctx, ownAddressTimeout)
-	defer cancel()
-	stream, err := gateway.Open(ctx, link.Ticket)
-	if err != nil {
-		return nil, err
-	}
-	var offer link.Offer
-	answer, err := stream.ReadAll(ctx)
-	if err = errors.Join(err, json.Unmarshal(answer, &offer)); err != nil || offer.Address == nil {
-		return nil, err
-	}
-	conn, err := offer.Address.Dial(ctx, link.TicketPath, http.Header{link.TicketHeader: {offer.Ticket}}, nil)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %s", offer.Address.Server, text.StableError(err, ownAddressTimeout))
-	}
-	return link.NewClient(ctx, conn, link.Data)
 }
 
 // listen listens on each address until ctx is done. For "localhost", one of IPv4 and IPv6 is enough.

@@ -78,7 +78,7 @@ func (g *Gateway) listen(ctx context.Context, listener net.Listener, handler htt
 	server := &http.Server{
 		Handler: g.counted(handler), ReadHeaderTimeout: connection.CallTimeout, IdleTimeout: 90 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return streamCtx },
-		ErrorLog:    quietLog,
+		ErrorLog:    link.DebugLog,
 		TLSConfig:   &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: tls.RequestClientCert, GetCertificate: g.certificate},
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Shutdown(streamCtx) })()

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -10,15 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	psa "k8s.io/pod-security-admission/api"
 	"k8s.io/streaming/pkg/httpstream"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
@@ -97,7 +95,7 @@ func (c *call) passThrough(pod *corev1.Pod, query url.Values, parameters ...stri
 	}
 	var failure error
 	proxy := &httputil.ReverseProxy{
-		Rewrite: func(*httputil.ProxyRequest) {}, FlushInterval: -1, ErrorLog: quietLog,
+		Rewrite: func(*httputil.ProxyRequest) {}, FlushInterval: -1, ErrorLog: link.DebugLog,
 		Transport: roundTripper(func(req *http.Request) (*http.Response, error) {
 			return c.open(req, pod, query)
 		}),
@@ -144,6 +142,3 @@ func dropTokenProtocol(header http.Header) {
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
-
-// quietLog logs net/http's errors about broken streams at debug level, because that is how most streams end.
-var quietLog = slog.NewLogLogger(logr.ToSlogHandler(log.Log.WithName("gateway").V(1)), slog.LevelInfo)

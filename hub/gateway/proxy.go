@@ -97,7 +97,7 @@ func forward(w http.ResponseWriter, req *http.Request, target *url.URL, port int
 	// Keep net/http from guessing a Content-Type for a response that has none.
 	w.Header()["Content-Type"] = nil
 	proxy := &httputil.ReverseProxy{
-		FlushInterval: flushInterval, ErrorLog: quietLog, Transport: portTransport, BufferPool: copyBuffers,
+		FlushInterval: flushInterval, ErrorLog: link.DebugLog, Transport: portTransport, BufferPool: copyBuffers,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.Host = fmt.Sprint("localhost:", port)
 			r.Out.URL = &url.URL{Scheme: "http", Host: target.Host, Path: target.Path, RawPath: target.RawPath, RawQuery: target.RawQuery}

@@ -58,7 +58,15 @@ func (g *Gateway) OwnAddressHandler() http.Handler {
 			return statusError(http.StatusUnauthorized, "the ticket is missing, has expired, or is not from this hub")
 		}
 		c := &call{w: w, req: req, kind: workload.KindNamed(t.Kind), key: t.Key, subresource: seedbed.AccessPortForward, onlyBinding: t.BindingID}
-		return g.serve(c, subresource{needsRunning: true, serve: (*Gateway).portForward})
+		return g.serve(c, subresource{needsRunning: true, serve: (*Gateway).serveTicket})
 	}))
 	return g.counted(mux)
+}
+
+func (g *Gateway) serveTicket(c *call) error {
+	if c.req.Header.Get(link.OnlyHolderHeader) != "" && g.Relay.HeldElsewhere(c.seed) {
+		return statusError(http.StatusMisdirectedRequest, "another relay holds the link of Seed %s", c.seed.Name)
+	}
+	g.serveLink(c)
+	return nil
 }

@@ -101,6 +101,12 @@ func (r *Relay) Open(ctx context.Context, seed *seedbed.Seed, kind link.Kind, ta
 	return stream, err
 }
 
+// HeldElsewhere reports whether this relay would have to pass users' streams for the Seed on to another relay.
+func (r *Relay) HeldElsewhere(seed *seedbed.Seed) bool {
+	seedletDials := seed.Spec.Connection.Tunnelled() || seed.Status.Conditions[seedbed.SeedLinked].Reason == seedbed.ReasonThroughOwnAddress
+	return seedletDials && len(r.links.dialledBy(seed.Name, link.Data)) == 0
+}
+
 // openHeld opens the stream on the first of the links that works.
 func (r *Relay) openHeld(ctx context.Context, links []*heldLink, target link.Target) (*link.Stream, error) {
 	for _, held := range links {

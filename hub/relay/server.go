@@ -33,7 +33,7 @@ func (s *Server) Start(ctx context.Context) error {
 	server := &http.Server{
 		Handler: mux, HTTP2: link.Data.Settings(),
 		ReadHeaderTimeout: link.DialTimeout, IdleTimeout: link.DialTimeout, MaxHeaderBytes: 16 << 10,
-		ErrorLog:  link.DebugLog(), // Whoever scans the address would fill the log.
+		ErrorLog:  link.DebugLog, // Whoever scans the address would fill the log.
 		TLSConfig: &tls.Config{GetConfigForClient: r.serverConfig},
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", r.options.BindAddress)

@@ -10,7 +10,6 @@ package link
 import (
 	"context"
 	"errors"
-	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -18,7 +17,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // Kind says what a link carries. Each kind has connections of its own, so that users' traffic cannot delay a probe or a lease.
@@ -105,16 +104,14 @@ func (c *Client) Close() { _ = c.http.Close() }
 
 const maxHeaderBytes = 8 << 10
 
-// DebugLog returns an error log for an http.Server, which is shown only at a high verbosity.
-func DebugLog() *log.Logger {
-	return slog.NewLogLogger(logr.ToSlogHandler(klog.Background()), slog.LevelDebug)
-}
+// DebugLog is an error log for net/http, which is shown only at a high verbosity, because most streams end by breaking.
+var DebugLog = slog.NewLogLogger(logr.ToSlogHandler(log.Log.WithName("http").V(1)), slog.LevelInfo)
 
 // NewServer returns a server that serves a link on each connection that it accepts.
 func NewServer(kind Kind, handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler: handler, Protocols: plainHTTP2(), HTTP2: kind.Settings(), MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: DialTimeout,
-		ErrorLog: DebugLog(), // The server logs each link that breaks, which its caller reports anyway.
+		ErrorLog: DebugLog, // The server logs each link that breaks, which its caller reports anyway.
 	}
 }
 

@@ -7,6 +7,8 @@ const Ticket Target = "/ticket"
 const (
 	TicketPath   = "/portforward"
 	TicketHeader = "Seedbed-Ticket"
+	// OnlyHolderHeader asks a relay to answer 421 Misdirected Request if the Seed's link ends at another relay.
+	OnlyHolderHeader = "Seedbed-Only-Holder"
 )
 
 // Offer invites a port-forward to continue at the link's own address. Address is nil if the link has none.
