@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seedbed-dev/seedbed/cli/membership"
-	"github.com/seedbed-dev/seedbed/internal/install"
 	"github.com/seedbed-dev/seedbed/internal/link"
 )
 
@@ -22,7 +21,8 @@ only the permissions that it needs there, and waits until the Seed is Healthy. Y
 on this machine.
 
 You can safely run the command again. That upgrades the seedlet, and replaces an expired credential, even that of a Seed
-that is leaving. It keeps the earlier --spoke-server, --tls-server-name and --proxy-url. To clear one of the last two, set it to "".
+that is leaving. It keeps the earlier --spoke-server, --tls-server-name, --proxy-url and --hub-proxy-url. To clear one of the last
+three, set it to "".
 
 If the hub cannot reach the spoke, add --tunnel: the seedlet then dials the hub. Running the command again with --tunnel or
 --tunnel=false changes a Seed between the two, and restarts no workload.`,
@@ -51,7 +51,7 @@ If the hub cannot reach the spoke, add --tunnel: the seedlet then dials the hub.
 		if _, err := link.ParseProxy(*hubProxy); err != nil {
 			return fmt.Errorf("--hub-proxy-url %w", err)
 		} else if cmd.Flags().Changed("hub-proxy-url") {
-			join.Values = install.Merge(join.Values, install.Values{"link": install.Values{"proxyURL": *hubProxy}})
+			join.HubProxyURL = hubProxy
 		}
 		if join.HubConfig, err = t.cluster.ToRESTConfig(); err != nil {
 			return err

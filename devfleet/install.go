@@ -18,7 +18,7 @@ import (
 func (f *Fleet) joinArgs(spoke *Cluster, hubKubeconfig, spokeKubeconfig, location string) []string {
 	args := []string{
 		"join", spoke.Name, "--kubeconfig", hubKubeconfig, "--spoke-kubeconfig", spokeKubeconfig,
-		"--hub-proxy-url", spoke.HubProxy, "--location", location, "--adopt-namespace", metav1.NamespaceDefault,
+		"--set", "link.proxyURL=" + spoke.HubProxy, "--location", location, "--adopt-namespace", metav1.NamespaceDefault,
 	}
 	if f.options.Tunnel {
 		return append(args, "--tunnel")

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	gomegatypes "github.com/onsi/gomega/types"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -124,6 +125,27 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 		awaitOn(far, theSeedlet(), lackCondition("Linked"))
 		await(sandbox, beRunning())
 		Expect(podUIDs()).To(Equal(before))
+	})
+
+	It("keeps its link while a new proxy does not work, and shows that proxy's password nowhere", func() {
+		tunnel(far)
+		DeferCleanup(func() { harness.Success(join(far.Name, far, "--hub-proxy-url", "")) })
+		const password = "kept-secret"
+		working := strings.Replace(far.HubProxy, "//", "//seedlet:"+password+"@", 1)
+		harness.Success(join(far.Name, far, "--hub-proxy-url", working))
+		reachable := awaitHealthy(far).Status.Conditions[seedbed.SeedReachable]
+
+		// The timeout is longer than the hub needs to see that a Seed is unreachable.
+		Expect(harness.Failure(join(far.Name, far, "--hub-proxy-url", "http://seedlet:"+password+"@127.0.0.1:1", "--timeout", "20s"))).
+			To(And(ContainSubstring("through the proxy 127.0.0.1:1"), Not(ContainSubstring(password))))
+		awaitOn(far, linkSecret(), HaveField("Data", HaveKeyWithValue("proxy-url", []byte(working))))
+		awaitOn(far, theSeedlet(), haveCondition("Linked", "True", "ThroughAPIServer"))
+		Expect(awaitHealthy(far).Status.Conditions[seedbed.SeedReachable].LastTransitionTime).To(Equal(reachable.LastTransitionTime))
+
+		for _, list := range []client.ObjectList{&corev1.ConfigMapList{}, &appsv1.DeploymentList{}} {
+			Expect(far.Client.List(ctx, list, client.InNamespace(seedbed.SystemNamespace))).To(Succeed())
+			Expect(json.Marshal(list)).NotTo(ContainSubstring(password))
+		}
 	})
 
 	It("has its credential renewed, and replaced if the spoke no longer accepts it", func() {

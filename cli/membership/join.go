@@ -42,6 +42,8 @@ type Join struct {
 	// HubServer is the URL at which a tunnelled spoke reaches the hub's API server. If it is empty, it is taken from the previous join, or
 	// else from HubConfig.
 	HubServer string
+	// HubProxyURL names the proxy through which the seedlet dials the hub. If it is nil, that of the previous join stays.
+	HubProxyURL *string
 	// Values are the values for the seedlet's Helm chart.
 	Values          install.Values
 	AdoptNamespaces []string
@@ -105,7 +107,12 @@ func (j *Join) connectOneWay(ctx context.Context, pending *pendingSeed, namespac
 		if err := j.connectWithSomeCA(ctx, pending, namespace, options); err != nil {
 			return err
 		}
-		return j.closeTunnel(ctx, pending, namespace)
+		if err := j.closeTunnel(ctx, pending, namespace); err != nil || j.HubProxyURL == nil {
+			return err
+		}
+		// A direct Seed's seedlet needs the proxy for the link's own address.
+		_, _, err := j.writeLinkSecret(ctx, namespace, j.storeProxy)
+		return err
 	}
 	if options.Server, err = j.openTunnel(ctx, pending, namespace, hubAPIServer); err != nil {
 		return err

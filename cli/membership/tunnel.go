@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
@@ -105,38 +106,56 @@ func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace s
 		pending.written = true
 	}
 	earlier, notIssued := credential.IssuedTunnel(ctx, j.Hub, pending.secret.Namespace, j.Name)
-	issued, err := j.giveLinkCredential(ctx, pending, namespace, apiServer)
+	issued, err := pending.issueTunnel(ctx, apiServer, j.Printf)
 	if err != nil {
 		return "", err
 	}
-	if server, err = j.awaitLink(ctx, issued); err == nil {
+	j.Printf("Giving the seedlet a credential that opens only this Seed's link, at %s.", cmp.Or(issued.OwnAddress, issued.APIServer, &link.Address{}).Server)
+	before, after, err := j.writeLinkSecret(ctx, namespace, issued.StoreIn, j.storeProxy)
+	if err != nil {
+		return "", err
+	}
+	if server, err = j.awaitLink(ctx, after.ResourceVersion); err == nil {
 		return server, nil
 	}
 	err = fmt.Errorf("the seedlet has no link; use --hub-server or --hub-proxy-url to tell it how to reach the hub: %w", err)
+
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), link.DialTimeout)
 	defer cancel()
-	var restoreErr error
-	switch wasTunnelled := pending.stored.Spec.Connection.Tunnel; {
-	case existed && !wasTunnelled:
-		restoreErr = j.closeTunnel(ctx, pending, namespace)
-	case wasTunnelled && notIssued == nil && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer):
-		j.Printf("Restoring the previous address of the hub.")
-		_, restoreErr = j.giveLinkCredential(ctx, pending, namespace, earlier.APIServer)
+	if existed && !pending.stored.Spec.Connection.Tunnel {
+		err = errors.Join(err, j.closeTunnel(ctx, pending, namespace))
+	} else if existed && notIssued == nil && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer) {
+		err = errors.Join(err, j.restoreHubAddress(ctx, pending, namespace, earlier.APIServer))
 	}
-	return "", errors.Join(err, restoreErr)
+	if existed && !bytes.Equal(before.Data[credential.LinkProxyKey], after.Data[credential.LinkProxyKey]) {
+		err = errors.Join(err, j.restoreProxy(ctx, namespace, string(before.Data[credential.LinkProxyKey])))
+	}
+	return "", err
 }
 
-func (j *Join) giveLinkCredential(ctx context.Context, pending *pendingSeed, namespace string, apiServer *link.Address) (credential.Link, error) {
-	issued, err := pending.issueTunnel(ctx, apiServer, j.Printf)
-	if err != nil {
-		return issued, err
+func (j *Join) storeProxy(secret *corev1.Secret) {
+	if j.HubProxyURL != nil {
+		credential.StoreLinkProxy(secret, *j.HubProxyURL)
 	}
-	j.Printf("Giving the seedlet a credential that opens only this Seed's link, at %s.", cmp.Or(issued.OwnAddress, issued.APIServer, &link.Address{}).Server)
-	return issued, j.writeLinkSecret(ctx, namespace, issued.StoreIn)
 }
 
-// awaitLink waits until the seedlet has a link at one of the credential's addresses, and returns the URL at which the tunnel ends.
-func (j *Join) awaitLink(ctx context.Context, issued credential.Link) (server string, err error) {
+func (j *Join) restoreHubAddress(ctx context.Context, pending *pendingSeed, namespace string, earlier *link.Address) error {
+	j.Printf("Restoring the previous address of the hub.")
+	issued, err := pending.issueTunnel(ctx, earlier, j.Printf)
+	if err == nil {
+		_, _, err = j.writeLinkSecret(ctx, namespace, issued.StoreIn)
+	}
+	return err
+}
+
+func (j *Join) restoreProxy(ctx context.Context, namespace, earlier string) error {
+	j.Printf("Restoring the previous setting of the proxy.")
+	_, _, err := j.writeLinkSecret(ctx, namespace, func(secret *corev1.Secret) { credential.StoreLinkProxy(secret, earlier) })
+	return err
+}
+
+// awaitLink waits until the seedlet has a link with that version of its Secret or a later one, and returns the URL at which the tunnel ends.
+func (j *Join) awaitLink(ctx context.Context, secretVersion string) (server string, err error) {
 	began := time.Now()
 	err = progress.Await(ctx, j.Printf, func(ctx context.Context) (string, error) {
 		seedlet := &seedbed.Seedlet{}
@@ -144,14 +163,13 @@ func (j *Join) awaitLink(ctx context.Context, issued credential.Link) (server st
 			return "", err
 		}
 		linked := meta.FindStatusCondition(seedlet.Status.Conditions, seedbed.SeedletLinked)
+		order, compareErr := resourceversion.CompareResourceVersion(seedlet.Status.LinkSecretVersion, secretVersion)
 		switch {
-		case linked == nil || seedlet.Status.Link == nil, linked.Status == metav1.ConditionTrue && !issued.HasServer(seedlet.Status.HubServer):
-			return "the seedlet to dial the hub", nil
+		case linked == nil, seedlet.Status.Link == nil, compareErr != nil, order < 0:
+			return "the seedlet to dial the hub", nil //nolint:nilerr // A missing version means that the seedlet has not tried the Secret yet.
 		case linked.Status == metav1.ConditionTrue:
 			server = seedlet.Status.Link.APIServer
 			return "", nil
-		case time.Since(began) < 2*time.Second: // The condition may still be about an earlier credential.
-			return "the seedlet to dial the hub", nil
 		case time.Since(began) < probeGracePeriod:
 			return "the seedlet to dial the hub: " + linked.Message, nil
 		}
@@ -160,17 +178,22 @@ func (j *Join) awaitLink(ctx context.Context, issued credential.Link) (server st
 	return server, err
 }
 
-func (j *Join) writeLinkSecret(ctx context.Context, namespace string, change func(*corev1.Secret)) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: seedbed.LinkName}}
-		if err := j.Spoke.Get(ctx, client.ObjectKeyFromObject(secret), secret); apierrors.IsNotFound(err) {
+// writeLinkSecret changes the seedlet's Secret, and returns it as it was and as it is.
+func (j *Join) writeLinkSecret(ctx context.Context, namespace string, changes ...func(*corev1.Secret)) (before, after *corev1.Secret, err error) {
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		before = &corev1.Secret{}
+		if err := j.Spoke.Get(ctx, client.ObjectKey{Namespace: namespace, Name: seedbed.LinkName}, before); apierrors.IsNotFound(err) {
 			return fmt.Errorf("the seedlet's chart has created no Secret %s/%s for the link credential: upgrade the chart, and do not set its value ocm", namespace, seedbed.LinkName)
 		} else if err != nil {
 			return err
 		}
-		change(secret)
-		return j.Spoke.Update(ctx, secret)
+		after = before.DeepCopy()
+		for _, change := range changes {
+			change(after)
+		}
+		return j.Spoke.Update(ctx, after)
 	})
+	return before, after, err
 }
 
 // closeTunnel revokes the link credential of a Seed that is direct, and stops its seedlet from dialling.
@@ -179,7 +202,7 @@ func (j *Join) closeTunnel(ctx context.Context, pending *pendingSeed, namespace 
 		return nil
 	}
 	j.Printf("Revoking the link credential.")
-	if err := j.writeLinkSecret(ctx, namespace, func(secret *corev1.Secret) { secret.Data = nil }); err != nil {
+	if _, _, err := j.writeLinkSecret(ctx, namespace, func(secret *corev1.Secret) { delete(secret.Data, credential.LinkKey) }); err != nil {
 		return err
 	}
 	return credential.RevokeLink(ctx, j.Hub, pending.secret.Namespace, j.Name)

@@ -46,8 +46,7 @@ func linkEnd(config *rest.Config, options Options) *seedbed.SeedletLink {
 
 // addLink adds the seedlet's end of the link, which runs in every replica.
 func addLink(ctx context.Context, mgr manager.Manager, live client.Client, options Options, token registration.TokenFile) (*linkserver.Dialer, error) {
-	proxy, err := link.ParseProxy(options.Link.ProxyURL)
-	if err != nil {
+	if _, err := link.ParseProxy(options.Link.ProxyURL); err != nil {
 		return nil, fmt.Errorf("--hub-proxy-url %w", err)
 	}
 	streams, err := newStreams(mgr, live, options)
@@ -59,12 +58,12 @@ func addLink(ctx context.Context, mgr manager.Manager, live client.Client, optio
 		return nil, fmt.Errorf("read the cluster's id: %w", err)
 	}
 	dialer := linkserver.NewDialer(&linkserver.Dialer{
-		ClusterID: clusterID, Proxy: proxy, Streams: streams, Clock: clock.RealClock{},
-		Credentials: func(ctx context.Context) ([]credential.Link, error) {
-			return linkCredentials(ctx, mgr.GetCache(), options.Namespace, token)
+		ClusterID: clusterID, Streams: streams, Clock: clock.RealClock{},
+		ReadSettings: func(ctx context.Context) (linkserver.Settings, error) {
+			return readDialSettings(ctx, mgr.GetCache(), options, token)
 		},
 	})
-	_, err = notify.OnChange(ctx, mgr.GetCache(), &corev1.Secret{}, func(*corev1.Secret, bool) { dialer.CredentialsChanged() })
+	_, err = notify.OnChange(ctx, mgr.GetCache(), &corev1.Secret{}, func(*corev1.Secret, bool) { dialer.SettingsChanged() })
 	err = errors.Join(err, lookup.IndexByBinding(ctx, mgr.GetFieldIndexer(), &corev1.Pod{}), mgr.Add(dialer))
 	if options.Link.Port != 0 {
 		err = errors.Join(err, mgr.Add(&linkserver.Listener{Port: options.Link.Port, Streams: streams}))
@@ -96,19 +95,20 @@ func newStreams(mgr manager.Manager, live client.Client, options Options) (*link
 	}, nil
 }
 
-// linkCredentials returns the stored link credential, followed by a tunnel's join token. The token is tried only if the credential does not
+// readDialSettings puts the stored link credential before a tunnel's join token. So the token is tried only if the credential does not
 // work, as on a new spoke or after a revocation.
-func linkCredentials(ctx context.Context, cache client.Reader, namespace string, token registration.TokenFile) (all []credential.Link, err error) {
+func readDialSettings(ctx context.Context, cache client.Reader, options Options, token registration.TokenFile) (linkserver.Settings, error) {
 	secret := &corev1.Secret{}
-	if err := cache.Get(ctx, client.ObjectKey{Namespace: namespace, Name: seedbed.LinkName}, secret); client.IgnoreNotFound(err) != nil {
-		return nil, err
+	if err := cache.Get(ctx, client.ObjectKey{Namespace: options.Namespace, Name: seedbed.LinkName}, secret); client.IgnoreNotFound(err) != nil {
+		return linkserver.Settings{}, err
 	}
+	settings := linkserver.Settings{ProxyURL: cmp.Or(string(secret.Data[credential.LinkProxyKey]), options.Link.ProxyURL), SecretVersion: secret.ResourceVersion}
 	stored, err := credential.LinkIn(secret)
 	if stored.Token != "" {
-		all = append(all, stored)
+		settings.Credentials = append(settings.Credentials, stored)
 	}
 	if usable := token.ForTunnel(ctx, cache); usable != nil {
-		all = append(all, usable.Link())
+		settings.Credentials = append(settings.Credentials, usable.Link())
 	}
-	return all, err
+	return settings, err
 }

@@ -30,16 +30,18 @@ type Link struct {
 	APIServer  *link.Address `json:"apiServer,omitempty"`
 }
 
-// HasServer reports whether the URL is that of one of the credential's addresses.
-func (l Link) HasServer(server string) bool {
-	return (l.OwnAddress != nil && l.OwnAddress.Server == server) || (l.APIServer != nil && l.APIServer.Server == server)
-}
-
-const linkKey = "credential"
+// These are the keys of the Secret seedbed.LinkName on a spoke.
+const (
+	// LinkKey holds the link credential.
+	LinkKey = "credential"
+	// LinkProxyKey holds the URL of the proxy that "seedbed join" was given. It is in the Secret because it may have a password, and so
+	// that a running seedlet can try a new proxy before it gives up its link.
+	LinkProxyKey = "proxy-url"
+)
 
 // LinkIn returns the credential in a spoke's Secret. It returns the zero value if the Secret holds none.
 func LinkIn(secret *corev1.Secret) (l Link, err error) {
-	if data := secret.Data[linkKey]; len(data) > 0 && json.Unmarshal(data, &l) != nil {
+	if data := secret.Data[LinkKey]; len(data) > 0 && json.Unmarshal(data, &l) != nil {
 		return Link{}, fmt.Errorf("the Secret %s/%s holds no valid link credential", secret.Namespace, secret.Name)
 	}
 	return l, nil
@@ -48,7 +50,21 @@ func LinkIn(secret *corev1.Secret) (l Link, err error) {
 // StoreIn writes the credential to a spoke's Secret.
 func (l Link) StoreIn(secret *corev1.Secret) {
 	data, _ := json.Marshal(l) // Encoding strings and bytes cannot fail.
-	secret.Data = map[string][]byte{linkKey: data}
+	setOrDelete(secret, LinkKey, data)
+}
+
+// StoreLinkProxy writes the URL of a proxy to a spoke's Secret. An empty URL removes it.
+func StoreLinkProxy(secret *corev1.Secret, proxyURL string) {
+	setOrDelete(secret, LinkProxyKey, []byte(proxyURL))
+}
+
+func setOrDelete(secret *corev1.Secret, key string, value []byte) {
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	if secret.Data[key] = value; len(value) == 0 {
+		delete(secret.Data, key)
+	}
 }
 
 // OwnAddress converts the address in a Fleet's status. It returns nil for nil.

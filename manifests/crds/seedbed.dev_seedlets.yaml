@@ -267,10 +267,6 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
-              hubServer:
-                description: hubServer is the URL at which the leading seedlet has
-                  dialled its link. It is empty if it has dialled none.
-                type: string
               lastHeartbeatTime:
                 description: |-
                   lastHeartbeatTime is updated every 10 seconds while the seedlet is running. The hub only checks that it changes, so the
@@ -311,6 +307,10 @@ spec:
                 - apiServer
                 - namespace
                 type: object
+              linkSecretVersion:
+                description: linkSecretVersion is the resource version of the Secret
+                  seedbed-link that the condition Linked describes.
+                type: string
               nodes:
                 description: |-
                   nodes summarizes the spoke's nodes, from which the hub computes the capacity of each datacenter. It changes at most once a

@@ -2,7 +2,6 @@ package linkserver
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -17,7 +16,6 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
-	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/text"
@@ -29,25 +27,24 @@ const (
 	minRedialInterval, maxRedialInterval = 200 * time.Millisecond, 8 * time.Second
 	// betterRouteInterval is how often a seedlet that has a link tries the routes that it would prefer.
 	betterRouteInterval = 20 * time.Second
-	// credentialInterval is how often the credentials are read again, because a join token's file gives no event.
-	credentialInterval = 2 * time.Second
+	// settingsInterval is how often the settings are read again, because a join token's file gives no event.
+	settingsInterval = 2 * time.Second
 )
 
 // Dialer keeps a link to a relay for as long as the seedlet has a link credential. It implements manager.Runnable.
 type Dialer struct {
-	// Credentials returns the credentials to try, in order.
-	Credentials func(context.Context) ([]credential.Link, error)
+	ReadSettings func(context.Context) (Settings, error)
 	// ClusterID is the UID of this cluster's kube-system namespace.
 	ClusterID string
-	// Proxy is the HTTP proxy to dial through. If it is nil, the environment decides.
-	Proxy   *url.URL
-	Streams *Streams
-	Clock   clock.Clock
+	Streams   *Streams
+	Clock     clock.Clock
 	// Changed is published when State changes.
 	Changed notify.Topic[struct{}]
 
 	state atomic.Pointer[State]
 	wake  chan struct{}
+	// settings belongs to the goroutine of Start.
+	settings Settings
 }
 
 // NewDialer completes a Dialer.
@@ -64,54 +61,33 @@ func (*Dialer) NeedLeaderElection() bool { return false }
 type State struct {
 	// Linked is the cause of the Seedlet's condition Linked.
 	Linked conditions.Cause
-	// HubServer is the URL at which the present link was dialled.
-	HubServer string
+	// SecretVersion is that of the Settings that Linked describes.
+	SecretVersion string
 }
 
 // State returns the state of the link.
 func (d *Dialer) State() State { return *d.state.Load() }
 
-// CredentialsChanged makes the Dialer read the credentials at once.
-func (d *Dialer) CredentialsChanged() {
+// SettingsChanged makes the Dialer read its settings at once.
+func (d *Dialer) SettingsChanged() {
 	select {
 	case d.wake <- struct{}{}:
 	default:
 	}
 }
 
-// route is one way to dial: a credential, and one of its addresses.
-type route struct {
-	Credential credential.Link
-	Address    link.Address
-	// Reason is the reason of the condition Linked while the route is in use.
-	Reason string
-}
-
-func routesOf(credentials []credential.Link) (routes []route) {
-	for _, c := range credentials {
-		identity := credential.Link{Seed: c.Seed, Token: c.Token, Tunnel: c.Tunnel}
-		if c.OwnAddress != nil {
-			routes = append(routes, route{identity, *c.OwnAddress, seedbed.ReasonThroughOwnAddress})
-		}
-		if c.APIServer != nil {
-			routes = append(routes, route{identity, *c.APIServer, seedbed.ReasonThroughAPIServer})
-		}
-	}
-	return routes
-}
-
 // Start dials until ctx is cancelled.
 func (d *Dialer) Start(ctx context.Context) error {
 	var (
 		current  *session
-		routes   []route
 		nextDial time.Time
 		lostAt   = d.Clock.Now()
 	)
 	for ctx.Err() == nil {
-		if latest := d.readRoutes(ctx, routes); !equality.Semantic.DeepEqual(latest, routes) {
-			routes, nextDial, lostAt = latest, time.Time{}, d.Clock.Now()
+		if d.updateSettings(ctx) {
+			nextDial, lostAt = time.Time{}, d.Clock.Now()
 		}
+		routes := d.settings.routes()
 		if current != nil && (current.ended() || len(routes) == 0) {
 			current.retire()
 			current, nextDial, lostAt = nil, time.Time{}, d.Clock.Now()
@@ -124,7 +100,7 @@ func (d *Dialer) Start(ctx context.Context) error {
 		case <-ctx.Done():
 		case <-current.endedChannel():
 		case <-d.wake:
-		case <-d.Clock.After(min(credentialInterval, nextDial.Sub(d.Clock.Now()))):
+		case <-d.Clock.After(min(settingsInterval, nextDial.Sub(d.Clock.Now()))):
 		}
 	}
 	current.retire()
@@ -138,20 +114,21 @@ func redialInterval(linked bool, outage time.Duration) time.Duration {
 	return wait.Jitter(min(max(outage/10, minRedialInterval), maxRedialInterval), 0.25)
 }
 
-// readRoutes keeps the known routes if the credentials cannot be read, because that says nothing about them.
-func (d *Dialer) readRoutes(ctx context.Context, known []route) []route {
-	credentials, err := d.Credentials(ctx)
-	if err != nil && len(credentials) == 0 {
-		if len(known) == 0 {
-			d.setState(conditions.False(seedbed.ReasonLinkDown, "The link credential cannot be read: %v", err), nil)
+// updateSettings reports whether the settings have changed. It keeps the known ones if they cannot be read, because that says nothing
+// about them.
+func (d *Dialer) updateSettings(ctx context.Context) (changed bool) {
+	latest, err := d.ReadSettings(ctx)
+	if err != nil && len(latest.Credentials) == 0 {
+		if len(d.settings.Credentials) == 0 {
+			d.setState(conditions.False(seedbed.ReasonLinkDown, "The link credential cannot be read: %v", err))
 		}
-		return known
+		return false
 	}
-	routes := routesOf(credentials)
-	if len(routes) == 0 {
-		d.setState(conditions.Cause{}, nil)
+	changed, d.settings = !equality.Semantic.DeepEqual(latest, d.settings), latest
+	if len(latest.routes()) == 0 {
+		d.setState(conditions.Cause{})
 	}
-	return routes
+	return changed
 }
 
 // improve dials the routes that come before the current one, and returns the session to use from now on. It gives up the current
@@ -163,7 +140,7 @@ func (d *Dialer) improve(ctx context.Context, current *session, routes []route) 
 	}
 	if len(routes) == 0 {
 		if current != nil {
-			d.setState(conditions.True(current.route.Reason), current)
+			d.setState(conditions.True(current.route.Reason))
 		}
 		return current
 	}
@@ -181,14 +158,14 @@ func (d *Dialer) improve(ctx context.Context, current *session, routes []route) 
 	switch {
 	case next != nil:
 		current.retire()
-		d.setState(linkedCause(next.route, routes, failures), next)
+		d.setState(linkedCause(next.route, routes, failures))
 		return next
 	case ctx.Err() != nil:
 	case rank >= 0:
-		d.setState(linkedCause(current.route, routes, failures), current)
+		d.setState(linkedCause(current.route, routes, failures))
 	default:
-		// A session whose route is no longer in the credentials still works, but could not be replaced if it broke.
-		d.setState(unlinkedCause(routes, failures), current)
+		// A session whose route is no longer in the settings still works, but could not be replaced if it broke.
+		d.setState(unlinkedCause(routes, failures))
 	}
 	return current
 }
@@ -215,7 +192,7 @@ func unlinkedCause(routes []route, failures []error) (cause conditions.Cause) {
 	var messages []string
 	for i, r := range routes {
 		if !refused.Has(r.Credential.Token) {
-			messages = append(messages, r.Address.Server+": "+text.StableError(failures[i], link.DialTimeout))
+			messages = append(messages, r.describe()+": "+text.StableError(failures[i], link.DialTimeout))
 		}
 	}
 	if len(messages) > 0 {
@@ -236,10 +213,10 @@ func refusalOf(err error) (conditions.Cause, bool) {
 	return cause, refused
 }
 
-func (d *Dialer) setState(cause conditions.Cause, present *session) {
+func (d *Dialer) setState(cause conditions.Cause) {
 	state := State{Linked: cause}
-	if present != nil {
-		state.HubServer = present.route.Address.Server
+	if cause.Reason != "" {
+		state.SecretVersion = d.settings.SecretVersion
 	}
 	if *d.state.Swap(&state) != state {
 		log.Log.WithName("link").Info("The link's state has changed", "status", cause.Status, "reason", cause.Reason, "message", cause.Message)

@@ -41,7 +41,7 @@ func TestAPodsIPIsDialledOnlyWhileItIsCertainlyThatPods(t *testing.T) {
 
 func TestAUsedJoinTokenDoesNotHideWhyTheLinkCredentialFails(t *testing.T) {
 	hub := &link.Address{Server: "https://hub"}
-	routes := routesOf([]credential.Link{{Token: "stored", APIServer: hub}, {Token: "join", APIServer: hub}})
+	routes := Settings{Credentials: []credential.Link{{Token: "stored", APIServer: hub}, {Token: "join", APIServer: hub}}}.routes()
 	g, refused := NewWithT(t), apierrors.NewUnauthorized("")
 	g.Expect(unlinkedCause(routes, []error{&net.OpError{Err: errors.New("no route")}, refused})).
 		To(And(HaveField("Reason", "LinkDown"), HaveField("Message", HaveSuffix("https://hub: no route"))))

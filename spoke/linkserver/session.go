@@ -2,6 +2,7 @@ package linkserver
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"slices"
 	"time"
@@ -84,6 +85,10 @@ func (d *Dialer) dialFirst(ctx context.Context, routes []route) (*session, []err
 
 // dialLinks dials the data link first, so that users' calls work as soon as the hub sees the Seed as reachable.
 func (d *Dialer) dialLinks(ctx context.Context, r route) (map[link.Kind]net.Conn, error) {
+	proxy, err := link.ParseProxy(r.ProxyURL)
+	if err != nil {
+		return nil, fmt.Errorf("the proxy's URL %w", err)
+	}
 	kinds, conns := []link.Kind{link.Data}, map[link.Kind]net.Conn{}
 	if r.Credential.Tunnel {
 		kinds = append(kinds, link.Control)
@@ -93,7 +98,7 @@ func (d *Dialer) dialLinks(ctx context.Context, r route) (map[link.Kind]net.Conn
 		if r.Reason == seedbed.ReasonThroughAPIServer {
 			header.Set("Authorization", "Bearer "+r.Credential.Token)
 		}
-		conn, err := r.Address.Dial(ctx, link.AttachPath(r.Credential.Seed), header, d.Proxy)
+		conn, err := r.Address.Dial(ctx, link.AttachPath(r.Credential.Seed), header, proxy)
 		if err != nil {
 			closeAll(conns)
 			return nil, err

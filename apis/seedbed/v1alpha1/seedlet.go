@@ -107,9 +107,9 @@ type SeedletStatus struct {
 	// +optional
 	Link *SeedletLink `json:"link,omitempty"`
 
-	// hubServer is the URL at which the leading seedlet has dialled its link. It is empty if it has dialled none.
+	// linkSecretVersion is the resource version of the Secret seedbed-link that the condition Linked describes.
 	// +optional
-	HubServer string `json:"hubServer,omitempty"`
+	LinkSecretVersion string `json:"linkSecretVersion,omitempty"`
 
 	// conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. Linked is present if the seedlet
 	// dials the hub. RuntimesValid is present, and False, while the configuration of a sidecar is invalid.

@@ -128,7 +128,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		LastHeartbeatTime:  seedlet.Status.LastHeartbeatTime,
 		LeaseChallenge:     challenge,
 		Link:               r.Link.DeepCopy(),
-		HubServer:          seedlet.Status.HubServer,
+		LinkSecretVersion:  seedlet.Status.LinkSecretVersion,
 		Capabilities:       capabilities,
 		Conditions:         slices.Clone(seedlet.Status.Conditions),
 	}

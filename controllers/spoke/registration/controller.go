@@ -84,10 +84,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if changed {
 		log.FromContext(ctx).Info("The registration's status has changed", "status", registered.Status, "reason", registered.Reason, "message", registered.Message)
 	}
-	if !setCondition(seedlet, seedbed.SeedletLinked, link.Linked) && !changed && seedlet.Status.HubServer == link.HubServer {
+	if !setCondition(seedlet, seedbed.SeedletLinked, link.Linked) && !changed && seedlet.Status.LinkSecretVersion == link.SecretVersion {
 		return reconcile.Result{RequeueAfter: retry}, nil
 	}
-	seedlet.Status.HubServer = link.HubServer
+	seedlet.Status.LinkSecretVersion = link.SecretVersion
 	return reconciler.Result(retry, r.Live.Status().Patch(ctx, seedlet, before))
 }
 
