@@ -62,6 +62,9 @@ If the hub cannot reach the spoke, add --tunnel: the seedlet then dials the hub.
 		join.Hub, join.Printf = t.client, t.printf
 		join.NoProxy = cmd.Flags().Changed("proxy-url") && join.CredentialOptions.ProxyURL == ""
 		join.NoTLSServerName = cmd.Flags().Changed("tls-server-name") && join.CredentialOptions.TLSServerName == ""
+		// A join whose terminal is closed must still undo a change that has not worked.
+		ctx, stop := untilHangup(ctx)
+		defer stop()
 		if err := join.Run(ctx); err != nil {
 			return err
 		}

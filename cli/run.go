@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/signal"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -94,14 +93,6 @@ With -i or --rm, wait until the command exits, and exit with its exit code. If S
 		return nil
 	}
 	return cmd
-}
-
-// cancelOnHangup makes a closed terminal or pipe cancel the command's context. By default the signal would kill the process
-// before it has cleaned up.
-func cancelOnHangup(cmd *cobra.Command) (stop func()) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
-	cmd.SetContext(ctx)
-	return stop
 }
 
 // followUntilExit shows the Sandbox's output until its command exits, and returns the exit code as an error. Without a terminal

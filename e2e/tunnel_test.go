@@ -5,15 +5,18 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
 	gomegatypes "github.com/onsi/gomega/types"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -111,7 +114,7 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 
 		By("keeping the hub's address if a new one does not work")
 		working, _ := linkCredential(far)
-		Expect(harness.Failure(join(far.Name, far, "--hub-server", "https://127.0.0.1:1", "--timeout", "20s"))).To(ContainSubstring("cannot dial the hub at https://127.0.0.1:1"))
+		Expect(harness.Failure(join(far.Name, far, "--hub-server", "https://127.0.0.1:1"))).To(ContainSubstring("cannot dial the hub at https://127.0.0.1:1"))
 		awaitOn(far, linkSecret(), HaveField("Data", HaveKeyWithValue("credential", working)))
 		awaitOn(far, theSeedlet(), haveCondition("Linked", "True", "ThroughAPIServer"))
 
@@ -127,17 +130,26 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 		Expect(podUIDs()).To(Equal(before))
 	})
 
-	It("keeps its link while a new proxy does not work, and shows that proxy's password nowhere", func() {
-		tunnel(far)
+	It("keeps its link while a new proxy does not work, and keeps the password out of messages and the chart", func() {
 		DeferCleanup(func() { harness.Success(join(far.Name, far, "--hub-proxy-url", "")) })
 		const password = "kept-secret"
 		working := strings.Replace(far.HubProxy, "//", "//seedlet:"+password+"@", 1)
 		harness.Success(join(far.Name, far, "--hub-proxy-url", working))
+		tunnel(far)
 		reachable := awaitHealthy(far).Status.Conditions[seedbed.SeedReachable]
 
-		// The timeout is longer than the hub needs to see that a Seed is unreachable.
-		Expect(harness.Failure(join(far.Name, far, "--hub-proxy-url", "http://seedlet:"+password+"@127.0.0.1:1", "--timeout", "20s"))).
+		Expect(harness.Failure(join(far.Name, far, "--hub-proxy-url", "http://seedlet:"+password+"@127.0.0.1:1"))).
 			To(And(ContainSubstring("through the proxy 127.0.0.1:1"), Not(ContainSubstring(password))))
+		awaitOn(far, linkSecret(), HaveField("Data", HaveKeyWithValue("proxy-url", []byte(working))))
+
+		By("a terminal that is closed while the proxy hangs")
+		silent, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(silent.Close)
+		hanging := "http://" + silent.Addr().String()
+		session := admin().start(nil, "join", far.Name, "--spoke-kubeconfig", far.Kubeconfig, "--hub-proxy-url", hanging)
+		awaitOn(far, linkSecret(), HaveField("Data", HaveKeyWithValue("proxy-url", []byte(hanging))))
+		Eventually(session.Signal(syscall.SIGHUP)).Should(gexec.Exit())
 		awaitOn(far, linkSecret(), HaveField("Data", HaveKeyWithValue("proxy-url", []byte(working))))
 		awaitOn(far, theSeedlet(), haveCondition("Linked", "True", "ThroughAPIServer"))
 		Expect(awaitHealthy(far).Status.Conditions[seedbed.SeedReachable].LastTransitionTime).To(Equal(reachable.LastTransitionTime))
@@ -189,6 +201,8 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 		Expect(spokeOf(run("box", on(far)))).To(Equal(far))
 
 		By("a revocation")
+		hubServer := hub.InternalServer + "/"
+		harness.Success(join(far.Name, far, "--hub-server", hubServer))
 		harness.Success(cli("token", "revoke", far.Name))
 		awaitOn(hub, seedOf(far), haveSeedCondition("Reachable", "False", "LinkCredentialRejected"), haveSeedCondition("Linked", "False", "LinkDown"))
 		awaitOn(far, theSeedlet(), haveCondition("Linked", "False", "LinkCredentialRejected", "seedbed join --tunnel"))
@@ -197,7 +211,7 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 
 		harness.Success(join(far.Name, far))
 		awaitOn(hub, seedOf(far), beTunnelled(true))
-		Expect(awaitOn(far, linkSecret()).Data["credential"]).NotTo(Equal(stored))
+		Expect(awaitOn(far, linkSecret()).Data["credential"]).To(And(Not(ContainSubstring(token)), ContainSubstring(hubServer)))
 	})
 
 	It("joins with a token, which the hub replaces with a link credential, and stops dialling when it leaves", func() {

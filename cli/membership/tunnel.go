@@ -25,6 +25,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/install/crds"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 )
 
 // HubAddress returns the URL and the certificate authority with which a seedlet reaches the hub's API server. server is the value of
@@ -92,7 +93,24 @@ func (j *Join) checkTunnel(ctx context.Context, pending *pendingSeed) (*link.Add
 	if err != nil {
 		return nil, err
 	}
-	return tunnelAddress(ctx, pending, address)
+	fresh, err := tunnelAddress(ctx, pending, address)
+	// A revocation has removed the hub's record of the address. The authority shows that the spoke's record is for this very hub.
+	if stored := j.storedHubAddress(ctx); j.HubServer == "" && fresh != nil && stored != nil && bytes.Equal(stored.CA, fresh.CA) {
+		return stored, nil
+	}
+	return fresh, err
+}
+
+// storedHubAddress returns the address of the hub's API server in the spoke's link credential. It returns nil if that cannot be read, as
+// on a new spoke.
+func (j *Join) storedHubAddress(ctx context.Context) *link.Address {
+	seedlet, secret := &seedbed.Seedlet{}, &corev1.Secret{}
+	if j.Spoke.Get(ctx, client.ObjectKey{Name: seedbed.SeedletName}, seedlet) != nil || seedlet.Status.Link == nil ||
+		j.Spoke.Get(ctx, client.ObjectKey{Namespace: seedlet.Status.Link.Namespace, Name: seedbed.LinkName}, secret) != nil {
+		return nil
+	}
+	stored, _ := credential.LinkIn(secret) // A damaged credential has no address.
+	return stored.APIServer
 }
 
 // openTunnel gives the seedlet a link credential, and waits until it has dialled the hub. It returns the URL at which the tunnel ends. An
@@ -105,7 +123,6 @@ func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace s
 		}
 		pending.written = true
 	}
-	earlier, notIssued := credential.IssuedTunnel(ctx, j.Hub, pending.secret.Namespace, j.Name)
 	issued, err := pending.issueTunnel(ctx, apiServer, j.Printf)
 	if err != nil {
 		return "", err
@@ -115,23 +132,36 @@ func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace s
 	if err != nil {
 		return "", err
 	}
-	if server, err = j.awaitLink(ctx, after.ResourceVersion); err == nil {
+	earlier, _ := credential.LinkIn(before) // A damaged credential is not worth restoring.
+	earlierProxy, wasTunnelled := before.Data[credential.LinkProxyKey], pending.stored.Spec.Connection.Tunnel
+	newAddress := wasTunnelled && earlier.Tunnel && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer)
+	newProxy := existed && !bytes.Equal(earlierProxy, after.Data[credential.LinkProxyKey])
+	gracePeriod := probeGracePeriod
+	if wasTunnelled && seedstatus.Connected(pending.stored) && (newAddress || newProxy) {
+		gracePeriod = changeGracePeriod
+	}
+	if server, err = j.awaitLink(ctx, after.ResourceVersion, gracePeriod); err == nil {
 		return server, nil
 	}
 	err = fmt.Errorf("the seedlet has no link; use --hub-server or --hub-proxy-url to tell it how to reach the hub: %w", err)
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), link.DialTimeout)
 	defer cancel()
-	if existed && !pending.stored.Spec.Connection.Tunnel {
+	if existed && !wasTunnelled {
 		err = errors.Join(err, j.closeTunnel(ctx, pending, namespace))
-	} else if existed && notIssued == nil && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer) {
+	}
+	if newAddress {
 		err = errors.Join(err, j.restoreHubAddress(ctx, pending, namespace, earlier.APIServer))
 	}
-	if existed && !bytes.Equal(before.Data[credential.LinkProxyKey], after.Data[credential.LinkProxyKey]) {
-		err = errors.Join(err, j.restoreProxy(ctx, namespace, string(before.Data[credential.LinkProxyKey])))
+	if newProxy {
+		err = errors.Join(err, j.restoreProxy(ctx, namespace, string(earlierProxy)))
 	}
 	return "", err
 }
+
+// changeGracePeriod is how long a join tries a new address or proxy for a tunnel that works. It is short, because the seedlet could not
+// replace its link if that broke meanwhile.
+const changeGracePeriod = 3 * time.Second
 
 func (j *Join) storeProxy(secret *corev1.Secret) {
 	if j.HubProxyURL != nil {
@@ -155,7 +185,7 @@ func (j *Join) restoreProxy(ctx context.Context, namespace, earlier string) erro
 }
 
 // awaitLink waits until the seedlet has a link with that version of its Secret or a later one, and returns the URL at which the tunnel ends.
-func (j *Join) awaitLink(ctx context.Context, secretVersion string) (server string, err error) {
+func (j *Join) awaitLink(ctx context.Context, secretVersion string, gracePeriod time.Duration) (server string, err error) {
 	began := time.Now()
 	err = progress.Await(ctx, j.Printf, func(ctx context.Context) (string, error) {
 		seedlet := &seedbed.Seedlet{}
@@ -170,7 +200,7 @@ func (j *Join) awaitLink(ctx context.Context, secretVersion string) (server stri
 		case linked.Status == metav1.ConditionTrue:
 			server = seedlet.Status.Link.APIServer
 			return "", nil
-		case time.Since(began) < probeGracePeriod:
+		case time.Since(began) < gracePeriod:
 			return "the seedlet to dial the hub: " + linked.Message, nil
 		}
 		return "", errors.New(linked.Message)

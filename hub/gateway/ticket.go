@@ -64,8 +64,8 @@ func (g *Gateway) OwnAddressHandler() http.Handler {
 }
 
 func (g *Gateway) serveTicket(c *call) error {
-	if c.req.Header.Get(link.OnlyHolderHeader) != "" && g.Relay.HeldElsewhere(c.seed) {
-		return statusError(http.StatusMisdirectedRequest, "another relay holds the link of Seed %s", c.seed.Name)
+	if c.req.Header.Get(link.OnlyHolderHeader) != "" && g.Relay.NeedsPeer(c.seed) {
+		return statusError(http.StatusMisdirectedRequest, "this relay does not hold the link of Seed %s", c.seed.Name)
 	}
 	g.serveLink(c)
 	return nil

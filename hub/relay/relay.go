@@ -101,8 +101,8 @@ func (r *Relay) Open(ctx context.Context, seed *seedbed.Seed, kind link.Kind, ta
 	return stream, err
 }
 
-// HeldElsewhere reports whether this relay would have to pass users' streams for the Seed on to another relay.
-func (r *Relay) HeldElsewhere(seed *seedbed.Seed) bool {
+// NeedsPeer reports whether this relay would have to ask another relay for users' streams to the Seed.
+func (r *Relay) NeedsPeer(seed *seedbed.Seed) bool {
 	seedletDials := seed.Spec.Connection.Tunnelled() || seed.Status.Conditions[seedbed.SeedLinked].Reason == seedbed.ReasonThroughOwnAddress
 	return seedletDials && len(r.links.dialledBy(seed.Name, link.Data)) == 0
 }

@@ -59,11 +59,13 @@ func StoreLinkProxy(secret *corev1.Secret, proxyURL string) {
 }
 
 func setOrDelete(secret *corev1.Secret, key string, value []byte) {
-	if secret.Data == nil {
-		secret.Data = map[string][]byte{}
-	}
-	if secret.Data[key] = value; len(value) == 0 {
+	switch {
+	case len(value) == 0:
 		delete(secret.Data, key)
+	case secret.Data == nil:
+		secret.Data = map[string][]byte{key: value}
+	default:
+		secret.Data[key] = value
 	}
 }
 

@@ -7,7 +7,7 @@ const Ticket Target = "/ticket"
 const (
 	TicketPath   = "/portforward"
 	TicketHeader = "Seedbed-Ticket"
-	// OnlyHolderHeader asks a relay to answer 421 Misdirected Request if the Seed's link ends at another relay.
+	// OnlyHolderHeader asks a relay to answer 421 Misdirected Request if it would have to ask another relay for the Seed's link.
 	OnlyHolderHeader = "Seedbed-Only-Holder"
 )
 

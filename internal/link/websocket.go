@@ -11,14 +11,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	k8swebsocket "k8s.io/client-go/transport/websocket"
 	"k8s.io/streaming/pkg/httpstream"
 )
@@ -40,24 +38,12 @@ type Address struct {
 	AlsoPublic bool `json:"alsoPublic,omitempty"`
 }
 
-// CheckServer returns an error unless server is an HTTPS URL.
+// CheckServer returns an error unless server is an HTTPS URL. The error does not repeat the URL, which may hold a password.
 func CheckServer(server string) error {
 	if parsed, err := url.Parse(server); err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
-		return fmt.Errorf("must look like https://host:port, not %q", server)
+		return errors.New("must look like https://host:port")
 	}
 	return nil
-}
-
-// ParseProxy parses the URL of a proxy. It returns nil for "". Its error does not repeat the URL, which may hold a password.
-func ParseProxy(address string) (*url.URL, error) {
-	if address == "" {
-		return nil, nil
-	}
-	proxy, err := url.Parse(address)
-	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme) {
-		return nil, errors.New("must look like http://host:3128, and may also start with https:// or socks5://")
-	}
-	return proxy, nil
 }
 
 // Dial opens a WebSocket to a path at the address. If proxy is nil, the environment's HTTPS_PROXY and NO_PROXY apply.
@@ -70,17 +56,13 @@ func (a Address) Dial(ctx context.Context, path string, header http.Header, prox
 	dialer := websocket.Dialer{
 		Subprotocols: []string{Protocol}, HandshakeTimeout: DialTimeout, WriteBufferSize: dataFrameSize + frameHeaderSize,
 		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, ServerName: a.ServerName, RootCAs: a.roots()},
-		Proxy:           utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment),
-		NetDialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		NetDialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			conn, err := dialTCP(ctx, address, proxy)
 			if err != nil {
 				return nil, err
 			}
 			return &batchConn{Conn: conn}, nil
 		},
-	}
-	if proxy != nil {
-		dialer.Proxy = http.ProxyURL(proxy)
 	}
 	socket, response, err := dialer.DialContext(ctx, "wss"+strings.TrimPrefix(target, "https"), header) //nolint:bodyclose // The library has read the body.
 	switch {

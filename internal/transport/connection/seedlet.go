@@ -107,7 +107,8 @@ func (e *endpoint) linkSecret(ctx context.Context) (*corev1.Secret, error) {
 
 var errNoLinkEnd = errors.New("the seedlet has not said where its link ends")
 
-// clearLinkCredential stops the seedlet of a spoke that has left from dialling the hub. It ends a tunnel, so it must be the last call.
+// clearLinkCredential stops the seedlet of a spoke that has left from dialling the hub. It also removes the proxy's URL, which may hold a
+// password. It ends a tunnel, so it must be the last call.
 func clearLinkCredential(ctx context.Context, e *endpoint) {
 	// If this fails, the seedlet is refused when it dials, and says so in its status.
 	if secret, err := e.linkSecret(ctx); err == nil && len(secret.Data) > 0 {

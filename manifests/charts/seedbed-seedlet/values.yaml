@@ -23,6 +23,7 @@ credential:
 
 link:
   # A proxy through which the seedlet dials the hub, such as http://proxy.example.com:3128. If it is empty, HTTPS_PROXY in extraEnv applies.
+  # This value is visible in the Deployment. If the URL has a password, put it under the key proxy-url of the Secret seedbed-link instead.
   proxyURL: ""
 
 # Leave out what the work agent of Open Cluster Management may not create, and the Secret that it delivers itself. The hub sets this when
