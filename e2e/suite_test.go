@@ -15,8 +15,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -52,6 +54,11 @@ func TestE2E(t *testing.T) {
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	SetDefaultConsistentlyDuration(2 * time.Second)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
+
+	// Under nohup, the commands that specs start would inherit the ignored signal. A signal that is handled is not inherited.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 
 	suite, _ := GinkgoConfiguration()
 	forBackend := map[devfleet.Backend]string{devfleet.Local: "!kind", devfleet.Kind: "!local"}[backend]
