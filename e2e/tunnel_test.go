@@ -273,6 +273,10 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 		harness.Success(cli("restore", file))
 		awaitOn(hub, seedOf(far), haveSeedCondition("Reachable", "False", "LinkDown"))
 		awaitOn(hub, theFleet(), haveCondition("FailoverHeld", "True", "AwaitingFirstLink"))
+
+		By("a failed join, which must not bring back the address of the first hub")
+		Expect(harness.Failure(join(far.Name, far, "--hub-proxy-url", "http://127.0.0.1:1", "--timeout", "20s"))).
+			To(And(ContainSubstring("the seedlet has no link"), Not(ContainSubstring("previous address"))))
 		harness.Success(join(far.Name, far))
 		await(sandbox, beRunning(), beOn(far))
 		Expect(podUIDs()).To(Equal(before))

@@ -94,11 +94,14 @@ func (j *Join) checkTunnel(ctx context.Context, pending *pendingSeed) (*link.Add
 		return nil, err
 	}
 	fresh, err := tunnelAddress(ctx, pending, address)
+	if fresh == nil || j.HubServer != "" {
+		return fresh, err
+	}
 	// A revocation has removed the hub's record of the address. The authority shows that the spoke's record is for this very hub.
-	if stored := j.storedHubAddress(ctx); j.HubServer == "" && fresh != nil && stored != nil && bytes.Equal(stored.CA, fresh.CA) {
+	if stored := j.storedHubAddress(ctx); stored != nil && bytes.Equal(stored.CA, fresh.CA) {
 		return stored, nil
 	}
-	return fresh, err
+	return fresh, nil
 }
 
 // storedHubAddress returns the address of the hub's API server in the spoke's link credential. It returns nil if that cannot be read, as
@@ -134,7 +137,8 @@ func (j *Join) openTunnel(ctx context.Context, pending *pendingSeed, namespace s
 	}
 	earlier, _ := credential.LinkIn(before) // A damaged credential is not worth restoring.
 	earlierProxy, wasTunnelled := before.Data[credential.LinkProxyKey], pending.stored.Spec.Connection.Tunnel
-	newAddress := wasTunnelled && earlier.Tunnel && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer)
+	// With another token, the earlier address may be that of the hub which this one was restored from.
+	newAddress := wasTunnelled && earlier.Token == issued.Token && !equality.Semantic.DeepEqual(earlier.APIServer, apiServer)
 	newProxy := existed && !bytes.Equal(earlierProxy, after.Data[credential.LinkProxyKey])
 	gracePeriod := probeGracePeriod
 	if wasTunnelled && seedstatus.Connected(pending.stored) && (newAddress || newProxy) {
