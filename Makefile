@@ -81,16 +81,21 @@ soak: build ## Run random churn and faults with the race detector, while a watch
 	go test -count=1 -v -vet=off -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 
 BENCH ?= Speed
-BENCH_ON_KIND = $(findstring Ports,$(BENCH))$(filter .,$(BENCH))
-bench: build ## Measure the image's build of the hub beside a baseline. BENCH=. runs every benchmark
+BENCH_WITH_SDK = $(findstring Edge,$(BENCH))$(filter .,$(BENCH))
+BENCH_ON_KIND = $(findstring Ports,$(BENCH))$(BENCH_WITH_SDK)
+bench: build $(if $(BENCH_WITH_SDK),e2e/sdk/node_modules) ## Measure the image's build of the hub beside a baseline. BENCH=. runs every benchmark
 	go build -tags image -ldflags '$(LDFLAGS)' -o bin/bench/ ./cmd/seedbed
 	PATH="$(CURDIR)/bin:$$PATH" SEEDBED_DAEMON_BINARY=$(CURDIR)/bin/bench/seedbed $(if $(BENCH_ON_KIND),$(WITH_DOCKER)) go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
 
 # A label filter for the specs that run on kind. Empty means all.
 SPECS ?=
-e2e: ## Run the specs on kind, with real containers, a browser, promtool and Python
+e2e: e2e/sdk/node_modules ## Run the specs on kind, with real containers, a browser, E2B's SDK, promtool and Python
 	go mod download
 	$(WITH_DOCKER) $(MAKE) e2e-run
+
+e2e/sdk/node_modules: e2e/sdk/package-lock.json
+	npm ci --prefix e2e/sdk --ignore-scripts --engine-strict --no-audit --no-fund
+	@touch $@
 
 e2e-run: build image
 	$(MAKE) -j2 --keep-going e2e-main e2e-install
@@ -106,9 +111,11 @@ dist: ## Build a release's binaries and charts into dist/
 
 role = $(CONTROLLER_GEN) rbac:roleName=seedbed-$(1),fileName=$(1).yaml output:dir=$(2)/generated paths='$(3)'
 
-generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles, the charts' shared parts and docs/reference
+generate: $(CONTROLLER_GEN) bin/protoc ## Regenerate deep copies, CRDs, roles, RPC code, the charts' shared parts and docs/reference
+	bin/protoc internal/agentapi/*/*.proto
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=manifests/crds
 	$(call role,hub,$(HUB_CHART),./controllers/hub/...;./hub/gateway;./hub/relay)
+	$(call role,edge,$(HUB_CHART),./hub/edge)
 	$(call role,hub-ocm,$(HUB_CHART),./hub/ocm)
 	$(call role,seedlet,$(SEEDLET_CHART),./controllers/spoke;./controllers/spoke/heartbeat;./controllers/spoke/registration;./controllers/spoke/namespace;./spoke/linkserver)
 	$(call role,sandbox-runtime,$(SEEDLET_CHART),./controllers/spoke/sandbox)
@@ -122,7 +129,7 @@ generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, roles, the charts' 
 
 verify: generate ## Fail if generated files or go.mod are not current, or a link in the manual is broken
 	go mod tidy -diff
-	@git status --porcelain -- manifests docs/reference '*zz_generated*' | (! grep .) || (echo 'Run "make generate" and commit the result.'; false)
+	@git status --porcelain -- manifests docs/reference '*zz_generated*' '*.pb.go' '*.connect.go' | (! grep .) || (echo 'Run "make generate" and commit the result.'; false)
 
 lint: bin/typecheck ## Check the Go code, the scripts, the charts and the workflow
 	go vet ./...
@@ -137,5 +144,5 @@ lint: bin/typecheck ## Check the Go code, the scripts, the charts and the workfl
 $(CONTROLLER_GEN): hack/tools/go.mod
 	go -C hack/tools build -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
 
-bin/typecheck: hack/tools/go.mod hack/tools/typecheck/main.go
-	go -C hack/tools build -o ../../$@ ./typecheck
+bin/typecheck bin/protoc: bin/%: hack/tools/go.mod hack/tools/%/main.go
+	go -C hack/tools build -o ../../$@ ./$*

@@ -27,7 +27,7 @@ func New() *cobra.Command {
 		Version:       version.Current,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		// Commands discard the logs of libraries. The commands "hub" and "seedlet" override this hook, and set up real logging.
+		// Commands discard the logs of libraries. The commands "hub", "edge" and "seedlet" override this hook, and set up real logging.
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
 			log.SetLogger(logr.Discard())
 			// client-go logs a broken stream in addition to returning the error. Only port-forward keeps that log, because it has
@@ -42,7 +42,7 @@ func New() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Run workloads", []*cobra.Command{newRun(), newApply(), newDelete(), newPause(), newResume(), newRender(), newPodSpec()}},
-		{"Access workloads", []*cobra.Command{newExec(), newAttach(), newLogs(), newPortForward(), newCp()}},
+		{"Access workloads", []*cobra.Command{newExec(), newAttach(), newLogs(), newPortForward(), newURL(), newCp(), newKey()}},
 		{"Inspect workloads and the fleet", []*cobra.Command{newStatus(), newDescribe(), newExplain(), newDashboard(), newDoctor()}},
 		{"Manage the fleet", []*cobra.Command{newInstall(), newUninstall(), newJoin(), newLeave(), newToken(), newCordon(), newUncordon(), newDrain()}},
 		{"Recover from faults", []*cobra.Command{newFailover(), newBackup(), newRestore(), newOrphans()}},
@@ -53,7 +53,7 @@ func New() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(newHub(), newSeedlet(), newFaultProxy(), newAwaitConnection(), newVersion())
+	root.AddCommand(newHub(), newEdge(), newSeedlet(), newFaultProxy(), newAwaitConnection(), newVersion())
 	return root
 }
 

@@ -14,8 +14,9 @@ import (
 
 // fleetRecord describes a running fleet. Start stores it in a file, from which Attach reads it in another process.
 type fleetRecord struct {
-	Backend  Backend
-	Clusters []clusterRecord
+	Backend     Backend
+	EdgeAddress string
+	Clusters    []clusterRecord
 }
 
 type clusterRecord struct {
@@ -26,7 +27,7 @@ type clusterRecord struct {
 func recordPath(dir string) string { return filepath.Join(dir, stateDir, HubName, "fleet.json") }
 
 func (f *Fleet) writeRecord(context.Context) error {
-	r := fleetRecord{Backend: f.options.Backend}
+	r := fleetRecord{Backend: f.options.Backend, EdgeAddress: f.edgeAddress}
 	for _, c := range f.Clusters() {
 		r.Clusters = append(r.Clusters, clusterRecord{Name: c.Name, InternalServer: c.InternalServer, HubProxy: c.HubProxy, AuditLog: c.audit.path, MetricsURL: c.metricsURL, Node: c.kindCluster})
 	}
@@ -54,7 +55,7 @@ func Attach(dir string) (*Fleet, error) {
 	if err := json.Unmarshal(data, &r); err != nil {
 		return nil, fmt.Errorf("read %s: %w", recordPath(dir), err)
 	}
-	f := &Fleet{options: Options{Dir: dir, Backend: r.Backend}}
+	f := &Fleet{options: Options{Dir: dir, Backend: r.Backend}, edgeAddress: r.EdgeAddress}
 	for _, recorded := range r.Clusters {
 		c := f.newCluster(recorded.Name)
 		c.InternalServer, c.HubProxy, c.audit.path, c.metricsURL = recorded.InternalServer, recorded.HubProxy, recorded.AuditLog, recorded.MetricsURL

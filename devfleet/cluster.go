@@ -69,9 +69,12 @@ type Cluster struct {
 	nodeIP       string
 	// linkPort is the port on which a local seedlet accepts links.
 	linkPort uint16
+	// relayAddress is where a local hub serves the edge. edge is nil unless this process runs one for the cluster.
+	relayAddress string
+	edge         daemon
 }
 
-// daemon controls the Seedbed controller of a cluster: the hub or the seedlet.
+// daemon controls one of Seedbed's processes in a cluster: the hub, the edge or the seedlet.
 type daemon interface {
 	start(ctx context.Context, extraFlags []string) error
 	kill(ctx context.Context) error
@@ -132,10 +135,14 @@ func (c *Cluster) Kill(ctx context.Context) error { return c.daemon.kill(ctx) }
 // Restart kills the cluster's hub or seedlet if it is running, starts it again, and waits until it is ready. The given
 // command-line flags are added to the usual flags, and apply until the next Restart.
 func (c *Cluster) Restart(ctx context.Context, flags ...string) error {
-	if err := c.daemon.kill(ctx); err != nil {
+	return restart(ctx, c.daemon, flags)
+}
+
+func restart(ctx context.Context, d daemon, flags []string) error {
+	if err := d.kill(ctx); err != nil {
 		return err
 	}
-	return c.daemon.start(ctx, flags)
+	return d.start(ctx, flags)
 }
 
 // RestartAPIServer kills the cluster's API server with SIGKILL, starts it again, and waits until it is ready. It requires the
@@ -164,7 +171,10 @@ func (c *Cluster) Snapshot(ctx context.Context) (rollBack func(context.Context) 
 		if err := c.controlPlane.RollBack(ctx, snapshot); err != nil {
 			return err
 		}
-		return c.Restart(ctx)
+		if err := c.Restart(ctx); err != nil || c.edge == nil {
+			return err
+		}
+		return restart(ctx, c.edge, nil)
 	}, err
 }
 

@@ -55,6 +55,8 @@ type Options struct {
 	Backend Backend
 	// Tunnel joins every spoke with "seedbed join --tunnel", so that the seedlets dial the hub.
 	Tunnel bool
+	// Edge runs the edge, which serves E2B's API and links to ports, at [Fleet.EdgeURL].
+	Edge bool
 	// Progress receives a line of text for each step of [Start]. By default, these lines are discarded.
 	Progress io.Writer
 
@@ -94,6 +96,8 @@ type Fleet struct {
 	options Options
 	hub     *Cluster
 	spokes  []*Cluster
+	// edgeAddress is empty without Options.Edge.
+	edgeAddress string
 
 	// programs and etcdURL are set only in the process that started a Local fleet. programs has an entry for each of
 	// Options.Kubernetes.
@@ -126,7 +130,7 @@ func Start(ctx context.Context, options Options) (*Fleet, error) {
 	if options.Backend == Kind {
 		start = f.startKind
 	}
-	for _, step := range []func(context.Context) error{f.prepareDir, start, f.writeRecord} {
+	for _, step := range []func(context.Context) error{f.prepareDir, f.reserveEdgeAddress, start, f.writeRecord} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, f.Stop())
 		}

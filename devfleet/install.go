@@ -45,7 +45,7 @@ func (c *Cluster) chartLabels() client.MatchingLabels {
 func (c *Cluster) waitForDeployment(ctx context.Context, done func(*appsv1.Deployment) bool) (*appsv1.Deployment, error) {
 	list := &appsv1.DeploymentList{}
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
-		err := c.Client.List(ctx, list, c.chartLabels())
+		err := c.Client.List(ctx, list, c.chartLabels(), client.MatchingFields{"metadata.name": c.chartName()})
 		return len(list.Items) > 0 && done(&list.Items[0]), err
 	})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,8 +52,11 @@ func (f *Fleet) startKind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := f.hub.kindCluster.RunImage(ctx, image, "install", "--kubeconfig", hubKubeconfig, "--image", image); err != nil {
+	if err := f.hub.kindCluster.RunImage(ctx, image, "install", "--kubeconfig", hubKubeconfig, "--image", image, "--set", f.edgeValues()); err != nil {
 		return err
+	}
+	if f.options.Edge {
+		f.hub.edge = &kindEdge{cluster: f.hub}
 	}
 	return forEachCluster(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error {
 		spokeKubeconfig, err := f.copyKubeconfigToHubNode(ctx, spoke)
@@ -81,7 +85,11 @@ func (f *Fleet) startKindCluster(ctx context.Context, cluster *Cluster, image st
 	if err := os.WriteFile(filepath.Join(cluster.stateDir, kindNameFile), []byte(kindCluster), 0o600); err != nil {
 		return err
 	}
-	if err := kindCluster.Create(ctx, cluster.Kubeconfig, f.options.Nodes[cluster.Name]); err != nil {
+	var published []kind.PublishedPort
+	if cluster == f.hub && f.options.Edge {
+		published = append(published, kind.PublishedPort{ContainerPort: edgeNodePort, HostPort: netip.MustParseAddrPort(f.edgeAddress).Port(), ListenAddress: "127.0.0.1"})
+	}
+	if err := kindCluster.Create(ctx, cluster.Kubeconfig, f.options.Nodes[cluster.Name], published); err != nil {
 		return err
 	}
 	if err := cluster.connectByKubeconfig(); err != nil {
@@ -168,7 +176,7 @@ type kindDaemon struct {
 
 func (p *kindDaemon) kill(ctx context.Context) error {
 	// SIGSTOP comes first, so that the processes can neither shut down cleanly nor be restarted before their Pods are deleted.
-	if err := p.cluster.kindCluster.Signal(ctx, "STOP"); err != nil {
+	if err := p.cluster.kindCluster.Signal(ctx, "STOP", p.cluster.daemonCommand()); err != nil {
 		return err
 	}
 	deployment, err := p.patchDeployment(ctx, func(d *appsv1.Deployment) {
@@ -187,7 +195,7 @@ func (p *kindDaemon) kill(ctx context.Context) error {
 		if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil }) {
 			return false, nil
 		}
-		return false, p.cluster.kindCluster.Signal(ctx, "KILL")
+		return false, p.cluster.kindCluster.Signal(ctx, "KILL", p.cluster.daemonCommand())
 	})
 	if err != nil {
 		return err

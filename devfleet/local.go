@@ -60,6 +60,9 @@ func (f *Fleet) startLocal(ctx context.Context) error {
 	if err := f.installLocalHub(ctx, f.hub); err != nil {
 		return err
 	}
+	if err := f.startLocalEdge(ctx); err != nil {
+		return err
+	}
 	return forEachCluster(ctx, f.spokes, func(ctx context.Context, spoke *Cluster) error {
 		return f.installLocal(ctx, spoke, f.joinArgs(spoke, f.hub.Kubeconfig, spoke.Kubeconfig, "local (simulated nodes)"))
 	})
@@ -95,7 +98,7 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 		return err
 	}
 	cluster.HubProxy = "http://" + hubProxy
-	wardenPort, stopSimulator, err := simulator.Start(ctx, cluster.Name, controlPlane.Admin)
+	ports, stopSimulator, err := simulator.Start(ctx, cluster.Name, controlPlane.Admin)
 	if err != nil {
 		return err
 	}
@@ -107,7 +110,8 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 	}
 	cluster.linkPort = netip.MustParseAddrPort(links).Port()
 	cluster.daemonFlags = []string{
-		"--warden-image=simulated", fmt.Sprint("--warden-port=", wardenPort), "--lease-bind-address=" + leases, "--lease-url=http://" + leases,
+		"--warden-image=simulated", fmt.Sprint("--warden-port=", ports.Warden), "--lease-bind-address=" + leases, "--lease-url=http://" + leases,
+		"--agent-image=simulated", fmt.Sprint("--agent-port=", ports.Agent),
 		fmt.Sprint("--link-port=", cluster.linkPort), "--hub-proxy-url=" + cluster.HubProxy,
 	}
 	return nil
@@ -129,7 +133,11 @@ func (f *Fleet) installLocalHub(ctx context.Context, hub *Cluster) error {
 	}
 	hub.daemonFlags = append(hub.daemonFlags, "--gateway-bind-address="+address, "--relay-bind-address="+relay, fmt.Sprint("--ocm=", f.options.OCM))
 	gateway := netip.MustParseAddrPort(address)
+	hub.relayAddress = relay
 	values := fmt.Sprintf("gateway.externalName=%s,gateway.port=%d,ocm.enabled=%t", gateway.Addr(), gateway.Port(), f.options.OCM)
+	if f.edgeAddress != "" {
+		values += "," + f.edgeValues()
+	}
 	return f.installLocal(ctx, hub, []string{"install", "--kubeconfig", hub.Kubeconfig, "--set", values})
 }
 
@@ -157,43 +165,39 @@ func (f *Fleet) installLocal(ctx context.Context, cluster *Cluster, args []strin
 
 // prepareDaemon sets up the process of the cluster's hub or seedlet, but does not start it.
 func (f *Fleet) prepareDaemon(ctx context.Context, cluster *Cluster) error {
-	// The process impersonates the chart's ServiceAccount, because a token of that account would expire in a long-running demo.
-	config := rest.CopyConfig(cluster.Config)
-	config.Impersonate.UserName = serviceaccount.MakeUsername(seedbed.SystemNamespace, cluster.chartName())
-	command := cluster.daemonCommand()
-	path := filepath.Join(cluster.stateDir, command+".kubeconfig")
-	if err := kubeconfig.Write(path, cluster.Name, config); err != nil {
-		return err
+	local, err := f.newLocalDaemon(ctx, cluster, cluster.daemonCommand(), cluster.Name+"-seedbed.log", append([]string{"--leader-elect-id", cluster.localPodName()}, cluster.daemonFlags...)...)
+	if err == nil {
+		cluster.daemon, cluster.metricsURL = local, local.metricsURL
 	}
-	health, err := process.FreeAddress(ctx)
-	if err != nil {
-		return err
-	}
-	metrics, err := process.FreeAddress(ctx)
-	if err != nil {
-		return err
-	}
-
-	local := &localDaemon{
-		process:  process.New(f.options.DaemonBinary, filepath.Join(f.logDir(), fmt.Sprintf("%s-seedbed.log", cluster.Name))),
-		cluster:  cluster,
-		readyURL: "http://" + health + "/readyz",
-		args: append([]string{
-			command, "--kubeconfig", path, "--log-format", "console", "--leader-elect-id", cluster.localPodName(),
-			"--health-probe-bind-address", health, "--metrics-bind-address", metrics,
-		}, cluster.daemonFlags...),
-	}
-	cluster.daemon, cluster.metricsURL = local, "http://"+metrics+"/metrics"
-	f.onStop(local.process.Kill)
-	return nil
+	return err
 }
 
-// localDaemon runs the hub or the seedlet as a child process.
+// newLocalDaemon returns the process of one of seedbed's commands, which is not running yet.
+func (f *Fleet) newLocalDaemon(ctx context.Context, cluster *Cluster, command, logName string, flags ...string) (*localDaemon, error) {
+	// The process impersonates the chart's ServiceAccount, because a token of that account would expire in a long-running demo.
+	config := rest.CopyConfig(cluster.Config)
+	config.Impersonate.UserName = serviceaccount.MakeUsername(seedbed.SystemNamespace, "seedbed-"+command)
+	path := filepath.Join(cluster.stateDir, command+".kubeconfig")
+	health, healthErr := process.FreeAddress(ctx)
+	metrics, metricsErr := process.FreeAddress(ctx)
+	if err := errors.Join(healthErr, metricsErr, kubeconfig.Write(path, cluster.Name, config)); err != nil {
+		return nil, err
+	}
+	local := &localDaemon{
+		process: process.New(f.options.DaemonBinary, filepath.Join(f.logDir(), logName)),
+		cluster: cluster, readyURL: "http://" + health + "/readyz", metricsURL: "http://" + metrics + "/metrics",
+		args: append([]string{command, "--kubeconfig", path, "--log-format", "console", "--health-probe-bind-address", health, "--metrics-bind-address", metrics}, flags...),
+	}
+	f.onStop(local.process.Kill)
+	return local, nil
+}
+
+// localDaemon runs the hub, the edge or the seedlet as a child process.
 type localDaemon struct {
-	cluster  *Cluster
-	process  *process.Process
-	args     []string
-	readyURL string
+	cluster              *Cluster
+	process              *process.Process
+	args                 []string
+	readyURL, metricsURL string
 }
 
 func (p *localDaemon) start(ctx context.Context, flags []string) error {

@@ -30,15 +30,19 @@ func browse(as user) browser {
 	b := browser{dashboard: as.start(nil, "dashboard", "--port=0")}
 	Eventually(b.dashboard).Should(gbytes.Say("Press"))
 	printed := regexp.MustCompile(`(http://[\d.]+:\d+)\S*`).FindStringSubmatch(string(b.dashboard.Out.Contents()))
-	b.login, b.address = printed[0], printed[1]
+	b.login, b.address, b.tab = printed[0], printed[1], newTab()
+	return b
+}
+
+func newTab() context.Context {
 	limited, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	DeferCleanup(cancel)
 	chromium, stop := chromedp.NewExecAllocator(limited, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.Flag("disable-component-update", true), chromedp.StartTimeout(2*time.Minute))...)
 	DeferCleanup(stop)
-	b.tab, stop = chromedp.NewContext(chromium)
+	tab, stop := chromedp.NewContext(chromium)
 	DeferCleanup(stop)
-	return b
+	return tab
 }
 
 func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {

@@ -21,7 +21,8 @@ func newPool(replicas int32, options ...option) *agents.SandboxSet {
 	GinkgoHelper()
 	model := newSandbox("warm", options...)
 	return &agents.SandboxSet{ObjectMeta: model.ObjectMeta, Spec: agents.SandboxSetSpec{
-		Replicas: replicas, TemplateRef: model.Spec.TemplateRef, SandboxTemplateSpec: agents.SandboxTemplateSpec{Blueprint: model.Spec.Blueprint},
+		Replicas: replicas, TemplateRef: model.Spec.TemplateRef,
+		SandboxTemplateSpec: agents.SandboxTemplateSpec{Blueprint: model.Spec.Blueprint, Runtimes: model.Spec.Runtimes, PersistentContents: model.Spec.PersistentContents},
 	}}
 }
 

@@ -55,7 +55,8 @@ var _ = Describe("The link's own address", Label("local"), disruptive, priorityS
 		stranger := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 		for request, code := range map[[2]string]int{
 			{http.MethodGet, "/portforward"}:                                                    http.StatusUnauthorized,
-			{http.MethodPost, "/peer/control/" + far.Name + "/api-server"}:                      http.StatusUnauthorized,
+			{http.MethodPost, "/peer/control/" + far.Name + "/api-server"}:                      http.StatusNotFound,
+			{http.MethodPost, "/edge/" + far.Name + "/agent"}:                                   http.StatusNotFound,
 			{http.MethodGet, "/apis/access.seedbed.dev/v1alpha1/seeds/" + far.Name + "/attach"}: http.StatusForbidden,
 			{http.MethodGet, "/apis/access.seedbed.dev/v1alpha1/seeds/" + far.Name + "/copies"}: http.StatusNotFound,
 		} {

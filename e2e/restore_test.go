@@ -17,6 +17,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
 )
 
 // useSpareHub makes a new, empty cluster the hub. When the spec ends, the old hub takes its spokes back.
@@ -146,6 +147,24 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		awaitGone(near, unwanted)
 		awaitOn(hub, seedOf(near), HaveField("Status.Orphans", int64(0)))
 		await(denied, beUnplaced())
+		deleteSandboxes()
+	})
+
+	It("keeps the API keys, and the secret from which sandboxes' IDs, tokens and envVars are derived", func() {
+		file, secret := filepath.Join(GinkgoT().TempDir(), "hub.backup"), &corev1.Secret{ObjectMeta: inSystem(seedbed.EdgeName)}
+		edge := newEdgeClient()
+		stock(0, withAgent, on(near))
+		sandbox := behind(edge.Create(ctx, `{"templateID":"warm","envVars":{"A":"b"}}`))
+		key, saved := awaitOn(hub, &seedbed.APIKey{ObjectMeta: named("spec")}), awaitOn(hub, secret).Data[keyring.Field]
+		harness.Success(cli("backup", file))
+
+		useSpareHub()
+		awaitOn(hub, secret, HaveField("Data", HaveKeyWithValue(keyring.Field, Not(Equal(saved)))))
+		harness.Success(cli("restore", file))
+		awaitOn(hub, key, HaveField("Spec", key.Spec))
+		keys, err := keyring.In(awaitOn(hub, secret, HaveField("Data", HaveKeyWithValue(keyring.Field, saved))))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(keys.AgentInit(await(sandbox, beRunning(), haveItsPod(sandbox)))).To(HaveField("EnvVars", HaveKeyWithValue("A", "b")))
 		deleteSandboxes()
 	})
 

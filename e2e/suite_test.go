@@ -7,7 +7,7 @@
 //   - "containers" runs on both backends, and states a promise that only real containers can prove.
 //   - "gvisor" needs the runtime handler that SEEDBED_KIND_GVISOR names. Only the nodes of kind/offline.sh have one.
 //   - "recent" needs Kubernetes 1.34 on every spoke. "mixed" needs the fleet of "make versions".
-//   - "tools" needs chromium, promtool or Debian's Python, so only "make e2e" runs it.
+//   - "tools" needs chromium, promtool, Node.js or Debian's Python, so only "make e2e" runs it.
 package e2e
 
 import (
@@ -77,7 +77,7 @@ func TestE2E(t *testing.T) {
 var _ = SynchronizedBeforeSuite(func() []byte {
 	program := harness.Program(ctx)
 	if backend == devfleet.Kind {
-		use(harness.StartFleet(ctx, kindArtifacts, devfleet.Options{Backend: backend, Spokes: 2, Nodes: map[string]int{"spoke-2": 2}}))
+		use(harness.StartFleet(ctx, kindArtifacts, devfleet.Options{Backend: backend, Spokes: 2, Edge: true, Nodes: map[string]int{"spoke-2": 2}}))
 	}
 	return []byte(program)
 }, func(program []byte) {
@@ -85,7 +85,7 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 	switch {
 	case backend != devfleet.Kind:
 		artifacts = fmt.Sprint("../_artifacts/local-", GinkgoParallelProcess())
-		use(harness.StartFleet(ctx, artifacts, devfleet.Options{Backend: backend, Binary: binary, Audit: true, Tunnel: os.Getenv("SEEDBED_TUNNEL") != ""}))
+		use(harness.StartFleet(ctx, artifacts, devfleet.Options{Backend: backend, Binary: binary, Audit: true, Edge: true, Tunnel: os.Getenv("SEEDBED_TUNNEL") != ""}))
 		shortenCredential(fleet.Spokes()[1])
 	case fleet == nil:
 		log.SetLogger(logr.Discard())

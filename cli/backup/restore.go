@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -51,7 +52,6 @@ func (a *Archive) Restore(ctx context.Context, hub client.Client) (Outcome, erro
 		workers  errgroup.Group
 		lastKind string
 	)
-	authorityKey := client.ObjectKey{Namespace: fleet.Status.Namespace, Name: seedbed.LinkName}
 	workers.SetLimit(restoreWorkers)
 	err = a.Each(func(obj *unstructured.Unstructured) error {
 		// Objects of one kind do not depend on each other, so they are restored in parallel. They may depend on objects of
@@ -65,8 +65,8 @@ func (a *Archive) Restore(ctx context.Context, hub client.Client) (Outcome, erro
 		}
 		workers.Go(func() error {
 			isNew, err := restoreObject(ctx, hub, obj)
-			if err == nil && !isNew && obj.GetKind() == "Secret" && client.ObjectKeyFromObject(obj) == authorityKey {
-				err = replaceAuthority(ctx, hub, obj)
+			if err == nil && !isNew && obj.GetKind() == "Secret" && obj.GetNamespace() == fleet.Status.Namespace && slices.Contains(generatedSecrets, obj.GetName()) {
+				err = replaceKeys(ctx, hub, obj)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -138,8 +138,8 @@ func restoreObject(ctx context.Context, hub client.Client, saved *unstructured.U
 	return isNew, client.IgnoreNotFound(hub.Status().Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch)))
 }
 
-// replaceAuthority replaces the certificate authority that a new hub has created for its relays. The spokes trust only the saved one.
-func replaceAuthority(ctx context.Context, hub client.Client, saved *unstructured.Unstructured) error {
+// replaceKeys replaces the keys that a new hub has made for itself, in one of the generatedSecrets.
+func replaceKeys(ctx context.Context, hub client.Client, saved *unstructured.Unstructured) error {
 	patch, _ := json.Marshal(map[string]any{"data": saved.Object["data"]}) // This cannot fail, because the data was decoded from JSON.
 	return hub.Patch(ctx, saved.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
 }

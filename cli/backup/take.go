@@ -51,6 +51,9 @@ func (l *lister) list(ctx context.Context, kind schema.GroupVersionKind, options
 	return objects
 }
 
+// generatedSecrets names the Secrets whose keys every new hub makes for itself. Seedlets, sandbox IDs and envVars depend on the first hub's.
+var generatedSecrets = []string{seedbed.LinkName, seedbed.EdgeName}
+
 // Take reads a backup from a running hub. It lists the workloads first. Everything that a workload depends on was created before
 // the workload, so the later lists include it.
 func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error) {
@@ -64,7 +67,8 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 	workloads, tombstones := l.workloads(ctx)
 	workloads = append(workloads, l.pools(ctx)...)
 	tombstones = append(tombstones, l.list(ctx, seedbedKind("Tombstone"))...)
-	settings := slices.Concat(l.list(ctx, seedbedKind("PlacementPolicy")), l.list(ctx, seedbedKind("FleetQuota")), l.sandboxTemplates(ctx), l.dataDeletions(ctx))
+	settings := slices.Concat(l.list(ctx, seedbedKind("PlacementPolicy")), l.list(ctx, seedbedKind("FleetQuota")), l.sandboxTemplates(ctx),
+		l.listIfServed(ctx, seedbedKind("DataDeletion")), l.listIfServed(ctx, seedbedKind("APIKey")))
 	revisions := l.list(ctx, appsv1.SchemeGroupVersion.WithKind("ControllerRevision"), hubNamespace, client.MatchingLabelsSelector{Selector: templates.Selector})
 
 	usedNamespaces := sets.New[string]()
@@ -83,7 +87,7 @@ func Take(ctx context.Context, hub client.Reader, now time.Time) (*Backup, error
 	for _, obj := range contents {
 		l.err = cmp.Or(l.err, recordSavedVersion(obj))
 	}
-	seeds, credentialNames, linkAccountNames := l.list(ctx, seedbedKind("Seed")), sets.New(seedbed.LinkName), sets.New[string]()
+	seeds, credentialNames, linkAccountNames := l.list(ctx, seedbedKind("Seed")), sets.New(generatedSecrets...), sets.New[string]()
 	for _, seed := range seeds {
 		typed := &seedbed.Seed{}
 		l.err = cmp.Or(l.err, runtime.DefaultUnstructuredConverter.FromUnstructured(seed.Object, typed))
@@ -154,11 +158,10 @@ func trimStatusToDataRecord(obj *unstructured.Unstructured) {
 	}
 }
 
-// dataDeletions lists the DataDeletions. It returns none if the hub is too old to serve that kind, so that such a hub can be
-// backed up before it is upgraded.
-func (l *lister) dataDeletions(ctx context.Context) []*unstructured.Unstructured {
+// listIfServed returns no objects if the hub is too old to serve their kind, so that such a hub can be backed up before it is upgraded.
+func (l *lister) listIfServed(ctx context.Context, kind schema.GroupVersionKind) []*unstructured.Unstructured {
 	separate := &lister{hub: l.hub}
-	records := separate.list(ctx, seedbed.GroupVersion.WithKind("DataDeletion"))
+	records := separate.list(ctx, kind)
 	if !meta.IsNoMatchError(separate.err) {
 		l.err = cmp.Or(l.err, separate.err)
 	}

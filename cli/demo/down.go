@@ -37,7 +37,7 @@ func newDown(dir *directory) *cobra.Command {
 			if err = os.Remove(dir.supervisorInfoPath()); errors.Is(err, os.ErrNotExist) {
 				return nil
 			}
-			return errors.Join(err, devfleet.Clean(string(*dir)))
+			return errors.Join(err, devfleet.Clean(string(*dir)), dir.removeEnv())
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -21,7 +22,7 @@ import (
 )
 
 func newSupervise(dir *directory) *cobra.Command {
-	var options devfleet.Options
+	var options demoOptions
 	cmd := &cobra.Command{Use: "supervise", Hidden: true, Args: cobra.NoArgs}
 	addFleetFlags(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -38,25 +39,31 @@ func newSupervise(dir *directory) *cobra.Command {
 }
 
 // supervise runs the fleet until ctx is cancelled. It closes progress when the fleet is up, which tells "demo up" to return.
-func supervise(ctx context.Context, dir directory, options devfleet.Options, progress *os.File) (err error) {
+func supervise(ctx context.Context, dir directory, options demoOptions, progress *os.File) (err error) {
 	file, err := dir.lock()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if err := errors.Join(writeSupervisorInfo(file, supervisorInfo{PID: os.Getpid()}), devfleet.Clean(string(dir))); err != nil {
+	if err := errors.Join(writeSupervisorInfo(file, supervisorInfo{PID: os.Getpid()}), devfleet.Clean(string(dir)), dir.prepareEnv()); err != nil {
 		return err
 	}
 
-	options.Dir, options.Progress = string(dir), progress
+	options.Dir, options.Progress, options.Edge = string(dir), progress, true
+	if options.baseImage != "" {
+		options.LoadImages = append(options.LoadImages, options.baseImage)
+	}
 	if options.Binary, err = os.Executable(); err != nil {
 		return err
 	}
-	fleet, err := devfleet.Start(ctx, options)
+	fleet, err := devfleet.Start(ctx, options.Options)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, fleet.Stop()) }()
+	defer func() { err = errors.Join(err, fleet.Stop(), dir.removeEnv()) }()
+	if err := setUpE2B(ctx, fleet, dir, cmp.Or(options.baseImage, defaultBaseImage)); err != nil {
+		return err
+	}
 
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {

@@ -21,22 +21,29 @@ import (
 // failurePrefix marks a line of the supervisor's output as part of an error message, and not as progress.
 const failurePrefix = "failed: "
 
-func addFleetFlags(cmd *cobra.Command, options *devfleet.Options) {
+// demoOptions holds the flags that "demo up" passes on to the supervisor.
+type demoOptions struct {
+	devfleet.Options
+	baseImage string
+}
+
+func addFleetFlags(cmd *cobra.Command, options *demoOptions) {
 	cmd.Flags().IntVar(&options.Spokes, "spokes", 3, fmt.Sprintf("number of spokes, from 1 to %d", devfleet.MaxSpokes))
 	cmd.Flags().StringVar((*string)(&options.Backend), "backend", string(devfleet.Local), `how to run the clusters: "local" simulates nodes; "kind" runs real containers, and needs Docker and kind`)
 	cmd.Flags().BoolVar(&options.Tunnel, "tunnel", false, "join the spokes with --tunnel, so that their seedlets dial the hub")
 	cmd.Flags().StringVar(&options.Image, "image", "", `with --backend kind, Seedbed's image in the local Docker daemon (default: the image that "make image" builds)`)
 	cmd.Flags().StringSliceVar(&options.LoadImages, "load-image", nil, "with --backend kind, an image to copy from the local Docker daemon to every node; can be repeated")
+	cmd.Flags().StringVar(&options.baseImage, "base-image", "", `with --backend kind, an image in the local Docker daemon for the template "base", which E2B's SDKs use by default (default: `+defaultBaseImage+`)`)
 }
 
 func newUp(dir *directory) *cobra.Command {
-	var options devfleet.Options
+	var options demoOptions
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Start a hub and its spokes, and leave them running",
 		Long: `Start a hub and its spokes in the background, and wait until every Seed is Healthy. With the local backend, the API
 servers are real, but the nodes are simulated and no containers run. With the kind backend, the nodes and containers are
-real too.`,
+real too. The file e2b.env in the demo's directory points E2B's SDKs at the demo.`,
 		Args: cobra.NoArgs,
 	}
 	addFleetFlags(cmd, &options)
@@ -58,7 +65,7 @@ real too.`,
 		if err != nil {
 			return err
 		}
-		if running != nil && (cmd.Flags().Changed("backend") || cmd.Flags().Changed("tunnel") || options.Image != "" || len(options.LoadImages) > 0) {
+		if running != nil && (cmd.Flags().Changed("backend") || cmd.Flags().Changed("tunnel") || options.Image != "" || options.baseImage != "" || len(options.LoadImages) > 0) {
 			cmd.PrintErrln("The demo was already running, so it keeps its backend, its images and the way in which its spokes joined.")
 		}
 		spokes, err := dir.call(cmd.Context(), "spokes", nil)
@@ -71,8 +78,8 @@ real too.`,
 		if *output == "json" {
 			return printJSON(cmd.OutOrStdout(), *dir)
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The demo is running, with Seeds %s.\n  Use it:  export KUBECONFIG=%q\n  Stop it: seedbed demo down --dir %q\n\n",
-			strings.Join(strings.Fields(spokes), ", "), dir.path("hub.kubeconfig"), string(*dir))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The demo is running, with Seeds %s.\n  Use it:  export KUBECONFIG=%q\n  For E2B: set -a; . %q; set +a\n  Stop it: seedbed demo down --dir %q\n\n",
+			strings.Join(strings.Fields(spokes), ", "), dir.path("hub.kubeconfig"), dir.envPath(), string(*dir))
 		return err
 	}
 	return cmd
@@ -80,7 +87,7 @@ real too.`,
 
 // launchSupervisor starts the supervisor in its own process session, and copies its progress to out. It returns when the
 // supervisor closes its output, which happens when the fleet is up or has failed to start.
-func launchSupervisor(ctx context.Context, dir directory, options devfleet.Options, out io.Writer) error {
+func launchSupervisor(ctx context.Context, dir directory, options demoOptions, out io.Writer) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -95,7 +102,8 @@ func launchSupervisor(ctx context.Context, dir directory, options devfleet.Optio
 	defer func() { _ = logFile.Close() }()
 
 	supervisor := exec.CommandContext(context.WithoutCancel(ctx), self, "demo", "supervise", "--dir", string(dir), "--spokes", strconv.Itoa(options.Spokes),
-		"--backend", string(options.Backend), fmt.Sprint("--tunnel=", options.Tunnel), "--image", options.Image, "--load-image", strings.Join(options.LoadImages, ","))
+		"--backend", string(options.Backend), fmt.Sprint("--tunnel=", options.Tunnel), "--image", options.Image, "--load-image", strings.Join(options.LoadImages, ","),
+		"--base-image", options.baseImage)
 	supervisor.Stderr, supervisor.SysProcAttr = logFile, &syscall.SysProcAttr{Setsid: true}
 	progress, err := supervisor.StdoutPipe()
 	if err != nil {
@@ -122,6 +130,7 @@ type fleetJSON struct {
 	Dir    string        `json:"dir"`
 	Hub    clusterJSON   `json:"hub"`
 	Spokes []clusterJSON `json:"spokes"`
+	E2BEnv string        `json:"e2bEnv"`
 }
 
 type clusterJSON struct {
@@ -139,7 +148,7 @@ func printJSON(out io.Writer, dir directory) error {
 	describe := func(c *devfleet.Cluster) clusterJSON {
 		return clusterJSON{Name: c.Name, Kubeconfig: c.Kubeconfig, Server: c.Config.Host, InternalServer: c.InternalServer}
 	}
-	description := fleetJSON{Dir: string(dir), Hub: describe(fleet.Hub())}
+	description := fleetJSON{Dir: string(dir), Hub: describe(fleet.Hub()), E2BEnv: dir.envPath()}
 	for _, spoke := range fleet.Spokes() {
 		description.Spokes = append(description.Spokes, describe(spoke))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -100,7 +101,7 @@ func (d *Doctor) detectCluster() ([]check, Result) {
 	case serves("Seed"), serves("Fleet"):
 		return []check{
 			{"the hub's CRDs and policies", d.checkClusterScopedObjects}, {"the hub's Deployment", d.checkDeployment(install.Hub)}, {"the Fleet", d.checkFleet},
-			{"the hub's flags", d.checkOCM}, {"the gateway", d.checkGateway}, {"the Seeds", d.checkSeeds},
+			{"the hub's flags", d.checkOCM}, {"the gateway", d.checkGateway}, {"the edge's Deployment", d.checkEdge}, {"the Seeds", d.checkSeeds},
 		}, Result{OK, "The cluster is a hub, on Kubernetes " + info.GitVersion + ".", ""}
 	}
 	return nil, Result{Failed, "The cluster is neither a hub nor a spoke.", `Check the context, or run "seedbed install".`}
@@ -114,15 +115,29 @@ func (d *Doctor) checkDeployment(chart install.Chart) func(context.Context) ([]R
 			return nil, err
 		case deployment == nil:
 			return oneResult(Warning, `Unless Seedbed runs outside the cluster, run "seedbed install" for a hub, or "seedbed join" for a spoke.`, "There is no Deployment %s.", chart)
-		case *deployment.Spec.Replicas == 0:
-			return oneResult(Warning, "Unless Seedbed runs outside the cluster, as it does in the demo, set the chart value replicas.", "The Deployment %s has no replicas.", chart)
 		}
-		awaited, err := chart.Awaited(ctx, d.Cluster, deployment)
-		if awaited == "" {
-			return []Result{{OK, fmt.Sprintf("%s has %d ready Pod(s).", chart, deployment.Status.ReadyReplicas), ""}}, err
-		}
-		return oneResult(Failed, fmt.Sprintf("For details, run: kubectl -n %s describe pods", deployment.Namespace), "Waiting for %s.", awaited)
+		return d.checkRollout(ctx, deployment)
 	}
+}
+
+// checkEdge has no result for a hub without an edge.
+func (d *Doctor) checkEdge(ctx context.Context) ([]Result, error) {
+	deployment, err := install.Hub.DeploymentNamed(ctx, d.Cluster, seedbed.EdgeName)
+	if deployment == nil {
+		return nil, err
+	}
+	return d.checkRollout(ctx, deployment)
+}
+
+func (d *Doctor) checkRollout(ctx context.Context, deployment *appsv1.Deployment) ([]Result, error) {
+	if *deployment.Spec.Replicas == 0 {
+		return oneResult(Warning, "Unless Seedbed runs outside the cluster, as it does in the demo, set the chart value replicas.", "The Deployment %s has no replicas.", deployment.Name)
+	}
+	awaited, err := install.Awaited(ctx, d.Cluster, deployment)
+	if awaited == "" {
+		return []Result{{OK, fmt.Sprintf("%s has %d ready Pod(s).", deployment.Name, deployment.Status.ReadyReplicas), ""}}, err
+	}
+	return oneResult(Failed, fmt.Sprintf("For details, run: kubectl -n %s describe pods", deployment.Namespace), "Waiting for %s.", awaited)
 }
 
 func (d *Doctor) checkSeedlet(ctx context.Context) (results []Result, err error) {

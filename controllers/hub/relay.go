@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/seedbed-dev/seedbed/controllers/hub/edgesecret"
 	"github.com/seedbed-dev/seedbed/controllers/hub/gatewaycert"
 	"github.com/seedbed-dev/seedbed/hub/failover"
 	"github.com/seedbed-dev/seedbed/hub/gateway"
@@ -54,11 +55,12 @@ func addDataPath(mgr manager.Manager, options Options, identity connection.Optio
 	}
 	links := relay.New(relayOptions, mgr.GetClient(), mgr.GetEventRecorder("seedbed.dev/relay"), identity.Clock)
 	server := &gateway.Gateway{
-		Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: mgr.GetConfig(), Hub: mgr.GetCache(), Relay: links, Clock: identity.Clock,
+		Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: mgr.GetConfig(),
+		Hub: mgr.GetClient(), Live: mgr.GetAPIReader(), Relay: links, Clock: identity.Clock,
 	}
-	errs := []error{mgr.Add(links), ctrlmetrics.Registry.Register(metrics.Relay(links.Stats))}
+	errs := []error{mgr.Add(links), ctrlmetrics.Registry.Register(metrics.Relay(links.Stats)), (&edgesecret.Reconciler{Namespace: options.Namespace, Relay: links}).SetupWithManager(mgr)}
 	if options.Relay.BindAddress != disabled {
-		errs = append(errs, mgr.Add(&relay.Server{Relay: links, Others: server.OwnAddressHandler()}))
+		errs = append(errs, mgr.Add(&relay.Server{Relay: links, Others: server.OwnAddressHandler(), Edge: server.EdgeHandler()}))
 	}
 	if options.GatewayAddress != disabled {
 		errs = append(errs, mgr.Add(server), (&gatewaycert.Reconciler{Namespace: options.Namespace, Clock: identity.Clock}).SetupWithManager(mgr))

@@ -86,8 +86,14 @@ func newStreams(mgr manager.Manager, live client.Client, options Options) (*link
 	// A tunnel ends where the seedlet's own calls do, so the same name and the same authority verify the certificate.
 	forTunnel := options.Credential
 	forTunnel.Server, forTunnel.TLSServerName, forTunnel.ProxyURL = server.String(), config.ServerName, ""
+	ports := &linkserver.Ports{
+		Cache: mgr.GetCache(), Live: live, Forward: pods.Forward, AgentKey: options.Agent.Key,
+		Exec: func(ctx context.Context, pod client.ObjectKey, container string, command []string) error {
+			return podclient.Exec(ctx, config, pod, container, command)
+		},
+	}
 	return &linkserver.Streams{
-		DialPort:  (&linkserver.Ports{Cache: mgr.GetCache(), Live: live, Forward: pods.Forward}).Dial,
+		DialPort: ports.Dial, DialAgent: ports.DialAgent,
 		APIServer: net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443")),
 		IssueCredential: func(ctx context.Context, seed string) (credential.Credential, error) {
 			return credential.Issue(ctx, live, options.Namespace, seed, forTunnel)

@@ -23,16 +23,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/application"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/heartbeat"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/namespace"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/registration"
 	"github.com/seedbed-dev/seedbed/controllers/spoke/sandbox"
+	"github.com/seedbed-dev/seedbed/internal/agentapi"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
 	"github.com/seedbed-dev/seedbed/internal/fencing"
+	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/internal/render/isolation"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
@@ -57,6 +60,7 @@ type Options struct {
 	Applications     bool
 	Link             LinkOptions
 	Warden           wardenpod.Options
+	Agent            agentpod.Options
 	LeaseAddress     string
 	Isolate          bool
 	Isolation        isolation.Options
@@ -77,7 +81,9 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.Link.addFlags(flags)
 	flags.StringVar(&o.Warden.Image, "warden-image", "", "image of the warden, the sidecar that freezes Pods. The chart sets it to the seedlet's own image. Without it, Sandboxes with persistentContents are not placed on this spoke")
 	flags.Uint16Var(&o.Warden.Port, "warden-port", wardenpod.DefaultPort, "port on which the warden listens in a Pod")
-	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "image pull Secret for the warden's image. It must exist in each Pod's namespace")
+	flags.StringSliceVar(&o.Warden.PullSecrets, "warden-pull-secret", nil, "image pull Secret for the image of the warden and the agent. It must exist in each Pod's namespace")
+	flags.StringVar(&o.Agent.Image, "agent-image", "", "image of the agent, which is the runtime "+agents.RuntimeAgent+" unless the ConfigMap "+sidecar.ConfigMapName+" has one. The chart sets it to the warden's image")
+	flags.Uint16Var(&o.Agent.LinkPort, "agent-port", agentapi.DefaultLinkPort, "port on which the agent listens for the seedlet in a Pod")
 	flags.StringVar(&o.Warden.LeaseURL, "lease-url", "", "URL at which Pods reach --lease-bind-address. The chart sets it to the seedlet's Service. Without it, workloads with the failover mode Fenced are not placed on this spoke")
 	flags.StringVar(&o.LeaseAddress, "lease-bind-address", ":8082", "address on which the seedlet serves fencing leases to wardens")
 	flags.BoolVar(&o.Isolate, "isolate", true, "create NetworkPolicies that keep workloads' Pods from reaching other namespaces and private addresses")
@@ -95,8 +101,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if runtime != seedbed.SandboxRuntimeBuiltin && runtime != seedbed.SandboxRuntimeExternal {
 		return fmt.Errorf("--sandbox-runtime must be builtin or external, not %q", runtime)
 	}
-	if options.Warden.Port == 0 {
-		return errors.New("--warden-port must not be 0")
+	if options.Warden.Port == 0 || options.Agent.LinkPort == 0 {
+		return errors.New("--warden-port and --agent-port must not be 0")
 	}
 	var badFrom, badTo error
 	options.Isolation.From, badFrom = tenancy.ParseCIDRs(options.Isolation.From)
@@ -114,6 +120,11 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	if err := installCRDs(ctx, live, own); err != nil {
 		return err
+	}
+	if options.Agent.PullSecrets = options.Warden.PullSecrets; options.Agent.Image != "" {
+		if options.Agent.Key, err = loadAgentKey(ctx, live, options.Namespace); err != nil {
+			return err
+		}
 	}
 	mgr, err := newManager(ctx, config, live, options, own)
 	if err != nil {
@@ -193,7 +204,7 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 	}
 	err = errors.Join(err,
 		(&heartbeat.Reconciler{
-			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "",
+			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "", Agent: builtin && options.Agent.Image != "",
 			Link: linkEnd(config, options), Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
 			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own) },
 		}).SetupWithManager(mgr),
@@ -201,7 +212,7 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 	)
 	for _, kind := range own {
 		if kind == workload.Sandboxes {
-			err = errors.Join(err, (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))
+			err = errors.Join(err, (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Agent: options.Agent, Clock: clk}).SetupWithManager(mgr))
 		} else {
 			err = errors.Join(err, (&application.Reconciler{Kind: kind, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))
 		}

@@ -4,6 +4,7 @@ package demo
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
+	"github.com/seedbed-dev/seedbed/internal/agentapi"
 )
 
 func TestDemo(t *testing.T) {
@@ -95,6 +97,21 @@ var _ = Describe("The demo", Ordered, func() {
 		etcdSockets = filepath.Dir(endpoints[1])
 		Expect(os.Stat(etcdSockets)).To(HaveField("Mode()", os.ModeDir|0o700))
 		Expect(os.ReadDir(etcdSockets)).To(ConsistOf(HaveField("Name()", "client"), HaveField("Name()", "peer")))
+	})
+
+	It("serves E2B's control API with the variables in e2b.env, and says why a command cannot run", func() {
+		path := filepath.Join(dir, "e2b.env")
+		Expect(os.Stat(path)).To(HaveField("Mode()", os.FileMode(0o600)))
+		content, err := os.ReadFile(path)
+		Expect(err).NotTo(HaveOccurred())
+		settings := regexp.MustCompile(`^E2B_API_URL=(http://127.0.0.1:\d+)\n.*\nE2B_API_KEY=(e2b_[0-9a-f]+)\n`).FindStringSubmatch(string(content))
+		Expect(settings).To(HaveLen(3))
+		edge := harness.Edge{URL: settings[1], Key: settings[2]}
+		sandbox := edge.Create(ctx, `{"templateID":"base"}`)
+		Expect(onHub("status")).To(MatchRegexp(`base-\S+ +Sandbox +Running +True`))
+		Expect(edge.Visit(ctx, sandbox.ID, agentapi.Port, "POST /process.Process/List", "{}", agentapi.AccessTokenHeader, sandbox.AccessToken)).To(
+			HaveField("Body", ContainSubstring("node is simulated")))
+		Expect(edge.Call(ctx, "DELETE /sandboxes/"+sandbox.ID, "")).To(HaveField("Status", http.StatusNoContent))
 	})
 
 	It("runs the examples", func() {

@@ -4,7 +4,11 @@ go 1.26.7
 
 tool sigs.k8s.io/controller-tools/cmd/controller-gen
 
-require golang.org/x/tools v0.53.0
+require (
+	github.com/bufbuild/protocompile v0.14.1
+	golang.org/x/tools v0.53.0
+	google.golang.org/protobuf v1.36.12
+)
 
 require (
 	github.com/davecgh/go-spew v1.1.2-0.20180830191138-d8f796af33cc // indirect
@@ -43,7 +47,6 @@ require (
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
-	google.golang.org/protobuf v1.36.12 // indirect
 	gopkg.in/inf.v0 v0.9.1 // indirect
 	k8s.io/api v0.37.4 // indirect
 	k8s.io/apiextensions-apiserver v0.37.4 // indirect

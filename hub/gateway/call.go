@@ -28,6 +28,10 @@ import (
 // to learn that the spoke is down.
 const spokeTimeout = 5 * time.Second
 
+// maxOpenCalls limits the open calls from one namespace to one Seed, so that neither a tenant nor a hung spoke can use up the
+// calls of others.
+const maxOpenCalls = 500
+
 // call is one request to the gateway, together with what has been looked up about its workload.
 type call struct {
 	w           http.ResponseWriter
@@ -61,7 +65,7 @@ func (g *Gateway) serve(c *call, sub subresource) error {
 	if err := podaccess.CheckActive(c.workload, c.now); err != nil && sub.needsRunning {
 		return c.workloadError(http.StatusBadRequest, err)
 	}
-	release, ok := g.limiter.acquire(c.binding.Seed, c.key.Namespace)
+	release, ok := g.openCalls.Acquire([2]string{c.binding.Seed, c.key.Namespace}, maxOpenCalls)
 	if !ok {
 		return c.workloadError(http.StatusTooManyRequests, fmt.Errorf("cannot be reached, because its namespace has reached the limit of %d open calls to Seed %s: close some of them", maxOpenCalls, c.binding.Seed))
 	}
@@ -95,7 +99,7 @@ func (g *Gateway) findWorkload(ctx context.Context, c *call) (err error) {
 		return apierrors.NewInternalError(err)
 	}
 	if c.binding, err = podaccess.PlacedBinding(c.workload); err == nil && c.onlyBinding != "" && c.onlyBinding != c.binding.ID {
-		err = errors.New("has been moved or replaced since the port-forward started")
+		err = errors.New("has been moved or replaced since the caller looked it up")
 	}
 	return c.workloadError(http.StatusBadRequest, err)
 }

@@ -23,6 +23,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/relay"
+	"github.com/seedbed-dev/seedbed/internal/limiter"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
@@ -38,12 +39,14 @@ type Gateway struct {
 	Namespace string
 	FleetID   string
 	Config    *rest.Config
-	// Hub is the hub's cache.
-	Hub   client.Reader
+	// Hub reads from the hub's cache, and Live from its API server.
+	Hub   client.Client
+	Live  client.Reader
 	Relay *relay.Relay
 	Clock clock.PassiveClock
 
-	limiter callLimiter
+	// openCalls counts by Seed and namespace.
+	openCalls limiter.Counter[[2]string]
 	// calls counts the requests in progress, because http.Server does not track requests that have switched protocols.
 	calls atomic.Int64
 }

@@ -51,12 +51,16 @@ func (g *Gateway) exec(c *call) error {
 	if err := podaccess.CheckContainer(pod, container, tenancy.LevelOf(namespace, psa.LevelBaseline)); err != nil {
 		return c.workloadError(http.StatusForbidden, err)
 	}
+	command, err := g.commandFor(c, pod, container.Name)
+	if err != nil {
+		return err
+	}
 	ctx, closeStream := context.WithCancel(c.req.Context())
 	defer closeStream()
 	c.req = c.req.WithContext(ctx)
 	readPods := func(ctx context.Context) ([]corev1.Pod, error) { return c.listPodsOn(ctx, c.spoke) }
 	go closeAfterContainerExit(ctx, podaccess.InstanceOf(pod, container.Name), readPods, exitCheckInterval, closeStream)
-	return c.passThrough(pod, url.Values{"container": {container.Name}}, "command", "stdin", "stdout", "stderr", "tty")
+	return c.passThrough(pod, url.Values{"container": {container.Name}, "command": command}, "stdin", "stdout", "stderr", "tty")
 }
 
 // exitCheckInterval is how often the gateway checks whether the container of an open exec or attach has exited.

@@ -64,15 +64,3 @@ func TestGatewayRewordsSpokeErrors(t *testing.T) {
 		NewWithT(t).Expect(err).To(MatchError(And(HavePrefix("Sandbox team/box "), ContainSubstring(wanted))))
 	}
 }
-
-func TestCallLimitIsPerSeedAndNamespace(t *testing.T) {
-	g, limiter := NewWithT(t), &callLimiter{}
-	free := func(seed, namespace string) bool { _, free := limiter.acquire(seed, namespace); return free }
-	release, _ := limiter.acquire("a", "team")
-	for range maxOpenCalls - 1 {
-		g.Expect(free("a", "team")).To(BeTrue())
-	}
-	g.Expect([]bool{free("a", "team"), free("b", "team"), free("a", "other")}).To(Equal([]bool{false, true, true}))
-	release()
-	g.Expect(free("a", "team")).To(BeTrue())
-}

@@ -38,9 +38,7 @@ func (g *Gateway) serveLink(session *call) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	mux.HandleFunc("POST "+link.PortPath, func(w http.ResponseWriter, req *http.Request) {
 		c := &call{w: w, req: req, kind: session.kind, key: session.key, subresource: session.subresource, onlyBinding: session.binding.ID}
-		if status, failed := errors.AsType[*apierrors.StatusError](g.serve(c, subresource{needsRunning: true, serve: (*Gateway).forwardStream})); failed {
-			link.Refuse(w, &link.StreamError{Code: int(status.ErrStatus.Code), Message: status.ErrStatus.Message})
-		}
+		g.serveStream(c, subresource{needsRunning: true, serve: (*Gateway).forwardStream})
 	})
 	// A caller at the own address gets no further ticket, because only the hub's API server can tell whether the caller is still allowed.
 	if session.onlyBinding == "" {
@@ -49,6 +47,13 @@ func (g *Gateway) serveLink(session *call) {
 		})
 	}
 	link.Serve(context.WithoutCancel(ctx), conn, link.Data, mux)
+}
+
+// serveStream serves a call that is a stream of a link.
+func (g *Gateway) serveStream(c *call, sub subresource) {
+	if status, failed := errors.AsType[*apierrors.StatusError](g.serve(c, sub)); failed {
+		link.Refuse(c.w, &link.StreamError{Code: int(status.ErrStatus.Code), Message: status.ErrStatus.Message})
+	}
 }
 
 func (g *Gateway) forwardStream(c *call) error {

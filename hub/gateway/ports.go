@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,18 +27,27 @@ func (g *Gateway) dialPort(ctx context.Context, c *call, port link.Port) (net.Co
 	}
 	port.Namespace, port.BindingID = c.key.Namespace, c.binding.ID
 	stream, err := g.openPort(ctx, c.seed, port)
-	refusal, refused := errors.AsType[*link.StreamError](err)
-	switch {
+	switch _, refused := errors.AsType[*link.StreamError](err); {
 	case err == nil:
 		return stream, nil
 	case !refused && !c.seed.Spec.Connection.Tunnelled():
 		return g.forwardThroughAPIServer(ctx, c, port)
-	case refused && refusal.Code == http.StatusNotFound:
-		return nil, c.notStartedError()
-	case refused && (refusal.Code == http.StatusBadRequest || refusal.Code == http.StatusForbidden || refusal.Code == http.StatusBadGateway):
-		return nil, c.workloadError(int32(refusal.Code), refusal)
 	}
-	return nil, c.spokeError(err)
+	return nil, c.streamError(err)
+}
+
+// explainedRefusals lists the codes of the seedlet's refusals whose messages are written for the workload's owner.
+var explainedRefusals = []int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotImplemented, http.StatusBadGateway}
+
+// streamError turns a failure to open a stream to the workload's Pod into an error for the caller.
+func (c *call) streamError(err error) error {
+	switch refusal, refused := errors.AsType[*link.StreamError](err); {
+	case refused && refusal.Code == http.StatusNotFound:
+		return c.notStartedError()
+	case refused && slices.Contains(explainedRefusals, refusal.Code):
+		return c.workloadError(int32(refusal.Code), refusal)
+	}
+	return c.spokeError(err)
 }
 
 // directLinkTimeout leaves time for a port-forward if a direct Seed's seedlet hangs, as when its node is lost.

@@ -19,6 +19,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/httppool"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
 )
@@ -89,15 +90,14 @@ func proxyTarget(req *http.Request) (*url.URL, error) {
 	return target, nil
 }
 
-// flushInterval is how long a response of known length may wait to be sent together with what follows. Any other response is sent at once.
-const flushInterval = 10 * time.Millisecond
+var portTransport = httppool.NewTransport(httppool.PortIdleTimeout)
 
 // forward sends the request on a connection from the pool that target.Host names. If that pool has none, it calls dial.
-func forward(w http.ResponseWriter, req *http.Request, target *url.URL, port int32, dial dialFunc) (failure error) {
+func forward(w http.ResponseWriter, req *http.Request, target *url.URL, port int32, dial httppool.Dialer) (failure error) {
 	// Keep net/http from guessing a Content-Type for a response that has none.
 	w.Header()["Content-Type"] = nil
 	proxy := &httputil.ReverseProxy{
-		FlushInterval: flushInterval, ErrorLog: link.DebugLog, Transport: portTransport, BufferPool: copyBuffers,
+		FlushInterval: httppool.FlushInterval, ErrorLog: link.DebugLog, Transport: portTransport, BufferPool: httppool.Buffers,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.Host = fmt.Sprint("localhost:", port)
 			r.Out.URL = &url.URL{Scheme: "http", Host: target.Host, Path: target.Path, RawPath: target.RawPath, RawQuery: target.RawQuery}
@@ -113,7 +113,7 @@ func forward(w http.ResponseWriter, req *http.Request, target *url.URL, port int
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 	}
-	proxy.ServeHTTP(w, req.WithContext(context.WithValue(req.Context(), dialKey{}, dial)))
+	proxy.ServeHTTP(w, req.WithContext(httppool.WithDialer(req.Context(), dial)))
 	return failure
 }
 

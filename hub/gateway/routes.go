@@ -21,14 +21,16 @@ import (
 
 var codecs = clientgoscheme.Codecs.WithoutConversion()
 
-// subresource describes one subresource that the gateway serves for every workload kind.
+// subresource describes one subresource that the gateway serves for workloads.
 type subresource struct {
 	// kind and verbs are published in API discovery.
 	kind  string
 	verbs metav1.Verbs
 	// needsRunning means that the workload must be running. upgrades means that the call switches protocols.
 	needsRunning, upgrades bool
-	serve                  func(*Gateway, *call) error
+	// onlyFor, if set, is the one workload kind that has the subresource.
+	onlyFor workload.Kind
+	serve   func(*Gateway, *call) error
 }
 
 var subresources = map[string]subresource{
@@ -39,6 +41,7 @@ var subresources = map[string]subresource{
 	seedbed.AccessLog:         {kind: "Pod", verbs: metav1.Verbs{"get"}, serve: withPods((*call).log)},
 	seedbed.AccessPods:        {kind: "PodList", verbs: metav1.Verbs{"get"}, serve: withPods((*call).listPods)},
 	seedbed.AccessEvents:      {kind: "EventList", verbs: metav1.Verbs{"get"}, serve: withPods((*call).listEvents)},
+	seedbed.AccessURL:         {kind: "Status", verbs: metav1.Verbs{"create"}, onlyFor: workload.Sandboxes, serve: (*Gateway).issueURL},
 }
 
 func (g *Gateway) routes() http.Handler {
@@ -47,6 +50,9 @@ func (g *Gateway) routes() http.Handler {
 	for _, kind := range workload.Kinds() {
 		for _, name := range slices.Sorted(maps.Keys(subresources)) {
 			sub, path := subresources[name], root+"/namespaces/{namespace}/"+kind.Resource()+"/{name}/"+name
+			if sub.onlyFor != nil && sub.onlyFor != kind {
+				continue
+			}
 			discovery.APIResources = append(discovery.APIResources, metav1.APIResource{Name: kind.Resource() + "/" + name, Namespaced: true, Kind: sub.kind, Verbs: sub.verbs})
 			handler := handlerFunc(func(w http.ResponseWriter, req *http.Request) error {
 				key := client.ObjectKey{Namespace: req.PathValue("namespace"), Name: req.PathValue("name")}
@@ -56,6 +62,8 @@ func (g *Gateway) routes() http.Handler {
 			case name == seedbed.AccessProxy:
 				mux.Handle(path+"/{port}", handler)
 				mux.Handle(path+"/{port}/{path...}", handler)
+			case name == seedbed.AccessURL:
+				mux.Handle("POST "+path, handler)
 			case sub.upgrades:
 				mux.Handle("POST "+path, handler)
 				fallthrough
@@ -72,7 +80,7 @@ func (g *Gateway) routes() http.Handler {
 		responsewriters.WriteRawJSON(http.StatusOK, discovery, w)
 	})
 	mux.Handle("/", handlerFunc(func(http.ResponseWriter, *http.Request) error {
-		return statusError(http.StatusNotFound, "the gateway serves %s/namespaces/NAMESPACE/KINDS/NAME/ followed by exec, attach, portforward, log, pods, events or proxy/PORT/PATH", root)
+		return statusError(http.StatusNotFound, "the gateway serves %s/namespaces/NAMESPACE/KINDS/NAME/ followed by exec, attach, portforward, log, pods, events, url or proxy/PORT/PATH", root)
 	}))
 	return mux
 }

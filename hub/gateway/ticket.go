@@ -65,8 +65,12 @@ func (g *Gateway) OwnAddressHandler() http.Handler {
 
 func (g *Gateway) serveTicket(c *call) error {
 	if c.req.Header.Get(link.OnlyHolderHeader) != "" && g.Relay.NeedsPeer(c.seed) {
-		return statusError(http.StatusMisdirectedRequest, "this relay does not hold the link of Seed %s", c.seed.Name)
+		return misdirectedError(c)
 	}
 	g.serveLink(c)
 	return nil
+}
+
+func misdirectedError(c *call) error {
+	return statusError(http.StatusMisdirectedRequest, "this relay does not hold the link of Seed %s", c.seed.Name)
 }

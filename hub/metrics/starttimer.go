@@ -48,10 +48,10 @@ func NewStartTimer(clk clock.PassiveClock, kinds []workload.Kind) *StartTimer {
 	return s
 }
 
-func histogram(name, help, label string) *prometheus.HistogramVec {
+func histogram(name, help string, labels ...string) *prometheus.HistogramVec {
 	return prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: name, Help: help, Buckets: []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300},
-	}, []string{label})
+	}, labels)
 }
 
 // Observe must be called for each change of a workload on the hub.

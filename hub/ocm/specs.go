@@ -86,6 +86,8 @@ func renderChart(ctx context.Context, values install.Values, fleetID string) (ch
 		manifests = append(manifests, manifestOf(obj))
 	}
 	chart.spec = inNamespace(seedbed.SystemNamespace, manifests...)
+	// An update would erase the key that the seedlet has stored.
+	chart.spec.ManifestConfigs = append(chart.spec.ManifestConfigs, createOnly(workv1.ResourceIdentifier{Resource: "secrets", Namespace: seedbed.SystemNamespace, Name: seedbed.AgentKeyName}))
 	chart.digest = digest.Of(chart.spec)
 	chart.optional, err = install.Seedlet.Render(ctx, install.Values{
 		"ocm": true, "credential": install.Values{"permanent": true}, "applications": install.Values{"trustedNamespaces": []any{"any"}},

@@ -45,6 +45,8 @@ type ClaimRequest struct {
 	// NameSalt differs for each hub process. After an etcd rollback, the hub may have forgotten Sandboxes that it created for the
 	// claim. Their copies still run, so their names must not be used again.
 	NameSalt string
+	// SealedEnv is the result of Store.SealEnv.
+	SealedEnv string
 }
 
 // ParseClaim validates a claim. The hub writes the claim's labels and annotations to Sandboxes with its own permissions, so a
@@ -59,6 +61,7 @@ func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(claim.Spec.Annotations, spec.Child("annotations")),
 		workload.CheckRestrictions(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations}, spec),
 		workload.CheckPriority(claim.Spec.Annotations, spec.Child("annotations")), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
+		checkEnvVars(claim.Spec.EnvVars, spec.Child("envVars")),
 	)
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]
 	seeds, err := labels.Parse(selector)
@@ -106,6 +109,7 @@ func (r *ClaimRequest) Mark(sandbox *agents.Sandbox, now time.Time) error {
 		agents.LockAnnotation: string(uuid.NewUUID()), agents.OwnerAnnotation: string(r.UID), agents.ClaimTimeAnnotation: now.UTC().Format(time.RFC3339),
 	})
 	delete(sandbox.Annotations, seedbed.FailuresAnnotation)
+	r.markForAgent(sandbox)
 	if len(r.Spec.Labels)+len(r.Spec.Annotations) > 0 {
 		// Encoding strings cannot fail.
 		keys, _ := json.Marshal(map[string][]string{

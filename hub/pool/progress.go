@@ -163,8 +163,9 @@ func (p *Progress) WaitingCause(shortage conditions.Cause) conditions.Cause {
 	return cmp.Or(shortage, starting, conditions.False(agents.ReasonNoStock, "SandboxSet %s has no ready member%s", p.claim.Spec.TemplateName, where))
 }
 
-// Status returns the claim's new status. cause is why the claim has completed, or else what it waits for.
-func (p *Progress) Status(cause conditions.Cause, completed bool) agents.SandboxClaimStatus {
+// Status returns the claim's new status. cause is why the claim has completed, or else what it waits for. envObstacle is the result
+// of Store.EnvObstacle.
+func (p *Progress) Status(cause conditions.Cause, completed bool, envObstacle string) agents.SandboxClaimStatus {
 	claim := p.claim
 	status := *claim.Status.DeepCopy()
 	status.ObservedGeneration, status.Phase = claim.Generation, agents.ClaimClaiming
@@ -182,23 +183,26 @@ func (p *Progress) Status(cause conditions.Cause, completed bool) agents.Sandbox
 	if cause.Reason == agents.ReasonTimeoutReached {
 		setCondition(&status.Conditions, agents.ConditionTimedOut, true, conditions.Cause{Reason: agents.ReasonClaimTimeoutReached, Message: cause.Message}, claim.Generation, p.now)
 	}
-	if fields := unsupportedFields(&claim.Spec); len(fields) == 0 {
+	if fields := unsupportedFields(&claim.Spec, envObstacle); len(fields) == 0 {
 		meta.RemoveStatusCondition(&status.Conditions, agents.ConditionSpecApplied)
 	} else {
 		setCondition(&status.Conditions, agents.ConditionSpecApplied, false, conditions.False(agents.ReasonNotSupported,
-			"These fields are not applied, because the hub does not call OpenKruise's agent runtime: %s. Put their settings in the SandboxSet instead", strings.Join(fields, ", ")), claim.Generation, p.now)
+			"These fields are not applied: %s", strings.Join(fields, "; ")), claim.Generation, p.now)
 	}
 	return status
 }
 
-// unsupportedFields lists the fields that are set in the claim's spec, and that the hub cannot apply.
-func unsupportedFields(spec *agents.SandboxClaimSpec) (fields []string) {
-	for name, length := range map[string]int{"spec.envVars": len(spec.EnvVars), "spec.dynamicVolumesMount": len(spec.DynamicVolumesMount), "spec.runtimes": len(spec.Runtimes)} {
-		if length > 0 {
-			fields = append(fields, name)
-		}
+// unsupportedFields lists the fields that are set in the claim's spec and that the hub cannot apply, each with the cause.
+func unsupportedFields(spec *agents.SandboxClaimSpec, envObstacle string) (fields []string) {
+	if len(spec.DynamicVolumesMount) > 0 {
+		fields = append(fields, "spec.dynamicVolumesMount, because Seedbed mounts no volume into a running Pod")
 	}
-	slices.Sort(fields)
+	if envObstacle != "" {
+		fields = append(fields, "spec.envVars, because "+envObstacle)
+	}
+	if len(spec.Runtimes) > 0 {
+		fields = append(fields, "spec.runtimes, because they must be set in the SandboxSet")
+	}
 	return fields
 }
 

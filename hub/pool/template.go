@@ -25,6 +25,7 @@ type Template struct {
 
 	set       *agents.SandboxSet
 	prototype *agents.Sandbox
+	hasAgent  bool
 }
 
 // BaseSandbox returns a Sandbox with the fields that a SandboxSet specifies for its members. A templateRef is left unresolved.
@@ -66,7 +67,10 @@ func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, e
 		agents.PoolLabel: set.Name, agents.TemplateLabel: templateName, agents.TemplateHashLabel: revision, agents.ClaimedLabel: "false",
 	})
 	model.Annotations = labels.Merge(withoutPrefixes(pod.Annotations, seedbedPrefix, openKruisePrefix), model.Annotations)
-	return &Template{Requirements: Requirements{Set: set.UID, Revision: revision}, StartupReferences: reference.ReadAtStart(&pod.Spec), set: set, prototype: model}, nil
+	return &Template{
+		Requirements: Requirements{Set: set.UID, Revision: revision}, StartupReferences: reference.ReadAtStart(&pod.Spec),
+		set: set, prototype: model, hasAgent: agents.HasAgent(resolved.Spec.Runtimes),
+	}, nil
 }
 
 // NewMember returns a new unclaimed member. failures is the number of consecutive broken members that it replaces.

@@ -44,8 +44,8 @@ type authority struct {
 	secretVersion string
 	certPEM       []byte
 	keyPEM        []byte
-	pool          *x509.CertPool
-	leaf          tls.Certificate
+	signer        tls.Certificate
+	Identity
 }
 
 // loadAuthority reads the authority's Secret if it has changed, as after a restore. It creates the Secret if there is none.
@@ -91,17 +91,15 @@ func newAuthority(now time.Time) (map[string][]byte, error) {
 	return map[string][]byte{corev1.TLSCertKey: pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: signed}), corev1.TLSPrivateKeyKey: keyPEM}, err
 }
 
-func parseAuthority(secret *corev1.Secret, ownAddress string) (*authority, error) {
-	a := &authority{secretVersion: secret.ResourceVersion, certPEM: secret.Data[corev1.TLSCertKey], keyPEM: secret.Data[corev1.TLSPrivateKeyKey], pool: x509.NewCertPool()}
-	signer, err := tls.X509KeyPair(a.certPEM, a.keyPEM)
-	if err != nil {
+func parseAuthority(secret *corev1.Secret, ownAddress string) (a *authority, err error) {
+	a = &authority{secretVersion: secret.ResourceVersion, certPEM: secret.Data[corev1.TLSCertKey], keyPEM: secret.Data[corev1.TLSPrivateKeyKey]}
+	if a.signer, err = tls.X509KeyPair(a.certPEM, a.keyPEM); err != nil {
 		return nil, err
 	}
-	a.pool.AddCert(signer.Leaf)
+	a.roots = x509.NewCertPool()
+	a.roots.AddCert(a.signer.Leaf)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: peerName}, DNSNames: []string{peerName},
-		NotBefore: signer.Leaf.NotBefore, NotAfter: signer.Leaf.NotAfter,
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		Subject: pkix.Name{CommonName: peerName}, DNSNames: []string{peerName}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	if own, err := url.Parse(ownAddress); err != nil {
 		return nil, err
@@ -110,13 +108,19 @@ func parseAuthority(secret *corev1.Secret, ownAddress string) (*authority, error
 	} else if own.Hostname() != "" {
 		template.DNSNames = append(template.DNSNames, own.Hostname())
 	}
+	a.certificate, err = a.issue(template)
+	return a, err
+}
+
+// issue returns a certificate with a new key, which is valid for as long as the authority.
+func (a *authority) issue(template *x509.Certificate) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return nil, err
+		return tls.Certificate{}, err
 	}
-	signed, err := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
-	a.leaf = tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}
-	return a, err
+	template.NotBefore, template.NotAfter, template.KeyUsage = a.signer.Leaf.NotBefore, a.signer.Leaf.NotAfter, x509.KeyUsageDigitalSignature
+	signed, err := x509.CreateCertificate(rand.Reader, template, a.signer.Leaf, key.Public(), a.signer.PrivateKey)
+	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}, err
 }
 
 // OwnAddress returns the link's own address, or nil if the admin has given it none. known is false while the relay has not read its

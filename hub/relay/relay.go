@@ -1,7 +1,8 @@
 // Package relay holds the hub's ends of the links to seedlets, and opens streams on them. Every replica of the hub is a relay.
 //
 // A relay stores nothing. A seedlet that dials reaches any one relay, and the other relays ask that one for streams (peers.go). A
-// direct Seed's seedlet need not dial, because each relay can open a link to it through the spoke's API server (direct.go).
+// direct Seed's seedlet need not dial, because each relay can open a link to it through the spoke's API server (direct.go). The edge
+// is a client of the relays too (edge.go).
 //
 // The protocol is in internal/link, and the seedlet's side is in spoke/linkserver.
 package relay
@@ -51,7 +52,7 @@ type Relay struct {
 	clock    clock.PassiveClock
 
 	links     registry
-	peers     *peers
+	peers     *Client
 	authority atomic.Pointer[authority]
 	// spokes maps a Seed's name to its *spokeClient.
 	spokes  sync.Map
@@ -63,7 +64,7 @@ type Relay struct {
 // New returns a Relay with no links.
 func New(options Options, hub client.Client, recorder events.EventRecorder, clk clock.PassiveClock) *Relay {
 	r := &Relay{options: options, hub: hub, recorder: recorder, clock: clk}
-	r.peers = newPeers(r)
+	r.peers = r.newPeers()
 	return r
 }
 
@@ -93,7 +94,7 @@ func (r *Relay) Open(ctx context.Context, seed *seedbed.Seed, kind link.Kind, ta
 	tunnelled := seed.Spec.Connection.Tunnelled()
 	stream, err := r.openHeld(ctx, r.links.dialledBy(seed.Name, kind), target)
 	if errors.Is(err, link.ErrNoLink) && (tunnelled || r.options.OwnAddress != "") {
-		stream, err = r.peers.open(ctx, seed.Name, kind, target)
+		stream, err = r.openAtPeer(ctx, seed.Name, kind, target)
 	}
 	if errors.Is(err, link.ErrNoLink) && !tunnelled && kind == link.Data {
 		stream, err = r.openDirect(ctx, seed, target)

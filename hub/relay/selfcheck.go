@@ -39,8 +39,8 @@ func (r *Relay) SelfCheck(ctx context.Context, apiServer *rest.Config) string {
 			return "The hub cannot reach its own relays at " + published.Server
 		}
 	}
-	for _, address := range r.peers.addresses(ctx, true) {
-		_, err := r.peers.openAt(ctx, address, noSeed, link.Control, link.Route)
+	for _, address := range r.peers.directory.list(ctx, true) {
+		_, err := link.Open(ctx, r.peers.transports[link.Control], "http://"+address+peerPath(noSeed, link.Control, link.Route))
 		if _, answered := errors.AsType[*link.StreamError](err); !answered {
 			return "The leading hub cannot reach the relay at " + address
 		}

@@ -1,4 +1,4 @@
-// Package daemon holds what the hub and the seedlet share as processes: flags, logging, leader election, and the health and
+// Package daemon holds what the hub, the edge and the seedlet share as processes: flags, logging, leader election, and the health and
 // metrics endpoints.
 package daemon
 
@@ -42,14 +42,21 @@ type Options struct {
 	PprofAddress   string
 	LogFormat      string
 	Verbosity      int8
+	// StopTimeout is how long the manager waits for its runnables to stop. Zero means its default.
+	StopTimeout time.Duration
 }
 
-// AddFlags declares the shared flags.
+// AddFlags declares the shared flags of a process that elects a leader.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.Namespace, "namespace", seedbed.SystemNamespace, "namespace in which Seedbed is installed in this cluster")
+	o.AddProcessFlags(flags)
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "reconcile only while holding a Lease, so that further replicas can stand by")
 	flags.StringVar(&o.LeaderID, "leader-elect-id", "",
 		"this process's identity in the Lease, such as its Pod's name. No two processes may share one. A process that restarts with the same identity leads again at once (default: random)")
+}
+
+// AddProcessFlags declares the flags that every process has.
+func (o *Options) AddProcessFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Namespace, "namespace", seedbed.SystemNamespace, "namespace in which Seedbed is installed in this cluster")
 	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", `address on which to serve /healthz and /readyz, or "0" to turn them off`)
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `address on which to serve /metrics, or "0" to turn it off`)
 	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", `address on which to serve /debug/pprof without authentication, or "0" to turn it off`)
@@ -98,6 +105,9 @@ func (o *Options) NewManager(config *rest.Config, lease string, cacheOptions cac
 		LeaseDuration:                 new(leaseDuration),
 		RenewDeadline:                 new(renewDeadline),
 		RetryPeriod:                   new(retryPeriod),
+	}
+	if o.StopTimeout > 0 {
+		options.GracefulShutdownTimeout = &o.StopTimeout
 	}
 	var err error
 	if options.LeaderElectionResourceLockInterface, err = o.lock(config, lease); err != nil {

@@ -9,7 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/manifests"
 )
@@ -85,5 +87,35 @@ func TestImageValues(t *testing.T) {
 		"seedbed:v1@sha256:ab":        {"repository": "seedbed", "tag": "v1", "digest": "sha256:ab"},
 	} {
 		NewWithT(t).Expect(ImageValues(image)).To(Equal(Values{"image": want}))
+	}
+}
+
+func TestTheEdgesValues(t *testing.T) {
+	const domain = "enabled: true, domain: 'sandbox.example.test:8443', tlsSecret: wildcard"
+	for values, want := range map[string]OmegaMatcher{
+		"enabled: false": BeEmpty(),
+		"enabled: true":  And(HaveKeyWithValue("ConfigMap", ContainSubstring("http://localhost:8000")), HaveKeyWithValue("Service", ContainSubstring("port: 80\n"))),
+		domain: And(
+			HaveKeyWithValue("Deployment", And(ContainSubstring("--tls-cert-file"), ContainSubstring("secretName: wildcard"))),
+			HaveKeyWithValue("Service", And(ContainSubstring("port: 443\n"), Not(ContainSubstring("port: 80\n")))),
+			HaveKeyWithValue("ConfigMap", ContainSubstring("https://sandbox.example.test:8443"))),
+		domain + ", ingress: {enabled: true, className: public}": And(
+			HaveKeyWithValue("Deployment", Not(ContainSubstring("wildcard"))),
+			HaveKeyWithValue("Ingress", And(ContainSubstring("host: '*.sandbox.example.test'\n"), ContainSubstring("secretName: wildcard"), ContainSubstring("ingressClassName: public")))),
+		domain + ", httpRoute: {parentRefs: [{name: public}]}": HaveKeyWithValue("HTTPRoute", And(ContainSubstring("- '*.sandbox.example.test'\n"), ContainSubstring("name: public"))),
+	} {
+		g, byKind := NewWithT(t), map[string]string{}
+		objects, _ := render(t, Hub, "edge: {"+values+"}")
+		for _, obj := range objects {
+			if obj.GetName() == seedbed.EdgeName {
+				encoded, err := yaml.Marshal(obj)
+				g.Expect(err).NotTo(HaveOccurred())
+				byKind[obj.GetKind()] = string(encoded)
+			}
+		}
+		g.Expect(byKind).To(want, values)
+	}
+	for _, edge := range []Values{{"enabled": true, "tlsSecret": "wildcard"}, {"enabled": true, "domain": "https://example.test"}} {
+		NewWithT(t).Expect(Hub.Render(t.Context(), Values{"edge": edge})).Error().To(MatchError(ContainSubstring("domain")))
 	}
 }

@@ -56,8 +56,8 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 	if err := c.prepare(ctx, cluster, objects, values); err != nil {
 		return err
 	}
-	// The Deployment is applied after the CRDs and permissions that its Pods need. The APIService is applied last, because no
-	// namespace can be deleted while an APIService has no Pods.
+	// The Deployment is applied after the CRDs and permissions that its Pods need. The APIService follows, because no
+	// namespace can be deleted while an APIService has no Pods. The edge is last, because it needs a running hub.
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return applyOrder(a) - applyOrder(b) })
 	for _, obj := range objects {
 		if err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), fieldOwner, client.ForceOwnership); err != nil {
@@ -68,7 +68,7 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 			err = crds.AwaitServed(ctx, cluster, cluster.RESTMapper(), obj.GetName())
 		case "Deployment":
 			if err = c.prune(ctx, cluster, seedbed.SystemNamespace, objects); err == nil {
-				err = c.AwaitRollout(ctx, cluster, say)
+				err = awaitRollout(ctx, cluster, client.ObjectKeyFromObject(obj), say)
 			}
 		}
 		if err != nil {
@@ -79,16 +79,26 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 }
 
 func applyOrder(obj *unstructured.Unstructured) int {
-	return slices.Index([]string{"Deployment", "APIService"}, obj.GetKind())
+	kinds := []string{"Deployment", "APIService"}
+	if obj.GetKind() == "Deployment" && obj.GetName() == seedbed.EdgeName {
+		return len(kinds)
+	}
+	return slices.Index(kinds, obj.GetKind())
 }
 
-// Deployment returns the chart's Deployment from any namespace, or nil.
+// Deployment returns the chart's main Deployment from any namespace, or nil.
 func (c Chart) Deployment(ctx context.Context, cluster client.Reader) (*appsv1.Deployment, error) {
+	return c.DeploymentNamed(ctx, cluster, string(c))
+}
+
+// DeploymentNamed returns one of the chart's Deployments from any namespace, or nil.
+func (c Chart) DeploymentNamed(ctx context.Context, cluster client.Reader, name string) (*appsv1.Deployment, error) {
 	list := &appsv1.DeploymentList{}
-	if err := cluster.List(ctx, list, c.Labels()); err != nil || len(list.Items) == 0 {
-		return nil, err
+	err := cluster.List(ctx, list, c.Labels())
+	if i := slices.IndexFunc(list.Items, func(d appsv1.Deployment) bool { return d.Name == name }); i >= 0 {
+		return &list.Items[i], nil
 	}
-	return &list.Items[0], nil
+	return nil, err
 }
 
 // Ownership returns the annotations by which Helm recognizes the objects of the Deployment's release.
@@ -185,9 +195,10 @@ func dryRun(ctx context.Context, cluster client.Client, objects []*unstructured.
 	return nil
 }
 
-// chartKinds lists every kind that a chart can contain, except CRDs and its Deployment.
+// chartKinds lists every kind that a chart can contain, except CRDs.
 var chartKinds = []string{
 	"apiregistration.k8s.io/v1 APIService", "monitoring.coreos.com/v1 ServiceMonitor", "monitoring.coreos.com/v1 PrometheusRule",
+	"gateway.networking.k8s.io/v1 HTTPRoute", "networking.k8s.io/v1 Ingress", "apps/v1 Deployment",
 	"policy/v1 PodDisruptionBudget", "v1 Service", "v1 ConfigMap", "v1 Secret", "v1 ServiceAccount",
 	"admissionregistration.k8s.io/v1 ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy",
 	"flowcontrol.apiserver.k8s.io/v1 FlowSchema", "flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfiguration",

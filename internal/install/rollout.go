@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -14,32 +13,29 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/progress"
 )
 
-// AwaitRollout waits until every Pod of the chart is up to date and ready, and prints what it is waiting for.
-func (c Chart) AwaitRollout(ctx context.Context, cluster client.Client, say progress.Printf) error {
+// awaitRollout waits until every Pod of a Deployment is up to date and ready, and prints what it is waiting for.
+func awaitRollout(ctx context.Context, cluster client.Client, key client.ObjectKey, say progress.Printf) error {
 	return progress.Await(ctx, say, func(ctx context.Context) (string, error) {
-		deployment, err := c.Deployment(ctx, cluster)
-		if err != nil {
+		deployment := &appsv1.Deployment{}
+		if err := cluster.Get(ctx, key, deployment); err != nil {
 			return "", err
 		}
-		if deployment == nil {
-			return "", errors.New("the Deployment " + string(c) + " is gone")
-		}
-		return c.Awaited(ctx, cluster, deployment)
+		return Awaited(ctx, cluster, deployment)
 	})
 }
 
-// Awaited says what the rollout of the chart's Deployment is waiting for. It returns "" if the rollout is complete.
-func (c Chart) Awaited(ctx context.Context, cluster client.Reader, deployment *appsv1.Deployment) (string, error) {
+// Awaited says what the rollout of a chart's Deployment is waiting for. It returns "" if the rollout is complete.
+func Awaited(ctx context.Context, cluster client.Reader, deployment *appsv1.Deployment) (string, error) {
 	wanted, status := *deployment.Spec.Replicas, deployment.Status
 	if (wanted == 0 || status.ObservedGeneration >= deployment.Generation) &&
 		status.Replicas == wanted && status.UpdatedReplicas == wanted && status.AvailableReplicas == wanted {
 		return "", nil
 	}
 	pods := &corev1.PodList{}
-	if err := cluster.List(ctx, pods, c.Labels(), client.InNamespace(deployment.Namespace)); err != nil {
+	if err := cluster.List(ctx, pods, client.MatchingLabels(deployment.Spec.Selector.MatchLabels), client.InNamespace(deployment.Namespace)); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s to run %s%s", c, deployment.Spec.Template.Spec.Containers[0].Image, podProblem(deployment, pods.Items)), nil
+	return fmt.Sprintf("%s to run %s%s", deployment.Name, deployment.Spec.Template.Spec.Containers[0].Image, podProblem(deployment, pods.Items)), nil
 }
 
 // AwaitLeader waits until a hub has become the leader and has created the Fleet.

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -31,10 +32,10 @@ func TestARolloutSaysWhyItWaits(t *testing.T) {
 			waiting + ": the image cannot be pulled; load or push it, and name it with --image"},
 		"crashing": {`{}`, `{containerStatuses: [{lastState: {terminated: {message: "starting\nerror: bad flag\n"}}}]}`, waiting + ": it exited with: error: bad flag"},
 	} {
-		deployment := sandboxtest.Decode[appsv1.Deployment](`{metadata: {generation: 2}, spec: {replicas: 1, template: {spec: {containers: [{image: "seedbed:v1"}]}}}, status: ` + c.deployment + `}`)
+		deployment := sandboxtest.Decode[appsv1.Deployment](`{metadata: {name: seedbed-hub, generation: 2}, spec: {replicas: 1, template: {spec: {containers: [{image: "seedbed:v1"}]}}}, status: ` + c.deployment + `}`)
 		pod := sandboxtest.Decode[corev1.Pod](`{metadata: {name: hub}, status: ` + c.pod + `}`)
-		pod.Labels = Hub.Labels()
-		NewWithT(t).Expect(Hub.Awaited(t.Context(), clusterWith(pod), deployment)).To(Equal(c.want), name)
+		pod.Labels, deployment.Spec.Selector = Hub.Labels(), &metav1.LabelSelector{MatchLabels: Hub.Labels()}
+		NewWithT(t).Expect(Awaited(t.Context(), clusterWith(pod), deployment)).To(Equal(c.want), name)
 	}
 }
 

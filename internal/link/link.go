@@ -66,6 +66,11 @@ func plainHTTP2() *http.Protocols {
 // ErrNoLink means that no relay has a link to the Seed.
 var ErrNoLink = errors.New("the Seed has no link")
 
+// NewTransport returns a transport that opens streams on the connections that dial returns. Its URLs have the scheme http.
+func NewTransport(kind Kind, dial func(ctx context.Context, network, address string) (net.Conn, error)) *http.Transport {
+	return &http.Transport{Protocols: plainHTTP2(), HTTP2: kind.Settings(), DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes, DialContext: dial}
+}
+
 // Client is the end of a link that opens streams.
 type Client struct {
 	http   *http.ClientConn
@@ -75,10 +80,7 @@ type Client struct {
 // NewClient starts a link on conn, and takes ownership of conn.
 func NewClient(ctx context.Context, conn net.Conn, kind Kind) (*Client, error) {
 	watched := watchClose(conn)
-	transport := &http.Transport{
-		Protocols: plainHTTP2(), HTTP2: kind.Settings(), DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes,
-		DialContext: func(context.Context, string, string) (net.Conn, error) { return watched, nil },
-	}
+	transport := NewTransport(kind, func(context.Context, string, string) (net.Conn, error) { return watched, nil })
 	defer context.AfterFunc(ctx, func() { _ = watched.Close() })()
 	client, err := transport.NewClientConn(ctx, "http", "link:80")
 	if err != nil {

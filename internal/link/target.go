@@ -18,6 +18,8 @@ const (
 	Route Target = "/route"
 	// PortPath is the path of every target that Port.Target returns.
 	PortPath = "/port"
+	// AgentPath is the path of every target that Port.AgentTarget returns.
+	AgentPath = "/agent"
 )
 
 // Port names a port of a workload's Pod.
@@ -32,9 +34,14 @@ type Port struct {
 }
 
 // Target returns the target of a stream to the port.
-func (p Port) Target() Target {
+func (p Port) Target() Target { return p.targetAt(PortPath) }
+
+// AgentTarget returns the target of a stream to the API of the Pod's agent. Whoever gets that stream can run any command, with no token.
+func (p Port) AgentTarget() Target { return p.targetAt(AgentPath) }
+
+func (p Port) targetAt(path string) Target {
 	query := url.Values{"namespace": {p.Namespace}, "binding": {p.BindingID}, "pod": {p.Pod}, "port": {p.Port}, "localhost": {strconv.FormatBool(p.FromLocalhost)}}
-	return Target(PortPath + "?" + query.Encode())
+	return Target(path + "?" + query.Encode())
 }
 
 // ParsePort reads the Port from the URL of a stream's request.

@@ -27,6 +27,9 @@ const MaxPods = 500
 // ErrNoPod means that a workload has no Pod that has started.
 var ErrNoPod = errors.New("has no Pod that has started")
 
+// ErrNoAgent means that a workload's Pod lacks Seedbed's agent.
+var ErrNoAgent = errors.New("has no agent of Seedbed's: it must be a Sandbox that lists agent-runtime in spec.runtimes, on a Seed whose status has capabilities.agent")
+
 // ChoosePort returns the most suitable of a workload's Pods, and the number of the selected port.
 func ChoosePort(pods []corev1.Pod, selection Selection) (*corev1.Pod, int32, error) {
 	if len(pods) == 0 {

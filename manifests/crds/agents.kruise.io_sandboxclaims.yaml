@@ -121,8 +121,9 @@ spec:
               envVars:
                 additionalProperties:
                   type: string
-                description: envVars has no effect, because it needs OpenKruise's
-                  agent runtime. The condition SpecApplied says so.
+                description: |-
+                  envVars are added to the environment of the commands that are run in each Sandbox, but not to that of its main process.
+                  The SandboxSet must list agent-runtime in its runtimes. Otherwise the condition SpecApplied says that they have no effect.
                 type: object
               inplaceUpdate:
                 description: inplaceUpdate changes the first container of each Sandbox.
@@ -196,8 +197,7 @@ spec:
                 format: date-time
                 type: string
               skipInitRuntime:
-                description: skipInitRuntime has no effect, because Seedbed never
-                  calls OpenKruise's agent runtime.
+                description: skipInitRuntime keeps envVars from being applied.
                 type: boolean
               templateName:
                 description: templateName is the name of a SandboxSet in the same

@@ -162,6 +162,10 @@ spec:
               capabilities:
                 description: capabilities says what the spoke can run.
                 properties:
+                  agent:
+                    description: agent says whether the runtime agent-runtime is Seedbed's
+                      own agent. The edge, and a SandboxClaim's envVars, need that.
+                    type: boolean
                   fence:
                     description: fence says whether the spoke can run workloads with
                       the failover mode Fenced.
@@ -186,8 +190,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   runtimes:
-                    description: runtimes lists the sidecars that the spoke's admin
-                      has configured for Sandboxes.
+                    description: runtimes lists the sidecars that the spoke offers
+                      to Sandboxes.
                     items:
                       type: string
                     type: array

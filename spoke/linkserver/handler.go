@@ -18,8 +18,8 @@ import (
 
 // Streams serves the streams of links.
 type Streams struct {
-	// DialPort connects to a port of a workload's Pod.
-	DialPort func(context.Context, link.Port) (net.Conn, error)
+	// DialPort connects to a port of a workload's Pod, and DialAgent to the API of its agent.
+	DialPort, DialAgent func(context.Context, link.Port) (net.Conn, error)
 	// APIServer is the host and port of the spoke's API server.
 	APIServer string
 	// IssueCredential creates a credential for the hub on this spoke.
@@ -33,6 +33,9 @@ func (s *Streams) handler(route string, dialledWith credential.Link) http.Handle
 	mux.HandleFunc("POST "+string(link.Route), func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, route) })
 	mux.Handle("POST "+link.PortPath, link.Connect(func(ctx context.Context, req *http.Request) (net.Conn, error) {
 		return s.DialPort(ctx, link.ParsePort(req.URL))
+	}))
+	mux.Handle("POST "+link.AgentPath, link.Connect(func(ctx context.Context, req *http.Request) (net.Conn, error) {
+		return s.DialAgent(ctx, link.ParsePort(req.URL))
 	}))
 	if !dialledWith.Tunnel {
 		return mux

@@ -8,14 +8,17 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/agentapi"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
+	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
@@ -30,26 +33,48 @@ type Ports struct {
 	Cache, Live client.Reader
 	// Forward connects to a port on a Pod's loopback interface.
 	Forward func(ctx context.Context, pod client.ObjectKey, port int32) (net.Conn, error)
+	// Exec runs a command in a container.
+	Exec     func(ctx context.Context, pod client.ObjectKey, container string, command []string) error
+	AgentKey agentpod.Key
+
+	agentStarts singleflight.Group
 }
 
-// Dial connects to the Pod's IP, which is fast. If that fails, it uses a port-forward, which also reaches a port that is bound to
-// 127.0.0.1 or that a NetworkPolicy closes. The errors are for the workload's owner, and lack a subject as those of podaccess do.
+// Dial connects to the Pod's IP, which is fastest. If that fails, it goes through the Pod's agent, or else uses a port-forward. Both also
+// reach a port that is bound to 127.0.0.1 or that a NetworkPolicy closes. The errors are for the workload's owner, and lack a subject as
+// those of podaccess do.
 func (p *Ports) Dial(ctx context.Context, wanted link.Port) (net.Conn, error) {
 	pod, port, err := p.find(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
-	if !wanted.FromLocalhost && ownsItsIP(pod) {
-		if conn, err := (&net.Dialer{Timeout: podIPTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(pod.Status.PodIP, fmt.Sprint(port))); err == nil {
+	if !wanted.FromLocalhost {
+		if conn, err := dialPodIP(ctx, pod, port); err == nil {
 			return conn, nil
+		}
+	}
+	closed := &link.StreamError{Code: http.StatusBadGateway, Message: fmt.Sprintf("accepts no connection on port %d", port)}
+	if agent, found := agentpod.Of(pod); found {
+		switch conn, reply, _ := p.greetAgent(ctx, pod, agent, uint16(port)); reply {
+		case agentapi.Accepted:
+			return conn, nil
+		case agentapi.PortClosed:
+			return nil, closed
 		}
 	}
 	conn, err := p.Forward(ctx, client.ObjectKeyFromObject(pod), port)
 	if err != nil {
 		log.Log.WithName("link").V(1).Info("A port-forward failed", "pod", client.ObjectKeyFromObject(pod), "port", port, "error", err)
-		return nil, &link.StreamError{Code: http.StatusBadGateway, Message: fmt.Sprintf("accepts no connection on port %d", port)}
+		return nil, closed
 	}
 	return conn, nil
+}
+
+func dialPodIP(ctx context.Context, pod *corev1.Pod, port int32) (net.Conn, error) {
+	if !ownsItsIP(pod) {
+		return nil, errors.New("the Pod's IP may belong to another Pod")
+	}
+	return (&net.Dialer{Timeout: podIPTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(pod.Status.PodIP, fmt.Sprint(port)))
 }
 
 // ownsItsIP reports whether the IP in a Pod's status can be trusted to be that Pod's. A Pod that is stopping, or whose node has

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -132,6 +134,9 @@ type Runtime struct {
 	// name is the name of the sidecar, such as agent-runtime or csi.
 	Name string `json:"name"`
 }
+
+// HasAgent reports whether the runtimes include agent-runtime.
+func HasAgent(runtimes []Runtime) bool { return slices.Contains(runtimes, Runtime{Name: RuntimeAgent}) }
 
 // UpgradePolicy says how a Pod is replaced.
 type UpgradePolicy struct {

@@ -104,7 +104,8 @@ type SandboxClaimSpec struct {
 	// +optional
 	ReserveFailedSandbox bool `json:"reserveFailedSandbox,omitempty"`
 
-	// envVars has no effect, because it needs OpenKruise's agent runtime. The condition SpecApplied says so.
+	// envVars are added to the environment of the commands that are run in each Sandbox, but not to that of its main process.
+	// The SandboxSet must list agent-runtime in its runtimes. Otherwise the condition SpecApplied says that they have no effect.
 	// +optional
 	EnvVars map[string]string `json:"envVars,omitempty"`
 
@@ -119,7 +120,7 @@ type SandboxClaimSpec struct {
 	// +optional
 	Runtimes []Runtime `json:"runtimes,omitempty"`
 
-	// skipInitRuntime has no effect, because Seedbed never calls OpenKruise's agent runtime.
+	// skipInitRuntime keeps envVars from being applied.
 	// +optional
 	SkipInitRuntime bool `json:"skipInitRuntime,omitempty"`
 }

@@ -18,6 +18,8 @@ const (
 	AccessPods = "pods"
 	// AccessEvents returns a v1 EventList for the workload's Pods.
 	AccessEvents = "events"
+	// AccessURL is a subresource of sandboxes only. A POST with the parameters port and ttl returns a PortURL.
+	AccessURL = "url"
 )
 
 // AccessCopies is a subresource of seeds. It returns a v1 List of the fleet's copies on that Seed.

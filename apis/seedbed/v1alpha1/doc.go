@@ -25,6 +25,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&PlacementPolicy{}, &PlacementPolicyList{},
 		&FleetQuota{}, &FleetQuotaList{},
 		&PodSpecApp{}, &PodSpecAppList{},
+		&APIKey{}, &APIKeyList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

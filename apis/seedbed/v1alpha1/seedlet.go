@@ -163,10 +163,14 @@ type Capabilities struct {
 	// +optional
 	SandboxRuntime SandboxRuntime `json:"sandboxRuntime,omitempty"`
 
-	// runtimes lists the sidecars that the spoke's admin has configured for Sandboxes.
+	// runtimes lists the sidecars that the spoke offers to Sandboxes.
 	// +listType=set
 	// +optional
 	Runtimes []string `json:"runtimes,omitempty"`
+
+	// agent says whether the runtime agent-runtime is Seedbed's own agent. The edge, and a SandboxClaim's envVars, need that.
+	// +optional
+	Agent bool `json:"agent,omitempty"`
 
 	// freeze says whether the spoke can pause a Sandbox and keep its persistentContents.
 	// +optional

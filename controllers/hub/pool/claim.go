@@ -115,6 +115,9 @@ func (r *ClaimReconciler) newScope(ctx context.Context, claim *agents.SandboxCla
 	}
 	policy, _ := deletion.LifetimePolicyOf(namespace) // Placement reports a malformed policy.
 	s.request.Lifetime, s.request.NameSalt = policy.Default, r.nameSalt
+	if s.request.SealedEnv, err = r.Store.SealEnv(ctx, claim); err != nil {
+		return nil, err
+	}
 	// The template is read directly, because the SandboxSet's status may not yet reflect a change that was made before the claim.
 	s.template, err = r.Store.LoadTemplate(ctx, s.set)
 	s.templateError = conditions.FromError(err)
@@ -141,7 +144,7 @@ func (r *ClaimReconciler) updateStatus(ctx context.Context, s *scope) (requeueAf
 		s.completion = progress.CompletionCause(conditions.Cause{})
 	}
 	key, completed := client.ObjectKeyFromObject(s.claim), s.completion.Reason != ""
-	s.claim.Status = progress.Status(cmp.Or(s.completion, progress.WaitingCause(s.shortage)), completed)
+	s.claim.Status = progress.Status(cmp.Or(s.completion, progress.WaitingCause(s.shortage)), completed, r.Store.EnvObstacle(ctx, s.claim, s.template))
 	if !equality.Semantic.DeepEqual(s.claim.Status, s.storedStatus) {
 		if err := r.writes.UpdateStatus(ctx, r.Store.Client, s.claim); err != nil {
 			return 0, err

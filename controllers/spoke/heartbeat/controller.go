@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/fencing"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
@@ -52,6 +53,8 @@ type Reconciler struct {
 	Own []workload.Kind
 	// Freeze says whether the seedlet has a warden image, and so can freeze Pods.
 	Freeze bool
+	// Agent says whether the seedlet has an image of the agent.
+	Agent bool
 	// Link says where a link to this process ends.
 	Link *seedbed.SeedletLink
 	// Leases serves fencing leases. It is nil if the seedlet cannot fence Pods.
@@ -207,6 +210,9 @@ func (r *Reconciler) describeSidecars(config sidecar.Config, status *seedbed.See
 	// The external controller parses this ConfigMap, so the seedlet only lists its keys.
 	if r.Runtime == seedbed.SandboxRuntimeExternal {
 		status.Capabilities.Runtimes, broken = slices.Sorted(maps.Keys(config)), nil
+	}
+	if status.Capabilities.Agent = r.Agent && !config.Has(agents.RuntimeAgent); status.Capabilities.Agent {
+		status.Capabilities.Runtimes = append([]string{agents.RuntimeAgent}, status.Capabilities.Runtimes...)
 	}
 	if broken == nil {
 		meta.RemoveStatusCondition(&status.Conditions, seedbed.SeedletRuntimesValid)

@@ -20,6 +20,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
@@ -43,6 +44,7 @@ type Reconciler struct {
 	// Sidecars names the ConfigMap that configures the sidecars.
 	Sidecars client.ObjectKey
 	Warden   wardenpod.Options
+	Agent    agentpod.Options
 	Clock    clock.PassiveClock
 
 	client    client.Client

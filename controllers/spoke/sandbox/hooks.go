@@ -4,23 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"reflect"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes/scheme"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/remotecommand"
 	utilexec "k8s.io/client-go/util/exec"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/seedbed-dev/seedbed/internal/podclient"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/spoke/lifecycle"
@@ -96,7 +91,9 @@ func (h *hookRunner) forget(key client.ObjectKey) {
 // run runs a hook, and returns a lifecycle.HookResult's Failure. That never quotes the command or its output, which may hold secrets.
 func (h *hookRunner) run(ctx context.Context, pod client.ObjectKey, hook lifecycle.Hook) string {
 	var exit utilexec.ExitError
-	err := retry.OnError(hookRetries, func(err error) bool { return ctx.Err() == nil && !errors.As(err, &exit) }, func() error { return h.exec(ctx, pod, hook) })
+	err := retry.OnError(hookRetries, func(err error) bool { return ctx.Err() == nil && !errors.As(err, &exit) }, func() error {
+		return podclient.Exec(ctx, h.config, pod, hook.Container, hook.Command)
+	})
 	switch {
 	case ctx.Err() != nil:
 		return fmt.Sprintf("did not finish within %s", hook.Timeout)
@@ -106,19 +103,4 @@ func (h *hookRunner) run(ctx context.Context, pod client.ObjectKey, hook lifecyc
 		return fmt.Sprintf("exited with code %d", exit.ExitStatus())
 	}
 	return text.Join("could not be run in container "+hook.Container, text.ExecFailure(err.Error()))
-}
-
-func (h *hookRunner) exec(ctx context.Context, pod client.ObjectKey, hook lifecycle.Hook) error {
-	core, err := corev1client.NewForConfig(h.config)
-	if err != nil {
-		return err
-	}
-	url := core.RESTClient().Get().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").
-		VersionedParams(&corev1.PodExecOptions{Container: hook.Container, Command: hook.Command, Stdout: true, Stderr: true}, scheme.ParameterCodec).URL()
-	// SPDY would report a broken connection as the command's success. Kubernetes serves WebSockets by default since 1.30.
-	executor, err := remotecommand.NewWebSocketExecutor(h.config, http.MethodGet, url.String())
-	if err != nil {
-		return err
-	}
-	return executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: io.Discard, Stderr: io.Discard})
 }

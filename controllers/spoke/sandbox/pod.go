@@ -42,7 +42,7 @@ func (r *Reconciler) renderPod(ctx context.Context, sandbox *agents.Sandbox) (re
 	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
 		return rendered, err
 	}
-	rendered.spoke = sandboxpod.SpokeSettings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden}
+	rendered.spoke = sandboxpod.SpokeSettings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden, Agent: r.Agent}
 	rendered.pod, err = rendered.template.Pod(rendered.spoke)
 	return rendered, err
 }

@@ -50,8 +50,8 @@ func Check(ctx context.Context, image string, others []string) error {
 
 // Create creates the cluster with the given number of nodes, and writes its kubeconfig. The environment variables
 // SEEDBED_KIND_NODE_IMAGE and SEEDBED_KIND_CONFIG replace kind's default node image and config.
-func (c Cluster) Create(ctx context.Context, kubeconfig string, nodes int) error {
-	config, err := configWithNodes(os.Getenv("SEEDBED_KIND_CONFIG"), nodes)
+func (c Cluster) Create(ctx context.Context, kubeconfig string, nodes int, published []PublishedPort) error {
+	config, err := configWithNodes(os.Getenv("SEEDBED_KIND_CONFIG"), nodes, published)
 	if err != nil {
 		return err
 	}

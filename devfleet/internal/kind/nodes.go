@@ -14,11 +14,11 @@ func (c Cluster) runningNodes(ctx context.Context) ([]string, error) {
 	return strings.Fields(names), err
 }
 
-// Signal sends a signal to the hub's or the seedlet's processes on every node. It is not an error if none is running.
-func (c Cluster) Signal(ctx context.Context, signal string) error {
+// Signal sends a signal to the processes of one of seedbed's commands on every node. It is not an error if none is running.
+func (c Cluster) Signal(ctx context.Context, signal, command string) error {
 	nodes, err := c.runningNodes(ctx)
 	for _, node := range nodes {
-		_, failure := run(ctx, "docker", "exec", node, "pkill", "-"+signal, "-f", "^/seedbed (hub|seedlet)")
+		_, failure := run(ctx, "docker", "exec", node, "pkill", "-"+signal, "-f", "^/seedbed "+command)
 		if exit, ok := errors.AsType[*exec.ExitError](failure); !ok || exit.ExitCode() != 1 {
 			err = errors.Join(err, failure)
 		}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
+	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 )
 
@@ -56,8 +57,8 @@ func (s *simulator) syncPod(ctx context.Context, pod *corev1.Pod) error {
 	case phase == corev1.PodPending:
 		n := s.started.Add(1)
 		pod.Status.PodIP = fmt.Sprintf("127.244.%d.%d", n/250%250, n%250+1) // The seedlet dials it, which must not leave this machine.
-		if wardenpod.Port(pod) != 0 {
-			pod.Status.PodIP = loopback // The simulated warden listens there.
+		if _, hasAgent := agentpod.Of(pod); hasAgent || wardenpod.Port(pod) != 0 {
+			pod.Status.PodIP = loopback // The simulated warden and agent listen there.
 		}
 		pod.Status.StartTime = new(metav1.Now())
 		setState(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}})

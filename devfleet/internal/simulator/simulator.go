@@ -1,4 +1,4 @@
-// Package simulator simulates a cluster's nodes, scheduler, kubelets, wardens and storage. Pods and PVCs go through the same
+// Package simulator simulates a cluster's nodes, scheduler, kubelets, wardens, agents and storage. Pods and PVCs go through the same
 // states in the API as on a real cluster, but no container runs and no data is stored.
 package simulator
 
@@ -53,12 +53,14 @@ type simulator struct {
 	leased atomic.Pointer[sets.Set[types.UID]]
 }
 
-// Start creates the nodes and StorageClasses, and runs the simulation until stop is called. One loopback port serves as the
-// warden of every Pod. The caller must pass that port to the seedlet.
-func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort int, stop func() error, err error) {
+// Ports are the loopback ports that serve as the warden and as the agent of every Pod. The seedlet must be told them.
+type Ports struct{ Warden, Agent int }
+
+// Start creates the nodes and StorageClasses, and runs the simulation until stop is called.
+func Start(ctx context.Context, cluster string, config *rest.Config) (ports Ports, stop func() error, err error) {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
-		return 0, nil, err
+		return ports, nil, err
 	}
 	kubelets := startKubeletAPI(client)
 	defer func() {
@@ -67,7 +69,7 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 		}
 	}()
 	if err := createNodesAndStorageClasses(ctx, client, cluster, kubelets.Listener.Addr().(*net.TCPAddr)); err != nil {
-		return 0, nil, fmt.Errorf("create simulated nodes and storage: %w", err)
+		return ports, nil, fmt.Errorf("create simulated nodes and storage: %w", err)
 	}
 
 	factory := informers.NewSharedInformerFactory(client, 0)
@@ -80,12 +82,17 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: enqueue, UpdateFunc: func(_, pod any) { enqueue(pod) },
 	}); err != nil {
-		return 0, nil, err
+		return ports, nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", loopback+":0")
 	if err != nil {
-		return 0, nil, err
+		return ports, nil, err
 	}
+	agentPort, err := new(net.ListenConfig).Listen(ctx, "tcp", loopback+":0")
+	if err != nil {
+		return ports, nil, errors.Join(err, listener.Close())
+	}
+	agentServer := &http.Server{Handler: http.HandlerFunc(serveAgent), ReadHeaderTimeout: callTimeout}
 	wardens := &http.Server{Handler: http.HandlerFunc(s.serveWardenReport), ReadHeaderTimeout: callTimeout}
 
 	runCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -97,11 +104,12 @@ func Start(ctx context.Context, cluster string, config *rest.Config) (wardenPort
 	}
 	running.Go(func() { s.pollLeases(runCtx) })
 	running.Go(func() { _ = wardens.Serve(listener) }) // Serve returns when the server is closed.
-	return listener.Addr().(*net.TCPAddr).Port, func() error {
+	running.Go(func() { _ = agentServer.Serve(agentListener{agentPort}) })
+	return Ports{Warden: listener.Addr().(*net.TCPAddr).Port, Agent: agentPort.Addr().(*net.TCPAddr).Port}, func() error {
 		cancel()
 		kubelets.CloseClientConnections()
 		kubelets.Close()
-		err := wardens.Close()
+		err := errors.Join(wardens.Close(), agentServer.Close())
 		s.queue.ShutDown()
 		running.Wait()
 		factory.Shutdown()

@@ -2,6 +2,7 @@ package sandboxpod
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
@@ -27,6 +29,19 @@ type SpokeSettings struct {
 	Datacenter seedbed.PodSettings
 	Sidecars   sidecar.Config
 	Warden     wardenpod.Options
+	Agent      agentpod.Options
+}
+
+// injectRuntimes adds the named runtimes to a Pod. The agent is the runtime agent-runtime, unless the spoke's admin has configured another.
+func (s SpokeSettings) injectRuntimes(pod *corev1.Pod, names []string) error {
+	if s.Agent.Image != "" && slices.Contains(names, agents.RuntimeAgent) && !s.Sidecars.Has(agents.RuntimeAgent) {
+		// The agent's init container needs no more than the first container, so pod-level resources need not grow for it.
+		if err := agentpod.Add(pod, s.Agent); err != nil {
+			return err
+		}
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == agents.RuntimeAgent })
+	}
+	return resources.AddContainers(&pod.Spec, func() error { return s.Sidecars.Inject(pod, names) })
 }
 
 // Pod renders the Sandbox's Pod.
@@ -42,7 +57,7 @@ func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 	for _, pvc := range t.pvcTemplates {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, plan.PVCVolume(pvc.Name, PVCName(pvc.Name, t.sandbox.Name)))
 	}
-	if err := resources.AddContainers(&pod.Spec, func() error { return spoke.Sidecars.Inject(pod, t.runtimes()) }); err != nil {
+	if err := spoke.injectRuntimes(pod, t.runtimes()); err != nil {
 		return nil, err
 	}
 	datacenter.Apply(&pod.Spec, spoke.Datacenter)
@@ -78,7 +93,7 @@ func (t *Template) ExplainViolation(spoke SpokeSettings, violation func(*corev1.
 		return ""
 	}
 	for _, name := range t.runtimes() {
-		if spoke.Sidecars.Inject(pod, []string{name}) == nil && violation(pod) != "" {
+		if spoke.injectRuntimes(pod, []string{name}) == nil && violation(pod) != "" {
 			return "with the sidecar " + name + ", " + violation(pod)
 		}
 	}

@@ -52,6 +52,9 @@ func (c Config) Names() (names []string, err error) {
 	return names, err
 }
 
+// Has reports whether the admin has configured a runtime, even if its definition is not valid.
+func (c Config) Has(name string) bool { return c.keysByName()[name] != "" }
+
 // Requests returns, for each runtime, the most that it can add to a Pod's resource requests. It omits runtimes that add
 // nothing.
 func (c Config) Requests() map[string]seedbed.Amounts {

@@ -26,6 +26,36 @@ link:
     nodePort: 0
     annotations: {}
 
+# The edge serves E2B's API, and the ports of Sandboxes by host name. Its Pods share the hub's image and scheduling settings.
+edge:
+  enabled: false
+  replicas: 2
+  # The name below which each port of each sandbox has a host name, such as sandbox.example.net. It may have a port. If it is empty, links
+  # expect a port-forward of localhost:8000 to the edge.
+  domain: ""
+  # A TLS Secret in the release's namespace, with a certificate for *.DOMAIN. The Ingress uses it if there is one, and otherwise the edge does.
+  tlsSecret: ""
+  # Links start with http:// in place of https://. Use this only for a trial with a domain and no certificate.
+  plainHTTP: false
+  # How many calls to the control API one API key may make in a second, at each replica.
+  keyRate: 100
+  service:
+    type: ClusterIP
+    # For the type NodePort. With 0, Kubernetes chooses the port.
+    nodePort: 0
+    annotations: {}
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+  httpRoute:
+    # The Gateways to attach an HTTPRoute to, such as [{name: public, namespace: gateways}]. The Gateway holds the certificate.
+    parentRefs: []
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  extraArgs: []
+  extraEnv: []
+
 # Open Cluster Management, which must be installed in this cluster.
 ocm:
   enabled: false

@@ -44,6 +44,11 @@ warden:
   # Image pull Secrets for the warden's image. You must keep them in each workload's namespace.
   imagePullSecrets: []
 
+# The program that serves a Sandbox's processes and files to E2B's SDKs. It comes from the warden's image, with the same pull Secrets.
+agent:
+  # If this is false, the runtime agent-runtime exists only if you configure one.
+  enabled: true
+
 applications:
   # If this is false, no Erda or PodSpecApp is placed on this cluster, and the seedlet gets no permissions to run them.
   enabled: true

@@ -45,30 +45,36 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* Renders the Deployment and its PodDisruptionBudget. It takes args, and optionally annotations, a gatewayPort, a relayPort, and a Secret to mount at /etc/seedbed. */}}
+{{/*
+Renders a Deployment and its PodDisruptionBudget. It takes args, and optionally annotations, ports by name, a Secret to mount at /etc/seedbed, and
+drains for a process that waits for its open streams. A name and values make it a second Deployment of the chart, which elects no leader.
+*/}}
 {{- define "seedbed.deployment" }}
-{{- $values := .root.Values }}
+{{- $values := .values | default .root.Values }}
+{{- $name := .name | default .root.Chart.Name }}
+{{- $podLabels := set (include "seedbed.labels" .root | fromYaml) "app.kubernetes.io/name" $name | toJson }}
+{{- $election := ternary list (list "--leader-elect-id=$(POD_NAME)") (hasKey . "name") }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: {{ .root.Chart.Name }}
+  name: {{ $name }}
   namespace: {{ .root.Release.Namespace | quote }}
   labels: {{ include "seedbed.labels" .root }}
 spec:
   replicas: {{ $values.replicas }}
   selector:
-    matchLabels: {{ include "seedbed.labels" .root }}
+    matchLabels: {{ $podLabels }}
   template:
     metadata:
-      labels: {{ include "seedbed.labels" .root }}
+      labels: {{ $podLabels }}
       {{- with merge (.annotations | default dict) ($values.podAnnotations | default dict) }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
-      serviceAccountName: {{ .root.Chart.Name }}
-      {{- if .gatewayPort }}
-      # The gateway gives its open streams two minutes to end. With none open, the Pod stops at once.
+      serviceAccountName: {{ $name }}
+      {{- if .drains }}
+      # The process gives its open streams two minutes to end. With none open, the Pod stops at once.
       terminationGracePeriodSeconds: 150
       {{- end }}
       {{- range $key := list "imagePullSecrets" "nodeSelector" "priorityClassName" }}
@@ -90,7 +96,7 @@ spec:
         # Without this, the Pods that an upgrade is about to delete would count, and the new ones could all end up on one node.
         matchLabelKeys: [pod-template-hash]
         labelSelector:
-          matchLabels: {{ include "seedbed.labels" .root }}
+          matchLabels: {{ $podLabels }}
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
@@ -98,7 +104,7 @@ spec:
       - name: seedbed
         image: {{ include "seedbed.image" .root | quote }}
         imagePullPolicy: {{ $values.image.pullPolicy }}
-        args: {{ concat .args (list "--namespace=$(POD_NAMESPACE)" "--leader-elect-id=$(POD_NAME)") ($values.extraArgs | default list) | toYaml | nindent 8 }}
+        args: {{ concat .args (list "--namespace=$(POD_NAMESPACE)") $election ($values.extraArgs | default list) | toYaml | nindent 8 }}
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -110,11 +116,8 @@ spec:
         ports:
         - {name: metrics, containerPort: 8080}
         - {name: health, containerPort: 8081}
-        {{- with .gatewayPort }}
-        - {name: gateway, containerPort: {{ . }}}
-        {{- end }}
-        {{- with .relayPort }}
-        - {name: relay, containerPort: {{ . }}}
+        {{- range $portName, $port := .ports }}
+        - {name: {{ $portName }}, containerPort: {{ $port }}}
         {{- end }}
         startupProbe:
           httpGet: {path: /healthz, port: health}
@@ -145,14 +148,14 @@ spec:
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  name: {{ .root.Chart.Name }}
+  name: {{ $name }}
   namespace: {{ .root.Release.Namespace | quote }}
   labels: {{ include "seedbed.labels" .root }}
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {{ include "seedbed.labels" .root }}
+    matchLabels: {{ $podLabels }}
 {{- end }}
 {{- end }}
 

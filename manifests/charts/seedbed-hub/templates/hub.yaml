@@ -4,9 +4,10 @@
 {{- with .Values.fleetID }}
 {{- $args = append $args (printf "--fleet-id=%s" .) }}
 {{- end }}
-{{- $port := ternary (int .Values.gateway.port) 0 .Values.gateway.enabled }}
-{{- with $port }}
-{{- $args = append $args (printf "--gateway-bind-address=:%d" .) }}
+{{- $ports := dict "relay" (int .Values.link.port) }}
+{{- if .Values.gateway.enabled }}
+{{- $_ := set $ports "gateway" (int .Values.gateway.port) }}
+{{- $args = append $args (printf "--gateway-bind-address=:%d" $ports.gateway) }}
 {{- end }}
 {{- $args = append $args (printf "--relay-bind-address=:%d" (int .Values.link.port)) }}
 {{- with .Values.link.address }}
@@ -23,4 +24,4 @@
 {{- end }}
 {{- end }}
 {{- end }}
-{{- include "seedbed.deployment" (dict "root" . "args" $args "gatewayPort" $port "relayPort" (int .Values.link.port)) }}
+{{- include "seedbed.deployment" (dict "root" . "args" $args "ports" $ports "drains" true) }}

@@ -3,12 +3,12 @@
 {{- $workloads := "apiGroups: [agents.kruise.io], resources: [sandboxes, sandboxtemplates, sandboxsets, sandboxsets/scale, sandboxclaims]" }}
 {{- $erdas := "apiGroups: [core.erda.cloud], resources: [erdas]" }}
 {{- $fleet := "apiGroups: [seedbed.dev], resources: [seeds, fleets, tombstones]" }}
-{{- $own := "apiGroups: [seedbed.dev], resources: [podspecapps, placementpolicies]" }}
+{{- $own := "apiGroups: [seedbed.dev], resources: [podspecapps, placementpolicies, apikeys]" }}
 {{- $quotas := "apiGroups: [seedbed.dev], resources: [fleetquotas, datadeletions]" }}
 {{- /* "seedbed explain" reads the namespace's labels. */}}
 {{- $namespaces := "apiGroups: [''], resources: [namespaces]" }}
 {{- $looks := "apiGroups: [access.seedbed.dev], resources: ['*/log', '*/pods', '*/events']" }}
-{{- $enters := "apiGroups: [access.seedbed.dev], resources: ['*/exec', '*/attach', '*/portforward', '*/proxy']" }}
+{{- $enters := "apiGroups: [access.seedbed.dev], resources: ['*/exec', '*/attach', '*/portforward', '*/proxy', '*/url']" }}
 {{- $methods := "get, create, update, patch, delete" }}
 {{- /* The dashboard shows the Events of a Seed. */}}
 {{- $events := "apiGroups: [''], resources: [events]" }}

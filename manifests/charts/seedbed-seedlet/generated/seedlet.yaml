@@ -187,6 +187,15 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - seedbed-agent
+  resources:
+  - secrets
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
   - seedbed-hub-access
   resources:
   - secrets

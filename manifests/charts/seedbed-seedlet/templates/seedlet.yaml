@@ -35,9 +35,12 @@
 {{- if .Values.warden.enabled }}
 {{- $args = append $args (printf "--warden-image=%s" (.Values.warden.image | default (include "seedbed.image" .))) }}
 {{- $args = append $args (printf "--lease-url=http://seedbed-seedlet.%s.svc:8082" .Release.Namespace) }}
+{{- end }}
+{{- if .Values.agent.enabled }}
+{{- $args = append $args (printf "--agent-image=%s" (.Values.warden.image | default (include "seedbed.image" .))) }}
+{{- end }}
 {{- range .Values.warden.imagePullSecrets }}
 {{- $args = append $args (printf "--warden-pull-secret=%s" .name) }}
-{{- end }}
 {{- end }}
 {{- $secret := ternary "seedbed-join" $join.existingSecret (ne $join.token "") }}
 {{- if $secret }}

@@ -353,6 +353,10 @@ spec:
                 description: capabilities says what the spoke can run, as its seedlet
                   last reported.
                 properties:
+                  agent:
+                    description: agent says whether the runtime agent-runtime is Seedbed's
+                      own agent. The edge, and a SandboxClaim's envVars, need that.
+                    type: boolean
                   fence:
                     description: fence says whether the spoke can run workloads with
                       the failover mode Fenced.
@@ -377,8 +381,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                   runtimes:
-                    description: runtimes lists the sidecars that the spoke's admin
-                      has configured for Sandboxes.
+                    description: runtimes lists the sidecars that the spoke offers
+                      to Sandboxes.
                     items:
                       type: string
                     type: array

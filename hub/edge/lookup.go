@@ -1,0 +1,113 @@
+package edge
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
+)
+
+// readTimeout is how long one read from the hub's API server may take.
+const readTimeout = 10 * time.Second
+
+// listLive returns the Sandboxes that have a prefix now. namespace may be empty.
+func (e *Edge) listLive(ctx context.Context, namespace string, prefix keyring.Prefix) (found []*sandbox, err error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	list := &agents.SandboxList{}
+	err = e.live.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels{seedbed.IDPrefixLabel: string(prefix)})
+	for i := range list.Items {
+		if s := newSandbox(&list.Items[i]); s.prefix == prefix {
+			found = append(found, s)
+		}
+	}
+	return found, err
+}
+
+// readLive returns a prefix's Sandbox as it is now, or nil. Another replica may have just changed it, and this one's cache may not show that
+// yet. namespace may be empty.
+func (e *Edge) readLive(ctx context.Context, namespace string, prefix keyring.Prefix) (*sandbox, error) {
+	if cached := e.sandboxes.get(prefix); cached != nil {
+		ctx, cancel := context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+		obj := &agents.Sandbox{}
+		if err := e.live.Get(ctx, client.ObjectKeyFromObject(cached), obj); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if s := newSandbox(obj); s.prefix == prefix && len(s.OwnerReferences) == 0 {
+			return s, nil
+		}
+	}
+	found, err := e.listLive(ctx, namespace, prefix)
+	return choose(found), err
+}
+
+// findAny returns the Sandbox that the call's path names, even if it has ended. Another namespace's sandbox does not exist.
+func (c *call) findAny(ctx context.Context) (*sandbox, error) {
+	id := c.req.PathValue("id")
+	prefix := c.keys.PrefixIn(id)
+	if prefix == "" || !keyring.SameSecret(id, c.keys.ID(c.namespace, prefix)) {
+		return nil, c.notFound()
+	}
+	s, err := c.edge.readLive(ctx, c.namespace, prefix)
+	if err == nil && (s == nil || s.record == nil || s.Namespace != c.namespace) {
+		return nil, c.notFound()
+	}
+	return s, err
+}
+
+// find returns the running or paused Sandbox that the call's path names.
+func (c *call) find(ctx context.Context) (*sandbox, error) {
+	s, err := c.findAny(ctx)
+	if err == nil && s.state(c.edge.clock.Now()) == ended {
+		return nil, c.notFound()
+	}
+	return s, err
+}
+
+func (c *call) notFound() *apiError {
+	return failure(http.StatusNotFound, "The sandbox %.100q was not found", c.req.PathValue("id"))
+}
+
+// rereadLimiter limits the live reads that requests to ports cause, because those requests have no API key. A browser may go on asking for a
+// sandbox long after it has ended.
+type rereadLimiter struct {
+	recent *utilcache.Expiring
+	all    *rate.Limiter
+}
+
+const (
+	rereadsPerSecond = 20
+	// These say how long a live read's result is trusted, for a sandbox that was paused and for one that had ended. A change that the cache
+	// shows counts at once.
+	pausedRereadInterval, endedRereadInterval = time.Second, time.Minute
+)
+
+func newRereadLimiter() *rereadLimiter {
+	return &rereadLimiter{recent: utilcache.NewExpiring(), all: rate.NewLimiter(rereadsPerSecond, 5*rereadsPerSecond)}
+}
+
+// confirm returns the latest version of a Sandbox that the cache shows as missing, paused or ended. If it cannot read that, it returns cached.
+func (e *Edge) confirm(ctx context.Context, prefix keyring.Prefix, cached *sandbox) *sandbox {
+	if _, recent := e.rereads.recent.Get(prefix); recent || !e.rereads.all.Allow() {
+		return cached
+	}
+	latest, err := e.readLive(ctx, metav1.NamespaceAll, prefix)
+	switch now := e.clock.Now(); {
+	case err != nil:
+		return cached
+	case latest == nil, latest.state(now) == ended:
+		e.rereads.recent.Set(prefix, nil, endedRereadInterval)
+	case latest.state(now) == paused:
+		e.rereads.recent.Set(prefix, nil, pausedRereadInterval)
+	}
+	return latest
+}

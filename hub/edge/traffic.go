@@ -1,0 +1,150 @@
+package edge
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
+	"github.com/seedbed-dev/seedbed/internal/agentapi"
+	"github.com/seedbed-dev/seedbed/internal/link"
+	"github.com/seedbed-dev/seedbed/internal/text"
+)
+
+const trafficTokenHeader = "E2B-Traffic-Access-Token"
+
+// The SDKs tell why a sandbox cannot be reached by these words.
+const (
+	wasNotFound   = "The sandbox was not found"
+	portIsNotOpen = "The sandbox is running but port is not open"
+)
+
+// visit is one request to a sandbox's port that has been allowed.
+type visit struct {
+	*sandbox
+	destination
+	// expires is when the link that the caller has used stops working. It is zero if the caller has used the sandbox's ID.
+	expires time.Time
+}
+
+func (v *visit) toAgent() bool { return v.port == agentapi.Port }
+
+// serveTraffic serves a request to a sandbox's port.
+func (e *Edge) serveTraffic(w http.ResponseWriter, req *http.Request, to destination) {
+	if to.port == agentapi.Port {
+		if answerPreflight(w, req) {
+			return
+		}
+		allowAnyOrigin(w.Header())
+	}
+	v, refusal := e.admit(req, to)
+	if refusal == nil {
+		refusal = e.forward(w, req, v)
+	}
+	switch {
+	case refusal == nil:
+	case to.port == agentapi.Port && agentapi.IsRPC(req.URL.Path) && refusal.Code != http.StatusBadGateway:
+		agentapi.Refuse(w, req, refusal.Code, refusal.Message)
+	default:
+		refusal.SandboxID = text.Clip(to.name, validation.DNS1123LabelMaxLength)
+		writeError(w, refusal)
+	}
+}
+
+// admit finds a request's sandbox, and checks that the caller may reach the port. A caller without the ID or a link learns nothing about the
+// sandbox, and one without a token does not learn whether it is paused.
+func (e *Edge) admit(req *http.Request, to destination) (*visit, *apiError) {
+	keys, now := e.keys.Load(), e.clock.Now()
+	if to.port == 0 {
+		return nil, badRequest("The request names no port from 1 to 65535")
+	}
+	v, prefix := &visit{destination: to}, keys.PrefixIn(to.name)
+	if v.sandbox = e.sandboxes.get(prefix); v.sandbox == nil && prefix != "" {
+		v.sandbox = e.confirm(req.Context(), prefix, nil)
+	}
+	if v.sandbox == nil {
+		return nil, failure(http.StatusBadGateway, wasNotFound)
+	}
+	if refusal := v.authorize(req, keys, now); refusal != nil {
+		return nil, refusal
+	}
+	if v.state(now) != running {
+		v.sandbox = e.confirm(req.Context(), prefix, v.sandbox)
+	}
+	switch {
+	case v.sandbox == nil, v.state(now) == ended:
+		return nil, failure(http.StatusBadGateway, wasNotFound)
+	case v.state(now) == paused:
+		return nil, failure(http.StatusBadGateway, wasNotFound+" among those that run, because it is paused")
+	case v.binding.ID == "":
+		return nil, failure(http.StatusBadGateway, "%s", text.Join("The sandbox is not placed yet", v.Status.Message))
+	}
+	return v, nil
+}
+
+func (v *visit) authorize(req *http.Request, keys *keyring.Keyring, now time.Time) *apiError {
+	expires, isLink := keyring.LinkExpiry(v.name)
+	switch {
+	case isLink && keyring.SameSecret(v.name, keys.Link(v.Namespace, v.prefix, v.port, expires)):
+		if v.expires = expires; !now.Before(expires) {
+			return failure(http.StatusForbidden, "The link has expired: ask its owner for a new one")
+		}
+	case v.record == nil, !keyring.SameSecret(v.name, keys.ID(v.Namespace, v.prefix)):
+		return failure(http.StatusBadGateway, wasNotFound)
+	case v.toAgent() && !agentapi.IsPublic(req.URL.Path):
+		return failure(http.StatusNotFound, "The agent has no such route")
+	case v.toAgent():
+		if err := agentapi.Authorize(req, keys.AccessToken(v.name), now); err != nil {
+			return failure(http.StatusUnauthorized, "%v", err)
+		}
+	case v.record.Private && !keyring.SameSecret(req.Header.Get(trafficTokenHeader), keys.TrafficToken(v.name)):
+		return failure(http.StatusForbidden, "The sandbox is not public, and the header %s does not hold its traffic token", trafficTokenHeader)
+	}
+	return nil
+}
+
+// forward passes the request on, and ends it when the sandbox stops running or the link expires. A request to a frozen Pod would hang.
+func (e *Edge) forward(w http.ResponseWriter, req *http.Request, v *visit) *apiError {
+	release, allowed := e.openRequests.Acquire(requestKey{v.prefix, v.toAgent()}, maxOpenRequests)
+	if !allowed {
+		return failure(http.StatusTooManyRequests, "The sandbox has reached its limit of %d open requests", maxOpenRequests)
+	}
+	defer release()
+	ctx, cancel := context.WithCancelCause(req.Context())
+	defer cancel(nil)
+	defer e.sandboxes.subscribe(v.prefix, func(latest *sandbox, gone bool) {
+		if latest.UID == v.UID && (gone || (latest.newerThan(v.sandbox) && (latest.state(e.clock.Now()) != running || latest.binding.ID != v.binding.ID))) {
+			cancel(failure(http.StatusBadGateway, wasNotFound))
+		}
+	})()
+	if !v.expires.IsZero() {
+		defer time.AfterFunc(v.expires.Sub(e.clock.Now()), func() { cancel(failure(http.StatusForbidden, "The link has expired")) }).Stop()
+	}
+	err := e.proxy(w, req.WithContext(ctx), v)
+	if cause, ok := errors.AsType[*apiError](context.Cause(ctx)); err != nil && ok {
+		return cause
+	}
+	return v.explain(err)
+}
+
+// explain returns the error for a request that got no answer from the sandbox, or nil for nil.
+func (v *visit) explain(err error) *apiError {
+	refusal, refused := errors.AsType[*link.StreamError](err)
+	switch {
+	case err == nil:
+		return nil
+	case refused && refusal.Code == http.StatusTooManyRequests:
+		return failure(http.StatusTooManyRequests, "The sandbox's namespace has too many open connections to its cluster")
+	case v.toAgent():
+		return failure(http.StatusBadGateway, "The sandbox's agent cannot be reached: %s", causeOf(err))
+	case errors.Is(err, link.ErrNoLink), refused && refusal.Code != http.StatusBadGateway:
+		// The cause names the Sandbox and its Seed, and a visitor need not belong to its team.
+		return failure(http.StatusBadGateway, "The sandbox cannot be reached: it is starting, or its cluster does not answer")
+	}
+	closed := failure(http.StatusBadGateway, portIsNotOpen)
+	closed.Port = v.port
+	return closed
+}
