@@ -24,7 +24,9 @@ build: ## Build bin/seedbed
 	@ln -sf seedbed bin/kubectl-seedbed && ln -sf seedbed bin/kubectl_complete-seedbed
 
 image-binary:
-	GOOS=linux GOARCH=$(ARCH) go build -tags image -ldflags '$(LDFLAGS)' -o bin/image/linux-$(ARCH)/ ./cmd/...
+	GOOS=linux GOARCH=$(ARCH) go build -tags image -ldflags '$(LDFLAGS)' -o bin/image/linux-$(ARCH)/ ./cmd/seedbed ./cmd/warden
+	@# Every Sandbox holds its own copy of the agent in memory, so that is built for size: with no HTTP/2, and no inlining.
+	GOOS=linux GOARCH=$(ARCH) go build -tags nethttpomithttp2 -gcflags='all=-l -dwarf=false' -ldflags '$(LDFLAGS)' -o bin/image/linux-$(ARCH)/ ./cmd/agent
 
 image: image-binary ## Build the image, named by IMAGE
 	docker build --quiet --file Dockerfile --platform linux/$(ARCH) --build-arg TARGETARCH=$(ARCH) --tag $(IMAGE) bin/image

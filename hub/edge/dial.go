@@ -76,6 +76,7 @@ func (e *Edge) dialAgent(ctx context.Context, s *sandbox) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	conn = coalesce(conn)
 	return conn, settings.Send(ctx, conn)
 }
 

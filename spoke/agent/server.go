@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"maps"
 	"net/http"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"sync/atomic"
@@ -41,7 +42,7 @@ type agent struct {
 }
 
 func newAgent(accounts *accounts, cgroup fs.FS) *agent {
-	a := &agent{accounts: accounts, sampler: &sampler{cgroup: cgroup}, release: time.AfterFunc(releaseDelay, debug.FreeOSMemory)}
+	a := &agent{accounts: accounts, sampler: &sampler{cgroup: cgroup}, release: time.AfterFunc(releaseDelay, releaseMemory)}
 	a.settings.Store(&agentapi.Init{})
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+agentapi.HealthPath, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
@@ -56,6 +57,12 @@ func newAgent(accounts *accounts, cgroup fs.FS) *agent {
 	mux.Handle(a.withCaller(filesystempb.NewFilesystemHandler(&filesystemService{}, options)))
 	a.handler = mux
 	return a
+}
+
+// releaseMemory collects garbage twice, because the buffers in a sync.Pool outlive one collection.
+func releaseMemory() {
+	runtime.GC()
+	debug.FreeOSMemory()
 }
 
 func newServer(handler http.Handler) *http.Server {
