@@ -41,7 +41,7 @@ func (f *Fleet) RestartEdge(ctx context.Context, flags ...string) error {
 	}
 }
 
-// edgeValues returns the chart values for the fleet's edge. Browsers resolve every name below localhost by themselves, so links need no DNS.
+// edgeValues returns the chart values for the fleet's edge. Browsers resolve every name below localhost by themselves, so port URLs need no DNS.
 func (f *Fleet) edgeValues() string {
 	if f.edgeAddress == "" {
 		return "edge.enabled=false"

@@ -55,7 +55,7 @@ type Options struct {
 	Backend Backend
 	// Tunnel joins every spoke with "seedbed join --tunnel", so that the seedlets dial the hub.
 	Tunnel bool
-	// Edge runs the edge, which serves E2B's API and links to ports, at [Fleet.EdgeURL].
+	// Edge runs the edge, which serves E2B's API and port URLs, at [Fleet.EdgeURL].
 	Edge bool
 	// Progress receives a line of text for each step of [Start]. By default, these lines are discarded.
 	Progress io.Writer

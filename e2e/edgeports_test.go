@@ -73,12 +73,12 @@ func expectClosed(socket *websocket.Conn) {
 	Expect(err).To(And(HaveOccurred(), Not(MatchError(ContainSubstring("timeout")))))
 }
 
-// linkTo returns the host name in a link that "seedbed url" has printed.
-func (u user) linkTo(args ...string) string {
+// share returns the host name in a port URL that "seedbed url" has printed.
+func (u user) share(args ...string) string {
 	GinkgoHelper()
-	link, err := url.Parse(harness.LastLine(harness.Success(u.run(append([]string{"url", "-n", namespace}, args...)...))))
+	printed, err := url.Parse(harness.LastLine(harness.Success(u.run(append([]string{"url", "-n", namespace}, args...)...))))
 	Expect(err).NotTo(HaveOccurred())
-	return link.Host
+	return printed.Host
 }
 
 var _ = DescribeTableSubtree("A port behind the edge", Label("local"), disruptive, func(connect func()) {
@@ -162,27 +162,27 @@ var _ = Describe("A port behind the edge", Label("local"), func() {
 	})
 })
 
-var _ = Describe("A link from seedbed url", Label("local"), func() {
+var _ = Describe("A port URL", Label("local"), func() {
 	var visitor harness.Edge
 	BeforeEach(func() { awaitGateway(); visitor = harness.Edge{URL: fleet.EdgeURL()} })
 
 	It("opens one port of any Sandbox, and nothing else, until it expires", func() {
 		server, tenant := startDevServer(httptest.NewServer), newUser("seedbed-tenant")
 		sandbox := run("box", server.inPod, withAgent, withPodAnnotation(devfleet.PortsAnnotation, fmt.Sprintf("8080=%d,9090=%[1]d", server.port)))
-		host := tenant.linkTo("box", "web")
+		host := tenant.share("box", "web")
 		Expect(visitor.Send(ctx, "GET /request", "", "Host", host)).To(And(answerWith(http.StatusOK), HaveField("Header", HaveKeyWithValue("Referrer-Policy", []string{"same-origin"}))))
 		name, _, _ := strings.Cut(strings.TrimPrefix(host, "8080-"), ".")
 		for _, port := range []int{9090, agentapi.Port} {
 			Expect(visitor.Visit(ctx, name, port, "GET /health", "")).To(answerWith(http.StatusBadGateway, "was not found"))
 		}
-		Expect(newEdgeClient().Call(ctx, "GET /v2/sandboxes", "")).To(HaveField("Body", "[]\n"), "a link does not hand the Sandbox to the API's keys")
+		Expect(newEdgeClient().Call(ctx, "GET /v2/sandboxes", "")).To(HaveField("Body", "[]\n"), "a port URL does not hand the Sandbox to the API's keys")
 
-		By("ending what is open when the link expires")
-		brief := tenant.linkTo("box", "9090", "--ttl", "10s")
+		By("ending what is open when the port URL expires")
+		brief := tenant.share("box", "9090", "--ttl", "10s")
 		expectClosed(openSocket(brief))
 		Expect(visitor.Send(ctx, "GET /request", "", "Host", brief)).To(answerWith(http.StatusForbidden, "expired"))
 
-		By("ending all links when the label is removed")
+		By("ending all port URLs when the label is removed")
 		socket := openSocket(host)
 		patch(hub, sandbox, `{"metadata":{"labels":{%q:null}}}`, seedbed.IDPrefixLabel)
 		expectClosed(socket)
@@ -199,7 +199,7 @@ var _ = Describe("A link from seedbed url", Label("local"), func() {
 
 	It("does not lead to the work of whoever claims a pool's member afterwards", func() {
 		stock(1, startDevServer(httptest.NewServer).inPod)
-		host := admin().linkTo(members()[0].Name, "8080")
+		host := admin().share(members()[0].Name, "8080")
 		Expect(visitor.Send(ctx, "GET /request", "", "Host", host)).To(answerWith(http.StatusOK))
 		claimOne(``)
 		Eventually(visitor.Send).WithArguments(ctx, "GET /request", "", "Host", host).Should(answerWith(http.StatusBadGateway, "was not found"))

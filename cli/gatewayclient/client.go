@@ -78,15 +78,15 @@ func (c *Client) Events(ctx context.Context) ([]corev1.Event, error) {
 	return list.Items, explainGatewayError(err)
 }
 
-// URL returns a link to a port, which the edge serves until the link expires.
-func (c *Client) URL(ctx context.Context, port string, ttl time.Duration) (link seedbed.PortURL, err error) {
+// URL returns a port URL, which the edge serves until it expires.
+func (c *Client) URL(ctx context.Context, port string, ttl time.Duration) (issued seedbed.PortURL, err error) {
 	response := c.request(seedbed.AccessURL, nil).Verb(http.MethodPost).Param("port", port).Param("ttl", ttl.String()).Timeout(c.timeout).Do(ctx)
 	if err := response.Error(); err != nil {
-		return link, explainGatewayError(err)
+		return issued, explainGatewayError(err)
 	}
 	data, _ := response.Raw()
-	err = json.Unmarshal(data, &link)
-	return link, err
+	err = json.Unmarshal(data, &issued)
+	return issued, err
 }
 
 // Copies returns this fleet's copies and PVCs on a Seed, as they are stored on the spoke.

@@ -73,12 +73,12 @@ func countWrites(cluster *devfleet.Cluster, pass func(labels string) bool) float
 
 func isWorkload(labels string) bool { return !notWorkloads.MatchString(labels) }
 
-// workloadWrites waits for the last writes of some work, and returns a count that includes them.
-func (r *rig) workloadWrites() float64 {
+// settledWrites waits for the last writes of some work, and returns a count that includes them.
+func settledWrites(hub *devfleet.Cluster) float64 {
 	total := -1.0
 	Eventually(func() bool {
 		before := total
-		total = countWrites(r.hub, isWorkload)
+		total = countWrites(hub, isWorkload)
 		return total == before
 	}).WithPolling(1500 * time.Millisecond).Should(BeTrue())
 	return total

@@ -56,22 +56,25 @@ func BenchmarkPorts(b *testing.B) {
 	}
 	r.measure("ThroughAPIServer", "")
 
-	hubServer, err := url.Parse(r.hub.InternalServer)
-	Expect(err).NotTo(HaveOccurred())
-	r.on(r.hub, "seedbed", "install", "--set", "link.address=https://"+hubServer.Hostname()+":"+linkPort+",link.service.type=NodePort,link.service.nodePort="+linkPort)
+	r.useOwnAddress()
 	r.measure("ThroughOwnAddress", ", own address")
 }
 
-func newPortsRig(b *testing.B) *portsRig {
+// prepareKind builds the image, and returns the path of the program to run in a Sandbox.
+func prepareKind(b *testing.B) (server string) {
 	RegisterTestingT(b)
 	SetDefaultEventuallyTimeout(3 * time.Minute)
 	SetDefaultEventuallyPollingInterval(250 * time.Millisecond)
-	server := filepath.Join(b.TempDir(), "server")
+	server = filepath.Join(b.TempDir(), "server")
 	harness.Success(harness.Run(ctx, "go", "build", "-o", server, "./server"))
 	harness.Success(harness.Run(ctx, "make", "-C", "../..", "image"))
-	released := filepath.Join(harness.MakeReleased(ctx, "build", "image", "IMAGE="+releasedImage), "bin", "seedbed")
+	return server
+}
+
+func startKind(b *testing.B, options devfleet.Options) (*devfleet.Fleet, *portsRig) {
 	Expect(errors.Join(devfleet.Clean(artifacts), os.RemoveAll(artifacts))).To(Succeed())
-	fleet, err := devfleet.Start(ctx, devfleet.Options{Dir: artifacts, Backend: devfleet.Kind, Spokes: 2, Bare: true, LoadImages: []string{releasedImage}})
+	options.Dir, options.Backend, options.Spokes = artifacts, devfleet.Kind, 2
+	fleet, err := devfleet.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	r := &portsRig{table: &table{}, b: b, hub: fleet.Hub(), spokes: map[string]*devfleet.Cluster{"direct": fleet.Spokes()[0], "tunnel": fleet.Spokes()[1]}}
 	b.Cleanup(func() {
@@ -80,7 +83,23 @@ func newPortsRig(b *testing.B) *portsRig {
 	})
 	r.api, err = rest.HTTPClientFor(r.hub.Config)
 	Expect(err).NotTo(HaveOccurred())
+	return fleet, r
+}
 
+func (r *portsRig) useOwnAddress() {
+	hubServer, err := url.Parse(r.hub.InternalServer)
+	Expect(err).NotTo(HaveOccurred())
+	r.on(r.hub, "seedbed", "install", "--set", "link.address=https://"+hubServer.Hostname()+":"+linkPort+",link.service.type=NodePort,link.service.nodePort="+linkPort)
+}
+
+func (r *portsRig) awaitRoute(seed, route string) {
+	Eventually(r.on).WithArguments(r.hub, "kubectl", "get", "seed/"+seed, "--output=jsonpath={.status.conditions.Linked.reason}").Should(Equal(route))
+}
+
+func newPortsRig(b *testing.B) *portsRig {
+	server := prepareKind(b)
+	released := filepath.Join(harness.MakeReleased(ctx, "build", "image", "IMAGE="+releasedImage), "bin", "seedbed")
+	_, r := startKind(b, devfleet.Options{Bare: true, LoadImages: []string{releasedImage}})
 	r.on(r.hub, released, "install", "--image", releasedImage)
 	for _, way := range connections {
 		harness.JoinWithRelease(ctx, released, r.hub, r.spokes[way], way, "--image", releasedImage, "--adopt-namespace", "default")
@@ -104,7 +123,7 @@ func (r *portsRig) proxyURL(sandbox string) string {
 // measure records all figures, once both Seeds' links take the given route.
 func (r *portsRig) measure(route, suffix string) {
 	for _, way := range connections {
-		Eventually(r.on).WithArguments(r.hub, "kubectl", "get", "seed/"+way, "--output=jsonpath={.status.conditions.Linked.reason}").Should(Equal(route))
+		r.awaitRoute(way, route)
 		Eventually(fetch).WithArguments(r.api, r.proxyURL(way)+"/small").MustPassRepeatedly(10).Should(Succeed())
 	}
 	for range *rounds {

@@ -75,7 +75,7 @@ func BenchmarkScale(b *testing.B) {
 // bursts measures one burst in each round, and deletes its Sandboxes again.
 func (r *rig) bursts(name string) (rates *row) {
 	for range *rounds {
-		r.workloadWrites()
+		settledWrites(r.hub)
 		trips := r.burst(burstSize)
 		rates = r.record(name+": burst a second", rate(trips))
 		r.remove(trips)
@@ -99,7 +99,7 @@ func (r *rig) measureRestart() {
 		}
 		return versions
 	}
-	r.workloadWrites()
+	settledWrites(r.hub)
 	Expect(r.hub.Kill(ctx)).To(Succeed())
 	before := versions()
 	listing := r.record("list: ms", timed(func() { Expect(r.hub.Client.List(ctx, &agents.SandboxList{})).To(Succeed()) }))
@@ -116,7 +116,7 @@ func (r *rig) measureRestart() {
 		Expect(err).NotTo(HaveOccurred())
 		return sum(metrics, "workqueue_depth", nil)
 	}).WithPolling(time.Second).Should(BeZero())
-	r.workloadWrites()
+	settledWrites(r.hub)
 	after := versions()
 	maps.DeleteFunc(before, func(name, version string) bool { return after[name] == version })
 	r.record("restart: settled ones written", float64(len(before)))

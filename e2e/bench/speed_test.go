@@ -33,11 +33,11 @@ func (r *rig) measureRound(who string, ownCPU func() float64) {
 			row.base = r.row("baseline: " + figure)
 		}
 	}
-	before := r.workloadWrites()
+	before := settledWrites(r.hub)
 	trips := r.sequence(sequenceSize)
-	created := r.workloadWrites()
+	created := settledWrites(r.hub)
 	r.remove(trips)
-	deleted := r.workloadWrites()
+	deleted := settledWrites(r.hub)
 	record("median ms", percentile(latencies(trips), 50))
 	record("p99 ms", percentile(latencies(trips), 99))
 	record("writes to create", (created-before)/sequenceSize)
@@ -56,13 +56,13 @@ func (r *rig) measureRound(who string, ownCPU func() float64) {
 	}
 	metered("create", func() { trips = r.burst(burstSize) })
 	record("burst a second", rate(trips))
-	created = r.workloadWrites()
+	created = settledWrites(r.hub)
 	record("writes in a burst", (created-deleted)/burstSize)
 	if who != "baseline" {
 		r.recordMemory("hub at 1,000")
 	}
 	metered("delete", func() { record("deletes a second", burstSize*1000/timed(func() { r.remove(trips) })) })
-	record("writes in a burst of deletes", (r.workloadWrites()-created)/burstSize)
+	record("writes in a burst of deletes", (settledWrites(r.hub)-created)/burstSize)
 }
 
 // timed returns the milliseconds that work takes.

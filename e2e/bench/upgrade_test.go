@@ -58,7 +58,7 @@ func BenchmarkUpgrade(b *testing.B) {
 func (r *rig) costs() map[string]float64 {
 	spoke := r.Spokes()[0]
 	return map[string]float64{
-		"writes to the hub": r.workloadWrites(), "writes to the spoke": countWrites(spoke, isWorkload),
+		"writes to the hub": settledWrites(r.hub), "writes to the spoke": countWrites(spoke, isWorkload),
 		"CPU ms, the hub's API server": 1000 * cpu(r.hub), "CPU ms, the spoke's API server": 1000 * cpu(spoke), "CPU ms, the hub": 1000 * r.gauge(cpuMetric),
 	}
 }

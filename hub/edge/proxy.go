@@ -67,7 +67,7 @@ func (v *visit) rewrite(r *httputil.ProxyRequest) {
 	}
 }
 
-// confine keeps a response from affecting other sandboxes, which share its domain, and from giving a link away.
+// confine keeps a response from affecting other sandboxes, which share its domain, and from giving a port URL away.
 func (v *visit) confine(response *http.Response) error {
 	cookies := response.Header["Set-Cookie"]
 	for i, cookie := range cookies {

@@ -14,7 +14,7 @@ const idHeader, portHeader = "E2b-Sandbox-Id", "E2b-Sandbox-Port"
 
 // destination is the port that a request asks for.
 type destination struct {
-	// name is a sandbox's ID, or a link.
+	// name is a sandbox's ID, or the name in a port URL.
 	name string
 	// port is 0 if the request names no valid one.
 	port uint16

@@ -36,7 +36,7 @@ type sandbox struct {
 	*agents.Sandbox
 	prefix  keyring.Prefix
 	binding binding.Binding
-	// record is nil unless the Sandbox was created through E2B's API. Only links lead to any other Sandbox.
+	// record is nil unless the Sandbox was created through E2B's API. Only port URLs lead to any other Sandbox.
 	record *record
 }
 

@@ -26,7 +26,7 @@ const (
 type visit struct {
 	*sandbox
 	destination
-	// expires is when the link that the caller has used stops working. It is zero if the caller has used the sandbox's ID.
+	// expires is when the port URL that the caller has used stops working. It is zero if the caller has used the sandbox's ID.
 	expires time.Time
 }
 
@@ -54,7 +54,7 @@ func (e *Edge) serveTraffic(w http.ResponseWriter, req *http.Request, to destina
 	}
 }
 
-// admit finds a request's sandbox, and checks that the caller may reach the port. A caller without the ID or a link learns nothing about the
+// admit finds a request's sandbox, and checks that the caller may reach the port. A caller without the ID or a port URL learns nothing about the
 // sandbox, and one without a token does not learn whether it is paused.
 func (e *Edge) admit(req *http.Request, to destination) (*visit, *apiError) {
 	keys, now := e.keys.Load(), e.clock.Now()
@@ -86,11 +86,11 @@ func (e *Edge) admit(req *http.Request, to destination) (*visit, *apiError) {
 }
 
 func (v *visit) authorize(req *http.Request, keys *keyring.Keyring, now time.Time) *apiError {
-	expires, isLink := keyring.LinkExpiry(v.name)
+	expires, isURL := keyring.URLExpiry(v.name)
 	switch {
-	case isLink && keyring.SameSecret(v.name, keys.Link(v.Namespace, v.prefix, v.port, expires)):
+	case isURL && keyring.SameSecret(v.name, keys.URLName(v.Namespace, v.prefix, v.port, expires)):
 		if v.expires = expires; !now.Before(expires) {
-			return failure(http.StatusForbidden, "The link has expired: ask its owner for a new one")
+			return failure(http.StatusForbidden, "The port URL has expired: ask its owner for a new one")
 		}
 	case v.record == nil, !keyring.SameSecret(v.name, keys.ID(v.Namespace, v.prefix)):
 		return failure(http.StatusBadGateway, wasNotFound)
@@ -106,7 +106,7 @@ func (v *visit) authorize(req *http.Request, keys *keyring.Keyring, now time.Tim
 	return nil
 }
 
-// forward passes the request on, and ends it when the sandbox stops running or the link expires. A request to a frozen Pod would hang.
+// forward passes the request on, and ends it when the sandbox stops running or the port URL expires. A request to a frozen Pod would hang.
 func (e *Edge) forward(w http.ResponseWriter, req *http.Request, v *visit) *apiError {
 	release, allowed := e.openRequests.Acquire(requestKey{v.prefix, v.toAgent()}, maxOpenRequests)
 	if !allowed {
@@ -121,7 +121,7 @@ func (e *Edge) forward(w http.ResponseWriter, req *http.Request, v *visit) *apiE
 		}
 	})()
 	if !v.expires.IsZero() {
-		defer time.AfterFunc(v.expires.Sub(e.clock.Now()), func() { cancel(failure(http.StatusForbidden, "The link has expired")) }).Stop()
+		defer time.AfterFunc(v.expires.Sub(e.clock.Now()), func() { cancel(failure(http.StatusForbidden, "The port URL has expired")) }).Stop()
 	}
 	err := e.proxy(w, req.WithContext(ctx), v)
 	if cause, ok := errors.AsType[*apiError](context.Cause(ctx)); err != nil && ok {

@@ -22,10 +22,10 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
 
-// maxURLTTL limits how long a link works.
+// maxURLTTL limits how long a port URL works.
 const maxURLTTL = 7 * 24 * time.Hour
 
-// issueURL serves the subresource url, which returns a link to one port of a Sandbox. The edge serves the link.
+// issueURL serves the subresource url, which returns a port URL. The edge serves that.
 func (g *Gateway) issueURL(c *call) error {
 	ctx, cancel := context.WithTimeout(c.req.Context(), connection.CallTimeout)
 	defer cancel()
@@ -39,7 +39,7 @@ func (g *Gateway) issueURL(c *call) error {
 		return err
 	}
 	if port == agentapi.Port {
-		return statusError(http.StatusBadRequest, "port %d belongs to the agent, and no link opens it", port)
+		return statusError(http.StatusBadRequest, "port %d belongs to the agent, and no port URL opens it", port)
 	}
 	address, err := g.edgeURL(ctx)
 	if err != nil {
@@ -54,7 +54,7 @@ func (g *Gateway) issueURL(c *call) error {
 		return err
 	}
 	expires := c.now.Add(ttl + time.Second - 1).Truncate(time.Second)
-	address.Host, address.Path = fmt.Sprintf("%d-%s.%s", port, keys.Link(c.key.Namespace, prefix, uint16(port), expires), address.Host), "/"
+	address.Host, address.Path = fmt.Sprintf("%d-%s.%s", port, keys.URLName(c.key.Namespace, prefix, uint16(port), expires), address.Host), "/"
 	responsewriters.WriteRawJSON(http.StatusCreated, seedbed.PortURL{URL: address.String(), Expires: metav1.NewTime(expires)}, c.w)
 	return nil
 }
@@ -63,7 +63,7 @@ func (g *Gateway) issueURL(c *call) error {
 func (g *Gateway) edgeURL(ctx context.Context) (*url.URL, error) {
 	settings := &corev1.ConfigMap{}
 	if err := g.Live.Get(ctx, client.ObjectKey{Namespace: g.Namespace, Name: seedbed.EdgeName}, settings); apierrors.IsNotFound(err) {
-		return nil, statusError(http.StatusBadRequest, `the hub has no edge to serve links: an admin can run "seedbed install --set edge.enabled=true"`)
+		return nil, statusError(http.StatusBadRequest, `the hub has no edge to serve port URLs: an admin can run "seedbed install --set edge.enabled=true"`)
 	} else if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // markForAgent gives a Sandbox what the edge and the agent need to know of its claim. These keys are not sent to a spoke, so no Pod sees
-// them. A member may have had a link while it was unclaimed, and that must not lead to its new owner's work.
+// them. A member may have had a port URL while it was unclaimed, and that must not lead to its new owner's work.
 func (r *ClaimRequest) markForAgent(sandbox *agents.Sandbox) {
 	inherit := func(to, from map[string]string, key string) {
 		if delete(to, key); from[key] != "" {

@@ -3,7 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // EdgeName is the name of the edge's Deployment, Service and ServiceAccount, and of two more objects in the hub's namespace. The Secret
-// holds the key from which sandbox IDs, tokens and links are derived, and the edge's certificate for the relays. The ConfigMap holds the
+// holds the key from which sandbox IDs, tokens and port URLs are derived, and the edge's certificate for the relays. The ConfigMap holds the
 // edge's URL, under EdgeURLKey.
 const EdgeName = "seedbed-edge"
 
@@ -16,7 +16,7 @@ const AgentKeyName = "seedbed-agent"
 // The label and the annotations of a Sandbox that the edge serves. None of them is sent to a spoke.
 const (
 	// IDPrefixLabel holds the first 22 characters of the sandbox's ID. They are not secret: the rest is derived from them, and is
-	// stored nowhere. Removing the label ends all access through the edge, and every link to the Sandbox.
+	// stored nowhere. Removing the label ends all access through the edge, and every port URL of the Sandbox.
 	IDPrefixLabel = "seedbed.dev/id-prefix"
 	// E2BAnnotation is on a Sandbox that was created through E2B's API. It holds that call's metadata and settings as JSON.
 	E2BAnnotation = "seedbed.dev/e2b"

@@ -55,7 +55,7 @@ func PrefixOf(obj metav1.Object) Prefix {
 	return Prefix(label)
 }
 
-// PrefixIn returns the Prefix with which an ID or a link starts, or "" if this key has not made one such. The caller must still verify the
+// PrefixIn returns the Prefix with which an ID or a port URL starts, or "" if this key has not made one such. The caller must still verify the
 // whole.
 func (k *Keyring) PrefixIn(name string) Prefix {
 	if len(name) < prefixLength || !SameSecret(name[prefixLength-checkLength:prefixLength], k.check(name[:prefixLength-checkLength])) {
@@ -69,22 +69,22 @@ func (k *Keyring) ID(namespace string, prefix Prefix) string {
 	return string(prefix) + labelEncoding.EncodeToString(k.derive("id", namespace, string(prefix)))[:secretLength]
 }
 
-// A link takes the place of an ID in a host name. It has the Prefix, an expiry in seconds, and a MAC that also covers the port.
+// The host of a port URL has a name in place of an ID. That has the Prefix, an expiry in seconds, and a MAC that also covers the port.
 const (
-	expiryLength = 7
-	expiryBase   = 36
-	linkLength   = idLength + expiryLength
+	expiryLength  = 7
+	expiryBase    = 36
+	urlNameLength = idLength + expiryLength
 )
 
-// Link returns the name that opens one port of a Sandbox until it expires. The sandbox's ID cannot be derived from it.
-func (k *Keyring) Link(namespace string, prefix Prefix, port uint16, expires time.Time) string {
+// URLName returns the name in a port URL, which opens one port of a Sandbox until it expires. The sandbox's ID cannot be derived from it.
+func (k *Keyring) URLName(namespace string, prefix Prefix, port uint16, expires time.Time) string {
 	expiry := fmt.Sprintf("%0*s", expiryLength, strconv.FormatInt(expires.Unix(), expiryBase))
-	return string(prefix) + expiry + labelEncoding.EncodeToString(k.derive("link", namespace, string(prefix), fmt.Sprint(port), expiry))[:secretLength]
+	return string(prefix) + expiry + labelEncoding.EncodeToString(k.derive("url", namespace, string(prefix), fmt.Sprint(port), expiry))[:secretLength]
 }
 
-// LinkExpiry returns when a name claims to expire, or false if the name does not have the form of a link.
-func LinkExpiry(name string) (expires time.Time, isLink bool) {
-	if len(name) != linkLength {
+// URLExpiry returns when a name claims to expire, or false if the name does not have the form of a port URL.
+func URLExpiry(name string) (expires time.Time, isURL bool) {
+	if len(name) != urlNameLength {
 		return expires, false
 	}
 	seconds, err := strconv.ParseInt(name[prefixLength:][:expiryLength], expiryBase, 64)

@@ -1,4 +1,4 @@
-// Package keyring derives sandbox IDs, tokens and links from the hub's one secret key, and encrypts envVars with it. So none of them is
+// Package keyring derives sandbox IDs, tokens and port URLs from the hub's one secret key, and encrypts envVars with it. So none of them is
 // stored where a viewer could read it, and every replica of the edge can check them with no state. The edge, the gateway and the claim
 // controller share it.
 package keyring

@@ -30,12 +30,12 @@ link:
 edge:
   enabled: false
   replicas: 2
-  # The name below which each port of each sandbox has a host name, such as sandbox.example.net. It may have a port. If it is empty, links
+  # The name below which each port of each sandbox has a host name, such as sandbox.example.net. It may have a port. If it is empty, port URLs
   # expect a port-forward of localhost:8000 to the edge.
   domain: ""
   # A TLS Secret in the release's namespace, with a certificate for *.DOMAIN. The Ingress uses it if there is one, and otherwise the edge does.
   tlsSecret: ""
-  # Links start with http:// in place of https://. Use this only for a trial with a domain and no certificate.
+  # Port URLs start with http:// in place of https://. Use this only for a trial with a domain and no certificate.
   plainHTTP: false
   # How many calls to the control API one API key may make in a second, at each replica.
   keyRate: 100
