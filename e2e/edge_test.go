@@ -22,8 +22,6 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
-	"github.com/seedbed-dev/seedbed/internal/agentapi"
-	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 )
 
 var withAgent = withRuntime(agents.RuntimeAgent)
@@ -95,7 +93,7 @@ var _ = Describe("The edge's control API", Label("local"), func() {
 			And(ContainElement(HavePrefix("seedbed-edge: create sandboxclaims")), WithTransform(func(writes []string) int { return len(writes) }, BeNumerically("<=", 8))))
 		for range 20 {
 			Expect(edge.Visit(ctx, created.ID, 8080, "GET /host", "")).To(answerWith(http.StatusOK))
-			Expect(edge.Visit(ctx, created.ID, agentapi.Port, "GET /health", "")).To(answerWith(http.StatusNoContent))
+			Expect(edge.Visit(ctx, created.ID, harness.AgentPort, "GET /health", "")).To(answerWith(http.StatusNoContent))
 			Expect(edge.Call(ctx, "GET /sandboxes/"+created.ID, "")).To(answerWith(http.StatusOK, `"task":"one"`, `"state":"running"`))
 		}
 		Consistently(writesBySeedbed).WithArguments(hub).Should(HaveLen(len(all)))
@@ -114,7 +112,7 @@ var _ = Describe("The edge's control API", Label("local"), func() {
 		reply, err := edge.Call(ctx, "POST /sandboxes", `{"templateID":"plain","timeout":600,"secure":true}`)
 		Expect(reply, err).To(answerWith(http.StatusCreated, `"clientID":`, `"envdVersion":"0.6.4"`))
 		sandbox := await(&madeByEdge()[0], beRunning(), beOn(far), endIn(10*time.Minute))
-		Expect(awaitOn(far, podOf(sandbox)).Spec.InitContainers).To(ContainElement(HaveField("Name", agentpod.Name)))
+		Expect(awaitOn(far, podOf(sandbox)).Spec.InitContainers).To(ContainElement(HaveField("Name", "seedbed-agent")))
 		path := "/sandboxes/" + regexp.MustCompile(`"sandboxID":"(\w+)"`).FindStringSubmatch(reply.Body)[1]
 
 		Expect(edge.Call(ctx, "POST "+path+"/refreshes", `{"duration":3000}`)).To(answerWith(http.StatusNoContent))

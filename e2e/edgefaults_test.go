@@ -15,7 +15,6 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
-	"github.com/seedbed-dev/seedbed/internal/agentapi"
 )
 
 var _ = Describe("A create through the edge", Label("local"), func() {
@@ -121,10 +120,10 @@ var _ = Describe("The edge's limits", Label("local"), func() {
 		streams, closeAll := context.WithCancel(ctx)
 		defer closeAll()
 		for range 200 {
-			Expect(edge.Open(streams, "GET /silent", "", "Host", hostOf(created.ID, 8080))).To(HaveHTTPStatus(http.StatusOK))
+			Expect(edge.Open(streams, "GET /silent", "", "Host", hostOf(created.ID))).To(HaveHTTPStatus(http.StatusOK))
 		}
 		Expect(edge.Visit(ctx, created.ID, 8080, "GET /request", "")).To(answerWith(http.StatusTooManyRequests, "200 open requests"))
-		Expect(edge.Visit(ctx, created.ID, agentapi.Port, "GET /health", "")).To(answerWith(http.StatusNoContent))
+		Expect(edge.Visit(ctx, created.ID, harness.AgentPort, "GET /health", "")).To(answerWith(http.StatusNoContent))
 		closeAll()
 		Eventually(edge.Visit).WithArguments(ctx, created.ID, 8080, "GET /request", "").Should(answerWith(http.StatusOK))
 	})

@@ -21,7 +21,6 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
-	"github.com/seedbed-dev/seedbed/internal/agentapi"
 )
 
 // startDevServer stands in for a development server in a simulated Pod. start is httptest.NewServer or httptest.NewTLSServer.
@@ -49,7 +48,8 @@ func startDevServer(start func(http.Handler) *httptest.Server) *podServer {
 	return &podServer{port: server.Listener.Addr().(*net.TCPAddr).Port}
 }
 
-func hostOf(id string, port int) string { return fmt.Sprintf("%d-%s.localhost", port, id) }
+// hostOf returns the host name of a sandbox's development server.
+func hostOf(id string) string { return "8080-" + id + ".localhost" }
 
 func edgeAddress() string { return strings.TrimPrefix(fleet.EdgeURL(), "http://") }
 
@@ -88,12 +88,12 @@ var _ = DescribeTableSubtree("A port behind the edge", Label("local"), disruptiv
 	It("has an origin of its own, with cookies, HTTP/2 and WebSockets, until the sandbox pauses", func() {
 		stock(0, withAgent, on(far), keeping(agents.PersistMemory), startDevServer(httptest.NewServer).inPod)
 		created, neighbour := edge.Create(ctx, fromPool), edge.Create(ctx, `{"templateID":"warm","network":{"allowPublicTraffic":false}}`)
-		host := hostOf(created.ID, 8080)
+		host := hostOf(created.ID)
 		Expect(edge.Send(ctx, "GET /request", "", "Host", host, "Cookie", "a=b")).To(And(
 			answerWith(http.StatusOK, "host="+host, "cookie=a=b"), HaveField("Header", HaveKeyWithValue("Set-Cookie", []string{"session=1; HttpOnly"}))))
 
 		By("letting no header lead from one origin to another sandbox")
-		Expect(edge.Visit(ctx, created.ID, 8080, "GET /request", "", "Host", hostOf(neighbour.ID, 8080))).To(answerWith(http.StatusForbidden, "Traffic-Access-Token"))
+		Expect(edge.Visit(ctx, created.ID, 8080, "GET /request", "", "Host", hostOf(neighbour.ID))).To(answerWith(http.StatusForbidden, "Traffic-Access-Token"))
 
 		By("opening nothing for the part of the ID that kubectl shows")
 		prefix := behind(created).Labels[seedbed.IDPrefixLabel]
@@ -119,7 +119,7 @@ var _ = DescribeTableSubtree("A port behind the edge", Label("local"), disruptiv
 
 	It("says that its Seed is out of reach, and answers again after a restart of the hub or the edge", func() {
 		stock(0, withAgent, on(far), startDevServer(httptest.NewServer).inPod)
-		host := hostOf(edge.Create(ctx, fromPool).ID, 8080)
+		host := hostOf(edge.Create(ctx, fromPool).ID)
 		socket := openSocket(host)
 		kill(hub)
 		expectClosed(socket)
@@ -143,7 +143,7 @@ var _ = Describe("A port behind the edge", Label("local"), func() {
 		defer server.Stop()
 		stock(0, withAgent, (&podServer{port: listener.Addr().(*net.TCPAddr).Port}).inPod)
 
-		conn, err := grpc.NewClient(edgeAddress(), grpc.WithAuthority(hostOf(newEdgeClient().Create(ctx, fromPool).ID, 8080)), grpc.WithTransportCredentials(insecure.NewCredentials()))
+		conn, err := grpc.NewClient(edgeAddress(), grpc.WithAuthority(hostOf(newEdgeClient().Create(ctx, fromPool).ID)), grpc.WithTransportCredentials(insecure.NewCredentials()))
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(conn.Close)
 		changes, err := grpc_health_v1.NewHealthClient(conn).Watch(ctx, &grpc_health_v1.HealthCheckRequest{})
@@ -172,7 +172,7 @@ var _ = Describe("A port URL", Label("local"), func() {
 		host := tenant.share("box", "web")
 		Expect(visitor.Send(ctx, "GET /request", "", "Host", host)).To(And(answerWith(http.StatusOK), HaveField("Header", HaveKeyWithValue("Referrer-Policy", []string{"same-origin"}))))
 		name, _, _ := strings.Cut(strings.TrimPrefix(host, "8080-"), ".")
-		for _, port := range []int{9090, agentapi.Port} {
+		for _, port := range []int{9090, harness.AgentPort} {
 			Expect(visitor.Visit(ctx, name, port, "GET /health", "")).To(answerWith(http.StatusBadGateway, "was not found"))
 		}
 		Expect(newEdgeClient().Call(ctx, "GET /v2/sandboxes", "")).To(HaveField("Body", "[]\n"), "a port URL does not hand the Sandbox to the API's keys")

@@ -17,7 +17,6 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
-	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
 )
 
 // useSpareHub makes a new, empty cluster the hub. When the spec ends, the old hub takes its spokes back.
@@ -155,16 +154,16 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		edge := newEdgeClient()
 		stock(0, withAgent, on(near))
 		sandbox := behind(edge.Create(ctx, `{"templateID":"warm","envVars":{"A":"b"}}`))
-		key, saved := awaitOn(hub, &seedbed.APIKey{ObjectMeta: named("spec")}), awaitOn(hub, secret).Data[keyring.Field]
+		key, saved := awaitOn(hub, &seedbed.APIKey{ObjectMeta: named("spec")}), awaitOn(hub, secret).Data["key"]
 		harness.Success(cli("backup", file))
 
 		useSpareHub()
-		awaitOn(hub, secret, HaveField("Data", HaveKeyWithValue(keyring.Field, Not(Equal(saved)))))
+		awaitOn(hub, secret, HaveField("Data", HaveKeyWithValue("key", Not(Equal(saved)))))
 		harness.Success(cli("restore", file))
 		awaitOn(hub, key, HaveField("Spec", key.Spec))
-		keys, err := keyring.In(awaitOn(hub, secret, HaveField("Data", HaveKeyWithValue(keyring.Field, saved))))
-		Expect(err).NotTo(HaveOccurred())
-		Expect(keys.AgentInit(await(sandbox, beRunning(), haveItsPod(sandbox)))).To(HaveField("EnvVars", HaveKeyWithValue("A", "b")))
+		await(sandbox, beRunning(), haveItsPod(sandbox), HaveField("Labels", HaveKeyWithValue(seedbed.IDPrefixLabel, sandbox.Labels[seedbed.IDPrefixLabel])),
+			HaveField("Annotations", HaveKeyWithValue(seedbed.EnvAnnotation, sandbox.Annotations[seedbed.EnvAnnotation])))
+		Consistently(fetch(hub, secret)).Should(HaveField("Data", HaveKeyWithValue("key", saved)))
 		deleteSandboxes()
 	})
 

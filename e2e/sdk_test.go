@@ -49,7 +49,7 @@ func offerBase(spoke *devfleet.Cluster, replicas int32) {
 // node runs Node.js beside the SDK. No name resolves but those below E2B_DOMAIN.
 func node(env []string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "node", append([]string{"--import", "./resolver.mjs"}, args...)...)
-	cmd.Dir, cmd.Env = "sdk", append(env, "PATH="+os.Getenv("PATH"))
+	cmd.Dir, cmd.Env = "sdk", append([]string{"PATH=" + os.Getenv("PATH")}, env...)
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }

@@ -20,13 +20,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
+	"sigs.k8s.io/yaml"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet"
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
-	"github.com/seedbed-dev/seedbed/internal/agentapi"
-	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
 const (
@@ -74,7 +73,8 @@ func newEdgeRig(b *testing.B) *edgeRig {
 	for way, spoke := range r.spokes {
 		r.on(r.hub, "seedbed", "join", spoke.Name, "--spoke-kubeconfig", spoke.Kubeconfig, fmt.Sprint("--tunnel=", way == "tunnel"))
 		r.awaitRoute(spoke.Name, "ThroughOwnAddress")
-		set := sandboxtest.Decode[agents.SandboxSet](string(manifest))
+		set := &agents.SandboxSet{}
+		Expect(yaml.Unmarshal(manifest, set)).To(Succeed())
 		set.ObjectMeta = metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: way, Annotations: map[string]string{seedbed.SeedSelectorAnnotation: seedbed.SeedLabel + "=" + spoke.Name}}
 		Expect(r.hub.Client.Create(ctx, set)).To(Succeed())
 	}
@@ -170,8 +170,8 @@ func (r *edgeRig) recordFile(way, pod string, megabytes int64) {
 	// curl shows how much of the SDK's time is spent in Node.js.
 	curl := func(args ...string) float64 {
 		return timed(func() {
-			harness.Success(harness.Run(ctx, "curl", append(args, "--fail", "--silent", "--header", "E2b-Sandbox-Id: "+r.sdk.sandboxID, "--header", fmt.Sprint("E2b-Sandbox-Port: ", agentapi.Port),
-				"--header", agentapi.AccessTokenHeader+": "+r.sdk.accessToken, r.edgeURL+agentapi.FilesPath+"?path=/tmp/curled")...))
+			harness.Success(harness.Run(ctx, "curl", append(args, "--fail", "--silent", "--header", "E2b-Sandbox-Id: "+r.sdk.sandboxID, "--header", fmt.Sprint("E2b-Sandbox-Port: ", harness.AgentPort),
+				"--header", "X-Access-Token: "+r.sdk.accessToken, r.edgeURL+"/files?path=/tmp/curled")...))
 		})
 	}
 	record("curl", "in", curl("--request", http.MethodPost, "--header", "Content-Type: application/octet-stream", "--upload-file", local))
@@ -213,7 +213,7 @@ func (r *edgeRig) recordMemory() {
 		Expect(mebibytes, err).To(BeNumerically(">", 0), commandLine)
 		return mebibytes
 	}
-	const agent = "^" + agentapi.Installed
+	const agent = "^/.seedbed-agent/agent"
 	r.record("agent in a pool: MiB resident", resident(r.spokes["tunnel"], "VmRSS", agent))
 	r.record("agent at rest after 100 commands: MiB resident", resident(r.spokes["direct"], "VmRSS", agent))
 	r.record("agent at rest after 100 commands: MiB of its program's file", resident(r.spokes["direct"], "RssFile", agent))

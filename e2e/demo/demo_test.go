@@ -17,7 +17,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/seedbed-dev/seedbed/e2e/internal/harness"
-	"github.com/seedbed-dev/seedbed/internal/agentapi"
 )
 
 func TestDemo(t *testing.T) {
@@ -109,7 +108,7 @@ var _ = Describe("The demo", Ordered, func() {
 		edge := harness.Edge{URL: settings[1], Key: settings[2]}
 		sandbox := edge.Create(ctx, `{"templateID":"base"}`)
 		Expect(onHub("status")).To(MatchRegexp(`base-\S+ +Sandbox +Running +True`))
-		Expect(edge.Visit(ctx, sandbox.ID, agentapi.Port, "POST /process.Process/List", "{}", agentapi.AccessTokenHeader, sandbox.AccessToken)).To(
+		Expect(edge.Visit(ctx, sandbox.ID, harness.AgentPort, "POST /process.Process/List", "{}", "X-Access-Token", sandbox.AccessToken)).To(
 			HaveField("Body", ContainSubstring("node is simulated")))
 		Expect(edge.Call(ctx, "DELETE /sandboxes/"+sandbox.ID, "")).To(HaveField("Status", http.StatusNoContent))
 	})

@@ -87,16 +87,20 @@ func TestAPolledWatcherKeepsItsEventsUntilTheyAreRead(t *testing.T) {
 	g.Expect(files.Remove(ctx, &filesystempb.PathRequest{})).Error().To(haveCode(connect.CodeInvalidArgument))
 }
 
+//nolint:bodyclose // send closes the bodies when the test ends.
 func TestTransfers(t *testing.T) {
 	g := NewWithT(t)
 	url, home := startAgent(t)
-	send := func(method, path, body string, headers ...string) (*http.Response, error) {
+	send := func(method, path, body string, headers ...string) *http.Response {
 		req, err := http.NewRequestWithContext(t.Context(), method, url+"/files?path="+path, strings.NewReader(body))
 		g.Expect(err).NotTo(HaveOccurred())
 		for pair := range slices.Chunk(headers, 2) {
 			req.Header.Set(pair[0], pair[1])
 		}
-		return http.DefaultClient.Do(req)
+		response, err := http.DefaultClient.Do(req)
+		g.Expect(err).NotTo(HaveOccurred())
+		t.Cleanup(func() { _ = response.Body.Close() })
+		return response
 	}
 	const raw, form = "application/octet-stream", "multipart/form-data; boundary=b"
 	g.Expect(send("POST", "digits", "0123456789", "Content-Type", raw)).To(HaveHTTPStatus(http.StatusOK))

@@ -13,6 +13,9 @@ import (
 	"github.com/onsi/gomega"
 )
 
+// AgentPort is the port by which E2B's SDKs address a sandbox's agent.
+const AgentPort = 49983
+
 // Edge calls the edge as E2B's SDKs do, for the specs that check more than an SDK shows.
 type Edge struct{ URL, Key string }
 
