@@ -67,13 +67,15 @@ var _ = Describe("The agent", func() {
 		Expect(admin().run("exec", "-n", namespace, "box", "--env", "A=b c", "--env", "D=e=f,g", "--cwd", "/etc", "--", "sh", "-c", "echo $A $D $PWD")).To(Equal("b c e=f,g /etc\n"))
 		for code, args := range map[int][]string{
 			7:   {"--timeout", "1m", "--", "sh", "-c", "exit 7"},
-			124: {"--timeout", "1s", "--", "sh", "-c", "sleep 1001 & sleep 1001"},
+			124: {"--timeout", "1s", "--", "sh", "-c", "sleep 1001 & (setsid sleep 1001 &); setsid sh -c 'sleep 1001; true'"},
 			125: {"--cwd", "/absent", "--", "true"},
 			127: {"--detach", "--", "absent"},
 		} {
 			output, exit := inBox(sandbox, args...)
 			Expect(exit).To(Equal(code), output)
 		}
+		Expect(admin().run("exec", "-n", namespace, "box", "--timeout", "1m", "--", "sh", "-c", "sleep 1003 >/dev/null 2>&1 & seq 100000")).To(HaveSuffix("\n100000\n"))
+		Expect(shell(sandbox, "ps")).To(ContainSubstring("sleep 1003"), "a command may leave a server behind")
 		Eventually(shell).WithArguments(sandbox, "ps").ShouldNot(ContainSubstring("sleep 1001"), "a timeout kills the command's children too")
 
 		Expect(admin().run("exec", "-n", namespace, "box", "--detach", "--timeout", "2s", "--", "sh", "-c", "touch /tmp/ran; sleep 1002")).To(MatchRegexp(`^\d+\n$`))

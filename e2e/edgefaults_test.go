@@ -31,7 +31,9 @@ var _ = Describe("A create through the edge", Label("local"), func() {
 	DescribeTableSubtree("leaves nothing if it fails", func(offerTemplate func(...option)) {
 		DescribeTable("and says why", func(obstruct func() option, status int, cause string) {
 			offerTemplate(obstruct())
-			Expect(edge.Call(ctx, "POST /v2/sandboxes", fromPool)).To(answerWith(status, cause))
+			reply, err := edge.Call(ctx, "POST /v2/sandboxes", fromPool)
+			Expect(reply, err).To(answerWith(status, cause))
+			Expect(reply.Header.Get("Should-Retry") == "false").To(Equal(cause == "ErrImageNeverPull"), "only room and quota can come by themselves")
 			expectNoLeftovers()
 		},
 			Entry("over a FleetQuota", func() option { impose(`maxWorkloads: 0`); return withAgent }, http.StatusTooManyRequests, "FleetQuota"),

@@ -94,8 +94,8 @@ var _ = Describe("E2B's SDK", Label("kind", "tools"), func() {
 		Entry("by host name over TLS", byHostOverTLS),
 	)
 
-	It("runs the example, and the README's lines, in an image that has no bash", func() {
-		set := newPool(1, withAgent)
+	It("runs the example, and the README's lines, in an image that has no bash, as a user who has no home", func() {
+		set := newPool(1, withAgent, func(d *draft) { d.pod.Spec.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(1234))} })
 		set.Name = "base"
 		create(hub, set)
 		env := append(byHeaders(), "E2B_API_KEY="+newEdgeClient().Key)
@@ -108,6 +108,12 @@ var _ = Describe("E2B's SDK", Label("kind", "tools"), func() {
 		Expect(lines).To(HaveLen(2))
 		Expect(node(env, "--input-type=module", "--eval", string(lines[1]))).To(ContainSubstring("Hello"))
 		Eventually(madeByEdge).Should(BeEmpty())
+	})
+
+	It("learns at the first attempt that a template's command exits", func() {
+		create(hub, newSandboxTemplate("brief", func(d *draft) { d.pod.Spec.Containers[0].Command = nil }))
+		Expect(newEdgeClient().Call(ctx, "POST /v2/sandboxes", `{"templateID":"brief"}`)).To(And(
+			HaveField("Body", ContainSubstring("keep running")), HaveField("Header", Not(HaveKey("Retry-After")))))
 	})
 
 	It("loses only its open streams when the edge is killed, and its commands run on", disruptive, func() {

@@ -25,6 +25,18 @@ test('the user, the directory and the environment', async () => {
   await rejects(it.sandbox.commands.run('true', { cwd: '/absent' }), 'InvalidArgumentError', /\/absent does not exist/)
 })
 
+test('a login shell keeps the folders in PATH, and shows no trace of how', async () => {
+  const envs = { PATH: '/opt/my venv/bin:/usr/bin:/opt/last' }
+  const shown = 'echo "<$PATH> $(env | grep -c -i seedbed)"'
+  const kept = /<\/opt\/my venv\/bin:\/opt\/last:\/usr\/local\/bin:\/usr\/bin:[^<]*> 0/
+  assert.match(await output(it.sandbox, shown, { envs }), kept)
+  let screen = ''
+  const terminal = await it.sandbox.pty.create({ cols: 200, rows: 24, envs, onData: (data) => (screen += Buffer.from(data)) })
+  await it.sandbox.pty.sendInput(terminal.pid, new TextEncoder().encode(`true\n${shown}; exit\n`))
+  await terminal.wait()
+  assert.match(screen, kept)
+})
+
 test('output streams while the command runs, and stdin reaches it', async () => {
   const seen = []
   const handle = await it.sandbox.commands.run('while read -r line; do echo "got $line"; done; echo done >&2', {

@@ -91,7 +91,9 @@ func (c *call) awaitStart(ctx context.Context, o *order) (*sandbox, error) {
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		waitingFor := "the hub has not acted on the request"
-		if s != nil {
+		if s != nil && s.state(c.edge.clock.Now()) == ended {
+			waitingFor = "its timeout has passed first"
+		} else if s != nil {
 			waitingFor = cmp.Or(s.Status.Message, "its Pod is starting")
 		}
 		return nil, failure(http.StatusGatewayTimeout, "The sandbox did not start within %s: %s", min(o.timeout, callTimeout), waitingFor).withoutRetry()

@@ -83,7 +83,10 @@ func (s *sandbox) obstacle() *apiError {
 	status := s.workload().Status()
 	cause, ready := status.BlockingCondition(), status.Condition(agents.ConditionReady)
 	switch {
-	case cause == nil && ready != nil && (ready.Reason == agents.ReasonStartContainerFailed || ready.Reason == agents.ReasonPodCreateFailed):
+	case cause == nil && ready != nil && ready.Reason == agents.ReasonStartContainerFailed:
+		// Further attempts would fail in the same way, and the SDK would time out before it reports the cause.
+		return failure(http.StatusServiceUnavailable, `The template's image must exist, and its command must keep running, as "sleep inf" does. %s`, ready.Message).withoutRetry()
+	case cause == nil && ready != nil && ready.Reason == agents.ReasonPodCreateFailed:
 		return failure(http.StatusServiceUnavailable, "%s", ready.Message)
 	case cause == nil, cause.ObservedGeneration < s.Generation, cause.Reason == seedbed.ReasonMoving, cause.Reason == seedbed.ReasonUpdatePending:
 		return nil

@@ -53,6 +53,10 @@ func currentAccounts() *accounts {
 		name = defaultUser
 	}
 	a.own = a.newAccount(name, os.Getenv("HOME")) // The container runtime takes HOME from /etc/passwd, unless the Pod sets it.
+	// A user that the image does not know has the root directory as its home, where a relative path could not be written.
+	if a.own.home == "/" && unix.Access("/", unix.W_OK) != nil && unix.Access(os.TempDir(), unix.W_OK) == nil {
+		a.own = a.newAccount(name, os.TempDir())
+	}
 	return a
 }
 

@@ -107,6 +107,7 @@ func TestTransfers(t *testing.T) {
 	g.Expect(send("GET", "digits", "", "Range", "bytes=2-4")).To(And(HaveHTTPStatus(http.StatusPartialContent), HaveHTTPBody("234")))
 	g.Expect(send("GET", "digits", "")).To(And(HaveField("Uncompressed", true), HaveHTTPBody("0123456789")))
 	g.Expect(send("GET", "/proc/self/status", "", "Accept-Encoding", "identity")).To(HaveHTTPBody(ContainSubstring("Pid:")))
+	g.Expect(send("GET", "/sys/devices/system/cpu/online", "", "Accept-Encoding", "identity")).To(HaveHTTPBody(HavePrefix("0")))
 	g.Expect(send("POST", "/dev/null", "", "Content-Type", raw)).To(HaveHTTPStatus(http.StatusBadRequest))
 
 	g.Expect(unix.Mkfifo(filepath.Join(home, "pipe"), 0o600)).To(Succeed())

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // children starts and reaps all child processes of the agent. os/exec would not do, because the agent also adopts the orphans of its
@@ -75,19 +77,16 @@ func (r *reaper) signal(pid int, exit <-chan syscall.WaitStatus, signal syscall.
 	return syscall.Kill(pid, signal)
 }
 
+// adoptOrphans makes this process the parent of its descendants whose own parent has exited.
+func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
 // findProgram returns the path of a command, as a shell with that environment and working directory would find it. exec.LookPath would
 // search the agent's own PATH.
 func findProgram(command string, env []string, dir string) (string, error) {
 	if strings.Contains(command, "/") {
 		return command, nil
 	}
-	var searchPath string
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			searchPath = value
-		}
-	}
-	for _, folder := range filepath.SplitList(searchPath) {
+	for _, folder := range filepath.SplitList(valueIn(env, "PATH")) {
 		if !filepath.IsAbs(folder) {
 			folder = filepath.Join(dir, folder)
 		}
@@ -96,6 +95,15 @@ func findProgram(command string, env []string, dir string) (string, error) {
 		}
 	}
 	return "", &exec.Error{Name: command, Err: exec.ErrNotFound}
+}
+
+func valueIn(env []string, name string) string {
+	for _, entry := range env {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 // environment returns the container's environment with the overrides, of which later ones win.

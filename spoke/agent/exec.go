@@ -14,11 +14,8 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"os/signal"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/seedbed-dev/seedbed/internal/agentapi"
 	"github.com/seedbed-dev/seedbed/internal/agentapi/processpb"
@@ -108,38 +105,6 @@ func replaceProcess(command, env []string) error {
 		return err
 	}
 	return startError(syscall.Exec(program, command, env))
-}
-
-// runWithTimeout runs the command in a process group of its own, and kills that group at the timeout.
-func runWithTimeout(command, env []string, timeout time.Duration) error {
-	program, err := findCommand(command[0], env)
-	if err != nil {
-		return err
-	}
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
-	_, noTerminal := unix.IoctlGetTermios(syscall.Stdin, unix.TCGETS)
-	pid, exit, err := children().start(program, command, &os.ProcAttr{
-		Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Setpgid: true, Foreground: noTerminal == nil, Pdeathsig: syscall.SIGKILL},
-	})
-	if err != nil {
-		return startError(err)
-	}
-	for expired := time.After(timeout); ; {
-		select {
-		case received := <-signals:
-			_ = syscall.Kill(-pid, received.(syscall.Signal))
-		case <-expired:
-			_ = syscall.Kill(-pid, syscall.SIGKILL)
-			signal.Ignore(syscall.SIGTTOU) // The terminal still belongs to the command's group.
-			return exitError{exitTimedOut, fmt.Errorf("the command was killed, because it did not finish within %s", timeout)}
-		case status := <-exit:
-			if status.Signaled() {
-				return exitError{code: exitSignalBase + int(status.Signal())}
-			}
-			return exitError{code: status.ExitStatus()}
-		}
-	}
 }
 
 // detach has the running agent start the command, and prints its PID.

@@ -62,7 +62,8 @@ func download(w http.ResponseWriter, req *http.Request, as *account) error {
 		if _, err := io.Copy(compressed, file); errors.Join(err, compressed.Close()) != nil {
 			panic(http.ErrAbortHandler)
 		}
-	case info.Size() == 0: // The files in /proc report no size, although they have content.
+	// Whatever their content, the files in /proc report no size, and those in /sys that of a page.
+	case info.Size() == 0, info.Size() == int64(os.Getpagesize()) && req.Header.Get("Range") == "":
 		if _, err := io.Copy(w, file); err != nil {
 			panic(http.ErrAbortHandler)
 		}

@@ -33,7 +33,7 @@ func install(c config) error {
 	}
 	_, err = io.Copy(installed, program)
 	encoded, _ := json.Marshal(c) // Encoding strings cannot fail.
-	return errors.Join(err, installed.Close(), os.WriteFile(filepath.Join(agentapi.Dir, configFile), encoded, 0o644))
+	return errors.Join(err, installed.Close(), os.WriteFile(filepath.Join(agentapi.Dir, configFile), encoded, 0o644), os.WriteFile(restorePathFile, []byte(restorePathScript), 0o644))
 }
 
 func readConfig() (c config, err error) {

@@ -67,6 +67,8 @@ func startProcess(request *processpb.StartRequest, as *account, sandboxEnv map[s
 	command := config.GetCmd()
 	if command == shell && unix.Access(shell, unix.X_OK) != nil {
 		command = fallbackShell
+	} else if command == shell {
+		attributes.Env = keepPath(attributes.Env, config.GetArgs())
 	}
 	program, err := findProgram(command, attributes.Env, attributes.Dir)
 	if err != nil {

@@ -12,8 +12,6 @@ import (
 	"runtime"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/seedbed-dev/seedbed/internal/agentapi"
 )
 
@@ -63,8 +61,7 @@ func serve() error {
 	if err := errors.Join(configErr, localErr, linkErr); err != nil {
 		return err
 	}
-	// Without this, orphans would go to the container's first process, which may never reap them.
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	adoptOrphans() // They would otherwise go to the container's first process, which may never reap them.
 	a := newAgent(currentAccounts(), os.DirFS("/sys/fs/cgroup"))
 	go func() { _ = newServer(a.localHandler()).Serve(sameUserListener{local}) }()
 	// The image may run an envd of its own on this port, and only programs inside the Pod use it.
