@@ -29,23 +29,21 @@ var _ = Describe("A create through the edge", Label("local"), func() {
 	}
 
 	DescribeTableSubtree("leaves nothing if it fails", func(offerTemplate func(...option)) {
-		DescribeTable("and says why", func(obstruct func() option, status int, cause string) {
+		DescribeTable("and says why", func(obstruct func() option, status int, cause, advice string) {
 			offerTemplate(obstruct())
-			reply, err := edge.Call(ctx, "POST /v2/sandboxes", fromPool)
-			Expect(reply, err).To(answerWith(status, cause))
-			Expect(reply.Header.Get("Should-Retry") == "false").To(Equal(cause == "ErrImageNeverPull"), "only room and quota can come by themselves")
+			Expect(edge.Call(ctx, "POST /v2/sandboxes", fromPool)).To(And(answerWith(status, cause), HaveField("Header", HaveKey(advice))))
 			expectNoLeftovers()
 		},
-			Entry("over a FleetQuota", func() option { impose(`maxWorkloads: 0`); return withAgent }, http.StatusTooManyRequests, "FleetQuota"),
+			Entry("over a FleetQuota", func() option { impose(`maxWorkloads: 0`); return withAgent }, http.StatusTooManyRequests, "FleetQuota", "Retry-After"),
 			Entry("over a ResourceQuota", func() option {
 				quota := create(hub, &corev1.ResourceQuota{ObjectMeta: named("cap"), Spec: *decode[corev1.ResourceQuotaSpec](`hard: {count/sandboxes.agents.kruise.io: 0}`)})
 				// No controller of the local backend fills in this quota's status.
 				Expect(hub.Client.Status().Patch(ctx, quota, mergePatch(`{"status":{"hard":%[1]s,"used":%[1]s}}`, `{"count/sandboxes.agents.kruise.io":"0"}`))).To(Succeed())
 				Eventually(func() error { return hub.Client.Create(ctx, newSandbox("probe"), client.DryRunAll) }).Should(MatchError(ContainSubstring("exceeded quota")))
 				return withAgent
-			}, http.StatusTooManyRequests, "exceeded quota"),
-			Entry("with no room", func() option { return withResources(`requests: {cpu: "100000"}`) }, http.StatusServiceUnavailable, "cpu"),
-			Entry("with an image that is missing", func() option { return withAbsentImage }, http.StatusServiceUnavailable, "ErrImageNeverPull"),
+			}, http.StatusTooManyRequests, "exceeded quota", "Retry-After"),
+			Entry("with no room", func() option { return withResources(`requests: {cpu: "100000"}`) }, http.StatusServiceUnavailable, "cpu", "Retry-After"),
+			Entry("with an image that is missing", func() option { return withAbsentImage }, http.StatusServiceUnavailable, "ErrImageNeverPull", "Should-Retry"),
 		)
 	},
 		Entry("from a pool", func(options ...option) { create(hub, newPool(0, append(options, withAgent)...)) }),

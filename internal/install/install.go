@@ -56,8 +56,8 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 	if err := c.prepare(ctx, cluster, objects, values); err != nil {
 		return err
 	}
-	// The Deployment is applied after the CRDs and permissions that its Pods need. The APIService follows, because no
-	// namespace can be deleted while an APIService has no Pods. The edge is last, because it needs a running hub.
+	// The Deployment is applied after the CRDs and permissions that its Pods need. The edge follows, because it needs a running hub.
+	// The APIService is applied last, because no namespace can be deleted while an APIService has no Pods.
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return applyOrder(a) - applyOrder(b) })
 	for _, obj := range objects {
 		if err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), fieldOwner, client.ForceOwnership); err != nil {
@@ -79,11 +79,11 @@ func (c Chart) Install(ctx context.Context, cluster client.Client, values Values
 }
 
 func applyOrder(obj *unstructured.Unstructured) int {
-	kinds := []string{"Deployment", "APIService"}
-	if obj.GetKind() == "Deployment" && obj.GetName() == seedbed.EdgeName {
-		return len(kinds)
+	step := obj.GetKind()
+	if step == "Deployment" && obj.GetName() == seedbed.EdgeName {
+		step = seedbed.EdgeName
 	}
-	return slices.Index(kinds, obj.GetKind())
+	return slices.Index([]string{"Deployment", seedbed.EdgeName, "APIService"}, step)
 }
 
 // Deployment returns the chart's main Deployment from any namespace, or nil.
