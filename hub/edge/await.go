@@ -93,6 +93,8 @@ func (c *call) awaitStart(ctx context.Context, o *order) (*sandbox, error) {
 		waitingFor := "the hub has not acted on the request"
 		if s != nil && s.state(c.edge.clock.Now()) == ended {
 			waitingFor = "its timeout has passed first"
+		} else if s != nil && s.Status.Phase == agents.SandboxRunning {
+			waitingFor = text.Join("its command must keep running, and pass its readiness probe", s.Status.Message)
 		} else if s != nil {
 			waitingFor = cmp.Or(s.Status.Message, "its Pod is starting")
 		}
@@ -135,7 +137,7 @@ func (e *Edge) awaitAgent(ctx context.Context, s *sandbox) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, agentWait)
 	defer cancel()
-	cause := "it does not answer"
+	unreachable := failure(http.StatusServiceUnavailable, "The sandbox's agent does not answer")
 	for delay := 5 * time.Millisecond; ; delay = min(2*delay, recheckInterval) {
 		_, err := e.callAgent(ctx, s, agentapi.HealthPath)
 		switch refusal, refused := errors.AsType[*link.StreamError](err); {
@@ -145,13 +147,15 @@ func (e *Edge) awaitAgent(ctx context.Context, s *sandbox) error {
 			return badRequest("%s", refusal.Message)
 		case refused && refusal.Code == http.StatusTooManyRequests:
 			return failure(http.StatusTooManyRequests, "%s", refusal.Message)
-		case refused:
-			cause = refusal.Message
+		case refused && refusal.Code == http.StatusBadGateway: // A container that exits at once can be ready for a moment.
+			unreachable = containerFailure(refusal.Message)
+		case refused && !unreachable.final:
+			unreachable = failure(http.StatusServiceUnavailable, "The sandbox's agent cannot be reached: %s", refusal.Message)
 		}
 		select {
 		case <-time.After(delay):
 		case <-ctx.Done():
-			return failure(http.StatusServiceUnavailable, "The sandbox's agent cannot be reached: %s", cause)
+			return unreachable
 		}
 	}
 }

@@ -78,14 +78,18 @@ var permanentReasons = []string{
 	seedbed.ReasonNamespaceNotAdopted,
 }
 
+// containerFailure is final, because further attempts would fail in the same way, and the SDK would time out before it reports the cause.
+func containerFailure(cause string) *apiError {
+	return failure(http.StatusServiceUnavailable, `The template's image must exist, and its command must keep running, as "sleep inf" does. %s`, cause).withoutRetry()
+}
+
 // obstacle returns the error for a Sandbox whose present spec is held up, or nil if it is only taking its time.
 func (s *sandbox) obstacle() *apiError {
 	status := s.workload().Status()
 	cause, ready := status.BlockingCondition(), status.Condition(agents.ConditionReady)
 	switch {
 	case cause == nil && ready != nil && ready.Reason == agents.ReasonStartContainerFailed:
-		// Further attempts would fail in the same way, and the SDK would time out before it reports the cause.
-		return failure(http.StatusServiceUnavailable, `The template's image must exist, and its command must keep running, as "sleep inf" does. %s`, ready.Message).withoutRetry()
+		return containerFailure(ready.Message)
 	case cause == nil && ready != nil && ready.Reason == agents.ReasonPodCreateFailed:
 		return failure(http.StatusServiceUnavailable, "%s", ready.Message)
 	case cause == nil, cause.ObservedGeneration < s.Generation, cause.Reason == seedbed.ReasonMoving, cause.Reason == seedbed.ReasonUpdatePending:
