@@ -90,17 +90,22 @@ func (c *call) awaitStart(ctx context.Context, o *order) (*sandbox, error) {
 		}
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		waitingFor := "the hub has not acted on the request"
-		if s != nil && s.state(c.edge.clock.Now()) == ended {
-			waitingFor = "its timeout has passed first"
-		} else if s != nil && s.Status.Phase == agents.SandboxRunning {
-			waitingFor = text.Join("its command must keep running, and pass its readiness probe", s.Status.Message)
-		} else if s != nil {
-			waitingFor = cmp.Or(s.Status.Message, "its Pod is starting")
-		}
-		return nil, failure(http.StatusGatewayTimeout, "The sandbox did not start within %s: %s", min(o.timeout, callTimeout), waitingFor).withoutRetry()
+		return nil, failure(http.StatusGatewayTimeout, "The sandbox did not start within %s: %s", min(o.timeout, callTimeout), whyNotStarted(s, c.edge.clock.Now())).withoutRetry()
 	}
 	return s, err
+}
+
+// whyNotStarted explains a create that has timed out. s may be nil.
+func whyNotStarted(s *sandbox, now time.Time) string {
+	switch {
+	case s == nil:
+		return "the hub has not acted on the request"
+	case s.state(now) == ended:
+		return "its timeout has passed first"
+	case s.Status.Phase == agents.SandboxRunning:
+		return text.Join("its command must keep running, and pass its readiness probe", s.Status.Message)
+	}
+	return cmp.Or(s.Status.Message, "its Pod is starting")
 }
 
 // claimObstacle returns why an order has no Sandbox, or nil if it may still get one.
