@@ -86,7 +86,9 @@ var _ = Describe("E2B's SDK", Label("kind", "tools"), func() {
 			offerBase(spoke, 4)
 			output, err := node(append(env, "E2B_API_KEY="+newEdgeClient().Key), "--test", "--test-concurrency=2", "--test-timeout=300000", "--test-reporter=spec", "*.test.mjs")
 			GinkgoWriter.Println(output)
-			Expect(err).NotTo(HaveOccurred(), output[max(0, strings.Index(output, "failing tests:")):])
+			if err != nil { // A matcher would print the whole state of the process after the cause.
+				Fail(fmt.Sprintf("On %s: %v: %s", spoke.Name, err, output[max(0, strings.Index(output, "failing tests:")):]))
+			}
 			Expect(output).To(And(MatchRegexp(`pass [1-9]\d\n`), ContainSubstring("skipped 0\n")))
 		}
 	},

@@ -26,9 +26,10 @@ test('create, getInfo, isRunning, connect and kill', async (t) => {
   assert.equal(await Sandbox.kill(sandbox.sandboxId), true)
   assert.equal(await sandbox.kill(), false)
   await rejects(running.wait(), 'SandboxNotRunningError')
+  // Each of these may reach a replica of the edge that has yet to learn of the kill.
   await eventually(async () => assert.equal(await sandbox.isRunning(), false))
-  await rejects(sandbox.commands.run('true'), 'SandboxNotRunningError')
-  await rejects(sandbox.files.read('/etc/passwd'), 'SandboxNotRunningError')
+  await eventually(() => rejects(sandbox.commands.run('true'), 'SandboxNotRunningError'))
+  await eventually(() => rejects(sandbox.files.read('/etc/passwd'), 'SandboxNotRunningError'))
   for (const call of [() => sandbox.getInfo(), () => sandbox.setTimeout(1000), () => sandbox.pause(), () => sandbox.connect(), () => sandbox.getMetrics()]) {
     await rejects(call(), 'SandboxNotFoundError')
   }

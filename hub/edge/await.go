@@ -28,7 +28,7 @@ const (
 	obstacleGrace = 2 * time.Second
 	// recheckInterval is how often a waiting call looks at what causes no event.
 	recheckInterval = 500 * time.Millisecond
-	// cacheWait is how long a call waits for the cache to show its write, so that the caller's next request to this replica sees it.
+	// cacheWait is how long the cache is given to show a write, so that the caller's next request sees it.
 	cacheWait = time.Second
 	// agentWait is how long a ready Sandbox's agent may be out of reach. The relay's cache may be behind the edge's.
 	agentWait = 10 * time.Second
@@ -50,6 +50,14 @@ func (e *Edge) await(ctx context.Context, prefix keyring.Prefix, done func(*sand
 			return s, ctx.Err()
 		}
 	}
+}
+
+// awaitCache returns the prefix's Sandbox, which may be nil, once shows accepts it or cacheWait has passed.
+func (e *Edge) awaitCache(ctx context.Context, prefix keyring.Prefix, shows func(*sandbox) bool) *sandbox {
+	ctx, cancel := context.WithTimeout(ctx, cacheWait)
+	defer cancel()
+	cached, _ := e.await(ctx, prefix, func(cached *sandbox) (bool, error) { return shows(cached), nil }) // The only error is the timeout.
+	return cached
 }
 
 // obstacleTimer tells a passing obstacle from one that lasts. The zero value is ready to use.

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
-	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
 )
 
 // deadlineMargin is how near a deadline must be for a call that extends it to wait for the spoke. The spoke acts on the deadline that it
@@ -48,14 +47,8 @@ func (c *call) changeSpec(ctx context.Context, s *sandbox, change func(*agents.S
 		return nil, err
 	}
 	written := newSandbox(obj)
-	c.awaitCache(ctx, s.prefix, func(cached *sandbox) bool { return cached != nil && !written.newerThan(cached) })
+	c.edge.awaitCache(ctx, s.prefix, func(cached *sandbox) bool { return cached != nil && !written.newerThan(cached) })
 	return written, nil
-}
-
-func (c *call) awaitCache(ctx context.Context, prefix keyring.Prefix, shows func(*sandbox) bool) {
-	ctx, cancel := context.WithTimeout(ctx, cacheWait)
-	defer cancel()
-	_, _ = c.edge.await(ctx, prefix, func(cached *sandbox) (bool, error) { return shows(cached), nil }) // The write stands either way.
 }
 
 func (c *call) kill(ctx context.Context) (answer, error) {
@@ -67,7 +60,7 @@ func (c *call) kill(ctx context.Context) (answer, error) {
 		if err := c.deleteSandbox(ctx, s); err != nil {
 			return answer{}, err
 		}
-		c.awaitCache(ctx, s.prefix, func(cached *sandbox) bool {
+		c.edge.awaitCache(ctx, s.prefix, func(cached *sandbox) bool {
 			return cached == nil || cached.UID != s.UID || cached.DeletionTimestamp != nil
 		})
 	}

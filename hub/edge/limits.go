@@ -27,9 +27,14 @@ const (
 	burstSeconds = 10
 	// keysPerNamespace is how many keys at their full rate a namespace may have. Without this, a tenant could make more keys to get more calls.
 	keysPerNamespace = 3
+
+	// Requests to ports have no API key, and a browser may go on asking for a sandbox long after it has ended. These limit the reads from the
+	// API server that such requests cause, for one sandbox and for all together.
+	rereadInterval, rereadBurst = 10 * time.Second, 10
+	rereadsPerSecond            = 20
 )
 
-// rateLimiters holds a token bucket for each API key and each namespace that has made a call lately.
+// rateLimiters holds a token bucket for each name that was used lately.
 type rateLimiters struct {
 	mu      sync.Mutex
 	buckets *utilcache.Expiring
@@ -40,23 +45,29 @@ func newRateLimiters() *rateLimiters { return &rateLimiters{buckets: utilcache.N
 // check counts a call. It returns an error if the key, or its namespace, has made too many.
 func (l *rateLimiters) check(key *seedbed.APIKey, perSecond int, now time.Time) error {
 	switch {
-	case !l.bucket(key.Namespace+"/"+key.Spec.SHA256, perSecond).AllowN(now, 1):
+	case !l.allow(key.Namespace+"/"+key.Spec.SHA256, rate.Limit(perSecond), burstSeconds*perSecond, now):
 		return failure(http.StatusTooManyRequests, "An API key may make %d calls a second", perSecond)
-	case !l.bucket(key.Namespace, keysPerNamespace*perSecond).AllowN(now, 1):
+	case !l.allow(key.Namespace, rate.Limit(keysPerNamespace*perSecond), burstSeconds*keysPerNamespace*perSecond, now):
 		return failure(http.StatusTooManyRequests, "The API keys of one namespace may together make %d calls a second", keysPerNamespace*perSecond)
 	}
 	return nil
 }
 
-func (l *rateLimiters) bucket(name string, perSecond int) *rate.Limiter {
+// allowReread counts a read of a prefix's Sandbox from the API server, and reports whether it is allowed.
+func (l *rateLimiters) allowReread(prefix keyring.Prefix, now time.Time) bool {
+	return l.allow(string(prefix), rate.Every(rereadInterval), rereadBurst, now) && l.allow("", rereadsPerSecond, burstSeconds*rereadsPerSecond, now)
+}
+
+func (l *rateLimiters) allow(name string, perSecond rate.Limit, burst int, now time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	bucket, found := l.buckets.Get(name)
 	if !found {
-		bucket = rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond)
+		bucket = rate.NewLimiter(perSecond, burst)
 	}
-	l.buckets.Set(name, bucket, burstSeconds*time.Second) // By then an unused bucket is full, and so is the same as a new one.
-	return bucket.(*rate.Limiter)
+	untilFull := time.Duration(float64(burst) / float64(perSecond) * float64(time.Second))
+	l.buckets.Set(name, bucket, untilFull) // A full bucket is the same as a new one.
+	return bucket.(*rate.Limiter).AllowN(now, 1)
 }
 
 // requestKey names what maxOpenRequests limits.

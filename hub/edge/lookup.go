@@ -5,9 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -77,37 +75,13 @@ func (c *call) notFound() *apiError {
 	return failure(http.StatusNotFound, "The sandbox %.100q was not found", c.req.PathValue("id"))
 }
 
-// rereadLimiter limits the live reads that requests to ports cause, because those requests have no API key. A browser may go on asking for a
-// sandbox long after it has ended.
-type rereadLimiter struct {
-	recent *utilcache.Expiring
-	all    *rate.Limiter
-}
-
-const (
-	rereadsPerSecond = 20
-	// These say how long a live read's result is trusted, for a sandbox that was paused and for one that had ended. A change that the cache
-	// shows counts at once.
-	pausedRereadInterval, endedRereadInterval = time.Second, time.Minute
-)
-
-func newRereadLimiter() *rereadLimiter {
-	return &rereadLimiter{recent: utilcache.NewExpiring(), all: rate.NewLimiter(rereadsPerSecond, 5*rereadsPerSecond)}
-}
-
-// confirm returns the latest version of a Sandbox that the cache shows as missing, paused or ended. If it cannot read that, it returns cached.
-func (e *Edge) confirm(ctx context.Context, prefix keyring.Prefix, cached *sandbox) *sandbox {
-	if _, recent := e.rereads.recent.Get(prefix); recent || !e.rereads.all.Allow() {
-		return cached
+// confirm returns the latest version of a Sandbox whose cached version serves no requests, or nil. Another replica may have just created or
+// resumed it, and told the caller so. If confirm may not ask the API server, it gives the cache time to catch up.
+func (e *Edge) confirm(ctx context.Context, prefix keyring.Prefix) *sandbox {
+	if e.rereadRates.allowReread(prefix, e.clock.Now()) {
+		if latest, err := e.readLive(ctx, metav1.NamespaceAll, prefix); err == nil {
+			return latest
+		}
 	}
-	latest, err := e.readLive(ctx, metav1.NamespaceAll, prefix)
-	switch now := e.clock.Now(); {
-	case err != nil:
-		return cached
-	case latest == nil, latest.state(now) == ended:
-		e.rereads.recent.Set(prefix, nil, endedRereadInterval)
-	case latest.state(now) == paused:
-		e.rereads.recent.Set(prefix, nil, pausedRereadInterval)
-	}
-	return latest
+	return e.awaitCache(ctx, prefix, func(cached *sandbox) bool { return refusalOfRequests(cached, e.clock.Now()) == nil })
 }

@@ -63,7 +63,7 @@ func (e *Edge) admit(req *http.Request, to destination) (*visit, *apiError) {
 	}
 	v, prefix := &visit{destination: to}, keys.PrefixIn(to.name)
 	if v.sandbox = e.sandboxes.get(prefix); v.sandbox == nil && prefix != "" {
-		v.sandbox = e.confirm(req.Context(), prefix, nil)
+		v.sandbox = e.confirm(req.Context(), prefix)
 	}
 	if v.sandbox == nil {
 		return nil, failure(http.StatusBadGateway, wasNotFound)
@@ -71,18 +71,23 @@ func (e *Edge) admit(req *http.Request, to destination) (*visit, *apiError) {
 	if refusal := v.authorize(req, keys, now); refusal != nil {
 		return nil, refusal
 	}
-	if v.state(now) != running {
-		v.sandbox = e.confirm(req.Context(), prefix, v.sandbox)
+	if refusalOfRequests(v.sandbox, now) != nil {
+		v.sandbox = e.confirm(req.Context(), prefix)
 	}
+	return v, refusalOfRequests(v.sandbox, e.clock.Now())
+}
+
+// refusalOfRequests returns why a Sandbox serves no requests, or nil if it does. s may be nil.
+func refusalOfRequests(s *sandbox, now time.Time) *apiError {
 	switch {
-	case v.sandbox == nil, v.state(now) == ended:
-		return nil, failure(http.StatusBadGateway, wasNotFound)
-	case v.state(now) == paused:
-		return nil, failure(http.StatusBadGateway, wasNotFound+" among those that run, because it is paused")
-	case v.binding.ID == "":
-		return nil, failure(http.StatusBadGateway, "%s", text.Join("The sandbox is not placed yet", v.Status.Message))
+	case s == nil, s.state(now) == ended:
+		return failure(http.StatusBadGateway, wasNotFound)
+	case s.state(now) == paused:
+		return failure(http.StatusBadGateway, wasNotFound+" among those that run, because it is paused")
+	case s.binding.ID == "":
+		return failure(http.StatusBadGateway, "%s", text.Join("The sandbox is not placed yet", s.Status.Message))
 	}
-	return v, nil
+	return nil
 }
 
 func (v *visit) authorize(req *http.Request, keys *keyring.Keyring, now time.Time) *apiError {
@@ -116,8 +121,12 @@ func (e *Edge) forward(w http.ResponseWriter, req *http.Request, v *visit) *apiE
 	ctx, cancel := context.WithCancelCause(req.Context())
 	defer cancel(nil)
 	defer e.sandboxes.subscribe(v.prefix, func(latest *sandbox, gone bool) {
-		if latest.UID == v.UID && (gone || (latest.newerThan(v.sandbox) && (latest.state(e.clock.Now()) != running || latest.binding.ID != v.binding.ID))) {
+		switch {
+		case latest.UID != v.UID, !gone && !latest.newerThan(v.sandbox):
+		case gone, latest.binding.ID != v.binding.ID:
 			cancel(failure(http.StatusBadGateway, wasNotFound))
+		case latest.state(e.clock.Now()) != running:
+			cancel(refusalOfRequests(latest, e.clock.Now()))
 		}
 	})()
 	if !v.expires.IsZero() {
