@@ -28,6 +28,9 @@ import (
 // to learn that the spoke is down.
 const spokeTimeout = 5 * time.Second
 
+// rereadTimeout is how long it may take to read a workload from the hub's API server. After that, the cache's version counts.
+const rereadTimeout = 2 * time.Second
+
 // maxOpenCalls limits the open calls from one namespace to one Seed, so that neither a tenant nor a hung spoke can use up the
 // calls of others.
 const maxOpenCalls = 500
@@ -55,7 +58,7 @@ func (g *Gateway) serve(c *call, sub subresource) error {
 	ctx, cancel := context.WithCancelCause(c.req.Context())
 	defer cancel(nil)
 	c.req, c.now = c.req.WithContext(ctx), g.Clock.Now()
-	err := g.findWorkload(ctx, c)
+	err := g.findWorkload(ctx, c, sub)
 	if err != nil {
 		return err
 	}
@@ -91,13 +94,29 @@ func withPods(serve func(*call) error) func(*Gateway, *call) error {
 	}
 }
 
-func (g *Gateway) findWorkload(ctx context.Context, c *call) (err error) {
-	c.workload = c.kind.New()
-	if err := g.Hub.Get(ctx, c.key, c.workload.Object(), client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+// findWorkload asks the API server only if the cache's version cannot serve the call. The caller may have just seen the workload start or
+// resume, and this replica's cache may not show that yet.
+func (g *Gateway) findWorkload(ctx context.Context, c *call, sub subresource) error {
+	err := c.readWorkload(ctx, g.Hub)
+	if err == nil && (!sub.needsRunning || podaccess.CheckActive(c.workload, c.now) == nil) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, rereadTimeout)
+	defer cancel()
+	if liveErr := c.readWorkload(ctx, g.Live); !apierrors.IsInternalError(liveErr) {
+		return liveErr
+	}
+	return err
+}
+
+func (c *call) readWorkload(ctx context.Context, reader client.Reader) (err error) {
+	found := c.kind.New()
+	if err := reader.Get(ctx, c.key, found.Object(), client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		return apierrors.NewNotFound(schema.GroupResource{Group: c.kind.GroupKind().Group, Resource: c.kind.Resource()}, c.key.Name)
 	} else if err != nil {
 		return apierrors.NewInternalError(err)
 	}
+	c.workload = found
 	if c.binding, err = podaccess.PlacedBinding(c.workload); err == nil && c.onlyBinding != "" && c.onlyBinding != c.binding.ID {
 		err = errors.New("has been moved or replaced since the caller looked it up")
 	}
