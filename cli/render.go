@@ -31,7 +31,7 @@ func newRender() *cobra.Command {
 		Use:   "render -f FILE",
 		Short: "Print the Kubernetes objects that workloads become on a spoke",
 		Long: `Print the Kubernetes objects that each Erda, PodSpecApp and Sandbox in the files becomes on a spoke. The command needs
-no cluster, so the output has no sidecars, and none of the Pod settings that a datacenter adds. If a Sandbox refers to a
+no cluster, so the output has no sidecars, no agent, and none of the Pod settings that a datacenter adds. If a Sandbox refers to a
 template, that template must be in the files too.`,
 		Args: cobra.NoArgs,
 	}
@@ -115,7 +115,7 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Obj
 		return nil, err
 	}
 	for _, name := range requirements.Demand.Runtimes {
-		warn(cmd, "The output for sandbox/%s omits the sidecar %s, because each spoke configures its own sidecars.", sandbox.Name, name)
+		warn(cmd, "The output for sandbox/%s omits the runtime %s, because each spoke adds that with settings of its own.", sandbox.Name, name)
 	}
 	sandbox.Spec.Runtimes = nil
 	template, _ := sandboxpod.Parse(sandbox) // Requirements has already checked for errors.

@@ -41,7 +41,7 @@ var subresources = map[string]subresource{
 	seedbed.AccessLog:         {kind: "Pod", verbs: metav1.Verbs{"get"}, serve: withPods((*call).log)},
 	seedbed.AccessPods:        {kind: "PodList", verbs: metav1.Verbs{"get"}, serve: withPods((*call).listPods)},
 	seedbed.AccessEvents:      {kind: "EventList", verbs: metav1.Verbs{"get"}, serve: withPods((*call).listEvents)},
-	seedbed.AccessURL:         {kind: "Status", verbs: metav1.Verbs{"create"}, onlyFor: workload.Sandboxes, serve: (*Gateway).issueURL},
+	seedbed.AccessURL:         {kind: "PortURL", verbs: metav1.Verbs{"create"}, onlyFor: workload.Sandboxes, serve: (*Gateway).issueURL},
 }
 
 func (g *Gateway) routes() http.Handler {
