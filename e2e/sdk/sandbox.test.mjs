@@ -81,7 +81,7 @@ test('list filters, orders and pages', async (t) => {
     }
     return pages.join('|')
   }
-  await eventually(async () => assert.equal(await numbers({ state: ['paused'] }), '1'))
+  assert.equal(await numbers({ state: ['paused'] }), '1')
   assert.equal(await numbers(), '210')
   assert.equal(await numbers({}, { limit: 2, order: 'asc' }), '01|2')
   assert.equal(await numbers({ state: ['running', 'paused'] }, { limit: 1 }), '2|1|0')
@@ -90,6 +90,8 @@ test('list filters, orders and pages', async (t) => {
   assert.equal(await numbers({ template: 'other' }), '')
   assert.equal(await numbers({ startedAfter: (await sandboxes[1].getInfo()).startedAt }), '21')
   assert.equal(await numbers({}, { apiKey: process.env.OTHER_KEY }), '')
+  await sandboxes[0].kill()
+  assert.deepEqual(await Promise.all([numbers(), numbers(), numbers()]), ['21', '21', '21'], 'at whichever replica of the edge')
 })
 
 test('getMetrics reports the container', async (t) => {

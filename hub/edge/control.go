@@ -107,7 +107,7 @@ func (e *Edge) withKey(route string, serve operation) http.HandlerFunc {
 		req.Body = http.MaxBytesReader(w, req.Body, maxBodyBytes)
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(callTimeout + readTimeout)) // Both HTTP/1.1 and HTTP/2 support it.
 		var result answer
-		if err = e.callRates.check(key, e.options.KeyRate, began); err == nil {
+		if err = e.rates.checkCall(key, e.options.KeyRate, began); err == nil {
 			result, err = serve(&call{edge: e, keys: e.keys.Load(), req: req, header: w.Header(), namespace: key.Namespace}, ctx)
 		}
 		w.Header().Set("Cache-Control", "no-store")

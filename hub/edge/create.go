@@ -122,7 +122,7 @@ func (c *call) withdraw(ctx context.Context, o *order) {
 const lateClaimWait = 2 * time.Second
 
 func (c *call) deleteAll(ctx context.Context, prefix keyring.Prefix) error {
-	found, err := c.edge.listLive(ctx, c.namespace, prefix)
+	found, err := c.edge.listLive(ctx, c.namespace, withPrefix(prefix))
 	for _, s := range found {
 		if s.DeletionTimestamp == nil {
 			err = errors.Join(err, c.deleteSandbox(ctx, s))

@@ -70,8 +70,7 @@ type Edge struct {
 	control      http.Handler
 	relays       *relay.Client
 	pools        *connectionPools
-	callRates    *rateLimiters
-	rereadRates  *rateLimiters
+	rates        *rateLimiters
 	openRequests limiter.Counter[requestKey]
 	// inProgress counts the requests in progress, because http.Server does not track those that have switched protocols.
 	inProgress atomic.Int64
@@ -82,7 +81,7 @@ type Edge struct {
 func New(ctx context.Context, mgr manager.Manager, options Options, clk clock.PassiveClock) (*Edge, error) {
 	e := &Edge{
 		options: options, hub: mgr.GetClient(), live: mgr.GetAPIReader(), clock: clk,
-		sandboxes: newDirectory(), pools: newConnectionPools(), callRates: newRateLimiters(), rereadRates: newRateLimiters(),
+		sandboxes: newDirectory(), pools: newConnectionPools(), rates: newRateLimiters(),
 	}
 	e.control, e.relays = e.controlRoutes(), relay.NewClient(options.Relays, e.identity.Load)
 	sandboxesSynced, sandboxesErr := notify.OnChange(ctx, mgr.GetCache(), &agents.Sandbox{}, e.sandboxes.observe)

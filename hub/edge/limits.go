@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -23,8 +24,8 @@ const (
 	// visitors of a public port cannot lock the sandbox's owner out.
 	maxOpenRequests = 200
 
-	// burstSeconds is for how many seconds of its rate a caller may make calls at once.
-	burstSeconds = 10
+	// burstTime is for how much time at its rate a caller may make calls at once.
+	burstTime = 10 * time.Second
 	// keysPerNamespace is how many keys at their full rate a namespace may have. Without this, a tenant could make more keys to get more calls.
 	keysPerNamespace = 3
 
@@ -32,6 +33,9 @@ const (
 	// API server that such requests cause, for one sandbox and for all together.
 	rereadInterval, rereadBurst = 10 * time.Second, 10
 	rereadsPerSecond            = 20
+
+	// A namespace's lists may read this many Sandboxes from the API server in a second. Each list counts as listOverhead more.
+	listedPerSecond, listOverhead = 500, 25
 )
 
 // rateLimiters holds a token bucket for each name that was used lately.
@@ -42,12 +46,12 @@ type rateLimiters struct {
 
 func newRateLimiters() *rateLimiters { return &rateLimiters{buckets: utilcache.NewExpiring()} }
 
-// check counts a call. It returns an error if the key, or its namespace, has made too many.
-func (l *rateLimiters) check(key *seedbed.APIKey, perSecond int, now time.Time) error {
+// checkCall counts a call. It returns an error if the key, or its namespace, has made too many.
+func (l *rateLimiters) checkCall(key *seedbed.APIKey, perSecond int, now time.Time) error {
 	switch {
-	case !l.allow(key.Namespace+"/"+key.Spec.SHA256, rate.Limit(perSecond), burstSeconds*perSecond, now):
+	case !l.bucket("key/"+key.Namespace+"/"+key.Spec.SHA256, rate.Limit(perSecond), burstTime).AllowN(now, 1):
 		return failure(http.StatusTooManyRequests, "An API key may make %d calls a second", perSecond)
-	case !l.allow(key.Namespace, rate.Limit(keysPerNamespace*perSecond), burstSeconds*keysPerNamespace*perSecond, now):
+	case !l.bucket("keys/"+key.Namespace, rate.Limit(keysPerNamespace*perSecond), burstTime).AllowN(now, 1):
 		return failure(http.StatusTooManyRequests, "The API keys of one namespace may together make %d calls a second", keysPerNamespace*perSecond)
 	}
 	return nil
@@ -55,19 +59,25 @@ func (l *rateLimiters) check(key *seedbed.APIKey, perSecond int, now time.Time) 
 
 // allowReread counts a read of a prefix's Sandbox from the API server, and reports whether it is allowed.
 func (l *rateLimiters) allowReread(prefix keyring.Prefix, now time.Time) bool {
-	return l.allow(string(prefix), rate.Every(rereadInterval), rereadBurst, now) && l.allow("", rereadsPerSecond, burstSeconds*rereadsPerSecond, now)
+	return l.bucket("rereads/"+string(prefix), rate.Every(rereadInterval), rereadBurst*rereadInterval).AllowN(now, 1) &&
+		l.bucket("rereads", rereadsPerSecond, burstTime).AllowN(now, 1)
 }
 
-func (l *rateLimiters) allow(name string, perSecond rate.Limit, burst int, now time.Time) bool {
+// allowLiveList counts a read of a namespace's Sandboxes from the API server, and reports whether it is allowed.
+func (l *rateLimiters) allowLiveList(namespace string, sandboxes int, now time.Time) bool {
+	return l.bucket("lists/"+namespace, listedPerSecond, burstTime).AllowN(now, sandboxes+listOverhead)
+}
+
+// bucket returns a name's token bucket. fill is how long an empty one takes to become full.
+func (l *rateLimiters) bucket(name string, perSecond rate.Limit, fill time.Duration) *rate.Limiter {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	bucket, found := l.buckets.Get(name)
 	if !found {
-		bucket = rate.NewLimiter(perSecond, burst)
+		bucket = rate.NewLimiter(perSecond, int(math.Round(float64(perSecond)*fill.Seconds())))
 	}
-	untilFull := time.Duration(float64(burst) / float64(perSecond) * float64(time.Second))
-	l.buckets.Set(name, bucket, untilFull) // A full bucket is the same as a new one.
-	return bucket.(*rate.Limiter).AllowN(now, 1)
+	l.buckets.Set(name, bucket, fill) // By then an unused bucket is full, and so is the same as a new one.
+	return bucket.(*rate.Limiter)
 }
 
 // requestKey names what maxOpenRequests limits.

@@ -13,7 +13,7 @@ import (
 func TestMoreKeysGiveANamespaceOnlyALimitedNumberOfCalls(t *testing.T) {
 	g, limiters, now := NewWithT(t), newRateLimiters(), time.Now()
 	allowed := func(namespace, hash string) (calls int) {
-		for limiters.check(&seedbed.APIKey{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: seedbed.APIKeySpec{SHA256: hash}}, 5, now) == nil {
+		for limiters.checkCall(&seedbed.APIKey{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: seedbed.APIKeySpec{SHA256: hash}}, 5, now) == nil {
 			calls++
 		}
 		return calls

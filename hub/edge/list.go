@@ -106,9 +106,9 @@ func (q *listQuery) matches(s *sandbox, now time.Time) bool {
 }
 
 // list returns up to limit sandboxes. If more match, it sets the header with which the caller asks for them.
-func (c *call) list(q listQuery, limit int) answer {
+func (c *call) list(all []*sandbox, q listQuery, limit int) answer {
 	now := c.edge.clock.Now()
-	found := slices.DeleteFunc(c.edge.sandboxes.inNamespace(c.namespace), func(s *sandbox) bool { return !q.matches(s, now) || c.keys.PrefixIn(string(s.prefix)) == "" })
+	found := slices.DeleteFunc(all, func(s *sandbox) bool { return !q.matches(s, now) || c.keys.PrefixIn(string(s.prefix)) == "" })
 	slices.SortFunc(found, func(a, b *sandbox) int { return q.compare(positionOf(a), positionOf(b)) })
 	if len(found) > limit {
 		found = found[:limit]
@@ -121,21 +121,21 @@ func (c *call) list(q listQuery, limit int) answer {
 	return answer{http.StatusOK, page}
 }
 
-func (c *call) listV2(context.Context) (answer, error) {
+func (c *call) listV2(ctx context.Context) (answer, error) {
 	q, err := parseListQuery(c.req.URL.Query())
 	limit, limitErr := c.integerParameter("limit", 1, maxPageSize, maxPageSize)
 	if err := cmp.Or(err, limitErr); err != nil {
 		return answer{}, err
 	}
-	return c.list(q, int(limit)), nil
+	return c.list(c.edge.readNamespace(ctx, c.namespace), q, int(limit)), nil
 }
 
 // listV1 returns all running sandboxes at once.
-func (c *call) listV1(context.Context) (answer, error) {
+func (c *call) listV1(ctx context.Context) (answer, error) {
 	q, err := parseListQuery(c.req.URL.Query())
 	if err != nil {
 		return answer{}, err
 	}
 	q.states = []state{running}
-	return c.list(q, math.MaxInt), nil
+	return c.list(c.edge.readNamespace(ctx, c.namespace), q, math.MaxInt), nil
 }

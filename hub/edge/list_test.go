@@ -50,7 +50,7 @@ func TestPagesShowEachSandboxOnceWhileOthersAreDeleted(t *testing.T) {
 			q, err := parseListQuery(url.Values{"order": {order}, "nextToken": {token}})
 			g.Expect(err).NotTo(HaveOccurred())
 			c := &call{edge: e, keys: keys, namespace: "team", header: http.Header{}}
-			for _, item := range c.list(q, limit).body.([]listedReply) {
+			for _, item := range c.list(e.sandboxes.inNamespace("team"), q, limit).body.([]listedReply) {
 				if seen = append(seen, item); rapid.Bool().Draw(t, "deleted") {
 					e.sandboxes.observe(byID[item.SandboxID], true)
 				}

@@ -13,21 +13,52 @@ import (
 	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
 )
 
-// readTimeout is how long one read from the hub's API server may take.
-const readTimeout = 10 * time.Second
+const (
+	// readTimeout is how long one read from the hub's API server may take.
+	readTimeout = 10 * time.Second
+	// liveListWait is shorter, because the cache can answer a list instead.
+	liveListWait = 2 * time.Second
+)
 
-// listLive returns the Sandboxes that have a prefix now. namespace may be empty.
-func (e *Edge) listLive(ctx context.Context, namespace string, prefix keyring.Prefix) (found []*sandbox, err error) {
+// listLive returns the Sandboxes that have a valid prefix now, and match the selector. namespace may be empty.
+func (e *Edge) listLive(ctx context.Context, namespace string, selector client.ListOption) (found []*sandbox, err error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	list := &agents.SandboxList{}
-	err = e.live.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels{seedbed.IDPrefixLabel: string(prefix)})
+	err = e.live.List(ctx, list, client.InNamespace(namespace), selector)
 	for i := range list.Items {
-		if s := newSandbox(&list.Items[i]); s.prefix == prefix {
+		if s := newSandbox(&list.Items[i]); s.prefix != "" {
 			found = append(found, s)
 		}
 	}
 	return found, err
+}
+
+func withPrefix(prefix keyring.Prefix) client.ListOption {
+	return client.MatchingLabels{seedbed.IDPrefixLabel: string(prefix)}
+}
+
+// readNamespace returns the Sandbox of each of a namespace's prefixes. Another replica may have just created or killed one, so it asks the API
+// server. If it may not, or gets no answer soon, it returns what the cache has.
+func (e *Edge) readNamespace(ctx context.Context, namespace string) (chosen []*sandbox) {
+	cached := e.sandboxes.inNamespace(namespace)
+	if !e.rates.allowLiveList(namespace, len(cached), e.clock.Now()) {
+		return cached
+	}
+	ctx, cancel := context.WithTimeout(ctx, liveListWait)
+	defer cancel()
+	found, err := e.listLive(ctx, namespace, client.HasLabels{seedbed.IDPrefixLabel})
+	if err != nil {
+		return cached
+	}
+	byPrefix := map[keyring.Prefix][]*sandbox{}
+	for _, s := range found {
+		byPrefix[s.prefix] = append(byPrefix[s.prefix], s)
+	}
+	for _, candidates := range byPrefix {
+		chosen = append(chosen, choose(candidates))
+	}
+	return chosen
 }
 
 // readLive returns a prefix's Sandbox as it is now, or nil. Another replica may have just changed it, and this one's cache may not show that
@@ -44,7 +75,7 @@ func (e *Edge) readLive(ctx context.Context, namespace string, prefix keyring.Pr
 			return s, nil
 		}
 	}
-	found, err := e.listLive(ctx, namespace, prefix)
+	found, err := e.listLive(ctx, namespace, withPrefix(prefix))
 	return choose(found), err
 }
 
@@ -78,7 +109,7 @@ func (c *call) notFound() *apiError {
 // confirm returns the latest version of a Sandbox whose cached version serves no requests, or nil. Another replica may have just created or
 // resumed it, and told the caller so. If confirm may not ask the API server, it gives the cache time to catch up.
 func (e *Edge) confirm(ctx context.Context, prefix keyring.Prefix) *sandbox {
-	if e.rereadRates.allowReread(prefix, e.clock.Now()) {
+	if e.rates.allowReread(prefix, e.clock.Now()) {
 		if latest, err := e.readLive(ctx, metav1.NamespaceAll, prefix); err == nil {
 			return latest
 		}

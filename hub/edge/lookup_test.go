@@ -30,13 +30,15 @@ type laggingReplica struct {
 	running *agents.Sandbox
 	// stored is what the API server has. It may be nil.
 	stored *agents.Sandbox
-	reads  int
+	// hung means that the API server does not answer.
+	hung  bool
+	reads int
 }
 
 func newLaggingReplica(t *testing.T) *laggingReplica {
 	keys, err := keyring.In(&corev1.Secret{Data: map[string][]byte{keyring.Field: keyring.NewKey()}})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	r := &laggingReplica{Edge: &Edge{clock: clock.RealClock{}, sandboxes: newDirectory(), rereadRates: newRateLimiters()}}
+	r := &laggingReplica{Edge: &Edge{clock: clock.RealClock{}, sandboxes: newDirectory(), rates: newRateLimiters()}}
 	r.keys.Store(keys)
 	r.running = &agents.Sandbox{ObjectMeta: metav1.ObjectMeta{
 		Namespace: "team", Name: "box", UID: "uid", Labels: map[string]string{seedbed.IDPrefixLabel: string(keys.NewPrefix("team"))},
@@ -44,11 +46,13 @@ func newLaggingReplica(t *testing.T) *laggingReplica {
 	}}
 	binding.New("near", "default").Attach(r.running)
 	r.live = interceptor.NewClient(fake.NewClientBuilder().WithScheme(scheme.Scheme).Build(), interceptor.Funcs{
-		List: func(_ context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
-			if r.reads++; r.stored != nil {
+		List: func(ctx context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
+			if r.reads++; r.hung {
+				<-ctx.Done()
+			} else if r.stored != nil {
 				list.(*agents.SandboxList).Items = []agents.Sandbox{*r.stored}
 			}
-			return nil
+			return ctx.Err()
 		},
 	})
 	return r
@@ -84,7 +88,7 @@ func TestAReplicaThatIsBehindAdmitsARequestThatItHasJustRefused(t *testing.T) {
 			r.show(change)
 			g.Expect(r.visit()).To(HaveField("Code", http.StatusBadGateway))
 			r.stored = r.running
-			g.Expect(r.visit()).To(BeNil())
+			g.Expect(r.visit()).To(Succeed())
 		})
 	}
 }
@@ -101,8 +105,33 @@ func TestManyRefusedRequestsCauseFewReadsAndThenWaitForTheCache(t *testing.T) {
 				g.Expect(r.reads).To(Equal(16))
 
 				time.AfterFunc(cacheWait/10, func() { r.sandboxes.observe(r.running, false) })
-				g.Expect(r.visit()).To(BeNil())
+				g.Expect(r.visit()).To(Succeed())
 			})
 		})
 	}
+}
+
+func TestAListShowsWhatAnotherReplicaHasJustCreatedOrKilled(t *testing.T) {
+	g, r := NewWithT(t), newLaggingReplica(t)
+	r.stored = r.running
+	g.Expect(r.readNamespace(t.Context(), "team")).To(ConsistOf(HaveField("Name", "box")))
+	r.sandboxes.observe(r.running, false)
+	r.stored = nil
+	g.Expect(r.readNamespace(t.Context(), "team")).To(BeEmpty())
+}
+
+func TestTheCacheAnswersAListIfTheAPIServerHangsOrANamespaceListsTooOften(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, r := NewWithT(t), newLaggingReplica(t)
+		r.show(func(*agents.Sandbox) {})
+		for range 1000 {
+			g.Expect(r.readNamespace(t.Context(), "team")).To(HaveLen(1))
+		}
+		g.Expect(r.reads).To(Equal(192))
+
+		r.reads, r.hung = 0, true
+		time.Sleep(time.Second) // The test's clock is simulated.
+		g.Expect(r.readNamespace(t.Context(), "team")).To(HaveLen(1))
+		g.Expect(r.reads).To(Equal(1))
+	})
 }
