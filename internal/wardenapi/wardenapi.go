@@ -53,6 +53,8 @@ type Order struct {
 	Freeze bool `json:"freeze,omitempty"`
 	// Unready names the containers whose readiness probes must keep failing while the Pod is frozen.
 	Unready []string `json:"unready,omitempty"`
+	// Reminder grows while the warden has not read the order. Its only purpose is to change the Pod, which makes the kubelet write OrderFile.
+	Reminder int `json:"reminder,omitempty"`
 }
 
 func (o Order) String() string {

@@ -2,11 +2,13 @@ package lifecycle
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -18,8 +20,14 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-// wardenPoll is the shortest interval at which the seedlet asks a warden whether it has carried out its order.
-const wardenPoll = 25 * time.Millisecond
+const (
+	// wardenPoll is the shortest interval at which the seedlet asks a warden whether it has carried out its order.
+	wardenPoll = 25 * time.Millisecond
+	// firstReminder is how long an order may stay unread before it is written again. That time doubles for each further reminder.
+	firstReminder = 3 * time.Second
+	// maxReminders covers the time until the kubelet's next periodic sync.
+	maxReminders = 5
+)
 
 // NeedsWarden reports whether the next step depends on a report from the Pod's warden.
 func NeedsWarden(observed Observation) bool {
@@ -94,7 +102,7 @@ func (s *state) freeze(observed Observation) {
 	wasDone := s.frozen() && meta.IsStatusConditionTrue(s.Conditions, agents.ConditionPaused)
 	s.enterPause(observed.Sandbox, observed.Pod)
 	s.noteUpdate(observed.Update)
-	wait := s.orderWarden(observed, true)
+	wait := s.orderWarden(observed, true, agents.ConditionPaused)
 	// If a running warden fails to answer once, its previous report of a completed freeze still holds.
 	if wait == "" || (wasDone && s.step.Order == nil && observed.Warden == nil && wardenRuns(observed.Pod)) {
 		s.set(agents.ConditionPaused, true, agents.ReasonSetPause, "The Pod's processes are frozen")
@@ -106,7 +114,7 @@ func (s *state) freeze(observed Observation) {
 
 func (s *state) thaw(observed Observation) {
 	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
-	if wait := s.orderWarden(observed, false); wait != "" {
+	if wait := s.orderWarden(observed, false, agents.ConditionResumed); wait != "" {
 		s.Phase = agents.SandboxResuming
 		s.set(agents.ConditionReady, false, agents.ReasonPaused, "The Pod's processes are being thawed")
 		s.await(agents.ConditionResumed, agents.ReasonResumePod, wait)
@@ -126,8 +134,8 @@ func (s *state) keepRunning(observed Observation) {
 }
 
 // orderWarden gives the warden an order to freeze or thaw, unless the Pod already has that order. It returns a message about what is
-// awaited, or "" once the warden has carried the order out.
-func (s *state) orderWarden(observed Observation, freeze bool) string {
+// awaited, or "" once the warden has carried the order out. The condition of type awaited is False meanwhile.
+func (s *state) orderWarden(observed Observation, freeze bool, awaited string) string {
 	const pending = "Waiting for the Pod's warden to confirm the freeze or thaw"
 	pod, report := observed.Pod, observed.Warden
 	given, slow := wardenpod.Order(pod), startingUp(pod)
@@ -150,10 +158,26 @@ func (s *state) orderWarden(observed Observation, freeze bool) string {
 		return fmt.Sprintf("The Pod's warden does not answer: the spoke's admin must let the seedlet reach port %d of Pods", wardenpod.Port(pod))
 	case report.Problem != "":
 		return "The Pod's warden keeps trying, but " + report.Problem
-	case report.Serial != given.Serial || report.Frozen != freeze:
+	case report.Serial != given.Serial:
+		s.remindWarden(given, meta.FindStatusCondition(s.Conditions, awaited))
+		return pending
+	case report.Frozen != freeze:
 		return pending
 	}
 	return ""
+}
+
+// remindWarden writes an unread order again. The kubelet can miss a change that arrives while it updates the Pod's volumes, and would then
+// write the order's file only at its next periodic sync, a minute or more later. awaited may be nil.
+func (s *state) remindWarden(given wardenapi.Order, awaited *metav1.Condition) {
+	if awaited == nil || awaited.Status != metav1.ConditionFalse {
+		return
+	}
+	waited := max(s.now.Sub(awaited.LastTransitionTime.Time), 0)
+	if due := min(bits.Len64(uint64(waited/firstReminder)), maxReminders); due > given.Reminder {
+		given.Reminder = due
+		s.step.Order = &given
+	}
 }
 
 func (s *state) await(conditionType, reason, message string) {
