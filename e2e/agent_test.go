@@ -80,6 +80,10 @@ var _ = Describe("The agent", func() {
 
 		Expect(admin().run("exec", "-n", namespace, "box", "--detach", "--timeout", "2s", "--", "sh", "-c", "touch /tmp/ran; sleep 1002")).To(MatchRegexp(`^\d+\n$`))
 		Eventually(shell).WithArguments(sandbox, "ls /tmp; ps").Should(And(ContainSubstring("ran"), Not(ContainSubstring("sleep 1002"))))
+
+		const unread = `(/.seedbed-agent/agent exec --timeout=1s -- sh -c 'yes >&2'; echo $? >/tmp/code) 2>&1 | sleep 1004`
+		harness.Success(admin().run("exec", "-n", namespace, "box", "--detach", "--", "sh", "-c", unread))
+		Eventually(shell).WithArguments(sandbox, "cat /tmp/code").Should(Equal("124\n"), "a timeout holds even if nobody reads the output")
 	})
 
 	It("keeps a container's own postStart hook", Label("kind"), func() {

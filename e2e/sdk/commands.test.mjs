@@ -28,8 +28,9 @@ test('the user, the directory and the environment', async () => {
 test('a login shell keeps the folders in PATH, and shows no trace of how', async () => {
   const envs = { PATH: '/opt/my venv/bin:/usr/bin:/opt/last' }
   const shown = 'echo "<$PATH> $(env | grep -c -i seedbed)"'
-  const kept = /<\/opt\/my venv\/bin:\/opt\/last:\/usr\/local\/bin:\/usr\/bin:[^<]*> 0/
+  const kept = /<\/opt\/my venv\/bin:\/usr\/local\/bin:\/usr\/bin:[^<]*:\/opt\/last> 0/
   assert.match(await output(it.sandbox, shown, { envs }), kept)
+  assert.match(await output(it.sandbox, 'echo $PATH', { envs: { PATH: '/opt/a:/opt/b' } }), /^\/opt\/a:\/opt\/b:\/usr\/local\/bin:/)
   let screen = ''
   const terminal = await it.sandbox.pty.create({ cols: 200, rows: 24, envs, onData: (data) => (screen += Buffer.from(data)) })
   await it.sandbox.pty.sendInput(terminal.pid, new TextEncoder().encode(`true\n${shown}; exit\n`))

@@ -108,6 +108,8 @@ func TestTransfers(t *testing.T) {
 	g.Expect(send("GET", "digits", "")).To(And(HaveField("Uncompressed", true), HaveHTTPBody("0123456789")))
 	g.Expect(send("GET", "/proc/self/status", "", "Accept-Encoding", "identity")).To(HaveHTTPBody(ContainSubstring("Pid:")))
 	g.Expect(send("GET", "/sys/devices/system/cpu/online", "", "Accept-Encoding", "identity")).To(HaveHTTPBody(HavePrefix("0")))
+	g.Expect(send("GET", "/sys/devices/system/cpu/online", "", "Range", "bytes=0-")).To(HaveHTTPBody(HavePrefix("0")))
+	g.Expect(send("GET", "/proc/self/mem", "", "Accept-Encoding", "identity")).To(HaveHTTPBody(ContainSubstring("input/output error")))
 	g.Expect(send("POST", "/dev/null", "", "Content-Type", raw)).To(HaveHTTPStatus(http.StatusBadRequest))
 
 	g.Expect(unix.Mkfifo(filepath.Join(home, "pipe"), 0o600)).To(Succeed())

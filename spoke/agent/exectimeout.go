@@ -54,6 +54,8 @@ func runWithTimeout(command, env []string, timeout time.Duration) error {
 			_ = syscall.Kill(-pid, syscall.SIGKILL)
 			killDescendants()
 			signal.Ignore(syscall.SIGTTOU) // The terminal still belongs to the command's group.
+			// If nobody reads standard error, the message below can never be written.
+			time.AfterFunc(time.Second, func() { os.Exit(exitTimedOut) })
 			return exitError{exitTimedOut, fmt.Errorf("the command was killed, because it did not finish within %s", timeout)}
 		case status := <-finished:
 			if status.Signaled() {

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"compress/gzip"
 	"errors"
@@ -50,6 +51,14 @@ func download(w http.ResponseWriter, req *http.Request, as *account) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+	var content io.ReadSeeker = file
+	if info.Size() == int64(os.Getpagesize()) { // The files in /sys report this size, whatever their content.
+		page, err := io.ReadAll(io.LimitReader(file, info.Size()))
+		if err != nil {
+			return err
+		}
+		content = bytes.NewReader(page)
+	}
 	w.Header().Set("Content-Type", cmp.Or(mime.TypeByExtension(filepath.Ext(path)), "application/octet-stream"))
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("inline", map[string]string{"filename": filepath.Base(path)}))
 	w.Header().Set("Cache-Control", "no-cache")
@@ -59,17 +68,18 @@ func download(w http.ResponseWriter, req *http.Request, as *account) error {
 	case req.Header.Get("Accept-Encoding") == "gzip" && req.Header.Get("Range") == "":
 		w.Header().Set("Content-Encoding", "gzip")
 		compressed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // The level is valid.
-		if _, err := io.Copy(compressed, file); errors.Join(err, compressed.Close()) != nil {
+		if _, err := io.Copy(compressed, content); errors.Join(err, compressed.Close()) != nil {
 			panic(http.ErrAbortHandler)
 		}
-	// Whatever their content, the files in /proc report no size, and those in /sys that of a page.
-	case info.Size() == 0, info.Size() == int64(os.Getpagesize()) && req.Header.Get("Range") == "":
-		if _, err := io.Copy(w, file); err != nil {
+	case info.Size() == 0: // The files in /proc report no size, whatever their content.
+		written, err := io.Copy(w, content)
+		if err != nil && written > 0 {
 			panic(http.ErrAbortHandler)
 		}
+		return err
 	default:
 		// With no time, a file that changes twice within a second is never taken for unchanged.
-		http.ServeContent(w, req, "", time.Time{}, file)
+		http.ServeContent(w, req, "", time.Time{}, content)
 	}
 	return nil
 }

@@ -9,21 +9,27 @@ import (
 )
 
 // E2B's SDKs run each command in a login shell, and the /etc/profile of Debian and its relatives replaces PATH. That would lose what the
-// image, the Pod or the caller has added, such as a Python environment. So bash runs restorePathScript after its profile.
+// image, the Pod or the caller has added, such as a Python environment. So bash runs restorePathScript after its profile. That puts a
+// lost folder in front, unless it came after all those that were kept.
 const (
 	restorePathFile = agentapi.Dir + "/restore-path.bash"
 	restorePathHook = ". " + restorePathFile
 	savedPathName   = "SEEDBED_PATH"
 
 	restorePathScript = `IFS=: read -ra seedbed_folders <<<"$` + savedPathName + `"
-seedbed_lost=
+seedbed_before= seedbed_after= seedbed_kept=
 for seedbed_folder in "${seedbed_folders[@]}"; do
-  [[ :$PATH: == *":$seedbed_folder:"* ]] || seedbed_lost+=$seedbed_folder:
+  if [[ :$PATH: == *":$seedbed_folder:"* ]]; then
+    seedbed_before+=$seedbed_after seedbed_after= seedbed_kept=yes
+  else
+    seedbed_after+=:$seedbed_folder
+  fi
 done
-PATH=$seedbed_lost$PATH
+[[ $seedbed_kept ]] || seedbed_before=$seedbed_after seedbed_after=
+PATH=${seedbed_before:+${seedbed_before#:}:}$PATH$seedbed_after
 [[ ${BASH_ENV-} != ` + restorePathFile + ` ]] || unset BASH_ENV
 [[ -z ${PROMPT_COMMAND-} ]] || PROMPT_COMMAND=${PROMPT_COMMAND/"` + restorePathHook + `"/:}
-unset ` + savedPathName + ` seedbed_folders seedbed_folder seedbed_lost
+unset ` + savedPathName + ` seedbed_folders seedbed_folder seedbed_before seedbed_after seedbed_kept
 `
 )
 
