@@ -115,7 +115,7 @@ var _ = Describe("E2B's SDK", Label("kind", "tools"), func() {
 	It("learns at the first attempt that a template's command exits", func() {
 		create(hub, newSandboxTemplate("brief", func(d *draft) { d.pod.Spec.Containers[0].Command = nil }))
 		Expect(newEdgeClient().Call(ctx, "POST /v2/sandboxes", `{"templateID":"brief"}`)).To(And(
-			HaveField("Body", ContainSubstring("keep running")), HaveField("Header", Not(HaveKey("Retry-After")))))
+			HaveField("Status", http.StatusServiceUnavailable), HaveField("Body", ContainSubstring("keep running")), HaveField("Header", Not(HaveKey("Retry-After")))))
 	})
 
 	It("loses only its open streams when the edge is killed, and its commands run on", disruptive, func() {

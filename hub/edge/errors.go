@@ -80,7 +80,7 @@ var permanentReasons = []string{
 
 // containerFailure is final, because further attempts would fail in the same way, and the SDK would time out before it reports the cause.
 func containerFailure(cause string) *apiError {
-	return failure(http.StatusServiceUnavailable, `The template's image must exist, and its command must keep running, as "sleep inf" does. %s`, cause).withoutRetry()
+	return failure(http.StatusServiceUnavailable, `%s. A template's containers must be able to start, and must keep running, as "sleep inf" does`, cause).withoutRetry()
 }
 
 // obstacle returns the error for a Sandbox whose present spec is held up, or nil if it is only taking its time.

@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/http/httptest"
@@ -11,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -45,17 +47,20 @@ func newLaggingReplica(t *testing.T) *laggingReplica {
 		Annotations: map[string]string{seedbed.E2BAnnotation: "{}"},
 	}}
 	binding.New("near", "default").Attach(r.running)
-	r.live = interceptor.NewClient(fake.NewClientBuilder().WithScheme(scheme.Scheme).Build(), interceptor.Funcs{
-		List: func(ctx context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
-			if r.reads++; r.hung {
-				<-ctx.Done()
-			} else if r.stored != nil {
-				list.(*agents.SandboxList).Items = []agents.Sandbox{*r.stored}
-			}
-			return ctx.Err()
-		},
-	})
+	r.live = interceptor.NewClient(fake.NewClientBuilder().WithScheme(scheme.Scheme).Build(), interceptor.Funcs{List: r.list})
 	return r
+}
+
+func (r *laggingReplica) list(ctx context.Context, _ client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+	if r.reads++; r.hung {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	wanted := new(client.ListOptions).ApplyOptions(options)
+	if s := r.stored; s != nil && cmp.Or(wanted.Namespace, s.Namespace) == s.Namespace && wanted.LabelSelector.Matches(labels.Set(s.Labels)) {
+		list.(*agents.SandboxList).Items = []agents.Sandbox{*s}
+	}
+	return nil
 }
 
 // visit returns the refusal of a request to the sandbox's port, or nil.
@@ -102,7 +107,7 @@ func TestManyRefusedRequestsCauseFewReadsAndThenWaitForTheCache(t *testing.T) {
 				for began := time.Now(); time.Since(began) < time.Minute+5*time.Second; {
 					g.Expect(r.visit()).To(HaveField("Code", http.StatusBadGateway))
 				}
-				g.Expect(r.reads).To(Equal(16))
+				g.Expect(r.reads).To(Equal(16), "ten at once, and then one in 10 s")
 
 				time.AfterFunc(cacheWait/10, func() { r.sandboxes.observe(r.running, false) })
 				g.Expect(r.visit()).To(Succeed())
@@ -115,6 +120,7 @@ func TestAListShowsWhatAnotherReplicaHasJustCreatedOrKilled(t *testing.T) {
 	g, r := NewWithT(t), newLaggingReplica(t)
 	r.stored = r.running
 	g.Expect(r.readNamespace(t.Context(), "team")).To(ConsistOf(HaveField("Name", "box")))
+	g.Expect(r.readNamespace(t.Context(), "other")).To(BeEmpty())
 	r.sandboxes.observe(r.running, false)
 	r.stored = nil
 	g.Expect(r.readNamespace(t.Context(), "team")).To(BeEmpty())
@@ -127,7 +133,7 @@ func TestTheCacheAnswersAListIfTheAPIServerHangsOrANamespaceListsTooOften(t *tes
 		for range 1000 {
 			g.Expect(r.readNamespace(t.Context(), "team")).To(HaveLen(1))
 		}
-		g.Expect(r.reads).To(Equal(192))
+		g.Expect(r.reads).To(Equal(5000/26), "each list counts as its one Sandbox and 25 more")
 
 		r.reads, r.hung = 0, true
 		time.Sleep(time.Second) // The test's clock is simulated.
