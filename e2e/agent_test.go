@@ -83,7 +83,7 @@ var _ = Describe("The agent", func() {
 
 		const unread = `(/.seedbed-agent/agent exec --timeout=1s -- sh -c 'yes >&2'; echo $? >/tmp/code) 2>&1 | sleep 1004`
 		harness.Success(admin().run("exec", "-n", namespace, "box", "--detach", "--", "sh", "-c", unread))
-		Eventually(shell).WithArguments(sandbox, "cat /tmp/code").Should(Equal("124\n"), "a timeout holds even if nobody reads the output")
+		Eventually(shell).WithArguments(sandbox, "cat /tmp/code").Should(Equal("124"), "a timeout holds even if nobody reads the output")
 	})
 
 	It("keeps a container's own postStart hook", Label("kind"), func() {
