@@ -141,3 +141,11 @@ func TestTheCacheAnswersAListIfTheAPIServerHangsOrANamespaceListsTooOften(t *tes
 		g.Expect(r.reads).To(Equal(1))
 	})
 }
+
+func TestARequestReadsAPausedSandboxThatTheCacheLacksOnlyOnce(t *testing.T) {
+	g, r := NewWithT(t), newLaggingReplica(t)
+	r.stored = r.running.DeepCopy()
+	r.stored.Spec.Paused = true
+	g.Expect(r.visit()).To(HaveField("Message", ContainSubstring("paused")))
+	g.Expect(r.reads).To(Equal(1))
+}

@@ -62,7 +62,8 @@ func (e *Edge) admit(req *http.Request, to destination) (*visit, *apiError) {
 		return nil, badRequest("The request names no port from 1 to 65535")
 	}
 	v, prefix := &visit{destination: to}, keys.PrefixIn(to.name)
-	if v.sandbox = e.sandboxes.get(prefix); v.sandbox == nil && prefix != "" {
+	cached := e.sandboxes.get(prefix)
+	if v.sandbox = cached; cached == nil && prefix != "" {
 		v.sandbox = e.confirm(req.Context(), prefix)
 	}
 	if v.sandbox == nil {
@@ -71,7 +72,7 @@ func (e *Edge) admit(req *http.Request, to destination) (*visit, *apiError) {
 	if refusal := v.authorize(req, keys, now); refusal != nil {
 		return nil, refusal
 	}
-	if refusalOfRequests(v.sandbox, now) != nil {
+	if cached != nil && refusalOfRequests(cached, now) != nil {
 		v.sandbox = e.confirm(req.Context(), prefix)
 	}
 	return v, refusalOfRequests(v.sandbox, e.clock.Now())
