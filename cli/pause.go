@@ -13,6 +13,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
@@ -29,7 +30,7 @@ func newResume() *cobra.Command {
 	return asPauseOrResume(false, &cobra.Command{
 		Use:   "resume NAME",
 		Short: "Resume a Sandbox, and wait until it is ready",
-		Long:  "Resume a Sandbox, and wait until it is ready. If the Sandbox's spec.pauseTime has passed, the command clears it.",
+		Long:  "Resume a Sandbox, and wait until it is ready. If the Sandbox's spec.pauseTime has passed, the command clears it. A Sandbox that\nis asleep wakes.",
 	})
 }
 
@@ -81,14 +82,18 @@ func warnAboutDeadline(cmd *cobra.Command, t *target) {
 }
 
 // pausePatch returns the patch that sets spec.paused. A resume also clears a pauseTime that has passed, which would otherwise
-// keep the Sandbox paused.
+// keep the Sandbox paused, and ends a sleep.
 func pausePatch(sandbox *agents.Sandbox, paused bool, now time.Time) client.Patch {
-	spec := &sandbox.Spec
+	spec, status := &sandbox.Spec, &sandbox.Status
 	// The spoke's clock may be ahead of this machine's. So a Sandbox that is Paused without spec.paused also counts as past its
 	// pauseTime.
-	pauseTimePassed := spec.PauseTime != nil && (!now.Before(spec.PauseTime.Time) || (!spec.Paused && sandbox.Status.Phase == agents.SandboxPaused))
+	pauseTimePassed := spec.PauseTime != nil && (!now.Before(spec.PauseTime.Time) || (!spec.Paused && status.Phase == agents.SandboxPaused && !sleep.IsSleep(status.PausedBy)))
+	var clearTimer, wake string
 	if !paused && pauseTimePassed {
-		return client.RawPatch(types.MergePatchType, []byte(`{"spec":{"paused":false,"pauseTime":null}}`))
+		clearTimer = `,"pauseTime":null`
 	}
-	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"paused":%t}}`, paused))
+	if !paused && status.Sleep.Cause != "" {
+		wake = fmt.Sprintf(`,"metadata":{"annotations":{%q:"resume"}}`, seedbed.WakeAnnotation)
+	}
+	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"paused":%t%s}%s}`, paused, clearTimer, wake))
 }

@@ -8,9 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/cli/gatewayclient"
 	"github.com/seedbed-dev/seedbed/internal/podaccess"
 	"github.com/seedbed-dev/seedbed/internal/progress"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 func newPortForward() *cobra.Command {
@@ -48,7 +50,11 @@ func newPortForward() *cobra.Command {
 // resolvePorts replaces the port names in ports with numbers, in place. It returns the name of the Pod to forward to, which it
 // chooses by the first port.
 func resolvePorts(t *target, pods []corev1.Pod, selection podaccess.Selection, ports []string) (string, error) {
-	if now := time.Now(); len(pods) == 0 || podaccess.CheckActive(t.Workload, now) != nil {
+	now := time.Now()
+	if sandbox := workload.AsSandbox(t.Workload); len(pods) == 0 && sandbox != nil && sandbox.Status.Phase == agents.SandboxPaused {
+		pods = []corev1.Pod{plannedPod(sandbox)} // The first connection wakes the Sandbox, if it is only asleep.
+	}
+	if len(pods) == 0 || podaccess.CheckActive(t.Workload, now) != nil {
 		return "", podaccess.NoPodError(t.Workload, now)
 	}
 	for i, port := range ports {
@@ -65,4 +71,12 @@ func resolvePorts(t *target, pods []corev1.Pod, selection podaccess.Selection, p
 		selection.Pod, ports[i] = pod.Name, fmt.Sprint(port[:remote], number)
 	}
 	return selection.Pod, nil
+}
+
+// plannedPod returns a nameless Pod with the ports of the one that a wake will create. It has none if the template is not inline.
+func plannedPod(sandbox *agents.Sandbox) corev1.Pod {
+	if template, err := sandbox.Spec.PodTemplate(); err == nil {
+		return corev1.Pod{Spec: template.Spec}
+	}
+	return corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{}}}}
 }

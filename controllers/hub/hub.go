@@ -16,6 +16,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/controllers/hub/dispatch"
 	"github.com/seedbed-dev/seedbed/controllers/hub/fleet"
 	"github.com/seedbed-dev/seedbed/controllers/hub/gc"
@@ -30,6 +31,7 @@ import (
 	"github.com/seedbed-dev/seedbed/hub/relay"
 	"github.com/seedbed-dev/seedbed/hub/templates"
 	"github.com/seedbed-dev/seedbed/internal/daemon"
+	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/seedstatus"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
@@ -191,7 +193,8 @@ func metricsRunnable(mgr manager.Manager, provider *connection.Provider, spokes 
 				return err
 			}
 		}
-		register := ctrlmetrics.Registry.Register
-		return errors.Join(register(stopwatch), register(claims), register(metrics.Fleet{Hub: mgr.GetCache(), Failures: provider.Failures}))
+		sleeps, register := metrics.NewSleeps(), ctrlmetrics.Registry.Register
+		_, err := notify.OnChange(ctx, mgr.GetCache(), &agents.Sandbox{}, sleeps.Observe)
+		return errors.Join(err, register(sleeps), register(stopwatch), register(claims), register(metrics.Fleet{Hub: mgr.GetCache(), Failures: provider.Failures}))
 	}
 }

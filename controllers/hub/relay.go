@@ -12,12 +12,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/controllers/hub/edgesecret"
 	"github.com/seedbed-dev/seedbed/controllers/hub/gatewaycert"
 	"github.com/seedbed-dev/seedbed/hub/failover"
 	"github.com/seedbed-dev/seedbed/hub/gateway"
 	"github.com/seedbed-dev/seedbed/hub/metrics"
 	"github.com/seedbed-dev/seedbed/hub/relay"
+	"github.com/seedbed-dev/seedbed/hub/wake"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
 )
@@ -54,11 +56,18 @@ func addDataPath(mgr manager.Manager, options Options, identity connection.Optio
 		relayOptions.BindAddress = options.Relay.BindAddress
 	}
 	links := relay.New(relayOptions, mgr.GetClient(), mgr.GetEventRecorder("seedbed.dev/relay"), identity.Clock)
+	wakes := metrics.NewWakeTimer()
 	server := &gateway.Gateway{
 		Address: options.GatewayAddress, Namespace: options.Namespace, FleetID: identity.FleetID, Config: mgr.GetConfig(),
 		Hub: mgr.GetClient(), Live: mgr.GetAPIReader(), Relay: links, Clock: identity.Clock,
+		Waker: &wake.Waker{
+			Hub: mgr.GetClient(), Observe: wakes.ObserveWake, Clock: identity.Clock,
+			Open: func(ctx context.Context, seed *seedbed.Seed, target link.Target) (*link.Stream, error) {
+				return links.Open(ctx, seed, link.Data, target)
+			},
+		},
 	}
-	errs := []error{mgr.Add(links), ctrlmetrics.Registry.Register(metrics.Relay(links.Stats)), (&edgesecret.Reconciler{Namespace: options.Namespace, Relay: links}).SetupWithManager(mgr)}
+	errs := []error{mgr.Add(links), ctrlmetrics.Registry.Register(wakes), ctrlmetrics.Registry.Register(metrics.Relay(links.Stats)), (&edgesecret.Reconciler{Namespace: options.Namespace, Relay: links}).SetupWithManager(mgr)}
 	if options.Relay.BindAddress != disabled {
 		errs = append(errs, mgr.Add(&relay.Server{Relay: links, Others: server.OwnAddressHandler(), Edge: server.EdgeHandler()}))
 	}

@@ -17,7 +17,7 @@ import (
 
 const agentKeyField = "key"
 
-// loadAgentKey returns the spoke's key for agents. The chart creates its Secret, and the first replica to start fills that in.
+// loadAgentKey returns the spoke's key for agents and wardens. The chart creates its Secret, and the first replica to start fills that in.
 func loadAgentKey(ctx context.Context, live client.Client, namespace string) (key agentpod.Key, err error) {
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		secret := &corev1.Secret{}
@@ -32,7 +32,7 @@ func loadAgentKey(ctx context.Context, live client.Client, namespace string) (ke
 		return live.Update(ctx, secret)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("--agent-image needs the Secret %s, which the seedlet's chart creates: %w", seedbed.AgentKeyName, err)
+		return nil, fmt.Errorf("--agent-image and --warden-image need the Secret %s, which the seedlet's chart creates: %w", seedbed.AgentKeyName, err)
 	}
 	return key, nil
 }

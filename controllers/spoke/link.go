@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/notify"
 	"github.com/seedbed-dev/seedbed/internal/podclient"
 	"github.com/seedbed-dev/seedbed/internal/transport/handshake"
+	"github.com/seedbed-dev/seedbed/spoke/activity"
 	"github.com/seedbed-dev/seedbed/spoke/linkserver"
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
@@ -45,13 +47,9 @@ func linkEnd(config *rest.Config, options Options) *seedbed.SeedletLink {
 }
 
 // addLink adds the seedlet's end of the link, which runs in every replica.
-func addLink(ctx context.Context, mgr manager.Manager, live client.Client, options Options, token registration.TokenFile) (*linkserver.Dialer, error) {
+func addLink(ctx context.Context, mgr manager.Manager, live client.Client, options Options, token registration.TokenFile, streams *linkserver.Streams) (*linkserver.Dialer, error) {
 	if _, err := link.ParseProxy(options.Link.ProxyURL); err != nil {
 		return nil, fmt.Errorf("--hub-proxy-url %w", err)
-	}
-	streams, err := newStreams(mgr, live, options)
-	if err != nil {
-		return nil, err
 	}
 	clusterID, err := handshake.ReadClusterID(ctx, live)
 	if err != nil {
@@ -89,11 +87,11 @@ func newStreams(mgr manager.Manager, live client.Client, options Options) (*link
 	ports := &linkserver.Ports{
 		Cache: mgr.GetCache(), Live: live, Forward: pods.Forward, AgentKey: options.Agent.Key,
 		Exec: func(ctx context.Context, pod client.ObjectKey, container string, command []string) error {
-			return podclient.Exec(ctx, config, pod, container, command)
+			return podclient.Exec(ctx, config, pod, container, command, io.Discard)
 		},
 	}
 	return &linkserver.Streams{
-		DialPort: ports.Dial, DialAgent: ports.DialAgent,
+		DialPort: ports.Dial, DialAgent: ports.DialAgent, Activity: &activity.Tracker{},
 		APIServer: net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443")),
 		IssueCredential: func(ctx context.Context, seed string) (credential.Credential, error) {
 			return credential.Issue(ctx, live, options.Namespace, seed, forTunnel)

@@ -42,6 +42,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/version"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
+	"github.com/seedbed-dev/seedbed/spoke/linkserver"
 	"github.com/seedbed-dev/seedbed/spoke/trust"
 )
 
@@ -121,20 +122,28 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := installCRDs(ctx, live, own); err != nil {
 		return err
 	}
-	if options.Agent.PullSecrets = options.Warden.PullSecrets; options.Agent.Image != "" {
+	if options.Agent.PullSecrets = options.Warden.PullSecrets; options.Agent.Image != "" || options.Warden.Image != "" {
 		if options.Agent.Key, err = loadAgentKey(ctx, live, options.Namespace); err != nil {
 			return err
 		}
+		options.Warden.Key = options.Agent.Key
 	}
-	mgr, err := newManager(ctx, config, live, options, own)
+	mgr, err := newManager(ctx, config, options, own)
 	if err != nil {
+		return err
+	}
+	streams, err := newStreams(mgr, live, options)
+	if err != nil {
+		return err
+	}
+	if err := addControllers(mgr, live, options, own, streams); err != nil {
 		return err
 	}
 	if options.Credential.CA, err = kubeconfig.CA(config); err != nil {
 		return err
 	}
 	token := registration.TokenFile{Path: options.JoinTokenFile, Seed: options.Seed, OnlyTunnel: options.Tunnel, Clock: clock.RealClock{}}
-	dialer, err := addLink(ctx, mgr, live, options, token)
+	dialer, err := addLink(ctx, mgr, live, options, token, streams)
 	if err != nil {
 		return err
 	}
@@ -147,18 +156,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-func newManager(ctx context.Context, config *rest.Config, live client.Client, options Options, own []workload.Kind) (manager.Manager, error) {
+func newManager(ctx context.Context, config *rest.Config, options Options, own []workload.Kind) (manager.Manager, error) {
 	// The cache holds only the copies that a hub has sent, and the objects that the seedlet has created for them.
 	fromHub, err := labels.Parse(seedbed.FleetLabel)
 	hasBinding, otherErr := labels.Parse(seedbed.BindingIDLabel)
 	if err := errors.Join(err, otherErr); err != nil {
 		return nil, err
 	}
-	builtin := slices.Contains(own, workload.Sandboxes)
-	sidecars := client.ObjectKey{Namespace: cmp.Or(options.SidecarNamespace, upstreamNamespace), Name: sidecar.ConfigMapName}
-	if builtin {
-		sidecars.Namespace = cmp.Or(options.SidecarNamespace, options.Namespace)
-	}
+	sidecars := options.sidecarConfig()
 	named := func(name string) fields.Selector { return fields.OneTermEqualSelector("metadata.name", name) }
 	selectors := map[client.Object]cache.ByObject{
 		&corev1.ConfigMap{}: {Namespaces: map[string]cache.Config{sidecars.Namespace: {}}, Field: named(sidecars.Name)},
@@ -183,13 +188,23 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 	if err != nil {
 		return nil, err
 	}
-	if err := indexByBinding(ctx, mgr.GetFieldIndexer(), own); err != nil {
-		return nil, err
-	}
+	return mgr, indexByBinding(ctx, mgr.GetFieldIndexer(), own)
+}
 
+// sidecarConfig names the ConfigMap that configures the sidecars.
+func (o *Options) sidecarConfig() client.ObjectKey {
+	byDefault := o.Namespace
+	if o.SandboxRuntime != string(seedbed.SandboxRuntimeBuiltin) {
+		byDefault = upstreamNamespace
+	}
+	return client.ObjectKey{Namespace: cmp.Or(o.SidecarNamespace, byDefault), Name: sidecar.ConfigMapName}
+}
+
+func addControllers(mgr manager.Manager, live client.Client, options Options, own []workload.Kind, streams *linkserver.Streams) error {
+	config, builtin, sidecars := mgr.GetConfig(), slices.Contains(own, workload.Sandboxes), options.sidecarConfig()
 	served, err := discovery.NewDiscoveryClientForConfig(config) // This client has a timeout by default.
 	if err != nil {
-		return nil, err
+		return err
 	}
 	clk, namespaces := clock.RealClock{}, &namespace.Reconciler{Namespace: options.Namespace}
 	if options.Isolate {
@@ -204,7 +219,7 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 	}
 	err = errors.Join(err,
 		(&heartbeat.Reconciler{
-			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Freeze: builtin && options.Warden.Image != "", Agent: builtin && options.Agent.Image != "",
+			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Sleep: builtin, Freeze: builtin && options.Warden.Image != "", Agent: builtin && options.Agent.Image != "",
 			Link: linkEnd(config, options), Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
 			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own) },
 		}).SetupWithManager(mgr),
@@ -212,10 +227,12 @@ func newManager(ctx context.Context, config *rest.Config, live client.Client, op
 	)
 	for _, kind := range own {
 		if kind == workload.Sandboxes {
-			err = errors.Join(err, (&sandbox.Reconciler{Sidecars: sidecars, Warden: options.Warden, Agent: options.Agent, Clock: clk}).SetupWithManager(mgr))
+			err = errors.Join(err, (&sandbox.Reconciler{
+				Sidecars: sidecars, Warden: options.Warden, Agent: options.Agent, Activity: streams.Activity, DialAgent: streams.DialAgent, Clock: clk,
+			}).SetupWithManager(mgr))
 		} else {
 			err = errors.Join(err, (&application.Reconciler{Kind: kind, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))
 		}
 	}
-	return mgr, err
+	return err
 }

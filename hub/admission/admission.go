@@ -5,6 +5,7 @@ package admission
 import (
 	"cmp"
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +23,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/resources/nodematch"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
@@ -34,6 +36,8 @@ type Spec struct {
 	TemplateRevision templates.Revision
 	NamespaceLabels  labels.Set
 	Failover         seedbed.Failover
+	// IdleTimeout is zero if the workload has none.
+	IdleTimeout time.Duration
 }
 
 // Reader reads the objects on the hub that admission depends on. Its methods return a *conditions.Cause for an error that the
@@ -85,7 +89,9 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 			return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 		}
 	}
-	return Spec{Requirements: needs, TemplateRevision: template, NamespaceLabels: namespace.Labels, Failover: failover}, nil
+	idleTimeout, err := r.IdleTimeout(ctx, kind, resolved, "")
+	needs.Demand.Sleep = needs.Demand.Sleep || idleTimeout > 0
+	return Spec{Requirements: needs, TemplateRevision: template, NamespaceLabels: namespace.Labels, Failover: failover, IdleTimeout: idleTimeout}, err
 }
 
 // failoverPolicy returns the failover settings of the workload's PlacementPolicy. A bound workload keeps the settings in its
@@ -118,6 +124,9 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 		b, _ = binding.Of(obj)
 		// An upgrade goes ahead of a pause, so the new Pod needs its capacity as long as the Sandbox has a Pod.
 		request.Paused = request.Paused && (!spec.Demand.ReplacesPod || len(b.Demand) == 0)
+		if sandbox := workload.AsSandbox(w); sandbox != nil && sleep.NeedsCapacityToWake(sandbox, b) && !sleep.WakeWanted(sandbox) {
+			request.Paused = true
+		}
 	}
 	request.Storage = resources.OfStorage(resources.NextStorage(b.Storage, spec.Demand.PVCSizes))
 	var err error

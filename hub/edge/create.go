@@ -56,6 +56,9 @@ func (c *call) fulfil(ctx context.Context, o *order) (*sandbox, error) {
 	if err := c.edge.awaitAgent(ctx, s); err != nil {
 		return nil, err
 	}
+	if o.record.AutoPause {
+		return c.startAutoPause(ctx, s, o)
+	}
 	// The timeout counts from the start of the sandbox. A small loss is not worth the writes.
 	now := c.edge.clock.Now()
 	if o.submitted && now.Sub(o.record.StartedAt) > max(time.Second, o.timeout/20) {

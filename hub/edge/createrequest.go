@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/agentapi"
 )
 
@@ -70,8 +71,7 @@ func (r *createRequest) validate() error {
 		{"network.rules", len(network.Rules) > 0, "Seedbed does not add headers to a sandbox's outgoing requests"},
 		{"network.egressProxy", network.EgressProxy != nil, "Seedbed does not send a sandbox's traffic through a proxy"},
 		{"network.dnsServers", len(network.DNSServers) > 0, "Seedbed does not change a sandbox's DNS servers: set dnsConfig in the template"},
-		{"autoPause", r.AutoPause, noWaking},
-		{"autoResume", r.AutoResume.Enabled, noWaking},
+		{"autoResume", r.AutoResume.Enabled && !r.AutoPause, "A request wakes only a sandbox that its timeout has paused, so set autoPause too"},
 		{"autoPauseMemory", isFalse(r.AutoPauseMemory), noColdPause},
 		{"volumeMounts", len(r.VolumeMounts) > 0, noVolumes},
 		{"mcp", r.MCP != nil, "Seedbed does not support E2B's MCP gateway"},
@@ -89,6 +89,14 @@ func (r *createRequest) validate() error {
 		return badRequest("In envVars, %v", err)
 	}
 	return cmp.Or(r.validateMetadata(), network.validate())
+}
+
+// checkPause refuses autoPause for a template whose Sandboxes a pause would not keep.
+func (r *createRequest) checkPause(template *agents.SandboxTemplateSpec) error {
+	if r.AutoPause && len(template.PersistentContents) == 0 {
+		return cannotKeepState(r.TemplateID)
+	}
+	return nil
 }
 
 func (r *createRequest) validateMetadata() error {

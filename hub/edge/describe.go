@@ -17,6 +17,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/agentapi"
 	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 )
 
 // clientID fills a field that E2B no longer uses, but that its Python SDK requires.
@@ -97,8 +98,8 @@ func (c *call) listed(s *sandbox, now time.Time) listedReply {
 		identityReply: c.identity(s), StartedAt: s.record.StartedAt, EndAt: never, State: s.state(now), Metadata: s.record.Metadata,
 		CPUCount: size.Cpu().Value(), MemoryMB: size.Memory().Value() / mebibyte, DiskSizeMB: size.StorageEphemeral().Value() / mebibyte,
 	}
-	if deadline := s.deadline(); deadline != nil {
-		reply.EndAt = deadline.UTC()
+	if end := s.timeoutEnd(); end != nil {
+		reply.EndAt = end.UTC()
 	} else if pause := meta.FindStatusCondition(s.Status.Conditions, agents.ConditionPaused); pause != nil && reply.State == paused {
 		reply.EndAt = pause.LastTransitionTime.UTC() // E2B gives the time of the pause.
 	}
@@ -125,11 +126,14 @@ func (c *call) describe(ctx context.Context) (answer, error) {
 	}
 	reply := detailReply{listedReply: c.listed(s, c.edge.clock.Now())}
 	reply.accessReply, reply.Lifecycle.OnTimeout = c.access(reply.SandboxID), "kill"
+	if s.record.AutoPause {
+		reply.Lifecycle.OnTimeout, reply.Lifecycle.AutoResume = "pause", sleep.OnIngressTraffic(s.Sandbox) != nil
+	}
 	reply.Network.AllowPublicTraffic, reply.Network.MaskRequestHost, reply.Network.HTTPSPorts = !s.record.Private, s.record.MaskHost, s.record.HTTPSPorts
 	return answer{http.StatusOK, reply}, nil
 }
 
-// metrics returns the samples that the sandbox's agent has kept. A paused sandbox's agent cannot answer, so it has none.
+// metrics returns the samples that the sandbox's agent has kept. A paused sandbox's agent cannot answer, and is not woken for that, so it has none.
 func (c *call) metrics(ctx context.Context) (answer, error) {
 	start, startErr := c.integerParameter("start", 0, math.MaxInt64, 0)
 	end, endErr := c.integerParameter("end", 0, math.MaxInt64, math.MaxInt64)
@@ -138,7 +142,7 @@ func (c *call) metrics(ctx context.Context) (answer, error) {
 	}
 	s, err := c.find(ctx)
 	samples := []agentapi.Metric{}
-	if err != nil || s.state(c.edge.clock.Now()) == paused {
+	if err != nil || s.state(c.edge.clock.Now()) == paused || s.Status.Phase == agents.SandboxPaused {
 		return answer{http.StatusOK, samples}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, agentWait)

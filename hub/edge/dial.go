@@ -15,6 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/agentapi"
 	"github.com/seedbed-dev/seedbed/internal/httppool"
 	"github.com/seedbed-dev/seedbed/internal/link"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 )
 
 // agentIdleTimeout is how long an unused connection to an agent is kept. It covers the time that a model takes to choose its next command.
@@ -38,9 +39,17 @@ func newConnectionPools() *connectionPools {
 }
 
 // poolName returns the host under which the connections to one of the Sandbox's ports are kept. A spoke can report any binding id after a
-// restore, so the id alone would not do.
-func (s *sandbox) poolName(port uint16) string {
-	return fmt.Sprintf("%s.%s.%s:%d", s.binding.ID, s.binding.Seed, s.UID, port)
+// restore, so the id alone would not do. The first request after the pauseTime gets a new connection, because only that moves the pauseTime.
+func (s *sandbox) poolName(port uint16, now time.Time) string {
+	return fmt.Sprintf("%s.%s.%s.%t:%d", s.binding.ID, s.binding.Seed, s.UID, sleep.PauseTimePassed(s.Sandbox, now), port)
+}
+
+// forAgent returns the pool for a Sandbox's agent. An unused connection must not keep a Sandbox awake for long.
+func (p *connectionPools) forAgent(s *sandbox) *http.Transport {
+	if s.maySleep() {
+		return p.ports
+	}
+	return p.agents
 }
 
 func (e *Edge) open(ctx context.Context, s *sandbox, target link.Target) (net.Conn, error) {
@@ -58,7 +67,7 @@ func (e *Edge) open(ctx context.Context, s *sandbox, target link.Target) (net.Co
 }
 
 func (e *Edge) dialPort(ctx context.Context, s *sandbox, port uint16) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, link.DialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.dialTimeout())
 	defer cancel()
 	return e.open(ctx, s, link.Port{Namespace: s.Namespace, BindingID: s.binding.ID, Port: fmt.Sprint(port)}.Target())
 }
@@ -66,7 +75,7 @@ func (e *Edge) dialPort(ctx context.Context, s *sandbox, port uint16) (net.Conn,
 // dialAgent tells the agent its settings on every new connection. An agent that restarts breaks its connections, so no request ever meets one
 // that lacks them, and none has to be sent twice.
 func (e *Edge) dialAgent(ctx context.Context, s *sandbox) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, link.DialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.dialTimeout())
 	defer cancel()
 	settings, err := e.keys.Load().AgentInit(s)
 	if err != nil {
@@ -86,11 +95,11 @@ const maxAgentAnswer = 1 << 20
 // callAgent returns the answer to a GET.
 func (e *Edge) callAgent(ctx context.Context, s *sandbox, path string) ([]byte, error) {
 	ctx = httppool.WithDialer(ctx, func(ctx context.Context) (net.Conn, error) { return e.dialAgent(ctx, s) })
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.poolName(agentapi.Port)+path, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.poolName(agentapi.Port, e.clock.Now())+path, nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := e.pools.agents.RoundTrip(req)
+	response, err := e.pools.forAgent(s).RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}

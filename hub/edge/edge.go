@@ -7,6 +7,7 @@
 //	control.go   the control API's routes, API keys and errors
 //	create.go    create, with order.go for the objects that it writes, and await.go for the start
 //	lifecycle.go connect, timeout, pause and kill
+//	sleep.go     autoPause, autoResume, and requests that wait for a wake
 //	describe.go  get and metrics, with list.go
 //	traffic.go   who may reach a port, with proxy.go for how
 package edge

@@ -8,11 +8,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 )
 
 // deadlineMargin is how near a deadline must be for a call that extends it to wait for the spoke. The spoke acts on the deadline that it
@@ -22,13 +25,18 @@ const deadlineMargin = 30 * time.Second
 // conflictRetries allows for the hub's own writes to a Sandbox that has just been claimed.
 var conflictRetries = wait.Backoff{Steps: 10, Duration: 2 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
 
-// changeSpec changes a Sandbox's spec, and returns the result once the cache shows it. It writes nothing if nothing changes. change is
-// applied again if the Sandbox has changed meanwhile.
+// changeSpec is changeSandbox for a change of only the spec.
 func (c *call) changeSpec(ctx context.Context, s *sandbox, change func(*agents.SandboxSpec)) (*sandbox, error) {
+	return c.changeSandbox(ctx, s, func(obj *agents.Sandbox) { change(&obj.Spec) })
+}
+
+// changeSandbox changes a Sandbox, and returns the result once the cache shows it. It writes nothing if nothing changes. change is applied
+// again if the Sandbox has changed meanwhile.
+func (c *call) changeSandbox(ctx context.Context, s *sandbox, change func(*agents.Sandbox)) (*sandbox, error) {
 	obj := s.DeepCopy()
 	err := retry.RetryOnConflict(conflictRetries, func() error {
 		before := obj.DeepCopy()
-		if change(&obj.Spec); equality.Semantic.DeepEqual(before.Spec, obj.Spec) {
+		if change(obj); equality.Semantic.DeepEqual(before, obj) {
 			return nil
 		}
 		err := c.edge.hub.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
@@ -81,7 +89,7 @@ func (c *call) setTimeout(ctx context.Context) (answer, error) {
 	if err := cmp.Or(err, timeoutErr); err != nil {
 		return answer{}, err
 	}
-	return c.moveDeadline(ctx, func(spec *agents.SandboxSpec) { spec.ShutdownTime = after(c.edge.clock.Now(), timeout) })
+	return c.moveDeadline(ctx, func(*metav1.Time) *metav1.Time { return after(c.edge.clock.Now(), timeout) })
 }
 
 // refresh is an older form of setTimeout, which only lengthens a sandbox's life.
@@ -96,7 +104,10 @@ func (c *call) refresh(ctx context.Context) (answer, error) {
 	return c.moveDeadline(ctx, c.lengthen(timeout))
 }
 
-func (c *call) moveDeadline(ctx context.Context, change func(*agents.SandboxSpec)) (answer, error) {
+// timerChange returns the new end of a timeout, given the present one, which may be nil.
+type timerChange func(*metav1.Time) *metav1.Time
+
+func (c *call) moveDeadline(ctx context.Context, change timerChange) (answer, error) {
 	s, err := c.find(ctx)
 	if err != nil {
 		return answer{}, err
@@ -109,23 +120,24 @@ func (c *call) moveDeadline(ctx context.Context, change func(*agents.SandboxSpec
 }
 
 // lengthen returns the change that gives a Sandbox at least the timeout. A Sandbox with no deadline keeps none.
-func (c *call) lengthen(timeout time.Duration) func(*agents.SandboxSpec) {
-	return func(spec *agents.SandboxSpec) {
-		if wanted := after(c.edge.clock.Now(), timeout); spec.ShutdownTime.Before(wanted) {
-			spec.ShutdownTime = wanted
+func (c *call) lengthen(timeout time.Duration) timerChange {
+	return func(end *metav1.Time) *metav1.Time {
+		if wanted := after(c.edge.clock.Now(), timeout); end.Before(wanted) {
+			return wanted
 		}
+		return end
 	}
 }
 
 // changeDeadline changes the deadline of a running Sandbox. If another call has just paused the Sandbox, that one's lack of a deadline wins.
-func (c *call) changeDeadline(ctx context.Context, s *sandbox, change func(*agents.SandboxSpec)) (*sandbox, error) {
-	earlier := s.deadline()
+func (c *call) changeDeadline(ctx context.Context, s *sandbox, change timerChange) (*sandbox, error) {
+	earlier := s.timeoutEnd()
 	written, err := c.changeSpec(ctx, s, func(spec *agents.SandboxSpec) {
-		if !spec.Paused {
-			change(spec)
+		if timer := s.timerIn(spec); !spec.Paused {
+			*timer = change(*timer)
 		}
 	})
-	if err != nil || !earlier.Before(written.deadline()) || earlier.Sub(c.edge.clock.Now()) > deadlineMargin {
+	if err != nil || !earlier.Before(written.timeoutEnd()) || earlier.Sub(c.edge.clock.Now()) > deadlineMargin {
 		return written, err
 	}
 	return c.awaitSpoke(ctx, written, "get its new timeout", func(*sandbox) bool { return true })
@@ -139,26 +151,32 @@ func (c *call) pause(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	s, err := c.find(ctx)
+	pause := func(obj *agents.Sandbox) {
+		obj.Spec.Paused, obj.Spec.ShutdownTime, *s.timerIn(&obj.Spec) = true, nil, nil
+	}
 	switch {
 	case err != nil:
 		return answer{}, err
 	case isFalse(request.Memory):
 		return answer{}, badRequest(noColdPause)
 	case s.state(c.edge.clock.Now()) == paused:
-		return answer{}, failure(http.StatusConflict, "The sandbox is already paused")
+		if !sleep.RefusesRequests(s.Sandbox, c.edge.clock.Now()) { // From now on, no request may wake it.
+			_, err = c.changeSandbox(ctx, s, pause)
+		}
+		return answer{}, cmp.Or(err, error(failure(http.StatusConflict, "The sandbox is already paused")))
 	case !s.binding.Data.PersistentContents:
-		return answer{}, badRequest("A pause would lose the sandbox's memory and files: give the template %s the setting persistentContents: [memory, filesystem]", s.record.Template)
+		return answer{}, cannotKeepState(s.record.Template)
 	case s.unreachable() != nil:
 		return answer{}, s.unreachable()
 	}
-	_, err = c.setPaused(ctx, s, "pause", agents.ConditionPaused, func(spec *agents.SandboxSpec) { spec.Paused, spec.ShutdownTime = true, nil })
+	_, err = c.setPaused(ctx, s, "pause", agents.ConditionPaused, pause)
 	return noContent, err
 }
 
 // setPaused pauses or resumes a Sandbox, and waits for the condition. If that fails, it takes the change back. A Sandbox would otherwise run
 // with no deadline, or stay paused and be deleted at one.
-func (c *call) setPaused(ctx context.Context, s *sandbox, verb, condition string, change func(*agents.SandboxSpec)) (*sandbox, error) {
-	written, err := c.changeSpec(ctx, s, change)
+func (c *call) setPaused(ctx context.Context, s *sandbox, verb, condition string, change func(*agents.Sandbox)) (*sandbox, error) {
+	written, err := c.changeSandbox(ctx, s, change)
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +189,7 @@ func (c *call) setPaused(ctx context.Context, s *sandbox, verb, condition string
 		undoCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 		defer cancel()
 		_, _ = c.changeSpec(undoCtx, written, func(spec *agents.SandboxSpec) { // The caller must learn the first error.
-			if spec.Paused == written.Spec.Paused && spec.ShutdownTime.Equal(written.Spec.ShutdownTime) {
+			if spec.Paused == written.Spec.Paused && spec.ShutdownTime.Equal(written.Spec.ShutdownTime) && spec.PauseTime.Equal(written.Spec.PauseTime) {
 				spec.Paused, spec.PauseTime, spec.ShutdownTime = s.Spec.Paused, s.Spec.PauseTime, s.Spec.ShutdownTime
 			}
 		})
@@ -183,7 +201,7 @@ func (c *call) setPaused(ctx context.Context, s *sandbox, verb, condition string
 type connectRequest struct {
 	Timeout   *int64 `json:"timeout"`
 	Memory    *bool  `json:"memory"`
-	AutoPause bool   `json:"autoPause"`
+	AutoPause *bool  `json:"autoPause"`
 }
 
 func (c *call) readConnect(ctx context.Context, timeoutByDefault time.Duration) (s *sandbox, timeout time.Duration, err error) {
@@ -194,10 +212,10 @@ func (c *call) readConnect(ctx context.Context, timeoutByDefault time.Duration) 
 		return nil, 0, err
 	case isFalse(request.Memory):
 		return nil, 0, badRequest(noColdPause)
-	case request.AutoPause:
-		return nil, 0, badRequest(noWaking)
 	}
-	s, err = c.find(ctx)
+	if s, err = c.find(ctx); err == nil && request.AutoPause != nil && *request.AutoPause != s.record.AutoPause {
+		s, err = c.switchAutoPause(ctx, s)
+	}
 	return s, timeout, err
 }
 
@@ -234,13 +252,16 @@ func (c *call) unpause(ctx context.Context, s *sandbox, timeout time.Duration) (
 	if err := s.unreachable(); err != nil {
 		return answer{}, err
 	}
-	s, err := c.setPaused(ctx, s, "resume", agents.ConditionReady, func(spec *agents.SandboxSpec) {
-		now := c.edge.clock.Now()
+	s, err := c.setPaused(ctx, s, "resume", agents.ConditionReady, func(obj *agents.Sandbox) {
+		spec, now := &obj.Spec, c.edge.clock.Now()
 		if spec.PauseTime != nil && (!spec.Paused || !now.Before(spec.PauseTime.Time)) {
 			spec.PauseTime = nil
 		}
-		spec.Paused, spec.ShutdownTime = false, cmp.Or(spec.ShutdownTime, after(now, timeout))
-		c.lengthen(timeout)(spec)
+		if obj.Status.Sleep.Cause != "" {
+			metav1.SetMetaDataAnnotation(&obj.ObjectMeta, seedbed.WakeAnnotation, "connect")
+		}
+		timer := s.timerIn(spec)
+		spec.Paused, *timer = false, c.lengthen(timeout)(cmp.Or(*timer, after(now, timeout)))
 	})
 	if err != nil {
 		return answer{}, err

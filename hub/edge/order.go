@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 const (
@@ -34,6 +36,7 @@ type order struct {
 	prefix         keyring.Prefix
 	record         record
 	timeout        time.Duration
+	autoResume     bool
 	idempotencyKey string
 	// submitted means that this call may have created the object.
 	submitted bool
@@ -44,7 +47,7 @@ func (c *call) newOrder(ctx context.Context, timeoutByDefault time.Duration) (*o
 	if err != nil {
 		return nil, err
 	}
-	o := &order{prefix: c.keys.NewPrefix(c.namespace), idempotencyKey: c.req.Header.Get("Idempotency-Key")}
+	o := &order{prefix: c.keys.NewPrefix(c.namespace), autoResume: request.AutoResume.Enabled, idempotencyKey: c.req.Header.Get("Idempotency-Key")}
 	o.timeout, err = timeoutOf(request.Timeout, time.Second, timeoutByDefault)
 	if err := cmp.Or(err, request.validate()); err != nil {
 		return nil, err
@@ -54,21 +57,21 @@ func (c *call) newOrder(ctx context.Context, timeoutByDefault time.Duration) (*o
 	}
 	now, name := c.edge.clock.Now(), namePrefix+string(o.prefix)
 	o.record = record{
-		Template: request.TemplateID, StartedAt: now.UTC().Truncate(time.Millisecond), Metadata: request.Metadata,
+		Template: request.TemplateID, StartedAt: now.UTC().Truncate(time.Millisecond), Metadata: request.Metadata, AutoPause: request.AutoPause,
 		Private: isFalse(request.Network.AllowPublicTraffic), MaskHost: request.Network.MaskRequestHost, HTTPSPorts: request.Network.HTTPSPorts,
 	}
 	if o.idempotencyKey != "" {
 		o.record.Request, name = c.fingerprint(request), namePrefix+c.keys.Fingerprint([]byte(o.idempotencyKey))
 	}
-	if o.object, err = c.objectFor(ctx, request.TemplateID, after(now, o.timeout)); err != nil {
+	if o.object, err = c.objectFor(ctx, &request, after(now, o.timeout)); err != nil {
 		return nil, err
 	}
 	env := labels.Merge(labels.Set{"E2B_SANDBOX": "true", "E2B_SANDBOX_ID": c.keys.ID(c.namespace, o.prefix), "E2B_TEMPLATE_ID": request.TemplateID}, request.EnvVars)
-	encoded, _ := json.Marshal(o.record) // Encoding strings and a time cannot fail.
+	o.record.storeOn(o.object)
 	o.object.SetNamespace(c.namespace)
 	o.object.SetName(name)
 	o.object.SetLabels(labels.Set{seedbed.IDPrefixLabel: string(o.prefix)})
-	o.object.SetAnnotations(labels.Merge(o.object.GetAnnotations(), labels.Set{seedbed.E2BAnnotation: string(encoded), seedbed.EnvAnnotation: c.keys.SealEnv(c.namespace, env)}))
+	o.object.SetAnnotations(labels.Merge(o.object.GetAnnotations(), labels.Set{seedbed.EnvAnnotation: c.keys.SealEnv(c.namespace, env)}))
 	return o, nil
 }
 
@@ -90,7 +93,8 @@ func (o *order) repeat(earlier client.Object) error {
 }
 
 // objectFor returns the object that makes a Sandbox from a template. A SandboxSet takes precedence over a SandboxTemplate of the same name.
-func (c *call) objectFor(ctx context.Context, name string, deadline *metav1.Time) (client.Object, error) {
+func (c *call) objectFor(ctx context.Context, request *createRequest, deadline *metav1.Time) (client.Object, error) {
+	name := request.TemplateID
 	// A template that was applied a moment ago may not be in the cache yet.
 	for _, reader := range []client.Reader{c.edge.hub, c.edge.live} {
 		if len(validation.IsDNS1123Subdomain(name)) > 0 {
@@ -98,30 +102,37 @@ func (c *call) objectFor(ctx context.Context, name string, deadline *metav1.Time
 		}
 		key, set, template := client.ObjectKey{Namespace: c.namespace, Name: name}, &agents.SandboxSet{}, &agents.SandboxTemplate{}
 		if err := reader.Get(ctx, key, set, client.UnsafeDisableDeepCopy); !apierrors.IsNotFound(err) {
-			return newClaim(name, deadline), cmp.Or(err, c.requireAgent(ctx, set))
+			return newClaim(name, deadline), cmp.Or(err, c.checkPool(ctx, set, request))
 		}
 		if err := reader.Get(ctx, key, template, client.UnsafeDisableDeepCopy); !apierrors.IsNotFound(err) {
-			return newSandboxFrom(template, deadline), err
+			return newSandboxFrom(template, deadline), cmp.Or(err, request.checkPause(&template.Spec))
 		}
 	}
 	return nil, failure(http.StatusNotFound, "The template %.100q was not found: namespace %s has neither a SandboxSet nor a SandboxTemplate of that name", name, c.namespace)
 }
 
-// requireAgent refuses a pool whose members have no agent, before one of them is wasted.
-func (c *call) requireAgent(ctx context.Context, set *agents.SandboxSet) error {
-	runtimes := set.Spec.Runtimes
-	if ref := set.Spec.TemplateRef; ref != nil && len(runtimes) == 0 {
-		key, template := client.ObjectKey{Namespace: set.Namespace, Name: ref.Name}, &agents.SandboxTemplate{}
-		if c.edge.hub.Get(ctx, key, template, client.UnsafeDisableDeepCopy) != nil || !agents.HasAgent(template.Spec.Runtimes) {
-			template = &agents.SandboxTemplate{}
-			_ = c.edge.live.Get(ctx, key, template) // The reference may name a PodTemplate, which has no runtimes.
+// checkPool refuses a pool whose members cannot serve the request, before one of them is wasted.
+func (c *call) checkPool(ctx context.Context, set *agents.SandboxSet, request *createRequest) error {
+	check := func(template *agents.SandboxTemplateSpec) error {
+		merged := set.Spec.SandboxTemplateSpec
+		if len(merged.Runtimes) == 0 {
+			merged.Runtimes = template.Runtimes
 		}
-		runtimes = template.Spec.Runtimes
+		if !agents.HasAgent(merged.Runtimes) {
+			return badRequest("The members of SandboxSet %s have no agent: add {name: %s} to its spec.runtimes", set.Name, agents.RuntimeAgent)
+		}
+		merged.PersistentContents = slices.Concat(merged.PersistentContents, template.PersistentContents)
+		return request.checkPause(&merged)
 	}
-	if !agents.HasAgent(runtimes) {
-		return badRequest("The members of SandboxSet %s have no agent: add {name: %s} to its spec.runtimes", set.Name, agents.RuntimeAgent)
+	err := check(&agents.SandboxTemplateSpec{})
+	for _, reader := range []client.Reader{c.edge.hub, c.edge.live} {
+		template := &agents.SandboxTemplate{}
+		// The reference may name a PodTemplate, which has neither runtimes nor persistentContents.
+		if ref := set.Spec.TemplateRef; err != nil && ref != nil && reader.Get(ctx, client.ObjectKey{Namespace: set.Namespace, Name: ref.Name}, template, client.UnsafeDisableDeepCopy) == nil {
+			err = check(&template.Spec)
+		}
 	}
-	return nil
+	return err
 }
 
 func newClaim(set string, deadline *metav1.Time) *agents.SandboxClaim {
@@ -131,13 +142,13 @@ func newClaim(set string, deadline *metav1.Time) *agents.SandboxClaim {
 	}}
 }
 
-// newSandboxFrom adds the agent if the template lacks it. The template's annotations choose the Seeds, as those of a SandboxSet do.
+// newSandboxFrom adds the agent if the template lacks it. The template's annotations apply as those of a SandboxSet do.
 func newSandboxFrom(template *agents.SandboxTemplate, deadline *metav1.Time) *agents.Sandbox {
 	sandbox := &agents.Sandbox{Spec: agents.SandboxSpec{
 		TemplateRef: &agents.TemplateRef{Name: template.Name, Kind: new(agents.SandboxTemplateKind)}, ShutdownTime: deadline,
 	}}
 	sandbox.Annotations = map[string]string{agents.InjectAgentRuntimeAnnotation: "true"}
-	for _, key := range []string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation} {
+	for _, key := range workload.InheritedAnnotations {
 		if value, set := template.Annotations[key]; set {
 			sandbox.Annotations[key] = value
 		}

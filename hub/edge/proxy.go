@@ -27,7 +27,7 @@ func (e *Edge) proxy(w http.ResponseWriter, req *http.Request, v *visit) (failed
 	dial := func(ctx context.Context) (net.Conn, error) { return e.dialPort(ctx, v.sandbox, v.port) }
 	switch {
 	case v.toAgent():
-		proxy.Transport, dial = e.pools.agents, func(ctx context.Context) (net.Conn, error) { return e.dialAgent(ctx, v.sandbox) }
+		proxy.Transport, dial = e.pools.forAgent(v.sandbox), func(ctx context.Context) (net.Conn, error) { return e.dialAgent(ctx, v.sandbox) }
 		if req.URL.Path == agentapi.FilesPath {
 			proxy.BufferPool = httppool.BulkBuffers
 		}
@@ -49,7 +49,7 @@ func (v *visit) speaksTLS() bool {
 }
 
 func (v *visit) rewrite(r *httputil.ProxyRequest) {
-	r.Out.URL.Scheme, r.Out.URL.Host = "http", v.poolName(v.port)
+	r.Out.URL.Scheme, r.Out.URL.Host = "http", v.poolName(v.port, v.began)
 	if v.speaksTLS() {
 		r.Out.URL.Scheme = "https"
 	}

@@ -3,7 +3,6 @@ package edge
 // These messages say why the edge refuses a feature of E2B's. It accepts no setting that it would ignore.
 const (
 	noNetworkRules = "Seedbed does not support network rules for one sandbox yet"
-	noWaking       = "Seedbed does not support pausing a sandbox at its timeout, or waking it on a request, yet"
 	noSnapshots    = "Seedbed does not support snapshots and forks yet"
 	noVolumes      = "Seedbed does not support E2B's volumes: give the template volumeClaimTemplates"
 	noColdPause    = "Seedbed cannot keep a sandbox's whole file system without its memory: use the default kind of pause"

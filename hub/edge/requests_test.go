@@ -63,7 +63,6 @@ func TestACreateIsRefusedIfASettingWouldNotBeHonoured(t *testing.T) {
 		`"network":{"dnsServers":["1.1.1.1"]}`:         "network.dnsServers",
 		`"network":{"maskRequestHost":"a\r\nX-B: c"}`:  "maskRequestHost",
 		`"network":{"httpsPorts":[49983]}`:             "httpsPorts",
-		`"autoPause":true`:                             "autoPause",
 		`"autoResume":{"enabled":true}`:                "autoResume",
 		`"autoPauseMemory":false`:                      "autoPauseMemory",
 		`"volumeMounts":[{}]`:                          "volumes",

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
@@ -27,6 +28,8 @@ type record struct {
 	// MaskHost replaces the header Host in requests to the sandbox's ports.
 	MaskHost   string   `json:"maskHost,omitempty"`
 	HTTPSPorts []uint16 `json:"httpsPorts,omitempty"`
+	// AutoPause means that the sandbox's timeout is its pauseTime, and not its shutdownTime.
+	AutoPause bool `json:"autoPause,omitempty"`
 	// Request is a fingerprint of a create that had an idempotency key.
 	Request string `json:"request,omitempty"`
 }
@@ -53,6 +56,11 @@ func recordOf(obj metav1.Object) (r *record) {
 	return r
 }
 
+func (r record) storeOn(obj metav1.Object) {
+	encoded, _ := json.Marshal(r) // Encoding strings and a time cannot fail.
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{seedbed.E2BAnnotation: string(encoded)}))
+}
+
 func (s *sandbox) workload() workload.Workload { return workload.Sandboxes.Wrap(s.Sandbox) }
 
 // deadline returns nil if the Sandbox has none.
@@ -68,11 +76,12 @@ const (
 	ended state = "ended"
 )
 
+// state counts a Sandbox that sleeps for its idle timeout as running, because no caller can tell the difference.
 func (s *sandbox) state(now time.Time) state {
 	switch deadline := s.deadline(); {
 	case s.DeletionTimestamp != nil, s.Status.Phase.Final(), deadline != nil && !now.Before(deadline.Time):
 		return ended
-	case workload.PauseRequested(s.workload(), now), s.Status.Phase == agents.SandboxPaused:
+	case workload.PauseRequested(s.workload(), now), s.Status.Phase == agents.SandboxPaused && s.Status.PausedBy != agents.PausedByIdleTimeout:
 		return paused
 	}
 	return running

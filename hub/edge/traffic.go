@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
 	"github.com/seedbed-dev/seedbed/internal/agentapi"
 	"github.com/seedbed-dev/seedbed/internal/link"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
@@ -19,6 +21,7 @@ const trafficTokenHeader = "E2B-Traffic-Access-Token"
 // The SDKs tell why a sandbox cannot be reached by these words.
 const (
 	wasNotFound   = "The sandbox was not found"
+	isPaused      = wasNotFound + " among those that run, because it is paused"
 	portIsNotOpen = "The sandbox is running but port is not open"
 )
 
@@ -26,8 +29,11 @@ const (
 type visit struct {
 	*sandbox
 	destination
+	began time.Time
 	// expires is when the port URL that the caller has used stops working. It is zero if the caller has used the sandbox's ID.
 	expires time.Time
+	// anonymous marks a health check without the agent's token, which must neither wake the sandbox nor keep it awake.
+	anonymous bool
 }
 
 func (v *visit) toAgent() bool { return v.port == agentapi.Port }
@@ -41,7 +47,11 @@ func (e *Edge) serveTraffic(w http.ResponseWriter, req *http.Request, to destina
 		allowAnyOrigin(w.Header())
 	}
 	v, refusal := e.admit(req, to)
-	if refusal == nil {
+	switch {
+	case refusal != nil:
+	case v.anonymous && v.maySleep():
+		refusal = v.answerHealth(w, e.clock.Now())
+	default:
 		refusal = e.forward(w, req, v)
 	}
 	switch {
@@ -61,7 +71,7 @@ func (e *Edge) admit(req *http.Request, to destination) (*visit, *apiError) {
 	if to.port == 0 {
 		return nil, badRequest("The request names no port from 1 to 65535")
 	}
-	v, prefix := &visit{destination: to}, keys.PrefixIn(to.name)
+	v, prefix := &visit{destination: to, began: now}, keys.PrefixIn(to.name)
 	cached := e.sandboxes.get(prefix)
 	if v.sandbox = cached; cached == nil && prefix != "" {
 		v.sandbox = e.confirm(req.Context(), prefix)
@@ -83,8 +93,8 @@ func refusalOfRequests(s *sandbox, now time.Time) *apiError {
 	switch {
 	case s == nil, s.state(now) == ended:
 		return failure(http.StatusBadGateway, wasNotFound)
-	case s.state(now) == paused:
-		return failure(http.StatusBadGateway, wasNotFound+" among those that run, because it is paused")
+	case sleep.RefusesRequests(s.Sandbox, now):
+		return failure(http.StatusBadGateway, isPaused)
 	case s.binding.ID == "":
 		return failure(http.StatusBadGateway, "%s", text.Join("The sandbox is not placed yet", s.Status.Message))
 	}
@@ -106,9 +116,19 @@ func (v *visit) authorize(req *http.Request, keys *keyring.Keyring, now time.Tim
 		if err := agentapi.Authorize(req, keys.AccessToken(v.name), now); err != nil {
 			return failure(http.StatusUnauthorized, "%v", err)
 		}
+		v.anonymous = req.URL.Path == agentapi.HealthPath && !keyring.SameSecret(req.Header.Get(agentapi.AccessTokenHeader), keys.AccessToken(v.name))
 	case v.record.Private && !keyring.SameSecret(req.Header.Get(trafficTokenHeader), keys.TrafficToken(v.name)):
 		return failure(http.StatusForbidden, "The sandbox is not public, and the header %s does not hold its traffic token", trafficTokenHeader)
 	}
+	return nil
+}
+
+// answerHealth answers a health check from what the hub knows.
+func (v *visit) answerHealth(w http.ResponseWriter, now time.Time) *apiError {
+	if v.state(now) != running {
+		return failure(http.StatusBadGateway, isPaused)
+	}
+	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
@@ -126,7 +146,7 @@ func (e *Edge) forward(w http.ResponseWriter, req *http.Request, v *visit) *apiE
 		case latest.UID != v.UID, !gone && !latest.newerThan(v.sandbox):
 		case gone, latest.binding.ID != v.binding.ID:
 			cancel(failure(http.StatusBadGateway, wasNotFound))
-		case latest.state(e.clock.Now()) != running:
+		case refusalOfRequests(latest, e.clock.Now()) != nil:
 			cancel(refusalOfRequests(latest, e.clock.Now()))
 		}
 	})()
@@ -137,7 +157,7 @@ func (e *Edge) forward(w http.ResponseWriter, req *http.Request, v *visit) *apiE
 	if cause, ok := errors.AsType[*apiError](context.Cause(ctx)); err != nil && ok {
 		return cause
 	}
-	return v.explain(err)
+	return cmp.Or(e.explainFailedWake(v, err), v.explain(err))
 }
 
 // explain returns the error for a request that got no answer from the sandbox, or nil for nil.

@@ -49,6 +49,9 @@ type call struct {
 	workload workload.Workload
 	binding  binding.Binding
 	seed     *seedbed.Seed
+	// keptAwake means that the Sandbox cannot go to sleep during the call. Until startingUntil, its new Pod's server may not listen yet.
+	keptAwake     bool
+	startingUntil time.Time
 	// findPods sets the remaining fields.
 	spoke *podclient.Client
 	pods  []corev1.Pod
@@ -73,11 +76,19 @@ func (g *Gateway) serve(c *call, sub subresource) error {
 		return c.workloadError(http.StatusTooManyRequests, fmt.Errorf("cannot be reached, because its namespace has reached the limit of %d open calls to Seed %s: close some of them", maxOpenCalls, c.binding.Seed))
 	}
 	defer release()
+	usesWorkload := sub.uses != nil && sub.uses(c.req)
+	if usesWorkload {
+		if err := g.wake(ctx, c); err != nil {
+			return err
+		}
+	}
 	// Cancel the call if the Seed becomes unreachable. Otherwise a stream to a silent spoke would hang until TCP times out.
 	defer time.AfterFunc(time.Second, func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
 			if _, err := g.reachableSeed(ctx, c); err != nil {
 				cancel(err)
+			} else if usesWorkload {
+				g.keepAwakeOnceNeeded(ctx, c)
 			}
 		}, time.Second)
 	}).Stop()

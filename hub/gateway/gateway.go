@@ -23,6 +23,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/relay"
+	"github.com/seedbed-dev/seedbed/hub/wake"
 	"github.com/seedbed-dev/seedbed/internal/limiter"
 	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/transport/connection"
@@ -43,6 +44,7 @@ type Gateway struct {
 	Hub   client.Client
 	Live  client.Reader
 	Relay *relay.Relay
+	Waker *wake.Waker
 	Clock clock.PassiveClock
 
 	// openCalls counts by Seed and namespace.

@@ -38,7 +38,7 @@ func (g *Gateway) serveLink(session *call) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	mux.HandleFunc("POST "+link.PortPath, func(w http.ResponseWriter, req *http.Request) {
 		c := &call{w: w, req: req, kind: session.kind, key: session.key, subresource: session.subresource, onlyBinding: session.binding.ID}
-		g.serveStream(c, subresource{needsRunning: true, serve: (*Gateway).forwardStream})
+		g.serveStream(c, subresource{needsRunning: true, uses: always, serve: (*Gateway).forwardStream})
 	})
 	// A caller at the own address gets no further ticket, because only the hub's API server can tell whether the caller is still allowed.
 	if session.onlyBinding == "" {

@@ -17,9 +17,9 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
-// dialPort connects to a port of the workload's Pod, over the Seed's link. While a direct Seed has no link, as when its seedlet is down,
+// dialPortOnce connects to a port of the workload's Pod, over the Seed's link. While a direct Seed has no link, as when its seedlet is down,
 // it uses a port-forward of the spoke's API server. The error is for the caller.
-func (g *Gateway) dialPort(ctx context.Context, c *call, port link.Port) (net.Conn, error) {
+func (g *Gateway) dialPortOnce(ctx context.Context, c *call, port link.Port) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, spokeTimeout)
 	defer cancel()
 	if len(port.Pod) > validation.DNS1123SubdomainMaxLength || len(port.Port) > validation.DNS1123LabelMaxLength {

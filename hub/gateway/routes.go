@@ -28,16 +28,18 @@ type subresource struct {
 	verbs metav1.Verbs
 	// needsRunning means that the workload must be running. upgrades means that the call switches protocols.
 	needsRunning, upgrades bool
+	// uses, if set, reports whether a request wakes a Sandbox, and keeps it awake.
+	uses func(*http.Request) bool
 	// onlyFor, if set, is the one workload kind that has the subresource.
 	onlyFor workload.Kind
 	serve   func(*Gateway, *call) error
 }
 
 var subresources = map[string]subresource{
-	seedbed.AccessExec:        {kind: "PodExecOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*Gateway).exec},
-	seedbed.AccessAttach:      {kind: "PodAttachOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*Gateway).exec},
-	seedbed.AccessPortForward: {kind: "PodPortForwardOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, serve: (*Gateway).portForward},
-	seedbed.AccessProxy:       {kind: "PodProxyOptions", verbs: metav1.Verbs{"create", "delete", "get", "patch", "update"}, needsRunning: true, serve: (*Gateway).proxy},
+	seedbed.AccessExec:        {kind: "PodExecOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, uses: always, serve: (*Gateway).exec},
+	seedbed.AccessAttach:      {kind: "PodAttachOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, uses: always, serve: (*Gateway).exec},
+	seedbed.AccessPortForward: {kind: "PodPortForwardOptions", verbs: metav1.Verbs{"create", "get"}, needsRunning: true, upgrades: true, uses: unlessForLink, serve: (*Gateway).portForward},
+	seedbed.AccessProxy:       {kind: "PodProxyOptions", verbs: metav1.Verbs{"create", "delete", "get", "patch", "update"}, needsRunning: true, uses: always, serve: (*Gateway).proxy},
 	seedbed.AccessLog:         {kind: "Pod", verbs: metav1.Verbs{"get"}, serve: withPods((*call).log)},
 	seedbed.AccessPods:        {kind: "PodList", verbs: metav1.Verbs{"get"}, serve: withPods((*call).listPods)},
 	seedbed.AccessEvents:      {kind: "EventList", verbs: metav1.Verbs{"get"}, serve: withPods((*call).listEvents)},

@@ -58,9 +58,9 @@ func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 	spec := field.NewPath("spec")
 	errs := slices.Concat(
 		metavalidation.ValidateLabels(claim.Spec.Labels, spec.Child("labels")), checkKeys(claim.Spec.Labels, spec.Child("labels")),
-		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(claim.Spec.Annotations, spec.Child("annotations")),
+		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(withoutSettings(claim.Spec.Annotations), spec.Child("annotations")),
 		workload.CheckRestrictions(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations}, spec),
-		workload.CheckPriority(claim.Spec.Annotations, spec.Child("annotations")), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
+		workload.CheckSettings(claim.Spec.Annotations, spec.Child("annotations")), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
 		checkEnvVars(claim.Spec.EnvVars, spec.Child("envVars")),
 	)
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]
@@ -84,6 +84,12 @@ func checkUpdate(update *agents.InplaceUpdate, path *field.Path) field.ErrorList
 		}
 	}
 	return errs
+}
+
+func withoutSettings(annotations map[string]string) map[string]string {
+	others := maps.Clone(annotations)
+	maps.DeleteFunc(others, func(key, _ string) bool { return slices.Contains(workload.SettingAnnotations, key) })
+	return others
 }
 
 func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {
@@ -137,7 +143,7 @@ func (r *ClaimRequest) Mark(sandbox *agents.Sandbox, now time.Time) error {
 
 func (r *ClaimRequest) markPod(pod *corev1.PodTemplateSpec) {
 	pod.Labels = labels.Merge(labels.Merge(pod.Labels, r.Spec.Labels), labels.Set{agents.OwnerAnnotation: string(r.UID)})
-	pod.Annotations = labels.Merge(pod.Annotations, withoutPrefixes(r.Spec.Annotations, openKruisePrefix, "e2b."+openKruisePrefix))
+	pod.Annotations = labels.Merge(pod.Annotations, withoutPrefixes(r.Spec.Annotations, seedbedPrefix, openKruisePrefix, "e2b."+openKruisePrefix))
 	if update := r.Spec.InplaceUpdate; update != nil && len(pod.Spec.Containers) > 0 {
 		first := &pod.Spec.Containers[0]
 		first.Image = cmp.Or(update.Image, first.Image)

@@ -39,7 +39,7 @@ func BaseSandbox(set *agents.SandboxSet) *agents.Sandbox {
 		},
 		Unreadable: agents.Unreadable{Spec: set.Unreadable.Spec},
 	}
-	for _, key := range []string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation} {
+	for _, key := range workload.InheritedAnnotations {
 		if value, ok := set.Annotations[key]; ok {
 			base.Annotations[key] = value
 		}

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -108,11 +109,11 @@ func (r *Relay) NeedsPeer(seed *seedbed.Seed) bool {
 	return seedletDials && len(r.links.dialledBy(seed.Name, link.Data)) == 0
 }
 
-// openHeld opens the stream on the first of the links that works.
+// openHeld opens the stream on the first of the links that works. A standby seedlet leaves some streams to the leader's link.
 func (r *Relay) openHeld(ctx context.Context, links []*heldLink, target link.Target) (*link.Stream, error) {
 	for _, held := range links {
 		stream, err := held.Open(ctx, target)
-		if _, refused := errors.AsType[*link.StreamError](err); err == nil || refused {
+		if refusal, refused := errors.AsType[*link.StreamError](err); err == nil || (refused && refusal.Code != http.StatusMisdirectedRequest) {
 			r.counts.streams.Add(1)
 			return stream, err
 		}

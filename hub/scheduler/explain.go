@@ -65,6 +65,7 @@ const (
 	untoleratedTaint
 	kindNotSupported
 	cannotFreeze
+	cannotSleep
 	cannotFence
 	namespaceNotTrusted
 	maxWorkloadsZero
@@ -98,6 +99,7 @@ var phrases = map[filterCode]struct{ singular, plural, rest string }{
 	untoleratedTaint:       {"has", "have", "an untolerated taint"},
 	kindNotSupported:       {"does", "do", "not support this kind of workload"},
 	cannotFreeze:           {"cannot", "cannot", "freeze Pods to keep spec.persistentContents"},
+	cannotSleep:            {"cannot", "cannot", "put Sandboxes to sleep or run their probes, which needs the seedlet's own runtime"},
 	cannotFence:            {"has", "have", "no warden for the failover mode Fenced"},
 	namespaceNotTrusted:    {"does", "do", "not trust this namespace with CRDs, custom resources, webhooks or RBAC (see applications.trustedNamespaces in the seedlet's chart)"},
 	tooManyNodes:           {"has", "have", "too many nodes for the FleetQuota to allow a Pod on each"},

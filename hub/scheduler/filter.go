@@ -51,6 +51,8 @@ func (r *Request) filterCapabilities(spoke *seedbed.SeedStatus, dc *datacenterIn
 		return filterResult{filterCode: kindNotSupported}
 	case r.Freeze && !spoke.Capabilities.Freeze:
 		return filterResult{filterCode: cannotFreeze}
+	case r.Sleep && !spoke.Capabilities.Sleep:
+		return filterResult{filterCode: cannotSleep}
 	case r.Fence && !spoke.Capabilities.Fence:
 		return filterResult{filterCode: cannotFence}
 	case len(r.PrivilegedKinds) > 0 && !slices.Contains(spoke.Capabilities.TrustedNamespaces, r.Namespace):

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,6 +63,7 @@ func Apply(w workload.Workload, observation Observation, now time.Time) {
 		status.RemoveCondition(seedbed.WorkloadDispatched)
 	}
 	setPlaced(w, &status, observation.Binding, now)
+	setProbeValid(&status)
 	setDispatched(w, &status, observation, now)
 	setExtension(w, &status, observation.Binding, now)
 	switch generation := w.Object().GetGeneration(); {
@@ -102,6 +104,16 @@ func setPlaced(w workload.Workload, status *workload.Status, b binding.Binding, 
 	if workload.Admitted(w, b) {
 		status.RemoveCondition(seedbed.WorkloadAdmitted)
 	}
+}
+
+// setProbeValid repeats the refusal of a probe in the condition in which programs that were written for OpenKruise look for it.
+func setProbeValid(status *workload.Status) {
+	cause := status.BlockingCondition()
+	if cause == nil || cause.Reason != seedbed.ReasonInvalidSpec || (!strings.Contains(cause.Message, "spec.probes") && !strings.Contains(cause.Message, "spec.autoPausePolicy")) {
+		status.RemoveCondition(agents.ConditionProbeValid)
+		return
+	}
+	status.SetCondition(condition(agents.ConditionProbeValid, metav1.ConditionFalse, cause.Reason, cause.Message, cause.ObservedGeneration), cause.LastTransitionTime.Time)
 }
 
 func setDispatched(w workload.Workload, status *workload.Status, observation Observation, now time.Time) {
@@ -167,6 +179,7 @@ func lostMessage(w workload.Workload, b binding.Binding) string {
 func SetBlocked(w workload.Workload, conditionType, reason, message string, now time.Time) {
 	status := w.Status()
 	status.SetCondition(condition(conditionType, metav1.ConditionFalse, reason, message, w.Object().GetGeneration()), now)
+	setProbeValid(&status)
 	if !w.Finished() && conditionType != seedbed.WorkloadMovable {
 		status.Phase = cmp.Or(status.Phase, workload.PhasePending)
 		status.Message = status.BlockingCondition().Message

@@ -11,6 +11,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
@@ -18,7 +19,7 @@ import (
 
 // These constants limit what a spoke can put into a workload's status on the hub.
 const (
-	maxConditions  = 16
+	maxConditions  = 16 + sleep.MaxProbes
 	maxPhaseLength = 63
 )
 

@@ -64,6 +64,7 @@ func equal(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []by
 // rpcCodes has the RPC code for each HTTP status that Refuse is called with.
 var rpcCodes = map[int]connect.Code{
 	http.StatusUnauthorized: connect.CodeUnauthenticated, http.StatusNotImplemented: connect.CodeUnimplemented, http.StatusTooManyRequests: connect.CodeResourceExhausted,
+	http.StatusServiceUnavailable: connect.CodeUnavailable, http.StatusGatewayTimeout: connect.CodeDeadlineExceeded,
 }
 
 // Refuse answers a request to the agent with an error, in the form that the caller expects. An RPC client ignores the body of a plain

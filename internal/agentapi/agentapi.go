@@ -30,13 +30,14 @@ const (
 	Version = "0.6.4"
 )
 
-// The agent's plain HTTP routes. Only Seedbed itself may call InitPath and MetricsPath.
+// The agent's plain HTTP routes. Only Seedbed itself may call InitPath, MetricsPath and ActivityPath.
 const (
-	HealthPath  = "/health"
-	FilesPath   = "/files"
-	EnvsPath    = "/envs"
-	InitPath    = "/init"
-	MetricsPath = "/metrics"
+	HealthPath   = "/health"
+	FilesPath    = "/files"
+	EnvsPath     = "/envs"
+	InitPath     = "/init"
+	MetricsPath  = "/metrics"
+	ActivityPath = "/activity"
 )
 
 // Metric is one sample of what the agent's container uses. Memory and disk are in bytes.

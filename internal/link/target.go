@@ -31,6 +31,8 @@ type Port struct {
 	Port string
 	// FromLocalhost makes the connection come from the Pod's own loopback interface, which is slower.
 	FromLocalhost bool
+	// Starting means that the Pod's server may not listen yet. The seedlet then makes sure that it does, which can be slower.
+	Starting bool
 }
 
 // Target returns the target of a stream to the port.
@@ -41,6 +43,9 @@ func (p Port) AgentTarget() Target { return p.targetAt(AgentPath) }
 
 func (p Port) targetAt(path string) Target {
 	query := url.Values{"namespace": {p.Namespace}, "binding": {p.BindingID}, "pod": {p.Pod}, "port": {p.Port}, "localhost": {strconv.FormatBool(p.FromLocalhost)}}
+	if p.Starting {
+		query.Set("starting", "true")
+	}
 	return Target(path + "?" + query.Encode())
 }
 
@@ -49,6 +54,6 @@ func ParsePort(target *url.URL) Port {
 	query := target.Query()
 	return Port{
 		Namespace: query.Get("namespace"), BindingID: query.Get("binding"), Pod: query.Get("pod"), Port: query.Get("port"),
-		FromLocalhost: query.Get("localhost") == "true",
+		FromLocalhost: query.Get("localhost") == "true", Starting: query.Has("starting"),
 	}
 }

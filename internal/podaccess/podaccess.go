@@ -13,6 +13,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
@@ -38,14 +39,14 @@ func PlacedBinding(w workload.Workload) (binding.Binding, error) {
 	return b, nil
 }
 
-// CheckActive returns an error if the workload has finished or is paused. A process that exec started in a frozen Pod would not be
-// frozen.
+// CheckActive returns an error if the workload has finished, or is paused in a way that a call does not end. A process that exec
+// started in a frozen Pod would not be frozen.
 func CheckActive(w workload.Workload, now time.Time) error {
 	status := w.Status()
 	if w.Finished() {
 		return errors.New(text.Join("has finished", status.Phase, status.Message))
 	}
-	if pausable, ok := w.(workload.Pausable); ok && (pausable.PauseRequested(now) || status.Phase == string(agents.SandboxPaused)) {
+	if sandbox := workload.AsSandbox(w); sandbox != nil && sleep.RefusesRequests(sandbox, now) {
 		return fmt.Errorf(`is paused: run "seedbed resume %s"`, w.Object().GetName())
 	}
 	return nil
@@ -53,6 +54,9 @@ func CheckActive(w workload.Workload, now time.Time) error {
 
 // NoPodError returns an error that says why a workload has no Pod.
 func NoPodError(w workload.Workload, now time.Time) error {
+	if sandbox := workload.AsSandbox(w); sandbox != nil && sandbox.Status.Phase == agents.SandboxPaused {
+		return cmp.Or(CheckActive(w, now), fmt.Errorf(`is asleep, and has no Pod: run "seedbed resume %s"`, sandbox.Name))
+	}
 	return cmp.Or(CheckActive(w, now), errors.New(text.Join("has no Pod yet", w.Status().Message)))
 }
 

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Exec runs a command in a container, and discards its output. If the exit code is not 0, the error is an exec.ExitError of client-go.
-func Exec(ctx context.Context, config *rest.Config, pod client.ObjectKey, container string, command []string) error {
+// Exec runs a command in a container, and discards its standard error. If the exit code is not 0, the error is an exec.ExitError of client-go.
+func Exec(ctx context.Context, config *rest.Config, pod client.ObjectKey, container string, command []string, stdout io.Writer) error {
 	core, err := corev1client.NewForConfig(config)
 	if err != nil {
 		return err
@@ -26,5 +26,5 @@ func Exec(ctx context.Context, config *rest.Config, pod client.ObjectKey, contai
 	if err != nil {
 		return err
 	}
-	return executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: io.Discard, Stderr: io.Discard})
+	return executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: stdout, Stderr: io.Discard})
 }

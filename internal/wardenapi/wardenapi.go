@@ -1,9 +1,12 @@
-// Package wardenapi is the protocol between the seedlet and the warden (spoke/warden). Orders travel in a Pod annotation, so
-// they are durable and RBAC protects them. The warden's HTTP port only reports, and accepts no orders.
+// Package wardenapi is the protocol between the seedlet and the warden (spoke/warden). Orders are stored in a Pod annotation,
+// so they are durable and RBAC protects them. The kubelet takes half a second or more to pass that on, so the seedlet also sends each
+// order to the warden's HTTP port, with a secret.
 package wardenapi
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -25,6 +28,8 @@ const (
 	PortEnv   = "WARDEN_PORT"
 	PodUIDEnv = "POD_UID"
 	PodIPEnv  = "POD_IP"
+	// SecretDigestEnv holds the Digest of the secret with which the seedlet sends orders. Without it, the port accepts none.
+	SecretDigestEnv = "WARDEN_SECRET_DIGEST"
 	// ProbesEnv holds a JSON list of Probes.
 	ProbesEnv = "WARDEN_PROBES"
 	// LeaseURLEnv and LeaseLengthEnv hold the Lease of a Fenced Pod.
@@ -48,13 +53,11 @@ const (
 
 // Order tells the warden to freeze or thaw its Pod. The zero value lets the Pod run.
 type Order struct {
-	// Serial grows with each order, so that a Report can say which order it answers.
+	// Serial grows with each order. The warden follows the highest that it has seen, and its Report says which that is.
 	Serial int  `json:"serial"`
 	Freeze bool `json:"freeze,omitempty"`
 	// Unready names the containers whose readiness probes must keep failing while the Pod is frozen.
 	Unready []string `json:"unready,omitempty"`
-	// Reminder grows while the warden has not read the order. Its only purpose is to change the Pod, which makes the kubelet write OrderFile.
-	Reminder int `json:"reminder,omitempty"`
 }
 
 func (o Order) String() string {
@@ -99,12 +102,33 @@ var reportClient = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// GetReport returns the report of a Pod's warden.
-func GetReport(ctx context.Context, podIP string, port int32, podUID string) (*Report, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(podIP, strconv.Itoa(int(port)))+ReportPath(podUID), nil)
+// The headers in which a request for the Report carries an order. Sending an order again changes nothing, so the request is still a GET.
+const (
+	OrderHeader  = "Warden-Order"
+	SecretHeader = "Warden-Secret"
+)
+
+// Digest returns the SHA-256 of a secret. The Pod's spec holds only that, so neither a reader of the Pod nor a neighbour can send orders.
+func Digest(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Address says how to reach one Pod's warden.
+type Address struct {
+	PodIP, PodUID string
+	Port          int32
+	Secret        string
+}
+
+// Send gives the warden an order, and returns its report after it has acted on that.
+func (a Address) Send(ctx context.Context, order Order) (*Report, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(a.PodIP, strconv.Itoa(int(a.Port)))+ReportPath(a.PodUID), nil)
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set(OrderHeader, order.String())
+	request.Header.Set(SecretHeader, a.Secret)
 	response, err := reportClient.Do(request)
 	if err != nil {
 		return nil, err

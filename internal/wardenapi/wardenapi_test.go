@@ -32,7 +32,9 @@ func TestTheSeedletDoesNotTrustWhatAnswersOnTheWardensPort(t *testing.T) {
 
 	// The client's timeout is one second, which a busy machine can exceed.
 	report := func(podUID string) func() (*Report, error) {
-		return func() (*Report, error) { return GetReport(t.Context(), "127.0.0.1", port, podUID) }
+		return func() (*Report, error) {
+			return Address{PodIP: "127.0.0.1", Port: port, PodUID: podUID}.Send(t.Context(), Order{})
+		}
 	}
 	g.Eventually(report("honest"), time.Minute).Should(Equal(&Report{Serial: 2, Frozen: true}))
 	for podUID, cause := range map[string]string{"redirected": "status 302", "huge": "unexpected EOF", "another-pod": "status 404"} {

@@ -52,6 +52,8 @@ type Demand struct {
 	Runtimes []string
 	// Freeze means that a pause must freeze the Pod, to keep its memory.
 	Freeze bool
+	// Sleep means that the Sandbox has an idle timeout, probes or an autoPausePolicy.
+	Sleep bool
 	// ReplacesPod means that a change of a Sandbox's template replaces its Pod, even if the same change asks for a pause.
 	ReplacesPod bool `json:"-"`
 	// Fence means that the workload has the failover mode Fenced.

@@ -15,7 +15,9 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/text"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 // Sandboxes is the kind Sandbox.
@@ -71,13 +73,16 @@ func (s sandbox) SetStatus(to Status) {
 	status.VolumeClaims = to.VolumeClaims
 }
 
+// maxSchedules limits the entries of status.schedules that a spoke can report.
+const maxSchedules = 4
+
 func (s sandbox) StatusError() error { return statusDecodeError(s.obj.Unreadable.Status) }
 
 func (s sandbox) SetStatusFrom(from Workload) {
 	status := from.(sandbox).obj.Status.DeepCopy()
 	// An external runtime reports the Pod's phase as it is. A Pod that always restarts has the phase Succeeded only if its node
 	// stopped it, which is a failure.
-	if status.Phase == agents.SandboxSucceeded && s.obj.Status.Phase != agents.SandboxSucceeded && from.(sandbox).alwaysRestarts() {
+	if status.Phase == agents.SandboxSucceeded && s.obj.Status.Phase != agents.SandboxSucceeded && AlwaysRestarts(from) {
 		status.Phase, status.Message = agents.SandboxFailed, "The Pod was stopped by its node. This is a failure, because a Pod with restartPolicy Always cannot succeed by itself"
 	}
 	pod := &status.PodInfo
@@ -86,18 +91,24 @@ func (s sandbox) SetStatusFrom(from Workload) {
 	}
 	pod.PodUID = types.UID(text.Clip(string(pod.PodUID), maxNameLength))
 	pod.Labels, pod.Annotations = boundedMap(pod.Labels), boundedMap(pod.Annotations)
+	status.PausedBy, status.Sleep.Cause = agents.PauseCause(text.Clip(string(status.PausedBy), maxNameLength)), agents.PauseCause(text.Clip(string(status.Sleep.Cause), maxNameLength))
+	status.Schedules = status.Schedules[:min(len(status.Schedules), maxSchedules)]
+	for i := range status.Schedules {
+		status.Schedules[i].Reason = text.Clip(status.Schedules[i].Reason, maxNameLength)
+	}
 	status.Upgrade = agents.UpgradeStatus{}
 	s.obj.Status = *status
 }
 
-func (s sandbox) alwaysRestarts() bool {
-	pod, err := s.obj.Spec.PodTemplate()
+// AlwaysRestarts reports whether a Sandbox with an inline template has the restartPolicy Always, and so never finishes by itself.
+func AlwaysRestarts(w Workload) bool {
+	pod, err := w.(sandbox).obj.Spec.PodTemplate()
 	return err == nil && cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways
 }
 
 func (s sandbox) Settled() bool {
 	conditions := s.obj.Status.Conditions
-	paused := meta.IsStatusConditionTrue(conditions, agents.ConditionPaused) && (s.obj.Spec.Paused || s.obj.Spec.PauseTime != nil)
+	paused := meta.IsStatusConditionTrue(conditions, agents.ConditionPaused) && (s.obj.Spec.Paused || s.obj.Spec.PauseTime != nil || s.obj.Status.Sleep.Cause != "")
 	if s.Finished() || paused {
 		return true // A change of a frozen Pod waits for the resume.
 	}
@@ -137,8 +148,11 @@ func (s sandbox) PauseRequested(now time.Time) bool {
 // PausedWithoutPod also evaluates the pause timer at the time of the pause, because the timer fires by the spoke's clock, which may be ahead.
 func (s sandbox) PausedWithoutPod(now time.Time) bool {
 	paused := meta.FindStatusCondition(s.obj.Status.Conditions, agents.ConditionPaused)
-	return paused != nil && paused.Status == metav1.ConditionTrue && !s.Frozen() && s.obj.Status.ObservedGeneration == s.obj.Generation &&
-		(s.PauseRequested(now) || s.PauseRequested(paused.LastTransitionTime.Time))
+	if paused == nil || paused.Status != metav1.ConditionTrue || s.Frozen() || s.obj.Status.ObservedGeneration != s.obj.Generation {
+		return false
+	}
+	b, _ := binding.Of(s.obj)
+	return s.PauseRequested(now) || s.PauseRequested(paused.LastTransitionTime.Time) || sleep.NeedsCapacityToWake(s.obj, b)
 }
 
 func (s sandbox) Frozen() bool {

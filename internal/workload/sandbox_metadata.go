@@ -10,7 +10,20 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 )
+
+// SettingAnnotations lists Seedbed's annotations that act as part of a Sandbox's spec. A claim may set them.
+var SettingAnnotations = []string{seedbed.IdleTimeoutAnnotation}
+
+// InheritedAnnotations lists the annotations that a Sandbox gets from its pool or, through the edge, from its SandboxTemplate.
+var InheritedAnnotations = append([]string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation}, SettingAnnotations...)
+
+// CheckSettings validates the annotations that act as part of a Sandbox's spec.
+func CheckSettings(annotations map[string]string, path *field.Path) field.ErrorList {
+	_, errs := sleep.IdleTimeout(annotations, path)
+	return append(errs, CheckPriority(annotations, path)...)
+}
 
 // knownKeys lists the prefixes of OpenKruise's label and annotation keys that Seedbed acts on, or that ask for no feature.
 var knownKeys = []string{

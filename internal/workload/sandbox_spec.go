@@ -41,6 +41,11 @@ func (s sandbox) Revision() string {
 	if len(CheckRestrictions(&s.obj.ObjectMeta, nil)) > 0 {
 		parts = append(parts, agents.InternetAccessLabel)
 	}
+	for _, key := range SettingAnnotations {
+		if value, set := annotations[key]; set {
+			parts = append(parts, key, value)
+		}
+	}
 	return digest.Of(parts)
 }
 
@@ -69,6 +74,7 @@ func (s sandbox) Requirements() (Requirements, error) {
 		return Requirements{}, err
 	}
 	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.FreezesOnPause(s.obj), ReplacesPod: sandboxpod.HasUpgradePolicy(s.obj)}
+	demand.Sleep = len(s.obj.Spec.Probes) > 0 || s.obj.Spec.AutoPausePolicy != nil
 	metadata := template.Metadata()
 	if errs := CheckRestrictions(&metadata, field.NewPath("spec", "template", "metadata")); len(errs) > 0 {
 		return Requirements{}, errs.ToAggregate()
@@ -96,7 +102,7 @@ func (s sandbox) Requirements() (Requirements, error) {
 }
 
 func (s sandbox) checkAnnotations() field.ErrorList {
-	errs := CheckPriority(s.obj.Annotations, annotationsPath)
+	errs := CheckSettings(s.obj.Annotations, annotationsPath)
 	errs = append(errs, CheckRestrictions(&s.obj.ObjectMeta, field.NewPath("metadata"))...)
 	for _, injection := range injections {
 		if value, set := s.obj.Annotations[injection.annotation]; set && value != "true" && value != "false" {

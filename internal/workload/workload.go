@@ -13,6 +13,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
@@ -129,8 +130,8 @@ type Pausable interface {
 	// PauseRequested reports whether the spec asks for the workload to be paused at the given time, either directly or because its pause
 	// timer has fired. The Pod may still be running.
 	PauseRequested(now time.Time) bool
-	// PausedWithoutPod reports whether the spec asks for a pause, and the spoke has reported for the current spec that the workload is paused
-	// and has no Pod. The hub then releases the workload's capacity.
+	// PausedWithoutPod reports whether the spec asks for a pause or the workload sleeps, and the spoke has reported for the current spec that
+	// it is paused and has no Pod. The hub then releases the workload's capacity.
 	PausedWithoutPod(now time.Time) bool
 	// Frozen reports whether the status shows a pause that keeps the Pod, with its memory.
 	Frozen() bool
@@ -206,9 +207,9 @@ func Clone(kind Kind, w Workload) Workload {
 }
 
 // Admitted reports whether the workload's current spec is the one that b has admitted. Generations start again after a restore,
-// so the revision must match too.
+// so the revision must match too. A request for a wake is admitted like a change of the spec.
 func Admitted(w Workload, b binding.Binding) bool {
-	return b.Generation == w.Object().GetGeneration() && b.Revision == w.Revision()
+	return b.Generation == w.Object().GetGeneration() && b.Revision == w.Revision() && !sleep.WakeRequested(w.Object())
 }
 
 // Admit returns b with the workload's current spec recorded as admitted.

@@ -41,6 +41,10 @@ spec:
     - jsonPath: .spec.pauseTime
       name: pause_time
       type: string
+    - jsonPath: .status.pausedBy
+      name: PausedBy
+      priority: 1
+      type: string
     - jsonPath: .status.recycledCount
       name: RecycledCount
       priority: 1
@@ -74,6 +78,85 @@ spec:
           spec:
             description: spec describes the desired Sandbox.
             properties:
+              autoPausePolicy:
+                description: |-
+                  autoPausePolicy makes the Sandbox pause when a probe reports that it is idle, and resume on a request or at a time that a probe
+                  has reported.
+                properties:
+                  pause:
+                    description: pause says when the Sandbox goes to sleep.
+                    properties:
+                      whenProbedIdleState:
+                        description: whenProbedIdleState pauses the Sandbox once a
+                          probe has reported for long enough that it is idle.
+                        properties:
+                          messageRegex:
+                            description: messageRegex is a regular expression, in
+                              RE2's syntax, that matches the probe's output while
+                              the Sandbox is idle.
+                            type: string
+                          probe:
+                            description: probe names an entry of spec.probes.
+                            type: string
+                          thresholdDuration:
+                            description: thresholdDuration is how long the output
+                              must have matched.
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration such as 90s, 10m or 24h
+                              rule: duration(self) >= duration('0s')
+                        required:
+                        - messageRegex
+                        - probe
+                        - thresholdDuration
+                        type: object
+                    type: object
+                  resume:
+                    description: resume says when the Sandbox wakes. Nothing here
+                      ends a pause that spec.paused asks for.
+                    properties:
+                      onIngressTraffic:
+                        description: onIngressTraffic, if present, lets a request
+                          wake a Sandbox that whenProbedIdleState or pauseTime has
+                          paused.
+                        properties:
+                          pauseTimeout:
+                            description: pauseTimeout is how long after such a wake
+                              the Sandbox's pauseTime is, if it has one. It counts
+                              as at least 5 minutes.
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration such as 90s, 10m or 24h
+                              rule: duration(self) >= duration('0s')
+                        type: object
+                      whenProbedScheduleTime:
+                        description: whenProbedScheduleTime wakes the Sandbox before
+                          the time that a probe last reported.
+                        properties:
+                          leadTime:
+                            default: 5m
+                            description: leadTime is how long before that time the
+                              Sandbox wakes.
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration such as 90s, 10m or 24h
+                              rule: duration(self) >= duration('0s')
+                          probe:
+                            description: probe names an entry of spec.probes.
+                            type: string
+                          timeFormat:
+                            description: |-
+                              timeFormat is unix for seconds since 1970, or datetime for a time such as 2030-01-02T15:04:05Z or, in UTC, 2030-01-02 15:04:05.
+                              The default is unix.
+                            enum:
+                            - unix
+                            - datetime
+                            type: string
+                        required:
+                        - probe
+                        type: object
+                    type: object
+                type: object
               lifecycle:
                 description: |-
                   lifecycle holds the commands to run before and after upgradePolicy replaces the Pod. They run in the template's first
@@ -164,6 +247,186 @@ spec:
                   Pod is created.
                 items:
                   type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              probes:
+                description: probes lists commands that run in the Sandbox at an interval,
+                  and whose output is shown in conditions.
+                items:
+                  description: |-
+                    Probe is a command that runs in a Sandbox at an interval. Its standard output becomes the message of the condition
+                    agents.kruise.io/NAME.
+                  properties:
+                    containerName:
+                      description: containerName names the container in which the
+                        command runs. The default is the template's first container.
+                      type: string
+                    exec:
+                      description: Exec specifies a command to execute in the container.
+                      properties:
+                        command:
+                          description: |-
+                            Command is the command line to execute inside the container, the working directory for the
+                            command  is root ('/') in the container's filesystem. The command is simply exec'd, it is
+                            not run inside a shell, so traditional shell instructions ('|', etc) won't work. To use
+                            a shell, you need to explicitly call out to that shell.
+                            Exit status of 0 is treated as live/healthy and non-zero is unhealthy.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    failureThreshold:
+                      description: |-
+                        Minimum consecutive failures for the probe to be considered failed after having succeeded.
+                        Defaults to 3. Minimum value is 1.
+                      format: int32
+                      type: integer
+                    grpc:
+                      description: GRPC specifies a GRPC HealthCheckRequest.
+                      properties:
+                        mode:
+                          description: |-
+                            mode specifies the connection mode for the gRPC health probe.
+                            Set to "TLS" to use TLS without certificate verification.
+                            Set to "Plaintext" to use a plaintext (insecure) connection explicitly.
+                            If not specified, the probe uses a plaintext (insecure) connection.
+                          type: string
+                        port:
+                          description: Port number of the gRPC service. Number must
+                            be in the range 1 to 65535.
+                          format: int32
+                          type: integer
+                        service:
+                          default: ""
+                          description: |-
+                            Service is the name of the service to place in the gRPC HealthCheckRequest
+                            (see https://github.com/grpc/grpc/blob/master/doc/health-checking.md).
+
+                            If this is not specified, the default behavior is defined by gRPC.
+                          type: string
+                      required:
+                      - port
+                      type: object
+                    httpGet:
+                      description: HTTPGet specifies an HTTP GET request to perform.
+                      properties:
+                        host:
+                          description: |-
+                            Host name to connect to, defaults to the pod IP. You probably want to set
+                            "Host" in httpHeaders instead.
+                          type: string
+                        httpHeaders:
+                          description: Custom headers to set in the request. HTTP
+                            allows repeated headers.
+                          items:
+                            description: HTTPHeader describes a custom header to be
+                              used in HTTP probes
+                            properties:
+                              name:
+                                description: |-
+                                  The header field name.
+                                  This will be canonicalized upon output, so case-variant names will be understood as the same header.
+                                type: string
+                              value:
+                                description: The header field value
+                                type: string
+                            required:
+                            - name
+                            - value
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        path:
+                          description: Path to access on the HTTP server.
+                          type: string
+                        port:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            Name or number of the port to access on the container.
+                            Number must be in the range 1 to 65535.
+                            Name must be an IANA_SVC_NAME.
+                          x-kubernetes-int-or-string: true
+                        protocol:
+                          description: |-
+                            Protocol selects the wire protocol for the probe connection.
+                            Nil defaults to HTTP/1.1.
+                          type: string
+                        scheme:
+                          description: |-
+                            Scheme to use for connecting to the host.
+                            Defaults to HTTP.
+                          type: string
+                      required:
+                      - port
+                      type: object
+                    initialDelaySeconds:
+                      description: |-
+                        Number of seconds after the container has started before liveness probes are initiated.
+                        More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
+                      format: int32
+                      type: integer
+                    name:
+                      description: name identifies the probe in its condition and
+                        in autoPausePolicy.
+                      type: string
+                    periodSeconds:
+                      description: |-
+                        How often (in seconds) to perform the probe.
+                        Default to 10 seconds. Minimum value is 1.
+                      format: int32
+                      type: integer
+                    successThreshold:
+                      description: |-
+                        Minimum consecutive successes for the probe to be considered successful after having failed.
+                        Defaults to 1. Must be 1 for liveness and startup. Minimum value is 1.
+                      format: int32
+                      type: integer
+                    tcpSocket:
+                      description: TCPSocket specifies a connection to a TCP port.
+                      properties:
+                        host:
+                          description: 'Optional: Host name to connect to, defaults
+                            to the pod IP.'
+                          type: string
+                        port:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            Number or name of the port to access on the container.
+                            Number must be in the range 1 to 65535.
+                            Name must be an IANA_SVC_NAME.
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - port
+                      type: object
+                    terminationGracePeriodSeconds:
+                      description: |-
+                        Optional duration in seconds the pod needs to terminate gracefully upon probe failure.
+                        The grace period is the duration in seconds after the processes running in the pod are sent
+                        a termination signal and the time when the processes are forcibly halted with a kill signal.
+                        Set this value longer than the expected cleanup time for your process.
+                        If this value is nil, the pod's terminationGracePeriodSeconds will be used. Otherwise, this
+                        value overrides the value provided by the pod spec.
+                        Value must be non-negative integer. The value zero indicates stop immediately via
+                        the kill signal (no opportunity to shut down).
+                        This is a beta field and requires enabling ProbeTerminationGracePeriod feature gate.
+                        Minimum value is 1. spec.terminationGracePeriodSeconds is used if unset.
+                      format: int64
+                      type: integer
+                    timeoutSeconds:
+                      description: |-
+                        Number of seconds after which the probe times out.
+                        Defaults to 1 second. Minimum value is 1.
+                        More info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
+                      format: int32
+                      type: integer
+                  required:
+                  - name
+                  type: object
                 type: array
                 x-kubernetes-list-type: atomic
               runtimes:
@@ -319,6 +582,11 @@ spec:
                   that the spoke has acted on.
                 format: int64
                 type: integer
+              pausedBy:
+                description: |-
+                  pausedBy says who or what has paused the Sandbox: Owner for spec.paused, PauseTime, IdleTimeout, ProbedIdle or Interruption. It
+                  is set while the phase is Paused. Only Seedbed's own runtime reports it.
+                type: string
               phase:
                 description: |-
                   phase is Pending, Running, Paused, Resuming, Upgrading, Succeeded, Failed or Terminating. Succeeded and Failed are final. An
@@ -358,6 +626,46 @@ spec:
               sandboxIp:
                 description: sandboxIp is the Pod's address within the spoke.
                 type: string
+              schedules:
+                description: schedules lists the next pause and the next wake that
+                  autoPausePolicy has planned.
+                items:
+                  description: Schedule is a pause or a wake that autoPausePolicy
+                    has planned.
+                  properties:
+                    nextPauseTime:
+                      description: nextPauseTime is when the Sandbox goes to sleep,
+                        if the probe's output still matches.
+                      format: date-time
+                      type: string
+                    nextResumeTime:
+                      description: nextResumeTime is when the Sandbox wakes, if it
+                        is asleep then.
+                      format: date-time
+                      type: string
+                    reason:
+                      description: reason is probedIdle for a pause, or probedSchedule
+                        for a wake.
+                      type: string
+                  required:
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              sleep:
+                description: sleep records the pauses that the spoke has begun because
+                  the Sandbox was idle.
+                properties:
+                  cause:
+                    description: cause is IdleTimeout or ProbedIdle while the latest
+                      sleep lasts, and is otherwise empty.
+                    type: string
+                  count:
+                    description: count is how often the Sandbox has gone to sleep
+                      on its Seed.
+                    format: int32
+                    type: integer
+                type: object
               updateRevision:
                 description: updateRevision is a hash of the desired Pod template.
                 type: string

@@ -392,6 +392,10 @@ spec:
                       sandboxRuntime says which controller turns Sandboxes into Pods: "builtin" for the seedlet, or "external" for another
                       controller.
                     type: string
+                  sleep:
+                    description: sleep says whether the spoke can put Sandboxes to
+                      sleep, and run their probes.
+                    type: boolean
                   trustedNamespaces:
                     description: trustedNamespaces lists the namespaces whose applications
                       may create CRDs, custom resources, webhooks and RBAC objects.

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
+	"net/http"
 	"os"
 	"slices"
 	"sync"
@@ -32,7 +34,9 @@ type processService struct {
 
 	// active counts the processes that have not ended.
 	active atomic.Int32
-	mu     sync.Mutex
+	// lastEnd is when a process last ended. It is nil until one has.
+	lastEnd atomic.Pointer[time.Time]
+	mu      sync.Mutex
 	// processes has the oldest first.
 	processes []*process
 }
@@ -60,10 +64,22 @@ func (s *processService) Start(ctx context.Context, request *processpb.StartRequ
 			defer time.AfterFunc(time.Until(deadline), func() { _ = p.signal(syscall.SIGKILL) }).Stop()
 		}
 		p.run()
+		s.lastEnd.Store(new(time.Now()))
 		s.active.Add(-1)
 		time.AfterFunc(exitRetention, func() { s.forget(p) })
 	}()
 	return follow(ctx, p, first, stream)
+}
+
+// serveActivity tells the seedlet whether the Sandbox is idle.
+func (s *processService) serveActivity(w http.ResponseWriter, _ *http.Request) {
+	activity := agentapi.Activity{IdleFor: math.MaxInt64}
+	if s.active.Load() > 0 {
+		activity.IdleFor = 0
+	} else if end := s.lastEnd.Load(); end != nil {
+		activity.IdleFor = time.Since(*end)
+	}
+	agentapi.WriteJSON(w, http.StatusOK, activity)
 }
 
 func (s *processService) forget(p *process) {

@@ -44,7 +44,8 @@ type agent struct {
 func newAgent(accounts *accounts, cgroup fs.FS) *agent {
 	a := &agent{accounts: accounts, sampler: &sampler{cgroup: cgroup}, release: time.AfterFunc(releaseDelay, releaseMemory)}
 	a.settings.Store(&agentapi.Init{})
-	mux := http.NewServeMux()
+	mux, processes := http.NewServeMux(), &processService{settings: &a.settings}
+	mux.HandleFunc("GET "+agentapi.ActivityPath, processes.serveActivity)
 	mux.HandleFunc("GET "+agentapi.HealthPath, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
 	mux.HandleFunc("POST "+agentapi.InitPath, a.initialize)
 	mux.HandleFunc("GET "+agentapi.EnvsPath, a.serveEnvs)
@@ -53,7 +54,7 @@ func newAgent(accounts *accounts, cgroup fs.FS) *agent {
 	mux.Handle("POST "+agentapi.FilesPath, a.fileHandler(upload))
 	// Compressing a command's output would cost more time than it saves.
 	options := connect.WithHandlerOptions(connect.WithReadMaxBytes(maxMessageBytes), connect.WithCompression("gzip", nil, nil))
-	mux.Handle(a.withCaller(processpb.NewProcessHandler(&processService{settings: &a.settings}, options)))
+	mux.Handle(a.withCaller(processpb.NewProcessHandler(processes, options)))
 	mux.Handle(a.withCaller(filesystempb.NewFilesystemHandler(&filesystemService{}, options)))
 	a.handler = mux
 	return a

@@ -1,6 +1,6 @@
 // Package lifecycle is the state machine of a Sandbox on its spoke: it decides when the Pod is created, updated in place,
 // replaced, frozen and deleted, and what the Sandbox's status says. It makes no API calls. controllers/spoke/sandbox gathers an
-// Observation, creates the Pod if NeedsPod says so, and then carries out the Step that Next returns.
+// Observation, passes it through WithSleep, creates the Pod if NeedsPod says so, and then carries out the Step that Next returns.
 package lifecycle
 
 import (
@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/link"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
@@ -39,10 +40,16 @@ type Observation struct {
 	NewPodError error
 	// HookResult is the result of the hook that DueHook returned. It is nil until that hook has ended.
 	HookResult *HookResult
-	// Warden is the report of the Pod's warden. It is nil if NeedsWarden returned false, or if the warden did not answer.
+	// Warden is the report of the Pod's warden. It is nil if OrderToSend returned nil, or if the warden did not answer.
 	Warden *wardenapi.Report
 	// Warning is the Pod's latest warning Event. It is set only if NeedsWarning returned true.
-	Warning string
+	Warning  string
+	Activity Activity
+	// Probes has the results of spec.probes since the Pod has started or resumed, by name.
+	Probes map[string]ProbeResult
+
+	// pauseTimePostponed is set by WithSleep.
+	pauseTimePostponed bool
 }
 
 // Step is a Sandbox's next status, and what to do after that status is stored. The order matters: after a crash, only the
@@ -56,6 +63,10 @@ type Step struct {
 	StopPod bool
 	// Order, if not nil, is a new order for the warden. It is written to an annotation of the Pod.
 	Order *wardenapi.Order
+	// Wakefulness is what the calls that wait for the Sandbox are told.
+	Wakefulness link.Wakefulness
+	// IdleSince is the next value of Activity.IdleSince.
+	IdleSince time.Time
 	// RequeueAfter is the time until the Sandbox must be reconciled again, even without an event. Zero means never.
 	RequeueAfter time.Duration
 }
@@ -116,6 +127,7 @@ func Next(observed Observation, now time.Time) Step {
 		s.upgrade(observed)
 	}
 	s.noteStopping(pod)
+	s.noteSleep(observed)
 	s.requeueForTimers(sandbox)
 	s.step.Status = s.SandboxStatus
 	return s.step

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 	"testing"
@@ -57,8 +56,8 @@ type transition struct {
 	to               agents.SandboxPhase
 	conditions       conditions
 	message          string
-	// reminder is the order that is given a minute later, if that differs.
-	reminder *wardenapi.Order
+	// once means that a second look gives no order.
+	once bool
 }
 
 func paused(s *agents.Sandbox) { s.Spec.Paused = true }
@@ -85,9 +84,9 @@ func check(t *testing.T, table []transition) {
 			g.Expect(step.Status).To(And(HaveField("Phase", tc.to), HaveField("Message", ContainSubstring(tc.message))))
 			g.Expect(conditionsButStopping(step)).To(Equal(tc.conditions))
 
-			if sandbox.Status = step.Status; NeedsPod(observed, now) == tc.needsPod {
+			if sandbox.Status = step.Status; NeedsPod(observed, now) == tc.needsPod && !tc.once {
 				g.Expect(Next(observed, now.Add(time.Minute))).To(
-					And(HaveField("Status", step.Status), HaveField("DeletePod", tc.delete), HaveField("Order", cmp.Or(tc.reminder, tc.order))), "a second look, as after a crash, gives the same step")
+					And(HaveField("Status", step.Status), HaveField("DeletePod", tc.delete), HaveField("Order", tc.order)), "a second look, as after a crash, gives the same step")
 			}
 		})
 	}
@@ -192,8 +191,7 @@ func TestFreezing(t *testing.T) {
 		{name: "is confirmed", from: "Paused", had: begun, spec: keepPaused, facts: withWarden(freeze, frozen), to: "Paused", conditions: done},
 		{name: "gets no answer", from: "Paused", had: begun, spec: keepPaused, facts: withWarden(freeze, nil), to: "Paused", conditions: pausing, message: "port 1234"},
 		{name: "gets the answer to an earlier order", from: "Paused", had: begun, spec: keepPaused, facts: withWarden(freeze, &wardenapi.Report{Serial: 1, Frozen: true}),
-			reminder: &wardenapi.Order{Serial: 3, Freeze: true, Reminder: maxReminders},
-			to:       "Paused", conditions: pausing},
+			to: "Paused", conditions: pausing},
 		{name: "does not take", from: "Paused", had: begun, spec: keepPaused, facts: withWarden(freeze, &wardenapi.Report{Serial: 3, Problem: "EPERM"}),
 			to: "Paused", conditions: pausing, message: "EPERM"},
 		{name: "outlasts a lost answer", from: "Paused", had: complete, spec: keepPaused, facts: withWarden(freeze, nil), to: "Paused", conditions: done},
@@ -201,8 +199,11 @@ func TestFreezing(t *testing.T) {
 			to: "Paused", conditions: pausing, message: "not running"},
 		{name: "loses its frozen Pod", from: "Paused", had: complete, spec: keepPaused, to: "Failed", conditions: conditions{"Ready": "False/PodLost"}},
 		{name: "orders the thaw", from: "Paused", had: complete, spec: keep, facts: withWarden(freeze, frozen), order: &thaw, to: "Resuming", conditions: thawing},
-		{name: "awaits the thaw", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: withWarden(thaw, frozen), to: "Resuming", conditions: thawing,
-			reminder: &wardenapi.Order{Serial: 4, Reminder: maxReminders}},
+		{name: "awaits the thaw", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: withWarden(thaw, frozen), to: "Resuming", conditions: thawing},
+		{name: "stores a thaw that the warden has already carried out", from: "Paused", had: complete, spec: keep, facts: withWarden(freeze, &wardenapi.Report{Serial: 4}),
+			order: &thaw, to: "Running", conditions: conditions{"Ready": "True/PodReady", "SandboxResumed": "True/ResumePod"}, once: true},
+		{name: "freezes again after a thaw that was sent and never stored", from: "Paused", had: complete, spec: keepPaused, facts: withWarden(freeze, &wardenapi.Report{Serial: 4}),
+			order: &wardenapi.Order{Serial: 5, Freeze: true}, to: "Paused", conditions: pausing},
 		{name: "has thawed", from: "Resuming", had: "SandboxResumed=False/ResumePod", spec: keep, facts: withWarden(thaw, &wardenapi.Report{Serial: 4}),
 			to: "Running", conditions: conditions{"Ready": "True/PodReady", "SandboxResumed": "True/ResumePod"}},
 		{name: "deletes a Pod that has nothing to keep yet", from: "Pending", spec: keepPaused, facts: Observation{Pod: pod("Pending")}, delete: true,
@@ -248,19 +249,4 @@ func TestASandboxIsRequeuedForItsNextTimer(t *testing.T) {
 		g.Expect(Next(Observation{Sandbox: sandbox}, now.Add(time.Minute)).RequeueAfter).To(Equal(59 * time.Minute))
 		g.Expect(Next(Observation{Sandbox: sandbox}, now.Add(time.Hour)).RequeueAfter).To(BeZero())
 	}
-}
-
-func TestAnOrderThatTheKubeletHasMissedIsWrittenAgainAFewTimes(t *testing.T) {
-	g, sandbox, p := NewWithT(t), sandboxtest.New("box"), pod("Running", ready)
-	sandbox.Status.Phase, sandbox.Spec.Paused, sandbox.Spec.PersistentContents = agents.SandboxRunning, true, []string{"memory", "filesystem"}
-	g.Expect(wardenpod.Add(p, wardenpod.Options{Image: "warden", Port: 1234})).To(Succeed())
-	var written []int
-	for second := range 600 {
-		step := Next(Observation{Sandbox: sandbox, Pod: p, Warden: &wardenapi.Report{}}, now.Add(time.Duration(second)*time.Second))
-		if sandbox.Status = step.Status; step.Order != nil {
-			g.Expect(step.Order).To(And(HaveField("Serial", 1), HaveField("Freeze", true)))
-			written, p.Annotations = append(written, second), map[string]string{wardenapi.OrderAnnotation: step.Order.String()}
-		}
-	}
-	g.Expect(written).To(Equal([]int{0, 3, 6, 12, 24, 48}))
 }

@@ -2,36 +2,37 @@ package lifecycle
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
-const (
-	// wardenPoll is the shortest interval at which the seedlet asks a warden whether it has carried out its order.
-	wardenPoll = 25 * time.Millisecond
-	// firstReminder is how long an order may stay unread before it is written again. That time doubles for each further reminder.
-	firstReminder = 3 * time.Second
-	// maxReminders covers the time until the kubelet's next periodic sync.
-	maxReminders = 5
-)
+// wardenPoll is the shortest interval at which the seedlet asks a warden whether it has carried out its order.
+const wardenPoll = 25 * time.Millisecond
 
-// NeedsWarden reports whether the next step depends on a report from the Pod's warden.
-func NeedsWarden(observed Observation) bool {
-	return Alive(observed.Pod) && observed.Pod.Status.PodIP != "" && (&state{SandboxStatus: observed.Sandbox.Status}).frozen()
+// OrderToSend returns the order to send to the Pod's warden, or nil if the next step does not depend on the warden's report. A freeze is
+// sent only once it is stored. A thaw is sent at once, because a caller may be waiting: if storing it fails, the Pod is frozen again.
+func OrderToSend(observed Observation, now time.Time) *wardenapi.Order {
+	if !Alive(observed.Pod) || observed.Pod.Status.PodIP == "" || !(&state{SandboxStatus: observed.Sandbox.Status}).frozen() {
+		return nil
+	}
+	order := wardenpod.Order(observed.Pod)
+	if order.Freeze && Active(observed.Sandbox, now) {
+		order = wardenapi.Order{Serial: order.Serial + 1}
+	}
+	return &order
 }
 
 // Updatable reports whether the Pod may be updated now. While the Pod is frozen, an update waits for the resume.
@@ -61,7 +62,7 @@ func (s *state) pause(observed Observation) {
 }
 
 func (s *state) enterPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
-	s.Phase = agents.SandboxPaused
+	s.Phase, s.PausedBy = agents.SandboxPaused, s.pauseCause(sandbox)
 	s.recordPod(pod)
 	s.remove(agents.ConditionResumed)
 	s.suspendUpgrade()
@@ -73,6 +74,9 @@ func (s *state) enterPause(sandbox *agents.Sandbox, pod *corev1.Pod) {
 	if cause := meta.FindStatusCondition(s.Conditions, agents.ConditionInterrupted); cause != nil {
 		message = cause.Message + ". " + message
 		s.Message = text.Message(message)
+	} else if sleep.IsSleep(s.PausedBy) {
+		message = describeSleep(sandbox, s.PausedBy)
+		s.Message = message
 	}
 	s.set(agents.ConditionReady, false, agents.ReasonPaused, message)
 }
@@ -102,7 +106,7 @@ func (s *state) freeze(observed Observation) {
 	wasDone := s.frozen() && meta.IsStatusConditionTrue(s.Conditions, agents.ConditionPaused)
 	s.enterPause(observed.Sandbox, observed.Pod)
 	s.noteUpdate(observed.Update)
-	wait := s.orderWarden(observed, true, agents.ConditionPaused)
+	wait := s.orderWarden(observed, true)
 	// If a running warden fails to answer once, its previous report of a completed freeze still holds.
 	if wait == "" || (wasDone && s.step.Order == nil && observed.Warden == nil && wardenRuns(observed.Pod)) {
 		s.set(agents.ConditionPaused, true, agents.ReasonSetPause, "The Pod's processes are frozen")
@@ -114,7 +118,7 @@ func (s *state) freeze(observed Observation) {
 
 func (s *state) thaw(observed Observation) {
 	s.remove(agents.ConditionPaused, agents.ConditionInterrupted)
-	if wait := s.orderWarden(observed, false, agents.ConditionResumed); wait != "" {
+	if wait := s.orderWarden(observed, false); wait != "" {
 		s.Phase = agents.SandboxResuming
 		s.set(agents.ConditionReady, false, agents.ReasonPaused, "The Pod's processes are being thawed")
 		s.await(agents.ConditionResumed, agents.ReasonResumePod, wait)
@@ -134,50 +138,52 @@ func (s *state) keepRunning(observed Observation) {
 }
 
 // orderWarden gives the warden an order to freeze or thaw, unless the Pod already has that order. It returns a message about what is
-// awaited, or "" once the warden has carried the order out. The condition of type awaited is False meanwhile.
-func (s *state) orderWarden(observed Observation, freeze bool, awaited string) string {
+// awaited, or "" once the warden has carried the order out.
+func (s *state) orderWarden(observed Observation, freeze bool) string {
 	const pending = "Waiting for the Pod's warden to confirm the freeze or thaw"
 	pod, report := observed.Pod, observed.Warden
 	given, slow := wardenpod.Order(pod), startingUp(pod)
-	switch {
 	// A frozen Pod's probes are answered with success. The startup probe would pass permanently, and the liveness probe could then
 	// kill the container while it is still starting.
-	case freeze && !given.Freeze && slow != "":
+	if freeze && !given.Freeze && slow != "" {
 		return "Waiting for container " + slow + " to pass its startup probe"
-	case given.Freeze != freeze:
-		s.step.Order = &wardenapi.Order{Serial: given.Serial + 1, Freeze: freeze}
-		for _, container := range podstatus.Containers(pod) {
-			if freeze && !container.Ready {
-				s.step.Order.Unready = append(s.step.Order.Unready, container.Name)
-			}
+	}
+	if s.step.Order = nextOrder(pod, report, freeze); s.step.Order != nil {
+		if report != nil && *report == (wardenapi.Report{Serial: s.step.Order.Serial, Frozen: freeze}) {
+			return ""
 		}
 		return pending
+	}
+	switch {
 	case report == nil && !wardenRuns(pod):
 		return text.Join("The Pod's warden is not running", podstatus.StartProblem(podstatus.Container(pod, wardenpod.Name)))
 	case report == nil:
 		return fmt.Sprintf("The Pod's warden does not answer: the spoke's admin must let the seedlet reach port %d of Pods", wardenpod.Port(pod))
 	case report.Problem != "":
 		return "The Pod's warden keeps trying, but " + report.Problem
-	case report.Serial != given.Serial:
-		s.remindWarden(given, meta.FindStatusCondition(s.Conditions, awaited))
-		return pending
-	case report.Frozen != freeze:
+	case report.Serial != given.Serial, report.Frozen != freeze:
 		return pending
 	}
 	return ""
 }
 
-// remindWarden writes an unread order again. The kubelet can miss a change that arrives while it updates the Pod's volumes, and would then
-// write the order's file only at its next periodic sync, a minute or more later. awaited may be nil.
-func (s *state) remindWarden(given wardenapi.Order, awaited *metav1.Condition) {
-	if awaited == nil || awaited.Status != metav1.ConditionFalse {
-		return
+// nextOrder returns the order to store on the Pod, or nil if the stored one will do. report may be nil. If it is ahead of the stored order,
+// then a thaw was sent and has not been stored.
+func nextOrder(pod *corev1.Pod, report *wardenapi.Report, freeze bool) *wardenapi.Order {
+	given := wardenpod.Order(pod)
+	next := &wardenapi.Order{Serial: given.Serial + 1, Freeze: freeze}
+	switch {
+	case freeze && report != nil && report.Serial > given.Serial:
+		next.Serial = report.Serial + 1
+	case given.Freeze == freeze:
+		return nil
 	}
-	waited := max(s.now.Sub(awaited.LastTransitionTime.Time), 0)
-	if due := min(bits.Len64(uint64(waited/firstReminder)), maxReminders); due > given.Reminder {
-		given.Reminder = due
-		s.step.Order = &given
+	for _, container := range podstatus.Containers(pod) {
+		if freeze && !container.Ready {
+			next.Unready = append(next.Unready, container.Name)
+		}
 	}
+	return next
 }
 
 func (s *state) await(conditionType, reason, message string) {

@@ -22,7 +22,7 @@ const (
 // Paused reports whether the Sandbox should be paused now. A pauseTime that has passed is not written to spec.paused, so the
 // hub and the spoke cannot disagree about that field.
 func Paused(sandbox *agents.Sandbox, now time.Time) bool {
-	return sandbox.Spec.Paused || due(sandbox.Spec.PauseTime, now) || awaitsHub(sandbox)
+	return sandbox.Spec.Paused || due(sandbox.Spec.PauseTime, now) || awaitsHub(sandbox) || sandbox.Status.Sleep.Cause != ""
 }
 
 // ReservedUntil returns the new shutdownTime of a Sandbox that has the annotation reserve-paused-sandbox-duration and whose

@@ -14,12 +14,15 @@ import (
 
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/link"
+	"github.com/seedbed-dev/seedbed/spoke/activity"
 )
 
 // Streams serves the streams of links.
 type Streams struct {
 	// DialPort connects to a port of a workload's Pod, and DialAgent to the API of its agent.
 	DialPort, DialAgent func(context.Context, link.Port) (net.Conn, error)
+	// Activity learns of the keep-awake streams.
+	Activity *activity.Tracker
 	// APIServer is the host and port of the spoke's API server.
 	APIServer string
 	// IssueCredential creates a credential for the hub on this spoke.
@@ -37,6 +40,7 @@ func (s *Streams) handler(route string, dialledWith credential.Link) http.Handle
 	mux.Handle("POST "+link.AgentPath, link.Connect(func(ctx context.Context, req *http.Request) (net.Conn, error) {
 		return s.DialAgent(ctx, link.ParsePort(req.URL))
 	}))
+	mux.HandleFunc("POST "+link.KeepAwakePath, s.keepAwake)
 	if !dialledWith.Tunnel {
 		return mux
 	}

@@ -62,12 +62,38 @@ func (p *Ports) Dial(ctx context.Context, wanted link.Port) (net.Conn, error) {
 			return nil, closed
 		}
 	}
+	if wanted.Starting && !p.listens(ctx, pod, port) {
+		return nil, closed
+	}
 	conn, err := p.Forward(ctx, client.ObjectKeyFromObject(pod), port)
 	if err != nil {
 		log.Log.WithName("link").V(1).Info("A port-forward failed", "pod", client.ObjectKeyFromObject(pod), "port", port, "error", err)
 		return nil, closed
 	}
 	return conn, nil
+}
+
+// refusalWait is how long a node may take to report that nothing listens on the port of a port-forward.
+const refusalWait = 500 * time.Millisecond
+
+// listens tries a port with a port-forward of its own, because that reports a closed port only after the caller's request is lost.
+func (p *Ports) listens(ctx context.Context, pod *corev1.Pod, port int32) bool {
+	conn, err := p.Forward(ctx, client.ObjectKeyFromObject(pod), port)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = conn.Close() }()
+	read := make(chan error, 1)
+	go func() {
+		_, err := conn.Read(make([]byte, 1))
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return err == nil
+	case <-time.After(refusalWait):
+		return true
+	}
 }
 
 func dialPodIP(ctx context.Context, pod *corev1.Pod, port int32) (net.Conn, error) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,13 +19,17 @@ const (
 	// sweepInterval is how often a frozen Pod is frozen again. A process that starts in it, by exec or a restart, runs for at most
 	// this long.
 	sweepInterval = 200 * time.Millisecond
+	// receiveWait is how long the seedlet's request waits for its order to be carried out.
+	receiveWait = 250 * time.Millisecond
 )
 
 // keeper freezes and thaws the Pod, as its order and its fencing lease require.
 type keeper struct {
 	state     stateDir
 	orderFile string
-	freezer   freezer
+	// secretDigest is that of the secret with which the seedlet sends orders.
+	secretDigest string
+	freezer      freezer
 	// fence is nil unless the Pod's failover mode is Fenced.
 	fence *fence
 	// deputy marks the second warden of a fenced Pod. It reads no orders, and only freezes the Pod when the lease has expired.
@@ -31,7 +37,12 @@ type keeper struct {
 
 	// report is nil until the first step. The seedlet reads that as the zero Report.
 	report atomic.Pointer[wardenapi.Report]
-	swept  time.Time
+
+	// stepping guards the fields below.
+	stepping sync.Mutex
+	// sent is the latest order that the seedlet has sent to the port.
+	sent  wardenapi.Order
+	swept time.Time
 	// leaseExpired means that the Pod has not been thawed since its lease expired.
 	leaseExpired bool
 }
@@ -54,7 +65,32 @@ func (k *keeper) run(ctx context.Context) error {
 	}
 }
 
+// receive acts on an order that the seedlet has sent. It waits for that only briefly, because a freeze can take seconds.
+func (k *keeper) receive(order wardenapi.Order) {
+	if last := k.report.Load(); last != nil && last.Serial >= order.Serial {
+		return
+	}
+	stepped := make(chan struct{})
+	go func() {
+		defer close(stepped)
+		k.stepping.Lock()
+		if order.Serial > k.sent.Serial {
+			k.sent = order
+			// If this fails, a warden that restarts follows the annotation, which is only a moment behind.
+			_ = k.state.write(sentOrderFile, strings.NewReader(order.String()), 0o644)
+		}
+		k.stepping.Unlock()
+		k.step(time.Now())
+	}()
+	select {
+	case <-stepped:
+	case <-time.After(receiveWait):
+	}
+}
+
 func (k *keeper) step(now time.Time) {
+	k.stepping.Lock()
+	defer k.stepping.Unlock()
 	if k.fence == nil {
 		k.followOrder(now)
 		return
@@ -94,6 +130,9 @@ func (k *keeper) followOrder(now time.Time) {
 		return
 	}
 	order, last := wardenapi.ParseOrder(data), k.report.Load()
+	if k.sent.Serial > order.Serial {
+		order = k.sent
+	}
 	report := &wardenapi.Report{Serial: order.Serial}
 	switch {
 	case !order.Freeze || k.state.released():

@@ -2,6 +2,8 @@ package warden
 
 import (
 	"maps"
+	"net"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -135,8 +137,15 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
+func (r *rig) newKeeper() *keeper {
+	return &keeper{
+		state: r.state, orderFile: filepath.Join(string(r.state), "order"), secretDigest: wardenapi.Digest("secret"),
+		freezer: freezer{processes: &r.table, timeout: 50 * time.Millisecond}, sent: r.state.readSentOrder(),
+	}
+}
+
 func (r *rig) step() wardenapi.Report {
-	k := &keeper{state: r.state, orderFile: filepath.Join(string(r.state), "order"), freezer: freezer{processes: &r.table, timeout: 50 * time.Millisecond}}
+	k := r.newKeeper()
 	k.step(time.Now())
 	return *k.report.Load()
 }
@@ -187,4 +196,23 @@ func TestOnlyAnOrderOrADeletionThaws(t *testing.T) {
 	r.Expect(r.state.release()).To(Succeed())
 	r.Expect(r.give(wardenapi.Order{Serial: 1, Freeze: true}).Frozen).To(BeFalse())
 	r.Expect(r.running()).To(HaveLen(2))
+}
+
+func TestAnOrderOnThePortNeedsTheSecretAndOutranksAnOlderAnnotation(t *testing.T) {
+	r := newRig(t)
+	r.give(wardenapi.Order{Serial: 1, Freeze: true})
+	k := r.newKeeper()
+	k.step(time.Now())
+	server := httptest.NewServer(routes(k, "uid", "", nil))
+	defer server.Close()
+	address := wardenapi.Address{PodIP: "127.0.0.1", PodUID: "uid", Port: int32(server.Listener.Addr().(*net.TCPAddr).Port)}
+	for _, address.Secret = range []string{"", "guess", wardenapi.Digest("secret")} {
+		r.Expect(address.Send(t.Context(), wardenapi.Order{Serial: 2})).To(Equal(&wardenapi.Report{Serial: 1, Frozen: true}))
+	}
+	address.Secret = "secret"
+	r.Eventually(address.Send).WithArguments(t.Context(), wardenapi.Order{Serial: 2}).Should(Equal(&wardenapi.Report{Serial: 2}))
+	r.Expect(address.Send(t.Context(), wardenapi.Order{Serial: 1, Freeze: true})).To(Equal(&wardenapi.Report{Serial: 2}))
+	r.Expect(r.step()).To(Equal(wardenapi.Report{Serial: 2}), "after a restart")
+	r.Expect(r.running()).To(HaveLen(2))
+	r.Expect(r.give(wardenapi.Order{Serial: 3, Freeze: true}).Frozen).To(BeTrue())
 }

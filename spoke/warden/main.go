@@ -59,7 +59,10 @@ func watch(ctx context.Context, state stateDir) error {
 		return err
 	}
 
-	k := &keeper{state: state, orderFile: wardenapi.OrderDir + "/" + wardenapi.OrderFile, freezer: freezer{processes: processes, timeout: freezeTimeout}}
+	k := &keeper{
+		state: state, orderFile: wardenapi.OrderDir + "/" + wardenapi.OrderFile, secretDigest: os.Getenv(wardenapi.SecretDigestEnv),
+		freezer: freezer{processes: processes, timeout: freezeTimeout}, sent: state.readSentOrder(),
+	}
 	if lease := (wardenapi.Lease{URL: os.Getenv(wardenapi.LeaseURLEnv)}); lease.URL != "" {
 		if lease.Length, err = time.ParseDuration(os.Getenv(wardenapi.LeaseLengthEnv)); err != nil {
 			return fmt.Errorf("read %s: %w", wardenapi.LeaseLengthEnv, err)
@@ -89,7 +92,10 @@ func watch(ctx context.Context, state stateDir) error {
 
 func routes(k *keeper, podUID, podIP string, probes []wardenapi.Probe) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+wardenapi.ReportPath(podUID), func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET "+wardenapi.ReportPath(podUID), func(w http.ResponseWriter, r *http.Request) {
+		if wardenapi.Digest(r.Header.Get(wardenapi.SecretHeader)) == k.secretDigest {
+			k.receive(wardenapi.ParseOrder([]byte(r.Header.Get(wardenapi.OrderHeader))))
+		}
 		_ = json.NewEncoder(w).Encode(k.report.Load())
 	})
 	mux.HandleFunc("GET "+wardenapi.LeasePath, func(w http.ResponseWriter, _ *http.Request) {

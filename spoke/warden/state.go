@@ -17,8 +17,9 @@ import (
 type stateDir string
 
 const (
-	markFile    = "frozen"
-	releaseFile = "released"
+	markFile      = "frozen"
+	releaseFile   = "released"
+	sentOrderFile = "sent-order"
 )
 
 // mark is the content of a file that exists for as long as any process may be frozen.
@@ -45,6 +46,12 @@ func (d stateDir) writeMark(m mark) error {
 		return err
 	}
 	return d.write(markFile, bytes.NewReader(data), 0o644)
+}
+
+// readSentOrder returns the last order that the seedlet has sent to the port, or the zero Order.
+func (d stateDir) readSentOrder() wardenapi.Order {
+	data, _ := os.ReadFile(d.path(sentOrderFile)) // A Pod that was never paused has no such file.
+	return wardenapi.ParseOrder(data)
 }
 
 // lock takes an exclusive lock, and returns the function that releases it. If locking fails, the caller acts without the lock,

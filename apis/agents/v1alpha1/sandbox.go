@@ -24,6 +24,7 @@ const SandboxKind = "Sandbox"
 // +kubebuilder:printcolumn:name=Claimed,type=string,JSONPath=`.metadata.labels.agents\.kruise\.io/sandbox-claimed`,priority=1
 // +kubebuilder:printcolumn:name=shutdown_time,type=string,JSONPath=`.spec.shutdownTime`
 // +kubebuilder:printcolumn:name=pause_time,type=string,JSONPath=`.spec.pauseTime`
+// +kubebuilder:printcolumn:name=PausedBy,type=string,JSONPath=`.status.pausedBy`,priority=1
 // +kubebuilder:printcolumn:name=RecycledCount,type=integer,JSONPath=`.status.recycledCount`,priority=1
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`
 type Sandbox struct {
@@ -72,6 +73,16 @@ type SandboxSpec struct {
 	// pauseTime is when the Sandbox pauses by itself. To resume the Sandbox, clear this field or set a later time.
 	// +optional
 	PauseTime *metav1.Time `json:"pauseTime,omitempty"`
+
+	// probes lists commands that run in the Sandbox at an interval, and whose output is shown in conditions.
+	// +listType=atomic
+	// +optional
+	Probes []Probe `json:"probes,omitempty"`
+
+	// autoPausePolicy makes the Sandbox pause when a probe reports that it is idle, and resume on a request or at a time that a probe
+	// has reported.
+	// +optional
+	AutoPausePolicy *AutoPausePolicy `json:"autoPausePolicy,omitempty"`
 
 	// templateRef names a template in the same namespace. Set either this or template. The template is read once, so later edits
 	// to it do not change the Sandbox.

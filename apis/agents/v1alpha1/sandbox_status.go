@@ -57,6 +57,20 @@ type SandboxStatus struct {
 	// +optional
 	Interruptions int32 `json:"interruptions,omitempty"`
 
+	// pausedBy says who or what has paused the Sandbox: Owner for spec.paused, PauseTime, IdleTimeout, ProbedIdle or Interruption. It
+	// is set while the phase is Paused. Only Seedbed's own runtime reports it.
+	// +optional
+	PausedBy PauseCause `json:"pausedBy,omitempty"`
+
+	// sleep records the pauses that the spoke has begun because the Sandbox was idle.
+	// +optional
+	Sleep SleepStatus `json:"sleep,omitzero"`
+
+	// schedules lists the next pause and the next wake that autoPausePolicy has planned.
+	// +listType=atomic
+	// +optional
+	Schedules []Schedule `json:"schedules,omitempty"`
+
 	// upgrade is what Seedbed's own runtime must remember of an upgrade that has not finished. Only the copy on the spoke has it.
 	// +optional
 	Upgrade UpgradeStatus `json:"upgrade,omitzero"`

@@ -176,6 +176,10 @@ type Capabilities struct {
 	// +optional
 	Freeze bool `json:"freeze,omitempty"`
 
+	// sleep says whether the spoke can put Sandboxes to sleep, and run their probes.
+	// +optional
+	Sleep bool `json:"sleep,omitempty"`
+
 	// fence says whether the spoke can run workloads with the failover mode Fenced.
 	// +optional
 	Fence bool `json:"fence,omitempty"`

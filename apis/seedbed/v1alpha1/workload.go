@@ -19,6 +19,11 @@ const (
 	// DefaultLifetimeAnnotation on a hub namespace is a duration. A Sandbox with no shutdownTime is given one, that long after
 	// its creation.
 	DefaultLifetimeAnnotation = "seedbed.dev/default-lifetime"
+	// IdleTimeoutAnnotation is how long a Sandbox may be idle before it goes to sleep, or "never". It can be on the Sandbox, on what the
+	// Sandbox is created from, or on its hub namespace.
+	IdleTimeoutAnnotation = "seedbed.dev/idle-timeout"
+	// WakeAnnotation on a Sandbox that is asleep wakes it. Its value does not matter. The hub removes it once the Sandbox has its capacity.
+	WakeAnnotation = "seedbed.dev/wake"
 	// KeepFinishedAnnotation on a hub namespace is how long finished workloads are kept.
 	KeepFinishedAnnotation = "seedbed.dev/keep-finished"
 	// AllowAnnotation on a hub namespace lists extra permissions for its workloads, such as nodeName.
@@ -149,6 +154,10 @@ type Binding struct {
 	Data Data `json:"data,omitzero"`
 	// Interruptions counts how often the hub has set spec.paused because the Sandbox was interrupted.
 	Interruptions int32 `json:"interruptions,omitempty"`
+	// IdleTimeout is how long the Sandbox may be idle before it goes to sleep. Zero means for ever.
+	IdleTimeout metav1.Duration `json:"idleTimeout,omitzero"`
+	// Wakes is the status.sleep.count of the last sleep that the hub has ended.
+	Wakes int32 `json:"wakes,omitempty"`
 	// Extension is set while the copy's deadline differs from the one in the spec, and the copy's deadline applies.
 	Extension *Extension `json:"extension,omitempty"`
 	// Storage is the storage quota that is allocated to the workload's PVCs. It is nil until the hub has counted that.

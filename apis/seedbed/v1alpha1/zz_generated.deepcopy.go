@@ -6,7 +6,7 @@ package v1alpha1
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1"
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -201,6 +201,7 @@ func (in *Binding) DeepCopyInto(out *Binding) {
 		}
 	}
 	out.Data = in.Data
+	out.IdleTimeout = in.IdleTimeout
 	if in.Extension != nil {
 		in, out := &in.Extension, &out.Extension
 		*out = new(Extension)

@@ -24,6 +24,9 @@ import (
 // admitted spec keeps running.
 func (r *Reconciler) admit(ctx context.Context, s *scope, b binding.Binding) error {
 	if workload.Admitted(s.Workload, b) {
+		if requested, err := r.requestDueWake(ctx, s, b); requested {
+			return err
+		}
 		return r.refreshBinding(ctx, s, b)
 	}
 	if err := checkDiverged(s.Workload, b); err != nil {
@@ -43,7 +46,7 @@ func (r *Reconciler) admit(ctx context.Context, s *scope, b binding.Binding) err
 	if b, err = r.recordSpec(ctx, s, b, spec); err != nil {
 		return err
 	}
-	return r.bind(ctx, s, b, binding.Update, nil)
+	return r.bind(ctx, s, withWakeGranted(s.Workload, b), binding.Update, nil)
 }
 
 // resize sets the demand of the changed spec in b, once the allocator has granted any additional capacity and quota.
@@ -80,6 +83,9 @@ func (r *Reconciler) refreshBinding(ctx context.Context, s *scope, b binding.Bin
 		}
 	}
 	if next.Recovered, err = r.References.Recovered(ctx, obj.GetNamespace(), b); err != nil {
+		return err
+	}
+	if next.IdleTimeout, err = r.refreshIdleTimeout(ctx, s, b); err != nil {
 		return err
 	}
 	if b.Storage == nil { // The binding has no count of the PVCs yet.
@@ -139,6 +145,10 @@ func (r *Reconciler) checkSeed(s *scope, b binding.Binding, spec admission.Spec)
 	if spec.Demand.Freeze && !seed.Status.Capabilities.Freeze {
 		return conditions.Errorf(seedbed.ReasonSeedUnable,
 			"Seed %s does not support spec.persistentContents: remove that field, or create the Sandbox again so that it is placed on another Seed", name)
+	}
+	if asksForSleep(s.Workload, spec) && !seed.Status.Capabilities.Sleep {
+		return conditions.Errorf(seedbed.ReasonSeedUnable,
+			"Seed %s does not support %s, spec.probes or spec.autoPausePolicy: remove that, or create the Sandbox again so that it is placed on another Seed", name, seedbed.IdleTimeoutAnnotation)
 	}
 	if len(spec.Demand.PrivilegedKinds) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
 		return conditions.Errorf(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, tenancy.UntrustedMessage(namespace, spec.Demand.PrivilegedKinds))

@@ -93,6 +93,7 @@ func (r *Reconciler) recordSpec(ctx context.Context, s *scope, b binding.Binding
 		next.Extension = nil
 	}
 	next.Template, next.References, next.Account = spec.TemplateRevision.Name, spec.References, spec.Account
+	next.IdleTimeout.Duration = spec.IdleTimeout
 	next.Priority, next.Storage = spec.Demand.Priority, resources.NextStorage(b.Storage, spec.Demand.PVCSizes)
 	if next.PullSecrets, err = r.References.PullSecrets(ctx, s.Object().GetNamespace(), next.Account); err != nil {
 		return b, err
@@ -106,6 +107,9 @@ func (r *Reconciler) bind(ctx context.Context, s *scope, b binding.Binding, even
 	err := r.writes.TryPatch(ctx, r.client, bound.Object(), func() error {
 		if deadline != nil {
 			bound.(workload.Expirable).SetDeadline(*deadline)
+		}
+		if event == binding.Update || event == binding.Place {
+			delete(bound.Object().GetAnnotations(), seedbed.WakeAnnotation)
 		}
 		b = workload.Admit(bound, b)
 		if deadline != nil {

@@ -41,6 +41,9 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source)
 	waitingInNamespace := r.enqueue(func(namespace client.Object) []client.ListOption {
 		return []client.ListOption{workload.Waiting(), client.InNamespace(namespace.GetName())}
 	})
+	allInNamespace := r.enqueue(func(namespace client.Object) []client.ListOption {
+		return []client.ListOption{client.InNamespace(namespace.GetName())}
+	})
 	boundToSeed := r.enqueue(func(seed client.Object) []client.ListOption {
 		return []client.ListOption{workload.OnSeed(seed.GetName())}
 	})
@@ -59,6 +62,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager, synced source.Source)
 		Watches(&seedbed.Seed{}, boundToSeed, builder.WithPredicates(reconciler.Changes(seedChanged))).
 		Watches(&seedbed.Seed{}, waitingOnSeed, builder.WithPredicates(reconciler.Changes(nodeFeaturesChanged))).
 		Watches(&corev1.Namespace{}, waitingInNamespace, builder.WithPredicates(reconciler.Changes(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}).Update))).
+		Watches(&corev1.Namespace{}, allInNamespace, builder.WithPredicates(reconciler.Changes(idleTimeoutChanged))).
 		Watches(&seedbed.PlacementPolicy{}, waitingInSameNamespace, afterInitialList).
 		WatchesMetadata(&corev1.PodTemplate{}, waitingInSameNamespace, afterInitialList).
 		WatchesMetadata(&agents.SandboxTemplate{}, waitingInSameNamespace, afterInitialList).

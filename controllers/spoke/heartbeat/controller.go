@@ -53,6 +53,8 @@ type Reconciler struct {
 	Own []workload.Kind
 	// Freeze says whether the seedlet has a warden image, and so can freeze Pods.
 	Freeze bool
+	// Sleep says whether the seedlet runs Sandboxes itself, and so can put them to sleep.
+	Sleep bool
 	// Agent says whether the seedlet has an image of the agent.
 	Agent bool
 	// Link says where a link to this process ends.
@@ -171,7 +173,7 @@ func (r *Reconciler) exchangeLease(seedlet *seedbed.Seedlet) (challenge string, 
 
 // capabilities asks the API server on every reconcile, because an external runtime can install its CRDs at any time.
 func (r *Reconciler) capabilities(ctx context.Context) (capabilities seedbed.Capabilities, err error) {
-	capabilities = seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze, Fence: r.Leases != nil}
+	capabilities = seedbed.Capabilities{SandboxRuntime: r.Runtime, Freeze: r.Freeze, Sleep: r.Sleep, Fence: r.Leases != nil}
 	capabilities.PodFields = ptr.Deref(r.podFields.Load(), nil)
 	for _, kind := range workload.Kinds() {
 		own := slices.Contains(r.Own, kind)

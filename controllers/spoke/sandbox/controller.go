@@ -5,6 +5,8 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,11 +21,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/link"
+	"github.com/seedbed-dev/seedbed/internal/podclient"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
+	"github.com/seedbed-dev/seedbed/spoke/activity"
 	"github.com/seedbed-dev/seedbed/spoke/lifecycle"
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
@@ -45,7 +51,10 @@ type Reconciler struct {
 	Sidecars client.ObjectKey
 	Warden   wardenpod.Options
 	Agent    agentpod.Options
-	Clock    clock.PassiveClock
+	// Activity knows which Sandboxes are in use, and DialAgent connects to the API of a Sandbox's agent.
+	Activity  *activity.Tracker
+	DialAgent func(context.Context, link.Port) (net.Conn, error)
+	Clock     clock.PassiveClock
 
 	client    client.Client
 	live      client.Reader
@@ -53,17 +62,22 @@ type Reconciler struct {
 	podWrites reconciler.WriteTracker
 	refusals  reconciler.WriteBackoff
 	hooks     hookRunner
+	probes    probeRunner
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	r.client, r.live = mgr.GetClient(), mgr.GetAPIReader()
 	r.hooks.config = mgr.GetConfig()
+	r.probes.exec = func(ctx context.Context, pod client.ObjectKey, container string, command []string, stdout io.Writer) error {
+		return podclient.Exec(ctx, mgr.GetConfig(), pod, container, command, stdout)
+	}
 	return builder.ControllerManagedBy(mgr).
 		For(&agents.Sandbox{}).
 		Owns(&corev1.Pod{}).
 		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(r.requestsForPVC)).
 		WatchesRawSource(reconciler.Source(r.hooks.start)).
+		WatchesRawSource(reconciler.Source(r.startSleepSources)).
 		WithOptions(reconciler.Options(workers)).
 		Complete(r)
 }
@@ -73,9 +87,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	sandbox := &agents.Sandbox{}
 	if current, err := r.writes.Get(ctx, r.client, req.NamespacedName, sandbox); !current {
 		if sandbox.UID == "" {
-			r.refusals.Forget(req.NamespacedName)
-			r.hooks.forget(req.NamespacedName)
-			r.podWrites.Forget(podKey(req.NamespacedName))
+			r.forget(req.NamespacedName)
 		}
 		return reconciler.Result(0, err)
 	}
@@ -93,12 +105,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if sandbox.DeletionTimestamp != nil && pod == nil {
 		return reconciler.Result(0, r.removeFinalizer(ctx, sandbox))
 	}
-	if err := r.extendDeadline(ctx, sandbox); err != nil {
+
+	observed := lifecycle.Observation{Sandbox: sandbox, Pod: pod, PVCs: lookup.UIDs(pvcs), Outdated: lifecycle.Outdated(sandbox, pod), Activity: r.Activity.Observe(req.NamespacedName)}
+	observed.OutdatedPVCs, observed.UnusedPVCs = comparePVCs(sandbox, pod, pvcs)
+	if err := r.extendDeadline(ctx, observed); err != nil {
 		return reconciler.Result(0, err)
 	}
-
-	observed := lifecycle.Observation{Sandbox: sandbox, Pod: pod, PVCs: lookup.UIDs(pvcs), Outdated: lifecycle.Outdated(sandbox, pod)}
-	observed.OutdatedPVCs, observed.UnusedPVCs = comparePVCs(sandbox, pod, pvcs)
+	r.observeProbes(&observed)
+	observed = r.decideSleep(ctx, observed)
 	retry, err := r.reconcilePod(ctx, &observed)
 	if err != nil {
 		return reconciler.Result(0, err)
@@ -106,10 +120,20 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	r.observeUpgrade(ctx, &observed)
 	r.observePod(ctx, &observed)
 	step := lifecycle.Next(observed, r.Clock.Now())
+	r.Activity.Publish(req.NamespacedName, sandbox.Labels[seedbed.BindingIDLabel], step.Wakefulness, step.IdleSince)
 	if err := r.writeStatus(ctx, sandbox, step.Status); err != nil {
 		return reconciler.Result(0, err)
 	}
 	return reconciler.Result(reconciler.Soonest(retry, step.RequeueAfter), r.applyStep(ctx, observed.Pod, step))
+}
+
+// forget drops what the controller has in memory about a Sandbox that no longer exists.
+func (r *Reconciler) forget(key client.ObjectKey) {
+	r.refusals.Forget(key)
+	r.hooks.forget(key)
+	r.probes.forget(key)
+	r.Activity.Forget(key)
+	r.podWrites.Forget(podKey(key))
 }
 
 // reconcilePod creates the Pod, or updates it in place. No event announces that a quota or a webhook has stopped refusing
@@ -132,9 +156,10 @@ func (r *Reconciler) reconcilePod(ctx context.Context, observed *lifecycle.Obser
 
 // extendDeadline moves the timers of a Sandbox that must be kept for a while after its pauseTime. It writes
 // the same fields as OpenKruise's controller, so that the hub treats both runtimes alike.
-func (r *Reconciler) extendDeadline(ctx context.Context, sandbox *agents.Sandbox) error {
-	until := lifecycle.ReservedUntil(sandbox, r.Clock.Now())
-	if until == nil {
+func (r *Reconciler) extendDeadline(ctx context.Context, observed lifecycle.Observation) error {
+	sandbox, now := observed.Sandbox, r.Clock.Now()
+	until := lifecycle.ReservedUntil(sandbox, now)
+	if until == nil || lifecycle.PostponesPauseTime(observed, now) {
 		return nil
 	}
 	return r.writes.Patch(ctx, r.client, sandbox, func() {

@@ -23,6 +23,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/scheme"
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
+	"github.com/seedbed-dev/seedbed/spoke/activity"
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
 
@@ -65,7 +66,7 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{WithT: NewWithT(t), ctx: t.Context(), clock: clocktesting.NewFakePassiveClock(time.Unix(1e9, 0))}
 	f.Expect(lookup.IndexByBinding(f.ctx, builderIndexer{builder}, &corev1.PersistentVolumeClaim{})).To(Succeed())
 	f.server = builder.Build()
-	f.reconciler = &Reconciler{Clock: f.clock, client: f.server, live: f.server}
+	f.reconciler = &Reconciler{Activity: &activity.Tracker{}, Clock: f.clock, client: f.server, live: f.server}
 	return f
 }
 

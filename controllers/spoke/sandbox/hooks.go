@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"sync"
 	"time"
@@ -92,7 +93,7 @@ func (h *hookRunner) forget(key client.ObjectKey) {
 func (h *hookRunner) run(ctx context.Context, pod client.ObjectKey, hook lifecycle.Hook) string {
 	var exit utilexec.ExitError
 	err := retry.OnError(hookRetries, func(err error) bool { return ctx.Err() == nil && !errors.As(err, &exit) }, func() error {
-		return podclient.Exec(ctx, h.config, pod, hook.Container, hook.Command)
+		return podclient.Exec(ctx, h.config, pod, hook.Container, hook.Command, io.Discard)
 	})
 	switch {
 	case ctx.Err() != nil:

@@ -5,8 +5,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
-	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 	"github.com/seedbed-dev/seedbed/spoke/lifecycle"
 	"github.com/seedbed-dev/seedbed/spoke/lookup"
 )
@@ -15,9 +13,9 @@ import (
 // If the call fails, the state machine continues without the answer.
 func (r *Reconciler) observePod(ctx context.Context, observed *lifecycle.Observation) {
 	var err error
-	switch pod := observed.Pod; {
-	case lifecycle.NeedsWarden(*observed):
-		observed.Warden, err = wardenapi.GetReport(ctx, pod.Status.PodIP, wardenpod.Port(pod), string(pod.UID))
+	switch pod, order := observed.Pod, lifecycle.OrderToSend(*observed, r.Clock.Now()); {
+	case order != nil:
+		observed.Warden, err = r.Warden.Address(pod).Send(ctx, *order)
 	case lifecycle.NeedsWarning(*observed, r.Clock.Now()):
 		observed.Warning, err = lookup.LastWarning(ctx, r.live, pod)
 	}

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"errors"
+	"math"
 	"net"
 	"net/http"
 	"time"
@@ -33,6 +34,8 @@ func serveAgent(w http.ResponseWriter, req *http.Request) {
 	switch req.URL.Path {
 	case agentapi.InitPath, agentapi.HealthPath:
 		w.WriteHeader(http.StatusNoContent)
+	case agentapi.ActivityPath:
+		agentapi.WriteJSON(w, http.StatusOK, agentapi.Activity{IdleFor: math.MaxInt64})
 	case agentapi.MetricsPath:
 		agentapi.WriteJSON(w, http.StatusOK, []agentapi.Metric{})
 	default:

@@ -61,7 +61,11 @@ func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 		return nil, err
 	}
 	datacenter.Apply(&pod.Spec, spoke.Datacenter)
-	return pod, t.addWarden(pod, spoke.Warden)
+	if err := t.addWarden(pod, spoke.Warden); err != nil {
+		return nil, err
+	}
+	wardenpod.AcceptOrders(pod, spoke.Warden)
+	return pod, nil
 }
 
 // addWarden adds the warden to the Pod, if the Sandbox is Fenced or freezes on a pause.

@@ -16,6 +16,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 )
 
 // Template is a Sandbox whose Pod template and PVC templates have been decoded and validated.
@@ -37,7 +38,7 @@ func Parse(sandbox *agents.Sandbox) (*Template, error) {
 		return nil, err
 	}
 	t := &Template{sandbox: sandbox, pod: pod, pvcTemplates: pvcs}
-	if errs := slices.Concat(t.validate(), t.validatePause()); len(errs) > 0 {
+	if errs := slices.Concat(t.validate(), t.validatePause(), sleep.CheckProbes(sandbox, &pod.Spec)); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
 	return t, nil

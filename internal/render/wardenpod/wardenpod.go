@@ -4,6 +4,9 @@ package wardenpod
 
 import (
 	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +18,7 @@ import (
 	"k8s.io/kubectl/pkg/util/qos"
 	"k8s.io/utils/ptr"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/resources"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
@@ -36,6 +40,23 @@ type Options struct {
 	PullSecrets []string
 	// LeaseURL is the URL at which wardens ask the seedlet for fencing leases. If it is empty, no Pod can be Fenced.
 	LeaseURL string
+	// Key is the spoke's secret from which the secret of each Pod's warden is derived.
+	Key []byte
+}
+
+// Address returns how to reach the warden of a Pod that has one.
+func (o Options) Address(pod *corev1.Pod) wardenapi.Address {
+	mac := hmac.New(sha256.New, o.Key)
+	mac.Write([]byte("warden:" + pod.Namespace + "/" + pod.Labels[seedbed.BindingIDLabel]))
+	return wardenapi.Address{PodIP: pod.Status.PodIP, PodUID: string(pod.UID), Port: Port(pod), Secret: hex.EncodeToString(mac.Sum(nil))}
+}
+
+// AcceptOrders lets the Pod's warden, if it has one, accept the seedlet's orders on its port.
+func AcceptOrders(pod *corev1.Pod, options Options) {
+	if i := slices.IndexFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == Name }); i >= 0 && len(options.Key) > 0 {
+		warden := &pod.Spec.InitContainers[i]
+		warden.Env = append(warden.Env, corev1.EnvVar{Name: wardenapi.SecretDigestEnv, Value: wardenapi.Digest(options.Address(pod).Secret)})
+	}
 }
 
 // ValidateForFreeze returns the settings of a Pod that keep the warden from freezing it.

@@ -95,6 +95,7 @@ func (b Binding) ForSpoke() Binding {
 	return Binding{Seed: b.Seed, Datacenter: b.Datacenter, Binding: seedbed.Binding{
 		ID: b.ID, Attempt: b.Attempt, Origin: b.Origin, Base: b.Base, Failover: b.Failover, Generation: b.Generation, Revision: b.Revision,
 		Template: b.Template, References: b.References, Account: b.Account, PullSecrets: b.PullSecrets, Priority: b.Priority, Interruptions: b.Interruptions,
+		IdleTimeout: b.IdleTimeout, Wakes: b.Wakes,
 	}}
 }
 
@@ -123,7 +124,7 @@ func (b Binding) AfterMove() Binding {
 	next := b.Next
 	b.Seed, b.Datacenter, b.Demand, b.Overhead, b.Tried = next.Seed, next.Datacenter, next.Demand, next.Overhead, next.Tried
 	b.Attempt, b.Surplus, b.Former, b.Next, b.Restored = b.Attempt+1, nil, nil, nil, false
-	b.Interruptions, b.Recovered = 0, nil
+	b.Interruptions, b.Wakes, b.Recovered = 0, 0, nil
 	if b.Storage != nil {
 		// The PVCs of earlier specs do not exist on the new Seed.
 		b.Storage = &seedbed.ClaimSizes{Claims: b.Storage.Claims}

@@ -1,4 +1,4 @@
-# The seedlet stores the key here with which it proves itself to the agents in Sandboxes. The chart leaves the data alone.
+# The seedlet stores the key here with which it proves itself to the agents and wardens in Sandboxes. The chart leaves the data alone.
 apiVersion: v1
 kind: Secret
 metadata:
