@@ -83,8 +83,8 @@ soak: build ## Run random churn and faults with the race detector, while a watch
 	go test -count=1 -v -vet=off -timeout=0 ./e2e/soak -ginkgo.v -seed=$(SEED) $(SOAK)
 
 BENCH ?= Speed
-BENCH_WITH_SDK = $(findstring Edge,$(BENCH))$(filter .,$(BENCH))
-BENCH_ON_KIND = $(findstring Ports,$(BENCH))$(BENCH_WITH_SDK)
+BENCH_WITH_SDK = $(findstring Edge,$(BENCH))$(findstring Rules,$(BENCH))$(filter .,$(BENCH))
+BENCH_ON_KIND = $(findstring Ports,$(BENCH))$(findstring Wake,$(BENCH))$(BENCH_WITH_SDK)
 bench: build $(if $(BENCH_WITH_SDK),e2e/sdk/node_modules) ## Measure the image's build of the hub beside a baseline. BENCH=. runs every benchmark
 	go build -tags image -ldflags '$(LDFLAGS)' -o bin/bench/ ./cmd/seedbed
 	PATH="$(CURDIR)/bin:$$PATH" SEEDBED_DAEMON_BINARY=$(CURDIR)/bin/bench/seedbed $(if $(BENCH_ON_KIND),$(WITH_DOCKER)) go test -v -timeout=0 -run='^$$' -benchtime=1x -bench='$(BENCH)' ./e2e/bench $(BENCH_FLAGS)
@@ -120,6 +120,7 @@ generate: $(CONTROLLER_GEN) bin/protoc ## Regenerate deep copies, CRDs, roles, R
 	$(call role,edge,$(HUB_CHART),./hub/edge)
 	$(call role,hub-ocm,$(HUB_CHART),./hub/ocm)
 	$(call role,seedlet,$(SEEDLET_CHART),./controllers/spoke;./controllers/spoke/heartbeat;./controllers/spoke/registration;./controllers/spoke/namespace;./spoke/linkserver)
+	$(call role,egress,$(SEEDLET_CHART),./controllers/egress)
 	$(call role,sandbox-runtime,$(SEEDLET_CHART),./controllers/spoke/sandbox)
 	$(call role,application-runtime,$(SEEDLET_CHART),./controllers/spoke/application)
 	$(call role,application-powers,$(SEEDLET_CHART),./spoke/trust)

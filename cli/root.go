@@ -53,7 +53,7 @@ func New() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(newHub(), newEdge(), newSeedlet(), newFaultProxy(), newAwaitConnection(), newVersion())
+	root.AddCommand(newHub(), newEdge(), newSeedlet(), newEgressProxy(), newFaultProxy(), newVersion())
 	return root
 }
 

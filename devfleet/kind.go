@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/devfleet/internal/kind"
 	"github.com/seedbed-dev/seedbed/internal/credential/kubeconfig"
 	"github.com/seedbed-dev/seedbed/internal/version"
@@ -63,8 +64,24 @@ func (f *Fleet) startKind(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return f.hub.kindCluster.RunImage(ctx, image, append(f.joinArgs(spoke, hubKubeconfig, spokeKubeconfig, "kind"), "--image", image)...)
+		if err := f.hub.kindCluster.RunImage(ctx, image, append(f.joinArgs(spoke, hubKubeconfig, spokeKubeconfig, "kind"), "--image", image)...); err != nil {
+			return err
+		}
+		return f.awaitNetworkProbe(ctx, spoke)
 	})
+}
+
+// awaitNetworkProbe waits until the hub knows whether a spoke enforces NetworkPolicy, because the edge places nothing there before.
+func (f *Fleet) awaitNetworkProbe(ctx context.Context, spoke *Cluster) error {
+	seed := &seedbed.Seed{}
+	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
+		err := f.hub.Client.Get(ctx, client.ObjectKey{Name: spoke.Name}, seed)
+		return seed.Status.Capabilities.NetworkPolicy != "", err
+	})
+	if err != nil {
+		return fmt.Errorf("wait for the probe of the network plugin of %s, whose Seedlet has the cause: %w", spoke.Name, err)
+	}
+	return nil
 }
 
 // copyKubeconfigToHubNode writes a kubeconfig for the cluster's InternalServer to the hub's node, and returns its path there.

@@ -111,7 +111,7 @@ func (f *Fleet) startLocalCluster(ctx context.Context, cluster *Cluster) error {
 	cluster.linkPort = netip.MustParseAddrPort(links).Port()
 	cluster.daemonFlags = []string{
 		"--warden-image=simulated", fmt.Sprint("--warden-port=", ports.Warden), "--lease-bind-address=" + leases, "--lease-url=http://" + leases,
-		"--agent-image=simulated", fmt.Sprint("--agent-port=", ports.Agent),
+		"--agent-image=simulated", fmt.Sprint("--agent-port=", ports.Agent), "--network-check-image=simulated", "--simulate-network",
 		fmt.Sprint("--link-port=", cluster.linkPort), "--hub-proxy-url=" + cluster.HubProxy,
 	}
 	return nil

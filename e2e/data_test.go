@@ -409,14 +409,8 @@ var _ = Describe("A PVC that has outlived its copy and its workload", disruptive
 })
 
 var _ = Describe("An unsupported label or annotation of OpenKruise", func() {
-	It("is refused if it restricts the Sandbox, and is reported if it asks for a feature", func() {
-		offline := map[string]string{agents.InternetAccessLabel: "false"}
-		await(apply("labelled", func(d *draft) { d.Labels = offline }), haveCondition("Placed", "False", "InvalidSpec", agents.InternetAccessLabel))
-		await(apply("templated", func(d *draft) { d.pod.Labels = offline }), haveCondition("Placed", "False", "InvalidSpec", "spec.template.metadata.labels"))
-
+	It("is reported", func() {
 		sandbox := run("box", withAnnotation("agents.kruise.io/cleanup-enabled", "true"))
 		Expect(sandbox).To(haveCondition("SpecApplied", "False", "NotSupported", "agents.kruise.io/cleanup-enabled"))
-		patch(hub, sandbox, `{"metadata":{"labels":{%q:"false"}}}`, agents.InternetAccessLabel)
-		await(sandbox, haveCondition("Admitted", "False", "InvalidSpec", agents.InternetAccessLabel))
 	})
 })

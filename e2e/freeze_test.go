@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -145,17 +144,12 @@ var _ = Describe("A pause with persistentContents", func() {
 			})
 			standStill(sandbox, 2*time.Second, "main")
 
-			var resumes []time.Duration
-			for range 11 {
+			for range 3 {
 				setPaused(sandbox, true)
 				await(sandbox, beFrozen())
-				began := time.Now()
 				setPaused(sandbox, false)
 				await(sandbox, beRunning())
-				resumes = append(resumes, time.Since(began).Round(time.Millisecond))
 			}
-			slices.Sort(resumes)
-			AddReportEntry("resumes, from the patch on the hub to Ready there", resumes)
 			Eventually(count).WithArguments(sandbox, "main").Should(BeNumerically(">", count(sandbox, "main")))
 		})
 

@@ -60,20 +60,22 @@ var _ = Describe("A spoke that enforces NetworkPolicy", Label("kind"), func() {
 		Eventually(reached).WithArguments(sandbox).Should(ConsistOf("dns", "neighbour", "private"))
 	})
 
-	It("passes doctor's probe, unless a policy lets the probe through", func() {
+	It("says so to doctor, unless a policy lets the seedlet's probe through", disruptive, func() {
 		doctor := func() string {
-			return harness.Success(harness.Run(ctx, binary, "doctor", "--kubeconfig", near.Kubeconfig))
+			output, _ := harness.Run(ctx, binary, "doctor", "--kubeconfig", near.Kubeconfig) // The output says whether it has failed.
+			return output
 		}
-		inSystem := client.InNamespace(seedbed.SystemNamespace)
 		Expect(doctor()).To(ContainSubstring("ok       The network plugin enforces NetworkPolicy"))
-		policies, pods := &networkingv1.NetworkPolicyList{}, &corev1.PodList{}
-		Expect(near.Client.List(ctx, policies, inSystem)).To(Succeed())
-		Expect(policies.Items).To(BeEmpty())
-		Eventually(func() (*corev1.PodList, error) {
-			return pods, near.Client.List(ctx, pods, inSystem, client.HasLabels{"seedbed.dev/network-probe"})
-		}).Should(HaveField("Items", BeEmpty()))
-
-		create(near, decode[networkingv1.NetworkPolicy](`{metadata: {namespace: seedbed-system, name: open}, spec: {podSelector: {}, policyTypes: [Egress], egress: [{}]}}`))
+		open := create(near, decode[networkingv1.NetworkPolicy](`{metadata: {namespace: seedbed-system, name: open}, spec: {podSelector: {}, policyTypes: [Egress], egress: [{}]}}`))
+		restart(near)
+		awaitOn(hub, seedOf(near), HaveField("Status.Capabilities.NetworkPolicy", seedbed.NetworkNotEnforced))
 		Expect(doctor()).To(ContainSubstring("A NetworkPolicy did not block a probe's connection"))
+
+		remove(near, open)
+		restart(near)
+		awaitOn(hub, seedOf(near), HaveField("Status.Capabilities.NetworkPolicy", seedbed.NetworkEnforced))
+		policies := &networkingv1.NetworkPolicyList{}
+		Expect(near.Client.List(ctx, policies, client.InNamespace(seedbed.SystemNamespace))).To(Succeed())
+		Expect(policies.Items).To(BeEmpty())
 	})
 })

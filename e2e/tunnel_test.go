@@ -206,7 +206,7 @@ var _ = Describe("A tunnelled Seed", Label("local"), disruptive, func() {
 		harness.Success(cli("token", "revoke", far.Name))
 		awaitOn(hub, seedOf(far), haveSeedCondition("Reachable", "False", "LinkCredentialRejected"), haveSeedCondition("Linked", "False", "LinkDown"))
 		awaitOn(far, theSeedlet(), haveCondition("Linked", "False", "LinkCredentialRejected", "seedbed join --tunnel"))
-		Expect(harness.Failure(harness.Run(ctx, binary, "doctor", "--read-only", "--kubeconfig", far.Kubeconfig))).To(ContainSubstring("Linked=False"))
+		Expect(harness.Failure(harness.Run(ctx, binary, "doctor", "--kubeconfig", far.Kubeconfig))).To(ContainSubstring("Linked=False"))
 		Expect(metric(`seedbed_seed_condition{condition="Linked",seed="` + far.Name + `",status="false"}`)).To(Equal(1.0))
 
 		harness.Success(join(far.Name, far))

@@ -90,7 +90,7 @@ var _ = Describe("A spoke with two nodes", disruptive, Label("kind"), func() {
 		kubectl("drain", worker, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=2m")
 		await(holder, beInterrupted("PodLost", "evicted"))
 		run("next", on(far))
-		Expect(harness.Run(ctx, binary, "doctor", "--read-only", "--kubeconfig", far.Kubeconfig)).To(ContainSubstring("The seedlet runs only on node"))
+		Expect(harness.Run(ctx, binary, "doctor", "--kubeconfig", far.Kubeconfig)).To(ContainSubstring("The seedlet runs only on node"))
 
 		kubectl("uncordon", worker)
 		setPaused(holder, false)

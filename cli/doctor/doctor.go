@@ -37,13 +37,11 @@ type Result struct {
 	Message, Advice string
 }
 
-// Doctor checks one cluster. It only reads, except for the probe of a spoke's network.
+// Doctor checks one cluster. It only reads.
 type Doctor struct {
 	Cluster client.Client
 	Server  discovery.DiscoveryInterface
 	Now     time.Time
-	// ReadOnly leaves out the probe of a spoke's network, which creates two Pods and a NetworkPolicy for a few seconds.
-	ReadOnly bool
 
 	// leaderless is set when checkFleet finds that no hub is leading, which means that the Seeds' status may be out of date.
 	leaderless bool
@@ -96,12 +94,12 @@ func (d *Doctor) detectCluster() ([]check, Result) {
 	case serves("Seedlet"):
 		return []check{
 			{"the seedlet's Deployment", d.checkDeployment(install.Seedlet)}, {"the Seedlet", d.checkSeedlet}, {"the hub's ServiceAccount", d.checkHubServiceAccount},
-			{"the seedlet's Pods and the nodes", d.checkSeedletSpread}, {"the seedlet's namespace", d.checkNetworkPolicy},
+			{"the seedlet's Pods and the nodes", d.checkSeedletSpread}, {"the egress proxy's Deployment", d.checkOptional(install.Seedlet, seedbed.EgressProxyName)},
 		}, Result{OK, "The cluster is a spoke, on Kubernetes " + info.GitVersion + ".", ""}
 	case serves("Seed"), serves("Fleet"):
 		return []check{
 			{"the hub's CRDs and policies", d.checkClusterScopedObjects}, {"the hub's Deployment", d.checkDeployment(install.Hub)}, {"the Fleet", d.checkFleet},
-			{"the hub's flags", d.checkOCM}, {"the gateway", d.checkGateway}, {"the edge's Deployment", d.checkEdge}, {"the Seeds", d.checkSeeds},
+			{"the hub's flags", d.checkOCM}, {"the gateway", d.checkGateway}, {"the edge's Deployment", d.checkOptional(install.Hub, seedbed.EdgeName)}, {"the Seeds", d.checkSeeds},
 		}, Result{OK, "The cluster is a hub, on Kubernetes " + info.GitVersion + ".", ""}
 	}
 	return nil, Result{Failed, "The cluster is neither a hub nor a spoke.", `Check the context, or run "seedbed install".`}
@@ -120,13 +118,15 @@ func (d *Doctor) checkDeployment(chart install.Chart) func(context.Context) ([]R
 	}
 }
 
-// checkEdge has no result for a hub without an edge.
-func (d *Doctor) checkEdge(ctx context.Context) ([]Result, error) {
-	deployment, err := install.Hub.DeploymentNamed(ctx, d.Cluster, seedbed.EdgeName)
-	if deployment == nil {
-		return nil, err
+// checkOptional checks a chart's second Deployment, and reports nothing if the chart's values leave that out.
+func (d *Doctor) checkOptional(chart install.Chart, name string) func(context.Context) ([]Result, error) {
+	return func(ctx context.Context) ([]Result, error) {
+		deployment, err := chart.DeploymentNamed(ctx, d.Cluster, name)
+		if deployment == nil {
+			return nil, err
+		}
+		return d.checkRollout(ctx, deployment)
 	}
-	return d.checkRollout(ctx, deployment)
 }
 
 func (d *Doctor) checkRollout(ctx context.Context, deployment *appsv1.Deployment) ([]Result, error) {
@@ -147,6 +147,8 @@ func (d *Doctor) checkSeedlet(ctx context.Context) (results []Result, err error)
 	}
 	for _, condition := range seedlet.Status.Conditions {
 		switch {
+		case condition.Type == seedbed.SeedletNetworkPolicy:
+			results = append(results, describeEnforcement(condition))
 		case condition.Status == metav1.ConditionFalse:
 			results = append(results, Result{Failed, fmt.Sprintf("The Seedlet has %s=False (%s).", condition.Type, condition.Reason), condition.Message})
 		case condition.Type == seedbed.SeedletLinked && condition.Message != "":

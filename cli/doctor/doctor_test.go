@@ -1,11 +1,7 @@
 package doctor
 
 import (
-	"context"
-	"net/http"
-	"net/http/httptest"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -20,16 +16,4 @@ func TestFeaturesThatASpokeLacksAreNamed(t *testing.T) {
 	g.Expect(spokeFeatures{&seedbed.NodeReport{}, all[1:]}.check("Seed a", []string{"volumes.image"})).To(HaveExactElements(
 		HaveField("Message", ContainSubstring("Seed a has no default StorageClass")), HaveField("Message", ContainSubstring(all[0]+", volumes.image,")),
 	))
-}
-
-func TestTheProbeTellsAnOpenConnectionFromABlockedOne(t *testing.T) {
-	g, server := NewWithT(t), httptest.NewServer(http.NotFoundHandler())
-	address := server.Listener.Addr().String()
-	impatient, cancel := context.WithTimeout(t.Context(), time.Second)
-	defer cancel()
-
-	g.Expect(AwaitConnection(impatient, AwaitBlocked, address)).To(Equal(probeMissedCode))
-	g.Expect(AwaitConnection(t.Context(), AwaitOpen, address)).To(BeZero())
-	server.Close()
-	g.Expect(AwaitConnection(t.Context(), AwaitBlocked, address)).To(BeZero())
 }

@@ -156,7 +156,7 @@ func (d *Doctor) checkSeeds(ctx context.Context) (results []Result, err error) {
 	if healthy == 0 {
 		return append(results, Result{Failed, "No Seed is Healthy, so nothing can run.", `Fix a Seed, or add one with "seedbed join".`}), nil
 	}
-	results = append(results, summarizeLinks(seeds.Items), Result{Unknown, "The hub cannot see whether a spoke enforces NetworkPolicy.", `Run "seedbed doctor" with each spoke's kubeconfig.`})
+	results = append(results, summarizeLinks(seeds.Items), summarizeEnforcement(seeds.Items))
 	return append(results, Result{OK, fmt.Sprintf("Workloads can run, because %d of %d Seed(s) are Healthy.", healthy, len(seeds.Items)), ""}), nil
 }
 

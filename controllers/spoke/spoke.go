@@ -37,6 +37,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/fencing"
 	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/internal/render/isolation"
+	"github.com/seedbed-dev/seedbed/internal/render/networkpod"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/version"
@@ -65,6 +66,7 @@ type Options struct {
 	LeaseAddress     string
 	Isolate          bool
 	Isolation        isolation.Options
+	Network          networkpod.Options
 	JoinTokenFile    string
 	Seed             string
 	Tunnel           bool
@@ -90,6 +92,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Isolate, "isolate", true, "create NetworkPolicies that keep workloads' Pods from reaching other namespaces and private addresses")
 	flags.StringSliceVar(&o.Isolation.From, "allow-ingress", nil, "CIDR that may reach workloads' Pods despite --isolate")
 	flags.StringSliceVar(&o.Isolation.To, "allow-egress", nil, "private CIDR that workloads' Pods may reach despite --isolate")
+	addNetworkFlags(flags, &o.Network)
 	flags.StringVar(&o.JoinTokenFile, "join-token-file", "", `file with a token from "seedbed token create", with which the seedlet registers this cluster`)
 	flags.StringVar(&o.Seed, "seed", "", "name of this cluster's Seed. The seedlet refuses a join token for any other Seed")
 	flags.BoolVar(&o.Tunnel, "tunnel", false, "register only as a tunnelled Seed. The seedlet refuses a join token for a direct Seed")
@@ -128,6 +131,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		}
 		options.Warden.Key = options.Agent.Key
 	}
+	if err := options.completeNetwork(ctx, live); err != nil {
+		return err
+	}
 	mgr, err := newManager(ctx, config, options, own)
 	if err != nil {
 		return err
@@ -136,7 +142,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := addControllers(mgr, live, options, own, streams); err != nil {
+	if err := addControllers(ctx, mgr, live, options, own, streams); err != nil {
 		return err
 	}
 	if options.Credential.CA, err = kubeconfig.CA(config); err != nil {
@@ -200,7 +206,7 @@ func (o *Options) sidecarConfig() client.ObjectKey {
 	return client.ObjectKey{Namespace: cmp.Or(o.SidecarNamespace, byDefault), Name: sidecar.ConfigMapName}
 }
 
-func addControllers(mgr manager.Manager, live client.Client, options Options, own []workload.Kind, streams *linkserver.Streams) error {
+func addControllers(ctx context.Context, mgr manager.Manager, live client.Client, options Options, own []workload.Kind, streams *linkserver.Streams) error {
 	config, builtin, sidecars := mgr.GetConfig(), slices.Contains(own, workload.Sandboxes), options.sidecarConfig()
 	served, err := discovery.NewDiscoveryClientForConfig(config) // This client has a timeout by default.
 	if err != nil {
@@ -214,21 +220,22 @@ func addControllers(mgr manager.Manager, live client.Client, options Options, ow
 	if builtin && options.Warden.Image != "" && options.Warden.LeaseURL != "" {
 		leases = &fencing.Server{Address: options.LeaseAddress, Clock: clk}
 		_, port, badAddress := net.SplitHostPort(options.LeaseAddress)
-		options.Isolation.Seedlet, options.Isolation.LeasePort = options.Namespace, intstr.Parse(port)
+		options.Isolation.LeasePort = intstr.Parse(port)
 		err = cmp.Or(badAddress, mgr.Add(leases))
 	}
 	err = errors.Join(err,
 		(&heartbeat.Reconciler{
 			Runtime: seedbed.SandboxRuntime(options.SandboxRuntime), Own: own, Sleep: builtin, Freeze: builtin && options.Warden.Image != "", Agent: builtin && options.Agent.Image != "",
 			Link: linkEnd(config, options), Leases: leases, Sidecars: sidecars, Discovery: served, Clock: clk,
+			Network:     heartbeat.NetworkProbe{Options: options.Network, Isolation: options.Isolation, Seedlet: client.ObjectKey{Namespace: options.Namespace, Name: options.LeaderID}},
 			InstallCRDs: func(ctx context.Context) error { return installCRDs(ctx, live, own) },
 		}).SetupWithManager(mgr),
-		namespaces.SetupWithManager(mgr),
+		namespaces.SetupWithManager(ctx, mgr),
 	)
 	for _, kind := range own {
 		if kind == workload.Sandboxes {
 			err = errors.Join(err, (&sandbox.Reconciler{
-				Sidecars: sidecars, Warden: options.Warden, Agent: options.Agent, Activity: streams.Activity, DialAgent: streams.DialAgent, Clock: clk,
+				Sidecars: sidecars, Warden: options.Warden, Agent: options.Agent, Network: options.Network, Activity: streams.Activity, DialAgent: streams.DialAgent, Clock: clk,
 			}).SetupWithManager(mgr))
 		} else {
 			err = errors.Join(err, (&application.Reconciler{Kind: kind, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))

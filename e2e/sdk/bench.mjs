@@ -1,4 +1,4 @@
-// The benchmark Edge starts this program, and sends it one line for each call of the SDK to time. The answer is a line with the
+// The benchmarks Edge and Rules start this program, and send it one line for each call of the SDK to time. The answer is a line with the
 // milliseconds that the call took, and the sandbox's ID and access token.
 import { strictEqual } from 'node:assert'
 import { createReadStream, createWriteStream, statSync } from 'node:fs'
@@ -9,10 +9,12 @@ import { Sandbox } from 'e2b'
 
 let sandbox
 const calls = {
-  async create(template) {
-    sandbox = await Sandbox.create(template, { timeoutMs: 3_600_000 })
+  async create(template, options) {
+    sandbox = await Sandbox.create(template, { timeoutMs: 3_600_000, ...options })
     await calls.command()
   },
+  createOffline: (template) => calls.create(template, { allowInternetAccess: false }),
+  allowOnly: (host) => sandbox.updateNetwork({ denyOut: ['0.0.0.0/0'], allowOut: [host] }),
   command: async () => strictEqual((await sandbox.commands.run('echo ok')).stdout, 'ok\n'),
   start: async (program) => (await sandbox.commands.run(program, { background: true, timeoutMs: 0 })).disconnect(),
   write: (local, remote) => sandbox.files.write(remote, Readable.toWeb(createReadStream(local, { highWaterMark: 1 << 20 })), { requestTimeoutMs: 0 }),

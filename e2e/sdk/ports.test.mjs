@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { byHeaders, create, eventually, fetchPort, output, routingHeaders, startServer } from './helpers.mjs'
+import { byHeaders, create, fetchPort, output, routingHeaders, startServer } from './helpers.mjs'
 
 test('any port answers, also one that is bound to 127.0.0.1', async (t) => {
   const sandbox = await create(t)
@@ -44,13 +44,13 @@ test("one sandbox can neither drive nor initialise another's agent", async (t) =
   assert.deepEqual([await status('/init', victim.envdAccessToken, 'POST'), await status('/health', '')], [404, 204])
 
   const address = await output(victim, 'hostname -i')
-  const curl = (arguments_) => output(neighbour, `curl -s -o /dev/null -w '%{http_code}' -H 'X-Access-Token: ${victim.envdAccessToken}' ${arguments_} || true`)
+  const curl = (from, arguments_) => output(from, `curl -s -m 2 -o /dev/null -w '%{http_code}' -H 'X-Access-Token: ${victim.envdAccessToken}' ${arguments_} || true`)
   await startServer(victim, '0.0.0.0', 8000)
-  // The network plugin takes a moment to learn of a new Pod. Until then, the checks below would prove nothing.
-  await eventually(async () => assert.equal(await curl(`--max-time 2 http://${address}:8000/`), '200', 'the Pods of one namespace reach each other'))
-  assert.equal(await curl(`http://${address}:49983/envs`), '000')
-  assert.equal(await curl(`-d '{"accessToken":"mine"}' http://${address}:28471/init`), '000')
-  assert.equal(await curl(`http://localhost:49983/envs`), '401')
+  assert.deepEqual([await curl(victim, `http://${address}:8000/`), await curl(neighbour, `http://${address}:8000/`)], ['200', '000'], 'a sandbox is closed to its neighbours')
+  // A template can open it. The victim itself stands for a neighbour then.
+  assert.equal(await curl(victim, `http://${address}:49983/envs`), '000')
+  assert.equal(await curl(victim, `-d '{"accessToken":"mine"}' http://${address}:28471/init`), '000')
+  assert.equal(await curl(neighbour, `http://localhost:49983/envs`), '401')
 
   // E2B's code interpreter reads the variables in this way.
   assert.match(await output(victim, `curl -s -H 'X-Access-Token: ${victim.envdAccessToken}' http://localhost:49983/envs`), /"SECRET":"kept"/)

@@ -129,10 +129,9 @@ test('a wrong key, another team and a missing template', async (t) => {
 
 test('what would not be honoured is refused', async (t) => {
   for (const [options, cause] of [
-    [{ allowInternetAccess: false }, /network rules/],
-    [{ network: { denyOut: ['0.0.0.0/0'] } }, /network rules/],
+    [{ network: { denyOut: ['example.com'] } }, /network.denyOut/],
     [{ network: { egressProxy: { address: 'proxy.invalid:1080' } } }, /egressProxy/],
-    [{ lifecycle: { onTimeout: 'pause', autoResume: true } }, /waking/],
+    [{ network: { rules: { 'example.com': [{ transform: { headers: { A: 'b' } } }] } } }, /network.rules/],
     [{ volumeMounts: { '/data': 'data' } }, /volumes/],
     [{ mcp: { fetch: {} } }, /MCP/],
     [{ timeoutMs: 0 }, /timeout/],
@@ -141,7 +140,6 @@ test('what would not be honoured is refused', async (t) => {
   }
   const sandbox = await create(t)
   for (const [call, cause] of [
-    [() => sandbox.updateNetwork({ allowInternetAccess: false }), /network rules/],
     [() => sandbox.pause({ mode: 'filesystem' }), /without its memory/],
     [() => sandbox.createSnapshot(), /snapshots/],
     [() => sandbox.listSnapshots().nextItems(), /snapshots/],

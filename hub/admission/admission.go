@@ -36,8 +36,8 @@ type Spec struct {
 	TemplateRevision templates.Revision
 	NamespaceLabels  labels.Set
 	Failover         seedbed.Failover
-	// IdleTimeout is zero if the workload has none.
-	IdleTimeout time.Duration
+	// EffectiveIdleTimeout is the workload's own, or else its namespace's. It is zero if there is none.
+	EffectiveIdleTimeout time.Duration
 }
 
 // Reader reads the objects on the hub that admission depends on. Its methods return a *conditions.Cause for an error that the
@@ -73,7 +73,7 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 	}
 
 	needs, err := resolved.Requirements()
-	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints)); err != nil {
+	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints), checkNoSettings(w)); err != nil {
 		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 	}
 	if err := namespacePolicy.Check(needs.Subjects); err != nil {
@@ -89,9 +89,9 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 			return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 		}
 	}
-	idleTimeout, err := r.IdleTimeout(ctx, kind, resolved, "")
+	idleTimeout, err := effectiveIdleTimeout(resolved, needs, namespace)
 	needs.Demand.Sleep = needs.Demand.Sleep || idleTimeout > 0
-	return Spec{Requirements: needs, TemplateRevision: template, NamespaceLabels: namespace.Labels, Failover: failover, IdleTimeout: idleTimeout}, err
+	return Spec{Requirements: needs, TemplateRevision: template, NamespaceLabels: namespace.Labels, Failover: failover, EffectiveIdleTimeout: idleTimeout}, err
 }
 
 // failoverPolicy returns the failover settings of the workload's PlacementPolicy. A bound workload keeps the settings in its

@@ -66,6 +66,7 @@ var servedRoutes = map[string]operation{
 	"POST /sandboxes/{id}/pause":      (*call).pause,
 	"POST /sandboxes/{id}/timeout":    (*call).setTimeout,
 	"POST /sandboxes/{id}/refreshes":  (*call).refresh,
+	"PUT /sandboxes/{id}/network":     (*call).updateNetwork,
 	"GET /sandboxes/{id}/metrics":     (*call).metrics,
 }
 

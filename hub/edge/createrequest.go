@@ -38,12 +38,7 @@ type networkRequest struct {
 	AllowPublicTraffic *bool    `json:"allowPublicTraffic"`
 	MaskRequestHost    string   `json:"maskRequestHost"`
 	HTTPSPorts         []uint16 `json:"httpsPorts"`
-
-	AllowOut    []string                   `json:"allowOut"`
-	DenyOut     []string                   `json:"denyOut"`
-	Rules       map[string]json.RawMessage `json:"rules"`
-	EgressProxy map[string]json.RawMessage `json:"egressProxy"`
-	DNSServers  []string                   `json:"dnsServers"`
+	egressRequest
 }
 
 const (
@@ -59,18 +54,11 @@ func isFalse(setting *bool) bool { return setting != nil && !*setting }
 
 // validate refuses each setting that would not be honoured. A setting that asks for what the edge does anyway is fine.
 func (r *createRequest) validate() error {
-	network := &r.Network
 	for _, setting := range []struct {
 		name    string
 		refused bool
 		why     string
 	}{
-		{"allow_internet_access", isFalse(r.AllowInternetAccess), noNetworkRules},
-		{"network.allowOut", len(network.AllowOut) > 0, noNetworkRules},
-		{"network.denyOut", len(network.DenyOut) > 0, noNetworkRules},
-		{"network.rules", len(network.Rules) > 0, "Seedbed does not add headers to a sandbox's outgoing requests"},
-		{"network.egressProxy", network.EgressProxy != nil, "Seedbed does not send a sandbox's traffic through a proxy"},
-		{"network.dnsServers", len(network.DNSServers) > 0, "Seedbed does not change a sandbox's DNS servers: set dnsConfig in the template"},
 		{"autoResume", r.AutoResume.Enabled && !r.AutoPause, "A request wakes only a sandbox that its timeout has paused, so set autoPause too"},
 		{"autoPauseMemory", isFalse(r.AutoPauseMemory), noColdPause},
 		{"volumeMounts", len(r.VolumeMounts) > 0, noVolumes},
@@ -88,7 +76,7 @@ func (r *createRequest) validate() error {
 	if err := agentapi.CheckEnv(r.EnvVars); err != nil {
 		return badRequest("In envVars, %v", err)
 	}
-	return cmp.Or(r.validateMetadata(), network.validate())
+	return cmp.Or(r.validateMetadata(), r.Network.validate())
 }
 
 // checkPause refuses autoPause for a template whose Sandboxes a pause would not keep.

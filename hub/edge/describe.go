@@ -61,7 +61,9 @@ type listedReply struct {
 type detailReply struct {
 	listedReply
 	accessReply
-	Network struct {
+	AllowInternetAccess *bool `json:"allowInternetAccess,omitempty"`
+	Network             struct {
+		egressLists
 		AllowPublicTraffic bool     `json:"allowPublicTraffic"`
 		MaskRequestHost    string   `json:"maskRequestHost,omitempty"`
 		HTTPSPorts         []uint16 `json:"httpsPorts,omitempty"`
@@ -130,6 +132,7 @@ func (c *call) describe(ctx context.Context) (answer, error) {
 		reply.Lifecycle.OnTimeout, reply.Lifecycle.AutoResume = "pause", sleep.OnIngressTraffic(s.Sandbox) != nil
 	}
 	reply.Network.AllowPublicTraffic, reply.Network.MaskRequestHost, reply.Network.HTTPSPorts = !s.record.Private, s.record.MaskHost, s.record.HTTPSPorts
+	reply.Network.egressLists, reply.AllowInternetAccess = s.record.Egress, s.record.InternetAccess
 	return answer{http.StatusOK, reply}, nil
 }
 

@@ -8,6 +8,7 @@
 //	create.go    create, with order.go for the objects that it writes, and await.go for the start
 //	lifecycle.go connect, timeout, pause and kill
 //	sleep.go     autoPause, autoResume, and requests that wait for a wake
+//	network.go   allowOut, denyOut and their update
 //	describe.go  get and metrics, with list.go
 //	traffic.go   who may reach a port, with proxy.go for how
 package edge

@@ -86,8 +86,10 @@ func containerFailure(cause string) *apiError {
 // obstacle returns the error for a Sandbox whose present spec is held up, or nil if it is only taking its time.
 func (s *sandbox) obstacle() *apiError {
 	status := s.workload().Status()
-	cause, ready := status.BlockingCondition(), status.Condition(agents.ConditionReady)
+	cause, ready, network := status.BlockingCondition(), status.Condition(agents.ConditionReady), status.Condition(agents.ConditionNetworkRule)
 	switch {
+	case cause == nil && network != nil && network.Reason == agents.ReasonRuleNotEnforceable:
+		return failure(http.StatusServiceUnavailable, "%s", network.Message)
 	case cause == nil && ready != nil && ready.Reason == agents.ReasonStartContainerFailed:
 		return containerFailure(ready.Message)
 	case cause == nil && ready != nil && ready.Reason == agents.ReasonPodCreateFailed:

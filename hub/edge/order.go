@@ -18,7 +18,6 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
-	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 const (
@@ -49,7 +48,8 @@ func (c *call) newOrder(ctx context.Context, timeoutByDefault time.Duration) (*o
 	}
 	o := &order{prefix: c.keys.NewPrefix(c.namespace), autoResume: request.AutoResume.Enabled, idempotencyKey: c.req.Header.Get("Idempotency-Key")}
 	o.timeout, err = timeoutOf(request.Timeout, time.Second, timeoutByDefault)
-	if err := cmp.Or(err, request.validate()); err != nil {
+	rule, ruleErr := request.Network.rule(request.AllowInternetAccess)
+	if err := cmp.Or(err, ruleErr, request.validate()); err != nil {
 		return nil, err
 	}
 	if !idempotencyKeyPattern.MatchString(o.idempotencyKey) {
@@ -59,6 +59,7 @@ func (c *call) newOrder(ctx context.Context, timeoutByDefault time.Duration) (*o
 	o.record = record{
 		Template: request.TemplateID, StartedAt: now.UTC().Truncate(time.Millisecond), Metadata: request.Metadata, AutoPause: request.AutoPause,
 		Private: isFalse(request.Network.AllowPublicTraffic), MaskHost: request.Network.MaskRequestHost, HTTPSPorts: request.Network.HTTPSPorts,
+		Egress: request.Network.egressLists, InternetAccess: request.AllowInternetAccess,
 	}
 	if o.idempotencyKey != "" {
 		o.record.Request, name = c.fingerprint(request), namePrefix+c.keys.Fingerprint([]byte(o.idempotencyKey))
@@ -68,6 +69,7 @@ func (c *call) newOrder(ctx context.Context, timeoutByDefault time.Duration) (*o
 	}
 	env := labels.Merge(labels.Set{"E2B_SANDBOX": "true", "E2B_SANDBOX_ID": c.keys.ID(c.namespace, o.prefix), "E2B_TEMPLATE_ID": request.TemplateID}, request.EnvVars)
 	o.record.storeOn(o.object)
+	storeRule(o.object, rule)
 	o.object.SetNamespace(c.namespace)
 	o.object.SetName(name)
 	o.object.SetLabels(labels.Set{seedbed.IDPrefixLabel: string(o.prefix)})
@@ -142,13 +144,13 @@ func newClaim(set string, deadline *metav1.Time) *agents.SandboxClaim {
 	}}
 }
 
-// newSandboxFrom adds the agent if the template lacks it. The template's annotations apply as those of a SandboxSet do.
+// newSandboxFrom adds the agent if the template lacks it. The template's annotations choose the Seeds, as those of a SandboxSet do.
 func newSandboxFrom(template *agents.SandboxTemplate, deadline *metav1.Time) *agents.Sandbox {
 	sandbox := &agents.Sandbox{Spec: agents.SandboxSpec{
 		TemplateRef: &agents.TemplateRef{Name: template.Name, Kind: new(agents.SandboxTemplateKind)}, ShutdownTime: deadline,
 	}}
 	sandbox.Annotations = map[string]string{agents.InjectAgentRuntimeAnnotation: "true"}
-	for _, key := range workload.InheritedAnnotations {
+	for _, key := range []string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation} {
 		if value, set := template.Annotations[key]; set {
 			sandbox.Annotations[key] = value
 		}

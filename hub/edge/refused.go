@@ -2,17 +2,15 @@ package edge
 
 // These messages say why the edge refuses a feature of E2B's. It accepts no setting that it would ignore.
 const (
-	noNetworkRules = "Seedbed does not support network rules for one sandbox yet"
-	noSnapshots    = "Seedbed does not support snapshots and forks yet"
-	noVolumes      = "Seedbed does not support E2B's volumes: give the template volumeClaimTemplates"
-	noColdPause    = "Seedbed cannot keep a sandbox's whole file system without its memory: use the default kind of pause"
+	noSnapshots = "Seedbed does not support snapshots and forks yet"
+	noVolumes   = "Seedbed does not support E2B's volumes: give the template volumeClaimTemplates"
+	noColdPause = "Seedbed cannot keep a sandbox's whole file system without its memory: use the default kind of pause"
 )
 
 var refusedRoutes = []struct {
 	message  string
 	patterns []string
 }{
-	{noNetworkRules, []string{"/sandboxes/{id}/network"}},
 	{noSnapshots, []string{"/sandboxes/{id}/snapshots", "/sandboxes/{id}/fork", "/snapshots", "DELETE /templates/{id}"}},
 	{noVolumes, []string{"/volumes", "/volumes/", "/volumecontent/"}},
 	{"Seedbed does not support E2B's secrets: give the template a Kubernetes Secret", []string{"/secrets", "/secrets/"}},

@@ -45,34 +45,36 @@ func TestDomainOf(t *testing.T) {
 func checkCreate(t *testing.T, body string) error {
 	request, err := readBody[createRequest](&call{req: httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body))})
 	_, timeoutErr := timeoutOf(request.Timeout, time.Second, time.Minute)
-	return cmp.Or(err, timeoutErr, request.validate())
+	_, ruleErr := request.Network.rule(request.AllowInternetAccess)
+	return cmp.Or(err, timeoutErr, ruleErr, request.validate())
 }
 
 func TestACreateIsRefusedIfASettingWouldNotBeHonoured(t *testing.T) {
 	for field, complaint := range map[string]string{
-		`"timeout":0`:                                  "from 1 to 2592000 seconds",
-		`"timeout":9223372036854775807`:                "from 1 to 2592000 seconds",
-		`"timeout":"soon"`:                             "timeout cannot hold a JSON string",
-		`"Timeout":5`:                                  `unknown field "Timeout"`,
-		`"network":{"later":true}`:                     `unknown field "network.later"`,
-		`"allow_internet_access":false`:                "network rules",
-		`"network":{"allowOut":["1.1.1.1"]}`:           "network.allowOut",
-		`"network":{"denyOut":["0.0.0.0/0"]}`:          "network.denyOut",
-		`"network":{"rules":{"a.test":[]}}`:            "network.rules",
-		`"network":{"egressProxy":{}}`:                 "network.egressProxy",
-		`"network":{"dnsServers":["1.1.1.1"]}`:         "network.dnsServers",
-		`"network":{"maskRequestHost":"a\r\nX-B: c"}`:  "maskRequestHost",
-		`"network":{"httpsPorts":[49983]}`:             "httpsPorts",
-		`"autoResume":{"enabled":true}`:                "autoResume",
-		`"autoPauseMemory":false`:                      "autoPauseMemory",
-		`"volumeMounts":[{}]`:                          "volumes",
-		`"mcp":{}`:                                     "MCP",
-		`"iam":{"tokens":{}}`:                          "identity tokens",
-		`"secure":false`:                               "access token",
-		`"envVars":{"A=":""}`:                          "envVars",
-		`"metadata":{"e2b.agents.kruise.io/image":""}`: "OpenKruise",
-		`"metadata":{"a":"` + strings.Repeat("x", maxMetadataBytes) + `"}`: "16 KiB",
-		`"metadata":` + strings.Repeat("[", 100_000):                       "not a valid JSON",
+		`"timeout":0`:                       "from 1 to 2592000 seconds",
+		`"timeout":9223372036854775807`:     "from 1 to 2592000 seconds",
+		`"timeout":"soon"`:                  "timeout cannot hold a JSON string",
+		`"Timeout":5`:                       `unknown field "Timeout"`,
+		`"network":{"later":true}`:          `unknown field "network.later"`,
+		`"network":{"allowOut":["a.test"]}`: "need 0.0.0.0/0",
+		`"network":{"allowOut":["1.1.1.1,0.0.0.0/0"],"denyOut":["0.0.0.0/0"]}`: "network.allowOut",
+		`"network":{"allowOut":[""],"denyOut":["0.0.0.0/0"]}`:                  "network.allowOut",
+		`"network":{"denyOut":["a.test"]}`:                                     "network.denyOut",
+		`"network":{"rules":{"a.test":[]}}`:                                    "network.rules",
+		`"network":{"egressProxy":{}}`:                                         "network.egressProxy",
+		`"network":{"dnsServers":["1.1.1.1"]}`:                                 "network.dnsServers",
+		`"network":{"maskRequestHost":"a\r\nX-B: c"}`:                          "maskRequestHost",
+		`"network":{"httpsPorts":[49983]}`:                                     "httpsPorts",
+		`"autoResume":{"enabled":true}`:                                        "autoResume",
+		`"autoPauseMemory":false`:                                              "autoPauseMemory",
+		`"volumeMounts":[{}]`:                                                  "volumes",
+		`"mcp":{}`:                                                             "MCP",
+		`"iam":{"tokens":{}}`:                                                  "identity tokens",
+		`"secure":false`:                                                       "access token",
+		`"envVars":{"A=":""}`:                                                  "envVars",
+		`"metadata":{"e2b.agents.kruise.io/image":""}`:                         "OpenKruise",
+		`"metadata":{"a":"` + strings.Repeat("x", maxMetadataBytes) + `"}`:     "16 KiB",
+		`"metadata":` + strings.Repeat("[", 100_000):                           "not a valid JSON",
 	} {
 		NewWithT(t).Expect(checkCreate(t, `{"templateID":"base",`+field+`}`)).To(And(HaveField("Code", http.StatusBadRequest), MatchError(ContainSubstring(complaint))))
 	}
@@ -82,6 +84,24 @@ func TestACreateIsRefusedIfASettingWouldNotBeHonoured(t *testing.T) {
 func TestACreateMayAskForWhatTheEdgeDoesAnyway(t *testing.T) {
 	NewWithT(t).Expect(checkCreate(t, `{"templateID":"base","secure":true,"allow_internet_access":true,"autoPause":false,"autoResume":{"enabled":false},
 		"volumeMounts":[],"mcp":null,"metadata":null,"network":{"allowOut":[],"allowPublicTraffic":true,"maskRequestHost":"localhost:${PORT}"}}`)).To(Succeed())
+}
+
+func TestAllowOutBeatsDenyOutAndAllElseIsOpen(t *testing.T) {
+	for _, c := range []struct {
+		allow, deny []string
+		internet    *bool
+		rule        string
+	}{
+		{nil, nil, new(true), ""},
+		{[]string{"192.0.2.1"}, nil, nil, ""},
+		{nil, nil, new(false), "none"},
+		{nil, []string{"0.0.0.0/0"}, new(true), "none"},
+		{[]string{"*.a.test", "192.0.2.1"}, nil, new(false), "192.0.2.1/32,*.a.test"},
+		{[]string{"192.0.2.0/25"}, []string{"192.0.2.0/24"}, nil, "0.0.0.0/0,::/0,!192.0.2.128/25"},
+	} {
+		request := egressRequest{egressLists: egressLists{AllowOut: c.allow, DenyOut: c.deny}}
+		NewWithT(t).Expect(request.rule(c.internet)).To(Equal(c.rule))
+	}
 }
 
 func TestTheManualListsEveryRoute(t *testing.T) {

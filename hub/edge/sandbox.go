@@ -28,6 +28,9 @@ type record struct {
 	// MaskHost replaces the header Host in requests to the sandbox's ports.
 	MaskHost   string   `json:"maskHost,omitempty"`
 	HTTPSPorts []uint16 `json:"httpsPorts,omitempty"`
+	// Egress and InternetAccess are kept only to be shown. seedbed.E2BEgressAnnotation has what they amount to.
+	Egress         egressLists `json:"egress,omitzero"`
+	InternetAccess *bool       `json:"internetAccess,omitempty"`
 	// AutoPause means that the sandbox's timeout is its pauseTime, and not its shutdownTime.
 	AutoPause bool `json:"autoPause,omitempty"`
 	// Request is a fingerprint of a create that had an idempotency key.

@@ -59,8 +59,8 @@ func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 	errs := slices.Concat(
 		metavalidation.ValidateLabels(claim.Spec.Labels, spec.Child("labels")), checkKeys(claim.Spec.Labels, spec.Child("labels")),
 		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(withoutSettings(claim.Spec.Annotations), spec.Child("annotations")),
-		workload.CheckRestrictions(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations}, spec),
-		workload.CheckSettings(claim.Spec.Annotations, spec.Child("annotations")), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
+		workload.CheckSettings(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations}, spec),
+		workload.CheckSettings(&metav1.ObjectMeta{Labels: claim.Labels, Annotations: workload.SettingsIn(&claim.ObjectMeta)}, field.NewPath("metadata")), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
 		checkEnvVars(claim.Spec.EnvVars, spec.Child("envVars")),
 	)
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]
@@ -86,12 +86,6 @@ func checkUpdate(update *agents.InplaceUpdate, path *field.Path) field.ErrorList
 	return errs
 }
 
-func withoutSettings(annotations map[string]string) map[string]string {
-	others := maps.Clone(annotations)
-	maps.DeleteFunc(others, func(key, _ string) bool { return slices.Contains(workload.SettingAnnotations, key) })
-	return others
-}
-
 func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		if strings.HasPrefix(key, seedbedPrefix) || slices.Contains(reservedKeys, key) {
@@ -104,14 +98,19 @@ func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {
 // Mark modifies a Sandbox so that it belongs to the claim. If the claim has an inplaceUpdate, the Sandbox's template must be
 // inline.
 func (r *ClaimRequest) Mark(sandbox *agents.Sandbox, now time.Time) error {
+	err := r.markSandbox(sandbox, now)
 	// The claim owns a new or updated Sandbox until that Sandbox is ready for use, so that deleting the claim leaves nothing
 	// behind.
 	sandbox.OwnerReferences = nil
-	if sandbox.UID == "" || r.Spec.InplaceUpdate != nil {
+	if sandbox.UID == "" || r.Spec.InplaceUpdate != nil || !networkIsReady(r.SandboxClaim, sandbox) {
 		sandbox.OwnerReferences = []metav1.OwnerReference{{APIVersion: agents.GroupVersion.String(), Kind: agents.SandboxClaimKind, Name: r.Name, UID: r.UID}}
 	}
+	return err
+}
+
+func (r *ClaimRequest) markSandbox(sandbox *agents.Sandbox, now time.Time) error {
 	sandbox.Labels = labels.Merge(labels.Merge(sandbox.Labels, r.Spec.Labels), labels.Set{agents.ClaimedLabel: "true", agents.ClaimNameLabel: r.Name})
-	sandbox.Annotations = labels.Merge(labels.Merge(sandbox.Annotations, r.Spec.Annotations), labels.Set{
+	sandbox.Annotations = labels.Merge(labels.Merge(labels.Merge(sandbox.Annotations, r.Spec.Annotations), settingsOf(r.SandboxClaim).Annotations), labels.Set{
 		agents.LockAnnotation: string(uuid.NewUUID()), agents.OwnerAnnotation: string(r.UID), agents.ClaimTimeAnnotation: now.UTC().Format(time.RFC3339),
 	})
 	delete(sandbox.Annotations, seedbed.FailuresAnnotation)

@@ -68,7 +68,7 @@ func (m *Member) restoring() bool {
 func (m *Member) unreadyCause() (why conditions.Cause, abnormal bool) {
 	status := workload.Sandboxes.Wrap(m.Sandbox).Status()
 	cause := status.BlockingCondition()
-	for _, conditionType := range []string{agents.ConditionInplaceUpdate, agents.ConditionReady} {
+	for _, conditionType := range []string{agents.ConditionInplaceUpdate, agents.ConditionReady, agents.ConditionNetworkRule} {
 		c := status.Condition(conditionType)
 		if cause == nil && c != nil && c.Status != metav1.ConditionTrue && c.Reason != agents.ReasonPodPending && c.Reason != agents.ReasonInplaceUpdating {
 			cause = c

@@ -58,9 +58,9 @@ func ProgressOf(claim *agents.SandboxClaim, owned []*Member, now time.Time) *Pro
 	return p
 }
 
-// usable reports whether the member is ready, and the spoke has applied any in-place update.
+// usable reports whether the member is ready, and the spoke has applied any in-place update and network rule.
 func (p *Progress) usable(m *Member) bool {
-	return m.Ready && (p.claim.Spec.InplaceUpdate == nil || workload.Sandboxes.Wrap(m.Sandbox).RolledOut())
+	return m.Ready && (p.claim.Spec.InplaceUpdate == nil || workload.Sandboxes.Wrap(m.Sandbox).RolledOut()) && (!p.owns(m) || networkIsReady(p.claim, m.Sandbox))
 }
 
 func (p *Progress) owns(m *Member) bool {

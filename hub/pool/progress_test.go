@@ -61,7 +61,7 @@ func TestAClaimKeepsNoMoreThanItAskedFor(t *testing.T) {
 }
 
 func TestAClaimThatAsksForARestrictionThatCannotBeEnforcedIsRefused(t *testing.T) {
-	claim := &agents.SandboxClaim{Spec: agents.SandboxClaimSpec{Labels: map[string]string{agents.InternetAccessLabel: "false"}}}
+	claim := &agents.SandboxClaim{Spec: agents.SandboxClaimSpec{Labels: map[string]string{agents.InternetAccessLabel: "no"}}}
 	_, err := ParseClaim(claim)
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("spec.labels[" + agents.InternetAccessLabel)))
 }

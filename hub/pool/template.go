@@ -7,10 +7,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
@@ -32,14 +34,14 @@ type Template struct {
 func BaseSandbox(set *agents.SandboxSet) *agents.Sandbox {
 	spec := set.Spec.DeepCopy()
 	base := &agents.Sandbox{
-		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Name, Annotations: map[string]string{}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: set.Name, Annotations: workload.SettingsIn(&set.ObjectMeta)},
 		Spec: agents.SandboxSpec{
 			TemplateRef: spec.TemplateRef, Blueprint: spec.Blueprint,
 			PersistentContents: spec.PersistentContents, Runtimes: spec.Runtimes, PauseStrategy: spec.PauseStrategy,
 		},
 		Unreadable: agents.Unreadable{Spec: set.Unreadable.Spec},
 	}
-	for _, key := range workload.InheritedAnnotations {
+	for _, key := range []string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation} {
 		if value, ok := set.Annotations[key]; ok {
 			base.Annotations[key] = value
 		}
@@ -52,6 +54,9 @@ func BaseSandbox(set *agents.SandboxSet) *agents.Sandbox {
 func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, error) {
 	if _, err := workload.Sandboxes.Wrap(resolved).Requirements(); err != nil {
 		return nil, err
+	}
+	if errs := netrule.Check(&set.ObjectMeta, field.NewPath("metadata")); len(errs) > 0 {
+		return nil, errs.ToAggregate()
 	}
 	pod, err := resolved.Spec.PodTemplate()
 	if err != nil {

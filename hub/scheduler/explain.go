@@ -66,6 +66,7 @@ const (
 	kindNotSupported
 	cannotFreeze
 	cannotSleep
+	cannotEnforceRules
 	cannotFence
 	namespaceNotTrusted
 	maxWorkloadsZero
@@ -100,6 +101,7 @@ var phrases = map[filterCode]struct{ singular, plural, rest string }{
 	kindNotSupported:       {"does", "do", "not support this kind of workload"},
 	cannotFreeze:           {"cannot", "cannot", "freeze Pods to keep spec.persistentContents"},
 	cannotSleep:            {"cannot", "cannot", "put Sandboxes to sleep or run their probes, which needs the seedlet's own runtime"},
+	cannotEnforceRules:     {"is", "are", "not known to enforce NetworkPolicy, which an egress rule needs, as does a closed Sandbox (see seedbed.dev/closed)"},
 	cannotFence:            {"has", "have", "no warden for the failover mode Fenced"},
 	namespaceNotTrusted:    {"does", "do", "not trust this namespace with CRDs, custom resources, webhooks or RBAC (see applications.trustedNamespaces in the seedlet's chart)"},
 	tooManyNodes:           {"has", "have", "too many nodes for the FleetQuota to allow a Pod on each"},

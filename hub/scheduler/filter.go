@@ -53,6 +53,8 @@ func (r *Request) filterCapabilities(spoke *seedbed.SeedStatus, dc *datacenterIn
 		return filterResult{filterCode: cannotFreeze}
 	case r.Sleep && !spoke.Capabilities.Sleep:
 		return filterResult{filterCode: cannotSleep}
+	case r.NetworkRule && !spoke.Capabilities.SupportsNetworkRules():
+		return filterResult{filterCode: cannotEnforceRules}
 	case r.Fence && !spoke.Capabilities.Fence:
 		return filterResult{filterCode: cannotFence}
 	case len(r.PrivilegedKinds) > 0 && !slices.Contains(spoke.Capabilities.TrustedNamespaces, r.Namespace):

@@ -13,6 +13,7 @@ import (
 	"github.com/seedbed-dev/seedbed/hub/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/notify"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
@@ -103,6 +104,7 @@ func (a *Allocator) Observe(kind string, w workload.Workload, gone bool) {
 			}
 		}
 	})
+	a.queue.setWaking(e, obj, bound && sleep.WakeRequested(obj))
 	if ended {
 		a.queue.remove(e)
 	}

@@ -12,6 +12,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/scheduler"
 	"github.com/seedbed-dev/seedbed/internal/testing/seedtest"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
 
 func TestReservationAppliesToOtherNamespacesOnlyWithAGrantedPriority(t *testing.T) {
@@ -121,4 +122,34 @@ func TestCapacityAndQuotaAreHeldUntilThePodHasStopped(t *testing.T) {
 	g.Expect(h.NamespaceUsage("team")).To(Equal(seedtest.Amounts("cpu=1 pods=1 workloads=1")))
 	h.edit("first", func(s *agents.Sandbox) { s.Status.Conditions = nil })
 	g.Expect(h.placed()).To(ConsistOf("first", "second"))
+}
+
+func TestSandboxesWakeInTheOrderOfTheRequestsAndBeforeNewOnesStart(t *testing.T) {
+	g, h := NewWithT(t), newHub(east(1))
+	for _, name := range []string{"old", "middle", "young"} {
+		h.create("team", name, 0, 1)
+		h.settle()
+		h.edit(name, func(s *agents.Sandbox) {
+			b, _ := binding.Of(s)
+			b.Demand = nil
+			b.Attach(s)
+		})
+	}
+	h.create("team", "running", 0, 1)
+	h.settle()
+	h.create("team", "new", 0, 1)
+	var allocated []string
+	h.onBind = func(s *agents.Sandbox, _ scheduler.Allocation) { allocated = append(allocated, s.Name) }
+	for _, name := range []string{"young", "old", "middle"} {
+		h.edit(name, func(s *agents.Sandbox) {
+			s.Annotations[seedbed.WakeAnnotation] = "request"
+			s.Generation++
+		})
+		h.settle()
+	}
+	for _, name := range []string{"running", "young", "old", "middle"} {
+		h.delete(name)
+		h.settle()
+	}
+	g.Expect(allocated).To(Equal([]string{"young", "old", "middle", "new"}))
 }

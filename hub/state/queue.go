@@ -71,7 +71,7 @@ func (g *requestGroup) reservesAgainst(other *requestGroup) bool {
 }
 
 // rank orders the workloads of one namespace: by priority, then with unclaimed pool members last, and then by creation time,
-// which has a precision of one second.
+// which has a precision of one second. The time is zero for a Sandbox that waits to be woken.
 type rank struct {
 	priority  int32
 	unclaimed bool
@@ -94,6 +94,7 @@ type queueState struct {
 	rank    rank
 	arrival uint64
 	group   *requestGroup
+	waking  bool
 	// expectedAt is the rank at which the workload counts as expected, or nil. checkedInGeneration is the generation at its last
 	// checkIn, or -1.
 	expectedAt          *rank
@@ -111,6 +112,20 @@ func byHead(a, b *requestGroup) int { return inOrder(a.entries[0], b.entries[0])
 func (q *queue) newState(obj client.Object) queueState {
 	q.arrivals++
 	return queueState{uid: obj.GetUID(), rank: rank{created: obj.GetCreationTimestamp().Unix()}, arrival: q.arrivals, checkedInGeneration: -1}
+}
+
+// setWaking records whether a Sandbox waits to be woken. Callers are waiting for such Sandboxes, so they go first, in the order of the
+// requests. By age, old Sandboxes that wake again and again would keep a young one asleep.
+func (q *queue) setWaking(e *entry, obj client.Object, waking bool) {
+	if waking == e.waking {
+		return
+	}
+	q.remove(e)
+	q.arrivals++
+	e.waking, e.arrival, e.rank.created = waking, q.arrivals, obj.GetCreationTimestamp().Unix()
+	if waking {
+		e.rank.created = 0
+	}
 }
 
 func (q *queue) namespace(name string) *namespaceQueue {

@@ -11,6 +11,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
@@ -65,6 +66,7 @@ func mirrorCopyStatus(w workload.Workload, observation Observation, now time.Tim
 	if copyStatus.ObservedGeneration > 0 {
 		syncPVCs(w, &status, copyStatus.VolumeClaims, observation.Binding, now)
 	}
+	reportPendingRule(&status, hubStatus, workload.AsSandbox(w), observation.Binding, now)
 	reportIgnoredKeys(&status, hubStatus, w.IgnoredKeys(observation.Runtime), now)
 	if c.RolledOut() && observed == w.Object().GetGeneration() {
 		reportRefusedResize(&status, workload.AsSandbox(w))
@@ -84,6 +86,19 @@ func reportRefusedResize(status *workload.Status, sandbox *agents.Sandbox) {
 		status.RemoveCondition(conditionType)
 		status.SetCondition(condition(conditionType, metav1.ConditionFalse, reason, refusal.Message, status.ObservedGeneration), refusal.Time.Time)
 	}
+}
+
+// reportPendingRule keeps the spoke's report of an earlier network rule from passing for one of the present rule. A change of a rule does not
+// change the generation.
+func reportPendingRule(status *workload.Status, last workload.Status, sandbox *agents.Sandbox, b binding.Binding, now time.Time) {
+	reported := status.Condition(agents.ConditionNetworkRule)
+	if sandbox == nil || sandbox.Status.Phase.Final() || b.Network == (seedbed.NetworkRule{}) || netrule.InForce(b.Network, &sandbox.Status) || (reported != nil && reported.Status == metav1.ConditionFalse) {
+		return
+	}
+	if before := last.Condition(agents.ConditionNetworkRule); before != nil && before.Status == metav1.ConditionFalse {
+		now = before.LastTransitionTime.Time
+	}
+	status.SetCondition(condition(agents.ConditionNetworkRule, metav1.ConditionFalse, agents.ReasonRulePending, "Waiting for the spoke to get the network rule", status.ObservedGeneration), now)
 }
 
 // reportIgnoredKeys adds the ignored label and annotation keys to the SpecApplied condition, after any message from the spoke.

@@ -2,17 +2,22 @@ package templates
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
+	"github.com/seedbed-dev/seedbed/internal/workload"
 )
 
 // templateKinds lists the kinds of template, in the order in which they are tried for a templateRef that names no kind.
@@ -59,10 +64,38 @@ func readPodTemplate(ctx context.Context, live Getter, key client.ObjectKey) (*a
 		return nil, err
 	}
 	blueprint, err := agents.NewBlueprint(template.Template)
-	return &agents.SandboxTemplateSpec{Blueprint: blueprint}, err
+	if err != nil {
+		return nil, err
+	}
+	return withSettings(&agents.SandboxTemplateSpec{Blueprint: blueprint}, &template.ObjectMeta)
 }
 
 func readSandboxTemplate(ctx context.Context, live Getter, key client.ObjectKey) (*agents.SandboxTemplateSpec, error) {
 	template := &agents.SandboxTemplate{}
-	return &template.Spec, live.Get(ctx, key, template)
+	if err := live.Get(ctx, key, template); err != nil {
+		return nil, err
+	}
+	return withSettings(&template.Spec, &template.ObjectMeta)
+}
+
+// withSettings copies the settings in a template's own metadata to its Pod template, from which each of its Sandboxes gets them.
+func withSettings(spec *agents.SandboxTemplateSpec, metadata *metav1.ObjectMeta) (*agents.SandboxTemplateSpec, error) {
+	settings := workload.SettingsIn(metadata)
+	if errs := workload.CheckSettings(&metav1.ObjectMeta{Labels: metadata.Labels, Annotations: settings}, field.NewPath("metadata")); len(errs) > 0 {
+		return nil, conditions.Errorf(seedbed.ReasonInvalidSpec, "in the template %s: %v", metadata.Name, errs.ToAggregate())
+	} else if len(settings) == 0 {
+		return spec, nil
+	}
+	pod, err := spec.PodTemplate()
+	if err != nil {
+		return spec, nil //nolint:nilerr // Admission reports a malformed Pod template.
+	}
+	for key, value := range settings {
+		if inPod, set := pod.Annotations[key]; set && inPod != value {
+			return nil, conditions.Errorf(seedbed.ReasonInvalidSpec, "the template %s has the annotation %s both in its own metadata and in that of its Pod template, with different values", metadata.Name, key)
+		}
+	}
+	pod.Annotations = labels.Merge(pod.Annotations, settings)
+	spec.Template.Raw, err = json.Marshal(pod)
+	return spec, err
 }

@@ -30,7 +30,7 @@ const (
 	Version = "0.6.4"
 )
 
-// The agent's plain HTTP routes. Only Seedbed itself may call InitPath, MetricsPath and ActivityPath.
+// The agent's plain HTTP routes. Only Seedbed itself may call InitPath and those after it.
 const (
 	HealthPath   = "/health"
 	FilesPath    = "/files"
@@ -38,6 +38,8 @@ const (
 	InitPath     = "/init"
 	MetricsPath  = "/metrics"
 	ActivityPath = "/activity"
+	// NetworkCheckPath is followed by the egress proxy's address, a slash and a netcheck.Check.
+	NetworkCheckPath = "/network-check/"
 )
 
 // Metric is one sample of what the agent's container uses. Memory and disk are in bytes.

@@ -3,11 +3,13 @@ package workload
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -63,13 +65,12 @@ type application struct {
 	unreadable *seedbed.Unreadable
 }
 
-func (a application) Object() client.Object                     { return a.object }
-func (a application) Progress() seedbed.ApplicationStatus       { return *a.status.DeepCopy() }
-func (application) PrepareForSpoke() error                      { return nil }
-func (application) SpecPartDigests() map[string]string          { return nil }
-func (application) IgnoredKeys(seedbed.SandboxRuntime) []string { return nil }
-func (application) Finished() bool                              { return false }
-func (a application) Settled() bool                             { return a.status.Phase == seedbed.PhaseReady }
+func (a application) Object() client.Object               { return a.object }
+func (a application) Progress() seedbed.ApplicationStatus { return *a.status.DeepCopy() }
+func (application) PrepareForSpoke() error                { return nil }
+func (application) SpecPartDigests() map[string]string    { return nil }
+func (application) Finished() bool                        { return false }
+func (a application) Settled() bool                       { return a.status.Phase == seedbed.PhaseReady }
 
 func (a application) Status() Status {
 	return Status{
@@ -128,4 +129,9 @@ func requirementsOf(app Application) (requirements Requirements, err error) {
 	}
 	requirements.References, err = p.References()
 	return requirements, err
+}
+
+// IgnoredKeys returns the settings that only a Sandbox has. Admission refuses them, but does not see one that is added later.
+func (a application) IgnoredKeys(seedbed.SandboxRuntime) []string {
+	return slices.Sorted(maps.Keys(SettingsIn(&metav1.ObjectMeta{Annotations: a.Object().GetAnnotations()})))
 }

@@ -54,6 +54,8 @@ type Demand struct {
 	Freeze bool
 	// Sleep means that the Sandbox has an idle timeout, probes or an autoPausePolicy.
 	Sleep bool
+	// NetworkRule means that the Sandbox has an egress rule, or is closed to its namespace.
+	NetworkRule bool
 	// ReplacesPod means that a change of a Sandbox's template replaces its Pod, even if the same change asks for a pause.
 	ReplacesPod bool `json:"-"`
 	// Fence means that the workload has the failover mode Fenced.

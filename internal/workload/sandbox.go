@@ -96,7 +96,10 @@ func (s sandbox) SetStatusFrom(from Workload) {
 	for i := range status.Schedules {
 		status.Schedules[i].Reason = text.Clip(status.Schedules[i].Reason, maxNameLength)
 	}
-	status.Upgrade = agents.UpgradeStatus{}
+	status.Upgrade, status.Network.Checked = agents.UpgradeStatus{}, ""
+	if b, _ := binding.Of(s.obj); status.Network.Egress != b.Network.Egress {
+		status.Network.Egress = text.Message(status.Network.Egress)
+	}
 	s.obj.Status = *status
 }
 
@@ -108,6 +111,9 @@ func AlwaysRestarts(w Workload) bool {
 
 func (s sandbox) Settled() bool {
 	conditions := s.obj.Status.Conditions
+	if network := meta.FindStatusCondition(conditions, agents.ConditionNetworkRule); network != nil && network.Reason == agents.ReasonRulePending && !s.Finished() {
+		return false
+	}
 	paused := meta.IsStatusConditionTrue(conditions, agents.ConditionPaused) && (s.obj.Spec.Paused || s.obj.Spec.PauseTime != nil || s.obj.Status.Sleep.Cause != "")
 	if s.Finished() || paused {
 		return true // A change of a frozen Pod waits for the resume.

@@ -10,19 +10,35 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/sleep"
 )
 
-// SettingAnnotations lists Seedbed's annotations that act as part of a Sandbox's spec. A claim may set them.
-var SettingAnnotations = []string{seedbed.IdleTimeoutAnnotation}
+// SettingAnnotations lists the annotations that act as part of a Sandbox's spec. A Sandbox also gets them from its template, its pool and
+// its claim.
+var SettingAnnotations = append([]string{seedbed.IdleTimeoutAnnotation}, netrule.Keys...)
 
-// InheritedAnnotations lists the annotations that a Sandbox gets from its pool or, through the edge, from its SandboxTemplate.
-var InheritedAnnotations = append([]string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation}, SettingAnnotations...)
+// SettingsIn returns the SettingAnnotations that an object has. It turns OpenKruise's label into the annotation with the same meaning.
+func SettingsIn(metadata *metav1.ObjectMeta) map[string]string {
+	settings := map[string]string{}
+	for _, key := range SettingAnnotations {
+		if value, set := metadata.Annotations[key]; set {
+			settings[key] = value
+		}
+	}
+	if value, set := metadata.Labels[agents.InternetAccessLabel]; set && value != "true" {
+		settings[agents.InternetAccessLabel] = value
+	}
+	if settings[agents.InternetAccessLabel] == "true" {
+		delete(settings, agents.InternetAccessLabel)
+	}
+	return settings
+}
 
-// CheckSettings validates the annotations that act as part of a Sandbox's spec.
-func CheckSettings(annotations map[string]string, path *field.Path) field.ErrorList {
-	_, errs := sleep.IdleTimeout(annotations, path)
-	return append(errs, CheckPriority(annotations, path)...)
+// CheckSettings validates the labels and annotations that act as part of a Sandbox's spec.
+func CheckSettings(metadata *metav1.ObjectMeta, path *field.Path) field.ErrorList {
+	_, errs := sleep.IdleTimeout(metadata.Annotations, path.Child("annotations"))
+	return slices.Concat(errs, CheckPriority(metadata.Annotations, path.Child("annotations")), netrule.Check(metadata, path))
 }
 
 // knownKeys lists the prefixes of OpenKruise's label and annotation keys that Seedbed acts on, or that ask for no feature.
@@ -51,19 +67,6 @@ func (s sandbox) IgnoredKeys(runtime seedbed.SandboxRuntime) (keys []string) {
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
-}
-
-// CheckRestrictions rejects a label or annotation that would restrict a Sandbox in a way that Seedbed cannot enforce.
-func CheckRestrictions(metadata *metav1.ObjectMeta, path *field.Path) (errs field.ErrorList) {
-	check := func(name string, entries map[string]string) {
-		if value, set := entries[agents.InternetAccessLabel]; set && value != "true" {
-			errs = append(errs, field.Forbidden(path.Child(name).Key(agents.InternetAccessLabel),
-				"Seedbed cannot block internet access for a single Sandbox, so it does not run a Sandbox that asks for that: remove this key"))
-		}
-	}
-	check("labels", metadata.Labels)
-	check("annotations", metadata.Annotations)
-	return errs
 }
 
 func hasAnyPrefix(key string, prefixes []string) bool {

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,9 +17,11 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/externalruntime"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/resources"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
@@ -37,14 +40,15 @@ var injections = []struct{ annotation, runtime string }{{agents.InjectAgentRunti
 func (s sandbox) Revision() string {
 	annotations := s.obj.Annotations
 	parts := []string{digest.Of(&s.obj.Spec), annotations[agents.PriorityAnnotation], annotations[agents.InjectAgentRuntimeAnnotation], annotations[agents.InjectCSIPluginAnnotation]}
-	// A restriction changes the revision, so that adding one to a running Sandbox is refused too.
-	if len(CheckRestrictions(&s.obj.ObjectMeta, nil)) > 0 {
-		parts = append(parts, agents.InternetAccessLabel)
+	if settings := SettingsIn(&s.obj.ObjectMeta); len(settings) > 0 {
+		parts = append(parts, digest.Of(settings))
 	}
-	for _, key := range SettingAnnotations {
-		if value, set := annotations[key]; set {
-			parts = append(parts, key, value)
-		}
+	// These change the network rule too, or are a mistake in it.
+	if _, madeByEdge := annotations[seedbed.E2BAnnotation]; madeByEdge {
+		parts = append(parts, seedbed.E2BAnnotation)
+	}
+	if metav1.HasLabel(s.obj.ObjectMeta, seedbed.EgressAnnotation) || metav1.HasLabel(s.obj.ObjectMeta, seedbed.ClosedAnnotation) {
+		parts = append(parts, seedbed.EgressAnnotation)
 	}
 	return digest.Of(parts)
 }
@@ -76,9 +80,11 @@ func (s sandbox) Requirements() (Requirements, error) {
 	pod, demand := template.PodSpec(), Demand{Priority: Priority(s), Freeze: sandboxpod.FreezesOnPause(s.obj), ReplacesPod: sandboxpod.HasUpgradePolicy(s.obj)}
 	demand.Sleep = len(s.obj.Spec.Probes) > 0 || s.obj.Spec.AutoPausePolicy != nil
 	metadata := template.Metadata()
-	if errs := CheckRestrictions(&metadata, field.NewPath("spec", "template", "metadata")); len(errs) > 0 {
+	network, idleTimeout, errs := s.readSettings(template.OwnMetadata(), &pod)
+	if len(errs) > 0 {
 		return Requirements{}, errs.ToAggregate()
 	}
+	demand.NetworkRule = network != seedbed.NetworkRule{}
 	if errs := resources.Check(&pod, field.NewPath("spec", "template", "spec")); len(errs) > 0 {
 		return Requirements{}, errs.ToAggregate()
 	}
@@ -98,12 +104,25 @@ func (s sandbox) Requirements() (Requirements, error) {
 		demand.Runtimes = append(demand.Runtimes, runtime.Name)
 	}
 	references, err := reference.InPods(pod)
-	return Requirements{Subjects: subjects, Demand: demand, References: reference.Without(references, ownPVCs), Account: reference.PullAccount(&pod)}, err
+	return Requirements{
+		Subjects: subjects, Demand: demand, References: reference.Without(references, ownPVCs), Account: reference.PullAccount(&pod), Network: network, IdleTimeout: idleTimeout,
+	}, err
+}
+
+// readSettings reads what the Sandbox's own metadata, and that of its Pod template, say about its network and its sleep.
+func (s sandbox) readSettings(template *metav1.ObjectMeta, pod *corev1.PodSpec) (network seedbed.NetworkRule, idleTimeout *time.Duration, errs field.ErrorList) {
+	path := field.NewPath("spec", "template")
+	network, errs = netrule.Of(&s.obj.ObjectMeta, template)
+	if pod.HostNetwork && network != (seedbed.NetworkRule{}) {
+		errs = append(errs, field.Forbidden(path.Child("spec", "hostNetwork"), "a network rule has no effect on a Pod in its node's network"))
+	}
+	own, _ := sleep.IdleTimeout(s.obj.Annotations, annotationsPath) // checkAnnotations has validated it.
+	inherited, inheritedErrs := sleep.IdleTimeout(template.Annotations, path.Child("metadata", "annotations"))
+	return network, cmp.Or(own, inherited), append(errs, inheritedErrs...)
 }
 
 func (s sandbox) checkAnnotations() field.ErrorList {
-	errs := CheckSettings(s.obj.Annotations, annotationsPath)
-	errs = append(errs, CheckRestrictions(&s.obj.ObjectMeta, field.NewPath("metadata"))...)
+	errs := CheckSettings(&s.obj.ObjectMeta, field.NewPath("metadata"))
 	for _, injection := range injections {
 		if value, set := s.obj.Annotations[injection.annotation]; set && value != "true" && value != "false" {
 			errs = append(errs, field.NotSupported(annotationsPath.Key(injection.annotation), value, []string{"true", "false"}))

@@ -121,6 +121,10 @@ type Requirements struct {
 	References []seedbed.Reference
 	// Account is the ServiceAccount whose image pull Secrets the Pods get, if any.
 	Account string
+	// Network is a Sandbox's network rule.
+	Network seedbed.NetworkRule
+	// IdleTimeout is a Sandbox's own idle timeout, of which zero means never. It is nil if the namespace's applies.
+	IdleTimeout *time.Duration
 }
 
 // Pausable is a Workload that can be paused and resumed.

@@ -181,6 +181,11 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: set
+                  networkPolicy:
+                    description: |-
+                      networkPolicy says whether the spoke's network plugin enforces NetworkPolicy, which the seedlet finds out by trying it. It is
+                      Enforced, NotEnforced, or Simulated for a spoke with simulated nodes, and is empty while that is not known.
+                    type: string
                   podFields:
                     description: |-
                       podFields lists the Pod fields that this spoke supports, out of those that some clusters lack, such as hostUsers. If it is
@@ -216,7 +221,7 @@ spec:
               conditions:
                 description: |-
                   conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. Linked is present if the seedlet
-                  dials the hub. RuntimesValid is present, and False, while the configuration of a sidecar is invalid.
+                  dials the hub. NetworkPolicyEnforced has the result of the probe of the network plugin. RuntimesValid is present, and False, while the configuration of a sidecar is invalid.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -372,6 +372,11 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: set
+                  networkPolicy:
+                    description: |-
+                      networkPolicy says whether the spoke's network plugin enforces NetworkPolicy, which the seedlet finds out by trying it. It is
+                      Enforced, NotEnforced, or Simulated for a spoke with simulated nodes, and is empty while that is not known.
+                    type: string
                   podFields:
                     description: |-
                       podFields lists the Pod fields that this spoke supports, out of those that some clusters lack, such as hostUsers. If it is

@@ -46,6 +46,7 @@ func newAgent(accounts *accounts, cgroup fs.FS) *agent {
 	a.settings.Store(&agentapi.Init{})
 	mux, processes := http.NewServeMux(), &processService{settings: &a.settings}
 	mux.HandleFunc("GET "+agentapi.ActivityPath, processes.serveActivity)
+	mux.HandleFunc("GET "+agentapi.NetworkCheckPath+"{proxy}/{check}", checkNetwork)
 	mux.HandleFunc("GET "+agentapi.HealthPath, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
 	mux.HandleFunc("POST "+agentapi.InitPath, a.initialize)
 	mux.HandleFunc("GET "+agentapi.EnvsPath, a.serveEnvs)

@@ -45,6 +45,7 @@ type Observation struct {
 	// Warning is the Pod's latest warning Event. It is set only if NeedsWarning returned true.
 	Warning  string
 	Activity Activity
+	Network  Network
 	// Probes has the results of spec.probes since the Pod has started or resumed, by name.
 	Probes map[string]ProbeResult
 
@@ -127,6 +128,7 @@ func Next(observed Observation, now time.Time) Step {
 		s.upgrade(observed)
 	}
 	s.noteStopping(pod)
+	s.noteNetwork(observed)
 	s.noteSleep(observed)
 	s.requeueForTimers(sandbox)
 	s.step.Status = s.SandboxStatus

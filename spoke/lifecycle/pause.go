@@ -11,6 +11,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/podstatus"
+	"github.com/seedbed-dev/seedbed/internal/render/networkpod"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/sleep"
@@ -199,7 +200,7 @@ func wardenRuns(pod *corev1.Pod) bool {
 // anyRuns reports whether any of the tenant's containers is running. The Pod's phase is Pending until all of them are.
 func anyRuns(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(podstatus.Containers(pod), func(c corev1.ContainerStatus) bool {
-		return !wardenpod.IsWardenContainer(c.Name) && c.State.Running != nil
+		return !wardenpod.IsWardenContainer(c.Name) && c.Name != networkpod.Name && c.State.Running != nil
 	})
 }
 

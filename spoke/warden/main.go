@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/seedbed-dev/seedbed/internal/netcheck"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
 )
 
@@ -32,6 +33,8 @@ func Main(ctx context.Context, args []string) error {
 		return state.install()
 	case len(args) == 1 && args[0] == wardenapi.ReleaseCommand:
 		return state.release()
+	case len(args) == 4 && args[0] == netcheck.Command:
+		return checkNetwork(ctx, args[1], args[2], args[3])
 	case len(args) > 3 && args[0] == wardenapi.ProbeCommand:
 		timeout, err := strconv.Atoi(args[1])
 		if err != nil {

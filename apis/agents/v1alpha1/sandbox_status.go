@@ -71,6 +71,10 @@ type SandboxStatus struct {
 	// +optional
 	Schedules []Schedule `json:"schedules,omitempty"`
 
+	// network is the Sandbox's network rule, once that is in force.
+	// +optional
+	Network NetworkStatus `json:"network,omitzero"`
+
 	// upgrade is what Seedbed's own runtime must remember of an upgrade that has not finished. Only the copy on the spoke has it.
 	// +optional
 	Upgrade UpgradeStatus `json:"upgrade,omitzero"`
@@ -273,8 +277,7 @@ const (
 	InjectCSIPluginAnnotation = "agents.kruise.io/inject-csi-plugin"
 	// InjectAgentRuntimeAnnotation, set to "true", asks for the runtime "agent-runtime".
 	InjectAgentRuntimeAnnotation = "agents.kruise.io/inject-agent-runtime"
-	// InternetAccessLabel, set to "false", asks that the Sandbox cannot reach the internet. Seedbed cannot enforce that, so it
-	// refuses the Sandbox.
+	// InternetAccessLabel, set to "false", means the same as the annotation seedbed.dev/egress with the value "none".
 	InternetAccessLabel = "agents.kruise.io/allow-internet-access"
 	// ReservePausedAnnotation is a duration. When pauseTime pauses the Sandbox, its shutdownTime moves to that long after the
 	// pause.

@@ -112,7 +112,7 @@ type SeedletStatus struct {
 	LinkSecretVersion string `json:"linkSecretVersion,omitempty"`
 
 	// conditions holds Registered, which says whether the spoke is in a fleet, and if not, why. Linked is present if the seedlet
-	// dials the hub. RuntimesValid is present, and False, while the configuration of a sidecar is invalid.
+	// dials the hub. NetworkPolicyEnforced has the result of the probe of the network plugin. RuntimesValid is present, and False, while the configuration of a sidecar is invalid.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -179,6 +179,11 @@ type Capabilities struct {
 	// sleep says whether the spoke can put Sandboxes to sleep, and run their probes.
 	// +optional
 	Sleep bool `json:"sleep,omitempty"`
+
+	// networkPolicy says whether the spoke's network plugin enforces NetworkPolicy, which the seedlet finds out by trying it. It is
+	// Enforced, NotEnforced, or Simulated for a spoke with simulated nodes, and is empty while that is not known.
+	// +optional
+	NetworkPolicy NetworkEnforcement `json:"networkPolicy,omitempty"`
 
 	// fence says whether the spoke can run workloads with the failover mode Fenced.
 	// +optional

@@ -158,6 +158,8 @@ type Binding struct {
 	IdleTimeout metav1.Duration `json:"idleTimeout,omitzero"`
 	// Wakes is the status.sleep.count of the last sleep that the hub has ended.
 	Wakes int32 `json:"wakes,omitempty"`
+	// Network is the network rule of the admitted spec.
+	Network NetworkRule `json:"network,omitzero"`
 	// Extension is set while the copy's deadline differs from the one in the spec, and the copy's deadline applies.
 	Extension *Extension `json:"extension,omitempty"`
 	// Storage is the storage quota that is allocated to the workload's PVCs. It is nil until the hub has counted that.

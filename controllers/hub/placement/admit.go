@@ -150,6 +150,11 @@ func (r *Reconciler) checkSeed(s *scope, b binding.Binding, spec admission.Spec)
 		return conditions.Errorf(seedbed.ReasonSeedUnable,
 			"Seed %s does not support %s, spec.probes or spec.autoPausePolicy: remove that, or create the Sandbox again so that it is placed on another Seed", name, seedbed.IdleTimeoutAnnotation)
 	}
+	// A rule that the Sandbox already has must not keep its owner from pausing it.
+	if spec.Demand.NetworkRule && spec.Network != b.Network && !seed.Status.Capabilities.SupportsNetworkRules() {
+		return conditions.Errorf(seedbed.ReasonSeedUnable,
+			"Seed %s is not known to enforce NetworkPolicy, so the Sandbox keeps its earlier network: remove the network rule, or create the Sandbox again so that it is placed on another Seed", name)
+	}
 	if len(spec.Demand.PrivilegedKinds) > 0 && !slices.Contains(seed.Status.Capabilities.TrustedNamespaces, namespace) {
 		return conditions.Errorf(seedbed.ReasonSeedUnable, "On Seed %s, %s", name, tenancy.UntrustedMessage(namespace, spec.Demand.PrivilegedKinds))
 	}

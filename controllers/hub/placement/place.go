@@ -93,7 +93,7 @@ func (r *Reconciler) recordSpec(ctx context.Context, s *scope, b binding.Binding
 		next.Extension = nil
 	}
 	next.Template, next.References, next.Account = spec.TemplateRevision.Name, spec.References, spec.Account
-	next.IdleTimeout.Duration = spec.IdleTimeout
+	next.IdleTimeout.Duration, next.Network = spec.EffectiveIdleTimeout, spec.Network
 	next.Priority, next.Storage = spec.Demand.Priority, resources.NextStorage(b.Storage, spec.Demand.PVCSizes)
 	if next.PullSecrets, err = r.References.PullSecrets(ctx, s.Object().GetNamespace(), next.Account); err != nil {
 		return b, err

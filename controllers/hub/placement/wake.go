@@ -49,7 +49,7 @@ func (r *Reconciler) refreshIdleTimeout(ctx context.Context, s *scope, b binding
 	if workload.AsSandbox(s.Workload) == nil || s.seed == nil || !s.seed.Status.Capabilities.Sleep {
 		return b.IdleTimeout, nil
 	}
-	timeout, err := r.reader.IdleTimeout(ctx, r.Kind, s.Workload, b.Template)
+	timeout, err := r.reader.IdleTimeout(ctx, s.Workload, b)
 	if conditions.FromError(err).Reason != "" {
 		return b.IdleTimeout, nil // A malformed setting changes nothing, and is reported to each new workload.
 	}
@@ -60,7 +60,7 @@ func (r *Reconciler) refreshIdleTimeout(ctx context.Context, s *scope, b binding
 // changes of a Sandbox that was placed before that was set.
 func asksForSleep(w workload.Workload, spec admission.Spec) bool {
 	sandbox := workload.AsSandbox(w)
-	return spec.Demand.Sleep && (len(sandbox.Spec.Probes) > 0 || sandbox.Spec.AutoPausePolicy != nil || metav1.HasAnnotation(sandbox.ObjectMeta, seedbed.IdleTimeoutAnnotation))
+	return spec.Demand.Sleep && (len(sandbox.Spec.Probes) > 0 || sandbox.Spec.AutoPausePolicy != nil || spec.IdleTimeout != nil)
 }
 
 // idleTimeoutChanged reports whether a namespace's idle timeout has changed.

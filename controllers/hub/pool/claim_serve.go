@@ -178,14 +178,14 @@ func (p *picker) pick(ctx context.Context, n int, acceptable func(pool.Fitness) 
 }
 
 // availability returns the availability of a member's Seed for this claim. A Seed that the claim's
-// selector excludes counts as lost.
+// selector excludes, or that cannot enforce its network rule, counts as lost.
 func (p *picker) availability(ctx context.Context, m *pool.Member) pool.SeedAvailability {
 	slot := scheduler.Slot{Seed: m.Binding.Seed, Datacenter: m.Binding.Datacenter}
 	availability, known := p.availabilities[slot]
 	if !known {
 		var seed *seedbed.Seed
 		availability, seed = p.Store.AvailabilityOn(ctx, slot.Seed)
-		if seed != nil && !p.request.Seeds.Matches(scheduler.LabelsOf(seed, slot.Datacenter)) {
+		if seed != nil && (!p.request.Seeds.Matches(scheduler.LabelsOf(seed, slot.Datacenter)) || (!seed.Status.Capabilities.SupportsNetworkRules() && p.request.NeedsNetworkRule(m.Sandbox))) {
 			availability = pool.SeedAvailability{Availability: pool.SeedLost}
 		}
 		p.availabilities[slot] = availability

@@ -28,6 +28,7 @@ import (
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/fencing"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
@@ -56,7 +57,8 @@ type Reconciler struct {
 	// Sleep says whether the seedlet runs Sandboxes itself, and so can put them to sleep.
 	Sleep bool
 	// Agent says whether the seedlet has an image of the agent.
-	Agent bool
+	Agent   bool
+	Network NetworkProbe
 	// Link says where a link to this process ends.
 	Link *seedbed.SeedletLink
 	// Leases serves fencing leases. It is nil if the seedlet cannot fence Pods.
@@ -70,17 +72,20 @@ type Reconciler struct {
 	Clock       clock.PassiveClock
 
 	client client.Client
+	live   client.Reader
 	nodes  client.Reader
 	writes reconciler.WriteTracker
 	// lastHeartbeat is the time of this process's last heartbeat. It is not read from the status, so a new process sends one at once.
 	lastHeartbeat time.Time
 	// podFields holds the last result of probePodFields.
 	podFields atomic.Pointer[[]string]
+	// enforcement holds the last result of probeNetwork.
+	enforcement atomic.Pointer[conditions.Cause]
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
-	r.client = mgr.GetClient()
+	r.client, r.live = mgr.GetClient(), mgr.GetAPIReader()
 	sources, err := r.watchNodes(mgr)
 	if err != nil {
 		return err
@@ -97,10 +102,11 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		Watches(&corev1.ConfigMap{}, wake).
 		Watches(&rbacv1.ClusterRoleBinding{}, wake).
 		WatchesRawSource(reconciler.Source(func(ctx context.Context, queue reconciler.Queue) {
-			go r.probePodFields(ctx, func() { queue.Add(reconcile.Request{NamespacedName: key}) })
-			queue.Add(reconcile.Request{NamespacedName: key})
-			if r.Leases != nil {
-				r.Leases.Wanted.Subscribe(func(struct{}) { queue.Add(reconcile.Request{NamespacedName: key}) })
+			enqueue := func() { queue.Add(reconcile.Request{NamespacedName: key}) }
+			go r.probePodFields(ctx, enqueue)
+			go r.probeNetwork(ctx, enqueue)
+			if enqueue(); r.Leases != nil {
+				r.Leases.Wanted.Subscribe(func(struct{}) { enqueue() })
 			}
 		})).
 		WithOptions(reconciler.Options(1)).
@@ -141,6 +147,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if r.podFields.Load() == nil {
 		status.Capabilities.PodFields = seedlet.Status.Capabilities.PodFields
 	}
+	r.describeNetwork(seedlet.Status.Capabilities.NetworkPolicy, &status)
 	sidecars := &corev1.ConfigMap{}
 	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err

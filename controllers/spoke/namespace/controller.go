@@ -5,6 +5,7 @@ package namespace
 
 import (
 	"context"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -45,8 +46,11 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the controller to the seedlet's manager.
-func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
+func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
 	r.client = mgr.GetClient()
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, ruleIndex, func(pod client.Object) []string { return []string{strconv.FormatBool(hasRule(pod))} }); err != nil {
+		return err
+	}
 	itsNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: obj.GetNamespace()}}}
 	})
@@ -55,6 +59,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		For(&corev1.Namespace{}).
 		Watches(&rbacv1.RoleBinding{}, itsNamespace).
 		Watches(&networkingv1.NetworkPolicy{}, itsNamespace).
+		Watches(&corev1.Pod{}, itsNamespace, builder.WithPredicates(ruleChanged)).
 		WithOptions(reconciler.Options(4)).
 		Complete(r)
 }

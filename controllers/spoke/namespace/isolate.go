@@ -3,23 +3,25 @@ package namespace
 import (
 	"context"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/render/isolation"
 	"github.com/seedbed-dev/seedbed/internal/text"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
 
-// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create
-// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,resourceNames=seedbed-isolation;seedbed-isolation-ingress-1;seedbed-isolation-ingress-2;seedbed-isolation-ingress-3;seedbed-isolation-ingress-4;seedbed-isolation-egress-1;seedbed-isolation-egress-2;seedbed-isolation-egress-3;seedbed-isolation-egress-4,verbs=update;delete
-// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,resourceNames=seedbed-isolation-ipv6;seedbed-isolation-ingress-1-ipv6;seedbed-isolation-ingress-2-ipv6;seedbed-isolation-ingress-3-ipv6;seedbed-isolation-ingress-4-ipv6;seedbed-isolation-egress-1-ipv6;seedbed-isolation-egress-2-ipv6;seedbed-isolation-egress-3-ipv6;seedbed-isolation-egress-4-ipv6,verbs=update;delete
+// A rule's policy is named after the rule, so these verbs cannot be limited by name. Whoever may create a policy can already allow anything.
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;update;delete
 
 // isolate reconciles Seedbed's NetworkPolicies in a namespace. It keeps them in a namespace that is no longer adopted, because
 // the Pods there still run.
@@ -30,7 +32,7 @@ func (r *Reconciler) isolate(ctx context.Context, namespace *corev1.Namespace) e
 	}
 	ours := map[string]*networkingv1.NetworkPolicy{}
 	admins := slices.DeleteFunc(all.Items, func(policy networkingv1.NetworkPolicy) bool {
-		isOurs := strings.HasPrefix(policy.Name, isolation.Name) && policy.Labels[seedbed.FleetLabel] != ""
+		isOurs := isolation.IsOurs(&policy)
 		if isOurs {
 			ours[policy.Name] = &policy
 		}
@@ -39,7 +41,11 @@ func (r *Reconciler) isolate(ctx context.Context, namespace *corev1.Namespace) e
 	if len(ours) == 0 && !workload.NamespaceAllowsHub(namespace) {
 		return nil
 	}
-	for _, wanted := range r.policies(namespace, admins) {
+	rules, err := r.rulesInUse(ctx, namespace.Name)
+	if err != nil {
+		return err
+	}
+	for _, wanted := range r.policies(namespace, admins, rules) {
 		if err := r.put(ctx, wanted, ours[wanted.Name]); err != nil {
 			return err
 		}
@@ -53,7 +59,38 @@ func (r *Reconciler) isolate(ctx context.Context, namespace *corev1.Namespace) e
 	return nil
 }
 
-func (r *Reconciler) policies(namespace *corev1.Namespace, admins []networkingv1.NetworkPolicy) []*networkingv1.NetworkPolicy {
+// ruleIndex indexes the Pods that have a network rule under the value "true".
+const ruleIndex = "hasNetworkRule"
+
+func hasRule(pod client.Object) bool { return pod.GetLabels()[seedbed.NetworkKey] != "" }
+
+// ruleChanged passes the events after which a rule may have its first Pod, or has lost its last.
+var ruleChanged = predicate.Funcs{
+	CreateFunc: func(e event.CreateEvent) bool { return hasRule(e.Object) },
+	DeleteFunc: func(e event.DeleteEvent) bool { return hasRule(e.Object) },
+	UpdateFunc: func(e event.UpdateEvent) bool {
+		return e.ObjectOld.GetLabels()[seedbed.NetworkKey] != e.ObjectNew.GetLabels()[seedbed.NetworkKey]
+	},
+}
+
+// rulesInUse returns one rule for each value of the label that a namespace's Pods have.
+func (r *Reconciler) rulesInUse(ctx context.Context, namespace string) (rules []netrule.Applied, err error) {
+	pods, seen := &corev1.PodList{}, sets.New[string]()
+	err = r.client.List(ctx, pods, client.InNamespace(namespace), client.MatchingFields{ruleIndex: "true"}, client.UnsafeDisableDeepCopy)
+	for i := range pods.Items {
+		label := pods.Items[i].Labels[seedbed.NetworkKey]
+		if seen.Has(label) {
+			continue
+		}
+		if rule := netrule.AppliedTo(&pods.Items[i]); rule.Label() == label {
+			rules = append(rules, rule)
+			seen.Insert(label)
+		}
+	}
+	return rules, err
+}
+
+func (r *Reconciler) policies(namespace *corev1.Namespace, admins []networkingv1.NetworkPolicy, rules []netrule.Applied) []*networkingv1.NetworkPolicy {
 	if r.Isolation == nil {
 		return nil
 	}
@@ -61,6 +98,11 @@ func (r *Reconciler) policies(namespace *corev1.Namespace, admins []networkingv1
 	mark, policies := namespace.Labels[seedbed.FleetLabel], []*networkingv1.NetworkPolicy{isolation.Policy(namespace.Name, *r.Isolation, allowed)}
 	if mark == "" {
 		mark, policies = isolation.AdoptedMark, isolation.AdoptedPolicies(namespace.Name, *r.Isolation, allowed, admins)
+	}
+	// The common policy goes first, because the namespace's policy may be about to stop selecting the Pods that have a rule.
+	policies = slices.Insert(policies, 0, isolation.CommonPolicy(namespace.Name, *r.Isolation))
+	for _, rule := range rules {
+		policies = append(policies, isolation.RulePolicy(namespace.Name, *r.Isolation, allowed, rule))
 	}
 	var split []*networkingv1.NetworkPolicy
 	for _, policy := range policies {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
@@ -26,6 +27,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/podclient"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
 	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
+	"github.com/seedbed-dev/seedbed/internal/render/networkpod"
 	"github.com/seedbed-dev/seedbed/internal/render/sandboxpod"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
 	"github.com/seedbed-dev/seedbed/internal/wardenapi"
@@ -51,6 +53,7 @@ type Reconciler struct {
 	Sidecars client.ObjectKey
 	Warden   wardenpod.Options
 	Agent    agentpod.Options
+	Network  networkpod.Options
 	// Activity knows which Sandboxes are in use, and DialAgent connects to the API of a Sandbox's agent.
 	Activity  *activity.Tracker
 	DialAgent func(context.Context, link.Port) (net.Conn, error)
@@ -76,6 +79,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 		For(&agents.Sandbox{}).
 		Owns(&corev1.Pod{}).
 		Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(r.requestsForPVC)).
+		Watches(&networkingv1.NetworkPolicy{}, handler.EnqueueRequestsFromMapFunc(r.requestsForPolicy), builder.WithPredicates(reconciler.Changes(nil))).
 		WatchesRawSource(reconciler.Source(r.hooks.start)).
 		WatchesRawSource(reconciler.Source(r.startSleepSources)).
 		WithOptions(reconciler.Options(workers)).
@@ -113,6 +117,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 	r.observeProbes(&observed)
 	observed = r.decideSleep(ctx, observed)
+	if err := r.reconcileNetwork(ctx, &observed); err != nil {
+		return reconciler.Result(0, err)
+	}
 	retry, err := r.reconcilePod(ctx, &observed)
 	if err != nil {
 		return reconciler.Result(0, err)

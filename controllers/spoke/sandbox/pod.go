@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,7 +43,16 @@ func (r *Reconciler) renderPod(ctx context.Context, sandbox *agents.Sandbox) (re
 	if err := r.client.Get(ctx, r.Sidecars, sidecars); client.IgnoreNotFound(err) != nil {
 		return rendered, err
 	}
-	rendered.spoke = sandboxpod.SpokeSettings{Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden, Agent: r.Agent}
+	network, err := r.planNetwork(ctx, sandbox, rendered.template.Metadata().Labels)
+	if err != nil {
+		return rendered, err
+	} else if network.Obstacle != "" {
+		return rendered, errors.New("the network rule cannot be guaranteed, because " + network.Obstacle)
+	}
+	rendered.spoke = sandboxpod.SpokeSettings{
+		Datacenter: settings, Sidecars: sidecars.Data, Warden: r.Warden, Agent: r.Agent,
+		Network: r.Network, NetworkRule: network.Rule, EgressRuleIsLikely: network.egressRuleIsLikely,
+	}
 	rendered.pod, err = rendered.template.Pod(rendered.spoke)
 	return rendered, err
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/seedbed-dev/seedbed/internal/agentapi"
@@ -31,6 +32,10 @@ func (l agentListener) Accept() (net.Conn, error) {
 
 // serveAgent answers what the hub needs to hand out a Sandbox, and says why it can do nothing else.
 func serveAgent(w http.ResponseWriter, req *http.Request) {
+	if strings.HasPrefix(req.URL.Path, agentapi.NetworkCheckPath) {
+		agentapi.WriteJSON(w, http.StatusOK, agentapi.NetworkCheck{Passed: true})
+		return
+	}
 	switch req.URL.Path {
 	case agentapi.InitPath, agentapi.HealthPath:
 		w.WriteHeader(http.StatusNoContent)

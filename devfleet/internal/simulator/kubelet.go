@@ -64,6 +64,11 @@ func (s *simulator) syncPod(ctx context.Context, pod *corev1.Pod) error {
 		setState(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}})
 	case phase == corev1.PodRunning && statusIsOutdated(pod):
 		setState(pod, phase, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}})
+	case phase == corev1.PodRunning && len(pod.Status.EphemeralContainerStatuses) < len(pod.Spec.EphemeralContainers):
+		for _, container := range pod.Spec.EphemeralContainers[len(pod.Status.EphemeralContainerStatuses):] {
+			completed := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}}
+			pod.Status.EphemeralContainerStatuses = append(pod.Status.EphemeralContainerStatuses, corev1.ContainerStatus{Name: container.Name, Image: container.Image, State: completed})
+		}
 	case phase == corev1.PodRunning && exits:
 		terminated, phase := &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}, corev1.PodSucceeded
 		if exitCode != 0 {

@@ -58,7 +58,7 @@ func Add(pod *corev1.Pod, options Options) error {
 		Name: Name, Image: options.Image,
 		Command:      []string{agentapi.Program, agentapi.InstallCommand, fmt.Sprint(options.LinkPort), options.Key.SecretFor(pod).Digest()},
 		VolumeMounts: []corev1.VolumeMount{{Name: Name, MountPath: agentapi.Dir}},
-		Resources:    installerResources(spec), SecurityContext: installerSecurityContext(spec), TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		Resources:    HelperResources(spec), SecurityContext: HelperSecurityContext(spec), TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	})
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
 	// The mount is read-only, because any user could otherwise replace a program that root runs.
@@ -109,9 +109,9 @@ func addStartHook(main *corev1.Container) {
 	}
 }
 
-// installerResources sets only what the first container sets, and never more. So the Pod keeps its size and its QoS class, and meets a
+// HelperResources returns the resources of a short-lived container that Seedbed adds. It sets only what the first container sets, and never more. So the Pod keeps its size and its QoS class, and meets a
 // ResourceQuota that requires requests or limits.
-func installerResources(pod *corev1.PodSpec) corev1.ResourceRequirements {
+func HelperResources(pod *corev1.PodSpec) corev1.ResourceRequirements {
 	atMost := func(wanted, main corev1.ResourceList) (list corev1.ResourceList) {
 		for name, quantity := range wanted {
 			if own, set := main[name]; set {
@@ -124,9 +124,9 @@ func installerResources(pod *corev1.PodSpec) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Requests: atMost(wanted.Requests, resources.Overlay(main.Limits, main.Requests)), Limits: atMost(wanted.Limits, main.Limits)}
 }
 
-// installerSecurityContext meets the Pod security level restricted. It has the first container's user, unless that may be root, because
+// HelperSecurityContext returns the security context of such a container, which meets the Pod security level restricted. It has the first container's user, unless that may be root, because
 // the warden can run without privileges only if all containers have one user.
-func installerSecurityContext(pod *corev1.PodSpec) *corev1.SecurityContext {
+func HelperSecurityContext(pod *corev1.PodSpec) *corev1.SecurityContext {
 	user := cmp.Or(ptr.Deref(pod.Containers[0].SecurityContext, corev1.SecurityContext{}).RunAsUser, ptr.Deref(pod.SecurityContext, corev1.PodSecurityContext{}).RunAsUser)
 	return &corev1.SecurityContext{
 		RunAsUser: new(cmp.Or(ptr.Deref(user, 0), nonRootUser)), RunAsNonRoot: new(true), AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),

@@ -25,9 +25,9 @@ type requirements = []metav1.LabelSelectorRequirement
 // NetworkPolicies are additive, so Seedbed's rules could allow traffic that the admin's policies deny. In each direction,
 // Seedbed's rules therefore apply only to the Pods that none of the admin's policies selects.
 func AdoptedPolicies(namespace string, options Options, allowed []string, adminPolicies []networkingv1.NetworkPolicy) []*networkingv1.NetworkPolicy {
-	seedbedPods := metav1.LabelSelectorRequirement{Key: seedbed.BindingIDLabel, Operator: metav1.LabelSelectorOpExists}
+	seedbedPods := requirements{{Key: seedbed.BindingIDLabel, Operator: metav1.LabelSelectorOpExists}, withoutRule}
 	base := Policy(namespace, options, allowed)
-	base.Spec.PodSelector.MatchExpressions = requirements{seedbedPods}
+	base.Spec.PodSelector.MatchExpressions = seedbedPods
 	if len(adminPolicies) == 0 {
 		return []*networkingv1.NetworkPolicy{base}
 	}
@@ -40,7 +40,7 @@ func AdoptedPolicies(namespace string, options Options, allowed []string, adminP
 		for i, selector := range complementSelectors(adminPolicies, direction) {
 			policy := base.DeepCopy()
 			policy.Name = fmt.Sprintf("%s-%s-%d", Name, strings.ToLower(string(direction)), i+1)
-			policy.Spec.PodSelector.MatchExpressions = append(requirements{seedbedPods}, selector...)
+			policy.Spec.PodSelector.MatchExpressions = slices.Concat(seedbedPods, selector)
 			policy.Spec.PolicyTypes = []networkingv1.PolicyType{direction}
 			if direction == networkingv1.PolicyTypeIngress {
 				policy.Spec.Egress = nil

@@ -27,13 +27,16 @@ var publicAddresses = []networkingv1.IPBlock{
 type Options struct {
 	// From and To list the CIDRs that are allowed for ingress and for egress.
 	From, To []string
-	// Seedlet is the namespace of the seedlet. If it is set, Pods may reach the seedlet's LeasePort, which wardens need.
-	Seedlet   string
+	// Seedlet is the namespace of the seedlet and of the egress proxy.
+	Seedlet string
+	// LeasePort, if set, is the seedlet's port that wardens need.
 	LeasePort intstr.IntOrString
+	// EgressProxy means that the spoke has the egress proxy, which is one of the DNS servers of Sandboxes.
+	EgressProxy bool
 }
 
 // Policy returns the NetworkPolicy for a namespace. It denies ingress from other tenants, and egress to private addresses other
-// than the CIDRs in allowed.
+// than the CIDRs in allowed. It leaves out the Pods that have a network rule of their own (rules.go).
 func Policy(namespace string, options Options, allowed []string) *networkingv1.NetworkPolicy {
 	sameNamespace := networkingv1.NetworkPolicyPeer{PodSelector: &metav1.LabelSelector{}}
 	// The seedlet and an ingress controller may run in any namespace, so ingress is allowed from all namespaces that belong to
@@ -46,12 +49,11 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 	}}}
 	granted := slices.Concat(options.To, allowed)
 	public, denied := publicPeers(granted)
-	dns := []networkingv1.NetworkPolicyPort{
-		{Protocol: new(corev1.ProtocolUDP), Port: new(intstr.FromInt32(53))}, {Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(53))},
-	}
+	dns := dnsPorts(53)
 	policy := &networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name},
 		Spec: networkingv1.NetworkPolicySpec{
+			PodSelector: metav1.LabelSelector{MatchExpressions: requirements{withoutRule}},
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
 			Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: append([]networkingv1.NetworkPolicyPeer{sameNamespace, nonTenantNamespaces}, ipBlockPeers(options.From)...)}},
 			Egress: []networkingv1.NetworkPolicyEgressRule{
@@ -66,16 +68,29 @@ func Policy(namespace string, options Options, allowed []string) *networkingv1.N
 	if len(denied) > 0 {
 		policy.Spec.Egress = append(policy.Spec.Egress, networkingv1.NetworkPolicyEgressRule{To: ipBlockPeers(denied), Ports: dns})
 	}
-	if options.Seedlet != "" {
-		policy.Spec.Egress = append(policy.Spec.Egress, networkingv1.NetworkPolicyEgressRule{
-			To: []networkingv1.NetworkPolicyPeer{{
-				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: options.Seedlet}},
-				PodSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": "seedbed-seedlet"}},
-			}},
-			Ports: []networkingv1.NetworkPolicyPort{{Protocol: new(corev1.ProtocolTCP), Port: &options.LeasePort}},
-		})
+	if options.EgressProxy {
+		policy.Spec.Egress = append(policy.Spec.Egress, networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{options.podsOf(seedbed.EgressProxyName)}, Ports: dnsPorts(ProxyDNSPort)})
 	}
+	policy.Spec.Egress = append(policy.Spec.Egress, leaseRules(options)...)
 	return policy
+}
+
+func leaseRules(options Options) []networkingv1.NetworkPolicyEgressRule {
+	if options.LeasePort == (intstr.IntOrString{}) {
+		return nil
+	}
+	return []networkingv1.NetworkPolicyEgressRule{{
+		To:    []networkingv1.NetworkPolicyPeer{options.podsOf("seedbed-seedlet")},
+		Ports: []networkingv1.NetworkPolicyPort{{Protocol: new(corev1.ProtocolTCP), Port: &options.LeasePort}},
+	}}
+}
+
+// podsOf returns the Pods of one of the seedlet chart's Deployments.
+func (o Options) podsOf(deployment string) networkingv1.NetworkPolicyPeer {
+	return networkingv1.NetworkPolicyPeer{
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: o.Seedlet}},
+		PodSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": deployment}},
+	}
 }
 
 // publicPeers returns the peers for all public addresses, and the ranges that they except. A range that is granted as a whole is not

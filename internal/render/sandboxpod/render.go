@@ -15,6 +15,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/digest"
 	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/internal/render/datacenter"
+	"github.com/seedbed-dev/seedbed/internal/render/networkpod"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/render/sidecar"
 	"github.com/seedbed-dev/seedbed/internal/render/wardenpod"
@@ -30,6 +31,11 @@ type SpokeSettings struct {
 	Sidecars   sidecar.Config
 	Warden     wardenpod.Options
 	Agent      agentpod.Options
+	Network    networkpod.Options
+	// NetworkRule is the rule that the Pod starts under.
+	NetworkRule seedbed.NetworkRule
+	// EgressRuleIsLikely means that a claim or a caller of the edge may give the running Pod an egress rule.
+	EgressRuleIsLikely bool
 }
 
 // injectRuntimes adds the named runtimes to a Pod. The agent is the runtime agent-runtime, unless the spoke's admin has configured another.
@@ -65,6 +71,8 @@ func (t *Template) Pod(spoke SpokeSettings) (*corev1.Pod, error) {
 		return nil, err
 	}
 	wardenpod.AcceptOrders(pod, spoke.Warden)
+	networkpod.Add(pod, spoke.NetworkRule, spoke.Network)
+	networkpod.AddResolver(pod, spoke.Network, spoke.EgressRuleIsLikely)
 	return pod, nil
 }
 

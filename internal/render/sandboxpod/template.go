@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -85,6 +86,9 @@ func (t *Template) validatePause() (errs field.ErrorList) {
 	}
 	return errs
 }
+
+// OwnMetadata returns the Pod's metadata as the tenant wrote it. It must not be modified.
+func (t *Template) OwnMetadata() *metav1.ObjectMeta { return &t.pod.ObjectMeta }
 
 // PodSpec returns a copy of the Pod's spec as the tenant wrote it.
 func (t *Template) PodSpec() corev1.PodSpec { return *t.pod.Spec.DeepCopy() }

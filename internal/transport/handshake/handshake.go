@@ -65,7 +65,10 @@ func FormerHubs(spec *seedbed.SeedletSpec, hubID string) []string {
 func FillReport(seedlet *seedbed.Seedlet, known []workload.Kind, report *seedstatus.Report) []workload.Kind {
 	reported := seedlet.Status.Capabilities
 	report.Versions.Seedlet = text.Clip(seedlet.Status.Version, MaxValueLength)
-	report.Capabilities = &seedbed.Capabilities{SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(reported.SandboxRuntime), MaxValueLength)), Freeze: reported.Freeze, Sleep: reported.Sleep, Fence: reported.Fence, Agent: reported.Agent}
+	report.Capabilities = &seedbed.Capabilities{
+		SandboxRuntime: seedbed.SandboxRuntime(text.Clip(string(reported.SandboxRuntime), MaxValueLength)), NetworkPolicy: seedbed.NetworkEnforcement(text.Clip(string(reported.NetworkPolicy), MaxValueLength)),
+		Freeze: reported.Freeze, Sleep: reported.Sleep, Fence: reported.Fence, Agent: reported.Agent,
+	}
 	report.Nodes = capacity.Bound(seedlet.Status.Nodes)
 	report.Capabilities.Runtimes, report.Capabilities.TrustedNamespaces = boundedNames(reported.Runtimes, maxRuntimes), boundedNames(reported.TrustedNamespaces, maxTrusted)
 	report.Capabilities.PodFields = podfields.Known(reported.PodFields)

@@ -95,7 +95,7 @@ func (b Binding) ForSpoke() Binding {
 	return Binding{Seed: b.Seed, Datacenter: b.Datacenter, Binding: seedbed.Binding{
 		ID: b.ID, Attempt: b.Attempt, Origin: b.Origin, Base: b.Base, Failover: b.Failover, Generation: b.Generation, Revision: b.Revision,
 		Template: b.Template, References: b.References, Account: b.Account, PullSecrets: b.PullSecrets, Priority: b.Priority, Interruptions: b.Interruptions,
-		IdleTimeout: b.IdleTimeout, Wakes: b.Wakes,
+		IdleTimeout: b.IdleTimeout, Wakes: b.Wakes, Network: b.Network,
 	}}
 }
 

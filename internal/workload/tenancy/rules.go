@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	psa "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -79,6 +80,9 @@ func (c *checker) checkPod(pod *corev1.Pod) {
 			required = psa.LevelPrivileged
 		}
 		c.violations = append(c.violations, fmt.Sprintf("%s: %s; the Pod needs %s", violation, LevelHint, required))
+	}
+	if metav1.HasLabel(pod.ObjectMeta, seedbed.NetworkKey) || metav1.HasAnnotation(pod.ObjectMeta, seedbed.NetworkKey) {
+		c.violations = append(c.violations, "only the seedlet may set the key "+seedbed.NetworkKey+", which chooses a Pod's NetworkPolicy")
 	}
 	spec := &pod.Spec
 	c.require(spec.NodeName != "", NodeName, "spec.nodeName would bypass the datacenter and the taints of its nodes")

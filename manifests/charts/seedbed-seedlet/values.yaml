@@ -64,6 +64,14 @@ network:
   # Private address ranges that all tenants' Pods may reach.
   allowEgress: []
 
+# The Deployment that serves the host names in Sandboxes' network rules, and with which the seedlet tries whether NetworkPolicy is enforced. It has
+# as many replicas as the seedlet, and needs network.isolate.
+egressProxy:
+  # If this is false, no Sandbox with a network rule is placed on this cluster. That includes those of the edge, unless their template opens them.
+  enabled: true
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+
 # One replica is the leader. The standby takes over if the leader's node is lost, before any workload fails over.
 replicas: 2
 

@@ -34,6 +34,7 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - pods/ephemeralcontainers
   - pods/resize
   verbs:
   - patch

@@ -65,43 +65,11 @@ rules:
   - networkpolicies
   verbs:
   - create
+  - delete
   - get
   - list
+  - update
   - watch
-- apiGroups:
-  - networking.k8s.io
-  resourceNames:
-  - seedbed-isolation
-  - seedbed-isolation-egress-1
-  - seedbed-isolation-egress-2
-  - seedbed-isolation-egress-3
-  - seedbed-isolation-egress-4
-  - seedbed-isolation-ingress-1
-  - seedbed-isolation-ingress-2
-  - seedbed-isolation-ingress-3
-  - seedbed-isolation-ingress-4
-  resources:
-  - networkpolicies
-  verbs:
-  - delete
-  - update
-- apiGroups:
-  - networking.k8s.io
-  resourceNames:
-  - seedbed-isolation-egress-1-ipv6
-  - seedbed-isolation-egress-2-ipv6
-  - seedbed-isolation-egress-3-ipv6
-  - seedbed-isolation-egress-4-ipv6
-  - seedbed-isolation-ingress-1-ipv6
-  - seedbed-isolation-ingress-2-ipv6
-  - seedbed-isolation-ingress-3-ipv6
-  - seedbed-isolation-ingress-4-ipv6
-  - seedbed-isolation-ipv6
-  resources:
-  - networkpolicies
-  verbs:
-  - delete
-  - update
 - apiGroups:
   - node.k8s.io
   resources:
@@ -186,6 +154,14 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resources:
+  - pods
+  verbs:
+  - create
+  - delete
+  - get
+- apiGroups:
+  - ""
   resourceNames:
   - seedbed-agent
   resources:
@@ -219,6 +195,14 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - seedbed-egress
+  resources:
+  - services
+  verbs:
+  - get
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -39,6 +39,9 @@
 {{- if .Values.agent.enabled }}
 {{- $args = append $args (printf "--agent-image=%s" (.Values.warden.image | default (include "seedbed.image" .))) }}
 {{- end }}
+{{- if and .Values.network.isolate .Values.egressProxy.enabled }}
+{{- $args = append $args (printf "--network-check-image=%s" (.Values.warden.image | default (include "seedbed.image" .))) }}
+{{- end }}
 {{- range .Values.warden.imagePullSecrets }}
 {{- $args = append $args (printf "--warden-pull-secret=%s" .name) }}
 {{- end }}

@@ -574,6 +574,24 @@ spec:
                 description: message says what the Sandbox is waiting for, or how
                   it finished.
                 type: string
+              network:
+                description: network is the Sandbox's network rule, once that is in
+                  force.
+                properties:
+                  checked:
+                    description: checked identifies the check that has found the rule
+                      in force. Only the copy on the spoke has it.
+                    type: string
+                  closed:
+                    description: closed means that the other Pods of the namespace
+                      cannot connect to the Sandbox.
+                    type: boolean
+                  egress:
+                    description: |-
+                      egress is "none", or lists the address ranges and host names that the Sandbox may reach, as far as its namespace allows them.
+                      It is empty if only the namespace limits that.
+                    type: string
+                type: object
               nodeName:
                 description: nodeName is the spoke's node that runs the Pod.
                 type: string

@@ -17,6 +17,11 @@ type Activity struct {
 	IdleFor time.Duration `json:"idleFor"`
 }
 
+// NetworkCheck is the answer at NetworkCheckPath.
+type NetworkCheck struct {
+	Passed bool `json:"passed"`
+}
+
 // Get asks the agent for a short answer on a new connection, and closes that.
 func Get[T any](ctx context.Context, conn net.Conn, path string) (answer T, err error) {
 	defer func() { _ = conn.Close() }()

@@ -1,0 +1,51 @@
+package pool
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
+	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
+	"github.com/seedbed-dev/seedbed/internal/workload"
+	"github.com/seedbed-dev/seedbed/internal/workload/binding"
+)
+
+// settingsOf returns the settings that a claim gives its Sandboxes. They count in the claim's own metadata too, so that a network rule in
+// the wrong place never means an open network.
+func settingsOf(claim *agents.SandboxClaim) *metav1.ObjectMeta {
+	own := workload.SettingsIn(&claim.ObjectMeta)
+	inSpec := workload.SettingsIn(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations})
+	return &metav1.ObjectMeta{Annotations: labels.Merge(own, inSpec)}
+}
+
+// NeedsNetworkRule reports whether the claim's Sandboxes must be on a Seed that supports network rules. member is one of its pool's.
+func (r *ClaimRequest) NeedsNetworkRule(member *agents.Sandbox) bool {
+	metadata, template := metav1.ObjectMeta{Annotations: labels.Merge(member.Annotations, settingsOf(r.SandboxClaim).Annotations)}, &metav1.ObjectMeta{}
+	if metav1.HasAnnotation(r.ObjectMeta, seedbed.E2BAnnotation) {
+		metadata.Annotations[seedbed.E2BAnnotation] = ""
+	}
+	if pod, err := member.Spec.PodTemplate(); err == nil {
+		template = &pod.ObjectMeta
+	}
+	rule, _ := netrule.Of(&metadata, template) // ParseClaim has checked the claim's part, and admission the member's.
+	return rule != seedbed.NetworkRule{}
+}
+
+// networkIsReady reports whether a Sandbox that a claim has marked is under the network rule that the claim asks for.
+func networkIsReady(claim *agents.SandboxClaim, sandbox *agents.Sandbox) bool {
+	b, _ := binding.Of(sandbox)
+	if !netrule.Mentioned(settingsOf(claim)) && (!metav1.HasAnnotation(claim.ObjectMeta, seedbed.E2BAnnotation) || sandbox.Status.Network.Closed) {
+		return true // The member has had its pool's rule from the start, and is closed if the edge needs that.
+	}
+	return workload.Admitted(workload.Sandboxes.Wrap(sandbox), b) && netrule.InForce(b.Network, &sandbox.Status)
+}
+
+func withoutSettings(annotations map[string]string) map[string]string {
+	others := maps.Clone(annotations)
+	maps.DeleteFunc(others, func(key, _ string) bool { return slices.Contains(workload.SettingAnnotations, key) })
+	return others
+}
