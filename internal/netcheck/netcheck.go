@@ -20,7 +20,10 @@ import (
 )
 
 // The proxy's ports for the slots start at FirstPort.
-const FirstPort, Slots = 28480, 4
+const (
+	FirstPort = 28480
+	Slots     = 4
+)
 
 // Command is the command of the warden's program that repeats a check. Its arguments are the proxy's address, a timeout of which 0 means
 // none, and either a Check or the path of a file that holds one.

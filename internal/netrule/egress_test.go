@@ -30,7 +30,7 @@ func TestARuleHasOneSpelling(t *testing.T) {
 
 func TestAMalformedRuleIsRefusedAndAllowsNothing(t *testing.T) {
 	for written, cause := range map[string]string{
-		"": "must be", " , ": "must be", "None": "not a host name", "false": "not a host name", "*": "not a host name", "a.*.com": "not a host name",
+		"": "must be", ", ,": "must be", "None": "not a host name", "false": "not a host name", "*": "not a host name", "a.*.com": "not a host name",
 		"example.com:443": "no scheme, port or path", "https://example.com": "no scheme", "bücher.example": "not a host name", "1.2.3": "not an address",
 		"10.0.0.256": "not an address", "10.1.2.3/8": "write 10.0.0.0/8", "::ffff:10.0.0.1": "not an address", "fe80::1%eth0": "not an address",
 		"none,a.com": "cannot be combined", "!10.0.0.0/8": "only exclusions", "a.com,!b.com": "not an address", "0x7f.0.0.1": "not a host name",

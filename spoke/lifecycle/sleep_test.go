@@ -111,7 +111,8 @@ func TestCallsPostponeThePauseTimeOnlyWithOnIngressTraffic(t *testing.T) {
 		g.Expect(s.after(recentUse).PausedBy).To(Equal(agents.PausedByPauseTime))
 		s.use(true)
 		g.Expect(s.after(0).Phase).To(Equal(phase))
-		g.Expect(s.last.Wakefulness.Refusal == "").To(Equal(phase == agents.SandboxRunning))
+		refused := s.last.Wakefulness.Refusal != ""
+		g.Expect(refused).To(Equal(phase != agents.SandboxRunning))
 	}
 }
 
