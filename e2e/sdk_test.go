@@ -77,23 +77,23 @@ func byHostOverTLS() []string {
 }
 
 var _ = Describe("E2B's SDK", Label("kind", "tools"), func() {
-	DescribeTable("passes the suite in e2e/sdk on a direct and on a tunnelled Seed", disruptive, prioritySlow, func(route func() []string) {
-		tunnel(far)
-		env := append(route(), "TEMPLATE=base", "OTHER_KEY="+newEdgeClient().Key)
-		for _, spoke := range []*devfleet.Cluster{near, far} {
-			By("running on " + spoke.Name)
-			namespace = newNamespace()
-			offerBase(spoke, 4)
-			output, err := node(append(env, "E2B_API_KEY="+newEdgeClient().Key), "--test", "--test-concurrency=2", "--test-timeout=300000", "--test-reporter=spec", "*.test.mjs")
-			GinkgoWriter.Println(output)
-			if err != nil { // A matcher would print the whole state of the process after the cause.
-				Fail(fmt.Sprintf("On %s: %v: %s", spoke.Name, err, output[max(0, strings.Index(output, "failing tests:")):]))
-			}
-			Expect(output).To(And(MatchRegexp(`pass [1-9]\d\n`), ContainSubstring("skipped 0\n")))
+	// The way to the edge and the way from there to a Seed are independent, so two runs cover all four.
+	DescribeTable("passes the suite in e2e/sdk", prioritySlow, func(route func() []string, tunnelled bool) {
+		if tunnelled {
+			tunnel(far)
 		}
+		env := append(route(), "TEMPLATE=base", "OTHER_KEY="+newEdgeClient().Key)
+		namespace = newNamespace()
+		offerBase(far, 4)
+		output, err := node(append(env, "E2B_API_KEY="+newEdgeClient().Key), "--test", "--test-concurrency=2", "--test-timeout=300000", "--test-reporter=spec", "*.test.mjs")
+		GinkgoWriter.Println(output)
+		if err != nil { // A matcher would print the whole state of the process after the cause.
+			Fail(fmt.Sprintf("%v: %s", err, output[max(0, strings.Index(output, "failing tests:")):]))
+		}
+		Expect(output).To(And(MatchRegexp(`pass [1-9]\d\n`), ContainSubstring("skipped 0\n")))
 	},
-		Entry("by headers", byHeaders),
-		Entry("by host name over TLS", byHostOverTLS),
+		Entry("by headers, on a direct Seed", disruptive, byHeaders, false),
+		Entry("by host name over TLS, on a tunnelled Seed", disruptive, byHostOverTLS, true),
 	)
 
 	It("runs the example, and the README's lines, in an image that has no bash, as a user who has no home", func() {

@@ -30,7 +30,7 @@ import (
 type rig struct {
 	*WithT
 	*Proxy
-	t *testing.T
+	t testing.TB
 
 	mu             sync.Mutex
 	asked, dialled []string
@@ -43,7 +43,7 @@ var hosts = map[string][]string{
 	"lease.test": {"10.96.0.5"},
 }
 
-func newRig(t *testing.T, rule string) *rig {
+func newRig(t testing.TB, rule string) *rig {
 	answer := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { _, _ = io.WriteString(w, req.Host) })
 	servers := map[uint16]*httptest.Server{httpPort: httptest.NewServer(answer), tlsPort: httptest.NewTLSServer(answer)}
 	t.Cleanup(func() { servers[httpPort].Close(); servers[tlsPort].Close() })
@@ -201,4 +201,29 @@ func TestNoQueryLeavesUnlessAnyNameMay(t *testing.T) {
 		ask("other.test.", dns.TypeA)
 	}
 	r.Expect(r.recorded(&forwarded)).To(HaveLen(2))
+}
+
+// BenchmarkRequest measures a small request on an open connection, to a server on loopback and through the proxy.
+func BenchmarkRequest(b *testing.B) {
+	r := newRig(b, "public.test")
+	direct := func(port int) net.Conn {
+		conn, err := r.Dial(b.Context(), "tcp", fmt.Sprint("203.0.113.1:", port))
+		r.Expect(err).NotTo(HaveOccurred())
+		b.Cleanup(func() { _ = conn.Close() })
+		return conn
+	}
+	secure := func(conn net.Conn) net.Conn {
+		return tls.Client(conn, &tls.Config{ServerName: "public.test", InsecureSkipVerify: true})
+	}
+	for name, conn := range map[string]net.Conn{
+		"HTTP direct": direct(httpPort), "HTTP proxied": r.start(r.serveHTTP)(), "TLS direct": secure(direct(tlsPort)), "TLS proxied": secure(r.start(r.serveTLS)()),
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if answer, err := send(conn, "GET /", "public.test"); answer != "200 public.test" {
+					b.Fatal(answer, err)
+				}
+			}
+		})
+	}
 }
