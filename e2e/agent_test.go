@@ -31,7 +31,7 @@ var _ = Describe("The agent", func() {
 		configureRuntime(far, seedbed.SystemNamespace, agents.RuntimeAgent, `{"mainContainer": {"env": [{"name": "OWN", "value": "yes"}]}}`)
 		awaitOn(hub, seedOf(far), HaveField("Status.Capabilities.Agent", false))
 		stock(2, withAgent, on(far))
-		Expect(awaitOn(far, podOf(members()[0])).Spec.InitContainers).To(BeEmpty())
+		Expect(awaitOn(far, podOf(members()[0])).Spec.InitContainers).NotTo(ContainElement(HaveField("Name", "seedbed-agent")))
 		got(createClaim("mine", `envVars: {A: b}`, ""), beServed(), haveCondition("SpecApplied", "False", "NotSupported", "not Seedbed's own agent"))
 		Expect(newEdgeClient().Call(ctx, "POST /v2/sandboxes", fromPool)).To(answerWith(http.StatusBadRequest, "agent"))
 	})

@@ -50,13 +50,13 @@ var _ = Describe("A namespace that the hub creates on a spoke", func() {
 		pod := awaitOn(near, podOf(run("box", on(near))))
 		Expect(awaitOn(near, ownNamespace()).Labels).NotTo(HaveKey(levelLabel))
 		policy := awaitOn(near, &networkingv1.NetworkPolicy{ObjectMeta: named("seedbed-isolation")}, HaveField("Spec.Egress", Not(BeEmpty())))
-		Expect(policy.Spec.PodSelector.MatchExpressions).To(ConsistOf(HaveField("Key", BeKeyOf(pod.Labels))))
+		Expect(policy.Spec.PodSelector.MatchExpressions).To(ConsistOf(HaveField("Key", BeKeyOf(pod.Labels)), HaveField("Key", seedbed.NetworkKey)))
 
 		admins := create(near, &networkingv1.NetworkPolicy{ObjectMeta: named("no-egress"), Spec: networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{"Egress"}}})
 		awaitOn(near, policy, HaveField("Spec.Egress", BeEmpty()))
-		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("no-egress", "seedbed-isolation", "seedbed-isolation-ingress-1"))
+		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("no-egress", "seedbed-isolation", "seedbed-isolation-rules", "seedbed-isolation-ingress-1"))
 		remove(near, admins)
-		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("seedbed-isolation", "seedbed-isolation-ipv6"))
+		Eventually(names).WithArguments(near, &networkingv1.NetworkPolicyList{}).Should(ConsistOf("seedbed-isolation", "seedbed-isolation-ipv6", "seedbed-isolation-rules"))
 	})
 })
 
