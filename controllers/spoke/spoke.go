@@ -138,14 +138,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	if options.Credential.CA, err = kubeconfig.CA(config); err != nil {
+		return err
+	}
 	streams, err := newStreams(mgr, live, options)
 	if err != nil {
 		return err
 	}
 	if err := addControllers(ctx, mgr, live, options, own, streams); err != nil {
-		return err
-	}
-	if options.Credential.CA, err = kubeconfig.CA(config); err != nil {
 		return err
 	}
 	token := registration.TokenFile{Path: options.JoinTokenFile, Seed: options.Seed, OnlyTunnel: options.Tunnel, Clock: clock.RealClock{}}
