@@ -90,6 +90,26 @@ var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 		Expect(behind(created)).To(beUnder("0.0.0.0/0,!203.0.113.9/32"), "a caller cannot widen the pool's rule")
 	})
 
+	It("cannot be lifted from a pool's Pod template by a claim", func() {
+		stock(1, withPodAnnotation(seedbed.ClosedAnnotation, "true"), func(d *draft) { d.pod.Labels = map[string]string{agents.InternetAccessLabel: "false"} })
+		claimed := claimOne(`labels: {agents.kruise.io/allow-internet-access: "true"}, annotations: {seedbed.dev/closed: "false"}`)
+		Expect(claimed).To(beUnder("none"))
+	})
+
+	It("keeps a claim from getting a member that is older than its pool's rule", func() {
+		set := stock(1)
+		patch(hub, set, `{"metadata":{"annotations":{%q:"None"}},"spec":{"updateStrategy":{"maxUnavailable":0}}}`, seedbed.EgressAnnotation)
+		awaitOn(hub, set, haveCondition("Ready", "False", "InvalidSpec"))
+		claim := awaitOn(hub, createClaim("mine", "", ""), haveCondition("Completed", "False", "InvalidSpec", seedbed.EgressAnnotation))
+		patch(hub, set, `{"metadata":{"annotations":{%q:"none"}}}`, seedbed.EgressAnnotation)
+		Expect(got(claim, beServed())).To(ConsistOf(beUnder("none")))
+	})
+
+	It("is refused on a namespace", func() {
+		grant(seedbed.EgressAnnotation, "none")
+		await(apply("box"), haveCondition("Placed", "False", "InvalidNamespace", seedbed.EgressAnnotation))
+	})
+
 	It("closes the edge's sandboxes, and not those that a claim takes from the same pool", func() {
 		stock(2, withAgent)
 		Expect(behind(newEdgeClient().Create(ctx, fromPool))).To(beUnder(""))

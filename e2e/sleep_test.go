@@ -300,6 +300,16 @@ var _ = Describe("An idle Sandbox with real containers", Label("kind"), func() {
 		await(sandbox, beAsleep(), haveSlept(2))
 	})
 
+	It("is not put to sleep by a probe while its agent runs a command", func() {
+		sandbox := run("box", freezing, withAgent, withProbes(`probes: [{name: Busy, periodSeconds: 1, exec: {command: [cat, /tmp/busy]}}],
+			autoPausePolicy: {pause: {whenProbedIdleState: {probe: Busy, messageRegex: "^no$", thresholdDuration: 0s}}}`))
+		harness.Success(admin().run("exec", "--detach", "-n", namespace, "box", "--", "sh", "-c", "echo no > /tmp/busy; until [ -e /tmp/done ]; do sleep 0.2; done"))
+		await(sandbox, HaveField("Status.Schedules", HaveLen(1)))
+		Consistently(fetch(hub, sandbox), pastIdle).Should(haveSlept(0))
+		harness.Success(shell(sandbox, "touch /tmp/done"))
+		await(sandbox, pausedBy(agents.PausedByProbedIdle))
+	})
+
 	DescribeTable("follows OpenKruise's probes and autoPausePolicy", func(kind option) {
 		sandbox := run("box", kind, withProbes(`
 			probes: [{name: Busy, periodSeconds: 1, exec: {command: [cat, /tmp/busy]}}, {name: Next, periodSeconds: 1, exec: {command: [cat, /tmp/next]}}],

@@ -65,6 +65,9 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 	if err != nil {
 		return Spec{}, conditions.Errorf(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
+	if err := checkNoNamespaceRule(namespace); err != nil {
+		return Spec{}, err
+	}
 	refuse := func(reason string, err error) error {
 		if template.Name != "" {
 			return conditions.Errorf(reason, "in the spec, merged with the template %s: %v", w.(workload.Templated).TemplateRef().Name, err)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -60,7 +61,16 @@ func checkNoSettings(w workload.Workload) error {
 		return nil
 	}
 	if keys := w.IgnoredKeys(""); len(keys) > 0 {
-		return fmt.Errorf("metadata.annotations[%s]: Forbidden: only a Sandbox can have this annotation", keys[0])
+		return fmt.Errorf("metadata: Forbidden: only a Sandbox can have the key %s", keys[0])
 	}
 	return nil
+}
+
+// checkNoNamespaceRule refuses the workloads of a namespace that has a network rule, so that its admin does not rely on it.
+func checkNoNamespaceRule(namespace *corev1.Namespace) error {
+	if !metav1.HasAnnotation(namespace.ObjectMeta, seedbed.EgressAnnotation) {
+		return nil
+	}
+	return conditions.Errorf(seedbed.ReasonInvalidNamespace,
+		"an admin must fix namespace %s: the annotation %s has no effect on a namespace, so set it on Sandboxes, templates or pools", namespace.Name, seedbed.EgressAnnotation)
 }

@@ -44,8 +44,24 @@ func networkIsReady(claim *agents.SandboxClaim, sandbox *agents.Sandbox) bool {
 	return workload.Admitted(workload.Sandboxes.Wrap(sandbox), b) && netrule.InForce(b.Network, &sandbox.Status)
 }
 
-func withoutSettings(annotations map[string]string) map[string]string {
-	others := maps.Clone(annotations)
+// HasPoolsRule reports whether a member, which may be outdated, has the network rule that its pool now asks for. template is nil if the
+// pool's template cannot be used, for the given reason. The cause may then be a malformed rule, which must not mean an open network.
+func HasPoolsRule(m *Member, set *agents.SandboxSet, template *Template, reason string) bool {
+	if template != nil {
+		return template.network == seedbed.NetworkRule{} || template.network == m.Binding.Network
+	}
+	if netrule.Mentioned(&set.ObjectMeta) {
+		return false
+	}
+	if set.Spec.TemplateRef != nil {
+		return reason == seedbed.ReasonTemplateMissing
+	}
+	pod, err := BaseSandbox(set).Spec.PodTemplate()
+	return err != nil || !netrule.Mentioned(&pod.ObjectMeta)
+}
+
+func withoutSettings(entries map[string]string) map[string]string {
+	others := maps.Clone(entries)
 	maps.DeleteFunc(others, func(key, _ string) bool { return slices.Contains(workload.SettingAnnotations, key) })
 	return others
 }

@@ -141,7 +141,8 @@ func (r *ClaimRequest) markSandbox(sandbox *agents.Sandbox, now time.Time) error
 }
 
 func (r *ClaimRequest) markPod(pod *corev1.PodTemplateSpec) {
-	pod.Labels = labels.Merge(labels.Merge(pod.Labels, r.Spec.Labels), labels.Set{agents.OwnerAnnotation: string(r.UID)})
+	// The claim's part of a network rule goes only to the Sandbox's own metadata, where it cannot replace the template's.
+	pod.Labels = labels.Merge(labels.Merge(pod.Labels, withoutSettings(r.Spec.Labels)), labels.Set{agents.OwnerAnnotation: string(r.UID)})
 	pod.Annotations = labels.Merge(pod.Annotations, withoutPrefixes(r.Spec.Annotations, seedbedPrefix, openKruisePrefix, "e2b."+openKruisePrefix))
 	if update := r.Spec.InplaceUpdate; update != nil && len(pod.Spec.Containers) > 0 {
 		first := &pod.Spec.Containers[0]

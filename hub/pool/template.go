@@ -28,6 +28,7 @@ type Template struct {
 	set       *agents.SandboxSet
 	prototype *agents.Sandbox
 	hasAgent  bool
+	network   seedbed.NetworkRule
 }
 
 // BaseSandbox returns a Sandbox with the fields that a SandboxSet specifies for its members. A templateRef is left unresolved.
@@ -72,9 +73,10 @@ func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, e
 		agents.PoolLabel: set.Name, agents.TemplateLabel: templateName, agents.TemplateHashLabel: revision, agents.ClaimedLabel: "false",
 	})
 	model.Annotations = labels.Merge(withoutPrefixes(pod.Annotations, seedbedPrefix, openKruisePrefix), model.Annotations)
+	network, _ := netrule.Of(&model.ObjectMeta, &pod.ObjectMeta) // Requirements has checked both.
 	return &Template{
 		Requirements: Requirements{Set: set.UID, Revision: revision}, StartupReferences: reference.ReadAtStart(&pod.Spec),
-		set: set, prototype: model, hasAgent: agents.HasAgent(resolved.Spec.Runtimes),
+		set: set, prototype: model, hasAgent: agents.HasAgent(resolved.Spec.Runtimes), network: network,
 	}, nil
 }
 

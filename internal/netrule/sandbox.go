@@ -1,7 +1,6 @@
 package netrule
 
 import (
-	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,8 +35,8 @@ func Of(sandbox, template *metav1.ObjectMeta) (rule seedbed.NetworkRule, errs fi
 	}
 	// A neighbour that connects could carry data out for a Sandbox that cannot.
 	rule.Closed = rule.Egress != "" || metav1.HasAnnotation(*sandbox, seedbed.E2BAnnotation)
-	if closed := cmp.Or(own.closed, inherited.closed); closed != "" {
-		rule.Closed = closed == "true"
+	if own.closed != "" || inherited.closed != "" {
+		rule.Closed = own.closed == "true" || inherited.closed == "true"
 	}
 	return rule, append(ownErrs, inheritedErrs...)
 }

@@ -133,5 +133,5 @@ func requirementsOf(app Application) (requirements Requirements, err error) {
 
 // IgnoredKeys returns the settings that only a Sandbox has. Admission refuses them, but does not see one that is added later.
 func (a application) IgnoredKeys(seedbed.SandboxRuntime) []string {
-	return slices.Sorted(maps.Keys(SettingsIn(&metav1.ObjectMeta{Annotations: a.Object().GetAnnotations()})))
+	return slices.Sorted(maps.Keys(SettingsIn(&metav1.ObjectMeta{Labels: a.Object().GetLabels(), Annotations: a.Object().GetAnnotations()})))
 }

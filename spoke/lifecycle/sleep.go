@@ -39,8 +39,18 @@ type Activity struct {
 // Recent reports whether the Sandbox is in use, or was a moment ago.
 func (a Activity) Recent(now time.Time) bool { return a.InUse || now.Sub(a.LastUsed) < recentUse }
 
-// IdleTimeoutReached reports whether the Sandbox goes to sleep now, unless its agent knows of a later command.
-func IdleTimeoutReached(observed Observation, now time.Time) bool {
+// WithCommandAt returns the Activity of a Sandbox whose agent last had a command running at that time.
+func (a Activity) WithCommandAt(at time.Time) Activity {
+	if at.After(a.IdleSince) {
+		a.IdleSince = at
+	}
+	if at.After(a.LastUsed) {
+		a.LastUsed = at
+	}
+	return a
+}
+
+func idleTimeoutReached(observed Observation, now time.Time) bool {
 	left, runs := idleTimeLeft(observed, now)
 	return runs && left <= 0
 }
@@ -92,7 +102,7 @@ func WithSleep(observed Observation, now time.Time) Observation {
 	case s.Sleep.Cause != "" && s.sleepIsOver(observed, b):
 		sandbox.Status.Sleep.Cause = ""
 	case s.Sleep.Cause != "":
-	case IdleTimeoutReached(observed, now):
+	case idleTimeoutReached(observed, now):
 		sandbox.Status.Sleep = agents.SleepStatus{Count: max(s.Sleep.Count, b.Wakes) + 1, Cause: agents.PausedByIdleTimeout}
 	case canSleep(observed, now) && !observed.Activity.Recent(now) && s.probedIdle(observed):
 		sandbox.Status.Sleep = agents.SleepStatus{Count: max(s.Sleep.Count, b.Wakes) + 1, Cause: agents.PausedByProbedIdle}

@@ -165,7 +165,10 @@ func (p *picker) pickBest(ctx context.Context, missing, unplaced int, mayCreate 
 // pick assigns up to n members of an acceptable fitness to the claim.
 func (p *picker) pick(ctx context.Context, n int, acceptable func(pool.Fitness) bool) []*pool.Member {
 	requirements, now := pool.RequirementsOf(p.set, p.template), p.Clock.Now()
-	eligible := func(m *pool.Member) bool { return acceptable(requirements.Evaluate(m, p.availability(ctx, m), now)) }
+	eligible := func(m *pool.Member) bool {
+		fitness := requirements.Evaluate(m, p.availability(ctx, m), now)
+		return acceptable(fitness) && (!fitness.Outdated || pool.HasPoolsRule(m, p.set, p.template, p.templateError.Reason))
+	}
 	return p.Store.Assign(p.claim.Name, p.set, n, func(m *pool.Member) bool {
 		if !eligible(m) {
 			return false

@@ -49,22 +49,22 @@ func (r *Reconciler) observeProbes(observed *lifecycle.Observation) {
 	observed.Probes = r.probes.results(key, observed.Pod.UID, probes)
 }
 
-// decideSleep returns the observation after lifecycle.WithSleep. It asks the agent about its commands only when the idle timeout is reached.
-// If the agent does not answer, the wait starts again.
+// decideSleep returns the observation after lifecycle.WithSleep. It asks the agent about its commands only when the Sandbox would go to
+// sleep. An agent that does not answer counts as busy.
 func (r *Reconciler) decideSleep(ctx context.Context, observed lifecycle.Observation) lifecycle.Observation {
 	now := r.Clock.Now()
-	if !lifecycle.IdleTimeoutReached(observed, now) {
-		return lifecycle.WithSleep(observed, now)
+	decided := lifecycle.WithSleep(observed, now)
+	if decided.Sandbox.Status.Sleep.Count == observed.Sandbox.Status.Sleep.Count {
+		return decided
 	}
-	if _, hasAgent := agentpod.Of(observed.Pod); hasAgent {
-		commands, err := callAgent[agentapi.Activity](ctx, r, observed.Pod, agentapi.ActivityPath)
-		if err != nil {
-			log.FromContext(ctx).V(1).Info("Cannot ask the agent whether it runs a command", "cause", err.Error())
-		}
-		if lastCommand := now.Add(-max(commands.IdleFor, 0)); lastCommand.After(observed.Activity.IdleSince) {
-			observed.Activity.IdleSince = lastCommand
-		}
+	if _, hasAgent := agentpod.Of(observed.Pod); !hasAgent {
+		return decided
 	}
+	commands, err := callAgent[agentapi.Activity](ctx, r, observed.Pod, agentapi.ActivityPath)
+	if err != nil {
+		log.FromContext(ctx).V(1).Info("Cannot ask the agent whether it runs a command", "cause", err.Error())
+	}
+	observed.Activity = observed.Activity.WithCommandAt(now.Add(-max(commands.IdleFor, 0)))
 	return lifecycle.WithSleep(observed, now)
 }
 
