@@ -153,7 +153,7 @@ spec: {template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: m
 		By("restarting with the used token")
 		must(byChart, "kubectl", "delete", "pods", "--all", system)
 		run("two", "west")
-		Expect(field(byChart, "{.status.conditions[0].reason}", "seedlet/default")()).To(Equal("Joined"))
+		Expect(field(byChart, `{.status.conditions[?(@.type=="Registered")].reason}`, "seedlet/default")()).To(Equal("Joined"))
 		pods = firstPods()
 	})
 

@@ -43,12 +43,13 @@ func (g *Gateway) keepAwakeOnceNeeded(ctx context.Context, c *call) {
 // listenInterval is how often a call tries a port on which a new Pod's server does not listen yet.
 const listenInterval = 100 * time.Millisecond
 
-// dialPort connects to a port of the workload's Pod. Just after a wake with a new Pod, it waits for the port to open.
+// dialPort connects to a port of the workload's Pod. Just after a wake with a new Pod, it waits for the port to open, and tries again
+// after a timeout.
 func (g *Gateway) dialPort(ctx context.Context, c *call, port link.Port) (net.Conn, error) {
 	for {
 		port.Starting = g.Clock.Now().Before(c.startingUntil)
 		conn, err := g.dialPortOnce(ctx, c, port)
-		if status, refused := errors.AsType[*apierrors.StatusError](err); !port.Starting || !refused || status.ErrStatus.Code != http.StatusBadGateway {
+		if status, refused := errors.AsType[*apierrors.StatusError](err); !port.Starting || !refused || status.ErrStatus.Code < http.StatusBadGateway {
 			return conn, err
 		}
 		select {

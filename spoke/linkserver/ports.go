@@ -37,7 +37,7 @@ type Ports struct {
 	Exec     func(ctx context.Context, pod client.ObjectKey, container string, command []string) error
 	AgentKey agentpod.Key
 
-	agentStarts singleflight.Group
+	agentStarts, portChecks singleflight.Group
 }
 
 // Dial connects to the Pod's IP, which is fastest. If that fails, it goes through the Pod's agent, or else uses a port-forward. Both also
@@ -62,8 +62,14 @@ func (p *Ports) Dial(ctx context.Context, wanted link.Port) (net.Conn, error) {
 			return nil, closed
 		}
 	}
-	if wanted.Starting && !p.listens(ctx, pod, port) {
-		return nil, closed
+	if wanted.Starting {
+		// All the requests that have waited for a wake arrive at once, and a port-forward for each would overload the node.
+		listens, _, _ := p.portChecks.Do(fmt.Sprint(pod.UID, ":", port), func() (any, error) { return p.listens(ctx, pod, port), nil })
+		if !listens.(bool) {
+			return nil, closed
+		}
+		wanted.Starting = false
+		return p.Dial(ctx, wanted) // The Pod's IP may work by now.
 	}
 	conn, err := p.Forward(ctx, client.ObjectKeyFromObject(pod), port)
 	if err != nil {
