@@ -49,7 +49,9 @@ func RulePolicy(namespace string, options Options, allowed []string, rule netrul
 	policy, granted := Policy(namespace, options, nil), rangesOf(slices.Concat(options.To, allowed))
 	policy.Name, policy.Spec.PodSelector = rulePolicyName+rule.Label(), metav1.LabelSelector{MatchLabels: map[string]string{seedbed.NetworkKey: rule.Label()}}
 	if policy.Spec.Ingress[0].From = policy.Spec.Ingress[0].From[:1]; rule.Closed {
-		policy.Spec.Ingress = nil
+		// CommonPolicy isolates the Pod for ingress. If this policy did so too, kube-router would take one Pod's egress rule as permission
+		// for ingress to another Pod with the same rule.
+		policy.Spec.Ingress, policy.Spec.PolicyTypes = nil, []networkingv1.PolicyType{networkingv1.PolicyTypeEgress}
 	}
 	toProxy := networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{options.podsOf(seedbed.EgressProxyName)}, Ports: tcpPorts(rule.Check().Port())}
 	if rule.Egress != "" {
