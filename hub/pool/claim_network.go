@@ -37,10 +37,10 @@ func (r *ClaimRequest) NeedsNetworkRule(member *agents.Sandbox) bool {
 
 // networkIsReady reports whether a Sandbox that a claim has marked is under the network rule that the claim asks for.
 func networkIsReady(claim *agents.SandboxClaim, sandbox *agents.Sandbox) bool {
-	b, _ := binding.Of(sandbox)
 	if !netrule.Mentioned(settingsOf(claim)) && (!metav1.HasAnnotation(claim.ObjectMeta, seedbed.E2BAnnotation) || sandbox.Status.Network.Closed) {
 		return true // The member has had its pool's rule from the start, and is closed if the edge needs that.
 	}
+	b, _ := binding.Of(sandbox)
 	return workload.Admitted(workload.Sandboxes.Wrap(sandbox), b) && netrule.InForce(b.Network, &sandbox.Status)
 }
 
