@@ -111,7 +111,7 @@ func renderSandbox(cmd *cobra.Command, sandbox *agents.Sandbox, all manifest.Obj
 		w.(workload.Templated).InlineTemplate(template)
 	}
 	requirements, err := w.Requirements()
-	if err != nil {
+	if err = cmp.Or(err, workload.CheckAllKeys(w)); err != nil {
 		return nil, err
 	}
 	for _, name := range requirements.Demand.Runtimes {
@@ -142,7 +142,8 @@ func planApplication(cmd *cobra.Command, name string, w workload.Workload) (*pla
 	if problems := validation.IsDNS1123Label(w.Object().GetNamespace()); len(problems) > 0 {
 		return nil, fmt.Errorf("%s: %q is not a valid namespace name: %s", name, w.Object().GetNamespace(), problems[0])
 	}
-	if _, err := w.Requirements(); err != nil {
+	_, err := w.Requirements()
+	if err = cmp.Or(err, workload.CheckAllKeys(w)); err != nil {
 		return nil, listErrors(name, err)
 	}
 	p, _ := w.(workload.Application).Plan(nil) // Requirements has already checked for errors.

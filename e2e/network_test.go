@@ -60,12 +60,26 @@ var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 		for name, mistake := range map[string]option{
 			"empty": withEgress(""), "word": withEgress("off"), "url": withEgress("https://example.com"), "range": withEgress("10.1.2.3/8"),
 			"closed": withAnnotation(seedbed.ClosedAnnotation, "yes"), "in-template": withPodAnnotation(seedbed.EgressAnnotation, "none, example.com"),
+			"misspelt": withAnnotation("seedbed.dev/egres", "none"), "misspelt-in-template": withPodAnnotation("seedbed.dev/Closed", "true"),
 			"as-label": func(d *draft) { d.Labels = map[string]string{seedbed.EgressAnnotation: "none"} },
 		} {
 			await(apply(name, mistake), haveCondition("Placed", "False", "InvalidSpec", "metadata.", "[seedbed.dev/"))
 		}
 		forged := func(d *draft) { d.pod.Labels = map[string]string{seedbed.NetworkKey: "x-0"} }
 		await(apply("forged", forged), haveCondition("Placed", "False", "NotAllowed", seedbed.NetworkKey))
+
+		By("noticing a misspelt key that is added later")
+		running := run("running")
+		patch(hub, running, `{"metadata":{"annotations":{"seedbed.dev/egres":"none"}}}`)
+		await(running, haveCondition("Admitted", "False", "InvalidSpec", "seedbed.dev/egres]", seedbed.EgressAnnotation))
+		patch(hub, running, `{"metadata":{"annotations":{"seedbed.dev/egres":null}}}`)
+		await(running, lackCondition("Admitted"), haveItsPod(running))
+
+		By("refusing a misspelt key in a template's own metadata")
+		misspelt := newSandboxTemplate("misspelt")
+		misspelt.Annotations = map[string]string{"seedbed.dev/egres": "none"}
+		create(hub, misspelt)
+		await(apply("from-misspelt", from(agents.SandboxTemplateKind, "misspelt")), haveCondition("Placed", "False", "InvalidSpec", "template misspelt", "seedbed.dev/egres]"))
 
 		By("taking it from a template's own metadata, and narrowing that")
 		template := newSandboxTemplate("limited")
@@ -96,14 +110,17 @@ var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 		Expect(claimed).To(beUnder("none"))
 	})
 
-	It("keeps a claim from getting a member that is older than its pool's rule", func() {
+	DescribeTable("keeps a claim from getting a member that is older than its pool's rule", func(key, value string) {
 		set := stock(1)
-		patch(hub, set, `{"metadata":{"annotations":{%q:"None"}},"spec":{"updateStrategy":{"maxUnavailable":0}}}`, seedbed.EgressAnnotation)
+		patch(hub, set, `{"metadata":{"annotations":{%q:%q}},"spec":{"updateStrategy":{"maxUnavailable":0}}}`, key, value)
 		awaitOn(hub, set, haveCondition("Ready", "False", "InvalidSpec"))
-		claim := awaitOn(hub, createClaim("mine", "", ""), haveCondition("Completed", "False", "InvalidSpec", seedbed.EgressAnnotation))
-		patch(hub, set, `{"metadata":{"annotations":{%q:"none"}}}`, seedbed.EgressAnnotation)
+		claim := awaitOn(hub, createClaim("mine", "", ""), haveCondition("Completed", "False", "InvalidSpec", key))
+		patch(hub, set, `{"metadata":{"annotations":{%q:null}},"spec":{"template":{"metadata":{"annotations":{%q:"none"}}}}}`, key, seedbed.EgressAnnotation)
 		Expect(got(claim, beServed())).To(ConsistOf(beUnder("none")))
-	})
+	},
+		Entry("if the rule is malformed", seedbed.EgressAnnotation, "None"),
+		Entry("if its key is misspelt", "seedbed.dev/egres", "none"),
+	)
 
 	It("is refused on a namespace", func() {
 		grant(seedbed.EgressAnnotation, "none")

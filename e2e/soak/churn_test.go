@@ -37,10 +37,11 @@ var (
 		"replace": {Mode: seedbed.FailoverReplace, After: metav1.Duration{Duration: 10 * time.Second}},
 		"fenced":  {Mode: seedbed.FailoverFenced, After: metav1.Duration{Duration: 20 * time.Second}},
 	}
-	plainBehaviours = []string{"runs", "runs", "pauses", "ends", "expires"}
-	// These behaviours have a PVC. A Sandbox that stores is never resumed, one that sleeps is resumed, and one that renews has its
-	// deadline extended.
-	pvcBehaviours = []string{"stores", "sleeps", "renews"}
+	// A Sandbox that is offline has a network rule. One that sleeps has an idle timeout, and is woken from time to time.
+	plainBehaviours = []string{"runs", "runs-offline", "pauses", "ends", "expires", "sleeps-offline"}
+	// These behaviours have a PVC. A Sandbox that stores is never resumed, one that resumes is paused and resumed, and one that renews has
+	// its deadline extended.
+	pvcBehaviours = []string{"stores", "resumes", "renews", "sleeps-with-data"}
 )
 
 func behaves(name string, behaviours ...string) bool {
@@ -58,6 +59,12 @@ func newSandbox(name string) *agents.Sandbox {
 	}
 	sandbox.Spec.Template = &runtime.RawExtension{Raw: fmt.Appendf(nil,
 		`{"metadata":{"annotations":{%s}},"spec":{"restartPolicy":"Never","containers":[{"name":"main","image":"busybox"}]}}`, podAnnotations)}
+	if behaves(name, "offline") {
+		metav1.SetMetaDataAnnotation(&sandbox.ObjectMeta, seedbed.EgressAnnotation, "none")
+	}
+	if behaves(name, "sleeps") {
+		metav1.SetMetaDataAnnotation(&sandbox.ObjectMeta, seedbed.IdleTimeoutAnnotation, "2s")
+	}
 	if behaves(name, pvcBehaviours...) {
 		sandbox.Spec.VolumeClaimTemplates = []runtime.RawExtension{{Raw: []byte(`{"metadata":{"name":"` + volumeName + `"},"spec":{"resources":{"requests":{"storage":"1Mi"}}}}`)}}
 	}
@@ -104,7 +111,7 @@ func prepare(w *world) map[string]string {
 	return versions
 }
 
-// churn creates, claims, pauses, resumes, renews and deletes Sandboxes at a steady rate, until the faults end.
+// churn creates, claims, pauses, resumes, wakes, renews and deletes Sandboxes at a steady rate, until the faults end.
 func churn(faultPhase context.Context, w *world, random *rand.Rand) (created int) {
 	in := func(least, more int) *metav1.Time {
 		return new(metav1.NewTime(time.Now().Add(time.Duration(least+random.IntN(more)) * time.Second)))
@@ -116,7 +123,7 @@ func churn(faultPhase context.Context, w *world, random *rand.Rand) (created int
 		<-pace.C
 		policy := []string{"never", "replace", "fenced"}[random.IntN(3)]
 		sandbox := newSandbox(fmt.Sprintf("%s-%s-%d", policy, behaviours[random.IntN(len(behaviours))], created))
-		sandbox.Annotations = map[string]string{seedbed.PlacementAnnotation: policy}
+		metav1.SetMetaDataAnnotation(&sandbox.ObjectMeta, seedbed.PlacementAnnotation, policy)
 		switch {
 		case behaves(sandbox.Name, "expires"):
 			sandbox.Spec.ShutdownTime = in(1, 20)
@@ -136,8 +143,10 @@ func churn(faultPhase context.Context, w *world, random *rand.Rand) (created int
 			}}
 			w.persist(func(hub client.Client) error { return hub.Create(ctx, claim.DeepCopy()) })
 		}
-		if i, paused := random.IntN(len(alive)), random.IntN(2) == 0; behaves(alive[i].Name, "pauses", "sleeps") {
+		if i, paused := random.IntN(len(alive)), random.IntN(2) == 0; behaves(alive[i].Name, "pauses", "resumes") {
 			w.patch(alive[i], `{"spec":{"paused":%t}}`, paused)
+		} else if behaves(alive[i].Name, "sleeps") {
+			w.wake(alive[i])
 		}
 		if i := random.IntN(len(alive)); len(alive) > population {
 			w.remove(alive[i])

@@ -98,7 +98,7 @@ func spokeFaults(w *world, spoke *devfleet.Cluster, random *rand.Rand) []fault {
 				return err
 			}
 			targets := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
-				return !executes(&pod) || !behaves(pod.Name, "stores", "sleeps") || !known.Has(pod.Name)
+				return !executes(&pod) || !behaves(pod.Name, "stores", "resumes") || !known.Has(pod.Name)
 			})
 			if len(targets) == 0 {
 				return errNoTarget

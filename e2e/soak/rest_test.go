@@ -2,10 +2,13 @@ package soak
 
 import (
 	"errors"
+	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -32,15 +35,17 @@ func (w *world) unsettled() (names []string, err error) {
 	}
 	wanted := sets.New[string]()
 	for _, sandbox := range sandboxes.Items {
-		condition := map[bool]string{false: "Ready", true: agents.ConditionPaused}[sandbox.Spec.Paused]
+		condition, paused := "Ready", sandbox.Spec.Paused || behaves(sandbox.Name, "sleeps")
 		if behaves(sandbox.Name, "ends") {
 			condition = "Finished"
+		} else if paused {
+			condition = agents.ConditionPaused
 		}
 		if !meta.IsStatusConditionTrue(sandbox.Status.Conditions, condition) || sandbox.Status.ObservedGeneration != sandbox.Generation ||
-			behaves(sandbox.Name, "expires") || sandbox.DeletionTimestamp != nil {
+			behaves(sandbox.Name, "expires") || sandbox.DeletionTimestamp != nil || metav1.HasAnnotation(sandbox.ObjectMeta, seedbed.WakeAnnotation) {
 			names = append(names, sandbox.Name+": "+sandbox.Status.Message)
 		}
-		if !sandbox.Spec.Paused {
+		if !paused {
 			wanted.Insert(sandbox.Labels[seedbed.SeedLabel] + " " + sandbox.Name + " " + string(sandbox.Status.PodInfo.PodUID))
 		}
 	}
@@ -53,6 +58,23 @@ func (w *world) unsettled() (names []string, err error) {
 		}
 	}
 	return append(names, sets.List(wanted.SymmetricDifference(found))...), err
+}
+
+// expectSleepersToWake wakes every Sandbox that sleeps, and waits until each has run and gone to sleep again.
+func (w *world) expectSleepersToWake() {
+	sandboxes := &agents.SandboxList{}
+	Expect(w.hub().Client.List(ctx, sandboxes)).To(Succeed())
+	sleepers := slices.DeleteFunc(sandboxes.Items, func(sandbox agents.Sandbox) bool { return sandbox.Status.PausedBy != agents.PausedByIdleTimeout })
+	Expect(sleepers).NotTo(BeEmpty())
+	for i := range sleepers {
+		w.wake(&sleepers[i])
+	}
+	for i := range sleepers {
+		Eventually(func() (*agents.Sandbox, error) {
+			latest := &agents.Sandbox{}
+			return latest, w.hub().Client.Get(ctx, client.ObjectKeyFromObject(&sleepers[i]), latest)
+		}, time.Minute, 200*time.Millisecond).Should(HaveField("Status.Sleep.Count", BeNumerically(">", sleepers[i].Status.Sleep.Count)), sleepers[i].Name)
+	}
 }
 
 // versions returns the resource version of every Sandbox, Pod and PVC in every cluster, outside Seedbed's own namespace.

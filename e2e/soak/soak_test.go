@@ -107,6 +107,7 @@ var _ = It("keeps the promises through churn and faults, and then comes to rest"
 		return names, errors.Join(err, unread)
 	}).WithTimeout(5*time.Minute).WithPolling(time.Second).Should(BeEmpty(), func() string { return fmt.Sprint(watcher.violations()) })
 	settled := time.Since(ended).Round(time.Second)
+	w.expectSleepersToWake()
 	Eventually(func() bool { // A fleet at rest writes nothing.
 		before := watcher.versions()
 		<-time.After(5 * time.Second)

@@ -30,6 +30,7 @@ const (
 	sawDrainHeld    = "a drain held by volumes"
 	sawEviction     = "a pause by an eviction"
 	sawCopyReplaced = "a deleted copy that came back paused"
+	sawWake         = "a wake with a new Pod"
 	sawClaim        = "a served claim"
 	sawRetirement   = "a member retired after the hub went back in time"
 )
@@ -196,6 +197,9 @@ func (w *watcher) checkPods(ctx context.Context, name string, all []observedPod)
 		last, hadPod := w.lastPod[name]
 		w.lastPod[name] = s
 		w.seenPods.Insert(s.pod.UID)
+		if behaves(name, "offline") && s.pod.Labels[seedbed.NetworkKey] == "" {
+			w.violate("Truth: %s has a network rule, and a Pod that executes without one", name)
+		}
 		switch {
 		case forgotten:
 		case !mayOverlap && w.ended.Has(name):
@@ -205,6 +209,8 @@ func (w *watcher) checkPods(ctx context.Context, name string, all []observedPod)
 			w.violate("Once: %s has been started again unasked", name)
 		case strings.HasPrefix(name, "never-runs") && last.spoke != w.drainable():
 			w.violate("Spokes stand alone: %s has had its Pod replaced", name)
+		case last.spoke == s.spoke && behaves(name, "sleeps"):
+			w.saw(sawWake, name)
 		case last.spoke == s.spoke:
 		case last.spoke == w.drainable():
 			w.saw(sawDrainMove, name)
@@ -243,7 +249,7 @@ func (w *watcher) violations() []string {
 func (w *watcher) missed() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.DeleteFunc([]string{sawReplace, sawFenced, sawDrainMove, sawDrainHeld, sawEviction, sawCopyReplaced, sawClaim, sawRetirement},
+	return slices.DeleteFunc([]string{sawReplace, sawFenced, sawDrainMove, sawDrainHeld, sawEviction, sawCopyReplaced, sawWake, sawClaim, sawRetirement},
 		func(effect string) bool { return len(w.seen[effect]) > 0 })
 }
 

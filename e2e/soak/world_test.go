@@ -97,6 +97,10 @@ func (w *world) patch(obj client.Object, format string, args ...any) {
 	})
 }
 
+func (w *world) wake(sandbox *agents.Sandbox) {
+	w.patch(sandbox, `{"metadata":{"annotations":{%q:""}}}`, seedbed.WakeAnnotation)
+}
+
 func (w *world) remove(obj client.Object) {
 	w.deleted.Store(obj.GetName(), true)
 	w.persist(func(hub client.Client) error { return hub.Delete(ctx, obj) })

@@ -82,6 +82,9 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 	if err := namespacePolicy.Check(needs.Subjects); err != nil {
 		return Spec{}, refuse(seedbed.ReasonNotAllowed, err)
 	}
+	if err := workload.CheckAllKeys(resolved); err != nil {
+		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
+	}
 	needs.Demand.Tolerations = namespacePolicy.TolerationsToCheck(needs.Subjects)
 	failover, err := r.failoverPolicy(ctx, w.Object())
 	if err != nil {

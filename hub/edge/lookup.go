@@ -11,6 +11,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
+	"github.com/seedbed-dev/seedbed/internal/agentapi"
 )
 
 const (
@@ -83,7 +84,7 @@ func (e *Edge) readLive(ctx context.Context, namespace string, prefix keyring.Pr
 func (c *call) findAny(ctx context.Context) (*sandbox, error) {
 	id := c.req.PathValue("id")
 	prefix := c.keys.PrefixIn(id)
-	if prefix == "" || !keyring.SameSecret(id, c.keys.ID(c.namespace, prefix)) {
+	if prefix == "" || !agentapi.SameSecret(id, c.keys.ID(c.namespace, prefix)) {
 		return nil, c.notFound()
 	}
 	s, err := c.edge.readLive(ctx, c.namespace, prefix)

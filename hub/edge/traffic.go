@@ -104,11 +104,11 @@ func refusalOfRequests(s *sandbox, now time.Time) *apiError {
 func (v *visit) authorize(req *http.Request, keys *keyring.Keyring, now time.Time) *apiError {
 	expires, isURL := keyring.URLExpiry(v.name)
 	switch {
-	case isURL && keyring.SameSecret(v.name, keys.URLName(v.Namespace, v.prefix, v.port, expires)):
+	case isURL && agentapi.SameSecret(v.name, keys.URLName(v.Namespace, v.prefix, v.port, expires)):
 		if v.expires = expires; !now.Before(expires) {
 			return failure(http.StatusForbidden, "The port URL has expired: ask its owner for a new one")
 		}
-	case v.record == nil, !keyring.SameSecret(v.name, keys.ID(v.Namespace, v.prefix)):
+	case v.record == nil, !agentapi.SameSecret(v.name, keys.ID(v.Namespace, v.prefix)):
 		return failure(http.StatusBadGateway, wasNotFound)
 	case v.toAgent() && !agentapi.IsPublic(req.URL.Path):
 		return failure(http.StatusNotFound, "The agent has no such route")
@@ -116,8 +116,8 @@ func (v *visit) authorize(req *http.Request, keys *keyring.Keyring, now time.Tim
 		if err := agentapi.Authorize(req, keys.AccessToken(v.name), now); err != nil {
 			return failure(http.StatusUnauthorized, "%v", err)
 		}
-		v.anonymous = req.URL.Path == agentapi.HealthPath && !keyring.SameSecret(req.Header.Get(agentapi.AccessTokenHeader), keys.AccessToken(v.name))
-	case v.record.Private && !keyring.SameSecret(req.Header.Get(trafficTokenHeader), keys.TrafficToken(v.name)):
+		v.anonymous = req.URL.Path == agentapi.HealthPath && !agentapi.SameSecret(req.Header.Get(agentapi.AccessTokenHeader), keys.AccessToken(v.name))
+	case v.record.Private && !agentapi.SameSecret(req.Header.Get(trafficTokenHeader), keys.TrafficToken(v.name)):
 		return failure(http.StatusForbidden, "The sandbox is not public, and the header %s does not hold its traffic token", trafficTokenHeader)
 	}
 	return nil

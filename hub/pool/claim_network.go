@@ -50,14 +50,14 @@ func HasPoolsRule(m *Member, set *agents.SandboxSet, template *Template, reason 
 	if template != nil {
 		return template.network == seedbed.NetworkRule{} || template.network == m.Binding.Network
 	}
-	if netrule.Mentioned(&set.ObjectMeta) {
+	if workload.MayAskForRule(&set.ObjectMeta) {
 		return false
 	}
 	if set.Spec.TemplateRef != nil {
 		return reason == seedbed.ReasonTemplateMissing
 	}
 	pod, err := BaseSandbox(set).Spec.PodTemplate()
-	return err != nil || !netrule.Mentioned(&pod.ObjectMeta)
+	return err != nil || !workload.MayAskForRule(&pod.ObjectMeta)
 }
 
 func withoutSettings(entries map[string]string) map[string]string {

@@ -60,7 +60,7 @@ func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 		metavalidation.ValidateLabels(claim.Spec.Labels, spec.Child("labels")), checkKeys(claim.Spec.Labels, spec.Child("labels")),
 		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(withoutSettings(claim.Spec.Annotations), spec.Child("annotations")),
 		workload.CheckSettings(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations}, spec),
-		workload.CheckSettings(&metav1.ObjectMeta{Labels: claim.Labels, Annotations: workload.SettingsIn(&claim.ObjectMeta)}, field.NewPath("metadata")), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
+		workload.CheckSettingsToPassOn(&claim.ObjectMeta), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
 		checkEnvVars(claim.Spec.EnvVars, spec.Child("envVars")),
 	)
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]
@@ -88,7 +88,7 @@ func checkUpdate(update *agents.InplaceUpdate, path *field.Path) field.ErrorList
 
 func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
-		if strings.HasPrefix(key, seedbedPrefix) || slices.Contains(reservedKeys, key) {
+		if strings.HasPrefix(key, workload.KeyPrefix) || slices.Contains(reservedKeys, key) {
 			errs = append(errs, field.Forbidden(path.Key(key), "only the hub may set this key"))
 		}
 	}
@@ -143,7 +143,7 @@ func (r *ClaimRequest) markSandbox(sandbox *agents.Sandbox, now time.Time) error
 func (r *ClaimRequest) markPod(pod *corev1.PodTemplateSpec) {
 	// The claim's part of a network rule goes only to the Sandbox's own metadata, where it cannot replace the template's.
 	pod.Labels = labels.Merge(labels.Merge(pod.Labels, withoutSettings(r.Spec.Labels)), labels.Set{agents.OwnerAnnotation: string(r.UID)})
-	pod.Annotations = labels.Merge(pod.Annotations, withoutPrefixes(r.Spec.Annotations, seedbedPrefix, openKruisePrefix, "e2b."+openKruisePrefix))
+	pod.Annotations = labels.Merge(pod.Annotations, withoutPrefixes(r.Spec.Annotations, workload.KeyPrefix, openKruisePrefix, "e2b."+openKruisePrefix))
 	if update := r.Spec.InplaceUpdate; update != nil && len(pod.Spec.Containers) > 0 {
 		first := &pod.Spec.Containers[0]
 		first.Image = cmp.Or(update.Image, first.Image)

@@ -1,13 +1,13 @@
 package pool
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -17,7 +17,7 @@ import (
 	"github.com/seedbed-dev/seedbed/internal/workload/reference"
 )
 
-const seedbedPrefix, openKruisePrefix = "seedbed.dev/", "agents.kruise.io/"
+const openKruisePrefix = "agents.kruise.io/"
 
 // Template is what a SandboxSet's Sandboxes are created from.
 type Template struct {
@@ -53,11 +53,10 @@ func BaseSandbox(set *agents.SandboxSet) *agents.Sandbox {
 // NewTemplate builds a SandboxSet's Template. resolved is the SandboxSet's BaseSandbox with its template inlined. An error names the
 // invalid field.
 func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, error) {
-	if _, err := workload.Sandboxes.Wrap(resolved).Requirements(); err != nil {
+	w := workload.Sandboxes.Wrap(resolved)
+	_, err := w.Requirements()
+	if err = cmp.Or(err, workload.CheckAllKeys(w), error(workload.CheckSettingsToPassOn(&set.ObjectMeta).ToAggregate())); err != nil {
 		return nil, err
-	}
-	if errs := netrule.Check(&set.ObjectMeta, field.NewPath("metadata")); len(errs) > 0 {
-		return nil, errs.ToAggregate()
 	}
 	pod, err := resolved.Spec.PodTemplate()
 	if err != nil {
@@ -69,10 +68,10 @@ func NewTemplate(set *agents.SandboxSet, resolved *agents.Sandbox) (*Template, e
 	}
 	revision := digest.Of([]string{digest.Of(resolved.Spec), digest.Of(model.Annotations)})[:10]
 	model.Name = ""
-	model.Labels = labels.Merge(withoutPrefixes(pod.Labels, seedbedPrefix, openKruisePrefix), labels.Set{
+	model.Labels = labels.Merge(withoutPrefixes(pod.Labels, workload.KeyPrefix, openKruisePrefix), labels.Set{
 		agents.PoolLabel: set.Name, agents.TemplateLabel: templateName, agents.TemplateHashLabel: revision, agents.ClaimedLabel: "false",
 	})
-	model.Annotations = labels.Merge(withoutPrefixes(pod.Annotations, seedbedPrefix, openKruisePrefix), model.Annotations)
+	model.Annotations = labels.Merge(withoutPrefixes(pod.Annotations, workload.KeyPrefix, openKruisePrefix), model.Annotations)
 	network, _ := netrule.Of(&model.ObjectMeta, &pod.ObjectMeta) // Requirements has checked both.
 	return &Template{
 		Requirements: Requirements{Set: set.UID, Revision: revision}, StartupReferences: reference.ReadAtStart(&pod.Spec),

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -81,7 +80,7 @@ func readSandboxTemplate(ctx context.Context, live Getter, key client.ObjectKey)
 // withSettings copies the settings in a template's own metadata to its Pod template, from which each of its Sandboxes gets them.
 func withSettings(spec *agents.SandboxTemplateSpec, metadata *metav1.ObjectMeta) (*agents.SandboxTemplateSpec, error) {
 	settings := workload.SettingsIn(metadata)
-	if errs := workload.CheckSettings(&metav1.ObjectMeta{Labels: metadata.Labels, Annotations: settings}, field.NewPath("metadata")); len(errs) > 0 {
+	if errs := workload.CheckSettingsToPassOn(metadata); len(errs) > 0 {
 		return nil, conditions.Errorf(seedbed.ReasonInvalidSpec, "in the template %s: %v", metadata.Name, errs.ToAggregate())
 	} else if len(settings) == 0 {
 		return spec, nil

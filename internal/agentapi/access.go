@@ -31,7 +31,7 @@ func Authorize(req *http.Request, token string, now time.Time) error {
 	switch {
 	case req.URL.Path == HealthPath:
 		return nil
-	case token != "" && equal(req.Header.Get(AccessTokenHeader), token):
+	case token != "" && SameSecret(req.Header.Get(AccessTokenHeader), token):
 		return nil
 	case token != "" && req.URL.Path == FilesPath && req.URL.Query().Has("signature"):
 		return checkSignature(req, token, now)
@@ -50,7 +50,7 @@ func checkSignature(req *http.Request, token string, now time.Time) error {
 	}
 	sum := sha256.Sum256([]byte(strings.Join(signed, ":")))
 	// The parts are joined with colons, so a colon in the user's name could turn one signed path or operation into another.
-	if !equal(query.Get("signature"), "v1_"+base64.RawStdEncoding.EncodeToString(sum[:])) || strings.Contains(query.Get("username"), ":") {
+	if !SameSecret(query.Get("signature"), "v1_"+base64.RawStdEncoding.EncodeToString(sum[:])) || strings.Contains(query.Get("username"), ":") {
 		return errors.New("the URL's signature is not valid for this file, user and operation")
 	}
 	if seconds, err := strconv.ParseInt(expiry, 10, 64); expiry != "" && (err != nil || now.Unix() > seconds) {
@@ -59,7 +59,8 @@ func checkSignature(req *http.Request, token string, now time.Time) error {
 	return nil
 }
 
-func equal(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
+// SameSecret compares two secrets in constant time.
+func SameSecret(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
 // rpcCodes has the RPC code for each HTTP status that Refuse is called with.
 var rpcCodes = map[int]connect.Code{

@@ -63,11 +63,6 @@ func read(metadata *metav1.ObjectMeta, path *field.Path) (s settings, errs field
 			}
 		}
 	}
-	for _, key := range []string{seedbed.EgressAnnotation, seedbed.ClosedAnnotation} {
-		if _, set := metadata.Labels[key]; set {
-			errs = append(errs, field.Forbidden(path.Child("labels").Key(key), "this key has an effect only as an annotation"))
-		}
-	}
 	byLabel, byAnnotation := readBool("labels", metadata.Labels, agents.InternetAccessLabel), readBool("annotations", metadata.Annotations, agents.InternetAccessLabel)
 	if byLabel == "false" || byAnnotation == "false" {
 		s.egress = ReadEgress(None)

@@ -15,7 +15,7 @@ import (
 
 // hubOnlyKeys lists the prefixes of the label and annotation keys that are not sent to a spoke.
 var hubOnlyKeys = []string{
-	"seedbed.dev/",
+	KeyPrefix,
 	// These keys would make a spoke's deployment tools treat the copy as their own, and prune it.
 	"kubectl.kubernetes.io/",
 	"applyset.kubernetes.io/",

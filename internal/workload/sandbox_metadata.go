@@ -41,6 +41,17 @@ func CheckSettings(metadata *metav1.ObjectMeta, path *field.Path) field.ErrorLis
 	return slices.Concat(errs, CheckPriority(metadata.Annotations, path.Child("annotations")), netrule.Check(metadata, path))
 }
 
+// CheckSettingsToPassOn validates the own metadata of a template, a pool or a claim, of which only the result of SettingsIn reaches a Sandbox.
+func CheckSettingsToPassOn(metadata *metav1.ObjectMeta) field.ErrorList {
+	path := field.NewPath("metadata")
+	return append(CheckKeys(metadata, path), CheckSettings(&metav1.ObjectMeta{Labels: metadata.Labels, Annotations: SettingsIn(metadata)}, path)...)
+}
+
+// MayAskForRule reports whether the metadata has a part of a network rule, or an invalid key that could be meant as one.
+func MayAskForRule(metadata *metav1.ObjectMeta) bool {
+	return netrule.Mentioned(metadata) || len(CheckKeys(metadata, nil)) > 0
+}
+
 // knownKeys lists the prefixes of OpenKruise's label and annotation keys that Seedbed acts on, or that ask for no feature.
 var knownKeys = []string{
 	agents.PriorityAnnotation, agents.InjectAgentRuntimeAnnotation, agents.InjectCSIPluginAnnotation,

@@ -43,12 +43,11 @@ func (s sandbox) Revision() string {
 	if settings := SettingsIn(&s.obj.ObjectMeta); len(settings) > 0 {
 		parts = append(parts, digest.Of(settings))
 	}
-	// These change the network rule too, or are a mistake in it.
-	if _, madeByEdge := annotations[seedbed.E2BAnnotation]; madeByEdge {
+	if _, madeByEdge := annotations[seedbed.E2BAnnotation]; madeByEdge { // That closes the Sandbox.
 		parts = append(parts, seedbed.E2BAnnotation)
 	}
-	if metav1.HasLabel(s.obj.ObjectMeta, seedbed.EgressAnnotation) || metav1.HasLabel(s.obj.ObjectMeta, seedbed.ClosedAnnotation) {
-		parts = append(parts, seedbed.EgressAnnotation)
+	for _, invalid := range CheckKeys(s.obj, nil) { // Admission must see a mistake that is added later.
+		parts = append(parts, invalid.Field)
 	}
 	return digest.Of(parts)
 }

@@ -39,33 +39,46 @@ type networkPlan struct {
 	egressRuleIsLikely bool
 }
 
-// planNetwork returns the rule for a Pod with these labels. A pool's member with an agent is closed from the start if that is possible, so
-// that a create through the edge need not wait for the network plugin.
-func (r *Reconciler) planNetwork(ctx context.Context, sandbox *agents.Sandbox, pod labels.Set) (plan networkPlan, err error) {
-	b, _ := binding.Of(sandbox)
-	plan.Rule, plan.Simulated = b.Network, r.Network.Simulated
-	optional := plan.Rule == seedbed.NetworkRule{}
-	if optional {
-		if possible, err := r.claimCanBringRule(ctx, sandbox); !possible {
-			return plan, err
-		}
-		plan.Rule.Closed = true
+// planNetwork returns the plan for a Pod with these labels.
+func (r *Reconciler) planNetwork(ctx context.Context, sandbox *agents.Sandbox, pod labels.Set) (networkPlan, error) {
+	if b, _ := binding.Of(sandbox); b.Network != (seedbed.NetworkRule{}) {
+		return r.planRule(ctx, sandbox.Namespace, b.Network, pod)
 	}
+	if possible, err := r.claimCanBringRule(ctx, sandbox); !possible {
+		return networkPlan{}, err
+	}
+	return r.planForUnclaimedMember(ctx, sandbox, pod)
+}
+
+// planForUnclaimedMember prepares a pool's member that has no rule for one from its claim. A member with an agent is closed from the start,
+// so that a create through the edge need not wait for the network plugin. Nobody has asked for that, so an obstacle only leaves it out.
+func (r *Reconciler) planForUnclaimedMember(ctx context.Context, sandbox *agents.Sandbox, pod labels.Set) (networkPlan, error) {
+	closed, err := r.planRule(ctx, sandbox.Namespace, seedbed.NetworkRule{Closed: true}, pod)
+	switch {
+	case err != nil, closed.Obstacle != "":
+		return networkPlan{}, err
+	case agents.HasAgent(sandbox.Spec.Runtimes):
+		return closed, nil
+	}
+	return networkPlan{egressRuleIsLikely: true}, nil
+}
+
+// planRule finds out whether the spoke can guarantee a rule for a Pod with these labels.
+func (r *Reconciler) planRule(ctx context.Context, namespaceName string, rule seedbed.NetworkRule, pod labels.Set) (networkPlan, error) {
+	plan := networkPlan{Network: lifecycle.Network{Rule: rule, Simulated: r.Network.Simulated}}
 	if r.Network.Image == "" {
 		plan.Obstacle, plan.withheld = "the spoke has no egress proxy, or does not isolate its Pods", true
 		return plan, nil
 	}
 	namespace, policies := &corev1.Namespace{}, &networkingv1.NetworkPolicyList{}
-	if err := errors.Join(r.client.Get(ctx, client.ObjectKey{Name: sandbox.Namespace}, namespace), r.client.List(ctx, policies, client.InNamespace(sandbox.Namespace), client.UnsafeDisableDeepCopy)); err != nil {
+	if err := errors.Join(
+		r.client.Get(ctx, client.ObjectKey{Name: namespaceName}, namespace),
+		r.client.List(ctx, policies, client.InNamespace(namespaceName), client.UnsafeDisableDeepCopy),
+	); err != nil {
 		return plan, err
 	}
 	adopted := namespace.Labels[seedbed.FleetLabel] == ""
-	if plan.Obstacle = isolation.Conflict(netrule.Applied{NetworkRule: plan.Rule}, pod, policies.Items, adopted); plan.Obstacle != "" && optional {
-		return networkPlan{}, nil
-	}
-	if plan.egressRuleIsLikely = plan.Rule.Closed; optional {
-		plan.Rule.Closed = agents.HasAgent(sandbox.Spec.Runtimes)
-	}
+	plan.Obstacle, plan.egressRuleIsLikely = isolation.Conflict(netrule.Applied{NetworkRule: rule}, pod, policies.Items, adopted), rule.Closed
 	plan.withheld = plan.Obstacle != "" && (adopted || !isolation.HasCommonPolicy(policies.Items))
 	return plan, nil
 }

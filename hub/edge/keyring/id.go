@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
+	"github.com/seedbed-dev/seedbed/internal/agentapi"
 )
 
 // A sandbox's ID has these parts, whose lengths are in characters of five bits. The first three are its Prefix.
@@ -58,7 +59,7 @@ func PrefixOf(obj metav1.Object) Prefix {
 // PrefixIn returns the Prefix with which an ID or a port URL starts, or "" if this key has not made one such. The caller must still verify the
 // whole.
 func (k *Keyring) PrefixIn(name string) Prefix {
-	if len(name) < prefixLength || !SameSecret(name[prefixLength-checkLength:prefixLength], k.check(name[:prefixLength-checkLength])) {
+	if len(name) < prefixLength || !agentapi.SameSecret(name[prefixLength-checkLength:prefixLength], k.check(name[:prefixLength-checkLength])) {
 		return ""
 	}
 	return Prefix(name[:prefixLength])

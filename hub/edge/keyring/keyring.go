@@ -72,6 +72,3 @@ func (k *Keyring) TrafficToken(id string) string {
 func (k *Keyring) Fingerprint(data []byte) string {
 	return labelEncoding.EncodeToString(k.derive("fingerprint", string(data))[:15])
 }
-
-// SameSecret compares two secrets in constant time.
-func SameSecret(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
