@@ -54,9 +54,12 @@ func (u user) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// run runs seedbed as that user, and returns its output.
+// run runs seedbed as that user, and returns its output. The error repeats that, because Gomega shows only the error.
 func (u user) run(args ...string) (string, error) {
 	output, err := u.command(binary, args...).CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, output)
+	}
 	return string(output), err
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,7 +56,7 @@ func (p *Ports) greetAgent(ctx context.Context, pod *corev1.Pod, agent agentpod.
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	conn, err := dialPodIP(ctx, pod, agent.LinkPort)
-	if err != nil && !errors.Is(err, syscall.ECONNREFUSED) {
+	if err != nil { // A refusal too can come from the network plugin, while it applies a change of the Pod's network rule.
 		conn, err = p.Forward(ctx, client.ObjectKeyFromObject(pod), agent.LinkPort)
 	}
 	if err != nil {

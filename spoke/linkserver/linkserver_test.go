@@ -11,9 +11,12 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/seedbed-dev/seedbed/internal/agentapi"
 	"github.com/seedbed-dev/seedbed/internal/credential"
 	"github.com/seedbed-dev/seedbed/internal/link"
+	"github.com/seedbed-dev/seedbed/internal/render/agentpod"
 	"github.com/seedbed-dev/seedbed/internal/testing/sandboxtest"
 )
 
@@ -37,6 +40,24 @@ func TestAPodsIPIsDialledOnlyWhileItIsCertainlyThatPods(t *testing.T) {
 	} {
 		NewWithT(t).Expect(ownsItsIP(sandboxtest.Decode[corev1.Pod](pod))).To(Equal(owns), pod)
 	}
+}
+
+func TestAnAgentIsReachedWhileTheNetworkPluginRefusesConnectionsToItsPod(t *testing.T) {
+	g := NewWithT(t)
+	closed, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(closed.Close()).To(Succeed())
+	ports := &Ports{Forward: func(context.Context, client.ObjectKey, int32) (net.Conn, error) {
+		seedlet, agent := net.Pipe()
+		go func() {
+			_, _ = agentapi.ReadHello(agent)
+			_ = agentapi.Accepted.Send(agent)
+		}()
+		return seedlet, nil
+	}}
+	pod := sandboxtest.Decode[corev1.Pod](`{status: {phase: Running, podIP: 127.0.0.1, conditions: [{type: Ready, status: "True"}]}}`)
+	_, reply, err := ports.greetAgent(t.Context(), pod, agentpod.Agent{LinkPort: int32(closed.Addr().(*net.TCPAddr).Port)}, agentapi.OwnAPI)
+	g.Expect(reply, err).To(Equal(agentapi.Accepted))
 }
 
 func TestAUsedJoinTokenDoesNotHideWhyTheLinkCredentialFails(t *testing.T) {
