@@ -30,7 +30,8 @@ const (
 const Command = "check-network"
 
 const (
-	answerTimeout = time.Second
+	answerTimeout    = time.Second
+	firstDialTimeout = 50 * time.Millisecond
 	// minBlockedWait is how long a connection must go unanswered to count as blocked, on a plugin that drops packets.
 	minBlockedWait = 150 * time.Millisecond
 	retryInterval  = 25 * time.Millisecond
@@ -68,12 +69,11 @@ func Parse(text string) (c Check, err error) {
 
 // Try makes the check once.
 func (c Check) Try(ctx context.Context, proxy string) error {
-	began := time.Now()
-	answer, err := ask(ctx, proxy, c.Port())
+	answer, took, err := ask(ctx, proxy, c.Port())
 	if err != nil {
 		return ErrNoProxy
 	}
-	dialer, connected := &net.Dialer{Timeout: min(max(4*time.Since(began), minBlockedWait), answerTimeout)}, make(chan bool, Slots)
+	dialer, connected := &net.Dialer{Timeout: min(max(4*took, minBlockedWait), answerTimeout)}, make(chan bool, Slots)
 	for next := 1; next < Slots; next++ {
 		go func() {
 			conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(proxy, strconv.Itoa(FirstPort+(c.Slot+next)%Slots)))
@@ -88,7 +88,7 @@ func (c Check) Try(ctx context.Context, proxy string) error {
 		}
 	}
 	// A proxy that has just stopped would make every port look blocked.
-	if _, err := ask(ctx, proxy, c.Port()); err != nil {
+	if _, _, err := ask(ctx, proxy, c.Port()); err != nil {
 		return ErrNoProxy
 	} else if answer != c.Rule {
 		return ErrProxyBehind
@@ -96,15 +96,27 @@ func (c Check) Try(ctx context.Context, proxy string) error {
 	return nil
 }
 
-func ask(ctx context.Context, proxy string, port int) (string, error) {
-	conn, err := (&net.Dialer{Timeout: answerTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(proxy, strconv.Itoa(port)))
+// ask returns the proxy's answer on a port, and how long the attempt that got it has taken.
+func ask(ctx context.Context, proxy string, port int) (_ string, took time.Duration, err error) {
+	var (
+		conn  net.Conn
+		began time.Time
+	)
+	// A plugin drops packets until it has applied the policy, and the kernel would send the next one only after a second.
+	for timeout := firstDialTimeout; timeout <= answerTimeout; timeout *= 2 {
+		began = time.Now()
+		conn, err = (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", net.JoinHostPort(proxy, strconv.Itoa(port)))
+		if failure, failed := errors.AsType[net.Error](err); !failed || !failure.Timeout() {
+			break
+		}
+	}
 	if err != nil {
-		return "", err
+		return "", 0, err
 	}
 	defer func() { _ = conn.Close() }()
 	_ = conn.SetReadDeadline(time.Now().Add(answerTimeout)) // A TCP connection supports deadlines.
 	answer, err := io.ReadAll(io.LimitReader(conn, maxAnswer))
-	return string(answer), err
+	return string(answer), time.Since(began), err
 }
 
 // Await repeats try until it succeeds. If ctx ends first, it returns the error of the last whole attempt.
