@@ -122,9 +122,26 @@ var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 		Entry("if its key is misspelt", "seedbed.dev/egres", "none"),
 	)
 
-	It("is refused on a namespace", func() {
-		grant(seedbed.EgressAnnotation, "none")
-		await(apply("box"), haveCondition("Placed", "False", "InvalidNamespace", seedbed.EgressAnnotation))
+	DescribeTable("is refused on a namespace", func(key, value string) {
+		grant(key, value)
+		await(apply("box"), haveCondition("Placed", "False", "InvalidNamespace", key))
+	},
+		Entry(nil, seedbed.EgressAnnotation, "none"),
+		Entry(nil, seedbed.ClosedAnnotation, "true"),
+	)
+
+	It("is refused on an application's Pods", func() {
+		app := deploy("app", component("web", `annotations: {seedbed.dev/egress: none}`))
+		awaitOn(hub, app, haveCondition("Placed", "False", "InvalidSpec", "only a Sandbox", seedbed.EgressAnnotation))
+	})
+
+	It("goes from a pool to its saved template, and is refused if a claim has two", func() {
+		set := awaitOn(hub, stock(1, withEgress("none")), HaveField("Status.CurrentRevision", Not(BeEmpty())))
+		Expect(run("box", from(agents.SandboxTemplateKind, set.Status.CurrentRevision))).To(beUnder("none"))
+
+		claim := newClaim("both", `annotations: {seedbed.dev/egress: example.com}`, "")
+		claim.Annotations = map[string]string{seedbed.EgressAnnotation: "none"}
+		awaitOn(hub, create(hub, claim), HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("another value for this key")))))
 	})
 
 	It("closes the edge's sandboxes, and not those that a claim takes from the same pool", func() {
@@ -261,6 +278,8 @@ var _ = Describe("A Sandbox's network rule on a spoke that enforces it", Label("
 		Expect(awaitHealthy(near).Status.Capabilities.NetworkPolicy).To(Equal(seedbed.NetworkEnforced))
 		plain := run("plain", trying)
 		Eventually(reached).WithArguments(plain).Should(ConsistOf(unlimited))
+		control := run("control", trying, withEgress(allowedIP))
+		Eventually(visit).WithArguments(control).Should(HaveHTTPBody(allowedIP), "the first connection out succeeds if the rule allows it")
 		sealed := run("sealed", trying, withEgress("none"))
 		Expect(sealed).To(beUnder("none"))
 		Eventually(visit).WithArguments(sealed).Should(And(beAnswered(), HaveHTTPBody(BeEmpty())), "Seedbed's own path in works, and the first connection out has failed")

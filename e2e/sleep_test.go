@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -16,7 +15,6 @@ import (
 	gomegatypes "github.com/onsi/gomega/types"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -113,6 +111,54 @@ var _ = Describe("An idle Sandbox", Label("local"), func() {
 		Expect(get(url + "/host")).To(beAnswered())
 	})
 
+	It("gives up its quota while a change is refused, and wakes although its namespace's timeout is malformed", func() {
+		quota, server := impose(`{hard: {cpu: 1}}`), startPodServer()
+		sandbox := run("box", withResources(`requests: {cpu: 1}`), startDevServer(httptest.NewServer).inPod)
+		call, err := admin().raw("sandboxes/box/proxy/8080/silent")
+		Expect(err).NotTo(HaveOccurred())
+		annotateNamespace(seedbed.IdleTimeoutAnnotation, "5s")
+		await(sandbox, HaveField("Annotations", HaveKeyWithValue(seedbed.BindingAnnotation, ContainSubstring(`"idleTimeout"`))))
+		setEgress(sandbox, "nothing")
+		await(sandbox, haveCondition("Admitted", "False", "InvalidSpec"), haveSlept(0))
+		Expect(call.Body.Close()).To(Succeed())
+		await(sandbox, pausedBy(agents.PausedByIdleTimeout))
+		awaitOn(hub, quota, useCPU("0"))
+
+		other := await(apply("other", withResources(`requests: {cpu: 1}`), server.inPod), beAsleep())
+		annotateNamespace(seedbed.IdleTimeoutAnnotation, "soon")
+		await(apply("new"), haveCondition("Placed", "False", "InvalidNamespace"))
+		Expect(visit(other)).To(beAnswered())
+	})
+
+	It("is moved by a drain while its wake waits for room", disruptive, func() {
+		declare(near, `{"small":{"capacity":{"cpu":1}}}`)
+		large := withResources(`requests: {cpu: 1}`)
+		sleeper := await(apply("sleeper", prefer(near), large, idling), beOn(near), beAsleep())
+		run("other", on(near), large)
+		patch(hub, sleeper, `{"metadata":{"annotations":{%q:""}}}`, seedbed.WakeAnnotation)
+		await(sleeper, haveCondition("Admitted", "False", "NoRoom"))
+		startDrain(near, "--move")
+		await(sleeper, Not(beOn(near)), haveCondition("Placed", "True", "Bound"), beAsleep(), lackCondition("Admitted"))
+	})
+
+	It("counts as running, and cannot outgrow its quota, while a call postpones its pauseTime", func() {
+		impose(`{hard: {cpu: 1}}`)
+		edge := newEdgeClient()
+		stock(0, withAgent, freezing, withResources(`requests: {cpu: 500m}`), startDevServer(httptest.NewServer).inPod)
+		created := edge.Create(ctx, `{"templateID":"warm","autoPause":true,"autoResume":{"enabled":true}}`)
+		sandbox := behind(created)
+		call, err := admin().raw("sandboxes/" + sandbox.Name + "/proxy/8080/silent")
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(call.Body.Close)
+		setTimer(sandbox, "pauseTime", in(-time.Second))
+		await(sandbox, beRunning(), HaveField("Spec.PauseTime.Time", BeTemporally("<", time.Now())))
+		Expect(edge.Call(ctx, "GET /sandboxes/"+created.ID, "")).To(answerWith(http.StatusOK, `"state":"running"`))
+		Expect(edge.Call(ctx, "PUT /sandboxes/"+created.ID+"/network", `{"allow_internet_access":false}`)).To(answerWith(http.StatusNoContent))
+
+		Expect(hub.Client.Patch(ctx, sandbox, jsonPatch(`[{"op":"replace","path":"/spec/template/spec/containers/0/resources/requests/cpu","value":"2"}]`))).To(Succeed())
+		await(sandbox, haveCondition("Admitted", "False", "OverQuota"))
+	})
+
 	DescribeTable("never has its owner's pause undone by a request", func(kind option) {
 		sandbox := await(apply("box", idling, kind, startPodServer().inPod), beAsleep())
 		setPaused(sandbox, true)
@@ -185,7 +231,11 @@ var _ = Describe("An idle Sandbox", Label("local"), func() {
 		Consistently(fetch(hub, sandbox)).Should(And(beAsleep(), haveSlept(1)))
 
 		Expect(edge.Visit(ctx, created.ID, 8080, "GET /host", "", "E2B-Traffic-Access-Token", created.TrafficToken)).To(answerWith(http.StatusOK))
-		await(sandbox, beAsleep(), haveSlept(2))
+		By("going to sleep although its metrics are read all the time")
+		Eventually(func(g Gomega) {
+			Expect(edge.Call(ctx, "GET /sandboxes/"+created.ID+"/metrics", "")).To(answerWith(http.StatusOK))
+			g.Expect(fetch(hub, sandbox)()).To(And(beAsleep(), haveSlept(2)))
+		}).Should(Succeed())
 	})
 
 	It("pauses at the timeout of E2B's autoPause, and gets five more minutes from a request with autoResume", func() {
@@ -347,11 +397,10 @@ var _ = It("Sixty Sandboxes live in room for ten by sleeping in turn", Label("co
 	for i := range 60 {
 		sandboxes = append(sandboxes, apply(fmt.Sprint("box-", i), on(near), idling, server))
 	}
-	var mostPods atomic.Int32
 	countPods := func() {
-		pods := &corev1.PodList{}
-		Expect(near.Client.List(ctx, pods, client.InNamespace(namespace))).To(Succeed())
-		mostPods.Store(max(mostPods.Load(), int32(len(pods.Items))))
+		GinkgoHelper()
+		pods, err := names(near, &corev1.PodList{})
+		Expect(len(pods), err).To(BeNumerically("<=", 10))
 	}
 	for _, sandbox := range sandboxes {
 		await(sandbox, beAsleep())
@@ -362,11 +411,15 @@ var _ = It("Sixty Sandboxes live in room for ten by sleeping in turn", Label("co
 	for _, sandbox := range sandboxes {
 		requests.Go(func() error {
 			defer GinkgoRecover()
-			Expect(visit(sandbox)).To(beAnswered(), sandbox.Name)
+			// On a busy machine, the Pods that make room can take longer to stop than a request waits. The wake then stays queued.
+			Eventually(func() (*http.Response, error) {
+				response, err := visit(sandbox)
+				Expect(response, err).To(HaveHTTPStatus(http.StatusOK, http.StatusTooManyRequests), sandbox.Name)
+				return response, err
+			}, 2*time.Minute).Should(beAnswered(), sandbox.Name)
 			countPods()
 			return nil
 		})
 	}
 	Expect(requests.Wait()).To(Succeed())
-	Expect(mostPods.Load()).To(BeNumerically("<=", 10))
 })

@@ -2,6 +2,8 @@ package spoke
 
 import (
 	"context"
+	"net"
+	"net/netip"
 
 	"github.com/miekg/dns"
 	"github.com/spf13/pflag"
@@ -19,7 +21,7 @@ func addNetworkFlags(flags *pflag.FlagSet, o *networkpod.Options) {
 	flags.BoolVar(&o.Simulated, "simulate-network", false, "report that the network plugin is simulated, without trying it. Use this only where no container runs")
 }
 
-// completeNetwork finds the egress proxy and the cluster's DNS servers, if the spoke supports network rules.
+// completeNetwork finds the egress proxy, the cluster's DNS servers and the Pods' addresses, if the spoke supports network rules.
 func (o *Options) completeNetwork(ctx context.Context, live client.Reader) (err error) {
 	o.Isolation.Seedlet, o.Network.PullSecrets = o.Namespace, o.Warden.PullSecrets
 	if !o.Isolate {
@@ -32,6 +34,20 @@ func (o *Options) completeNetwork(ctx context.Context, live client.Reader) (err 
 	if own, err := dns.ClientConfigFromFile(lookup.ResolvConf); err == nil {
 		o.Network.ClusterDNS = networkpod.ClusterDNSOf(o.Namespace, own.Servers, own.Search)
 	}
+	if o.Isolation.PodAddresses, err = ownAddresses(); err != nil {
+		return err
+	}
 	o.Network.Proxy, err = lookup.EgressProxy(ctx, live, o.Namespace)
 	return err
+}
+
+// ownAddresses returns the addresses that the network plugin has given to the seedlet's Pod.
+func ownAddresses() (addresses []netip.Addr, err error) {
+	all, err := net.InterfaceAddrs()
+	for _, each := range all {
+		if prefix, err := netip.ParsePrefix(each.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
+			addresses = append(addresses, prefix.Addr())
+		}
+	}
+	return addresses, err
 }

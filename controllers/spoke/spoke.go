@@ -235,7 +235,8 @@ func addControllers(ctx context.Context, mgr manager.Manager, live client.Client
 	for _, kind := range own {
 		if kind == workload.Sandboxes {
 			err = errors.Join(err, (&sandbox.Reconciler{
-				Sidecars: sidecars, Warden: options.Warden, Agent: options.Agent, Network: options.Network, Activity: streams.Activity, DialAgent: streams.DialAgent, Clock: clk,
+				Sidecars: sidecars, Warden: options.Warden, Agent: options.Agent, Network: options.Network, PodAddresses: options.Isolation.PodAddresses,
+				Activity: streams.Activity, DialAgent: streams.DialAgent, Clock: clk,
 			}).SetupWithManager(mgr))
 		} else {
 			err = errors.Join(err, (&application.Reconciler{Kind: kind, Warden: options.Warden, Clock: clk}).SetupWithManager(mgr))

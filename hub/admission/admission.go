@@ -17,6 +17,7 @@ import (
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/scheduler"
 	"github.com/seedbed-dev/seedbed/hub/templates"
@@ -76,7 +77,7 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 	}
 
 	needs, err := resolved.Requirements()
-	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints), checkNoSettings(w)); err != nil {
+	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints), checkNoSettings(w, needs)); err != nil {
 		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 	}
 	if err := namespacePolicy.Check(needs.Subjects); err != nil {
@@ -128,10 +129,8 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 	var b binding.Binding
 	if current != nil {
 		b, _ = binding.Of(obj)
-		// An upgrade goes ahead of a pause, so the new Pod needs its capacity as long as the Sandbox has a Pod.
-		request.Paused = request.Paused && (!spec.Demand.ReplacesPod || len(b.Demand) == 0)
-		if sandbox := workload.AsSandbox(w); sandbox != nil && sleep.NeedsCapacityToWake(sandbox, b) && !sleep.WakeWanted(sandbox) {
-			request.Paused = true
+		if sandbox := workload.AsSandbox(w); sandbox != nil {
+			request.Paused = staysPaused(sandbox, b, spec, request.Paused)
 		}
 	}
 	request.Storage = resources.OfStorage(resources.NextStorage(b.Storage, spec.Demand.PVCSizes))
@@ -144,6 +143,17 @@ func (r Reader) Request(ctx context.Context, kind workload.Kind, w workload.Work
 		request.Nodes = scheduler.NodeCount(seed, current.Datacenter)
 	}
 	return request, err
+}
+
+// staysPaused reports whether the changed spec of a placed Sandbox gets no Pod for now, and so needs no more capacity.
+func staysPaused(sandbox *agents.Sandbox, b binding.Binding, spec Spec, pauseRequested bool) bool {
+	switch {
+	case sleep.NeedsCapacityToWake(sandbox, b) && !sleep.WakeWanted(sandbox):
+		return true
+	case len(b.Demand) > 0 && (spec.Demand.ReplacesPod || sleep.CallsPostponePauseTime(sandbox)):
+		return false // An upgrade goes ahead of a pause, and so does a resize while a call postpones the pause.
+	}
+	return pauseRequested
 }
 
 func (r Reader) constraints(ctx context.Context, obj client.Object) (constraints scheduler.Constraints, err error) {

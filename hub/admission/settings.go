@@ -6,13 +6,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
@@ -46,6 +46,9 @@ func effectiveIdleTimeout(resolved workload.Workload, needs workload.Requirement
 	}
 	byDefault, errs := sleep.IdleTimeout(namespace.Annotations, field.NewPath("metadata", "annotations"))
 	if len(errs) > 0 {
+		if b, bound := binding.Of(resolved.Object()); bound {
+			return b.IdleTimeout.Duration, nil // An admin's mistake must not keep a Sandbox from waking.
+		}
 		return 0, conditions.Errorf(seedbed.ReasonInvalidNamespace, "an admin must fix namespace %s: %v", namespace.Name, errs.ToAggregate())
 	}
 	// A job gets no requests while it works, and a pause could make it start again.
@@ -56,21 +59,22 @@ func effectiveIdleTimeout(resolved workload.Workload, needs workload.Requirement
 }
 
 // checkNoSettings refuses an application with one of a Sandbox's settings, so that a network rule is never ignored.
-func checkNoSettings(w workload.Workload) error {
+func checkNoSettings(w workload.Workload, needs workload.Requirements) error {
 	if workload.AsSandbox(w) != nil {
 		return nil
 	}
 	if keys := w.IgnoredKeys(""); len(keys) > 0 {
 		return fmt.Errorf("metadata: Forbidden: only a Sandbox can have the key %s", keys[0])
 	}
-	return nil
+	return needs.MisplacedRule
 }
 
 // checkNoNamespaceRule refuses the workloads of a namespace that has a network rule, so that its admin does not rely on it.
 func checkNoNamespaceRule(namespace *corev1.Namespace) error {
-	if !metav1.HasAnnotation(namespace.ObjectMeta, seedbed.EgressAnnotation) {
+	key := netrule.KeyIn(namespace)
+	if key == "" {
 		return nil
 	}
 	return conditions.Errorf(seedbed.ReasonInvalidNamespace,
-		"an admin must fix namespace %s: the annotation %s has no effect on a namespace, so set it on Sandboxes, templates or pools", namespace.Name, seedbed.EgressAnnotation)
+		"an admin must fix namespace %s: the key %s has no effect on a namespace, so set it on Sandboxes, templates or pools", namespace.Name, key)
 }

@@ -152,7 +152,7 @@ func (e *Edge) awaitAgent(ctx context.Context, s *sandbox) error {
 	defer cancel()
 	unreachable := failure(http.StatusServiceUnavailable, "The sandbox's agent does not answer")
 	for delay := 5 * time.Millisecond; ; delay = min(2*delay, recheckInterval) {
-		_, err := e.callAgent(ctx, s, agentapi.HealthPath)
+		_, err := e.callAgent(ctx, s, agentapi.HealthPath, active)
 		switch refusal, refused := errors.AsType[*link.StreamError](err); {
 		case err == nil:
 			return nil

@@ -150,9 +150,11 @@ func (c *call) metrics(ctx context.Context) (answer, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, agentWait)
 	defer cancel()
-	body, err := c.edge.callAgent(ctx, s, agentapi.MetricsPath)
+	body, err := c.edge.callAgent(ctx, s, agentapi.MetricsPath, passive)
 	if err == nil {
 		err = json.Unmarshal(body, &samples)
+	} else if latest := c.edge.sandboxes.get(s.prefix); latest != nil && latest.Status.Phase == agents.SandboxPaused {
+		err = nil // The Sandbox has gone to sleep meanwhile.
 	}
 	if err != nil {
 		return answer{}, failure(http.StatusBadGateway, "The sandbox's agent gave no metrics: %s", causeOf(err)).withoutRetry()

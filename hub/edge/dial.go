@@ -72,16 +72,21 @@ func (e *Edge) dialPort(ctx context.Context, s *sandbox, port uint16) (net.Conn,
 	return e.open(ctx, s, link.Port{Namespace: s.Namespace, BindingID: s.binding.ID, Port: fmt.Sprint(port)}.Target())
 }
 
+// use says whether a connection to an agent counts as a use of its Sandbox, which wakes it and keeps it awake.
+type use bool
+
+const active, passive use = true, false
+
 // dialAgent tells the agent its settings on every new connection. An agent that restarts breaks its connections, so no request ever meets one
 // that lacks them, and none has to be sent twice.
-func (e *Edge) dialAgent(ctx context.Context, s *sandbox) (net.Conn, error) {
+func (e *Edge) dialAgent(ctx context.Context, s *sandbox, u use) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.dialTimeout())
 	defer cancel()
 	settings, err := e.keys.Load().AgentInit(s)
 	if err != nil {
 		return nil, &link.StreamError{Code: http.StatusBadRequest, Message: "the Sandbox " + err.Error()}
 	}
-	conn, err := e.open(ctx, s, link.Port{Namespace: s.Namespace, BindingID: s.binding.ID}.AgentTarget())
+	conn, err := e.open(ctx, s, link.Port{Namespace: s.Namespace, BindingID: s.binding.ID, Passive: u == passive}.AgentTarget())
 	if err != nil {
 		return nil, err
 	}
@@ -93,9 +98,13 @@ func (e *Edge) dialAgent(ctx context.Context, s *sandbox) (net.Conn, error) {
 const maxAgentAnswer = 1 << 20
 
 // callAgent returns the answer to a GET.
-func (e *Edge) callAgent(ctx context.Context, s *sandbox, path string) ([]byte, error) {
-	ctx = httppool.WithDialer(ctx, func(ctx context.Context) (net.Conn, error) { return e.dialAgent(ctx, s) })
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.poolName(agentapi.Port, e.clock.Now())+path, nil)
+func (e *Edge) callAgent(ctx context.Context, s *sandbox, path string, u use) ([]byte, error) {
+	ctx = httppool.WithDialer(ctx, func(ctx context.Context) (net.Conn, error) { return e.dialAgent(ctx, s, u) })
+	host := s.poolName(agentapi.Port, e.clock.Now())
+	if u == passive { // A command must not get a connection that lets its Sandbox sleep.
+		host = "passive." + host
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+path, nil)
 	if err != nil {
 		return nil, err
 	}

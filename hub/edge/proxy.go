@@ -27,7 +27,7 @@ func (e *Edge) proxy(w http.ResponseWriter, req *http.Request, v *visit) (failed
 	dial := func(ctx context.Context) (net.Conn, error) { return e.dialPort(ctx, v.sandbox, v.port) }
 	switch {
 	case v.toAgent():
-		proxy.Transport, dial = e.pools.forAgent(v.sandbox), func(ctx context.Context) (net.Conn, error) { return e.dialAgent(ctx, v.sandbox) }
+		proxy.Transport, dial = e.pools.forAgent(v.sandbox), func(ctx context.Context) (net.Conn, error) { return e.dialAgent(ctx, v.sandbox, active) }
 		if req.URL.Path == agentapi.FilesPath {
 			proxy.BufferPool = httppool.BulkBuffers
 		}

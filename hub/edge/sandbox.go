@@ -14,6 +14,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/edge/keyring"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
 )
@@ -84,6 +85,8 @@ func (s *sandbox) state(now time.Time) state {
 	switch deadline := s.deadline(); {
 	case s.DeletionTimestamp != nil, s.Status.Phase.Final(), deadline != nil && !now.Before(deadline.Time):
 		return ended
+	case s.Status.Phase == agents.SandboxRunning && sleep.CallsPostponePauseTime(s.Sandbox):
+		return running // Only the spoke knows whether a call keeps it running past its timeout.
 	case workload.PauseRequested(s.workload(), now), s.Status.Phase == agents.SandboxPaused && s.Status.PausedBy != agents.PausedByIdleTimeout:
 		return paused
 	}

@@ -99,7 +99,7 @@ func seedPausedCause() *conditions.Cause {
 }
 
 func checkAdmitted(w workload.Workload, b binding.Binding) error {
-	if workload.Admitted(w, b) {
+	if workload.SpecAdmitted(w, b) { // A wake that waits for room is no obstacle, because a move starts the Sandbox.
 		return nil
 	}
 	return conditions.Errorf(seedbed.ReasonChangePending, "a spec change or a resume of the workload has not been admitted: undo or fix that change")

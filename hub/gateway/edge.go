@@ -20,7 +20,7 @@ func (g *Gateway) EdgeHandler() http.Handler {
 		mux.HandleFunc(relay.EdgePattern+path, func(w http.ResponseWriter, req *http.Request) {
 			port := link.ParsePort(req.URL)
 			c := &call{w: w, req: req, kind: workload.Sandboxes, key: client.ObjectKey{Namespace: port.Namespace, Name: req.PathValue("name")}, onlyBinding: port.BindingID}
-			g.serveStream(c, subresource{uses: always, serve: func(g *Gateway, c *call) error {
+			g.serveStream(c, subresource{uses: unlessPassive, serve: func(g *Gateway, c *call) error {
 				if req.URL.Query().Has(relay.OnlyHolderParameter) && g.Relay.NeedsPeer(c.seed) {
 					return misdirectedError(c)
 				}

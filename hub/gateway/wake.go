@@ -19,6 +19,8 @@ func always(*http.Request) bool { return true }
 // unlessForLink leaves a Sandbox alone while "seedbed port-forward" has no connection to it. Each connection is a call of its own.
 func unlessForLink(req *http.Request) bool { return !link.Requested(req) }
 
+func unlessPassive(req *http.Request) bool { return !link.ParsePort(req.URL).Passive }
+
 // wake returns once the call's workload is awake. If it is a Sandbox that can sleep, it then stays awake until ctx ends.
 func (g *Gateway) wake(ctx context.Context, c *call) (err error) {
 	sandbox := workload.AsSandbox(c.workload)

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -17,9 +18,22 @@ import (
 // settingsOf returns the settings that a claim gives its Sandboxes. They count in the claim's own metadata too, so that a network rule in
 // the wrong place never means an open network.
 func settingsOf(claim *agents.SandboxClaim) *metav1.ObjectMeta {
-	own := workload.SettingsIn(&claim.ObjectMeta)
-	inSpec := workload.SettingsIn(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations})
-	return &metav1.ObjectMeta{Annotations: labels.Merge(own, inSpec)}
+	return &metav1.ObjectMeta{Annotations: labels.Merge(workload.SettingsIn(&claim.ObjectMeta), settingsInSpec(claim))}
+}
+
+func settingsInSpec(claim *agents.SandboxClaim) map[string]string {
+	return workload.SettingsIn(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations})
+}
+
+// checkSettingsAgree refuses a setting that a claim has twice with different values, because one of the two would be ignored.
+func checkSettingsAgree(claim *agents.SandboxClaim) (errs field.ErrorList) {
+	own, inSpec := workload.SettingsIn(&claim.ObjectMeta), settingsInSpec(claim)
+	for _, key := range workload.SettingAnnotations {
+		if labels.Set(own).Has(key) && labels.Set(inSpec).Has(key) && own[key] != inSpec[key] {
+			errs = append(errs, field.Forbidden(field.NewPath("spec", "annotations").Key(key), "the claim's own metadata has another value for this key: remove one of the two"))
+		}
+	}
+	return errs
 }
 
 // NeedsNetworkRule reports whether the claim's Sandboxes must be on a Seed that supports network rules. member is one of its pool's.
@@ -37,7 +51,7 @@ func (r *ClaimRequest) NeedsNetworkRule(member *agents.Sandbox) bool {
 
 // networkIsReady reports whether a Sandbox that a claim has marked is under the network rule that the claim asks for.
 func networkIsReady(claim *agents.SandboxClaim, sandbox *agents.Sandbox) bool {
-	if !netrule.Mentioned(settingsOf(claim)) && (!metav1.HasAnnotation(claim.ObjectMeta, seedbed.E2BAnnotation) || sandbox.Status.Network.Closed) {
+	if netrule.KeyIn(settingsOf(claim)) == "" && (!metav1.HasAnnotation(claim.ObjectMeta, seedbed.E2BAnnotation) || sandbox.Status.Network.Closed) {
 		return true // The member has had its pool's rule from the start, and is closed if the edge needs that.
 	}
 	b, _ := binding.Of(sandbox)

@@ -60,7 +60,7 @@ func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 		metavalidation.ValidateLabels(claim.Spec.Labels, spec.Child("labels")), checkKeys(claim.Spec.Labels, spec.Child("labels")),
 		apivalidation.ValidateAnnotations(claim.Spec.Annotations, spec.Child("annotations")), checkKeys(withoutSettings(claim.Spec.Annotations), spec.Child("annotations")),
 		workload.CheckSettings(&metav1.ObjectMeta{Labels: claim.Spec.Labels, Annotations: claim.Spec.Annotations}, spec),
-		workload.CheckSettingsToPassOn(&claim.ObjectMeta), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
+		workload.CheckSettingsToPassOn(&claim.ObjectMeta), checkSettingsAgree(claim), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
 		checkEnvVars(claim.Spec.EnvVars, spec.Child("envVars")),
 	)
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]

@@ -96,8 +96,10 @@ func (t *Template) SavedName() string { return t.set.Name + "-" + t.Revision }
 func (t *Template) AsSandboxTemplate() *agents.SandboxTemplate {
 	spec := t.prototype.Spec.DeepCopy()
 	return &agents.SandboxTemplate{
-		ObjectMeta: metav1.ObjectMeta{Namespace: t.set.Namespace, Name: t.SavedName(), OwnerReferences: []metav1.OwnerReference{OwnerRef(t.set)}},
-		Spec:       agents.SandboxTemplateSpec{Blueprint: spec.Blueprint, PersistentContents: spec.PersistentContents, Runtimes: spec.Runtimes, PauseStrategy: spec.PauseStrategy},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: t.set.Namespace, Name: t.SavedName(), Annotations: workload.SettingsIn(&t.set.ObjectMeta), OwnerReferences: []metav1.OwnerReference{OwnerRef(t.set)},
+		},
+		Spec: agents.SandboxTemplateSpec{Blueprint: spec.Blueprint, PersistentContents: spec.PersistentContents, Runtimes: spec.Runtimes, PauseStrategy: spec.PauseStrategy},
 	}
 }
 

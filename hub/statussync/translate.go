@@ -120,7 +120,7 @@ func reportIgnoredKeys(status *workload.Status, last workload.Status, keys []str
 func copyGeneration(observation Observation) int64 {
 	copyBinding, _ := binding.Of(observation.Copy.Object())
 	if copyBinding.Base != observation.Binding.Base {
-		return 0 // The copy's generation dates from before a restore.
+		return 0 // The copy dates from before a restore, or from before a change of an annotation.
 	}
 	if (copyBinding.Generation == observation.Binding.Generation && copyBinding.Revision == observation.Binding.Revision) ||
 		(copyBinding.Generation > 0 && copyBinding.Generation < observation.Binding.Generation) {

@@ -50,8 +50,10 @@ func withWakeRequested(sandbox *agents.Sandbox, b binding.Binding, now time.Time
 	var pauseTime *metav1.Time
 	if traffic := sleep.OnIngressTraffic(sandbox); traffic != nil && sandbox.Spec.PauseTime != nil {
 		next := metav1.NewTime(now.Add(sleep.PauseTimeout(traffic))).Rfc3339Copy()
-		// The margin keeps each call that arrives while the status is behind from moving the time by another second.
-		if sleep.PauseTimePassed(sandbox, now) || (sleep.Asleep(sandbox, b) && next.Sub(sandbox.Spec.PauseTime.Time) > Timeout) {
+		// A wake from autoPausePolicy's own sleep starts the timer again. The margin keeps each call that arrives while the status is
+		// behind from moving the time by another second.
+		probedIdle := sleep.Asleep(sandbox, b) && sandbox.Status.Sleep.Cause == agents.PausedByProbedIdle
+		if sleep.PauseTimePassed(sandbox, now) || (probedIdle && next.Sub(sandbox.Spec.PauseTime.Time) > Timeout) {
 			pauseTime = &next
 		}
 	}

@@ -33,6 +33,8 @@ type Port struct {
 	FromLocalhost bool
 	// Starting means that the Pod's server may not listen yet. The seedlet then makes sure that it does, which can be slower.
 	Starting bool
+	// Passive means that the stream neither wakes the Sandbox nor keeps it awake.
+	Passive bool
 }
 
 // Target returns the target of a stream to the port.
@@ -46,6 +48,9 @@ func (p Port) targetAt(path string) Target {
 	if p.Starting {
 		query.Set("starting", "true")
 	}
+	if p.Passive {
+		query.Set("passive", "true")
+	}
 	return Target(path + "?" + query.Encode())
 }
 
@@ -54,6 +59,6 @@ func ParsePort(target *url.URL) Port {
 	query := target.Query()
 	return Port{
 		Namespace: query.Get("namespace"), BindingID: query.Get("binding"), Pod: query.Get("pod"), Port: query.Get("port"),
-		FromLocalhost: query.Get("localhost") == "true", Starting: query.Has("starting"),
+		FromLocalhost: query.Get("localhost") == "true", Starting: query.Has("starting"), Passive: query.Has("passive"),
 	}
 }

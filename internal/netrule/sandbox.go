@@ -14,10 +14,17 @@ import (
 // Keys lists the annotations that are part of a network rule. The last may also be a label.
 var Keys = []string{seedbed.EgressAnnotation, seedbed.E2BEgressAnnotation, seedbed.ClosedAnnotation, agents.InternetAccessLabel}
 
-// Mentioned reports whether the metadata has any part of a network rule. OpenKruise's label with the value "true" limits nothing.
-func Mentioned(metadata *metav1.ObjectMeta) bool {
-	s, errs := read(metadata, nil)
-	return s != settings{} || len(errs) > 0
+// KeyIn returns one of Keys that an object has as a label or an annotation, or "". OpenKruise's key with the value "true" does not count,
+// because it limits nothing.
+func KeyIn(obj metav1.Object) string {
+	for _, entries := range []map[string]string{obj.GetAnnotations(), obj.GetLabels()} {
+		for _, key := range Keys {
+			if value, set := entries[key]; set && (key != agents.InternetAccessLabel || value != "true") {
+				return key
+			}
+		}
+	}
+	return ""
 }
 
 // settings is what one object's metadata says.

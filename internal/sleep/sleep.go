@@ -56,6 +56,11 @@ func PauseTimePassed(sandbox *agents.Sandbox, now time.Time) bool {
 	return timer != nil && (!now.Before(timer.Time) || (status.PausedBy == agents.PausedByPauseTime && status.ObservedGeneration == sandbox.Generation))
 }
 
+// CallsPostponePauseTime reports whether an open call keeps the Sandbox running after its pauseTime. The call would wake it anyway.
+func CallsPostponePauseTime(sandbox *agents.Sandbox) bool {
+	return !sandbox.Spec.Paused && OnIngressTraffic(sandbox) != nil
+}
+
 // RefusesRequests reports whether the Sandbox is paused, or about to be, in a way that a request does not end.
 func RefusesRequests(sandbox *agents.Sandbox, now time.Time) bool {
 	switch status := &sandbox.Status; {

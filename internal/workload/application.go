@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	agents "github.com/seedbed-dev/seedbed/apis/agents/v1alpha1"
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/digest"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/render/plan"
 	"github.com/seedbed-dev/seedbed/internal/workload/tenancy"
 )
@@ -124,6 +126,9 @@ func requirementsOf(app Application) (requirements Requirements, err error) {
 			subject = tenancy.PodSubject(where, runner.Template)
 		} else if pvc, ok := item.Object.(*corev1.PersistentVolumeClaim); ok {
 			requirements.Demand.addPVCs(pvc.Name, &pvc.Spec, 1)
+		}
+		if key := cmp.Or(netrule.KeyIn(item.Object), netrule.KeyIn(subject.Object)); key != "" {
+			requirements.MisplacedRule = fmt.Errorf("%s: Forbidden: only a Sandbox can have the key %s", where, key)
 		}
 		requirements.Subjects = append(requirements.Subjects, subject)
 	}

@@ -49,7 +49,7 @@ func CheckSettingsToPassOn(metadata *metav1.ObjectMeta) field.ErrorList {
 
 // MayAskForRule reports whether the metadata has a part of a network rule, or an invalid key that could be meant as one.
 func MayAskForRule(metadata *metav1.ObjectMeta) bool {
-	return netrule.Mentioned(metadata) || len(CheckKeys(metadata, nil)) > 0
+	return netrule.KeyIn(metadata) != "" || len(CheckKeys(metadata, nil)) > 0
 }
 
 // knownKeys lists the prefixes of OpenKruise's label and annotation keys that Seedbed acts on, or that ask for no feature.

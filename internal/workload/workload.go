@@ -123,6 +123,8 @@ type Requirements struct {
 	Account string
 	// Network is a Sandbox's network rule.
 	Network seedbed.NetworkRule
+	// MisplacedRule names an object of an application that has a network rule, which would have no effect there.
+	MisplacedRule error
 	// IdleTimeout is a Sandbox's own idle timeout, of which zero means never. It is nil if the namespace's applies.
 	IdleTimeout *time.Duration
 }
@@ -210,15 +212,26 @@ func Clone(kind Kind, w Workload) Workload {
 	return kind.Wrap(w.Object().DeepCopyObject().(client.Object))
 }
 
-// Admitted reports whether the workload's current spec is the one that b has admitted. Generations start again after a restore,
-// so the revision must match too. A request for a wake is admitted like a change of the spec.
+// SpecAdmitted reports whether the workload's current spec is the one that b has admitted. Generations start again after a restore,
+// so the revision must match too.
+func SpecAdmitted(w Workload, b binding.Binding) bool {
+	return b.Generation == w.Object().GetGeneration() && b.Revision == w.Revision()
+}
+
+// Admitted reports whether nothing of the workload waits for admission. A request for a wake is admitted like a change of the spec.
 func Admitted(w Workload, b binding.Binding) bool {
-	return b.Generation == w.Object().GetGeneration() && b.Revision == w.Revision() && !sleep.WakeRequested(w.Object())
+	return SpecAdmitted(w, b) && !sleep.WakeRequested(w.Object())
 }
 
 // Admit returns b with the workload's current spec recorded as admitted.
 func Admit(w Workload, b binding.Binding) binding.Binding {
-	b.Generation, b.Revision = w.Object().GetGeneration(), w.Revision()
+	generation, revision := w.Object().GetGeneration(), w.Revision()
+	// An annotation such as a network rule does not change the generation. The copy must still count as newer than a hub that is rolled
+	// back to before that change.
+	if generation == b.Generation && revision != b.Revision {
+		b.Base++
+	}
+	b.Generation, b.Revision = generation, revision
 	return b
 }
 

@@ -58,7 +58,8 @@ func (s *state) noteNetwork(observed Observation) {
 		return
 	}
 	inForce := agents.NetworkStatus{Egress: network.Rule.Egress, Closed: network.Rule.Closed}
-	switch s.Network = (agents.NetworkStatus{}); {
+	s.Network = agents.NetworkStatus{}
+	switch {
 	case network.Rule == seedbed.NetworkRule{}:
 		s.remove(agents.ConditionNetworkRule)
 	case network.Obstacle != "":

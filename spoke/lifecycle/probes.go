@@ -20,6 +20,8 @@ type ProbeResult struct {
 	Succeeded bool
 	// Message is the command's output, or else says how it has failed.
 	Message string
+	// Failing means that the latest run has failed, although too few have in a row to change Succeeded.
+	Failing bool
 }
 
 // RunsProbes reports whether the commands of spec.probes should run now.
@@ -86,7 +88,11 @@ func (s *state) nextPauseTime(observed Observation) *metav1.Time {
 // probedIdle reports whether the Sandbox's probe has reported for long enough that it is idle, and still does.
 func (s *state) probedIdle(observed Observation) bool {
 	policy := sleep.IdleState(observed.Sandbox)
-	return policy != nil && observed.Probes[policy.Probe].Succeeded && due(sleep.ScheduleOf(&s.SandboxStatus, agents.ScheduleProbedIdle).NextPauseTime, s.now)
+	if policy == nil {
+		return false
+	}
+	result := observed.Probes[policy.Probe]
+	return result.Succeeded && !result.Failing && due(sleep.ScheduleOf(&s.SandboxStatus, agents.ScheduleProbedIdle).NextPauseTime, s.now)
 }
 
 // workTime returns the time that the probe of whenProbedScheduleTime has last reported, or the zero time if its output is no time.

@@ -77,10 +77,10 @@ func canSleep(observed Observation, now time.Time) bool {
 		!metav1.HasAnnotation(sandbox.ObjectMeta, seedbed.SpareAnnotation) && !workIsNear(sandbox, now)
 }
 
-// PostponesPauseTime reports whether calls keep a Sandbox running although its pauseTime has passed. They would wake it anyway.
+// PostponesPauseTime reports whether calls keep a Sandbox running although its pauseTime has passed.
 func PostponesPauseTime(observed Observation, now time.Time) bool {
 	sandbox := observed.Sandbox
-	return due(sandbox.Spec.PauseTime, now) && !sandbox.Spec.Paused && sleep.OnIngressTraffic(sandbox) != nil && observed.Activity.Recent(now) &&
+	return due(sandbox.Spec.PauseTime, now) && sleep.CallsPostponePauseTime(sandbox) && observed.Activity.Recent(now) &&
 		Alive(observed.Pod) && !(&state{SandboxStatus: sandbox.Status}).has(agents.ConditionPaused, agents.ReasonDeletePod)
 }
 
@@ -99,9 +99,10 @@ func WithSleep(observed Observation, now time.Time) Observation {
 
 	b, _ := binding.Of(&sandbox)
 	switch {
-	case s.Sleep.Cause != "" && s.sleepIsOver(observed, b):
-		sandbox.Status.Sleep.Cause = ""
 	case s.Sleep.Cause != "":
+		if s.sleepIsOver(observed, b) {
+			sandbox.Status.Sleep.Cause = ""
+		}
 	case idleTimeoutReached(observed, now):
 		sandbox.Status.Sleep = agents.SleepStatus{Count: max(s.Sleep.Count, b.Wakes) + 1, Cause: agents.PausedByIdleTimeout}
 	case canSleep(observed, now) && !observed.Activity.Recent(now) && s.probedIdle(observed):
@@ -179,23 +180,27 @@ func (s *state) wakefulness(observed Observation) link.Wakefulness {
 		sandbox.Spec.Paused = false
 	}
 	b, _ := binding.Of(sandbox)
-	switch resumed := meta.FindStatusCondition(s.Conditions, agents.ConditionResumed); {
+	resumed := meta.FindStatusCondition(s.Conditions, agents.ConditionResumed)
+	switch {
 	case s.Phase == agents.SandboxPaused && sleep.RefusesRequests(sandbox, s.now):
 		return link.Wakefulness{Refusal: "is paused"}
 	case s.Phase == agents.SandboxPaused, s.Phase == agents.SandboxResuming:
 		return link.Wakefulness{}
-	case s.Phase != agents.SandboxRunning, !sleep.Possible(sandbox, b), resumed == nil, resumed.Reason != agents.ReasonCreatePod:
-		return link.Wakefulness{Awake: true}
-	default:
-		age := s.now.Sub(resumed.LastTransitionTime.Time)
-		if !meta.IsStatusConditionTrue(s.Conditions, agents.ConditionReady) && age < readyWait {
-			s.requeueAfter(readyWait - age)
-			return link.Wakefulness{}
-		}
-		starting := max(listenWait-age, 0)
-		if starting > 0 {
-			s.requeueAfter(starting)
-		}
-		return link.Wakefulness{Awake: true, Starting: starting}
+	case s.Phase == agents.SandboxRunning && sleep.Possible(sandbox, b) && resumed != nil && resumed.Reason == agents.ReasonCreatePod:
+		return s.wakefulnessOfNewPod(s.now.Sub(resumed.LastTransitionTime.Time))
 	}
+	return link.Wakefulness{Awake: true}
+}
+
+// wakefulnessOfNewPod holds calls back while the Pod that a resume has created that long ago is still starting.
+func (s *state) wakefulnessOfNewPod(age time.Duration) link.Wakefulness {
+	if !meta.IsStatusConditionTrue(s.Conditions, agents.ConditionReady) && age < readyWait {
+		s.requeueAfter(readyWait - age)
+		return link.Wakefulness{}
+	}
+	starting := max(listenWait-age, 0)
+	if starting > 0 {
+		s.requeueAfter(starting)
+	}
+	return link.Wakefulness{Awake: true, Starting: starting}
 }

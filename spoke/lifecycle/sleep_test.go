@@ -121,7 +121,7 @@ func TestProbesPlanASleepAndAWake(t *testing.T) {
 		pause: {whenProbedIdleState: {probe: Busy, messageRegex: "^no$", thresholdDuration: 1m}},
 		resume: {whenProbedScheduleTime: {probe: Next, timeFormat: datetime, leadTime: 5m}}}`)
 	report := func(busy string, succeeded bool) {
-		s.Probes = map[string]ProbeResult{"Busy": {succeeded, busy}, "Next": {true, now.Add(time.Hour).Format(time.DateTime)}}
+		s.Probes = map[string]ProbeResult{"Busy": {Succeeded: succeeded, Message: busy}, "Next": {Succeeded: true, Message: now.Add(time.Hour).Format(time.DateTime)}}
 	}
 	at := func(wait time.Duration) *metav1.Time { return new(metav1.NewTime(now.Add(wait)).Rfc3339Copy()) }
 	wake := HaveField("NextResumeTime.Time", BeTemporally("==", at(55*time.Minute).Time))
@@ -136,6 +136,8 @@ func TestProbesPlanASleepAndAWake(t *testing.T) {
 	s.after(0)
 	s.Probes = nil
 	g.Expect(s.after(time.Minute).Phase).To(Equal(agents.SandboxRunning), "a seedlet that has restarted waits for a result")
+	s.Probes = map[string]ProbeResult{"Busy": {Succeeded: true, Message: "no", Failing: true}}
+	g.Expect(s.after(0).Phase).To(Equal(agents.SandboxRunning), "a probe that has begun to fail does not count as idle")
 	report("no", true)
 	g.Expect(s.after(0)).To(And(HaveField("PausedBy", agents.PausedByProbedIdle), HaveField("Schedules", ConsistOf(wake))))
 

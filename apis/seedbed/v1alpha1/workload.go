@@ -113,7 +113,8 @@ type Binding struct {
 	// Holder is the workload's UID, if that differs from Origin. If the workload's UID is in neither field, the workload has
 	// just been restored.
 	Holder string `json:"holder,omitempty"`
-	// Base is added to Generation to compare a workload with its copy, because generations start again after a restore.
+	// Base is added to Generation to compare a workload with its copy, because generations start again after a restore. It also counts
+	// the admitted changes that were only to annotations.
 	Base int64 `json:"base,omitempty"`
 	// Restored means that the copy is assumed to have been created by an earlier hub.
 	Restored bool `json:"restored,omitempty"`

@@ -32,6 +32,9 @@ func (r *Reconciler) admit(ctx context.Context, s *scope, b binding.Binding) err
 	if err := checkDiverged(s.Workload, b); err != nil {
 		return err
 	}
+	if freed, err := r.freeCapacityOfSleeper(ctx, s, b); freed {
+		return err
+	}
 	b.Diverged = ""
 	spec, err := r.reader.CheckSpec(ctx, r.Kind, s.Workload, b.Template)
 	if err != nil {

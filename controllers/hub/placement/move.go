@@ -14,6 +14,7 @@ import (
 	"github.com/seedbed-dev/seedbed/hub/statussync"
 	"github.com/seedbed-dev/seedbed/internal/conditions"
 	"github.com/seedbed-dev/seedbed/internal/reconciler"
+	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/transport"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 	"github.com/seedbed-dev/seedbed/internal/workload/binding"
@@ -34,6 +35,10 @@ func (r *Reconciler) startMove(ctx context.Context, s *scope, b binding.Binding)
 		return r.clearMovable(ctx, s)
 	}
 
+	if sleep.WakeRequested(s.Object()) {
+		// The allocator keeps one request for a workload. The move's is about to replace that of a wake, so no event would announce room for that.
+		s.requeueAfter = reconciler.Soonest(s.requeueAfter, time.Second)
+	}
 	allocation, loses, err := r.findDestination(ctx, s, b, decision)
 	if cause, ok := errors.AsType[*conditions.Cause](err); ok {
 		return conditions.Errorf(cause.Reason, "%s, but %s", decision.Cause, cause.Message)

@@ -3,6 +3,7 @@ package placement
 import (
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,7 +109,7 @@ func (r *Reconciler) bind(ctx context.Context, s *scope, b binding.Binding, even
 		if deadline != nil {
 			bound.(workload.Expirable).SetDeadline(*deadline)
 		}
-		if event == binding.Update || event == binding.Place {
+		if slices.Contains([]binding.Event{binding.Place, binding.Update, binding.StartMove, binding.StartFailover}, event) { // Each has allocated room.
 			delete(bound.Object().GetAnnotations(), seedbed.WakeAnnotation)
 		}
 		b = workload.Admit(bound, b)

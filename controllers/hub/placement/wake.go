@@ -3,6 +3,7 @@ package placement
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
@@ -25,15 +26,27 @@ func (r *Reconciler) requestDueWake(ctx context.Context, s *scope, b binding.Bin
 	}
 	status := &sandbox.Status
 	// After a restore or a rollback, the binding can be from a time when the Sandbox was asleep.
-	due := len(b.Demand) == 0 && status.Phase == agents.SandboxRunning && status.Sleep.Count > 0
+	runsWithoutCapacity := len(b.Demand) == 0 && status.Phase == agents.SandboxRunning && status.Sleep.Count > 0
+	scheduleIsDue := false
 	if at := sleep.ScheduleOf(status, agents.ScheduleProbedSchedule).NextResumeTime; at != nil && sleep.NeedsCapacityToWake(sandbox, b) {
 		left := at.Sub(r.Clock.Now())
-		due, s.requeueAfter = left <= 0, reconciler.Soonest(s.requeueAfter, left)
+		scheduleIsDue, s.requeueAfter = left <= 0, reconciler.Soonest(s.requeueAfter, left)
 	}
-	if !due {
+	if !runsWithoutCapacity && !scheduleIsDue {
 		return false, nil
 	}
 	return true, r.writes.Patch(ctx, r.client, sandbox, func() { metav1.SetMetaDataAnnotation(&sandbox.ObjectMeta, seedbed.WakeAnnotation, "hub") })
+}
+
+// freeCapacityOfSleeper frees the allocation of a Sandbox that has gone to sleep while a change of it is not admitted. It admits nothing.
+func (r *Reconciler) freeCapacityOfSleeper(ctx context.Context, s *scope, b binding.Binding) (freed bool, err error) {
+	sandbox := workload.AsSandbox(s.Workload)
+	if sandbox == nil || len(b.Demand) == 0 || !sleep.NeedsCapacityToWake(sandbox, b) || sleep.WakeWanted(sandbox) ||
+		!meta.IsStatusConditionTrue(sandbox.Status.Conditions, agents.ConditionPaused) {
+		return false, nil
+	}
+	b.Demand, b.Surplus = nil, nil
+	return true, r.writes.TryPatch(ctx, r.client, sandbox, func() error { return b.Transition(sandbox, binding.Update) })
 }
 
 // withWakeGranted returns b with the end of the Sandbox's sleep, if that is wanted. The Sandbox's capacity must have been allocated.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -54,6 +55,8 @@ type Reconciler struct {
 	Warden   wardenpod.Options
 	Agent    agentpod.Options
 	Network  networkpod.Options
+	// PodAddresses is as in isolation.Options.
+	PodAddresses []netip.Addr
 	// Activity knows which Sandboxes are in use, and DialAgent connects to the API of a Sandbox's agent.
 	Activity  *activity.Tracker
 	DialAgent func(context.Context, link.Port) (net.Conn, error)

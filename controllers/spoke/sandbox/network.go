@@ -77,9 +77,9 @@ func (r *Reconciler) planRule(ctx context.Context, namespaceName string, rule se
 	); err != nil {
 		return plan, err
 	}
-	adopted := namespace.Labels[seedbed.FleetLabel] == ""
-	plan.Obstacle, plan.egressRuleIsLikely = isolation.Conflict(netrule.Applied{NetworkRule: rule}, pod, policies.Items, adopted), rule.Closed
-	plan.withheld = plan.Obstacle != "" && (adopted || !isolation.HasCommonPolicy(policies.Items))
+	spoke := isolation.Namespace{Namespace: namespace, Policies: policies.Items, PodAddresses: r.PodAddresses}
+	plan.Obstacle, plan.egressRuleIsLikely = spoke.Conflict(rule, pod), rule.Closed
+	plan.withheld = plan.Obstacle != "" && (spoke.Adopted() || !spoke.HasCommonPolicy())
 	return plan, nil
 }
 

@@ -117,11 +117,25 @@ func (p *probeRunner) repeat(ctx context.Context, key client.ObjectKey, probe ag
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if known, has := run.results[probe.Name]; ctx.Err() == nil && (inARow >= threshold || (has && known.Succeeded == result.Succeeded)) && (!has || known != result) {
-			run.results[probe.Name] = result
+		if ctx.Err() == nil && run.record(probe.Name, result, inARow >= threshold) {
 			p.enqueue(key)
 		}
 	}, seconds(cmp.Or(probe.PeriodSeconds, defaultPeriodSeconds)), 0.1, true)
+}
+
+// record stores the result of one run of a probe, and reports whether that is a change. A probe changes between success and failure only once
+// it has reached its threshold.
+func (r *probeRun) record(probe string, latest lifecycle.ProbeResult, reachedThreshold bool) (changed bool) {
+	known, has := r.results[probe]
+	switch {
+	case reachedThreshold, has && known.Succeeded == latest.Succeeded:
+	case known.Succeeded:
+		latest = lifecycle.ProbeResult{Succeeded: true, Message: known.Message, Failing: true}
+	default:
+		return false
+	}
+	r.results[probe] = latest
+	return !has || known != latest
 }
 
 func (p *probeRunner) runOnce(ctx context.Context, key client.ObjectKey, probe agents.Probe) lifecycle.ProbeResult {

@@ -33,36 +33,46 @@ type Options struct {
 	LeasePort intstr.IntOrString
 	// EgressProxy means that the spoke has the egress proxy, which is one of the DNS servers of Sandboxes.
 	EgressProxy bool
+	// PodAddresses holds the seedlet's own addresses. No API says which ranges a cluster gives to Pods, so these stand for them.
+	PodAddresses []netip.Addr
 }
 
-// Policy returns the NetworkPolicy for a namespace. It denies ingress from other tenants, and egress to private addresses other
-// than the CIDRs in allowed. It leaves out the Pods that have a network rule of their own (rules.go).
-func Policy(namespace string, options Options, allowed []string) *networkingv1.NetworkPolicy {
-	sameNamespace := networkingv1.NetworkPolicyPeer{PodSelector: &metav1.LabelSelector{}}
-	// The seedlet and an ingress controller may run in any namespace, so ingress is allowed from all namespaces that belong to
-	// no tenant.
-	nonTenantNamespaces := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+func sameNamespace() networkingv1.NetworkPolicyPeer {
+	return networkingv1.NetworkPolicyPeer{PodSelector: &metav1.LabelSelector{}}
+}
+
+// outsidePeers returns who may connect to a tenant's Pod from outside its namespace. The seedlet and an ingress controller may run in any
+// namespace, so those are all namespaces that belong to no tenant.
+func (o Options) outsidePeers() []networkingv1.NetworkPolicyPeer {
+	nonTenantNamespaces := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{MatchExpressions: requirements{
 		// Every namespace has this label. On Cilium, a selector with only negative terms also matches the world outside the cluster.
 		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpExists},
 		{Key: seedbed.FleetLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
 		{Key: seedbed.AdoptedLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"true"}},
 	}}}
+	return append([]networkingv1.NetworkPolicyPeer{nonTenantNamespaces}, ipBlockPeers(o.From)...)
+}
+
+// newPolicy returns a policy that isolates the selected Pods in both directions, and allows nothing yet.
+func newPolicy(namespace, name string, pods metav1.LabelSelector) *networkingv1.NetworkPolicy {
+	return &networkingv1.NetworkPolicy{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Spec:       networkingv1.NetworkPolicySpec{PodSelector: pods, PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress}},
+	}
+}
+
+// Policy returns the NetworkPolicy for a namespace. It denies ingress from other tenants, and egress to private addresses other
+// than the CIDRs in allowed. It leaves out the Pods that have a network rule of their own (rules.go).
+func Policy(namespace string, options Options, allowed []string) *networkingv1.NetworkPolicy {
 	granted := slices.Concat(options.To, allowed)
 	public, denied := publicPeers(granted)
 	dns := dnsPorts(53)
-	policy := &networkingv1.NetworkPolicy{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name},
-		Spec: networkingv1.NetworkPolicySpec{
-			PodSelector: metav1.LabelSelector{MatchExpressions: requirements{withoutRule}},
-			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
-			Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: append([]networkingv1.NetworkPolicyPeer{sameNamespace, nonTenantNamespaces}, ipBlockPeers(options.From)...)}},
-			Egress: []networkingv1.NetworkPolicyEgressRule{
-				{To: slices.Concat([]networkingv1.NetworkPolicyPeer{sameNamespace}, public, ipBlockPeers(granted))},
-				// DNS is allowed to any address, because a resolver may be a Pod, or may listen on a link-local address of the
-				// node.
-				{Ports: dns},
-			},
-		},
+	policy := newPolicy(namespace, Name, metav1.LabelSelector{MatchExpressions: requirements{withoutRule}})
+	policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: slices.Insert(options.outsidePeers(), 0, sameNamespace())}}
+	policy.Spec.Egress = []networkingv1.NetworkPolicyEgressRule{
+		{To: slices.Concat([]networkingv1.NetworkPolicyPeer{sameNamespace()}, public, ipBlockPeers(granted))},
+		// DNS is allowed to any address, because a resolver may be a Pod, or may listen on a link-local address of the node.
+		{Ports: dns},
 	}
 	// On EKS, an excepted range is a denial that beats every rule which does not name the range.
 	if len(denied) > 0 {

@@ -1,7 +1,6 @@
 package isolation
 
 import (
-	"fmt"
 	"math"
 	"net/netip"
 	"slices"
@@ -37,33 +36,45 @@ var withoutRule = metav1.LabelSelectorRequirement{Key: seedbed.NetworkKey, Opera
 
 // CommonPolicy returns what every Pod with a network rule is allowed: Seedbed's own path in, and its fencing lease.
 func CommonPolicy(namespace string, options Options) *networkingv1.NetworkPolicy {
-	policy := Policy(namespace, options, nil)
-	policy.Name, policy.Spec.Egress = commonName, leaseRules(options)
-	policy.Spec.PodSelector = metav1.LabelSelector{MatchExpressions: requirements{{Key: seedbed.NetworkKey, Operator: metav1.LabelSelectorOpExists}}}
-	policy.Spec.Ingress[0].From = policy.Spec.Ingress[0].From[1:]
+	policy := newPolicy(namespace, commonName, metav1.LabelSelector{MatchExpressions: requirements{{Key: seedbed.NetworkKey, Operator: metav1.LabelSelectorOpExists}}})
+	policy.Spec.Ingress, policy.Spec.Egress = []networkingv1.NetworkPolicyIngressRule{{From: options.outsidePeers()}}, leaseRules(options)
 	return policy
 }
 
 // RulePolicy returns the NetworkPolicy for the Pods that have this rule. allowed lists the private ranges that the namespace may reach.
 func RulePolicy(namespace string, options Options, allowed []string, rule netrule.Applied) *networkingv1.NetworkPolicy {
-	policy, granted := Policy(namespace, options, nil), rangesOf(slices.Concat(options.To, allowed))
-	policy.Name, policy.Spec.PodSelector = rulePolicyName+rule.Label(), metav1.LabelSelector{MatchLabels: map[string]string{seedbed.NetworkKey: rule.Label()}}
-	if policy.Spec.Ingress[0].From = policy.Spec.Ingress[0].From[:1]; rule.Closed {
+	policy := newPolicy(namespace, rulePolicyName+rule.Label(), metav1.LabelSelector{MatchLabels: map[string]string{seedbed.NetworkKey: rule.Label()}})
+	if rule.Closed {
 		// CommonPolicy isolates the Pod for ingress. If this policy did so too, kube-router would take one Pod's egress rule as permission
 		// for ingress to another Pod with the same rule.
-		policy.Spec.Ingress, policy.Spec.PolicyTypes = nil, []networkingv1.PolicyType{networkingv1.PolicyTypeEgress}
+		policy.Spec.PolicyTypes = []networkingv1.PolicyType{networkingv1.PolicyTypeEgress}
+	} else {
+		policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{sameNamespace()}}}
 	}
-	toProxy := networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{options.podsOf(seedbed.EgressProxyName)}, Ports: tcpPorts(rule.Check().Port())}
-	if rule.Egress != "" {
-		egress := netrule.ReadEgress(rule.Egress)
-		if toProxy.Ports = append(toProxy.Ports, dnsPorts(ProxyDNSPort)...); egress.NeedsProxy() {
-			toProxy.Ports = append(toProxy.Ports, tcpPorts(ProxyHTTPPort, ProxyTLSPort)...)
-		}
-		policy.Spec.Egress, granted = rulesTo(egress.Ranges(publicRanges), nil), egress.Ranges(granted)
-	}
-	// A granted range may hold the proxy's Pods, whose other ports for a check must stay closed.
-	policy.Spec.Egress = slices.Concat(policy.Spec.Egress, rulesTo(granted, portsExceptChecks), []networkingv1.NetworkPolicyEgressRule{toProxy})
+	policy.Spec.Egress = egressRules(options, rangesOf(slices.Concat(options.To, allowed)), rule)
 	return policy
+}
+
+// egressRules returns what a Pod with this rule may connect to. granted holds the private ranges that its namespace may reach.
+func egressRules(options Options, granted *netipx.IPSet, rule netrule.Applied) (rules []networkingv1.NetworkPolicyEgressRule) {
+	public, proxyPorts := publicRanges, append(tcpPorts(rule.Check().Port()), dnsPorts(ProxyDNSPort)...)
+	if rule.Egress == "" {
+		rules = []networkingv1.NetworkPolicyEgressRule{{To: []networkingv1.NetworkPolicyPeer{sameNamespace()}}, {Ports: dnsPorts(53)}}
+	} else {
+		egress := netrule.ReadEgress(rule.Egress)
+		public, granted = egress.Ranges(public), egress.Ranges(granted)
+		if egress.NeedsProxy() {
+			proxyPorts = append(proxyPorts, tcpPorts(ProxyHTTPPort, ProxyTLSPort)...)
+		}
+	}
+	// The ports of the other checks must stay closed in each range that may hold the proxy's Pods. A list of ports also blocks ICMP, so
+	// the public ranges get one only if they must.
+	var publicPorts []networkingv1.NetworkPolicyPort
+	if slices.ContainsFunc(options.PodAddresses, public.Contains) {
+		publicPorts = portsExceptChecks
+	}
+	toProxy := networkingv1.NetworkPolicyEgressRule{To: []networkingv1.NetworkPolicyPeer{options.podsOf(seedbed.EgressProxyName)}, Ports: proxyPorts}
+	return append(slices.Concat(rules, rulesTo(public, publicPorts), rulesTo(granted, portsExceptChecks)), toProxy)
 }
 
 // ProbePolicy returns the NetworkPolicy for the Pod with which the seedlet tries whether policies are enforced.
@@ -82,36 +93,6 @@ func IsOurs(policy *networkingv1.NetworkPolicy) bool {
 // IsForRule reports whether a policy is a result of RulePolicy.
 func IsForRule(policy *networkingv1.NetworkPolicy) bool {
 	return IsOurs(policy) && strings.HasPrefix(policy.Name, rulePolicyName)
-}
-
-// HasCommonPolicy reports whether a Pod that gets a rule's label is isolated before the rule's own policy exists.
-func HasCommonPolicy(policies []networkingv1.NetworkPolicy) bool {
-	return slices.ContainsFunc(policies, func(policy networkingv1.NetworkPolicy) bool { return policy.Name == commonName && IsOurs(&policy) })
-}
-
-// Conflict says why a rule would not hold for a Pod with these labels, or returns "". In an adopted namespace the admin's policies may deny
-// what the rule's policy would allow, so there any of them is a conflict.
-func Conflict(rule netrule.Applied, pod labels.Set, policies []networkingv1.NetworkPolicy, adopted bool) string {
-	pod = labels.Merge(pod, labels.Set{seedbed.NetworkKey: rule.Label()})
-	if !HasCommonPolicy(policies) {
-		return "the namespace has no NetworkPolicy " + commonName + " yet"
-	}
-	for _, policy := range policies {
-		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
-		if (err == nil && !selector.Matches(pod)) || IsForRule(&policy) || (IsOurs(&policy) && strings.HasPrefix(policy.Name, commonName)) {
-			continue
-		}
-		if adopted || (rule.Egress != "" && len(policy.Spec.Egress) > 0) || (rule.Closed && slices.ContainsFunc(policy.Spec.Ingress, admitsNeighbours)) {
-			return fmt.Sprintf("the spoke's NetworkPolicy %s also selects the Pod: the spoke's admin can make it leave out Pods with the label %s", policy.Name, seedbed.NetworkKey)
-		}
-	}
-	return ""
-}
-
-func admitsNeighbours(rule networkingv1.NetworkPolicyIngressRule) bool {
-	return len(rule.From) == 0 || slices.ContainsFunc(rule.From, func(peer networkingv1.NetworkPolicyPeer) bool {
-		return peer.IPBlock == nil && (peer.NamespaceSelector == nil || len(peer.NamespaceSelector.MatchLabels)+len(peer.NamespaceSelector.MatchExpressions) == 0)
-	})
 }
 
 // publicRanges holds the addresses that every namespace may reach.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
@@ -45,8 +46,27 @@ func TestARuleOnlyNarrowsWhatTheNamespaceAllows(t *testing.T) {
 		g, policy := NewWithT(t), RulePolicy("team", options, granted, ruleOf(egress))
 		g.Expect(slices.DeleteFunc(slices.Clone(addresses), func(address string) bool { return !allowsAddress(policy, address, 443) })).To(ConsistOf(reached), egress)
 		g.Expect(allowsAddress(policy, "10.96.0.10", 53)).To(Equal(egress == ""), "the cluster's DNS under "+egress)
-		g.Expect(allowsAddress(policy, "10.9.0.1", netcheck.FirstPort+1)).To(BeFalse(), "a granted range would spoil the check under "+egress)
 		g.Expect(policy.Spec.Ingress).To(BeEmpty())
+	}
+}
+
+func TestNoRangeThatHoldsTheProxyOpensThePortsOfOtherChecks(t *testing.T) {
+	for name, test := range map[string]struct {
+		to, allowed []string
+		proxy       string
+	}{
+		"a range of the spoke's admin":    {to: []string{"10.244.0.0/16"}, proxy: "10.244.0.5"},
+		"a whole private range":           {to: []string{"10.0.0.0/8"}, proxy: "10.244.0.5"},
+		"a range of the namespace":        {allowed: []string{"10.0.0.0/8"}, proxy: "10.244.0.5"},
+		"Pods with public IPv4 addresses": {proxy: "240.1.0.5"},
+		"Pods with global IPv6 addresses": {proxy: "2001:db8::5"},
+	} {
+		options := Options{To: test.to, EgressProxy: true, PodAddresses: []netip.Addr{netip.MustParseAddr(test.proxy).Next()}}
+		for _, egress := range []string{"", "0.0.0.0/0,::/0"} {
+			g, policy := NewWithT(t), RulePolicy("team", options, test.allowed, ruleOf(egress))
+			g.Expect(allowsAddress(policy, test.proxy, 443)).To(BeTrue(), "%s under %q", name, egress)
+			g.Expect(allowsAddress(policy, test.proxy, netcheck.FirstPort+1)).To(BeFalse(), "%s under %q", name, egress)
+		}
 	}
 }
 
@@ -55,18 +75,27 @@ func TestAnotherPolicyThatWouldOpenAPodIsAConflict(t *testing.T) {
 	for i := range ours {
 		ours[i].Labels = labels.Set{seedbed.FleetLabel: "fleet"}
 	}
-	g, pod := NewWithT(t), labels.Set{"app": "box"}
-	g.Expect(Conflict(ruleOf("none"), pod, ours[1:], false)).To(ContainSubstring("no NetworkPolicy " + commonName))
+	conflict := func(policies []networkingv1.NetworkPolicy, fleet string) string {
+		namespace := &corev1.Namespace{}
+		namespace.Labels = labels.Set{corev1.LabelMetadataName: "team", seedbed.FleetLabel: fleet}
+		return Namespace{namespace, policies, []netip.Addr{netip.MustParseAddr("10.244.0.9")}}.Conflict(ruleOf("none").NetworkRule, labels.Set{"app": "box"})
+	}
+	g := NewWithT(t)
+	g.Expect(conflict(ours[1:], "fleet")).To(ContainSubstring("no NetworkPolicy " + commonName))
 	for spec, conflicts := range map[string][2]bool{ // In the fleet's namespace, and in an adopted one.
-		`{podSelector: {matchLabels: {app: other}}, egress: [{}]}`:                           {false, false},
-		`{podSelector: {}, egress: [{to: [{ipBlock: {cidr: 10.0.0.0/8}}]}]}`:                 {true, true},
-		`{podSelector: {}, ingress: [{from: [{podSelector: {}}]}]}`:                          {true, true},
-		`{podSelector: {}, ingress: [{from: [{namespaceSelector: {matchLabels: {a: b}}}]}]}`: {false, true},
-		`{podSelector: {}, policyTypes: [Egress]}`:                                           {false, true},
+		`{podSelector: {matchLabels: {app: other}}, egress: [{}]}`:                                       {false, false},
+		`{policyTypes: [Egress]}`:                                                                        {false, true},
+		`{egress: [{to: [{ipBlock: {cidr: 10.0.0.0/8}}]}]}`:                                              {true, true},
+		`{ingress: [{from: [{podSelector: {}}]}]}`:                                                       {true, true},
+		`{ingress: [{from: [{namespaceSelector: {}}]}]}`:                                                 {true, true},
+		`{ingress: [{from: [{namespaceSelector: {matchLabels: {a: b}}}]}]}`:                              {false, true},
+		`{ingress: [{from: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: team}}}]}]}`: {true, true},
+		`{ingress: [{from: [{ipBlock: {cidr: 10.0.0.0/8}}]}]}`:                                           {true, true},
+		`{ingress: [{from: [{ipBlock: {cidr: 10.0.0.0/8, except: [10.244.0.0/16]}}]}]}`:                  {false, true},
 	} {
 		all := append(slices.Clone(ours), *sandboxtest.Decode[networkingv1.NetworkPolicy](`{metadata: {name: theirs}, spec: ` + spec + `}`))
-		g.Expect([2]bool{Conflict(ruleOf("none"), pod, all, false) != "", Conflict(ruleOf("none"), pod, all, true) != ""}).To(Equal(conflicts), spec)
+		g.Expect([2]bool{conflict(all, "fleet") != "", conflict(all, "") != ""}).To(Equal(conflicts), spec)
 	}
 	ours[1].Spec.PodSelector.MatchExpressions = nil
-	g.Expect(Conflict(ruleOf("none"), pod, ours, false)).To(ContainSubstring(Name), "an earlier seedlet's policy selects every Pod")
+	g.Expect(conflict(ours, "fleet")).To(ContainSubstring(Name), "an earlier seedlet's policy selects every Pod")
 }
