@@ -105,8 +105,9 @@ var _ = Describe("Failover", Label("local"), func() {
 		patch(hub, seed, `{"spec":{"unschedulable":true,"drain":"Move"}}`)
 		DeferCleanup(func() { patch(hub, seed, `{"spec":{"unschedulable":null,"drain":null}}`) })
 		awaitOn(far, old, HaveField("DeletionTimestamp", Not(BeNil())))
+		setEgress(sandbox, "none") // This change is admitted only on the new Seed, and must not be lost.
 		refuse(far)
-		await(sandbox, Not(beOn(far)), beRunning())
+		await(sandbox, Not(beOn(far)), beRunning(), beUnder("none"))
 		patch(far, old, `{"metadata":{"finalizers":null}}`)
 		Expect(far.Heal()).To(Succeed())
 		Eventually(tombstones).Should(BeEmpty())

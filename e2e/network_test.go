@@ -61,7 +61,8 @@ var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 			"empty": withEgress(""), "word": withEgress("off"), "url": withEgress("https://example.com"), "range": withEgress("10.1.2.3/8"),
 			"closed": withAnnotation(seedbed.ClosedAnnotation, "yes"), "in-template": withPodAnnotation(seedbed.EgressAnnotation, "none, example.com"),
 			"misspelt": withAnnotation("seedbed.dev/egres", "none"), "misspelt-in-template": withPodAnnotation("seedbed.dev/Closed", "true"),
-			"as-label": func(d *draft) { d.Labels = map[string]string{seedbed.EgressAnnotation: "none"} },
+			"selector-in-template": withPodAnnotation(seedbed.SeedSelectorAnnotation, "region=eu"),
+			"as-label":             func(d *draft) { d.Labels = map[string]string{seedbed.EgressAnnotation: "none"} },
 		} {
 			await(apply(name, mistake), haveCondition("Placed", "False", "InvalidSpec", "metadata.", "[seedbed.dev/"))
 		}
@@ -133,6 +134,10 @@ var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 	It("is refused on an application's Pods", func() {
 		app := deploy("app", component("web", `annotations: {seedbed.dev/egress: none}`))
 		awaitOn(hub, app, haveCondition("Placed", "False", "InvalidSpec", "only a Sandbox", seedbed.EgressAnnotation))
+
+		running := awaitOn(hub, deploy("running", component("web")), beReady())
+		patch(hub, running, `{"metadata":{"annotations":{"seedbed.dev/egres":"none"}}}`)
+		awaitOn(hub, running, haveCondition("SpecApplied", "False", "NotSupported", "seedbed.dev/egres"))
 	})
 
 	It("goes from a pool to its saved template, and is refused if a claim has two", func() {
@@ -157,6 +162,10 @@ var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 		Expect(names(near, &corev1.PodList{})).To(ConsistOf("plain"))
 		remove(near, open)
 		await(sandbox, beRunning(), beUnder("none"))
+
+		By("saying so if such a policy comes later")
+		create(near, &networkingv1.NetworkPolicy{ObjectMeta: named("later"), Spec: open.Spec})
+		await(sandbox, HaveField("Status.Message", ContainSubstring("NetworkPolicy later")), HaveField("Status.Network", BeZero()))
 	})
 
 	It("needs a Seed that enforces NetworkPolicy", disruptive, func() {

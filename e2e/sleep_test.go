@@ -111,7 +111,7 @@ var _ = Describe("An idle Sandbox", Label("local"), func() {
 		Expect(get(url + "/host")).To(beAnswered())
 	})
 
-	It("gives up its quota while a change is refused, and wakes although its namespace's timeout is malformed", func() {
+	It("gives up its quota while a change is refused, and wakes although its namespace's settings are malformed", func() {
 		quota, server := impose(`{hard: {cpu: 1}}`), startPodServer()
 		sandbox := run("box", withResources(`requests: {cpu: 1}`), startDevServer(httptest.NewServer).inPod)
 		call, err := admin().raw("sandboxes/box/proxy/8080/silent")
@@ -126,7 +126,8 @@ var _ = Describe("An idle Sandbox", Label("local"), func() {
 
 		other := await(apply("other", withResources(`requests: {cpu: 1}`), server.inPod), beAsleep())
 		annotateNamespace(seedbed.IdleTimeoutAnnotation, "soon")
-		await(apply("new"), haveCondition("Placed", "False", "InvalidNamespace"))
+		annotateNamespace(seedbed.ClosedAnnotation, "true")
+		await(apply("new"), haveCondition("Placed", "False", "InvalidNamespace", seedbed.ClosedAnnotation))
 		Expect(visit(other)).To(beAnswered())
 	})
 

@@ -66,9 +66,6 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 	if err != nil {
 		return Spec{}, conditions.Errorf(seedbed.ReasonInvalidNamespace, "%v", err)
 	}
-	if err := checkNoNamespaceRule(namespace); err != nil {
-		return Spec{}, err
-	}
 	refuse := func(reason string, err error) error {
 		if template.Name != "" {
 			return conditions.Errorf(reason, "in the spec, merged with the template %s: %v", w.(workload.Templated).TemplateRef().Name, err)
@@ -77,14 +74,20 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 	}
 
 	needs, err := resolved.Requirements()
-	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints), checkNoSettings(w, needs)); err != nil {
+	if err = cmp.Or(err, reference.CheckCount(needs.References), nodematch.CheckSize(needs.Demand.Constraints)); err != nil {
 		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 	}
 	if err := namespacePolicy.Check(needs.Subjects); err != nil {
 		return Spec{}, refuse(seedbed.ReasonNotAllowed, err)
 	}
-	if err := workload.CheckAllKeys(resolved); err != nil {
-		return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
+	// A key that has no effect must not keep an admitted spec from waking or from failing over.
+	if b, bound := binding.Of(w.Object()); !bound || !workload.SpecAdmitted(w, b) {
+		if err := cmp.Or(workload.CheckAllKeys(resolved), checkNoSettings(w, needs)); err != nil {
+			return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
+		}
+		if err := checkNoNamespaceRule(namespace); err != nil {
+			return Spec{}, err
+		}
 	}
 	needs.Demand.Tolerations = namespacePolicy.TolerationsToCheck(needs.Subjects)
 	failover, err := r.failoverPolicy(ctx, w.Object())

@@ -63,6 +63,9 @@ func ParseClaim(claim *agents.SandboxClaim) (*ClaimRequest, error) {
 		workload.CheckSettingsToPassOn(&claim.ObjectMeta), checkSettingsAgree(claim), checkUpdate(claim.Spec.InplaceUpdate, spec.Child("inplaceUpdate")),
 		checkEnvVars(claim.Spec.EnvVars, spec.Child("envVars")),
 	)
+	if metav1.HasAnnotation(claim.ObjectMeta, seedbed.PlacementAnnotation) {
+		errs = append(errs, field.Forbidden(field.NewPath("metadata", "annotations").Key(seedbed.PlacementAnnotation), "this key has no effect on a claim: set it on the pool"))
+	}
 	selector := claim.Annotations[seedbed.SeedSelectorAnnotation]
 	seeds, err := labels.Parse(selector)
 	if err != nil {
@@ -89,7 +92,7 @@ func checkUpdate(update *agents.InplaceUpdate, path *field.Path) field.ErrorList
 func checkKeys(m map[string]string, path *field.Path) (errs field.ErrorList) {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		if strings.HasPrefix(key, workload.KeyPrefix) || slices.Contains(reservedKeys, key) {
-			errs = append(errs, field.Forbidden(path.Key(key), "only the hub may set this key"))
+			errs = append(errs, field.Forbidden(path.Key(key), "a claim cannot give this key to its Sandboxes: it is misspelt, or only the hub may set it"))
 		}
 	}
 	return errs

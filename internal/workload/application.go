@@ -136,7 +136,14 @@ func requirementsOf(app Application) (requirements Requirements, err error) {
 	return requirements, err
 }
 
-// IgnoredKeys returns the settings that only a Sandbox has. Admission refuses them, but does not see one that is added later.
+// IgnoredKeys returns the settings that only a Sandbox has, and any key that CheckKeys refuses. Admission refuses them, but does not see
+// one that is added later.
 func (a application) IgnoredKeys(seedbed.SandboxRuntime) []string {
-	return slices.Sorted(maps.Keys(SettingsIn(&metav1.ObjectMeta{Labels: a.Object().GetLabels(), Annotations: a.Object().GetAnnotations()})))
+	metadata := &metav1.ObjectMeta{Labels: a.Object().GetLabels(), Annotations: a.Object().GetAnnotations()}
+	keys := slices.Sorted(maps.Keys(SettingsIn(metadata)))
+	if label, annotation := invalidKeys(metadata); label != "" || annotation != "" {
+		keys = append(keys, cmp.Or(label, annotation))
+		slices.Sort(keys)
+	}
+	return keys
 }

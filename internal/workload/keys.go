@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,10 +33,10 @@ var (
 	)
 )
 
-// CheckKeys refuses a label or an annotation that has Seedbed's prefix and no effect. Otherwise a misspelt network rule would mean an open
-// network, and a misspelt seed selector would mean any Seed. It reports only one key, so that the message stays short.
+// CheckKeys refuses a label or an annotation that has Seedbed's prefix and that no such object can have. Otherwise a misspelt network rule
+// would mean an open network, and a misspelt seed selector would mean any Seed. It reports only one key, so that the message stays short.
 func CheckKeys(metadata metav1.Object, path *field.Path) field.ErrorList {
-	label, annotation := firstInvalidKey(metadata.GetLabels(), validLabels), firstInvalidKey(metadata.GetAnnotations(), validAnnotations)
+	label, annotation := invalidKeys(metadata)
 	switch {
 	case validAnnotations.Has(label):
 		return field.ErrorList{field.Forbidden(path.Child("labels").Key(label), "this key has an effect only as an annotation")}
@@ -55,10 +54,20 @@ func CheckAllKeys(w Workload) error {
 	errs := CheckKeys(w.Object(), field.NewPath("metadata"))
 	if sandbox := AsSandbox(w); sandbox != nil {
 		if pod, err := sandbox.Spec.PodTemplate(); err == nil { // Requirements reports a malformed template.
-			errs = slices.Concat(errs, CheckKeys(pod, field.NewPath("spec", "template", "metadata")))
+			path := field.NewPath("spec", "template", "metadata")
+			errs = append(errs, CheckKeys(pod, path)...)
+			for _, key := range []string{seedbed.PlacementAnnotation, seedbed.SeedSelectorAnnotation} {
+				if metav1.HasAnnotation(pod.ObjectMeta, key) {
+					errs = append(errs, field.Forbidden(path.Child("annotations").Key(key), "this key has no effect in a Pod template: move it to the metadata of the Sandbox or the pool"))
+				}
+			}
 		}
 	}
 	return errs.ToAggregate()
+}
+
+func invalidKeys(metadata metav1.Object) (label, annotation string) {
+	return firstInvalidKey(metadata.GetLabels(), validLabels), firstInvalidKey(metadata.GetAnnotations(), validAnnotations)
 }
 
 func firstInvalidKey(entries map[string]string, valid sets.Set[string]) (first string) {

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/render/networkpod"
+	"github.com/seedbed-dev/seedbed/internal/text"
 )
 
 // checkPoll is the shortest interval at which the seedlet asks an agent whether a rule is in force.
@@ -63,7 +65,9 @@ func (s *state) noteNetwork(observed Observation) {
 	case network.Rule == seedbed.NetworkRule{}:
 		s.remove(agents.ConditionNetworkRule)
 	case network.Obstacle != "":
-		s.set(agents.ConditionNetworkRule, false, agents.ReasonRuleNotEnforceable, "The network rule cannot be guaranteed, because "+network.Obstacle)
+		message := "The network rule cannot be guaranteed, because " + network.Obstacle
+		s.set(agents.ConditionNetworkRule, false, agents.ReasonRuleNotEnforceable, message)
+		s.Message = cmp.Or(s.Message, text.Message(message)) // A Pod that already runs stays ready, so nothing else would show this.
 	case pod == nil && s.Phase == agents.SandboxPaused:
 		s.Network = inForce
 		s.set(agents.ConditionNetworkRule, true, agents.ReasonRuleInForce, "The Sandbox has no Pod. The next one starts under the rule")

@@ -64,7 +64,7 @@ func (r *Reconciler) startMove(ctx context.Context, s *scope, b binding.Binding)
 		b.Next.Tried = decision.Avoid
 	}
 	log.FromContext(ctx).Info("Moving the workload", "cause", decision.Cause, "to", allocation.String())
-	return r.bind(ctx, s, b, event, nil)
+	return r.transition(ctx, s, b, event)
 }
 
 // escalateToFailover turns a move into a failover if the old Seed is unreachable, and so cannot confirm that the copy is gone.
@@ -87,7 +87,7 @@ func (r *Reconciler) escalateToFailover(ctx context.Context, s *scope, b binding
 	if !r.denyLease(s, b) {
 		return nil
 	}
-	return r.bind(ctx, s, b, binding.StartFailover, nil)
+	return r.transition(ctx, s, b, binding.StartFailover)
 }
 
 // denyLease stops the renewals of a Fenced copy's lease. It returns false if the lease was renewed too recently to have expired.

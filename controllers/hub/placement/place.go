@@ -3,7 +3,6 @@ package placement
 import (
 	"context"
 	"errors"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -102,16 +101,15 @@ func (r *Reconciler) recordSpec(ctx context.Context, s *scope, b binding.Binding
 	return b.CarryReferencesTo(next), r.reportRefusal(ctx, s, r.Templates.Save(ctx, spec.TemplateRevision))
 }
 
-// bind marks the workload's spec as admitted and writes the binding. If deadline is not nil, the same patch sets it in the spec.
+// bind marks the workload's spec, and any request for a wake, as admitted and writes the binding. If deadline is not nil, the same patch
+// sets it in the spec.
 func (r *Reconciler) bind(ctx context.Context, s *scope, b binding.Binding, event binding.Event, deadline *metav1.Time) error {
 	bound := workload.Clone(r.Kind, s.Workload)
 	err := r.writes.TryPatch(ctx, r.client, bound.Object(), func() error {
 		if deadline != nil {
 			bound.(workload.Expirable).SetDeadline(*deadline)
 		}
-		if slices.Contains([]binding.Event{binding.Place, binding.Update, binding.StartMove, binding.StartFailover}, event) { // Each has allocated room.
-			delete(bound.Object().GetAnnotations(), seedbed.WakeAnnotation)
-		}
+		delete(bound.Object().GetAnnotations(), seedbed.WakeAnnotation)
 		b = workload.Admit(bound, b)
 		if deadline != nil {
 			b.Generation++ // This patch itself changes the spec.
@@ -120,6 +118,16 @@ func (r *Reconciler) bind(ctx context.Context, s *scope, b binding.Binding, even
 	})
 	if err == nil {
 		s.Workload = bound
+	}
+	return r.reportRefusal(ctx, s, err)
+}
+
+// transition writes the binding, and admits nothing. A change of the spec that is not admitted yet remains so.
+func (r *Reconciler) transition(ctx context.Context, s *scope, b binding.Binding, event binding.Event) error {
+	changed := workload.Clone(r.Kind, s.Workload)
+	err := r.writes.TryPatch(ctx, r.client, changed.Object(), func() error { return b.Transition(changed.Object(), event) })
+	if err == nil {
+		s.Workload = changed
 	}
 	return r.reportRefusal(ctx, s, err)
 }

@@ -38,7 +38,7 @@ func (r *Reconciler) requestDueWake(ctx context.Context, s *scope, b binding.Bin
 	return true, r.writes.Patch(ctx, r.client, sandbox, func() { metav1.SetMetaDataAnnotation(&sandbox.ObjectMeta, seedbed.WakeAnnotation, "hub") })
 }
 
-// freeCapacityOfSleeper frees the allocation of a Sandbox that has gone to sleep while a change of it is not admitted. It admits nothing.
+// freeCapacityOfSleeper frees the allocation of a Sandbox that has gone to sleep while a change of it is not admitted.
 func (r *Reconciler) freeCapacityOfSleeper(ctx context.Context, s *scope, b binding.Binding) (freed bool, err error) {
 	sandbox := workload.AsSandbox(s.Workload)
 	if sandbox == nil || len(b.Demand) == 0 || !sleep.NeedsCapacityToWake(sandbox, b) || sleep.WakeWanted(sandbox) ||
@@ -46,7 +46,7 @@ func (r *Reconciler) freeCapacityOfSleeper(ctx context.Context, s *scope, b bind
 		return false, nil
 	}
 	b.Demand, b.Surplus = nil, nil
-	return true, r.writes.TryPatch(ctx, r.client, sandbox, func() error { return b.Transition(sandbox, binding.Update) })
+	return true, r.transition(ctx, s, b, binding.Update)
 }
 
 // withWakeGranted returns b with the end of the Sandbox's sleep, if that is wanted. The Sandbox's capacity must have been allocated.
