@@ -26,6 +26,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
@@ -135,11 +136,24 @@ var _ = BeforeEach(func() {
 	}
 	namespace = newNamespace()
 	if isDisruptive() {
+		awaitPlacementOnEverySpoke()
 		Eventually(tombstones).Should(BeEmpty()) // An earlier spec's Tombstones would be counted, or backed up.
 		DeferCleanup(expectNoOrphans)
 	}
 	DeferCleanup(deleteSandboxes)
 })
+
+// awaitPlacementOnEverySpoke waits until the running hub would place a workload on any of the spokes. A Seed's status still says
+// Healthy while a restarted hub is connecting to it, and a workload that only prefers that Seed then goes to another. The hub refuses
+// a workload only once it has connected to each Seed that might fit, so the refusal of an oversized Sandbox is the signal.
+func awaitPlacementOnEverySpoke() {
+	GinkgoHelper()
+	oversized := newSandbox("oversized", withResources(`requests: {cpu: 100000}`))
+	oversized.Namespace = metav1.NamespaceDefault // Some specs count the Events and the writes in their own namespace.
+	Expect(hub.Client.Create(ctx, oversized)).To(Succeed())
+	defer remove(hub, oversized)
+	await(oversized, beUnplaced(fmt.Sprint(len(fleet.Spokes()), " have insufficient total cpu")))
+}
 
 // forgetTakeover undoes what an earlier spec has left by joining a spoke that once had another hub. For ten minutes after such a
 // takeover, the hub would place no workload while any Seed is unreachable.
