@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -25,6 +26,10 @@ func withEgress(rule string) option { return withAnnotation(seedbed.EgressAnnota
 // beUnder matches a Sandbox that is closed, and has that egress rule in force.
 func beUnder(egress string) gomegatypes.GomegaMatcher {
 	return And(HaveField("Status.Network", agents.NetworkStatus{Egress: egress, Closed: true}), haveCondition(agents.ConditionNetworkRule, "True", agents.ReasonRuleInForce))
+}
+
+func bindingOf(sandbox *agents.Sandbox) *seedbed.Binding {
+	return decode[seedbed.Binding](sandbox.Annotations[seedbed.BindingAnnotation])
 }
 
 func setEgress(sandbox *agents.Sandbox, rule string) {
@@ -87,6 +92,30 @@ var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 		template.Annotations = map[string]string{seedbed.EgressAnnotation: "*.example.com, 203.0.113.0/24"}
 		create(hub, template)
 		Expect(run("box", from(agents.SandboxTemplateKind, "limited"), withEgress("a.example.com, example.org, 203.0.113.7"))).To(beUnder("203.0.113.7/32,a.example.com"))
+	})
+
+	It("stays, and so does the idle timeout, when the Sandbox is adopted as an orphan", disruptive, func() {
+		annotateNamespace(seedbed.IdleTimeoutAnnotation, "1h")
+		sandboxes := []*agents.Sandbox{
+			run("offline", on(near), withEgress("none"), withAnnotation(seedbed.IdleTimeoutAnnotation, "2h")),
+			run("listed", on(near), withEgress("example.com"), withAnnotation(seedbed.ClosedAnnotation, "false"), withAnnotation(seedbed.IdleTimeoutAnnotation, "never")),
+			run("closed", on(near), withAnnotation(seedbed.ClosedAnnotation, "true")),
+			run("by-template", on(near), withPodAnnotation(seedbed.EgressAnnotation, "none")),
+		}
+		for _, sandbox := range sandboxes {
+			Expect(hub.Client.Delete(ctx, sandbox, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
+			awaitGone(hub, sandbox)
+		}
+		awaitGateway()
+		harness.Success(cli("orphans", near.Name, "--all", "--adopt"))
+		for _, before := range sandboxes {
+			after := await(before, beRunning(), haveItsPod(before), haveCondition("Dispatched", "True", "Delivered"), WithTransform(bindingOf, HaveField("Generation", int64(1))))
+			Expect(bindingOf(after)).To(And(HaveField("Network", bindingOf(before).Network), HaveField("IdleTimeout", bindingOf(before).IdleTimeout)), before.Name)
+			Expect(after.Status.Network).To(Equal(before.Status.Network), before.Name)
+		}
+		By("adding no annotation for what comes from the Pod template or the namespace")
+		Expect(bindingOf(sandboxes[3]).IdleTimeout.Duration).To(Equal(time.Hour))
+		Expect(await(sandboxes[3]).Annotations).NotTo(Or(HaveKey(seedbed.EgressAnnotation), HaveKey(seedbed.IdleTimeoutAnnotation)))
 	})
 
 	It("is in force when a claim or the edge hands a member over", func() {

@@ -41,7 +41,7 @@ func originOf(sandbox *agents.Sandbox) string {
 func snapshotOf(sandbox *agents.Sandbox) *appsv1.ControllerRevision {
 	GinkgoHelper()
 	return &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{
-		Namespace: seedbed.SystemNamespace, Name: decode[seedbed.Binding](sandbox.Annotations[seedbed.BindingAnnotation]).Template,
+		Namespace: seedbed.SystemNamespace, Name: bindingOf(sandbox).Template,
 	}}
 }
 

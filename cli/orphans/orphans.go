@@ -119,13 +119,13 @@ func (o Orphan) String() string {
 }
 
 // Delete creates a Tombstone, which makes the hub delete the copy, if there is one, and every PVC of the orphan's binding.
-func (o Orphan) Delete(ctx context.Context, hub client.Writer) error {
+func (o Orphan) Delete(ctx context.Context, hub client.Client) error {
 	kind := cmp.Or(o.workloadKind, workload.Sandboxes) // A PVC has no copy to look for, so any kind works.
 	return failover.CreateTombstone(ctx, hub, kind, client.ObjectKeyFromObject(o.Object), o.Binding, `An admin deleted it with "seedbed orphans --delete"`)
 }
 
 // Adopt creates a workload with the copy's spec and binding. The hub then adopts the copy, as it does for a restored workload.
-func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
+func (o Orphan) Adopt(ctx context.Context, hub client.Client) error {
 	if o.workloadKind == nil {
 		return ErrNoCopy
 	}
@@ -143,9 +143,13 @@ func (o Orphan) Adopt(ctx context.Context, hub client.Writer) error {
 	if _, valid := binding.OfCopy(from, copyBinding.Seed); !valid {
 		return errors.New("the copy's binding is invalid, so the copy can only be deleted")
 	}
+	if err := restoreSettings(ctx, hub, w, requirements, copyBinding.Binding); err != nil {
+		return err
+	}
 	binding.Binding{Seed: copyBinding.Seed, Datacenter: copyBinding.Datacenter, Binding: seedbed.Binding{
 		ID: copyBinding.ID, Attempt: copyBinding.Attempt, Origin: copyBinding.Origin, Failover: copyBinding.Failover, Demand: requirements.Demand.Total(),
-		Data: workload.ObservedData(o.workloadKind.Wrap(from), workload.WithRequestedData(binding.Binding{}, requirements.Demand)),
+		Data:    workload.ObservedData(o.workloadKind.Wrap(from), workload.WithRequestedData(binding.Binding{}, requirements.Demand)),
+		Network: copyBinding.Network, IdleTimeout: copyBinding.IdleTimeout,
 	}}.Attach(obj)
 	if err = hub.Create(ctx, obj); apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("another workload on the hub has its name, and must be deleted first: %w", err)

@@ -99,7 +99,7 @@ func (r Reader) CheckSpec(ctx context.Context, kind workload.Kind, w workload.Wo
 			return Spec{}, refuse(seedbed.ReasonInvalidSpec, err)
 		}
 	}
-	idleTimeout, err := effectiveIdleTimeout(resolved, needs, namespace)
+	idleTimeout, err := EffectiveIdleTimeout(resolved, needs, namespace)
 	needs.Demand.Sleep = needs.Demand.Sleep || idleTimeout > 0
 	return Spec{Requirements: needs, TemplateRevision: template, NamespaceLabels: namespace.Labels, Failover: failover, EffectiveIdleTimeout: idleTimeout}, err
 }

@@ -36,11 +36,11 @@ func (r Reader) IdleTimeout(ctx context.Context, w workload.Workload, b binding.
 	if err != nil {
 		return 0, conditions.Errorf(seedbed.ReasonInvalidSpec, "%v", err)
 	}
-	return effectiveIdleTimeout(resolved, needs, namespace)
+	return EffectiveIdleTimeout(resolved, needs, namespace)
 }
 
-// effectiveIdleTimeout returns a Sandbox's own idle timeout, or else its namespace's. It returns zero if there is none, and for other kinds.
-func effectiveIdleTimeout(resolved workload.Workload, needs workload.Requirements, namespace *corev1.Namespace) (time.Duration, error) {
+// EffectiveIdleTimeout returns a Sandbox's own idle timeout, or else its namespace's. It returns zero if there is none, and for other kinds.
+func EffectiveIdleTimeout(resolved workload.Workload, needs workload.Requirements, namespace *corev1.Namespace) (time.Duration, error) {
 	if needs.IdleTimeout != nil || workload.AsSandbox(resolved) == nil {
 		return ptr.Deref(needs.IdleTimeout, 0), nil
 	}

@@ -47,6 +47,14 @@ func IdleTimeout(annotations map[string]string, path *field.Path) (*time.Duratio
 	return nil, field.ErrorList{field.Invalid(path.Key(seedbed.IdleTimeoutAnnotation), value, fmt.Sprintf("must be %q, or a duration of at least %s, such as 90s or 10m", never, MinIdleTimeout))}
 }
 
+// FormatIdleTimeout returns the annotation's value for an idle timeout, which is zero for "never".
+func FormatIdleTimeout(timeout time.Duration) string {
+	if timeout == 0 {
+		return never
+	}
+	return timeout.String()
+}
+
 // IdleState returns the policy's whenProbedIdleState, or nil.
 func IdleState(sandbox *agents.Sandbox) *agents.ProbedIdleState {
 	return ptr.Deref(ptr.Deref(sandbox.Spec.AutoPausePolicy, agents.AutoPausePolicy{}).Pause, agents.PausePolicy{}).WhenProbedIdleState
