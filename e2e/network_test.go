@@ -37,6 +37,15 @@ func setEgress(sandbox *agents.Sandbox, rule string) {
 	patch(hub, sandbox, `{"metadata":{"annotations":{%q:%q}}}`, seedbed.EgressAnnotation, rule)
 }
 
+// expectRuleToOutlastChange makes an unrelated change to a Sandbox that got the rule "none" after the state to which its hub has returned.
+func expectRuleToOutlastChange(sandbox *agents.Sandbox) {
+	GinkgoHelper()
+	setTimer(sandbox, "shutdownTime", in(time.Hour))
+	changed := await(sandbox, lackCondition("Admitted"), HaveField("Status.ObservedGeneration", int64(2)))
+	Expect(bindingOf(changed).Network.Egress).To(Equal("none"))
+	await(sandbox, beUnder("none"), haveItsPod(sandbox))
+}
+
 var _ = Describe("A Sandbox's network rule", Label("local"), func() {
 	policies := func() ([]string, error) { return names(near, &networkingv1.NetworkPolicyList{}) }
 	const ofRule = "seedbed-isolation-rule-"

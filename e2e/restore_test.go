@@ -63,13 +63,15 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		app := awaitOn(hub, deploy("app", component("web")), beReady())
 		moved, resumed, deleted := run("moved", prefer(middle)), await(apply("resumed", on(near), func(d *draft) { d.Spec.Paused = true }), bePaused()), run("deleted", on(near))
 		done, placed, unplaced := await(apply("done", on(near), exiting("0")), inPhase("Succeeded")), waiting("placed"), await(apply("unplaced", selecting("no=such")), beUnplaced())
-		denied := await(apply("denied", selecting("no=such")), beUnplaced())
+		denied, sealed := await(apply("denied", selecting("no=such")), beUnplaced()), run("sealed", on(near))
 		harness.Success(cli("backup", file))
 
 		By("making changes after the backup")
 		harness.Success(cli("drain", middle.Name, "--move"))
 		harness.Success(cli("uncordon", middle.Name))
 		setPaused(resumed, false)
+		setEgress(sealed, "none")
+		await(sealed, beUnder("none"))
 		Expect(hub.Client.Update(ctx, newSecret("rotated", "new"))).To(Succeed())
 		awaitOn(near, rotated, hold("new"))
 		for _, sandbox := range []*agents.Sandbox{placed, denied} {
@@ -105,6 +107,8 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		awaitOn(hub, app, beReady())
 		await(done, inPhase("Succeeded"))
 		await(resumed, inPhase("Running"), haveCondition("Admitted", "False", "ChangedSinceBackup"))
+		await(sealed, haveCondition("Admitted", "False", "ChangedSinceBackup"))
+		expectRuleToOutlastChange(sealed)
 		await(denied, haveCondition("Placed", "False", "CopyContested", "seed selector"))
 		for _, sandbox := range []*agents.Sandbox{unplaced, deleted, kept[2]} {
 			await(sandbox, haveCondition("Placed", "False", "Restoring", middle.Name))
@@ -168,7 +172,7 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 	})
 
 	It("from Git, with no bindings, finds each workload's copy before it places any", func() {
-		sandbox := run("box", prefer(far))
+		sandbox := run("box", prefer(far), withEgress("none"))
 		seeds, secrets := &seedbed.SeedList{}, map[string]*corev1.Secret{}
 		Expect(hub.Client.List(ctx, seeds)).To(Succeed())
 		for _, seed := range seeds.Items {
@@ -188,6 +192,7 @@ var _ = Describe("A hub that is restored into a new cluster", disruptive, Label(
 		await(sandbox, haveCondition("Placed", "False", "Restoring", far.Name))
 		Expect(far.Heal()).To(Succeed())
 		await(sandbox, beRunning(), beOn(far), haveItsPod(sandbox))
+		await(sandbox, beUnder("none"), HaveField("Annotations", HaveKeyWithValue(seedbed.EgressAnnotation, "none"))) // Git does not have the rule.
 		Expect(podUIDs()).To(HaveLen(1))
 
 		By("leaving the copy as an orphan when the hub's CRD is deleted by force")

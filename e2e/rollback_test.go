@@ -84,6 +84,7 @@ var _ = Describe("A hub whose etcd is restored from a snapshot", disruptive, Lab
 		setPaused(kept, true)
 		await(kept, bePaused(), lackCondition("Admitted"))
 		Consistently(names).WithArguments(near, &corev1.PersistentVolumeClaimList{}).Should(ContainElement("data-kept"))
+		expectRuleToOutlastChange(sealed)
 		remove(hub, set)
 	})
 })

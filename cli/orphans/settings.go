@@ -2,7 +2,6 @@ package orphans
 
 import (
 	"context"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +9,7 @@ import (
 
 	seedbed "github.com/seedbed-dev/seedbed/apis/seedbed/v1alpha1"
 	"github.com/seedbed-dev/seedbed/hub/admission"
+	"github.com/seedbed-dev/seedbed/internal/netrule"
 	"github.com/seedbed-dev/seedbed/internal/sleep"
 	"github.com/seedbed-dev/seedbed/internal/workload"
 )
@@ -22,11 +22,8 @@ func restoreSettings(ctx context.Context, hub client.Reader, w workload.Workload
 	if sandbox == nil {
 		return nil
 	}
-	if rule := ofCopy.Network; rule != fromSpec.Network {
-		metav1.SetMetaDataAnnotation(&sandbox.ObjectMeta, seedbed.ClosedAnnotation, strconv.FormatBool(rule.Closed))
-		if rule.Egress != "" {
-			metav1.SetMetaDataAnnotation(&sandbox.ObjectMeta, seedbed.EgressAnnotation, rule.Egress)
-		}
+	if ofCopy.Network != fromSpec.Network {
+		netrule.Narrow(&sandbox.ObjectMeta, seedbed.NetworkRule{}, ofCopy.Network)
 	}
 	namespace := &corev1.Namespace{}
 	if err := hub.Get(ctx, client.ObjectKey{Name: sandbox.Namespace}, namespace); err != nil {

@@ -6,6 +6,7 @@
 //     their workloads.
 //   - A workload that was created after the backup is lost, and its copy becomes an orphan. If the workload is applied again,
 //     Finder.FindOrphan (orphans.go) finds that copy.
+//   - In each case, KeepNetworkRule (network.go) keeps the older spec from opening the copy's network.
 //
 // controllers/hub/placement adopts the copies (recover.go), and cli/backup writes and restores backups.
 package recovery

@@ -84,6 +84,7 @@ func (r *Reconciler) applyPatch(ctx context.Context, s *scope, patch workloadPat
 			recovery.Retire(w, s.observation.Copy, patch.binding, now)
 		}
 		if patch.rolledBack {
+			recovery.KeepNetworkRule(w, s.observation.Copy, &patch.binding)
 			delete(w.Object().GetAnnotations(), seedbed.OverwriteCopyAnnotation) // The owner set this annotation for an earlier copy.
 		}
 		return patch.binding.Transition(w.Object(), event)

@@ -184,6 +184,7 @@ func (r *Reconciler) adopt(ctx context.Context, s *scope, b binding.Binding, dea
 	obj := s.Object()
 	b = recovery.CatchUp(decision.Copy, b)
 	err := r.writes.TryPatch(ctx, r.client, obj, func() error {
+		recovery.KeepNetworkRule(s.Workload, decision.Copy, &b)
 		// A pool member that certainly has no copy is not retired. It fails, and its SandboxSet replaces it.
 		if decision.Copy != nil || len(decision.ReleasedSeeds) > 0 {
 			recovery.Retire(s.Workload, decision.Copy, b, r.Clock.Now())
