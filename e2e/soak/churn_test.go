@@ -87,7 +87,7 @@ func theApp() *erda.Erda {
 // prepare creates the policies, the pool, an application and some long-lived Sandboxes. It also creates a Sandbox on each
 // spoke that is not the fleet's, and returns the versions of those.
 func prepare(w *world) map[string]string {
-	objects := []client.Object{thePool(), theApp()}
+	objects := []client.Object{thePool(), theApp(), changedAfterSnapshot(w)}
 	for name, failover := range policies {
 		objects = append(objects, &seedbed.PlacementPolicy{ObjectMeta: named(name), Spec: seedbed.PlacementPolicySpec{Failover: failover}})
 	}

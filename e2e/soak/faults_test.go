@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -43,21 +44,12 @@ func seedOf(spoke *devfleet.Cluster) *seedbed.Seed {
 
 // hubFaults returns the faults of the hub. A rollback or a restore goes back in time by as long as the fault lasts.
 func hubFaults(w *world) []fault {
-	var rollBack func(context.Context) error
+	rollback := &detectableRollback{world: w}
 	file, stopHub := filepath.Join(GinkgoT().TempDir(), "hub.backup"), func() error { return w.Hub().Kill(ctx) }
-	saving := func(save func() error) func() error {
-		return func() error {
-			w.saved.Store(new(w.running()))
-			return save()
-		}
-	}
-	inNewEpoch := func(travel func() error) func() error {
-		return func() error {
-			defer w.saved.Store(nil)
-			w.epoch.Add(1)
-			defer w.epoch.Add(1)
-			return travel()
-		}
+	backUp := func() error {
+		w.saved.Store(new(w.running()))
+		_, err := w.cli("backup", file)
+		return err
 	}
 	restore := func() error {
 		spare, stop, err := w.StartSpareHub(ctx)
@@ -78,9 +70,9 @@ func hubFaults(w *world) []fault {
 	}
 	return []fault{
 		{"kill the hub", func() error { return w.hub().Kill(ctx) }, func() error { return w.hub().Restart(ctx) }},
-		{"roll etcd back", saving(func() (err error) { rollBack, err = w.hub().Snapshot(ctx); return err }), inNewEpoch(func() error { w.noteSpareCopies(); return rollBack(ctx) })},
+		{"roll etcd back", rollback.takeSnapshot, rollback.restoreSnapshot},
 		{name: "restart the hub's API server", begin: func() error { return w.hub().RestartAPIServer(ctx) }},
-		{"restore a backup", saving(func() error { _, err := w.cli("backup", file); return err }), inNewEpoch(restore)},
+		{"restore a backup", backUp, func() error { return w.inNewEpoch(restore) }},
 	}
 }
 
@@ -146,6 +138,8 @@ type schedule struct {
 	// first, if not zero, is how long the first fault lasts.
 	first  time.Duration
 	random *rand.Rand
+	// faultOn is held for as long as a fault lasts.
+	faultOn *sync.Mutex
 }
 
 // schedules distributes the kinds of fault, so that even a short run has each kind. The first spoke starts with a long cut
@@ -155,9 +149,9 @@ func schedules(w *world) []schedule {
 	const lead = 8 * time.Second
 	faults := hubFaults(w)
 	// The hub's first fault waits, because each new hub process starts the grace periods again.
-	all := []schedule{{cluster: "hub", faults: faults, planned: faults, wait: lead + outage, pause: 30 * time.Second, random: newRandom(0)}}
+	all := []schedule{{cluster: "hub", faults: faults, planned: faults, wait: lead + outage, pause: 30 * time.Second, random: newRandom(0), faultOn: w.faultOn[w.Hub()]}}
 	for i, spoke := range w.Spokes() {
-		s := schedule{cluster: spoke.Name, wait: lead, random: newRandom(i + 1)}
+		s := schedule{cluster: spoke.Name, wait: lead, random: newRandom(i + 1), faultOn: w.faultOn[spoke]}
 		switch s.faults = spokeFaults(w, spoke, s.random); {
 		case i == 0:
 			s.planned, s.first = s.faults[:1], outage
@@ -184,6 +178,8 @@ func (s schedule) run(faultPhase context.Context, planDone func()) (names []stri
 	}
 	upTo := func(seconds int) time.Duration { return time.Duration(s.random.IntN(1000*seconds)) * time.Millisecond }
 	inject := func(next fault, lasts time.Duration) (tookPlace bool) {
+		s.faultOn.Lock()
+		defer s.faultOn.Unlock()
 		err := next.begin()
 		if errors.Is(err, errNoTarget) {
 			return false

@@ -21,6 +21,7 @@ import (
 // The soak's first spoke is tunnelled, its second is direct, and its third is a ManagedCluster.
 
 func (w *world) tunnelled() *devfleet.Cluster { return w.Spokes()[0] }
+func (w *world) direct() *devfleet.Cluster    { return w.Spokes()[1] }
 func (w *world) managed() *devfleet.Cluster   { return w.Spokes()[2] }
 
 // mixConnections changes how two spokes of a new fleet are connected.

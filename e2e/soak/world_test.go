@@ -28,6 +28,8 @@ type world struct {
 	current atomic.Pointer[devfleet.Cluster]
 	// epoch is incremented before and after the hub goes back in time.
 	epoch atomic.Int32
+	// faultOn has a lock for each of the fleet's first clusters, which is held while the cluster has a fault or must not get one.
+	faultOn map[*devfleet.Cluster]*sync.Mutex
 	// spareAtRollback maps a pool member's name to the epoch of the last etcd rollback at which its copy was still unclaimed.
 	spareAtRollback sync.Map
 	// deleted has the name of each workload that its owner has deleted.
@@ -42,7 +44,10 @@ type world struct {
 }
 
 func newWorld(fleet *devfleet.Fleet, binary string) *world {
-	w := &world{Fleet: fleet, binary: binary}
+	w := &world{Fleet: fleet, binary: binary, faultOn: map[*devfleet.Cluster]*sync.Mutex{}}
+	for _, cluster := range fleet.Clusters() {
+		w.faultOn[cluster] = &sync.Mutex{}
+	}
 	w.current.Store(fleet.Hub())
 	return w
 }
@@ -51,6 +56,14 @@ func (w *world) hub() *devfleet.Cluster { return w.current.Load() }
 
 // drainable is the one spoke that is ever drained.
 func (w *world) drainable() *devfleet.Cluster { return w.Spokes()[len(w.Spokes())-1] }
+
+// inNewEpoch runs a function that takes the hub back to a snapshot or a backup.
+func (w *world) inNewEpoch(goBack func() error) error {
+	defer w.saved.Store(nil)
+	w.epoch.Add(1)
+	defer w.epoch.Add(1)
+	return goBack()
+}
 
 func (w *world) wasDeleted(name string) bool {
 	_, deleted := w.deleted.Load(name)
