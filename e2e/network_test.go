@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -296,25 +297,27 @@ var attempts = map[string]string{
 	"other-as-named":  "get --resolve " + allowedHost + ":443:" + otherIP + " https://" + allowedHost,
 }
 
-// attemptsScript prints the names of the attempts that get through.
-func attemptsScript() string {
-	script := `get() { curl --silent --fail --insecure --max-time 3 "$@"; }` + "\n"
-	for name, command := range attempts {
-		script += fmt.Sprintf("(%s) >/dev/null 2>&1 && echo %s &\n", command, name)
-	}
-	return script + "wait\n"
-}
-
-func reached(sandbox *agents.Sandbox) []string {
+// expectToReach makes each attempt once, and expects exactly the named ones to get through. Those get more time, so that a busy machine
+// does not look like a rule.
+func expectToReach(g Gomega, sandbox *agents.Sandbox, expected ...string) {
 	GinkgoHelper()
-	return strings.Fields(harness.Success(shell(sandbox, attemptsScript())))
+	script := `get() { curl --silent --fail --insecure --max-time $seconds "$@"; }` + "\n"
+	for name, command := range attempts {
+		seconds := 3
+		if slices.Contains(expected, name) {
+			seconds = 30
+		}
+		script += fmt.Sprintf("(seconds=%d; %s) >/dev/null 2>&1 && echo %s &\n", seconds, command, name)
+	}
+	output, err := shell(sandbox, script+"wait")
+	g.Expect(strings.Fields(output), err).To(ConsistOf(expected), "under the rule %+v", sandbox.Status.Network)
 }
 
 // trying runs in an image with curl on near, and tries to get out as soon as it starts. It then serves the result on port 8080.
 func trying(d *draft) {
 	on(near)(d)
 	d.pod.Spec.Containers[0].Image = baseImage
-	d.pod.Spec.Containers[0].Command = []string{"sh", "-c", "cd /tmp; curl -s -m 1 http://" + allowedIP + " > host; exec python3 -m http.server 8080"}
+	d.pod.Spec.Containers[0].Command = []string{"sh", "-c", "cd /tmp; curl -s -m 10 http://" + allowedIP + " > host; exec python3 -m http.server 8080"}
 }
 
 var _ = Describe("A Sandbox's network rule on a spoke that enforces it", Label("kind"), func() {
@@ -324,13 +327,13 @@ var _ = Describe("A Sandbox's network rule on a spoke that enforces it", Label("
 	It("lets nothing out under none from the first moment, only the listed hosts under names, and changes while the Sandbox runs", func() {
 		Expect(awaitHealthy(near).Status.Capabilities.NetworkPolicy).To(Equal(seedbed.NetworkEnforced))
 		plain := run("plain", trying)
-		Eventually(reached).WithArguments(plain).Should(ConsistOf(unlimited))
+		Eventually(func(g Gomega) { expectToReach(g, plain, unlimited...) }).Should(Succeed())
 		control := run("control", trying, withEgress(allowedIP))
 		Eventually(visit).WithArguments(control).Should(HaveHTTPBody(allowedIP), "the first connection out succeeds if the rule allows it")
 		sealed := run("sealed", trying, withEgress("none"))
 		Expect(sealed).To(beUnder("none"))
 		Eventually(visit).WithArguments(sealed).Should(And(beAnswered(), HaveHTTPBody(BeEmpty())), "Seedbed's own path in works, and the first connection out has failed")
-		Expect(reached(sealed)).To(BeEmpty())
+		expectToReach(Default, sealed)
 		By("blocking the cluster's DNS servers, and both ways to a neighbour")
 		Expect(shell(sealed, `for server in $(sed -n 's/^nameserver //p' /etc/resolv.conf | tail -n +2); do echo tried; timeout 2 bash -c "exec 3<>/dev/tcp/$server/53" 2>/dev/null && echo reached; done; true`)).To(Equal("tried"))
 		connects := func(from, to *agents.Sandbox) error {
@@ -356,18 +359,18 @@ var _ = Describe("A Sandbox's network rule on a spoke that enforces it", Label("
 			{"0.0.0.0/0, !" + otherIP, "0.0.0.0/0,!" + otherIP + "/32", []string{"address", "http", "https", "below", "dns", "private"}},
 		} {
 			setEgress(sealed, step.rule)
-			Expect(reached(await(sealed, beUnder(step.status), haveItsPod(sealed)))).To(ConsistOf(step.reached), step.rule)
+			expectToReach(Default, await(sealed, beUnder(step.status), haveItsPod(sealed)), step.reached...)
 		}
 		patch(hub, sealed, `{"metadata":{"annotations":{%q:null,%q:"true"}}}`, seedbed.EgressAnnotation, seedbed.ClosedAnnotation)
-		Expect(reached(await(sealed, beUnder("")))).To(ConsistOf(append(unlimited, "private")))
+		expectToReach(Default, await(sealed, beUnder("")), append(unlimited, "private")...)
 		Eventually(connects).WithArguments(sealed, plain).Should(Succeed())
 		Expect(connects(plain, sealed)).NotTo(Succeed())
 	})
 
 	DescribeTable("is in force at the moment that a pool's member is handed over", func(member option) {
 		stock(2, trying, member)
-		Expect(reached(claimOne(`annotations: {seedbed.dev/egress: none}`))).To(BeEmpty())
-		Expect(reached(claimOne(`annotations: {seedbed.dev/egress: ` + allowedHost + `}`))).To(ConsistOf("http", "https"))
+		expectToReach(Default, claimOne(`annotations: {seedbed.dev/egress: none}`))
+		expectToReach(Default, claimOne(`annotations: {seedbed.dev/egress: `+allowedHost+`}`), "http", "https")
 	},
 		Entry("with an agent", withAgent),
 		Entry("without one", func(*draft) {}),

@@ -385,7 +385,7 @@ var _ = Describe("An idle Sandbox with real containers", Label("kind"), func() {
 	)
 })
 
-var _ = It("Sixty Sandboxes live in room for ten by sleeping in turn", Label("containers"), SpecPriority(1), func() {
+var _ = It("Sixty Sandboxes live in room for ten by sleeping in turn", heavy, func() {
 	awaitGateway()
 	impose(`{hard: {pods: 10}}`)
 	server := startPodServer().inPod

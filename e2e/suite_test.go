@@ -121,6 +121,14 @@ var disruptive = func() []any {
 	return decorators
 }()
 
+// heavy marks a spec that starts many Pods. Beside other specs, it would leave kind's control planes too little CPU time to keep their leaders.
+var heavy = func() any {
+	if backend == devfleet.Kind {
+		return Serial
+	}
+	return SpecPriority(1)
+}()
+
 func isDisruptive() bool { return slices.Contains(CurrentSpecReport().Labels(), "disruptive") }
 
 // requireDisruptive guards a helper whose effect other specs on the same fleet would notice.

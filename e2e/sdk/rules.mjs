@@ -7,10 +7,12 @@ import { create, eventually, fetchPort, output, rejects, startServer } from './h
 const { ALLOWED_HOST, ALLOWED_IP, OTHER_IP } = process.env
 const urls = { name: `https://${ALLOWED_HOST}`, address: `http://${ALLOWED_IP}`, other: `http://${OTHER_IP}` }
 
-// reached returns the keys of the urls that a sandbox reaches.
-async function reached(sandbox) {
-  const attempts = Object.entries(urls).map(([name, url]) => `curl -sfk -m 3 -o /dev/null ${url} && echo ${name} &`)
-  return (await output(sandbox, `${attempts.join('\n')}\nwait`)).split('\n').filter(Boolean).sort()
+// assertReaches tries each of the urls once, and expects exactly the named ones to answer. Those get more time, so that a busy machine does
+// not look like a rule.
+async function assertReaches(sandbox, expected, message) {
+  const attempts = Object.entries(urls).map(([name, url]) => `curl -sfk -m ${expected.includes(name) ? 30 : 3} -o /dev/null ${url} && echo ${name} &`)
+  const reached = (await output(sandbox, `${attempts.join('\n')}\nwait`)).split('\n').filter(Boolean).sort()
+  assert.deepEqual(reached, expected, message)
 }
 
 const awaitState = (sandbox, state) => eventually(async () => assert.equal((await sandbox.getInfo()).state, state))
@@ -18,7 +20,7 @@ const awaitState = (sandbox, state) => eventually(async () => assert.equal((awai
 describe('rules', { concurrency: 2 }, () => {
   test('a sandbox without internet access gets each network that updateNetwork sets', async (t) => {
     const sandbox = await create(t, { allowInternetAccess: false })
-    assert.deepEqual(await reached(sandbox), [])
+    await assertReaches(sandbox, [])
     assert.equal((await sandbox.getInfo()).allowInternetAccess, false)
     for (const [network, expected] of [
       [{ denyOut: ['0.0.0.0/0'], allowOut: [ALLOWED_HOST] }, ['name']],
@@ -27,7 +29,7 @@ describe('rules', { concurrency: 2 }, () => {
       [{ allowInternetAccess: false }, []],
     ]) {
       await sandbox.updateNetwork(network)
-      assert.deepEqual(await reached(sandbox), expected, JSON.stringify(network))
+      await assertReaches(sandbox, expected, JSON.stringify(network))
     }
     await rejects(sandbox.updateNetwork({ allowOut: [ALLOWED_HOST] }), 'SandboxError', /^400: .*need 0\.0\.0\.0\/0/)
   })
@@ -35,7 +37,7 @@ describe('rules', { concurrency: 2 }, () => {
   test('allowOut and denyOut apply from the create', async (t) => {
     const network = { denyOut: ['0.0.0.0/0'], allowOut: [ALLOWED_IP] }
     const sandbox = await create(t, { network })
-    assert.deepEqual(await reached(sandbox), ['address'])
+    await assertReaches(sandbox, ['address'])
     assert.partialDeepStrictEqual((await sandbox.getInfo()).network, network)
   })
 
