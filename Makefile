@@ -99,8 +99,9 @@ e2e/sdk/node_modules: e2e/sdk/package-lock.json
 	npm ci --prefix e2e/sdk --ignore-scripts --engine-strict --no-audit --no-fund
 	@touch $@
 
+# One fleet runs at a time. On two cores, two fleets leave their API servers too little CPU time to pass their probes.
 e2e-run: build image
-	$(MAKE) -j2 --keep-going e2e-main e2e-install
+	$(MAKE) -j1 --keep-going e2e-main e2e-install
 
 e2e-main:
 	SEEDBED_BACKEND=kind $(GINKGO) --procs=$(PROCS) --label-filter='$(SPECS)' ./e2e

@@ -122,11 +122,11 @@ var disruptive = func() []any {
 }()
 
 // heavy marks a spec that starts many Pods. Beside other specs, it would leave kind's control planes too little CPU time to keep their leaders.
-var heavy = func() any {
+var heavy = func() []any {
 	if backend == devfleet.Kind {
-		return Serial
+		return []any{Label("heavy"), Serial}
 	}
-	return SpecPriority(1)
+	return []any{Label("heavy"), SpecPriority(1)}
 }()
 
 func isDisruptive() bool { return slices.Contains(CurrentSpecReport().Labels(), "disruptive") }
